@@ -1,0 +1,130 @@
+"""How a kind of part or link declares its rows and outputs, once for all its instances."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from . import _abi
+from ._fields import Field, Number, Switch
+from ._formula import Formula, Term, as_formula, maximum, minimum, store, where
+
+UNLIMITED = _abi.UNLIMITED
+
+
+@dataclass(frozen=True)
+class Record:
+    """One of the kernel's state structs; its members are attributes."""
+
+    operation: str
+    index: int = 0
+
+    def __getattr__(self, member: str) -> Formula:
+        offset = _abi.offset("sn_" + self.operation.lower(), member)
+        return Formula(self.operation, index=self.index, member=offset)
+
+
+WHOLE = Record("WHOLE")
+
+Jacobian = Mapping[Record, Term]
+
+
+@dataclass(frozen=True)
+class RowShape:
+    law: int
+    ends: tuple[int, ...]
+    leader: int | None
+    # The output that this row's torque shows in.
+    reported_as: str
+
+
+def presence_slot(field: str) -> str:
+    """The slot that is 1 while an optional field has a value."""
+    return field + "?"
+
+
+class Blueprint:
+    def __init__(self, fields: Mapping[str, Field], optional: set[str], end_count: int) -> None:
+        self._fields = fields
+        numeric = [name for name, field in fields.items() if isinstance(field, Number | Switch)]
+        flags = [presence_slot(name) for name in numeric if name in optional]
+        self.slots = {name: slot for slot, name in enumerate(numeric + flags)}
+        self.ends = tuple(Record("DOF", end) for end in range(end_count))
+        self.rows: list[RowShape] = []
+        self.outputs: dict[str, Formula] = {}
+        self.on_refresh: list[Formula] = []
+        self.on_start: list[Formula] = []
+
+    def field(self, name: str) -> Formula:
+        """A field's value in effect."""
+        value = Formula("FIELD", index=self.slots[name])
+        field = self._fields[name]
+        if isinstance(field, Number) and field.zero_means is not None:
+            value = where(value, value, field.zero_means)
+        if isinstance(field, Number) and field.clamp is not None:
+            low, high = field.clamp
+            value = maximum(value, low)
+            value = minimum(value, high) if math.isfinite(high) else value
+        return value
+
+    def given(self, name: str) -> Formula:
+        return Formula("FIELD", index=self.slots[presence_slot(name)])
+
+    def keep(self, place: Formula, value: Term) -> None:
+        """Keeps a coefficient equal to a formula of the fields."""
+        is_constant = as_formula(value).operation == "CONSTANT"
+        (self.on_start if is_constant else self.on_refresh).append(store(place, value))
+
+    def start(self, place: Formula, value: Term) -> None:
+        self.on_start.append(store(place, value))
+
+    def report(self, **outputs: Formula) -> None:
+        self.outputs.update(outputs)
+
+    def hold(
+        self,
+        jacobian: Jacobian,
+        limit: Term = UNLIMITED,
+        *,
+        follows: tuple[Record, Formula] | None = None,
+        reported_as: str = "torque",
+    ) -> Record:
+        """slip = 0 while |T| <= limit; with follows = (row, gain), while |T| <= gain |row's T| too.
+
+        A limit of 0 switches the row off, and UNLIMITED makes it rigid.
+        """
+        leader = follows[0].index if follows else None
+        row = self._add_row("HOLD", jacobian, limit, leader, reported_as)
+        if follows:
+            self.keep(row.gain, follows[1])
+        return row
+
+    def damper(self, jacobian: Jacobian, damping: Term, reported_as: str = "torque") -> Record:
+        """T = damping slip"""
+        row = self._add_row("DAMPER", jacobian, UNLIMITED, None, reported_as)
+        self.keep(row.damping, damping)
+        return row
+
+    def spring(self, jacobian: Jacobian, stiffness: Term, damping: Term) -> Record:
+        """T = stiffness windup + damping slip"""
+        row = self._add_row("SPRING", jacobian, UNLIMITED, None, "torque")
+        self.keep(row.stiffness, stiffness)
+        self.keep(row.damping, damping)
+        return row
+
+    def _add_row(
+        self, law: str, jacobian: Jacobian, limit: Term, leader: int | None, reported_as: str
+    ) -> Record:
+        row = Record("ROW", len(self.rows))
+        first_entry = sum(len(shape.ends) for shape in self.rows)
+        for entry, coefficient in enumerate(jacobian.values(), start=first_entry):
+            self.keep(Formula("ENTRY", index=entry), coefficient)
+        self.keep(row.high, limit)
+        self.keep(row.low, -row.high if isinstance(limit, Formula) else -limit)
+        ends = tuple(end.index for end in jacobian)
+        self.rows.append(RowShape(_abi.CONSTANTS["SN_LAW_" + law], ends, leader, reported_as))
+        return row
+
+
+def link_torque(end: Record) -> Formula:
+    """The torque that all links together put on a part."""
+    return Formula("LINK_TORQUE", index=end.index)

@@ -1,0 +1,79 @@
+"""The interface of anything that can be stepped: a harness or an FMU wrapper needs no more."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from ._errors import ModelError, suggest
+
+# A tunable parameter may change between steps; a fixed one only before the start.
+Role = Literal["input", "tunable", "fixed", "output"]
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    name: str
+    role: Role
+    meaning: str = ""
+    unit: str | None = None
+    is_boolean: bool = False
+    # Holds its value between the rows of an input table.
+    discrete: bool = False
+    start: float | None = None
+    minimum: float = -math.inf
+    # Why 0 is refused, with the mend.
+    zero_fault: str | None = None
+
+    def fault(self, value: float) -> str | None:
+        """The mend for a value that this variable does not take."""
+        if not math.isfinite(value):
+            return "give a finite number"
+        if self.is_boolean and value not in (0, 1):
+            return "give true or false"
+        if value < self.minimum:
+            return f"give {self.minimum:g} or more"
+        return self.zero_fault if value == 0 else None
+
+
+class Component(Protocol):
+    """Variables are addressed by their position in `variables`. A refused call changes nothing."""
+
+    @property
+    def variables(self) -> Sequence[Variable]: ...
+
+    def set(self, variable: int, value: float) -> None:
+        """Takes a value that the variable's `fault` accepts."""
+
+    def get(self, variable: int) -> float:
+        """An output as of the last step, or what was last set."""
+
+    def start(self, time: float) -> None:
+        """Ends the set-up. Parameters set before this shape the initial state."""
+
+    def step(self, step: float) -> None: ...
+
+    def save(self) -> bytes: ...
+
+    def restore(self, saved: bytes) -> None: ...
+
+
+def matching(patterns: Iterable[str], names: Iterable[str], what: str) -> set[str]:
+    """The names that the patterns select. `*` is a wildcard, and a curve's name takes its points."""
+    known = dict.fromkeys(names)
+    selected: set[str] = set()
+    problems = []
+    for pattern in patterns:
+        if pattern in known:
+            selected.add(pattern)
+            continue
+        literals = ".*".join(map(re.escape, re.split(r"\*+", pattern)))
+        expression = re.compile(literals + r"(\[\d+\]\.\w+)?")
+        if found := list(filter(expression.fullmatch, known)):
+            selected.update(found)
+        else:
+            problems.append(f"{pattern!r} matches no {what}; {suggest(pattern, known)}")
+    if problems:
+        raise ModelError(*problems)
+    return selected

@@ -1,0 +1,102 @@
+"""What parts, links and the network's own settings share: checked fields and a blueprint."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self, get_args, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+from ._blueprint import Blueprint
+from ._errors import ModelError, shown, suggest
+from ._fields import End, Field
+
+
+@dataclass(frozen=True)
+class Kind:
+    """All that is declared about one class of element, by Python attribute name."""
+
+    fields: Mapping[str, Field]
+    optional: frozenset[str]
+    ends: tuple[str, ...]
+    attributes: Mapping[str, str]  # either spelling -> attribute
+    blueprint: Blueprint
+
+
+class Element(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        alias_generator=to_camel,
+        validate_by_name=True,
+        defer_build=True,
+    )
+
+    def __init__(self, /, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            problems = ModelError(*(self._explain(detail) for detail in error.errors()))
+            label = self.label(fields.get("name"))
+            raise (problems.within(label) if label else problems) from None
+
+    @classmethod
+    def label(cls, name: object) -> str:
+        """How a message refers to an element of this class."""
+        return ""
+
+    @classmethod
+    def _explain(cls, detail: Mapping[str, Any]) -> str:
+        key = str(detail["loc"][0])
+        kind = kind_of(cls)
+        if detail["type"] == "missing":
+            field = kind.fields[kind.attributes[key]]
+            return f"`{key}` is missing; add it ({field.meaning[0].lower()}{field.meaning[1:]})"
+        if detail["type"] != "extra_forbidden":
+            mend = str(detail.get("ctx", {}).get("error", detail["msg"]))
+        elif key in kind.attributes:
+            mend = f"`{to_camel(key)}` is given too; keep one"
+        else:
+            mend = "unknown field; " + suggest(key, map(to_camel, kind.fields))
+        return f"{key} = {shown(detail['input'])}: {mend}"
+
+    @classmethod
+    def declare(cls, plan: Blueprint) -> None:
+        """States the rows and outputs that the fields stand for."""
+        raise NotImplementedError
+
+    @property
+    def end_names(self) -> tuple[str, ...]:
+        """The parts that it acts on."""
+        return tuple(getattr(self, end) for end in kind_of(type(self)).ends)
+
+    def stated_fields(self) -> dict[str, Any]:
+        """The fields that were given, as a file spells them."""
+        return {
+            to_camel(name): value
+            for name, value in self
+            if value is not None and (name in self.model_fields_set or name == "kind")
+        }
+
+    def with_fields(self, changes: Mapping[str, Any]) -> Self:
+        return type(self)(**self.stated_fields() | {to_camel(k): v for k, v in changes.items()})
+
+
+@cache
+def kind_of(element_class: type[Element]) -> Kind:
+    fields: dict[str, Field] = {}
+    optional = set()
+    hints = get_type_hints(element_class, include_extras=True)
+    for name in element_class.model_fields:
+        hint = hints[name]
+        if type(None) in get_args(hint):
+            optional.add(name)
+            hint = get_args(hint)[0]
+        fields |= {name: note for note in get_args(hint) if isinstance(note, Field)}
+    ends = tuple(name for name, field in fields.items() if isinstance(field, End))
+    # An element that names no parts is one, and acts on itself.
+    blueprint = Blueprint(fields, optional, len(ends) or 1)
+    element_class.declare(blueprint)
+    attributes = {key: name for name in fields for key in (name, to_camel(name))}
+    return Kind(fields, frozenset(optional), ends, attributes, blueprint)

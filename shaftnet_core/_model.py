@@ -1,0 +1,203 @@
+"""A checked model: what a file or a constructor describes, with every problem found at once."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from ._element import Element, kind_of
+from ._errors import ModelError, shown, suggest
+from ._fields import Text
+from ._links import LINK_KINDS, Link
+from ._parts import Part
+from ._settings import Settings
+
+FORMAT = 1
+_KEYS = ("format", "name", "method", "maxStep", "parts", "links", "fmu")
+_FMU_KEYS = ("inputs", "outputs")
+# Beyond this, a ratio's square times an inertia leaves the range of a double.
+MOST_RATIO_DECADES = 100
+
+# part or link name -> attribute -> value
+Overlay = Mapping[str, Mapping[str, Any]]
+_Named = TypeVar("_Named", Part, Link)
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    settings: Settings
+    parts: tuple[Part, ...]
+    links: tuple[Link, ...]
+    # "inputs" and "outputs": the name patterns that an FMU exposes, where the model narrows them.
+    fmu: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def overlaid(self, overlay: Overlay) -> "Model":
+        def changed(elements: tuple[_Named, ...]) -> tuple[_Named, ...]:
+            return tuple(
+                element.with_fields(overlay[element.name]) if element.name in overlay else element
+                for element in elements
+            )
+
+        return replace(self, parts=changed(self.parts), links=changed(self.links))
+
+    def as_data(self) -> dict[str, Any]:
+        """What a file holds; `check_model` reads it back."""
+        return {
+            "format": FORMAT,
+            "name": self.name,
+            **self.settings.stated_fields(),
+            "parts": [part.stated_fields() for part in self.parts],
+            "links": [link.stated_fields() for link in self.links],
+            **({"fmu": dict(self.fmu)} if self.fmu else {}),
+        }
+
+
+def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model:
+    if (version := data.get("format", FORMAT)) != FORMAT or isinstance(version, bool):
+        raise ModelError(
+            f"format = {shown(version)}: this shaftnet reads format {FORMAT}; "
+            "upgrade shaftnet if the file is newer"
+        )
+    problems = [
+        f"{key} = {shown(value)}: unknown key; {suggest(key, _KEYS)}"
+        for key, value in data.items()
+        if key not in (*_KEYS, "max_step")
+    ]
+    name = data.get("name", default_name)
+    try:
+        Text("").check(name)
+    except ValueError as mend:
+        problems.append(f"name = {shown(name)}: {mend}")
+    if (method := data.get("method", "tick")) != "tick":
+        problems.append(f"method = {shown(method)}: unknown method; use `tick`")
+
+    steps = {key: data[key] for key in ("maxStep", "max_step") if key in data}
+    settings = list(_build(Settings, steps, problems))
+    part_entries = _entries(data, "parts", Part, problems)
+    link_entries = _entries(data, "links", Link, problems)
+    parts = tuple(part for entry in part_entries for part in _build(Part, entry, problems))
+    links = tuple(link for entry in link_entries for link in _build_link(entry, problems))
+    problems += _name_problems(part_entries, link_entries)
+    problems += ratio_problems(links)
+    fmu = _check_fmu(data.get("fmu"), problems)
+    if not part_entries and not problems:
+        problems.append("`parts` is missing or empty; add at least one part")
+    if problems:
+        raise ModelError(*problems)
+    return Model(name, settings[0], parts, links, fmu)
+
+
+def _entries(
+    data: Mapping[str, Any], key: str, typed: type[Element], problems: list[str]
+) -> list[Mapping[str, Any]]:
+    given = data.get(key, ())
+    if isinstance(given, str | Mapping | Element) or not isinstance(given, Iterable):
+        problems.append(f"{key} = {shown(given)}: give a list of tables, each with its `name`")
+        return []
+    entries: list[Mapping[str, Any]] = []
+    for number, entry in enumerate(given, start=1):
+        if isinstance(entry, typed):
+            entries.append(entry.stated_fields())
+        elif isinstance(entry, Mapping):
+            entries.append({str(field): value for field, value in entry.items()})
+        else:
+            problems.append(f"entry {number} of `{key}` = {shown(entry)}: give a table of fields")
+    return entries
+
+
+_Built = TypeVar("_Built", bound=Element)
+
+
+def _build(built: type[_Built], entry: Mapping[str, Any], problems: list[str]) -> Iterator[_Built]:
+    try:
+        yield built(**entry)
+    except ModelError as error:
+        problems += error.problems
+
+
+def _link_class(entry: Mapping[str, Any]) -> type[Link] | None:
+    return LINK_KINDS.get(kind) if isinstance(kind := entry.get("kind"), str) else None
+
+
+def _build_link(entry: Mapping[str, Any], problems: list[str]) -> Iterator[Link]:
+    if link_class := _link_class(entry):
+        yield from _build(link_class, entry, problems)
+        return
+    kind = entry.get("kind")
+    fault = "`kind` is missing" if kind is None else f"kind = {shown(kind)}: unknown kind"
+    problems.append(f"{Link.label(entry.get('name'))}: {fault}; {suggest(kind or '', LINK_KINDS)}")
+
+
+def _name_problems(
+    parts: Sequence[Mapping[str, Any]], links: Sequence[Mapping[str, Any]]
+) -> Iterator[str]:
+    """Reads the raw entries, so that a part with a bad field is not also reported as missing."""
+
+    def names(entries: Sequence[Mapping[str, Any]]) -> list[str]:
+        return [name for entry in entries if isinstance(name := entry.get("name"), str)]
+
+    for name, count in Counter(names(parts) + names(links)).items():
+        if count > 1:
+            yield f"name = {name!r}: used {count} times; give each part and link its own name"
+    part_names = dict.fromkeys(names(parts))
+    for link in links:
+        label = Link.label(link.get("name"))
+        link_class = _link_class(link)
+        seen: dict[str, str] = {}
+        for end in kind_of(link_class).ends if link_class else ("a", "b"):
+            if not isinstance(part := link.get(end), str):
+                continue
+            if part not in part_names:
+                yield f"{label}: {end} = {part!r}: no such part; {suggest(part, part_names)}"
+            elif seen.setdefault(part, end) != end:
+                yield (
+                    f"{label}: {end} = {part!r}: `{seen[part]}` names the same part, and a link "
+                    "cannot join a part to itself; name another"
+                )
+
+
+def ratio_problems(links: Iterable[Link]) -> Iterator[str]:
+    """Finds a link at which a part turns over 1e100 times as fast as another."""
+    neighbours: dict[str, list[tuple[str, float, Link]]] = defaultdict(list)
+    for link in links:
+        for fast, slow, ratio in link.speed_ratios():
+            neighbours[fast].append((slow, -math.log10(abs(ratio)), link))
+            neighbours[slow].append((fast, math.log10(abs(ratio)), link))
+    decades: dict[str, float] = {}
+    for root in neighbours:
+        if root in decades:
+            continue
+        decades[root] = slowest = fastest = 0.0
+        reached = [root]
+        for part in reached:
+            for other, step, link in neighbours[part]:
+                if other in decades:
+                    continue
+                decades[other] = decades[part] + step
+                reached.append(other)
+                slowest, fastest = min(slowest, decades[other]), max(fastest, decades[other])
+                if fastest - slowest > MOST_RATIO_DECADES + 1e-9:
+                    yield (
+                        f"{link.label(link.name)}: ratio = {getattr(link, 'ratio', 1)!r}: the "
+                        f"ratios up to here compound past 1e{MOST_RATIO_DECADES}; check them"
+                    )
+                    return
+
+
+def _check_fmu(table: object, problems: list[str]) -> dict[str, tuple[str, ...]]:
+    if table is None:
+        return {}
+    if not isinstance(table, Mapping):
+        problems.append(f"fmu = {shown(table)}: give a table with `inputs` or `outputs`")
+        return {}
+    checked = {}
+    for key, names in table.items():
+        if key not in _FMU_KEYS:
+            problems.append(f"fmu: {key} = {shown(names)}: unknown key; {suggest(key, _FMU_KEYS)}")
+        elif isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
+            checked[key] = tuple(names)
+        else:
+            problems.append(f"fmu: {key} = {shown(names)}: give a list of names, in quotes")
+    return checked

@@ -1,0 +1,74 @@
+"""Runs a network over time, looping inside the kernel."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ._blueprint import presence_slot
+from ._component import matching
+from ._kernel import Kernel
+from ._results import make_dataset
+from ._schedule import Input, make_grid, sample_inputs
+from ._variables import Binding, camel, output_bindings, settable_bindings
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+# Python sees Ctrl-C only between calls, so each call ticks about this many rows.
+_ROW_TICKS_PER_CALL = 2_000_000
+
+
+def _spelled_as_in_files(name: str) -> str:
+    owner, dot, field = str(name).rpartition(".")
+    return owner + dot + (camel(field) if "_" in field else field)
+
+
+def _switch_on_optional_fields(kernel: Kernel, inputs: Iterable[str]) -> None:
+    for name in inputs:
+        owner, _, field = name.partition(".")
+        place = kernel.lowered.parts.get(owner) or kernel.lowered.links.get(owner)
+        if place and (attribute := place.kind.attributes.get(field)) in place.kind.optional:
+            slot = place.kind.blueprint.slots[presence_slot(attribute)]
+            kernel.request(place.first_field + slot, 1)
+
+
+def _indices(bindings: Iterable[Binding]) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
+    return np.fromiter((binding.index for binding in bindings), np.int32)
+
+
+def simulate(
+    kernel: Kernel,
+    duration: float,
+    step: float,
+    inputs: Mapping[str, Input],
+    outputs: Iterable[str] | None,
+) -> "xr.Dataset":
+    """Advances `kernel`, and returns one row for the start and one for each step."""
+    lowered = kernel.lowered
+    recorded = list(output_bindings(lowered))
+    if outputs is not None:
+        wanted = matching(outputs, (b.variable.name for b in recorded), "state variable")
+        recorded = [binding for binding in recorded if binding.variable.name in wanted]
+    inputs = {_spelled_as_in_files(name): given for name, given in inputs.items()}
+    settable = {b.variable.name: b for b in settable_bindings(lowered, undeclared=True)}
+    grid = make_grid(kernel.time, duration, step, len(recorded) + len(inputs))
+    given = sample_inputs(inputs, {name: b.variable for name, b in settable.items()}, grid)
+    driven = [settable[name] for name in inputs]
+    _switch_on_optional_fields(kernel, inputs)
+
+    fields, readings = _indices(driven), _indices(recorded)
+    samples = np.empty((len(grid.times), len(recorded)))
+    samples[0] = kernel.read_all()[readings]
+    last = len(grid.times) - 2
+    ticks_per_step = max(1, grid.step / lowered.model.settings.max_step)
+    batch = max(1, int(_ROW_TICKS_PER_CALL / ticks_per_step / lowered.counts["row_count"]))
+    for first in range(0, last, batch):
+        end = min(first + batch, last)
+        kernel.run(grid.step, fields, given[first:end], readings, samples[first + 1 : end + 1])
+    if last >= 0:
+        kernel.run(grid.last_step, fields, given[last:], readings, samples[last + 1 :])
+
+    variables = (binding.variable for binding in (*driven, *recorded))
+    columns = zip(variables, (*given.T, *samples.T), strict=True)
+    return make_dataset(lowered.model.name, grid.times, columns)

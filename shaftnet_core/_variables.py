@@ -1,0 +1,160 @@
+"""A network's fields and state as named variables, and the network as a component."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+
+from pydantic.alias_generators import to_camel
+
+from ._component import Role, Variable, matching
+from ._errors import ModelError
+from ._fields import Number, Switch
+from ._kernel import Kernel
+from ._lowering import Lowered, Place
+from ._state import Energy, LinkState, PartState, State, readings
+
+camel = cache(to_camel)
+
+_UNCONNECTED = (
+    "some hosts feed 0 to an unconnected port; connect it, or name only the inputs that you use "
+    "in the model's [fmu] inputs list"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Binding:
+    variable: Variable
+    index: int  # in the kernel's outputs if it is one, else in its fields
+
+
+def _field_bindings(prefix: str, place: Place, undeclared: bool) -> Iterator[Binding]:
+    for name, field in place.kind.fields.items():
+        value = getattr(place.element, name)
+        if not isinstance(field, Number | Switch) or (value is None and not undeclared):
+            continue
+        full_name, start = prefix + camel(name), float(value or 0)
+        if isinstance(field, Switch):
+            variable = Variable(full_name, "input", field.meaning, None, True, True, start)
+        else:
+            role: Role = "fixed" if field.initial else "input" if prefix else "tunable"
+            minimum = -math.inf if field.clamp else 0.0 if field.positive else field.minimum
+            zero_fault = "give more than 0" if field.positive else None
+            variable = Variable(
+                *(full_name, role, field.meaning, field.unit, False, field.discrete),
+                *(start, minimum, zero_fault),
+            )
+        yield Binding(variable, place.first_field + place.kind.blueprint.slots[name])
+
+
+def _curve_bindings(lowered: Lowered, part: str) -> Iterator[Binding]:
+    field = lowered.first_curve_field[part]
+    for number, point in enumerate(getattr(lowered.parts[part].element, "curve"), start=1):  # noqa: B009
+        for column, unit, value in zip(("rpm", "torque"), ("rpm", "N.m"), point, strict=True):
+            name, meaning = f"{part}.curve[{number}].{column}", f"Point {number} of the curve"
+            yield Binding(Variable(name, "tunable", meaning, unit, start=value), field)
+            field += 1
+
+
+def settable_bindings(lowered: Lowered, undeclared: bool = False) -> Iterator[Binding]:
+    """With `undeclared`, also the optional fields that the model leaves out."""
+    for name, place in (lowered.parts | lowered.links).items():
+        yield from _field_bindings(name + ".", place, undeclared)
+        if name in lowered.first_curve_field:
+            yield from _curve_bindings(lowered, name)
+    yield from _field_bindings("", lowered.whole, undeclared)
+
+
+def _output_bindings(prefix: str, place: Place, state_class: type) -> Iterator[Binding]:
+    declared = readings(state_class)
+    for index, name in enumerate(place.kind.blueprint.outputs, start=place.first_output):
+        if reading := declared.get(name):
+            flag = reading.is_boolean
+            full_name = prefix + camel(name)
+            variable = Variable(full_name, "output", reading.meaning, reading.unit, flag, flag)
+            yield Binding(variable, index)
+
+
+def output_bindings(lowered: Lowered) -> Iterator[Binding]:
+    for name, place in lowered.parts.items():
+        yield from _output_bindings(f"parts.{name}.", place, PartState)
+    for name, place in lowered.links.items():
+        yield from _output_bindings(f"links.{name}.", place, LinkState)
+    yield from _output_bindings("", lowered.whole, State)
+    yield from _output_bindings("energy.", lowered.whole, Energy)
+
+
+def exposed_bindings(lowered: Lowered) -> list[Binding]:
+    """What an FMU shows, after the model's [fmu] lists: inputs, then parameters, then outputs."""
+    lists = lowered.model.fmu
+    settable, outputs = list(settable_bindings(lowered)), list(output_bindings(lowered))
+    live = [
+        b.variable.name for b in settable if b.variable.role != "fixed" and "." in b.variable.name
+    ]
+    candidates = {
+        "inputs": (live, "field that `set` takes"),
+        "outputs": ([binding.variable.name for binding in outputs], "state variable"),
+    }
+    chosen, problems = {}, []
+    for key, patterns in lists.items():
+        try:
+            chosen[key] = matching(patterns, *candidates[key])
+        except ModelError as error:
+            problems += error.within(f"fmu: {key}").problems
+    if problems:
+        raise ModelError(*problems)
+
+    def exposed(binding: Binding) -> Binding:
+        variable = binding.variable
+        if "inputs" in chosen and variable.role != "fixed":
+            role: Role = "input" if variable.name in chosen["inputs"] else "tunable"
+            variable = replace(variable, role=role)
+        if variable.role == "input" and variable.start and variable.name.endswith(".inertia"):
+            variable = replace(variable, zero_fault=_UNCONNECTED)
+        return Binding(variable, binding.index)
+
+    if "outputs" in chosen:
+        outputs = [binding for binding in outputs if binding.variable.name in chosen["outputs"]]
+    return sorted(map(exposed, settable), key=lambda b: b.variable.role != "input") + outputs
+
+
+class NetworkComponent:
+    """A network behind the Component interface, with the variables that its FMU shows."""
+
+    def __init__(self, lowered: Lowered) -> None:
+        self._bindings = exposed_bindings(lowered)
+        self.variables = [binding.variable for binding in self._bindings]
+        self._kernel = Kernel(lowered)
+        self._running = False
+        self._start_is_current = False
+
+    def set(self, variable: int, value: float) -> None:
+        binding = self._bindings[variable]
+        if self._running or binding.variable.role == "input":
+            self._kernel.request(binding.index, value)
+        else:
+            self._kernel.author(binding.index, value)
+            self._start_is_current = False
+
+    def get(self, variable: int) -> float:
+        binding = self._bindings[variable]
+        if binding.variable.role != "output":
+            return self._kernel.requested(binding.index)
+        if not self._running and not self._start_is_current:
+            self._kernel.start()
+            self._start_is_current = True
+        return self._kernel.read(binding.index)
+
+    def start(self, time: float) -> None:
+        self._kernel.start(time)
+        self._running = True
+
+    def step(self, step: float) -> None:
+        self._kernel.step(step)
+
+    def save(self) -> bytes:
+        return self._kernel.save() + bytes([self._running])
+
+    def restore(self, saved: bytes) -> None:
+        self._kernel.restore(saved[:-1])
+        self._running, self._start_is_current = bool(saved[-1]), False

@@ -1,0 +1,62 @@
+/* Small arithmetic that needs no C library, and the tolerances that the stages share. */
+#ifndef SN_ARITHMETIC_H
+#define SN_ARITHMETIC_H
+
+#include "kernel.h"
+
+#if defined(__GNUC__)
+#define sn_abs __builtin_fabs
+#define sn_sqrt __builtin_sqrt
+#else
+#include <math.h>
+#define sn_abs fabs
+#define sn_sqrt sqrt
+#endif
+
+/* Each is a share of the sum of the absolute values that made up a result. */
+#define SN_LAST_BITS 4.5e-16 /* two units in the last place */
+#define SN_ROUNDING 1e-14    /* a smaller result counts as zero */
+#define SN_ACCURATE 1e-13    /* a larger residual asks for refinement */
+#define SN_CANCELLED 1e-10   /* rows that agree this well are the same row */
+
+/* Decaying values stop here, well above the denormals that slow a processor down. */
+#define SN_TINY 1e-150
+#define SN_HUGE 1e150
+
+static inline double sn_min(double a, double b) { return a < b ? a : b; }
+
+static inline double sn_max(double a, double b) { return a > b ? a : b; }
+
+static inline double sn_clamp(double value, double low, double high) {
+    return sn_min(sn_max(value, low), high);
+}
+
+static inline int sn_sign(double value) { return (value > 0) - (value < 0); }
+
+static inline double sn_zero_below(double value, double threshold) {
+    return sn_abs(value) <= threshold ? 0 : value;
+}
+
+/* Kahan's summation. */
+static inline void sn_add(sn_sum *sum, double term) {
+    const double corrected = term - sum->carry;
+    const double total = sum->value + corrected;
+    sum->carry = (total - sum->value) - corrected;
+    sum->value = total;
+}
+
+static inline void sn_copy(double *to, const double *from, size_t count) {
+    for (size_t i = 0; i < count; i++) to[i] = from[i];
+}
+
+static inline void sn_clear(double *values, size_t count) {
+    for (size_t i = 0; i < count; i++) values[i] = 0;
+}
+
+static inline double sn_dot(const double *a, const double *b, int32_t count) {
+    double sum = 0;
+    for (int32_t i = 0; i < count; i++) sum += a[i] * b[i];
+    return sum;
+}
+
+#endif

@@ -1,0 +1,91 @@
+/* Evaluates the formulas by which each kind of element turns fields into coefficients, and the
+ * state into outputs. Python compiles them (_formula.py) and bounds their depth. */
+
+static double sn_kinetic(const sn_dof *dof) { return dof->inertia * dof->speed * dof->speed / 2; }
+
+static double sn_elastic(const sn_row *row) {
+    return row->stiffness * row->windup.value * row->windup.value / 2;
+}
+
+static double sn_total_kinetic(const sn_kernel *k) {
+    double total = 0;
+    for (int32_t j = 0; j < k->model->dof_count; j++) total += sn_kinetic(&k->dofs[j]);
+    return total;
+}
+
+static double sn_total_elastic(const sn_kernel *k, int32_t first_row, int32_t end_row) {
+    double total = 0;
+    for (int32_t i = first_row; i < end_row; i++) total += sn_elastic(&k->rows[i]);
+    return total;
+}
+
+/* -J' T over the links' rows. */
+static double sn_link_torque(const sn_kernel *k, int32_t dof) {
+    const sn_column *column = &k->model->columns[dof];
+    double total = 0;
+    for (int32_t t = column->first_touch; t < column[1].first_touch; t++) {
+        const sn_touch *touch = &k->model->touches[t];
+        total -= k->entries[touch->entry] * k->rows[touch->row].torque;
+    }
+    return total;
+}
+
+static double *sn_member(void *record, const sn_instruction *at) {
+    return (double *)record + at->member;
+}
+
+/* Returns what the formula leaves on the stack, or 0 if it only stores. */
+static double sn_evaluate(const sn_kernel *k, const sn_element *element, int32_t formula) {
+    const sn_model *model = k->model;
+    const double *fields = k->fields + element->first_field;
+    const int32_t *ends = model->ends + element->first_end;
+    sn_row *rows = k->rows + element->first_row;
+    double *entries = k->entries + model->shapes[element->first_row].first_entry;
+    double stack[SN_STACK_DEPTH];
+    double *below = stack;
+    double top = 0;
+
+#define SN_PUSH(value) (*below++ = top, top = (value))
+#define SN_STORE(place) ((place) = top, top = *--below)
+    for (const sn_instruction *at = model->code + formula;; at++) {
+        switch ((sn_operation)at->operation) {
+        case SN_OP_END: return top;
+        case SN_OP_CONSTANT: SN_PUSH(model->constants[at->index]); break;
+        case SN_OP_FIELD: SN_PUSH(fields[at->index]); break;
+        case SN_OP_WHOLE: SN_PUSH(*sn_member(k->whole, at)); break;
+        case SN_OP_DOF: SN_PUSH(*sn_member(&k->dofs[ends[at->index]], at)); break;
+        case SN_OP_ROW: SN_PUSH(*sn_member(&rows[at->index], at)); break;
+        case SN_OP_LINK_TORQUE: SN_PUSH(sn_link_torque(k, ends[at->index])); break;
+        case SN_OP_KINETIC: SN_PUSH(sn_total_kinetic(k)); break;
+        case SN_OP_ELASTIC: SN_PUSH(sn_total_elastic(k, 0, model->row_count)); break;
+        case SN_OP_ABS: top = sn_abs(top); break;
+        case SN_OP_ADD: top = *--below + top; break;
+        case SN_OP_SUBTRACT: top = *--below - top; break;
+        case SN_OP_MULTIPLY: top = *--below * top; break;
+        case SN_OP_DIVIDE: top = *--below / top; break;
+        case SN_OP_MIN: top = sn_min(*--below, top); break;
+        case SN_OP_MAX: top = sn_max(*--below, top); break;
+        case SN_OP_LESS: top = *--below < top; break;
+        case SN_OP_WHERE:
+            below -= 2;
+            if (below[0] != 0) top = below[1];
+            break;
+        case SN_OP_STORE_WHOLE: SN_STORE(*sn_member(k->whole, at)); break;
+        case SN_OP_STORE_DOF: SN_STORE(*sn_member(&k->dofs[ends[at->index]], at)); break;
+        case SN_OP_STORE_ROW: SN_STORE(*sn_member(&rows[at->index], at)); break;
+        case SN_OP_STORE_ENTRY: SN_STORE(entries[at->index]); break;
+        }
+    }
+#undef SN_PUSH
+#undef SN_STORE
+}
+
+SN_API double sn_read(const sn_kernel *k, int32_t output) {
+    const sn_output *entry = &k->model->outputs[output];
+    /* Adding 0 turns -0 into 0. */
+    return sn_evaluate(k, &k->model->elements[entry->element], entry->formula) + 0.0;
+}
+
+SN_API void sn_read_many(const sn_kernel *k, int32_t count, const int32_t *outputs, double *values) {
+    for (int32_t i = 0; i < count; i++) values[i] = sn_read(k, outputs[i]);
+}

@@ -1,0 +1,26 @@
+/* The whole kernel as one translation unit, lowest layer first. Every symbol is static unless
+ * SN_API says otherwise, so that several FMUs link into one program. */
+
+/* Fused multiply-adds would give each processor its own last digits. */
+#if defined(__clang__)
+#pragma STDC FP_CONTRACT OFF
+#elif defined(__GNUC__)
+#pragma GCC optimize("fp-contract=off")
+#endif
+
+#include "kernel.h"
+#include "arithmetic.h"
+#include "workspace.h"
+
+#include "layout.c"
+#include "formula.c"
+#include "factor.c"
+#include "linear.c"
+#include "pivot.c"
+#include "interior.c"
+#include "curve.c"
+#include "krylov.c"
+#include "outer.c"
+#include "problem.c"
+#include "advance.c"
+#include "step.c"

@@ -1,0 +1,245 @@
+/* The step kernel: its tables, its state and its calls.
+ *
+ * The kernel knows degrees of freedom, rows and curves. It knows no link kinds and no FMI, has no
+ * globals, and allocates nothing. Python reads the enums and structs below to lay out the same
+ * data (_abi.py), so keep to one member a line.
+ */
+#ifndef SN_KERNEL_H
+#define SN_KERNEL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifndef SN_API
+#define SN_API static
+#endif
+
+/* ---- State: doubles only and no pointers, so that a copy is a saved state. -------------------
+ * In order: sn_whole, the dofs, the rows, the Jacobian's entries, the fields in effect, and the
+ * fields as requested for the next step. */
+
+/* A compensated sum: `carry` is what rounding has added to `value`. */
+typedef struct {
+    double value;
+    double carry;
+} sn_sum;
+
+typedef struct {
+    double max_step;
+    double requested; /* 1 while a requested field may differ from the one in effect */
+    double tick;      /* length of the last tick */
+    double settled;
+    sn_sum time;
+    sn_sum supplied;
+    sn_sum dissipated;
+    sn_sum numerical;
+} sn_whole;
+
+/* A degree of freedom. Formulas write the first group; ticks write the second. */
+typedef struct {
+    double inertia;
+    double damping;
+    double applied;      /* constant torque */
+    double throttle;     /* share of its curve */
+    double driven;       /* 1 if it is immovable and turns at driven_speed */
+    double driven_speed;
+    double stated;       /* 1 if its initial speed is given, 0 if that follows the rigid rows */
+
+    double speed;
+    double source_torque; /* applied and curve, or what holding driven_speed took */
+    double drag_torque;
+    sn_sum angle;
+    sn_sum loss;
+} sn_dof;
+
+/* A row: slip = J v - target, and its torque T puts -J' T on the dofs.
+ * T stays within [low, high]; the row is off unless low < high or it follows a leader. */
+typedef struct {
+    double low;
+    double high;
+    double gain; /* with a leader, the bounds widen to +-gain |leader's T| */
+    double stiffness;
+    double damping;
+    double target;
+
+    double torque;
+    double held;  /* 1 if it ended the tick without slip */
+    double warm;  /* 1 if `side` and `reach` come from the last tick */
+    double side;  /* -1 at low, 0 between, +1 at high */
+    double reach; /* a follower's last bound */
+    sn_sum windup;
+    sn_sum loss;
+} sn_row;
+
+/* ---- Model: constant tables. ---------------------------------------------------------------- */
+
+/* What a row does between its bounds. */
+typedef enum {
+    SN_LAW_HOLD,   /* slip = 0 */
+    SN_LAW_DAMPER, /* T = damping slip */
+    SN_LAW_SPRING, /* T = stiffness windup + damping slip */
+    SN_LAW_SEGMENT /* a damper that stands for one segment of a curve */
+} sn_law;
+
+/* Formulas run on a stack. `index` counts within the element's own fields, ends, rows or entries. */
+typedef enum {
+    SN_OP_END,
+    SN_OP_CONSTANT,
+    SN_OP_FIELD,
+    SN_OP_WHOLE,
+    SN_OP_DOF,
+    SN_OP_ROW,
+    SN_OP_LINK_TORQUE,
+    SN_OP_KINETIC,
+    SN_OP_ELASTIC,
+    SN_OP_ABS,
+    SN_OP_ADD,
+    SN_OP_SUBTRACT,
+    SN_OP_MULTIPLY,
+    SN_OP_DIVIDE,
+    SN_OP_MIN,
+    SN_OP_MAX,
+    SN_OP_LESS,
+    SN_OP_WHERE,
+    SN_OP_STORE_WHOLE,
+    SN_OP_STORE_DOF,
+    SN_OP_STORE_ROW,
+    SN_OP_STORE_ENTRY
+} sn_operation;
+
+#define SN_STACK_DEPTH 32
+/* A bound this large is no bound. */
+#define SN_UNLIMITED 1e300
+
+typedef struct {
+    int32_t operation;
+    int32_t index;
+    int32_t member; /* offset in doubles within sn_whole, sn_dof or sn_row */
+} sn_instruction;
+
+/* A part, a link, or the network itself. Its fields, ends and rows stop where the next one's start. */
+typedef struct {
+    int32_t first_field;
+    int32_t first_end;
+    int32_t first_row;
+    int32_t refresh; /* formula that turns its fields into coefficients */
+    int32_t start;   /* formula that sets its initial state */
+} sn_element;
+
+typedef struct {
+    int32_t first_entry; /* its entries stop where the next row's start */
+    int32_t law;
+    int32_t leader; /* the row whose torque its bounds follow, or -1 */
+} sn_row_shape;
+
+/* One row per point, and fields (rpm, torque) per point. */
+typedef struct {
+    int32_t dof;
+    int32_t point_count;
+    int32_t first_row;
+    int32_t first_field;
+} sn_curve;
+
+typedef struct {
+    int32_t element;
+    int32_t formula;
+} sn_output;
+
+/* Dofs are numbered in elimination order. Each list stops where the next column's starts. */
+typedef struct {
+    int32_t first_fill;  /* in `fill`: the later columns in its row of the factor, ascending */
+    int32_t first_row;   /* in `rows_by_column`: the rows whose lowest column it is */
+    int32_t first_touch; /* in `touches`: the links' rows that act on it */
+} sn_column;
+
+typedef struct {
+    int32_t row;
+    int32_t entry;
+} sn_touch;
+
+typedef struct {
+    int32_t dof_count;
+    int32_t row_count;
+    int32_t field_count;
+    int32_t element_count;
+    int32_t curve_count;
+    int32_t follower_count;
+    int32_t rotation_limit;          /* no factorisation records more rotations */
+    const sn_element *elements;      /* element_count + 1 */
+    const int32_t *ends;             /* the dofs that elements name */
+    const sn_row_shape *shapes;      /* row_count + 1 */
+    const int32_t *entry_dofs;       /* one per entry */
+    const sn_curve *curves;          /* curve_count */
+    const sn_column *columns;        /* dof_count + 1 */
+    const int32_t *fill;
+    const int32_t *rows_by_column;   /* row_count */
+    const sn_touch *touches;
+    const sn_instruction *code;
+    const double *constants;
+    const sn_output *outputs;
+    const double *authored;          /* field_count */
+} sn_model;
+
+/* ---- Calls. --------------------------------------------------------------------------------- */
+
+typedef enum {
+    SN_OK,
+    SN_BAD_STEP,
+    SN_TOO_MANY_TICKS,
+    SN_BAD_CURVE,
+    SN_OVERFLOW
+} sn_status;
+
+/* Work done since sn_open. */
+typedef struct {
+    double factorisations;
+    double solves;
+    double interior_runs;
+    double outer_rounds;
+} sn_effort;
+
+/* Steps of one length: before each, write the inputs; after each, record the outputs. */
+typedef struct {
+    double step;
+    int32_t step_count; /* on return, the steps that were completed */
+    int32_t input_count;
+    int32_t output_count;
+    const int32_t *input_fields; /* input_count */
+    const double *inputs;        /* step_count x input_count */
+    const int32_t *outputs;      /* output_count */
+    double *samples;             /* step_count x output_count */
+} sn_series;
+
+typedef struct sn_kernel sn_kernel;
+
+/* Bytes that sn_open needs, aligned for a double. */
+SN_API size_t sn_size(const sn_model *model);
+/* Lays a kernel out in `memory` and resets it. `model` must outlive it. */
+SN_API sn_kernel *sn_open(const sn_model *model, void *memory);
+/* Back to the authored fields at time 0. Call sn_start next. */
+SN_API void sn_reset(sn_kernel *kernel);
+/* Changes a field as if it had been authored so. Call sn_start next. */
+SN_API void sn_author(sn_kernel *kernel, int32_t field, double value);
+/* Makes the initial state from the fields in effect. Requested fields wait for the first step. */
+SN_API sn_status sn_start(sn_kernel *kernel, double time);
+/* Requests a field's value for the next step. The caller has checked it. */
+SN_API void sn_request(sn_kernel *kernel, int32_t field, double value);
+SN_API double sn_requested(const sn_kernel *kernel, int32_t field);
+/* Advances by `step`. On any status but SN_OK the state is as it was. */
+SN_API sn_status sn_step(sn_kernel *kernel, double step);
+SN_API sn_status sn_run(sn_kernel *kernel, sn_series *series);
+/* An output as of the last step. */
+SN_API double sn_read(const sn_kernel *kernel, int32_t output);
+SN_API void sn_read_many(const sn_kernel *kernel, int32_t count, const int32_t *outputs,
+                         double *values);
+SN_API size_t sn_state_length(const sn_model *model); /* in doubles */
+SN_API double *sn_state(sn_kernel *kernel);
+/* Call after writing to sn_state: drops all that was derived from the old state. */
+SN_API void sn_state_replaced(sn_kernel *kernel);
+/* A status as cause and mend. */
+SN_API const char *sn_explain(sn_status status);
+/* After SN_BAD_CURVE, the field at fault. */
+SN_API int32_t sn_faulty_field(const sn_kernel *kernel);
+SN_API const sn_effort *sn_effort_so_far(const sn_kernel *kernel);
+
+#endif

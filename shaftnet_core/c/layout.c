@@ -1,0 +1,114 @@
+/* Carves the state and the workspace out of one block of memory. */
+
+typedef struct {
+    char *memory; /* NULL when only counting */
+    size_t used;
+} sn_arena;
+
+static void *sn_carve(sn_arena *arena, size_t count, size_t item_size) {
+    char *start = arena->memory ? arena->memory + arena->used : NULL;
+    arena->used += (count * item_size + sizeof(double) - 1) / sizeof(double) * sizeof(double);
+    return start;
+}
+
+#define SN_CARVE(pointer, count) ((pointer) = sn_carve(arena, (size_t)(count), sizeof *(pointer)))
+
+static int32_t sn_entry_count(const sn_model *model) {
+    return model->shapes[model->row_count].first_entry;
+}
+
+static int32_t sn_krylov_dimension(int32_t unknown_count) {
+    return unknown_count < SN_KRYLOV_LIMIT ? unknown_count : SN_KRYLOV_LIMIT;
+}
+
+static void sn_carve_state(sn_kernel *k, sn_arena *arena) {
+    const sn_model *model = k->model;
+    SN_CARVE(k->whole, 1);
+    SN_CARVE(k->dofs, model->dof_count);
+    SN_CARVE(k->rows, model->row_count);
+    SN_CARVE(k->entries, sn_entry_count(model));
+    SN_CARVE(k->fields, model->field_count);
+    SN_CARVE(k->requests, model->field_count);
+    k->state = (double *)k->whole;
+}
+
+static void sn_carve_factor(sn_factor *factor, const sn_model *model, sn_arena *arena) {
+    const int32_t cell_count = model->dof_count + model->row_count;
+    SN_CARVE(factor->level, cell_count);
+    SN_CARVE(factor->weight, cell_count);
+    SN_CARVE(factor->leftover_weight, cell_count);
+    SN_CARVE(factor->slots, SN_LEVEL_COUNT * model->dof_count);
+    SN_CARVE(factor->tails, SN_LEVEL_COUNT * model->columns[model->dof_count].first_fill);
+    SN_CARVE(factor->pivots, model->dof_count);
+    SN_CARVE(factor->scattered, model->dof_count);
+    SN_CARVE(factor->rotations, model->rotation_limit);
+}
+
+static void sn_carve_load(sn_load *load, const sn_model *model, sn_arena *arena) {
+    SN_CARVE(load->push, model->dof_count);
+    SN_CARVE(load->goal, model->row_count);
+    SN_CARVE(load->known, model->row_count);
+}
+
+static void sn_carve_motion(sn_motion *motion, const sn_model *model, sn_arena *arena) {
+    SN_CARVE(motion->change, model->dof_count);
+    SN_CARVE(motion->cells, model->dof_count);
+    SN_CARVE(motion->torque, model->row_count);
+}
+
+static void sn_carve_outer(sn_outer *outer, const sn_model *model, sn_arena *arena) {
+    const int32_t unknown_count = model->follower_count + model->curve_count;
+    const int32_t dimension = sn_krylov_dimension(unknown_count);
+    SN_CARVE(outer->unknowns, unknown_count);
+    SN_CARVE(outer->residual, unknown_count);
+    SN_CARVE(outer->step, unknown_count);
+    SN_CARVE(outer->wanted, unknown_count);
+    SN_CARVE(outer->basis, (dimension + 1) * unknown_count);
+    SN_CARVE(outer->triangle, dimension * dimension);
+}
+
+SN_API size_t sn_state_length(const sn_model *model) {
+    sn_kernel counted;
+    sn_arena arena = {NULL, 0};
+    counted.model = model;
+    sn_carve_state(&counted, &arena);
+    return arena.used / sizeof(double);
+}
+
+static void sn_carve_kernel(sn_kernel *k, const sn_model *model, sn_arena *arena) {
+    k->model = model;
+    sn_carve(arena, 1, sizeof *k);
+    sn_carve_state(k, arena);
+    SN_CARVE(k->live.rows, model->row_count);
+    SN_CARVE(k->bounded.rows, model->row_count);
+    SN_CARVE(k->followers.rows, model->follower_count);
+    SN_CARVE(k->masses, model->dof_count);
+    SN_CARVE(k->live_rows, model->row_count);
+    SN_CARVE(k->rises, model->curve_count);
+    sn_carve_load(&k->load, model, arena);
+    sn_carve_motion(&k->motion, model, arena);
+    sn_carve_factor(&k->factor, model, arena);
+    /* The common tick touches nothing past here. */
+    sn_carve_load(&k->trial_load, model, arena);
+    sn_carve_motion(&k->trial, model, arena);
+    sn_carve_motion(&k->size, model, arena);
+    SN_CARVE(k->barriers, model->row_count);
+    sn_carve_outer(&k->outer, model, arena);
+    SN_CARVE(k->backup, sn_state_length(model));
+}
+
+SN_API size_t sn_size(const sn_model *model) {
+    sn_kernel counted;
+    sn_arena arena = {NULL, 0};
+    sn_carve_kernel(&counted, model, &arena);
+    return arena.used;
+}
+
+SN_API sn_kernel *sn_open(const sn_model *model, void *memory) {
+    sn_arena arena = {memory, 0};
+    const size_t size = sn_size(model);
+    for (size_t i = 0; i < size; i++) arena.memory[i] = 0;
+    sn_carve_kernel(memory, model, &arena);
+    sn_reset(memory);
+    return memory;
+}

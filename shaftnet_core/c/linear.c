@@ -1,0 +1,172 @@
+/* The linear problem for one choice of which rows hold: its solution, and how far to trust that. */
+
+static void sn_set_row_cell(sn_kernel *k, int32_t row, int32_t level, double weight) {
+    sn_set_cell(&k->factor, k->model->dof_count + row, level, weight);
+}
+
+static void sn_set_mass_weight(sn_kernel *k, int32_t dof, double weight) {
+    sn_mass *mass = &k->masses[dof];
+    sn_set_cell(&k->factor, dof, SN_SOFT, weight);
+    mass->mobility = mass->fixed ? 0 : 1 / weight;
+}
+
+static inline int32_t sn_row_level(const sn_kernel *k, int32_t row) {
+    return k->factor.level[k->model->dof_count + row];
+}
+
+/* J x, for one row. */
+static inline double sn_row_times(const sn_kernel *k, int32_t row, const double *by_dof) {
+    const sn_live_row *live = &k->live_rows[row];
+    double sum = 0;
+    for (int32_t e = live->first_entry; e < live->end_entry; e++)
+        sum += k->entries[e] * by_dof[k->model->entry_dofs[e]];
+    return sum;
+}
+
+/* The size of J d, after sn_bound_rounding. */
+static double sn_row_change_size(const sn_kernel *k, int32_t row) {
+    const sn_live_row *live = &k->live_rows[row];
+    double sum = 0;
+    for (int32_t e = live->first_entry; e < live->end_entry; e++)
+        sum += sn_abs(k->entries[e]) * k->size.change[k->model->entry_dofs[e]];
+    return sum;
+}
+
+static sn_load *sn_empty_trial_load(sn_kernel *k) {
+    sn_clear(k->trial_load.push, (size_t)k->model->dof_count);
+    sn_clear(k->trial_load.goal, (size_t)k->model->row_count);
+    sn_clear(k->trial_load.known, (size_t)k->model->row_count);
+    return &k->trial_load;
+}
+
+/* Known torques move on to the dofs' cells:  cell = (push - J' known) / mass weight. */
+static void sn_fill_cells(const sn_kernel *k, const sn_load *load, const sn_motion *motion) {
+    const int32_t dof_count = k->model->dof_count;
+    double *cells = motion->cells;
+    for (int32_t j = 0; j < dof_count; j++) cells[j] = load->push[j] * k->masses[j].mobility;
+    for (int32_t n = 0; n < k->live.count; n++) {
+        const int32_t i = k->live.rows[n];
+        const double known = load->known[i];
+        motion->torque[i] = load->goal[i];
+        if (known == 0) continue;
+        for (int32_t e = k->live_rows[i].first_entry; e < k->live_rows[i].end_entry; e++) {
+            const int32_t j = k->model->entry_dofs[e];
+            cells[j] -= k->entries[e] * known * k->masses[j].mobility;
+        }
+    }
+}
+
+static void sn_respond(sn_kernel *k, const sn_load *load, const sn_motion *motion) {
+    sn_factorise_if_stale(k);
+    sn_fill_cells(k, load, motion);
+    sn_factor_solve(k, motion);
+    for (int32_t i = 0; i < k->model->row_count; i++) motion->torque[i] += load->known[i];
+}
+
+/* Puts `motion` back into every cell's equation. */
+static void sn_measure(sn_kernel *k) {
+    const int32_t dof_count = k->model->dof_count;
+    const double *change = k->motion.change, *weight = k->factor.weight;
+    int accurate = 1;
+    for (int32_t j = 0; j < dof_count; j++) {
+        const double inertial = weight[j] * change[j];
+        k->masses[j].imbalance = k->load.push[j] - inertial;
+        k->masses[j].torque_size = sn_abs(k->load.push[j]) + sn_abs(inertial);
+    }
+    for (int32_t n = 0; n < k->live.count; n++) {
+        const int32_t i = k->live.rows[n], level = sn_row_level(k, i);
+        sn_live_row *live = &k->live_rows[i];
+        const double torque = k->motion.torque[i];
+        double excess = -k->load.goal[i], size = live->goal_size;
+        for (int32_t e = live->first_entry; e < live->end_entry; e++) {
+            const int32_t j = k->model->entry_dofs[e];
+            const double moved = k->entries[e] * change[j], exerted = k->entries[e] * torque;
+            excess += moved;
+            size += sn_abs(moved);
+            k->masses[j].imbalance -= exerted;
+            k->masses[j].torque_size += sn_abs(exerted);
+        }
+        live->excess = excess;
+        live->excess_size = size;
+        if (level == SN_SOFT) {
+            const double w = weight[dof_count + i];
+            accurate &= sn_abs(torque - k->load.known[i] - w * excess) <= SN_ACCURATE * w * size;
+        } else if (level != SN_ABSENT) {
+            accurate &= sn_abs(excess) <= SN_ACCURATE * size;
+        }
+    }
+    for (int32_t j = 0; j < dof_count; j++) {
+        const sn_mass *mass = &k->masses[j];
+        accurate &= mass->fixed | (sn_abs(mass->imbalance) <= SN_ACCURATE * mass->torque_size);
+    }
+    k->accurate = accurate;
+}
+
+/* One round of iterative refinement. */
+static void sn_refine(sn_kernel *k) {
+    const int32_t dof_count = k->model->dof_count;
+    sn_load *residual = sn_empty_trial_load(k);
+    for (int32_t j = 0; j < dof_count; j++) residual->push[j] = k->masses[j].imbalance;
+    for (int32_t n = 0; n < k->live.count; n++) {
+        const int32_t i = k->live.rows[n];
+        residual->goal[i] = -k->live_rows[i].excess;
+        if (sn_row_level(k, i) == SN_SOFT)
+            residual->goal[i] +=
+                (k->motion.torque[i] - k->load.known[i]) / k->factor.weight[dof_count + i];
+    }
+    sn_respond(k, residual, &k->trial);
+    for (int32_t j = 0; j < dof_count; j++) k->motion.change[j] += k->trial.change[j];
+    for (int32_t n = 0; n < k->live.count; n++)
+        k->motion.torque[k->live.rows[n]] += k->trial.torque[k->live.rows[n]];
+    k->refined = 1;
+    sn_measure(k);
+}
+
+static void sn_solve_linear(sn_kernel *k) {
+    sn_respond(k, &k->load, &k->motion);
+    k->refined = k->sized = 0;
+    k->clash[SN_HELD] = k->clash[SN_RIGID] = 0;
+    sn_measure(k);
+    if (!k->accurate) sn_refine(k);
+}
+
+/* sn_fill_cells in absolute values, into k->size. */
+static void sn_fill_sizes(sn_kernel *k, const sn_load *load) {
+    double *cells = k->size.cells;
+    k->sized = 0;
+    for (int32_t j = 0; j < k->model->dof_count; j++) cells[j] = sn_abs(load->push[j]);
+    for (int32_t n = 0; n < k->live.count; n++) {
+        const int32_t i = k->live.rows[n];
+        k->size.torque[i] = sn_abs(load->goal[i]);
+        for (int32_t e = k->live_rows[i].first_entry; e < k->live_rows[i].end_entry; e++)
+            cells[k->model->entry_dofs[e]] += sn_abs(k->entries[e] * load->known[i]);
+    }
+    for (int32_t j = 0; j < k->model->dof_count; j++) cells[j] *= k->masses[j].mobility;
+}
+
+/* A rigid or held cell that the rotations emptied reads 0 = its right-hand side. */
+static void sn_find_clashes(sn_kernel *k) {
+    double *cells = k->trial.cells;
+    sn_fill_cells(k, &k->load, &k->trial);
+    sn_rotate_forward(&k->factor, cells);
+    for (int32_t j = 0; j < k->model->dof_count; j++) cells[k->factor.pivots[j].cell] = 0;
+    for (int32_t n = 0; n < k->live.count; n++) {
+        const int32_t i = k->live.rows[n], level = sn_row_level(k, i);
+        if (level > SN_SOFT && sn_abs(k->trial.torque[i]) > SN_CANCELLED * k->size.torque[i])
+            k->clash[level] = 1;
+    }
+}
+
+/* Fills k->size and k->clash for k->motion. Only close calls need them. */
+static void sn_bound_rounding(sn_kernel *k) {
+    if (k->sized) return;
+    if (!k->refined) sn_refine(k);
+    sn_fill_sizes(k, &k->load);
+    for (int32_t n = 0; n < k->live.count; n++)
+        k->size.torque[k->live.rows[n]] = k->live_rows[k->live.rows[n]].goal_size;
+    sn_size_changes(k, &k->size);
+    if (!k->accurate) sn_find_clashes(k);
+    sn_size_torques(k, &k->size);
+    for (int32_t i = 0; i < k->model->row_count; i++) k->size.torque[i] += sn_abs(k->load.known[i]);
+    k->sized = 1;
+}

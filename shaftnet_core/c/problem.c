@@ -1,0 +1,146 @@
+/* Poses one tick of implicit Euler: every law is to hold at the speeds that the tick ends with. */
+
+static void sn_fix_dof(sn_kernel *k, int32_t dof, int fixed) {
+    if (k->masses[dof].fixed != fixed) k->factor.stale = 1;
+    k->masses[dof].fixed = fixed;
+}
+
+static int sn_is_unbounded(const sn_row *row) {
+    return row->low <= -SN_UNLIMITED && row->high >= SN_UNLIMITED;
+}
+
+/* 1 / |J|^2, so that rigid rows which contradict each other share the slip evenly. */
+static double sn_rigid_weight(const sn_kernel *k, const sn_live_row *live) {
+    const double *entries = k->entries + live->first_entry;
+    return 1 / sn_dot(entries, entries, live->end_entry - live->first_entry);
+}
+
+static void sn_enlist(sn_row_list *list, int32_t row) { list->rows[list->count++] = row; }
+
+static void sn_switch_row_off(sn_kernel *k, int32_t i) {
+    sn_row *row = &k->rows[i];
+    sn_set_row_cell(k, i, SN_ABSENT, 0);
+    row->torque = row->held = row->warm = row->side = row->reach = 0;
+}
+
+static void sn_prepare_row(sn_kernel *k, int32_t i, double tick) {
+    const sn_row_shape *shape = &k->model->shapes[i];
+    const sn_row *row = &k->rows[i];
+    sn_live_row *live = &k->live_rows[i];
+    const int unbounded = sn_is_unbounded(row);
+    const int follows = shape->leader >= 0 && row->gain > 0 && !unbounded;
+
+    live->first_entry = shape->first_entry;
+    live->end_entry = shape[1].first_entry;
+    live->law = shape->law;
+    live->compliant = shape->law != SN_LAW_HOLD;
+    live->weight = tick * row->stiffness + row->damping;
+    live->low = row->low;
+    live->high = row->high;
+    live->bounded = live->side = live->tied = 0;
+    k->load.known[i] = 0;
+    if (!(row->low < row->high || follows) || (live->compliant && !(live->weight > 0))) {
+        sn_switch_row_off(k, i);
+        /* A slack spring still winds up. */
+        if (shape->law == SN_LAW_SPRING) sn_enlist(&k->live, i);
+        return;
+    }
+
+    sn_enlist(&k->live, i);
+    if (unbounded) {
+        if (!live->compliant) live->weight = sn_rigid_weight(k, live);
+        sn_set_row_cell(k, i, live->compliant ? SN_SOFT : SN_RIGID, live->weight);
+        return;
+    }
+    live->bounded = 1;
+    sn_enlist(&k->bounded, i);
+    if (follows) sn_enlist(&k->followers, i);
+    /* A follower's bound is not known yet, so it shares a load as if that were its floor, or 1. */
+    if (!live->compliant)
+        live->weight = sn_clamp(sn_max(row->high, -row->low), follows ? 1 : 1e-100, 1e100);
+}
+
+/* All that depends only on the fields in effect and the tick's length. */
+static void sn_prepare(sn_kernel *k) {
+    const sn_model *model = k->model;
+    const double tick = k->whole->tick;
+    for (int32_t j = 0; j < model->dof_count; j++) {
+        const sn_dof *dof = &k->dofs[j];
+        sn_fix_dof(k, j, dof->driven != 0);
+        k->masses[j].free_weight = dof->inertia / tick + dof->damping;
+    }
+    /* sn_anchor_rise gives dofs with curves their weights; undoing that would force a new factor. */
+    for (int32_t j = 0, c = 0; j < model->dof_count; j++) {
+        if (c < model->curve_count && model->curves[c].dof == j)
+            sn_write_curve_rows(k, &model->curves[c++]);
+        else
+            sn_set_mass_weight(k, j, k->masses[j].free_weight);
+    }
+    k->live.count = k->bounded.count = k->followers.count = 0;
+    for (int32_t i = 0; i < model->row_count; i++) sn_prepare_row(k, i, tick);
+    k->prepared = 1;
+}
+
+/* The first guess: where the row stood last tick or, failing that, the way that it slips now. */
+static int8_t sn_guess_side(const sn_row *row, const sn_live_row *live) {
+    if (!live->compliant) return (int8_t)sn_sign(row->warm != 0 ? row->side : live->gap);
+    const double torque = live->weight * live->gap;
+    return (int8_t)((torque > live->high) - (torque < live->low));
+}
+
+/* hold:    J d = -gap
+ * spring:  T = stiffness (windup + tick slip) + damping slip,  with slip = gap + J d,
+ *          which is T = weight (J d - goal) for goal = -gap - stiffness windup / weight. */
+static void sn_pose_rows(sn_kernel *k) {
+    for (int32_t n = 0; n < k->live.count; n++) {
+        const int32_t i = k->live.rows[n];
+        const sn_row *row = &k->rows[i];
+        sn_live_row *live = &k->live_rows[i];
+        double slip = -row->target, gap = slip, size = sn_abs(slip);
+        for (int32_t e = live->first_entry; e < live->end_entry; e++) {
+            const int32_t j = k->model->entry_dofs[e];
+            const double term = k->entries[e] * k->masses[j].base;
+            slip += k->entries[e] * k->dofs[j].speed;
+            gap += term;
+            size += sn_abs(term);
+        }
+        /* Closing a gap that is only the speeds' last bits would put noise in the torques. */
+        live->gap = sn_zero_below(gap, SN_LAST_BITS * size);
+        live->start_slip = sn_zero_below(slip, SN_ACCURATE * size);
+        const double wound =
+            row->stiffness > 0 ? row->stiffness * row->windup.value / live->weight : 0;
+        k->load.goal[i] = -live->gap - wound;
+        live->goal_size = size + sn_abs(wound);
+        if (live->bounded) live->side = sn_guess_side(row, live);
+    }
+}
+
+/* inertia d / tick = applied - damping (speed + d) - J' T */
+static void sn_pose_tick(sn_kernel *k) {
+    for (int32_t j = 0; j < k->model->dof_count; j++) {
+        const sn_dof *dof = &k->dofs[j];
+        sn_mass *mass = &k->masses[j];
+        mass->base = mass->fixed ? dof->driven_speed : dof->speed;
+        k->load.push[j] = mass->free_push = dof->applied - dof->damping * mass->base;
+    }
+    sn_pose_rows(k);
+}
+
+/* The initial speeds: stated ones stay, and the rest meet the rigid rows with the least energy. */
+static void sn_pose_start(sn_kernel *k) {
+    const sn_model *model = k->model;
+    for (int32_t j = 0; j < model->dof_count; j++) {
+        sn_fix_dof(k, j, k->dofs[j].stated != 0);
+        sn_set_mass_weight(k, j, k->dofs[j].inertia);
+        k->masses[j].base = k->dofs[j].speed;
+        k->load.push[j] = 0;
+    }
+    k->live.count = k->bounded.count = k->followers.count = 0;
+    for (int32_t i = 0; i < model->row_count; i++) {
+        if (model->shapes[i].law == SN_LAW_HOLD && sn_is_unbounded(&k->rows[i]))
+            sn_prepare_row(k, i, 0);
+        else
+            sn_switch_row_off(k, i);
+    }
+    sn_pose_rows(k);
+}

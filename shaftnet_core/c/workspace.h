@@ -1,0 +1,160 @@
+/* The solver's scratch memory. All of it follows from the state, so none of it is ever saved.
+ *
+ * A tick solves for the change d of each dof's speed. Its equations are "cells": first one per dof,
+ *     mass weight * d = push - J' T,
+ * then one per row, whose `excess` is J d - goal:
+ *     rigid or held: excess = 0        soft: T = known + weight * excess        absent: T = known.
+ */
+#ifndef SN_WORKSPACE_H
+#define SN_WORKSPACE_H
+
+#include "kernel.h"
+
+/* A higher level is met exactly, whatever that costs the levels below. */
+enum { SN_ABSENT = -1, SN_SOFT, SN_HELD, SN_RIGID, SN_LEVEL_COUNT };
+
+enum { SN_KRYLOV_LIMIT = 40 };
+
+/* pivot' = keep * pivot + take * moving;  moving' = moving - ratio * pivot */
+typedef struct {
+    int32_t moving, pivot;
+    double ratio, keep, take;
+} sn_rotation;
+
+/* The cell that holds one column on one level. */
+typedef struct {
+    int32_t cell; /* -1 while empty */
+    double lead, weight;
+} sn_slot;
+
+typedef struct {
+    int32_t cell;
+    double inverse_lead;
+    const double *tail;
+} sn_pivot;
+
+typedef struct {
+    int stale;
+    int32_t rotation_count;
+    int32_t *level;          /* cells */
+    double *weight;          /* cells */
+    double *leftover_weight; /* cells: not 0 for soft cells that the rotations emptied */
+    sn_slot *slots;          /* dofs x levels */
+    double *tails;           /* fill x levels: each slot's coefficients past its lead */
+    sn_pivot *pivots;        /* dofs */
+    double *scattered;       /* dofs: the row being merged; all 0 between merges */
+    sn_rotation *rotations;  /* rotation_limit */
+} sn_factor;
+
+/* The right-hand side of one solve. */
+typedef struct {
+    double *push;  /* dofs */
+    double *goal;  /* rows */
+    double *known; /* rows */
+} sn_load;
+
+typedef struct {
+    double *change; /* dofs */
+    double *cells;  /* cells: the right-hand side going in, torques coming out */
+    double *torque; /* rows: the tail of `cells` */
+} sn_motion;
+
+typedef struct {
+    double mobility;    /* 1 / mass weight, or 0 if the dof is fixed */
+    double base;        /* the speed that `change` is added to */
+    double free_weight; /* mass weight and push without the curve */
+    double free_push;
+    double imbalance;   /* push - mass weight * d - J' T */
+    double torque_size; /* the same sum in absolute values */
+    double end_speed;
+    int fixed;
+} sn_mass;
+
+/* A row as it stands in this tick. */
+typedef struct {
+    double weight;
+    double low, high;
+    double start_slip;
+    double gap;        /* the slip if no free dof changed its speed */
+    double goal_size;  /* the goal's terms in absolute values */
+    double excess;
+    double excess_size;
+    int32_t first_entry, end_entry;
+    int32_t law;
+    int8_t compliant, bounded;
+    int8_t side, next_side, valid_side;
+    int8_t tied; /* at a bound, yet without slip */
+} sn_live_row;
+
+/* A bounded row in the interior-point method; see interior.c. */
+typedef struct {
+    int32_t row;
+    double torque, room_above, room_below, slip_above, slip_below;
+    double torque_step, slip_above_step, slip_below_step;
+} sn_barrier;
+
+/* The straight piece of a curve's rising part that the tick has reached; see curve.c. */
+typedef struct {
+    int32_t first_segment, last_segment;
+    double from, to;
+    double anchor; /* a speed within the piece */
+    double torque; /* at the anchor, falling segments left out */
+    double slope;
+    double implicit_slope; /* the share of the slope that sits on the mass diagonal */
+} sn_rise;
+
+/* An unknown of the outer loop: a follower's bound, or a steep curve's anchor. */
+typedef struct {
+    int32_t row;   /* -1 for a curve */
+    int32_t curve; /* -1 for a follower */
+    double scale;
+} sn_unknown;
+
+typedef struct {
+    int32_t count;
+    sn_unknown *unknowns; /* followers + curves, as are the next three */
+    double *residual;     /* in units of each unknown's scale */
+    double *step;
+    double *wanted;       /* the bounds that the leaders' torques ask for */
+    double *basis;        /* (dimension limit + 1) vectors of unknowns */
+    double *triangle;     /* dimension limit squared */
+} sn_outer;
+
+typedef struct {
+    int32_t count;
+    int32_t *rows;
+} sn_row_list;
+
+struct sn_kernel {
+    const sn_model *model;
+
+    double *state, *backup;
+    sn_whole *whole;
+    sn_dof *dofs;
+    sn_row *rows;
+    double *entries, *fields, *requests;
+
+    int prepared; /* the lists and weights below match the fields in effect and the tick */
+    sn_row_list live, bounded, followers;
+    sn_mass *masses;
+    sn_live_row *live_rows; /* indexed by row */
+
+    sn_factor factor;
+    sn_load load, trial_load;
+    sn_motion motion, trial;
+    sn_motion size;  /* `motion` summed in absolute values, which bounds its rounding */
+    int accurate;    /* `motion` meets every cell to SN_ACCURATE */
+    int refined;
+    int sized;       /* `size` and `clash` belong to `motion` */
+    int clash[SN_LEVEL_COUNT]; /* the rows on this level contradict each other */
+
+    int32_t barrier_count;
+    sn_barrier *barriers;
+    sn_rise *rises;
+    sn_outer outer;
+
+    int32_t faulty_field;
+    sn_effort effort;
+};
+
+#endif
