@@ -1,0 +1,6 @@
+"""Exporting networks as FMI 2.0 co-simulation FMUs, and running FMUs."""
+
+from ._export import export_fmu
+from ._host import simulate_fmu
+
+__all__ = ["export_fmu", "simulate_fmu"]

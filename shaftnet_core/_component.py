@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal, Protocol
 
 from ._errors import ModelError, suggest
@@ -16,6 +16,9 @@ Role = Literal["input", "tunable", "fixed", "output"]
 class Variable:
     name: str
     role: Role
+    _: KW_ONLY
+    # The part or link that it belongs to, if any.
+    owner: str = ""
     meaning: str = ""
     unit: str | None = None
     is_boolean: bool = False
@@ -33,8 +36,14 @@ class Variable:
         if self.is_boolean and value not in (0, 1):
             return "give true or false"
         if value < self.minimum:
-            return f"give {self.minimum:g} or more"
+            return self.low_fault
         return self.zero_fault if value == 0 else None
+
+    @property
+    def low_fault(self) -> str:
+        if self.minimum == 0 and self.zero_fault:
+            return "give more than 0"
+        return f"give {self.minimum:g} or more"
 
 
 class Component(Protocol):

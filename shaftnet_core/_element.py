@@ -67,9 +67,9 @@ class Element(BaseModel):
         raise NotImplementedError
 
     @property
-    def end_names(self) -> tuple[str, ...]:
-        """The parts that it acts on."""
-        return tuple(getattr(self, end) for end in kind_of(type(self)).ends)
+    def ends(self) -> dict[str, str]:
+        """The parts that it acts on, by the field that names each."""
+        return {end: getattr(self, end) for end in kind_of(type(self)).ends}
 
     def stated_fields(self) -> dict[str, Any]:
         """The fields that were given, as a file spells them."""

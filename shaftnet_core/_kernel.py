@@ -173,9 +173,9 @@ class Kernel:
         message = f"at t = {self.time:g} s, {self._c.sn_explain(status).decode()}"
         if status == _abi.CONSTANTS["SN_BAD_CURVE"]:
             field = self._c.sn_faulty_field(self._handle)
-            starts = self.lowered.first_curve_field.items()
-            start, part = max((start, part) for part, start in starts if start <= field)
-            point = (field - start) // 2 + 1
+            curves = self.lowered.curve_fields
+            part = next(part for part, fields in curves.items() if field in fields)
+            point = curves[part].index(field) // 2 + 1
             message = f"{part}.curve[{point}].rpm = {self.requested(field):g}: {message}"
         is_overflow = status == _abi.CONSTANTS["SN_OVERFLOW"]
         return SimulationError(message) if is_overflow else ModelError(message)

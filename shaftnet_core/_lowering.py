@@ -38,7 +38,7 @@ class Lowered:
     parts: dict[str, Place]
     links: dict[str, Place]
     dof_of: dict[str, int]
-    first_curve_field: dict[str, int]
+    curve_fields: dict[str, range]  # by part: rpm and torque of each point in turn
 
 
 def _slot_values(element: Element, kind: Kind) -> list[float]:
@@ -50,7 +50,7 @@ def _slot_values(element: Element, kind: Kind) -> list[float]:
 class _Lowering:
     def __init__(self, model: Model) -> None:
         number_of = {part.name: number for number, part in enumerate(model.parts)}
-        groups = ([number_of[name] for name in link.end_names] for link in model.links)
+        groups = ([number_of[name] for name in link.ends.values()] for link in model.links)
         self.ordering = minimum_degree(len(number_of), groups)
         self.dof_of = dict(zip(number_of, self.ordering.column_of, strict=True))
         self.lists: dict[str, list[Any]] = defaultdict(list)
@@ -64,7 +64,7 @@ class _Lowering:
         refresh, start, outputs = self._programs_of(kind.blueprint)
         first_field, first_end, first_row = self._next_element()
         place = Place(element, kind, first_field, first_row, len(lists["outputs"]))
-        dofs = [self.dof_of[name] for name in element.end_names]
+        dofs = [self.dof_of[name] for name in element.ends.values()]
         lists["outputs"] += [(len(lists["elements"]), formula) for formula in outputs]
         lists["elements"].append((first_field, first_end, first_row, refresh, start))
         lists["ends"] += dofs
@@ -81,7 +81,7 @@ class _Lowering:
     def end_elements(self) -> None:
         self.lists["elements"].append((*self._next_element(), 0, 0))
 
-    def add_curve(self, part: Part) -> int:
+    def add_curve(self, part: Part) -> range:
         """Curves come last in every table, so that changing one moves nothing else."""
         points = part.curve or ()
         dof = self.dof_of[part.name]
@@ -90,7 +90,7 @@ class _Lowering:
         for point in points:
             self.lists["authored"] += point
             self._add_row(_abi.CONSTANTS["SN_LAW_SEGMENT"], [dof], -1)
-        return first_field
+        return range(first_field, len(self.lists["authored"]))
 
     def finish(self) -> tuple[dict[str, int], dict[str, NDArray[Any]]]:
         lists = self.lists
@@ -148,6 +148,6 @@ def lower(model: Model) -> Lowered:
     lowering.end_elements()
     # The kernel walks dofs and curves together.
     curved = sorted((p for p in model.parts if p.curve), key=lambda p: lowering.dof_of[p.name])
-    first_curve_field = {part.name: lowering.add_curve(part) for part in curved}
+    curve_fields = {part.name: lowering.add_curve(part) for part in curved}
     counts, tables = lowering.finish()
-    return Lowered(model, counts, tables, whole, parts, links, lowering.dof_of, first_curve_field)
+    return Lowered(model, counts, tables, whole, parts, links, lowering.dof_of, curve_fields)

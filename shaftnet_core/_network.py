@@ -176,14 +176,15 @@ class ShaftNetwork:
         self._kernel.restore(state)
 
     def _set_curve(self, name: str, points: tuple[tuple[float, float], ...] | None) -> None:
-        lowered = self._kernel.lowered
-        if len(points or ()) != len(lowered.parts[name].element.__dict__["curve"] or ()):
+        fields = self._kernel.lowered.curve_fields.get(name, ())
+        values = list(chain.from_iterable(points or ()))
+        if len(values) != len(fields):
             curves = {n: {"curve": c["curve"]} for n, c in self._overlay.items() if "curve" in c}
             resized = Kernel(lower(self._authored.model.overlaid(curves)))
             resized.continue_from(self._kernel)
             self._kernel = resized
-        elif points:
-            for field, value in enumerate(chain(*points), lowered.first_curve_field[name]):
+        else:
+            for field, value in zip(fields, values, strict=True):
                 self._kernel.request(field, value)
 
     def _check_ratio(self, name: str, ratio: float) -> None:

@@ -57,8 +57,13 @@ class Part(Element):
         return "a part" if name is None else f"part {name!r}"
 
     @property
-    def end_names(self) -> tuple[str, ...]:
-        return (self.name,)
+    def ends(self) -> dict[str, str]:
+        return {"name": self.name}
+
+    @property
+    def is_source(self) -> bool:
+        """Whether the machine's motion may start here."""
+        return bool(self.curve or self.torque > 0 or self.driven_speed)
 
     @classmethod
     def declare(cls, plan: Blueprint) -> None:

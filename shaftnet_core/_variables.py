@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 from ._component import Role, Variable, matching
 from ._errors import ModelError
 from ._fields import Number, Switch
-from ._kernel import Kernel
+from ._kernel import Kernel, fingerprint
 from ._lowering import Lowered, Place
 from ._state import Energy, LinkState, PartState, State, readings
 
@@ -28,69 +28,91 @@ class Binding:
     index: int  # in the kernel's outputs if it is one, else in its fields
 
 
-def _field_bindings(prefix: str, place: Place, undeclared: bool) -> Iterator[Binding]:
+def _field_variable(owner: str, name: str, field: Number | Switch, start: float) -> Variable:
+    full_name = f"{owner}.{camel(name)}" if owner else camel(name)
+    if isinstance(field, Switch):
+        return Variable(
+            full_name,
+            "input",
+            owner=owner,
+            meaning=field.meaning,
+            is_boolean=True,
+            discrete=True,
+            start=start,
+        )
+    return Variable(
+        full_name,
+        "fixed" if field.initial else "input" if owner else "tunable",
+        owner=owner,
+        meaning=field.meaning,
+        unit=field.unit,
+        discrete=field.discrete,
+        start=start,
+        minimum=-math.inf if field.clamp else 0.0 if field.positive else field.minimum,
+        zero_fault="give more than 0" if field.positive else None,
+    )
+
+
+def _field_bindings(owner: str, place: Place, undeclared: bool) -> Iterator[Binding]:
     for name, field in place.kind.fields.items():
         value = getattr(place.element, name)
-        if not isinstance(field, Number | Switch) or (value is None and not undeclared):
-            continue
-        full_name, start = prefix + camel(name), float(value or 0)
-        if isinstance(field, Switch):
-            variable = Variable(full_name, "input", field.meaning, None, True, True, start)
-        else:
-            role: Role = "fixed" if field.initial else "input" if prefix else "tunable"
-            minimum = -math.inf if field.clamp else 0.0 if field.positive else field.minimum
-            zero_fault = "give more than 0" if field.positive else None
-            variable = Variable(
-                *(full_name, role, field.meaning, field.unit, False, field.discrete),
-                *(start, minimum, zero_fault),
-            )
-        yield Binding(variable, place.first_field + place.kind.blueprint.slots[name])
+        if isinstance(field, Number | Switch) and (value is not None or undeclared):
+            variable = _field_variable(owner, name, field, float(value or 0))
+            yield Binding(variable, place.first_field + place.kind.blueprint.slots[name])
 
 
-def _curve_bindings(lowered: Lowered, part: str) -> Iterator[Binding]:
-    field = lowered.first_curve_field[part]
-    for number, point in enumerate(getattr(lowered.parts[part].element, "curve"), start=1):  # noqa: B009
-        for column, unit, value in zip(("rpm", "torque"), ("rpm", "N.m"), point, strict=True):
-            name, meaning = f"{part}.curve[{number}].{column}", f"Point {number} of the curve"
-            yield Binding(Variable(name, "tunable", meaning, unit, start=value), field)
-            field += 1
+def _curve_bindings(lowered: Lowered, owner: str) -> Iterator[Binding]:
+    for field in lowered.curve_fields.get(owner, ()):
+        point, column = divmod(field - lowered.curve_fields[owner].start, 2)
+        variable = Variable(
+            f"{owner}.curve[{point + 1}].{('rpm', 'torque')[column]}",
+            "tunable",
+            owner=owner,
+            meaning=f"{('Speed', 'Torque')[column]} at point {point + 1} of the curve",
+            unit=("rpm", "N.m")[column],
+            start=float(lowered.tables["authored"][field]),
+        )
+        yield Binding(variable, field)
 
 
 def settable_bindings(lowered: Lowered, undeclared: bool = False) -> Iterator[Binding]:
     """With `undeclared`, also the optional fields that the model leaves out."""
     for name, place in (lowered.parts | lowered.links).items():
-        yield from _field_bindings(name + ".", place, undeclared)
-        if name in lowered.first_curve_field:
-            yield from _curve_bindings(lowered, name)
+        yield from _field_bindings(name, place, undeclared)
+        yield from _curve_bindings(lowered, name)
     yield from _field_bindings("", lowered.whole, undeclared)
 
 
-def _output_bindings(prefix: str, place: Place, state_class: type) -> Iterator[Binding]:
+def _output_bindings(prefix: str, owner: str, place: Place, state_class: type) -> Iterator[Binding]:
     declared = readings(state_class)
     for index, name in enumerate(place.kind.blueprint.outputs, start=place.first_output):
         if reading := declared.get(name):
-            flag = reading.is_boolean
-            full_name = prefix + camel(name)
-            variable = Variable(full_name, "output", reading.meaning, reading.unit, flag, flag)
+            variable = Variable(
+                prefix + camel(name),
+                "output",
+                owner=owner,
+                meaning=reading.meaning,
+                unit=reading.unit,
+                is_boolean=reading.is_boolean,
+                discrete=reading.is_boolean,
+            )
             yield Binding(variable, index)
 
 
 def output_bindings(lowered: Lowered) -> Iterator[Binding]:
     for name, place in lowered.parts.items():
-        yield from _output_bindings(f"parts.{name}.", place, PartState)
+        yield from _output_bindings(f"parts.{name}.", name, place, PartState)
     for name, place in lowered.links.items():
-        yield from _output_bindings(f"links.{name}.", place, LinkState)
-    yield from _output_bindings("", lowered.whole, State)
-    yield from _output_bindings("energy.", lowered.whole, Energy)
+        yield from _output_bindings(f"links.{name}.", name, place, LinkState)
+    yield from _output_bindings("", "", lowered.whole, State)
+    yield from _output_bindings("energy.", "", lowered.whole, Energy)
 
 
 def exposed_bindings(lowered: Lowered) -> list[Binding]:
     """What an FMU shows, after the model's [fmu] lists: inputs, then parameters, then outputs."""
     lists = lowered.model.fmu
     settable, outputs = list(settable_bindings(lowered)), list(output_bindings(lowered))
-    live = [
-        b.variable.name for b in settable if b.variable.role != "fixed" and "." in b.variable.name
-    ]
+    live = [b.variable.name for b in settable if b.variable.owner and b.variable.role != "fixed"]
     candidates = {
         "inputs": (live, "field that `set` takes"),
         "outputs": ([binding.variable.name for binding in outputs], "state variable"),
@@ -125,6 +147,7 @@ class NetworkComponent:
         self._bindings = exposed_bindings(lowered)
         self.variables = [binding.variable for binding in self._bindings]
         self._kernel = Kernel(lowered)
+        self._fingerprint = fingerprint(lowered)
         self._running = False
         self._start_is_current = False
 
@@ -153,8 +176,10 @@ class NetworkComponent:
         self._kernel.step(step)
 
     def save(self) -> bytes:
-        return self._kernel.save() + bytes([self._running])
+        return self._fingerprint + self._kernel.save() + bytes([self._running])
 
     def restore(self, saved: bytes) -> None:
-        self._kernel.restore(saved[:-1])
+        if not saved.startswith(self._fingerprint):
+            raise ModelError("the state was saved under another version of shaftnet; use that one")
+        self._kernel.restore(saved[len(self._fingerprint) : -1])
         self._running, self._start_is_current = bool(saved[-1]), False

@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 #ifndef SN_API
-#define SN_API static
+#define SN_API static inline
 #endif
 
 /* ---- State: doubles only and no pointers, so that a copy is a saved state. -------------------

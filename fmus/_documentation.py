@@ -1,0 +1,51 @@
+"""An FMU's documentation folder: a page on the network and its variables, licences, and needs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+
+from shaftnet.core._compiler import Platform
+from shaftnet.core._diagram import diagram_svg
+from shaftnet.core._model import Model
+
+from ._description import Interface, generation_tool
+from ._native import fmi_header_licence
+from ._python_runtime import pythonfmu_licence
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=jinja2.select_autoescape(["html"]),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+
+
+def documentation_files(
+    model: Model, interface: Interface, runtime: str, targets: Sequence[Platform]
+) -> dict[str, bytes]:
+    rows = list(zip(interface.names, interface.variables, strict=True))
+    facts = {
+        "interface": interface,
+        "runtime": runtime,
+        "tool": generation_tool(),
+        "platforms": [target.name for target in targets],
+        "diagram": diagram_svg(model),
+        "groups": {
+            "Inputs": [row for row in rows if row[1].role == "input"],
+            "Parameters": [row for row in rows if row[1].role in ("tunable", "fixed")],
+            "Outputs": [row for row in rows if row[1].role == "output"],
+        },
+    }
+    texts = {
+        "index.html": TEMPLATES.get_template("index.html").render(facts),
+        "licenses/license.txt": TEMPLATES.get_template("license.txt").render(facts),
+        "licenses/fmi-headers.txt": fmi_header_licence(),
+    }
+    if runtime == "python":
+        needs = "externalDependencies.txt"
+        texts[needs] = TEMPLATES.get_template(needs).render(facts)
+        texts["licenses/pythonfmu.txt"] = pythonfmu_licence()
+    return {f"documentation/{name}": text.encode() for name, text in texts.items()}

@@ -1,0 +1,102 @@
+"""Exports a network as an FMI 2.0 co-simulation FMU."""
+
+import hashlib
+import uuid
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Literal, get_args
+
+from shaftnet.core import ModelError, ShaftNetwork
+from shaftnet.core._compiler import PLATFORMS, Platform, host_platform
+from shaftnet.core._component import Variable
+from shaftnet.core._errors import shown, suggest
+from shaftnet.core._files import FilePath, write_atomically
+from shaftnet.core._kernel import fingerprint
+from shaftnet.core._lowering import Lowered, lower
+from shaftnet.core._network import model_of
+from shaftnet.core._variables import exposed_bindings
+
+from . import _python_runtime
+from ._archive import zipped
+from ._description import Interface, model_description
+from ._documentation import documentation_files
+from ._names import identifier, structured_names
+from ._native import native_files, shared_sources
+
+Runtime = Literal["native", "python"]
+Naming = Literal["flat", "structured"]
+
+_NATIVE_PLATFORM_NAMES = ("linux64", "win64", "darwin64", "aarch64-darwin")
+# Simulink makes MATLAB names from the identifier, and those end at 63 characters.
+_LONGEST_IDENTIFIER = 48
+
+
+def export_fmu(
+    network: ShaftNetwork,
+    path: FilePath,
+    runtime: Runtime = "native",
+    *,
+    current: bool = False,
+    platforms: Iterable[str] | None = None,
+    naming: Naming = "flat",
+) -> Path:
+    """Writes the FMU, whole or not at all, and returns its path.
+
+    A "native" FMU needs nothing in its host; a "python" one needs Python with shaftnet.
+    `current` makes what `set` has changed the FMU's start values. `platforms` narrows the
+    binaries; "host" stands for this machine.
+    """
+    _check_choice("runtime", runtime, get_args(Runtime))
+    _check_choice("naming", naming, get_args(Naming))
+    if Path(path).suffix.lower() != ".fmu":
+        raise ModelError(f"{path}: is not named as an FMU; give a path that ends in .fmu")
+    targets = _choose_platforms(runtime, platforms)
+    lowered = lower(model_of(network, current))
+    bindings = exposed_bindings(lowered)
+    interface = make_interface(lowered, [binding.variable for binding in bindings], naming, runtime)
+    if runtime == "native":
+        source_file = interface.identifier + ".c"
+        files = native_files(lowered, bindings, interface, targets)
+    else:
+        source_file = None
+        data = lowered.model.as_data()
+        files = _python_runtime.python_files("NetworkSlave", data, interface, targets)
+    files |= documentation_files(lowered.model, interface, runtime, targets)
+    description = {"modelDescription.xml": model_description(interface, source_file)}
+    write_atomically(path, zipped(description | files))
+    return Path(path)
+
+
+def make_interface(
+    lowered: Lowered, variables: Sequence[Variable], naming: str, runtime: str
+) -> Interface:
+    name = lowered.model.name
+    names = structured_names(variables) if naming == "structured" else [v.name for v in variables]
+    # The GUID also guards saved states, so it covers the code that gives them their meaning.
+    digest = hashlib.sha256(fingerprint(lowered))
+    roles = [variable.role for variable in variables]
+    digest.update(repr((name, names, roles, runtime, dict(lowered.model.fmu))).encode())
+    for source in shared_sources():
+        digest.update(source.read_bytes())
+    guid = "{" + str(uuid.UUID(bytes=digest.digest()[:16], version=5)) + "}"
+    plain_name = identifier(name, "network")[:_LONGEST_IDENTIFIER]
+    return Interface(name, plain_name, guid, variables, names, naming)
+
+
+def _check_choice(option: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise ModelError(f"{option} = {shown(value)}: not offered; {suggest(value, choices)}")
+
+
+def _choose_platforms(runtime: str, names: Iterable[str] | None) -> list[Platform]:
+    host = host_platform().name
+    offered: Sequence[str]
+    if runtime == "native":
+        offered, default = tuple(PLATFORMS), (*_NATIVE_PLATFORM_NAMES, host)
+    else:
+        offered = default = _python_runtime.PLATFORM_NAMES
+    asked = default if names is None else [names] if isinstance(names, str) else names
+    chosen = [host if name == "host" else name for name in asked]
+    for name in chosen:
+        _check_choice(f"the {runtime} runtime's platform", name, offered)
+    return [PLATFORMS[name] for name in offered if name in chosen]

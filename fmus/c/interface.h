@@ -1,0 +1,53 @@
+/* What an exported network shows its host: named variables over the kernel's fields and outputs. */
+#ifndef SN_INTERFACE_H
+#define SN_INTERFACE_H
+
+#include "kernel.h"
+
+typedef enum { SN_INPUT, SN_TUNABLE, SN_FIXED, SN_OUTPUT } sn_role;
+
+/* The values that a variable takes. Each fault is the mend for a value that it does not take. */
+typedef struct {
+    double minimum;
+    const char *low_fault;
+    const char *zero_fault; /* NULL if it takes 0 */
+} sn_rule;
+
+typedef struct {
+    const char *name;
+    sn_role role;
+    int is_boolean;
+    int32_t index; /* in the kernel's outputs if it is one, else in its fields */
+    int32_t rule;
+} sn_variable;
+
+enum { SN_GUID_SIZE = 40 };
+
+/* A variable's value reference is its position. */
+typedef struct {
+    char guid[SN_GUID_SIZE];
+    const sn_model *model;
+    const sn_rule *rules;
+    uint32_t variable_count;
+    const sn_variable *variables;
+} sn_interface;
+
+static inline int sn_is_finite(double value) { return value - value == 0; }
+
+/* NULL if the variable takes the value. */
+static inline const char *sn_value_fault(const sn_interface *exported, const sn_variable *variable,
+                                         double value) {
+    const sn_rule *rule = &exported->rules[variable->rule];
+    if (!sn_is_finite(value)) return "give a finite number";
+    if (value < rule->minimum) return rule->low_fault;
+    return value == 0 ? rule->zero_fault : NULL;
+}
+
+/* The variable that sets a field of the kernel. */
+static inline const sn_variable *sn_variable_of_field(const sn_interface *exported, int32_t field) {
+    const sn_variable *variable = exported->variables;
+    while (variable->role == SN_OUTPUT || variable->index != field) variable++;
+    return variable;
+}
+
+#endif
