@@ -1,0 +1,185 @@
+"""The ways in which a run is compared with a known answer, and their tolerances."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from ._grid import Array, Grid
+
+ROUNDING = 1e-9
+"""The share of a signal's size that is allowed for rounding."""
+
+ClosedForm = Callable[[Grid], ArrayLike]
+
+
+class Basis(StrEnum):
+    """What a check compares with, which decides its tolerance."""
+
+    EXACT = "exact"
+    RECURRENCE = "recurrence"
+    FIRST_ORDER = "first order"
+    EVENT = "event"
+    FLAG = "flag"
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Simulated and expected values of one check in one run."""
+
+    time: Array
+    simulated: Array
+    expected: Array
+    tolerance: float
+    units: str
+
+    @property
+    def errors(self) -> Array:
+        with np.errstate(invalid="ignore"):
+            return np.abs(self.simulated - self.expected)
+
+    @property
+    def worst_row(self) -> int:
+        """The row with the largest error, or the first whose error is NaN."""
+        return int(np.argmax(self.errors))
+
+    @property
+    def error(self) -> float:
+        return float(self.errors[self.worst_row])
+
+    @property
+    def share(self) -> float:
+        """Error over tolerance. Infinite where either is not finite, so that NaN is a miss."""
+        if not (math.isfinite(self.error) and math.isfinite(self.tolerance)):
+            return math.inf
+        if self.tolerance > 0:
+            return self.error / self.tolerance
+        return math.inf if self.error > 0 else 0.0
+
+    @property
+    def passed(self) -> bool:
+        return self.share <= 1
+
+
+class Check(Protocol):
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def basis(self) -> Basis: ...
+
+    @property
+    def plot(self) -> bool:
+        """Whether the report draws this check as well as listing it."""
+
+    def compare(self, result: xr.Dataset, grid: Grid) -> Comparison: ...
+
+
+def column(result: xr.Dataset, name: str) -> Array:
+    return np.asarray(result[name].values, dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class Derived:
+    """A signal computed from a run's variables."""
+
+    label: str
+    units: str
+    compute: Callable[[xr.Dataset], Array]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A signal against its closed form, row by row.
+
+    The tolerance is `ROUNDING` times the closed form's largest magnitude, plus `bound`.
+    A closed form that is zero throughout takes its size from `scale`.
+    """
+
+    signal: str | Derived
+    expected: ClosedForm
+    basis: Basis
+    scale: float | None = None
+    bound: Callable[[Grid], float] | None = None
+    first_row: int = 0
+    plot: bool = False
+
+    @property
+    def label(self) -> str:
+        name = self.signal if isinstance(self.signal, str) else self.signal.label
+        return f"{name} at the end" if self.first_row == -1 else name
+
+    def compare(self, result: xr.Dataset, grid: Grid) -> Comparison:
+        if isinstance(self.signal, str):
+            simulated = column(result, self.signal)
+            units = result[self.signal].attrs.get("units", "")
+        else:
+            simulated, units = self.signal.compute(result), self.signal.units
+        rows = slice(self.first_row, None)
+        expected = np.broadcast_to(np.asarray(self.expected(grid), np.float64), grid.t.shape)[rows]
+        scale = float(np.abs(expected).max()) if self.scale is None else self.scale
+        tolerance = ROUNDING * scale + (self.bound(grid) if self.bound else 0.0)
+        return Comparison(grid.t[rows], simulated[rows], expected, tolerance, units)
+
+
+def exact(
+    signal: str | Derived, expected: ClosedForm, *, scale: float | None = None, plot: bool = False
+) -> Trace:
+    """A continuous closed form that implicit Euler reproduces at any step."""
+    return Trace(signal, expected, Basis.EXACT, scale=scale, plot=plot)
+
+
+def zero(signal: str | Derived, *, scale: float, plot: bool = False) -> Trace:
+    """A signal that stays at zero, to rounding in quantities of size `scale`."""
+    return exact(signal, lambda _: 0.0, scale=scale, plot=plot)
+
+
+def final(signal: str, value: float) -> Trace:
+    """The value that a run ends with."""
+    return Trace(signal, lambda _: value, Basis.EXACT, first_row=-1)
+
+
+def recurrence(signal: str, expected: ClosedForm, *, plot: bool = False) -> Trace:
+    """The closed form of the implicit Euler recurrence, which depends on the step."""
+    return Trace(signal, expected, Basis.RECURRENCE, plot=plot)
+
+
+def first_order(
+    signal: str, expected: ClosedForm, bound: Callable[[Grid], float], *, plot: bool = False
+) -> Trace:
+    """A continuous closed form, under an a-priori bound on the method's error."""
+    return Trace(signal, expected, Basis.FIRST_ORDER, bound=bound, plot=plot)
+
+
+def flag(signal: str | Derived, expected: ClosedForm) -> Trace:
+    """A flag or count that must be right after every step, with no tolerance."""
+    return Trace(signal, expected, Basis.FLAG, scale=0.0, first_row=1)
+
+
+@dataclass(frozen=True)
+class Event:
+    """The time at which `variable` reaches `value` and stays, right to one step.
+
+    The simulated time is the start of the first step that ends at that value. If the variable
+    leaves the value again, its last return is compared as well, so chatter is a miss.
+    """
+
+    label: str
+    time: float
+    variable: str
+    value: float
+    scale: float = 0.0
+    basis: Basis = Basis.EVENT
+    plot: bool = False
+
+    def compare(self, result: xr.Dataset, grid: Grid) -> Comparison:
+        step_ends = column(result, self.variable)[1:]
+        reached = np.abs(step_ends - self.value) <= ROUNDING * self.scale
+        arrivals = np.flatnonzero(np.diff(reached.astype(int), prepend=0) > 0)
+        times = grid.t[arrivals] if reached[-1] else np.array([math.nan])
+        return Comparison(times, times, np.full_like(times, self.time), grid.h, "s")

@@ -1,0 +1,65 @@
+"""Inputs that a case can both feed to an FMU and describe to a reader."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Protocol
+
+import numpy as np
+
+from ._grid import Array, Grid
+
+Table = tuple[list[float], list[float]]
+
+
+class Input(Protocol):
+    def table(self) -> Table:
+        """Times and values, as `simulate_fmu` takes them."""
+
+    def describe(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A piecewise-constant signal: each level holds from its time on, the first from 0.
+
+    Times are multiples of 0.1 s, where a step starts at every rate.
+    """
+
+    levels: Mapping[float, float]
+
+    def table(self) -> Table:
+        times, values = [0.0], [self.levels[0]]
+        for (_, before), (time, after) in pairwise(self.levels.items()):
+            times += [time, time]
+            values += [before, after]
+        return times, values
+
+    def describe(self) -> str:
+        return ", ".join(f"{level:g} from {time:g} s" for time, level in self.levels.items())
+
+    def held(self, grid: Grid) -> Array:
+        """The level during the step that ends in each row, and 0 in the first row."""
+        values = np.zeros_like(grid.t)
+        for time, level in self.levels.items():
+            values[grid.after(time)] = level
+        return values
+
+
+@dataclass(frozen=True)
+class Ramp:
+    """A signal that rises from 0 at a constant slope."""
+
+    slope: float
+    until: float
+
+    def table(self) -> Table:
+        return [0.0, self.until], [0.0, self.slope * self.until]
+
+    def describe(self) -> str:
+        return f"rising from 0 by {self.slope:g} per second"
+
+
+def integral(grid: Grid, held: Array) -> Array:
+    """The integral over time of a signal that is constant within each step. It is exact."""
+    return grid.h * np.cumsum(grid.step_torque(held))
