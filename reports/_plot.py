@@ -1,0 +1,221 @@
+"""The default plot of a run."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ._signals import Array, Mask, Run, Signal
+from ._style import COLOURS, GREY, printed_units, style_axes
+
+# Users' names are text, never mathtext or TeX.
+_PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+_LONGEST_LABEL = 30
+_MOST_LANES = 6
+_SLIP_COLOUR, _UNSETTLED_COLOUR = "#e69f00", "#c62828"
+# Every other line is dashed and on top, so that two wheels at one speed both show.
+_STROKES: tuple[dict[str, Any], ...] = ({}, {"linestyle": (0, (3, 2.5)), "zorder": 2.1})
+# A one-step torque this many times any lasting one would flatten the rest of its panel.
+_SPIKE_FACTOR = 4
+
+
+@dataclass(frozen=True)
+class _Panel:
+    quantity: str
+    signals: Sequence[Signal]
+    # A state is a value at an instant; a torque is of the step that ended in its row, and an
+    # input is held over the step that starts there.
+    kind: Literal["state", "torque", "input"] = "state"
+    shaded: bool = False
+
+    @property
+    def height(self) -> float:
+        """In inches, with room for the legend."""
+        legend = 0.2 * min(len(self.signals), len(COLOURS) + 1)
+        return max(1.1 if self.kind == "input" else 2.0, legend + 0.2)
+
+
+@dataclass(frozen=True, eq=False)
+class _Lane:
+    label: str
+    steps: Mask
+    colour: str
+
+
+class _NotebookFigure(Figure):
+    """Shows itself in a notebook, where a plain Figure needs pyplot to have set up a backend."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
+
+
+def plot(result: xr.Dataset) -> Figure:
+    """Draw a run: speeds, link torques, slip phases, varying inputs and the energy ledger.
+
+    Whatever the result lacks is left out. Each panel names up to eight lines and greys the rest;
+    to choose them, pass a selection such as `result[["parts.engine.speed"]]`. The figure is not
+    registered with pyplot: save it with `savefig`, or end a notebook cell with it.
+    """
+    run = Run(result)
+    panels, slips = _panels(run), run.slip_phases()
+    lanes = _lanes(slips, run.unsettled_steps())
+    heights = [0.22 * len(lanes)] * bool(lanes) + [panel.height for panel in panels]
+
+    figure = _NotebookFigure(figsize=(10, sum(heights) + 1.1), layout="constrained")
+    rows = list(
+        figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights).flat
+    )
+    if lanes:
+        _draw_lanes(rows[0], run, lanes)
+    for axes, panel in zip(rows[bool(lanes) :], panels, strict=True):
+        _draw_panel(axes, run.time, panel)
+        if slips and panel.shaded:
+            _shade(axes, run.spans(np.logical_or.reduce(list(slips.values()))))
+    rows[-1].set_xlabel("time (s)")
+    figure.align_ylabels(rows[bool(lanes) :])
+    if name := result.attrs.get("name"):
+        figure.suptitle(str(name), fontweight="bold", **_PLAIN)
+    return figure
+
+
+def _panels(run: Run) -> list[_Panel]:
+    speeds = run.states("parts", "speed") or run.states("parts", "rpm")
+    torques = _Panel("link torque", run.states("links", "torque"), "torque", shaded=True)
+    if not torques.signals:
+        torques = _Panel("applied torque", run.states("parts", "torque"), "torque", shaded=True)
+    panels = [
+        _Panel("speed", speeds, shaded=True),
+        torques,
+        *(_Panel("input", group, "input") for group in _by_units(run.varying_inputs())),
+        _Panel("energy", run.ledger()),
+    ]
+    return [panel for panel in panels if panel.signals] or [
+        _Panel("value", group, shaded=True) for group in _by_units(list(run.signals.values()))
+    ]
+
+
+def _by_units(signals: Sequence[Signal]) -> list[list[Signal]]:
+    groups: dict[str, list[Signal]] = {}
+    for signal in signals:
+        groups.setdefault(signal.units, []).append(signal)
+    return list(groups.values())
+
+
+def _lanes(slips: dict[str, Mask], unsettled: Mask) -> list[_Lane]:
+    lanes = [_Lane(f"{_shorten(name)} slips", steps, _SLIP_COLOUR) for name, steps in slips.items()]
+    if len(lanes) > _MOST_LANES:
+        rest = [lane.steps for lane in lanes[_MOST_LANES - 1 :]]
+        merged = _Lane(f"{len(rest)} more slip", np.logical_or.reduce(rest), _SLIP_COLOUR)
+        lanes[_MOST_LANES - 1 :] = [merged]
+    if unsettled.any():
+        lanes.append(_Lane("not settled", unsettled, _UNSETTLED_COLOUR))
+    return lanes
+
+
+def _draw_lanes(axes: Axes, run: Run, lanes: Sequence[_Lane]) -> None:
+    for row, lane in enumerate(lanes):
+        axes.axhline(row, color=GREY, linewidth=0.5, zorder=0)
+        # The edge keeps a single step visible in a long run.
+        axes.broken_barh(run.spans(lane.steps), (row - 0.3, 0.6), color=lane.colour, linewidth=0.6)
+        beside = axes.get_yaxis_transform()
+        axes.text(1.012, row, lane.label, transform=beside, va="center", fontsize=9, **_PLAIN)
+    axes.set_ylim(len(lanes) - 0.5, -0.5)
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0, labelleft=False)
+    axes.margins(x=0)
+
+
+def _shade(axes: Axes, spans: Sequence[tuple[float, float]]) -> None:
+    limits = axes.get_ylim()
+    axes.broken_barh(
+        spans,
+        (0, 1),
+        transform=axes.get_xaxis_transform(),
+        facecolor=_SLIP_COLOUR,
+        alpha=0.14,
+        zorder=0,
+    )
+    axes.set_ylim(limits)
+
+
+def _draw_panel(axes: Axes, time: Array, panel: _Panel) -> None:
+    named = _representatives(panel.signals)
+    others = [signal for signal in panel.signals if signal not in named]
+    grey = [_draw_line(axes, time, s, panel, color=GREY, linewidth=0.6) for s in others]
+    entries = []
+    for signal, colour, stroke in zip(named, COLOURS, cycle(_STROKES)):
+        line = _draw_line(axes, time, signal, panel, color=colour, **stroke)
+        entries.append((line, _shorten(signal.label)))
+    if grey:
+        entries.append((grey[0], f"{len(grey)} more"))
+    _draw_legend(axes, entries)
+
+    units = printed_units(panel.signals[0].units)
+    axes.set_ylabel(f"{panel.quantity} ({units})" if units else panel.quantity, **_PLAIN)
+    axes.margins(x=0)
+    style_axes(axes)
+    if panel.kind == "torque":
+        _crop_spikes(axes, panel.signals, units)
+
+
+def _representatives(signals: Sequence[Signal]) -> list[Signal]:
+    """As many signals as there are colours, spread evenly from the largest to the smallest."""
+    ranked = sorted(signals, key=lambda signal: -signal.peak)
+    ranks = np.linspace(0, len(ranked) - 1, min(len(ranked), len(COLOURS)))
+    chosen = [ranked[round(rank)] for rank in ranks]
+    return [signal for signal in signals if signal in chosen]
+
+
+def _draw_line(axes: Axes, time: Array, signal: Signal, panel: _Panel, **style: Any) -> Line2D:
+    values = signal.values
+    if panel.kind == "torque" and values.size > 1:
+        values = np.r_[values[1], values[1:]]  # No step ends in the first row.
+    drawstyle = {"state": "default", "torque": "steps-pre", "input": "steps-post"}[panel.kind]
+    style = {"linewidth": 1.5, "marker": "o" if values.size == 1 else ""} | style
+    return axes.plot(time, values, drawstyle=drawstyle, label=signal.label, **style)[0]
+
+
+def _draw_legend(axes: Axes, entries: Sequence[tuple[Line2D, str]]) -> None:
+    legend = axes.legend(
+        [line for line, _ in entries],
+        ["name"] * len(entries),
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        borderaxespad=0.3,
+        frameon=False,
+        fontsize=9,
+        labelspacing=0.35,
+    )
+    # Set afterwards, because older matplotlib drops labels that start with an underscore.
+    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=label, **_PLAIN)
+
+
+def _crop_spikes(axes: Axes, signals: Sequence[Signal], units: str) -> None:
+    """Scale to the torques that last, and say so: an impact's is only impulse over step."""
+    torques = np.nan_to_num([signal.values[1:] for signal in signals], posinf=0, neginf=0)
+    sizes = np.abs(torques)
+    lasting = float(np.minimum(sizes[:, 1:], sizes[:, :-1]).max(initial=0))
+    peak = float(sizes.max(initial=0))
+    if not _SPIKE_FACTOR * lasting < peak < 1e6 * lasting:
+        return
+    kept = torques[sizes <= lasting]
+    margin = 0.2 * lasting
+    axes.set_ylim(min(kept.min(), 0) - margin, max(kept.max(), 0) + margin)
+    note = f"one-step peaks of up to {peak:.5g} {units} run off the scale"
+    axes.set_title(note, loc="right", fontsize=8, color="#555b61", pad=2, **_PLAIN)
+
+
+def _shorten(name: str) -> str:
+    """Cut from the middle, since names in a long train differ at their ends."""
+    keep = _LONGEST_LABEL // 2
+    return name if len(name) <= _LONGEST_LABEL else f"{name[: keep - 1]}…{name[-keep:]}"
