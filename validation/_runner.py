@@ -31,7 +31,7 @@ FAMILIES: Mapping[str, Sequence[Case]] = {
 }
 
 # The packages that build, step or judge the FMUs.
-_PACKAGES = ("shaftnet", "fmpy", "ziglang", "numpy", "scipy")
+_PACKAGES = ("shaftnet", "fmpy", "ziglang", "numpy")
 
 Progress = Callable[[str, int, int], None]
 
