@@ -2,5 +2,6 @@
 
 from ._export import export_fmu
 from ._host import simulate_fmu
+from ._modelica import export_modelica
 
-__all__ = ["export_fmu", "simulate_fmu"]
+__all__ = ["export_fmu", "export_modelica", "simulate_fmu"]

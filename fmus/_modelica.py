@@ -1,0 +1,114 @@
+"""Exports a network as a Modelica package that steps the kernel's C sources in a sampled block."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from shaftnet.core import ModelError, ShaftNetwork
+from shaftnet.core._compiler import RUNTIME_SOURCE, kernel_sources
+from shaftnet.core._files import FilePath
+from shaftnet.core._lowering import Lowered, lower
+from shaftnet.core._network import model_of
+from shaftnet.core._variables import exposed_bindings
+
+from ._description import generation_tool
+from ._modelica_block import lay_out_icon, make_signals, modelica_string
+from ._modelica_folder import write_folder
+from ._names import identifier
+from ._tables import tables_source
+
+_HERE = Path(__file__).parent
+_KEYWORDS = """
+    algorithm and annotation block break class connect connector constant constrainedby der
+    discrete each else elseif elsewhen encapsulated end enumeration equation expandable extends
+    external false final flow for function if import impure in initial inner input loop model not
+    operator or outer output package parameter partial protected public pure record redeclare
+    replaceable return stream then true type when while within
+"""
+# A top-level package of one of these names would hide something that models need.
+_BUILT_IN = """
+    AssertionLevel Boolean Clock Complex Connections ExternalObject FillPattern Integer Modelica
+    ModelicaServices OpenModelica Real StateSelect String TextAlignment getInstanceName pre sample
+    time
+"""
+_RESERVED = frozenset((_KEYWORDS + _BUILT_IN).split())
+
+
+def export_modelica(network: ShaftNetwork, path: FilePath, *, current: bool = False) -> Path:
+    """Writes the package's folder, whole or not at all, and returns its path.
+
+    The folder's name is the package's, and the block is `<package>.Drivetrain`. An earlier export
+    is replaced unless it was edited. `current` makes what `set` has changed the start values.
+    """
+    package = Path(path).resolve().name
+    if package in _RESERVED or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", package):
+        fault = "is reserved in Modelica" if package in _RESERVED else "is no Modelica identifier"
+        raise ModelError(
+            f"{path}: the folder's name is the package's, and {package!r} {fault}; "
+            f"name it `{_package_name(package)}`"
+        )
+    write_folder(path, _package_files(lower(model_of(network, current)), package))
+    return Path(path)
+
+
+def default_package_name(network: ShaftNetwork) -> str:
+    return _package_name(model_of(network, False).name)
+
+
+def _package_name(name: str) -> str:
+    plain = identifier(name, "Network")
+    capitalised = plain[0].upper() + plain[1:]
+    return capitalised + "Network" if capitalised in _RESERVED else capitalised
+
+
+def _render(template: str, **values: object) -> bytes:
+    import jinja2
+
+    # Modelica and C both write nested arrays with Jinja's usual double braces.
+    environment = jinja2.Environment(
+        variable_start_string="${",
+        variable_end_string="}",
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    text = (_HERE / "templates" / template).read_text("utf-8")
+    return environment.from_string(text).render(values).encode()
+
+
+def _shared_sources() -> dict[str, bytes]:
+    kernel = [source for source in kernel_sources() if source != RUNTIME_SOURCE]
+    sources = (*kernel, _HERE / "c" / "interface.h", _HERE / "c" / "modelica_block.c")
+    return {source.name: source.read_text("utf-8").encode() for source in sources}
+
+
+def _package_files(lowered: Lowered, package: str) -> dict[str, bytes]:
+    bindings = exposed_bindings(lowered)
+    signals = make_signals([binding.variable for binding in bindings])
+    inputs = [signal for signal in signals if signal.variable.role == "input"]
+    outputs = [signal for signal in signals if signal.variable.role == "output"]
+    prefix = f"shaftnet_{package}"
+    icon = lay_out_icon(inputs, outputs)
+    sources = _shared_sources()
+    files = {f"Resources/Include/shaftnet/{name}": data for name, data in sources.items()}
+    files[f"Resources/Include/{prefix}.c"] = _render(
+        "modelica_tables.c",
+        package=package,
+        prefix=prefix,
+        sources_digest="0x" + hashlib.sha256(b"".join(sources.values())).hexdigest()[:15],
+        tables=tables_source(lowered, bindings, [s.name for s in signals], "", prefix),
+    )
+    files["package.mo"] = _render(
+        "package.mo",
+        package=package,
+        prefix=prefix,
+        title=modelica_string(f"The shaft network {lowered.model.name}"),
+        tool=generation_tool(),
+        inputs=inputs,
+        parameters=[s for s in signals if s.variable.role in ("fixed", "tunable")],
+        outputs=outputs,
+        # An empty array need not survive a tool's code generation.
+        held_count=max(len(inputs), 1),
+        icon=icon,
+    )
+    return files

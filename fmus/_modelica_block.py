@@ -1,0 +1,116 @@
+"""A network's variables as the declarations and the icon of a Modelica block."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from shaftnet.core._component import Variable
+
+from ._names import structured_names, unique_identifiers
+
+_UNITS = {"rpm": "rev/min"}
+# In icon coordinates.
+_PIN_PITCH = 20
+_LETTER_WIDTH = 9
+_EMBLEM_HALF_WIDTH = 50
+_LEAST_HALF_SIZE = 100
+
+
+def modelica_string(text: str) -> str:
+    printable = "".join(letter if letter.isprintable() else " " for letter in text)
+    return '"' + printable.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+@dataclass(frozen=True)
+class Signal:
+    """An input, parameter or output. Its properties are Modelica text."""
+
+    name: str
+    variable: Variable
+
+    @property
+    def type(self) -> str:
+        return "Boolean" if self.variable.is_boolean else "Real"
+
+    @property
+    def start(self) -> str:
+        value = float(self.variable.start or 0)
+        return str(bool(value)).lower() if self.variable.is_boolean else repr(value)
+
+    @property
+    def attributes(self) -> str:
+        variable, attributes = self.variable, []
+        if variable.unit:
+            attributes.append(f'unit = "{_UNITS.get(variable.unit, variable.unit)}"')
+        if variable.role == "input":
+            attributes.append(f"start = {self.start}")
+        elif math.isfinite(variable.minimum) and not variable.is_boolean:
+            attributes.append(f"min = {float(variable.minimum)!r}")
+        return f"({', '.join(attributes)})" if attributes else ""
+
+    @property
+    def description(self) -> str:
+        return modelica_string(f"{self.variable.meaning} ({self.variable.name})")
+
+    @property
+    def group(self) -> str:
+        return modelica_string(self.variable.owner or "Parameters")
+
+    @property
+    def as_real(self) -> str:
+        return f"if {self.name} then 1.0 else 0.0" if self.variable.is_boolean else self.name
+
+
+def make_signals(variables: Sequence[Variable]) -> list[Signal]:
+    """A name made from a user's has an underscore, which no keyword or name of the block has."""
+    names = unique_identifiers(structured_names(variables)).values()
+    return [Signal(name, variable) for name, variable in zip(names, variables, strict=True)]
+
+
+def _extent(left: int, bottom: int, right: int, top: int) -> str:
+    return "{{" + f"{left}, {bottom}" + "}, {" + f"{right}, {top}" + "}}"
+
+
+@dataclass(frozen=True)
+class Pin:
+    signal: Signal
+    connector: str
+    side: Literal["Left", "Right"]
+    extent: str
+    label_extent: str
+
+
+@dataclass(frozen=True)
+class Icon:
+    extent: str
+    title_extent: str
+    pins: Sequence[Pin]
+
+
+def lay_out_icon(inputs: Sequence[Signal], outputs: Sequence[Signal]) -> Icon:
+    """Inputs down the left edge and outputs down the right, each with its name inside."""
+    longest = max((len(signal.name) for signal in (*inputs, *outputs)), default=0)
+    label_width = _PIN_PITCH * math.ceil(longest * _LETTER_WIDTH / _PIN_PITCH)
+    half_pitch = _PIN_PITCH // 2
+    right = max(_LEAST_HALF_SIZE, _EMBLEM_HALF_WIDTH + label_width + half_pitch)
+    top = max(_LEAST_HALF_SIZE, half_pitch * (max(len(inputs), len(outputs)) + 1))
+
+    def pin(signal: Signal, row: int, rows: int) -> Pin:
+        y = half_pitch * (rows - 1) - _PIN_PITCH * row
+        is_input = signal.variable.role == "input"
+        x = -right - _PIN_PITCH if is_input else right
+        label_x = -right + half_pitch if is_input else right - half_pitch - label_width
+        return Pin(
+            signal,
+            signal.type + ("Input" if is_input else "Output"),
+            "Left" if is_input else "Right",
+            _extent(x, y - half_pitch, x + _PIN_PITCH, y + half_pitch),
+            _extent(label_x, y - half_pitch + 2, label_x + label_width, y + half_pitch - 2),
+        )
+
+    return Icon(
+        _extent(-right, -top, right, top),
+        _extent(-right, top + half_pitch, right, top + half_pitch + 2 * _PIN_PITCH),
+        [pin(s, row, len(side)) for side in (inputs, outputs) for row, s in enumerate(side)],
+    )

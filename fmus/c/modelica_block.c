@@ -1,0 +1,110 @@
+/* The external functions of an exported Modelica block.
+ *
+ * A Modelica tool may call a function any number of times for one instant, so each call names the
+ * state that it wants, and repeating a call changes nothing. Arrays hold the inputs, the
+ * parameters or the outputs in the interface's order, with Booleans as 0 and 1.
+ */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "ModelicaUtilities.h"
+
+#include "interface.h"
+#include "kernel.c"
+
+typedef struct {
+    const sn_interface *exported;
+    const char *name;
+    sn_kernel *kernel;
+    double start_time;
+    double period;
+    double steps; /* taken since the start; a double, because a long run outgrows an int */
+} sn_block;
+
+static inline void *sn_block_open(const sn_interface *exported, const char *name) {
+    /* One allocation: the block, the kernel, the name. */
+    const size_t kernel_start = (sizeof(sn_block) / sizeof(double) + 1) * sizeof(double);
+    const size_t name_start = kernel_start + sn_size(exported->model);
+    char *memory = calloc(1, name_start + strlen(name) + 1);
+    if (!memory) ModelicaFormatError("%s: out of memory", name);
+    sn_block *block = (void *)memory;
+    block->exported = exported;
+    block->name = strcpy(memory + name_start, name);
+    block->kernel = sn_open(exported->model, memory + kernel_start);
+    return block;
+}
+
+static inline void sn_block_close(void *block) { free(block); }
+
+static inline double sn_block_time(const sn_block *block) {
+    return block->start_time + block->steps * block->period;
+}
+
+/* Ends the run if there is a fault. */
+static inline void sn_block_check(const sn_block *block, const char *variable, double value,
+                                  const char *fault) {
+    if (!fault) return;
+    ModelicaFormatError("%s.%s = %.12g at t = %.12g s: %s", block->name, variable, value,
+                        sn_block_time(block), fault);
+}
+
+static inline void sn_block_check_status(const sn_block *block, sn_status status) {
+    if (status == SN_BAD_CURVE) {
+        const int32_t field = sn_faulty_field(block->kernel);
+        sn_block_check(block, sn_variable_of_field(block->exported, field)->name,
+                       sn_requested(block->kernel, field), sn_explain(status));
+    } else if (status != SN_OK) {
+        ModelicaFormatError("%s at t = %.12g s: %s", block->name, sn_block_time(block),
+                            sn_explain(status));
+    }
+}
+
+static inline void sn_block_set(sn_block *block, const double *values, int are_inputs) {
+    const sn_interface *exported = block->exported;
+    for (uint32_t v = 0; v < exported->variable_count; v++) {
+        const sn_variable *variable = &exported->variables[v];
+        if (variable->role == SN_OUTPUT || (variable->role == SN_INPUT) != are_inputs) continue;
+        const double value = *values++;
+        sn_block_check(block, variable->name, value, sn_value_fault(exported, variable, value));
+        (are_inputs ? sn_request : sn_author)(block->kernel, variable->index, value);
+    }
+}
+
+static inline void sn_block_read(const sn_block *block, double *outputs) {
+    for (uint32_t v = 0; v < block->exported->variable_count; v++) {
+        const sn_variable *variable = &block->exported->variables[v];
+        if (variable->role == SN_OUTPUT) *outputs++ = sn_read(block->kernel, variable->index);
+    }
+}
+
+/* The outputs at the start of a run. */
+static inline void sn_block_start(void *object, double time, double period,
+                                  const double *parameters, double *outputs) {
+    sn_block *block = object;
+    block->start_time = time;
+    block->steps = block->period = 0;
+    if (!(period > 0 && sn_is_finite(period)))
+        sn_block_check(block, "samplePeriod", period, "give a finite number above 0");
+    block->period = period;
+    sn_reset(block->kernel);
+    sn_block_set(block, parameters, 0);
+    sn_block_check_status(block, sn_start(block->kernel, time));
+    sn_block_read(block, outputs);
+}
+
+/* The outputs after `steps` periods, the last of them under `inputs`. */
+static inline void sn_block_advance(void *object, double steps, const double *inputs,
+                                    double *outputs) {
+    sn_block *block = object;
+    if (steps == block->steps + 1) {
+        sn_block_set(block, inputs, 1);
+        sn_block_check_status(block, sn_step(block->kernel, block->period));
+        block->steps = steps;
+    } else if (steps != block->steps) {
+        ModelicaFormatError("%s stands at sample %.0f and cannot jump to sample %.0f; run from the "
+                            "start, or use the FMU, which can save and restore its state",
+                            block->name, block->steps, steps);
+    }
+    sn_block_read(block, outputs);
+}

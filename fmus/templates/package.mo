@@ -1,0 +1,122 @@
+{% macro external() %}
+annotation(
+        Include = "#include \"${prefix}.c\"",
+        IncludeDirectory = "modelica://${package}/Resources/Include");
+{%- endmacro %}
+{% macro triangle(color, fill) %}
+annotation(Icon(graphics = {Polygon(
+        points = {{-100, 100}, {100, 0}, {-100, -100}, {-100, 100}},
+        lineColor = ${color}, fillColor = ${fill}, fillPattern = FillPattern.Solid)}));
+{%- endmacro %}
+within;
+package ${package} ${title}
+  block Drivetrain "The network, stepped once every sample period"
+    parameter Real samplePeriod(unit = "s") = 0.01 "Time between two samples";
+{% for parameter in parameters %}
+    parameter ${parameter.type} ${parameter.name}${parameter.attributes} = ${parameter.start}
+      ${parameter.description}
+      annotation(Dialog(group = ${parameter.group}));
+{% endfor %}
+
+{% for pin in icon.pins %}
+    Interfaces.${pin.connector} ${pin.signal.name}${pin.signal.attributes}
+      ${pin.signal.description}
+      annotation(Placement(transformation(extent = ${pin.extent})));
+{% endfor %}
+  protected
+    parameter Real startTime(unit = "s", fixed = false);
+    Internal.Kernel kernel = Internal.Kernel(getInstanceName());
+    discrete Real steps(start = -1, fixed = true) "Steps taken; the first sample takes none";
+    discrete Real held[${held_count}](each start = 0, each fixed = true) "Inputs at the last sample";
+    discrete Real results[${outputs | length}] "Outputs at the last sample";
+  initial equation
+    startTime = time;
+    results = Internal.start(kernel, time, samplePeriod, {
+      ${parameters | map(attribute="as_real") | join(",\n      ")}});
+  equation
+    // Outputs follow from the inputs of the sample before, so feedback makes no algebraic loop.
+    when sample(startTime, samplePeriod) then
+      steps = pre(steps) + 1;
+      results = Internal.advance(kernel, steps, pre(held));
+    end when;
+    when sample(startTime, samplePeriod) then
+{% for input in inputs %}
+      held[${loop.index}] = ${input.as_real};
+{% else %}
+      held[1] = 0;
+{% endfor %}
+    end when;
+{% for output in outputs %}
+    ${output.name} = results[${loop.index}]${" > 0.5" if output.type == "Boolean" else ""};
+{% endfor %}
+    annotation(
+      defaultComponentName = "drivetrain",
+      Diagram(coordinateSystem(extent = ${icon.extent})),
+      Icon(coordinateSystem(extent = ${icon.extent}), graphics = {
+        Rectangle(extent = ${icon.extent}, lineColor = {0, 0, 127},
+          fillColor = {255, 255, 255}, fillPattern = FillPattern.Solid),
+        Rectangle(extent = {{-40, -4}, {40, 4}}, fillColor = {192, 192, 192},
+          fillPattern = FillPattern.HorizontalCylinder),
+        Rectangle(extent = {{-24, -30}, {-8, 30}}, fillColor = {192, 192, 192},
+          fillPattern = FillPattern.HorizontalCylinder),
+        Rectangle(extent = {{8, -16}, {24, 16}}, fillColor = {192, 192, 192},
+          fillPattern = FillPattern.HorizontalCylinder),
+{% for pin in icon.pins %}
+        Text(extent = ${pin.label_extent}, textString = "${pin.signal.name}",
+          horizontalAlignment = TextAlignment.${pin.side}),
+{% endfor %}
+        Text(extent = ${icon.title_extent}, textString = "%name", textColor = {0, 0, 255})}),
+      Documentation(info = "<html>
+<p>Every <code>samplePeriod</code> from the start of the run, the block shows the network's state
+at that time, and reads the inputs that it holds over the next period.</p>
+<p>Connect each input, or give it a value in a modifier. To turn inputs into parameters or to
+have fewer outputs, edit the <code>[fmu]</code> lists of the model file and export again.</p>
+</html>"));
+  end Drivetrain;
+
+  package Interfaces "Connectors that connect to those of Modelica.Blocks.Interfaces"
+    connector RealInput = input Real
+      ${triangle("{0, 0, 127}", "{0, 0, 127}")}
+    connector RealOutput = output Real
+      ${triangle("{0, 0, 127}", "{255, 255, 255}")}
+    connector BooleanInput = input Boolean
+      ${triangle("{255, 0, 255}", "{255, 0, 255}")}
+    connector BooleanOutput = output Boolean
+      ${triangle("{255, 0, 255}", "{255, 255, 255}")}
+  end Interfaces;
+
+  package Internal "Calls into the C sources"
+    class Kernel
+      extends ExternalObject;
+      function constructor
+        input String name;
+        output Kernel kernel;
+      external "C" kernel = ${prefix}_open(name) ${external()}
+      end constructor;
+
+      function destructor
+        input Kernel kernel;
+      external "C" sn_block_close(kernel) ${external()}
+      end destructor;
+    end Kernel;
+
+    impure function start
+      input Kernel kernel;
+      input Real startTime;
+      input Real period;
+      input Real parameters[${parameters | length}];
+      output Real results[${outputs | length}];
+    external "C" sn_block_start(kernel, startTime, period, parameters, results) ${external()}
+    end start;
+
+    impure function advance
+      input Kernel kernel;
+      input Real steps;
+      input Real held[${held_count}];
+      output Real results[${outputs | length}];
+    external "C" sn_block_advance(kernel, steps, held, results) ${external()}
+    end advance;
+  end Internal;
+
+  annotation(Documentation(info = "<html><p>Generated by ${tool}.</p></html>"));
+end ${package};
