@@ -28,6 +28,7 @@ package ${package} ${title}
     Internal.Kernel kernel = Internal.Kernel(getInstanceName());
     discrete Real steps(start = -1, fixed = true) "Steps taken; the first sample takes none";
     discrete Real held[${held_count}](each start = 0, each fixed = true) "Inputs at the last sample";
+    discrete Real applied[${held_count}](each start = 0, each fixed = true) "Inputs of the last step";
     discrete Real results[${outputs | length}] "Outputs at the last sample";
   initial equation
     startTime = time;
@@ -37,7 +38,11 @@ package ${package} ${title}
     // Outputs follow from the inputs of the sample before, so feedback makes no algebraic loop.
     when sample(startTime, samplePeriod) then
       steps = pre(steps) + 1;
-      results = Internal.advance(kernel, steps, pre(held));
+      // One by one, because OpenModelica 1.27 drops the pre() from a function's array argument.
+{% for index in range(1, held_count + 1) %}
+      applied[${index}] = pre(held[${index}]);
+{% endfor %}
+      results = Internal.advance(kernel, steps, applied);
     end when;
     when sample(startTime, samplePeriod) then
 {% for input in inputs %}
@@ -112,9 +117,9 @@ have fewer outputs, edit the <code>[fmu]</code> lists of the model file and expo
     impure function advance
       input Kernel kernel;
       input Real steps;
-      input Real held[${held_count}];
+      input Real inputs[${held_count}];
       output Real results[${outputs | length}];
-    external "C" sn_block_advance(kernel, steps, held, results) ${external()}
+    external "C" sn_block_advance(kernel, steps, inputs, results) ${external()}
     end advance;
   end Internal;
 
