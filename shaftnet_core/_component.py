@@ -69,7 +69,7 @@ class Component(Protocol):
 
 
 def matching(patterns: Iterable[str], names: Iterable[str], what: str) -> set[str]:
-    """The names that the patterns select. `*` is a wildcard, and a curve's name takes its points."""
+    """The names that the patterns select. `*` is a wildcard; a curve's name takes its points."""
     known = dict.fromkeys(names)
     selected: set[str] = set()
     problems = []

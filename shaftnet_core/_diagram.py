@@ -38,7 +38,7 @@ def _caption(element: Part | Link) -> str:
 
 
 def _arrange(model: Model) -> dict[str, tuple[int, float]]:
-    """name -> (column, row): a breadth-first tree, each node level with the middle of its branch."""
+    """name -> (column, row): a breadth-first tree, each node at the middle of its branch."""
     neighbours: dict[str, list[str]] = defaultdict(list)
     for link in model.links:
         neighbours[link.name] += link.ends.values()

@@ -63,8 +63,7 @@ class Element(BaseModel):
 
     @classmethod
     def declare(cls, plan: Blueprint) -> None:
-        """States the rows and outputs that the fields stand for."""
-        raise NotImplementedError
+        """States the rows and outputs that the fields stand for, if the kernel is to solve it."""
 
     @property
     def ends(self) -> dict[str, str]:
@@ -93,7 +92,7 @@ def kind_of(element_class: type[Element]) -> Kind:
         if type(None) in get_args(hint):
             optional.add(name)
             hint = get_args(hint)[0]
-        fields |= {name: note for note in get_args(hint) if isinstance(note, Field)}
+        fields.update((name, note) for note in get_args(hint) if isinstance(note, Field))
     ends = tuple(name for name, field in fields.items() if isinstance(field, End))
     # An element that names no parts is one, and acts on itself.
     blueprint = Blueprint(fields, optional, len(ends) or 1)

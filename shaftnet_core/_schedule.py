@@ -49,9 +49,9 @@ def make_grid(start: float, duration: float, step: float, column_count: int) -> 
     steps = duration / step
     if (size := 8 * (steps + 1) * (column_count + 1)) > _MOST_RESULT_BYTES:
         raise ModelError(
-            f"duration = {duration:g} at step = {step:g} would make a result of {size / 1e9:.3g} GB,"
-            f" over the limit of {_MOST_RESULT_BYTES / 1e9:g}; record fewer `outputs`, or lengthen "
-            "the step and keep the accuracy with `maxStep`"
+            f"duration = {duration:g} at step = {step:g} would make {size / 1e9:.3g} GB of "
+            f"results, over the limit of {_MOST_RESULT_BYTES / 1e9:g}; record fewer `outputs`, or "
+            "lengthen the step and keep the accuracy with `maxStep`"
         )
     is_whole = abs(steps - round(steps)) <= _SAME_TIME + 1e-15 * steps and steps > 0.5
     count = round(steps) if is_whole else math.ceil(steps)
@@ -86,11 +86,12 @@ def _sample_table(table: Any, variable: Variable, grid: Grid) -> Array:
     following = np.searchsorted(times, at + tolerance, side="right")
     before, after = np.maximum(following - 1, 0), np.minimum(following, len(times) - 1)
     holds = table[2] == "discrete" if len(table) == 3 else variable.discrete
+    held: Array = values[before]
     if holds or variable.is_boolean:
-        return values[before]
+        return held
     span = times[after] - times[before]
     share = np.clip((at - times[before]) / np.where(span > 0, span, np.inf), 0, 1)
-    sampled: Array = values[before] + share * (values[after] - values[before])
+    sampled: Array = held + share * (values[after] - held)
     return sampled
 
 

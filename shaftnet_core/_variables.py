@@ -117,7 +117,8 @@ def exposed_bindings(lowered: Lowered) -> list[Binding]:
         "inputs": (live, "field that `set` takes"),
         "outputs": ([binding.variable.name for binding in outputs], "state variable"),
     }
-    chosen, problems = {}, []
+    chosen = {}
+    problems: list[str] = []
     for key, patterns in lists.items():
         try:
             chosen[key] = matching(patterns, *candidates[key])

@@ -105,6 +105,13 @@ static double sn_curve_end_speed(const sn_kernel *k, int32_t index) {
     return k->masses[dof].base + k->motion.change[dof];
 }
 
+/* The speeds that a curve covers: the scale for a speed on it, however near that is to 0. */
+static double sn_curve_span(const sn_kernel *k, int32_t index) {
+    const sn_curve *curve = &k->model->curves[index];
+    const sn_row *rows = k->rows + curve->first_row;
+    return rows[curve->point_count - 1].target - rows[0].target;
+}
+
 /* Whether the linearisation gives the curve's true torque at the speed that the solve found. */
 static int sn_rise_is_met(sn_kernel *k, int32_t index) {
     const sn_rise *rise = &k->rises[index];
@@ -113,7 +120,8 @@ static int sn_rise_is_met(sn_kernel *k, int32_t index) {
     const double speed = sn_curve_end_speed(k, index);
     if (!steep && speed >= rise->from && speed <= rise->to) return 1;
     sn_bound_rounding(k);
-    const double rounding = SN_ROUNDING * (sn_abs(k->masses[dof].base) + k->size.change[dof]);
+    const double rounding =
+        SN_ROUNDING * (sn_abs(k->masses[dof].base) + k->size.change[dof] + sn_curve_span(k, index));
     if (steep) return sn_abs(speed - rise->anchor) <= rounding + 1e-12 * sn_abs(speed);
     return speed >= rise->from - rounding && speed <= rise->to + rounding;
 }

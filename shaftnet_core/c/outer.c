@@ -8,6 +8,9 @@
 
 enum { SN_OUTER_ROUNDS = 60, SN_BOLD_ROUNDS = 6, SN_RUNAWAY_LIMIT = 3 };
 
+/* Unknowns are scaled by their size, but by no less than this share of their like's. */
+#define SN_LEAST_SCALE 1e-3
+
 static void sn_set_bound(sn_live_row *live, double bound) {
     live->low = -bound;
     live->high = bound;
@@ -20,8 +23,13 @@ static double sn_follower_slope(const sn_kernel *k, int32_t row) {
     return k->motion.torque[sn_leader(k, row)] < 0 ? -k->rows[row].gain : k->rows[row].gain;
 }
 
+/* An idle follower's torques are all rounding, so it is judged by the other torques on its dofs. */
 static double sn_follower_rounding(const sn_kernel *k, int32_t row) {
-    return SN_ROUNDING * (k->rows[row].gain * k->size.torque[sn_leader(k, row)] + k->size.torque[row]);
+    const sn_live_row *leader = &k->live_rows[sn_leader(k, row)];
+    double size = k->rows[row].gain * k->size.torque[sn_leader(k, row)] + k->size.torque[row];
+    for (int32_t e = leader->first_entry; e < leader->end_entry; e++)
+        size += k->masses[k->model->entry_dofs[e]].torque_size;
+    return SN_ROUNDING * size;
 }
 
 /* bound = max(floor, gain |leader's T|). Returns whether every follower keeps to it. */
@@ -57,17 +65,20 @@ static void sn_add_unknown(sn_outer *outer, sn_unknown unknown, double residual)
 static int sn_gather_unknowns(sn_kernel *k) {
     sn_outer *outer = &k->outer;
     int any_curve = 0;
+    double least_scale = 0;
     outer->count = 0;
+    for (int32_t n = 0; n < k->followers.count; n++)
+        least_scale = sn_max(least_scale, SN_LEAST_SCALE * outer->wanted[n]);
     for (int32_t n = 0; n < k->followers.count; n++) {
         const int32_t i = k->followers.rows[n];
         const double bound = k->live_rows[i].high, wanted = outer->wanted[n];
         if (sn_follower_is_unknown(k, n))
-            sn_add_unknown(outer, (sn_unknown){i, -1, wanted + bound}, wanted - bound);
+            sn_add_unknown(outer, (sn_unknown){i, -1, wanted + bound + least_scale}, wanted - bound);
     }
     for (int32_t c = 0; c < k->model->curve_count; c++) {
         if (!sn_rise_is_steep(&k->rises[c])) continue;
         const double speed = sn_curve_end_speed(k, c), anchor = k->rises[c].anchor;
-        const double scale = sn_abs(speed) + sn_abs(anchor) + 1e-9;
+        const double scale = sn_abs(speed) + sn_abs(anchor) + SN_LEAST_SCALE * sn_curve_span(k, c);
         sn_add_unknown(outer, (sn_unknown){-1, c, scale}, speed - anchor);
         any_curve = 1;
     }
@@ -171,11 +182,11 @@ static void sn_take_outer_step(sn_kernel *k, int32_t round) {
     for (int32_t n = 0; n < k->followers.count; n++) {
         sn_live_row *live = &k->live_rows[k->followers.rows[n]];
         const double wanted = outer->wanted[n];
+        const double excess = sn_abs(k->motion.torque[k->followers.rows[n]]) - wanted;
         if (sn_follower_is_unknown(k, n)) continue;
         /* Late on, held followers move half way, which stops two of them trading a load for ever. */
-        const int halve = round >= SN_BOLD_ROUNDS && !live->side &&
-                          sn_abs(wanted - live->high) >= 1e-3 * wanted;
-        sn_set_bound(live, halve ? (wanted + live->high) / 2 : wanted);
+        const int halve = round >= SN_BOLD_ROUNDS && !live->side && excess > 1e-3 * wanted;
+        sn_set_bound(live, halve ? wanted + excess / 2 : wanted);
     }
     for (int32_t u = 0; u < outer->count; u++) {
         const sn_unknown *unknown = &outer->unknowns[u];
