@@ -12,6 +12,26 @@ from ._native import package_folder
 
 PLATFORM_NAMES = ("linux64", "win64")
 RECIPE_FILE = "component.json"
+RECIPE_FORMAT = 1
+
+_MODULE_SOURCE = """\
+import ctypes
+import sys
+
+# For each instance, pythonfmu runs this file and then drops a reference to its globals that it
+# never took. Without one to spare, the second instance crashes the host.
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(globals()))
+
+try:
+    from shaftnet.fmus import _slave
+except ImportError as error:
+    print(f"This FMU needs shaftnet: {{error}}; install it in {{sys.prefix}}", file=sys.stderr)
+    raise
+
+
+class Fmu(_slave.{slave_class}):
+    pass
+"""
 
 
 def pythonfmu_licence() -> str:
@@ -26,16 +46,18 @@ def python_files(
     # All FMUs in a process share one interpreter, so each needs a module name of its own.
     module = "shaftnet_fmu_" + interface.guid.strip("{}").replace("-", "")
     recipe = {
-        "format": 1,
+        "format": RECIPE_FORMAT,
         "guid": interface.guid,
         # By name, so that the FMU outlives a release that adds variables.
-        "variables": [variable.name for variable in interface.variables],
+        "variables": {
+            host_name: variable.name
+            for host_name, variable in zip(interface.names, interface.variables, strict=True)
+        },
         "data": data,
     }
-    stub = f"from shaftnet.fmus import _slave\n\n\nclass Fmu(_slave.{slave_class}):\n    pass\n"
     files = {
         "resources/slavemodule.txt": module.encode(),
-        f"resources/{module}.py": stub.encode(),
+        f"resources/{module}.py": _MODULE_SOURCE.format(slave_class=slave_class).encode(),
         f"resources/{RECIPE_FILE}": json.dumps(recipe, indent=1).encode(),
     }
     binaries = package_folder("pythonfmu") / "resources" / "binaries"

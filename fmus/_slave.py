@@ -2,15 +2,21 @@
 
 Exported FMUs import this module and subclass its slaves by name, so those names must stay.
 
-pythonfmu cannot return fmi2Error, and turns an exception into fmi2Fatal. So a refused call is
-logged and changes nothing, and the next step ends the run.
+pythonfmu cannot return fmi2Error. It turns an exception into fmi2Fatal, and then frees the slave
+twice. So no exception leaves a call: a refused call is logged and changes nothing, and the next
+step ends the run.
 """
 
+import contextlib
 import json
+import logging
 import math
 import struct
+import sys
+import traceback
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +24,12 @@ from pythonfmu import Fmi2Slave
 from pythonfmu.enums import Fmi2Status
 
 from shaftnet.core import ModelError, SimulationError
-from shaftnet.core._component import Component
+from shaftnet.core._component import Component, Variable
 from shaftnet.core._lowering import lower
 from shaftnet.core._model import check_model
 from shaftnet.core._variables import NetworkComponent
 
-from ._python_runtime import RECIPE_FILE
+from ._python_runtime import RECIPE_FILE, RECIPE_FORMAT
 
 _INSTANTIATED, _INITIALIZING, _STEPPING, _TERMINATED = range(4)
 _MODE_NAMES = (
@@ -34,75 +40,107 @@ _MODE_NAMES = (
 )
 _PROGRESS = struct.Struct("<ddB?")
 _CHECKSUM = struct.Struct("<I")
+# pythonfmu drops every message while debug logging is off, so errors also go here: to stderr,
+# unless the host has set up Python's logging.
+_LOGGER = logging.getLogger("shaftnet.fmus")
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, ModelError | SimulationError):
+        return str(error)
+    return "an unexpected exception:\n" + "".join(traceback.format_exception(error)).rstrip()
+
+
+def _for_host(message: str) -> str:
+    """pythonfmu hands a message to the host as a printf format."""
+    return message.replace("%", "%%").replace("#", "##")
 
 
 class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
     def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)
-        recipe = json.loads((Path(self.resources) / RECIPE_FILE).read_bytes())
-        self._component = self.build(recipe["data"])
-        position = {variable.name: n for n, variable in enumerate(self._component.variables)}
-        self._positions = [position[name] for name in recipe["variables"]]
-        self._guid: bytes = recipe["guid"].encode()
+        # pythonfmu adds this for each instance, and has imported the FMU's module by now.
+        if self.resources in sys.path:
+            sys.path.remove(self.resources)
+        try:
+            self._load(json.loads((Path(self.resources) / RECIPE_FILE).read_bytes()))
+        except Exception as error:
+            # Here an exception is safe: it makes fmi2Instantiate return NULL.
+            _LOGGER.error("%s: %s", self.instance_name, _explain(error))
+            raise RuntimeError(_for_host(_explain(error))) from None
         self._time, self._stop_time = 0.0, math.inf
         self._mode, self._refused = _INSTANTIATED, False
 
     def build(self, data: Mapping[str, Any]) -> Component:
         raise NotImplementedError
 
-    def _refuse(self, message: str) -> None:
-        # pythonfmu hands the message to the host as a printf format.
-        self.log(message.replace("%", "%%").replace("#", "##"), Fmi2Status.error)
-        self._refused = True
+    def _load(self, recipe: Mapping[str, Any]) -> None:
+        if recipe["format"] != RECIPE_FORMAT:
+            raise ModelError("this FMU is from a newer shaftnet; upgrade the one in this Python")
+        self._component = self.build(recipe["data"])
+        self._guid: bytes = recipe["guid"].encode()
+        variables = self._component.variables
+        position = {variable.name: n for n, variable in enumerate(variables)}
+        # By value reference: the position in the component, and the variable as the host names it.
+        self._exposed = [
+            (position[name], replace(variables[position[name]], name=host_name))
+            for host_name, name in recipe["variables"].items()
+        ]
 
-    def _allows(self, call: str, mode: int) -> bool:
+    @contextlib.contextmanager
+    def _refusing_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:  # KeyboardInterrupt too, which would crash the host
+            self._refused = True
+            _LOGGER.error("%s: %s", self.instance_name, _explain(error))
+            self.log(_for_host(_explain(error)), Fmi2Status.error)
+
+    def _check_mode(self, call: str, mode: int) -> None:
         if self._mode != mode:
-            self._refuse(
+            raise ModelError(
                 f"{call} was called {_MODE_NAMES[self._mode]}; call it {_MODE_NAMES[mode]}"
             )
-        return self._mode == mode
 
     def setup_experiment(
         self, start_time: float, stop_time: float | None, tolerance: float | None
     ) -> None:
         stop_time = math.inf if stop_time is None else stop_time
-        if not (math.isfinite(start_time) and stop_time >= start_time):
-            self._refuse(
-                f"startTime = {start_time:g}, stopTime = {stop_time:g}: give a finite start, and a "
-                "stop that is not before it"
-            )
-        elif self._allows("fmi2SetupExperiment", _INSTANTIATED):
+        with self._refusing_on_error():
+            self._check_mode("fmi2SetupExperiment", _INSTANTIATED)
+            if not (math.isfinite(start_time) and stop_time >= start_time):
+                raise ModelError(
+                    f"startTime = {start_time:.12g}, stopTime = {stop_time:.12g}: give a finite "
+                    "start, and a stop that is not before it"
+                )
             self._time, self._stop_time = start_time, stop_time
 
     def enter_initialization_mode(self) -> None:
-        if self._allows("fmi2EnterInitializationMode", _INSTANTIATED):
+        with self._refusing_on_error():
+            self._check_mode("fmi2EnterInitializationMode", _INSTANTIATED)
             self._mode = _INITIALIZING
 
     def exit_initialization_mode(self) -> None:
-        if self._allows("fmi2ExitInitializationMode", _INITIALIZING):
-            try:
-                self._component.start(self._time)
-                self._mode = _STEPPING
-            except (ModelError, SimulationError) as error:
-                self._refuse(str(error))
+        with self._refusing_on_error():
+            self._check_mode("fmi2ExitInitializationMode", _INITIALIZING)
+            self._component.start(self._time)
+            self._mode = _STEPPING
 
     def terminate(self) -> None:
-        if self._allows("fmi2Terminate", _STEPPING):
+        with self._refusing_on_error():
+            self._check_mode("fmi2Terminate", _STEPPING)
             self._mode = _TERMINATED
 
     def do_step(self, current_time: float, step_size: float) -> bool:
-        if self._refused or not self._allows("fmi2DoStep", _STEPPING):
+        if self._refused:
             return False
-        if step_size == 0:
-            return True
-        try:
-            self._check_step(current_time, step_size)
-            self._component.step(step_size)
-        except (ModelError, SimulationError) as error:
-            self._refuse(str(error))
-            return False
-        self._time = current_time + step_size
-        return True
+        with self._refusing_on_error():
+            self._check_mode("fmi2DoStep", _STEPPING)
+            if step_size != 0:
+                self._check_step(current_time, step_size)
+                self._component.step(step_size)
+                self._time = current_time + step_size
+        return not self._refused
 
     def _check_step(self, time: float, step: float) -> None:
         if not 0 < step < math.inf:
@@ -111,8 +149,8 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
         tolerance = 1e-3 * step + 1e-9 + 1e-12 * abs(self._time)
         if not abs(time - self._time) <= tolerance:
             raise ModelError(
-                f"a step starts at t = {time:.12g} s but the FMU stands at {self._time:.12g}; start "
-                "where the last step ended, or go back with fmi2SetFMUstate"
+                f"a step starts at t = {time:.12g} s but the FMU stands at {self._time:.12g}; "
+                "start where the last step ended, or go back with fmi2SetFMUstate"
             )
         if time + step > self._stop_time + tolerance:
             raise ModelError(
@@ -120,49 +158,45 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
                 "shorten it or raise stopTime"
             )
 
-    def _find(self, references: Sequence[int], type_name: str) -> list[int]:
-        positions = []
-        for reference in references:
-            if not 0 <= reference < len(self._positions):
-                raise ModelError(
-                    f"no {type_name} has the value reference {reference}; take it from this FMU's "
-                    "modelDescription.xml"
-                )
-            positions.append(self._positions[reference])
-            variable = self._component.variables[positions[-1]]
-            if (actual := "Boolean" if variable.is_boolean else "Real") != type_name:
-                raise ModelError(f"{variable.name} is no {type_name}; use the calls for a {actual}")
-        return positions
+    def _find(self, reference: int, type_name: str) -> tuple[int, Variable]:
+        if not 0 <= reference < len(self._exposed):
+            # pythonfmu passes the unsigned reference as a signed number.
+            raise ModelError(
+                f"no {type_name} has the value reference {reference % 2**32}; take it from this "
+                "FMU's modelDescription.xml"
+            )
+        position, variable = self._exposed[reference]
+        if (actual := "Boolean" if variable.is_boolean else "Real") != type_name:
+            raise ModelError(f"{variable.name} is no {type_name}; use the calls for a {actual}")
+        return position, variable
 
     def _get(self, references: Sequence[int], type_name: str) -> list[float]:
-        try:
-            return [self._component.get(n) for n in self._find(references, type_name)]
-        except (ModelError, SimulationError) as error:
-            self._refuse(str(error))
-            return [math.nan] * len(references)
+        with self._refusing_on_error():
+            return [self._component.get(self._find(n, type_name)[0]) for n in references]
+        return [math.nan] * len(references)
 
-    def _set_problem(self, position: int, value: float) -> str | None:
-        variable = self._component.variables[position]
+    def _set_fault(self, variable: Variable, value: float) -> str | None:
         if variable.role == "output":
-            fault = "this is an output; set only inputs and parameters"
-        elif variable.role == "fixed" and self._mode >= _STEPPING:
-            fault = "this is read only at the start; set it before fmi2ExitInitializationMode"
-        elif self._mode == _TERMINATED:
-            fault = "the run has ended; call fmi2Reset first"
-        elif not (fault := variable.fault(value) or ""):
-            return None
-        return f"{variable.name} = {value:.12g}: {fault}"
+            return "this is an output; set only inputs and parameters"
+        if variable.role == "fixed" and self._mode >= _STEPPING:
+            return "this is read only at the start; set it before fmi2ExitInitializationMode"
+        if self._mode == _TERMINATED:
+            return "the run has ended; call fmi2Reset first"
+        return variable.fault(value)
 
     def _set(self, references: Sequence[int], values: Sequence[Any], type_name: str) -> None:
-        try:
-            changes = list(zip(self._find(references, type_name), values, strict=True))
-            if problems := [p for change in changes if (p := self._set_problem(*change))]:
+        """Sets all of the values or none."""
+        with self._refusing_on_error():
+            found = (self._find(reference, type_name) for reference in references)
+            changes = list(zip(found, values, strict=True))
+            if problems := [
+                f"{variable.name} = {value:.12g}: {fault}"
+                for (_, variable), value in changes
+                if (fault := self._set_fault(variable, value))
+            ]:
                 raise ModelError(*problems)
-        except ModelError as error:
-            self._refuse(str(error))
-            return
-        for position, value in changes:
-            self._component.set(position, float(value))
+            for (position, _), value in changes:
+                self._component.set(position, float(value))
 
     def get_real(self, vrs: Sequence[int]) -> list[float]:
         return self._get(vrs, "Real")
@@ -189,25 +223,24 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
         self._set(vrs, values, "String")
 
     def _get_fmu_state(self) -> bytes:
-        progress = _PROGRESS.pack(self._time, self._stop_time, self._mode, self._refused)
-        body = self._guid + progress + self._component.save()
-        return body + _CHECKSUM.pack(zlib.crc32(body))
+        with self._refusing_on_error():
+            progress = _PROGRESS.pack(self._time, self._stop_time, self._mode, self._refused)
+            body = self._guid + progress + self._component.save()
+            return body + _CHECKSUM.pack(zlib.crc32(body))
+        return b""
 
     def _set_fmu_state(self, state: bytes) -> None:
-        body, checksum = state[: -_CHECKSUM.size], state[-_CHECKSUM.size :]
-        if not state.startswith(self._guid):
-            self._refuse("the state is not from this FMU; restore it into the FMU that saved it")
-            return
-        if checksum != _CHECKSUM.pack(zlib.crc32(body)):
-            self._refuse("the state is damaged; store and read all of it, as binary data")
-            return
-        progress = body[len(self._guid) :]
-        try:
-            self._component.restore(progress[_PROGRESS.size :])
-        except ModelError as error:
-            self._refuse(str(error))
-            return
-        self._time, self._stop_time, self._mode, self._refused = _PROGRESS.unpack_from(progress)
+        with self._refusing_on_error():
+            body, checksum = state[: -_CHECKSUM.size], state[-_CHECKSUM.size :]
+            if not self._guid.startswith(state[: len(self._guid)]):
+                raise ModelError(
+                    "the state is not from this FMU; restore it into the FMU that saved it"
+                )
+            if not body or checksum != _CHECKSUM.pack(zlib.crc32(body)):
+                raise ModelError("the state is damaged; store and read all of it, as binary data")
+            progress = _PROGRESS.unpack_from(body, len(self._guid))
+            self._component.restore(body[len(self._guid) + _PROGRESS.size :])
+            self._time, self._stop_time, self._mode, self._refused = progress
 
     @staticmethod
     def _fmu_state_to_bytes(state: bytes) -> bytes:
