@@ -11,7 +11,7 @@ from shaftnet.core._component import Variable
 DEFAULT_DURATION = 10.0
 DEFAULT_STEP = 1 / 60
 
-_TORQUE = {"kg": 1, "m": 2, "s": -2}
+_TORQUE: dict[str, float] = {"kg": 1, "m": 2, "s": -2}
 _BASE_UNITS: dict[str, dict[str, float]] = {
     "s": {"s": 1},
     "rad": {"rad": 1},

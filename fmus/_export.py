@@ -2,6 +2,7 @@
 
 import hashlib
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal, get_args
@@ -20,15 +21,13 @@ from . import _python_runtime
 from ._archive import zipped
 from ._description import Interface, model_description
 from ._documentation import documentation_files
-from ._names import identifier, structured_names
+from ._names import model_identifier, structured_names
 from ._native import native_files, shared_sources
 
 Runtime = Literal["native", "python"]
 Naming = Literal["flat", "structured"]
 
 _NATIVE_PLATFORM_NAMES = ("linux64", "win64", "darwin64", "aarch64-darwin")
-# Simulink makes MATLAB names from the identifier, and those end at 63 characters.
-_LONGEST_IDENTIFIER = 48
 
 
 def export_fmu(
@@ -44,8 +43,10 @@ def export_fmu(
 
     A "native" FMU needs nothing in its host; a "python" one needs Python with shaftnet.
     `current` makes what `set` has changed the FMU's start values. `platforms` narrows the
-    binaries; "host" stands for this machine.
+    binaries; "host" stands for this machine, and an empty list leaves only the sources.
     """
+    if not isinstance(network, ShaftNetwork):
+        raise ModelError(f"network = {shown(network)}: give a ShaftNetwork; see ShaftNetwork.load")
     _check_choice("runtime", runtime, get_args(Runtime))
     _check_choice("naming", naming, get_args(Naming))
     if Path(path).suffix.lower() != ".fmu":
@@ -72,6 +73,8 @@ def make_interface(
 ) -> Interface:
     name = lowered.model.name
     names = structured_names(variables) if naming == "structured" else [v.name for v in variables]
+    if shared := [shared for shared, count in Counter(names).items() if count > 1]:
+        raise ModelError(f"two variables would be named {shared[0]!r}; rename a part or link in it")
     # The GUID also guards saved states, so it covers the code that gives them their meaning.
     digest = hashlib.sha256(fingerprint(lowered))
     roles = [variable.role for variable in variables]
@@ -79,8 +82,7 @@ def make_interface(
     for source in shared_sources():
         digest.update(source.read_bytes())
     guid = "{" + str(uuid.UUID(bytes=digest.digest()[:16], version=5)) + "}"
-    plain_name = identifier(name, "network")[:_LONGEST_IDENTIFIER]
-    return Interface(name, plain_name, guid, variables, names, naming)
+    return Interface(name, model_identifier(name), guid, variables, names, naming)
 
 
 def _check_choice(option: str, value: object, choices: Sequence[str]) -> None:
@@ -91,12 +93,15 @@ def _check_choice(option: str, value: object, choices: Sequence[str]) -> None:
 def _choose_platforms(runtime: str, names: Iterable[str] | None) -> list[Platform]:
     host = host_platform().name
     offered: Sequence[str]
+    default: Sequence[str]
     if runtime == "native":
         offered, default = tuple(PLATFORMS), (*_NATIVE_PLATFORM_NAMES, host)
     else:
         offered = default = _python_runtime.PLATFORM_NAMES
     asked = default if names is None else [names] if isinstance(names, str) else names
     chosen = [host if name == "host" else name for name in asked]
+    if runtime == "python" and not chosen:
+        raise ModelError("platforms is empty, and a python FMU has no sources; name a platform")
     for name in chosen:
         _check_choice(f"the {runtime} runtime's platform", name, offered)
     return [PLATFORMS[name] for name in offered if name in chosen]

@@ -6,12 +6,22 @@ from collections.abc import Callable, Iterable, Sequence
 
 from shaftnet.core._component import Variable
 
+# Simulink makes MATLAB names from a model identifier, and those end at 63 characters.
+_LONGEST_MODEL_IDENTIFIER = 48
+_WINDOWS_DEVICE = re.compile(r"aux|con|nul|prn|com\d|lpt\d", re.IGNORECASE)
+
 
 def identifier(name: str, fallback: str = "x") -> str:
     """ASCII letters, digits and underscores, starting with a letter."""
     unaccented = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     plain = re.sub(r"\W+", "_", unaccented).strip("_")
     return plain if plain[:1].isalpha() else fallback + plain
+
+
+def model_identifier(name: str) -> str:
+    """Names an FMU's files, and Windows cannot unpack a file that is named as a device."""
+    plain = identifier(name, "network")[:_LONGEST_MODEL_IDENTIFIER]
+    return plain + "_network" if _WINDOWS_DEVICE.fullmatch(plain) else plain
 
 
 def unique_identifiers(
@@ -35,7 +45,12 @@ def unique_identifiers(
 
 def structured_names(variables: Sequence[Variable]) -> list[str]:
     """The variables' names in FMI's structured convention, with no quoting."""
-    plain = unique_identifiers(variable.owner for variable in variables if variable.owner)
+    # A part named "maxStep" would make that name both a number and a structure.
+    scalars = {variable.name for variable in variables if "." not in variable.name}
+    plain = unique_identifiers(
+        (variable.owner for variable in variables if variable.owner),
+        lambda name: stem + "_" if (stem := identifier(name)) in scalars else stem,
+    )
 
     def structured(variable: Variable) -> str:
         pieces = variable.name.split(".")

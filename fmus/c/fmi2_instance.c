@@ -29,7 +29,8 @@ typedef struct {
                               __VA_ARGS__)                                                         \
          : (void)0)
 /* Logs whether or not logging is on, and has the value fmi2Error. */
-#define SN_REFUSE(instance, ...) (SN_LOG(instance, fmi2Error, "logStatusError", __VA_ARGS__), fmi2Error)
+#define SN_REFUSE(instance, ...)                                                                   \
+    (SN_LOG(instance, fmi2Error, "logStatusError", __VA_ARGS__), fmi2Error)
 
 static int sn_same_text(const char *a, const char *b) {
     while (*a && *a == *b) a++, b++;
@@ -54,10 +55,16 @@ static int sn_allows(const sn_instance *instance, const char *call, int32_t mode
     return 0;
 }
 
+static fmi2Status sn_check_pointer(const sn_instance *instance, const void *pointer) {
+    if (!instance) return fmi2Error;
+    return pointer ? fmi2OK : SN_REFUSE(instance, "%s", "the result's pointer is NULL; pass one");
+}
+
 static fmi2Status sn_report(const sn_instance *instance, sn_status status) {
     if (status == SN_OK) return fmi2OK;
     if (status != SN_BAD_CURVE)
-        return SN_REFUSE(instance, "at t = %.12g s, %s", instance->progress.time, sn_explain(status));
+        return SN_REFUSE(instance, "at t = %.12g s, %s", instance->progress.time,
+                         sn_explain(status));
     const int32_t field = sn_faulty_field(instance->kernel);
     return SN_REFUSE(instance, "%s = %.12g: %s", sn_variable_of_field(SN_EXPORTED, field)->name,
                      sn_requested(instance->kernel, field), sn_explain(status));
@@ -74,15 +81,19 @@ const char *fmi2GetTypesPlatform(void) { return fmi2TypesPlatform; }
 
 const char *fmi2GetVersion(void) { return fmi2Version; }
 
-fmi2Status fmi2Reset(fmi2Component c) {
-    sn_instance *instance = c;
-    if (!instance) return fmi2Error;
+static void sn_reset_instance(sn_instance *instance) {
     instance->progress = (sn_progress){0, SN_UNLIMITED, SN_INSTANTIATED, 0};
     sn_reset(instance->kernel);
+}
+
+fmi2Status fmi2Reset(fmi2Component c) {
+    if (!c) return fmi2Error;
+    sn_reset_instance(c);
     return fmi2OK;
 }
 
-static fmi2Status sn_check_instantiation(const sn_instance *instance, fmi2Type type, fmi2String guid) {
+static fmi2Status sn_check_instantiation(const sn_instance *instance, fmi2Type type,
+                                         fmi2String guid) {
     if (!instance->name[0]) return SN_REFUSE(instance, "%s", "the instance has no name; give it one");
     if (type != fmi2CoSimulation)
         return SN_REFUSE(instance, "%s", "this FMU has no model exchange; use it for co-simulation");
@@ -92,7 +103,7 @@ static fmi2Status sn_check_instantiation(const sn_instance *instance, fmi2Type t
                          "unload any other FMU of the same name",
                          guid ? guid : "missing", SN_EXPORTED->guid);
     if (!instance->allocate || !instance->release)
-        return SN_REFUSE(instance, "%s", "allocateMemory or freeMemory is missing; pass calloc and free");
+        return SN_REFUSE(instance, "%s", "a memory callback is missing; pass calloc and free");
     return fmi2OK;
 }
 
@@ -122,7 +133,7 @@ fmi2Component fmi2Instantiate(fmi2String instanceName, fmi2Type fmuType, fmi2Str
     sn_copy_bytes(block + name_start, asked.name, name_size);
     instance->name = block + name_start;
     instance->kernel = sn_open(SN_EXPORTED->model, block + kernel_start);
-    fmi2Reset(instance);
+    sn_reset_instance(instance);
     return instance;
 }
 

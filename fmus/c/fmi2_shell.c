@@ -2,6 +2,7 @@
  * and the formatting of messages come from the host's callbacks.
  *
  * A call that returns fmi2Error has changed nothing, so the instance stays usable.
+ * No fmi2 function calls another: the loader could bind that call to a different FMU.
  */
 
 #include "fmi2Functions.h"

@@ -32,11 +32,6 @@ static fmi2Status sn_check_saved(const sn_instance *instance, const void *saved)
     return fmi2OK;
 }
 
-static fmi2Status sn_check_pointer(const sn_instance *instance, const void *pointer) {
-    if (!instance) return fmi2Error;
-    return pointer ? fmi2OK : SN_REFUSE(instance, "%s", "the result's pointer is NULL; pass one");
-}
-
 static sn_saved *sn_allocate_saved(const sn_instance *instance) {
     sn_saved *saved = instance->allocate(1, sn_saved_size());
     if (!saved) (void)SN_REFUSE(instance, "%s", "out of memory");
@@ -75,7 +70,8 @@ fmi2Status fmi2FreeFMUstate(fmi2Component c, fmi2FMUstate *FMUstate) {
 }
 
 fmi2Status fmi2SerializedFMUstateSize(fmi2Component c, fmi2FMUstate FMUstate, size_t *size) {
-    if (sn_check_saved(c, FMUstate) != fmi2OK || sn_check_pointer(c, size) != fmi2OK) return fmi2Error;
+    if (sn_check_saved(c, FMUstate) != fmi2OK || sn_check_pointer(c, size) != fmi2OK)
+        return fmi2Error;
     *size = sn_saved_size();
     return fmi2OK;
 }
@@ -101,7 +97,8 @@ fmi2Status fmi2DeSerializeFMUstate(fmi2Component c, const fmi2Byte serializedSta
     if ((size >= SN_GUID_SIZE || !serializedState) && sn_check_saved(c, serializedState) != fmi2OK)
         return fmi2Error;
     if (size != sn_saved_size())
-        return SN_REFUSE(instance, "the state has %.0f bytes where this FMU's have %.0f; pass all of it",
+        return SN_REFUSE(instance,
+                         "the state has %.0f bytes where this FMU's have %.0f; pass all of it",
                          (double)size, (double)sn_saved_size());
     sn_saved *saved = sn_allocate_saved(instance);
     if (!saved) return fmi2Error;

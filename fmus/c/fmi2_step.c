@@ -13,7 +13,8 @@ fmi2Status fmi2DoStep(fmi2Component c, fmi2Real currentCommunicationPoint,
     if (!sn_allows(instance, "fmi2DoStep", SN_STEPPING)) return fmi2Error;
     if (step == 0) return fmi2OK;
     if (!(step > 0 && sn_is_finite(step)))
-        return SN_REFUSE(instance, "communicationStepSize = %.12g: %s", step, sn_explain(SN_BAD_STEP));
+        return SN_REFUSE(instance, "communicationStepSize = %.12g: %s", step,
+                         sn_explain(SN_BAD_STEP));
 
     sn_progress *progress = &instance->progress;
     const double tolerance = sn_time_tolerance(progress->time, step);
@@ -42,14 +43,14 @@ fmi2Status fmi2DoStep(fmi2Component c, fmi2Real currentCommunicationPoint,
 }
 
 fmi2Status fmi2GetRealStatus(fmi2Component c, const fmi2StatusKind s, fmi2Real *value) {
-    if (!c || !value) return fmi2Error;
+    if (sn_check_pointer(c, value) != fmi2OK) return fmi2Error;
     if (s != fmi2LastSuccessfulTime) return fmi2Discard;
     *value = ((sn_instance *)c)->progress.time;
     return fmi2OK;
 }
 
 fmi2Status fmi2GetBooleanStatus(fmi2Component c, const fmi2StatusKind s, fmi2Boolean *value) {
-    if (!c || !value) return fmi2Error;
+    if (sn_check_pointer(c, value) != fmi2OK) return fmi2Error;
     if (s != fmi2Terminated) return fmi2Discard;
     *value = fmi2False;
     return fmi2OK;
@@ -80,7 +81,8 @@ fmi2Status fmi2CancelStep(fmi2Component c) { return sn_not_offered(c, "fmi2Cance
 
 fmi2Status fmi2GetDirectionalDerivative(fmi2Component c, const fmi2ValueReference unknowns[],
                                         size_t nUnknown, const fmi2ValueReference knowns[],
-                                        size_t nKnown, const fmi2Real dvKnown[], fmi2Real dvUnknown[]) {
+                                        size_t nKnown, const fmi2Real dvKnown[],
+                                        fmi2Real dvUnknown[]) {
     (void)unknowns, (void)nUnknown, (void)knowns, (void)nKnown, (void)dvKnown, (void)dvUnknown;
     return sn_not_offered(c, "fmi2GetDirectionalDerivative");
 }

@@ -45,7 +45,8 @@ static double sn_value_at(sn_type type, const void *values, size_t i) {
     return type == SN_BOOLEAN ? ((const fmi2Boolean *)values)[i] != 0 : ((const fmi2Real *)values)[i];
 }
 
-static const char *sn_set_fault(const sn_instance *instance, const sn_variable *variable, double value) {
+static const char *sn_set_fault(const sn_instance *instance, const sn_variable *variable,
+                                double value) {
     if (variable->role == SN_OUTPUT) return "this is an output; set only inputs and parameters";
     if (variable->role == SN_FIXED && !(instance->progress.mode & SN_BEFORE_STEPPING))
         return "this is read only at the start; set it before fmi2ExitInitializationMode";
