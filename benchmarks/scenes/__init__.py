@@ -1,0 +1,1 @@
+"""One module for each machine. Its `scenes()` yields the runs to time, and is found by name."""
