@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .core import (
+        BodyState,
+        Chassis,
         Clutch,
         Differential,
         Energy,
@@ -14,14 +16,19 @@ if TYPE_CHECKING:
         ModelError,
         Part,
         PartState,
+        PortState,
         Shaft,
         ShaftNetwork,
         SimulationError,
         Spring,
         State,
+        Wheel,
+        WheelState,
     )
 
 __all__ = [
+    "BodyState",
+    "Chassis",
     "Clutch",
     "Differential",
     "Energy",
@@ -31,11 +38,14 @@ __all__ = [
     "ModelError",
     "Part",
     "PartState",
+    "PortState",
     "Shaft",
     "ShaftNetwork",
     "SimulationError",
     "Spring",
     "State",
+    "Wheel",
+    "WheelState",
 ]
 
 

@@ -4,9 +4,12 @@ from ._errors import ModelError, SimulationError
 from ._links import Clutch, Differential, Gear, Link, Shaft, Spring
 from ._network import ShaftNetwork
 from ._parts import Part
-from ._state import Energy, LinkState, PartState, State
+from ._state import BodyState, Energy, LinkState, PartState, PortState, State, WheelState
+from ._vehicle import Chassis, Wheel
 
 __all__ = [
+    "BodyState",
+    "Chassis",
     "Clutch",
     "Differential",
     "Energy",
@@ -16,9 +19,12 @@ __all__ = [
     "ModelError",
     "Part",
     "PartState",
+    "PortState",
     "Shaft",
     "ShaftNetwork",
     "SimulationError",
     "Spring",
     "State",
+    "Wheel",
+    "WheelState",
 ]

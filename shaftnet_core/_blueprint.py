@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from . import _abi
 from ._fields import Field, Number, Switch
@@ -42,6 +42,12 @@ def presence_slot(field: str) -> str:
     return field + "?"
 
 
+def _reads(formula: Formula) -> set[str]:
+    if not formula.operands:
+        return {formula.operation} - {"CONSTANT"}
+    return set().union(*map(_reads, formula.operands))
+
+
 class Blueprint:
     def __init__(self, fields: Mapping[str, Field], optional: set[str], end_count: int) -> None:
         self._fields = fields
@@ -52,6 +58,7 @@ class Blueprint:
         self.rows: list[RowShape] = []
         self.outputs: dict[str, Formula] = {}
         self.on_refresh: list[Formula] = []
+        self.on_tick: list[Formula] = []
         self.on_start: list[Formula] = []
 
     def field(self, name: str) -> Formula:
@@ -69,10 +76,27 @@ class Blueprint:
     def given(self, name: str) -> Formula:
         return Formula("FIELD", index=self.slots[presence_slot(name)])
 
+    def derived(self, name: str) -> Formula:
+        """A constant that the model as a whole gives each instance."""
+        return Formula("FIELD", index=self.slots.setdefault(name, len(self.slots)))
+
+    def field_of_relative(self, relative: int, name: str) -> Formula:
+        """A field of this kind, as read by an element whose relative it is."""
+
+        def moved(formula: Formula) -> Formula:
+            if formula.operation == "FIELD":
+                return Formula("RELATIVE", index=relative, member=formula.index)
+            return replace(formula, operands=tuple(map(moved, formula.operands)))
+
+        return moved(self.field(name))
+
     def keep(self, place: Formula, value: Term) -> None:
-        """Keeps a coefficient equal to a formula of the fields."""
-        is_constant = as_formula(value).operation == "CONSTANT"
-        (self.on_start if is_constant else self.on_refresh).append(store(place, value))
+        """Keeps a coefficient equal to a formula, evaluated no more often than it can change."""
+        reads = _reads(as_formula(value))
+        formulas = (
+            self.on_tick if reads - {"FIELD"} else self.on_refresh if reads else self.on_start
+        )
+        formulas.append(store(place, value))
 
     def start(self, place: Formula, value: Term) -> None:
         self.on_start.append(store(place, value))
@@ -98,6 +122,17 @@ class Blueprint:
             self.keep(row.gain, follows[1])
         return row
 
+    def grip(self, *rows: tuple[Jacobian, Formula, Formula, Term]) -> list[Record]:
+        """For each (jacobian, limit, compliance, target):  slip - target = compliance T, within the
+        limit. Two such rows share it, as a friction circle."""
+        first, added = len(self.rows), []
+        for number, (jacobian, limit, compliance, target) in enumerate(rows):
+            partner = first + 1 - number if len(rows) == 2 else None
+            added.append(row := self._add_row("GRIP", jacobian, limit, partner, "force"))
+            self.keep(row.compliance, compliance)
+            self.keep(row.target, target)
+        return added
+
     def damper(self, jacobian: Jacobian, damping: Term, reported_as: str = "torque") -> Record:
         """T = damping slip"""
         row = self._add_row("DAMPER", jacobian, UNLIMITED, None, reported_as)
@@ -119,12 +154,12 @@ class Blueprint:
         for entry, coefficient in enumerate(jacobian.values(), start=first_entry):
             self.keep(Formula("ENTRY", index=entry), coefficient)
         self.keep(row.high, limit)
-        self.keep(row.low, -row.high if isinstance(limit, Formula) else -limit)
+        self.keep(row.low, -limit)
         ends = tuple(end.index for end in jacobian)
         self.rows.append(RowShape(_abi.CONSTANTS["SN_LAW_" + law], ends, leader, reported_as))
         return row
 
 
 def link_torque(end: Record) -> Formula:
-    """The torque that all links together put on a part."""
+    """The torque that all links and wheels together put on a dof."""
     return Formula("LINK_TORQUE", index=end.index)

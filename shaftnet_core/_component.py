@@ -22,6 +22,7 @@ class Variable:
     meaning: str = ""
     unit: str | None = None
     is_boolean: bool = False
+    is_integer: bool = False
     # Holds its value between the rows of an input table.
     discrete: bool = False
     start: float | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Self, get_args, get_type_hints
+from typing import Any, ClassVar, Self, get_args, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
@@ -32,6 +32,11 @@ class Element(BaseModel):
         validate_by_name=True,
         defer_build=True,
     )
+
+    # For an element with no End fields: itself, or what the model gives it.
+    dofs_acted_on: ClassVar[int] = 1
+    # For a kind that is another in all but its units.
+    unit_swaps: ClassVar[dict[str, str]] = {}
 
     def __init__(self, /, **fields: Any) -> None:
         try:
@@ -94,8 +99,7 @@ def kind_of(element_class: type[Element]) -> Kind:
             hint = get_args(hint)[0]
         fields.update((name, note) for note in get_args(hint) if isinstance(note, Field))
     ends = tuple(name for name, field in fields.items() if isinstance(field, End))
-    # An element that names no parts is one, and acts on itself.
-    blueprint = Blueprint(fields, optional, len(ends) or 1)
+    blueprint = Blueprint(fields, optional, len(ends) or element_class.dofs_acted_on)
     element_class.declare(blueprint)
     attributes = {key: name for name in fields for key in (name, to_camel(name))}
     return Kind(fields, frozenset(optional), ends, attributes, blueprint)

@@ -20,6 +20,9 @@ class Field:
     """Annotates a field of a part or link. Checks raise ValueError with the mend."""
 
     meaning: str
+    _: KW_ONLY
+    # Another FMU feeds it, so it is an input whatever a model's [fmu] list says.
+    wired: bool = False
 
     def check(self, value: object) -> Any:
         raise NotImplementedError

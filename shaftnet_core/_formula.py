@@ -26,6 +26,9 @@ class Formula:
     def __truediv__(self, other: "Term") -> "Formula":
         return _apply("DIVIDE", self, other)
 
+    def __rtruediv__(self, other: float) -> "Formula":
+        return _apply("DIVIDE", other, self)
+
     def __lt__(self, other: "Term") -> "Formula":
         return _apply("LESS", self, other)
 
@@ -59,6 +62,10 @@ def minimum(a: Term, b: Term) -> Formula:
 
 def maximum(a: Term, b: Term) -> Formula:
     return _apply("MAX", a, b)
+
+
+def sqrt(value: Term) -> Formula:
+    return _apply("SQRT", value)
 
 
 def where(condition: Formula, if_not_zero: Term, if_zero: Term) -> Formula:

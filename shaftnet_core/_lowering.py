@@ -1,6 +1,7 @@
 """Lowers a checked model to the kernel's tables."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
 from typing import Any
@@ -12,10 +13,11 @@ from . import _abi
 from ._blueprint import Blueprint, presence_slot
 from ._element import Element, Kind, kind_of
 from ._formula import Code
-from ._links import Link
+from ._members import Member, members
 from ._model import Model
 from ._parts import Part
 from ._sparsity import minimum_degree, rotation_limit
+from ._state import GROUPS
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,57 +37,62 @@ class Lowered:
     counts: dict[str, int]  # sn_model's numbers
     tables: dict[str, NDArray[Any]]  # sn_model's arrays
     whole: Place
-    parts: dict[str, Place]
-    links: dict[str, Place]
+    groups: dict[str, dict[str, Place]]  # as in State
+    places: dict[str, Place]  # all groups together
     dof_of: dict[str, int]
     curve_fields: dict[str, range]  # by part: rpm and torque of each point in turn
 
 
-def _slot_values(element: Element, kind: Kind) -> list[float]:
-    values = dict(element.__dict__)
+def _slot_values(member: Member, kind: Kind) -> list[float]:
+    values = {**member.element.__dict__, **member.derived}
     values |= {presence_slot(name): values[name] is not None for name in kind.optional}
-    return [float(values[name] or 0) for name in kind.blueprint.slots]
+    return [float(values.get(name) or 0) for name in kind.blueprint.slots]
 
 
 class _Lowering:
-    def __init__(self, model: Model) -> None:
-        number_of = {part.name: number for number, part in enumerate(model.parts)}
-        groups = ([number_of[name] for name in link.ends.values()] for link in model.links)
+    def __init__(self, solved: Sequence[Member]) -> None:
+        number_of = {m.name: n for n, m in enumerate(m for m in solved if m.has_dof)}
+        groups = ([number_of[name] for name in member.ends] for member in solved)
         self.ordering = minimum_degree(len(number_of), groups)
         self.dof_of = dict(zip(number_of, self.ordering.column_of, strict=True))
+        self.places: dict[str, Place] = {}
         self.lists: dict[str, list[Any]] = defaultdict(list)
         self.rows_by_column: list[list[int]] = [[] for _ in number_of]
         self.touches: list[list[tuple[int, int]]] = [[] for _ in number_of]
         self.code = Code()
-        self.programs: dict[Blueprint, tuple[int, int, list[int]]] = {}
+        self.programs: dict[Blueprint, tuple[list[int], list[int]]] = {}
 
-    def add_element(self, element: Element) -> Place:
-        lists, kind = self.lists, kind_of(type(element))
-        refresh, start, outputs = self._programs_of(kind.blueprint)
-        first_field, first_end, first_row = self._next_element()
-        place = Place(element, kind, first_field, first_row, len(lists["outputs"]))
-        dofs = [self.dof_of[name] for name in element.ends.values()]
+    def add_member(self, member: Member) -> Place:
+        lists, kind = self.lists, kind_of(type(member.element))
+        stages, outputs = self._programs_of(kind.blueprint)
+        first_field, _, first_row, _ = starts = self._next_element()
+        place = Place(member.element, kind, first_field, first_row, len(lists["outputs"]))
+        self.places[member.name] = place
+        dofs = [self.dof_of[name] for name in member.ends]
+        if kind.blueprint.on_tick:
+            lists["tickers"].append(len(lists["elements"]))
         lists["outputs"] += [(len(lists["elements"]), formula) for formula in outputs]
-        lists["elements"].append((first_field, first_end, first_row, refresh, start))
+        lists["elements"].append((*starts, *stages))
         lists["ends"] += dofs
-        lists["authored"] += _slot_values(element, kind)
+        lists["relatives"] += [self.places[name].first_field for name in member.relatives]
+        lists["authored"] += _slot_values(member, kind)
         for shape in kind.blueprint.rows:
             leader = -1 if shape.leader is None else first_row + shape.leader
             row_dofs = [dofs[end] for end in shape.ends]
-            if isinstance(element, Link):
+            if not member.has_dof:
                 for entry, dof in enumerate(row_dofs, start=len(lists["entry_dofs"])):
                     self.touches[dof].append((len(lists["shapes"]), entry))
             self._add_row(shape.law, row_dofs, leader)
         return place
 
     def end_elements(self) -> None:
-        self.lists["elements"].append((*self._next_element(), 0, 0))
+        self.lists["elements"].append((*self._next_element(), 0, 0, 0))
 
     def add_curve(self, part: Part) -> range:
         """Curves come last in every table, so that changing one moves nothing else."""
         points = part.curve or ()
         dof = self.dof_of[part.name]
-        first_field, _, first_row = self._next_element()
+        first_field, _, first_row, _ = self._next_element()
         self.lists["curves"].append((dof, len(points), first_row, first_field))
         for point in points:
             self.lists["authored"] += point
@@ -99,6 +106,7 @@ class _Lowering:
             "row_count": len(lists["shapes"]),
             "field_count": len(lists["authored"]),
             "element_count": len(lists["elements"]) - 1,
+            "ticker_count": len(lists["tickers"]),
             "curve_count": len(lists["curves"]),
             "follower_count": sum(leader >= 0 for _, _, leader in lists["shapes"]),
             "rotation_limit": rotation_limit(
@@ -122,14 +130,14 @@ class _Lowering:
         }
         return counts, tables
 
-    def _next_element(self) -> tuple[int, int, int]:
-        return len(self.lists["authored"]), len(self.lists["ends"]), len(self.lists["shapes"])
+    def _next_element(self) -> tuple[int, ...]:
+        return tuple(len(self.lists[name]) for name in ("authored", "ends", "shapes", "relatives"))
 
-    def _programs_of(self, blueprint: Blueprint) -> tuple[int, int, list[int]]:
+    def _programs_of(self, blueprint: Blueprint) -> tuple[list[int], list[int]]:
         if blueprint not in self.programs:
+            stages = (blueprint.on_refresh, blueprint.on_tick, blueprint.on_start)
             self.programs[blueprint] = (
-                self.code.add(blueprint.on_refresh),
-                self.code.add(blueprint.on_start),
+                [self.code.add(formulas) for formulas in stages],
                 [self.code.add([formula]) for formula in blueprint.outputs.values()],
             )
         return self.programs[blueprint]
@@ -141,13 +149,18 @@ class _Lowering:
 
 
 def lower(model: Model) -> Lowered:
-    lowering = _Lowering(model)
-    whole = lowering.add_element(model.settings)
-    parts = {part.name: lowering.add_element(part) for part in model.parts}
-    links = {link.name: lowering.add_element(link) for link in model.links}
+    solved = list(members(model))
+    lowering = _Lowering(solved)
+    whole = lowering.add_member(Member("", None, model.settings, ()))
+    groups: dict[str, dict[str, Place]] = {group: {} for group in GROUPS}
+    for member in solved:
+        place = lowering.add_member(member)
+        if member.group:
+            groups[member.group][member.name] = place
     lowering.end_elements()
     # The kernel walks dofs and curves together.
     curved = sorted((p for p in model.parts if p.curve), key=lambda p: lowering.dof_of[p.name])
     curve_fields = {part.name: lowering.add_curve(part) for part in curved}
     counts, tables = lowering.finish()
-    return Lowered(model, counts, tables, whole, parts, links, lowering.dof_of, curve_fields)
+    places = {name: place for group in groups.values() for name, place in group.items()}
+    return Lowered(model, counts, tables, whole, groups, places, lowering.dof_of, curve_fields)

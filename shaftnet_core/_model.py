@@ -4,24 +4,29 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from ._element import Element, kind_of
 from ._errors import ModelError, shown, suggest
 from ._fields import Text
 from ._links import LINK_KINDS, Link
 from ._parts import Part
+from ._ports import PortChassis, PortWheel
 from ._settings import Settings
+from ._state import PROBLEMS
+from ._vehicle import AnyWheel, Chassis, Wheel
 
 FORMAT = 1
-_KEYS = ("format", "name", "method", "maxStep", "parts", "links", "fmu")
+_KEYS = ("format", "name", "method", "maxStep", "parts", "links", "chassis", "wheels", "fmu")
+# A scene writes this one, about the wheels that its other networks and bodies have.
+_UNAVAILABLE = "unavailableWheels"
 _FMU_KEYS = ("inputs", "outputs")
 # Beyond this, a ratio's square times an inertia leaves the range of a double.
 MOST_RATIO_DECADES = 100
 
 # part or link name -> attribute -> value
 Overlay = Mapping[str, Mapping[str, Any]]
-_Named = TypeVar("_Named", Part, Link)
+_Named = TypeVar("_Named", bound=Part | Link | AnyWheel | Chassis | PortChassis)
 
 
 @dataclass(frozen=True)
@@ -32,25 +37,38 @@ class Model:
     links: tuple[Link, ...]
     # "inputs" and "outputs": the name patterns that an FMU exposes, where the model narrows them.
     fmu: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    chassis: Chassis | PortChassis | None = None
+    wheels: tuple[AnyWheel, ...] = ()
+    unavailable_wheels: Mapping[str, str] = field(default_factory=dict)
 
     def overlaid(self, overlay: Overlay) -> "Model":
-        def changed(elements: tuple[_Named, ...]) -> tuple[_Named, ...]:
-            return tuple(
-                element.with_fields(overlay[element.name]) if element.name in overlay else element
-                for element in elements
-            )
+        def changed(element: _Named) -> _Named:
+            changes = overlay.get(element.name)
+            return cast(_Named, element.with_fields(changes)) if changes else element
 
-        return replace(self, parts=changed(self.parts), links=changed(self.links))
+        return replace(
+            self,
+            parts=tuple(map(changed, self.parts)),
+            links=tuple(map(changed, self.links)),
+            wheels=tuple(map(changed, self.wheels)),
+            chassis=self.chassis and changed(self.chassis),
+        )
 
     def as_data(self) -> dict[str, Any]:
         """What a file holds; `check_model` reads it back."""
+        optional = {
+            "chassis": self.chassis and self.chassis.stated_fields(),
+            "wheels": [wheel.stated_fields() for wheel in self.wheels],
+            _UNAVAILABLE: dict(self.unavailable_wheels),
+            "fmu": dict(self.fmu),
+        }
         return {
             "format": FORMAT,
             "name": self.name,
             **self.settings.stated_fields(),
             "parts": [part.stated_fields() for part in self.parts],
             "links": [link.stated_fields() for link in self.links],
-            **({"fmu": dict(self.fmu)} if self.fmu else {}),
+            **{key: value for key, value in optional.items() if value},
         }
 
 
@@ -63,7 +81,7 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
     problems = [
         f"{key} = {shown(value)}: unknown key; {suggest(key, _KEYS)}"
         for key, value in data.items()
-        if key not in (*_KEYS, "max_step")
+        if key not in (*_KEYS, "max_step", _UNAVAILABLE)
     ]
     name = data.get("name", default_name)
     try:
@@ -79,14 +97,18 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
     link_entries = _entries(data, "links", Link, problems)
     parts = tuple(part for entry in part_entries for part in _build(Part, entry, problems))
     links = tuple(link for entry in link_entries for link in _build_link(entry, problems))
-    problems += _name_problems(part_entries, link_entries)
+    wheel_entries = _entries(data, "wheels", AnyWheel, problems)
+    chassis, wheels = _check_vehicle(data.get("chassis"), wheel_entries, problems)
+    unavailable = _check_unavailable(data.get(_UNAVAILABLE, {}), problems)
+    others = [*wheel_entries, {"name": chassis and chassis.name}]
+    problems += _name_problems(part_entries, link_entries, others, unavailable)
     problems += ratio_problems(links)
     fmu = _check_fmu(data.get("fmu"), problems)
-    if not part_entries and not problems:
+    if not part_entries and not chassis and not problems:
         problems.append("`parts` is missing or empty; add at least one part")
     if problems:
         raise ModelError(*problems)
-    return Model(name, settings[0], parts, links, fmu)
+    return Model(name, settings[0], parts, links, fmu, chassis, wheels, unavailable)
 
 
 def _entries(
@@ -130,17 +152,56 @@ def _build_link(entry: Mapping[str, Any], problems: list[str]) -> Iterator[Link]
     problems.append(f"{Link.label(entry.get('name'))}: {fault}; {suggest(kind or '', LINK_KINDS)}")
 
 
+def _check_vehicle(
+    entry: object, wheel_entries: Sequence[Mapping[str, Any]], problems: list[str]
+) -> tuple[Chassis | PortChassis | None, tuple[AnyWheel, ...]]:
+    if entry is None:
+        if wheel_entries:
+            problems.append("`wheels` stand under nothing; add a `chassis` with its `mass`")
+        return None, ()
+    if isinstance(entry, Chassis):
+        entry = entry.stated_fields()
+    if not isinstance(entry, Mapping) or entry.get("kind", "line") not in ("line", "port"):
+        problems.append(f"chassis = {shown(entry)}: give one table, of kind `line` or `port`")
+        return None, ()
+    is_port = entry.get("kind") == "port"
+    chassis_class: type[Chassis | PortChassis] = PortChassis if is_port else Chassis
+    chassis = next(_build(chassis_class, entry, problems), None)
+    wheel_class = PortWheel if is_port else Wheel
+    wheels = tuple(w for fields in wheel_entries for w in _build(wheel_class, fields, problems))
+    shares = sum(wheel.load_share or 0 for wheel in wheels if isinstance(wheel, Wheel))
+    if shares > 1 + 1e-9:
+        problems.append(f"wheels: loadShare adds up to {shares:g}; give shares of 1 in all at most")
+    return chassis, wheels
+
+
+def _check_unavailable(table: object, problems: list[str]) -> dict[str, str]:
+    if isinstance(table, Mapping) and all(str(reason) in PROBLEMS for reason in table.values()):
+        return dict(table)
+    problems.append(f"{_UNAVAILABLE} = {shown(table)}: for each name, {suggest('', PROBLEMS)}")
+    return {}
+
+
 def _name_problems(
-    parts: Sequence[Mapping[str, Any]], links: Sequence[Mapping[str, Any]]
+    parts: Sequence[Mapping[str, Any]],
+    links: Sequence[Mapping[str, Any]],
+    others: Sequence[Mapping[str, Any]],
+    unavailable: Iterable[str],
 ) -> Iterator[str]:
     """Reads the raw entries, so that a part with a bad field is not also reported as missing."""
 
     def names(entries: Sequence[Mapping[str, Any]]) -> list[str]:
         return [name for entry in entries if isinstance(name := entry.get("name"), str)]
 
-    for name, count in Counter(names(parts) + names(links)).items():
+    counts = Counter(names([*parts, *links, *others]))
+    for name, count in counts.items():
         if count > 1:
-            yield f"name = {name!r}: used {count} times; give each part and link its own name"
+            yield f"name = {name!r}: used {count} times; give each its own name"
+    for entry in parts:
+        wheel = entry.get("wheel")
+        if isinstance(wheel, str) and wheel not in counts and wheel not in unavailable:
+            mend = suggest(wheel, names(others)) if names(others) else "add `chassis` and `wheels`"
+            yield f"{Part.label(entry.get('name'))}: wheel = {wheel!r}: no such wheel; {mend}"
     part_names = dict.fromkeys(names(parts))
     for link in links:
         label = Link.label(link.get("name"))

@@ -30,7 +30,8 @@ class ShaftNetwork:
     """Rotating parts and the links between them, solved together and implicitly.
 
     `parts` and `links` hold typed objects, or dicts with the keys of a model file. The other
-    keywords are a model file's too: `max_step` (or `maxStep`), `method` and `fmu`.
+    keywords are a model file's too: `max_step` (or `maxStep`), `method`, `chassis`,
+    `wheels` and `fmu`.
     """
 
     def __init__(
@@ -82,12 +83,10 @@ class ShaftNetwork:
         self._kernel.start()
 
     def set(self, name: str, values: Mapping[str, Any] | None = None, /, **fields: Any) -> None:
-        """Changes fields of one part or link from the next step on."""
-        lowered = self._kernel.lowered
-        place = lowered.parts.get(name) or lowered.links.get(name)
-        if place is None:
-            known = chain(lowered.parts, lowered.links)
-            raise ModelError(f"no part or link is named {shown(name)}; {suggest(name, known)}")
+        """Changes fields of one part, link, wheel or chassis from the next step on."""
+        places = self._kernel.lowered.places
+        if (place := places.get(name)) is None:
+            raise ModelError(f"no part or link is named {shown(name)}; {suggest(name, places)}")
         if values is not None and not isinstance(values, Mapping):
             raise ModelError(f"set({name!r}, {shown(values)}): give fields by name, as field=value")
         changes = _check_changes(name, place, {**values, **fields} if values else fields)

@@ -26,6 +26,7 @@ class Part(Element):
             zero_means=_LIGHT_SHAFT,
         ),
     ] = 0.0
+    wheel: Annotated[str, Name("The wheel whose spin it is")] | None = None
     torque: Annotated[float, Number("Constant torque on the part", "N.m")] = 0.0
     curve: (
         Annotated[
@@ -55,10 +56,6 @@ class Part(Element):
     @classmethod
     def label(cls, name: object) -> str:
         return "a part" if name is None else f"part {name!r}"
-
-    @property
-    def ends(self) -> dict[str, str]:
-        return {"name": self.name}
 
     @property
     def is_source(self) -> bool:
@@ -93,4 +90,5 @@ class Part(Element):
             throttle=plan.field("throttle"),
             brake=plan.field("brake"),
             loss=dof.loss + grip.loss,
+            problem=plan.derived("problem"),
         )

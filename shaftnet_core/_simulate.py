@@ -26,8 +26,8 @@ def _spelled_as_in_files(name: str) -> str:
 
 def _switch_on_optional_fields(kernel: Kernel, inputs: Iterable[str]) -> None:
     for name in inputs:
-        owner, _, field = name.partition(".")
-        place = kernel.lowered.parts.get(owner) or kernel.lowered.links.get(owner)
+        owner, _, field = name.rpartition(".")
+        place = kernel.lowered.places.get(owner)
         if place and (attribute := place.kind.attributes.get(field)) in place.kind.optional:
             slot = place.kind.blueprint.slots[presence_slot(attribute)]
             kernel.request(place.first_field + slot, 1)

@@ -11,6 +11,16 @@ class Reading:
     meaning: str
     unit: str | None = None
     is_boolean: bool = False
+    # What each value of an integer code stands for.
+    codes: tuple[str | None, ...] = ()
+
+
+# Their order gives the codes that an FMU shows.
+PROBLEMS = {
+    "notAWheel": "what it names is no wheel",
+    "taken": "the wheel already turns with another part",
+    "otherBody": "the wheel is under another body than the network's",
+}
 
 
 @dataclass(frozen=True)
@@ -24,12 +34,20 @@ class PartState:
         float, Reading("Torque from its curve and torque, or that holding drivenSpeed took", "N.m")
     ]
     brake_torque: Annotated[float, Reading("Torque from its friction, brake and drag", "N.m")]
-    link_torque: Annotated[float, Reading("Torque from its links", "N.m")]
+    link_torque: Annotated[
+        float, Reading("Torque from its links, and from its wheel's tyre and brake", "N.m")
+    ]
     throttle: Annotated[float, Reading("Throttle in effect")]
     brake: Annotated[float, Reading("Brake in effect", "N.m")]
     loss: Annotated[float, Reading("Heat so far in its friction, brake and drag", "J")]
-    # Why the part cannot turn with what it names. A free part names nothing.
-    problem: str | None = None
+    problem: Annotated[
+        str | None,
+        Reading(
+            "Why it turns on its own and not with its wheel: 0 no problem, "
+            + ", ".join(f"{code} {text}" for code, text in enumerate(PROBLEMS.values(), start=1)),
+            codes=(None, *PROBLEMS.values()),
+        ),
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -53,12 +71,46 @@ class LinkState:
 
 
 @dataclass(frozen=True)
+class WheelState:
+    speed: Annotated[float, Reading("Spin", "rad/s")]
+    ground_speed: Annotated[float, Reading("Speed over the ground, along its heading", "m/s")]
+    slip_speed: Annotated[float, Reading("Spin times radius, less the ground speed", "m/s")]
+    force: Annotated[float, Reading("Force of the ground on it, along its heading", "N")]
+    slipping: Annotated[bool, Reading("Whether the tyre is past its limit", is_boolean=True)]
+    loss: Annotated[float, Reading("Heat so far in its tyre and brake", "J")]
+    side_speed: Annotated[float, Reading("Speed over the ground, to its left", "m/s")] = 0.0
+    side_force: Annotated[float, Reading("Force of the ground on it, to its left", "N")] = 0.0
+
+
+@dataclass(frozen=True)
+class BodyState:
+    """A straight-line chassis."""
+
+    x: Annotated[float, Reading("Distance along the road", "m")]
+    speed: Annotated[float, Reading("Forward speed", "m/s")]
+    loss: Annotated[float, Reading("Heat so far in its air drag", "J")]
+
+
+@dataclass(frozen=True)
+class PortState:
+    """In metres and newtons for a linear port, in radians and newton metres for a rotary one."""
+
+    sent: Annotated[float, Reading("Running total of the impulse sent", "N.s")]
+    sent_time: Annotated[float, Reading("The time that the total covers", "s")]
+    force: Annotated[float, Reading("Mean force or torque over the last step", "N")]
+    position: Annotated[float, Reading("Travel that the network reckons with", "m")]
+    work: Annotated[float, Reading("Work that the network reckons it has done", "J")]
+
+
+@dataclass(frozen=True)
 class Energy:
     """kinetic + elastic = their sum at the start + supplied − dissipated − numerical."""
 
-    kinetic: Annotated[float, Reading("Energy in the turning parts", "J")]
+    kinetic: Annotated[float, Reading("Energy in the moving parts", "J")]
     elastic: Annotated[float, Reading("Energy in the springs", "J")]
-    supplied: Annotated[float, Reading("Work so far by torques, curves and driven parts", "J")]
+    supplied: Annotated[
+        float, Reading("Work so far by torques, curves, driven parts and ports", "J")
+    ]
     dissipated: Annotated[float, Reading("Heat so far in all parts and links", "J")]
     numerical: Annotated[float, Reading("Energy that the time steps removed so far", "J")]
 
@@ -74,6 +126,19 @@ class State:
     energy: Energy
     parts: Mapping[str, PartState]
     links: Mapping[str, LinkState]
+    wheels: Mapping[str, WheelState]
+    bodies: Mapping[str, BodyState]
+    ports: Mapping[str, PortState]
+
+
+# The groups of State, which are also the first word of their variables' names.
+GROUPS: dict[str, type] = {
+    "parts": PartState,
+    "links": LinkState,
+    "wheels": WheelState,
+    "bodies": BodyState,
+    "ports": PortState,
+}
 
 
 @cache

@@ -12,7 +12,7 @@ from ._errors import ModelError
 from ._fields import Number, Switch
 from ._kernel import Kernel, fingerprint
 from ._lowering import Lowered, Place
-from ._state import Energy, LinkState, PartState, State, readings
+from ._state import GROUPS, Energy, State, readings
 
 camel = cache(to_camel)
 
@@ -26,9 +26,15 @@ _UNCONNECTED = (
 class Binding:
     variable: Variable
     index: int  # in the kernel's outputs if it is one, else in its fields
+    wired: bool = False
 
 
-def _field_variable(owner: str, name: str, field: Number | Switch, start: float) -> Variable:
+def _unit(place: Place, unit: str | None) -> str | None:
+    return place.element.unit_swaps.get(unit or "", unit)
+
+
+def _field_variable(owner: str, place: Place, name: str, field: Number | Switch) -> Variable:
+    start = float(getattr(place.element, name) or 0)
     full_name = f"{owner}.{camel(name)}" if owner else camel(name)
     if isinstance(field, Switch):
         return Variable(
@@ -45,7 +51,7 @@ def _field_variable(owner: str, name: str, field: Number | Switch, start: float)
         "fixed" if field.initial else "input" if owner else "tunable",
         owner=owner,
         meaning=field.meaning,
-        unit=field.unit,
+        unit=_unit(place, field.unit),
         discrete=field.discrete,
         start=start,
         minimum=-math.inf if field.clamp else 0.0 if field.positive else field.minimum,
@@ -55,10 +61,10 @@ def _field_variable(owner: str, name: str, field: Number | Switch, start: float)
 
 def _field_bindings(owner: str, place: Place, undeclared: bool) -> Iterator[Binding]:
     for name, field in place.kind.fields.items():
-        value = getattr(place.element, name)
-        if isinstance(field, Number | Switch) and (value is not None or undeclared):
-            variable = _field_variable(owner, name, field, float(value or 0))
-            yield Binding(variable, place.first_field + place.kind.blueprint.slots[name])
+        is_declared = getattr(place.element, name) is not None
+        if isinstance(field, Number | Switch) and (is_declared or undeclared):
+            index = place.first_field + place.kind.blueprint.slots[name]
+            yield Binding(_field_variable(owner, place, name, field), index, field.wired)
 
 
 def _curve_bindings(lowered: Lowered, owner: str) -> Iterator[Binding]:
@@ -77,7 +83,7 @@ def _curve_bindings(lowered: Lowered, owner: str) -> Iterator[Binding]:
 
 def settable_bindings(lowered: Lowered, undeclared: bool = False) -> Iterator[Binding]:
     """With `undeclared`, also the optional fields that the model leaves out."""
-    for name, place in (lowered.parts | lowered.links).items():
+    for name, place in lowered.places.items():
         yield from _field_bindings(name, place, undeclared)
         yield from _curve_bindings(lowered, name)
     yield from _field_bindings("", lowered.whole, undeclared)
@@ -86,24 +92,25 @@ def settable_bindings(lowered: Lowered, undeclared: bool = False) -> Iterator[Bi
 def _output_bindings(prefix: str, owner: str, place: Place, state_class: type) -> Iterator[Binding]:
     declared = readings(state_class)
     for index, name in enumerate(place.kind.blueprint.outputs, start=place.first_output):
-        if reading := declared.get(name):
+        has_reading = name != "problem" or getattr(place.element, "wheel", None)
+        if has_reading and (reading := declared.get(name)):
             variable = Variable(
                 prefix + camel(name),
                 "output",
                 owner=owner,
                 meaning=reading.meaning,
-                unit=reading.unit,
+                unit=_unit(place, reading.unit),
                 is_boolean=reading.is_boolean,
-                discrete=reading.is_boolean,
+                is_integer=bool(reading.codes),
+                discrete=reading.is_boolean or bool(reading.codes),
             )
             yield Binding(variable, index)
 
 
 def output_bindings(lowered: Lowered) -> Iterator[Binding]:
-    for name, place in lowered.parts.items():
-        yield from _output_bindings(f"parts.{name}.", name, place, PartState)
-    for name, place in lowered.links.items():
-        yield from _output_bindings(f"links.{name}.", name, place, LinkState)
+    for group, state_class in GROUPS.items():
+        for name, place in lowered.groups[group].items():
+            yield from _output_bindings(f"{group}.{name}.", name, place, state_class)
     yield from _output_bindings("", "", lowered.whole, State)
     yield from _output_bindings("energy.", "", lowered.whole, Energy)
 
@@ -129,7 +136,7 @@ def exposed_bindings(lowered: Lowered) -> list[Binding]:
 
     def exposed(binding: Binding) -> Binding:
         variable = binding.variable
-        if "inputs" in chosen and variable.role != "fixed":
+        if "inputs" in chosen and variable.role != "fixed" and not binding.wired:
             role: Role = "input" if variable.name in chosen["inputs"] else "tunable"
             variable = replace(variable, role=role)
         if variable.role == "input" and variable.start and variable.name.endswith(".inertia"):

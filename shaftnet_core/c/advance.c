@@ -61,7 +61,8 @@ static void sn_advance_rows(sn_kernel *k, sn_ledger *ledger, int settled) {
         const int held = !live->compliant && (!live->side || live->tied) &&
                          (settled || sn_abs(live->excess) <= SN_ACCURATE * live->excess_size);
         const double slip = held ? 0 : live->excess;
-        sn_book_loss(ledger, &row->loss, torque * ledger->tick * (live->start_slip + slip) / 2);
+        const double mean_slip = (live->start_slip + slip) / 2 + row->target;
+        sn_book_loss(ledger, &row->loss, torque * ledger->tick * mean_slip);
         row->held = held;
         row->warm = live->bounded;
         row->side = live->side;
@@ -70,6 +71,21 @@ static void sn_advance_rows(sn_kernel *k, sn_ledger *ledger, int settled) {
         if (held && live->end_entry == live->first_entry + 1)
             k->masses[k->model->entry_dofs[live->first_entry]].end_speed = 0;
     }
+}
+
+/* Work done on a port leaves the network. Returns the rows' torque on it. */
+static double sn_advance_port(sn_kernel *k, int32_t j, sn_ledger *ledger, double turned) {
+    const sn_column *column = &k->model->columns[j];
+    sn_dof *dof = &k->dofs[j];
+    double torque = 0;
+    for (int32_t t = column->first_touch; t < column[1].first_touch; t++) {
+        const sn_touch *touch = &k->model->touches[t];
+        if (k->rows[touch->row].high > 0) torque -= k->entries[touch->entry] * k->motion.torque[touch->row];
+    }
+    sn_add(&dof->sent, torque * ledger->tick);
+    sn_add(&dof->sent_time, ledger->tick);
+    sn_add(&dof->work, torque * turned);
+    return torque;
 }
 
 static void sn_advance_dofs(sn_kernel *k, sn_ledger *ledger) {
@@ -84,6 +100,7 @@ static void sn_advance_dofs(sn_kernel *k, sn_ledger *ledger) {
         if (c < model->curve_count && model->curves[c].dof == j) source += sn_curve_torque(k, c++);
         /* A driven dof's source makes up whatever its balance lacks. */
         if (mass->fixed) source += dof->inertia * (speed - dof->speed) / tick - mass->imbalance;
+        if (dof->is_port != 0) source = -sn_advance_port(k, j, ledger, turned);
 
         ledger->supplied += source * turned;
         sn_book_loss(ledger, &dof->loss, drag * turned);

@@ -1,7 +1,9 @@
 /* Evaluates the formulas by which each kind of element turns fields into coefficients, and the
  * state into outputs. Python compiles them (_formula.py) and bounds their depth. */
 
-static double sn_kinetic(const sn_dof *dof) { return dof->inertia * dof->speed * dof->speed / 2; }
+static double sn_kinetic(const sn_dof *dof) {
+    return dof->is_port != 0 ? 0 : dof->inertia * dof->speed * dof->speed / 2;
+}
 
 static double sn_elastic(const sn_row *row) {
     return row->stiffness * row->windup.value * row->windup.value / 2;
@@ -19,7 +21,7 @@ static double sn_total_elastic(const sn_kernel *k, int32_t first_row, int32_t en
     return total;
 }
 
-/* -J' T over the links' rows. */
+/* -J' T over the rows of links and wheels. */
 static double sn_link_torque(const sn_kernel *k, int32_t dof) {
     const sn_column *column = &k->model->columns[dof];
     double total = 0;
@@ -39,6 +41,7 @@ static double sn_evaluate(const sn_kernel *k, const sn_element *element, int32_t
     const sn_model *model = k->model;
     const double *fields = k->fields + element->first_field;
     const int32_t *ends = model->ends + element->first_end;
+    const int32_t *relatives = model->relatives + element->first_relative;
     sn_row *rows = k->rows + element->first_row;
     double *entries = k->entries + model->shapes[element->first_row].first_entry;
     double stack[SN_STACK_DEPTH];
@@ -52,6 +55,7 @@ static double sn_evaluate(const sn_kernel *k, const sn_element *element, int32_t
         case SN_OP_END: return top;
         case SN_OP_CONSTANT: SN_PUSH(model->constants[at->index]); break;
         case SN_OP_FIELD: SN_PUSH(fields[at->index]); break;
+        case SN_OP_RELATIVE: SN_PUSH(k->fields[relatives[at->index] + at->member]); break;
         case SN_OP_WHOLE: SN_PUSH(*sn_member(k->whole, at)); break;
         case SN_OP_DOF: SN_PUSH(*sn_member(&k->dofs[ends[at->index]], at)); break;
         case SN_OP_ROW: SN_PUSH(*sn_member(&rows[at->index], at)); break;
@@ -59,6 +63,7 @@ static double sn_evaluate(const sn_kernel *k, const sn_element *element, int32_t
         case SN_OP_KINETIC: SN_PUSH(sn_total_kinetic(k)); break;
         case SN_OP_ELASTIC: SN_PUSH(sn_total_elastic(k, 0, model->row_count)); break;
         case SN_OP_ABS: top = sn_abs(top); break;
+        case SN_OP_SQRT: top = sn_sqrt(top); break;
         case SN_OP_ADD: top = *--below + top; break;
         case SN_OP_SUBTRACT: top = *--below - top; break;
         case SN_OP_MULTIPLY: top = *--below * top; break;

@@ -9,8 +9,6 @@
 
 enum { SN_INTERIOR_ROUNDS = 80, SN_FINISHING_ROUNDS = 4, SN_SPLITTING_ROUNDS = 32 };
 
-static double sn_compliance(const sn_live_row *live) { return live->compliant ? 1 / live->weight : 0; }
-
 /* Starts every row midway between its bounds. Returns the starting mu. */
 static double sn_open_barriers(sn_kernel *k) {
     double mu = 1e-30;

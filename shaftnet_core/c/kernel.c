@@ -19,6 +19,7 @@
 #include "pivot.c"
 #include "interior.c"
 #include "curve.c"
+#include "follower.c"
 #include "krylov.c"
 #include "outer.c"
 #include "problem.c"

@@ -44,12 +44,16 @@ typedef struct {
     double driven;       /* 1 if it is immovable and turns at driven_speed */
     double driven_speed;
     double stated;       /* 1 if its initial speed is given, 0 if that follows the rigid rows */
+    double is_port;      /* 1 if it stands for another subsystem, whose energy is not ours */
 
     double speed;
     double source_torque; /* applied and curve, or what holding driven_speed took */
     double drag_torque;
     sn_sum angle;
     sn_sum loss;
+    sn_sum sent;      /* a port's running totals: impulse, the time that it covers, and work */
+    sn_sum sent_time;
+    sn_sum work;
 } sn_dof;
 
 /* A row: slip = J v - target, and its torque T puts -J' T on the dofs.
@@ -60,6 +64,7 @@ typedef struct {
     double gain; /* with a leader, the bounds widen to +-gain |leader's T| */
     double stiffness;
     double damping;
+    double compliance;
     double target;
 
     double torque;
@@ -76,16 +81,19 @@ typedef struct {
 /* What a row does between its bounds. */
 typedef enum {
     SN_LAW_HOLD,   /* slip = 0 */
+    SN_LAW_GRIP,   /* slip = compliance T; with a leader, the two torques share one limit */
     SN_LAW_DAMPER, /* T = damping slip */
     SN_LAW_SPRING, /* T = stiffness windup + damping slip */
     SN_LAW_SEGMENT /* a damper that stands for one segment of a curve */
 } sn_law;
 
-/* Formulas run on a stack. `index` counts within the element's own fields, ends, rows or entries. */
+/* Formulas run on a stack. `index` counts within the element's own fields, relatives, ends, rows
+ * or entries. */
 typedef enum {
     SN_OP_END,
     SN_OP_CONSTANT,
     SN_OP_FIELD,
+    SN_OP_RELATIVE,
     SN_OP_WHOLE,
     SN_OP_DOF,
     SN_OP_ROW,
@@ -93,6 +101,7 @@ typedef enum {
     SN_OP_KINETIC,
     SN_OP_ELASTIC,
     SN_OP_ABS,
+    SN_OP_SQRT,
     SN_OP_ADD,
     SN_OP_SUBTRACT,
     SN_OP_MULTIPLY,
@@ -114,15 +123,17 @@ typedef enum {
 typedef struct {
     int32_t operation;
     int32_t index;
-    int32_t member; /* offset in doubles within sn_whole, sn_dof or sn_row */
+    int32_t member; /* offset in doubles within sn_whole, sn_dof, sn_row or a relative's fields */
 } sn_instruction;
 
-/* A part, a link, or the network itself. Its fields, ends and rows stop where the next one's start. */
+/* A part, link, wheel or port, or the network itself. Its lists stop where the next one's start. */
 typedef struct {
     int32_t first_field;
     int32_t first_end;
     int32_t first_row;
+    int32_t first_relative;
     int32_t refresh; /* formula that turns its fields into coefficients */
+    int32_t tick;    /* formula for the coefficients that also depend on the state */
     int32_t start;   /* formula that sets its initial state */
 } sn_element;
 
@@ -149,7 +160,7 @@ typedef struct {
 typedef struct {
     int32_t first_fill;  /* in `fill`: the later columns in its row of the factor, ascending */
     int32_t first_row;   /* in `rows_by_column`: the rows whose lowest column it is */
-    int32_t first_touch; /* in `touches`: the links' rows that act on it */
+    int32_t first_touch; /* in `touches`: the rows of other elements that act on it */
 } sn_column;
 
 typedef struct {
@@ -162,11 +173,14 @@ typedef struct {
     int32_t row_count;
     int32_t field_count;
     int32_t element_count;
+    int32_t ticker_count;
     int32_t curve_count;
     int32_t follower_count;
     int32_t rotation_limit;          /* no factorisation records more rotations */
     const sn_element *elements;      /* element_count + 1 */
     const int32_t *ends;             /* the dofs that elements name */
+    const int32_t *relatives;        /* the first fields of other elements that elements read */
+    const int32_t *tickers;          /* the elements with a tick formula */
     const sn_row_shape *shapes;      /* row_count + 1 */
     const int32_t *entry_dofs;       /* one per entry */
     const sn_curve *curves;          /* curve_count */

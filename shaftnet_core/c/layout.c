@@ -5,13 +5,30 @@ typedef struct {
     size_t used;
 } sn_arena;
 
-static void *sn_carve(sn_arena *arena, size_t count, size_t item_size) {
+/* To AddressSanitizer the block is one object. With SN_GUARD_GAPS it sees overruns within it. */
+#ifdef SN_GUARD_GAPS
+#include <sanitizer/asan_interface.h>
+#define SN_GAP_SIZE 256
+#define SN_FORBID(start, size) __asan_poison_memory_region(start, size)
+#else
+#define SN_GAP_SIZE 0
+#define SN_FORBID(start, size) (void)0
+#endif
+
+static void *sn_carve(sn_arena *arena, size_t count, size_t item_size, size_t gap_size) {
     char *start = arena->memory ? arena->memory + arena->used : NULL;
-    arena->used += (count * item_size + sizeof(double) - 1) / sizeof(double) * sizeof(double);
+    const size_t size = count * item_size;
+    const size_t taken = (size + sizeof(double) - 1) / sizeof(double) * sizeof(double) + gap_size;
+    if (start) SN_FORBID(start + size, taken - size);
+    arena->used += taken;
     return start;
 }
 
-#define SN_CARVE(pointer, count) ((pointer) = sn_carve(arena, (size_t)(count), sizeof *(pointer)))
+#define SN_CARVE(pointer, count)                                                                   \
+    ((pointer) = sn_carve(arena, (size_t)(count), sizeof *(pointer), SN_GAP_SIZE))
+/* An array that runs on into the next one carved. */
+#define SN_CARVE_JOINED(pointer, count)                                                            \
+    ((pointer) = sn_carve(arena, (size_t)(count), sizeof *(pointer), 0))
 
 static int32_t sn_entry_count(const sn_model *model) {
     return model->shapes[model->row_count].first_entry;
@@ -23,11 +40,11 @@ static int32_t sn_krylov_dimension(int32_t unknown_count) {
 
 static void sn_carve_state(sn_kernel *k, sn_arena *arena) {
     const sn_model *model = k->model;
-    SN_CARVE(k->whole, 1);
-    SN_CARVE(k->dofs, model->dof_count);
-    SN_CARVE(k->rows, model->row_count);
-    SN_CARVE(k->entries, sn_entry_count(model));
-    SN_CARVE(k->fields, model->field_count);
+    SN_CARVE_JOINED(k->whole, 1);
+    SN_CARVE_JOINED(k->dofs, model->dof_count);
+    SN_CARVE_JOINED(k->rows, model->row_count);
+    SN_CARVE_JOINED(k->entries, sn_entry_count(model));
+    SN_CARVE_JOINED(k->fields, model->field_count);
     SN_CARVE(k->requests, model->field_count);
     k->state = (double *)k->whole;
 }
@@ -52,7 +69,7 @@ static void sn_carve_load(sn_load *load, const sn_model *model, sn_arena *arena)
 
 static void sn_carve_motion(sn_motion *motion, const sn_model *model, sn_arena *arena) {
     SN_CARVE(motion->change, model->dof_count);
-    SN_CARVE(motion->cells, model->dof_count);
+    SN_CARVE_JOINED(motion->cells, model->dof_count);
     SN_CARVE(motion->torque, model->row_count);
 }
 
@@ -62,7 +79,7 @@ static void sn_carve_outer(sn_outer *outer, const sn_model *model, sn_arena *are
     SN_CARVE(outer->unknowns, unknown_count);
     SN_CARVE(outer->residual, unknown_count);
     SN_CARVE(outer->step, unknown_count);
-    SN_CARVE(outer->wanted, unknown_count);
+    SN_CARVE(outer->wishes, model->follower_count);
     SN_CARVE(outer->basis, (dimension + 1) * unknown_count);
     SN_CARVE(outer->triangle, dimension * dimension);
 }
@@ -72,12 +89,12 @@ SN_API size_t sn_state_length(const sn_model *model) {
     sn_arena arena = {NULL, 0};
     counted.model = model;
     sn_carve_state(&counted, &arena);
-    return arena.used / sizeof(double);
+    return (arena.used - SN_GAP_SIZE) / sizeof(double);
 }
 
 static void sn_carve_kernel(sn_kernel *k, const sn_model *model, sn_arena *arena) {
     k->model = model;
-    sn_carve(arena, 1, sizeof *k);
+    sn_carve(arena, 1, sizeof *k, SN_GAP_SIZE);
     sn_carve_state(k, arena);
     SN_CARVE(k->live.rows, model->row_count);
     SN_CARVE(k->bounded.rows, model->row_count);

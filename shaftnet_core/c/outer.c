@@ -11,49 +11,23 @@ enum { SN_OUTER_ROUNDS = 60, SN_BOLD_ROUNDS = 6, SN_RUNAWAY_LIMIT = 3 };
 /* Unknowns are scaled by their size, but by no less than this share of their like's. */
 #define SN_LEAST_SCALE 1e-3
 
-static void sn_set_bound(sn_live_row *live, double bound) {
-    live->low = -bound;
-    live->high = bound;
-}
-
-static int32_t sn_leader(const sn_kernel *k, int32_t row) { return k->model->shapes[row].leader; }
-
-/* d bound / d leader's torque */
-static double sn_follower_slope(const sn_kernel *k, int32_t row) {
-    return k->motion.torque[sn_leader(k, row)] < 0 ? -k->rows[row].gain : k->rows[row].gain;
-}
-
-/* An idle follower's torques are all rounding, so it is judged by the other torques on its dofs. */
-static double sn_follower_rounding(const sn_kernel *k, int32_t row) {
-    const sn_live_row *leader = &k->live_rows[sn_leader(k, row)];
-    double size = k->rows[row].gain * k->size.torque[sn_leader(k, row)] + k->size.torque[row];
-    for (int32_t e = leader->first_entry; e < leader->end_entry; e++)
-        size += k->masses[k->model->entry_dofs[e]].torque_size;
-    return SN_ROUNDING * size;
-}
-
-/* bound = max(floor, gain |leader's T|). Returns whether every follower keeps to it. */
 static int sn_followers_are_met(sn_kernel *k, int32_t round) {
-    /* Rounding bounds can be far too wide, so they count only once Newton has had its turn. */
     const int lenient = round > 1;
     int met = 1;
     if (lenient && k->followers.count) sn_bound_rounding(k);
     for (int32_t n = 0; n < k->followers.count; n++) {
         const int32_t i = k->followers.rows[n];
         const sn_live_row *live = &k->live_rows[i];
-        const double wanted =
-            sn_max(k->rows[i].high, sn_follower_slope(k, i) * k->motion.torque[sn_leader(k, i)]);
+        const double wanted = (k->outer.wishes[n] = sn_follower_wish(k, i)).bound;
         const double miss =
             live->side ? sn_abs(wanted - live->high) : sn_abs(k->motion.torque[i]) - wanted;
-        k->outer.wanted[n] = wanted;
-        met &= miss <= 1e-12 * wanted + (lenient ? sn_follower_rounding(k, i) : 0);
+        met &= miss <= sn_follower_tolerance(k, i, wanted, lenient);
     }
     return met;
 }
 
 static int sn_follower_is_unknown(const sn_kernel *k, int32_t follower) {
-    const int32_t row = k->followers.rows[follower];
-    return k->live_rows[row].side && k->outer.wanted[follower] > k->rows[row].high;
+    return k->live_rows[k->followers.rows[follower]].side && k->outer.wishes[follower].binding;
 }
 
 static void sn_add_unknown(sn_outer *outer, sn_unknown unknown, double residual) {
@@ -68,10 +42,10 @@ static int sn_gather_unknowns(sn_kernel *k) {
     double least_scale = 0;
     outer->count = 0;
     for (int32_t n = 0; n < k->followers.count; n++)
-        least_scale = sn_max(least_scale, SN_LEAST_SCALE * outer->wanted[n]);
+        least_scale = sn_max(least_scale, SN_LEAST_SCALE * outer->wishes[n].bound);
     for (int32_t n = 0; n < k->followers.count; n++) {
         const int32_t i = k->followers.rows[n];
-        const double bound = k->live_rows[i].high, wanted = outer->wanted[n];
+        const double bound = k->live_rows[i].high, wanted = outer->wishes[n].bound;
         if (sn_follower_is_unknown(k, n))
             sn_add_unknown(outer, (sn_unknown){i, -1, wanted + bound + least_scale}, wanted - bound);
     }
@@ -105,7 +79,7 @@ static void sn_respond_to_unknowns(sn_kernel *k, const double *step) {
 /* The change of G that k->trial stands for. */
 static double sn_unknown_response(const sn_kernel *k, const sn_unknown *unknown) {
     if (unknown->row < 0) return k->trial.change[k->model->curves[unknown->curve].dof];
-    return sn_follower_slope(k, unknown->row) * k->trial.torque[sn_leader(k, unknown->row)];
+    return sn_wish_response(k, unknown->row);
 }
 
 /* product = (I - G') step */
@@ -144,9 +118,9 @@ static double sn_share_to_next_piece(sn_kernel *k) {
         const sn_unknown *unknown = &outer->unknowns[u];
         if (unknown->row >= 0) {
             const int32_t i = unknown->row;
-            const double wanted = sn_follower_slope(k, i) * k->motion.torque[sn_leader(k, i)];
-            const double rate = sn_unknown_response(k, unknown);
-            if (rate < 0) share = sn_min(share, (k->rows[i].high - wanted) / rate);
+            const double above_floor = sn_follower_wish(k, i).bound - sn_allowed_bound(k, i, 0);
+            const double rate = sn_wish_response(k, i);
+            if (rate < 0) share = sn_min(share, above_floor / -rate);
         } else if (outer->step[u] != 0) {
             const sn_rise *rise = &k->rises[unknown->curve];
             const double edge = outer->step[u] > 0 ? rise->to : rise->from;
@@ -181,7 +155,7 @@ static void sn_take_outer_step(sn_kernel *k, int32_t round) {
     const sn_outer *outer = &k->outer;
     for (int32_t n = 0; n < k->followers.count; n++) {
         sn_live_row *live = &k->live_rows[k->followers.rows[n]];
-        const double wanted = outer->wanted[n];
+        const double wanted = outer->wishes[n].bound;
         const double excess = sn_abs(k->motion.torque[k->followers.rows[n]]) - wanted;
         if (sn_follower_is_unknown(k, n)) continue;
         /* Late on, held followers move half way, which stops two of them trading a load for ever. */
@@ -193,7 +167,7 @@ static void sn_take_outer_step(sn_kernel *k, int32_t round) {
         const double amount = outer->step[u] * unknown->scale;
         if (unknown->row >= 0) {
             sn_live_row *live = &k->live_rows[unknown->row];
-            sn_set_bound(live, sn_max(k->rows[unknown->row].high, live->high + amount));
+            sn_set_bound(live, sn_allowed_bound(k, unknown->row, live->high + amount));
         } else {
             sn_move_rise(k, unknown->curve, k->rises[unknown->curve].anchor + amount);
         }
@@ -238,18 +212,16 @@ static int sn_close_outer_loop(sn_kernel *k) {
 }
 
 /* Returns whether k->motion meets every law. An immovable part can wedge a follower so that no
- * solution exists: then the followers keep to their floors for this tick. */
+ * solution exists: then the followers take safe bounds for this tick. */
 static int sn_solve_tick(sn_kernel *k) {
     const int32_t follower_count = k->followers.count;
-    for (int32_t n = 0; n < follower_count; n++) {
-        const sn_row *row = &k->rows[k->followers.rows[n]];
-        sn_set_bound(&k->live_rows[k->followers.rows[n]], sn_max(row->high, row->reach));
-    }
+    for (int32_t n = 0; n < follower_count; n++)
+        sn_set_bound(&k->live_rows[k->followers.rows[n]], sn_first_bound(k, k->followers.rows[n]));
     if (sn_close_outer_loop(k)) return !k->clash[SN_RIGID];
     if (!follower_count) return 0;
 
     for (int32_t n = 0; n < follower_count; n++)
-        sn_set_bound(&k->live_rows[k->followers.rows[n]], k->rows[k->followers.rows[n]].high);
+        sn_set_bound(&k->live_rows[k->followers.rows[n]], sn_safe_bound(k, k->followers.rows[n]));
     k->followers.count = 0;
     sn_close_outer_loop(k);
     k->followers.count = follower_count;

@@ -9,6 +9,8 @@ typedef enum { SN_UNSOLVED, SN_VALID, SN_CANONICAL } sn_outcome;
 
 enum { SN_PIVOT_ROUNDS = 16 };
 
+static double sn_compliance(const sn_live_row *live) { return live->compliant ? 1 / live->weight : 0; }
+
 static inline void sn_apply_side(sn_kernel *k, int32_t row) {
     const sn_live_row *live = &k->live_rows[row];
     if (live->side) {

@@ -23,22 +23,34 @@ static void sn_switch_row_off(sn_kernel *k, int32_t i) {
     row->torque = row->held = row->warm = row->side = row->reach = 0;
 }
 
+static int sn_follows(const sn_kernel *k, int32_t i) {
+    const sn_row_shape *shape = &k->model->shapes[i];
+    const sn_row *row = &k->rows[i];
+    if (shape->leader < 0 || sn_is_unbounded(row)) return 0;
+    return shape->law == SN_LAW_GRIP ? row->high > 0 && k->rows[shape->leader].high > 0 : row->gain > 0;
+}
+
+static void sn_clear_live_row(sn_kernel *k, int32_t i) {
+    const sn_row_shape *shape = &k->model->shapes[i];
+    sn_live_row *live = &k->live_rows[i];
+    live->first_entry = shape->first_entry;
+    live->end_entry = shape[1].first_entry;
+    live->law = shape->law;
+    live->bounded = live->side = live->tied = 0;
+    k->load.known[i] = 0;
+}
+
 static void sn_prepare_row(sn_kernel *k, int32_t i, double tick) {
     const sn_row_shape *shape = &k->model->shapes[i];
     const sn_row *row = &k->rows[i];
     sn_live_row *live = &k->live_rows[i];
-    const int unbounded = sn_is_unbounded(row);
-    const int follows = shape->leader >= 0 && row->gain > 0 && !unbounded;
+    const int unbounded = sn_is_unbounded(row), follows = sn_follows(k, i);
 
-    live->first_entry = shape->first_entry;
-    live->end_entry = shape[1].first_entry;
-    live->law = shape->law;
-    live->compliant = shape->law != SN_LAW_HOLD;
-    live->weight = tick * row->stiffness + row->damping;
+    sn_clear_live_row(k, i);
+    live->compliant = row->compliance > 0 || (shape->law != SN_LAW_HOLD && shape->law != SN_LAW_GRIP);
+    live->weight = row->compliance > 0 ? 1 / row->compliance : tick * row->stiffness + row->damping;
     live->low = row->low;
     live->high = row->high;
-    live->bounded = live->side = live->tied = 0;
-    k->load.known[i] = 0;
     if (!(row->low < row->high || follows) || (live->compliant && !(live->weight > 0))) {
         sn_switch_row_off(k, i);
         /* A slack spring still winds up. */
@@ -83,7 +95,8 @@ static void sn_prepare(sn_kernel *k) {
 
 /* The first guess: where the row stood last tick or, failing that, the way that it slips now. */
 static int8_t sn_guess_side(const sn_row *row, const sn_live_row *live) {
-    if (!live->compliant) return (int8_t)sn_sign(row->warm != 0 ? row->side : live->gap);
+    if (row->warm != 0) return (int8_t)sn_sign(row->side);
+    if (!live->compliant) return (int8_t)sn_sign(live->gap);
     const double torque = live->weight * live->gap;
     return (int8_t)((torque > live->high) - (torque < live->low));
 }
@@ -126,7 +139,8 @@ static void sn_pose_tick(sn_kernel *k) {
     sn_pose_rows(k);
 }
 
-/* The initial speeds: stated ones stay, and the rest meet the rigid rows with the least energy. */
+/* The initial speeds: stated ones stay, and the rest meet the rigid rows, and then the tyres, with
+ * the least energy. */
 static void sn_pose_start(sn_kernel *k) {
     const sn_model *model = k->model;
     for (int32_t j = 0; j < model->dof_count; j++) {
@@ -137,10 +151,15 @@ static void sn_pose_start(sn_kernel *k) {
     }
     k->live.count = k->bounded.count = k->followers.count = 0;
     for (int32_t i = 0; i < model->row_count; i++) {
-        if (model->shapes[i].law == SN_LAW_HOLD && sn_is_unbounded(&k->rows[i]))
+        if (model->shapes[i].law == SN_LAW_HOLD && sn_is_unbounded(&k->rows[i])) {
             sn_prepare_row(k, i, 0);
-        else
+        } else if (model->shapes[i].law == SN_LAW_GRIP) {
+            sn_clear_live_row(k, i);
+            sn_enlist(&k->live, i);
+            sn_set_row_cell(k, i, SN_HELD, 1);
+        } else {
             sn_switch_row_off(k, i);
+        }
     }
     sn_pose_rows(k);
 }

@@ -37,6 +37,7 @@ SN_API sn_status sn_start(sn_kernel *k, double time) {
     k->whole->settled = k->whole->requested = 1;
     for (const sn_element *e = model->elements; e < model->elements + model->element_count; e++) {
         sn_evaluate(k, e, e->refresh);
+        sn_evaluate(k, e, e->tick);
         sn_evaluate(k, e, e->start);
     }
     sn_state_replaced(k);
@@ -65,11 +66,11 @@ static double sn_kinetic_at_ends(const sn_kernel *k, const sn_element *element) 
 }
 
 /* A new inertia or stiffness keeps speed and windup, so whoever set it supplied the energy. */
-static void sn_refresh_element(sn_kernel *k, const sn_element *element) {
+static void sn_update_element(sn_kernel *k, const sn_element *element, int32_t formula) {
     const int32_t first_row = element->first_row, end_row = element[1].first_row;
     const double kinetic = sn_kinetic_at_ends(k, element);
     const double elastic = sn_total_elastic(k, first_row, end_row);
-    sn_evaluate(k, element, element->refresh);
+    sn_evaluate(k, element, formula);
     const double supplied = (sn_kinetic_at_ends(k, element) - kinetic) +
                             (sn_total_elastic(k, first_row, end_row) - elastic);
     if (supplied != 0) sn_add(&k->whole->supplied, supplied);
@@ -81,13 +82,21 @@ static void sn_latch_requests(sn_kernel *k) {
     const sn_element *end = model->elements + model->element_count;
     const double *old_entries = k->backup + (k->entries - k->state);
     for (const sn_element *e = model->elements; e < end; e++)
-        if (sn_latch_fields(k, e->first_field, e[1].first_field)) sn_refresh_element(k, e);
+        if (sn_latch_fields(k, e->first_field, e[1].first_field)) sn_update_element(k, e, e->refresh);
     /* The curves' points follow the last element's fields. */
     sn_latch_fields(k, end->first_field, model->field_count);
     for (int32_t e = 0; e < sn_entry_count(model); e++)
         k->factor.stale |= k->entries[e] != old_entries[e];
     k->whole->requested = 0;
     k->prepared = 0;
+}
+
+static void sn_update_tickers(sn_kernel *k) {
+    for (int32_t t = 0; t < k->model->ticker_count; t++) {
+        const sn_element *element = &k->model->elements[k->model->tickers[t]];
+        sn_update_element(k, element, element->tick);
+        sn_state_replaced(k);
+    }
 }
 
 /* Keeps the last tick's length, and so its factor, if the new one differs only by clock rounding. */
@@ -105,9 +114,10 @@ static sn_status sn_take_ticks(sn_kernel *k, double step) {
     if (!(ticks >= 0 && ticks < SN_TICK_LIMIT)) return SN_TOO_MANY_TICKS;
     const int32_t tick_count = (int32_t)ticks + 1;
     sn_choose_tick(k, step, tick_count);
-    if (!k->prepared) sn_prepare(k);
 
     for (int32_t index = 0; index < tick_count; index++) {
+        sn_update_tickers(k);
+        if (!k->prepared) sn_prepare(k);
         sn_pose_tick(k);
         const int settled = sn_solve_tick(k);
         if (!sn_find_end_speeds(k)) return SN_OVERFLOW;
@@ -125,8 +135,9 @@ SN_API sn_status sn_step(sn_kernel *k, double step) {
     if (whole->requested != 0 && (k->faulty_field = sn_find_unordered_point(k)) >= 0)
         return SN_BAD_CURVE;
 
-    /* A lone tick with no new fields writes the state only once it has succeeded. */
-    const int needs_backup = whole->requested != 0 || step * (1 - SN_STEP_JITTER / 2) > whole->max_step;
+    /* A lone tick that runs no formula writes the state only once it has succeeded. */
+    const int needs_backup = whole->requested != 0 || k->model->ticker_count ||
+                             step * (1 - SN_STEP_JITTER / 2) > whole->max_step;
     if (needs_backup) sn_copy(k->backup, k->state, length);
     const sn_status status = sn_take_ticks(k, step);
     if (status == SN_OK) return SN_OK;

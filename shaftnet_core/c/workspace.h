@@ -103,6 +103,12 @@ typedef struct {
     double implicit_slope; /* the share of the slope that sits on the mass diagonal */
 } sn_rise;
 
+/* What a solution asks of a follower's bound; see follower.c. */
+typedef struct {
+    double bound;
+    int binding; /* it varies with the solution */
+} sn_wish;
+
 /* An unknown of the outer loop: a follower's bound, or a steep curve's anchor. */
 typedef struct {
     int32_t row;   /* -1 for a curve */
@@ -112,10 +118,10 @@ typedef struct {
 
 typedef struct {
     int32_t count;
-    sn_unknown *unknowns; /* followers + curves, as are the next three */
+    sn_unknown *unknowns; /* followers + curves, as are the next two */
     double *residual;     /* in units of each unknown's scale */
     double *step;
-    double *wanted;       /* the bounds that the leaders' torques ask for */
+    sn_wish *wishes;      /* followers */
     double *basis;        /* (dimension limit + 1) vectors of unknowns */
     double *triangle;     /* dimension limit squared */
 } sn_outer;

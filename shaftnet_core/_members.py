@@ -1,0 +1,66 @@
+"""Everything in a model that the kernel solves, with what each acts on and reads."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from ._element import Element
+from ._model import Model
+from ._parts import Part
+from ._ports import PortChassis
+from ._state import PROBLEMS
+from ._vehicle import Wheel
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    name: str
+    group: str | None  # of State; None for one that users do not see
+    element: Element
+    ends: tuple[str, ...]  # members with a dof; one that has a dof names itself
+    relatives: tuple[str, ...] = ()  # earlier members whose fields it reads
+    derived: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def has_dof(self) -> bool:
+        return self.ends == (self.name,)
+
+
+def wheel_problems(model: Model) -> dict[str, str]:
+    """The key in PROBLEMS for each part that cannot turn with what it names."""
+    free = {wheel.name for wheel in model.wheels}
+    known = dict.fromkeys(free, "taken") | dict(model.unavailable_wheels)
+    problems = {}
+    for part in model.parts:
+        if part.wheel in free:
+            free.remove(part.wheel)
+        elif part.wheel:
+            problems[part.name] = known.get(part.wheel, "notAWheel")
+    return problems
+
+
+def members(model: Model) -> Iterator[Member]:
+    problems = wheel_problems(model)
+    codes = {key: code for code, key in enumerate(PROBLEMS, start=1)}
+    for part in model.parts:
+        problem = {"problem": codes[problems[part.name]]} if part.name in problems else {}
+        yield Member(part.name, "parts", part, (part.name,), derived=problem)
+    for link in model.links:
+        yield Member(link.name, "links", link, tuple(link.ends.values()))
+    if model.chassis is None:
+        return
+
+    if isinstance(model.chassis, PortChassis):
+        body = [Member(port.name, "ports", port, (port.name,)) for port in model.chassis.ports()]
+    else:
+        body = [Member(model.chassis.name, "bodies", model.chassis, (model.chassis.name,))]
+    yield from body
+    shares = [wheel.load_share for wheel in model.wheels if isinstance(wheel, Wheel)]
+    even_share = max(0, 1 - sum(filter(None, shares))) / max(1, shares.count(None))
+    part_of = {part.wheel: part.name for part in model.parts if part.name not in problems}
+    for wheel in model.wheels:
+        # The dot keeps an undriven wheel's own part apart from every name of the user's.
+        part_name = part_of.get(wheel.name, wheel.name + ".spin")
+        if wheel.name not in part_of:
+            yield Member(part_name, None, Part(name=wheel.name), (part_name,))
+        ends = (part_name, *(member.name for member in body))
+        yield Member(wheel.name, "wheels", wheel, ends, ends, {"even_share": even_share})

@@ -1,0 +1,137 @@
+"""Wheels, and the straight-line chassis that is solved inside the network."""
+
+import math
+from typing import Annotated, ClassVar, Literal
+
+from ._blueprint import Blueprint, Record
+from ._element import Element, kind_of
+from ._fields import Name, Number
+from ._formula import Formula, Term, sqrt, where
+from ._parts import Part
+
+# Slower than this (m/s), a tyre holds like dry friction; a slope of force over slip would creep.
+_STANDSTILL = 1e-3
+# A wheel's relatives are its part, then what it stands under.
+_PART, CHASSIS = 0, 1
+
+
+class Chassis(Element):
+    """A vehicle that moves along a straight road."""
+
+    name: Annotated[str, Name("A name that nothing else in the network has")] = "chassis"
+    kind: Literal["line"] = "line"
+    mass: Annotated[float, Number("Mass of the whole vehicle", "kg", positive=True)]
+    drag: Annotated[float, Number("Air drag over speed squared", "N.s2/m2", minimum=0)] = 0.0
+    grade: Annotated[float, Number("Rise of the road over its run")] = 0.0
+    gravity: Annotated[float, Number("Acceleration of gravity", "m/s2", minimum=0)] = 9.81
+    initial_speed: (
+        Annotated[
+            float, Number("Speed at the start; if unset it follows the wheels", "m/s", initial=True)
+        ]
+        | None
+    ) = None
+
+    @classmethod
+    def label(cls, name: object) -> str:
+        return "chassis"
+
+    @classmethod
+    def declare(cls, plan: Blueprint) -> None:
+        (dof,) = plan.ends
+        mass, gravity, grade = map(plan.field, ("mass", "gravity", "grade"))
+        plan.keep(dof.inertia, mass)
+        plan.keep(dof.applied, -grade * _normal_force(mass, gravity, grade))
+        # drag |start speed| (end speed) is exact for a body that coasts against drag alone.
+        plan.keep(dof.damping, plan.field("drag") * abs(dof.speed))
+        plan.start(dof.stated, plan.given("initial_speed"))
+        plan.start(dof.speed, plan.field("initial_speed"))
+        plan.report(x=dof.angle, speed=dof.speed, loss=dof.loss)
+
+
+def _normal_force(mass: Formula, gravity: Formula, grade: Formula) -> Formula:
+    """mass gravity cos(atan(grade))"""
+    return mass * gravity / sqrt(grade * grade + 1)
+
+
+class AnyWheel(Element):
+    """What a wheel has under either kind of chassis."""
+
+    name: Annotated[str, Name("A name that nothing else in the network has")]
+    radius: Annotated[float, Number("Rolling radius", "m", positive=True)]
+    inertia: Annotated[
+        float, Number("Moment of inertia of its spin; 0 takes its part's", "kg.m2", minimum=0)
+    ] = 0.0
+    motor_torque: Annotated[float, Number("Torque on its axle", "N.m")] = 0.0
+    brake_torque: Annotated[
+        float, Number("Brake on its axle", "N.m", minimum=0, clamp=(0, math.inf))
+    ] = 0.0
+
+    @classmethod
+    def label(cls, name: object) -> str:
+        return "a wheel" if name is None else f"wheel {name!r}"
+
+
+def declare_axle(plan: Blueprint, rolling_force: Formula) -> Record:
+    """The wheel's own inertia, motor and brake act on its part's dof, which is its first end."""
+    spin, part = plan.ends[0], kind_of(Part).blueprint
+    inertia = plan.field("inertia")
+    plan.keep(spin.inertia, where(inertia, inertia, part.field_of_relative(_PART, "inertia")))
+    torque = part.field_of_relative(_PART, "torque") + plan.field("motor_torque")
+    plan.keep(spin.applied, where(spin.driven, 0, torque))
+    # spin = 0 while |T| <= brakeTorque + rolling force radius
+    return plan.hold({spin: 1}, plan.field("brake_torque") + rolling_force * plan.field("radius"))
+
+
+def tyre_law(
+    ground_speed: Formula, stiffness: Formula, limit: Formula, offset: Term = 0
+) -> tuple[Formula, Formula, Formula]:
+    """force = stiffness (slip speed / |ground speed| - offset), as a grip row's limit, compliance
+    and target."""
+    rolling = where(abs(ground_speed) < _STANDSTILL, 0, abs(ground_speed))
+    return where(stiffness, limit, 0), where(stiffness, rolling / stiffness, 0), rolling * offset
+
+
+def is_sliding(row: Record) -> Formula:
+    return where(row.held, 0, abs(row.side))
+
+
+class Wheel(AnyWheel):
+    """A wheel with a simple tyre, under a straight-line chassis."""
+
+    dofs_acted_on: ClassVar[int] = 2
+
+    grip: Annotated[float, Number("Most force over load", minimum=0)] = 1.0
+    slip_stiffness: Annotated[
+        float, Number("Force per unit of slip, below the limit", "N", positive=True)
+    ] = 80000.0
+    rolling_resistance: Annotated[float, Number("Rolling force over load", minimum=0)] = 0.0
+    load_share: (
+        Annotated[
+            float,
+            Number("Share of the weight on it; wheels with none split what is left", minimum=0),
+        ]
+        | None
+    ) = None
+
+    @classmethod
+    def declare(cls, plan: Blueprint) -> None:
+        spin, body = plan.ends
+        chassis = kind_of(Chassis).blueprint
+        weight = _normal_force(
+            *(chassis.field_of_relative(CHASSIS, name) for name in ("mass", "gravity", "grade"))
+        )
+        share = where(
+            plan.given("load_share"), plan.field("load_share"), plan.derived("even_share")
+        )
+        radius, load = plan.field("radius"), weight * share
+        brake = declare_axle(plan, plan.field("rolling_resistance") * load)
+        law = tyre_law(body.speed, plan.field("slip_stiffness"), plan.field("grip") * load)
+        (tyre,) = plan.grip(({spin: radius, body: -1}, *law))
+        plan.report(
+            speed=spin.speed,
+            ground_speed=body.speed,
+            slip_speed=spin.speed * radius - body.speed,
+            force=tyre.torque,
+            slipping=is_sliding(tyre),
+            loss=tyre.loss + brake.loss,
+        )
