@@ -1,0 +1,182 @@
+"""What a scene says of its ground, bodies and wheels, checked."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from shaftnet.core._element import Element
+from shaftnet.core._fields import Name, Number, Switch
+
+from ._checker import Checker
+from ._fields import Choice, Interval, Vector
+from ._shapes import SIZES, solid_inertia
+
+STANDARD_GRAVITY = 9.81
+_KEYS = ("gravity", "maxSubStep", "ground", "bodies", "wheels")
+_ZERO = (0.0, 0.0, 0.0)
+
+
+class WorldSettings(Element):
+    gravity: Annotated[float, Number("Acceleration of free fall, along -z", "m/s2", minimum=0)] = (
+        STANDARD_GRAVITY
+    )
+    max_sub_step: Annotated[
+        float, Number("Longest step of the rigid-body engine", "s", minimum=1e-6)
+    ] = 1 / 240
+
+
+class Ground(Element):
+    """A plane through the origin."""
+
+    grade: Annotated[float, Number("Rise over run along +x")] = 0.0
+    grip: Annotated[float, Number("Factor on every tyre's friction", minimum=0)] = 1.0
+
+    @classmethod
+    def label(cls, name: object) -> str:
+        return "the ground"
+
+    @property
+    def normal(self) -> tuple[float, float, float]:
+        length = math.hypot(1, self.grade)
+        return -self.grade / length, 0.0, 1 / length
+
+
+class Patch(Element):
+    """A rectangle of the ground, seen from above, with its own grip."""
+
+    x: Annotated[Sequence[float], Interval("From and to; endless if unset", "m")] | None = None
+    y: Annotated[Sequence[float], Interval("From and to; endless if unset", "m")] | None = None
+    grip: Annotated[float, Number("Replaces the ground's grip here", minimum=0)]
+
+    @classmethod
+    def label(cls, name: object) -> str:
+        return "a patch of the ground"
+
+
+class Body(Element):
+    """A rigid body. Its frame is at its centre of mass, along its principal axes."""
+
+    name: Annotated[str, Name("A name that no other body or wheel has")]
+    mass: Annotated[float, Number("Mass, without that of its wheels", "kg", positive=True)]
+    inertia: (
+        Annotated[
+            Sequence[float],
+            Vector("Moments about its x, y and z; the shape's if unset", "kg.m2", positive=True),
+        ]
+        | None
+    ) = None
+    shape: Annotated[str, Choice("The solid that `size` measures", tuple(SIZES))] = "box"
+    size: (
+        Annotated[
+            Sequence[float],
+            Vector("Measures of the shape", "m", lengths=(1, 2, 3), positive=True),
+        ]
+        | None
+    ) = None
+    collides: Annotated[bool, Switch("Whether its shape meets the ground and other shapes")] = True
+    friction: Annotated[float, Number("Friction coefficient of its shape", minimum=0)] = 0.6
+    drag: Annotated[float, Number("Air drag over speed squared", "N.s2/m2", minimum=0)] = 0.0
+    position: Annotated[
+        Sequence[float],
+        Vector("Centre of mass at the start; [x, y] rests it on the ground", "m", lengths=(2, 3)),
+    ] = (0.0, 0.0)
+    heading: Annotated[float, Number("Yaw at the start", "rad")] | None = None
+    orientation: (
+        Annotated[Sequence[float], Vector("Roll, pitch and yaw at the start", "rad")] | None
+    ) = None
+    initial_speed: Annotated[float, Number("Speed along its own x at the start", "m/s")] = 0.0
+    initial_velocity: Annotated[
+        Sequence[float], Vector("Further velocity at the start, in the world's axes", "m/s")
+    ] = _ZERO
+    initial_spin: Annotated[
+        Sequence[float], Vector("Angular velocity at the start, in its own axes", "rad/s")
+    ] = _ZERO
+    force: Annotated[
+        Sequence[float], Vector("Force at the centre of mass, in the world's axes", "N")
+    ] = _ZERO
+    torque: Annotated[Sequence[float], Vector("Torque, in the world's axes", "N.m")] = _ZERO
+
+    @classmethod
+    def label(cls, name: object) -> str:
+        return "a body" if name is None else f"body {name!r}"
+
+    @property
+    def moments(self) -> Sequence[float]:
+        return self.inertia or solid_inertia(self.shape, self.size or (), self.mass)
+
+    @property
+    def initial_yaw(self) -> float:
+        return self.orientation[2] if self.orientation else self.heading or 0.0
+
+    def conflicts(self) -> Iterator[str]:
+        measures = SIZES[self.shape]
+        wanted = f"[{', '.join(measures)}] for a {self.shape}"
+        if self.size is not None and len(self.size) != len(measures):
+            yield f"size = {list(self.size)}: give {wanted}"
+        if self.size is None and "shape" in self.model_fields_set:
+            yield f"`size` is missing; add {wanted}"
+        elif self.size is None and self.inertia is None:
+            yield f"its inertia is unknown; add `inertia`, or `size` as {wanted}"
+        if self.inertia and 2 * max(self.inertia) > sum(self.inertia) * (1 + 1e-12):
+            yield (
+                f"inertia = {list(self.inertia)}: no body has these; "
+                "keep each moment within the sum of the other two"
+            )
+        if self.heading is not None and self.orientation is not None:
+            yield "`heading` and `orientation` both give its yaw; keep one"
+
+
+class Suspension(Element):
+    """A wheel as its body sees it: a mass that slides along the body's z, on a spring."""
+
+    name: Annotated[str, Name("A name that no other body or wheel has")]
+    body: Annotated[str, Name("The body that it carries")]
+    position: Annotated[
+        Sequence[float], Vector("The hub in the body's frame, at rest on level ground", "m")
+    ]
+    radius: Annotated[float, Number("Height of the hub above the ground", "m", positive=True)]
+    mass: Annotated[float, Number("Unsprung mass", "kg", positive=True)] | None = None
+    stiffness: Annotated[float, Number("Spring rate at the wheel", "N/m", positive=True)] | None = (
+        None
+    )
+    damping: Annotated[float, Number("Damper rate at the wheel", "N.s/m", minimum=0)] | None = None
+    travel: (
+        Annotated[float, Number("Distance to the stop, up and down", "m", positive=True)] | None
+    ) = None
+    steer: Annotated[float, Number("Turn about the body's z, to the left", "rad")] = 0.0
+
+    @classmethod
+    def label(cls, name: object) -> str:
+        return "a wheel" if name is None else f"wheel {name!r}"
+
+
+@dataclass(frozen=True)
+class BodyModel:
+    settings: WorldSettings
+    ground: Ground
+    patches: Sequence[Patch]
+    bodies: Sequence[Body]
+    wheels: Sequence[Suspension]
+
+
+def check_bodies(data: Mapping[str, Any]) -> BodyModel:
+    checker = Checker()
+    top = checker.table("the data", data)
+    checker.refuse_other_keys(top, _KEYS)
+    ground_table = checker.table("ground", top.pop("ground", {}))
+    patches = checker.build(Patch, checker.take_tables(ground_table, "patches"))
+    checker.refuse_other_keys(ground_table, (*Ground.model_fields, "patches"))
+    ground = checker.build(Ground, [ground_table])
+    body_tables = checker.take_tables(top, "bodies", required=True)
+    wheel_tables = checker.take_tables(top, "wheels")
+    settings = checker.build(WorldSettings, [top])
+    bodies = checker.build(Body, body_tables)
+    checker.problems += (
+        f"{Body.label(body.name)}: {conflict}" for body in bodies for conflict in body.conflicts()
+    )
+    wheels = checker.build(Suspension, wheel_tables)
+    checker.require_distinct_names(body_tables + wheel_tables, "body and wheel")
+    checker.require_known(Suspension, wheel_tables, "body", body_tables)
+    checker.finish()
+    return BodyModel(settings[0], ground[0], patches, bodies, wheels)
