@@ -7,10 +7,14 @@ twice. So no exception leaves a call: a refused call is logged and changes nothi
 step ends the run.
 """
 
+import atexit
 import contextlib
+import ctypes
+import functools
 import json
 import logging
 import math
+import os
 import struct
 import sys
 import traceback
@@ -38,6 +42,7 @@ _MODE_NAMES = (
     "after fmi2ExitInitializationMode",
     "after fmi2Terminate",
 )
+_UNSETTLED = "not settled at t = {:.12g} s: the links ask for speeds that the parts cannot take"
 _PROGRESS = struct.Struct("<ddB?")
 _CHECKSUM = struct.Struct("<I")
 # pythonfmu drops every message while debug logging is off, so errors also go here: to stderr,
@@ -56,12 +61,28 @@ def _for_host(message: str) -> str:
     return message.replace("%", "%%").replace("#", "##")
 
 
+@functools.cache
+def _finalize_before_exit(library: Path) -> None:
+    """If pythonfmu's library is still loaded at exit, it frees its state and then writes to it,
+    which can abort the host. Releasing that state first leaves it nothing to free."""
+
+    def finalize() -> None:
+        with contextlib.suppress(OSError):  # it has been unloaded
+            ctypes.CDLL(str(library), os.RTLD_NOLOAD).finalizePythonInterpreter()
+
+    atexit.register(finalize)
+
+
 class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
     def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)
         # pythonfmu adds this for each instance, and has imported the FMU's module by now.
         if self.resources in sys.path:
             sys.path.remove(self.resources)
+        # Only where Python is the host: elsewhere the library owns the interpreter.
+        if sys.platform == "linux" and sys.orig_argv:
+            for library in Path(self.resources).parent.glob("binaries/linux64/*.so"):
+                _finalize_before_exit(library)
         try:
             self._load(json.loads((Path(self.resources) / RECIPE_FILE).read_bytes()))
         except Exception as error:
@@ -81,6 +102,7 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
         self._guid: bytes = recipe["guid"].encode()
         variables = self._component.variables
         position = {variable.name: n for n, variable in enumerate(variables)}
+        self._settled = position.get("settled")
         # By value reference: the position in the component, and the variable as the host names it.
         self._exposed = [
             (position[name], replace(variables[position[name]], name=host_name))
@@ -138,9 +160,15 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
             self._check_mode("fmi2DoStep", _STEPPING)
             if step_size != 0:
                 self._check_step(current_time, step_size)
+                was_settled = self._is_settled()
                 self._component.step(step_size)
                 self._time = current_time + step_size
+                if was_settled and not self._is_settled():
+                    self.log(_UNSETTLED.format(self._time), Fmi2Status.warning)
         return not self._refused
+
+    def _is_settled(self) -> bool:
+        return self._settled is None or self._component.get(self._settled) != 0
 
     def _check_step(self, time: float, step: float) -> None:
         if not 0 < step < math.inf:
