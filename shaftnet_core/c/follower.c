@@ -19,17 +19,18 @@ static int sn_is_grip(const sn_kernel *k, int32_t row) { return k->live_rows[row
 
 static double sn_hypotenuse(double a, double b) { return sn_sqrt(a * a + b * b); }
 
-/* The pair's mean slip per unit of torque. Any positive value gives the same solution. */
+/* Any positive value gives the same solution. Well above the pair's own slip per unit of torque, it
+ * keeps t near T, where Newton's method converges best. */
 static double sn_grip_mobility(const sn_kernel *k, int32_t row) {
     const int32_t pair[2] = {row, sn_leader(k, row)};
     double mobility = SN_TINY;
     for (int n = 0; n < 2; n++) {
         const sn_live_row *live = &k->live_rows[pair[n]];
-        mobility += sn_compliance(live) / 2;
+        mobility += sn_compliance(live);
         for (int32_t e = live->first_entry; e < live->end_entry; e++)
-            mobility += k->entries[e] * k->entries[e] * k->masses[k->model->entry_dofs[e]].mobility / 2;
+            mobility += k->entries[e] * k->entries[e] * k->masses[k->model->entry_dofs[e]].mobility;
     }
-    return mobility;
+    return 15 * mobility;
 }
 
 static double sn_grip_trial(const sn_kernel *k, int32_t row, double mobility) {
@@ -79,7 +80,7 @@ static double sn_wish_response(const sn_kernel *k, int32_t row) {
 static double sn_follower_tolerance(const sn_kernel *k, int32_t row, double wish, int lenient) {
     const int32_t leader = sn_leader(k, row);
     const int is_grip = sn_is_grip(k, row);
-    const double tolerance = is_grip ? SN_CANCELLED * k->rows[row].high : 1e-12 * wish;
+    const double tolerance = 1e-12 * (is_grip ? k->rows[row].high : wish);
     if (!lenient) return tolerance;
     double size = (is_grip ? 1 : k->rows[row].gain) * k->size.torque[leader] + k->size.torque[row];
     for (int32_t e = k->live_rows[leader].first_entry; e < k->live_rows[leader].end_entry; e++)
@@ -96,6 +97,14 @@ static double sn_allowed_bound(const sn_kernel *k, int32_t row, double bound) {
 static double sn_share_of_limit(double limit, double own, double other) {
     const double length = sn_hypotenuse(own, other);
     return limit * (length > 0 ? own / length : sn_sqrt(0.5));
+}
+
+/* A step along the circle's tangent leaves it; this brings both bounds of the pair back. */
+static void sn_return_to_circle(sn_kernel *k, int32_t row) {
+    sn_live_row *own = &k->live_rows[row], *other = &k->live_rows[sn_leader(k, row)];
+    const double limit = k->rows[row].high, own_bound = own->high;
+    sn_set_bound(own, sn_share_of_limit(limit, own_bound, other->high));
+    sn_set_bound(other, sn_share_of_limit(limit, other->high, own_bound));
 }
 
 /* Where the last tick left it. */

@@ -130,11 +130,31 @@ static double sn_share_to_next_piece(sn_kernel *k) {
     return share;
 }
 
+/* Newton's step is only as good as the circles' tangents, so it is cut back towards the plain step
+ * until no pair turns far. Returns 0, and does nothing, if the unknowns call for following pieces. */
+static int sn_limit_turns(sn_kernel *k, int32_t round) {
+    const sn_outer *outer = &k->outer;
+    const double most = 1.5 / (5 + round);
+    double turn = 0;
+    int32_t grips = 0;
+    for (int32_t u = 0; u < outer->count; u++) {
+        const sn_unknown *unknown = &outer->unknowns[u];
+        if (unknown->row < 0 || !sn_is_grip(k, unknown->row)) continue;
+        turn = sn_max(turn, sn_abs(outer->step[u]) * unknown->scale / k->rows[unknown->row].high);
+        grips++;
+    }
+    if (!grips || (grips < outer->count && round >= SN_OUTER_ROUNDS / 2)) return 0;
+    for (int32_t u = 0; u < outer->count && turn > most; u++)
+        outer->step[u] = outer->residual[u] + (outer->step[u] - outer->residual[u]) * most / turn;
+    return 1;
+}
+
 /* Turns the plain step into a better one. Returns 1 if nothing would stop the bounds from growing. */
 static int sn_improve_step(sn_kernel *k, int32_t round, int any_curve) {
     const sn_outer *outer = &k->outer;
     const int32_t count = outer->count;
     sn_gmres(k, sn_apply_newton_matrix);
+    if (sn_limit_turns(k, round)) return 0;
     /* A root that lies against the residual is unstable: run ahead to the next piece instead. */
     const int unstable = !(sn_dot(outer->step, outer->residual, count) > 0);
     if (unstable) sn_copy(outer->step, outer->residual, (size_t)count);
@@ -158,8 +178,9 @@ static void sn_take_outer_step(sn_kernel *k, int32_t round) {
         const double wanted = outer->wishes[n].bound;
         const double excess = sn_abs(k->motion.torque[k->followers.rows[n]]) - wanted;
         if (sn_follower_is_unknown(k, n)) continue;
-        /* Late on, held followers move half way, which stops two of them trading a load for ever. */
-        const int halve = round >= SN_BOLD_ROUNDS && !live->side && excess > 1e-3 * wanted;
+        /* Late on, held locks move half way, which stops two of them trading a load for ever. */
+        const int halve = round >= SN_BOLD_ROUNDS && !live->side && live->law == SN_LAW_HOLD &&
+                          excess > 1e-3 * wanted;
         sn_set_bound(live, halve ? wanted + excess / 2 : wanted);
     }
     for (int32_t u = 0; u < outer->count; u++) {
@@ -172,6 +193,9 @@ static void sn_take_outer_step(sn_kernel *k, int32_t round) {
             sn_move_rise(k, unknown->curve, k->rises[unknown->curve].anchor + amount);
         }
     }
+    for (int32_t n = 0; n < k->followers.count; n++)
+        if (sn_is_grip(k, k->followers.rows[n]) && outer->wishes[n].binding)
+            sn_return_to_circle(k, k->followers.rows[n]);
 }
 
 /* Moves each gentle rise whose piece the solution has left. Returns whether any moved. */
