@@ -1,7 +1,10 @@
-"""Exporting networks as FMI 2.0 co-simulation FMUs, and running FMUs."""
+"""Exporting networks as FMI 2.0 co-simulation FMUs, and running FMUs alone or in scenes."""
 
 from ._export import export_fmu
 from ._host import simulate_fmu
+from ._master import FmuError
 from ._modelica import export_modelica
+from ._scene import Scene
+from ._ssp import export_ssp
 
-__all__ = ["export_fmu", "export_modelica", "simulate_fmu"]
+__all__ = ["FmuError", "Scene", "export_fmu", "export_modelica", "export_ssp", "simulate_fmu"]

@@ -3,12 +3,15 @@
 import math
 import zipfile
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
 from shaftnet.core import ModelError
 from shaftnet.core._component import Role, Variable
+from shaftnet.core._errors import shown, suggest
+from shaftnet.core._fields import finite
 from shaftnet.core._files import FilePath
 
 
@@ -27,6 +30,12 @@ class FmuContents:
     variables: dict[str, Variable]
     references: dict[str, int]
     types: dict[str, str]
+    # Exponents of the SI units, and any factor and offset, by the name of each unit it defines.
+    units: dict[str, dict[str, float]]
+
+    @property
+    def takes_variable_steps(self) -> bool:
+        return _CAPABILITIES["canHandleVariableCommunicationStepSize"] in self.capabilities
 
 
 _CAPABILITIES = {
@@ -49,6 +58,12 @@ def _variable(scalar: Any) -> Variable:
         start=None if start is None else float(start),
         minimum=-math.inf if scalar.min is None else float(scalar.min),
     )
+
+
+def _base_unit(base: Any) -> dict[str, float]:
+    terms = ("kg", "m", "s", "A", "K", "mol", "cd", "rad", "offset")
+    stated = {term: float(value) for term in terms if (value := getattr(base, term))}
+    return stated if base.factor == 1 else stated | {"factor": base.factor}
 
 
 def _read_archive(path: FilePath) -> tuple[list[PurePosixPath], Any]:
@@ -102,4 +117,32 @@ def read_fmu(path: FilePath) -> FmuContents:
         variables={scalar.name: _variable(scalar) for scalar in scalars},
         references={scalar.name: scalar.valueReference for scalar in scalars},
         types={scalar.name: scalar.type.replace("Enumeration", "Integer") for scalar in scalars},
+        units={
+            unit.name: _base_unit(unit.baseUnit)
+            for unit in description.unitDefinitions
+            if unit.baseUnit is not None
+        },
     )
+
+
+def check_parameters(parameters: Mapping[str, object], contents: FmuContents) -> dict[str, float]:
+    """Start values for an FMU's parameters and inputs."""
+    settable = {name: v for name, v in contents.variables.items() if v.role != "output"}
+    checked, problems = {}, []
+    for name, given in parameters.items():
+        if name not in settable:
+            problems.append(f"parameter {name!r}: no such variable; {suggest(name, settable)}")
+            continue
+        try:
+            checked[name] = value = float(given) if isinstance(given, bool) else finite(given)
+            if mend := settable[name].fault(value):
+                raise ValueError(mend)
+            if contents.types[name] == "Integer" and not (
+                value.is_integer() and abs(value) < 2**31
+            ):
+                raise ValueError("give a whole number that fits 32 bits")
+        except ValueError as mend:
+            problems.append(f"{name} = {shown(given)}: {mend}")
+    if problems:
+        raise ModelError(*problems)
+    return checked

@@ -12,7 +12,7 @@ DEFAULT_DURATION = 10.0
 DEFAULT_STEP = 1 / 60
 
 _TORQUE: dict[str, float] = {"kg": 1, "m": 2, "s": -2}
-_BASE_UNITS: dict[str, dict[str, float]] = {
+BASE_UNITS: dict[str, dict[str, float]] = {
     "s": {"s": 1},
     "rad": {"rad": 1},
     "rad/s": {"s": -1, "rad": 1},
@@ -22,9 +22,26 @@ _BASE_UNITS: dict[str, dict[str, float]] = {
     "J": _TORQUE,
     "N.m/rad": _TORQUE | {"rad": -1},
     "N.m.s/rad": _TORQUE | {"s": -1, "rad": -1},
+    "rad/s2": {"s": -2, "rad": 1},
+    "m": {"m": 1},
+    "m/s": {"m": 1, "s": -1},
+    "m/s2": {"m": 1, "s": -2},
+    "kg": {"kg": 1},
+    "N": {"kg": 1, "m": 1, "s": -2},
+    "N/m": {"kg": 1, "s": -2},
+    "W": _TORQUE | {"s": -3},
+    "N.s": {"kg": 1, "m": 1, "s": -1},
+    "N.m.s": _TORQUE | {"s": -1},
+    "N.s2/m2": {"kg": 1, "m": -1},
+    "1/kg": {"kg": -1},
+    "1/(kg.m2)": {"kg": -1, "m": -2},
 }
 # A display unit's factor runs the other way from a base unit's.
-_DISPLAY_UNITS = {"rad/s": ("rpm", 30 / math.pi), "rad": ("deg", 180 / math.pi)}
+_DISPLAY_UNITS = {
+    "rad/s": ("rpm", 30 / math.pi),
+    "rad": ("deg", 180 / math.pi),
+    "m/s": ("km/h", 3.6),
+}
 _LOG_CATEGORIES = {
     "logStatusWarning": "Steps that did not settle",
     "logStatusError": "Refused calls and values",
@@ -46,6 +63,10 @@ class Interface:
 
 def generation_tool() -> str:
     return "shaftnet " + importlib.metadata.version("shaftnet")
+
+
+def fmi_type(variable: Variable) -> str:
+    return "Boolean" if variable.is_boolean else "Real"
 
 
 def model_description(interface: Interface, source_file: str | None) -> bytes:
@@ -80,6 +101,10 @@ def model_description(interface: Interface, source_file: str | None) -> bytes:
     for reference, name in enumerate(interface.names):
         variables.append(_scalar_variable(interface.variables[reference], name, reference))
     _add_structure(root, interface.variables)
+    return xml_document(root)
+
+
+def xml_document(root: ET.Element) -> bytes:
     ET.indent(root)
     declaration = '<?xml version="1.0" encoding="UTF-8"?>\n'
     return (declaration + ET.tostring(root, encoding="unicode") + "\n").encode()
@@ -91,7 +116,7 @@ def _add_units(root: ET.Element, variables: Sequence[Variable]) -> None:
     definitions = ET.SubElement(root, "UnitDefinitions")
     for name in units:
         unit = ET.SubElement(definitions, "Unit", name=name)
-        if base := _BASE_UNITS.get(name):
+        if base := BASE_UNITS.get(name):
             ET.SubElement(unit, "BaseUnit", {key: repr(value) for key, value in base.items()})
         if display := _DISPLAY_UNITS.get(name):
             ET.SubElement(unit, "DisplayUnit", name=display[0], factor=repr(display[1]))
@@ -110,7 +135,7 @@ def _scalar_variable(variable: Variable, name: str, reference: int) -> ET.Elemen
     )
     if is_parameter:
         element.set("initial", "exact")
-    value = ET.SubElement(element, "Boolean" if variable.is_boolean else "Real")
+    value = ET.SubElement(element, fmi_type(variable))
     if variable.unit:
         value.set("unit", variable.unit)
     if math.isfinite(variable.minimum):

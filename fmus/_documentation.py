@@ -24,15 +24,16 @@ TEMPLATES = jinja2.Environment(
 
 
 def documentation_files(
-    model: Model, interface: Interface, runtime: str, targets: Sequence[Platform]
+    model: Model | None, interface: Interface, runtime: str, targets: Sequence[Platform]
 ) -> dict[str, bytes]:
+    """A component other than a network has no `model`."""
     rows = list(zip(interface.names, interface.variables, strict=True))
     facts = {
         "interface": interface,
         "runtime": runtime,
         "tool": generation_tool(),
         "platforms": [target.name for target in targets],
-        "diagram": diagram_svg(model),
+        "diagram": model and diagram_svg(model),
         "groups": {
             "Inputs": [row for row in rows if row[1].role == "input"],
             "Parameters": [row for row in rows if row[1].role in ("tunable", "fixed")],

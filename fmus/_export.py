@@ -47,11 +47,11 @@ def export_fmu(
     """
     if not isinstance(network, ShaftNetwork):
         raise ModelError(f"network = {shown(network)}: give a ShaftNetwork; see ShaftNetwork.load")
-    _check_choice("runtime", runtime, get_args(Runtime))
-    _check_choice("naming", naming, get_args(Naming))
+    check_choice("runtime", runtime, get_args(Runtime))
+    check_choice("naming", naming, get_args(Naming))
     if Path(path).suffix.lower() != ".fmu":
         raise ModelError(f"{path}: is not named as an FMU; give a path that ends in .fmu")
-    targets = _choose_platforms(runtime, platforms)
+    targets = choose_platforms(runtime, platforms)
     lowered = lower(model_of(network, current))
     bindings = exposed_bindings(lowered)
     interface = make_interface(lowered, [binding.variable for binding in bindings], naming, runtime)
@@ -81,16 +81,20 @@ def make_interface(
     digest.update(repr((name, names, roles, runtime, dict(lowered.model.fmu))).encode())
     for source in shared_sources():
         digest.update(source.read_bytes())
-    guid = "{" + str(uuid.UUID(bytes=digest.digest()[:16], version=5)) + "}"
+    guid = guid_from(digest.digest())
     return Interface(name, model_identifier(name), guid, variables, names, naming)
 
 
-def _check_choice(option: str, value: object, choices: Sequence[str]) -> None:
+def guid_from(digest: bytes) -> str:
+    return "{" + str(uuid.UUID(bytes=digest[:16], version=5)) + "}"
+
+
+def check_choice(option: str, value: object, choices: Sequence[str]) -> None:
     if value not in choices:
         raise ModelError(f"{option} = {shown(value)}: not offered; {suggest(value, choices)}")
 
 
-def _choose_platforms(runtime: str, names: Iterable[str] | None) -> list[Platform]:
+def choose_platforms(runtime: str, names: Iterable[str] | None) -> list[Platform]:
     host = host_platform().name
     offered: Sequence[str]
     default: Sequence[str]
@@ -103,5 +107,5 @@ def _choose_platforms(runtime: str, names: Iterable[str] | None) -> list[Platfor
     if runtime == "python" and not chosen:
         raise ModelError("platforms is empty, and a python FMU has no sources; name a platform")
     for name in chosen:
-        _check_choice(f"the {runtime} runtime's platform", name, offered)
+        check_choice(f"the {runtime} runtime's platform", name, offered)
     return [PLATFORMS[name] for name in offered if name in chosen]

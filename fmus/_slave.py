@@ -19,20 +19,22 @@ import struct
 import sys
 import traceback
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pythonfmu import Fmi2Slave
 from pythonfmu.enums import Fmi2Status
 
+from shaftnet.adapters._block_component import BlockComponent, load_block_class
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._component import Component, Variable
 from shaftnet.core._lowering import lower
 from shaftnet.core._model import check_model
 from shaftnet.core._variables import NetworkComponent
 
+from ._description import fmi_type
 from ._python_runtime import RECIPE_FILE, RECIPE_FORMAT
 
 _INSTANTIATED, _INITIALIZING, _STEPPING, _TERMINATED = range(4)
@@ -45,6 +47,7 @@ _MODE_NAMES = (
 _UNSETTLED = "not settled at t = {:.12g} s: the links ask for speeds that the parts cannot take"
 _PROGRESS = struct.Struct("<ddB?")
 _CHECKSUM = struct.Struct("<I")
+_MOST_SELECTIONS = 256
 # pythonfmu drops every message while debug logging is off, so errors also go here: to stderr,
 # unless the host has set up Python's logging.
 _LOGGER = logging.getLogger("shaftnet.fmus")
@@ -71,6 +74,31 @@ def _finalize_before_exit(library: Path) -> None:
             ctypes.CDLL(str(library), os.RTLD_NOLOAD).finalizePythonInterpreter()
 
     atexit.register(finalize)
+
+
+class _Selection(NamedTuple):
+    """The variables of one get or set. A host asks for the same few selections at every step."""
+
+    positions: list[int]
+    variables: list[Variable]
+    # The places of those that may refuse a finite value of their type.
+    guarded: list[int]
+
+
+class _Refusal:
+    """Logs an exception and ends the run at the next step. KeyboardInterrupt is caught too, which
+    would crash the host."""
+
+    def __init__(self, slave: "ComponentSlave") -> None:
+        self._slave = slave
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        if error is not None:
+            self._slave.refuse(error)
+        return True
 
 
 class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
@@ -108,15 +136,15 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
             (position[name], replace(variables[position[name]], name=host_name))
             for host_name, name in recipe["variables"].items()
         ]
+        self._selections: dict[tuple[object, ...], _Selection] = {}
 
-    @contextlib.contextmanager
-    def _refusing_on_error(self) -> Iterator[None]:
-        try:
-            yield
-        except BaseException as error:  # KeyboardInterrupt too, which would crash the host
-            self._refused = True
-            _LOGGER.error("%s: %s", self.instance_name, _explain(error))
-            self.log(_for_host(_explain(error)), Fmi2Status.error)
+    def _refusing_on_error(self) -> _Refusal:
+        return _Refusal(self)
+
+    def refuse(self, error: BaseException) -> None:
+        self._refused = True
+        _LOGGER.error("%s: %s", self.instance_name, _explain(error))
+        self.log(_for_host(_explain(error)), Fmi2Status.error)
 
     def _check_mode(self, call: str, mode: int) -> None:
         if self._mode != mode:
@@ -194,13 +222,29 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
                 "FMU's modelDescription.xml"
             )
         position, variable = self._exposed[reference]
-        if (actual := "Boolean" if variable.is_boolean else "Real") != type_name:
+        if (actual := fmi_type(variable)) != type_name:
             raise ModelError(f"{variable.name} is no {type_name}; use the calls for a {actual}")
         return position, variable
 
+    def _select(self, references: Sequence[int], type_name: str) -> _Selection:
+        key = (type_name, *references)
+        if (selection := self._selections.get(key)) is None:
+            found = [self._find(reference, type_name) for reference in references]
+            variables = [variable for _, variable in found]
+            guarded = [
+                place
+                for place, v in enumerate(variables)
+                if v.role in ("output", "fixed") or v.minimum > -math.inf or v.zero_fault
+            ]
+            if len(self._selections) >= _MOST_SELECTIONS:
+                self._selections.clear()
+            selection = _Selection([position for position, _ in found], variables, guarded)
+            self._selections[key] = selection
+        return selection
+
     def _get(self, references: Sequence[int], type_name: str) -> list[float]:
         with self._refusing_on_error():
-            return [self._component.get(self._find(n, type_name)[0]) for n in references]
+            return list(map(self._component.get, self._select(references, type_name).positions))
         return [math.nan] * len(references)
 
     def _set_fault(self, variable: Variable, value: float) -> str | None:
@@ -215,16 +259,17 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
     def _set(self, references: Sequence[int], values: Sequence[Any], type_name: str) -> None:
         """Sets all of the values or none."""
         with self._refusing_on_error():
-            found = (self._find(reference, type_name) for reference in references)
-            changes = list(zip(found, values, strict=True))
+            positions, variables, guarded = self._select(references, type_name)
+            is_plain = self._mode != _TERMINATED and math.isfinite(sum(values))
             if problems := [
-                f"{variable.name} = {value:.12g}: {fault}"
-                for (_, variable), value in changes
-                if (fault := self._set_fault(variable, value))
+                f"{variables[place].name} = {values[place]:.12g}: {fault}"
+                for place in (guarded if is_plain else range(len(values)))
+                if (fault := self._set_fault(variables[place], values[place]))
             ]:
                 raise ModelError(*problems)
-            for (position, _), value in changes:
-                self._component.set(position, float(value))
+            assign = self._component.set
+            for position, value in zip(positions, values, strict=True):
+                assign(position, float(value))
 
     def get_real(self, vrs: Sequence[int]) -> list[float]:
         return self._get(vrs, "Real")
@@ -282,3 +327,25 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
 class NetworkSlave(ComponentSlave):
     def build(self, data: Mapping[str, Any]) -> Component:
         return NetworkComponent(lower(check_model(data)))
+
+
+class BodiesSlave(ComponentSlave):
+    def build(self, data: Mapping[str, Any]) -> Component:
+        from shaftnet.adapters._bodies import Bodies
+
+        return Bodies(data)
+
+
+class TyresSlave(ComponentSlave):
+    def build(self, data: Mapping[str, Any]) -> Component:
+        from shaftnet.adapters._tyres import Tyres
+
+        return Tyres(data)
+
+
+class BlockSlave(ComponentSlave):
+    def build(self, data: Mapping[str, Any]) -> Component:
+        source = Path(self.resources, data["source"])
+        block_class = load_block_class(source, source.read_bytes(), data["class"])
+        files = {name: Path(self.resources, inside) for name, inside in data["files"].items()}
+        return BlockComponent(block_class, data["parameters"] | files)

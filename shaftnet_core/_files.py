@@ -11,12 +11,16 @@ from ._errors import ModelError
 FilePath = str | os.PathLike[str]
 
 
-def read_text(path: FilePath) -> str:
-    """UTF-8 or UTF-16, with or without a byte-order mark, or else Windows-1252."""
+def read_bytes(path: FilePath) -> bytes:
     try:
-        data = Path(path).read_bytes()
+        return Path(path).read_bytes()
     except OSError as error:
         raise ModelError(f"{path}: cannot be read ({error.strerror}); check the path") from None
+
+
+def read_text(path: FilePath) -> str:
+    """UTF-8 or UTF-16, with or without a byte-order mark, or else Windows-1252."""
+    data = read_bytes(path)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encodings = ["utf-16"]
     elif b"\0" in data[:2]:

@@ -72,12 +72,16 @@ class Model:
         }
 
 
-def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model:
+def check_format(data: Mapping[str, Any]) -> None:
     if (version := data.get("format", FORMAT)) != FORMAT or isinstance(version, bool):
         raise ModelError(
             f"format = {shown(version)}: this shaftnet reads format {FORMAT}; "
             "upgrade shaftnet if the file is newer"
         )
+
+
+def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model:
+    check_format(data)
     problems = [
         f"{key} = {shown(value)}: unknown key; {suggest(key, _KEYS)}"
         for key, value in data.items()

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _ROW_TICKS_PER_CALL = 2_000_000
 
 
-def _spelled_as_in_files(name: str) -> str:
+def spelled_as_in_files(name: str) -> str:
     owner, dot, field = str(name).rpartition(".")
     return owner + dot + (camel(field) if "_" in field else field)
 
@@ -50,7 +50,7 @@ def simulate(
     if outputs is not None:
         wanted = matching(outputs, (b.variable.name for b in recorded), "state variable")
         recorded = [binding for binding in recorded if binding.variable.name in wanted]
-    inputs = {_spelled_as_in_files(name): given for name, given in inputs.items()}
+    inputs = {spelled_as_in_files(name): given for name, given in inputs.items()}
     settable = {b.variable.name: b for b in settable_bindings(lowered, undeclared=True)}
     grid = make_grid(kernel.time, duration, step, len(recorded) + len(inputs))
     given = sample_inputs(inputs, {name: b.variable for name, b in settable.items()}, grid)

@@ -1,0 +1,267 @@
+"""Steps connected FMUs, each at its own rate.
+
+An FMU reads its inputs at the start of its step. What the step gives is published when the
+clock reaches its end, and only then do the result and the other FMUs see it. The exception makes
+the ordered master: there, an FMU sees the newest outputs of those that come before it.
+"""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from shaftnet.core import ModelError, SimulationError
+from shaftnet.core._schedule import Array, Grid
+
+from ._instance import Instance, Unpacked
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+# An FMU's name, and the name of one of its variables.
+Address = tuple[str, str]
+Progress = Callable[[float, float], object]
+
+# Times closer than this share of the shortest step are the same time.
+_SAME_TIME = 1e-6
+_PROGRESS_REPORTS = 200
+
+
+class FmuError(SimulationError):
+    """The FMU named `fmu` failed in the step from `time`. `result` holds the run up to there."""
+
+    def __init__(self, fmu: str, time: float, reason: str, result: "xr.Dataset") -> None:
+        super().__init__(f"{fmu} failed at t = {time:.9g} s: {reason}")
+        self.fmu, self.time, self.reason, self.result = fmu, time, reason, result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.fmu, self.time, self.reason, self.result)
+
+
+@dataclass(frozen=True)
+class Task:
+    """What one FMU is to do in a run."""
+
+    name: str
+    unpacked: Unpacked
+    grid: Grid
+    # The variables that the user drives, and their values at the grid's times.
+    driven: Sequence[str]
+    given: Array
+    parameters: Mapping[str, float]
+    # Its connected inputs, and the output that feeds each.
+    sources: Mapping[str, Address] = field(default_factory=dict)
+    # Outputs to keep from each of its own steps.
+    traced: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Trace:
+    times: Array
+    columns: Mapping[str, Array]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    times: Array
+    samples: Array  # a row for each time, and a column for each recorded output
+    traces: Mapping[str, Trace]
+    # The FMU, the time and the reason, if the run ended early.
+    failure: tuple[str, float, str] | None
+
+
+class _Runner:
+    """One FMU on the bus: a row of every FMU's newest outputs, and one of the published ones."""
+
+    def __init__(self, task: Task, outputs: Sequence[str], bus: Array, first: int) -> None:
+        self.task = task
+        self.time = 0.0
+        self.instance = Instance(task.unpacked, task.name)
+        self._times: list[float] = task.grid.times.tolist()
+        self._steps_taken = 0
+        self._bus = bus.reshape(-1)
+        self._outputs = outputs
+        self._newest, self._published = bus[:, first : first + len(outputs)]
+        position = {name: n for n, name in enumerate(outputs)}
+        self._traced = np.array([position[name] for name in task.traced], np.intp)
+        self._trace = np.empty((len(self._times), len(task.traced)))
+        self._traced_rows = 0
+
+    def enter_initialization(self, slots: Sequence[int]) -> None:
+        """`slots` are the places on the bus that its connected inputs read."""
+        task, instance = self.task, self.instance
+        instance.load()
+        self._slots = np.array(slots, np.intp)
+        self._row = np.empty(len(slots) + len(task.driven))
+        self._connected, self._driven = self._row[: len(slots)], self._row[len(slots) :]
+        self._setter = instance.channel("Set", [*task.sources, *task.driven])
+        self._getter = instance.channel("Get", self._outputs)
+        instance.fmu.setupExperiment(startTime=0.0)
+        instance.channel("Set", list(task.parameters)).write(np.array([*task.parameters.values()]))
+        instance.fmu.enterInitializationMode()
+        self._getter.read(self._newest)
+        self._published[:] = self._newest
+
+    def take_initial_inputs(self) -> None:
+        """Others' FMUs may shape their start by these. A driven parameter waits for the step."""
+        task = self.task
+        variables = task.unpacked.contents.variables
+        inputs = [n for n, name in enumerate(task.driven) if variables[name].role == "input"]
+        setter = self.instance.channel("Set", [*task.sources, *(task.driven[n] for n in inputs)])
+        setter.write(np.concatenate([self._bus[self._slots], task.given[0, inputs]]))
+        self._getter.read(self._newest)
+        self._published[:] = self._newest
+
+    def exit_initialization(self) -> None:
+        self.instance.fmu.exitInitializationMode()
+        self._read()
+
+    def publish(self) -> None:
+        self._published[:] = self._newest
+        if len(self._traced):
+            self._trace[self._steps_taken] = self._newest[self._traced]
+        self._traced_rows = self._steps_taken + 1
+
+    def step(self) -> None:
+        grid, taken = self.task.grid, self._steps_taken
+        self._bus.take(self._slots, out=self._connected)
+        self._driven[:] = self.task.given[taken]
+        self._setter.write(self._row)
+        is_last = taken == len(self._times) - 2
+        self.instance.fmu.doStep(self.time, grid.last_step if is_last else grid.step)
+        self._read()
+        self._steps_taken += 1
+        self.time = self._times[taken + 1]
+
+    def _read(self) -> None:
+        self._getter.read(self._newest)
+        finite = np.isfinite(self._newest)
+        if not finite.all():
+            first = int(finite.argmin())
+            raise SimulationError(
+                f"its output {self._outputs[first]} is {self._newest[first]}; check what feeds "
+                "it, or shorten the step"
+            )
+
+    def trace(self) -> Trace:
+        rows = self._traced_rows
+        columns = dict(zip(self.task.traced, self._trace[:rows].T, strict=True))
+        return Trace(self.task.grid.times[:rows], columns)
+
+
+def _check_last_steps(tasks: Sequence[Task]) -> None:
+    if problems := [
+        f"{task.name}: takes steps of one length only; give a duration that is a multiple of "
+        f"{task.grid.step:g} s"
+        for task in tasks
+        if task.grid.last_step != task.grid.step
+        and len(task.grid.times) > 2
+        and not task.unpacked.contents.takes_variable_steps
+    ]:
+        raise ModelError(*problems)
+
+
+class _Run:
+    def __init__(
+        self, tasks: Sequence[Task], rows: Grid, recorded: Sequence[Address], ordered: bool
+    ) -> None:
+        outputs: dict[str, dict[str, None]] = {t.name: dict.fromkeys(t.traced) for t in tasks}
+        for fmu, name in (*recorded, *(a for task in tasks for a in task.sources.values())):
+            outputs[fmu][name] = None
+        addresses = [(fmu, name) for fmu, names in outputs.items() for name in names]
+        column = {address: n for n, address in enumerate(addresses)}
+        bus = np.zeros((2, len(addresses)))
+
+        self.runners: list[_Runner] = []
+        self._slots: list[list[int]] = []
+        first, earlier = 0, set[str]()
+        for task in tasks:
+            self.runners.append(_Runner(task, list(outputs[task.name]), bus, first))
+            self._slots.append(
+                [
+                    column[source] + (0 if ordered and source[0] in earlier else len(addresses))
+                    for source in task.sources.values()
+                ]
+            )
+            first += len(outputs[task.name])
+            earlier.add(task.name)
+        self._published = bus[1]
+        self._recorded = np.array([column[address] for address in recorded], np.intp)
+        self._rows = rows
+        self.samples = np.empty((len(rows.times), len(recorded)))
+        self.rows_done = 0
+        # The FMU that is being called, and so the one to blame.
+        self.current = self.runners[0]
+
+    def _each(self) -> Iterator[_Runner]:
+        for runner in self.runners:
+            self.current = runner
+            yield runner
+
+    def initialize(self) -> None:
+        for runner, slots in zip(self._each(), self._slots, strict=True):
+            runner.enter_initialization(slots)
+        for runner in self._each():
+            runner.take_initial_inputs()
+        for runner in self._each():
+            runner.exit_initialization()
+
+    def advance(self, progress: Progress | None) -> None:
+        times: list[float] = self._rows.times.tolist()
+        grids = (self._rows, *(runner.task.grid for runner in self.runners))
+        tolerance = _SAME_TIME * min(min(grid.step, abs(grid.last_step)) for grid in grids)
+        rows_per_report = math.ceil(len(times) / _PROGRESS_REPORTS)
+        while True:
+            row = self.rows_done
+            now = min(times[row], *[runner.time for runner in self.runners])
+            now += tolerance + 4 * math.ulp(now)
+            due = [runner for runner in self.runners if runner.time <= now]
+            for runner in due:
+                runner.publish()
+            if times[row] <= now:
+                self._published.take(self._recorded, out=self.samples[row])
+                self.rows_done += 1
+                is_last = self.rows_done == len(times)
+                if progress and (is_last or row % rows_per_report == 0):
+                    progress(times[row], times[-1])
+                if is_last:
+                    return
+            for runner in due:
+                self.current = runner
+                runner.step()
+
+    def terminate(self) -> None:
+        for runner in self._each():
+            runner.instance.fmu.terminate()
+
+
+def run(
+    tasks: Sequence[Task],
+    rows: Grid,
+    recorded: Sequence[Address],
+    *,
+    ordered: bool = True,
+    progress: Progress | None = None,
+) -> Outcome:
+    """Where steps start together, the FMUs take them in the order of `tasks`."""
+    from fmpy.fmi1 import FMICallException
+
+    _check_last_steps(tasks)
+    running = _Run(tasks, rows, recorded, ordered)
+    failure = None
+    with contextlib.ExitStack() as loaded:
+        for runner in running.runners:
+            loaded.callback(runner.instance.close)
+        try:
+            running.initialize()
+            running.advance(progress)
+            running.terminate()
+        except (FMICallException, SimulationError) as error:
+            failed = running.current
+            failure = failed.task.name, failed.time, failed.instance.explain(error)
+    traces = {runner.task.name: runner.trace() for runner in running.runners}
+    done = running.rows_done
+    return Outcome(rows.times[:done], running.samples[:done], traces, failure)

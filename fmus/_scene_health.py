@@ -1,0 +1,127 @@
+"""How well each coupling of a run held, and what to say where one did not."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from shaftnet.core._component import Variable
+from shaftnet.core._schedule import Array
+
+from ._master import Trace
+from ._scene_file import Layout
+from ._scene_vehicles import BODIES, Vehicle
+
+# A vehicle's coupling is in trouble past this share of all that passed through its ports, plus
+# an allowance that keeps a run which hardly moves from being judged by its rounding.
+_TROUBLE_SHARE = 0.1
+_ENERGY_ALLOWANCE = 10.0  # J
+_DRIFT_ALLOWANCE = 0.05  # m or rad
+_SHORTER_STEP = "shorten the step, or use the ordered master"
+
+
+def traced_outputs(layout: Layout) -> dict[str, list[str]]:
+    """What each FMU must keep from every step of its own, for the reports here."""
+    traced = {name: ["settled"] if m.network else [] for name, m in layout.members.items()}
+    for vehicle in layout.vehicles:
+        for fmu, clock in ((vehicle.network or "", "sentTime"), (BODIES, "receivedTime")):
+            fields = (clock, "work", "position")
+            traced[fmu] += [f"ports.{port}.{field}" for port in vehicle.ports for field in fields]
+    return traced
+
+
+def port_variables(layout: Layout) -> Iterator[Variable]:
+    for port in (port for vehicle in layout.vehicles for port in vehicle.ports):
+        yield Variable(
+            f"ports.{port}.energyResidual",
+            "output",
+            meaning="Work that the network reckons it did, less the work that the body took",
+            unit="J",
+        )
+        yield Variable(
+            f"ports.{port}.drift",
+            "output",
+            meaning="Travel that the network reckons with, less that of the body",
+            unit=layout.members[BODIES].variables[f"ports.{port}.position"].unit,
+        )
+
+
+def _gap(port: str, field: str, network: Trace, bodies: Trace) -> Array:
+    """At each of the bodies' steps: the network's total at the time that they have received, less
+    their own. Impulse in flight is thus on neither side."""
+    received = bodies.columns[f"ports.{port}.receivedTime"]
+    own = bodies.columns[f"ports.{port}.{field}"]
+    sent = network.columns[f"ports.{port}.sentTime"]
+    # A body coasts until the first impulse arrives; the network's reckoning starts from there.
+    waiting = np.searchsorted(received, received[0], side="right") - 1
+    gap: Array = np.interp(received, sent, network.columns[f"ports.{port}.{field}"])
+    gap[waiting:] -= own[waiting:] - own[waiting]
+    return gap
+
+
+@dataclass(frozen=True)
+class Health:
+    # Each port's residual and drift, at the result's times.
+    columns: Mapping[str, Array]
+    warnings: list[str]
+
+
+def _first_excess(gap: Array, turnover: Array, allowance: float) -> int | None:
+    excess = np.abs(gap) > _TROUBLE_SHARE * turnover + allowance
+    return int(excess.argmax()) if excess.any() else None
+
+
+def _turnover(total: Array) -> Array:
+    return np.cumsum(np.abs(np.diff(total, prepend=total[0])))
+
+
+def _port_warnings(vehicle: Vehicle, gaps: Mapping[str, Array], bodies: Trace) -> Iterator[str]:
+    times = bodies.times
+    energy = sum((_turnover(bodies.columns[f"ports.{p}.work"]) for p in vehicle.ports), times * 0)
+    for port in vehicle.ports:
+        residual, drift = gaps[f"ports.{port}.energyResidual"], gaps[f"ports.{port}.drift"]
+        if (row := _first_excess(residual, energy, _ENERGY_ALLOWANCE)) is not None:
+            yield (
+                f"port {port}: at t = {times[row]:.6g} s the coupling had "
+                f"{'lost' if residual[row] > 0 else 'made'} {abs(residual[row]):.3g} J, against "
+                f"{energy[row]:.3g} J passed: the other forces on the body changed faster than "
+                f"the network heard of them; {_SHORTER_STEP}"
+            )
+        travel = _turnover(bodies.columns[f"ports.{port}.position"])
+        if (row := _first_excess(drift, travel, _DRIFT_ALLOWANCE)) is not None:
+            yield (
+                f"port {port}: at t = {times[row]:.6g} s the network and the body were "
+                f"{abs(drift[row]):.3g} apart, in a travel of {travel[row]:.3g}: the body did not "
+                f"move as its port foretold, as in an impact; {_SHORTER_STEP}"
+            )
+
+
+def _unsettled_warning(network: str, trace: Trace) -> Iterator[str]:
+    unsettled = trace.times[1:][trace.columns["settled"][1:] == 0]
+    if len(unsettled):
+        yield (
+            f"{network}: {len(unsettled)} of {len(trace.times) - 1} steps did not settle, the "
+            f"first ending at t = {unsettled[0]:.6g} s: its links, frictions and drives could not "
+            "all be met; look for links between driven parts, or shorten the step"
+        )
+
+
+def assess(layout: Layout, traces: Mapping[str, Trace], times: Array) -> Health:
+    if not len(times):
+        return Health({variable.name: times for variable in port_variables(layout)}, [])
+    columns: dict[str, Array] = {}
+    warnings: list[str] = []
+    for name, member in layout.members.items():
+        if member.network:
+            warnings += _unsettled_warning(name, traces[name])
+    for vehicle in layout.vehicles:
+        network, bodies = traces[vehicle.network or ""], traces[BODIES]
+        gaps = {
+            f"ports.{port}.{name}": _gap(port, field, network, bodies)
+            for port in vehicle.ports
+            for name, field in (("energyResidual", "work"), ("drift", "position"))
+        }
+        warnings += _port_warnings(vehicle, gaps, bodies)
+        latest = np.searchsorted(bodies.times, times * (1 + 1e-12), side="right") - 1
+        columns |= {name: gap[latest] for name, gap in gaps.items()}
+    return Health(columns, warnings)
