@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ._blueprint import presence_slot
+from ._component import Variable
 from ._errors import ModelError, shown, suggest
 from ._fields import Curve, Number, Text
 from ._files import FilePath
@@ -16,11 +17,11 @@ from ._lowering import Lowered, Place, lower
 from ._model import MOST_RATIO_DECADES, Model, Overlay, check_model, ratio_problems
 from ._model_file import read_model_data, write_model
 from ._parts import Part
-from ._schedule import STEP, Input, checked
+from ._schedule import DEFAULT_DURATION, DEFAULT_STEP, STEP, Input, checked
 from ._simulate import simulate
 from ._snapshot import snapshot
 from ._state import State
-from ._variables import camel, exposed_bindings
+from ._variables import camel, exposed_bindings, settable_bindings
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -114,8 +115,8 @@ class ShaftNetwork:
 
     def simulate(
         self,
-        duration: float = 10.0,
-        step: float = 1 / 60,
+        duration: float = DEFAULT_DURATION,
+        step: float = DEFAULT_STEP,
         inputs: Mapping[str, Input] | None = None,
         *,
         outputs: Iterable[str] | None = None,
@@ -228,6 +229,20 @@ def _live_fields(place: Place) -> list[str]:
         if isinstance(field, Curve)
         or (name in place.kind.blueprint.slots and not getattr(field, "initial", False))
     ]
+
+
+def settable_fields(network: ShaftNetwork) -> dict[str, Variable]:
+    bindings = settable_bindings(network._authored, undeclared=True)
+    return {binding.variable.name: binding.variable for binding in bindings}
+
+
+def reauthored(network: ShaftNetwork, values: Mapping[str, float]) -> ShaftNetwork:
+    """A new network, as if its file had given these `<name>.<field>` values."""
+    overlay: dict[str, dict[str, float]] = {}
+    for name, value in values.items():
+        owner, _, field = name.rpartition(".")
+        overlay.setdefault(owner, {})[field] = value
+    return ShaftNetwork(**model_of(network).overlaid(overlay).as_data())
 
 
 def model_of(network: ShaftNetwork, current: bool = False) -> Model:

@@ -20,6 +20,8 @@ Input = (
     | Callable[[float], float]
 )
 
+DEFAULT_DURATION = 10.0
+DEFAULT_STEP = 1 / 60
 INTERPOLATIONS = ("continuous", "discrete")
 # Times closer than this share of a step are the same time.
 _SAME_TIME = 1e-9

@@ -79,7 +79,8 @@ def declare_axle(plan: Blueprint, rolling_force: Formula) -> Record:
     torque = part.field_of_relative(_PART, "torque") + plan.field("motor_torque")
     plan.keep(spin.applied, where(spin.driven, 0, torque))
     # spin = 0 while |T| <= brakeTorque + rolling force radius
-    return plan.hold({spin: 1}, plan.field("brake_torque") + rolling_force * plan.field("radius"))
+    limit = plan.field("brake_torque") + rolling_force * plan.field("radius")
+    return plan.hold({spin: 1}, limit, reported_as="brake")
 
 
 def tyre_law(

@@ -10,13 +10,15 @@ typedef struct {
     double supplied, dissipated, numerical;
 } sn_ledger;
 
+#define SN_LARGEST 1e140
+
 /* Returns 0 if a speed or torque is so large that its energy would overflow. */
 static int sn_find_end_speeds(sn_kernel *k) {
     int in_range = 1;
     for (int32_t j = 0; j < k->model->dof_count; j++) {
         sn_mass *mass = &k->masses[j];
         const double speed = mass->base + k->motion.change[j];
-        in_range &= sn_abs(speed) * (1 + k->dofs[j].inertia) + mass->torque_size < SN_HUGE;
+        in_range &= sn_abs(speed) * (1 + k->dofs[j].inertia) + mass->torque_size < SN_LARGEST;
         mass->end_speed = sn_zero_below(speed, SN_ROUNDING * sn_abs(mass->base) + SN_TINY);
     }
     return in_range;

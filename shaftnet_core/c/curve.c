@@ -90,9 +90,10 @@ static void sn_start_rise(sn_kernel *k, int32_t index) {
 /* Moves the anchor towards `speed`, but no further than the start of the next piece. */
 static void sn_move_rise(sn_kernel *k, int32_t index, double speed) {
     const sn_rise *rise = &k->rises[index];
-    if (speed > rise->to)
+    /* The end pieces have no next one, even for a speed that has overflowed. */
+    if (speed > rise->to && rise->last_segment + 1 < k->model->curves[index].point_count)
         sn_anchor_rise(k, index, rise->last_segment + 1, rise->to);
-    else if (speed < rise->from)
+    else if (speed < rise->from && rise->first_segment >= 0)
         sn_anchor_rise(k, index, rise->first_segment - 1, rise->from);
     else
         sn_anchor_rise(k, index, rise->first_segment, speed);

@@ -14,9 +14,10 @@ static void sn_set_cell(sn_factor *factor, int32_t cell, int32_t level, double w
     factor->stale = 1;
 }
 
-/* a + b, but exactly 0 where they cancel: that is how a redundant row is recognised. */
+/* a + b, but exactly 0 where they cancel: that is how a redundant row is recognised.
+ * NaN gives 0 too, or an overflow would fill in zeros that rotation_limit counts on. */
 static inline double sn_cancel(double a, double b) {
-    return sn_zero_below(a + b, SN_CANCELLED * sn_abs(b) + SN_TINY);
+    return sn_abs(a + b) > SN_CANCELLED * sn_abs(b) + SN_TINY ? a + b : 0;
 }
 
 /* The later columns in one row of the factor. */

@@ -130,6 +130,16 @@ static void sn_solve_linear(sn_kernel *k) {
     if (!k->accurate) sn_refine(k);
 }
 
+/* False only if the numbers were too far apart in size for a double. */
+static int sn_torques_balance(const sn_kernel *k) {
+    double worst = 0, size = SN_TINY;
+    for (int32_t j = 0; j < k->model->dof_count && !k->accurate; j++) {
+        if (!k->masses[j].fixed) worst = sn_max(worst, sn_abs(k->masses[j].imbalance));
+        size = sn_max(size, k->masses[j].torque_size);
+    }
+    return worst <= 1e-9 * size;
+}
+
 /* sn_fill_cells in absolute values, into k->size. */
 static void sn_fill_sizes(sn_kernel *k, const sn_load *load) {
     double *cells = k->size.cells;

@@ -241,7 +241,7 @@ static int sn_solve_tick(sn_kernel *k) {
     const int32_t follower_count = k->followers.count;
     for (int32_t n = 0; n < follower_count; n++)
         sn_set_bound(&k->live_rows[k->followers.rows[n]], sn_first_bound(k, k->followers.rows[n]));
-    if (sn_close_outer_loop(k)) return !k->clash[SN_RIGID];
+    if (sn_close_outer_loop(k)) return !k->clash[SN_RIGID] && sn_torques_balance(k);
     if (!follower_count) return 0;
 
     for (int32_t n = 0; n < follower_count; n++)

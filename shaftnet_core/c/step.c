@@ -1,6 +1,8 @@
 /* The calls that change the state: start, request, step. */
 
 #define SN_TICK_LIMIT 1e8
+/* With SN_LARGEST, this keeps every energy finite. */
+#define SN_LONGEST_STEP 1e12
 /* A host's step is the difference of two rounded times; this much of it may be rounding. */
 #define SN_STEP_JITTER 1e-7
 
@@ -99,13 +101,10 @@ static void sn_update_tickers(sn_kernel *k) {
     }
 }
 
-/* Keeps the last tick's length, and so its factor, if the new one differs only by clock rounding. */
-static void sn_choose_tick(sn_kernel *k, double step, int32_t tick_count) {
-    sn_whole *whole = k->whole;
+/* The last tick's length, and so its factor, serves if the new one differs only by clock rounding. */
+static int sn_last_tick_serves(const sn_whole *whole, double step, int32_t tick_count) {
     const double rounding = 2 * SN_LAST_BITS * (sn_abs(whole->time.value) + step);
-    if (sn_abs(step - tick_count * whole->tick) <= sn_min(rounding, SN_STEP_JITTER * step)) return;
-    whole->tick = step / tick_count;
-    k->prepared = 0;
+    return sn_abs(step - tick_count * whole->tick) <= sn_min(rounding, SN_STEP_JITTER * step);
 }
 
 static sn_status sn_take_ticks(sn_kernel *k, double step) {
@@ -113,7 +112,10 @@ static sn_status sn_take_ticks(sn_kernel *k, double step) {
     const double ticks = step / k->whole->max_step * (1 - SN_STEP_JITTER);
     if (!(ticks >= 0 && ticks < SN_TICK_LIMIT)) return SN_TOO_MANY_TICKS;
     const int32_t tick_count = (int32_t)ticks + 1;
-    sn_choose_tick(k, step, tick_count);
+    if (!sn_last_tick_serves(k->whole, step, tick_count)) {
+        k->whole->tick = step / tick_count;
+        k->prepared = 0;
+    }
 
     for (int32_t index = 0; index < tick_count; index++) {
         sn_update_tickers(k);
@@ -130,19 +132,18 @@ static sn_status sn_take_ticks(sn_kernel *k, double step) {
 SN_API sn_status sn_step(sn_kernel *k, double step) {
     const sn_whole *whole = k->whole;
     const size_t length = (size_t)(k->requests - k->state);
-    const double last_tick = whole->tick;
-    if (!(step > 0 && step < SN_UNLIMITED)) return SN_BAD_STEP;
+    if (!(step > 0 && step <= SN_LONGEST_STEP)) return SN_BAD_STEP;
     if (whole->requested != 0 && (k->faulty_field = sn_find_unordered_point(k)) >= 0)
         return SN_BAD_CURVE;
 
-    /* A lone tick that runs no formula writes the state only once it has succeeded. */
-    const int needs_backup = whole->requested != 0 || k->model->ticker_count ||
+    /* A lone tick like the last one writes the state only once it has succeeded. */
+    const int needs_backup = whole->requested != 0 || k->model->ticker_count || !k->prepared ||
+                             !sn_last_tick_serves(whole, step, 1) ||
                              step * (1 - SN_STEP_JITTER / 2) > whole->max_step;
     if (needs_backup) sn_copy(k->backup, k->state, length);
     const sn_status status = sn_take_ticks(k, step);
     if (status == SN_OK) return SN_OK;
     if (needs_backup) sn_copy(k->state, k->backup, length);
-    k->whole->tick = last_tick;
     sn_state_replaced(k);
     return status;
 }
@@ -166,12 +167,12 @@ SN_API sn_status sn_run(sn_kernel *k, sn_series *series) {
 
 SN_API const char *sn_explain(sn_status status) {
     switch (status) {
-    case SN_BAD_STEP: return "the step is not a finite number above 0; give one that is";
+    case SN_BAD_STEP: return "the step is not a number above 0 and at most 1e12; give one that is";
     case SN_TOO_MANY_TICKS:
         return "the step is over 1e8 times maxStep; shorten the step or raise maxStep";
     case SN_BAD_CURVE: return "a curve's rpm is not above that of the point before; give rising rpm";
     case SN_OVERFLOW:
-        return "a speed or torque passed 1e150; look for an extreme torque, ratio, inertia or step";
+        return "a speed or torque passed 1e140; look for an extreme torque, ratio, inertia or step";
     case SN_OK: break;
     }
     return "no fault";

@@ -1,0 +1,99 @@
+"""`shaftnet check`"""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from ._terminal import is_fmu, load, print_table, warn
+from .core import ShaftNetwork
+from .core._network import model_of
+from .core._summary import Turning, summarise
+from .fmus import Scene
+from .fmus._contents import read_fmu
+from .fmus._scene import scene_summary
+
+_MOST_ROWS = 40
+
+
+def run(path: Path) -> None:
+    if is_fmu(path):
+        _describe_fmu(path)
+    elif isinstance(model := load(path), ShaftNetwork):
+        _describe_network(str(path), model)
+    else:
+        _describe_scene(path, model)
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count} {thing}" + ("" if count == 1 else "s")
+
+
+def _describe_train(train: Sequence[Turning]) -> None:
+    first = train[0].name
+    print(f"\nTurning with {first}, when clutches hold and differentials run straight:")
+    rows = [
+        (part.name, part.ratio, part.inertia, part.reflected_inertia, "rad/m, kg" * part.is_linear)
+        for part in train[:_MOST_ROWS]
+    ]
+    print_table([("part", "overall ratio", "inertia", f"reflected to {first}", ""), *rows])
+    if len(train) > _MOST_ROWS:
+        print(f"  and {len(train) - _MOST_ROWS} more")
+    total = sum(part.reflected_inertia for part in train)
+    print(f"  reflected inertia at {first}: {total:.6g} kg.m2")
+
+
+def _describe_network(label: str, network: ShaftNetwork) -> None:
+    model = model_of(network)
+    summary = summarise(model)
+    sizes = [_counted(len(model.parts), "part"), _counted(len(model.links), "link")]
+    sizes += [_counted(len(model.wheels), "wheel")] if model.wheels else []
+    freedom = _counted(summary.degrees_of_freedom, "degree")
+    print(f"{label}: network {model.name!r}: {', '.join(sizes)}, {freedom} of freedom")
+    for train in summary.trains:
+        _describe_train(train)
+    for warning in summary.warnings:
+        warn(f"{label}: {warning}")
+
+
+def _describe_scene(path: Path, scene: Scene) -> None:
+    summary = scene_summary(scene)
+    print(f"{path}: scene {scene.name!r} of {_counted(len(summary.fmus), 'FMU')}, in order:")
+    rows = [
+        (fmu.name, fmu.kind, f"{fmu.step:g} s" if fmu.step else "the run's", fmu.connected_inputs)
+        for fmu in summary.fmus
+    ]
+    print_table([("name", "kind", "step", "connected inputs"), *rows])
+    for fmu in summary.fmus:
+        if fmu.network:
+            print()
+            _describe_network(f"{path}: {fmu.name}", fmu.network)
+    for warning in summary.warnings:
+        warn(f"{path}: {warning}")
+
+
+def _describe_fmu(path: Path) -> None:
+    fmu = read_fmu(path)
+    roles = Counter(variable.role for variable in fmu.variables.values())
+    counts = {
+        "input": roles["input"],
+        "parameter": roles["tunable"] + roles["fixed"],
+        "output": roles["output"],
+    }
+    print(f"{path}: FMI 2.0 co-simulation FMU {fmu.model_name!r}, from {fmu.tool}")
+    print_table(
+        [
+            ("runs on", ", ".join(fmu.platforms) or "no platform until it is compiled"),
+            ("runtime", "python: the host needs Python" if fmu.needs_python else "native"),
+            ("C sources", "yes" if fmu.has_sources else "no"),
+            ("supports", ", ".join(fmu.capabilities) or "fixed steps only"),
+            ("variables", ", ".join(_counted(count, role) for role, count in counts.items())),
+            ("naming", fmu.naming),
+            ("GUID", fmu.guid),
+        ]
+    )
+    if inputs := [variable for variable in fmu.variables.values() if variable.role == "input"]:
+        print()
+        rows = [(v.name, v.start or 0.0, v.unit or "", v.meaning) for v in inputs[:_MOST_ROWS]]
+        print_table([("input", "start", "unit", ""), *rows])
+        if len(inputs) > _MOST_ROWS:
+            print(f"  and {len(inputs) - _MOST_ROWS} more")

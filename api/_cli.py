@@ -1,0 +1,182 @@
+"""The command line's arguments. Each command imports its work when run, so `--help` is quick."""
+
+import sys
+import warnings
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="Drivetrains solved implicitly and exactly at coarse steps, and exported as FMI 2.0 FMUs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+class Runtime(StrEnum):
+    native = "native"
+    python = "python"
+
+
+class Naming(StrEnum):
+    flat = "flat"
+    structured = "structured"
+
+
+class Master(StrEnum):
+    ordered = "ordered"
+    jacobi = "jacobi"
+
+
+Model = Annotated[Path, typer.Argument(help="A network or scene (.toml, .json), or an FMU.")]
+Step = Annotated[str, typer.Option(metavar="SECONDS", help="The step, such as 0.001 or 1/60.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from . import __version__
+
+        print("shaftnet", __version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def check(model: Model) -> None:
+    """Check and summarise a model, or tell what an FMU holds."""
+    from ._check_command import run
+
+    run(model)
+
+
+@app.command()
+def simulate(
+    model: Model,
+    duration: Annotated[
+        str | None,
+        typer.Option(metavar="SECONDS", help="Default: 10, or to the end of a longer input table."),
+    ] = None,
+    step: Step = "1/60",
+    input_table: Annotated[
+        Path | None, typer.Option("--input", help="A CSV with `time` and a column for each input.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Set a field; repeatable."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the results as CSV; - is stdout.")
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(help="Write a plot (.png, .svg, .pdf).")] = None,
+    record: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Record only these; * is a wildcard; repeatable."),
+    ] = None,
+    master: Annotated[
+        Master | None, typer.Option(help="How a scene's FMUs are stepped. Default: ordered.")
+    ] = None,
+) -> None:
+    """Run a model. With nothing to write, print the state that it ends in."""
+    from ._simulate_command import Request, run
+
+    run(
+        Request(
+            model=model,
+            duration=duration,
+            step=step,
+            input_table=input_table,
+            settings=settings or [],
+            output=output,
+            plot=plot,
+            record=record,
+            master=master and master.value,
+        )
+    )
+
+
+@app.command()
+def export(
+    model: Annotated[Path, typer.Argument(help="A network or scene (.toml, .json).")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="Default: the model's file name, in this folder."),
+    ] = None,
+    runtime: Annotated[
+        Runtime | None,
+        typer.Option(help="native (the default) needs nothing in the host; python needs shaftnet."),
+    ] = None,
+    platform: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Only these binaries: linux64, win64, darwin64, aarch64-darwin, aarch64-linux or "
+            "host; repeatable.",
+        ),
+    ] = None,
+    naming: Annotated[
+        Naming | None,
+        typer.Option(help="flat (the default) gives a port for each signal; structured, buses."),
+    ] = None,
+    modelica: Annotated[
+        bool, typer.Option("--modelica", help="Write a Modelica package, not an FMU.")
+    ] = False,
+    step: Annotated[
+        str | None, typer.Option(metavar="SECONDS", help="A scene's step. Default: 1/60.")
+    ] = None,
+) -> None:
+    """Export a network as an FMU or to Modelica, or a scene as SSP."""
+    from ._export_command import run
+
+    given = {"runtime": runtime, "platforms": platform, "naming": naming}
+    options = {name: getattr(value, "value", value) for name, value in given.items() if value}
+    run(model, output, options, modelica, step)
+
+
+@app.command()
+def validate(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder for report.html and report.json.")
+    ] = Path("validation-report"),
+) -> None:
+    """Compare exported FMUs with closed forms, and write a report. Exits with 1 on a miss."""
+    from ._validate_command import run
+
+    if not run(output):
+        raise typer.Exit(1)
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def main() -> None:
+    warnings.showwarning = _show_warning
+    for stream in (sys.stdout, sys.stderr):
+        # Users' names may not fit the console's code page.
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="replace")
+    try:
+        app(prog_name="shaftnet")
+    except OSError as error:
+        sys.exit(
+            f"error: {error.filename}: {error.strerror}; check the path, rights and disk space"
+        )
+    except Exception as error:
+        from .core import ModelError, SimulationError
+
+        if not isinstance(error, ModelError | SimulationError):
+            raise
+        problems = getattr(error, "problems", [error])
+        sys.exit("\n".join(f"error: {problem}" for problem in problems))

@@ -1,0 +1,46 @@
+"""`shaftnet export`"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ._terminal import check_writable, load, parse_number, warn
+from .core import ModelError, ShaftNetwork
+from .core._network import model_of
+from .fmus import export_fmu, export_modelica, export_ssp
+from .fmus._modelica import default_package_name
+
+_FMU_OPTIONS = "--runtime, --platform and --naming"
+
+
+def run(
+    path: Path,
+    output: Path | None,
+    fmu_options: Mapping[str, Any],
+    modelica: bool,
+    step: str | None,
+) -> None:
+    model = load(path)
+    if not isinstance(model, ShaftNetwork):
+        if fmu_options or modelica:
+            raise ModelError(f"{path}: is a scene; --modelica, {_FMU_OPTIONS} are for networks")
+        output = output or Path(path.stem + ".ssp")
+        check_writable(output, [path])
+        print("wrote", export_ssp(model, output, step=parse_number("--step", step or "1/60")))
+        return
+
+    if step:
+        raise ModelError(f"{path}: is a network, whose host chooses the step; leave out --step")
+    if modelica:
+        if fmu_options:
+            raise ModelError(f"--modelica writes sources only; leave out {_FMU_OPTIONS}")
+        print("wrote", export_modelica(model, output or default_package_name(model)))
+    else:
+        output = output or Path(path.stem + ".fmu")
+        check_writable(output, [path])
+        print("wrote", export_fmu(model, output, **fmu_options))
+    if "inputs" not in model_of(model).fmu:
+        warn(
+            f"{path} has no [fmu] inputs list, so every field is an input. Simulink feeds 0 to an "
+            "unconnected one, which puts a gear in neutral; list the inputs that you will connect"
+        )

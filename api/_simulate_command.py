@@ -1,0 +1,157 @@
+"""`shaftnet simulate`"""
+
+import io
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ._terminal import check_writable, is_fmu, load, parse_number, print_table, progress_bar, warn
+from .core import ModelError, ShaftNetwork
+from .core._component import Variable
+from .core._csv_files import read_input_table, result_csv
+from .core._errors import shown, suggest
+from .core._files import write_atomically
+from .core._network import reauthored, settable_fields
+from .core._schedule import DEFAULT_DURATION
+from .fmus import FmuError, Scene, simulate_fmu
+from .fmus._contents import read_fmu
+from .fmus._scene import settable_variables
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
+_SHOWN_AT_END = ("speed", "x", "y", "torque", "slip", "loss")
+
+
+@dataclass(frozen=True)
+class Request:
+    model: Path
+    duration: str | None
+    step: str
+    input_table: Path | None
+    settings: list[str]
+    output: Path | None
+    plot: Path | None
+    record: list[str] | None
+    master: str | None
+
+    @property
+    def writes_to_stdout(self) -> bool:
+        return str(self.output) == "-"
+
+
+def run(request: Request) -> None:
+    _check_targets(request)
+    try:
+        result = _simulate(request)
+    except FmuError as error:
+        _write(request, error.result)
+        raise
+    _write(request, result)
+    if not request.output and not request.plot:
+        _print_end_state(result)
+    if (
+        "warnings" not in result.attrs
+        and "settled" in result
+        and not (settled := result["settled"].values).all()
+    ):
+        warn(
+            f"{(~settled).sum()} steps did not settle, the first ending at "
+            f"t = {result['time'].values[~settled][0]:g} s: the links ask for speeds that the "
+            "parts cannot take; `shaftnet check` may name the cause"
+        )
+
+
+def _check_targets(request: Request) -> None:
+    sources = [request.model, request.input_table]
+    if request.output and not request.writes_to_stdout:
+        check_writable(request.output, [*sources, request.plot])
+        if request.output.suffix.lower() not in (".csv", ".txt", ""):
+            raise ModelError(f"{request.output}: results are written as CSV; end the name in .csv")
+    if request.plot:
+        check_writable(request.plot, sources)
+        if request.plot.suffix.lower() not in _PLOT_SUFFIXES:
+            raise ModelError(f"{request.plot}: end a plot's name in {', '.join(_PLOT_SUFFIXES)}")
+
+
+def _parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dict[str, float]:
+    values, problems = {}, []
+    for setting in settings:
+        name, equals, text = (piece.strip() for piece in setting.rpartition("="))
+        if not equals:
+            problems.append(f"--set {shown(setting)}: give NAME=VALUE, as in engine.throttle=1")
+        elif name not in settable:
+            problems.append(f"--set {name}: no such field; {suggest(name, settable)}")
+        else:
+            values[name] = parse_number(f"--set {name}", text)
+    if problems:
+        raise ModelError(*problems)
+    return values
+
+
+def _simulate(request: Request) -> "xr.Dataset":
+    model = None if is_fmu(request.model) else load(request.model)
+    if isinstance(model, Scene):
+        settable = settable_variables(model)
+    elif request.master:
+        raise ModelError(f"{request.model}: is no scene, so it has no master; leave out --master")
+    elif model is None:
+        variables = read_fmu(request.model).variables
+        settable = {name: v for name, v in variables.items() if v.role != "output"}
+    else:
+        settable = settable_fields(model)
+
+    table = read_input_table(request.input_table, settable) if request.input_table else {}
+    settings = _parse_settings(request.settings, settable)
+    if both := sorted(table.keys() & settings.keys()):
+        raise ModelError(*(f"{name} is in --input and in --set; keep one" for name in both))
+    duration = max([DEFAULT_DURATION, *(times[-1] for times, *_ in table.values())])
+    initial = {name: value for name, value in settings.items() if settable[name].role == "fixed"}
+    options: dict[str, Any] = {
+        "duration": parse_number("--duration", request.duration) if request.duration else duration,
+        "step": parse_number("--step", request.step),
+        "inputs": table | {name: settings[name] for name in settings if name not in initial},
+        "outputs": request.record,
+    }
+    if model is None:
+        return simulate_fmu(request.model, parameters=initial, **options)
+    if isinstance(model, ShaftNetwork):
+        return reauthored(model, initial).simulate(**options)
+    options["inputs"] |= initial
+    options["master"] = request.master or "ordered"
+    with progress_bar() as show:
+        return model.simulate(
+            progress=lambda done, total: show("Simulating", done, total), **options
+        )
+
+
+def _write(request: Request, result: "xr.Dataset") -> None:
+    if request.writes_to_stdout:
+        sys.stdout.buffer.write(result_csv(result))
+    elif request.output:
+        write_atomically(request.output, result_csv(result))
+    if request.plot:
+        from .reports import plot
+
+        try:
+            figure = plot(result)
+        except ValueError as error:
+            raise ModelError(f"{request.plot}: {error}") from None
+        picture = io.BytesIO()
+        figure.savefig(picture, format=request.plot.suffix[1:].lower(), dpi=130)
+        write_atomically(request.plot, picture.getvalue())
+
+
+def _print_end_state(result: "xr.Dataset") -> None:
+    names = list(map(str, result.data_vars))
+    main = [n for n in names if n.rpartition(".")[2] in _SHOWN_AT_END or n.startswith("energy.")]
+    print(f"{result.attrs['name']} at t = {result['time'].values[-1]:g} s (-o writes every step):")
+    print_table(
+        [
+            (name, float(result[name].values[-1]), result[name].attrs.get("units", ""))
+            for name in (main if len(names) > 20 and main else names)
+        ]
+    )

@@ -1,0 +1,222 @@
+"""What a machine amounts to: its freedoms, ratios and reflected inertias, and what looks amiss."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from . import _abi
+from ._echelon import Echelon, Terms
+from ._kernel import Kernel
+from ._lowering import lower
+from ._members import wheel_problems
+from ._model import Model
+from ._snapshot import snapshot
+from ._state import PROBLEMS
+from ._variables import camel
+
+_MOST_NAMED = 8
+_HOLD, _GRIP, _SPRING = (_abi.CONSTANTS["SN_LAW_" + law] for law in ("HOLD", "GRIP", "SPRING"))
+
+
+@dataclass(frozen=True)
+class Turning:
+    name: str
+    ratio: float  # the train's first part's speed over this one's
+    inertia: float
+    is_linear: bool  # a chassis: its speed is in m/s and its inertia in kg
+
+    @property
+    def reflected_inertia(self) -> float:
+        return self.inertia / self.ratio**2
+
+
+@dataclass(frozen=True)
+class Summary:
+    degrees_of_freedom: int
+    # What moves as one when clutches hold, springs are rigid and differentials run straight.
+    trains: list[list[Turning]]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class _Row:
+    owner: str
+    torque_name: str
+    law: int
+    limit: float
+    terms: Terms
+
+    @property
+    def is_rigid(self) -> bool:
+        return self.law == _HOLD and self.limit >= _abi.UNLIMITED
+
+
+def _listed(names: Iterable[str]) -> str:
+    unique = list(dict.fromkeys(names))
+    more = len(unique) - _MOST_NAMED
+    return ", ".join(unique[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+class _Machine:
+    """A model's rows and dofs as the kernel has them at the start."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.kernel = Kernel(lower(model))
+        self.kernel.start()
+        self.dofs = self.kernel.sections()["dofs"].copy()
+        self.dof_of = self.kernel.lowered.dof_of
+        self.ports = {j for j, dof in enumerate(self.dofs) if dof["is_port"]}
+        self.driven = {j for j, dof in enumerate(self.dofs) if dof["driven"]} - self.ports
+        self.frames = {j for j in self.driven if self.dofs[j]["driven_speed"] == 0}
+        self.rows = [row for row in self._read_rows() if not row.terms.keys() & self.ports]
+        self.rigid = [row for row in self.rows if row.is_rigid]
+
+    def _read_rows(self) -> Iterator[_Row]:
+        lowered, state = self.kernel.lowered, self.kernel.sections()
+        starts = lowered.tables["shapes"]["first_entry"].tolist()
+        entries = list(
+            zip(lowered.tables["entry_dofs"].tolist(), state["entries"].tolist(), strict=True)
+        )
+        for group, places in lowered.groups.items():
+            for name, place in places.items():
+                for row, shape in enumerate(place.kind.blueprint.rows, start=place.first_row):
+                    terms = {
+                        j: value for j, value in entries[starts[row] : starts[row + 1]] if value
+                    }
+                    torque_name = f"{group}.{name}.{camel(shape.reported_as)}"
+                    yield _Row(name, torque_name, shape.law, state["rows"][row]["high"], terms)
+
+    def eliminate(self, rows: Sequence[_Row], fixed: Iterable[int] = ()) -> Echelon:
+        held = set(fixed)
+        free = [{j: value for j, value in row.terms.items() if j not in held} for row in rows]
+        return Echelon(dict(enumerate(free)), len(self.dofs))
+
+
+def _without_jamming(
+    machine: _Machine, kept: list[_Row], rows: list[_Row], stopped: int
+) -> list[_Row]:
+    """`kept`, and as many of `rows`, first ones first, as stop nothing more from turning."""
+    if len(machine.eliminate(kept + rows).stopped_columns()) == stopped:
+        return kept + rows
+    if len(rows) == 1:
+        return kept
+    kept = _without_jamming(machine, kept, rows[: len(rows) // 2], stopped)
+    return _without_jamming(machine, kept, rows[len(rows) // 2 :], stopped)
+
+
+def _trains(machine: _Machine, jammed: set[int]) -> list[list[Turning]]:
+    yielding = [
+        row
+        for row in machine.rows
+        if row.law in (_HOLD, _GRIP, _SPRING) and not row.is_rigid
+        if len(row.terms) > 1 and not row.terms.keys() & machine.frames
+    ]
+    yielding.sort(key=lambda row: row.limit == 0)
+    motions = machine.eliminate(
+        _without_jamming(machine, machine.rigid, yielding, len(jammed))
+    ).motions()
+
+    sources = {part.name for part in machine.model.parts if part.is_source}
+    bodies = machine.kernel.lowered.groups["bodies"]
+    first_speeds: dict[int, float] = {}
+    trains: dict[int, list[Turning]] = defaultdict(list)
+    for name in sorted(machine.dof_of, key=lambda name: name not in sources):
+        dof = machine.dof_of[name]
+        if len(motions[dof]) == 1 and dof not in machine.frames and dof not in machine.ports:
+            [(train, speed)] = motions[dof].items()
+            ratio = first_speeds.setdefault(train, speed) / speed
+            inertia = float(machine.dofs[dof]["inertia"])
+            trains[train].append(Turning(name.partition(".")[0], ratio, inertia, name in bodies))
+    return [train for train in trains.values() if len(train) > 1]
+
+
+def _loop_rows(rows: Sequence[_Row]) -> list[_Row]:
+    """What is left when rows that lead to a dead end are taken away, again and again."""
+    rows_at: dict[int, set[int]] = defaultdict(set)
+    for number, row in enumerate(rows):
+        for dof in row.terms:
+            rows_at[dof].add(number)
+    to_visit = list(rows_at)
+    for dof in to_visit:
+        if len(rows_at[dof]) == 1:
+            [number] = rows_at[dof]
+            for end in rows[number].terms:
+                rows_at[end].discard(number)
+                to_visit.append(end)
+    return [rows[number] for number in sorted(set().union(*rows_at.values()))]
+
+
+def _conflict_warnings(machine: _Machine, jammed: set[int]) -> Iterator[str]:
+    if jammed:
+        loop = _loop_rows([row for row in machine.rigid if row.terms.keys() & jammed])
+        parts = (name for name, dof in machine.dof_of.items() if dof in jammed)
+        yield (
+            f"the ratios round the loop of {_listed(row.owner for row in loop)} disagree, so "
+            f"{_listed(parts)} cannot turn; if they are meant to agree, give them to 12 digits"
+        )
+
+    def slipping(speeds: Mapping[int, float]) -> Iterator[str]:
+        for row in machine.rigid:
+            terms = [value * speeds[j] for j, value in row.terms.items()]
+            if abs(sum(terms)) > 1e-9 * sum(map(abs, terms)):
+                yield row.owner
+
+    at_start = _listed(slipping(dict(enumerate(machine.dofs["speed"]))))
+    machine.kernel.step(min(1 / 60, machine.model.settings.max_step))
+    after_a_tick = _listed(slipping(dict(enumerate(machine.kernel.sections()["dofs"]["speed"]))))
+    if after_a_tick and not snapshot(machine.kernel).settled:
+        yield (
+            f"{after_a_tick} cannot hold between parts whose drivenSpeed disagrees, so the network "
+            "will not settle; change a speed or a ratio, or put a clutch between them"
+        )
+    elif at_start:
+        yield (
+            f"the initial speeds conflict across {at_start}, and will meet in the first tick as an "
+            "impact; state initialSpeed on one of those parts only"
+        )
+
+
+def _indeterminate_warnings(machine: _Machine) -> Iterator[str]:
+    # Friction can hold against a frame, but must slide against a part that is driven round.
+    holding = [row for row in machine.rows if row.law == _HOLD and row.limit > 0]
+    holding = [row for row in holding if row.terms.keys() - machine.driven]
+    names = [
+        rows[number].torque_name
+        for rows, fixed in ((machine.rigid, machine.driven), (holding, machine.frames))
+        for number in sorted(machine.eliminate(rows, fixed).indeterminate_rows())
+    ]
+    if names:
+        yield (
+            f"while they all hold, {_listed(names)} are statically indeterminate: their split is a "
+            "convention (least sum of torque² / limit); add a spring where the real split matters"
+        )
+
+
+def _field_warnings(model: Model) -> Iterator[str]:
+    problems = wheel_problems(model)
+    for part in model.parts:
+        label = part.label(part.name)
+        if part.name in problems:
+            reason = PROBLEMS[problems[part.name]]
+            yield f"{label}: wheel = {part.wheel!r}: {reason}, so it turns on its own; name another"
+        if part.throttle and not part.curve:
+            yield f"{label}: its throttle does nothing without a curve; add one, or use `torque`"
+        overridden = [name for name in ("torque", "curve", "initial_speed") if getattr(part, name)]
+        if part.driven_speed is not None and overridden:
+            yield f"{label}: drivenSpeed overrides its {_listed(map(camel, overridden))}; keep one"
+
+
+def summarise(model: Model) -> Summary:
+    machine = _Machine(model)
+    movable = len(machine.dofs) - len(machine.driven) - len(machine.ports)
+    jammed = machine.eliminate(machine.rigid).stopped_columns()
+    return Summary(
+        movable - machine.eliminate(machine.rigid, machine.driven).rank,
+        _trains(machine, jammed),
+        [
+            *_field_warnings(model),
+            *_conflict_warnings(machine, jammed),
+            *_indeterminate_warnings(machine),
+        ],
+    )
