@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shaftnet.core._component import Variable
-
-DEFAULT_DURATION = 10.0
-DEFAULT_STEP = 1 / 60
+from shaftnet.core._schedule import DEFAULT_DURATION, DEFAULT_STEP
 
 _TORQUE: dict[str, float] = {"kg": 1, "m": 2, "s": -2}
 BASE_UNITS: dict[str, dict[str, float]] = {
@@ -66,7 +64,7 @@ def generation_tool() -> str:
 
 
 def fmi_type(variable: Variable) -> str:
-    return "Boolean" if variable.is_boolean else "Real"
+    return "Boolean" if variable.is_boolean else "Integer" if variable.is_integer else "Real"
 
 
 def model_description(interface: Interface, source_file: str | None) -> bytes:

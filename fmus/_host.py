@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 from shaftnet.core._component import matching
 from shaftnet.core._files import FilePath
 from shaftnet.core._results import make_dataset
-from shaftnet.core._schedule import Input, make_grid, sample_inputs
+from shaftnet.core._schedule import DEFAULT_DURATION, DEFAULT_STEP, Input, make_grid, sample_inputs
 
 from ._contents import check_parameters
-from ._description import DEFAULT_DURATION, DEFAULT_STEP
 from ._instance import Unpacked
 from ._master import FmuError, Task, run
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 from shaftnet.core._component import Variable
 
+from ._description import fmi_type
 from ._names import structured_names, unique_identifiers
 
 _UNITS = {"rpm": "rev/min"}
@@ -31,7 +32,10 @@ class Signal:
 
     @property
     def type(self) -> str:
-        return "Boolean" if self.variable.is_boolean else "Real"
+        return fmi_type(self.variable)
+
+    def from_real(self, value: str) -> str:
+        return {"Boolean": f"{value} > 0.5", "Integer": f"integer({value})"}.get(self.type, value)
 
     @property
     def start(self) -> str:

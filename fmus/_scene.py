@@ -13,10 +13,16 @@ from shaftnet.core._component import Variable, matching
 from shaftnet.core._files import FilePath
 from shaftnet.core._model_file import read_model_data
 from shaftnet.core._results import make_dataset
-from shaftnet.core._schedule import Grid, Input, make_grid, sample_inputs
+from shaftnet.core._schedule import (
+    DEFAULT_DURATION,
+    DEFAULT_STEP,
+    Grid,
+    Input,
+    make_grid,
+    sample_inputs,
+)
 from shaftnet.core._simulate import spelled_as_in_files
 
-from ._description import DEFAULT_DURATION, DEFAULT_STEP
 from ._export import check_choice
 from ._instance import Unpacked
 from ._master import Address, FmuError, Progress, Task, run

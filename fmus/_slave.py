@@ -278,7 +278,7 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
         return [value == 1 for value in self._get(vrs, "Boolean")]
 
     def get_integer(self, vrs: Sequence[int]) -> list[int]:
-        return [0 for _ in self._get(vrs, "Integer")]
+        return [0 if math.isnan(value) else int(value) for value in self._get(vrs, "Integer")]
 
     def get_string(self, vrs: Sequence[int]) -> list[str]:
         return ["" for _ in self._get(vrs, "String")]

@@ -10,10 +10,10 @@ from pathlib import Path
 from shaftnet.core import ModelError
 from shaftnet.core._errors import shown
 from shaftnet.core._files import FilePath, write_atomically
-from shaftnet.core._schedule import STEP, checked
+from shaftnet.core._schedule import DEFAULT_DURATION, DEFAULT_STEP, STEP, checked
 
 from ._archive import zipped
-from ._description import DEFAULT_DURATION, DEFAULT_STEP, generation_tool, xml_document
+from ._description import generation_tool, xml_document
 from ._names import model_identifier, unique_identifiers
 from ._scene import Scene, layout_of
 from ._scene_file import Layout

@@ -10,6 +10,8 @@ from shaftnet.core import _abi
 from shaftnet.core._lowering import Lowered
 from shaftnet.core._variables import Binding
 
+from ._description import fmi_type
+
 _PLAIN_BYTES = frozenset(range(0x20, 0x7F)) - set(b'"\\?')
 
 
@@ -59,7 +61,7 @@ def tables_source(
         low_fault = variable.low_fault if minimum == variable.minimum else None
         rule = f"{{{minimum.hex()}, {c_string(low_fault)}, {c_string(variable.zero_fault)}}}"
         variables.append(
-            f"{{{c_string(name)}, SN_{variable.role.upper()}, {variable.is_boolean:d}, "
+            f"{{{c_string(name)}, SN_{variable.role.upper()}, SN_{fmi_type(variable).upper()}, "
             f"{binding.index}, {rules.setdefault(rule, len(rules))}}}"
         )
     return "\n".join(

@@ -1,7 +1,5 @@
 /* Getting and setting variables. Outputs are those of the last step, whatever was set since. */
 
-typedef enum { SN_REAL, SN_BOOLEAN, SN_INTEGER, SN_STRING } sn_type;
-
 static fmi2Status sn_check_references(const sn_instance *instance, sn_type type,
                                       const fmi2ValueReference references[], size_t count,
                                       const void *values) {
@@ -16,10 +14,9 @@ static fmi2Status sn_check_references(const sn_instance *instance, sn_type type,
                              "modelDescription.xml",
                              type_names[type], (unsigned)references[i]);
         const sn_variable *variable = &SN_EXPORTED->variables[references[i]];
-        const sn_type actual = variable->is_boolean ? SN_BOOLEAN : SN_REAL;
-        if (actual != type)
+        if (variable->type != type)
             return SN_REFUSE(instance, "%s is no %s; use the calls for a %s", variable->name,
-                             type_names[type], type_names[actual]);
+                             type_names[type], type_names[variable->type]);
     }
     return fmi2OK;
 }
@@ -35,6 +32,8 @@ static fmi2Status sn_get(sn_instance *instance, sn_type type, const fmi2ValueRef
                                        : sn_requested(instance->kernel, variable->index);
         if (type == SN_BOOLEAN)
             ((fmi2Boolean *)values)[i] = value != 0;
+        else if (type == SN_INTEGER)
+            ((fmi2Integer *)values)[i] = (fmi2Integer)value;
         else
             ((fmi2Real *)values)[i] = value;
     }
@@ -42,6 +41,7 @@ static fmi2Status sn_get(sn_instance *instance, sn_type type, const fmi2ValueRef
 }
 
 static double sn_value_at(sn_type type, const void *values, size_t i) {
+    if (type == SN_INTEGER) return ((const fmi2Integer *)values)[i];
     return type == SN_BOOLEAN ? ((const fmi2Boolean *)values)[i] != 0 : ((const fmi2Real *)values)[i];
 }
 
@@ -97,17 +97,17 @@ fmi2Status fmi2SetBoolean(fmi2Component c, const fmi2ValueReference vr[], size_t
     return sn_set(c, SN_BOOLEAN, vr, nvr, value);
 }
 
-/* A network has no Integer or String variables, so only empty lists pass. */
-
 fmi2Status fmi2GetInteger(fmi2Component c, const fmi2ValueReference vr[], size_t nvr,
                           fmi2Integer value[]) {
-    return sn_check_references(c, SN_INTEGER, vr, nvr, value);
+    return sn_get(c, SN_INTEGER, vr, nvr, value);
 }
 
 fmi2Status fmi2SetInteger(fmi2Component c, const fmi2ValueReference vr[], size_t nvr,
                           const fmi2Integer value[]) {
-    return sn_check_references(c, SN_INTEGER, vr, nvr, value);
+    return sn_set(c, SN_INTEGER, vr, nvr, value);
 }
+
+/* A network has no String variables, so only empty lists pass. */
 
 fmi2Status fmi2GetString(fmi2Component c, const fmi2ValueReference vr[], size_t nvr,
                          fmi2String value[]) {

@@ -6,6 +6,8 @@
 
 typedef enum { SN_INPUT, SN_TUNABLE, SN_FIXED, SN_OUTPUT } sn_role;
 
+typedef enum { SN_REAL, SN_BOOLEAN, SN_INTEGER, SN_STRING } sn_type;
+
 /* The values that a variable takes. Each fault is the mend for a value that it does not take. */
 typedef struct {
     double minimum;
@@ -16,7 +18,7 @@ typedef struct {
 typedef struct {
     const char *name;
     sn_role role;
-    int is_boolean;
+    sn_type type;
     int32_t index; /* in the kernel's outputs if it is one, else in its fields */
     int32_t rule;
 } sn_variable;

@@ -52,7 +52,7 @@ package ${package} ${title}
 {% endfor %}
     end when;
 {% for output in outputs %}
-    ${output.name} = results[${loop.index}]${" > 0.5" if output.type == "Boolean" else ""};
+    ${output.name} = ${output.from_real("results[%d]" % loop.index)};
 {% endfor %}
     annotation(
       defaultComponentName = "drivetrain",
@@ -88,6 +88,8 @@ have fewer outputs, edit the <code>[fmu]</code> lists of the model file and expo
       ${triangle("{255, 0, 255}", "{255, 0, 255}")}
     connector BooleanOutput = output Boolean
       ${triangle("{255, 0, 255}", "{255, 255, 255}")}
+    connector IntegerOutput = output Integer
+      ${triangle("{255, 127, 0}", "{255, 255, 255}")}
   end Interfaces;
 
   package Internal "Calls into the C sources"

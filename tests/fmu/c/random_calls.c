@@ -65,7 +65,7 @@ static fmi2ValueReference pick_reference(int is_boolean, int settable) {
     fmi2ValueReference reference = 0;
     for (int attempt = 0; attempt < 200; attempt++) {
         const sn_variable *v = &network->variables[reference = below(network->variable_count)];
-        if (v->is_boolean == is_boolean && (!settable || v->role <= SN_TUNABLE)) break;
+        if (v->type == (is_boolean ? SN_BOOLEAN : SN_REAL) && (!settable || v->role <= SN_TUNABLE)) break;
     }
     return reference;
 }
