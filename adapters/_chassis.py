@@ -19,6 +19,9 @@ AXES = {
     "pitch": ROTARY,
     "yaw": ROTARY,
 }
+# On these axes the springs answer the tyres' own forces. Fed back as measured, a step or two late,
+# that answer makes a stiff or light vehicle, or one on its stops, chatter at 30 Hz.
+_SMOOTHING = {"roll": 0.1, "pitch": 0.1}
 _ENDLESS = (-math.inf, math.inf)
 _WHEEL_OUTPUTS = (
     output("load", "N", "Force normal to the ground; 0 off it"),
@@ -57,7 +60,10 @@ class Chassis:
         name = stance.body.name
         wheels = [corner.wheel for corner in stance.corners]
         self._values = listing.values
-        self._ports = [Port(listing, f"{name}.{axis}", name, units) for axis, units in AXES.items()]
+        self._ports = [
+            Port(listing, f"{name}.{axis}", name, units, _SMOOTHING.get(axis, 0.0))
+            for axis, units in AXES.items()
+        ]
         self._wheels = [
             (
                 (*wheel.position, wheel.radius),

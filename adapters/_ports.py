@@ -21,7 +21,11 @@ ROTARY = PortUnits("rad", "rad/s", "rad/s2", "N.m.s", "1/(kg.m2)")
 class Port:
     """All its state is in its variables."""
 
-    def __init__(self, listing: Listing, name: str, owner: str, units: PortUnits) -> None:
+    def __init__(
+        self, listing: Listing, name: str, owner: str, units: PortUnits, smoothing: float = 0.0
+    ) -> None:
+        """`smoothing` is the time constant with which `acceleration` follows the measured one."""
+        self._smoothing = smoothing
         self._values = listing.values
         self._inputs = listing.add(
             name,
@@ -79,10 +83,11 @@ class Port:
 
     def report(self, speed: float, step: float) -> None:
         """Ends the step that `receive` began."""
-        before, _, position, work = self._values[self._motion]
+        before, acceleration, position, work = self._values[self._motion]
         mean = (before + speed) / 2
-        # Δspeed = acceleration · step + inverseInertia · impulse
-        acceleration = (speed - before - self._inverse_inertia * self._impulse) / step
+        # Δspeed = measured · step + inverseInertia · impulse
+        measured = (speed - before - self._inverse_inertia * self._impulse) / step
+        acceleration += (measured - acceleration) * step / (step + self._smoothing)
         self._values[self._motion] = (
             speed,
             acceleration,
