@@ -5,14 +5,11 @@ from typing import Any
 
 from shaftnet.core._errors import SimulationError
 
-from ._body_model import check_bodies
+from ._body_model import LONGEST_TICK, check_bodies
 from ._engine import Engine, pieces
 from ._listed import ListedComponent, Listing, check_step
 from ._rigid_body import Motion, RigidBody
 from ._stance import stances
-
-# Drag and the direction of the ports' force are worked out at least this often.
-_LONGEST_TICK = 1 / 30
 
 
 class Bodies(ListedComponent):
@@ -53,7 +50,7 @@ class Bodies(ListedComponent):
     def _advance(self, step: float) -> None:
         for body in self._bodies:
             body.receive(step)
-        count = pieces(step, _LONGEST_TICK)
+        count = pieces(step, LONGEST_TICK)
         tick = step / count
         for _ in range(count):
             before = self._motion

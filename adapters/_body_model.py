@@ -13,6 +13,8 @@ from ._fields import Choice, Interval, Vector
 from ._shapes import SIZES, solid_inertia
 
 STANDARD_GRAVITY = 9.81
+# Drag and the direction of the ports' force are worked out at least this often.
+LONGEST_TICK = 1 / 30
 _KEYS = ("gravity", "maxSubStep", "ground", "bodies", "wheels")
 _ZERO = (0.0, 0.0, 0.0)
 
@@ -171,6 +173,8 @@ def check_bodies(data: Mapping[str, Any]) -> BodyModel:
     body_tables = checker.take_tables(top, "bodies", required=True)
     wheel_tables = checker.take_tables(top, "wheels")
     settings = checker.build(WorldSettings, [top])
+    if settings and (sub_step := settings[0].max_sub_step) > LONGEST_TICK:
+        checker.problems.append(f"maxSubStep = {sub_step:g}: give at most 1/30 s")
     bodies = checker.build(Body, body_tables)
     checker.problems += (
         f"{Body.label(body.name)}: {conflict}" for body in bodies for conflict in body.conflicts()

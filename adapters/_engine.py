@@ -21,6 +21,7 @@ _SHAPES, _WHEELS = 1, 2
 _IMPEDANCE = (0.9999, 0.9999, 0.001, 0.5, 2.0)
 # A wheel is a point mass here: the network holds its spin inertia.
 _POINT_GYRATION_SQUARED = 1e-10
+_MOST_ACCELERATION = 1e20
 # A host's fixed step varies in its last bits, which must not change a count of sub-steps.
 ROUNDING = 1e-6
 
@@ -62,6 +63,7 @@ class Engine:
         self._options = self._model.opt
         self._state_kind = mujoco.mjtState.mjSTATE_INTEGRATION
         self._warnings = self._data.warning.number
+        self._free_accelerations = self._data.qacc_smooth
         self.positions = self._data.qpos
         self.velocities = self._data.qvel
         self.applied = self._data.qfrc_applied
@@ -97,10 +99,10 @@ class Engine:
             raise SimulationError(f"MuJoCo failed to step the bodies: {error}") from None
         if any(self._warnings.tolist()):
             kind = self._mujoco.mjtWarning(int(self._warnings.argmax())).name
-            raise SimulationError(
-                f"the bodies blew up (MuJoCo reports {kind}); "
-                "check the forces and impulses on them, or lower `maxSubStep`"
-            )
+            raise _blow_up(f"MuJoCo reports {kind}")
+        # Where its cost overflows, the contact solver keeps its last answer and gives no warning.
+        if not math.hypot(*self._free_accelerations.tolist()) < _MOST_ACCELERATION:
+            raise _blow_up("an acceleration overflows")
 
     def state(self) -> list[float]:
         state = np.empty(self._mujoco.mj_stateSize(self._model, self._state_kind))
@@ -111,6 +113,13 @@ class Engine:
     def restore(self, state: Sequence[float]) -> None:
         self._mujoco.mj_resetData(self._model, self._data)
         self._mujoco.mj_setState(self._model, self._data, np.array(state), self._state_kind)
+
+
+def _blow_up(cause: str) -> SimulationError:
+    return SimulationError(
+        f"the bodies blew up ({cause}); "
+        "check the forces and impulses on them, or lower `maxSubStep`"
+    )
 
 
 def _addresses(stances: Sequence[Stance]) -> list[Address]:

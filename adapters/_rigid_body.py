@@ -112,8 +112,8 @@ class RigidBody:
         shortening = math.tanh(phase) / phase if phase else 1.0
         gain = shortening / (1 + slowing * shortening * tick)
         x, y, z = [
-            f + mass * (gain * (a - slowing * v) - a)
-            for f, a, v in zip(force, pushed, velocity, strict=True)
+            mass * (gain * (a - slowing * v) - unforced)
+            for a, v, unforced in zip(pushed, velocity, self._unforced, strict=True)
         ]
         return x, y, z
 
