@@ -16,16 +16,18 @@ from ._scene_vehicles import BODIES, Vehicle
 # an allowance that keeps a run which hardly moves from being judged by its rounding.
 _TROUBLE_SHARE = 0.1
 _ENERGY_ALLOWANCE = 10.0  # J
-_DRIFT_ALLOWANCE = 0.05  # m or rad
-_SHORTER_STEP = "shorten the step, or use the ordered master"
+# A port's acceleration lags its springs, so leaning into a hard turn drifts 0.13 rad at 30 Hz.
+_DRIFT_ALLOWANCE = 0.25  # m or rad
+_NETWORK_FIELDS = ("sent", "sentTime", "work", "position")
+_BODY_FIELDS = ("received", "receivedTime", "work", "position", "speed")
+_SHORTER_STEP = "shorten the step, or use the ordered master if this was Jacobi"
 
 
 def traced_outputs(layout: Layout) -> dict[str, list[str]]:
     """What each FMU must keep from every step of its own, for the reports here."""
     traced = {name: ["settled"] if m.network else [] for name, m in layout.members.items()}
     for vehicle in layout.vehicles:
-        for fmu, clock in ((vehicle.network or "", "sentTime"), (BODIES, "receivedTime")):
-            fields = (clock, "work", "position")
+        for fmu, fields in ((vehicle.network or "", _NETWORK_FIELDS), (BODIES, _BODY_FIELDS)):
             traced[fmu] += [f"ports.{port}.{field}" for port in vehicle.ports for field in fields]
     return traced
 
@@ -46,17 +48,24 @@ def port_variables(layout: Layout) -> Iterator[Variable]:
         )
 
 
-def _gap(port: str, field: str, network: Trace, bodies: Trace) -> Array:
-    """At each of the bodies' steps: the network's total at the time that they have received, less
-    their own. Impulse in flight is thus on neither side."""
-    received = bodies.columns[f"ports.{port}.receivedTime"]
-    own = bodies.columns[f"ports.{port}.{field}"]
-    sent = network.columns[f"ports.{port}.sentTime"]
-    # A body coasts until the first impulse arrives; the network's reckoning starts from there.
-    waiting = np.searchsorted(received, received[0], side="right") - 1
-    gap: Array = np.interp(received, sent, network.columns[f"ports.{port}.{field}"])
-    gap[waiting:] -= own[waiting:] - own[waiting]
-    return gap
+def _gaps(port: str, network: Trace, bodies: Trace) -> dict[str, Array]:
+    """At each of the bodies' steps: the network's totals at the time that the body has received,
+    less the body's own. Impulse in flight is thus on neither side."""
+    prefix = f"ports.{port}."
+    body = {field: bodies.columns[prefix + field] for field in _BODY_FIELDS}
+    sent_time = network.columns[prefix + "sentTime"]
+    reckoned = {
+        field: np.interp(body["receivedTime"], sent_time, network.columns[prefix + field])
+        for field in _NETWORK_FIELDS
+    }
+    # Where steps do not line up, a body takes part of an impulse early or late.
+    early_work = body["speed"] * (body["received"] - reckoned["sent"])
+    # Impulses reach the body late, but its speed at the start does not.
+    head_start = body["speed"][0] * (bodies.times - body["receivedTime"])
+    return {
+        prefix + "energyResidual": reckoned["work"] - (body["work"] - early_work),
+        prefix + "drift": reckoned["position"] - (body["position"] - head_start),
+    }
 
 
 @dataclass(frozen=True)
@@ -116,11 +125,9 @@ def assess(layout: Layout, traces: Mapping[str, Trace], times: Array) -> Health:
             warnings += _unsettled_warning(name, traces[name])
     for vehicle in layout.vehicles:
         network, bodies = traces[vehicle.network or ""], traces[BODIES]
-        gaps = {
-            f"ports.{port}.{name}": _gap(port, field, network, bodies)
-            for port in vehicle.ports
-            for name, field in (("energyResidual", "work"), ("drift", "position"))
-        }
+        gaps: dict[str, Array] = {}
+        for port in vehicle.ports:
+            gaps |= _gaps(port, network, bodies)
         warnings += _port_warnings(vehicle, gaps, bodies)
         latest = np.searchsorted(bodies.times, times * (1 + 1e-12), side="right") - 1
         columns |= {name: gap[latest] for name, gap in gaps.items()}
