@@ -33,7 +33,7 @@ def documentation_files(
         "runtime": runtime,
         "tool": generation_tool(),
         "platforms": [target.name for target in targets],
-        "diagram": diagram_svg(model) if model and model.parts else None,
+        "diagram": diagram_svg(model) if model else None,
         "groups": {
             "Inputs": [row for row in rows if row[1].role == "input"],
             "Parameters": [row for row in rows if row[1].role in ("tunable", "fixed")],

@@ -100,8 +100,8 @@ def _svg(width: float, height: float, body: list[str]) -> str:
 
 
 def diagram_svg(model: Model) -> str:
-    if len(model.parts) > _MOST_PARTS:
-        note = f"{len(model.parts)} parts are too many to draw; the limit is {_MOST_PARTS}"
+    if not 0 < len(model.parts) <= _MOST_PARTS:
+        note = f"The diagram shows 1 to {_MOST_PARTS} parts; this network has {len(model.parts)}"
         return _svg(400, 30, [f'<text x="200" y="20">{note}</text>'])
     elements: list[Part | Link] = [*model.parts, *model.links]
     places = _arrange(model)

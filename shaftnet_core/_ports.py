@@ -14,11 +14,14 @@ from pydantic import create_model
 from ._blueprint import WHOLE, Blueprint, link_torque
 from ._element import Element, kind_of
 from ._fields import Name, Number, Switch, Text
-from ._formula import maximum, where
+from ._formula import Formula, maximum, where
 from ._vehicle import CHASSIS, AnyWheel, declare_axle, is_sliding, tyre_law
 
 LINEAR_AXES = ("surge", "sway", "heave")
 AXES = (*LINEAR_AXES, "roll", "pitch", "yaw")
+# Tyres that held exactly would also fix heave and pitch, through tiny differences in their lever
+# arms. At standstill they slip as at this ground speed (m/s): under 1 mm a day on a 20 % slope.
+_CREEP = 1e-6
 
 
 class Port(Element):
@@ -133,23 +136,16 @@ class _PortTyre(AnyWheel):
             reduce(add, (dof.speed * arm for dof, arm in arms.items())) for arms in (along, across)
         )
         brake = declare_axle(plan, plan.field("rolling_force") * connected)
+
+        def law(stiffness: str, offset: Formula) -> tuple[Formula, Formula, Formula]:
+            return tyre_law(ground_speed, plan.field(stiffness), limit, offset, _CREEP)
+
         # The rows' slips are  spin radius - ground speed  and  -side speed.
+        rolling_row = {spin: radius} | {dof: -arm for dof, arm in along.items()}
+        cornering_row = {dof: -arm for dof, arm in across.items()}
         rolling, cornering = plan.grip(
-            (
-                {spin: radius} | {dof: -arm for dof, arm in along.items()},
-                *tyre_law(
-                    ground_speed, plan.field("slip_stiffness"), limit, plan.field("slip_offset")
-                ),
-            ),
-            (
-                {dof: -arm for dof, arm in across.items()},
-                *tyre_law(
-                    ground_speed,
-                    plan.field("cornering_stiffness"),
-                    limit,
-                    -plan.field("side_slip_offset"),
-                ),
-            ),
+            (rolling_row, *law("slip_stiffness", plan.field("slip_offset"))),
+            (cornering_row, *law("cornering_stiffness", -plan.field("side_slip_offset"))),
         )
         plan.report(
             speed=spin.speed,

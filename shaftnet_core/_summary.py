@@ -97,7 +97,7 @@ def _without_jamming(
     machine: _Machine, kept: list[_Row], rows: list[_Row], stopped: int
 ) -> list[_Row]:
     """`kept`, and as many of `rows`, first ones first, as stop nothing more from turning."""
-    if len(machine.eliminate(kept + rows).stopped_columns()) == stopped:
+    if len(machine.eliminate(kept + rows, machine.frames).stopped_columns()) == stopped:
         return kept + rows
     if len(rows) == 1:
         return kept
@@ -105,7 +105,7 @@ def _without_jamming(
     return _without_jamming(machine, kept, rows[len(rows) // 2 :], stopped)
 
 
-def _trains(machine: _Machine, jammed: set[int]) -> list[list[Turning]]:
+def _trains(machine: _Machine) -> list[list[Turning]]:
     yielding = [
         row
         for row in machine.rows
@@ -113,9 +113,9 @@ def _trains(machine: _Machine, jammed: set[int]) -> list[list[Turning]]:
         if len(row.terms) > 1 and not row.terms.keys() & machine.frames
     ]
     yielding.sort(key=lambda row: row.limit == 0)
-    motions = machine.eliminate(
-        _without_jamming(machine, machine.rigid, yielding, len(jammed))
-    ).motions()
+    stopped = len(machine.eliminate(machine.rigid, machine.frames).stopped_columns())
+    rows = _without_jamming(machine, machine.rigid, yielding, stopped)
+    motions = machine.eliminate(rows, machine.frames).motions()
 
     sources = {part.name for part in machine.model.parts if part.is_source}
     bodies = machine.kernel.lowered.groups["bodies"]
@@ -213,7 +213,7 @@ def summarise(model: Model) -> Summary:
     jammed = machine.eliminate(machine.rigid).stopped_columns()
     return Summary(
         movable - machine.eliminate(machine.rigid, machine.driven).rank,
-        _trains(machine, jammed),
+        _trains(machine),
         [
             *_field_warnings(model),
             *_conflict_warnings(machine, jammed),

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal
 from ._blueprint import Blueprint, Record
 from ._element import Element, kind_of
 from ._fields import Name, Number
-from ._formula import Formula, Term, sqrt, where
+from ._formula import Formula, Term, maximum, sqrt, where
 from ._parts import Part
 
 # Slower than this (m/s), a tyre holds like dry friction; a slope of force over slip would creep.
@@ -84,12 +84,13 @@ def declare_axle(plan: Blueprint, rolling_force: Formula) -> Record:
 
 
 def tyre_law(
-    ground_speed: Formula, stiffness: Formula, limit: Formula, offset: Term = 0
+    ground_speed: Formula, stiffness: Formula, limit: Formula, offset: Term = 0, creep: float = 0
 ) -> tuple[Formula, Formula, Formula]:
     """force = stiffness (slip speed / |ground speed| - offset), as a grip row's limit, compliance
-    and target."""
+    and target. At standstill, `creep` takes the ground speed's place."""
     rolling = where(abs(ground_speed) < _STANDSTILL, 0, abs(ground_speed))
-    return where(stiffness, limit, 0), where(stiffness, rolling / stiffness, 0), rolling * offset
+    compliance = where(stiffness, maximum(rolling, creep) / stiffness, 0)
+    return where(stiffness, limit, 0), compliance, rolling * offset
 
 
 def is_sliding(row: Record) -> Formula:

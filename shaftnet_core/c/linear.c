@@ -167,6 +167,28 @@ static void sn_find_clashes(sn_kernel *k) {
     }
 }
 
+/* Nearly redundant rows make the sums so large that they would excuse any fault. So no size may
+ * exceed what is really there by more than this, which keeps "rounding" under 1e-7 of it. */
+#define SN_MOST_INFLATION 1e7
+
+static void sn_cap_sizes(sn_kernel *k) {
+    double speed = 0, torque = 0;
+    for (int32_t j = 0; j < k->model->dof_count; j++) {
+        const sn_mass *mass = &k->masses[j];
+        speed = sn_max(speed, sn_abs(mass->base) + mass->torque_size * mass->mobility);
+        torque = sn_max(torque, mass->torque_size);
+    }
+    for (int32_t j = 0; j < k->model->dof_count; j++)
+        k->size.change[j] = sn_min(k->size.change[j], SN_MOST_INFLATION * speed);
+    for (int32_t n = 0; n < k->live.count; n++) {
+        const int32_t i = k->live.rows[n];
+        const sn_live_row *live = &k->live_rows[i];
+        const double own = live->bounded ? live->high : sn_abs(k->motion.torque[i]);
+        const double most = SN_MOST_INFLATION * own + 100 * torque;
+        k->size.torque[i] = sn_min(k->size.torque[i] + sn_abs(k->load.known[i]), most);
+    }
+}
+
 /* Fills k->size and k->clash for k->motion. Only close calls need them. */
 static void sn_bound_rounding(sn_kernel *k) {
     if (k->sized) return;
@@ -177,6 +199,6 @@ static void sn_bound_rounding(sn_kernel *k) {
     sn_size_changes(k, &k->size);
     if (!k->accurate) sn_find_clashes(k);
     sn_size_torques(k, &k->size);
-    for (int32_t i = 0; i < k->model->row_count; i++) k->size.torque[i] += sn_abs(k->load.known[i]);
+    sn_cap_sizes(k);
     k->sized = 1;
 }

@@ -79,7 +79,9 @@ def test_a_braked_car_holds_still_on_a_slope(step, late):
     for _ in range(300):
         state = couple(net, body, step, late)
         assert state.settled
-    assert body.position == pytest.approx(parked, abs=1e-9)
+    # A parked tyre slips at 1 µm/s times its force over its stiffness.
+    creep = 1e-6 * body.pull[:2] * MASS / (4 * np.array([8e4, 6e4])) * 300 * step
+    assert (body.position - parked)[:2] == pytest.approx(creep, rel=1e-3)
     assert sum(wheel.force for wheel in state.wheels.values()) == pytest.approx(1.9 * MASS)
     assert sum(wheel.side_force for wheel in state.wheels.values()) == pytest.approx(-0.7 * MASS)
 
@@ -130,11 +132,12 @@ def test_wheels_start_rolling_at_the_chassis_speed():
 def check_tyre(wheel, limit, rolling_speed):
     """Inside the circle the slip is what the force needs; on it, any more lies along the force."""
     force = np.array([wheel.force, wheel.side_force])
-    compliance = (rolling_speed if rolling_speed >= 1e-3 else 0) / np.array([8e4, 6e4])
+    compliance = (rolling_speed if rolling_speed >= 1e-3 else 1e-6) / np.array([8e4, 6e4])
     beyond = np.array([wheel.slip_speed, -wheel.side_speed]) - compliance * force
     assert np.hypot(*force) <= limit * (1 + 1e-9)
-    if np.hypot(*beyond) > 1e-8:
-        assert force == pytest.approx(limit * beyond / np.hypot(*beyond), abs=1e-5 * limit)
+    if np.hypot(*beyond) > 1e-9:
+        assert np.hypot(*force) == pytest.approx(limit, rel=1e-9)
+        assert beyond == pytest.approx(force / limit * np.hypot(*beyond), rel=1e-9, abs=1e-9)
 
 
 def drive_at_random(seed):

@@ -1,0 +1,131 @@
+import csv
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import shaftnet._cli
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    for name in ("car.toml", "launch.csv", "clockwork.toml", "rear-drive.toml"):
+        shutil.copy(EXAMPLES / name, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Returns (exit code, stdout, stderr)."""
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["shaftnet", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            shaftnet._cli.main()
+        out, err = capsys.readouterr()
+        code = stop.value.code
+        return (1, out, err + code) if isinstance(code, str) else (code, out, err)
+
+    return run
+
+
+def column(path, name):
+    with Path(path).open() as file:
+        return [float(row[name]) for row in csv.DictReader(file)]
+
+
+def test_check_summarises_and_warns_on_stderr(command):
+    code, out, err = command("check clockwork.toml")
+    assert code == 0
+    assert "1 degree of freedom" in out
+    assert "reflected inertia at barrel: 0.0010588" in out
+    assert err.startswith("warning: clockwork.toml: while they all hold")
+
+
+@pytest.mark.parametrize("runtime", ["native", "python"])
+def test_a_model_and_its_fmu_write_the_same_csv(command, runtime):
+    assert command(f"export car.toml --runtime {runtime} --platform host") == (
+        0,
+        "wrote car.fmu\n",
+        "",
+    )
+    options = "--input launch.csv --set engine.initialSpeed=90 --set diff.ratio=4 --step 1/30"
+    assert command(f"simulate car.toml {options} -o model.csv")[0] == 0
+    assert command(f"simulate car.fmu {options} -o fmu.csv")[0] == 0
+    assert Path("model.csv").read_bytes() == Path("fmu.csv").read_bytes()
+    assert column("fmu.csv", "parts.engine.speed")[0] == 90
+    assert set(column("fmu.csv", "links.gear.ratio")) == {3.2, 2.1, 1.45}
+    assert runtime in command("check car.fmu")[1]
+
+
+def test_simulate_plots_prints_and_narrows(command):
+    assert command("simulate car.toml --duration 1 --plot run.png")[0] == 0
+    assert Path("run.png").read_bytes().startswith(b"\x89PNG")
+    assert "energy.kinetic" in command("simulate car.toml --duration 1")[1]
+    out = command("simulate car.toml --duration 0.1 --step 0.1 --record settled -o -")[1]
+    assert out == "time,settled\n0.0,1\n0.1,1\n"
+
+
+def test_a_scene_is_checked_simulated_and_exported(command):
+    assert "scene 'rear-drive' of 3 FMUs" in command("check rear-drive.toml")[1]
+    assert command("simulate rear-drive.toml --duration 1 --master jacobi -o run.csv")[0] == 0
+    assert column("run.csv", "bodies.car.x")[-1] > 0
+    assert command("export rear-drive.toml")[1] == "wrote rear-drive.ssp\n"
+
+
+def test_export_to_modelica_and_the_warning_about_unlisted_inputs(command):
+    Path("rotor.toml").write_text('parts = [{ name = "rotor" }]')
+    code, _, err = command("export rotor.toml --modelica -o Rotor")
+    assert code == 0
+    assert Path("Rotor/package.mo").exists()
+    assert "no [fmu] inputs list" in err
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("check nothing.toml", "nothing.toml: cannot be read"),
+        ("check launch.csv", "ending in .toml or .json"),
+        ("check kept.fmu", "no whole zip archive"),
+        ("simulate car.toml --step 0 -o kept.csv", "step = 0.0: give more than 0"),
+        ("simulate car.toml --step fast -o kept.csv", "such as 0.01 or 1/60"),
+        ("simulate car.toml --set engine.throtle=1 -o kept.csv", "did you mean `engine.throttle`"),
+        ("simulate car.toml --set engine.torque=1e200 -o kept.csv", "extreme torque"),
+        ("simulate car.toml --input launch.csv --set gear.ratio=1", "keep one"),
+        ("simulate car.toml --input launch.csv -o launch.csv", "uses that file already"),
+        ("simulate car.toml -o car.toml", "uses that file already"),
+        ("simulate car.toml -o kept.csv --plot nowhere/run.png", "does not exist"),
+        ("simulate car.toml --master jacobi", "is no scene"),
+        ("export car.toml -o kept.fmu --platform amiga", "amiga"),
+        ("export car.toml -o clockwork.toml", "ends in .fmu"),
+        ("export rear-drive.toml --runtime python", "is a scene"),
+        ("validate -o kept.csv", "kept.csv"),
+    ],
+)
+def test_an_error_names_its_cause_and_touches_no_file(command, folder, line, message):
+    for name in ("kept.csv", "kept.fmu"):
+        Path(name).write_text("earlier work")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    code, out, err = command(line)
+    assert (code, out) == (1, "")
+    assert err.startswith("error: ")
+    assert message in err
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_the_installed_command_gives_no_traceback():
+    command = [sys.executable, "-m", "shaftnet", "check", "nothing.toml"]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert (run.returncode, run.stdout) == (1, "")
+    assert run.stderr.count("\n") == 1
+
+
+def test_importing_shaftnet_leaves_the_heavy_libraries_unloaded():
+    heavy = "{'xarray', 'matplotlib', 'fmpy', 'mujoco', 'scipy', 'pandas'}"
+    code = f"import sys, shaftnet; shaftnet.ShaftNetwork; print(*sys.modules.keys() & {heavy})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
