@@ -67,8 +67,8 @@ static void sn_advance_rows(sn_kernel *k, sn_ledger *ledger, int settled) {
         sn_book_loss(ledger, &row->loss, torque * ledger->tick * mean_slip);
         row->held = held;
         row->warm = live->bounded;
-        row->side = live->side;
-        row->reach = live->bounded ? live->high : 0;
+        row->side = live->give > 0 ? 1 : live->side;
+        row->reach = live->bounded ? live->high : live->give;
         /* Held to the frame means 0, not 0 to rounding. */
         if (held && live->end_entry == live->first_entry + 1)
             k->masses[k->model->entry_dofs[live->first_entry]].end_speed = 0;

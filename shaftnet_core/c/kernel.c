@@ -20,6 +20,7 @@
 #include "interior.c"
 #include "curve.c"
 #include "follower.c"
+#include "circle.c"
 #include "krylov.c"
 #include "outer.c"
 #include "problem.c"

@@ -70,8 +70,8 @@ typedef struct {
     double torque;
     double held;  /* 1 if it ended the tick without slip */
     double warm;  /* 1 if `side` and `reach` come from the last tick */
-    double side;  /* -1 at low, 0 between, +1 at high */
-    double reach; /* a follower's last bound */
+    double side;  /* -1 at low, 0 between, +1 at high or on its circle */
+    double reach; /* a follower's last bound, or a circle's last give */
     sn_sum windup;
     sn_sum loss;
 } sn_row;
@@ -81,7 +81,7 @@ typedef struct {
 /* What a row does between its bounds. */
 typedef enum {
     SN_LAW_HOLD,   /* slip = 0 */
-    SN_LAW_GRIP,   /* slip = compliance T; with a leader, the two torques share one limit */
+    SN_LAW_GRIP,   /* slip = compliance T; two that lead each other make a circle */
     SN_LAW_DAMPER, /* T = damping slip */
     SN_LAW_SPRING, /* T = stiffness windup + damping slip */
     SN_LAW_SEGMENT /* a damper that stands for one segment of a curve */

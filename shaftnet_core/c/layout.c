@@ -79,7 +79,6 @@ static void sn_carve_outer(sn_outer *outer, const sn_model *model, sn_arena *are
     SN_CARVE(outer->unknowns, unknown_count);
     SN_CARVE(outer->residual, unknown_count);
     SN_CARVE(outer->step, unknown_count);
-    SN_CARVE(outer->wishes, model->follower_count);
     SN_CARVE(outer->basis, (dimension + 1) * unknown_count);
     SN_CARVE(outer->triangle, dimension * dimension);
 }
@@ -99,6 +98,7 @@ static void sn_carve_kernel(sn_kernel *k, const sn_model *model, sn_arena *arena
     SN_CARVE(k->live.rows, model->row_count);
     SN_CARVE(k->bounded.rows, model->row_count);
     SN_CARVE(k->followers.rows, model->follower_count);
+    SN_CARVE(k->circles.rows, model->follower_count);
     SN_CARVE(k->masses, model->dof_count);
     SN_CARVE(k->live_rows, model->row_count);
     SN_CARVE(k->rises, model->curve_count);

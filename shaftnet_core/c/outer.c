@@ -1,9 +1,10 @@
-/* The loop round the convex solve, for what is not convex: bounds that follow another row's torque,
- * and rising curves.
+/* The loop round the convex solve, for the laws that are no fixed box: bounds that follow another
+ * row's torque, friction circles, and rising curves.
  *
- * Its unknowns x are the bounds of the followers that slide, and the anchors of rises too steep for
- * the mass diagonal. The solve maps them, piecewise linearly, to what they should have been, G(x).
- * Newton's method finds x = G(x); when that is slow, it follows the pieces one at a time.
+ * Its unknowns x are the bounds of the followers that slide, the gives of the circles that slide,
+ * and the anchors of rises too steep for the mass diagonal. The solve maps them to what they should
+ * have been, G(x). Newton's method finds x = G(x); when that is slow, it follows the linear pieces
+ * of G one at a time.
  */
 
 enum { SN_OUTER_ROUNDS = 60, SN_BOLD_ROUNDS = 6, SN_RUNAWAY_LIMIT = 3 };
@@ -11,52 +12,49 @@ enum { SN_OUTER_ROUNDS = 60, SN_BOLD_ROUNDS = 6, SN_RUNAWAY_LIMIT = 3 };
 /* Unknowns are scaled by their size, but by no less than this share of their like's. */
 #define SN_LEAST_SCALE 1e-3
 
-static int sn_followers_are_met(sn_kernel *k, int32_t round) {
-    const int lenient = round > 1;
+/* Rounding bounds can be far too wide, so they count only once Newton has had its turn. */
+static int sn_limits_are_met(sn_kernel *k, int32_t round) {
+    const int lenient = round > 1 && k->followers.count, late = round > SN_OUTER_ROUNDS / 2;
     int met = 1;
-    if (lenient && k->followers.count) sn_bound_rounding(k);
-    for (int32_t n = 0; n < k->followers.count; n++) {
-        const int32_t i = k->followers.rows[n];
-        const sn_live_row *live = &k->live_rows[i];
-        const double wanted = (k->outer.wishes[n] = sn_follower_wish(k, i)).bound;
-        const double miss =
-            live->side ? sn_abs(wanted - live->high) : sn_abs(k->motion.torque[i]) - wanted;
-        met &= miss <= sn_follower_tolerance(k, i, wanted, lenient);
-    }
+    if (lenient || late) sn_bound_rounding(k);
+    for (int32_t n = 0; n < k->followers.count; n++)
+        met &= sn_follower_is_met(k, k->followers.rows[n], lenient);
+    for (int32_t n = 0; n < k->circles.count; n++)
+        met &= sn_circle_is_met(k, k->circles.rows[n], late);
     return met;
 }
 
-static int sn_follower_is_unknown(const sn_kernel *k, int32_t follower) {
-    return k->live_rows[k->followers.rows[follower]].side && k->outer.wishes[follower].binding;
+/* `residual` is in units of `scale`. It is also the plain step, x' = G(x). */
+static void sn_add_unknown(sn_outer *outer, int kind, int32_t index, double scale, double residual) {
+    outer->residual[outer->count] = outer->step[outer->count] = residual;
+    outer->unknowns[outer->count++] = (sn_unknown){kind, index, scale};
+    outer->kinds |= kind;
 }
 
-static void sn_add_unknown(sn_outer *outer, sn_unknown unknown, double residual) {
-    outer->residual[outer->count] = outer->step[outer->count] = residual / unknown.scale;
-    outer->unknowns[outer->count++] = unknown;
-}
-
-/* Also sets the plain step, x' = G(x). Returns whether any unknown is a curve. */
-static int sn_gather_unknowns(sn_kernel *k) {
+static void sn_gather_unknowns(sn_kernel *k) {
     sn_outer *outer = &k->outer;
-    int any_curve = 0;
     double least_scale = 0;
-    outer->count = 0;
+    outer->count = outer->kinds = 0;
     for (int32_t n = 0; n < k->followers.count; n++)
-        least_scale = sn_max(least_scale, SN_LEAST_SCALE * outer->wishes[n].bound);
+        least_scale = sn_max(least_scale, SN_LEAST_SCALE * sn_wanted_bound(k, k->followers.rows[n]));
     for (int32_t n = 0; n < k->followers.count; n++) {
         const int32_t i = k->followers.rows[n];
-        const double bound = k->live_rows[i].high, wanted = outer->wishes[n].bound;
-        if (sn_follower_is_unknown(k, n))
-            sn_add_unknown(outer, (sn_unknown){i, -1, wanted + bound + least_scale}, wanted - bound);
+        const double bound = k->live_rows[i].high, wanted = sn_wanted_bound(k, i);
+        const double scale = wanted + bound + least_scale;
+        if (sn_follower_is_unknown(k, i))
+            sn_add_unknown(outer, SN_BOUND, i, scale, (wanted - bound) / scale);
+    }
+    for (int32_t n = 0; n < k->circles.count; n++) {
+        const int32_t i = k->circles.rows[n];
+        if (sn_circle_is_unknown(k, i))
+            sn_add_unknown(outer, SN_GIVE, i, sn_circle_scale(k, i), sn_circle_residual(k, i));
     }
     for (int32_t c = 0; c < k->model->curve_count; c++) {
         if (!sn_rise_is_steep(&k->rises[c])) continue;
         const double speed = sn_curve_end_speed(k, c), anchor = k->rises[c].anchor;
         const double scale = sn_abs(speed) + sn_abs(anchor) + SN_LEAST_SCALE * sn_curve_span(k, c);
-        sn_add_unknown(outer, (sn_unknown){-1, c, scale}, speed - anchor);
-        any_curve = 1;
+        sn_add_unknown(outer, SN_ANCHOR, c, scale, (speed - anchor) / scale);
     }
-    return any_curve;
 }
 
 /* k->trial = how the solution moves with the unknowns, while no row changes side. */
@@ -64,30 +62,31 @@ static void sn_respond_to_unknowns(sn_kernel *k, const double *step) {
     sn_load *load = sn_empty_trial_load(k);
     for (int32_t u = 0; u < k->outer.count; u++) {
         const sn_unknown *unknown = &k->outer.unknowns[u];
+        const int32_t i = unknown->index;
         const double amount = step[u] * unknown->scale;
-        if (unknown->row >= 0) {
-            load->known[unknown->row] = k->live_rows[unknown->row].side * amount;
-        } else {
-            const sn_rise *rise = &k->rises[unknown->curve];
-            load->push[k->model->curves[unknown->curve].dof] =
-                (rise->slope - rise->implicit_slope) * amount;
-        }
+        if (unknown->kind == SN_BOUND)
+            load->known[i] = k->live_rows[i].side * amount;
+        else if (unknown->kind == SN_GIVE)
+            sn_load_give(k, i, amount, load);
+        else
+            load->push[k->model->curves[i].dof] =
+                (k->rises[i].slope - k->rises[i].implicit_slope) * amount;
     }
     sn_respond(k, load, &k->trial);
 }
 
-/* The change of G that k->trial stands for. */
-static double sn_unknown_response(const sn_kernel *k, const sn_unknown *unknown) {
-    if (unknown->row < 0) return k->trial.change[k->model->curves[unknown->curve].dof];
-    return sn_wish_response(k, unknown->row);
-}
-
-/* product = (I - G') step */
+/* product = how far the step lowers the residuals */
 static void sn_apply_newton_matrix(sn_kernel *k, const double *step, double *product) {
     sn_respond_to_unknowns(k, step);
     for (int32_t u = 0; u < k->outer.count; u++) {
         const sn_unknown *unknown = &k->outer.unknowns[u];
-        product[u] = step[u] - sn_unknown_response(k, unknown) / unknown->scale;
+        const int32_t i = unknown->index;
+        if (unknown->kind == SN_BOUND)
+            product[u] = step[u] - sn_bound_response(k, i) / unknown->scale;
+        else if (unknown->kind == SN_GIVE)
+            product[u] = -sn_circle_response(k, i);
+        else
+            product[u] = step[u] - k->trial.change[k->model->curves[i].dof] / unknown->scale;
     }
 }
 
@@ -104,7 +103,7 @@ static double sn_share_to_side_change(const sn_kernel *k, int32_t row) {
     return sn_max(((rate > 0 ? live->high : live->low) - k->motion.torque[row]) / rate, 0);
 }
 
-/* The share of the step at which G stops being linear. */
+/* The share of the step at which G leaves its present piece. */
 static double sn_share_to_next_piece(sn_kernel *k) {
     const sn_outer *outer = &k->outer;
     double share = SN_UNLIMITED;
@@ -116,49 +115,31 @@ static double sn_share_to_next_piece(sn_kernel *k) {
         share = sn_min(share, sn_share_to_side_change(k, k->bounded.rows[n]));
     for (int32_t u = 0; u < outer->count; u++) {
         const sn_unknown *unknown = &outer->unknowns[u];
-        if (unknown->row >= 0) {
-            const int32_t i = unknown->row;
-            const double above_floor = sn_follower_wish(k, i).bound - sn_allowed_bound(k, i, 0);
-            const double rate = sn_wish_response(k, i);
-            if (rate < 0) share = sn_min(share, above_floor / -rate);
-        } else if (outer->step[u] != 0) {
-            const sn_rise *rise = &k->rises[unknown->curve];
-            const double edge = outer->step[u] > 0 ? rise->to : rise->from;
-            share = sn_min(share, (edge - rise->anchor) / (outer->step[u] * unknown->scale));
+        const int32_t i = unknown->index;
+        const double amount = outer->step[u] * unknown->scale;
+        if (unknown->kind == SN_BOUND && sn_bound_response(k, i) < 0)
+            share = sn_min(share, (sn_floor(k, i) - sn_wanted_bound(k, i)) / sn_bound_response(k, i));
+        if (unknown->kind == SN_GIVE && amount < 0 && k->live_rows[i].give > 0)
+            share = sn_min(share, k->live_rows[i].give / -amount);
+        if (unknown->kind == SN_ANCHOR && amount != 0) {
+            const sn_rise *rise = &k->rises[i];
+            share = sn_min(share, ((amount > 0 ? rise->to : rise->from) - rise->anchor) / amount);
         }
     }
     return share;
 }
 
-/* Newton's step is only as good as the circles' tangents, so it is cut back towards the plain step
- * until no pair turns far. Returns 0, and does nothing, if the unknowns call for following pieces. */
-static int sn_limit_turns(sn_kernel *k, int32_t round) {
-    const sn_outer *outer = &k->outer;
-    const double most = 1.5 / (5 + round);
-    double turn = 0;
-    int32_t grips = 0;
-    for (int32_t u = 0; u < outer->count; u++) {
-        const sn_unknown *unknown = &outer->unknowns[u];
-        if (unknown->row < 0 || !sn_is_grip(k, unknown->row)) continue;
-        turn = sn_max(turn, sn_abs(outer->step[u]) * unknown->scale / k->rows[unknown->row].high);
-        grips++;
-    }
-    if (!grips || (grips < outer->count && round >= SN_OUTER_ROUNDS / 2)) return 0;
-    for (int32_t u = 0; u < outer->count && turn > most; u++)
-        outer->step[u] = outer->residual[u] + (outer->step[u] - outer->residual[u]) * most / turn;
-    return 1;
-}
-
 /* Turns the plain step into a better one. Returns 1 if nothing would stop the bounds from growing. */
-static int sn_improve_step(sn_kernel *k, int32_t round, int any_curve) {
+static int sn_improve_step(sn_kernel *k, int32_t round) {
     const sn_outer *outer = &k->outer;
     const int32_t count = outer->count;
     sn_gmres(k, sn_apply_newton_matrix);
-    if (sn_limit_turns(k, round)) return 0;
-    /* A root that lies against the residual is unstable: run ahead to the next piece instead. */
-    const int unstable = !(sn_dot(outer->step, outer->residual, count) > 0);
+    /* A root that lies against the residual is unstable: run ahead to the next piece instead.
+     * Circles have no such roots. */
+    const int unstable =
+        !(outer->kinds & SN_GIVE) && !(sn_dot(outer->step, outer->residual, count) > 0);
     if (unstable) sn_copy(outer->step, outer->residual, (size_t)count);
-    if (!unstable && !any_curve && round < SN_BOLD_ROUNDS) return 0;
+    if (!unstable && !(outer->kinds & SN_ANCHOR) && round < SN_BOLD_ROUNDS) return 0;
 
     const double share = sn_share_to_next_piece(k);
     if (share >= SN_HUGE || (share >= 1 && !unstable)) return unstable;
@@ -173,40 +154,31 @@ static int sn_improve_step(sn_kernel *k, int32_t round, int any_curve) {
 
 static void sn_take_outer_step(sn_kernel *k, int32_t round) {
     const sn_outer *outer = &k->outer;
-    for (int32_t n = 0; n < k->followers.count; n++) {
-        sn_live_row *live = &k->live_rows[k->followers.rows[n]];
-        const double wanted = outer->wishes[n].bound;
-        const double excess = sn_abs(k->motion.torque[k->followers.rows[n]]) - wanted;
-        if (sn_follower_is_unknown(k, n)) continue;
-        /* Late on, held locks move half way, which stops two of them trading a load for ever. */
-        const int halve = round >= SN_BOLD_ROUNDS && !live->side && live->law == SN_LAW_HOLD &&
-                          excess > 1e-3 * wanted;
-        sn_set_bound(live, halve ? wanted + excess / 2 : wanted);
+    for (int32_t n = 0; n < k->followers.count; n++)
+        if (!sn_follower_is_unknown(k, k->followers.rows[n]))
+            sn_update_follower(k, k->followers.rows[n], round >= SN_BOLD_ROUNDS);
+    for (int32_t n = 0; n < k->circles.count; n++) {
+        const int32_t i = k->circles.rows[n];
+        if (k->live_rows[i].give > 0 && !sn_circle_is_unknown(k, i)) sn_change_give(k, i, -SN_UNLIMITED);
     }
     for (int32_t u = 0; u < outer->count; u++) {
         const sn_unknown *unknown = &outer->unknowns[u];
+        const int32_t i = unknown->index;
         const double amount = outer->step[u] * unknown->scale;
-        if (unknown->row >= 0) {
-            sn_live_row *live = &k->live_rows[unknown->row];
-            sn_set_bound(live, sn_allowed_bound(k, unknown->row, live->high + amount));
-        } else {
-            sn_move_rise(k, unknown->curve, k->rises[unknown->curve].anchor + amount);
-        }
+        if (unknown->kind == SN_BOUND)
+            sn_set_bound(&k->live_rows[i], sn_max(sn_floor(k, i), k->live_rows[i].high + amount));
+        else if (unknown->kind == SN_GIVE)
+            sn_step_circle(k, i, outer->step[u], unknown->scale);
+        else
+            sn_move_rise(k, i, k->rises[i].anchor + amount);
     }
-    for (int32_t n = 0; n < k->followers.count; n++)
-        if (sn_is_grip(k, k->followers.rows[n]) && outer->wishes[n].binding)
-            sn_return_to_circle(k, k->followers.rows[n]);
 }
 
-/* Moves each gentle rise whose piece the solution has left. Returns whether any moved. */
-static int sn_walk_rises(sn_kernel *k) {
-    int moved = 0;
-    for (int32_t c = 0; c < k->model->curve_count; c++) {
-        if (sn_rise_is_steep(&k->rises[c]) || sn_rise_is_met(k, c)) continue;
-        sn_move_rise(k, c, sn_curve_end_speed(k, c));
-        moved = 1;
-    }
-    return moved;
+/* Moves each gentle rise whose piece the solution has left. */
+static void sn_walk_rises(sn_kernel *k) {
+    for (int32_t c = 0; c < k->model->curve_count; c++)
+        if (!sn_rise_is_steep(&k->rises[c]) && !sn_rise_is_met(k, c))
+            sn_move_rise(k, c, sn_curve_end_speed(k, c));
 }
 
 static int sn_close_outer_loop(sn_kernel *k) {
@@ -222,32 +194,38 @@ static int sn_close_outer_loop(sn_kernel *k) {
         int gentle_met = 1, steep_met = 1;
         for (int32_t c = 0; c < model->curve_count; c++)
             if (!sn_rise_is_met(k, c)) *(sn_rise_is_steep(&k->rises[c]) ? &steep_met : &gentle_met) = 0;
-        if (sn_followers_are_met(k, round) && gentle_met && steep_met) return solved;
+        if (sn_limits_are_met(k, round) && gentle_met && steep_met) return solved;
         if (round == round_limit) return 0;
 
-        const int any_curve = sn_gather_unknowns(k);
+        sn_gather_unknowns(k);
         if (!gentle_met)
             sn_walk_rises(k);
         else if (k->outer.count)
-            runaways += sn_improve_step(k, round, any_curve);
+            runaways += sn_improve_step(k, round);
         if (runaways > SN_RUNAWAY_LIMIT) return 0;
         sn_take_outer_step(k, round);
     }
 }
 
 /* Returns whether k->motion meets every law. An immovable part can wedge a follower so that no
- * solution exists: then the followers take safe bounds for this tick. */
+ * solution exists: then the followers keep to their floors for this tick. */
 static int sn_solve_tick(sn_kernel *k) {
     const int32_t follower_count = k->followers.count;
-    for (int32_t n = 0; n < follower_count; n++)
-        sn_set_bound(&k->live_rows[k->followers.rows[n]], sn_first_bound(k, k->followers.rows[n]));
+    for (int32_t n = 0; n < follower_count; n++) {
+        const int32_t i = k->followers.rows[n];
+        sn_set_bound(&k->live_rows[i], sn_max(sn_floor(k, i), k->rows[i].reach));
+    }
+    for (int32_t n = 0; n < k->circles.count; n++) sn_start_circle(k, k->circles.rows[n]);
     if (sn_close_outer_loop(k)) return !k->clash[SN_RIGID] && sn_torques_balance(k);
-    if (!follower_count) return 0;
 
-    for (int32_t n = 0; n < follower_count; n++)
-        sn_set_bound(&k->live_rows[k->followers.rows[n]], sn_safe_bound(k, k->followers.rows[n]));
-    k->followers.count = 0;
-    sn_close_outer_loop(k);
-    k->followers.count = follower_count;
+    if (follower_count) {
+        for (int32_t n = 0; n < follower_count; n++)
+            sn_set_bound(&k->live_rows[k->followers.rows[n]], sn_floor(k, k->followers.rows[n]));
+        k->followers.count = 0;
+        sn_close_outer_loop(k);
+        k->followers.count = follower_count;
+    }
+    for (int32_t round = 0; round < SN_OUTER_ROUNDS && sn_relieve_circles(k); round++)
+        sn_solve_convex(k);
     return 0;
 }

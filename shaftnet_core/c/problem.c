@@ -23,11 +23,12 @@ static void sn_switch_row_off(sn_kernel *k, int32_t i) {
     row->torque = row->held = row->warm = row->side = row->reach = 0;
 }
 
-static int sn_follows(const sn_kernel *k, int32_t i) {
+/* With one of its rows off, or rigid, a circle is left as plain bounds. */
+static int sn_is_in_circle(const sn_kernel *k, int32_t i) {
     const sn_row_shape *shape = &k->model->shapes[i];
-    const sn_row *row = &k->rows[i];
-    if (shape->leader < 0 || sn_is_unbounded(row)) return 0;
-    return shape->law == SN_LAW_GRIP ? row->high > 0 && k->rows[shape->leader].high > 0 : row->gain > 0;
+    if (shape->law != SN_LAW_GRIP || shape->leader < 0) return 0;
+    const sn_row *own = &k->rows[i], *other = &k->rows[shape->leader];
+    return own->high > 0 && other->high > 0 && own->compliance > 0 && other->compliance > 0;
 }
 
 static void sn_clear_live_row(sn_kernel *k, int32_t i) {
@@ -37,14 +38,14 @@ static void sn_clear_live_row(sn_kernel *k, int32_t i) {
     live->end_entry = shape[1].first_entry;
     live->law = shape->law;
     live->bounded = live->side = live->tied = 0;
-    k->load.known[i] = 0;
+    k->load.known[i] = live->give = 0;
 }
 
 static void sn_prepare_row(sn_kernel *k, int32_t i, double tick) {
     const sn_row_shape *shape = &k->model->shapes[i];
     const sn_row *row = &k->rows[i];
     sn_live_row *live = &k->live_rows[i];
-    const int unbounded = sn_is_unbounded(row), follows = sn_follows(k, i);
+    const int unbounded = sn_is_unbounded(row), follows = row->gain > 0 && !unbounded;
 
     sn_clear_live_row(k, i);
     live->compliant = row->compliance > 0 || (shape->law != SN_LAW_HOLD && shape->law != SN_LAW_GRIP);
@@ -59,6 +60,10 @@ static void sn_prepare_row(sn_kernel *k, int32_t i, double tick) {
     }
 
     sn_enlist(&k->live, i);
+    if (sn_is_in_circle(k, i)) {
+        if (shape->leader > i) sn_enlist(&k->circles, i);
+        return;
+    }
     if (unbounded) {
         if (!live->compliant) live->weight = sn_rigid_weight(k, live);
         sn_set_row_cell(k, i, live->compliant ? SN_SOFT : SN_RIGID, live->weight);
@@ -88,7 +93,7 @@ static void sn_prepare(sn_kernel *k) {
         else
             sn_set_mass_weight(k, j, k->masses[j].free_weight);
     }
-    k->live.count = k->bounded.count = k->followers.count = 0;
+    k->live.count = k->bounded.count = k->followers.count = k->circles.count = 0;
     for (int32_t i = 0; i < model->row_count; i++) sn_prepare_row(k, i, tick);
     k->prepared = 1;
 }
@@ -149,7 +154,7 @@ static void sn_pose_start(sn_kernel *k) {
         k->masses[j].base = k->dofs[j].speed;
         k->load.push[j] = 0;
     }
-    k->live.count = k->bounded.count = k->followers.count = 0;
+    k->live.count = k->bounded.count = k->followers.count = k->circles.count = 0;
     for (int32_t i = 0; i < model->row_count; i++) {
         if (model->shapes[i].law == SN_LAW_HOLD && sn_is_unbounded(&k->rows[i])) {
             sn_prepare_row(k, i, 0);

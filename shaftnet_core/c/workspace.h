@@ -74,6 +74,7 @@ typedef struct {
 typedef struct {
     double weight;
     double low, high;
+    double give, stride; /* see circle.c */
     double start_slip;
     double gap;        /* the slip if no free dof changed its speed */
     double goal_size;  /* the goal's terms in absolute values */
@@ -103,25 +104,21 @@ typedef struct {
     double implicit_slope; /* the share of the slope that sits on the mass diagonal */
 } sn_rise;
 
-/* What a solution asks of a follower's bound; see follower.c. */
-typedef struct {
-    double bound;
-    int binding; /* it varies with the solution */
-} sn_wish;
+/* The outer loop's unknowns: a follower's bound, a circle's give, a steep curve's anchor. */
+enum { SN_BOUND = 1, SN_GIVE = 2, SN_ANCHOR = 4 };
 
-/* An unknown of the outer loop: a follower's bound, or a steep curve's anchor. */
 typedef struct {
-    int32_t row;   /* -1 for a curve */
-    int32_t curve; /* -1 for a follower */
+    int kind;
+    int32_t index; /* of the row, or of the curve */
     double scale;
 } sn_unknown;
 
 typedef struct {
     int32_t count;
+    int kinds;            /* those among the unknowns */
     sn_unknown *unknowns; /* followers + curves, as are the next two */
     double *residual;     /* in units of each unknown's scale */
     double *step;
-    sn_wish *wishes;      /* followers */
     double *basis;        /* (dimension limit + 1) vectors of unknowns */
     double *triangle;     /* dimension limit squared */
 } sn_outer;
@@ -141,7 +138,7 @@ struct sn_kernel {
     double *entries, *fields, *requests;
 
     int prepared; /* the lists and weights below match the fields in effect and the tick */
-    sn_row_list live, bounded, followers;
+    sn_row_list live, bounded, followers, circles;
     sn_mass *masses;
     sn_live_row *live_rows; /* indexed by row */
 
