@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from ._path import draw_paths, path_height
 from ._signals import Array, Mask, Run, Signal
 from ._style import COLOURS, GREY, printed_units, style_axes
 
@@ -30,8 +31,8 @@ _SPIKE_FACTOR = 4
 class _Panel:
     quantity: str
     signals: Sequence[Signal]
-    # A state is a value at an instant; a torque is of the step that ended in its row, and an
-    # input is held over the step that starts there.
+    # A state is a value at an instant; a torque or force is of the step that ended in its row,
+    # and an input is held over the step that starts there.
     kind: Literal["state", "torque", "input"] = "state"
     shaded: bool = False
 
@@ -61,6 +62,7 @@ class _NotebookFigure(Figure):
 def plot(result: xr.Dataset) -> Figure:
     """Draw a run: speeds, link torques, slip phases, varying inputs and the energy ledger.
 
+    A vehicle adds its speed, its tyres' slip and force, and the path that it drove.
     Whatever the result lacks is left out. Each panel names up to eight lines and greys the rest;
     to choose them, pass a selection such as `result[["parts.engine.speed"]]`. The figure is not
     registered with pyplot: save it with `savefig`, or end a notebook cell with it.
@@ -69,11 +71,17 @@ def plot(result: xr.Dataset) -> Figure:
     panels, slips = _panels(run), run.slip_phases()
     lanes = _lanes(slips, run.unsettled_steps())
     heights = [0.22 * len(lanes)] * bool(lanes) + [panel.height for panel in panels]
+    paths = run.paths()
+    all_heights = [path_height(paths), *heights] if paths else heights
 
-    figure = _NotebookFigure(figsize=(10, sum(heights) + 1.1), layout="constrained")
-    rows = list(
-        figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights).flat
-    )
+    figure = _NotebookFigure(figsize=(10, sum(all_heights) + 1.1), layout="constrained")
+    rows = list(figure.subplots(len(all_heights), squeeze=False, height_ratios=all_heights).flat)
+    if paths:
+        above = rows.pop(0)
+        _draw_legend(above, [(line, _shorten(name)) for line, name in draw_paths(above, paths)])
+    for axes in rows[:-1]:
+        axes.sharex(rows[-1])
+        axes.tick_params(labelbottom=False)
     if lanes:
         _draw_lanes(rows[0], run, lanes)
     for axes, panel in zip(rows[bool(lanes) :], panels, strict=True):
@@ -81,7 +89,7 @@ def plot(result: xr.Dataset) -> Figure:
         if slips and panel.shaded:
             _shade(axes, run.spans(np.logical_or.reduce(list(slips.values()))))
     rows[-1].set_xlabel("time (s)")
-    figure.align_ylabels(rows[bool(lanes) :])
+    figure.align_ylabels([axes for axes in figure.axes if axes.get_ylabel()])
     if name := result.attrs.get("name"):
         figure.suptitle(str(name), fontweight="bold", **_PLAIN)
     return figure
@@ -92,11 +100,20 @@ def _panels(run: Run) -> list[_Panel]:
     torques = _Panel("link torque", run.states("links", "torque"), "torque", shaded=True)
     if not torques.signals:
         torques = _Panel("applied torque", run.states("parts", "torque"), "torque", shaded=True)
+    bodies, controls = run.states("bodies", "speed"), run.varying_controls()
+    # Such as a driver's target.
+    road_speeds = [signal for signal in controls if bodies and signal.units == bodies[0].units]
+    controls = [signal for signal in controls if signal not in road_speeds]
+    forces = run.states("wheels", "force")
     panels = [
+        _Panel("vehicle speed" if forces else "body speed", [*bodies, *road_speeds]),
+        _Panel("tyre slip", run.states("wheels", "slipSpeed")),
+        _Panel("tyre force", forces, "torque"),
         _Panel("speed", speeds, shaded=True),
         torques,
-        *(_Panel("input", group, "input") for group in _by_units(run.varying_inputs())),
-        _Panel("energy", run.ledger()),
+        *(_Panel("input", group, "input") for group in _by_units(controls)),
+        # A body in another FMU is outside the ledger.
+        _Panel("network energy" if run.states("bodies", "y") else "energy", run.ledger()),
     ]
     return [panel for panel in panels if panel.signals] or [
         _Panel("value", group, shaded=True) for group in _by_units(list(run.signals.values()))

@@ -11,6 +11,10 @@ Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 _LEDGER = ("supplied", "kinetic", "elastic", "dissipated", "numerical")
+# The first word of a state variable, after any network's or component's name.
+_GROUPS = ("parts", "links", "wheels", "bodies", "tyres", "ports")
+# A body that goes less far than this, in m, has no path worth drawing.
+_SHORTEST_PATH = 0.01
 
 # A loss that grows by less than this share of the run's energies in a step is rounding.
 _LOSS_NOISE = 1e-12
@@ -31,6 +35,13 @@ class Signal:
         return bool((self.values != self.values[0]).any())
 
 
+@dataclass(frozen=True, eq=False)
+class Path:
+    label: str
+    x: Array
+    y: Array
+
+
 class Run:
     """A result's variables, sorted by what they mean."""
 
@@ -44,7 +55,7 @@ class Run:
         self.time: Array = np.asarray(result["time"].values, dtype=np.float64)
         self.signals = {
             str(name): Signal(
-                str(name), variable.values.astype(np.float64), variable.attrs.get("units", "")
+                str(name), variable.values.astype(np.float64), variable.attrs.get("units") or ""
             )
             for name, variable in result.data_vars.items()
             if variable.dims == ("time",) and variable.dtype.kind in "biuf"
@@ -53,27 +64,41 @@ class Run:
             raise ValueError("cannot plot a result with no numeric variables over `time`")
 
     def states(self, group: str, field: str) -> list[Signal]:
-        """Every `<group>.<name>.<field>`, labelled with its name."""
+        """Every `[<network>.]<group>.<name>.<field>`, labelled `[<network>.]<name>`."""
         return [
-            replace(signal, label=words[1])
+            replace(signal, label=".".join([*words[:-3], words[-2]]))
             for words, signal in self._split()
-            if len(words) == 3 and (words[0], words[2]) == (group, field)
+            if len(words) in (3, 4) and (words[-3], words[-1]) == (group, field)
         ]
 
     def ledger(self) -> list[Signal]:
-        names = {term: f"energy.{term}" for term in _LEDGER}
+        """Each term, summed over the networks."""
         return [
-            replace(self.signals[name], label=term)
-            for term, name in names.items()
-            if name in self.signals
+            replace(shares[0], label=term, values=np.sum([s.values for s in shares], axis=0))
+            for term in _LEDGER
+            if (shares := self._of_each_network("energy", term))
         ]
 
-    def varying_inputs(self) -> list[Signal]:
-        # Names hold no dots, so only an input and a ledger term have two words.
+    def paths(self) -> list[Path]:
+        ys = {signal.label: signal.values for signal in self.states("bodies", "y")}
+        paths = []
+        for signal in self.states("bodies", "x"):
+            if signal.label in ys:
+                points = np.array([signal.values, ys[signal.label]])
+                x, y = points[:, np.isfinite(points).all(axis=0)]
+                if x.size and max(np.ptp(x), np.ptp(y)) > _SHORTEST_PATH:
+                    paths.append(Path(signal.label, x, y))
+        return paths
+
+    def varying_controls(self) -> list[Signal]:
+        """Inputs, and components' outputs: all that has an owner and is no network's state."""
         return [
             signal
             for words, signal in self._split()
-            if len(words) == 2 and words[1] not in _LEDGER and signal.varies
+            if len(words) > 1
+            and words[-1] not in (*_LEDGER, "settled")
+            and not any(word in _GROUPS for word in words[:-2])
+            and signal.varies
         ]
 
     def slip_phases(self) -> dict[str, Mask]:
@@ -93,14 +118,18 @@ class Run:
         return {name: phases[name] for name in hottest_first if phases[name].any()}
 
     def unsettled_steps(self) -> Mask:
-        if "settled" not in self.signals:
-            return np.zeros(self.time.size - 1, dtype=np.bool_)
-        return np.asarray(self.signals["settled"].values[1:] == 0)
+        steps = np.zeros(self.time.size - 1, dtype=np.bool_)
+        for settled in self._of_each_network("settled"):
+            steps |= settled.values[1:] == 0
+        return steps
 
     def spans(self, steps: Mask) -> list[tuple[float, float]]:
         """The start and length in time of each unbroken run of marked steps."""
         edges = self.time[np.flatnonzero(np.diff(steps.astype(int), prepend=0, append=0))]
         return [(start, end - start) for start, end in edges.reshape(-1, 2)]
+
+    def _of_each_network(self, *name: str) -> list[Signal]:
+        return [s for words, s in self._split() if name in (tuple(words), tuple(words[1:]))]
 
     def _split(self) -> Iterator[tuple[list[str], Signal]]:
         return ((name.split("."), signal) for name, signal in self.signals.items())

@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -112,6 +113,60 @@ def test_an_impact_does_not_flatten_the_other_torques():
     axes = panels(plot(result))["link torque (N·m)"]
     assert 10 < axes.get_ylim()[1] < 20
     assert "5000 N·m" in axes.get_title(loc="right")
+
+
+def test_a_straight_line_car_shows_its_speed_and_tyres_but_no_path():
+    car = ShaftNetwork.load(Path(__file__).parents[1] / "examples" / "straight-line.toml")
+    shown = panels(plot(car.simulate(duration=0.5)))
+    assert list(shown)[:3] == ["vehicle speed (m/s)", "tyre slip (m/s)", "tyre force (N)"]
+    assert legend(shown["tyre force (N)"]) == ["fl", "fr", "rl", "rr"]
+
+
+def test_a_path_is_drawn_to_scale_for_each_body_that_moves():
+    positions = {"car": ([0, 30, np.nan, 40], [0, 0, 1, 10]), "crate": ([5] * 4, [5] * 4)}
+    result = dataset(
+        {
+            f"bodies.{name}.{axis}": (values, "m")
+            for name, position in positions.items()
+            for axis, values in zip("xy", position, strict=True)
+        }
+    )
+    shown = panels(plot(result))
+    path = shown["path, y (m)"]
+    assert legend(path) == ["car", "start"]
+    assert path.lines[0].get_xydata().tolist() == [[0, 0], [30, 0], [40, 10]]
+    width, height = np.diff(path.transData.transform([(0, 0), (1, 1)]), axis=0)[0]
+    assert width == pytest.approx(height, rel=0.01)
+    assert shown["value (m)"].get_xlim() == (0, 3)
+
+
+def test_named_networks_and_components_show_under_their_names():
+    result = dataset(
+        {
+            "bodies.car.speed": ([0, 1], "m/s"),
+            "wheels.rl.force": ([0, 1], "N"),
+            "driver.target": ([0, 2], "m/s"),
+            "front.parts.motor.speed": ([0, 1], "rad/s"),
+            "rear.parts.motor.speed": ([0, 2], "rad/s"),
+            "rear.parts.motor.throttle": ([0, 1], ""),
+            "rear.motor.throttle": ([0, 1], ""),
+            "front.energy.kinetic": ([0, 3], "J"),
+            "rear.energy.kinetic": ([0, 4], "J"),
+            "front.settled": ([1, 1], ""),
+            "rear.settled": ([1, 0], ""),
+        }
+    )
+    figure = plot(result)
+    shown = panels(figure)
+    assert {label: legend(axes) for label, axes in shown.items()} == {
+        "vehicle speed (m/s)": ["car", "driver.target"],
+        "tyre force (N)": ["rl"],
+        "speed (rad/s)": ["front.motor", "rear.motor"],
+        "input": ["rear.motor.throttle"],
+        "energy (J)": ["kinetic"],
+    }
+    assert shown["energy (J)"].lines[0].get_ydata().tolist() == [0, 7]
+    assert [text.get_text() for text in figure.axes[0].texts] == ["not settled"]
 
 
 def test_names_are_plain_text():
