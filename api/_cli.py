@@ -149,11 +149,21 @@ def validate(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The folder for report.html and report.json.")
     ] = Path("validation-report"),
+    full: Annotated[
+        bool, typer.Option("--full", help="Also run the long cases, which take minutes.")
+    ] = False,
+    reference: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="Also run the cases that need outside data, from DIR/tyres and DIR/cycles.",
+        ),
+    ] = None,
 ) -> None:
     """Compare exported FMUs with closed forms, and write a report. Exits with 1 on a miss."""
     from ._validate_command import run
 
-    if not run(output):
+    if not run(output, full, reference):
         raise typer.Exit(1)
 
 

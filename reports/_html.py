@@ -4,16 +4,19 @@ import base64
 import json
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from importlib.resources import files
 from typing import Any
 
 import jinja2
 from markupsafe import Markup, escape
 
-from shaftnet.validation import Basis, CaseOutcome, CheckOutcome, Validation
+from shaftnet.validation import CaseOutcome, Validation
+from shaftnet.validation._case import Case
+from shaftnet.validation._checks import Basis
+from shaftnet.validation._outcomes import CheckOutcome
 
-from ._check_figure import check_svg, rate_name
+from ._check_figure import check_svg
 from ._style import printed_units
 
 # Errors of different kinds differ by many decades, so the summary gives each kind a column.
@@ -21,6 +24,14 @@ _SUMMARY_COLUMNS = {
     "To rounding": (Basis.EXACT, Basis.RECURRENCE, Basis.FLAG),
     "First-order bound": (Basis.FIRST_ORDER,),
     "Event time": (Basis.EVENT,),
+    "Stated limit": (Basis.LIMIT,),
+}
+_KINDS = {
+    "parts": "part",
+    "bodies": "body",
+    "wheels": "wheel",
+    "tyres": "tyre",
+    "components": "component",
 }
 
 
@@ -33,10 +44,9 @@ def render_html(validation: Validation) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        fields=_fields,
         figure=_figure,
         number=_number,
-        rate=rate_name,
+        rows=_model_rows,
         subscripts=_subscripts,
         units=printed_units,
         worst=_worst,
@@ -58,9 +68,10 @@ def _worst(outcome: CaseOutcome, bases: Collection[Basis]) -> CheckOutcome | Non
     return max(checks, key=lambda check: check.worst.share, default=None)
 
 
-def _figure(check: CheckOutcome) -> str:
+def _figure(check: CheckOutcome, case: Case) -> str:
     """A data URI: as an image, each SVG keeps its own element ids."""
-    return "data:image/svg+xml;base64," + base64.b64encode(check_svg(check)).decode("ascii")
+    svg = check_svg(check, case.contrast.label if case.contrast else "")
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode("ascii")
 
 
 def _number(value: float) -> str:
@@ -76,8 +87,24 @@ def _subscripts(text: str) -> Markup:
     return Markup(re.sub(r"(?<![A-Za-z_])(\w)_([a-z0-9]+)", r"\1<sub>\2</sub>", str(escape(text))))
 
 
+def _model_rows(case: Case) -> Iterator[tuple[str, str, list[str]]]:
+    """The name, kind and fields of each thing in a model. What the wheels share is said once."""
+    model = case.model
+    if len(wheels := model.get("wheels", ())) > 1:
+        shared = {k: v for k, v in wheels[0].items() if all(w.get(k) == v for w in wheels)}
+        own = [{k: v for k, v in wheel.items() if k not in shared} for wheel in wheels]
+        model["wheels"] = [{"name": "each", **shared}, *own]
+    for key, value in model.items():
+        for entry in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(entry, Mapping) and key != "connections":
+                kind = entry.get("kind", _KINDS.get(key, key))
+                yield entry.get("name", ""), kind, _fields(entry)
+    for name, signal in case.inputs.items():
+        yield name, "input", [signal.describe()]
+
+
 def _fields(entry: Mapping[str, Any]) -> list[str]:
-    """A part's or link's fields, as a model file spells them."""
+    """An entry's fields, as a model file spells them."""
     return [f"{key} = {_value(entry[key])}" for key in entry if key not in ("name", "kind")]
 
 

@@ -5,7 +5,11 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from shaftnet.validation import CaseOutcome, CheckOutcome, Comparison, Validation
+from shaftnet.validation import CaseOutcome, Validation
+from shaftnet.validation._case import Contrast
+from shaftnet.validation._checks import Comparison
+from shaftnet.validation._grid import Run
+from shaftnet.validation._outcomes import CheckOutcome
 
 _FORMAT = 1
 
@@ -18,7 +22,7 @@ def render_json(validation: Validation) -> str:
         "seconds": round(validation.seconds, 3),
         "platform": validation.platform,
         "versions": dict(validation.versions),
-        "rates": validation.rates,
+        "leftOut": dict(validation.left_out),
         "cases": [_case(outcome) for outcome in validation.cases],
     }
     return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
@@ -34,28 +38,33 @@ def _case(outcome: CaseOutcome) -> dict[str, Any]:
         "failure": outcome.failure,
         "fmuSha256": outcome.fmu_sha256,
         "setup": case.setup,
-        "model": {"name": case.name, "parts": case.parts, "links": case.links},
+        "model": case.model,
         "inputs": {name: signal.table() for name, signal in case.inputs.items()},
         "duration": case.duration,
         "closedForm": [asdict(equation) for equation in case.closed_form],
-        "checks": [_check(check) for check in outcome.checks],
+        "checks": [_check(check, case.contrast) for check in outcome.checks],
     }
 
 
-def _check(check: CheckOutcome) -> dict[str, Any]:
+def _check(check: CheckOutcome, contrast: Contrast | None) -> dict[str, Any]:
+    beside = None
+    if contrast and check.contrast:
+        beside = {"label": contrast.label, **_run(contrast.run, check.contrast)}
     return {
         "label": check.label,
         "basis": check.basis,
         "units": check.worst.units,
         "passed": check.passed,
-        "runs": [_run(rate, comparison) for rate, comparison in check.by_rate.items()],
+        "runs": [_run(run, comparison) for run, comparison in check.by_run.items()],
+        "contrast": beside,
     }
 
 
-def _run(rate: int, comparison: Comparison) -> dict[str, Any]:
+def _run(run: Run, comparison: Comparison) -> dict[str, Any]:
     row = comparison.worst_row
     return {
-        "rate": rate,
+        "rate": run.rate,
+        "master": run.master,
         "passed": comparison.passed,
         "error": _number(comparison.error),
         "tolerance": _number(comparison.tolerance),

@@ -11,10 +11,14 @@ import matplotlib
 import pytest
 
 from shaftnet.core import ShaftNetwork
+from shaftnet.fmus import Scene
 from shaftnet.reports import write_report
-from shaftnet.validation import Equation
+from shaftnet.validation._car import COUPLED
+from shaftnet.validation._case import Equation
+from shaftnet.validation._catalogue import FAMILIES
 from shaftnet.validation._checks import exact
-from shaftnet.validation._runner import FAMILIES, run_families
+from shaftnet.validation._launch import launch
+from shaftnet.validation._runner import run_families
 
 LOCK_UP = next(case for case in FAMILIES["Clutches"] if case.name == "clutch_lock_up")
 MARKUP = '<script>alert("x")</script> & {{ 7 * 7 }}'
@@ -104,7 +108,7 @@ def test_the_json_holds_every_comparison(passing, passed):
     assert case["fmuSha256"] == passing.cases[0].fmu_sha256
     for written, check in zip(case["checks"], passing.cases[0].checks, strict=True):
         assert {run["rate"]: (run["error"], run["tolerance"]) for run in written["runs"]} == {
-            rate: (run.error, run.tolerance) for rate, run in check.by_rate.items()
+            run.rate: (found.error, found.tolerance) for run, found in check.by_run.items()
         }
 
 
@@ -114,6 +118,25 @@ def test_a_case_can_be_run_again_from_the_json(passed):
         duration=case["duration"], step=1 / 60, inputs=case["inputs"]
     )
     assert result["parts.load.speed"][-1] == pytest.approx(25)
+
+
+def test_a_scene_shows_its_masters_its_contrast_and_what_was_left_out(tmp_path):
+    validation = run_families({"Cars": [launch(COUPLED)]}, left_out={"Marathon": "--full"})
+    report = Report(write_report(validation, tmp_path))
+    assert "Marathon: shaftnet validate --full" in report.text
+    assert report.json["leftOut"] == {"Marathon": "--full"}
+    svg = ElementTree.fromstring(base64.b64decode(report.values("src")[0].partition(",")[2]))
+    assert {"30 Hz ordered", "60 Hz Jacobi", "torque for speed"} <= set(svg.itertext())
+
+    (case,) = report.json["cases"]
+    speed = case["checks"][0]
+    assert (speed["contrast"]["label"], speed["contrast"]["passed"]) == ("torque for speed", False)
+    assert speed["passed"]
+    run = speed["runs"][2]
+    again = Scene(**case["model"]).simulate(
+        case["duration"], 1 / run["rate"], case["inputs"], master=run["master"]
+    )
+    assert again[speed["label"]].sel(time=run["time"], method="nearest") == run["simulated"]
 
 
 def test_misses_come_first_and_give_their_reason(missed):

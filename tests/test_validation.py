@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from shaftnet.core import ShaftNetwork
-from shaftnet.validation import Basis, Comparison, run_validation
-from shaftnet.validation._checks import exact
-from shaftnet.validation._grid import Grid
+from shaftnet.validation._catalogue import FAMILIES
+from shaftnet.validation._checks import Basis, Comparison, exact
+from shaftnet.validation._grid import Grid, Run
 from shaftnet.validation._modes import Mode
-from shaftnet.validation._runner import FAMILIES, judge, run_families
+from shaftnet.validation._runner import judge, run_families
 
 CASES = {case.name: case for cases in FAMILIES.values() for case in cases}
 
@@ -23,7 +23,7 @@ def progress():
 
 @pytest.fixture(scope="module")
 def validation(progress):
-    return run_validation(lambda *report: progress.append(report))
+    return run_families(FAMILIES, lambda *report: progress.append(report))
 
 
 def simulate(case, rate=30):
@@ -33,7 +33,7 @@ def simulate(case, rate=30):
 
 
 def misses(case, result, rate=30):
-    return {check.label for check in judge(case, {rate: result}) if not check.passed}
+    return {check.label for check in judge(case, {Run(rate): result}) if not check.passed}
 
 
 def run_alone(*cases):
@@ -45,12 +45,12 @@ def test_case_passes_as_an_fmu_at_every_rate(validation, name):
     (outcome,) = (outcome for outcome in validation.cases if outcome.case.name == name)
     assert outcome.failure is None
     assert [
-        (check.label, rate, run.error, run.tolerance)
+        (check.label, run, found.error, found.tolerance)
         for check in outcome.checks
-        for rate, run in check.by_rate.items()
-        if not run.passed
+        for run, found in check.by_run.items()
+        if not found.passed
     ] == []
-    assert all(list(check.by_rate) == [30, 60, 1000] for check in outcome.checks)
+    assert all([run.rate for run in check.by_run] == [30, 60, 1000] for check in outcome.checks)
     assert "energy ledger closes" in {check.label for check in outcome.checks}
     assert any(check.plot for check in outcome.checks)
 
@@ -68,7 +68,7 @@ def test_each_case_has_its_own_name_and_fmu(validation):
 def test_first_order_bounds_are_sharp(validation):
     """A slack bound would pass a solver that is worse than implicit Euler."""
     shares = [
-        check.by_rate[1000].share
+        check.by_run[Run(1000)].share
         for outcome in validation.cases
         for check in outcome.checks
         if check.basis is Basis.FIRST_ORDER
@@ -79,7 +79,7 @@ def test_first_order_bounds_are_sharp(validation):
 @pytest.mark.parametrize("mu", [-0.1, -50, -1e4, 3j, 400j, -2 + 6j, -80 + 5j])
 @pytest.mark.parametrize("rate", [30, 1000])
 def test_the_mode_bound_holds_without_any_solver(mu, rate):
-    mode, grid = Mode(mu, amplitude=2 - 1j), Grid.spanning(2.0, rate)
+    mode, grid = Mode(mu, amplitude=2 - 1j), Grid.spanning(2.0, Run(rate))
     assert np.abs(mode.stepped(grid) - mode.continuous(grid)).max() <= mode.error_bound(grid)
 
 
@@ -92,7 +92,7 @@ def test_every_check_can_fail(name):
     wrong = wrong.assign_coords(time=result["time"] + 1e-6).assign(
         broken=("time", np.full(result.sizes["time"], math.inf))
     )
-    assert [check.label for check in judge(case, {30: wrong}) if check.passed] == []
+    assert [check.label for check in judge(case, {Run(30): wrong}) if check.passed] == []
 
 
 def test_a_closed_form_wrong_by_one_part_in_a_hundred_million_is_a_miss():

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._checks import Check, ClosedForm, flag
+from ._grid import Run
 from ._inputs import Input
-from ._invariants import INVARIANTS
+from ._invariants import INVARIANTS, LedgerCloses
+from ._rigs import NATIVE, Rig
 
 
 @dataclass(frozen=True)
@@ -24,18 +26,42 @@ class Case:
     name: str
     title: str
     setup: str
-    parts: Sequence[dict[str, Any]]
+    rig: Rig = NATIVE
+    parts: Sequence[dict[str, Any]] = ()
     links: Sequence[dict[str, Any]] = ()
+    # The other keys of its model file or scene file.
+    keys: Mapping[str, Any] = field(default_factory=dict)
     inputs: Mapping[str, Input] = field(default_factory=dict)
     duration: float
     closed_form: Sequence[Equation]
     checks: Sequence[Check]
     settled: ClosedForm = lambda _: True
+    # What a long run records; otherwise everything.
+    outputs: Sequence[str] | None = None
+    contrast: "Contrast | None" = None
+
+    @property
+    def model(self) -> dict[str, Any]:
+        network = {"parts": self.parts, "links": self.links} if self.parts else {}
+        return {"name": self.name, **self.keys, **network}
 
     @property
     def all_checks(self) -> tuple[Check, ...]:
         """The case's own checks, then those that every case gets."""
-        return (*self.checks, flag("settled", self.settled), *INVARIANTS)
+        network = (flag("settled", self.settled), LedgerCloses()) if self.parts else ()
+        return (*self.checks, *network, *self.rig.checks, *INVARIANTS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contrast:
+    """The same machine coupled in another way. It is run and drawn, and has no verdict."""
+
+    label: str
+    scene: Mapping[str, Any]
+    inputs: Mapping[str, Input]
+    run: Run
+    # For each of the case's variables, the one that stands for it here.
+    names: Mapping[str, str]
 
 
 def part(name: str, **fields: Any) -> dict[str, Any]:

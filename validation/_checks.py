@@ -26,6 +26,7 @@ class Basis(StrEnum):
     FIRST_ORDER = "first order"
     EVENT = "event"
     FLAG = "flag"
+    LIMIT = "stated limit"
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,23 +108,27 @@ class Trace:
     scale: float | None = None
     bound: Callable[[Grid], float] | None = None
     first_row: int = 0
+    # Rows before this time are left out.
+    since: float = 0.0
     plot: bool = False
 
     @property
     def label(self) -> str:
         name = self.signal if isinstance(self.signal, str) else self.signal.label
+        if self.since:
+            return f"{name} from {self.since:g} s"
         return f"{name} at the end" if self.first_row == -1 else name
 
     def compare(self, result: xr.Dataset, grid: Grid) -> Comparison:
         if isinstance(self.signal, str):
             simulated = column(result, self.signal)
-            units = result[self.signal].attrs.get("units", "")
+            units = result[self.signal].attrs.get("units") or ""
         else:
             simulated, units = self.signal.compute(result), self.signal.units
-        rows = slice(self.first_row, None)
+        rows = slice(self.first_row or round(self.since / grid.h), None)
         expected = np.broadcast_to(np.asarray(self.expected(grid), np.float64), grid.t.shape)[rows]
         scale = float(np.abs(expected).max()) if self.scale is None else self.scale
-        tolerance = ROUNDING * scale + (self.bound(grid) if self.bound else 0.0)
+        tolerance = ROUNDING * scale + (float(self.bound(grid)) if self.bound else 0.0)
         return Comparison(grid.t[rows], simulated[rows], expected, tolerance, units)
 
 
@@ -159,6 +164,27 @@ def first_order(
 def flag(signal: str | Derived, expected: ClosedForm) -> Trace:
     """A flag or count that must be right after every step, with no tolerance."""
     return Trace(signal, expected, Basis.FLAG, scale=0.0, first_row=1)
+
+
+def within(
+    signal: str | Derived,
+    expected: ClosedForm,
+    limit: float,
+    *,
+    slope: float = 0.0,
+    since: float = 0.0,
+    plot: bool = False,
+) -> Trace:
+    """Within `limit` of a reference, plus the master's lag times its steepest `slope`."""
+    return Trace(
+        signal,
+        expected,
+        Basis.LIMIT,
+        scale=0.0,
+        bound=lambda grid: limit + grid.lag * slope,
+        since=since,
+        plot=plot,
+    )
 
 
 @dataclass(frozen=True)

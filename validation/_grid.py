@@ -1,11 +1,24 @@
 """The instants at which a run is compared with its closed form."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Run:
+    """One way of stepping a case: its rate in Hz and, if it has several FMUs, their master."""
+
+    rate: int
+    master: Literal["ordered", "jacobi"] | None = None
+
+    def __str__(self) -> str:
+        rate = f"{self.rate / 1000:g} kHz" if self.rate >= 1000 else f"{self.rate} Hz"
+        return f"{rate} {self.master.replace('jacobi', 'Jacobi')}" if self.master else rate
 
 
 @dataclass(frozen=True)
@@ -17,10 +30,13 @@ class Grid:
 
     h: float
     steps: int
+    # How long a body trails its drivetrain: one step under the Jacobi master.
+    lag: float = 0.0
 
     @classmethod
-    def spanning(cls, duration: float, rate: int) -> "Grid":
-        return cls(h=1 / rate, steps=round(duration * rate))
+    def spanning(cls, duration: float, run: Run) -> "Grid":
+        h = 1 / run.rate
+        return cls(h, round(duration * run.rate), lag=h if run.master == "jacobi" else 0.0)
 
     @property
     def n(self) -> Array:

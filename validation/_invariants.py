@@ -37,7 +37,6 @@ def _count_non_finite(result: xr.Dataset) -> Array:
 
 
 INVARIANTS: tuple[Check, ...] = (
-    LedgerCloses(),
     flag(Derived("outputs that are not finite", "", _count_non_finite), lambda _: 0),
     exact(Derived("time", "s", lambda result: column(result, "time")), lambda g: g.t),
 )

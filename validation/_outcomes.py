@@ -6,25 +6,27 @@ from datetime import datetime
 
 from ._case import Case
 from ._checks import Basis, Comparison
+from ._grid import Run
 
 
 @dataclass(frozen=True)
 class CheckOutcome:
-    """One check, with its comparison at each rate in Hz."""
+    """One check, with its comparison in each run, and in the case's contrast if it has one."""
 
     label: str
     basis: Basis
     plot: bool
-    by_rate: Mapping[int, Comparison]
+    by_run: Mapping[Run, Comparison]
+    contrast: Comparison | None = None
 
     @property
-    def worst_rate(self) -> int:
-        """The rate at which the error comes nearest to the tolerance, or farthest past it."""
-        return max(self.by_rate, key=lambda rate: self.by_rate[rate].share)
+    def worst_run(self) -> Run:
+        """The run in which the error comes nearest to the tolerance, or farthest past it."""
+        return max(self.by_run, key=lambda run: self.by_run[run].share)
 
     @property
     def worst(self) -> Comparison:
-        return self.by_rate[self.worst_rate]
+        return self.by_run[self.worst_run]
 
     @property
     def passed(self) -> bool:
@@ -55,7 +57,8 @@ class Validation:
     """Every case's outcome, and what produced them."""
 
     cases: tuple[CaseOutcome, ...]
-    rates: tuple[int, ...]
+    # The title of each case that was not run, and the options of `shaftnet validate` that run it.
+    left_out: Mapping[str, str]
     started: datetime
     seconds: float
     platform: str

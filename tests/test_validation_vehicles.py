@@ -1,0 +1,177 @@
+"""The whole-car cases pass, miss when the car is wrong, and are chosen as the options say."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from shaftnet._cli import app
+from shaftnet.core import ModelError
+from shaftnet.validation import _runner, run_validation
+from shaftnet.validation._car import STRAIGHT
+from shaftnet.validation._catalogue import FAMILIES, select
+from shaftnet.validation._grid import Run
+from shaftnet.validation._launch_reference import DURATION, reference_speed
+from shaftnet.validation._runner import judge, run_families, simulate
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT.parent / "shared" / "data"
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="../shared/data is absent")
+
+BOTH = ["launch", "slope_hold", "coast_down"]
+BOTH += [f"split_grip_{kind}" for kind in ("open", "limited_slip", "locked")]
+NAMES = [f"{car}_{name}" for car in ("straight", "coupled") for name in BOTH]
+NAMES += ["coupled_slow_turn"]
+COARSE = Run(30, "jacobi")
+
+
+def by_name(families):
+    return {case.name: case for cases in families.values() for case in cases}
+
+
+@pytest.fixture(scope="module")
+def cases():
+    return by_name(select(full=True, reference=None)[0])
+
+
+def run_once(case, folder, run=COARSE):
+    return simulate(case, case.rig.build(case.model, folder), run)
+
+
+def misses(case, result, run=COARSE):
+    return {check.label for check in judge(case, {run: result}) if not check.passed}
+
+
+def passing(case):
+    (outcome,) = run_families({"family": [case]}).cases
+    assert outcome.failure is None
+    assert [(c.label, c.worst_run, c.worst.error) for c in outcome.checks if not c.passed] == []
+    return outcome
+
+
+def test_the_default_run_holds_these_cases_and_names_the_rest():
+    families, left_out = select(full=False, reference=None)
+    assert set(by_name(families)) == {*by_name(FAMILIES), *NAMES}
+    assert sorted(left_out.values()) == ["--full", "--full --reference DIR", "--reference DIR"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_case_passes_in_every_run(cases, name):
+    runs = {(run.rate, run.master) for run in passing(cases[name]).checks[0].by_run}
+    masters = ["ordered", "jacobi"] if name.startswith("coupled") else [None]
+    assert runs >= {(rate, master) for rate in (30, 60) for master in masters}
+
+
+def test_the_top_speed_is_approached_as_the_closed_form_says(cases, tmp_path):
+    case = cases["coupled_top_speed"]
+    start = replace(case, duration=20, checks=case.checks[:1])
+    assert misses(start, run_once(start, tmp_path)) == set()
+
+
+@pytest.mark.parametrize("is_sprung", [False, True])
+def test_the_reference_of_the_launch_has_converged(is_sprung):
+    times = np.linspace(0, DURATION, 1000)
+    finer = reference_speed(is_sprung, tolerance=1e-9, sharpness=1e5)
+    # A hundredth of what the launch may be off by.
+    assert reference_speed(is_sprung)(times) == pytest.approx(finer(times), abs=8e-4)
+
+
+def test_the_contrast_fails_by_its_step_and_not_by_its_model(cases, tmp_path):
+    contrast = replace(cases["coupled_launch"].contrast, run=Run(4000, "ordered"))
+    result = _runner._simulate_contrast(contrast, 2, tmp_path)
+    expected = reference_speed(is_sprung=False)(result["time"].values)
+    assert result["bodies.car.velocityX"].values == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "field", "factor", "missed"),
+    [
+        ("coupled_launch", "bodies", "mass", 1.03, "bodies.car.velocityX"),
+        ("coupled_coast_down", "tyres", "rollingResistance", 1.05, "bodies.car.velocityX"),
+        ("coupled_split_grip_locked", "tyres", "grip", 1.002, "wheels.rr.force from 2 s"),
+        ("coupled_slow_turn", "wheels", "radius", 1.002, "bodies.car.yawRate from 3 s"),
+    ],
+)
+def test_a_slightly_wrong_car_is_a_miss(cases, tmp_path, name, key, field, factor, missed):
+    case = cases[name]
+    entries = [entry | {field: entry[field] * factor} for entry in case.keys[key]]
+    wrong = replace(case, keys={**case.keys, key: entries})
+    assert missed in misses(wrong, run_once(wrong, tmp_path))
+
+
+def test_creep_and_chatter_are_misses(cases, tmp_path):
+    case, run = cases["straight_slope_hold"], Run(30)
+    result = run_once(case, tmp_path, run)
+    creeping = result.assign(
+        {name: result[name] - 1.7e-5 * result.time for name in STRAIGHT.position}
+    )
+    assert misses(case, creeping, run) == {"creep from 5 s"}
+
+    case = cases["straight_launch"]
+    result = run_once(case, tmp_path, run).copy(deep=True)
+    result["wheels.fr.force"][-1] = 4
+    assert misses(case, result, run) == {"wheels.fr.force from 12.5 s"}
+
+
+def test_only_jacobi_is_allowed_its_lag(cases, tmp_path):
+    case = cases["coupled_launch"]
+    result = run_once(case, tmp_path)
+    assert misses(case, result, Run(30, "ordered")) == {"bodies.car.velocityX"}
+
+
+@needs_data
+def test_the_tyre_fmu_matches_mfeval():
+    families, left_out = select(full=False, reference=DATA)
+    passing(by_name(families)["magic_formula"])
+    assert sorted(left_out.values()) == ["--full", "--full --reference DIR"]
+
+
+@needs_data
+def test_the_driver_follows_the_start_of_udds_and_a_leak_is_seen(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    families, left_out = select(full=True, reference=DATA)
+    case = by_name(families)["udds"]
+    assert (case.duration, left_out) == (1369, {})
+    # From rest to rest.
+    start = replace(case, duration=130)
+    result = run_once(start, tmp_path)
+    assert misses(start, result) == set()
+    leaking = result.assign({"parts.engine.torque": result["parts.engine.torque"] * 1.003})
+    assert misses(start, leaking) == {"energy ledger closes across the FMUs"}
+
+
+@pytest.mark.parametrize(
+    ("folder", "fault"), [("nowhere", "no such folder"), (".", "has no tyres/MagicFormula52")]
+)
+def test_a_wrong_folder_is_refused_before_anything_runs(tmp_path, folder, fault):
+    with pytest.raises(ModelError, match=fault):
+        run_validation(pytest.fail, reference=tmp_path / folder)
+
+
+@pytest.mark.parametrize("rows", ["", "a,b\n1,2\n3,4\n", "Fz,kappa,Fx\n1,2,3\n1,2\n", "\xff"])
+def test_a_wrong_table_is_refused(tmp_path, rows):
+    tyres = tmp_path / "tyres"
+    tyres.mkdir()
+    shutil.copy(ROOT / "tests/adapters/small.tir", tyres / "MagicFormula52_Parameters.tir")
+    (tyres / "MagicFormula52_mfeval_fx.csv").write_text(rows, encoding="latin-1")
+    with pytest.raises(ModelError, match="headings Fz, kappa, Fx"):
+        run_validation(pytest.fail, reference=tmp_path)
+
+
+def test_the_command_passes_its_options_on_and_says_what_it_left_out(tmp_path, monkeypatch):
+    asked = []
+
+    def one_case(full, reference):
+        asked.append((full, reference))
+        return {"Gears": FAMILIES["Shafts and gears"][:1]}, {"Marathon": "--full"}
+
+    monkeypatch.setattr(_runner, "select", one_case)
+    options = ["-o", str(tmp_path), "--full", "--reference", "data"]
+    outcome = CliRunner().invoke(app, ["validate", *options])
+    assert (outcome.exit_code, asked) == (0, [(True, Path("data"))])
+    assert "left out: Marathon; run it with --full" in outcome.output
+    assert json.loads((tmp_path / "report.json").read_bytes())["passed"]

@@ -1,0 +1,80 @@
+"""The ways in which a case's model becomes FMUs, and the runs that those then make."""
+
+import hashlib
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from shaftnet.core import ShaftNetwork
+from shaftnet.fmus import Scene, export_fmu, simulate_fmu
+from shaftnet.fmus._scene_vehicles import tyres_member
+
+from ._checks import Check, flag
+from ._grid import Run
+
+Model = Mapping[str, Any]
+
+_WARNINGS = "coupling warnings"
+
+
+@dataclass(frozen=True)
+class Built:
+    # Takes a Run, then `duration`, `inputs` and `outputs` by keyword.
+    simulate: Callable[..., xr.Dataset]
+    # Where there is just one FMU.
+    fmu_sha256: str | None = None
+
+
+@dataclass(frozen=True)
+class Rig:
+    description: str
+    runs: tuple[Run, ...]
+    # Is given a folder that lasts as long as the runs.
+    build: Callable[[Model, Path], Built]
+    checks: tuple[Check, ...] = ()
+
+
+def _one_fmu(fmu: Path) -> Built:
+    def simulate(run: Run, **options: Any) -> xr.Dataset:
+        return simulate_fmu(fmu, step=1 / run.rate, **options)
+
+    return Built(simulate, hashlib.sha256(fmu.read_bytes()).hexdigest())
+
+
+def _build_native(model: Model, folder: Path) -> Built:
+    network = ShaftNetwork(**model)
+    return _one_fmu(export_fmu(network, folder / "case.fmu", runtime="native", platforms=["host"]))
+
+
+def _build_tyres(model: Model, folder: Path) -> Built:
+    fmu = folder / "tyres.fmu"
+    tyres_member(model["tyres"], model["wheels"], Path.cwd()).export(fmu, ["host"])
+    return _one_fmu(fmu)
+
+
+def _build_scene(model: Model, _: Path) -> Built:
+    scene = Scene(**model)
+
+    def simulate(run: Run, **options: Any) -> xr.Dataset:
+        # The result holds the warnings too, and a check counts them.
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            result = scene.simulate(step=1 / run.rate, master=run.master or "ordered", **options)
+        count = len(result.attrs["warnings"].splitlines())
+        return result.assign({_WARNINGS: ("time", np.full(result.sizes["time"], count))})
+
+    return Built(simulate)
+
+
+NATIVE = Rig("one native FMU", (Run(30), Run(60), Run(1000)), _build_native)
+TYRES = Rig("the tyre FMU alone", (Run(30), Run(60)), _build_tyres)
+SCENE = Rig(
+    "a scene of coupled FMUs",
+    (Run(30, "ordered"), Run(60, "ordered"), Run(30, "jacobi"), Run(60, "jacobi")),
+    _build_scene,
+    checks=(flag(_WARNINGS, lambda _: 0),),
+)
