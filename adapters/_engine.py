@@ -19,6 +19,9 @@ from ._stance import Stance
 _SHAPES, _WHEELS = 1, 2
 # As hard as MuJoCo makes a contact or a stop.
 _IMPEDANCE = (0.9999, 0.9999, 0.001, 0.5, 2.0)
+# A wheel that hard would sink by under a micron. MuJoCo's own errors in a turn are larger, and
+# would lift it off the ground for a sub-step, with no load and so no grip.
+_WHEEL_IMPEDANCE = 0.99
 # A wheel is a point mass here: the network holds its spin inertia.
 _POINT_GYRATION_SQUARED = 1e-10
 _MOST_ACCELERATION = 1e20
@@ -77,6 +80,21 @@ class Engine:
                 *np.add(forward, body.initial_velocity),
                 *body.initial_spin,
             )
+        self._offset_sinking(stances)
+
+    def _offset_sinking(self, stances: Sequence[Stance]) -> None:
+        """Raises each settled wheel's contact by what its load sinks it, so it starts at rest."""
+        model, data = self._model, self._data
+        self._mujoco.mj_forward(model, data)
+        rows = dict(zip(data.contact.geom2.tolist(), data.contact.efc_address, strict=True))
+        for stance in stances:
+            for corner, load in zip(stance.corners, stance.static_loads or (), strict=False):
+                geom = model.geom(corner.wheel.name)
+                if (row := rows.get(geom.id)) is not None:
+                    # At rest, load · R = k · depth / (1 + b h + k h²), with h the sub-step.
+                    stiffness, b, impedance, _ = data.efc_KBIP[row]
+                    k, h = stiffness * impedance, self._max_sub_step
+                    geom.margin = max(load, 0) * data.efc_R[row] * (1 + b * h + k * h**2) / k
 
     def accelerations(self) -> list[float]:
         """The present rates of `velocities`. Also brings `loads` up to date."""
@@ -209,7 +227,15 @@ def _add_body(mujoco: Any, spec: Any, stance: Stance) -> None:
             range=(-corner.travel, corner.travel),
         )
         hub.add_geom(
-            type=sphere, size=(wheel.radius, 0, 0), contype=_WHEELS, conaffinity=0, condim=1
+            name=wheel.name,
+            type=sphere,
+            size=(wheel.radius, 0, 0),
+            contype=_WHEELS,
+            conaffinity=0,
+            condim=1,
+            friction=(0, 0, 0),
+            priority=1,
+            solimp=(_WHEEL_IMPEDANCE, _WHEEL_IMPEDANCE, *_IMPEDANCE[2:]),
         )
         hub.add_site(name=wheel.name, type=sphere, size=(2 * wheel.radius, 0, 0))
         spec.add_sensor(

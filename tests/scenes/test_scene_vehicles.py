@@ -135,3 +135,9 @@ def test_a_hard_turn_on_a_coarse_step_is_no_trouble():
     result = scene.simulate(4, 1 / 30, steering, master="jacobi")
     assert (result["bodies.car.speed"] * result["bodies.car.yawRate"]).max() > 0.7 * 9.81
     assert result.attrs["warnings"] == ""
+
+
+def test_no_wheel_loses_its_load_in_a_steady_turn():
+    result = Scene.load(EXAMPLES / "tank.toml").simulate(6, outputs=["wheels.*.load"])
+    # Half of a wheel's share of the 12 t.
+    assert result.to_array().min() > 12_000 * 9.81 / 8 / 2
