@@ -5,7 +5,7 @@ import importlib
 import pkgutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from shaftnet.fmus import export_fmu
 from . import scenes
 from ._runners import FmuRunner, MujocoRunner
 from ._scene import Scene
+from ._timing import fastest, print_table
 from .scenes.car import CAR_FILE
 
 # MuJoCo's constraints are soft, so speeds may differ by this share of the highest or of 1 rad/s.
@@ -26,12 +27,6 @@ _SAME_MACHINE = 0.01
 def _all_scenes() -> Iterator[Scene]:
     for module in pkgutil.iter_modules(scenes.__path__):
         yield from importlib.import_module(f"{scenes.__name__}.{module.name}").scenes()
-
-
-def _fastest(runs: Sequence[Callable[[], float]], repeats: int) -> list[float]:
-    """The runs take turns, so that other load on the machine falls on all alike."""
-    rounds = [[run() for run in runs] for _ in range(repeats)]
-    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def _speed_gap(scene: Scene, ours: FmuRunner, theirs: MujocoRunner) -> float:
@@ -49,7 +44,7 @@ def _speed_gap(scene: Scene, ours: FmuRunner, theirs: MujocoRunner) -> float:
 def _scene_cells(scene: Scene, folder: Path, repeats: int) -> list[str]:
     ours, theirs = FmuRunner(scene, folder), MujocoRunner(scene)
     runs = (ours.run, partial(ours.run, read_outputs=True), theirs.run)
-    stepping, reading, reference = (seconds * 1e6 for seconds in _fastest(runs, repeats))
+    stepping, reading, reference = (seconds * 1e6 for seconds in fastest(runs, repeats))
     gap = _speed_gap(scene, ours, theirs)
     ours.close()
     return [
@@ -64,11 +59,6 @@ def _export_seconds(network: ShaftNetwork, path: Path) -> float:
     return time.perf_counter() - start
 
 
-def _print_row(cells: Sequence[str]) -> None:
-    widths = (27, 10, 8, 5, 22, 5, 16)
-    print("|", " | ".join(map(str.ljust, cells, widths)), "|", flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("word", nargs="?", default="", help="only the scenes named with this")
@@ -80,15 +70,14 @@ def main() -> None:
 
     print(f"MuJoCo {mujoco.__version__}; time for one step, fastest of {options.repeats} runs\n")
     reading = "+ all outputs, µs (n)"
-    _print_row(["Scene", "MuJoCo, µs", "Step, µs", "Ratio", reading, "Ratio", "Speed gap, rad/s"])
-    _print_row(["---"] * 7)
+    headings = ["Scene", "MuJoCo, µs", "Step, µs", "Ratio", reading, "Ratio", "Speed gap, rad/s"]
     with tempfile.TemporaryDirectory(prefix="shaftnet-") as temporary:
         folder = Path(temporary)
-        for number, scene in enumerate(chosen):
-            _print_row(_scene_cells(scene, folder / str(number), options.repeats))
+        rows = (_scene_cells(s, folder / str(n), options.repeats) for n, s in enumerate(chosen))
+        print_table(headings, rows)
         export = partial(_export_seconds, ShaftNetwork.load(CAR_FILE), folder / "car.fmu")
-        [seconds] = _fastest([export], 5)
-    print(f"\nWarm export of the car for the default platforms: {seconds:.2f} s")
+        [seconds] = fastest([export], 5)
+    print(f"Warm export of the car for the default platforms: {seconds:.2f} s")
 
 
 if __name__ == "__main__":
