@@ -98,6 +98,17 @@ def _match_columns(header: Line, settable: Mapping[str, Variable]) -> list[tuple
     return columns
 
 
+def _is_units_row(cells: Sequence[str], time_column: int) -> bool:
+    """It has text for a time, and no number but the unit 1."""
+    is_number = [bool(_NUMBER.fullmatch(cell.replace(",", "."))) for cell in cells]
+    has_values = any(number and cell != "1" for number, cell in zip(is_number, cells, strict=True))
+    return (
+        time_column < len(cells)
+        and bool(cells[time_column])
+        and not (is_number[time_column] or has_values)
+    )
+
+
 def _uses_decimal_commas(delimiter: str, lines: Sequence[Line]) -> bool:
     cells = [(number, cell) for number, row in lines for cell in row]
     commas = [(number, cell) for number, cell in cells if "," in cell]
@@ -131,10 +142,10 @@ def _read_table(text: str, settable: Mapping[str, Variable]) -> dict[str, Any]:
     columns = _match_columns(header, settable)
     variables = [variable for variable, _ in columns]
     time_column = variables.index(_TIME)
-    if lines and not any(re.match(r"[+-]?[.,]?\d", cell) for cell in lines[0][1][time_column:][:1]):
+    if lines and _is_units_row(lines[0][1], time_column):
         (number, units), *lines = lines
         for unit, variable in zip(units, variables, strict=False):
-            if unit and (problem := _unit_problem(unit, variable)):
+            if unit not in ("", "-") and (problem := _unit_problem(unit, variable)):
                 raise ModelError(f"line {number}: {problem}")
     if not lines:
         raise ModelError(f"has no rows under its header on line {header[0]}; add some")

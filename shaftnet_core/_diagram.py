@@ -32,6 +32,8 @@ def _caption(element: Part | Link) -> str:
         stated = element.stated_fields()
         figure = next((key for key in ("ratio", "capacity", "stiffness") if key in stated), None)
         return element.kind + (f" {stated[figure]:.4g}" if figure else "")
+    if element.wheel:
+        return f"wheel {element.wheel}"
     if element.driven_speed is not None:
         return f"driven {element.driven_speed:.4g} rad/s"
     return f"{element.inertia:.4g} kg·m²" if element.inertia else "light"
