@@ -1,10 +1,20 @@
 """The model, its lowering to rows, the compiled kernel, and the network that runs on it."""
 
 from ._errors import ModelError, SimulationError
+from ._flanges import SpeedFlange, TorqueFlange
 from ._links import Clutch, Differential, Gear, Link, Shaft, Spring
 from ._network import ShaftNetwork
 from ._parts import Part
-from ._state import BodyState, Energy, LinkState, PartState, PortState, State, WheelState
+from ._state import (
+    BodyState,
+    Energy,
+    FlangeState,
+    LinkState,
+    PartState,
+    PortState,
+    State,
+    WheelState,
+)
 from ._vehicle import Chassis, Wheel
 
 __all__ = [
@@ -13,6 +23,7 @@ __all__ = [
     "Clutch",
     "Differential",
     "Energy",
+    "FlangeState",
     "Gear",
     "Link",
     "LinkState",
@@ -23,8 +34,10 @@ __all__ = [
     "Shaft",
     "ShaftNetwork",
     "SimulationError",
+    "SpeedFlange",
     "Spring",
     "State",
+    "TorqueFlange",
     "Wheel",
     "WheelState",
 ]

@@ -60,6 +60,9 @@ class Blueprint:
         self.on_refresh: list[Formula] = []
         self.on_tick: list[Formula] = []
         self.on_start: list[Formula] = []
+        self.before_ticks: list[Formula] = []
+        self.after_ticks: list[Formula] = []
+        self.memory_count = 0
 
     def field(self, name: str) -> Formula:
         """A field's value in effect."""
@@ -100,6 +103,18 @@ class Blueprint:
 
     def start(self, place: Formula, value: Term) -> None:
         self.on_start.append(store(place, value))
+
+    def memory(self) -> Formula:
+        """A new place that keeps its value from step to step, and starts at 0."""
+        self.memory_count += 1
+        return Formula("MEMORY", index=self.memory_count - 1)
+
+    def before_step(self, place: Formula, value: Term) -> None:
+        """Stores run in the order given, and must change no energy."""
+        self.before_ticks.append(store(place, value))
+
+    def after_step(self, memory: Formula, value: Term) -> None:
+        self.after_ticks.append(store(memory, value))
 
     def report(self, **outputs: Formula) -> None:
         self.outputs.update(outputs)

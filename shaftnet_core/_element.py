@@ -58,6 +58,8 @@ class Element(BaseModel):
         if detail["type"] == "missing":
             field = kind.fields[kind.attributes[key]]
             return f"`{key}` is missing; add it ({field.meaning[0].lower()}{field.meaning[1:]})"
+        if isinstance(inner := detail.get("ctx", {}).get("error"), ModelError):
+            return f"{key}: " + "; ".join(inner.problems)
         if detail["type"] != "extra_forbidden":
             mend = str(detail.get("ctx", {}).get("error", detail["msg"]))
         elif key in kind.attributes:
@@ -78,9 +80,9 @@ class Element(BaseModel):
     def stated_fields(self) -> dict[str, Any]:
         """The fields that were given, as a file spells them."""
         return {
-            to_camel(name): value
+            to_camel(name): value.stated_fields() if isinstance(value, Element) else value
             for name, value in self
-            if value is not None and (name in self.model_fields_set or name == "kind")
+            if value is not None and (name in self.model_fields_set or name in ("kind", "input"))
         }
 
     def with_fields(self, changes: Mapping[str, Any]) -> Self:

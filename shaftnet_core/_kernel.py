@@ -140,6 +140,7 @@ class Kernel:
             "dofs": ("sn_dof", counts["dof_count"]),
             "rows": ("sn_row", counts["row_count"]),
             "entries": ("double", len(self.lowered.tables["entry_dofs"])),
+            "memories": ("double", counts["memory_count"]),
             "fields": ("double", counts["field_count"]),
             "requests": ("double", counts["field_count"]),
         }

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from . import _abi
 from ._blueprint import Blueprint, presence_slot
 from ._element import Element, Kind, kind_of
+from ._flanges import SUFFIX
 from ._formula import Code
 from ._members import Member, members
 from ._model import Model
@@ -38,7 +39,7 @@ class Lowered:
     tables: dict[str, NDArray[Any]]  # sn_model's arrays
     whole: Place
     groups: dict[str, dict[str, Place]]  # as in State
-    places: dict[str, Place]  # all groups together
+    places: dict[str, Place]  # all groups together, by the name that `set` takes
     dof_of: dict[str, int]
     curve_fields: dict[str, range]  # by part: rpm and torque of each point in turn
 
@@ -65,15 +66,16 @@ class _Lowering:
     def add_member(self, member: Member) -> Place:
         lists, kind = self.lists, kind_of(type(member.element))
         stages, outputs = self._programs_of(kind.blueprint)
-        first_field, _, first_row, _ = starts = self._next_element()
+        first_field, _, first_row, *_ = starts = self._next_element()
         place = Place(member.element, kind, first_field, first_row, len(lists["outputs"]))
         self.places[member.name] = place
         dofs = [self.dof_of[name] for name in member.ends]
-        if kind.blueprint.on_tick:
+        if kind.blueprint.on_tick or kind.blueprint.before_ticks or kind.blueprint.after_ticks:
             lists["tickers"].append(len(lists["elements"]))
         lists["outputs"] += [(len(lists["elements"]), formula) for formula in outputs]
         lists["elements"].append((*starts, *stages))
         lists["ends"] += dofs
+        lists["memories"] += [0] * kind.blueprint.memory_count
         lists["relatives"] += [self.places[name].first_field for name in member.relatives]
         lists["authored"] += _slot_values(member, kind)
         for shape in kind.blueprint.rows:
@@ -86,13 +88,13 @@ class _Lowering:
         return place
 
     def end_elements(self) -> None:
-        self.lists["elements"].append((*self._next_element(), 0, 0, 0))
+        self.lists["elements"].append((*self._next_element(), 0, 0, 0, 0, 0))
 
     def add_curve(self, part: Part) -> range:
         """Curves come last in every table, so that changing one moves nothing else."""
         points = part.curve or ()
         dof = self.dof_of[part.name]
-        first_field, _, first_row, _ = self._next_element()
+        first_field, _, first_row, *_ = self._next_element()
         self.lists["curves"].append((dof, len(points), first_row, first_field))
         for point in points:
             self.lists["authored"] += point
@@ -105,6 +107,7 @@ class _Lowering:
             "dof_count": len(self.dof_of),
             "row_count": len(lists["shapes"]),
             "field_count": len(lists["authored"]),
+            "memory_count": len(lists["memories"]),
             "element_count": len(lists["elements"]) - 1,
             "ticker_count": len(lists["tickers"]),
             "curve_count": len(lists["curves"]),
@@ -131,11 +134,13 @@ class _Lowering:
         return counts, tables
 
     def _next_element(self) -> tuple[int, ...]:
-        return tuple(len(self.lists[name]) for name in ("authored", "ends", "shapes", "relatives"))
+        names = ("authored", "ends", "shapes", "relatives", "memories")
+        return tuple(len(self.lists[name]) for name in names)
 
     def _programs_of(self, blueprint: Blueprint) -> tuple[list[int], list[int]]:
         if blueprint not in self.programs:
-            stages = (blueprint.on_refresh, blueprint.on_tick, blueprint.on_start)
+            stages = [blueprint.on_refresh, blueprint.on_tick, blueprint.on_start]
+            stages += [blueprint.before_ticks, blueprint.after_ticks]
             self.programs[blueprint] = (
                 [self.code.add(formulas) for formulas in stages],
                 [self.code.add([formula]) for formula in blueprint.outputs.values()],
@@ -156,11 +161,11 @@ def lower(model: Model) -> Lowered:
     for member in solved:
         place = lowering.add_member(member)
         if member.group:
-            groups[member.group][member.name] = place
+            groups[member.group][member.name.removesuffix(SUFFIX)] = place
     lowering.end_elements()
     # The kernel walks dofs and curves together.
     curved = sorted((p for p in model.parts if p.curve), key=lambda p: lowering.dof_of[p.name])
     curve_fields = {part.name: lowering.add_curve(part) for part in curved}
     counts, tables = lowering.finish()
-    places = {name: place for group in groups.values() for name, place in group.items()}
+    places = {member.name: lowering.places[member.name] for member in solved if member.group}
     return Lowered(model, counts, tables, whole, groups, places, lowering.dof_of, curve_fields)

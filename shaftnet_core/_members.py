@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ._element import Element
+from ._flanges import SUFFIX, Host
 from ._model import Model
 from ._parts import Part
 from ._ports import PortChassis
@@ -46,6 +47,11 @@ def members(model: Model) -> Iterator[Member]:
         yield Member(part.name, "parts", part, (part.name,), derived=problem)
     for link in model.links:
         yield Member(link.name, "links", link, tuple(link.ends.values()))
+    for part in model.parts:
+        if part.flange:
+            host = part.name + ".host"
+            yield Member(host, None, Host(), (host,))
+            yield Member(part.name + SUFFIX, "flanges", part.flange, (part.name, host))
     if model.chassis is None:
         return
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 from ._element import Element, kind_of
 from ._errors import ModelError, shown, suggest
 from ._fields import Text
+from ._flanges import SUFFIX
 from ._links import LINK_KINDS, Link
 from ._parts import Part
 from ._ports import PortChassis, PortWheel
@@ -46,9 +47,14 @@ class Model:
             changes = overlay.get(element.name)
             return cast(_Named, element.with_fields(changes)) if changes else element
 
+        def changed_with_flange(part: Part) -> Part:
+            if part.flange and (changes := overlay.get(part.name + SUFFIX)):
+                part = part.with_fields({"flange": part.flange.with_fields(changes)})
+            return changed(part)
+
         return replace(
             self,
-            parts=tuple(map(changed, self.parts)),
+            parts=tuple(map(changed_with_flange, self.parts)),
             links=tuple(map(changed, self.links)),
             wheels=tuple(map(changed, self.wheels)),
             chassis=self.chassis and changed(self.chassis),
@@ -76,7 +82,7 @@ def check_format(data: Mapping[str, Any]) -> None:
     if (version := data.get("format", FORMAT)) != FORMAT or isinstance(version, bool):
         raise ModelError(
             f"format = {shown(version)}: this shaftnet reads format {FORMAT}; "
-            "upgrade shaftnet if the file is newer"
+            "write that number without quotes, or upgrade shaftnet if the file is newer"
         )
 
 

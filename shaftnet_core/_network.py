@@ -11,6 +11,7 @@ from ._component import Variable
 from ._errors import ModelError, shown, suggest
 from ._fields import Curve, Number, Text
 from ._files import FilePath
+from ._flanges import FlangeField
 from ._kernel import Kernel, fingerprint
 from ._links import Link
 from ._lowering import Lowered, Place, lower
@@ -84,7 +85,7 @@ class ShaftNetwork:
         self._kernel.start()
 
     def set(self, name: str, values: Mapping[str, Any] | None = None, /, **fields: Any) -> None:
-        """Changes fields of one part, link, wheel or chassis from the next step on."""
+        """Changes fields of one part, link, wheel, chassis or flange from the next step on."""
         places = self._kernel.lowered.places
         if (place := places.get(name)) is None:
             raise ModelError(f"no part or link is named {shown(name)}; {suggest(name, places)}")
@@ -207,9 +208,9 @@ def _check_changes(name: str, place: Place, given: Mapping[str, Any]) -> dict[st
         attribute = kind.attributes.get(key, "")
         field = kind.fields.get(attribute)
         try:
-            if field is None and key != "kind":
+            if field is None and key not in type(place.element).model_fields:
                 raise ValueError("unknown field; " + suggest(key, _live_fields(place)))
-            if field is None or isinstance(field, Text):
+            if field is None or isinstance(field, Text | FlangeField):
                 raise ValueError("this is the network's structure; build a new network instead")
             if isinstance(field, Number) and field.initial:
                 raise ValueError("this is read only at the start; give it in the model")

@@ -7,6 +7,7 @@ from typing import Annotated
 from ._blueprint import Blueprint, link_torque
 from ._element import Element
 from ._fields import Curve, Name, Number
+from ._flanges import FlangeField, SpeedFlange, TorqueFlange
 from ._formula import where
 
 RPM_PER_RAD_PER_S = 30 / math.pi
@@ -52,6 +53,13 @@ class Part(Element):
         | None
     ) = None
     initial_angle: Annotated[float, Number("Angle at the start", "rad", initial=True)] = 0.0
+    flange: (
+        Annotated[
+            TorqueFlange | SpeedFlange,
+            FlangeField("Joins the part to a host's model by speed and torque signals"),
+        ]
+        | None
+    ) = None
 
     @classmethod
     def label(cls, name: object) -> str:
@@ -66,6 +74,7 @@ class Part(Element):
     def declare(cls, plan: Blueprint) -> None:
         (dof,) = plan.ends
         driven, driven_speed = plan.given("driven_speed"), plan.field("driven_speed")
+        plan.keep(dof.housed, 1)
         plan.keep(dof.inertia, plan.field("inertia"))
         plan.keep(dof.damping, plan.field("damping"))
         plan.keep(dof.applied, where(driven, 0, plan.field("torque")))

@@ -18,6 +18,7 @@ class Settings(Element):
         plan.keep(WHOLE.max_step, plan.field("max_step"))
         plan.report(
             settled=WHOLE.settled,
+            housing_torque=Formula("HOUSING_TORQUE"),
             kinetic=Formula("KINETIC"),
             elastic=Formula("ELASTIC"),
             supplied=WHOLE.supplied,

@@ -35,7 +35,7 @@ class PartState:
     ]
     brake_torque: Annotated[float, Reading("Torque from its friction, brake and drag", "N.m")]
     link_torque: Annotated[
-        float, Reading("Torque from its links, and from its wheel's tyre and brake", "N.m")
+        float, Reading("Torque from its links, its flange, and its wheel's tyre and brake", "N.m")
     ]
     throttle: Annotated[float, Reading("Throttle in effect")]
     brake: Annotated[float, Reading("Brake in effect", "N.m")]
@@ -103,13 +103,21 @@ class PortState:
 
 
 @dataclass(frozen=True)
+class FlangeState:
+    speed: Annotated[float, Reading("Speed", "rad/s")]
+    angle: Annotated[float, Reading("Angle turned, unwrapped", "rad")]
+    torque: Annotated[float, Reading("Mean torque on the host over the last step", "N.m")]
+    work: Annotated[float, Reading("Work that the network reckons it has done on the host", "J")]
+
+
+@dataclass(frozen=True)
 class Energy:
     """kinetic + elastic = their sum at the start + supplied − dissipated − numerical."""
 
     kinetic: Annotated[float, Reading("Energy in the moving parts", "J")]
     elastic: Annotated[float, Reading("Energy in the springs", "J")]
     supplied: Annotated[
-        float, Reading("Work so far by torques, curves, driven parts and ports", "J")
+        float, Reading("Work so far by torques, curves, driven parts, ports and flanges", "J")
     ]
     dissipated: Annotated[float, Reading("Heat so far in all parts and links", "J")]
     numerical: Annotated[float, Reading("Energy that the time steps removed so far", "J")]
@@ -123,12 +131,16 @@ class State:
     settled: Annotated[
         bool, Reading("Whether the last step met every link, friction and drive", is_boolean=True)
     ]
+    housing_torque: Annotated[
+        float, Reading("Mean torque on the housing, with all axes taken as parallel", "N.m")
+    ]
     energy: Energy
     parts: Mapping[str, PartState]
     links: Mapping[str, LinkState]
     wheels: Mapping[str, WheelState]
     bodies: Mapping[str, BodyState]
     ports: Mapping[str, PortState]
+    flanges: Mapping[str, FlangeState]
 
 
 # The groups of State, which are also the first word of their variables' names.
@@ -138,6 +150,7 @@ GROUPS: dict[str, type] = {
     "wheels": WheelState,
     "bodies": BodyState,
     "ports": PortState,
+    "flanges": FlangeState,
 }
 
 

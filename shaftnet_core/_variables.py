@@ -10,6 +10,7 @@ from pydantic.alias_generators import to_camel
 from ._component import Role, Variable, matching
 from ._errors import ModelError
 from ._fields import Number, Switch
+from ._flanges import SUFFIX
 from ._kernel import Kernel, fingerprint
 from ._lowering import Lowered, Place
 from ._state import GROUPS, Energy, State, readings
@@ -36,6 +37,7 @@ def _unit(place: Place, unit: str | None) -> str | None:
 def _field_variable(owner: str, place: Place, name: str, field: Number | Switch) -> Variable:
     start = float(getattr(place.element, name) or 0)
     full_name = f"{owner}.{camel(name)}" if owner else camel(name)
+    owner = owner.removesuffix(SUFFIX)
     if isinstance(field, Switch):
         return Variable(
             full_name,
@@ -111,7 +113,9 @@ def output_bindings(lowered: Lowered) -> Iterator[Binding]:
     for group, state_class in GROUPS.items():
         for name, place in lowered.groups[group].items():
             yield from _output_bindings(f"{group}.{name}.", name, place, state_class)
-    yield from _output_bindings("", "", lowered.whole, State)
+    for binding in _output_bindings("", "", lowered.whole, State):
+        if binding.variable.name != "housingTorque" or lowered.groups["flanges"]:
+            yield binding
     yield from _output_bindings("energy.", "", lowered.whole, Energy)
 
 

@@ -32,6 +32,24 @@ static double sn_link_torque(const sn_kernel *k, int32_t dof) {
     return total;
 }
 
+/* Sources and drag react on the housing. So does a row among housed dofs, with all of its torque
+ * that it does not pass from one to another. */
+static double sn_housing_torque(const sn_kernel *k) {
+    const sn_model *model = k->model;
+    double total = 0;
+    for (const sn_dof *dof = k->dofs; dof < k->dofs + model->dof_count; dof++)
+        total -= dof->housed * (dof->source_torque + dof->drag_torque);
+    for (int32_t i = 0; i < model->row_count; i++) {
+        double arm = 0, housed = 1;
+        for (int32_t e = model->shapes[i].first_entry; e < model->shapes[i + 1].first_entry; e++) {
+            arm += k->entries[e];
+            housed *= k->dofs[model->entry_dofs[e]].housed;
+        }
+        total += housed * arm * k->rows[i].torque;
+    }
+    return total;
+}
+
 static double *sn_member(void *record, const sn_instruction *at) {
     return (double *)record + at->member;
 }
@@ -44,6 +62,7 @@ static double sn_evaluate(const sn_kernel *k, const sn_element *element, int32_t
     const int32_t *relatives = model->relatives + element->first_relative;
     sn_row *rows = k->rows + element->first_row;
     double *entries = k->entries + model->shapes[element->first_row].first_entry;
+    double *memories = k->memories + element->first_memory;
     double stack[SN_STACK_DEPTH];
     double *below = stack;
     double top = 0;
@@ -59,6 +78,8 @@ static double sn_evaluate(const sn_kernel *k, const sn_element *element, int32_t
         case SN_OP_WHOLE: SN_PUSH(*sn_member(k->whole, at)); break;
         case SN_OP_DOF: SN_PUSH(*sn_member(&k->dofs[ends[at->index]], at)); break;
         case SN_OP_ROW: SN_PUSH(*sn_member(&rows[at->index], at)); break;
+        case SN_OP_MEMORY: SN_PUSH(memories[at->index]); break;
+        case SN_OP_HOUSING_TORQUE: SN_PUSH(sn_housing_torque(k)); break;
         case SN_OP_LINK_TORQUE: SN_PUSH(sn_link_torque(k, ends[at->index])); break;
         case SN_OP_KINETIC: SN_PUSH(sn_total_kinetic(k)); break;
         case SN_OP_ELASTIC: SN_PUSH(sn_total_elastic(k, 0, model->row_count)); break;
@@ -79,6 +100,7 @@ static double sn_evaluate(const sn_kernel *k, const sn_element *element, int32_t
         case SN_OP_STORE_DOF: SN_STORE(*sn_member(&k->dofs[ends[at->index]], at)); break;
         case SN_OP_STORE_ROW: SN_STORE(*sn_member(&rows[at->index], at)); break;
         case SN_OP_STORE_ENTRY: SN_STORE(entries[at->index]); break;
+        case SN_OP_STORE_MEMORY: SN_STORE(memories[at->index]); break;
         }
     }
 #undef SN_PUSH

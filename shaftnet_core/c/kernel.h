@@ -15,8 +15,8 @@
 #endif
 
 /* ---- State: doubles only and no pointers, so that a copy is a saved state. -------------------
- * In order: sn_whole, the dofs, the rows, the Jacobian's entries, the fields in effect, and the
- * fields as requested for the next step. */
+ * In order: sn_whole, the dofs, the rows, the Jacobian's entries, the elements' memories, the fields
+ * in effect, and the fields as requested for the next step. */
 
 /* A compensated sum: `carry` is what rounding has added to `value`. */
 typedef struct {
@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     double max_step;
     double requested; /* 1 while a requested field may differ from the one in effect */
+    double step;      /* length of the last step */
     double tick;      /* length of the last tick */
     double settled;
     sn_sum time;
@@ -45,6 +46,7 @@ typedef struct {
     double driven_speed;
     double stated;       /* 1 if its initial speed is given, 0 if that follows the rigid rows */
     double is_port;      /* 1 if it stands for another subsystem, whose energy is not ours */
+    double housed;       /* 1 if it turns in the network's housing */
 
     double speed;
     double source_torque; /* applied and curve, or what holding driven_speed took */
@@ -87,8 +89,8 @@ typedef enum {
     SN_LAW_SEGMENT /* a damper that stands for one segment of a curve */
 } sn_law;
 
-/* Formulas run on a stack. `index` counts within the element's own fields, relatives, ends, rows
- * or entries. */
+/* Formulas run on a stack. `index` counts within the element's own fields, relatives, ends, rows,
+ * entries or memories. */
 typedef enum {
     SN_OP_END,
     SN_OP_CONSTANT,
@@ -97,7 +99,9 @@ typedef enum {
     SN_OP_WHOLE,
     SN_OP_DOF,
     SN_OP_ROW,
+    SN_OP_MEMORY,
     SN_OP_LINK_TORQUE,
+    SN_OP_HOUSING_TORQUE,
     SN_OP_KINETIC,
     SN_OP_ELASTIC,
     SN_OP_ABS,
@@ -113,7 +117,8 @@ typedef enum {
     SN_OP_STORE_WHOLE,
     SN_OP_STORE_DOF,
     SN_OP_STORE_ROW,
-    SN_OP_STORE_ENTRY
+    SN_OP_STORE_ENTRY,
+    SN_OP_STORE_MEMORY
 } sn_operation;
 
 #define SN_STACK_DEPTH 32
@@ -126,15 +131,18 @@ typedef struct {
     int32_t member; /* offset in doubles within sn_whole, sn_dof, sn_row or a relative's fields */
 } sn_instruction;
 
-/* A part, link, wheel or port, or the network itself. Its lists stop where the next one's start. */
+/* A part, link, wheel, port or flange, or the whole. Its lists stop where the next one's start. */
 typedef struct {
     int32_t first_field;
     int32_t first_end;
     int32_t first_row;
     int32_t first_relative;
+    int32_t first_memory;
     int32_t refresh; /* formula that turns its fields into coefficients */
     int32_t tick;    /* formula for the coefficients that also depend on the state */
     int32_t start;   /* formula that sets its initial state */
+    int32_t before;  /* formulas that run once a step, before and after its ticks */
+    int32_t after;
 } sn_element;
 
 typedef struct {
@@ -172,6 +180,7 @@ typedef struct {
     int32_t dof_count;
     int32_t row_count;
     int32_t field_count;
+    int32_t memory_count;
     int32_t element_count;
     int32_t ticker_count;
     int32_t curve_count;
@@ -180,7 +189,7 @@ typedef struct {
     const sn_element *elements;      /* element_count + 1 */
     const int32_t *ends;             /* the dofs that elements name */
     const int32_t *relatives;        /* the first fields of other elements that elements read */
-    const int32_t *tickers;          /* the elements with a tick formula */
+    const int32_t *tickers;          /* the elements with a tick, before or after formula */
     const sn_row_shape *shapes;      /* row_count + 1 */
     const int32_t *entry_dofs;       /* one per entry */
     const sn_curve *curves;          /* curve_count */

@@ -44,6 +44,7 @@ static void sn_carve_state(sn_kernel *k, sn_arena *arena) {
     SN_CARVE_JOINED(k->dofs, model->dof_count);
     SN_CARVE_JOINED(k->rows, model->row_count);
     SN_CARVE_JOINED(k->entries, sn_entry_count(model));
+    SN_CARVE_JOINED(k->memories, model->memory_count);
     SN_CARVE_JOINED(k->fields, model->field_count);
     SN_CARVE(k->requests, model->field_count);
     k->state = (double *)k->whole;

@@ -93,11 +93,19 @@ static void sn_latch_requests(sn_kernel *k) {
     k->prepared = 0;
 }
 
-static void sn_update_tickers(sn_kernel *k) {
+static void sn_update_tickers(sn_kernel *k, int opens_step) {
     for (int32_t t = 0; t < k->model->ticker_count; t++) {
         const sn_element *element = &k->model->elements[k->model->tickers[t]];
+        if (opens_step) sn_evaluate(k, element, element->before);
         sn_update_element(k, element, element->tick);
         sn_state_replaced(k);
+    }
+}
+
+static void sn_close_step(sn_kernel *k) {
+    for (int32_t t = 0; t < k->model->ticker_count; t++) {
+        const sn_element *element = &k->model->elements[k->model->tickers[t]];
+        sn_evaluate(k, element, element->after);
     }
 }
 
@@ -116,9 +124,10 @@ static sn_status sn_take_ticks(sn_kernel *k, double step) {
         k->whole->tick = step / tick_count;
         k->prepared = 0;
     }
+    k->whole->step = tick_count * k->whole->tick;
 
     for (int32_t index = 0; index < tick_count; index++) {
-        sn_update_tickers(k);
+        sn_update_tickers(k, index == 0);
         if (!k->prepared) sn_prepare(k);
         sn_pose_tick(k);
         const int settled = sn_solve_tick(k);
@@ -126,6 +135,7 @@ static sn_status sn_take_ticks(sn_kernel *k, double step) {
         sn_advance(k, settled, index, tick_count);
     }
     sn_add(&k->whole->time, step);
+    sn_close_step(k);
     return SN_OK;
 }
 
@@ -138,7 +148,7 @@ SN_API sn_status sn_step(sn_kernel *k, double step) {
 
     /* A lone tick like the last one writes the state only once it has succeeded. */
     const int needs_backup = whole->requested != 0 || k->model->ticker_count || !k->prepared ||
-                             !sn_last_tick_serves(whole, step, 1) ||
+                             whole->step != whole->tick || !sn_last_tick_serves(whole, step, 1) ||
                              step * (1 - SN_STEP_JITTER / 2) > whole->max_step;
     if (needs_backup) sn_copy(k->backup, k->state, length);
     const sn_status status = sn_take_ticks(k, step);

@@ -135,7 +135,7 @@ struct sn_kernel {
     sn_whole *whole;
     sn_dof *dofs;
     sn_row *rows;
-    double *entries, *fields, *requests;
+    double *entries, *memories, *fields, *requests;
 
     int prepared; /* the lists and weights below match the fields in effect and the tick */
     sn_row_list live, bounded, followers, circles;
