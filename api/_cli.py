@@ -139,7 +139,8 @@ def export(
     """Export a network as an FMU or to Modelica, or a scene as SSP."""
     from ._export_command import run
 
-    given = {"runtime": runtime, "platforms": platform, "naming": naming}
+    platforms = [name.strip() for names in platform or () for name in names.split(",")]
+    given = {"runtime": runtime, "platforms": platforms, "naming": naming}
     options = {name: getattr(value, "value", value) for name, value in given.items() if value}
     run(model, output, options, modelica, step)
 

@@ -60,7 +60,7 @@ static void sn_advance_rows(sn_kernel *k, sn_ledger *ledger, int settled) {
             sn_advance_spring(row, ledger, live->start_slip, slip);
             continue;
         }
-        const int held = !live->compliant && (!live->side || live->tied) &&
+        const int held = !live->compliant && (!live->side || live->still) &&
                          (settled || sn_abs(live->excess) <= SN_ACCURATE * live->excess_size);
         const double slip = held ? 0 : live->excess;
         const double mean_slip = (live->start_slip + slip) / 2 + row->target;

@@ -39,7 +39,7 @@ static int sn_plainly_valid(sn_kernel *k) {
     for (int32_t n = 0; n < k->bounded.count; n++) {
         const int32_t i = k->bounded.rows[n];
         sn_live_row *live = &k->live_rows[i];
-        live->tied = 0;
+        live->tied = live->still = 0;
         if (!live->side)
             valid &= (k->motion.torque[i] >= live->low) & (k->motion.torque[i] <= live->high);
         else if (live->compliant)
@@ -57,7 +57,10 @@ static int8_t sn_wanted_side(sn_kernel *k, int32_t row) {
         const double overrun = sn_overrun(k, row);
         if (live->compliant) slip_size += sn_abs(k->load.known[row]) / live->weight;
         if (overrun < -SN_ROUNDING * slip_size) return 0;
-        live->tied = !live->compliant && overrun <= SN_ROUNDING * slip_size;
+        /* In a loop whose ratios agree to SN_CANCELLED, a slip that small is a tie as well. */
+        const int is_tied = overrun <= SN_ROUNDING * slip_size + SN_CANCELLED * live->goal_size;
+        live->tied = !live->compliant && is_tied;
+        live->still = !live->compliant && overrun <= SN_ROUNDING * slip_size;
         return live->side;
     }
     /* Rows that cannot all hold share the slip, and its sign shows which way each must give. */
@@ -74,7 +77,7 @@ static int32_t sn_review_sides(sn_kernel *k) {
     sn_bound_rounding(k);
     for (int32_t n = 0; n < k->bounded.count; n++) {
         sn_live_row *live = &k->live_rows[k->bounded.rows[n]];
-        live->tied = 0;
+        live->tied = live->still = 0;
         live->next_side = sn_wanted_side(k, k->bounded.rows[n]);
         wrong += live->next_side != live->side;
     }

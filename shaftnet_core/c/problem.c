@@ -37,7 +37,7 @@ static void sn_clear_live_row(sn_kernel *k, int32_t i) {
     live->first_entry = shape->first_entry;
     live->end_entry = shape[1].first_entry;
     live->law = shape->law;
-    live->bounded = live->side = live->tied = 0;
+    live->bounded = live->side = live->tied = live->still = 0;
     k->load.known[i] = live->give = 0;
 }
 

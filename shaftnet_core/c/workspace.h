@@ -84,7 +84,8 @@ typedef struct {
     int32_t law;
     int8_t compliant, bounded;
     int8_t side, next_side, valid_side;
-    int8_t tied; /* at a bound, yet without slip */
+    int8_t tied;  /* at a bound, but it might hold */
+    int8_t still; /* at a bound, yet without slip */
 } sn_live_row;
 
 /* A bounded row in the interior-point method; see interior.c. */

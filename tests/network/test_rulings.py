@@ -113,6 +113,18 @@ def test_a_gear_loop_turns_only_if_its_ratios_agree(closing_ratio, turns):
     assert state.parts["a"].speed == pytest.approx(5 if turns else 0, abs=1e-12)
 
 
+def test_a_clutch_holds_in_a_loop_whose_ratios_agree_to_twelve_digits():
+    parts = [Part(name="a", inertia=1, torque=10, initial_speed=30), Part(name="b", inertia=9)]
+    links = [
+        Gear(name="out", a="a", b="b", ratio=3),
+        Gear(name="back", a="b", b="c", ratio=0.333333333333),
+        Clutch(name="clutch", a="c", b="a", capacity=50),
+    ]
+    clutch = stepped([*parts, Part(name="c")], links, step=1).links["clutch"]
+    assert not clutch.slipping
+    assert clutch.torque == pytest.approx(0, abs=1e-9)
+
+
 def test_immovable_parts_that_disagree_give_the_least_squared_slips():
     parts = [
         Part(name="slow", driven_speed=2),
