@@ -26,3 +26,4 @@
 #include "problem.c"
 #include "advance.c"
 #include "step.c"
+#include "mobility.c"

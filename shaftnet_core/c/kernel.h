@@ -264,5 +264,14 @@ SN_API const char *sn_explain(sn_status status);
 /* After SN_BAD_CURVE, the field at fault. */
 SN_API int32_t sn_faulty_field(const sn_kernel *kernel);
 SN_API const sn_effort *sn_effort_so_far(const sn_kernel *kernel);
+/* The speeds of `dofs` after a step in which no clutch or brake takes hold or breaks loose, and
+ * their count x count inverse inertia over it. It and the next leave the state as it was. */
+SN_API sn_status sn_foresee(sn_kernel *kernel, double step, int32_t count, const int32_t *dofs,
+                            double *speeds, double *inverse_inertia);
+/* The torques to take off `dofs`, so that a step ends at those speeds though a row breaks loose. */
+SN_API sn_status sn_find_excess(sn_kernel *kernel, double step, int32_t count, const int32_t *dofs,
+                                double *excess);
+/* An inertia beside which the whole network's is negligible. */
+SN_API double sn_outweighing_inertia(const sn_kernel *kernel);
 
 #endif
