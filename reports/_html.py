@@ -84,7 +84,8 @@ def _number(value: float) -> str:
 
 def _subscripts(text: str) -> Markup:
     """Escapes the text, and lowers the `a` of `J_a`. Only one-letter symbols take subscripts."""
-    return Markup(re.sub(r"(?<![A-Za-z_])(\w)_([a-z0-9]+)", r"\1<sub>\2</sub>", str(escape(text))))
+    symbol = r"(?<![A-Za-z_])([^\W\d])_([a-z0-9]+)"
+    return Markup(re.sub(symbol, r"\1<sub>\2</sub>", str(escape(text))))
 
 
 def _model_rows(case: Case) -> Iterator[tuple[str, str, list[str]]]:
