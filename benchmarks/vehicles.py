@@ -27,10 +27,11 @@ def _example() -> Table:
 
 
 def _many_wheels(count: int) -> Scene:
-    """One long vehicle rolling into a curve. Each axle has a motor and a differential, and steers."""
+    """One long vehicle rolling into a curve. Each axle steers, and has its own drive."""
     example, axles = _example(), count // 2
     mass, length = 350 * count, 1.5 * axles
-    wheels, parts, links = [], [], []
+    wheels, links = [], []
+    parts: list[Table] = []
     for axle in range(axles):
         x = 1.5 * (axle - (axles - 1) / 2)
         sides = {f"left{axle}": 0.8, f"right{axle}": -0.8}
