@@ -83,7 +83,7 @@ def test_the_reference_of_the_launch_has_converged(is_sprung):
 def test_the_contrast_fails_by_its_step_and_not_by_its_model(cases, tmp_path):
     contrast = replace(cases["coupled_launch"].contrast, run=Run(4000, "ordered"))
     result = _runner._simulate_contrast(contrast, 2, tmp_path)
-    expected = reference_speed(is_sprung=False)(result["time"].values)
+    expected = reference_speed(STRAIGHT.is_sprung)(result["time"].values)
     assert result["bodies.car.velocityX"].values == pytest.approx(expected, abs=0.02)
 
 

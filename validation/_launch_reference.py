@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from scipy.integrate import solve_ivp
@@ -55,6 +56,7 @@ def _rates(
     ]
 
 
+@cache
 def reference_speed(
     is_sprung: bool, tolerance: float = 1e-8, sharpness: float = 1e4
 ) -> Callable[[Array], Array]:
