@@ -7,12 +7,11 @@ from pathlib import Path
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._compiler import RUNTIME_SOURCE, kernel_sources
 from shaftnet.core._files import FilePath
-from shaftnet.core._lowering import Lowered, lower
 from shaftnet.core._network import model_of
-from shaftnet.core._variables import exposed_bindings
 
 from ._description import generation_tool
 from ._modelica_block import lay_out_icon, make_signals, modelica_string
+from ._modelica_flanges import Connected, connect_flanges
 from ._modelica_folder import write_folder
 from ._names import identifier
 from ._tables import tables_source
@@ -47,7 +46,7 @@ def export_modelica(network: ShaftNetwork, path: FilePath, *, current: bool = Fa
             f"{path}: the folder's name is the package's, and {package!r} {fault}; "
             f"name it `{_package_name(package)}`"
         )
-    write_folder(path, _package_files(lower(model_of(network, current)), package))
+    write_folder(path, _package_files(connect_flanges(model_of(network, current)), package))
     return Path(path)
 
 
@@ -66,35 +65,39 @@ def _render(template: str, **values: object) -> bytes:
 
     # Modelica and C both write nested arrays with Jinja's usual double braces.
     environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_HERE / "templates"),
         variable_start_string="${",
         variable_end_string="}",
         trim_blocks=True,
         keep_trailing_newline=True,
         undefined=jinja2.StrictUndefined,
     )
-    text = (_HERE / "templates" / template).read_text("utf-8")
-    return environment.from_string(text).render(values).encode()
+    return environment.get_template(template).render(values).encode()
 
 
 def _shared_sources() -> dict[str, bytes]:
     kernel = [source for source in kernel_sources() if source != RUNTIME_SOURCE]
-    sources = (*kernel, _HERE / "c" / "interface.h", _HERE / "c" / "modelica_block.c")
+    block = ("interface.h", "modelica_block.c", "modelica_flanges.c")
+    sources = (*kernel, *(_HERE / "c" / name for name in block))
     return {source.name: source.read_text("utf-8").encode() for source in sources}
 
 
-def _package_files(lowered: Lowered, package: str) -> dict[str, bytes]:
-    bindings = exposed_bindings(lowered)
-    signals = make_signals([binding.variable for binding in bindings])
+def _package_files(network: Connected, package: str) -> dict[str, bytes]:
+    lowered, bindings = network.lowered, network.bindings
+    signals, flanges, start_switches = make_signals(
+        [binding.variable for binding in bindings], network.connectors, network.start_switches
+    )
     inputs = [signal for signal in signals if signal.variable.role == "input"]
     outputs = [signal for signal in signals if signal.variable.role == "output"]
     prefix = f"shaftnet_{package}"
-    icon = lay_out_icon(inputs, outputs)
+    icon = lay_out_icon(inputs, outputs, flanges)
     sources = _shared_sources()
     files = {f"Resources/Include/shaftnet/{name}": data for name, data in sources.items()}
     files[f"Resources/Include/{prefix}.c"] = _render(
         "modelica_tables.c",
         package=package,
         prefix=prefix,
+        network=network,
         sources_digest="0x" + hashlib.sha256(b"".join(sources.values())).hexdigest()[:15],
         tables=tables_source(lowered, bindings, [s.name for s in signals], "", prefix),
     )
@@ -107,6 +110,8 @@ def _package_files(lowered: Lowered, package: str) -> dict[str, bytes]:
         inputs=inputs,
         parameters=[s for s in signals if s.variable.role in ("fixed", "tunable")],
         outputs=outputs,
+        flanges=flanges,
+        start_switches=start_switches,
         # An empty array need not survive a tool's code generation.
         held_count=max(len(inputs), 1),
         icon=icon,

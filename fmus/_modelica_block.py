@@ -66,10 +66,11 @@ class Signal:
         return f"if {self.name} then 1.0 else 0.0" if self.variable.is_boolean else self.name
 
 
-def make_signals(variables: Sequence[Variable]) -> list[Signal]:
+def make_signals(*groups: Sequence[Variable]) -> list[list[Signal]]:
     """A name made from a user's has an underscore, which no keyword or name of the block has."""
-    names = unique_identifiers(structured_names(variables)).values()
-    return [Signal(name, variable) for name, variable in zip(names, variables, strict=True)]
+    variables = [variable for group in groups for variable in group]
+    names = iter(unique_identifiers(structured_names(variables)).values())
+    return [[Signal(next(names), variable) for variable in group] for group in groups]
 
 
 def _extent(left: int, bottom: int, right: int, top: int) -> str:
@@ -89,25 +90,30 @@ class Pin:
 class Icon:
     extent: str
     title_extent: str
+    support_extent: str
     pins: Sequence[Pin]
 
 
-def lay_out_icon(inputs: Sequence[Signal], outputs: Sequence[Signal]) -> Icon:
-    """Inputs down the left edge and outputs down the right, each with its name inside."""
-    longest = max((len(signal.name) for signal in (*inputs, *outputs)), default=0)
+def lay_out_icon(
+    inputs: Sequence[Signal], outputs: Sequence[Signal], flanges: Sequence[Signal]
+) -> Icon:
+    """Inputs down the left edge, flanges and outputs down the right, each with its name inside."""
+    sides = (inputs, [*flanges, *outputs])
+    longest = max((len(signal.name) for side in sides for signal in side), default=0)
     label_width = _PIN_PITCH * math.ceil(longest * _LETTER_WIDTH / _PIN_PITCH)
     half_pitch = _PIN_PITCH // 2
     right = max(_LEAST_HALF_SIZE, _EMBLEM_HALF_WIDTH + label_width + half_pitch)
-    top = max(_LEAST_HALF_SIZE, half_pitch * (max(len(inputs), len(outputs)) + 1))
+    top = max(_LEAST_HALF_SIZE, half_pitch * (max(map(len, sides)) + 1))
 
     def pin(signal: Signal, row: int, rows: int) -> Pin:
         y = half_pitch * (rows - 1) - _PIN_PITCH * row
-        is_input = signal.variable.role == "input"
+        is_flange = signal in flanges
+        is_input = signal.variable.role == "input" and not is_flange
         x = -right - _PIN_PITCH if is_input else right
         label_x = -right + half_pitch if is_input else right - half_pitch - label_width
         return Pin(
             signal,
-            signal.type + ("Input" if is_input else "Output"),
+            "Flange" if is_flange else signal.type + ("Input" if is_input else "Output"),
             "Left" if is_input else "Right",
             _extent(x, y - half_pitch, x + _PIN_PITCH, y + half_pitch),
             _extent(label_x, y - half_pitch + 2, label_x + label_width, y + half_pitch - 2),
@@ -116,5 +122,6 @@ def lay_out_icon(inputs: Sequence[Signal], outputs: Sequence[Signal]) -> Icon:
     return Icon(
         _extent(-right, -top, right, top),
         _extent(-right, top + half_pitch, right, top + half_pitch + 2 * _PIN_PITCH),
-        [pin(s, row, len(side)) for side in (inputs, outputs) for row, s in enumerate(side)],
+        _extent(-half_pitch, -top - half_pitch, half_pitch, -top + half_pitch),
+        [pin(s, row, len(side)) for side in sides for row, s in enumerate(side)],
     )

@@ -2,7 +2,8 @@
  *
  * A Modelica tool may call a function any number of times for one instant, so each call names the
  * state that it wants, and repeating a call changes nothing. Arrays hold the inputs, the
- * parameters or the outputs in the interface's order, with Booleans as 0 and 1.
+ * parameters or the outputs in the interface's order, with Booleans as 0 and 1. Where a step is
+ * taken, the inputs go on with the flanges' impulses over the period, and their speeds at its end.
  */
 
 #include <stdlib.h>
@@ -12,19 +13,24 @@
 
 #include "interface.h"
 #include "kernel.c"
+#include "modelica_flanges.c"
 
 typedef struct {
     const sn_interface *exported;
     const char *name;
     sn_kernel *kernel;
+    sn_flanges flanges;
     double start_time;
     double period;
     double steps; /* taken since the start; a double, because a long run outgrows an int */
 } sn_block;
 
-static inline void *sn_block_open(const sn_interface *exported, const char *name) {
-    /* One allocation: the block, the kernel, the name. */
-    const size_t kernel_start = (sizeof(sn_block) / sizeof(double) + 1) * sizeof(double);
+static inline void *sn_block_open(const sn_interface *exported, const sn_flange_table *flanges,
+                                  const char *name) {
+    /* One allocation: the block, the flanges' arrays, the kernel, the name. */
+    const size_t flanges_start = (sizeof(sn_block) / sizeof(double) + 1) * sizeof(double);
+    const size_t kernel_start =
+        flanges_start + SN_ARRAYS_PER_FLANGE * (size_t)flanges->count * sizeof(double);
     const size_t name_start = kernel_start + sn_size(exported->model);
     char *memory = calloc(1, name_start + strlen(name) + 1);
     if (!memory) ModelicaFormatError("%s: out of memory", name);
@@ -32,6 +38,7 @@ static inline void *sn_block_open(const sn_interface *exported, const char *name
     block->exported = exported;
     block->name = strcpy(memory + name_start, name);
     block->kernel = sn_open(exported->model, memory + kernel_start);
+    block->flanges = sn_flanges_open(flanges, (void *)(memory + flanges_start));
     return block;
 }
 
@@ -60,7 +67,8 @@ static inline void sn_block_check_status(const sn_block *block, sn_status status
     }
 }
 
-static inline void sn_block_set(sn_block *block, const double *values, int are_inputs) {
+/* Returns what follows the values that it has used. */
+static inline const double *sn_block_set(sn_block *block, const double *values, int are_inputs) {
     const sn_interface *exported = block->exported;
     for (uint32_t v = 0; v < exported->variable_count; v++) {
         const sn_variable *variable = &exported->variables[v];
@@ -69,6 +77,7 @@ static inline void sn_block_set(sn_block *block, const double *values, int are_i
         sn_block_check(block, variable->name, value, sn_value_fault(exported, variable, value));
         (are_inputs ? sn_request : sn_author)(block->kernel, variable->index, value);
     }
+    return values;
 }
 
 static inline void sn_block_read(const sn_block *block, double *outputs) {
@@ -78,10 +87,8 @@ static inline void sn_block_read(const sn_block *block, double *outputs) {
     }
 }
 
-/* The outputs at the start of a run. */
-static inline void sn_block_start(void *object, double time, double period,
-                                  const double *parameters, double *outputs) {
-    sn_block *block = object;
+static inline void sn_block_begin(sn_block *block, double time, double period,
+                                  const double *parameters) {
     block->start_time = time;
     block->steps = block->period = 0;
     if (!(period > 0 && sn_is_finite(period)))
@@ -90,21 +97,67 @@ static inline void sn_block_start(void *object, double time, double period,
     sn_reset(block->kernel);
     sn_block_set(block, parameters, 0);
     sn_block_check_status(block, sn_start(block->kernel, time));
+    sn_flanges_reset(&block->flanges);
+    if (block->flanges.table->count && period > block->kernel->whole->max_step)
+        sn_block_check(block, "samplePeriod", period,
+                       "flanges need one tick a sample; give at most maxStep, or raise that");
+}
+
+/* The outputs at the start of a run. */
+static inline void sn_block_start(void *block, double time, double period,
+                                  const double *parameters, double *outputs) {
+    sn_block_begin(block, time, period, parameters);
     sn_block_read(block, outputs);
 }
 
-/* The outputs after `steps` periods, the last of them under `inputs`. */
-static inline void sn_block_advance(void *object, double steps, const double *inputs,
-                                    double *outputs) {
-    sn_block *block = object;
+static inline void sn_block_step(sn_block *block, const double *inputs) {
+    const sn_flanges *flanges = &block->flanges;
+    const double *impulses = sn_block_set(block, inputs, 1);
+    const double *speeds = impulses + flanges->table->count;
+    sn_block_check_status(block, sn_flanges_load(flanges, block->kernel, block->period, impulses));
+    sn_block_check_status(block, sn_step(block->kernel, block->period));
+    sn_flanges_compare(flanges, block->kernel, block->period, speeds);
+}
+
+static inline void sn_block_reach(sn_block *block, double steps, const double *inputs) {
     if (steps == block->steps + 1) {
-        sn_block_set(block, inputs, 1);
-        sn_block_check_status(block, sn_step(block->kernel, block->period));
+        sn_block_step(block, inputs);
         block->steps = steps;
     } else if (steps != block->steps) {
         ModelicaFormatError("%s stands at sample %.0f and cannot jump to sample %.0f; run from the "
                             "start, or use the FMU, which can save and restore its state",
                             block->name, block->steps, steps);
     }
+}
+
+/* The outputs after `steps` periods, the last of them under `inputs`. */
+static inline void sn_block_advance(void *block, double steps, const double *inputs,
+                                    double *outputs) {
+    sn_block_reach(block, steps, inputs);
     sn_block_read(block, outputs);
+}
+
+/* The flanges' angles, their speeds, and their port until the first sample. */
+static inline void sn_block_start_flanges(void *object, double time, double period,
+                                          const double *parameters, double *values) {
+    sn_block *block = object;
+    const sn_flange_table *table = block->flanges.table;
+    double *speeds = values + table->count, *port = speeds + table->count;
+    sn_block_begin(block, time, period, parameters);
+    for (int32_t n = 0; n < table->count; n++) {
+        values[n] = block->kernel->dofs[table->dofs[n]].angle.value;
+        speeds[n] = block->kernel->dofs[table->dofs[n]].speed;
+    }
+    sn_block_check_status(block,
+                          sn_flanges_publish(&block->flanges, block->kernel, period, speeds, port));
+}
+
+/* The port for the period that follows sn_block_advance. A tool may call the two in either order. */
+static inline void sn_block_publish(void *object, double steps, const double *inputs,
+                                    const double *next_inputs, const double *speeds, double *port) {
+    sn_block *block = object;
+    sn_block_reach(block, steps, inputs);
+    sn_block_set(block, next_inputs, 1);
+    sn_block_check_status(
+        block, sn_flanges_publish(&block->flanges, block->kernel, block->period, speeds, port));
 }

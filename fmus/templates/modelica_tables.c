@@ -11,8 +11,15 @@
 #endif
 
 ${tables}
+static const int32_t ${prefix}_flange_dofs[] = {${network.dofs | join(", ") or 0}};
+static const int32_t ${prefix}_flange_fields[] = {${network.torque_fields | join(", ") or 0}};
+static const sn_flange_table ${prefix}_flanges = {
+    ${network.dofs | length}, ${network.housing_output},
+    ${prefix}_flange_dofs, ${prefix}_flange_fields
+};
+
 static inline void *${prefix}_open(const char *name) {
-    return sn_block_open(&${prefix}_interface, name);
+    return sn_block_open(&${prefix}_interface, &${prefix}_flanges, name);
 }
 
 #endif

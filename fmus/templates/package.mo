@@ -8,39 +8,61 @@ annotation(Icon(graphics = {Polygon(
         points = {{-100, 100}, {100, 0}, {-100, -100}, {-100, 100}},
         lineColor = ${color}, fillColor = ${fill}, fillPattern = FillPattern.Solid)}));
 {%- endmacro %}
+{% set n = flanges | length %}
+{% set port_count = n + n * n + 1 %}
+{% set applied_count = held_count if not flanges else inputs | length + 2 * n %}
+{% set parameter_values %}
+{
+      ${parameters | map(attribute="as_real") | join(",\n      ")}}
+{%- endset %}
+{% if flanges %}
+{% import "flanges.mo" as coupling with context %}
+{% endif %}
 within;
 package ${package} ${title}
-  block Drivetrain "The network, stepped once every sample period"
-    parameter Real samplePeriod(unit = "s") = 0.01 "Time between two samples";
-{% for parameter in parameters %}
+  ${"model" if flanges else "block"} Drivetrain "The network, stepped once every sample period"
+    parameter Real samplePeriod(unit = "s") = ${0.001 if flanges else 0.01} "Time between two samples";
+{% for parameter in parameters + start_switches %}
     parameter ${parameter.type} ${parameter.name}${parameter.attributes} = ${parameter.start}
       ${parameter.description}
       annotation(Dialog(group = ${parameter.group}));
 {% endfor %}
 
 {% for pin in icon.pins %}
-    Interfaces.${pin.connector} ${pin.signal.name}${pin.signal.attributes}
+    Interfaces.${pin.connector} ${pin.signal.name}${pin.signal.attributes if pin.signal not in flanges else ""}
       ${pin.signal.description}
       annotation(Placement(transformation(extent = ${pin.extent})));
 {% endfor %}
+{% if flanges %}
+${coupling.support()}
+{% endif %}
   protected
     parameter Real startTime(unit = "s", fixed = false);
     Internal.Kernel kernel = Internal.Kernel(getInstanceName());
     discrete Real steps(start = -1, fixed = true) "Steps taken; the first sample takes none";
     discrete Real held[${held_count}](each start = 0, each fixed = true) "Inputs at the last sample";
-    discrete Real applied[${held_count}](each start = 0, each fixed = true) "Inputs of the last step";
+    discrete Real applied[${applied_count}](each start = 0, each fixed = true) "Inputs of the last step";
     discrete Real results[${outputs | length}] "Outputs at the last sample";
+{% if flanges %}
+${coupling.declarations()}
+{% endif %}
   initial equation
     startTime = time;
-    results = Internal.start(kernel, time, samplePeriod, {
-      ${parameters | map(attribute="as_real") | join(",\n      ")}});
+    results = Internal.start(kernel, time, samplePeriod, ${parameter_values});
+{% if flanges %}
+${coupling.initial_equations()}
+{% endif %}
   equation
     // Outputs follow from the inputs of the sample before, so feedback makes no algebraic loop.
     when sample(startTime, samplePeriod) then
       steps = pre(steps) + 1;
       // One by one, because OpenModelica 1.27 drops the pre() from a function's array argument.
-{% for index in range(1, held_count + 1) %}
+{% for index in range(1, applied_count - 2 * n + 1) %}
       applied[${index}] = pre(held[${index}]);
+{% endfor %}
+{% for index in range(1, n + 1) %}
+      applied[${inputs | length + index}] = pre(impulses[${index}]);
+      applied[${inputs | length + n + index}] = pre(speeds[${index}]);
 {% endfor %}
       results = Internal.advance(kernel, steps, applied);
     end when;
@@ -54,6 +76,9 @@ package ${package} ${title}
 {% for output in outputs %}
     ${output.name} = ${output.from_real("results[%d]" % loop.index)};
 {% endfor %}
+{% if flanges %}
+${coupling.equations()}
+{% endif %}
     annotation(
       defaultComponentName = "drivetrain",
       Diagram(coordinateSystem(extent = ${icon.extent})),
@@ -79,7 +104,7 @@ have fewer outputs, edit the <code>[fmu]</code> lists of the model file and expo
 </html>"));
   end Drivetrain;
 
-  package Interfaces "Connectors that connect to those of Modelica.Blocks.Interfaces"
+  package Interfaces "Connectors that connect to those of the Modelica Standard Library"
     connector RealInput = input Real
       ${triangle("{0, 0, 127}", "{0, 0, 127}")}
     connector RealOutput = output Real
@@ -90,6 +115,9 @@ have fewer outputs, edit the <code>[fmu]</code> lists of the model file and expo
       ${triangle("{255, 0, 255}", "{255, 255, 255}")}
     connector IntegerOutput = output Integer
       ${triangle("{255, 127, 0}", "{255, 255, 255}")}
+{% if flanges %}
+${coupling.connector()}
+{% endif %}
   end Interfaces;
 
   package Internal "Calls into the C sources"
@@ -119,10 +147,14 @@ have fewer outputs, edit the <code>[fmu]</code> lists of the model file and expo
     impure function advance
       input Kernel kernel;
       input Real steps;
-      input Real inputs[${held_count}];
+      input Real inputs[${applied_count}];
       output Real results[${outputs | length}];
     external "C" sn_block_advance(kernel, steps, inputs, results) ${external()}
     end advance;
+{% if flanges %}
+
+${coupling.functions()}
+{% endif %}
   end Internal;
 
   annotation(Documentation(info = "<html><p>Generated by ${tool}.</p></html>"));

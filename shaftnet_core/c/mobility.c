@@ -5,8 +5,8 @@
  * tick, and leaves the state as it was.
  */
 
-/* Large enough to stand for any host, and small enough to leave ten digits of the rest. */
-#define SN_OUTWEIGH 1e6
+/* Large enough to stand for any host, and small enough to leave eight digits of the rest. */
+#define SN_OUTWEIGH 1e8
 /* A slip above this share of a row's speeds comes from a shift, not from a ratio that glides. */
 #define SN_SHIFT_SHARE 0.01
 
@@ -61,10 +61,26 @@ static int sn_has_shifted(const sn_kernel *k) {
     int shifted = 0;
     for (int32_t n = 0; n < k->live.count; n++) {
         const sn_live_row *live = &k->live_rows[k->live.rows[n]];
-        const int is_rigid = sn_row_level(k, k->live.rows[n]) == SN_RIGID && !live->bounded;
+        const int is_rigid = !live->bounded && !live->compliant;
         shifted |= is_rigid && sn_abs(live->start_slip) > SN_SHIFT_SHARE * live->goal_size;
     }
     return shifted;
+}
+
+/* A clutch that stayed shut through a shift would hand the host the whole jolt at once, so a shift
+ * takes the sides that it would have under a heavy load. */
+static void sn_open_foreseen_trial(sn_kernel *k, double step, int32_t count, const int32_t *dofs,
+                                   double *scratch) {
+    sn_open_trial(k, step);
+    if (sn_has_shifted(k)) {
+        sn_clear(scratch, (size_t)count);
+        sn_solve_outweighed(k, count, dofs, scratch);
+        sn_remember_valid_sides(k);
+        sn_close_trial(k);
+        sn_open_trial(k, step);
+        sn_recall_valid_sides(k);
+    }
+    sn_solve_unchanged(k);
 }
 
 static int sn_a_slide_has_ended(sn_kernel *k) {
@@ -80,17 +96,7 @@ static int sn_a_slide_has_ended(sn_kernel *k) {
 SN_API sn_status sn_foresee(sn_kernel *k, double step, int32_t count, const int32_t *dofs,
                             double *speeds, double *inverse_inertia) {
     if ((k->faulty_field = sn_find_unordered_point(k)) >= 0) return SN_BAD_CURVE;
-    sn_open_trial(k, step);
-    /* A clutch that stayed shut through a shift would hand the host the whole jolt at once. */
-    if (sn_has_shifted(k)) {
-        sn_clear(speeds, (size_t)count);
-        sn_solve_outweighed(k, count, dofs, speeds);
-        sn_remember_valid_sides(k);
-        sn_close_trial(k);
-        sn_open_trial(k, step);
-        sn_recall_valid_sides(k);
-    }
-    sn_solve_unchanged(k);
+    sn_open_foreseen_trial(k, step, count, dofs, speeds);
     const int in_range = sn_find_end_speeds(k);
     for (int32_t n = 0; n < count; n++) {
         speeds[n] = k->masses[dofs[n]].end_speed;
@@ -109,8 +115,7 @@ SN_API sn_status sn_foresee(sn_kernel *k, double step, int32_t count, const int3
 SN_API sn_status sn_find_excess(sn_kernel *k, double step, int32_t count, const int32_t *dofs,
                                 double *excess) {
     if ((k->faulty_field = sn_find_unordered_point(k)) >= 0) return SN_BAD_CURVE;
-    sn_open_trial(k, step);
-    sn_solve_unchanged(k);
+    sn_open_foreseen_trial(k, step, count, dofs, excess);
     if (sn_a_slide_has_ended(k)) {
         sn_clear(excess, (size_t)count);
     } else {
