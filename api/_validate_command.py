@@ -4,13 +4,15 @@ import sys
 from pathlib import Path
 
 from ._terminal import progress_bar
+from .core import ModelError
 from .reports import write_report
 from .validation import run_validation
 
 
 def run(folder: Path, full: bool, reference: Path | None) -> bool:
     """Returns whether every case passed."""
-    folder.mkdir(parents=True, exist_ok=True)
+    if folder.exists() and not folder.is_dir():
+        raise ModelError(f"{folder}: is a file; name a folder for the report")
     with progress_bar() as show:
         validation = run_validation(show, full=full, reference=reference)
         show("Drawing the report", 0, 1)

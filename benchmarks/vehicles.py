@@ -27,7 +27,7 @@ def _example() -> Table:
 
 
 def _many_wheels(count: int) -> Scene:
-    """One long vehicle rolling into a curve. Each axle steers, and has its own drive."""
+    """One long vehicle pulling away in a curve. Each axle steers, and has its own drive."""
     example, axles = _example(), count // 2
     mass, length = 350 * count, 1.5 * axles
     wheels, links = [], []
@@ -47,7 +47,6 @@ def _many_wheels(count: int) -> Scene:
         "mass": mass,
         "size": [length + 1, 1.8, 0.5],
         "collides": False,
-        "initialSpeed": 2,
     }
     return Scene(bodies=[body], wheels=wheels, tyres=example["tyres"], parts=parts, links=links)
 

@@ -84,7 +84,7 @@ static void sn_apply_newton_matrix(sn_kernel *k, const double *step, double *pro
         if (unknown->kind == SN_BOUND)
             product[u] = step[u] - sn_bound_response(k, i) / unknown->scale;
         else if (unknown->kind == SN_GIVE)
-            product[u] = -sn_circle_response(k, i);
+            product[u] = k->outer.damping * step[u] - sn_circle_response(k, i);
         else
             product[u] = step[u] - k->trial.change[k->model->curves[i].dof] / unknown->scale;
     }
@@ -129,10 +129,19 @@ static double sn_share_to_next_piece(sn_kernel *k) {
     return share;
 }
 
+/* Many tyres that slide together make Newton's matrix nearly singular. Damping it in proportion to
+ * the residual (Levenberg) steadies the step, and vanishes at the solution. */
+static double sn_damping(const sn_outer *outer, int32_t round) {
+    double worst = 0;
+    for (int32_t u = 0; u < outer->count; u++) worst = sn_max(worst, sn_abs(outer->residual[u]));
+    return round < SN_BOLD_ROUNDS ? 0 : sn_min(worst, 1) / 2;
+}
+
 /* Turns the plain step into a better one. Returns 1 if nothing would stop the bounds from growing. */
 static int sn_improve_step(sn_kernel *k, int32_t round) {
     const sn_outer *outer = &k->outer;
     const int32_t count = outer->count;
+    k->outer.damping = sn_damping(outer, round);
     sn_gmres(k, sn_apply_newton_matrix);
     /* A root that lies against the residual is unstable: run ahead to the next piece instead.
      * Circles have no such roots. */

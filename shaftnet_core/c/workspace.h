@@ -117,6 +117,7 @@ typedef struct {
 typedef struct {
     int32_t count;
     int kinds;            /* those among the unknowns */
+    double damping;       /* added to the circles' diagonal of Newton's matrix */
     sn_unknown *unknowns; /* followers + curves, as are the next two */
     double *residual;     /* in units of each unknown's scale */
     double *step;
