@@ -9,6 +9,8 @@
 /* The share of the angle between a part and its connector that one period takes back. Any more
  * would shake a heavy load loose from a brake that only just holds it. */
 #define SN_ANGLE_GAIN 0.02
+/* A held flange acts as this many outweighing inertias, for the same reason. */
+#define SN_HELD_INERTIAS 30
 
 /* Where a network's flanges are in its kernel. */
 typedef struct {
@@ -81,7 +83,7 @@ static inline sn_status sn_flanges_publish(const sn_flanges *flanges, sn_kernel 
 
     /* A held flange, or two geared together, would leave a tool no way to solve for the torques.
      * The give acts on the torque's change alone, so a held load does not creep. */
-    const double give = 1 / sn_outweighing_inertia(kernel);
+    const double give = 1 / (SN_HELD_INERTIAS * sn_outweighing_inertia(kernel));
     for (int32_t n = 0; n < count; n++) {
         const double end_speed = port[n] + SN_ANGLE_GAIN * flanges->angle_gaps[n] / period;
         port[n] = (end_speed - speeds[n]) / period - give * flanges->torques[n];

@@ -5,8 +5,9 @@
  * tick, and leaves the state as it was.
  */
 
-/* Large enough to stand for any host, and small enough to leave eight digits of the rest. */
-#define SN_OUTWEIGH 1e8
+/* Large enough to stand for any host, and small enough that a row which breaks loose under it slips
+ * by more than rounding. */
+#define SN_OUTWEIGH 1e6
 /* A slip above this share of a row's speeds comes from a shift, not from a ratio that glides. */
 #define SN_SHIFT_SHARE 0.01
 

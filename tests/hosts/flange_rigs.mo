@@ -24,6 +24,13 @@ equation
   connect(network.hub_flange, load.shaft);
 end Sprung;
 
+model Flexing "The spring is inside the network, behind a light hub"
+  Coupling.Drivetrain network;
+  Loads.Flywheel load(inertia = 1);
+equation
+  connect(network.hub_flange, load.shaft);
+end Flexing;
+
 model Winch "Runs away, is braked to a stop, is held, and is let go, once a second"
   parameter Real loadInertia;
   parameter Real weight = 10 * (1 + loadInertia);
@@ -88,6 +95,7 @@ model Rigs
   Winch winch1(loadInertia = 0.01), winch2(loadInertia = 1), winch3(loadInertia = 100);
   Launch launch1(loadInertia = 0.4), launch2(loadInertia = 4), launch3(loadInertia = 400);
   Sprung sprung;
+  Flexing flexing;
   Overloaded overloaded;
   Split open, locked(locked = true), biased(bias = 2), braked(brake = 100);
   Dynamometer dynamometer;

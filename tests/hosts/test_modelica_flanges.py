@@ -49,6 +49,15 @@ def gearbox():
     )
 
 
+def coupling():
+    spring = {"name": "rubber", "kind": "spring", "stiffness": 100, "damping": 5}
+    return ShaftNetwork(
+        parts=[{"name": "motor", "drivenSpeed": 10}, {"name": "hub", "flange": TORQUE_IN}],
+        links=[spring | {"a": "motor", "b": "hub"}],
+        fmu={"inputs": [], "outputs": OUTPUTS},
+    )
+
+
 def axle():
     sides = [{"name": side, "flange": TORQUE_IN} for side in ("left", "right")]
     ends = {"input": "pinion", "a": "left", "b": "right"}
@@ -70,7 +79,7 @@ def car_without_wheels(car_file):
 @pytest.fixture(scope="module")
 def rigs(car_file, tmp_path_factory):
     folder = tmp_path_factory.mktemp("flanges")
-    networks = {"Hub": hub(), "Gearbox": gearbox(), "Axle": axle()}
+    networks = {"Hub": hub(), "Gearbox": gearbox(), "Coupling": coupling(), "Axle": axle()}
     networks["Car"] = car_without_wheels(car_file)
     packages = [export_modelica(network, folder / name) for name, network in networks.items()]
     source = "".join((HERE / name).read_text() for name in ("flange_loads.mo", "flange_rigs.mo"))
@@ -142,6 +151,14 @@ def test_a_stiff_spring_rings_on_for_450_cycles(run):
     assert_within_1_percent(run, "sprung.load.w", -10 * np.cos(phase))
     assert_within_1_percent(run, "sprung.network.flanges_hub_speed", 10 * np.cos(phase))
     assert_within_1_percent(run, "sprung.load.shaft.tau", 2e7 / np.sqrt(2e6) * np.sin(phase))
+
+
+def test_a_spring_inside_the_network_swings_the_load(run):
+    # inertia slip'' + 5 slip' + 100 slip = 0, from slip = 10 and slip' = -50 / inertia
+    decay = 2.5 / (1 + LIGHT)
+    frequency = np.sqrt(100 / (1 + LIGHT) - decay**2)
+    swing = np.cos(frequency * TIME) - decay / frequency * np.sin(frequency * TIME)
+    assert_moves_at(run, "flexing", 10 - 10 * np.exp(-decay * TIME) * swing)
 
 
 @pytest.mark.parametrize("rig", ["winch1", "winch2", "winch3"])
