@@ -2,11 +2,14 @@ import csv
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import shaftnet._cli
+from shaftnet.validation import _runner
+from shaftnet.validation._catalogue import FAMILIES
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -116,6 +119,17 @@ def test_an_error_names_its_cause_and_touches_no_file(command, folder, line, mes
     assert err.startswith("error: ")
     assert message in err
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_validate_exits_with_1_on_a_miss_and_still_writes_the_report(command, monkeypatch):
+    case = FAMILIES["Shafts and gears"][0]
+    wrong = replace(case, parts=[part | {"damping": 1} for part in case.parts])
+    monkeypatch.setattr(_runner, "select", lambda full, reference: ({"Gears": [wrong]}, {}))
+    code, out, err = command("validate")
+    assert code == 1
+    assert err.startswith(f"missed: {case.title}")
+    assert out.startswith("0 of 1 cases passed")
+    assert Path("validation-report/report.html").exists()
 
 
 def test_the_installed_command_gives_no_traceback():
