@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ._terminal import is_fmu, load, print_table, warn
 from .core import ShaftNetwork
+from .core._flange_advice import LONGEST_STEP, Advice
 from .core._network import model_of
 from .core._summary import Turning, summarise
 from .fmus import Scene
@@ -42,6 +43,22 @@ def _describe_train(train: Sequence[Turning]) -> None:
     print(f"  reflected inertia at {first}: {total:.6g} kg.m2")
 
 
+def _describe_flange(advice: Advice) -> None:
+    host = advice.host_inertia
+    reason = f"the host integrates {host:g} kg.m2" if host else "the host has no inertia there"
+    print(f"\nFlange {advice.part}: {advice.suitable_input} in suits it, as {reason}.")
+    print(f"  least inertia of the network there: {advice.network_inertia:.6g} kg.m2")
+    if advice.holding_stiffness:
+        spring = f"{advice.holding_stiffness / 1e-3**2:.3g} N.m/rad at 1 ms"
+        print(f"  it yields like a spring of {spring}, and a quarter of that at twice the step")
+    if not advice.largest_steps:
+        print("  for its largest stable step, give it load = { slope = ..., stiffness = ... }")
+    for wiring, step in advice.largest_steps.items():
+        limit = f"over {LONGEST_STEP:g} s" if step > LONGEST_STEP else f"{step:.3g} s"
+        moved = ", the host's inertia moved into the part" * bool(host and "torque" in wiring)
+        print(f"  largest stable step with {wiring}{moved}: {limit if step else 'none'}")
+
+
 def _describe_network(label: str, network: ShaftNetwork) -> None:
     model = model_of(network)
     summary = summarise(model)
@@ -51,6 +68,8 @@ def _describe_network(label: str, network: ShaftNetwork) -> None:
     print(f"{label}: network {model.name!r}: {', '.join(sizes)}, {freedom} of freedom")
     for train in summary.trains:
         _describe_train(train)
+    for advice in summary.flanges:
+        _describe_flange(advice)
     for warning in summary.warnings:
         warn(f"{label}: {warning}")
 

@@ -123,10 +123,10 @@ class Scene:
         ]
         result = make_dataset(layout.name, outcome.times, columns)
         result.attrs["warnings"] = "\n".join(health.warnings)
-        if outcome.failure:
-            raise FmuError(*outcome.failure, result)
         for warning in health.warnings:
             warnings.warn(warning, RuntimeWarning, stacklevel=2)
+        if outcome.failure:
+            raise FmuError(*outcome.failure, result)
         return result
 
     def _exported(self, fmu: str) -> Unpacked:

@@ -1,6 +1,6 @@
 """How well each coupling of a run held, and what to say where one did not."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +26,8 @@ _SHORTER_STEP = "shorten the step, or use the ordered master if this was Jacobi"
 def traced_outputs(layout: Layout) -> dict[str, list[str]]:
     """What each FMU must keep from every step of its own, for the reports here."""
     traced = {name: ["settled"] if m.network else [] for name, m in layout.members.items()}
+    for name, member in layout.members.items():
+        traced[name] += [variable.name for variable in member.variables.values() if variable.alarms]
     for vehicle in layout.vehicles:
         for fmu, fields in ((vehicle.network or "", _NETWORK_FIELDS), (BODIES, _BODY_FIELDS)):
             traced[fmu] += [f"ports.{port}.{field}" for port in vehicle.ports for field in fields]
@@ -115,6 +117,13 @@ def _unsettled_warning(network: str, trace: Trace) -> Iterator[str]:
         )
 
 
+def _alarm_warnings(fmu: str, variables: Iterable[Variable], trace: Trace) -> Iterator[str]:
+    for variable in variables:
+        for code, text in enumerate(variable.alarms, start=1):
+            if len(times := trace.times[trace.columns[variable.name] == code]):
+                yield f"{fmu}: at t = {times[0]:.6g} s, {text}"
+
+
 def assess(layout: Layout, traces: Mapping[str, Trace], times: Array) -> Health:
     if not len(times):
         return Health({variable.name: times for variable in port_variables(layout)}, [])
@@ -123,6 +132,7 @@ def assess(layout: Layout, traces: Mapping[str, Trace], times: Array) -> Health:
     for name, member in layout.members.items():
         if member.network:
             warnings += _unsettled_warning(name, traces[name])
+        warnings += _alarm_warnings(name, member.variables.values(), traces[name])
     for vehicle in layout.vehicles:
         network, bodies = traces[vehicle.network or ""], traces[BODIES]
         gaps: dict[str, Array] = {}

@@ -48,8 +48,8 @@ _UNSETTLED = "not settled at t = {:.12g} s: the links ask for speeds that the pa
 _PROGRESS = struct.Struct("<ddB?")
 _CHECKSUM = struct.Struct("<I")
 _MOST_SELECTIONS = 256
-# pythonfmu drops every message while debug logging is off, so errors also go here: to stderr,
-# unless the host has set up Python's logging.
+# pythonfmu drops every message while debug logging is off, so errors and alarms also go here: to
+# stderr, unless the host has set up Python's logging.
 _LOGGER = logging.getLogger("shaftnet.fmus")
 
 
@@ -131,6 +131,7 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
         variables = self._component.variables
         position = {variable.name: n for n, variable in enumerate(variables)}
         self._settled = position.get("settled")
+        self._alarms = {n: v.alarms for n, v in enumerate(variables) if v.alarms}
         # By value reference: the position in the component, and the variable as the host names it.
         self._exposed = [
             (position[name], replace(variables[position[name]], name=host_name))
@@ -189,11 +190,20 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
             if step_size != 0:
                 self._check_step(current_time, step_size)
                 was_settled = self._is_settled()
+                codes = {n: self._component.get(n) for n in self._alarms}
                 self._component.step(step_size)
                 self._time = current_time + step_size
                 if was_settled and not self._is_settled():
                     self.log(_UNSETTLED.format(self._time), Fmi2Status.warning)
+                self._log_new_alarms(codes)
         return not self._refused
+
+    def _log_new_alarms(self, old_codes: Mapping[int, float]) -> None:
+        for position, texts in self._alarms.items():
+            if (code := self._component.get(position)) > old_codes[position]:
+                message = f"at t = {self._time:.12g} s, {texts[int(code) - 1]}"
+                _LOGGER.warning("%s: %s", self.instance_name, message)
+                self.log(_for_host(message), Fmi2Status.warning)
 
     def _is_settled(self) -> bool:
         return self._settled is None or self._component.get(self._settled) != 0

@@ -64,13 +64,20 @@ def tables_source(
             f"{{{c_string(name)}, SN_{variable.role.upper()}, SN_{fmi_type(variable).upper()}, "
             f"{binding.index}, {rules.setdefault(rule, len(rules))}}}"
         )
+    # The output after an alarm's holds its code only in the step that raised it.
+    alarms = [
+        f"{{{binding.index + 1}, {code}, {c_string(text)}}}"
+        for binding in bindings
+        for code, text in enumerate(binding.variable.alarms, start=1)
+    ]
     return "\n".join(
         [
             *_model_source(lowered, prefix),
             _array("sn_rule", f"{prefix}_rules", rules),
             _array("sn_variable", f"{prefix}_variables", variables),
+            _array("sn_alarm", f"{prefix}_alarms", [*alarms, "{0, 0, NULL}"]),
             f"static const sn_interface {prefix}_interface = {{\n"
             f"    {c_string(guid)}, &{prefix}_model, {prefix}_rules,\n"
-            f"    {len(variables)}, {prefix}_variables\n}};\n",
+            f"    {len(variables)}, {prefix}_variables, {prefix}_alarms\n}};\n",
         ]
     )

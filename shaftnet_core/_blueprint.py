@@ -62,6 +62,7 @@ class Blueprint:
         self.on_start: list[Formula] = []
         self.before_ticks: list[Formula] = []
         self.after_ticks: list[Formula] = []
+        self.at_end: list[Formula] = []
         self.memory_count = 0
 
     def field(self, name: str) -> Formula:
@@ -115,6 +116,12 @@ class Blueprint:
 
     def after_step(self, memory: Formula, value: Term) -> None:
         self.after_ticks.append(store(memory, value))
+
+    def history(self, value: Formula, steps: int) -> list[Formula]:
+        """What a formula gave at the end of each of the steps before this one, the latest first."""
+        past = [self.memory() for _ in range(steps)]
+        self.at_end += reversed(list(map(store, past, [value, *past])))
+        return past
 
     def report(self, **outputs: Formula) -> None:
         self.outputs.update(outputs)

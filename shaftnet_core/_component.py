@@ -29,6 +29,8 @@ class Variable:
     minimum: float = -math.inf
     # Why 0 is refused, with the mend.
     zero_fault: str | None = None
+    # For an output whose code only rises: what to log as it reaches each value from 1 on.
+    alarms: tuple[str, ...] = ()
 
     def fault(self, value: float) -> str | None:
         """The mend for a value that this variable does not take."""

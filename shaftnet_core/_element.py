@@ -37,6 +37,8 @@ class Element(BaseModel):
     dofs_acted_on: ClassVar[int] = 1
     # For a kind that is another in all but its units.
     unit_swaps: ClassVar[dict[str, str]] = {}
+    # For a kind that reports an `alarm`: the cause and the mend of each code from 1 on.
+    alarms: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, /, **fields: Any) -> None:
         try:

@@ -146,6 +146,11 @@ class Curve(Field):
 
 
 @dataclass(frozen=True)
+class Table(Field):
+    """An element within an element."""
+
+
+@dataclass(frozen=True)
 class Text(Field):
     def check(self, value: object) -> str:
         if not isinstance(value, str) or not value.strip():

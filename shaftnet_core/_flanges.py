@@ -6,18 +6,31 @@ flange gives that port an inertia and a torque, so the host's load takes part in
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
-from ._blueprint import WHOLE, Blueprint, Record
+import numpy as np
+from numpy.typing import NDArray
+
+from ._blueprint import WHOLE, Blueprint
+from ._coupling_watch import watch
 from ._element import Element
 from ._errors import suggest
-from ._fields import Field, Number
-from ._formula import Formula, maximum
+from ._fields import Number, Table
+from ._formula import Formula, maximum, where
 
 # What follows a part's name in the name of its flange.
 SUFFIX = ".flange"
 # The solver needs some inertia on every dof (kg·m²).
 _NO_INERTIA = 1e-30
+# A speed flange counts on this share of the stated inertia, and takes in this share of each new
+# reading of the load. Higher values hold tighter; these are stable for any host with 0.4 times the
+# stated inertia or more, whether its speed is fresh or a step old.
+TRUSTED_SHARE, _LOAD_GAIN = 0.4, 0.2
+# Under a steady torque it then yields like a spring of this many times inertia / step².
+HOLDING_STIFFNESS = TRUSTED_SHARE / (1 / _LOAD_GAIN + 1)
+_HORIZON_DECAY = 0.9
+
+_Linear = TypeVar("_Linear", Formula, NDArray[np.float64])
 
 
 class Host(Element):
@@ -30,39 +43,73 @@ class Host(Element):
         plan.start(dof.inertia, _NO_INERTIA)
 
 
+class Load(Element):
+    """What the host hangs on a flange, linearised. Only `shaftnet check` reads it."""
+
+    inertia: (
+        Annotated[float, Number("Inertia whose speed the host integrates", "kg.m2", positive=True)]
+        | None
+    ) = None
+    slope: Annotated[float, Number("Torque per speed", "N.m.s/rad", minimum=0)] = 0.0
+    stiffness: Annotated[float, Number("Torque per angle", "N.m/rad", minimum=0)] = 0.0
+
+
+@dataclass(frozen=True)
+class _LoadField(Table):
+    def check(self, value: object) -> Load:
+        if not isinstance(value, Mapping):
+            raise ValueError("give a table of `inertia`, `slope` and `stiffness`")
+        return Load(**{str(key): item for key, item in value.items()})
+
+    def json_schema(self) -> dict[str, Any]:
+        return Load.model_json_schema()
+
+
+def _alarms(mend: str) -> tuple[str, ...]:
+    return (
+        "the coupling gains energy: the signals are a step old, and the host's load is too stiff "
+        f"for its damping at this step; shorten the step, damp the load, or {mend}",
+        "the coupling chatters or diverges: each side overcorrects the other's last step; "
+        f"shorten the step, or {mend}",
+    )
+
+
 class Flange(Element):
     """What a flange has in either causality."""
 
     dofs_acted_on: ClassVar[int] = 2
 
     input: str
+    load: Annotated[Load, _LoadField("The host's load, for `shaftnet check`")] | None = None
 
     @classmethod
     def label(cls, name: object) -> str:
         return "" if name is None else f"flange {name!r}"
 
-    @classmethod
-    def declare(cls, plan: Blueprint) -> None:
-        part, host = plan.ends
-        # part - host = 0, so the row's torque acts on the host.
-        joint = plan.hold({part: 1, host: -1})
-        cls.declare_host(plan, joint)
-        plan.report(speed=part.speed, angle=part.angle, torque=joint.torque, work=host.work)
 
-    @classmethod
-    def declare_host(cls, plan: Blueprint, joint: Record) -> None:
-        raise NotImplementedError
+def _declare_joint(plan: Blueprint) -> Formula:
+    """Returns the torque on the host."""
+    part, host = plan.ends
+    # part - host = 0
+    joint = plan.hold({part: 1, host: -1})
+    plan.report(speed=part.speed, angle=part.angle, torque=joint.torque, work=host.work)
+    return joint.torque
 
 
-def _pose_host(plan: Blueprint, inertia: Formula, torque: Formula) -> None:
-    """Over the step, the load on the part is  torque - inertia Δspeed / step."""
+def _pose_host(plan: Blueprint, damping: Formula, torque: Formula) -> None:
+    """Over the step, the load on the part is  torque - damping (end speed - start speed)."""
     _, host = plan.ends
-    plan.before_step(host.inertia, maximum(inertia, _NO_INERTIA))
+    plan.before_step(host.inertia, maximum(damping * WHOLE.step, _NO_INERTIA))
     plan.before_step(host.applied, torque)
 
 
 class TorqueFlange(Flange):
     """Torque in, speed and angle out. The network owns the inertia at the flange."""
+
+    alarms: ClassVar[tuple[str, ...]] = _alarms(
+        "connect the flange's `slope`; if the host has an inertia there, move it into the part or "
+        'use input = "speed"'
+    )
 
     input: Literal["torque"] = "torque"
     torque: Annotated[float, Number("Torque of the host on the part", "N.m", wired=True)] = 0.0
@@ -74,12 +121,30 @@ class TorqueFlange(Flange):
     ] = 0.0
 
     @classmethod
-    def declare_host(cls, plan: Blueprint, joint: Record) -> None:
-        _pose_host(plan, plan.field("slope") * WHOLE.step, plan.field("torque"))
+    def declare(cls, plan: Blueprint) -> None:
+        part, host = plan.ends
+        sent, load = _declare_joint(plan), plan.field("torque")
+        _pose_host(plan, plan.field("slope"), load)
+        # The host held the speed that the last step started with.
+        start_speed = plan.memory()
+        plan.before_step(start_speed, part.speed)
+        (held_travel,) = plan.history(start_speed * WHOLE.step, 1)
+        watch(plan, sent, part.speed, host.work, -load * held_travel)
+
+
+def next_load(load: _Linear, gained: _Linear, seen: _Linear, share: "_Linear | float") -> _Linear:
+    """Moves the estimate of the host's other torques towards the one that balances its last step:
+    gained = share (seen + load), where its gain of momentum and that step are over the horizon."""
+    return load + (gained - (seen + load) * share) * _LOAD_GAIN
 
 
 class SpeedFlange(Flange):
     """Speed in, torque out. The host owns `inertia`, and integrates the speed."""
+
+    alarms: ClassVar[tuple[str, ...]] = _alarms(
+        "lower the flange's `inertia` to what the host has rigid with the part; the host must "
+        "step at least as often as the network"
+    )
 
     input: Literal["speed"] = "speed"
     inertia: Annotated[
@@ -91,18 +156,32 @@ class SpeedFlange(Flange):
     speed: Annotated[float, Number("The host's speed", "rad/s", wired=True)] = 0.0
 
     @classmethod
-    def declare_host(cls, plan: Blueprint, joint: Record) -> None:
-        part, _ = plan.ends
-        inertia = plan.field("inertia")
-        seat = plan.field("speed") + joint.torque * WHOLE.step / inertia * 0.5
-        _pose_host(plan, inertia, inertia * (seat - part.speed) / WHOLE.step)
+    def declare(cls, plan: Blueprint) -> None:
+        part, host = plan.ends
+        sent, given = _declare_joint(plan), plan.field("speed")
+        speed, horizon, load = plan.memory(), plan.memory(), plan.memory()
+        (last_step,) = plan.history(WHOLE.step, 1)
+        (last_speed,) = plan.history(speed, 1)
+        # Under Jacobi, the change of speed now heard of came from the torque before last.
+        _, torque_seen = plan.history(sent, 2)
+
+        # Some hosts feed 0 until the other side has stepped.
+        plan.before_step(speed, where(last_step + abs(given), given, part.speed))
+        # The host may hold a short step's torque through a long one, so gains follow the long ones.
+        plan.before_step(horizon, maximum(WHOLE.step, horizon * _HORIZON_DECAY))
+        damping = plan.field("inertia") * TRUSTED_SHARE / horizon
+        change = where(last_step, speed - last_speed, 0)
+        plan.before_step(load, next_load(load, change * damping, torque_seen, last_step / horizon))
+        # torque on the part = load + damping (host's speed - part's end speed)
+        _pose_host(plan, damping, load + damping * (speed - part.speed))
+        watch(plan, sent, speed, host.work, torque_seen * last_step * (speed + last_speed) / 2)
 
 
 _CAUSALITIES: dict[str, type[Flange]] = {"torque": TorqueFlange, "speed": SpeedFlange}
 
 
 @dataclass(frozen=True)
-class FlangeField(Field):
+class FlangeField(Table):
     def check(self, value: object) -> Flange:
         if isinstance(value, TorqueFlange | SpeedFlange):
             return value

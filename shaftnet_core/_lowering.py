@@ -70,7 +70,7 @@ class _Lowering:
         place = Place(member.element, kind, first_field, first_row, len(lists["outputs"]))
         self.places[member.name] = place
         dofs = [self.dof_of[name] for name in member.ends]
-        if kind.blueprint.on_tick or kind.blueprint.before_ticks or kind.blueprint.after_ticks:
+        if kind.blueprint.on_tick or kind.blueprint.before_ticks or kind.blueprint.memory_count:
             lists["tickers"].append(len(lists["elements"]))
         lists["outputs"] += [(len(lists["elements"]), formula) for formula in outputs]
         lists["elements"].append((*starts, *stages))
@@ -140,7 +140,7 @@ class _Lowering:
     def _programs_of(self, blueprint: Blueprint) -> tuple[list[int], list[int]]:
         if blueprint not in self.programs:
             stages = [blueprint.on_refresh, blueprint.on_tick, blueprint.on_start]
-            stages += [blueprint.before_ticks, blueprint.after_ticks]
+            stages += [blueprint.before_ticks, blueprint.after_ticks + blueprint.at_end]
             self.programs[blueprint] = (
                 [self.code.add(formulas) for formulas in stages],
                 [self.code.add([formula]) for formula in blueprint.outputs.values()],

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 from ._blueprint import presence_slot
 from ._component import Variable
 from ._errors import ModelError, shown, suggest
-from ._fields import Curve, Number, Text
+from ._fields import Curve, Number, Table, Text
 from ._files import FilePath
-from ._flanges import FlangeField
 from ._kernel import Kernel, fingerprint
 from ._links import Link
 from ._lowering import Lowered, Place, lower
@@ -210,7 +209,7 @@ def _check_changes(name: str, place: Place, given: Mapping[str, Any]) -> dict[st
         try:
             if field is None and key not in type(place.element).model_fields:
                 raise ValueError("unknown field; " + suggest(key, _live_fields(place)))
-            if field is None or isinstance(field, Text | FlangeField):
+            if field is None or isinstance(field, Text | Table):
                 raise ValueError("this is the network's structure; build a new network instead")
             if isinstance(field, Number) and field.initial:
                 raise ValueError("this is read only at the start; give it in the model")

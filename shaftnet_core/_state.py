@@ -108,6 +108,16 @@ class FlangeState:
     angle: Annotated[float, Reading("Angle turned, unwrapped", "rad")]
     torque: Annotated[float, Reading("Mean torque on the host over the last step", "N.m")]
     work: Annotated[float, Reading("Work that the network reckons it has done on the host", "J")]
+    energy_residual: Annotated[
+        float, Reading("That work, less what the host must have taken under Jacobi", "J")
+    ]
+    alarm: Annotated[
+        str | None,
+        Reading(
+            "The worst so far: 0 sound, 1 the coupling gains energy, 2 it chatters or diverges",
+            codes=(None, "gains energy", "chatters or diverges"),
+        ),
+    ]
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,15 @@
 """What a machine amounts to: its freedoms, ratios and reflected inertias, and what looks amiss."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from . import _abi
 from ._echelon import Echelon, Terms
+from ._flange_advice import Advice, advise
 from ._kernel import Kernel
 from ._lowering import lower
 from ._members import wheel_problems
@@ -35,6 +39,7 @@ class Summary:
     degrees_of_freedom: int
     # What moves as one when clutches hold, springs are rigid and differentials run straight.
     trains: list[list[Turning]]
+    flanges: list[Advice]
     warnings: list[str]
 
 
@@ -131,6 +136,49 @@ def _trains(machine: _Machine) -> list[list[Turning]]:
     return [train for train in trains.values() if len(train) > 1]
 
 
+def _least_inertias(machine: _Machine, parts: Sequence[str]) -> list[float]:
+    """What each of these parts meets while only the rigid rows hold, and the others are pushed in
+    whichever way helps it most, as the two sides of a differential can be."""
+    from scipy.sparse import diags, dok_array
+    from scipy.sparse.linalg import splu
+
+    count = len(machine.dofs)
+    motions = dok_array((count, count))
+    for dof, motion in enumerate(machine.eliminate(machine.rigid, machine.driven).motions()):
+        if dof not in machine.driven and dof not in machine.ports:
+            for free, speed in motion.items():
+                motions[dof, free] = speed
+    # mobility = N (N' M N)^-1 N'
+    basis = motions.tocsr()
+    reduced = basis.T @ diags(machine.dofs["inertia"]) @ basis
+    unused = diags((reduced.diagonal() == 0).astype(float))
+    arms = basis[[machine.dof_of[part] for part in parts]].toarray()
+    mobility = arms @ splu((reduced + unused).tocsc()).solve(arms.T)
+    own = np.sqrt(mobility.diagonal())
+    # Gershgorin's bound, on the matrix scaled to a unit diagonal.
+    most = own * (np.abs(mobility) @ np.divide(1, own, out=0 * own, where=own > 0))
+    return [1 / each if each else math.inf for each in most.tolist()]
+
+
+def _flange_advice(machine: _Machine) -> list[Advice]:
+    flanges = {part.name: part.flange for part in machine.model.parts if part.flange}
+    inertias = _least_inertias(machine, list(flanges)) if flanges else []
+    return [advise(*item, inertia) for item, inertia in zip(flanges.items(), inertias, strict=True)]
+
+
+def _flange_warnings(advice: Iterable[Advice]) -> Iterator[str]:
+    for each in advice:
+        if each.stated_input != each.suitable_input:
+            yield (
+                f"flange {each.part!r}: the host has an inertia there, so it gives speed and takes "
+                'torque; use input = "speed", or move that inertia into the part'
+            )
+        elif each.largest_steps.get(f"{each.stated_input} in") == 0:
+            is_speed = each.stated_input == "speed"
+            mend = "state the host's true `inertia`" if is_speed else "damp it, or add inertia"
+            yield f"flange {each.part!r}: with this load even the shortest step is unstable; {mend}"
+
+
 def _loop_rows(rows: Sequence[_Row]) -> list[_Row]:
     """What is left when rows that lead to a dead end are taken away, again and again."""
     rows_at: dict[int, set[int]] = defaultdict(set)
@@ -211,11 +259,14 @@ def summarise(model: Model) -> Summary:
     machine = _Machine(model)
     movable = len(machine.dofs) - len(machine.driven) - len(machine.ports)
     jammed = machine.eliminate(machine.rigid).stopped_columns()
+    advice = _flange_advice(machine)
     return Summary(
         movable - machine.eliminate(machine.rigid, machine.driven).rank,
         _trains(machine),
+        advice,
         [
             *_field_warnings(model),
+            *_flange_warnings(advice),
             *_conflict_warnings(machine, jammed),
             *_indeterminate_warnings(machine),
         ],

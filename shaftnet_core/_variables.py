@@ -91,6 +91,10 @@ def settable_bindings(lowered: Lowered, undeclared: bool = False) -> Iterator[Bi
     yield from _field_bindings("", lowered.whole, undeclared)
 
 
+def _alarms(owner: str, place: Place) -> tuple[str, ...]:
+    return tuple(f"{place.element.label(owner)}: {text}" for text in place.element.alarms)
+
+
 def _output_bindings(prefix: str, owner: str, place: Place, state_class: type) -> Iterator[Binding]:
     declared = readings(state_class)
     for index, name in enumerate(place.kind.blueprint.outputs, start=place.first_output):
@@ -105,6 +109,7 @@ def _output_bindings(prefix: str, owner: str, place: Place, state_class: type) -
                 is_boolean=reading.is_boolean,
                 is_integer=bool(reading.codes),
                 discrete=reading.is_boolean or bool(reading.codes),
+                alarms=_alarms(owner, place) if name == "alarm" else (),
             )
             yield Binding(variable, index)
 
@@ -148,7 +153,7 @@ def exposed_bindings(lowered: Lowered) -> list[Binding]:
         return Binding(variable, binding.index)
 
     if "outputs" in chosen:
-        outputs = [binding for binding in outputs if binding.variable.name in chosen["outputs"]]
+        outputs = [b for b in outputs if b.variable.name in chosen["outputs"] or b.variable.alarms]
     return sorted(map(exposed, settable), key=lambda b: b.variable.role != "input") + outputs
 
 

@@ -5,6 +5,14 @@ static double sn_time_tolerance(double time, double step) {
     return 1e-3 * step + 1e-9 + 1e-12 * sn_abs(time);
 }
 
+/* Whether or not logging is on: each comes once, and means that the results are wrong. */
+static void sn_log_alarms(const sn_instance *instance) {
+    for (const sn_alarm *alarm = SN_EXPORTED->alarms; alarm->text; alarm++)
+        if (sn_read(instance->kernel, alarm->output) == alarm->code)
+            SN_LOG(instance, fmi2Warning, "logStatusWarning", "at t = %.12g s, %s",
+                   instance->progress.time, alarm->text);
+}
+
 fmi2Status fmi2DoStep(fmi2Component c, fmi2Real currentCommunicationPoint,
                       fmi2Real communicationStepSize, fmi2Boolean noSetFMUStatePriorToCurrentPoint) {
     sn_instance *instance = c;
@@ -39,6 +47,7 @@ fmi2Status fmi2DoStep(fmi2Component c, fmi2Real currentCommunicationPoint,
         SN_LOG(instance, fmi2Warning, "logStatusWarning",
                "not settled at t = %.12g s: the links ask for speeds that the parts cannot take",
                progress->time);
+    sn_log_alarms(instance);
     return fmi2OK;
 }
 

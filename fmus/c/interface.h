@@ -23,6 +23,13 @@ typedef struct {
     int32_t rule;
 } sn_variable;
 
+/* To be logged after a step that leaves `code` in one of the kernel's outputs. */
+typedef struct {
+    int32_t output;
+    int32_t code;
+    const char *text; /* NULL ends a list */
+} sn_alarm;
+
 enum { SN_GUID_SIZE = 40 };
 
 /* A variable's value reference is its position. */
@@ -32,6 +39,7 @@ typedef struct {
     const sn_rule *rules;
     uint32_t variable_count;
     const sn_variable *variables;
+    const sn_alarm *alarms;
 } sn_interface;
 
 static inline int sn_is_finite(double value) { return value - value == 0; }
