@@ -33,11 +33,7 @@ static void sn_close_trial(sn_kernel *k) {
 
 /* Every row stays on its side, every limit where it was, and every curve on its piece. */
 static void sn_solve_unchanged(sn_kernel *k) {
-    for (int32_t n = 0; n < k->followers.count; n++) {
-        const int32_t i = k->followers.rows[n];
-        sn_set_bound(&k->live_rows[i], sn_max(sn_floor(k, i), k->rows[i].reach));
-    }
-    for (int32_t n = 0; n < k->circles.count; n++) sn_start_circle(k, k->circles.rows[n]);
+    sn_start_limits(k);
     for (int32_t c = 0; c < k->model->curve_count; c++) sn_start_rise(k, c);
     sn_apply_sides(k);
     sn_solve_linear(k);

@@ -216,15 +216,20 @@ static int sn_close_outer_loop(sn_kernel *k) {
     }
 }
 
-/* Returns whether k->motion meets every law. An immovable part can wedge a follower so that no
- * solution exists: then the followers keep to their floors for this tick. */
-static int sn_solve_tick(sn_kernel *k) {
-    const int32_t follower_count = k->followers.count;
-    for (int32_t n = 0; n < follower_count; n++) {
+/* Bounds and gives start where the last tick left them. */
+static void sn_start_limits(sn_kernel *k) {
+    for (int32_t n = 0; n < k->followers.count; n++) {
         const int32_t i = k->followers.rows[n];
         sn_set_bound(&k->live_rows[i], sn_max(sn_floor(k, i), k->rows[i].reach));
     }
     for (int32_t n = 0; n < k->circles.count; n++) sn_start_circle(k, k->circles.rows[n]);
+}
+
+/* Returns whether k->motion meets every law. An immovable part can wedge a follower so that no
+ * solution exists: then the followers keep to their floors for this tick. */
+static int sn_solve_tick(sn_kernel *k) {
+    const int32_t follower_count = k->followers.count;
+    sn_start_limits(k);
     if (sn_close_outer_loop(k)) return !k->clash[SN_RIGID] && sn_torques_balance(k);
 
     if (follower_count) {
