@@ -345,3 +345,13 @@ def test_rough_use_of_a_sound_coupling_raises_no_alarm(flange, inertia, jacobi, 
             host.torque = draw.choice([0, 0, 0.01, -400])
 
     assert couple(network, host, [STEP] * 1500, jacobi, abuse)[-1].alarm is None
+
+
+def test_a_host_that_steps_half_as_often_raises_the_alarm():
+    network, host = shaft(speed_in(), brake=1e30), Host(1, torque=-100)
+    for _ in range(200):
+        network.set("shaft.flange", host.outputs())
+        host.step(network.state().flanges["shaft"], 2 * STEP)
+        network.step(STEP)
+        network.step(STEP)
+    assert network.state().flanges["shaft"].alarm == DIVERGES
