@@ -1,6 +1,7 @@
 """A user's block, loaded from its source file and put behind the Component interface."""
 
 import copy
+import difflib
 import hashlib
 import math
 import pickle
@@ -170,6 +171,16 @@ class BlockComponent:
             if mend:
                 raise SimulationError(f"self.{self._attributes[position]} = {shown(value)}: {mend}")
 
+    def _check_spelling(self, new_attributes: list[str]) -> None:
+        """A misspelt output would silently become an attribute of its own."""
+        outputs = [self._attributes[position] for position in self._outputs]
+        for name in new_attributes:
+            if close := difflib.get_close_matches(name, outputs, n=1, cutoff=0.85):
+                raise SimulationError(
+                    f"step() assigns self.{name}; did you mean `{close[0]}`? If not, give "
+                    f"self.{name} a value in start()"
+                )
+
     def set(self, variable: int, value: float) -> None:
         is_boolean = self.variables[variable].is_boolean
         setattr(self._block, self._attributes[variable], bool(value) if is_boolean else value)
@@ -184,7 +195,13 @@ class BlockComponent:
 
     def step(self, step: float) -> None:
         time = self._block.time
-        self._as_users_code(self._block.step, step)
+        attribute_count = len(vars(self._block))
+        if self._as_users_code(self._block.step, step) is not None:
+            raise SimulationError(
+                "step() returned a value; assign the outputs, as self.name = value"
+            )
+        if len(vars(self._block)) > attribute_count:
+            self._check_spelling(list(vars(self._block))[attribute_count:])
         self._check_outputs()
         # A compensated sum, so that sixty steps of 1/60 s pass a test for `time >= 1`.
         advance = step - self._time_error

@@ -70,7 +70,7 @@ def _describe_network(label: str, network: ShaftNetwork) -> None:
         _describe_train(train)
     for advice in summary.flanges:
         _describe_flange(advice)
-    for warning in summary.warnings:
+    for warning in (*summary.warnings, *summary.remarks):
         warn(f"{label}: {warning}")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ._terminal import check_writable, load, parse_number, warn
+from ._terminal import check_writable, load, parse_number, warn, warn_of_slips
 from .core import ModelError, ShaftNetwork
 from .core._network import model_of
 from .fmus import export_fmu, export_modelica, export_ssp
@@ -31,6 +31,7 @@ def run(
 
     if step:
         raise ModelError(f"{path}: is a network, whose host chooses the step; leave out --step")
+    warn_of_slips(path, model)
     if modelica:
         if fmu_options:
             raise ModelError(f"--modelica writes sources only; leave out {_FMU_OPTIONS}")

@@ -7,14 +7,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ._terminal import check_writable, is_fmu, load, parse_number, print_table, progress_bar, warn
+from ._terminal import (
+    check_writable,
+    is_fmu,
+    load,
+    parse_number,
+    print_table,
+    progress_bar,
+    warn,
+    warn_of_slips,
+)
 from .core import ModelError, ShaftNetwork
 from .core._component import Variable
 from .core._csv_files import read_input_table, result_csv
 from .core._errors import shown, suggest
 from .core._files import write_atomically
-from .core._network import reauthored, settable_fields
+from .core._lowering import lower
+from .core._network import model_of, reauthored, settable_fields
 from .core._schedule import DEFAULT_DURATION
+from .core._variables import exposed_bindings
 from .fmus import FmuError, Scene, simulate_fmu
 from .fmus._contents import read_fmu
 from .fmus._scene import settable_variables
@@ -83,6 +94,8 @@ def _parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> di
         name, equals, text = (piece.strip() for piece in setting.rpartition("="))
         if not equals:
             problems.append(f"--set {shown(setting)}: give NAME=VALUE, as in engine.throttle=1")
+        elif name in values:
+            problems.append(f"--set {name}: is given twice; keep one")
         elif name not in settable:
             problems.append(f"--set {name}: no such field; {suggest(name, settable)}")
         else:
@@ -90,6 +103,25 @@ def _parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> di
     if problems:
         raise ModelError(*problems)
     return values
+
+
+def _starting_from(network: ShaftNetwork, settings: Mapping[str, float]) -> ShaftNetwork:
+    """The network with the initial speeds and energy that its file would give with these values.
+
+    Its FMU takes only parameters before the start. Where those alone give the same start, the
+    inputs wait for the first step here too, so that the two write the same first row.
+    """
+
+    def start_of(candidate: ShaftNetwork) -> object:
+        state = candidate.state()
+        return state.energy, [part.speed for part in state.parts.values()]
+
+    fields = {name: value for name, value in settings.items() if name.count(".") == 1}
+    exposed = exposed_bindings(lower(model_of(network)))
+    inputs = {binding.variable.name for binding in exposed if binding.variable.role == "input"}
+    like_its_fmu = reauthored(network, {n: value for n, value in fields.items() if n not in inputs})
+    like_a_file = reauthored(network, fields)
+    return like_its_fmu if start_of(like_its_fmu) == start_of(like_a_file) else like_a_file
 
 
 def _simulate(request: Request) -> "xr.Dataset":
@@ -117,9 +149,12 @@ def _simulate(request: Request) -> "xr.Dataset":
         "outputs": request.record,
     }
     if model is None:
-        return simulate_fmu(request.model, parameters=initial, **options)
+        parameters = {n: value for n, value in settings.items() if settable[n].role != "input"}
+        return simulate_fmu(request.model, parameters=parameters, **options)
     if isinstance(model, ShaftNetwork):
-        return reauthored(model, initial).simulate(**options)
+        model = _starting_from(model, settings)
+        warn_of_slips(request.model, model)
+        return model.simulate(**options)
     options["inputs"] |= initial
     options["master"] = request.master or "ordered"
     with progress_bar() as show:

@@ -8,6 +8,8 @@ from pathlib import Path
 from .core import ModelError, ShaftNetwork
 from .core._errors import shown
 from .core._model_file import read_model_data
+from .core._network import model_of
+from .core._summary import summarise
 from .fmus import Scene
 from .fmus._scene_file import is_scene_data
 
@@ -45,6 +47,11 @@ def check_writable(target: Path, sources: Iterable[Path | None]) -> None:
 
 def warn(message: str) -> None:
     print(f"warning: {message}", file=sys.stderr)
+
+
+def warn_of_slips(path: Path, network: ShaftNetwork) -> None:
+    for warning in summarise(model_of(network)).warnings:
+        warn(f"{path}: {warning}")
 
 
 def print_table(rows: Sequence[Sequence[object]]) -> None:

@@ -10,7 +10,7 @@ from typing import Literal, get_args
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._compiler import PLATFORMS, Platform, host_platform
 from shaftnet.core._component import Variable
-from shaftnet.core._errors import shown, suggest
+from shaftnet.core._errors import shown
 from shaftnet.core._files import FilePath, write_atomically
 from shaftnet.core._kernel import fingerprint
 from shaftnet.core._lowering import Lowered, lower
@@ -91,7 +91,7 @@ def guid_from(digest: bytes) -> str:
 
 def check_choice(option: str, value: object, choices: Sequence[str]) -> None:
     if value not in choices:
-        raise ModelError(f"{option} = {shown(value)}: not offered; {suggest(value, choices)}")
+        raise ModelError(f"{option} = {shown(value)}: not offered; use one of {', '.join(choices)}")
 
 
 def choose_platforms(runtime: str, names: Iterable[str] | None) -> list[Platform]:

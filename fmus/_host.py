@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from shaftnet.core._component import matching
 from shaftnet.core._files import FilePath
+from shaftnet.core._inputs import Inputs, named_inputs
 from shaftnet.core._results import make_dataset
-from shaftnet.core._schedule import DEFAULT_DURATION, DEFAULT_STEP, Input, make_grid, sample_inputs
+from shaftnet.core._schedule import DEFAULT_DURATION, DEFAULT_STEP, make_grid, sample_inputs
 
 from ._contents import check_parameters
 from ._instance import Unpacked
@@ -20,7 +21,7 @@ def simulate_fmu(
     path: FilePath,
     duration: float = DEFAULT_DURATION,
     step: float = DEFAULT_STEP,
-    inputs: Mapping[str, Input] | None = None,
+    inputs: Inputs = None,
     *,
     outputs: Iterable[str] | None = None,
     parameters: Mapping[str, float] | None = None,
@@ -31,8 +32,8 @@ def simulate_fmu(
     """
     unpacked = Unpacked(path)
     contents = unpacked.contents
-    inputs = inputs or {}
     settable = {name: v for name, v in contents.variables.items() if v.role != "output"}
+    inputs = named_inputs(inputs, settable)
     recorded = [name for name in contents.variables if name not in settable]
     if outputs is not None:
         wanted = matching(outputs, recorded, "output")

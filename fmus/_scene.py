@@ -11,17 +11,16 @@ from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._component import Variable, matching
 from shaftnet.core._files import FilePath
+from shaftnet.core._inputs import Inputs, named_inputs
 from shaftnet.core._model_file import read_model_data
 from shaftnet.core._results import make_dataset
 from shaftnet.core._schedule import (
     DEFAULT_DURATION,
     DEFAULT_STEP,
     Grid,
-    Input,
     make_grid,
     sample_inputs,
 )
-from shaftnet.core._simulate import spelled_as_in_files
 
 from ._export import check_choice
 from ._instance import Unpacked
@@ -68,7 +67,7 @@ class Scene:
         self,
         duration: float = DEFAULT_DURATION,
         step: float = DEFAULT_STEP,
-        inputs: Mapping[str, Input] | None = None,
+        inputs: Inputs = None,
         *,
         master: Master = "ordered",
         outputs: Iterable[str] | None = None,
@@ -86,12 +85,11 @@ class Scene:
         layout = self._layout
         check_choice("master", master, get_args(Master))
         recorded = _recorded(layout, outputs)
-        inputs = {
-            name if name in layout.names else spelled_as_in_files(name): given
-            for name, given in (inputs or {}).items()
-        }
-        _refuse_connected(layout, inputs)
+        if progress is not None and not callable(progress):
+            raise ModelError(f"progress = {progress!r}: give a function of (time done, duration)")
         settable = settable_variables(self)
+        inputs = named_inputs(inputs, settable)
+        _refuse_connected(layout, inputs)
         rows = make_grid(0.0, duration, step, len(recorded) + len(inputs))
         given = sample_inputs(inputs, settable, rows)
 

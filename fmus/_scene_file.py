@@ -165,6 +165,9 @@ def _public_names(
         for name, variable in member.variables.items():
             if (fmu, name) in wired or (has_ports and is_plumbing(name)):
                 continue
+            # The body's FMU has the radius too, and could not follow a change.
+            if variable.owner in wheels_of.get(fmu, ()) and name.endswith(".radius"):
+                continue
             # A wheel belongs to the scene, whichever network solves it.
             is_bare = fmu in (BODIES, TYRES, INLINE_NETWORK)
             is_bare = is_bare or variable.owner in wheels_of.get(fmu, ())

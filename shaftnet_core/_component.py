@@ -76,7 +76,7 @@ def matching(patterns: Iterable[str], names: Iterable[str], what: str) -> set[st
     known = dict.fromkeys(names)
     selected: set[str] = set()
     problems = []
-    for pattern in patterns:
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
         if pattern in known:
             selected.add(pattern)
             continue

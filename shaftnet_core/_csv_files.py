@@ -25,6 +25,8 @@ _HEADING = re.compile(
 )
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.I | re.A)
 _GROUPED_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+# Not a spreadsheet's #N/A, #DIV/0! or ####, which stand where a value should.
+_COMMENT = re.compile(r"#(?!#*$|[A-Z/0]+[!?]?$)|#$")
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 _UNIT_SPELLINGS = {"": "1", "-": "1", "sec": "s", "seconds": "s", "bool": "1", "boolean": "1"}
 
@@ -41,7 +43,7 @@ def _lines(text: str, delimiter: str) -> Iterator[Line]:
         cells = [cell.strip() for cell in cells]
         while cells and not cells[-1]:
             cells.pop()
-        if cells and not cells[0].startswith("#"):
+        if cells and not _COMMENT.match(cells[0]):
             yield reader.line_num, cells
 
 

@@ -21,6 +21,7 @@ FORMAT = 1
 _KEYS = ("format", "name", "method", "maxStep", "parts", "links", "chassis", "wheels", "fmu")
 # A scene writes this one, about the wheels that its other networks and bodies have.
 _UNAVAILABLE = "unavailableWheels"
+_SCENE_KEYS = ("bodies", "tyres", "networks", "components")
 _FMU_KEYS = ("inputs", "outputs")
 # Beyond this, a ratio's square times an inertia leaves the range of a double.
 MOST_RATIO_DECADES = 100
@@ -88,6 +89,8 @@ def check_format(data: Mapping[str, Any]) -> None:
 
 def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model:
     check_format(data)
+    if scene_key := next((key for key in _SCENE_KEYS if key in data), None):
+        raise ModelError(f"`{scene_key}` makes this a scene; load it with shaftnet.fmus.Scene.load")
     problems = [
         f"{key} = {shown(value)}: unknown key; {suggest(key, _KEYS)}"
         for key, value in data.items()
@@ -179,9 +182,6 @@ def _check_vehicle(
     chassis = next(_build(chassis_class, entry, problems), None)
     wheel_class = PortWheel if is_port else Wheel
     wheels = tuple(w for fields in wheel_entries for w in _build(wheel_class, fields, problems))
-    shares = sum(wheel.load_share or 0 for wheel in wheels if isinstance(wheel, Wheel))
-    if shares > 1 + 1e-9:
-        problems.append(f"wheels: loadShare adds up to {shares:g}; give shares of 1 in all at most")
     return chassis, wheels
 
 

@@ -11,13 +11,14 @@ from ._component import Variable
 from ._errors import ModelError, shown, suggest
 from ._fields import Curve, Number, Table, Text
 from ._files import FilePath
+from ._inputs import Inputs
 from ._kernel import Kernel, fingerprint
 from ._links import Link
 from ._lowering import Lowered, Place, lower
 from ._model import MOST_RATIO_DECADES, Model, Overlay, check_model, ratio_problems
 from ._model_file import read_model_data, write_model
 from ._parts import Part
-from ._schedule import DEFAULT_DURATION, DEFAULT_STEP, STEP, Input, checked
+from ._schedule import DEFAULT_DURATION, DEFAULT_STEP, STEP, checked
 from ._simulate import simulate
 from ._snapshot import snapshot
 from ._state import State
@@ -86,7 +87,7 @@ class ShaftNetwork:
     def set(self, name: str, values: Mapping[str, Any] | None = None, /, **fields: Any) -> None:
         """Changes fields of one part, link, wheel, chassis or flange from the next step on."""
         places = self._kernel.lowered.places
-        if (place := places.get(name)) is None:
+        if not isinstance(name, str) or (place := places.get(name)) is None:
             raise ModelError(f"no part or link is named {shown(name)}; {suggest(name, places)}")
         if values is not None and not isinstance(values, Mapping):
             raise ModelError(f"set({name!r}, {shown(values)}): give fields by name, as field=value")
@@ -117,16 +118,17 @@ class ShaftNetwork:
         self,
         duration: float = DEFAULT_DURATION,
         step: float = DEFAULT_STEP,
-        inputs: Mapping[str, Input] | None = None,
+        inputs: Inputs = None,
         *,
         outputs: Iterable[str] | None = None,
     ) -> "xr.Dataset":
         """Runs a copy of the network as it stands, and returns its state over `time`.
 
         An input such as "clutch.engage" is a constant, a (times, values) pair or a function of
-        time. `outputs` narrows what is recorded, with `*` as a wildcard.
+        time; `inputs` may also be a CSV file's path. `outputs` narrows what is recorded, with
+        `*` as a wildcard.
         """
-        return simulate(self.copy()._kernel, duration, step, inputs or {}, outputs)
+        return simulate(self.copy()._kernel, duration, step, inputs, outputs)
 
     def save(self, path: FilePath, current: bool = False) -> None:
         """Writes a .toml or .json model file: as authored, or with what `set` has changed."""

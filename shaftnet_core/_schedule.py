@@ -68,13 +68,24 @@ def make_grid(start: float, duration: float, step: float, column_count: int) -> 
     return Grid(times, step, step if is_whole else duration - (count - 1) * step)
 
 
+def _plain_column(column: Any) -> Array:
+    try:
+        # As floats, dates would be counts of their own unit, and masked values would count.
+        if np.asarray(column).dtype.kind in "mMc" or np.ma.is_masked(column):
+            raise TypeError
+        return np.asarray(column, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ValueError("give lists of plain numbers, with times in seconds and no gaps") from None
+
+
 def _sample_table(table: Any, variable: Variable, grid: Grid) -> Array:
     if len(table) not in (2, 3) or (len(table) == 3 and str(table[2]) not in INTERPOLATIONS):
         raise ValueError('give (times, values), and at most "continuous" or "discrete" after them')
-    try:
-        times, values = (np.asarray(column, dtype=np.float64) for column in table[:2])
-    except (TypeError, ValueError):
-        raise ValueError("give times and values as lists of numbers") from None
+    times, values = map(_plain_column, table[:2])
+    if isinstance(table, list) and times.shape == values.shape == (2,) and times[0] < values[0]:
+        raise ValueError(
+            "this could also be two (time, value) points; give a tuple (times, values)"
+        )
     if times.ndim != 1 or times.shape != values.shape or not len(times):
         raise ValueError(
             f"has {times.size} times and {values.size} values; give two lists of equal length"

@@ -1,27 +1,23 @@
 """Runs a network over time, looping inside the kernel."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ._blueprint import presence_slot
 from ._component import matching
+from ._inputs import Inputs, named_inputs
 from ._kernel import Kernel
 from ._results import make_dataset
-from ._schedule import Input, make_grid, sample_inputs
-from ._variables import Binding, camel, output_bindings, settable_bindings
+from ._schedule import make_grid, sample_inputs
+from ._variables import Binding, output_bindings, settable_bindings
 
 if TYPE_CHECKING:
     import xarray as xr
 
 # Python sees Ctrl-C only between calls, so each call ticks about this many rows.
 _ROW_TICKS_PER_CALL = 2_000_000
-
-
-def spelled_as_in_files(name: str) -> str:
-    owner, dot, field = str(name).rpartition(".")
-    return owner + dot + (camel(field) if "_" in field else field)
 
 
 def _switch_on_optional_fields(kernel: Kernel, inputs: Iterable[str]) -> None:
@@ -41,7 +37,7 @@ def simulate(
     kernel: Kernel,
     duration: float,
     step: float,
-    inputs: Mapping[str, Input],
+    inputs: Inputs,
     outputs: Iterable[str] | None,
 ) -> "xr.Dataset":
     """Advances `kernel`, and returns one row for the start and one for each step."""
@@ -50,10 +46,11 @@ def simulate(
     if outputs is not None:
         wanted = matching(outputs, (b.variable.name for b in recorded), "state variable")
         recorded = [binding for binding in recorded if binding.variable.name in wanted]
-    inputs = {spelled_as_in_files(name): given for name, given in inputs.items()}
     settable = {b.variable.name: b for b in settable_bindings(lowered, undeclared=True)}
+    fields_by_name = {name: binding.variable for name, binding in settable.items()}
+    inputs = named_inputs(inputs, fields_by_name)
     grid = make_grid(kernel.time, duration, step, len(recorded) + len(inputs))
-    given = sample_inputs(inputs, {name: b.variable for name, b in settable.items()}, grid)
+    given = sample_inputs(inputs, fields_by_name, grid)
     driven = [settable[name] for name in inputs]
     _switch_on_optional_fields(kernel, inputs)
 

@@ -17,6 +17,7 @@ from ._model import Model
 from ._snapshot import snapshot
 from ._state import PROBLEMS
 from ._variables import camel
+from ._vehicle import Wheel
 
 _MOST_NAMED = 8
 _HOLD, _GRIP, _SPRING = (_abi.CONSTANTS["SN_LAW_" + law] for law in ("HOLD", "GRIP", "SPRING"))
@@ -41,6 +42,8 @@ class Summary:
     trains: list[list[Turning]]
     flanges: list[Advice]
     warnings: list[str]
+    # Worth knowing, but no sign of a slip.
+    remarks: list[str]
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,8 @@ class _Machine:
                         j: value for j, value in entries[starts[row] : starts[row + 1]] if value
                     }
                     torque_name = f"{group}.{name}.{camel(shape.reported_as)}"
+                    if shape.reported_as not in place.kind.blueprint.outputs:
+                        torque_name = f"the {shape.reported_as} of {name}"
                     yield _Row(name, torque_name, shape.law, state["rows"][row]["high"], terms)
 
     def eliminate(self, rows: Sequence[_Row], fixed: Iterable[int] = ()) -> Echelon:
@@ -255,6 +260,22 @@ def _field_warnings(model: Model) -> Iterator[str]:
             yield f"{label}: drivenSpeed overrides its {_listed(map(camel, overridden))}; keep one"
 
 
+def _wheel_warnings(model: Model) -> Iterator[str]:
+    with_inertia = {wheel.name for wheel in model.wheels if wheel.inertia}
+    problems = wheel_problems(model)
+    for part in model.parts:
+        if part.inertia and part.wheel in with_inertia and part.name not in problems:
+            fault = f"the inertia of {part.wheel!r} overrides its own"
+            yield f"{part.label(part.name)}: {fault}; keep one"
+    shares = [wheel.load_share for wheel in model.wheels if isinstance(wheel, Wheel)]
+    total = sum(filter(None, shares))
+    if shares and (total > 1 + 1e-9 or (total < 1 - 1e-9 and None not in shares)):
+        yield (
+            f"the wheels carry {total:g} times the weight; make loadShare add up to 1, unless "
+            "wheels that are left out carry the rest"
+        )
+
+
 def summarise(model: Model) -> Summary:
     machine = _Machine(model)
     movable = len(machine.dofs) - len(machine.driven) - len(machine.ports)
@@ -266,8 +287,9 @@ def summarise(model: Model) -> Summary:
         advice,
         [
             *_field_warnings(model),
+            *_wheel_warnings(model),
             *_flange_warnings(advice),
             *_conflict_warnings(machine, jammed),
-            *_indeterminate_warnings(machine),
         ],
+        list(_indeterminate_warnings(machine)),
     )

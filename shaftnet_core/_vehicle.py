@@ -110,7 +110,11 @@ class Wheel(AnyWheel):
     load_share: (
         Annotated[
             float,
-            Number("Share of the weight on it; wheels with none split what is left", minimum=0),
+            Number(
+                "Share of the weight on it; wheels with none split what is left",
+                minimum=0,
+                clamp=(0, 1),
+            ),
         ]
         | None
     ) = None

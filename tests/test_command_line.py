@@ -57,13 +57,35 @@ def test_a_model_and_its_fmu_write_the_same_csv(command, runtime):
         "wrote car.fmu\n",
         "",
     )
-    options = "--input launch.csv --set engine.initialSpeed=90 --set diff.ratio=4 --step 1/30"
+    options = "--input launch.csv --set engine.initialSpeed=90 --set diff.ratio=4"
+    options += " --set rearLeft.brake=9 --step 1/30"
     assert command(f"simulate car.toml {options} -o model.csv")[0] == 0
     assert command(f"simulate car.fmu {options} -o fmu.csv")[0] == 0
     assert Path("model.csv").read_bytes() == Path("fmu.csv").read_bytes()
     assert column("fmu.csv", "parts.engine.speed")[0] == 90
     assert set(column("fmu.csv", "links.gear.ratio")) == {3.2, 2.1, 1.45}
     assert runtime in command("check car.fmu")[1]
+
+
+def test_set_shapes_the_start_and_so_makes_no_impact(command):
+    Path("pair.toml").write_text("""
+        parts = [{ name = "a", inertia = 1, initialSpeed = 10 }, { name = "b", inertia = 1 }]
+        links = [{ name = "g", kind = "gear", a = "a", b = "b", ratio = 2 }]
+    """)
+    assert command("simulate pair.toml --set g.ratio=5 --duration 1 -o run.csv")[0] == 0
+    assert column("run.csv", "parts.b.speed") == pytest.approx([2] * 61)
+
+
+@pytest.mark.parametrize("verb", ["simulate", "export"])
+def test_a_jammed_loop_is_named_without_check(command, verb):
+    Path("jam.toml").write_text("""
+        parts = [{ name = "a" }, { name = "b" }]
+        links = [
+          { name = "g", kind = "gear", a = "a", b = "b", ratio = 2 },
+          { name = "h", kind = "gear", a = "a", b = "b", ratio = 3 },
+        ]
+    """)
+    assert "loop of g, h disagree" in command(f"{verb} jam.toml")[2]
 
 
 def test_simulate_plots_prints_and_narrows(command):
@@ -103,6 +125,9 @@ def test_export_to_modelica_and_the_warning_about_unlisted_inputs(command):
         ("simulate car.toml --input launch.csv -o launch.csv", "uses that file already"),
         ("simulate car.toml -o car.toml", "uses that file already"),
         ("simulate car.toml -o kept.csv --plot nowhere/run.png", "does not exist"),
+        ("simulate car.toml --set diff.bias=2 --set diff.bias=3", "given twice"),
+        ("simulate rear-drive.toml --set engine.drivenSpeed=2", "in the model first"),
+        ("simulate rear-drive.toml --set rl.radius=2", "no such field"),
         ("simulate car.toml --master jacobi", "is no scene"),
         ("export car.toml -o kept.fmu --platform amiga", "amiga"),
         ("export car.toml -o clockwork.toml", "ends in .fmu"),

@@ -7,6 +7,8 @@
  * A circle goes by its first row.
  */
 
+#define SN_ON_CIRCLE 5e-10
+
 static double sn_circle_torque(const sn_kernel *k, int32_t row) {
     return sn_sqrt(sn_dot(k->motion.torque + row, k->motion.torque + row, 2));
 }
@@ -22,10 +24,12 @@ static double sn_circle_residual(const sn_kernel *k, int32_t row) {
     return 1 - k->rows[row].high / sn_max(sn_circle_torque(k, row), SN_TINY);
 }
 
+/* At standstill the torques are slips over a tiny compliance, and carry their rounding. `lenient`
+ * allows for that. */
 static int sn_circle_is_met(const sn_kernel *k, int32_t row, int lenient) {
     const double residual = sn_circle_residual(k, row);
     const double size = lenient ? k->size.torque[row] + k->size.torque[row + 1] : 0;
-    const double tolerance = SN_CANCELLED + SN_ROUNDING * size / k->rows[row].high;
+    const double tolerance = SN_ON_CIRCLE + SN_ROUNDING * size / k->rows[row].high;
     return (k->live_rows[row].give > 0 ? sn_abs(residual) : residual) <= tolerance;
 }
 
@@ -83,7 +87,7 @@ static int sn_relieve_circles(sn_kernel *k) {
     int any = 0;
     for (int32_t n = 0; n < k->circles.count; n++) {
         const int32_t row = k->circles.rows[n];
-        if (sn_circle_residual(k, row) <= SN_CANCELLED) continue;
+        if (sn_circle_residual(k, row) <= SN_ON_CIRCLE) continue;
         sn_set_give(k, row, 2 * sn_circle_scale(k, row));
         any = 1;
     }

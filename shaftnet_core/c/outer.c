@@ -14,7 +14,7 @@ enum { SN_OUTER_ROUNDS = 60, SN_BOLD_ROUNDS = 6, SN_RUNAWAY_LIMIT = 3 };
 
 /* Rounding bounds can be far too wide, so they count only once Newton has had its turn. */
 static int sn_limits_are_met(sn_kernel *k, int32_t round) {
-    const int lenient = round > 1 && k->followers.count, late = round > SN_OUTER_ROUNDS / 2;
+    const int lenient = round > 1 && k->followers.count, late = round >= SN_OUTER_ROUNDS;
     int met = 1;
     if (lenient || late) sn_bound_rounding(k);
     for (int32_t n = 0; n < k->followers.count; n++)

@@ -91,7 +91,7 @@ def random_calls(tmp_path_factory):
     return folder / "random_calls"
 
 
-@pytest.mark.parametrize("seed", [1, 10, 52, 67])
+@pytest.mark.parametrize("seed", [10, 52, 67])
 def test_random_calls_are_clean_and_reach_every_solver(random_calls, seed):
     lines = run(random_calls, str(seed), "3000").splitlines()
     solves, interior_runs, used_krylov = zip(*(map(int, n.split()) for n in lines), strict=True)

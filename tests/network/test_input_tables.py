@@ -52,6 +52,7 @@ def test_a_heading_can_mark_a_ratio_as_continuous(tmp_path):
         ("time,motor.torque\n0,1\n1,2,5\n", "line 3: has 3 values for 2 columns"),
         ("time,motor.torque,gear.ratio\n0,,1\n", "line 2: motor.torque = '': give a number"),
         ("time,motor.torque\n0,nan\n", "line 2: motor.torque = 'nan'"),
+        ("time,motor.torque\n0,1\n#N/A,1\n", "line 3: time = '#N/A'"),
         ("time,motor.torque\n,5\n1,5\n", "line 2"),
         ("time,motor.friction\n0,-1\n", "line 2: motor.friction = -1: give 0 or more"),
         ("time,motor.torque\n1,1\n0,1\n", "line 3: time = 0: is before"),

@@ -181,6 +181,26 @@ def test_every_bad_input_is_reported_at_once(car):
     assert "is -2 at t = 1 s: give 0 or more" in str(error.value)
 
 
+@pytest.mark.parametrize(
+    "given",
+    [
+        [(0, 0), (1, 1)],
+        (np.array([0, 1000], "timedelta64[ms]"), [0, 1]),
+        ([0, 1], np.ma.masked_equal([0, -999], -999)),
+    ],
+)
+def test_tables_that_would_be_misread_are_refused(car, given):
+    with pytest.raises(ModelError, match="input 'engine"):
+        car.simulate(1, inputs={"engine.throttle": given})
+
+
+def test_inputs_may_be_a_csv_file_and_outputs_one_name(car):
+    result = car.simulate(5, inputs=CAR.with_name("launch.csv"), outputs="links.gear.ratio")
+    assert set(result["links.gear.ratio"].values) == {3.2, 2.1}
+    with pytest.raises(ModelError, match="inputs is a list; give a CSV file's path, or a dict"):
+        car.simulate(1, inputs=[("engine.throttle", 1)])
+
+
 def test_a_result_too_large_for_memory_is_refused(car):
     with pytest.raises(ModelError, match="record fewer `outputs`"):
         car.simulate(1e6, 1e-4)

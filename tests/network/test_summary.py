@@ -24,7 +24,7 @@ def test_the_car_has_its_ratios_and_reflected_inertia():
     assert [part.ratio for part in train] == pytest.approx([1, 1, 3.2, 12.48, 12.48])
     reflected = sum(part.reflected_inertia for part in train)
     assert reflected == pytest.approx(0.22 + 0.05 / 3.2**2 + 140 / 12.48**2)
-    assert car.warnings == []
+    assert car.warnings == car.remarks == []
 
 
 def test_a_dual_clutch_is_summarised_through_the_closed_clutch():
@@ -79,9 +79,17 @@ def test_a_differential_with_one_side_on_the_frame_doubles_the_other():
     ],
 )
 def test_what_looks_amiss_is_named(parts, links, warning):
-    assert warning in summary(parts, links).warnings[0]
+    machine = summary(parts, links)
+    assert warning in [*machine.warnings, *machine.remarks][0]
+
+
+def test_wheels_warn_of_an_overridden_inertia_and_of_weight_that_none_carries():
+    wheels = [{"name": "w", "radius": 1, "inertia": 1, "loadShare": 0.2}]
+    inertia, weight = summary(named("hub", wheel="w"), chassis={"mass": 1}, wheels=wheels).warnings
+    assert "the inertia of 'w' overrides" in inertia
+    assert "carry 0.2 times the weight" in weight
 
 
 def test_friction_that_a_driven_part_keeps_sliding_is_not_indeterminate():
     parts = [Part(name="motor", driven_speed=5, friction=1), *named("load", friction=1)]
-    assert summary(parts, [Shaft(name="shaft", a="motor", b="load")]).warnings == []
+    assert summary(parts, [Shaft(name="shaft", a="motor", b="load")]).remarks == []

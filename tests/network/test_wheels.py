@@ -90,10 +90,6 @@ def test_a_vehicle_is_saved_whole(tmp_path):
         ({"parts": [{"name": "p", "wheel": "rl"}]}, "no such wheel; add `chassis` and `wheels`"),
         ({"wheels": [{"name": "w", "radius": 1}]}, "stand under nothing"),
         ({"chassis": {"mass": 0}}, "chassis: mass = 0: give more than 0"),
-        (
-            {"chassis": {"mass": 1}, "wheels": [{"name": "w", "radius": 1, "loadShare": 2}]},
-            "adds up",
-        ),
     ],
 )
 def test_bad_vehicles_are_refused(keys, message):

@@ -107,6 +107,22 @@ def test_a_faulty_block_is_refused_when_the_scene_loads(tmp_path, source, messag
     assert message in found
 
 
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [("self.throtle = 1", "did you mean `throttle`"), ("return 1", "returned a value")],
+)
+def test_a_step_that_misses_its_output_fails(tmp_path, statement, message):
+    file = tmp_path / "mine.py"
+    file.write_text(
+        "from shaftnet.adapters import Block, Output\n"
+        "class Mine(Block):\n"
+        "    throttle = Output('Throttle')\n"
+        f"    def step(self, step): {statement}\n"
+    )
+    with pytest.raises(FmuError, match=message):
+        Scene(components=[{"name": "mine", "python": f"{file}:Mine"}]).simulate(1)
+
+
 def test_a_blocks_parameters_are_checked(tmp_path):
     assert problems(components=[reader(tmp_path, "r", 1, topGian=1, gains=2, topGain="3")]) == (
         "component 'r': parameter 'topGian': no such variable; did you mean `topGain`?",

@@ -1,0 +1,55 @@
+"""The first pages that a user reads must run as written."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from shaftnet import ShaftNetwork
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_readme_example_prints_what_it_says(capsys):
+    [example] = blocks("README.md", "python")
+    exec(example, {})
+    assert float(capsys.readouterr().out) == pytest.approx(3750)
+    assert Path("clutch.fmu").exists()
+
+
+def test_the_network_page_runs():
+    for snippet in blocks("docs/network.md", "python"):
+        exec(snippet, {})
+    assert Path("launch.png").exists()
+
+
+@pytest.mark.parametrize("page", ["docs/network.md", "docs/vehicles.md"])
+def test_model_files_in_the_docs_load_and_move(page):
+    [model] = blocks(page, "toml")
+    Path("model.toml").write_text(model)
+    assert ShaftNetwork.load("model.toml").simulate(1)["energy.kinetic"][-1] > 0
+
+
+def test_links_between_pages_lead_somewhere():
+    def anchors(page):
+        headings = re.findall(r"(?m)^#+ (.*)", page.read_text("utf-8"))
+        return {"", *(re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings)}
+
+    broken = []
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
