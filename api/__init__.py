@@ -4,67 +4,21 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .core import (
-        BodyState,
-        Chassis,
-        Clutch,
-        Differential,
-        Energy,
-        FlangeState,
-        Gear,
-        Link,
-        LinkState,
-        ModelError,
-        Part,
-        PartState,
-        PortState,
-        Shaft,
-        ShaftNetwork,
-        SimulationError,
-        SpeedFlange,
-        Spring,
-        State,
-        TorqueFlange,
-        Wheel,
-        WheelState,
-    )
+    from .core import *  # noqa: F403
 
-__all__ = [
-    "BodyState",
-    "Chassis",
-    "Clutch",
-    "Differential",
-    "Energy",
-    "FlangeState",
-    "Gear",
-    "Link",
-    "LinkState",
-    "ModelError",
-    "Part",
-    "PartState",
-    "PortState",
-    "Shaft",
-    "ShaftNetwork",
-    "SimulationError",
-    "SpeedFlange",
-    "Spring",
-    "State",
-    "TorqueFlange",
-    "Wheel",
-    "WheelState",
-]
+_SUBPACKAGES = ("adapters", "core", "fmus", "reports", "validation")
 
 
 def __getattr__(name: str) -> Any:
-    """Imports on first use, which keeps `import shaftnet` and `shaftnet --help` quick."""
-    if name in __all__:
-        return getattr(importlib.import_module(".core", __name__), name)
-    if name in ("fmus", "reports", "validation"):
+    """The names of `shaftnet.core`, imported on first use so that `shaftnet --help` is quick."""
+    if name in _SUBPACKAGES:
         return importlib.import_module("." + name, __name__)
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version(__name__)
+    if name == "__all__" or (not name.startswith("_") and name in __getattr__("__all__")):
+        return getattr(__getattr__("core"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "fmus", "reports", "validation"]
+    return [*__getattr__("__all__"), *_SUBPACKAGES]

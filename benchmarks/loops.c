@@ -13,12 +13,11 @@
 
 /* `inputs` has a row for each step. Returns the statuses of all calls, or-ed. */
 EXPORT int run_fmu(fmi2Component fmu, fmi2DoStepTYPE *do_step, fmi2SetRealTYPE *set_real,
-                   fmi2GetRealTYPE *get_real, fmi2GetBooleanTYPE *get_boolean,
-                   size_t step_count, double step,
-                   const fmi2ValueReference *input_references, size_t input_count,
-                   const double *inputs,
-                   const fmi2ValueReference *real_references, size_t real_count, double *reals,
-                   const fmi2ValueReference *flag_references, size_t flag_count, int *flags) {
+                   fmi2GetRealTYPE *get_real, fmi2GetBooleanTYPE *get_boolean, size_t step_count,
+                   double step, const fmi2ValueReference *input_references, size_t input_count,
+                   const double *inputs, const fmi2ValueReference *real_references,
+                   size_t real_count, double *reals, const fmi2ValueReference *flag_references,
+                   size_t flag_count, int *flags) {
     int status = fmi2OK;
     for (size_t n = 0; n < step_count; n++, inputs += input_count) {
         if (input_count) status |= set_real(fmu, input_references, input_count, inputs);

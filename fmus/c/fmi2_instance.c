@@ -22,12 +22,11 @@ typedef struct {
     sn_kernel *kernel;
 } sn_instance;
 
-/* The host's logger does the formatting, so names and texts go in as arguments, never as formats. */
+/* The host's logger does the formatting, so names and texts are arguments, never formats. */
 #define SN_LOG(instance, status, category, ...)                                                    \
-    ((instance)->logger                                                                            \
-         ? (instance)->logger((instance)->environment, (instance)->name, status, category,         \
-                              __VA_ARGS__)                                                         \
-         : (void)0)
+    ((instance)->logger ? (instance)->logger((instance)->environment, (instance)->name, status,    \
+                                             category, __VA_ARGS__)                                \
+                        : (void)0)
 /* Logs whether or not logging is on, and has the value fmi2Error. */
 #define SN_REFUSE(instance, ...)                                                                   \
     (SN_LOG(instance, fmi2Error, "logStatusError", __VA_ARGS__), fmi2Error)
@@ -94,9 +93,11 @@ fmi2Status fmi2Reset(fmi2Component c) {
 
 static fmi2Status sn_check_instantiation(const sn_instance *instance, fmi2Type type,
                                          fmi2String guid) {
-    if (!instance->name[0]) return SN_REFUSE(instance, "%s", "the instance has no name; give it one");
+    if (!instance->name[0])
+        return SN_REFUSE(instance, "%s", "the instance has no name; give it one");
     if (type != fmi2CoSimulation)
-        return SN_REFUSE(instance, "%s", "this FMU has no model exchange; use it for co-simulation");
+        return SN_REFUSE(instance, "%s",
+                         "this FMU has no model exchange; use it for co-simulation");
     if (!guid || !sn_same_text(guid, SN_EXPORTED->guid))
         return SN_REFUSE(instance,
                          "the GUID given is %s but this binary's is %s; unpack the FMU afresh, and "
@@ -108,8 +109,9 @@ static fmi2Status sn_check_instantiation(const sn_instance *instance, fmi2Type t
 }
 
 fmi2Component fmi2Instantiate(fmi2String instanceName, fmi2Type fmuType, fmi2String fmuGUID,
-                              fmi2String fmuResourceLocation, const fmi2CallbackFunctions *functions,
-                              fmi2Boolean visible, fmi2Boolean loggingOn) {
+                              fmi2String fmuResourceLocation,
+                              const fmi2CallbackFunctions *functions, fmi2Boolean visible,
+                              fmi2Boolean loggingOn) {
     (void)fmuResourceLocation, (void)visible;
     if (!functions) return NULL;
     const sn_instance asked = {.logger = functions->logger,
@@ -151,10 +153,11 @@ fmi2Status fmi2SetDebugLogging(fmi2Component c, fmi2Boolean loggingOn, size_t nC
         if (sn_same_text(category, "logStatusWarning") || sn_same_text(category, "logAll"))
             names_warnings = 1;
         else if (!sn_same_text(category, "logStatusError"))
-            return SN_REFUSE(instance,
-                             "there is no log category \"%s\"; use logStatusWarning, logStatusError "
-                             "or logAll",
-                             category);
+            return SN_REFUSE(
+                instance,
+                "there is no log category \"%s\"; use logStatusWarning, logStatusError "
+                "or logAll",
+                category);
     }
     if (names_warnings) instance->logs_warnings = loggingOn;
     return fmi2OK;
@@ -166,10 +169,11 @@ fmi2Status fmi2SetupExperiment(fmi2Component c, fmi2Boolean toleranceDefined, fm
     (void)toleranceDefined, (void)tolerance;
     if (!sn_allows(instance, "fmi2SetupExperiment", SN_INSTANTIATED)) return fmi2Error;
     if (!sn_is_finite(startTime) || (stopTimeDefined && !(stopTime >= startTime)))
-        return SN_REFUSE(instance,
-                         "startTime = %.12g, stopTime = %.12g: give a finite start, and a stop that "
-                         "is not before it",
-                         startTime, stopTime);
+        return SN_REFUSE(
+            instance,
+            "startTime = %.12g, stopTime = %.12g: give a finite start, and a stop that "
+            "is not before it",
+            startTime, stopTime);
     instance->progress.time = startTime;
     instance->progress.stop_time = stopTimeDefined ? stopTime : SN_UNLIMITED;
     instance->progress.started = 0;

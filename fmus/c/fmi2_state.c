@@ -27,8 +27,9 @@ static fmi2Status sn_check_saved(const sn_instance *instance, const void *saved)
     if (!saved) return SN_REFUSE(instance, "%s", "the state is NULL; pass one that was saved");
     for (size_t i = 0; i < SN_GUID_SIZE; i++)
         if (((const char *)saved)[i] != SN_EXPORTED->guid[i])
-            return SN_REFUSE(instance, "%s",
-                             "the state is not from this FMU; restore it into the FMU that saved it");
+            return SN_REFUSE(
+                instance, "%s",
+                "the state is not from this FMU; restore it into the FMU that saved it");
     return fmi2OK;
 }
 

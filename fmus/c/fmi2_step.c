@@ -14,7 +14,8 @@ static void sn_log_alarms(const sn_instance *instance) {
 }
 
 fmi2Status fmi2DoStep(fmi2Component c, fmi2Real currentCommunicationPoint,
-                      fmi2Real communicationStepSize, fmi2Boolean noSetFMUStatePriorToCurrentPoint) {
+                      fmi2Real communicationStepSize,
+                      fmi2Boolean noSetFMUStatePriorToCurrentPoint) {
     sn_instance *instance = c;
     const double time = currentCommunicationPoint, step = communicationStepSize;
     (void)noSetFMUStatePriorToCurrentPoint;
@@ -27,10 +28,11 @@ fmi2Status fmi2DoStep(fmi2Component c, fmi2Real currentCommunicationPoint,
     sn_progress *progress = &instance->progress;
     const double tolerance = sn_time_tolerance(progress->time, step);
     if (!(sn_abs(time - progress->time) <= tolerance))
-        return SN_REFUSE(instance,
-                         "a step starts at t = %.12g s but the FMU stands at %.12g; start where the "
-                         "last step ended, or go back with fmi2SetFMUstate",
-                         time, progress->time);
+        return SN_REFUSE(
+            instance,
+            "a step starts at t = %.12g s but the FMU stands at %.12g; start where the "
+            "last step ended, or go back with fmi2SetFMUstate",
+            time, progress->time);
     if (time + step > progress->stop_time + tolerance)
         return SN_REFUSE(instance,
                          "a step ends at t = %.12g s, past stopTime = %.12g; shorten it or raise "
@@ -82,8 +84,8 @@ fmi2Status fmi2GetStringStatus(fmi2Component c, const fmi2StatusKind s, fmi2Stri
 
 static fmi2Status sn_not_offered(const sn_instance *instance, const char *call) {
     if (!instance) return fmi2Error;
-    return SN_REFUSE(instance, "%s is not offered; see the capability flags in modelDescription.xml",
-                     call);
+    return SN_REFUSE(instance,
+                     "%s is not offered; see the capability flags in modelDescription.xml", call);
 }
 
 fmi2Status fmi2CancelStep(fmi2Component c) { return sn_not_offered(c, "fmi2CancelStep"); }

@@ -6,7 +6,8 @@ static fmi2Status sn_check_references(const sn_instance *instance, sn_type type,
     static const char *const type_names[] = {"Real", "Boolean", "Integer", "String"};
     if (!instance) return fmi2Error;
     if (count && (!references || !values))
-        return SN_REFUSE(instance, "%s", "an array of value references or values is NULL; pass both");
+        return SN_REFUSE(instance, "%s",
+                         "an array of value references or values is NULL; pass both");
     for (size_t i = 0; i < count; i++) {
         if (references[i] >= SN_EXPORTED->variable_count)
             return SN_REFUSE(instance,
@@ -42,7 +43,8 @@ static fmi2Status sn_get(sn_instance *instance, sn_type type, const fmi2ValueRef
 
 static double sn_value_at(sn_type type, const void *values, size_t i) {
     if (type == SN_INTEGER) return ((const fmi2Integer *)values)[i];
-    return type == SN_BOOLEAN ? ((const fmi2Boolean *)values)[i] != 0 : ((const fmi2Real *)values)[i];
+    return type == SN_BOOLEAN ? ((const fmi2Boolean *)values)[i] != 0
+                              : ((const fmi2Real *)values)[i];
 }
 
 static const char *sn_set_fault(const sn_instance *instance, const sn_variable *variable,
@@ -78,7 +80,8 @@ static fmi2Status sn_set(sn_instance *instance, sn_type type, const fmi2ValueRef
     return status;
 }
 
-fmi2Status fmi2GetReal(fmi2Component c, const fmi2ValueReference vr[], size_t nvr, fmi2Real value[]) {
+fmi2Status fmi2GetReal(fmi2Component c, const fmi2ValueReference vr[], size_t nvr,
+                       fmi2Real value[]) {
     return sn_get(c, SN_REAL, vr, nvr, value);
 }
 

@@ -104,8 +104,8 @@ static inline void sn_block_begin(sn_block *block, double time, double period,
 }
 
 /* The outputs at the start of a run. */
-static inline void sn_block_start(void *block, double time, double period,
-                                  const double *parameters, double *outputs) {
+static inline void sn_block_start(void *block, double time, double period, const double *parameters,
+                                  double *outputs) {
     sn_block_begin(block, time, period, parameters);
     sn_block_read(block, outputs);
 }
@@ -152,7 +152,7 @@ static inline void sn_block_start_flanges(void *object, double time, double peri
                           sn_flanges_publish(&block->flanges, block->kernel, period, speeds, port));
 }
 
-/* The port for the period that follows sn_block_advance. A tool may call the two in either order. */
+/* The port for the period that follows sn_block_advance. The two may come in either order. */
 static inline void sn_block_publish(void *object, double steps, const double *inputs,
                                     const double *next_inputs, const double *speeds, double *port) {
     sn_block *block = object;

@@ -82,7 +82,8 @@ static double sn_advance_port(sn_kernel *k, int32_t j, sn_ledger *ledger, double
     double torque = 0;
     for (int32_t t = column->first_touch; t < column[1].first_touch; t++) {
         const sn_touch *touch = &k->model->touches[t];
-        if (k->rows[touch->row].high > 0) torque -= k->entries[touch->entry] * k->motion.torque[touch->row];
+        if (k->rows[touch->row].high > 0)
+            torque -= k->entries[touch->entry] * k->motion.torque[touch->row];
     }
     sn_add(&dof->sent, torque * ledger->tick);
     sn_add(&dof->sent_time, ledger->tick);

@@ -73,7 +73,8 @@ static void sn_change_give(sn_kernel *k, int32_t row, double change) {
 /* Far from the limit, a Newton step that goes against the residual is not to be trusted. */
 static void sn_step_circle(sn_kernel *k, int32_t row, double step, double scale) {
     const double residual = sn_circle_residual(k, row);
-    sn_change_give(k, row, scale * (step * residual < 0 && sn_abs(residual) > 0.1 ? residual : step));
+    sn_change_give(k, row,
+                   scale * (step * residual < 0 && sn_abs(residual) > 0.1 ? residual : step));
 }
 
 static void sn_start_circle(sn_kernel *k, int32_t row) {

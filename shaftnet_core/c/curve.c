@@ -82,7 +82,8 @@ static void sn_start_rise(sn_kernel *k, int32_t index) {
     const sn_curve *curve = &k->model->curves[index];
     const double speed = k->masses[curve->dof].base;
     int32_t segment = -1;
-    while (segment + 1 < curve->point_count && k->rows[curve->first_row + segment + 1].target <= speed)
+    while (segment + 1 < curve->point_count &&
+           k->rows[curve->first_row + segment + 1].target <= speed)
         segment++;
     sn_anchor_rise(k, index, segment, speed);
 }
@@ -131,7 +132,8 @@ static int sn_rise_is_met(sn_kernel *k, int32_t index) {
 static double sn_curve_torque(const sn_kernel *k, int32_t index) {
     const sn_curve *curve = &k->model->curves[index];
     const sn_rise *rise = &k->rises[index];
-    double torque = rise->torque + rise->implicit_slope * (sn_curve_end_speed(k, index) - rise->anchor);
+    double torque =
+        rise->torque + rise->implicit_slope * (sn_curve_end_speed(k, index) - rise->anchor);
     for (int32_t i = curve->first_row; i < curve->first_row + curve->point_count; i++)
         if (k->rows[i].high > 0) torque -= k->motion.torque[i];
     return torque;

@@ -82,10 +82,12 @@ static void sn_merge(sn_kernel *k, int32_t cell, int32_t level, double weight, i
 
 static void sn_merge_rows_of(sn_kernel *k, int32_t column) {
     const sn_model *model = k->model;
-    for (int32_t r = model->columns[column].first_row; r < model->columns[column + 1].first_row; r++) {
+    for (int32_t r = model->columns[column].first_row; r < model->columns[column + 1].first_row;
+         r++) {
         const int32_t row = model->rows_by_column[r], cell = model->dof_count + row;
         if (k->factor.level[cell] == SN_ABSENT) continue;
-        for (int32_t e = model->shapes[row].first_entry; e < model->shapes[row + 1].first_entry; e++) {
+        for (int32_t e = model->shapes[row].first_entry; e < model->shapes[row + 1].first_entry;
+             e++) {
             const int32_t dof = model->entry_dofs[e];
             if (!k->masses[dof].fixed) k->factor.scattered[dof] = k->entries[e];
         }
@@ -163,7 +165,8 @@ static void sn_factor_solve(sn_kernel *k, const sn_motion *motion) {
     }
     /* An emptied soft cell pulls with weight * (0 - its right-hand side); all others with none. */
     for (int32_t c = 0; c < cell_count; c++) cells[c] *= -factor->leftover_weight[c];
-    for (const sn_rotation *r = factor->rotations + factor->rotation_count; r > factor->rotations;) {
+    for (const sn_rotation *r = factor->rotations + factor->rotation_count;
+         r > factor->rotations;) {
         r--;
         const double moving = cells[r->moving], pivot = cells[r->pivot];
         cells[r->moving] = moving + r->take * pivot;
@@ -171,7 +174,7 @@ static void sn_factor_solve(sn_kernel *k, const sn_motion *motion) {
     }
 }
 
-/* The first half of the same solve in absolute values: sizes of the rotated cells and the changes. */
+/* The first half of the same solve in absolute values: sizes of rotated cells and changes. */
 static void sn_size_changes(const sn_kernel *k, const sn_motion *size) {
     const sn_factor *factor = &k->factor;
     double *cells = size->cells;

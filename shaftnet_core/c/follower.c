@@ -11,7 +11,8 @@ static double sn_floor(const sn_kernel *k, int32_t row) { return k->rows[row].hi
 
 /* What k->motion asks of the bound. */
 static double sn_wanted_bound(const sn_kernel *k, int32_t row) {
-    return sn_max(sn_floor(k, row), k->rows[row].gain * sn_abs(k->motion.torque[sn_leader(k, row)]));
+    return sn_max(sn_floor(k, row),
+                  k->rows[row].gain * sn_abs(k->motion.torque[sn_leader(k, row)]));
 }
 
 /* The change of that, above the floor, that k->trial stands for. */

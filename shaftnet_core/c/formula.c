@@ -113,6 +113,7 @@ SN_API double sn_read(const sn_kernel *k, int32_t output) {
     return sn_evaluate(k, &k->model->elements[entry->element], entry->formula) + 0.0;
 }
 
-SN_API void sn_read_many(const sn_kernel *k, int32_t count, const int32_t *outputs, double *values) {
+SN_API void sn_read_many(const sn_kernel *k, int32_t count, const int32_t *outputs,
+                         double *values) {
     for (int32_t i = 0; i < count; i++) values[i] = sn_read(k, outputs[i]);
 }

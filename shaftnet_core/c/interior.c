@@ -58,8 +58,10 @@ static double sn_barrier_step(sn_kernel *k, double mu, double correction) {
     sn_copy(load->known, k->load.known, (size_t)k->model->row_count);
     for (sn_barrier *b = k->barriers; b < k->barriers + k->barrier_count; b++) {
         /* Until the solve below, the steps hold the slips that mu asks for at the present rooms. */
-        b->slip_above_step = (mu + correction * b->torque_step * b->slip_above_step) / b->room_above;
-        b->slip_below_step = (mu - correction * b->torque_step * b->slip_below_step) / b->room_below;
+        b->slip_above_step =
+            (mu + correction * b->torque_step * b->slip_above_step) / b->room_above;
+        b->slip_below_step =
+            (mu - correction * b->torque_step * b->slip_below_step) / b->room_below;
         load->known[b->row] = b->torque;
         load->goal[b->row] += sn_compliance(&k->live_rows[b->row]) * b->torque +
                               b->slip_above_step - b->slip_below_step;

@@ -15,8 +15,8 @@
 #endif
 
 /* ---- State: doubles only and no pointers, so that a copy is a saved state. -------------------
- * In order: sn_whole, the dofs, the rows, the Jacobian's entries, the elements' memories, the fields
- * in effect, and the fields as requested for the next step. */
+ * In order: sn_whole, the dofs, the rows, the Jacobian's entries, the elements' memories, the
+ * fields in effect, and the fields as requested for the next step. */
 
 /* A compensated sum: `carry` is what rounding has added to `value`. */
 typedef struct {
@@ -40,20 +40,20 @@ typedef struct {
 typedef struct {
     double inertia;
     double damping;
-    double applied;      /* constant torque */
-    double throttle;     /* share of its curve */
-    double driven;       /* 1 if it is immovable and turns at driven_speed */
+    double applied;  /* constant torque */
+    double throttle; /* share of its curve */
+    double driven;   /* 1 if it is immovable and turns at driven_speed */
     double driven_speed;
-    double stated;       /* 1 if its initial speed is given, 0 if that follows the rigid rows */
-    double is_port;      /* 1 if it stands for another subsystem, whose energy is not ours */
-    double housed;       /* 1 if it turns in the network's housing */
+    double stated;  /* 1 if its initial speed is given, 0 if that follows the rigid rows */
+    double is_port; /* 1 if it stands for another subsystem, whose energy is not ours */
+    double housed;  /* 1 if it turns in the network's housing */
 
     double speed;
     double source_torque; /* applied and curve, or what holding driven_speed took */
     double drag_torque;
     sn_sum angle;
     sn_sum loss;
-    sn_sum sent;      /* a port's running totals: impulse, the time that it covers, and work */
+    sn_sum sent; /* a port's running totals: impulse, the time that it covers, and work */
     sn_sum sent_time;
     sn_sum work;
 } sn_dof;
@@ -185,33 +185,27 @@ typedef struct {
     int32_t ticker_count;
     int32_t curve_count;
     int32_t follower_count;
-    int32_t rotation_limit;          /* no factorisation records more rotations */
-    const sn_element *elements;      /* element_count + 1 */
-    const int32_t *ends;             /* the dofs that elements name */
-    const int32_t *relatives;        /* the first fields of other elements that elements read */
-    const int32_t *tickers;          /* the elements with a tick, before or after formula */
-    const sn_row_shape *shapes;      /* row_count + 1 */
-    const int32_t *entry_dofs;       /* one per entry */
-    const sn_curve *curves;          /* curve_count */
-    const sn_column *columns;        /* dof_count + 1 */
+    int32_t rotation_limit;     /* no factorisation records more rotations */
+    const sn_element *elements; /* element_count + 1 */
+    const int32_t *ends;        /* the dofs that elements name */
+    const int32_t *relatives;   /* the first fields of other elements that elements read */
+    const int32_t *tickers;     /* the elements with a tick, before or after formula */
+    const sn_row_shape *shapes; /* row_count + 1 */
+    const int32_t *entry_dofs;  /* one per entry */
+    const sn_curve *curves;     /* curve_count */
+    const sn_column *columns;   /* dof_count + 1 */
     const int32_t *fill;
-    const int32_t *rows_by_column;   /* row_count */
+    const int32_t *rows_by_column; /* row_count */
     const sn_touch *touches;
     const sn_instruction *code;
     const double *constants;
     const sn_output *outputs;
-    const double *authored;          /* field_count */
+    const double *authored; /* field_count */
 } sn_model;
 
 /* ---- Calls. --------------------------------------------------------------------------------- */
 
-typedef enum {
-    SN_OK,
-    SN_BAD_STEP,
-    SN_TOO_MANY_TICKS,
-    SN_BAD_CURVE,
-    SN_OVERFLOW
-} sn_status;
+typedef enum { SN_OK, SN_BAD_STEP, SN_TOO_MANY_TICKS, SN_BAD_CURVE, SN_OVERFLOW } sn_status;
 
 /* Work done since sn_open. */
 typedef struct {

@@ -25,7 +25,8 @@ static int sn_limits_are_met(sn_kernel *k, int32_t round) {
 }
 
 /* `residual` is in units of `scale`. It is also the plain step, x' = G(x). */
-static void sn_add_unknown(sn_outer *outer, int kind, int32_t index, double scale, double residual) {
+static void sn_add_unknown(sn_outer *outer, int kind, int32_t index, double scale,
+                           double residual) {
     outer->residual[outer->count] = outer->step[outer->count] = residual;
     outer->unknowns[outer->count++] = (sn_unknown){kind, index, scale};
     outer->kinds |= kind;
@@ -36,7 +37,8 @@ static void sn_gather_unknowns(sn_kernel *k) {
     double least_scale = 0;
     outer->count = outer->kinds = 0;
     for (int32_t n = 0; n < k->followers.count; n++)
-        least_scale = sn_max(least_scale, SN_LEAST_SCALE * sn_wanted_bound(k, k->followers.rows[n]));
+        least_scale =
+            sn_max(least_scale, SN_LEAST_SCALE * sn_wanted_bound(k, k->followers.rows[n]));
     for (int32_t n = 0; n < k->followers.count; n++) {
         const int32_t i = k->followers.rows[n];
         const double bound = k->live_rows[i].high, wanted = sn_wanted_bound(k, i);
@@ -118,7 +120,8 @@ static double sn_share_to_next_piece(sn_kernel *k) {
         const int32_t i = unknown->index;
         const double amount = outer->step[u] * unknown->scale;
         if (unknown->kind == SN_BOUND && sn_bound_response(k, i) < 0)
-            share = sn_min(share, (sn_floor(k, i) - sn_wanted_bound(k, i)) / sn_bound_response(k, i));
+            share =
+                sn_min(share, (sn_floor(k, i) - sn_wanted_bound(k, i)) / sn_bound_response(k, i));
         if (unknown->kind == SN_GIVE && amount < 0 && k->live_rows[i].give > 0)
             share = sn_min(share, k->live_rows[i].give / -amount);
         if (unknown->kind == SN_ANCHOR && amount != 0) {
@@ -137,7 +140,7 @@ static double sn_damping(const sn_outer *outer, int32_t round) {
     return round < SN_BOLD_ROUNDS ? 0 : sn_min(worst, 1) / 2;
 }
 
-/* Turns the plain step into a better one. Returns 1 if nothing would stop the bounds from growing. */
+/* Turns the plain step into a better one. Returns 1 if the bounds would grow for ever. */
 static int sn_improve_step(sn_kernel *k, int32_t round) {
     const sn_outer *outer = &k->outer;
     const int32_t count = outer->count;
@@ -168,7 +171,8 @@ static void sn_take_outer_step(sn_kernel *k, int32_t round) {
             sn_update_follower(k, k->followers.rows[n], round >= SN_BOLD_ROUNDS);
     for (int32_t n = 0; n < k->circles.count; n++) {
         const int32_t i = k->circles.rows[n];
-        if (k->live_rows[i].give > 0 && !sn_circle_is_unknown(k, i)) sn_change_give(k, i, -SN_UNLIMITED);
+        if (k->live_rows[i].give > 0 && !sn_circle_is_unknown(k, i))
+            sn_change_give(k, i, -SN_UNLIMITED);
     }
     for (int32_t u = 0; u < outer->count; u++) {
         const sn_unknown *unknown = &outer->unknowns[u];
@@ -202,7 +206,8 @@ static int sn_close_outer_loop(sn_kernel *k) {
         const int solved = sn_solve_convex(k);
         int gentle_met = 1, steep_met = 1;
         for (int32_t c = 0; c < model->curve_count; c++)
-            if (!sn_rise_is_met(k, c)) *(sn_rise_is_steep(&k->rises[c]) ? &steep_met : &gentle_met) = 0;
+            if (!sn_rise_is_met(k, c))
+                *(sn_rise_is_steep(&k->rises[c]) ? &steep_met : &gentle_met) = 0;
         if (sn_limits_are_met(k, round) && gentle_met && steep_met) return solved;
         if (round == round_limit) return 0;
 

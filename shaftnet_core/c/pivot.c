@@ -9,7 +9,9 @@ typedef enum { SN_UNSOLVED, SN_VALID, SN_CANONICAL } sn_outcome;
 
 enum { SN_PIVOT_ROUNDS = 16 };
 
-static double sn_compliance(const sn_live_row *live) { return live->compliant ? 1 / live->weight : 0; }
+static double sn_compliance(const sn_live_row *live) {
+    return live->compliant ? 1 / live->weight : 0;
+}
 
 static inline void sn_apply_side(sn_kernel *k, int32_t row) {
     const sn_live_row *live = &k->live_rows[row];
@@ -94,7 +96,8 @@ static int32_t sn_review_ties(sn_kernel *k) {
     sn_load *give = sn_empty_trial_load(k);
     for (int32_t n = 0; n < k->bounded.count; n++) {
         const int32_t i = k->bounded.rows[n];
-        if (sn_row_level(k, i) == SN_HELD) give->goal[i] = k->motion.torque[i] / k->live_rows[i].weight;
+        if (sn_row_level(k, i) == SN_HELD)
+            give->goal[i] = k->motion.torque[i] / k->live_rows[i].weight;
     }
     sn_respond(k, give, &k->trial);
     for (int32_t n = 0; n < k->bounded.count; n++) {

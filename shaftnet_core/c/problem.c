@@ -48,7 +48,8 @@ static void sn_prepare_row(sn_kernel *k, int32_t i, double tick) {
     const int unbounded = sn_is_unbounded(row), follows = row->gain > 0 && !unbounded;
 
     sn_clear_live_row(k, i);
-    live->compliant = row->compliance > 0 || (shape->law != SN_LAW_HOLD && shape->law != SN_LAW_GRIP);
+    live->compliant =
+        row->compliance > 0 || (shape->law != SN_LAW_HOLD && shape->law != SN_LAW_GRIP);
     live->weight = row->compliance > 0 ? 1 / row->compliance : tick * row->stiffness + row->damping;
     live->low = row->low;
     live->high = row->high;
@@ -86,7 +87,7 @@ static void sn_prepare(sn_kernel *k) {
         sn_fix_dof(k, j, dof->driven != 0);
         k->masses[j].free_weight = dof->inertia / tick + dof->damping;
     }
-    /* sn_anchor_rise gives dofs with curves their weights; undoing that would force a new factor. */
+    /* sn_anchor_rise gives dofs with curves their weights; undoing that forces a new factor. */
     for (int32_t j = 0, c = 0; j < model->dof_count; j++) {
         if (c < model->curve_count && model->curves[c].dof == j)
             sn_write_curve_rows(k, &model->curves[c++]);

@@ -84,7 +84,8 @@ static void sn_latch_requests(sn_kernel *k) {
     const sn_element *end = model->elements + model->element_count;
     const double *old_entries = k->backup + (k->entries - k->state);
     for (const sn_element *e = model->elements; e < end; e++)
-        if (sn_latch_fields(k, e->first_field, e[1].first_field)) sn_update_element(k, e, e->refresh);
+        if (sn_latch_fields(k, e->first_field, e[1].first_field))
+            sn_update_element(k, e, e->refresh);
     /* The curves' points follow the last element's fields. */
     sn_latch_fields(k, end->first_field, model->field_count);
     for (int32_t e = 0; e < sn_entry_count(model); e++)
@@ -109,7 +110,7 @@ static void sn_close_step(sn_kernel *k) {
     }
 }
 
-/* The last tick's length, and so its factor, serves if the new one differs only by clock rounding. */
+/* The last tick's length, and so its factor, serves if the step differs only by rounding. */
 static int sn_last_tick_serves(const sn_whole *whole, double step, int32_t tick_count) {
     const double rounding = 2 * SN_LAST_BITS * (sn_abs(whole->time.value) + step);
     return sn_abs(step - tick_count * whole->tick) <= sn_min(rounding, SN_STEP_JITTER * step);
@@ -180,7 +181,8 @@ SN_API const char *sn_explain(sn_status status) {
     case SN_BAD_STEP: return "the step is not a number above 0 and at most 1e12; give one that is";
     case SN_TOO_MANY_TICKS:
         return "the step is over 1e8 times maxStep; shorten the step or raise maxStep";
-    case SN_BAD_CURVE: return "a curve's rpm is not above that of the point before; give rising rpm";
+    case SN_BAD_CURVE:
+        return "a curve's rpm is not above that of the point before; give rising rpm";
     case SN_OVERFLOW:
         return "a speed or torque passed 1e140; look for an extreme torque, ratio, inertia or step";
     case SN_OK: break;

@@ -76,8 +76,8 @@ typedef struct {
     double low, high;
     double give, stride; /* see circle.c */
     double start_slip;
-    double gap;        /* the slip if no free dof changed its speed */
-    double goal_size;  /* the goal's terms in absolute values */
+    double gap;       /* the slip if no free dof changed its speed */
+    double goal_size; /* the goal's terms in absolute values */
     double excess;
     double excess_size;
     int32_t first_entry, end_entry;
@@ -121,8 +121,8 @@ typedef struct {
     sn_unknown *unknowns; /* followers + curves, as are the next two */
     double *residual;     /* in units of each unknown's scale */
     double *step;
-    double *basis;        /* (dimension limit + 1) vectors of unknowns */
-    double *triangle;     /* dimension limit squared */
+    double *basis;    /* (dimension limit + 1) vectors of unknowns */
+    double *triangle; /* dimension limit squared */
 } sn_outer;
 
 typedef struct {
@@ -147,10 +147,10 @@ struct sn_kernel {
     sn_factor factor;
     sn_load load, trial_load;
     sn_motion motion, trial;
-    sn_motion size;  /* `motion` summed in absolute values, which bounds its rounding */
-    int accurate;    /* `motion` meets every cell to SN_ACCURATE */
+    sn_motion size; /* `motion` summed in absolute values, which bounds its rounding */
+    int accurate;   /* `motion` meets every cell to SN_ACCURATE */
     int refined;
-    int sized;       /* `size` and `clash` belong to `motion` */
+    int sized;                 /* `size` and `clash` belong to `motion` */
     int clash[SN_LEVEL_COUNT]; /* the rows on this level contradict each other */
 
     int32_t barrier_count;

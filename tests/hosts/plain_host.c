@@ -47,7 +47,10 @@ static int write_all(const void *data, uint32_t size) {
 
 static void *load(void) { return dlopen("./model.so", RTLD_NOW); }
 static any_function find(void *library, const char *name) {
-    union { void *object; any_function function; } symbol = {dlsym(library, name)};
+    union {
+        void *object;
+        any_function function;
+    } symbol = {dlsym(library, name)};
     return symbol.function;
 }
 static void unload(void *library) { dlclose(library); }
@@ -90,8 +93,10 @@ static void set_inputs(fmi2Component fmu, const port *ports, uint32_t count) {
         double value;
         REQUIRE(read_all(&value, sizeof value));
         const fmi2Boolean flag = value != 0;
-        if (p->is_boolean) CALL(fmi2SetBoolean, fmu, &p->reference, 1, &flag);
-        else CALL(fmi2SetReal, fmu, &p->reference, 1, &value);
+        if (p->is_boolean)
+            CALL(fmi2SetBoolean, fmu, &p->reference, 1, &flag);
+        else
+            CALL(fmi2SetReal, fmu, &p->reference, 1, &value);
     }
 }
 

@@ -37,8 +37,8 @@ static int rarely(void) { return below(25) == 0; }
 #define OR_NULL(pointer) (rarely() ? NULL : (pointer))
 
 static double extreme(void) {
-    static const double values[] = {0,     -0.0, 5e-324, 1e-300, 1e-150, 1e-30,    1e-9,    1e9,
-                                    1e30,  1e99, 1e149,  1e200,  1e300,  1.79e308, INFINITY, NAN};
+    static const double values[] = {0,    -0.0, 5e-324, 1e-300, 1e-150, 1e-30,    1e-9,     1e9,
+                                    1e30, 1e99, 1e149,  1e200,  1e300,  1.79e308, INFINITY, NAN};
     return values[below(COUNT(values))] * (below(4) ? 1 : -1);
 }
 
@@ -65,7 +65,8 @@ static fmi2ValueReference pick_reference(int is_boolean, int settable) {
     fmi2ValueReference reference = 0;
     for (int attempt = 0; attempt < 200; attempt++) {
         const sn_variable *v = &network->variables[reference = below(network->variable_count)];
-        if (v->type == (is_boolean ? SN_BOOLEAN : SN_REAL) && (!settable || v->role <= SN_TUNABLE)) break;
+        if (v->type == (is_boolean ? SN_BOOLEAN : SN_REAL) && (!settable || v->role <= SN_TUNABLE))
+            break;
     }
     return reference;
 }
@@ -200,7 +201,8 @@ static fmi2Status call_anything_else(fmi2Component c) {
 static fmi2Status call_at_random(sn_instance *instance) {
     const uint32_t choice = below(20);
     if (instance && !below(8)) {
-        if (instance->progress.mode == SN_INSTANTIATED) return fmi2EnterInitializationMode(instance);
+        if (instance->progress.mode == SN_INSTANTIATED)
+            return fmi2EnterInitializationMode(instance);
         if (instance->progress.mode == SN_INITIALIZING) return fmi2ExitInitializationMode(instance);
     }
     if (choice < 8) return take_step(instance);
