@@ -64,7 +64,20 @@ def braked_chain():
     return ShaftNetwork(parts, links)
 
 
-NETWORKS = (wheel, car, rig, braked_loops, biased_tree, rival_engines, braked_chain)
+def ported_axle():
+    """Tyres that slide on their friction circles, and a flange in each causality."""
+    tyre = {"radius": 0.3, "connected": True, "slipStiffness": 8e4, "corneringStiffness": 6e4}
+    wheels = [{"name": name, "limit": 50, "acrossSurge": 0.3, **tyre} for name in ("l", "r")]
+    parts = [
+        {"name": "a", "wheel": "l", "flange": {"input": "speed", "inertia": 1}},
+        {"name": "b", "wheel": "r"},
+        {"name": "c", "torque": 200, "flange": {"input": "torque"}},
+    ]
+    links = [link("differential", "a", "b", input="c", bias=2)]
+    return ShaftNetwork(parts, links, chassis={"kind": "port"}, wheels=wheels)
+
+
+NETWORKS = (wheel, car, rig, braked_loops, biased_tree, rival_engines, braked_chain, ported_axle)
 
 
 def networks_header():
@@ -72,6 +85,11 @@ def networks_header():
     for build in NETWORKS:
         lowered, name = lower(model_of(build())), build.__name__
         bindings = exposed_bindings(lowered)
+        # No model can state these, and random calls seldom connect all six ports at once.
+        starts = {"connected": 1, "inverseInertia": 1e-3}
+        for binding in bindings:
+            if start := starts.get(binding.variable.name.rpartition(".")[2]):
+                lowered.tables["authored"][binding.index] = start
         names = [binding.variable.name for binding in bindings]
         blocks.append(tables_source(lowered, bindings, names, name, name))
     listed = ", ".join(f"&{build.__name__}_interface" for build in NETWORKS)

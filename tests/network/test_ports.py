@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from shaftnet import ShaftNetwork
+from shaftnet.fmus import export_fmu, simulate_fmu
 
 MASS, YAW_INERTIA, RADIUS = 1500.0, 2400.0, 0.3
 CORNERS = {"fl": (1.3, 0.8), "fr": (1.3, -0.8), "rl": (-1.3, 0.8), "rr": (-1.3, -0.8)}
@@ -121,6 +122,19 @@ def test_rows_are_off_until_port_and_tyre_are_both_connected():
         net.step(0.5)
         assert net.state().wheels["rl"].speed == pytest.approx(12 / 1.2 * 0.5)
         assert net.state().ports["car.surge"].sent == 0
+
+
+@pytest.mark.parametrize("runtime", ["native", "python"])
+def test_ports_work_in_an_fmu_as_in_python(tmp_path, runtime):
+    net = car()
+    path = export_fmu(net, tmp_path / "car.fmu", runtime, current=True, platforms=["host"])
+    inputs = {f"car.{axis}.connected": True for axis in (*AXES, "heave", "roll", "pitch")}
+    inputs |= {"car.surge.inverseInertia": 1 / MASS, "rl.motorTorque": 30}
+    result = simulate_fmu(path, 1, inputs=inputs)
+    # A body that receives nothing has it all in flight, and the network reckons with that.
+    spin = sum(1.2 * float(result[f"wheels.{name}.speed"][-1]) for name in CORNERS)
+    assert float(result["ports.car.surge.sent"][-1]) + spin / RADIUS == pytest.approx(30 / RADIUS)
+    assert result.equals(net.simulate(1, inputs=inputs))
 
 
 def test_wheels_start_rolling_at_the_chassis_speed():
