@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .core import *  # noqa: F403
 
-_SUBPACKAGES = ("adapters", "core", "fmus", "reports", "validation")
+_SUBPACKAGES = ("adapters", "core", "fmus", "reports", "studies", "validation")
 
 
 def __getattr__(name: str) -> Any:

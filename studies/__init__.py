@@ -1,0 +1,1 @@
+"""Sweeps and fitting, over anything that simulates."""
