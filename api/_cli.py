@@ -160,11 +160,17 @@ def validate(
             help="Also run the cases that need outside data, from DIR/tyres and DIR/cycles.",
         ),
     ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Run only this subsystem, family or case; * is a wildcard."
+        ),
+    ] = None,
 ) -> None:
     """Compare exported FMUs with closed forms, and write a report. Exits with 1 on a miss."""
     from ._validate_command import run
 
-    if not run(output, full, reference):
+    if not run(output, full, reference, only or []):
         raise typer.Exit(1)
 
 

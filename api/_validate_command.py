@@ -9,12 +9,12 @@ from .reports import write_report
 from .validation import run_validation
 
 
-def run(folder: Path, full: bool, reference: Path | None) -> bool:
+def run(folder: Path, full: bool, reference: Path | None, only: list[str]) -> bool:
     """Returns whether every case passed."""
     if folder.exists() and not folder.is_dir():
         raise ModelError(f"{folder}: is a file; name a folder for the report")
     with progress_bar() as show:
-        validation = run_validation(show, full=full, reference=reference)
+        validation = run_validation(show, full=full, reference=reference, only=only)
         show("Drawing the report", 0, 1)
         page = write_report(validation, folder)
     for case in validation.cases:

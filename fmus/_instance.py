@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import hashlib
 import os
 import shutil
 import tempfile
@@ -64,6 +65,7 @@ class Unpacked:
         if (host := host_platform().name) not in self.contents.platforms:
             has = ", ".join(self.contents.platforms) or "no platform"
             raise ModelError(f"{label or path}: has binaries for {has}; export it for {host} too")
+        self.sha256 = hashlib.sha256(Path(path).read_bytes()).hexdigest()
         self.folder = _make_folder(self.contents.needs_python)
         weakref.finalize(self, _remove_folder, self.folder, os.getpid())
         with zipfile.ZipFile(path) as archive:

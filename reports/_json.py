@@ -33,10 +33,11 @@ def _case(outcome: CaseOutcome) -> dict[str, Any]:
     return {
         "name": case.name,
         "title": case.title,
+        "subsystem": outcome.subsystem,
         "family": outcome.family,
         "passed": outcome.passed,
         "failure": outcome.failure,
-        "fmuSha256": outcome.fmu_sha256,
+        "fmuSha256": dict(outcome.fmus),
         "setup": case.setup,
         "model": case.model,
         "inputs": {name: signal.table() for name, signal in case.inputs.items()},

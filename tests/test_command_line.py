@@ -147,9 +147,9 @@ def test_an_error_names_its_cause_and_touches_no_file(command, folder, line, mes
 
 
 def test_validate_exits_with_1_on_a_miss_and_still_writes_the_report(command, monkeypatch):
-    case = FAMILIES["Shafts and gears"][0]
+    case = FAMILIES[0].cases[0]
     wrong = replace(case, parts=[part | {"damping": 1} for part in case.parts])
-    monkeypatch.setattr(_runner, "select", lambda full, reference: ({"Gears": [wrong]}, {}))
+    monkeypatch.setattr(_runner, "FAMILIES", [replace(FAMILIES[0], source=[wrong])])
     code, out, err = command("validate")
     assert code == 1
     assert err.startswith(f"missed: {case.title}")

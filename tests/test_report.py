@@ -15,12 +15,13 @@ from shaftnet.fmus import Scene
 from shaftnet.reports import write_report
 from shaftnet.validation._car import COUPLED
 from shaftnet.validation._case import Equation
-from shaftnet.validation._catalogue import FAMILIES
 from shaftnet.validation._checks import exact
+from shaftnet.validation._clutches import CASES
 from shaftnet.validation._launch import launch
-from shaftnet.validation._runner import run_families
+from shaftnet.validation._runner import run_entries
+from shaftnet.validation._selection import Entry
 
-LOCK_UP = next(case for case in FAMILIES["Clutches"] if case.name == "clutch_lock_up")
+LOCK_UP = next(case for case in CASES if case.name == "clutch_lock_up")
 MARKUP = '<script>alert("x")</script> & {{ 7 * 7 }}'
 
 
@@ -44,7 +45,7 @@ class Report(HTMLParser):
 
 @pytest.fixture(scope="module")
 def passing():
-    return run_families({"Clutches": [LOCK_UP]})
+    return run_entries([Entry("Networks", "Clutches", LOCK_UP)])
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +67,7 @@ def missed(tmp_path_factory):
         ],
     )
     broken = replace(LOCK_UP, name="broken", parts=[{"name": MARKUP}])
-    validation = run_families({MARKUP: [wrong, broken]})
+    validation = run_entries([Entry(MARKUP, MARKUP, case) for case in (wrong, broken)])
     return Report(write_report(validation, tmp_path_factory.mktemp("missed")))
 
 
@@ -78,7 +79,7 @@ def test_the_page_shows_the_case_and_what_was_run(passing, passed):
         "capacity = 160",
         "Momentum is conserved: 25 rad/s",
         *(check.label for check in outcome.checks),
-        outcome.fmu_sha256,
+        outcome.fmus["network"],
         passing.platform,
         passing.versions["fmpy"],
     ]:
@@ -105,7 +106,7 @@ def test_each_plot_names_the_closed_form_the_rates_and_the_tolerance(passed):
 def test_the_json_holds_every_comparison(passing, passed):
     assert passed.json["passed"] is True
     (case,) = passed.json["cases"]
-    assert case["fmuSha256"] == passing.cases[0].fmu_sha256
+    assert case["fmuSha256"] == passing.cases[0].fmus
     for written, check in zip(case["checks"], passing.cases[0].checks, strict=True):
         assert {run["rate"]: (run["error"], run["tolerance"]) for run in written["runs"]} == {
             run.rate: (found.error, found.tolerance) for run, found in check.by_run.items()
@@ -121,7 +122,9 @@ def test_a_case_can_be_run_again_from_the_json(passed):
 
 
 def test_a_scene_shows_its_masters_its_contrast_and_what_was_left_out(tmp_path):
-    validation = run_families({"Cars": [launch(COUPLED)]}, left_out={"Marathon": "--full"})
+    validation = run_entries(
+        [Entry("Vehicles", "Cars", launch(COUPLED))], left_out={"Marathon": "--full"}
+    )
     report = Report(write_report(validation, tmp_path))
     assert "Marathon: shaftnet validate --full" in report.text
     assert report.json["leftOut"] == {"Marathon": "--full"}

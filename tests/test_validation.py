@@ -7,13 +7,16 @@ import numpy as np
 import pytest
 
 from shaftnet.core import ShaftNetwork
-from shaftnet.validation._catalogue import FAMILIES
+from shaftnet.validation._catalogue import FAMILIES as CATALOGUE
 from shaftnet.validation._checks import Basis, Comparison, exact
+from shaftnet.validation._family import Subsystem
 from shaftnet.validation._grid import Grid, Run
 from shaftnet.validation._modes import Mode
-from shaftnet.validation._runner import judge, run_families
+from shaftnet.validation._runner import judge, run_entries
+from shaftnet.validation._selection import Entry, select
 
-CASES = {case.name: case for cases in FAMILIES.values() for case in cases}
+FAMILIES = [family for family in CATALOGUE if family.subsystem is Subsystem.NETWORKS]
+CASES = {case.name: case for family in FAMILIES for case in family.cases}
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +26,7 @@ def progress():
 
 @pytest.fixture(scope="module")
 def validation(progress):
-    return run_families(FAMILIES, lambda *report: progress.append(report))
+    return run_entries(select(FAMILIES)[0], lambda *report: progress.append(report))
 
 
 def simulate(case, rate=30):
@@ -37,7 +40,7 @@ def misses(case, result, rate=30):
 
 
 def run_alone(*cases):
-    return run_families({"family": cases})
+    return run_entries([Entry("Networks", "family", case) for case in cases])
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -62,7 +65,7 @@ def test_progress_counts_every_case(validation, progress):
 
 def test_each_case_has_its_own_name_and_fmu(validation):
     assert len(CASES) == len(validation.cases)
-    assert len({outcome.fmu_sha256 for outcome in validation.cases}) == len(CASES)
+    assert len({outcome.fmus["network"] for outcome in validation.cases}) == len(CASES)
 
 
 def test_first_order_bounds_are_sharp(validation):

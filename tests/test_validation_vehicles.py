@@ -1,22 +1,20 @@
 """The whole-car cases pass, miss when the car is wrong, and are chosen as the options say."""
 
-import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from shaftnet._cli import app
 from shaftnet.core import ModelError
 from shaftnet.validation import _runner, run_validation
 from shaftnet.validation._car import STRAIGHT
-from shaftnet.validation._catalogue import FAMILIES, select
+from shaftnet.validation._catalogue import FAMILIES
 from shaftnet.validation._grid import Run
 from shaftnet.validation._launch_reference import DURATION, reference_speed
-from shaftnet.validation._runner import judge, run_families, simulate
+from shaftnet.validation._runner import judge, run_entries, simulate
+from shaftnet.validation._selection import Entry, select
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
@@ -29,13 +27,16 @@ NAMES += ["coupled_slow_turn"]
 COARSE = Run(30, "jacobi")
 
 
-def by_name(families):
-    return {case.name: case for cases in families.values() for case in cases}
+VEHICLES = [family for family in FAMILIES if family.subsystem == "Vehicles"]
+
+
+def by_name(entries):
+    return {entry.case.name: entry.case for entry in entries}
 
 
 @pytest.fixture(scope="module")
 def cases():
-    return by_name(select(full=True, reference=None)[0])
+    return by_name(select(VEHICLES, full=True, reference=None)[0])
 
 
 def run_once(case, folder, run=COARSE):
@@ -47,15 +48,15 @@ def misses(case, result, run=COARSE):
 
 
 def passing(case):
-    (outcome,) = run_families({"family": [case]}).cases
+    (outcome,) = run_entries([Entry("Vehicles", "family", case)]).cases
     assert outcome.failure is None
     assert [(c.label, c.worst_run, c.worst.error) for c in outcome.checks if not c.passed] == []
     return outcome
 
 
 def test_the_default_run_holds_these_cases_and_names_the_rest():
-    families, left_out = select(full=False, reference=None)
-    assert set(by_name(families)) == {*by_name(FAMILIES), *NAMES}
+    families, left_out = select(VEHICLES, full=False, reference=None)
+    assert set(by_name(families)) == set(NAMES)
     assert sorted(left_out.values()) == ["--full", "--full --reference DIR", "--reference DIR"]
 
 
@@ -125,7 +126,7 @@ def test_only_jacobi_is_allowed_its_lag(cases, tmp_path):
 
 @needs_data
 def test_the_tyre_fmu_matches_mfeval():
-    families, left_out = select(full=False, reference=DATA)
+    families, left_out = select(VEHICLES, full=False, reference=DATA)
     passing(by_name(families)["magic_formula"])
     assert sorted(left_out.values()) == ["--full", "--full --reference DIR"]
 
@@ -133,7 +134,7 @@ def test_the_tyre_fmu_matches_mfeval():
 @needs_data
 def test_the_driver_follows_the_start_of_udds_and_a_leak_is_seen(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    families, left_out = select(full=True, reference=DATA)
+    families, left_out = select(VEHICLES, full=True, reference=DATA)
     case = by_name(families)["udds"]
     assert (case.duration, left_out) == (1369, {})
     # From rest to rest.
@@ -160,18 +161,3 @@ def test_a_wrong_table_is_refused(tmp_path, rows):
     (tyres / "MagicFormula52_mfeval_fx.csv").write_text(rows, encoding="latin-1")
     with pytest.raises(ModelError, match="headings Fz, kappa, Fx"):
         run_validation(pytest.fail, reference=tmp_path)
-
-
-def test_the_command_passes_its_options_on_and_says_what_it_left_out(tmp_path, monkeypatch):
-    asked = []
-
-    def one_case(full, reference):
-        asked.append((full, reference))
-        return {"Gears": FAMILIES["Shafts and gears"][:1]}, {"Marathon": "--full"}
-
-    monkeypatch.setattr(_runner, "select", one_case)
-    options = ["-o", str(tmp_path), "--full", "--reference", "data"]
-    outcome = CliRunner().invoke(app, ["validate", *options])
-    assert (outcome.exit_code, asked) == (0, [(True, Path("data"))])
-    assert "left out: Marathon; run it with --full" in outcome.output
-    assert json.loads((tmp_path / "report.json").read_bytes())["passed"]

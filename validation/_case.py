@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ._checks import Check, ClosedForm, flag
+from ._checks import Check, ClosedForm, Only, flag
+from ._convergence import Convergence
 from ._grid import Run
 from ._inputs import Input
 from ._invariants import INVARIANTS, LedgerCloses
@@ -27,18 +28,27 @@ class Case:
     title: str
     setup: str
     rig: Rig = NATIVE
+    # Otherwise those of its rig.
+    runs: Sequence[Run] = ()
     parts: Sequence[dict[str, Any]] = ()
     links: Sequence[dict[str, Any]] = ()
     # The other keys of its model file or scene file.
     keys: Mapping[str, Any] = field(default_factory=dict)
     inputs: Mapping[str, Input] = field(default_factory=dict)
-    duration: float
+    duration: float = 0.0
     closed_form: Sequence[Equation]
-    checks: Sequence[Check]
+    checks: Sequence[Check | Only]
+    convergence: Sequence[Convergence] = ()
     settled: ClosedForm = lambda _: True
     # What a long run records; otherwise everything.
     outputs: Sequence[str] | None = None
     contrast: "Contrast | None" = None
+    # A long case runs only under --full.
+    is_long: bool = False
+
+    @property
+    def judged_runs(self) -> Sequence[Run]:
+        return self.runs or self.rig.runs
 
     @property
     def model(self) -> dict[str, Any]:
@@ -46,8 +56,10 @@ class Case:
         return {"name": self.name, **self.keys, **network}
 
     @property
-    def all_checks(self) -> tuple[Check, ...]:
-        """The case's own checks, then those that every case gets."""
+    def all_checks(self) -> tuple[Check | Only, ...]:
+        """The case's own checks, then those that every time series gets."""
+        if not self.rig.is_series:
+            return (*self.checks, *self.rig.checks)
         network = (flag("settled", self.settled), LedgerCloses()) if self.parts else ()
         return (*self.checks, *network, *self.rig.checks, *INVARIANTS)
 

@@ -1,72 +1,24 @@
-"""All cases by family, and which of them a run takes."""
-
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+"""Every family of cases, under its subsystem."""
 
 from . import (
     _brakes,
     _clutches,
     _differentials,
     _gears,
-    _launch,
-    _outside_data,
-    _road,
     _sources,
-    _split_grip,
     _springs,
+    _vehicles,
 )
-from ._car import COUPLED, STRAIGHT
-from ._case import Case
+from ._family import Family, Subsystem
 
-_COUPLED_CARS, _OUTSIDE_DATA = "Cars as coupled FMUs", "Against outside data"
-
-FAMILIES: Mapping[str, Sequence[Case]] = {
-    "Shafts and gears": _gears.CASES,
-    "Clutches": _clutches.CASES,
-    "Differentials": _differentials.CASES,
-    "Brakes and drag": _brakes.CASES,
-    "Torque curves and driven parts": _sources.CASES,
-    "Springs": _springs.CASES,
-}
-
-
-@dataclass(frozen=True)
-class _Extra:
-    """A case that runs only when asked for."""
-
-    family: str
-    title: str
-    # Takes the title, and the folder of reference data if it needs one.
-    make: Callable[..., Case]
-    is_long: bool = False
-    needs_data: bool = False
-
-    @property
-    def options(self) -> str:
-        return " ".join(["--full"] * self.is_long + ["--reference DIR"] * self.needs_data)
-
-
-_EXTRAS = (
-    _Extra(_COUPLED_CARS, "Top speed", _road.top_speed, is_long=True),
-    _Extra(_OUTSIDE_DATA, "Magic Formula against MFeval", _outside_data.mfeval, needs_data=True),
-    _Extra(
-        _OUTSIDE_DATA, "The driver follows UDDS", _outside_data.udds, is_long=True, needs_data=True
-    ),
+FAMILIES = (
+    Family(Subsystem.NETWORKS, "Shafts and gears", _gears.CASES),
+    Family(Subsystem.NETWORKS, "Clutches", _clutches.CASES),
+    Family(Subsystem.NETWORKS, "Differentials", _differentials.CASES),
+    Family(Subsystem.NETWORKS, "Brakes and drag", _brakes.CASES),
+    Family(Subsystem.NETWORKS, "Torque curves and driven parts", _sources.CASES),
+    Family(Subsystem.NETWORKS, "Springs", _springs.CASES),
+    Family(Subsystem.VEHICLES, "Cars in one native FMU", _vehicles.in_one_fmu),
+    Family(Subsystem.VEHICLES, "Cars as coupled FMUs", _vehicles.coupled),
+    Family(Subsystem.VEHICLES, "Against outside data", _vehicles.OUTSIDE_DATA),
 )
-
-
-def select(full: bool, reference: Path | None) -> tuple[dict[str, list[Case]], dict[str, str]]:
-    """The cases to run by family, and the options that would add each of the others."""
-    families = {family: list(cases) for family, cases in FAMILIES.items()}
-    # Built here and not on import, because the launch integrates its reference.
-    for family, car in (("Cars in one native FMU", STRAIGHT), (_COUPLED_CARS, COUPLED)):
-        families[family] = [_launch.launch(car), *_split_grip.cases(car), *_road.cases(car)]
-    left_out = {}
-    for extra in _EXTRAS:
-        if (extra.is_long and not full) or (extra.needs_data and reference is None):
-            left_out[extra.title] = extra.options
-        else:
-            case = extra.make(extra.title, *[reference] * extra.needs_data)
-            families.setdefault(extra.family, []).append(case)
-    return families, left_out

@@ -1,16 +1,17 @@
 """The ways in which a run is compared with a known answer, and their tolerances."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from ._grid import Array, Grid
+from ._grid import Array, Grid, Run
 
 ROUNDING = 1e-9
 """The share of a signal's size that is allowed for rounding."""
@@ -27,6 +28,7 @@ class Basis(StrEnum):
     EVENT = "event"
     FLAG = "flag"
     LIMIT = "stated limit"
+    ORDER = "order"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +38,11 @@ class Comparison:
     time: Array
     simulated: Array
     expected: Array
-    tolerance: float
+    # One for all rows, or one for each.
+    limits: float | Array
     units: str
+    # What each row is, where the rows are not instants.
+    names: tuple[str, ...] = ()
 
     @property
     def errors(self) -> Array:
@@ -45,22 +50,34 @@ class Comparison:
             return np.abs(self.simulated - self.expected)
 
     @property
+    def tolerances(self) -> Array:
+        return np.broadcast_to(self.limits, self.expected.shape)
+
+    @cached_property
+    def shares(self) -> Array:
+        """Error over tolerance. Infinite where either is not finite, so that NaN is a miss."""
+        errors, tolerances = self.errors, self.tolerances
+        with np.errstate(all="ignore"):
+            shares = np.where(errors > 0, errors / np.maximum(tolerances, 0), 0.0)
+        return np.where(np.isfinite(errors) & np.isfinite(tolerances), shares, math.inf)
+
+    @cached_property
     def worst_row(self) -> int:
-        """The row with the largest error, or the first whose error is NaN."""
-        return int(np.argmax(self.errors))
+        """The row that comes nearest to missing; of equals, the one with the largest error."""
+        rows = np.flatnonzero(self.shares == self.shares.max())
+        return int(rows[np.argmax(self.errors[rows])])
 
     @property
     def error(self) -> float:
-        return float(self.errors[self.worst_row])
+        return abs(float(self.simulated[self.worst_row]) - float(self.expected[self.worst_row]))
+
+    @property
+    def tolerance(self) -> float:
+        return float(self.tolerances[self.worst_row])
 
     @property
     def share(self) -> float:
-        """Error over tolerance. Infinite where either is not finite, so that NaN is a miss."""
-        if not (math.isfinite(self.error) and math.isfinite(self.tolerance)):
-            return math.inf
-        if self.tolerance > 0:
-            return self.error / self.tolerance
-        return math.inf if self.error > 0 else 0.0
+        return float(self.shares[self.worst_row])
 
     @property
     def passed(self) -> bool:
@@ -79,6 +96,14 @@ class Check(Protocol):
         """Whether the report draws this check as well as listing it."""
 
     def compare(self, result: xr.Dataset, grid: Grid) -> Comparison: ...
+
+
+@dataclass(frozen=True)
+class Only:
+    """A check that holds in some of its case's runs."""
+
+    runs: Sequence[Run]
+    check: Check
 
 
 def column(result: xr.Dataset, name: str) -> Array:

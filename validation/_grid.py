@@ -13,12 +13,28 @@ Array = NDArray[np.float64]
 class Run:
     """One way of stepping a case: its rate in Hz and, if it has several FMUs, their master."""
 
-    rate: int
+    rate: float
     master: Literal["ordered", "jacobi"] | None = None
+    # These two replace the keys of the same names in the case's model.
+    method: str | None = None
+    tolerance: float | None = None
+
+    @property
+    def settings(self) -> tuple[tuple[str, object], ...]:
+        given = (("method", self.method), ("tolerance", self.tolerance))
+        return tuple((key, value) for key, value in given if value is not None)
 
     def __str__(self) -> str:
-        rate = f"{self.rate / 1000:g} kHz" if self.rate >= 1000 else f"{self.rate} Hz"
-        return f"{rate} {self.master.replace('jacobi', 'Jacobi')}" if self.master else rate
+        if not self.rate:
+            return "result"
+        rate = f"{self.rate / 1000:g} kHz" if self.rate >= 1000 else f"{self.rate:g} Hz"
+        master = self.master and self.master.replace("jacobi", "Jacobi")
+        tolerance = self.tolerance and f"to {self.tolerance:g}"
+        return " ".join(word for word in (rate, master, self.method, tolerance) if word)
+
+
+ONCE = Run(0)
+"""The run of something that takes no steps."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +51,7 @@ class Grid:
 
     @classmethod
     def spanning(cls, duration: float, run: Run) -> "Grid":
-        h = 1 / run.rate
+        h = 1 / run.rate if run.rate else 0.0
         return cls(h, round(duration * run.rate), lag=h if run.master == "jacobi" else 0.0)
 
     @property

@@ -26,13 +26,14 @@ class LedgerCloses:
             time=grid.t,
             simulated=stored - stored[0],
             expected=supplied - dissipated - numerical,
-            tolerance=ROUNDING * float(np.abs(terms).max()),
+            limits=ROUNDING * float(np.abs(terms).max()),
             units="J",
         )
 
 
 def _count_non_finite(result: xr.Dataset) -> Array:
-    outputs = np.array([column(result, str(name)) for name in result.data_vars])
+    series = (v for v in result.data_vars.values() if v.dims == ("time",))
+    outputs = np.array([variable.values for variable in series], dtype=np.float64)
     return np.asarray((~np.isfinite(outputs)).sum(axis=0), dtype=np.float64)
 
 

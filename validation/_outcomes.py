@@ -6,6 +6,7 @@ from datetime import datetime
 
 from ._case import Case
 from ._checks import Basis, Comparison
+from ._convergence import Fit
 from ._grid import Run
 
 
@@ -18,6 +19,7 @@ class CheckOutcome:
     plot: bool
     by_run: Mapping[Run, Comparison]
     contrast: Comparison | None = None
+    fit: Fit | None = None
 
     @property
     def worst_run(self) -> Run:
@@ -37,9 +39,11 @@ class CheckOutcome:
 class CaseOutcome:
     """One case. If it could not be run, `failure` says why and there are no checks."""
 
+    subsystem: str
     family: str
     case: Case
-    fmu_sha256: str | None
+    # The SHA-256 of each FMU that ran, by its name.
+    fmus: Mapping[str, str]
     checks: tuple[CheckOutcome, ...] = ()
     failure: str | None = None
 

@@ -15,7 +15,7 @@ from shaftnet.fmus import Scene, export_fmu, simulate_fmu
 from shaftnet.fmus._scene_vehicles import tyres_member
 
 from ._checks import Check, flag
-from ._grid import Run
+from ._grid import ONCE, Run
 
 Model = Mapping[str, Any]
 
@@ -26,8 +26,8 @@ _WARNINGS = "coupling warnings"
 class Built:
     # Takes a Run, then `duration`, `inputs` and `outputs` by keyword.
     simulate: Callable[..., xr.Dataset]
-    # Where there is just one FMU.
-    fmu_sha256: str | None = None
+    # The SHA-256 of each FMU by its name, once the runs are over.
+    hashes: Callable[[], Mapping[str, str]] = dict
 
 
 @dataclass(frozen=True)
@@ -37,18 +37,45 @@ class Rig:
     # Is given a folder that lasts as long as the runs.
     build: Callable[[Model, Path], Built]
     checks: tuple[Check, ...] = ()
+    # Whether a run gives a row for each step.
+    is_series: bool = True
+
+
+def _hashes(*fmus: Path) -> dict[str, str]:
+    return {fmu.stem: hashlib.sha256(fmu.read_bytes()).hexdigest() for fmu in sorted(fmus)}
+
+
+def procedure(description: str, measure: Callable[[Model, Path, Run], Any]) -> Rig:
+    """A rig for anything but one run from start to end.
+
+    `measure` gives a Dataset, or a dict of numbers and arrays. FMUs that it leaves in its folder
+    are hashed.
+    """
+
+    def build(model: Model, folder: Path) -> Built:
+        def simulate(run: Run, **_: Any) -> xr.Dataset:
+            found = measure(model, folder, run)
+            if isinstance(found, xr.Dataset):
+                return found
+            return xr.Dataset({k: (f"{k} row", np.ravel(values)) for k, values in found.items()})
+
+        return Built(simulate, lambda: _hashes(*folder.glob("*.fmu")))
+
+    return Rig(description, (ONCE,), build, is_series=False)
 
 
 def _one_fmu(fmu: Path) -> Built:
     def simulate(run: Run, **options: Any) -> xr.Dataset:
         return simulate_fmu(fmu, step=1 / run.rate, **options)
 
-    return Built(simulate, hashlib.sha256(fmu.read_bytes()).hexdigest())
+    return Built(simulate, lambda: _hashes(fmu))
 
 
 def _build_native(model: Model, folder: Path) -> Built:
     network = ShaftNetwork(**model)
-    return _one_fmu(export_fmu(network, folder / "case.fmu", runtime="native", platforms=["host"]))
+    return _one_fmu(
+        export_fmu(network, folder / "network.fmu", runtime="native", platforms=["host"])
+    )
 
 
 def _build_tyres(model: Model, folder: Path) -> Built:
@@ -67,10 +94,16 @@ def _build_scene(model: Model, _: Path) -> Built:
         count = len(result.attrs["warnings"].splitlines())
         return result.assign({_WARNINGS: ("time", np.full(result.sizes["time"], count))})
 
-    return Built(simulate)
+    return Built(simulate, lambda: {name: fmu.sha256 for name, fmu in scene._unpacked.items()})
+
+
+def _build_in_python(model: Model, _: Path) -> Built:
+    network = ShaftNetwork(**model)
+    return Built(lambda run, **options: network.simulate(step=1 / run.rate, **options))
 
 
 NATIVE = Rig("one native FMU", (Run(30), Run(60), Run(1000)), _build_native)
+IN_PYTHON = Rig("a network in Python", NATIVE.runs, _build_in_python)
 TYRES = Rig("the tyre FMU alone", (Run(30), Run(60)), _build_tyres)
 SCENE = Rig(
     "a scene of coupled FMUs",

@@ -87,7 +87,7 @@ def _coast_down(car: Car) -> Case:
     )
 
 
-def top_speed(title: str) -> Case:
+def top_speed() -> Case:
     # The gap to the top speed falls by e every 40 s.
     start, torque, inertia, duration = 30.0, 90.0, 0.2, 320.0
     leverage = _car.FINAL_DRIVE / _car.RADIUS
@@ -100,7 +100,8 @@ def top_speed(title: str) -> Case:
 
     return Case(
         name="coupled_top_speed",
-        title=title,
+        title="Top speed",
+        is_long=True,
         setup="A steady torque τ on the driveshaft (J_d) takes the car (M) from v_0 to the speed "
         "at which air drag c and rolling resistance f use it all.",
         rig=COUPLED.rig,

@@ -3,7 +3,7 @@
 import platform
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -13,12 +13,13 @@ import xarray as xr
 from shaftnet.core._files import FilePath
 
 from ._case import Case, Contrast
-from ._catalogue import select
-from ._checks import Check, Comparison
-from ._grid import Grid, Run
+from ._catalogue import FAMILIES
+from ._checks import Basis, Check, Only
+from ._grid import ONCE, Grid, Run
 from ._inputs import Input, Table
 from ._outcomes import CaseOutcome, CheckOutcome, Validation
 from ._rigs import SCENE, Built
+from ._selection import Entry, select
 
 # The packages that build, step or judge the FMUs.
 _PACKAGES = ("shaftnet", "fmpy", "ziglang", "pythonfmu", "mujoco-core", "numpy", "scipy")
@@ -27,7 +28,11 @@ Progress = Callable[[str, int, int], None]
 
 
 def run_validation(
-    progress: Progress | None = None, *, full: bool = False, reference: FilePath | None = None
+    progress: Progress | None = None,
+    *,
+    full: bool = False,
+    reference: FilePath | None = None,
+    only: Sequence[str] = (),
 ) -> Validation:
     """Run the cases as FMUs in FMPy, and compare them with their known answers.
 
@@ -35,23 +40,23 @@ def run_validation(
     a folder without the data raises ModelError before anything runs. After each case, `progress`
     gets its title, the number of cases done, and their total.
     """
-    families, left_out = select(full, None if reference is None else Path(reference))
-    return run_families(families, progress, left_out)
+    folder = None if reference is None else Path(reference)
+    entries, left_out = select(FAMILIES, full=full, reference=folder, only=only)
+    return run_entries(entries, progress, left_out)
 
 
-def run_families(
-    families: Mapping[str, Sequence[Case]],
+def run_entries(
+    entries: Sequence[Entry],
     progress: Progress | None = None,
     left_out: Mapping[str, str] | None = None,
 ) -> Validation:
     started, clock = datetime.now(UTC), time.perf_counter()
-    total = sum(map(len, families.values()))
     outcomes = []
-    for family, cases in families.items():
-        for case in cases:
-            outcomes.append(_run_case(family, case))
-            if progress:
-                progress(case.title, len(outcomes), total)
+    for entry in entries:
+        found = run_case(entry.case)
+        outcomes.append(CaseOutcome(entry.subsystem, entry.family, entry.case, *found))
+        if progress:
+            progress(entry.case.title, len(outcomes), len(entries))
     return Validation(
         cases=tuple(outcomes),
         left_out=left_out or {},
@@ -62,19 +67,28 @@ def run_families(
     )
 
 
-def _run_case(family: str, case: Case) -> CaseOutcome:
-    digest = None
+def run_case(case: Case) -> tuple[dict[str, str], tuple[CheckOutcome, ...], str | None]:
+    """Its FMUs' hashes, and its checks or else why it could not be run."""
+    hashes: dict[str, str] = {}
+    runs = dict.fromkeys(
+        [*case.judged_runs, *(r for study in case.convergence for r in study.runs)]
+    )
     try:
         with tempfile.TemporaryDirectory(prefix="shaftnet-") as directory:
-            built = case.rig.build(case.model, Path(directory))
-            digest = built.fmu_sha256
-            results = {run: simulate(case, built, run) for run in case.rig.runs}
+            results: dict[Run, xr.Dataset] = {}
+            for settings in dict.fromkeys(run.settings for run in runs):
+                folder = Path(tempfile.mkdtemp(dir=directory))
+                built = case.rig.build(case.model | dict(settings), folder)
+                results |= {r: simulate(case, built, r) for r in runs if r.settings == settings}
+                for name, digest in built.hashes().items():
+                    hashes[" ".join([name, *(str(value) for _, value in settings)])] = digest
             contrasted = None
             if case.contrast:
                 contrasted = _simulate_contrast(case.contrast, case.duration, Path(directory))
-        return CaseOutcome(family, case, digest, checks=judge(case, results, contrasted))
+        checks = judge(case, {run: results[run] for run in case.judged_runs}, contrasted)
+        return hashes, (*checks, *_judge_orders(case, results)), None
     except Exception as error:  # A case that cannot run is a miss, and the others still run.
-        return CaseOutcome(family, case, digest, failure=f"{type(error).__name__}: {error}")
+        return hashes, (), f"{type(error).__name__}: {error}"
 
 
 def _tables(inputs: Mapping[str, Input]) -> dict[str, Table]:
@@ -96,24 +110,31 @@ def judge(
     case: Case, results: Mapping[Run, xr.Dataset], contrasted: xr.Dataset | None = None
 ) -> tuple[CheckOutcome, ...]:
     """Apply the case's checks to each of its runs, and those that are drawn to its contrast."""
+    grids = _grids(case, results)
+
+    def outcome(entry: Check | Only) -> CheckOutcome:
+        check, runs = (entry.check, entry.runs) if isinstance(entry, Only) else (entry, results)
+        by_run = {run: check.compare(results[run], grids[run]) for run in results if run in runs}
+        contrast = None
+        if contrasted is not None and case.contrast and check.plot:
+            contrast = check.compare(contrasted, Grid.spanning(case.duration, case.contrast.run))
+        return CheckOutcome(check.label, check.basis, check.plot, by_run, contrast)
+
+    for entry in case.checks:
+        if isinstance(entry, Only) and not (entry.runs and set(entry.runs) <= {*case.judged_runs}):
+            raise ValueError(f"{entry.check.label} is for runs that the case does not make")
+    return tuple(found for found in map(outcome, case.all_checks) if found.by_run)
+
+
+def _grids(case: Case, results: Mapping[Run, xr.Dataset]) -> dict[Run, Grid]:
     grids = {run: Grid.spanning(case.duration, run) for run in results}
     for run, result in results.items():
-        rows, expected = result.sizes["time"], grids[run].steps + 1
-        if rows != expected:
-            raise ValueError(f"the run at {run} has {rows} rows, expected {expected}")
+        if case.rig.is_series and (rows := result.sizes["time"]) != grids[run].steps + 1:
+            raise ValueError(f"the run at {run} has {rows} rows, expected {grids[run].steps + 1}")
+    return grids
 
-    def contrast(check: Check) -> Comparison | None:
-        if contrasted is None or case.contrast is None or not check.plot:
-            return None
-        return check.compare(contrasted, Grid.spanning(case.duration, case.contrast.run))
 
-    return tuple(
-        CheckOutcome(
-            check.label,
-            check.basis,
-            check.plot,
-            {run: check.compare(result, grids[run]) for run, result in results.items()},
-            contrast(check),
-        )
-        for check in case.all_checks
-    )
+def _judge_orders(case: Case, results: Mapping[Run, xr.Dataset]) -> Iterator[CheckOutcome]:
+    for study in case.convergence:
+        fit = study.fit(results, _grids(case, results))
+        yield CheckOutcome(study.label, Basis.ORDER, True, {ONCE: study.compare(fit)}, fit=fit)
