@@ -3,16 +3,14 @@
 This is a user's own component: drive-cycle.toml names it, and the scene makes an FMU of it.
 """
 
-import csv
 import math
-from pathlib import Path
 
 import numpy as np
 
-from shaftnet.adapters import Block, DataFile, Input, Output, Parameter
+from shaftnet.adapters import Block, DataFile, Input, Output, Parameter, read_table
 
 RPM = math.pi / 30  # in rad/s
-TIME_COLUMNS, SPEED_COLUMNS = ("time", "cycSecs"), ("speed", "cycMps")
+CYCLE_COLUMNS = {"time|cycSecs": "s", "speed|cycMps": "m/s"}
 
 # The gains are low enough for two steps of delay at 30 Hz, which a Jacobi master has.
 SPEED_GAIN = 2.0  # m/s² for each m/s of error
@@ -21,24 +19,6 @@ REV_GAIN = 1.2  # N·m for each rad/s that the engine is off the speed wanted of
 PREVIEW = 0.3  # s
 HOLDING_DECELERATION = 1.0  # m/s² worth of brake, at rest
 GEAR_KEPT_FOR = 1.5  # s
-
-
-def read_cycle(path: Path) -> tuple[list[float], list[float]]:
-    """Times in s and speeds in m/s."""
-    # Spreadsheets start a file with a byte-order mark, which utf-8-sig drops.
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        rows = list(csv.DictReader(file, skipinitialspace=True))
-
-    def column(names: tuple[str, ...]) -> list[float]:
-        for name in names:
-            if rows and name in rows[0]:
-                return [float(row[name]) for row in rows]
-        raise ValueError(f"{path.name} has no column of numbers named {' or '.join(names)}")
-
-    times, speeds = column(TIME_COLUMNS), column(SPEED_COLUMNS)
-    if not (np.all(np.diff(times) > 0) and np.all(np.array(speeds) >= 0)):
-        raise ValueError(f"{path.name} needs rising times, and speeds of 0 or more")
-    return times, speeds
 
 
 def clamp(value: float, low: float, high: float) -> float:
@@ -70,7 +50,9 @@ class Driver(Block):
     target = Output("The cycle's speed", "m/s")
 
     def start(self) -> None:
-        self.times, self.speeds = map(np.array, read_cycle(self.cycle))
+        self.times, self.speeds = read_table(self.cycle, CYCLE_COLUMNS)
+        if (backwards := self.times[self.speeds < 0]).size:
+            raise ValueError(f"the cycle's speed is below 0 at {backwards[0]:g} s; drive forwards")
         self.shifted_at = -math.inf
         # The acceleration that drag, slope and misjudgement have been taking away.
         self.learned = 0.0

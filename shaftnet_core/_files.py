@@ -7,33 +7,58 @@ import uuid
 from pathlib import Path
 
 from ._errors import ModelError
+from ._limits import MOST_FILE_BYTES, MOST_MODEL_BYTES, size_text
 
 FilePath = str | os.PathLike[str]
+_PIECE = 1 << 20
 
 
-def read_bytes(path: FilePath) -> bytes:
+def read_bytes(path: FilePath, most: float = MOST_FILE_BYTES) -> bytes:
+    pieces, size = [], 0
     try:
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise ModelError(f"{path}: cannot be read ({error.strerror}); check the path") from None
+        with Path(path).open("rb") as file:
+            # A pipe or device states no size, and may never end.
+            stated = os.fstat(file.fileno()).st_size
+            while max(size, stated) <= most and (piece := file.read(_PIECE)):
+                pieces.append(piece)
+                size += len(piece)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise ModelError(f"{path}: cannot be read ({cause}); check the path") from None
+    if max(size, stated) > most:
+        raise ModelError(
+            f"{path}: is over the limit of {size_text(most)} for such a file; check that it is "
+            "the right one, or thin it out"
+        )
+    return b"".join(pieces)
 
 
-def read_text(path: FilePath) -> str:
-    """UTF-8 or UTF-16, with or without a byte-order mark, or else Windows-1252."""
-    data = read_bytes(path)
+def _encodings(data: bytes) -> list[str]:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return ["utf-32"]
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in data[:2]:
-        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
+        return ["utf-16"]
+    if b"\0" in data[:2]:
+        return ["utf-16-be" if data[0] == 0 else "utf-16-le"]
+    return ["utf-8", "cp1252"]
+
+
+def read_text(path: FilePath, most: float = MOST_MODEL_BYTES) -> str:
+    """UTF-8 or UTF-16, with or without a byte-order mark, or else Windows-1252."""
+    data = read_bytes(path, most).removeprefix(codecs.BOM_UTF8)
+    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        raise ModelError(
+            f"{path}: is not a text file but a workbook or archive; save it as CSV or UTF-8 text"
+        )
+    for encoding in _encodings(data):
         try:
             text = data.decode(encoding)
         except UnicodeDecodeError:
             continue
         if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n")
+            # Joined files have byte-order marks inside, and DOS ends a file with Ctrl-Z.
+            text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+            return text.replace("\n\ufeff", "\n").lstrip("\ufeff").removesuffix("\x1a")
     raise ModelError(f"{path}: is not a text file; save it as UTF-8 text")
 
 

@@ -1,13 +1,12 @@
 """Cases whose answers or inputs are other people's data, which the user supplies in a folder."""
 
-import csv
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
 from scipy.integrate import cumulative_trapezoid
 
+from shaftnet.adapters import read_table
 from shaftnet.adapters._tir import read_tir
 from shaftnet.core import ModelError
 from shaftnet.core._model_file import read_model_data
@@ -36,17 +35,6 @@ def _find(folder: Path, name: str) -> Path:
     return (folder / name).absolute()
 
 
-def _read_columns(path: Path, names: Sequence[str]) -> list[Array]:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            table = np.array([[float(row[n]) for n in names] for row in csv.DictReader(file)])
-    except (KeyError, TypeError, ValueError, csv.Error):
-        table = np.empty(0)
-    if len(table) < 2 or not np.isfinite(table).all():
-        raise ModelError(f"{path}: needs rows of numbers under the headings {', '.join(names)}")
-    return list(table.T)
-
-
 def _in_turn(values: Array) -> Steps:
     return Steps({row / 10: value for row, value in enumerate(values.tolist())})
 
@@ -55,7 +43,9 @@ def mfeval(title: str, folder: Path) -> Case:
     speed, last_digit = 15.0, 1e-6
     tir = _find(folder, _TIR)
     read_tir(tir)  # A bad file is the user's to mend, and no miss.
-    loads, slips, forces = _read_columns(_find(folder, _FORCES), ("Fz", "kappa", "Fx"))
+    loads, slips, forces = read_table(
+        _find(folder, _FORCES), {"Fz": "N", "kappa": "", "Fx": "N"}, skip_others=True
+    )
     return Case(
         name="magic_formula",
         title=title,
@@ -104,7 +94,7 @@ class _WholeLedger:
 
 def udds(title: str, folder: Path) -> Case:
     cycle = _find(folder, _UDDS)
-    times, speeds = _read_columns(cycle, ("cycSecs", "cycMps"))
+    times, speeds = read_table(cycle, {"time|cycSecs": "s", "speed|cycMps": "m/s"})
     keys = read_model_data(_EXAMPLES / "drive-cycle.toml")
     (driver,), (body,) = keys["components"], keys["bodies"]
     driver["python"] = str(_EXAMPLES / driver["python"])

@@ -1,0 +1,197 @@
+"""A table of numbers as people save it. Every reader of CSV files stands on this one."""
+
+import contextlib
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from ._component import Variable
+from ._errors import ModelError, shown
+from ._files import FilePath, read_text
+from ._limits import MOST_TABLE_BYTES
+from ._numerals import Numerals, find_numerals, is_number
+
+TIME = Variable("time", "input", unit="s")
+_DELIMITERS = ",;\t|"
+_MOST_TITLE_LINES = 1000
+_UNIT = re.compile(r"(\[[^\[\]]*\]|\([^()]*\))$")
+# Not a spreadsheet's #N/A, #DIV/0! or ####, which stand where a value should.
+_COMMENT = re.compile(r"#(?!#*$|[A-Z/0]+[!?]?$)|#$")
+_UNIT_SPELLINGS = {
+    **dict.fromkeys(("", "-", "bool", "boolean"), "1"),
+    **dict.fromkeys(("sec", "secs", "second", "seconds"), "s"),
+    **dict.fromkeys(("1/min", "rev/min", "r/min", "min-1"), "rpm"),
+}
+
+
+class Line(NamedTuple):
+    number: int
+    cells: list[str]
+
+
+class Heading(NamedTuple):
+    name: str
+    # With its brackets, or empty.
+    unit: str
+
+
+def heading(cell: str) -> Heading:
+    """`time [s]`, or a name behind the apostrophe that keeps it text in a spreadsheet."""
+    unit = match[0] if (match := _UNIT.search(cell)) else ""
+    return Heading(cell.removesuffix(unit).strip().removeprefix("'"), unit)
+
+
+def loosely(name: str) -> str:
+    """What the spellings of one name have in common."""
+    return re.sub(r"[\s_]", "", name.casefold())
+
+
+def _plain_unit(unit: str) -> str:
+    letters = re.sub(r"[\s.·⋅*^\[\]()]|(?<=[a-z])-(?=[a-z])", "", unit.lower()).replace("²", "2")
+    return _UNIT_SPELLINGS.get(letters, letters)
+
+
+def check_unit(line: int, stated: str, variable: Variable) -> None:
+    if stated in ("", "-") or _plain_unit(stated) == _plain_unit(variable.unit or ""):
+        return
+    wanted = f"in {variable.unit}" if variable.unit else "as a plain number"
+    raise ModelError(
+        f"line {line}: {variable.name} is in {shown(stated)}, which is not converted; "
+        f"give it {wanted}"
+    )
+
+
+@dataclass(frozen=True)
+class Table:
+    """The cells of a file, as text."""
+
+    delimiter: str
+    header: Line
+    units: Line | None
+    rows: Sequence[Line]
+
+    @property
+    def headings(self) -> list[Heading]:
+        return [heading(cell) for cell in self.header.cells]
+
+    def numerals(self, columns: Sequence[int], in_header: Sequence[str] = ()) -> Numerals:
+        def cells() -> Iterator[tuple[int, str]]:
+            yield from ((self.header.number, cell) for cell in in_header)
+            for number, row in self.rows:
+                yield from ((number, row[column]) for column in columns if column < len(row))
+
+        return find_numerals(cells(), self.delimiter)
+
+    def read(
+        self, variables: Mapping[int, Variable], numerals: Numerals | None = None
+    ) -> list[tuple[float, ...]]:
+        """These columns' values, each as its variable takes them. `TIME` must not fall."""
+        for column, variable in variables.items():
+            if (cell := self.header.cells[column]).removeprefix("'") != variable.name:
+                check_unit(self.header.number, heading(cell).unit, variable)
+            if self.units and column < len(self.units.cells):
+                check_unit(self.units.number, self.units.cells[column], variable)
+        numerals = numerals or self.numerals(list(variables))
+        width, needed = len(self.header.cells), max(variables) + 1
+        columns: list[list[float]] = [[] for _ in variables]
+        for number, cells in self.rows:
+            try:
+                if not needed <= len(cells) <= width:
+                    raise ModelError(f"has {len(cells)} values for {width} columns; give one each")
+                for values, (column, variable) in zip(columns, variables.items(), strict=True):
+                    value = _value(cells[column], variable, numerals)
+                    if variable is TIME and values and value < values[-1]:
+                        raise ModelError(
+                            f"time = {cells[column]}: is before the row above; sort the rows"
+                        )
+                    values.append(value)
+            except ModelError as error:
+                raise error.within(f"line {number}") from None
+        return [tuple(values) for values in columns]
+
+
+def _value(cell: str, variable: Variable, numerals: Numerals) -> float:
+    value = numerals.read(cell, is_ratio=variable.unit in (None, "", "1"))
+    if value is None:
+        raise ModelError(f"{variable.name} = {shown(cell)}: give a number in every cell")
+    if mend := variable.fault(value):
+        raise ModelError(f"{variable.name} = {shown(cell).strip(chr(39))}: {mend}")
+    return value
+
+
+def _lines(text: str, delimiter: str) -> Iterator[Line]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    start = 1
+    try:
+        for raw in reader:
+            cells = [cell.strip() for cell in raw]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells and _COMMENT.match(cells[0]):
+                if reader.line_num > start:
+                    raise csv.Error("a comment runs on past its line")
+            elif cells:
+                yield Line(start, cells)
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise ModelError(f"line {start}: {error}; look for an unclosed quote") from None
+
+
+def _is_data(cells: Sequence[str]) -> bool:
+    return is_number(cells[0]) or 2 * sum(map(is_number, cells)) > len(cells)
+
+
+def _find_header(text: str, delimiter: str, is_header: Callable[[list[str]], bool]) -> Line | None:
+    """The last line before the numbers that could be one, since a title may look like one too."""
+    header = None
+    # With the wrong delimiter, quotes may not pair up.
+    with contextlib.suppress(ModelError):
+        for line in islice(_lines(text, delimiter), _MOST_TITLE_LINES):
+            if len(line.cells) > 1 and is_header(line.cells):
+                header = line
+            elif header and _is_data(line.cells):
+                break
+    return header
+
+
+def _is_units_row(cells: Sequence[str]) -> bool:
+    """It has no value but the unit 1, and is not a row of values that lacks some."""
+    values = [cell for cell in cells if is_number(cell) or cell.lower() in ("true", "false")]
+    words = [cell for cell in cells if cell and cell not in values]
+    is_missing = any(word.startswith("#") or word.lower() in ("nan", "n/a") for word in words)
+    return bool(words) and set(values) <= {"1"} and not is_missing
+
+
+def parse_table(text: str, is_header: Callable[[list[str]], bool], example: str) -> Table:
+    """Anything above the header is a title. `example` is a header for the error message."""
+    found = {d: line for d in _DELIMITERS if (line := _find_header(text, d, is_header))}
+    if not found:
+        raise ModelError(f"has no header; start it with a row such as `{example}`")
+    delimiter = max(found, key=lambda d: (found[d].number, len(found[d].cells)))
+    header = found[delimiter]
+    rows = [line for line in _lines(text, delimiter) if line.number > header.number]
+    units = rows.pop(0) if rows and _is_units_row(rows[0].cells) else None
+    if not rows:
+        raise ModelError(f"has no rows under its header on line {header.number}; add some")
+    return Table(delimiter, header, units, rows)
+
+
+@contextlib.contextmanager
+def open_table(
+    path: FilePath, is_header: Callable[[list[str]], bool], example: str
+) -> Iterator[Table]:
+    """A ModelError raised inside gets the file's name."""
+    text = read_text(path, MOST_TABLE_BYTES)
+    try:
+        yield parse_table(text, is_header, example)
+    except ModelError as error:
+        raise error.within(path) from None
+
+
+def has_column(*names: str) -> Callable[[list[str]], bool]:
+    wanted = set(map(loosely, names))
+    return lambda cells: any(loosely(heading(cell).name) in wanted for cell in cells)
