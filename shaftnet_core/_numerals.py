@@ -72,7 +72,7 @@ def find_numerals(cells: Iterable[tuple[int, str]], delimiter: str) -> Numerals:
     if not first:
         return Numerals()
     if len(first) == 1 and (decimal_marks or usual in first):
-        return Numerals(*first)
+        return Numerals(next(iter(first)))
     mark = "," if "," in first else "."
     line, cell = first[mark]
     raise ModelError(

@@ -160,6 +160,6 @@ def test_a_wrong_table_is_refused(tmp_path, rows):
     shutil.copy(ROOT / "tests/adapters/small.tir", tyres / "MagicFormula52_Parameters.tir")
     (tyres / "MagicFormula52_mfeval_fx.csv").write_text(rows, encoding="latin-1")
     with pytest.raises(
-        ModelError, match="fx.csv: (has no header.*`Fz,kappa,Fx`|line 3: has 2 values)"
+        ModelError, match=r"fx.csv: (has no header.*`Fz,kappa,Fx`|line 3: has 2 values)"
     ):
         run_validation(pytest.fail, reference=tmp_path)

@@ -21,7 +21,8 @@ def read(tmp_path, text, encoding="utf-8"):
         "rpm\\throttle\t100%\t50 %\t0%\n3000\t1200\t90\t-20\n1000\t120\t60.5\t-10\n",
         "Speed [rpm],throttle=0,throttle=0.5,throttle=1\n1 000,-10,60.5,120\n3 000,-20,90,1200\n",
         "rpm;0;0,5;1\n1.000;-10;60,5;120\n3.000;-20;90;1.200,0\n",
-        "Throttle,Torque (N·m),rpm\n0,-10,1e3\n0,-20,3e3\n.5,60.5,1e3\n.5,90,3e3\n1,120,1e3\n1,1200,3e3",
+        "Throttle,Torque (N·m),rpm\n0,-10,1e3\n0,-20,3e3\n"
+        ".5,60.5,1e3\n.5,90,3e3\n1,120,1e3\n1,1200,3e3",
     ],
 )
 def test_maps_read_the_same_however_they_were_saved(tmp_path, text, encoding):
