@@ -12,6 +12,7 @@ from ._state import (
     LinkState,
     PartState,
     PortState,
+    ShaftState,
     State,
     WheelState,
 )
@@ -33,6 +34,7 @@ __all__ = [
     "PortState",
     "Shaft",
     "ShaftNetwork",
+    "ShaftState",
     "SimulationError",
     "SpeedFlange",
     "Spring",

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from ._body_ports import BodyPort
 from ._element import Element
 from ._flanges import SUFFIX, Host
 from ._model import Model
 from ._parts import Part
 from ._ports import PortChassis
+from ._shaft_ports import ShaftPort
 from ._state import PROBLEMS
 from ._vehicle import Wheel
 
@@ -26,11 +28,11 @@ class Member:
         return self.ends == (self.name,)
 
 
-def wheel_problems(model: Model) -> dict[str, str]:
+def part_problems(model: Model) -> dict[str, str]:
     """The key in PROBLEMS for each part that cannot turn with what it names."""
     free = {wheel.name for wheel in model.wheels}
     known = dict.fromkeys(free, "taken") | dict(model.unavailable_wheels)
-    problems = {}
+    problems = model.ports.joint_problems(model.parts)
     for part in model.parts:
         if part.wheel in free:
             free.remove(part.wheel)
@@ -39,8 +41,29 @@ def wheel_problems(model: Model) -> dict[str, str]:
     return problems
 
 
+def port_labels(model: Model) -> list[str]:
+    """Each way in which the model couples to another FMU, flanges apart, as a message names it."""
+    ports: list[ShaftPort | BodyPort] = [*model.ports.shafts, *model.ports.bodies]
+    chassis = ["the port chassis"] * isinstance(model.chassis, PortChassis)
+    return [*chassis, *(port.label(port.name) for port in ports)]
+
+
+def _port_members(model: Model) -> Iterator[Member]:
+    for shaft in model.ports.shafts:
+        hidden = shaft.name + ".other", shaft.name + ".anchor"
+        yield from (Member(name, None, Host(), (name,)) for name in hidden)
+        yield Member(shaft.name, "shafts", shaft, (shaft.part, *hidden))
+    modes: list[str] = []
+    part_of = model.ports.joint_parts(model.parts)
+    for earlier, port in enumerate(model.ports.bodies):
+        modes.append(mode := port.name + ".mode")
+        yield Member(mode, None, Host(), (mode,))
+        part = (part_of[port.name],) if port.name in part_of else ()
+        yield Member(port.full_name, "ports", port.solved(earlier), (*modes, *part), part)
+
+
 def members(model: Model) -> Iterator[Member]:
-    problems = wheel_problems(model)
+    problems = part_problems(model)
     codes = {key: code for code, key in enumerate(PROBLEMS, start=1)}
     for part in model.parts:
         problem = {"problem": codes[problems[part.name]]} if part.name in problems else {}
@@ -52,6 +75,7 @@ def members(model: Model) -> Iterator[Member]:
             host = part.name + ".host"
             yield Member(host, None, Host(), (host,))
             yield Member(part.name + SUFFIX, "flanges", part.flange, (part.name, host))
+    yield from _port_members(model)
     if model.chassis is None:
         return
 

@@ -12,6 +12,7 @@ from ._fields import Text
 from ._flanges import SUFFIX
 from ._links import LINK_KINDS, Link
 from ._parts import Part
+from ._port_lists import PORT_KEYS, PortLists, check_ports
 from ._ports import PortChassis, PortWheel
 from ._settings import Settings
 from ._state import PROBLEMS
@@ -42,6 +43,7 @@ class Model:
     chassis: Chassis | PortChassis | None = None
     wheels: tuple[AnyWheel, ...] = ()
     unavailable_wheels: Mapping[str, str] = field(default_factory=dict)
+    ports: PortLists = field(default_factory=PortLists)
 
     def overlaid(self, overlay: Overlay) -> "Model":
         def changed(element: _Named) -> _Named:
@@ -67,6 +69,7 @@ class Model:
             "chassis": self.chassis and self.chassis.stated_fields(),
             "wheels": [wheel.stated_fields() for wheel in self.wheels],
             _UNAVAILABLE: dict(self.unavailable_wheels),
+            **self.ports.as_data(),
             "fmu": dict(self.fmu),
         }
         return {
@@ -92,9 +95,9 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
     if scene_key := next((key for key in _SCENE_KEYS if key in data), None):
         raise ModelError(f"`{scene_key}` makes this a scene; load it with shaftnet.fmus.Scene.load")
     problems = [
-        f"{key} = {shown(value)}: unknown key; {suggest(key, _KEYS)}"
+        f"{key} = {shown(value)}: unknown key; {suggest(key, (*_KEYS, PORT_KEYS[0]))}"
         for key, value in data.items()
-        if key not in (*_KEYS, "max_step", _UNAVAILABLE)
+        if key not in (*_KEYS, "max_step", _UNAVAILABLE, *PORT_KEYS)
     ]
     name = data.get("name", default_name)
     try:
@@ -115,13 +118,14 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
     unavailable = _check_unavailable(data.get(_UNAVAILABLE, {}), problems)
     others = [*wheel_entries, {"name": chassis and chassis.name}]
     problems += _name_problems(part_entries, link_entries, others, unavailable)
+    ports = check_ports(data, part_entries, [*link_entries, *others], problems)
     problems += ratio_problems(links)
     fmu = _check_fmu(data.get("fmu"), problems)
-    if not part_entries and not chassis and not problems:
+    if not part_entries and not chassis and not ports.bodies and not problems:
         problems.append("`parts` is missing or empty; add at least one part")
     if problems:
         raise ModelError(*problems)
-    return Model(name, settings[0], parts, links, fmu, chassis, wheels, unavailable)
+    return Model(name, settings[0], parts, links, fmu, chassis, wheels, unavailable, ports)
 
 
 def _entries(

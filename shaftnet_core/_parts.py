@@ -28,6 +28,7 @@ class Part(Element):
         ),
     ] = 0.0
     wheel: Annotated[str, Name("The wheel whose spin it is")] | None = None
+    joint: Annotated[str, Name("The hinge or slider of a scene that it moves with")] | None = None
     torque: Annotated[float, Number("Constant torque on the part", "N.m")] = 0.0
     curve: (
         Annotated[

@@ -24,8 +24,10 @@ AXES = (*LINEAR_AXES, "roll", "pitch", "yaw")
 _CREEP = 1e-6
 
 
-class Port(Element):
-    name: Annotated[str, Text("Its chassis and axis")]
+class PortModel(Element):
+    """What a body publishes of one of its speeds."""
+
+    name: Annotated[str, Text("What it belongs to, and which speed it is")]
     connected: Annotated[bool, Switch("Its rows are off while this is false", wired=True)] = False
     speed: Annotated[float, Number("The other side's speed", "m/s", wired=True)] = 0.0
     acceleration: Annotated[
@@ -43,6 +45,8 @@ class Port(Element):
     def label(cls, name: object) -> str:
         return f"port {name!r}"
 
+
+class Port(PortModel):
     @classmethod
     def declare(cls, plan: Blueprint) -> None:
         (dof,) = plan.ends

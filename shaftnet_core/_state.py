@@ -20,6 +20,8 @@ PROBLEMS = {
     "notAWheel": "what it names is no wheel",
     "taken": "the wheel already turns with another part",
     "otherBody": "the wheel is under another body than the network's",
+    "notAHinge": "what it names is no hinge or slider",
+    "jointTaken": "the joint already turns with another part",
 }
 
 
@@ -43,7 +45,7 @@ class PartState:
     problem: Annotated[
         str | None,
         Reading(
-            "Why it turns on its own and not with its wheel: 0 no problem, "
+            "Why it turns on its own and not with its wheel or joint: 0 no problem, "
             + ", ".join(f"{code} {text}" for code, text in enumerate(PROBLEMS.values(), start=1)),
             codes=(None, *PROBLEMS.values()),
         ),
@@ -103,6 +105,23 @@ class PortState:
 
 
 @dataclass(frozen=True)
+class ShaftState:
+    """A shaft port. All but the last three are the model that the other side takes."""
+
+    speed: Annotated[float, Reading("Speed", "rad/s")]
+    inertia: Annotated[float, Reading("Inertia that a torque will meet in the next step", "kg.m2")]
+    own_torque: Annotated[float, Reading("All other torques in that step, as felt here", "N.m")]
+    held_speed: Annotated[float, Reading("Speed at which friction will hold it", "rad/s")]
+    least_torque: Annotated[float, Reading("Least torque at which it will be held", "N.m")]
+    most_torque: Annotated[float, Reading("Most torque at which it will be held", "N.m")]
+    received: Annotated[float, Reading("Running total of the impulse taken", "N.m.s")]
+    received_time: Annotated[float, Reading("The time that the total covers", "s")]
+    torque: Annotated[float, Reading("Mean torque of the other side over the last step", "N.m")]
+    angle: Annotated[float, Reading("Angle turned since the start", "rad")]
+    work: Annotated[float, Reading("Work that the other side has done on this one", "J")]
+
+
+@dataclass(frozen=True)
 class FlangeState:
     speed: Annotated[float, Reading("Speed", "rad/s")]
     angle: Annotated[float, Reading("Angle turned, unwrapped", "rad")]
@@ -151,6 +170,7 @@ class State:
     bodies: Mapping[str, BodyState]
     ports: Mapping[str, PortState]
     flanges: Mapping[str, FlangeState]
+    shafts: Mapping[str, ShaftState]
 
 
 # The groups of State, which are also the first word of their variables' names.
@@ -161,6 +181,7 @@ GROUPS: dict[str, type] = {
     "bodies": BodyState,
     "ports": PortState,
     "flanges": FlangeState,
+    "shafts": ShaftState,
 }
 
 

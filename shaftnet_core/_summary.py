@@ -12,7 +12,7 @@ from ._echelon import Echelon, Terms
 from ._flange_advice import Advice, advise
 from ._kernel import Kernel
 from ._lowering import lower
-from ._members import wheel_problems
+from ._members import part_problems
 from ._model import Model
 from ._snapshot import snapshot
 from ._state import PROBLEMS
@@ -247,12 +247,13 @@ def _indeterminate_warnings(machine: _Machine) -> Iterator[str]:
 
 
 def _field_warnings(model: Model) -> Iterator[str]:
-    problems = wheel_problems(model)
+    problems = part_problems(model)
     for part in model.parts:
         label = part.label(part.name)
         if part.name in problems:
             reason = PROBLEMS[problems[part.name]]
-            yield f"{label}: wheel = {part.wheel!r}: {reason}, so it turns on its own; name another"
+            named = f"wheel = {part.wheel!r}" if part.wheel else f"joint = {part.joint!r}"
+            yield f"{label}: {named}: {reason}, so it turns on its own; name another"
         if part.throttle and not part.curve:
             yield f"{label}: its throttle does nothing without a curve; add one, or use `torque`"
         overridden = [name for name in ("torque", "curve", "initial_speed") if getattr(part, name)]
@@ -262,7 +263,7 @@ def _field_warnings(model: Model) -> Iterator[str]:
 
 def _wheel_warnings(model: Model) -> Iterator[str]:
     with_inertia = {wheel.name for wheel in model.wheels if wheel.inertia}
-    problems = wheel_problems(model)
+    problems = part_problems(model)
     for part in model.parts:
         if part.inertia and part.wheel in with_inertia and part.name not in problems:
             fault = f"the inertia of {part.wheel!r} overrides its own"

@@ -98,7 +98,8 @@ def _alarms(owner: str, place: Place) -> tuple[str, ...]:
 def _output_bindings(prefix: str, owner: str, place: Place, state_class: type) -> Iterator[Binding]:
     declared = readings(state_class)
     for index, name in enumerate(place.kind.blueprint.outputs, start=place.first_output):
-        has_reading = name != "problem" or getattr(place.element, "wheel", None)
+        turns_with = (getattr(place.element, key, None) for key in ("wheel", "joint"))
+        has_reading = name != "problem" or any(turns_with)
         if has_reading and (reading := declared.get(name)):
             variable = Variable(
                 prefix + camel(name),

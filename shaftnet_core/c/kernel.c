@@ -27,3 +27,4 @@
 #include "advance.c"
 #include "step.c"
 #include "mobility.c"
+#include "shaft.c"

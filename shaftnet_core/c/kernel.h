@@ -45,7 +45,7 @@ typedef struct {
     double driven;   /* 1 if it is immovable and turns at driven_speed */
     double driven_speed;
     double stated;  /* 1 if its initial speed is given, 0 if that follows the rigid rows */
-    double is_port; /* 1 if it stands for another subsystem, whose energy is not ours */
+    double is_port; /* not 0 if it stands for another subsystem, whose energy is not ours */
     double housed;  /* 1 if it turns in the network's housing */
 
     double speed;
@@ -122,6 +122,8 @@ typedef enum {
 } sn_operation;
 
 #define SN_STACK_DEPTH 32
+/* The `is_port` of a subsystem that wants a model of this network in return. */
+#define SN_SHAFT_PORT 2
 /* A bound this large is no bound. */
 #define SN_UNLIMITED 1e300
 

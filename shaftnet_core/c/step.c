@@ -6,6 +6,8 @@
 /* A host's step is the difference of two rounded times; this much of it may be rounding. */
 #define SN_STEP_JITTER 1e-7
 
+static void sn_publish_shaft_models(sn_kernel *k);
+
 SN_API double *sn_state(sn_kernel *k) { return k->state; }
 
 SN_API void sn_state_replaced(sn_kernel *k) {
@@ -47,6 +49,7 @@ SN_API sn_status sn_start(sn_kernel *k, double time) {
     sn_solve_linear(k);
     if (!sn_find_end_speeds(k)) return SN_OVERFLOW;
     for (int32_t j = 0; j < model->dof_count; j++) k->dofs[j].speed = k->masses[j].end_speed;
+    sn_publish_shaft_models(k);
     return SN_OK;
 }
 
@@ -137,6 +140,7 @@ static sn_status sn_take_ticks(sn_kernel *k, double step) {
     }
     sn_add(&k->whole->time, step);
     sn_close_step(k);
+    sn_publish_shaft_models(k);
     return SN_OK;
 }
 

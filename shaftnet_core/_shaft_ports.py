@@ -1,0 +1,96 @@
+"""Shaft ports: a part that is rigid with a part of another network, or with a user's module.
+
+The two sides are equals. Each publishes a small model of itself (c/shaft.c), solves its own step
+together with the other's model, and keeps a running total of the impulse that it has taken. The
+totals should cancel. What is left over joins the next solve, so a step in which one side was
+surprised is made good in the next, and no momentum is lost.
+"""
+
+from typing import Annotated, ClassVar
+
+from ._blueprint import UNLIMITED, WHOLE, Blueprint
+from ._element import Element
+from ._fields import Name, Number
+from ._formula import maximum, minimum, where
+
+# The solver needs some inertia on every dof (kg·m²).
+NO_INERTIA = 1e-30
+# As SN_SHAFT_PORT in kernel.h.
+_WANTS_A_MODEL = 2
+
+
+def _wired(meaning: str, unit: str, minimum: float = -float("inf")) -> Number:
+    return Number(f"From the other side: {meaning}", unit, minimum=minimum, wired=True)
+
+
+class ShaftPort(Element):
+    """Its numbers are the other side's model. All zeros is a shaft with nothing on it."""
+
+    dofs_acted_on: ClassVar[int] = 3
+
+    name: Annotated[str, Name("A name that nothing else in the network has")]
+    part: Annotated[str, Name("The part that turns with the other side")]
+    speed: Annotated[float, _wired("its speed", "rad/s")] = 0.0
+    inertia: Annotated[float, _wired("the inertia that a torque meets", "kg.m2", 0)] = 0.0
+    own_torque: Annotated[float, _wired("all torques on it but this shaft's", "N.m")] = 0.0
+    held_speed: Annotated[float, _wired("the speed at which friction holds it", "rad/s")] = 0.0
+    least_torque: Annotated[float, _wired("the least torque at which it holds", "N.m")] = 0.0
+    most_torque: Annotated[float, _wired("the most torque at which it holds", "N.m")] = 0.0
+    received: Annotated[float, _wired("running total of the impulse taken", "N.m.s")] = 0.0
+    received_time: Annotated[float, _wired("the time that the total covers", "s")] = 0.0
+
+    @classmethod
+    def label(cls, name: object) -> str:
+        return "a shaft port" if name is None else f"shaft port {name!r}"
+
+    @classmethod
+    def declare(cls, plan: Blueprint) -> None:
+        # c/shaft.c relies on the order of the ends, the rows and the first five memories.
+        part, other, anchor = plan.ends
+        model = {name: plan.memory() for name in _COMPUTED}
+        received, work, start_speed = plan.memory(), plan.memory(), plan.memory()
+        speed, inertia, torque, held_speed, least, most = map(plan.field, ("speed", *_COMPUTED))
+        plan.start(other.is_port, _WANTS_A_MODEL)
+        plan.start(anchor.driven, 1)
+
+        # part - other = 0
+        joint = plan.hold({part: 1, other: -1})
+        # other - anchor = 0 while least <= centre + T <= most
+        hold = plan.hold({other: 1, anchor: -1}, 0)
+        centre = where(
+            most - least < UNLIMITED, (least + most) / 2, minimum(maximum(least, 0), most)
+        )
+        plan.before_step(hold.low, where(least > -UNLIMITED, least - centre, least))
+        plan.before_step(hold.high, where(most < UNLIMITED, most - centre, most))
+        plan.before_step(anchor.driven_speed, held_speed)
+        plan.before_step(anchor.speed, held_speed)
+
+        # The momentum that the other side has beyond the part's speed, once its total cancels ours.
+        surplus = (
+            inertia * (speed - part.speed)
+            + torque * (other.sent_time - plan.field("received_time"))
+            - (received + plan.field("received"))
+        )
+        pushed = where(least < most, inertia * (held_speed - speed) / WHOLE.step - centre, torque)
+        plan.before_step(other.inertia, maximum(inertia, NO_INERTIA))
+        plan.before_step(other.applied, pushed + surplus / WHOLE.step)
+        plan.before_step(other.speed, part.speed)
+
+        impulse = -joint.torque * WHOLE.step
+        plan.before_step(start_speed, part.speed)
+        plan.after_step(received, received + impulse)
+        plan.after_step(work, work + impulse * (start_speed + part.speed) / 2)
+        plan.report(
+            speed=part.speed,
+            **model,
+            received=received,
+            received_time=other.sent_time,
+            torque=-joint.torque,
+            angle=other.angle,
+            work=work,
+        )
+
+
+_COMPUTED = ("inertia", "own_torque", "held_speed", "least_torque", "most_torque")
+# What each side of a shaft takes from the other.
+SHAFT_MODEL = ("speed", *_COMPUTED, "received", "received_time")
