@@ -18,6 +18,7 @@ from shaftnet.core._fields import Switch, finite
 from shaftnet.core._variables import camel
 
 from ._block import Block, DataFile, Input, Output, Parameter
+from ._module import Module
 
 Declaration = Input | Output | Parameter | DataFile
 
@@ -48,7 +49,7 @@ def load_block_class(file: Path, source: bytes, class_name: str) -> type[Block]:
     blocks = {
         name: value
         for name, value in vars(sys.modules[module_name]).items()
-        if isinstance(value, type) and issubclass(value, Block) and value is not Block
+        if isinstance(value, type) and issubclass(value, Block) and value not in (Block, Module)
     }
     if class_name not in blocks:
         raise ModelError(
@@ -57,6 +58,12 @@ def load_block_class(file: Path, source: bytes, class_name: str) -> type[Block]:
         )
     if blocks[class_name].step is Block.step:
         raise ModelError(f"{class_name} has no `step`; add `def step(self, step):`")
+    for method in ("to_application", "to_source"):
+        if getattr(blocks[class_name], method, None) is getattr(Module, method):
+            raise ModelError(
+                f"{class_name} has no `{method}`; "
+                f"add `def {method}(self, source, application, step):`"
+            )
     return blocks[class_name]
 
 
@@ -64,10 +71,11 @@ def declarations(block_class: type[Block]) -> dict[str, tuple[str, Declaration]]
     """By the name that files use: the Python attribute, and what it is declared as."""
     members = {name: v for base in reversed(block_class.__mro__) for name, v in vars(base).items()}
     found: dict[str, tuple[str, Declaration]] = {}
+    taken = ("time", "start", "step", *("source", "application") * issubclass(block_class, Module))
     for attribute, declared in members.items():
         if isinstance(declared, Declaration):
             name = camel(attribute) if "_" in attribute else attribute
-            if name in found or name in ("time", "start", "step"):
+            if name in found or name in taken:
                 raise ModelError(
                     f"{block_class.__name__}.{attribute}: the name is taken; rename it"
                 )
@@ -155,7 +163,7 @@ class BlockComponent:
         self._outputs = [n for n, v in enumerate(self.variables) if v.role == "output"]
         self._time_error = 0.0
 
-    def _as_users_code(self, call: Callable[..., Any], *arguments: float) -> Any:
+    def _as_users_code(self, call: Callable[..., Any], *arguments: object) -> Any:
         try:
             return call(*arguments)
         except Exception as error:

@@ -2,7 +2,8 @@
 
 An FMU reads its inputs at the start of its step. What the step gives is published when the
 clock reaches its end, and only then do the result and the other FMUs see it. The exception makes
-the ordered master: there, an FMU sees the newest outputs of those that come before it.
+the ordered master: there, an FMU sees the newest outputs of those that come before it, and
+modules then hear back from those after them, last to first.
 """
 
 import contextlib
@@ -56,6 +57,8 @@ class Task:
     sources: Mapping[str, Address] = field(default_factory=dict)
     # Outputs to keep from each of its own steps.
     traced: Sequence[str] = ()
+    # Connected inputs that the ordered master passes again, once those after it have stepped.
+    returning: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,9 @@ class _Runner:
         self._connected, self._driven = self._row[: len(slots)], self._row[len(slots) :]
         self._setter = instance.channel("Set", [*task.sources, *task.driven])
         self._getter = instance.channel("Get", self._outputs)
+        self._returner = instance.channel("Set", task.returning)
+        newest = dict(zip(task.sources, self._slots % (len(self._bus) // 2 or 1), strict=True))
+        self._return_slots = np.array([newest[name] for name in task.returning], np.intp)
         instance.fmu.setupExperiment(startTime=0.0)
         instance.channel("Set", list(task.parameters)).write(np.array([*task.parameters.values()]))
         instance.fmu.enterInitializationMode()
@@ -135,6 +141,10 @@ class _Runner:
         self._read()
         self._steps_taken += 1
         self.time = self._times[taken + 1]
+
+    def hear_back(self) -> None:
+        self._returner.write(self._bus[self._return_slots])
+        self._read()
 
     def _read(self) -> None:
         self._getter.read(self._newest)
@@ -188,6 +198,7 @@ class _Run:
             )
             first += len(outputs[task.name])
             earlier.add(task.name)
+        self._way_back = [r for r in reversed(self.runners) if ordered and r.task.returning]
         self._published = bus[1]
         self._recorded = np.array([column[address] for address in recorded], np.intp)
         self._rows = rows
@@ -208,6 +219,13 @@ class _Run:
             runner.take_initial_inputs()
         for runner in self._each():
             runner.exit_initialization()
+        self._go_back(self.runners)
+
+    def _go_back(self, due: Sequence[_Runner]) -> None:
+        for runner in self._way_back:
+            if runner in due:
+                self.current = runner
+                runner.hear_back()
 
     def advance(self, progress: Progress | None) -> None:
         times: list[float] = self._rows.times.tolist()
@@ -232,6 +250,7 @@ class _Run:
             for runner in due:
                 self.current = runner
                 runner.step()
+            self._go_back(due)
 
     def terminate(self) -> None:
         for runner in self._each():

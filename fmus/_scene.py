@@ -27,6 +27,7 @@ from ._instance import Unpacked
 from ._master import Address, FmuError, Progress, Task, run
 from ._scene_file import Layout, check_scene
 from ._scene_health import assess, port_variables, traced_outputs
+from ._scene_shafts import returning_inputs
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -103,7 +104,9 @@ class Scene:
                 values = sample_inputs(own, settable, grid)
             driven = [layout.names[name][1] for name in own]
             parameters = layout.members[fmu].parameters
-            return Task(fmu, self._exported(fmu), grid, driven, values, parameters, sources, traced)
+            back = [name for name in returning_inputs(layout.members[fmu]) if name in sources]
+            unpacked = self._exported(fmu)
+            return Task(fmu, unpacked, grid, driven, values, parameters, sources, traced, back)
 
         sources: dict[str, dict[str, Address]] = defaultdict(dict)
         for (fmu, name), source in layout.sources.items():

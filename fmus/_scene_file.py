@@ -22,6 +22,7 @@ from shaftnet.core._state import GROUPS
 from ._master import Address
 from ._scene_connections import check_connections
 from ._scene_members import Member, block_member, foreign_member, network_member
+from ._scene_shafts import Shaft, check_shafts, in_order, is_shaft_plumbing, with_ports
 from ._scene_vehicles import (
     BODIES,
     TYRES,
@@ -38,7 +39,7 @@ from ._scene_vehicles import (
 
 INLINE_NETWORK = "network"
 _NETWORK_KEYS = ("parts", "links", "maxStep", "max_step", "method")
-_LISTS = ("bodies", "wheels", "tyres", "networks", "components", "connections")
+_LISTS = ("bodies", "wheels", "tyres", "networks", "components", "connections", "shafts")
 _KEYS = ("format", "name", *WORLD_KEYS, "steps", *_LISTS, *_NETWORK_KEYS)
 _COMPONENT_KEYS = ("name", "fmu", "python", "parameters")
 _RESERVED = (INLINE_NETWORK, TYRES, "energy", *GROUPS)
@@ -61,6 +62,7 @@ class Layout:
     sources: Mapping[Address, Address]
     # What users call each variable that they may see.
     names: Mapping[str, Address]
+    shafts: Sequence[Shaft]
 
     def variable(self, name: str) -> Variable:
         fmu, own_name = self.names[name]
@@ -159,11 +161,13 @@ def _public_names(
 ) -> dict[str, Address]:
     wheels_of = {vehicle.network: set(vehicle.wheel_names) for vehicle in vehicles}
     names: dict[str, Address] = {}
-    clashes = {}
+    clashes, feeding = {}, set(wired.values())
     for fmu, member in members.items():
         has_ports = fmu in (BODIES, TYRES) or fmu in wheels_of
         for name, variable in member.variables.items():
             if (fmu, name) in wired or (has_ports and is_plumbing(name)):
+                continue
+            if (fmu, name) in feeding and is_shaft_plumbing(name):
                 continue
             # The body's FMU has the radius too, and could not follow a change.
             if variable.owner in wheels_of.get(fmu, ()) and name.endswith(".radius"):
@@ -237,7 +241,11 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
         if count > 1
     ]
     by_name = {member.name: member for member in (*members, *last)}
+    shafts = check_shafts(lists["shafts"], by_name, INLINE_NETWORK, problems)
+    with _collecting(problems):
+        by_name = in_order(with_ports(by_name, shafts), shafts)
     sources = {target: source for v in vehicles.values() for target, source in v.wires()}
+    sources |= {target: source for shaft in shafts for target, source in shaft.wires()}
     names = _public_names(by_name, list(vehicles.values()), sources, problems)
     sources |= check_connections(lists["connections"], by_name, names, problems)
     steps = _check_steps(data.get("steps", {}), fmu_names, problems)
@@ -246,4 +254,4 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     if problems:
         # A wheel's fields are checked by each FMU that takes them.
         raise ModelError(*dict.fromkeys(problems))
-    return Layout(name, by_name, steps, list(vehicles.values()), sources, names)
+    return Layout(name, by_name, steps, list(vehicles.values()), sources, names, shafts)

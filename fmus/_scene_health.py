@@ -10,6 +10,7 @@ from shaftnet.core._schedule import Array
 
 from ._master import Trace
 from ._scene_file import Layout
+from ._scene_shaft_health import TRACED, shaft_gaps, shaft_variables
 from ._scene_vehicles import BODIES, Vehicle
 
 # A vehicle's coupling is in trouble past this share of all that passed through its ports, plus
@@ -31,10 +32,14 @@ def traced_outputs(layout: Layout) -> dict[str, list[str]]:
     for vehicle in layout.vehicles:
         for fmu, fields in ((vehicle.network or "", _NETWORK_FIELDS), (BODIES, _BODY_FIELDS)):
             traced[fmu] += [f"ports.{port}.{field}" for port in vehicle.ports for field in fields]
+    for end in (end for shaft in layout.shafts for end in shaft.ends):
+        traced[end.fmu] += map(end.output, TRACED)
     return traced
 
 
 def port_variables(layout: Layout) -> Iterator[Variable]:
+    for shaft in layout.shafts:
+        yield from shaft_variables(shaft)
     for port in (port for vehicle in layout.vehicles for port in vehicle.ports):
         yield Variable(
             f"ports.{port}.energyResidual",
@@ -107,6 +112,16 @@ def _port_warnings(vehicle: Vehicle, gaps: Mapping[str, Array], bodies: Trace) -
             )
 
 
+def _shaft_warning(name: str, residual: Array, passed: Array, times: Array) -> Iterator[str]:
+    # One side hears of a new input a step late, which only the run as a whole makes up for.
+    if (row := _first_excess(residual, passed[-1:], _ENERGY_ALLOWANCE)) is not None:
+        yield (
+            f"shaft {name}: at t = {times[row]:.6g} s its sides were {abs(residual[row]):.3g} J "
+            f"apart, against {passed[-1]:.3g} J passed in the run: one did not behave as its model "
+            "foretold; shorten the step, and check that a module tells both its sides the same"
+        )
+
+
 def _unsettled_warning(network: str, trace: Trace) -> Iterator[str]:
     unsettled = trace.times[1:][trace.columns["settled"][1:] == 0]
     if len(unsettled):
@@ -141,4 +156,10 @@ def assess(layout: Layout, traces: Mapping[str, Trace], times: Array) -> Health:
         warnings += _port_warnings(vehicle, gaps, bodies)
         latest = np.searchsorted(bodies.times, times * (1 + 1e-12), side="right") - 1
         columns |= {name: gap[latest] for name, gap in gaps.items()}
+    for shaft in layout.shafts:
+        residual, drift, work = shaft_gaps(shaft, traces, times)
+        columns.update(
+            zip((v.name for v in shaft_variables(shaft)), (residual, drift), strict=True)
+        )
+        warnings += _shaft_warning(shaft.name, residual, _turnover(work), times)
     return Health(columns, warnings)

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from shaftnet.adapters._block import DataFile
-from shaftnet.adapters._block_component import BlockComponent, declarations, load_block_class
+from shaftnet.adapters._block_component import declarations, load_block_class
+from shaftnet.adapters._module_component import component_of
 from shaftnet.core import ModelError, ShaftNetwork, SimulationError
 from shaftnet.core._component import Component, Variable
 from shaftnet.core._errors import shown
@@ -93,7 +94,7 @@ def block_member(name: str, python: object, parameters: Mapping[str, Any], folde
             files[key] = f"block/files/{key}/{paths[key].name}"
             resources[files[key]] = read_bytes(paths[key])
     try:
-        component = BlockComponent(block_class, {**parameters, **paths})
+        component = component_of(block_class, {**parameters, **paths})
         # So that a block refuses its parameters when the scene is loaded, and not when it runs.
         component.start(0.0)
     except SimulationError as error:

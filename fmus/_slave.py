@@ -27,7 +27,8 @@ from typing import Any, NamedTuple
 from pythonfmu import Fmi2Slave
 from pythonfmu.enums import Fmi2Status
 
-from shaftnet.adapters._block_component import BlockComponent, load_block_class
+from shaftnet.adapters._block_component import load_block_class
+from shaftnet.adapters._module_component import component_of
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._component import Component, Variable
 from shaftnet.core._lowering import lower
@@ -358,4 +359,4 @@ class BlockSlave(ComponentSlave):
         source = Path(self.resources, data["source"])
         block_class = load_block_class(source, source.read_bytes(), data["class"])
         files = {name: Path(self.resources, inside) for name, inside in data["files"].items()}
-        return BlockComponent(block_class, data["parameters"] | files)
+        return component_of(block_class, data["parameters"] | files)

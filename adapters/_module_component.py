@@ -1,0 +1,177 @@
+"""A user's module behind the Component interface, with a shaft port at each end.
+
+It speaks as a network's shaft port does (shaftnet_core/_shaft_ports.py), so either can be the
+other's neighbour.
+"""
+
+import pickle
+from collections.abc import Mapping
+from typing import Any
+
+from shaftnet.core._blueprint import UNLIMITED
+from shaftnet.core._element import kind_of
+from shaftnet.core._errors import SimulationError, shown
+from shaftnet.core._shaft_ports import SHAFT_MODEL, ShaftPort
+from shaftnet.core._state import ShaftState, readings
+from shaftnet.core._variables import camel
+
+from ._block import Block
+from ._block_component import BlockComponent
+from ._listed import Listing, live, output
+from ._module import Hold, Module, Shaft, Side, meet, needed_range
+
+ENDS = ("source", "application")
+# The step that a model is for, until the module has taken one.
+_FIRST_STEP = 1 / 60
+_READINGS = readings(ShaftState)
+
+
+class _End:
+    """One shaft port. All its state is in its variables."""
+
+    def __init__(self, listing: Listing, name: str) -> None:
+        fields = kind_of(ShaftPort).fields
+        inputs = [live(camel(n), _READINGS[n].unit, fields[n].meaning) for n in SHAFT_MODEL]
+        outputs = [output(camel(n), r.unit, r.meaning) for n, r in _READINGS.items()]
+        self._values = listing.values
+        self._inputs = listing.add(name, name, inputs)
+        self._outputs = listing.add(f"shafts.{name}", name, outputs)
+
+    @property
+    def own(self) -> dict[str, float]:
+        return dict(zip(_READINGS, self._values[self._outputs], strict=True))
+
+    def write(self, **changes: float) -> None:
+        self._values[self._outputs] = (self.own | changes).values()
+
+    @property
+    def other(self) -> Side:
+        """The neighbour as it published itself, with no regard to time."""
+        speed, inertia, torque, *_ = self._values[self._inputs]
+        return Side(speed=speed, inertia=max(inertia, 0), torque=torque)
+
+    def side(self, step: float) -> Side:
+        """The neighbour over the next step, with what the two totals lack of cancelling."""
+        speed, inertia, torque, held, least, most, received, time = self._values[self._inputs]
+        own, hold = self.own, Hold()
+        surplus = (
+            inertia * (speed - own["speed"])
+            + torque * (own["received_time"] - time)
+            - (own["received"] + received)
+        )
+        if least < most:
+            centre = (least + most) / 2 if most - least < UNLIMITED else min(max(least, 0), most)
+            torque = inertia * (held - speed) / step - centre
+            hold = Hold(held, least - centre, most - centre)
+        torque += surplus / step
+        return Side(speed=own["speed"], inertia=max(inertia, 0), torque=torque, _hold=hold)
+
+    def advance(self, shaft: Shaft, step: float) -> None:
+        own = self.own
+        self.write(
+            speed=shaft.speed,
+            torque=shaft.torque,
+            received=own["received"] + shaft.torque * step,
+            received_time=own["received_time"] + step,
+            angle=own["angle"] + shaft.speed * step,
+            work=own["work"] + shaft.torque * step * (own["speed"] + shaft.speed) / 2,
+        )
+
+    def publish(self, neighbour: Side, felt: Side, step: float) -> None:
+        """Its model is `felt` about the point at which that meets the neighbour."""
+        speed, torque = meet(neighbour, felt, step)
+        least, most = needed_range(felt, speed, step)
+        is_held = least < most
+        self.write(
+            inertia=felt.inertia,
+            own_torque=felt.inertia * (speed - self.own["speed"]) / step - torque,
+            held_speed=speed * is_held,
+            least_torque=least * is_held,
+            most_torque=most * is_held,
+        )
+
+
+class ModuleComponent(BlockComponent):
+    """The ports' variables follow the block's own."""
+
+    _block: Module
+
+    def __init__(self, module_class: type[Block], parameters: Mapping[str, Any]) -> None:
+        super().__init__(module_class, parameters)
+        listing = Listing()
+        self._ends = [_End(listing, name) for name in ENDS]
+        self._first_port = len(self.variables)
+        self.variables += listing.variables
+        self._ports = listing.values
+        # 0 until the start.
+        self._last_step = 0.0
+        self._has_news = False
+
+    def set(self, variable: int, value: float) -> None:
+        if variable < self._first_port:
+            super().set(variable, value)
+        else:
+            self._ports[variable - self._first_port] = value
+            self._has_news = True
+
+    def get(self, variable: int) -> float:
+        if variable < self._first_port:
+            return super().get(variable)
+        # The way back: a master that asks again, after the application has stepped, gets a model
+        # with that in it.
+        if self._has_news and self._last_step and self.variables[variable].role == "output":
+            self._publish()
+        return self._ports[variable - self._first_port]
+
+    def start(self, time: float) -> None:
+        self._block.source, self._block.application = (Shaft(e.other.speed, 0) for e in self._ends)
+        super().start(time)
+        self._last_step = _FIRST_STEP
+        neighbours = [end.other for end in self._ends]
+        felt = self._felt(neighbours, _FIRST_STEP)
+        for end, neighbour, own in zip(self._ends, neighbours, felt, strict=True):
+            end.write(speed=(neighbour if neighbour.inertia else own).speed)
+        self._publish()
+
+    def step(self, step: float) -> None:
+        sides = [end.side(step) for end in self._ends]
+        source, application = shafts = [
+            meet(side, felt, step)
+            for side, felt in zip(sides, self._felt(sides, step), strict=True)
+        ]
+        for end, shaft in zip(self._ends, shafts, strict=True):
+            end.advance(shaft, step)
+        self._block.source = source
+        self._block.application = Shaft(application.speed, -application.torque)
+        super().step(step)
+        self._last_step = step
+        self._publish()
+
+    def _felt(self, sides: list[Side], step: float) -> list[Side]:
+        """What the source feels, and what the application feels."""
+        felt: list[Side] = []
+        for name in ("to_application", "to_source"):
+            side = self._as_users_code(getattr(self._block, name), *sides, step)
+            if not isinstance(side, Side):
+                raise SimulationError(f"{name}() returned {shown(side)}; return a Side")
+            felt.insert(0, side)
+        return felt
+
+    def _publish(self) -> None:
+        step = self._last_step
+        sides = [end.side(step) for end in self._ends]
+        for end, side, felt in zip(self._ends, sides, self._felt(sides, step), strict=True):
+            end.publish(side, felt, step)
+        self._has_news = False
+
+    def save(self) -> bytes:
+        return pickle.dumps((super().save(), self._ports, self._last_step, self._has_news))
+
+    def restore(self, saved: bytes) -> None:
+        block, self._ports[:], self._last_step, self._has_news = pickle.loads(saved)
+        super().restore(block)
+
+
+def component_of(block_class: type[Block], parameters: Mapping[str, Any]) -> BlockComponent:
+    is_module = issubclass(block_class, Module)
+    return (ModuleComponent if is_module else BlockComponent)(block_class, parameters)
