@@ -80,6 +80,9 @@ def simulate(
         Path | None, typer.Option("--output", "-o", help="Write the results as CSV; - is stdout.")
     ] = None,
     plot: Annotated[Path | None, typer.Option(help="Write a plot (.png, .svg, .pdf).")] = None,
+    events: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the run's events as CSV.")
+    ] = None,
     record: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Record only these; * is a wildcard; repeatable."),
@@ -100,6 +103,7 @@ def simulate(
             settings=settings or [],
             output=output,
             plot=plot,
+            events=events,
             record=record,
             master=master and master.value,
         )
@@ -147,8 +151,12 @@ def export(
 
 @app.command()
 def validate(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Files of your own cases, to run in place of the built-in ones."),
+    ] = None,
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="The folder for report.html and report.json.")
+        Path, typer.Option("--output", "-o", help="The folder for the page, JSON and JUnit XML.")
     ] = Path("validation-report"),
     full: Annotated[
         bool, typer.Option("--full", help="Also run the long cases, which take minutes.")
@@ -166,11 +174,18 @@ def validate(
             metavar="NAME", help="Run only this subsystem, family or case; * is a wildcard."
         ),
     ] = None,
+    built_in: Annotated[
+        bool, typer.Option("--built-in", help="Run the built-in cases beside your own.")
+    ] = False,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Processes to use. Default: one for each core.")
+    ] = None,
 ) -> None:
-    """Compare exported FMUs with closed forms, and write a report. Exits with 1 on a miss."""
+    """Compare exported FMUs with known answers, and write a report. Exits with 1 on a miss."""
     from ._validate_command import run
 
-    if not run(output, full, reference, only or []):
+    chosen = {"files": files or (), "built_in": built_in or None, "only": only or ()}
+    if not run(output, full=full, reference=reference, workers=workers, **chosen):
         raise typer.Exit(1)
 
 

@@ -19,7 +19,7 @@ from ._terminal import (
 )
 from .core import ModelError, ShaftNetwork
 from .core._component import Variable
-from .core._csv_files import read_input_table, result_csv
+from .core._csv_files import event_columns, events_csv, read_input_table, result_csv
 from .core._errors import shown, suggest
 from .core._files import write_atomically
 from .core._lowering import lower
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 _SHOWN_AT_END = ("speed", "x", "y", "torque", "slip", "loss")
+_MOST_EVENTS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Request:
     settings: list[str]
     output: Path | None
     plot: Path | None
+    events: Path | None
     record: list[str] | None
     master: str | None
 
@@ -62,8 +64,10 @@ def run(request: Request) -> None:
         _write(request, error.result)
         raise
     _write(request, result)
-    if not request.output and not request.plot:
+    if not request.output and not request.plot and not request.events:
         _print_end_state(result)
+    if not request.writes_to_stdout:
+        _print_events(result)
     if (
         "warnings" not in result.attrs
         and "settled" in result
@@ -82,6 +86,10 @@ def _check_targets(request: Request) -> None:
         check_writable(request.output, [*sources, request.plot])
         if request.output.suffix.lower() not in (".csv", ".txt", ""):
             raise ModelError(f"{request.output}: results are written as CSV; end the name in .csv")
+    if request.events:
+        check_writable(request.events, [*sources, request.output, request.plot])
+        if request.events.suffix.lower() not in (".csv", ".txt", ""):
+            raise ModelError(f"{request.events}: events are written as CSV; end the name in .csv")
     if request.plot:
         check_writable(request.plot, sources)
         if request.plot.suffix.lower() not in _PLOT_SUFFIXES:
@@ -168,6 +176,8 @@ def _write(request: Request, result: "xr.Dataset") -> None:
         sys.stdout.buffer.write(result_csv(result))
     elif request.output:
         write_atomically(request.output, result_csv(result))
+    if request.events:
+        write_atomically(request.events, events_csv(result))
     if request.plot:
         from .reports import plot
 
@@ -181,7 +191,7 @@ def _write(request: Request, result: "xr.Dataset") -> None:
 
 
 def _print_end_state(result: "xr.Dataset") -> None:
-    names = list(map(str, result.data_vars))
+    names = [str(name) for name, values in result.data_vars.items() if values.dims == ("time",)]
     main = [n for n in names if n.rpartition(".")[2] in _SHOWN_AT_END or n.startswith("energy.")]
     print(f"{result.attrs['name']} at t = {result['time'].values[-1]:g} s (-o writes every step):")
     print_table(
@@ -190,3 +200,12 @@ def _print_end_state(result: "xr.Dataset") -> None:
             for name in (main if len(names) > 20 and main else names)
         ]
     )
+
+
+def _print_events(result: "xr.Dataset") -> None:
+    columns = event_columns(result)
+    if count := result.sizes.get("event", 0):
+        more = f", the first {_MOST_EVENTS_SHOWN} (--events writes all)"
+        print(f"{count} event{'s' * (count > 1)}{more * (count > _MOST_EVENTS_SHOWN)}:")
+        firsts = (values[:_MOST_EVENTS_SHOWN].tolist() for values in columns.values())
+        print_table([list(columns), *zip(*firsts, strict=True)])

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 from ._terminal import progress_bar
 from .core import ModelError
@@ -9,20 +10,28 @@ from .reports import write_report
 from .validation import run_validation
 
 
-def run(folder: Path, full: bool, reference: Path | None, only: list[str]) -> bool:
-    """Returns whether every case passed."""
-    if folder.exists() and not folder.is_dir():
-        raise ModelError(f"{folder}: is a file; name a folder for the report")
-    with progress_bar() as show:
-        validation = run_validation(show, full=full, reference=reference, only=only)
-        show("Drawing the report", 0, 1)
-        page = write_report(validation, folder)
+def run(folder: Path, **options: Any) -> bool:
+    """Returns whether every case passed. The options are those of `run_validation`."""
+    existing = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    if not existing.is_dir():
+        raise ModelError(f"{existing}: is a file; name a folder for the report")
+    is_terminal = sys.stderr.isatty()
+    with progress_bar() as bar:
+
+        def show(title: str, done: int, total: int) -> None:
+            bar(f"{title:32.32}", done, total)
+            # A log has no bar.
+            if not is_terminal:
+                print(f"[{done}/{total}] {title}", file=sys.stderr, flush=True)
+
+        validation = run_validation(show, **options)
+    page = write_report(validation, folder)
     for case in validation.cases:
-        if not case.passed:
-            missed = ", ".join(check.label for check in case.checks if not check.passed)
-            print(f"missed: {case.title}: {case.failure or missed}", file=sys.stderr)
-    for title, options in validation.left_out.items():
-        print(f"left out: {title}; run it with {options}")
+        for miss in case.misses:
+            print(f"missed: {case.title}: {miss}", file=sys.stderr)
+    for needs in sorted(set(validation.left_out.values())):
+        count = list(validation.left_out.values()).count(needs)
+        print(f"left out: {count} that need{'s' * (count == 1)} {needs}")
     passed = sum(case.passed for case in validation.cases)
     print(f"{passed} of {len(validation.cases)} cases passed; see {page}")
     return validation.passed

@@ -1,135 +1,112 @@
-"""The picture of one check: simulated and expected values above, error and tolerance beneath."""
+"""The pictures of a check: its values and errors over time, or its error against the step."""
 
-import io
 import math
-from typing import Any
 
-import matplotlib.style
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from markupsafe import Markup
 
 from shaftnet.validation._checks import Basis, Comparison
+from shaftnet.validation._convergence import Fit
+from shaftnet.validation._grid import Run
 from shaftnet.validation._outcomes import CheckOutcome
 
+from ._chart import Axis, Panel, chart, decade_axis, linear_axis
 from ._signals import Array
-from ._style import COLOURS, printed_units, style_axes
+from ._style import printed_units
 
-_CLOSED_FORM: dict[str, Any] = {"color": "#ccd1d6", "linewidth": 5, "solid_capstyle": "butt"}
-_CONTRAST: dict[str, Any] = {"color": COLOURS[4], "linewidth": 0.7, "zorder": 1.7}
 # Rings, dots, a line and a dashed line, so that all runs show where they agree.
-_RUN_STYLES: tuple[dict[str, Any], ...] = (
-    {"color": COLOURS[0], "linestyle": "", "marker": "o", "ms": 4.2, "mew": 0.8, "mfc": "none"},
-    {"color": COLOURS[1], "linestyle": "", "marker": "o", "ms": 2, "mew": 0},
-    {"color": COLOURS[2], "linewidth": 1, "zorder": 1.9},
-    {"color": COLOURS[3], "linewidth": 1, "zorder": 1.95, "linestyle": (0, (3, 3))},
-)
-_MOST_MARKERS = 90
+_RUN_STYLES = ("run1 ring", "run2 dot", "run3", "run4 dashed")
+_REFERENCES = {Basis.RECURRENCE: "recurrence", Basis.LIMIT: "reference"}
 _MOST_ERROR_POINTS = 150
-# Text stays text, and the same data gives the same bytes.
-_SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "shaftnet", "font.size": 9}
 
 
-def check_svg(check: CheckOutcome, contrast_label: str) -> bytes:
-    with matplotlib.style.context(["default", _SVG_STYLE]):
-        figure = Figure(figsize=(5.2, 3.9))
-        # Fixed margins: a layout engine would double the time that a report takes.
-        margins = {"left": 0.135, "right": 0.975, "top": 0.875, "bottom": 0.11, "hspace": 0.1}
-        above, beneath = figure.subplots(2, height_ratios=(3, 2), gridspec_kw=margins)
-        _draw_values(above, check)
-        _draw_errors(beneath, check)
-        for axes in (above, beneath):
-            style_axes(axes)
-            axes.set_xlim(check.worst.time[0], check.worst.time[-1])
-            axes.yaxis.set_label_coords(-0.115, 0.5)
-        _draw_legend(figure, check, contrast_label)
-        image = io.BytesIO()
-        figure.savefig(image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type")))
-    return image.getvalue()
+def check_figure(check: CheckOutcome, contrast_label: str) -> Markup:
+    runs = _drawn_runs(check)
+    time = linear_axis("time (s)", [run.time for run in runs.values()], margin=0)
+    styles = dict(zip(runs, _RUN_STYLES, strict=False))
+    if len(runs) == 1 and check.worst.time.size > _MOST_ERROR_POINTS:
+        styles = dict.fromkeys(runs, "run1")
+    legend = [
+        ("answer", _REFERENCES.get(check.basis, "closed form")),
+        ("limit dashed", "tolerance"),
+        *((style, str(run)) for run, style in styles.items()),
+        *[("contrast", contrast_label)] * bool(check.contrast),
+    ]
+    panels = [_values(check, styles, time), _errors(check, styles, time)]
+    description = f"{check.label}: simulated and expected, with the error and tolerance beneath"
+    return chart(description, 330, panels, legend)
 
 
-def _draw_values(axes: Axes, check: CheckOutcome) -> None:
-    # A torque belongs to the whole step that ended in its row.
-    drawstyle = "steps-pre" if check.worst.units == "N.m" else "default"
-    runs = list(check.by_run.values())
+def _drawn_runs(check: CheckOutcome) -> dict[Run, Comparison]:
+    """As many as there are styles, the worst among them."""
+    others = [run for run in check.by_run if run != check.worst_run][: len(_RUN_STYLES) - 1]
+    return {run: found for run, found in check.by_run.items() if run in (*others, check.worst_run)}
+
+
+def _values(check: CheckOutcome, styles: dict[Run, str], time: Axis) -> Panel:
+    runs = [check.by_run[run] for run in styles]
+    series = [values for run in runs for values in (run.simulated, run.expected)]
+    series += [check.contrast.simulated] if check.contrast else []
+    tolerance = check.worst.tolerance if math.isfinite(check.worst.tolerance) else 0.0
+    axis = linear_axis(printed_units(check.worst.units), series, least_span=2 * tolerance)
+    panel = Panel(time, axis, 6, 176, is_lowest=False)
+    if check.contrast:
+        panel.draw(check.contrast.time, check.contrast.simulated, "contrast")
     # A recurrence differs from rate to rate. A continuous form is drawn on the finest grid.
     for run in runs if check.basis is Basis.RECURRENCE else [max(runs, key=lambda r: r.time.size)]:
-        axes.plot(run.time, run.expected, drawstyle=drawstyle, zorder=1.8, **_CLOSED_FORM)
-    for run, style in zip(runs, _RUN_STYLES, strict=False):
-        spacing = math.ceil(run.time.size / _MOST_MARKERS)
-        axes.plot(run.time, run.simulated, markevery=spacing, **style)
-    if check.contrast:
-        axes.plot(check.contrast.time, check.contrast.simulated, **_CONTRAST)
-    elif check.basis is Basis.LIMIT:
-        # At least the limit's width, or a steady signal's rounding would fill the picture.
-        low, high = axes.get_ylim()
-        margin = max(0, check.worst.tolerance - (high - low) / 2)
-        axes.set_ylim(low - margin, high + margin)
-    axes.set_ylabel(printed_units(check.worst.units), parse_math=False)
-    axes.ticklabel_format(axis="y", useOffset=False, scilimits=(-3, 5))
-    axes.tick_params(labelbottom=False)
+        panel.draw(run.time, run.expected, "answer")
+    for run, style in reversed(list(zip(runs, styles.values(), strict=True))):
+        panel.draw(run.time, run.simulated, style)
+    return panel
 
 
-def _draw_errors(axes: Axes, check: CheckOutcome) -> None:
-    """Draws log₁₀ of the error on a linear axis, with zero error on its floor."""
-    floor, ceiling = _decades(check)
-
-    def draw(run: Comparison, colour: str) -> None:
-        time, errors = _error_envelope(run)
-        axes.plot(time, np.log10(np.maximum(errors, 10.0**floor)), color=colour, linewidth=1)
-
-    if check.contrast:
-        draw(check.contrast, _CONTRAST["color"])
-    tolerances = [run.tolerance for run in check.by_run.values()]
-    is_shared = check.basis not in (Basis.FIRST_ORDER, Basis.LIMIT) or len(set(tolerances)) == 1
-    for run, colour in zip(check.by_run.values(), COLOURS, strict=False):
-        draw(run, colour)
-        if 0 < run.tolerance < math.inf:
-            shade = "black" if is_shared else colour
-            axes.axhline(math.log10(run.tolerance), color=shade, linewidth=1, linestyle="dashed")
-    ticks = range(floor, ceiling + 1, math.ceil((ceiling - floor) / 4))
-    axes.set_yticks(ticks, [f"{'≤' * (tick == floor)}1e{tick}" for tick in ticks])
-    axes.set_ylim(floor - 0.04 * (ceiling - floor), ceiling)
-    axes.set_ylabel("|error|")
-    axes.set_xlabel("time (s)")
-
-
-def _decades(check: CheckOutcome) -> tuple[int, int]:
-    """Powers of ten from well below the tolerances to just above them and the errors."""
-    runs = [*check.by_run.values(), *filter(None, [check.contrast])]
-    tolerances = [math.log10(r.tolerance) for r in runs if 0 < r.tolerance < math.inf] or [0.0]
-    errors = [math.log10(r.error) for r in runs if 0 < r.error < math.inf]
+def _errors(check: CheckOutcome, styles: dict[Run, str], time: Axis) -> Panel:
+    """Zero error lies on the floor, well below the tolerances."""
+    colours = [(check.by_run[run], style.split()[0]) for run, style in styles.items()]
+    drawn = [*([(check.contrast, "contrast")] if check.contrast else []), *colours]
+    tolerances = [math.log10(r.tolerance) for r, _ in colours if 0 < r.tolerance < math.inf]
+    errors = [math.log10(r.error) for r, _ in drawn if 0 < r.error < math.inf]
     depth = {Basis.FIRST_ORDER: 1, Basis.LIMIT: 3}.get(check.basis, 7)
-    return math.floor(min(tolerances)) - depth, math.ceil(max(tolerances + errors) + 0.3)
+    floor = math.floor(min(tolerances or errors or [0.0])) - depth
+    axis = decade_axis("|error|", floor, max(tolerances + errors or [0.0]) + 0.3, has_floor=True)
+    panel = Panel(time, axis, 190, 292)
+    for run, colour in drawn:
+        times, largest = _error_envelope(run)
+        with np.errstate(divide="ignore"):
+            panel.draw(times, np.maximum(np.log10(largest), floor), colour)
+    is_shared = np.ptp(tolerances or [0.0]) < 0.01
+    for run, colour in colours:
+        if 0 < run.tolerance < math.inf:
+            panel.level(math.log10(run.tolerance), f"{'limit' if is_shared else colour} dashed")
+    return panel
 
 
 def _error_envelope(run: Comparison) -> tuple[Array, Array]:
-    """The largest error in each stretch of rows: fewer points, and no peak lost."""
+    """The largest error in each stretch of rows."""
     starts = np.arange(0, run.time.size, math.ceil(run.time.size / _MOST_ERROR_POINTS))
     return run.time[starts], np.maximum.reduceat(run.errors, starts)
 
 
-def _draw_legend(figure: Figure, check: CheckOutcome, contrast_label: str) -> None:
-    names = {Basis.RECURRENCE: "recurrence", Basis.LIMIT: "reference"}
-    reference = names.get(check.basis, "closed form")
-    handles = [
-        Line2D([], [], label=reference, **_CLOSED_FORM),
-        Line2D([], [], color="black", linewidth=1, linestyle="dashed", label="tolerance"),
-        *(
-            Line2D([], [], label=str(run), **style)
-            for run, style in zip(check.by_run, _RUN_STYLES, strict=False)
-        ),
-        *[Line2D([], [], label=contrast_label, **_CONTRAST)] * bool(check.contrast),
-    ]
-    figure.legend(
-        handles=handles,
-        loc="upper right",
-        ncols=len(handles) if len(handles) <= 5 else math.ceil(len(handles) / 2),
-        labelspacing=0.2,
-        frameon=False,
-        borderaxespad=0.1,
-        columnspacing=1.2,
-        handlelength=1.5,
-        handletextpad=0.5,
+def convergence_figure(label: str, fit: Fit) -> Markup:
+    is_drawn = np.isfinite(fit.errors * fit.steps) & (fit.errors * fit.steps > 0)
+    if not is_drawn.any():
+        return Markup()
+    steps, errors = np.log10(fit.steps[is_drawn]), np.log10(fit.errors[is_drawn])
+    units = f" ({printed_units(fit.units)})" if fit.units else ""
+    panel = Panel(
+        decade_axis("step (s)", steps.min(), steps.max()),
+        decade_axis(f"worst error{units}", errors.min(), errors.max()),
+        top=6,
+        bottom=232,
     )
+    # Both lines pass through the points' centre.
+    ends = np.array([steps.min(), steps.max()])
+    panel.draw(ends, errors.mean() + fit.expected_order * (ends - steps.mean()), "answer")
+    panel.draw(ends, errors.mean() + fit.order * (ends - steps.mean()), "run2")
+    panel.draw(steps, errors, "run1 ring")
+    legend = [
+        ("run1 ring", "runs"),
+        ("run2", f"fitted order {fit.order:.3f}"),
+        ("answer", f"order {fit.expected_order:g}"),
+    ]
+    return chart(f"{label}: worst error against the step, on log axes", 270, [panel], legend)

@@ -2,8 +2,11 @@
 
 import json
 import math
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
+
+import numpy as np
 
 from shaftnet.validation import CaseOutcome, Validation
 from shaftnet.validation._case import Contrast
@@ -23,9 +26,10 @@ def render_json(validation: Validation) -> str:
         "platform": validation.platform,
         "versions": dict(validation.versions),
         "leftOut": dict(validation.left_out),
+        "only": validation.only,
         "cases": [_case(outcome) for outcome in validation.cases],
     }
-    return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    return json.dumps(plain(document), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def _case(outcome: CaseOutcome) -> dict[str, Any]:
@@ -37,6 +41,8 @@ def _case(outcome: CaseOutcome) -> dict[str, Any]:
         "family": outcome.family,
         "passed": outcome.passed,
         "failure": outcome.failure,
+        "warnings": outcome.warnings,
+        "seconds": round(outcome.seconds, 3),
         "fmuSha256": dict(outcome.fmus),
         "setup": case.setup,
         "model": case.model,
@@ -58,23 +64,34 @@ def _check(check: CheckOutcome, contrast: Contrast | None) -> dict[str, Any]:
         "passed": check.passed,
         "runs": [_run(run, comparison) for run, comparison in check.by_run.items()],
         "contrast": beside,
+        "convergence": check.fit and {"steps": check.fit.steps, "errors": check.fit.errors},
     }
 
 
 def _run(run: Run, comparison: Comparison) -> dict[str, Any]:
     row = comparison.worst_row
     return {
-        "rate": run.rate,
+        "rate": run.rate or None,
         "master": run.master,
+        "settings": dict(run.settings),
         "passed": comparison.passed,
-        "error": _number(comparison.error),
-        "tolerance": _number(comparison.tolerance),
-        "time": _number(comparison.time[row]),
-        "simulated": _number(comparison.simulated[row]),
-        "expected": _number(comparison.expected[row]),
+        "error": comparison.error,
+        "tolerance": comparison.tolerance,
+        "time": comparison.time[row],
+        "item": comparison.names[row] if comparison.names else None,
+        "simulated": comparison.simulated[row],
+        "expected": comparison.expected[row],
     }
 
 
-def _number(value: float) -> float | None:
-    """JSON has no NaN or infinity."""
-    return float(value) if math.isfinite(value) else None
+def plain(value: Any) -> Any:
+    """In the types of JSON, which has no NaN or infinity."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else str(value)

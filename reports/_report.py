@@ -7,14 +7,18 @@ from shaftnet.validation import Validation
 
 from ._html import render_html
 from ._json import render_json
+from ._junit import render_junit
+
+_RENDERERS = {"report.json": render_json, "junit.xml": render_junit, "report.html": render_html}
 
 
 def write_report(validation: Validation, directory: FilePath) -> Path:
-    """Write `report.html` and `report.json` into `directory`, and return the page's path."""
-    # Both are rendered first, so that a failure leaves an earlier pair as it was.
-    page, data = render_html(validation), render_json(validation)
+    """Writes `report.html`, `report.json` and `junit.xml`, and returns the page's path."""
+    # All are rendered first, so that a failure leaves an earlier set as it was.
+    texts = {name: render(validation) for name, render in _RENDERERS.items()}
     folder = Path(directory)
     folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(folder / "report.json", data.encode())
-    write_atomically(folder / "report.html", page.encode())
+    for name, text in texts.items():
+        # A file's name may hold bytes that are no text.
+        write_atomically(folder / name, text.encode(errors="replace"))
     return folder / "report.html"

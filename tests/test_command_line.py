@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 import shaftnet._cli
-from shaftnet.validation import _runner
+from shaftnet import ShaftNetwork
+from shaftnet.validation import _run_all
 from shaftnet.validation._catalogue import FAMILIES
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -149,12 +150,26 @@ def test_an_error_names_its_cause_and_touches_no_file(command, folder, line, mes
 def test_validate_exits_with_1_on_a_miss_and_still_writes_the_report(command, monkeypatch):
     case = FAMILIES[0].cases[0]
     wrong = replace(case, parts=[part | {"damping": 1} for part in case.parts])
-    monkeypatch.setattr(_runner, "FAMILIES", [replace(FAMILIES[0], source=[wrong])])
-    code, out, err = command("validate")
+    monkeypatch.setattr(_run_all, "FAMILIES", [replace(FAMILIES[0], source=[wrong])])
+    code, out, err = command("validate --workers 1")
     assert code == 1
-    assert err.startswith(f"missed: {case.title}")
+    assert f"missed: {case.title}" in err
     assert out.startswith("0 of 1 cases passed")
     assert Path("validation-report/report.html").exists()
+
+
+def test_events_are_printed_and_written_apart_from_the_time_table(command, monkeypatch):
+    result = ShaftNetwork([{"name": "wheel"}]).simulate(0.1, 0.05, outputs=["parts.wheel.speed"])
+    events = {"time": [0.02] * 12, "source": ["=pin"] * 12, "kind": ["break"] * 12}
+    events["value"] = [-3.5] * 12
+    eventful = result.assign({f"events.{key}": ("event", rows) for key, rows in events.items()})
+    for found, rows in ((result, []), (eventful, ["0.02,'=pin,break,-3.5"] * 12)):
+        monkeypatch.setattr("shaftnet._simulate_command._simulate", lambda _, found=found: found)
+        code, out, _ = command("simulate any.toml -o out.csv --events events.csv")
+        assert (code, out.count("=pin")) == (0, min(len(rows), 10))
+        assert Path("events.csv").read_text().splitlines() == ["time,source,kind,value", *rows]
+        assert Path("out.csv").read_text().startswith("time,parts.wheel.speed\n")
+    assert "12 events, the first 10" in command("simulate any.toml")[1]
 
 
 def test_the_installed_command_gives_no_traceback():

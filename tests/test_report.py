@@ -1,25 +1,30 @@
 """The report is complete, self-contained, and says so when a case misses."""
 
-import base64
 import json
 import math
+import re
 from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
-import matplotlib
+import numpy as np
 import pytest
 
 from shaftnet.core import ShaftNetwork
 from shaftnet.fmus import Scene
 from shaftnet.reports import write_report
+from shaftnet.reports._chart import Panel, linear_axis
 from shaftnet.validation._car import COUPLED
-from shaftnet.validation._case import Equation
+from shaftnet.validation._case import Case, Equation
 from shaftnet.validation._checks import exact
 from shaftnet.validation._clutches import CASES
+from shaftnet.validation._grid import Run
 from shaftnet.validation._launch import launch
-from shaftnet.validation._runner import run_entries
+from shaftnet.validation._rigs import IN_PYTHON, procedure
+from shaftnet.validation._run_all import run_entries
 from shaftnet.validation._selection import Entry
+from shaftnet.validation._springs import CASES as SPRINGS
+from shaftnet.validation._values import Values
 
 LOCK_UP = next(case for case in CASES if case.name == "clutch_lock_up")
 MARKUP = '<script>alert("x")</script> & {{ 7 * 7 }}'
@@ -32,6 +37,7 @@ class Report(HTMLParser):
         self.feed(path.read_text(encoding="utf-8"))
         self.text = " ".join(self.text.split())
         self.json = json.loads(path.with_suffix(".json").read_bytes(), parse_constant=pytest.fail)
+        self.junit = ElementTree.parse(path.with_name("junit.xml")).getroot()
 
     def handle_starttag(self, tag, attrs):
         self.elements.append((tag, dict(attrs)))
@@ -96,11 +102,40 @@ def test_the_page_needs_nothing_outside_itself(passed):
 
 
 def test_each_plot_names_the_closed_form_the_rates_and_the_tolerance(passed):
-    images = passed.values("src")
-    assert len(images) == sum(check.plot for check in LOCK_UP.checks)
-    for image in images:
-        svg = ElementTree.fromstring(base64.b64decode(image.partition(",")[2]))
-        assert {"closed form", "30 Hz", "60 Hz", "1 kHz", "tolerance"} <= set(svg.itertext())
+    count = sum(check.plot for check in LOCK_UP.checks)
+    assert passed.values("role") == ["img"] * count
+    assert passed.text.count("closed form tolerance 30 Hz 60 Hz 1 kHz") == count
+
+
+def test_a_chart_puts_points_at_their_ticks_and_loses_no_peak():
+    time, values = np.linspace(0, 10, 100_001), np.zeros(100_001)
+    values[[30_000, 70_000]] = 4, math.nan
+    panel = Panel(linear_axis("t", [time], margin=0), linear_axis("y", [values]), 0, 100)
+    panel.draw(time, values, "run1")
+    *labels, line = ElementTree.fromstring(f"<svg>{''.join(panel.elements)}</svg>")
+    places = {(label.text, label.get("class")): label.attrib for label in labels}
+    points = np.array(re.findall(r"([\d.]+) ([\d.]+)", line.get("d")), float)
+    across, up = points[points[:, 1].argmin()]
+    start, end = (float(places[text, "middle"]["x"]) for text in ("0", "10"))
+    assert across == pytest.approx(start + 0.3 * (end - start), abs=0.1)
+    # A label's baseline is 4 below its tick.
+    assert up + 4 == pytest.approx(float(places["4", "end"]["y"]), abs=0.6)
+    assert (len(points) < 500, line.get("d").count("M")) == (True, 2)
+
+
+def test_subsystems_come_first_then_orders_then_each_section(tmp_path):
+    spring = replace(SPRINGS[0], rig=IN_PYTHON, runs=[Run(30)])
+    rig = procedure("a formula", lambda *_: {"f": [1, 2.5]})
+    check = Values("frequency", "f", [1, 2], absolute=0.1, units="Hz", names=["first", "second"])
+    modes = Case(name="m", title="Rotors", setup="", rig=rig, closed_form=[], checks=[check])
+    validation = run_entries([Entry("Networks", "Springs", spring), Entry("Modes", "F", modes)])
+    report = Report(write_report(validation, tmp_path))
+    order = validation.cases[0].checks[-1].fit.order
+    in_turn = ["Networks 1 of 1 pass", "Modes 0 of 1 pass 0.5 / 0.1 Hz Rotors", "Convergence"]
+    in_turn += [f"{order:.3f} 1 ± 0.1", f"fitted order {order:.3f}", "frequency: second Hz 2.5 2"]
+    places = [report.text.index(text) for text in in_turn]
+    assert places == sorted(places)
+    assert report.json["cases"][1]["checks"][0]["runs"][0]["item"] == "second"
 
 
 def test_the_json_holds_every_comparison(passing, passed):
@@ -122,20 +157,19 @@ def test_a_case_can_be_run_again_from_the_json(passed):
 
 
 def test_a_scene_shows_its_masters_its_contrast_and_what_was_left_out(tmp_path):
-    validation = run_entries(
-        [Entry("Vehicles", "Cars", launch(COUPLED))], left_out={"Marathon": "--full"}
-    )
+    scene = replace(launch(COUPLED), runs=[Run(30, "jacobi")])
+    validation = run_entries([Entry("Vehicles", "Cars", scene)], left_out={"Marathon": "--full"})
     report = Report(write_report(validation, tmp_path))
-    assert "Marathon: shaftnet validate --full" in report.text
+    assert "shaftnet validate --full adds: Marathon" in report.text
     assert report.json["leftOut"] == {"Marathon": "--full"}
-    svg = ElementTree.fromstring(base64.b64decode(report.values("src")[0].partition(",")[2]))
-    assert {"30 Hz ordered", "60 Hz Jacobi", "torque for speed"} <= set(svg.itertext())
+    assert "30 Hz Jacobi torque for speed" in report.text
 
     (case,) = report.json["cases"]
+    assert sorted(case["fmuSha256"]) == ["bodies", "network", "tyres"]
     speed = case["checks"][0]
     assert (speed["contrast"]["label"], speed["contrast"]["passed"]) == ("torque for speed", False)
     assert speed["passed"]
-    run = speed["runs"][2]
+    run = speed["runs"][0]
     again = Scene(**case["model"]).simulate(
         case["duration"], 1 / run["rate"], case["inputs"], master=run["master"]
     )
@@ -159,11 +193,27 @@ def test_nan_is_shown_as_a_miss_in_valid_json(missed):
 def test_names_stay_text(missed):
     assert MARKUP in missed.text
     assert "script" not in {tag for tag, _ in missed.elements}
+    assert missed.junit.find("*/testcase").get("name") == MARKUP
+    assert missed.junit.find(".//script") is None
 
 
-def test_the_same_run_gives_the_same_page_under_any_matplotlib_style(passing, passed, tmp_path):
-    with matplotlib.rc_context({"axes.facecolor": "black", "svg.fonttype": "path"}):
-        path = write_report(passing, str(tmp_path / "new" / "folder"))
-        assert matplotlib.rcParams["svg.fonttype"] == "path"
-    assert sorted(file.name for file in path.parent.iterdir()) == ["report.html", "report.json"]
+def test_junit_tells_a_miss_from_a_case_that_did_not_run(passed, missed):
+    for report, counts in ((passed, ["1", "0", "0"]), (missed, ["2", "1", "1"])):
+        for element in (report.junit, report.junit.find("testsuite")):
+            assert [element.get(key) for key in ("tests", "failures", "errors")] == counts
+    wrong, broken = missed.junit.iter("testcase")
+    assert wrong.find("failure").get("message").startswith("parts.load.speed = ")
+    assert broken.find("error").text == missed.json["cases"][1]["failure"]
+
+
+def test_junit_stays_xml_whatever_an_fmu_says(passing, tmp_path):
+    outcome = replace(passing.cases[0], checks=(), failure="\x1b[31m ]]> \0 \udc80")
+    report = Report(write_report(replace(passing, cases=(outcome,)), tmp_path))
+    assert report.junit.find(".//error").text == "\ufffd[31m ]]> \ufffd \ufffd"
+
+
+def test_the_same_run_gives_the_same_page(passing, passed, tmp_path):
+    path = write_report(passing, str(tmp_path / "new" / "folder"))
+    written = sorted(file.name for file in path.parent.iterdir())
+    assert written == ["junit.xml", "report.html", "report.json"]
     assert Report(path).elements == passed.elements

@@ -13,8 +13,8 @@ from shaftnet.validation._car import STRAIGHT
 from shaftnet.validation._catalogue import FAMILIES
 from shaftnet.validation._grid import Run
 from shaftnet.validation._launch_reference import DURATION, reference_speed
-from shaftnet.validation._runner import judge, run_entries, simulate
-from shaftnet.validation._selection import Entry, select
+from shaftnet.validation._runner import judge, run_case, simulate
+from shaftnet.validation._selection import select
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
@@ -47,11 +47,11 @@ def misses(case, result, run=COARSE):
     return {check.label for check in judge(case, {run: result}) if not check.passed}
 
 
-def passing(case):
-    (outcome,) = run_entries([Entry("Vehicles", "family", case)]).cases
-    assert outcome.failure is None
-    assert [(c.label, c.worst_run, c.worst.error) for c in outcome.checks if not c.passed] == []
-    return outcome
+def assert_passes(case):
+    """In the coarsest run. `shaftnet validate` makes the others."""
+    run = COARSE if COARSE in case.judged_runs else case.judged_runs[0]
+    _, checks, failure = run_case(replace(case, runs=[run], contrast=None))
+    assert (failure, [str(check) for check in checks if not check.passed]) == (None, [])
 
 
 def test_the_default_run_holds_these_cases_and_names_the_rest():
@@ -61,8 +61,9 @@ def test_the_default_run_holds_these_cases_and_names_the_rest():
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_case_passes_in_every_run(cases, name):
-    runs = {(run.rate, run.master) for run in passing(cases[name]).checks[0].by_run}
+def test_case_passes(cases, name):
+    assert_passes(cases[name])
+    runs = {(run.rate, run.master) for run in cases[name].judged_runs}
     masters = ["ordered", "jacobi"] if name.startswith("coupled") else [None]
     assert runs >= {(rate, master) for rate in (30, 60) for master in masters}
 
@@ -127,7 +128,7 @@ def test_only_jacobi_is_allowed_its_lag(cases, tmp_path):
 @needs_data
 def test_the_tyre_fmu_matches_mfeval():
     families, left_out = select(VEHICLES, full=False, reference=DATA)
-    passing(by_name(families)["magic_formula"])
+    assert_passes(by_name(families)["magic_formula"])
     assert sorted(left_out.values()) == ["--full", "--full --reference DIR"]
 
 

@@ -83,6 +83,13 @@ class Comparison:
     def passed(self) -> bool:
         return self.share <= 1
 
+    @property
+    def worst_values(self) -> str:
+        row = self.worst_row
+        place = self.names[row] if self.names else f"{self.time[row]:.6g} s"
+        values = f"{self.simulated[row]:.12g}, expected {self.expected[row]:.12g}"
+        return f"{values} at {place}" if place else values
+
 
 class Check(Protocol):
     @property

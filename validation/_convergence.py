@@ -13,13 +13,13 @@ from ._grid import Array, Grid, Run
 
 @dataclass(frozen=True)
 class Fit:
-    """error ≈ factor·step^order, by least squares on the logarithms."""
+    """The slope of log(error) against log(step), by least squares."""
 
     steps: Array
     errors: Array
     units: str
     order: float
-    factor: float
+    expected_order: float
 
 
 @dataclass(frozen=True)
@@ -43,15 +43,22 @@ class Convergence:
         method = self.runs[0].method
         return f"order of {self.check.label}" + (f", {method}" if method else "")
 
+    @property
+    def requirement(self) -> str:
+        return (
+            f"≥ {self.order - self.slack:g}"
+            if self.or_higher
+            else f"{self.order:g} ± {self.slack:g}"
+        )
+
     def fit(self, results: Mapping[Run, xr.Dataset], grids: Mapping[Run, Grid]) -> Fit:
         found = [self.check.compare(results[run], grids[run]) for run in self.runs]
         steps = np.array([self.step(results[run], grids[run]) for run in self.runs])
         errors = np.array([comparison.errors.max() for comparison in found])
-        order = factor = math.nan
+        order = math.nan
         if len(set(steps)) > 2 and np.isfinite(errors).all() and (errors > 0).all():
-            order, intercept = np.polyfit(np.log(steps), np.log(errors), 1)
-            factor = math.exp(intercept)
-        return Fit(steps, errors, found[0].units, float(order), factor)
+            order = np.polyfit(np.log(steps), np.log(errors), 1)[0]
+        return Fit(steps, errors, found[0].units, float(order), self.order)
 
     def compare(self, fit: Fit) -> Comparison:
         expected = max(self.order, fit.order) if self.or_higher else self.order

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from ._case import Case
 from ._checks import Basis, Comparison
@@ -21,7 +22,7 @@ class CheckOutcome:
     contrast: Comparison | None = None
     fit: Fit | None = None
 
-    @property
+    @cached_property
     def worst_run(self) -> Run:
         """The run in which the error comes nearest to the tolerance, or farthest past it."""
         return max(self.by_run, key=lambda run: self.by_run[run].share)
@@ -33,6 +34,11 @@ class CheckOutcome:
     @property
     def passed(self) -> bool:
         return self.worst.passed
+
+    def __str__(self) -> str:
+        worst, run = self.worst, self.worst_run
+        error = f"{worst.error:.3g} / {worst.tolerance:.3g} {worst.units}".rstrip()
+        return f"{self.label} = {worst.worst_values}{f' ({run})' * bool(run.rate)}; error {error}"
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,8 @@ class CaseOutcome:
     fmus: Mapping[str, str]
     checks: tuple[CheckOutcome, ...] = ()
     failure: str | None = None
+    warnings: tuple[str, ...] = ()
+    seconds: float = 0.0
 
     @property
     def title(self) -> str:
@@ -55,6 +63,12 @@ class CaseOutcome:
     def passed(self) -> bool:
         return bool(self.checks) and all(check.passed for check in self.checks)
 
+    @property
+    def misses(self) -> list[str]:
+        """Why it did not pass: a line for each check that missed, or the failure."""
+        missed = [str(check) for check in self.checks if not check.passed]
+        return missed if self.failure is None else [self.failure]
+
 
 @dataclass(frozen=True)
 class Validation:
@@ -63,6 +77,8 @@ class Validation:
     cases: tuple[CaseOutcome, ...]
     # The title of each case that was not run, and the options of `shaftnet validate` that run it.
     left_out: Mapping[str, str]
+    # The names that narrowed the run to some of the cases.
+    only: tuple[str, ...]
     started: datetime
     seconds: float
     platform: str

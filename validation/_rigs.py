@@ -94,7 +94,12 @@ def _build_scene(model: Model, _: Path) -> Built:
         count = len(result.attrs["warnings"].splitlines())
         return result.assign({_WARNINGS: ("time", np.full(result.sizes["time"], count))})
 
-    return Built(simulate, lambda: {name: fmu.sha256 for name, fmu in scene._unpacked.items()})
+    return Built(simulate, lambda: scene_hashes(scene))
+
+
+def scene_hashes(scene: Scene) -> dict[str, str]:
+    """Of the FMUs that it has run."""
+    return {name: fmu.sha256 for name, fmu in scene._unpacked.items()}
 
 
 def _build_in_python(model: Model, _: Path) -> Built:

@@ -1,70 +1,17 @@
-"""Exports each case as FMUs, steps them in FMPy, and applies its checks."""
+"""Exports one case as FMUs, steps them in FMPy, and applies its checks."""
 
-import platform
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
-from importlib.metadata import version
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import xarray as xr
 
-from shaftnet.core._files import FilePath
-
 from ._case import Case, Contrast
-from ._catalogue import FAMILIES
 from ._checks import Basis, Check, Only
 from ._grid import ONCE, Grid, Run
 from ._inputs import Input, Table
-from ._outcomes import CaseOutcome, CheckOutcome, Validation
+from ._outcomes import CheckOutcome
 from ._rigs import SCENE, Built
-from ._selection import Entry, select
-
-# The packages that build, step or judge the FMUs.
-_PACKAGES = ("shaftnet", "fmpy", "ziglang", "pythonfmu", "mujoco-core", "numpy", "scipy")
-
-Progress = Callable[[str, int, int], None]
-
-
-def run_validation(
-    progress: Progress | None = None,
-    *,
-    full: bool = False,
-    reference: FilePath | None = None,
-    only: Sequence[str] = (),
-) -> Validation:
-    """Run the cases as FMUs in FMPy, and compare them with their known answers.
-
-    `full` adds the long cases, and `reference` those that need the outside data in that folder;
-    a folder without the data raises ModelError before anything runs. After each case, `progress`
-    gets its title, the number of cases done, and their total.
-    """
-    folder = None if reference is None else Path(reference)
-    entries, left_out = select(FAMILIES, full=full, reference=folder, only=only)
-    return run_entries(entries, progress, left_out)
-
-
-def run_entries(
-    entries: Sequence[Entry],
-    progress: Progress | None = None,
-    left_out: Mapping[str, str] | None = None,
-) -> Validation:
-    started, clock = datetime.now(UTC), time.perf_counter()
-    outcomes = []
-    for entry in entries:
-        found = run_case(entry.case)
-        outcomes.append(CaseOutcome(entry.subsystem, entry.family, entry.case, *found))
-        if progress:
-            progress(entry.case.title, len(outcomes), len(entries))
-    return Validation(
-        cases=tuple(outcomes),
-        left_out=left_out or {},
-        started=started,
-        seconds=time.perf_counter() - clock,
-        platform=platform.platform(),
-        versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
-    )
 
 
 def run_case(case: Case) -> tuple[dict[str, str], tuple[CheckOutcome, ...], str | None]:

@@ -4,6 +4,7 @@ import math
 
 from ._case import Case, Equation, link, part
 from ._checks import Derived, column, exact, final, first_order, recurrence, zero
+from ._convergence import Convergence
 from ._grid import Array, Grid
 from ._modes import BOUND_DERIVATION, Mode
 
@@ -45,6 +46,8 @@ def _free_oscillation() -> Case:
     windup = Mode(mu=1j * frequency, amplitude=start)
     energy = stiffness * start**2 / 2
 
+    swing = first_order("links.spring.windup", windup.continuous, windup.error_bound, plot=True)
+
     def removed(g: Grid) -> Array:
         return energy * (1 - (1 + (frequency * g.h) ** 2) ** -g.n)
 
@@ -72,7 +75,7 @@ def _free_oscillation() -> Case:
             ),
         ],
         checks=[
-            first_order("links.spring.windup", windup.continuous, windup.error_bound, plot=True),
+            swing,
             recurrence("links.spring.windup", windup.stepped),
             recurrence("links.spring.slip", windup.derivative().stepped),
             recurrence("energy.elastic", lambda g: stiffness * windup.stepped(g) ** 2 / 2),
@@ -80,6 +83,7 @@ def _free_oscillation() -> Case:
             zero("energy.dissipated", scale=energy),
             zero(_MOMENTUM, scale=_REDUCED * frequency * start),
         ],
+        convergence=[Convergence(swing, order=1)],
     )
 
 

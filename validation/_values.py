@@ -37,7 +37,10 @@ class Values:
         expected = np.asarray(self.expected, np.float64).ravel()
         if simulated.size != expected.size:
             raise ValueError(f"{self.label}: {simulated.size} values, expected {expected.size}")
+        if not expected.size:
+            raise ValueError(f"{self.label}: has no values, so it could not miss")
         limits = np.asarray(self.absolute, np.float64) + self.relative * np.abs(expected)
-        names = tuple(self.names) or tuple(str(n + 1) for n in range(expected.size))
+        numbers = [str(n + 1) * (expected.size > 1) for n in range(expected.size)]
+        names = (*self.names, *numbers[len(self.names) :])[: expected.size]
         no_times = np.full_like(expected, np.nan)
         return Comparison(no_times, simulated, expected, limits, self.units, names)

@@ -1,0 +1,206 @@
+"""A file of a user's own cases, checked with every problem found at once."""
+
+import contextlib
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shaftnet.core import ModelError
+from shaftnet.core._component import matching
+from shaftnet.core._csv_files import match_columns, read_input_table
+from shaftnet.core._errors import shown, suggest
+from shaftnet.core._fields import Field, Number, Text
+from shaftnet.core._files import FilePath
+from shaftnet.core._model import check_format
+from shaftnet.core._model_file import read_model_data
+from shaftnet.core._schedule import DEFAULT_STEP, STEP
+from shaftnet.core._table_file import TIME, has_column, open_table
+from shaftnet.fmus._scene_file import _flattened
+
+from ._case import Case, Equation
+from ._family import Family, Subsystem
+from ._grid import Array, Run
+from ._own_case import Expected, Subject, comparable, sha256
+
+_KEYS = ("format", "name", "cases")
+_NEEDED = {
+    "name": "its title in the report",
+    "model": "the path of a network, a scene or an FMU",
+    "expected": "the path of a CSV file with `time` and a column for each signal",
+    "tolerance": 'a number in the signals\' units, or a share such as "0.5%"',
+}
+_CASE_KEYS = (*_NEEDED, "description", "inputs", "set", "step", "master")
+_MASTERS = ("ordered", "jacobi")
+_TOLERANCE = Number("Largest error allowed", None, minimum=0)
+_MOST_PLOTS = 12
+_METHOD = (
+    Equation(
+        "|y(t) − y_expected(t)| ≤ tolerance",
+        "At every time in the table. Between its steps a run is joined by straight lines, and "
+        "a discrete signal holds. A tolerance in % is a share of the column's largest magnitude.",
+    ),
+)
+
+
+def read_case_file(path: FilePath) -> Family:
+    data = read_model_data(path)
+    try:
+        return _family(data, Path(path).absolute())
+    except ModelError as error:
+        raise error.within(path) from None
+
+
+def _family(data: Mapping[str, Any], path: Path) -> Family:
+    check_format(data)
+    entries = data.get("cases")
+    if not (entries and isinstance(entries, list) and all(isinstance(e, dict) for e in entries)):
+        raise ModelError(f"has no cases; add a [[cases]] table with {', '.join(_NEEDED)}")
+    problems = list(_unknown(data, _KEYS))
+    cases = []
+    for number, entry in enumerate(entries, start=1):
+        try:
+            cases.append(_case(entry, path.parent))
+        except ModelError as error:
+            problems += error.within(f"case {shown(entry.get('name', number))}").problems
+    problems += [
+        f"name = {name!r}: used {count} times; give each case its own name"
+        for name, count in Counter(case.name for case in cases).items()
+        if count > 1
+    ]
+    if problems:
+        raise ModelError(*problems)
+    return Family(Subsystem.OWN, _checked("name", data.get("name", path.stem), Text("")), cases)
+
+
+def _unknown(table: Mapping[str, Any], keys: tuple[str, ...]) -> Iterator[str]:
+    return (f"{shown(key)}: unknown key; {suggest(key, keys)}" for key in table if key not in keys)
+
+
+def _checked(key: str, value: object, field: Field) -> Any:
+    try:
+        return field.check(value)
+    except ValueError as mend:
+        raise ModelError(f"{key} = {shown(value)}: {mend}") from None
+
+
+def _case(entry: Mapping[str, Any], folder: Path) -> Case:
+    missing = [
+        f"`{key}` is missing; add {what}" for key, what in _NEEDED.items() if key not in entry
+    ]
+    if problems := [*_unknown(entry, _CASE_KEYS), *missing]:
+        raise ModelError(*problems)
+    name = _checked("name", entry["name"], Text(""))
+    files = {key: entry[key] for key in ("model", "inputs", "expected") if key in entry}
+    for key, file in files.items():
+        if not isinstance(file, str):
+            raise ModelError(f"{key} = {shown(file)}: give a path, in quotes")
+    subject = Subject.load(folder / files["model"])
+    inputs = (
+        read_input_table(folder / files["inputs"], subject.settable) if "inputs" in files else {}
+    )
+    settings = _settings(entry.get("set", {}), subject, inputs)
+    times, columns = _expected(folder / files["expected"], subject, inputs, settings)
+    limits = _tolerances(entry["tolerance"], columns)
+    variables = {**subject.settable, **subject.outputs}
+    checks = [
+        Expected(variables[signal], times, values, limits[signal], plot=number < _MOST_PLOTS)
+        for number, (signal, values) in enumerate(columns.items())
+    ]
+    listed = [
+        {"name": file, "kind": key, "sha256": sha256(folder / file)} for key, file in files.items()
+    ]
+    return Case(
+        name=name,
+        title=name,
+        setup=str(entry.get("description", "")),
+        rig=subject.rig(inputs, settings),
+        runs=_runs(entry, subject),
+        keys={"files": listed, **({"set": settings} if settings else {})},
+        duration=float(times[-1]),
+        outputs=[signal for signal in columns if signal in subject.outputs],
+        closed_form=_METHOD,
+        checks=checks,
+    )
+
+
+def _settings(table: object, subject: Subject, inputs: Mapping[str, Any]) -> dict[str, float]:
+    if not isinstance(table, Mapping):
+        raise ModelError(f"set = {shown(table)}: give a table, such as {{ engine.throttle = 1 }}")
+    settings = {}
+    for name, given in _flattened(table).items():
+        if name not in subject.settable:
+            raise ModelError(f"set: {name!r}: no such field; {suggest(name, subject.settable)}")
+        if name in inputs:
+            raise ModelError(f"{name} is in `inputs` and in `set`; keep one")
+        value = float(given) if isinstance(given, bool) else given
+        settings[name] = _checked(name, value, Number("", None))
+        if mend := subject.settable[name].fault(settings[name]):
+            raise ModelError(f"{name} = {shown(given)}: {mend}")
+    return settings
+
+
+def _expected(
+    path: Path, subject: Subject, inputs: Mapping[str, Any], settings: Mapping[str, float]
+) -> tuple[Array, dict[str, Array]]:
+    """A result holds its inputs too, so that a table of results serves as it stands."""
+    held = [name for name in settings if subject.settable[name].role == "input"]
+    variables = {name: subject.settable[name] for name in (*inputs, *held)} | {**subject.outputs}
+    known = {name: comparable(variable) for name, variable in variables.items()}
+    with open_table(path, has_column("time"), "time,parts.engine.speed") as table:
+        found = match_columns(table, [name for name, _ in table.headings], known, "output")
+        columns = dict(zip(found.values(), map(np.array, table.read(found)), strict=True))
+        times = columns.pop(TIME)
+        if times[0] < 0:
+            raise ModelError(f"line {table.rows[0].number}: time = {times[0]:g}: runs start at 0")
+        if not any(variable.role == "output" for variable in columns):
+            raise ModelError("has only inputs, so nothing could miss; add a column for an output")
+    return times, {variable.name: values for variable, values in columns.items()}
+
+
+def _tolerances(given: object, columns: Mapping[str, Array]) -> dict[str, float]:
+    """In a table of them, a later name or pattern replaces an earlier one, and a name wins."""
+    by_pattern = _flattened(given) if isinstance(given, Mapping) else {"*": given}
+    limits = {}
+    for pattern in sorted(by_pattern, key=lambda pattern: pattern in columns):
+        value, is_share = by_pattern[pattern], False
+        if isinstance(value, str) and value.rstrip().endswith("%"):
+            with contextlib.suppress(ValueError):
+                value, is_share = float(value.rstrip()[:-1]) / 100, True
+        if isinstance(value, str):
+            raise ModelError(f"tolerance = {shown(value)}: give {_NEEDED['tolerance']}")
+        value = _checked("tolerance", value, _TOLERANCE)
+        for name in matching([pattern], columns, "column of `expected`"):
+            limits[name] = value * float(np.abs(columns[name]).max()) if is_share else value
+    if lacking := [name for name in columns if name not in limits]:
+        raise ModelError(f'tolerance: has none for {", ".join(lacking)}; add it, or "*" for all')
+    return limits
+
+
+def _rate(step: object) -> float:
+    if isinstance(step, str):
+        numerator, slash, denominator = step.partition("/")
+        with contextlib.suppress(ValueError, ArithmeticError):
+            step = float(numerator) / float(denominator if slash else 1)
+    rate: float = 1 / _checked("step", step, STEP)
+    return round(rate) if rate < 1e9 and math.isclose(rate, round(rate), rel_tol=1e-12) else rate
+
+
+def _runs(entry: Mapping[str, Any], subject: Subject) -> list[Run]:
+    """Every step under every master."""
+
+    def listed(key: str, default: object) -> list[Any]:
+        value = entry.get(key, default)
+        return value if isinstance(value, list) and value else [value]
+
+    if "master" in entry and subject.kind != "scene":
+        raise ModelError("the model is no scene, so it has no master; leave out `master`")
+    masters = listed("master", "ordered" if subject.kind == "scene" else None)
+    for master in masters:
+        if "master" in entry and master not in _MASTERS:
+            raise ModelError(f"master = {shown(master)}: {suggest(master, _MASTERS)}")
+    rates = [_rate(step) for step in listed("step", DEFAULT_STEP)]
+    return list(dict.fromkeys(Run(rate, master) for master in masters for rate in rates))
