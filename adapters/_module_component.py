@@ -27,7 +27,7 @@ _READINGS = readings(ShaftState)
 
 
 class _End:
-    """One shaft port. All its state is in its variables."""
+    """One shaft port."""
 
     def __init__(self, listing: Listing, name: str) -> None:
         fields = kind_of(ShaftPort).fields
@@ -36,6 +36,8 @@ class _End:
         self._values = listing.values
         self._inputs = listing.add(name, name, inputs)
         self._outputs = listing.add(f"shafts.{name}", name, outputs)
+        # The neighbour's `received_time` in the last step, and its `own_torque` in the last three.
+        self.past = [0.0] * 4
 
     @property
     def own(self) -> dict[str, float]:
@@ -54,11 +56,12 @@ class _End:
         """The neighbour over the next step, with what the two totals lack of cancelling."""
         speed, inertia, torque, held, least, most, received, time = self._values[self._inputs]
         own, hold = self.own, Hold()
-        surplus = (
-            inertia * (speed - own["speed"])
-            + torque * (own["received_time"] - time)
-            - (own["received"] + received)
-        )
+        lag = own["received_time"] - time
+        surplus = inertia * (speed - own["speed"]) + torque * lag - own["received"] - received
+        last_heard, latest, before, earliest = self.past
+        if time == last_heard and lag > step / 2:
+            surplus = 0.0
+            torque += (before - sorted((latest, before, earliest))[1]) / 2
         if least < most:
             centre = (least + most) / 2 if most - least < UNLIMITED else min(max(least, 0), most)
             torque = inertia * (held - speed) / step - centre
@@ -68,6 +71,7 @@ class _End:
 
     def advance(self, shaft: Shaft, step: float) -> None:
         own = self.own
+        self.past = [self._values[self._inputs][-1], self.other.torque, *self.past[1:3]]
         self.write(
             speed=shaft.speed,
             torque=shaft.torque,
@@ -165,10 +169,12 @@ class ModuleComponent(BlockComponent):
         self._has_news = False
 
     def save(self) -> bytes:
-        return pickle.dumps((super().save(), self._ports, self._last_step, self._has_news))
+        pasts = [end.past for end in self._ends]
+        return pickle.dumps((super().save(), self._ports, pasts, self._last_step, self._has_news))
 
     def restore(self, saved: bytes) -> None:
-        block, self._ports[:], self._last_step, self._has_news = pickle.loads(saved)
+        block, self._ports[:], pasts, self._last_step, self._has_news = pickle.loads(saved)
+        self._ends[0].past, self._ends[1].past = pasts
         super().restore(block)
 
 

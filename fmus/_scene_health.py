@@ -10,7 +10,7 @@ from shaftnet.core._schedule import Array
 
 from ._master import Trace
 from ._scene_file import Layout
-from ._scene_shaft_health import TRACED, shaft_gaps, shaft_variables
+from ._scene_shaft_health import TRACED, chatter_warning, shaft_gaps, shaft_variables
 from ._scene_vehicles import BODIES, Vehicle
 
 # A vehicle's coupling is in trouble past this share of all that passed through its ports, plus
@@ -162,4 +162,5 @@ def assess(layout: Layout, traces: Mapping[str, Trace], times: Array) -> Health:
             zip((v.name for v in shaft_variables(shaft)), (residual, drift), strict=True)
         )
         warnings += _shaft_warning(shaft.name, residual, _turnover(work), times)
+        warnings += chatter_warning(shaft, traces)
     return Health(columns, warnings)

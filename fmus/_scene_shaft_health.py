@@ -11,6 +11,9 @@ from ._master import Trace
 from ._scene_shafts import Shaft
 
 TRACED = ("work", "angle")
+# Chatter is more than so many swaps within so many steps, each by more than this share of the
+# shaft's highest speed plus this speed (rad/s).
+_MOST_SWAPS, _WINDOW, _FELT_SHARE, _FELT_SPEED = 12, 30, 1e-3, 1e-4
 
 
 def shaft_variables(shaft: Shaft) -> Iterator[Variable]:
@@ -19,6 +22,25 @@ def shaft_variables(shaft: Shaft) -> Iterator[Variable]:
         ("drift", "rad", "Angle that the source side has turned, less that of the other side"),
     ):
         yield Variable(f"shafts.{shaft.name}.{name}", "output", meaning=meaning, unit=unit)
+
+
+def chatter_warning(shaft: Shaft, traces: Mapping[str, Trace]) -> Iterator[str]:
+    """The sides' speeds differ after a surprise, but they should not keep swapping places."""
+    times = min((traces[end.fmu].times for end in shaft.ends), key=len)
+    if len(times) <= _WINDOW:
+        return
+    _, drift, _ = shaft_gaps(shaft, traces, times)
+    near = traces[shaft.ends[0].fmu]
+    fastest = np.abs(np.diff(near.columns[shaft.ends[0].output("angle")]) / np.diff(near.times))
+    gap = np.diff(drift) / np.diff(times)
+    felt = np.flatnonzero(np.abs(gap) > _FELT_SHARE * fastest.max() + _FELT_SPEED)
+    swaps = felt[1:][np.diff(np.sign(gap[felt])) != 0]
+    if (dense := swaps[_MOST_SWAPS:] - swaps[:-_MOST_SWAPS] <= _WINDOW).any():
+        yield (
+            f"shaft {shaft.name}: from t = {times[swaps[dense.argmax()]]:.6g} s it chatters: FMUs "
+            "that are two shafts apart hear of each other too late; use the ordered master, "
+            "shorten the step, or keep stiff springs in one network with the frictions beside them"
+        )
 
 
 def shaft_gaps(shaft: Shaft, traces: Mapping[str, Trace], times: Array) -> tuple[Array, ...]:

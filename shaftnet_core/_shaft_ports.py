@@ -11,7 +11,7 @@ from typing import Annotated, ClassVar
 from ._blueprint import UNLIMITED, WHOLE, Blueprint
 from ._element import Element
 from ._fields import Name, Number
-from ._formula import maximum, minimum, where
+from ._formula import Formula, maximum, minimum, where
 
 # The solver needs some inertia on every dof (kg·m²).
 NO_INERTIA = 1e-30
@@ -21,6 +21,16 @@ _WANTS_A_MODEL = 2
 
 def _wired(meaning: str, unit: str, minimum: float = -float("inf")) -> Number:
     return Number(f"From the other side: {meaning}", unit, minimum=minimum, wired=True)
+
+
+def _swing(latest: Formula, before: Formula, earliest: Formula) -> Formula:
+    """How far the middle value lies beyond both the others.
+
+    Behind a stiff spring, a torque answers the last step's speed. Passed on to a third FMU a step
+    later still, it would keep up a zigzag, which half of this takes out. Ramps and jumps give 0.
+    """
+    first, second = before - latest, before - earliest
+    return maximum(minimum(first, second), 0) + minimum(maximum(first, second), 0)
 
 
 class ShaftPort(Element):
@@ -66,14 +76,16 @@ class ShaftPort(Element):
         plan.before_step(anchor.speed, held_speed)
 
         # The momentum that the other side has beyond the part's speed, once its total cancels ours.
-        surplus = (
-            inertia * (speed - part.speed)
-            + torque * (other.sent_time - plan.field("received_time"))
-            - (received + plan.field("received"))
-        )
-        pushed = where(least < most, inertia * (held_speed - speed) / WHOLE.step - centre, torque)
+        heard = plan.field("received_time")
+        lag = other.sent_time - heard
+        surplus = inertia * (speed - part.speed) + torque * lag - received - plan.field("received")
+        # A model that has served for a step already leaves the other side where that step did.
+        (last_heard,) = plan.history(heard, 1)
+        is_old = where(heard - last_heard, 0, lag > WHOLE.step / 2)
+        steadied = torque + is_old * _swing(*plan.history(torque, 3)) / 2
+        pushed = where(least < most, inertia * (held_speed - speed) / WHOLE.step - centre, steadied)
         plan.before_step(other.inertia, maximum(inertia, NO_INERTIA))
-        plan.before_step(other.applied, pushed + surplus / WHOLE.step)
+        plan.before_step(other.applied, pushed + where(is_old, 0, surplus) / WHOLE.step)
         plan.before_step(other.speed, part.speed)
 
         impulse = -joint.torque * WHOLE.step
