@@ -25,6 +25,11 @@ BASE_UNITS: dict[str, dict[str, float]] = {
     "m/s": {"m": 1, "s": -1},
     "m/s2": {"m": 1, "s": -2},
     "kg": {"kg": 1},
+    "N.s/m": {"kg": 1, "s": -1},
+    "K": {"K": 1},
+    "J/K": _TORQUE | {"K": -1},
+    "W/K": _TORQUE | {"s": -3, "K": -1},
+    "N.m.s2/rad2": {"kg": 1, "m": 2, "rad": -2},
     "N": {"kg": 1, "m": 1, "s": -2},
     "N/m": {"kg": 1, "s": -2},
     "W": _TORQUE | {"s": -3},
@@ -136,11 +141,11 @@ def _scalar_variable(variable: Variable, name: str, reference: int) -> ET.Elemen
     value = ET.SubElement(element, fmi_type(variable))
     if variable.unit:
         value.set("unit", variable.unit)
-    if math.isfinite(variable.minimum):
-        value.set("min", repr(float(variable.minimum)))
-    if variable.start is not None:
-        start = bool(variable.start) if variable.is_boolean else variable.start
-        value.set("start", repr(start).lower())
+    as_typed = bool if variable.is_boolean else int if variable.is_integer else float
+    numbers = {"min": variable.minimum, "max": variable.maximum, "start": variable.start}
+    for key, number in numbers.items():
+        if number is not None and math.isfinite(number):
+            value.set(key, repr(as_typed(number)).lower())
     return element
 
 

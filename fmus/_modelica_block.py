@@ -39,8 +39,11 @@ class Signal:
 
     @property
     def start(self) -> str:
-        value = float(self.variable.start or 0)
-        return str(bool(value)).lower() if self.variable.is_boolean else repr(value)
+        return self._literal(self.variable.start or 0)
+
+    def _literal(self, value: float) -> str:
+        as_typed = {"Boolean": bool, "Integer": int}.get(self.type, float)
+        return repr(as_typed(value)).lower()
 
     @property
     def attributes(self) -> str:
@@ -50,7 +53,7 @@ class Signal:
         if variable.role == "input":
             attributes.append(f"start = {self.start}")
         elif math.isfinite(variable.minimum) and not variable.is_boolean:
-            attributes.append(f"min = {float(variable.minimum)!r}")
+            attributes.append(f"min = {self._literal(variable.minimum)}")
         return f"({', '.join(attributes)})" if attributes else ""
 
     @property

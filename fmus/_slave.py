@@ -245,7 +245,9 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
             guarded = [
                 place
                 for place, v in enumerate(variables)
-                if v.role in ("output", "fixed") or v.minimum > -math.inf or v.zero_fault
+                if v.role in ("output", "fixed")
+                or v.zero_fault
+                or (v.minimum, v.maximum) != (-math.inf, math.inf)
             ]
             if len(self._selections) >= _MOST_SELECTIONS:
                 self._selections.clear()

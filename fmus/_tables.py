@@ -1,5 +1,7 @@
 """A network's tables as C source. Nothing else in an export is generated code."""
 
+import math
+import sys
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -49,6 +51,12 @@ def _model_source(lowered: Lowered, prefix: str) -> list[str]:
     return [*blocks, f"static const sn_model {prefix}_model = {{\n{body}\n}};\n"]
 
 
+def _limit(limit: float, fault: str) -> str:
+    if math.isfinite(limit):
+        return f"{float(limit).hex()}, {c_string(fault)}"
+    return f"{math.copysign(sys.float_info.max, limit).hex()}, NULL"
+
+
 def tables_source(
     lowered: Lowered, bindings: Sequence[Binding], names: Sequence[str], guid: str, prefix: str
 ) -> str:
@@ -57,9 +65,9 @@ def tables_source(
     variables = []
     for binding, name in zip(bindings, names, strict=True):
         variable = binding.variable
-        minimum = max(float(variable.minimum), -1.7976931348623157e308)
-        low_fault = variable.low_fault if minimum == variable.minimum else None
-        rule = f"{{{minimum.hex()}, {c_string(low_fault)}, {c_string(variable.zero_fault)}}}"
+        low = _limit(variable.minimum, variable.low_fault)
+        high = _limit(variable.maximum, variable.high_fault)
+        rule = f"{{{low}, {high}, {c_string(variable.zero_fault)}}}"
         variables.append(
             f"{{{c_string(name)}, SN_{variable.role.upper()}, SN_{fmi_type(variable).upper()}, "
             f"{binding.index}, {rules.setdefault(rule, len(rules))}}}"

@@ -1,10 +1,14 @@
 """The model, its lowering to rows, the compiled kernel, and the network that runs on it."""
 
+from ._clutches import Clutch, Freewheel
+from ._converter import Converter
 from ._errors import ModelError, SimulationError
 from ._flanges import SpeedFlange, TorqueFlange
-from ._links import Clutch, Differential, Gear, Link, Shaft, Spring
+from ._gears import Gear, Gearbox, Planetary, Rack
+from ._links import Differential, Link, Shaft
 from ._network import ShaftNetwork
 from ._parts import Part
+from ._springs import Drum, Spring
 from ._state import (
     BodyState,
     Energy,
@@ -22,16 +26,22 @@ __all__ = [
     "BodyState",
     "Chassis",
     "Clutch",
+    "Converter",
     "Differential",
+    "Drum",
     "Energy",
     "FlangeState",
+    "Freewheel",
     "Gear",
+    "Gearbox",
     "Link",
     "LinkState",
     "ModelError",
     "Part",
     "PartState",
+    "Planetary",
     "PortState",
+    "Rack",
     "Shaft",
     "ShaftNetwork",
     "ShaftState",

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from . import _abi
-from ._fields import Field, Number, Switch
-from ._formula import Formula, Term, as_formula, maximum, minimum, store, where
+from ._fields import Choice, Field, Lookup, Number, Switch
+from ._formula import Formula, Term, as_formula, look_up, maximum, minimum, store, where
 
 UNLIMITED = _abi.UNLIMITED
 
@@ -35,6 +35,8 @@ class RowShape:
     leader: int | None
     # The output that this row's torque shows in.
     reported_as: str
+    # A flow's torque.
+    formula: Formula | None = None
 
 
 def presence_slot(field: str) -> str:
@@ -51,9 +53,15 @@ def _reads(formula: Formula) -> set[str]:
 class Blueprint:
     def __init__(self, fields: Mapping[str, Field], optional: set[str], end_count: int) -> None:
         self._fields = fields
-        numeric = [name for name, field in fields.items() if isinstance(field, Number | Switch)]
-        flags = [presence_slot(name) for name in numeric if name in optional]
-        self.slots = {name: slot for slot, name in enumerate(numeric + flags)}
+        numeric = [n for n, field in fields.items() if isinstance(field, Number | Switch | Choice)]
+        # Relatives read the common fields, so those keep their slots whatever else is given.
+        common = [name for name in numeric if fields[name].needs is None]
+        flags = [presence_slot(name) for name in common if name in optional]
+        tables = [name for name, field in fields.items() if isinstance(field, Lookup)]
+        self.slots = {n: slot for slot, n in enumerate(dict.fromkeys(common + flags + numeric))}
+        # A table's slot says where its points start.
+        self.table_slots = {name: len(self.slots) + n for n, name in enumerate(tables)}
+        self.slots |= {name + "@": slot for name, slot in self.table_slots.items()}
         self.ends = tuple(Record("DOF", end) for end in range(end_count))
         self.rows: list[RowShape] = []
         self.outputs: dict[str, Formula] = {}
@@ -63,7 +71,21 @@ class Blueprint:
         self.before_ticks: list[Formula] = []
         self.after_ticks: list[Formula] = []
         self.at_end: list[Formula] = []
+        self.after_each_tick: list[Formula] = []
         self.memory_count = 0
+
+    @property
+    def ticks(self) -> bool:
+        """Whether any formula runs in a step whose fields are as before."""
+        stages = (self.on_tick, self.before_ticks, self.after_ticks, self.at_end)
+        return any(stages) or bool(self.after_each_tick)
+
+    def has(self, name: str) -> bool:
+        """Whether a field that `needs` another, or itself, exists on these elements."""
+        return name in self._fields
+
+    def look_up(self, name: str, x: Term) -> Formula:
+        return look_up(Formula("FIELD", index=self.table_slots[name]), x)
 
     def field(self, name: str) -> Formula:
         """A field's value in effect."""
@@ -117,6 +139,14 @@ class Blueprint:
     def after_step(self, memory: Formula, value: Term) -> None:
         self.after_ticks.append(store(memory, value))
 
+    def after_tick(self, memory: Formula, value: Term) -> None:
+        """After each tick or inner step, whose length is WHOLE.span."""
+        self.after_each_tick.append(store(memory, value))
+
+    def after_change(self, memory: Formula, value: Term) -> None:
+        """At the start, and whenever one of its fields takes a new value."""
+        self.on_refresh.append(store(memory, value))
+
     def history(self, value: Formula, steps: int) -> list[Formula]:
         """What a formula gave at the end of each of the steps before this one, the latest first."""
         past = [self.memory() for _ in range(steps)]
@@ -131,18 +161,50 @@ class Blueprint:
         jacobian: Jacobian,
         limit: Term = UNLIMITED,
         *,
-        follows: tuple[Record, Formula] | None = None,
+        follows: tuple[Record, Term] | None = None,
+        counter_gain: Formula | None = None,
         reported_as: str = "torque",
     ) -> Record:
         """slip = 0 while |T| <= limit; with follows = (row, gain), while |T| <= gain |row's T| too.
 
-        A limit of 0 switches the row off, and UNLIMITED makes it rigid.
+        A limit of 0 switches the row off, and UNLIMITED makes it rigid. `counter_gain` is the gain
+        while the two torques differ in sign.
         """
         leader = follows[0].index if follows else None
         row = self._add_row("HOLD", jacobian, limit, leader, reported_as)
         if follows:
             self.keep(row.gain, follows[1])
+            self.keep(row.counter_gain, follows[1] if counter_gain is None else counter_gain)
         return row
+
+    def one_way(self, jacobian: Jacobian) -> Record:
+        """slip <= 0 and T >= 0, and one of the two is 0."""
+        return self._add_row("HOLD", jacobian, (0, UNLIMITED), None, "torque")
+
+    def contact(
+        self, jacobian: Jacobian, way: int, stiffness: Term, damping: Term, play: Term
+    ) -> tuple[Record, Record]:
+        """A spring that bears only past a windup of `play`, and only with the sign of `way`; and a
+        damper that gives no more than that spring, so that it neither jolts nor pulls."""
+        bounds = (0, UNLIMITED) if way > 0 else (-UNLIMITED, 0)
+        spring = self._add_row("SPRING", jacobian, bounds, None, "torque")
+        self.keep(spring.stiffness, stiffness)
+        self.keep(spring.play, play)
+        damper = self._add_row("DAMPER", jacobian, 0, spring.index, "torque")
+        self.keep(damper.damping, damping)
+        self.keep(damper.gain, 1)
+        self.keep(damper.counter_gain, 1)
+        return spring, damper
+
+    def flows(self, *rows: tuple[Jacobian, Formula], reported_as: str = "torque") -> list[Record]:
+        """For each (jacobian, T), with T any formula of the `end_speed` of the jacobian's dofs, of
+        which there are two at most. The last row books the loss of all."""
+        last, added = len(self.rows) + len(rows) - 1, []
+        for jacobian, torque in rows:
+            leader = last if len(self.rows) < last else None
+            added.append(self._add_row("FLOW", jacobian, UNLIMITED, leader, reported_as))
+            self.rows[-1] = replace(self.rows[-1], formula=torque)
+        return added
 
     def grip(self, *rows: tuple[Jacobian, Formula, Formula, Term]) -> list[Record]:
         """For each (jacobian, limit, compliance, target):  slip - target = compliance T, within the
@@ -169,17 +231,28 @@ class Blueprint:
         return row
 
     def _add_row(
-        self, law: str, jacobian: Jacobian, limit: Term, leader: int | None, reported_as: str
+        self,
+        law: str,
+        jacobian: Jacobian,
+        limit: Term | tuple[float, float],
+        leader: int | None,
+        reported_as: str,
     ) -> Record:
         row = Record("ROW", len(self.rows))
         first_entry = sum(len(shape.ends) for shape in self.rows)
         for entry, coefficient in enumerate(jacobian.values(), start=first_entry):
             self.keep(Formula("ENTRY", index=entry), coefficient)
-        self.keep(row.high, limit)
-        self.keep(row.low, -limit)
+        low, high = limit if isinstance(limit, tuple) else (-limit, limit)
+        self.keep(row.high, high)
+        self.keep(row.low, low)
         ends = tuple(end.index for end in jacobian)
         self.rows.append(RowShape(_abi.CONSTANTS["SN_LAW_" + law], ends, leader, reported_as))
         return row
+
+
+def end_speed(end: Record) -> Formula:
+    """For a flow: the speed that the tick ends with."""
+    return Formula("END_SPEED", index=end.index)
 
 
 def link_torque(end: Record) -> Formula:

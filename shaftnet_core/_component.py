@@ -27,6 +27,7 @@ class Variable:
     discrete: bool = False
     start: float | None = None
     minimum: float = -math.inf
+    maximum: float = math.inf
     # Why 0 is refused, with the mend.
     zero_fault: str | None = None
     # For an output whose code only rises: what to log as it reaches each value from 1 on.
@@ -38,8 +39,12 @@ class Variable:
             return "give a finite number"
         if self.is_boolean and value not in (0, 1):
             return "give true or false"
+        if self.is_integer and not float(value).is_integer():
+            return "give a whole number"
         if value < self.minimum:
             return self.low_fault
+        if value > self.maximum:
+            return self.high_fault
         return self.zero_fault if value == 0 else None
 
     @property
@@ -47,6 +52,10 @@ class Variable:
         if self.minimum == 0 and self.zero_fault:
             return "give more than 0"
         return f"give {self.minimum:g} or more"
+
+    @property
+    def high_fault(self) -> str:
+        return f"give {self.maximum:g} or less"
 
 
 class Component(Protocol):
@@ -72,7 +81,7 @@ class Component(Protocol):
 
 
 def matching(patterns: Iterable[str], names: Iterable[str], what: str) -> set[str]:
-    """The names that the patterns select. `*` is a wildcard; a curve's name takes its points."""
+    """The names that the patterns select. `*` is a wildcard; a list's name takes its items."""
     known = dict.fromkeys(names)
     selected: set[str] = set()
     problems = []
@@ -81,7 +90,7 @@ def matching(patterns: Iterable[str], names: Iterable[str], what: str) -> set[st
             selected.add(pattern)
             continue
         literals = ".*".join(map(re.escape, re.split(r"\*+", pattern)))
-        expression = re.compile(literals + r"(\[\d+\]\.\w+)?")
+        expression = re.compile(literals + r"(\[\d+\](\.\w+)?)?")
         if found := list(filter(expression.fullmatch, known)):
             selected.update(found)
         else:

@@ -1,6 +1,6 @@
 """What parts, links and the network's own settings share: checked fields and a blueprint."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, Self, get_args, get_type_hints
@@ -15,13 +15,18 @@ from ._fields import End, Field
 
 @dataclass(frozen=True)
 class Kind:
-    """All that is declared about one class of element, by Python attribute name."""
+    """All that is declared about one class of element, by Python attribute name.
+
+    A field that others need or are excluded by is a feature, and each set of features that an
+    element can give makes a kind of its own. So what a model does not use costs it nothing.
+    """
 
     fields: Mapping[str, Field]
     optional: frozenset[str]
     ends: tuple[str, ...]
     attributes: Mapping[str, str]  # either spelling -> attribute
     blueprint: Blueprint
+    features: tuple[str, ...]
 
 
 class Element(BaseModel):
@@ -44,9 +49,30 @@ class Element(BaseModel):
         try:
             super().__init__(**fields)
         except ValidationError as error:
-            problems = ModelError(*(self._explain(detail) for detail in error.errors()))
-            label = self.label(fields.get("name"))
-            raise (problems.within(label) if label else problems) from None
+            problems = [self._explain(detail) for detail in error.errors()]
+        else:
+            problems = [*self._misplaced_fields(), *self.conflicts()]
+        if problems:
+            label, together = self.label(fields.get("name")), ModelError(*problems)
+            raise together.within(label) if label else together
+
+    def conflicts(self) -> Iterator[str]:
+        """Problems between fields that are each sound."""
+        yield from ()
+
+    def limits(self) -> Mapping[str, tuple[float, float]]:
+        """The range of each number whose range depends on other fields."""
+        return {}
+
+    def constants(self) -> Mapping[str, float]:
+        """What its blueprint reads as `derived`, where that follows from its own fields."""
+        return {}
+
+    def _misplaced_fields(self) -> Iterator[str]:
+        fields, in_use = kind_of(type(self)).fields, kind_in_use(self).fields
+        for name in sorted(self.model_fields_set - in_use.keys()):
+            if name in fields and (value := getattr(self, name)) is not None:
+                yield f"{to_camel(name)} = {shown(value)}: {why_absent(self, fields[name])}"
 
     @classmethod
     def label(cls, name: object) -> str:
@@ -77,7 +103,7 @@ class Element(BaseModel):
     @property
     def ends(self) -> dict[str, str]:
         """The parts that it acts on, by the field that names each."""
-        return {end: getattr(self, end) for end in kind_of(type(self)).ends}
+        return {end: getattr(self, end) for end in kind_in_use(self).ends}
 
     def stated_fields(self) -> dict[str, Any]:
         """The fields that were given, as a file spells them."""
@@ -91,8 +117,51 @@ class Element(BaseModel):
         return type(self)(**self.stated_fields() | {to_camel(k): v for k, v in changes.items()})
 
 
+def why_absent(element: Element, field: Field) -> str:
+    if field.needs and getattr(element, field.needs) is None:
+        return f"this needs `{to_camel(field.needs)}`; give that in the model"
+    return f"this does not go with `{to_camel(field.excluded_by or '')}`; leave it out"
+
+
+def kind_in_use(element: Element) -> Kind:
+    """The element's kind, with only the fields that its features leave it."""
+    element_class, values = type(element), element.__dict__
+    kind = kind_of(element_class)
+    if not kind.features:
+        return kind
+    return _variant(element_class, tuple([f for f in kind.features if values[f] is not None]))
+
+
+@cache
+def _variant(element_class: type[Element], given: tuple[str, ...]) -> Kind:
+    declared, may_be_unset = _declared_fields(element_class)
+    slotted = {n: field for n, field in declared.items() if field.needs in (None, *given)}
+    ends = tuple(name for name, field in slotted.items() if isinstance(field, End))
+    blueprint = Blueprint(slotted, set(may_be_unset), len(ends) or element_class.dofs_acted_on)
+    element_class.declare(blueprint)
+    fields = {name: field for name, field in slotted.items() if field.excluded_by not in given}
+    optional = frozenset(name for name in may_be_unset if name in fields and not fields[name].needs)
+    return Kind(fields, optional, ends, _spellings(fields), blueprint, given)
+
+
+def _spellings(names: Mapping[str, Field]) -> dict[str, str]:
+    return {key: name for name in names for key in (name, to_camel(name))}
+
+
 @cache
 def kind_of(element_class: type[Element]) -> Kind:
+    """Every field and feature of a class, with the blueprint of an element that gives none."""
+    fields, optional = _declared_fields(element_class)
+    ends = tuple(name for name, field in fields.items() if isinstance(field, End))
+    named = {name for field in fields.values() for name in (field.needs, field.excluded_by)}
+    features = tuple(name for name in fields if name in named)
+    blueprint = _variant(element_class, ()).blueprint
+    return Kind(fields, optional, ends, _spellings(fields), blueprint, features)
+
+
+@cache
+def _declared_fields(element_class: type[Element]) -> tuple[dict[str, Field], frozenset[str]]:
+    """And the names of those that may be None."""
     fields: dict[str, Field] = {}
     optional = set()
     hints = get_type_hints(element_class, include_extras=True)
@@ -102,8 +171,4 @@ def kind_of(element_class: type[Element]) -> Kind:
             optional.add(name)
             hint = get_args(hint)[0]
         fields.update((name, note) for note in get_args(hint) if isinstance(note, Field))
-    ends = tuple(name for name, field in fields.items() if isinstance(field, End))
-    blueprint = Blueprint(fields, optional, len(ends) or element_class.dofs_acted_on)
-    element_class.declare(blueprint)
-    attributes = {key: name for name in fields for key in (name, to_camel(name))}
-    return Kind(fields, frozenset(optional), ends, attributes, blueprint)
+    return fields, frozenset(optional)

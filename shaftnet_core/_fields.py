@@ -6,11 +6,13 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import core_schema
+
+from ._errors import suggest
 
 Points = tuple[tuple[float, float], ...]
 
@@ -23,6 +25,9 @@ class Field:
     _: KW_ONLY
     # Another FMU feeds it, so it is an input whatever a model's [fmu] list says.
     wired: bool = False
+    # It exists only on an element that gives this field, which may be itself; or never on one.
+    needs: str | None = None
+    excluded_by: str | None = None
 
     def check(self, value: object) -> Any:
         raise NotImplementedError
@@ -64,7 +69,10 @@ class Number(Field):
     unit: str | None = None
     _: KW_ONLY
     minimum: float = -math.inf
+    maximum: float = math.inf
     positive: bool = False
+    nonzero: bool = False
+    integer: bool = False
     # A running value outside this range is clamped, not refused, because controllers overshoot.
     clamp: tuple[float, float] | None = None
     zero_means: float | None = None
@@ -72,6 +80,8 @@ class Number(Field):
     initial: bool = False
     # Holds between the rows of an input table.
     discrete: bool = False
+    # For one that needs itself: the value that changes nothing, from which `set` may add it.
+    neutral: float | None = None
 
     def check(self, value: object) -> float:
         number = finite(value)
@@ -79,7 +89,13 @@ class Number(Field):
             raise ValueError(f"give {self.minimum:g} or more")
         if self.positive and number <= 0:
             raise ValueError("give more than 0")
-        return number
+        if number > self.maximum:
+            raise ValueError(f"give {self.maximum:g} or less")
+        if self.nonzero and number == 0:
+            raise ValueError("give a number other than 0")
+        if self.integer and not number.is_integer():
+            raise ValueError("give a whole number")
+        return int(number) if self.integer else number
 
     def check_live(self, value: object) -> float:
         if self.clamp is None:
@@ -87,7 +103,9 @@ class Number(Field):
         return min(max(finite(value), self.clamp[0]), self.clamp[1])
 
     def json_schema(self) -> dict[str, Any]:
-        schema: dict[str, Any] = {"type": "number"}
+        schema: dict[str, Any] = {"type": "integer" if self.integer else "number"}
+        if math.isfinite(self.maximum):
+            schema["maximum"] = self.maximum
         if self.positive:
             schema["exclusiveMinimum"] = 0
         elif math.isfinite(self.minimum):
@@ -104,6 +122,36 @@ class Switch(Field):
 
     def json_schema(self) -> dict[str, Any]:
         return {"type": "boolean"}
+
+
+@dataclass(frozen=True)
+class Choice(Field):
+    """One of a few words. Where only numbers can go, each is its position."""
+
+    options: tuple[str, ...]
+    _: KW_ONLY
+    initial: bool = False
+
+    def check(self, value: object) -> str:
+        if type(value) in (int, float) and value in range(len(self.options)):
+            return self.options[int(cast(float, value))]
+        if not isinstance(value, str) or value not in self.options:
+            raise ValueError(suggest(value, self.options))
+        return value
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"enum": list(self.options)}
+
+
+@dataclass(frozen=True)
+class Lookup(Field):
+    """A list that formulas look up as a table. Its length is fixed; each item is a parameter."""
+
+    item: Number
+
+    def points(self, value: Any) -> list[tuple[float, float]]:
+        """(x, y) for each item in turn."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+from collections.abc import Sequence
 from ctypes import c_char_p, c_double, c_int, c_int32, c_size_t, c_void_p
 from functools import cache
 from typing import Any
@@ -29,6 +30,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "sn_state_length": (c_size_t, c_void_p),
     "sn_state": (c_void_p, c_void_p),
     "sn_state_replaced": (None, c_void_p),
+    "sn_refresh": (None, c_void_p),
+    "sn_observe": (None, c_void_p, c_void_p),
     "sn_explain": (c_char_p, c_int),
     "sn_faulty_field": (c_int32, c_void_p),
     "sn_effort_so_far": (ctypes.POINTER(_abi.TYPES["sn_effort"]), c_void_p),
@@ -51,6 +54,27 @@ def fingerprint(lowered: Lowered) -> bytes:
     for table in lowered.tables.values():
         digest.update(table.tobytes())
     return digest.digest()
+
+
+class Observer:
+    """What happens within steps: the `ranges` of some outputs, and the events of `precise`."""
+
+    def __init__(self, outputs: Sequence[int] = (), event_capacity: int = 0) -> None:
+        self._outputs = np.array(outputs, np.int32)
+        self.ranges = np.empty(len(outputs), _abi.dtype("sn_range"))
+        self.events = np.empty(event_capacity, _abi.dtype("sn_event"))
+        self.struct = _abi.TYPES["sn_observer"](
+            range_count=len(outputs),
+            event_capacity=event_capacity,
+            outputs=self._outputs.ctypes.data,
+            ranges=self.ranges.ctypes.data,
+            events=self.events.ctypes.data,
+        )
+        self.clear()
+
+    def clear(self) -> None:
+        self.ranges[:] = (np.inf, -np.inf, 0, 0)
+        self.struct.event_count = 0
 
 
 class Kernel:
@@ -150,20 +174,13 @@ class Kernel:
             start += sections[name].nbytes
         return sections
 
-    def continue_from(self, other: "Kernel") -> None:
-        """Takes over the state of a kernel whose model differs from this one's in curves only."""
-        curves_start = self.lowered.tables["elements"][-1]
-        first_row, first_field = curves_start["first_row"], curves_start["first_field"]
-        shared = {
-            "rows": first_row,
-            "entries": self.lowered.tables["shapes"][first_row]["first_entry"],
-            "fields": first_field,
-            "requests": first_field,
-        }
-        theirs = other.sections()
-        for name, section in self.sections().items():
-            section[: shared.get(name)] = theirs[name][: shared.get(name)]
-        self._c.sn_state_replaced(self._handle)
+    def refresh(self) -> None:
+        """Call after writing fields in effect through `sections`."""
+        self._c.sn_refresh(self._handle)
+
+    def observe(self, observer: Observer | None) -> None:
+        self._observer = observer
+        self._c.sn_observe(self._handle, observer and ctypes.addressof(observer.struct))
 
     def effort(self) -> dict[str, int]:
         """Counts of the solver's work so far."""
@@ -178,5 +195,5 @@ class Kernel:
             part = next(part for part, fields in curves.items() if field in fields)
             point = curves[part].index(field) // 2 + 1
             message = f"{part}.curve[{point}].rpm = {self.requested(field):g}: {message}"
-        is_overflow = status == _abi.CONSTANTS["SN_OVERFLOW"]
-        return SimulationError(message) if is_overflow else ModelError(message)
+        is_in_the_run = status in (_abi.CONSTANTS["SN_OVERFLOW"], _abi.CONSTANTS["SN_TOO_FAST"])
+        return SimulationError(message) if is_in_the_run else ModelError(message)

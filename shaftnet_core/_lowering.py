@@ -1,7 +1,7 @@
 """Lowers a checked model to the kernel's tables."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
 from typing import Any
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from . import _abi
 from ._blueprint import Blueprint, presence_slot
-from ._element import Element, Kind, kind_of
+from ._element import Element, Kind, kind_in_use
+from ._fields import Choice, Lookup
 from ._flanges import SUFFIX
 from ._formula import Code
 from ._members import Member, members
@@ -30,6 +31,17 @@ class Place:
     first_field: int
     first_row: int
     first_output: int
+    unit_swaps: Mapping[str, str]
+
+    def item_fields(self, name: str) -> list[int]:
+        """The field of each item of a lookup table, in the order in which they were given."""
+        start = self.first_field + len(self.kind.blueprint.slots)
+        for table, points in _tables(self.element, self.kind).items():
+            if table == name:
+                ranks = np.argsort(np.argsort([x for x, _ in points]))
+                return [start + 1 + len(points) + rank for rank in ranks.tolist()]
+            start += 1 + 2 * len(points)
+        raise KeyError(name)
 
 
 @dataclass(frozen=True)
@@ -40,14 +52,29 @@ class Lowered:
     whole: Place
     groups: dict[str, dict[str, Place]]  # as in State
     places: dict[str, Place]  # all groups together, by the name that `set` takes
+    every_place: list[Place]  # hidden ones too
     dof_of: dict[str, int]
     curve_fields: dict[str, range]  # by part: rpm and torque of each point in turn
 
 
+def _tables(element: Element, kind: Kind) -> dict[str, list[tuple[float, float]]]:
+    fields = ((name, kind.fields[name]) for name in kind.blueprint.table_slots)
+    return {n: f.points(getattr(element, n)) for n, f in fields if isinstance(f, Lookup)}
+
+
 def _slot_values(member: Member, kind: Kind) -> list[float]:
-    values = {**member.element.__dict__, **member.derived}
+    """Its slots, and then its lookup tables."""
+    element, slots = member.element, kind.blueprint.slots
+    values = {**element.__dict__, **element.constants(), **member.derived}
     values |= {presence_slot(name): values[name] is not None for name in kind.optional}
-    return [float(values.get(name) or 0) for name in kind.blueprint.slots]
+    if member.group is None:
+        choices = ((n, field) for n, field in kind.fields.items() if isinstance(field, Choice))
+        values |= {name: field.options.index(values[name]) for name, field in choices}
+    tables: list[float] = []
+    for name, points in _tables(element, kind).items():
+        values[name + "@"] = len(slots) + len(tables)
+        tables += [len(points), *chain.from_iterable(zip(*sorted(points), strict=True))]
+    return [float(values.get(name) or 0) for name in slots] + tables
 
 
 class _Lowering:
@@ -61,16 +88,23 @@ class _Lowering:
         self.rows_by_column: list[list[int]] = [[] for _ in number_of]
         self.touches: list[list[tuple[int, int]]] = [[] for _ in number_of]
         self.code = Code()
-        self.programs: dict[Blueprint, tuple[list[int], list[int]]] = {}
+        self.programs: dict[Blueprint, tuple[list[int], list[int], list[int]]] = {}
 
     def add_member(self, member: Member) -> Place:
-        lists, kind = self.lists, kind_of(type(member.element))
-        stages, outputs = self._programs_of(kind.blueprint)
+        lists, kind = self.lists, kind_in_use(member.element)
+        stages, outputs, flows = self._programs_of(kind.blueprint)
         first_field, _, first_row, *_ = starts = self._next_element()
-        place = Place(member.element, kind, first_field, first_row, len(lists["outputs"]))
+        place = Place(
+            member.element,
+            kind,
+            first_field,
+            first_row,
+            len(lists["outputs"]),
+            member.unit_swaps or member.element.unit_swaps,
+        )
         self.places[member.name] = place
         dofs = [self.dof_of[name] for name in member.ends]
-        if kind.blueprint.on_tick or kind.blueprint.before_ticks or kind.blueprint.memory_count:
+        if kind.blueprint.ticks:
             lists["tickers"].append(len(lists["elements"]))
         lists["outputs"] += [(len(lists["elements"]), formula) for formula in outputs]
         lists["elements"].append((*starts, *stages))
@@ -78,7 +112,9 @@ class _Lowering:
         lists["memories"] += [0] * kind.blueprint.memory_count
         lists["relatives"] += [self.places[name].first_field for name in member.relatives]
         lists["authored"] += _slot_values(member, kind)
-        for shape in kind.blueprint.rows:
+        for shape, formula in zip(kind.blueprint.rows, flows, strict=True):
+            if shape.formula is not None:
+                lists["flows"].append((len(lists["shapes"]), len(lists["elements"]) - 1, formula))
             leader = -1 if shape.leader is None else first_row + shape.leader
             row_dofs = [dofs[end] for end in shape.ends]
             if not member.has_dof:
@@ -88,18 +124,23 @@ class _Lowering:
         return place
 
     def end_elements(self) -> None:
-        self.lists["elements"].append((*self._next_element(), 0, 0, 0, 0, 0))
+        self.lists["elements"].append((*self._next_element(), 0, 0, 0, 0, 0, 0))
 
     def add_curve(self, part: Part) -> range:
         """Curves come last in every table, so that changing one moves nothing else."""
-        points = part.curve or ()
+        points: Sequence[Any] = part.curve or ()
+        throttles = ()
+        if isinstance(table := part.map, Mapping):
+            points = [(rpm, *row) for rpm, row in zip(table["rpm"], table["torque"], strict=True)]
+            throttles = table["throttle"]
         dof = self.dof_of[part.name]
         first_field, _, first_row, *_ = self._next_element()
-        self.lists["curves"].append((dof, len(points), first_row, first_field))
+        self.lists["curves"].append((dof, len(points), len(throttles), first_row, first_field))
         for point in points:
             self.lists["authored"] += point
             self._add_row(_abi.CONSTANTS["SN_LAW_SEGMENT"], [dof], -1)
-        return range(first_field, len(self.lists["authored"]))
+        self.lists["authored"] += throttles
+        return range(first_field, first_field if throttles else len(self.lists["authored"]))
 
     def finish(self) -> tuple[dict[str, int], dict[str, NDArray[Any]]]:
         lists = self.lists
@@ -111,6 +152,7 @@ class _Lowering:
             "element_count": len(lists["elements"]) - 1,
             "ticker_count": len(lists["tickers"]),
             "curve_count": len(lists["curves"]),
+            "flow_count": len(lists["flows"]),
             "follower_count": sum(leader >= 0 for _, _, leader in lists["shapes"]),
             "rotation_limit": rotation_limit(
                 self.ordering.fill, [len(rows) for rows in self.rows_by_column]
@@ -137,13 +179,19 @@ class _Lowering:
         names = ("authored", "ends", "shapes", "relatives", "memories")
         return tuple(len(self.lists[name]) for name in names)
 
-    def _programs_of(self, blueprint: Blueprint) -> tuple[list[int], list[int]]:
+    def _programs_of(self, blueprint: Blueprint) -> tuple[list[int], list[int], list[int]]:
+        """Where its stages, its outputs and its rows' formulas start in the code."""
         if blueprint not in self.programs:
             stages = [blueprint.on_refresh, blueprint.on_tick, blueprint.on_start]
             stages += [blueprint.before_ticks, blueprint.after_ticks + blueprint.at_end]
+            stages += [blueprint.after_each_tick]
             self.programs[blueprint] = (
                 [self.code.add(formulas) for formulas in stages],
                 [self.code.add([formula]) for formula in blueprint.outputs.values()],
+                [
+                    0 if row.formula is None else self.code.add([row.formula])
+                    for row in blueprint.rows
+                ],
             )
         return self.programs[blueprint]
 
@@ -164,8 +212,20 @@ def lower(model: Model) -> Lowered:
             groups[member.group][member.name.removesuffix(SUFFIX)] = place
     lowering.end_elements()
     # The kernel walks dofs and curves together.
-    curved = sorted((p for p in model.parts if p.curve), key=lambda p: lowering.dof_of[p.name])
+    curved = sorted(
+        (p for p in model.parts if p.curve or p.map), key=lambda p: lowering.dof_of[p.name]
+    )
     curve_fields = {part.name: lowering.add_curve(part) for part in curved}
     counts, tables = lowering.finish()
     places = {member.name: lowering.places[member.name] for member in solved if member.group}
-    return Lowered(model, counts, tables, whole, groups, places, lowering.dof_of, curve_fields)
+    return Lowered(
+        model,
+        counts,
+        tables,
+        whole,
+        groups,
+        places,
+        list(lowering.places.values()),
+        lowering.dof_of,
+        curve_fields,
+    )

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 from ._body_ports import BodyPort
 from ._element import Element
+from ._errors import ModelError
 from ._flanges import SUFFIX, Host
 from ._model import Model
-from ._parts import Part
+from ._parts import LINEAR_UNITS, Part
 from ._ports import PortChassis
 from ._shaft_ports import ShaftPort
 from ._state import PROBLEMS
@@ -22,6 +23,7 @@ class Member:
     ends: tuple[str, ...]  # members with a dof; one that has a dof names itself
     relatives: tuple[str, ...] = ()  # earlier members whose fields it reads
     derived: Mapping[str, float] = field(default_factory=dict)
+    unit_swaps: Mapping[str, str] | None = None  # in place of its element's
 
     @property
     def has_dof(self) -> bool:
@@ -63,13 +65,20 @@ def _port_members(model: Model) -> Iterator[Member]:
 
 
 def members(model: Model) -> Iterator[Member]:
+    if model.settings.method == "precise" and (ports := port_labels(model)):
+        raise ModelError(
+            f'method = "precise": cannot work with {", ".join(ports)}, since a port\'s other side '
+            'is known only once a step; use "tick" with a short `maxStep`'
+        )
     problems = part_problems(model)
     codes = {key: code for code, key in enumerate(PROBLEMS, start=1)}
+    units = {part.name: LINEAR_UNITS for part in model.parts if part.mass}
     for part in model.parts:
         problem = {"problem": codes[problems[part.name]]} if part.name in problems else {}
-        yield Member(part.name, "parts", part, (part.name,), derived=problem)
+        yield Member(part.name, "parts", part, (part.name,), (), problem, units.get(part.name))
     for link in model.links:
-        yield Member(link.name, "links", link, tuple(link.ends.values()))
+        ends = tuple(link.ends.values())
+        yield Member(link.name, "links", link, ends, unit_swaps=units.get(ends[0]))
     for part in model.parts:
         if part.flange:
             host = part.name + ".host"

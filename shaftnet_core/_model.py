@@ -10,7 +10,8 @@ from ._element import Element, kind_of
 from ._errors import ModelError, shown, suggest
 from ._fields import Text
 from ._flanges import SUFFIX
-from ._links import LINK_KINDS, Link
+from ._link_kinds import LINK_KINDS
+from ._links import Link
 from ._parts import Part
 from ._port_lists import PORT_KEYS, PortLists, check_ports
 from ._ports import PortChassis, PortWheel
@@ -19,7 +20,8 @@ from ._state import PROBLEMS
 from ._vehicle import AnyWheel, Chassis, Wheel
 
 FORMAT = 1
-_KEYS = ("format", "name", "method", "maxStep", "parts", "links", "chassis", "wheels", "fmu")
+SETTING_KEYS = ("maxStep", "method", "tolerance", "start")
+_KEYS = ("format", "name", *SETTING_KEYS, "parts", "links", "chassis", "wheels", "fmu")
 # A scene writes this one, about the wheels that its other networks and bodies have.
 _UNAVAILABLE = "unavailableWheels"
 _SCENE_KEYS = ("bodies", "tyres", "networks", "components")
@@ -57,6 +59,7 @@ class Model:
 
         return replace(
             self,
+            settings=self.settings.with_fields(overlay.get("", {})),
             parts=tuple(map(changed_with_flange, self.parts)),
             links=tuple(map(changed, self.links)),
             wheels=tuple(map(changed, self.wheels)),
@@ -104,11 +107,9 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
         Text("").check(name)
     except ValueError as mend:
         problems.append(f"name = {shown(name)}: {mend}")
-    if (method := data.get("method", "tick")) != "tick":
-        problems.append(f"method = {shown(method)}: unknown method; use `tick`")
 
-    steps = {key: data[key] for key in ("maxStep", "max_step") if key in data}
-    settings = list(_build(Settings, steps, problems))
+    given = {key: data[key] for key in (*SETTING_KEYS, "max_step") if key in data}
+    settings = list(_build(Settings, given, problems))
     part_entries = _entries(data, "parts", Part, problems)
     link_entries = _entries(data, "links", Link, problems)
     parts = tuple(part for entry in part_entries for part in _build(Part, entry, problems))
@@ -119,13 +120,30 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
     others = [*wheel_entries, {"name": chassis and chassis.name}]
     problems += _name_problems(part_entries, link_entries, others, unavailable)
     ports = check_ports(data, part_entries, [*link_entries, *others], problems)
-    problems += ratio_problems(links)
+    problems += [*ratio_problems(links), *_travel_problems(parts, links)]
     fmu = _check_fmu(data.get("fmu"), problems)
     if not part_entries and not chassis and not ports.bodies and not problems:
         problems.append("`parts` is missing or empty; add at least one part")
     if problems:
         raise ModelError(*problems)
     return Model(name, settings[0], parts, links, fmu, chassis, wheels, unavailable, ports)
+
+
+def _travel_problems(parts: Iterable[Part], links: Iterable[Link]) -> Iterator[str]:
+    travels = {part.name: part.mass is not None for part in parts}
+    for link in links if any(travels.values()) else (k for k in links if k.travelling_ends):
+        ends = {end: part for end, part in link.ends.items() if part in travels}
+        if link.works_along_a_line and all(travels[part] for part in ends.values()):
+            continue
+        for end, part in ends.items():
+            place = f"{link.label(link.name)}: {end} = {part!r}"
+            if end in link.travelling_ends and not travels[part]:
+                yield f"{place}: a {link.kind} moves it along a line; give that part a `mass`"
+            elif end not in link.travelling_ends and travels[part]:
+                yield (
+                    f"{place}: has a `mass`, so it travels and does not turn; drive it as the `b` "
+                    "of a `rack` or a `drum`"
+                )
 
 
 def _entries(

@@ -11,6 +11,7 @@ import tomli_w
 from ._errors import ModelError
 from ._files import FilePath, read_text, write_atomically
 from ._model import Model
+from ._torque_map import anchor_map_paths
 
 
 def _is_json(path: FilePath) -> bool:
@@ -45,6 +46,7 @@ def read_model_data(path: FilePath) -> dict[str, Any]:
         raise ModelError(f"{path}: nests too deeply; a model needs five levels at most") from None
     if not isinstance(data, dict):
         raise ModelError(f"{path}: holds no table; give one with `parts` and `links`")
+    anchor_map_paths(data, Path(path).parent)
     return data
 
 

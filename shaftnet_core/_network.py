@@ -6,15 +6,15 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from ._blueprint import presence_slot
+from ._carry_over import carry_over
+from ._changes import check_changes, requests_for, with_item
 from ._component import Variable
 from ._errors import ModelError, shown, suggest
-from ._fields import Curve, Number, Table, Text
 from ._files import FilePath
-from ._inputs import Inputs
+from ._inputs import Inputs, named_inputs
 from ._kernel import Kernel, fingerprint
 from ._links import Link
-from ._lowering import Lowered, Place, lower
+from ._lowering import Lowered, lower
 from ._model import MOST_RATIO_DECADES, Model, Overlay, check_model, ratio_problems
 from ._model_file import read_model_data, write_model
 from ._parts import Part
@@ -22,7 +22,7 @@ from ._schedule import DEFAULT_DURATION, DEFAULT_STEP, STEP, checked
 from ._simulate import simulate
 from ._snapshot import snapshot
 from ._state import State
-from ._variables import camel, exposed_bindings, settable_bindings
+from ._variables import addable_fields, exposed_bindings, settable_bindings
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -32,8 +32,8 @@ class ShaftNetwork:
     """Rotating parts and the links between them, solved together and implicitly.
 
     `parts` and `links` hold typed objects, or dicts with the keys of a model file. The other
-    keywords are a model file's too: `max_step` (or `maxStep`), `method`, `chassis`,
-    `wheels` and `fmu`.
+    keywords are a model file's too: `max_step` (or `maxStep`), `method`, `tolerance`, `start`,
+    `chassis`, `wheels` and `fmu`.
     """
 
     def __init__(
@@ -91,23 +91,20 @@ class ShaftNetwork:
             raise ModelError(f"no part or link is named {shown(name)}; {suggest(name, places)}")
         if values is not None and not isinstance(values, Mapping):
             raise ModelError(f"set({name!r}, {shown(values)}): give fields by name, as field=value")
-        changes = _check_changes(name, place, {**values, **fields} if values else fields)
+        changes = check_changes(name, place, {**values, **fields} if values else fields)
         if "ratio" in changes:
             self._check_ratio(name, changes["ratio"])
-
+        requests = requests_for(self._kernel.lowered, name, changes)
+        if requests is None:
+            self._rebuild(name, changes)
+            numbers = {key: value for key, value in changes.items() if key not in ("curve", "map")}
+            requests = requests_for(self._kernel.lowered, name, numbers)
         self._overlay.setdefault(name, {}).update(changes)
-        slots = place.kind.blueprint.slots
-        for attribute, value in changes.items():
-            if attribute not in slots:
-                self._set_curve(name, value)
-                continue
-            self._kernel.request(place.first_field + slots[attribute], value or 0)
-            if attribute in place.kind.optional:
-                flag = place.first_field + slots[presence_slot(attribute)]
-                self._kernel.request(flag, value is not None)
+        for field, value in requests or ():
+            self._kernel.request(field, value)
 
     def step(self, step: float) -> None:
-        """Advances by `step` seconds, in equal ticks no longer than `maxStep`."""
+        """Advances by `step` seconds, in ticks or inner steps no longer than `maxStep`."""
         self._kernel.step(checked("step", step, STEP))
 
     def state(self) -> State:
@@ -128,7 +125,13 @@ class ShaftNetwork:
         time; `inputs` may also be a CSV file's path. `outputs` narrows what is recorded, with
         `*` as a wildcard.
         """
-        return simulate(self.copy()._kernel, duration, step, inputs, outputs)
+        twin = self.copy()
+        if inputs is not None:
+            inputs = named_inputs(inputs, settable_fields(twin))
+            for variable in addable_fields(twin._kernel.lowered):
+                if variable.name in inputs:
+                    twin.set(variable.owner, {variable.name.rpartition(".")[2]: variable.start})
+        return simulate(twin._kernel, duration, step, inputs, outputs)
 
     def save(self, path: FilePath, current: bool = False) -> None:
         """Writes a .toml or .json model file: as authored, or with what `set` has changed."""
@@ -177,17 +180,11 @@ class ShaftNetwork:
         self._kernel = Kernel(running)
         self._kernel.restore(state)
 
-    def _set_curve(self, name: str, points: tuple[tuple[float, float], ...] | None) -> None:
-        fields = self._kernel.lowered.curve_fields.get(name, ())
-        values = list(chain.from_iterable(points or ()))
-        if len(values) != len(fields):
-            curves = {n: {"curve": c["curve"]} for n, c in self._overlay.items() if "curve" in c}
-            resized = Kernel(lower(self._authored.model.overlaid(curves)))
-            resized.continue_from(self._kernel)
-            self._kernel = resized
-        else:
-            for field, value in zip(fields, values, strict=True):
-                self._kernel.request(field, value)
+    def _rebuild(self, name: str, changes: Mapping[str, Any]) -> None:
+        overlay = self._overlay | {name: {**self._overlay.get(name, {}), **changes}}
+        rebuilt = Kernel(lower(self._authored.model.overlaid(overlay)))
+        carry_over(self._kernel, rebuilt)
+        self._kernel = rebuilt
 
     def _check_ratio(self, name: str, ratio: float) -> None:
         decades = self._ratio_decades + abs(math.log10(abs(ratio or 1)))
@@ -202,48 +199,26 @@ class ShaftNetwork:
         self._ratio_decades = decades
 
 
-def _check_changes(name: str, place: Place, given: Mapping[str, Any]) -> dict[str, Any]:
-    kind = place.kind
-    changes, problems = {}, []
-    for key, value in given.items():
-        attribute = kind.attributes.get(key, "")
-        field = kind.fields.get(attribute)
-        try:
-            if field is None and key not in type(place.element).model_fields:
-                raise ValueError("unknown field; " + suggest(key, _live_fields(place)))
-            if field is None or isinstance(field, Text | Table):
-                raise ValueError("this is the network's structure; build a new network instead")
-            if isinstance(field, Number) and field.initial:
-                raise ValueError("this is read only at the start; give it in the model")
-            is_unset = value is None and attribute in kind.optional
-            changes[attribute] = None if is_unset else field.check_live(value)
-        except ValueError as mend:
-            problems.append(f"{place.element.label(name)}: {key} = {shown(value)}: {mend}")
-    if problems:
-        raise ModelError(*problems)
-    return changes
-
-
-def _live_fields(place: Place) -> list[str]:
-    return [
-        camel(name)
-        for name, field in place.kind.fields.items()
-        if isinstance(field, Curve)
-        or (name in place.kind.blueprint.slots and not getattr(field, "initial", False))
-    ]
-
-
 def settable_fields(network: ShaftNetwork) -> dict[str, Variable]:
-    bindings = settable_bindings(network._authored, undeclared=True)
-    return {binding.variable.name: binding.variable for binding in bindings}
+    lowered = network._kernel.lowered
+    declared = (binding.variable for binding in settable_bindings(lowered, undeclared=True))
+    return {variable.name: variable for variable in (*declared, *addable_fields(lowered))}
 
 
 def reauthored(network: ShaftNetwork, values: Mapping[str, float]) -> ShaftNetwork:
     """A new network, as if its file had given these `<name>.<field>` values."""
-    overlay: dict[str, dict[str, float]] = {}
+    overlay: dict[str, dict[str, Any]] = {}
     for name, value in values.items():
         owner, _, field = name.rpartition(".")
-        overlay.setdefault(owner, {})[field] = value
+        changes = overlay.setdefault(owner, {})
+        if field.endswith("]"):
+            field, _, number = field[:-1].partition("[")
+            items = changes.get(
+                field, network._authored.places[owner].element.stated_fields()[field]
+            )
+            changes[field] = with_item(items, int(number) - 1, value)
+        else:
+            changes[field] = value
     return ShaftNetwork(**model_of(network).overlaid(overlay).as_data())
 
 

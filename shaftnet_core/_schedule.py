@@ -100,7 +100,7 @@ def _sample_table(table: Any, variable: Variable, grid: Grid) -> Array:
     before, after = np.maximum(following - 1, 0), np.minimum(following, len(times) - 1)
     holds = table[2] == "discrete" if len(table) == 3 else variable.discrete
     held: Array = values[before]
-    if holds or variable.is_boolean:
+    if holds or variable.is_boolean or variable.is_integer:
         return held
     span = times[after] - times[before]
     share = np.clip((at - times[before]) / np.where(span > 0, span, np.inf), 0, 1)
@@ -126,8 +126,8 @@ def _sample_function(function: Callable[[float], object], grid: Grid) -> Array:
 
 
 def _check_values(variable: Variable, times: Array, values: Array) -> None:
-    # A fault shows in an extreme value, the one nearest 0, or a Boolean's nearest to a half.
-    suspects = (values, -values, np.abs(values), np.abs(values - 0.5))
+    # A fault shows in an extreme value, the one nearest 0, or the one furthest from whole.
+    suspects = (values, -values, np.abs(values), -np.abs(values - np.round(values)))
     for row in sorted({int(np.argmin(suspect)) for suspect in suspects}):
         if mend := variable.fault(values[row]):
             raise ModelError(f"is {values[row]:g} at t = {times[row]:g} s: {mend}")

@@ -1,5 +1,6 @@
 """Runs a network over time, looping inside the kernel."""
 
+import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -7,10 +8,13 @@ import numpy as np
 
 from ._blueprint import presence_slot
 from ._component import matching
+from ._events import EventLog
 from ._inputs import Inputs, named_inputs
 from ._kernel import Kernel
+from ._overdamping import overdamping_warnings
 from ._results import make_dataset
 from ._schedule import make_grid, sample_inputs
+from ._snapshot import snapshot
 from ._variables import Binding, output_bindings, settable_bindings
 
 if TYPE_CHECKING:
@@ -60,12 +64,21 @@ def simulate(
     last = len(grid.times) - 2
     ticks_per_step = max(1, grid.step / lowered.model.settings.max_step)
     batch = max(1, int(_ROW_TICKS_PER_CALL / ticks_per_step / lowered.counts["row_count"]))
+    is_precise = lowered.model.settings.method == "precise" or "method" in inputs
+    log = EventLog(kernel) if is_precise else None
+    run = log.run if log else kernel.run
     for first in range(0, last, batch):
         end = min(first + batch, last)
-        kernel.run(grid.step, fields, given[first:end], readings, samples[first + 1 : end + 1])
+        run(grid.step, fields, given[first:end], readings, samples[first + 1 : end + 1])
     if last >= 0:
-        kernel.run(grid.last_step, fields, given[last:], readings, samples[last + 1 :])
+        run(grid.last_step, fields, given[last:], readings, samples[last + 1 :])
 
     variables = (binding.variable for binding in (*driven, *recorded))
     columns = zip(variables, (*given.T, *samples.T), strict=True)
-    return make_dataset(lowered.model.name, grid.times, columns)
+    result = make_dataset(lowered.model.name, grid.times, columns)
+    if snapshot(kernel).overdamped:
+        lines = overdamping_warnings(kernel, min(grid.step, lowered.model.settings.max_step))
+        for line in lines:
+            warnings.warn(line, RuntimeWarning, stacklevel=3)
+        result.attrs["warnings"] = "\n".join(lines)
+    return result.assign(log.variables()) if log else result

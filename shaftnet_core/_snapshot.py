@@ -15,7 +15,7 @@ from ._state import GROUPS, Energy, LazyMapping, Reading, State, readings
 def _typed(reading: Reading, value: float) -> object:
     if reading.codes:
         return reading.codes[int(value)]
-    return bool(value) if reading.is_boolean else value
+    return bool(value) if reading.is_boolean else int(value) if reading.is_integer else value
 
 
 def _read(values: NDArray[np.float64], state_class: type, place: Place) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The state that a network reports: each reading's name, unit and meaning, declared once."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -12,7 +13,8 @@ class Reading:
     unit: str | None = None
     is_boolean: bool = False
     # What each value of an integer code stands for.
-    codes: tuple[str | None, ...] = ()
+    codes: tuple[str | bool | None, ...] = ()
+    is_integer: bool = False
 
 
 # Their order gives the codes that an FMU shows.
@@ -25,23 +27,40 @@ PROBLEMS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PartState:
-    """Over a step, inertia × Δspeed / step = torque + brake_torque + link_torque."""
+    """Over a step, inertia × Δspeed / step = torque + brake_torque + link_torque.
+
+    A part with a mass has a position and forces instead, and its angle and torques are NaN.
+    """
 
     speed: Annotated[float, Reading("Speed", "rad/s")]
-    rpm: Annotated[float, Reading("Speed in revolutions per minute", "rpm")]
-    angle: Annotated[float, Reading("Angle turned, unwrapped", "rad")]
+    rpm: Annotated[float, Reading("Speed in revolutions per minute", "rpm")] = math.nan
+    angle: Annotated[float, Reading("Angle turned, unwrapped", "rad")] = math.nan
     torque: Annotated[
         float, Reading("Torque from its curve and torque, or that holding drivenSpeed took", "N.m")
-    ]
-    brake_torque: Annotated[float, Reading("Torque from its friction, brake and drag", "N.m")]
+    ] = math.nan
+    brake_torque: Annotated[float, Reading("Torque from its friction, brake and drag", "N.m")] = (
+        math.nan
+    )
+    brake_only_torque: Annotated[float, Reading("The brake's own share of that", "N.m")] = math.nan
     link_torque: Annotated[
         float, Reading("Torque from its links, its flange, and its wheel's tyre and brake", "N.m")
-    ]
-    throttle: Annotated[float, Reading("Throttle in effect")]
+    ] = math.nan
+    throttle: Annotated[float, Reading("Throttle in effect")] = 0.0
+    position: Annotated[float | None, Reading("Position; upwards if it hangs", "m")] = None
+    force: Annotated[
+        float | None, Reading("Its force and weight, or what holding drivenSpeed took", "N")
+    ] = None
+    brake_force: Annotated[float | None, Reading("Force of its friction, brake and drag", "N")] = (
+        None
+    )
+    brake_only_force: Annotated[float | None, Reading("The brake's own share of that", "N")] = None
+    link_force: Annotated[float | None, Reading("Force of its links", "N")] = None
     brake: Annotated[float, Reading("Brake in effect", "N.m")]
     loss: Annotated[float, Reading("Heat so far in its friction, brake and drag", "J")]
+    brake_heat: Annotated[float, Reading("The brake's own share of that heat", "J")]
+    temperature: Annotated[float | None, Reading("Of its brake", "K")] = None
     problem: Annotated[
         str | None,
         Reading(
@@ -57,7 +76,7 @@ class LinkState:
     """A reading that the link's kind does not have keeps its default here."""
 
     kind: str
-    torque: Annotated[float, Reading("Torque taken from a, or from a differential's input", "N.m")]
+    torque: Annotated[float, Reading("Torque taken from a, an input or a sun", "N.m")]
     slip: Annotated[float, Reading("Speed of a less that of b (times a gear's ratio)", "rad/s")]
     loss: Annotated[float, Reading("Heat so far, impacts included", "J")]
     ratio: Annotated[float | None, Reading("Ratio in effect")] = None
@@ -70,6 +89,18 @@ class LinkState:
         bool, Reading("Whether its sides slip, or it is an open differential", is_boolean=True)
     ] = False
     windup: Annotated[float, Reading("Angle wound up", "rad")] = 0.0
+    output_torque: Annotated[float | None, Reading("Torque put on b, or a carrier", "N.m")] = None
+    temperature: Annotated[float | None, Reading("Of its plates", "K")] = None
+    speed_ratio: Annotated[float | None, Reading("Speed of b over speed of a")] = None
+    engaged_gear: Annotated[
+        int | None, Reading("The gear whose dog is in; 0 in neutral or a shift", is_integer=True)
+    ] = None
+    synchronising: Annotated[
+        bool, Reading("Whether it is matching speeds for a new gear", is_boolean=True)
+    ] = False
+    force: Annotated[float | None, Reading("Force put on b", "N")] = None
+    tension: Annotated[float | None, Reading("Force in the rope", "N")] = None
+    stretch: Annotated[float | None, Reading("Of the rope; below 0 while it is slack", "m")] = None
 
 
 @dataclass(frozen=True)
@@ -160,6 +191,14 @@ class State:
     settled: Annotated[
         bool, Reading("Whether the last step met every link, friction and drive", is_boolean=True)
     ]
+    overdamped: Annotated[
+        bool,
+        Reading("1 once a tick has damped a spring more than its own damping", codes=(False, True)),
+    ]
+    event_count: Annotated[
+        int, Reading("Sticks, slips and contacts that `precise` has located", is_integer=True)
+    ]
+    event_time: Annotated[float, Reading("When the latest of those came", "s")]
     housing_torque: Annotated[
         float, Reading("Mean torque on the housing, with all axes taken as parallel", "N.m")
     ]

@@ -8,11 +8,14 @@ from functools import cache
 from pydantic.alias_generators import to_camel
 
 from ._component import Role, Variable, matching
+from ._element import kind_of
 from ._errors import ModelError
-from ._fields import Number, Switch
+from ._fields import Choice, Lookup, Number, Switch
 from ._flanges import SUFFIX
 from ._kernel import Kernel, fingerprint
 from ._lowering import Lowered, Place
+from ._members import port_labels
+from ._overdamping import alarm_text, spring_names
 from ._state import GROUPS, Energy, State, readings
 
 camel = cache(to_camel)
@@ -31,13 +34,27 @@ class Binding:
 
 
 def _unit(place: Place, unit: str | None) -> str | None:
-    return place.element.unit_swaps.get(unit or "", unit)
+    return place.unit_swaps.get(unit or "", unit)
 
 
-def _field_variable(owner: str, place: Place, name: str, field: Number | Switch) -> Variable:
-    start = float(getattr(place.element, name) or 0)
+def _field_variable(
+    owner: str, place: Place, name: str, field: Number | Switch | Choice
+) -> Variable:
+    value = getattr(place.element, name)
     full_name = f"{owner}.{camel(name)}" if owner else camel(name)
     owner = owner.removesuffix(SUFFIX)
+    if isinstance(field, Choice):
+        codes = ", ".join(f"{code} {option}" for code, option in enumerate(field.options))
+        return Variable(
+            full_name,
+            "fixed" if field.initial else "tunable",
+            meaning=f"{field.meaning}: {codes}",
+            is_integer=True,
+            discrete=True,
+            start=field.options.index(value),
+            minimum=0,
+            maximum=len(field.options) - 1,
+        )
     if isinstance(field, Switch):
         return Variable(
             full_name,
@@ -46,27 +63,55 @@ def _field_variable(owner: str, place: Place, name: str, field: Number | Switch)
             meaning=field.meaning,
             is_boolean=True,
             discrete=True,
-            start=start,
+            start=float(value or 0),
         )
+    role: Role = "fixed" if field.initial else "input" if owner else "tunable"
+    variable = _number_variable(full_name, role, owner, place, field, value or 0)
+    if limits := place.element.limits().get(name):
+        return replace(variable, minimum=limits[0], maximum=limits[1])
+    return variable
+
+
+def _number_variable(
+    name: str, role: Role, owner: str, place: Place, field: Number, start: float
+) -> Variable:
+    other_than_zero = "give a number other than 0" if field.nonzero else None
     return Variable(
-        full_name,
-        "fixed" if field.initial else "input" if owner else "tunable",
+        name,
+        role,
         owner=owner,
         meaning=field.meaning,
         unit=_unit(place, field.unit),
         discrete=field.discrete,
-        start=start,
+        is_integer=field.integer,
+        start=float(start),
+        maximum=field.maximum,
         minimum=-math.inf if field.clamp else 0.0 if field.positive else field.minimum,
-        zero_fault="give more than 0" if field.positive else None,
+        zero_fault="give more than 0" if field.positive else other_than_zero,
     )
 
 
 def _field_bindings(owner: str, place: Place, undeclared: bool) -> Iterator[Binding]:
     for name, field in place.kind.fields.items():
         is_declared = getattr(place.element, name) is not None
-        if isinstance(field, Number | Switch) and (is_declared or undeclared):
+        if isinstance(field, Number | Switch | Choice) and (is_declared or undeclared):
             index = place.first_field + place.kind.blueprint.slots[name]
             yield Binding(_field_variable(owner, place, name, field), index, field.wired)
+        elif isinstance(field, Lookup):
+            points = field.points(getattr(place.element, name))
+            for n, (index, (_, y)) in enumerate(zip(place.item_fields(name), points, strict=True)):
+                item = f"{owner}.{camel(name)}[{n + 1}]"
+                yield Binding(_number_variable(item, "tunable", owner, place, field.item, y), index)
+
+
+def addable_fields(lowered: Lowered) -> Iterator[Variable]:
+    """Those that the model leaves out and `set` can add. Each starts at its neutral value."""
+    for owner, place in lowered.places.items():
+        for name, field in kind_of(type(place.element)).fields.items():
+            is_absent = name not in place.kind.fields
+            if is_absent and isinstance(field, Number) and field.neutral is not None:
+                full_name = f"{owner}.{camel(name)}"
+                yield _number_variable(full_name, "input", owner, place, field, field.neutral)
 
 
 def _curve_bindings(lowered: Lowered, owner: str) -> Iterator[Binding]:
@@ -88,7 +133,9 @@ def settable_bindings(lowered: Lowered, undeclared: bool = False) -> Iterator[Bi
     for name, place in lowered.places.items():
         yield from _field_bindings(name, place, undeclared)
         yield from _curve_bindings(lowered, name)
-    yield from _field_bindings("", lowered.whole, undeclared)
+    left_out = ("method", "tolerance") if port_labels(lowered.model) else ()
+    settings = _field_bindings("", lowered.whole, undeclared)
+    yield from (binding for binding in settings if binding.variable.name not in left_out)
 
 
 def _alarms(owner: str, place: Place) -> tuple[str, ...]:
@@ -108,8 +155,8 @@ def _output_bindings(prefix: str, owner: str, place: Place, state_class: type) -
                 meaning=reading.meaning,
                 unit=_unit(place, reading.unit),
                 is_boolean=reading.is_boolean,
-                is_integer=bool(reading.codes),
-                discrete=reading.is_boolean or bool(reading.codes),
+                is_integer=reading.is_integer or bool(reading.codes),
+                discrete=reading.is_boolean or reading.is_integer or bool(reading.codes),
                 alarms=_alarms(owner, place) if name == "alarm" else (),
             )
             yield Binding(variable, index)
@@ -119,8 +166,18 @@ def output_bindings(lowered: Lowered) -> Iterator[Binding]:
     for group, state_class in GROUPS.items():
         for name, place in lowered.groups[group].items():
             yield from _output_bindings(f"{group}.{name}.", name, place, state_class)
+    springs, is_precise = spring_names(lowered), lowered.model.settings.method == "precise"
+    applies = {
+        "housingTorque": bool(lowered.groups["flanges"]),
+        "overdamped": bool(springs),
+        "eventCount": is_precise,
+        "eventTime": is_precise,
+    }
     for binding in _output_bindings("", "", lowered.whole, State):
-        if binding.variable.name != "housingTorque" or lowered.groups["flanges"]:
+        if binding.variable.name == "overdamped" and springs:
+            alarms = (alarm_text(springs),)
+            yield replace(binding, variable=replace(binding.variable, alarms=alarms))
+        elif applies.get(binding.variable.name, True):
             yield binding
     yield from _output_bindings("energy.", "", lowered.whole, Energy)
 

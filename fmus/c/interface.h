@@ -12,6 +12,8 @@ typedef enum { SN_REAL, SN_BOOLEAN, SN_INTEGER, SN_STRING } sn_type;
 typedef struct {
     double minimum;
     const char *low_fault;
+    double maximum;
+    const char *high_fault;
     const char *zero_fault; /* NULL if it takes 0 */
 } sn_rule;
 
@@ -50,6 +52,7 @@ static inline const char *sn_value_fault(const sn_interface *exported, const sn_
     const sn_rule *rule = &exported->rules[variable->rule];
     if (!sn_is_finite(value)) return "give a finite number";
     if (value < rule->minimum) return rule->low_fault;
+    if (value > rule->maximum) return rule->high_fault;
     return value == 0 ? rule->zero_fault : NULL;
 }
 

@@ -5,9 +5,8 @@
  */
 
 typedef struct {
-    double tick;
-    double keep, share; /* mean torque' = keep * mean torque + share * this tick's */
     double supplied, dissipated, numerical;
+    double carried; /* a flow's work, on its way to its leader */
 } sn_ledger;
 
 #define SN_LARGEST 1e140
@@ -34,94 +33,138 @@ static inline void sn_book_loss(sn_ledger *ledger, sn_sum *loss, double work) {
     }
 }
 
-/* A spring takes  stiffness windup' tick mean_slip  and stores  stiffness tick slip mean_windup.
- * The step removes the difference. */
-static void sn_advance_spring(sn_row *row, sn_ledger *ledger, double start_slip, double slip) {
-    const double tick = ledger->tick;
-    sn_add(&row->windup, tick * slip);
+static void sn_book_flow(sn_kernel *k, int32_t i, sn_ledger *ledger, double work) {
+    ledger->carried += work;
+    if (sn_leader(k, i) >= 0) return;
+    sn_book_loss(ledger, &k->rows[i].loss, ledger->carried);
+    ledger->carried = 0;
+}
+
+static void sn_close_ledger(sn_whole *whole, const sn_ledger *ledger) {
+    sn_add(&whole->supplied, ledger->supplied);
+    sn_add(&whole->dissipated, ledger->dissipated);
+    sn_add(&whole->numerical, ledger->numerical);
+}
+
+static inline int sn_ends_held(const sn_live_row *live, int settled) {
+    return !live->compliant && (!live->side || live->still) &&
+           (settled || sn_abs(live->excess) <= SN_ACCURATE * live->excess_size);
+}
+
+static inline double sn_end_slip(const sn_kernel *k, int32_t i, int held) {
+    const sn_live_row *live = &k->live_rows[i];
+    if (live->law == SN_LAW_SPRING || live->law == SN_LAW_FLOW)
+        return live->gap + sn_row_times(k, i, k->motion.change);
+    return held ? 0 : live->excess;
+}
+
+/* The solved row's torque and side. */
+static inline void sn_record_row(sn_kernel *k, int32_t i, int held) {
+    const sn_live_row *live = &k->live_rows[i];
+    sn_row *row = &k->rows[i];
+    row->torque = sn_clamp(k->motion.torque[i], live->low, live->high);
+    row->held = held;
+    row->warm = live->bounded;
+    row->side = live->give > 0 ? 1 : live->side;
+    row->reach = live->bounded ? live->high : live->give;
+    /* Held to the frame means 0, not 0 to rounding. */
+    if (held && live->end_entry == live->first_entry + 1 && row->target == 0)
+        k->masses[k->model->entry_dofs[live->first_entry]].end_speed = 0;
+}
+
+static void sn_wind(sn_row *row, double angle) {
+    sn_add(&row->windup, angle);
     if (sn_abs(row->windup.value) < SN_TINY) row->windup = (sn_sum){0, 0};
+}
+
+/* A spring takes  stiffness depth' tick mean_slip  and stores  stiffness tick slip mean_depth.
+ * The step removes the difference. A contact that opens or closes stores only its share. */
+static void sn_advance_spring(sn_kernel *k, int32_t i, sn_ledger *ledger, double slip) {
+    const sn_live_row *live = &k->live_rows[i];
+    sn_row *row = &k->rows[i];
+    const double tick = k->whole->tick, turned = tick * (live->start_slip + slip) / 2;
+    const double stored = live->bounded ? sn_elastic(row) : 0;
+    sn_wind(row, tick * slip);
+    if (live->bounded) {
+        ledger->numerical += k->motion.torque[i] * turned - (sn_elastic(row) - stored);
+        return;
+    }
+    const double depth = row->windup.value - row->play;
     ledger->numerical +=
-        row->stiffness * tick * (row->windup.value * (start_slip - slip) + tick * slip * slip) / 2;
-    sn_book_loss(ledger, &row->loss, row->damping * slip * tick * (start_slip + slip) / 2);
+        row->stiffness * tick * (depth * (live->start_slip - slip) + tick * slip * slip) / 2;
+    sn_book_loss(ledger, &row->loss, row->damping * slip * turned);
 }
 
 static void sn_advance_rows(sn_kernel *k, sn_ledger *ledger, int settled) {
+    const double tick = k->whole->tick;
     for (int32_t n = 0; n < k->live.count; n++) {
         const int32_t i = k->live.rows[n];
         const sn_live_row *live = &k->live_rows[i];
-        sn_row *row = &k->rows[i];
-        const double torque = k->motion.torque[i];
         if (live->law == SN_LAW_SEGMENT) continue;
-
-        row->torque =
-            ledger->keep * row->torque + ledger->share * sn_clamp(torque, live->low, live->high);
-        if (live->law == SN_LAW_SPRING) {
-            const double slip = live->gap + sn_row_times(k, i, k->motion.change);
-            sn_advance_spring(row, ledger, live->start_slip, slip);
-            continue;
-        }
-        const int held = !live->compliant && (!live->side || live->still) &&
-                         (settled || sn_abs(live->excess) <= SN_ACCURATE * live->excess_size);
-        const double slip = held ? 0 : live->excess;
-        const double mean_slip = (live->start_slip + slip) / 2 + row->target;
-        sn_book_loss(ledger, &row->loss, torque * ledger->tick * mean_slip);
-        row->held = held;
-        row->warm = live->bounded;
-        row->side = live->give > 0 ? 1 : live->side;
-        row->reach = live->bounded ? live->high : live->give;
-        /* Held to the frame means 0, not 0 to rounding. */
-        if (held && live->end_entry == live->first_entry + 1)
-            k->masses[k->model->entry_dofs[live->first_entry]].end_speed = 0;
+        const int held = sn_ends_held(live, settled);
+        const double slip = sn_end_slip(k, i, held);
+        const double mean_slip = (live->start_slip + slip) / 2 + k->rows[i].target;
+        const double work = k->motion.torque[i] * tick * mean_slip;
+        sn_record_row(k, i, held);
+        if (live->law == SN_LAW_SPRING)
+            sn_advance_spring(k, i, ledger, slip);
+        else if (live->law == SN_LAW_FLOW)
+            sn_book_flow(k, i, ledger, work);
+        else
+            sn_book_loss(ledger, &k->rows[i].loss, work);
     }
 }
 
-/* Work done on a port leaves the network. Returns the rows' torque on it. */
-static double sn_advance_port(sn_kernel *k, int32_t j, sn_ledger *ledger, double turned) {
+/* The rows' torque on a port. */
+static double sn_port_torque(const sn_kernel *k, int32_t j) {
     const sn_column *column = &k->model->columns[j];
-    sn_dof *dof = &k->dofs[j];
     double torque = 0;
     for (int32_t t = column->first_touch; t < column[1].first_touch; t++) {
         const sn_touch *touch = &k->model->touches[t];
-        if (k->rows[touch->row].high > 0)
-            torque -= k->entries[touch->entry] * k->motion.torque[touch->row];
+        torque -= k->entries[touch->entry] * k->motion.torque[touch->row];
     }
-    sn_add(&dof->sent, torque * ledger->tick);
-    sn_add(&dof->sent_time, ledger->tick);
-    sn_add(&dof->work, torque * turned);
     return torque;
 }
 
-static void sn_advance_dofs(sn_kernel *k, sn_ledger *ledger) {
-    const sn_model *model = k->model;
-    const double tick = ledger->tick;
-    for (int32_t j = 0, c = 0; j < model->dof_count; j++) {
-        const sn_mass *mass = &k->masses[j];
-        sn_dof *dof = &k->dofs[j];
-        const double speed = mass->end_speed, turned = tick * (dof->speed + speed) / 2;
-        const double drag = dof->damping * speed;
-        double source = dof->applied;
-        if (c < model->curve_count && model->curves[c].dof == j) source += sn_curve_torque(k, c++);
-        /* A driven dof's source makes up whatever its balance lacks. */
-        if (mass->fixed) source += dof->inertia * (speed - dof->speed) / tick - mass->imbalance;
-        if (dof->is_port != 0) source = -sn_advance_port(k, j, ledger, turned);
+/* What feeds a dof from outside; work done on a port leaves the network. Dofs are taken in order,
+ * and `curve` walks the curves along with them. */
+static inline double sn_source_torque(const sn_kernel *k, int32_t j, int32_t *curve) {
+    const sn_mass *mass = &k->masses[j];
+    const sn_dof *dof = &k->dofs[j];
+    double source = dof->applied;
+    if (*curve < k->model->curve_count && k->model->curves[*curve].dof == j)
+        source += sn_curve_torque(k, (*curve)++);
+    /* A driven dof's source makes up whatever its balance lacks. */
+    if (mass->fixed)
+        source += dof->inertia * (mass->end_speed - dof->speed) / k->whole->tick - mass->imbalance;
+    return dof->is_port != 0 ? -sn_port_torque(k, j) : source;
+}
 
+static void sn_send(sn_dof *port, double span, double source, double supplied) {
+    sn_add(&port->sent, -source * span);
+    sn_add(&port->sent_time, span);
+    sn_add(&port->work, -supplied);
+}
+
+static void sn_advance_dofs(sn_kernel *k, sn_ledger *ledger) {
+    const double tick = k->whole->tick;
+    for (int32_t j = 0, curve = 0; j < k->model->dof_count; j++) {
+        sn_dof *dof = &k->dofs[j];
+        const double speed = k->masses[j].end_speed, turned = tick * (dof->speed + speed) / 2;
+        const double drag = dof->damping * speed, source = sn_source_torque(k, j, &curve);
+        if (dof->is_port != 0) sn_send(dof, tick, source, source * turned);
         ledger->supplied += source * turned;
         sn_book_loss(ledger, &dof->loss, drag * turned);
-        dof->source_torque = ledger->keep * dof->source_torque + ledger->share * source;
-        dof->drag_torque = ledger->keep * dof->drag_torque - ledger->share * drag;
+        dof->source_torque = source;
+        dof->drag_torque = -drag;
         dof->speed = speed;
         sn_add(&dof->angle, tick * speed);
     }
 }
 
-/* `index` counts the step's ticks from 0. */
-static void sn_advance(sn_kernel *k, int settled, int32_t index, int32_t tick_count) {
-    sn_whole *whole = k->whole;
-    sn_ledger ledger = {whole->tick, index > 0, tick_count > 1 ? 1.0 / tick_count : 1, 0, 0, 0};
+static void sn_advance(sn_kernel *k, int settled) {
+    sn_ledger ledger = {0, 0, 0, 0};
     sn_advance_rows(k, &ledger, settled);
     sn_advance_dofs(k, &ledger);
-    sn_add(&whole->supplied, ledger.supplied);
-    sn_add(&whole->dissipated, ledger.dissipated);
-    sn_add(&whole->numerical, ledger.numerical);
-    whole->settled = settled && (index == 0 || whole->settled != 0);
+    sn_close_ledger(k->whole, &ledger);
 }

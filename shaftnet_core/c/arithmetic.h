@@ -59,4 +59,13 @@ static inline double sn_dot(const double *a, const double *b, int32_t count) {
     return sum;
 }
 
+/* Straight lines between points of rising x, and flat past the ends. */
+static inline double sn_interpolate(const double *xs, const double *ys, int32_t count, double x) {
+    int32_t above = 0;
+    while (above < count && xs[above] <= x) above++;
+    if (above == 0 || above == count) return ys[above ? count - 1 : 0];
+    const double share = (x - xs[above - 1]) / (xs[above] - xs[above - 1]);
+    return ys[above - 1] + share * (ys[above] - ys[above - 1]);
+}
+
 #endif

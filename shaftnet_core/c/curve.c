@@ -13,8 +13,19 @@ typedef struct {
     double speed, torque;
 } sn_point;
 
+/* A map is the curve that lies between its two nearest throttles. */
+static sn_point sn_map_point(const sn_kernel *k, const sn_curve *map, int32_t index) {
+    const int32_t width = 1 + map->throttle_count;
+    const double *point = k->fields + map->first_field + width * index;
+    const double *throttles = k->fields + map->first_field + width * map->point_count;
+    const sn_dof *dof = &k->dofs[map->dof];
+    const double torque = sn_interpolate(throttles, point + 1, map->throttle_count, dof->throttle);
+    return (sn_point){point[0] * SN_RAD_PER_S_PER_RPM, dof->driven != 0 ? 0 : torque};
+}
+
 /* Negative throttle mirrors the curve: throttle * curve(-rpm). */
 static sn_point sn_curve_point(const sn_kernel *k, const sn_curve *curve, int32_t index) {
+    if (curve->throttle_count) return sn_map_point(k, curve, index);
     const double throttle = k->dofs[curve->dof].throttle;
     const int32_t authored = throttle < 0 ? curve->point_count - 1 - index : index;
     const double *point = k->fields + curve->first_field + 2 * authored;
@@ -39,7 +50,7 @@ static void sn_write_curve_rows(sn_kernel *k, const sn_curve *curve) {
 /* The first requested rpm that is not above the one before it, or -1. */
 static int32_t sn_find_unordered_point(const sn_kernel *k) {
     for (const sn_curve *c = k->model->curves; c < k->model->curves + k->model->curve_count; c++)
-        for (int32_t i = 1; i < c->point_count; i++) {
+        for (int32_t i = 1; i < c->point_count && !c->throttle_count; i++) {
             const int32_t field = c->first_field + 2 * i;
             if (!(k->requests[field] > k->requests[field - 2])) return field;
         }

@@ -9,22 +9,28 @@ static int32_t sn_leader(const sn_kernel *k, int32_t row) { return k->model->sha
 
 static double sn_floor(const sn_kernel *k, int32_t row) { return k->rows[row].high; }
 
+/* Only the bound that the row leans on matters, so both take that one's gain. */
+static double sn_gain(const sn_kernel *k, int32_t row) {
+    const double lean = k->live_rows[row].side ? k->live_rows[row].side : k->motion.torque[row];
+    const int agrees = sn_sign(lean) == sn_sign(k->motion.torque[sn_leader(k, row)]);
+    return agrees ? k->rows[row].gain : k->rows[row].counter_gain;
+}
+
 /* What k->motion asks of the bound. */
 static double sn_wanted_bound(const sn_kernel *k, int32_t row) {
-    return sn_max(sn_floor(k, row),
-                  k->rows[row].gain * sn_abs(k->motion.torque[sn_leader(k, row)]));
+    return sn_max(sn_floor(k, row), sn_gain(k, row) * sn_abs(k->motion.torque[sn_leader(k, row)]));
 }
 
 /* The change of that, above the floor, that k->trial stands for. */
 static double sn_bound_response(const sn_kernel *k, int32_t row) {
     const int32_t leader = sn_leader(k, row);
-    return k->rows[row].gain * sn_sign(k->motion.torque[leader]) * k->trial.torque[leader];
+    return sn_gain(k, row) * sn_sign(k->motion.torque[leader]) * k->trial.torque[leader];
 }
 
 /* An idle follower's torques are all rounding, so the other torques on its dofs count too. */
 static double sn_follower_rounding(const sn_kernel *k, int32_t row) {
     const int32_t leader = sn_leader(k, row);
-    double size = k->rows[row].gain * k->size.torque[leader] + k->size.torque[row];
+    double size = sn_gain(k, row) * k->size.torque[leader] + k->size.torque[row];
     for (int32_t e = k->live_rows[leader].first_entry; e < k->live_rows[leader].end_entry; e++)
         size += k->masses[k->model->entry_dofs[e]].torque_size;
     return SN_ROUNDING * size;

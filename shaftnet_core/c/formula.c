@@ -6,7 +6,8 @@ static double sn_kinetic(const sn_dof *dof) {
 }
 
 static double sn_elastic(const sn_row *row) {
-    return row->stiffness * row->windup.value * row->windup.value / 2;
+    const double depth = row->windup.value - row->play;
+    return sn_clamp(row->stiffness * depth, row->low, row->high) * depth / 2;
 }
 
 static double sn_total_kinetic(const sn_kernel *k) {
@@ -50,12 +51,26 @@ static double sn_housing_torque(const sn_kernel *k) {
     return total;
 }
 
+/* A table is its length, its x and then its y. */
+static double sn_look_up(const double *table, double x) {
+    const int32_t count = (int32_t)table[0];
+    return sn_interpolate(table + 1, table + 1 + count, count, x);
+}
+
+/* Returns whether the value is a new one. */
+static inline int sn_store(sn_kernel *k, double *coefficient, double value) {
+    if (*coefficient == value) return 0;
+    *coefficient = value;
+    k->prepared = 0;
+    return k->changed = 1;
+}
+
 static double *sn_member(void *record, const sn_instruction *at) {
     return (double *)record + at->member;
 }
 
 /* Returns what the formula leaves on the stack, or 0 if it only stores. */
-static double sn_evaluate(const sn_kernel *k, const sn_element *element, int32_t formula) {
+static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formula) {
     const sn_model *model = k->model;
     const double *fields = k->fields + element->first_field;
     const int32_t *ends = model->ends + element->first_end;
@@ -68,7 +83,7 @@ static double sn_evaluate(const sn_kernel *k, const sn_element *element, int32_t
     double top = 0;
 
 #define SN_PUSH(value) (*below++ = top, top = (value))
-#define SN_STORE(place) ((place) = top, top = *--below)
+#define SN_STORE(place) (sn_store(k, place, top), top = *--below)
     for (const sn_instruction *at = model->code + formula;; at++) {
         switch ((sn_operation)at->operation) {
         case SN_OP_END: return top;
@@ -79,12 +94,14 @@ static double sn_evaluate(const sn_kernel *k, const sn_element *element, int32_t
         case SN_OP_DOF: SN_PUSH(*sn_member(&k->dofs[ends[at->index]], at)); break;
         case SN_OP_ROW: SN_PUSH(*sn_member(&rows[at->index], at)); break;
         case SN_OP_MEMORY: SN_PUSH(memories[at->index]); break;
+        case SN_OP_END_SPEED: SN_PUSH(k->masses[ends[at->index]].end_speed); break;
         case SN_OP_HOUSING_TORQUE: SN_PUSH(sn_housing_torque(k)); break;
         case SN_OP_LINK_TORQUE: SN_PUSH(sn_link_torque(k, ends[at->index])); break;
         case SN_OP_KINETIC: SN_PUSH(sn_total_kinetic(k)); break;
         case SN_OP_ELASTIC: SN_PUSH(sn_total_elastic(k, 0, model->row_count)); break;
         case SN_OP_ABS: top = sn_abs(top); break;
         case SN_OP_SQRT: top = sn_sqrt(top); break;
+        case SN_OP_LOOKUP: top = sn_look_up(fields + (int32_t)fields[at->index], top); break;
         case SN_OP_ADD: top = *--below + top; break;
         case SN_OP_SUBTRACT: top = *--below - top; break;
         case SN_OP_MULTIPLY: top = *--below * top; break;
@@ -96,24 +113,29 @@ static double sn_evaluate(const sn_kernel *k, const sn_element *element, int32_t
             below -= 2;
             if (below[0] != 0) top = below[1];
             break;
-        case SN_OP_STORE_WHOLE: SN_STORE(*sn_member(k->whole, at)); break;
-        case SN_OP_STORE_DOF: SN_STORE(*sn_member(&k->dofs[ends[at->index]], at)); break;
-        case SN_OP_STORE_ROW: SN_STORE(*sn_member(&rows[at->index], at)); break;
-        case SN_OP_STORE_ENTRY: SN_STORE(entries[at->index]); break;
-        case SN_OP_STORE_MEMORY: SN_STORE(memories[at->index]); break;
+        case SN_OP_STORE_WHOLE: SN_STORE(sn_member(k->whole, at)); break;
+        case SN_OP_STORE_DOF: SN_STORE(sn_member(&k->dofs[ends[at->index]], at)); break;
+        case SN_OP_STORE_ROW: SN_STORE(sn_member(&rows[at->index], at)); break;
+        case SN_OP_STORE_ENTRY:
+            k->factor.stale |= sn_store(k, &entries[at->index], top);
+            top = *--below;
+            break;
+        case SN_OP_STORE_MEMORY:
+            memories[at->index] = top;
+            top = *--below;
+            break;
         }
     }
 #undef SN_PUSH
 #undef SN_STORE
 }
 
-SN_API double sn_read(const sn_kernel *k, int32_t output) {
+SN_API double sn_read(sn_kernel *k, int32_t output) {
     const sn_output *entry = &k->model->outputs[output];
     /* Adding 0 turns -0 into 0. */
     return sn_evaluate(k, &k->model->elements[entry->element], entry->formula) + 0.0;
 }
 
-SN_API void sn_read_many(const sn_kernel *k, int32_t count, const int32_t *outputs,
-                         double *values) {
+SN_API void sn_read_many(sn_kernel *k, int32_t count, const int32_t *outputs, double *values) {
     for (int32_t i = 0; i < count; i++) values[i] = sn_read(k, outputs[i]);
 }

@@ -9,26 +9,45 @@
 
 enum { SN_INTERIOR_ROUNDS = 80, SN_FINISHING_ROUNDS = 4, SN_SPLITTING_ROUNDS = 32 };
 
+/* A torque well above those of the tick, to stand in for a one-sided row's missing bound. */
+static double sn_far_bound(const sn_kernel *k) {
+    double total = SN_TINY;
+    for (int32_t j = 0; j < k->model->dof_count; j++)
+        total += sn_abs(k->load.push[j]) + k->factor.weight[j] * sn_abs(k->masses[j].base);
+    for (int32_t n = 0; n < k->live.count; n++) {
+        const int32_t i = k->live.rows[n];
+        const sn_live_row *live = &k->live_rows[i];
+        total += sn_abs(k->load.known[i]);
+        if (live->compliant) total += live->weight * sn_abs(k->load.goal[i]);
+    }
+    return 1e6 * total;
+}
+
 /* Starts every row midway between its bounds. Returns the starting mu. */
 static double sn_open_barriers(sn_kernel *k) {
+    const double far = sn_far_bound(k);
     double mu = 1e-30;
     k->barrier_count = 0;
     for (int32_t n = 0; n < k->bounded.count; n++) {
         const int32_t i = k->bounded.rows[n];
         const sn_live_row *live = &k->live_rows[i];
         sn_set_row_cell(k, i, SN_ABSENT, 0);
-        k->load.known[i] = (live->low + live->high) / 2;
-        if (live->low < live->high) k->barriers[k->barrier_count++].row = i;
+        const double low = sn_has_bound_at(live, -1) ? live->low : -far;
+        const double high = sn_has_bound_at(live, 1) ? live->high : far;
+        k->load.known[i] = (low + high) / 2;
+        if (low < high)
+            k->barriers[k->barrier_count++] =
+                (sn_barrier){.row = i, .room_above = (high - low) / 2};
     }
     sn_solve_linear(k);
     for (sn_barrier *b = k->barriers; b < k->barriers + k->barrier_count; b++) {
         const sn_live_row *live = &k->live_rows[b->row];
         b->torque = k->load.known[b->row];
-        b->room_above = b->room_below = (live->high - live->low) / 2;
+        b->room_below = b->room_above;
         const double slip = live->excess - sn_compliance(live) * b->torque;
         b->slip_above = sn_max(slip, 0);
         b->slip_below = sn_max(-slip, 0);
-        mu = sn_max(mu, sn_abs(slip) * (live->high - live->low));
+        mu = sn_max(mu, sn_abs(slip) * 2 * b->room_above);
     }
     for (sn_barrier *b = k->barriers; b < k->barriers + k->barrier_count; b++) {
         b->slip_above += mu / (2 * b->room_above);
@@ -99,7 +118,8 @@ static double sn_barrier_round(sn_kernel *k) {
                           -b->torque_step / b->room_above < b->slip_above_step / b->slip_above;
         const int below = b->room_below < b->room_above &&
                           b->torque_step / b->room_below < b->slip_below_step / b->slip_below;
-        k->live_rows[b->row].side = (int8_t)(above - below);
+        sn_live_row *live = &k->live_rows[b->row];
+        live->side = (int8_t)(sn_has_bound_at(live, above - below) ? above - below : 0);
         b->torque += length * b->torque_step;
         b->room_above -= length * b->torque_step;
         b->room_below += length * b->torque_step;

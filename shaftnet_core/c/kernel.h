@@ -26,10 +26,21 @@ typedef struct {
 
 typedef struct {
     double max_step;
+    double precise;   /* 1 for error-controlled inner steps, 0 for equal ticks */
+    double tolerance; /* of those inner steps */
+    double preloads;  /* 1 if springs start in equilibrium */
+
     double requested; /* 1 while a requested field may differ from the one in effect */
     double step;      /* length of the last step */
-    double tick;      /* length of the last tick */
+    double tick;      /* length of the last implicit Euler solve */
+    double span;      /* length of the last tick or inner step */
     double settled;
+    double overdamped;      /* 1 once a tick has damped a spring more than its own damping does */
+    double just_overdamped; /* 1 in the step in which that came about */
+    double stride;          /* the inner step that the error allows; 0 before the first */
+    double sides_changed;   /* when a row last changed its side */
+    double event_count;
+    double event_time;
     sn_sum time;
     sn_sum supplied;
     sn_sum dissipated;
@@ -63,8 +74,11 @@ typedef struct {
 typedef struct {
     double low;
     double high;
-    double gain; /* with a leader, the bounds widen to +-gain |leader's T| */
+    double gain;         /* with a leader, the bounds widen to +-gain |leader's T| */
+    double counter_gain; /* the same where T and the leader's T differ in sign */
+    double peak;         /* above 1, the factor on a bound towards which it is not yet sliding */
     double stiffness;
+    double play; /* the windup at which a spring is relaxed */
     double damping;
     double compliance;
     double target;
@@ -82,11 +96,12 @@ typedef struct {
 
 /* What a row does between its bounds. */
 typedef enum {
-    SN_LAW_HOLD,   /* slip = 0 */
-    SN_LAW_GRIP,   /* slip = compliance T; two that lead each other make a circle */
-    SN_LAW_DAMPER, /* T = damping slip */
-    SN_LAW_SPRING, /* T = stiffness windup + damping slip */
-    SN_LAW_SEGMENT /* a damper that stands for one segment of a curve */
+    SN_LAW_HOLD,    /* slip = 0 */
+    SN_LAW_GRIP,    /* slip = compliance T; two that lead each other make a circle */
+    SN_LAW_DAMPER,  /* T = damping slip */
+    SN_LAW_SPRING,  /* T = stiffness (windup - play) + damping slip; with a bound, a contact */
+    SN_LAW_SEGMENT, /* a damper that stands for one segment of a curve */
+    SN_LAW_FLOW     /* T = a formula of the speeds; its loss counts with that of its leader */
 } sn_law;
 
 /* Formulas run on a stack. `index` counts within the element's own fields, relatives, ends, rows,
@@ -100,12 +115,14 @@ typedef enum {
     SN_OP_DOF,
     SN_OP_ROW,
     SN_OP_MEMORY,
+    SN_OP_END_SPEED,
     SN_OP_LINK_TORQUE,
     SN_OP_HOUSING_TORQUE,
     SN_OP_KINETIC,
     SN_OP_ELASTIC,
     SN_OP_ABS,
     SN_OP_SQRT,
+    SN_OP_LOOKUP,
     SN_OP_ADD,
     SN_OP_SUBTRACT,
     SN_OP_MULTIPLY,
@@ -145,6 +162,7 @@ typedef struct {
     int32_t start;   /* formula that sets its initial state */
     int32_t before;  /* formulas that run once a step, before and after its ticks */
     int32_t after;
+    int32_t follow; /* formula that runs after each tick or inner step */
 } sn_element;
 
 typedef struct {
@@ -153,10 +171,19 @@ typedef struct {
     int32_t leader; /* the row whose torque its bounds follow, or -1 */
 } sn_row_shape;
 
-/* One row per point, and fields (rpm, torque) per point. */
+/* A row of SN_LAW_FLOW. It acts on two dofs at most, and reads no others. */
+typedef struct {
+    int32_t row;
+    int32_t element;
+    int32_t formula;
+} sn_flow;
+
+/* One row per point, and fields (rpm, torque) per point. A map's points have a torque for each of
+ * its throttles, and those follow the last point. */
 typedef struct {
     int32_t dof;
     int32_t point_count;
+    int32_t throttle_count; /* 0 unless it is a map */
     int32_t first_row;
     int32_t first_field;
 } sn_curve;
@@ -186,15 +213,17 @@ typedef struct {
     int32_t element_count;
     int32_t ticker_count;
     int32_t curve_count;
+    int32_t flow_count;
     int32_t follower_count;
     int32_t rotation_limit;     /* no factorisation records more rotations */
     const sn_element *elements; /* element_count + 1 */
     const int32_t *ends;        /* the dofs that elements name */
     const int32_t *relatives;   /* the first fields of other elements that elements read */
-    const int32_t *tickers;     /* the elements with a tick, before or after formula */
+    const int32_t *tickers;     /* the elements with a tick, before, after or follow formula */
     const sn_row_shape *shapes; /* row_count + 1 */
     const int32_t *entry_dofs;  /* one per entry */
     const sn_curve *curves;     /* curve_count */
+    const sn_flow *flows;       /* flow_count */
     const sn_column *columns;   /* dof_count + 1 */
     const int32_t *fill;
     const int32_t *rows_by_column; /* row_count */
@@ -207,7 +236,14 @@ typedef struct {
 
 /* ---- Calls. --------------------------------------------------------------------------------- */
 
-typedef enum { SN_OK, SN_BAD_STEP, SN_TOO_MANY_TICKS, SN_BAD_CURVE, SN_OVERFLOW } sn_status;
+typedef enum {
+    SN_OK,
+    SN_BAD_STEP,
+    SN_TOO_MANY_TICKS,
+    SN_BAD_CURVE,
+    SN_OVERFLOW,
+    SN_TOO_FAST
+} sn_status;
 
 /* Work done since sn_open. */
 typedef struct {
@@ -215,6 +251,7 @@ typedef struct {
     double solves;
     double interior_runs;
     double outer_rounds;
+    double inner_steps;
 } sn_effort;
 
 /* Steps of one length: before each, write the inputs; after each, record the outputs. */
@@ -228,6 +265,33 @@ typedef struct {
     const int32_t *outputs;      /* output_count */
     double *samples;             /* step_count x output_count */
 } sn_series;
+
+typedef enum { SN_STICK, SN_SLIP, SN_REVERSE, SN_CONTACT, SN_RELEASE } sn_event_kind;
+
+typedef struct {
+    double time;
+    double torque;
+    int32_t row;
+    int32_t kind;
+} sn_event;
+
+/* An output's extremes, and for each 1 if it came from a tick with a rigid impact. */
+typedef struct {
+    double lowest;
+    double highest;
+    double lowest_is_impact;
+    double highest_is_impact;
+} sn_range;
+
+/* What a caller wants to know of the ticks and inner steps within its steps. */
+typedef struct {
+    int32_t range_count;
+    int32_t event_capacity;
+    int32_t event_count;    /* counts on past the capacity */
+    const int32_t *outputs; /* range_count */
+    sn_range *ranges;       /* range_count */
+    sn_event *events;       /* event_capacity */
+} sn_observer;
 
 typedef struct sn_kernel sn_kernel;
 
@@ -247,14 +311,17 @@ SN_API double sn_requested(const sn_kernel *kernel, int32_t field);
 /* Advances by `step`. On any status but SN_OK the state is as it was. */
 SN_API sn_status sn_step(sn_kernel *kernel, double step);
 SN_API sn_status sn_run(sn_kernel *kernel, sn_series *series);
+/* Later steps widen the observer's ranges and add to its events. NULL ends that. */
+SN_API void sn_observe(sn_kernel *kernel, sn_observer *observer);
 /* An output as of the last step. */
-SN_API double sn_read(const sn_kernel *kernel, int32_t output);
-SN_API void sn_read_many(const sn_kernel *kernel, int32_t count, const int32_t *outputs,
-                         double *values);
+SN_API double sn_read(sn_kernel *kernel, int32_t output);
+SN_API void sn_read_many(sn_kernel *kernel, int32_t count, const int32_t *outputs, double *values);
 SN_API size_t sn_state_length(const sn_model *model); /* in doubles */
 SN_API double *sn_state(sn_kernel *kernel);
 /* Call after writing to sn_state: drops all that was derived from the old state. */
 SN_API void sn_state_replaced(sn_kernel *kernel);
+/* Call after carrying another model's state over: evaluates every coefficient afresh. */
+SN_API void sn_refresh(sn_kernel *kernel);
 /* A status as cause and mend. */
 SN_API const char *sn_explain(sn_status status);
 /* After SN_BAD_CURVE, the field at fault. */

@@ -75,7 +75,7 @@ static void sn_carve_motion(sn_motion *motion, const sn_model *model, sn_arena *
 }
 
 static void sn_carve_outer(sn_outer *outer, const sn_model *model, sn_arena *arena) {
-    const int32_t unknown_count = model->follower_count + model->curve_count;
+    const int32_t unknown_count = model->follower_count + model->curve_count + model->flow_count;
     const int32_t dimension = sn_krylov_dimension(unknown_count);
     SN_CARVE(outer->unknowns, unknown_count);
     SN_CARVE(outer->residual, unknown_count);
@@ -100,9 +100,11 @@ static void sn_carve_kernel(sn_kernel *k, const sn_model *model, sn_arena *arena
     SN_CARVE(k->bounded.rows, model->row_count);
     SN_CARVE(k->followers.rows, model->follower_count);
     SN_CARVE(k->circles.rows, model->follower_count);
+    SN_CARVE(k->peaked.rows, model->row_count);
     SN_CARVE(k->masses, model->dof_count);
     SN_CARVE(k->live_rows, model->row_count);
     SN_CARVE(k->rises, model->curve_count);
+    SN_CARVE(k->tangents, model->flow_count);
     sn_carve_load(&k->load, model, arena);
     sn_carve_motion(&k->motion, model, arena);
     sn_carve_factor(&k->factor, model, arena);
@@ -112,7 +114,15 @@ static void sn_carve_kernel(sn_kernel *k, const sn_model *model, sn_arena *arena
     sn_carve_motion(&k->size, model, arena);
     SN_CARVE(k->barriers, model->row_count);
     sn_carve_outer(&k->outer, model, arena);
+    SN_CARVE(k->means, 2 * model->dof_count + model->row_count);
+    SN_CARVE(k->tallies, model->dof_count + model->row_count);
+    SN_CARVE(k->phases, model->row_count);
     SN_CARVE(k->backup, sn_state_length(model));
+}
+
+SN_API void sn_state_replaced(sn_kernel *k) {
+    k->prepared = 0;
+    k->factor.stale = 1;
 }
 
 SN_API size_t sn_size(const sn_model *model) {

@@ -14,6 +14,18 @@ static inline int32_t sn_row_level(const sn_kernel *k, int32_t row) {
     return k->factor.level[k->model->dof_count + row];
 }
 
+static inline int sn_is_one_sided(const sn_live_row *live) {
+    return (live->low <= -SN_UNLIMITED) != (live->high >= SN_UNLIMITED);
+}
+
+static inline double sn_bound_at(const sn_live_row *live, int side) {
+    return side > 0 ? live->high : live->low;
+}
+
+static inline int sn_has_bound_at(const sn_live_row *live, int side) {
+    return sn_abs(sn_bound_at(live, side)) < SN_UNLIMITED;
+}
+
 /* J x, for one row. */
 static inline double sn_row_times(const sn_kernel *k, int32_t row, const double *by_dof) {
     const sn_live_row *live = &k->live_rows[row];
@@ -183,7 +195,8 @@ static void sn_cap_sizes(sn_kernel *k) {
     for (int32_t n = 0; n < k->live.count; n++) {
         const int32_t i = k->live.rows[n];
         const sn_live_row *live = &k->live_rows[i];
-        const double own = live->bounded ? live->high : sn_abs(k->motion.torque[i]);
+        const double own =
+            live->bounded && !sn_is_one_sided(live) ? live->high : sn_abs(k->motion.torque[i]);
         const double most = SN_MOST_INFLATION * own + 100 * torque;
         k->size.torque[i] = sn_min(k->size.torque[i] + sn_abs(k->load.known[i]), most);
     }

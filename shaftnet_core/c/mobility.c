@@ -21,7 +21,8 @@ static void sn_open_trial(sn_kernel *k, double step) {
     sn_copy(k->backup, k->state, sn_state_length(k->model));
     sn_latch_requests(k);
     k->whole->step = k->whole->tick = step;
-    sn_update_tickers(k, 1);
+    sn_open_step(k);
+    sn_update_tickers(k);
     sn_prepare(k);
     sn_pose_tick(k);
 }
@@ -33,6 +34,7 @@ static void sn_close_trial(sn_kernel *k) {
 
 /* Every row stays on its side, every limit where it was, and every curve on its piece. */
 static void sn_solve_unchanged(sn_kernel *k) {
+    sn_raise_peaks(k);
     sn_start_limits(k);
     for (int32_t c = 0; c < k->model->curve_count; c++) sn_start_rise(k, c);
     sn_apply_sides(k);

@@ -1,10 +1,10 @@
 /* The loop round the convex solve, for the laws that are no fixed box: bounds that follow another
- * row's torque, friction circles, and rising curves.
+ * row's torque, friction circles, rising curves, and flows.
  *
  * Its unknowns x are the bounds of the followers that slide, the gives of the circles that slide,
- * and the anchors of rises too steep for the mass diagonal. The solve maps them to what they should
- * have been, G(x). Newton's method finds x = G(x); when that is slow, it follows the linear pieces
- * of G one at a time.
+ * the anchors of rises too steep for the mass diagonal, and the flows' torques. The solve maps them
+ * to what they should have been, G(x). Newton's method finds x = G(x); when that is slow, it
+ * follows the linear pieces of G one at a time.
  */
 
 enum { SN_OUTER_ROUNDS = 60, SN_BOLD_ROUNDS = 6, SN_RUNAWAY_LIMIT = 3 };
@@ -14,13 +14,15 @@ enum { SN_OUTER_ROUNDS = 60, SN_BOLD_ROUNDS = 6, SN_RUNAWAY_LIMIT = 3 };
 
 /* Rounding bounds can be far too wide, so they count only once Newton has had its turn. */
 static int sn_limits_are_met(sn_kernel *k, int32_t round) {
-    const int lenient = round > 1 && k->followers.count, late = round >= SN_OUTER_ROUNDS;
+    const int lenient = round > 1 && k->followers.count + k->model->flow_count,
+              late = round >= SN_OUTER_ROUNDS;
     int met = 1;
     if (lenient || late) sn_bound_rounding(k);
     for (int32_t n = 0; n < k->followers.count; n++)
         met &= sn_follower_is_met(k, k->followers.rows[n], lenient);
     for (int32_t n = 0; n < k->circles.count; n++)
         met &= sn_circle_is_met(k, k->circles.rows[n], late);
+    for (int32_t f = 0; f < k->model->flow_count; f++) met &= sn_flow_is_met(k, f, round > 3);
     return met;
 }
 
@@ -57,6 +59,10 @@ static void sn_gather_unknowns(sn_kernel *k) {
         const double scale = sn_abs(speed) + sn_abs(anchor) + SN_LEAST_SCALE * sn_curve_span(k, c);
         sn_add_unknown(outer, SN_ANCHOR, c, scale, (speed - anchor) / scale);
     }
+    for (int32_t f = 0; f < k->model->flow_count; f++) {
+        const double miss = sn_flow_miss(k, f), scale = sn_flow_scale(k, f);
+        if (sn_relinearise_flow(k, f)) sn_add_unknown(outer, SN_FLOW, f, scale, miss / scale);
+    }
 }
 
 /* k->trial = how the solution moves with the unknowns, while no row changes side. */
@@ -70,6 +76,8 @@ static void sn_respond_to_unknowns(sn_kernel *k, const double *step) {
             load->known[i] = k->live_rows[i].side * amount;
         else if (unknown->kind == SN_GIVE)
             sn_load_give(k, i, amount, load);
+        else if (unknown->kind == SN_FLOW)
+            load->known[k->model->flows[i].row] = amount;
         else
             load->push[k->model->curves[i].dof] =
                 (k->rises[i].slope - k->rises[i].implicit_slope) * amount;
@@ -87,6 +95,8 @@ static void sn_apply_newton_matrix(sn_kernel *k, const double *step, double *pro
             product[u] = step[u] - sn_bound_response(k, i) / unknown->scale;
         else if (unknown->kind == SN_GIVE)
             product[u] = k->outer.damping * step[u] - sn_circle_response(k, i);
+        else if (unknown->kind == SN_FLOW)
+            product[u] = sn_flow_response(k, i) / unknown->scale;
         else
             product[u] = step[u] - k->trial.change[k->model->curves[i].dof] / unknown->scale;
     }
@@ -182,6 +192,8 @@ static void sn_take_outer_step(sn_kernel *k, int32_t round) {
             sn_set_bound(&k->live_rows[i], sn_max(sn_floor(k, i), k->live_rows[i].high + amount));
         else if (unknown->kind == SN_GIVE)
             sn_step_circle(k, i, outer->step[u], unknown->scale);
+        else if (unknown->kind == SN_FLOW)
+            k->load.known[k->model->flows[i].row] += amount;
         else
             sn_move_rise(k, i, k->rises[i].anchor + amount);
     }
@@ -221,18 +233,19 @@ static int sn_close_outer_loop(sn_kernel *k) {
     }
 }
 
-/* Bounds and gives start where the last tick left them. */
+/* Bounds, gives and flows start where the last tick left them. */
 static void sn_start_limits(sn_kernel *k) {
     for (int32_t n = 0; n < k->followers.count; n++) {
         const int32_t i = k->followers.rows[n];
         sn_set_bound(&k->live_rows[i], sn_max(sn_floor(k, i), k->rows[i].reach));
     }
     for (int32_t n = 0; n < k->circles.count; n++) sn_start_circle(k, k->circles.rows[n]);
+    for (int32_t f = 0; f < k->model->flow_count; f++) sn_start_flow(k, f);
 }
 
 /* Returns whether k->motion meets every law. An immovable part can wedge a follower so that no
  * solution exists: then the followers keep to their floors for this tick. */
-static int sn_solve_tick(sn_kernel *k) {
+static int sn_solve_laws(sn_kernel *k) {
     const int32_t follower_count = k->followers.count;
     sn_start_limits(k);
     if (sn_close_outer_loop(k)) return !k->clash[SN_RIGID] && sn_torques_balance(k);

@@ -17,7 +17,7 @@ static inline void sn_apply_side(sn_kernel *k, int32_t row) {
     const sn_live_row *live = &k->live_rows[row];
     if (live->side) {
         sn_set_row_cell(k, row, SN_ABSENT, 0);
-        k->load.known[row] = live->side > 0 ? live->high : live->low;
+        k->load.known[row] = sn_bound_at(live, live->side);
     } else {
         sn_set_row_cell(k, row, live->compliant ? SN_SOFT : SN_HELD, live->weight);
         k->load.known[row] = 0;
@@ -67,8 +67,11 @@ static int8_t sn_wanted_side(sn_kernel *k, int32_t row) {
     }
     /* Rows that cannot all hold share the slip, and its sign shows which way each must give. */
     if (k->clash[SN_HELD] && !live->compliant &&
-        sn_abs(live->excess) > SN_CANCELLED / 100 * slip_size)
-        return (int8_t)sn_sign(live->excess);
+        sn_abs(live->excess) > SN_CANCELLED / 100 * slip_size) {
+        if (sn_has_bound_at(live, sn_sign(live->excess))) return (int8_t)sn_sign(live->excess);
+        k->clash[SN_RIGID] = 1;
+        return 0;
+    }
     const double torque = k->motion.torque[row], rounding = SN_ROUNDING * k->size.torque[row];
     return (int8_t)((torque > live->high + rounding) - (torque < live->low - rounding));
 }

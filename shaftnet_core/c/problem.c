@@ -41,11 +41,22 @@ static void sn_clear_live_row(sn_kernel *k, int32_t i) {
     k->load.known[i] = live->give = 0;
 }
 
+/* A contact's damper is the row that follows it. */
+static double sn_contact_damping(const sn_kernel *k, int32_t i) {
+    return k->model->shapes[i + 1].leader == i ? k->rows[i + 1].damping : 0;
+}
+
+static void sn_empty_row_lists(sn_kernel *k) {
+    k->live.count = k->bounded.count = k->followers.count = k->circles.count = k->peaked.count = 0;
+    k->overdamps = 0;
+}
+
 static void sn_prepare_row(sn_kernel *k, int32_t i, double tick) {
     const sn_row_shape *shape = &k->model->shapes[i];
     const sn_row *row = &k->rows[i];
     sn_live_row *live = &k->live_rows[i];
-    const int unbounded = sn_is_unbounded(row), follows = row->gain > 0 && !unbounded;
+    const int unbounded = sn_is_unbounded(row);
+    const int follows = row->gain + row->counter_gain > 0 && !unbounded;
 
     sn_clear_live_row(k, i);
     live->compliant =
@@ -53,6 +64,12 @@ static void sn_prepare_row(sn_kernel *k, int32_t i, double tick) {
     live->weight = row->compliance > 0 ? 1 / row->compliance : tick * row->stiffness + row->damping;
     live->low = row->low;
     live->high = row->high;
+    if (shape->law == SN_LAW_FLOW) {
+        sn_enlist(&k->live, i);
+        return;
+    }
+    /* A tick damps a spring as a damper of stiffness * tick would. */
+    if (tick * row->stiffness > row->damping + sn_contact_damping(k, i)) k->overdamps = 1;
     if (!(row->low < row->high || follows) || (live->compliant && !(live->weight > 0))) {
         sn_switch_row_off(k, i);
         /* A slack spring still winds up. */
@@ -73,6 +90,7 @@ static void sn_prepare_row(sn_kernel *k, int32_t i, double tick) {
     live->bounded = 1;
     sn_enlist(&k->bounded, i);
     if (follows) sn_enlist(&k->followers, i);
+    if (row->peak > 1) sn_enlist(&k->peaked, i);
     /* A follower's bound is not known yet, so it shares a load as if that were its floor, or 1. */
     if (!live->compliant)
         live->weight = sn_clamp(sn_max(row->high, -row->low), follows ? 1 : 1e-100, 1e100);
@@ -94,23 +112,24 @@ static void sn_prepare(sn_kernel *k) {
         else
             sn_set_mass_weight(k, j, k->masses[j].free_weight);
     }
-    k->live.count = k->bounded.count = k->followers.count = k->circles.count = 0;
+    sn_empty_row_lists(k);
     for (int32_t i = 0; i < model->row_count; i++) sn_prepare_row(k, i, tick);
     k->prepared = 1;
 }
 
 /* The first guess: where the row stood last tick or, failing that, the way that it slips now. */
-static int8_t sn_guess_side(const sn_row *row, const sn_live_row *live) {
+static int8_t sn_guess_side(const sn_row *row, const sn_live_row *live, double goal) {
     if (row->warm != 0) return (int8_t)sn_sign(row->side);
     if (!live->compliant) return (int8_t)sn_sign(live->gap);
-    const double torque = live->weight * live->gap;
+    const double torque = -live->weight * goal;
     return (int8_t)((torque > live->high) - (torque < live->low));
 }
 
 /* hold:    J d = -gap
- * spring:  T = stiffness (windup + tick slip) + damping slip,  with slip = gap + J d,
- *          which is T = weight (J d - goal) for goal = -gap - stiffness windup / weight. */
-static void sn_pose_rows(sn_kernel *k) {
+ * spring:  T = stiffness (depth + tick slip) + damping slip,  with slip = gap + J d,
+ *          which is T = weight (J d - goal) for goal = -gap - stiffness depth / weight.
+ * A gap under `least_gap` of the speeds in it counts as closed. */
+static void sn_pose_rows(sn_kernel *k, double least_gap) {
     for (int32_t n = 0; n < k->live.count; n++) {
         const int32_t i = k->live.rows[n];
         const sn_row *row = &k->rows[i];
@@ -123,15 +142,21 @@ static void sn_pose_rows(sn_kernel *k) {
             gap += term;
             size += sn_abs(term);
         }
-        /* Closing a gap that is only the speeds' last bits would put noise in the torques. */
-        live->gap = sn_zero_below(gap, SN_LAST_BITS * size);
-        live->start_slip = sn_zero_below(slip, SN_ACCURATE * size);
-        const double wound =
-            row->stiffness > 0 ? row->stiffness * row->windup.value / live->weight : 0;
+        live->gap = sn_zero_below(gap, least_gap * size);
+        live->start_slip = sn_zero_below(slip, sn_max(least_gap, SN_ACCURATE) * size);
+        const double wound = row->stiffness > 0
+                                 ? row->stiffness * (row->windup.value - row->play) / live->weight
+                                 : 0;
         k->load.goal[i] = -live->gap - wound;
         live->goal_size = size + sn_abs(wound);
-        if (live->bounded) live->side = sn_guess_side(row, live);
+        if (live->bounded) live->side = sn_guess_side(row, live, k->load.goal[i]);
     }
+}
+
+/* Closing a gap that is only the speeds' last bits would put noise in the torques, and the shorter
+ * the tick, the more. Those that locate an event are very short. */
+static double sn_least_gap(const sn_whole *whole) {
+    return whole->precise != 0 ? SN_LAST_BITS * sn_clamp(1e-3 / whole->tick, 1, 1e4) : SN_LAST_BITS;
 }
 
 /* inertia d / tick = applied - damping (speed + d) - J' T */
@@ -142,30 +167,5 @@ static void sn_pose_tick(sn_kernel *k) {
         mass->base = mass->fixed ? dof->driven_speed : dof->speed;
         k->load.push[j] = mass->free_push = dof->applied - dof->damping * mass->base;
     }
-    sn_pose_rows(k);
-}
-
-/* The initial speeds: stated ones stay, and the rest meet the rigid rows, and then the tyres, with
- * the least energy. */
-static void sn_pose_start(sn_kernel *k) {
-    const sn_model *model = k->model;
-    for (int32_t j = 0; j < model->dof_count; j++) {
-        sn_fix_dof(k, j, k->dofs[j].stated != 0);
-        sn_set_mass_weight(k, j, k->dofs[j].inertia);
-        k->masses[j].base = k->dofs[j].speed;
-        k->load.push[j] = 0;
-    }
-    k->live.count = k->bounded.count = k->followers.count = k->circles.count = 0;
-    for (int32_t i = 0; i < model->row_count; i++) {
-        if (model->shapes[i].law == SN_LAW_HOLD && sn_is_unbounded(&k->rows[i])) {
-            sn_prepare_row(k, i, 0);
-        } else if (model->shapes[i].law == SN_LAW_GRIP) {
-            sn_clear_live_row(k, i);
-            sn_enlist(&k->live, i);
-            sn_set_row_cell(k, i, SN_HELD, 1);
-        } else {
-            sn_switch_row_off(k, i);
-        }
-    }
-    sn_pose_rows(k);
+    sn_pose_rows(k, sn_least_gap(k->whole));
 }

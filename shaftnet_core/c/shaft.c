@@ -27,7 +27,8 @@ static void sn_try_shaft(sn_kernel *k, const sn_shaft *shaft, const double *othe
     sn_copy(k->state, k->backup, sn_state_length(k->model));
     if (k->whole->requested != 0) sn_latch_requests(k);
     k->whole->step = k->whole->tick = shaft->step;
-    sn_update_tickers(k, 1);
+    sn_open_step(k);
+    sn_update_tickers(k);
     if (other_speed) {
         k->dofs[shaft->other].driven = 1;
         k->dofs[shaft->other].driven_speed = *other_speed;

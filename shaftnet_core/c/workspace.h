@@ -13,7 +13,7 @@
 /* A higher level is met exactly, whatever that costs the levels below. */
 enum { SN_ABSENT = -1, SN_SOFT, SN_HELD, SN_RIGID, SN_LEVEL_COUNT };
 
-enum { SN_KRYLOV_LIMIT = 40 };
+enum { SN_KRYLOV_LIMIT = 40, SN_STAGE_COUNT = 5 };
 
 /* pivot' = keep * pivot + take * moving;  moving' = moving - ratio * pivot */
 typedef struct {
@@ -105,12 +105,26 @@ typedef struct {
     double implicit_slope; /* the share of the slope that sits on the mass diagonal */
 } sn_rise;
 
-/* The outer loop's unknowns: a follower's bound, a circle's give, a steep curve's anchor. */
-enum { SN_BOUND = 1, SN_GIVE = 2, SN_ANCHOR = 4 };
+/* A flow's torque and its slope by each of its dofs, at the speeds last tried; see flow.c. */
+typedef struct {
+    double torque;
+    double slopes[2];
+} sn_tangent;
+
+/* What an inner step keeps of one dof or row from its stages; see stages.c. */
+typedef struct {
+    double start;                                  /* speed or windup */
+    double increments[SN_STAGE_COUNT];             /* of that */
+    double torque, power, drag, drag_power, speed; /* weighted sums */
+} sn_tally;
+
+/* The outer loop's unknowns: a follower's bound, a circle's give, a steep curve's anchor, and a
+ * flow's torque. */
+enum { SN_BOUND = 1, SN_GIVE = 2, SN_ANCHOR = 4, SN_FLOW = 8 };
 
 typedef struct {
     int kind;
-    int32_t index; /* of the row, or of the curve */
+    int32_t index; /* of the row, the curve or the flow */
     double scale;
 } sn_unknown;
 
@@ -118,7 +132,7 @@ typedef struct {
     int32_t count;
     int kinds;            /* those among the unknowns */
     double damping;       /* added to the circles' diagonal of Newton's matrix */
-    sn_unknown *unknowns; /* followers + curves, as are the next two */
+    sn_unknown *unknowns; /* followers + curves + flows, as are the next two */
     double *residual;     /* in units of each unknown's scale */
     double *step;
     double *basis;    /* (dimension limit + 1) vectors of unknowns */
@@ -139,8 +153,10 @@ struct sn_kernel {
     sn_row *rows;
     double *entries, *memories, *fields, *requests;
 
-    int prepared; /* the lists and weights below match the fields in effect and the tick */
-    sn_row_list live, bounded, followers, circles;
+    int prepared;  /* the lists and weights below match the fields in effect and the tick */
+    int overdamps; /* the tick damps some spring more than its own damping does */
+    int changed;   /* a formula has changed a coefficient since this was cleared */
+    sn_row_list live, bounded, followers, circles, peaked;
     sn_mass *masses;
     sn_live_row *live_rows; /* indexed by row */
 
@@ -156,7 +172,13 @@ struct sn_kernel {
     int32_t barrier_count;
     sn_barrier *barriers;
     sn_rise *rises;
+    sn_tangent *tangents;
     sn_outer outer;
+
+    double *means; /* over the step so far: each dof's source and drag, then each row's torque */
+    sn_tally *tallies; /* cells */
+    int8_t *phases;    /* rows: as of the last inner step; see events.c */
+    sn_observer *observer;
 
     int32_t faulty_field;
     sn_effort effort;

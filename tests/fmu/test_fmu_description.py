@@ -112,7 +112,8 @@ def test_default_naming_is_flat_with_a_scalar_port_for_each_input(unpacked, runt
     assert description.variableNamingConvention == "flat"
     throttle = variables_of(unpacked(car, runtime))["engine.throttle"]
     assert (throttle.causality, throttle.type) == ("input", "Real")
-    assert {variable.type for variable in description.modelVariables} == {"Real", "Boolean"}
+    signals = [each for each in description.modelVariables if each.causality != "parameter"]
+    assert {variable.type for variable in signals} == {"Real", "Boolean"}
 
 
 def test_flat_names_are_the_users_own(unpacked, runtime):
@@ -147,7 +148,8 @@ def test_names_that_would_collide_are_refused(tmp_path):
 def test_without_a_list_every_set_field_is_an_input(unpacked):
     variables = variables_of(unpacked(rig))
     parameters = named(variables, "parameter")
-    assert all(re.search(r"\.initial|\.curve\[|^maxStep$", name) for name in parameters)
+    settings = {"maxStep", "method", "tolerance", "start"}
+    assert {name for name in parameters if not re.search(r"\.initial|\.curve\[", name)} == settings
     assert {"hub.inertia", "diff.locked", "coil.stiffness"} <= {*named(variables, "input")}
     assert variables["motor.initialSpeed"].variability == "fixed"
     assert variables["motor.curve[2].rpm"].variability == "tunable"
@@ -167,7 +169,8 @@ def test_lists_narrow_inputs_and_outputs(tmp_path):
     points = {name for name in variables if "curve" in name}
     assert {*named(variables, "input")} == {"clutch.engage", "drag.engage", *points}
     speeds = [f"parts.{name}.speed" for name in ("left", "right", "belt")]
-    assert named(variables, "output") == [*speeds, "settled"]
+    # An alarm stays, whatever the list says.
+    assert named(variables, "output") == [*speeds, "settled", "overdamped"]
     ratio = variables["gear.ratio"]
     assert (ratio.causality, ratio.variability) == ("parameter", "tunable")
 

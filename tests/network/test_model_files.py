@@ -58,7 +58,7 @@ def test_every_problem_is_listed_with_its_file_place_value_and_mend(tmp_path):
         ({"parts": [{"name": "a", "initialSpeed": 1, "initial_speed": 2}]}, "keep one"),
         ({"parts": PARTS, "links": [{"name": "l", "a": "a", "b": "b"}]}, "`kind` is missing"),
         ({"parts": PARTS, "links": [{"name": "l", "kind": "gear", "a": "a", "b": "b"}]}, "ratio"),
-        ({"parts": PARTS, "method": "rk4"}, "use `tick`"),
+        ({"parts": PARTS, "method": "rk4"}, "use one of `tick`, `precise`"),
         ({"parts": PARTS, "format": 2}, "upgrade shaftnet"),
         ({"parts": PARTS, "fmu": {"inputs": ["a.trque"]}}, "did you mean `a.torque`"),
         ({"parts": PARTS, "fmu": {"input": []}}, "did you mean `inputs`"),

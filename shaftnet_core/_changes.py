@@ -1,0 +1,95 @@
+"""What `set` accepts, and the kernel's fields that it then writes."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+
+from ._blueprint import presence_slot
+from ._element import kind_of, why_absent
+from ._errors import ModelError, shown, suggest
+from ._fields import Field, Lookup, Table, Text
+from ._lowering import Lowered, Place
+
+_STRUCTURE = "this is the network's structure; build a new network instead"
+
+
+def _is_live(place: Place, name: str, field: Field) -> bool:
+    exists = name in place.kind.fields or getattr(field, "neutral", None) is not None
+    return exists and not isinstance(field, Text | Table) and not getattr(field, "initial", False)
+
+
+def _checked(place: Place, key: str, value: object) -> tuple[str, Any]:
+    element, declared = place.element, kind_of(type(place.element))
+    name = declared.attributes.get(key, "")
+    field = declared.fields.get(name)
+    if field is None and key not in type(element).model_fields:
+        live = (to_camel(n) for n, each in declared.fields.items() if _is_live(place, n, each))
+        raise ValueError("unknown field; " + suggest(key, live))
+    if field is None or isinstance(field, Text | Table):
+        raise ValueError(_STRUCTURE)
+    if getattr(field, "initial", False):
+        raise ValueError("this is read only at the start; give it in the model")
+    if not _is_live(place, name, field):
+        raise ValueError(_STRUCTURE if field.needs == name else why_absent(element, field))
+    if value is None and name in place.kind.optional:
+        return name, None
+
+    checked = field.check_live(value)
+    if name in (limits := element.limits()) and not limits[name][0] <= checked <= limits[name][1]:
+        raise ValueError("give {:g} to {:g}".format(*limits[name]))
+    if isinstance(field, Lookup):
+        places = ([x for x, _ in field.points(each)] for each in (checked, getattr(element, name)))
+        if next(places) != next(places):
+            raise ValueError("only its values can change while running; keep its length and layout")
+        element.with_fields({name: checked})
+    return name, checked
+
+
+def check_changes(name: str, place: Place, given: Mapping[str, Any]) -> dict[str, Any]:
+    """By attribute name."""
+    changes = {}
+    problems: list[str] = []
+    for key, value in given.items():
+        try:
+            attribute, changes[attribute] = _checked(place, key, value)
+        except ModelError as error:
+            problems += error.problems
+        except ValueError as mend:
+            problems.append(f"{place.element.label(name)}: {key} = {shown(value)}: {mend}")
+    if problems:
+        raise ModelError(*problems)
+    return changes
+
+
+def requests_for(
+    lowered: Lowered, name: str, changes: Mapping[str, Any]
+) -> list[tuple[int, float]] | None:
+    """Each field with its new value; None if the changes need other tables."""
+    place = lowered.places[name]
+    slots = place.kind.blueprint.slots
+    requests = []
+    for attribute, value in changes.items():
+        if attribute in slots:
+            requests.append((place.first_field + slots[attribute], value or 0))
+            if attribute in place.kind.optional:
+                flag = place.first_field + slots[presence_slot(attribute)]
+                requests.append((flag, value is not None))
+        elif isinstance(field := place.kind.fields.get(attribute), Lookup):
+            values = (y for _, y in field.points(value))
+            requests += zip(place.item_fields(attribute), values, strict=True)
+        elif attribute == "curve" and 2 * len(value or ()) == len(
+            lowered.curve_fields.get(name, ())
+        ):
+            requests += zip(lowered.curve_fields.get(name, ()), chain(*value or ()), strict=True)
+        else:
+            return None
+    return requests
+
+
+def with_item(items: Sequence[Any], index: int, value: float) -> list[Any]:
+    """A lookup's list, with a new value for one number or one (x, y) point."""
+    changed = list(items)
+    changed[index] = (items[index][0], value) if isinstance(items[index], Sequence) else value
+    return changed

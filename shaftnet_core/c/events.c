@@ -1,0 +1,66 @@
+/* Events: the instants at which a friction sticks or slips, or a contact closes or opens. */
+
+/* A row's phase is 0 while it holds or touches, else the way that it slides, or this. */
+enum { SN_OPEN = 2 };
+
+/* Other rows only bend their law at a bound, which the error control copes with. */
+static int sn_has_events(int32_t law) {
+    return law == SN_LAW_HOLD || law == SN_LAW_GRIP || law == SN_LAW_SPRING;
+}
+
+static int8_t sn_phase(const sn_kernel *k, int32_t i) {
+    const sn_row *row = &k->rows[i];
+    if (!sn_has_events(k->model->shapes[i].law)) return SN_OPEN;
+    if (row->held != 0) return 0;
+    return (int8_t)(row->warm != 0 ? sn_sign(row->side) : SN_OPEN);
+}
+
+static void sn_note_phases(sn_kernel *k) {
+    for (int32_t i = 0; i < k->model->row_count; i++) k->phases[i] = sn_phase(k, i);
+}
+
+/* Whether a solved stage continues the state's motion. While rows hold together, it does not matter
+ * which of them are at their bounds. */
+static int sn_keeps_sides(const sn_kernel *k) {
+    int keeps = 1;
+    for (int32_t n = 0; n < k->bounded.count; n++) {
+        const sn_live_row *live = &k->live_rows[k->bounded.rows[n]];
+        const sn_row *row = &k->rows[k->bounded.rows[n]];
+        keeps &= !sn_has_events(live->law) || live->side == row->side ||
+                 (row->held != 0 && (!live->side || live->still));
+    }
+    return keeps;
+}
+
+static int sn_changes_sides(const sn_kernel *k) {
+    int changes = 0;
+    for (int32_t n = 0; n < k->bounded.count; n++)
+        changes |= k->live_rows[k->bounded.rows[n]].side != k->rows[k->bounded.rows[n]].side;
+    return changes;
+}
+
+/* -1 for a change that is no event, such as a sliding clutch being opened. */
+static int32_t sn_event_between(const sn_kernel *k, int32_t i, int8_t before, int8_t after) {
+    const sn_row *row = &k->rows[i];
+    const int touches = k->model->shapes[i].law == SN_LAW_SPRING;
+    if (after == 0) return touches ? SN_CONTACT : SN_STICK;
+    if (before == 0) return touches || after == SN_OPEN ? SN_RELEASE : SN_SLIP;
+    return before + after == 0 && row->torque != 0 ? SN_REVERSE : -1;
+}
+
+/* Records how the state differs from the noted phases. A row that breaks loose gently has no slip
+ * to show at first, so its event dates from when it reached its bound. */
+static void sn_record_events(sn_kernel *k, double now) {
+    for (int32_t i = 0; i < k->model->row_count; i++) {
+        const int8_t before = k->phases[i], after = k->phases[i] = sn_phase(k, i);
+        const int32_t kind = before == after ? -1 : sn_event_between(k, i, before, after);
+        if (kind < 0) continue;
+        const double time = kind == SN_SLIP ? k->whole->sides_changed : now;
+        sn_observer *observer = k->observer;
+        k->whole->event_count++;
+        k->whole->event_time = time;
+        if (observer && observer->event_count++ < observer->event_capacity)
+            observer->events[observer->event_count - 1] =
+                (sn_event){time, k->rows[i].torque, i, kind};
+    }
+}

@@ -1,0 +1,110 @@
+/* Flows: rows whose torque is any formula F of their dofs' end speeds, such as drag or a converter.
+ *
+ * A flow is a soft row, linearised along its own slip at the speeds last tried:
+ *     T = known + weight (J d - goal).
+ * What F owes to other directions, the outer loop makes up in `known`.
+ */
+
+/* The share of the speeds by which a difference quotient moves one. */
+#define SN_QUOTIENT_SHARE 1e-8
+/* A flow that misses by less than this share of its size is near enough for Newton's method. */
+#define SN_NEAR_FLOW 0.05
+
+static double sn_flow_speeds(const sn_kernel *k, const sn_live_row *live) {
+    double size = 0;
+    for (int32_t e = live->first_entry; e < live->end_entry; e++) {
+        const sn_mass *mass = &k->masses[k->model->entry_dofs[e]];
+        size += sn_abs(mass->base) + sn_abs(mass->end_speed);
+    }
+    return size;
+}
+
+/* Evaluates F at base + change; with no `change`, at the base. */
+static void sn_touch_flow(sn_kernel *k, int32_t index, const double *change) {
+    const sn_flow *flow = &k->model->flows[index];
+    const sn_element *element = &k->model->elements[flow->element];
+    const sn_live_row *live = &k->live_rows[flow->row];
+    const int32_t *dofs = k->model->entry_dofs + live->first_entry;
+    const int32_t count = live->end_entry - live->first_entry;
+    sn_tangent *tangent = &k->tangents[index];
+    for (int32_t n = 0; n < count; n++)
+        k->masses[dofs[n]].end_speed = k->masses[dofs[n]].base + (change ? change[dofs[n]] : 0);
+    tangent->torque = sn_evaluate(k, element, flow->formula);
+    const double nudge = SN_QUOTIENT_SHARE * sn_flow_speeds(k, live) + 1e-30;
+    for (int32_t n = 0; n < count; n++) {
+        double *speed = &k->masses[dofs[n]].end_speed;
+        const double kept = *speed;
+        *speed += nudge;
+        tangent->slopes[n] = (sn_evaluate(k, element, flow->formula) - tangent->torque) / nudge;
+        *speed = kept;
+    }
+}
+
+/* F's slope along the row, or if `cautious` and that is more, F / slip, which cannot overshoot a
+ * slip of 0. Neither may be negative. */
+static void sn_weigh_flow(sn_kernel *k, int32_t index, double slip, int cautious) {
+    const int32_t row = k->model->flows[index].row;
+    const sn_tangent *tangent = &k->tangents[index];
+    sn_live_row *live = &k->live_rows[row];
+    const double *entries = k->entries + live->first_entry;
+    const int32_t count = live->end_entry - live->first_entry;
+    double weight = sn_dot(tangent->slopes, entries, count) / sn_dot(entries, entries, count);
+    if (cautious && slip != 0) weight = sn_max(weight, tangent->torque / slip);
+    live->weight = weight > SN_TINY ? sn_min(weight, SN_HUGE) : 0;
+    sn_set_row_cell(k, row, live->weight > 0 ? SN_SOFT : SN_ABSENT, live->weight);
+}
+
+static void sn_start_flow(sn_kernel *k, int32_t index) {
+    const int32_t row = k->model->flows[index].row;
+    sn_touch_flow(k, index, NULL);
+    sn_weigh_flow(k, index, 0, 0);
+    k->load.known[row] = k->tangents[index].torque;
+    k->load.goal[row] = 0;
+}
+
+static double sn_flow_miss(const sn_kernel *k, int32_t index) {
+    return k->tangents[index].torque - k->motion.torque[k->model->flows[index].row];
+}
+
+static double sn_flow_scale(const sn_kernel *k, int32_t index) {
+    const int32_t row = k->model->flows[index].row;
+    return sn_abs(k->tangents[index].torque) + sn_abs(k->motion.torque[row]) + SN_TINY;
+}
+
+/* `lenient` allows for the rounding of the speeds. */
+static int sn_flow_is_met(sn_kernel *k, int32_t index, int lenient) {
+    const int32_t row = k->model->flows[index].row;
+    const sn_live_row *live = &k->live_rows[row];
+    sn_touch_flow(k, index, k->motion.change);
+    double rounding = 0;
+    for (int32_t e = live->first_entry; e < live->end_entry; e++) {
+        const int32_t j = k->model->entry_dofs[e];
+        const double speeds = sn_flow_speeds(k, live) + (lenient ? k->size.change[j] : 0);
+        rounding += sn_abs(k->tangents[index].slopes[e - live->first_entry]) * speeds;
+        if (lenient) rounding += k->masses[j].torque_size;
+    }
+    return sn_abs(sn_flow_miss(k, index)) <=
+           1e-12 * sn_flow_scale(k, index) + SN_ROUNDING * rounding;
+}
+
+/* Linearises about k->motion. A flow that is near keeps its torque, for Newton's step to correct,
+ * and 1 is returned. Any other takes F. */
+static int sn_relinearise_flow(sn_kernel *k, int32_t index) {
+    const int32_t row = k->model->flows[index].row;
+    const int near = sn_abs(sn_flow_miss(k, index)) < SN_NEAR_FLOW * sn_flow_scale(k, index);
+    k->load.goal[row] = sn_row_times(k, row, k->motion.change);
+    k->load.known[row] = near ? k->motion.torque[row] : k->tangents[index].torque;
+    sn_weigh_flow(k, index, k->live_rows[row].gap + k->load.goal[row], !near);
+    return near;
+}
+
+/* How far k->trial lowers the miss. */
+static double sn_flow_response(const sn_kernel *k, int32_t index) {
+    const int32_t row = k->model->flows[index].row;
+    const sn_live_row *live = &k->live_rows[row];
+    double response = k->trial.torque[row];
+    for (int32_t e = live->first_entry; e < live->end_entry; e++)
+        response -= k->tangents[index].slopes[e - live->first_entry] *
+                    k->trial.change[k->model->entry_dofs[e]];
+    return response;
+}

@@ -1,0 +1,104 @@
+/* The initial state: speeds that follow the stated ones, and springs that carry their loads. */
+
+/* So short that nothing moves in it, and so stiff that any spring is rigid over it. */
+#define SN_INSTANT 1e-9
+#define SN_AS_RIGID 1e40
+
+/* One that is wound up at the start keeps that windup. */
+static int sn_is_preloaded(const sn_kernel *k, int32_t i) {
+    return k->whole->preloads != 0 && k->rows[i].stiffness > 0 && k->rows[i].windup.value == 0;
+}
+
+/* Stated speeds stay, and the rest meet the rigid rows, and then freewheels, tyres and preloaded
+ * springs, with the least energy. */
+static void sn_pose_start(sn_kernel *k) {
+    const sn_model *model = k->model;
+    for (int32_t j = 0; j < model->dof_count; j++) {
+        sn_fix_dof(k, j, k->dofs[j].stated != 0);
+        sn_set_mass_weight(k, j, k->dofs[j].inertia);
+        k->masses[j].base = k->dofs[j].speed;
+        k->load.push[j] = 0;
+    }
+    sn_empty_row_lists(k);
+    for (int32_t i = 0; i < model->row_count; i++) {
+        if (model->shapes[i].law == SN_LAW_HOLD && k->rows[i].high >= SN_UNLIMITED) {
+            sn_prepare_row(k, i, 0);
+        } else if (model->shapes[i].law == SN_LAW_GRIP || sn_is_preloaded(k, i)) {
+            sn_clear_live_row(k, i);
+            sn_enlist(&k->live, i);
+            sn_set_row_cell(k, i, SN_HELD, 1);
+            k->live_rows[i].weight = SN_UNLIMITED;
+        } else {
+            sn_switch_row_off(k, i);
+        }
+    }
+    sn_pose_rows(k, SN_LAST_BITS);
+}
+
+/* An element's springs share one windup, which the one that carries the load decides. */
+static void sn_wind_to_load(sn_kernel *k, const sn_element *element) {
+    double windup = 0, most = 0;
+    for (int32_t i = element->first_row; i < element[1].first_row; i++) {
+        const double torque = k->motion.torque[i];
+        if (!sn_is_preloaded(k, i) || sn_abs(torque) <= most) continue;
+        most = sn_abs(torque);
+        windup = k->rows[i].play + torque / k->rows[i].stiffness;
+    }
+    for (int32_t i = element->first_row; i < element[1].first_row && most > 0; i++)
+        if (sn_is_spring(k, i)) k->rows[i].windup.value = windup;
+}
+
+/* Gives each spring the torque that it would pass if it were rigid, so that none starts to ring.
+ * Springs side by side share by their stiffness. */
+static void sn_preload(sn_kernel *k) {
+    const sn_model *model = k->model;
+    sn_set_tick(k, SN_INSTANT);
+    sn_prepare(k);
+    sn_pose_tick(k);
+    for (int32_t n = 0; n < k->live.count; n++) {
+        const int32_t i = k->live.rows[n];
+        sn_live_row *live = &k->live_rows[i];
+        const int is_rigid = !live->compliant && !live->bounded;
+        if (is_rigid || live->start_slip == 0) k->load.goal[i] += live->gap;
+        if (is_rigid || live->start_slip == 0 || sn_is_preloaded(k, i))
+            live->gap = live->goal_size = live->side = 0;
+        if (!sn_is_preloaded(k, i)) continue;
+        k->load.goal[i] = 0;
+        live->weight = SN_AS_RIGID * k->rows[i].stiffness;
+        sn_set_row_cell(k, i, SN_SOFT, live->weight);
+    }
+    sn_solve_tick(k);
+    for (const sn_element *e = model->elements; e < model->elements + model->element_count; e++)
+        sn_wind_to_load(k, e);
+    sn_set_tick(k, 0);
+}
+
+SN_API void sn_refresh(sn_kernel *k) {
+    const sn_model *model = k->model;
+    for (const sn_element *e = model->elements; e < model->elements + model->element_count; e++) {
+        sn_evaluate(k, e, e->refresh);
+        sn_evaluate(k, e, e->tick);
+    }
+    sn_state_replaced(k);
+}
+
+SN_API sn_status sn_start(sn_kernel *k, double time) {
+    const sn_model *model = k->model;
+    if ((k->faulty_field = sn_find_unordered_point(k)) >= 0) return SN_BAD_CURVE;
+    sn_clear(k->state, (size_t)(k->fields - k->state));
+    k->whole->time.value = time;
+    k->whole->settled = k->whole->requested = 1;
+    for (const sn_element *e = model->elements; e < model->elements + model->element_count; e++) {
+        sn_evaluate(k, e, e->refresh);
+        sn_evaluate(k, e, e->tick);
+        sn_evaluate(k, e, e->start);
+    }
+    sn_state_replaced(k);
+    sn_pose_start(k);
+    sn_solve_convex(k);
+    if (!sn_find_end_speeds(k)) return SN_OVERFLOW;
+    for (int32_t j = 0; j < model->dof_count; j++) k->dofs[j].speed = k->masses[j].end_speed;
+    if (k->whole->preloads != 0) sn_preload(k);
+    sn_publish_shaft_models(k);
+    return SN_OK;
+}

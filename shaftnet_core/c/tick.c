@@ -1,0 +1,92 @@
+/* The `tick` method: a step in equal ticks of implicit Euler. */
+
+/* A host's step is the difference of two rounded times; this much of it may be rounding. */
+#define SN_STEP_JITTER 1e-7
+
+static double sn_kinetic_at_ends(const sn_kernel *k, const sn_element *element) {
+    double total = 0;
+    for (int32_t e = element->first_end; e < element[1].first_end; e++)
+        total += sn_kinetic(&k->dofs[k->model->ends[e]]);
+    return total;
+}
+
+/* A new inertia or stiffness keeps speed and windup, so whoever set it supplied the energy. */
+static void sn_update_element(sn_kernel *k, const sn_element *element, int32_t formula) {
+    const int32_t first_row = element->first_row, end_row = element[1].first_row;
+    const double kinetic = sn_kinetic_at_ends(k, element);
+    const double elastic = sn_total_elastic(k, first_row, end_row);
+    sn_evaluate(k, element, formula);
+    const double supplied = (sn_kinetic_at_ends(k, element) - kinetic) +
+                            (sn_total_elastic(k, first_row, end_row) - elastic);
+    if (supplied != 0) sn_add(&k->whole->supplied, supplied);
+}
+
+static const sn_element *sn_ticker(const sn_kernel *k, int32_t index) {
+    return &k->model->elements[k->model->tickers[index]];
+}
+
+static void sn_open_step(sn_kernel *k) {
+    for (int32_t t = 0; t < k->model->ticker_count; t++)
+        sn_evaluate(k, sn_ticker(k, t), sn_ticker(k, t)->before);
+}
+
+static void sn_update_tickers(sn_kernel *k) {
+    for (int32_t t = 0; t < k->model->ticker_count; t++)
+        sn_update_element(k, sn_ticker(k, t), sn_ticker(k, t)->tick);
+}
+
+static void sn_set_tick(sn_kernel *k, double tick) {
+    if (k->whole->tick != tick) k->prepared = 0;
+    k->whole->tick = tick;
+}
+
+/* Ends a tick or an inner step, once the state holds its result. */
+static void sn_close_span(sn_kernel *k, double span, int impact) {
+    k->whole->span = span;
+    for (int32_t t = 0; t < k->model->ticker_count; t++)
+        sn_evaluate(k, sn_ticker(k, t), sn_ticker(k, t)->follow);
+    if (sn_has_ranges(k)) sn_widen_ranges(k, impact);
+}
+
+/* Leaves the state as it was if it overflows, and clears `settled` if a law is not met. */
+static sn_status sn_take_tick(sn_kernel *k, int *settled) {
+    sn_update_tickers(k);
+    if (!k->prepared) sn_prepare(k);
+    sn_pose_tick(k);
+    const int met = sn_solve_tick(k);
+    if (!sn_find_end_speeds(k)) return SN_OVERFLOW;
+    const int impact = sn_has_ranges(k) && sn_had_impact(k);
+    sn_advance(k, met);
+    sn_close_span(k, k->whole->tick, impact);
+    *settled &= met;
+    return SN_OK;
+}
+
+/* The last tick's length, and so its factor, serves if the step differs only by rounding. */
+static int sn_last_tick_serves(const sn_whole *whole, double step, int32_t tick_count) {
+    const double rounding = 2 * SN_LAST_BITS * (sn_abs(whole->time.value) + step);
+    return sn_abs(step - tick_count * whole->tick) <= sn_min(rounding, SN_STEP_JITTER * step);
+}
+
+static int32_t sn_pieces(double length, double longest) {
+    return (int32_t)sn_min(length / longest * (1 - SN_STEP_JITTER), 1e9) + 1;
+}
+
+static sn_status sn_take_ticks(sn_kernel *k, double step) {
+    sn_whole *whole = k->whole;
+    const int32_t count = sn_pieces(step, whole->max_step);
+    int settled = 1;
+    if (!sn_last_tick_serves(whole, step, count)) sn_set_tick(k, step / count);
+    whole->step = count * whole->tick;
+
+    sn_open_step(k);
+    if (count > 1) sn_open_means(k);
+    for (int32_t index = 0; index < count; index++) {
+        if (sn_take_tick(k, &settled) != SN_OK) return SN_OVERFLOW;
+        if (count > 1) sn_gather_means(k, 1.0 / count);
+    }
+    if (count > 1) sn_close_means(k);
+    whole->settled = settled;
+    whole->stride = 0;
+    return SN_OK;
+}
