@@ -232,7 +232,7 @@ class NetworkComponent:
             self._kernel.request(binding.index, value)
         else:
             self._kernel.author(binding.index, value)
-            self._start_is_current = False
+        self._start_is_current = False
 
     def get(self, variable: int) -> float:
         binding = self._bindings[variable]

@@ -190,8 +190,6 @@ fmi2Status fmi2EnterInitializationMode(fmi2Component c) {
 fmi2Status fmi2ExitInitializationMode(fmi2Component c) {
     sn_instance *instance = c;
     if (!sn_allows(instance, "fmi2ExitInitializationMode", SN_INITIALIZING)) return fmi2Error;
-    /* The models that shaft ports publish for the first step take in the inputs set by now. */
-    instance->progress.started = 0;
     if (sn_ensure_started(instance) != fmi2OK) return fmi2Error;
     instance->progress.mode = SN_STEPPING;
     return fmi2OK;

@@ -69,13 +69,14 @@ static fmi2Status sn_set(sn_instance *instance, sn_type type, const fmi2ValueRef
     }
     for (size_t i = 0; i < count && status == fmi2OK; i++) {
         const sn_variable *variable = &SN_EXPORTED->variables[references[i]];
-        /* Parameters shape the initial state. Inputs never do, so hosts see no loop in it. */
-        if (variable->role != SN_INPUT && (instance->progress.mode & SN_BEFORE_STEPPING)) {
+        /* Parameters shape the initial state. Inputs never do, so hosts see no loop in it; they
+         * reach only what shaft ports foresee of the first step. */
+        const int is_early = (instance->progress.mode & SN_BEFORE_STEPPING) != 0;
+        if (variable->role != SN_INPUT && is_early)
             sn_author(instance->kernel, variable->index, sn_value_at(type, values, i));
-            instance->progress.started = 0;
-        } else {
+        else
             sn_request(instance->kernel, variable->index, sn_value_at(type, values, i));
-        }
+        if (is_early) instance->progress.started = 0;
     }
     return status;
 }
