@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from pydantic.alias_generators import to_camel
+
 from shaftnet.core._element import Element
-from shaftnet.core._fields import Name, Number, Switch
+from shaftnet.core._fields import Name, Number, Switch, Table
 
 from ._checker import Checker
 from ._fields import Choice, Interval, Vector
@@ -15,7 +17,11 @@ from ._shapes import SIZES, solid_inertia
 STANDARD_GRAVITY = 9.81
 # Drag and the direction of the ports' force are worked out at least this often.
 LONGEST_TICK = 1 / 30
-_KEYS = ("gravity", "maxSubStep", "ground", "bodies", "wheels")
+WORLD = "world"
+_KEYS = ("gravity", "maxSubStep", "ground", "bodies", "wheels", "markers")
+_STARTING = ("initial_speed", "initial_velocity", "initial_spin")
+_MOVING = (*_STARTING, "force", "torque", "drag", "soft")
+_MOST_PARTICLES = 216
 _ZERO = (0.0, 0.0, 0.0)
 
 
@@ -56,11 +62,33 @@ class Patch(Element):
         return "a patch of the ground"
 
 
+class Softness(Element):
+    """An elastic solid, as a grid of particles."""
+
+    young: Annotated[float, Number("Young's modulus", "Pa", positive=True)]
+    poisson: Annotated[float, Number("Poisson's ratio", minimum=0)] = 0.3
+    damping: Annotated[float, Number("Damping over stiffness", "s", minimum=0)] = 0.01
+    particles: Annotated[Sequence[float], Vector("How many along x, y and z")] = (3, 3, 3)
+
+    def conflicts(self) -> Iterator[str]:
+        if self.poisson >= 0.5:
+            yield f"soft: poisson = {self.poisson:g}: give less than 0.5"
+        counts = self.particles
+        if any(n < 2 or n % 1 for n in counts) or math.prod(counts) > _MOST_PARTICLES:
+            yield (
+                f"soft: particles = {list(counts)}: give whole numbers of 2 or more, "
+                f"whose product is at most {_MOST_PARTICLES}"
+            )
+
+
 class Body(Element):
     """A rigid body. Its frame is at its centre of mass, along its principal axes."""
 
     name: Annotated[str, Name("A name that no other body or wheel has")]
-    mass: Annotated[float, Number("Mass, without that of its wheels", "kg", positive=True)]
+    # Only a static body may leave it out.
+    mass: Annotated[float, Number("Mass, without that of its wheels", "kg", positive=True)] = 0.0
+    static: Annotated[bool, Switch("Whether it is fixed to the world")] = False
+    soft: Annotated[Softness, Table("Makes it an elastic box")] | None = None
     inertia: (
         Annotated[
             Sequence[float],
@@ -118,7 +146,7 @@ class Body(Element):
             yield f"size = {list(self.size)}: give {wanted}"
         if self.size is None and "shape" in self.model_fields_set:
             yield f"`size` is missing; add {wanted}"
-        elif self.size is None and self.inertia is None:
+        elif self.size is None and self.inertia is None and not (self.static or self.soft):
             yield f"its inertia is unknown; add `inertia`, or `size` as {wanted}"
         if self.inertia and 2 * max(self.inertia) > sum(self.inertia) * (1 + 1e-12):
             yield (
@@ -127,6 +155,24 @@ class Body(Element):
             )
         if self.heading is not None and self.orientation is not None:
             yield "`heading` and `orientation` both give its yaw; keep one"
+        if self.name == WORLD:
+            yield "joints use this name for the world itself; choose another"
+        if self.static:
+            yield from (
+                f"a static body takes no `{to_camel(field)}`; remove it, or `static`"
+                for field in _MOVING
+                if field in self.model_fields_set
+            )
+        elif not self.mass:
+            yield "`mass` is missing; add it (in kg), or set `static = true`"
+        if self.soft:
+            yield from self.soft.conflicts()
+            if self.shape != "box" or self.size is None or self.inertia:
+                yield "a soft body is a box of particles; give it a box's `size`, and no `inertia`"
+
+    @property
+    def states_velocity(self) -> bool:
+        return bool(self.model_fields_set & {"initial_speed", "initial_velocity"})
 
 
 class Suspension(Element):
@@ -153,6 +199,21 @@ class Suspension(Element):
         return "a wheel" if name is None else f"wheel {name!r}"
 
 
+class Marker(Element):
+    """A named frame that is fixed in a body."""
+
+    name: Annotated[str, Name("A name that no body, wheel or other marker has")]
+    body: Annotated[str, Name("The body or earlier marker that carries it")] = WORLD
+    position: Annotated[Sequence[float], Vector("In the frame of `body`", "m")] = _ZERO
+    orientation: Annotated[
+        Sequence[float], Vector("Roll, pitch and yaw in the frame of `body`", "rad")
+    ] = _ZERO
+
+    @classmethod
+    def label(cls, name: object) -> str:
+        return "a marker" if name is None else f"marker {name!r}"
+
+
 @dataclass(frozen=True)
 class BodyModel:
     settings: WorldSettings
@@ -160,18 +221,25 @@ class BodyModel:
     patches: Sequence[Patch]
     bodies: Sequence[Body]
     wheels: Sequence[Suspension]
+    markers: Sequence[Marker]
+    has_ground: bool
 
 
-def check_bodies(data: Mapping[str, Any]) -> BodyModel:
+def check_bodies(data: Mapping[str, Any], other_keys: Sequence[str] = ()) -> BodyModel:
+    """`other_keys` are left for others to check."""
     checker = Checker()
     top = checker.table("the data", data)
-    checker.refuse_other_keys(top, _KEYS)
-    ground_table = checker.table("ground", top.pop("ground", {}))
+    checker.refuse_other_keys(top, (*_KEYS, *other_keys))
+    top = {key: value for key, value in top.items() if key in _KEYS}
+    given = top.pop("ground", True)
+    has_ground = given is not False
+    ground_table = {} if isinstance(given, bool) else checker.table("ground", given)
     patches = checker.build(Patch, checker.take_tables(ground_table, "patches"))
     checker.refuse_other_keys(ground_table, (*Ground.model_fields, "patches"))
     ground = checker.build(Ground, [ground_table])
     body_tables = checker.take_tables(top, "bodies", required=True)
     wheel_tables = checker.take_tables(top, "wheels")
+    marker_tables = checker.take_tables(top, "markers")
     settings = checker.build(WorldSettings, [top])
     if settings and (sub_step := settings[0].max_sub_step) > LONGEST_TICK:
         checker.problems.append(f"maxSubStep = {sub_step:g}: give at most 1/30 s")
@@ -180,7 +248,21 @@ def check_bodies(data: Mapping[str, Any]) -> BodyModel:
         f"{Body.label(body.name)}: {conflict}" for body in bodies for conflict in body.conflicts()
     )
     wheels = checker.build(Suspension, wheel_tables)
-    checker.require_distinct_names(body_tables + wheel_tables, "body and wheel")
+    markers = checker.build(Marker, marker_tables)
+    named = "body, wheel and marker" if marker_tables else "body and wheel"
+    checker.require_distinct_names(body_tables + wheel_tables + marker_tables, named)
+    for number, table in enumerate(marker_tables):
+        carriers = [{"name": WORLD}, *body_tables, *marker_tables[:number]]
+        checker.require_known(Marker, [table], "body", carriers)
+    if any(marker.name == WORLD for marker in markers):
+        checker.problems.append(f"{Marker.label(WORLD)}: the world has this name; choose another")
+    if wheels and not has_ground:
+        checker.problems.append("ground = false: wheels need the ground; remove it, or them")
+    checker.problems += (
+        f"{Body.label(body.name)}: only a moving, rigid body takes wheels; remove them"
+        for body in bodies
+        if (body.static or body.soft) and any(wheel.body == body.name for wheel in wheels)
+    )
     checker.require_known(Suspension, wheel_tables, "body", body_tables)
     checker.finish()
-    return BodyModel(settings[0], ground[0], patches, bodies, wheels)
+    return BodyModel(settings[0], ground[0], patches, bodies, wheels, markers, has_ground)

@@ -2,16 +2,81 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 Triple = tuple[float, float, float]
 # By rows; takes a body's axes to the world's.
 Rotation = tuple[Triple, Triple, Triple]
 Quaternion = tuple[float, float, float, float]
 
+ZERO: Triple = (0.0, 0.0, 0.0)
+X_AXIS: Triple = (1.0, 0.0, 0.0)
+UNTURNED: Rotation = (X_AXIS, (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+
+
+class Pose(NamedTuple):
+    position: Triple
+    rotation: Rotation
+
+    def point(self, local: Sequence[float]) -> Triple:
+        """In the outer frame, a point given in this one."""
+        return plus(self.position, to_world(self.rotation, local))
+
+    def local(self, point: Sequence[float]) -> Triple:
+        return to_body(self.rotation, minus(point, self.position))
+
+    def then(self, inner: "Pose") -> "Pose":
+        """In the outer frame, a frame given in this one."""
+        return Pose(self.point(inner.position), product(self.rotation, inner.rotation))
+
+    def sees(self, other: "Pose") -> "Pose":
+        """In this frame, a frame given in the outer one."""
+        return Pose(self.local(other.position), product(transposed(self.rotation), other.rotation))
+
+
+ORIGIN = Pose(ZERO, UNTURNED)
+
 
 def cross(a: Sequence[float], b: Sequence[float]) -> Triple:
     (ax, ay, az), (bx, by, bz) = a, b
     return ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
+
+
+def dot(a: Sequence[float], b: Sequence[float]) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+def plus(a: Sequence[float], b: Sequence[float], times: float = 1.0) -> Triple:
+    """a + times · b"""
+    return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]
+
+
+def minus(a: Sequence[float], b: Sequence[float]) -> Triple:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+def stretched(vector: Sequence[float], factor: float) -> Triple:
+    return factor * vector[0], factor * vector[1], factor * vector[2]
+
+
+def unit(vector: Sequence[float], otherwise: Triple = X_AXIS) -> Triple:
+    """`otherwise` stands for a vector too short to have a direction."""
+    length = math.hypot(*vector)
+    return stretched(vector, 1 / length) if length > 1e-12 else otherwise
+
+
+def transposed(rotation: Rotation) -> Rotation:
+    (a, b, c), (d, e, f), (g, h, i) = rotation
+    return (a, d, g), (b, e, h), (c, f, i)
+
+
+def product(first: Rotation, second: Rotation) -> Rotation:
+    """`first`, then `second` about the axes that `first` leaves."""
+    return to_body(second, first[0]), to_body(second, first[1]), to_body(second, first[2])
+
+
+def nearest_turn(angle: float, expected: float) -> float:
+    return angle + math.tau * round((expected - angle) / math.tau)
 
 
 def to_world(rotation: Rotation, vector: Sequence[float]) -> Triple:
@@ -44,6 +109,18 @@ def compose(first: Sequence[float], second: Sequence[float]) -> Quaternion:
         a * y - b * z + c * w + d * x,
         a * z + b * y - c * x + d * w,
     )
+
+
+def inverse(quaternion: Sequence[float]) -> Quaternion:
+    w, x, y, z = quaternion
+    return w, -x, -y, -z
+
+
+def shortest_turn(axis: Sequence[float]) -> Rotation:
+    """The one that takes x on to `axis`. Half a turn is about z."""
+    x, y, z = unit(axis)
+    size = math.hypot(1 + x, y, z)
+    return rotation_of(((1 + x) / size, 0.0, -z / size, y / size) if size > 1e-7 else (0, 0, 0, 1))
 
 
 def turn(spin: Sequence[float], duration: float) -> Quaternion:

@@ -22,6 +22,16 @@ def flag(name: str, meaning: str) -> Variable:
     return Variable(name, "output", meaning=meaning, is_boolean=True, discrete=True)
 
 
+def switch(name: str, meaning: str, start: bool) -> Variable:
+    return Variable(
+        name, "input", meaning=meaning, is_boolean=True, discrete=True, start=float(start)
+    )
+
+
+def counter(name: str, meaning: str) -> Variable:
+    return Variable(name, "output", meaning=meaning, is_integer=True, discrete=True)
+
+
 def check_step(step: float) -> None:
     if not 0 < step < math.inf:
         raise ModelError(f"step = {shown(step)}: give a finite time of more than 0")
@@ -33,6 +43,8 @@ class Listing:
     def __init__(self) -> None:
         self.variables: list[Variable] = []
         self.values: list[float] = []
+        # The outputs that hold a peak, and whether each was read since the last step.
+        self.was_read: dict[int, bool] = {}
 
     def add(self, prefix: str, owner: str, fields: Iterable[Variable]) -> slice:
         first = len(self.variables)

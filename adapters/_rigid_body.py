@@ -2,12 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ._body_model import BodyModel
 from ._chassis import Chassis
-from ._engine import Address
-from ._geometry import Triple, angles_of, compose, cross, rotation_of, to_body, to_world, turn
+from ._engine import Address, Motion
+from ._geometry import (
+    Triple,
+    angles_of,
+    compose,
+    cross,
+    nearest_turn,
+    rotation_of,
+    to_body,
+    to_world,
+    turn,
+)
 from ._listed import Listing, live, output
 from ._stance import Stance
 
@@ -26,20 +35,13 @@ _OUTPUTS = (
 )
 
 
-class Motion(NamedTuple):
-    """A copy of the engine's arrays, which are slow to read number by number."""
-
-    positions: list[float]
-    velocities: list[float]
-    loads: list[float]
-
-
 class RigidBody:
     def __init__(
         self, listing: Listing, stance: Stance, address: Address, model: BodyModel
     ) -> None:
         body = stance.body
         self.address = address
+        self.is_static = body.static
         self._values = listing.values
         self._inputs = listing.add(
             body.name,
@@ -51,6 +53,7 @@ class RigidBody:
                     ("torque", "N.m", "Torque about", body.torque),
                 )
                 for axis, start in zip("xyz", starts, strict=True)
+                if not body.static
             ),
         )
         self._outputs = listing.add(f"bodies.{body.name}", body.name, _OUTPUTS)
@@ -74,7 +77,8 @@ class RigidBody:
     def begin(self, motion: Motion, accelerations: Sequence[float]) -> None:
         """Publishes the start, given the accelerations under `wrench(motion, 0)`."""
         rates = accelerations[self.address.motion]
-        self._unforced = [a - f / self._mass for a, f in zip(rates[:3], self._force, strict=True)]
+        if self._drag:
+            self._unforced = [rates[axis] - self._force[axis] / self._mass for axis in range(3)]
         twist = self._report_pose(motion)
         if self._chassis:
             # In turning axes, d(velocity)/dt = acceleration − spin × velocity.
@@ -86,8 +90,8 @@ class RigidBody:
         if self._chassis:
             self._port_wrench = self._chassis.receive(step)
 
-    def wrench(self, motion: Motion, tick: float) -> tuple[float, ...]:
-        """What the engine is to hold over a tick: force in the world's axes, torque in its own."""
+    def wrench(self, motion: Motion, tick: float, world_torque: bool) -> tuple[float, ...]:
+        """What the engine is to hold over a tick. The force is in the world's axes."""
         velocities = motion.velocities[self.address.motion]
         # The body turns under the force, so change axes as they will be half way through.
         attitude = motion.positions[self.address.pose][3:]
@@ -96,6 +100,9 @@ class RigidBody:
         x, y, z = to_world(rotation, ports[:3])
         force = x + inputs[0], y + inputs[1], z + inputs[2]
         self._force = self._with_drag(force, velocities[:3], tick) if self._drag else force
+        if world_torque:
+            x, y, z = to_world(rotation, ports[3:])
+            return *self._force, x + inputs[3], y + inputs[4], z + inputs[5]
         x, y, z = to_body(rotation, inputs[3:])
         return *self._force, x + ports[3], y + ports[4], z + ports[5]
 
@@ -127,7 +134,7 @@ class RigidBody:
         # The spin tells the whole turns, even at more than half a turn a tick.
         rotation = rotation_of(after.positions[self.address.pose][3:])
         expected = self._yaw + to_world(rotation, new[3:])[2] * tick
-        self._yaw = _nearest_turn(math.atan2(rotation[1][0], rotation[0][0]), expected)
+        self._yaw = nearest_turn(math.atan2(rotation[1][0], rotation[0][0]), expected)
 
     def report(self, motion: Motion, step: float) -> None:
         twist = self._report_pose(motion)
@@ -141,7 +148,7 @@ class RigidBody:
         centre, rotation = pose[:3], rotation_of(pose[3:])
         roll, pitch, yaw = angles_of(rotation)
         twist = *to_body(rotation, velocities[:3]), *velocities[3:]
-        yaw = _nearest_turn(yaw, self._yaw)
+        yaw = nearest_turn(yaw, self._yaw)
         self._values[self._outputs] = *centre, roll, pitch, yaw, *twist, *velocities[:3]
         if self._chassis:
             compressions = motion.positions[address.compressions]
@@ -149,7 +156,3 @@ class RigidBody:
                 centre, rotation, compressions, motion.loads[address.wheels]
             )
         return twist
-
-
-def _nearest_turn(angle: float, expected: float) -> float:
-    return angle + math.tau * round((expected - angle) / math.tau)

@@ -11,7 +11,16 @@ from numpy.typing import NDArray
 from shaftnet.core._errors import ModelError
 
 from ._body_model import Body, BodyModel, Ground, Suspension
-from ._geometry import Quaternion, Triple, compose, from_angles, rotation_of, to_body
+from ._geometry import (
+    Quaternion,
+    Triple,
+    compose,
+    from_angles,
+    plus,
+    rotation_of,
+    to_body,
+    to_world,
+)
 from ._shapes import reach
 
 Array = NDArray[np.float64]
@@ -51,6 +60,11 @@ class Stance:
     @property
     def total_mass(self) -> float:
         return self.body.mass + sum(corner.mass for corner in self.corners)
+
+    @property
+    def velocity(self) -> Triple:
+        forward = to_world(rotation_of(self.orientation), (self.body.initial_speed, 0, 0))
+        return plus(forward, self.body.initial_velocity)
 
 
 def stances(model: BodyModel) -> list[Stance]:
@@ -104,6 +118,8 @@ def _corners(body: Body, wheels: Sequence[Suspension], gravity: float) -> list[C
 def _stand(body: Body, corners: Sequence[Corner], model: BodyModel) -> Stance:
     ground = model.ground
     x, y, *stated_height = body.position
+    if not model.has_ground:
+        stated_height = stated_height or [0.0]
     compressions, loads = [0.0] * len(corners), None
     if body.orientation:
         orientation = from_angles(*body.orientation)
@@ -132,10 +148,12 @@ def _stand(body: Body, corners: Sequence[Corner], model: BodyModel) -> Stance:
             f"a wheel starts {overlap:.3g} m inside the ground; "
             "raise the body, or give its `position` as [x, y] to rest it on its springs"
         )
-    if body.size and body.collides and (overlap := shape_depth - height) > _MOST_OVERLAP:
+    meets_ground = model.has_ground and body.size and body.collides and not body.static
+    if meets_ground and (overlap := shape_depth - height) > _MOST_OVERLAP:
         raise ModelError(
             f"its shape starts {overlap:.3g} m inside the ground; "
-            "raise it, make `size` smaller, or set `collides = false`"
+            "raise it, make `size` smaller, or set `collides = false`; "
+            "a scene with `ground = false` has none"
         )
     return Stance(body, corners, (x, y, z), orientation, compressions, loads)
 

@@ -5,6 +5,7 @@ from ._host import simulate_fmu
 from ._master import FmuError
 from ._modelica import export_modelica
 from ._scene import Scene
+from ._scene_events import Event
 from ._ssp import export_ssp
 
-__all__ = ["FmuError", "Scene", "export_fmu", "export_modelica", "export_ssp", "simulate_fmu"]
+__all__ = ["Event", "FmuError", "Scene", "export_fmu", "export_modelica", "export_ssp", "simulate_fmu"]

@@ -13,6 +13,7 @@ _TORQUE: dict[str, float] = {"kg": 1, "m": 2, "s": -2}
 BASE_UNITS: dict[str, dict[str, float]] = {
     "s": {"s": 1},
     "rad": {"rad": 1},
+    "deg": {"rad": 1, "factor": math.pi / 180},
     "rad/s": {"s": -1, "rad": 1},
     "rpm": {"s": -1, "rad": 1, "factor": math.pi / 30},
     "kg.m2": {"kg": 1, "m": 2},
@@ -22,6 +23,7 @@ BASE_UNITS: dict[str, dict[str, float]] = {
     "N.m.s/rad": _TORQUE | {"s": -1, "rad": -1},
     "rad/s2": {"s": -2, "rad": 1},
     "m": {"m": 1},
+    "1/m": {"m": -1},
     "m/s": {"m": 1, "s": -1},
     "m/s2": {"m": 1, "s": -2},
     "kg": {"kg": 1},

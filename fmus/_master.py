@@ -18,6 +18,7 @@ from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._schedule import Array, Grid
 
 from ._instance import Instance, Unpacked
+from ._peaks import Peaks
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -59,6 +60,14 @@ class Task:
     traced: Sequence[str] = ()
     # Connected inputs that the ordered master passes again, once those after it have stepped.
     returning: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Watch:
+    """`look` is given these outputs whenever an FMU has published."""
+
+    outputs: Sequence[Address]
+    look: Callable[[Array], None]
 
 
 @dataclass(frozen=True)
@@ -176,10 +185,18 @@ def _check_last_steps(tasks: Sequence[Task]) -> None:
 
 class _Run:
     def __init__(
-        self, tasks: Sequence[Task], rows: Grid, recorded: Sequence[Address], ordered: bool
+        self,
+        tasks: Sequence[Task],
+        rows: Grid,
+        recorded: Sequence[Address],
+        ordered: bool,
+        watch: Watch | None,
+        peaks: Sequence[Address],
     ) -> None:
+        watched = watch.outputs if watch else ()
         outputs: dict[str, dict[str, None]] = {t.name: dict.fromkeys(t.traced) for t in tasks}
-        for fmu, name in (*recorded, *(a for task in tasks for a in task.sources.values())):
+        sources = (address for task in tasks for address in task.sources.values())
+        for fmu, name in (*recorded, *watched, *sources):
             outputs[fmu][name] = None
         addresses = [(fmu, name) for fmu, names in outputs.items() for name in names]
         column = {address: n for n, address in enumerate(addresses)}
@@ -201,6 +218,8 @@ class _Run:
         self._way_back = [r for r in reversed(self.runners) if ordered and r.task.returning]
         self._published = bus[1]
         self._recorded = np.array([column[address] for address in recorded], np.intp)
+        self._watch, self._watched = watch, np.array([column[a] for a in watched], np.intp)
+        self._peaks = Peaks(peaks, recorded, column) if peaks else None
         self._rows = rows
         self.samples = np.empty((len(rows.times), len(recorded)))
         self.rows_done = 0
@@ -239,8 +258,14 @@ class _Run:
             due = [runner for runner in self.runners if runner.time <= now]
             for runner in due:
                 runner.publish()
+                if self._peaks:
+                    self._peaks.take(runner.task.name, self._published)
+            if self._watch:
+                self._watch.look(self._published[self._watched])
             if times[row] <= now:
                 self._published.take(self._recorded, out=self.samples[row])
+                if self._peaks:
+                    self._peaks.fill(self.samples[row])
                 self.rows_done += 1
                 is_last = self.rows_done == len(times)
                 if progress and (is_last or row % rows_per_report == 0):
@@ -264,12 +289,14 @@ def run(
     *,
     ordered: bool = True,
     progress: Progress | None = None,
+    watch: Watch | None = None,
+    peaks: Sequence[Address] = (),
 ) -> Outcome:
     """Where steps start together, the FMUs take them in the order of `tasks`."""
     from fmpy.fmi1 import FMICallException
 
     _check_last_steps(tasks)
-    running = _Run(tasks, rows, recorded, ordered)
+    running = _Run(tasks, rows, recorded, ordered, watch, peaks)
     failure = None
     with contextlib.ExitStack() as loaded:
         for runner in running.runners:

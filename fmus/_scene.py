@@ -25,6 +25,7 @@ from shaftnet.core._schedule import (
 from ._export import check_choice
 from ._instance import Unpacked
 from ._master import Address, FmuError, Progress, Task, run
+from ._scene_events import EventLog, OnEvent, is_event_output
 from ._scene_file import Layout, check_scene
 from ._scene_health import assess, port_variables, traced_outputs
 from ._scene_shafts import returning_inputs
@@ -73,12 +74,14 @@ class Scene:
         master: Master = "ordered",
         outputs: Iterable[str] | None = None,
         progress: Progress | None = None,
+        on_event: OnEvent | None = None,
     ) -> "xr.Dataset":
         """Runs the scene from its start, and returns its state over `time`.
 
         `inputs` and `outputs` are as for a network. Under the "ordered" master an FMU sees what
         those before it have just computed; under "jacobi", as in most hosts, it sees all others
         one step late. `progress(time_done, duration)` is called now and then.
+        `on_event(event)` is called for each Event, such as a joint's break, as the run reaches it.
 
         Trouble in a coupling gives a RuntimeWarning, and a line in the result's "warnings"
         attribute. If an FMU fails, an FmuError holds the result so far.
@@ -88,6 +91,8 @@ class Scene:
         recorded = _recorded(layout, outputs)
         if progress is not None and not callable(progress):
             raise ModelError(f"progress = {progress!r}: give a function of (time done, duration)")
+        if on_event is not None and not callable(on_event):
+            raise ModelError(f"on_event = {on_event!r}: give a function of one event")
         settable = settable_variables(self)
         inputs = named_inputs(inputs, settable)
         _refuse_connected(layout, inputs)
@@ -114,7 +119,17 @@ class Scene:
         tasks = [task(fmu, traced, sources[fmu]) for fmu, traced in traced_outputs(layout).items()]
         read = [name for name in recorded if name in layout.names]
         addresses = [layout.names[name] for name in read]
-        outcome = run(tasks, rows, addresses, ordered=master == "ordered", progress=progress)
+        peaks = [layout.names[name] for name in read if recorded[name].is_peak]
+        events, ordered = EventLog(layout, on_event), master == "ordered"
+        outcome = run(
+            tasks,
+            rows,
+            addresses,
+            ordered=ordered,
+            progress=progress,
+            watch=events.watch,
+            peaks=peaks,
+        )
 
         health = assess(layout, outcome.traces, outcome.times)
         samples = {**dict(zip(read, outcome.samples.T, strict=True)), **health.columns}
@@ -123,6 +138,7 @@ class Scene:
             *((variable, samples[name]) for name, variable in recorded.items()),
         ]
         result = make_dataset(layout.name, outcome.times, columns)
+        events.add_to(result)
         result.attrs["warnings"] = "\n".join(health.warnings)
         for warning in health.warnings:
             warnings.warn(warning, RuntimeWarning, stacklevel=2)
@@ -152,7 +168,7 @@ def _recorded(layout: Layout, patterns: Iterable[str] | None) -> dict[str, Varia
     variables = (*map(layout.variable, layout.names), *port_variables(layout))
     outputs = {variable.name: variable for variable in variables if variable.role == "output"}
     if patterns is None:
-        return outputs
+        return {name: v for name, v in outputs.items() if not is_event_output(name)}
     wanted = matching(patterns, outputs, "state variable")
     return {name: variable for name, variable in outputs.items() if name in wanted}
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from shaftnet.adapters._body_model import Suspension
+from shaftnet.adapters._extensions import SCENE_KEYS
 from shaftnet.core import ModelError
 from shaftnet.core._element import kind_of
 from shaftnet.core._errors import shown, suggest
@@ -19,7 +20,7 @@ from ._scene_members import Member, python_member
 Table = Mapping[str, Any]
 
 BODIES, TYRES = "bodies", "tyres"
-WORLD_KEYS = ("gravity", "maxSubStep", "ground")
+WORLD_KEYS = ("gravity", "maxSubStep", "ground", "markers", *SCENE_KEYS)
 _TYRE_KEYS = ("name", "tyre", "radius", "side")
 _ARMS = tuple(way + axis.title() for way in ("along", "across") for axis in AXES)
 _TYRE_LAW = ("slipStiffness", "corneringStiffness", "limit", "rollingForce")
@@ -65,7 +66,7 @@ class Vehicle:
 def is_plumbing(name: str) -> bool:
     """Whether a variable of the bodies, the tyres or a vehicle's network serves only the ports."""
     words = name.split(".")
-    if len(words) < 3:
+    if len(words) < 3 or words[0] in ("bodies", "joints", "events"):
         return False
     return words[0] == "ports" or words[1] in AXES or words[2] in (*_ARMS, *_TYRE_PLUMBING)
 

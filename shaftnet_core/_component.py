@@ -25,6 +25,8 @@ class Variable:
     is_integer: bool = False
     # Holds its value between the rows of an input table.
     discrete: bool = False
+    # An output that holds the highest value since it was last read.
+    is_peak: bool = False
     start: float | None = None
     minimum: float = -math.inf
     maximum: float = math.inf

@@ -1,0 +1,116 @@
+"""Joints that act along the line between their anchors: ropes and springs."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from shaftnet.core._component import Variable
+
+from ._geometry import Pose, minus, shortest_turn, unit
+from ._joint import Joint
+from ._joint_laws import CORRECTION_SPEED, Axis, closing_speed, spring
+from ._listed import Listing, flag, output
+from ._rows import Row
+
+_SPRING_STIFFNESS, _SPRING_DAMPING = 100.0, 10.0
+
+
+class _LineJoint(Joint):
+    most_rows = 1
+    # A rope's full length, or a spring's at rest.
+    _natural = 0.0
+
+    def _prepare(self, listing: Listing) -> Iterable[Variable]:
+        yield output("length", "m", "Between its anchors")
+        yield output("velocity", "m/s", "Rate of its length")
+        yield output("tension", "N", "With which it pulls its anchors together")
+
+    def main(self) -> Axis:
+        near, far = (frame.position for frame in self.frames)
+        lever = self._sliding(unit(minus(near, far)), near, far)
+        return Axis(math.dist(near, far), self.world.speed(lever), 0.0, lever)
+
+    def _bent(self, h: float) -> Axis:
+        length, rate, _, lever = self.main()
+        near, far = self.frames_in(self.world.ahead(h))
+        # Anchors that pass each other come out at a negative length, not at a kink.
+        line = minus(near.position, far.position)
+        later = math.copysign(math.hypot(*line), sum(map(float.__mul__, line, lever[0][1])))
+        return Axis(length, rate, (later - length) / h - rate, lever)
+
+    def _reaction_frame(self, near: Pose, far: Pose) -> Pose:
+        return Pose(near.position, shortest_turn(minus(far.position, near.position)))
+
+    def _state_now(self) -> Sequence[float]:
+        length, rate, _, _ = self.main()
+        return length, rate, 0.0 - sum(row.force for row in self.rows), self._natural
+
+    @property
+    def _own_memory(self) -> list[float]:
+        return [self._natural]
+
+    @_own_memory.setter
+    def _own_memory(self, numbers: list[float]) -> None:
+        (self._natural,) = numbers
+
+
+class Spring(_LineJoint):
+    def _prepare(self, listing: Listing) -> Iterable[Variable]:
+        yield from super()._prepare(listing)
+        yield output("restLength", "m", "At which it rests now")
+
+    def _make(self, at_start: bool) -> None:
+        near, far = self.frames
+        self._natural = math.dist(near.position, far.position)
+        self._react_to(self.settings)
+
+    def _react_to(self, before: dict[str, float]) -> None:
+        if self.settings["restLength"] >= 0:
+            self._natural = self.settings["restLength"]
+
+    def _act(self, h: float) -> list[Row]:
+        stiffness, damping = self.settings["stiffness"], self.settings["damping"]
+        stiffness = stiffness if stiffness >= 0 else _SPRING_STIFFNESS
+        damping = damping if damping >= 0 else _SPRING_DAMPING
+        if not (stiffness or damping):
+            return []
+        axis = self._bent(h)
+        stretch = axis._replace(value=axis.value - self._natural)
+        mobility = self.world.free_mobility(axis.lever)
+        return [self.world.add(spring(stretch, h, stiffness, damping, mobility))]
+
+
+class Rope(_LineJoint):
+    _slipped = False
+
+    def _prepare(self, listing: Listing) -> Iterable[Variable]:
+        yield from super()._prepare(listing)
+        yield output("maxDistance", "m", "Its full length, with what it has paid out")
+        yield flag("slipping", "Whether it paid out in the last step")
+
+    def _make(self, at_start: bool) -> None:
+        self._natural = self.settings["maxDistance"]
+
+    def _react_to(self, before: dict[str, float]) -> None:
+        if self.settings["maxDistance"] != before["maxDistance"]:
+            self._natural = self.settings["maxDistance"]
+
+    def begin_step(self) -> None:
+        super().begin_step()
+        self._slipped = False
+
+    def _act(self, h: float) -> list[Row]:
+        length, _, self._bend, lever = self._bent(h)
+        strength = self.settings["yieldForce"]
+        reeling = self.settings["reelSpeed"] if strength else CORRECTION_SPEED
+        speed = closing_speed(self._natural - length, h, reeling) - self._bend
+        return [self.world.add(Row(lever, speed, -strength or -math.inf, 0.0, structural=True))]
+
+    def follow(self, h: float) -> None:
+        super().follow(h)
+        for row in self.rows:
+            # At its yield, a rope that is still being wound in has given no way.
+            if row.saturated and row.force < row.low / 2 and row.reached + self._bend > 0:
+                self._natural, self._slipped = max(self._natural, self.main().value), True
+
+    def _state_now(self) -> Sequence[float]:
+        return *super()._state_now(), self._slipped
