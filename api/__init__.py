@@ -5,14 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .core import *  # noqa: F403
+    from .studies import fit as fit
+    from .studies import sweep as sweep
 
 _SUBPACKAGES = ("adapters", "core", "fmus", "reports", "studies", "validation")
+_STUDIES = ("fit", "sweep")
 
 
 def __getattr__(name: str) -> Any:
     """The names of `shaftnet.core`, imported on first use so that `shaftnet --help` is quick."""
     if name in _SUBPACKAGES:
         return importlib.import_module("." + name, __name__)
+    if name in _STUDIES:
+        return getattr(__getattr__("studies"), name)
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version(__name__)
     if name == "__all__" or (not name.startswith("_") and name in __getattr__("__all__")):
@@ -21,4 +26,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__getattr__("__all__"), *_SUBPACKAGES]
+    return [*__getattr__("__all__"), *_STUDIES, *_SUBPACKAGES]

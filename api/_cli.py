@@ -34,6 +34,21 @@ class Master(StrEnum):
 
 Model = Annotated[Path, typer.Argument(help="A network or scene (.toml, .json), or an FMU.")]
 Step = Annotated[str, typer.Option(metavar="SECONDS", help="The step, such as 0.001 or 1/60.")]
+Duration = Annotated[
+    str | None,
+    typer.Option(metavar="SECONDS", help="Default: 10, or to the end of a longer input table."),
+]
+InputTable = Annotated[
+    Path | None, typer.Option("--input", help="A CSV with `time` and a column for each input.")
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Set a field; repeatable."),
+]
+Record = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="Record only these; * is a wildcard; repeatable."),
+]
 
 
 def _show_version(asked: bool) -> None:
@@ -54,28 +69,36 @@ def _options(
 
 
 @app.command()
-def check(model: Model) -> None:
+def check(
+    model: Model,
+    diagram: Annotated[
+        bool, typer.Option("--diagram", help="Also draw the network, as an SVG file.")
+    ] = False,
+    picture: Annotated[
+        Path | None,
+        typer.Argument(help="The diagram's file. Default: the model's name, in this folder."),
+    ] = None,
+) -> None:
     """Check and summarise a model, or tell what an FMU holds."""
     from ._check_command import run
+    from ._diagram_option import draw
 
+    if diagram and picture and model.suffix.lower() == ".svg":
+        model, picture = picture, model
+    if picture and not diagram:
+        raise typer.BadParameter(f"{picture}: check one model at a time, or add --diagram")
     run(model)
+    if diagram:
+        draw(model, picture)
 
 
 @app.command()
 def simulate(
     model: Model,
-    duration: Annotated[
-        str | None,
-        typer.Option(metavar="SECONDS", help="Default: 10, or to the end of a longer input table."),
-    ] = None,
+    duration: Duration = None,
     step: Step = "1/60",
-    input_table: Annotated[
-        Path | None, typer.Option("--input", help="A CSV with `time` and a column for each input.")
-    ] = None,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="Set a field; repeatable."),
-    ] = None,
+    input_table: InputTable = None,
+    settings: Settings = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write the results as CSV; - is stdout.")
     ] = None,
@@ -83,10 +106,7 @@ def simulate(
     events: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the run's events as CSV.")
     ] = None,
-    record: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Record only these; * is a wildcard; repeatable."),
-    ] = None,
+    record: Record = None,
     master: Annotated[
         Master | None, typer.Option(help="How a scene's FMUs are stepped. Default: ordered.")
     ] = None,
@@ -108,6 +128,63 @@ def simulate(
             master=master and master.value,
         )
     )
+
+
+@app.command()
+def sweep(
+    model: Model,
+    varied: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--vary",
+            metavar="NAME=VALUES",
+            help="A list 2,3,4; FIRST:LAST:COUNT; or LOW:HIGH with --samples. Repeatable.",
+        ),
+    ] = None,
+    samples: Annotated[
+        int | None, typer.Option(help="Take this many cases of a Latin hypercube, and no grid.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="For --samples.")] = 0,
+    case_table: Annotated[
+        Path | None, typer.Option("--cases", help="A CSV with a row for each case.")
+    ] = None,
+    duration: Duration = None,
+    step: Step = "1/60",
+    input_table: InputTable = None,
+    settings: Settings = None,
+    record: Record = None,
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--metric",
+            metavar="NAME=KIND(OUTPUT)",
+            help="KIND is final, peak, highest, lowest, or time_to with a LEVEL. Repeatable.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .csv or .nc file. Default: stdout.")
+    ] = None,
+    workers: Annotated[int | None, typer.Option(help="Default: all cores.")] = None,
+) -> None:
+    """Run a model for many cases. If interrupted, the same command with -o goes on from there."""
+    from ._sweep_command import Request, run
+
+    request = Request(
+        model=model,
+        varied=varied or [],
+        samples=samples,
+        seed=seed,
+        case_table=case_table,
+        duration=duration,
+        step=step,
+        input_table=input_table,
+        settings=settings or [],
+        record=record,
+        metrics=metrics or [],
+        output=output,
+        workers=workers,
+    )
+    raise typer.Exit(run(request))
 
 
 @app.command()

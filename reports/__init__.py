@@ -1,6 +1,8 @@
-"""The default plot of a run, and the validation report."""
+"""Plots of runs and of modes, and the validation report."""
 
+from ._energy_flow import plot_energy
+from ._mode_plots import plot_campbell, plot_modes, plot_response
 from ._plot import plot
 from ._report import write_report
 
-__all__ = ["plot", "write_report"]
+__all__ = ["plot", "plot_campbell", "plot_energy", "plot_modes", "plot_response", "write_report"]

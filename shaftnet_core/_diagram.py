@@ -12,9 +12,11 @@ from ._parts import Part
 _MOST_PARTS = 400
 _CHARACTER_WIDTH = 7.2
 _BOX_HEIGHT, _ROW_PITCH, _COLUMN_GAP, _MARGIN = 44, 64, 34, 12
+_TITLE_HEIGHT = 22
 _STYLE = (
     ".shaftnet text{font:12px system-ui,sans-serif;fill:#1d2733;text-anchor:middle}"
     ".shaftnet .name{font-weight:600}.shaftnet .end{font-size:10px;fill:#5b6877}"
+    ".shaftnet .title{font-weight:600;text-anchor:start}"
     ".shaftnet path{fill:none;stroke:#5b6877;stroke-width:1.5}"
     ".shaftnet .part{fill:#dceaf7;stroke:#2b6ca3}.shaftnet .link{fill:#fff4de;stroke:#b7791f}"
 )
@@ -101,10 +103,11 @@ def _svg(width: float, height: float, body: list[str]) -> str:
     )
 
 
-def diagram_svg(model: Model) -> str:
+def _drawing(model: Model) -> tuple[float, float, list[str]]:
+    """Its width, height and elements."""
     if not 0 < len(model.parts) <= _MOST_PARTS:
         note = f"The diagram shows 1 to {_MOST_PARTS} parts; this network has {len(model.parts)}"
-        return _svg(400, 30, [f'<text x="200" y="20">{note}</text>'])
+        return 400, 30, [f'<text x="200" y="20">{note}</text>']
     elements: list[Part | Link] = [*model.parts, *model.links]
     places = _arrange(model)
     widths = [0] * (1 + max(column for column, _ in places.values()))
@@ -124,4 +127,20 @@ def diagram_svg(model: Model) -> str:
     ]
     nodes = [_node(element, boxes[element.name]) for element in elements]
     height = max(box.middle for box in boxes.values()) + _ROW_PITCH / 2
-    return _svg(lefts[-1] - _COLUMN_GAP + _MARGIN, height, wires + nodes)
+    return lefts[-1] - _COLUMN_GAP + _MARGIN, height, wires + nodes
+
+
+def diagram_svg(*models: Model) -> str:
+    """Several models stand one above the other, each under its name."""
+    width, top, body = 0.0, 0.0, []
+    for model in models:
+        if len(models) > 1:
+            top += _TITLE_HEIGHT
+            body.append(
+                f'<text class="title" x="{_MARGIN}" y="{top:g}">{escape(model.name)}</text>'
+            )
+        own_width, height, elements = _drawing(model)
+        body += [f'<g transform="translate(0 {top:g})">', *elements, "</g>"]
+        width, top = max(width, own_width), top + height
+    # Its own background, or a dark notebook would hide the wires' labels.
+    return _svg(width, top, ['<rect width="100%" height="100%" fill="#fff"/>', *body])

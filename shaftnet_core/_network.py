@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, Self
 from ._carry_over import carry_over
 from ._changes import check_changes, requests_for, with_item
 from ._component import Variable
+from ._diagram import diagram_svg
 from ._errors import ModelError, shown, suggest
 from ._files import FilePath
 from ._inputs import Inputs, named_inputs
 from ._kernel import Kernel, fingerprint
+from ._linear import linearise
 from ._links import Link
 from ._lowering import Lowered, lower
 from ._model import MOST_RATIO_DECADES, Model, Overlay, check_model, ratio_problems
@@ -22,6 +24,7 @@ from ._schedule import DEFAULT_DURATION, DEFAULT_STEP, STEP, checked
 from ._simulate import simulate
 from ._snapshot import snapshot
 from ._state import State
+from ._state_space import Matrices, state_space
 from ._variables import addable_fields, exposed_bindings, settable_bindings
 
 if TYPE_CHECKING:
@@ -133,6 +136,25 @@ class ShaftNetwork:
                     twin.set(variable.owner, {variable.name.rpartition(".")[2]: variable.start})
         return simulate(twin._kernel, duration, step, inputs, outputs)
 
+    def modes(self, *, locked: Iterable[str] = ()) -> "xr.Dataset":
+        """Natural frequencies, damping ratios and shapes, in the present gear and clutch states.
+
+        `locked` names clutches, locks and brakes that are to hold, whatever their state.
+        """
+        from ._modes import modes
+
+        return modes(linearise(self._kernel, locked))
+
+    def state_space(
+        self, inputs: Iterable[str], outputs: Iterable[str], *, locked: Iterable[str] = ()
+    ) -> Matrices:
+        """(A, B, C, D) for small motions about the present state, as scipy.signal takes them.
+
+        An input is a part's torque, such as "engine.torque". An output is a speed, acceleration,
+        angle, torque, slip or windup, such as "links.shaft.torque". `locked` is as for `modes`.
+        """
+        return state_space(linearise(self._kernel, locked), inputs, outputs)
+
     def save(self, path: FilePath, current: bool = False) -> None:
         """Writes a .toml or .json model file: as authored, or with what `set` has changed."""
         write_model(model_of(self, current), path)
@@ -172,6 +194,10 @@ class ShaftNetwork:
     def __repr__(self) -> str:
         sizes = f"{len(self.parts)} parts, {len(self.links)} links"
         return f"<ShaftNetwork {self.name!r}: {sizes}, t = {self._kernel.time:g} s>"
+
+    def _repr_svg_(self) -> str:
+        """The diagram that a notebook shows."""
+        return diagram_svg(model_of(self, current=True))
 
     def _resume(self, authored: Lowered, overlay: Overlay, running: Lowered, state: bytes) -> None:
         self._authored = authored

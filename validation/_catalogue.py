@@ -5,6 +5,7 @@ from . import (
     _clutches,
     _differentials,
     _gears,
+    _natural_modes,
     _sources,
     _springs,
     _vehicles,
@@ -12,6 +13,8 @@ from . import (
 from ._family import Family, Subsystem
 
 FAMILIES = (
+    Family(Subsystem.MODES, "Natural frequencies", _natural_modes.CASES),
+    Family(Subsystem.MODES, "Published torsional systems", _natural_modes.PUBLISHED),
     Family(Subsystem.NETWORKS, "Shafts and gears", _gears.CASES),
     Family(Subsystem.NETWORKS, "Clutches", _clutches.CASES),
     Family(Subsystem.NETWORKS, "Differentials", _differentials.CASES),
