@@ -28,7 +28,7 @@ def run(folder: Path, **options: Any) -> bool:
     page = write_report(validation, folder)
     for case in validation.cases:
         for miss in case.misses:
-            print(f"missed: {case.title}: {miss}", file=sys.stderr)
+            print(f"missed: {case.title} ({case.family}): {miss}", file=sys.stderr)
     for needs in sorted(set(validation.left_out.values())):
         count = list(validation.left_out.values()).count(needs)
         print(f"left out: {count} that need{'s' * (count == 1)} {needs}")

@@ -1,8 +1,8 @@
 """What an FMU file holds, read without running any of it."""
 
+import io
 import math
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -13,6 +13,11 @@ from shaftnet.core._component import Role, Variable
 from shaftnet.core._errors import shown, suggest
 from shaftnet.core._fields import finite
 from shaftnet.core._files import FilePath
+from shaftnet.core._limits import MOST_DESCRIPTION_BYTES, size_text
+
+from ._archive import open_archive
+
+_DESCRIPTION = PurePosixPath("modelDescription.xml")
 
 
 @dataclass(frozen=True)
@@ -66,34 +71,39 @@ def _base_unit(base: Any) -> dict[str, float]:
     return stated if base.factor == 1 else stated | {"factor": base.factor}
 
 
-def _read_archive(path: FilePath) -> tuple[list[PurePosixPath], Any]:
+def _parse_description(xml: bytes) -> Any:
     import fmpy
 
-    try:
-        with zipfile.ZipFile(path) as archive:
-            names = archive.namelist()
-            damaged = archive.testzip()
-    except OSError as error:
-        raise ModelError(f"{path}: cannot be read ({error.strerror}); check the path") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
-        raise ModelError(f"{path}: is no whole zip archive; copy or export it again") from None
-    if damaged or "modelDescription.xml" not in names:
-        fault = f"{damaged} is damaged" if damaged else "holds no modelDescription.xml"
-        raise ModelError(f"{path}: {fault}; copy or export it again")
-    try:
-        description = fmpy.read_model_description(str(path), validate=False)
-    except Exception as error:  # FMPy raises plain Exceptions
-        raise ModelError(f"{path}: modelDescription.xml: {error}; export it again") from None
-    return [PurePosixPath(name) for name in names if not name.endswith("/")], description
+    # FMPy takes only archives and paths, and must not unpack an archive that is not checked.
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr(str(_DESCRIPTION), xml)
+    return fmpy.read_model_description(packed, validate=False)
 
 
 def read_fmu(path: FilePath) -> FmuContents:
-    files, description = _read_archive(path)
+    with open_archive(path) as archive:
+        if _DESCRIPTION not in archive.files:
+            raise ModelError(f"holds no {_DESCRIPTION}; copy or export it again")
+        if (size := archive.files[_DESCRIPTION].file_size) > MOST_DESCRIPTION_BYTES:
+            raise ModelError(
+                f"its {_DESCRIPTION} has {size_text(size)}, over the limit of "
+                f"{size_text(MOST_DESCRIPTION_BYTES)}; export it with fewer variables"
+            )
+        archive.verify()
+        try:
+            return _contents(list(archive.files), _parse_description(archive.read(_DESCRIPTION)))
+        except ModelError:
+            raise
+        except Exception as error:  # FMPy raises plain Exceptions, and passes on what it lacks
+            raise ModelError(f"{_DESCRIPTION}: {error}; export it again") from None
+
+
+def _contents(files: list[PurePosixPath], description: Any) -> FmuContents:
     if description.fmiVersion != "2.0" or description.coSimulation is None:
         kind = "co-simulation" if description.coSimulation else "model exchange"
         raise ModelError(
-            f"{path}: is an FMI {description.fmiVersion} {kind} FMU; export it as FMI 2.0 "
-            "co-simulation"
+            f"is an FMI {description.fmiVersion} {kind} FMU; export it as FMI 2.0 co-simulation"
         )
     identifier = description.coSimulation.modelIdentifier
     scalars = [
@@ -109,7 +119,7 @@ def read_fmu(path: FilePath) -> FmuContents:
         tool=description.generationTool or "an unnamed tool",
         naming=description.variableNamingConvention,
         platforms=list(dict.fromkeys(binary.parent.name for binary in binaries)),
-        has_sources=any(file.parts[0] == "sources" for file in files),
+        has_sources=any(file.parts[:1] == ("sources",) for file in files),
         needs_python=PurePosixPath("resources/slavemodule.txt") in files,
         capabilities=[
             text for flag, text in _CAPABILITIES.items() if getattr(description.coSimulation, flag)

@@ -2,13 +2,11 @@
 
 import contextlib
 import ctypes
-import hashlib
 import os
 import shutil
 import tempfile
 import threading
 import weakref
-import zipfile
 from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -19,9 +17,10 @@ import numpy as np
 
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._compiler import cache_folder, host_platform
-from shaftnet.core._files import FilePath
+from shaftnet.core._files import FilePath, sha256
 from shaftnet.core._schedule import Array
 
+from ._archive import open_archive
 from ._contents import FmuContents, read_fmu
 
 _C_TYPES: dict[str, Any] = {
@@ -65,11 +64,11 @@ class Unpacked:
         if (host := host_platform().name) not in self.contents.platforms:
             has = ", ".join(self.contents.platforms) or "no platform"
             raise ModelError(f"{label or path}: has binaries for {has}; export it for {host} too")
-        self.sha256 = hashlib.sha256(Path(path).read_bytes()).hexdigest()
+        self.sha256 = sha256(path)
         self.folder = _make_folder(self.contents.needs_python)
         weakref.finalize(self, _remove_folder, self.folder, os.getpid())
-        with zipfile.ZipFile(path) as archive:
-            archive.extractall(self.folder)
+        with open_archive(path) as archive:
+            archive.unpack(self.folder)
 
 
 class _Listeners(threading.local):

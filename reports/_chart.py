@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from ._signals import Array
 
-WIDTH, _LEFT, _RIGHT = 520, 72, 506
+WIDTH, _LEFT, _RIGHT = 520, 72, 498
 _MOST_STRETCHES = 220
 _MOST_MARKERS = 70
 # Relative to the point. A dot is a stroke of no length with round ends.
@@ -52,11 +52,20 @@ def linear_axis(
     return Axis(label, low, high, [(t, _tick(t * (abs(t) > 1e-9 * span))) for t in inside])
 
 
-def decade_axis(label: str, low: float, high: float, has_floor: bool = False) -> Axis:
-    """For values that are given as their log₁₀."""
+def log_axis(label: str, logarithms: Array) -> Axis:
+    """Close about values that are given as their log₁₀."""
+    low, high = float(logarithms.min()) - 0.2, float(logarithms.max()) + 0.2
+    decades = range(math.floor(low), math.ceil(high), math.ceil((high - low) / 6))
+    digits = (1, 2, 5) if high - low < 2.5 else (1,)
+    ticks = [(d + math.log10(n), f"{n}e{d}".replace("-", "−")) for d in decades for n in digits]
+    return Axis(label, low, high, [tick for tick in ticks if low <= tick[0] <= high])
+
+
+def floored_axis(label: str, low: float, high: float) -> Axis:
+    """For log₁₀ of values, in whole decades. Its first tick stands for all that is less."""
     first, last = math.floor(low), max(math.ceil(high), math.floor(low) + 1)
     decades = range(first, last + 1, math.ceil((last - first) / 4))
-    ticks = [(d, "≤" * (has_floor and d == first) + f"1e{d}".replace("-", "−")) for d in decades]
+    ticks = [(d, "≤" * (d == first) + f"1e{d}".replace("-", "−")) for d in decades]
     return Axis(label, first - 0.04 * (last - first), last, ticks)
 
 

@@ -10,7 +10,7 @@ from shaftnet.validation._convergence import Fit
 from shaftnet.validation._grid import Run
 from shaftnet.validation._outcomes import CheckOutcome
 
-from ._chart import Axis, Panel, chart, decade_axis, linear_axis
+from ._chart import Axis, Panel, chart, floored_axis, linear_axis, log_axis
 from ._signals import Array
 from ._style import printed_units
 
@@ -68,7 +68,7 @@ def _errors(check: CheckOutcome, styles: dict[Run, str], time: Axis) -> Panel:
     errors = [math.log10(r.error) for r, _ in drawn if 0 < r.error < math.inf]
     depth = {Basis.FIRST_ORDER: 1, Basis.LIMIT: 3}.get(check.basis, 7)
     floor = math.floor(min(tolerances or errors or [0.0])) - depth
-    axis = decade_axis("|error|", floor, max(tolerances + errors or [0.0]) + 0.3, has_floor=True)
+    axis = floored_axis("|error|", floor, max(tolerances + errors or [0.0]) + 0.3)
     panel = Panel(time, axis, 190, 292)
     for run, colour in drawn:
         times, largest = _error_envelope(run)
@@ -94,8 +94,8 @@ def convergence_figure(label: str, fit: Fit) -> Markup:
     steps, errors = np.log10(fit.steps[is_drawn]), np.log10(fit.errors[is_drawn])
     units = f" ({printed_units(fit.units)})" if fit.units else ""
     panel = Panel(
-        decade_axis("step (s)", steps.min(), steps.max()),
-        decade_axis(f"worst error{units}", errors.min(), errors.max()),
+        log_axis("step (s)", steps),
+        log_axis(f"worst error{units}", errors),
         top=6,
         bottom=232,
     )

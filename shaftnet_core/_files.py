@@ -1,6 +1,7 @@
 """Reading text as people save it, and writing files whole or not at all."""
 
 import codecs
+import hashlib
 import os
 import shutil
 import uuid
@@ -13,6 +14,13 @@ FilePath = str | os.PathLike[str]
 _PIECE = 1 << 20
 
 
+def unreadable(path: FilePath, error: Exception) -> ModelError:
+    # Between double quotes, the \t of data\tyre.tir is a tab.
+    has_backslash = not str(path).isprintable() or (os.sep == "/" and "\\" in str(path))
+    mend = "write / between folders" if has_backslash else "check the path"
+    return ModelError(f"{path}: cannot be read ({getattr(error, 'strerror', error)}); {mend}")
+
+
 def read_bytes(path: FilePath, most: float = MOST_FILE_BYTES) -> bytes:
     pieces, size = [], 0
     try:
@@ -23,14 +31,18 @@ def read_bytes(path: FilePath, most: float = MOST_FILE_BYTES) -> bytes:
                 pieces.append(piece)
                 size += len(piece)
     except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
-        raise ModelError(f"{path}: cannot be read ({cause}); check the path") from None
+        raise unreadable(path, error) from None
     if max(size, stated) > most:
         raise ModelError(
             f"{path}: is over the limit of {size_text(most)} for such a file; check that it is "
             "the right one, or thin it out"
         )
     return b"".join(pieces)
+
+
+def sha256(path: FilePath) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _encodings(data: bytes) -> list[str]:

@@ -11,6 +11,8 @@ MOST_FILES_IN_FMU = 100_000
 MOST_LEVELS = 32
 MOST_ENTRIES = 100_000
 
+TOO_DEEP = f"nests too deeply, past the limit of {MOST_LEVELS} levels; look for unclosed brackets"
+
 
 def size_text(size: float) -> str:
     return f"{size / 1e9:.3g} GB" if size >= 1e9 else f"{size / 1e6:.3g} MB"

@@ -10,6 +10,7 @@ from ._element import Element, kind_of
 from ._errors import ModelError, shown, suggest
 from ._fields import Text
 from ._flanges import SUFFIX
+from ._limits import check_count
 from ._link_kinds import LINK_KINDS
 from ._links import Link
 from ._parts import Part
@@ -153,6 +154,8 @@ def _entries(
     if isinstance(given, str | Mapping | Element) or not isinstance(given, Iterable):
         problems.append(f"{key} = {shown(given)}: give a list of tables, each with its `name`")
         return []
+    given = list(given)
+    check_count(key, len(given))
     entries: list[Mapping[str, Any]] = []
     for number, entry in enumerate(given, start=1):
         if isinstance(entry, typed):

@@ -6,7 +6,7 @@ import io
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from ._component import Variable
@@ -90,6 +90,11 @@ class Table:
         self, variables: Mapping[int, Variable], numerals: Numerals | None = None
     ) -> list[tuple[float, ...]]:
         """These columns' values, each as its variable takes them. `TIME` must not fall."""
+        if self.units and all(self.units.cells[n : n + 1] == ["1"] for n in variables):
+            raise ModelError(
+                f"line {self.units.number}: could hold units or values; write 1.0 for a value, "
+                "and - for no unit"
+            )
         for column, variable in variables.items():
             if (cell := self.header.cells[column]).removeprefix("'") != variable.name:
                 check_unit(self.header.number, heading(cell).unit, variable)
@@ -151,9 +156,10 @@ def _find_header(text: str, delimiter: str, is_header: Callable[[list[str]], boo
     # With the wrong delimiter, quotes may not pair up.
     with contextlib.suppress(ModelError):
         for line in islice(_lines(text, delimiter), _MOST_TITLE_LINES):
-            if len(line.cells) > 1 and is_header(line.cells):
+            cells = list(dropwhile(lambda cell: not cell, line.cells))
+            if len(cells) > 1 and is_header(cells):
                 header = line
-            elif header and _is_data(line.cells):
+            elif header and _is_data(cells):
                 break
     return header
 
@@ -166,14 +172,28 @@ def _is_units_row(cells: Sequence[str]) -> bool:
     return bool(words) and set(values) <= {"1"} and not is_missing
 
 
+def _without_empty_columns(lines: list[Line]) -> list[Line]:
+    empty = {column for column, cell in enumerate(lines[0].cells) if not cell}
+    if empty:
+        empty -= {column for _, cells in lines for column, cell in enumerate(cells) if cell}
+    if not empty:
+        return lines
+    return [Line(at, [c for n, c in enumerate(cells) if n not in empty]) for at, cells in lines]
+
+
 def parse_table(text: str, is_header: Callable[[list[str]], bool], example: str) -> Table:
     """Anything above the header is a title. `example` is a header for the error message."""
-    found = {d: line for d in _DELIMITERS if (line := _find_header(text, d, is_header))}
-    if not found:
+    # NumPy writes the header as the last of some comments at the top.
+    for lines in (text, re.sub(r"\A((?:#[^\n]*+\n(?=#))*+)#", r"\1", text)):
+        if found := {d: line for d in _DELIMITERS if (line := _find_header(lines, d, is_header))}:
+            break
+    else:
         raise ModelError(f"has no header; start it with a row such as `{example}`")
     delimiter = max(found, key=lambda d: (found[d].number, len(found[d].cells)))
-    header = found[delimiter]
-    rows = [line for line in _lines(text, delimiter) if line.number > header.number]
+    start = found[delimiter].number
+    header, *rows = _without_empty_columns(
+        [x for x in _lines(lines, delimiter) if x.number >= start]
+    )
     units = rows.pop(0) if rows and _is_units_row(rows[0].cells) else None
     if not rows:
         raise ModelError(f"has no rows under its header on line {header.number}; add some")

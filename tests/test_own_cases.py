@@ -69,7 +69,7 @@ def test_a_network_a_scene_and_an_fmu_are_compared_with_the_table(folder):
     outcome = CliRunner().invoke(app, ["validate", *options])
     assert outcome.exit_code == 1
     assert "[5/5] tight" in outcome.stderr
-    assert f"missed: tight: {SPEED} = 5, expected 5.05 at 1.01 s" in outcome.stderr
+    assert f"missed: tight (cases): {SPEED} = 5, expected 5.05 at 1.01 s" in outcome.stderr
 
     cases = json.loads((folder / "out/report.json").read_bytes())["cases"]
     assert [case["passed"] for case in cases] == [True, True, True, True, False]

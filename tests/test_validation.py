@@ -65,9 +65,8 @@ def test_progress_counts_every_case(validation, progress):
 
 
 def test_each_case_has_its_own_name_and_fmu(validation):
-    every = [case for family in CATALOGUE for case in family.cases]
-    for names in ([case.title for case in every], [getattr(c, "name", c.title) for c in every]):
-        assert [name for name in names if names.count(name) > 1] == []
+    names = [getattr(case, "name", case.title) for family in CATALOGUE for case in family.cases]
+    assert [name for name in names if names.count(name) > 1] == []
     assert len({outcome.fmus["network"] for outcome in validation.cases}) == len(CASES)
 
 

@@ -14,7 +14,7 @@ from shaftnet.core._component import matching
 from shaftnet.core._csv_files import match_columns, read_input_table
 from shaftnet.core._errors import shown, suggest
 from shaftnet.core._fields import Field, Number, Text
-from shaftnet.core._files import FilePath
+from shaftnet.core._files import FilePath, sha256
 from shaftnet.core._model import check_format
 from shaftnet.core._model_file import read_model_data
 from shaftnet.core._schedule import DEFAULT_STEP, STEP
@@ -24,7 +24,7 @@ from shaftnet.fmus._scene_file import _flattened
 from ._case import Case, Equation
 from ._family import Family, Subsystem
 from ._grid import Array, Run
-from ._own_case import Expected, Subject, comparable, sha256
+from ._own_case import Expected, Subject, comparable
 
 _KEYS = ("format", "name", "cases")
 _NEEDED = {

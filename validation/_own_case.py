@@ -1,6 +1,5 @@
 """A user's own case: a model, scene or FMU, compared with a table of expected values."""
 
-import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ import xarray as xr
 
 from shaftnet.core import ShaftNetwork
 from shaftnet.core._component import Variable
-from shaftnet.core._files import read_bytes
+from shaftnet.core._files import sha256
 from shaftnet.core._model_file import read_model_data
 from shaftnet.core._variables import exposed_bindings
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
@@ -27,10 +26,6 @@ from ._rigs import Built, Rig, scene_hashes
 
 # Times closer than this share of a step are the same time, as a table rounds them.
 _SAME_TIME = 1e-3
-
-
-def sha256(path: Path) -> str:
-    return hashlib.sha256(read_bytes(path)).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The ways in which a case's model becomes FMUs, and the runs that those then make."""
 
-import hashlib
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from shaftnet.core import ShaftNetwork
+from shaftnet.core._files import sha256
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
 from shaftnet.fmus._scene_vehicles import tyres_member
 
@@ -42,7 +42,7 @@ class Rig:
 
 
 def _hashes(*fmus: Path) -> dict[str, str]:
-    return {fmu.stem: hashlib.sha256(fmu.read_bytes()).hexdigest() for fmu in sorted(fmus)}
+    return {fmu.stem: sha256(fmu) for fmu in sorted(fmus)}
 
 
 def procedure(description: str, measure: Callable[[Model, Path, Run], Any]) -> Rig:

@@ -28,6 +28,8 @@ def read(tmp_path, text, encoding="utf-8"):
         "Prüfstand 3,,\n\n Time , MOTOR.TORQUE , gear.ratio,\n,,\n0, 10 ,1,\n\n1.5,2.25,0,\n",
         '"time","motor.torque","gear.ratio"\ns,N·m,-\n"0","10","1"\n"1,5","2,25","0"\n',
         "motor.torque [Nm],time (s),gear.ratio\n10,0,1\n# shift\n2.25,1.5,0\n",
+        "Date;1.2.2026\nTime;08:30\n\n;time;motor.torque;;gear.ratio\n;0;10;;100 %\n;1,5;2,25;;0%",
+        "# from savetxt\n# time,motor.torque,gear.ratio\n0,10,1\n1.5,2.25,0\n",
     ],
 )
 def test_tables_read_the_same_however_they_were_saved(tmp_path, text, encoding):
@@ -53,6 +55,10 @@ def test_a_heading_can_mark_a_ratio_as_continuous(tmp_path):
         ("time,motor.torque,gear.ratio\n0,,1\n", "line 2: motor.torque = '': give a number"),
         ("time,motor.torque\n0,nan\n", "line 2: motor.torque = 'nan'"),
         ("time,motor.torque\n0,1\n#N/A,1\n", "line 3: time = '#N/A'"),
+        (",time,motor.torque\n0,0,1\n", "line 1: column 1 has no heading"),
+        ("time,motor.torque\n0,1\ntime,motor.torque\n1,2\n", "line 3: time = 'time'"),
+        ('time,motor.torque\n0,1\n"# note\n1,2\n', "line 3: .*unclosed quote"),
+        ("time,motor.torque\n0,50%\n", "line 2: motor.torque = '50%'"),
         ("time,motor.torque\n,5\n1,5\n", "line 2"),
         ("time,motor.friction\n0,-1\n", "line 2: motor.friction = -1: give 0 or more"),
         ("time,motor.torque\n1,1\n0,1\n", "line 3: time = 0: is before"),
