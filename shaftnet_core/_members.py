@@ -47,7 +47,8 @@ def port_labels(model: Model) -> list[str]:
     """Each way in which the model couples to another FMU, flanges apart, as a message names it."""
     ports: list[ShaftPort | BodyPort] = [*model.ports.shafts, *model.ports.bodies]
     chassis = ["the port chassis"] * isinstance(model.chassis, PortChassis)
-    return [*chassis, *(port.label(port.name) for port in ports)]
+    motors = (drive.label(drive.name) for drive in model.drives if drive.needs_ticks)
+    return [*chassis, *(port.label(port.name) for port in ports), *motors]
 
 
 def _port_members(model: Model) -> Iterator[Member]:
@@ -85,6 +86,10 @@ def members(model: Model) -> Iterator[Member]:
             yield Member(host, None, Host(), (host,))
             yield Member(part.name + SUFFIX, "flanges", part.flange, (part.name, host))
     yield from _port_members(model)
+    for drive in model.drives:
+        rotor, swaps = drive.name + ".rotor", units.get(drive.part)
+        yield Member(rotor, None, Host(), (rotor,))
+        yield Member(drive.name, "actuators", drive, (drive.part, rotor), unit_swaps=swaps)
     if model.chassis is None:
         return
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
+from ._drives import DRIVES, Drive, check_drives
 from ._element import Element, kind_of
 from ._errors import ModelError, shown, suggest
 from ._fields import Text
@@ -25,7 +26,7 @@ SETTING_KEYS = ("maxStep", "method", "tolerance", "start")
 _KEYS = ("format", "name", *SETTING_KEYS, "parts", "links", "chassis", "wheels", "fmu")
 # A scene writes this one, about the wheels that its other networks and bodies have.
 _UNAVAILABLE = "unavailableWheels"
-_SCENE_KEYS = ("bodies", "tyres", "networks", "components")
+_SCENE_KEYS = ("bodies", "tyres", "networks", "components", "actuators")
 _FMU_KEYS = ("inputs", "outputs")
 # Beyond this, a ratio's square times an inertia leaves the range of a double.
 MOST_RATIO_DECADES = 100
@@ -47,6 +48,7 @@ class Model:
     wheels: tuple[AnyWheel, ...] = ()
     unavailable_wheels: Mapping[str, str] = field(default_factory=dict)
     ports: PortLists = field(default_factory=PortLists)
+    drives: tuple[Drive, ...] = ()
 
     def overlaid(self, overlay: Overlay) -> "Model":
         def changed(element: _Named) -> _Named:
@@ -74,6 +76,7 @@ class Model:
             "wheels": [wheel.stated_fields() for wheel in self.wheels],
             _UNAVAILABLE: dict(self.unavailable_wheels),
             **self.ports.as_data(),
+            DRIVES: [drive.stated_fields() for drive in self.drives],
             "fmu": dict(self.fmu),
         }
         return {
@@ -101,7 +104,7 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
     problems = [
         f"{key} = {shown(value)}: unknown key; {suggest(key, (*_KEYS, PORT_KEYS[0]))}"
         for key, value in data.items()
-        if key not in (*_KEYS, "max_step", _UNAVAILABLE, *PORT_KEYS)
+        if key not in (*_KEYS, "max_step", _UNAVAILABLE, DRIVES, *PORT_KEYS)
     ]
     name = data.get("name", default_name)
     try:
@@ -122,12 +125,13 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
     problems += _name_problems(part_entries, link_entries, others, unavailable)
     ports = check_ports(data, part_entries, [*link_entries, *others], problems)
     problems += [*ratio_problems(links), *_travel_problems(parts, links)]
+    drives = check_drives(data, part_entries, problems)
     fmu = _check_fmu(data.get("fmu"), problems)
     if not part_entries and not chassis and not ports.bodies and not problems:
         problems.append("`parts` is missing or empty; add at least one part")
     if problems:
         raise ModelError(*problems)
-    return Model(name, settings[0], parts, links, fmu, chassis, wheels, unavailable, ports)
+    return Model(name, settings[0], parts, links, fmu, chassis, wheels, unavailable, ports, drives)
 
 
 def _travel_problems(parts: Iterable[Part], links: Iterable[Link]) -> Iterator[str]:

@@ -153,6 +153,22 @@ class ShaftState:
 
 
 @dataclass(frozen=True)
+class DriveState:
+    """Where a scene's actuator takes hold of a part, or watches it."""
+
+    speed: Annotated[float, Reading("Speed of the part", "rad/s")]
+    angle: Annotated[float, Reading("Angle of the part, unwrapped", "rad")]
+    time: Annotated[float, Reading("When that was, from the start of the run", "s")]
+    torque: Annotated[float, Reading("Mean torque over the last step", "N.m")] = 0.0
+    work: Annotated[float, Reading("Work done so far", "J")] = 0.0
+    power: Annotated[float, Reading("Mean power over the last step", "W")] = 0.0
+    lag: Annotated[float, Reading("How long after its time an impulse is applied", "s")] = 0.0
+    limited: Annotated[
+        bool, Reading("Whether it ended the step at its torque limit", is_boolean=True)
+    ] = False
+
+
+@dataclass(frozen=True)
 class FlangeState:
     speed: Annotated[float, Reading("Speed", "rad/s")]
     angle: Annotated[float, Reading("Angle turned, unwrapped", "rad")]
@@ -210,6 +226,7 @@ class State:
     ports: Mapping[str, PortState]
     flanges: Mapping[str, FlangeState]
     shafts: Mapping[str, ShaftState]
+    actuators: Mapping[str, DriveState]
 
 
 # The groups of State, which are also the first word of their variables' names.
@@ -221,6 +238,7 @@ GROUPS: dict[str, type] = {
     "ports": PortState,
     "flanges": FlangeState,
     "shafts": ShaftState,
+    "actuators": DriveState,
 }
 
 
