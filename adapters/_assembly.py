@@ -17,7 +17,7 @@ def starting_speeds(world: Kinematics, stances: Sequence[Stance], held: Array) -
     """MuJoCo's speeds that keep the rows `held` still and come nearest to the stated velocities.
     What is not stated follows from the joints."""
     model = world.model
-    stated, wanted = [], list[float]()
+    stated, wanted = list[int](), list[float]()
     for body, stance in enumerate(stances, start=1):
         if stance.body.states_velocity:
             stated += range(6 * body, 6 * body + 3)

@@ -153,6 +153,16 @@ class AxisJoint(Joint):
     def main(self) -> Axis:
         return self._axis(next(iter(self._free)))
 
+    def stops(self) -> tuple[float, float]:
+        """The live limits of `main`, in rad or m; infinite where there is none."""
+        freedom = next(iter(self._free.values()))
+        return freedom.low, freedom.high
+
+    @property
+    def limit_force(self) -> float:
+        """What those applied in the last sub-step."""
+        return next(iter(self._free.values())).limit_force
+
     def _act(self, h: float) -> list[Row]:
         ahead = None
         # A branch's own hinge or slider moves at exactly its rate.

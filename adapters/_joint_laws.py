@@ -18,7 +18,7 @@ _VELOCITY, _POSITION = MOTOR_MODES.index("velocity"), MOTOR_MODES.index("positio
 
 
 class Axis(NamedTuple):
-    """One coordinate. A sub-step that ends with `lever` at speed s takes it to value + h (s + bend).
+    """A coordinate. A sub-step that ends with `lever` at speed s adds h (s + bend) to it.
 
     `bend` is what the bodies' turning adds. Rows that allow for it hold positions, not only speeds,
     and so lose no energy.
@@ -31,7 +31,7 @@ class Axis(NamedTuple):
 
 
 def closing_speed(gap: float, h: float, fastest: float = CORRECTION_SPEED) -> float:
-    """How fast a one-sided row may move toward its stop, which is `gap` away. Negative beyond it."""
+    """How fast a coordinate may move toward a stop that is `gap` away. Negative beyond it."""
     if gap >= 0:
         return gap / h
     return -min(-gap / h, fastest, math.sqrt(-2 * _CORRECTION_RATE * gap))
@@ -64,7 +64,7 @@ def spring(axis: Axis, h: float, stiffness: float, damping: float, mobility: flo
 
 
 class Grip:
-    """Holds a speed with a capped force. It takes back what the solver lets slip, so nothing creeps."""
+    """Holds a speed with a capped force. It takes back what the solver lets creep."""
 
     def __init__(self) -> None:
         self.lag = 0.0

@@ -1,4 +1,4 @@
-"""Which joints become branches of MuJoCo's trees. These are exact at any speed; rows hold the rest."""
+"""Which joints become branches of MuJoCo's trees, and so are exact at any speed."""
 
 from collections import defaultdict
 from collections.abc import Sequence

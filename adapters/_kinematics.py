@@ -44,6 +44,7 @@ class Kinematics:
     model: Any
     data: Any
     mujoco: Any
+    _ahead: tuple[float, list[Pose]] | None
 
     def _number_bodies(self, model: BodyModel, stances: Sequence[Stance]) -> None:
         self.names = [WORLD, *(stance.body.name for stance in stances)]
@@ -154,7 +155,7 @@ class Kinematics:
         for body, cloud in self._clouds.items():
             self._jacobians[body] = cloud.jacobian(data.xpos, np.array(self.poses[body].rotation))
         self.twists = (self._jacobians @ data.qvel).tolist()
-        self._ahead: tuple[float, list[Pose]] | None = None
+        self._ahead = None
 
     def _quaternion(self, body: int) -> list[float]:
         quaternion = np.empty(4)

@@ -33,6 +33,7 @@ class Topology(NamedTuple):
 
 class Mechanics(Engine, Kinematics):
     takes_world_torque = True
+    _branch_loads: tuple[list[list[float]], list[list[float]]] | None
 
     def __init__(self, model: BodyModel, stances: Sequence[Stance]) -> None:
         super().__init__(model, stances)
@@ -221,7 +222,7 @@ class Mechanics(Engine, Kinematics):
             mujoco.mj_sensorAcc(model, data)
         self._accelerations: Array = data.qacc.copy()
         self._row_wrenches = rows.read(h)
-        self._branch_loads: tuple[list[list[float]], list[list[float]]] | None = None
+        self._branch_loads = None
 
     def _centre_bias(self, h: float) -> None:
         """Speeds stand half a sub-step behind positions. Coriolis and gyroscopic forces taken from

@@ -8,4 +8,12 @@ from ._scene import Scene
 from ._scene_events import Event
 from ._ssp import export_ssp
 
-__all__ = ["Event", "FmuError", "Scene", "export_fmu", "export_modelica", "export_ssp", "simulate_fmu"]
+__all__ = [
+    "Event",
+    "FmuError",
+    "Scene",
+    "export_fmu",
+    "export_modelica",
+    "export_ssp",
+    "simulate_fmu",
+]

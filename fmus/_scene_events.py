@@ -1,4 +1,4 @@
-"""The events of a run. Any FMU shows them as `events.<source>.<kind>.count`, `.time` and `.value`."""
+"""A run's events. An FMU shows them as `events.<source>.<kind>.count`, `.time` and `.value`."""
 
 import re
 from collections.abc import Callable
