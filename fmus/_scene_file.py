@@ -63,6 +63,8 @@ class Layout:
     # What users call each variable that they may see.
     names: Mapping[str, Address]
     shafts: Sequence[Shaft]
+    # The keys that it was made from, and the folder that their paths start in.
+    source: tuple[Mapping[str, Any], Path]
 
     def variable(self, name: str) -> Variable:
         fmu, own_name = self.names[name]
@@ -185,9 +187,16 @@ def _public_names(
     return names
 
 
+def _plain_copy(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain_copy(item) for key, item in value.items()}
+    return list(map(_plain_copy, value)) if isinstance(value, list | tuple) else value
+
+
 def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scene") -> Layout:
     """Paths in `data` are relative to `folder`."""
     check_format(data)
+    source = _plain_copy(data), folder
     checker, data = Checker(), dict(data)
     checker.refuse_other_keys(data, _KEYS)
     problems = checker.problems
@@ -254,4 +263,4 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     if problems:
         # A wheel's fields are checked by each FMU that takes them.
         raise ModelError(*dict.fromkeys(problems))
-    return Layout(name, by_name, steps, list(vehicles.values()), sources, names, shafts)
+    return Layout(name, by_name, steps, list(vehicles.values()), sources, names, shafts, source)
