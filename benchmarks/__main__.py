@@ -1,83 +1,42 @@
-"""Times every scene on both sides, and the export, and prints the figures as Markdown."""
+"""Measures speed, scaling and endurance, and prints each figure beside its target as Markdown."""
 
 import argparse
 import importlib
 import pkgutil
-import tempfile
+import sys
 import time
-from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
-import mujoco
-
-from shaftnet import ShaftNetwork
-from shaftnet.fmus import export_fmu
-
-from . import scenes
-from ._runners import FmuRunner, MujocoRunner
-from ._scene import Scene
-from ._timing import fastest, print_table
-from .scenes.car import CAR_FILE
-
-# MuJoCo's constraints are soft, so speeds may differ by this share of the highest or of 1 rad/s.
-_SAME_MACHINE = 0.01
+from ._timing import MISSES, Options, cpu_time
 
 
-def _all_scenes() -> Iterator[Scene]:
-    for module in pkgutil.iter_modules(scenes.__path__):
-        yield from importlib.import_module(f"{scenes.__name__}.{module.name}").scenes()
-
-
-def _speed_gap(scene: Scene, ours: FmuRunner, theirs: MujocoRunner) -> float:
-    """Stops the benchmark unless both sides made the run that the scene describes."""
-    for part, (low, high) in scene.end_speeds.items():
-        if not low <= (speed := ours.speed(part)) <= high:
-            raise SystemExit(f"{scene.name}: {part} ends at {speed} rad/s, not {low} to {high}")
-    parts = [part.name for part in scene.network.parts]
-    gap = max(abs(ours.speed(part) - theirs.speed(part)) for part in parts)
-    if not gap <= _SAME_MACHINE * max(1, *(abs(ours.speed(part)) for part in parts)):
-        raise SystemExit(f"{scene.name}: MuJoCo's speeds end {gap:g} rad/s off; check its model")
-    return gap
-
-
-def _scene_cells(scene: Scene, folder: Path, repeats: int) -> list[str]:
-    ours, theirs = FmuRunner(scene, folder), MujocoRunner(scene)
-    runs = (ours.run, partial(ours.run, read_outputs=True), theirs.run)
-    stepping, reading, reference = (seconds * 1e6 for seconds in fastest(runs, repeats))
-    gap = _speed_gap(scene, ours, theirs)
-    ours.close()
-    return [
-        *(scene.name, f"{reference:.2f}", f"{stepping:.2f}", f"{reference / stepping:.1f}"),
-        *(f"{reading:.2f} ({ours.output_count})", f"{reference / reading:.1f}", f"{gap:.1e}"),
-    ]
-
-
-def _export_seconds(network: ShaftNetwork, path: Path) -> float:
-    start = time.perf_counter()
-    export_fmu(network, path)
-    return time.perf_counter() - start
+def _part_names() -> list[str]:
+    modules = pkgutil.iter_modules([str(Path(__file__).parent)])
+    return [m.name for m in modules if not m.ispkg and not m.name.startswith("_")]
 
 
 def main() -> None:
+    names = _part_names()
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("word", nargs="?", default="", help="only the scenes named with this")
-    parser.add_argument("--repeats", type=int, default=30, help="runs to take the fastest of")
-    options = parser.parse_args()
-    chosen = [scene for scene in _all_scenes() if options.word in scene.name]
-    if not chosen or options.repeats < 1:
-        parser.error("nothing to run; give part of a scene's name, and 1 or more repeats")
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(names)}; all by default")
+    parser.add_argument("--only", default="", metavar="WORD", help="only the cases named with it")
+    parser.add_argument("--repeats", type=int, help="runs to take the fastest of")
+    parser.add_argument("--quick", action="store_true", help="smaller and shorter cases")
+    parser.add_argument("--cpu", action="store_true", help="CPU time, for a machine in other use")
+    given = parser.parse_args()
+    if unknown := [name for name in given.parts if name not in names]:
+        parser.error(f"no part is named {unknown[0]!r}; use one of {', '.join(names)}")
+    if given.repeats is not None and given.repeats < 1:
+        parser.error("give 1 or more repeats")
 
-    print(f"MuJoCo {mujoco.__version__}; time for one step, fastest of {options.repeats} runs\n")
-    reading = "+ all outputs, µs (n)"
-    headings = ["Scene", "MuJoCo, µs", "Step, µs", "Ratio", reading, "Ratio", "Speed gap, rad/s"]
-    with tempfile.TemporaryDirectory(prefix="shaftnet-") as temporary:
-        folder = Path(temporary)
-        rows = (_scene_cells(s, folder / str(n), options.repeats) for n, s in enumerate(chosen))
-        print_table(headings, rows)
-        export = partial(_export_seconds, ShaftNetwork.load(CAR_FILE), folder / "car.fmu")
-        [seconds] = fastest([export], 5)
-    print(f"Warm export of the car for the default platforms: {seconds:.2f} s")
+    clock = cpu_time if given.cpu else time.perf_counter
+    options = Options(clock, given.only, given.repeats, given.quick)
+    for name in given.parts or names:
+        part = importlib.import_module(f"{__package__}.{name}")
+        print(f"## {name}\n\n{(part.__doc__ or '').splitlines()[0]}\n", flush=True)
+        part.report(options)
+    if MISSES:
+        sys.exit(f"Figures that miss their targets, in bold: {len(MISSES)}")
 
 
 if __name__ == "__main__":

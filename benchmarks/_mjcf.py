@@ -27,9 +27,8 @@ def _add_tendon(
 def _add_link(link: Link, tendons: ET.Element, equalities: ET.Element) -> None:
     match link:
         case Gear():
-            _add(
-                equalities, "joint", joint1=link.a, joint2=link.b, polycoef=f"0 {link.ratio} 0 0 0"
-            )
+            law = f"0 {link.ratio} 0 0 0"
+            _add(equalities, "joint", name=link.name, joint1=link.a, joint2=link.b, polycoef=law)
         case Clutch():
             _add_tendon(tendons, link.name, {link.a: 1, link.b: -1}, link.capacity * link.engage)
         case Differential(locked=False, preload=0, bias=1, damping=0):

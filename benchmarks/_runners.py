@@ -1,16 +1,16 @@
 """A scene's run on each side. Only the C loop is timed, from a fresh start every time."""
 
 import ctypes
-import time
 from collections.abc import Sequence
 from ctypes import c_double, c_int, c_size_t, c_uint, c_void_p
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import fmpy
 import mujoco
 import numpy as np
 
+from shaftnet import Clutch
 from shaftnet.core._compiler import (
     COMPILE_FLAGS,
     LINK_FLAGS,
@@ -23,6 +23,7 @@ from shaftnet.fmus import export_fmu
 from shaftnet.fmus._native import fmi_header_folder
 
 from ._scene import STEP, STEP_COUNT, TIMES, Array, Scene
+from ._timing import Clock, timed
 
 
 @cache
@@ -63,13 +64,16 @@ class FmuRunner:
         references = (c_uint * len(names))(*(self._references[name] for name in names))
         return references, c_size_t(len(names))
 
-    def run(self, read_outputs: bool = False) -> float:
+    def _restart(self) -> None:
+        self._fmu.reset()
+        self._fmu.setupExperiment()
+        self._fmu.enterInitializationMode()
+        self._fmu.exitInitializationMode()
+
+    def run(self, clock: Clock, read_outputs: bool = False) -> float:
         """Seconds for one step."""
         fmu = self._fmu
-        fmu.reset()
-        fmu.setupExperiment()
-        fmu.enterInitializationMode()
-        fmu.exitInitializationMode()
+        self._restart()
         reals, flags = (self._reals, self._flags) if read_outputs else ([], [])
         calls = ("fmi2DoStep", "fmi2SetReal", "fmi2GetReal", "fmi2GetBoolean")
         arguments = (
@@ -80,49 +84,95 @@ class FmuRunner:
             *(*self._listed(flags), (c_int * len(flags))()),
         )
         loop = _loops().run_fmu
-        start = time.perf_counter()
+        start = clock()
         status = loop(*arguments)
-        seconds = time.perf_counter() - start
+        seconds = clock() - start
         if status:
             raise RuntimeError(f"{self._scene.name}: the FMU refused a call; see its log above")
         return seconds / STEP_COUNT
 
-    def speed(self, part: str) -> float:
-        return float(self._fmu.getReal([self._references[f"parts.{part}.speed"]])[0])
+    def speeds(self) -> Array:
+        """Of every part, as the last run left them."""
+        names = (f"parts.{part.name}.speed" for part in self._scene.network.parts)
+        return np.array(self._fmu.getReal([self._references[name] for name in names]))
+
+    def trace(self) -> Array:
+        """The speeds after each step of an untimed run."""
+        self._restart()
+        references, rows = [self._references[name] for name in self._scene.inputs], []
+        for time, inputs in zip(TIMES, self._inputs, strict=True):
+            self._fmu.setReal(references, inputs.tolist())
+            self._fmu.doStep(time, STEP)
+            rows.append(self.speeds())
+        return np.array(rows)
 
     def close(self) -> None:
         self._fmu.freeInstance()
 
 
 class MujocoRunner:
-    """MuJoCo has no torque curves, so its motors replay the torques of shaftnet's run, for free."""
+    """Replays numbers that a rehearsal worked out, so that MuJoCo pays for nothing but `mj_step`.
+
+    MuJoCo has no torque curves, so its motors give the torques of shaftnet's run.
+    """
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self._model = model = mujoco.MjModel.from_xml_string(scene.mjcf)
         self._data = mujoco.MjData(model)
+        [library] = Path(mujoco.__file__).parent.glob(f"*mujoco*{host_platform().suffix}*")
+        self._mj_step = ctypes.CDLL(str(library)).mj_step
+        self._rehearse()
+
+    def _restart(self) -> None:
+        mujoco.mj_resetData(self._model, self._data)
+        self._data.qvel = [part.speed for part in self._scene.network.state().parts.values()]
+
+    def _rehearse(self) -> None:
+        scene, model, data = self._scene, self._model, self._data
         inputs = {name: (TIMES, values) for name, values in scene.inputs.items()}
         result = scene.network.simulate(STEP_COUNT * STEP, STEP, inputs)
         driven = [model.actuator(n).name for n in range(model.nu)]
-        self._torques = _table([result[f"parts.{part}.torque"].values[1:] for part in driven])
-        [library] = Path(mujoco.__file__).parent.glob(f"*mujoco*{host_platform().suffix}*")
-        self._mj_step = ctypes.CDLL(str(library)).mj_step
+        torques = _table([result[f"parts.{part}.torque"].values[1:] for part in driven])
+        clutches = [k for k in scene.network.links if f"{k.name}.engage" in inputs]
+        gears = [k for k in scene.network.links if f"{k.name}.ratio" in inputs]
+        frictions = [
+            model.tendon_frictionloss[model.tendon(link.name).id :][:1] for link in clutches
+        ]
+        laws = [model.equality(link.name).data[:2] for link in gears]
+        written = [data.ctrl, *frictions, *laws]
+        self._restart()
+        rows, speeds = [], []
+        for n in range(STEP_COUNT):
+            data.ctrl = torques[n]
+            for link, friction in zip(clutches, frictions, strict=True):
+                assert isinstance(link, Clutch)
+                friction[0] = link.capacity * scene.inputs[f"{link.name}.engage"][n]
+            for link, law in zip(gears, laws, strict=True):
+                # angle of a = offset + ratio × angle of b, so a shift needs a new offset.
+                ratio = scene.inputs[f"{link.name}.ratio"][n]
+                law[:] = law[0] + (law[1] - ratio) * data.joint(link.ends["b"]).qpos[0], ratio
+            rows.append(np.concatenate(written))
+            mujoco.mj_step(model, data)
+            speeds.append(self.speeds())
+        self._inputs, self._trace = np.array(rows), np.array(speeds)
+        places = [view.ctypes.data + 8 * n for view in written for n in range(len(view))]
+        self._places = (c_void_p * len(places))(*places)
 
-    def run(self) -> float:
+    def run(self, clock: Clock) -> float:
         """Seconds for one step."""
-        model, data = self._model, self._data
-        mujoco.mj_resetData(model, data)
-        for name, part in self._scene.network.state().parts.items():
-            data.joint(name).qvel = part.speed
+        self._restart()
         arguments = (
-            *(self._mj_step, c_void_p(model._address), c_void_p(data._address)),
-            *(c_size_t(STEP_COUNT), _pointer(data.ctrl), c_size_t(model.nu)),
-            _pointer(self._torques),
+            *(self._mj_step, c_void_p(self._model._address), c_void_p(self._data._address)),
+            *(c_size_t(STEP_COUNT), self._places, c_size_t(len(self._places))),
+            _pointer(self._inputs),
         )
-        loop = _loops().run_mujoco
-        start = time.perf_counter()
-        loop(*arguments)
-        return (time.perf_counter() - start) / STEP_COUNT
+        return timed(clock, partial(_loops().run_mujoco, *arguments)) / STEP_COUNT
 
-    def speed(self, part: str) -> float:
-        return float(self._data.joint(part).qvel[0])
+    def speeds(self) -> Array:
+        """Of every part, as the last run left them."""
+        return np.array(self._data.qvel)
+
+    def trace(self) -> Array:
+        """The speeds after each step of an untimed run."""
+        return self._trace

@@ -25,3 +25,5 @@ class Scene:
     end_speeds: Mapping[str, tuple[float, float]]
     # Real inputs that the host sets before every step, one value for each of TIMES.
     inputs: Mapping[str, Array] = field(default_factory=dict)
+    # A clutch, or a part's friction, that must hold from this time in s until the end.
+    holds: tuple[str, float] | None = None

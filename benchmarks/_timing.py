@@ -1,12 +1,56 @@
-"""What every benchmark shares: taking the fastest of several runs, and printing a table."""
+"""What every part shares: its options, taking the fastest of several runs, and tables."""
 
+import math
+import os
+import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+Clock = Callable[[], float]
+
+# The figures so far that missed their targets.
+MISSES: list[str] = []
+
+
+@dataclass(frozen=True)
+class Options:
+    clock: Clock = time.perf_counter
+    only: str = ""  # a word in the names of the cases to run
+    repeats: int | None = None  # in place of the part's own number
+    quick: bool = False
+
+
+def cpu_time() -> float:
+    """Of this process and the children that it has waited for."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+def timed(clock: Clock, action: Callable[[], object]) -> float:
+    start = clock()
+    action()
+    return clock() - start
 
 
 def fastest(runs: Sequence[Callable[[], float]], repeats: int) -> list[float]:
     """The runs take turns, so that other load on the machine falls on all alike."""
     rounds = [[run() for run in runs] for _ in range(repeats)]
     return [min(times) for times in zip(*rounds, strict=True)]
+
+
+def judged(
+    figure: float, form: str = ".1f", *, least: float = -math.inf, most: float = math.inf
+) -> str:
+    """The figure as text, in bold if it misses its target."""
+    text = format(figure, form)
+    if least <= figure <= most:
+        return text
+    MISSES.append(text)
+    return f"**{text}**"
+
+
+def three_digits(figure: float) -> str:
+    return f"{figure:,.0f}" if figure >= 99.95 else f"{figure:#.3g}"
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -28,12 +28,12 @@ EXPORT int run_fmu(fmi2Component fmu, fmi2DoStepTYPE *do_step, fmi2SetRealTYPE *
     return status;
 }
 
-/* `torques` has a row for each step, which goes into the data's `controls`. */
+/* `inputs` has a row for each step, whose values go to `places` in the model and the data. */
 EXPORT void run_mujoco(void (*mj_step)(const void *, void *), const void *model, void *data,
-                       size_t step_count, double *controls, size_t control_count,
-                       const double *torques) {
+                       size_t step_count, double *const *places, size_t place_count,
+                       const double *inputs) {
     for (size_t n = 0; n < step_count; n++) {
-        for (size_t i = 0; i < control_count; i++) controls[i] = *torques++;
+        for (size_t i = 0; i < place_count; i++) *places[i] = *inputs++;
         mj_step(model, data);
     }
 }

@@ -1,7 +1,5 @@
-"""Times whole scenes against real time, and against their numbers of wheels and vehicles."""
+"""Whole cars as coupled FMUs, against real time and their numbers of wheels and vehicles."""
 
-import argparse
-import time
 import tomllib
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -12,7 +10,7 @@ from shaftnet.fmus import Scene
 from shaftnet.fmus._scene import Master
 
 from ._scene import STEP, STEP_COUNT
-from ._timing import fastest, print_table
+from ._timing import Clock, Options, fastest, print_table
 
 Table = dict[str, Any]
 
@@ -63,10 +61,10 @@ def _many_vehicles(count: int) -> Scene:
     return Scene(bodies=bodies, wheels=wheels, tyres=example["tyres"], networks=networks)
 
 
-def _seconds(scene: Scene, master: Master = "ordered") -> float:
-    start = time.perf_counter()
+def _seconds(clock: Clock, scene: Scene, master: Master = "ordered") -> float:
+    start = clock()
     result = scene.simulate(_DURATION, STEP, master=master)
-    seconds = time.perf_counter() - start
+    seconds = clock() - start
     for name, speed in result.data_vars.items():
         is_body_speed = str(name).startswith("bodies.") and str(name).endswith(".speed")
         if is_body_speed and not speed[-1] > _UNDER_WAY:
@@ -81,9 +79,9 @@ def _cells(seconds: float) -> list[str]:
 
 
 def _print_growth(
-    what: str, make: Callable[[int], Scene], counts: Sequence[int], repeats: int
+    what: str, make: Callable[[int], Scene], counts: Sequence[int], clock: Clock, repeats: int
 ) -> None:
-    times = fastest([partial(_seconds, make(count)) for count in counts], repeats)
+    times = fastest([partial(_seconds, clock, make(count)) for count in counts], repeats)
     # Where cost is linear, each one added costs the same.
     added = [
         f"{(times[n] - times[n - 1]) / (counts[n] - counts[n - 1]) / STEP_COUNT * 1e6:.0f}"
@@ -98,22 +96,14 @@ def _print_growth(
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.vehicles", description=__doc__)
-    parser.add_argument("--repeats", type=int, default=7, help="runs to take the fastest of")
-    repeats = parser.parse_args().repeats
-    if repeats < 2:
-        parser.error("give 2 or more repeats, since a scene's first run also exports its FMUs")
-
+def report(options: Options) -> None:
+    # A scene's first run also exports its FMUs.
+    clock, repeats = options.clock, max(2, options.repeats or 7)
     scene, masters = Scene.load(_REAR_DRIVE), get_args(Master)
-    times = fastest([partial(_seconds, scene, master) for master in masters], repeats)
+    times = fastest([partial(_seconds, clock, scene, master) for master in masters], repeats)
     print_table(
         ["rear-drive.toml", "Step, µs", "× real time"],
         ([master, *_cells(seconds)] for master, seconds in zip(masters, times, strict=True)),
     )
-    _print_growth("Wheels", _many_wheels, (4, 8, 16, 32), repeats)
-    _print_growth("Vehicles", _many_vehicles, (1, 2, 4, 8, 16), repeats)
-
-
-if __name__ == "__main__":
-    main()
+    _print_growth("Wheels", _many_wheels, (4, 8, 16, 32), clock, repeats)
+    _print_growth("Vehicles", _many_vehicles, (1, 2, 4, 8, 16), clock, repeats)

@@ -96,6 +96,11 @@ class Kernel:
     def time(self) -> float:
         return float(self._state[_TIME])
 
+    @property
+    def memory_size(self) -> int:
+        """Bytes of state, workspace and tables."""
+        return self._memory.nbytes + sum(table.nbytes for table in self.lowered.tables.values())
+
     def reset(self) -> None:
         self._c.sn_reset(self._handle)
 

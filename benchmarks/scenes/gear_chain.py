@@ -30,4 +30,5 @@ def scenes() -> Iterator[Scene]:
         chain = _chain(torque)
         speed = max(torque - _FRICTION, 0) / _INERTIA * 10
         end_speeds = {"gear0": (speed * (1 - 1e-9), speed * (1 + 1e-9))}
-        yield Scene(f"80 gears, {name}", chain, mjcf_of(chain), end_speeds)
+        holds = None if speed else ("gear0", 0)
+        yield Scene(f"80 gears, {name}", chain, mjcf_of(chain), end_speeds, holds=holds)
