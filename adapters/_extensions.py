@@ -1,9 +1,13 @@
 """Everything that can take part in the bodies' FMU."""
 
+from ._actuators._on_bodies import BodyDrives
 from ._extension import Extension
 from ._joints import Joints
 
-EXTENSIONS: tuple[type[Extension], ...] = (Joints,)
+EXTENSIONS: tuple[type[Extension], ...] = (
+    Joints,
+    BodyDrives,
+)
 EXTENSION_KEYS = tuple(key for kind in EXTENSIONS for key in kind.keys)
 # Those that a scene file states.
 SCENE_KEYS = tuple(key for kind in EXTENSIONS for key in kind.keys if key not in kind.derived_keys)

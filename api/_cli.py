@@ -216,6 +216,9 @@ def export(
     step: Annotated[
         str | None, typer.Option(metavar="SECONDS", help="A scene's step. Default: 1/60.")
     ] = None,
+    actuators: Annotated[
+        bool, typer.Option("--actuators", help="Write only a scene's actuators, as an FMU.")
+    ] = False,
 ) -> None:
     """Export a network as an FMU or to Modelica, or a scene as SSP."""
     from ._export_command import run
@@ -223,7 +226,7 @@ def export(
     platforms = [name.strip() for names in platform or () for name in names.split(",")]
     given = {"runtime": runtime, "platforms": platforms, "naming": naming}
     options = {name: getattr(value, "value", value) for name, value in given.items() if value}
-    run(model, output, options, modelica, step)
+    run(model, output, options, modelica, step, actuators)
 
 
 @app.command()

@@ -7,7 +7,7 @@ from typing import Any
 from ._terminal import check_writable, load, parse_number, warn, warn_of_slips
 from .core import ModelError, ShaftNetwork
 from .core._network import model_of
-from .fmus import export_fmu, export_modelica, export_ssp
+from .fmus import export_actuators, export_fmu, export_modelica, export_ssp
 from .fmus._modelica import default_package_name
 
 _FMU_OPTIONS = "--runtime, --platform and --naming"
@@ -19,8 +19,18 @@ def run(
     fmu_options: Mapping[str, Any],
     modelica: bool,
     step: str | None,
+    actuators: bool,
 ) -> None:
     model = load(path)
+    if actuators:
+        if isinstance(model, ShaftNetwork):
+            raise ModelError(f"{path}: has no `actuators`; leave out --actuators")
+        if modelica or step or fmu_options.keys() - {"platforms"}:
+            raise ModelError("--actuators goes with --output and --platform only")
+        output = output or Path(path.stem + "-actuators.fmu")
+        check_writable(output, [path])
+        print("wrote", export_actuators(model, output, **fmu_options))
+        return
     if not isinstance(model, ShaftNetwork):
         if fmu_options or modelica:
             raise ModelError(f"{path}: is a scene; --modelica, {_FMU_OPTIONS} are for networks")

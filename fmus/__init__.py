@@ -1,5 +1,6 @@
 """Exporting networks as FMI 2.0 co-simulation FMUs, and running FMUs alone or in scenes."""
 
+from ._actuator_export import export_actuators
 from ._export import export_fmu
 from ._host import simulate_fmu
 from ._master import FmuError
@@ -12,6 +13,7 @@ __all__ = [
     "Event",
     "FmuError",
     "Scene",
+    "export_actuators",
     "export_fmu",
     "export_modelica",
     "export_ssp",

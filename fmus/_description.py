@@ -38,6 +38,7 @@ BASE_UNITS: dict[str, dict[str, float]] = {
     "N.s": {"kg": 1, "m": 1, "s": -1},
     "N.m.s": _TORQUE | {"s": -1},
     "N.s2/m2": {"kg": 1, "m": -1},
+    "1/s": {"s": -1},
     "1/kg": {"kg": -1},
     "1/(kg.m2)": {"kg": -1, "m": -2},
 }

@@ -25,6 +25,7 @@ from shaftnet.core._schedule import (
 from ._export import check_choice
 from ._instance import Unpacked
 from ._master import Address, FmuError, Progress, Task, run
+from ._scene_actuators import ActuatorMember
 from ._scene_events import EventLog, OnEvent, is_event_output
 from ._scene_file import Layout, check_scene
 from ._scene_health import assess, port_variables, traced_outputs
@@ -227,4 +228,5 @@ def scene_summary(scene: Scene) -> SceneSummary:
         for fmu in fmus
         if fmu.kind == "component" and fmu.name not in linked and len(fmus) > 1
     ]
+    loose += (f for m in layout.members.values() if isinstance(m, ActuatorMember) for f in m.faults)
     return SceneSummary(fmus, loose)

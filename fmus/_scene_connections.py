@@ -14,9 +14,9 @@ _ENDS = ("from", "to")
 
 
 def _same_unit(source: Member, source_unit: str | None, target: Member, unit: str | None) -> bool:
-    # A component that states no unit says nothing; ours state none only for a pure number.
+    # A component or an actuator with no unit says nothing; the rest mean a pure number.
     ends = ((source, source_unit), (target, unit))
-    if any(name is None and member.kind == "component" for member, name in ends):
+    if any(name is None and member.kind in ("component", "actuators") for member, name in ends):
         return True
     if source_unit == unit:
         return True

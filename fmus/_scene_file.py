@@ -20,6 +20,7 @@ from shaftnet.core._schedule import STEP
 from shaftnet.core._state import GROUPS
 
 from ._master import Address
+from ._scene_actuators import ACTUATOR_KEYS, Rigging
 from ._scene_connections import check_connections
 from ._scene_members import Member, block_member, foreign_member, network_member
 from ._scene_shafts import Shaft, check_shafts, in_order, is_shaft_plumbing, with_ports
@@ -40,14 +41,16 @@ from ._scene_vehicles import (
 INLINE_NETWORK = "network"
 _NETWORK_KEYS = ("parts", "links", "maxStep", "max_step", "method")
 _LISTS = ("bodies", "wheels", "tyres", "networks", "components", "connections", "shafts")
-_KEYS = ("format", "name", *WORLD_KEYS, "steps", *_LISTS, *_NETWORK_KEYS)
+_KEYS = ("format", "name", *WORLD_KEYS, "steps", *_LISTS, *_NETWORK_KEYS, *ACTUATOR_KEYS)
 _COMPONENT_KEYS = ("name", "fmu", "python", "parameters")
 _RESERVED = (INLINE_NETWORK, TYRES, "energy", *GROUPS)
 
 
 def is_scene_data(data: Mapping[str, Any]) -> bool:
     """Tells a scene file's table from a network's, which may have `wheels` too."""
-    return any(key in data for key in (*_LISTS, *WORLD_KEYS, "steps") if key != "wheels")
+    return any(
+        key in data for key in (*_LISTS, *WORLD_KEYS, *ACTUATOR_KEYS, "steps") if key != "wheels"
+    )
 
 
 @dataclass(frozen=True)
@@ -208,6 +211,9 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     members: list[Member] = []
     fmu_names = [str(entry.get("name")) for entry in (*lists["components"], *lists["networks"])]
 
+    rigging = Rigging(data, lists["bodies"], problems)
+    fmu_names += rigging.fmu_names
+
     for entry in lists["components"]:
         with _collecting(problems, _label("component", entry)):
             members.append(_component(entry, folder))
@@ -221,7 +227,7 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     if wheels or lists["bodies"] or any(key in data for key in WORLD_KEYS):
         fmu_names.append(BODIES)
         with _collecting(problems):
-            bodies, speeds = bodies_member({**data, "bodies": lists["bodies"]}, wheels)
+            bodies, speeds = bodies_member({**data, **rigging.bodies_data()}, wheels)
             last.append(bodies)
 
     vehicles = find_vehicles(wheels)
@@ -250,12 +256,14 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
         if count > 1
     ]
     by_name = {member.name: member for member in (*members, *last)}
+    by_name = rigging.with_drives(by_name, INLINE_NETWORK)
     shafts = check_shafts(lists["shafts"], by_name, INLINE_NETWORK, problems)
     with _collecting(problems):
         by_name = in_order(with_ports(by_name, shafts), shafts)
     sources = {target: source for v in vehicles.values() for target, source in v.wires()}
     sources |= {target: source for shaft in shafts for target, source in shaft.wires()}
     names = _public_names(by_name, list(vehicles.values()), sources, problems)
+    by_name = rigging.join(by_name, names, sources)
     sources |= check_connections(lists["connections"], by_name, names, problems)
     steps = _check_steps(data.get("steps", {}), fmu_names, problems)
     if not fmu_names and not problems:

@@ -21,7 +21,7 @@ from ._contents import check_parameters, read_fmu
 from ._description import BASE_UNITS, fmi_type
 from ._export import export_fmu
 
-Kind = Literal["component", "tyres", "network", "bodies"]
+Kind = Literal["component", "actuators", "tyres", "network", "bodies"]
 
 
 @dataclass(frozen=True)

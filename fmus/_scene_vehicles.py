@@ -97,7 +97,7 @@ def bodies_member(scene: Table, wheels: Sequence[Table]) -> tuple[Member, dict[s
     """Also returns the speed at which each vehicle starts, by its body."""
     from shaftnet.adapters._bodies import Bodies
 
-    data = _picked(scene, (*WORLD_KEYS, "bodies"))
+    data = _picked(scene, (*WORLD_KEYS, "drives", "bodies"))
     data["wheels"] = [_picked(wheel, kind_of(Suspension).attributes) for wheel in wheels]
     bodies = Bodies(data)
     member = python_member(BODIES, "bodies", bodies, "BodiesSlave", data)

@@ -356,6 +356,13 @@ class TyresSlave(ComponentSlave):
         return Tyres(data)
 
 
+class ActuatorsSlave(ComponentSlave):
+    def build(self, data: Mapping[str, Any]) -> Component:
+        from shaftnet.adapters._actuators._component import Actuators
+
+        return Actuators(data)
+
+
 class BlockSlave(ComponentSlave):
     def build(self, data: Mapping[str, Any]) -> Component:
         source = Path(self.resources, data["source"])

@@ -30,7 +30,7 @@ TRUSTED_SHARE, _LOAD_GAIN = 0.4, 0.2
 HOLDING_STIFFNESS = TRUSTED_SHARE / (1 / _LOAD_GAIN + 1)
 _HORIZON_DECAY = 0.9
 
-_Linear = TypeVar("_Linear", Formula, NDArray[np.float64])
+_Linear = TypeVar("_Linear", float, Formula, NDArray[np.float64])
 
 
 class Host(Element):

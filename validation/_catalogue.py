@@ -1,6 +1,8 @@
 """Every family of cases, under its subsystem."""
 
 from . import (
+    _actuated_bodies,
+    _actuator_schedules,
     _brakes,
     _clutches,
     _differentials,
@@ -24,4 +26,6 @@ FAMILIES = (
     Family(Subsystem.VEHICLES, "Cars in one native FMU", _vehicles.in_one_fmu),
     Family(Subsystem.VEHICLES, "Cars as coupled FMUs", _vehicles.coupled),
     Family(Subsystem.VEHICLES, "Against outside data", _vehicles.OUTSIDE_DATA),
+    Family(Subsystem.ACTUATORS, "Schedules, spins and motors", _actuator_schedules.cases),
+    Family(Subsystem.ACTUATORS, "Actuators on bodies", _actuated_bodies.cases),
 )

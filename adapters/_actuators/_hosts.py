@@ -1,0 +1,108 @@
+"""Stands in for the drive of an actuator that has no node: the host gives a speed and an angle, and
+takes a force or a torque."""
+
+from dataclasses import dataclass
+
+from shaftnet.core._errors import ModelError
+from shaftnet.core._flanges import TRUSTED_SHARE, next_load
+
+from .._engine import pieces
+from .._geometry import dot, minus, plus
+from .._listed import Listing, live, output
+from ._declarations import Blade, Motor, Spin
+from ._model import ActuatorModel
+from ._oar import plate_law, stroke_pose
+from ._runner import Runner
+from ._signals import Block
+
+_BLADE_SAMPLE = 1 / 240
+
+
+@dataclass
+class _State:
+    sent: float = 0.0
+    # At the start of the last step.
+    speed: float | None = None
+    step: float = 0.0
+    effort: float = 0.0
+    effort_before: float = 0.0
+    # The host's other torques, as far as its speed has shown them.
+    load: float = 0.0
+
+
+class HostDrive:
+    def __init__(self, listing: Listing, runner: Runner, model: ActuatorModel) -> None:
+        self._runner, self._model = runner, model
+        self._fields = model.actuators[runner.name]
+        if self._fields.law == "motor" and not getattr(self._fields, "inertia", None):
+            raise ModelError(
+                f"actuator {runner.name!r}: with no node, a motor must know what it turns; "
+                "add `inertia`, or the `node`"
+            )
+        self._state = _State()
+        runner.memories.append(self._state)
+        is_linear = self._fields.is_linear
+        self._effort, unit = ("force", "N") if is_linear else ("torque", "N.m")
+        motion = [live("nodeSpeed", "m/s" if is_linear else "rad/s", "Speed of what it acts on")]
+        if not is_linear:
+            motion.append(live("nodeAngle", "rad", "Angle of what it acts on"))
+        # A spin on the clock gives its motion, and takes none.
+        self._is_idle = self._fields.law == "turn"
+        self._inputs = Block(listing, runner.name, [] if self._is_idle else motion)
+        readouts = (
+            output(self._effort, unit, f"Mean {self._effort} over the last step"),
+            output("power", "W", "Mean power over the last step"),
+            output("work", "J", "Work done so far"),
+        )
+        self._readouts = runner.show(*() if self._is_idle else readouts)
+
+    def open_step(self, elapsed: float) -> None:
+        if "nodeSpeed" in self._inputs:
+            self._runner.feedback.write(speed=self._inputs["nodeSpeed"], time=elapsed)
+        if "nodeAngle" in self._inputs:
+            self._runner.feedback.write(angle=self._inputs["nodeAngle"])
+
+    def close_step(self, step: float) -> None:
+        if self._is_idle:
+            return
+        state, fields, feedback = self._state, self._fields, self._runner.feedback
+        speed = feedback["speed"]
+        gained = 0.0 if state.speed is None else speed - state.speed
+        if isinstance(fields, Motor | Spin):
+            effort = self._motor_torque(fields, gained, step)
+        elif isinstance(fields, Blade):
+            effort = self._thrust(fields, step)
+        else:
+            sent = self._runner.laws["sent"]
+            effort, state.sent = (sent - state.sent) / step, sent
+        # The last step's work was booked at the speed that it started with.
+        work = feedback["work"] + state.effort * state.step * gained / 2 + effort * step * speed
+        state.speed, state.step = speed, step
+        state.effort, state.effort_before = effort, state.effort
+        feedback.write(work=work, power=effort * speed)
+        self._readouts.write(work=work, power=effort * speed, **{self._effort: effort})
+
+    def _motor_torque(self, fields: Motor | Spin, gained: float, step: float) -> float:
+        """As a speed flange does, it counts on a share of the inertia, and learns the load.
+
+        torque = gain (target - end speed),  end speed = speed + (torque + load) / damping
+        """
+        state, laws, feedback = self._state, self._runner.laws, self._runner.feedback
+        damping = (fields.inertia or 0.0) * TRUSTED_SHARE / step
+        state.load = next_load(state.load, gained * damping, state.effort_before, state.step / step)
+        softness = 1 + (damping / fields.gain if fields.gain else 0.0)
+        wanted = (damping * (laws["target"] - feedback["speed"]) - state.load) / softness
+        feedback.write(limited=0 < laws["limit"] < abs(wanted))
+        return min(max(wanted, -laws["limit"]), laws["limit"])
+
+    def _thrust(self, blade: Blade, step: float) -> float:
+        """Along x, on a level hull at z = 0 that moves along x."""
+        laws, hull = self._runner.laws, (self._runner.feedback["speed"], 0.0, 0.0)
+        count, total = pieces(step, _BLADE_SAMPLE), 0.0
+        for sample in range(count):
+            strokes = laws["strokes"] - laws["rate"] * step * (sample + 0.5) / count
+            point, velocity, normal = stroke_pose(blade.oar, strokes)
+            drag, flow = plate_law(blade, self._model.water, self._model.air, point[2])
+            through = dot(normal, minus(flow, plus(hull, velocity, laws["rate"])))
+            total += drag * abs(through) * through * normal[0]
+        return total / count * laws["share"]
