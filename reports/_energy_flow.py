@@ -38,7 +38,7 @@ def _work_by_part(run: Run, supplied: float) -> Iterator[Flow]:
     speeds = {signal.label: signal.values for signal in run.states("parts", "speed")}
     works = {
         torque.label: float(torque.values[1:] * np.diff(run.time) @ (speed[1:] + speed[:-1]) / 2)
-        for torque in run.states("parts", "torque")
+        for torque in (*run.states("parts", "torque"), *run.states("parts", "force"))
         if (speed := speeds.get(torque.label)) is not None
     }
     yield from (Flow(name, -work, _WORK) for name, work in works.items())

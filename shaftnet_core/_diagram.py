@@ -38,6 +38,8 @@ def _caption(element: Part | Link) -> str:
         return f"wheel {element.wheel}"
     if element.driven_speed is not None:
         return f"driven {element.driven_speed:.4g} rad/s"
+    if element.mass:
+        return f"{element.mass:.4g} kg"
     return f"{element.inertia:.4g} kg·m²" if element.inertia else "light"
 
 

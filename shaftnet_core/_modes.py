@@ -4,7 +4,8 @@ import numpy as np
 import xarray as xr
 from scipy.optimize import linear_sum_assignment
 
-from ._linear import Linear, rows_of
+from ._linear import Linear
+from ._linearise import rows_of
 from ._schedule import Array
 
 # A damped motion belongs to an undamped mode that holds this share of its kinetic energy.
@@ -57,7 +58,7 @@ def modes(linear: Linear) -> xr.Dataset:
 
     strain = linear.stiffness[:, None] * (linear.jacobian @ shapes) ** 2 / elastic**2
     places = lowered.places.items()
-    springs = {n: list(rows_of(p)) for n, p in places if linear.stiffness[rows_of(p)].any()}
+    springs = {n: rows_of(p) for n, p in places if linear.stiffness[rows_of(p)].any()}
     shares = [strain[rows].sum(axis=0) for rows in springs.values()]
     parts = {n: lowered.dof_of[n] for group in ("parts", "bodies") for n in lowered.groups[group]}
     shown = shapes[list(parts.values())].T
@@ -89,6 +90,10 @@ def modes(linear: Linear) -> xr.Dataset:
             "Share of the mode's strain energy",
         ),
     }
-    coords = {"mode": np.arange(len(frequencies)), "part": [*parts], "spring": [*springs]}
-    attributes = {"name": lowered.model.name, "slipping": ", ".join(linear.slipping)}
+    coords = {
+        "mode": np.arange(len(frequencies)),
+        "part": np.array([*parts], str),
+        "spring": np.array([*springs], str),
+    }
+    attributes = {"name": lowered.model.name, "loose": ", ".join(linear.loose)}
     return xr.Dataset(variables, coords, attributes)

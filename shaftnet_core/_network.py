@@ -14,7 +14,7 @@ from ._errors import ModelError, shown, suggest
 from ._files import FilePath
 from ._inputs import Inputs, named_inputs
 from ._kernel import Kernel, fingerprint
-from ._linear import linearise
+from ._linearise import linearise
 from ._links import Link
 from ._lowering import Lowered, lower
 from ._model import MOST_RATIO_DECADES, Model, Overlay, check_model, ratio_problems

@@ -18,8 +18,17 @@ _ACCELERATION = ".acceleration"
 _ACCELERATION_UNITS = {"rad/s": "rad/s2", "m/s": "m/s2"}
 # The outputs that are sums of speeds, angles, windups and the torques of rows.
 _LINEAR_OUTPUTS = {
-    "parts": ("speed", "rpm", "angle", "position", "linkTorque"),
-    "links": ("torque", "lockTorque", "slip", "windup"),
+    "parts": ("speed", "rpm", "angle", "position", "linkTorque", "linkForce"),
+    "links": (
+        "torque",
+        "lockTorque",
+        "outputTorque",
+        "force",
+        "tension",
+        "slip",
+        "windup",
+        "stretch",
+    ),
     "wheels": ("speed", "slipSpeed", "force"),
     "bodies": ("speed", "x"),
 }
@@ -59,17 +68,21 @@ def _read(kernel: Kernel, outputs: list[int], **columns: Array) -> Array:
         "windup": rows["windup"]["value"],
     }
     dofs["angle"]["carry"] = rows["windup"]["carry"] = 0
-    readings = np.empty((len(outputs), columns["speed"].shape[1]))
-    for column in range(readings.shape[1]):
+    readings = np.empty((len(outputs), 1 + columns["speed"].shape[1]))
+    # The last is of no motion at all, where an output such as a rope's stretch is not 0.
+    for column in range(-1, readings.shape[1] - 1):
         for name, place in places.items():
-            place[:] = columns[name][:, column] if name in columns else 0
+            place[:] = columns[name][:, column] if name in columns and column >= 0 else 0
         readings[:, column] = kernel.read_all()[outputs]
-    return readings
+    return readings[:, :-1] - readings[:, -1:]
 
 
 def state_space(linear: Linear, inputs: Iterable[str], outputs: Iterable[str]) -> Matrices:
     lowered, jacobian = linear.kernel.lowered, linear.jacobian
-    pushed = {name + ".torque": lowered.dof_of[name] for name in lowered.groups["parts"]}
+    pushed = {
+        f"{name}.{'force' if 'mass' in place.kind.fields else 'torque'}": lowered.dof_of[name]
+        for name, place in lowered.groups["parts"].items()
+    }
     readable = linear_outputs(linear.kernel)
     inputs = chosen_names(inputs, pushed, "input of the linear model")
     outputs = chosen_names(outputs, readable, "output of the linear model")
@@ -87,7 +100,7 @@ def state_space(linear: Linear, inputs: Iterable[str], outputs: Iterable[str]) -
     )
     accelerations = basis @ np.hstack([system, drive])[size:]
     windups = jacobian @ angles
-    passed = linear.stiffness[:, None] * windups + linear.damping[:, None] * (jacobian @ speeds)
+    passed = linear.stiffness[:, None] * windups + linear.damping @ speeds
     # Jᵀ T = torques - M v' - drag v - the springs' and dampers' share, on the dofs that can move.
     left = pushes - linear.inertia[:, None] * accelerations - linear.drag[:, None] * speeds
     free = np.setdiff1d(np.arange(len(basis)), linear.fixed)

@@ -144,10 +144,10 @@ def _doubts(problem: Problem, estimate: Estimate, excess: Array) -> Iterator[str
     if names := listed(estimate.at_bound):
         yield f"{names} ended at the edge of the allowed range, which cuts the interval short"
     if names := listed(excess > _HARMFUL_EXCESS):
-        bias = np.abs(problem.step_bias(estimate)) / estimate.scales
+        bias = np.abs(problem.step_bias(estimate) / estimate.scales)[excess > _HARMFUL_EXCESS]
         yield (
             f"the step of {estimate.step:.3g} s moves {names} by up to about "
-            f"{100 * bias[excess > _HARMFUL_EXCESS].max():.2g} %, which the intervals leave out; give a shorter "
+            f"{100 * bias.max():.2g} %, which the intervals leave out; give a shorter "
             '`step`, or the model method = "precise"'
         )
     if (serial := estimate.uncertainty.serial_correlation) > _PATTERN and not estimate.is_exact:

@@ -2,8 +2,6 @@
 
 import copy
 import tempfile
-import threading
-import warnings
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -23,17 +21,22 @@ from shaftnet.fmus._scene import _recorded, _refuse_connected, layout_of, settab
 from shaftnet.fmus._scene_file import check_scene
 
 from ._metrics import Extremes
-from ._subject import Batch, Subject, Wanted, empty_extremes, unsettled_warning
+from ._subject import (
+    Batch,
+    Subject,
+    Wanted,
+    empty_extremes,
+    is_effort,
+    running_alone,
+    unsettled_warning,
+)
 
-# FMPy changes the working folder to load a library, and an FMU need not be thread-safe.
-_ONE_RUN_AT_A_TIME = threading.Lock()
-_IMPULSIVE_UNITS = ("N.m", "N")
 _SPIKE_FACTOR = 2
 
 
 def _note_extremes(extremes: Extremes, case: int, series: Array, variable: Variable) -> None:
     """An FMU hides its inner steps, so an impact is known by its mark: a spike of one step."""
-    first = int(variable.unit in _IMPULSIVE_UNITS and len(series) > 1)  # No step ends in row 0.
+    first = int(is_effort(variable) and len(series) > 1)
     series = series[first:]
     rows = np.array([series.argmin(), series.argmax()])
     sizes = np.pad(np.abs(series), 1)
@@ -55,8 +58,7 @@ class _HostedSubject(Subject):
             try:
                 self.check_values(row)
                 named = {field.name: value for field, value in zip(self.fields, row, strict=True)}
-                with _ONE_RUN_AT_A_TIME, warnings.catch_warnings(record=True) as caught:
-                    warnings.simplefilter("always", RuntimeWarning)
+                with running_alone() as caught:
                     result = self._simulate(named, outputs)
                 if wanted.inspect:
                     wanted.inspect(case, result)
@@ -114,7 +116,7 @@ class SceneSubject(_HostedSubject):
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        super().__init__(scene.name, settable_variables(scene), _recorded(layout_of(scene), None))
+        super().__init__(scene.name, settable_variables(scene), _recorded(layout_of(scene), ["*"]))
 
     def field(self, name: str) -> Variable:
         try:

@@ -5,58 +5,31 @@ case writes its values into that kernel, provided that this gives the very state
 built with those values starts in.
 """
 
+import contextlib
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from shaftnet.core import ModelError, ShaftNetwork, SimulationError
+from shaftnet.core import ModelError, ShaftNetwork, SimulationError, _abi
 from shaftnet.core._component import Variable
+from shaftnet.core._element import kind_of
 from shaftnet.core._kernel import Kernel
-from shaftnet.core._network import model_of, reauthored
+from shaftnet.core._network import model_of, reauthored, settable_fields
 from shaftnet.core._schedule import Array
-from shaftnet.core._simulate import _switch_on_optional_fields
-from shaftnet.core._variables import Binding, output_bindings, settable_bindings
+from shaftnet.core._variables import camel, output_bindings, settable_bindings
 
-from ._metrics import Mask
-from ._subject import Batch, Subject, Wanted, empty_extremes, unsettled_warning
-
-
-def _by_name(bindings: Iterable[Binding]) -> dict[str, Binding]:
-    return {binding.variable.name: binding for binding in bindings}
+from ._bench import Bench, numbers_of
+from ._metrics import Extremes, Mask
+from ._subject import Batch, Subject, Wanted, is_effort, running_alone, unsettled_warning
 
 
-def _numbers(bindings: Iterable[Binding], names: Iterable[str]) -> list[int]:
-    known = _by_name(bindings)
-    return [known[name].index for name in names]
+def _is_plain(name: str) -> bool:
+    """A field that `set` takes by itself: no item of a list, and none of the whole."""
+    return "." in name and "[" not in name.partition(".")[2]
 
 
-class _Bench:
-    """A kernel that takes one case after another."""
-
-    def __init__(self, subject: "NetworkSubject", kernel: Kernel, watched: Sequence[str]) -> None:
-        self.kernel, self._subject, self._saved = kernel, subject, kernel.save()
-        fields = [field.name for field in subject.fields]
-        numbers = _numbers(settable_bindings(kernel.lowered, True), [*fields, *subject.inputs])
-        self._open = numbers[: len(fields)]
-        self._driven = np.array(numbers[len(fields) :], np.int32)
-        self._read = np.array(_numbers(output_bindings(kernel.lowered), watched), np.int32)
-
-    def take(self, values: Sequence[float]) -> None:
-        kernel, is_fresh = self.kernel, self._subject.is_fresh
-        kernel.restore(self._saved)
-        for field, value in zip(self._open, values, strict=True):
-            (kernel.author if is_fresh else kernel.request)(field, value)
-        if is_fresh:
-            kernel.start()
-
-    def run(self, samples: Array) -> None:
-        kernel, grid, given = self.kernel, self._subject.grid, self._subject.given
-        _switch_on_optional_fields(kernel, self._subject.inputs)
-        samples[0] = [kernel.read(output) for output in self._read.tolist()]
-        whole = len(samples) - 1 - (grid.last_step != grid.step)
-        kernel.run(grid.step, self._driven, given, self._read, samples[1 : whole + 1])
-        if whole < len(samples) - 1:
-            kernel.run(grid.last_step, self._driven, given[whole:], self._read, samples[-1:])
+def _outputs(kernel: Kernel) -> dict[str, Variable]:
+    return {b.variable.name: b.variable for b in output_bindings(kernel.lowered)}
 
 
 class NetworkSubject(Subject):
@@ -64,29 +37,33 @@ class NetworkSubject(Subject):
 
     def __init__(self, network: ShaftNetwork) -> None:
         self._network = network.copy()
-        lowered, time = network._kernel.lowered, network._kernel.time
-        self.is_fresh = time == 0
-        settable = {b.variable.name: b.variable for b in settable_bindings(lowered, True)}
-        outputs = {b.variable.name: b.variable for b in output_bindings(lowered)}
-        super().__init__(network.name, settable, outputs, time)
+        kernel = network._kernel
+        super().__init__(network.name, settable_fields(network), _outputs(kernel), kernel.time)
 
     def present_value(self, field: Variable) -> float | None:
         kernel = self._network._kernel
-        [number] = _numbers(settable_bindings(kernel.lowered, True), [field.name])
-        return kernel.requested(number)
+        fields = {b.variable.name: b.index for b in settable_bindings(kernel.lowered, True)}
+        return kernel.requested(fields[field.name]) if field.name in fields else field.start
 
     def limits(self, field: Variable) -> tuple[float, float]:
         """Beyond its clamp, a field has no effect to be fitted by."""
-        owner, _, key = field.name.rpartition(".")
-        place = self._network._authored.places.get(owner)
-        declared = place and place.kind.fields[place.kind.attributes[key]]
+        owner, _, key = field.name.partition(".")
+        if not _is_plain(field.name) or owner not in self._network._authored.places:
+            return super().limits(field)
+        kind = kind_of(type(self._network._authored.places[owner].element))
+        declared = kind.fields.get(kind.attributes.get(key, ""))
         return getattr(declared, "clamp", None) or super().limits(field)
 
     def leave_open(self, names: Iterable[str], values: Array) -> None:
         super().leave_open(names, values)
-        if not self.is_fresh and (late := [f.name for f in self.fields if f.role == "fixed"]):
+        if self.start_time and (late := [f.name for f in self.fields if f.role == "fixed"]):
             raise ModelError(f"{late[0]}: is read only at the start; reset() the network first")
-        self._template = self._shared_template(values)
+        values = values[self._is_valid(values)]
+        self._template = self._shared_template(values) if len(values) else None
+        # A field that the model left out may bring outputs of its own.
+        with contextlib.suppress(ModelError, SimulationError):
+            for row in values[:1].tolist():
+                self.outputs = _outputs(Bench(self, self._template or self.network_at(row)).kernel)
 
     def identity(self) -> list[object]:
         network = self._network
@@ -97,26 +74,23 @@ class NetworkSubject(Subject):
         self.check_values(values)
         original = self._network
         named = {field.name: value for field, value in zip(self.fields, values, strict=True)}
-        # The others are the points of curves, and the fields of the whole.
-        owned = {
-            n: v for n, v in named.items() if n.rpartition(".")[0] in original._authored.places
-        }
-        changes = {owner: dict(fields) for owner, fields in original._overlay.items()}
-        for name, value in owned.items():
-            owner, _, key = name.rpartition(".")
-            attribute = original._authored.places[owner].kind.attributes[key]
-            changes.setdefault(owner, {})[attribute] = value
-            if self.is_fresh:
-                del changes[owner][attribute]
-        network = reauthored(original, owned) if self.is_fresh else original.copy()
-        for owner, fields in changes.items():
-            network.set(owner, fields)
-        if rest := [name for name in named if name not in owned]:
+        if self.start_time:
+            network = original.copy()
+            for name in filter(_is_plain, named):
+                owner, _, key = name.rpartition(".")
+                network.set(owner, {key: named[name]})
+        else:
+            network = reauthored(original, {n: v for n, v in named.items() if "]." not in n})
+            for owner, fields in original._overlay.items():
+                kept = {key: v for key, v in fields.items() if f"{owner}.{camel(key)}" not in named}
+                network.set(owner, kept)
+        if rest := [name for name in named if not _is_plain(name)]:
             kernel = network._kernel
-            numbers = _numbers(settable_bindings(kernel.lowered), rest)
+            write = kernel.request if self.start_time else kernel.author
+            numbers = numbers_of(settable_bindings(kernel.lowered), rest)
             for field, name in zip(numbers, rest, strict=True):
-                (kernel.author if self.is_fresh else kernel.request)(field, named[name])
-            if self.is_fresh:
+                write(field, named[name])
+            if not self.start_time:
                 kernel.start()
         return network
 
@@ -128,52 +102,50 @@ class NetworkSubject(Subject):
 
     def _shared_template(self, values: Array) -> ShaftNetwork | None:
         """A network that serves for all cases, if the extreme ones show that one does."""
-        values = values[self._is_valid(values)]
-        if not len(values):
-            return None
-        rankings = (values, -values, np.abs(values), -np.abs(values - np.round(values)))
-        extreme = np.unique([ranking.argmin(axis=0) for ranking in rankings])
+        rankings = (values, -values, np.abs(values))
+        rows = values[np.unique([ranking.argmin(axis=0) for ranking in rankings])].tolist()
         try:
-            rows = values[extreme].tolist()
-            networks = list(map(self.network_at, rows))
-            bench = _Bench(self, networks[0].copy()._kernel, ())
-            tables = bench.kernel.lowered.tables
-            for row, network in zip(rows, networks, strict=True):
-                bench.take(row)
-                own = network._kernel
+            template = self.network_at(rows[0])
+            shared = Bench(self, template)
+            for row in rows:
+                shared.take(row)
+                own = Bench(self, self.network_at(row)).kernel
                 differing = {
                     name
                     for name, table in own.lowered.tables.items()
-                    if table.tobytes() != tables[name].tobytes()
+                    if table.tobytes() != shared.kernel.lowered.tables[name].tobytes()
                 }
-                if differing - {"authored"} or own.save() != bench.kernel.save():
+                if differing - {"authored"} or own.save() != shared.kernel.save():
                     return None
         except (ModelError, SimulationError):
             return None
-        return networks[0]
+        return template
 
     def run(self, values: Array, wanted: Wanted) -> Batch:
         alarms = [name for name, variable in self.outputs.items() if variable.alarms]
-        read = list(dict.fromkeys([*wanted.series, *wanted.extremes, "settled", *alarms]))
-        samples = np.zeros((len(values), len(self.grid.times), len(read)))
-        columns = dict(zip(read, np.moveaxis(samples, 2, 0), strict=True))
-        batch = Batch(columns, {name: empty_extremes(len(values)) for name in wanted.extremes})
-        shared = self._template and _Bench(self, self._template.copy()._kernel, read)
+        # A state's range takes in its start, which comes with the samples.
+        states = [name for name in wanted.extremes if not is_effort(self.outputs[name])]
+        sampled = list(dict.fromkeys([*wanted.series, *states, "settled", *alarms]))
+        samples = np.zeros((len(values), len(self.grid.times), len(sampled)))
+        ranges = np.zeros((len(values), len(wanted.extremes)), _abi.dtype("sn_range"))
+        batch = Batch(dict(zip(sampled, np.moveaxis(samples, 2, 0), strict=True)), {})
+        shared = self._template and Bench(self, self._template, sampled, wanted.extremes)
         for case, row in enumerate(values.tolist()):
             try:
                 if bench := shared:
                     self.check_values(row)
                     bench.take(row)
                 else:
-                    bench = _Bench(self, self.network_at(row)._kernel, read)
-                bench.run(samples[case])
+                    bench = Bench(self, self.network_at(row), sampled, wanted.extremes)
+                ranges[case] = bench.run(samples[case])
                 if wanted.inspect:
-                    result = self.network_at(row).simulate(self.duration, self.step, self.inputs)
-                    wanted.inspect(case, result)
+                    with running_alone():
+                        run = self.network_at(row).simulate(self.duration, self.step, self.inputs)
+                    wanted.inspect(case, run)
             except (ModelError, SimulationError) as error:
                 batch.fail(case, error)
-        for name, extremes in batch.extremes.items():
-            extremes.values[:] = np.c_[columns[name].min(axis=1), columns[name].max(axis=1)]
+        for name, own in zip(wanted.extremes, ranges.T, strict=True):
+            batch.extremes[name] = _extremes(own, batch.series[name] if name in states else None)
         self._note_warnings(batch, alarms)
         return batch
 
@@ -186,3 +158,13 @@ class NetworkSubject(Subject):
             if not settled[case].all():
                 notes.append(unsettled_warning(self.grid.times, settled[case]))
             batch.warnings[case] = "\n".join(notes)
+
+
+def _extremes(ranges: np.ndarray, state: Array | None) -> Extremes:
+    """Only a torque or force from an impact depends on the step; a state after it does not."""
+    low, high = ranges["lowest"], ranges["highest"]
+    from_impact = np.c_[ranges["lowest_is_impact"], ranges["highest_is_impact"]] != 0
+    if state is None:
+        return Extremes(np.where((low <= high)[:, None], np.c_[low, high], 0), from_impact)
+    values = np.c_[np.minimum(low, state[:, 0]), np.maximum(high, state[:, 0])]
+    return Extremes(values, np.zeros_like(from_impact))

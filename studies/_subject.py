@@ -1,9 +1,11 @@
 """What a study needs of a model, whether it is a network, a scene or an FMU."""
 
-import math
+import contextlib
 import os
+import threading
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, TypeAlias
@@ -26,6 +28,22 @@ if TYPE_CHECKING:
 
 AnyModel: TypeAlias = "ShaftNetwork | Scene | FilePath"
 
+# Neither catching warnings nor FMPy, which changes the working folder, is safe among threads.
+_ONE_RUN_AT_A_TIME = threading.Lock()
+
+
+@contextlib.contextmanager
+def running_alone() -> Iterator[list[warnings.WarningMessage]]:
+    """Yields the run's warnings, which a study reports once for all its cases."""
+    with _ONE_RUN_AT_A_TIME, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", RuntimeWarning)
+        yield caught
+
+
+def is_effort(variable: Variable) -> bool:
+    """A torque or force: it belongs to a step, so the start has none, and an impact shows in it."""
+    return variable.unit in ("N.m", "N")
+
 
 @dataclass(frozen=True)
 class Wanted:
@@ -42,7 +60,7 @@ class Batch:
     """The runs of several cases. What it holds for a failed one means nothing."""
 
     series: Mapping[str, Array]  # case, time
-    extremes: Mapping[str, Extremes]
+    extremes: dict[str, Extremes]
     failures: dict[int, str] = field(default_factory=dict)
     warnings: dict[int, str] = field(default_factory=dict)
 
@@ -89,7 +107,7 @@ class Subject(ABC):
         return field.start
 
     def limits(self, field: Variable) -> tuple[float, float]:
-        return field.minimum, getattr(field, "maximum", math.inf)
+        return field.minimum, field.maximum
 
     def leave_open(self, names: Iterable[str], values: Array) -> None:
         """`values` has a row for each case to come, or for cases that span them."""

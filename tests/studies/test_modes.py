@@ -68,7 +68,7 @@ def test_modes_follow_the_gear_and_clutch_that_were_set():
 
 def test_a_clutch_counts_as_open_until_it_locks_and_stays_locked_through_a_new_ratio():
     network = driveline({"initialSpeed": 100})
-    assert network.modes().attrs["slipping"] == "clutch"
+    assert network.modes().attrs["loose"] == "clutch"
     assert hz(network) == pytest.approx([0, 0, shuffle(0.02)])
     network.step(3)
     assert hz(network) == pytest.approx([0, shuffle()])
@@ -189,3 +189,80 @@ def test_unknown_names_are_refused():
         driveline().state_space(["engine.throttle"], ["parts.car.speed"])
     with pytest.raises(ModelError, match="no output of the linear model"):
         driveline().state_space(["engine.torque"], ["links.clutch.loss"])
+
+
+def test_backlash_counts_as_closed_and_a_mesh_as_lossless():
+    network = driveline(shaft={"backlash": 0.05, "damping": 40})
+    network.set("gear", efficiency=0.9)
+    mode = network.modes().isel(mode=1)
+    assert float(mode["frequency"]) == pytest.approx(shuffle())
+    assert float(mode["dampingRatio"]) == pytest.approx(40 * TURN * shuffle() / (2 * 9000))
+
+
+@pytest.mark.parametrize("method", ["tick", "precise"])
+def test_a_load_bounces_on_its_rope_above_a_self_locking_worm_unless_the_rope_is_slack(method):
+    def hoist(back, slack=0):
+        return ShaftNetwork(
+            [
+                {"name": "motor", "inertia": 0.01},
+                {"name": "drum", "inertia": 1},
+                {"name": "load", "mass": 500, "hangs": True},
+            ],
+            [
+                link("worm", "gear", "motor", "drum", ratio=30, backEfficiency=back),
+                link(
+                    "rope", "drum", "drum", "load", radius=0.2, stiffness=2e5, falls=2, slack=slack
+                ),
+            ],
+            method=method,
+        )
+
+    bounce = 2e5 * 2**2 / 500
+    assert hz(hoist(-0.2)) == pytest.approx([np.sqrt(bounce) / TURN])
+    assert hz(hoist(0.5)) == pytest.approx([0, np.sqrt(bounce + 2e5 * 0.2**2 / 10) / TURN])
+    assert hoist(-0.2, slack=0.1).modes().attrs["loose"] == "rope"
+    assert hz(hoist(-0.2, slack=0.1)) == [0]
+    a, b, c, d = hoist(-0.2, 0.1).state_space("load.force", "links.rope.stretch", locked="rope")
+    assert (d - c @ np.linalg.solve(a, b)).item() == pytest.approx(-1 / (2 * 2e5))
+
+
+def test_a_gearbox_a_planetary_set_and_a_freewheel_reflect_their_inertias():
+    network = ShaftNetwork(
+        [{"name": name, "inertia": 1} for name in ("engine", "input", "sun", "carrier")]
+        + [{"name": "frame", "drivenSpeed": 0}],
+        [
+            link("pawl", "freewheel", "engine", "input"),
+            link("box", "gearbox", "input", "sun", ratios=[3, 2], syncTorque=50),
+            {"name": "set", "kind": "planetary", "ratio": 3}
+            | {"sun": "sun", "ring": "frame", "carrier": "carrier"},
+            link("shaft", "spring", "carrier", "frame", stiffness=9000),
+        ],
+    )
+    for gear, ratio in ((1, 3), (2, 2)):
+        network.set("box", gear=gear)
+        assert hz(network) == pytest.approx([np.sqrt(9000 / (1 + 16 * (1 + 2 * ratio**2))) / TURN])
+    network.set("box", gear=0)
+    assert hz(network, locked="box") == pytest.approx([0, np.sqrt(9000 / 17) / TURN])
+
+
+def test_a_converter_and_quadratic_drag_damp_by_their_slopes():
+    network = ShaftNetwork(
+        [
+            {"name": "pump", "inertia": 0.2, "initialSpeed": 200, "drag": 1e-3},
+            {"name": "turbine", "inertia": 2, "initialSpeed": 50},
+        ],
+        [
+            link("fluid", "converter", "pump", "turbine", capacityFactor=[[0, 20], [0.9, 20]])
+            | {"torqueRatio": [[0, 2], [0.8, 1]]}
+        ],
+    )
+    # T = (pump / 20)², and the turbine gets T (2 - 1.25 turbine / pump).
+    slopes = np.array([[-1 - 2 * 1e-3 * 200, 0], [2 - 1.25 * 50 / 400, -1.25 * 200 / 400]])
+    a, b, c, d = network.state_space("*.torque", "parts.*.speed")
+    found = c @ np.linalg.solve(3j * np.eye(4) - a, b) + d
+    assert found == pytest.approx(np.linalg.inv(3j * np.diag([0.2, 2]) - slopes), rel=1e-6)
+
+
+def test_a_flange_is_a_free_end():
+    network = driveline(car={"flange": {"input": "speed", "inertia": 50}})
+    assert hz(network) == pytest.approx([0, shuffle()])

@@ -24,6 +24,7 @@ def car():
         GRID,
         {"engine.inertia": [0.1, 0.4], "gearbox.initialSpeed": [0, 80], "gear.ratio": [-2, 0, 3]},
         {"diff.locked": [False, True], "rearLeft.drivenSpeed": [0, 5]},
+        {"gear.efficiency": [0.8, 1], "clutch.peak": [1, 1.5]},
         latin_hypercube({"gear.ratio": (1, 4), "diff.bias": (1, 3), "rearLeft.brake": (0, 900)}, 6),
     ],
 )
@@ -49,6 +50,18 @@ def test_a_value_that_others_are_derived_from_still_equals_its_single_run():
     result = sweep(vehicle(0.5), {"front.loadShare": [0.3, 0.5, 0.7]}, 1)
     for case, swept in cases_of(result, ["front.loadShare"]):
         assert_same_run(swept, vehicle(case["front.loadShare"]).simulate(1))
+
+
+def test_a_gearbox_under_the_precise_method_equals_its_single_run():
+    def network(second):
+        box = {"name": "box", "kind": "gearbox", "a": "motor", "b": "load", "syncTorque": 90}
+        parts = two_discs(torque=50).parts
+        return ShaftNetwork(parts, [box | {"ratios": [3, second]}], method="precise")
+
+    inputs = {"box.gear": ([0, 0.5], [1, 2]), "load.drag": 0.1}
+    result = sweep(network(2), {"box.ratios[2]": [1.2, 2.5]}, 1, inputs=inputs)
+    for case, swept in cases_of(result, ["box.ratios[2]"]):
+        assert_same_run(swept, network(*case.values()).simulate(1, inputs=inputs))
 
 
 def test_curve_points_and_max_step_can_be_swept():
