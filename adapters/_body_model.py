@@ -8,10 +8,10 @@ from typing import Annotated, Any
 from pydantic.alias_generators import to_camel
 
 from shaftnet.core._element import Element
-from shaftnet.core._fields import Name, Number, Switch, Table
+from shaftnet.core._fields import Name, Number, Switch
 
 from ._checker import Checker
-from ._fields import Choice, Interval, Vector
+from ._fields import Choice, Interval, Nested, Vector
 from ._shapes import SIZES, solid_inertia
 
 STANDARD_GRAVITY = 9.81
@@ -88,7 +88,7 @@ class Body(Element):
     # Only a static body may leave it out.
     mass: Annotated[float, Number("Mass, without that of its wheels", "kg", positive=True)] = 0.0
     static: Annotated[bool, Switch("Whether it is fixed to the world")] = False
-    soft: Annotated[Softness, Table("Makes it an elastic box")] | None = None
+    soft: Annotated[Softness, Nested("Makes it an elastic box", Softness)] | None = None
     inertia: (
         Annotated[
             Sequence[float],

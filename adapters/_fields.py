@@ -1,10 +1,12 @@
 """The kinds of field that bodies and tyres need beyond those of the network."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
+from shaftnet.core._element import Element
 from shaftnet.core._errors import suggest
 from shaftnet.core._fields import Field, finite
 
@@ -49,6 +51,21 @@ class Interval(Vector):
         if low >= high:
             raise ValueError("give [from, to] with the smaller number first")
         return low, high
+
+
+@dataclass(frozen=True)
+class Nested(Field):
+    """A table that is an element of its own."""
+
+    element: type[Element]
+
+    def check(self, value: object) -> Element:
+        if not isinstance(value, Mapping):
+            raise ValueError("give a table of fields")
+        return self.element(**{str(key): entry for key, entry in value.items()})
+
+    def json_schema(self) -> dict[str, Any]:
+        return self.element.model_json_schema()
 
 
 @dataclass(frozen=True)

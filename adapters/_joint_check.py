@@ -11,6 +11,7 @@ from shaftnet.core._element import kind_of
 from shaftnet.core._errors import ModelError, shown
 
 from ._checker import Checker, Table
+from ._geometry import ZERO, dot, minus, unit
 from ._joint_model import FIELDS_OF, JointFields
 
 VECTORS = ("localAnchor", "remoteAnchor", "axis", "remoteAxis")
@@ -111,5 +112,9 @@ def _path_conflicts(joint: JointFields) -> Iterator[str]:
             yield f"path: points {number} and {number + 1} are together; remove one"
     if joint.closed and math.dist(points[0], points[-1]) < _SHORTEST_RUN:
         yield "path: the last point repeats the first; remove it, since `closed` joins them"
+    for number in range(0, len(points)) if joint.closed else range(1, len(points) - 1):
+        before, here, after = (points[(number + side) % len(points)] for side in (-1, 0, 1))
+        if dot(unit(minus(before, here), ZERO), unit(minus(after, here), ZERO)) > 1 - 1e-6:
+            yield f"path: it turns back on itself at point {number + 1}; add points to round it"
     if joint.closed and "path_ends" in joint.model_fields_set:
         yield "a closed path has no `ends`; remove one of the two"

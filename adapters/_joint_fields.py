@@ -10,7 +10,7 @@ from shaftnet.core._element import Element
 from shaftnet.core._errors import ModelError, suggest
 from shaftnet.core._fields import Field
 
-from ._fields import Vector
+from ._fields import Nested, Vector
 
 AXES = ("linX", "linY", "linZ", "angX", "angY", "angZ")
 
@@ -63,12 +63,10 @@ class ByAxis(Field):
             keys = list(self.element.model_fields)
             if isinstance(entry, list | tuple) and len(entry) == len(keys) == 2:
                 entry = dict(zip(keys, entry, strict=True))
-            if not isinstance(entry, Mapping):
-                raise ValueError(f"give {name} a table of fields")
             try:
-                built[name] = self.element(**{str(key): item for key, item in entry.items()})
-            except ModelError as error:
-                raise error.within(name) from None
+                built[name] = Nested("", self.element).check(entry)
+            except ValueError as error:
+                raise ModelError(*str(error).splitlines()).within(name) from None
         return built
 
 

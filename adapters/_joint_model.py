@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 from shaftnet.core._element import Element
-from shaftnet.core._fields import Name, Number, Switch, Table
+from shaftnet.core._fields import Name, Number, Switch
 
 from ._body_model import WORLD
-from ._fields import Choice, Vector
+from ._fields import Choice, Nested, Vector
 from ._joint_fields import AXES, AxisNames, ByAxis, Direction, Positions
 
 # An FMU's input has to be finite, so a limit this far out stands for none.
@@ -73,7 +73,7 @@ class Box(Element):
 class Region(Element):
     """Some particles of a soft body."""
 
-    box: Annotated[Box, Table("Takes every particle in it")] | None = None
+    box: Annotated[Box, Nested("Takes every particle in it", Box)] | None = None
     nearest: Annotated[Sequence[float], Vector("Takes the one nearest to it")] | None = None
     space: Annotated[str, Choice("The body's unit box, or the world", ("local", "world"))] = "local"
 
@@ -98,8 +98,8 @@ class JointFields(Element):
     remote_anchor: Annotated[Sequence[float], Vector("In that of `connected`", "m")] | None = None
     axis: Annotated[Sequence[float], Direction("The joint's X, in `body`")] = (0, 1, 0)
     remote_axis: Annotated[Sequence[float], Vector("In `connected`; zeros take `axis`")] = (0, 0, 0)
-    region: Annotated[Region, Table("The particles of a soft `body`")] | None = None
-    remote_region: Annotated[Region, Table("The particles of a soft `connected`")] | None = None
+    region: Annotated[Region, Nested("Particles of a soft `body`", Region)] | None = None
+    remote_region: Annotated[Region, Nested("Those of `connected`", Region)] | None = None
 
     limited: Annotated[bool, Switch("Whether limitMin and limitMax hold")] = True
     limit_min: _Low = -NO_LIMIT
