@@ -1,11 +1,13 @@
 """Reads Magic Formula coefficients from a .tir tyre property file."""
 
+import contextlib
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from shaftnet.core._errors import ModelError, shown, suggest
 from shaftnet.core._files import FilePath, read_text
+from shaftnet.core._numerals import Numerals, find_numerals
 
 from ._coefficients import NAMES, WORDS, check_coefficients, fault
 
@@ -71,10 +73,12 @@ def _parse(text: str) -> dict[str, float | str]:
     problems: list[str] = []
     values: dict[str, float | str] = {}
     first_lines: dict[str, int] = {}
-    for entry in _entries(text, problems):
+    entries = list(_entries(text, problems))
+    has_commas = _has_decimal_commas(entries)
+    for entry in entries:
         name = _ALIASES.get(entry.name, entry.name)
         try:
-            value = _value(name, entry.text)
+            value = _value(name, entry.text.replace(",", ".") if has_commas else entry.text)
         except ValueError as mend:
             problems.append(entry.problem(str(mend)))
             continue
@@ -98,6 +102,14 @@ def _parse(text: str) -> dict[str, float | str]:
             values[name] = float(values[name]) * size
     check_coefficients(values)
     return values
+
+
+def _has_decimal_commas(entries: list[_Entry]) -> bool:
+    """Only where the file shows it beyond doubt. Otherwise each comma is refused on its line."""
+    with contextlib.suppress(ModelError):
+        cells = ((entry.line, entry.text.replace("D", "E")) for entry in entries)
+        return find_numerals(cells, delimiter="=") == Numerals(",")
+    return False
 
 
 def _entries(text: str, problems: list[str]) -> Iterator[_Entry]:

@@ -1,11 +1,14 @@
 """Model files as people type them, and a block's tables."""
 
+import re
 import warnings
+from pathlib import Path
 
 import pytest
 
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet.adapters import read_table
+from shaftnet.adapters._tir import read_tir
 from shaftnet.core._model_file import read_model_data
 
 CLEAN = """
@@ -78,6 +81,12 @@ def test_a_slip_is_named_with_its_mend(tmp_path, line, message):
 def test_a_path_that_lost_its_backslash_says_so(tmp_path):
     with pytest.raises(ModelError, match="write / between folders"):
         ShaftNetwork.load(tmp_path / "data\tank.toml")
+
+
+def test_a_tyre_file_may_have_decimal_commas_throughout(tmp_path):
+    clean = Path(__file__).parents[1] / "adapters/small.tir"
+    (tmp_path / "a.tir").write_text(re.sub(r"(\d)\.(\d)", r"\1,\2", clean.read_text("utf-8")))
+    assert read_tir(tmp_path / "a.tir") == read_tir(clean)
 
 
 def test_a_block_reads_its_columns_and_is_warned_of_the_rest(tmp_path):
