@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from shaftnet.adapters._actuators._component import Actuators
-from shaftnet.adapters._actuators._declarations import Spin
+from shaftnet.adapters._actuators._declarations import Spin, watched_name
 from shaftnet.adapters._actuators._model import KEYS, ActuatorModel, check_actuators
 from shaftnet.adapters._actuators._senses import HEARD, is_event_counter
 from shaftnet.adapters._actuators._signals import DRIVE, GAUGE, GROUP
@@ -21,7 +21,6 @@ from ._scene_drives import (
     spellings,
     spinning_start,
     standing_alone,
-    watched_name,
     with_drives,
 )
 from ._scene_members import Member, python_member
@@ -183,6 +182,7 @@ class Rigging:
         }
         senses = {"actors": self._actors, "signals": signals}
         sites = {name: "body" if n.fmu == BODIES else "part" for name, n in self._nodes.items()}
+        placed = {"sites": sites, "gauged": list(self._watched), "faults": self._faults}
         tables = [
             standing_alone(table, model.actuators[name], self._nodes[name], self._bodies)
             if name in self._nodes
@@ -191,7 +191,7 @@ class Rigging:
         ]
         return actuators_member(
             ACTUATORS,
-            self._data | {"surroundings": senses | {"sites": sites, "faults": self._faults}},
+            self._data | {"surroundings": senses | placed},
             self._data | {"surroundings": senses, "actuators": tables},
         )
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from shaftnet.adapters._actuators._declarations import Actuator, Motor, Profiled, Spin
+from shaftnet.adapters._actuators._declarations import Actuator, Motor, Spin
 from shaftnet.adapters._actuators._model import ActuatorModel
 from shaftnet.adapters._actuators._signals import DRIVE, GAUGE
 from shaftnet.adapters._body_model import Body
@@ -39,10 +39,6 @@ def spellings(
         for spelling in dict.fromkeys((node.name, f"{node.fmu}.{node.name}", full_name)):
             found[spelling].append((full_name, node))
     return dict(found)
-
-
-def watched_name(actuator: Actuator) -> str | None:
-    return actuator.over.angle if isinstance(actuator, Profiled) and actuator.over else None
 
 
 def _starting_speed(spin: Spin) -> float:

@@ -10,8 +10,8 @@ from shaftnet.core._errors import ModelError
 from .._listed import ListedComponent, Listing, check_step, counter, live
 from ._bindings import Bindings
 from ._courses import Course
-from ._declarations import Actuator, Profiled
-from ._hosts import HostDrive
+from ._declarations import Actuator, Profiled, watched_name
+from ._hosts import HostDrive, HostGauge
 from ._inbox import Inbox
 from ._model import check_actuators
 from ._motors import MotorRunner
@@ -34,6 +34,8 @@ class Surroundings:
 
     # "body" or "part", for each actuator that has a drive in another FMU.
     sites: Mapping[str, str] = field(default_factory=dict)
+    # The actuators whose `over` angle has a gauge in another FMU.
+    gauged: Sequence[str] = ()
     # Why each of the actuators that cannot run cannot.
     faults: Mapping[str, str] = field(default_factory=dict)
     # The tags of each body that moves.
@@ -69,6 +71,7 @@ class Actuators(ListedComponent):
         self._inbox = Inbox(listing, model)
         self._senses = Senses(listing, around.signals, self._events.append)
         self._hosts: list[HostDrive] = []
+        self._gauges: list[HostGauge] = []
         self._errors: list[Block] = []
         everyone = {
             name: self._build(listing, each, around) for name, each in model.actuators.items()
@@ -91,21 +94,28 @@ class Actuators(ListedComponent):
     def _build(self, listing: Listing, actuator: Actuator, around: Surroundings) -> Runner:
         name, site = actuator.name, around.sites.get(actuator.name)
         shared = listing if site else self._unlisted
-        watches = isinstance(actuator, Profiled) and actuator.variable == "angle"
+        watched, is_gauged = watched_name(actuator), name in around.gauged
+        gauge = listing if is_gauged else self._unlisted
         hookup = Hookup(
             sending(shared, name + DRIVE, laws(actuator, site == "body")),
             receiving(shared, name + DRIVE, feedback(actuator)),
-            receiving(listing, name + GAUGE, motion()) if watches else None,
+            receiving(gauge, name + GAUGE, motion()) if watched else None,
         )
         runner: Runner = _runner_class(actuator)(listing, actuator, hookup, self._events.append)
+        runner.list_events()
         fault = around.faults.get(name)
         code = counter("error", "1 if its node, or what it runs over, is missing")
         alarms = (f"actuator {name!r} does nothing: {fault}",) if fault else ()
         error = Block(listing, f"{GROUP}.{name}", [replace(code, alarms=alarms)])
         if fault:
             self._errors.append(error)
-        elif not site:
-            self._hosts.append(HostDrive(listing, runner, self._model))
+            return runner
+        node = None
+        if not site:
+            self._hosts.append(host := HostDrive(listing, runner, self._model))
+            node = host.inputs if watched == actuator.node and "nodeAngle" in host.inputs else None
+        if hookup.watched and not is_gauged:
+            self._gauges.append(HostGauge(listing, runner, hookup.watched, node))
         return runner
 
     def _connect(
@@ -147,6 +157,8 @@ class Actuators(ListedComponent):
 
         for host in self._hosts:
             host.open_step(start - clock.epoch)
+        for gauge in self._gauges:
+            gauge.open_step(start - clock.epoch)
         for runner in runners.values():
             runner.open_step(start, step)
         self._inbox.poll(start)

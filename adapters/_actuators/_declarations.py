@@ -123,6 +123,10 @@ class Profiled(Actuator):
             yield f"profile: {mend}"
 
 
+def watched_name(actuator: Actuator) -> str | None:
+    return actuator.over.angle if isinstance(actuator, Profiled) and actuator.over else None
+
+
 class Pointed(Profiled):
     magnitude: Annotated[float, Number("Its size at a command and a profile of 1")]
     at: Annotated[Sequence[float], Vector("Where it acts, in the body's frame", "m")] | None = None

@@ -30,6 +30,25 @@ class _State:
     load: float = 0.0
 
 
+class HostGauge:
+    """Gives the angle that a profile runs over."""
+
+    def __init__(
+        self, listing: Listing, runner: Runner, watched: Block, node: Block | None
+    ) -> None:
+        """`node` has the host's signals of the actuator's node, if that is what it follows."""
+        self._watched, self._word = watched, "node" if node else "over"
+        motion = (
+            live("overSpeed", "rad/s", "Speed of what its profile runs over"),
+            live("overAngle", "rad", "Angle of what its profile runs over"),
+        )
+        self._inputs = node or Block(listing, runner.name, motion)
+
+    def open_step(self, elapsed: float) -> None:
+        speed, angle = (self._inputs[self._word + signal] for signal in ("Speed", "Angle"))
+        self._watched.write(speed=speed, angle=angle, time=elapsed)
+
+
 class HostDrive:
     def __init__(self, listing: Listing, runner: Runner, model: ActuatorModel) -> None:
         self._runner, self._model = runner, model
@@ -48,7 +67,7 @@ class HostDrive:
             motion.append(live("nodeAngle", "rad", "Angle of what it acts on"))
         # A spin on the clock gives its motion, and takes none.
         self._is_idle = self._fields.law == "turn"
-        self._inputs = Block(listing, runner.name, [] if self._is_idle else motion)
+        self.inputs = Block(listing, runner.name, [] if self._is_idle else motion)
         readouts = (
             output(self._effort, unit, f"Mean {self._effort} over the last step"),
             output("power", "W", "Mean power over the last step"),
@@ -57,10 +76,10 @@ class HostDrive:
         self._readouts = runner.show(*() if self._is_idle else readouts)
 
     def open_step(self, elapsed: float) -> None:
-        if "nodeSpeed" in self._inputs:
-            self._runner.feedback.write(speed=self._inputs["nodeSpeed"], time=elapsed)
-        if "nodeAngle" in self._inputs:
-            self._runner.feedback.write(angle=self._inputs["nodeAngle"])
+        if "nodeSpeed" in self.inputs:
+            self._runner.feedback.write(speed=self.inputs["nodeSpeed"], time=elapsed)
+        if "nodeAngle" in self.inputs:
+            self._runner.feedback.write(angle=self.inputs["nodeAngle"])
 
     def close_step(self, step: float) -> None:
         if self._is_idle:

@@ -24,6 +24,8 @@ class _State:
     engaged_time: float = 0.0
     asked_angle: float = 0.0
     is_stalled: bool = False
+    # Since its last start.
+    has_stalled: bool = False
     is_overloaded: bool = False
     held_since: float | None = None
     # The last look at its speed.
@@ -41,7 +43,7 @@ class Governor:
         self._sweep = Sweep()
         runner.memories += [self._state, self._sweep]
         self._readouts = runner.show(flag("stalled", "Whether it has stalled and not recovered"))
-        runner.count("stall", "overload")
+        runner.event_kinds += ["stall", "overload"]
 
     def open_step(self, time: float, step: float) -> None:
         runner, state = self._runner, self._state
@@ -50,6 +52,10 @@ class Governor:
         if bool(runner.feedback["limited"]) != state.is_overloaded:
             state.is_overloaded = not state.is_overloaded
             runner.emit("overload", time, state.is_overloaded)
+
+    def restart(self) -> None:
+        """Started again while it is still held, it stalls again, so that a trip still trips."""
+        self._state.has_stalled, self._state.held_since, self._state.share = False, None, None
 
     def turns(self, time: float) -> float:
         return self._sweep(time)
@@ -74,13 +80,13 @@ class Governor:
         elif state.held_since is None:
             state.held_since = passed(_HELD_BELOW)
         if state.is_stalled and share > _FREE_ABOVE:
-            state.is_stalled = False
+            state.is_stalled = state.has_stalled = False
             self._runner.emit("stall", passed(_FREE_ABOVE), 0.0)
         state.looked_at, state.share = seen_at, share
 
     def due(self) -> float:
         since = self._state.held_since
-        return math.inf if since is None or self._state.is_stalled else since + self._stall_time
+        return math.inf if since is None or self._state.has_stalled else since + self._stall_time
 
     def pull(self, duration: float, asked_angle: float) -> None:
         self._state.engaged_time += duration
@@ -88,7 +94,7 @@ class Governor:
 
     def reach(self, time: float) -> None:
         if (due := self.due()) <= time + SAME:
-            self._state.is_stalled = True
+            self._state.is_stalled = self._state.has_stalled = True
             self._runner.emit("stall", due, 1.0)
 
     def close_step(self, step: float) -> None:
@@ -115,6 +121,10 @@ class MotorRunner(ProfiledRunner):
     def open_step(self, time: float, step: float) -> None:
         super().open_step(time, step)
         self._governor.open_step(time, step)
+
+    def restart(self, time: float) -> None:
+        super().restart(time)
+        self._governor.restart()
 
     def settle(self, time: float) -> None:
         super().settle(time)

@@ -83,7 +83,7 @@ class Rower(Runner):
         self._strokes = _Strokes()
         self.memories.append(self._strokes)
         self._firings = self.show(FIRINGS)
-        self.count("stroke")
+        self.event_kinds += ["stroke"]
 
     @property
     def _rate(self) -> float:

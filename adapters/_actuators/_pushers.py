@@ -28,7 +28,7 @@ class ProfiledRunner(Runner):
         # Gives the sensor's reading, if it follows one.
         self.sensor: Callable[[], float] | None = None
         if self.player.end < math.inf:
-            self.count("done")
+            self.event_kinds += ["done"]
 
     def open_step(self, time: float, step: float) -> None:
         if self.sensor:
@@ -90,7 +90,7 @@ class Pusher(ProfiledRunner):
         self.memories.append(self._total)
         self._firings = self.show(FIRINGS) if fields.kind == "impulse" else None
         if self._firings:
-            self.count("stroke")
+            self.event_kinds += ["stroke"]
 
     def begin(self, epoch: float) -> None:
         super().begin(epoch)

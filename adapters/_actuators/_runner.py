@@ -11,15 +11,15 @@ from ._declarations import Actuator
 from ._signals import GROUP, Block
 from ._switchgear import Order, Switchgear
 
-# The meaning of each kind of event's value.
-EVENTS = {
-    "start": "The command that it started with",
-    "stop": "0",
+# The meaning of each kind of event's value. At one instant, a run lists events in this order.
+_EVENTS = {
     "done": "0",
-    "stroke": "The count of its firings",
-    "switch": "The new command",
-    "stall": "1 as it stalls, 0 as it recovers",
     "overload": "1 as it reaches its torque limit, 0 as it leaves it",
+    "stall": "1 as it stalls, 0 as it recovers",
+    "switch": "The new command",
+    "stop": "0",
+    "start": "The command that it started with",
+    "stroke": "The count of its firings",
 }
 
 
@@ -71,18 +71,16 @@ class Runner:
             output("phase", None, "How far it is through its cycle, from 0 to 1"),
             flag("running", "Whether it has started and not stopped"),
         )
-        self.count("start", "stop")
+        self.event_kinds = ["start", "stop"]
 
     def show(self, *fields: Any) -> Block:
         return Block(self._listing, f"{GROUP}.{self.name}", fields)
 
-    def count(self, *kinds: str) -> None:
-        for kind in kinds:
-            self._counters[kind] = EventOutput(self._listing, self.name, kind, None, EVENTS[kind])
-
-    @property
-    def event_kinds(self) -> list[str]:
-        return list(self._counters)
+    def list_events(self) -> None:
+        """Once `event_kinds` is complete."""
+        for kind, meaning in _EVENTS.items():
+            if kind in self.event_kinds:
+                self._counters[kind] = EventOutput(self._listing, self.name, kind, None, meaning)
 
     def emit(self, kind: str, time: float, value: float = 0.0) -> None:
         self._counters[kind].fire(time, value)

@@ -20,7 +20,7 @@ class _SpinRunner(Runner):
         self._ramp = Ramp(fields.ramp_up, fields.ramp_down)
         self.memories.append(self._ramp)
         if "switchable" in fields.mode:
-            self.count("switch")
+            self.event_kinds += ["switch"]
 
     def settle(self, time: float) -> None:
         super().settle(time)
@@ -95,6 +95,9 @@ class JammableSpin(_SpinRunner):
 
     def open_step(self, time: float, step: float) -> None:
         self._governor.open_step(time, step)
+
+    def restart(self, time: float) -> None:
+        self._governor.restart()
 
     def settle(self, time: float) -> None:
         super().settle(time)

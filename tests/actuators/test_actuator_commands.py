@@ -207,6 +207,15 @@ def test_a_motor_on_a_host_s_shaft_is_stable_at_any_gain(gain, droop, is_late):
     assert bench.count("overload") == bench.count("overload") // 2 * 2 > 0
 
 
+@pytest.mark.parametrize("kind", [{"kind": "motor"}, {"kind": "spin", "mode": "jammable"}])
+def test_a_motor_that_is_restarted_while_still_jammed_trips_again(kind):
+    motor = {"name": "a", "speed": 1, "maxTorque": 1, "inertia": 1} | kind
+    trip = {"actuator": "a", "event": "machine:stall", "match": {"element": "a"}, "as": "off"}
+    bench = Bench(motor, bindings=[trip], commands=[{"at": 1.03, "actuator": "a", "do": "on"}])
+    bench.run(2)
+    assert (bench.count("stall"), bench["events.a.stop.time"]) == pytest.approx((2, 1.53))
+
+
 def test_an_oar_counts_strokes_and_a_press_rows_one():
     oar = {"pivot": [0, 1, 0], "reach": [0, 2, -0.1], "arc": ["-45deg", "45deg"], "period": 2}
     bench = Bench({"name": "a", "kind": "blade", "oar": oar, "command": 0}, water={})

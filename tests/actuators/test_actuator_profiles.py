@@ -53,11 +53,10 @@ def test_instances_trail_each_other():
     assert [spread.run(0.1) for _ in range(10)] == pytest.approx([0.1] * 10)
 
 
-def turn(bench, speeds, step):
+def turn(bench, speeds, step, signals="over"):
     angle = impulse = 0.0
-    for number, speed in enumerate(speeds):
-        bench["a.gauge.angle"], bench["a.gauge.speed"] = angle, speed
-        bench["a.gauge.time"] = number * step
+    for speed in speeds:
+        bench[f"a.{signals}Angle"], bench[f"a.{signals}Speed"] = angle, speed
         impulse += bench.run(step, step)
         angle += speed * step
     return impulse
@@ -70,9 +69,10 @@ def test_a_firing_order_over_an_angle_is_never_missed_or_doubled(step):
     speeds = [20.6 * math.pi / 6.5] * steps
     sparks = Bench(torque(kind="impulse", profile={"pulse": {}}, **order))
     assert turn(sparks, speeds, step) == pytest.approx(21)
+    order["node"] = "crank"
     speeds = [20 * math.pi / 6.5] * steps
     strokes = Bench(torque(profile={"periodic": {"duty": 0.25, "shape": "half-sine"}}, **order))
-    assert turn(strokes, speeds, step) == pytest.approx(6.5 * 2 / math.pi)
+    assert turn(strokes, speeds, step, "node") == pytest.approx(6.5 * 2 / math.pi)
 
 
 def test_a_shaft_that_rocks_on_an_edge_fires_once():
