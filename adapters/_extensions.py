@@ -2,11 +2,17 @@
 
 from ._actuators._on_bodies import BodyDrives
 from ._extension import Extension
+from ._joint_ports import JointPorts
 from ._joints import Joints
+from ._meshes import Meshes
+from ._winches import Winches
 
 EXTENSIONS: tuple[type[Extension], ...] = (
     Joints,
     BodyDrives,
+    Meshes,
+    Winches,
+    JointPorts,
 )
 EXTENSION_KEYS = tuple(key for kind in EXTENSIONS for key in kind.keys)
 # Those that a scene file states.

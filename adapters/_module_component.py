@@ -8,17 +8,15 @@ import pickle
 from collections.abc import Mapping
 from typing import Any
 
-from shaftnet.core._blueprint import UNLIMITED
-from shaftnet.core._element import kind_of
 from shaftnet.core._errors import SimulationError, shown
-from shaftnet.core._shaft_ports import SHAFT_MODEL, ShaftPort
 from shaftnet.core._state import ShaftState, readings
 from shaftnet.core._variables import camel
 
 from ._block import Block
 from ._block_component import BlockComponent
-from ._listed import Listing, live, output
-from ._module import Hold, Module, Shaft, Side, meet, needed_range
+from ._listed import Listing, output
+from ._module import Module, Shaft, Side, meet, needed_range
+from ._neighbour import Neighbour
 
 ENDS = ("source", "application")
 # The step that a model is for, until the module has taken one.
@@ -30,14 +28,10 @@ class _End:
     """One shaft port."""
 
     def __init__(self, listing: Listing, name: str) -> None:
-        fields = kind_of(ShaftPort).fields
-        inputs = [live(camel(n), _READINGS[n].unit, fields[n].meaning) for n in SHAFT_MODEL]
         outputs = [output(camel(n), r.unit, r.meaning) for n, r in _READINGS.items()]
         self._values = listing.values
-        self._inputs = listing.add(name, name, inputs)
+        self.neighbour = Neighbour(listing, name)
         self._outputs = listing.add(f"shafts.{name}", name, outputs)
-        # The neighbour's `received_time` in the last step, and its `own_torque` in the last three.
-        self.past = [0.0] * 4
 
     @property
     def own(self) -> dict[str, float]:
@@ -46,32 +40,13 @@ class _End:
     def write(self, **changes: float) -> None:
         self._values[self._outputs] = (self.own | changes).values()
 
-    @property
-    def other(self) -> Side:
-        """The neighbour as it published itself, with no regard to time."""
-        speed, inertia, torque, *_ = self._values[self._inputs]
-        return Side(speed=speed, inertia=max(inertia, 0), torque=torque)
-
     def side(self, step: float) -> Side:
-        """The neighbour over the next step, with what the two totals lack of cancelling."""
-        speed, inertia, torque, held, least, most, received, time = self._values[self._inputs]
-        own, hold = self.own, Hold()
-        lag = own["received_time"] - time
-        surplus = inertia * (speed - own["speed"]) + torque * lag - own["received"] - received
-        last_heard, latest, before, earliest = self.past
-        if time == last_heard and lag > step / 2:
-            surplus = 0.0
-            torque += (before - sorted((latest, before, earliest))[1]) / 2
-        if least < most:
-            centre = (least + most) / 2 if most - least < UNLIMITED else min(max(least, 0), most)
-            torque = inertia * (held - speed) / step - centre
-            hold = Hold(held, least - centre, most - centre)
-        torque += surplus / step
-        return Side(speed=own["speed"], inertia=max(inertia, 0), torque=torque, _hold=hold)
+        own = self.own
+        return self.neighbour.side(own["speed"], own["received"], own["received_time"], step)
 
     def advance(self, shaft: Shaft, step: float) -> None:
         own = self.own
-        self.past = [self._values[self._inputs][-1], self.other.torque, *self.past[1:3]]
+        self.neighbour.end_step()
         self.write(
             speed=shaft.speed,
             torque=shaft.torque,
@@ -128,10 +103,12 @@ class ModuleComponent(BlockComponent):
         return self._ports[variable - self._first_port]
 
     def start(self, time: float) -> None:
-        self._block.source, self._block.application = (Shaft(e.other.speed, 0) for e in self._ends)
+        self._block.source, self._block.application = (
+            Shaft(e.neighbour.as_published.speed, 0) for e in self._ends
+        )
         super().start(time)
         self._last_step = _FIRST_STEP
-        neighbours = [end.other for end in self._ends]
+        neighbours = [end.neighbour.as_published for end in self._ends]
         felt = self._felt(neighbours, _FIRST_STEP)
         for end, neighbour, own in zip(self._ends, neighbours, felt, strict=True):
             end.write(speed=(neighbour if neighbour.inertia else own).speed)
@@ -169,12 +146,12 @@ class ModuleComponent(BlockComponent):
         self._has_news = False
 
     def save(self) -> bytes:
-        pasts = [end.past for end in self._ends]
+        pasts = [end.neighbour.past for end in self._ends]
         return pickle.dumps((super().save(), self._ports, pasts, self._last_step, self._has_news))
 
     def restore(self, saved: bytes) -> None:
         block, self._ports[:], pasts, self._last_step, self._has_news = pickle.loads(saved)
-        self._ends[0].past, self._ends[1].past = pasts
+        self._ends[0].neighbour.past, self._ends[1].neighbour.past = pasts
         super().restore(block)
 
 

@@ -14,7 +14,7 @@ from shaftnet.core import ModelError
 from shaftnet.core._component import Variable
 from shaftnet.core._errors import shown, suggest
 from shaftnet.core._fields import Field, Name, Text
-from shaftnet.core._model import check_format
+from shaftnet.core._model import SETTING_KEYS, check_format
 from shaftnet.core._model_file import read_model_data
 from shaftnet.core._schedule import STEP
 from shaftnet.core._state import GROUPS
@@ -22,6 +22,7 @@ from shaftnet.core._state import GROUPS
 from ._master import Address
 from ._scene_actuators import ACTUATOR_KEYS, Rigging
 from ._scene_connections import check_connections
+from ._scene_mechanisms import Workshop
 from ._scene_members import Member, block_member, foreign_member, network_member
 from ._scene_shafts import Shaft, check_shafts, in_order, is_shaft_plumbing, with_ports
 from ._scene_vehicles import (
@@ -39,7 +40,7 @@ from ._scene_vehicles import (
 )
 
 INLINE_NETWORK = "network"
-_NETWORK_KEYS = ("parts", "links", "maxStep", "max_step", "method")
+_NETWORK_KEYS = ("parts", "links", "max_step", *SETTING_KEYS)
 _LISTS = ("bodies", "wheels", "tyres", "networks", "components", "connections", "shafts")
 _KEYS = ("format", "name", *WORLD_KEYS, "steps", *_LISTS, *_NETWORK_KEYS, *ACTUATOR_KEYS)
 _COMPONENT_KEYS = ("name", "fmu", "python", "parameters")
@@ -126,7 +127,7 @@ def _flattened(table: Table, prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _named_network(entry: Table, folder: Path, garage: Garage) -> Member:
+def _named_network(entry: Table, folder: Path, garage: Garage, workshop: Workshop) -> Member:
     name, data, place = _fmu_name(entry), dict(entry), ""
     if "file" in entry:
         if not isinstance(file := data.pop("file"), str | Path):
@@ -137,7 +138,7 @@ def _named_network(entry: Table, folder: Path, garage: Garage) -> Member:
     # The scene decides what is connected and recorded, so it needs every variable.
     data.pop("fmu", None)
     try:
-        return network_member(name, garage.attach(name, data))
+        return network_member(name, workshop.attach(name, garage.attach(name, data)))
     except ModelError as error:
         raise (error.within(place) if place else error) from None
 
@@ -233,14 +234,15 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     vehicles = find_vehicles(wheels)
     named = ("bodies", "tyres", "networks", "components")
     garage = Garage(vehicles, speeds, {str(e.get("name")) for key in named for e in lists[key]})
+    workshop = Workshop(data | lists)
     if inline := {key: data[key] for key in _NETWORK_KEYS if key in data}:
         fmu_names.append(INLINE_NETWORK)
         with _collecting(problems):
             model = garage.attach(INLINE_NETWORK, {"name": name, **inline})
-            members.append(network_member(INLINE_NETWORK, model))
+            members.append(network_member(INLINE_NETWORK, workshop.attach(INLINE_NETWORK, model)))
     for entry in lists["networks"]:
         with _collecting(problems, _label("network", entry)):
-            members.append(_named_network(entry, folder, garage))
+            members.append(_named_network(entry, folder, garage, workshop))
     for body, vehicle in vehicles.items():
         # Tyres are solved in a network, so a body that nothing drives gets one of its own.
         if vehicle.network is None:
@@ -256,13 +258,18 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
         if count > 1
     ]
     by_name = {member.name: member for member in (*members, *last)}
+    with _collecting(problems):
+        by_name = workshop.with_ports(by_name, {**data, **rigging.bodies_data()}, wheels)
     by_name = rigging.with_drives(by_name, INLINE_NETWORK)
     shafts = check_shafts(lists["shafts"], by_name, INLINE_NETWORK, problems)
     with _collecting(problems):
         by_name = in_order(with_ports(by_name, shafts), shafts)
     sources = {target: source for v in vehicles.values() for target, source in v.wires()}
     sources |= {target: source for shaft in shafts for target, source in shaft.wires()}
+    sources |= dict(workshop.wires())
+    shafts += workshop.joined()
     names = _public_names(by_name, list(vehicles.values()), sources, problems)
+    names = workshop.without_plumbing(names)
     by_name = rigging.join(by_name, names, sources)
     sources |= check_connections(lists["connections"], by_name, names, problems)
     steps = _check_steps(data.get("steps", {}), fmu_names, problems)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
-from typing import Any, NamedTuple
+from typing import Any
 
 from shaftnet.adapters._checker import Checker
 from shaftnet.adapters._module_component import ENDS
@@ -21,14 +21,15 @@ from ._scene_members import Member, network_member
 Table = Mapping[str, Any]
 
 _KEYS = ("name", "from", "to")
-_MODEL = tuple(map(camel, SHAFT_MODEL))
+MODEL_FIELDS = tuple(map(camel, SHAFT_MODEL))
 _SOURCE, _APPLICATION = ENDS
 
 
-class End(NamedTuple):
+@dataclass(frozen=True)
+class End:
     fmu: str
     port: str
-    # None for a module.
+    # None where it is not a network's.
     part: str | None
 
     def output(self, field: str) -> str:
@@ -44,7 +45,7 @@ class Shaft:
     def wires(self) -> Iterator[tuple[Address, Address]]:
         """Each input with the output that feeds it."""
         for taker, giver in (self.ends, self.ends[::-1]):
-            for field in _MODEL:
+            for field in MODEL_FIELDS:
                 yield (taker.fmu, f"{taker.port}.{field}"), (giver.fmu, giver.output(field))
 
 
@@ -55,12 +56,12 @@ def is_module(member: Member) -> bool:
 
 def is_shaft_plumbing(name: str) -> bool:
     words = name.split(".")
-    return len(words) == 3 and words[0] == "shafts" and words[2] in _MODEL[1:]
+    return len(words) == 3 and words[0] == "shafts" and words[2] in MODEL_FIELDS[1:]
 
 
 def returning_inputs(member: Member) -> list[str]:
     """What a module hears again on the way back from the application."""
-    return [f"{_APPLICATION}.{field}" for field in _MODEL] if is_module(member) else []
+    return [f"{_APPLICATION}.{field}" for field in MODEL_FIELDS] if is_module(member) else []
 
 
 def _end(name: str, key: str, given: object, members: Mapping[str, Member], inline: str) -> End:

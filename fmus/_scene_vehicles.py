@@ -66,7 +66,7 @@ class Vehicle:
 def is_plumbing(name: str) -> bool:
     """Whether a variable of the bodies, the tyres or a vehicle's network serves only the ports."""
     words = name.split(".")
-    if len(words) < 3 or words[0] in ("bodies", "joints", "events"):
+    if len(words) < 3 or words[0] in ("bodies", "joints", "events", "winches", "meshes"):
         return False
     return words[0] == "ports" or words[1] in AXES or words[2] in (*_ARMS, *_TYRE_PLUMBING)
 
@@ -94,17 +94,18 @@ def wheel_key_problems(wheels: Sequence[Table]) -> Iterator[str]:
 
 
 def bodies_member(scene: Table, wheels: Sequence[Table]) -> tuple[Member, dict[str, float]]:
-    """Also returns the speed at which each vehicle starts, by its body."""
+    """Also returns the speed at which each port starts, by its name."""
     from shaftnet.adapters._bodies import Bodies
 
-    data = _picked(scene, (*WORLD_KEYS, "drives", "bodies"))
+    data = _picked(scene, (*WORLD_KEYS, "drives", "ports", "bodies"))
     data["wheels"] = [_picked(wheel, kind_of(Suspension).attributes) for wheel in wheels]
     bodies = Bodies(data)
     member = python_member(BODIES, "bodies", bodies, "BodiesSlave", data)
     bodies.start(0.0)
-    position = {variable.name: n for n, variable in enumerate(bodies.variables)}
     return member, {
-        body: bodies.get(position[f"ports.{body}.surge.speed"]) for body in find_vehicles(wheels)
+        variable.name.removeprefix("ports.").removesuffix(".speed"): bodies.get(position)
+        for position, variable in enumerate(bodies.variables)
+        if variable.name.startswith("ports.") and variable.name.endswith(".speed")
     }
 
 
@@ -170,7 +171,7 @@ class Garage:
 
     def hand_over(self, vehicle: Vehicle, network: str) -> dict[str, Any]:
         vehicle.network = network
-        speed = self._speeds.get(vehicle.body, 0.0)
+        speed = self._speeds.get(f"{vehicle.body}.surge", 0.0)
         return {
             "chassis": {"name": vehicle.body, "kind": "port", "initialSpeed": speed},
             "wheels": [_picked(wheel, kind_of(AnyWheel).attributes) for wheel in vehicle.wheels],

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ._body_ports import BodyPort
+from ._body_ports import PORT_SUFFIX, BodyPort
 from ._element import Element
 from ._errors import ModelError
 from ._flanges import SUFFIX, Host
 from ._model import Model
-from ._parts import LINEAR_UNITS, Part
+from ._parts import _LIGHT_SHAFT, LINEAR_UNITS, Part
 from ._ports import PortChassis
 from ._shaft_ports import ShaftPort
 from ._state import PROBLEMS
@@ -58,11 +58,17 @@ def _port_members(model: Model) -> Iterator[Member]:
         yield Member(shaft.name, "shafts", shaft, (shaft.part, *hidden))
     modes: list[str] = []
     part_of = model.ports.joint_parts(model.parts)
+    inertias = {part.name: part.mass or part.inertia or _LIGHT_SHAFT for part in model.parts}
     for earlier, port in enumerate(model.ports.bodies):
-        modes.append(mode := port.name + ".mode")
+        name, solved = port.name + PORT_SUFFIX, port.solved(earlier)
+        modes.append(mode := name + ".mode")
         yield Member(mode, None, Host(), (mode,))
-        part = (part_of[port.name],) if port.name in part_of else ()
-        yield Member(port.full_name, "ports", port.solved(earlier), (*modes, *part), part)
+        if part := part_of.get(port.name):
+            yield Member(other := name + ".other", None, Host(), (other,))
+            own = {"own_inertia": inertias[part]}
+            yield Member(name, "shafts", solved, (part, other, *modes), derived=own)
+        else:
+            yield Member(name, "ports", solved, (*modes,))
 
 
 def members(model: Model) -> Iterator[Member]:

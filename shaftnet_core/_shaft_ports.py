@@ -17,6 +17,9 @@ from ._formula import Formula, maximum, minimum, where
 NO_INERTIA = 1e-30
 # As SN_SHAFT_PORT in kernel.h.
 _WANTS_A_MODEL = 2
+_COMPUTED = ("inertia", "own_torque", "held_speed", "least_torque", "most_torque")
+# What each side of a shaft takes from the other.
+SHAFT_MODEL = ("speed", *_COMPUTED, "received", "received_time")
 
 
 def _wired(meaning: str, unit: str, minimum: float = -float("inf")) -> Number:
@@ -31,6 +34,35 @@ def _swing(latest: Formula, before: Formula, earliest: Formula) -> Formula:
     """
     first, second = before - latest, before - earliest
     return maximum(minimum(first, second), 0) + minimum(maximum(first, second), 0)
+
+
+def join_shaft(plan: Blueprint) -> Formula:
+    """Joins the first two ends, a part and the other side, and reports the part's side of that.
+    Returns the running total of the impulse that the part has taken.
+
+    c/shaft.c fills the first memories, and takes the next row for all that holds the other side.
+    """
+    part, other, *_ = plan.ends
+    model = {name: plan.memory() for name in _COMPUTED}
+    received, work, start_speed = plan.memory(), plan.memory(), plan.memory()
+    plan.start(other.is_port, _WANTS_A_MODEL)
+    # part - other = 0
+    joint = plan.hold({part: 1, other: -1})
+    impulse = -joint.torque * WHOLE.step
+    plan.before_step(start_speed, part.speed)
+    plan.before_step(other.speed, part.speed)
+    plan.after_step(received, received + impulse)
+    plan.after_step(work, work + impulse * (start_speed + part.speed) / 2)
+    plan.report(
+        speed=part.speed,
+        **model,
+        received=received,
+        received_time=other.sent_time,
+        torque=-joint.torque,
+        angle=other.angle,
+        work=work,
+    )
+    return received
 
 
 class ShaftPort(Element):
@@ -55,54 +87,31 @@ class ShaftPort(Element):
 
     @classmethod
     def declare(cls, plan: Blueprint) -> None:
-        # c/shaft.c relies on the order of the ends, the rows and the first five memories.
         part, other, anchor = plan.ends
-        model = {name: plan.memory() for name in _COMPUTED}
-        received, work, start_speed = plan.memory(), plan.memory(), plan.memory()
+        received = join_shaft(plan)
         speed, inertia, torque, held_speed, least, most = map(plan.field, ("speed", *_COMPUTED))
-        plan.start(other.is_port, _WANTS_A_MODEL)
-        plan.start(anchor.driven, 1)
+        heard = plan.field("received_time")
+        lag = other.sent_time - heard
+        # A side that has taken this step already, and did not end it held, foretells a later hold.
+        holds = (least < most) * where(lag < -WHOLE.step / 2, where(speed - held_speed, 0, 1), 1)
 
-        # part - other = 0
-        joint = plan.hold({part: 1, other: -1})
         # other - anchor = 0 while least <= centre + T <= most
         hold = plan.hold({other: 1, anchor: -1}, 0)
         centre = where(
             most - least < UNLIMITED, (least + most) / 2, minimum(maximum(least, 0), most)
         )
-        plan.before_step(hold.low, where(least > -UNLIMITED, least - centre, least))
-        plan.before_step(hold.high, where(most < UNLIMITED, most - centre, most))
+        plan.before_step(hold.low, holds * where(least > -UNLIMITED, least - centre, least))
+        plan.before_step(hold.high, holds * where(most < UNLIMITED, most - centre, most))
+        plan.start(anchor.driven, 1)
         plan.before_step(anchor.driven_speed, held_speed)
         plan.before_step(anchor.speed, held_speed)
 
         # The momentum that the other side has beyond the part's speed, once its total cancels ours.
-        heard = plan.field("received_time")
-        lag = other.sent_time - heard
         surplus = inertia * (speed - part.speed) + torque * lag - received - plan.field("received")
         # A model that has served for a step already leaves the other side where that step did.
         (last_heard,) = plan.history(heard, 1)
         is_old = where(heard - last_heard, 0, lag > WHOLE.step / 2)
         steadied = torque + is_old * _swing(*plan.history(torque, 3)) / 2
-        pushed = where(least < most, inertia * (held_speed - speed) / WHOLE.step - centre, steadied)
+        pushed = where(holds, inertia * (held_speed - speed) / WHOLE.step - centre, steadied)
         plan.before_step(other.inertia, maximum(inertia, NO_INERTIA))
         plan.before_step(other.applied, pushed + where(is_old, 0, surplus) / WHOLE.step)
-        plan.before_step(other.speed, part.speed)
-
-        impulse = -joint.torque * WHOLE.step
-        plan.before_step(start_speed, part.speed)
-        plan.after_step(received, received + impulse)
-        plan.after_step(work, work + impulse * (start_speed + part.speed) / 2)
-        plan.report(
-            speed=part.speed,
-            **model,
-            received=received,
-            received_time=other.sent_time,
-            torque=-joint.torque,
-            angle=other.angle,
-            work=work,
-        )
-
-
-_COMPUTED = ("inertia", "own_torque", "held_speed", "least_torque", "most_torque")
-# What each side of a shaft takes from the other.
-SHAFT_MODEL = ("speed", *_COMPUTED, "received", "received_time")

@@ -1,12 +1,12 @@
-/* The model of itself that a network publishes at each shaft port (_shaft_ports.py).
+/* The model of itself that a network publishes at each shaft port or joint (_shaft_ports.py).
  *
  * A trial of the next step, with everything as it stands, shows which rows will hold. About that
  * solution the network, with all that its other ports stand for, is one inertia and one torque.
  * If friction holds the port, the model also has the torques between which it stays held.
  */
 
-/* A shaft port's ends, rows and first memories. */
-enum { SN_SHAFT_PART, SN_SHAFT_OTHER, SN_SHAFT_ANCHOR, SN_SHAFT_END_COUNT };
+/* A shaft port's first ends, rows and memories. */
+enum { SN_SHAFT_PART, SN_SHAFT_OTHER };
 enum { SN_SHAFT_JOINT, SN_SHAFT_HOLD };
 typedef struct {
     double inertia, torque, held_speed, least_torque, most_torque;
@@ -82,7 +82,7 @@ static void sn_publish_shaft_models(sn_kernel *k) {
     for (int32_t t = 0; t < model->ticker_count; t++) {
         const sn_element *element = &model->elements[model->tickers[t]];
         const int32_t *ends = model->ends + element->first_end;
-        if (element[1].first_end - element->first_end != SN_SHAFT_END_COUNT ||
+        if (element[1].first_end - element->first_end <= SN_SHAFT_OTHER ||
             k->dofs[ends[SN_SHAFT_OTHER]].is_port != SN_SHAFT_PORT)
             continue;
         const sn_shaft shaft = {ends[SN_SHAFT_PART], ends[SN_SHAFT_OTHER],
