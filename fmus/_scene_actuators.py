@@ -48,12 +48,24 @@ def actuators_member(name: str, data: Table, alone: Table) -> ActuatorMember:
     return ActuatorMember(**vars(member), faults=component.faults, alone=alone)
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    is_plain = value is None or isinstance(value, str | int | float) or hasattr(value, "tolist")
+    return value if is_plain else [str(value)]
+
+
 class Rigging:
     """In the order of the calls: the bodies get their drives, then the networks; and once all other
     names are known, the actuators join."""
 
     def __init__(self, data: Table, bodies: Sequence[Table], problems: list[str]) -> None:
         self._data = {key: data[key] for key in KEYS if key in data}
+        # Bindings go unchecked into the FMU, so each value must at least be one that JSON holds.
+        if "bindings" in data:
+            self._data["bindings"] = _plain(data["bindings"])
         self._problems = problems
         self._model: ActuatorModel | None = None
         self._nodes: dict[str, Node] = {}

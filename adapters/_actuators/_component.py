@@ -17,7 +17,7 @@ from ._model import check_actuators
 from ._motors import MotorRunner
 from ._oar import Rower
 from ._pushers import ProfiledRunner, Pusher
-from ._runner import Event, Hookup, Runner
+from ._runner import MOST_IN_A_STEP, Event, Hookup, Runner
 from ._senses import Senses
 from ._shapes import SAME
 from ._signals import DRIVE, GAUGE, GROUP, Block, feedback, laws, motion, receiving, sending
@@ -160,6 +160,7 @@ class Actuators(ListedComponent):
         for gauge in self._gauges:
             gauge.open_step(start - clock.epoch)
         for runner in runners.values():
+            runner.events_left = MOST_IN_A_STEP
             runner.open_step(start, step)
         self._inbox.poll(start)
         self._bindings.poll(start)

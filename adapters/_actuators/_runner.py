@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from shaftnet.core._errors import SimulationError
+
 from .._events import EventOutput
 from .._listed import Listing, flag, output
 from ._declarations import Actuator
@@ -21,6 +23,9 @@ _EVENTS = {
     "start": "The command that it started with",
     "stroke": "The count of its firings",
 }
+
+# More events than this in one step are a slip in some unit, and would look like a hang.
+MOST_IN_A_STEP = 100_000
 
 
 class Event(NamedTuple):
@@ -71,6 +76,8 @@ class Runner:
             output("phase", None, "How far it is through its cycle, from 0 to 1"),
             flag("running", "Whether it has started and not stopped"),
         )
+        # Of the present step.
+        self.events_left: float = math.inf
         self.event_kinds = ["start", "stop"]
 
     def show(self, *fields: Any) -> Block:
@@ -83,6 +90,12 @@ class Runner:
                 self._counters[kind] = EventOutput(self._listing, self.name, kind, None, meaning)
 
     def emit(self, kind: str, time: float, value: float = 0.0) -> None:
+        self.events_left -= 1
+        if self.events_left < 0:
+            raise SimulationError(
+                f"actuator {self.name!r} raises over {MOST_IN_A_STEP} events in one step; check "
+                "its period, its command and what it runs over"
+            )
         self._counters[kind].fire(time, value)
         self._notify(Event(self.name, kind, time, value))
 

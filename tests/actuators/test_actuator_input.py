@@ -1,5 +1,7 @@
 """Bad declarations are refused with their cause and their mend."""
 
+import datetime
+
 import pytest
 from actuator_kit import SPACE, body, problems, torque
 
@@ -66,8 +68,11 @@ def test_a_bad_scene_is_refused(keys, words):
 
 
 def test_a_missing_node_is_reported_and_the_rest_run():
-    scene = Scene(parts=PARTS, actuators=[torque(node="shaf"), torque("b", node="shaft")])
-    with pytest.warns(RuntimeWarning, match="actuator 'a' does nothing.*did you mean `shaft`"):
-        result = scene.simulate(1, 0.5)
+    actuators = [torque(node="shaf"), torque("b", node="shaft")]
+    bindings = [{"actuator": "b", "action": datetime.date(2030, 1, 1)}]
+    with pytest.warns(RuntimeWarning) as warned:
+        result = Scene(parts=PARTS, actuators=actuators, bindings=bindings).simulate(1, 0.5)
+    assert "did you mean `shaft`" in str(warned[0].message)
+    assert "binding 1 does nothing: action = " in str(warned[1].message)
     assert [result[f"actuators.{name}.error"][-1] for name in "ab"] == [1, 0]
     assert result["parts.shaft.speed"][-1] == pytest.approx(1)

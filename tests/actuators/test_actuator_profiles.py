@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from actuator_kit import Bench, torque
 
-from shaftnet import ModelError
+from shaftnet import ModelError, SimulationError
 from shaftnet.adapters._actuators._model import build_actuator
 from shaftnet.reports import plot_profile
 
@@ -43,6 +43,11 @@ def test_a_profile_integrates_its_value_and_fires_as_it_rises(profile, edges):
         blows = Bench(torque(kind="impulse", profile=profile))
         assert blows.run(2.5, step) == pytest.approx(edges)
         assert blows["actuators.a.firings"] == blows.count("stroke") == edges
+
+
+def test_a_flood_of_firings_is_an_error_and_no_hang():
+    with pytest.raises(SimulationError, match="check its period"):
+        Bench(torque(kind="impulse", profile={"pulse": {"period": 1e-8}})).run(1)
 
 
 def test_instances_trail_each_other():
