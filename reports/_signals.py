@@ -48,6 +48,7 @@ class Run:
     def __init__(self, result: xr.Dataset) -> None:
         if "time" not in result.coords or result["time"].ndim != 1 or not result["time"].size:
             raise ValueError("cannot plot a result with no rows along a `time` coordinate")
+        result = result.drop_dims("event", errors="ignore")
         if others := [str(name) for name in result.dims if name != "time"]:
             raise ValueError(
                 f"cannot plot several runs at once: pick one with result.isel({others[0]}=0)"
