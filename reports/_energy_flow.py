@@ -19,7 +19,6 @@ _FLOWING = ("supplied", "dissipated", "numerical")
 _MOST_BANDS = 12
 # Shares of the whole: less is rounding; and the room that a band's label needs.
 _NOTHING, _LABEL_ROOM = 1e-7, 0.085
-_JOULES = EngFormatter("J", places=1)
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,10 @@ class Flow:
     label: str
     energy: float  # that went there; negative if it came from there
     colour: str
+
+
+def _joules(energy: float) -> str:
+    return EngFormatter("J")(float(f"{energy:.3g}"))
 
 
 def _gain(values: np.ndarray) -> float:
@@ -95,7 +98,7 @@ def _draw_side(axes: Axes, bands: Sequence[Flow], side: int, total: float) -> No
         edges = (middle - share / 2, middle + share / 2)
         axes.fill_between(side * x, *edges, color=band.colour, alpha=0.75, linewidth=0.6)
         percent = f"{100 * share:.1f} %" if share >= 0.0005 else "under 0.1 %"
-        text = f"{_shorten(band.label)}   {_JOULES(band.energy)}, {percent}"
+        text = f"{_shorten(band.label)}   {_joules(band.energy)}, {percent}"
         align = "left" if side > 0 else "right"
         axes.text(side * 1.03, end, text, ha=align, va="center", fontsize=9.5, **_PLAIN)
         trunk_top, top = trunk_top - share, top - slot
@@ -124,7 +127,7 @@ def plot_energy(result: xr.Dataset) -> Figure:
     axes.set(xlim=(-1, 1))
     axes.set_axis_off()
     times = result["time"].values
-    title = f"{_JOULES(total)} from {times[0]:g} to {times[-1]:g} s"
+    title = f"{_joules(total)} from {times[0]:g} to {times[-1]:g} s"
     name = result.attrs.get("name")
     figure.suptitle(f"{name}: {title}" if name else title, fontweight="bold", **_PLAIN)
     return figure

@@ -21,6 +21,7 @@ _MOST_PART_NAMES = 30
 _POINTS = 600
 # Crossings beyond this many are marked, but their speeds would overprint each other.
 _MOST_LABELLED_CROSSINGS = 16
+_LABEL_SIDES = (((-3, 5), "right"), ((3, -12), "left"))
 
 
 def _elastic(modes: xr.Dataset) -> xr.Dataset:
@@ -135,12 +136,13 @@ def plot_response(
     return figure
 
 
-def _draw_orders(axes: Axes, orders: Array, rpm: tuple[float, float]) -> None:
+def _draw_orders(axes: Axes, orders: Array, rpm: tuple[float, float], top: float) -> None:
     for order in orders:
         # f = order rpm / 60
         axes.plot(rpm, order * np.array(rpm) / 60, color="#555b61", linewidth=0.9, linestyle="--")
-        end = (rpm[1], order * rpm[1] / 60)
-        axes.annotate(f"{order:g}×", end, (3, 0), textcoords="offset points", va="center")
+        speed = min(rpm[1], 60 * top / order)
+        end = (speed, min(top, order * speed / 60))
+        axes.annotate(f"{order:g}×", end, (3, 3), textcoords="offset points")
 
 
 def plot_campbell(
@@ -162,12 +164,13 @@ def plot_campbell(
     first = next(iter(states.values()), xr.Dataset())
     if not any(map(len, natural.values())):
         raise _no_modes(first)
-    lowest = min(frequencies.min(initial=np.inf) for frequencies in natural.values())
-    top = 1.06 * max(multiples.max() * rpm[1] / 60, lowest)
+    every = np.concatenate(list(natural.values()))
+    # Up to the highest mode that an order reaches, or to the lowest if none does.
+    top = 1.3 * every[every <= multiples.max() * rpm[1] / 60].max(initial=every.min())
 
     figure = _titled((10, 5.6), f"{first.attrs.get('name')}: Campbell diagram")
     axes = figure.subplots()
-    _draw_orders(axes, multiples, rpm)
+    _draw_orders(axes, multiples, rpm, top)
     entries, crossings = [], []
     for (label, frequencies), colour in zip(natural.items(), cycle(COLOURS)):
         for frequency in frequencies[frequencies < top]:
@@ -177,10 +180,10 @@ def plot_campbell(
             crossings += [(s, frequency) for s in speeds if rpm[0] <= s <= rpm[1]]
     axes.plot(*np.reshape(crossings, (-1, 2)).T, "o", color="#c62828", gid="crossings")
     if len(crossings) <= _MOST_LABELLED_CROSSINGS:
-        for point in crossings:
-            axes.annotate(
-                f"{point[0]:.0f}", point, (-3, 5), textcoords="offset points", ha="right", size=9
-            )
+        # On alternate sides, since two gears' crossings may lie close together.
+        for point, (offset, side) in zip(sorted(crossings), cycle(_LABEL_SIDES)):
+            text = f"{point[0]:.0f}"
+            axes.annotate(text, point, offset, textcoords="offset points", ha=side, size=9)
     _draw_legend(axes, entries[::-1][-20:])
     if legend := axes.get_legend():
         legend.set_bbox_to_anchor((1.04, 1))

@@ -131,12 +131,10 @@ class Problem:
         """Ranges are sampled first, since a stiffness has a false minimum for each cycle missed."""
         ranged = np.isfinite(self._high - self._low)
         self._residuals(self._guess[None], noise)
-        if not ranged.any():
-            return self._guess
-        ranges = {str(n): (self._low[n], self._high[n]) for n in np.flatnonzero(ranged)}
-        samples = latin_hypercube(ranges, _SCOUTS_PER_FIELD * len(ranges))
-        scouts = np.tile(self._guess, (1 + len(samples), 1))
-        scouts[1:, ranged] = [list(sample.values()) for sample in samples]
+        scouts = np.tile(self._guess, (1 + _SCOUTS_PER_FIELD * ranged.sum(), 1))
+        if ranges := {str(n): (self._low[n], self._high[n]) for n in np.flatnonzero(ranged)}:
+            samples = latin_hypercube(ranges, len(scouts) - 1)
+            scouts[1:, ranged] = [list(sample.values()) for sample in samples]
         costs = [np.square(self._residuals(scout[None], noise, True)).sum() for scout in scouts]
         best: Array = scouts[np.argmin(costs)]
         return best
@@ -190,6 +188,14 @@ class Problem:
             gtol=None,
         )
         return np.clip(found.x * scales, self._low, self._high), bool(found.success)
+
+    def take_precise_method(self) -> bool:
+        """Returns whether that is a change, which it is only for a network that can take it."""
+        method = self._subject.settable.get("method") if self._subject.runs_in_kernel else None
+        if not method or method.start or "method" in (*self._inputs, *self.names):
+            return False
+        self._inputs["method"] = 1
+        return True
 
     def step_bias(self, estimate: Estimate) -> Array:
         """How far each value would move with no error of the step: in a first-order method,

@@ -30,6 +30,8 @@ _BIAS_PER_VALUE = 1e-5
 # At half a standard error, a 95 % interval still holds the truth 92 times in 100.
 _HARMFUL_EXCESS = 2
 _MOST_STEPS = {True: 200_000, False: 5_000}  # by whether the model runs in the kernel
+# About how many ticks cost as much as one step of the precise method.
+_TICKS_PER_PRECISE_STEP = 30
 _PATTERN = 0.5
 
 
@@ -44,7 +46,6 @@ class Fit:
     correlation: pd.DataFrame
     # Each signal over `time`, for the `source` "measured" and "fitted".
     signals: xr.Dataset
-    step: float
     # With the fitted values, if the model is a network.
     network: ShaftNetwork | None
 
@@ -76,8 +77,8 @@ def fit(
     `fields` is a list of names, which start from the model's values; or a dict that gives each a
     first guess, or a (low, high) range to search.
 
-    Unless given, the step is shortened until it no longer moves the estimates. Whatever makes the
-    estimates or their intervals doubtful gives a RuntimeWarning.
+    Unless `step` is given, the fit shortens it, or takes the precise method, until the step no
+    longer moves the estimates. Whatever makes them doubtful gives a RuntimeWarning.
     """
     if not 0 < checked("confidence", confidence, Number("")) < 1:
         raise ModelError(f"confidence = {shown(confidence)}: give a share below 1, such as 0.95")
@@ -91,7 +92,9 @@ def fit(
     excess = _excess_bias(problem, estimate)
     while step is None and excess.max() > 1 and length / 2 >= shortest:
         # A whole divisor keeps the steps on the samples.
-        length /= min(math.ceil(1.5 * excess.max()), int(length / shortest))
+        divisor = math.ceil(1.5 * excess.max())
+        if divisor < _TICKS_PER_PRECISE_STEP or not problem.take_precise_method():
+            length /= min(divisor, int(length / shortest))
         estimate = problem.solve(length, estimate)
         excess = _excess_bias(problem, estimate)
 
@@ -104,7 +107,6 @@ def fit(
         confidence=confidence,
         correlation=pd.DataFrame(estimate.uncertainty.correlation, index=names, columns=names),
         signals=problem.compared(estimate),
-        step=length,
         network=subject.network_at(values) if isinstance(subject, NetworkSubject) else None,
     )
 
