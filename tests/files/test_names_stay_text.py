@@ -11,7 +11,7 @@ from shaftnet import ShaftNetwork
 from shaftnet.fmus import Scene, export_fmu, export_modelica, export_ssp
 
 # Each tries to end a string, a comment or a tag, and then to call `run`.
-NAMES = ['"); run(); ("', '\\"); run(); //', "*/ run(); /*", "'; run(); '", "??/\" run()"]
+NAMES = ['"); run(); ("', '\\"); run(); //', "*/ run(); /*", "'; run(); '", '??/" run()']
 NAMES += ["<run/>]]>--><run>&run;", "${run()} {{ run() }} %n\\"]
 PARTS = [{"name": name, "inertia": n, "torque": 1} for n, name in enumerate(NAMES, start=1)]
 LINKS = [{"name": " ".join(NAMES), "kind": "clutch", "a": NAMES[0], "b": NAMES[1], "capacity": 1}]
