@@ -50,7 +50,7 @@ def _converter_launch() -> Case:
     first = stall * torque / inertia
 
     def speed(g: Grid) -> Array:
-        return first / rate * (1 - np.exp(-rate * g.t))
+        return -first / rate * np.expm1(-rate * g.t)
 
     return Case(
         name="converter",

@@ -48,13 +48,13 @@ def _changes(holder: Holder, times: Array, values: Array) -> Array:
     """The first and last instant of each spell of holding, but for the run's own ends."""
     holds = np.abs(values) >= holder.play - _STUCK if holder.play else np.abs(values) <= _STUCK
     rows = np.flatnonzero(np.diff(holds))
-    found: Array = times[np.where(holds[rows], rows, rows + 1)]
-    return found[found > 1 / RATE]
+    found = times[np.where(holds[rows], rows, rows + 1)]
+    return np.asarray(found[found > 1 / RATE])
 
 
 def _event_times(holder: Holder, expected: Array, result: xr.Dataset) -> Array:
     if "events.time" in result:
-        return column(result, "events.time")[result["events.source"].values == holder.name]
+        return np.extract(result["events.source"] == holder.name, column(result, "events.time"))
     # `tick` lists no events, and an open clutch between parts at rest has no slip either.
     found = _changes(holder, column(result, "time"), column(result, holder.variable))
     nearest: Array = found[np.abs(found - expected[:, None]).argmin(axis=1)]

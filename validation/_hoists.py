@@ -233,8 +233,8 @@ def _emergency_stop() -> Case:
     return Case(
         name="emergency_stop",
         title="A hoist's emergency stop",
-        setup="A hoist lowers a mass m at the speed v, on an undamped rope (k) in n falls. At 0.1 s "
-        "its motor trips, and the brake B on its drum (J, r) closes.",
+        setup="A hoist lowers a mass m at the speed v, on an undamped rope (k) in n falls. At "
+        "0.1 s its motor trips, and the brake B on its drum (J, r) closes.",
         runs=[coarse, *both],
         keys={"start": "equilibrium"},
         parts=[
@@ -271,8 +271,8 @@ def _emergency_stop() -> Case:
             ),
             Equation(
                 f"S_peak = {coarse_peak:.5g} N",
-                f"Recurrence: implicit Euler on the same two masses at 60 Hz. So `tick` understates "
-                f"the peak by {100 * (1 - coarse_peak / peak):.0f} %.",
+                f"Recurrence: implicit Euler on the same two masses at 60 Hz. So `tick` "
+                f"understates the peak by {100 * (1 - coarse_peak / peak):.0f} %.",
             ),
             PRECISE_LIMIT,
         ],

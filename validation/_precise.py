@@ -5,7 +5,7 @@ import math
 import numpy as np
 import xarray as xr
 
-from ._both_methods import PRECISE, PRECISE_LIMIT, precisely
+from ._both_methods import PRECISE, PRECISE_LIMIT, precisely, ramps
 from ._case import Case, Equation, link, part
 from ._checks import Basis, Trace, column, flag, within
 from ._convergence import Convergence
@@ -24,7 +24,7 @@ def _ten_hertz() -> Case:
 
     def phasor(result: xr.Dataset) -> np.typing.NDArray[np.complex128]:
         windup, slip = column(result, "links.shaft.windup"), column(result, "links.shaft.slip")
-        return windup - 1j * slip / frequency
+        return np.asarray(windup - 1j * slip / frequency, np.complex128)
 
     def measured_hertz(result: xr.Dataset) -> float:
         turned = np.unwrap(np.angle(phasor(result)))[-1]
@@ -82,7 +82,7 @@ def _lock_up() -> Case:
         return np.minimum(free_speed * (1 - np.exp(-rate * g.t)), engine)
 
     def impulse(g: Grid) -> Array:
-        return capacity * np.minimum(g.t, lock_up) + damping * engine * np.maximum(g.t - lock_up, 0)
+        return ramps(0, {0: capacity, lock_up: damping * engine})(g)
 
     return Case(
         name="lock_up",
@@ -167,7 +167,8 @@ def _orders() -> Case:
         name="orders",
         title="The order of each method",
         setup="A part of unit inertia swings on a damped spring (k, c), and a torque τ starts "
-        "another against quadratic drag (d). With a tolerance of 1, `precise` takes each step whole.",
+        "another against quadratic drag (d). With a tolerance of 1, `precise` takes each "
+        "step whole.",
         rig=IN_PYTHON,
         runs=PRECISE,
         parts=[

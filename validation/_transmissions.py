@@ -108,7 +108,7 @@ def _variable_ratio() -> Case:
     def stepped(g: Grid) -> Array:
         ratios = np.r_[1, ratio(g.t[:-1])]
         kept = (j_a * ratios[:-1] * ratios[1:] + j_b) / (j_a * ratios[1:] ** 2 + j_b)
-        return start * np.r_[1, np.cumprod(kept)]
+        return np.cumprod([start, *kept])
 
     def most_heat(g: Grid) -> float:
         return j_a * (rise * start) ** 2 * g.h / 2
