@@ -47,7 +47,10 @@ def stroke_pose(oar: Oar, strokes: float) -> BladePose:
     arm = to_world(rotation_of(turn(oar.axis, catch + (finish - catch) * swung)), oar.reach)
     tangent = cross(oar.axis, arm)
     feathered = raised * math.pi / 2 * oar.feather
-    face = stretched(tangent, math.cos(feathered) / math.hypot(*tangent))
+    # It faces the way that it pulls, so that mirrored oars feather alike.
+    face = stretched(
+        tangent, math.cos(feathered) / math.copysign(math.hypot(*tangent), finish - catch)
+    )
     return BladePose(
         plus(plus(oar.pivot, arm), oar.axis, oar.lift * raised),
         plus(stretched(tangent, (finish - catch) * swinging), oar.axis, oar.lift * rising),

@@ -167,7 +167,10 @@ def test_the_engine_settles_where_its_mean_torque_meets_the_load():
 def test_the_boat_rows_to_the_mark_and_glides():
     result = Scene.load(EXAMPLES / "rowing-boat.toml").simulate(11, 0.1)
     arrival = times(result, "finish", "enter")[-1]
-    assert result["bodies.boat.x"].interp(time=arrival) == pytest.approx(20)
+    assert result["bodies.boat.x"].interp(time=arrival) == pytest.approx(15)
+    assert last(result, "actuators.left.work") == pytest.approx(
+        last(result, "actuators.right.work")
+    )
     assert 0 <= times(result, "left", "stop")[-1] - arrival <= 0.1
     assert last(result, "actuators.left.firings") == math.ceil(arrival / 2)
     assert last(result, "actuators.left.force") == 0 < last(result, "bodies.boat.speed")
