@@ -111,6 +111,9 @@ def _panels(run: Run) -> list[_Panel]:
         _Panel("tyre force", forces, "torque"),
         _Panel("speed", speeds, shaded=True),
         torques,
+        _Panel("actuator force", run.states("actuators", "force"), "torque"),
+        _Panel("actuator torque", run.states("actuators", "torque"), "torque"),
+        _Panel("command", [s for s in run.states("actuators", "command") if s.varies], "torque"),
         *(_Panel("input", group, "input") for group in _by_units(controls)),
         # A body in another FMU is outside the ledger.
         _Panel("network energy" if run.states("bodies", "y") else "energy", run.ledger()),

@@ -12,7 +12,17 @@ Mask = NDArray[np.bool_]
 
 _LEDGER = ("supplied", "kinetic", "elastic", "dissipated", "numerical")
 # The first word of a state variable, after any network's or component's name.
-_GROUPS = ("parts", "links", "wheels", "bodies", "tyres", "ports")
+_GROUPS = (
+    "parts",
+    "links",
+    "wheels",
+    "bodies",
+    "tyres",
+    "ports",
+    "actuators",
+    "animate",
+    "bindings",
+)
 # A body that goes less far than this, in m, has no path worth drawing.
 _SHORTEST_PATH = 0.01
 
