@@ -1,4 +1,4 @@
-"""Networks of any size, as a model file's data. Friction holds each until `p0` gets `letting_go`."""
+"""Networks of any size, as a file's data. Friction holds each until `p0` gets `letting_go`."""
 
 from collections.abc import Callable
 from typing import Any

@@ -84,7 +84,9 @@ def report(options: Options) -> None:
     results: list[xr.Dataset] = []
     bare, swept = fastest(
         [
-            partial(_bare_seconds, options.clock if is_wall_clock else time.thread_time, side, heats),
+            partial(
+                _bare_seconds, options.clock if is_wall_clock else time.thread_time, side, heats
+            ),
             partial(timed, options.clock, lambda: results.append(_sweep(side))),
         ],
         options.repeats or 3,

@@ -1,5 +1,7 @@
 """What `set` accepts, and the kernel's fields that it then writes."""
 
+import math
+import sys
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -9,8 +11,11 @@ from pydantic.alias_generators import to_camel
 from ._blueprint import presence_slot
 from ._element import kind_of, why_absent
 from ._errors import ModelError, shown, suggest
-from ._fields import Field, Lookup, Table, Text
+from ._fields import Field, Lookup, Number, Table, Text
 from ._lowering import Lowered, Place
+
+# A number from the first to the second needs no other check. Then its field, and its attribute.
+Shortcut = tuple[float, float, int, str]
 
 _STRUCTURE = "this is the network's structure; build a new network instead"
 
@@ -86,6 +91,19 @@ def requests_for(
         else:
             return None
     return requests
+
+
+def shortcut(place: Place, name: str, value: Any) -> Shortcut:
+    """For a field that has just taken this checked value."""
+    field = place.kind.fields.get(name)
+    if not isinstance(field, Number) or value is None:
+        return math.inf, -math.inf, 0, name
+    if name == "ratio" or field.nonzero or field.integer or name in place.element.limits():
+        low = high = value
+    else:
+        low, high = field.clamp or (math.ulp(0) if field.positive else field.minimum, field.maximum)
+    index = place.first_field + place.kind.blueprint.slots[name]
+    return max(low, -sys.float_info.max), min(high, sys.float_info.max), index, name
 
 
 def with_item(items: Sequence[Any], index: int, value: float) -> list[Any]:

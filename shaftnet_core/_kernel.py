@@ -2,10 +2,11 @@
 
 import ctypes
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from ctypes import c_char_p, c_double, c_int, c_int32, c_size_t, c_void_p
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from operator import index
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,12 +22,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "sn_reset": (None, c_void_p),
     "sn_author": (None, c_void_p, c_int32, c_double),
     "sn_start": (c_int, c_void_p, c_double),
-    "sn_request": (None, c_void_p, c_int32, c_double),
     "sn_requested": (c_double, c_void_p, c_int32),
-    "sn_step": (c_int, c_void_p, c_double),
     "sn_run": (c_int, c_void_p, c_void_p),
-    "sn_read": (c_double, c_void_p, c_int32),
-    "sn_read_many": (None, c_void_p, c_int32, c_void_p, c_void_p),
     "sn_state_length": (c_size_t, c_void_p),
     "sn_state": (c_void_p, c_void_p),
     "sn_state_replaced": (None, c_void_p),
@@ -35,6 +32,14 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "sn_explain": (c_char_p, c_int),
     "sn_faulty_field": (c_int32, c_void_p),
     "sn_effort_so_far": (ctypes.POINTER(_abi.TYPES["sn_effort"]), c_void_p),
+}
+# Converting arguments takes ctypes longer than these run, so they have no declared arguments and
+# get C values: an int for an int32_t, and a c_double for a double.
+_RESULTS_OF_HOT_CALLS = {
+    "sn_request": None,
+    "sn_step": c_int,
+    "sn_read": c_double,
+    "sn_read_many": None,
 }
 _TIME = _abi.offset("sn_whole", "time")
 
@@ -45,7 +50,24 @@ def _library() -> ctypes.CDLL:
     for name, (result, *arguments) in _SIGNATURES.items():
         function = getattr(library, name)
         function.restype, function.argtypes = result, arguments
+    # Only a step lasts long enough to be worth letting other threads run.
+    brief = ctypes.PyDLL(library._name)
+    for name, result in _RESULTS_OF_HOT_CALLS.items():
+        function = library[name] if name == "sn_step" else brief[name]
+        function.restype = result
+        setattr(library, name, function)
     return library
+
+
+class Borrower(Protocol):
+    """Reads a kernel's outputs for as long as they stay as they are."""
+
+    def give_back(self) -> None:
+        """Called before they change."""
+
+
+def _nobody() -> None:
+    return None
 
 
 def fingerprint(lowered: Lowered) -> bytes:
@@ -90,7 +112,19 @@ class Kernel:
         self._handle: int = self._c.sn_open(model, self._memory.ctypes.data)
         state_start = (self._c.sn_state(self._handle) - self._handle) // 8
         self._state = self._memory[state_start:][: self._c.sn_state_length(model)]
-        self._every_output = np.arange(len(lowered.tables["outputs"]), dtype=np.int32)
+        every_output = np.arange(len(lowered.tables["outputs"]), dtype=np.int32)
+        self._every_output = (c_int32 * len(every_output)).from_buffer(every_output.data)
+        self._pointer, self._number = c_void_p.from_param(self._handle), c_double()
+        self._request, self._step = self._c.sn_request, self._c.sn_step
+        # Takes a count, and ctypes arrays of outputs and for their values.
+        self.read_into = partial(self._c.sn_read_many, self._pointer)
+        # A weak reference.
+        self.borrower: Callable[[], Borrower | None] = _nobody
+
+    def _recall(self) -> None:
+        if borrower := self.borrower():
+            borrower.give_back()
+        self.borrower = _nobody
 
     @property
     def time(self) -> float:
@@ -102,24 +136,31 @@ class Kernel:
         return self._memory.nbytes + sum(table.nbytes for table in self.lowered.tables.values())
 
     def reset(self) -> None:
+        self._recall()
         self._c.sn_reset(self._handle)
 
     def author(self, field: int, value: float) -> None:
+        self._recall()
         self._c.sn_author(self._handle, field, value)
 
     def start(self, time: float = 0.0) -> None:
+        self._recall()
         if status := self._c.sn_start(self._handle, time):
             raise self._error(status)
 
     def request(self, field: int, value: float) -> None:
-        self._c.sn_request(self._handle, field, value)
+        self._number.value = value
+        self._request(self._pointer, index(field), self._number)
 
     def requested(self, field: int) -> float:
         value: float = self._c.sn_requested(self._handle, field)
         return value
 
     def step(self, step: float) -> None:
-        if status := self._c.sn_step(self._handle, step):
+        if self.borrower() is not None:
+            self._recall()
+        self._number.value = step
+        if status := self._step(self._pointer, self._number):
             raise self._error(status)
 
     def run(
@@ -141,28 +182,33 @@ class Kernel:
             outputs=outputs.ctypes.data,
             samples=samples.ctypes.data,
         )
+        self._recall()
         if status := self._c.sn_run(self._handle, ctypes.addressof(series)):
             raise self._error(status)
 
     def read(self, output: int) -> float:
-        value: float = self._c.sn_read(self._handle, output)
+        value: float = self._c.sn_read(self._pointer, index(output))
         return value
 
-    def read_all(self) -> NDArray[np.float64]:
-        outputs = self._every_output
-        values = np.empty(len(outputs))
-        self._c.sn_read_many(self._handle, len(outputs), outputs.ctypes.data, values.ctypes.data)
+    def copy_outputs(self) -> "ctypes.Array[c_double]":
+        values = (c_double * len(self._every_output))()
+        self.read_into(len(values), self._every_output, values)
         return values
+
+    def read_all(self) -> NDArray[np.float64]:
+        return np.frombuffer(memoryview(self.copy_outputs()))
 
     def save(self) -> bytes:
         return self._state.tobytes()
 
     def restore(self, saved: bytes) -> None:
+        self._recall()
         self._state[:] = np.frombuffer(saved)
         self._c.sn_state_replaced(self._handle)
 
     def sections(self) -> dict[str, NDArray[Any]]:
         """Views of the state's arrays."""
+        self._recall()
         counts = self.lowered.counts
         layout = {
             "whole": ("sn_whole", 1),
@@ -181,6 +227,7 @@ class Kernel:
 
     def refresh(self) -> None:
         """Call after writing fields in effect through `sections`."""
+        self._recall()
         self._c.sn_refresh(self._handle)
 
     def observe(self, observer: Observer | None) -> None:

@@ -6,8 +6,10 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from ._carry_over import carry_over
-from ._changes import check_changes, requests_for, with_item
+from ._changes import Shortcut, check_changes, requests_for, shortcut, with_item
 from ._component import Variable
 from ._diagram import diagram_svg
 from ._errors import ModelError, shown, suggest
@@ -22,13 +24,15 @@ from ._model_file import read_model_data, write_model
 from ._parts import Part
 from ._schedule import DEFAULT_DURATION, DEFAULT_STEP, STEP, checked
 from ._simulate import simulate
-from ._snapshot import snapshot
+from ._snapshot import Snapshots
 from ._state import State
 from ._state_space import Matrices, state_space
-from ._variables import addable_fields, exposed_bindings, settable_bindings
+from ._variables import addable_fields, camel, exposed_bindings, settable_bindings
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_PLAIN_NUMBERS = frozenset({float, int, np.float64})
 
 
 class ShaftNetwork:
@@ -84,11 +88,32 @@ class ShaftNetwork:
         self._overlay: dict[str, dict[str, Any]] = {}
         # No path through the links compounds ratios by more than all of them together do.
         self._ratio_decades = math.inf
-        self._kernel = Kernel(self._authored)
+        self._use(Kernel(self._authored))
         self._kernel.start()
+
+    def _use(self, kernel: Kernel) -> None:
+        self._kernel, self._snapshots = kernel, Snapshots(kernel)
+        # By name and field, for those that `set` has changed on this kernel.
+        self._shortcuts: dict[str, dict[str, Shortcut]] = {}
 
     def set(self, name: str, values: Mapping[str, Any] | None = None, /, **fields: Any) -> None:
         """Changes fields of one part, link, wheel, chassis or flange from the next step on."""
+        if isinstance(values, dict):
+            fields, values = {**values, **fields}, None
+        if values is None and type(name) is str and (shortcuts := self._shortcuts.get(name)):
+            for key in fields:
+                known, value = shortcuts.get(key), fields[key]
+                if not (known and type(value) in _PLAIN_NUMBERS and known[0] <= value <= known[1]):
+                    break
+            else:
+                for key in fields:
+                    _, _, index, attribute = shortcuts[key]
+                    self._overlay[name][attribute] = value = fields[key]
+                    self._kernel.request(index, value)
+                return
+        self._check_and_set(name, values, fields)
+
+    def _check_and_set(self, name: str, values: object, fields: Mapping[str, Any]) -> None:
         places = self._kernel.lowered.places
         if not isinstance(name, str) or (place := places.get(name)) is None:
             raise ModelError(f"no part or link is named {shown(name)}; {suggest(name, places)}")
@@ -105,14 +130,18 @@ class ShaftNetwork:
         self._overlay.setdefault(name, {}).update(changes)
         for field, value in requests or ():
             self._kernel.request(field, value)
+        place, shortcuts = self._kernel.lowered.places[name], self._shortcuts.setdefault(name, {})
+        for attribute, value in changes.items():
+            shortcuts[attribute] = shortcuts[camel(attribute)] = shortcut(place, attribute, value)
 
     def step(self, step: float) -> None:
         """Advances by `step` seconds, in ticks or inner steps no longer than `maxStep`."""
-        self._kernel.step(checked("step", step, STEP))
+        is_sound = type(step) is float and 0 < step < math.inf
+        self._kernel.step(step if is_sound else checked("step", step, STEP))
 
     def state(self) -> State:
         """An immutable snapshot, as of the last step."""
-        return snapshot(self._kernel)
+        return self._snapshots.take()
 
     def simulate(
         self,
@@ -203,14 +232,14 @@ class ShaftNetwork:
         self._authored = authored
         self._overlay = {name: dict(changes) for name, changes in overlay.items()}
         self._ratio_decades = math.inf
-        self._kernel = Kernel(running)
+        self._use(Kernel(running))
         self._kernel.restore(state)
 
     def _rebuild(self, name: str, changes: Mapping[str, Any]) -> None:
         overlay = self._overlay | {name: {**self._overlay.get(name, {}), **changes}}
         rebuilt = Kernel(lower(self._authored.model.overlaid(overlay)))
         carry_over(self._kernel, rebuilt)
-        self._kernel = rebuilt
+        self._use(rebuilt)
 
     def _check_ratio(self, name: str, ratio: float) -> None:
         decades = self._ratio_decades + abs(math.log10(abs(ratio or 1)))

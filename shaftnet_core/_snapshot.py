@@ -1,40 +1,186 @@
-"""Reads a kernel's outputs into a State."""
+"""A State that costs the same for any size of network.
 
-from functools import partial
-from typing import Any
+It reads from the kernel when asked, and copies all outputs only if it is still in use when the
+kernel next changes. A part's or link's state copies its own few values at once.
+"""
 
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Callable, Iterator, Mapping
+from ctypes import Array, c_double, c_int32
+from dataclasses import FrozenInstanceError, fields
+from functools import cache, partial
+from typing import Any, cast
+from weakref import ref
 
+from ._blueprint import Blueprint
 from ._kernel import Kernel
 from ._links import Link
 from ._lowering import Place
-from ._state import GROUPS, Energy, LazyMapping, Reading, State, readings
+from ._state import GROUPS, Energy, Reading, State, readings
 
 
-def _typed(reading: Reading, value: float) -> object:
+class _View:
+    """Passes for a dataclass of _state.py, whose fields it works out only when they are read."""
+
+    __slots__ = ("_source",)
+    _source: Any
+
+    def _as_dict(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(cast(Any, self))}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(self.__class__, **self._as_dict()), ()
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"cannot assign to field {name!r}")
+
+
+_set_source = vars(_View)["_source"].__set__
+_new = object.__new__
+
+
+def _view_class(state_class: type, attributes: Mapping[str, object]) -> type:
+    # With these two, ==, repr, vars and dataclasses.replace treat it as a `state_class`.
+    disguise = {"__class__": property(lambda _: state_class), "__dict__": property(_View._as_dict)}
+    return type(state_class.__name__, (_View, state_class), {**attributes, **disguise})
+
+
+def _reading_at(index: int, reading: Reading) -> property:
     if reading.codes:
-        return reading.codes[int(value)]
-    return bool(value) if reading.is_boolean else int(value) if reading.is_integer else value
+        return property(lambda view: reading.codes[int(view._source[index])])
+    if reading.is_boolean or reading.is_integer:
+        typed = bool if reading.is_boolean else int
+        return property(lambda view: typed(view._source[index]))
+    return property(lambda view: view._source[index])
 
 
-def _read(values: NDArray[np.float64], state_class: type, place: Place) -> dict[str, Any]:
-    declared, names = readings(state_class), place.kind.blueprint.outputs
-    own = values[place.first_output :][: len(names)].tolist()
-    pairs = zip(names, own, strict=True)
-    return {name: _typed(declared[name], value) for name, value in pairs if name in declared}
+def _readings_of(state_class: type, blueprint: Blueprint) -> dict[str, object]:
+    declared, outputs = readings(state_class), enumerate(blueprint.outputs)
+    return {name: _reading_at(n, declared[name]) for n, name in outputs if name in declared}
 
 
-def _build(values: NDArray[np.float64], state_class: type, place: Place) -> object:
-    kind = {"kind": place.element.kind} if isinstance(place.element, Link) else {}
-    return state_class(**kind, **_read(values, state_class, place))
+@cache
+def _element_class(state_class: type, blueprint: Blueprint, kind: str | None) -> type:
+    """Its source is a copy of the element's outputs."""
+    return _view_class(
+        state_class, _readings_of(state_class, blueprint) | ({"kind": kind} if kind else {})
+    )
+
+
+@cache
+def _state_class(whole: Blueprint) -> type:
+    """Its source is a _Moment, in which the whole's outputs come first."""
+    energy = _readings_of(Energy, whole)
+
+    def energy_of(view: _View) -> Energy:
+        return Energy(**{name: cast(Any, each).fget(view) for name, each in energy.items()})
+
+    def group(name: str) -> property:
+        def mapping(view: _View) -> _Group:
+            made = _Group()
+            made.moment = moment = view._source
+            made.readers = moment.groups[name]
+            return made
+
+        return property(mapping)
+
+    others = {"time": property(lambda view: view._source.time), "energy": property(energy_of)}
+    return _view_class(State, _readings_of(State, whole) | others | {g: group(g) for g in GROUPS})
+
+
+class _Moment:
+    """A kernel's outputs as they were when it was lent."""
+
+    __slots__ = ("__weakref__", "copied", "copied_time", "groups", "kernel")
+    kernel: Kernel | None
+    groups: Mapping[str, "_Readers"]
+    copied: Any  # every output, once the kernel is given back
+    copied_time: float
+
+    def give_back(self) -> None:
+        if self.kernel:
+            self.copied, self.copied_time = self.kernel.copy_outputs(), self.kernel.time
+            self.kernel = None
+
+    # Another thread may step the kernel during a read, so each read looks again afterwards.
+    def __getitem__(self, output: int) -> float:
+        value = kernel.read(output) if (kernel := self.kernel) else 0.0
+        return value if self.kernel else self.copied[output]
+
+    @property
+    def time(self) -> float:
+        time = kernel.time if (kernel := self.kernel) else 0.0
+        return time if self.kernel else self.copied_time
+
+
+# An element's class of view, the type of its copy, and its outputs' count and indices.
+_Reader = tuple[type, Callable[[], Array[c_double]], int, Array[c_int32]]
+
+
+class _Readers(dict[str, _Reader]):
+    """For the elements of one group, each made on first use."""
+
+    def __init__(self, places: Mapping[str, Place], state_class: type) -> None:
+        self.places, self._state_class = places, state_class
+
+    def __missing__(self, name: str) -> _Reader:
+        place = self.places[name]
+        blueprint, first = place.kind.blueprint, place.first_output
+        kind = place.element.kind if isinstance(place.element, Link) else None
+        count = len(blueprint.outputs)
+        outputs = (c_int32 * count)(*range(first, first + count))
+        view_class = _element_class(self._state_class, blueprint, kind)
+        reader = self[name] = view_class, c_double * count, count, outputs
+        return reader
+
+
+class _Group(Mapping[str, Any]):
+    __slots__ = ("moment", "readers")
+    moment: _Moment
+    readers: _Readers
+
+    def __getitem__(self, name: str) -> Any:
+        view_class, new_values, count, outputs = self.readers[name]
+        moment, values = self.moment, new_values()
+        if kernel := moment.kernel:
+            kernel.read_into(count, outputs, values)
+        if not moment.kernel:
+            values[:] = moment.copied[outputs[0] : outputs[0] + count]
+        view: Any = _new(view_class)
+        _set_source(view, values)
+        return view
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.readers.places)
+
+    def __len__(self) -> int:
+        return len(self.readers.places)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return dict, (dict(self),)
+
+
+class Snapshots:
+    """Takes the states of one kernel."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        lowered = kernel.lowered
+        self._kernel = kernel
+        self._class = _state_class(lowered.whole.kind.blueprint)
+        self._groups = {name: _Readers(lowered.groups[name], c) for name, c in GROUPS.items()}
+
+    def take(self) -> State:
+        kernel = self._kernel
+        if (moment := kernel.borrower()) is None:
+            moment = _Moment()
+            moment.kernel, moment.groups = kernel, self._groups
+            kernel.borrower = ref(moment)
+        state: State = _new(self._class)
+        _set_source(state, moment)
+        return state
 
 
 def snapshot(kernel: Kernel) -> State:
-    lowered, values = kernel.lowered, kernel.read_all()
-    groups: dict[str, Any] = {
-        group: LazyMapping(lowered.groups[group], partial(_build, values, state_class))
-        for group, state_class in GROUPS.items()
-    }
-    energy = Energy(**_read(values, Energy, lowered.whole))
-    return State(kernel.time, energy=energy, **_read(values, State, lowered.whole), **groups)
+    return Snapshots(kernel).take()

@@ -1,10 +1,10 @@
 """The state that a network reports: each reading's name, unit and meaning, declared once."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Generic, TypeVar, get_args, get_type_hints
+from typing import Annotated, get_args, get_type_hints
 
 
 @dataclass(frozen=True)
@@ -250,30 +250,3 @@ def readings(state_class: type) -> dict[str, Reading]:
         for note in get_args(hint)
         if isinstance(note, Reading)
     }
-
-
-_Key = TypeVar("_Key")
-_Value = TypeVar("_Value")
-
-
-class LazyMapping(Mapping[str, _Value], Generic[_Key, _Value]):
-    """Builds a value when asked for it, so that reading one part of thousands stays cheap."""
-
-    def __init__(self, keys: Mapping[str, _Key], build: Callable[[_Key], _Value]) -> None:
-        self._keys = keys
-        self._build = build
-
-    def __getitem__(self, name: str) -> _Value:
-        return self._build(self._keys[name])
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._keys)
-
-    def __len__(self) -> int:
-        return len(self._keys)
-
-    def __repr__(self) -> str:
-        return repr(dict(self))
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return dict, (dict(self),)
