@@ -13,7 +13,7 @@ from ._courses import Course
 from ._declarations import Actuator, Profiled, watched_name
 from ._hosts import HostDrive, HostGauge
 from ._inbox import Inbox
-from ._model import check_actuators
+from ._model import check_actuators, with_followers
 from ._motors import MotorRunner
 from ._oar import Rower
 from ._pushers import ProfiledRunner, Pusher
@@ -65,6 +65,7 @@ class Actuators(ListedComponent):
     def __init__(self, data: Mapping[str, Any]) -> None:
         self._model = model = check_actuators(data)
         around = Surroundings(**data.get("surroundings", {}))
+        around = replace(around, faults=with_followers(around.faults, model.actuators))
         listing, self._unlisted = Listing(), Listing()
         self._clock = _Clock()
         self._events: list[Event] = []

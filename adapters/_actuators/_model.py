@@ -59,6 +59,18 @@ def _phase_problems(follower: Actuator, actuators: Mapping[str, Actuator]) -> It
         yield f"{last.name!r} has no cycle, and so no phase; give it a profile that has one"
 
 
+def with_followers(faults: Mapping[str, str], actuators: Mapping[str, Actuator]) -> dict[str, str]:
+    """What follows the phase of an actuator that cannot run cannot run either."""
+    found, waiting = dict(faults), list(faults)
+    for leader in waiting:
+        for name, actuator in actuators.items():
+            over = actuator.over if isinstance(actuator, Profiled) else None
+            if over and over.phase == leader and name not in found:
+                found[name] = f"it follows {leader!r}, which does nothing; mend that"
+                waiting.append(name)
+    return found
+
+
 def _command_problems(command: TimedCommand, actuators: Mapping[str, Actuator]) -> Iterator[str]:
     yield from command.conflicts()
     if (actuator := actuators.get(command.actuator)) is None:

@@ -68,11 +68,12 @@ def test_a_bad_scene_is_refused(keys, words):
 
 
 def test_a_missing_node_is_reported_and_the_rest_run():
-    actuators = [torque(node="shaf"), torque("b", node="shaft")]
+    actuators = [torque(node="shaf", profile={"ramp": {"time": 1}}), torque("b", node="shaft")]
+    actuators.append(torque("c", node="shaft", over={"phase": "a"}))
     bindings = [{"actuator": "b", "action": datetime.date(2030, 1, 1)}]
     with pytest.warns(RuntimeWarning) as warned:
         result = Scene(parts=PARTS, actuators=actuators, bindings=bindings).simulate(1, 0.5)
     assert "did you mean `shaft`" in str(warned[0].message)
-    assert "binding 1 does nothing: action = " in str(warned[1].message)
-    assert [result[f"actuators.{name}.error"][-1] for name in "ab"] == [1, 0]
+    assert "binding 1 does nothing: action = " in str(warned[2].message)
+    assert [result[f"actuators.{name}.error"][-1] for name in "abc"] == [1, 0, 1]
     assert result["parts.shaft.speed"][-1] == pytest.approx(1)

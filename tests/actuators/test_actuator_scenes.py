@@ -2,12 +2,16 @@
 
 import math
 import tomllib
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from actuator_kit import EXAMPLES, MASTERS, SPACE, body, last, times, torque
 
+from shaftnet.adapters._bodies import Bodies
 from shaftnet.fmus import Scene, export_actuators, simulate_fmu
+from shaftnet.validation._actuator_schedules import cases
+from shaftnet.validation._runner import run_case
 
 SHAFT = [{"name": "shaft", "inertia": 2}]
 Z = [0, 0, 1]
@@ -184,3 +188,34 @@ def test_the_actuators_export_alone_and_count_their_events(tmp_path):
     result = simulate_fmu(fmu, duration=2, step=0.05, inputs={"belt.nodeSpeed": 0})
     assert last(result, "events.belt.stall.count") == last(result, "events.belt.stop.count") == 1
     assert 0 == last(result, "actuators.belt.torque") < result["actuators.belt.torque"].max() <= 12
+
+
+def test_the_bodies_drives_continue_identically_from_a_saved_state():
+    pushes = [
+        torque(node="box", axis=Z),
+        {"name": "b", "kind": "spin", "node": "mill", "speed": 1, "axis": Z},
+    ]
+    drives = {"actuators": pushes, "nodes": {"a": "box", "b": "mill"}, "watched": {}}
+    first, second = (
+        Bodies(SPACE | {"bodies": [body("box"), body("mill")], "drives": drives}) for _ in "12"
+    )
+    position = {variable.name: n for n, variable in enumerate(first.variables)}
+    laws = {"a.drive.sent": 3, "a.drive.sentTime": 1, "b.drive.connected": 1, "b.drive.rate": 2}
+    for name, value in laws.items():
+        first.set(position[name], value)
+    first.step(0.1)
+    second.restore(first.save())
+    for bodies in (first, second):
+        bodies.step(0.1)
+    assert first.save() == second.save()
+    found = [second.get(position[name]) for name in ("bodies.box.yawRate", "bodies.mill.yaw")]
+    assert found == pytest.approx([0.6, 0.4])
+
+
+def test_the_validation_misses_a_switch_that_is_a_microsecond_late():
+    case = next(case for case in cases() if case.name == "actuator_timed_switch")
+    late = [command | {"at": command["at"] + 1e-6} for command in case.keys["commands"]]
+    wrong = replace(case, runs=case.runs[:1], keys=case.keys | {"commands": late})
+    _, checks, failure = run_case(wrong)
+    assert failure is None
+    assert [check.passed for check in checks[:3]] == [False] * 3
