@@ -11,6 +11,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from ._path import draw_paths, path_height
 from ._signals import Array, Mask, Run, Signal
@@ -35,6 +36,8 @@ class _Panel:
     # and an input is held over the step that starts there.
     kind: Literal["state", "torque", "input"] = "state"
     shaded: bool = False
+    # Whether it shows only whole numbers.
+    whole: bool = False
 
     @property
     def height(self) -> float:
@@ -62,7 +65,8 @@ class _NotebookFigure(Figure):
 def plot(result: xr.Dataset) -> Figure:
     """Draw a run: speeds, link torques, slip phases, varying inputs and the energy ledger.
 
-    A vehicle adds its speed, its tyres' slip and force, and the path that it drove.
+    A vehicle adds its speed, its tyres' slip and force, and the path that it drove; other
+    machines add positions, rope tensions, temperatures and gears.
     Whatever the result lacks is left out. Each panel names up to eight lines and greys the rest;
     to choose them, pass a selection such as `result[["parts.engine.speed"]]`. The figure is not
     registered with pyplot: save it with `savefig`, or end a notebook cell with it.
@@ -97,20 +101,22 @@ def plot(result: xr.Dataset) -> Figure:
 
 def _panels(run: Run) -> list[_Panel]:
     speeds = run.states("parts", "speed") or run.states("parts", "rpm")
-    torques = _Panel("link torque", run.states("links", "torque"), "torque", shaded=True)
-    if not torques.signals:
-        torques = _Panel("applied torque", run.states("parts", "torque"), "torque", shaded=True)
     bodies, controls = run.states("bodies", "speed"), run.varying_controls()
     # Such as a driver's target.
     road_speeds = [signal for signal in controls if bodies and signal.units == bodies[0].units]
     controls = [signal for signal in controls if signal not in road_speeds]
     forces = run.states("wheels", "force")
+    temperatures = [*run.states("parts", "temperature"), *run.states("links", "temperature")]
     panels = [
         _Panel("vehicle speed" if forces else "body speed", [*bodies, *road_speeds]),
         _Panel("tyre slip", run.states("wheels", "slipSpeed")),
         _Panel("tyre force", forces, "torque"),
-        _Panel("speed", speeds, shaded=True),
-        torques,
+        *(_Panel("speed", group, shaded=True) for group in _by_units(speeds)),
+        _Panel("position", run.states("parts", "position")),
+        *_torque_panels(run),
+        _Panel("rope tension", run.states("links", "tension"), "torque"),
+        _Panel("temperature", temperatures),
+        _Panel("gear", run.states("links", "engagedGear"), "input", whole=True),
         _Panel("actuator force", run.states("actuators", "force"), "torque"),
         _Panel("actuator torque", run.states("actuators", "torque"), "torque"),
         _Panel("command", [s for s in run.states("actuators", "command") if s.varies], "torque"),
@@ -120,6 +126,16 @@ def _panels(run: Run) -> list[_Panel]:
     ]
     return [panel for panel in panels if panel.signals] or [
         _Panel("value", group, shaded=True) for group in _by_units(list(run.signals.values()))
+    ]
+
+
+def _torque_panels(run: Run) -> list[_Panel]:
+    source, signals = "link", run.states("links", "torque")
+    if not signals:
+        source, signals = "applied", [*run.states("parts", "torque"), *run.states("parts", "force")]
+    return [
+        _Panel(f"{source} {'force' if group[0].units == 'N' else 'torque'}", group, "torque", True)
+        for group in _by_units(signals)
     ]
 
 
@@ -183,6 +199,8 @@ def _draw_panel(axes: Axes, time: Array, panel: _Panel) -> None:
     axes.set_ylabel(f"{panel.quantity} ({units})" if units else panel.quantity, **_PLAIN)
     axes.margins(x=0)
     style_axes(axes)
+    if panel.whole:
+        axes.yaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     if panel.kind == "torque":
         _crop_spikes(axes, panel.signals, units)
 

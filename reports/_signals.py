@@ -11,6 +11,7 @@ Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 _LEDGER = ("supplied", "kinetic", "elastic", "dissipated", "numerical")
+_OF_THE_WHOLE = ("settled", "overdamped", "eventCount", "eventTime")
 # The first word of a state variable, after any network's or component's name.
 _GROUPS = (
     "parts",
@@ -107,7 +108,7 @@ class Run:
             signal
             for words, signal in self._split()
             if len(words) > 1
-            and words[-1] not in (*_LEDGER, "settled")
+            and words[-1] not in (*_LEDGER, *_OF_THE_WHOLE)
             and not any(word in _GROUPS for word in words[:-2])
             and signal.varies
         ]
@@ -125,6 +126,10 @@ class Run:
             for flag in self.states("links", "slipping")
             if flag.label in losses
         }
+        # A shift can end within the step that it starts in, so a gearbox's heat marks it.
+        for flag in self.states("links", "synchronising"):
+            if flag.label in losses:
+                phases[flag.label] = np.diff(losses[flag.label].values) > _LOSS_NOISE * largest
         hottest_first = sorted(phases, key=lambda name: -losses[name].peak)
         return {name: phases[name] for name in hottest_first if phases[name].any()}
 

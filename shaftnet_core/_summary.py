@@ -7,56 +7,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import _abi
-from ._echelon import Echelon, Terms
 from ._flange_advice import Advice, advise
 from ._kernel import Kernel
 from ._lowering import lower
+from ._machine import HOLD, Machine, Row
 from ._members import part_problems
 from ._model import Model
+from ._overdamping import overdamping_warnings
 from ._snapshot import snapshot
 from ._state import PROBLEMS
+from ._trains import Turning, trains
 from ._variables import camel
 from ._vehicle import Wheel
 
 _MOST_NAMED = 8
-_HOLD, _GRIP, _SPRING = (_abi.CONSTANTS["SN_LAW_" + law] for law in ("HOLD", "GRIP", "SPRING"))
-
-
-@dataclass(frozen=True)
-class Turning:
-    name: str
-    ratio: float  # the train's first part's speed over this one's
-    inertia: float
-    is_linear: bool  # a chassis: its speed is in m/s and its inertia in kg
-
-    @property
-    def reflected_inertia(self) -> float:
-        return self.inertia / self.ratio**2
 
 
 @dataclass(frozen=True)
 class Summary:
     degrees_of_freedom: int
-    # What moves as one when clutches hold, springs are rigid and differentials run straight.
     trains: list[list[Turning]]
     flanges: list[Advice]
     warnings: list[str]
     # Worth knowing, but no sign of a slip.
     remarks: list[str]
-
-
-@dataclass(frozen=True)
-class _Row:
-    owner: str
-    torque_name: str
-    law: int
-    limit: float
-    terms: Terms
-
-    @property
-    def is_rigid(self) -> bool:
-        return self.law == _HOLD and self.limit >= _abi.UNLIMITED
 
 
 def _listed(names: Iterable[str]) -> str:
@@ -65,83 +39,7 @@ def _listed(names: Iterable[str]) -> str:
     return ", ".join(unique[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
-class _Machine:
-    """A model's rows and dofs as the kernel has them at the start."""
-
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self.kernel = Kernel(lower(model))
-        self.kernel.start()
-        self.dofs = self.kernel.sections()["dofs"].copy()
-        self.dof_of = self.kernel.lowered.dof_of
-        self.ports = {j for j, dof in enumerate(self.dofs) if dof["is_port"]}
-        self.driven = {j for j, dof in enumerate(self.dofs) if dof["driven"]} - self.ports
-        self.frames = {j for j in self.driven if self.dofs[j]["driven_speed"] == 0}
-        self.rows = [row for row in self._read_rows() if not row.terms.keys() & self.ports]
-        self.rigid = [row for row in self.rows if row.is_rigid]
-
-    def _read_rows(self) -> Iterator[_Row]:
-        lowered, state = self.kernel.lowered, self.kernel.sections()
-        starts = lowered.tables["shapes"]["first_entry"].tolist()
-        entries = list(
-            zip(lowered.tables["entry_dofs"].tolist(), state["entries"].tolist(), strict=True)
-        )
-        for group, places in lowered.groups.items():
-            for name, place in places.items():
-                for row, shape in enumerate(place.kind.blueprint.rows, start=place.first_row):
-                    terms = {
-                        j: value for j, value in entries[starts[row] : starts[row + 1]] if value
-                    }
-                    torque_name = f"{group}.{name}.{camel(shape.reported_as)}"
-                    if shape.reported_as not in place.kind.blueprint.outputs:
-                        torque_name = f"the {shape.reported_as} of {name}"
-                    yield _Row(name, torque_name, shape.law, state["rows"][row]["high"], terms)
-
-    def eliminate(self, rows: Sequence[_Row], fixed: Iterable[int] = ()) -> Echelon:
-        held = set(fixed)
-        free = [{j: value for j, value in row.terms.items() if j not in held} for row in rows]
-        return Echelon(dict(enumerate(free)), len(self.dofs))
-
-
-def _without_jamming(
-    machine: _Machine, kept: list[_Row], rows: list[_Row], stopped: int
-) -> list[_Row]:
-    """`kept`, and as many of `rows`, first ones first, as stop nothing more from turning."""
-    if len(machine.eliminate(kept + rows, machine.frames).stopped_columns()) == stopped:
-        return kept + rows
-    if len(rows) == 1:
-        return kept
-    kept = _without_jamming(machine, kept, rows[: len(rows) // 2], stopped)
-    return _without_jamming(machine, kept, rows[len(rows) // 2 :], stopped)
-
-
-def _trains(machine: _Machine) -> list[list[Turning]]:
-    yielding = [
-        row
-        for row in machine.rows
-        if row.law in (_HOLD, _GRIP, _SPRING) and not row.is_rigid
-        if len(row.terms) > 1 and not row.terms.keys() & machine.frames
-    ]
-    yielding.sort(key=lambda row: row.limit == 0)
-    stopped = len(machine.eliminate(machine.rigid, machine.frames).stopped_columns())
-    rows = _without_jamming(machine, machine.rigid, yielding, stopped)
-    motions = machine.eliminate(rows, machine.frames).motions()
-
-    sources = {part.name for part in machine.model.parts if part.is_source}
-    bodies = machine.kernel.lowered.groups["bodies"]
-    first_speeds: dict[int, float] = {}
-    trains: dict[int, list[Turning]] = defaultdict(list)
-    for name in sorted(machine.dof_of, key=lambda name: name not in sources):
-        dof = machine.dof_of[name]
-        if len(motions[dof]) == 1 and dof not in machine.frames and dof not in machine.ports:
-            [(train, speed)] = motions[dof].items()
-            ratio = first_speeds.setdefault(train, speed) / speed
-            inertia = float(machine.dofs[dof]["inertia"])
-            trains[train].append(Turning(name.partition(".")[0], ratio, inertia, name in bodies))
-    return [train for train in trains.values() if len(train) > 1]
-
-
-def _least_inertias(machine: _Machine, parts: Sequence[str]) -> list[float]:
+def _least_inertias(machine: Machine, parts: Sequence[str]) -> list[float]:
     """What each of these parts meets while only the rigid rows hold, and the others are pushed in
     whichever way helps it most, as the two sides of a differential can be."""
     from scipy.sparse import diags, dok_array
@@ -165,7 +63,7 @@ def _least_inertias(machine: _Machine, parts: Sequence[str]) -> list[float]:
     return [1 / each if each else math.inf for each in most.tolist()]
 
 
-def _flange_advice(machine: _Machine) -> list[Advice]:
+def _flange_advice(machine: Machine) -> list[Advice]:
     flanges = {part.name: part.flange for part in machine.model.parts if part.flange}
     inertias = _least_inertias(machine, list(flanges)) if flanges else []
     return [advise(*item, inertia) for item, inertia in zip(flanges.items(), inertias, strict=True)]
@@ -184,7 +82,7 @@ def _flange_warnings(advice: Iterable[Advice]) -> Iterator[str]:
             yield f"flange {each.part!r}: with this load even the shortest step is unstable; {mend}"
 
 
-def _loop_rows(rows: Sequence[_Row]) -> list[_Row]:
+def _loop_rows(rows: Sequence[Row]) -> list[Row]:
     """What is left when rows that lead to a dead end are taken away, again and again."""
     rows_at: dict[int, set[int]] = defaultdict(set)
     for number, row in enumerate(rows):
@@ -200,7 +98,7 @@ def _loop_rows(rows: Sequence[_Row]) -> list[_Row]:
     return [rows[number] for number in sorted(set().union(*rows_at.values()))]
 
 
-def _conflict_warnings(machine: _Machine, jammed: set[int]) -> Iterator[str]:
+def _conflict_warnings(machine: Machine, jammed: set[int]) -> Iterator[str]:
     if jammed:
         loop = _loop_rows([row for row in machine.rigid if row.terms.keys() & jammed])
         parts = (name for name, dof in machine.dof_of.items() if dof in jammed)
@@ -210,12 +108,15 @@ def _conflict_warnings(machine: _Machine, jammed: set[int]) -> Iterator[str]:
         )
 
     def slipping(speeds: Mapping[int, float]) -> Iterator[str]:
-        for row in machine.rigid:
+        for row in (row for row in machine.rows if row.is_rigid or row.is_freewheel):
             terms = [value * speeds[j] for j, value in row.terms.items()]
-            if abs(sum(terms)) > 1e-9 * sum(map(abs, terms)):
+            slip = sum(terms) if row.is_freewheel else abs(sum(terms))
+            if slip > 1e-9 * sum(map(abs, terms)):
                 yield row.owner
 
     at_start = _listed(slipping(dict(enumerate(machine.dofs["speed"]))))
+    whole = machine.kernel.lowered.whole
+    machine.kernel.request(whole.first_field + whole.kind.blueprint.slots["method"], 0)
     machine.kernel.step(min(1 / 60, machine.model.settings.max_step))
     after_a_tick = _listed(slipping(dict(enumerate(machine.kernel.sections()["dofs"]["speed"]))))
     if after_a_tick and not snapshot(machine.kernel).settled:
@@ -230,9 +131,9 @@ def _conflict_warnings(machine: _Machine, jammed: set[int]) -> Iterator[str]:
         )
 
 
-def _indeterminate_warnings(machine: _Machine) -> Iterator[str]:
+def _indeterminate_warnings(machine: Machine) -> Iterator[str]:
     # Friction can hold against a frame, but must slide against a part that is driven round.
-    holding = [row for row in machine.rows if row.law == _HOLD and row.limit > 0]
+    holding = [row for row in machine.rows if row.law == HOLD and row.limit > 0]
     holding = [row for row in holding if row.terms.keys() - machine.driven]
     names = [
         rows[number].torque_name
@@ -254,9 +155,10 @@ def _field_warnings(model: Model) -> Iterator[str]:
             reason = PROBLEMS[problems[part.name]]
             named = f"wheel = {part.wheel!r}" if part.wheel else f"joint = {part.joint!r}"
             yield f"{label}: {named}: {reason}, so it turns on its own; name another"
-        if part.throttle and not part.curve:
+        if part.throttle and not part.curve and not part.map:
             yield f"{label}: its throttle does nothing without a curve; add one, or use `torque`"
-        overridden = [name for name in ("torque", "curve", "initial_speed") if getattr(part, name)]
+        drives = ("torque", "force", "curve", "map", "initial_speed")
+        overridden = [name for name in drives if getattr(part, name)]
         if part.driven_speed is not None and overridden:
             yield f"{label}: drivenSpeed overrides its {_listed(map(camel, overridden))}; keep one"
 
@@ -277,14 +179,24 @@ def _wheel_warnings(model: Model) -> Iterator[str]:
         )
 
 
+def step_warnings(model: Model, step: float) -> list[str]:
+    """The springs that `tick` damps more than their own damping does, in steps of this length."""
+    if model.settings.method != "tick":
+        return []
+    kernel = Kernel(lower(model))
+    kernel.start()
+    ticks = math.ceil(step / model.settings.max_step * (1 - 1e-9))
+    return overdamping_warnings(kernel, step / ticks)
+
+
 def summarise(model: Model) -> Summary:
-    machine = _Machine(model)
+    machine = Machine(model)
     movable = len(machine.dofs) - len(machine.driven) - len(machine.ports)
     jammed = machine.eliminate(machine.rigid).stopped_columns()
     advice = _flange_advice(machine)
     return Summary(
         movable - machine.eliminate(machine.rigid, machine.driven).rank,
-        _trains(machine),
+        trains(machine),
         advice,
         [
             *_field_warnings(model),
