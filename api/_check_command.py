@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from ._terminal import is_fmu, load, print_table, warn
+from ._terminal import is_fmu, load, parse_number, print_table, warn
 from .core import ShaftNetwork
 from .core._flange_advice import LONGEST_STEP, Advice
 from .core._network import model_of
-from .core._summary import Turning, summarise
+from .core._schedule import STEP, checked
+from .core._summary import step_warnings, summarise
+from .core._trains import Turning
 from .fmus import Scene
 from .fmus._contents import read_fmu
 from .fmus._scene import scene_summary
@@ -16,13 +18,14 @@ from .fmus._scene import scene_summary
 _MOST_ROWS = 40
 
 
-def run(path: Path) -> None:
+def run(path: Path, step_text: str) -> None:
+    step = checked("--step", parse_number("--step", step_text), STEP)
     if is_fmu(path):
         _describe_fmu(path)
     elif isinstance(model := load(path), ShaftNetwork):
-        _describe_network(str(path), model)
+        _describe_network(str(path), model, step)
     else:
-        _describe_scene(path, model)
+        _describe_scene(path, model, step)
 
 
 def _counted(count: int, thing: str) -> str:
@@ -30,17 +33,20 @@ def _counted(count: int, thing: str) -> str:
 
 
 def _describe_train(train: Sequence[Turning]) -> None:
-    first = train[0].name
-    print(f"\nTurning with {first}, when clutches hold and differentials run straight:")
+    first, travels = train[0].name, train[0].is_linear
+    verb, unit, linear_units = (
+        ("Moving", "kg", "") if travels else ("Turning", "kg.m2", "rad/m, kg")
+    )
+    print(f"\n{verb} with {first}, when clutches hold and differentials run straight:")
     rows = [
-        (part.name, part.ratio, part.inertia, part.reflected_inertia, "rad/m, kg" * part.is_linear)
+        (part.name, part.ratio, part.inertia, part.reflected_inertia, linear_units * part.is_linear)
         for part in train[:_MOST_ROWS]
     ]
     print_table([("part", "overall ratio", "inertia", f"reflected to {first}", ""), *rows])
     if len(train) > _MOST_ROWS:
         print(f"  and {len(train) - _MOST_ROWS} more")
     total = sum(part.reflected_inertia for part in train)
-    print(f"  reflected inertia at {first}: {total:.6g} kg.m2")
+    print(f"  reflected inertia at {first}: {total:.6g} {unit}")
 
 
 def _describe_flange(advice: Advice) -> None:
@@ -59,7 +65,7 @@ def _describe_flange(advice: Advice) -> None:
         print(f"  largest stable step with {wiring}{moved}: {limit if step else 'none'}")
 
 
-def _describe_network(label: str, network: ShaftNetwork) -> None:
+def _describe_network(label: str, network: ShaftNetwork, step: float) -> None:
     model = model_of(network)
     summary = summarise(model)
     sizes = [_counted(len(model.parts), "part"), _counted(len(model.links), "link")]
@@ -70,11 +76,11 @@ def _describe_network(label: str, network: ShaftNetwork) -> None:
         _describe_train(train)
     for advice in summary.flanges:
         _describe_flange(advice)
-    for warning in (*summary.warnings, *summary.remarks):
+    for warning in (*summary.warnings, *step_warnings(model, step), *summary.remarks):
         warn(f"{label}: {warning}")
 
 
-def _describe_scene(path: Path, scene: Scene) -> None:
+def _describe_scene(path: Path, scene: Scene, step: float) -> None:
     summary = scene_summary(scene)
     print(f"{path}: scene {scene.name!r} of {_counted(len(summary.fmus), 'FMU')}, in order:")
     rows = [
@@ -85,7 +91,7 @@ def _describe_scene(path: Path, scene: Scene) -> None:
     for fmu in summary.fmus:
         if fmu.network:
             print()
-            _describe_network(f"{path}: {fmu.name}", fmu.network)
+            _describe_network(f"{path}: {fmu.name}", fmu.network, fmu.step or step)
     for warning in summary.warnings:
         warn(f"{path}: {warning}")
 

@@ -32,6 +32,11 @@ class Master(StrEnum):
     jacobi = "jacobi"
 
 
+class MethodName(StrEnum):
+    tick = "tick"
+    precise = "precise"
+
+
 Model = Annotated[Path, typer.Argument(help="A network or scene (.toml, .json), or an FMU.")]
 Step = Annotated[str, typer.Option(metavar="SECONDS", help="The step, such as 0.001 or 1/60.")]
 Duration = Annotated[
@@ -44,6 +49,13 @@ InputTable = Annotated[
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Set a field; repeatable."),
+]
+Method = Annotated[
+    MethodName | None,
+    typer.Option(help="precise controls the error and locates events. Default: the model's."),
+]
+Tolerance = Annotated[
+    str | None, typer.Option(metavar="SHARE", help="Of precise. Default: the model's, or 1e-6.")
 ]
 Record = Annotated[
     list[str] | None,
@@ -78,6 +90,9 @@ def check(
         Path | None,
         typer.Argument(help="The diagram's file. Default: the model's name, in this folder."),
     ] = None,
+    step: Annotated[
+        str, typer.Option(metavar="SECONDS", help="Warn of springs that this step would damp.")
+    ] = "1/60",
 ) -> None:
     """Check and summarise a model, or tell what an FMU holds."""
     from ._check_command import run
@@ -87,7 +102,7 @@ def check(
         model, picture = picture, model
     if picture and not diagram:
         raise typer.BadParameter(f"{picture}: check one model at a time, or add --diagram")
-    run(model)
+    run(model, step)
     if diagram:
         draw(model, picture)
 
@@ -110,8 +125,11 @@ def simulate(
     master: Annotated[
         Master | None, typer.Option(help="How a scene's FMUs are stepped. Default: ordered.")
     ] = None,
+    method: Method = None,
+    tolerance: Tolerance = None,
 ) -> None:
     """Run a model. With nothing to write, print the state that it ends in."""
+    from ._method_options import MethodOptions
     from ._simulate_command import Request, run
 
     run(
@@ -126,6 +144,7 @@ def simulate(
             events=events,
             record=record,
             master=master and master.value,
+            method=MethodOptions(method and method.value, tolerance),
         )
     )
 
@@ -219,14 +238,18 @@ def export(
     actuators: Annotated[
         bool, typer.Option("--actuators", help="Write only a scene's actuators, as an FMU.")
     ] = False,
+    method: Method = None,
+    tolerance: Tolerance = None,
 ) -> None:
     """Export a network as an FMU or to Modelica, or a scene as SSP."""
     from ._export_command import run
+    from ._method_options import MethodOptions
 
     platforms = [name.strip() for names in platform or () for name in names.split(",")]
     given = {"runtime": runtime, "platforms": platforms, "naming": naming}
     options = {name: getattr(value, "value", value) for name, value in given.items() if value}
-    run(model, output, options, modelica, step, actuators)
+    stepping = MethodOptions(method and method.value, tolerance)
+    run(model, output, options, modelica, step, actuators, stepping)
 
 
 @app.command()
@@ -245,7 +268,7 @@ def validate(
         Path | None,
         typer.Option(
             metavar="DIR",
-            help="Also run the cases that need outside data, from DIR/tyres and DIR/cycles.",
+            help="Also run the cases that need other people's data, from DIR.",
         ),
     ] = None,
     only: Annotated[

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ._method_options import MethodOptions
 from ._terminal import check_writable, load, parse_number, warn, warn_of_slips
 from .core import ModelError, ShaftNetwork
 from .core._network import model_of
@@ -20,8 +21,13 @@ def run(
     modelica: bool,
     step: str | None,
     actuators: bool,
+    method: MethodOptions,
 ) -> None:
     model = load(path)
+    if isinstance(model, ShaftNetwork):
+        model = method.applied(model)
+    else:
+        method.refuse_for_scene(path)
     if actuators:
         if isinstance(model, ShaftNetwork):
             raise ModelError(f"{path}: has no `actuators`; leave out --actuators")

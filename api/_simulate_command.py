@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ._method_options import MethodOptions
 from ._terminal import (
     check_writable,
     is_fmu,
@@ -20,11 +21,14 @@ from ._terminal import (
 from .core import ModelError, ShaftNetwork
 from .core._component import Variable
 from .core._csv_files import event_columns, events_csv, read_input_table, result_csv
+from .core._element import kind_of
 from .core._errors import shown, suggest
+from .core._fields import Choice
 from .core._files import write_atomically
 from .core._lowering import lower
 from .core._network import model_of, reauthored, settable_fields
 from .core._schedule import DEFAULT_DURATION
+from .core._settings import Settings
 from .core._variables import exposed_bindings
 from .fmus import FmuError, Scene, simulate_fmu
 from .fmus._contents import read_fmu
@@ -34,7 +38,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
-_SHOWN_AT_END = ("speed", "x", "y", "torque", "slip", "loss")
+_SHOWN_AT_END = ("speed", "x", "y", "position", "torque", "tension", "slip", "loss", "temperature")
 _MOST_EVENTS_SHOWN = 10
 
 
@@ -50,6 +54,7 @@ class Request:
     events: Path | None
     record: list[str] | None
     master: str | None
+    method: MethodOptions
 
     @property
     def writes_to_stdout(self) -> bool:
@@ -68,16 +73,17 @@ def run(request: Request) -> None:
         _print_end_state(result)
     if not request.writes_to_stdout:
         _print_events(result)
-    if (
-        "warnings" not in result.attrs
-        and "settled" in result
-        and not (settled := result["settled"].values).all()
-    ):
+
+
+def _warn_if_unsettled(result: "xr.Dataset") -> "xr.Dataset":
+    """A scene does this for each of its networks."""
+    if "settled" in result and not (settled := result["settled"].values).all():
         warn(
             f"{(~settled).sum()} steps did not settle, the first ending at "
             f"t = {result['time'].values[~settled][0]:g} s: the links ask for speeds that the "
             "parts cannot take; `shaftnet check` may name the cause"
         )
+    return result
 
 
 def _check_targets(request: Request) -> None:
@@ -97,7 +103,8 @@ def _check_targets(request: Request) -> None:
 
 
 def _parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dict[str, float]:
-    values, problems = {}, []
+    values: dict[str, float] = {}
+    problems = []
     for setting in settings:
         name, equals, text = (piece.strip() for piece in setting.rpartition("="))
         if not equals:
@@ -106,6 +113,12 @@ def _parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> di
             problems.append(f"--set {name}: is given twice; keep one")
         elif name not in settable:
             problems.append(f"--set {name}: no such field; {suggest(name, settable)}")
+        elif isinstance(choice := kind_of(Settings).fields.get(name), Choice):
+            try:
+                word = choice.check(int(text) if text.isdecimal() else text)
+                values[name] = choice.options.index(word)
+            except ValueError as mend:
+                problems.append(f"--set {name} = {shown(text)}: {mend}")
         else:
             values[name] = parse_number(f"--set {name}", text)
     if problems:
@@ -124,7 +137,7 @@ def _starting_from(network: ShaftNetwork, settings: Mapping[str, float]) -> Shaf
         state = candidate.state()
         return state.energy, [part.speed for part in state.parts.values()]
 
-    fields = {name: value for name, value in settings.items() if name.count(".") == 1}
+    fields = {name: value for name, value in settings.items() if name.count(".") <= 1}
     exposed = exposed_bindings(lower(model_of(network)))
     inputs = {binding.variable.name for binding in exposed if binding.variable.role == "input"}
     like_its_fmu = reauthored(network, {n: value for n, value in fields.items() if n not in inputs})
@@ -135,6 +148,7 @@ def _starting_from(network: ShaftNetwork, settings: Mapping[str, float]) -> Shaf
 def _simulate(request: Request) -> "xr.Dataset":
     model = None if is_fmu(request.model) else load(request.model)
     if isinstance(model, Scene):
+        request.method.refuse_for_scene(request.model)
         settable = settable_variables(model)
     elif request.master:
         raise ModelError(f"{request.model}: is no scene, so it has no master; leave out --master")
@@ -142,6 +156,7 @@ def _simulate(request: Request) -> "xr.Dataset":
         variables = read_fmu(request.model).variables
         settable = {name: v for name, v in variables.items() if v.role != "output"}
     else:
+        model = request.method.applied(model)
         settable = settable_fields(model)
 
     table = read_input_table(request.input_table, settable) if request.input_table else {}
@@ -158,11 +173,12 @@ def _simulate(request: Request) -> "xr.Dataset":
     }
     if model is None:
         parameters = {n: value for n, value in settings.items() if settable[n].role != "input"}
-        return simulate_fmu(request.model, parameters=parameters, **options)
+        parameters = request.method.as_parameters(request.model, settable) | parameters
+        return _warn_if_unsettled(simulate_fmu(request.model, parameters=parameters, **options))
     if isinstance(model, ShaftNetwork):
         model = _starting_from(model, settings)
         warn_of_slips(request.model, model)
-        return model.simulate(**options)
+        return _warn_if_unsettled(model.simulate(**options))
     options["inputs"] |= initial
     options["master"] = request.master or "ordered"
     with progress_bar() as show:

@@ -59,9 +59,11 @@ def _variable(scalar: Any) -> Variable:
         meaning=scalar.description or "",
         unit=scalar.unit or getattr(scalar.declaredType, "unit", None),
         is_boolean=scalar.type == "Boolean",
+        is_integer=scalar.type in ("Integer", "Enumeration"),
         discrete=scalar.variability == "discrete" or scalar.type != "Real",
         start=None if start is None else float(start),
         minimum=-math.inf if scalar.min is None else float(scalar.min),
+        maximum=math.inf if scalar.max is None else float(scalar.max),
     )
 
 

@@ -1,5 +1,6 @@
 """Runs one FMI 2.0 co-simulation FMU, as a network is run."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
@@ -10,11 +11,13 @@ from shaftnet.core._results import make_dataset
 from shaftnet.core._schedule import DEFAULT_DURATION, DEFAULT_STEP, make_grid, sample_inputs
 
 from ._contents import check_parameters
-from ._instance import Unpacked
+from ._instance import Unpacked, logged_warnings
 from ._master import FmuError, Task, run
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_MOST_WARNINGS = 8
 
 
 def simulate_fmu(
@@ -29,6 +32,7 @@ def simulate_fmu(
     """Runs an FMU as `ShaftNetwork.simulate` runs a network. Loading an FMU runs its code.
 
     `inputs` may also name tunable parameters. `parameters` are set before initialization.
+    A warning that the FMU logs gives a RuntimeWarning, and a line in the "warnings" attribute.
     """
     unpacked = Unpacked(path)
     contents = unpacked.contents
@@ -43,10 +47,18 @@ def simulate_fmu(
     starts = check_parameters(parameters or {}, contents)
 
     task = Task(contents.identifier, unpacked, grid, list(inputs), given, starts)
-    outcome = run([task], grid, [(task.name, name) for name in recorded])
+    with logged_warnings() as logged:
+        outcome = run([task], grid, [(task.name, name) for name in recorded])
     variables = (contents.variables[name] for name in (*inputs, *recorded))
     columns = zip(variables, (*given[: len(outcome.times)].T, *outcome.samples.T), strict=True)
     result = make_dataset(contents.model_name, outcome.times, columns)
+    # As for a network, `settled` tells of those.
+    if lines := [line for line in dict.fromkeys(logged) if not line.startswith("not settled")]:
+        more = len(lines) - _MOST_WARNINGS
+        lines[_MOST_WARNINGS:] = [f"it logged {more} more warnings"] * (more > 0)
+        result.attrs["warnings"] = "\n".join(lines)
+        for line in lines:
+            warnings.warn(f"{contents.model_name}: {line}", RuntimeWarning, stacklevel=2)
     if outcome.failure:
         raise FmuError(str(path), *outcome.failure[1:], result)
     return result

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import logging
 import os
 import shutil
 import tempfile
@@ -28,7 +29,7 @@ _C_TYPES: dict[str, Any] = {
     "Integer": ctypes.c_int,
     "Boolean": ctypes.c_int,
 }
-_DISCARD, _FATAL = 2, 4
+_WARNING, _DISCARD, _FATAL = 1, 2, 4
 _MESSAGES_KEPT = 8
 
 
@@ -74,6 +75,7 @@ class Unpacked:
 class _Listeners(threading.local):
     def __init__(self) -> None:
         self.by_instance: dict[bytes, deque[str]] = {}
+        self.warnings: list[str] | None = None
 
 
 _LISTENERS = _Listeners()
@@ -89,10 +91,30 @@ def _logger() -> Any:
         if messages is None:
             if status >= _DISCARD:
                 fmi2.printLogMessage(environment, name, status, category, text)
-        elif status >= _DISCARD:
-            messages.append(text.decode(errors="replace").replace("##", "#"))
+        elif status >= _WARNING:
+            kept = messages if status >= _DISCARD else _LISTENERS.warnings
+            if kept is not None:
+                kept.append(text.decode(errors="replace").replace("##", "#"))
 
     return fmi2.fmi2CallbackLoggerTYPE(log)
+
+
+@contextlib.contextmanager
+def logged_warnings() -> Iterator[list[str]]:
+    """What this thread's instances log as warnings meanwhile."""
+    before, python_fmus, quiet = (
+        _LISTENERS.warnings,
+        logging.getLogger("shaftnet.fmus"),
+        logging.NullHandler(),
+    )
+    _LISTENERS.warnings = []
+    # With no handler, a Python FMU would also print them.
+    python_fmus.addHandler(quiet)
+    try:
+        yield _LISTENERS.warnings
+    finally:
+        python_fmus.removeHandler(quiet)
+        _LISTENERS.warnings = before
 
 
 def _callbacks() -> Any:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from shaftnet.core import ModelError
 from shaftnet.core._component import Variable
 from shaftnet.core._flanges import SUFFIX, TorqueFlange
 from shaftnet.core._lowering import Lowered, lower
@@ -27,12 +28,18 @@ def connect_flanges(model: Model) -> Connected:
     """Any flange becomes a bare torque flange, because the real load will be attached to it."""
     stated = lower(model)
     names = list(stated.groups["flanges"])
+    if names and model.settings.method == "precise":
+        raise ModelError(
+            f'method = "precise": cannot work with the Modelica connectors of {", ".join(names)}, '
+            'which take one tick a sample; use "tick" with a short samplePeriod, or export an FMU'
+        )
     parts = (p.with_fields({"flange": TorqueFlange()}) if p.flange else p for p in model.parts)
     lowered = lower(replace(model, parts=tuple(parts))) if names else stated
     bindings = (*settable_bindings(lowered), *output_bindings(lowered))
     index_of = {binding.variable.name: binding.index for binding in bindings}
     # The [fmu] lists name the variables of the model as it is stated.
     shown = [binding.variable for binding in exposed_bindings(stated)]
+    shown = [v for v in shown if not names or v.name not in ("method", "tolerance")]
     return Connected(
         lowered,
         [Binding(v, index_of[v.name]) for v in shown if not _serves_flange_signals(v)],

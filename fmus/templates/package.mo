@@ -113,6 +113,8 @@ have fewer outputs, edit the <code>[fmu]</code> lists of the model file and expo
       ${triangle("{255, 0, 255}", "{255, 0, 255}")}
     connector BooleanOutput = output Boolean
       ${triangle("{255, 0, 255}", "{255, 255, 255}")}
+    connector IntegerInput = input Integer
+      ${triangle("{255, 127, 0}", "{255, 127, 0}")}
     connector IntegerOutput = output Integer
       ${triangle("{255, 127, 0}", "{255, 255, 255}")}
 {% if flanges %}
