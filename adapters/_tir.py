@@ -11,9 +11,9 @@ from shaftnet.core._numerals import Numerals, find_numerals
 
 from ._coefficients import NAMES, WORDS, check_coefficients, fault
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([ED][+-]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([ED][+-]?\d+)?", re.ASCII)
 _COMMENT = re.compile(r"[$!#%]|//")
-_SECTION = re.compile(r"\[\s*(.*?)\s*\]")
+_SECTION = re.compile(r"\[([^\]]*)\]")
 _NAME = re.compile(r"\w*")
 _ALIASES = {"IP": "INFLPRES", "IP_NOM": "NOMPRES", "LFZ0": "LFZO"}
 _FORMAT = "PROPERTY_FILE_FORMAT"
@@ -119,7 +119,7 @@ def _entries(text: str, problems: list[str]) -> Iterator[_Entry]:
     for number, whole_line in enumerate(text.split("\n"), start=1):
         line = _COMMENT.split(whole_line, maxsplit=1)[0].strip().strip("\ufeff\x1a").upper()
         if header := _SECTION.match(line):
-            section = header[1]
+            section = header[1].strip()
             continue
         name, equals, value = (part.strip() for part in line.partition("="))
         # Other sections reuse the names of the units for other things.

@@ -90,8 +90,8 @@ def _number(value: float) -> str:
 
 def _subscripts(text: str) -> Markup:
     """Escapes the text, and lowers the `a` of `J_a`. Only one-letter symbols take subscripts."""
-    symbol = r"(?<![A-Za-z_])([^\W\d])_([a-z0-9]+)"
-    return Markup(re.sub(symbol, r"\1<sub>\2</sub>", str(escape(text))))
+    symbol = r"(?<![A-Za-z_])([^\W\d][\u0300-\u036f]?)_(?:([a-z0-9]+)|\(([^()]+)\))"
+    return Markup(re.sub(symbol, r"\1<sub>\2\3</sub>", str(escape(text))))
 
 
 def _model_rows(case: Case) -> list[tuple[str, str, list[str]]]:

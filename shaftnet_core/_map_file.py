@@ -68,8 +68,8 @@ def _wide_points(table: Table) -> list[_Point]:
         if throttle is None:
             raise ModelError(f"line {line}: column {shown(cell)}: head it with a throttle value")
         _check_throttle(line, throttle)
-        rows = zip(table.rows, rpms, torques, strict=True)
-        points += [(row.number, rpm, throttle, torque) for row, rpm, torque in rows]
+        rows = zip(table.rows.numbers, rpms, torques, strict=True)
+        points += [(number, rpm, throttle, torque) for number, rpm, torque in rows]
     return points
 
 
@@ -88,7 +88,7 @@ def _long_points(table: Table) -> list[_Point]:
             "then a column for each throttle value"
         )
     columns = table.read({names.index(name): variable for name, variable in _LONG_FORM.items()})
-    points = list(zip([row.number for row in table.rows], *columns, strict=True))
+    points = list(zip(table.rows.numbers, *columns, strict=True))
     for number, _, throttle, _ in points:
         _check_throttle(number, throttle)
     return points

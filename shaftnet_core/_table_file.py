@@ -2,11 +2,11 @@
 
 import contextlib
 import csv
-import io
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import dropwhile, islice
+from itertools import chain, dropwhile, islice
 from typing import NamedTuple
 
 from ._component import Variable
@@ -31,6 +31,19 @@ _UNIT_SPELLINGS = {
 class Line(NamedTuple):
     number: int
     cells: list[str]
+
+
+class Rows:
+    """Each row is kept as one string, which takes a fifth of the memory of its cells."""
+
+    def __init__(self, lines: Iterable[Line]) -> None:
+        self.numbers, self._texts = array("q"), []
+        for number, cells in lines:
+            self.numbers.append(number)
+            self._texts.append("\0".join(cells))
+
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        return zip(self.numbers, (text.split("\0") for text in self._texts), strict=True)
 
 
 class Heading(NamedTuple):
@@ -72,7 +85,7 @@ class Table:
     delimiter: str
     header: Line
     units: Line | None
-    rows: Sequence[Line]
+    rows: Rows
 
     @property
     def headings(self) -> list[Heading]:
@@ -82,7 +95,9 @@ class Table:
         def cells() -> Iterator[tuple[int, str]]:
             yield from ((self.header.number, cell) for cell in in_header)
             for number, row in self.rows:
-                yield from ((number, row[column]) for column in columns if column < len(row))
+                for column in columns:
+                    if column < len(row):
+                        yield number, row[column]
 
         return find_numerals(cells(), self.delimiter)
 
@@ -129,7 +144,8 @@ def _value(cell: str, variable: Variable, numerals: Numerals) -> float:
 
 
 def _lines(text: str, delimiter: str) -> Iterator[Line]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    pieces = (match[0] for match in re.finditer(r".+\n?|\n", text))
+    reader = csv.reader(pieces, delimiter=delimiter, skipinitialspace=True)
     start = 1
     try:
         for raw in reader:
@@ -172,13 +188,17 @@ def _is_units_row(cells: Sequence[str]) -> bool:
     return bool(words) and set(values) <= {"1"} and not is_missing
 
 
-def _without_empty_columns(lines: list[Line]) -> list[Line]:
-    empty = {column for column, cell in enumerate(lines[0].cells) if not cell}
-    if empty:
-        empty -= {column for _, cells in lines for column, cell in enumerate(cells) if cell}
+def _from_header(text: str, delimiter: str, header: Line) -> Iterator[Line]:
+    """Without the columns that are empty from top to bottom."""
+
+    def lines() -> Iterator[Line]:
+        return (line for line in _lines(text, delimiter) if line.number >= header.number)
+
+    if empty := {column for column, cell in enumerate(header.cells) if not cell}:
+        empty -= {column for _, cells in lines() for column, cell in enumerate(cells) if cell}
     if not empty:
-        return lines
-    return [Line(at, [c for n, c in enumerate(cells) if n not in empty]) for at, cells in lines]
+        return lines()
+    return (Line(at, [c for n, c in enumerate(cells) if n not in empty]) for at, cells in lines())
 
 
 def parse_table(text: str, is_header: Callable[[list[str]], bool], example: str) -> Table:
@@ -190,12 +210,11 @@ def parse_table(text: str, is_header: Callable[[list[str]], bool], example: str)
     else:
         raise ModelError(f"has no header; start it with a row such as `{example}`")
     delimiter = max(found, key=lambda d: (found[d].number, len(found[d].cells)))
-    start = found[delimiter].number
-    header, *rows = _without_empty_columns(
-        [x for x in _lines(lines, delimiter) if x.number >= start]
-    )
-    units = rows.pop(0) if rows and _is_units_row(rows[0].cells) else None
-    if not rows:
+    rest = _from_header(lines, delimiter, found[delimiter])
+    header, first = next(rest), list(islice(rest, 1))
+    units = first.pop() if first and _is_units_row(first[0].cells) else None
+    rows = Rows(chain(first, rest))
+    if not rows.numbers:
         raise ModelError(f"has no rows under its header on line {header.number}; add some")
     return Table(delimiter, header, units, rows)
 

@@ -132,7 +132,7 @@ def test_subsystems_come_first_then_orders_then_each_section(tmp_path):
     report = Report(write_report(validation, tmp_path))
     order = validation.cases[0].checks[-1].fit.order
     in_turn = ["Networks 1 of 1 pass", "Modes 0 of 1 pass 0.5 / 0.1 Hz Rotors", "Convergence"]
-    in_turn += [f"{order:.3f} 1 ± 0.1", f"fitted order {order:.3f}", "frequency: second Hz 2.5 2"]
+    in_turn += [f"{order:.3f} 1 ± 0.1", f"fitted order {order:.3f}", "frequency (Hz) second 2.5 2"]
     places = [report.text.index(text) for text in in_turn]
     assert places == sorted(places)
     assert report.json["cases"][1]["checks"][0]["runs"][0]["item"] == "second"

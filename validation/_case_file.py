@@ -155,7 +155,7 @@ def _expected(
         columns = dict(zip(found.values(), map(np.array, table.read(found)), strict=True))
         times = columns.pop(TIME)
         if times[0] < 0:
-            raise ModelError(f"line {table.rows[0].number}: time = {times[0]:g}: runs start at 0")
+            raise ModelError(f"line {table.rows.numbers[0]}: time = {times[0]:g}: runs start at 0")
         if not any(variable.role == "output" for variable in columns):
             raise ModelError("has only inputs, so nothing could miss; add a column for an output")
     return times, {variable.name: values for variable, values in columns.items()}

@@ -40,7 +40,7 @@ class Values:
         if not expected.size:
             raise ValueError(f"{self.label}: has no values, so it could not miss")
         limits = np.asarray(self.absolute, np.float64) + self.relative * np.abs(expected)
-        numbers = [str(n + 1) * (expected.size > 1) for n in range(expected.size)]
+        numbers = [f"no. {n + 1}" * (expected.size > 1) for n in range(expected.size)]
         names = (*self.names, *numbers[len(self.names) :])[: expected.size]
         no_times = np.full_like(expected, np.nan)
         return Comparison(no_times, simulated, expected, limits, self.units, names)

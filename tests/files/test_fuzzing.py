@@ -26,7 +26,7 @@ from shaftnet.core._component import Variable
 from shaftnet.core._csv_files import csv_bytes, read_input_table
 from shaftnet.core._map_file import read_torque_map
 from shaftnet.core._toml_text import parse_toml
-from shaftnet.fmus import export_fmu
+from shaftnet.fmus import Scene, export_fmu
 from shaftnet.fmus._contents import read_fmu
 from shaftnet.validation._case_file import read_case_file
 
@@ -110,6 +110,13 @@ def test_tyre_files(folder, data):
 def test_model_files(folder, data):
     with contextlib.suppress(ModelError):
         assert ShaftNetwork.load(written(folder / "a.toml", data)).state().parts
+
+
+@fuzzed
+@given(contents(example("examples/rear-drive.toml")))
+def test_scene_files(folder, data):
+    with contextlib.suppress(ModelError):
+        assert Scene.load(written(folder / "a.toml", data)).name
 
 
 @fuzzed

@@ -9,6 +9,7 @@ import pytest
 
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet.adapters import read_table
+from shaftnet.adapters._tir import read_tir
 from shaftnet.core import _limits
 from shaftnet.fmus import Scene, _archive, export_fmu, simulate_fmu
 from shaftnet.fmus._archive import open_archive
@@ -68,6 +69,12 @@ def test_deep_nesting_is_refused(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     with pytest.raises(ModelError, match="limit of 32 levels"):
         ShaftNetwork.load(tmp_path / name)
+
+
+def test_a_long_line_does_not_stall_the_tyre_reader(tmp_path):
+    (tmp_path / "a.tir").write_text("[" + " " * 100_000 + "x\nPCX1 = " + "1" * 300_000 + "x")
+    with pytest.raises(ModelError, match="line 2: PCX1"):
+        read_tir(tmp_path / "a.tir")
 
 
 def test_too_many_entries_are_refused(tmp_path):
