@@ -18,7 +18,7 @@ from ._terminal import (
     warn,
     warn_of_slips,
 )
-from .core import ModelError, ShaftNetwork
+from .core import Interrupted, ModelError, ShaftNetwork
 from .core._component import Variable
 from .core._csv_files import event_columns, events_csv, read_input_table, result_csv
 from .core._element import kind_of
@@ -68,6 +68,15 @@ def run(request: Request) -> None:
     except FmuError as error:
         _write(request, error.result)
         raise
+    except Interrupted as stop:
+        warn(str(stop))
+        if stop.result.sizes["time"]:
+            _show(request, stop.result)
+        raise
+    _show(request, result)
+
+
+def _show(request: Request, result: "xr.Dataset") -> None:
     _write(request, result)
     if not request.output and not request.plot and not request.events:
         _print_end_state(result)

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
+from shaftnet.core import Interrupted
 from shaftnet.core._component import matching
 from shaftnet.core._files import FilePath
 from shaftnet.core._inputs import Inputs, named_inputs
@@ -61,4 +62,6 @@ def simulate_fmu(
             warnings.warn(f"{contents.model_name}: {line}", RuntimeWarning, stacklevel=2)
     if outcome.failure:
         raise FmuError(str(path), *outcome.failure[1:], result)
+    if outcome.is_interrupted:
+        raise Interrupted(result)
     return result

@@ -83,6 +83,7 @@ class Outcome:
     traces: Mapping[str, Trace]
     # The FMU, the time and the reason, if the run ended early.
     failure: tuple[str, float, str] | None
+    is_interrupted: bool
 
 
 class _Runner:
@@ -297,8 +298,8 @@ def run(
 
     _check_last_steps(tasks)
     running = _Run(tasks, rows, recorded, ordered, watch, peaks)
-    failure = None
-    with contextlib.ExitStack() as loaded:
+    failure, is_interrupted = None, True
+    with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as loaded:
         for runner in running.runners:
             loaded.callback(runner.instance.close)
         try:
@@ -308,6 +309,7 @@ def run(
         except (FMICallException, SimulationError) as error:
             failed = running.current
             failure = failed.task.name, failed.time, failed.instance.explain(error)
+        is_interrupted = False
     traces = {runner.task.name: runner.trace() for runner in running.runners}
     done = running.rows_done
-    return Outcome(rows.times[:done], running.samples[:done], traces, failure)
+    return Outcome(rows.times[:done], running.samples[:done], traces, failure, is_interrupted)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
-from shaftnet.core import ModelError, ShaftNetwork
+from shaftnet.core import Interrupted, ModelError, ShaftNetwork
 from shaftnet.core._component import Variable, matching
 from shaftnet.core._files import FilePath
 from shaftnet.core._inputs import Inputs, named_inputs
@@ -145,6 +145,8 @@ class Scene:
             warnings.warn(warning, RuntimeWarning, stacklevel=2)
         if outcome.failure:
             raise FmuError(*outcome.failure, result)
+        if outcome.is_interrupted:
+            raise Interrupted(result)
         return result
 
     def _exported(self, fmu: str) -> Unpacked:

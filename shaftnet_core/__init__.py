@@ -5,6 +5,7 @@ from ._converter import Converter
 from ._errors import ModelError, SimulationError
 from ._flanges import SpeedFlange, TorqueFlange
 from ._gears import Gear, Gearbox, Planetary, Rack
+from ._interrupts import Interrupted
 from ._links import Differential, Link, Shaft
 from ._network import ShaftNetwork
 from ._parts import Part
@@ -34,6 +35,7 @@ __all__ = [
     "Freewheel",
     "Gear",
     "Gearbox",
+    "Interrupted",
     "Link",
     "LinkState",
     "ModelError",

@@ -1,5 +1,6 @@
 """The events that `precise` locates, as variables of a result."""
 
+import math
 from bisect import bisect_right
 from typing import Any
 
@@ -13,7 +14,9 @@ _KINDS = {
     _abi.CONSTANTS["SN_" + kind.upper()]: kind
     for kind in ("stick", "slip", "reverse", "contact", "release")
 }
-_FIRST_CAPACITY = 1024
+_FIRST_CAPACITY = 65_536
+# A call that finds more events than there is room for is made again.
+_STEPS_PER_CALL = 1024
 
 
 class EventLog:
@@ -22,23 +25,36 @@ class EventLog:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
         self._observer = Observer(event_capacity=_FIRST_CAPACITY)
-        self._found = [self._observer.events[:0]]
+        self._found = list[NDArray[Any]]()
 
     def run(self, step: float, *series: NDArray[Any]) -> None:
         """As Kernel.run."""
-        start = self._kernel.save()
-        while True:
+        fields, inputs, outputs, samples = series
+        for first in range(0, len(samples), _STEPS_PER_CALL):
+            rows = slice(first, first + _STEPS_PER_CALL)
+            start = self._kernel.save()
+            while True:
+                self._kernel.observe(self._observer)
+                self._kernel.run(step, fields, inputs[rows], outputs, samples[rows])
+                if (count := self._observer.struct.event_count) <= len(self._observer.events):
+                    break
+                self._kernel.restore(start)
+                self._observer = Observer(event_capacity=2 * count)
+            self._found.append(self._latest().copy())
             self._observer.clear()
-            self._kernel.observe(self._observer)
-            self._kernel.run(step, *series)
-            if (count := self._observer.struct.event_count) <= len(self._observer.events):
-                break
-            self._observer = Observer(event_capacity=2 * count)
-            self._kernel.restore(start)
-        self._found.append(self._observer.events[:count].copy())
 
-    def variables(self) -> dict[str, tuple[str, NDArray[Any], dict[str, str]]]:
-        events = np.concatenate(self._found)
+    def _latest(self) -> NDArray[Any]:
+        return self._observer.events[: self._observer.struct.event_count]
+
+    @property
+    def complete_until(self) -> float:
+        """After an interrupted run, the time before which no event was dropped for lack of room."""
+        has_dropped = self._observer.struct.event_count > len(self._observer.events)
+        return float(self._observer.events["time"].max()) if has_dropped else math.inf
+
+    def variables(self, until: float) -> dict[str, tuple[str, NDArray[Any], dict[str, str]]]:
+        events = np.concatenate([*self._found, self._latest()])
+        events = events[events["time"] <= until]
         events = events[np.argsort(events["time"], kind="stable")]
         places = self._kernel.lowered.places
         names, first_rows = list(places), [place.first_row for place in places.values()]

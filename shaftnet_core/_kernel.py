@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from . import _abi
 from ._compiler import kernel_library
 from ._errors import ModelError, SimulationError
+from ._interrupts import SignalPoll
 from ._lowering import Lowered
 
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
@@ -29,6 +30,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "sn_state_replaced": (None, c_void_p),
     "sn_refresh": (None, c_void_p),
     "sn_observe": (None, c_void_p, c_void_p),
+    "sn_poll_with": (None, c_void_p, c_void_p),
     "sn_explain": (c_char_p, c_int),
     "sn_faulty_field": (c_int32, c_void_p),
     "sn_effort_so_far": (ctypes.POINTER(_abi.TYPES["sn_effort"]), c_void_p),
@@ -120,6 +122,8 @@ class Kernel:
         self.read_into = partial(self._c.sn_read_many, self._pointer)
         # A weak reference.
         self.borrower: Callable[[], Borrower | None] = _nobody
+        self._poll = SignalPoll()
+        self._c.sn_poll_with(self._handle, self._poll.function)
 
     def _recall(self) -> None:
         if borrower := self.borrower():
@@ -239,7 +243,9 @@ class Kernel:
         effort = self._c.sn_effort_so_far(self._handle).contents
         return {name: int(getattr(effort, name)) for name in _abi.MEMBERS["sn_effort"]}
 
-    def _error(self, status: int) -> Exception:
+    def _error(self, status: int) -> BaseException:
+        if status == _abi.CONSTANTS["SN_STOPPED"]:
+            return self._poll.raised.pop()
         message = f"at t = {self.time:g} s, {self._c.sn_explain(status).decode()}"
         if status == _abi.CONSTANTS["SN_BAD_CURVE"]:
             field = self._c.sn_faulty_field(self._handle)

@@ -10,6 +10,7 @@ from ._blueprint import presence_slot
 from ._component import matching
 from ._events import EventLog
 from ._inputs import Inputs, named_inputs
+from ._interrupts import Interrupted
 from ._kernel import Kernel
 from ._overdamping import overdamping_warnings
 from ._results import make_dataset
@@ -19,9 +20,6 @@ from ._variables import Binding, output_bindings, settable_bindings
 
 if TYPE_CHECKING:
     import xarray as xr
-
-# Python sees Ctrl-C only between calls, so each call ticks about this many rows.
-_ROW_TICKS_PER_CALL = 2_000_000
 
 
 def _switch_on_optional_fields(kernel: Kernel, inputs: Iterable[str]) -> None:
@@ -62,23 +60,29 @@ def simulate(
     samples = np.empty((len(grid.times), len(recorded)))
     samples[0] = kernel.read_all()[readings]
     last = len(grid.times) - 2
-    ticks_per_step = max(1, grid.step / lowered.model.settings.max_step)
-    batch = max(1, int(_ROW_TICKS_PER_CALL / ticks_per_step / lowered.counts["row_count"]))
     is_precise = lowered.model.settings.method == "precise" or "method" in inputs
     log = EventLog(kernel) if is_precise else None
     run = log.run if log else kernel.run
-    for first in range(0, last, batch):
-        end = min(first + batch, last)
-        run(grid.step, fields, given[first:end], readings, samples[first + 1 : end + 1])
-    if last >= 0:
-        run(grid.last_step, fields, given[last:], readings, samples[last + 1 :])
+    count, is_interrupted = len(grid.times), False
+    try:
+        if last >= 0:
+            run(grid.step, fields, given[:last], readings, samples[1 : last + 1])
+            run(grid.last_step, fields, given[last:], readings, samples[last + 1 :])
+    except KeyboardInterrupt:
+        reached = kernel.time + min(grid.step, grid.last_step) / 2
+        known = min(reached, log.complete_until) if log else reached
+        count, is_interrupted = max(1, int(np.searchsorted(grid.times, known))), True
 
     variables = (binding.variable for binding in (*driven, *recorded))
-    columns = zip(variables, (*given.T, *samples.T), strict=True)
-    result = make_dataset(lowered.model.name, grid.times, columns)
+    columns = zip(variables, (*given[:count].T, *samples[:count].T), strict=True)
+    result = make_dataset(lowered.model.name, grid.times[:count], columns)
     if snapshot(kernel).overdamped:
         lines = overdamping_warnings(kernel, min(grid.step, lowered.model.settings.max_step))
         for line in lines:
             warnings.warn(line, RuntimeWarning, stacklevel=3)
         result.attrs["warnings"] = "\n".join(lines)
-    return result.assign(log.variables()) if log else result
+    if log:
+        result = result.assign(log.variables(grid.times[count - 1] if is_interrupted else np.inf))
+    if is_interrupted:
+        raise Interrupted(result)
+    return result

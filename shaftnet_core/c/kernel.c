@@ -28,6 +28,7 @@
 #include "problem.c"
 #include "advance.c"
 #include "observer.c"
+#include "polling.c"
 #include "tick.c"
 #include "events.c"
 #include "stages.c"

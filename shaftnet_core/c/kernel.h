@@ -242,7 +242,8 @@ typedef enum {
     SN_TOO_MANY_TICKS,
     SN_BAD_CURVE,
     SN_OVERFLOW,
-    SN_TOO_FAST
+    SN_TOO_FAST,
+    SN_STOPPED
 } sn_status;
 
 /* Work done since sn_open. */
@@ -313,6 +314,9 @@ SN_API sn_status sn_step(sn_kernel *kernel, double step);
 SN_API sn_status sn_run(sn_kernel *kernel, sn_series *series);
 /* Later steps widen the observer's ranges and add to its events. NULL ends that. */
 SN_API void sn_observe(sn_kernel *kernel, sn_observer *observer);
+/* Long steps and runs call `poll` now and then, and end with SN_STOPPED unless it returns 0. */
+typedef int sn_poll(void);
+SN_API void sn_poll_with(sn_kernel *kernel, sn_poll *poll);
 /* An output as of the last step. */
 SN_API double sn_read(sn_kernel *kernel, int32_t output);
 SN_API void sn_read_many(sn_kernel *kernel, int32_t count, const int32_t *outputs, double *values);

@@ -113,6 +113,7 @@ static sn_status sn_take_inner_steps(sn_kernel *k, double step) {
     for (double tries = 0; status == SN_OK && march.left > 0; tries++) {
         if (tries > SN_MOST_TRIES_IN_NO_TIME + SN_MOST_TRIES_PER_SECOND * (step - march.left))
             return SN_TOO_FAST;
+        if (sn_must_stop(k, SN_STAGE_COUNT)) return SN_STOPPED;
         status = sn_try_span(k, &march, sn_next_span(k, &march));
     }
     sn_close_means(k);

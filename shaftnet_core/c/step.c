@@ -55,7 +55,7 @@ SN_API sn_status sn_run(sn_kernel *k, sn_series *series) {
     for (int32_t done = 0; done < series->step_count; done++) {
         for (int32_t i = 0; i < series->input_count; i++)
             sn_request(k, series->input_fields[i], *input++);
-        const sn_status status = sn_step(k, series->step);
+        const sn_status status = sn_must_stop(k, 1) ? SN_STOPPED : sn_step(k, series->step);
         if (status != SN_OK) {
             series->step_count = done;
             return status;
@@ -79,6 +79,7 @@ SN_API const char *sn_explain(sn_status status) {
         return "the precise method needs over 1e7 inner steps a second; look for a stiff spring on "
                "a "
                "light part, and damp it, make it a shaft, or raise the tolerance";
+    case SN_STOPPED: return "the caller stopped the step";
     case SN_OK: break;
     }
     return "no fault";

@@ -82,6 +82,7 @@ static sn_status sn_take_ticks(sn_kernel *k, double step) {
     sn_open_step(k);
     if (count > 1) sn_open_means(k);
     for (int32_t index = 0; index < count; index++) {
+        if (index > 0 && sn_must_stop(k, 1)) return SN_STOPPED;
         if (sn_take_tick(k, &settled) != SN_OK) return SN_OVERFLOW;
         if (count > 1) sn_gather_means(k, 1.0 / count);
     }

@@ -179,6 +179,8 @@ struct sn_kernel {
     sn_tally *tallies; /* cells */
     int8_t *phases;    /* rows: as of the last inner step; see events.c */
     sn_observer *observer;
+    sn_poll *poll;
+    int32_t row_ticks; /* since the last poll */
 
     int32_t faulty_field;
     sn_effort effort;
