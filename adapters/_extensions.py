@@ -2,8 +2,8 @@
 
 from ._actuators._on_bodies import BodyDrives
 from ._extension import Extension
-from ._joint_ports import JointPorts
 from ._joints import Joints
+from ._mechanism_ports import MechanismPorts
 from ._meshes import Meshes
 from ._winches import Winches
 
@@ -12,7 +12,7 @@ EXTENSIONS: tuple[type[Extension], ...] = (
     BodyDrives,
     Meshes,
     Winches,
-    JointPorts,
+    MechanismPorts,
 )
 EXTENSION_KEYS = tuple(key for kind in EXTENSIONS for key in kind.keys)
 # Those that a scene file states.

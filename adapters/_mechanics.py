@@ -65,6 +65,10 @@ class Mechanics(Engine, Kinematics):
         count."""
         return self._rows.inverse_inertia(spread(levers, len(self.names)) @ self.jacobian, with_all)
 
+    @property
+    def solved_rows(self) -> Sequence[Row]:
+        return self._added
+
     def accelerations_of(self, levers: Sequence[Lever]) -> Array:
         """From all forces, and without the part that comes from the levers' own turning."""
         return spread(levers, len(self.names)) @ self.jacobian @ self._accelerations

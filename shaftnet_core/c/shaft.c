@@ -16,6 +16,9 @@ typedef struct {
 #define SN_FIRST_STEP (1.0 / 60)
 /* A change of speed that breaks a hold loose, and is too small to do anything else. */
 #define SN_NUDGE 1e-6
+/* Only a joint's stop holds more than this, and beside it other torques would be lost in rounding.
+ */
+#define SN_UNBREAKABLE 1e9
 
 typedef struct {
     int32_t part, other, joint, hold;
@@ -56,8 +59,9 @@ static double sn_breakaway(sn_kernel *k, const sn_shaft *shaft, double direction
     const double speed = own->held_speed + nudge;
     sn_try_shaft(k, shaft, &speed);
     const double torque = -k->motion.torque[shaft->joint], inertia = sn_own_inertia(k, shaft);
+    if (inertia == 0 || sn_abs(torque) > SN_UNBREAKABLE) return direction * SN_UNLIMITED;
     own->inertia = sn_max(own->inertia, inertia);
-    return inertia > 0 ? torque - inertia * nudge / shaft->step : direction * SN_UNLIMITED;
+    return torque - inertia * nudge / shaft->step;
 }
 
 /* inertia (end speed - speed) / step = torque + the shaft's torque */
