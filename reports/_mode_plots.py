@@ -19,9 +19,8 @@ from ._style import COLOURS, GREY, printed_units, style_axes
 _MOST_MODES = 6
 _MOST_PART_NAMES = 30
 _POINTS = 600
-# Crossings beyond this many are marked, but their speeds would overprint each other.
-_MOST_LABELLED_CROSSINGS = 16
-_LABEL_SIDES = (((-3, 5), "right"), ((3, -12), "left"))
+# Of the axes' width and height.
+_LABEL_SIZE = (0.05, 0.04)
 
 
 def _elastic(modes: xr.Dataset) -> xr.Dataset:
@@ -145,6 +144,16 @@ def _draw_orders(axes: Axes, orders: Array, rpm: tuple[float, float], top: float
         axes.annotate(f"{order:g}×", end, (3, 3), textcoords="offset points")
 
 
+def _label_crossings(axes: Axes, crossings: list[tuple[float, float]], spans: Array) -> None:
+    """Each with its speed, unless that would overprint a lower one's."""
+    labelled = np.empty((0, 2))
+    for point in sorted(crossings):
+        if not (np.abs(labelled - point) < spans * _LABEL_SIZE).all(axis=1).any():
+            labelled = np.vstack([labelled, point])
+            text = f"{point[0]:.0f}"
+            axes.annotate(text, point, (3, -12), textcoords="offset points", size=9)
+
+
 def plot_campbell(
     modes: xr.Dataset | Mapping[str, xr.Dataset],
     orders: Iterable[float] = (1, 2),
@@ -175,15 +184,11 @@ def plot_campbell(
     for (label, frequencies), colour in zip(natural.items(), cycle(COLOURS)):
         for frequency in frequencies[frequencies < top]:
             line = axes.axhline(frequency, color=colour, linewidth=1.5)
-            entries.append((line, f"{_shorten(str(label))} {frequency:.4g} Hz".strip()))
+            entries.append((line, f"{_shorten(str(label))}: {frequency:.4g} Hz".removeprefix(": ")))
             speeds = 60 * frequency / multiples
             crossings += [(s, frequency) for s in speeds if rpm[0] <= s <= rpm[1]]
     axes.plot(*np.reshape(crossings, (-1, 2)).T, "o", color="#c62828", gid="crossings")
-    if len(crossings) <= _MOST_LABELLED_CROSSINGS:
-        # On alternate sides, since two gears' crossings may lie close together.
-        for point, (offset, side) in zip(sorted(crossings), cycle(_LABEL_SIDES)):
-            text = f"{point[0]:.0f}"
-            axes.annotate(text, point, offset, textcoords="offset points", ha=side, size=9)
+    _label_crossings(axes, crossings, np.array([rpm[1] - rpm[0], top]))
     _draw_legend(axes, entries[::-1][-20:])
     if legend := axes.get_legend():
         legend.set_bbox_to_anchor((1.04, 1))

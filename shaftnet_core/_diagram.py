@@ -11,8 +11,10 @@ from ._parts import Part
 
 _MOST_PARTS = 400
 _CHARACTER_WIDTH = 7.2
-_BOX_HEIGHT, _ROW_PITCH, _COLUMN_GAP, _MARGIN = 44, 64, 34, 12
+_BOX_HEIGHT, _ROW_PITCH, _COLUMN_GAP, _MARGIN = 44, 64, 48, 12
 _TITLE_HEIGHT = 22
+# A link's caption has the first of these that it states.
+_FIGURES = ("ratio", "capacity", "radius", "stiffness")
 _STYLE = (
     ".shaftnet text{font:12px system-ui,sans-serif;fill:#1d2733;text-anchor:middle}"
     ".shaftnet .name{font-weight:600}.shaftnet .end{font-size:10px;fill:#5b6877}"
@@ -29,32 +31,67 @@ class _Box:
     middle: float  # vertically
 
 
-def _caption(element: Part | Link) -> str:
-    if isinstance(element, Link):
-        stated = element.stated_fields()
-        figure = next((key for key in ("ratio", "capacity", "stiffness") if key in stated), None)
-        return element.kind + (f" {stated[figure]:.4g}" if figure else "")
-    if element.wheel:
-        return f"wheel {element.wheel}"
-    if element.driven_speed is not None:
-        return f"driven {element.driven_speed:.4g} rad/s"
-    if element.mass:
-        return f"{element.mass:.4g} kg"
-    return f"{element.inertia:.4g} kg·m²" if element.inertia else "light"
+@dataclass(frozen=True)
+class _Node:
+    """A part or a chassis; or a link or a wheel, which has `ends`."""
+
+    name: str
+    caption: str
+    ends: tuple[tuple[str, str], ...] | None = None  # a label, and the node that it leads to
 
 
-def _arrange(model: Model) -> dict[str, tuple[int, float]]:
+def _figure(value: float) -> str:
+    return f"{float(f'{value:.4g}'):g}"
+
+
+def _part_node(part: Part) -> _Node:
+    if part.driven_speed is not None:
+        caption = f"driven {_figure(part.driven_speed)} {'m/s' if part.mass else 'rad/s'}"
+    elif part.mass:
+        caption = f"{_figure(part.mass)} kg"
+    elif part.joint or (part.wheel and not part.inertia):
+        caption = f"joint {part.joint}" if part.joint else f"wheel {part.wheel}"
+    else:
+        caption = f"{_figure(part.inertia)} kg·m²" if part.inertia else "light"
+    return _Node(part.name, caption)
+
+
+def _link_node(link: Link) -> _Node:
+    stated = link.stated_fields()
+    caption = link.kind
+    if key := next((key for key in _FIGURES if key in stated), None):
+        caption += " " + _figure(stated[key]) + " m" * (key == "radius")
+    elif "ratios" in stated:
+        caption += f" of {len(stated['ratios'])}"
+    return _Node(link.name, caption, tuple(link.ends.items()))
+
+
+def _nodes(model: Model) -> list[_Node]:
+    """With the sources of motion first."""
+    parts = sorted(model.parts, key=lambda part: not part.is_source)
+    nodes = [*map(_part_node, parts), *map(_link_node, model.links)]
+    if chassis := model.chassis:
+        mass = getattr(chassis, "mass", None)
+        nodes.append(_Node(chassis.name, f"{_figure(mass)} kg" if mass else "body"))
+        for wheel in model.wheels:
+            hubs = [part.name for part in model.parts if part.wheel == wheel.name]
+            ends = tuple(("", name) for name in (*hubs[:1], chassis.name))
+            nodes.append(_Node(wheel.name, f"wheel {_figure(wheel.radius)} m", ends))
+    return nodes
+
+
+def _arrange(nodes: list[_Node]) -> dict[str, tuple[int, float]]:
     """name -> (column, row): a breadth-first tree, each node at the middle of its branch."""
     neighbours: dict[str, list[str]] = defaultdict(list)
-    for link in model.links:
-        neighbours[link.name] += link.ends.values()
-        for part in link.ends.values():
+    for link in nodes:
+        for _, part in link.ends or ():
+            neighbours[link.name].append(part)
             neighbours[part].append(link.name)
     column: dict[str, int] = {}
     top: dict[str, int] = {}
     height: dict[str, int] = {}
     next_row = 0
-    for root in (part.name for part in sorted(model.parts, key=lambda part: not part.is_source)):
+    for root in (part.name for part in nodes if part.ends is None):
         if root in column:
             continue
         column[root], reached = 0, [root]
@@ -85,14 +122,14 @@ def _wire(link: _Box, part: _Box, end: str) -> str:
     )
 
 
-def _node(element: Part | Link, box: _Box) -> str:
-    style, corner = ("link", _BOX_HEIGHT / 2) if isinstance(element, Link) else ("part", 3)
+def _box(element: _Node, box: _Box) -> str:
+    style, corner = ("link", _BOX_HEIGHT / 2) if element.ends else ("part", 3)
     x = (box.left + box.right) / 2
     return (
         f'<rect class="{style}" x="{box.left:g}" y="{box.middle - _BOX_HEIGHT / 2:g}" '
         f'width="{box.right - box.left:g}" height="{_BOX_HEIGHT}" rx="{corner:g}"/>'
         f'<text class="name" x="{x:g}" y="{box.middle - 3:g}">{escape(element.name)}</text>'
-        f'<text x="{x:g}" y="{box.middle + 13:g}">{escape(_caption(element))}</text>'
+        f'<text x="{x:g}" y="{box.middle + 13:g}">{escape(element.caption)}</text>'
     )
 
 
@@ -107,15 +144,15 @@ def _svg(width: float, height: float, body: list[str]) -> str:
 
 def _drawing(model: Model) -> tuple[float, float, list[str]]:
     """Its width, height and elements."""
-    if not 0 < len(model.parts) <= _MOST_PARTS:
-        note = f"The diagram shows 1 to {_MOST_PARTS} parts; this network has {len(model.parts)}"
+    if len(model.parts) > _MOST_PARTS:
+        note = f"The diagram shows up to {_MOST_PARTS} parts; this network has {len(model.parts)}"
         return 400, 30, [f'<text x="200" y="20">{note}</text>']
-    elements: list[Part | Link] = [*model.parts, *model.links]
-    places = _arrange(model)
+    elements = _nodes(model)
+    places = _arrange(elements)
     widths = [0] * (1 + max(column for column, _ in places.values()))
     for element in elements:
         column, _ = places[element.name]
-        characters = max(len(element.name), len(_caption(element)))
+        characters = max(len(element.name), len(element.caption))
         widths[column] = max(widths[column], round(characters * _CHARACTER_WIDTH) + 16)
     lefts = list(accumulate((width + _COLUMN_GAP for width in widths), initial=_MARGIN))
     boxes = {
@@ -124,10 +161,10 @@ def _drawing(model: Model) -> tuple[float, float, list[str]]:
     }
     wires = [
         _wire(boxes[link.name], boxes[part], end)
-        for link in model.links
-        for end, part in link.ends.items()
+        for link in elements
+        for end, part in link.ends or ()
     ]
-    nodes = [_node(element, boxes[element.name]) for element in elements]
+    nodes = [_box(element, boxes[element.name]) for element in elements]
     height = max(box.middle for box in boxes.values()) + _ROW_PITCH / 2
     return lefts[-1] - _COLUMN_GAP + _MARGIN, height, wires + nodes
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from shaftnet.core import ModelError, ShaftNetwork, SimulationError, _abi
+from shaftnet.core import ModelError, ShaftNetwork, SimulationError
 from shaftnet.core._component import Variable
 from shaftnet.core._element import kind_of
 from shaftnet.core._kernel import Kernel
@@ -18,7 +18,7 @@ from shaftnet.core._network import model_of, reauthored, settable_fields
 from shaftnet.core._schedule import Array
 from shaftnet.core._variables import camel, output_bindings, settable_bindings
 
-from ._bench import Bench, numbers_of
+from ._bench import Bench, Runs, numbers_of
 from ._metrics import Extremes, Mask
 from ._subject import Batch, Subject, Wanted, is_effort, running_alone, unsettled_warning
 
@@ -88,7 +88,7 @@ class NetworkSubject(Subject):
             kernel = network._kernel
             write = kernel.request if self.start_time else kernel.author
             numbers = numbers_of(settable_bindings(kernel.lowered), rest)
-            for field, name in zip(numbers, rest, strict=True):
+            for field, name in zip(numbers.tolist(), rest, strict=True):
                 write(field, named[name])
             if not self.start_time:
                 kernel.start()
@@ -103,13 +103,13 @@ class NetworkSubject(Subject):
     def _shared_template(self, values: Array) -> ShaftNetwork | None:
         """A network that serves for all cases, if the extreme ones show that one does."""
         rankings = (values, -values, np.abs(values))
-        rows = values[np.unique([ranking.argmin(axis=0) for ranking in rankings])].tolist()
+        rows = values[np.unique([ranking.argmin(axis=0) for ranking in rankings])]
         try:
-            template = self.network_at(rows[0])
+            template = self.network_at(rows[0].tolist())
             shared = Bench(self, template)
             for row in rows:
                 shared.take(row)
-                own = Bench(self, self.network_at(row)).kernel
+                own = Bench(self, self.network_at(row.tolist())).kernel
                 differing = {
                     name
                     for name, table in own.lowered.tables.items()
@@ -121,30 +121,43 @@ class NetworkSubject(Subject):
             return None
         return template
 
+    def _runs(self, values: Array, sampled: Sequence[str], watched: Sequence[str]) -> Runs:
+        if self._template and self._is_valid(values).all():
+            return Bench(self, self._template, sampled, watched).run(values)
+        runs = Runs.blank(len(values), len(self.grid.times), len(sampled), len(watched))
+        shared = self._template and Bench(self, self._template, sampled, watched)
+        for case, row in enumerate(values.tolist()):
+            try:
+                self.check_values(row)
+                bench = shared or Bench(self, self.network_at(row), sampled, watched)
+            except (ModelError, SimulationError) as error:
+                runs.errors[case] = error
+                continue
+            one = bench.run(values[case : case + 1])
+            runs.samples[case], runs.ranges[case] = one.samples[0], one.ranges[0]
+            if one.errors:
+                runs.errors[case] = one.errors[0]
+        return runs
+
     def run(self, values: Array, wanted: Wanted) -> Batch:
         alarms = [name for name, variable in self.outputs.items() if variable.alarms]
         # A state's range takes in its start, which comes with the samples.
         states = [name for name in wanted.extremes if not is_effort(self.outputs[name])]
         sampled = list(dict.fromkeys([*wanted.series, *states, "settled", *alarms]))
-        samples = np.zeros((len(values), len(self.grid.times), len(sampled)))
-        ranges = np.zeros((len(values), len(wanted.extremes)), _abi.dtype("sn_range"))
-        batch = Batch(dict(zip(sampled, np.moveaxis(samples, 2, 0), strict=True)), {})
-        shared = self._template and Bench(self, self._template, sampled, wanted.extremes)
-        for case, row in enumerate(values.tolist()):
-            try:
-                if bench := shared:
-                    self.check_values(row)
-                    bench.take(row)
-                else:
-                    bench = Bench(self, self.network_at(row), sampled, wanted.extremes)
-                ranges[case] = bench.run(samples[case])
-                if wanted.inspect:
+        runs = self._runs(values, sampled, wanted.extremes)
+        batch = Batch(dict(zip(sampled, np.moveaxis(runs.samples, 2, 0), strict=True)), {})
+        for case, error in runs.errors.items():
+            batch.fail(case, error)
+        if wanted.inspect:
+            for case in sorted(set(range(len(values))) - runs.errors.keys()):
+                try:
+                    network = self.network_at(values[case].tolist())
                     with running_alone():
-                        run = self.network_at(row).simulate(self.duration, self.step, self.inputs)
-                    wanted.inspect(case, run)
-            except (ModelError, SimulationError) as error:
-                batch.fail(case, error)
-        for name, own in zip(wanted.extremes, ranges.T, strict=True):
+                        result = network.simulate(self.duration, self.step, self.inputs)
+                    wanted.inspect(case, result)
+                except (ModelError, SimulationError) as error:
+                    batch.fail(case, error)
+        for name, own in zip(wanted.extremes, runs.ranges.T, strict=True):
             batch.extremes[name] = _extremes(own, batch.series[name] if name in states else None)
         self._note_warnings(batch, alarms)
         return batch
