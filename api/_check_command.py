@@ -76,7 +76,7 @@ def _describe_network(label: str, network: ShaftNetwork, step: float) -> None:
         _describe_train(train)
     for advice in summary.flanges:
         _describe_flange(advice)
-    for warning in (*summary.warnings, *step_warnings(model, step), *summary.remarks):
+    for warning in (*summary.warnings, *summary.remarks, *step_warnings(model, step)):
         warn(f"{label}: {warning}")
 
 
