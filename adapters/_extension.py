@@ -36,7 +36,8 @@ class Extension:
         """The inputs hold from here to `end_step`."""
 
     def act(self, h: float) -> None:
-        """Adds the forces and rows of a sub-step. It may be tried again, so this keeps no state."""
+        """Adds the forces and rows of a sub-step. It may be tried again, or halved, so this
+        keeps no state."""
 
     def objects(self, h: float) -> bool:
         """Sees the solved forces. True has the sub-step tried again, after a change."""

@@ -57,6 +57,8 @@ class Joint:
         self._seated = True
         self.keeps_apart = False
         self._at_break = [0.0, 0.0]
+        # The size of its force in the last sub-step that stood.
+        self.carried = 0.0
         # Takes the far frame as stated to the far frame as it was fitted.
         self._fit = ORIGIN
         # How it may hang one body from the other, and whether it does.
@@ -86,7 +88,7 @@ class Joint:
         raise NotImplementedError
 
     def follow(self, h: float) -> None:
-        self.gauge.keep_peaks()
+        self.keep_load()
 
     def wants_retry(self) -> bool:
         return False
@@ -145,7 +147,7 @@ class Joint:
             self._framed, self._frames = self.world.poses, self.frames_in(self.world.poses)
         return self._frames
 
-    def _sliding(self, direction: Triple, at: Triple, far_at: Triple) -> Lever:
+    def sliding(self, direction: Triple, at: Triple, far_at: Triple) -> Lever:
         along, back = self.world.along, stretched(direction, -1)
         return [*along(self.near.body, at, direction), *along(self.far.body, far_at, back)]
 
@@ -157,6 +159,7 @@ class Joint:
 
     def let_go(self) -> None:
         self.engaged = self.in_tree = self._armed = False
+        self.carried = 0.0
 
     def begin_step(self) -> None:
         self.gauge.forget_read_peaks()
@@ -206,6 +209,10 @@ class Joint:
         frame = self._reaction_frame(near, far)
         self.gauge.take(Reaction(force, torque, frame, arm if self.near.body else ZERO, far_arm))
 
+    def keep_load(self) -> None:
+        self.gauge.keep_peaks()
+        self.carried = self.gauge.force
+
     def snap(self) -> None:
         gauge = self.gauge
         gauge.keep_peaks()
@@ -223,7 +230,7 @@ class Joint:
 
     def latch(self) -> None:
         near, far = self.frames
-        levers = (self._sliding(way, near.position, far.position) for way in ORIGIN.rotation)
+        levers = (self.sliding(way, near.position, far.position) for way in ORIGIN.rotation)
         if self._latch_event:
             self._latch_event.fire(self.world.time, math.hypot(*map(self.world.speed, levers)))
         self._engage()
@@ -247,7 +254,7 @@ class Joint:
         )
         position, rotation = self._fit
         fit = (number for triple in (position, *rotation) for number in triple)
-        return [*flags, *self._at_break, *fit, *self._seen, *self._own_memory]
+        return [*flags, *self._at_break, self.carried, *fit, *self._seen, *self._own_memory]
 
     @memory.setter
     def memory(self, numbers: list[float]) -> None:
@@ -255,9 +262,9 @@ class Joint:
         self.engaged, self._broken, self._armed, self._seated, self.in_tree, self.keeps_apart = (
             flags
         )
-        self._at_break = numbers[6:8]
-        position, x, y, z = ((numbers[n], numbers[n + 1], numbers[n + 2]) for n in (8, 11, 14, 17))
+        *self._at_break, self.carried = numbers[6:9]
+        position, x, y, z = ((numbers[n], numbers[n + 1], numbers[n + 2]) for n in (9, 12, 15, 18))
         self._fit = Pose(position, (x, y, z))
-        end = 20 + len(self._seen)
-        self._seen, self._own_memory = numbers[20:end], numbers[end:]
+        end = 21 + len(self._seen)
+        self._seen, self._own_memory = numbers[21:end], numbers[end:]
         self._configure()

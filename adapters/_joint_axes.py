@@ -124,7 +124,7 @@ class AxisJoint(Joint):
     def _lever(self, index: int, direction: Triple) -> Lever:
         if index < 3:
             anchor = self.frames[0].position
-            return self._sliding(direction, anchor, anchor)
+            return self.sliding(direction, anchor, anchor)
         return [
             (self.near.body, (*ZERO, *direction)),
             (self.far.body, (*ZERO, *minus(ZERO, direction))),
@@ -170,8 +170,9 @@ class AxisJoint(Joint):
             ahead = Relation(*self.frames_in(self.world.ahead(h)), self._twist - 3)
         rows = []
         if not self.in_tree:
-            add = self.world.add
-            rows = [add(lock(self._axis(n, ahead, h), h, self._seated)) for n in self._locked]
+            rows = [
+                lock(self.world, self._axis(n, ahead, h), h, self._seated) for n in self._locked
+            ]
         for index, freedom in self._busy.items():
             freedom.act(self._axis(index, ahead, h), h, self._spin(index))
             rows += freedom.rows

@@ -37,17 +37,19 @@ def closing_speed(gap: float, h: float, fastest: float = CORRECTION_SPEED) -> fl
     return -min(-gap / h, fastest, math.sqrt(-2 * _CORRECTION_RATE * gap))
 
 
-def lock(axis: Axis, h: float, is_seated: bool) -> Row:
+def lock(world: Mechanics, axis: Axis, h: float, is_seated: bool) -> Row:
     """Holds a coordinate at zero. Until it is seated, it is brought there gently."""
     gap = abs(axis.value)
-    speed = gap / h
+    # A halved sub-step must not make more speed of the same error.
+    speed = gap / (world.max_sub_step if is_seated else h)
     if not is_seated and gap:
         closing = -math.copysign(1, axis.value) * axis.rate
         gentle = min(-closing_speed(-gap, h), max(closing, 0) + _CORRECTION_RATE * h)
         # What comes in faster is braked evenly over the gap: deceleration = closing² / (2 gap).
         braked = closing - h * closing**2 / (2 * gap)
         speed = min(speed, max(gentle, braked))
-    return Row(axis.lever, -math.copysign(speed, axis.value) - axis.bend, structural=True)
+    speed = -math.copysign(speed, axis.value) - axis.bend
+    return world.add(Row(axis.lever, speed, structural=True, idle=is_seated))
 
 
 def spring(axis: Axis, h: float, stiffness: float, damping: float, mobility: float) -> Row:

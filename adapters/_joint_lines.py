@@ -5,17 +5,20 @@ from collections.abc import Iterable, Sequence
 
 from shaftnet.core._component import Variable
 
-from ._geometry import Pose, minus, shortest_turn, unit
+from ._geometry import Pose, dot, minus, shortest_turn, unit
 from ._joint import Joint
 from ._joint_laws import CORRECTION_SPEED, Axis, closing_speed, spring
+from ._joint_tension import steady_line
 from ._listed import Listing, flag, output
 from ._rows import Row
 
 _SPRING_STIFFNESS, _SPRING_DAMPING = 100.0, 10.0
+_ARRIVED = 1e-6
+_OVERSHOOT_TIME = 0.1
 
 
 class _LineJoint(Joint):
-    most_rows = 1
+    most_rows = 3
     # A rope's full length, or a spring's at rest.
     _natural = 0.0
 
@@ -26,15 +29,17 @@ class _LineJoint(Joint):
 
     def main(self) -> Axis:
         near, far = (frame.position for frame in self.frames)
-        lever = self._sliding(unit(minus(near, far)), near, far)
+        lever = self.sliding(unit(minus(near, far)), near, far)
         return Axis(math.dist(near, far), self.world.speed(lever), 0.0, lever)
 
-    def _bent(self, h: float) -> Axis:
+    def _steadied(self, h: float) -> Axis:
         length, rate, _, lever = self.main()
+        direction = lever[0][1][:3]
+        steady_line(self, direction, length, h)
         near, far = self.frames_in(self.world.ahead(h))
         # Anchors that pass each other come out at a negative length, not at a kink.
         line = minus(near.position, far.position)
-        later = math.copysign(math.hypot(*line), sum(map(float.__mul__, line, lever[0][1])))
+        later = math.copysign(math.hypot(*line), dot(line, direction))
         return Axis(length, rate, (later - length) / h - rate, lever)
 
     def _reaction_frame(self, near: Pose, far: Pose) -> Pose:
@@ -73,7 +78,7 @@ class Spring(_LineJoint):
         damping = damping if damping >= 0 else _SPRING_DAMPING
         if not (stiffness or damping):
             return []
-        axis = self._bent(h)
+        axis = self._steadied(h)
         stretch = axis._replace(value=axis.value - self._natural)
         mobility = self.world.free_mobility(axis.lever)
         return [self.world.add(spring(stretch, h, stiffness, damping, mobility))]
@@ -88,25 +93,30 @@ class Rope(_LineJoint):
         yield flag("slipping", "Whether it paid out in the last step")
 
     def _make(self, at_start: bool) -> None:
-        self._natural = self.settings["maxDistance"]
+        self._natural, self._seated = self.settings["maxDistance"], False
 
     def _react_to(self, before: dict[str, float]) -> None:
         if self.settings["maxDistance"] != before["maxDistance"]:
-            self._natural = self.settings["maxDistance"]
+            self._make(at_start=False)
 
     def begin_step(self) -> None:
         super().begin_step()
         self._slipped = False
 
     def _act(self, h: float) -> list[Row]:
-        length, _, self._bend, lever = self._bent(h)
+        length, _, self._bend, lever = self._steadied(h)
         strength = self.settings["yieldForce"]
         reeling = self.settings["reelSpeed"] if strength else CORRECTION_SPEED
         speed = closing_speed(self._natural - length, h, reeling) - self._bend
-        return [self.world.add(Row(lever, speed, -strength or -math.inf, 0.0, structural=True))]
+        if self._seated and length > self._natural:
+            # It overshot. Speed that takes this back stays with the load, so there must be little.
+            speed = (self._natural - length) / _OVERSHOOT_TIME - self._bend
+        row = Row(lever, speed, -strength or -math.inf, 0.0, structural=True, idle=self._seated)
+        return [self.world.add(row)]
 
     def follow(self, h: float) -> None:
         super().follow(h)
+        self._seated = self._seated or self.main().value <= self._natural + _ARRIVED
         for row in self.rows:
             # At its yield, a rope that is still being wound in has given no way.
             if row.saturated and row.force < row.low / 2 and row.reached + self._bend > 0:

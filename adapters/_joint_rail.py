@@ -110,7 +110,7 @@ class Rail(Joint):
 
     def _along(self, direction: Triple, value: float) -> Axis:
         near, far = self.frames
-        lever = self._sliding(to_world(far.rotation, direction), near.position, near.position)
+        lever = self.sliding(to_world(far.rotation, direction), near.position, near.position)
         return Axis(value, self.world.speed(lever), 0.0, lever)
 
     def main(self) -> Axis:
@@ -130,7 +130,9 @@ class Rail(Joint):
         for direction in held:
             axis = self._along(direction, dot(offset, direction))
             axis = axis._replace(bend=dot(drift, direction) / h - axis.rate)
-            rows.append(add(lock(axis._replace(rate=axis.rate + axis.bend), h, self._seated)))
+            rows.append(
+                lock(self.world, axis._replace(rate=axis.rate + axis.bend), h, self._seated)
+            )
         axis = self._along(free, progress)
         axis = axis._replace(bend=self._stride / h - axis.rate)
         self._freedom.act(axis, h)

@@ -1,11 +1,14 @@
 """All of a scene's joints, as one extension of the bodies."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
+
+import numpy as np
 
 from shaftnet.core._errors import ModelError
 
+from ._body_model import WORLD
 from ._checker import Checker
 from ._extension import Extension
 from ._joint import Joint
@@ -15,6 +18,7 @@ from ._joint_ends import find_ends
 from ._joint_lines import Rope, Spring
 from ._joint_model import JointFields
 from ._joint_rail import Rail
+from ._joint_tension import Ballast
 from ._joint_tree import plant_trees
 from ._listed import Listing
 from ._mechanics import Mechanics, Topology
@@ -44,6 +48,7 @@ class Joints(Extension):
         self._joints = joints = list(self.by_name.values())
         self.most_rows = sum(joint.most_rows for joint in joints)
         self._planted = plant_trees(joints, world)
+        self._ballast = Ballast(world, joints)
         self._latches = [joint for joint in joints if joint.fields.latch_reach]
         self._rails = [joint for joint in joints if isinstance(joint, Rail)]
         ends = Counter(end.body for joint in joints for end in (joint.near, joint.far))
@@ -90,28 +95,42 @@ class Joints(Extension):
         self._is_assembled = True
         for rail in self._rails:
             rail.put_back()
-        if problems := [
-            f"{JointFields.label(joint.fields.name)}: the shapes of its bodies start {depth:.3g} m "
-            "inside each other; set `collideConnected = false`"
-            for joint in self._colliding
-            if joint.engaged
-            and self._pair(joint) not in self.world.topology.apart
-            and (depth := self._overlap(joint)) > _MOST_OVERLAP
-        ]:
+        if problems := list(self._overlaps_at_start()):
             raise ModelError(*problems)
+
+    def _overlaps_at_start(self) -> Iterator[str]:
+        """Their contact would load the joints."""
+        world = self.world
+        world.mujoco.mj_collision(world.model, world.data)
+        joining = {self._pair(joint): joint for joint in self._joints if joint.engaged}
+        joined = set[str]().union(*joining) - {WORLD}
+        depths: dict[frozenset[str], float] = {}
+        for geoms, distance in zip(world.data.contact.geom, world.data.contact.dist, strict=True):
+            if min(geoms) >= 0 and -distance > _MOST_OVERLAP:
+                pair = frozenset(world.model.body(n).name for n in world.model.geom_bodyid[geoms])
+                depths[pair] = max(-distance, depths.get(pair, 0.0))
+        for pair, depth in depths.items():
+            fault = f"{' and '.join(map(repr, sorted(pair)))} start {depth:.3g} m inside each other"
+            if pair in joining and WORLD not in pair:
+                label = JointFields.label(joining[pair].fields.name)
+                yield f"{label}: {fault}; set `collideConnected = false`"
+            elif pair & joined and WORLD not in pair:
+                yield f"bodies {fault}; make a `size` smaller, or set `collides = false`"
 
     def begin(self) -> None:
         for joint in self._joints:
             joint.measure()
-            joint.gauge.keep_peaks()
+            joint.keep_load()
             joint.report()
 
     def begin_step(self, step: float) -> None:
         for joint in self._joints:
             joint.begin_step()
+        self._ballast.follow_anchors()
         self._review_topology()
 
     def act(self, h: float) -> None:
+        self._ballast.act(h)
         for joint in self._joints:
             joint.act(h)
 
@@ -145,6 +164,7 @@ class Joints(Extension):
     def follow(self, h: float) -> None:
         for joint in self._joints:
             joint.follow(h)
+        self._ballast.follow()
 
     def end_step(self, step: float) -> None:
         for joint in self._joints:
@@ -152,7 +172,8 @@ class Joints(Extension):
 
     @property
     def memory(self) -> list[float]:
-        return [number for joint in self._joints for number in joint.memory]
+        moments = self._ballast.moments.ravel().tolist()
+        return [*(number for joint in self._joints for number in joint.memory), *moments]
 
     @memory.setter
     def memory(self, numbers: list[float]) -> None:
@@ -160,4 +181,5 @@ class Joints(Extension):
         for joint in self._joints:
             end = first + len(joint.memory)
             joint.memory, first = numbers[first:end], end
+        self._ballast.moments = np.reshape(numbers[first:], (-1, 3))
         self._set_topology()

@@ -9,7 +9,8 @@ from shaftnet.core._errors import ModelError, SimulationError
 
 from ._assembly import carry_over, starting_speeds
 from ._body_model import BodyModel
-from ._engine import Address, Engine, Motion, pieces
+from ._coriolis import Coriolis
+from ._engine import Address, Engine, Motion, blow_up, pieces
 from ._engine_spec import Branch, describe
 from ._extension import Extension
 from ._geometry import Triple, cross, minus, plus, to_body
@@ -17,6 +18,7 @@ from ._kinematics import Kinematics
 from ._rows import Lever, Row, Rows, describe_spares, spread
 from ._soft import describe_soft
 from ._stance import Array, Stance
+from ._step_control import MOST_HALVINGS, SLIGHT_TURN, StepControl
 
 _Found = TypeVar("_Found", bound=Extension)
 _SOLVER_ROUNDS = 200
@@ -42,6 +44,7 @@ class Mechanics(Engine, Kinematics):
         # An extension may replace it in `begin_step` and in `objects`.
         self.topology = Topology()
         self.time = 0.0
+        self._control = StepControl(sum(body.mass for body in model.bodies))
         self._body_at = {a.pose.start: body for body, a in enumerate(self.addresses, start=1)}
 
     def find(self, kind: type[_Found]) -> _Found | None:
@@ -80,10 +83,7 @@ class Mechanics(Engine, Kinematics):
             data = self.data
             # MuJoCo takes whatever force it does not know of for the branch's.
             data.xfrc_applied[self._rigid_ids] = (self._pushes + self._row_wrenches)[self._rigid]
-            speeds = data.qvel.copy()
-            data.qvel[:] = self._bias_speeds
-            self.mujoco.mj_rnePostConstraint(self.model, data)
-            data.qvel[:] = speeds
+            self._coriolis.find_branch_loads()
             centres = data.subtree_com[self._root_ids]
             self._branch_loads = data.cfrc_int[self.ids].tolist(), centres.tolist()
         (*torque, x, y, z), centre = (part[child] for part in self._branch_loads)
@@ -102,7 +102,7 @@ class Mechanics(Engine, Kinematics):
         # A body that leaves its tree gains at most 7 positions, and 6 numbers in 3 other arrays.
         self._state_size = len(super().state()) + 25 * len(self.names)
         self._gather(self.max_sub_step)
-        held = [row.lever for row in self._added if row.structural and row.low == -row.high]
+        held = [row.lever for row in self._added if row.is_lock]
         held_rows = spread(held, len(self.names)) @ self.jacobian
         self._velocities[:] = starting_speeds(self, self.stances, held_rows)
         self._locate()
@@ -115,6 +115,9 @@ class Mechanics(Engine, Kinematics):
         spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
         spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_FILTERPARENT
         spec.option.tolerance = _SOLVER_TOLERANCE
+        for stance in self.stances:
+            # MuJoCo would not see a simple body's moments change.
+            spec.body(stance.body.name).simple = False
         for first, second in sorted(map(sorted, topology.apart)):
             spec.add_exclude(bodyname1=first, bodyname2=second)
         describe_soft(mujoco, spec, self.body_model.bodies, topology.apart)
@@ -182,15 +185,24 @@ class Mechanics(Engine, Kinematics):
         except self.mujoco.FatalError as error:
             raise SimulationError(f"MuJoCo failed to step the bodies: {error}") from None
 
-    def _sub_step(self, h: float) -> None:
+    def _sub_step(self, h: float, halvings: int = MOST_HALVINGS) -> None:
         while True:
             self._follow_topology()
             self._gather(h)
             self._solve(h)
             self.mujoco.mj_checkAcc(self.model, self.data)
             self._check_health()
+            if self.data.solver_niter[0] >= _SOLVER_ROUNDS:
+                raise blow_up("MuJoCo finds no forces that meet the joints and contacts")
+            turning, idle, kinetic, turn = self._errors(h)
+            # Idle rows rightly take energy in an impact.
+            if halvings and self._control.is_too_long(abs(turning) + max(idle, 0), kinetic, turn):
+                self._sub_step(h / 2, halvings - 1)
+                self._sub_step(h / 2, halvings - 1)
+                return
             if not any(extension.objects(h) for extension in self.extensions):
                 break
+        self._control.accept(turning + idle, kinetic, h)
         # The discrete integrator's acceleration is the step itself.
         self._velocities += h * self._accelerations
         self.mujoco.mj_integratePos(self.model, self._positions, self._velocities, h)
@@ -219,7 +231,8 @@ class Mechanics(Engine, Kinematics):
         mujoco.mj_forward(model, data)
         self._options.iterations = _SOLVER_ROUNDS
         rows.write(h)
-        self._centre_bias(h)
+        is_joined = self._is_jointed | rows.jacobian.any(axis=0)
+        self._coriolis = Coriolis(mujoco, model, data, is_joined, h)
         mujoco.mj_fwdAcceleration(model, data)
         mujoco.mj_fwdConstraint(model, data)
         if len(self._loads):
@@ -228,26 +241,30 @@ class Mechanics(Engine, Kinematics):
         self._row_wrenches = rows.read(h)
         self._branch_loads = None
 
-    def _centre_bias(self, h: float) -> None:
-        """Speeds stand half a sub-step behind positions. Coriolis and gyroscopic forces taken from
-        them as they are would make or lose energy in every sub-step, so move them up first."""
-        data, speeds = self.data, self._velocities.copy()
-        is_joined = self._is_jointed | self._rows.jacobian.any(axis=0)
-        self._bias_speeds = speeds + h / 2 * data.qacc_warmstart * is_joined
-        self._velocities[:] = self._bias_speeds
-        self.mujoco.mj_comVel(self.model, data)
-        self.mujoco.mj_rne(self.model, data, 0, data.qfrc_bias)
-        self._velocities[:] = speeds
+    def _errors(self, h: float) -> tuple[float, float, float, float]:
+        """Of the solved sub-step: the energy that Coriolis forces and idle rows make, the kinetic
+        energy, and the most that a body under a lock turns."""
+        after = self._velocities + h * self._accelerations
+        turns = h * np.linalg.norm(self._jacobians[:, 3:] @ after, axis=1)
+        if turns.max() < SLIGHT_TURN:
+            return 0.0, 0.0, 0.0, 0.0
+        momenta = np.empty_like(after)
+        self.mujoco.mj_mulM(self.model, self.data, momenta, self._velocities)
+        kinetic = float(momenta @ self._velocities) / 2
+        locked = {body for row in self._added if row.is_lock for body, _ in row.lever}
+        turn = turns[list(locked)].max(initial=0.0)
+        return self._coriolis.energy_made(after), self._rows.idle_work(h), kinetic, turn
 
     def state(self) -> list[float]:
         """As long for one topology as for another."""
         numbers = super().state()
-        return [self.time, *numbers, *[0.0] * (self._state_size - len(numbers))]
+        padding = [0.0] * (self._state_size - len(numbers))
+        return [self.time, *self._control.memory, *numbers, *padding]
 
     def restore(self, state: Sequence[float]) -> None:
         """The extensions have their memory back, and have set the topology."""
         if self.topology != self._built:
             self._build()
-        self.time = state[0]
-        super().restore(state[1 : 1 + self.mujoco.mj_stateSize(self.model, self._state_kind)])
+        self.time, *self._control.memory = state[:3]
+        super().restore(state[3 : 3 + self.mujoco.mj_stateSize(self.model, self._state_kind)])
         self._locate()

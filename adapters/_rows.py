@@ -45,10 +45,16 @@ class Row:
     structural: bool = False
     # `slope` is per unit of the inertia that the lever meets.
     per_inertia: bool = False
+    # It should do no work. A sub-step in which it does is halved.
+    idle: bool = False
     # Once solved: the force, whether it stands at a bound, and the lever's speed.
     force: float = 0.0
     saturated: bool = False
     reached: float = 0.0
+
+    @property
+    def is_lock(self) -> bool:
+        return self.structural and self.low == -self.high
 
 
 def describe_spares(mujoco: Any, spec: Any, count: int) -> None:
@@ -108,7 +114,7 @@ class Rows:
         table = np.array([(row.speed, row.slope, *_bounds(row)) for row in rows])
         speed, slope, self._offset, self._sign, self._width = table.T
         if relative := [n for n, row in enumerate(rows) if row.per_inertia]:
-            holding = [n for n, row in enumerate(rows) if row.structural and row.low == -row.high]
+            holding = [n for n, row in enumerate(rows) if row.is_lock]
             mobility = self._inverse_inertia(self.jacobian[relative], holding).diagonal()
             slope[relative] /= np.maximum(mobility, self._give[relative])
         softness = np.maximum(1 / (slope * h), self._give)
@@ -137,6 +143,11 @@ class Rows:
             row.force, row.saturated, row.reached = answer
         wrenches: Array = (forces @ self._levers).reshape(-1, 6)
         return wrenches
+
+    def idle_work(self, h: float) -> float:
+        before = (self.jacobian @ self._data.qvel).tolist()
+        pairs = zip(self._rows, before, strict=True)
+        return h / 2 * sum((row.force * (row.reached + v) for row, v in pairs if row.idle), 0.0)
 
     def inverse_inertia(self, jacobian: Array, with_all: bool) -> Array:
         holding = [
