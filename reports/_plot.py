@@ -105,6 +105,8 @@ def _panels(run: Run) -> list[_Panel]:
     # Such as a driver's target.
     road_speeds = [signal for signal in controls if bodies and signal.units == bodies[0].units]
     controls = [signal for signal in controls if signal not in road_speeds]
+    if gears := run.states("links", "engagedGear"):
+        controls = [signal for signal in controls if not signal.label.endswith(".gear")]
     forces = run.states("wheels", "force")
     temperatures = [*run.states("parts", "temperature"), *run.states("links", "temperature")]
     panels = [
@@ -116,7 +118,7 @@ def _panels(run: Run) -> list[_Panel]:
         *_torque_panels(run),
         _Panel("rope tension", run.states("links", "tension"), "torque"),
         _Panel("temperature", temperatures),
-        _Panel("gear", run.states("links", "engagedGear"), "input", whole=True),
+        _Panel("gear", gears, "input", whole=True),
         _Panel("actuator force", run.states("actuators", "force"), "torque"),
         _Panel("actuator torque", run.states("actuators", "torque"), "torque"),
         _Panel("command", [s for s in run.states("actuators", "command") if s.varies], "torque"),
