@@ -14,6 +14,8 @@ from shaftnet.core._limits import MOST_FILE_BYTES, MOST_FILES_IN_FMU, size_text
 
 _UNIX = 3
 _PIECE = 1 << 20
+# Packing harder takes three times as long and saves little of such repetitive files.
+_LARGE_FILE = 1 << 20
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -31,7 +33,8 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
         for name, data in files.items():
             entry = zipfile.ZipInfo(name, date_time=(1980, 1, 1, 0, 0, 0))
             entry.create_system, entry.external_attr = _UNIX, 0o100644 << 16
-            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+            effort = zlib.Z_BEST_SPEED if len(data) > _LARGE_FILE else zlib.Z_DEFAULT_COMPRESSION
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED, effort)
     return buffer.getvalue()
 
 

@@ -5,6 +5,8 @@ import math
 import xml.etree.ElementTree as ET
 from collections.abc import Sequence
 from dataclasses import dataclass
+from html import escape
+from operator import attrgetter
 
 from shaftnet.core._component import Variable
 from shaftnet.core._schedule import DEFAULT_DURATION, DEFAULT_STEP
@@ -53,6 +55,9 @@ _LOG_CATEGORIES = {
     "logStatusError": "Refused calls and values",
     "logAll": "All messages",
 }
+_sort_of = attrgetter(
+    "role", "meaning", "unit", "is_boolean", "is_integer", "discrete", "minimum", "maximum"
+)
 
 
 @dataclass(frozen=True)
@@ -103,11 +108,10 @@ def model_description(interface: Interface, source_file: str | None) -> bytes:
         ET.SubElement(categories, "Category", name=name, description=meaning)
     times = {"startTime": 0.0, "stopTime": DEFAULT_DURATION, "stepSize": DEFAULT_STEP}
     ET.SubElement(root, "DefaultExperiment", {key: repr(time) for key, time in times.items()})
-    variables = ET.SubElement(root, "ModelVariables")
-    for reference, name in enumerate(interface.names):
-        variables.append(_scalar_variable(interface.variables[reference], name, reference))
-    _add_structure(root, interface.variables)
-    return xml_document(root)
+    # A large network has too many variables to make each an element first.
+    opening, closing, _ = xml_document(root).rpartition(b"</fmiModelDescription>")
+    lists = (_model_variables(interface), _model_structure(interface.variables))
+    return b"".join([opening, *(text.encode() for text in lists), closing, b"\n"])
 
 
 def xml_document(root: ET.Element) -> bytes:
@@ -128,35 +132,56 @@ def _add_units(root: ET.Element, variables: Sequence[Variable]) -> None:
             ET.SubElement(unit, "DisplayUnit", name=display[0], factor=repr(display[1]))
 
 
-def _scalar_variable(variable: Variable, name: str, reference: int) -> ET.Element:
-    is_parameter = variable.role in ("tunable", "fixed")
-    signal_variability = "discrete" if variable.discrete else "continuous"
-    element = ET.Element(
-        "ScalarVariable",
-        name=name,
-        valueReference=str(reference),
-        description=variable.meaning + ("" if name == variable.name else f" ({variable.name})"),
-        causality="parameter" if is_parameter else variable.role,
-        variability=variable.role if is_parameter else signal_variability,
-    )
-    if is_parameter:
-        element.set("initial", "exact")
-    value = ET.SubElement(element, fmi_type(variable))
-    if variable.unit:
-        value.set("unit", variable.unit)
-    as_typed = bool if variable.is_boolean else int if variable.is_integer else float
-    numbers = {"min": variable.minimum, "max": variable.maximum, "start": variable.start}
-    for key, number in numbers.items():
-        if number is not None and math.isfinite(number):
-            value.set(key, repr(as_typed(number)).lower())
-    return element
+def _escaped(text: str) -> str:
+    """A reader would turn a line break or a tab in an attribute into a space."""
+    return escape(text).replace("\n", "&#10;").replace("\r", "&#13;").replace("\t", "&#09;")
 
 
-def _add_structure(root: ET.Element, variables: Sequence[Variable]) -> None:
+def _number(variable: Variable, number: float) -> str:
+    if variable.is_boolean:
+        return "true" if number else "false"
+    return repr(int(number) if variable.is_integer else float(number))
+
+
+def _shared_attributes(variable: Variable) -> tuple[str, str]:
+    """Its description, and all from there up to its start value."""
+    if variable.role in ("tunable", "fixed"):
+        role = f'causality="parameter" variability="{variable.role}" initial="exact"'
+    else:
+        variability = "discrete" if variable.discrete else "continuous"
+        role = f'causality="{variable.role}" variability="{variability}"'
+    value = fmi_type(variable) + (f' unit="{_escaped(variable.unit)}"' if variable.unit else "")
+    for key, limit in (("min", variable.minimum), ("max", variable.maximum)):
+        if math.isfinite(limit):
+            value += f' {key}="{_number(variable, limit)}"'
+    return _escaped(variable.meaning), f"{role}>\n      <{value}"
+
+
+def _model_variables(interface: Interface) -> str:
+    shared: dict[object, tuple[str, str]] = {}
+    lines = ["  <ModelVariables>\n"]
+    # No name holds a NUL, and one long text is escaped faster than many short ones.
+    escaped_names = _escaped("\0".join(interface.names)).split("\0")
+    for reference, variable in enumerate(interface.variables):
+        if (sort := _sort_of(variable)) not in shared:
+            shared[sort] = _shared_attributes(variable)
+        meaning, attributes = shared[sort]
+        if interface.names[reference] != variable.name:
+            meaning += f" ({_escaped(variable.name)})"
+        if variable.start is not None and math.isfinite(variable.start):
+            attributes += f' start="{_number(variable, variable.start)}"'
+        lines.append(
+            f'    <ScalarVariable name="{escaped_names[reference]}" valueReference="{reference}" '
+            f'description="{meaning}" {attributes} />\n    </ScalarVariable>\n'
+        )
+    lines.append("  </ModelVariables>\n")
+    return "".join(lines)
+
+
+def _model_structure(variables: Sequence[Variable]) -> str:
     """Outputs come from the last step, so none depends on an input at the same instant."""
-    structure = ET.SubElement(root, "ModelStructure")
-    outputs = [str(n) for n, variable in enumerate(variables, 1) if variable.role == "output"]
-    for group in ("Outputs", "InitialUnknowns") if outputs else ():
-        unknowns = ET.SubElement(structure, group)
-        for index in outputs:
-            ET.SubElement(unknowns, "Unknown", index=index, dependencies="")
+    outputs = (n for n, variable in enumerate(variables, 1) if variable.role == "output")
+    unknowns = "".join([f'      <Unknown index="{n}" dependencies="" />\n' for n in outputs])
+    groups = ("Outputs", "InitialUnknowns") if unknowns else ()
+    lists = "".join(f"    <{group}>\n{unknowns}    </{group}>\n" for group in groups)
+    return f"  <ModelStructure>\n{lists}  </ModelStructure>\n"

@@ -13,6 +13,9 @@ from ._description import Interface, generation_tool
 from ._native import fmi_header_licence
 from ._python_runtime import pythonfmu_licence
 
+# Of each table. No one reads a longer page, and browsers stall on it.
+_MOST_ROWS = 2000
+
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
     autoescape=jinja2.select_autoescape(["html"]),
@@ -34,6 +37,7 @@ def documentation_files(
         "tool": generation_tool(),
         "platforms": [target.name for target in targets],
         "diagram": diagram_svg(model) if model else None,
+        "most_rows": _MOST_ROWS,
         "groups": {
             "Inputs": [row for row in rows if row[1].role == "input"],
             "Parameters": [row for row in rows if row[1].role in ("tunable", "fixed")],

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from shaftnet.core import ModelError, ShaftNetwork
+from shaftnet.core._bulk import without_collection
 from shaftnet.core._compiler import PLATFORMS, Platform, host_platform
 from shaftnet.core._component import Variable
 from shaftnet.core._errors import shown
@@ -30,6 +31,7 @@ Naming = Literal["flat", "structured"]
 _NATIVE_PLATFORM_NAMES = ("linux64", "win64", "darwin64", "aarch64-darwin")
 
 
+@without_collection()
 def export_fmu(
     network: ShaftNetwork,
     path: FilePath,
@@ -52,7 +54,7 @@ def export_fmu(
     if Path(path).suffix.lower() != ".fmu":
         raise ModelError(f"{path}: is not named as an FMU; give a path that ends in .fmu")
     targets = choose_platforms(runtime, platforms)
-    lowered = lower(model_of(network, current))
+    lowered = lower(model_of(network, current)) if current else network._authored
     bindings = exposed_bindings(lowered)
     interface = make_interface(lowered, [binding.variable for binding in bindings], naming, runtime)
     if runtime == "native":
@@ -73,8 +75,9 @@ def make_interface(
 ) -> Interface:
     name = lowered.model.name
     names = structured_names(variables) if naming == "structured" else [v.name for v in variables]
-    if shared := [shared for shared, count in Counter(names).items() if count > 1]:
-        raise ModelError(f"two variables would be named {shared[0]!r}; rename a part or link in it")
+    if len(set(names)) < len(names):
+        [(shared, _)] = Counter(names).most_common(1)
+        raise ModelError(f"two variables would be named {shared!r}; rename a part or link in it")
     # The GUID also guards saved states, so it covers the code that gives them their meaning.
     digest = hashlib.sha256(fingerprint(lowered))
     roles = [variable.role for variable in variables]

@@ -14,7 +14,7 @@ from ._modelica_block import lay_out_icon, make_signals, modelica_string
 from ._modelica_flanges import Connected, connect_flanges
 from ._modelica_folder import write_folder
 from ._names import identifier
-from ._tables import tables_source
+from ._tables import Tables
 
 _HERE = Path(__file__).parent
 _KEYWORDS = """
@@ -99,7 +99,7 @@ def _package_files(network: Connected, package: str) -> dict[str, bytes]:
         prefix=prefix,
         network=network,
         sources_digest="0x" + hashlib.sha256(b"".join(sources.values())).hexdigest()[:15],
-        tables=tables_source(lowered, bindings, [s.name for s in signals], "", prefix),
+        tables=Tables(lowered, bindings, [s.name for s in signals], "", prefix).source(),
     )
     files["package.mo"] = _render(
         "package.mo",

@@ -7,6 +7,7 @@ from functools import cache
 
 from pydantic.alias_generators import to_camel
 
+from ._blueprint import Blueprint
 from ._component import Role, Variable, matching
 from ._element import kind_of
 from ._errors import ModelError
@@ -16,10 +17,11 @@ from ._kernel import Kernel, fingerprint
 from ._lowering import Lowered, Place
 from ._members import port_labels
 from ._overdamping import alarm_text, spring_names
-from ._state import GROUPS, Energy, State, readings
+from ._state import GROUPS, Energy, Reading, State, readings
 
 camel = cache(to_camel)
 
+_SCALARS = (Number, Switch, Choice)
 _UNCONNECTED = (
     "some hosts feed 0 to an unconnected port; connect it, or name only the inputs that you use "
     "in the model's [fmu] inputs list"
@@ -94,7 +96,7 @@ def _number_variable(
 def _field_bindings(owner: str, place: Place, undeclared: bool) -> Iterator[Binding]:
     for name, field in place.kind.fields.items():
         is_declared = getattr(place.element, name) is not None
-        if isinstance(field, Number | Switch | Choice) and (is_declared or undeclared):
+        if isinstance(field, _SCALARS) and (is_declared or undeclared):
             index = place.first_field + place.kind.blueprint.slots[name]
             yield Binding(_field_variable(owner, place, name, field), index, field.wired)
         elif isinstance(field, Lookup):
@@ -142,24 +144,29 @@ def _alarms(owner: str, place: Place) -> tuple[str, ...]:
     return tuple(f"{place.element.label(owner)}: {text}" for text in place.element.alarms)
 
 
+@cache
+def _shown_outputs(blueprint: Blueprint, state_class: type) -> list[tuple[int, str, Reading]]:
+    declared, outputs = readings(state_class), enumerate(blueprint.outputs)
+    return [(offset, camel(name), declared[name]) for offset, name in outputs if name in declared]
+
+
 def _output_bindings(prefix: str, owner: str, place: Place, state_class: type) -> Iterator[Binding]:
-    declared = readings(state_class)
-    for index, name in enumerate(place.kind.blueprint.outputs, start=place.first_output):
-        turns_with = (getattr(place.element, key, None) for key in ("wheel", "joint"))
-        has_reading = name != "problem" or any(turns_with)
-        if has_reading and (reading := declared.get(name)):
+    given = place.element.__dict__
+    for offset, name, reading in _shown_outputs(place.kind.blueprint, state_class):
+        if name != "problem" or given.get("wheel") or given.get("joint"):
+            is_integer = reading.is_integer or bool(reading.codes)
             variable = Variable(
-                prefix + camel(name),
+                prefix + name,
                 "output",
                 owner=owner,
                 meaning=reading.meaning,
                 unit=_unit(place, reading.unit),
                 is_boolean=reading.is_boolean,
-                is_integer=reading.is_integer or bool(reading.codes),
-                discrete=reading.is_boolean or reading.is_integer or bool(reading.codes),
+                is_integer=is_integer,
+                discrete=reading.is_boolean or is_integer,
                 alarms=_alarms(owner, place) if name == "alarm" else (),
             )
-            yield Binding(variable, index)
+            yield Binding(variable, place.first_output + offset)
 
 
 def output_bindings(lowered: Lowered) -> Iterator[Binding]:
@@ -208,7 +215,7 @@ def exposed_bindings(lowered: Lowered) -> list[Binding]:
             variable = replace(variable, role=role)
         if variable.role == "input" and variable.start and variable.name.endswith(".inertia"):
             variable = replace(variable, zero_fault=_UNCONNECTED)
-        return Binding(variable, binding.index)
+        return binding if variable is binding.variable else Binding(variable, binding.index)
 
     if "outputs" in chosen:
         outputs = [b for b in outputs if b.variable.name in chosen["outputs"] or b.variable.alarms]

@@ -15,9 +15,10 @@ static fmi2Status sn_check_references(const sn_instance *instance, sn_type type,
                              "modelDescription.xml",
                              type_names[type], (unsigned)references[i]);
         const sn_variable *variable = &SN_EXPORTED->variables[references[i]];
-        if (variable->type != type)
-            return SN_REFUSE(instance, "%s is no %s; use the calls for a %s", variable->name,
-                             type_names[type], type_names[variable->type]);
+        if (variable->type != (int32_t)type)
+            return SN_REFUSE(instance, "%s is no %s; use the calls for a %s",
+                             sn_name_of(SN_EXPORTED, variable), type_names[type],
+                             type_names[variable->type]);
     }
     return fmi2OK;
 }
@@ -65,7 +66,9 @@ static fmi2Status sn_set(sn_instance *instance, sn_type type, const fmi2ValueRef
         const sn_variable *variable = &SN_EXPORTED->variables[references[i]];
         const double value = sn_value_at(type, values, i);
         const char *fault = sn_set_fault(instance, variable, value);
-        if (fault) status = SN_REFUSE(instance, "%s = %.12g: %s", variable->name, value, fault);
+        if (fault)
+            status = SN_REFUSE(instance, "%s = %.12g: %s", sn_name_of(SN_EXPORTED, variable), value,
+                               fault);
     }
     for (size_t i = 0; i < count && status == fmi2OK; i++) {
         const sn_variable *variable = &SN_EXPORTED->variables[references[i]];

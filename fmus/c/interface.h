@@ -18,9 +18,8 @@ typedef struct {
 } sn_rule;
 
 typedef struct {
-    const char *name;
-    sn_role role;
-    sn_type type;
+    int32_t role;  /* an sn_role */
+    int32_t type;  /* an sn_type */
     int32_t index; /* in the kernel's outputs if it is one, else in its fields */
     int32_t rule;
 } sn_variable;
@@ -32,7 +31,7 @@ typedef struct {
     const char *text; /* NULL ends a list */
 } sn_alarm;
 
-enum { SN_GUID_SIZE = 40 };
+enum { SN_GUID_SIZE = 40, SN_NAMES_PER_GROUP = 16 };
 
 /* A variable's value reference is its position. */
 typedef struct {
@@ -41,10 +40,19 @@ typedef struct {
     const sn_rule *rules;
     uint32_t variable_count;
     const sn_variable *variables;
+    /* In groups, parted by NULs: a pointer to each name would make large networks slow to build. */
+    const char *const *names;
     const sn_alarm *alarms;
 } sn_interface;
 
 static inline int sn_is_finite(double value) { return value - value == 0; }
+
+static inline const char *sn_name_of(const sn_interface *exported, const sn_variable *variable) {
+    const ptrdiff_t position = variable - exported->variables;
+    const char *name = exported->names[position / SN_NAMES_PER_GROUP];
+    for (ptrdiff_t before = position % SN_NAMES_PER_GROUP; before > 0; name++) before -= *name == 0;
+    return name;
+}
 
 /* NULL if the variable takes the value. */
 static inline const char *sn_value_fault(const sn_interface *exported, const sn_variable *variable,

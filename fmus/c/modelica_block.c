@@ -59,7 +59,8 @@ static inline void sn_block_check(const sn_block *block, const char *variable, d
 static inline void sn_block_check_status(const sn_block *block, sn_status status) {
     if (status == SN_BAD_CURVE) {
         const int32_t field = sn_faulty_field(block->kernel);
-        sn_block_check(block, sn_variable_of_field(block->exported, field)->name,
+        sn_block_check(block,
+                       sn_name_of(block->exported, sn_variable_of_field(block->exported, field)),
                        sn_requested(block->kernel, field), sn_explain(status));
     } else if (status != SN_OK) {
         ModelicaFormatError("%s at t = %.12g s: %s", block->name, sn_block_time(block),
@@ -74,7 +75,8 @@ static inline const double *sn_block_set(sn_block *block, const double *values, 
         const sn_variable *variable = &exported->variables[v];
         if (variable->role == SN_OUTPUT || (variable->role == SN_INPUT) != are_inputs) continue;
         const double value = *values++;
-        sn_block_check(block, variable->name, value, sn_value_fault(exported, variable, value));
+        const char *fault = sn_value_fault(exported, variable, value);
+        if (fault) sn_block_check(block, sn_name_of(exported, variable), value, fault);
         (are_inputs ? sn_request : sn_author)(block->kernel, variable->index, value);
     }
     return values;

@@ -136,7 +136,7 @@ def test_bad_options_are_refused_and_write_nothing(tmp_path, monkeypatch, option
 def test_failed_export_leaves_the_old_file(tmp_path, monkeypatch):
     path = tmp_path / "car.fmu"
     path.write_bytes(b"the old export")
-    monkeypatch.setattr(_native, "tables_source", lambda *_: "this is not C")
+    monkeypatch.setattr(_native.Tables, "source", lambda *_: "this is not C")
     with pytest.raises(SimulationError, match="compiling for"):
         export_fmu(car(), path, platforms=["host"])
     assert path.read_bytes() == b"the old export"

@@ -11,7 +11,7 @@ from shaftnet.core._lowering import lower
 from shaftnet.core._network import model_of
 from shaftnet.core._variables import exposed_bindings
 from shaftnet.fmus._native import SHELL_FOLDER
-from shaftnet.fmus._tables import tables_source
+from shaftnet.fmus._tables import Tables
 
 SANITIZE = ("-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all")
 
@@ -91,7 +91,7 @@ def networks_header():
             if start := starts.get(binding.variable.name.rpartition(".")[2]):
                 lowered.tables["authored"][binding.index] = start
         names = [binding.variable.name for binding in bindings]
-        blocks.append(tables_source(lowered, bindings, names, name, name))
+        blocks.append(Tables(lowered, bindings, names, name, name).source())
     listed = ", ".join(f"&{build.__name__}_interface" for build in NETWORKS)
     return "\n".join([*blocks, f"static const sn_interface *const networks[] = {{{listed}}};\n"])
 

@@ -111,7 +111,7 @@ static fmi2Status take_step(sn_instance *instance) {
     if (!instance) return fmi2DoStep(NULL, 0, step, 0);
     /* Millions of ticks are legal, and only slow. */
     for (uint32_t i = 0; i < network->variable_count; i++) {
-        if (network->variables[i].name[0] != 'm' || strcmp(network->variables[i].name, "maxStep"))
+        if (strcmp(sn_name_of(network, &network->variables[i]), "maxStep"))
             continue;
         const double max_step = sn_requested(instance->kernel, network->variables[i].index);
         if (step / max_step > 8 && step / max_step < 2 * SN_TICK_LIMIT) step = 8 * max_step;
