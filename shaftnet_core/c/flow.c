@@ -7,8 +7,8 @@
 
 /* The share of the speeds by which a difference quotient moves one. */
 #define SN_QUOTIENT_SHARE 1e-8
-/* A flow that misses by less than this share of its size is near enough for Newton's method. */
-#define SN_NEAR_FLOW 0.05
+
+enum { SN_RETREAT_LIMIT = 6 };
 
 static double sn_flow_speeds(const sn_kernel *k, const sn_live_row *live) {
     double size = 0;
@@ -30,7 +30,7 @@ static void sn_touch_flow(sn_kernel *k, int32_t index, const double *change) {
     for (int32_t n = 0; n < count; n++)
         k->masses[dofs[n]].end_speed = k->masses[dofs[n]].base + (change ? change[dofs[n]] : 0);
     tangent->torque = sn_evaluate(k, element, flow->formula);
-    const double nudge = SN_QUOTIENT_SHARE * sn_flow_speeds(k, live) + 1e-30;
+    const double nudge = SN_QUOTIENT_SHARE * sn_flow_speeds(k, live) + SN_TINY;
     for (int32_t n = 0; n < count; n++) {
         double *speed = &k->masses[dofs[n]].end_speed;
         const double kept = *speed;
@@ -40,16 +40,13 @@ static void sn_touch_flow(sn_kernel *k, int32_t index, const double *change) {
     }
 }
 
-/* F's slope along the row, or if `cautious` and that is more, F / slip, which cannot overshoot a
- * slip of 0. Neither may be negative. */
-static void sn_weigh_flow(sn_kernel *k, int32_t index, double slip, int cautious) {
+/* The steepest that F is along the row, by any one dof. */
+static void sn_weigh_flow(sn_kernel *k, int32_t index) {
     const int32_t row = k->model->flows[index].row;
-    const sn_tangent *tangent = &k->tangents[index];
     sn_live_row *live = &k->live_rows[row];
-    const double *entries = k->entries + live->first_entry;
-    const int32_t count = live->end_entry - live->first_entry;
-    double weight = sn_dot(tangent->slopes, entries, count) / sn_dot(entries, entries, count);
-    if (cautious && slip != 0) weight = sn_max(weight, tangent->torque / slip);
+    double weight = 0;
+    for (int32_t e = live->first_entry; e < live->end_entry; e++)
+        weight = sn_max(k->tangents[index].slopes[e - live->first_entry] / k->entries[e], weight);
     live->weight = weight > SN_TINY ? sn_min(weight, SN_HUGE) : 0;
     sn_set_row_cell(k, row, live->weight > 0 ? SN_SOFT : SN_ABSENT, live->weight);
 }
@@ -57,18 +54,23 @@ static void sn_weigh_flow(sn_kernel *k, int32_t index, double slip, int cautious
 static void sn_start_flow(sn_kernel *k, int32_t index) {
     const int32_t row = k->model->flows[index].row;
     sn_touch_flow(k, index, NULL);
-    sn_weigh_flow(k, index, 0, 0);
+    sn_weigh_flow(k, index);
     k->load.known[row] = k->tangents[index].torque;
-    k->load.goal[row] = 0;
+    k->load.goal[row] = k->outer.flow_miss = 0;
 }
 
 static double sn_flow_miss(const sn_kernel *k, int32_t index) {
     return k->tangents[index].torque - k->motion.torque[k->model->flows[index].row];
 }
 
+/* Torques of the size that F and its slopes reach. */
 static double sn_flow_scale(const sn_kernel *k, int32_t index) {
     const int32_t row = k->model->flows[index].row;
-    return sn_abs(k->tangents[index].torque) + sn_abs(k->motion.torque[row]) + SN_TINY;
+    const sn_live_row *live = &k->live_rows[row];
+    double scale = sn_abs(k->tangents[index].torque) + sn_abs(k->motion.torque[row]);
+    for (int32_t n = 0; n < live->end_entry - live->first_entry; n++)
+        scale += sn_abs(k->tangents[index].slopes[n]) * sn_flow_speeds(k, live) / 100;
+    return scale + SN_TINY;
 }
 
 /* `lenient` allows for the rounding of the speeds. */
@@ -81,21 +83,43 @@ static int sn_flow_is_met(sn_kernel *k, int32_t index, int lenient) {
         const int32_t j = k->model->entry_dofs[e];
         const double speeds = sn_flow_speeds(k, live) + (lenient ? k->size.change[j] : 0);
         rounding += sn_abs(k->tangents[index].slopes[e - live->first_entry]) * speeds;
-        if (lenient) rounding += k->masses[j].torque_size;
+        rounding += k->masses[j].torque_size;
     }
     return sn_abs(sn_flow_miss(k, index)) <=
-           1e-12 * sn_flow_scale(k, index) + SN_ROUNDING * rounding;
+           1e-12 * sn_flow_scale(k, index) + SN_ROUNDING * rounding + SN_TINY;
 }
 
-/* Linearises about k->motion. A flow that is near keeps its torque, for Newton's step to correct,
- * and 1 is returned. Any other takes F. */
-static int sn_relinearise_flow(sn_kernel *k, int32_t index) {
+/* Linearises about k->motion, which stays the solution until `known` is moved. */
+static void sn_relinearise_flow(sn_kernel *k, int32_t index) {
     const int32_t row = k->model->flows[index].row;
-    const int near = sn_abs(sn_flow_miss(k, index)) < SN_NEAR_FLOW * sn_flow_scale(k, index);
     k->load.goal[row] = sn_row_times(k, row, k->motion.change);
-    k->load.known[row] = near ? k->motion.torque[row] : k->tangents[index].torque;
-    sn_weigh_flow(k, index, k->live_rows[row].gap + k->load.goal[row], !near);
-    return near;
+    k->load.known[row] = k->motion.torque[row];
+    sn_weigh_flow(k, index);
+}
+
+static void sn_move_flow(sn_kernel *k, int32_t index, double torque) {
+    k->load.known[k->model->flows[index].row] += k->tangents[index].last_move = torque;
+}
+
+/* Takes back half of a step that left the flows further off than they were. Returns whether it did. */
+static int sn_retreat_flows(sn_kernel *k) {
+    sn_outer *outer = &k->outer;
+    double miss = 0, scale = 0;
+    for (int32_t f = 0; f < k->model->flow_count; f++) {
+        miss += sn_abs(sn_flow_miss(k, f));
+        scale += sn_flow_scale(k, f);
+    }
+    if (miss > 0.99 * outer->flow_miss && miss > 1e-3 * scale && outer->flow_miss > 1e-4 * scale &&
+        outer->retreats++ < SN_RETREAT_LIMIT) {
+        for (int32_t f = 0; f < k->model->flow_count; f++) {
+            sn_move_flow(k, f, -k->tangents[f].last_move / 2);
+            k->tangents[f].last_move *= -1;
+        }
+        return 1;
+    }
+    outer->flow_miss = miss;
+    outer->retreats = 0;
+    return 0;
 }
 
 /* How far k->trial lowers the miss. */

@@ -59,9 +59,13 @@ static void sn_gather_unknowns(sn_kernel *k) {
         const double scale = sn_abs(speed) + sn_abs(anchor) + SN_LEAST_SCALE * sn_curve_span(k, c);
         sn_add_unknown(outer, SN_ANCHOR, c, scale, (speed - anchor) / scale);
     }
+    least_scale = 0;
+    for (int32_t f = 0; f < k->model->flow_count; f++)
+        least_scale = sn_max(least_scale, SN_LEAST_SCALE * sn_flow_scale(k, f));
     for (int32_t f = 0; f < k->model->flow_count; f++) {
-        const double miss = sn_flow_miss(k, f), scale = sn_flow_scale(k, f);
-        if (sn_relinearise_flow(k, f)) sn_add_unknown(outer, SN_FLOW, f, scale, miss / scale);
+        const double scale = sn_flow_scale(k, f) + least_scale;
+        sn_add_unknown(outer, SN_FLOW, f, scale, sn_flow_miss(k, f) / scale);
+        sn_relinearise_flow(k, f);
     }
 }
 
@@ -150,16 +154,27 @@ static double sn_damping(const sn_outer *outer, int32_t round) {
     return round < SN_BOLD_ROUNDS ? 0 : sn_min(worst, 1) / 2;
 }
 
+/* Whether Newton's step goes against the residual. Circles and flows have no such roots. */
+static int sn_root_is_unstable(const sn_outer *outer) {
+    double along = 0, worst = 0;
+    for (int32_t u = 0; u < outer->count && outer->unknowns[u].kind != SN_FLOW; u++) {
+        along += outer->step[u] * outer->residual[u];
+        worst = sn_max(worst, sn_abs(outer->residual[u]));
+    }
+    /* While flows move the solution, a root that has been reached drifts either way. */
+    const double least = outer->kinds & SN_FLOW ? 1e-3 : 0;
+    return !(outer->kinds & SN_GIVE) && worst > least && !(along > 0);
+}
+
 /* Turns the plain step into a better one. Returns 1 if the bounds would grow for ever. */
 static int sn_improve_step(sn_kernel *k, int32_t round) {
     const sn_outer *outer = &k->outer;
     const int32_t count = outer->count;
     k->outer.damping = sn_damping(outer, round);
     sn_gmres(k, sn_apply_newton_matrix);
-    /* A root that lies against the residual is unstable: run ahead to the next piece instead.
-     * Circles have no such roots. */
-    const int unstable =
-        !(outer->kinds & SN_GIVE) && !(sn_dot(outer->step, outer->residual, count) > 0);
+    if (outer->kinds == SN_FLOW) return 0;
+    /* Run ahead to the next piece instead of to an unstable root. */
+    const int unstable = sn_root_is_unstable(outer);
     if (unstable) sn_copy(outer->step, outer->residual, (size_t)count);
     if (!unstable && !(outer->kinds & SN_ANCHOR) && round < SN_BOLD_ROUNDS) return 0;
 
@@ -193,7 +208,7 @@ static void sn_take_outer_step(sn_kernel *k, int32_t round) {
         else if (unknown->kind == SN_GIVE)
             sn_step_circle(k, i, outer->step[u], unknown->scale);
         else if (unknown->kind == SN_FLOW)
-            k->load.known[k->model->flows[i].row] += amount;
+            sn_move_flow(k, i, amount);
         else
             sn_move_rise(k, i, k->rises[i].anchor + amount);
     }
@@ -223,6 +238,7 @@ static int sn_close_outer_loop(sn_kernel *k) {
         if (sn_limits_are_met(k, round) && gentle_met && steep_met) return solved;
         if (round == round_limit) return 0;
 
+        if (sn_retreat_flows(k)) continue;
         sn_gather_unknowns(k);
         if (!gentle_met)
             sn_walk_rises(k);

@@ -1,5 +1,8 @@
 /* Poses one tick of implicit Euler: every law is to hold at the speeds that the tick ends with. */
 
+/* A one-way row shares a load as a friction with this limit would. */
+#define SN_ONE_WAY_WEIGHT 1e6
+
 static void sn_fix_dof(sn_kernel *k, int32_t dof, int fixed) {
     if (k->masses[dof].fixed != fixed) k->factor.stale = 1;
     k->masses[dof].fixed = fixed;
@@ -94,6 +97,7 @@ static void sn_prepare_row(sn_kernel *k, int32_t i, double tick) {
     /* A follower's bound is not known yet, so it shares a load as if that were its floor, or 1. */
     if (!live->compliant)
         live->weight = sn_clamp(sn_max(row->high, -row->low), follows ? 1 : 1e-100, 1e100);
+    if (!live->compliant && sn_is_one_sided(live)) live->weight = SN_ONE_WAY_WEIGHT;
 }
 
 /* All that depends only on the fields in effect and the tick's length. */
@@ -120,7 +124,7 @@ static void sn_prepare(sn_kernel *k) {
 /* The first guess: where the row stood last tick or, failing that, the way that it slips now. */
 static int8_t sn_guess_side(const sn_row *row, const sn_live_row *live, double goal) {
     if (row->warm != 0) return (int8_t)sn_sign(row->side);
-    if (!live->compliant) return (int8_t)sn_sign(live->gap);
+    if (!live->compliant) return (int8_t)(sn_sign(live->gap) * sn_has_bound_at(live, sn_sign(live->gap)));
     const double torque = -live->weight * goal;
     return (int8_t)((torque > live->high) - (torque < live->low));
 }

@@ -109,6 +109,7 @@ typedef struct {
 typedef struct {
     double torque;
     double slopes[2];
+    double last_move; /* of its known torque */
 } sn_tangent;
 
 /* What an inner step keeps of one dof or row from its stages; see stages.c. */
@@ -132,6 +133,8 @@ typedef struct {
     int32_t count;
     int kinds;            /* those among the unknowns */
     double damping;       /* added to the circles' diagonal of Newton's matrix */
+    double flow_miss;     /* of all flows together, before their last step */
+    int retreats;         /* from that step */
     sn_unknown *unknowns; /* followers + curves + flows, as are the next two */
     double *residual;     /* in units of each unknown's scale */
     double *step;

@@ -1,5 +1,6 @@
 """Checks one tick against the laws themselves, from two states and the fields in effect."""
 
+import dataclasses
 import math
 from collections import defaultdict
 
@@ -11,21 +12,85 @@ ROUNDING = 1e-13
 
 
 def inertia_of(part):
-    return part.get("inertia") or 0.001
+    return part.get("mass") or part.get("inertia") or 0.001
 
 
-def curve_torque(part, speed):
-    if "curve" not in part:
-        return 0.0
-    throttle = part.get("throttle", 0)
-    rpm = math.copysign(1, throttle) * speed * 30 / math.pi
-    return throttle * np.interp(rpm, *zip(*part["curve"], strict=True))
+def source_torque(part, speed):
+    throttle, rpm = part.get("throttle", 0), speed * 30 / math.pi
+    if "mass" in part:
+        return part["force"] - part["hangs"] * part["mass"] * 9.81
+    if table := part.get("map"):
+        curve = [np.interp(throttle, table["throttle"], row) for row in table["torque"]]
+        return part["torque"] + np.interp(rpm, table["rpm"], curve)
+    if "curve" in part:
+        mirrored = math.copysign(1, throttle) * rpm
+        return part["torque"] + throttle * np.interp(mirrored, *zip(*part["curve"], strict=True))
+    return part["torque"]
+
+
+def as_turning(state):
+    """A travelling part's forces, under the names of torques."""
+    if state.force is None:
+        return state
+    forces = {"brake_torque": state.brake_force, "link_torque": state.link_force}
+    return dataclasses.replace(state, torque=state.force, **forces)
+
+
+def gearbox_ratio(link):
+    gear = link["gear"]
+    return gear and [ratio for ratio in link["ratios"] if ratio * gear > 0][abs(gear) - 1]
+
+
+def converter_torques(link, pump, turbine):
+    """Taken from the pump, and put on the turbine."""
+    overruns = abs(turbine) > abs(pump)
+    faster, slower = (turbine, pump) if overruns else (pump, turbine)
+    s = slower / faster if faster else 0
+    factors, ratios = (np.transpose(link[key]) for key in ("capacityFactor", "torqueRatio"))
+    torque = faster * abs(faster) / np.interp(s, *factors) ** 2
+    torque *= min(1, (1 - s) / (1 - factors[0][-1]))
+    if overruns:
+        return -torque, -torque * (1 + max(-s, 0) * (np.interp(s, *ratios) - 1))
+    return torque, torque * np.interp(s, *ratios)
+
+
+def contact_torque(link, depth, rate):
+    spring = link["stiffness"] * max(depth, 0)
+    return spring + min(max(link["damping"] * rate, -spring), spring)
+
+
+def spring_torque(link, windup, slip):
+    if link["kind"] == "drum":
+        return contact_torque(link, windup, slip)
+    if play := link.get("backlash", 0) / 2:
+        return sum(way * contact_torque(link, way * windup - play, way * slip) for way in (1, -1))
+    return link["stiffness"] * windup + link["damping"] * slip
+
+
+def windup_of(state):
+    return state.windup if state.stretch is None else state.stretch
+
+
+def slip_terms(link):
+    """(factor, part) for the speeds that make up a link's `slip`."""
+    kind = link["kind"]
+    if kind == "planetary":
+        ratio = link["ratio"]
+        return (1, link["sun"]), (ratio, link["ring"]), (-1 - ratio, link["carrier"])
+    if kind in ("rack", "drum"):
+        return (link["radius"], link["a"]), (-link.get("falls", 1), link["b"])
+    ratio = gearbox_ratio(link) if kind == "gearbox" else link["ratio"] if kind == "gear" else 1
+    housing = [(ratio - 1, link["housing"])] if "housing" in link else []
+    return (1, link["a"]), (-ratio, link["b"]), *housing
 
 
 class Tick:
     def __init__(self, parts, links, before, after, step):
         self.parts, self.links, self.step = parts, links, step
-        self.start, self.end = dict(before.parts), dict(after.parts)
+        self.start, self.end = (
+            {name: as_turning(state) for name, state in each.parts.items()}
+            for each in (before, after)
+        )
         self.start_links, self.end_links = dict(before.links), dict(after.links)
         self.speed_size = {
             name: abs(self.start[name].speed) + abs(self.end[name].speed) for name in self.end
@@ -42,6 +107,7 @@ class Tick:
     def torque_size(self, part):
         state = self.end[part["name"]]
         curve = max((abs(torque) for _, torque in part.get("curve", ())), default=0)
+        curve += np.abs(part["map"]["torque"]).max() if "map" in part else 0
         on_links = sum(
             abs(torque)
             for link in self.links
@@ -53,8 +119,13 @@ class Tick:
     def link_torques(self, link):
         state = self.end_links[link["name"]]
         torque, lock = state.torque, state.lock_torque
+        if link["kind"] in ("gear", "converter") and state.output_torque is not None:
+            # Split up, because a small sum of large torques carries their rounding.
+            given = [(link["a"], -torque), (link["b"], state.output_torque)]
+            return given + [(link["housing"], -each) for _, each in given if "housing" in link]
         if link["kind"] != "differential":
-            return [(link["a"], -torque), (link["b"], link.get("ratio", 1) * torque)]
+            along_slip = torque / link.get("radius", 1)
+            return [(name, -factor * along_slip) for factor, name in slip_terms(link)]
         half = link["ratio"] * torque / 2
         shares = [(link["a"], half), (link["b"], half), (link["input"], -torque)]
         return [*shares, (link["a"], -lock), (link["b"], lock)]
@@ -73,10 +144,11 @@ class Tick:
         slip, tolerance = self.slip(*terms)
         assert abs(slip) <= tolerance, f"{law}: slips by {slip}"
 
-    def assert_friction(self, law, torque, limit, *terms, extra=0.0):
+    def assert_friction(self, law, torque, limit, *terms, extra=0.0, peak=1):
         """Within the limit, and at it against any slip."""
         slip, tolerance = self.slip(*terms)
-        assert abs(torque) <= limit * (1 + EXACT) + self.torque_noise + extra, f"{law}: over limit"
+        most = peak * limit * (1 + EXACT) + self.torque_noise + extra
+        assert abs(torque) <= most, f"{law}: over limit"
         if abs(slip) > tolerance + self.speed_noise:
             self.assert_torque(torque, math.copysign(limit, slip), law, extra)
 
@@ -101,50 +173,105 @@ class Tick:
         if "drivenSpeed" in part:
             assert state.speed == part["drivenSpeed"]
         else:
-            source = part["torque"] + curve_torque(part, state.speed)
-            near = [curve_torque(part, state.speed + way * self.speed_noise) for way in (-1, 1)]
+            source = source_torque(part, state.speed)
+            near = [source_torque(part, state.speed + way * self.speed_noise) for way in (-1, 1)]
             self.assert_torque(state.torque, source, f"{name} curve", abs(near[1] - near[0]))
-        drag = part["damping"] * state.speed
+        drag = (part["damping"] + part.get("drag", 0) * abs(state.speed)) * state.speed
+        noise = EXACT * abs(drag) + 2 * part.get("drag", 0) * abs(state.speed) * self.speed_noise
         limit = part["friction"] + part["brake"]
         dry = -state.brake_torque - drag
-        self.assert_friction(f"{name} friction", dry, limit, (1, name), extra=EXACT * abs(drag))
+        self.assert_friction(f"{name} friction", dry, limit, (1, name), extra=noise, peak=part.get("peak", 1))
 
     def check_link(self, link):
-        name, kind, a, b = link["name"], link["kind"], link["a"], link["b"]
-        state, ratio = self.end_links[name], link.get("ratio", 1)
-        sides = ((1, a), (-1, b))
-        slip, tolerance = self.slip((1, a), (-ratio if kind == "gear" else -1, b))
+        state, terms = self.end_links[link["name"]], slip_terms(link)
+        slip, tolerance = self.slip(*terms)
         assert abs(state.slip - slip) <= tolerance
+        noise = self.speed_noise + ROUNDING * tolerance / EXACT
+        getattr(self, "check_" + link["kind"])(link, state, terms, noise)
+
+    def check_shaft(self, link, state, terms, noise):
+        self.assert_rigid(link["name"], *terms)
+
+    check_planetary = check_rack = check_shaft
+
+    def check_gear(self, link, state, terms, noise):
+        if link["ratio"] == 0:
+            assert abs(state.torque) <= self.torque_noise * ("efficiency" in link)
+            return
+        self.assert_rigid(link["name"], *terms)
+        if "efficiency" not in link:
+            return
+        # What a must give for this torque on b, when a turns with that torque and against it.
+        passed = state.output_torque / link["ratio"]
+        driving, driven = passed / link["efficiency"], passed * link["backEfficiency"]
+        middle, half = (driving + driven) / 2, abs(driving - driven) / 2
+        turning = [(1, link["a"]), *[(-1, link.get("housing"))] * ("housing" in link)]
+        extra = EXACT * abs(driving) + self.torque_noise / link["efficiency"]
+        self.assert_friction(link["name"], state.torque - middle, half, *turning, extra=extra)
+
+    def check_gearbox(self, link, state, terms, noise):
+        was_in = self.start_links[link["name"]].engaged_gear == link["gear"]
+        assert state.engaged_gear == (0 if state.synchronising else link["gear"])
+        if link["gear"] == 0:
+            assert state.torque == 0
+        elif not was_in and link["syncTorque"]:
+            self.assert_friction(link["name"], state.torque, link["syncTorque"], *terms)
+        if link["gear"] and (was_in or not state.synchronising):
+            self.assert_rigid(link["name"], *terms)
+
+    def check_flag(self, link, state, terms, noise):
+        slip, tolerance = self.slip(*terms)
+        assert state.slipping or abs(slip) <= tolerance + noise, f"{link['name']}: flag is off"
+        assert slip != 0 or not state.slipping, f"{link['name']}: flag is on"
+
+    def check_clutch(self, link, state, terms, noise):
+        limit = link["capacity"] * link["engage"]
+        self.assert_friction(link["name"], state.torque, limit, *terms, peak=link.get("peak", 1))
+        self.check_flag(link, state, terms, noise)
+
+    def check_freewheel(self, link, state, terms, noise):
+        slip, tolerance = self.slip(*terms)
+        assert slip <= tolerance + noise, f"{link['name']}: a overruns b by {slip}"
+        assert state.torque == 0 if slip < -tolerance - noise else state.torque >= 0
+        self.check_flag(link, state, terms, noise)
+
+    def check_converter(self, link, state, terms, noise):
+        pump, turbine = (self.end[link[end]].speed for end in "ab")
+        expected = converter_torques(link, pump, turbine)
+        nudged = [(pump + a, turbine + b) for a in (-noise, noise) for b in (-noise, noise)]
+        extra = np.ptp([converter_torques(link, *speeds) for speeds in nudged], axis=0).sum()
+        self.assert_torque(state.torque, expected[0], link["name"], extra)
+        self.assert_torque(state.output_torque, expected[1], link["name"] + " turbine", extra)
+
+    def check_spring(self, link, state, terms, noise):
+        slip, tolerance = self.slip(*terms)
+        before, windup = windup_of(self.start_links[link["name"]]), windup_of(state)
+        size = abs(before) + abs(windup) + link.get("slack", 0)
+        wound = windup - before - self.step * slip
+        assert abs(wound) <= ROUNDING * size + self.step * tolerance, f"{link['name']}: windup"
+        extra = 2 * (link["stiffness"] * self.step + link["damping"]) * noise
+        extra += EXACT * link["stiffness"] * size
+        torque = state.lock_torque if state.tension is None else state.tension
+        self.assert_torque(torque, spring_torque(link, windup, slip), link["name"], extra)
+        assert state.torque == torque * link.get("radius", 1)
+
+    check_drum = check_spring
+
+    def check_differential(self, link, state, terms, noise):
+        name, ratio = link["name"], link["ratio"]
         if ratio == 0:
             assert state.torque == 0
-        elif kind in ("shaft", "gear"):
-            self.assert_rigid(name, (1, a), (-ratio, b))
-        elif kind == "differential":
-            self.assert_rigid(name, (1, link["input"]), (-ratio / 2, a), (-ratio / 2, b))
-
-        speed_noise = self.speed_noise + ROUNDING * tolerance / EXACT
-        if kind == "clutch":
-            self.assert_friction(name, state.torque, link["capacity"] * link["engage"], *sides)
-            assert state.slipping or abs(slip) <= tolerance + speed_noise, f"{name}: flag is off"
-            assert slip != 0 or not state.slipping, f"{name}: flag is on"
-        elif kind == "spring":
-            before = self.start_links[name].windup
-            wound = state.windup - before - self.step * slip
-            assert abs(wound) <= ROUNDING * abs(before) + self.step * tolerance, f"{name}: windup"
-            stiffness, damping = link["stiffness"], link["damping"]
-            noise = (stiffness * self.step + damping) * speed_noise
-            noise += EXACT * stiffness * (abs(before) + abs(state.windup))
-            self.assert_torque(state.torque, stiffness * state.windup + damping * slip, name, noise)
-            assert state.lock_torque == state.torque
-        elif kind == "differential" and link["locked"]:
-            self.assert_rigid(f"{name} lock", *sides)
-        elif kind == "differential":
-            share = (link["bias"] - 1) / (link["bias"] + 1)
-            limit = max(link["preload"], abs(ratio * state.torque) / 2 * share)
-            viscous = link["damping"] * slip
-            noise = EXACT * abs(viscous) + link["damping"] * speed_noise
-            dry = state.lock_torque - viscous
-            self.assert_friction(f"{name} lock", dry, limit, *sides, extra=noise)
+        else:
+            sides = (-ratio / 2, link["a"]), (-ratio / 2, link["b"])
+            self.assert_rigid(name, (1, link["input"]), *sides)
+        if link["locked"]:
+            self.assert_rigid(f"{name} lock", *terms)
+            return
+        share = (link["bias"] - 1) / (link["bias"] + 1)
+        limit = max(link["preload"], abs(ratio * state.torque) / 2 * share)
+        viscous = link["damping"] * self.slip(*terms)[0]
+        extra = EXACT * abs(viscous) + link["damping"] * noise
+        self.assert_friction(f"{name} lock", state.lock_torque - viscous, limit, *terms, extra=extra)
 
 
 def check_tick(parts, links, before, after, step):
@@ -158,10 +285,22 @@ def check_tick(parts, links, before, after, step):
             tick.check_link(link)
 
 
+def check_precise_step(parts, links, before, after, step):
+    """Its torques are means over changing speeds, so only balances and rigid links can be told."""
+    tick = Tick(parts, links, before, after, step)
+    tick.check_balances()
+    for link in links if after.settled else ():
+        if link["kind"] in ("shaft", "planetary", "rack") or (link["kind"] == "gear" and link["ratio"]):
+            tick.assert_rigid(link["name"], *slip_terms(link))
+
+
 def stored_energy(parts, links, state):
-    kinetic = sum(inertia_of(p) * state.parts[p["name"]].speed ** 2 / 2 for p in parts)
-    springs = [link for link in links if link["kind"] == "spring"]
-    return kinetic + sum(s["stiffness"] * state.links[s["name"]].windup ** 2 / 2 for s in springs)
+    stored = sum(inertia_of(p) * state.parts[p["name"]].speed ** 2 / 2 for p in parts)
+    for link in (link for link in links if "stiffness" in link):
+        windup = windup_of(state.links[link["name"]])
+        depth = windup if link["kind"] == "drum" else abs(windup) - link.get("backlash", 0) / 2
+        stored += link["stiffness"] * max(depth, 0) ** 2 / 2
+    return stored
 
 
 def check_ledger(parts, links, start_energy, state, largest_so_far):

@@ -2,6 +2,12 @@
 
 import random
 
+TURNING_KINDS = (
+    *("shaft", "gear", "gear", "clutch", "clutch", "spring", "spring", "differential"),
+    *("planetary", "freewheel", "converter", "gearbox"),
+)
+FIXED_KINDS = ("shaft", "freewheel", "converter")
+
 
 def decades(rng, low, high):
     return 10 ** rng.uniform(low, high)
@@ -29,8 +35,31 @@ def a_curve(rng):
     return [[rpm, rng.choice([0, rng.uniform(-50, 400), rng.uniform(0, 400)])] for rpm in speeds]
 
 
-def part_fields(rng):
+def a_map(rng):
+    speeds = [rpm for rpm, _ in a_curve(rng)]
+    torques = [[rng.uniform(-60, 0), rng.uniform(0, 200), rng.uniform(0, 400)] for _ in speeds]
+    return {"rpm": speeds, "throttle": [0, 0.4, 1], "torque": torques}
+
+
+def a_converter(rng):
+    stall, coupling = decades(rng, 0, 2), rng.uniform(0.7, 0.95)
+    factors = [[0, stall], [0.5, stall * rng.uniform(0.9, 1.2)], [coupling, stall * rng.uniform(1, 3)]]
+    return {"capacityFactor": factors, "torqueRatio": [[0, rng.uniform(1, 2)], [coupling, 1]]}
+
+
+def a_feature(rng):
+    """Fields that exist only where a model gives them."""
     return {
+        "drag": sometimes(rng, 0.8, decades(rng, -4, 2)),
+        "peak": rng.choice([1, 1.1, 2, 25]),
+        "backlash": sometimes(rng, 0.9, decades(rng, -3, 0)),
+        "efficiency": rng.choice([1, 0.5, rng.uniform(0.2, 1)]),
+        "backEfficiency": rng.choice([1, 0, rng.uniform(-1, 1), rng.uniform(0.2, 1)]),
+    }
+
+
+def part_fields(rng, travels=False):
+    fields = {
         "inertia": rng.choice([0, 1, decades(rng, -3, 6), decades(rng, -2, 2)]),
         "torque": sometimes(rng, 0.4, rng.choice([10, -10, 20, signed(rng, -1, 4)])),
         "friction": sometimes(rng, 0.4, a_limit(rng)),
@@ -38,11 +67,19 @@ def part_fields(rng):
         "damping": sometimes(rng, 0.3, decades(rng, -3, 3)),
         "throttle": rng.choice([0, 1, -1, rng.uniform(-1, 1.5)]),
     }
+    if travels:
+        mass, force, throttle = map(fields.pop, ("inertia", "torque", "throttle"))
+        fields |= {"mass": mass or 100, "force": force, "hangs": throttle > 0}
+    return fields
 
 
 def link_fields(rng, kind):
     if kind == "gear":
         return {"ratio": a_ratio(rng)}
+    if kind == "planetary":
+        return {"ratio": a_ratio(rng) or 2.5}
+    if kind == "gearbox":
+        return {"gear": rng.randint(-1, 3), "syncTorque": sometimes(rng, 0.8, a_limit(rng))}
     if kind == "clutch":
         return {"capacity": a_limit(rng), "engage": rng.choice([0, 1, 1, rng.random()])}
     if kind == "spring":
@@ -50,6 +87,11 @@ def link_fields(rng, kind):
             "stiffness": sometimes(rng, 0.8, decades(rng, -1, 8)),
             "damping": sometimes(rng, 0.5, decades(rng, -2, 4)),
         }
+    if kind == "drum":
+        fields = link_fields(rng, "spring") | link_fields(rng, "rack")
+        return fields | {"stiffness": fields["stiffness"] or 1e5, "falls": rng.choice([1, 2, 4])}
+    if kind == "rack":
+        return {"radius": rng.choice([1, 0.5, decades(rng, -2, 0)])}
     if kind == "differential":
         return {
             "ratio": a_ratio(rng),
@@ -61,41 +103,77 @@ def link_fields(rng, kind):
     return {}
 
 
-def random_model(rng, *, immovable=False, sources=True, most_parts=14):
-    count = rng.randint(3, most_parts)
-    parts = [{"name": f"p{n}", **part_fields(rng)} for n in range(count)]
-    for part in parts:
-        if not sources:
-            part["torque"] = 0
-        elif rng.random() < 0.2:
-            part["curve"] = a_curve(rng)
-        if rng.random() < 0.5:
-            part["initialSpeed"] = rng.choice([0, 10, signed(rng, -1, 3)])
-        if immovable and rng.random() < 0.15:
-            part["drivenSpeed"] = rng.choice([0, 0, 10, signed(rng, -1, 2)])
+def add_features(rng, element, *groups):
+    values = a_feature(rng)
+    for names in groups:
+        if rng.random() < 0.25:
+            element |= {name: values[name] for name in names.split()}
 
-    links = []
-    joined = [(rng.randrange(n), n) for n in range(1, count)]
+
+def random_part(rng, name, *, travels, sources, immovable):
+    part = {"name": name, **part_fields(rng, travels)}
+    add_features(rng, part, "drag", "peak")
+    if not sources:
+        part |= {"force": 0, "hangs": False} if travels else {"torque": 0}
+    elif rng.random() < 0.2 and not travels:
+        part |= {"curve": a_curve(rng)} if rng.random() < 0.7 else {"map": a_map(rng)}
+    if rng.random() < 0.5:
+        part["initialSpeed"] = rng.choice([0, 10, signed(rng, -1, 3)])
+    if immovable and rng.random() < 0.15:
+        part["drivenSpeed"] = rng.choice([0, 0, 10, signed(rng, -1, 2)])
+    return part
+
+
+def random_link(rng, name, kind, a, b, third):
+    link = {"name": name, "kind": kind, "a": a, "b": b, **link_fields(rng, kind)}
+    if kind == "differential":
+        link["input"] = third
+    elif kind == "planetary":
+        link |= {"sun": link.pop("a"), "ring": link.pop("b"), "carrier": third}
+    elif kind == "gear":
+        link |= {"housing": third} if rng.random() < 0.15 else {}
+        add_features(rng, link, "efficiency backEfficiency")
+    elif kind == "gearbox":
+        link["ratios"] = [3, decades(rng, -1, 1), 1, -decades(rng, 0, 1)]
+    elif kind == "clutch":
+        add_features(rng, link, "peak")
+    elif kind == "converter":
+        link |= a_converter(rng)
+    elif kind == "spring":
+        link["initialWindup"] = sometimes(rng, 0.3, signed(rng, -3, 0))
+        add_features(rng, link, "backlash")
+    elif kind == "drum":
+        link["slack"] = sometimes(rng, 0.5, decades(rng, -3, 0))
+    return link
+
+
+def random_model(rng, *, immovable=False, sources=True, most_parts=14):
+    count, loads = rng.randint(3, most_parts), rng.choice([0, 0, 1, 2])
+    parts = [
+        random_part(rng, f"p{n}", travels=n >= count, sources=sources, immovable=immovable)
+        for n in range(count + loads)
+    ]
+    joined = [(rng.randrange(min(n, count)), n) for n in range(1, count + loads)]
     loops = [rng.sample(range(count), 2) for _ in range(rng.choice([0, 0, 1, 2, 4]))]
+    links = []
     for a, b in joined + loops:
-        kind = rng.choice(["shaft", "gear", "gear", "clutch", "clutch", "spring", "differential"])
-        link = {"name": f"l{len(links)}", "kind": kind, "a": f"p{a}", "b": f"p{b}"}
-        if kind == "differential":
-            link["input"] = f"p{rng.choice([n for n in range(count) if n not in (a, b)])}"
-        if kind == "spring":
-            link["initialWindup"] = sometimes(rng, 0.3, signed(rng, -3, 0))
-        links.append(link | link_fields(rng, kind))
+        kind = rng.choice(("rack", "drum") if b >= count else TURNING_KINDS)
+        third = rng.choice([n for n in range(count) if n not in (a, b)])
+        links.append(random_link(rng, f"l{len(links)}", kind, f"p{a}", f"p{b}", f"p{third}"))
     return parts, links
 
 
 def random_change(rng, parts, links):
     """Changes one field in the dicts, and returns the same change for `set`."""
-    element = rng.choice(parts + [link for link in links if link["kind"] != "shaft"])
-    fields = link_fields(rng, element["kind"]) if "kind" in element else part_fields(rng)
-    if "drivenSpeed" in element:
-        fields["drivenSpeed"] = signed(rng, -1, 2)
-    if "curve" in element:
-        fields["curve"] = a_curve(rng)
+    element = rng.choice(parts + [link for link in links if link["kind"] not in FIXED_KINDS])
+    if "kind" in element:
+        fields = link_fields(rng, element["kind"])
+    else:
+        fields = part_fields(rng, "mass" in element)
+        # Whether or not the model gave it.
+        fields["drag"] = a_feature(rng)["drag"]
+    others = {"drivenSpeed": signed(rng, -1, 2), "curve": a_curve(rng), **a_feature(rng)}
+    fields |= {key: value for key, value in others.items() if key in element}
     key = rng.choice(sorted(fields))
     element[key] = fields[key]
     return element["name"], {key: fields[key]}
