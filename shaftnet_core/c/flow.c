@@ -7,6 +7,8 @@
 
 /* The share of the speeds by which a difference quotient moves one. */
 #define SN_QUOTIENT_SHARE 1e-8
+/* What a flow makes of speeds that are only rounding. */
+#define SN_NO_TORQUE 1e-30
 
 enum { SN_RETREAT_LIMIT = 6 };
 
@@ -86,7 +88,7 @@ static int sn_flow_is_met(sn_kernel *k, int32_t index, int lenient) {
         rounding += k->masses[j].torque_size;
     }
     return sn_abs(sn_flow_miss(k, index)) <=
-           1e-12 * sn_flow_scale(k, index) + SN_ROUNDING * rounding + SN_TINY;
+           1e-12 * sn_flow_scale(k, index) + SN_ROUNDING * rounding + SN_NO_TORQUE;
 }
 
 /* Linearises about k->motion, which stays the solution until `known` is moved. */
@@ -101,7 +103,8 @@ static void sn_move_flow(sn_kernel *k, int32_t index, double torque) {
     k->load.known[k->model->flows[index].row] += k->tangents[index].last_move = torque;
 }
 
-/* Takes back half of a step that left the flows further off than they were. Returns whether it did. */
+/* Takes back half of a step that left the flows further off than they were. Returns whether it did.
+ */
 static int sn_retreat_flows(sn_kernel *k) {
     sn_outer *outer = &k->outer;
     double miss = 0, scale = 0;

@@ -12,6 +12,10 @@ enum { SN_OUTER_ROUNDS = 60, SN_BOLD_ROUNDS = 6, SN_RUNAWAY_LIMIT = 3 };
 /* Unknowns are scaled by their size, but by no less than this share of their like's. */
 #define SN_LEAST_SCALE 1e-3
 
+/* A gear that just locks itself makes Newton's matrix singular. This sends it far, the right way.
+ */
+#define SN_LEAST_PULL 1e-9
+
 /* Rounding bounds can be far too wide, so they count only once Newton has had its turn. */
 static int sn_limits_are_met(sn_kernel *k, int32_t round) {
     const int lenient = round > 1 && k->followers.count + k->model->flow_count,
@@ -38,6 +42,9 @@ static void sn_gather_unknowns(sn_kernel *k) {
     sn_outer *outer = &k->outer;
     double least_scale = 0;
     outer->count = outer->kinds = 0;
+    /* An idle follower's torques are all rounding, and must not steer the others. */
+    for (int32_t j = 0; j < k->model->dof_count; j++)
+        least_scale = sn_max(least_scale, SN_CANCELLED * k->masses[j].torque_size);
     for (int32_t n = 0; n < k->followers.count; n++)
         least_scale =
             sn_max(least_scale, SN_LEAST_SCALE * sn_wanted_bound(k, k->followers.rows[n]));
@@ -96,7 +103,7 @@ static void sn_apply_newton_matrix(sn_kernel *k, const double *step, double *pro
         const sn_unknown *unknown = &k->outer.unknowns[u];
         const int32_t i = unknown->index;
         if (unknown->kind == SN_BOUND)
-            product[u] = step[u] - sn_bound_response(k, i) / unknown->scale;
+            product[u] = (1 + SN_LEAST_PULL) * step[u] - sn_bound_response(k, i) / unknown->scale;
         else if (unknown->kind == SN_GIVE)
             product[u] = k->outer.damping * step[u] - sn_circle_response(k, i);
         else if (unknown->kind == SN_FLOW)
@@ -154,16 +161,16 @@ static double sn_damping(const sn_outer *outer, int32_t round) {
     return round < SN_BOLD_ROUNDS ? 0 : sn_min(worst, 1) / 2;
 }
 
-/* Whether Newton's step goes against the residual. Circles and flows have no such roots. */
-static int sn_root_is_unstable(const sn_outer *outer) {
+/* Whether Newton's step goes against the residual, among the unknowns of these kinds. One that has
+ * been met drifts either way while others move, so only residuals above `least` count. */
+static int sn_root_is_unstable(const sn_outer *outer, int kinds, double least) {
     double along = 0, worst = 0;
-    for (int32_t u = 0; u < outer->count && outer->unknowns[u].kind != SN_FLOW; u++) {
+    for (int32_t u = 0; u < outer->count; u++) {
+        if (!(outer->unknowns[u].kind & kinds)) continue;
         along += outer->step[u] * outer->residual[u];
         worst = sn_max(worst, sn_abs(outer->residual[u]));
     }
-    /* While flows move the solution, a root that has been reached drifts either way. */
-    const double least = outer->kinds & SN_FLOW ? 1e-3 : 0;
-    return !(outer->kinds & SN_GIVE) && worst > least && !(along > 0);
+    return worst > least && !(along > 0);
 }
 
 /* Turns the plain step into a better one. Returns 1 if the bounds would grow for ever. */
@@ -172,20 +179,32 @@ static int sn_improve_step(sn_kernel *k, int32_t round) {
     const int32_t count = outer->count;
     k->outer.damping = sn_damping(outer, round);
     sn_gmres(k, sn_apply_newton_matrix);
+    if (round >= SN_BOLD_ROUNDS && sn_root_is_unstable(outer, SN_FLOW, 1e-3)) {
+        sn_copy(outer->step, outer->residual, (size_t)count);
+        k->outer.flow_miss = 0;
+        return 0;
+    }
     if (outer->kinds == SN_FLOW) return 0;
-    /* Run ahead to the next piece instead of to an unstable root. */
-    const int unstable = sn_root_is_unstable(outer);
-    if (unstable) sn_copy(outer->step, outer->residual, (size_t)count);
+    /* Run ahead to the next piece instead of to an unstable root. Circles have none. */
+    const int unstable =
+        !(outer->kinds & SN_GIVE) &&
+        sn_root_is_unstable(outer, SN_BOUND | SN_ANCHOR, outer->kinds & SN_FLOW ? 1e-3 : 1e-13);
+    if (unstable && round % 2 == 0) sn_copy(outer->step, outer->residual, (size_t)count);
+    for (int32_t u = 0; u < count && unstable && round % 2; u++) outer->step[u] *= -1;
     if (!unstable && !(outer->kinds & SN_ANCHOR) && round < SN_BOLD_ROUNDS) return 0;
 
     const double share = sn_share_to_next_piece(k);
+    if (unstable) k->outer.flow_miss = 0;
     if (share >= SN_HUGE || (share >= 1 && !unstable)) return unstable;
     /* Stop just inside the next piece, but go at least a plain step, shortened as rounds go by. */
     const double past = share * (1 + 1e-6), plain = round < 12 ? 1 : round < 24 ? 0.5 : 0.1;
     const int too_short = past * past * sn_dot(outer->step, outer->step, count) <
                           plain * plain * sn_dot(outer->residual, outer->residual, count);
     for (int32_t u = 0; u < count; u++)
-        outer->step[u] = too_short ? plain * outer->residual[u] : past * outer->step[u];
+        if (unstable && outer->unknowns[u].kind == SN_FLOW)
+            outer->step[u] = 0;
+        else
+            outer->step[u] = too_short ? plain * outer->residual[u] : past * outer->step[u];
     return 0;
 }
 

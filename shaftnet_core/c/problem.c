@@ -124,7 +124,8 @@ static void sn_prepare(sn_kernel *k) {
 /* The first guess: where the row stood last tick or, failing that, the way that it slips now. */
 static int8_t sn_guess_side(const sn_row *row, const sn_live_row *live, double goal) {
     if (row->warm != 0) return (int8_t)sn_sign(row->side);
-    if (!live->compliant) return (int8_t)(sn_sign(live->gap) * sn_has_bound_at(live, sn_sign(live->gap)));
+    if (!live->compliant)
+        return (int8_t)(sn_sign(live->gap) * sn_has_bound_at(live, sn_sign(live->gap)));
     const double torque = -live->weight * goal;
     return (int8_t)((torque > live->high) - (torque < live->low));
 }

@@ -180,7 +180,9 @@ class Tick:
         noise = EXACT * abs(drag) + 2 * part.get("drag", 0) * abs(state.speed) * self.speed_noise
         limit = part["friction"] + part["brake"]
         dry = -state.brake_torque - drag
-        self.assert_friction(f"{name} friction", dry, limit, (1, name), extra=noise, peak=part.get("peak", 1))
+        self.assert_friction(
+            f"{name} friction", dry, limit, (1, name), extra=noise, peak=part.get("peak", 1)
+        )
 
     def check_link(self, link):
         state, terms = self.end_links[link["name"]], slip_terms(link)
@@ -271,7 +273,9 @@ class Tick:
         limit = max(link["preload"], abs(ratio * state.torque) / 2 * share)
         viscous = link["damping"] * self.slip(*terms)[0]
         extra = EXACT * abs(viscous) + link["damping"] * noise
-        self.assert_friction(f"{name} lock", state.lock_torque - viscous, limit, *terms, extra=extra)
+        self.assert_friction(
+            f"{name} lock", state.lock_torque - viscous, limit, *terms, extra=extra
+        )
 
 
 def check_tick(parts, links, before, after, step):
@@ -290,7 +294,9 @@ def check_precise_step(parts, links, before, after, step):
     tick = Tick(parts, links, before, after, step)
     tick.check_balances()
     for link in links if after.settled else ():
-        if link["kind"] in ("shaft", "planetary", "rack") or (link["kind"] == "gear" and link["ratio"]):
+        if link["kind"] in ("shaft", "planetary", "rack") or (
+            link["kind"] == "gear" and link["ratio"]
+        ):
             tick.assert_rigid(link["name"], *slip_terms(link))
 
 

@@ -43,7 +43,11 @@ def a_map(rng):
 
 def a_converter(rng):
     stall, coupling = decades(rng, 0, 2), rng.uniform(0.7, 0.95)
-    factors = [[0, stall], [0.5, stall * rng.uniform(0.9, 1.2)], [coupling, stall * rng.uniform(1, 3)]]
+    factors = [
+        [0, stall],
+        [0.5, stall * rng.uniform(0.9, 1.2)],
+        [coupling, stall * rng.uniform(1, 3)],
+    ]
     return {"capacityFactor": factors, "torqueRatio": [[0, rng.uniform(1, 2)], [coupling, 1]]}
 
 
