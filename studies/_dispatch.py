@@ -3,6 +3,7 @@
 import math
 import pickle
 import signal
+import tempfile
 import time
 import uuid
 from collections import deque
@@ -43,7 +44,9 @@ def _run_parcel(parcel: bytes, values: Array) -> Share:
     return _unpacked(parcel).run(values)
 
 
-def _leave_interrupts_to_the_parent() -> None:
+def _prepare_worker(folder: str) -> None:
+    """The parent handles Ctrl-C, and removes the FMUs that a killed worker leaves unpacked."""
+    tempfile.tempdir = folder
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
@@ -93,7 +96,8 @@ class Dispatch:
         else:
             if job.subject.runs_in_kernel:
                 self._run_here(_PROCESS_START_SECONDS * self._workers / (self._workers - 1))
-            self._run_in_processes()
+            with tempfile.TemporaryDirectory("", "shaftnet-", ignore_cleanup_errors=True) as folder:
+                self._run_in_processes(folder)
 
     def _portable_run(self) -> Callable[[Array], Share]:
         try:
@@ -128,11 +132,11 @@ class Dispatch:
             if is_tried and self._seconds_per_case * len(self._waiting) > seconds:
                 return
 
-    def _run_in_processes(self) -> None:
+    def _run_in_processes(self, folder: str) -> None:
         run = self._portable_run() if len(self._waiting) else self._job.run
         while count := len(self._waiting) + len(self._suspects):
             pool = loky.ProcessPoolExecutor(
-                min(self._workers, count), initializer=_leave_interrupts_to_the_parent
+                min(self._workers, count), initializer=_prepare_worker, initargs=(folder,)
             )
             try:
                 self._feed(pool, run, is_replaceable=True)

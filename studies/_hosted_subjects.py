@@ -47,13 +47,15 @@ def _note_extremes(extremes: Extremes, case: int, series: Array, variable: Varia
 
 class _HostedSubject(Subject):
     @abstractmethod
-    def _simulate(self, values: Mapping[str, float], outputs: list[str] | None) -> xr.Dataset: ...
+    def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset: ...
 
     def run(self, values: Array, wanted: Wanted) -> Batch:
         series = {name: np.zeros((len(values), len(self.grid.times))) for name in wanted.series}
         batch = Batch(series, {name: empty_extremes(len(values)) for name in wanted.extremes})
         flags = [name for name in self.outputs if name.rpartition(".")[2] == "settled"]
-        outputs = None if wanted.inspect else [*wanted.series, *wanted.extremes, *flags]
+        outputs = [*wanted.series, *wanted.extremes, *flags]
+        if wanted.inspect:
+            outputs += self.usual_outputs or self.outputs
         for case, row in enumerate(values.tolist()):
             try:
                 self.check_values(row)
@@ -93,7 +95,7 @@ class FmuSubject(_HostedSubject):
     def identity(self) -> list[object]:
         return [*super().identity(), self._archive]
 
-    def _simulate(self, values: Mapping[str, float], outputs: list[str] | None) -> xr.Dataset:
+    def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset:
         with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
             path = Path(folder, self._file_name)
             path.write_bytes(self._archive)
@@ -117,6 +119,7 @@ class SceneSubject(_HostedSubject):
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         super().__init__(scene.name, settable_variables(scene), _recorded(layout_of(scene), ["*"]))
+        self.usual_outputs = list(_recorded(layout_of(scene), None))
 
     def field(self, name: str) -> Variable:
         try:
@@ -160,7 +163,7 @@ class SceneSubject(_HostedSubject):
         scene._open(check_scene(data, folder, self.name))
         return scene
 
-    def _simulate(self, values: Mapping[str, float], outputs: list[str] | None) -> xr.Dataset:
+    def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset:
         in_file = {name: value for name, value in values.items() if name not in self.settable}
         base = self._rewritten(in_file) if in_file else self._scene
         layout, inputs = layout_of(base), dict(self.inputs)

@@ -81,7 +81,7 @@ class Job:
         self._metrics = {name: m for name, m in metrics.items() if isinstance(m, Metric)}
         self._functions = {name: m for name, m in metrics.items() if not isinstance(m, Metric)}
         if outputs is None:
-            outputs = [] if metrics else ["*"]
+            outputs = [] if metrics else subject.usual_outputs or ["*"]
         kept = matching(outputs, subject.outputs, "output")
         self.series = [variable for name, variable in subject.outputs.items() if name in kept]
         self.numbers: list[Variable] = []

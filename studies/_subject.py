@@ -89,6 +89,8 @@ class Subject(ABC):
     ) -> None:
         self.name, self.settable, self.outputs = name, dict(settable), dict(outputs)
         self.start_time = start_time
+        # Those that a run records unless told otherwise, if that is not all.
+        self.usual_outputs: list[str] | None = None
 
     def lay_out(self, duration: float, step: float, inputs: Inputs) -> None:
         self.duration, self.step = duration, step
