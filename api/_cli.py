@@ -184,10 +184,14 @@ def sweep(
         Path | None, typer.Option("--output", "-o", help="A .csv or .nc file. Default: stdout.")
     ] = None,
     workers: Annotated[int | None, typer.Option(help="Default: all cores.")] = None,
+    method: Method = None,
+    tolerance: Tolerance = None,
 ) -> None:
     """Run a model for many cases. If interrupted, the same command with -o goes on from there."""
     from ._sweep_command import Request, run
 
+    stepping = {"method": method, "tolerance": tolerance}
+    settings = [*(settings or ()), *(f"{key}={value}" for key, value in stepping.items() if value)]
     request = Request(
         model=model,
         varied=varied or [],
