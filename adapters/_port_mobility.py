@@ -16,7 +16,7 @@ from ._stance import Array
 def _contact_rows(world: Mechanics) -> tuple[Array, Array]:
     """The Jacobian and the give of each contact direction that holds."""
     data, states = world.data, world.mujoco.mjtConstraintState
-    holding = []
+    holding: list[int] = []
     for first, count in zip(data.contact.efc_address.tolist(), data.contact.dim, strict=True):
         if first >= 0 and data.efc_force[first] > 0:
             sticks = data.efc_state[first] == states.mjCNSTRSTATE_QUADRATIC

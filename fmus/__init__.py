@@ -1,6 +1,7 @@
 """Exporting networks as FMI 2.0 co-simulation FMUs, and running FMUs alone or in scenes."""
 
 from ._actuator_export import export_actuators
+from ._block_export import export_block
 from ._export import export_fmu
 from ._host import simulate_fmu
 from ._master import FmuError
@@ -14,6 +15,7 @@ __all__ = [
     "FmuError",
     "Scene",
     "export_actuators",
+    "export_block",
     "export_fmu",
     "export_modelica",
     "export_ssp",

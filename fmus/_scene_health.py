@@ -11,6 +11,7 @@ from shaftnet.core._schedule import Array
 from ._master import Trace
 from ._scene_file import Layout
 from ._scene_shaft_health import TRACED, chatter_warning, shaft_gaps, shaft_variables
+from ._scene_shafts import Shaft
 from ._scene_vehicles import BODIES, Vehicle
 
 # A vehicle's coupling is in trouble past this share of all that passed through its ports, plus
@@ -112,13 +113,12 @@ def _port_warnings(vehicle: Vehicle, gaps: Mapping[str, Array], bodies: Trace) -
             )
 
 
-def _shaft_warning(name: str, residual: Array, passed: Array, times: Array) -> Iterator[str]:
+def _shaft_warning(shaft: Shaft, residual: Array, passed: Array, times: Array) -> Iterator[str]:
     # One side hears of a new input a step late, which only the run as a whole makes up for.
     if (row := _first_excess(residual, passed[-1:], _ENERGY_ALLOWANCE)) is not None:
         yield (
-            f"shaft {name}: at t = {times[row]:.6g} s its sides were {abs(residual[row]):.3g} J "
-            f"apart, against {passed[-1]:.3g} J passed in the run: one did not behave as its model "
-            "foretold; shorten the step, and check that a module tells both its sides the same"
+            f"{shaft.label}: at t = {times[row]:.6g} s its sides were {abs(residual[row]):.3g} J "
+            f"apart, against {passed[-1]:.3g} J passed in the run: {shaft.surprise}"
         )
 
 
@@ -161,6 +161,6 @@ def assess(layout: Layout, traces: Mapping[str, Trace], times: Array) -> Health:
         columns.update(
             zip((v.name for v in shaft_variables(shaft)), (residual, drift), strict=True)
         )
-        warnings += _shaft_warning(shaft.name, residual, _turnover(work), times)
+        warnings += _shaft_warning(shaft, residual, _turnover(work), times)
         warnings += chatter_warning(shaft, traces)
     return Health(columns, warnings)

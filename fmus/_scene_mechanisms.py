@@ -40,6 +40,18 @@ class _BodyEnd(End):
         return f"ports.{self.port}.{field}"
 
 
+class _JointShaft(Shaft):
+    surprise = (
+        "the bodies did not move as they foretold, as in an impact, so the network's ledger lacks "
+        "that; read the joint's own state there, or shorten the step"
+    )
+    chatter = "the bodies' motion changes much within a step; shorten the step"
+
+    @property
+    def label(self) -> str:
+        return f"joint {self.name}"
+
+
 class Workshop:
     """Hands each joint to the first network that names it. A winch goes with its drum, and the
     meshes go to the first network that has a joint."""
@@ -113,7 +125,7 @@ class Workshop:
     def joined(self) -> list[Shaft]:
         """Each joint that has a part, as a shaft from the network to the bodies."""
         return [
-            Shaft(port["name"], (End(network, name, None), _BodyEnd(BODIES, name, None)))
+            _JointShaft(port["name"], (End(network, name, None), _BodyEnd(BODIES, name, None)))
             for network, ports in self.ports.items()
             for port in ports
             if port["kind"] in JOINT_KINDS

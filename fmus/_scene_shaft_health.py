@@ -36,11 +36,8 @@ def chatter_warning(shaft: Shaft, traces: Mapping[str, Trace]) -> Iterator[str]:
     felt = np.flatnonzero(np.abs(gap) > _FELT_SHARE * fastest.max() + _FELT_SPEED)
     swaps = felt[1:][np.diff(np.sign(gap[felt])) != 0]
     if (dense := swaps[_MOST_SWAPS:] - swaps[:-_MOST_SWAPS] <= _WINDOW).any():
-        yield (
-            f"shaft {shaft.name}: from t = {times[swaps[dense.argmax()]]:.6g} s it chatters: FMUs "
-            "that are two shafts apart hear of each other too late; use the ordered master, "
-            "shorten the step, or keep stiff springs in one network with the frictions beside them"
-        )
+        start = times[swaps[dense.argmax()]]
+        yield f"{shaft.label}: from t = {start:.6g} s it chatters: {shaft.chatter}"
 
 
 def shaft_gaps(shaft: Shaft, traces: Mapping[str, Trace], times: Array) -> tuple[Array, ...]:

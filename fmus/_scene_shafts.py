@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
-from typing import Any
+from typing import Any, ClassVar
 
 from shaftnet.adapters._checker import Checker
 from shaftnet.adapters._module_component import ENDS
@@ -41,6 +41,20 @@ class Shaft:
     name: str
     # Towards the source, then towards the application.
     ends: tuple[End, End]
+
+    # The likely cause and the mend, if its sides disagree on the work passed, and if it chatters.
+    surprise: ClassVar[str] = (
+        "one did not behave as its model foretold; shorten the step, and check that a module "
+        "tells both its sides the same"
+    )
+    chatter: ClassVar[str] = (
+        "FMUs that are two shafts apart hear of each other too late; use the ordered master, "
+        "shorten the step, or keep stiff springs in one network with the frictions beside them"
+    )
+
+    @property
+    def label(self) -> str:
+        return f"shaft {self.name}"
 
     def wires(self) -> Iterator[tuple[Address, Address]]:
         """Each input with the output that feeds it."""

@@ -8,9 +8,12 @@ from . import (
     _couplings,
     _differentials,
     _dymola,
+    _epicyclic,
     _gears,
     _hoists,
     _loads,
+    _mechanisms,
+    _modules,
     _natural_modes,
     _planetaries,
     _precise,
@@ -22,6 +25,9 @@ from . import (
 from ._family import Family, Subsystem
 
 FAMILIES = (
+    Family(Subsystem.MECHANISMS, "Driven joints", _mechanisms.cases),
+    Family(Subsystem.MECHANISMS, "Gears as bodies", _epicyclic.cases),
+    Family(Subsystem.MODULES, "Drivelines in several FMUs", _modules.cases),
     Family(Subsystem.MODES, "Natural frequencies", _natural_modes.CASES),
     Family(Subsystem.MODES, "Published torsional systems", _natural_modes.PUBLISHED),
     Family(Subsystem.NETWORKS, "Shafts and gears", _gears.CASES),
