@@ -1,6 +1,7 @@
 """Cases that choose their runs, that are no time series, or that fit an order."""
 
 import math
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -13,12 +14,14 @@ from shaftnet.validation._checks import Only, exact
 from shaftnet.validation._convergence import Convergence
 from shaftnet.validation._grid import Run
 from shaftnet.validation._rigs import IN_PYTHON, procedure
+from shaftnet.validation._run_all import run_entries
 from shaftnet.validation._runner import run_case
-from shaftnet.validation._selection import select
+from shaftnet.validation._selection import Entry, select
 from shaftnet.validation._springs import CASES
 from shaftnet.validation._values import Values
 
 SPRING = replace(CASES[0], rig=IN_PYTHON, runs=[Run(30), Run(45)], convergence=[])
+NETWORKS = [family for family in FAMILIES if family.subsystem == "Networks"]
 WINDUP = SPRING.checks[0]
 
 
@@ -76,9 +79,20 @@ def test_no_error_has_no_order():
     assert not verdicts(replace(SPRING, convergence=[study]))[study.label].passed
 
 
+def test_a_warning_that_each_run_repeats_is_kept_once():
+    def warning(model, folder, run):
+        warnings.warn(f"gear2 rattles at {run.rate} Hz", stacklevel=1)
+        warnings.warn("gear3 rattles at 1.5e-3 Hz", stacklevel=1)
+        return {"f": 1}
+
+    case = measuring(warning, Values("f", "f", 1), runs=[Run(30), Run(60)])
+    (outcome,) = run_entries([Entry("", "", case)]).cases
+    assert outcome.warnings == ("gear2 rattles at 30 Hz", "gear3 rattles at 1.5e-3 Hz")
+
+
 def test_a_subset_is_named_by_subsystem_family_or_case():
     def names(*only):
-        return [entry.case.name for entry in select(FAMILIES[:6], only=only)[0]]
+        return [entry.case.name for entry in select(NETWORKS, only=only)[0]]
 
     assert names("springs", "SHAFT") == ["shaft", "spring", "damped_spring", "stiff_spring"]
     assert names("*_spring") == ["damped_spring", "stiff_spring"]

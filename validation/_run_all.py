@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -109,10 +110,14 @@ def _examine(case: Case) -> dict[str, Any]:
         for category in (DeprecationWarning, FutureWarning, ResourceWarning):
             warnings.simplefilter("ignore", category)
         fmus, checks, failure = run_case(case)
+    # Each run tends to repeat a warning, with other numbers.
+    messages: dict[str, str] = {}
+    for message in (str(warning.message) for warning in caught):
+        messages.setdefault(re.sub(r"(?<!\w)\d[\d.e+-]*", "", message), message)
     return {
         "fmus": fmus,
         "checks": checks,
         "failure": failure,
-        "warnings": tuple(dict.fromkeys(str(warning.message) for warning in caught)),
+        "warnings": tuple(messages.values()),
         "seconds": time.perf_counter() - clock,
     }
