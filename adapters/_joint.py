@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from shaftnet.core._component import Variable
 from shaftnet.core._errors import ModelError
 
+from ._engine import blow_up
 from ._engine_spec import Branch
 from ._events import EventOutput
 from ._geometry import ORIGIN, ZERO, Pose, Triple, cross, minus, plus, shortest_turn, stretched
@@ -18,6 +19,8 @@ from ._listed import Listing, flag, output
 from ._mechanics import Mechanics
 from ._rows import Lever, Row
 
+# In m or rad. A rigid row that misses by this in one sub-step is at odds with another.
+_SLIP = 1e-3
 _STATUS = (
     flag("engaged", "Whether it joins its bodies now"),
     flag("broken", "Whether it broke when it last let go"),
@@ -89,6 +92,16 @@ class Joint:
 
     def follow(self, h: float) -> None:
         self.keep_load()
+        for row in self.rows:
+            if (
+                row.slope == math.inf
+                and not row.saturated
+                and h * abs(row.reached - row.speed) > _SLIP
+            ):
+                raise blow_up(
+                    f"joint {self.fields.name!r} is forced against another, with no cap, yield or "
+                    "break force to give way at"
+                )
 
     def wants_retry(self) -> bool:
         return False

@@ -11,6 +11,8 @@ from . import (
     _epicyclic,
     _gears,
     _hoists,
+    _joint_motion,
+    _joint_structures,
     _loads,
     _mechanisms,
     _modules,
@@ -46,6 +48,8 @@ FAMILIES = (
     Family(Subsystem.VEHICLES, "Cars in one native FMU", _vehicles.in_one_fmu),
     Family(Subsystem.VEHICLES, "Cars as coupled FMUs", _vehicles.coupled),
     Family(Subsystem.VEHICLES, "Against outside data", _vehicles.OUTSIDE_DATA),
+    Family(Subsystem.JOINTS, "Joints in motion", _joint_motion.cases),
+    Family(Subsystem.JOINTS, "Structures that break", _joint_structures.cases),
     Family(Subsystem.ACTUATORS, "Schedules, spins and motors", _actuator_schedules.cases),
     Family(Subsystem.ACTUATORS, "Actuators on bodies", _actuated_bodies.cases),
 )

@@ -131,7 +131,8 @@ def _yielding(kind: str, title: str, coordinate: str, start: float, **fields: An
 
     def given(g: Grid) -> Array:
         out, back = np.clip(g.t - begin, 0, ease - begin), np.clip(g.t - ease, 0, end - ease)
-        return gaining * out**2 / 2 + gaining * out * back - losing * back**2 / 2
+        ahead = (gaining * out - losing * back) * _SUB_STEP / 2
+        return gaining * out**2 / 2 + gaining * out * back - losing * back**2 / 2 + ahead
 
     def creep(result: xr.Dataset) -> list[float]:
         time, place = column(result, "time"), column(result, f"joints.link.{coordinate}")
@@ -158,7 +159,11 @@ def _yielding(kind: str, title: str, coordinate: str, start: float, **fields: An
             Equation(
                 "x′ = 0 while F < Y", f"Before and after it gives way. Limit: {most_creep} m."
             ),
-            Equation("m·x″ = F − Y while x′ > 0", f"Limit: {SHARE} of the travel and of Y."),
+            Equation("m·x″ = F − Y while x′ > 0", f"It carries Y. Limit: {SHARE}·Y."),
+            Equation(
+                "x_n = x(t_n) + x′(t_n)·h/2",
+                f"Each sub-step h moves at the speed that it ends with. Limit: {most_creep} m.",
+            ),
         ],
         checks=[
             Values(
@@ -167,7 +172,7 @@ def _yielding(kind: str, title: str, coordinate: str, start: float, **fields: An
             within(
                 f"joints.link.{coordinate}",
                 lambda g: start + given(g),
-                SHARE * gaining * (ease - begin) * (end - begin) / 2,
+                most_creep,
                 plot=True,
             ),
             within("joints.link.force", carried, SHARE * strength),

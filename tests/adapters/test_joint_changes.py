@@ -199,6 +199,35 @@ def test_a_blow_up_is_an_error_and_leaves_the_last_outputs():
     assert np.isfinite(list(rig.outputs().values())).all()
 
 
+def test_joints_at_odds_are_an_error():
+    joints = [joint("fixed", "k"), joint("hinge", motorMode="velocity", motorVelocity=0.1)]
+    with pytest.raises(SimulationError, match="joint 'j' is forced against another"):
+        machine([body()], joints).run(1 / 60)
+
+
+def test_a_heavy_load_swings_on_light_links():
+    links = [body(f"b{n}", [0, 0, -0.1 - 0.2 * n], 0.2, inertia=[1e-3] * 3) for n in range(4)]
+    links.append(body("b4", [0, 0, -0.9], 500, inertia=[1e-3] * 3, initialVelocity=[0.1, 0, 0]))
+    above = ["world", *(link["name"] for link in links)]
+    joints = [
+        joint("ball", f"j{n}", f"b{n}", connected=above[n], localAnchor=[0, 0, 0.1])
+        for n in range(5)
+    ]
+    (x,) = trace(machine(links, joints), ["bodies.b4.x"], 1)
+    rate = math.sqrt(G / 0.9)
+    assert x == pytest.approx(0.1 / rate * np.sin(rate * np.arange(1, 61) / 60), abs=1e-4)
+
+
+def test_a_whipping_chain_makes_no_energy():
+    links = [body(f"b{n}", [0.1 + 0.2 * n, 0, 0], 0.2, size=[0.19, 0.02, 0.02]) for n in range(8)]
+    above = ["world", *(link["name"] for link in links)]
+    pin = {"localAnchor": [-0.1, 0, 0], "collideConnected": False}
+    joints = [joint("hinge", f"j{n}", f"b{n}", connected=above[n], **pin) for n in range(8)]
+    rig = machine([link | {"collides": False} for link in links], joints)
+    heights = trace(rig, [f"bodies.b{n}.z" for n in range(8)], 4)
+    assert heights.mean(axis=0).max() < 0.01
+
+
 def test_a_bad_live_value_is_refused_and_the_joint_keeps_its_own():
     rig = machine([body()], [joint("prismatic", axis=[0, 0, 1], limitMin=-0.1, limitMax=0)])
     rig["j.limitMin"] = 1
