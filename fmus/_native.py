@@ -67,7 +67,8 @@ def _embedded(folder: Path, c_type: str, name: str, table: NDArray[Any]) -> str:
     """The compiler takes bytes far faster than numbers. Every platform lays them out alike."""
     (folder / f"{name}.bin").write_bytes(table.tobytes() or b"\0")
     return (
-        f'_Alignas(double) static const unsigned char {name}_bytes[] = {{\n#embed "{name}.bin"\n}};\n'
+        f"_Alignas(double) static const unsigned char {name}_bytes[] = {{\n"
+        f'#embed "{name}.bin"\n}};\n'
         f"#define {name} ((const {c_type} *){name}_bytes)\n"
     )
 

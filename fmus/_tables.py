@@ -26,7 +26,8 @@ _NAMES_PER_GROUP = 16
 _TYPES = ("Real", "Boolean", "Integer")
 _VARIABLE = np.dtype([(member, np.int32) for member in ("role", "type", "index", "rule")])
 
-_NOT_PLAIN = re.compile(rb'[^ -~]|["\\?]')
+# Quotes, backslashes, the ? of trigraphs, and all that is not printable ASCII, NUL apart.
+_NOT_PLAIN = re.compile(rb"[^\0 !#->@-\[\]-~]")
 _what_it_takes = attrgetter("role", "is_boolean", "is_integer", "minimum", "maximum", "zero_fault")
 
 
@@ -34,7 +35,7 @@ def c_string(text: str | None) -> str:
     if text is None:
         return "NULL"
     escaped = _NOT_PLAIN.sub(lambda found: b"\\%03o" % found[0][0], text.encode())
-    return f'"{escaped.decode()}"'
+    return '"' + escaped.decode().replace("\0", "\\000") + '"'
 
 
 def _array(c_type: str, name: str, items: Iterable[str]) -> str:
@@ -85,7 +86,8 @@ def _variable_table(bindings: Sequence[Binding]) -> tuple[NDArray[Any], Iterable
     """And the rules that it counts in."""
     rules: dict[str, int] = {}
     sorts: dict[object, int] = {}
-    records, sort_of_each = [], []
+    records: list[tuple[int, ...]] = []
+    sort_of_each = []
     for binding in bindings:
         variable = binding.variable
         if (sort := sorts.setdefault(_what_it_takes(variable), len(sorts))) == len(records):

@@ -12,7 +12,8 @@ from ._errors import ModelError, suggest
 Role = Literal["input", "tunable", "fixed", "output"]
 
 
-@dataclass(frozen=True, slots=True)
+# Never changed, but not frozen: that would triple the time to make a large network's.
+@dataclass(slots=True, unsafe_hash=True)
 class Variable:
     name: str
     role: Role

@@ -70,7 +70,7 @@ class Element(BaseModel):
 
     def _misplaced_fields(self) -> Iterator[str]:
         fields, in_use = kind_of(type(self)).fields, kind_in_use(self).fields
-        for name in sorted(self.model_fields_set - in_use.keys()):
+        for name in sorted(self.model_fields_set.difference(in_use)):
             if name in fields and (value := getattr(self, name)) is not None:
                 yield f"{to_camel(name)} = {shown(value)}: {why_absent(self, fields[name])}"
 

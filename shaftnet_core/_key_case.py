@@ -1,6 +1,7 @@
 """A file's keys in another letter case, as `Inertia` or `INITIALSPEED`."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from pydantic.alias_generators import to_camel
@@ -23,6 +24,7 @@ def respelled(data: dict[str, Any]) -> dict[str, Any]:
     """The same tables, with their keys as the docs spell them."""
     known = {field.lower(): field for field in _fields(Element)}
 
+    @cache
     def spelling(word: str) -> str:
         plain = word.lower() if word.isupper() else word[:1].lower() + word[1:]
         return known.get(word.lower(), plain)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from . import _abi
 from ._blueprint import Blueprint, presence_slot
+from ._bulk import without_collection
 from ._element import Element, Kind, kind_in_use
 from ._fields import Choice, Lookup
 from ._flanges import SUFFIX
@@ -62,19 +63,43 @@ def _tables(element: Element, kind: Kind) -> dict[str, list[tuple[float, float]]
     return {n: f.points(getattr(element, n)) for n, f in fields if isinstance(f, Lookup)}
 
 
-def _slot_values(member: Member, kind: Kind) -> list[float]:
-    """Its slots, and then its lookup tables."""
-    element, slots = member.element, kind.blueprint.slots
-    values = {**element.__dict__, **element.constants(), **member.derived}
-    values |= {presence_slot(name): values[name] is not None for name in kind.optional}
-    if member.group is None:
-        choices = ((n, field) for n, field in kind.fields.items() if isinstance(field, Choice))
-        values |= {name: field.options.index(values[name]) for name, field in choices}
-    tables: list[float] = []
-    for name, points in _tables(element, kind).items():
-        values[name + "@"] = len(slots) + len(tables)
-        tables += [len(points), *chain.from_iterable(zip(*sorted(points), strict=True))]
-    return [float(values.get(name) or 0) for name in slots] + tables
+class _Stamp:
+    """What all elements of one kind share in the tables."""
+
+    def __init__(self, kind: Kind, code: Code) -> None:
+        self.kind, plan = kind, kind.blueprint
+        stages = [plan.on_refresh, plan.on_tick, plan.on_start, plan.before_ticks]
+        stages += [plan.after_ticks + plan.at_end, plan.after_each_tick]
+        # Where its stages, its outputs and its rows' formulas start in the code.
+        self.stages = [code.add(formulas) for formulas in stages]
+        self.outputs = [code.add([formula]) for formula in plan.outputs.values()]
+        self.rows = [(r, None if r.formula is None else code.add([r.formula])) for r in plan.rows]
+        self.ticks = plan.ticks
+        self._presences = [(presence_slot(name), name) for name in kind.optional]
+
+    def slot_values(self, member: Member) -> list[float | None]:
+        """Its slots, and then its lookup tables. None stands for 0."""
+        element, kind, slots = member.element, self.kind, self.kind.blueprint.slots
+        values = {**element.__dict__, **element.constants(), **member.derived}
+        for slot, name in self._presences:
+            values[slot] = values[name] is not None
+        if member.group is None:
+            choices = ((n, field) for n, field in kind.fields.items() if isinstance(field, Choice))
+            values |= {name: field.options.index(values[name]) for name, field in choices}
+        tables: list[float] = []
+        for name, points in _tables(element, kind).items() if kind.blueprint.table_slots else ():
+            values[name + "@"] = len(slots) + len(tables)
+            tables += [len(points), *chain.from_iterable(zip(*sorted(points), strict=True))]
+        return [*map(values.get, slots), *tables]
+
+
+def _table(c_type: str, numbers: Sequence[float | None] | NDArray[Any]) -> NDArray[Any]:
+    """From its records, or from their numbers in a row."""
+    if c_type != "double":
+        return np.array(numbers, np.int32).reshape(-1).view(_abi.dtype(c_type))
+    table = np.array(numbers, float)
+    # NumPy makes NaN of None.
+    return np.where(np.isnan(table), 0, table)
 
 
 class _Lowering:
@@ -88,43 +113,42 @@ class _Lowering:
         self.rows_by_column: list[list[int]] = [[] for _ in number_of]
         self.touches: list[list[tuple[int, int]]] = [[] for _ in number_of]
         self.code = Code()
-        self.programs: dict[Blueprint, tuple[list[int], list[int], list[int]]] = {}
+        self.stamps: dict[Blueprint, _Stamp] = {}
+        self.element_count = self.row_count = 0
 
     def add_member(self, member: Member) -> Place:
-        lists, kind = self.lists, kind_in_use(member.element)
-        stages, outputs, flows = self._programs_of(kind.blueprint)
-        first_field, _, first_row, *_ = starts = self._next_element()
-        place = Place(
-            member.element,
-            kind,
-            first_field,
-            first_row,
-            len(lists["outputs"]),
-            member.unit_swaps or member.element.unit_swaps,
-        )
+        lists, element, number = self.lists, member.element, self.element_count
+        kind = kind_in_use(element)
+        if (stamp := self.stamps.get(kind.blueprint)) is None:
+            stamp = self.stamps[kind.blueprint] = _Stamp(kind, self.code)
+        first_field, _, first_row, _, _ = starts = self._next_element()
+        swaps = member.unit_swaps or element.unit_swaps
+        place = Place(element, kind, first_field, first_row, len(lists["output_formulas"]), swaps)
         self.places[member.name] = place
+        self.element_count += 1
         dofs = [self.dof_of[name] for name in member.ends]
-        if kind.blueprint.ticks:
-            lists["tickers"].append(len(lists["elements"]))
-        lists["outputs"] += [(len(lists["elements"]), formula) for formula in outputs]
-        lists["elements"].append((*starts, *stages))
+        if stamp.ticks:
+            lists["tickers"].append(number)
+        lists["output_counts"].append(len(stamp.outputs))
+        lists["output_formulas"] += stamp.outputs
+        lists["elements"] += (*starts, *stamp.stages)
         lists["ends"] += dofs
         lists["memories"] += [0] * kind.blueprint.memory_count
         lists["relatives"] += [self.places[name].first_field for name in member.relatives]
-        lists["authored"] += _slot_values(member, kind)
-        for shape, formula in zip(kind.blueprint.rows, flows, strict=True):
-            if shape.formula is not None:
-                lists["flows"].append((len(lists["shapes"]), len(lists["elements"]) - 1, formula))
+        lists["authored"] += stamp.slot_values(member)
+        for shape, flow in stamp.rows:
+            if flow is not None:
+                lists["flows"].append((self.row_count, number, flow))
             leader = -1 if shape.leader is None else first_row + shape.leader
             row_dofs = [dofs[end] for end in shape.ends]
             if not member.has_dof:
                 for entry, dof in enumerate(row_dofs, start=len(lists["entry_dofs"])):
-                    self.touches[dof].append((len(lists["shapes"]), entry))
+                    self.touches[dof].append((self.row_count, entry))
             self._add_row(shape.law, row_dofs, leader)
         return place
 
     def end_elements(self) -> None:
-        self.lists["elements"].append((*self._next_element(), 0, 0, 0, 0, 0, 0))
+        self.lists["elements"] += (*self._next_element(), 0, 0, 0, 0, 0, 0)
 
     def add_curve(self, part: Part) -> range:
         """Curves come last in every table, so that changing one moves nothing else."""
@@ -144,21 +168,21 @@ class _Lowering:
 
     def finish(self) -> tuple[dict[str, int], dict[str, NDArray[Any]]]:
         lists = self.lists
+        lists["shapes"] += (len(lists["entry_dofs"]), 0, -1)
         counts = {
             "dof_count": len(self.dof_of),
-            "row_count": len(lists["shapes"]),
+            "row_count": self.row_count,
             "field_count": len(lists["authored"]),
             "memory_count": len(lists["memories"]),
-            "element_count": len(lists["elements"]) - 1,
+            "element_count": self.element_count,
             "ticker_count": len(lists["tickers"]),
             "curve_count": len(lists["curves"]),
             "flow_count": len(lists["flows"]),
-            "follower_count": sum(leader >= 0 for _, _, leader in lists["shapes"]),
+            "follower_count": sum(leader >= 0 for leader in lists["shapes"][2::3]),
             "rotation_limit": rotation_limit(
                 self.ordering.fill, [len(rows) for rows in self.rows_by_column]
             ),
         }
-        lists["shapes"].append((len(lists["entry_dofs"]), 0, -1))
         by_column: dict[str, list[list[Any]]] = {
             "fill": self.ordering.fill,
             "rows_by_column": self.rows_by_column,
@@ -168,39 +192,28 @@ class _Lowering:
         lists["columns"] = list(zip(*starts, strict=True))
         lists |= {name: list(chain.from_iterable(table)) for name, table in by_column.items()}
         lists["code"], lists["constants"] = self.code.instructions, list(self.code.constants)
+        owners = np.repeat(np.arange(self.element_count), lists["output_counts"])
+        numbers: dict[str, Any] = lists | {"outputs": np.c_[owners, lists["output_formulas"]]}
         tables = {
-            name: np.array(lists[name], dtype=_abi.dtype(c_type))
+            name: _table(c_type, numbers[name])
             for name, (c_type, is_array) in _abi.MEMBERS["sn_model"].items()
             if is_array
         }
         return counts, tables
 
-    def _next_element(self) -> tuple[int, ...]:
-        names = ("authored", "ends", "shapes", "relatives", "memories")
-        return tuple(len(self.lists[name]) for name in names)
-
-    def _programs_of(self, blueprint: Blueprint) -> tuple[list[int], list[int], list[int]]:
-        """Where its stages, its outputs and its rows' formulas start in the code."""
-        if blueprint not in self.programs:
-            stages = [blueprint.on_refresh, blueprint.on_tick, blueprint.on_start]
-            stages += [blueprint.before_ticks, blueprint.after_ticks + blueprint.at_end]
-            stages += [blueprint.after_each_tick]
-            self.programs[blueprint] = (
-                [self.code.add(formulas) for formulas in stages],
-                [self.code.add([formula]) for formula in blueprint.outputs.values()],
-                [
-                    0 if row.formula is None else self.code.add([row.formula])
-                    for row in blueprint.rows
-                ],
-            )
-        return self.programs[blueprint]
+    def _next_element(self) -> tuple[int, int, int, int, int]:
+        lists = self.lists
+        fields, ends = len(lists["authored"]), len(lists["ends"])
+        return fields, ends, self.row_count, len(lists["relatives"]), len(lists["memories"])
 
     def _add_row(self, law: int, dofs: list[int], leader: int) -> None:
-        self.rows_by_column[min(dofs)].append(len(self.lists["shapes"]))
-        self.lists["shapes"].append((len(self.lists["entry_dofs"]), law, leader))
+        self.rows_by_column[min(dofs)].append(self.row_count)
+        self.lists["shapes"] += (len(self.lists["entry_dofs"]), law, leader)
         self.lists["entry_dofs"] += dofs
+        self.row_count += 1
 
 
+@without_collection()
 def lower(model: Model) -> Lowered:
     solved = list(members(model))
     lowering = _Lowering(solved)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from ._bulk import without_collection
 from ._carry_over import carry_over
 from ._changes import Shortcut, check_changes, requests_for, shortcut, with_item
 from ._component import Variable
@@ -50,9 +51,11 @@ class ShaftNetwork:
         name: str = "network",
         **settings: Any,
     ) -> None:
-        self._open(check_model({"name": name, "parts": parts, "links": links, **settings}))
+        with without_collection():
+            self._open(check_model({"name": name, "parts": parts, "links": links, **settings}))
 
     @classmethod
+    @without_collection()
     def load(cls, path: FilePath) -> Self:
         """Reads a .toml or .json model file."""
         data = read_model_data(path)

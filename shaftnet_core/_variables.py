@@ -28,7 +28,7 @@ _UNCONNECTED = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Binding:
     variable: Variable
     index: int  # in the kernel's outputs if it is one, else in its fields
