@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._stance import Array
 
@@ -11,7 +12,9 @@ class Coriolis:
     """For one sub-step. MuJoCo's speeds stand half a sub-step behind its positions. Forces taken
     from them as they are would make or lose energy at first order, so they are moved up first."""
 
-    def __init__(self, mujoco: Any, model: Any, data: Any, is_joined: Array, h: float) -> None:
+    def __init__(
+        self, mujoco: Any, model: Any, data: Any, is_joined: NDArray[np.bool_], h: float
+    ) -> None:
         """Replaces the bias force of the speeds that are joined."""
         self._mujoco, self._model, self._data = mujoco, model, data
         self._is_joined, self._h = is_joined, h
