@@ -18,6 +18,7 @@ _GROUPS = (
     "links",
     "wheels",
     "bodies",
+    "joints",
     "tyres",
     "ports",
     "actuators",

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from shaftnet import ShaftNetwork
+from shaftnet.fmus import Scene
 
 ROOT = Path(__file__).parents[1]
 
@@ -39,6 +40,14 @@ def test_model_files_in_the_docs_load_and_move(page):
     [model] = blocks(page, "toml")
     Path("model.toml").write_text(model)
     assert ShaftNetwork.load("model.toml").simulate(1)["energy.kinetic"][-1] > 0
+
+
+def test_the_joints_page_runs(capsys):
+    [model], [snippet] = blocks("docs/joints.md", "toml"), blocks("docs/joints.md", "python")
+    exec(snippet, {})
+    assert "source='de_d', kind='break'" in capsys.readouterr().out
+    Path("door.toml").write_text(model)
+    assert Scene.load("door.toml").simulate(0.5)["joints.hinge.angle"][-1] > 0.5
 
 
 def test_links_between_pages_lead_somewhere():
