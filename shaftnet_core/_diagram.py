@@ -1,6 +1,7 @@
 """A network as an SVG picture: parts and links in columns, outward from what drives them."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from html import escape
 from itertools import accumulate
@@ -11,8 +12,8 @@ from ._parts import Part
 
 _MOST_PARTS = 400
 _CHARACTER_WIDTH = 7.2
-_BOX_HEIGHT, _ROW_PITCH, _COLUMN_GAP, _MARGIN = 44, 64, 48, 12
-_TITLE_HEIGHT = 22
+_BOX_HEIGHT, _ROW_PITCH, _COLUMN_GAP, _MARGIN = 44, 64, 54, 12
+_TITLE_HEIGHT, _WIRE_PITCH = 22, 16
 # A link's caption has the first of these that it states.
 _FIGURES = ("ratio", "capacity", "radius", "stiffness")
 _STYLE = (
@@ -110,16 +111,25 @@ def _arrange(nodes: list[_Node]) -> dict[str, tuple[int, float]]:
     return {name: (column[name], top[name] + height[name] / 2) for name in column}
 
 
-def _wire(link: _Box, part: _Box, end: str) -> str:
-    way = 1 if part.left > link.left else -1
-    start, stop = (link.right, part.left) if way > 0 else (link.left, part.right)
-    bend = (start + stop) / 2
-    label_y = link.middle + (13 if part.middle > link.middle else -5)
-    return (
-        f'<path d="M{start:g} {link.middle:g}C{bend:g} {link.middle:g} {bend:g} {part.middle:g} '
-        f'{stop:g} {part.middle:g}"/>'
-        f'<text class="end" x="{start + way * (2 + 3 * len(end)):g}" y="{label_y:g}">{end}</text>'
+def _wires(element: _Node, boxes: Mapping[str, _Box]) -> Iterator[str]:
+    """Those on one side of a link leave it one above the other, each with its label."""
+    link = boxes[element.name]
+    ends = sorted(
+        ((boxes[name], end) for end, name in element.ends or ()), key=lambda e: e[0].middle
     )
+    for way in (-1, 1):
+        on_side = [(part, end) for part, end in ends if (part.left - link.left) * way > 0]
+        for rank, (part, end) in enumerate(on_side):
+            edge, stop = (link.right, part.left) if way > 0 else (link.left, part.right)
+            y = link.middle + _WIRE_PITCH * (rank - (len(on_side) - 1) / 2)
+            turn = edge + way * min(2 + 5.5 * len(end), abs(stop - edge) - 20)
+            bend = (turn + stop) / 2
+            yield (
+                f'<path d="M{edge - way * _BOX_HEIGHT / 2:g} {y:g}H{turn:g}C{bend:g} {y:g} '
+                f'{bend:g} {part.middle:g} {stop:g} {part.middle:g}"/>'
+                f'<text class="end" x="{edge + way * (3 + 2.6 * len(end)):g}" y="{y - 4:g}">'
+                f"{end}</text>"
+            )
 
 
 def _box(element: _Node, box: _Box) -> str:
@@ -159,11 +169,7 @@ def _drawing(model: Model) -> tuple[float, float, list[str]]:
         name: _Box(lefts[column], lefts[column] + widths[column], row * _ROW_PITCH)
         for name, (column, row) in places.items()
     }
-    wires = [
-        _wire(boxes[link.name], boxes[part], end)
-        for link in elements
-        for end, part in link.ends or ()
-    ]
+    wires = [wire for element in elements for wire in _wires(element, boxes)]
     nodes = [_box(element, boxes[element.name]) for element in elements]
     height = max(box.middle for box in boxes.values()) + _ROW_PITCH / 2
     return lefts[-1] - _COLUMN_GAP + _MARGIN, height, wires + nodes
