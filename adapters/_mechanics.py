@@ -251,7 +251,8 @@ class Mechanics(Engine, Kinematics):
         momenta = np.empty_like(after)
         self.mujoco.mj_mulM(self.model, self.data, momenta, self._velocities)
         kinetic = float(momenta @ self._velocities) / 2
-        locked = {body for row in self._added if row.is_lock for body, _ in row.lever}
+        locks = (row for row in self._added if row.is_lock and not row.at_any_spin)
+        locked = {body for row in locks for body, _ in row.lever}
         turn = turns[list(locked)].max(initial=0.0)
         return self._coriolis.energy_made(after), self._rows.idle_work(h), kinetic, turn
 

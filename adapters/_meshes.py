@@ -27,7 +27,7 @@ from ._geometry import (
     unit,
 )
 from ._joint_fields import Direction
-from ._joint_laws import Axis, lock
+from ._joint_laws import Axis
 from ._listed import Listing, output
 from ._mechanics import Mechanics
 from ._rows import Row
@@ -202,7 +202,9 @@ class Mesh(Transmission):
     def act(self, h: float) -> Row:
         axis, later = self.main(), self._gears(self._world.ahead(h))
         slip = self._phase(*later, self._angles_after(later, h)) - self._start
-        return lock(axis._replace(bend=(slip - axis.value) / h - axis.rate), h, is_seated=True)
+        bend = (slip - axis.value) / h - axis.rate
+        speed = -axis.value / self._world.max_sub_step - bend
+        return Row(axis.lever, speed, structural=True, at_any_spin=True)
 
     def follow(self, h: float) -> None:
         self._look(h)

@@ -47,6 +47,8 @@ class Row:
     per_inertia: bool = False
     # It should do no work. A sub-step in which it does is halved.
     idle: bool = False
+    # It is exact however far its bodies turn in a sub-step, as a gear mesh is.
+    at_any_spin: bool = False
     # Once solved: the force, whether it stands at a bound, and the lever's speed.
     force: float = 0.0
     saturated: bool = False

@@ -12,7 +12,7 @@ from shaftnet.core._errors import ModelError, suggest
 from shaftnet.core._fields import Field, Name, Number
 
 from ._geometry import Pose, Triple, minus, stretched, unit
-from ._joint_laws import Axis, closing_speed
+from ._joint_laws import Axis
 from ._joints import Joints
 from ._listed import Listing, output
 from ._mechanics import Mechanics
@@ -21,6 +21,8 @@ from ._transmission import Transmission, Transmissions, find_place
 
 # A run of rope shorter than this (m) has been wound home.
 _SHORTEST_RUN = 1e-3
+# Speed that takes a stretch back stays with the load, so that takes its time (s).
+_MENDING_TIME = 0.1
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,8 @@ class Winch(Transmission):
             return None
         spanned = _span(self._points(world.ahead(h))) - _span(self._points(world.poses))
         bend = spanned / h + self._fields.radius * self._drum.main().rate - rate
-        return Row(lever, closing_speed(-stretch, h) - bend, high=0.0, structural=True)
+        speed = -stretch / (h if stretch < 0 else _MENDING_TIME)
+        return Row(lever, speed - bend, high=0.0, structural=True, idle=True)
 
     def follow(self, h: float) -> None:
         if self._drum.engaged and self._paid_out() < _SHORTEST_RUN:
