@@ -243,9 +243,10 @@ class Kernel:
         effort = self._c.sn_effort_so_far(self._handle).contents
         return {name: int(getattr(effort, name)) for name in _abi.MEMBERS["sn_effort"]}
 
-    def _error(self, status: int) -> BaseException:
+    def _error(self, status: int) -> Exception:
+        """A stop is no error of the run, so it is raised here."""
         if status == _abi.CONSTANTS["SN_STOPPED"]:
-            return self._poll.raised.pop()
+            raise self._poll.raised.pop()
         message = f"at t = {self.time:g} s, {self._c.sn_explain(status).decode()}"
         if status == _abi.CONSTANTS["SN_BAD_CURVE"]:
             field = self._c.sn_faulty_field(self._handle)
