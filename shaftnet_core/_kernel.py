@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _abi
-from ._compiler import kernel_library
 from ._errors import ModelError, SimulationError
 from ._interrupts import SignalPoll
 from ._lowering import Lowered
@@ -48,6 +47,8 @@ _TIME = _abi.offset("sn_whole", "time")
 
 @cache
 def _library() -> ctypes.CDLL:
+    from ._compiler import kernel_library
+
     library = ctypes.CDLL(str(kernel_library()))
     for name, (result, *arguments) in _SIGNATURES.items():
         function = getattr(library, name)

@@ -1,4 +1,7 @@
-"""The network that users build, set, step and simulate."""
+"""The network that users build, set, step and simulate.
+
+A method imports what only it needs, so that importing shaftnet stays quick.
+"""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -12,26 +15,23 @@ from ._bulk import without_collection
 from ._carry_over import carry_over
 from ._changes import Shortcut, check_changes, requests_for, shortcut, with_item
 from ._component import Variable
-from ._diagram import diagram_svg
 from ._errors import ModelError, shown, suggest
 from ._files import FilePath
-from ._inputs import Inputs, named_inputs
 from ._kernel import Kernel, fingerprint
-from ._linearise import linearise
 from ._links import Link
 from ._lowering import Lowered, lower
 from ._model import MOST_RATIO_DECADES, Model, Overlay, check_model, ratio_problems
-from ._model_file import read_model_data, write_model
 from ._parts import Part
 from ._schedule import DEFAULT_DURATION, DEFAULT_STEP, STEP, checked
-from ._simulate import simulate
 from ._snapshot import Snapshots
 from ._state import State
-from ._state_space import Matrices, state_space
 from ._variables import addable_fields, camel, exposed_bindings, settable_bindings
 
 if TYPE_CHECKING:
     import xarray as xr
+
+    from ._inputs import Inputs
+    from ._state_space import Matrices
 
 _PLAIN_NUMBERS = frozenset({float, int, np.float64})
 
@@ -58,6 +58,8 @@ class ShaftNetwork:
     @without_collection()
     def load(cls, path: FilePath) -> Self:
         """Reads a .toml or .json model file."""
+        from ._model_file import read_model_data
+
         data = read_model_data(path)
         network = cls.__new__(cls)
         try:
@@ -101,7 +103,7 @@ class ShaftNetwork:
 
     def set(self, name: str, values: Mapping[str, Any] | None = None, /, **fields: Any) -> None:
         """Changes fields of one part, link, wheel, chassis or flange from the next step on."""
-        if isinstance(values, dict):
+        if values is not None and isinstance(values, dict):
             fields, values = {**values, **fields}, None
         if values is None and type(name) is str and (shortcuts := self._shortcuts.get(name)):
             for key in fields:
@@ -150,7 +152,7 @@ class ShaftNetwork:
         self,
         duration: float = DEFAULT_DURATION,
         step: float = DEFAULT_STEP,
-        inputs: Inputs = None,
+        inputs: "Inputs" = None,
         *,
         outputs: Iterable[str] | None = None,
     ) -> "xr.Dataset":
@@ -160,6 +162,9 @@ class ShaftNetwork:
         time; `inputs` may also be a CSV file's path. `outputs` narrows what is recorded, with
         `*` as a wildcard.
         """
+        from ._inputs import named_inputs
+        from ._simulate import simulate
+
         twin = self.copy()
         if inputs is not None:
             inputs = named_inputs(inputs, settable_fields(twin))
@@ -173,22 +178,28 @@ class ShaftNetwork:
 
         `locked` names clutches, locks and brakes that are to hold, whatever their state.
         """
+        from ._linearise import linearise
         from ._modes import modes
 
         return modes(linearise(self._kernel, locked))
 
     def state_space(
         self, inputs: Iterable[str], outputs: Iterable[str], *, locked: Iterable[str] = ()
-    ) -> Matrices:
+    ) -> "Matrices":
         """(A, B, C, D) for small motions about the present state, as scipy.signal takes them.
 
         An input is a part's torque, such as "engine.torque". An output is a speed, acceleration,
         angle, torque, slip or windup, such as "links.shaft.torque". `locked` is as for `modes`.
         """
+        from ._linearise import linearise
+        from ._state_space import state_space
+
         return state_space(linearise(self._kernel, locked), inputs, outputs)
 
     def save(self, path: FilePath, current: bool = False) -> None:
         """Writes a .toml or .json model file: as authored, or with what `set` has changed."""
+        from ._model_file import write_model
+
         write_model(model_of(self, current), path)
 
     def copy(self) -> Self:
@@ -229,6 +240,8 @@ class ShaftNetwork:
 
     def _repr_svg_(self) -> str:
         """The diagram that a notebook shows."""
+        from ._diagram import diagram_svg
+
         return diagram_svg(model_of(self, current=True))
 
     def _resume(self, authored: Lowered, overlay: Overlay, running: Lowered, state: bytes) -> None:
