@@ -108,4 +108,4 @@ def _case(example: Example, title: str, folder: Path) -> Case:
     )
 
 
-CASES = tuple(NeedsData(example.name, partial(_case, example)) for example in EXAMPLES)
+CASES = tuple(NeedsData(f"MSL {example.name}", partial(_case, example)) for example in EXAMPLES)

@@ -79,7 +79,7 @@ def _lock_up() -> Case:
     lock_up = -math.log(1 - engine / free_speed) / rate
 
     def speed(g: Grid) -> Array:
-        return np.minimum(free_speed * (1 - np.exp(-rate * g.t)), engine)
+        return np.asarray(np.minimum(-free_speed * np.expm1(-rate * g.t), engine))
 
     def impulse(g: Grid) -> Array:
         return ramps(0, {0: capacity, lock_up: damping * engine})(g)
