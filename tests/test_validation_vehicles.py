@@ -151,7 +151,7 @@ def test_the_driver_follows_the_start_of_udds_and_a_leak_is_seen(tmp_path, monke
 )
 def test_a_wrong_folder_is_refused_before_anything_runs(tmp_path, folder, fault):
     with pytest.raises(ModelError, match=fault):
-        run_validation(pytest.fail, reference=tmp_path / folder)
+        run_validation(pytest.fail, reference=tmp_path / folder, only="Vehicles")
 
 
 @pytest.mark.parametrize("rows", ["", "a,b\n1,2\n3,4\n", "Fz,kappa,Fx\n1,2,3\n1,2\n", "\xff"])
@@ -163,4 +163,4 @@ def test_a_wrong_table_is_refused(tmp_path, rows):
     with pytest.raises(
         ModelError, match=r"fx.csv: (has no header.*`Fz,kappa,Fx`|line 3: has 2 values)"
     ):
-        run_validation(pytest.fail, reference=tmp_path)
+        run_validation(pytest.fail, reference=tmp_path, only="Vehicles")

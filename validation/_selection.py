@@ -32,6 +32,8 @@ def select(
     only: Sequence[str] = (),
 ) -> tuple[list[Entry], dict[str, str]]:
     """The cases in the report's order, and by title the options that would add each other one."""
+    if reference and not reference.is_dir():
+        raise ModelError(f"reference data in {reference}: no such folder; check the path")
     entries, left_out = [], {}
     known: dict[str, None] = {}
     for family in sorted(families, key=lambda family: family.subsystem.rank):
