@@ -42,6 +42,9 @@ class Bodies(ListedComponent):
                 self.extensions.append(kind(data, engine, listing))
         super().__init__(listing, (model, [_canonical(data.get(key)) for key in EXTENSION_KEYS]))
         self._was_read = listing.was_read
+        if self._was_read:
+            # Not an override, which would slow the hundreds of reads in each step of a vehicle.
+            self.get = self._get_and_note  # type: ignore[method-assign]
 
         engine.assemble()
         self._apply_forces(engine.motion(), 0.0)
@@ -60,7 +63,7 @@ class Bodies(ListedComponent):
         if isinstance(self._engine, Mechanics):
             self._engine.time = time
 
-    def get(self, variable: int) -> float:
+    def _get_and_note(self, variable: int) -> float:
         if variable in self._was_read:
             self._was_read[variable] = True
         return self._values[variable]

@@ -10,6 +10,7 @@ from ._engine import blow_up
 from ._engine_spec import Branch
 from ._events import EventOutput
 from ._geometry import ORIGIN, ZERO, Pose, Triple, cross, minus, plus, shortest_turn, stretched
+from ._joint_fields import NO_LENGTH
 from ._joint_inputs import inputs_of
 from ._joint_laws import Axis
 from ._joint_load import Gauge, Reaction
@@ -133,7 +134,7 @@ class Joint:
     def _configure(self) -> None:
         self.settings = dict(zip(self._input_names, self._seen, strict=True))
         axis, far_axis = self._vector("axis"), self._vector("remoteAxis")
-        if "axisX" in self.settings and not any(axis):
+        if "axisX" in self.settings and math.hypot(*axis) < NO_LENGTH:
             raise ModelError("its axis is all zeros; give a direction")
         near, far = self._ends
         own = Pose(self._vector("localAnchor"), shortest_turn(axis))

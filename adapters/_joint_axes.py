@@ -114,6 +114,18 @@ class AxisJoint(Joint):
         self._turned = self._relation.values[self._twist]
         if (turning := self._free.get(self._twist)) and math.isfinite(turning.low + turning.high):
             self._turned = nearest_turn(self._turned, (turning.low + turning.high) / 2)
+        if at_start:
+            self._refuse_start_beyond_limits()
+
+    def _refuse_start_beyond_limits(self) -> None:
+        for index, freedom in self._busy.items():
+            value = self._turned if index == self._twist else self._relation.values[index]
+            if not freedom.low - _ROUNDED <= value <= freedom.high + _ROUNDED:
+                place = f"{value:.4g} m" if index < 3 else f"{math.degrees(value):.4g} degrees"
+                raise ModelError(
+                    f"its {(*AXES, 'swing')[index]} starts at {place}, beyond its limit; "
+                    "move a body, or widen the limit"
+                )
 
     def _refuse_misfit(self, key: str, fault: str, fitting: Triple) -> None:
         end = self.world.poses[self.far.body].then(self._ends[1].pose)

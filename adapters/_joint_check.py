@@ -59,6 +59,8 @@ def _is_component(key: str) -> bool:
 def _respell(table: Table) -> Iterator[str]:
     """Gives each field its one name, and gathers `axisX` and its like into vectors."""
     attributes = kind_of(JointFields).attributes
+    for key in [key for key in table if attributes.get(key) == "path_ends"]:
+        yield f"{key} = {shown(table.pop(key))}: unknown field; did you mean `ends`?"
     stated = {attributes.get(key) for key in table}
     for key in [key for key in table if key in _OTHER_NAMES or _is_component(key)]:
         name, value = _OTHER_NAMES.get(key, key[:-1]), table.pop(key)

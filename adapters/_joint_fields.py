@@ -1,5 +1,6 @@
 """The kinds of field that only joints have."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,13 +14,15 @@ from shaftnet.core._fields import Field
 from ._fields import Nested, Vector
 
 AXES = ("linX", "linY", "linZ", "angX", "angY", "angZ")
+# A vector shorter than this has no direction.
+NO_LENGTH = 1e-9
 
 
 @dataclass(frozen=True)
 class Direction(Vector):
     def check(self, value: object) -> tuple[float, ...]:
         numbers = super().check(value)
-        if not any(numbers):
+        if math.hypot(*numbers) < NO_LENGTH:
             raise ValueError("give a direction, not zeros")
         return numbers
 

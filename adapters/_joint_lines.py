@@ -89,6 +89,7 @@ class Rope(_LineJoint):
 
     def _prepare(self, listing: Listing) -> Iterable[Variable]:
         yield from super()._prepare(listing)
+        self._natural = self.fields.max_distance or 0.0
         yield output("maxDistance", "m", "Its full length, with what it has paid out")
         yield flag("slipping", "Whether it paid out in the last step")
 

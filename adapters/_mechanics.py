@@ -16,7 +16,7 @@ from ._extension import Extension
 from ._geometry import Triple, cross, minus, plus, to_body
 from ._kinematics import Kinematics
 from ._rows import Lever, Row, Rows, describe_spares, spread
-from ._soft import describe_soft
+from ._soft import add_soft_contacts, describe_soft
 from ._stance import Array, Stance
 from ._step_control import MOST_HALVINGS, SLIGHT_TURN, StepControl
 
@@ -83,6 +83,8 @@ class Mechanics(Engine, Kinematics):
             data = self.data
             # MuJoCo takes whatever force it does not know of for the branch's.
             data.xfrc_applied[self._rigid_ids] = (self._pushes + self._row_wrenches)[self._rigid]
+            if self._clouds:
+                add_soft_contacts(self.mujoco, self.model, data)
             self._coriolis.find_branch_loads()
             centres = data.subtree_com[self._root_ids]
             self._branch_loads = data.cfrc_int[self.ids].tolist(), centres.tolist()

@@ -64,6 +64,20 @@ def describe_soft(
         flex.condim, flex.friction = 3 if body.friction else 1, (body.friction, 0, 0)
 
 
+def add_soft_contacts(mujoco: Any, model: Any, data: Any) -> None:
+    """Adds to `xfrc_applied` what soft bodies put on rigid ones, which MuJoCo leaves out of the
+    forces between bodies."""
+    local = np.empty(6)
+    for number in np.flatnonzero((data.contact.geom < 0).sum(axis=1) == 1):
+        contact = data.contact[number]
+        mujoco.mj_contactForce(model, data, number, local)
+        # The force is that on the second of the two.
+        side = int(contact.geom.argmax())
+        force = (2 * side - 1) * local[:3] @ contact.frame.reshape(3, 3)
+        body = model.geom_bodyid[contact.geom[side]]
+        data.xfrc_applied[body] += (*force, *np.cross(contact.pos - data.xipos[body], force))
+
+
 class Cloud:
     """Some particles of a soft body, and the rigid motion that fits them best.
 

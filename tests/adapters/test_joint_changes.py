@@ -183,6 +183,13 @@ def test_a_soft_body_swings_from_one_particle_and_rests_on_the_ground():
     assert resting["bodies.bob.z"] == pytest.approx(0.2, abs=2e-3)
 
 
+def test_a_shelf_carries_the_soft_body_on_it():
+    bodies = [body(size=[1, 1, 0.2]), body("jelly", [0.2, 0, 0.301], **JELLY)]
+    rig = machine(bodies, [joint("fixed")]).run(1)
+    carried = [rig["joints.j.forceZ"], rig["joints.j.torqueY"]]
+    assert carried == pytest.approx([4 * G, -0.4 * G], rel=5e-3)
+
+
 def test_two_soft_bodies_are_held_face_to_face():
     bottom = {"box": {"min": [-0.5, -0.5, -0.5], "max": [0.5, 0.5, -0.4]}}
     fields = {"connected": "a", "region": TOP, "remoteRegion": bottom, "collideConnected": False}
@@ -252,6 +259,7 @@ LINE = [[0, 0, 0], [1, 0, 0]]
         (joint("hinge", axis=[1, 0, 0], axisY=1), "`axisY` and `axis` are both given"),
         (joint("hinge", axisY=0), "give a direction"),
         (joint("hinge", limitMin=2, limitMax=1), "swap them"),
+        (joint("hinge", limitMin=30), "its angX starts at 0 degrees, beyond its limit"),
         (joint("hinge", axisLimits={"angY": [0, 1]}), "this joint holds angY"),
         (joint("ball", axisLimits={"angle": [0, 1]}), "'angle' is no axis"),
         (joint("ball", axisMotors={"angX": {"mode": "fast"}}), "angX: mode = 'fast'"),

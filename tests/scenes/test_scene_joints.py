@@ -55,7 +55,8 @@ def test_a_joint_may_have_a_ports_name_and_is_switched_by_an_input():
 
 
 def test_the_truss_example_breaks_at_its_top_chord():
-    result = Scene.load(EXAMPLES / "truss.toml").simulate(3.65, 0.05, outputs=["joints.de_d.*"])
+    scene = Scene.load(EXAMPLES / "truss.toml")
+    result = scene.simulate(0.46, 1 / 240, {"jack.command": 8}, outputs=["joints.de_d.*"])
     breaks = result["events.source"].values[result["events.kind"].values == "break"]
     assert breaks[0].startswith("de_")
     assert result["joints.de_d.axial"].min() == pytest.approx(-20000, rel=0.02)
