@@ -35,7 +35,14 @@ def test_the_network_page_runs():
     assert Path("launch.png").exists()
 
 
-@pytest.mark.parametrize("page", ["docs/network.md", "docs/vehicles.md"])
+def test_the_driveline_and_precise_pages_run(capsys):
+    for snippet in (*blocks("docs/driveline.md", "python"), *blocks("docs/precise.md", "python")):
+        exec(snippet, {})
+    source, kind, time = capsys.readouterr().out.split()
+    assert (source, kind, float(time)) == ("clutch", "stick", pytest.approx(0.36923077, abs=1e-8))
+
+
+@pytest.mark.parametrize("page", ["docs/network.md", "docs/vehicles.md", "docs/driveline.md"])
 def test_model_files_in_the_docs_load_and_move(page):
     [model] = blocks(page, "toml")
     Path("model.toml").write_text(model)
