@@ -2,6 +2,7 @@
 
 import re
 import sys
+import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -77,7 +78,7 @@ def _cases(request: Request, subject: Subject) -> dict[str, list[float]] | list[
             "give either --vary NAME=VALUES, with or without --samples, or --cases FILE"
         )
     if request.case_table:
-        return read_cases(request.case_table, subject.field)
+        return read_cases(request.case_table, subject)
     if request.samples is None:
         return {name: _grid_axis(f"--vary {name}", text) for name, text in varied.items()}
     ranges: dict[str, Any] = {}
@@ -116,6 +117,12 @@ def _csv(result: xr.Dataset) -> bytes:
     leading = [name for name in result.coords if name != "time"]
     names = list(map(str, dict.fromkeys([*leading, *order, *result.data_vars])))
     return csv_bytes(names, [table[name].to_numpy() for name in names])
+
+
+def _netcdf(result: xr.Dataset) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
+        result.to_netcdf(path := Path(folder, "sweep.nc"), engine="h5netcdf")
+        return path.read_bytes()
 
 
 def _check_output(request: Request, names: Iterable[str]) -> None:
@@ -163,7 +170,7 @@ def run(request: Request) -> int:
     if request.output is None:
         sys.stdout.buffer.write(_csv(result))
     elif request.output.suffix.lower() == ".nc":
-        write_atomically(request.output, bytes(result.to_netcdf(engine="h5netcdf")))
+        write_atomically(request.output, _netcdf(result))
     else:
         write_atomically(request.output, _csv(result))
     has_failed = result[FAILURE].values != ""

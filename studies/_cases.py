@@ -1,8 +1,9 @@
 """Which cases a sweep runs: a grid, a list, or a Latin hypercube."""
 
+import contextlib
 import math
 import numbers
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +15,10 @@ from shaftnet.core._component import Variable
 from shaftnet.core._errors import shown
 from shaftnet.core._fields import finite
 from shaftnet.core._files import FilePath
-from shaftnet.core._numerals import is_number
 from shaftnet.core._schedule import Array
-from shaftnet.core._table_file import open_table
+from shaftnet.core._table_file import heading, loosely, open_table
+
+from ._subject import Subject
 
 Cases = Mapping[str, Iterable[float]] | Iterable[Mapping[str, float]] | pd.DataFrame
 
@@ -95,14 +97,23 @@ def design_of(cases: Cases) -> Design:
     raise ModelError(f"cases = {shown(cases)}: {_FORMS}")
 
 
-def read_cases(path: FilePath, field_of: Callable[[str], Variable]) -> list[dict[str, float]]:
+def read_cases(path: FilePath, subject: Subject) -> list[dict[str, float]]:
     """A CSV file with a column for each field, and a row for each case."""
+    spellings = {loosely(name): name for name in subject.settable}
+
+    def field_of(name: str) -> Variable:
+        return subject.field(
+            name if name in subject.settable else spellings.get(loosely(name), name)
+        )
 
     def is_header(cells: list[str]) -> bool:
-        return any("." in cell for cell in cells) and not any(map(is_number, cells))
+        for cell in cells:
+            with contextlib.suppress(ModelError):
+                return bool(field_of(heading(cell).name))
+        return False
 
     with open_table(path, is_header, "gear.ratio,clutch.capacity") as table:
-        fields = [field_of(heading.name) for heading in table.headings]
+        fields = [field_of(name) for name, _ in table.headings]
         if twice := [field.name for field in fields if fields.count(field) > 1]:
             raise ModelError(f"line {table.header.number}: {twice[0]} has two columns; keep one")
         rows = zip(*table.read(dict(enumerate(fields))), strict=True)

@@ -155,12 +155,12 @@ class Dispatch:
                 is_alone = bool(self._suspects and not running)
                 if is_alone:
                     cases = np.array([self._suspects.popleft()])
-                    running[executor.submit(run, self._values[cases])] = cases
+                    running[_submit(executor, run, self._values[cases])] = cases
                 while len(self._waiting) and len(running) < 2 * self._workers:
                     if is_alone or self._suspects:
                         break
                     cases = self._next_share()
-                    running[_submit(executor, run, self._values[cases], is_replaceable)] = cases
+                    running[_submit(executor, run, self._values[cases])] = cases
                 if not self._collect(running, is_alone, is_replaceable):
                     return
         finally:
@@ -175,7 +175,8 @@ class Dispatch:
         while not (finished := wait(running, 0.5, FIRST_COMPLETED).done):
             pass
         is_broken = False
-        for future in finished:
+        # Those with results first, since another's error ends the sweep.
+        for future in sorted(finished, key=lambda f: f.cancelled() or f.exception() is not None):
             cases = running.pop(future)
             try:
                 share = future.result()
@@ -198,15 +199,11 @@ class Dispatch:
         return not is_broken
 
 
-def _submit(
-    executor: Executor, run: Callable[[Array], Share], values: Array, is_replaceable: bool
-) -> Future[Share]:
-    """A pool that has just lost a worker refuses work, which then counts as lost with it."""
+def _submit(executor: Executor, run: Callable[[Array], Share], values: Array) -> Future[Share]:
+    """An executor that has just broken refuses work, which then counts as lost with it."""
     try:
         return executor.submit(run, values)
-    except loky.BrokenProcessPool as error:
-        if not is_replaceable:
-            raise
+    except Exception as error:
         refused: Future[Share] = Future()
         refused.set_exception(error)
         return refused

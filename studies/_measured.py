@@ -58,7 +58,11 @@ def read_measured(
     known = {**settable, **{n: replace(v, minimum=-np.inf) for n, v in outputs.items()}}
     tables: dict[str, Any]
     if isinstance(measured, str | os.PathLike):
-        tables = read_input_table(measured, known)
+        try:
+            tables = read_input_table(measured, known)
+        except ModelError as error:
+            reworded = (text.replace("no input", "no output or input") for text in error.problems)
+            raise ModelError(*reworded) from None
         times = np.array(next(iter(tables.values()))[0])
     else:
         times, columns = _columns(measured)

@@ -56,7 +56,7 @@ def test_cases_and_metrics_are_written_as_csv(command, cases):
 
 
 def test_a_table_of_cases_is_swept_to_netcdf(command):
-    Path("cases.csv").write_text("load.inertia [kg.m2];clutch.capacity\n1,5;100\n4;200\n")
+    Path("cases.csv").write_text("Load.Inertia;clutch.capacity\nkg.m2;N.m\n1,5;100\n4;200\n")
     line = (
         f"sweep discs.toml --cases cases.csv {HEAT} --metric 熱=final(energy.dissipated) -o out.nc"
     )

@@ -39,6 +39,15 @@ def test_a_dask_cluster_and_any_executor_give_the_same_numbers(tmp_path):
         assert set(where["pid"].values.flat) <= set(client.run(os.getpid).values())
 
 
+def test_an_executor_that_goes_away_costs_nothing_that_has_finished():
+    with ThreadPoolExecutor(1) as threads, pytest.warns(RuntimeWarning, match="executor failed"):
+        partial = launches(
+            executor=threads, workers=1, progress=lambda n, _: n and threads.shutdown()
+        )
+    assert 0 < partial["done"].sum() < 6
+    xr.testing.assert_identical(launches(resume=partial, workers=1), launches(workers=1))
+
+
 def test_a_case_that_kills_its_process_fails_alone(monkeypatch):
     monkeypatch.setattr(_dispatch.Dispatch, "_run_here", lambda *_: None)
 
