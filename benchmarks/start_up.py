@@ -29,7 +29,11 @@ def report(options: Options) -> None:
     print_table(
         ["Command", "Time, ms", f"Ratio (< {_MOST_RATIO})"],
         (
-            [f"`{name}`", f"{seconds * 1e3:.0f}", judged(seconds / times[0], ".2f", most=_MOST_RATIO)]
+            [
+                f"`{name}`",
+                f"{seconds * 1e3:.0f}",
+                judged(seconds / times[0], ".2f", most=_MOST_RATIO),
+            ]
             for name, seconds in zip(_COMMANDS, times, strict=True)
         ),
     )

@@ -33,7 +33,8 @@ def parse_toml(text: str) -> dict[str, Any]:
     pieces = _VERBATIM.split(text)
     if _DEEP_KEY.search("_".join(pieces[::2])):
         raise ModelError(TOO_DEEP)
-    pieces[::2] = map(_tidied, pieces[::2])
+    # Every quote opens a string, so none is left in the syntax.
+    pieces[::2] = _tidied('"'.join(pieces[::2])).split('"')
     try:
         return tomllib.loads("".join(pieces))
     except ValueError as error:
