@@ -174,17 +174,33 @@ class Mesh(Transmission):
         return self._arms[0] * angles[0] - self._arms[1] * angles[1] + moved
 
     def _angles_after(self, gears: Sequence[_Gear], h: float) -> list[float]:
-        """The spins tell the whole turns, even at more than half a turn a sub-step."""
-        spins = (self._world.twists[body][3:] for body in self._bodies)
+        """The speeds tell the whole turns, even at more than half a turn a sub-step."""
         return [
-            nearest_turn(gear.angle, angle + h * dot(spin, gear.axis))
-            for gear, angle, spin in zip(gears, self.memory, spins, strict=True)
+            nearest_turn(gear.angle, angle + h * rate)
+            for gear, angle, rate in zip(gears, self.memory, self._rates, strict=True)
+        ]
+
+    def _rates_from_contact(self, a: _Gear, b: _Gear) -> list[float]:
+        """Each gear's spin, less that of the line of centres about its axis."""
+        spins, velocities = [], []
+        for gear, body in zip((a, b), self._bodies, strict=True):
+            twist, arm = self._world.twists[body], minus(gear.centre, self._world.poses[body].position)
+            spins.append(twist[3:])
+            velocities.append(plus(twist[:3], cross(twist[3:], arm)))
+        if self._fields.kind in ("worm", "rack"):
+            relative = minus(*spins)
+            return [dot(relative, a.axis), -dot(relative, b.axis)]
+        apart, parting = minus(a.centre, b.centre), minus(*velocities)
+        return [
+            dot(spin, gear.axis) - dot(parting, gear.tangent) / dot(apart, gear.toward)
+            for gear, spin in zip((a, b), spins, strict=True)
         ]
 
     def _look(self, h: float = 0.0) -> None:
         """Brings all up to the bodies' poses, which are `h` on from those last seen."""
         world = self._world
         self._seen, (a, b) = world.poses, self._gears(world.poses)
+        self._rates = self._rates_from_contact(a, b)
         self.memory = self._angles_after((a, b), h)
         normal, (on_a, on_b) = self._normal(a), self._pitch_points(a, b)
         self._gap = math.dist(on_a, on_b)

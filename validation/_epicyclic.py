@@ -10,7 +10,7 @@ from ._checks import Derived, column, flag, within
 from ._examples import example
 from ._grid import Array
 from ._inputs import Steps
-from ._mechanisms import RAD_PER_S_PER_RPM, RUNS
+from ._mechanisms import RAD_PER_S_PER_RPM, RUNS, SUB_STEP
 from ._rigs import SCENE
 
 _SUN, _PLANET, _RING = 0.04, 0.03, 0.1
@@ -18,7 +18,7 @@ _LOAD = 35.0
 
 
 def _willis() -> Case:
-    keys = example("epicyclic")
+    keys = example("epicyclic") | SUB_STEP
     ring_speed, steady = -20.0, 1.8
     keys["bodies"][0] |= {"static": False, "mass": 2, "inertia": [0.011, 0.011, 0.022]}
     keys["joints"].append({"name": "ringAxle", "kind": "hinge", "body": "ring", "axis": [0, 0, 1]})
@@ -68,7 +68,7 @@ def _willis() -> Case:
 
 
 def _phase(turns: int, is_long: bool) -> Case:
-    keys = example("epicyclic")
+    keys = example("epicyclic") | SUB_STEP
     # 200 turns a second or more, once it is up to speed.
     keys["parts"][0] |= {"inertia": 0.002, "curve": [[0, 90], [18000, 0]]}
     duration = turns / 200 + 1
@@ -96,7 +96,7 @@ def _phase(turns: int, is_long: bool) -> Case:
         parts=keys.pop("parts"),
         links=keys.pop("links"),
         keys=keys,
-        inputs={"output.torque": Steps({0: 0, 0.6: -_LOAD, 1.0: 3 * _LOAD, 1.4: -_LOAD})},
+        inputs={"output.torque": Steps({0: 0, 0.6: -_LOAD, 1.0: 2 * _LOAD, 1.4: -_LOAD})},
         duration=duration,
         outputs=["joints.*.angle", "settled", "energy.*"],
         closed_form=[

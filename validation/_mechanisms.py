@@ -14,12 +14,14 @@ from ._rigs import SCENE
 from ._values import Values
 
 RUNS = (Run(30, "ordered"), Run(30, "jacobi"))
+# Half as many sub-steps as by default, to keep the run short.
+SUB_STEP = {"maxSubStep": 1 / 120}
 RAD_PER_S_PER_RPM = math.pi / 30
 _SHARE = 0.001
 
 
 def _winch() -> Case:
-    keys = example("winch")
+    keys = example("winch") | SUB_STEP
     keys["bodies"][1]["position"], keys["winches"][0]["slack"] = [0, 0, 1], 0
     stall, idle, radius, weight = 40 * 30, 1500 * RAD_PER_S_PER_RPM / 30, 0.2, 200 * 9.81
     inertia, braked, still = 0.05 * 30**2 + 0.45 + 200 * radius**2, 2.5, 3.0
@@ -81,7 +83,7 @@ def _winch() -> Case:
 
 
 def _windmill() -> Case:
-    keys = example("windmill")
+    keys = example("windmill") | SUB_STEP
     # From 10 to 30 rpm the sails give 450 N·m less 11 for each rpm.
     steady = 450 / (11 / RAD_PER_S_PER_RPM + 2 * 8**2)
     return Case(
