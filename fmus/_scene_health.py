@@ -115,7 +115,10 @@ def _port_warnings(vehicle: Vehicle, gaps: Mapping[str, Array], bodies: Trace) -
 
 def _shaft_warning(shaft: Shaft, residual: Array, passed: Array, times: Array) -> Iterator[str]:
     # One side hears of a new input a step late, which only the run as a whole makes up for.
-    if (row := _first_excess(residual, passed[-1:], _ENERGY_ALLOWANCE)) is not None:
+    # The first step joins sides that may have been given different speeds.
+    later = residual[1:] - residual[1:2]
+    if (row := _first_excess(later, passed[-1:], _ENERGY_ALLOWANCE)) is not None:
+        row += 1
         yield (
             f"{shaft.label}: at t = {times[row]:.6g} s its sides were {abs(residual[row]):.3g} J "
             f"apart, against {passed[-1]:.3g} J passed in the run: {shaft.surprise}"
