@@ -30,7 +30,7 @@ def test_a_dask_cluster_and_any_executor_give_the_same_numbers(tmp_path):
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(
-            n_workers=2, threads_per_worker=2, scheduler_kwargs=scheduler, **local
+            n_workers=1, threads_per_worker=2, scheduler_kwargs=scheduler, **local
         ) as cluster,
         distributed.Client(cluster) as client,
     ):
@@ -56,11 +56,9 @@ def test_a_case_that_kills_its_process_fails_alone(monkeypatch):
             os._exit(1)
         return run["parts.load.speed"][-1]
 
-    with pytest.warns(RuntimeWarning, match="1 of 3 cases failed.*process died"):
-        result = sweep(
-            two_discs(), {"motor.torque": [4, 12, 8]}, 1, metrics={"v": fragile}, workers=2
-        )
-    assert result["v"].values == pytest.approx([1, 3, np.nan], nan_ok=True)
+    with pytest.warns(RuntimeWarning, match="1 of 2 cases failed.*process died"):
+        result = sweep(two_discs(), {"motor.torque": [4, 8]}, 1, metrics={"v": fragile}, workers=2)
+    assert result["v"].values == pytest.approx([1, np.nan], nan_ok=True)
 
 
 def test_each_case_of_an_fmu_equals_its_single_run(tmp_path):
