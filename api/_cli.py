@@ -2,11 +2,24 @@
 
 import sys
 import warnings
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from ._options import (
+    Duration,
+    InputTable,
+    Master,
+    Method,
+    Model,
+    Naming,
+    Record,
+    Runtime,
+    Settings,
+    Step,
+    Tolerance,
+)
 
 app = typer.Typer(
     help="Drivetrains solved implicitly and exactly at coarse steps, and exported as FMI 2.0 FMUs.",
@@ -15,52 +28,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-class Runtime(StrEnum):
-    native = "native"
-    python = "python"
-
-
-class Naming(StrEnum):
-    flat = "flat"
-    structured = "structured"
-
-
-class Master(StrEnum):
-    ordered = "ordered"
-    jacobi = "jacobi"
-
-
-class MethodName(StrEnum):
-    tick = "tick"
-    precise = "precise"
-
-
-Model = Annotated[Path, typer.Argument(help="A network or scene (.toml, .json), or an FMU.")]
-Step = Annotated[str, typer.Option(metavar="SECONDS", help="The step, such as 0.001 or 1/60.")]
-Duration = Annotated[
-    str | None,
-    typer.Option(metavar="SECONDS", help="Default: 10, or to the end of a longer input table."),
-]
-InputTable = Annotated[
-    Path | None, typer.Option("--input", help="A CSV with `time` and a column for each input.")
-]
-Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="Set a field; repeatable."),
-]
-Method = Annotated[
-    MethodName | None,
-    typer.Option(help="precise controls the error and locates events. Default: the model's."),
-]
-Tolerance = Annotated[
-    str | None, typer.Option(metavar="SHARE", help="Of precise. Default: the model's, or 1e-6.")
-]
-Record = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME", help="Record only these; * is a wildcard; repeatable."),
-]
 
 
 def _show_version(asked: bool) -> None:
