@@ -63,6 +63,13 @@ class Vehicle:
                     yield (fmu[target], name), (fmu[source], f"{group}.{name}")
 
 
+@dataclass(frozen=True)
+class BodiesMember(Member):
+    # What they are built from, and the value that each variable starts with.
+    data: Table = field(default_factory=dict)
+    start: Mapping[str, float] = field(default_factory=dict)
+
+
 def is_plumbing(name: str) -> bool:
     """Whether a variable of the bodies, the tyres or a vehicle's network serves only the ports."""
     words = name.split(".")
@@ -102,10 +109,11 @@ def bodies_member(scene: Table, wheels: Sequence[Table]) -> tuple[Member, dict[s
     bodies = Bodies(data)
     member = python_member(BODIES, "bodies", bodies, "BodiesSlave", data)
     bodies.start(0.0)
-    return member, {
-        variable.name.removeprefix("ports.").removesuffix(".speed"): bodies.get(position)
-        for position, variable in enumerate(bodies.variables)
-        if variable.name.startswith("ports.") and variable.name.endswith(".speed")
+    start = {variable.name: bodies.get(n) for n, variable in enumerate(bodies.variables)}
+    return BodiesMember(**vars(member), data=data, start=start), {
+        name.removeprefix("ports.").removesuffix(".speed"): value
+        for name, value in start.items()
+        if name.startswith("ports.") and name.endswith(".speed")
     }
 
 
