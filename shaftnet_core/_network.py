@@ -270,6 +270,7 @@ class ShaftNetwork:
         self._ratio_decades = decades
 
 
+@without_collection()
 def settable_fields(network: ShaftNetwork) -> dict[str, Variable]:
     lowered = network._kernel.lowered
     declared = (binding.variable for binding in settable_bindings(lowered, undeclared=True))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from ._bulk import without_collection
 from ._component import Variable
 from ._schedule import Array
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
+@without_collection()
 def make_dataset(
     name: str, times: Array, columns: Iterable[tuple[Variable, Array]]
 ) -> "xr.Dataset":

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ._blueprint import presence_slot
+from ._bulk import without_collection
 from ._component import matching
 from ._events import EventLog
 from ._inputs import Inputs, named_inputs
@@ -44,11 +45,13 @@ def simulate(
 ) -> "xr.Dataset":
     """Advances `kernel`, and returns one row for the start and one for each step."""
     lowered = kernel.lowered
-    recorded = list(output_bindings(lowered))
+    with without_collection():
+        recorded = list(output_bindings(lowered))
+        bindings = settable_bindings(lowered, undeclared=True) if inputs is not None else ()
+        settable = {binding.variable.name: binding for binding in bindings}
     if outputs is not None:
         wanted = matching(outputs, (b.variable.name for b in recorded), "state variable")
         recorded = [binding for binding in recorded if binding.variable.name in wanted]
-    settable = {b.variable.name: b for b in settable_bindings(lowered, undeclared=True)}
     fields_by_name = {name: binding.variable for name, binding in settable.items()}
     inputs = named_inputs(inputs, fields_by_name)
     grid = make_grid(kernel.time, duration, step, len(recorded) + len(inputs))
