@@ -11,7 +11,7 @@ from ._joint_laws import Axis, Grip
 from ._listed import Listing, flag, output
 from ._mechanics import Mechanics
 from ._module import Side
-from ._neighbour import Neighbour
+from ._neighbour import Neighbour, Own
 from ._ports import LINEAR, ROTARY, PortUnits
 from ._rows import Row
 from ._transmission import Transmission
@@ -136,7 +136,8 @@ class JointPort(BodyPort):
 
     def begin_step(self, time: float, step: float) -> None:
         received = self._values[self._totals.start]
-        self._side = self._neighbour.side(self.main().rate, received, time, step)
+        self._side = self._neighbour.side(Own(self.main().rate, received, time), step)
+        self._values[self._totals.start] += self._neighbour.written_off
         self._neighbour.end_step()
 
     def act(self, world: Mechanics, h: float) -> None:

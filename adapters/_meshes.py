@@ -184,7 +184,10 @@ class Mesh(Transmission):
         """Each gear's spin, less that of the line of centres about its axis."""
         spins, velocities = [], []
         for gear, body in zip((a, b), self._bodies, strict=True):
-            twist, arm = self._world.twists[body], minus(gear.centre, self._world.poses[body].position)
+            twist, arm = (
+                self._world.twists[body],
+                minus(gear.centre, self._world.poses[body].position),
+            )
             spins.append(twist[3:])
             velocities.append(plus(twist[:3], cross(twist[3:], arm)))
         if self._fields.kind in ("worm", "rack"):

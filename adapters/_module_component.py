@@ -16,7 +16,7 @@ from ._block import Block
 from ._block_component import BlockComponent
 from ._listed import Listing, output
 from ._module import Module, Shaft, Side, meet, needed_range
-from ._neighbour import Neighbour
+from ._neighbour import Neighbour, Own
 
 ENDS = ("source", "application")
 # The step that a model is for, until the module has taken one.
@@ -42,7 +42,9 @@ class _End:
 
     def side(self, step: float) -> Side:
         own = self.own
-        return self.neighbour.side(own["speed"], own["received"], own["received_time"], step)
+        held = own["held_speed"] if own["least_torque"] < own["most_torque"] else None
+        state = Own(own["speed"], own["received"], own["received_time"], held)
+        return self.neighbour.side(state, step)
 
     def advance(self, shaft: Shaft, step: float) -> None:
         own = self.own
@@ -50,7 +52,7 @@ class _End:
         self.write(
             speed=shaft.speed,
             torque=shaft.torque,
-            received=own["received"] + shaft.torque * step,
+            received=own["received"] + self.neighbour.written_off + shaft.torque * step,
             received_time=own["received_time"] + step,
             angle=own["angle"] + shaft.speed * step,
             work=own["work"] + shaft.torque * step * (own["speed"] + shaft.speed) / 2,

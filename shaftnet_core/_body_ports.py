@@ -20,7 +20,7 @@ from ._errors import suggest
 from ._fields import Name, Number, Switch, Text
 from ._formula import Formula, as_formula, maximum, store, where
 from ._ports import PortModel, RotaryPort
-from ._shaft_ports import NO_INERTIA, join_shaft
+from ._shaft_ports import NO_INERTIA, join_shaft, outstanding
 
 JOINT_KINDS = ("hinge", "slider")
 # What follows the name of a joint, rope or mesh in that of its port. A part often has its joint's.
@@ -140,7 +140,7 @@ class _Slider(_Solved):
     @classmethod
     def declare(cls, plan: Blueprint) -> None:
         part, other, *_ = plan.ends
-        received, connected = join_shaft(plan), plan.field("connected")
+        own, connected = join_shaft(plan), plan.field("connected")
         row, resting = cls.pose_mode(plan, part.speed)
         backward = {mode: -lever for mode, lever in row.items()}
         # other - joint's speed = 0
@@ -149,7 +149,9 @@ class _Slider(_Solved):
         _stop(plan, backward, resting - plan.field("low"), connected * plan.field("has_low"))
 
         # What the bodies have yet to take, for the two totals to cancel.
-        in_flight = -(received + plan.field("received")) * connected / WHOLE.step
+        unheard = own.given * (other.sent_time - plan.field("received_time"))
+        gap = -(own.received + plan.field("received")) - unheard
+        in_flight = (unheard + outstanding(plan, own, gap, 0, 0)) * connected / WHOLE.step
         for mode, lever in row.items():
             plan.before_step(mode.applied, mode.applied + lever * in_flight)
         # The bodies have all of the part's inertia. Any of the part's inputs restores its own.

@@ -6,15 +6,17 @@ totals should cancel. What is left over joins the next solve, so a step in which
 surprised is made good in the next, and no momentum is lost.
 """
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, NamedTuple
 
 from ._blueprint import UNLIMITED, WHOLE, Blueprint
 from ._element import Element
 from ._fields import Name, Number
-from ._formula import Formula, maximum, minimum, where
+from ._formula import Formula, Term, maximum, minimum, where
 
 # The solver needs some inertia on every dof (kg·m²).
 NO_INERTIA = 1e-30
+# Within this of its held speed (rad/s), a side is held.
+AT_REST = 1e-5
 # As SN_SHAFT_PORT in kernel.h.
 _WANTS_A_MODEL = 2
 _COMPUTED = ("inertia", "own_torque", "held_speed", "least_torque", "most_torque")
@@ -36,9 +38,35 @@ def _swing(latest: Formula, before: Formula, earliest: Formula) -> Formula:
     return maximum(minimum(first, second), 0) + minimum(maximum(first, second), 0)
 
 
-def join_shaft(plan: Blueprint) -> Formula:
+class Joined(NamedTuple):
+    # The running total of the impulse that the part has taken.
+    received: Formula
+    # Its torque on the other side in the last step.
+    given: Formula
+    # Whether the part's own model says that it is held, and at what speed.
+    holds: Formula
+    held_speed: Formula
+
+
+def outstanding(plan: Blueprint, own: Joined, gap: Formula, holds: Term, held: Term) -> Formula:
+    """What the step is to make good of a `gap` between the totals. `holds` and `held` are the
+    other side's.
+
+    While friction holds both sides, the gap is only in whose friction took a load. Made good in
+    one step it could break them loose, so each side writes off half of it instead.
+    """
+    speeds = plan.ends[0].speed, plan.field("speed")
+    held = where(own.holds, own.held_speed, held)
+    rests = maximum(own.holds, holds) * (maximum(*(abs(s - held) for s in speeds)) < AT_REST)
+    kept, written_off = plan.memory(), plan.memory()
+    plan.before_step(kept, where(rests, 0, gap))
+    plan.before_step(written_off, (gap - kept) / 2)
+    plan.before_step(own.received, own.received + written_off)
+    return kept
+
+
+def join_shaft(plan: Blueprint) -> Joined:
     """Joins the first two ends, a part and the other side, and reports the part's side of that.
-    Returns the running total of the impulse that the part has taken.
 
     c/shaft.c fills the first memories, and takes the next row for all that holds the other side.
     """
@@ -62,7 +90,9 @@ def join_shaft(plan: Blueprint) -> Formula:
         angle=other.angle,
         work=work,
     )
-    return received
+    return Joined(
+        received, joint.torque, model["least_torque"] < model["most_torque"], model["held_speed"]
+    )
 
 
 class ShaftPort(Element):
@@ -88,7 +118,7 @@ class ShaftPort(Element):
     @classmethod
     def declare(cls, plan: Blueprint) -> None:
         part, other, anchor = plan.ends
-        received = join_shaft(plan)
+        own = join_shaft(plan)
         speed, inertia, torque, held_speed, least, most = map(plan.field, ("speed", *_COMPUTED))
         heard = plan.field("received_time")
         lag = other.sent_time - heard
@@ -107,7 +137,8 @@ class ShaftPort(Element):
         plan.before_step(anchor.speed, held_speed)
 
         # The momentum that the other side has beyond the part's speed, once its total cancels ours.
-        surplus = inertia * (speed - part.speed) + torque * lag - received - plan.field("received")
+        gap = torque * lag - own.received - plan.field("received")
+        surplus = inertia * (speed - part.speed) + outstanding(plan, own, gap, holds, held_speed)
         # A model that has served for a step already leaves the other side where that step did.
         (last_heard,) = plan.history(heard, 1)
         is_old = where(heard - last_heard, 0, lag > WHOLE.step / 2)
