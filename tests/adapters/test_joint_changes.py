@@ -185,8 +185,9 @@ def test_a_soft_body_swings_from_one_particle_and_rests_on_the_ground():
 
 def test_a_shelf_carries_the_soft_body_on_it():
     bodies = [body(size=[1, 1, 0.2]), body("jelly", [0.2, 0, 0.301], **JELLY)]
-    rig = machine(bodies, [joint("fixed")]).run(1)
-    carried = [rig["joints.j.forceZ"], rig["joints.j.torqueY"]]
+    rig = machine(bodies, [joint("fixed")]).run(0.3)
+    # MuJoCo's contacts between a box and a flex come and go, so only the mean is steady.
+    carried = trace(rig, ["joints.j.forceZ", "joints.j.torqueY"], 0.7, 1 / 240).mean(axis=1)
     assert carried == pytest.approx([4 * G, -0.4 * G], rel=5e-3)
 
 
