@@ -15,7 +15,6 @@ from shaftnet.core._link_kinds import LINK_KINDS
 from shaftnet.fmus import simulate_fmu
 
 MODEL, DRIVE = HERE.parent / "every_kind.toml", HERE.parent / "every_kind.csv"
-pytestmark = pytest.mark.filterwarnings("ignore:.*the step damps:RuntimeWarning")
 
 
 def ticking():
