@@ -30,61 +30,69 @@ class _View:
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(self.__class__, **self._as_dict()), ()
 
-    def __setattr__(self, name: str, value: object) -> None:
-        raise FrozenInstanceError(f"cannot assign to field {name!r}")
+    # The dataclass's own are slow, and each field refuses a new value by itself.
+    __init__, __setattr__, __delattr__ = object.__init__, object.__setattr__, object.__delattr__
 
 
-_set_source = vars(_View)["_source"].__set__
-_new = object.__new__
+_Getter = Callable[[_View], object]
 
 
-def _view_class(state_class: type, attributes: Mapping[str, object]) -> type:
+def _refuse(view: _View, value: object) -> None:
+    raise FrozenInstanceError("a state cannot be changed; change the network with `set`")
+
+
+def _constant(value: object) -> _Getter:
+    return lambda _: value
+
+
+def _view_class(state_class: Any, getters: Mapping[str, _Getter]) -> type[_View]:
+    defaults = {field.name: _constant(field.default) for field in fields(state_class)}
     # With these two, ==, repr, vars and dataclasses.replace treat it as a `state_class`.
-    disguise = {"__class__": property(lambda _: state_class), "__dict__": property(_View._as_dict)}
-    return type(state_class.__name__, (_View, state_class), {**attributes, **disguise})
+    disguise = {"__class__": _constant(state_class), "__dict__": _View._as_dict}
+    every_getter = {**defaults, **getters, **disguise}
+    attributes = {name: property(getter, _refuse) for name, getter in every_getter.items()}
+    return type(state_class.__name__, (_View, state_class), attributes)
 
 
-def _reading_at(index: int, reading: Reading) -> property:
+def _reading_at(index: int, reading: Reading) -> _Getter:
     if reading.codes:
-        return property(lambda view: reading.codes[int(view._source[index])])
+        return lambda view: reading.codes[int(view._source[index])]
     if reading.is_boolean or reading.is_integer:
         typed = bool if reading.is_boolean else int
-        return property(lambda view: typed(view._source[index]))
-    return property(lambda view: view._source[index])
+        return lambda view: typed(view._source[index])
+    return lambda view: view._source[index]
 
 
-def _readings_of(state_class: type, blueprint: Blueprint) -> dict[str, object]:
+def _readings_of(state_class: type, blueprint: Blueprint) -> dict[str, _Getter]:
     declared, outputs = readings(state_class), enumerate(blueprint.outputs)
     return {name: _reading_at(n, declared[name]) for n, name in outputs if name in declared}
 
 
 @cache
-def _element_class(state_class: type, blueprint: Blueprint, kind: str | None) -> type:
+def _element_class(state_class: type, blueprint: Blueprint, kind: str | None) -> type[_View]:
     """Its source is a copy of the element's outputs."""
-    return _view_class(
-        state_class, _readings_of(state_class, blueprint) | ({"kind": kind} if kind else {})
-    )
+    getters = _readings_of(state_class, blueprint)
+    return _view_class(state_class, getters | ({"kind": _constant(kind)} if kind else {}))
+
+
+def _group_named(name: str) -> _Getter:
+    def getter(view: _View) -> _Group:
+        group = _Group()
+        group.moment = moment = view._source
+        group.readers = moment.groups[name]
+        return group
+
+    return getter
 
 
 @cache
-def _state_class(whole: Blueprint) -> type:
+def _state_class(whole: Blueprint) -> type[_View]:
     """Its source is a _Moment, in which the whole's outputs come first."""
-    energy = _readings_of(Energy, whole)
-
-    def energy_of(view: _View) -> Energy:
-        return Energy(**{name: cast(Any, each).fget(view) for name, each in energy.items()})
-
-    def group(name: str) -> property:
-        def mapping(view: _View) -> _Group:
-            made = _Group()
-            made.moment = moment = view._source
-            made.readers = moment.groups[name]
-            return made
-
-        return property(mapping)
-
-    others = {"time": property(lambda view: view._source.time), "energy": property(energy_of)}
-    return _view_class(State, _readings_of(State, whole) | others | {g: group(g) for g in GROUPS})
+    energies: Mapping[str, Any] = _readings_of(Energy, whole)
+    getters = _readings_of(State, whole) | {name: _group_named(name) for name in GROUPS}
+    getters["time"] = lambda view: view._source.time
+    getters["energy"] = lambda view: Energy(**{name: get(view) for name, get in energies.items()})
+    return _view_class(State, getters)
 
 
 class _Moment:
@@ -113,7 +121,7 @@ class _Moment:
 
 
 # An element's class of view, the type of its copy, and its outputs' count and indices.
-_Reader = tuple[type, Callable[[], Array[c_double]], int, Array[c_int32]]
+_Reader = tuple[type[_View], Callable[[], Array[c_double]], int, Array[c_int32]]
 
 
 class _Readers(dict[str, _Reader]):
@@ -145,8 +153,8 @@ class _Group(Mapping[str, Any]):
             kernel.read_into(count, outputs, values)
         if not moment.kernel:
             values[:] = moment.copied[outputs[0] : outputs[0] + count]
-        view: Any = _new(view_class)
-        _set_source(view, values)
+        view = view_class()
+        view._source = values
         return view
 
     def __iter__(self) -> Iterator[str]:
@@ -177,9 +185,9 @@ class Snapshots:
             moment = _Moment()
             moment.kernel, moment.groups = kernel, self._groups
             kernel.borrower = ref(moment)
-        state: State = _new(self._class)
-        _set_source(state, moment)
-        return state
+        state = self._class()
+        state._source = moment
+        return state  # type: ignore[return-value]
 
 
 def snapshot(kernel: Kernel) -> State:

@@ -50,7 +50,7 @@ def test_a_state_behaves_as_its_dataclass():
             view == plain(**vars(view)) == copy.deepcopy(view) == pickle.loads(pickle.dumps(view))
         )
         assert repr(view) == repr(plain(**vars(view)))
-        for name in ("loss", "time"):
+        for name in vars(view):
             with pytest.raises(dataclasses.FrozenInstanceError):
                 setattr(view, name, 0)
     assert dataclasses.replace(part, speed=5) != part
