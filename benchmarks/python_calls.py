@@ -48,11 +48,11 @@ def _cells(scene: Scene, part: str, field: str, mean: float, options: Options) -
 
 def report(options: Options) -> None:
     scenes = {scene.name: scene for scene in (*car.scenes(), *gear_chain.scenes())}
-    cases = (
-        ("car, turning", "engine", "throttle", 0.85),
-        ("80 gears, turning", "gear0", "torque", 240),
-    )
+    cases = {
+        "car, turning": ("engine", "throttle", 0.85),
+        "80 gears, turning": ("gear0", "torque", 240),
+    }
     print_table(
         ["Scene", *(f"{name}, µs" for name in _SPELLINGS), "shaftnet over by index (≤ 1)"],
-        (_cells(scenes[name], *case, options) for name, *case in cases if options.only in name),
+        (_cells(scenes[name], *cases[name], options) for name in cases if options.only in name),
     )

@@ -62,6 +62,12 @@ def _library() -> ctypes.CDLL:
     return library
 
 
+def _output_reader(kernel: object, first: int, count: int) -> Callable[[Any], None]:
+    """What fills a ctypes array with the values of a run of outputs."""
+    outputs = (c_int32 * count).from_buffer(np.arange(first, first + count, dtype=np.int32).data)
+    return partial(_library().sn_read_many, kernel, count, outputs)
+
+
 class Borrower(Protocol):
     """Reads a kernel's outputs for as long as they stay as they are."""
 
@@ -115,12 +121,12 @@ class Kernel:
         self._handle: int = self._c.sn_open(model, self._memory.ctypes.data)
         state_start = (self._c.sn_state(self._handle) - self._handle) // 8
         self._state = self._memory[state_start:][: self._c.sn_state_length(model)]
-        every_output = np.arange(len(lowered.tables["outputs"]), dtype=np.int32)
-        self._every_output = (c_int32 * len(every_output)).from_buffer(every_output.data)
         self._pointer, self._number = c_void_p.from_param(self._handle), c_double()
         self._request, self._step = self._c.sn_request, self._c.sn_step
-        # Takes a count, and ctypes arrays of outputs and for their values.
-        self.read_into = partial(self._c.sn_read_many, self._pointer)
+        # It holds no reference to this kernel, so keep one while using what it makes.
+        self.output_reader = partial(_output_reader, self._pointer)
+        self._read_every_output = self.output_reader(0, len(lowered.tables["outputs"]))
+        self._new_outputs = c_double * len(lowered.tables["outputs"])
         # A weak reference.
         self.borrower: Callable[[], Borrower | None] = _nobody
         self._poll = SignalPoll()
@@ -133,7 +139,8 @@ class Kernel:
 
     @property
     def time(self) -> float:
-        return float(self._state[_TIME])
+        time: float = self._state.item(_TIME)
+        return time
 
     @property
     def memory_size(self) -> int:
@@ -196,8 +203,8 @@ class Kernel:
         return value
 
     def copy_outputs(self) -> "ctypes.Array[c_double]":
-        values = (c_double * len(self._every_output))()
-        self.read_into(len(values), self._every_output, values)
+        values = self._new_outputs()
+        self._read_every_output(values)
         return values
 
     def read_all(self) -> NDArray[np.float64]:

@@ -141,8 +141,9 @@ class ShaftNetwork:
 
     def step(self, step: float) -> None:
         """Advances by `step` seconds, in ticks or inner steps no longer than `maxStep`."""
-        is_sound = type(step) is float and 0 < step < math.inf
-        self._kernel.step(step if is_sound else checked("step", step, STEP))
+        if not (type(step) is float and 0.0 < step < math.inf):
+            step = checked("step", step, STEP)
+        self._kernel.step(step)
 
     def state(self) -> State:
         """An immutable snapshot, as of the last step."""

@@ -5,16 +5,15 @@ kernel next changes. A part's or link's state copies its own few values at once.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from ctypes import Array, c_double, c_int32
+from ctypes import Array, c_double
 from dataclasses import FrozenInstanceError, fields
 from functools import cache, partial
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 from weakref import ref
 
 from ._blueprint import Blueprint
 from ._kernel import Kernel
 from ._links import Link
-from ._lowering import Place
 from ._state import GROUPS, Energy, Reading, State, readings
 
 
@@ -31,7 +30,8 @@ class _View:
         return partial(self.__class__, **self._as_dict()), ()
 
     # The dataclass's own are slow, and each field refuses a new value by itself.
-    __init__, __setattr__, __delattr__ = object.__init__, object.__setattr__, object.__delattr__
+    if not TYPE_CHECKING:
+        __init__, __setattr__, __delattr__ = object.__init__, object.__setattr__, object.__delattr__
 
 
 _Getter = Callable[[_View], object]
@@ -120,24 +120,25 @@ class _Moment:
         return time if self.kernel else self.copied_time
 
 
-# An element's class of view, the type of its copy, and its outputs' count and indices.
-_Reader = tuple[type[_View], Callable[[], Array[c_double]], int, Array[c_int32]]
+# An element's class of view, the type of its copy, what fills that, and its outputs.
+_Reader = tuple[type[_View], Callable[[], Array[c_double]], Callable[[Any], None], slice]
 
 
 class _Readers(dict[str, _Reader]):
     """For the elements of one group, each made on first use."""
 
-    def __init__(self, places: Mapping[str, Place], state_class: type) -> None:
-        self.places, self._state_class = places, state_class
+    def __init__(self, kernel: Kernel, group: str) -> None:
+        self.places = kernel.lowered.groups[group]
+        self._reader, self._state_class = kernel.output_reader, GROUPS[group]
 
     def __missing__(self, name: str) -> _Reader:
         place = self.places[name]
         blueprint, first = place.kind.blueprint, place.first_output
         kind = place.element.kind if isinstance(place.element, Link) else None
         count = len(blueprint.outputs)
-        outputs = (c_int32 * count)(*range(first, first + count))
+        read_into, outputs = self._reader(first, count), slice(first, first + count)
         view_class = _element_class(self._state_class, blueprint, kind)
-        reader = self[name] = view_class, c_double * count, count, outputs
+        reader = self[name] = view_class, c_double * count, read_into, outputs
         return reader
 
 
@@ -147,12 +148,12 @@ class _Group(Mapping[str, Any]):
     readers: _Readers
 
     def __getitem__(self, name: str) -> Any:
-        view_class, new_values, count, outputs = self.readers[name]
-        moment, values = self.moment, new_values()
-        if kernel := moment.kernel:
-            kernel.read_into(count, outputs, values)
-        if not moment.kernel:
-            values[:] = moment.copied[outputs[0] : outputs[0] + count]
+        view_class, new_values, read_into, outputs = self.readers[name]
+        values = new_values()
+        if _kept_alive := self.moment.kernel:
+            read_into(values)
+        if self.moment.kernel is None:
+            values = self.moment.copied[outputs]
         view = view_class()
         view._source = values
         return view
@@ -174,10 +175,9 @@ class Snapshots:
     """Takes the states of one kernel."""
 
     def __init__(self, kernel: Kernel) -> None:
-        lowered = kernel.lowered
         self._kernel = kernel
-        self._class = _state_class(lowered.whole.kind.blueprint)
-        self._groups = {name: _Readers(lowered.groups[name], c) for name, c in GROUPS.items()}
+        self._class = _state_class(kernel.lowered.whole.kind.blueprint)
+        self._groups = {group: _Readers(kernel, group) for group in GROUPS}
 
     def take(self) -> State:
         kernel = self._kernel
