@@ -179,7 +179,28 @@ def test_the_installed_command_gives_no_traceback():
     assert run.stderr.count("\n") == 1
 
 
-def test_importing_shaftnet_leaves_the_heavy_libraries_unloaded():
-    heavy = "{'xarray', 'matplotlib', 'fmpy', 'mujoco', 'scipy', 'pandas'}"
-    code = f"import sys, shaftnet; shaftnet.ShaftNetwork; print(*sys.modules.keys() & {heavy})"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+@pytest.mark.parametrize(
+    ("statement", "needed"),
+    [
+        ("import shaftnet", set()),
+        ("from shaftnet._cli import app; app(['--help'], standalone_mode=False)", set()),
+        ("from shaftnet import ShaftNetwork", {"numpy", "pydantic"}),
+    ],
+)
+def test_starting_up_leaves_the_heavy_libraries_unloaded(statement, needed):
+    heavy = [
+        "numpy",
+        "pydantic",
+        "xarray",
+        "matplotlib",
+        "fmpy",
+        "mujoco",
+        "scipy",
+        "pandas",
+        "jinja2",
+        "rich",
+        "loky",
+    ]
+    code = f"import sys; {statement}; print('loaded:', *sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert set(printed.partition("loaded:")[2].split()).intersection(heavy) == needed
