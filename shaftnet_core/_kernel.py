@@ -22,6 +22,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "sn_reset": (None, c_void_p),
     "sn_author": (None, c_void_p, c_int32, c_double),
     "sn_start": (c_int, c_void_p, c_double),
+    "sn_request": (None, c_void_p, c_int32, c_double),
     "sn_requested": (c_double, c_void_p, c_int32),
     "sn_run": (c_int, c_void_p, c_void_p),
     "sn_state_length": (c_size_t, c_void_p),
@@ -37,12 +38,11 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 # Converting arguments takes ctypes longer than these run, so they have no declared arguments and
 # get C values: an int for an int32_t, and a c_double for a double.
 _RESULTS_OF_HOT_CALLS = {
-    "sn_request": None,
     "sn_step": c_int,
     "sn_read": c_double,
     "sn_read_many": None,
 }
-_TIME = _abi.offset("sn_whole", "time")
+_TIME, _REQUESTED = _abi.offset("sn_whole", "time"), _abi.offset("sn_whole", "requested")
 
 
 @cache
@@ -122,7 +122,9 @@ class Kernel:
         state_start = (self._c.sn_state(self._handle) - self._handle) // 8
         self._state = self._memory[state_start:][: self._c.sn_state_length(model)]
         self._pointer, self._number = c_void_p.from_param(self._handle), c_double()
-        self._request, self._step = self._c.sn_request, self._c.sn_step
+        self._step = self._c.sn_step
+        self._whole: Any = self._state.data
+        self._requests: Any = self._state[-lowered.counts["field_count"] :].data
         # It holds no reference to this kernel, so keep one while using what it makes.
         self.output_reader = partial(_output_reader, self._pointer)
         self._read_every_output = self.output_reader(0, len(lowered.tables["outputs"]))
@@ -139,7 +141,7 @@ class Kernel:
 
     @property
     def time(self) -> float:
-        time: float = self._state.item(_TIME)
+        time: float = self._whole[_TIME]
         return time
 
     @property
@@ -161,8 +163,10 @@ class Kernel:
             raise self._error(status)
 
     def request(self, field: int, value: float) -> None:
-        self._number.value = value
-        self._request(self._pointer, index(field), self._number)
+        """As sn_request, since a call into C takes as long as a small network's step."""
+        if self._requests[field] != value:
+            self._requests[field] = value
+            self._whole[_REQUESTED] = 1.0
 
     def requested(self, field: int) -> float:
         value: float = self._c.sn_requested(self._handle, field)
