@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from . import _notebook
+
 if TYPE_CHECKING:
     from .core import *  # noqa: F403
     from .studies import fit as fit
@@ -10,6 +12,8 @@ if TYPE_CHECKING:
 
 _SUBPACKAGES = ("adapters", "core", "fmus", "reports", "studies", "validation")
 _STUDIES = ("fit", "sweep")
+
+_notebook.register()
 
 
 def __getattr__(name: str) -> Any:

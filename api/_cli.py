@@ -28,6 +28,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+View = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="side, top, front, oblique, or AZIMUTH,ELEVATION. Default: what suits."
+    ),
+]
 
 
 def _show_version(asked: bool) -> None:
@@ -53,10 +59,15 @@ def check(
     diagram: Annotated[
         bool, typer.Option("--diagram", help="Also draw the network, as an SVG file.")
     ] = False,
-    picture: Annotated[
+    diagram_file: Annotated[
         Path | None,
         typer.Argument(help="The diagram's file. Default: the model's name, in this folder."),
     ] = None,
+    picture: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also draw a scene's bodies (.png, .svg, .pdf)."),
+    ] = None,
+    view: View = None,
     step: Annotated[
         str, typer.Option(metavar="SECONDS", help="Warn of springs that this step would damp.")
     ] = "1/60",
@@ -64,14 +75,20 @@ def check(
     """Check and summarise a model, or tell what an FMU holds."""
     from ._check_command import run
     from ._diagram_option import draw
+    from ._picture_options import draw_scene
 
-    if diagram and picture and model.suffix.lower() == ".svg":
-        model, picture = picture, model
-    if picture and not diagram:
-        raise typer.BadParameter(f"{picture}: check one model at a time, or add --diagram")
+    if diagram and diagram_file and model.suffix.lower() == ".svg":
+        model, diagram_file = diagram_file, model
+    if diagram_file and not diagram:
+        raise typer.BadParameter(f"{diagram_file}: check one model at a time, or add --diagram")
+    if view and not picture:
+        raise typer.BadParameter("--view is for a picture; add --picture FILE")
+    diagram_file = diagram_file or Path(model.stem + ".svg")
     run(model, step)
+    if picture:
+        draw_scene(model, picture, view, [diagram_file] * diagram)
     if diagram:
-        draw(model, picture)
+        draw(model, diagram_file)
 
 
 @app.command()
@@ -88,6 +105,17 @@ def simulate(
     events: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the run's events as CSV.")
     ] = None,
+    animate: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Animate a scene's bodies (.gif, .html).")
+    ] = None,
+    view: View = None,
+    follow: Annotated[
+        str | None,
+        typer.Option(metavar="BODY", help="Keep it in the middle; world fixes the view."),
+    ] = None,
+    playback: Annotated[
+        str | None, typer.Option(metavar="FACTOR", help="The animation's speed; 1 is real time.")
+    ] = None,
     record: Record = None,
     master: Annotated[
         Master | None, typer.Option(help="How a scene's FMUs are stepped. Default: ordered.")
@@ -97,8 +125,11 @@ def simulate(
 ) -> None:
     """Run a model. With nothing to write, print the state that it ends in."""
     from ._method_options import MethodOptions
+    from ._picture_options import Animation
     from ._simulate_command import Request, run
 
+    if (view or follow or playback) and not animate:
+        raise typer.BadParameter("--view, --follow and --playback need --animate FILE; add it")
     run(
         Request(
             model=model,
@@ -109,6 +140,7 @@ def simulate(
             output=output,
             plot=plot,
             events=events,
+            animation=Animation(animate, view, follow, playback) if animate else None,
             record=record,
             master=master and master.value,
             method=MethodOptions(method and method.value, tolerance),

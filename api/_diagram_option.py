@@ -10,8 +10,7 @@ from .core._network import model_of
 from .fmus._scene import scene_summary
 
 
-def draw(path: Path, picture: Path | None) -> None:
-    picture = picture or Path(path.stem + ".svg")
+def draw(path: Path, picture: Path) -> None:
     if is_fmu(path):
         raise ModelError(f"{path}: an FMU cannot be drawn; give the model that it came from")
     if picture.suffix.lower() != ".svg":

@@ -2,12 +2,13 @@
 
 import io
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ._method_options import MethodOptions
+from ._picture_options import Animation
 from ._terminal import (
     check_writable,
     is_fmu,
@@ -52,6 +53,7 @@ class Request:
     output: Path | None
     plot: Path | None
     events: Path | None
+    animation: Animation | None
     record: list[str] | None
     master: str | None
     method: MethodOptions
@@ -63,22 +65,37 @@ class Request:
 
 def run(request: Request) -> None:
     _check_targets(request)
+    model = None if is_fmu(request.model) else load(request.model)
+    if request.animation:
+        files = [request.model, request.input_table, request.output, request.events]
+        request.animation.check(request.model, model, files)
+    # The animation's outputs are recorded too, but written nowhere else.
+    further = []
+    if request.animation and request.record and isinstance(model, Scene):
+        further = request.animation.further_outputs(model, request.record)
+        request = replace(request, record=[*request.record, *further])
+
+    def finish(result: "xr.Dataset", show: Callable[[Request, "xr.Dataset"], None]) -> None:
+        show(request, result.drop_vars(further))
+        if request.animation and isinstance(model, Scene):
+            request.animation.write(model, result)
+
     try:
-        result = _simulate(request)
+        result = _simulate(request, model)
     except FmuError as error:
-        _write(request, error.result)
+        finish(error.result, _write)
         raise
     except Interrupted as stop:
         warn(str(stop))
         if stop.result.sizes["time"]:
-            _show(request, stop.result)
+            finish(stop.result, _show)
         raise
-    _show(request, result)
+    finish(result, _show)
 
 
 def _show(request: Request, result: "xr.Dataset") -> None:
     _write(request, result)
-    if not request.output and not request.plot and not request.events:
+    if not (request.output or request.plot or request.events or request.animation):
         _print_end_state(result)
     if not request.writes_to_stdout:
         _print_events(result)
@@ -154,8 +171,7 @@ def _starting_from(network: ShaftNetwork, settings: Mapping[str, float]) -> Shaf
     return like_its_fmu if start_of(like_its_fmu) == start_of(like_a_file) else like_a_file
 
 
-def _simulate(request: Request) -> "xr.Dataset":
-    model = None if is_fmu(request.model) else load(request.model)
+def _simulate(request: Request, model: ShaftNetwork | Scene | None) -> "xr.Dataset":
     if isinstance(model, Scene):
         request.method.refuse_for_scene(request.model)
         settable = settable_variables(model)
