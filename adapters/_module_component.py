@@ -91,6 +91,7 @@ class ModuleComponent(BlockComponent):
     def set(self, variable: int, value: float) -> None:
         if variable < self._first_port:
             super().set(variable, value)
+            self._has_news |= not self._last_step
         else:
             self._ports[variable - self._first_port] = value
             self._has_news = True
@@ -100,9 +101,19 @@ class ModuleComponent(BlockComponent):
             return super().get(variable)
         # The way back: a master that asks again, after the application has stepped, gets a model
         # with that in it.
-        if self._has_news and self._last_step and self.variables[variable].role == "output":
-            self._publish()
+        if self._has_news and self.variables[variable].role == "output":
+            if self._last_step:
+                self._publish()
+            else:
+                self._preview()
         return self._ports[variable - self._first_port]
+
+    def _preview(self) -> None:
+        """Publishes the first models during initialization, and leaves the module unstarted."""
+        unstarted = super().save()
+        self.start(self._block.time)
+        super().restore(unstarted)
+        self._last_step = 0.0
 
     def start(self, time: float) -> None:
         self._block.source, self._block.application = (

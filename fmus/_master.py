@@ -60,6 +60,8 @@ class Task:
     traced: Sequence[str] = ()
     # Connected inputs that the ordered master passes again, once those after it have stepped.
     returning: Sequence[str] = ()
+    # Whether its first outputs hold a model of itself, which takes in those of its neighbours.
+    has_shafts: bool = False
 
 
 @dataclass(frozen=True)
@@ -237,9 +239,12 @@ class _Run:
             runner.enter_initialization(slots)
         for runner in self._each():
             runner.take_initial_inputs()
+        chained = [runner for runner in self.runners if runner.task.has_shafts]
+        for runner in (*reversed(chained), *chained):
+            self.current = runner
+            runner.take_initial_inputs()
         for runner in self._each():
             runner.exit_initialization()
-        self._go_back(self.runners)
 
     def _go_back(self, due: Sequence[_Runner]) -> None:
         for runner in self._way_back:

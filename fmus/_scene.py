@@ -100,6 +100,8 @@ class Scene:
         rows = make_grid(0.0, duration, step, len(recorded) + len(inputs))
         given = sample_inputs(inputs, settable, rows)
 
+        shafted = {end.fmu for shaft in layout.shafts for end in shaft.ends}
+
         def task(fmu: str, traced: list[str], sources: Mapping[str, Address]) -> Task:
             columns = [n for n, name in enumerate(inputs) if layout.names[name][0] == fmu]
             own = {name: inputs[name] for name in inputs if layout.names[name][0] == fmu}
@@ -112,7 +114,18 @@ class Scene:
             parameters = layout.members[fmu].parameters
             back = [name for name in returning_inputs(layout.members[fmu]) if name in sources]
             unpacked = self._exported(fmu)
-            return Task(fmu, unpacked, grid, driven, values, parameters, sources, traced, back)
+            return Task(
+                fmu,
+                unpacked,
+                grid,
+                driven,
+                values,
+                parameters,
+                sources,
+                traced,
+                back,
+                fmu in shafted,
+            )
 
         sources: dict[str, dict[str, Address]] = defaultdict(dict)
         for (fmu, name), source in layout.sources.items():

@@ -156,7 +156,10 @@ class _Start:
         for end in (end for shaft in shafts for end in shaft.ends):
             if network := members[end.fmu].network:
                 data = self._data.setdefault(end.fmu, model_of(network).as_data())
-                data.setdefault(SHAFT_PORTS, []).append({"name": end.port, "part": end.part})
+                ports = data.setdefault(SHAFT_PORTS, [])
+                # A network's file may have the port already, for exporting it on its own.
+                if (port := {"name": end.port, "part": end.part}) not in ports:
+                    ports.append(port)
         for fmu in self._data:
             self._rebuild(fmu)
 

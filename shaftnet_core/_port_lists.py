@@ -83,6 +83,8 @@ def check_ports(
         if port.part not in part_names:
             mend = suggest(port.part, part_names)
             problems.append(f"{label}: part = {port.part!r}: no such part; {mend}")
+        elif "mass" in parts[part_names.index(port.part)]:
+            problems.append(f"{label}: part = {port.part!r}: has a `mass`; name a part that turns")
     problems += _joint_faults(parts, bodies, unavailable)
     return PortLists(shafts, bodies, dict(unavailable))
 

@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 from coupling_kit import SPACE, Stepped, Z, body, both_masters, hinge, link, network, part, refusal
-from pytest import approx
 
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet.fmus import Scene
@@ -31,9 +30,9 @@ def test_a_brake_on_a_hinge_between_free_bodies(master, rate):
     )
     first, second = rig.run(1.1, "bodies.a.yawRate", "bodies.b.yawRate")
     times = np.arange(1, len(first) + 1) / rate
-    assert first == approx(np.maximum(10 - 8 * times, 2), abs=1e-5)
-    assert first + 4 * second == approx(10, abs=1e-9)
-    assert rig["parts.disc.loss"] == approx(40, rel=1e-5)
+    assert first == pytest.approx(np.maximum(10 - 8 * times, 2), abs=1e-5)
+    assert first + 4 * second == pytest.approx(10, abs=1e-9)
+    assert rig["parts.disc.loss"] == pytest.approx(40, rel=1e-5)
 
 
 @both_masters
@@ -43,7 +42,7 @@ def test_a_sudden_load_just_under_the_brakes_moves_nothing(master, loaded):
     rig = Stepped(master, **SPACE, **keys, **geared(inertia=0.001, brake=1))
     rig.run(0.1)
     rig[loaded] = 29
-    assert rig.run(0.3, "joints.h.angle", "parts.axle.angle") == approx(0, abs=1e-7)
+    assert rig.run(0.3, "joints.h.angle", "parts.axle.angle") == pytest.approx(0, abs=1e-7)
 
 
 @both_masters
@@ -51,12 +50,12 @@ def test_a_heavy_drive_stops_at_a_limit_and_leaves_it(master):
     keys = {"bodies": [body("a", moment=0.45)], "joints": [hinge("h", "a", limitMax=10)]}
     rig = Stepped(master, **SPACE, **keys, **geared(torque=2))
     [angle] = rig.run(1, "joints.h.angle")
-    assert angle.max() == approx(math.radians(10), abs=1e-5)
-    assert rig["parts.motor.speed"] == approx(0, abs=1e-3)
-    assert rig["joints.h.limitForce"] == approx(-60, rel=1e-4)
+    assert angle.max() == pytest.approx(math.radians(10), abs=1e-5)
+    assert rig["parts.motor.speed"] == pytest.approx(0, abs=1e-3)
+    assert rig["joints.h.limitForce"] == pytest.approx(-60, rel=1e-4)
     rig["motor.torque"] = -2
     [speed] = rig.run(0.5, "joints.h.velocity")
-    assert np.diff(speed)[3:] * 30 == approx(-60 / 45.45, rel=1e-4)
+    assert np.diff(speed)[3:] * 30 == pytest.approx(-60 / 45.45, rel=1e-4)
     assert speed.min() > -0.5 * 60 / 45.45 * 1.1
 
 
@@ -70,7 +69,7 @@ def test_a_light_damped_drive_does_not_ring_against_a_stuck_body(master, holder)
     drive = geared(inertia=1e-4, damping=0.01, torque=0.5)
     rig = Stepped(master, **SPACE, bodies=[arm, wall], joints=joints, **drive)
     rig.run(0.7)
-    assert rig.run(0.3, "parts.axle.speed", "joints.h.velocity") == approx(0, abs=1e-3)
+    assert rig.run(0.3, "parts.axle.speed", "joints.h.velocity") == pytest.approx(0, abs=1e-3)
 
 
 @both_masters
@@ -97,8 +96,8 @@ def test_a_crank_in_a_loop_meets_the_mass_of_its_slider(master):
         1.2, "joints.h.angle", "joints.h.velocity", "joints.bore.velocity", "parts.motor.speed"
     )
     assert 20 * speed[-1] ** 2 > 0.5 * spin[-1] ** 2
-    assert (1.0 * spin[-1] ** 2 + 20 * speed[-1] ** 2) / 2 == approx(3 * angle[-1], rel=0.01)
-    assert motor == approx(30 * spin, abs=0.03)
+    assert (1.0 * spin[-1] ** 2 + 20 * speed[-1] ** 2) / 2 == pytest.approx(3 * angle[-1], rel=0.01)
+    assert motor == pytest.approx(30 * spin, abs=0.03)
 
 
 @both_masters
@@ -112,8 +111,8 @@ def test_two_joints_of_one_arm_are_geared_together(master):
         links=[link("gear", "p", "q", ratio=2)],
     )
     lower, upper = rig.run(0.5, "joints.h.velocity", "joints.k.velocity")
-    assert lower == approx(11 / (1 + 2 * 1.5**2) * np.arange(1, 16) / 30, rel=1e-6)
-    assert upper == approx(lower / 2, rel=1e-6)
+    assert lower == pytest.approx(11 / (1 + 2 * 1.5**2) * np.arange(1, 16) / 30, rel=1e-6)
+    assert upper == pytest.approx(lower / 2, rel=1e-6)
 
 
 @both_masters
@@ -127,8 +126,10 @@ def test_a_rack_lifts_a_slider_and_its_brake_holds_it(master):
     }
     rig = Stepped(master, **keys)
     rig.run(0.3)
-    assert rig["joints.h.velocity"] == approx(0.3 * (1000 - 50 * 9.81) / (50 + 125), rel=1e-6)
-    assert rig["parts.lift.speed"] == approx(rig["joints.h.velocity"], rel=1e-6)
+    assert rig["joints.h.velocity"] == pytest.approx(
+        0.3 * (1000 - 50 * 9.81) / (50 + 125), rel=1e-6
+    )
+    assert rig["parts.lift.speed"] == pytest.approx(rig["joints.h.velocity"], rel=1e-6)
     rig["motor.torque"], rig["motor.brake"] = 0, 15
     rig.run(0.3)
     assert np.ptp(rig.run(0.3, "joints.h.travel")) < 1e-9
@@ -138,12 +139,12 @@ def test_a_rack_lifts_a_slider_and_its_brake_holds_it(master):
 def test_a_drive_starts_at_its_joints_speed_and_runs_free_once_that_is_off():
     keys = {"bodies": [body("a", moment=45, initialSpin=[0, 0, 2])], "joints": [hinge("h", "a")]}
     rig = Stepped("ordered", **SPACE, **keys, **geared(torque=3))
-    assert rig["parts.motor.speed"] == approx(60)
-    assert np.diff(rig.run(0.2, "parts.motor.speed")[0]) * 30 == approx(30)
+    assert rig["parts.motor.speed"] == pytest.approx(60)
+    assert np.diff(rig.run(0.2, "parts.motor.speed")[0]) * 30 == pytest.approx(30)
     rig["h.active"] = 0
     motor, spin = rig.run(0.2, "parts.motor.speed", "bodies.a.yawRate")
-    assert np.diff(motor)[1:] * 30 == approx(60, rel=1e-4)
-    assert spin == approx(2.2)
+    assert np.diff(motor)[1:] * 30 == pytest.approx(60, rel=1e-4)
+    assert spin == pytest.approx(2.2)
 
 
 def test_a_part_that_cannot_have_its_joint_says_why_and_turns_alone():
@@ -161,7 +162,7 @@ def test_a_part_that_cannot_have_its_joint_says_why_and_turns_alone():
     rig.run(0.1)
     parts = ["parts.first", "parts.second", "parts.third", "parts.fourth", "other.parts.fifth"]
     assert [rig[f"{name}.problem"] for name in parts] == [0, 5, 4, 4, 5]
-    assert [rig[f"{name}.speed"] for name in parts] == approx([0.6, 0.3, 0.3, 0.3, 0.3])
+    assert [rig[f"{name}.speed"] for name in parts] == pytest.approx([0.6, 0.3, 0.3, 0.3, 0.3])
 
 
 def test_bad_joint_parts_are_refused():

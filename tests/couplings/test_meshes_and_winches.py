@@ -6,7 +6,6 @@ import tomllib
 import numpy as np
 import pytest
 from coupling_kit import EXAMPLES, SPACE, Stepped, body, both_masters, hinge, part, refusal
-from pytest import approx
 
 from shaftnet import ModelError, SimulationError
 from shaftnet.fmus import Scene
@@ -42,11 +41,13 @@ def test_each_kind_of_mesh_has_its_ratio_and_passes_its_force(master, kind):
     names = ("joints.h.velocity", "joints.k.velocity", "parts.load.speed")
     first, second, load = rig.run(0.4, *names)
     acceleration = 2 / (0.01 + 3 * ratio**2)
-    assert first == approx(acceleration * np.arange(1, 13) / 30, rel=1e-5)
-    assert second == approx(ratio * first, rel=1e-5)
-    assert load == approx(second, rel=1e-5)
+    assert first == pytest.approx(acceleration * np.arange(1, 13) / 30, rel=1e-5)
+    assert second == pytest.approx(ratio * first, rel=1e-5)
+    assert load == pytest.approx(second, rel=1e-5)
     arm = PAIRS[kind][2].get("radiusB", 1)
-    assert abs(rig["meshes.m.force"]) == approx(3 * abs(ratio) * acceleration / arm, rel=1e-5)
+    assert abs(rig["meshes.m.force"]) == pytest.approx(
+        3 * abs(ratio) * acceleration / arm, rel=1e-5
+    )
 
 
 def test_a_pinion_that_is_carried_along_a_rack_turns():
@@ -64,8 +65,8 @@ def test_a_pinion_that_is_carried_along_a_rack_turns():
         ],
     )
     rig.run(0.5)
-    assert rig["bodies.cart.speed"] == approx(0.5 * 12 / (3 + 1 + 2), rel=1e-6)
-    assert rig["joints.h.angle"] == approx(-rig["joints.rail.travel"] / 0.1, rel=1e-6)
+    assert rig["bodies.cart.speed"] == pytest.approx(0.5 * 12 / (3 + 1 + 2), rel=1e-6)
+    assert rig["joints.h.angle"] == pytest.approx(-rig["joints.rail.travel"] / 0.1, rel=1e-6)
 
 
 @both_masters
@@ -74,7 +75,7 @@ def test_a_blow_on_a_light_gear_does_not_shift_the_phase(master):
     rig["load.brake"], rig["a.torqueZ"] = 500, 400
     first, second = rig.run(0.3, "joints.h.angle", "joints.k.angle")
     assert first[-1] > 1
-    assert first + 2 * second == approx(0, abs=1e-5)
+    assert first + 2 * second == pytest.approx(0, abs=1e-5)
 
 
 def test_gears_that_part_end_the_run():
@@ -122,17 +123,17 @@ def test_two_falls_halve_the_tension_and_the_speed(master):
     rig = Stepped(master, **hoist({"over": ["load"], "end": "beam"}, torque=50))
     rig.run(0.5)
     rising = (2 * 50 / 0.2 - 40 * 9.81) / (40 + 0.4 * (2 / 0.2) ** 2)
-    assert rig["bodies.load.velocityZ"] == approx(0.5 * rising, rel=1e-4)
-    assert rig["parts.barrel.speed"] == approx(0.5 * rising * 2 / 0.2, rel=1e-4)
-    assert rig["winches.rope.tension"] == approx(40 * (9.81 + rising) / 2, rel=1e-4)
+    assert rig["bodies.load.velocityZ"] == pytest.approx(0.5 * rising, rel=1e-4)
+    assert rig["parts.barrel.speed"] == pytest.approx(0.5 * rising * 2 / 0.2, rel=1e-4)
+    assert rig["winches.rope.tension"] == pytest.approx(40 * (9.81 + rising) / 2, rel=1e-4)
 
 
 @both_masters
 def test_a_rope_does_not_push(master):
     rig = Stepped(master, **hoist(torque=-40))
     rig.run(0.3)
-    assert rig["bodies.load.velocityZ"] == approx(-0.3 * 9.81)
-    assert rig["parts.barrel.speed"] == approx(-0.3 * 100)
+    assert rig["bodies.load.velocityZ"] == pytest.approx(-0.3 * 9.81)
+    assert rig["parts.barrel.speed"] == pytest.approx(-0.3 * 100)
     assert rig["winches.rope.tension"] == 0 < rig["winches.rope.slack"]
 
 
@@ -140,8 +141,8 @@ def test_a_rope_does_not_push(master):
 def test_a_falling_load_takes_up_the_slack_and_shares_its_momentum(master):
     rig = Stepped(master, **hoist({"slack": 0.2}))
     rig.run(0.5)
-    assert rig["bodies.load.velocityZ"] == approx(-0.5 * 9.81 * 40 / (40 + 10), rel=1e-4)
-    assert rig["parts.barrel.speed"] == approx(rig["bodies.load.velocityZ"] / 0.2, rel=1e-4)
+    assert rig["bodies.load.velocityZ"] == pytest.approx(-0.5 * 9.81 * 40 / (40 + 10), rel=1e-4)
+    assert rig["parts.barrel.speed"] == pytest.approx(rig["bodies.load.velocityZ"] / 0.2, rel=1e-4)
 
 
 def test_bad_winches_are_refused():
@@ -161,8 +162,8 @@ def test_the_crane_lifts_and_slews_and_restores_its_state():
     saved = {fmu: component.save() for fmu, component in rig.components.items()}
     names = ("joints.drumAxle.velocity", "joints.slewing.velocity", "parts.slew.speed")
     lifting, slewing, motor = first = rig.run(0.4, *names)
-    assert lifting[-1] == approx(50 * math.pi / 30 * (1 - 981 / 2400), rel=0.01)
-    assert motor == approx(slewing * 6 * 90, rel=0.01)
+    assert lifting[-1] == pytest.approx(50 * math.pi / 30 * (1 - 981 / 2400), rel=0.01)
+    assert motor == pytest.approx(slewing * 6 * 90, rel=0.01)
     for fmu, component in rig.components.items():
         component.restore(saved[fmu])
     assert (rig.run(0.4, *names) == first).all()
@@ -174,7 +175,7 @@ def test_a_network_drives_both_wheels_and_a_joint():
     car["parts"].append(part("mixer", joint="h", drivenSpeed=3))
     scene = Scene(**car, joints=[hinge("h", "drum", connected="car")])
     result = scene.simulate(1, 1 / 30, {"engine.throttle": 1}, master="jacobi")
-    assert float(result["joints.h.velocity"][-1]) == approx(3)
+    assert float(result["joints.h.velocity"][-1]) == pytest.approx(3)
     assert float(result["bodies.car.speed"][-1]) > 1
     assert not [name for name in result if ".port." in name]
     assert result.attrs["warnings"] == ""

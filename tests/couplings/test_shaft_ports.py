@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from coupling_kit import Stepped, both_masters, chain, link, network, part, refusal
 from fmpy.validation import validate_fmu
-from pytest import approx
 
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
@@ -21,19 +20,20 @@ def geared(**load):
 
 def test_a_network_publishes_its_reflected_inertia_and_torque():
     model = geared(torque=-2).state().shafts["out"]
-    assert (model.inertia, model.own_torque) == approx((0.5 + 6 / 4, 4 - 2 / 2))
+    assert (model.inertia, model.own_torque) == pytest.approx((0.5 + 6 / 4, 4 - 2 / 2))
     assert model.least_torque == model.most_torque == 0
 
 
 def test_a_held_network_publishes_the_torques_that_it_holds():
     model = geared(brake=20).state().shafts["out"]
-    assert (model.least_torque, model.most_torque, model.inertia) == approx((-14, 6, 2))
+    assert (model.least_torque, model.most_torque, model.inertia) == pytest.approx((-14, 6, 2))
 
 
 def test_a_driven_network_holds_any_torque():
     model = geared(drivenSpeed=3).state().shafts["out"]
-    assert model.held_speed == approx(6)
-    assert model.least_torque < -1e100 and model.most_torque > 1e100
+    assert model.held_speed == pytest.approx(6)
+    assert model.least_torque < -1e100
+    assert model.most_torque > 1e100
 
 
 def test_an_unconnected_port_changes_nothing(tmp_path):
@@ -42,9 +42,9 @@ def test_an_unconnected_port_changes_nothing(tmp_path):
     for runtime in ("native", "python"):
         fmu = export_fmu(net, tmp_path / "port.fmu", runtime, platforms=["host"])
         result = simulate_fmu(fmu, 1, outputs=["parts.b.speed", "shafts.out.inertia"])
-        assert result["parts.b.speed"].values == approx(plain, rel=1e-12)
+        assert result["parts.b.speed"].values == pytest.approx(plain, rel=1e-12)
         # Over an implicit step, damping counts as inertia.
-        assert float(result["shafts.out.inertia"][-1]) == approx(2 + 3 / 4 / 60)
+        assert float(result["shafts.out.inertia"][-1]) == pytest.approx(2 + 3 / 4 / 60)
     assert validate_fmu(str(fmu)) == []
 
 
@@ -66,8 +66,8 @@ def test_speeds_follow_the_shafts_from_the_start(master):
     assert list(rig.components) == ["engine", "box", "axle"]
     engine, axle = rig.run(1, "engine.parts.e.speed", "axle.parts.c.speed")
     expected = 10 + 6 / 3 * np.arange(1, 31) / 30
-    assert engine == approx(expected, rel=1e-12)
-    assert axle == approx(expected / 2, rel=1e-12)
+    assert engine == pytest.approx(expected, rel=1e-12)
+    assert axle == pytest.approx(expected / 2, rel=1e-12)
 
 
 @both_masters
@@ -77,8 +77,8 @@ def test_brakes_in_two_networks_hold_together_and_give_way_together(master, torq
     rig["engine.e.torque"] = torque
     rig.run(0.5)
     engine, axle = rig.run(1, "engine.parts.e.speed", "axle.parts.c.speed")
-    assert np.diff(engine) * 30 == approx(acceleration, abs=1e-9)
-    assert axle == approx(engine / 2, abs=1e-9)
+    assert np.diff(engine) * 30 == pytest.approx(acceleration, abs=1e-9)
+    assert axle == pytest.approx(engine / 2, abs=1e-9)
     assert acceleration or not engine.any()
 
 
@@ -91,21 +91,22 @@ def test_a_stiff_spring_two_shafts_away_does_not_ring(master):
     rig["engine.e.torque"] = 45
     rig.run(2)
     [torque] = rig.run(0.2, "axle.links.spring.torque")
-    assert torque == approx(90 * 60 / (60 + 0.002 + 0.4 + 4 * 0.6), rel=1e-6)
+    assert torque == pytest.approx(90 * 60 / (60 + 0.002 + 0.4 + 4 * 0.6), rel=1e-6)
 
 
 @pytest.fixture(scope="module")
 def scene():
     networks = [network("a", part("p", inertia=1)), network("b", part("p", inertia=3))]
+    networks[0]["shaftPorts"] = [{"name": "s1", "part": "p"}]
     return Scene(networks=networks, shafts=chain("a.p", "b.p"), steps={"b": 0.01})
 
 
 @both_masters
 def test_momentum_is_kept_at_rates_that_do_not_divide(scene, master):
     result = scene.simulate(2, 1 / 60, {"a.p.torque": ([0, 1, 1], [8, 8, 0])}, master=master)
-    assert float(result["a.parts.p.speed"][-1]) == approx(8 / 4, rel=1e-9)
-    assert float(result["b.parts.p.speed"][-1]) == approx(8 / 4, rel=1e-9)
-    assert float(result["b.shafts.s1.work"][-1]) == approx(3 * 2**2 / 2, rel=0.01)
+    assert float(result["a.parts.p.speed"][-1]) == pytest.approx(8 / 4, rel=1e-9)
+    assert float(result["b.parts.p.speed"][-1]) == pytest.approx(8 / 4, rel=1e-9)
+    assert float(result["b.shafts.s1.work"][-1]) == pytest.approx(3 * 2**2 / 2, rel=0.01)
     assert abs(float(result["shafts.s1.energyResidual"][-1])) < 0.1
 
 
@@ -122,7 +123,8 @@ def test_chatter_is_named_and_a_single_surprise_is_not():
 
     assert warnings(0.01 * (np.arange(61) == 20)) == []
     [warning] = warnings(0.01 * (np.arange(61) % 2))
-    assert "shaft prop" in warning and "chatters" in warning
+    assert "shaft prop" in warning
+    assert "chatters" in warning
 
 
 @pytest.mark.parametrize(
@@ -144,5 +146,7 @@ def test_bad_shafts_are_refused(shafts, words):
 def test_bad_ports_are_refused():
     with pytest.raises(ModelError, match="shaft port 'out': part = 'x': no such part"):
         ShaftNetwork([part("a")], shaftPorts=[{"name": "out", "part": "x"}])
+    with pytest.raises(ModelError, match="name a part that turns"):
+        ShaftNetwork([part("a", mass=1)], shaftPorts=[{"name": "out", "part": "a"}])
     with pytest.raises(ModelError, match="cannot work with shaft port 'out'"):
         ShaftNetwork([part("a")], shaftPorts=[{"name": "out", "part": "a"}], method="precise")

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from coupling_kit import EXAMPLES, Stepped, both_masters, chain, network, part, refusal
 from fmpy.validation import validate_fmu
-from pytest import approx
 
 from shaftnet import ModelError
 from shaftnet.adapters import Side
@@ -65,7 +64,7 @@ def between(components, motor, load):
 
 def test_two_sides_meet():
     fast, slow = Side(speed=10, inertia=1, torque=3), Side(speed=2, inertia=3)
-    assert fast.torque_on(slow, 0.5) == approx(3 * ((16 + 1.5) / 4 - 2) / 0.5)
+    assert fast.torque_on(slow, 0.5) == pytest.approx(3 * ((16 + 1.5) / 4 - 2) / 0.5)
     assert fast + slow == Side(speed=4, inertia=4, torque=3)
     assert fast.geared(-2) == Side(speed=-5, inertia=4, torque=-6)
     with pytest.raises(ValueError, match="for neutral, return Side"):
@@ -82,8 +81,8 @@ def test_gears_pass_on_inertia_and_a_brakes_hold(module, master, brake, accelera
     rig = Stepped(master, **keys)
     rig.run(0.5)
     motor, load = rig.run(0.5, "motor.parts.p.speed", "load.parts.p.speed")
-    assert np.diff(load) * 30 == approx(acceleration, abs=1e-9)
-    assert motor == approx(6 * load, abs=1e-9)
+    assert np.diff(load) * 30 == pytest.approx(acceleration, abs=1e-9)
+    assert motor == pytest.approx(6 * load, abs=1e-9)
 
 
 def test_the_example_clutch_books_its_heat_and_restores_its_state():
@@ -93,9 +92,9 @@ def test_the_example_clutch_books_its_heat_and_restores_its_state():
     rig.run(0.5)
     saved = {fmu: component.save() for fmu, component in rig.components.items()}
     speeds, warming = first = rig.run(1, "load.parts.p.speed", "clutch.warming")
-    assert speeds[-1] == approx(25)
+    assert speeds[-1] == pytest.approx(25)
     assert speeds[120] < 24
-    assert warming[-1] * 2000 == approx(3750, rel=0.01)
+    assert warming[-1] * 2000 == pytest.approx(3750, rel=0.01)
     for fmu, component in rig.components.items():
         component.restore(saved[fmu])
     assert (rig.run(1, "load.parts.p.speed", "clutch.warming") == first).all()
@@ -109,7 +108,7 @@ def test_exported_modules_hear_back_from_the_application_within_a_step(module, t
 
     def steps_until_the_motor_turns(master):
         result = scene.simulate(1, 0.1, {"load.p.torque": ([0.5, 0.5], [0, 16])}, master=master)
-        assert float(result["motor.parts.p.speed"][-1]) == approx(0.5)
+        assert float(result["motor.parts.p.speed"][-1]) == pytest.approx(0.5)
         return int((result["motor.parts.p.speed"].values[6:] > 1e-9).argmax())
 
     assert steps_until_the_motor_turns("ordered") == 1

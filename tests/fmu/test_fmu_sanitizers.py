@@ -77,7 +77,20 @@ def ported_axle():
     return ShaftNetwork(parts, links, chassis={"kind": "port"}, wheels=wheels)
 
 
-NETWORKS = (wheel, car, rig, braked_loops, biased_tree, rival_engines, braked_chain, ported_axle)
+def shafted_hoist():
+    """Trial ticks for a shaft port and a joint, beside a rope and a mesh."""
+    parts = [{"name": "a", "inertia": 1, "brake": 5}, {"name": "b", "joint": "h", "friction": 2}]
+    ports = [
+        {"name": n, "kind": kind} for n, kind in zip("hrm", ("hinge", "rope", "mesh"), strict=True)
+    ]
+    links = [link("clutch", "a", "b", capacity=4)]
+    return ShaftNetwork(parts, links, shaftPorts=[{"name": "s", "part": "a"}], bodyPorts=ports)
+
+
+NETWORKS = (
+    *(wheel, car, rig, braked_loops, biased_tree, rival_engines, braked_chain),
+    *(ported_axle, shafted_hoist),
+)
 
 
 def networks_header():
