@@ -58,18 +58,58 @@ static inline double sn_end_slip(const sn_kernel *k, int32_t i, int held) {
     return held ? 0 : live->excess;
 }
 
-/* The solved row's torque and side. */
-static inline void sn_record_row(sn_kernel *k, int32_t i, int held) {
+/* What the next tick's first guess reads of a solved row. */
+typedef struct {
+    double held, warm, side, reach;
+} sn_standing;
+
+static inline sn_standing sn_standing_of(const sn_live_row *live, int held) {
+    return (sn_standing){held, live->bounded, live->give > 0 ? 1 : live->side,
+                         live->bounded ? live->high : live->give};
+}
+
+static void sn_record_sides(sn_kernel *k, int settled) {
+    if (k->in_step) return;
+    /* These have bounds that change from tick to tick. */
+    k->in_step =
+        settled && k->plain && !k->followers.count && !k->circles.count && !k->peaked.count;
+    for (int32_t n = 0; n < k->off.count; n++) {
+        sn_row *row = &k->rows[k->off.rows[n]];
+        row->torque = row->held = row->warm = row->side = row->reach = 0;
+    }
+    for (int32_t n = 0; n < k->live.count; n++) {
+        const sn_live_row *live = &k->live_rows[k->live.rows[n]];
+        const sn_standing now = sn_standing_of(live, sn_ends_held(live, settled));
+        sn_row *row = &k->rows[k->live.rows[n]];
+        row->held = now.held;
+        row->warm = now.warm;
+        row->side = now.side;
+        row->reach = now.reach;
+    }
+}
+
+static inline void sn_record_torque(sn_kernel *k, int32_t i, int held) {
     const sn_live_row *live = &k->live_rows[i];
-    sn_row *row = &k->rows[i];
-    row->torque = sn_clamp(k->motion.torque[i], live->low, live->high);
-    row->held = held;
-    row->warm = live->bounded;
-    row->side = live->give > 0 ? 1 : live->side;
-    row->reach = live->bounded ? live->high : live->give;
+    k->rows[i].torque = sn_clamp(k->motion.torque[i], live->low, live->high);
     /* Held to the frame means 0, not 0 to rounding. */
-    if (held && live->end_entry == live->first_entry + 1 && row->target == 0)
+    if (held && live->end_entry == live->first_entry + 1 && live->target == 0)
         k->masses[k->model->entry_dofs[live->first_entry]].end_speed = 0;
+}
+
+/* Whether the solved tick leaves all that the next one reads as it was. */
+static int sn_comes_to_rest(const sn_kernel *k, int settled) {
+    for (int32_t j = 0; j < k->model->dof_count; j++)
+        if (k->motion.change[j] != 0 || k->masses[j].end_speed != k->dofs[j].speed) return 0;
+    for (int32_t n = 0; n < k->live.count; n++) {
+        const sn_live_row *live = &k->live_rows[k->live.rows[n]];
+        const sn_row *row = &k->rows[k->live.rows[n]];
+        const sn_standing now = sn_standing_of(live, sn_ends_held(live, settled));
+        const int winds = live->law == SN_LAW_SPRING && live->gap != 0;
+        if (winds || now.held != row->held || now.warm != row->warm || now.side != row->side ||
+            now.reach != row->reach)
+            return 0;
+    }
+    return 1;
 }
 
 static void sn_wind(sn_row *row, double angle) {
@@ -102,10 +142,11 @@ static void sn_advance_rows(sn_kernel *k, sn_ledger *ledger, int settled) {
         const sn_live_row *live = &k->live_rows[i];
         if (live->law == SN_LAW_SEGMENT) continue;
         const int held = sn_ends_held(live, settled);
+        sn_record_torque(k, i, held);
+        if (held && live->start_slip == 0 && live->target == 0) continue;
         const double slip = sn_end_slip(k, i, held);
-        const double mean_slip = (live->start_slip + slip) / 2 + k->rows[i].target;
+        const double mean_slip = (live->start_slip + slip) / 2 + live->target;
         const double work = k->motion.torque[i] * tick * mean_slip;
-        sn_record_row(k, i, held);
         if (live->law == SN_LAW_SPRING)
             sn_advance_spring(k, i, ledger, slip);
         else if (live->law == SN_LAW_FLOW)
@@ -126,18 +167,21 @@ static double sn_port_torque(const sn_kernel *k, int32_t j) {
     return torque;
 }
 
-/* What feeds a dof from outside; work done on a port leaves the network. Dofs are taken in order,
- * and `curve` walks the curves along with them. */
-static inline double sn_source_torque(const sn_kernel *k, int32_t j, int32_t *curve) {
+static double sn_unusual_source(const sn_kernel *k, int32_t j) {
     const sn_mass *mass = &k->masses[j];
     const sn_dof *dof = &k->dofs[j];
+    if (dof->is_port != 0) return -sn_port_torque(k, j);
     double source = dof->applied;
-    if (*curve < k->model->curve_count && k->model->curves[*curve].dof == j)
-        source += sn_curve_torque(k, (*curve)++);
+    if (mass->curve >= 0) source += sn_curve_torque(k, mass->curve);
     /* A driven dof's source makes up whatever its balance lacks. */
     if (mass->fixed)
         source += dof->inertia * (mass->end_speed - dof->speed) / k->whole->tick - mass->imbalance;
-    return dof->is_port != 0 ? -sn_port_torque(k, j) : source;
+    return source;
+}
+
+/* What feeds a dof from outside; work done on a port leaves the network. */
+static inline double sn_source_torque(const sn_kernel *k, int32_t j) {
+    return k->masses[j].usual ? k->dofs[j].applied : sn_unusual_source(k, j);
 }
 
 static void sn_send(sn_dof *port, double span, double source, double supplied) {
@@ -148,13 +192,13 @@ static void sn_send(sn_dof *port, double span, double source, double supplied) {
 
 static void sn_advance_dofs(sn_kernel *k, sn_ledger *ledger) {
     const double tick = k->whole->tick;
-    for (int32_t j = 0, curve = 0; j < k->model->dof_count; j++) {
+    for (int32_t j = 0; j < k->model->dof_count; j++) {
         sn_dof *dof = &k->dofs[j];
         const double speed = k->masses[j].end_speed, turned = tick * (dof->speed + speed) / 2;
-        const double drag = dof->damping * speed, source = sn_source_torque(k, j, &curve);
+        const double drag = dof->damping * speed, source = sn_source_torque(k, j);
         if (dof->is_port != 0) sn_send(dof, tick, source, source * turned);
         ledger->supplied += source * turned;
-        sn_book_loss(ledger, &dof->loss, drag * turned);
+        if (drag != 0) sn_book_loss(ledger, &dof->loss, drag * turned);
         dof->source_torque = source;
         dof->drag_torque = -drag;
         dof->speed = speed;
@@ -164,6 +208,7 @@ static void sn_advance_dofs(sn_kernel *k, sn_ledger *ledger) {
 
 static void sn_advance(sn_kernel *k, int settled) {
     sn_ledger ledger = {0, 0, 0, 0};
+    sn_record_sides(k, settled);
     sn_advance_rows(k, &ledger, settled);
     sn_advance_dofs(k, &ledger);
     sn_close_ledger(k->whole, &ledger);

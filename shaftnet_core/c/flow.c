@@ -14,7 +14,7 @@ enum { SN_RETREAT_LIMIT = 6 };
 
 static double sn_flow_speeds(const sn_kernel *k, const sn_live_row *live) {
     double size = 0;
-    for (int32_t e = live->first_entry; e < live->end_entry; e++) {
+    SN_EACH_ENTRY (e, live) {
         const sn_mass *mass = &k->masses[k->model->entry_dofs[e]];
         size += sn_abs(mass->base) + sn_abs(mass->end_speed);
     }
@@ -47,7 +47,7 @@ static void sn_weigh_flow(sn_kernel *k, int32_t index) {
     const int32_t row = k->model->flows[index].row;
     sn_live_row *live = &k->live_rows[row];
     double weight = 0;
-    for (int32_t e = live->first_entry; e < live->end_entry; e++)
+    SN_EACH_ENTRY (e, live)
         weight = sn_max(k->tangents[index].slopes[e - live->first_entry] / k->entries[e], weight);
     live->weight = weight > SN_TINY ? sn_min(weight, SN_HUGE) : 0;
     sn_set_row_cell(k, row, live->weight > 0 ? SN_SOFT : SN_ABSENT, live->weight);
@@ -81,7 +81,7 @@ static int sn_flow_is_met(sn_kernel *k, int32_t index, int lenient) {
     const sn_live_row *live = &k->live_rows[row];
     sn_touch_flow(k, index, k->motion.change);
     double rounding = 0;
-    for (int32_t e = live->first_entry; e < live->end_entry; e++) {
+    SN_EACH_ENTRY (e, live) {
         const int32_t j = k->model->entry_dofs[e];
         const double speeds = sn_flow_speeds(k, live) + (lenient ? k->size.change[j] : 0);
         rounding += sn_abs(k->tangents[index].slopes[e - live->first_entry]) * speeds;
@@ -130,7 +130,7 @@ static double sn_flow_response(const sn_kernel *k, int32_t index) {
     const int32_t row = k->model->flows[index].row;
     const sn_live_row *live = &k->live_rows[row];
     double response = k->trial.torque[row];
-    for (int32_t e = live->first_entry; e < live->end_entry; e++)
+    SN_EACH_ENTRY (e, live)
         response -= k->tangents[index].slopes[e - live->first_entry] *
                     k->trial.change[k->model->entry_dofs[e]];
     return response;

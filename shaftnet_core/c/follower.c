@@ -31,8 +31,7 @@ static double sn_bound_response(const sn_kernel *k, int32_t row) {
 static double sn_follower_rounding(const sn_kernel *k, int32_t row) {
     const int32_t leader = sn_leader(k, row);
     double size = sn_gain(k, row) * k->size.torque[leader] + k->size.torque[row];
-    for (int32_t e = k->live_rows[leader].first_entry; e < k->live_rows[leader].end_entry; e++)
-        size += k->masses[k->model->entry_dofs[e]].torque_size;
+    SN_EACH_ENTRY (e, &k->live_rows[leader]) size += k->masses[k->model->entry_dofs[e]].torque_size;
     return SN_ROUNDING * size;
 }
 

@@ -129,13 +129,3 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
 #undef SN_PUSH
 #undef SN_STORE
 }
-
-SN_API double sn_read(sn_kernel *k, int32_t output) {
-    const sn_output *entry = &k->model->outputs[output];
-    /* Adding 0 turns -0 into 0. */
-    return sn_evaluate(k, &k->model->elements[entry->element], entry->formula) + 0.0;
-}
-
-SN_API void sn_read_many(sn_kernel *k, int32_t count, const int32_t *outputs, double *values) {
-    for (int32_t i = 0; i < count; i++) values[i] = sn_read(k, outputs[i]);
-}

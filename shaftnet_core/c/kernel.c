@@ -14,6 +14,7 @@
 
 #include "layout.c"
 #include "formula.c"
+#include "outputs.c"
 #include "factor.c"
 #include "linear.c"
 #include "pivot.c"

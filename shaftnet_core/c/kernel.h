@@ -214,6 +214,7 @@ typedef struct {
     int32_t ticker_count;
     int32_t curve_count;
     int32_t flow_count;
+    int32_t output_count;
     int32_t follower_count;
     int32_t rotation_limit;     /* no factorisation records more rotations */
     const sn_element *elements; /* element_count + 1 */
@@ -230,8 +231,8 @@ typedef struct {
     const sn_touch *touches;
     const sn_instruction *code;
     const double *constants;
-    const sn_output *outputs;
-    const double *authored; /* field_count */
+    const sn_output *outputs; /* output_count */
+    const double *authored;   /* field_count */
 } sn_model;
 
 /* ---- Calls. --------------------------------------------------------------------------------- */

@@ -97,6 +97,7 @@ static void sn_carve_kernel(sn_kernel *k, const sn_model *model, sn_arena *arena
     sn_carve(arena, 1, sizeof *k, SN_GAP_SIZE);
     sn_carve_state(k, arena);
     SN_CARVE(k->live.rows, model->row_count);
+    SN_CARVE(k->off.rows, model->row_count);
     SN_CARVE(k->bounded.rows, model->row_count);
     SN_CARVE(k->followers.rows, model->follower_count);
     SN_CARVE(k->circles.rows, model->follower_count);
@@ -117,12 +118,15 @@ static void sn_carve_kernel(sn_kernel *k, const sn_model *model, sn_arena *arena
     SN_CARVE(k->means, 2 * model->dof_count + model->row_count);
     SN_CARVE(k->tallies, model->dof_count + model->row_count);
     SN_CARVE(k->phases, model->row_count);
+    SN_CARVE(k->shortcuts, model->output_count);
     SN_CARVE(k->backup, sn_state_length(model));
 }
 
 SN_API void sn_state_replaced(sn_kernel *k) {
     k->prepared = 0;
     k->factor.stale = 1;
+    k->first_request = 0;
+    k->end_request = k->model->field_count;
 }
 
 SN_API size_t sn_size(const sn_model *model) {
@@ -130,13 +134,4 @@ SN_API size_t sn_size(const sn_model *model) {
     sn_arena arena = {NULL, 0};
     sn_carve_kernel(&counted, model, &arena);
     return arena.used;
-}
-
-SN_API sn_kernel *sn_open(const sn_model *model, void *memory) {
-    sn_arena arena = {memory, 0};
-    const size_t size = sn_size(model);
-    for (size_t i = 0; i < size; i++) arena.memory[i] = 0;
-    sn_carve_kernel(memory, model, &arena);
-    sn_reset(memory);
-    return memory;
 }

@@ -1,5 +1,9 @@
 /* The linear problem for one choice of which rows hold: its solution, and how far to trust that. */
 
+/* A row has at least one entry. Saying so spares every loop over them its first test. */
+#define SN_EACH_ENTRY(e, live)                                                                     \
+    for (int32_t e = (live)->first_entry, more_ = 1; more_; more_ = ++e < (live)->end_entry)
+
 static void sn_set_row_cell(sn_kernel *k, int32_t row, int32_t level, double weight) {
     sn_set_cell(&k->factor, k->model->dof_count + row, level, weight);
 }
@@ -30,8 +34,7 @@ static inline int sn_has_bound_at(const sn_live_row *live, int side) {
 static inline double sn_row_times(const sn_kernel *k, int32_t row, const double *by_dof) {
     const sn_live_row *live = &k->live_rows[row];
     double sum = 0;
-    for (int32_t e = live->first_entry; e < live->end_entry; e++)
-        sum += k->entries[e] * by_dof[k->model->entry_dofs[e]];
+    SN_EACH_ENTRY (e, live) sum += k->entries[e] * by_dof[k->model->entry_dofs[e]];
     return sum;
 }
 
@@ -39,8 +42,7 @@ static inline double sn_row_times(const sn_kernel *k, int32_t row, const double 
 static double sn_row_change_size(const sn_kernel *k, int32_t row) {
     const sn_live_row *live = &k->live_rows[row];
     double sum = 0;
-    for (int32_t e = live->first_entry; e < live->end_entry; e++)
-        sum += sn_abs(k->entries[e]) * k->size.change[k->model->entry_dofs[e]];
+    SN_EACH_ENTRY (e, live) sum += sn_abs(k->entries[e]) * k->size.change[k->model->entry_dofs[e]];
     return sum;
 }
 
@@ -61,7 +63,7 @@ static void sn_fill_cells(const sn_kernel *k, const sn_load *load, const sn_moti
         const double known = load->known[i];
         motion->torque[i] = load->goal[i];
         if (known == 0) continue;
-        for (int32_t e = k->live_rows[i].first_entry; e < k->live_rows[i].end_entry; e++) {
+        SN_EACH_ENTRY (e, &k->live_rows[i]) {
             const int32_t j = k->model->entry_dofs[e];
             cells[j] -= k->entries[e] * known * k->masses[j].mobility;
         }
@@ -90,7 +92,7 @@ static void sn_measure(sn_kernel *k) {
         sn_live_row *live = &k->live_rows[i];
         const double torque = k->motion.torque[i];
         double excess = -k->load.goal[i], size = live->goal_size;
-        for (int32_t e = live->first_entry; e < live->end_entry; e++) {
+        SN_EACH_ENTRY (e, live) {
             const int32_t j = k->model->entry_dofs[e];
             const double moved = k->entries[e] * change[j], exerted = k->entries[e] * torque;
             excess += moved;
@@ -160,7 +162,7 @@ static void sn_fill_sizes(sn_kernel *k, const sn_load *load) {
     for (int32_t n = 0; n < k->live.count; n++) {
         const int32_t i = k->live.rows[n];
         k->size.torque[i] = sn_abs(load->goal[i]);
-        for (int32_t e = k->live_rows[i].first_entry; e < k->live_rows[i].end_entry; e++)
+        SN_EACH_ENTRY (e, &k->live_rows[i])
             cells[k->model->entry_dofs[e]] += sn_abs(k->entries[e] * load->known[i]);
     }
     for (int32_t j = 0; j < k->model->dof_count; j++) cells[j] *= k->masses[j].mobility;

@@ -153,9 +153,10 @@ static sn_outcome sn_pivot_sides(sn_kernel *k, int32_t round_limit) {
     sn_outcome outcome = SN_UNSOLVED;
     int32_t fewest = k->bounded.count + 1, patience = 0;
     for (int32_t round = 1;; round++) {
-        sn_apply_sides(k);
+        if (!k->in_step) sn_apply_sides(k);
         sn_solve_linear(k);
-        if (sn_plainly_valid(k)) return SN_CANONICAL;
+        if ((k->plain = sn_plainly_valid(k))) return SN_CANONICAL;
+        k->in_step = 0;
         int32_t wrong = sn_review_sides(k);
         if (!wrong) {
             wrong = sn_review_ties(k);

@@ -28,6 +28,7 @@ typedef struct {
 /* Solves the next step as one tick. `other_speed`, if given, is forced on the port. */
 static void sn_try_shaft(sn_kernel *k, const sn_shaft *shaft, const double *other_speed) {
     sn_copy(k->state, k->backup, sn_state_length(k->model));
+    sn_state_replaced(k);
     if (k->whole->requested != 0) sn_latch_requests(k);
     k->whole->step = k->whole->tick = shaft->step;
     sn_open_step(k);

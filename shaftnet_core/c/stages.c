@@ -93,9 +93,9 @@ static void sn_tally_stage(sn_kernel *k, int32_t stage, int settled) {
         tally->torque += weight * torque;
         tally->power += weight * lossy * (slip + k->rows[i].target);
     }
-    for (int32_t j = 0, curve = 0; j < k->model->dof_count; j++) {
+    for (int32_t j = 0; j < k->model->dof_count; j++) {
         sn_tally *tally = &k->tallies[j];
-        const double speed = k->masses[j].end_speed, source = sn_source_torque(k, j, &curve);
+        const double speed = k->masses[j].end_speed, source = sn_source_torque(k, j);
         const double drag = k->dofs[j].damping * speed;
         tally->increments[stage] = k->motion.change[j];
         tally->torque += weight * source;
@@ -157,7 +157,7 @@ static void sn_commit_rows(sn_kernel *k, sn_ledger *ledger, double span, int set
         const sn_tally *tally = sn_row_tally(k, i);
         sn_row *row = &k->rows[i];
         if (live->law == SN_LAW_SEGMENT) continue;
-        sn_record_row(k, i, sn_ends_held(live, settled));
+        sn_record_torque(k, i, sn_ends_held(live, settled));
         means[i] += span / k->whole->step * tally->torque;
         if (live->law == SN_LAW_FLOW)
             sn_book_flow(k, i, ledger, span * tally->power);
@@ -174,11 +174,12 @@ static void sn_commit_rows(sn_kernel *k, sn_ledger *ledger, double span, int set
 static void sn_commit_stages(sn_kernel *k, double span, int settled) {
     const double share = span / k->whole->step;
     sn_ledger ledger = {0, 0, 0, 0};
+    sn_record_sides(k, settled);
     sn_commit_rows(k, &ledger, span, settled);
-    for (int32_t j = 0, curve = 0; j < k->model->dof_count; j++) {
+    for (int32_t j = 0; j < k->model->dof_count; j++) {
         const sn_tally *tally = &k->tallies[j];
         sn_dof *dof = &k->dofs[j];
-        dof->source_torque = sn_source_torque(k, j, &curve);
+        dof->source_torque = sn_source_torque(k, j);
         dof->speed = k->masses[j].end_speed;
         dof->drag_torque = -dof->damping * dof->speed;
         k->means[2 * j] += share * tally->torque;

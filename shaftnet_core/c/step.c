@@ -1,4 +1,4 @@
-/* The calls that reset and step. */
+/* The calls that open, reset and step. */
 
 #define SN_TICK_LIMIT 1e8
 /* With SN_LARGEST, this keeps every energy finite. */
@@ -12,10 +12,20 @@ SN_API void sn_reset(sn_kernel *k) {
     sn_state_replaced(k);
 }
 
+SN_API sn_kernel *sn_open(const sn_model *model, void *memory) {
+    sn_arena arena = {memory, 0};
+    const size_t size = sn_size(model);
+    for (size_t i = 0; i < size; i++) arena.memory[i] = 0;
+    sn_carve_kernel(memory, model, &arena);
+    sn_find_shortcuts(memory);
+    sn_reset(memory);
+    return memory;
+}
+
 static sn_status sn_take_step(sn_kernel *k, double step) {
     sn_whole *whole = k->whole;
     k->changed = whole->requested != 0;
-    if (k->changed) sn_latch_requests(k);
+    if (k->end_request) sn_latch_requests(k);
     if (!(step / whole->max_step < SN_TICK_LIMIT)) return SN_TOO_MANY_TICKS;
     const sn_status status =
         whole->precise != 0 ? sn_take_inner_steps(k, step) : sn_take_ticks(k, step);
@@ -29,22 +39,42 @@ static sn_status sn_take_step(sn_kernel *k, double step) {
     return SN_OK;
 }
 
-SN_API sn_status sn_step(sn_kernel *k, double step) {
-    const sn_whole *whole = k->whole;
-    const size_t length = (size_t)(k->requests - k->state);
-    if (!(step > 0 && step <= SN_LONGEST_STEP)) return SN_BAD_STEP;
-    if (whole->requested != 0 && (k->faulty_field = sn_find_unordered_point(k)) >= 0)
-        return SN_BAD_CURVE;
-
-    /* A lone tick like the last one writes the state only once it has succeeded. */
-    const int needs_backup = whole->requested != 0 || k->model->ticker_count || !k->prepared ||
-                             whole->precise != 0 || whole->step != whole->tick ||
-                             !sn_last_tick_serves(whole, step, 1) ||
-                             step * (1 - SN_STEP_JITTER / 2) > whole->max_step;
-    if (needs_backup) sn_copy(k->backup, k->state, length);
+/* A lone tick writes the state only once it has succeeded. Before that, only the whole and the
+ * requested fields change, and the coefficients that follow from those. */
+static sn_status sn_take_lone_tick(sn_kernel *k, double step) {
+    const sn_whole whole = *k->whole;
+    const int32_t first = k->first_request;
+    const size_t count =
+        whole.requested != 0 && k->end_request > first ? (size_t)(k->end_request - first) : 0;
+    sn_copy(k->backup, k->fields + first, count);
     const sn_status status = sn_take_step(k, step);
     if (status == SN_OK) return SN_OK;
-    if (needs_backup) sn_copy(k->state, k->backup, length);
+    sn_copy(k->fields + first, k->backup, count);
+    sn_refresh(k);
+    *k->whole = whole;
+    return status;
+}
+
+/* Whether the next step is sure to be one tick. The whole's fields are the first element's. */
+static int sn_is_lone_tick(const sn_kernel *k, double step) {
+    const sn_whole *whole = k->whole;
+    return !k->model->ticker_count && whole->precise == 0 &&
+           k->first_request >= k->model->elements[1].first_field &&
+           sn_pieces(step, whole->max_step) == 1;
+}
+
+SN_API sn_status sn_step(sn_kernel *k, double step) {
+    if (!(step > 0 && step <= SN_LONGEST_STEP)) return SN_BAD_STEP;
+    if (k->end_request > k->model->elements[k->model->element_count].first_field &&
+        (k->faulty_field = sn_find_unordered_point(k)) >= 0)
+        return SN_BAD_CURVE;
+    if (sn_is_lone_tick(k, step)) return sn_take_lone_tick(k, step);
+
+    const size_t length = (size_t)(k->requests - k->state);
+    sn_copy(k->backup, k->state, length);
+    const sn_status status = sn_take_step(k, step);
+    if (status == SN_OK) return SN_OK;
+    sn_copy(k->state, k->backup, length);
     sn_state_replaced(k);
     return status;
 }
@@ -77,8 +107,7 @@ SN_API const char *sn_explain(sn_status status) {
         return "a speed or torque passed 1e140; look for an extreme torque, ratio, inertia or step";
     case SN_TOO_FAST:
         return "the precise method needs over 1e7 inner steps a second; look for a stiff spring on "
-               "a "
-               "light part, and damp it, make it a shaft, or raise the tolerance";
+               "a light part, and damp it, make it a shaft, or raise the tolerance";
     case SN_STOPPED: return "the caller stopped the step";
     case SN_OK: break;
     }

@@ -52,13 +52,16 @@ static void sn_close_span(sn_kernel *k, double span, int impact) {
 static sn_status sn_take_tick(sn_kernel *k, int *settled) {
     sn_update_tickers(k);
     if (!k->prepared) sn_prepare(k);
-    sn_pose_tick(k);
-    const int met = sn_solve_tick(k);
-    if (!sn_find_end_speeds(k)) return SN_OVERFLOW;
+    if (!k->at_rest) {
+        sn_pose_tick(k);
+        k->met = sn_solve_tick(k);
+        if (!sn_find_end_speeds(k)) return SN_OVERFLOW;
+        k->at_rest = sn_comes_to_rest(k, k->met);
+    }
     const int impact = sn_has_ranges(k) && sn_had_impact(k);
-    sn_advance(k, met);
+    sn_advance(k, k->met);
     sn_close_span(k, k->whole->tick, impact);
-    *settled &= met;
+    *settled &= k->met;
     return SN_OK;
 }
 

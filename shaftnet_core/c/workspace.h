@@ -67,13 +67,16 @@ typedef struct {
     double imbalance;   /* push - mass weight * d - J' T */
     double torque_size; /* the same sum in absolute values */
     double end_speed;
-    int fixed;
+    int32_t curve; /* or -1 */
+    int16_t fixed;
+    int16_t usual; /* neither fixed, nor a port, nor with a curve */
 } sn_mass;
 
 /* A row as it stands in this tick. */
 typedef struct {
     double weight;
     double low, high;
+    double target;
     double give, stride; /* see circle.c */
     double start_slip;
     double gap;       /* the slip if no free dof changed its speed */
@@ -111,6 +114,12 @@ typedef struct {
     double slopes[2];
     double last_move; /* of its known torque */
 } sn_tangent;
+
+/* Where an output is just one number of the state, times a factor; see outputs.c. */
+typedef struct {
+    const double *value; /* NULL if it takes a formula */
+    double factor;
+} sn_shortcut;
 
 /* What an inner step keeps of one dof or row from its stages; see stages.c. */
 typedef struct {
@@ -157,9 +166,12 @@ struct sn_kernel {
     double *entries, *memories, *fields, *requests;
 
     int prepared;  /* the lists and weights below match the fields in effect and the tick */
+    int in_step;   /* each row's side is as the state records it, and is applied to the factor */
+    int at_rest;   /* the next tick would be posed, and so solved, exactly as the last one was */
+    int met;       /* whether that one met every law */
     int overdamps; /* the tick damps some spring more than its own damping does */
     int changed;   /* a formula has changed a coefficient since this was cleared */
-    sn_row_list live, bounded, followers, circles, peaked;
+    sn_row_list live, off, bounded, followers, circles, peaked;
     sn_mass *masses;
     sn_live_row *live_rows; /* indexed by row */
 
@@ -169,6 +181,7 @@ struct sn_kernel {
     sn_motion size; /* `motion` summed in absolute values, which bounds its rounding */
     int accurate;   /* `motion` meets every cell to SN_ACCURATE */
     int refined;
+    int plain;                 /* every bounded row is on its side by a margin */
     int sized;                 /* `size` and `clash` belong to `motion` */
     int clash[SN_LEVEL_COUNT]; /* the rows on this level contradict each other */
 
@@ -182,9 +195,11 @@ struct sn_kernel {
     sn_tally *tallies; /* cells */
     int8_t *phases;    /* rows: as of the last inner step; see events.c */
     sn_observer *observer;
+    sn_shortcut *shortcuts; /* outputs */
     sn_poll *poll;
     int32_t row_ticks; /* since the last poll */
 
+    int32_t first_request, end_request; /* no field outside these differs from its request */
     int32_t faulty_field;
     sn_effort effort;
 };
