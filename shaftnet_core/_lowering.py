@@ -177,7 +177,7 @@ class _Lowering:
             "element_count": self.element_count,
             "ticker_count": len(lists["tickers"]),
             "curve_count": len(lists["curves"]),
-            "output_count": len(lists["outputs"]),
+            "output_count": len(lists["output_formulas"]),
             "flow_count": len(lists["flows"]),
             "follower_count": sum(leader >= 0 for leader in lists["shapes"][2::3]),
             "rotation_limit": rotation_limit(
