@@ -88,9 +88,11 @@ static void sn_record_sides(sn_kernel *k, int settled) {
     }
 }
 
-static inline void sn_record_torque(sn_kernel *k, int32_t i, int held) {
+static inline void sn_record_torque(sn_kernel *k, int32_t i, int held, int settled) {
     const sn_live_row *live = &k->live_rows[i];
-    k->rows[i].torque = sn_clamp(k->motion.torque[i], live->low, live->high);
+    const double torque = k->motion.torque[i];
+    /* Past a bound by rounding only, unless the laws contradict each other. */
+    k->rows[i].torque = settled ? sn_clamp(torque, live->low, live->high) : torque;
     /* Held to the frame means 0, not 0 to rounding. */
     if (held && live->end_entry == live->first_entry + 1 && live->target == 0)
         k->masses[k->model->entry_dofs[live->first_entry]].end_speed = 0;
@@ -142,7 +144,7 @@ static void sn_advance_rows(sn_kernel *k, sn_ledger *ledger, int settled) {
         const sn_live_row *live = &k->live_rows[i];
         if (live->law == SN_LAW_SEGMENT) continue;
         const int held = sn_ends_held(live, settled);
-        sn_record_torque(k, i, held);
+        sn_record_torque(k, i, held, settled);
         if (held && live->start_slip == 0 && live->target == 0) continue;
         const double slip = sn_end_slip(k, i, held);
         const double mean_slip = (live->start_slip + slip) / 2 + live->target;

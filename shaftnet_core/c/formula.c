@@ -60,7 +60,7 @@ static double sn_look_up(const double *table, double x) {
 /* Returns whether the value is a new one. */
 static inline int sn_store(sn_kernel *k, double *coefficient, double value) {
     if (*coefficient == value) return 0;
-    *coefficient = value;
+    *coefficient = value + 0.0; /* never -0 */
     k->prepared = 0;
     return k->changed = 1;
 }

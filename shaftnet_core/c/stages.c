@@ -157,7 +157,7 @@ static void sn_commit_rows(sn_kernel *k, sn_ledger *ledger, double span, int set
         const sn_tally *tally = sn_row_tally(k, i);
         sn_row *row = &k->rows[i];
         if (live->law == SN_LAW_SEGMENT) continue;
-        sn_record_torque(k, i, sn_ends_held(live, settled));
+        sn_record_torque(k, i, sn_ends_held(live, settled), settled);
         means[i] += span / k->whole->step * tally->torque;
         if (live->law == SN_LAW_FLOW)
             sn_book_flow(k, i, ledger, span * tally->power);

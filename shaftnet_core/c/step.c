@@ -39,26 +39,27 @@ static sn_status sn_take_step(sn_kernel *k, double step) {
     return SN_OK;
 }
 
-/* A lone tick writes the state only once it has succeeded. Before that, only the whole and the
- * requested fields change, and the coefficients that follow from those. */
+/* A lone tick writes the state only once it has succeeded. Before that, only the whole changes, and
+ * with requests, the fields, the memories, and the coefficients that follow from those. */
 static sn_status sn_take_lone_tick(sn_kernel *k, double step) {
     const sn_whole whole = *k->whole;
-    const int32_t first = k->first_request;
-    const size_t count =
-        whole.requested != 0 && k->end_request > first ? (size_t)(k->end_request - first) : 0;
-    sn_copy(k->backup, k->fields + first, count);
+    const size_t count = k->end_request ? (size_t)(k->fields + k->end_request - k->memories) : 0;
+    sn_copy(k->backup, k->memories, count);
     const sn_status status = sn_take_step(k, step);
     if (status == SN_OK) return SN_OK;
-    sn_copy(k->fields + first, k->backup, count);
-    sn_refresh(k);
+    sn_copy(k->memories, k->backup, count);
+    if (count) sn_refresh(k);
+    sn_copy(k->memories, k->backup, count);
     *k->whole = whole;
+    sn_state_replaced(k);
+    sn_prepare(k);
     return status;
 }
 
 /* Whether the next step is sure to be one tick. The whole's fields are the first element's. */
 static int sn_is_lone_tick(const sn_kernel *k, double step) {
     const sn_whole *whole = k->whole;
-    return !k->model->ticker_count && whole->precise == 0 &&
+    return k->prepared && !k->model->ticker_count && whole->precise == 0 &&
            k->first_request >= k->model->elements[1].first_field &&
            sn_pieces(step, whole->max_step) == 1;
 }
