@@ -286,9 +286,8 @@ def reauthored(network: ShaftNetwork, values: Mapping[str, float]) -> ShaftNetwo
         changes = overlay.setdefault(owner, {})
         if field.endswith("]"):
             field, _, number = field[:-1].partition("[")
-            items = changes.get(
-                field, network._authored.places[owner].element.stated_fields()[field]
-            )
+            place = network._authored.places[owner]
+            items = changes.get(field, getattr(place.element, place.kind.attributes[field]))
             changes[field] = with_item(items, int(number) - 1, value)
         else:
             changes[field] = value

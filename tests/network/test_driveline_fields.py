@@ -6,6 +6,7 @@ import re
 import pytest
 
 from shaftnet import ModelError, ShaftNetwork
+from shaftnet.core._network import reauthored
 
 MAP = {"rpm": [0, 1000], "throttle": [0, 1], "torque": [[0, 10], [0, 10]]}
 K = [[0, 10], [0.9, 20]]
@@ -197,3 +198,9 @@ def test_a_self_locking_gear_that_a_heavy_load_overhauls_jams_at_once():
     state = network.state()
     assert (state.parts["a"].speed, state.settled) == (0, True)
     assert state.links["x"].loss == pytest.approx((0.001 * 100**2 + 20 * 10**2) / 2, rel=1e-3)
+
+
+def test_an_item_of_a_list_left_at_its_default_can_be_reauthored():
+    fluid = {"name": "c", "kind": "converter", "a": "a", "b": "b", "capacityFactor": [[0, 10]]}
+    net = ShaftNetwork([{"name": "a"}, {"name": "b"}], [fluid])
+    assert reauthored(net, {"c.torqueRatio[1]": 0.9}).links[0].torque_ratio == ((0, 0.9),)
