@@ -13,6 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from ._event_lanes import draw_event_lanes, event_lanes
+from ._mechanism_signals import is_mechanism, load_groups, motion_groups, paths_worth_drawing
 from ._path import draw_paths, path_height
 from ._signals import Array, Mask, Run, Signal
 from ._style import COLOURS, GREY, printed_units, style_axes
@@ -66,7 +68,8 @@ def plot(result: xr.Dataset) -> Figure:
     """Draw a run: speeds, link torques, slip phases, varying inputs and the energy ledger.
 
     A vehicle adds its speed, its tyres' slip and force, and the path that it drove; other
-    machines add positions, rope tensions, temperatures and gears.
+    machines add positions, rope tensions, temperatures and gears. A scene adds its joints' motion
+    and loads, its shafts' torques, and its events.
     Whatever the result lacks is left out. Each panel names up to eight lines and greys the rest;
     to choose them, pass a selection such as `result[["parts.engine.speed"]]`. The figure is not
     registered with pyplot: save it with `savefig`, or end a notebook cell with it.
@@ -74,8 +77,9 @@ def plot(result: xr.Dataset) -> Figure:
     run = Run(result)
     panels, slips = _panels(run), run.slip_phases()
     lanes = _lanes(slips, run.unsettled_steps())
-    heights = [0.22 * len(lanes)] * bool(lanes) + [panel.height for panel in panels]
-    paths = run.paths()
+    events, paths = event_lanes(result), paths_worth_drawing(run)
+    heights = [0.22 * len(strip) for strip in (events, lanes) if strip]
+    heights += [panel.height for panel in panels]
     all_heights = [path_height(paths), *heights] if paths else heights
 
     figure = _NotebookFigure(figsize=(10, sum(all_heights) + 1.1), layout="constrained")
@@ -87,11 +91,13 @@ def plot(result: xr.Dataset) -> Figure:
         axes.sharex(rows[-1])
         axes.tick_params(labelbottom=False)
     if lanes:
-        _draw_lanes(rows[0], run, lanes)
-    for axes, panel in zip(rows[bool(lanes) :], panels, strict=True):
+        _draw_lanes(rows[bool(events)], run, lanes)
+    for axes, panel in zip(rows[-len(panels) :], panels, strict=True):
         _draw_panel(axes, run.time, panel)
         if slips and panel.shaded:
             _shade(axes, run.spans(np.logical_or.reduce(list(slips.values()))))
+    if events:
+        draw_event_lanes(rows[0], events, rows[-len(panels) :])
     rows[-1].set_xlabel("time (s)")
     figure.align_ylabels([axes for axes in figure.axes if axes.get_ylabel()])
     if name := result.attrs.get("name"):
@@ -101,7 +107,10 @@ def plot(result: xr.Dataset) -> Figure:
 
 def _panels(run: Run) -> list[_Panel]:
     speeds = run.states("parts", "speed") or run.states("parts", "rpm")
-    bodies, controls = run.states("bodies", "speed"), run.varying_controls()
+    bodies = [] if is_mechanism(run) else run.states("bodies", "speed")
+    controls = run.varying_controls()
+    # No step ends in the first row, so it holds no command.
+    commands = [s for s in run.states("actuators", "command") if np.diff(s.values[1:]).any()]
     # Such as a driver's target.
     road_speeds = [signal for signal in controls if bodies and signal.units == bodies[0].units]
     controls = [signal for signal in controls if signal not in road_speeds]
@@ -115,13 +124,15 @@ def _panels(run: Run) -> list[_Panel]:
         _Panel("tyre force", forces, "torque"),
         *(_Panel("speed", group, shaded=True) for group in _by_units(speeds)),
         _Panel("position", run.states("parts", "position")),
+        *(_Panel(*group) for group in motion_groups(run)),
         *_torque_panels(run),
+        *(_Panel(*group) for group in load_groups(run)),
         _Panel("rope tension", run.states("links", "tension"), "torque"),
         _Panel("temperature", temperatures),
         _Panel("gear", gears, "input", whole=True),
         _Panel("actuator force", run.states("actuators", "force"), "torque"),
         _Panel("actuator torque", run.states("actuators", "torque"), "torque"),
-        _Panel("command", [s for s in run.states("actuators", "command") if s.varies], "torque"),
+        _Panel("command", commands, "torque"),
         *(_Panel("input", group, "input") for group in _by_units(controls)),
         # A body in another FMU is outside the ledger.
         _Panel("network energy" if run.states("bodies", "y") else "energy", run.ledger()),

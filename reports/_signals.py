@@ -24,6 +24,10 @@ _GROUPS = (
     "actuators",
     "animate",
     "bindings",
+    "winches",
+    "meshes",
+    "shafts",
+    "events",
 )
 # A body that goes less far than this, in m, has no path worth drawing.
 _SHORTEST_PATH = 0.01

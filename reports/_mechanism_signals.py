@@ -1,0 +1,115 @@
+"""Finds what is worth drawing of a run's joints, ropes, meshes and shafts."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from ._signals import Path, Run, Signal
+
+Group = tuple[str, list[Signal], Literal["state", "torque"]]
+
+# In m or rad. A joint that moves less is part of a structure.
+_LEAST_MOTION = 1e-3
+# Of a hinge that turns further, in rad, the speed says more than the angle.
+_SPINNING = 4 * np.pi
+_FEW_JOINTS = 4
+# In m, both ways.
+_LEAST_SWEEP = 0.5
+
+
+def is_mechanism(run: Run) -> bool:
+    """Its bodies' own speeds say little, since their axes turn with them."""
+    held = [*run.states("joints", "force"), *run.states("winches", "tension")]
+    return bool(held) and not run.states("wheels", "force")
+
+
+def _rows_intact(run: Run) -> int:
+    flags = [flag.values > 0 for flag in run.states("joints", "broken")]
+    return int(np.argmax(np.r_[np.any(flags, axis=0), True])) if flags else run.time.size
+
+
+def paths_worth_drawing(run: Run) -> list[Path]:
+    """A mechanism's only where it sweeps over the ground, and stays whole."""
+    if not is_mechanism(run):
+        return run.paths()
+    if _rows_intact(run) < run.time.size:
+        return []
+    return [path for path in run.paths() if min(np.ptp(path.x), np.ptp(path.y)) > _LEAST_SWEEP]
+
+
+def _of_joints(run: Run, field: str) -> list[Signal]:
+    """Also those of one axis of a joint, labelled `<joint>.<axis>`."""
+    return [
+        replace(signal, label=name.removeprefix("joints.").removesuffix(f".{field}"))
+        for name, signal in run.signals.items()
+        if name.startswith("joints.") and name.endswith(f".{field}")
+    ]
+
+
+def _moving(run: Run, field: str) -> list[Signal]:
+    """While they are engaged. Of many, only those that move before anything breaks."""
+    engaged = {flag.label: flag.values > 0 for flag in run.states("joints", "engaged")}
+    rows = _rows_intact(run) if len(engaged) > _FEW_JOINTS else run.time.size
+    moving = []
+    for signal in _of_joints(run, field):
+        held = engaged.get(signal.label.partition(".")[0], np.isfinite(signal.values))
+        if (seen := signal.values[:rows][held[:rows]]).size and np.ptp(seen) > _LEAST_MOTION:
+            moving.append(replace(signal, values=np.where(held, signal.values, np.nan)))
+    return moving
+
+
+def motion_groups(run: Run) -> list[Group]:
+    rates = {signal.label: signal for signal in _moving(run, "velocity")}
+    angles, travels = _moving(run, "angle"), _moving(run, "travel")
+    spinning = {s.label for s in angles if np.nanmax(s.values) - np.nanmin(s.values) > _SPINNING}
+    # A joint that is a port has a part, which shows its speed.
+    driven = {signal.label for signal in run.states("shafts", "drift")}
+    spins = [rate for name, rate in rates.items() if name in spinning - driven]
+    slides = [rates[signal.label] for signal in travels if signal.label in rates]
+    lengths = [*_moving(run, "length"), *run.states("winches", "length")]
+    turns = [signal for signal in angles if signal.label not in spinning]
+    return [
+        ("joint angle", [*turns, *_moving(run, "swing")], "state"),
+        ("joint speed", spins, "state"),
+        ("joint travel", travels, "state"),
+        ("joint speed", [*slides, *run.states("joints", "speed")], "state"),
+        ("length", lengths, "state"),
+    ]
+
+
+def _joint_forces(run: Run) -> Group:
+    """Signed, if most joints carry their force along a member, as in a truss."""
+    ropes = {signal.label for signal in run.states("joints", "tension")}
+    forces = [signal for signal in run.states("joints", "force") if signal.label not in ropes]
+    peaks = {force.label: force.peak for force in forces}
+    axial = [s for s in run.states("joints", "axial") if s.peak > 0.9 * peaks.get(s.label, np.inf)]
+    if len(axial) > max(_FEW_JOINTS, len(forces) / 2):
+        return "axial force", axial, "torque"
+    return "joint force", forces, "torque"
+
+
+def load_groups(run: Run) -> list[Group]:
+    shares = [
+        replace(signal, values=100 * signal.values, units="% of breaking")
+        for signal in run.states("joints", "load")
+        if signal.peak
+    ]
+    motors = [*_of_joints(run, "motorForce"), *_of_joints(run, "railMotorForce")]
+    # A shaft has two ends, with opposite torques. That which gives the work stands for it.
+    giving = {work.label for work in run.states("shafts", "work") if work.values[-1] >= 0}
+    taking = {work.label for work in run.states("shafts", "work")} - giving
+    shafts = [signal for signal in run.states("shafts", "torque") if signal.label not in taking]
+    return [
+        ("shaft torque", shafts, "torque"),
+        (
+            "tension",
+            [*run.states("joints", "tension"), *run.states("winches", "tension")],
+            "torque",
+        ),
+        ("tooth force", run.states("meshes", "force"), "torque"),
+        _joint_forces(run),
+        ("joint load", shares, "torque"),
+        ("joint motor", [s for s in motors if s.peak and s.units == "N.m"], "torque"),
+        ("joint motor", [s for s in motors if s.peak and s.units == "N"], "torque"),
+    ]
