@@ -31,5 +31,5 @@ def carry_over(old: Kernel, new: Kernel) -> None:
                     target[section][field] = source[section][before.first_field + old_slots[name]]
             else:
                 target["fields"][field] = getattr(after.kind.fields[name], "neutral", np.nan)
-    target["whole"]["requested"] = 1
+    target["whole"]["requested"] = len(target["fields"])
     new.refresh()

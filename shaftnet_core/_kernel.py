@@ -166,7 +166,8 @@ class Kernel:
         """As sn_request, since a call into C takes as long as a small network's step."""
         if self._requests[field] != value:
             self._requests[field] = value
-            self._whole[_REQUESTED] = 1.0
+            if self._whole[_REQUESTED] <= field:
+                self._whole[_REQUESTED] = field + 1.0
 
     def requested(self, field: int) -> float:
         value: float = self._c.sn_requested(self._handle, field)

@@ -30,7 +30,7 @@ typedef struct {
     double tolerance; /* of those inner steps */
     double preloads;  /* 1 if springs start in equilibrium */
 
-    double requested; /* 1 while a requested field may differ from the one in effect */
+    double requested; /* no field from this one on differs from its request */
     double step;      /* length of the last step */
     double tick;      /* length of the last implicit Euler solve */
     double span;      /* length of the last tick or inner step */

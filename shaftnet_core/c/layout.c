@@ -125,8 +125,6 @@ static void sn_carve_kernel(sn_kernel *k, const sn_model *model, sn_arena *arena
 SN_API void sn_state_replaced(sn_kernel *k) {
     k->prepared = 0;
     k->factor.stale = 1;
-    k->first_request = 0;
-    k->end_request = k->model->field_count;
 }
 
 SN_API size_t sn_size(const sn_model *model) {

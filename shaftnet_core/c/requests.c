@@ -3,9 +3,7 @@
 SN_API void sn_request(sn_kernel *k, int32_t field, double value) {
     if (k->requests[field] == value) return;
     k->requests[field] = value;
-    k->whole->requested = 1;
-    if (field < k->first_request) k->first_request = field;
-    if (field >= k->end_request) k->end_request = field + 1;
+    k->whole->requested = sn_max(k->whole->requested, field + 1);
 }
 
 SN_API double sn_requested(const sn_kernel *k, int32_t field) { return k->requests[field]; }
@@ -17,8 +15,6 @@ SN_API void sn_author(sn_kernel *k, int32_t field, double value) {
 /* Copies the requests in [first, end) into effect. Returns whether any differed. */
 static int sn_latch_fields(sn_kernel *k, int32_t first, int32_t end) {
     int changed = 0;
-    if (first < k->first_request) first = k->first_request;
-    if (end > k->end_request) end = k->end_request;
     for (int32_t f = first; f < end; f++) {
         changed |= k->fields[f] != k->requests[f];
         k->fields[f] = k->requests[f];
@@ -29,12 +25,12 @@ static int sn_latch_fields(sn_kernel *k, int32_t first, int32_t end) {
 static void sn_latch_requests(sn_kernel *k) {
     const sn_model *model = k->model;
     const sn_element *end = model->elements + model->element_count;
-    for (const sn_element *e = model->elements; e < end; e++)
+    for (const sn_element *e = model->elements; e < end && e->first_field < k->whole->requested;
+         e++)
         if (sn_latch_fields(k, e->first_field, e[1].first_field))
             sn_update_element(k, e, e->refresh);
     /* The curves' points follow the last element's fields. */
-    sn_latch_fields(k, end->first_field, model->field_count);
+    sn_latch_fields(k, end->first_field, (int32_t)k->whole->requested);
     k->whole->requested = 0;
-    k->prepared = k->end_request = 0;
-    k->first_request = model->field_count;
+    k->prepared = 0;
 }

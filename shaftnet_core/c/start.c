@@ -87,7 +87,8 @@ SN_API sn_status sn_start(sn_kernel *k, double time) {
     if ((k->faulty_field = sn_find_unordered_point(k)) >= 0) return SN_BAD_CURVE;
     sn_clear(k->state, (size_t)(k->fields - k->state));
     k->whole->time.value = time;
-    k->whole->settled = k->whole->requested = 1;
+    k->whole->settled = 1;
+    k->whole->requested = model->field_count;
     for (const sn_element *e = model->elements; e < model->elements + model->element_count; e++) {
         sn_evaluate(k, e, e->refresh);
         sn_evaluate(k, e, e->tick);

@@ -25,7 +25,7 @@ SN_API sn_kernel *sn_open(const sn_model *model, void *memory) {
 static sn_status sn_take_step(sn_kernel *k, double step) {
     sn_whole *whole = k->whole;
     k->changed = whole->requested != 0;
-    if (k->end_request) sn_latch_requests(k);
+    if (k->changed) sn_latch_requests(k);
     if (!(step / whole->max_step < SN_TICK_LIMIT)) return SN_TOO_MANY_TICKS;
     const sn_status status =
         whole->precise != 0 ? sn_take_inner_steps(k, step) : sn_take_ticks(k, step);
@@ -43,7 +43,8 @@ static sn_status sn_take_step(sn_kernel *k, double step) {
  * with requests, the fields, the memories, and the coefficients that follow from those. */
 static sn_status sn_take_lone_tick(sn_kernel *k, double step) {
     const sn_whole whole = *k->whole;
-    const size_t count = k->end_request ? (size_t)(k->fields + k->end_request - k->memories) : 0;
+    const size_t count =
+        whole.requested > 0 ? (size_t)(k->model->memory_count + whole.requested) : 0;
     sn_copy(k->backup, k->memories, count);
     const sn_status status = sn_take_step(k, step);
     if (status == SN_OK) return SN_OK;
@@ -59,14 +60,15 @@ static sn_status sn_take_lone_tick(sn_kernel *k, double step) {
 /* Whether the next step is sure to be one tick. The whole's fields are the first element's. */
 static int sn_is_lone_tick(const sn_kernel *k, double step) {
     const sn_whole *whole = k->whole;
+    for (int32_t f = 0; f < whole->requested && f < k->model->elements[1].first_field; f++)
+        if (k->fields[f] != k->requests[f]) return 0;
     return k->prepared && !k->model->ticker_count && whole->precise == 0 &&
-           k->first_request >= k->model->elements[1].first_field &&
            sn_pieces(step, whole->max_step) == 1;
 }
 
 SN_API sn_status sn_step(sn_kernel *k, double step) {
     if (!(step > 0 && step <= SN_LONGEST_STEP)) return SN_BAD_STEP;
-    if (k->end_request > k->model->elements[k->model->element_count].first_field &&
+    if (k->whole->requested > k->model->elements[k->model->element_count].first_field &&
         (k->faulty_field = sn_find_unordered_point(k)) >= 0)
         return SN_BAD_CURVE;
     if (sn_is_lone_tick(k, step)) return sn_take_lone_tick(k, step);

@@ -199,7 +199,6 @@ struct sn_kernel {
     sn_poll *poll;
     int32_t row_ticks; /* since the last poll */
 
-    int32_t first_request, end_request; /* no field outside these differs from its request */
     int32_t faulty_field;
     sn_effort effort;
 };
