@@ -112,10 +112,14 @@ class Winch(Transmission):
         return Row(lever, speed - bend, high=0.0, structural=True, idle=True)
 
     def follow(self, h: float) -> None:
-        if self._drum.engaged and self._paid_out() < _SHORTEST_RUN:
+        if not (self.row and self.row.force):
+            return
+        points = self._points(self._world.poses)
+        winding = self._fields.radius * self._drum.main().rate * h
+        if winding > 0 and min(map(math.dist, points, points[1:])) < winding + _SHORTEST_RUN:
             raise ModelError(
-                f"winch {self._fields.name!r} has wound in all its rope; stop the drum sooner, or "
-                "give its hinge a `limitMax`"
+                f"winch {self._fields.name!r} has wound a run of its rope down to nothing; stop "
+                "the drum sooner, or give its hinge a `limitMax`"
             )
 
     def _paid_out(self) -> float:

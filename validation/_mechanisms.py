@@ -1,6 +1,7 @@
 """Bodies that a network drives through their joints: a winch, a windmill, a floating motor."""
 
 import math
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -15,7 +16,7 @@ from ._values import Values
 
 RUNS = (Run(30, "ordered"), Run(30, "jacobi"))
 # Half as many sub-steps as by default, to keep the run short.
-SUB_STEP = {"maxSubStep": 1 / 120}
+SUB_STEP: dict[str, Any] = {"maxSubStep": 1 / 120}
 RAD_PER_S_PER_RPM = math.pi / 30
 _SHARE = 0.001
 
@@ -83,7 +84,9 @@ def _winch() -> Case:
 
 
 def _windmill() -> Case:
-    keys = example("windmill") | SUB_STEP
+    keys = example("windmill")
+    # A lone rotor needs no sub-steps.
+    keys["maxSubStep"] = 1 / 30
     # From 10 to 30 rpm the sails give 450 N·m less 11 for each rpm.
     steady = 450 / (11 / RAD_PER_S_PER_RPM + 2 * 8**2)
     return Case(

@@ -149,8 +149,11 @@ def test_bad_winches_are_refused():
     assert "drum = 'x': no such hinge" in refusal(**hoist({"drum": "x"}))
     assert "coincide" in refusal(**hoist({"over": ["beam"]}))
     assert "give a list of names" in refusal(**hoist({"over": "beam"}))
-    with pytest.raises(ModelError, match="has wound in all its rope"):
-        Stepped("ordered", **hoist(drivenSpeed=50)).run(0.3)
+    over_a_sheave = hoist({"over": ["sheave"]}, torque=100)
+    over_a_sheave["markers"] = [{"name": "sheave", "position": [0, 0, 0.3]}]
+    for keys in (over_a_sheave, hoist(torque=400)):
+        with pytest.raises(ModelError, match="has wound a run of its rope down to nothing"):
+            Stepped("ordered", **keys).run(1)
 
 
 def test_the_crane_lifts_and_slews_and_restores_its_state():
