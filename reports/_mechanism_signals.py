@@ -14,6 +14,8 @@ _LEAST_MOTION = 1e-3
 # Of a hinge that turns further, in rad, the speed says more than the angle.
 _SPINNING = 4 * np.pi
 _FEW_JOINTS = 4
+# As a share of its peak.
+_STEADY = 0.1
 # In m, both ways.
 _LEAST_SWEEP = 0.5
 
@@ -59,12 +61,31 @@ def _moving(run: Run, field: str) -> list[Signal]:
     return moving
 
 
+def _truss_forces(run: Run) -> list[Signal]:
+    """The axial forces, if there are many joints and most carry their force along a member."""
+    peaks = {force.label: force.peak for force in _pin_forces(run)}
+    axial = [s for s in run.states("joints", "axial") if s.peak > 0.9 * peaks.get(s.label, np.inf)]
+    return axial if len(axial) > max(_FEW_JOINTS, len(peaks) / 2) else []
+
+
+def _pin_forces(run: Run) -> list[Signal]:
+    ropes = {signal.label for signal in run.states("joints", "tension")}
+    return [signal for signal in run.states("joints", "force") if signal.label not in ropes]
+
+
+def _span(signal: Signal) -> float:
+    return float(np.nanmax(signal.values) - np.nanmin(signal.values))
+
+
 def motion_groups(run: Run) -> list[Group]:
     rates = {signal.label: signal for signal in _moving(run, "velocity")}
     angles, travels = _moving(run, "angle"), _moving(run, "travel")
-    spinning = {s.label for s in angles if np.nanmax(s.values) - np.nanmin(s.values) > _SPINNING}
+    if _truss_forces(run) and _rows_intact(run) < run.time.size:
+        # Its pins turn idly, and then it falls.
+        angles = []
     # A joint that is a port has a part, which shows its speed.
     driven = {signal.label for signal in run.states("shafts", "drift")}
+    spinning = {s.label for s in angles if _span(s) > _SPINNING / (2 if s.label in driven else 1)}
     spins = [rate for name, rate in rates.items() if name in spinning - driven]
     slides = [rates[signal.label] for signal in travels if signal.label in rates]
     lengths = [*_moving(run, "length"), *run.states("winches", "length")]
@@ -79,14 +100,13 @@ def motion_groups(run: Run) -> list[Group]:
 
 
 def _joint_forces(run: Run) -> Group:
-    """Signed, if most joints carry their force along a member, as in a truss."""
-    ropes = {signal.label for signal in run.states("joints", "tension")}
-    forces = [signal for signal in run.states("joints", "force") if signal.label not in ropes]
-    peaks = {force.label: force.peak for force in forces}
-    axial = [s for s in run.states("joints", "axial") if s.peak > 0.9 * peaks.get(s.label, np.inf)]
-    if len(axial) > max(_FEW_JOINTS, len(forces) / 2):
+    if axial := _truss_forces(run):
         return "axial force", axial, "torque"
-    return "joint force", forces, "torque"
+    forces = _pin_forces(run)
+    # A moving machine's bearings may carry little but its weight.
+    is_steady = not any(np.ptp(force.values) > _STEADY * force.peak for force in forces)
+    moves = any(_moving(run, field) for field in ("angle", "travel"))
+    return "joint force", [] if is_steady and moves else forces, "torque"
 
 
 def load_groups(run: Run) -> list[Group]:
@@ -96,10 +116,9 @@ def load_groups(run: Run) -> list[Group]:
         if signal.peak
     ]
     motors = [*_of_joints(run, "motorForce"), *_of_joints(run, "railMotorForce")]
-    # A shaft has two ends, with opposite torques. That which gives the work stands for it.
-    giving = {work.label for work in run.states("shafts", "work") if work.values[-1] >= 0}
-    taking = {work.label for work in run.states("shafts", "work")} - giving
-    shafts = [signal for signal in run.states("shafts", "torque") if signal.label not in taking]
+    # A shaft has two ends, with opposite torques. That which takes in the work stands for it.
+    giving = {work.label for work in run.states("shafts", "work") if work.values[-1] < 0}
+    shafts = [signal for signal in run.states("shafts", "torque") if signal.label not in giving]
     return [
         ("shaft torque", shafts, "torque"),
         (

@@ -10,7 +10,7 @@ from shaftnet.adapters._geometry import shortest_turn
 from shaftnet.adapters._shapes import half_sizes
 
 from .._signals import Array
-from ._props import Load, Props, Solid, Trail
+from ._props import Load, Mark, Props, Solid, Trail
 from ._recording import Recording, Track, dot, turned_by, unit
 
 # A member is at least this many times as long as it is thick.
@@ -134,6 +134,8 @@ def add_bodies(run: Recording, props: Props) -> None:
         solid = _shaped(body, body.size, track) if body.size else _stand_in(run, body)
         if solid:
             props.solids.append(solid)
+        elif name not in held | gears:
+            props.marks.append(Mark(name, track.position, "eye"))
         if solid and not body.static:
             pushes = [(a.point, a.vector) for a in props.arrows if (a.body, a.unit) == (name, "N")]
             solid.load = _axial_force(solid, [tie[1:] for tie in pulls if tie[0] == name], pushes)

@@ -53,8 +53,10 @@ def placed(ink: Ink, labels: Sequence[Label], window: Array) -> list[Artist]:
             is_inside = (centre - half > window[0]).all() and (centre + half < window[1]).all()
             if is_inside and not (np.abs(boxes[:, :2] - centre) < boxes[:, 2:] + half).all(1).any():
                 taken.append(np.r_[centre, half])
-                if label.clearance and (gap := math.dist(edge, label.at)) > 12 * ink.point:
-                    start = label.at + (edge - label.at) * 4 * ink.point / gap
+                if (gap := math.dist(edge, label.at)) > (label.clearance + 1) * ink.point:
+                    start = (
+                        label.at + (edge - label.at) * max(4, label.clearance - 3) * ink.point / gap
+                    )
                     ink.line(np.array([start, edge]), label.colour, 0.4)
                 texts.append(Text(centre[0], centre[1], label.text, color=label.colour, **_STYLE))
                 break

@@ -185,7 +185,7 @@ class Painter:
             ink.fill(tip + size * head @ np.array([way, _sideways(way)]), _ARROW)
         amount = written(float(np.linalg.norm(arrow.vector[row])), arrow.unit)
         text = f"{arrow.name}  {amount}" if self._has_run else arrow.name
-        ink.labels.append(Label(text, at, _ARROW, (outward[0], outward[1]), 3))
+        ink.labels.append(Label(text, at, _ARROW, (outward[0], outward[1]), 6))
 
     def _name_the_rest(self, ink: Ink, row: int) -> None:
         camera, marks = self._camera, [mark for mark in self._props.marks if mark.name]

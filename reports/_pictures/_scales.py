@@ -24,11 +24,11 @@ _UNSIGNED = LinearSegmentedColormap.from_list(
 _SPIKE = 2.0
 # In N. Less than this is rounding.
 _LEAST = 1e-6
-_PREFIXES = {-1: "m", 0: "", 1: "k", 2: "M", 3: "G"}
+_PREFIXES = {0: "", 1: "k", 2: "M", 3: "G"}
 
 
 def _prefix(size: float) -> tuple[float, str]:
-    power = min(max(math.floor(math.log10(size) / 3), -1), 3) if size > _LEAST else 0
+    power = min(max(math.floor(math.log10(size) / 3), 0), 3) if size > _LEAST else 0
     return 1000.0**power, _PREFIXES[power]
 
 
