@@ -9,7 +9,12 @@ from functools import partial
 from ._timing import Options, fastest, judged, print_table, timed
 
 _MOST_RATIO = 2
-_STATEMENTS = ("import numpy, pydantic", "import shaftnet", "from shaftnet import ShaftNetwork")
+_STATEMENTS = (
+    "import numpy, pydantic",
+    "import numpy; from pydantic import BaseModel, Field",
+    "import shaftnet",
+    "from shaftnet import ShaftNetwork",
+)
 _COMMANDS = {
     **{statement: ("-c", statement) for statement in _STATEMENTS},
     "shaftnet --help": ("-m", "shaftnet", "--help"),
