@@ -30,7 +30,7 @@ class WorldSettings(Element):
         STANDARD_GRAVITY
     )
     max_sub_step: Annotated[
-        float, Number("Longest step of the rigid-body engine", "s", minimum=1e-6)
+        float, Number("Longest step of the rigid-body engine; at most 1/30", "s", minimum=1e-6)
     ] = 1 / 240
 
 
@@ -66,9 +66,11 @@ class Softness(Element):
     """An elastic solid, as a grid of particles."""
 
     young: Annotated[float, Number("Young's modulus", "Pa", positive=True)]
-    poisson: Annotated[float, Number("Poisson's ratio", minimum=0)] = 0.3
+    poisson: Annotated[float, Number("Poisson's ratio; under 0.5", minimum=0)] = 0.3
     damping: Annotated[float, Number("Damping over stiffness", "s", minimum=0)] = 0.01
-    particles: Annotated[Sequence[float], Vector("How many along x, y and z")] = (3, 3, 3)
+    particles: Annotated[
+        Sequence[float], Vector(f"How many along x, y and z; at most {_MOST_PARTICLES} in all")
+    ] = (3, 3, 3)
 
     def conflicts(self) -> Iterator[str]:
         if self.poisson >= 0.5:
@@ -84,10 +86,14 @@ class Softness(Element):
 class Body(Element):
     """A rigid body. Its frame is at its centre of mass, along its principal axes."""
 
-    name: Annotated[str, Name("A name that no other body or wheel has")]
-    # Only a static body may leave it out.
-    mass: Annotated[float, Number("Mass, without that of its wheels", "kg", positive=True)] = 0.0
-    static: Annotated[bool, Switch("Whether it is fixed to the world")] = False
+    name: Annotated[str, Name('A name that no other body, wheel or marker has; not "world"')]
+    mass: Annotated[
+        float,
+        Number("Mass, without that of its wheels; required unless static", "kg", positive=True),
+    ] = 0.0
+    static: Annotated[
+        bool, Switch("Fixes it to the world; it then needs no inertia and takes no forces")
+    ] = False
     soft: Annotated[Softness, Nested("Makes it an elastic box", Softness)] | None = None
     inertia: (
         Annotated[
@@ -96,24 +102,42 @@ class Body(Element):
         ]
         | None
     ) = None
-    shape: Annotated[str, Choice("The solid that `size` measures", tuple(SIZES))] = "box"
+    shape: Annotated[
+        str,
+        Choice("The solid that `size` measures; a cylinder or capsule lies along z", tuple(SIZES)),
+    ] = "box"
     size: (
         Annotated[
             Sequence[float],
-            Vector("Measures of the shape", "m", lengths=(1, 2, 3), positive=True),
+            Vector(
+                "A box's [length, width, height], a sphere's [radius], or else [radius, length] "
+                "without the caps; if unset it has no shape",
+                "m",
+                lengths=(1, 2, 3),
+                positive=True,
+            ),
         ]
         | None
     ) = None
     collides: Annotated[bool, Switch("Whether its shape meets the ground and other shapes")] = True
-    friction: Annotated[float, Number("Friction coefficient of its shape", minimum=0)] = 0.6
-    drag: Annotated[float, Number("Air drag over speed squared", "N.s2/m2", minimum=0)] = 0.0
+    friction: Annotated[
+        float,
+        Number("Friction coefficient of its shape; between two, the larger counts", minimum=0),
+    ] = 0.6
+    drag: Annotated[
+        float, Number("Air drag over speed squared, at the centre of mass", "N.s2/m2", minimum=0)
+    ] = 0.0
     position: Annotated[
         Sequence[float],
         Vector("Centre of mass at the start; [x, y] rests it on the ground", "m", lengths=(2, 3)),
     ] = (0.0, 0.0)
-    heading: Annotated[float, Number("Yaw at the start", "rad")] | None = None
+    heading: Annotated[float, Number("Yaw at the start; 0 if unset", "rad")] | None = None
     orientation: (
-        Annotated[Sequence[float], Vector("Roll, pitch and yaw at the start", "rad")] | None
+        Annotated[
+            Sequence[float],
+            Vector("Roll, pitch and yaw at the start, in place of `heading`", "rad"),
+        ]
+        | None
     ) = None
     initial_speed: Annotated[float, Number("Speed along its own x at the start", "m/s")] = 0.0
     initial_velocity: Annotated[
@@ -178,19 +202,44 @@ class Body(Element):
 class Suspension(Element):
     """A wheel as its body sees it: a mass that slides along the body's z, on a spring."""
 
-    name: Annotated[str, Name("A name that no other body or wheel has")]
+    name: Annotated[str, Name('A name that no other body, wheel or marker has; not "world"')]
     body: Annotated[str, Name("The body that it carries")]
     position: Annotated[
         Sequence[float], Vector("The hub in the body's frame, at rest on level ground", "m")
     ]
     radius: Annotated[float, Number("Height of the hub above the ground", "m", positive=True)]
-    mass: Annotated[float, Number("Unsprung mass", "kg", positive=True)] | None = None
-    stiffness: Annotated[float, Number("Spring rate at the wheel", "N/m", positive=True)] | None = (
-        None
-    )
-    damping: Annotated[float, Number("Damper rate at the wheel", "N.s/m", minimum=0)] | None = None
+    mass: (
+        Annotated[
+            float,
+            Number(
+                "Unsprung mass; if unset, the wheels share 8 % of the body's", "kg", positive=True
+            ),
+        ]
+        | None
+    ) = None
+    stiffness: (
+        Annotated[
+            float,
+            Number(
+                "Spring rate at the wheel; if unset, that of a 1.5 Hz bounce", "N/m", positive=True
+            ),
+        ]
+        | None
+    ) = None
+    damping: (
+        Annotated[
+            float, Number("Damper rate at the wheel; if unset, 0.4 of critical", "N.s/m", minimum=0)
+        ]
+        | None
+    ) = None
     travel: (
-        Annotated[float, Number("Distance to the stop, up and down", "m", positive=True)] | None
+        Annotated[
+            float,
+            Number(
+                "Distance to the stop, up and down; if unset, half the radius", "m", positive=True
+            ),
+        ]
+        | None
     ) = None
     steer: Annotated[float, Number("Turn about the body's z, to the left", "rad")] = 0.0
 
@@ -204,7 +253,7 @@ class Marker(Element):
 
     name: Annotated[str, Name("A name that no body, wheel or other marker has")]
     body: Annotated[str, Name("The body or earlier marker that carries it")] = WORLD
-    position: Annotated[Sequence[float], Vector("In the frame of `body`", "m")] = _ZERO
+    position: Annotated[Sequence[float], Vector("Its origin, in the frame of `body`", "m")] = _ZERO
     orientation: Annotated[
         Sequence[float], Vector("Roll, pitch and yaw in the frame of `body`", "rad")
     ] = _ZERO

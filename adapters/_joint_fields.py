@@ -40,6 +40,9 @@ class Positions(Field):
                 raise ValueError(f"point {number} is no position; {mend}") from None
         return tuple(points)
 
+    def json_schema(self) -> dict[str, Any]:
+        return {"type": "array", "items": Vector("").json_schema(), "minItems": 2}
+
 
 @dataclass(frozen=True)
 class AxisNames(Field):
@@ -49,6 +52,9 @@ class AxisNames(Field):
         for name in value:
             _check_axis(name)
         return tuple(name for name in AXES if name in value)
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"type": "array", "items": {"enum": list(AXES)}}
 
 
 @dataclass(frozen=True)

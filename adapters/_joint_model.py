@@ -40,14 +40,24 @@ FIELDS_OF: Mapping[str, tuple[str, ...]] = {
 }
 
 _Mode = Annotated[str, Choice("What the motor holds", MOTOR_MODES)]
-_Target = Annotated[float, Number("Where a position motor pulls to")]
-_Velocity = Annotated[float, Number("What a velocity motor holds")]
-_Stiffness = Annotated[float, Number("Of a position motor", minimum=0)]
-_Damping = Annotated[float, Number("Of a position motor", minimum=0)]
-_Cap = Annotated[float, Number("The most that the motor applies; 0 is no cap", minimum=0)]
+_Target = Annotated[float, Number("Where a position motor pulls to, in degrees or m")]
+_Velocity = Annotated[float, Number("What a velocity motor holds exactly, in rad/s or m/s")]
+_Stiffness = Annotated[
+    float,
+    Number("A position motor's gain on its error, in 1/s2 or as a force per rad or m", minimum=0),
+]
+_Damping = Annotated[
+    float,
+    Number(
+        "A position motor's gain on its speed, in 1/s or as a force per rad/s or m/s", minimum=0
+    ),
+]
+_Cap = Annotated[
+    float, Number("The most that the motor applies, in N.m or N; 0 is no cap", minimum=0)
+]
 _Model = Annotated[str, Choice("What a position motor's gains give", MOTOR_MODELS)]
-_Low = Annotated[float, Number("Lower end of the range")]
-_High = Annotated[float, Number("Upper end of the range")]
+_Low = Annotated[float, Number("Lower end of the range, in degrees or m")]
+_High = Annotated[float, Number("Upper end of the range, in degrees or m")]
 
 
 class AxisLimit(Element):
@@ -74,8 +84,12 @@ class Region(Element):
     """Some particles of a soft body."""
 
     box: Annotated[Box, Nested("Takes every particle in it", Box)] | None = None
-    nearest: Annotated[Sequence[float], Vector("Takes the one nearest to it")] | None = None
-    space: Annotated[str, Choice("The body's unit box, or the world", ("local", "world"))] = "local"
+    nearest: (
+        Annotated[Sequence[float], Vector("Takes the one particle nearest to this point")] | None
+    ) = None
+    space: Annotated[
+        str, Choice("In `local` space the body spans -0.5 to 0.5", ("local", "world"))
+    ] = "local"
 
 
 class JointFields(Element):
@@ -87,19 +101,37 @@ class JointFields(Element):
     connected: Annotated[str, Name("The body or marker at the other end")] = WORLD
     active: Annotated[bool, Switch("Whether it joins them; off and on again mends a break")] = True
     collide_connected: Annotated[bool, Switch("Whether its two bodies collide")] = True
-    break_force: Annotated[float, Number("Breaks it; 0 is never", "N", minimum=0)] = 0.0
-    break_torque: Annotated[float, Number("Breaks it; 0 is never", "N.m", minimum=0)] = 0.0
+    break_force: Annotated[
+        float, Number("The force that breaks it; 0 is never", "N", minimum=0)
+    ] = 0.0
+    break_torque: Annotated[
+        float, Number("The torque about the anchor that breaks it; 0 is never", "N.m", minimum=0)
+    ] = 0.0
     latch_reach: (
         Annotated[float, Number("It joins once its anchors are this near", "m", positive=True)]
         | None
     ) = None
 
-    local_anchor: Annotated[Sequence[float], Vector("In the frame of `body`", "m")] = (0, 0, 0)
-    remote_anchor: Annotated[Sequence[float], Vector("In that of `connected`", "m")] | None = None
-    axis: Annotated[Sequence[float], Direction("The joint's X, in `body`")] = (0, 1, 0)
-    remote_axis: Annotated[Sequence[float], Vector("In `connected`; zeros take `axis`")] = (0, 0, 0)
-    region: Annotated[Region, Nested("Particles of a soft `body`", Region)] | None = None
-    remote_region: Annotated[Region, Nested("Those of `connected`", Region)] | None = None
+    local_anchor: Annotated[Sequence[float], Vector("Its anchor, in the frame of `body`", "m")] = (
+        0,
+        0,
+        0,
+    )
+    remote_anchor: (
+        Annotated[Sequence[float], Vector("The other anchor, in the frame of `connected`", "m")]
+        | None
+    ) = None
+    axis: Annotated[Sequence[float], Direction("The joint's X, in the frame of `body`")] = (0, 1, 0)
+    remote_axis: Annotated[
+        Sequence[float], Vector("The joint's X, in the frame of `connected`; zeros take `axis`")
+    ] = (0, 0, 0)
+    region: (
+        Annotated[Region, Nested("The particles that it holds of a soft `body`", Region)] | None
+    ) = None
+    remote_region: (
+        Annotated[Region, Nested("The particles that it holds of a soft `connected`", Region)]
+        | None
+    ) = None
 
     limited: Annotated[bool, Switch("Whether limitMin and limitMax hold")] = True
     limit_min: _Low = -NO_LIMIT
@@ -107,8 +139,12 @@ class JointFields(Element):
     swing_limit: Annotated[float, Number("Half-angle of the cone; negative is free", "deg")] = -1.0
     twist_limit: Annotated[float, Number("Twist either way; negative is free", "deg")] = -1.0
     locked_axes: Annotated[Sequence[str], AxisNames("The axes that it holds")] = ()
-    axis_limits: Annotated[Mapping[str, AxisLimit], ByAxis("Ranges", AxisLimit)] = {}
-    axis_motors: Annotated[Mapping[str, AxisMotor], ByAxis("Motors", AxisMotor)] = {}
+    axis_limits: Annotated[
+        Mapping[str, AxisLimit], ByAxis("The range of each of some free axes", AxisLimit)
+    ] = {}
+    axis_motors: Annotated[
+        Mapping[str, AxisMotor], ByAxis("A motor for each of some free axes", AxisMotor)
+    ] = {}
 
     motor_mode: _Mode = "none"
     motor_target: _Target = 0.0
@@ -118,27 +154,57 @@ class JointFields(Element):
     motor_max_force: _Cap = 0.0
     motor_model: _Model = "acceleration"
 
-    stiffness: Annotated[float, Number("Of its spring; negative is the kind's own")] = -1.0
-    damping: Annotated[float, Number("Of its damper; negative is the kind's own")] = -1.0
-    rest_length: Annotated[float, Number("Negative keeps the one that it has", "m")] = -1.0
+    stiffness: Annotated[
+        float,
+        Number(
+            "Of a spring joint, in N/m; else of a spring back to zero, in 1/s2. "
+            "Negative takes 100 N/m, or no spring"
+        ),
+    ] = -1.0
+    damping: Annotated[
+        float,
+        Number(
+            "Of a spring joint, in N.s/m; else of the free axes, in 1/s. "
+            "Negative takes 10 N.s/m, or no damper"
+        ),
+    ] = -1.0
+    rest_length: Annotated[
+        float, Number("Its length with no force; negative keeps the one that it has", "m")
+    ] = -1.0
     max_distance: Annotated[float, Number("The rope's length", "m", positive=True)] | None = None
-    yield_force: Annotated[float, Number("It gives way at this; 0 is never", "N", minimum=0)] = 0.0
-    yield_torque: Annotated[float, Number("It gives way at this; 0 is never", "N.m", minimum=0)] = (
-        0.0
-    )
+    yield_force: Annotated[
+        float,
+        Number(
+            "Free travels hold below this, and a rope pays out at it; 0 is no yield", "N", minimum=0
+        ),
+    ] = 0.0
+    yield_torque: Annotated[
+        float,
+        Number("Free angles hold below this, and turn at it; 0 is no yield", "N.m", minimum=0),
+    ] = 0.0
     reel_speed: Annotated[
-        float, Number("At which a rope with a yield winds in", "m/s", positive=True)
+        float, Number("Speed at which a rope with a yield winds in", "m/s", positive=True)
     ] = 1.0
 
-    path: Annotated[Sequence[Sequence[float]], Positions("In the frame of `connected`")] = ()
+    path: Annotated[
+        Sequence[Sequence[float]],
+        Positions("Points in the frame of `connected`: at least 2, or 3 for a loop"),
+    ] = ()
     closed: Annotated[bool, Switch("Whether the path is a loop")] = False
     # Files say `ends`, which every element has as a property.
-    path_ends: Annotated[str, Choice("Whether the point runs off", ("capped", "open"))] = "capped"
-    curve: Annotated[str, Choice("Between the points", ("smooth", "linear"))] = "smooth"
+    path_ends: Annotated[str, Choice("At an `open` end the point runs off", ("capped", "open"))] = (
+        "capped"
+    )
+    curve: Annotated[
+        str, Choice("A cubic spline through the points, or straight runs", ("smooth", "linear"))
+    ] = "smooth"
     tolerance: Annotated[
-        float, Number("A point this far off the path is put back", "m", positive=True)
+        float,
+        Number("A point further off the path as a step begins is put back", "m", positive=True),
     ] = 0.01
-    friction: Annotated[float, Number("On the force that holds it to the path", minimum=0)] = 0.0
+    friction: Annotated[
+        float, Number("Coefficient on the force that holds it to the path", minimum=0)
+    ] = 0.0
 
     @classmethod
     def label(cls, name: object) -> str:

@@ -41,13 +41,19 @@ class Tyre(Element):
     grip: Annotated[
         float, Number("Friction coefficient, or a factor on the Magic Formula's", minimum=0)
     ] = 1.0
-    slip_stiffness: Annotated[float, Number("Force per unit slip", "N", minimum=0)] = 80_000.0
+    slip_stiffness: Annotated[float, Number("Simple law: force per unit slip", "N", minimum=0)] = (
+        80_000.0
+    )
     cornering_stiffness: Annotated[
-        float, Number("Side force per unit side slip", "N", minimum=0)
+        float, Number("Simple law: side force per unit side slip", "N", minimum=0)
     ] = 60_000.0
-    rolling_resistance: Annotated[float, Number("Rolling force over load", minimum=0)] = 0.01
-    file: Annotated[str, Text("A .tir file")] | None = None
-    coefficients: Annotated[Mapping[str, Any], Fit("What a .tir file would hold")] | None = None
+    rolling_resistance: Annotated[
+        float, Number("Simple law: rolling force over load", minimum=0)
+    ] = 0.01
+    file: Annotated[str, Text("A .tir file, for the Magic Formula")] | None = None
+    coefficients: (
+        Annotated[Mapping[str, Any], Fit("In place of `file`: its keys, in SI units")] | None
+    ) = None
 
     @classmethod
     def label(cls, name: object) -> str:

@@ -110,6 +110,8 @@ class Number(Field):
             schema["exclusiveMinimum"] = 0
         elif math.isfinite(self.minimum):
             schema["minimum"] = self.minimum
+        if self.nonzero:
+            schema["not"] = {"const": 0}
         return schema
 
 
@@ -221,6 +223,9 @@ class Name(Text):
         if "." in name:
             raise ValueError("remove the dot, which separates a name from its fields")
         return name
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"type": "string", "pattern": "^[^.]+$"}
 
 
 @dataclass(frozen=True)

@@ -50,8 +50,8 @@ class Load(Element):
         Annotated[float, Number("Inertia whose speed the host integrates", "kg.m2", positive=True)]
         | None
     ) = None
-    slope: Annotated[float, Number("Torque per speed", "N.m.s/rad", minimum=0)] = 0.0
-    stiffness: Annotated[float, Number("Torque per angle", "N.m/rad", minimum=0)] = 0.0
+    slope: Annotated[float, Number("The load's torque per speed", "N.m.s/rad", minimum=0)] = 0.0
+    stiffness: Annotated[float, Number("The load's torque per angle", "N.m/rad", minimum=0)] = 0.0
 
 
 @dataclass(frozen=True)

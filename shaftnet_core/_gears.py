@@ -136,7 +136,7 @@ class _Ratios(Lookup):
         return [(next(forward if ratio > 0 else reverse), ratio) for ratio in value]
 
     def json_schema(self) -> dict[str, Any]:
-        return {"type": "array", "items": {"type": "number"}, "minItems": 1}
+        return {"type": "array", "items": self.item.json_schema(), "minItems": 1}
 
 
 _RATIOS = _Ratios(

@@ -62,6 +62,8 @@ def read_model_data(path: FilePath) -> dict[str, Any]:
         data = parse(text)
         if not isinstance(data, dict):
             raise ModelError("holds no table; give one with `parts` and `links`")
+        # It is there for editors.
+        data.pop("$schema", None)
         _check_sizes(data)
         data = respelled(data)
     except RecursionError:

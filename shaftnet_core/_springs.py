@@ -64,7 +64,7 @@ class Drum(PairLink):
     unit_swaps: ClassVar[dict[str, str]] = {"rad/s": "m/s"}
 
     kind: Literal["drum"] = "drum"
-    radius: Annotated[float, Number("To the centre of the rope", "m", positive=True)]
+    radius: Annotated[float, Number("Radius to the centre of the rope", "m", positive=True)]
     stiffness: Annotated[
         float, Number("Tension per stretch of the whole rope", "N/m", positive=True)
     ]

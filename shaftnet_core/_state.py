@@ -38,12 +38,14 @@ class PartState:
     rpm: Annotated[float, Reading("Speed in revolutions per minute", "rpm")] = math.nan
     angle: Annotated[float, Reading("Angle turned, unwrapped", "rad")] = math.nan
     torque: Annotated[
-        float, Reading("Torque from its curve and torque, or that holding drivenSpeed took", "N.m")
+        float, Reading("From its torque, curve or map; or all that holding drivenSpeed took", "N.m")
     ] = math.nan
-    brake_torque: Annotated[float, Reading("Torque from its friction, brake and drag", "N.m")] = (
+    brake_torque: Annotated[
+        float, Reading("Torque from its friction, brake, damping and drag", "N.m")
+    ] = math.nan
+    brake_only_torque: Annotated[float, Reading("The brake's own share of brakeTorque", "N.m")] = (
         math.nan
     )
-    brake_only_torque: Annotated[float, Reading("The brake's own share of that", "N.m")] = math.nan
     link_torque: Annotated[
         float, Reading("Torque from its links, its flange, and its wheel's tyre and brake", "N.m")
     ] = math.nan
@@ -52,15 +54,17 @@ class PartState:
     force: Annotated[
         float | None, Reading("Its force and weight, or what holding drivenSpeed took", "N")
     ] = None
-    brake_force: Annotated[float | None, Reading("Force of its friction, brake and drag", "N")] = (
-        None
-    )
-    brake_only_force: Annotated[float | None, Reading("The brake's own share of that", "N")] = None
+    brake_force: Annotated[
+        float | None, Reading("Force of its friction, brake, damping and drag", "N")
+    ] = None
+    brake_only_force: Annotated[
+        float | None, Reading("The brake's own share of brakeForce", "N")
+    ] = None
     link_force: Annotated[float | None, Reading("Force of its links", "N")] = None
     brake: Annotated[float, Reading("Brake in effect", "N.m")]
-    loss: Annotated[float, Reading("Heat so far in its friction, brake and drag", "J")]
-    brake_heat: Annotated[float, Reading("The brake's own share of that heat", "J")]
-    temperature: Annotated[float | None, Reading("Of its brake", "K")] = None
+    loss: Annotated[float, Reading("Heat so far in its friction, brake, damping and drag", "J")]
+    brake_heat: Annotated[float, Reading("The brake's own share of loss", "J")]
+    temperature: Annotated[float | None, Reading("Temperature of its brake", "K")] = None
     problem: Annotated[
         str | None,
         Reading(
@@ -77,7 +81,9 @@ class LinkState:
 
     kind: str
     torque: Annotated[float, Reading("Torque taken from a, an input or a sun", "N.m")]
-    slip: Annotated[float, Reading("Speed of a less that of b (times a gear's ratio)", "rad/s")]
+    slip: Annotated[
+        float, Reading("Speed of a less that of b, with any ratio or radius counted in", "rad/s")
+    ]
     loss: Annotated[float, Reading("Heat so far, impacts included", "J")]
     ratio: Annotated[float | None, Reading("Ratio in effect")] = None
     engage: Annotated[float | None, Reading("Engagement in effect")] = None
@@ -90,7 +96,7 @@ class LinkState:
     ] = False
     windup: Annotated[float, Reading("Angle wound up", "rad")] = 0.0
     output_torque: Annotated[float | None, Reading("Torque put on b, or a carrier", "N.m")] = None
-    temperature: Annotated[float | None, Reading("Of its plates", "K")] = None
+    temperature: Annotated[float | None, Reading("Temperature of its plates", "K")] = None
     speed_ratio: Annotated[float | None, Reading("Speed of b over speed of a")] = None
     engaged_gear: Annotated[
         int | None, Reading("The gear whose dog is in; 0 in neutral or a shift", is_integer=True)
@@ -100,7 +106,9 @@ class LinkState:
     ] = False
     force: Annotated[float | None, Reading("Force put on b", "N")] = None
     tension: Annotated[float | None, Reading("Force in the rope", "N")] = None
-    stretch: Annotated[float | None, Reading("Of the rope; below 0 while it is slack", "m")] = None
+    stretch: Annotated[
+        float | None, Reading("Stretch of the rope; below 0 while it is slack", "m")
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -175,7 +183,7 @@ class FlangeState:
     torque: Annotated[float, Reading("Mean torque on the host over the last step", "N.m")]
     work: Annotated[float, Reading("Work that the network reckons it has done on the host", "J")]
     energy_residual: Annotated[
-        float, Reading("That work, less what the host must have taken under Jacobi", "J")
+        float, Reading("Its work, less what the host must have taken under Jacobi", "J")
     ]
     alarm: Annotated[
         str | None,
@@ -214,7 +222,9 @@ class State:
     event_count: Annotated[
         int, Reading("Sticks, slips and contacts that `precise` has located", is_integer=True)
     ]
-    event_time: Annotated[float, Reading("When the latest of those came", "s")]
+    event_time: Annotated[
+        float, Reading("Time of the latest event that `precise` has located", "s")
+    ]
     housing_torque: Annotated[
         float, Reading("Mean torque on the housing, with all axes taken as parallel", "N.m")
     ]

@@ -26,7 +26,9 @@ from ._shapes import Shape
 _MODES = ("unstoppable", "jammable", "switchable")
 _Axis = Annotated[Aim, Direction("What it turns a body about")]
 _Speed = Annotated[float, Quantity("Speed to hold", "rad/s")]
-_MaxTorque = Annotated[float, Number("Most torque that it gives", "N.m", minimum=0)]
+_MaxTorque = Annotated[
+    float, Number("Most torque that it gives; a jammable spin needs it", "N.m", minimum=0)
+]
 _Gain = Annotated[
     float, Number("Torque per speed error; rigid if unset", "N.m.s/rad", positive=True)
 ]
@@ -39,8 +41,8 @@ _HostInertia = Annotated[
 class Actuator(Element):
     name: Annotated[str, Name("A name that no other actuator has")]
     kind: str
-    node: Annotated[str, Text("The body or part that it acts on")] | None = None
-    command: Annotated[float, Number("Multiplier at the start")] = 1.0
+    node: Annotated[str, Text("The body or part that it acts on; if unset, the host")] | None = None
+    command: Annotated[float, Number("Multiplier at the start, such as a throttle")] = 1.0
     on: Annotated[bool, Switch("Whether it is on at the start")] = True
 
     @classmethod
@@ -128,7 +130,10 @@ def watched_name(actuator: Actuator) -> str | None:
 
 
 class Pointed(Profiled):
-    magnitude: Annotated[float, Number("Its size at a command and a profile of 1")]
+    magnitude: Annotated[
+        float,
+        Number("Its size at a command and a profile of 1: in N, or for an impulse N.s or N.m.s"),
+    ]
     at: Annotated[Sequence[float], Vector("Where it acts, in the body's frame", "m")] | None = None
     point: Annotated[str, Name("The marker at which it acts")] | None = None
     dir: Annotated[Aim, Direction("The way that it pushes")] | None = None
@@ -170,9 +175,15 @@ class Spin(Actuator):
     axis: _Axis | None = None
     speed: _Speed
     mode: Annotated[Sequence[str], Choices("How it turns", _MODES)] = ("unstoppable",)
-    initial_angle: Annotated[float, Quantity("Angle at t = 0", "rad")] | None = None
-    ramp_up: Annotated[float, Quantity("From rest to full speed", "s", minimum=0)] = 0.0
-    ramp_down: Annotated[float, Quantity("From full speed to rest", "s", minimum=0)] = 0.0
+    initial_angle: Annotated[float, Quantity("Angle at t = 0, unless jammable", "rad")] | None = (
+        None
+    )
+    ramp_up: Annotated[
+        float, Quantity("Time from rest to full speed, if switchable", "s", minimum=0)
+    ] = 0.0
+    ramp_down: Annotated[
+        float, Quantity("Time from full speed to rest, if switchable", "s", minimum=0)
+    ] = 0.0
     max_torque: _MaxTorque | None = None
     gain: _Gain | None = None
     stall_time: _StallTime = 0.5
@@ -205,11 +216,15 @@ class Spin(Actuator):
 
 class Oar(Element):
     pivot: Annotated[Sequence[float], Vector("The oarlock, in the body's frame", "m")]
-    reach: Annotated[Sequence[float], Vector("From there to the blade, at an angle of 0", "m")]
+    reach: Annotated[
+        Sequence[float], Vector("From the oarlock to the blade, at an angle of 0", "m")
+    ]
     axis: Annotated[Sequence[float], UnitVector("What it swings about and lifts along")] = (0, 0, 1)
-    arc: Annotated[Sequence[float], Arc("Its angles at the catch and at the finish")]
+    arc: Annotated[Sequence[float], Arc("Its angles at the catch and at the finish, in rad")]
     period: Annotated[float, Quantity("Length of a stroke and its recovery", "s", minimum=1e-3)]
-    drive: Annotated[float, Number("Share of the period that it pulls", positive=True)] = 0.4
+    drive: Annotated[float, Number("Share of the period that it pulls; under 1", positive=True)] = (
+        0.4
+    )
     lift: Annotated[float, Number("How far the blade rises in the recovery", "m")] = 0.25
     feather: Annotated[bool, Switch("Whether it turns edge-on in the recovery")] = True
 
@@ -218,7 +233,9 @@ class Blade(Actuator):
     kind: Literal["blade"] = "blade"
     oar: Annotated[Oar, Nested("The path of the blade", Oar)]
     area: Annotated[float, Number("Area of the blade's face", "m2", positive=True)] = 0.1
-    drag_coefficient: Annotated[float, Number("Of the blade, face on", minimum=0)] = 1.2
+    drag_coefficient: Annotated[
+        float, Number("Drag coefficient of the blade, face on", minimum=0)
+    ] = 1.2
 
     @property
     def law(self) -> str:

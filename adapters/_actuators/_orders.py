@@ -99,10 +99,10 @@ class _KeywordKeys(Element):
 class Animate(_KeywordKeys):
     entity: Annotated[str, Name("The second word of the output's name")]
     parameter: Annotated[str, Name("The output that a readout goes to")] | None = None
-    from_: Annotated[str, Choice("The readout", READOUTS)] = "phase"
+    from_: Annotated[str, Choice("The readout that `parameter` shows", READOUTS)] = "phase"
     scale: Annotated[float, Number("Factor on the readout")] = 1.0
     trigger: Annotated[str, Name("The output that counts an event")] | None = None
-    on: Annotated[str, Choice("The event", TRIGGERS)] = "start"
+    on: Annotated[str, Choice("The event that `trigger` counts", TRIGGERS)] = "start"
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ class Binding(_KeywordKeys):
     actor: Annotated[str, Text('A body, or "tag:" and a tag; any body if unset')] | None = None
     event: Annotated[str, Text("The kind of event that it waits for")] | None = None
     match: Annotated[Mapping[str, Any], _Match("What that event must hold")] | None = None
-    as_: Annotated[str, Text("What the source does")] | None = None
+    as_: Annotated[str, Text("What the source does; if unset, its first mode")] | None = None
     value: Annotated[float, Number("The command while it is active")] = 1.0
     rest: Annotated[float, Number("The command otherwise")] = 0.0
     animate: Annotated[Animate, Nested("What it shows, and where", Animate)] | None = None

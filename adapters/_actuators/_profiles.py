@@ -12,7 +12,7 @@ from shaftnet.core._element import Element
 from shaftnet.core._errors import ModelError, suggest
 from shaftnet.core._fields import Field, Number, Switch, finite
 
-from .._fields import Choice
+from .._fields import Choice, Vector
 from ._quantities import Amount, Count, Quantity, Shift, build_table
 from ._shapes import WAVES, Loop, Shape, Spline, Wave, Window
 
@@ -67,7 +67,7 @@ class _Keys(Field):
         return keys
 
     def json_schema(self) -> dict[str, Any]:
-        return {"type": "array", "minItems": 1}
+        return {"type": "array", "items": Vector("", lengths=(2,)).json_schema(), "minItems": 1}
 
 
 def _period(stated: float | None, in_cycles: bool) -> float:
@@ -78,7 +78,10 @@ def _period(stated: float | None, in_cycles: bool) -> float:
     return stated or 1.0
 
 
-_Period = Annotated[float, Quantity("Length of one cycle", "s", minimum=1e-9)]
+_Period = Annotated[
+    float,
+    Quantity("Length of one cycle; required unless it runs `over` something", "s", minimum=1e-9),
+]
 
 
 class _For(Profile):
@@ -99,9 +102,19 @@ class _Delay(Profile):
 class _Periodic(Profile):
     period: _Period | None = None
     duty: (
-        Annotated[float, Number("Share of the cycle that the wave fills", positive=True)] | None
+        Annotated[
+            float,
+            Number(
+                "Share of the cycle that the wave fills, up to 1; if unset, 0.5 for `square` "
+                "and `half-sine`, else 1",
+                positive=True,
+            ),
+        ]
+        | None
     ) = None
-    phase: Annotated[Amount, Shift("Cycles already gone at the start", ("rad",))] = Amount(0)
+    phase: Annotated[Amount, Shift("Cycles, or the angle, already gone at the start", ("rad",))] = (
+        Amount(0)
+    )
     shape: Annotated[str, Choice("The wave", tuple(WAVES))] = "square"
 
     def build(self, in_cycles: bool) -> Shape:
@@ -115,7 +128,13 @@ class _Periodic(Profile):
 class _Pulse(Profile):
     period: _Period | None = None
     count: Annotated[int, Count("How many pulses; endless if unset")] | None = None
-    width: Annotated[float, Quantity("How long each lasts", "s", minimum=1e-9)] | None = None
+    width: (
+        Annotated[
+            float,
+            Quantity("How long each lasts; if unset, a tenth of the period", "s", minimum=1e-9),
+        ]
+        | None
+    ) = None
 
     def build(self, in_cycles: bool) -> Shape:
         period = _period(self.period, in_cycles)
@@ -131,7 +150,7 @@ class _Pulse(Profile):
 
 
 class _Curve(Profile):
-    keys: Annotated[Sequence[tuple[float, float]], _Keys("[place, value] pairs")]
+    keys: Annotated[Sequence[tuple[float, float]], _Keys("[place, value] pairs, in rising place")]
     interp: Annotated[str, Choice("How keys are joined", ("linear", "step", "smooth"))] = "linear"
     loop: Annotated[bool, Switch("Whether it starts again after its last key")] = False
 

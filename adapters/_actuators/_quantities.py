@@ -31,6 +31,11 @@ def _parse(text: str, *units: str) -> tuple[float, str]:
     raise ValueError(f"give a number without quotes, or in quotes with one of the units {known}")
 
 
+def _text_schema(*units: str) -> dict[str, Any]:
+    written = "|".join(name for unit in units for name in _FACTORS[unit])
+    return {"type": "string", "pattern": rf"^\s*[-+.\deE]+\s*({written})\s*$"}
+
+
 @dataclass(frozen=True)
 class Quantity(Number):
     """A number in SI, or text such as "30rpm"."""
@@ -39,7 +44,7 @@ class Quantity(Number):
         return super().check(_parse(value, self.unit or "")[0] if isinstance(value, str) else value)
 
     def json_schema(self) -> dict[str, Any]:
-        return {"anyOf": [super().json_schema(), {"type": "string"}]}
+        return {"anyOf": [super().json_schema(), _text_schema(self.unit or "")]}
 
 
 class Amount(NamedTuple):
@@ -60,7 +65,7 @@ class Shift(Field):
         )
 
     def json_schema(self) -> dict[str, Any]:
-        return {"type": ["number", "string"]}
+        return {"anyOf": [{"type": "number"}, _text_schema(*self.units)]}
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ class Count(Field):
         return int(number)
 
     def json_schema(self) -> dict[str, Any]:
-        return {"type": "integer", "minimum": 1}
+        return Number("", minimum=1, maximum=self.most, integer=True).json_schema()
 
 
 @dataclass(frozen=True)
@@ -104,7 +109,14 @@ class Direction(Field):
         return Aim(Text("").check(value.get("frame", "body")), UnitVector("").check(value["v"]))
 
     def json_schema(self) -> dict[str, Any]:
-        return {"type": ["array", "object"]}
+        vector = Vector("").json_schema()
+        framed = {
+            "type": "object",
+            "properties": {"frame": {"type": "string"}, "v": vector},
+            "required": ["v"],
+            "additionalProperties": False,
+        }
+        return {"anyOf": [vector, framed]}
 
 
 @dataclass(frozen=True)
@@ -116,7 +128,8 @@ class Arc(Field):
         return first, second
 
     def json_schema(self) -> dict[str, Any]:
-        return {"type": "array", "minItems": 2, "maxItems": 2}
+        angle = Quantity("", "rad").json_schema()
+        return {"type": "array", "items": angle, "minItems": 2, "maxItems": 2}
 
 
 @dataclass(frozen=True)
