@@ -23,7 +23,7 @@ _ROUNDED, _SEATED, _TORN = 2e-3, 1e-6, 0.05
 def _axis_outputs(prefix: str, is_angle: bool) -> Iterator[Variable]:
     name, unit, effort = ("angle", "rad", "N.m") if is_angle else ("travel", "m", "N")
     yield output(prefix + name, unit, "Of its body, from where the two frames coincide")
-    yield output(prefix + "velocity", f"{unit}/s", "Of its body, against the connected one")
+    yield output(prefix + "velocity", f"{unit}/s", "Speed of its body against the connected one")
     yield output(prefix + "limitForce", effort, "What the limits apply")
     yield output(prefix + "motorForce", effort, "What the motor, the yield or the spring applies")
 
@@ -52,8 +52,8 @@ class AxisJoint(Joint):
             yield flag("atLimit", "Whether a limit holds it")
             yield flag("slipping", "Whether it gave way in the last step")
         if self._is_ball:
-            yield output("swing", "rad", "Between the two frames' X")
-            yield output("twist", "rad", "About its body's X")
+            yield output("swing", "rad", "Angle between the two frames' X")
+            yield output("twist", "rad", "Turn about its body's X")
             yield output("limitForce", "N.m", "What the cone applies")
 
     def _take_settings(self) -> None:

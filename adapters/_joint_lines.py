@@ -23,9 +23,9 @@ class _LineJoint(Joint):
     _natural = 0.0
 
     def _prepare(self, listing: Listing) -> Iterable[Variable]:
-        yield output("length", "m", "Between its anchors")
+        yield output("length", "m", "Distance between its anchors")
         yield output("velocity", "m/s", "Rate of its length")
-        yield output("tension", "N", "With which it pulls its anchors together")
+        yield output("tension", "N", "Force with which it pulls its anchors together")
 
     def main(self) -> Axis:
         near, far = (frame.position for frame in self.frames)
@@ -61,7 +61,7 @@ class _LineJoint(Joint):
 class Spring(_LineJoint):
     def _prepare(self, listing: Listing) -> Iterable[Variable]:
         yield from super()._prepare(listing)
-        yield output("restLength", "m", "At which it rests now")
+        yield output("restLength", "m", "Length at which it rests now")
 
     def _make(self, at_start: bool) -> None:
         near, far = self.frames

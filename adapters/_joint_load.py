@@ -15,7 +15,7 @@ _OUTPUTS = (
     *(output(f"torque{axis}", "N.m", f"On its body, about the world's {axis}") for axis in "XYZ"),
     *(output(f"localForce{axis}", "N", f"On its body, along the joint's {axis}") for axis in "XYZ"),
     output("axial", "N", "Along the member at its body's end; tension is positive"),
-    output("connectedAxial", "N", "The same at the connected body's end"),
+    output("connectedAxial", "N", "Along the member at the connected body's end"),
     output("shear", "N", "Across the member"),
     output("bending", "N.m", "Size of the torque across the member"),
     output("torsion", "N.m", "Torque about the member"),

@@ -36,20 +36,20 @@ _SEATED = 1e-6
 # at most, while that is out by more than this share.
 _FRICTION_TRIES, _FRICTION_SHARE = 3, 0.05
 _OUTPUTS = (
-    output("progress", "m", "From the path's start"),
-    output("speed", "m/s", "Along the path, toward its end"),
-    output("length", "m", "Of the path"),
+    output("progress", "m", "Distance from the path's start"),
+    output("speed", "m/s", "Speed along the path, toward its end"),
+    output("length", "m", "Length of the path"),
     flag("closed", "Whether the path is a loop"),
     counter("laps", "Whole times round the loop; negative if backward"),
     flag("onPath", "Whether the rail holds the point"),
     counter("left", "The end that it ran off: 0 none, 1 the start, 2 the end"),
     counter("atEnd", "The capped end that holds it: 0 none, 1 the start, 2 the end"),
-    output("offset", "m", "From the path"),
-    output("railMotorForce", "N", "Along the path"),
-    output("frictionForce", "N", "Along the path"),
+    output("offset", "m", "Distance from the path"),
+    output("railMotorForce", "N", "Force of the motor along the path"),
+    output("frictionForce", "N", "Force of friction along the path"),
     *(output(f"tangent{axis}", None, "The path's direction, in the world") for axis in "XYZ"),
     *(output(f"normal{axis}", None, "Toward the bend's centre, in the world") for axis in "XYZ"),
-    output("curvature", "1/m", "Of the path at the point"),
+    output("curvature", "1/m", "Curvature of the path at the point"),
 )
 
 
@@ -67,7 +67,9 @@ class Rail(Joint):
             self._freedom.set_range((0.0, self._path.length))
         self._leave_event = None
         if fields.path_ends == "open":
-            self._leave_event = EventOutput(listing, fields.name, "leave", "m/s", "Along the path")
+            self._leave_event = EventOutput(
+                listing, fields.name, "leave", "m/s", "Speed at the end"
+            )
         # Distances along the path, unwrapped: now, a sub-step ago, and where it was put on.
         self._progress = self._last = self._origin = 0.0
         self._holding = self._left = 0.0

@@ -22,16 +22,19 @@ from ._stance import Stance
 
 _OUTPUTS = (
     *(output(axis, "m", f"Centre of mass along the world's {axis}") for axis in "xyz"),
-    output("roll", "rad", "About its x; the right side goes down"),
-    output("pitch", "rad", "About its y; the nose goes down"),
-    output("yaw", "rad", "About the world's z, to the left; unwrapped"),
-    output("speed", "m/s", "Along its own x"),
-    output("sideSpeed", "m/s", "Along its own y"),
-    output("upSpeed", "m/s", "Along its own z"),
-    output("rollRate", "rad/s", "About its own x"),
-    output("pitchRate", "rad/s", "About its own y"),
-    output("yawRate", "rad/s", "About its own z"),
-    *(output(f"velocity{axis.upper()}", "m/s", f"Along the world's {axis}") for axis in "xyz"),
+    output("roll", "rad", "Angle about its x; the right side goes down"),
+    output("pitch", "rad", "Angle about its y; the nose goes down"),
+    output("yaw", "rad", "Angle about the world's z, to the left; unwrapped"),
+    output("speed", "m/s", "Velocity along its own x"),
+    output("sideSpeed", "m/s", "Velocity along its own y"),
+    output("upSpeed", "m/s", "Velocity along its own z"),
+    output("rollRate", "rad/s", "Spin about its own x"),
+    output("pitchRate", "rad/s", "Spin about its own y"),
+    output("yawRate", "rad/s", "Spin about its own z"),
+    *(
+        output(f"velocity{axis.upper()}", "m/s", f"Velocity along the world's {axis}")
+        for axis in "xyz"
+    ),
 )
 
 

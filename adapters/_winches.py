@@ -74,9 +74,9 @@ class Winch(Transmission):
             f"winches.{fields.name}",
             fields.name,
             [
-                output("tension", "N", "Mean over the last step"),
-                output("length", "m", "That is paid out, from the drum's anchor"),
-                output("slack", "m", "That length, less the distance that it spans"),
+                output("tension", "N", "Mean force in the rope over the last step"),
+                output("length", "m", "Rope that is paid out, from the drum's anchor"),
+                output("slack", "m", "Its length, less the distance that it spans"),
             ],
         )
 

@@ -100,7 +100,7 @@ class Gauge(Watcher):
 def _arrow(effort: str, unit: str) -> list[Variable]:
     return [
         output(effort, unit, f"Mean {effort} over the last step"),
-        *(output(f"{effort}{a}", unit, f"That along the world's {a.lower()}") for a in "XYZ"),
+        *(output(f"{effort}{a}", unit, f"Mean along the world's {a.lower()}") for a in "XYZ"),
         *(output(f"point{a}", "m", f"Where it acts, along the world's {a.lower()}") for a in "XYZ"),
     ]
 

@@ -15,11 +15,11 @@ from ._switchgear import Order, Switchgear
 
 # The meaning of each kind of event's value. At one instant, a run lists events in this order.
 _EVENTS = {
-    "done": "0",
+    "done": "Always 0",
     "overload": "1 as it reaches its torque limit, 0 as it leaves it",
     "stall": "1 as it stalls, 0 as it recovers",
     "switch": "The new command",
-    "stop": "0",
+    "stop": "Always 0",
     "start": "The command that it started with",
     "stroke": "The count of its firings",
 }
