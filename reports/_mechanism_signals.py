@@ -63,9 +63,14 @@ def _moving(run: Run, field: str) -> list[Signal]:
 
 def _truss_forces(run: Run) -> list[Signal]:
     """The axial forces, if there are many joints and most carry their force along a member."""
-    peaks = {force.label: force.peak for force in _pin_forces(run)}
-    axial = [s for s in run.states("joints", "axial") if s.peak > 0.9 * peaks.get(s.label, np.inf)]
-    return axial if len(axial) > max(_FEW_JOINTS, len(peaks) / 2) else []
+    rows = _rows_intact(run)
+    totals = {force.label: force.values[:rows].sum() for force in _pin_forces(run)}
+    axial = [
+        signal
+        for signal in run.states("joints", "axial")
+        if np.abs(signal.values[:rows]).sum() > 0.9 * totals.get(signal.label, np.inf)
+    ]
+    return axial if len(axial) > max(_FEW_JOINTS, len(totals) / 2) else []
 
 
 def _pin_forces(run: Run) -> list[Signal]:

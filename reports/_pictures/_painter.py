@@ -50,6 +50,7 @@ _CROSS = 4.5 * np.array([[[-1.0, -1], [1, 1]], [[-1, 1], [1, -1]]])
 _COILS = np.array(
     [(0, 0), (0.15, 0), *((0.175 + 0.05 * n, (-1) ** n) for n in range(14)), (0.85, 0), (1, 0)]
 )
+_SAG_PIECES = 20
 # With more than this, names would hide the machine.
 _MOST_NAMES, _MOST_BREAKS_NAMED = 24, 3
 
@@ -64,7 +65,7 @@ def _sagging(points: Array, slack: float) -> Array:
     way = unit(end - start)
     down = np.array([0, 0, -1.0]) + way * way[2]
     bow = unit(down) if np.abs(down).max() > 0.1 else np.array([1.0, 0, 0])
-    shares, sag = np.linspace(0, 1, 21)[:, None], math.sqrt(3 / 8 * min(slack, 1.0))
+    shares, sag = np.linspace(0, 1, _SAG_PIECES + 1)[:, None], math.sqrt(3 / 8 * min(slack, 1.0))
     curve = (
         start
         + shares * (end - start)
@@ -122,11 +123,13 @@ class Painter:
 
     def _draw_line(self, ink: Ink, row: int, line: Line) -> None:
         world = line.points[row]
+        halfway = world[-2:].mean(axis=0)
         if line.slack is not None and line.slack[row] > 1e-4:
             world = _sagging(world, line.slack[row])
+            halfway = world[-1 - _SAG_PIECES // 2]
         points = self._camera.project(world, row)
         ends = self._camera.project(line.points[row, -2:], row)
-        middle, way = ends.mean(axis=0), ends[1] - ends[0]
+        middle, way = self._camera.project(halfway, row), ends[1] - ends[0]
         if line.look == "spring":
             points = ends[0] + _COILS @ np.array([way, 4.5 * ink.point * _sideways(unit(way))])
         plain, width, dashes = _PENS[line.look]
@@ -212,7 +215,7 @@ class Painter:
             at = camera.project(solid.track.position[row], row)
             text = self._text(solid.name, solid.load, row)
             ink.labels.append(
-                Label(text, at, DARK, (way[0], way[1]), clearance if clearance < 40 else 0.1)
+                Label(text, at, DARK, (way[0], way[1]), clearance if clearance < 40 else 7)
             )
 
 

@@ -137,7 +137,7 @@ class Surroundings:
 
     def _label(self, ink: Ink, text: str, outline: Array, colour: str) -> None:
         """In the part of an area that shows, away from the middle of the picture."""
-        shares = np.linspace(0.08, 0.92, 15)[:, None]
+        shares = np.linspace(0.04, 0.96, 15)[:, None]
         places = np.array([*product(*(self._window[0] + shares * np.ptp(self._window, axis=0)).T)])
         if len(inside := places[Path(outline).contains_points(places)]):
             upper = inside[inside[:, 1] == inside[:, 1].max()]
