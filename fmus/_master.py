@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shaftnet.core import ModelError, SimulationError
+from shaftnet.core._results import get_ready_for_results
 from shaftnet.core._schedule import Array, Grid
 
 from ._instance import Instance, Unpacked
@@ -302,6 +303,7 @@ def run(
     from fmpy.fmi1 import FMICallException
 
     _check_last_steps(tasks)
+    get_ready_for_results()
     running = _Run(tasks, rows, recorded, ordered, watch, peaks)
     failure, is_interrupted = None, True
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as loaded:

@@ -1,5 +1,6 @@
 """A run's samples as an xarray Dataset."""
 
+import importlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,11 @@ from ._schedule import Array
 
 if TYPE_CHECKING:
     import xarray as xr
+
+
+def get_ready_for_results() -> None:
+    """Before a run, so that the result comes at once if Ctrl-C stops it."""
+    importlib.import_module("xarray")
 
 
 @without_collection()

@@ -14,7 +14,7 @@ from ._inputs import Inputs, named_inputs
 from ._interrupts import Interrupted
 from ._kernel import Kernel
 from ._overdamping import overdamping_warnings
-from ._results import make_dataset
+from ._results import get_ready_for_results, make_dataset
 from ._schedule import make_grid, sample_inputs
 from ._snapshot import snapshot
 from ._variables import Binding, output_bindings, settable_bindings
@@ -66,6 +66,7 @@ def simulate(
     is_precise = lowered.model.settings.method == "precise" or "method" in inputs
     log = EventLog(kernel) if is_precise else None
     run = log.run if log else kernel.run
+    get_ready_for_results()
     count, is_interrupted = len(grid.times), False
     try:
         if last >= 0:
