@@ -163,8 +163,9 @@ def test_events_are_printed_and_written_apart_from_the_time_table(command, monke
     events = {"time": [0.02] * 12, "source": ["=pin"] * 12, "kind": ["break"] * 12}
     events["value"] = [-3.5] * 12
     eventful = result.assign({f"events.{key}": ("event", rows) for key, rows in events.items()})
+    monkeypatch.setattr("shaftnet._simulate_command.load", lambda _: None)
     for found, rows in ((result, []), (eventful, ["0.02,'=pin,break,-3.5"] * 12)):
-        monkeypatch.setattr("shaftnet._simulate_command._simulate", lambda _, found=found: found)
+        monkeypatch.setattr("shaftnet._simulate_command._simulate", lambda *_, found=found: found)
         code, out, _ = command("simulate any.toml -o out.csv --events events.csv")
         assert (code, out.count("=pin")) == (0, min(len(rows), 10))
         assert Path("events.csv").read_text().splitlines() == ["time,source,kind,value", *rows]
