@@ -145,7 +145,8 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
 
     def refuse(self, error: BaseException) -> None:
         self._refused = True
-        _LOGGER.error("%s: %s", self.instance_name, _explain(error))
+        if not isinstance(error, KeyboardInterrupt):
+            _LOGGER.error("%s: %s", self.instance_name, _explain(error))
         self.log(_for_host(_explain(error)), Fmi2Status.error)
 
     def _check_mode(self, call: str, mode: int) -> None:
