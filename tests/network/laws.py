@@ -95,25 +95,27 @@ class Tick:
         self.speed_size = {
             name: abs(self.start[name].speed) + abs(self.end[name].speed) for name in self.end
         }
+        self.on_part = defaultdict(list)
+        for link in links:
+            for name, torque in self.link_torques(link):
+                self.on_part[name].append(torque)
+        self.torque_size = {part["name"]: self.size_of_torques(part) for part in parts}
         # A speed is the sum of what each torque adds in the tick, so those bound its rounding.
         self.speed_noise = ROUNDING * max(
-            self.speed_size[p["name"]] + self.torque_size(p) * step / inertia_of(p) for p in parts
+            self.speed_size[p["name"]] + self.torque_size[p["name"]] * step / inertia_of(p)
+            for p in parts
         )
         # And a torque is inertia times a difference of speeds over the step.
         self.torque_noise = ROUNDING * max(
-            self.torque_size(p) + inertia_of(p) * self.speed_size[p["name"]] / step for p in parts
+            self.torque_size[p["name"]] + inertia_of(p) * self.speed_size[p["name"]] / step
+            for p in parts
         )
 
-    def torque_size(self, part):
+    def size_of_torques(self, part):
         state = self.end[part["name"]]
-        curve = max((abs(torque) for _, torque in part.get("curve", ())), default=0)
-        curve += np.abs(part["map"]["torque"]).max() if "map" in part else 0
-        on_links = sum(
-            abs(torque)
-            for link in self.links
-            for name, torque in self.link_torques(link)
-            if name == part["name"]
-        )
+        points = [*part.get("curve", ()), *part.get("map", {}).get("torque", ())]
+        curve = max((abs(point[-1]) for point in points), default=0)
+        on_links = sum(map(abs, self.on_part[part["name"]]))
         return abs(state.torque) + abs(state.brake_torque) + on_links + curve
 
     def link_torques(self, link):
@@ -153,14 +155,10 @@ class Tick:
             self.assert_torque(torque, math.copysign(limit, slip), law, extra)
 
     def check_balances(self):
-        on_part = defaultdict(list)
-        for link in self.links:
-            for name, torque in self.link_torques(link):
-                on_part[name].append(torque)
         for part in self.parts:
             name = part["name"]
-            state, size = self.end[name], EXACT * self.torque_size(part)
-            self.assert_torque(state.link_torque, sum(on_part[name]), f"{name} links", size)
+            state, size = self.end[name], EXACT * self.torque_size[name]
+            self.assert_torque(state.link_torque, sum(self.on_part[name]), f"{name} links", size)
             inertial = inertia_of(part) * (state.speed - self.start[name].speed) / self.step
             total = state.torque + state.brake_torque + state.link_torque
             # A heavy part's speed carries the rounding of the speeds that it is linked to.
