@@ -1,7 +1,6 @@
 """A checked model: what a file or a constructor describes, with every problem found at once."""
 
-import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
@@ -17,6 +16,7 @@ from ._links import Link
 from ._parts import Part
 from ._port_lists import PORT_KEYS, PortLists, check_ports
 from ._ports import PortChassis, PortWheel
+from ._ratio_span import checked_span
 from ._settings import Settings
 from ._state import PROBLEMS
 from ._vehicle import AnyWheel, Chassis, Wheel
@@ -28,8 +28,6 @@ _KEYS = ("format", "name", *SETTING_KEYS, "parts", "links", "chassis", "wheels",
 _UNAVAILABLE = "unavailableWheels"
 _SCENE_KEYS = ("bodies", "tyres", "networks", "components", "actuators")
 _FMU_KEYS = ("inputs", "outputs")
-# Beyond this, a ratio's square times an inertia leaves the range of a double.
-MOST_RATIO_DECADES = 100
 
 # part or link name -> attribute -> value
 Overlay = Mapping[str, Mapping[str, Any]]
@@ -124,7 +122,11 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
     others = [*wheel_entries, {"name": chassis and chassis.name}]
     problems += _name_problems(part_entries, link_entries, others, unavailable)
     ports = check_ports(data, part_entries, [*link_entries, *others], problems)
-    problems += [*ratio_problems(links), *_travel_problems(parts, links)]
+    try:
+        checked_span(links)
+    except ModelError as error:
+        problems += error.problems
+    problems += _travel_problems(parts, links)
     drives = check_drives(data, part_entries, problems)
     fmu = _check_fmu(data.get("fmu"), problems)
     if not part_entries and not chassis and not ports.bodies and not problems:
@@ -256,34 +258,6 @@ def _name_problems(
                     f"{label}: {end} = {part!r}: `{seen[part]}` names the same part, and a link "
                     "cannot join a part to itself; name another"
                 )
-
-
-def ratio_problems(links: Iterable[Link]) -> Iterator[str]:
-    """Finds a link at which a part turns over 1e100 times as fast as another."""
-    neighbours: dict[str, list[tuple[str, float, Link]]] = defaultdict(list)
-    for link in links:
-        for fast, slow, ratio in link.speed_ratios():
-            neighbours[fast].append((slow, -math.log10(abs(ratio)), link))
-            neighbours[slow].append((fast, math.log10(abs(ratio)), link))
-    decades: dict[str, float] = {}
-    for root in neighbours:
-        if root in decades:
-            continue
-        decades[root] = slowest = fastest = 0.0
-        reached = [root]
-        for part in reached:
-            for other, step, link in neighbours[part]:
-                if other in decades:
-                    continue
-                decades[other] = decades[part] + step
-                reached.append(other)
-                slowest, fastest = min(slowest, decades[other]), max(fastest, decades[other])
-                if fastest - slowest > MOST_RATIO_DECADES + 1e-9:
-                    yield (
-                        f"{link.label(link.name)}: ratio = {getattr(link, 'ratio', 1)!r}: the "
-                        f"ratios up to here compound past 1e{MOST_RATIO_DECADES}; check them"
-                    )
-                    return
 
 
 def _check_fmu(table: object, problems: list[str]) -> dict[str, tuple[str, ...]]:

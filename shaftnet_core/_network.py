@@ -5,7 +5,6 @@ A method imports what only it needs, so that importing shaftnet stays quick.
 
 import math
 from collections.abc import Iterable, Mapping
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,8 +19,9 @@ from ._files import FilePath
 from ._kernel import Kernel, fingerprint
 from ._links import Link
 from ._lowering import Lowered, lower
-from ._model import MOST_RATIO_DECADES, Model, Overlay, check_model, ratio_problems
+from ._model import Model, Overlay, check_model
 from ._parts import Part
+from ._ratio_span import MOST_DECADES, checked_span, span_bound
 from ._schedule import DEFAULT_DURATION, DEFAULT_STEP, STEP, checked
 from ._snapshot import Snapshots
 from ._state import State
@@ -91,8 +91,8 @@ class ShaftNetwork:
     def reset(self) -> None:
         """Returns to the authored fields and the initial state."""
         self._overlay: dict[str, dict[str, Any]] = {}
-        # No path through the links compounds ratios by more than all of them together do.
-        self._ratio_decades = math.inf
+        # An upper bound, so that a new ratio seldom needs a walk through all links.
+        self._ratio_span = math.inf
         self._use(Kernel(self._authored))
         self._kernel.start()
 
@@ -248,7 +248,7 @@ class ShaftNetwork:
     def _resume(self, authored: Lowered, overlay: Overlay, running: Lowered, state: bytes) -> None:
         self._authored = authored
         self._overlay = {name: dict(changes) for name, changes in overlay.items()}
-        self._ratio_decades = math.inf
+        self._ratio_span = math.inf
         self._use(Kernel(running))
         self._kernel.restore(state)
 
@@ -259,16 +259,14 @@ class ShaftNetwork:
         self._use(rebuilt)
 
     def _check_ratio(self, name: str, ratio: float) -> None:
-        decades = self._ratio_decades + abs(math.log10(abs(ratio or 1)))
-        if decades > MOST_RATIO_DECADES:
+        link = self._authored.places[name].element
+        old = self._overlay.get(name, {}).get("ratio", getattr(link, "ratio", 1))
+        span = span_bound(self._ratio_span, old, ratio)
+        if span > MOST_DECADES:
             changed = self._overlay | {name: {"ratio": ratio}}
             ratios = {n: {"ratio": c["ratio"]} for n, c in changed.items() if "ratio" in c}
-            links = self._authored.model.overlaid(ratios).links
-            if problems := list(ratio_problems(links)):
-                raise ModelError(*problems)
-            pairs = chain.from_iterable(link.speed_ratios() for link in links)
-            decades = sum(abs(math.log10(abs(ratio))) for _, _, ratio in pairs)
-        self._ratio_decades = decades
+            span = checked_span(self._authored.model.overlaid(ratios).links)
+        self._ratio_span = span
 
 
 @without_collection()

@@ -21,7 +21,9 @@ def export_flywheel(package):
     utilities = package.with_name("ModelicaUtilities.h")
     utilities.write_text("void ModelicaFormatError(const char *format, ...);\n")
     text = (package / "package.mo").read_text()
-    starts = re.findall(r"parameter Real (?:wheel_|maxStep).* = (\S+)\n", text)
+    starts = re.findall(
+        r"parameter \w+ (?:wheel_|maxStep|method|tolerance|start\b).* = (\S+)\n", text
+    )
     return [f"-I{package / 'Resources' / 'Include'}", f"-DPARAMETERS={','.join(starts)}"]
 
 
