@@ -13,6 +13,7 @@ from shaftnet.core._fields import Name, Number, Switch
 from ._checker import Checker
 from ._fields import Choice, Interval, Nested, Vector
 from ._shapes import SIZES, solid_inertia
+from ._sizes import degrees_for_radians
 
 STANDARD_GRAVITY = 9.81
 # Drag and the direction of the ports' force are worked out at least this often.
@@ -179,6 +180,8 @@ class Body(Element):
             )
         if self.heading is not None and self.orientation is not None:
             yield "`heading` and `orientation` both give its yaw; keep one"
+        yield from degrees_for_radians("heading", self.heading)
+        yield from degrees_for_radians("orientation", self.orientation)
         if self.name == WORLD:
             yield "joints use this name for the world itself; choose another"
         if self.static:
@@ -261,6 +264,9 @@ class Marker(Element):
     @classmethod
     def label(cls, name: object) -> str:
         return "a marker" if name is None else f"marker {name!r}"
+
+    def conflicts(self) -> Iterator[str]:
+        yield from degrees_for_radians("orientation", self.orientation)
 
 
 @dataclass(frozen=True)

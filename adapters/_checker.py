@@ -7,8 +7,17 @@ from typing import Any, TypeVar
 from shaftnet.core._element import Element
 from shaftnet.core._errors import ModelError, shown, suggest
 
+from ._sizes import absurd_sizes
+
 Table = dict[str, Any]
 _Built = TypeVar("_Built", bound=Element)
+
+
+def plausible(element: _Built) -> _Built:
+    if problems := list(absurd_sizes(element)):
+        label, error = element.label(getattr(element, "name", None)), ModelError(*problems)
+        raise error.within(label) if label else error
+    return element
 
 
 class Checker:
@@ -46,7 +55,7 @@ class Checker:
         built = []
         for table in tables:
             try:
-                built.append(element(**table))
+                built.append(plausible(element(**table)))
             except ModelError as error:
                 self.problems += error.problems
         return built

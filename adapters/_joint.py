@@ -19,9 +19,8 @@ from ._kinematics import Place
 from ._listed import Listing, flag, output
 from ._mechanics import Mechanics
 from ._rows import Lever, Row
+from ._sizes import LARGEST, TOO_LARGE
 
-# In m or rad. A rigid row that misses by this in one sub-step is at odds with another.
-_SLIP = 1e-3
 _STATUS = (
     flag("engaged", "Whether it joins its bodies now"),
     flag("broken", "Whether it broke when it last let go"),
@@ -94,11 +93,7 @@ class Joint:
     def follow(self, h: float) -> None:
         self.keep_load()
         for row in self.rows:
-            if (
-                row.slope == math.inf
-                and not row.saturated
-                and h * abs(row.reached - row.speed) > _SLIP
-            ):
+            if row.is_overpowered(h):
                 raise blow_up(
                     f"joint {self.fields.name!r} is forced against another, with no cap, yield or "
                     "break force to give way at"
@@ -133,6 +128,9 @@ class Joint:
 
     def _configure(self) -> None:
         self.settings = dict(zip(self._input_names, self._seen, strict=True))
+        for name, value in self.settings.items():
+            if abs(value) > LARGEST:
+                raise ModelError(f"{name} = {value:g}: {TOO_LARGE}")
         axis, far_axis = self._vector("axis"), self._vector("remoteAxis")
         if "axisX" in self.settings and math.hypot(*axis) < NO_LENGTH:
             raise ModelError("its axis is all zeros; give a direction")
@@ -175,7 +173,7 @@ class Joint:
         self.engaged = self.in_tree = self._armed = False
         self.carried = 0.0
 
-    def begin_step(self) -> None:
+    def begin_step(self, step: float) -> None:
         self.gauge.forget_read_peaks()
         if (given := self._values[self._inputs]) == self._seen:
             return

@@ -190,8 +190,8 @@ class AxisJoint(Joint):
             rows += freedom.rows
         return rows
 
-    def begin_step(self) -> None:
-        super().begin_step()
+    def begin_step(self, step: float) -> None:
+        super().begin_step(step)
         self._slipped = False
 
     def follow(self, h: float) -> None:

@@ -10,13 +10,15 @@ from pydantic.alias_generators import to_camel
 from shaftnet.core._element import kind_of
 from shaftnet.core._errors import ModelError, shown
 
-from ._checker import Checker, Table
+from ._checker import Checker, Table, plausible
 from ._geometry import ZERO, dot, minus, unit
 from ._joint_model import FIELDS_OF, JointFields
 
 VECTORS = ("localAnchor", "remoteAnchor", "axis", "remoteAxis")
 _OTHER_NAMES = {"minAngle": "limitMin", "maxAngle": "limitMax", "ends": "pathEnds"}
 _SHORTEST_RUN = 1e-9
+_HALF_TURN = 180
+_GOALS = {"velocity": "motor_velocity", "position": "motor_target"}
 
 
 def check_joints(data: Mapping[str, Any], checker: Checker) -> list[JointFields]:
@@ -27,7 +29,7 @@ def check_joints(data: Mapping[str, Any], checker: Checker) -> list[JointFields]
         label = JointFields.label(table.get("name"))
         problems = [*_refuse_foreign(table), *_respell(table)]
         try:
-            joints.append(joint := JointFields(**table))
+            joints.append(joint := plausible(JointFields(**table)))
             problems += _conflicts(joint)
         except ModelError as error:
             checker.problems += (text.replace("pathEnds", "ends") for text in error.problems)
@@ -69,8 +71,8 @@ def _respell(table: Table) -> Iterator[str]:
         elif key in _OTHER_NAMES:
             table[name] = value
         else:
-            default = JointFields.model_fields[attributes[name]].default or (0, 0, 0)
-            table.setdefault(name, list(default))["XYZ".index(key[-1])] = value
+            # Not the default's other parts: `axisZ = 1` would give a diagonal.
+            table.setdefault(name, [0, 0, 0])["XYZ".index(key[-1])] = value
 
 
 def _conflicts(joint: JointFields) -> Iterator[str]:
@@ -95,6 +97,13 @@ def _conflicts(joint: JointFields) -> Iterator[str]:
                 + (", and cap the motor with `motorMaxForce`" if has_motor else ", or the spring")
             )
             break
+    yield from _idle_motor_fields(joint)
+    for key in ("swing_limit", "twist_limit"):
+        if (limit := getattr(joint, key)) > _HALF_TURN:
+            yield (
+                f"{to_camel(key)} = {limit:g}: give at most {_HALF_TURN} degrees, "
+                "which is half of the whole range"
+            )
     for key in ("region", "remote_region"):
         if (region := getattr(joint, key)) and (region.box is None) == (region.nearest is None):
             yield f"{to_camel(key)}: give one of `box` and `nearest`"
@@ -102,6 +111,24 @@ def _conflicts(joint: JointFields) -> Iterator[str]:
         yield "`maxDistance` is missing; add it (the rope's length, in m)"
     if joint.kind == "rail":
         yield from _path_conflicts(joint)
+
+
+def _idle_motor_fields(joint: JointFields) -> Iterator[str]:
+    """Stating the mode, and the goal of that mode, shows that another is meant for later."""
+    stated = joint.model_fields_set
+    for mode, goal in _GOALS.items():
+        if not getattr(joint, goal) or mode == joint.motor_mode:
+            continue
+        if "motor_mode" not in stated:
+            yield (
+                f'`{to_camel(goal)}` does nothing without `motorMode`; add motorMode = "{mode}", '
+                'or "none" to start with the motor off'
+            )
+        elif (needed := _GOALS.get(joint.motor_mode)) and needed not in stated:
+            yield (
+                f"a {joint.motor_mode} motor follows `{to_camel(needed)}`, not "
+                f"`{to_camel(goal)}`; add that, or change `motorMode`"
+            )
 
 
 def _path_conflicts(joint: JointFields) -> Iterator[str]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 from shaftnet.core._component import Variable
+from shaftnet.core._errors import ModelError
 
 from ._geometry import Pose, dot, minus, shortest_turn, unit
 from ._joint import Joint
@@ -14,6 +15,8 @@ from ._rows import Row
 
 _SPRING_STIFFNESS, _SPRING_DAMPING = 100.0, 10.0
 _ARRIVED = 1e-6
+# In m. A rope that starts short by up to this has had its length rounded.
+_ROUNDED = 2e-3
 _OVERSHOOT_TIME = 0.1
 
 
@@ -85,7 +88,9 @@ class Spring(_LineJoint):
 
 
 class Rope(_LineJoint):
-    _slipped = False
+    _slipped = _was_changed = False
+    # The rate at which its full length follows the input through this step.
+    _feed = 0.0
 
     def _prepare(self, listing: Listing) -> Iterable[Variable]:
         yield from super()._prepare(listing)
@@ -95,20 +100,29 @@ class Rope(_LineJoint):
 
     def _make(self, at_start: bool) -> None:
         self._natural, self._seated = self.settings["maxDistance"], False
+        near, far = self.frames
+        if at_start and (gap := math.dist(near.position, far.position)) > self._natural + _ROUNDED:
+            place = ", ".join(f"{part:.6g}" for part in far.position)
+            raise ModelError(
+                f"its anchors start {gap:.6g} m apart, beyond maxDistance = {self._natural:g}; "
+                f"lengthen it, or move a body or `remoteAnchor`, which is at [{place}] in the world"
+            )
 
-    def _react_to(self, before: dict[str, float]) -> None:
-        if self.settings["maxDistance"] != before["maxDistance"]:
-            self._make(at_start=False)
-
-    def begin_step(self) -> None:
-        super().begin_step()
-        self._slipped = False
+    def begin_step(self, step: float) -> None:
+        """A length that changes step after step is a ramp. Taken in jumps, it would jerk the load."""
+        before = self.settings["maxDistance"]
+        super().begin_step(step)
+        change = self.settings["maxDistance"] - before
+        self._feed = change / step if self._was_changed else 0.0
+        self._slipped, self._was_changed = False, bool(change)
+        if change:
+            self._natural, self._seated = before if self._feed else before + change, False
 
     def _act(self, h: float) -> list[Row]:
         length, _, self._bend, lever = self._steadied(h)
         strength = self.settings["yieldForce"]
         reeling = self.settings["reelSpeed"] if strength else CORRECTION_SPEED
-        speed = closing_speed(self._natural - length, h, reeling) - self._bend
+        speed = closing_speed(self._natural + self._feed * h - length, h, reeling) - self._bend
         if self._seated and length > self._natural:
             # It overshot. Speed that takes this back stays with the load, so there must be little.
             speed = (self._natural - length) / _OVERSHOOT_TIME - self._bend
@@ -117,7 +131,9 @@ class Rope(_LineJoint):
 
     def follow(self, h: float) -> None:
         super().follow(h)
-        self._seated = self._seated or self.main().value <= self._natural + _ARRIVED
+        self._natural += self._feed * h
+        if not (self._seated or self._feed):
+            self._seated = self.main().value <= self._natural + _ARRIVED
         for row in self.rows:
             # At its yield, a rope that is still being wound in has given no way.
             if row.saturated and row.force < row.low / 2 and row.reached + self._bend > 0:
@@ -125,3 +141,11 @@ class Rope(_LineJoint):
 
     def _state_now(self) -> Sequence[float]:
         return *super()._state_now(), self._slipped
+
+    @property
+    def _own_memory(self) -> list[float]:
+        return [self._natural, self._was_changed]
+
+    @_own_memory.setter
+    def _own_memory(self, numbers: list[float]) -> None:
+        self._natural, self._was_changed = numbers[0], bool(numbers[1])

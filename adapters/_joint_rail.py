@@ -106,8 +106,8 @@ class Rail(Joint):
             )
             self._seated = True
 
-    def begin_step(self) -> None:
-        super().begin_step()
+    def begin_step(self, step: float) -> None:
+        super().begin_step(step)
         self.put_back()
 
     def _along(self, direction: Triple, value: float) -> Axis:

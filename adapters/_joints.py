@@ -125,7 +125,7 @@ class Joints(Extension):
 
     def begin_step(self, step: float) -> None:
         for joint in self._joints:
-            joint.begin_step()
+            joint.begin_step(step)
         self._ballast.follow_anchors()
         self._review_topology()
 

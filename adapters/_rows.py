@@ -21,6 +21,8 @@ Lever = Sequence[tuple[int, Sequence[float]]]
 # A rigid row yields this share of the acceleration that its force would give its bodies alone.
 # That shares a load among redundant rows, and keeps the solve well conditioned.
 RIGID = 1e-7
+# In m or rad. A rigid row that misses by this in one sub-step is at odds with another.
+_SLIP = 1e-3
 _UNBOUNDED = 1e30
 _SPARE = "spare.rows"
 
@@ -57,6 +59,11 @@ class Row:
     @property
     def is_lock(self) -> bool:
         return self.structural and self.low == -self.high
+
+    def is_overpowered(self, h: float) -> bool:
+        """Once solved: it had to hold and could not, so its force means nothing."""
+        is_rigid = self.slope == math.inf and not self.saturated
+        return is_rigid and h * abs(self.reached - self.speed) > _SLIP
 
 
 def describe_spares(mujoco: Any, spec: Any, count: int) -> None:
