@@ -100,20 +100,24 @@ def _logger() -> Any:
 
 
 @contextlib.contextmanager
-def logged_warnings() -> Iterator[list[str]]:
-    """What this thread's instances log as warnings meanwhile."""
-    before, python_fmus, quiet = (
-        _LISTENERS.warnings,
-        logging.getLogger("shaftnet.fmus"),
-        logging.NullHandler(),
-    )
-    _LISTENERS.warnings = []
-    # With no handler, a Python FMU would also print them.
+def unprinted_logs() -> Iterator[None]:
+    """For a caller that passes them on itself. With no handler, a Python FMU also prints them."""
+    python_fmus, quiet = logging.getLogger("shaftnet.fmus"), logging.NullHandler()
     python_fmus.addHandler(quiet)
     try:
-        yield _LISTENERS.warnings
+        yield
     finally:
         python_fmus.removeHandler(quiet)
+
+
+@contextlib.contextmanager
+def logged_warnings() -> Iterator[list[str]]:
+    """What this thread's instances log as warnings meanwhile."""
+    before, _LISTENERS.warnings = _LISTENERS.warnings, []
+    try:
+        with unprinted_logs():
+            yield _LISTENERS.warnings
+    finally:
         _LISTENERS.warnings = before
 
 

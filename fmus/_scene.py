@@ -23,9 +23,9 @@ from shaftnet.core._schedule import (
 )
 
 from ._export import check_choice
-from ._instance import Unpacked
+from ._instance import Unpacked, unprinted_logs
 from ._master import Address, FmuError, Progress, Task, run
-from ._scene_actuators import ActuatorMember
+from ._scene_actuators import ActuatorMember, loose_actuators
 from ._scene_events import EventLog, OnEvent, is_event_output
 from ._scene_file import Layout, check_scene
 from ._scene_health import assess, port_variables, traced_outputs
@@ -135,15 +135,16 @@ class Scene:
         addresses = [layout.names[name] for name in read]
         peaks = [layout.names[name] for name in read if recorded[name].is_peak]
         events, ordered = EventLog(layout, on_event), master == "ordered"
-        outcome = run(
-            tasks,
-            rows,
-            addresses,
-            ordered=ordered,
-            progress=progress,
-            watch=events.watch,
-            peaks=peaks,
-        )
+        with unprinted_logs():
+            outcome = run(
+                tasks,
+                rows,
+                addresses,
+                ordered=ordered,
+                progress=progress,
+                watch=events.watch,
+                peaks=peaks,
+            )
 
         health = assess(layout, outcome.traces, outcome.times)
         samples = {**dict(zip(read, outcome.samples.T, strict=True)), **health.columns}
@@ -153,8 +154,9 @@ class Scene:
         ]
         result = make_dataset(layout.name, outcome.times, columns)
         events.add_to(result)
-        result.attrs["warnings"] = "\n".join(health.warnings)
-        for warning in health.warnings:
+        troubles = [*loose_actuators(layout.members, layout.sources), *health.warnings]
+        result.attrs["warnings"] = "\n".join(troubles)
+        for warning in troubles:
             warnings.warn(warning, RuntimeWarning, stacklevel=2)
         if outcome.failure:
             raise FmuError(*outcome.failure, result)
@@ -244,4 +246,5 @@ def scene_summary(scene: Scene) -> SceneSummary:
         if fmu.kind == "component" and fmu.name not in linked and len(fmus) > 1
     ]
     loose += (f for m in layout.members.values() if isinstance(m, ActuatorMember) for f in m.faults)
+    loose += loose_actuators(layout.members, layout.sources)
     return SceneSummary(fmus, loose)

@@ -38,6 +38,8 @@ _ALONG_A_LINE = {"N": {"torque": "force"}, "m": {"angle": "position"}}
 class ActuatorMember(Member):
     # Of the actuators and the bindings that do nothing.
     faults: Sequence[str] = ()
+    # The actuators that have no node, and that no other actuator or binding follows.
+    nodeless: Sequence[str] = ()
     # What builds them with no drives, for a host that has their nodes.
     alone: Table = field(default_factory=dict)
 
@@ -45,7 +47,23 @@ class ActuatorMember(Member):
 def actuators_member(name: str, data: Table, alone: Table) -> ActuatorMember:
     component = Actuators(data)
     member = python_member(name, "actuators", component, "ActuatorsSlave", data)
-    return ActuatorMember(**vars(member), faults=component.faults, alone=alone)
+    return ActuatorMember(
+        **vars(member), faults=component.faults, nodeless=component.nodeless, alone=alone
+    )
+
+
+def loose_actuators(
+    members: Mapping[str, Member], sources: Mapping[Address, Address]
+) -> Iterator[str]:
+    """Warnings of those that move nothing, in a scene that has something to move."""
+    member = members.get(ACTUATORS)
+    if isinstance(member, ActuatorMember) and len(members) > 1:
+        wired = {own.split(".")[1] for fmu, own in sources.values() if fmu == ACTUATORS}
+        yield from (
+            f"actuator {name!r} moves nothing; add its `node`, or connect one of its outputs"
+            for name in member.nodeless
+            if name not in wired
+        )
 
 
 def _plain(value: Any) -> Any:
@@ -66,6 +84,12 @@ class Rigging:
         # Bindings go unchecked into the FMU, so each value must at least be one that JSON holds.
         if "bindings" in data:
             self._data["bindings"] = _plain(data["bindings"])
+        joints = data.get("joints")
+        self._carriers = {
+            str(joint.get("name")): str(joint.get("body"))
+            for joint in (joints if isinstance(joints, list | tuple) else ())
+            if isinstance(joint, Mapping)
+        }
         self._problems = problems
         self._model: ActuatorModel | None = None
         self._nodes: dict[str, Node] = {}
@@ -101,6 +125,8 @@ class Rigging:
             for (key, given), found in zip(wanted, (self._nodes, self._watched), strict=True):
                 if given and given not in known:
                     mend = suggest(given, (spelling for spelling in known if "." not in spelling))
+                    if given in self._carriers:
+                        mend = f'it is a joint, so add a part with joint = "{given}" and name that'
                     self._faults[name] = f"{key} = {given!r}: no such body or part; {mend}"
                 elif given:
                     (_, found[name]), *others = known[given]
@@ -192,7 +218,7 @@ class Rigging:
             if members[fmu].variables[own].role == "output"
             if name in awaited or is_event_counter(name)
         }
-        senses = {"actors": self._actors, "signals": signals}
+        senses = {"actors": self._actors, "signals": signals, "carriers": self._carriers}
         sites = {name: "body" if n.fmu == BODIES else "part" for name, n in self._nodes.items()}
         placed = {"sites": sites, "gauged": list(self._watched), "faults": self._faults}
         tables = [

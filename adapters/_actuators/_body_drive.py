@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from shaftnet.core._component import Variable
-from shaftnet.core._errors import ModelError
+from shaftnet.core._errors import ModelError, SimulationError
 
 from .._geometry import ZERO, Triple, dot, plus, stretched, to_world
 from .._listed import Listing, output
@@ -114,7 +114,7 @@ class BodyDrive(Watcher):
         super().__init__(world, node, aim)
         if world.is_static(self.body):
             raise ModelError(f"node = {node!r}: is static, so nothing moves it; remove `static`")
-        self._is_linear = fields.is_linear
+        self._label, self._is_linear = fields.label(fields.name), fields.is_linear
         self._effort_name, unit = ("force", "N") if fields.is_linear else ("torque", "N.m")
         self.laws = receiving(listing, fields.name + DRIVE, laws(fields, on_body=True))
         shown = [*feedback(fields), *_arrow(self._effort_name, unit)]
@@ -148,6 +148,11 @@ class BodyDrive(Watcher):
 
     def follow(self, h: float) -> None:
         super().follow(h)
+        if self.row and self.row.is_overpowered(h):
+            raise SimulationError(
+                f"{self._label} has no limit to its torque, and its body cannot follow; check its "
+                "`axis` against the body's joints and other drives, or give it a `maxTorque`"
+            )
         impulse = (self.row.force if self.row else self.effort) * h
         self._impulse += impulse
         self._vector_impulse = plus(self._vector_impulse, self._direction, impulse)

@@ -42,6 +42,8 @@ class Surroundings:
     actors: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # The FMI type of each output that a binding may listen to.
     signals: Mapping[str, str] = field(default_factory=dict)
+    # The body or marker that carries each joint.
+    carriers: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -70,7 +72,7 @@ class Actuators(ListedComponent):
         self._clock = _Clock()
         self._events: list[Event] = []
         self._inbox = Inbox(listing, model)
-        self._senses = Senses(listing, around.signals, self._events.append)
+        self._senses = Senses(listing, around.signals, around.carriers, self._events.append)
         self._hosts: list[HostDrive] = []
         self._gauges: list[HostGauge] = []
         self._errors: list[Block] = []
@@ -91,6 +93,14 @@ class Actuators(ListedComponent):
             *(f"actuator {name!r} does nothing: {why}" for name, why in around.faults.items()),
             *self._bindings.faults,
         ]
+        overs = (each.over for each in model.actuators.values() if isinstance(each, Profiled))
+        followed = [over.phase for over in overs if over]
+        for binding in model.bindings:
+            if "animate" in binding:
+                followed.append(binding.get("actuator"))
+            elif isinstance(match := binding.get("match"), Mapping):
+                followed += match.values()
+        self.nodeless = [n for n, a in model.actuators.items() if not a.node and n not in followed]
 
     def _build(self, listing: Listing, actuator: Actuator, around: Surroundings) -> Runner:
         name, site = actuator.name, around.sites.get(actuator.name)

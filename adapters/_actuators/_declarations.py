@@ -8,6 +8,7 @@ from shaftnet.core._element import Element
 from shaftnet.core._fields import Name, Number, Switch, Text
 
 from .._fields import Vector
+from .._sizes import degrees_for_radians
 from ._profiles import Profile, ProfileField, shape_over
 from ._quantities import (
     Aim,
@@ -105,11 +106,17 @@ class Profiled(Actuator):
             raise ValueError("with `over` it counts cycles; give `offset` in those, or in degrees")
         if unit == "rad" and not (self.over or shape.repeats):
             raise ValueError("it does not repeat, so it has no degrees; give `offset` in seconds")
+        if self.offset and not unit and self.over and shape.repeats and abs(shift) > 1:
+            raise ValueError(
+                f'offset = {shift:g} is in cycles; give at most 1, or an angle as "{shift:g}deg"'
+            )
         if unit == "rad":
             shift *= period / math.tau / (abs(self.over.turns) if self.over else 1)
         return [number * shift for number in range(self.instances)]
 
     def conflicts(self) -> Iterator[str]:
+        if self.offset and "instances" not in self.model_fields_set:
+            yield "`offset` only spaces copies; add `instances`, or shift the profile itself"
         if over := self.over:
             if len(over.variables) != 1:
                 yield "over: give one of `angle`, `phase` and `sensor`"
@@ -242,6 +249,7 @@ class Blade(Actuator):
         return "blade"
 
     def conflicts(self) -> Iterator[str]:
+        yield from degrees_for_radians("oar: arc", self.oar.arc)
         if self.oar.drive >= 1:
             yield f"oar: drive = {self.oar.drive:g}: give less than 1, to leave time to recover"
         along = sum(r * a for r, a in zip(self.oar.reach, self.oar.axis, strict=True))

@@ -17,6 +17,7 @@ _STATE_KEYS = ("stalled", "overloaded", "on")
 _MATCH_KEYS = (*_SOURCE_KEYS, *_STATE_KEYS, "value", "actor")
 # These are raised as a state begins and as it ends. Unless told, a binding waits for the first.
 _TWO_WAY = ("stall", "overload")
+_NO_OUTPUT = "no other FMU has this output; spell it as a result does"
 
 
 def actors_named(actor: object, actors: Mapping[str, Sequence[str]]) -> set[str]:
@@ -70,10 +71,12 @@ def event_test(
         kind, sources = name.rpartition(":")[2], candidates[name]
     else:
         known = (each for each in candidates if ":" in each)
-        raise ModelError(f"event = {name!r}: nothing here raises it; {suggest(name, known)}")
+        fault = _NO_OUTPUT if "." in name else f"nothing here raises it; {suggest(name, known)}"
+        raise ModelError(f"event = {name!r}: {fault}")
 
     def node_of(source: str) -> str | None:
-        return model.actuators[source].node if source in model.actuators else None
+        actuator = model.actuators.get(source)
+        return actuator.node if actuator else senses.carriers.get(source)
 
     for key in (key for key in _SOURCE_KEYS if key in match):
         wanted = match[key]

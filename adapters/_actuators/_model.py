@@ -7,7 +7,7 @@ from typing import Any
 
 from shaftnet.core._errors import ModelError, shown, suggest
 
-from .._checker import Checker, Table
+from .._checker import Checker, Table, plausible
 from ._declarations import KINDS, Actuator, Air, Profiled, Water
 from ._orders import TimedCommand, Zone
 
@@ -28,7 +28,7 @@ class ActuatorModel:
 def build_actuator(table: Mapping[str, Any]) -> Actuator:
     kind = table.get("kind")
     if isinstance(kind, str) and kind in KINDS:
-        return KINDS[kind](**table)
+        return plausible(KINDS[kind](**table))
     fault = "`kind` is missing" if kind is None else f"kind = {shown(kind)}: unknown kind"
     raise ModelError(f"{Actuator.label(table.get('name'))}: {fault}; {suggest(kind or '', KINDS)}")
 
@@ -104,7 +104,7 @@ def check_actuators(data: Mapping[str, Any]) -> ActuatorModel:
     commands = []
     for number, table in enumerate(checker.take_tables(top, "commands"), start=1):
         try:
-            commands.append(TimedCommand(**table))
+            commands.append(plausible(TimedCommand(**table)))
             if are_sound and (found := list(_command_problems(commands[-1], actuators))):
                 raise ModelError(*found)
         except ModelError as error:

@@ -122,6 +122,10 @@ class _Periodic(Profile):
         if duty > 1:
             raise ValueError(f"duty = {duty:g}: give at most 1")
         phase = self.phase.number / (math.tau if self.phase.unit else 1)
+        if not self.phase.unit and abs(phase) > 1:
+            raise ValueError(
+                f'phase = {phase:g} is in cycles; give at most 1, or an angle as "{phase:g}deg"'
+            )
         return Wave(_period(self.period, in_cycles), duty, phase % 1, self.shape)
 
 

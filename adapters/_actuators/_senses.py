@@ -33,10 +33,15 @@ class Senses:
     """The input `heard.<name>` is for the scene's output `<name>`."""
 
     def __init__(
-        self, listing: Listing, signals: Mapping[str, str], notify: Callable[[Event], None]
+        self,
+        listing: Listing,
+        signals: Mapping[str, str],
+        carriers: Mapping[str, str],
+        notify: Callable[[Event], None],
     ) -> None:
-        """`signals` gives the FMI type of each output that may be listened to."""
-        self.signals = signals
+        """`signals` gives the FMI type of each output that may be listened to, and `carriers` the
+        body of each joint."""
+        self.signals, self.carriers = signals, carriers
         self.memory = _Memory()
         self._listing, self._notify = listing, notify
         self._positions: dict[str, int] = {}

@@ -136,7 +136,7 @@ def test_a_joint_s_break_and_a_signal_s_rise_reach_bindings():
         **SPACE,
         bodies=[body("load")],
         joints=[hook],
-        actuators=[pull, torque("alarm", on=False)],
+        actuators=[pull, torque("alarm", node="load", axis=Z, on=False)],
         bindings=bindings,
     )
     heard = []
