@@ -40,6 +40,8 @@ if TYPE_CHECKING:
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 _SHOWN_AT_END = ("speed", "x", "y", "position", "torque", "tension", "slip", "loss", "temperature")
+# Where a joint's anchor is says little of it.
+_SHOWN_OF_JOINTS = ("angle", "travel", "swing", "progress", "force", "tension")
 _MOST_EVENTS_SHOWN = 10
 
 
@@ -231,9 +233,17 @@ def _write(request: Request, result: "xr.Dataset") -> None:
         write_atomically(request.plot, picture.getvalue())
 
 
+def _is_shown_at_end(name: str) -> bool:
+    group, field = name.partition(".")[0], name.rpartition(".")[2]
+    if group == "joints":
+        return field in _SHOWN_OF_JOINTS
+    is_place = (group, field) in (("bodies", "z"), ("winches", "length"))
+    return group == "energy" or is_place or field in _SHOWN_AT_END
+
+
 def _print_end_state(result: "xr.Dataset") -> None:
     names = [str(name) for name, values in result.data_vars.items() if values.dims == ("time",)]
-    main = [n for n in names if n.rpartition(".")[2] in _SHOWN_AT_END or n.startswith("energy.")]
+    main = list(filter(_is_shown_at_end, names))
     print(f"{result.attrs['name']} at t = {result['time'].values[-1]:g} s (-o writes every step):")
     print_table(
         [
