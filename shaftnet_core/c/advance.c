@@ -131,9 +131,10 @@ static void sn_advance_spring(sn_kernel *k, int32_t i, sn_ledger *ledger, double
         ledger->numerical += k->motion.torque[i] * turned - (sn_elastic(row) - stored);
         return;
     }
-    const double depth = row->windup.value - row->play;
+    /* The solved torque: a stiff spring's windup would multiply the slip's rounding. */
+    const double elastic = row->stiffness > 0 ? k->motion.torque[i] - row->damping * slip : 0;
     ledger->numerical +=
-        row->stiffness * tick * (depth * (live->start_slip - slip) + tick * slip * slip) / 2;
+        tick * (elastic * (live->start_slip - slip) + row->stiffness * tick * slip * slip) / 2;
     sn_book_loss(ledger, &row->loss, row->damping * slip * turned);
 }
 

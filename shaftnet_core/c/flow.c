@@ -53,12 +53,14 @@ static void sn_weigh_flow(sn_kernel *k, int32_t index) {
     sn_set_row_cell(k, row, live->weight > 0 ? SN_SOFT : SN_ABSENT, live->weight);
 }
 
-static void sn_start_flow(sn_kernel *k, int32_t index) {
-    const int32_t row = k->model->flows[index].row;
-    sn_touch_flow(k, index, NULL);
-    sn_weigh_flow(k, index);
-    k->load.known[row] = k->tangents[index].torque;
-    k->load.goal[row] = k->outer.flow_miss = 0;
+static void sn_start_flows(sn_kernel *k) {
+    for (int32_t f = 0; f < k->model->flow_count; f++) {
+        const int32_t row = k->model->flows[f].row;
+        sn_touch_flow(k, f, NULL);
+        sn_weigh_flow(k, f);
+        k->load.known[row] = k->tangents[f].torque;
+        k->load.goal[row] = k->outer.flow_miss = 0;
+    }
 }
 
 static double sn_flow_miss(const sn_kernel *k, int32_t index) {

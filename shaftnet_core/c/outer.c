@@ -275,7 +275,7 @@ static void sn_start_limits(sn_kernel *k) {
         sn_set_bound(&k->live_rows[i], sn_max(sn_floor(k, i), k->rows[i].reach));
     }
     for (int32_t n = 0; n < k->circles.count; n++) sn_start_circle(k, k->circles.rows[n]);
-    for (int32_t f = 0; f < k->model->flow_count; f++) sn_start_flow(k, f);
+    sn_start_flows(k);
 }
 
 /* Returns whether k->motion meets every law. An immovable part can wedge a follower so that no
@@ -289,6 +289,7 @@ static int sn_solve_laws(sn_kernel *k) {
         for (int32_t n = 0; n < follower_count; n++)
             sn_set_bound(&k->live_rows[k->followers.rows[n]], sn_floor(k, k->followers.rows[n]));
         k->followers.count = 0;
+        sn_start_flows(k);
         sn_close_outer_loop(k);
         k->followers.count = follower_count;
     }

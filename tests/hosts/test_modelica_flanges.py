@@ -14,7 +14,7 @@ from shaftnet.fmus import export_modelica
 from . import run_omc
 from .locate import run_program
 from .test_modelica_in_omc import after_samples, built
-from .test_modelica_sources import STRICT
+from .test_modelica_sources import STRICT, parameters_flag
 
 HERE = Path(__file__).parent
 PERIOD = 0.001
@@ -274,9 +274,12 @@ def test_repeated_calls_in_any_order_take_one_step(tmp_path):
     lists = {"inputs": ["hub.torque"], "outputs": ["parts.hub.speed"]}
     package = export_modelica(ShaftNetwork(parts=[part], fmu=lists), tmp_path / "Hub")
     (tmp_path / "ModelicaUtilities.h").write_text("void ModelicaFormatError(const char *, ...);\n")
-    text = (package / "package.mo").read_text()
-    starts = ",".join(re.findall(r"parameter Real (?:hub_|maxStep).* = (\S+)\n", text))
-    flags = ["-O0", "-Wconversion", f"-I{package}/Resources/Include", f"-DPARAMETERS={starts}"]
+    flags = [
+        "-O0",
+        "-Wconversion",
+        f"-I{package}/Resources/Include",
+        parameters_flag(package, "hub"),
+    ]
     source = HERE / "repeated_flange_calls.c"
     compile_c([*STRICT, *flags, source, "-o", "calls"], host_platform(), tmp_path)
     printed = np.loadtxt(run_program([tmp_path / "calls"], tmp_path).decode().splitlines())

@@ -14,17 +14,19 @@ from .locate import run_program
 STRICT = ("-std=c99", "-O1", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-I.")
 
 
+def parameters_flag(package, part):
+    """Defines the start values of the block's parameters for the C callers."""
+    declaration = rf"parameter \w+ (?:{part}_|maxStep|method|tolerance|start\b).* = (\S+)\n"
+    return "-DPARAMETERS=" + ",".join(re.findall(declaration, (package / "package.mo").read_text()))
+
+
 def export_flywheel(package):
     """Returns the compiler's flags for it."""
     lists = {"inputs": ["wheel.torque"], "outputs": ["parts.wheel.speed"]}
     export_modelica(ShaftNetwork(parts=[{"name": "wheel", "inertia": 2}], fmu=lists), package)
     utilities = package.with_name("ModelicaUtilities.h")
     utilities.write_text("void ModelicaFormatError(const char *format, ...);\n")
-    text = (package / "package.mo").read_text()
-    starts = re.findall(
-        r"parameter \w+ (?:wheel_|maxStep|method|tolerance|start\b).* = (\S+)\n", text
-    )
-    return [f"-I{package / 'Resources' / 'Include'}", f"-DPARAMETERS={','.join(starts)}"]
+    return [f"-I{package / 'Resources' / 'Include'}", parameters_flag(package, "wheel")]
 
 
 def test_a_repeated_call_takes_no_step_and_going_back_is_refused(tmp_path):
