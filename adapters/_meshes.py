@@ -42,13 +42,17 @@ _Radius = Annotated[float, Number("Pitch radius", "m", positive=True)]
 
 class MeshFields(Element):
     name: Annotated[str, Name("A name that no other mesh has")]
-    kind: Annotated[str, Choice("Of the pair", (*_PARALLEL, "bevel", "worm", "rack"))] = "spur"
+    kind: Annotated[str, Choice("The kind of gear pair", (*_PARALLEL, "bevel", "worm", "rack"))] = (
+        "spur"
+    )
     a: Annotated[str, Name("The body or marker at the centre of the pinion or worm")]
-    b: Annotated[str, Name("That at the centre of the other gear, or on the rack's pitch line")]
+    b: Annotated[str, Name("The same for the other gear, or on the rack's pitch line")]
     radius_a: _Radius
     radius_b: _Radius | None = None
-    axis_a: Annotated[Sequence[float], Direction("In the frame of `a`")] = (0, 0, 1)
-    axis_b: Annotated[Sequence[float], Direction("In that of `b`; a rack's length")] = (0, 0, 1)
+    axis_a: Annotated[Sequence[float], Direction("The axis of `a`, in its frame")] = (0, 0, 1)
+    axis_b: Annotated[
+        Sequence[float], Direction("That of `b`, or a rack's length, in its frame")
+    ] = (0, 0, 1)
     lead: Annotated[float, Number("A worm's advance per turn; negative if left-handed", "m")] = 0.0
 
     @classmethod

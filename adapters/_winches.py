@@ -39,7 +39,7 @@ class _Names(Field):
 class WinchFields(Element):
     name: Annotated[str, Name("A name that no other winch has")]
     drum: Annotated[str, Name("The hinge whose forward turn winds the rope in")]
-    radius: Annotated[float, Number("At which the rope lies on the drum", "m", positive=True)]
+    radius: Annotated[float, Number("Of the rope on the drum", "m", positive=True)]
     over: Annotated[Sequence[str], _Names("The bodies or markers that it runs over, in order")] = ()
     end: Annotated[str, Name("The body or marker that it is tied to")]
     slack: Annotated[float, Number("Spare rope at the start", "m", minimum=0)] = 0.0

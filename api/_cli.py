@@ -295,6 +295,19 @@ def validate(
         raise typer.Exit(1)
 
 
+@app.command()
+def schema(
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write it to this file.")
+    ] = None,
+    path: Annotated[bool, typer.Option("--path", help="Print where the installed one is.")] = False,
+) -> None:
+    """Print the JSON Schema with which an editor checks and completes model files."""
+    from ._schema_command import run
+
+    run(output, path)
+
+
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
     print(f"warning: {message}", file=sys.stderr)
 

@@ -165,9 +165,9 @@ class DriveState:
     """Where a scene's actuator takes hold of a part, or watches it."""
 
     speed: Annotated[float, Reading("Speed of the part", "rad/s")]
-    angle: Annotated[float, Reading("Angle of the part, unwrapped", "rad")]
+    angle: Annotated[float, Reading("Unwrapped angle, or position, of the part", "rad")]
     time: Annotated[float, Reading("When that was, from the start of the run", "s")]
-    torque: Annotated[float, Reading("Mean torque over the last step", "N.m")] = 0.0
+    torque: Annotated[float, Reading("Mean torque or force over the last step", "N.m")] = 0.0
     work: Annotated[float, Reading("Work done so far", "J")] = 0.0
     power: Annotated[float, Reading("Mean power over the last step", "W")] = 0.0
     lag: Annotated[float, Reading("How long after its time an impulse is applied", "s")] = 0.0

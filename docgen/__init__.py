@@ -1,0 +1,17 @@
+"""Writes the reference pages and the JSON Schema from the declarations: `python -m docgen`."""
+
+import json
+
+from ._field_pages import network_page, scene_page
+from ._schema import schema
+from ._variable_page import variable_page
+
+
+def generated_files() -> dict[str, str]:
+    """The text of each, by its path in the repository."""
+    return {
+        "api/schema.json": json.dumps(schema(), indent=1) + "\n",
+        "docs/fields.md": network_page(),
+        "docs/scene-fields.md": scene_page(),
+        "docs/variables.md": variable_page(),
+    }

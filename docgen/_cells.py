@@ -1,0 +1,84 @@
+"""One key, in the words of a row of the reference."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+
+from shaftnet.adapters._actuators._quantities import Direction
+from shaftnet.core._fields import Name
+
+from ._markdown import unit_text
+from ._outline import Holder, Key, Schema
+
+_NOUNS = {"boolean": "true, false", "string": "text", "object": "table"}
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_literal, value))}]"
+    if not isinstance(value, float):
+        return json.dumps(value)
+    if 0 < value < 1 and len(repr(value)) > 12 and 1 / round(1 / value) == value:
+        return f"1/{round(1 / value)}"
+    return f"{value:g}".replace("e+0", "e").replace("e-0", "e-")
+
+
+def _number(schema: Schema) -> str:
+    signs = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤"}
+    bounds = [f"{sign} {_literal(schema[word])}" for word, sign in signs.items() if word in schema]
+    bounds += ["≠ 0"] * ("not" in schema)
+    return ", ".join(["integer"] * (schema["type"] == "integer") + bounds) or "number"
+
+
+def _list(schema: Schema) -> str:
+    items, least, most = schema["items"], schema.get("minItems", 0), schema.get("maxItems")
+    if most:
+        count = str(most) if least == most else f"{least} to {most}"
+        return f"{count} numbers" + " > 0" * ("exclusiveMinimum" in items)
+    if "enum" in items or "not" in items:
+        return "list of " + "numbers " * ("not" in items) + _values(items)
+    return "list"
+
+
+def _values(schema: Schema) -> str:
+    if "enum" in schema:
+        return ", ".join(f"`{option}`" for option in schema["enum"])
+    if "anyOf" in schema:
+        first, second = schema["anyOf"]
+        if second.get("items") == first:
+            return f"{_values(first)}, or a list"
+        return f"{_values(first)}, or {_values(second)}"
+    if schema["type"] in ("number", "integer"):
+        return _number(schema)
+    return _list(schema) if schema["type"] == "array" else _NOUNS[schema["type"]]
+
+
+def _takes(key: Key, links: Mapping[str, str]) -> str:
+    declared = key.field
+    if isinstance(declared, Holder):
+        held = f"[{'tables' if declared.is_list else 'table'}]({links[declared.table]})"
+        return f"{held}, or {_values(declared.otherwise)}" if declared.otherwise else held
+    if isinstance(declared, Direction):
+        return "[direction](actuators.md#kinds)"
+    return "name" if isinstance(declared, Name) else _values(declared.json_schema())
+
+
+def cells(name: str, key: Key, live: str, kinds: str, links: Mapping[str, str]) -> dict[str, str]:
+    """`links` leads to each table's section."""
+    declared, sentences = key.field, [key.field.meaning]
+    if declared.needs and to_camel(declared.needs) != name:
+        sentences.append(f"Needs `{to_camel(declared.needs)}`")
+    if declared.excluded_by:
+        sentences.append(f"Not with `{to_camel(declared.excluded_by)}`")
+    default = "" if key.default is None else f"`{_literal(key.default)}`"
+    return {
+        "Key": f"`{name}`",
+        "Of": kinds,
+        "Unit": unit_text(getattr(declared, "unit", None)),
+        "Default": "required" if key.required else default,
+        "Takes": _takes(key, links),
+        "Live": live,
+        "Meaning": ". ".join(sentences),
+    }

@@ -1,0 +1,207 @@
+"""docs/fields.md and docs/scene-fields.md: every key of a network's file, and of a scene's."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from shaftnet.adapters._actuators._profiles import _KINDS as PROFILES
+from shaftnet.adapters._fields import Vector
+from shaftnet.core._fields import Choice, Curve, Lookup, Number, Switch
+from shaftnet.core._torque_map import TorqueMap
+
+from ._cells import cells
+from ._markdown import grid, page, which
+from ._outline import Key, Kinds, Table
+from ._specimens import scene_inputs
+from ._tables import TABLES, table
+
+_NETWORK_INTRODUCTION = """
+# Fields of a network
+
+Every key of a [network's](network.md) file. See also the [fields of a scene](scene-fields.md), the
+[state variables](variables.md), and the [schema for editors](files.md#editors).
+
+A key with no default may be left out, unless it is required. A name is text with no dot.
+
+| Live | While it runs |
+|---|---|
+| yes | `set` takes it. In an FMU it is an input, or [a parameter](fmu.md#variables) if you choose |
+| clamped | The same, and a value outside that range counts as its nearer end |
+| wired | The same, and always an input, because another FMU feeds it |
+| items | `set` takes a new list. In an FMU each number is a tunable parameter |
+| `set` | Only `set` takes it |
+| tunable | A tunable parameter of an FMU |
+| start | Read once. An FMU takes it as a parameter until initialization ends |
+"""
+_SCENE_INTRODUCTION = """
+# Fields of a scene
+
+Every key of a [scene's](scenes.md) file, beyond those of its [networks](fields.md). See also the
+[state variables](variables.md), and the [schema for editors](files.md#editors).
+
+A key with no default may be left out, unless it is required. A name is text with no dot. A key with
+nothing under "Of" is for every kind. A live key is also the input `<name>.<key>`, and a live vector
+is three, as `car.forceX`. Text in place of a number has [a unit](actuators.md#kinds), as `"30rpm"`.
+"""
+
+
+class Section(NamedTuple):
+    heading: str
+    table: str
+    note: str = ""
+
+
+_NETWORK = (
+    Section("## At the top", "network", "A network needs a part or a chassis."),
+    Section(
+        "## Parts",
+        "part",
+        "[Laws](network.md#parts). With a `mass`, or on a slider, [units are in m and N]"
+        "(driveline.md#parts-that-travel).",
+    ),
+    Section("### Flanges", "flange", "A part's [`flange`](flanges.md)."),
+    Section("### A flange's load", "load", "Only [`check`](flanges.md#choose-a-step) reads it."),
+    Section("## Links", "link", "[Laws](network.md#links), and [more](driveline.md)."),
+    Section("## Chassis", "chassis", "[Laws](vehicles.md)."),
+    Section("### Wheels", "wheel", "Under a `line` chassis."),
+    Section("### Wheels under a port chassis", "portWheel", "[Ports](vehicles.md#ports)."),
+    Section("## Shaft ports", "shaftPort", "[Wiring](modules.md#shaft-ports)."),
+    Section("## FMU ports", "fmu", "A list that is left out takes all."),
+)
+_SCENE = (
+    Section(
+        "## At the top",
+        "scene",
+        "`parts`, `links` and the four keys before them make one network, whose variables have no "
+        "prefix.",
+    ),
+    Section("## Ground", "ground", "A plane through the origin."),
+    Section("### Patches", "patch", "Rectangles, seen from above."),
+    Section("## Bodies", "body", "[Conventions](bodies.md). Give `inertia`, `size` or both."),
+    Section("### Soft bodies", "softness", "[Behaviour](bodies.md#soft-bodies)."),
+    Section("## Markers", "marker"),
+    Section("## Wheels", "sceneWheel", "[Suspension](bodies.md#wheels)."),
+    Section("## Tyres", "tyre", "[Laws](tyres.md). The Magic Formula excludes the simple law."),
+    Section(
+        "## Joints",
+        "joint",
+        "[Laws](joints.md), and [which inputs exist](joints.md#inputs). A limit of ±1e9 is none. "
+        "A hinge also takes `limitMin` and `limitMax` as `minAngle` and `maxAngle`. An anchor or "
+        "an axis may be given in parts: `localAnchorX`, `axisZ`.",
+    ),
+    Section("### Axis limits", "axisLimit", "For each free axis: `[min, max]`, or a table."),
+    Section("### Axis motors", "axisMotor", "For each free axis."),
+    Section("### Regions", "region", "Give one of `box` and `nearest`."),
+    Section("### A region's box", "box"),
+    Section("## Winches", "winch", "[Laws](mechanisms.md#winches)."),
+    Section(
+        "## Meshes",
+        "mesh",
+        "[Kinds](mechanisms.md#meshes). All but a rack need `radiusB`, and a worm needs `lead`.",
+    ),
+    Section(
+        "## Networks",
+        "namedNetwork",
+        "Each also takes [a network's keys](fields.md#at-the-top). `fmu` lists do not apply.",
+    ),
+    Section("## Components", "component", "Give one of `fmu` and `python`."),
+    Section("## Shafts", "shaft", "[Rules](modules.md#shafts)."),
+    Section("## Connections", "connection", "[Rules](scenes.md#connections)."),
+    Section("## Actuators", "actuator", "[Laws](actuators.md#kinds)."),
+    Section(
+        "### Profiles",
+        "profile",
+        "`{ <kind> = { … } }`, with the [shapes](actuators.md#profiles) and the keys of that kind.",
+    ),
+    Section("### Over", "over", "Give one of `angle`, `phase` and `sensor`."),
+    Section("### Oars", "oar", "[The stroke](actuators.md#oars)."),
+    Section("## Commands", "timedCommand", "[Timing](actuators.md#commands)."),
+    Section("## Bindings", "binding", "[Sources and modes](actuators.md#bindings)."),
+    Section("### Animate", "animate", "Give one of `parameter` and `trigger`."),
+    Section("## Zones", "zone", "Give ranges, or a `position` and a `radius`."),
+    Section("## Water", "water"),
+    Section("## Air", "air"),
+)
+_PAGES = {"fields.md": _NETWORK, "scene-fields.md": _SCENE}
+# A table's name or kind, the key's name, and the key.
+Liveness = Callable[[str, str, Key], str]
+
+
+def _links(here: str) -> dict[str, str]:
+    links = {
+        section.table: f"{file * (file != here)}#"
+        + re.sub(r"[^\w ]", "", section.heading).strip().lower().replace(" ", "-")
+        for file, sections in _PAGES.items()
+        for section in sections
+    }
+    return links | {"axisLimits": links["axisLimit"], "axisMotors": links["axisMotor"]}
+
+
+def _live_in_network(owner: str, name: str, key: Key) -> str:
+    declared = key.field
+    if owner == "load" or (owner, name) == ("port", "initialSpeed"):
+        return ""
+    if isinstance(declared, Curve | Lookup):
+        return "items"
+    if not isinstance(declared, Number | Switch | Choice):
+        return "`set`" if isinstance(declared, TorqueMap) else ""
+    if getattr(declared, "initial", False):
+        return "start"
+    if clamp := getattr(declared, "clamp", None):
+        low, high = clamp
+        return f"clamped to {low:g}..{high:g}" if high < math.inf else f"clamped to ≥ {low:g}"
+    return "wired" if declared.wired else "tunable" if owner == "network" else "yes"
+
+
+def _live_in_scene(owner: str, name: str, key: Key) -> str:
+    if owner in ("axisLimit", "axisMotor"):
+        return "yes"
+    input_name = name + "X" * isinstance(key.field, Vector)
+    return "yes" * (("wheel" if owner == "sceneWheel" else owner, input_name) in scene_inputs())
+
+
+def _merged(tables: Mapping[str, Table], live: Liveness, links: Mapping[str, str]) -> str:
+    """One row for each key that several kinds declare alike."""
+    found: list[tuple[str, Key, list[str]]] = []
+    for kind, outline in tables.items():
+        for name, key in outline.keys.items():
+            if not (same := [kinds for *entry, kinds in found if entry == [name, key]]):
+                found.append((name, key, []))
+            (same or [found[-1][2]])[0].append(kind)
+    rows = []
+    for name, key, kinds in sorted(found, key=lambda entry: len(entry[2]) < len(tables)):
+        is_live = max(live(kind, name, key) for kind in kinds)
+        rows.append(cells(name, key, is_live, which(kinds, list(tables)), links))
+    return grid(rows)
+
+
+def _section(section: Section, live: Liveness, links: Mapping[str, str]) -> Iterator[str]:
+    outline = TABLES[section.table]
+    yield from (section.heading, section.note)
+    if section.table == "profile":
+        yield _merged({kind: table(f"{kind}Profile") for kind in PROFILES}, live, links)
+    elif not isinstance(outline, Kinds):
+        yield _merged({section.table: outline}, live, links)
+    else:
+        kinds = ", ".join(f"`{kind}`" for kind in outline.tables)
+        default = f"`{outline.default}` if unset" if outline.default else "required"
+        yield f"`{outline.key}` is {default}, and is one of {kinds}."
+        if section.table != "link":
+            yield _merged(outline.tables, live, links)
+            return
+        for kind, each in outline.tables.items():
+            yield from (f"### `{kind}`", each.summary, _merged({kind: each}, live, links))
+
+
+def _page(file: str, introduction: str, live: Liveness) -> str:
+    links = _links(file)
+    return page(introduction, *(b for each in _PAGES[file] for b in _section(each, live, links)))
+
+
+def network_page() -> str:
+    return _page("fields.md", _NETWORK_INTRODUCTION, _live_in_network)
+
+
+def scene_page() -> str:
+    return _page("scene-fields.md", _SCENE_INTRODUCTION, _live_in_scene)

@@ -1,0 +1,120 @@
+"""The terms in which a file is outlined: tables of keys, and choices between tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+
+from shaftnet.adapters import _fields as body_fields
+from shaftnet.adapters._actuators import _quantities
+from shaftnet.adapters._actuators._profiles import ProfileField
+from shaftnet.adapters._joint_fields import ByAxis
+from shaftnet.core._element import Element, kind_of
+from shaftnet.core._fields import Field
+from shaftnet.core._flanges import FlangeField, _LoadField
+
+Schema = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Plain(Field):
+    """A key that its reader checks by hand."""
+
+    schema: Schema
+
+    def json_schema(self) -> Schema:
+        return self.schema
+
+
+@dataclass(frozen=True)
+class Holder(Field):
+    """A key that holds the table of this name, or a list of them."""
+
+    table: str
+    is_list: bool = False
+    # What else it may be.
+    otherwise: Schema | None = None
+
+
+@dataclass(frozen=True)
+class Key:
+    field: Field
+    # As a file would give it; None if there is none.
+    default: Any = None
+    required: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    keys: Mapping[str, Key]
+    summary: str = ""
+    # Accepted, but given no row in the reference.
+    unlisted: Mapping[str, Key] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Kinds:
+    """Tables that the value of one key chooses between."""
+
+    key: str
+    tables: Mapping[str, Table]
+    default: str | None = None
+
+
+def table_name(element: type[Element]) -> str:
+    name = element.__name__.strip("_").removesuffix("Fields")
+    return name[0].lower() + name[1:]
+
+
+def _held(declared: Field) -> Field:
+    """Turns a field that is a table of its own into a reference to that table."""
+    if isinstance(declared, body_fields.Nested | _quantities.Nested):
+        name = table_name(declared.element)
+    elif isinstance(declared, ByAxis):
+        name = table_name(declared.element) + "s"
+    elif isinstance(declared, FlangeField):
+        name = "flange"
+    elif isinstance(declared, _LoadField):
+        name = "load"
+    elif isinstance(declared, ProfileField):
+        return Holder(declared.meaning, "profile", otherwise={"enum": ["const"]})
+    else:
+        return declared
+    return Holder(declared.meaning, name, needs=declared.needs, excluded_by=declared.excluded_by)
+
+
+def _default(declared: Field, value: object) -> Any:
+    if isinstance(declared, ProfileField):
+        return "const"
+    if isinstance(value, _quantities.Amount):
+        return value.number
+    if value is None or value == () or value == {}:
+        return None
+    try:
+        declared.check(value)
+    except ValueError:
+        # It only stands for "not given".
+        return None
+    return value
+
+
+def keys_of(element: type[Element], only: Sequence[str] | None = None) -> dict[str, Key]:
+    """As a file spells them. `only` takes attribute names."""
+    keys = {}
+    for name, declared in kind_of(element).fields.items():
+        if only is None or name in only:
+            required = (info := element.model_fields[name]).is_required()
+            default = None if required else _default(declared, info.default)
+            keys[to_camel(name.rstrip("_"))] = Key(_held(declared), default, required)
+    return keys
+
+
+def table_of(element: type[Element], **further: Key) -> Table:
+    summary = " ".join((element.__doc__ or "").split())
+    return Table(keys_of(element) | further, summary)
+
+
+def reworded(key: Key, meaning: str) -> Key:
+    """For a declaration that reads differently in another place."""
+    return replace(key, field=replace(key.field, meaning=meaning))

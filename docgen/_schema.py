@@ -1,0 +1,141 @@
+"""The JSON Schema of network, scene and case files, in draft 7, which editors know best."""
+
+from collections.abc import Iterator, Mapping
+
+from pydantic.alias_generators import to_camel
+
+from shaftnet.core._key_case import _WORDS_CHOSEN_BY
+from shaftnet.fmus._scene_file import is_scene_data
+
+from ._outline import Holder, Key, Kinds, Plain, Schema, Table
+from ._tables import TABLES, table
+
+# Files may use another letter case, which a schema cannot follow. So a word that starts with a
+# capital passes unchecked, and may be any key that its table needs.
+_CAPITAL = "^[A-Z]"
+_CAPITALISED = {"type": "string", "pattern": _CAPITAL}
+_HAS_NO_CAPITALS = {"propertyNames": {"not": {"pattern": _CAPITAL}}}
+_FILES = ("network", "scene", "cases")
+_POINTER = Key(Plain("Where an editor finds this schema", {"type": "string"}))
+
+
+def _reference(name: str) -> Schema:
+    return {"$ref": f"#/definitions/{name}"}
+
+
+def _has_any(*names: str) -> Schema:
+    return {"anyOf": [{"required": [name]} for name in names]}
+
+
+def _offering(choices: list[Schema]) -> Schema:
+    """Always met. `if` gives exact errors, but TOML editors complete only through `anyOf`."""
+    return {"anyOf": [*choices, {}]}
+
+
+def _value(name: str, key: Key) -> Schema:
+    declared = key.field
+    if isinstance(declared, Holder):
+        value = _reference(declared.table)
+        if declared.is_list:
+            is_by_chassis = declared.table == "wheel"
+            either = _offering([value, _reference("portWheel")])
+            value = {"type": "array", "items": either if is_by_chassis else value}
+        elif declared.otherwise:
+            choices = {"then": value, "else": declared.otherwise}
+            value = {"if": {"type": "object"}, **choices, **_offering([value, declared.otherwise])}
+        else:
+            # Draft 7 ignores whatever stands beside a $ref.
+            value = {"anyOf": [value]}
+    else:
+        value = declared.json_schema()
+        if name in _WORDS_CHOSEN_BY:
+            value = {"anyOf": [value, _CAPITALISED]}
+    unit = getattr(declared, "unit", None)
+    described = {"description": declared.meaning + (f" [{unit}]" if unit else ""), **value}
+    return described if key.default is None else described | {"default": key.default}
+
+
+def _dependencies(keys: Mapping[str, Key]) -> Iterator[tuple[str, Schema | list[str]]]:
+    for name, key in keys.items():
+        needs, excluded_by = (to_camel(n or "") for n in (key.field.needs, key.field.excluded_by))
+        if needs == "mass" != name:
+            # A slider gives its part a mass.
+            yield name, _has_any("mass", "joint")
+        elif needs and needs != name:
+            yield name, [needs]
+        elif excluded_by:
+            yield name, {"not": {"required": [excluded_by]}}
+
+
+def _wheels_suit_chassis() -> Schema:
+    def wheels(name: str) -> Schema:
+        return {"properties": {"wheels": {"items": _reference(name)}}}
+
+    kind = {"properties": {"kind": {"const": "port"}}, "required": ["kind"]}
+    is_port = {"properties": {"chassis": kind}, "required": ["chassis"]}
+    return {"if": is_port, "then": wheels("portWheel"), "else": wheels("wheel")}
+
+
+def _table(outline: Table, **further: Schema) -> Schema:
+    keys = {**outline.keys, **outline.unlisted}
+    properties = further | {name: _value(name, key) for name, key in keys.items()}
+    result: Schema = {
+        "type": "object",
+        "properties": properties,
+        "patternProperties": {_CAPITAL: {}},
+        "additionalProperties": False,
+    }
+    demands = {
+        "required": [name for name, key in keys.items() if key.required],
+        "dependencies": dict(_dependencies(keys)),
+        **(_wheels_suit_chassis() if "chassis" in keys else {}),
+    }
+    if demands := {word: demand for word, demand in demands.items() if demand}:
+        result |= {"if": _HAS_NO_CAPITALS, "then": demands}
+    return result
+
+
+def _kinds(name: str, kinds: Kinds) -> Iterator[tuple[str, Schema]]:
+    key, branches = kinds.key, []
+    for kind, outline in kinds.tables.items():
+        word = {"description": outline.summary or f"A {kind} {name}", "const": kind}
+        yield f"{name}.{kind}", _table(outline, **{key: word})
+        is_it = {"properties": {key: {"const": kind}}, "required": [key] * (kind != kinds.default)}
+        branches.append({"if": is_it, "then": _reference(f"{name}.{kind}")})
+    yield (
+        name,
+        {
+            "type": "object",
+            "properties": {key: {"if": _CAPITALISED, "else": {"enum": list(kinds.tables)}}},
+            "if": _HAS_NO_CAPITALS,
+            "then": {"required": [] if kinds.default else [key], "allOf": branches},
+            **_offering([branch["then"] for branch in branches]),
+        },
+    )
+
+
+def schema() -> Schema:
+    definitions: dict[str, Schema] = {}
+    for name, outline in TABLES.items():
+        if isinstance(outline, Kinds):
+            definitions.update(_kinds(name, outline))
+        else:
+            further = {"$schema": _value("$schema", _POINTER)} if name in _FILES else {}
+            definitions[name] = _table(outline, **further)
+    definitions["profile"] |= {"minProperties": 1, "maxProperties": 1}
+    definitions["component"]["then"] |= _has_any("fmu", "python")
+    network, scene, cases = map(_reference, _FILES)
+    is_scene = _has_any(*(key for key in table("scene").keys if is_scene_data({key: None})))
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "A shaftnet network, scene or case file",
+        "type": "object",
+        "if": _HAS_NO_CAPITALS,
+        "then": {
+            "if": {"required": ["cases"]},
+            "then": cases,
+            "else": {"if": is_scene, "then": scene, "else": network},
+        },
+        **_offering([network, scene, cases]),
+        "definitions": definitions,
+    }
