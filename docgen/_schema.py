@@ -45,7 +45,7 @@ def _value(name: str, key: Key) -> Schema:
             value = {"if": {"type": "object"}, **choices, **_offering([value, declared.otherwise])}
         else:
             # Draft 7 ignores whatever stands beside a $ref.
-            value = {"anyOf": [value]}
+            value = {"allOf": [value], **_offering([value])}
     else:
         value = declared.json_schema()
         if name in _WORDS_CHOSEN_BY:
