@@ -9,7 +9,7 @@ from shaftnet.core._errors import ModelError
 from ._engine import blow_up
 from ._engine_spec import Branch
 from ._events import EventOutput
-from ._geometry import ORIGIN, ZERO, Pose, Triple, cross, minus, plus, shortest_turn, stretched
+from ._geometry import ORIGIN, ZERO, Pose, Triple, cross, dot, minus, plus, shortest_turn, stretched
 from ._joint_fields import NO_LENGTH
 from ._joint_inputs import inputs_of
 from ._joint_laws import Axis
@@ -29,6 +29,13 @@ _STATUS = (
     *(output(axis, "m", f"Its anchor along the world's {axis}") for axis in "xyz"),
     *(output(f"remote{a.upper()}", "m", f"The other anchor along the world's {a}") for a in "xyz"),
 )
+
+
+def _nearest_approach(start: Triple, end: Triple) -> float:
+    """Of a straight run to the origin."""
+    run = minus(end, start)
+    share = -dot(start, run) / (dot(run, run) or 1.0)
+    return math.hypot(*plus(start, run, min(max(share, 0), 1)))
 
 
 class Joint:
@@ -232,13 +239,16 @@ class Joint:
         self._broken, self._at_break = True, [gauge.force, gauge.torque]
         self._break_event.fire(self.world.time, gauge.force)
 
-    def would_latch(self) -> bool:
+    def would_latch(self, h: float) -> bool:
         if self.engaged or not self._latch_event:
             return False
-        near, far = self.frames
-        in_reach = math.dist(near.position, far.position) <= self.settings["latchReach"]
+        reach, ahead = self.settings["latchReach"], self.frames_in(self.world.ahead(h))
+        now, later = (minus(near.position, far.position) for near, far in (self.frames, ahead))
+        in_reach = math.hypot(*now) <= reach
         self._armed = self._armed or not in_reach
-        return in_reach and self._armed and bool(self.settings["active"])
+        # Anchors that are fast enough come into reach and leave it within the sub-step.
+        flies_by = math.hypot(*later) > reach >= _nearest_approach(now, later)
+        return (in_reach or flies_by) and self._armed and bool(self.settings["active"])
 
     def latch(self) -> None:
         near, far = self.frames

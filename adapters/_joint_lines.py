@@ -109,7 +109,7 @@ class Rope(_LineJoint):
             )
 
     def begin_step(self, step: float) -> None:
-        """A length that changes step after step is a ramp. Taken in jumps, it would jerk the load."""
+        """A length that changes step after step is a ramp. Jumps would jerk the load."""
         before = self.settings["maxDistance"]
         super().begin_step(step)
         change = self.settings["maxDistance"] - before

@@ -22,6 +22,7 @@ from ._joint_tension import Ballast
 from ._joint_tree import plant_trees
 from ._listed import Listing
 from ._mechanics import Mechanics, Topology
+from ._soft import touching_pairs
 
 _CLASSES: Mapping[str, type[Joint]] = {"rope": Rope, "spring": Spring, "rail": Rail}
 _MOST_OVERLAP = 1e-3
@@ -116,6 +117,13 @@ class Joints(Extension):
                 yield f"{label}: {fault}; set `collideConnected = false`"
             elif pair & joined and WORLD not in pair:
                 yield f"bodies {fault}; make a `size` smaller, or set `collides = false`"
+        # A soft body has a skin, so even faces that only meet are pressed apart.
+        for pair in dict.fromkeys(touching_pairs(world.mujoco, world.model, world.data)):
+            if pair in joining and WORLD not in pair:
+                yield (
+                    f"{JointFields.label(joining[pair].fields.name)}: its bodies start in contact, "
+                    "and one is soft; set `collideConnected = false`"
+                )
 
     def begin(self) -> None:
         for joint in self._joints:
@@ -144,16 +152,16 @@ class Joints(Extension):
         worst = max(self._joints, key=lambda joint: joint.gauge.load)
         if worst.gauge.load > 1:
             worst.snap()
-        elif latch := next(filter(self._can_latch, self._latches), None):
+        elif latch := next((each for each in self._latches if self._can_latch(each, h)), None):
             latch.latch()
         else:
             return False
         self._review_topology()
         return True
 
-    def _can_latch(self, latch: Joint) -> bool:
+    def _can_latch(self, latch: Joint, h: float) -> bool:
         """A marker takes one latch at a time."""
-        if not latch.would_latch():
+        if not latch.would_latch(h):
             return False
         markers = {latch.fields.body, latch.fields.connected}.difference(self.world.names)
         return not any(

@@ -1,7 +1,7 @@
 """Soft bodies as MuJoCo flexes, and sets of their particles seen as rigid bodies."""
 
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 from typing import Any
 
@@ -62,6 +62,19 @@ def describe_soft(
         flex.contype = groups[body.name] * body.collides
         flex.conaffinity = met_by(body.name) * body.collides
         flex.condim, flex.friction = 3 if body.friction else 1, (body.friction, 0, 0)
+
+
+def touching_pairs(mujoco: Any, model: Any, data: Any) -> Iterator[frozenset[str]]:
+    """The names of the two bodies in each contact that a soft one has."""
+
+    def owner(geom: int, flex: int) -> str:
+        if geom >= 0:
+            return str(model.body(model.geom_bodyid[geom]).name)
+        return str(mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_FLEX, flex)).rpartition(".")[0]
+
+    for geoms, flexes in zip(data.contact.geom, data.contact.flex, strict=True):
+        if min(geoms) < 0:
+            yield frozenset(map(owner, geoms, flexes))
 
 
 def add_soft_contacts(mujoco: Any, model: Any, data: Any) -> None:

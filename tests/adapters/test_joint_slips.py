@@ -109,3 +109,18 @@ def test_a_rope_that_is_restored_while_reeling_goes_on_identically():
     rig.component.restore(saved)
     reel(rig, -0.25, 1)
     assert rig.component.save() == expected
+
+
+@pytest.mark.parametrize(("miss", "latches"), [(0.009, 1), (0.011, 0)])
+def test_a_latch_catches_what_would_pass_it_between_two_sub_steps(miss, latches):
+    bullet = body(position=(-0.1, miss, 0), initialSpeed=10)
+    rig = machine([bullet], [joint("ball", latchReach=0.01)], gravity=0).run(0.3)
+    assert rig["events.j.latch.count"] == latches
+    assert rig["bodies.bob.x"] == pytest.approx(0 if latches else 2.9, abs=1e-6)
+
+
+def test_joined_soft_faces_that_would_press_each_other_apart_are_refused():
+    jelly = {"size": [0.2] * 3, "soft": {"young": 1e5}}
+    pair = [body("a", (0.2, 0, 0), **jelly), body(**jelly)]
+    with pytest.raises(ModelError, match=r"joint 'j': .* set `collideConnected = false`"):
+        machine(pair, [joint("fixed", connected="a")])
