@@ -62,12 +62,6 @@ class Mechanics(Engine, Kinematics):
 
     # For its other hooks. These tell of the sub-step that was solved last.
 
-    def inverse_inertia(self, levers: Sequence[Lever], *, with_all: bool = False) -> Array:
-        """The speed that each lever gains per unit of impulse on each, with joints and taut ropes
-        holding. `with_all` also holds the limits, motors and frictions that held. Contacts never
-        count."""
-        return self._rows.inverse_inertia(spread(levers, len(self.names)) @ self.jacobian, with_all)
-
     @property
     def solved_rows(self) -> Sequence[Row]:
         return self._added

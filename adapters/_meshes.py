@@ -28,6 +28,7 @@ from ._geometry import (
 )
 from ._joint_fields import Direction
 from ._joint_laws import Axis
+from ._joints import Joints
 from ._listed import Listing, output
 from ._mechanics import Mechanics
 from ._rows import Row
@@ -109,6 +110,7 @@ class Mesh(Transmission):
         self._smaller = min(fields.radius_a, fields.radius_b or math.inf)
         a, b = gears = self._gears(world.poses)
         self._check_fit(a, b)
+        self._check_bearings(a, b)
         # How far the teeth of each move along the normal, for each radian that it turns.
         self._arms = (
             -fields.lead / math.tau if fields.kind == "worm" else fields.radius_a,
@@ -170,6 +172,20 @@ class Mesh(Transmission):
             raise ModelError(
                 f"its pitch circles miss each other by {gap:.3g} m; move a gear, or mend a radius"
             )
+
+    def _check_bearings(self, a: _Gear, b: _Gear) -> None:
+        """A gear on a hinge that lies across its axis would jam the other."""
+        joints = found.by_name.values() if (found := self._world.find(Joints)) else ()
+        for key, gear, body in zip("ab", (a, b), self._bodies, strict=True):
+            own = [joint for joint in joints if body in (joint.near.body, joint.far.body)]
+            is_gear = not self._world.is_static(body) and (key, self._fields.kind) != ("b", "rack")
+            if is_gear and [joint.fields.kind for joint in own] == ["hinge"]:
+                turning = transposed(own[0].frames[0].rotation)[0]
+                if math.hypot(*cross(turning, gear.axis)) > _FITTING:
+                    raise ModelError(
+                        f"`{key}` turns on joint {own[0].fields.name!r}, whose axis is not the "
+                        f"gear's; mend that `axis` (y if unset) or `axis{key.upper()}` (z if unset)"
+                    )
 
     def _phase(self, a: _Gear, b: _Gear, angles: Sequence[float]) -> float:
         """phase = arm_a angle_a − arm_b angle_b + how far a worm or a pinion has moved along."""

@@ -158,14 +158,6 @@ class Rows:
         pairs = zip(self._rows, before, strict=True)
         return h / 2 * sum((row.force * (row.reached + v) for row, v in pairs if row.idle), 0.0)
 
-    def inverse_inertia(self, jacobian: Array, with_all: bool) -> Array:
-        holding = [
-            n
-            for n, row in enumerate(self._rows)
-            if not row.saturated and (row.structural or (with_all and math.isinf(row.slope)))
-        ]
-        return self._inverse_inertia(jacobian, holding)
-
     def _inverse_inertia(self, jacobian: Array, holding: list[int]) -> Array:
         """G M⁻¹ Gᵀ − G M⁻¹ Cᵀ (C M⁻¹ Cᵀ + R)⁻¹ C M⁻¹ Gᵀ, with C the rows that hold."""
         count = len(jacobian)

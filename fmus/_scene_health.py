@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from shaftnet.core._component import Variable
+from shaftnet.core._network import model_of
 from shaftnet.core._schedule import Array
+from shaftnet.core._summary import loose_part_warnings
 
 from ._master import Trace
 from ._scene_file import Layout
@@ -149,6 +151,9 @@ def assess(layout: Layout, traces: Mapping[str, Trace], times: Array) -> Health:
     warnings: list[str] = []
     for name, member in layout.members.items():
         if member.network:
+            warnings += (
+                f"{name}: {text}" for text in loose_part_warnings(model_of(member.network))
+            )
             warnings += _unsettled_warning(name, traces[name])
         warnings += _alarm_warnings(name, member.variables.values(), traces[name])
     for vehicle in layout.vehicles:

@@ -138,10 +138,10 @@ class Workshop:
         """Once all networks are attached: the bodies with their ports, and the networks with each
         part that states no speed starting at its joint's."""
         members = dict(members)
-        if not self.ports or BODIES not in members:
-            return members
         if problems := list(self._name_problems()):
             raise ModelError(*problems)
+        if not self.ports or BODIES not in members:
+            return members
         members[BODIES], speeds = bodies_member({**scene, "ports": [*self.ports.values()]}, wheels)
         for name in self.ports.keys() & members.keys():
             network = members[name].network

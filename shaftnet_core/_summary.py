@@ -147,14 +147,20 @@ def _indeterminate_warnings(machine: Machine) -> Iterator[str]:
         )
 
 
-def _field_warnings(model: Model) -> Iterator[str]:
+def loose_part_warnings(model: Model) -> Iterator[str]:
     problems = part_problems(model)
     for part in model.parts:
-        label = part.label(part.name)
         if part.name in problems:
             reason = PROBLEMS[problems[part.name]]
             named = f"wheel = {part.wheel!r}" if part.wheel else f"joint = {part.joint!r}"
-            yield f"{label}: {named}: {reason}, so it turns on its own; name another"
+            fault = f"{named}: {reason}, so it turns on its own"
+            yield f"{part.label(part.name)}: {fault}; name another"
+
+
+def _field_warnings(model: Model) -> Iterator[str]:
+    yield from loose_part_warnings(model)
+    for part in model.parts:
+        label = part.label(part.name)
         if part.throttle and not part.curve and not part.map:
             yield f"{label}: its throttle does nothing without a curve; add one, or use `torque`"
         drives = ("torque", "force", "curve", "map", "initial_speed")

@@ -97,6 +97,14 @@ def test_simulate_plots_prints_and_narrows(command):
     assert out == "time,settled\n0.0,1\n0.1,1\n"
 
 
+def test_the_end_state_has_a_joint_s_angle_and_not_its_anchor(command):
+    printed = command(f"simulate {EXAMPLES / 'windmill.toml'} --duration 0.1")[1]
+    shown = [
+        line.split()[0].rpartition(".")[2] for line in printed.splitlines() if "joints." in line
+    ]
+    assert set(shown) == {"angle", "force"}
+
+
 def test_a_scene_is_checked_simulated_and_exported(command):
     assert "scene 'rear-drive' of 3 FMUs" in command("check rear-drive.toml")[1]
     assert command("simulate rear-drive.toml --duration 1 --master jacobi -o run.csv")[0] == 0

@@ -182,3 +182,16 @@ def test_a_network_drives_both_wheels_and_a_joint():
     assert float(result["bodies.car.speed"][-1]) > 1
     assert not [name for name in result if ".port." in name]
     assert result.attrs["warnings"] == ""
+
+
+def test_a_gear_whose_hinge_lies_across_it_is_refused():
+    scene = pair("spur") | {"joints": [hinge("h", "a"), hinge("k", "b", axis=Y)]}
+    with pytest.raises(ModelError, match="`b` turns on joint 'k', whose axis is not the gear's"):
+        Scene(**scene)
+
+
+def test_a_mesh_needs_its_own_name_also_with_no_network():
+    scene = pair("spur", name="h")
+    del scene["parts"]
+    with pytest.raises(ModelError, match="give each joint, winch and mesh its own name"):
+        Scene(**scene)

@@ -59,7 +59,9 @@ def test_each_body_has_one_network_and_the_earlier_network_wins():
         parts=[motor("own", "rl"), motor("stray", "van_rl"), motor("odd", "van")],
         networks=[{"name": "second", "parts": [motor("late", "rl"), motor("own", "van_rr")]}],
     )
-    result = scene.simulate(1)
+    with pytest.warns(RuntimeWarning, match="so it turns on its own") as warned:
+        result = scene.simulate(1)
+    assert len(warned) == 3
     loose = {"parts.odd": 1, "second.parts.late": 2, "parts.stray": 3}
     for part, code in loose.items():
         assert last(result, f"{part}.problem") == code
