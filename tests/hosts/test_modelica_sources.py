@@ -16,7 +16,9 @@ STRICT = ("-std=c99", "-O1", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-I.")
 
 def parameters_flag(package, part):
     """Defines the start values of the block's parameters for the C callers."""
-    declaration = rf"parameter \w+ (?:{part}_|maxStep|method|tolerance|start\b).* = (\S+)\n"
+    declaration = (
+        rf"parameter (?:Real|Integer) (?:{part}_|maxStep|method|tolerance|start\b).* = (\S+)\n"
+    )
     return "-DPARAMETERS=" + ",".join(re.findall(declaration, (package / "package.mo").read_text()))
 
 

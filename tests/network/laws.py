@@ -144,7 +144,8 @@ class Tick:
 
     def assert_rigid(self, law, *terms):
         slip, tolerance = self.slip(*terms)
-        assert abs(slip) <= tolerance, f"{law}: slips by {slip}"
+        # In a machine at rest, the speeds themselves are nothing but rounding.
+        assert abs(slip) <= tolerance + ROUNDING * self.speed_noise, f"{law}: slips by {slip}"
 
     def assert_friction(self, law, torque, limit, *terms, extra=0.0, peak=1):
         """Within the limit, and at it against any slip."""
