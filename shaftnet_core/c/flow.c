@@ -105,6 +105,13 @@ static void sn_move_flow(sn_kernel *k, int32_t index, double torque) {
     k->load.known[k->model->flows[index].row] += k->tangents[index].last_move = torque;
 }
 
+/* When `cautious`, a step that would undo most of the last one goes half way. */
+static void sn_step_flow(sn_kernel *k, int32_t index, double torque, int cautious) {
+    const double last = k->tangents[index].last_move;
+    const int swings = torque * last < 0 && sn_abs(torque) > sn_abs(last) / 2;
+    sn_move_flow(k, index, cautious && swings ? torque / 2 : torque);
+}
+
 /* Takes back half of a step that left the flows further off than they were. Returns whether it did.
  */
 static int sn_retreat_flows(sn_kernel *k) {

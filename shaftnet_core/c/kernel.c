@@ -24,6 +24,7 @@
 #include "circle.c"
 #include "flow.c"
 #include "krylov.c"
+#include "newton.c"
 #include "outer.c"
 #include "breakaway.c"
 #include "problem.c"
