@@ -1,11 +1,11 @@
 """Everything that can take part in the bodies' FMU."""
 
 from ._actuators._on_bodies import BodyDrives
-from ._extension import Extension
-from ._joints import Joints
-from ._mechanism_ports import MechanismPorts
-from ._meshes import Meshes
-from ._winches import Winches
+from ._bodies._extension import Extension
+from ._joints._extension import Joints
+from ._mechanisms._meshes import Meshes
+from ._mechanisms._ports import MechanismPorts
+from ._mechanisms._winches import Winches
 
 EXTENSIONS: tuple[type[Extension], ...] = (
     Joints,

@@ -13,7 +13,7 @@ from .core._summary import step_warnings, summarise
 from .core._trains import Turning
 from .fmus import Scene
 from .fmus._contents import read_fmu
-from .fmus._scene import scene_summary
+from .fmus._scenes._scene import scene_summary
 
 _MOST_ROWS = 40
 

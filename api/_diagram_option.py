@@ -7,7 +7,7 @@ from .core import ModelError, ShaftNetwork
 from .core._diagram import diagram_svg
 from .core._files import write_atomically
 from .core._network import model_of
-from .fmus._scene import scene_summary
+from .fmus._scenes._scene import scene_summary
 
 
 def draw(path: Path, picture: Path) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 
 def _picture(scene: Any) -> bytes | None:
-    from .fmus._scene import scene_summary
+    from .fmus._scenes._scene import scene_summary
     from .reports import plot_scene
 
     if not any(fmu.kind == "bodies" for fmu in scene_summary(scene).fmus):
@@ -19,7 +19,7 @@ def _picture(scene: Any) -> bytes | None:
 def _diagram(scene: Any) -> str | None:
     from .core._diagram import diagram_svg
     from .core._network import model_of
-    from .fmus._scene import scene_summary
+    from .fmus._scenes._scene import scene_summary
 
     fmus = scene_summary(scene).fmus
     networks = [model_of(fmu.network) for fmu in fmus if fmu.network]

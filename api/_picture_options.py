@@ -10,7 +10,7 @@ from ._terminal import check_writable, is_fmu, load, parse_number, progress_bar,
 from .core import ModelError
 from .core._files import write_atomically
 from .fmus import Scene
-from .fmus._scene import _recorded, layout_of
+from .fmus._scenes._scene import _recorded, layout_of
 
 if TYPE_CHECKING:
     import xarray as xr

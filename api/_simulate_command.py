@@ -33,7 +33,7 @@ from .core._settings import Settings
 from .core._variables import exposed_bindings
 from .fmus import FmuError, Scene, simulate_fmu
 from .fmus._contents import read_fmu
-from .fmus._scene import settable_variables
+from .fmus._scenes._scene import settable_variables
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -11,7 +11,7 @@ from .core._model_file import read_model_data
 from .core._network import model_of
 from .core._summary import summarise
 from .fmus import Scene
-from .fmus._scene_file import is_scene_data
+from .fmus._scenes._file import is_scene_data
 
 
 def is_fmu(path: Path) -> bool:

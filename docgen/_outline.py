@@ -9,7 +9,7 @@ from pydantic.alias_generators import to_camel
 from shaftnet.adapters import _fields as body_fields
 from shaftnet.adapters._actuators import _quantities
 from shaftnet.adapters._actuators._profiles import ProfileField
-from shaftnet.adapters._joint_fields import ByAxis
+from shaftnet.adapters._joints._fields import ByAxis
 from shaftnet.core._element import Element, kind_of
 from shaftnet.core._fields import Field
 from shaftnet.core._flanges import FlangeField, _LoadField

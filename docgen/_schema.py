@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pydantic.alias_generators import to_camel
 
 from shaftnet.core._key_case import _WORDS_CHOSEN_BY
-from shaftnet.fmus._scene_file import is_scene_data
+from shaftnet.fmus._scenes._file import is_scene_data
 
 from ._outline import Holder, Key, Kinds, Plain, Schema, Table
 from ._tables import TABLES, table

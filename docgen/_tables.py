@@ -5,7 +5,7 @@ from dataclasses import replace
 from shaftnet.adapters._actuators import _declarations as actuators
 from shaftnet.adapters._actuators import _orders as orders
 from shaftnet.adapters._actuators import _profiles as profiles
-from shaftnet.adapters._body_model import (
+from shaftnet.adapters._bodies._model import (
     Body,
     Ground,
     Marker,
@@ -15,12 +15,19 @@ from shaftnet.adapters._body_model import (
     WorldSettings,
 )
 from shaftnet.adapters._fields import Vector
-from shaftnet.adapters._joint_check import VECTORS
-from shaftnet.adapters._joint_fields import AXES
-from shaftnet.adapters._joint_model import FIELDS_OF, AxisLimit, AxisMotor, Box, JointFields, Region
-from shaftnet.adapters._meshes import MeshFields
-from shaftnet.adapters._tyre_model import Fitment, Tyre
-from shaftnet.adapters._winches import WinchFields
+from shaftnet.adapters._joints._check import VECTORS
+from shaftnet.adapters._joints._fields import AXES
+from shaftnet.adapters._joints._model import (
+    FIELDS_OF,
+    AxisLimit,
+    AxisMotor,
+    Box,
+    JointFields,
+    Region,
+)
+from shaftnet.adapters._mechanisms._meshes import MeshFields
+from shaftnet.adapters._mechanisms._winches import WinchFields
+from shaftnet.adapters._tyres._model import Fitment, Tyre
 from shaftnet.core._fields import Field, Name, Number, Text
 from shaftnet.core._flanges import Load, SpeedFlange, TorqueFlange
 from shaftnet.core._link_kinds import LINK_KINDS

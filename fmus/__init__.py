@@ -6,8 +6,8 @@ from ._export import export_fmu
 from ._host import simulate_fmu
 from ._master import FmuError
 from ._modelica import export_modelica
-from ._scene import Scene
-from ._scene_events import Event
+from ._scenes._events import Event
+from ._scenes._scene import Scene
 from ._ssp import export_ssp
 
 __all__ = [

@@ -7,8 +7,8 @@ from shaftnet.core import ModelError
 from shaftnet.core._errors import shown
 from shaftnet.core._files import FilePath
 
-from ._scene import Scene, layout_of
-from ._scene_actuators import ACTUATORS, ActuatorMember, actuators_member
+from ._scenes._actuators import ACTUATORS, ActuatorMember, actuators_member
+from ._scenes._scene import Scene, layout_of
 
 
 def export_actuators(

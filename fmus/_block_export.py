@@ -8,7 +8,7 @@ from shaftnet.core import ModelError
 from shaftnet.core._errors import shown
 from shaftnet.core._files import FilePath
 
-from ._scene_members import block_member
+from ._scenes._members import block_member
 
 
 def export_block(python: str, path: FilePath, parameters: Mapping[str, Any] | None = None) -> Path:

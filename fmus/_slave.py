@@ -345,14 +345,14 @@ class NetworkSlave(ComponentSlave):
 
 class BodiesSlave(ComponentSlave):
     def build(self, data: Mapping[str, Any]) -> Component:
-        from shaftnet.adapters._bodies import Bodies
+        from shaftnet.adapters._bodies._component import Bodies
 
         return Bodies(data)
 
 
 class TyresSlave(ComponentSlave):
     def build(self, data: Mapping[str, Any]) -> Component:
-        from shaftnet.adapters._tyres import Tyres
+        from shaftnet.adapters._tyres._component import Tyres
 
         return Tyres(data)
 

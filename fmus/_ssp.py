@@ -15,9 +15,9 @@ from shaftnet.core._schedule import DEFAULT_DURATION, DEFAULT_STEP, STEP, checke
 from ._archive import zipped
 from ._description import generation_tool, xml_document
 from ._names import model_identifier, unique_identifiers
-from ._scene import Scene, layout_of
-from ._scene_file import Layout
-from ._scene_members import Member
+from ._scenes._file import Layout
+from ._scenes._members import Member
+from ._scenes._scene import Scene, layout_of
 
 _NAMESPACES = {
     "xmlns:ssd": "http://ssp-standard.org/SSP1/SystemStructureDescription",

@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ._event_lanes import draw_event_lanes, event_lanes
 from ._mechanism_signals import is_mechanism, load_groups, motion_groups, paths_worth_drawing
-from ._path import draw_paths, path_height
+from ._plan_view import draw_paths, path_height
 from ._signals import Array, Mask, Run, Signal
 from ._style import COLOURS, GREY, printed_units, style_axes
 

@@ -17,8 +17,8 @@ from shaftnet.core._files import read_bytes
 from shaftnet.core._schedule import Array
 from shaftnet.fmus import FmuError, Scene, simulate_fmu
 from shaftnet.fmus._contents import read_fmu
-from shaftnet.fmus._scene import _recorded, _refuse_connected, layout_of, settable_variables
-from shaftnet.fmus._scene_file import check_scene
+from shaftnet.fmus._scenes._file import check_scene
+from shaftnet.fmus._scenes._scene import _recorded, _refuse_connected, layout_of, settable_variables
 
 from ._metrics import Extremes
 from ._subject import (

@@ -151,7 +151,7 @@ def subject_of(model: AnyModel) -> Subject:
         return NetworkSubject(model)
 
     from shaftnet.fmus import Scene
-    from shaftnet.fmus._scene_file import is_scene_data
+    from shaftnet.fmus._scenes._file import is_scene_data
 
     from ._hosted_subjects import FmuSubject, SceneSubject
 

@@ -14,17 +14,17 @@ from shaftnet.core import ShaftNetwork
 from shaftnet.fmus import Scene
 from shaftnet.reports import write_report
 from shaftnet.reports._chart import Panel, linear_axis
-from shaftnet.validation._car import COUPLED
 from shaftnet.validation._case import Case, Equation
 from shaftnet.validation._checks import exact
-from shaftnet.validation._clutches import CASES
 from shaftnet.validation._grid import Run
-from shaftnet.validation._launch import launch
+from shaftnet.validation._network_cases._clutches import CASES
+from shaftnet.validation._network_cases._springs import CASES as SPRINGS
 from shaftnet.validation._rigs import IN_PYTHON, procedure
 from shaftnet.validation._run_all import run_entries
 from shaftnet.validation._selection import Entry
-from shaftnet.validation._springs import CASES as SPRINGS
 from shaftnet.validation._values import Values
+from shaftnet.validation._vehicle_cases._car import COUPLED
+from shaftnet.validation._vehicle_cases._launch import launch
 
 LOCK_UP = next(case for case in CASES if case.name == "clutch_lock_up")
 MARKUP = '<script>alert("x")</script> & {{ 7 * 7 }}'

@@ -11,7 +11,7 @@ from shaftnet.validation._catalogue import FAMILIES as CATALOGUE
 from shaftnet.validation._checks import Basis, Comparison, exact
 from shaftnet.validation._family import Subsystem
 from shaftnet.validation._grid import Grid, Run
-from shaftnet.validation._modes import Mode
+from shaftnet.validation._network_cases._exponentials import Mode
 from shaftnet.validation._run_all import run_entries
 from shaftnet.validation._runner import judge
 from shaftnet.validation._selection import Entry, select

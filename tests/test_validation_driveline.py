@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from shaftnet import ModelError
-from shaftnet.validation import _dymola
 from shaftnet.validation._catalogue import FAMILIES
 from shaftnet.validation._family import Subsystem
+from shaftnet.validation._network_cases import _dymola
 from shaftnet.validation._rigs import IN_PYTHON
 from shaftnet.validation._runner import run_case
 from shaftnet.validation._selection import select

@@ -13,11 +13,11 @@ from shaftnet.validation._catalogue import FAMILIES
 from shaftnet.validation._checks import Only, exact
 from shaftnet.validation._convergence import Convergence
 from shaftnet.validation._grid import Run
+from shaftnet.validation._network_cases._springs import CASES
 from shaftnet.validation._rigs import IN_PYTHON, procedure
 from shaftnet.validation._run_all import run_entries
 from shaftnet.validation._runner import run_case
 from shaftnet.validation._selection import Entry, select
-from shaftnet.validation._springs import CASES
 from shaftnet.validation._values import Values
 
 SPRING = replace(CASES[0], rig=IN_PYTHON, runs=[Run(30), Run(45)], convergence=[])

@@ -9,12 +9,12 @@ import pytest
 
 from shaftnet.core import ModelError
 from shaftnet.validation import _runner, run_validation
-from shaftnet.validation._car import STRAIGHT
 from shaftnet.validation._catalogue import FAMILIES
 from shaftnet.validation._grid import Run
-from shaftnet.validation._launch_reference import DURATION, reference_speed
 from shaftnet.validation._runner import judge, run_case, simulate
 from shaftnet.validation._selection import select
+from shaftnet.validation._vehicle_cases._car import STRAIGHT
+from shaftnet.validation._vehicle_cases._launch_reference import DURATION, reference_speed
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"

@@ -19,7 +19,7 @@ from shaftnet.core._model import check_format
 from shaftnet.core._model_file import read_model_data
 from shaftnet.core._schedule import DEFAULT_STEP, STEP
 from shaftnet.core._table_file import TIME, has_column, open_table
-from shaftnet.fmus._scene_file import _flattened
+from shaftnet.fmus._scenes._file import _flattened
 
 from ._case import Case, Equation
 from ._family import Family, Subsystem

@@ -1,30 +1,32 @@
 """Every family of cases, under its subsystem."""
 
-from . import (
-    _actuated_bodies,
-    _actuator_schedules,
+from ._family import Family, Subsystem
+from ._network_cases import (
     _brakes,
     _clutches,
     _couplings,
     _differentials,
     _dymola,
-    _epicyclic,
     _gears,
     _hoists,
-    _joint_motion,
-    _joint_structures,
     _loads,
-    _mechanisms,
-    _modules,
     _natural_modes,
     _planetaries,
     _precise,
     _sources,
     _springs,
     _transmissions,
-    _vehicles,
 )
-from ._family import Family, Subsystem
+from ._scene_cases import (
+    _actuated_bodies,
+    _actuator_schedules,
+    _epicyclic,
+    _joint_motion,
+    _joint_structures,
+    _mechanisms,
+    _modules,
+)
+from ._vehicle_cases import _vehicles
 
 FAMILIES = (
     Family(Subsystem.MECHANISMS, "Driven joints", _mechanisms.cases),

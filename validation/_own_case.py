@@ -16,9 +16,9 @@ from shaftnet.core._model_file import read_model_data
 from shaftnet.core._variables import exposed_bindings
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
 from shaftnet.fmus._contents import read_fmu
-from shaftnet.fmus._scene import layout_of, settable_variables
-from shaftnet.fmus._scene_file import is_scene_data
-from shaftnet.fmus._scene_health import port_variables
+from shaftnet.fmus._scenes._file import is_scene_data
+from shaftnet.fmus._scenes._health import port_variables
+from shaftnet.fmus._scenes._scene import layout_of, settable_variables
 
 from ._checks import Basis, Comparison, column
 from ._grid import Array, Grid, Run

@@ -12,7 +12,7 @@ import xarray as xr
 from shaftnet.core import ShaftNetwork
 from shaftnet.core._files import sha256
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
-from shaftnet.fmus._scene_vehicles import tyres_member
+from shaftnet.fmus._scenes._vehicles import tyres_member
 
 from ._checks import Check, flag
 from ._grid import ONCE, Run

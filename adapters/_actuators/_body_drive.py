@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 from shaftnet.core._component import Variable
 from shaftnet.core._errors import ModelError, SimulationError
 
+from .._bodies._rows import Lever, Row
 from .._geometry import ZERO, Triple, dot, plus, stretched, to_world
 from .._listed import Listing, output
-from .._rows import Lever, Row
 from ._declarations import Actuator
 from ._quantities import Aim
 from ._signals import DRIVE, GAUGE, feedback, laws, motion, receiving, sending
 
 if TYPE_CHECKING:
-    from .._mechanics import Mechanics
+    from .._bodies._mechanics import Mechanics
 
 
 class Bearing:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from shaftnet.core._blueprint import UNLIMITED
 from shaftnet.core._errors import ModelError
 
-from .._engine import ROUNDING
+from .._bodies._engine import ROUNDING
+from .._bodies._rows import Row
 from .._geometry import UNTURNED, cross, dot, minus, plus, shortest_turn, to_body, to_world
 from .._listed import Listing
-from .._rows import Row
 from ._body_drive import BodyDrive
 from ._declarations import Air, Blade, Motor, Pointed, Spin, Torque, Water
 from ._oar import plate_law, stroke_pose
@@ -18,7 +18,7 @@ from ._quantities import Aim
 from ._shapes import SAME
 
 if TYPE_CHECKING:
-    from .._mechanics import Mechanics
+    from .._bodies._mechanics import Mechanics
 
 
 def _needed(aim: Aim | None, key: str) -> Aim:

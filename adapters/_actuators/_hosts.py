@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from shaftnet.core._errors import ModelError
 from shaftnet.core._flanges import TRUSTED_SHARE, next_load
 
-from .._engine import pieces
+from .._bodies._engine import pieces
 from .._geometry import dot, minus, plus
 from .._listed import Listing, live, output
 from ._declarations import Blade, Motor, Spin

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from shaftnet.core._errors import ModelError
 
-from .._extension import Extension
+from .._bodies._extension import Extension
 from .._listed import Listing
 from ._body_drive import Gauge, Memory, Watcher
 from ._body_drives import BladeDrive, MotorDrive, PushDrive, TurnDrive
@@ -15,7 +15,7 @@ from ._declarations import Actuator, Blade, Motor, Pointed, Profiled, Spin, Torq
 from ._model import ActuatorModel, check_actuators
 
 if TYPE_CHECKING:
-    from .._mechanics import Mechanics
+    from .._bodies._mechanics import Mechanics
 
 BODY_DRIVES = "drives"
 

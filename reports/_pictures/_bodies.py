@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from shaftnet.adapters._body_model import Body, Suspension
+from shaftnet.adapters._bodies._model import Body, Suspension
+from shaftnet.adapters._bodies._shapes import half_sizes
 from shaftnet.adapters._geometry import shortest_turn
-from shaftnet.adapters._shapes import half_sizes
 
 from .._signals import Array
 from ._props import Load, Mark, Props, Solid, Trail

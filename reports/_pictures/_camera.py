@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shaftnet.adapters._body_model import WORLD
+from shaftnet.adapters._bodies._model import WORLD
 from shaftnet.core import ModelError
 from shaftnet.core._errors import shown, suggest
 

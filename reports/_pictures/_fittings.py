@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from shaftnet.adapters._joint_model import JointFields
-from shaftnet.adapters._meshes import MeshFields
-from shaftnet.adapters._path import Path
-from shaftnet.adapters._winches import WinchFields
+from shaftnet.adapters._joints._model import JointFields
+from shaftnet.adapters._joints._rail_path import Path
+from shaftnet.adapters._mechanisms._meshes import MeshFields
+from shaftnet.adapters._mechanisms._winches import WinchFields
 
 from .._signals import Array, Mask
 from ._bodies import about, rope_stations

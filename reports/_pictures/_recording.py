@@ -9,16 +9,16 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
 from shaftnet.adapters._actuators._model import KEYS, check_actuators
-from shaftnet.adapters._body_model import WORLD, check_bodies
+from shaftnet.adapters._bodies._model import WORLD, check_bodies
 from shaftnet.adapters._checker import Checker
 from shaftnet.adapters._extensions import EXTENSION_KEYS
-from shaftnet.adapters._joint_check import check_joints
-from shaftnet.adapters._meshes import MeshFields
-from shaftnet.adapters._winches import WinchFields
+from shaftnet.adapters._joints._check import check_joints
+from shaftnet.adapters._mechanisms._meshes import MeshFields
+from shaftnet.adapters._mechanisms._winches import WinchFields
 from shaftnet.core import ModelError
 from shaftnet.fmus import Event, Scene
-from shaftnet.fmus._scene import layout_of
-from shaftnet.fmus._scene_vehicles import BODIES, BodiesMember
+from shaftnet.fmus._scenes._scene import layout_of
+from shaftnet.fmus._scenes._vehicles import BODIES, BodiesMember
 
 from .._signals import Array
 

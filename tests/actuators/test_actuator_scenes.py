@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from actuator_kit import EXAMPLES, MASTERS, SPACE, body, last, times, torque
 
-from shaftnet.adapters._bodies import Bodies
+from shaftnet.adapters._bodies._component import Bodies
 from shaftnet.fmus import Scene, export_actuators, simulate_fmu
-from shaftnet.validation._actuator_schedules import cases
 from shaftnet.validation._runner import run_case
+from shaftnet.validation._scene_cases._actuator_schedules import cases
 
 SHAFT = [{"name": "shaft", "inertia": 2}]
 Z = [0, 0, 1]

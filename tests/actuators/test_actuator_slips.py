@@ -6,7 +6,7 @@ import pytest
 from actuator_kit import SPACE, body, last, problems, times, torque
 
 from shaftnet.fmus import FmuError, Scene
-from shaftnet.fmus._scene import scene_summary
+from shaftnet.fmus._scenes._scene import scene_summary
 
 PART = [{"name": "p", "inertia": 1}]
 HINGED = SPACE | {"bodies": [body("b")], "joints": [{"name": "j", "kind": "hinge", "body": "b"}]}

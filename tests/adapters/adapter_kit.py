@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from shaftnet.adapters._bodies import Bodies
+from shaftnet.adapters._bodies._component import Bodies
 
 SMALL_TIR = Path(__file__).with_name("small.tir")
 G = 9.81

@@ -3,7 +3,7 @@
 import numpy as np
 from adapter_kit import Named
 
-from shaftnet.adapters._bodies import Bodies
+from shaftnet.adapters._bodies._component import Bodies
 
 
 def body(name="bob", position=(0, 0, 0), mass=2.0, **fields):

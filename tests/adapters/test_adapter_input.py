@@ -6,10 +6,10 @@ import sys
 import pytest
 from adapter_kit import SMALL_TIR, car_data
 
-from shaftnet.adapters._bodies import Bodies
-from shaftnet.adapters._tir import read_tir
-from shaftnet.adapters._tyre_model import embed_tyre_files
-from shaftnet.adapters._tyres import Tyres
+from shaftnet.adapters._bodies._component import Bodies
+from shaftnet.adapters._tyres._component import Tyres
+from shaftnet.adapters._tyres._model import embed_tyre_files
+from shaftnet.adapters._tyres._tir import read_tir
 from shaftnet.core import ModelError
 
 

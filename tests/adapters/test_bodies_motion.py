@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from adapter_kit import G, Named, car, send
 
-from shaftnet.adapters._bodies import Bodies
+from shaftnet.adapters._bodies._component import Bodies
 from shaftnet.core import ModelError, SimulationError
 
 

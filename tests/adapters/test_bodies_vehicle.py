@@ -24,7 +24,7 @@ from adapter_kit import (
     send,
 )
 
-from shaftnet.adapters._bodies import Bodies
+from shaftnet.adapters._bodies._component import Bodies
 
 WHEELBASE = FRONT + REAR
 # Of the whole car's centre of mass.

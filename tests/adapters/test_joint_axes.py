@@ -9,7 +9,7 @@ from joint_kit import body, joint, machine, off_the_tree, trace
 from scipy.spatial.transform import Rotation
 
 from shaftnet.adapters._geometry import ORIGIN, Pose
-from shaftnet.adapters._joint_frames import Relation
+from shaftnet.adapters._joints._frames import Relation
 
 H = 1 / 240
 X, Y, Z = np.eye(3).tolist()

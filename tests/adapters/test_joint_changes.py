@@ -8,7 +8,7 @@ import pytest
 from adapter_kit import G, Named, car_data
 from joint_kit import body, joint, machine, trace
 
-from shaftnet.adapters._bodies import Bodies
+from shaftnet.adapters._bodies._component import Bodies
 from shaftnet.core import ModelError, SimulationError
 
 CUBE = {"size": [0.4, 0.4, 0.4]}

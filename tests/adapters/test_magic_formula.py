@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from adapter_kit import SMALL_TIR, reference_file
 
-from shaftnet.adapters._magic_formula import MagicFormula
-from shaftnet.adapters._tir import read_tir
+from shaftnet.adapters._tyres._magic_formula import MagicFormula
+from shaftnet.adapters._tyres._tir import read_tir
 
 FIT = read_tir(SMALL_TIR)
 

@@ -3,7 +3,7 @@
 import pytest
 from adapter_kit import SMALL_TIR
 
-from shaftnet.adapters._tir import read_tir
+from shaftnet.adapters._tyres._tir import read_tir
 from shaftnet.core import ModelError
 
 TEXT = SMALL_TIR.read_text()

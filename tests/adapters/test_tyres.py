@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from adapter_kit import SMALL_TIR, Named, reference_file
 
-from shaftnet.adapters._magic_formula import MagicFormula
-from shaftnet.adapters._tir import read_tir
-from shaftnet.adapters._tyre_model import embed_tyre_files
-from shaftnet.adapters._tyres import Tyres
+from shaftnet.adapters._tyres._component import Tyres
+from shaftnet.adapters._tyres._magic_formula import MagicFormula
+from shaftnet.adapters._tyres._model import embed_tyre_files
+from shaftnet.adapters._tyres._tir import read_tir
 from shaftnet.core import SimulationError
 
 INPUTS = ("load", "groundSpeed", "slipSpeed", "sideSpeed", "groundGrip")

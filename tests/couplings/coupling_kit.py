@@ -7,7 +7,7 @@ import pytest
 
 from shaftnet import ModelError
 from shaftnet.adapters._block_component import load_block_class
-from shaftnet.adapters._bodies import Bodies
+from shaftnet.adapters._bodies._component import Bodies
 from shaftnet.adapters._module_component import component_of
 from shaftnet.core._variables import NetworkComponent
 from shaftnet.fmus import Scene

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from shaftnet.validation import _mechanisms, _modules
 from shaftnet.validation._runner import run_case
+from shaftnet.validation._scene_cases import _mechanisms, _modules
 
 
 def missed(case):

@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet.adapters import read_table
-from shaftnet.adapters._tir import read_tir
+from shaftnet.adapters._tyres._tir import read_tir
 from shaftnet.core._component import Variable
 from shaftnet.core._csv_files import csv_bytes, read_input_table
 from shaftnet.core._map_file import read_torque_map

@@ -9,7 +9,7 @@ import pytest
 
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet.adapters import read_table
-from shaftnet.adapters._tir import read_tir
+from shaftnet.adapters._tyres._tir import read_tir
 from shaftnet.core import _limits
 from shaftnet.fmus import Scene, _archive, export_fmu, simulate_fmu
 from shaftnet.fmus._archive import open_archive

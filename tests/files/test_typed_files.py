@@ -8,7 +8,7 @@ import pytest
 
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet.adapters import read_table
-from shaftnet.adapters._tir import read_tir
+from shaftnet.adapters._tyres._tir import read_tir
 from shaftnet.core._model_file import read_model_data
 
 CLEAN = """

@@ -7,8 +7,8 @@ from scene_kit import EXAMPLES, FLYWHEEL, block, example, problems, vehicle, wir
 
 from shaftnet import ModelError
 from shaftnet.fmus import Scene
-from shaftnet.fmus._scene import scene_summary, settable_variables
-from shaftnet.fmus._scene_file import is_scene_data
+from shaftnet.fmus._scenes._file import is_scene_data
+from shaftnet.fmus._scenes._scene import scene_summary, settable_variables
 
 
 def assert_each_is_found_once(found, wanted):

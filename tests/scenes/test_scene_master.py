@@ -11,7 +11,8 @@ import pytest
 from scene_kit import FLYWHEEL, MASTERS, block, last, wires
 
 from shaftnet import ModelError, ShaftNetwork, SimulationError
-from shaftnet.fmus import FmuError, Scene, _scene
+from shaftnet.fmus import FmuError, Scene
+from shaftnet.fmus._scenes import _scene
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,1 @@
+"""Rigid and soft bodies, stepped by MuJoCo, and the interface of what acts on them."""

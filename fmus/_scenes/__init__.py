@@ -1,0 +1,1 @@
+"""From a scene's file to its FMUs and their wiring, and the `Scene` that runs them."""

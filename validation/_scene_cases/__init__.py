@@ -1,0 +1,1 @@
+"""Cases of joints, mechanisms, modules and actuators."""

@@ -1,0 +1,1 @@
+"""Cases of whole cars."""
