@@ -61,7 +61,7 @@ def _each_kind(fields: dict[str, dict[str, Any]], **shared: Any) -> Iterator[dic
 
 
 def network_outputs() -> list[Variable]:
-    parts = [
+    parts: list[dict[str, Any]] = [
         {"name": "turning"},
         {"name": "turning+heatCapacity", "heatCapacity": 1},
         {"name": "turning+wheel", "wheel": "line"},

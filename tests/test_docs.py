@@ -5,15 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from doc_kit import ROOT, blocks
 
 from shaftnet import ShaftNetwork
 from shaftnet.fmus import Scene
-
-ROOT = Path(__file__).parents[1]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,11 @@
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, *languages):
+    """The text of the page's fenced blocks in these languages; "" is a block with none."""
+    found = re.findall(r"(?ms)^```(\w*)\n(.*?)^```", (ROOT / page).read_text("utf-8"))
+    return [text for language, text in found if language in languages]
