@@ -13,7 +13,8 @@ from shaftnet.core._schedule import DEFAULT_DURATION, DEFAULT_STEP, make_grid, s
 
 from ._contents import check_parameters
 from ._instance import Unpacked, logged_warnings
-from ._master import FmuError, Task, run
+from ._master import FmuError, run
+from ._task import Task
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -8,25 +8,22 @@ modules then hear back from those after them, last to first.
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._results import get_ready_for_results
-from shaftnet.core._schedule import Array, Grid
+from shaftnet.core._schedule import Grid
 
-from ._instance import Instance, Unpacked
 from ._peaks import Peaks
+from ._runner import Runner
+from ._task import Address, Outcome, Progress, Task, Watch
 
 if TYPE_CHECKING:
     import xarray as xr
 
-# An FMU's name, and the name of one of its variables.
-Address = tuple[str, str]
-Progress = Callable[[float, float], object]
 
 # Times closer than this share of the shortest step are the same time.
 _SAME_TIME = 1e-6
@@ -42,137 +39,6 @@ class FmuError(SimulationError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.fmu, self.time, self.reason, self.result)
-
-
-@dataclass(frozen=True)
-class Task:
-    """What one FMU is to do in a run."""
-
-    name: str
-    unpacked: Unpacked
-    grid: Grid
-    # The variables that the user drives, and their values at the grid's times.
-    driven: Sequence[str]
-    given: Array
-    parameters: Mapping[str, float]
-    # Its connected inputs, and the output that feeds each.
-    sources: Mapping[str, Address] = field(default_factory=dict)
-    # Outputs to keep from each of its own steps.
-    traced: Sequence[str] = ()
-    # Connected inputs that the ordered master passes again, once those after it have stepped.
-    returning: Sequence[str] = ()
-    # Whether its first outputs hold a model of itself, which takes in those of its neighbours.
-    has_shafts: bool = False
-
-
-@dataclass(frozen=True)
-class Watch:
-    """`look` is given these outputs whenever an FMU has published."""
-
-    outputs: Sequence[Address]
-    look: Callable[[Array], None]
-
-
-@dataclass(frozen=True)
-class Trace:
-    times: Array
-    columns: Mapping[str, Array]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    times: Array
-    samples: Array  # a row for each time, and a column for each recorded output
-    traces: Mapping[str, Trace]
-    # The FMU, the time and the reason, if the run ended early.
-    failure: tuple[str, float, str] | None
-    is_interrupted: bool
-
-
-class _Runner:
-    """One FMU on the bus: a row of every FMU's newest outputs, and one of the published ones."""
-
-    def __init__(self, task: Task, outputs: Sequence[str], bus: Array, first: int) -> None:
-        self.task = task
-        self.time = 0.0
-        self.instance = Instance(task.unpacked, task.name)
-        self._times: list[float] = task.grid.times.tolist()
-        self._steps_taken = 0
-        self._bus = bus.reshape(-1)
-        self._outputs = outputs
-        self._newest, self._published = bus[:, first : first + len(outputs)]
-        position = {name: n for n, name in enumerate(outputs)}
-        self._traced = np.array([position[name] for name in task.traced], np.intp)
-        self._trace = np.empty((len(self._times), len(task.traced)))
-        self._traced_rows = 0
-
-    def enter_initialization(self, slots: Sequence[int]) -> None:
-        """`slots` are the places on the bus that its connected inputs read."""
-        task, instance = self.task, self.instance
-        instance.load()
-        self._slots = np.array(slots, np.intp)
-        self._row = np.empty(len(slots) + len(task.driven))
-        self._connected, self._driven = self._row[: len(slots)], self._row[len(slots) :]
-        self._setter = instance.channel("Set", [*task.sources, *task.driven])
-        self._getter = instance.channel("Get", self._outputs)
-        self._returner = instance.channel("Set", task.returning)
-        newest = dict(zip(task.sources, self._slots % (len(self._bus) // 2 or 1), strict=True))
-        self._return_slots = np.array([newest[name] for name in task.returning], np.intp)
-        instance.fmu.setupExperiment(startTime=0.0)
-        instance.channel("Set", list(task.parameters)).write(np.array([*task.parameters.values()]))
-        instance.fmu.enterInitializationMode()
-        self._getter.read(self._newest)
-        self._published[:] = self._newest
-
-    def take_initial_inputs(self) -> None:
-        """Others' FMUs may shape their start by these. A driven parameter waits for the step."""
-        task = self.task
-        variables = task.unpacked.contents.variables
-        inputs = [n for n, name in enumerate(task.driven) if variables[name].role == "input"]
-        setter = self.instance.channel("Set", [*task.sources, *(task.driven[n] for n in inputs)])
-        setter.write(np.concatenate([self._bus[self._slots], task.given[0, inputs]]))
-        self._getter.read(self._newest)
-        self._published[:] = self._newest
-
-    def exit_initialization(self) -> None:
-        self.instance.fmu.exitInitializationMode()
-        self._read()
-
-    def publish(self) -> None:
-        self._published[:] = self._newest
-        if len(self._traced):
-            self._trace[self._steps_taken] = self._newest[self._traced]
-        self._traced_rows = self._steps_taken + 1
-
-    def step(self) -> None:
-        grid, taken = self.task.grid, self._steps_taken
-        self._bus.take(self._slots, out=self._connected)
-        self._driven[:] = self.task.given[taken]
-        self._setter.write(self._row)
-        is_last = taken == len(self._times) - 2
-        self.instance.fmu.doStep(self.time, grid.last_step if is_last else grid.step)
-        self._read()
-        self._steps_taken += 1
-        self.time = self._times[taken + 1]
-
-    def hear_back(self) -> None:
-        self._returner.write(self._bus[self._return_slots])
-        self._read()
-
-    def _read(self) -> None:
-        self._getter.read(self._newest)
-        finite = np.isfinite(self._newest)
-        if not finite.all():
-            first = int(finite.argmin())
-            raise SimulationError(
-                f"its output {self._outputs[first]} is {self._newest[first]}; check what feeds "
-                "it, or shorten the step"
-            )
-
-    def trace(self) -> Trace:
-        rows = self._traced_rows
-        columns = dict(zip(self.task.traced, self._trace[:rows].T, strict=True))
-        return Trace(self.task.grid.times[:rows], columns)
 
 
 def _check_last_steps(tasks: Sequence[Task]) -> None:
@@ -206,11 +72,11 @@ class _Run:
         column = {address: n for n, address in enumerate(addresses)}
         bus = np.zeros((2, len(addresses)))
 
-        self.runners: list[_Runner] = []
+        self.runners: list[Runner] = []
         self._slots: list[list[int]] = []
         first, earlier = 0, set[str]()
         for task in tasks:
-            self.runners.append(_Runner(task, list(outputs[task.name]), bus, first))
+            self.runners.append(Runner(task, list(outputs[task.name]), bus, first))
             self._slots.append(
                 [
                     column[source] + (0 if ordered and source[0] in earlier else len(addresses))
@@ -230,7 +96,7 @@ class _Run:
         # The FMU that is being called, and so the one to blame.
         self.current = self.runners[0]
 
-    def _each(self) -> Iterator[_Runner]:
+    def _each(self) -> Iterator[Runner]:
         for runner in self.runners:
             self.current = runner
             yield runner
@@ -247,7 +113,7 @@ class _Run:
         for runner in self._each():
             runner.exit_initialization()
 
-    def _go_back(self, due: Sequence[_Runner]) -> None:
+    def _go_back(self, due: Sequence[Runner]) -> None:
         for runner in self._way_back:
             if runner in due:
                 self.current = runner

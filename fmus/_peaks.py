@@ -6,12 +6,12 @@ import numpy as np
 
 from shaftnet.core._schedule import Array
 
-_Address = tuple[str, str]
+from ._task import Address
 
 
 class Peaks:
     def __init__(
-        self, peaks: Sequence[_Address], recorded: Sequence[_Address], slots: Mapping[_Address, int]
+        self, peaks: Sequence[Address], recorded: Sequence[Address], slots: Mapping[Address, int]
     ) -> None:
         """`slots` are the outputs' places among the published ones."""
         column = {address: number for number, address in enumerate(recorded)}

@@ -14,7 +14,7 @@ from shaftnet.adapters._actuators._signals import DRIVE, GAUGE, GROUP
 from shaftnet.core import ModelError
 from shaftnet.core._errors import shown, suggest
 
-from .._master import Address
+from .._task import Address
 from ._drives import (
     Node,
     part_faults,

@@ -7,7 +7,7 @@ from typing import Any
 from shaftnet.adapters._checker import Checker
 from shaftnet.core._errors import suggest
 
-from .._master import Address
+from .._task import Address
 from ._members import Member
 
 _ENDS = ("from", "to")

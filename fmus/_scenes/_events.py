@@ -8,7 +8,7 @@ import numpy as np
 
 from shaftnet.core._schedule import Array
 
-from .._master import Watch
+from .._task import Watch
 from ._file import Layout
 
 if TYPE_CHECKING:

@@ -19,7 +19,7 @@ from shaftnet.core._model_file import read_model_data
 from shaftnet.core._schedule import STEP
 from shaftnet.core._state import GROUPS
 
-from .._master import Address
+from .._task import Address
 from ._actuators import ACTUATOR_KEYS, Rigging
 from ._connections import check_connections
 from ._mechanisms import Workshop

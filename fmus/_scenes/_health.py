@@ -10,7 +10,7 @@ from shaftnet.core._network import model_of
 from shaftnet.core._schedule import Array
 from shaftnet.core._summary import loose_part_warnings
 
-from .._master import Trace
+from .._task import Trace
 from ._file import Layout
 from ._shaft_health import TRACED, chatter_warning, shaft_gaps, shaft_variables
 from ._shafts import Shaft

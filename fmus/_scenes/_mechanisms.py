@@ -10,7 +10,7 @@ from shaftnet.core._errors import suggest
 from shaftnet.core._network import model_of
 from shaftnet.core._port_lists import BODY_PORTS, UNAVAILABLE_JOINTS
 
-from .._master import Address
+from .._task import Address
 from ._members import Member, network_member
 from ._shafts import MODEL_FIELDS, End, Shaft
 from ._vehicles import BODIES, bodies_member

@@ -24,7 +24,8 @@ from shaftnet.core._schedule import (
 
 from .._export import check_choice
 from .._instance import Unpacked, unprinted_logs
-from .._master import Address, FmuError, Progress, Task, run
+from .._master import FmuError, run
+from .._task import Address, Progress, Task
 from ._actuators import ActuatorMember, loose_actuators
 from ._events import EventLog, OnEvent, is_event_output
 from ._file import Layout, check_scene

@@ -7,7 +7,7 @@ import numpy as np
 from shaftnet.core._component import Variable
 from shaftnet.core._schedule import Array
 
-from .._master import Trace
+from .._task import Trace
 from ._shafts import Shaft
 
 TRACED = ("work", "angle")

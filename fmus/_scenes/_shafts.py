@@ -15,7 +15,7 @@ from shaftnet.core._port_lists import SHAFT_PORTS
 from shaftnet.core._shaft_ports import SHAFT_MODEL
 from shaftnet.core._variables import camel
 
-from .._master import Address
+from .._task import Address
 from ._members import Member, network_member
 
 Table = Mapping[str, Any]

@@ -14,7 +14,7 @@ from shaftnet.core._ports import AXES
 from shaftnet.core._variables import camel
 from shaftnet.core._vehicle import AnyWheel
 
-from .._master import Address
+from .._task import Address
 from ._members import Member, python_member
 
 Table = Mapping[str, Any]

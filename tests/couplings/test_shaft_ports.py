@@ -7,9 +7,9 @@ from fmpy.validation import validate_fmu
 
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
-from shaftnet.fmus._master import Trace
 from shaftnet.fmus._scenes._shaft_health import chatter_warning
 from shaftnet.fmus._scenes._shafts import End, Shaft
+from shaftnet.fmus._task import Trace
 
 
 def geared(**load):
