@@ -51,3 +51,9 @@ Record = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME", help="Record only these; * is a wildcard; repeatable."),
 ]
+View = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="side, top, front, oblique, or AZIMUTH,ELEVATION. Default: what suits."
+    ),
+]
