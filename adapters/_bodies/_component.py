@@ -7,10 +7,11 @@ from shaftnet.core._errors import ModelError, SimulationError
 
 from .._extensions import EXTENSION_KEYS, EXTENSIONS
 from .._listed import ListedComponent, Listing, check_step
+from ._check import check_bodies
 from ._engine import Engine, Motion, pieces
 from ._extension import Extension
 from ._mechanics import Mechanics
-from ._model import LONGEST_TICK, check_bodies
+from ._model import LONGEST_TICK
 from ._rigid_body import RigidBody
 from ._stance import stances
 

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
 from shaftnet.adapters._actuators._model import KEYS, check_actuators
-from shaftnet.adapters._bodies._model import WORLD, check_bodies
+from shaftnet.adapters._bodies._check import check_bodies
+from shaftnet.adapters._bodies._model import WORLD
 from shaftnet.adapters._checker import Checker
 from shaftnet.adapters._extensions import EXTENSION_KEYS
 from shaftnet.adapters._joints._check import check_joints
