@@ -136,7 +136,10 @@ class Tick:
         """A row's slip, and 1e-9 of the speeds involved."""
         slip = sum(factor * self.end[name].speed for factor, name in terms)
         size = sum(abs(factor) * self.speed_size[name] for factor, name in terms)
-        return slip, EXACT * size + ROUNDING * max(self.speed_size.values())
+        fastest = max(self.speed_size.values())
+        # In a machine at rest, every speed is itself nothing but rounding.
+        is_at_rest = fastest <= self.speed_noise
+        return slip, EXACT * size + (1 if is_at_rest else ROUNDING) * fastest
 
     def assert_torque(self, actual, expected, law, extra=0.0):
         tolerance = EXACT * (abs(actual) + abs(expected)) + self.torque_noise + extra
@@ -144,8 +147,7 @@ class Tick:
 
     def assert_rigid(self, law, *terms):
         slip, tolerance = self.slip(*terms)
-        # In a machine at rest, the speeds themselves are nothing but rounding.
-        assert abs(slip) <= tolerance + ROUNDING * self.speed_noise, f"{law}: slips by {slip}"
+        assert abs(slip) <= tolerance, f"{law}: slips by {slip}"
 
     def assert_friction(self, law, torque, limit, *terms, extra=0.0, peak=1):
         """Within the limit, and at it against any slip."""
