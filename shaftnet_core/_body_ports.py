@@ -42,12 +42,10 @@ class _Kind(Text):
 class BodyPort(Element):
     """What a model says of a body port. Its order among them is that of the bodies' factor."""
 
+    noun: ClassVar[str] = "a body port"
+
     name: Annotated[str, Name("That of the joint, rope or mesh")]
     kind: Annotated[str, _Kind("hinge, slider, rope or mesh")]
-
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "a body port" if name is None else f"body port {name!r}"
 
     def solved(self, earlier: int) -> Element:
         """The element that the kernel solves, when so many ports come before this one."""

@@ -38,6 +38,8 @@ class Element(BaseModel):
         defer_build=True,
     )
 
+    # What a message calls one, with its article: "a joint".
+    noun: ClassVar[str] = ""
     # For an element with no End fields: itself, or what the model gives it.
     dofs_acted_on: ClassVar[int] = 1
     # For a kind that is another in all but its units.
@@ -77,7 +79,9 @@ class Element(BaseModel):
     @classmethod
     def label(cls, name: object) -> str:
         """How a message refers to an element of this class."""
-        return ""
+        if name is None or not cls.noun:
+            return cls.noun
+        return f"{cls.noun.partition(' ')[2]} {name!r}"
 
     @classmethod
     def _explain(cls, detail: Mapping[str, Any]) -> str:

@@ -15,6 +15,8 @@ from ._formula import Formula, where
 class Link(Element):
     """What every link has."""
 
+    noun: ClassVar[str] = "a link"
+
     # The ends that must be parts with a `mass`, where all others must turn.
     travelling_ends: ClassVar[tuple[str, ...]] = ()
     # Whether it may also join parts that all travel.
@@ -22,10 +24,6 @@ class Link(Element):
 
     name: Annotated[str, Name("A name that no other part or link has")]
     kind: str
-
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "a link" if name is None else f"link {name!r}"
 
     def speed_ratios(self) -> list[tuple[str, str, float]]:
         """(fast, slow, ratio) for each pair of parts, when the link turns without slip."""

@@ -98,6 +98,8 @@ def join_shaft(plan: Blueprint) -> Joined:
 class ShaftPort(Element):
     """Its numbers are the other side's model. All zeros is a shaft with nothing on it."""
 
+    noun: ClassVar[str] = "a shaft port"
+
     dofs_acted_on: ClassVar[int] = 3
 
     name: Annotated[str, Name("A name that nothing else in the network has")]
@@ -110,10 +112,6 @@ class ShaftPort(Element):
     most_torque: Annotated[float, _wired("the most torque at which it holds", "N.m")] = 0.0
     received: Annotated[float, _wired("running total of the impulse taken", "N.m.s")] = 0.0
     received_time: Annotated[float, _wired("the time that the total covers", "s")] = 0.0
-
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "a shaft port" if name is None else f"shaft port {name!r}"
 
     @classmethod
     def declare(cls, plan: Blueprint) -> None:

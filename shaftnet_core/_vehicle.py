@@ -56,6 +56,8 @@ def _normal_force(mass: Formula, gravity: Formula, grade: Formula) -> Formula:
 class AnyWheel(Element):
     """What a wheel has under either kind of chassis."""
 
+    noun: ClassVar[str] = "a wheel"
+
     name: Annotated[str, Name("A name that nothing else in the network has")]
     radius: Annotated[float, Number("Rolling radius", "m", positive=True)]
     inertia: Annotated[
@@ -65,10 +67,6 @@ class AnyWheel(Element):
     brake_torque: Annotated[
         float, Number("Brake on its axle", "N.m", minimum=0, clamp=(0, math.inf))
     ] = 0.0
-
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "a wheel" if name is None else f"wheel {name!r}"
 
 
 def declare_axle(plan: Blueprint, rolling_force: Formula) -> Record:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from shaftnet.core._element import Element
 from shaftnet.core._fields import Name, Number, Switch, Text
@@ -40,15 +40,13 @@ _HostInertia = Annotated[
 
 
 class Actuator(Element):
+    noun: ClassVar[str] = "an actuator"
+
     name: Annotated[str, Name("A name that no other actuator has")]
     kind: str
     node: Annotated[str, Text("The body or part that it acts on; if unset, the host")] | None = None
     command: Annotated[float, Number("Multiplier at the start, such as a throttle")] = 1.0
     on: Annotated[bool, Switch("Whether it is on at the start")] = True
-
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "an actuator" if name is None else f"actuator {name!r}"
 
     @property
     def law(self) -> str:

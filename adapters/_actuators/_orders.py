@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from shaftnet.core._element import Element
 from shaftnet.core._errors import ModelError
@@ -45,16 +45,14 @@ _Range = Annotated[Sequence[float], Interval("From and to; endless if unset", "m
 class Zone(Element):
     """A box along the world's axes, or a ball."""
 
+    noun: ClassVar[str] = "a zone"
+
     name: Annotated[str, Name("A name that no other zone or actuator has")]
     x: _Range | None = None
     y: _Range | None = None
     z: _Range | None = None
     position: Annotated[Sequence[float], Vector("The ball's centre", "m")] | None = None
     radius: Annotated[float, Number("The ball's radius", "m", positive=True)] | None = None
-
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "a zone" if name is None else f"zone {name!r}"
 
     def conflicts(self) -> Iterator[str]:
         is_box, ball = bool(self.x or self.y or self.z), (self.position, self.radius)

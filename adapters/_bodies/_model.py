@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic.alias_generators import to_camel
 
@@ -85,6 +85,8 @@ class Softness(Element):
 class Body(Element):
     """A rigid body. Its frame is at its centre of mass, along its principal axes."""
 
+    noun: ClassVar[str] = "a body"
+
     name: Annotated[str, Name('A name that no other body, wheel or marker has; not "world"')]
     mass: Annotated[
         float,
@@ -150,10 +152,6 @@ class Body(Element):
     ] = _ZERO
     torque: Annotated[Sequence[float], Vector("Torque, in the world's axes", "N.m")] = _ZERO
 
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "a body" if name is None else f"body {name!r}"
-
     @property
     def moments(self) -> Sequence[float]:
         return self.inertia or solid_inertia(self.shape, self.size or (), self.mass)
@@ -203,6 +201,8 @@ class Body(Element):
 class Suspension(Element):
     """A wheel as its body sees it: a mass that slides along the body's z, on a spring."""
 
+    noun: ClassVar[str] = "a wheel"
+
     name: Annotated[str, Name('A name that no other body, wheel or marker has; not "world"')]
     body: Annotated[str, Name("The body that it carries")]
     position: Annotated[
@@ -244,13 +244,11 @@ class Suspension(Element):
     ) = None
     steer: Annotated[float, Number("Turn about the body's z, to the left", "rad")] = 0.0
 
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "a wheel" if name is None else f"wheel {name!r}"
-
 
 class Marker(Element):
     """A named frame that is fixed in a body."""
+
+    noun: ClassVar[str] = "a marker"
 
     name: Annotated[str, Name("A name that no body, wheel or other marker has")]
     body: Annotated[str, Name("The body or earlier marker that carries it")] = WORLD
@@ -258,10 +256,6 @@ class Marker(Element):
     orientation: Annotated[
         Sequence[float], Vector("Roll, pitch and yaw in the frame of `body`", "rad")
     ] = _ZERO
-
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "a marker" if name is None else f"marker {name!r}"
 
     def conflicts(self) -> Iterator[str]:
         yield from degrees_for_radians("orientation", self.orientation)

@@ -1,7 +1,7 @@
 """What a scene says of a joint, and which fields each kind takes."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from shaftnet.core._element import Element
 from shaftnet.core._fields import Name, Number, Switch
@@ -94,6 +94,8 @@ class Region(Element):
 
 class JointFields(Element):
     """A unit that depends on the kind is left out here."""
+
+    noun: ClassVar[str] = "a joint"
 
     name: Annotated[str, Name("A name that no other joint has")]
     kind: Annotated[str, Choice("One of " + ", ".join(FIELDS_OF), tuple(FIELDS_OF))]
@@ -205,10 +207,6 @@ class JointFields(Element):
     friction: Annotated[
         float, Number("Coefficient on the force that holds it to the path", minimum=0)
     ] = 0.0
-
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "a joint" if name is None else f"joint {name!r}"
 
     @property
     def free_axes(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ The phase comes from the bodies' poses, not from a sum of speeds, so it cannot d
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Annotated, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 from shaftnet.core._element import Element
 from shaftnet.core._errors import ModelError
@@ -42,6 +42,8 @@ _Radius = Annotated[float, Number("Pitch radius", "m", positive=True)]
 
 
 class MeshFields(Element):
+    noun: ClassVar[str] = "a mesh"
+
     name: Annotated[str, Name("A name that no other mesh has")]
     kind: Annotated[str, Choice("The kind of gear pair", (*_PARALLEL, "bevel", "worm", "rack"))] = (
         "spur"
@@ -55,10 +57,6 @@ class MeshFields(Element):
         Sequence[float], Direction("That of `b`, or a rack's length, in its frame")
     ] = (0, 0, 1)
     lead: Annotated[float, Number("A worm's advance per turn; negative if left-handed", "m")] = 0.0
-
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "a mesh" if name is None else f"mesh {name!r}"
 
     def conflicts(self) -> Iterator[str]:
         if self.kind == "rack" and self.radius_b:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from shaftnet.core._element import Element
 from shaftnet.core._errors import ModelError, suggest
@@ -37,16 +37,14 @@ class _Names(Field):
 
 
 class WinchFields(Element):
+    noun: ClassVar[str] = "a winch"
+
     name: Annotated[str, Name("A name that no other winch has")]
     drum: Annotated[str, Name("The hinge whose forward turn winds the rope in")]
     radius: Annotated[float, Number("Of the rope on the drum", "m", positive=True)]
     over: Annotated[Sequence[str], _Names("The bodies or markers that it runs over, in order")] = ()
     end: Annotated[str, Name("The body or marker that it is tied to")]
     slack: Annotated[float, Number("Spare rope at the start", "m", minimum=0)] = 0.0
-
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "a winch" if name is None else f"winch {name!r}"
 
 
 class Winch(Transmission):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic.alias_generators import to_camel
 
@@ -37,6 +37,8 @@ class Fit(Field):
 class Tyre(Element):
     """A kind of tyre: the Magic Formula if it has a file or coefficients, else the simple law."""
 
+    noun: ClassVar[str] = "a tyre"
+
     name: Annotated[str, Name("A name that no other tyre has")]
     grip: Annotated[
         float, Number("Friction coefficient, or a factor on the Magic Formula's", minimum=0)
@@ -55,10 +57,6 @@ class Tyre(Element):
         Annotated[Mapping[str, Any], Fit("In place of `file`: its keys, in SI units")] | None
     ) = None
 
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "a tyre" if name is None else f"tyre {name!r}"
-
     def conflicts(self) -> Iterator[str]:
         if self.file and self.coefficients:
             yield "`file` and `coefficients` both give its fit; keep one"
@@ -74,16 +72,14 @@ class Tyre(Element):
 class Fitment(Element):
     """A wheel as its tyre sees it."""
 
+    noun: ClassVar[str] = "a wheel"
+
     name: Annotated[str, Name("A name that no other wheel has")]
     tyre: Annotated[str, Name("The tyre that it wears")]
     radius: Annotated[float, Number("Rolling radius", "m", positive=True)] | None = None
     side: Annotated[str, Choice("The side of the vehicle that it is on", ("left", "right"))] = (
         "left"
     )
-
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "a wheel" if name is None else f"wheel {name!r}"
 
 
 @dataclass(frozen=True)
