@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from shaftnet.core._element import Element
-from shaftnet.core._errors import suggest
 from shaftnet.core._fields import Field, finite
 
 
@@ -66,16 +65,3 @@ class Nested(Field):
 
     def json_schema(self) -> dict[str, Any]:
         return self.element.model_json_schema()
-
-
-@dataclass(frozen=True)
-class Choice(Field):
-    options: tuple[str, ...]
-
-    def check(self, value: object) -> str:
-        if not isinstance(value, str) or value not in self.options:
-            raise ValueError(suggest(value, self.options))
-        return value
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"enum": list(self.options)}

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from . import _abi
 from ._kernel import Kernel, Observer
+from ._results import EventVariables, event_variables
 
 _KINDS = {
     _abi.CONSTANTS["SN_" + kind.upper()]: kind
@@ -52,7 +53,7 @@ class EventLog:
         has_dropped = self._observer.struct.event_count > len(self._observer.events)
         return float(self._observer.events["time"].max()) if has_dropped else math.inf
 
-    def variables(self, until: float) -> dict[str, tuple[str, NDArray[Any], dict[str, str]]]:
+    def variables(self, until: float) -> EventVariables:
         events = np.concatenate([*self._found, self._latest()])
         events = events[events["time"] <= until]
         events = events[np.argsort(events["time"], kind="stable")]
@@ -60,13 +61,5 @@ class EventLog:
         names, first_rows = list(places), [place.first_row for place in places.values()]
         sources = [names[bisect_right(first_rows, row) - 1] for row in events["row"].tolist()]
         kinds = [_KINDS[kind] for kind in events["kind"].tolist()]
-        return {
-            "events.time": ("event", events["time"], {"units": "s"}),
-            "events.source": ("event", np.array(sources, str), {}),
-            "events.kind": ("event", np.array(kinds, str), {}),
-            "events.value": (
-                "event",
-                events["torque"],
-                {"description": "Its torque or force then"},
-            ),
-        }
+        described = {"value": "Its torque or force then"}
+        return event_variables(events["time"], sources, kinds, events["torque"], described)

@@ -127,22 +127,31 @@ class Switch(Field):
 
 
 @dataclass(frozen=True)
-class Choice(Field):
-    """One of a few words. Where only numbers can go, each is its position."""
+class Word(Field):
+    """One of a few words."""
 
     options: tuple[str, ...]
-    _: KW_ONLY
-    initial: bool = False
 
     def check(self, value: object) -> str:
-        if type(value) in (int, float) and value in range(len(self.options)):
-            return self.options[int(cast(float, value))]
         if not isinstance(value, str) or value not in self.options:
             raise ValueError(suggest(value, self.options))
         return value
 
     def json_schema(self) -> dict[str, Any]:
         return {"enum": list(self.options)}
+
+
+@dataclass(frozen=True)
+class Choice(Word):
+    """A word that reaches the kernel. Where only numbers can go, each is its position."""
+
+    _: KW_ONLY
+    initial: bool = False
+
+    def check(self, value: object) -> str:
+        if type(value) in (int, float) and value in range(len(self.options)):
+            return self.options[int(cast(float, value))]
+        return super().check(value)
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,10 @@ from ._element import Element
 from ._errors import suggest
 from ._fields import Number, Table
 from ._formula import Formula, maximum, where
+from ._shaft_ports import NO_INERTIA
 
 # What follows a part's name in the name of its flange.
 SUFFIX = ".flange"
-# The solver needs some inertia on every dof (kg·m²).
-_NO_INERTIA = 1e-30
 # A speed flange counts on this share of the stated inertia, and takes in this share of each new
 # reading of the load. Higher values hold tighter; these are stable for any host with 0.4 times the
 # stated inertia or more, whether its speed is fresh or a step old.
@@ -40,7 +39,7 @@ class Host(Element):
     def declare(cls, plan: Blueprint) -> None:
         (dof,) = plan.ends
         plan.keep(dof.is_port, 1)
-        plan.start(dof.inertia, _NO_INERTIA)
+        plan.start(dof.inertia, NO_INERTIA)
 
 
 class Load(Element):
@@ -99,7 +98,7 @@ def _declare_joint(plan: Blueprint) -> Formula:
 def _pose_host(plan: Blueprint, damping: Formula, torque: Formula) -> None:
     """Over the step, the load on the part is  torque - damping (end speed - start speed)."""
     _, host = plan.ends
-    plan.before_step(host.inertia, maximum(damping * WHOLE.step, _NO_INERTIA))
+    plan.before_step(host.inertia, maximum(damping * WHOLE.step, NO_INERTIA))
     plan.before_step(host.applied, torque)
 
 

@@ -1,8 +1,11 @@
 """A run's samples as an xarray Dataset."""
 
 import importlib
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from ._bulk import without_collection
 from ._component import Variable
@@ -10,6 +13,8 @@ from ._schedule import Array
 
 if TYPE_CHECKING:
     import xarray as xr
+
+EventVariables = dict[str, tuple[str, NDArray[Any], dict[str, str]]]
 
 
 def get_ready_for_results() -> None:
@@ -34,3 +39,25 @@ def make_dataset(
         coords={"time": ("time", times, {"units": "s"})},
         attrs={"name": name},
     )
+
+
+def event_variables(
+    times: ArrayLike,
+    sources: ArrayLike,
+    kinds: ArrayLike,
+    values: ArrayLike,
+    descriptions: Mapping[str, str],
+) -> EventVariables:
+    """A result's table of events. `descriptions` is by column."""
+    columns = {
+        "time": np.asarray(times, float),
+        "source": np.asarray(sources, str),
+        "kind": np.asarray(kinds, str),
+        "value": np.asarray(values, float),
+    }
+    variables: EventVariables = {}
+    for name, column in columns.items():
+        attributes = {"description": descriptions[name]} if name in descriptions else {}
+        units = {"units": "s"} if name == "time" else {}
+        variables[f"events.{name}"] = "event", column, attributes | units
+    return variables

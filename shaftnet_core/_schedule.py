@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._component import Variable
 from ._errors import ModelError, shown, suggest
-from ._fields import Number, finite
+from ._fields import Field, Number, finite
 
 Array = NDArray[np.float64]
 Input = (
@@ -28,7 +28,7 @@ _SAME_TIME = 1e-9
 _MOST_RESULT_BYTES = 8e9
 
 
-def checked(name: str, value: object, field: Number) -> float:
+def checked(name: str, value: object, field: Field) -> Any:
     try:
         return field.check(value)
     except ValueError as mend:

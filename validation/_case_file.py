@@ -13,11 +13,11 @@ from shaftnet.core import ModelError
 from shaftnet.core._component import matching
 from shaftnet.core._csv_files import match_columns, read_input_table
 from shaftnet.core._errors import shown, suggest
-from shaftnet.core._fields import Field, Number, Text
+from shaftnet.core._fields import Number, Text
 from shaftnet.core._files import FilePath, sha256
 from shaftnet.core._model import check_format
 from shaftnet.core._model_file import read_model_data
-from shaftnet.core._schedule import DEFAULT_STEP, STEP
+from shaftnet.core._schedule import DEFAULT_STEP, STEP, checked
 from shaftnet.core._table_file import TIME, has_column, open_table
 from shaftnet.fmus._scenes._file import _flattened
 
@@ -73,18 +73,11 @@ def _family(data: Mapping[str, Any], path: Path) -> Family:
     ]
     if problems:
         raise ModelError(*problems)
-    return Family(Subsystem.OWN, _checked("name", data.get("name", path.stem), Text("")), cases)
+    return Family(Subsystem.OWN, checked("name", data.get("name", path.stem), Text("")), cases)
 
 
 def _unknown(table: Mapping[str, Any], keys: tuple[str, ...]) -> Iterator[str]:
     return (f"{shown(key)}: unknown key; {suggest(key, keys)}" for key in table if key not in keys)
-
-
-def _checked(key: str, value: object, field: Field) -> Any:
-    try:
-        return field.check(value)
-    except ValueError as mend:
-        raise ModelError(f"{key} = {shown(value)}: {mend}") from None
 
 
 def _case(entry: Mapping[str, Any], folder: Path) -> Case:
@@ -93,7 +86,7 @@ def _case(entry: Mapping[str, Any], folder: Path) -> Case:
     ]
     if problems := [*_unknown(entry, _CASE_KEYS), *missing]:
         raise ModelError(*problems)
-    name = _checked("name", entry["name"], Text(""))
+    name = checked("name", entry["name"], Text(""))
     files = {key: entry[key] for key in ("model", "inputs", "expected") if key in entry}
     for key, file in files.items():
         if not isinstance(file, str):
@@ -137,7 +130,7 @@ def _settings(table: object, subject: Subject, inputs: Mapping[str, Any]) -> dic
         if name in inputs:
             raise ModelError(f"{name} is in `inputs` and in `set`; keep one")
         value = float(given) if isinstance(given, bool) else given
-        settings[name] = _checked(name, value, Number("", None))
+        settings[name] = checked(name, value, Number("", None))
         if mend := subject.settable[name].fault(settings[name]):
             raise ModelError(f"{name} = {shown(given)}: {mend}")
     return settings
@@ -172,7 +165,7 @@ def _tolerances(given: object, columns: Mapping[str, Array]) -> dict[str, float]
                 value, is_share = float(value.rstrip()[:-1]) / 100, True
         if isinstance(value, str):
             raise ModelError(f"tolerance = {shown(value)}: give {_NEEDED['tolerance']}")
-        value = _checked("tolerance", value, _TOLERANCE)
+        value = checked("tolerance", value, _TOLERANCE)
         for name in matching([pattern], columns, "column of `expected`"):
             limits[name] = value * float(np.abs(columns[name]).max()) if is_share else value
     if lacking := [name for name in columns if name not in limits]:
@@ -185,7 +178,7 @@ def _rate(step: object) -> float:
         numerator, slash, denominator = step.partition("/")
         with contextlib.suppress(ValueError, ArithmeticError):
             step = float(numerator) / float(denominator if slash else 1)
-    rate: float = 1 / _checked("step", step, STEP)
+    rate: float = 1 / checked("step", step, STEP)
     return round(rate) if rate < 1e9 and math.isclose(rate, round(rate), rel_tol=1e-12) else rate
 
 

@@ -7,9 +7,9 @@ from typing import Annotated, Any, ClassVar
 
 from shaftnet.core._element import Element
 from shaftnet.core._errors import ModelError
-from shaftnet.core._fields import Field, Name, Number, Text
+from shaftnet.core._fields import Field, Name, Number, Text, Word
 
-from .._fields import Choice, Interval, Vector
+from .._fields import Interval, Vector
 from ._quantities import Nested, Quantity
 from ._switchgear import Order
 
@@ -27,7 +27,7 @@ TRIGGERS = ("start", "stop", "done", "stroke", "stall")
 class TimedCommand(Element):
     at: Annotated[float, Quantity("When it takes effect", "s", minimum=0)]
     actuator: Annotated[str, Name("The actuator that it is for")]
-    do: Annotated[str, Choice("What it does", ("command", "on", "off", "fire"))] = "command"
+    do: Annotated[str, Word("What it does", ("command", "on", "off", "fire"))] = "command"
     command: Annotated[float, Number("The new multiplier")] | None = None
 
     @property
@@ -97,10 +97,10 @@ class _KeywordKeys(Element):
 class Animate(_KeywordKeys):
     entity: Annotated[str, Name("The second word of the output's name")]
     parameter: Annotated[str, Name("The output that a readout goes to")] | None = None
-    from_: Annotated[str, Choice("The readout that `parameter` shows", READOUTS)] = "phase"
+    from_: Annotated[str, Word("The readout that `parameter` shows", READOUTS)] = "phase"
     scale: Annotated[float, Number("Factor on the readout")] = 1.0
     trigger: Annotated[str, Name("The output that counts an event")] | None = None
-    on: Annotated[str, Choice("The event that `trigger` counts", TRIGGERS)] = "start"
+    on: Annotated[str, Word("The event that `trigger` counts", TRIGGERS)] = "start"
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class _Match(Field):
 class Binding(_KeywordKeys):
     actuator: Annotated[str, Name("The actuator that it commands")]
     action: Annotated[str, Name("An input that is held, or an axis")] | None = None
-    component: Annotated[str, Choice("Which of a stick's two axes", ("x", "y"))] | None = None
+    component: Annotated[str, Word("Which of a stick's two axes", ("x", "y"))] | None = None
     interactable: Annotated[str, Name("An input that is used each time it rises")] | None = None
     zone: Annotated[str, Name("The zone that it watches")] | None = None
     actor: Annotated[str, Text('A body, or "tag:" and a tag; any body if unset')] | None = None

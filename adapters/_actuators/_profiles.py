@@ -10,9 +10,9 @@ import numpy as np
 
 from shaftnet.core._element import Element
 from shaftnet.core._errors import ModelError, suggest
-from shaftnet.core._fields import Field, Number, Switch, finite
+from shaftnet.core._fields import Field, Number, Switch, Word, finite
 
-from .._fields import Choice, Vector
+from .._fields import Vector
 from ._quantities import Amount, Count, Quantity, Shift, build_table
 from ._shapes import WAVES, Loop, Shape, Spline, Wave, Window
 
@@ -115,7 +115,7 @@ class _Periodic(Profile):
     phase: Annotated[Amount, Shift("Cycles, or the angle, already gone at the start", ("rad",))] = (
         Amount(0)
     )
-    shape: Annotated[str, Choice("The wave", tuple(WAVES))] = "square"
+    shape: Annotated[str, Word("The wave", tuple(WAVES))] = "square"
 
     def build(self, in_cycles: bool) -> Shape:
         duty = self.duty or (0.5 if self.shape in ("square", "half-sine") else 1.0)
@@ -155,7 +155,7 @@ class _Pulse(Profile):
 
 class _Curve(Profile):
     keys: Annotated[Sequence[tuple[float, float]], _Keys("[place, value] pairs, in rising place")]
-    interp: Annotated[str, Choice("How keys are joined", ("linear", "step", "smooth"))] = "linear"
+    interp: Annotated[str, Word("How keys are joined", ("linear", "step", "smooth"))] = "linear"
     loop: Annotated[bool, Switch("Whether it starts again after its last key")] = False
 
     def build(self, in_cycles: bool) -> Shape:

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from shaftnet.core._schedule import Array
+
 from .._geometry import to_world
 from ._kinematics import Kinematics
-from ._stance import Array, Stance
+from ._stance import Stance
 
 # Where the stated velocities leave a choice, a joint moves before a whole tree does.
 _ROOT_WEIGHT = 1e-3

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from shaftnet.core._schedule import Array
+
 from .._geometry import Rotation, cross, to_body, to_world
 from .._listed import Listing, live, output
 from ._model import BodyModel
 from ._ports import LINEAR, ROTARY, Port
-from ._stance import Array, Stance
+from ._stance import Stance
 
 AXES = {
     "surge": LINEAR,

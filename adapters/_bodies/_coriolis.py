@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._stance import Array
+from shaftnet.core._schedule import Array
 
 
 class Coriolis:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shaftnet.core._errors import ModelError, suggest
+from shaftnet.core._schedule import Array
 
 from .._geometry import (
     ORIGIN,
@@ -22,7 +23,7 @@ from .._geometry import (
 from ._model import WORLD, BodyModel
 from ._rows import Lever
 from ._soft import Cloud
-from ._stance import Array, Stance
+from ._stance import Stance
 
 
 class Place(NamedTuple):

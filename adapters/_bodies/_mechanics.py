@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from shaftnet.core._errors import ModelError, SimulationError
+from shaftnet.core._schedule import Array
 
 from .._geometry import Triple, cross, minus, plus, to_body
 from ._assembly import carry_over, starting_speeds
@@ -17,7 +18,7 @@ from ._kinematics import Kinematics
 from ._model import BodyModel
 from ._rows import Lever, Row, Rows, describe_spares, spread
 from ._soft import add_soft_contacts, describe_soft
-from ._stance import Array, Stance
+from ._stance import Stance
 from ._step_control import MOST_HALVINGS, SLIGHT_TURN, StepControl
 
 _Found = TypeVar("_Found", bound=Extension)

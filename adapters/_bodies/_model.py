@@ -8,9 +8,9 @@ from typing import Annotated, ClassVar
 from pydantic.alias_generators import to_camel
 
 from shaftnet.core._element import Element
-from shaftnet.core._fields import Name, Number, Switch
+from shaftnet.core._fields import Name, Number, Switch, Word
 
-from .._fields import Choice, Interval, Nested, Vector
+from .._fields import Interval, Nested, Vector
 from .._sizes import degrees_for_radians
 from ._shapes import SIZES, solid_inertia
 
@@ -105,7 +105,7 @@ class Body(Element):
     ) = None
     shape: Annotated[
         str,
-        Choice("The solid that `size` measures; a cylinder or capsule lies along z", tuple(SIZES)),
+        Word("The solid that `size` measures; a cylinder or capsule lies along z", tuple(SIZES)),
     ] = "box"
     size: (
         Annotated[

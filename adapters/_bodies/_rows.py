@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ._stance import Array
+from shaftnet.core._schedule import Array
 
 # One speed of the bodies. Each term is a body, and the force and the torque about its centre that
 # a unit of the matching generalised force puts on it. So speed = Σ wrench · twist.

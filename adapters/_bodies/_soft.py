@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from shaftnet.core._errors import ModelError
+from shaftnet.core._schedule import Array
 
 from ._engine_spec import SHAPES
 from ._model import Body, Softness
-from ._stance import Array
 
 # Each soft body has a collision group of its own, because MuJoCo excludes only rigid pairs.
 _FIRST_GROUP, _LAST_GROUP = 2, 30

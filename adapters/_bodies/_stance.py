@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from shaftnet.core._errors import ModelError
+from shaftnet.core._schedule import Array
 
 from .._geometry import (
     Quaternion,
@@ -23,14 +23,13 @@ from .._geometry import (
 from ._model import Body, BodyModel, Ground, Suspension
 from ._shapes import reach
 
-Array = NDArray[np.float64]
-
 _UNSPRUNG_SHARE = 0.08
 _RIDE_FREQUENCY = 2 * math.pi * 1.5
 _DAMPING_RATIO = 0.4
 # A contact exists only where shapes overlap, so what rests on the ground starts this far in.
 _SINK = 1e-7
-_MOST_OVERLAP = 1e-3
+# How deep shapes may start inside the ground or each other (m).
+MOST_OVERLAP = 1e-3
 _NEWTON_ROUNDS = 30
 
 
@@ -143,13 +142,13 @@ def _stand(body: Body, corners: Sequence[Corner], model: BodyModel) -> Stance:
         z = ground.grade * x + (max(wheel_depths, default=shape_depth) - _SINK) / cosine
     height = (z - ground.grade * x) * cosine
 
-    if (overlap := max(wheel_depths, default=-math.inf) - height) > _MOST_OVERLAP:
+    if (overlap := max(wheel_depths, default=-math.inf) - height) > MOST_OVERLAP:
         raise ModelError(
             f"a wheel starts {overlap:.3g} m inside the ground; "
             "raise the body, or give its `position` as [x, y] to rest it on its springs"
         )
     meets_ground = model.has_ground and body.size and body.collides and not body.static
-    if meets_ground and (overlap := shape_depth - height) > _MOST_OVERLAP:
+    if meets_ground and (overlap := shape_depth - height) > MOST_OVERLAP:
         raise ModelError(
             f"its shape starts {overlap:.3g} m inside the ground; "
             "raise it, make `size` smaller, or set `collides = false`; "

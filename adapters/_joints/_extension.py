@@ -12,6 +12,7 @@ from .._bodies._extension import Extension
 from .._bodies._mechanics import Mechanics, Topology
 from .._bodies._model import WORLD
 from .._bodies._soft import touching_pairs
+from .._bodies._stance import MOST_OVERLAP
 from .._checker import Checker
 from .._listed import Listing
 from ._axes import AxisJoint
@@ -25,7 +26,6 @@ from ._tension import Ballast
 from ._tree import plant_trees
 
 _CLASSES: Mapping[str, type[Joint]] = {"rope": Rope, "spring": Spring, "rail": Rail}
-_MOST_OVERLAP = 1e-3
 
 
 class Joints(Extension):
@@ -79,7 +79,7 @@ class Joints(Extension):
                 joint.keeps_apart = True
             elif joint.keeps_apart:
                 # Shapes that overlap at a broken joint would be flung apart.
-                joint.keeps_apart = self._overlap(joint) > _MOST_OVERLAP
+                joint.keeps_apart = self._overlap(joint) > MOST_OVERLAP
         before = self.world.topology
         self._set_topology()
         return self.world.topology != before
@@ -107,7 +107,7 @@ class Joints(Extension):
         joined = set[str]().union(*joining) - {WORLD}
         depths: dict[frozenset[str], float] = {}
         for geoms, distance in zip(world.data.contact.geom, world.data.contact.dist, strict=True):
-            if min(geoms) >= 0 and -distance > _MOST_OVERLAP:
+            if min(geoms) >= 0 and -distance > MOST_OVERLAP:
                 pair = frozenset(world.model.body(n).name for n in world.model.geom_bodyid[geoms])
                 depths[pair] = max(-distance, depths.get(pair, 0.0))
         for pair, depth in depths.items():

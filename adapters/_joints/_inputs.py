@@ -7,9 +7,9 @@ from pydantic.alias_generators import to_camel
 
 from shaftnet.core._component import Variable
 from shaftnet.core._element import Element, kind_of
-from shaftnet.core._fields import Number, Switch
+from shaftnet.core._fields import Number, Switch, Word
 
-from .._fields import Choice, Vector
+from .._fields import Vector
 from .._listed import live, switch
 from ._model import FIELDS_OF, JointFields
 
@@ -48,7 +48,7 @@ def _variables(
     elif isinstance(field, Vector):
         for axis, start in zip("XYZ", value, strict=True):
             yield live(name + axis, field.unit, field.meaning, float(start))
-    elif isinstance(field, Choice):
+    elif isinstance(field, Word):
         codes = ", ".join(f"{code} {option}" for code, option in enumerate(field.options))
         yield Variable(
             name,

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, ClassVar
 
 from shaftnet.core._element import Element
-from shaftnet.core._fields import Name, Number, Switch
+from shaftnet.core._fields import Name, Number, Switch, Word
 
 from .._bodies._model import WORLD
-from .._fields import Choice, Nested, Vector
+from .._fields import Nested, Vector
 from ._fields import AXES, AxisNames, ByAxis, Direction, Positions
 
 # An FMU's input has to be finite, so a limit this far out stands for none.
@@ -39,7 +39,7 @@ FIELDS_OF: Mapping[str, tuple[str, ...]] = {
     "rail": (*_COMMON, *_MOTOR, "path", "closed", "path_ends", "curve", "tolerance", "friction"),
 }
 
-_Mode = Annotated[str, Choice("What the motor holds", MOTOR_MODES)]
+_Mode = Annotated[str, Word("What the motor holds", MOTOR_MODES)]
 _Target = Annotated[float, Number("Where a position motor pulls to, in degrees or m")]
 _Velocity = Annotated[float, Number("What a velocity motor holds exactly, in rad/s or m/s")]
 _Stiffness = Annotated[
@@ -55,7 +55,7 @@ _Damping = Annotated[
 _Cap = Annotated[
     float, Number("The most that the motor applies, in N.m or N; 0 is no cap", minimum=0)
 ]
-_Model = Annotated[str, Choice("What a position motor's gains give", MOTOR_MODELS)]
+_Model = Annotated[str, Word("What a position motor's gains give", MOTOR_MODELS)]
 _Low = Annotated[float, Number("Lower end of the range, in degrees or m")]
 _High = Annotated[float, Number("Upper end of the range, in degrees or m")]
 
@@ -88,7 +88,7 @@ class Region(Element):
         Annotated[Sequence[float], Vector("Takes the one particle nearest to this point")] | None
     ) = None
     space: Annotated[
-        str, Choice("In `local` space the body spans -0.5 to 0.5", ("local", "world"))
+        str, Word("In `local` space the body spans -0.5 to 0.5", ("local", "world"))
     ] = "local"
 
 
@@ -98,7 +98,7 @@ class JointFields(Element):
     noun: ClassVar[str] = "a joint"
 
     name: Annotated[str, Name("A name that no other joint has")]
-    kind: Annotated[str, Choice("One of " + ", ".join(FIELDS_OF), tuple(FIELDS_OF))]
+    kind: Annotated[str, Word("One of " + ", ".join(FIELDS_OF), tuple(FIELDS_OF))]
     body: Annotated[str, Name("The body or marker at this end")]
     connected: Annotated[str, Name("The body or marker at the other end")] = WORLD
     active: Annotated[bool, Switch("Whether it joins them; off and on again mends a break")] = True
@@ -194,11 +194,11 @@ class JointFields(Element):
     ] = ()
     closed: Annotated[bool, Switch("Whether the path is a loop")] = False
     # Files say `ends`, which every element has as a property.
-    path_ends: Annotated[str, Choice("At an `open` end the point runs off", ("capped", "open"))] = (
+    path_ends: Annotated[str, Word("At an `open` end the point runs off", ("capped", "open"))] = (
         "capped"
     )
     curve: Annotated[
-        str, Choice("A cubic spline through the points, or straight runs", ("smooth", "linear"))
+        str, Word("A cubic spline through the points, or straight runs", ("smooth", "linear"))
     ] = "smooth"
     tolerance: Annotated[
         float,

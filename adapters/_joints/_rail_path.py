@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._bodies._stance import Array
+from shaftnet.core._schedule import Array
+
 from .._geometry import ZERO, Triple, dot, minus, plus, stretched, unit
 
 # Each run between two points is cut into this many cubics, to follow its length closely.

@@ -9,12 +9,11 @@ from typing import Annotated, ClassVar, NamedTuple
 
 from shaftnet.core._element import Element
 from shaftnet.core._errors import ModelError
-from shaftnet.core._fields import Name, Number
+from shaftnet.core._fields import Name, Number, Word
 
 from .._bodies._engine import blow_up
 from .._bodies._mechanics import Mechanics
 from .._bodies._rows import Row
-from .._fields import Choice
 from .._geometry import (
     Pose,
     Triple,
@@ -45,7 +44,7 @@ class MeshFields(Element):
     noun: ClassVar[str] = "a mesh"
 
     name: Annotated[str, Name("A name that no other mesh has")]
-    kind: Annotated[str, Choice("The kind of gear pair", (*_PARALLEL, "bevel", "worm", "rack"))] = (
+    kind: Annotated[str, Word("The kind of gear pair", (*_PARALLEL, "bevel", "worm", "rack"))] = (
         "spur"
     )
     a: Annotated[str, Name("The body or marker at the centre of the pinion or worm")]
@@ -93,8 +92,6 @@ def _across(vector: Triple, axis: Triple) -> Triple:
 
 
 class Mesh(Transmission):
-    port_kind = "mesh"
-
     def __init__(self, fields: MeshFields, world: Mechanics, listing: Listing) -> None:
         self._fields, self._world, self._values = fields, world, listing.values
         places = find_place(world, "a", fields.a), find_place(world, "b", fields.b)

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from shaftnet.core._schedule import Array
+
 from .._bodies._mechanics import Mechanics
 from .._bodies._rows import RIGID, Lever, Row, spread
-from .._bodies._stance import Array
 
 
 def _contact_rows(world: Mechanics) -> tuple[Array, Array]:

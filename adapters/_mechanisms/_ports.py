@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from shaftnet.core._schedule import Array
+
 from .._bodies._extension import Extension
 from .._bodies._mechanics import Mechanics
-from .._bodies._stance import Array
 from .._joints._axes import AxisJoint
 from .._joints._extension import Joints
 from .._listed import Listing

@@ -16,8 +16,6 @@ from .._listed import Listing
 
 
 class Transmission:
-    # As the network's body ports know it.
-    port_kind: ClassVar[str]
     memory: list[float]
     # Of the last sub-step; None while it is off.
     row: Row | None = None

@@ -50,8 +50,6 @@ class WinchFields(Element):
 class Winch(Transmission):
     """Its coordinate is the distance that the rope spans, less the length that is paid out."""
 
-    port_kind = "rope"
-
     def __init__(self, fields: WinchFields, world: Mechanics, listing: Listing) -> None:
         self._fields, self._world, self._values = fields, world, listing.values
         joints = world.find(Joints)

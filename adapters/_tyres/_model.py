@@ -9,10 +9,9 @@ from pydantic.alias_generators import to_camel
 
 from shaftnet.core._element import Element
 from shaftnet.core._errors import ModelError
-from shaftnet.core._fields import Field, Name, Number, Text
+from shaftnet.core._fields import Field, Name, Number, Text, Word
 
 from .._checker import Checker, Table
-from .._fields import Choice
 from ._coefficients import check_coefficients
 from ._tir import read_tir
 
@@ -77,9 +76,7 @@ class Fitment(Element):
     name: Annotated[str, Name("A name that no other wheel has")]
     tyre: Annotated[str, Name("The tyre that it wears")]
     radius: Annotated[float, Number("Rolling radius", "m", positive=True)] | None = None
-    side: Annotated[str, Choice("The side of the vehicle that it is on", ("left", "right"))] = (
-        "left"
-    )
+    side: Annotated[str, Word("The side of the vehicle that it is on", ("left", "right"))] = "left"
 
 
 @dataclass(frozen=True)

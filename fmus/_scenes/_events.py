@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
+from shaftnet.core._results import event_variables
 from shaftnet.core._schedule import Array
 
 from .._task import Watch
@@ -15,6 +14,12 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _OUTPUT = re.compile(r"events\.(.+)\.([^.]+)\.(count|time|value)")
+_DESCRIPTIONS = {
+    "time": "When it happened",
+    "source": "The name of what it happened to",
+    "kind": "What happened",
+    "value": "Its size, such as the force at a break",
+}
 
 
 class Event(NamedTuple):
@@ -71,11 +76,5 @@ class EventLog:
         if not self.watch:
             return
         events = sorted(self._events, key=lambda event: event.time)
-        for field, kind, attributes in (
-            ("time", float, {"description": "When it happened", "units": "s"}),
-            ("source", str, {"description": "The name of what it happened to"}),
-            ("kind", str, {"description": "What happened"}),
-            ("value", float, {"description": "Its size, such as the force at a break"}),
-        ):
-            column = np.array([getattr(event, field) for event in events], dtype=kind)
-            result[f"events.{field}"] = ("event", column, attributes)
+        times, sources, kinds, values = zip(*events, strict=True) if events else [()] * 4
+        result.update(event_variables(times, sources, kinds, values, _DESCRIPTIONS))

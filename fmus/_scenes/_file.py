@@ -13,10 +13,10 @@ from shaftnet.adapters._checker import Checker
 from shaftnet.core import ModelError
 from shaftnet.core._component import Variable
 from shaftnet.core._errors import shown, suggest
-from shaftnet.core._fields import Field, Name, Text
+from shaftnet.core._fields import Name, Text
 from shaftnet.core._model import SETTING_KEYS, check_format
 from shaftnet.core._model_file import read_model_data
-from shaftnet.core._schedule import STEP
+from shaftnet.core._schedule import STEP, checked
 from shaftnet.core._state import GROUPS
 
 from .._task import Address
@@ -83,13 +83,6 @@ def _collecting(problems: list[str], place: str = "") -> Iterator[None]:
         problems += (error.within(place) if place else error).problems
 
 
-def _checked(key: str, value: object, field: Field) -> Any:
-    try:
-        return field.check(value)
-    except ValueError as mend:
-        raise ModelError(f"{key} = {shown(value)}: {mend}") from None
-
-
 def _label(what: str, entry: Table) -> str:
     return f"{what} {entry['name']!r}" if "name" in entry else f"a {what}"
 
@@ -97,7 +90,7 @@ def _label(what: str, entry: Table) -> str:
 def _fmu_name(entry: Table) -> str:
     if "name" not in entry:
         raise ModelError("`name` is missing; add it, to be the first word of its variables")
-    name: str = _checked("name", entry["name"], Name(""))
+    name: str = checked("name", entry["name"], Name(""))
     if name in _RESERVED:
         raise ModelError(f"name = {name!r}: the scene uses this word itself; choose another")
     return name
@@ -155,7 +148,7 @@ def _check_steps(table: object, fmus: Sequence[str], problems: list[str]) -> dic
             with contextlib.suppress(ValueError, ArithmeticError):
                 step = float(Fraction(step))
         with _collecting(problems, "steps"):
-            steps[name] = _checked(name, step, STEP)
+            steps[name] = checked(name, step, STEP)
     return steps
 
 
@@ -206,7 +199,7 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     problems = checker.problems
     name = default_name
     with _collecting(problems):
-        name = _checked("name", data.get("name", default_name), Text(""))
+        name = checked("name", data.get("name", default_name), Text(""))
     lists = {key: checker.take_tables(data, key) for key in _LISTS}
     wheels = lists["wheels"]
     members: list[Member] = []
