@@ -130,7 +130,7 @@ def _check_targets(request: Request) -> None:
             raise ModelError(f"{request.plot}: end a plot's name in {', '.join(_PLOT_SUFFIXES)}")
 
 
-def _parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dict[str, float]:
+def parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dict[str, float]:
     values: dict[str, float] = {}
     problems = []
     for setting in settings:
@@ -187,7 +187,7 @@ def _simulate(request: Request, model: ShaftNetwork | Scene | None) -> "xr.Datas
         settable = settable_fields(model)
 
     table = read_input_table(request.input_table, settable) if request.input_table else {}
-    settings = _parse_settings(request.settings, settable)
+    settings = parse_settings(request.settings, settable)
     if both := sorted(table.keys() & settings.keys()):
         raise ModelError(*(f"{name} is in --input and in --set; keep one" for name in both))
     duration = max([DEFAULT_DURATION, *(times[-1] for times, *_ in table.values())])

@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 
 from . import studies
-from ._simulate_command import _parse_settings
+from ._simulate_command import parse_settings
 from ._terminal import check_writable, parse_number
 from .core import ModelError
 from .core._csv_files import csv_bytes, read_input_table
@@ -142,7 +142,7 @@ def run(request: Request) -> int:
         raise ModelError("say what to keep, with --metric or --record; or keep all, with -o FILE")
     table = read_input_table(request.input_table, subject.settable) if request.input_table else {}
     texts = _assignments("--set", request.settings, "engine.throttle=1")
-    settings = _parse_settings(request.settings, {name: subject.field(name) for name in texts})
+    settings = parse_settings(request.settings, {name: subject.field(name) for name in texts})
     cases = _cases(request, subject)
     varied = cases if isinstance(cases, dict) else next(iter(cases))
     if both := sorted(settings.keys() & {*varied, *table}):

@@ -9,9 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from ._plot import _PLAIN, _NotebookFigure, _shorten
 from ._signals import Run
-from ._style import COLOURS, GREY
+from ._style import COLOURS, GREY, PLAIN, NotebookFigure, shorten
 
 _WORK, _HEAT, _STORED = COLOURS[0], COLOURS[1], COLOURS[2]
 _MEANINGS = {_WORK: "work", _HEAT: "heat", _STORED: "stored", GREY: "other"}
@@ -98,9 +97,9 @@ def _draw_side(axes: Axes, bands: Sequence[Flow], side: int, total: float) -> No
         edges = (middle - share / 2, middle + share / 2)
         axes.fill_between(side * x, *edges, color=band.colour, alpha=0.75, linewidth=0.6)
         percent = f"{100 * share:.1f} %" if share >= 0.0005 else "under 0.1 %"
-        text = f"{_shorten(band.label)}   {_joules(band.energy)}, {percent}"
+        text = f"{shorten(band.label)}   {_joules(band.energy)}, {percent}"
         align = "left" if side > 0 else "right"
-        axes.text(side * 1.03, end, text, ha=align, va="center", fontsize=9.5, **_PLAIN)
+        axes.text(side * 1.03, end, text, ha=align, va="center", fontsize=9.5, **PLAIN)
         trunk_top, top = trunk_top - share, top - slot
 
 
@@ -116,7 +115,7 @@ def plot_energy(result: xr.Dataset) -> Figure:
         raise ValueError("cannot draw the energy flow of a run in which no energy moved")
     sides = {side: _bands(flows, side, total) for side in (-1, 1)}
     height = 3.6 + 0.15 * max(map(len, sides.values()))
-    figure = _NotebookFigure(figsize=(10, height), layout="constrained")
+    figure = NotebookFigure(figsize=(10, height), layout="constrained")
     axes = figure.subplots()
     for side, bands in sides.items():
         _draw_side(axes, bands, side, total)
@@ -129,5 +128,5 @@ def plot_energy(result: xr.Dataset) -> Figure:
     times = result["time"].values
     title = f"{_joules(total)} from {times[0]:g} to {times[-1]:g} s"
     name = result.attrs.get("name")
-    figure.suptitle(f"{name}: {title}" if name else title, fontweight="bold", **_PLAIN)
+    figure.suptitle(f"{name}: {title}" if name else title, fontweight="bold", **PLAIN)
     return figure

@@ -33,7 +33,7 @@ _LONGEST_VALUE = 160
 
 def render_html(validation: Validation) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_read_template),
+        loader=jinja2.FunctionLoader(read_template),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -56,7 +56,7 @@ def render_html(validation: Validation) -> str:
     return environment.get_template("report.html").render(validation=validation)
 
 
-def _read_template(name: str) -> str:
+def read_template(name: str) -> str:
     return (files(__package__) / "templates" / name).read_text(encoding="utf-8")
 
 

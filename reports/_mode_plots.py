@@ -12,9 +12,17 @@ from shaftnet.core import ShaftNetwork
 from shaftnet.core._network import settable_fields
 from shaftnet.core._state_space import chosen_names, linear_outputs
 
-from ._plot import _PLAIN, _draw_legend, _NotebookFigure, _shorten
 from ._signals import Array
-from ._style import COLOURS, GREY, printed_units, style_axes
+from ._style import (
+    COLOURS,
+    GREY,
+    PLAIN,
+    NotebookFigure,
+    draw_legend,
+    printed_units,
+    shorten,
+    style_axes,
+)
 
 _MOST_MODES = 6
 _MOST_PART_NAMES = 30
@@ -35,8 +43,8 @@ def _no_modes(modes: xr.Dataset) -> ValueError:
 
 
 def _titled(size: tuple[float, float], title: str) -> Figure:
-    figure = _NotebookFigure(figsize=size, layout="constrained")
-    figure.suptitle(title, fontweight="bold", **_PLAIN)
+    figure = NotebookFigure(figsize=size, layout="constrained")
+    figure.suptitle(title, fontweight="bold", **PLAIN)
     return figure
 
 
@@ -44,7 +52,7 @@ def _caption(mode: xr.Dataset) -> str:
     caption = f"mode {int(mode['mode'])}: {float(mode['frequency']):.4g} Hz"
     caption += f", damping ratio {float(mode['dampingRatio']):.3g}"
     spring = mode.isel(spring=int(mode["strainShare"].values.argmax()))
-    name, share = _shorten(str(spring["spring"].values)), float(spring["strainShare"])
+    name, share = shorten(str(spring["spring"].values)), float(spring["strainShare"])
     return f"{caption}; {100 * share:.0f} % of its strain energy is in {name}"
 
 
@@ -56,7 +64,7 @@ def plot_modes(modes: xr.Dataset) -> Figure:
     shown = _elastic(modes).isel(mode=slice(_MOST_MODES))
     if not (count := shown.sizes["mode"]):
         raise _no_modes(modes)
-    parts = [_shorten(str(name)) for name in shown["part"].values]
+    parts = [shorten(str(name)) for name in shown["part"].values]
     places = np.arange(len(parts))
     figure = _titled((10, 1.5 * count + 1.5), f"{modes.attrs.get('name')}: mode shapes")
     rows = figure.subplots(count, sharex=True, squeeze=False)[:, 0]
@@ -68,11 +76,11 @@ def plot_modes(modes: xr.Dataset) -> Figure:
         size = 6 if len(parts) <= _MOST_PART_NAMES else 2
         [dots] = axes.plot(places, mode["shape"].values, "o", color=COLOURS[0], markersize=size)
         axes.set(ylim=(-1.15, 1.15), yticks=[-1, 0, 1])
-        axes.set_title(_caption(mode), loc="left", fontsize=10, **_PLAIN)
+        axes.set_title(_caption(mode), loc="left", fontsize=10, **PLAIN)
         style_axes(axes)
     every = -(-len(parts) // _MOST_PART_NAMES)
     slant = {"rotation": 35, "ha": "right"} if sum(map(len, parts)) > 70 else {}
-    rows[-1].set_xticks(places[::every], parts[::every], **slant, **_PLAIN)
+    rows[-1].set_xticks(places[::every], parts[::every], **slant, **PLAIN)
     labels = ["swing", "share of kinetic energy"]
     figure.legend([dots, bars], labels, loc="outside lower center", ncols=2, frameon=False)
     return figure
@@ -121,8 +129,8 @@ def plot_response(
         [line] = above.plot(at, np.abs(gain), color=colour)
         below.plot(at, np.degrees(np.unwrap(np.angle(gain))), color=colour)
         units = printed_units(readable[name].variable.unit or "")
-        entries.append((line, f"{_shorten(name)} ({units})"))
-    _draw_legend(above, entries)
+        entries.append((line, f"{shorten(name)} ({units})"))
+    draw_legend(above, entries)
     field = settable_fields(network).get(input)
     pushed = printed_units(field.unit if field and field.unit else "N.m")
     above.set(xscale="log", xlim=(low, high), ylabel=f"gain per {pushed}")
@@ -184,12 +192,12 @@ def plot_campbell(
     for (label, frequencies), colour in zip(natural.items(), cycle(COLOURS)):
         for frequency in frequencies[frequencies < top]:
             line = axes.axhline(frequency, color=colour, linewidth=1.5)
-            entries.append((line, f"{_shorten(str(label))}: {frequency:.4g} Hz".removeprefix(": ")))
+            entries.append((line, f"{shorten(str(label))}: {frequency:.4g} Hz".removeprefix(": ")))
             speeds = 60 * frequency / multiples
             crossings += [(s, frequency) for s in speeds if rpm[0] <= s <= rpm[1]]
     axes.plot(*np.reshape(crossings, (-1, 2)).T, "o", color="#c62828", gid="crossings")
     _label_crossings(axes, crossings, np.array([rpm[1] - rpm[0], top]))
-    _draw_legend(axes, entries[::-1][-20:])
+    draw_legend(axes, entries[::-1][-20:])
     if legend := axes.get_legend():
         legend.set_bbox_to_anchor((1.04, 1))
     axes.set(xlim=rpm, ylim=(0, top), xlabel="speed (rpm)", ylabel="frequency (Hz)")

@@ -1,6 +1,5 @@
 """The default plot of a run."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
@@ -17,11 +16,17 @@ from ._event_lanes import draw_event_lanes, event_lanes
 from ._mechanism_signals import is_mechanism, load_groups, motion_groups, paths_worth_drawing
 from ._plan_view import draw_paths, path_height
 from ._signals import Array, Mask, Run, Signal
-from ._style import COLOURS, GREY, printed_units, style_axes
+from ._style import (
+    COLOURS,
+    GREY,
+    PLAIN,
+    NotebookFigure,
+    draw_legend,
+    printed_units,
+    shorten,
+    style_axes,
+)
 
-# Users' names are text, never mathtext or TeX.
-_PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
-_LONGEST_LABEL = 30
 _MOST_LANES = 6
 _SLIP_COLOUR, _UNSETTLED_COLOUR = "#e69f00", "#c62828"
 # Every other line is dashed and on top, so that two wheels at one speed both show.
@@ -55,15 +60,6 @@ class _Lane:
     colour: str
 
 
-class _NotebookFigure(Figure):
-    """Shows itself in a notebook, where a plain Figure needs pyplot to have set up a backend."""
-
-    def _repr_png_(self) -> bytes:
-        image = io.BytesIO()
-        self.savefig(image, format="png")
-        return image.getvalue()
-
-
 def plot(result: xr.Dataset) -> Figure:
     """Draw a run: speeds, link torques, slip phases, varying inputs and the energy ledger.
 
@@ -82,11 +78,11 @@ def plot(result: xr.Dataset) -> Figure:
     heights += [panel.height for panel in panels]
     all_heights = [path_height(paths), *heights] if paths else heights
 
-    figure = _NotebookFigure(figsize=(10, sum(all_heights) + 1.1), layout="constrained")
+    figure = NotebookFigure(figsize=(10, sum(all_heights) + 1.1), layout="constrained")
     rows = list(figure.subplots(len(all_heights), squeeze=False, height_ratios=all_heights).flat)
     if paths:
         above = rows.pop(0)
-        _draw_legend(above, [(line, _shorten(name)) for line, name in draw_paths(above, paths)])
+        draw_legend(above, [(line, shorten(name)) for line, name in draw_paths(above, paths)])
     for axes in rows[:-1]:
         axes.sharex(rows[-1])
         axes.tick_params(labelbottom=False)
@@ -101,7 +97,7 @@ def plot(result: xr.Dataset) -> Figure:
     rows[-1].set_xlabel("time (s)")
     figure.align_ylabels([axes for axes in figure.axes if axes.get_ylabel()])
     if name := result.attrs.get("name"):
-        figure.suptitle(str(name), fontweight="bold", **_PLAIN)
+        figure.suptitle(str(name), fontweight="bold", **PLAIN)
     return figure
 
 
@@ -160,7 +156,7 @@ def _by_units(signals: Sequence[Signal]) -> list[list[Signal]]:
 
 
 def _lanes(slips: dict[str, Mask], unsettled: Mask) -> list[_Lane]:
-    lanes = [_Lane(f"{_shorten(name)} slips", steps, _SLIP_COLOUR) for name, steps in slips.items()]
+    lanes = [_Lane(f"{shorten(name)} slips", steps, _SLIP_COLOUR) for name, steps in slips.items()]
     if len(lanes) > _MOST_LANES:
         rest = [lane.steps for lane in lanes[_MOST_LANES - 1 :]]
         merged = _Lane(f"{len(rest)} more slip", np.logical_or.reduce(rest), _SLIP_COLOUR)
@@ -176,7 +172,7 @@ def _draw_lanes(axes: Axes, run: Run, lanes: Sequence[_Lane]) -> None:
         # The edge keeps a single step visible in a long run.
         axes.broken_barh(run.spans(lane.steps), (row - 0.3, 0.6), color=lane.colour, linewidth=0.6)
         beside = axes.get_yaxis_transform()
-        axes.text(1.012, row, lane.label, transform=beside, va="center", fontsize=9, **_PLAIN)
+        axes.text(1.012, row, lane.label, transform=beside, va="center", fontsize=9, **PLAIN)
     axes.set_ylim(len(lanes) - 0.5, -0.5)
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, labelleft=False)
@@ -203,13 +199,13 @@ def _draw_panel(axes: Axes, time: Array, panel: _Panel) -> None:
     entries = []
     for signal, colour, stroke in zip(named, COLOURS, cycle(_STROKES)):
         line = _draw_line(axes, time, signal, panel, color=colour, **stroke)
-        entries.append((line, _shorten(signal.label)))
+        entries.append((line, shorten(signal.label)))
     if grey:
         entries.append((grey[0], f"{len(grey)} more"))
-    _draw_legend(axes, entries)
+    draw_legend(axes, entries)
 
     units = printed_units(panel.signals[0].units)
-    axes.set_ylabel(f"{panel.quantity} ({units})" if units else panel.quantity, **_PLAIN)
+    axes.set_ylabel(f"{panel.quantity} ({units})" if units else panel.quantity, **PLAIN)
     axes.margins(x=0)
     style_axes(axes)
     if panel.whole:
@@ -235,22 +231,6 @@ def _draw_line(axes: Axes, time: Array, signal: Signal, panel: _Panel, **style: 
     return axes.plot(time, values, drawstyle=drawstyle, label=signal.label, **style)[0]
 
 
-def _draw_legend(axes: Axes, entries: Sequence[tuple[Line2D, str]]) -> None:
-    legend = axes.legend(
-        [line for line, _ in entries],
-        ["name"] * len(entries),
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-        borderaxespad=0.3,
-        frameon=False,
-        fontsize=9,
-        labelspacing=0.35,
-    )
-    # Set afterwards, because older matplotlib drops labels that start with an underscore.
-    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
-        text.set(text=label, **_PLAIN)
-
-
 def _crop_spikes(axes: Axes, signals: Sequence[Signal], units: str) -> None:
     """Scale to the torques that last, and say so: an impact's is only impulse over step."""
     torques = np.nan_to_num([signal.values[1:] for signal in signals], posinf=0, neginf=0)
@@ -263,10 +243,4 @@ def _crop_spikes(axes: Axes, signals: Sequence[Signal], units: str) -> None:
     margin = 0.2 * lasting
     axes.set_ylim(min(kept.min(), 0) - margin, max(kept.max(), 0) + margin)
     note = f"one-step peaks of up to {peak:.5g} {units} run off the scale"
-    axes.set_title(note, loc="right", fontsize=8, color="#555b61", pad=2, **_PLAIN)
-
-
-def _shorten(name: str) -> str:
-    """Cut from the middle, since names in a long train differ at their ends."""
-    keep = _LONGEST_LABEL // 2
-    return name if len(name) <= _LONGEST_LABEL else f"{name[: keep - 1]}…{name[-keep:]}"
+    axes.set_title(note, loc="right", fontsize=8, color="#555b61", pad=2, **PLAIN)

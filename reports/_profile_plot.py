@@ -14,8 +14,7 @@ from shaftnet.core import ModelError
 from shaftnet.core._fields import Number
 from shaftnet.core._schedule import STEP, checked
 
-from ._plot import _NotebookFigure
-from ._style import COLOURS, GREY, style_axes
+from ._style import COLOURS, GREY, NotebookFigure, style_axes
 
 _SAMPLES = 2000
 _MOST_STEPS = 100_000
@@ -66,7 +65,7 @@ def plot_profile(
     places = np.sort([*np.linspace(start, end, _SAMPLES), *beside])
     copies = np.array([[shape.value(x - shift) for x in places.tolist()] for shift in shifts])
 
-    figure = _NotebookFigure(figsize=(8, 3.2), layout="constrained")
+    figure = NotebookFigure(figsize=(8, 3.2), layout="constrained")
     axes = figure.subplots()
     for number, copy in enumerate(copies if len(copies) > 1 else ()):
         axes.plot(places, copy, color=GREY, linewidth=1, label=None if number else "instances")

@@ -1,10 +1,28 @@
-"""Colours, axes and unit spelling shared by every picture and page."""
+"""Colours, axes, legends and unit spelling shared by every picture and page."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 # Told apart with the common kinds of colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#b5599a", "#e69f00", "#56b4e9", "#5d3a9b", "#222222")
 GREY = "#b4b9bf"
+# Users' names are text, never mathtext or TeX.
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+_LONGEST_LABEL = 30
+
+
+class NotebookFigure(Figure):
+    """Shows itself in a notebook, where a plain Figure needs pyplot to have set up a backend."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
 
 
 def style_axes(axes: Axes) -> None:
@@ -18,3 +36,25 @@ def style_axes(axes: Axes) -> None:
 def printed_units(units: str) -> str:
     """FMI's `N.m` as it is printed: N·m."""
     return units.replace(".", "·")
+
+
+def draw_legend(axes: Axes, entries: Sequence[tuple[Line2D, str]]) -> None:
+    legend = axes.legend(
+        [line for line, _ in entries],
+        ["name"] * len(entries),
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        borderaxespad=0.3,
+        frameon=False,
+        fontsize=9,
+        labelspacing=0.35,
+    )
+    # Set afterwards, because older matplotlib drops labels that start with an underscore.
+    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=label, **PLAIN)
+
+
+def shorten(name: str) -> str:
+    """Cut from the middle, since names in a long train differ at their ends."""
+    keep = _LONGEST_LABEL // 2
+    return name if len(name) <= _LONGEST_LABEL else f"{name[: keep - 1]}…{name[-keep:]}"

@@ -150,7 +150,9 @@ def _shown_outputs(blueprint: Blueprint, state_class: type) -> list[tuple[int, s
     return [(offset, camel(name), declared[name]) for offset, name in outputs if name in declared]
 
 
-def _output_bindings(prefix: str, owner: str, place: Place, state_class: type) -> Iterator[Binding]:
+def _bindings_of_place(
+    prefix: str, owner: str, place: Place, state_class: type
+) -> Iterator[Binding]:
     given = place.element.__dict__
     for offset, name, reading in _shown_outputs(place.kind.blueprint, state_class):
         if name != "problem" or given.get("wheel") or given.get("joint"):
@@ -172,7 +174,7 @@ def _output_bindings(prefix: str, owner: str, place: Place, state_class: type) -
 def output_bindings(lowered: Lowered) -> Iterator[Binding]:
     for group, state_class in GROUPS.items():
         for name, place in lowered.groups[group].items():
-            yield from _output_bindings(f"{group}.{name}.", name, place, state_class)
+            yield from _bindings_of_place(f"{group}.{name}.", name, place, state_class)
     springs, is_precise = spring_names(lowered), lowered.model.settings.method == "precise"
     applies = {
         "housingTorque": bool(lowered.groups["flanges"]),
@@ -180,13 +182,13 @@ def output_bindings(lowered: Lowered) -> Iterator[Binding]:
         "eventCount": is_precise,
         "eventTime": is_precise,
     }
-    for binding in _output_bindings("", "", lowered.whole, State):
+    for binding in _bindings_of_place("", "", lowered.whole, State):
         if binding.variable.name == "overdamped" and springs:
             alarms = (alarm_text(springs),)
             yield replace(binding, variable=replace(binding.variable, alarms=alarms))
         elif applies.get(binding.variable.name, True):
             yield binding
-    yield from _output_bindings("energy.", "", lowered.whole, Energy)
+    yield from _bindings_of_place("energy.", "", lowered.whole, Energy)
 
 
 def exposed_bindings(lowered: Lowered) -> list[Binding]:

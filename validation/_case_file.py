@@ -19,7 +19,7 @@ from shaftnet.core._model import check_format
 from shaftnet.core._model_file import read_model_data
 from shaftnet.core._schedule import DEFAULT_STEP, STEP, checked
 from shaftnet.core._table_file import TIME, has_column, open_table
-from shaftnet.fmus._scenes._file import _flattened
+from shaftnet.fmus._scenes._file import flattened
 
 from ._case import Case, Equation
 from ._family import Family, Subsystem
@@ -124,7 +124,7 @@ def _settings(table: object, subject: Subject, inputs: Mapping[str, Any]) -> dic
     if not isinstance(table, Mapping):
         raise ModelError(f"set = {shown(table)}: give a table, such as {{ engine.throttle = 1 }}")
     settings = {}
-    for name, given in _flattened(table).items():
+    for name, given in flattened(table).items():
         if name not in subject.settable:
             raise ModelError(f"set: {name!r}: no such field; {suggest(name, subject.settable)}")
         if name in inputs:
@@ -156,7 +156,7 @@ def _expected(
 
 def _tolerances(given: object, columns: Mapping[str, Array]) -> dict[str, float]:
     """In a table of them, a later name or pattern replaces an earlier one, and a name wins."""
-    by_pattern = _flattened(given) if isinstance(given, Mapping) else {"*": given}
+    by_pattern = flattened(given) if isinstance(given, Mapping) else {"*": given}
     limits = {}
     for pattern in sorted(by_pattern, key=lambda pattern: pattern in columns):
         value, is_share = by_pattern[pattern], False

@@ -107,16 +107,16 @@ def _component(entry: Table, folder: Path) -> Member:
         name = _fmu_name(entry)
     checker.finish()
     if "fmu" in entry:
-        return foreign_member(name, entry["fmu"], _flattened(parameters), folder)
+        return foreign_member(name, entry["fmu"], flattened(parameters), folder)
     return block_member(name, entry["python"], parameters, folder)
 
 
-def _flattened(table: Table, prefix: str = "") -> dict[str, Any]:
+def flattened(table: Table, prefix: str = "") -> dict[str, Any]:
     """TOML reads `engine.inertia = 1` as a table within a table."""
     flat: dict[str, Any] = {}
     for key, value in table.items():
         name = f"{prefix}{key}"
-        flat |= _flattened(value, name + ".") if isinstance(value, Mapping) else {name: value}
+        flat |= flattened(value, name + ".") if isinstance(value, Mapping) else {name: value}
     return flat
 
 

@@ -19,7 +19,7 @@ from shaftnet.core._files import FilePath, write_atomically
 from shaftnet.core._schedule import checked
 from shaftnet.fmus import Scene
 
-from .._html import _read_template
+from .._html import read_template
 from .._signals import Array
 from ._camera import View, check_follow, check_view
 from ._ink import Rgba
@@ -113,7 +113,7 @@ def _page(run: Recording, frames: Iterable[Image.Image], speed: float) -> bytes:
         return base64.b64encode(file.getvalue()).decode()
 
     events = [event for event in run.events() if run.time[0] <= event.time <= run.time[-1]]
-    template = jinja2.Template(_read_template("animation.html"), autoescape=True, trim_blocks=True)
+    template = jinja2.Template(read_template("animation.html"), autoescape=True, trim_blocks=True)
     page: str = template.render(
         name=run.name,
         frames=list(map(encoded, frames)),

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.text import Text
 
-from .._plot import _PLAIN
 from .._signals import Array
+from .._style import PLAIN
 from ._ink import Ink, Label
 
 _SIZE = 8.5
@@ -18,7 +18,7 @@ _STYLE: dict[str, Any] = {
     "ha": "center",
     "va": "center",
     "bbox": {"facecolor": "#ffffffc0", "edgecolor": "none", "pad": 1},
-    **_PLAIN,
+    **PLAIN,
 }
 # Of an average letter, in font sizes.
 _LETTER = 0.56

@@ -9,8 +9,8 @@ from matplotlib.artist import Artist
 from matplotlib.patches import Rectangle
 from matplotlib.text import Text
 
-from .._plot import _PLAIN, _NotebookFigure
 from .._signals import Array
+from .._style import PLAIN, NotebookFigure
 from ._arrows import add_arrows
 from ._bodies import add_bodies
 from ._camera import Camera, View
@@ -51,7 +51,7 @@ class Sheet:
         self._window = (camera.low + camera.high + self._inch * np.array([-size, size])) / 2
 
         self._page = np.array([_WIDTH, size[1] + _HEADER + _FOOTER])
-        self.figure = _NotebookFigure(figsize=(*self._page,), dpi=100, facecolor="white")
+        self.figure = NotebookFigure(figsize=(*self._page,), dpi=100, facecolor="white")
         self.figure.set_layout_engine("none")
         self._axes = self.figure.add_axes(self._place(_MARGIN, _FOOTER, *size))
         self._axes.set(xlim=self._window[:, 0], ylim=self._window[:, 1], aspect="equal")
@@ -65,7 +65,7 @@ class Sheet:
         self._title_line = 1 - 0.3 / self._page[1]
         title = run.name if len(run.name) <= 28 else run.name[:27] + "…"
         heading = self.figure.text(
-            _MARGIN / _WIDTH, self._title_line, title, size=12, weight="bold", color=DARK, **_PLAIN
+            _MARGIN / _WIDTH, self._title_line, title, size=12, weight="bold", color=DARK, **PLAIN
         )
         if note:
             self._axes.annotate(
@@ -147,7 +147,7 @@ class Sheet:
             color=MUTED,
             transform=self.figure.transFigure,
             clip_on=False,
-            **_PLAIN,
+            **PLAIN,
         )
         artists = [*ink.collections(), frame, *texts, caption]
         for order, artist in enumerate(artists):
