@@ -22,9 +22,9 @@ _MOST_FIRINGS = 200
 
 
 def _actuator(given: str | Mapping[str, Any]) -> Profiled:
-    is_actuator = isinstance(given, Mapping) and "kind" in given
-    table = given if is_actuator else {"kind": "torque", "magnitude": 1, "profile": given}
-    actuator = build_actuator({"name": "profile", **table})  # type: ignore[dict-item]
+    if not isinstance(given, Mapping) or "kind" not in given:
+        given = {"kind": "torque", "magnitude": 1, "profile": given}
+    actuator = build_actuator({"name": "profile", **given})
     if not isinstance(actuator, Profiled):
         raise ModelError(f"a {actuator.kind} has no profile; simulate it, and plot its `value`")
     if conflicts := list(actuator.conflicts()):

@@ -59,8 +59,8 @@ class Senses:
     def _hear(self, name: str, unit: str | None = None) -> Callable[[], float]:
         kind = self.signals.get(name, "Real")
         variable = live(name, unit, f"The output {name} of another FMU")
-        flags = {"is_boolean": kind == "Boolean", "is_integer": kind == "Integer"}
-        return self.input(HEARD, replace(variable, discrete=kind != "Real", **flags))  # type: ignore[arg-type]
+        variable = replace(variable, is_boolean=kind == "Boolean", is_integer=kind == "Integer")
+        return self.input(HEARD, replace(variable, discrete=kind != "Real"))
 
     def outside_events(self) -> dict[str, tuple[str, str]]:
         """The source and the kind of each counter."""
