@@ -17,10 +17,8 @@ from shaftnet.fmus import Scene, export_fmu
 from shaftnet.validation._case_file import read_case_file
 
 # Tests in test_docs.py, or beside those of the subject, run these and check what they give.
-RUN_ELSEWHERE = {
-    *("README", "network", "driveline", "precise", "joints"),
-    *("actuators", "modules", "modes", "studies"),
-}
+RUN_ELSEWHERE = {"README", "network", "driveline", "precise", "joints"}
+RUN_ELSEWHERE |= {"actuators", "modules", "modes", "studies"}
 # What a snippet leaves to the reader.
 REST_OF_FILE = {
     "fmu": (ROOT / "examples" / "car.toml").read_text("utf-8").partition("[fmu]")[0],
