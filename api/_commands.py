@@ -83,9 +83,7 @@ def simulate(
         str | None, typer.Option(metavar="FACTOR", help="The animation's speed; 1 is real time.")
     ] = None,
     record: Record = None,
-    master: Annotated[
-        Master | None, typer.Option(help="How a scene's FMUs are stepped. Default: ordered.")
-    ] = None,
+    master: Master = None,
     method: Method = None,
     tolerance: Tolerance = None,
 ) -> None:
@@ -148,6 +146,7 @@ def sweep(
         Path | None, typer.Option("--output", "-o", help="A .csv or .nc file. Default: stdout.")
     ] = None,
     workers: Annotated[int | None, typer.Option(help="Default: all cores.")] = None,
+    master: Master = None,
     method: Method = None,
     tolerance: Tolerance = None,
 ) -> None:
@@ -170,6 +169,7 @@ def sweep(
         metrics=metrics or [],
         output=output,
         workers=workers,
+        master=master and master.value,
     )
     raise typer.Exit(run(request))
 

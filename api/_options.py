@@ -17,7 +17,7 @@ class Naming(StrEnum):
     structured = "structured"
 
 
-class Master(StrEnum):
+class MasterName(StrEnum):
     ordered = "ordered"
     jacobi = "jacobi"
 
@@ -39,6 +39,9 @@ InputTable = Annotated[
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Set a field; repeatable."),
+]
+Master = Annotated[
+    MasterName | None, typer.Option(help="How a scene's FMUs are stepped. Default: ordered.")
 ]
 Method = Annotated[
     MethodName | None,

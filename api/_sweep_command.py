@@ -12,20 +12,20 @@ import numpy as np
 import xarray as xr
 
 from . import studies
-from ._simulate_command import parse_settings
 from ._terminal import check_writable, parse_number
 from .core import ModelError
 from .core._csv_files import csv_bytes, read_input_table
 from .core._errors import shown
 from .core._files import write_atomically
 from .core._schedule import DEFAULT_DURATION
+from .core._settings import choice_named
 from .studies._cases import read_cases
-from .studies._metrics import Metric
+from .studies._metrics import MAKERS, Metric
 from .studies._subject import Subject, subject_of
 from .studies._table import DONE, FAILURE
 
 _METRIC = re.compile(r"(?:(?P<name>[^=(]+)=)?\s*(?P<kind>\w+)\((?P<arguments>.+)\)\s*")
-_KINDS = ("final", "peak", "highest", "lowest", "time_to")
+_KINDS = [maker.__name__ for maker in MAKERS]
 _MOST_POINTS = 10_000_000
 _INTERRUPTED = 130
 
@@ -45,6 +45,7 @@ class Request:
     metrics: list[str]
     output: Path | None
     workers: int | None
+    master: str | None
 
 
 def _assignments(option: str, texts: Iterable[str], example: str) -> dict[str, str]:
@@ -59,9 +60,15 @@ def _assignments(option: str, texts: Iterable[str], example: str) -> dict[str, s
     return found
 
 
-def _grid_axis(label: str, text: str) -> list[float]:
+def _value(option: str, name: str, text: str) -> float | str:
+    is_word = choice_named(name) and text.strip().isalpha()
+    return text.strip() if is_word else parse_number(f"{option} {name}", text)
+
+
+def _grid_axis(name: str, text: str) -> list[float | str]:
     if ":" not in text:
-        return [parse_number(label, value) for value in text.split(",")]
+        return [_value("--vary", name, value) for value in text.split(",")]
+    label = f"--vary {name}"
     *ends, count = (parse_number(label, value) for value in text.split(":"))
     if len(ends) != 2 or not count.is_integer() or not 2 <= count <= _MOST_POINTS:
         raise ModelError(
@@ -71,7 +78,7 @@ def _grid_axis(label: str, text: str) -> list[float]:
     return [float(f"{value:.15g}") for value in np.linspace(ends[0], ends[1], int(count))]
 
 
-def _cases(request: Request, subject: Subject) -> dict[str, list[float]] | list[dict[str, float]]:
+def _cases(request: Request, subject: Subject) -> dict[str, list[Any]] | list[dict[str, Any]]:
     varied = _assignments("--vary", request.varied, "gear.ratio=2,3,4")
     if bool(varied) == bool(request.case_table) or (request.samples is not None and not varied):
         raise ModelError(
@@ -80,7 +87,7 @@ def _cases(request: Request, subject: Subject) -> dict[str, list[float]] | list[
     if request.case_table:
         return read_cases(request.case_table, subject)
     if request.samples is None:
-        return {name: _grid_axis(f"--vary {name}", text) for name, text in varied.items()}
+        return {name: _grid_axis(name, text) for name, text in varied.items()}
     ranges: dict[str, Any] = {}
     for name, text in varied.items():
         if text.count(":") != 1:
@@ -142,7 +149,7 @@ def run(request: Request) -> int:
         raise ModelError("say what to keep, with --metric or --record; or keep all, with -o FILE")
     table = read_input_table(request.input_table, subject.settable) if request.input_table else {}
     texts = _assignments("--set", request.settings, "engine.throttle=1")
-    settings = parse_settings(request.settings, {name: subject.field(name) for name in texts})
+    settings = {subject.field(name).name: _value("--set", name, t) for name, t in texts.items()}
     cases = _cases(request, subject)
     varied = cases if isinstance(cases, dict) else next(iter(cases))
     if both := sorted(settings.keys() & {*varied, *table}):
@@ -163,6 +170,7 @@ def run(request: Request) -> int:
         table,
         outputs=request.record,
         metrics=metrics,
+        master=request.master,
         workers=request.workers,
         checkpoint=checkpoint,
     )

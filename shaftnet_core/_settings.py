@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from ._blueprint import WHOLE, Blueprint
-from ._element import Element
+from ._element import Element, kind_of
 from ._fields import Choice, Number
 from ._formula import Formula
 
@@ -52,3 +52,9 @@ class Settings(Element):
             dissipated=WHOLE.dissipated,
             numerical=WHOLE.numerical,
         )
+
+
+def choice_named(name: str) -> Choice | None:
+    """The setting that takes a word, as `method` or in a scene `<network>.method`, if it is one."""
+    field = kind_of(Settings).fields.get(name.rpartition(".")[2])
+    return field if isinstance(field, Choice) else None

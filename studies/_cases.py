@@ -16,11 +16,12 @@ from shaftnet.core._errors import shown
 from shaftnet.core._fields import finite
 from shaftnet.core._files import FilePath
 from shaftnet.core._schedule import Array
+from shaftnet.core._settings import choice_named
 from shaftnet.core._table_file import heading, loosely, open_table
 
 from ._subject import Subject
 
-Cases = Mapping[str, Iterable[float]] | Iterable[Mapping[str, float]] | pd.DataFrame
+Cases = Mapping[str, Iterable[float | str]] | Iterable[Mapping[str, float | str]] | pd.DataFrame
 
 CASE = "case"
 _MOST_CASES = 20_000_000
@@ -33,6 +34,8 @@ class Design:
     values: Array  # a row for each case, and a column for each name
     # A grid's values along each name; None for a list.
     axes: tuple[Array, ...] | None
+    # The names whose values were given as words. `values` has the words' numbers.
+    worded: frozenset[str] = frozenset()
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -40,31 +43,52 @@ class Design:
             return {CASE: len(self.values)}
         return dict(zip(self.names, map(len, self.axes), strict=True))
 
+    def as_given(self, name: str, values: Array) -> Any:
+        choice = choice_named(name) if name in self.worded else None
+        return np.array(choice.options)[values.astype(int)] if choice else values
+
     def label(self, case: int) -> str:
-        return ", ".join(f"{n} = {v:g}" for n, v in zip(self.names, self.values[case], strict=True))
+        given = map(self.as_given, self.names, self.values[case])
+        return ", ".join(
+            f"{name} = {value:{'' if name in self.worded else 'g'}}"
+            for name, value in zip(self.names, given, strict=True)
+        )
 
 
 def _number(name: object, value: object) -> float:
     try:
+        if isinstance(value, str) and (choice := choice_named(str(name))):
+            return float(choice.options.index(choice.check(value)))
         return float(value) if isinstance(value, bool | np.bool_) else finite(value)
     except ValueError as mend:
         raise ModelError(f"{name} = {shown(value)}: {mend}") from None
 
 
-def _axis(name: str, given: Any) -> Array:
+def _listed_values(name: str, given: Any) -> list[Any]:
     values = given.tolist() if hasattr(given, "tolist") else getattr(given, "data", given)
     if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
         raise ModelError(f"{name} = {shown(given)}: give a list of values; `inputs` takes just one")
+    return list(values)
+
+
+def _are_words(values: Iterable[object]) -> bool:
+    return all(isinstance(value, str) for value in values)
+
+
+def _axis(name: str, values: list[Any]) -> Array:
     axis = np.array([_number(name, value) for value in values])
     if not len(axis):
         raise ModelError(f"{name}: has no values; give at least one")
-    distinct, counts = np.unique(axis, return_counts=True)
+    _, firsts, counts = np.unique(axis, return_index=True, return_counts=True)
     if counts.max() > 1:
-        raise ModelError(f"{name}: {distinct[counts.argmax()]:g} is given twice; keep one")
+        raise ModelError(
+            f"{name}: {shown(values[firsts[counts.argmax()]])} is given twice; keep one"
+        )
     return axis
 
 
-def _grid(grid: Mapping[str, Any]) -> Design:
+def _grid(given: Mapping[str, Any]) -> Design:
+    grid = {str(name): _listed_values(name, values) for name, values in given.items()}
     axes = tuple(_axis(name, values) for name, values in grid.items())
     if (count := math.prod(map(len, axes))) > _MOST_CASES:
         raise ModelError(
@@ -72,7 +96,8 @@ def _grid(grid: Mapping[str, Any]) -> Design:
             "it with latin_hypercube"
         )
     columns = np.meshgrid(*axes, indexing="ij", copy=False)
-    return Design(tuple(map(str, grid)), np.stack(columns, axis=-1).reshape(count, -1), axes)
+    worded = frozenset(name for name in grid if _are_words(grid[name]))
+    return Design(tuple(grid), np.stack(columns, axis=-1).reshape(count, -1), axes, worded)
 
 
 def _listed(cases: list[Any]) -> Design:
@@ -84,8 +109,12 @@ def _listed(cases: list[Any]) -> Design:
             raise ModelError(
                 f"cases 0 and {number}: only one has {min(map(str, odd))}; give all the same names"
             )
-        rows.append([_number(f"case {number}: {name}", case[name]) for name in cases[0]])
-    return Design(tuple(map(str, cases[0])), np.array(rows), None)
+        try:
+            rows.append([_number(name, case[name]) for name in cases[0]])
+        except ModelError as error:
+            raise error.within(f"case {number}") from None
+    worded = frozenset(name for name in cases[0] if _are_words(case[name] for case in cases))
+    return Design(tuple(map(str, cases[0])), np.array(rows), None, worded)
 
 
 def design_of(cases: Cases) -> Design:
@@ -101,7 +130,11 @@ def read_cases(path: FilePath, subject: Subject) -> list[dict[str, float]]:
     """A CSV file with a column for each field, and a row for each case."""
     spellings = {loosely(name): name for name in subject.settable}
 
-    def field_of(name: str) -> Variable:
+    def field_of(cell: str) -> Variable:
+        name, unit = heading(cell)
+        if unit[1:-1].isdecimal() and loosely(name + unit) in spellings:
+            # The number of a list's item, which only looks like a unit.
+            name += unit
         return subject.field(
             name if name in subject.settable else spellings.get(loosely(name), name)
         )
@@ -109,11 +142,11 @@ def read_cases(path: FilePath, subject: Subject) -> list[dict[str, float]]:
     def is_header(cells: list[str]) -> bool:
         for cell in cells:
             with contextlib.suppress(ModelError):
-                return bool(field_of(heading(cell).name))
+                return bool(field_of(cell))
         return False
 
     with open_table(path, is_header, "gear.ratio,clutch.capacity") as table:
-        fields = [field_of(name) for name, _ in table.headings]
+        fields = list(map(field_of, table.header.cells))
         if twice := [field.name for field in fields if fields.count(field) > 1]:
             raise ModelError(f"line {table.header.number}: {twice[0]} has two columns; keep one")
         rows = zip(*table.read(dict(enumerate(fields))), strict=True)

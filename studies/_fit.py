@@ -98,7 +98,10 @@ def fit(
         estimate = problem.solve(length, estimate)
         excess = _excess_bias(problem, estimate)
 
-    for message in _doubts(problem, estimate, excess):
+    for message in (
+        *_late_start(data.times, subject.start_time),
+        *_doubts(problem, estimate, excess),
+    ):
         warnings.warn(message, RuntimeWarning, stacklevel=2)
     names, values = problem.names, estimate.values.tolist()
     return Fit(
@@ -130,6 +133,15 @@ def _excess_bias(problem: Problem, estimate: Estimate) -> Array:
     )
     excess: Array = np.abs(problem.step_bias(estimate)) / allowed
     return excess
+
+
+def _late_start(times: Array, start_time: float) -> Iterator[str]:
+    """A logger's clock seldom starts with the test."""
+    if times[0] - start_time > times[-1] - times[0]:
+        yield (
+            f"the measurements start at {times[0]:g} s, and the model runs from {start_time:g} s "
+            "until then. If its initial state is that of the first sample, shift the times"
+        )
 
 
 def _doubts(problem: Problem, estimate: Estimate, excess: Array) -> Iterator[str]:

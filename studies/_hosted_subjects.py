@@ -5,20 +5,28 @@ import tempfile
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import xarray as xr
 
 from shaftnet.core import ModelError
 from shaftnet.core._component import Variable
+from shaftnet.core._errors import shown, suggest
 from shaftnet.core._files import read_bytes
 from shaftnet.core._schedule import Array
 from shaftnet.fmus import FmuError, Scene, simulate_fmu
 from shaftnet.fmus._contents import read_fmu
 from shaftnet.fmus._scenes._file import check_scene
-from shaftnet.fmus._scenes._scene import _recorded, _refuse_connected, layout_of, settable_variables
+from shaftnet.fmus._scenes._scene import (
+    Master,
+    _recorded,
+    _refuse_connected,
+    layout_of,
+    settable_variables,
+)
 
 from ._metrics import Extremes
 from ._subject import (
@@ -32,6 +40,7 @@ from ._subject import (
 )
 
 _SPIKE_FACTOR = 2
+_MASTERS = get_args(Master)
 
 
 def _note_extremes(extremes: Extremes, case: int, series: Array, variable: Variable) -> None:
@@ -109,8 +118,16 @@ class FmuSubject(_HostedSubject):
 
 def _entry_named(data: Mapping[str, Any], name: str) -> Any:
     """The table of a body, wheel, tyre or the like in a scene's file, or None."""
-    tables = (entry for listed in data.values() if isinstance(listed, list) for entry in listed)
-    return next((t for t in tables if isinstance(t, dict) and t.get("name") == name), None)
+    own, _, inner = name.partition(".")
+    # A component's numbers are all variables of its FMU.
+    lists = (v for key, v in data.items() if isinstance(v, list) and key != "components")
+    for entry in chain.from_iterable(lists):
+        if isinstance(entry, dict) and entry.get("name") == own:
+            if not inner:
+                return entry
+            if found := _entry_named(entry, inner):
+                return found
+    return None
 
 
 class SceneSubject(_HostedSubject):
@@ -118,8 +135,14 @@ class SceneSubject(_HostedSubject):
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
+        self._master: Any = "ordered"
         super().__init__(scene.name, settable_variables(scene), _recorded(layout_of(scene), ["*"]))
         self.usual_outputs = list(_recorded(layout_of(scene), None))
+
+    def take_master(self, master: str) -> None:
+        if master not in _MASTERS:
+            raise ModelError(f"master = {shown(master)}: {suggest(master, _MASTERS)}")
+        self._master = master
 
     def field(self, name: str) -> Variable:
         try:
@@ -151,7 +174,7 @@ class SceneSubject(_HostedSubject):
         networks = [
             (m.network.parts, m.network.links) for m in layout.members.values() if m.network
         ]
-        return [*super().identity(), layout.source[0], recipes, networks]
+        return [*super().identity(), layout.source[0], recipes, networks, self._master]
 
     def _rewritten(self, values: Mapping[str, float]) -> Scene:
         source, folder = layout_of(self._scene).source
@@ -179,4 +202,6 @@ class SceneSubject(_HostedSubject):
         scene._open(replace(layout, members=members))
         # Start values are the host's to set, so the exported FMUs serve for every case.
         scene._unpacked = base._unpacked
-        return scene.simulate(self.duration, self.step, inputs, outputs=outputs)
+        return scene.simulate(
+            self.duration, self.step, inputs, master=self._master, outputs=outputs
+        )

@@ -1,8 +1,9 @@
 """A share of a sweep's cases, run and reduced to what is kept, wherever that happens."""
 
 import hashlib
+import math
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from types import CodeType
@@ -17,7 +18,7 @@ from shaftnet.core._component import Variable, matching
 from shaftnet.core._errors import shown, suggest
 from shaftnet.core._schedule import Array
 
-from ._metrics import AnyMetric, Metric
+from ._metrics import MAKERS, AnyMetric, Metric
 from ._subject import Subject, Wanted
 
 IMPACT = ".impact"
@@ -41,6 +42,8 @@ def _metric_problems(metrics: Any, outputs: Mapping[str, Variable]) -> Iterable[
     for name, metric in metrics.items():
         if not isinstance(name, str) or not name.strip():
             yield f"metric {shown(name)}: give it a name, in quotes"
+        elif any(metric is maker for maker in MAKERS):
+            yield f'metric {name!r}: say of which output, as in {metric.__name__}("parts.a.speed")'
         elif not isinstance(metric, Metric) and not callable(metric):
             yield (
                 f"metric {name!r} = {shown(metric)}: give a function of the result, or one of "
@@ -65,6 +68,21 @@ def _code_identity(function: Any) -> object:
         numbers = [value for value in held if isinstance(value, int | float | str)]
         return _code_identity(function.__code__), numbers
     return function if isinstance(function, int | float | str) else type(function).__name__
+
+
+def _measure(name: str, function: Callable[[xr.Dataset], Any], result: xr.Dataset) -> float:
+    try:
+        value = function(result)
+    except Exception as error:
+        raise SimulationError(f"metric {name!r}: {type(error).__name__}: {error}") from None
+    try:
+        return float(np.asarray(value).item())
+    except (TypeError, ValueError):
+        shape = getattr(value, "shape", ())
+        given = f"{math.prod(shape)} values" if shape else shown(value)
+        raise SimulationError(
+            f"metric {name!r}: returned {given}; return one number, such as a .max() or a .mean()"
+        ) from None
 
 
 class Job:
@@ -119,12 +137,10 @@ class Job:
         columns: dict[str, NDArray[Any]] = {name: np.zeros(len(values)) for name in self._functions}
 
         def inspect(case: int, result: xr.Dataset) -> None:
+            swept = zip(self.subject.fields, values[case], strict=True)
+            result = result.assign_coords({f.name: v for f, v in swept if f.name not in result})
             for name, function in self._functions.items():
-                try:
-                    columns[name][case] = float(function(result))
-                except Exception as error:
-                    reason = f"metric {name!r}: {type(error).__name__}: {error}"
-                    raise SimulationError(reason) from None
+                columns[name][case] = _measure(name, function, result)
 
         wanted = Wanted(self._read, self._watched, inspect if self._functions else None)
         batch = self.subject.run(values, wanted)

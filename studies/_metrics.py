@@ -94,3 +94,6 @@ def lowest(variable: str) -> Metric:
 def time_to(variable: str, level: float) -> Metric:
     """When the variable first reaches `level`, from either side, between steps; NaN if never."""
     return Metric("time_to", variable, checked("level", level, Number("")))
+
+
+MAKERS = (final, peak, highest, lowest, time_to)

@@ -7,6 +7,7 @@ built with those values starts in.
 
 import contextlib
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -39,6 +40,17 @@ class NetworkSubject(Subject):
         self._network = network.copy()
         kernel = network._kernel
         super().__init__(network.name, settable_fields(network), _outputs(kernel), kernel.time)
+
+    def field(self, name: str) -> Variable:
+        try:
+            return super().field(name)
+        except ModelError:
+            # One that only a file can add, such as a `heatCapacity`.
+            with contextlib.suppress(ModelError, LookupError):
+                if _is_plain(name) and not self.start_time:
+                    having = NetworkSubject(reauthored(self._network, {name: 1.0}))
+                    return replace(Subject.field(having, name), start=None)
+            raise
 
     def present_value(self, field: Variable) -> float | None:
         kernel = self._network._kernel

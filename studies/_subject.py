@@ -98,6 +98,9 @@ class Subject(ABC):
         self.grid = make_grid(self.start_time, duration, step, len(self.inputs) + 1)
         self.given = sample_inputs(self.inputs, self.settable, self.grid)
 
+    def take_master(self, master: str) -> None:
+        raise ModelError(f"{self.name}: is no scene, so it has no master; leave that out")
+
     def field(self, name: str) -> Variable:
         """The field that `name` stands for, in either spelling."""
         (spelled,) = named_inputs({name: 0.0}, self.settable)
@@ -125,6 +128,14 @@ class Subject(ABC):
                 problems.append(f"{name}: is varied, and also given another way; keep one")
         if problems:
             raise ModelError(*problems)
+        self._refuse_idle_tolerance()
+
+    def _refuse_idle_tolerance(self) -> None:
+        varied = {field.name for field in self.fields}
+        if "tolerance" not in varied or "method" in varied or "method" in self.inputs:
+            return
+        if "method" in self.settable and self.present_value(self.settable["method"]) == 0:
+            raise ModelError('tolerance: has no effect under "tick"; give method = "precise" too')
 
     def check_values(self, values: Sequence[float]) -> None:
         for variable, value in zip(self.fields, values, strict=True):

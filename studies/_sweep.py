@@ -65,6 +65,7 @@ def sweep(
     *,
     outputs: Iterable[str] | None = None,
     metrics: Mapping[str, AnyMetric] | None = None,
+    master: str | None = None,
     workers: int | None = None,
     executor: Any = None,
     progress: bool | Report = True,
@@ -80,6 +81,8 @@ def sweep(
     {"heat": final("links.clutch.loss")}, or any function of a run's result. With neither, all
     outputs are kept.
 
+    `master` is for a scene, as in its `simulate`.
+
     `workers` limits the cores. `executor` is a Dask Client or a concurrent.futures.Executor.
     `progress` is a bar, False, or a function of (cases done, total).
 
@@ -89,6 +92,8 @@ def sweep(
     """
     pool, workers = checked_executor(executor, workers)
     design, subject = design_of(cases), subject_of(model)
+    if master is not None:
+        subject.take_master(master)
     subject.lay_out(duration, step, inputs)
     subject.leave_open(design.names, design.values)
     job = Job(subject, outputs, metrics)

@@ -125,6 +125,7 @@ class Table:
         coords: dict[str, Any] = {CASE: np.arange(shape[0])} if design.axes is None else {}
         for number, field in enumerate(subject.fields):
             along = design.axes[number] if design.axes else design.values[:, number]
+            along = design.as_given(design.names[number], along)
             coords[field.name] = _labelled(field, [field.name if design.axes else CASE], along)
         data = {v.name: spread(v, self._columns[v.name]) for v in job.numbers}
         if job.series:

@@ -133,3 +133,11 @@ def test_a_model_that_lacks_something_is_warned_of():
 def test_bad_input_is_refused(change, message):
     with pytest.raises(ModelError, match=message):
         shaftnet.fit(**{"model": rotor(), "measured": coast_down(), "fields": LOSSES} | change)
+
+
+def test_a_loggers_clock_that_starts_late_is_warned_of():
+    measured = coast_down(count=21)
+    measured["time"] += 60
+    with pytest.warns(RuntimeWarning) as caught:
+        shaftnet.fit(rotor(damping=0), measured, ["rotor.friction"], step=2.5)
+    assert "the measurements start at 60 s" in str(caught[0].message)

@@ -117,3 +117,24 @@ def test_check_draws_a_diagram(command):
     assert command("check rear-drive.toml --diagram scene.svg")[0] == 0
     assert ">fl<" in Path("scene.svg").read_text("utf-8")
     assert "end the name in .svg" in command("check car.toml --diagram discs.toml")[0]
+
+
+def test_a_method_is_given_and_written_as_a_word(command):
+    for options, words in [
+        ("--vary method=tick,precise", ["tick", "precise"]),
+        ("--vary load.inertia=3 --method precise --tolerance 1e-8", ["precise"]),
+    ]:
+        code, out = command(f"sweep discs.toml {HEAT} --duration 1 {options}")
+        assert code == 0
+        assert [row["method"] for row in csv.DictReader(io.StringIO(out))] == words
+
+
+def test_a_table_of_cases_may_name_an_item_of_a_list(command):
+    parts = [{"name": "a", "inertia": 1, "torque": 10}, {"name": "b", "inertia": 36}]
+    box = {"name": "box", "kind": "gearbox", "a": "a", "b": "b", "ratios": [1]}
+    shaftnet.ShaftNetwork(parts, [box]).save("box.toml")
+    Path("cases.csv").write_text("Box.Ratios[1];a.torque [Nm]\n2;10\n3;2,5\n")
+    _, out = command(
+        "sweep box.toml --cases cases.csv --duration 1 --metric w=final(parts.a.speed)"
+    )
+    assert column(out, "w") == pytest.approx([1, 0.5])
