@@ -22,15 +22,12 @@ from ._terminal import (
 from .core import Interrupted, ModelError, ShaftNetwork
 from .core._component import Variable
 from .core._csv_files import event_columns, events_csv, read_input_table, result_csv
-from .core._element import kind_of
 from .core._errors import shown, suggest
-from .core._fields import Choice
 from .core._files import write_atomically
-from .core._lowering import lower
-from .core._network import model_of, reauthored, settable_fields
+from .core._held_fields import starting_from
+from .core._network import settable_fields
 from .core._schedule import DEFAULT_DURATION
-from .core._settings import Settings
-from .core._variables import exposed_bindings
+from .core._settings import choice_named
 from .fmus import FmuError, Scene, simulate_fmu
 from .fmus._contents import read_fmu
 from .fmus._scenes._scene import settable_variables
@@ -130,7 +127,7 @@ def _check_targets(request: Request) -> None:
             raise ModelError(f"{request.plot}: end a plot's name in {', '.join(_PLOT_SUFFIXES)}")
 
 
-def parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dict[str, float]:
+def _parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dict[str, float]:
     values: dict[str, float] = {}
     problems = []
     for setting in settings:
@@ -141,7 +138,7 @@ def parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dic
             problems.append(f"--set {name}: is given twice; keep one")
         elif name not in settable:
             problems.append(f"--set {name}: no such field; {suggest(name, settable)}")
-        elif isinstance(choice := kind_of(Settings).fields.get(name), Choice):
+        elif (choice := choice_named(name)) and ("." not in name or text.isalpha()):
             try:
                 word = choice.check(int(text) if text.isdecimal() else text)
                 values[name] = choice.options.index(word)
@@ -152,25 +149,6 @@ def parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dic
     if problems:
         raise ModelError(*problems)
     return values
-
-
-def _starting_from(network: ShaftNetwork, settings: Mapping[str, float]) -> ShaftNetwork:
-    """The network with the initial speeds and energy that its file would give with these values.
-
-    Its FMU takes only parameters before the start. Where those alone give the same start, the
-    inputs wait for the first step here too, so that the two write the same first row.
-    """
-
-    def start_of(candidate: ShaftNetwork) -> object:
-        state = candidate.state()
-        return state.energy, [part.speed for part in state.parts.values()]
-
-    fields = {name: value for name, value in settings.items() if name.count(".") <= 1}
-    exposed = exposed_bindings(lower(model_of(network)))
-    inputs = {binding.variable.name for binding in exposed if binding.variable.role == "input"}
-    like_its_fmu = reauthored(network, {n: value for n, value in fields.items() if n not in inputs})
-    like_a_file = reauthored(network, fields)
-    return like_its_fmu if start_of(like_its_fmu) == start_of(like_a_file) else like_a_file
 
 
 def _simulate(request: Request, model: ShaftNetwork | Scene | None) -> "xr.Dataset":
@@ -187,7 +165,7 @@ def _simulate(request: Request, model: ShaftNetwork | Scene | None) -> "xr.Datas
         settable = settable_fields(model)
 
     table = read_input_table(request.input_table, settable) if request.input_table else {}
-    settings = parse_settings(request.settings, settable)
+    settings = _parse_settings(request.settings, settable)
     if both := sorted(table.keys() & settings.keys()):
         raise ModelError(*(f"{name} is in --input and in --set; keep one" for name in both))
     duration = max([DEFAULT_DURATION, *(times[-1] for times, *_ in table.values())])
@@ -203,7 +181,7 @@ def _simulate(request: Request, model: ShaftNetwork | Scene | None) -> "xr.Datas
         parameters = request.method.as_parameters(request.model, settable) | parameters
         return _warn_if_unsettled(simulate_fmu(request.model, parameters=parameters, **options))
     if isinstance(model, ShaftNetwork):
-        model = _starting_from(model, settings)
+        model = starting_from(model, settings)
         warn_of_slips(request.model, model)
         return _warn_if_unsettled(model.simulate(**options))
     options["inputs"] |= initial

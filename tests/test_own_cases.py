@@ -144,3 +144,16 @@ def test_a_case_that_kills_its_worker_is_a_miss_and_the_rest_go_on(folder):
 
 def test_the_example_passes():
     assert run_validation(files=Path(__file__).parents[1] / "examples/cases.toml", workers=1).passed
+
+
+def test_set_acts_on_a_network_as_if_its_file_said_so(folder):
+    """The new ratio is no impact, and 1 N·m meets 1 + 9 / (0.5 × 3²) kg·m²."""
+    parts = [{"name": "a", "inertia": 1, "torque": 1}, {"name": "b", "inertia": 9}]
+    gear = {"name": "g", "kind": "gear", "a": "a", "b": "b", "ratio": 1}
+    ShaftNetwork(parts, [gear]).save(folder / "geared.toml")
+    (folder / "ramp.csv").write_text(
+        "time,parts.a.speed,parts.b.speed\n0,6,2\n3,7,2.333333333333\n"
+    )
+    held = {"g": {"ratio": 3, "efficiency": 0.5}, "a.initialSpeed": 6, "method": "precise"}
+    case = {"model": "geared.toml", "inputs": None, "expected": "ramp.csv", "set": held}
+    assert run_validation(files=case_file(folder, case), workers=1).passed

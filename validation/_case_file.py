@@ -18,6 +18,7 @@ from shaftnet.core._files import FilePath, sha256
 from shaftnet.core._model import check_format
 from shaftnet.core._model_file import read_model_data
 from shaftnet.core._schedule import DEFAULT_STEP, STEP, checked
+from shaftnet.core._settings import choice_named
 from shaftnet.core._table_file import TIME, has_column, open_table
 from shaftnet.fmus._scenes._file import flattened
 
@@ -91,11 +92,14 @@ def _case(entry: Mapping[str, Any], folder: Path) -> Case:
     for key, file in files.items():
         if not isinstance(file, str):
             raise ModelError(f"{key} = {shown(file)}: give a path, in quotes")
-    subject = Subject.load(folder / files["model"])
+    if not isinstance(held := entry.get("set", {}), Mapping):
+        raise ModelError(f"set = {shown(held)}: give a table, such as {{ engine.throttle = 1 }}")
+    held = flattened(held)
+    subject = Subject.load(folder / files["model"], held)
     inputs = (
         read_input_table(folder / files["inputs"], subject.settable) if "inputs" in files else {}
     )
-    settings = _settings(entry.get("set", {}), subject, inputs)
+    settings = _settings(held, subject, inputs)
     times, columns = _expected(folder / files["expected"], subject, inputs, settings)
     limits = _tolerances(entry["tolerance"], columns)
     variables = {**subject.settable, **subject.outputs}
@@ -120,16 +124,18 @@ def _case(entry: Mapping[str, Any], folder: Path) -> Case:
     )
 
 
-def _settings(table: object, subject: Subject, inputs: Mapping[str, Any]) -> dict[str, float]:
-    if not isinstance(table, Mapping):
-        raise ModelError(f"set = {shown(table)}: give a table, such as {{ engine.throttle = 1 }}")
+def _settings(
+    held: Mapping[str, Any], subject: Subject, inputs: Mapping[str, Any]
+) -> dict[str, float]:
     settings = {}
-    for name, given in flattened(table).items():
+    for name, given in held.items():
         if name not in subject.settable:
             raise ModelError(f"set: {name!r}: no such field; {suggest(name, subject.settable)}")
         if name in inputs:
             raise ModelError(f"{name} is in `inputs` and in `set`; keep one")
         value = float(given) if isinstance(given, bool) else given
+        if isinstance(given, str) and (choice := choice_named(name)):
+            value = choice.options.index(checked(name, given, choice))
         settings[name] = checked(name, value, Number("", None))
         if mend := subject.settable[name].fault(settings[name]):
             raise ModelError(f"{name} = {shown(given)}: {mend}")

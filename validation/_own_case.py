@@ -12,7 +12,9 @@ import xarray as xr
 from shaftnet.core import ShaftNetwork
 from shaftnet.core._component import Variable
 from shaftnet.core._files import sha256
+from shaftnet.core._held_fields import starting_from
 from shaftnet.core._model_file import read_model_data
+from shaftnet.core._network import reauthored, settable_fields
 from shaftnet.core._variables import exposed_bindings
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
 from shaftnet.fmus._contents import read_fmu
@@ -38,7 +40,8 @@ class Subject:
     outputs: Mapping[str, Variable]
 
     @classmethod
-    def load(cls, path: Path) -> "Subject":
+    def load(cls, path: Path, held: Mapping[str, Any]) -> "Subject":
+        """A network gains those of the `held` fields that its file leaves out."""
         if path.suffix.lower() == ".fmu":
             kind, variables = "FMU", list(read_fmu(path).variables.values())
         elif is_scene_data(read_model_data(path)):
@@ -48,7 +51,7 @@ class Subject:
             variables = [*settable_variables(scene).values()]
             kind, variables = "scene", variables + [v for v in every if v.role == "output"]
         else:
-            bindings = exposed_bindings(ShaftNetwork.load(path)._authored)
+            bindings = exposed_bindings(_network_having(path, held)._authored)
             kind, variables = "network", [binding.variable for binding in bindings]
         settable = {v.name: v for v in variables if v.role != "output"}
         return cls(path, kind, settable, {v.name: v for v in variables if v.role == "output"})
@@ -60,7 +63,7 @@ class Subject:
                 return _scene(Scene.load(self.path), given)
             fmu = self.path
             if self.kind == "network":
-                network = ShaftNetwork.load(self.path)
+                network = starting_from(_network_having(self.path, settings), settings)
                 fmu = export_fmu(network, folder / "network.fmu", platforms=["host"])
             starts = {n: value for n, value in settings.items() if self.settable[n].role != "input"}
             live = {n: table for n, table in given.items() if n not in starts}
@@ -73,6 +76,13 @@ class Subject:
 
         descriptions = {"network": "one native FMU", "scene": "a scene of coupled FMUs"}
         return Rig(descriptions.get(self.kind, "the FMU given"), (), build, is_series=False)
+
+
+def _network_having(path: Path, held: Mapping[str, Any]) -> ShaftNetwork:
+    network = ShaftNetwork.load(path)
+    exposed = {binding.variable.name for binding in exposed_bindings(network._authored)}
+    added = {name: held[name] for name in settable_fields(network).keys() & held.keys() - exposed}
+    return reauthored(network, added) if added else network
 
 
 def _whole_steps(duration: float, run: Run) -> tuple[float, float]:
