@@ -1,7 +1,7 @@
 """The base class of users' own driveline modules, and the small models that they pass along."""
 
 import math
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import NamedTuple
 
 from shaftnet.core._blueprint import UNLIMITED
@@ -93,6 +93,12 @@ def needed_range(side: Side, speed: float, step: float) -> tuple[float, float]:
     held, low, high = side._hold
     plain = _needed(side, speed, step)
     return plain + (high if speed > held else low), plain + (low if speed < held else high)
+
+
+def heavier(side: Side, speed: float, step: float) -> Side:
+    """With twice the inertia, and a torque with which it needs the same to reach `speed`."""
+    extra = side.inertia * (speed - side.speed) / step
+    return replace(side, inertia=2 * side.inertia, torque=side.torque + extra)
 
 
 def meet(first: Side, second: Side, step: float) -> Shaft:

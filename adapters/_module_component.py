@@ -5,7 +5,9 @@ other's neighbour.
 """
 
 import pickle
+import warnings
 from collections.abc import Mapping
+from itertools import cycle
 from typing import Any
 
 from shaftnet.core._errors import SimulationError, shown
@@ -15,12 +17,15 @@ from shaftnet.core._variables import camel
 from ._block import Block
 from ._block_component import BlockComponent
 from ._listed import Listing, output
-from ._module import Module, Shaft, Side, meet, needed_range
+from ._module import Module, Shaft, Side, heavier, meet, needed_range
 from ._neighbour import Neighbour, Own
 
 ENDS = ("source", "application")
 # The step that a model is for, until the module has taken one.
 _FIRST_STEP = 1 / 60
+_STEPS_PER_CHECK = 16
+# The share of a step's change of speed by which a module's two methods may disagree.
+_MOST_DISAGREEMENT = 0.1
 _READINGS = readings(ShaftState)
 
 
@@ -87,6 +92,8 @@ class ModuleComponent(BlockComponent):
         # 0 until the start.
         self._last_step = 0.0
         self._has_news = False
+        self._checks_due = cycle(range(_STEPS_PER_CHECK))
+        self._has_warned = False
 
     def set(self, variable: int, value: float) -> None:
         if variable < self._first_port:
@@ -133,6 +140,8 @@ class ModuleComponent(BlockComponent):
             meet(side, felt, step)
             for side, felt in zip(sides, self._felt(sides, step), strict=True)
         ]
+        if not next(self._checks_due) and not self._has_warned:
+            self._check_methods_agree(sides, shafts, step)
         for end, shaft in zip(self._ends, shafts, strict=True):
             end.advance(shaft, step)
         self._block.source = source
@@ -140,6 +149,28 @@ class ModuleComponent(BlockComponent):
         super().step(step)
         self._last_step = step
         self._publish()
+
+    def _check_methods_agree(self, sides: list[Side], shafts: list[Shaft], step: float) -> None:
+        """If they describe one machine, a shaft's speed depends on the far side only through the
+        speed and torque at which that side ends the step."""
+        for near, far in ((0, 1), (1, 0)):
+            swapped = list(sides)
+            swapped[far] = heavier(sides[far], shafts[far].speed, step)
+            side, speed = sides[near], shafts[near].speed
+            again = meet(side, self._felt(swapped, step)[near], step).speed
+            change = abs(speed - side.speed) + abs(again - side.speed)
+            rounding = 1e-6 * (1 + abs(speed))
+            if side.inertia and abs(again - speed) > _MOST_DISAGREEMENT * change + rounding:
+                self._has_warned = True
+                warnings.warn(
+                    f"module {type(self._block).__name__}: at t = {self._block.time:g} s, "
+                    "`to_application` and `to_source` describe different machines, so its results "
+                    "are wrong. What is geared(ratio) one way is geared(1 / ratio) the other, and "
+                    "an inertia or a torque of its own belongs in both",
+                    RuntimeWarning,
+                    stacklevel=1,
+                )
+                return
 
     def _felt(self, sides: list[Side], step: float) -> list[Side]:
         """What the source feels, and what the application feels."""

@@ -30,6 +30,10 @@ class Mute(Reduction):
     def to_source(self, source, application, step):
         pass
 
+class Uninverted(Reduction):
+    def to_source(self, source, application, step):
+        return application.geared(self.ratio)
+
 class Half(Module):
     def to_source(self, source, application, step):
         return application
@@ -127,3 +131,12 @@ def test_bad_modules_are_refused(module, tmp_path):
     assert "has 2 shafts to its source" in refused(module("m", ratio=2), shafts=twice)
     with pytest.raises(ModelError, match=r"ends in \.fmu"):
         export_block(CLUTCH, tmp_path / "clutch.zip")
+
+
+def test_a_module_whose_two_methods_disagree_is_warned_of_once(module):
+    keys = between(
+        [module("gear", "Uninverted", ratio=2)], {"inertia": 1, "torque": 9}, {"inertia": 4}
+    )
+    with pytest.warns(RuntimeWarning) as caught:
+        Scene(**keys).simulate(1, 1 / 30)
+    assert sum("describe different machines" in str(each.message) for each in caught) == 1
