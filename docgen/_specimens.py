@@ -116,7 +116,8 @@ def scene_outputs() -> list[Variable]:
     return [
         variable
         for name, variable in _recorded(layout, ["*"]).items()
-        if name.startswith("actuators.") or layout.names.get(name, [""])[0] not in networks
+        if name.startswith(("actuators.", "winches.", "meshes."))
+        or layout.names.get(name, [""])[0] not in networks
     ]
 
 

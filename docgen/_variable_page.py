@@ -44,8 +44,8 @@ _SCENE_GROUPS = {
     "wheels": ("Wheels under bodies", "They have those of [wheels](#wheels) too."),
     "tyres": ("Tyres", "Each has the name of its wheel."),
     "joints": ("Joints", "See [frames](joints.md#frames) and [members](joints.md#outputs)."),
-    "winches": ("Winches", ""),
-    "meshes": ("Meshes", ""),
+    "winches": ("Winches", "`loss` needs a network that turns the drum."),
+    "meshes": ("Meshes", "`loss` needs a network with a joint part."),
     "ports": ("Health of ports", "[When a run warns](scenes.md#ports-and-why-they-are-stable)."),
     "shafts": ("Health of shafts", "Of each of `shafts`, and each joint that a part moves with."),
     "actuators": (

@@ -62,7 +62,7 @@ def energy_flows(result: xr.Dataset) -> list[Flow]:
         raise ValueError("cannot draw the energy flow of a run that failed")
     heats = [
         Flow(signal.label + " (air)" * (group == "bodies"), _gain(signal.values), _HEAT)
-        for group in ("links", "parts", "wheels", "bodies")
+        for group in ("links", "parts", "wheels", "bodies", "winches", "meshes")
         for signal in run.states(group, "loss")
     ]
     rest = ledger["dissipated"] - sum(heat.energy for heat in heats)

@@ -101,7 +101,8 @@ class _Mesh(_Solved):
     def declare(cls, plan: Blueprint) -> None:
         speed, sent, travel, work = (plan.memory() for _ in range(4))
         posed = cls.pose_mode(plan, speed)
-        force = -cls.declare_row(plan, posed).torque
+        row = cls.declare_row(plan, posed)
+        force = -row.torque
         end_speed = reduce(add, (lever * mode.speed for mode, lever in posed.row.items()))
         moved = WHOLE.step * (speed + end_speed) / 2
         plan.after_step(sent, sent + force * WHOLE.step)
@@ -110,6 +111,7 @@ class _Mesh(_Solved):
         plan.after_step(speed, end_speed)
         time = plan.ends[-1].sent_time
         plan.report(sent=sent, sent_time=time, force=force, position=travel, work=work)
+        plan.report(loss=row.loss)
 
     @classmethod
     def declare_row(cls, plan: Blueprint, posed: _Posed) -> Record:

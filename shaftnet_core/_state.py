@@ -141,6 +141,7 @@ class PortState:
     force: Annotated[float, Reading("Mean force or torque over the last step", "N")]
     position: Annotated[float, Reading("Travel that the network reckons with", "m")]
     work: Annotated[float, Reading("Work that the network reckons it has done", "J")]
+    loss: Annotated[float, Reading("Heat so far in a rope's or a mesh's impacts", "J")] = 0.0
 
 
 @dataclass(frozen=True)

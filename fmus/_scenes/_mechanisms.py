@@ -23,6 +23,7 @@ _MOTION = ("connected", "position", "speed", "receivedTime", "acceleration", "in
 _JOINT = ("received", "hasLow", "hasHigh", "low", "high")
 # What a slider's part has if it states no mass. It counts only while the joint is off.
 _LIGHT_SLIDER = 0.001
+_GROUPS = {"rope": "winches", "mesh": "meshes"}
 
 
 def _named(scene: Table, key: str) -> dict[str, Table]:
@@ -162,4 +163,14 @@ class Workshop:
     def without_plumbing(self, names: Mapping[str, Address]) -> dict[str, Address]:
         hidden = {port["name"] + PORT_SUFFIX for ports in self.ports.values() for port in ports}
         owners = {f"{group}{name}" for name in hidden for group in ("", "ports.", "shafts.")}
-        return {n: at for n, at in names.items() if at[1].rpartition(".")[0] not in owners}
+        kept = {n: at for n, at in names.items() if at[1].rpartition(".")[0] not in owners}
+        # The network solves a rope or a mesh, so the heat of its impacts is in that one's ledger.
+        losses = {
+            f"{_GROUPS[port['kind']]}.{name}.loss": (network, f"ports.{name}{PORT_SUFFIX}.loss")
+            for network, ports in self.ports.items()
+            for port in ports
+            if port["kind"] in _GROUPS
+            for name in [port["name"]]
+        }
+        sound = {fmu for fmu, _ in names.values()}
+        return kept | {name: at for name, at in losses.items() if at[0] in sound}

@@ -195,3 +195,13 @@ def test_a_mesh_needs_its_own_name_also_with_no_network():
     del scene["parts"]
     with pytest.raises(ModelError, match="give each joint, winch and mesh its own name"):
         Scene(**scene)
+
+
+def test_the_jerk_of_a_slack_rope_is_the_winchs_loss():
+    end = Scene.load(EXAMPLES / "winch.toml").simulate(1, 1 / 60).isel(time=-1)
+    # The motor and drum, near their free speed at the rope, meet the load in an inelastic impact.
+    winding = (0.05 * 30**2 + 0.45) / 0.2**2
+    speed = 1500 * math.pi / 30 / 30 * 0.2
+    most = winding * 200 / (winding + 200) * speed**2 / 2
+    assert 0.8 * most < end["winches.rope.loss"] < most
+    assert float(end["energy.dissipated"]) == pytest.approx(float(end["winches.rope.loss"]))
