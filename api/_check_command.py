@@ -1,8 +1,9 @@
 """`shaftnet check`"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ._terminal import is_fmu, load, parse_number, print_table, warn
 from .core import ShaftNetwork
@@ -13,9 +14,16 @@ from .core._summary import step_warnings, summarise
 from .core._trains import Turning
 from .fmus import Scene
 from .fmus._contents import read_fmu
-from .fmus._scenes._scene import scene_summary
+from .fmus._scenes._scene import layout_of, scene_summary
 
 _MOST_ROWS = 40
+# A scene's key, what one entry is called, and the keys that say what it joins.
+_FITTINGS = (
+    ("joints", "joint", ("body", "connected")),
+    ("winches", "winch", ("drum", "end")),
+    ("meshes", "mesh", ("a", "b")),
+    ("actuators", "actuator", ("node",)),
+)
 
 
 def run(path: Path, step_text: str) -> None:
@@ -80,6 +88,21 @@ def _describe_network(label: str, network: ShaftNetwork, step: float) -> None:
         warn(f"{label}: {warning}")
 
 
+def _describe_fittings(keys: Mapping[str, Any]) -> None:
+    for key, thing, ends in _FITTINGS:
+        entries = keys.get(key) or []
+        unnamed_end = "world" if key == "joints" else "-"
+        rows = [
+            (e.get("name", ""), e.get("kind", ""), *(e.get(end) or unnamed_end for end in ends))
+            for e in entries[:_MOST_ROWS]
+        ]
+        if rows:
+            print()
+            print_table([(thing, "kind" * any(row[1] for row in rows), *ends), *rows])
+        if len(entries) > _MOST_ROWS:
+            print(f"  and {len(entries) - _MOST_ROWS} more")
+
+
 def _describe_scene(path: Path, scene: Scene, step: float) -> None:
     summary = scene_summary(scene)
     print(f"{path}: scene {scene.name!r} of {_counted(len(summary.fmus), 'FMU')}, in order:")
@@ -88,6 +111,7 @@ def _describe_scene(path: Path, scene: Scene, step: float) -> None:
         for fmu in summary.fmus
     ]
     print_table([("name", "kind", "step", "connected inputs"), *rows])
+    _describe_fittings(layout_of(scene).source[0])
     for fmu in summary.fmus:
         if fmu.network:
             print()

@@ -4,9 +4,23 @@ import math
 
 import numpy as np
 import pytest
-from coupling_kit import SPACE, Stepped, Z, body, both_masters, hinge, link, network, part, refusal
+from coupling_kit import (
+    EXAMPLES,
+    SPACE,
+    Stepped,
+    Z,
+    body,
+    both_masters,
+    hinge,
+    link,
+    network,
+    part,
+    refusal,
+)
+from typer.testing import CliRunner
 
 from shaftnet import ModelError, ShaftNetwork
+from shaftnet._cli import app
 from shaftnet.fmus import Scene
 
 
@@ -174,3 +188,15 @@ def test_bad_joint_parts_are_refused():
     assert "a scene adds this itself" in refusal(**keys, networks=[network("n", bodyPorts=[])])
     with pytest.raises(ModelError, match="no such joint; a scene has them"):
         ShaftNetwork([part("p", joint="hub")])
+
+
+def test_check_lists_a_scenes_joints_winches_meshes_and_actuators():
+    def rows(name):
+        printed = CliRunner().invoke(app, ["check", str(EXAMPLES / name)]).stdout
+        return [line.split() for line in printed.splitlines()]
+
+    crane = rows("crane.toml")
+    assert ["slewing", "hinge", "jib", "mast"] in crane
+    assert ["rope", "drumAxle", "hook"] in crane
+    assert ["slewRing", "internal", "pinion", "ring"] in crane
+    assert ["left", "blade", "boat"] in rows("rowing-boat.toml")
