@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -9,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from shaftnet.core import ShaftNetwork
+from shaftnet.core._errors import shown
 from shaftnet.core._network import settable_fields
 from shaftnet.core._state_space import chosen_names, linear_outputs
 
@@ -61,15 +63,15 @@ def plot_modes(modes: xr.Dataset) -> Figure:
 
     For others, pass a selection such as `modes.sel(mode=[7, 8])`.
     """
-    shown = _elastic(modes).isel(mode=slice(_MOST_MODES))
-    if not (count := shown.sizes["mode"]):
+    lowest = _elastic(modes).isel(mode=slice(_MOST_MODES))
+    if not (count := lowest.sizes["mode"]):
         raise _no_modes(modes)
-    parts = [shorten(str(name)) for name in shown["part"].values]
+    parts = [shorten(str(name)) for name in lowest["part"].values]
     places = np.arange(len(parts))
     figure = _titled((10, 1.5 * count + 1.5), f"{modes.attrs.get('name')}: mode shapes")
     rows = figure.subplots(count, sharex=True, squeeze=False)[:, 0]
     for number, axes in enumerate(rows):
-        mode = shown.isel(mode=number)
+        mode = lowest.isel(mode=number)
         bars = axes.bar(places, mode["kineticShare"].values, 0.5, color=GREY, alpha=0.6)
         axes.axhline(0, color="#80868c", linewidth=0.8)
         axes.vlines(places, 0, mode["shape"].values, color=COLOURS[0])
@@ -90,8 +92,8 @@ def _band(hz: tuple[float, float] | None, natural: Array, poles: Array) -> tuple
     if hz is None:
         corners = natural if len(natural) else poles[poles > 1e-6]
         return (corners.min() / 10, corners.max() * 3) if len(corners) else (0.1, 100)
-    if not 0 < hz[0] < hz[1] < np.inf:
-        raise ValueError(f"hz = {hz!r}: give (low, high), both above 0")
+    if np.shape(hz) != (2,) or not 0 < hz[0] < hz[1] < np.inf:
+        raise ValueError(f"hz = {shown(hz)}: give (low, high), both above 0")
     return hz
 
 
@@ -164,19 +166,20 @@ def _label_crossings(axes: Axes, crossings: list[tuple[float, float]], spans: Ar
 
 def plot_campbell(
     modes: xr.Dataset | Mapping[str, xr.Dataset],
-    orders: Iterable[float] = (1, 2),
+    orders: float | Iterable[float] = (1, 2),
     rpm: tuple[float, float] = (0, 6000),
 ) -> Figure:
     """Draw natural frequencies against excitation `orders` of a shaft, over its range of `rpm`.
 
     The crossings are the critical speeds. `modes` may be a dict, such as one entry for each gear.
     """
-    multiples = np.array(list(orders), float)
+    multiples = np.array(list(orders) if isinstance(orders, Iterable) else [orders], float)
     if not len(multiples) or not (np.isfinite(multiples) & (multiples > 0)).all():
         raise ValueError(f"orders = {orders!r}: give numbers above 0, such as [1, 2]")
-    if not 0 <= rpm[0] < rpm[1] < np.inf:
+    if np.shape(rpm) != (2,) or not 0 <= rpm[0] < rpm[1] < np.inf:
         raise ValueError(f"rpm = {rpm!r}: give (low, high), from 0 up")
-    states = {"": modes} if isinstance(modes, xr.Dataset) else dict(modes)
+    is_one = isinstance(modes, xr.Dataset) or not isinstance(modes, Mapping)
+    states: dict[Any, Any] = {"": modes} if is_one else dict(modes)
     natural = {label: _elastic(state)["frequency"].values for label, state in states.items()}
     first = next(iter(states.values()), xr.Dataset())
     if not any(map(len, natural.values())):

@@ -66,9 +66,9 @@ class Run:
             raise ValueError("cannot plot a result with no rows along a `time` coordinate")
         result = result.drop_dims("event", errors="ignore")
         if others := [str(name) for name in result.dims if name != "time"]:
-            raise ValueError(
-                f"cannot plot several runs at once: pick one with result.isel({others[0]}=0)"
-            )
+            is_plain = all(name.isidentifier() for name in others)
+            pick = ", ".join(f"{n}=0" for n in others) if is_plain else dict.fromkeys(others, 0)
+            raise ValueError(f"cannot plot several runs at once: pick one with result.isel({pick})")
         self.time: Array = np.asarray(result["time"].values, dtype=np.float64)
         self.signals = {
             str(name): Signal(

@@ -46,6 +46,8 @@ class Element(BaseModel):
     unit_swaps: ClassVar[dict[str, str]] = {}
     # For a kind that reports an `alarm`: the cause and the mend of each code from 1 on.
     alarms: ClassVar[tuple[str, ...]] = ()
+    # Keys that other tools give this kind, and what to do in their place.
+    elsewhere: ClassVar[dict[str, str]] = {}
 
     def __init__(self, /, **fields: Any) -> None:
         try:
@@ -97,7 +99,8 @@ class Element(BaseModel):
         elif key in kind.attributes:
             mend = f"`{to_camel(key)}` is given too; keep one"
         else:
-            mend = "unknown field; " + suggest(key, map(to_camel, kind.fields))
+            others = map(to_camel, kind.fields)
+            mend = "unknown field; " + (cls.elsewhere.get(key) or suggest(key, others))
         return f"{key} = {shown(detail['input'])}: {mend}"
 
     @classmethod

@@ -21,6 +21,11 @@ class Link(Element):
     travelling_ends: ClassVar[tuple[str, ...]] = ()
     # Whether it may also join parts that all travel.
     works_along_a_line: ClassVar[bool] = False
+    elsewhere: ClassVar[dict[str, str]] = {
+        "backlash": "only a `spring` has it; put one behind this link, with a part between them",
+        "efficiency": "only a `gear` has it; put one of ratio 1 behind this link",
+        "inertia": "links have none; add it to a part",
+    }
 
     name: Annotated[str, Name("A name that no other part or link has")]
     kind: str

@@ -183,6 +183,9 @@ def _build(built: type[_Built], entry: Mapping[str, Any], problems: list[str]) -
         problems += error.problems
 
 
+_BRAKE_MEND = "give the part a `brake`, or join it by a `clutch` to one whose `drivenSpeed` is 0"
+
+
 def _link_class(entry: Mapping[str, Any]) -> type[Link] | None:
     return LINK_KINDS.get(kind) if isinstance(kind := entry.get("kind"), str) else None
 
@@ -193,7 +196,8 @@ def _build_link(entry: Mapping[str, Any], problems: list[str]) -> Iterator[Link]
         return
     kind = entry.get("kind")
     fault = "`kind` is missing" if kind is None else f"kind = {shown(kind)}: unknown kind"
-    problems.append(f"{Link.label(entry.get('name'))}: {fault}; {suggest(kind or '', LINK_KINDS)}")
+    mend = _BRAKE_MEND if kind == "brake" else suggest(kind or "", LINK_KINDS)
+    problems.append(f"{Link.label(entry.get('name'))}: {fault}; {mend}")
 
 
 def _check_vehicle(

@@ -32,6 +32,8 @@ class TorqueMap(Field):
         for key, axis in (("rpm", rpms), ("throttle", throttles)):
             if not axis or any(after <= before for before, after in pairwise(axis)):
                 raise ValueError(f"give `{key}` in rising order")
+        if max(map(abs, throttles)) > 1:
+            raise ValueError("keep `throttle` within ±1: full throttle is 1, so write 0.5, not 50")
         if [len(row) for row in torques] != [len(throttles)] * len(rpms):
             raise ValueError(
                 f"give `torque` {len(rpms)} rows, one for each rpm, of {len(throttles)} values, "

@@ -1,6 +1,6 @@
 import pytest
 
-from shaftnet import ModelError
+from shaftnet import ModelError, Part
 from shaftnet.core._map_file import read_torque_map
 
 EXPECTED = ((1000, 3000), (0, 0.5, 1), ((-10, 60.5, 120), (-20, 90, 1200)))
@@ -50,3 +50,8 @@ def test_maps_read_the_same_however_they_were_saved(tmp_path, text, encoding):
 def test_doubtful_maps_are_refused_with_the_line(tmp_path, text, message):
     with pytest.raises(ModelError, match="motor.csv: " + message):
         read(tmp_path, text)
+
+
+def test_a_map_in_the_model_refuses_throttle_in_per_cent_as_a_file_does():
+    with pytest.raises(ModelError, match="full throttle is 1"):
+        Part(name="engine", map={"rpm": [0], "throttle": [0, 100], "torque": [[0, 200]]})

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sweep_kit import EXAMPLES, two_discs
 
-from shaftnet import ShaftNetwork
+from shaftnet import ShaftNetwork, sweep
 from shaftnet.reports import plot_campbell, plot_energy, plot_modes, plot_response
 from shaftnet.reports._energy_flow import energy_flows
 
@@ -98,3 +98,17 @@ def test_the_mode_plots_show_the_mode():
 def test_a_machine_with_no_spring_has_no_modes_to_plot():
     with pytest.raises(ValueError, match="needs a spring"):
         plot_modes(two_discs().modes())
+
+
+def test_slips_in_the_plots_arguments_are_named():
+    spring = {"name": "s", "kind": "spring", "a": "a", "b": "b", "stiffness": 200, "damping": 5}
+    network = ShaftNetwork([{"name": "a", "inertia": 1}, {"name": "b", "inertia": 1}], [spring])
+    runs = sweep(network, {"a.torque": [1, 2]}, 0.1, workers=1)
+    for plot, message in [
+        (lambda: plot_campbell(network), "that `net.modes"),
+        (lambda: plot_campbell(network.modes(), orders=2, rpm=6000), "give .low, high."),
+        (lambda: plot_response(network, "a.torque", "parts.b.speed", hz=[1, 2, 3]), "low, high"),
+        (lambda: plot_energy(runs), r"isel\(\{'a.torque': 0\}\)"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            plot()
