@@ -1,4 +1,3 @@
-import csv
 import shutil
 import subprocess
 import sys
@@ -6,13 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from common_kit import EXAMPLES, column
 
-import shaftnet._cli
 from shaftnet import ShaftNetwork
 from shaftnet.validation import _run_all
 from shaftnet.validation._catalogue import FAMILIES
-
-EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 @pytest.fixture(autouse=True)
@@ -21,26 +18,6 @@ def folder(tmp_path, monkeypatch):
         shutil.copy(EXAMPLES / name, tmp_path)
     monkeypatch.chdir(tmp_path)
     return tmp_path
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    """Returns (exit code, stdout, stderr)."""
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["shaftnet", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            shaftnet._cli.main()
-        out, err = capsys.readouterr()
-        code = stop.value.code
-        return (1, out, err + code) if isinstance(code, str) else (code, out, err)
-
-    return run
-
-
-def column(path, name):
-    with Path(path).open() as file:
-        return [float(row[name]) for row in csv.DictReader(file)]
 
 
 def test_check_summarises_and_warns_on_stderr(command):

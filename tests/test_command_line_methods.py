@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from test_command_line import EXAMPLES, column, command  # noqa: F401
+from common_kit import EXAMPLES, column
 
 pytestmark = pytest.mark.filterwarnings("always::RuntimeWarning")
 
@@ -17,7 +17,7 @@ fmu.inputs = ["bob.torque"]
 
 
 @pytest.fixture
-def shaftnet(command, tmp_path, monkeypatch):  # noqa: F811
+def shaftnet(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("swing.toml").write_text(SWING)
     for name in ("dual-clutch.toml", "engine-map.csv", "rear-drive.toml"):

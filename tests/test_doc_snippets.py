@@ -6,7 +6,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from doc_kit import PAGES, ROOT, blocks
+from common_kit import ROOT
+from doc_kit import PAGES, blocks
 from typer.main import get_command
 from typer.testing import CliRunner
 

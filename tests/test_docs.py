@@ -5,7 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from doc_kit import ROOT, blocks
+from common_kit import ROOT
+from doc_kit import blocks
 
 from shaftnet import ShaftNetwork
 from shaftnet.fmus import Scene

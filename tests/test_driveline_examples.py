@@ -1,15 +1,13 @@
 """The driveline's examples do what their comments say, and their plots show it."""
 
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
+from common_kit import EXAMPLES
 
 from shaftnet import ShaftNetwork
 from shaftnet.reports import plot
-
-EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 @cache

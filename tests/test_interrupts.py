@@ -3,11 +3,11 @@
 import pickle
 import signal
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from common_kit import EXAMPLES
 
 from shaftnet import Interrupted, Part, ShaftNetwork, Spring, _cli
 from shaftnet.core import _events
@@ -15,8 +15,6 @@ from shaftnet.core._kernel import Kernel
 from shaftnet.fmus import Scene, _master, export_fmu, simulate_fmu
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
-
-EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 @pytest.fixture

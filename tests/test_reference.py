@@ -7,7 +7,8 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from doc_kit import PAGES, ROOT, blocks
+from common_kit import ROOT
+from doc_kit import PAGES, blocks
 from jsonschema import Draft7Validator
 from typer.testing import CliRunner
 

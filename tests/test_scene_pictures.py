@@ -5,18 +5,17 @@ import io
 import json
 import math
 import re
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import xarray as xr
+from common_kit import EXAMPLES
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 from PIL import Image, ImageSequence
 
 from shaftnet import ModelError
-from shaftnet._cli import main
 from shaftnet.fmus import Scene
 from shaftnet.reports import plot, plot_scene, write_animation
 from shaftnet.reports._pictures._camera import VIEWS, Camera, _basis
@@ -24,7 +23,6 @@ from shaftnet.reports._pictures._recording import Recording
 from shaftnet.reports._pictures._sheet import props_of
 from shaftnet.reports._pictures._solids import back_to_front
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
 CUBE = {"mass": 1, "size": [0.2, 0.2, 0.2]}
 BALL = 'bodies = [{ name = "ball", mass = 1, size = [0.2, 0.2, 0.2], position = [0, 0, 1] }]'
 
@@ -272,27 +270,19 @@ def test_what_cannot_be_drawn_is_refused_with_the_mend(bracket, change, options,
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch):
+def command(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("ball.toml").write_text(BALL)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["shaftnet", *line.format(EXAMPLES).split()])
-        monkeypatch.setattr("warnings.showwarning", None)
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code
-
-    return run
+    return lambda line: command(line.format(EXAMPLES))
 
 
 def test_the_command_line_draws_and_animates_whatever_is_recorded(command):
-    assert command("check ball.toml --picture a.svg --view -30,20") == 0
+    assert command("check ball.toml --picture a.svg --view -30,20")[0] == 0
     assert b"<svg" in Path("a.svg").read_bytes()
     assert (
         command(
             "simulate ball.toml --duration 0.2 --step 0.1 --animate a.gif --record *.z -o a.csv"
-        )
+        )[0]
         == 0
     )
     assert Path("a.csv").read_text().splitlines()[0] == "time,bodies.ball.z"
@@ -316,7 +306,7 @@ def test_the_command_line_draws_and_animates_whatever_is_recorded(command):
 )
 def test_a_slip_on_the_command_line_costs_no_run_and_no_file(command, line, message):
     Path("old.gif").write_text("old")
-    assert message in command(line)
+    assert message in command(line)[2]
     assert {p.name: p.read_text() for p in Path().iterdir()} == {
         "ball.toml": BALL,
         "old.gif": "old",

@@ -1,9 +1,9 @@
 """Dymola's reference results, and that the driveline's cases miss when the model is wrong."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
+from common_kit import DATA, needs_data
 
 from shaftnet import ModelError
 from shaftnet.validation._catalogue import FAMILIES
@@ -13,8 +13,6 @@ from shaftnet.validation._rigs import IN_PYTHON
 from shaftnet.validation._runner import run_case
 from shaftnet.validation._selection import select
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="../shared/data is absent")
 OURS = [f for f in FAMILIES if f.subsystem in (Subsystem.DRIVELINE, Subsystem.PRECISE)]
 
 

@@ -2,10 +2,10 @@
 
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
+from common_kit import DATA, ROOT, needs_data
 
 from shaftnet.core import ModelError
 from shaftnet.validation import _runner, run_validation
@@ -15,10 +15,6 @@ from shaftnet.validation._runner import judge, run_case, simulate
 from shaftnet.validation._selection import select
 from shaftnet.validation._vehicle_cases._car import STRAIGHT
 from shaftnet.validation._vehicle_cases._launch_reference import DURATION, reference_speed
-
-ROOT = Path(__file__).parents[1]
-DATA = ROOT.parent / "shared" / "data"
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="../shared/data is absent")
 
 BOTH = ["launch", "slope_hold", "coast_down"]
 BOTH += [f"split_grip_{kind}" for kind in ("open", "limited_slip", "locked")]

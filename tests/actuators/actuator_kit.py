@@ -1,15 +1,7 @@
 """What the actuators' tests share."""
 
-from pathlib import Path
-
-import pytest
-
-from shaftnet import ModelError
 from shaftnet.adapters._actuators._component import Actuators
-from shaftnet.fmus import Scene
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
-MASTERS = ("ordered", "jacobi")
 SPACE = {"gravity": 0, "ground": False}
 
 
@@ -19,16 +11,6 @@ def torque(name="a", **fields):
 
 def body(name, **fields):
     return {"name": name, "mass": 2, "inertia": [1, 1, 1], "position": [0, 0, 0]} | fields
-
-
-def last(result, name):
-    return float(result[name][-1])
-
-
-def problems(**keys):
-    with pytest.raises(ModelError) as refusal:
-        Scene(**keys)
-    return "\n".join(refusal.value.problems)
 
 
 class Bench:

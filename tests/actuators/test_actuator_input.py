@@ -3,7 +3,8 @@
 import datetime
 
 import pytest
-from actuator_kit import SPACE, body, problems, torque
+from actuator_kit import SPACE, body, torque
+from common_kit import refusal
 
 from shaftnet.fmus import Scene
 
@@ -46,7 +47,7 @@ OAR = {"pivot": [0, 0, 0], "reach": [0, 0, 2], "arc": [0, 1], "period": 2}
     ],
 )
 def test_a_bad_actuator_is_refused(actuator, words):
-    assert words in problems(**SPACE, parts=PARTS, bodies=[body("box")], actuators=[actuator])
+    assert words in refusal(**SPACE, parts=PARTS, bodies=[body("box")], actuators=[actuator])
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,7 @@ def test_a_bad_actuator_is_refused(actuator, words):
 )
 def test_a_bad_scene_is_refused(keys, words):
     spin = SPIN | {"axis": [0, 0, 1]}
-    assert words in problems(**{"parts": PARTS, "actuators": [spin]} | keys)
+    assert words in refusal(**{"parts": PARTS, "actuators": [spin]} | keys)
 
 
 def test_a_missing_node_is_reported_and_the_rest_run():

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from actuator_kit import EXAMPLES, MASTERS, SPACE, body, last, times, torque
+from actuator_kit import SPACE, body, times, torque
+from common_kit import EXAMPLES, MASTERS, last
 
 from shaftnet.adapters._bodies._component import Bodies
 from shaftnet.fmus import Scene, export_actuators, simulate_fmu

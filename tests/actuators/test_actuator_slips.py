@@ -3,7 +3,8 @@
 import logging
 
 import pytest
-from actuator_kit import SPACE, body, last, problems, times, torque
+from actuator_kit import SPACE, body, times, torque
+from common_kit import last, refusal
 
 from shaftnet.fmus import FmuError, Scene
 from shaftnet.fmus._scenes._scene import scene_summary
@@ -29,7 +30,7 @@ def warnings_of(**keys):
     ],
 )
 def test_a_slip_is_refused(actuator, message):
-    assert message in problems(actuators=[actuator])
+    assert message in refusal(actuators=[actuator])
 
 
 @pytest.mark.parametrize("kind", ["spin", "motor"])

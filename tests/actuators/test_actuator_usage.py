@@ -5,7 +5,8 @@ import shutil
 import tomllib
 
 import pytest
-from actuator_kit import EXAMPLES, last, torque
+from actuator_kit import torque
+from common_kit import EXAMPLES, last
 from typer.testing import CliRunner
 
 from shaftnet._cli import app

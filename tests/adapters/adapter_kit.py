@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from common_kit import DATA
 
 from shaftnet.adapters._bodies._component import Bodies
 
@@ -22,7 +23,7 @@ HUBS = {
 
 
 def reference_file(name):
-    path = Path(__file__).parents[3] / "shared" / "data" / "tyres" / name
+    path = DATA / "tyres" / name
     if not path.exists():
         pytest.skip("the reference data in ../shared/data is absent")
     return path

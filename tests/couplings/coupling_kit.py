@@ -4,16 +4,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from common_kit import MASTERS
 
-from shaftnet import ModelError
 from shaftnet.adapters._block_component import load_block_class
 from shaftnet.adapters._bodies._component import Bodies
 from shaftnet.adapters._module_component import component_of
 from shaftnet.core._variables import NetworkComponent
 from shaftnet.fmus import Scene
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
-both_masters = pytest.mark.parametrize("master", ["ordered", "jacobi"])
+both_masters = pytest.mark.parametrize("master", MASTERS)
 Z = [0, 0, 1]
 SPACE = {"gravity": 0, "ground": False, "maxSubStep": 1 / 120}
 
@@ -95,9 +94,3 @@ def network(name, *parts, **keys):
 def chain(*ends):
     pairs = enumerate(zip(ends[::2], ends[1::2], strict=True), start=1)
     return [{"name": f"s{n}", "from": source, "to": target} for n, (source, target) in pairs]
-
-
-def refusal(**keys):
-    with pytest.raises(ModelError) as refused:
-        Scene(**keys)
-    return "\n".join(refused.value.problems)

@@ -1,29 +1,25 @@
 """The snippets on the pages about modules and mechanisms, and their examples."""
 
-import re
 import shutil
 import tomllib
 from pathlib import Path
 
 import pytest
-from coupling_kit import EXAMPLES, Stepped, chain, network, part
+from common_kit import EXAMPLES
+from coupling_kit import Stepped, chain, network, part
+from doc_kit import blocks
 
 from shaftnet.fmus import Scene
 
 
-def blocks(page, language):
-    text = (EXAMPLES.parent / "docs" / page).read_text("utf-8")
-    return re.findall(rf"```{language}\n(.*?)```", text, re.S)
-
-
 def test_the_modules_page_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(EXAMPLES, tmp_path / "examples"))
-    [scene] = blocks("modules.md", "toml")
+    [scene] = blocks("docs/modules.md", "toml")
     rig = Stepped("ordered", **tomllib.loads(scene))
     assert rig.run(1, "load.parts.flywheel.speed")[0, -1] == pytest.approx(25)
 
     monkeypatch.chdir(tmp_path)
-    gearbox, exporting = blocks("modules.md", "python")
+    gearbox, exporting = blocks("docs/modules.md", "python")
     exec(exporting, {})
     assert Path("clutch.fmu").exists()
     Path("gearbox.py").write_text(gearbox)
@@ -40,7 +36,7 @@ def test_the_modules_page_runs(tmp_path, monkeypatch):
 
 
 def test_the_mechanisms_page_lifts_its_load():
-    [scene] = blocks("mechanisms.md", "toml")
+    [scene] = blocks("docs/mechanisms.md", "toml")
     rig = Stepped("ordered", **tomllib.loads(scene))
     [speed] = rig.run(0.3, "bodies.load.velocityZ")
     assert speed[-1] == pytest.approx(0.2 * 0.3 * (600 - 392.4) / 53.45, rel=1e-3)

@@ -4,19 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from coupling_kit import (
-    EXAMPLES,
-    SPACE,
-    Stepped,
-    Z,
-    body,
-    both_masters,
-    hinge,
-    link,
-    network,
-    part,
-    refusal,
-)
+from common_kit import EXAMPLES, refusal
+from coupling_kit import SPACE, Stepped, Z, body, both_masters, hinge, link, network, part
 from typer.testing import CliRunner
 
 from shaftnet import ModelError, ShaftNetwork

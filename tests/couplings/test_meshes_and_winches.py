@@ -5,7 +5,8 @@ import tomllib
 
 import numpy as np
 import pytest
-from coupling_kit import EXAMPLES, SPACE, Stepped, body, both_masters, hinge, part, refusal
+from common_kit import EXAMPLES, refusal
+from coupling_kit import SPACE, Stepped, body, both_masters, hinge, part
 
 from shaftnet import ModelError, SimulationError
 from shaftnet.fmus import Scene

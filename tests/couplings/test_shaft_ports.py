@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from coupling_kit import Stepped, both_masters, chain, link, network, part, refusal
+from common_kit import refusal
+from coupling_kit import Stepped, both_masters, chain, link, network, part
 from fmpy.validation import validate_fmu
 
 from shaftnet import ModelError, ShaftNetwork

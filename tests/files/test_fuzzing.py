@@ -11,11 +11,11 @@ import os
 import re
 import tomllib
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 import tomli_w
+from common_kit import ROOT
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -30,7 +30,6 @@ from shaftnet.fmus import Scene, export_fmu
 from shaftnet.fmus._contents import read_fmu
 from shaftnet.validation._case_file import read_case_file
 
-ROOT = Path(__file__).parents[2]
 fuzzed = settings(
     max_examples=int(os.environ.get("SHAFTNET_FUZZ", "60")),
     derandomize="SHAFTNET_FUZZ" not in os.environ,

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import fmpy
 import pytest
+from common_kit import EXAMPLES
 from fmpy import fmi2
 from fmpy.fmi1 import FMICallException
 from fmpy.logging import addLoggerProxy
@@ -16,7 +17,6 @@ from fmpy.logging import addLoggerProxy
 from shaftnet import ShaftNetwork
 
 HERE = Path(__file__).parent
-EXAMPLES = HERE.parents[1] / "examples"
 FMI_HEADERS = Path(fmpy.__file__).parent / "c-code"
 STRICT_C = ("-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
 STEP = 1 / 60

@@ -8,7 +8,8 @@ import zipfile
 from html import escape
 
 import pytest
-from fmu_kit import EXAMPLES, car, oddly_named, run, wheel
+from common_kit import EXAMPLES
+from fmu_kit import car, oddly_named, run, wheel
 
 from shaftnet import ModelError, SimulationError
 from shaftnet.fmus import _native, export_fmu

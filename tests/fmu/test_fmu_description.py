@@ -8,8 +8,9 @@ import xml.etree.ElementTree as ET
 import fmpy
 import numpy as np
 import pytest
+from common_kit import EXAMPLES
 from fmpy.validation import validate_fmu
-from fmu_kit import EXAMPLES, ODD_NAMES, car, oddly_named, rig, wheel
+from fmu_kit import ODD_NAMES, car, oddly_named, rig, wheel
 
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet.fmus import export_fmu, simulate_fmu

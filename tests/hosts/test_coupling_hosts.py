@@ -1,15 +1,12 @@
 """Shafts and joint ports in other people's masters."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
+from common_kit import EXAMPLES
 
 from shaftnet.fmus import Scene, export_ssp
 
 from .test_ssp_hosts import HOSTS, STEP, STEPS
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @HOSTS

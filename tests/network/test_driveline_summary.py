@@ -1,15 +1,13 @@
 """What `check` makes of the driveline's kinds."""
 
 import tomllib
-from pathlib import Path
 
 import pytest
+from common_kit import ROOT
 
 from shaftnet import ShaftNetwork
 from shaftnet.core._network import model_of, reauthored
 from shaftnet.core._summary import step_warnings, summarise
-
-ROOT = Path(__file__).parents[2]
 
 
 def example(name, changes=()):

@@ -2,15 +2,14 @@
 
 import tracemalloc
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
+from common_kit import CAR
 
 from shaftnet import Gear, Part, ShaftNetwork
 
 DAY = 86_400
-CAR = Path(__file__).parents[2] / "examples" / "car.toml"
 
 
 def test_time_and_phase_drift_too_slowly_to_miss_1e_6_in_a_day():

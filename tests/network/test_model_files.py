@@ -1,10 +1,8 @@
-from pathlib import Path
-
 import pytest
+from common_kit import CAR
 
 from shaftnet import ModelError, ShaftNetwork
 
-CAR = Path(__file__).parents[2] / "examples" / "car.toml"
 PARTS = [{"name": "a"}, {"name": "b"}]
 
 

@@ -1,14 +1,12 @@
 import copy
 import dataclasses
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
+from common_kit import CAR
 
 from shaftnet import Clutch, Differential, Gear, ModelError, Part, ShaftNetwork
-
-CAR = Path(__file__).parents[2] / "examples" / "car.toml"
 
 
 @pytest.fixture

@@ -1,12 +1,9 @@
-from pathlib import Path
-
 import pytest
+from common_kit import EXAMPLES
 
 from shaftnet import Clutch, Differential, Gear, Part, Shaft, ShaftNetwork
 from shaftnet.core._network import model_of
 from shaftnet.core._summary import summarise
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def summary(parts, links=(), **keys):

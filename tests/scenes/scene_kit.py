@@ -2,15 +2,9 @@
 
 import textwrap
 import tomllib
-from pathlib import Path
 
-import pytest
+from common_kit import EXAMPLES
 
-from shaftnet import ModelError
-from shaftnet.fmus import Scene
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
-MASTERS = ("ordered", "jacobi")
 WHEELS = ("fl", "fr", "rl", "rr")
 FLYWHEEL = [{"name": "wheel", "inertia": 1}]
 
@@ -72,13 +66,3 @@ def vehicle(body, prefix="", **fields):
 
 def free_rolling_tyres():
     return [example("rear-drive")["tyres"][0] | {"rollingResistance": 0}]
-
-
-def problems(**keys):
-    with pytest.raises(ModelError) as refusal:
-        Scene(**keys)
-    return refusal.value.problems
-
-
-def last(result, name):
-    return float(result[name][-1])

@@ -5,10 +5,11 @@ import zipfile
 
 import fmpy
 import pytest
+from common_kit import EXAMPLES, last, problems
 from fmpy.fmi2 import FMU2Slave
 from fmpy.validation import validate_fmu
 from pythonfmu import FmuBuilder
-from scene_kit import EXAMPLES, FLYWHEEL, block, last, problems, wires, write_block
+from scene_kit import FLYWHEEL, block, wires, write_block
 
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet.fmus import FmuError, Scene, export_fmu, export_ssp, simulate_fmu

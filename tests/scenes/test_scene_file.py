@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from scene_kit import EXAMPLES, FLYWHEEL, block, example, problems, vehicle, wires
+from common_kit import EXAMPLES, problems
+from scene_kit import FLYWHEEL, block, example, vehicle, wires
 
 from shaftnet import ModelError
 from shaftnet.fmus import Scene

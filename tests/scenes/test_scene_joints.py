@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scene_kit import EXAMPLES
+from common_kit import EXAMPLES
 
 from shaftnet.core import ModelError
 from shaftnet.fmus import Scene

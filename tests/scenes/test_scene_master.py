@@ -8,7 +8,8 @@ import sys
 
 import numpy as np
 import pytest
-from scene_kit import FLYWHEEL, MASTERS, block, last, wires
+from common_kit import MASTERS, last
+from scene_kit import FLYWHEEL, block, wires
 
 from shaftnet import ModelError, ShaftNetwork, SimulationError
 from shaftnet.fmus import FmuError, Scene

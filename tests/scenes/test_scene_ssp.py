@@ -5,9 +5,10 @@ from pathlib import Path
 
 import fmpy
 import pytest
+from common_kit import EXAMPLES
 from fmpy.validation import validate_fmu
 from lxml import etree
-from scene_kit import EXAMPLES, FLYWHEEL, block, wires
+from scene_kit import FLYWHEEL, block, wires
 
 from shaftnet import ModelError
 from shaftnet.fmus import Scene, export_ssp

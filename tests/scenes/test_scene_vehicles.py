@@ -2,16 +2,8 @@
 
 import numpy as np
 import pytest
-from scene_kit import (
-    EXAMPLES,
-    MASTERS,
-    WHEELS,
-    example,
-    free_rolling_tyres,
-    last,
-    problems,
-    vehicle,
-)
+from common_kit import EXAMPLES, MASTERS, last, problems
+from scene_kit import WHEELS, example, free_rolling_tyres, vehicle
 
 from shaftnet.fmus import Scene
 
