@@ -182,8 +182,8 @@ static void sn_find_clashes(sn_kernel *k) {
 }
 
 /* Nearly redundant rows make the sums so large that they would excuse any fault. So no size may
- * exceed what is really there by more than this, which keeps "rounding" under 1e-7 of it. */
-#define SN_MOST_INFLATION 1e7
+ * exceed what is really there by more than this, which keeps "rounding" under 1e-9 of it. */
+#define SN_MOST_INFLATION 1e5
 
 static void sn_cap_sizes(sn_kernel *k) {
     double speed = 0, torque = 0;
