@@ -32,4 +32,4 @@ def register() -> None:
     if shell := getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)():
         for kind, draw in (("image/png", _picture), ("image/svg+xml", _diagram)):
             formatter = shell.display_formatter.formatters[kind]
-            formatter.for_type_by_name(f"{__package__}.fmus._scene", "Scene", draw)
+            formatter.for_type_by_name(f"{__package__}.fmus._scenes._scene", "Scene", draw)
