@@ -9,7 +9,6 @@ from pathlib import Path
 
 import fmpy
 import pytest
-from common_kit import EXAMPLES
 from fmpy import fmi2
 from fmpy.fmi1 import FMICallException
 from fmpy.logging import addLoggerProxy
@@ -17,6 +16,8 @@ from fmpy.logging import addLoggerProxy
 from shaftnet import ShaftNetwork
 
 HERE = Path(__file__).parent
+# Not from common_kit: other processes import this file, with only its folder on their path.
+_CAR = HERE.parents[1] / "examples" / "car.toml"
 FMI_HEADERS = Path(fmpy.__file__).parent / "c-code"
 STRICT_C = ("-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
 STEP = 1 / 60
@@ -28,7 +29,7 @@ ODD_NAMES = (
 
 
 def car():
-    return ShaftNetwork.load(EXAMPLES / "car.toml")
+    return ShaftNetwork.load(_CAR)
 
 
 def wheel(inertia=2.0, name="wheel", **settings):
