@@ -54,7 +54,9 @@ def _describe_train(train: Sequence[Turning]) -> None:
     if len(train) > _MOST_ROWS:
         print(f"  and {len(train) - _MOST_ROWS} more")
     total = sum(part.reflected_inertia for part in train)
-    print(f"  reflected inertia at {first}: {total:.6g} {unit}")
+    on_joints = ", ".join(part.name for part in train if part.on_joint)
+    beyond = f", plus the bodies that move with {on_joints}" if on_joints else ""
+    print(f"  reflected inertia at {first}: {total:.6g} {unit}{beyond}")
 
 
 def _describe_flange(advice: Advice) -> None:

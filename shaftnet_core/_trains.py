@@ -12,6 +12,7 @@ class Turning:
     ratio: float  # the train's first part's speed over this one's
     inertia: float
     is_linear: bool  # its speed is in m/s and its inertia in kg
+    on_joint: bool = False  # its inertia is that of bodies in another FMU, and counts as 0 here
 
     @property
     def reflected_inertia(self) -> float:
@@ -79,6 +80,7 @@ def trains(machine: Machine) -> list[list[Turning]]:
     parts = machine.model.parts
     sources = {part.name for part in parts if part.is_source}
     linear = {*machine.kernel.lowered.groups["bodies"], *(p.name for p in parts if p.mass)}
+    on_joints = set(machine.model.ports.joint_parts(parts).values())
     first_speeds: dict[int, float] = {}
     found: dict[int, list[Turning]] = defaultdict(list)
     for name in sorted(machine.dof_of, key=lambda name: (name in linear, name not in sources)):
@@ -86,6 +88,8 @@ def trains(machine: Machine) -> list[list[Turning]]:
         if len(motions[dof]) == 1 and dof not in machine.frames and dof not in machine.ports:
             [(train, speed)] = motions[dof].items()
             ratio = first_speeds.setdefault(train, speed) / speed
-            inertia = float(machine.dofs[dof]["inertia"])
-            found[train].append(Turning(name.partition(".")[0], ratio, inertia, name in linear))
+            on_joint = name in on_joints
+            inertia = 0.0 if on_joint else float(machine.dofs[dof]["inertia"])
+            own_name = name.partition(".")[0]
+            found[train].append(Turning(own_name, ratio, inertia, name in linear, on_joint))
     return [train for train in found.values() if len(train) > 1]

@@ -188,4 +188,6 @@ def test_check_lists_a_scenes_joints_winches_meshes_and_actuators():
     assert ["slewing", "hinge", "jib", "mast"] in crane
     assert ["rope", "drumAxle", "hook"] in crane
     assert ["slewRing", "internal", "pinion", "ring"] in crane
+    hoist = "reflected inertia at hoist: 0.05 kg.m2, plus the bodies that move with barrel"
+    assert hoist.split() in crane
     assert ["left", "blade", "boat"] in rows("rowing-boat.toml")
