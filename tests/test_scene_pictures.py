@@ -314,7 +314,8 @@ def test_a_slip_on_the_command_line_costs_no_run_and_no_file(command, line, mess
 
 
 def test_a_notebook_shows_the_bodies_or_else_the_network(monkeypatch):
-    formatters = pytest.importorskip("IPython.core.formatters")
+    from IPython.core import formatters
+
     from shaftnet import _notebook
 
     shell = type("Shell", (), {"display_formatter": formatters.DisplayFormatter()})

@@ -1,5 +1,7 @@
 """A native FMU links no C library, so all its memory comes through the host's callback."""
 
+from types import SimpleNamespace
+
 import pytest
 from fmpy import fmi2
 from fmu_kit import car
@@ -14,7 +16,9 @@ def test_stepping_allocates_nothing(unpacked, open_fmu, monkeypatch, method):
         sizes.append(count * size)
         return allocate(count, size)
 
-    monkeypatch.setattr(fmi2.defaultCallbacks, "allocateMemory", counted)
+    # A patched member of a ctypes structure cannot be put back: its old value is a view.
+    callbacks = SimpleNamespace(allocateMemory=counted, freeMemory=fmi2.defaultCallbacks.freeMemory)
+    monkeypatch.setattr(fmi2, "defaultCallbacks", callbacks)
     instance = open_fmu(unpacked(car))
     instance["method"] = method
     instance.start()

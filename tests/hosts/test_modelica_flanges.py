@@ -276,6 +276,7 @@ def test_repeated_calls_in_any_order_take_one_step(tmp_path):
     (tmp_path / "ModelicaUtilities.h").write_text("void ModelicaFormatError(const char *, ...);\n")
     flags = [
         "-O0",
+        "-fno-sanitize=undefined",  # whose runtime takes Zig half a minute to build
         "-Wconversion",
         f"-I{package}/Resources/Include",
         parameters_flag(package, "hub"),
