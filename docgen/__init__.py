@@ -11,7 +11,7 @@ def generated_files() -> dict[str, str]:
     """The text of each, by its path in the repository."""
     return {
         "api/schema.json": json.dumps(schema(), indent=1) + "\n",
-        "docs/fields.md": network_page(),
-        "docs/scene-fields.md": scene_page(),
-        "docs/variables.md": variable_page(),
+        "docs/reference/fields.md": network_page(),
+        "docs/reference/scene-fields.md": scene_page(),
+        "docs/reference/variables.md": variable_page(),
     }

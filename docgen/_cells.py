@@ -61,7 +61,7 @@ def _takes(key: Key, links: Mapping[str, str]) -> str:
         held = f"[{'tables' if declared.is_list else 'table'}]({links[declared.table]})"
         return f"{held}, or {_values(declared.otherwise)}" if declared.otherwise else held
     if isinstance(declared, Direction):
-        return "[direction](actuators.md#kinds)"
+        return "[direction](../guides/actuators.md#kinds)"
     return "name" if isinstance(declared, Name) else _values(declared.json_schema())
 
 

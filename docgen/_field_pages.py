@@ -1,4 +1,4 @@
-"""docs/fields.md and docs/scene-fields.md: every key of a network's file, and of a scene's."""
+"""docs/reference/fields.md and docs/reference/scene-fields.md: every key of a network's file, and of a scene's."""
 
 import math
 import re
@@ -19,14 +19,14 @@ from ._tables import TABLES, table
 _NETWORK_INTRODUCTION = """
 # Fields of a network
 
-Every key of a [network's](network.md) file. See also the [fields of a scene](scene-fields.md), the
+Every key of a [network's](../guides/network.md) file. See also the [fields of a scene](scene-fields.md), the
 [state variables](variables.md), and the [schema for editors](files.md#editors).
 
 A key with no default may be left out, unless it is required. A name is text with no dot.
 
 | Live | While it runs |
 |---|---|
-| yes | `set` takes it. In an FMU it is an input, or [a parameter](fmu.md#variables) if you choose |
+| yes | `set` takes it. In an FMU it is an input, or [a parameter](../guides/fmu.md#variables) if you choose |
 | clamped | The same, and a value outside that range counts as its nearer end |
 | wired | The same, and always an input, because another FMU feeds it |
 | items | `set` takes a new list. In an FMU each number is a tunable parameter |
@@ -37,12 +37,12 @@ A key with no default may be left out, unless it is required. A name is text wit
 _SCENE_INTRODUCTION = """
 # Fields of a scene
 
-Every key of a [scene's](scenes.md) file, beyond those of its [networks](fields.md). See also the
+Every key of a [scene's](../guides/scenes.md) file, beyond those of its [networks](fields.md). See also the
 [state variables](variables.md), and the [schema for editors](files.md#editors).
 
 A key with no default may be left out, unless it is required. A name is text with no dot. A key with
 nothing under "Of" is for every kind. A live key is also the input `<name>.<key>`, and a live vector
-is three, as `car.forceX`. Text in place of a number has [a unit](actuators.md#kinds), as `"30rpm"`.
+is three, as `car.forceX`. Text in place of a number has [a unit](../guides/actuators.md#kinds), as `"30rpm"`.
 """
 
 
@@ -57,16 +57,16 @@ _NETWORK = (
     Section(
         "## Parts",
         "part",
-        "[Laws](network.md#parts). With a `mass`, or on a slider, [units are in m and N]"
-        "(driveline.md#parts-that-travel).",
+        "[Laws](../guides/network.md#parts). With a `mass`, or on a slider, [units are in m and N]"
+        "(../guides/driveline.md#parts-that-travel).",
     ),
-    Section("### Flanges", "flange", "A part's [`flange`](flanges.md)."),
-    Section("### A flange's load", "load", "Only [`check`](flanges.md#choose-a-step) reads it."),
-    Section("## Links", "link", "[Laws](network.md#links), and [more](driveline.md)."),
-    Section("## Chassis", "chassis", "[Laws](vehicles.md)."),
+    Section("### Flanges", "flange", "A part's [`flange`](../guides/flanges.md)."),
+    Section("### A flange's load", "load", "Only [`check`](../guides/flanges.md#choose-a-step) reads it."),
+    Section("## Links", "link", "[Laws](../guides/network.md#links), and [more](../guides/driveline.md)."),
+    Section("## Chassis", "chassis", "[Laws](../guides/vehicles.md)."),
     Section("### Wheels", "wheel", "Under a `line` chassis."),
-    Section("### Wheels under a port chassis", "portWheel", "[Ports](vehicles.md#ports)."),
-    Section("## Shaft ports", "shaftPort", "[Wiring](modules.md#shaft-ports)."),
+    Section("### Wheels under a port chassis", "portWheel", "[Ports](../guides/vehicles.md#ports)."),
+    Section("## Shaft ports", "shaftPort", "[Wiring](../guides/modules.md#shaft-ports)."),
     Section("## FMU ports", "fmu", "A list that is left out takes all."),
 )
 _SCENE = (
@@ -78,15 +78,15 @@ _SCENE = (
     ),
     Section("## Ground", "ground", "A plane through the origin."),
     Section("### Patches", "patch", "Rectangles, seen from above."),
-    Section("## Bodies", "body", "[Conventions](bodies.md). Give `inertia`, `size` or both."),
-    Section("### Soft bodies", "softness", "[Behaviour](bodies.md#soft-bodies)."),
+    Section("## Bodies", "body", "[Conventions](../guides/bodies.md). Give `inertia`, `size` or both."),
+    Section("### Soft bodies", "softness", "[Behaviour](../guides/bodies.md#soft-bodies)."),
     Section("## Markers", "marker"),
-    Section("## Wheels", "sceneWheel", "[Suspension](bodies.md#wheels)."),
-    Section("## Tyres", "tyre", "[Laws](tyres.md). The Magic Formula excludes the simple law."),
+    Section("## Wheels", "sceneWheel", "[Suspension](../guides/bodies.md#wheels)."),
+    Section("## Tyres", "tyre", "[Laws](../guides/tyres.md). The Magic Formula excludes the simple law."),
     Section(
         "## Joints",
         "joint",
-        "[Laws](joints.md), and [which inputs exist](joints.md#inputs). A limit of ±1e9 is none. "
+        "[Laws](../guides/joints.md), and [which inputs exist](../guides/joints.md#inputs). A limit of ±1e9 is none. "
         "A hinge also takes `limitMin` and `limitMax` as `minAngle` and `maxAngle`. An anchor or "
         "an axis may be given in parts: `localAnchorX`, `axisZ`.",
     ),
@@ -94,11 +94,11 @@ _SCENE = (
     Section("### Axis motors", "axisMotor", "For each free axis."),
     Section("### Regions", "region", "Give one of `box` and `nearest`."),
     Section("### A region's box", "box"),
-    Section("## Winches", "winch", "[Laws](mechanisms.md#winches)."),
+    Section("## Winches", "winch", "[Laws](../guides/mechanisms.md#winches)."),
     Section(
         "## Meshes",
         "mesh",
-        "[Kinds](mechanisms.md#meshes). All but a rack need `radiusB`, and a worm needs `lead`.",
+        "[Kinds](../guides/mechanisms.md#meshes). All but a rack need `radiusB`, and a worm needs `lead`.",
     ),
     Section(
         "## Networks",
@@ -106,18 +106,18 @@ _SCENE = (
         "Each also takes [a network's keys](fields.md#at-the-top). `fmu` lists do not apply.",
     ),
     Section("## Components", "component", "Give one of `fmu` and `python`."),
-    Section("## Shafts", "shaft", "[Rules](modules.md#shafts)."),
-    Section("## Connections", "connection", "[Rules](scenes.md#connections)."),
-    Section("## Actuators", "actuator", "[Laws](actuators.md#kinds)."),
+    Section("## Shafts", "shaft", "[Rules](../guides/modules.md#shafts)."),
+    Section("## Connections", "connection", "[Rules](../guides/scenes.md#connections)."),
+    Section("## Actuators", "actuator", "[Laws](../guides/actuators.md#kinds)."),
     Section(
         "### Profiles",
         "profile",
-        "`{ <kind> = { … } }`, with the [shapes](actuators.md#profiles) and the keys of that kind.",
+        "`{ <kind> = { … } }`, with the [shapes](../guides/actuators.md#profiles) and the keys of that kind.",
     ),
     Section("### Over", "over", "Give one of `angle`, `phase` and `sensor`."),
-    Section("### Oars", "oar", "[The stroke](actuators.md#oars)."),
-    Section("## Commands", "timedCommand", "[Timing](actuators.md#commands)."),
-    Section("## Bindings", "binding", "[Sources and modes](actuators.md#bindings)."),
+    Section("### Oars", "oar", "[The stroke](../guides/actuators.md#oars)."),
+    Section("## Commands", "timedCommand", "[Timing](../guides/actuators.md#commands)."),
+    Section("## Bindings", "binding", "[Sources and modes](../guides/actuators.md#bindings)."),
     Section("### Animate", "animate", "Give one of `parameter` and `trigger`."),
     Section("## Zones", "zone", "Give ranges, or a `position` and a `radius`."),
     Section("## Water", "water"),

@@ -1,4 +1,4 @@
-"""docs/variables.md: what results and FMUs show."""
+"""docs/reference/variables.md: what results and FMUs show."""
 
 import re
 from collections import defaultdict
@@ -20,18 +20,18 @@ see the fields of [networks](fields.md) and [scenes](scene-fields.md).
 _NETWORK_GROUPS = {
     "parts": (
         "Parts",
-        "[Signs and means](network.md#state). A part travels if it has a `mass`. `problem` is also "
+        "[Signs and means](../guides/network.md#state). A part travels if it has a `mass`. `problem` is also "
         "on a part with a `joint`.",
     ),
     "links": (
         "Links",
-        "Signs are under [links](network.md#links) and the [driveline library](driveline.md#signs)"
+        "Signs are under [links](../guides/network.md#links) and the [driveline library](../guides/driveline.md#signs)"
         ". Between parts that travel, units are in m and N.",
     ),
     "": (
         "The whole network",
         "`overdamped` needs a spring or a rope, `eventCount` and `eventTime` need `precise`, and "
-        "`housingTorque` needs a flange. The terms of `energy` make a [ledger](network.md#state).",
+        "`housingTorque` needs a flange. The terms of `energy` make a [ledger](../guides/network.md#state).",
     ),
     "bodies": ("A straight-line chassis", ""),
     "wheels": ("Wheels", "By the kind of chassis. A scene's wheels are under a port chassis."),
@@ -43,10 +43,10 @@ _SCENE_GROUPS = {
     "bodies": ("Bodies", ""),
     "wheels": ("Wheels under bodies", "They have those of [wheels](#wheels) too."),
     "tyres": ("Tyres", "Each has the name of its wheel."),
-    "joints": ("Joints", "See [frames](joints.md#frames) and [members](joints.md#outputs)."),
+    "joints": ("Joints", "See [frames](../guides/joints.md#frames) and [members](../guides/joints.md#outputs)."),
     "winches": ("Winches", "`loss` needs a network that turns the drum."),
     "meshes": ("Meshes", "`loss` needs a network with a joint part."),
-    "ports": ("Health of ports", "[When a run warns](scenes.md#ports-and-why-they-are-stable)."),
+    "ports": ("Health of ports", "[When a run warns](../guides/scenes.md#ports-and-why-they-are-stable)."),
     "shafts": ("Health of shafts", "Of each of `shafts`, and each joint that a part moves with."),
     "actuators": (
         "Actuators",
@@ -54,11 +54,11 @@ _SCENE_GROUPS = {
     ),
     "bindings": (
         "Bindings",
-        "The name is its number, from 1. [`animate`](actuators.md#bindings) adds outputs.",
+        "The name is its number, from 1. [`animate`](../guides/actuators.md#bindings) adds outputs.",
     ),
     "events": (
         "Events",
-        "Each [kind of event](scenes.md#events) has a `count` so far, and the `time` and `value` "
+        "Each [kind of event](../guides/scenes.md#events) has a `count` so far, and the `time` and `value` "
         "of the latest. The time is 0 before any.",
     ),
 }
@@ -125,6 +125,6 @@ def variable_page() -> str:
         "## Networks",
         *_sections(network_outputs(), _NETWORK_GROUPS),
         "## Scenes",
-        "A scene has those of its networks too, under [their names](scenes.md#names).",
+        "A scene has those of its networks too, under [their names](../guides/scenes.md#names).",
         *_sections(scene_outputs(), _SCENE_GROUPS),
     )

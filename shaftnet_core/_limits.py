@@ -1,4 +1,4 @@
-"""The sizes past which input is refused at once. docs/files.md states them."""
+"""The sizes past which input is refused at once. docs/reference/files.md states them."""
 
 from ._errors import ModelError
 

@@ -57,7 +57,7 @@ def command_lines(page):
 @pytest.mark.parametrize("page", having("toml"))
 def test_toml_loads(page):
     shutil.copy(ROOT / "tests" / "adapters" / "small.tir", "examples/205_55R16.tir")
-    Path("examples/governor.py").write_text(blocks("docs/scenes.md", "python")[1])
+    Path("examples/governor.py").write_text(blocks("docs/guides/scenes.md", "python")[1])
     for text in blocks(page, "toml"):
         file = Path("examples/snippet.toml")
         file.write_text(REST_OF_FILE.get(Path(page).stem, "") + text, "utf-8")
@@ -66,7 +66,7 @@ def test_toml_loads(page):
 
 @pytest.mark.parametrize("page", [p for p in having("python") if Path(p).stem not in RUN_ELSEWHERE])
 def test_python_runs(page, monkeypatch):
-    if page == "docs/fmpy.md":
+    if page == "docs/guides/fmpy.md":
         export_fmu(ShaftNetwork.load("car.toml"), "car.fmu", platforms=["host"])
     # Scenes are slow, and their first steps make the same calls.
     simulate = Scene.simulate

@@ -26,19 +26,19 @@ def test_the_readme_example_prints_what_it_says(capsys):
 
 
 def test_the_network_page_runs():
-    for snippet in blocks("docs/network.md", "python"):
+    for snippet in blocks("docs/guides/network.md", "python"):
         exec(snippet, {})
     assert Path("launch.png").exists()
 
 
 def test_the_driveline_and_precise_pages_run(capsys):
-    for snippet in (*blocks("docs/driveline.md", "python"), *blocks("docs/precise.md", "python")):
+    for snippet in (*blocks("docs/guides/driveline.md", "python"), *blocks("docs/guides/precise.md", "python")):
         exec(snippet, {})
     source, kind, time = capsys.readouterr().out.split()
     assert (source, kind, float(time)) == ("clutch", "stick", pytest.approx(0.36923077, abs=1e-8))
 
 
-@pytest.mark.parametrize("page", ["docs/network.md", "docs/vehicles.md", "docs/driveline.md"])
+@pytest.mark.parametrize("page", ["docs/guides/network.md", "docs/guides/vehicles.md", "docs/guides/driveline.md"])
 def test_model_files_in_the_docs_load_and_move(page):
     [model] = blocks(page, "toml")
     Path("model.toml").write_text(model)
@@ -46,7 +46,7 @@ def test_model_files_in_the_docs_load_and_move(page):
 
 
 def test_the_joints_page_runs(capsys):
-    [model], [snippet] = blocks("docs/joints.md", "toml"), blocks("docs/joints.md", "python")
+    [model], [snippet] = blocks("docs/guides/joints.md", "toml"), blocks("docs/guides/joints.md", "python")
     exec(snippet, {})
     assert "source='de_d', kind='break'" in capsys.readouterr().out
     Path("door.toml").write_text(model)
@@ -59,7 +59,7 @@ def test_links_between_pages_lead_somewhere():
         return {"", *(re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings)}
 
     broken = []
-    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+    for page in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md")):
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):

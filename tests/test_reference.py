@@ -62,7 +62,7 @@ def test_tables_that_are_read_by_hand_have_their_readers_keys(table, keys):
 
 
 def test_every_reading_of_a_network_is_listed():
-    page = (ROOT / "docs" / "variables.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/variables.md").read_text("utf-8")
     listed = set(re.findall(r"(?m)^\| `(?:energy\.)?(\w+)`", page))
     shown = {*_state.GROUPS.values(), _state.State, _state.Energy} - {_state.DriveState}
     assert {camel(name) for state in shown for name in _state.readings(state)} <= listed

@@ -18,7 +18,7 @@ from shaftnet.studies import sweep
 def test_the_page_runs(tmp_path, monkeypatch, capsys):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    page = (EXAMPLES.parent / "docs" / "actuators.md").read_text("utf-8")
+    page = (EXAMPLES.parent / "docs/guides/actuators.md").read_text("utf-8")
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.S))
     result = Scene(**tomllib.loads(blocks["toml"])).simulate(5, 1 / 30)
     assert last(result, "actuators.die.work") < 0 < last(result, "actuators.drive.work")

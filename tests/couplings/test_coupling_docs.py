@@ -14,12 +14,12 @@ from shaftnet.fmus import Scene
 
 def test_the_modules_page_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(EXAMPLES, tmp_path / "examples"))
-    [scene] = blocks("docs/modules.md", "toml")
+    [scene] = blocks("docs/guides/modules.md", "toml")
     rig = Stepped("ordered", **tomllib.loads(scene))
     assert rig.run(1, "load.parts.flywheel.speed")[0, -1] == pytest.approx(25)
 
     monkeypatch.chdir(tmp_path)
-    gearbox, exporting = blocks("docs/modules.md", "python")
+    gearbox, exporting = blocks("docs/guides/modules.md", "python")
     exec(exporting, {})
     assert Path("clutch.fmu").exists()
     Path("gearbox.py").write_text(gearbox)
@@ -36,7 +36,7 @@ def test_the_modules_page_runs(tmp_path, monkeypatch):
 
 
 def test_the_mechanisms_page_lifts_its_load():
-    [scene] = blocks("docs/mechanisms.md", "toml")
+    [scene] = blocks("docs/guides/mechanisms.md", "toml")
     rig = Stepped("ordered", **tomllib.loads(scene))
     [speed] = rig.run(0.3, "bodies.load.velocityZ")
     assert speed[-1] == pytest.approx(0.2 * 0.3 * (600 - 392.4) / 53.45, rel=1e-3)

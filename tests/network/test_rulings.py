@@ -1,4 +1,4 @@
-"""The conventions of docs/network.md, and the solver's promises about its effort."""
+"""The conventions of docs/guides/network.md, and the solver's promises about its effort."""
 
 import math
 import random

@@ -12,7 +12,7 @@ def page(tmp_path, monkeypatch):
 
     def run(name):
         names = {}
-        text = (EXAMPLES.parent / "docs" / name).read_text("utf-8")
+        text = (EXAMPLES.parent / "docs" / "guides" / name).read_text("utf-8")
         for snippet in re.findall(r"```python\n(.*?)```", text, re.S):
             exec(snippet, names)
         return names
