@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from . import _notebook
 
 if TYPE_CHECKING:
-    from .core import *  # noqa: F403
-    from .studies import fit as fit
-    from .studies import sweep as sweep
+    from shaftnet.core import *  # noqa: F403
+    from shaftnet.studies import fit as fit
+    from shaftnet.studies import sweep as sweep
 
 _SUBPACKAGES = ("adapters", "core", "fmus", "reports", "studies", "validation")
 _STUDIES = ("fit", "sweep")

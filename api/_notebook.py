@@ -6,8 +6,8 @@ from typing import Any
 
 
 def _picture(scene: Any) -> bytes | None:
-    from .fmus._scenes._scene import scene_summary
-    from .reports import plot_scene
+    from shaftnet.fmus._scenes.scene import scene_summary
+    from shaftnet.reports import plot_scene
 
     if not any(fmu.kind == "bodies" for fmu in scene_summary(scene).fmus):
         return None
@@ -17,9 +17,9 @@ def _picture(scene: Any) -> bytes | None:
 
 
 def _diagram(scene: Any) -> str | None:
-    from .core._diagram import diagram_svg
-    from .core._network import model_of
-    from .fmus._scenes._scene import scene_summary
+    from shaftnet.core._analysis.diagram import diagram_svg
+    from shaftnet.core._network import model_of
+    from shaftnet.fmus._scenes.scene import scene_summary
 
     fmus = scene_summary(scene).fmus
     networks = [model_of(fmu.network) for fmu in fmus if fmu.network]
@@ -32,4 +32,4 @@ def register() -> None:
     if shell := getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)():
         for kind, draw in (("image/png", _picture), ("image/svg+xml", _diagram)):
             formatter = shell.display_formatter.formatters[kind]
-            formatter.for_type_by_name(f"{__package__}.fmus._scenes._scene", "Scene", draw)
+            formatter.for_type_by_name(f"{__package__}.fmus._scenes.scene", "Scene", draw)

@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 
 from shaftnet import Clutch
-from shaftnet.core._compiler import (
+from shaftnet.core._native.build import (
     COMPILE_FLAGS,
     LINK_FLAGS,
     RUNTIME_SOURCE,
@@ -20,7 +20,7 @@ from shaftnet.core._compiler import (
     host_platform,
 )
 from shaftnet.fmus import export_fmu
-from shaftnet.fmus._native import fmi_header_folder
+from shaftnet.fmus._builder.native import fmi_header_folder
 
 from ._scene import STEP, STEP_COUNT, TIMES, Array, Scene
 from ._timing import Clock, timed

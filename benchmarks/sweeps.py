@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 
 from shaftnet import ShaftNetwork, sweep
-from shaftnet.core._variables import output_bindings, settable_bindings
+from shaftnet.core._runtime.variables import output_bindings, settable_bindings
 from shaftnet.studies import final, peak, time_to
 
 from ._timing import Clock, Options, fastest, judged, print_table, timed

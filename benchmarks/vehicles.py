@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from shaftnet.fmus import Scene
-from shaftnet.fmus._scenes._scene import Master
+from shaftnet.fmus._scenes.scene import Master
 
 from ._scene import STEP, STEP_COUNT
 from ._timing import Clock, Options, fastest, print_table

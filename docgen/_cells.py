@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from shaftnet.adapters._actuators._quantities import Direction
-from shaftnet.core._fields import Name
+from shaftnet.adapters._actuators.model.units import Direction
+from shaftnet.core._declaration.fields import Name
 
 from ._markdown import unit_text
 from ._outline import Holder, Key, Schema

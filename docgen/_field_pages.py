@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from shaftnet.adapters._actuators._profiles import _KINDS as PROFILES
-from shaftnet.adapters._fields import Vector
-from shaftnet.core._fields import Choice, Curve, Lookup, Number, Switch
-from shaftnet.core._torque_map import TorqueMap
+from shaftnet.adapters._actuators.model.profiles import _KINDS as PROFILES
+from shaftnet.adapters._common.fields import Vector
+from shaftnet.core._declaration.fields import Choice, Curve, Lookup, Number, Switch
+from shaftnet.core._elements.torque_map import TorqueMap
 
 from ._cells import cells
 from ._markdown import grid, page, which
@@ -61,11 +61,21 @@ _NETWORK = (
         "(../guides/driveline.md#parts-that-travel).",
     ),
     Section("### Flanges", "flange", "A part's [`flange`](../guides/flanges.md)."),
-    Section("### A flange's load", "load", "Only [`check`](../guides/flanges.md#choose-a-step) reads it."),
-    Section("## Links", "link", "[Laws](../guides/network.md#links), and [more](../guides/driveline.md)."),
+    Section(
+        "### A flange's load",
+        "load",
+        "Only [`check`](../guides/flanges.md#choose-a-step) reads it.",
+    ),
+    Section(
+        "## Links",
+        "link",
+        "[Laws](../guides/network.md#links), and [more](../guides/driveline.md).",
+    ),
     Section("## Chassis", "chassis", "[Laws](../guides/vehicles.md)."),
     Section("### Wheels", "wheel", "Under a `line` chassis."),
-    Section("### Wheels under a port chassis", "portWheel", "[Ports](../guides/vehicles.md#ports)."),
+    Section(
+        "### Wheels under a port chassis", "portWheel", "[Ports](../guides/vehicles.md#ports)."
+    ),
     Section("## Shaft ports", "shaftPort", "[Wiring](../guides/modules.md#shaft-ports)."),
     Section("## FMU ports", "fmu", "A list that is left out takes all."),
 )
@@ -78,11 +88,15 @@ _SCENE = (
     ),
     Section("## Ground", "ground", "A plane through the origin."),
     Section("### Patches", "patch", "Rectangles, seen from above."),
-    Section("## Bodies", "body", "[Conventions](../guides/bodies.md). Give `inertia`, `size` or both."),
+    Section(
+        "## Bodies", "body", "[Conventions](../guides/bodies.md). Give `inertia`, `size` or both."
+    ),
     Section("### Soft bodies", "softness", "[Behaviour](../guides/bodies.md#soft-bodies)."),
     Section("## Markers", "marker"),
     Section("## Wheels", "sceneWheel", "[Suspension](../guides/bodies.md#wheels)."),
-    Section("## Tyres", "tyre", "[Laws](../guides/tyres.md). The Magic Formula excludes the simple law."),
+    Section(
+        "## Tyres", "tyre", "[Laws](../guides/tyres.md). The Magic Formula excludes the simple law."
+    ),
     Section(
         "## Joints",
         "joint",

@@ -6,13 +6,13 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from shaftnet.adapters import _fields as body_fields
-from shaftnet.adapters._actuators import _quantities
-from shaftnet.adapters._actuators._profiles import ProfileField
-from shaftnet.adapters._joints._fields import ByAxis
-from shaftnet.core._element import Element, kind_of
-from shaftnet.core._fields import Field
-from shaftnet.core._flanges import FlangeField, _LoadField
+from shaftnet.adapters._actuators.model import units
+from shaftnet.adapters._actuators.model.profiles import ProfileField
+from shaftnet.adapters._common import fields as body_fields
+from shaftnet.adapters._joints.model import ByAxis
+from shaftnet.core._coupling.flanges import FlangeField, _LoadField
+from shaftnet.core._declaration.element import Element, element_type
+from shaftnet.core._declaration.fields import Field
 
 Schema = dict[str, Any]
 
@@ -69,7 +69,7 @@ def table_name(element: type[Element]) -> str:
 
 def _held(declared: Field) -> Field:
     """Turns a field that is a table of its own into a reference to that table."""
-    if isinstance(declared, body_fields.Nested | _quantities.Nested):
+    if isinstance(declared, body_fields.Nested | units.Nested):
         name = table_name(declared.element)
     elif isinstance(declared, ByAxis):
         name = table_name(declared.element) + "s"
@@ -87,7 +87,7 @@ def _held(declared: Field) -> Field:
 def _default(declared: Field, value: object) -> Any:
     if isinstance(declared, ProfileField):
         return "const"
-    if isinstance(value, _quantities.Amount):
+    if isinstance(value, units.Amount):
         return value.number
     if value is None or value == () or value == {}:
         return None
@@ -102,7 +102,7 @@ def _default(declared: Field, value: object) -> Any:
 def keys_of(element: type[Element], only: Sequence[str] | None = None) -> dict[str, Key]:
     """As a file spells them. `only` takes attribute names."""
     keys = {}
-    for name, declared in kind_of(element).fields.items():
+    for name, declared in element_type(element).fields.items():
         if only is None or name in only:
             required = (info := element.model_fields[name]).is_required()
             default = None if required else _default(declared, info.default)

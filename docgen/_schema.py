@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from pydantic.alias_generators import to_camel
 
-from shaftnet.core._key_case import _WORDS_CHOSEN_BY
-from shaftnet.fmus._scenes._file import is_scene_data
+from shaftnet.core._declaration.key_case import _WORDS_CHOSEN_BY
+from shaftnet.fmus._scenes.check import is_scene_data
 
 from ._outline import Holder, Key, Kinds, Plain, Schema, Table
 from ._tables import TABLES, table

@@ -8,10 +8,10 @@ from functools import cache
 from typing import Any
 
 from shaftnet.core import ShaftNetwork
-from shaftnet.core._component import Variable
-from shaftnet.core._variables import output_bindings
+from shaftnet.core._base.variable import Variable
+from shaftnet.core._runtime.variables import output_bindings
 from shaftnet.fmus import Scene
-from shaftnet.fmus._scenes._scene import _recorded, layout_of, settable_variables
+from shaftnet.fmus._scenes.scene import _recorded, layout_of, settable_variables
 
 _LINKS: dict[str, dict[str, Any]] = {
     "shaft": {},

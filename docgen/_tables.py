@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from shaftnet.adapters._actuators import _declarations as actuators
-from shaftnet.adapters._actuators import _orders as orders
-from shaftnet.adapters._actuators import _profiles as profiles
-from shaftnet.adapters._bodies._model import (
+from shaftnet.adapters._actuators.model import actuators, profiles
+from shaftnet.adapters._actuators.model import commands as orders
+from shaftnet.adapters._bodies.model import (
     Body,
     Ground,
     Marker,
@@ -14,10 +13,10 @@ from shaftnet.adapters._bodies._model import (
     Suspension,
     WorldSettings,
 )
-from shaftnet.adapters._fields import Vector
-from shaftnet.adapters._joints._check import VECTORS
-from shaftnet.adapters._joints._fields import AXES
-from shaftnet.adapters._joints._model import (
+from shaftnet.adapters._common.fields import Vector
+from shaftnet.adapters._joints.check import VECTORS
+from shaftnet.adapters._joints.model import (
+    AXES,
     FIELDS_OF,
     AxisLimit,
     AxisMotor,
@@ -25,20 +24,20 @@ from shaftnet.adapters._joints._model import (
     JointFields,
     Region,
 )
-from shaftnet.adapters._mechanisms._meshes import MeshFields
-from shaftnet.adapters._mechanisms._winches import WinchFields
-from shaftnet.adapters._tyres._model import Fitment, Tyre
-from shaftnet.core._fields import Field, Name, Number, Text
-from shaftnet.core._flanges import Load, SpeedFlange, TorqueFlange
-from shaftnet.core._link_kinds import LINK_KINDS
-from shaftnet.core._model import FORMAT
-from shaftnet.core._parts import Part
-from shaftnet.core._ports import PortChassis, PortWheel
-from shaftnet.core._schedule import STEP
-from shaftnet.core._settings import Settings
-from shaftnet.core._shaft_ports import ShaftPort
-from shaftnet.core._state import PROBLEMS
-from shaftnet.core._vehicle import AnyWheel, Chassis, Wheel
+from shaftnet.adapters._mechanisms.meshes import MeshFields
+from shaftnet.adapters._mechanisms.winches import WinchFields
+from shaftnet.adapters._tyres.model import Fitment, Tyre
+from shaftnet.core._coupling.flanges import Load, SpeedFlange, TorqueFlange
+from shaftnet.core._coupling.shaft_ports import ShaftPort
+from shaftnet.core._declaration.fields import Field, Name, Number, Text
+from shaftnet.core._elements.links.registry import LINK_KINDS
+from shaftnet.core._elements.outputs import PROBLEMS
+from shaftnet.core._elements.parts import Part
+from shaftnet.core._elements.port_chassis import PortChassis, PortWheel
+from shaftnet.core._elements.settings import Settings
+from shaftnet.core._elements.vehicle import AnyWheel, Chassis, Wheel
+from shaftnet.core._model.model import FORMAT
+from shaftnet.core._timeseries.time_grid import STEP
 
 from ._outline import (
     Holder,

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from shaftnet.core._component import Variable
+from shaftnet.core._base.variable import Variable
 
 from ._markdown import grid, page, unit_text, which
 from ._specimens import network_outputs, scene_outputs
@@ -43,10 +43,16 @@ _SCENE_GROUPS = {
     "bodies": ("Bodies", ""),
     "wheels": ("Wheels under bodies", "They have those of [wheels](#wheels) too."),
     "tyres": ("Tyres", "Each has the name of its wheel."),
-    "joints": ("Joints", "See [frames](../guides/joints.md#frames) and [members](../guides/joints.md#outputs)."),
+    "joints": (
+        "Joints",
+        "See [frames](../guides/joints.md#frames) and [members](../guides/joints.md#outputs).",
+    ),
     "winches": ("Winches", "`loss` needs a network that turns the drum."),
     "meshes": ("Meshes", "`loss` needs a network with a joint part."),
-    "ports": ("Health of ports", "[When a run warns](../guides/scenes.md#ports-and-why-they-are-stable)."),
+    "ports": (
+        "Health of ports",
+        "[When a run warns](../guides/scenes.md#ports-and-why-they-are-stable).",
+    ),
     "shafts": ("Health of shafts", "Of each of `shafts`, and each joint that a part moves with."),
     "actuators": (
         "Actuators",

@@ -1,14 +1,14 @@
 """Exporting networks as FMI 2.0 co-simulation FMUs, and running FMUs alone or in scenes."""
 
-from ._actuator_export import export_actuators
-from ._block_export import export_block
-from ._export import export_fmu
-from ._host import simulate_fmu
-from ._master import FmuError
-from ._modelica import export_modelica
-from ._scenes._events import Event
-from ._scenes._scene import Scene
-from ._ssp import export_ssp
+from ._builder.network import export_fmu
+from ._exporters.actuators import export_actuators
+from ._exporters.block import export_block
+from ._exporters.modelica.export import export_modelica
+from ._exporters.ssp import export_ssp
+from ._master.master import FmuError
+from ._master.simulate_fmu import simulate_fmu
+from ._scenes.events import Event
+from ._scenes.scene import Scene
 
 __all__ = [
     "Event",

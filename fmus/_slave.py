@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from shaftnet.adapters._block_component import load_block_class
-from shaftnet.adapters._module_component import component_of
-from shaftnet.core._component import Component
-from shaftnet.core._lowering import lower
-from shaftnet.core._model import check_model
-from shaftnet.core._variables import NetworkComponent
+from shaftnet.adapters._blocks.block_component import load_block_class
+from shaftnet.adapters._blocks.module_component import component_of
+from shaftnet.core._base.variable import Component
+from shaftnet.core._compiler.tables import lower
+from shaftnet.core._model.model import check_model
+from shaftnet.core._runtime.variables import NetworkComponent
 
-from ._component_slave import ComponentSlave
+from ._python_runtime.slave import ComponentSlave
 
 
 class NetworkSlave(ComponentSlave):
@@ -24,21 +24,21 @@ class NetworkSlave(ComponentSlave):
 
 class BodiesSlave(ComponentSlave):
     def build(self, data: Mapping[str, Any]) -> Component:
-        from shaftnet.adapters._bodies._component import Bodies
+        from shaftnet.adapters._multibody import Bodies
 
         return Bodies(data)
 
 
 class TyresSlave(ComponentSlave):
     def build(self, data: Mapping[str, Any]) -> Component:
-        from shaftnet.adapters._tyres._component import Tyres
+        from shaftnet.adapters._tyres.component import Tyres
 
         return Tyres(data)
 
 
 class ActuatorsSlave(ComponentSlave):
     def build(self, data: Mapping[str, Any]) -> Component:
-        from shaftnet.adapters._actuators._component import Actuators
+        from shaftnet.adapters._actuators.component import Actuators
 
         return Actuators(data)
 

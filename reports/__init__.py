@@ -1,12 +1,12 @@
 """Plots of runs and of modes, pictures of scenes, and the validation report."""
 
-from ._energy_flow import plot_energy
-from ._mode_plots import plot_campbell, plot_modes, plot_response
-from ._pictures._animation import write_animation
-from ._pictures._still import plot_scene
-from ._plot import plot
-from ._profile_plot import plot_profile
-from ._report import write_report
+from ._plots.energy_flow import plot_energy
+from ._plots.modes import plot_campbell, plot_modes, plot_response
+from ._plots.profile import plot_profile
+from ._plots.time_series import plot
+from ._rendering.animation import write_animation
+from ._rendering.still import plot_scene
+from ._validation.report import write_report
 
 __all__ = [
     "plot",

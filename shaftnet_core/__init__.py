@@ -1,16 +1,15 @@
 """The model, its lowering to rows, the compiled kernel, and the network that runs on it."""
 
-from ._clutches import Clutch, Freewheel
-from ._converter import Converter
-from ._errors import ModelError, SimulationError
-from ._flanges import SpeedFlange, TorqueFlange
-from ._gears import Gear, Gearbox, Planetary, Rack
-from ._interrupts import Interrupted
-from ._links import Differential, Link, Shaft
-from ._network import ShaftNetwork
-from ._parts import Part
-from ._springs import Drum, Spring
-from ._state import (
+from ._base.errors import ModelError, SimulationError
+from ._base.interrupts import Interrupted
+from ._coupling.flanges import SpeedFlange, TorqueFlange
+from ._elements.links.base import Link
+from ._elements.links.clutches import Clutch, Freewheel
+from ._elements.links.converter import Converter
+from ._elements.links.gears import Gear, Gearbox, Planetary, Rack
+from ._elements.links.shafts import Differential, Shaft
+from ._elements.links.springs import Drum, Spring
+from ._elements.outputs import (
     BodyState,
     Energy,
     FlangeState,
@@ -21,7 +20,9 @@ from ._state import (
     State,
     WheelState,
 )
-from ._vehicle import Chassis, Wheel
+from ._elements.parts import Part
+from ._elements.vehicle import Chassis, Wheel
+from ._network import ShaftNetwork
 
 __all__ = [
     "BodyState",

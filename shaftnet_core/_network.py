@@ -1,6 +1,8 @@
 """The network that users build, set, step and simulate.
 
 A method imports what only it needs, so that importing shaftnet stays quick.
+
+A network that starts with some fields held at one value.
 """
 
 import math
@@ -10,28 +12,34 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ._bulk import without_collection
-from ._carry_over import carry_over
-from ._changes import Shortcut, check_changes, requests_for, shortcut, with_item
-from ._component import Variable
-from ._errors import ModelError, shown, suggest
-from ._files import FilePath
-from ._kernel import Kernel, fingerprint
-from ._links import Link
-from ._lowering import Lowered, lower
-from ._model import Model, Overlay, check_model
-from ._parts import Part
-from ._ratio_span import MOST_DECADES, checked_span, span_bound
-from ._schedule import DEFAULT_DURATION, DEFAULT_STEP, STEP, checked
-from ._snapshot import Snapshots
-from ._state import State
-from ._variables import addable_fields, camel, exposed_bindings, settable_bindings
+from ._base.errors import ModelError, short_repr, suggest
+from ._base.files import FilePath
+from ._base.gc import without_collection
+from ._base.variable import Variable
+from ._compiler.tables import Lowered, lower
+from ._elements.links.base import Link
+from ._elements.outputs import State
+from ._elements.parts import Part
+from ._model.model import Model, Overlay, check_model
+from ._model.ratio_span import MOST_DECADES, checked_span, span_bound
+from ._runtime.kernel import Kernel, fingerprint
+from ._runtime.set_fields import (
+    Shortcut,
+    carry_over,
+    check_changes,
+    requests_for,
+    shortcut,
+    with_item,
+)
+from ._runtime.snapshot import Snapshots
+from ._runtime.variables import addable_fields, camel, exposed_bindings, settable_bindings
+from ._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP, checked
 
 if TYPE_CHECKING:
     import xarray as xr
 
-    from ._inputs import Inputs
-    from ._state_space import Matrices
+    from ._analysis.state_space import Matrices
+    from ._timeseries.inputs import Inputs
 
 _PLAIN_NUMBERS = frozenset({float, int, np.float64})
 
@@ -58,7 +66,7 @@ class ShaftNetwork:
     @without_collection()
     def load(cls, path: FilePath) -> Self:
         """Reads a .toml or .json model file."""
-        from ._model_file import read_model_data
+        from ._model.file import read_model_data
 
         data = read_model_data(path)
         network = cls.__new__(cls)
@@ -121,9 +129,13 @@ class ShaftNetwork:
     def _check_and_set(self, name: str, values: object, fields: Mapping[str, Any]) -> None:
         places = self._kernel.lowered.places
         if not isinstance(name, str) or (place := places.get(name)) is None:
-            raise ModelError(f"no part or link is named {shown(name)}; {suggest(name, places)}")
+            raise ModelError(
+                f"no part or link is named {short_repr(name)}; {suggest(name, places)}"
+            )
         if values is not None and not isinstance(values, Mapping):
-            raise ModelError(f"set({name!r}, {shown(values)}): give fields by name, as field=value")
+            raise ModelError(
+                f"set({name!r}, {short_repr(values)}): give fields by name, as field=value"
+            )
         changes = check_changes(name, place, {**values, **fields} if values else fields)
         if "ratio" in changes:
             self._check_ratio(name, changes["ratio"])
@@ -163,8 +175,8 @@ class ShaftNetwork:
         time; `inputs` may also be a CSV file's path. `outputs` narrows what is recorded, with
         `*` as a wildcard.
         """
-        from ._inputs import named_inputs
-        from ._simulate import simulate
+        from ._runtime.simulate import simulate
+        from ._timeseries.inputs import named_inputs
 
         twin = self.copy()
         if inputs is not None:
@@ -179,8 +191,8 @@ class ShaftNetwork:
 
         `locked` names clutches, locks and brakes that are to hold, whatever their state.
         """
-        from ._linearise import linearise
-        from ._modes import modes
+        from ._analysis.linearise import linearise
+        from ._analysis.modes import modes
 
         return modes(linearise(self._kernel, locked))
 
@@ -192,14 +204,14 @@ class ShaftNetwork:
         An input is a part's torque, such as "engine.torque". An output is a speed, acceleration,
         angle, torque, slip or windup, such as "links.shaft.torque". `locked` is as for `modes`.
         """
-        from ._linearise import linearise
-        from ._state_space import state_space
+        from ._analysis.linearise import linearise
+        from ._analysis.state_space import state_space
 
         return state_space(linearise(self._kernel, locked), inputs, outputs)
 
     def save(self, path: FilePath, current: bool = False) -> None:
         """Writes a .toml or .json model file: as authored, or with what `set` has changed."""
-        from ._model_file import write_model
+        from ._model.file import write_model
 
         write_model(model_of(self, current), path)
 
@@ -241,7 +253,7 @@ class ShaftNetwork:
 
     def _repr_svg_(self) -> str:
         """The diagram that a notebook shows."""
-        from ._diagram import diagram_svg
+        from ._analysis.diagram import diagram_svg
 
         return diagram_svg(model_of(self, current=True))
 
@@ -296,3 +308,22 @@ def model_of(network: ShaftNetwork, current: bool = False) -> Model:
     """The authored model, or that with what `set` has changed."""
     model = network._authored.model
     return model.overlaid(network._overlay) if current else model
+
+
+def starting_from(network: ShaftNetwork, settings: Mapping[str, float]) -> ShaftNetwork:
+    """The network with the initial speeds and energy that its file would give with these values.
+
+    Its FMU takes only parameters before the start. Where those alone give the same start, the
+    inputs wait for the first step here too, so that the two write the same first row.
+    """
+
+    def start_of(candidate: ShaftNetwork) -> object:
+        state = candidate.state()
+        return state.energy, [part.speed for part in state.parts.values()]
+
+    fields = {name: value for name, value in settings.items() if name.count(".") <= 1}
+    exposed = exposed_bindings(lower(model_of(network)))
+    inputs = {binding.variable.name for binding in exposed if binding.variable.role == "input"}
+    like_its_fmu = reauthored(network, {n: value for n, value in fields.items() if n not in inputs})
+    like_a_file = reauthored(network, fields)
+    return like_its_fmu if start_of(like_its_fmu) == start_of(like_a_file) else like_a_file

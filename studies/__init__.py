@@ -1,9 +1,9 @@
 """Sweeps and parameter fitting, over networks, scenes and FMUs."""
 
-from ._cases import latin_hypercube
-from ._fit import Fit, fit
-from ._metrics import final, highest, lowest, peak, time_to
-from ._sweep import sweep
+from ._fit.fit import Fit, fit
+from ._runners.metrics import final, highest, lowest, peak, time_to
+from ._sweep.designs import latin_hypercube
+from ._sweep.sweep import sweep
 
 __all__ = [
     "Fit",

@@ -1,6 +1,6 @@
 import tomllib
 
-from common_kit import ROOT
+from support.common import ROOT
 
 
 def test_the_wheel_lists_every_package():

@@ -1,16 +1,16 @@
-"""Bad data for bodies and tyres is refused, all at once, with cause and mend."""
+"""Bad data for bodies and tyres is refused, all at once, with cause and hint."""
 
 import subprocess
 import sys
 
 import pytest
-from adapter_kit import SMALL_TIR, car_data
 
-from shaftnet.adapters._bodies._component import Bodies
-from shaftnet.adapters._tyres._component import Tyres
-from shaftnet.adapters._tyres._model import embed_tyre_files
-from shaftnet.adapters._tyres._tir import read_tir
+from shaftnet.adapters._multibody import Bodies
+from shaftnet.adapters._tyres.component import Tyres
+from shaftnet.adapters._tyres.model import embed_tyre_files
+from shaftnet.adapters._tyres.tir import read_tir
 from shaftnet.core import ModelError
+from support.adapters import SMALL_TIR, car_data
 
 
 def problems(component, data):

@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from sweep_kit import CAR, GRID, LAUNCH, assert_same_run, cases_of, two_discs, written
 
 from shaftnet import ModelError, ShaftNetwork, sweep
 from shaftnet.studies import final, latin_hypercube, time_to
+from support.sweeps import CAR, GRID, LAUNCH, assert_same_run, cases_of, two_discs, written
 
 HEAT = {"heat": final("links.clutch.loss")}
 

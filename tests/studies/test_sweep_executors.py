@@ -6,12 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import xarray as xr
-from sweep_kit import CAR, EXAMPLES, GRID, LAUNCH, assert_same_run, cases_of, two_discs
 
 from shaftnet import ModelError, ShaftNetwork, sweep
-from shaftnet.core._model_file import read_model_data
+from shaftnet.core._model.file import read_model_data
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
-from shaftnet.studies import _dispatch, final, peak
+from shaftnet.studies import final, peak
+from shaftnet.studies._sweep import dispatch
+from support.sweeps import CAR, EXAMPLES, GRID, LAUNCH, assert_same_run, cases_of, two_discs
 
 
 def launches(**options):
@@ -49,7 +50,7 @@ def test_an_executor_that_goes_away_costs_nothing_that_has_finished():
 
 
 def test_a_case_that_kills_its_process_fails_alone(monkeypatch):
-    monkeypatch.setattr(_dispatch.Dispatch, "_run_here", lambda *_: None)
+    monkeypatch.setattr(dispatch.Dispatch, "_run_here", lambda *_: None)
 
     def fragile(run):
         if run["parts.motor.torque"][-1] == 8:

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 import pytest
-from sweep_kit import two_discs
 
 from shaftnet import ModelError, ShaftNetwork, sweep
 from shaftnet.fmus import Scene
 from shaftnet.studies import final, peak
+from support.sweeps import two_discs
 
 SPEED = {"speed": final("parts.motor.speed")}
 

@@ -1,0 +1,1 @@
+"""What commands the actuators: timed commands, inputs, sensors and bindings."""

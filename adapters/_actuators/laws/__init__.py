@@ -1,0 +1,1 @@
+"""What each kind of actuator does over a step."""

@@ -1,0 +1,1 @@
+"""What a scene says of its actuators, commands, zones and bindings, checked."""

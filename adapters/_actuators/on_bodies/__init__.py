@@ -1,0 +1,1 @@
+"""How the actuators act on rigid bodies, within the bodies' sub-steps."""

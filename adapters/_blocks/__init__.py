@@ -1,0 +1,1 @@
+"""Users' own blocks and driveline modules, and the components that run them."""

@@ -1,0 +1,204 @@
+"""A user's module behind the Component interface, with a shaft port at each end.
+
+It speaks as a network's shaft port does (shaftnet_core/_coupling/shaft_ports.py), so either can be the
+other's neighbour.
+"""
+
+import pickle
+import warnings
+from collections.abc import Mapping
+from itertools import cycle
+from typing import Any
+
+from shaftnet.core._base.errors import SimulationError, short_repr
+from shaftnet.core._elements.outputs import ShaftState, readings
+from shaftnet.core._runtime.variables import camel
+
+from .._common.variable_list import VariableList, output
+from .block import Block
+from .block_component import BlockComponent
+from .module import Module, Shaft, Side, heavier, meet, needed_range
+from .shaft_coupling import Neighbour, Own
+
+ENDS = ("source", "application")
+# The step that a model is for, until the module has taken one.
+_FIRST_STEP = 1 / 60
+_STEPS_PER_CHECK = 16
+# The share of a step's change of speed by which a module's two methods may disagree.
+_MOST_DISAGREEMENT = 0.1
+_READINGS = readings(ShaftState)
+
+
+class _End:
+    """One shaft port."""
+
+    def __init__(self, listing: VariableList, name: str) -> None:
+        outputs = [output(camel(n), r.unit, r.meaning) for n, r in _READINGS.items()]
+        self._values = listing.values
+        self.neighbour = Neighbour(listing, name)
+        self._outputs = listing.add(f"shafts.{name}", name, outputs)
+
+    @property
+    def own(self) -> dict[str, float]:
+        return dict(zip(_READINGS, self._values[self._outputs], strict=True))
+
+    def write(self, **changes: float) -> None:
+        self._values[self._outputs] = (self.own | changes).values()
+
+    def side(self, step: float) -> Side:
+        own = self.own
+        held = own["held_speed"] if own["least_torque"] < own["most_torque"] else None
+        state = Own(own["speed"], own["received"], own["received_time"], held)
+        return self.neighbour.side(state, step)
+
+    def advance(self, shaft: Shaft, step: float) -> None:
+        own = self.own
+        self.neighbour.end_step()
+        self.write(
+            speed=shaft.speed,
+            torque=shaft.torque,
+            received=own["received"] + self.neighbour.written_off + shaft.torque * step,
+            received_time=own["received_time"] + step,
+            angle=own["angle"] + shaft.speed * step,
+            work=own["work"] + shaft.torque * step * (own["speed"] + shaft.speed) / 2,
+        )
+
+    def publish(self, neighbour: Side, felt: Side, step: float) -> None:
+        """Its model is `felt` about the point at which that meets the neighbour."""
+        speed, torque = meet(neighbour, felt, step)
+        least, most = needed_range(felt, speed, step)
+        is_held = least < most
+        self.write(
+            inertia=felt.inertia,
+            own_torque=felt.inertia * (speed - self.own["speed"]) / step - torque,
+            held_speed=speed * is_held,
+            least_torque=least * is_held,
+            most_torque=most * is_held,
+        )
+
+
+class ModuleComponent(BlockComponent):
+    """The ports' variables follow the block's own."""
+
+    _block: Module
+
+    def __init__(self, module_class: type[Block], parameters: Mapping[str, Any]) -> None:
+        super().__init__(module_class, parameters)
+        listing = VariableList()
+        self._ends = [_End(listing, name) for name in ENDS]
+        self._first_port = len(self.variables)
+        self.variables += listing.variables
+        self._ports = listing.values
+        # 0 until the start.
+        self._last_step = 0.0
+        self._has_news = False
+        self._checks_due = cycle(range(_STEPS_PER_CHECK))
+        self._has_warned = False
+
+    def set(self, variable: int, value: float) -> None:
+        if variable < self._first_port:
+            super().set(variable, value)
+            self._has_news |= not self._last_step
+        else:
+            self._ports[variable - self._first_port] = value
+            self._has_news = True
+
+    def get(self, variable: int) -> float:
+        if variable < self._first_port:
+            return super().get(variable)
+        # The way back: a master that asks again, after the application has stepped, gets a model
+        # with that in it.
+        if self._has_news and self.variables[variable].role == "output":
+            if self._last_step:
+                self._publish()
+            else:
+                self._preview()
+        return self._ports[variable - self._first_port]
+
+    def _preview(self) -> None:
+        """Publishes the first models during initialization, and leaves the module unstarted."""
+        unstarted = super().save()
+        self.start(self._block.time)
+        super().restore(unstarted)
+        self._last_step = 0.0
+
+    def start(self, time: float) -> None:
+        self._block.source, self._block.application = (
+            Shaft(e.neighbour.as_published.speed, 0) for e in self._ends
+        )
+        super().start(time)
+        self._last_step = _FIRST_STEP
+        neighbours = [end.neighbour.as_published for end in self._ends]
+        felt = self._felt(neighbours, _FIRST_STEP)
+        for end, neighbour, own in zip(self._ends, neighbours, felt, strict=True):
+            end.write(speed=(neighbour if neighbour.inertia else own).speed)
+        self._publish()
+
+    def step(self, step: float) -> None:
+        sides = [end.side(step) for end in self._ends]
+        source, application = shafts = [
+            meet(side, felt, step)
+            for side, felt in zip(sides, self._felt(sides, step), strict=True)
+        ]
+        if not next(self._checks_due) and not self._has_warned:
+            self._check_methods_agree(sides, shafts, step)
+        for end, shaft in zip(self._ends, shafts, strict=True):
+            end.advance(shaft, step)
+        self._block.source = source
+        self._block.application = Shaft(application.speed, -application.torque)
+        super().step(step)
+        self._last_step = step
+        self._publish()
+
+    def _check_methods_agree(self, sides: list[Side], shafts: list[Shaft], step: float) -> None:
+        """If they describe one machine, a shaft's speed depends on the far side only through the
+        speed and torque at which that side ends the step."""
+        for near, far in ((0, 1), (1, 0)):
+            swapped = list(sides)
+            swapped[far] = heavier(sides[far], shafts[far].speed, step)
+            side, speed = sides[near], shafts[near].speed
+            again = meet(side, self._felt(swapped, step)[near], step).speed
+            change = abs(speed - side.speed) + abs(again - side.speed)
+            rounding = 1e-6 * (1 + abs(speed))
+            if side.inertia and abs(again - speed) > _MOST_DISAGREEMENT * change + rounding:
+                self._has_warned = True
+                warnings.warn(
+                    f"module {type(self._block).__name__}: at t = {self._block.time:g} s, "
+                    "`to_application` and `to_source` describe different machines, so its results "
+                    "are wrong. What is geared(ratio) one way is geared(1 / ratio) the other, and "
+                    "an inertia or a torque of its own belongs in both",
+                    RuntimeWarning,
+                    stacklevel=1,
+                )
+                return
+
+    def _felt(self, sides: list[Side], step: float) -> list[Side]:
+        """What the source feels, and what the application feels."""
+        felt: list[Side] = []
+        for name in ("to_application", "to_source"):
+            side = self._as_users_code(getattr(self._block, name), *sides, step)
+            if not isinstance(side, Side):
+                raise SimulationError(f"{name}() returned {short_repr(side)}; return a Side")
+            felt.insert(0, side)
+        return felt
+
+    def _publish(self) -> None:
+        step = self._last_step
+        sides = [end.side(step) for end in self._ends]
+        for end, side, felt in zip(self._ends, sides, self._felt(sides, step), strict=True):
+            end.publish(side, felt, step)
+        self._has_news = False
+
+    def save(self) -> bytes:
+        pasts = [end.neighbour.past for end in self._ends]
+        return pickle.dumps((super().save(), self._ports, pasts, self._last_step, self._has_news))
+
+    def restore(self, saved: bytes) -> None:
+        block, self._ports[:], pasts, self._last_step, self._has_news = pickle.loads(saved)
+        self._ends[0].neighbour.past, self._ends[1].neighbour.past = pasts
+        super().restore(block)
+
+
+def component_of(block_class: type[Block], parameters: Mapping[str, Any]) -> BlockComponent:
+    is_module = issubclass(block_class, Module)
+    return (ModuleComponent if is_module else BlockComponent)(block_class, parameters)

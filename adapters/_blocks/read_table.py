@@ -1,0 +1,58 @@
+"""A table of numbers for a user's own block."""
+
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+
+from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.errors import ModelError, short_repr
+from shaftnet.core._base.files import FilePath
+from shaftnet.core._base.variable import Variable
+from shaftnet.core._timeseries.csv_reader import TIME, Table, has_column, loosely, open_table
+
+
+def read_table(
+    path: FilePath, columns: Mapping[str, str], *, skip_others: bool = False
+) -> list[Array]:
+    """Reads columns of numbers from a CSV file, however a spreadsheet saved it.
+
+        times, speeds = read_table(path, {"time": "s", "speed|velocity": "m/s"})
+
+    `columns` gives each one's heading, with `|` between other spellings, and its unit or "".
+    A file that states another unit is refused, and `time` in s must not fall. A further column
+    that holds anything but zeros gives a warning, unless `skip_others`.
+    """
+    if not isinstance(columns, Mapping) or not columns:
+        raise ModelError(
+            f'columns = {short_repr(columns)}: give headings and units, as {{"time": "s"}}'
+        )
+    spellings = [key.split("|") for key in columns]
+    is_header = has_column(*(name for names in spellings for name in names))
+    with open_table(path, is_header, ",".join(names[0] for names in spellings)) as table:
+        variables = {}
+        for names, unit in zip(spellings, columns.values(), strict=True):
+            variable = Variable(names[0], "input", unit=unit)
+            variables[_find(table, names)] = TIME if variable == TIME else variable
+        values = table.read(variables)
+    if not skip_others and (others := _unread(table, set(variables))):
+        warnings.warn(f"{path}: these columns are not used: {', '.join(others)}", stacklevel=2)
+    return [np.array(column) for column in values]
+
+
+def _find(table: Table, names: list[str]) -> int:
+    wanted = set(map(loosely, names))
+    found = [n for n, (name, _) in enumerate(table.headings) if loosely(name) in wanted]
+    if len(found) != 1:
+        fault = f"has {len(found) or 'no'} columns headed {' or '.join(names)}"
+        raise ModelError(f"line {table.header.number}: {fault}; give one")
+    return found[0]
+
+
+def _unread(table: Table, read: set[int]) -> list[str]:
+    return [
+        short_repr(cell)
+        for column, cell in enumerate(table.header.cells)
+        if column not in read
+        and any(column < len(row) and row[column].strip("0.,") for _, row in table.rows)
+    ]

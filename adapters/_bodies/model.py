@@ -1,0 +1,366 @@
+"""The simple solids. Cylinders and capsules lie along z.
+
+What a scene says of its ground, bodies, wheels and markers.
+
+Turns a scene's ground, bodies, wheels and markers into a checked model.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+from pydantic.alias_generators import to_camel
+
+from shaftnet.core._declaration.element import Element
+from shaftnet.core._declaration.fields import Name, Number, Switch, Word
+
+from .._common.checker import Checker
+from .._common.fields import Interval, Nested, Vector
+from .._common.sizes import degrees_for_radians
+
+SIZES = {
+    "box": ("length", "width", "height"),
+    "sphere": ("radius",),
+    "cylinder": ("radius", "length"),
+    # The length is that between the centres of its two caps.
+    "capsule": ("radius", "length"),
+}
+
+
+def half_sizes(shape: str, size: Sequence[float]) -> list[float]:
+    """Three distances from the centre, padded with zeros."""
+    halves = [
+        value if measure == "radius" else value / 2
+        for measure, value in zip(SIZES[shape], size, strict=True)
+    ]
+    return [*halves, 0.0, 0.0][:3]
+
+
+def solid_inertia(shape: str, size: Sequence[float], mass: float) -> tuple[float, float, float]:
+    """Principal moments at uniform density."""
+    if shape == "box":
+        x, y, z = (mass * side * side / 12 for side in size)
+        return y + z, x + z, x + y
+    radius, length = size[0], 0.0 if shape == "sphere" else size[1]
+    tube = mass if shape == "cylinder" else mass * length / (length + 4 * radius / 3)
+    caps = mass - tube
+    axial = (tube / 2 + 2 * caps / 5) * radius * radius
+    # A hemisphere's centre of mass is 3r/8 from its flat face.
+    across = tube * (3 * radius * radius + length * length) / 12 + caps * (
+        2 * radius * radius / 5 + length * length / 4 + 3 * length * radius / 8
+    )
+    return across, across, axial
+
+
+def reach(shape: str, size: Sequence[float], direction: Sequence[float]) -> float:
+    """How far the solid extends along a unit vector given in its own axes."""
+    x, y, z = map(abs, direction)
+    first, second, third = half_sizes(shape, size)
+    if shape == "box":
+        return first * x + second * y + third * z
+    return first * (math.hypot(x, y) if shape == "cylinder" else 1) + second * z
+
+
+STANDARD_GRAVITY = 9.81
+# Drag and the direction of the ports' force are worked out at least this often.
+LONGEST_TICK = 1 / 30
+WORLD = "world"
+_STARTING = ("initial_speed", "initial_velocity", "initial_spin")
+_MOVING = (*_STARTING, "force", "torque", "drag", "soft")
+_MOST_PARTICLES = 216
+_ZERO = (0.0, 0.0, 0.0)
+
+
+class WorldSettings(Element):
+    gravity: Annotated[float, Number("Acceleration of free fall, along -z", "m/s2", minimum=0)] = (
+        STANDARD_GRAVITY
+    )
+    max_sub_step: Annotated[
+        float, Number("Longest step of the rigid-body engine; at most 1/30", "s", minimum=1e-6)
+    ] = 1 / 240
+
+
+class Ground(Element):
+    """A plane through the origin."""
+
+    grade: Annotated[float, Number("Rise over run along +x")] = 0.0
+    grip: Annotated[float, Number("Factor on every tyre's friction", minimum=0)] = 1.0
+
+    @classmethod
+    def label(cls, name: object) -> str:
+        return "the ground"
+
+    @property
+    def normal(self) -> tuple[float, float, float]:
+        length = math.hypot(1, self.grade)
+        return -self.grade / length, 0.0, 1 / length
+
+
+class Patch(Element):
+    """A rectangle of the ground, seen from above, with its own grip."""
+
+    x: Annotated[Sequence[float], Interval("From and to; endless if unset", "m")] | None = None
+    y: Annotated[Sequence[float], Interval("From and to; endless if unset", "m")] | None = None
+    grip: Annotated[float, Number("Replaces the ground's grip here", minimum=0)]
+
+    @classmethod
+    def label(cls, name: object) -> str:
+        return "a patch of the ground"
+
+
+class Softness(Element):
+    """An elastic solid, as a grid of particles."""
+
+    young: Annotated[float, Number("Young's modulus", "Pa", positive=True)]
+    poisson: Annotated[float, Number("Poisson's ratio; under 0.5", minimum=0)] = 0.3
+    damping: Annotated[float, Number("Damping over stiffness", "s", minimum=0)] = 0.01
+    particles: Annotated[
+        Sequence[float], Vector(f"How many along x, y and z; at most {_MOST_PARTICLES} in all")
+    ] = (3, 3, 3)
+
+    def conflicts(self) -> Iterator[str]:
+        if self.poisson >= 0.5:
+            yield f"soft: poisson = {self.poisson:g}: give less than 0.5"
+        counts = self.particles
+        if any(n < 2 or n % 1 for n in counts) or math.prod(counts) > _MOST_PARTICLES:
+            yield (
+                f"soft: particles = {list(counts)}: give whole numbers of 2 or more, "
+                f"whose product is at most {_MOST_PARTICLES}"
+            )
+
+
+class Body(Element):
+    """A rigid body. Its frame is at its centre of mass, along its principal axes."""
+
+    noun: ClassVar[str] = "a body"
+
+    name: Annotated[str, Name('A name that no other body, wheel or marker has; not "world"')]
+    mass: Annotated[
+        float,
+        Number("Mass, without that of its wheels; required unless static", "kg", positive=True),
+    ] = 0.0
+    static: Annotated[
+        bool, Switch("Fixes it to the world; it then needs no inertia and takes no forces")
+    ] = False
+    soft: Annotated[Softness, Nested("Makes it an elastic box", Softness)] | None = None
+    inertia: (
+        Annotated[
+            Sequence[float],
+            Vector("Moments about its x, y and z; the shape's if unset", "kg.m2", positive=True),
+        ]
+        | None
+    ) = None
+    shape: Annotated[
+        str,
+        Word("The solid that `size` measures; a cylinder or capsule lies along z", tuple(SIZES)),
+    ] = "box"
+    size: (
+        Annotated[
+            Sequence[float],
+            Vector(
+                "A box's [length, width, height], a sphere's [radius], or else [radius, length] "
+                "without the caps; if unset it has no shape",
+                "m",
+                lengths=(1, 2, 3),
+                positive=True,
+            ),
+        ]
+        | None
+    ) = None
+    collides: Annotated[bool, Switch("Whether its shape meets the ground and other shapes")] = True
+    friction: Annotated[
+        float,
+        Number("Friction coefficient of its shape; between two, the larger counts", minimum=0),
+    ] = 0.6
+    drag: Annotated[
+        float, Number("Air drag over speed squared, at the centre of mass", "N.s2/m2", minimum=0)
+    ] = 0.0
+    position: Annotated[
+        Sequence[float],
+        Vector("Centre of mass at the start; [x, y] rests it on the ground", "m", lengths=(2, 3)),
+    ] = (0.0, 0.0)
+    heading: Annotated[float, Number("Yaw at the start; 0 if unset", "rad")] | None = None
+    orientation: (
+        Annotated[
+            Sequence[float],
+            Vector("Roll, pitch and yaw at the start, in place of `heading`", "rad"),
+        ]
+        | None
+    ) = None
+    initial_speed: Annotated[float, Number("Speed along its own x at the start", "m/s")] = 0.0
+    initial_velocity: Annotated[
+        Sequence[float], Vector("Further velocity at the start, in the world's axes", "m/s")
+    ] = _ZERO
+    initial_spin: Annotated[
+        Sequence[float], Vector("Angular velocity at the start, in its own axes", "rad/s")
+    ] = _ZERO
+    force: Annotated[
+        Sequence[float], Vector("Force at the centre of mass, in the world's axes", "N")
+    ] = _ZERO
+    torque: Annotated[Sequence[float], Vector("Torque, in the world's axes", "N.m")] = _ZERO
+
+    @property
+    def moments(self) -> Sequence[float]:
+        return self.inertia or solid_inertia(self.shape, self.size or (), self.mass)
+
+    @property
+    def initial_yaw(self) -> float:
+        return self.orientation[2] if self.orientation else self.heading or 0.0
+
+    def conflicts(self) -> Iterator[str]:
+        measures = SIZES[self.shape]
+        wanted = f"[{', '.join(measures)}] for a {self.shape}"
+        if self.size is not None and len(self.size) != len(measures):
+            yield f"size = {list(self.size)}: give {wanted}"
+        if self.size is None and "shape" in self.model_fields_set:
+            yield f"`size` is missing; add {wanted}"
+        elif self.size is None and self.inertia is None and not (self.static or self.soft):
+            yield f"its inertia is unknown; add `inertia`, or `size` as {wanted}"
+        if self.inertia and 2 * max(self.inertia) > sum(self.inertia) * (1 + 1e-12):
+            yield (
+                f"inertia = {list(self.inertia)}: no body has these; "
+                "keep each moment within the sum of the other two"
+            )
+        if self.heading is not None and self.orientation is not None:
+            yield "`heading` and `orientation` both give its yaw; keep one"
+        yield from degrees_for_radians("heading", self.heading)
+        yield from degrees_for_radians("orientation", self.orientation)
+        if self.name == WORLD:
+            yield "joints use this name for the world itself; choose another"
+        if self.static:
+            yield from (
+                f"a static body takes no `{to_camel(field)}`; remove it, or `static`"
+                for field in _MOVING
+                if field in self.model_fields_set
+            )
+        elif not self.mass:
+            yield "`mass` is missing; add it (in kg), or set `static = true`"
+        if self.soft:
+            yield from self.soft.conflicts()
+            if self.shape != "box" or self.size is None or self.inertia:
+                yield "a soft body is a box of particles; give it a box's `size`, and no `inertia`"
+
+    @property
+    def states_velocity(self) -> bool:
+        return bool(self.model_fields_set & {"initial_speed", "initial_velocity"})
+
+
+class Suspension(Element):
+    """A wheel as its body sees it: a mass that slides along the body's z, on a spring."""
+
+    noun: ClassVar[str] = "a wheel"
+
+    name: Annotated[str, Name('A name that no other body, wheel or marker has; not "world"')]
+    body: Annotated[str, Name("The body that it carries")]
+    position: Annotated[
+        Sequence[float], Vector("The hub in the body's frame, at rest on level ground", "m")
+    ]
+    radius: Annotated[float, Number("Height of the hub above the ground", "m", positive=True)]
+    mass: (
+        Annotated[
+            float,
+            Number(
+                "Unsprung mass; if unset, the wheels share 8 % of the body's", "kg", positive=True
+            ),
+        ]
+        | None
+    ) = None
+    stiffness: (
+        Annotated[
+            float,
+            Number(
+                "Spring rate at the wheel; if unset, that of a 1.5 Hz bounce", "N/m", positive=True
+            ),
+        ]
+        | None
+    ) = None
+    damping: (
+        Annotated[
+            float, Number("Damper rate at the wheel; if unset, 0.4 of critical", "N.s/m", minimum=0)
+        ]
+        | None
+    ) = None
+    travel: (
+        Annotated[
+            float,
+            Number(
+                "Distance to the stop, up and down; if unset, half the radius", "m", positive=True
+            ),
+        ]
+        | None
+    ) = None
+    steer: Annotated[float, Number("Turn about the body's z, to the left", "rad")] = 0.0
+
+
+class Marker(Element):
+    """A named frame that is fixed in a body."""
+
+    noun: ClassVar[str] = "a marker"
+
+    name: Annotated[str, Name("A name that no body, wheel or other marker has")]
+    body: Annotated[str, Name("The body or earlier marker that carries it")] = WORLD
+    position: Annotated[Sequence[float], Vector("Its origin, in the frame of `body`", "m")] = _ZERO
+    orientation: Annotated[
+        Sequence[float], Vector("Roll, pitch and yaw in the frame of `body`", "rad")
+    ] = _ZERO
+
+    def conflicts(self) -> Iterator[str]:
+        yield from degrees_for_radians("orientation", self.orientation)
+
+
+@dataclass(frozen=True)
+class BodyModel:
+    settings: WorldSettings
+    ground: Ground
+    patches: Sequence[Patch]
+    bodies: Sequence[Body]
+    wheels: Sequence[Suspension]
+    markers: Sequence[Marker]
+    has_ground: bool
+
+
+_KEYS = ("gravity", "maxSubStep", "ground", "bodies", "wheels", "markers")
+
+
+def check_bodies(data: Mapping[str, Any], other_keys: Sequence[str] = ()) -> BodyModel:
+    """`other_keys` are left for others to check."""
+    checker = Checker()
+    top = checker.table("the data", data)
+    checker.refuse_other_keys(top, (*_KEYS, *other_keys))
+    top = {key: value for key, value in top.items() if key in _KEYS}
+    given = top.pop("ground", True)
+    has_ground = given is not False
+    ground_table = {} if isinstance(given, bool) else checker.table("ground", given)
+    patches = checker.build(Patch, checker.take_tables(ground_table, "patches"))
+    checker.refuse_other_keys(ground_table, (*Ground.model_fields, "patches"))
+    ground = checker.build(Ground, [ground_table])
+    body_tables = checker.take_tables(top, "bodies", required=True)
+    wheel_tables = checker.take_tables(top, "wheels")
+    marker_tables = checker.take_tables(top, "markers")
+    settings = checker.build(WorldSettings, [top])
+    if settings and (sub_step := settings[0].max_sub_step) > LONGEST_TICK:
+        checker.problems.append(f"maxSubStep = {sub_step:g}: give at most 1/30 s")
+    bodies = checker.build(Body, body_tables)
+    checker.problems += (
+        f"{Body.label(body.name)}: {conflict}" for body in bodies for conflict in body.conflicts()
+    )
+    wheels = checker.build(Suspension, wheel_tables)
+    markers = checker.build(Marker, marker_tables)
+    named = "body, wheel and marker" if marker_tables else "body and wheel"
+    checker.require_distinct_names(body_tables + wheel_tables + marker_tables, named)
+    for number, table in enumerate(marker_tables):
+        carriers = [{"name": WORLD}, *body_tables, *marker_tables[:number]]
+        checker.require_known(Marker, [table], "body", carriers)
+    if any(marker.name == WORLD for marker in markers):
+        checker.problems.append(f"{Marker.label(WORLD)}: the world has this name; choose another")
+    if wheels and not has_ground:
+        checker.problems.append("ground = false: wheels need the ground; remove it, or them")
+    checker.problems += (
+        f"{Body.label(body.name)}: only a moving, rigid body takes wheels; remove them"
+        for body in bodies
+        if (body.static or body.soft) and any(wheel.body == body.name for wheel in wheels)
+    )
+    checker.require_known(Suspension, wheel_tables, "body", body_tables)
+    checker.finish()
+    return BodyModel(settings[0], ground[0], patches, bodies, wheels, markers, has_ground)

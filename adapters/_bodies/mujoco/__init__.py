@@ -1,0 +1,1 @@
+"""All that calls MuJoCo or relies on its memory layout."""

@@ -1,0 +1,61 @@
+"""The state of a mechanism: at the start, and across a change of MuJoCo's trees."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from shaftnet.core._base.arrays import Array
+
+from ..._common.geometry import to_world
+from ..initial_pose import InitialPose
+from .kinematics import Kinematics
+
+# Where the stated velocities leave a choice, a joint moves before a whole tree does.
+_ROOT_WEIGHT = 1e-3
+
+
+def starting_speeds(world: Kinematics, stances: Sequence[InitialPose], held: Array) -> Array:
+    """MuJoCo's speeds that keep the rows `held` still and come nearest to the stated velocities.
+    What is not stated follows from the joints."""
+    model = world.model
+    stated, wanted = list[int](), list[float]()
+    for body, stance in enumerate(stances, start=1):
+        if stance.body.states_velocity:
+            stated += range(6 * body, 6 * body + 3)
+            wanted += stance.velocity
+        if "initial_spin" in stance.body.model_fields_set:
+            stated += range(6 * body + 3, 6 * body + 6)
+            wanted += to_world(world.poses[body].rotation, stance.body.initial_spin)
+    if not any(wanted):
+        return np.zeros(model.nv)
+    is_root = model.jnt_type[model.dof_jntid] == int(world.mujoco.mjtJoint.mjJNT_FREE)
+    allowed = np.diag(np.where(is_root, _ROOT_WEIGHT, 1.0))
+    if len(held):
+        _, sizes, directions = np.linalg.svd(held @ allowed)
+        allowed = allowed @ directions[np.count_nonzero(sizes > 1e-10) :].T
+    left, sizes, right = np.linalg.svd(world.jacobian[stated] @ allowed, full_matrices=False)
+    kept = sizes > 1e-10
+    speeds: Array = allowed @ right[kept].T @ (left[:, kept].T @ wanted / sizes[kept])
+    return speeds
+
+
+def carry_over(mujoco: Any, old_model: Any, old: Any, model: Any, data: Any) -> None:
+    """Gives `data` the motion of `old`. The new model's trees are parts of the old one's."""
+    mujoco.mj_kinematics(old_model, old)
+    mujoco.mj_comPos(old_model, old)
+    jacobian = np.zeros((6, old_model.nv))
+    for number in range(model.njnt):
+        joint, state = model.joint(number), data.joint(number)
+        body = model.body(joint.bodyid[0])
+        before = old_model.body(body.name)
+        if joint.type[0] == int(mujoco.mjtJoint.mjJNT_FREE):
+            mujoco.mj_jacBodyCom(old_model, old, jacobian[:3], jacobian[3:], before.id)
+            twist = jacobian @ old.qvel
+            state.qpos = *old.xpos[before.id], *old.xquat[before.id]
+            state.qvel = *twist[:3], *twist[3:] @ old.xmat[before.id].reshape(3, 3)
+        else:
+            same = old.joint(before.jntadr[0] + number - body.jntadr[0])
+            state.qpos, state.qvel = same.qpos, same.qvel
+    for name in ("ctrl", "eq_active", "mocap_pos", "mocap_quat"):
+        getattr(data, name)[:] = getattr(old, name)

@@ -1,0 +1,137 @@
+"""Soft bodies as MuJoCo flexes, and sets of their particles seen as rigid bodies."""
+
+import warnings
+from collections.abc import Collection, Iterator, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.errors import ModelError
+
+from ..model import Body, Softness
+from .spec import SHAPES
+
+# Each soft body has a collision group of its own, because MuJoCo excludes only rigid pairs.
+_FIRST_GROUP, _LAST_GROUP = 2, 30
+# The skin that contacts act on, as a share of the shortest side.
+_SKIN = 1e-3
+
+
+def unit_box(soft: Softness) -> Array:
+    """Each particle's place from −0.5 to 0.5, in MuJoCo's order."""
+    return np.array([*product(*(np.linspace(-0.5, 0.5, int(n)) for n in soft.particles))])
+
+
+def describe_soft(
+    mujoco: Any, spec: Any, bodies: Sequence[Body], apart: Collection[frozenset[str]]
+) -> None:
+    """`apart` holds the pairs of bodies that do not collide."""
+    soft_bodies = [(body, body.soft) for body in bodies if body.soft]
+    if len(soft_bodies) > (most := _LAST_GROUP - _FIRST_GROUP + 1):
+        raise ModelError(f"there are {len(soft_bodies)} soft bodies; keep to {most}")
+    groups = {body.name: 1 << n for n, (body, _) in enumerate(soft_bodies, _FIRST_GROUP)}
+
+    def met_by(name: str) -> int:
+        return sum(
+            group
+            for other, group in groups.items()
+            if other != name and frozenset((name, other)) not in apart
+        )
+
+    for geom in spec.geoms:
+        if geom.conaffinity & SHAPES:
+            is_ground = geom.type == mujoco.mjtGeom.mjGEOM_PLANE
+            geom.conaffinity |= met_by("" if is_ground else geom.parent.name)
+    for body, soft in soft_bodies:
+        size, counts = np.array(body.size), np.array(soft.particles, int)
+        with warnings.catch_warnings():
+            # It warns that the flex has no elasticity, which can only be given afterwards.
+            warnings.simplefilter("ignore")
+            flex = spec.body(body.name).make_flex(
+                name=f"{body.name}.particle",
+                type="grid",
+                count=counts.tolist(),
+                spacing=(size / (counts - 1)).tolist(),
+                radius=_SKIN * size.min(),
+                mass=body.mass,
+            )
+        flex.young, flex.poisson, flex.damping = soft.young, soft.poisson, soft.damping
+        flex.selfcollide = mujoco.mjtFlexSelf.mjFLEXSELF_NONE
+        flex.contype = groups[body.name] * body.collides
+        flex.conaffinity = met_by(body.name) * body.collides
+        flex.condim, flex.friction = 3 if body.friction else 1, (body.friction, 0, 0)
+
+
+def touching_pairs(mujoco: Any, model: Any, data: Any) -> Iterator[frozenset[str]]:
+    """The names of the two bodies in each contact that a soft one has."""
+
+    def owner(geom: int, flex: int) -> str:
+        if geom >= 0:
+            return str(model.body(model.geom_bodyid[geom]).name)
+        return str(mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_FLEX, flex)).rpartition(".")[0]
+
+    for geoms, flexes in zip(data.contact.geom, data.contact.flex, strict=True):
+        if min(geoms) < 0:
+            yield frozenset(map(owner, geoms, flexes))
+
+
+def add_soft_contacts(mujoco: Any, model: Any, data: Any) -> None:
+    """Adds to `xfrc_applied` what soft bodies put on rigid ones, which MuJoCo leaves out of the
+    forces between bodies."""
+    local = np.empty(6)
+    for number in np.flatnonzero((data.contact.geom < 0).sum(axis=1) == 1):
+        contact = data.contact[number]
+        mujoco.mj_contactForce(model, data, number, local)
+        # The force is that on the second of the two.
+        side = int(contact.geom.argmax())
+        force = (2 * side - 1) * local[:3] @ contact.frame.reshape(3, 3)
+        body = model.geom_bodyid[contact.geom[side]]
+        data.xfrc_applied[body] += (*force, *np.cross(contact.pos - data.xipos[body], force))
+
+
+class Cloud:
+    """Some particles of a soft body, and the rigid motion that fits them best.
+
+    Particles on one line have no orientation of their own, and take that of the whole body.
+    """
+
+    def __init__(self, body: Body, soft: Softness, chosen: Sequence[int] | None = None) -> None:
+        rest = unit_box(soft) * np.array(body.size)
+        self.name = body.name
+        self._chosen = list(range(len(rest)) if chosen is None else chosen)
+        # In the body's frame, undeformed.
+        self.centre: Array = rest[self._chosen].mean(axis=0)
+        has_shape = np.linalg.matrix_rank(rest[self._chosen] - self.centre, tol=1e-9) > 1
+        self._turning = self._chosen if has_shape else list(range(len(rest)))
+        self._rest = rest[self._turning] - rest[self._turning].mean(axis=0)
+        particle_mass = body.mass / len(rest)
+        self.mass = particle_mass * len(self._chosen)
+        self.mean_moment = particle_mass * 2 / 3 * float((self._rest**2).sum())
+
+    def bind(self, mujoco: Any, model: Any, data: Any) -> None:
+        flex = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_FLEX, f"{self.name}.particle")
+        first = model.flex_vertadr[flex]
+        particles = model.flex_vertbodyid[first : first + model.flex_vertnum[flex]]
+        # Particles slide along fixed axes, so their Jacobians are constant.
+        jacobians = np.zeros((len(particles), 3, model.nv))
+        for particle, jacobian in zip(particles, jacobians, strict=True):
+            mujoco.mj_jacBodyCom(model, data, jacobian, None, particle)
+        self._chosen_ids, self._turning_ids = particles[self._chosen], particles[self._turning]
+        self._linear = jacobians[self._chosen].mean(axis=0)
+        self._turning_jacobians = jacobians[self._turning]
+
+    def pose(self, places: Array) -> tuple[Array, Array]:
+        """The centre, and the rotation R of least Σ |R · rest − place|²."""
+        left, _, right = np.linalg.svd(places[self._turning_ids].T @ self._rest)
+        left[:, 2] *= np.linalg.det(left @ right)
+        return places[self._chosen_ids].mean(axis=0), left @ right
+
+    def jacobian(self, places: Array, rotation: Array) -> Array:
+        """The fit keeps Σ r × place = 0, with r = R · rest. So (tr S − S) spin = Σ r × velocity,
+        with S = Σ r placeᵀ."""
+        arms = self._rest @ rotation.T
+        fit = arms.T @ places[self._turning_ids]
+        moments = np.cross(arms[:, :, None], self._turning_jacobians, axis=1).sum(axis=0)
+        return np.vstack([self._linear, np.linalg.solve(np.trace(fit) * np.eye(3) - fit, moments)])

@@ -1,0 +1,141 @@
+"""The ground, the bodies and their wheels, described to MuJoCo."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._common.geometry import Triple, compose, from_angles, inverse, rotation_of, to_body
+from ..initial_pose import Corner, InitialPose
+from ..model import WORLD, BodyModel, half_sizes
+
+# Collision groups. A wheel meets only the ground, the one surface that a tyre can push along.
+SHAPES, _WHEELS = 1, 2
+# As hard as MuJoCo makes a contact or a stop.
+_IMPEDANCE = (0.9999, 0.9999, 0.001, 0.5, 2.0)
+# A wheel that hard would sink by under a micron. MuJoCo's own errors in a turn are larger, and
+# would lift it off the ground for a sub-step, with no load and so no grip.
+_WHEEL_IMPEDANCE = 0.99
+# A wheel is a point mass here: the network holds its spin inertia.
+_POINT_GYRATION_SQUARED = 1e-10
+
+
+class Branch(NamedTuple):
+    """A body that hangs from another in one of MuJoCo's trees, as the two stand at the start."""
+
+    child: str
+    parent: str
+    # "HINGE", "SLIDE" or "BALL"; None for no freedom.
+    freedom: str | None
+    # In the child's frame.
+    anchor: Triple
+    axis: Triple
+
+
+def describe(
+    mujoco: Any, model: BodyModel, stances: Sequence[InitialPose], branches: Sequence[Branch]
+) -> Any:
+    """Parents come before their children in `branches`. A soft body gets only its frame."""
+    spec = mujoco.MjSpec()
+    spec.option.gravity = (0, 0, -model.settings.gravity)
+    spec.option.timestep = model.settings.max_sub_step
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE
+    spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+    # Otherwise a blow-up silently starts the run again.
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
+    # Critically damped, and as quick as the sub-step can follow.
+    response = (2 * model.settings.max_sub_step, 1.0)
+    spec.default.geom.solref = spec.default.joint.solref_limit = response
+    spec.default.geom.solimp = spec.default.joint.solimp_limit = _IMPEDANCE
+    spec.default.flex.solref, spec.default.flex.solimp = response, _IMPEDANCE
+
+    if model.has_ground:
+        # A contact takes the larger `condim` and friction of its two sides, so this has least.
+        spec.worldbody.add_geom(
+            type=mujoco.mjtGeom.mjGEOM_PLANE,
+            size=(0, 0, 1),
+            quat=from_angles(0, -math.atan(model.ground.grade), 0),
+            contype=0,
+            conaffinity=SHAPES | _WHEELS,
+            condim=1,
+            friction=(0, 0, 0),
+        )
+    by_name = {stance.body.name: stance for stance in stances}
+    children = {branch.child for branch in branches}
+    for name, stance in by_name.items():
+        if name not in children:
+            frame = _add_body(mujoco, spec.worldbody, stance, None)
+            if not (stance.body.static or stance.body.soft):
+                frame.add_freejoint()
+    for child, parent, freedom, anchor, axis in branches:
+        base = None if parent == WORLD else by_name[parent]
+        frame = _add_body(mujoco, spec.body(parent), by_name[child], base)
+        if freedom:
+            frame.add_joint(
+                type=getattr(mujoco.mjtJoint, f"mjJNT_{freedom}"), pos=anchor, axis=axis
+            )
+    for name, stance in by_name.items():
+        for corner in stance.corners:
+            _add_wheel(mujoco, spec, spec.body(name), corner)
+    return spec
+
+
+def _add_body(mujoco: Any, parent: Any, stance: InitialPose, base: InitialPose | None) -> Any:
+    body = stance.body
+    position, orientation = stance.position, stance.orientation
+    if base:
+        offset = np.subtract(position, base.position).tolist()
+        position = to_body(rotation_of(base.orientation), offset)
+        orientation = compose(inverse(base.orientation), orientation)
+    frame = parent.add_body(
+        name=body.name, pos=position, quat=orientation, ipos=(0, 0, 0), explicitinertial=True
+    )
+    if not (body.static or body.soft):
+        frame.mass, frame.inertia = body.mass, body.moments
+    if body.size and body.collides and not body.soft:
+        frame.add_geom(
+            type=getattr(mujoco.mjtGeom, f"mjGEOM_{body.shape.upper()}"),
+            size=half_sizes(body.shape, body.size),
+            contype=SHAPES,
+            conaffinity=SHAPES,
+            condim=3 if body.friction else 1,
+            friction=(body.friction, 0, 0),
+        )
+    return frame
+
+
+def _add_wheel(mujoco: Any, spec: Any, frame: Any, corner: Corner) -> None:
+    sphere = mujoco.mjtGeom.mjGEOM_SPHERE
+    wheel = corner.wheel
+    hub = frame.add_body(
+        name=wheel.name,
+        pos=wheel.position,
+        mass=corner.mass,
+        inertia=[corner.mass * _POINT_GYRATION_SQUARED] * 3,
+        ipos=(0, 0, 0),
+        explicitinertial=True,
+    )
+    hub.add_joint(
+        type=mujoco.mjtJoint.mjJNT_SLIDE,
+        axis=(0, 0, 1),
+        stiffness=corner.stiffness,
+        springref=-corner.preload / corner.stiffness,
+        damping=corner.damping,
+        range=(-corner.travel, corner.travel),
+    )
+    hub.add_geom(
+        name=wheel.name,
+        type=sphere,
+        size=(wheel.radius, 0, 0),
+        contype=_WHEELS,
+        conaffinity=0,
+        condim=1,
+        friction=(0, 0, 0),
+        priority=1,
+        solimp=(_WHEEL_IMPEDANCE, _WHEEL_IMPEDANCE, *_IMPEDANCE[2:]),
+    )
+    hub.add_site(name=wheel.name, type=sphere, size=(2 * wheel.radius, 0, 0))
+    spec.add_sensor(
+        type=mujoco.mjtSensor.mjSENS_TOUCH, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=wheel.name
+    )

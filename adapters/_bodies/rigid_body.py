@@ -1,0 +1,161 @@
+"""One body between the variables and the engine: the forces going in, the motion coming out."""
+
+import math
+from collections.abc import Sequence
+
+from .._common.geometry import (
+    Triple,
+    angles_of,
+    compose,
+    cross,
+    nearest_turn,
+    rotation_of,
+    to_body,
+    to_world,
+    turn,
+)
+from .._common.variable_list import VariableList, live, output
+from .chassis import Chassis
+from .initial_pose import InitialPose
+from .model import BodyModel
+from .mujoco.free_stepper import Address, Motion
+
+_OUTPUTS = (
+    *(output(axis, "m", f"Centre of mass along the world's {axis}") for axis in "xyz"),
+    output("roll", "rad", "Angle about its x; the right side goes down"),
+    output("pitch", "rad", "Angle about its y; the nose goes down"),
+    output("yaw", "rad", "Angle about the world's z, to the left; unwrapped"),
+    output("speed", "m/s", "Velocity along its own x"),
+    output("sideSpeed", "m/s", "Velocity along its own y"),
+    output("upSpeed", "m/s", "Velocity along its own z"),
+    output("rollRate", "rad/s", "Spin about its own x"),
+    output("pitchRate", "rad/s", "Spin about its own y"),
+    output("yawRate", "rad/s", "Spin about its own z"),
+    *(
+        output(f"velocity{axis.upper()}", "m/s", f"Velocity along the world's {axis}")
+        for axis in "xyz"
+    ),
+)
+
+
+class RigidBody:
+    def __init__(
+        self, listing: VariableList, stance: InitialPose, address: Address, model: BodyModel
+    ) -> None:
+        body = stance.body
+        self.address = address
+        self.is_static = body.static
+        self._values = listing.values
+        self._inputs = listing.add(
+            body.name,
+            body.name,
+            (
+                live(f"{kind}{axis.upper()}", unit, f"{meaning} the world's {axis}", start)
+                for kind, unit, meaning, starts in (
+                    ("force", "N", "Force at the centre of mass along", body.force),
+                    ("torque", "N.m", "Torque about", body.torque),
+                )
+                for axis, start in zip("xyz", starts, strict=True)
+                if not body.static
+            ),
+        )
+        self._outputs = listing.add(f"bodies.{body.name}", body.name, _OUTPUTS)
+        self._chassis = Chassis(listing, stance, model) if stance.corners else None
+        self._mass = stance.total_mass
+        self._drag = body.drag
+        self._port_wrench = [0.0] * 6
+        self._force: Triple = (0.0, 0.0, 0.0)
+        self._yaw = body.initial_yaw
+        # What gravity, springs and contacts last added to the acceleration, for the drag.
+        self._unforced = [0.0, 0.0, 0.0]
+
+    @property
+    def memory(self) -> list[float]:
+        return [self._yaw, *self._unforced]
+
+    @memory.setter
+    def memory(self, numbers: list[float]) -> None:
+        self._yaw, *self._unforced = numbers
+
+    def begin(self, motion: Motion, accelerations: Sequence[float]) -> None:
+        """Publishes the start, given the accelerations under `wrench(motion, 0)`."""
+        rates = accelerations[self.address.motion]
+        if self._drag:
+            self._unforced = [rates[axis] - self._force[axis] / self._mass for axis in range(3)]
+        twist = self._report_pose(motion)
+        if self._chassis:
+            # In turning axes, d(velocity)/dt = acceleration − spin × velocity.
+            rotation = rotation_of(motion.positions[self.address.pose][3:])
+            linear = zip(to_body(rotation, rates[:3]), cross(twist[3:], twist[:3]), strict=True)
+            self._chassis.begin(twist, [*(a - b for a, b in linear), *rates[3:]])
+
+    def receive(self, step: float) -> None:
+        if self._chassis:
+            self._port_wrench = self._chassis.receive(step)
+
+    def wrench(self, motion: Motion, tick: float, world_torque: bool) -> tuple[float, ...]:
+        """What the engine is to hold over a tick. The force is in the world's axes."""
+        velocities = motion.velocities[self.address.motion]
+        # The body turns under the force, so change axes as they will be half way through.
+        attitude = motion.positions[self.address.pose][3:]
+        rotation = rotation_of(compose(attitude, turn(velocities[3:], tick / 2)))
+        inputs, ports = self._values[self._inputs], self._port_wrench
+        x, y, z = to_world(rotation, ports[:3])
+        force = x + inputs[0], y + inputs[1], z + inputs[2]
+        self._force = self._with_drag(force, velocities[:3], tick) if self._drag else force
+        if world_torque:
+            x, y, z = to_world(rotation, ports[3:])
+            return *self._force, x + inputs[3], y + inputs[4], z + inputs[5]
+        x, y, z = to_body(rotation, inputs[3:])
+        return *self._force, x + ports[3], y + ports[4], z + ports[5]
+
+    def _with_drag(self, force: Triple, velocity: Sequence[float], tick: float) -> Triple:
+        """Adds the mean drag over the tick: exact on a straight line, and stable at any tick.
+
+        dv/dt = a − k|v|v gives v(tick) = (v + a τ)/(1 + k|v| τ), τ = tanh(λ tick)/λ, λ² = k|a|.
+        """
+        mass = self._mass
+        k = self._drag / mass
+        pushed = [f / mass + a for f, a in zip(force, self._unforced, strict=True)]
+        slowing = k * math.hypot(*velocity)
+        phase = math.sqrt(k * math.hypot(*pushed)) * tick
+        shortening = math.tanh(phase) / phase if phase else 1.0
+        gain = shortening / (1 + slowing * shortening * tick)
+        x, y, z = [
+            mass * (gain * (a - slowing * v) - unforced)
+            for a, v, unforced in zip(pushed, velocity, self._unforced, strict=True)
+        ]
+        return x, y, z
+
+    def follow(self, before: Motion, after: Motion, tick: float) -> None:
+        """Keeps what the next tick and the outputs need of this one."""
+        old, new = before.velocities[self.address.motion], after.velocities[self.address.motion]
+        if self._drag:
+            self._unforced = [
+                (new[axis] - old[axis]) / tick - self._force[axis] / self._mass for axis in range(3)
+            ]
+        # The spin tells the whole turns, even at more than half a turn a tick.
+        rotation = rotation_of(after.positions[self.address.pose][3:])
+        expected = self._yaw + to_world(rotation, new[3:])[2] * tick
+        self._yaw = nearest_turn(math.atan2(rotation[1][0], rotation[0][0]), expected)
+
+    def report(self, motion: Motion, step: float) -> None:
+        twist = self._report_pose(motion)
+        if self._chassis:
+            self._chassis.report_ports(twist, step)
+
+    def _report_pose(self, motion: Motion) -> tuple[float, ...]:
+        """Writes the outputs of the body and its wheels, and gives its twist."""
+        address = self.address
+        pose, velocities = motion.positions[address.pose], motion.velocities[address.motion]
+        centre, rotation = pose[:3], rotation_of(pose[3:])
+        roll, pitch, yaw = angles_of(rotation)
+        twist = *to_body(rotation, velocities[:3]), *velocities[3:]
+        yaw = nearest_turn(yaw, self._yaw)
+        self._values[self._outputs] = *centre, roll, pitch, yaw, *twist, *velocities[:3]
+        if self._chassis:
+            compressions = motion.positions[address.compressions]
+            self._chassis.report_wheels(
+                centre, rotation, compressions, motion.loads[address.wheels]
+            )
+        return twist

@@ -1,0 +1,1 @@
+"""What all components written in Python share."""

@@ -1,0 +1,48 @@
+"""Refuses numbers that can only be slips, before the linear algebra meets them."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from pydantic.alias_generators import to_camel
+
+from shaftnet.core._base.errors import short_repr
+from shaftnet.core._declaration.element import Element, element_type
+
+# Products of ten such numbers still fit a float. LAPACK may never return from an overflow.
+LARGEST = 1e30
+TOO_LARGE = f"no machine has this; keep it within ±{LARGEST:g}, and check its unit"
+_TOO_SMALL = f"no machine has this; give {1 / LARGEST:g} or more, and check its unit"
+
+
+def _numbers(value: object) -> Iterator[float]:
+    if isinstance(value, float):
+        yield value
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _numbers(item)
+
+
+def absurd_sizes(element: Element) -> Iterator[str]:
+    """Also of the tables within it."""
+    for name, field in element_type(type(element)).fields.items():
+        key, value = to_camel(name), getattr(element, name)
+        for inner in value.values() if isinstance(value, Mapping) else [value]:
+            if isinstance(inner, Element):
+                yield from (f"{key}: {problem}" for problem in absurd_sizes(inner))
+        sizes = [abs(number) for number in _numbers(value)]
+        is_positive = getattr(field, "positive", False)
+        stated = list(value) if isinstance(value, tuple) else value
+        if any(size > LARGEST for size in sizes):
+            yield f"{key} = {short_repr(stated)}: {TOO_LARGE}"
+        elif is_positive and any(0 < size < 1 / LARGEST for size in sizes):
+            yield f"{key} = {short_repr(stated)}: {_TOO_SMALL}"
+
+
+def degrees_for_radians(key: str, angles: float | Sequence[float] | None) -> Iterator[str]:
+    """A multiple of 5 beyond a turn. Any other such angle may be where an earlier run ended."""
+    if rounds := [angle for angle in _numbers(angles) if abs(angle) > math.tau and not angle % 5]:
+        widest = max(rounds, key=abs)
+        yield (
+            f"{key}: {widest:g} rad is over a whole turn; "
+            f"for {widest:g} degrees, give {math.radians(widest):.8g}"
+        )

@@ -1,0 +1,93 @@
+"""A component whose variables live in one list, so that `get` and `set` cost next to nothing."""
+
+import hashlib
+import math
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from shaftnet.core._base.errors import ModelError, short_repr
+from shaftnet.core._base.variable import Variable
+
+
+def output(name: str, unit: str | None, meaning: str) -> Variable:
+    return Variable(name, "output", unit=unit, meaning=meaning)
+
+
+def live(name: str, unit: str | None, meaning: str, start: float = 0.0) -> Variable:
+    return Variable(name, "input", unit=unit, meaning=meaning, start=start)
+
+
+def flag(name: str, meaning: str) -> Variable:
+    return Variable(name, "output", meaning=meaning, is_boolean=True, discrete=True)
+
+
+def switch(name: str, meaning: str, start: bool) -> Variable:
+    return Variable(
+        name, "input", meaning=meaning, is_boolean=True, discrete=True, start=float(start)
+    )
+
+
+def counter(name: str, meaning: str) -> Variable:
+    return Variable(name, "output", meaning=meaning, is_integer=True, discrete=True)
+
+
+def check_step(step: float) -> None:
+    if not 0 < step < math.inf:
+        raise ModelError(f"step = {short_repr(step)}: give a finite time of more than 0")
+
+
+class VariableList:
+    """Variables with their values, in blocks of consecutive positions."""
+
+    def __init__(self) -> None:
+        self.variables: list[Variable] = []
+        self.values: list[float] = []
+        # The outputs that hold a peak, and whether each was read since the last step.
+        self.was_read: dict[int, bool] = {}
+
+    def add(self, prefix: str, owner: str, fields: Iterable[Variable]) -> slice:
+        first = len(self.variables)
+        for field in fields:
+            self.variables.append(replace(field, name=f"{prefix}.{field.name}", owner=owner))
+            self.values.append(field.start or 0.0)
+        return slice(first, len(self.variables))
+
+
+class VariableListComponent:
+    def __init__(self, listing: VariableList, model: object) -> None:
+        """The `repr` of `model` tells this component's saved states from those of others."""
+        self._variables = tuple(listing.variables)
+        self._values = listing.values
+        self._fingerprint = hashlib.sha256(repr(model).encode()).digest()[:16]
+
+    @property
+    def variables(self) -> Sequence[Variable]:
+        return self._variables
+
+    def set(self, variable: int, value: float) -> None:
+        self._values[variable] = float(value)
+
+    def get(self, variable: int) -> float:
+        return self._values[variable]
+
+    def save(self) -> bytes:
+        return self._fingerprint + array("d", self._values + self._hidden_state()).tobytes()
+
+    def restore(self, saved: bytes) -> None:
+        if not saved.startswith(self._fingerprint) or len(saved) != len(self.save()):
+            raise ModelError(
+                "the saved state is cut short or belongs to another model; "
+                "restore one that this model saved"
+            )
+        numbers = array("d", saved[len(self._fingerprint) :]).tolist()
+        count = len(self._values)
+        self._values[:] = numbers[:count]
+        self._restore_hidden_state(numbers[count:])
+
+    def _hidden_state(self) -> list[float]:
+        """What the next step depends on, besides the variables."""
+        return []
+
+    def _restore_hidden_state(self, numbers: list[float]) -> None:
+        """Takes back what `_hidden_state` gave."""

@@ -1,0 +1,51 @@
+"""What a joint's ends name: a body, a marker, the world, or some particles of a soft body."""
+
+import numpy as np
+
+from shaftnet.core._base.errors import ModelError
+
+from .._bodies.mujoco.flex import Cloud, unit_box
+from .._bodies.mujoco.jointed_stepper import Mechanics
+from .._bodies.mujoco.kinematics import Place
+from .model import JointFields, Region
+
+_EDGE = 1e-9
+
+
+def find_ends(fields: JointFields, world: Mechanics) -> tuple[Place, Place]:
+    near = _end(world, "body", fields.body, "region", fields.region)
+    far = _end(world, "connected", fields.connected, "remoteRegion", fields.remote_region)
+    if (name := world.names[near.body]) == world.names[far.body]:
+        raise ModelError(f"both of its ends are on {name!r}; connect it to another body")
+    if world.is_static(near.body) and world.is_static(far.body):
+        raise ModelError("neither of its ends can move; put one on a body that is not static")
+    return near, far
+
+
+def _end(world: Mechanics, key: str, name: str, region_key: str, region: Region | None) -> Place:
+    try:
+        place = world.place(name)
+    except ModelError as error:
+        raise error.within(f"{key} = {name!r}") from None
+    if region is None:
+        return place
+    body = world.body_model.bodies[place.body - 1]
+    if not place.body or not body.soft:
+        raise ModelError(f"{region_key}: {name!r} is no soft body; remove it, or give that `soft`")
+    particles = unit_box(body.soft)
+    scale = np.array(body.size)
+    if region.space == "world":
+        position, rotation = world.poses[place.body]
+        particles, scale = position + particles * scale @ np.transpose(rotation), np.ones(3)
+    if region.box:
+        low, high = np.array(region.box.min) - _EDGE, np.array(region.box.max) + _EDGE
+        chosen = np.flatnonzero(((low <= particles) & (particles <= high)).all(axis=1)).tolist()
+    else:
+        offsets = (particles - np.array(region.nearest)) * scale
+        chosen = [int(np.linalg.norm(offsets, axis=1).argmin())]
+    if not chosen:
+        raise ModelError(
+            f"{region_key}: its box holds no particle; widen it (the body spans -0.5 to 0.5, "
+            'unless space = "world")'
+        )
+    return place._replace(body=world.add_region(place.body, Cloud(body, body.soft, chosen)))

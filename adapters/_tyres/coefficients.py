@@ -1,0 +1,177 @@
+"""The Magic Formula coefficients that shape the forces at zero camber, by their .tir names."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import MISSING, dataclass, fields
+from typing import Any
+
+from shaftnet.core._base.errors import ModelError, short_repr, suggest
+from shaftnet.core._declaration.fields import finite
+
+VERSION_5_FITS = (5, 6, 21, 52)
+VERSION_6_FITS = (61, 62)
+WORDS = {"TYRESIDE": ("LEFT", "RIGHT", "SYMMETRIC", "UNKNOWN"), "FE_METHOD": ("YES", "NO")}
+_POSITIVE = (
+    *("FNOMIN", "UNLOADED_RADIUS", "LONGVL", "LFZO", "LIP"),
+    *("PCX1", "PDX1", "PKX1", "LCX", "LMUX", "LKX", "PCY1", "LCY", "LMUY", "LKY"),
+)
+_NOT_ZERO = ("PDY1", "PKY1", "PKY2")
+_NOT_NEGATIVE = ("VXLOW", "FZMAX", "INFLPRES", "NOMPRES", "LMUV", "PKY4")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Coefficients:
+    """In SI units. The two pressures count only as a ratio; 0 means not stated, as in FZMAX."""
+
+    FITTYP: float
+    USE_MODE: float = 4
+    TYRESIDE: str = "LEFT"
+    FE_METHOD: str = "NO"
+    FNOMIN: float
+    FZMAX: float = 0
+    UNLOADED_RADIUS: float
+    LONGVL: float = 16.7
+    VXLOW: float = 1
+    INFLPRES: float = 0
+    NOMPRES: float = 0
+
+    # Scaling factors
+    LFZO: float = 1
+    LCX: float = 1
+    LMUX: float = 1
+    LEX: float = 1
+    LKX: float = 1
+    LHX: float = 1
+    LVX: float = 1
+    LCY: float = 1
+    LMUY: float = 1
+    LEY: float = 1
+    LKY: float = 1
+    LHY: float = 1
+    LVY: float = 1
+    LXAL: float = 1
+    LYKA: float = 1
+    LVYKA: float = 1
+    LMY: float = 1
+    LIP: float = 1
+    LMUV: float = 0
+
+    # Pure longitudinal slip
+    PCX1: float
+    PDX1: float
+    PDX2: float = 0
+    PEX1: float = 0
+    PEX2: float = 0
+    PEX3: float = 0
+    PEX4: float = 0
+    PKX1: float
+    PKX2: float = 0
+    PKX3: float = 0
+    PHX1: float = 0
+    PHX2: float = 0
+    PVX1: float = 0
+    PVX2: float = 0
+    PPX1: float = 0
+    PPX2: float = 0
+    PPX3: float = 0
+    PPX4: float = 0
+
+    # Pure side slip
+    PCY1: float
+    PDY1: float
+    PDY2: float = 0
+    PEY1: float = 0
+    PEY2: float = 0
+    PEY3: float = 0
+    PKY1: float
+    PKY2: float
+    PKY4: float = 2
+    PHY1: float = 0
+    PHY2: float = 0
+    PVY1: float = 0
+    PVY2: float = 0
+    PPY1: float = 0
+    PPY2: float = 0
+    PPY3: float = 0
+    PPY4: float = 0
+
+    # Combined slip
+    RBX1: float = 0
+    RBX2: float = 0
+    RCX1: float = 0
+    REX1: float = 0
+    REX2: float = 0
+    RHX1: float = 0
+    RBY1: float = 0
+    RBY2: float = 0
+    RBY3: float = 0
+    RCY1: float = 0
+    REY1: float = 0
+    REY2: float = 0
+    RHY1: float = 0
+    RHY2: float = 0
+    RVY1: float = 0
+    RVY2: float = 0
+    RVY4: float = 0
+    RVY5: float = 0
+    RVY6: float = 0
+
+    # Rolling resistance
+    QSY1: float = 0
+    QSY2: float = 0
+    QSY3: float = 0
+    QSY4: float = 0
+    QSY7: float = 0
+    QSY8: float = 0
+
+    @property
+    def pressure_ratio(self) -> float:
+        return self.LIP * (self.INFLPRES / self.NOMPRES if self.INFLPRES and self.NOMPRES else 1)
+
+    def pressure_factor(self, linear: float, quadratic: float = 0.0) -> float:
+        change = self.pressure_ratio - 1
+        return 1 + (linear + quadratic * change) * change
+
+
+NAMES = tuple(field.name for field in fields(Coefficients))
+_REQUIRED = tuple(field.name for field in fields(Coefficients) if field.default is MISSING)
+
+
+def fault(name: str, value: object) -> str | None:
+    """The hint for a value that this coefficient does not take."""
+    if name in WORDS:
+        return None if value in WORDS[name] else suggest(value, WORDS[name])
+    try:
+        number = finite(value)
+    except ValueError as hint:
+        return str(hint)
+    if name == "FITTYP" and number not in VERSION_5_FITS + VERSION_6_FITS:
+        known = ", ".join(map(str, VERSION_5_FITS + VERSION_6_FITS))
+        return f"unknown Magic Formula version; give a fit of type {known}"
+    if name in _POSITIVE and number <= 0:
+        return "give more than 0"
+    if name in _NOT_NEGATIVE and number < 0:
+        return "give 0 or more"
+    return "give a number other than 0" if name in _NOT_ZERO and number == 0 else None
+
+
+def check_coefficients(given: Mapping[str, Any]) -> Coefficients:
+    if problems := list(_problems(given)):
+        raise ModelError(*problems)
+    c = Coefficients(**given)
+    terms = (c.PPX1, c.PPX2), (c.PPX3, c.PPX4), (c.PPY1, 0), (c.PPY2, 0), (c.PPY3, c.PPY4)
+    if any(c.pressure_factor(*pair) <= 0 for pair in terms):
+        raise ModelError(
+            f"at {c.pressure_ratio:.3g} times its nominal pressure the fit has no grip or "
+            "stiffness; give INFLPRES nearer to NOMPRES, in the same unit"
+        )
+    return c
+
+
+def _problems(given: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in given.items():
+        if name not in NAMES:
+            yield f"{name} = {short_repr(value)}: unknown coefficient; {suggest(name, NAMES)}"
+        elif hint := fault(name, value):
+            yield f"{name} = {short_repr(value)}: {hint}"
+    if missing := [name for name in _REQUIRED if name not in given]:
+        yield f"lacks {', '.join(missing)}; give a whole Magic Formula 5.2, PAC2002 or 6.1 fit"

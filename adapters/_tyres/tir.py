@@ -1,0 +1,163 @@
+"""Reads Magic Formula coefficients from a .tir tyre property file."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from shaftnet.core._base.errors import ModelError, short_repr, suggest
+from shaftnet.core._base.files import FilePath, read_text
+from shaftnet.core._timeseries.csv_reader import Numerals, find_numerals
+
+from .coefficients import NAMES, WORDS, check_coefficients, fault
+
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([ED][+-]?\d+)?", re.ASCII)
+_COMMENT = re.compile(r"[$!#%]|//")
+_SECTION = re.compile(r"\[([^\]]*)\]")
+_NAME = re.compile(r"\w*")
+_ALIASES = {"IP": "INFLPRES", "IP_NOM": "NOMPRES", "LFZ0": "LFZO"}
+_FORMAT = "PROPERTY_FILE_FORMAT"
+# Files of these formats need not state their FITTYP.
+_FIT_OF_FORMAT = {"PAC2002": 6.0, "MF_05": 5.0}
+_POUND_FORCE = 4.4482216152605
+
+
+def _spellings(sizes: dict[str, float]) -> dict[str, float]:
+    return {name: size for names, size in sizes.items() for name in names.split()}
+
+
+_UNITS = {
+    "LENGTH": _spellings(
+        {
+            "meter metre m": 1,
+            "millimeter millimetre mm": 1e-3,
+            "centimeter centimetre cm": 1e-2,
+            "kilometer kilometre km": 1e3,
+            "inch inches in": 0.0254,
+            "foot feet ft": 0.3048,
+        }
+    ),
+    "FORCE": _spellings(
+        {
+            "newton n": 1,
+            "kilonewton knewton kn": 1e3,
+            "kilogram_force kg_force kgf": 9.80665,
+            "pound_force lbf": _POUND_FORCE,
+            "kpound_force": 1e3 * _POUND_FORCE,
+        }
+    ),
+    "TIME": _spellings({"second sec s": 1, "millisecond ms": 1e-3, "minute": 60, "hour": 3600}),
+    "ANGLE": _spellings({"radian rad": 1}),
+}
+
+
+class _Entry(NamedTuple):
+    line: int
+    name: str
+    text: str
+
+    def problem(self, hint: str) -> str:
+        return f"line {self.line}: {self.name} = {short_repr(self.text)}: {hint}"
+
+
+def read_tir(path: FilePath) -> dict[str, float | str]:
+    """The coefficients that the file states and the forces need, checked and in SI units."""
+    text = read_text(path)
+    try:
+        return _parse(text)
+    except ModelError as error:
+        raise error.within(path) from None
+
+
+def _parse(text: str) -> dict[str, float | str]:
+    problems: list[str] = []
+    values: dict[str, float | str] = {}
+    first_lines: dict[str, int] = {}
+    entries = list(_entries(text, problems))
+    has_commas = _has_decimal_commas(entries)
+    for entry in entries:
+        name = _ALIASES.get(entry.name, entry.name)
+        try:
+            value = _value(name, entry.text.replace(",", ".") if has_commas else entry.text)
+        except ValueError as hint:
+            problems.append(entry.problem(str(hint)))
+            continue
+        first_line = first_lines.setdefault(name, entry.line)
+        if values.setdefault(name, value) != value:
+            problems.append(entry.problem(f"line {first_line} gives another value; keep one"))
+    if problems:
+        raise ModelError(*problems)
+
+    if fit := _FIT_OF_FORMAT.get(str(values.pop(_FORMAT, ""))):
+        values.setdefault("FITTYP", fit)
+    length, force, time, _ = (float(values.pop(quantity, 1)) for quantity in _UNITS)
+    for name, size in {
+        "FNOMIN": force,
+        "FZMAX": force,
+        "UNLOADED_RADIUS": length,
+        "LONGVL": length / time,
+        "VXLOW": length / time,
+    }.items():
+        if name in values:
+            values[name] = float(values[name]) * size
+    check_coefficients(values)
+    return values
+
+
+def _has_decimal_commas(entries: list[_Entry]) -> bool:
+    """Only where the file shows it beyond doubt. Otherwise each comma is refused on its line."""
+    with contextlib.suppress(ModelError):
+        cells = ((entry.line, entry.text.replace("D", "E")) for entry in entries)
+        return find_numerals(cells, delimiter="=") == Numerals(",")
+    return False
+
+
+def _entries(text: str, problems: list[str]) -> Iterator[_Entry]:
+    """The lines that matter here. Tables, notes and other models' keys pass unread."""
+    section = ""
+    coefficients = {*NAMES, *_ALIASES, _FORMAT}
+    for number, whole_line in enumerate(text.split("\n"), start=1):
+        line = _COMMENT.split(whole_line, maxsplit=1)[0].strip().strip("\ufeff\x1a").upper()
+        if header := _SECTION.match(line):
+            section = header[1].strip()
+            continue
+        name, equals, value = (part.strip() for part in line.partition("="))
+        # Other sections reuse the names of the units for other things.
+        is_unit = name in _UNITS and (section == "UNITS" or value.strip("'\"").isalpha())
+        if equals and (is_unit or name in coefficients):
+            yield _Entry(number, name, value.removesuffix(";").strip().strip("'\"‘’“”").strip())
+        elif _is_garbled(name, bool(equals), section, coefficients):
+            problems.append(f"line {number}: {short_repr(whole_line.strip())}: write NAME = value")
+
+
+def _is_garbled(name: str, has_value: bool, section: str, coefficients: set[str]) -> bool:
+    """Whether passing over a line could lose a coefficient or a unit."""
+    if has_value and _NAME.fullmatch(name):
+        return False
+    wanted = _UNITS.keys() if section == "UNITS" else coefficients
+    names_one = any(word in wanted for word in _NAME.findall(name))
+    return names_one or (bool(name) and section.endswith("_COEFFICIENTS"))
+
+
+def _value(name: str, text: str) -> float | str:
+    if name == _FORMAT:
+        return text
+    if name in _UNITS:
+        sizes, unit = _UNITS[name], text.lower()
+        if size := sizes.get(unit) or sizes.get(unit.removesuffix("s")):
+            return size
+        if name == "ANGLE":
+            raise ValueError(
+                "tools disagree on whether this rescales the coefficients; "
+                "export the fit in radians"
+            )
+        raise ValueError(f"unknown unit; {suggest(unit, sizes)}")
+    value: float | str = text
+    if name not in WORDS:
+        digits = text.replace("−", "-")
+        if not _NUMBER.fullmatch(digits):
+            raise ValueError("give one number, with a decimal point and no commas or unit")
+        value = float(digits.replace("D", "E"))
+    if hint := fault(name, value):
+        raise ValueError(hint)
+    return value

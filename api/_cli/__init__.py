@@ -1,0 +1,61 @@
+"""The command line's entry point: its commands, and how warnings and errors are shown."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from .commands import COMMANDS
+
+app = typer.Typer(
+    help="Drivetrains solved implicitly and exactly at coarse steps, and exported as FMI 2.0 FMUs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _command in COMMANDS:
+    app.command()(_command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from .. import __version__
+
+        print("shaftnet", __version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def main() -> None:
+    warnings.showwarning = _show_warning
+    for stream in (sys.stdout, sys.stderr):
+        # Users' names may not fit the console's code page.
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="replace")
+    try:
+        app(prog_name="shaftnet")
+    except OSError as error:
+        sys.exit(
+            f"error: {error.filename}: {error.strerror}; check the path, rights and disk space"
+        )
+    except Exception as error:
+        from shaftnet.core import ModelError, SimulationError
+
+        if not isinstance(error, ModelError | SimulationError):
+            raise
+        problems = getattr(error, "problems", [error])
+        sys.exit("\n".join(f"error: {problem}" for problem in problems))

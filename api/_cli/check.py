@@ -1,0 +1,172 @@
+"""`shaftnet check --diagram`
+
+`shaftnet check`
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from shaftnet.core import ModelError, ShaftNetwork
+from shaftnet.core._analysis.diagram import diagram_svg
+from shaftnet.core._analysis.summary import step_warnings, summarise
+from shaftnet.core._analysis.topology import Turning
+from shaftnet.core._base.files import write_atomically
+from shaftnet.core._coupling.flange_stability import LONGEST_STEP, Advice
+from shaftnet.core._network import model_of
+from shaftnet.core._timeseries.time_grid import STEP, checked
+from shaftnet.fmus import Scene
+from shaftnet.fmus._format.read_description import read_fmu
+from shaftnet.fmus._scenes.scene import layout_of, scene_summary
+
+from .terminal import check_writable, is_fmu, load, parse_number, print_table, warn
+
+
+def draw(path: Path, picture: Path) -> None:
+    if is_fmu(path):
+        raise ModelError(f"{path}: an FMU cannot be drawn; give the model that it came from")
+    if picture.suffix.lower() != ".svg":
+        raise ModelError(f"{picture}: the diagram is an SVG file; end the name in .svg")
+    check_writable(picture, [path])
+    model = load(path)
+    if isinstance(model, ShaftNetwork):
+        networks = [model]
+    elif not (networks := [fmu.network for fmu in scene_summary(model).fmus if fmu.network]):
+        raise ModelError(f"{path}: has no network to draw; leave out --diagram")
+    write_atomically(picture, diagram_svg(*map(model_of, networks)).encode())
+    print(f"\nWrote {picture}")
+
+
+_MOST_ROWS = 40
+# A scene's key, what one entry is called, and the keys that say what it joins.
+_FITTINGS = (
+    ("joints", "joint", ("body", "connected")),
+    ("winches", "winch", ("drum", "end")),
+    ("meshes", "mesh", ("a", "b")),
+    ("actuators", "actuator", ("node",)),
+)
+
+
+def run(path: Path, step_text: str) -> None:
+    step = checked("--step", parse_number("--step", step_text), STEP)
+    if is_fmu(path):
+        _describe_fmu(path)
+    elif isinstance(model := load(path), ShaftNetwork):
+        _describe_network(str(path), model, step)
+    else:
+        _describe_scene(path, model, step)
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count} {thing}" + ("" if count == 1 else "s")
+
+
+def _describe_train(train: Sequence[Turning]) -> None:
+    first, travels = train[0].name, train[0].is_linear
+    verb, unit, linear_units = (
+        ("Moving", "kg", "") if travels else ("Turning", "kg.m2", "rad/m, kg")
+    )
+    print(f"\n{verb} with {first}, when clutches hold and differentials run straight:")
+    rows = [
+        (part.name, part.ratio, part.inertia, part.reflected_inertia, linear_units * part.is_linear)
+        for part in train[:_MOST_ROWS]
+    ]
+    print_table([("part", "overall ratio", "inertia", f"reflected to {first}", ""), *rows])
+    if len(train) > _MOST_ROWS:
+        print(f"  and {len(train) - _MOST_ROWS} more")
+    total = sum(part.reflected_inertia for part in train)
+    on_joints = ", ".join(part.name for part in train if part.on_joint)
+    beyond = f", plus the bodies that move with {on_joints}" if on_joints else ""
+    print(f"  reflected inertia at {first}: {total:.6g} {unit}{beyond}")
+
+
+def _describe_flange(advice: Advice) -> None:
+    host = advice.host_inertia
+    reason = f"the host integrates {host:g} kg.m2" if host else "the host has no inertia there"
+    print(f"\nFlange {advice.part}: {advice.suitable_input} in suits it, as {reason}.")
+    print(f"  least inertia of the network there: {advice.network_inertia:.6g} kg.m2")
+    if advice.holding_stiffness:
+        spring = f"{advice.holding_stiffness / 1e-3**2:.3g} N.m/rad at 1 ms"
+        print(f"  it yields like a spring of {spring}, and a quarter of that at twice the step")
+    if not advice.largest_steps:
+        print("  for its largest stable step, give it load = { slope = ..., stiffness = ... }")
+    for wiring, step in advice.largest_steps.items():
+        limit = f"over {LONGEST_STEP:g} s" if step > LONGEST_STEP else f"{step:.3g} s"
+        moved = ", the host's inertia moved into the part" * bool(host and "torque" in wiring)
+        print(f"  largest stable step with {wiring}{moved}: {limit if step else 'none'}")
+
+
+def _describe_network(label: str, network: ShaftNetwork, step: float) -> None:
+    model = model_of(network)
+    summary = summarise(model)
+    sizes = [_counted(len(model.parts), "part"), _counted(len(model.links), "link")]
+    sizes += [_counted(len(model.wheels), "wheel")] if model.wheels else []
+    freedom = _counted(summary.degrees_of_freedom, "degree")
+    print(f"{label}: network {model.name!r}: {', '.join(sizes)}, {freedom} of freedom")
+    for train in summary.trains:
+        _describe_train(train)
+    for advice in summary.flanges:
+        _describe_flange(advice)
+    for warning in (*summary.warnings, *summary.remarks, *step_warnings(model, step)):
+        warn(f"{label}: {warning}")
+
+
+def _describe_fittings(keys: Mapping[str, Any]) -> None:
+    for key, thing, ends in _FITTINGS:
+        entries = keys.get(key) or []
+        unnamed_end = "world" if key == "joints" else "-"
+        rows = [
+            (e.get("name", ""), e.get("kind", ""), *(e.get(end) or unnamed_end for end in ends))
+            for e in entries[:_MOST_ROWS]
+        ]
+        if rows:
+            print()
+            print_table([(thing, "kind" * any(row[1] for row in rows), *ends), *rows])
+        if len(entries) > _MOST_ROWS:
+            print(f"  and {len(entries) - _MOST_ROWS} more")
+
+
+def _describe_scene(path: Path, scene: Scene, step: float) -> None:
+    summary = scene_summary(scene)
+    print(f"{path}: scene {scene.name!r} of {_counted(len(summary.fmus), 'FMU')}, in order:")
+    rows = [
+        (fmu.name, fmu.kind, f"{fmu.step:g} s" if fmu.step else "the run's", fmu.connected_inputs)
+        for fmu in summary.fmus
+    ]
+    print_table([("name", "kind", "step", "connected inputs"), *rows])
+    _describe_fittings(layout_of(scene).source[0])
+    for fmu in summary.fmus:
+        if fmu.network:
+            print()
+            _describe_network(f"{path}: {fmu.name}", fmu.network, fmu.step or step)
+    for warning in summary.warnings:
+        warn(f"{path}: {warning}")
+
+
+def _describe_fmu(path: Path) -> None:
+    fmu = read_fmu(path)
+    roles = Counter(variable.role for variable in fmu.variables.values())
+    counts = {
+        "input": roles["input"],
+        "parameter": roles["tunable"] + roles["fixed"],
+        "output": roles["output"],
+    }
+    print(f"{path}: FMI 2.0 co-simulation FMU {fmu.model_name!r}, from {fmu.tool}")
+    print_table(
+        [
+            ("runs on", ", ".join(fmu.platforms) or "no platform until it is compiled"),
+            ("runtime", "python: the host needs Python" if fmu.needs_python else "native"),
+            ("C sources", "yes" if fmu.has_sources else "no"),
+            ("supports", ", ".join(fmu.capabilities) or "fixed steps only"),
+            ("variables", ", ".join(_counted(count, role) for role, count in counts.items())),
+            ("naming", fmu.naming),
+            ("GUID", fmu.guid),
+        ]
+    )
+    if inputs := [variable for variable in fmu.variables.values() if variable.role == "input"]:
+        print()
+        rows = [(v.name, v.start or 0.0, v.unit or "", v.meaning) for v in inputs[:_MOST_ROWS]]
+        print_table([("input", "start", "unit", ""), *rows])
+        if len(inputs) > _MOST_ROWS:
+            print(f"  and {len(inputs) - _MOST_ROWS} more")

@@ -1,0 +1,192 @@
+"""`shaftnet sweep`"""
+
+import re
+import sys
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from shaftnet.core import ModelError
+from shaftnet.core._base.errors import short_repr
+from shaftnet.core._base.files import write_atomically
+from shaftnet.core._elements.settings import choice_named
+from shaftnet.core._timeseries.csv_files import csv_bytes, read_input_table
+from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION
+from shaftnet.studies._runners.base import ModelRunner, subject_of
+from shaftnet.studies._runners.metrics import MAKERS, Metric
+from shaftnet.studies._sweep.designs import read_cases
+from shaftnet.studies._sweep.results import DONE, FAILURE
+
+from .. import studies
+from .terminal import check_writable, parse_number
+
+_METRIC = re.compile(r"(?:(?P<name>[^=(]+)=)?\s*(?P<kind>\w+)\((?P<arguments>.+)\)\s*")
+_KINDS = [maker.__name__ for maker in MAKERS]
+_MOST_POINTS = 10_000_000
+_INTERRUPTED = 130
+
+
+@dataclass(frozen=True)
+class Request:
+    model: Path
+    varied: list[str]
+    samples: int | None
+    seed: int
+    case_table: Path | None
+    duration: str | None
+    step: str
+    input_table: Path | None
+    settings: list[str]
+    record: list[str] | None
+    metrics: list[str]
+    output: Path | None
+    workers: int | None
+    master: str | None
+
+
+def _assignments(option: str, texts: Iterable[str], example: str) -> dict[str, str]:
+    found = {}
+    for text in texts:
+        name, equals, value = (piece.strip() for piece in text.rpartition("="))
+        if not equals:
+            raise ModelError(
+                f"{option} {short_repr(text)}: give a name and values, as in {example}"
+            )
+        if name in found:
+            raise ModelError(f"{option} {name}: is given twice; keep one")
+        found[name] = value
+    return found
+
+
+def _value(option: str, name: str, text: str) -> float | str:
+    is_word = choice_named(name) and text.strip().isalpha()
+    return text.strip() if is_word else parse_number(f"{option} {name}", text)
+
+
+def _grid_axis(name: str, text: str) -> list[float | str]:
+    if ":" not in text:
+        return [_value("--vary", name, value) for value in text.split(",")]
+    label = f"--vary {name}"
+    *ends, count = (parse_number(label, value) for value in text.split(":"))
+    if len(ends) != 2 or not count.is_integer() or not 2 <= count <= _MOST_POINTS:
+        raise ModelError(
+            f"{label} = {short_repr(text)}: give FIRST:LAST:COUNT, as 2:4:5, or add --samples"
+        )
+    # The 0.3 that a user looks up, and not 0.30000000000000004.
+    return [float(f"{value:.15g}") for value in np.linspace(ends[0], ends[1], int(count))]
+
+
+def _cases(request: Request, subject: ModelRunner) -> dict[str, list[Any]] | list[dict[str, Any]]:
+    varied = _assignments("--vary", request.varied, "gear.ratio=2,3,4")
+    if bool(varied) == bool(request.case_table) or (request.samples is not None and not varied):
+        raise ModelError(
+            "give either --vary NAME=VALUES, with or without --samples, or --cases FILE"
+        )
+    if request.case_table:
+        return read_cases(request.case_table, subject)
+    if request.samples is None:
+        return {name: _grid_axis(name, text) for name, text in varied.items()}
+    ranges: dict[str, Any] = {}
+    for name, text in varied.items():
+        if text.count(":") != 1:
+            raise ModelError(f"--vary {name} = {short_repr(text)}: with --samples, give LOW:HIGH")
+        ranges[name] = tuple(parse_number(f"--vary {name}", end) for end in text.split(":"))
+    return studies.latin_hypercube(ranges, request.samples, seed=request.seed)
+
+
+def _metrics(texts: Iterable[str]) -> dict[str, Metric]:
+    metrics = {}
+    for text in texts:
+        match = _METRIC.fullmatch(text)
+        if not match or match["kind"] not in _KINDS:
+            raise ModelError(
+                f"--metric {short_repr(text)}: give NAME=KIND(OUTPUT), as in "
+                f"'heat=final(links.clutch.loss)', with one of {', '.join(_KINDS)}"
+            )
+        arguments: list[Any] = [match["arguments"].strip()]
+        if match["kind"] == "time_to":
+            variable, comma, level = match["arguments"].rpartition(",")
+            if not comma:
+                raise ModelError(f"--metric {short_repr(text)}: give time_to(OUTPUT, LEVEL)")
+            arguments = [variable.strip(), parse_number("--metric: level", level)]
+        if (name := (match["name"] or text).strip()) in metrics:
+            raise ModelError(f"--metric {name}: is given twice; name each its own way")
+        metrics[name] = getattr(studies, match["kind"])(*arguments)
+    return metrics
+
+
+def _csv(result: xr.Dataset) -> bytes:
+    """A row for each case, or for each case and time if outputs were recorded."""
+    order = [*result[DONE].dims, *(["time"] if "time" in result.dims else [])]
+    table = result.to_dataframe(order).reset_index()
+    leading = [name for name in result.coords if name != "time"]
+    names = list(map(str, dict.fromkeys([*leading, *order, *result.data_vars])))
+    return csv_bytes(names, [table[name].to_numpy() for name in names])
+
+
+def _netcdf(result: xr.Dataset) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
+        result.to_netcdf(path := Path(folder, "sweep.nc"), engine="h5netcdf")
+        return path.read_bytes()
+
+
+def _check_output(request: Request, names: Iterable[str]) -> None:
+    if output := request.output:
+        check_writable(output, [request.model, request.input_table, request.case_table])
+        if output.suffix.lower() not in (".csv", ".nc"):
+            raise ModelError(f"{output}: end the name in .csv, or in .nc for NetCDF")
+        if output.suffix.lower() == ".nc" and (bad := [name for name in names if "/" in name]):
+            raise ModelError(f"{bad[0]}: NetCDF has no names with a slash; rename it, or write CSV")
+
+
+def run(request: Request) -> int:
+    """Returns the exit status."""
+    subject, metrics = subject_of(request.model), _metrics(request.metrics)
+    _check_output(request, [*metrics, *subject.outputs])
+    if not metrics and not request.record and not request.output:
+        raise ModelError("say what to keep, with --metric or --record; or keep all, with -o FILE")
+    table = read_input_table(request.input_table, subject.settable) if request.input_table else {}
+    texts = _assignments("--set", request.settings, "engine.throttle=1")
+    settings = {subject.field(name).name: _value("--set", name, t) for name, t in texts.items()}
+    cases = _cases(request, subject)
+    varied = cases if isinstance(cases, dict) else next(iter(cases))
+    if both := sorted(settings.keys() & {*varied, *table}):
+        raise ModelError(f"--set {both[0]}: is also varied, or in --input; keep one")
+    # As fields with one value, so that they act as swept ones do.
+    if isinstance(cases, dict):
+        cases = cases | {name: [value] for name, value in settings.items()}
+    else:
+        cases = [case | settings for case in cases]
+
+    duration = max([DEFAULT_DURATION, *(times[-1] for times, *_ in table.values())])
+    checkpoint = request.output and request.output.with_name(request.output.name + ".checkpoint")
+    result = studies.sweep(
+        request.model,
+        cases,
+        parse_number("--duration", request.duration) if request.duration else duration,
+        parse_number("--step", request.step),
+        table,
+        outputs=request.record,
+        metrics=metrics,
+        master=request.master,
+        workers=request.workers,
+        checkpoint=checkpoint,
+    )
+    result = result.squeeze([name for name in settings if name in result.dims])
+    if request.output is None:
+        sys.stdout.buffer.write(_csv(result))
+    elif request.output.suffix.lower() == ".nc":
+        write_atomically(request.output, _netcdf(result))
+    else:
+        write_atomically(request.output, _csv(result))
+    has_failed = result[FAILURE].values != ""
+    if not (result[DONE].values | has_failed).all():
+        return _INTERRUPTED
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
+    return int(has_failed.any())

@@ -1,0 +1,84 @@
+"""What the commands share: reading arguments, guarding files, and printing."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from shaftnet.core import ModelError, ShaftNetwork
+from shaftnet.core._analysis.summary import summarise
+from shaftnet.core._base.errors import short_repr
+from shaftnet.core._model.file import read_model_data
+from shaftnet.core._network import model_of
+from shaftnet.fmus import Scene
+from shaftnet.fmus._scenes.check import is_scene_data
+
+
+def is_fmu(path: Path) -> bool:
+    return path.suffix.lower() == ".fmu"
+
+
+def load(path: Path) -> ShaftNetwork | Scene:
+    return Scene.load(path) if is_scene_data(read_model_data(path)) else ShaftNetwork.load(path)
+
+
+def parse_number(option: str, text: str) -> float:
+    """A number, a fraction, true or false."""
+    if text.strip().lower() in ("true", "false"):
+        return float(text.strip().lower() == "true")
+    numerator, slash, denominator = text.partition("/")
+    try:
+        return float(numerator) / (float(denominator) if slash else 1)
+    except (ValueError, ZeroDivisionError):
+        raise ModelError(
+            f"{option} = {short_repr(text)}: give a number, such as 0.01 or 1/60"
+        ) from None
+
+
+def check_writable(target: Path, sources: Iterable[Path | None]) -> None:
+    """Before the work, so that none of it is lost to a slip in a path."""
+    if target.is_dir():
+        raise ModelError(f"{target}: is a folder; name a file in it")
+    if not target.resolve().parent.is_dir():
+        raise ModelError(f"{target}: the folder {target.parent} does not exist; create it first")
+    for source in filter(None, sources):
+        both_exist = target.exists() and source.exists()
+        if target.samefile(source) if both_exist else target.resolve() == source.resolve():
+            raise ModelError(f"{target}: this command uses that file already; name another")
+
+
+def warn(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def warn_of_slips(path: Path, network: ShaftNetwork) -> None:
+    for warning in summarise(model_of(network)).warnings:
+        warn(f"{path}: {warning}")
+
+
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    """Text to the left and numbers to the right, under the first row as a header."""
+    cells = [[f"{c:.6g}" if isinstance(c, float) else str(c) for c in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    numeric = [any(isinstance(c, float) for c in column) for column in zip(*rows, strict=True)]
+    for row in cells:
+        padded = (
+            cell.rjust(width) if right else cell.ljust(width)
+            for cell, width, right in zip(row, widths, numeric, strict=True)
+        )
+        print("  " + "  ".join(padded).rstrip())
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Callable[[str, float, float], None]]:
+    """Yields a function of (label, done, total). The bar shows on a terminal only."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda label, done, total: bar.update(
+            task, description=escape(label), completed=done, total=total
+        )

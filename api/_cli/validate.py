@@ -1,0 +1,38 @@
+"""`shaftnet validate`"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from shaftnet.core import ModelError
+from shaftnet.reports import write_report
+from shaftnet.validation import run_validation
+
+from .terminal import progress_bar
+
+
+def run(folder: Path, **options: Any) -> bool:
+    """Returns whether every case passed. The options are those of `run_validation`."""
+    existing = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    if not existing.is_dir():
+        raise ModelError(f"{existing}: is a file; name a folder for the report")
+    is_terminal = sys.stderr.isatty()
+    with progress_bar() as bar:
+
+        def show(title: str, done: int, total: int) -> None:
+            bar(f"{title:32.32}", done, total)
+            # A log has no bar.
+            if not is_terminal:
+                print(f"[{done}/{total}] {title}", file=sys.stderr, flush=True)
+
+        validation = run_validation(show, **options)
+    page = write_report(validation, folder)
+    for case in validation.cases:
+        for miss in case.misses:
+            print(f"missed: {case.title} ({case.family}): {miss}", file=sys.stderr)
+    for needs in sorted(set(validation.left_out.values())):
+        count = list(validation.left_out.values()).count(needs)
+        print(f"left out: {count} that need{'s' * (count == 1)} {needs}")
+    passed = sum(case.passed for case in validation.cases)
+    print(f"{passed} of {len(validation.cases)} cases passed; see {page}")
+    return validation.passed

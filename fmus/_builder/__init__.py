@@ -1,0 +1,1 @@
+"""Builds the files of one FMU, with the native runtime or the Python one."""

@@ -1,0 +1,136 @@
+"""A network's tables as C source. Nothing else in an export is generated code."""
+
+import math
+import re
+import sys
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shaftnet.core._base.variable import Role, Variable
+from shaftnet.core._compiler.tables import Lowered
+from shaftnet.core._native import abi
+from shaftnet.core._runtime.variables import Binding
+
+from .._format.model_description import fmi_type
+
+# Gives the C that defines a table, from its items' C type, its name and its numbers.
+TableWriter = Callable[[str, str, NDArray[Any]], str]
+
+# These three are as in interface.h.
+_NAMES_PER_GROUP = 16
+_TYPES = ("Real", "Boolean", "Integer")
+_VARIABLE = np.dtype([(member, np.int32) for member in ("role", "type", "index", "rule")])
+
+# Quotes, backslashes, the ? of trigraphs, and all that is not printable ASCII, NUL apart.
+_NOT_PLAIN = re.compile(rb"[^\0 !#->@-\[\]-~]")
+_what_it_takes = attrgetter("role", "is_boolean", "is_integer", "minimum", "maximum", "zero_fault")
+
+
+def c_string(text: str | None) -> str:
+    if text is None:
+        return "NULL"
+    escaped = _NOT_PLAIN.sub(lambda found: b"\\%03o" % found[0][0], text.encode())
+    return '"' + escaped.decode().replace("\0", "\\000") + '"'
+
+
+def _array(c_type: str, name: str, items: Iterable[str]) -> str:
+    return f"static const {c_type} {name}[] = {{\n    " + ",\n    ".join(items) + "\n};\n"
+
+
+def spelled_out(c_type: str, name: str, table: NDArray[Any]) -> str:
+    """In plain C99."""
+    members = table.dtype.names
+    item = "{" + ", ".join(["%s"] * len(members)) + "}" if members else "%s"
+    if not len(table):
+        # C has no empty arrays.
+        return _array(c_type, name, ["{0}" if members else "0"])
+    numbers = (table.view(np.int32) if members else table).tolist()
+    if table.dtype.kind == "f":
+        # Hexadecimal floats are exact, whatever the compiler and its locale.
+        numbers = map(float.hex, numbers)
+    per_line = 16 if table.dtype.kind == "i" else 4
+    full_lines, rest = divmod(len(table), per_line)
+    lines = [", ".join([item] * per_line)] * full_lines + [", ".join([item] * rest)] * bool(rest)
+    return _array(c_type, name, lines) % tuple(numbers)
+
+
+def _model_source(lowered: Lowered, prefix: str, write: TableWriter) -> list[str]:
+    members = [f".{name} = {count}" for name, count in lowered.counts.items()]
+    blocks = []
+    for name, table in lowered.tables.items():
+        c_type, _ = abi.MEMBERS["sn_model"][name]
+        blocks.append(write(c_type, f"{prefix}_{name}", table))
+        members.append(f".{name} = {prefix}_{name}")
+    body = textwrap.indent(",\n".join(members), "    ")
+    return [*blocks, f"static const sn_model {prefix}_model = {{\n{body}\n}};\n"]
+
+
+def _limit(limit: float, fault: str) -> str:
+    if math.isfinite(limit):
+        return f"{float(limit).hex()}, {c_string(fault)}"
+    return f"{math.copysign(sys.float_info.max, limit).hex()}, NULL"
+
+
+def _rule(variable: Variable) -> str:
+    low = _limit(variable.minimum, variable.low_fault)
+    high = _limit(variable.maximum, variable.high_fault)
+    return f"{{{low}, {high}, {c_string(variable.zero_fault)}}}"
+
+
+def _variable_table(bindings: Sequence[Binding]) -> tuple[NDArray[Any], Iterable[str]]:
+    """And the rules that it counts in."""
+    rules: dict[str, int] = {}
+    sorts: dict[object, int] = {}
+    records: list[tuple[int, ...]] = []
+    sort_of_each = []
+    for binding in bindings:
+        variable = binding.variable
+        if (sort := sorts.setdefault(_what_it_takes(variable), len(sorts))) == len(records):
+            role, kind = get_args(Role).index(variable.role), _TYPES.index(fmi_type(variable))
+            records.append((role, kind, 0, rules.setdefault(_rule(variable), len(rules))))
+        sort_of_each.append(sort)
+    table = np.array(records, _VARIABLE)[sort_of_each]
+    table["index"] = [binding.index for binding in bindings]
+    return table, rules
+
+
+class Tables:
+    """The sn_interface `<prefix>_interface`, in which `bindings` go by `names`."""
+
+    def __init__(
+        self,
+        lowered: Lowered,
+        bindings: Sequence[Binding],
+        names: Sequence[str],
+        guid: str,
+        prefix: str,
+    ) -> None:
+        self._lowered, self._prefix = lowered, prefix
+        self._variables, rules = _variable_table(bindings)
+        firsts = range(0, len(names), _NAMES_PER_GROUP)
+        groups = (c_string("\0".join(names[n : n + _NAMES_PER_GROUP])) for n in firsts)
+        # The output after an alarm's holds its code only in the step that raised it.
+        alarms = [
+            f"{{{binding.index + 1}, {code}, {c_string(text)}}}"
+            for binding in bindings
+            if binding.variable.alarms
+            for code, text in enumerate(binding.variable.alarms, start=1)
+        ]
+        self._ending = [
+            _array("sn_rule", f"{prefix}_rules", rules),
+            _array("char *const", f"{prefix}_names", groups),
+            _array("sn_alarm", f"{prefix}_alarms", [*alarms, "{0, 0, NULL}"]),
+            f"static const sn_interface {prefix}_interface = {{\n"
+            f"    {c_string(guid)}, &{prefix}_model, {prefix}_rules,\n"
+            f"    {len(bindings)}, {prefix}_variables, {prefix}_names, {prefix}_alarms\n}};\n",
+        ]
+
+    def source(self, write: TableWriter = spelled_out) -> str:
+        model = _model_source(self._lowered, self._prefix, write)
+        variables = write("sn_variable", f"{self._prefix}_variables", self._variables)
+        return "\n".join([*model, variables, *self._ending])

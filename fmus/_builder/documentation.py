@@ -1,0 +1,56 @@
+"""An FMU's documentation folder: a page on the network and its variables, licences, and needs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+
+from shaftnet.core._analysis.diagram import diagram_svg
+from shaftnet.core._model.model import Model
+from shaftnet.core._native.build import Platform
+
+from .._format.model_description import Interface, generation_tool
+from .native import fmi_header_licence
+from .python_runtime import pythonfmu_licence
+
+# Of each table. No one reads a longer page, and browsers stall on it.
+_MOST_ROWS = 2000
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=jinja2.select_autoescape(["html"]),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+
+
+def documentation_files(
+    model: Model | None, interface: Interface, runtime: str, targets: Sequence[Platform]
+) -> dict[str, bytes]:
+    """A component other than a network has no `model`."""
+    rows = list(zip(interface.names, interface.variables, strict=True))
+    facts = {
+        "interface": interface,
+        "runtime": runtime,
+        "tool": generation_tool(),
+        "platforms": [target.name for target in targets],
+        "diagram": diagram_svg(model) if model else None,
+        "most_rows": _MOST_ROWS,
+        "groups": {
+            "Inputs": [row for row in rows if row[1].role == "input"],
+            "Parameters": [row for row in rows if row[1].role in ("tunable", "fixed")],
+            "Outputs": [row for row in rows if row[1].role == "output"],
+        },
+    }
+    texts = {
+        "index.html": TEMPLATES.get_template("index.html").render(facts),
+        "licenses/license.txt": TEMPLATES.get_template("license.txt").render(facts),
+        "licenses/fmi-headers.txt": fmi_header_licence(),
+    }
+    if runtime == "python":
+        needs = "externalDependencies.txt"
+        texts[needs] = TEMPLATES.get_template(needs).render(facts)
+        texts["licenses/pythonfmu.txt"] = pythonfmu_licence()
+    return {f"documentation/{name}": text.encode() for name, text in texts.items()}

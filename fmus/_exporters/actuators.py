@@ -1,0 +1,30 @@
+"""Exports a scene's actuators as an FMU that stands alone."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from shaftnet.core import ModelError
+from shaftnet.core._base.errors import short_repr
+from shaftnet.core._base.files import FilePath
+
+from .._scenes.scene import Scene, layout_of
+from .._scenes.wiring.actuators import ACTUATORS, ActuatorMember, actuators_member
+
+
+def export_actuators(
+    scene: Scene, path: FilePath, *, platforms: Iterable[str] | None = None
+) -> Path:
+    """Writes the FMU, whole or not at all, and returns its path.
+
+    The host takes the place of every node: it gives `<name>.nodeSpeed` and `<name>.nodeAngle`,
+    and applies `actuators.<name>.force` or `.torque`. It needs Python with shaftnet.
+    """
+    if not isinstance(scene, Scene):
+        raise ModelError(f"scene = {short_repr(scene)}: give a Scene; see Scene.load")
+    if Path(path).suffix.lower() != ".fmu":
+        raise ModelError(f"{path}: is not named as an FMU; give a path that ends in .fmu")
+    member = layout_of(scene).members.get(ACTUATORS)
+    if not isinstance(member, ActuatorMember):
+        raise ModelError(f"scene {scene.name!r} has no `actuators`; add some, or export it as SSP")
+    actuators_member(scene.name, member.alone, member.alone).export(Path(path), platforms)
+    return Path(path)

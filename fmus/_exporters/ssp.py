@@ -1,0 +1,146 @@
+"""Exports a scene as an SSP 1.0 archive: its FMUs, and one flat system that connects them."""
+
+import tempfile
+import warnings
+import xml.etree.ElementTree as ET
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from shaftnet.core import ModelError
+from shaftnet.core._base.errors import short_repr
+from shaftnet.core._base.files import FilePath, write_atomically
+from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP, checked
+
+from .._format.archive import zipped
+from .._format.identifiers import model_identifier, unique_identifiers
+from .._format.model_description import generation_tool, xml_document
+from .._scenes.check import Layout
+from .._scenes.fmus import Member
+from .._scenes.scene import Scene, layout_of
+
+_NAMESPACES = {
+    "xmlns:ssd": "http://ssp-standard.org/SSP1/SystemStructureDescription",
+    "xmlns:ssc": "http://ssp-standard.org/SSP1/SystemStructureCommon",
+    "xmlns:ssv": "http://ssp-standard.org/SSP1/SystemStructureParameterValues",
+    "xmlns:oms": "https://raw.githubusercontent.com/OpenModelica/OMSimulator/master/schema/oms.xsd",
+    "xmlns:osp": "http://opensimulationplatform.com/SSP/OSPAnnotations",
+}
+
+
+def export_ssp(scene: Scene, path: FilePath, *, step: float = DEFAULT_STEP) -> Path:
+    """Writes the archive, whole or not at all, and returns its path.
+
+    It asks its host for a fixed `step`. Inputs that no connection feeds keep their start values.
+    """
+    if not isinstance(scene, Scene):
+        raise ModelError(f"scene = {short_repr(scene)}: give a Scene; see Scene.load")
+    if Path(path).suffix.lower() != ".ssp":
+        raise ModelError(f"{path}: is not named as an SSP archive; give a path that ends in .ssp")
+    step = checked("step", step, STEP)
+    layout = layout_of(scene)
+    if others := [name for name, own in layout.steps.items() if own != step]:
+        warnings.warn(
+            f"SSP gives all FMUs one step, so {', '.join(others)} will take {step:g} s too; "
+            "export with the shortest step, or set the rates in the host",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+    # OMSimulator takes nothing but identifiers.
+    names = unique_identifiers(layout.members, model_identifier)
+    # Numbered, for file systems that cannot tell `Driver` from `driver`.
+    sources = {fmu: f"resources/{n}_{name}.fmu" for n, (fmu, name) in enumerate(names.items(), 1)}
+    files = {"SystemStructure.ssd": xml_document(_structure(layout, names, sources, step))}
+    with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
+        exported = Path(folder, "exported.fmu")
+        for fmu, member in layout.members.items():
+            member.export(exported, None)
+            files[sources[fmu]] = exported.read_bytes()
+    write_atomically(path, zipped(files))
+    return Path(path)
+
+
+def _nest(parent: ET.Element, *tags: str) -> ET.Element:
+    for tag in tags:
+        parent = ET.SubElement(parent, tag)
+    return parent
+
+
+def _annotation(parent: ET.Element, owner: str) -> ET.Element:
+    return ET.SubElement(_nest(parent, "ssd:Annotations"), "ssc:Annotation", type=owner)
+
+
+def _structure(
+    layout: Layout, names: Mapping[str, str], sources: Mapping[str, str], step: float
+) -> ET.Element:
+    root = ET.Element(
+        "ssd:SystemStructureDescription",
+        _NAMESPACES,
+        version="1.0",
+        name=model_identifier(layout.name),
+        generationTool=generation_tool(),
+    )
+    system = ET.SubElement(root, "ssd:System", name="root")
+    # FMPy wires an input that is declared and unconnected to some other connection's source.
+    connected: dict[str, dict[str, None]] = defaultdict(dict)
+    for fmu, variable in (*layout.sources, *layout.sources.values()):
+        connected[fmu][variable] = None
+    elements = _nest(system, "ssd:Elements")
+    for fmu, member in layout.members.items():
+        component = ET.SubElement(
+            elements,
+            "ssd:Component",
+            name=names[fmu],
+            source=sources[fmu],
+            type="application/x-fmu-sharedlibrary",
+        )
+        _add_connectors(component, member, connected[fmu])
+        _add_parameters(component, member)
+    if layout.sources:
+        connections = _nest(system, "ssd:Connections")
+        for (target, taken), (source, given) in layout.sources.items():
+            start = {"startElement": names[source], "startConnector": given}
+            end = {"endElement": names[target], "endConnector": taken}
+            ET.SubElement(connections, "ssd:Connection", start | end)
+
+    # Neither OMSimulator nor libcosim starts without its own note on the master.
+    settings = _annotation(system, "org.openmodelica")
+    ET.SubElement(
+        _nest(settings, "oms:Annotations", "oms:SimulationInformation"),
+        "oms:FixedStepMaster",
+        description="oms-ma",
+        stepSize=repr(step),
+        absoluteTolerance="0.0001",
+        relativeTolerance="0.0001",
+    )
+    experiment = ET.SubElement(
+        root, "ssd:DefaultExperiment", startTime="0.0", stopTime=repr(DEFAULT_DURATION)
+    )
+    algorithm = _nest(_annotation(experiment, "com.opensimulationplatform"), "osp:Algorithm")
+    ET.SubElement(algorithm, "osp:FixedStepAlgorithm", baseStepSize=repr(step))
+    return root
+
+
+def _add_connectors(component: ET.Element, member: Member, variables: Iterable[str]) -> None:
+    connectors = ET.Element("ssd:Connectors")
+    for name in variables:
+        kind = member.variables[name].role
+        connector = ET.SubElement(connectors, "ssd:Connector", name=name, kind=kind)
+        ET.SubElement(connector, f"ssc:{member.types[name]}")
+    if len(connectors):
+        component.append(connectors)
+
+
+def _add_parameters(component: ET.Element, member: Member) -> None:
+    if not member.parameters:
+        return
+    values = _nest(
+        component, "ssd:ParameterBindings", "ssd:ParameterBinding", "ssd:ParameterValues"
+    )
+    named = ET.SubElement(values, "ssv:ParameterSet", version="1.0", name="parameters")
+    parameters = _nest(named, "ssv:Parameters")
+    for name, value in member.parameters.items():
+        type_name = member.types[name]
+        typed = {"Real": value, "Integer": int(value), "Boolean": bool(value)}[type_name]
+        parameter = ET.SubElement(parameters, "ssv:Parameter", name=name)
+        ET.SubElement(parameter, f"ssv:{type_name}", value=repr(typed).lower())

@@ -1,0 +1,1 @@
+"""The FMI file format, read and written."""

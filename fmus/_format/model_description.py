@@ -1,0 +1,187 @@
+"""modelDescription.xml, for either runtime."""
+
+import importlib.metadata
+import math
+import xml.etree.ElementTree as ET
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from operator import attrgetter
+
+from shaftnet.core._base.variable import Variable
+from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP
+
+_TORQUE: dict[str, float] = {"kg": 1, "m": 2, "s": -2}
+BASE_UNITS: dict[str, dict[str, float]] = {
+    "s": {"s": 1},
+    "rad": {"rad": 1},
+    "deg": {"rad": 1, "factor": math.pi / 180},
+    "rad/s": {"s": -1, "rad": 1},
+    "rpm": {"s": -1, "rad": 1, "factor": math.pi / 30},
+    "kg.m2": {"kg": 1, "m": 2},
+    "N.m": _TORQUE,
+    "J": _TORQUE,
+    "N.m/rad": _TORQUE | {"rad": -1},
+    "N.m.s/rad": _TORQUE | {"s": -1, "rad": -1},
+    "rad/s2": {"s": -2, "rad": 1},
+    "m": {"m": 1},
+    "1/m": {"m": -1},
+    "m/s": {"m": 1, "s": -1},
+    "m/s2": {"m": 1, "s": -2},
+    "kg": {"kg": 1},
+    "N.s/m": {"kg": 1, "s": -1},
+    "K": {"K": 1},
+    "J/K": _TORQUE | {"K": -1},
+    "W/K": _TORQUE | {"s": -3, "K": -1},
+    "N.m.s2/rad2": {"kg": 1, "m": 2, "rad": -2},
+    "N": {"kg": 1, "m": 1, "s": -2},
+    "N/m": {"kg": 1, "s": -2},
+    "W": _TORQUE | {"s": -3},
+    "N.s": {"kg": 1, "m": 1, "s": -1},
+    "N.m.s": _TORQUE | {"s": -1},
+    "N.s2/m2": {"kg": 1, "m": -1},
+    "1/s": {"s": -1},
+    "1/kg": {"kg": -1},
+    "1/(kg.m2)": {"kg": -1, "m": -2},
+}
+# A display unit's factor runs the other way from a base unit's.
+_DISPLAY_UNITS = {
+    "rad/s": ("rpm", 30 / math.pi),
+    "rad": ("deg", 180 / math.pi),
+    "m/s": ("km/h", 3.6),
+}
+_LOG_CATEGORIES = {
+    "logStatusWarning": "Steps that did not settle",
+    "logStatusError": "Refused calls and values",
+    "logAll": "All messages",
+}
+_sort_of = attrgetter(
+    "role", "meaning", "unit", "is_boolean", "is_integer", "discrete", "minimum", "maximum"
+)
+
+
+@dataclass(frozen=True)
+class Interface:
+    """What a host sees of an FMU. A variable's value reference is its position."""
+
+    model_name: str
+    identifier: str
+    guid: str
+    variables: Sequence[Variable]
+    names: Sequence[str]  # of the variables, under `naming`
+    naming: str
+
+
+def generation_tool() -> str:
+    return "shaftnet " + importlib.metadata.version("shaftnet")
+
+
+def fmi_type(variable: Variable) -> str:
+    return "Boolean" if variable.is_boolean else "Integer" if variable.is_integer else "Real"
+
+
+def model_description(interface: Interface, source_file: str | None) -> bytes:
+    """An FMU with no `source_file` is one of the Python runtime."""
+    root = ET.Element(
+        "fmiModelDescription",
+        fmiVersion="2.0",
+        modelName=interface.model_name,
+        guid=interface.guid,
+        generationTool=generation_tool() + ("" if source_file else " (pythonfmu)"),
+        variableNamingConvention=interface.naming,
+    )
+    # needsExecutionTool stays false even for Python, because PyFMI refuses FMUs that set it.
+    co_simulation = ET.SubElement(
+        root,
+        "CoSimulation",
+        modelIdentifier=interface.identifier,
+        canHandleVariableCommunicationStepSize="true",
+        canNotUseMemoryManagementFunctions="false" if source_file else "true",
+        canGetAndSetFMUstate="true",
+        canSerializeFMUstate="true",
+    )
+    if source_file:
+        ET.SubElement(ET.SubElement(co_simulation, "SourceFiles"), "File", name=source_file)
+    _add_units(root, interface.variables)
+    categories = ET.SubElement(root, "LogCategories")
+    for name, meaning in _LOG_CATEGORIES.items():
+        ET.SubElement(categories, "Category", name=name, description=meaning)
+    times = {"startTime": 0.0, "stopTime": DEFAULT_DURATION, "stepSize": DEFAULT_STEP}
+    ET.SubElement(root, "DefaultExperiment", {key: repr(time) for key, time in times.items()})
+    # A large network has too many variables to make each an element first.
+    opening, closing, _ = xml_document(root).rpartition(b"</fmiModelDescription>")
+    lists = (_model_variables(interface), _model_structure(interface.variables))
+    return b"".join([opening, *(text.encode() for text in lists), closing, b"\n"])
+
+
+def xml_document(root: ET.Element) -> bytes:
+    ET.indent(root)
+    declaration = '<?xml version="1.0" encoding="UTF-8"?>\n'
+    return (declaration + ET.tostring(root, encoding="unicode") + "\n").encode()
+
+
+def _add_units(root: ET.Element, variables: Sequence[Variable]) -> None:
+    if not (units := sorted({variable.unit for variable in variables if variable.unit})):
+        return
+    definitions = ET.SubElement(root, "UnitDefinitions")
+    for name in units:
+        unit = ET.SubElement(definitions, "Unit", name=name)
+        if base := BASE_UNITS.get(name):
+            ET.SubElement(unit, "BaseUnit", {key: repr(value) for key, value in base.items()})
+        if display := _DISPLAY_UNITS.get(name):
+            ET.SubElement(unit, "DisplayUnit", name=display[0], factor=repr(display[1]))
+
+
+def _escaped(text: str) -> str:
+    """A reader would turn a line break or a tab in an attribute into a space."""
+    return escape(text).replace("\n", "&#10;").replace("\r", "&#13;").replace("\t", "&#09;")
+
+
+def _number(variable: Variable, number: float) -> str:
+    if variable.is_boolean:
+        return "true" if number else "false"
+    return repr(int(number) if variable.is_integer else float(number))
+
+
+def _shared_attributes(variable: Variable) -> tuple[str, str]:
+    """Its description, and all from there up to its start value."""
+    if variable.role in ("tunable", "fixed"):
+        role = f'causality="parameter" variability="{variable.role}" initial="exact"'
+    else:
+        variability = "discrete" if variable.discrete else "continuous"
+        role = f'causality="{variable.role}" variability="{variability}"'
+    value = fmi_type(variable) + (f' unit="{_escaped(variable.unit)}"' if variable.unit else "")
+    for key, limit in (("min", variable.minimum), ("max", variable.maximum)):
+        if math.isfinite(limit):
+            value += f' {key}="{_number(variable, limit)}"'
+    return _escaped(variable.meaning), f"{role}>\n      <{value}"
+
+
+def _model_variables(interface: Interface) -> str:
+    shared: dict[object, tuple[str, str]] = {}
+    lines = ["  <ModelVariables>\n"]
+    # No name holds a NUL, and one long text is escaped faster than many short ones.
+    escaped_names = _escaped("\0".join(interface.names)).split("\0")
+    for reference, variable in enumerate(interface.variables):
+        if (sort := _sort_of(variable)) not in shared:
+            shared[sort] = _shared_attributes(variable)
+        meaning, attributes = shared[sort]
+        if interface.names[reference] != variable.name:
+            meaning += f" ({_escaped(variable.name)})"
+        if variable.start is not None and math.isfinite(variable.start):
+            attributes += f' start="{_number(variable, variable.start)}"'
+        lines.append(
+            f'    <ScalarVariable name="{escaped_names[reference]}" valueReference="{reference}" '
+            f'description="{meaning}" {attributes} />\n    </ScalarVariable>\n'
+        )
+    lines.append("  </ModelVariables>\n")
+    return "".join(lines)
+
+
+def _model_structure(variables: Sequence[Variable]) -> str:
+    """Outputs come from the last step, so none depends on an input at the same instant."""
+    outputs = (n for n, variable in enumerate(variables, 1) if variable.role == "output")
+    unknowns = "".join([f'      <Unknown index="{n}" dependencies="" />\n' for n in outputs])
+    groups = ("Outputs", "InitialUnknowns") if unknowns else ()
+    lists = "".join(f"    <{group}>\n{unknowns}    </{group}>\n" for group in groups)
+    return f"  <ModelStructure>\n{lists}  </ModelStructure>\n"

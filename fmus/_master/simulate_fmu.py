@@ -1,0 +1,72 @@
+"""Runs one FMI 2.0 co-simulation FMU, as a network is run."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from shaftnet.core import Interrupted
+from shaftnet.core._base.files import FilePath
+from shaftnet.core._base.variable import matching
+from shaftnet.core._timeseries.inputs import Inputs, named_inputs
+from shaftnet.core._timeseries.results import make_dataset
+from shaftnet.core._timeseries.time_grid import (
+    DEFAULT_DURATION,
+    DEFAULT_STEP,
+    make_grid,
+    sample_inputs,
+)
+
+from .._format.read_description import check_parameters
+from .instance import Unpacked, logged_warnings
+from .master import FmuError, Task, run
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_MOST_WARNINGS = 8
+
+
+def simulate_fmu(
+    path: FilePath,
+    duration: float = DEFAULT_DURATION,
+    step: float = DEFAULT_STEP,
+    inputs: Inputs = None,
+    *,
+    outputs: Iterable[str] | None = None,
+    parameters: Mapping[str, float] | None = None,
+) -> "xr.Dataset":
+    """Runs an FMU as `ShaftNetwork.simulate` runs a network. Loading an FMU runs its code.
+
+    `inputs` may also name tunable parameters. `parameters` are set before initialization.
+    A warning that the FMU logs gives a RuntimeWarning, and a line in the "warnings" attribute.
+    """
+    unpacked = Unpacked(path)
+    contents = unpacked.contents
+    settable = {name: v for name, v in contents.variables.items() if v.role != "output"}
+    inputs = named_inputs(inputs, settable)
+    recorded = [name for name in contents.variables if name not in settable]
+    if outputs is not None:
+        wanted = matching(outputs, recorded, "output")
+        recorded = [name for name in recorded if name in wanted]
+    grid = make_grid(0.0, duration, step, len(recorded) + len(inputs))
+    given = sample_inputs(inputs, settable, grid)
+    starts = check_parameters(parameters or {}, contents)
+
+    task = Task(contents.identifier, unpacked, grid, list(inputs), given, starts)
+    with logged_warnings() as logged:
+        outcome = run([task], grid, [(task.name, name) for name in recorded])
+    variables = (contents.variables[name] for name in (*inputs, *recorded))
+    columns = zip(variables, (*given[: len(outcome.times)].T, *outcome.samples.T), strict=True)
+    result = make_dataset(contents.model_name, outcome.times, columns)
+    # As for a network, `settled` tells of those.
+    if lines := [line for line in dict.fromkeys(logged) if not line.startswith("not settled")]:
+        more = len(lines) - _MOST_WARNINGS
+        lines[_MOST_WARNINGS:] = [f"it logged {more} more warnings"] * (more > 0)
+        result.attrs["warnings"] = "\n".join(lines)
+        for line in lines:
+            warnings.warn(f"{contents.model_name}: {line}", RuntimeWarning, stacklevel=2)
+    if outcome.failure:
+        raise FmuError(str(path), *outcome.failure[1:], result)
+    if outcome.is_interrupted:
+        raise Interrupted(result)
+    return result

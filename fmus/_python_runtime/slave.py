@@ -1,0 +1,341 @@
+"""A component's variables as a host asks for them: by value reference and FMI type.
+
+Runs any component inside a pythonfmu FMU.
+
+pythonfmu cannot return fmi2Error. It turns an exception into fmi2Fatal, and then frees the slave
+twice. So no exception leaves a call: a refused call is logged and changes nothing, and the next
+step ends the run.
+"""
+
+import atexit
+import contextlib
+import ctypes
+import functools
+import json
+import logging
+import math
+import os
+import struct
+import sys
+import traceback
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pythonfmu import Fmi2Slave
+from pythonfmu.enums import Fmi2Status
+
+from shaftnet.core import ModelError, SimulationError
+from shaftnet.core._base.variable import Component, Variable
+
+from .._builder.python_runtime import RECIPE_FILE, RECIPE_FORMAT
+from .._format.model_description import fmi_type
+
+_MOST_SELECTIONS = 256
+
+
+class Selection(NamedTuple):
+    """The variables of one get or set. A host asks for the same few selections at every step."""
+
+    positions: list[int]
+    variables: list[Variable]
+    # The places of those that may refuse a finite value of their type.
+    guarded: list[int]
+
+
+class HostVariables:
+    def __init__(self, variables: Sequence[Variable], names: Mapping[str, str]) -> None:
+        """`names` gives the component's name for each of the host's, in order of reference."""
+        position = {variable.name: n for n, variable in enumerate(variables)}
+        # By value reference: the position in the component, and the variable as the host names it.
+        self._exposed = [
+            (position[name], replace(variables[position[name]], name=host_name))
+            for host_name, name in names.items()
+        ]
+        self._selections: dict[tuple[object, ...], Selection] = {}
+
+    def _find(self, reference: int, type_name: str) -> tuple[int, Variable]:
+        if not 0 <= reference < len(self._exposed):
+            # pythonfmu passes the unsigned reference as a signed number.
+            raise ModelError(
+                f"no {type_name} has the value reference {reference % 2**32}; take it from this "
+                "FMU's modelDescription.xml"
+            )
+        position, variable = self._exposed[reference]
+        if (actual := fmi_type(variable)) != type_name:
+            raise ModelError(f"{variable.name} is no {type_name}; use the calls for a {actual}")
+        return position, variable
+
+    def select(self, references: Sequence[int], type_name: str) -> Selection:
+        key = (type_name, *references)
+        if (selection := self._selections.get(key)) is None:
+            found = [self._find(reference, type_name) for reference in references]
+            variables = [variable for _, variable in found]
+            guarded = [
+                place
+                for place, v in enumerate(variables)
+                if v.role in ("output", "fixed")
+                or v.zero_fault
+                or (v.minimum, v.maximum) != (-math.inf, math.inf)
+            ]
+            if len(self._selections) >= _MOST_SELECTIONS:
+                self._selections.clear()
+            selection = Selection([position for position, _ in found], variables, guarded)
+            self._selections[key] = selection
+        return selection
+
+
+_INSTANTIATED, _INITIALIZING, _STEPPING, _TERMINATED = range(4)
+_MODE_NAMES = (
+    "before fmi2EnterInitializationMode",
+    "in initialization mode",
+    "after fmi2ExitInitializationMode",
+    "after fmi2Terminate",
+)
+_UNSETTLED = "not settled at t = {:.12g} s: the links ask for speeds that the parts cannot take"
+_PROGRESS = struct.Struct("<ddB?")
+_CHECKSUM = struct.Struct("<I")
+# pythonfmu drops every message while debug logging is off, so errors and alarms also go here: to
+# stderr, unless the host has set up Python's logging.
+_LOGGER = logging.getLogger("shaftnet.fmus")
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, ModelError | SimulationError):
+        return str(error)
+    return "an unexpected exception:\n" + "".join(traceback.format_exception(error)).rstrip()
+
+
+def _for_host(message: str) -> str:
+    """pythonfmu hands a message to the host as a printf format."""
+    return message.replace("%", "%%").replace("#", "##")
+
+
+@functools.cache
+def _finalize_before_exit(library: Path) -> None:
+    """If pythonfmu's library is still loaded at exit, it frees its state and then writes to it,
+    which can abort the host. Releasing that state first leaves it nothing to free."""
+
+    def finalize() -> None:
+        with contextlib.suppress(OSError):  # it has been unloaded
+            ctypes.CDLL(str(library), os.RTLD_NOLOAD).finalizePythonInterpreter()
+
+    atexit.register(finalize)
+
+
+class _Refusal:
+    """Logs an exception and ends the run at the next step. KeyboardInterrupt is caught too, which
+    would crash the host."""
+
+    def __init__(self, slave: "ComponentSlave") -> None:
+        self._slave = slave
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        if error is not None:
+            self._slave.refuse(error)
+        return True
+
+
+class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        # pythonfmu adds this for each instance, and has imported the FMU's module by now.
+        if self.resources in sys.path:
+            sys.path.remove(self.resources)
+        # Only where Python is the host: elsewhere the library owns the interpreter.
+        if sys.platform == "linux" and sys.orig_argv:
+            for library in Path(self.resources).parent.glob("binaries/linux64/*.so"):
+                _finalize_before_exit(library)
+        try:
+            self._load(json.loads((Path(self.resources) / RECIPE_FILE).read_bytes()))
+        except Exception as error:
+            # Here an exception is safe: it makes fmi2Instantiate return NULL.
+            _LOGGER.error("%s: %s", self.instance_name, _explain(error))
+            raise RuntimeError(_for_host(_explain(error))) from None
+        self._time, self._stop_time = 0.0, math.inf
+        self._mode, self._refused = _INSTANTIATED, False
+
+    def build(self, data: Mapping[str, Any]) -> Component:
+        raise NotImplementedError
+
+    def _load(self, recipe: Mapping[str, Any]) -> None:
+        if recipe["format"] != RECIPE_FORMAT:
+            raise ModelError("this FMU is from a newer shaftnet; upgrade the one in this Python")
+        self._component = self.build(recipe["data"])
+        self._guid: bytes = recipe["guid"].encode()
+        variables = self._component.variables
+        self._settled = next((n for n, v in enumerate(variables) if v.name == "settled"), None)
+        self._alarms = {n: v.alarms for n, v in enumerate(variables) if v.alarms}
+        self._select = HostVariables(variables, recipe["variables"]).select
+
+    def _refusing_on_error(self) -> _Refusal:
+        return _Refusal(self)
+
+    def refuse(self, error: BaseException) -> None:
+        self._refused = True
+        if not isinstance(error, KeyboardInterrupt):
+            _LOGGER.error("%s: %s", self.instance_name, _explain(error))
+        self.log(_for_host(_explain(error)), Fmi2Status.error)
+
+    def _check_mode(self, call: str, mode: int) -> None:
+        if self._mode != mode:
+            raise ModelError(
+                f"{call} was called {_MODE_NAMES[self._mode]}; call it {_MODE_NAMES[mode]}"
+            )
+
+    def setup_experiment(
+        self, start_time: float, stop_time: float | None, tolerance: float | None
+    ) -> None:
+        stop_time = math.inf if stop_time is None else stop_time
+        with self._refusing_on_error():
+            self._check_mode("fmi2SetupExperiment", _INSTANTIATED)
+            if not (math.isfinite(start_time) and stop_time >= start_time):
+                raise ModelError(
+                    f"startTime = {start_time:.12g}, stopTime = {stop_time:.12g}: give a finite "
+                    "start, and a stop that is not before it"
+                )
+            self._time, self._stop_time = start_time, stop_time
+
+    def enter_initialization_mode(self) -> None:
+        with self._refusing_on_error():
+            self._check_mode("fmi2EnterInitializationMode", _INSTANTIATED)
+            self._mode = _INITIALIZING
+
+    def exit_initialization_mode(self) -> None:
+        with self._refusing_on_error():
+            self._check_mode("fmi2ExitInitializationMode", _INITIALIZING)
+            self._component.start(self._time)
+            self._mode = _STEPPING
+
+    def terminate(self) -> None:
+        with self._refusing_on_error():
+            self._check_mode("fmi2Terminate", _STEPPING)
+            self._mode = _TERMINATED
+
+    def do_step(self, current_time: float, step_size: float) -> bool:
+        if self._refused:
+            return False
+        with self._refusing_on_error():
+            self._check_mode("fmi2DoStep", _STEPPING)
+            if step_size != 0:
+                self._check_step(current_time, step_size)
+                was_settled = self._is_settled()
+                codes = {n: self._component.get(n) for n in self._alarms}
+                self._component.step(step_size)
+                self._time = current_time + step_size
+                if was_settled and not self._is_settled():
+                    self.log(_UNSETTLED.format(self._time), Fmi2Status.warning)
+                self._log_new_alarms(codes)
+        return not self._refused
+
+    def _log_new_alarms(self, old_codes: Mapping[int, float]) -> None:
+        for position, texts in self._alarms.items():
+            if (code := self._component.get(position)) > old_codes[position]:
+                message = f"at t = {self._time:.12g} s, {texts[int(code) - 1]}"
+                _LOGGER.warning("%s: %s", self.instance_name, message)
+                self.log(_for_host(message), Fmi2Status.warning)
+
+    def _is_settled(self) -> bool:
+        return self._settled is None or self._component.get(self._settled) != 0
+
+    def _check_step(self, time: float, step: float) -> None:
+        if not 0 < step < math.inf:
+            raise ModelError(f"communicationStepSize = {step:g}: give a finite number above 0")
+        # As in the native shell: hosts round their clocks, some to nanoseconds.
+        tolerance = 1e-3 * step + 1e-9 + 1e-12 * abs(self._time)
+        if not abs(time - self._time) <= tolerance:
+            raise ModelError(
+                f"a step starts at t = {time:.12g} s but the FMU stands at {self._time:.12g}; "
+                "start where the last step ended, or go back with fmi2SetFMUstate"
+            )
+        if time + step > self._stop_time + tolerance:
+            raise ModelError(
+                f"a step ends at t = {time + step:.12g} s, past stopTime = {self._stop_time:.12g}; "
+                "shorten it or raise stopTime"
+            )
+
+    def _get(self, references: Sequence[int], type_name: str) -> list[float]:
+        with self._refusing_on_error():
+            return list(map(self._component.get, self._select(references, type_name).positions))
+        return [math.nan] * len(references)
+
+    def _set_fault(self, variable: Variable, value: float) -> str | None:
+        if variable.role == "output":
+            return "this is an output; set only inputs and parameters"
+        if variable.role == "fixed" and self._mode >= _STEPPING:
+            return "this is read only at the start; set it before fmi2ExitInitializationMode"
+        if self._mode == _TERMINATED:
+            return "the run has ended; call fmi2Reset first"
+        return variable.fault(value)
+
+    def _set(self, references: Sequence[int], values: Sequence[Any], type_name: str) -> None:
+        """Sets all of the values or none."""
+        with self._refusing_on_error():
+            positions, variables, guarded = self._select(references, type_name)
+            is_plain = self._mode != _TERMINATED and math.isfinite(sum(values))
+            if problems := [
+                f"{variables[place].name} = {values[place]:.12g}: {fault}"
+                for place in (guarded if is_plain else range(len(values)))
+                if (fault := self._set_fault(variables[place], values[place]))
+            ]:
+                raise ModelError(*problems)
+            assign = self._component.set
+            for position, value in zip(positions, values, strict=True):
+                assign(position, float(value))
+
+    def get_real(self, vrs: Sequence[int]) -> list[float]:
+        return self._get(vrs, "Real")
+
+    def get_boolean(self, vrs: Sequence[int]) -> list[bool]:
+        return [value == 1 for value in self._get(vrs, "Boolean")]
+
+    def get_integer(self, vrs: Sequence[int]) -> list[int]:
+        return [0 if math.isnan(value) else int(value) for value in self._get(vrs, "Integer")]
+
+    def get_string(self, vrs: Sequence[int]) -> list[str]:
+        return ["" for _ in self._get(vrs, "String")]
+
+    def set_real(self, vrs: Sequence[int], values: Sequence[float]) -> None:
+        self._set(vrs, values, "Real")
+
+    def set_boolean(self, vrs: Sequence[int], values: Sequence[bool]) -> None:
+        self._set(vrs, [bool(value) for value in values], "Boolean")
+
+    def set_integer(self, vrs: Sequence[int], values: Sequence[int]) -> None:
+        self._set(vrs, values, "Integer")
+
+    def set_string(self, vrs: Sequence[int], values: Sequence[str]) -> None:
+        self._set(vrs, values, "String")
+
+    def _get_fmu_state(self) -> bytes:
+        with self._refusing_on_error():
+            progress = _PROGRESS.pack(self._time, self._stop_time, self._mode, self._refused)
+            body = self._guid + progress + self._component.save()
+            return body + _CHECKSUM.pack(zlib.crc32(body))
+        return b""
+
+    def _set_fmu_state(self, state: bytes) -> None:
+        with self._refusing_on_error():
+            body, checksum = state[: -_CHECKSUM.size], state[-_CHECKSUM.size :]
+            if not self._guid.startswith(state[: len(self._guid)]):
+                raise ModelError(
+                    "the state is not from this FMU; restore it into the FMU that saved it"
+                )
+            if not body or checksum != _CHECKSUM.pack(zlib.crc32(body)):
+                raise ModelError("the state is damaged; store and read all of it, as binary data")
+            progress = _PROGRESS.unpack_from(body, len(self._guid))
+            self._component.restore(body[len(self._guid) + _PROGRESS.size :])
+            self._time, self._stop_time, self._mode, self._refused = progress
+
+    @staticmethod
+    def _fmu_state_to_bytes(state: bytes) -> bytes:
+        return state
+
+    @staticmethod
+    def _fmu_state_from_bytes(state: bytes) -> bytes:
+        return state

@@ -1,0 +1,85 @@
+"""Checks the connections that a scene states."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from shaftnet.adapters._common.checker import Checker
+from shaftnet.core._base.errors import suggest
+
+from .._master.master import Address
+from .fmus import Member
+
+_ENDS = ("from", "to")
+
+
+def _same_unit(source: Member, source_unit: str | None, target: Member, unit: str | None) -> bool:
+    # A component or an actuator with no unit says nothing; the rest mean a pure number.
+    ends = ((source, source_unit), (target, unit))
+    if any(name is None and member.kind in ("component", "actuators") for member, name in ends):
+        return True
+    if source_unit == unit:
+        return True
+    first, second = ({} if name in (None, "1") else m.units.get(name or "") for m, name in ends)
+    return (
+        first is not None
+        and second is not None
+        and first.keys() == second.keys()
+        and all(math.isclose(first[term], second[term], rel_tol=1e-9) for term in first)
+    )
+
+
+def _mismatches(source: Address, target: Address, members: Mapping[str, Member]) -> Iterator[str]:
+    giver, taker = members[source[0]], members[target[0]]
+    given, taken = giver.types[source[1]], taker.types[target[1]]
+    if given != taken:
+        yield f"joins the type {given} to {taken}; convert it in a component"
+    given_unit, taken_unit = giver.variables[source[1]].unit, taker.variables[target[1]].unit
+    if not _same_unit(giver, given_unit, taker, taken_unit):
+        yield (
+            f"joins {given_unit or 'a pure number'} to {taken_unit or 'a pure number'}; connect "
+            "a variable in the same unit, or convert it in a component"
+        )
+
+
+def check_connections(
+    entries: Sequence[Mapping[str, Any]],
+    members: Mapping[str, Member],
+    names: Mapping[str, Address],
+    problems: list[str],
+) -> dict[Address, Address]:
+    """Returns the output that feeds each connected input."""
+    # A faulty FMU has no variables, and its connections would only repeat the complaint.
+    all_are_known = not problems
+    roles = {name: members[fmu].variables[own].role for name, (fmu, own) in names.items()}
+
+    def end_faults(key: str, name: object) -> Iterator[str]:
+        wanted = "output" if key == "from" else "input"
+        if not isinstance(name, str):
+            yield f"give `{key}` the name of an {wanted}, in quotes"
+        elif name not in roles:
+            if all_are_known:
+                known = (other for other, role in roles.items() if role == wanted)
+                yield f"{key} = {name!r}: no such {wanted}; {suggest(name, known)}"
+        elif roles[name] in ("tunable", "fixed"):
+            yield f"{key} = {name!r}: is a parameter, which FMI does not connect; name an {wanted}"
+        elif roles[name] != wanted:
+            yield f"{key} = {name!r}: is an {roles[name]}; connect `from` an output `to` an input"
+
+    sources: dict[Address, Address] = {}
+    fed_by: dict[str, str] = {}
+    for number, entry in enumerate(entries, start=1):
+        checker = Checker()
+        checker.refuse_other_keys(dict(entry), _ENDS)
+        faults = checker.problems
+        faults += [fault for key in _ENDS for fault in end_faults(key, entry.get(key))]
+        if not faults and entry["from"] in names and entry["to"] in names:
+            source, target = entry["from"], entry["to"]
+            mismatches = _mismatches(names[source], names[target], members)
+            faults += [f"{source} → {target}: {mismatch}" for mismatch in mismatches]
+            if target in fed_by:
+                faults.append(f"to = {target!r}: {fed_by[target]} feeds it already; keep one")
+            fed_by.setdefault(target, source)
+            sources[names[target]] = names[source]
+        problems += [f"connection {number}: {fault}" for fault in faults]
+    return sources

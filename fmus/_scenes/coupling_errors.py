@@ -1,0 +1,219 @@
+"""How well the two sides of each shaft agreed during a run.
+
+How well each coupling of a run held, and what to say where one did not.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from shaftnet.core._analysis.summary import loose_part_warnings
+from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.variable import Variable
+from shaftnet.core._network import model_of
+
+from .._master.master import Trace
+from .check import Layout
+from .wiring.shafts import Shaft
+from .wiring.vehicles import BODIES, Vehicle
+
+TRACED = ("work", "angle")
+# Chatter is more than so many swaps within so many steps, each by more than this share of the
+# shaft's highest speed plus this speed (rad/s).
+_MOST_SWAPS, _WINDOW, _FELT_SHARE, _FELT_SPEED = 12, 30, 1e-3, 1e-4
+
+
+def shaft_variables(shaft: Shaft) -> Iterator[Variable]:
+    for name, unit, meaning in (
+        ("energyResidual", "J", "Work that the source side gave, less what the other side took"),
+        ("drift", "rad", "Angle that the source side has turned, less that of the other side"),
+    ):
+        yield Variable(f"shafts.{shaft.name}.{name}", "output", meaning=meaning, unit=unit)
+
+
+def chatter_warning(shaft: Shaft, traces: Mapping[str, Trace]) -> Iterator[str]:
+    """The sides' speeds differ after a surprise, but they should not keep swapping places."""
+    times = min((traces[end.fmu].times for end in shaft.ends), key=len)
+    if len(times) <= _WINDOW:
+        return
+    _, drift, _ = shaft_gaps(shaft, traces, times)
+    near = traces[shaft.ends[0].fmu]
+    fastest = np.abs(np.diff(near.columns[shaft.ends[0].output("angle")]) / np.diff(near.times))
+    gap = np.diff(drift) / np.diff(times)
+    felt = np.flatnonzero(np.abs(gap) > _FELT_SHARE * fastest.max() + _FELT_SPEED)
+    swaps = felt[1:][np.diff(np.sign(gap[felt])) != 0]
+    if (dense := swaps[_MOST_SWAPS:] - swaps[:-_MOST_SWAPS] <= _WINDOW).any():
+        start = times[swaps[dense.argmax()]]
+        yield f"{shaft.label}: from t = {start:.6g} s it chatters: {shaft.chatter}"
+
+
+def shaft_gaps(shaft: Shaft, traces: Mapping[str, Trace], times: Array) -> tuple[Array, ...]:
+    """At each time: the energy residual, the drift, and the work that the far side has taken."""
+    reached = np.minimum(times, min(traces[end.fmu].times[-1] for end in shaft.ends))
+    (near_work, near_angle), (far_work, far_angle) = (
+        [
+            np.interp(reached, traces[end.fmu].times, traces[end.fmu].columns[end.output(field)])
+            for field in TRACED
+        ]
+        for end in shaft.ends
+    )
+    return -near_work - far_work, near_angle - far_angle, far_work
+
+
+# A vehicle's coupling is in trouble past this share of all that passed through its ports, plus
+# an allowance that keeps a run which hardly moves from being judged by its rounding.
+_TROUBLE_SHARE = 0.1
+_ENERGY_ALLOWANCE = 10.0  # J
+# A port's acceleration lags its springs, so leaning into a hard turn drifts 0.13 rad at 30 Hz.
+_DRIFT_ALLOWANCE = 0.25  # m or rad
+_NETWORK_FIELDS = ("sent", "sentTime", "work", "position")
+_BODY_FIELDS = ("received", "receivedTime", "work", "position", "speed")
+_SHORTER_STEP = "shorten the step, or use the ordered master if this was Jacobi"
+
+
+def traced_outputs(layout: Layout) -> dict[str, list[str]]:
+    """What each FMU must keep from every step of its own, for the reports here."""
+    traced = {name: ["settled"] if m.network else [] for name, m in layout.members.items()}
+    for name, member in layout.members.items():
+        traced[name] += [variable.name for variable in member.variables.values() if variable.alarms]
+    for vehicle in layout.vehicles:
+        for fmu, fields in ((vehicle.network or "", _NETWORK_FIELDS), (BODIES, _BODY_FIELDS)):
+            traced[fmu] += [f"ports.{port}.{field}" for port in vehicle.ports for field in fields]
+    for end in (end for shaft in layout.shafts for end in shaft.ends):
+        traced[end.fmu] += map(end.output, TRACED)
+    return traced
+
+
+def port_variables(layout: Layout) -> Iterator[Variable]:
+    for shaft in layout.shafts:
+        yield from shaft_variables(shaft)
+    for port in (port for vehicle in layout.vehicles for port in vehicle.ports):
+        yield Variable(
+            f"ports.{port}.energyResidual",
+            "output",
+            meaning="Work that the network reckons it did, less the work that the body took",
+            unit="J",
+        )
+        yield Variable(
+            f"ports.{port}.drift",
+            "output",
+            meaning="Travel that the network reckons with, less that of the body",
+            unit=layout.members[BODIES].variables[f"ports.{port}.position"].unit,
+        )
+
+
+def _gaps(port: str, network: Trace, bodies: Trace) -> dict[str, Array]:
+    """At each of the bodies' steps: the network's totals at the time that the body has received,
+    less the body's own. Impulse in flight is thus on neither side."""
+    prefix = f"ports.{port}."
+    body = {field: bodies.columns[prefix + field] for field in _BODY_FIELDS}
+    sent_time = network.columns[prefix + "sentTime"]
+    reckoned = {
+        field: np.interp(body["receivedTime"], sent_time, network.columns[prefix + field])
+        for field in _NETWORK_FIELDS
+    }
+    # Where steps do not line up, a body takes part of an impulse early or late.
+    early_work = body["speed"] * (body["received"] - reckoned["sent"])
+    # Impulses reach the body late, but its speed at the start does not.
+    head_start = body["speed"][0] * (bodies.times - body["receivedTime"])
+    return {
+        prefix + "energyResidual": reckoned["work"] - (body["work"] - early_work),
+        prefix + "drift": reckoned["position"] - (body["position"] - head_start),
+    }
+
+
+@dataclass(frozen=True)
+class Health:
+    # Each port's residual and drift, at the result's times.
+    columns: Mapping[str, Array]
+    warnings: list[str]
+
+
+def _first_excess(gap: Array, turnover: Array, allowance: float) -> int | None:
+    excess = np.abs(gap) > _TROUBLE_SHARE * turnover + allowance
+    return int(excess.argmax()) if excess.any() else None
+
+
+def _turnover(total: Array) -> Array:
+    return np.cumsum(np.abs(np.diff(total, prepend=total[0])))
+
+
+def _port_warnings(vehicle: Vehicle, gaps: Mapping[str, Array], bodies: Trace) -> Iterator[str]:
+    times = bodies.times
+    energy = sum((_turnover(bodies.columns[f"ports.{p}.work"]) for p in vehicle.ports), times * 0)
+    for port in vehicle.ports:
+        residual, drift = gaps[f"ports.{port}.energyResidual"], gaps[f"ports.{port}.drift"]
+        if (row := _first_excess(residual, energy, _ENERGY_ALLOWANCE)) is not None:
+            yield (
+                f"port {port}: at t = {times[row]:.6g} s the coupling had "
+                f"{'lost' if residual[row] > 0 else 'made'} {abs(residual[row]):.3g} J, against "
+                f"{energy[row]:.3g} J passed: the other forces on the body changed faster than "
+                f"the network heard of them; {_SHORTER_STEP}"
+            )
+        travel = _turnover(bodies.columns[f"ports.{port}.position"])
+        if (row := _first_excess(drift, travel, _DRIFT_ALLOWANCE)) is not None:
+            yield (
+                f"port {port}: at t = {times[row]:.6g} s the network and the body were "
+                f"{abs(drift[row]):.3g} apart, in a travel of {travel[row]:.3g}: the body did not "
+                f"move as its port foretold, as in an impact; {_SHORTER_STEP}"
+            )
+
+
+def _shaft_warning(shaft: Shaft, residual: Array, passed: Array, times: Array) -> Iterator[str]:
+    # One side hears of a new input a step late, which only the run as a whole makes up for.
+    # The first step joins sides that may have been given different speeds.
+    later = residual[1:] - residual[1:2]
+    if (row := _first_excess(later, passed[-1:], _ENERGY_ALLOWANCE)) is not None:
+        row += 1
+        yield (
+            f"{shaft.label}: at t = {times[row]:.6g} s its sides were {abs(residual[row]):.3g} J "
+            f"apart, against {passed[-1]:.3g} J passed in the run: {shaft.surprise}"
+        )
+
+
+def _unsettled_warning(network: str, trace: Trace) -> Iterator[str]:
+    unsettled = trace.times[1:][trace.columns["settled"][1:] == 0]
+    if len(unsettled):
+        yield (
+            f"{network}: {len(unsettled)} of {len(trace.times) - 1} steps did not settle, the "
+            f"first ending at t = {unsettled[0]:.6g} s: its links, frictions and drives could not "
+            "all be met; look for links between driven parts, or shorten the step"
+        )
+
+
+def _alarm_warnings(fmu: str, variables: Iterable[Variable], trace: Trace) -> Iterator[str]:
+    for variable in variables:
+        for code, text in enumerate(variable.alarms, start=1):
+            if len(times := trace.times[trace.columns[variable.name] == code]):
+                yield f"{fmu}: at t = {times[0]:.6g} s, {text}"
+
+
+def assess(layout: Layout, traces: Mapping[str, Trace], times: Array) -> Health:
+    if not len(times):
+        return Health({variable.name: times for variable in port_variables(layout)}, [])
+    columns: dict[str, Array] = {}
+    warnings: list[str] = []
+    for name, member in layout.members.items():
+        if member.network:
+            warnings += (
+                f"{name}: {text}" for text in loose_part_warnings(model_of(member.network))
+            )
+            warnings += _unsettled_warning(name, traces[name])
+        warnings += _alarm_warnings(name, member.variables.values(), traces[name])
+    for vehicle in layout.vehicles:
+        network, bodies = traces[vehicle.network or ""], traces[BODIES]
+        gaps: dict[str, Array] = {}
+        for port in vehicle.ports:
+            gaps |= _gaps(port, network, bodies)
+        warnings += _port_warnings(vehicle, gaps, bodies)
+        latest = np.searchsorted(bodies.times, times * (1 + 1e-12), side="right") - 1
+        columns |= {name: gap[latest] for name, gap in gaps.items()}
+    for shaft in layout.shafts:
+        residual, drift, work = shaft_gaps(shaft, traces, times)
+        columns.update(
+            zip((v.name for v in shaft_variables(shaft)), (residual, drift), strict=True)
+        )
+        warnings += _shaft_warning(shaft, residual, _turnover(work), times)
+        warnings += chatter_warning(shaft, traces)
+    return Health(columns, warnings)

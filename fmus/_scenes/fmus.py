@@ -1,0 +1,125 @@
+"""The FMUs of a scene: what each shows, and how it is exported."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from shaftnet.adapters._blocks.block import DataFile
+from shaftnet.adapters._blocks.block_component import declarations, load_block_class
+from shaftnet.adapters._blocks.module_component import component_of
+from shaftnet.core import ModelError, ShaftNetwork, SimulationError
+from shaftnet.core._base.errors import short_repr
+from shaftnet.core._base.files import read_bytes
+from shaftnet.core._base.variable import Component, Variable
+from shaftnet.core._runtime.variables import exposed_bindings
+
+from .._builder.component import export_component
+from .._builder.network import export_fmu
+from .._format.model_description import BASE_UNITS, fmi_type
+from .._format.read_description import check_parameters, read_fmu
+
+Kind = Literal["component", "actuators", "tyres", "network", "bodies"]
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    kind: Kind
+    # Under the names that the FMU gives them.
+    variables: Mapping[str, Variable]
+    types: Mapping[str, str]
+    # Writes the FMU to a path, for the named platforms or else all that it has.
+    export: Callable[[Path, Iterable[str] | None], object]
+    units: Mapping[str, Mapping[str, float]] = field(default_factory=lambda: BASE_UNITS)
+    # Start values that the host must set, because the FMU is not ours to build them into.
+    parameters: Mapping[str, float] = field(default_factory=dict)
+    network: ShaftNetwork | None = None
+
+
+def _declared(variables: Iterable[Variable]) -> tuple[dict[str, Variable], dict[str, str]]:
+    by_name = {variable.name: variable for variable in variables}
+    return by_name, {name: fmi_type(variable) for name, variable in by_name.items()}
+
+
+def _export_network(network: ShaftNetwork, path: Path, platforms: Iterable[str] | None) -> None:
+    export_fmu(network, path, platforms=platforms)
+
+
+def network_member(name: str, data: Mapping[str, Any]) -> Member:
+    network = ShaftNetwork(**data)
+    variables, types = _declared(b.variable for b in exposed_bindings(network._authored))
+    export = partial(_export_network, network)
+    return Member(name, "network", variables, types, export, network=network)
+
+
+def _as_json(value: Any) -> Any:
+    """Tables and numbers of other types than the built-in ones, such as NumPy's."""
+    return dict(value) if isinstance(value, Mapping) else value.tolist()
+
+
+def python_member(
+    name: str,
+    kind: Kind,
+    component: Component,
+    slave_class: str,
+    data: Mapping[str, Any],
+    resources: Mapping[str, bytes] | None = None,
+) -> Member:
+    """`component` is what `slave_class` will build from `data`."""
+    variables, types = _declared(component.variables)
+    data = json.loads(json.dumps(data, default=_as_json))
+    recipe = (name, [*variables.values()], slave_class, data, resources or {})
+    return Member(name, kind, variables, types, partial(export_component, *recipe))
+
+
+def block_member(name: str, python: object, parameters: Mapping[str, Any], folder: Path) -> Member:
+    file_name, _, class_name = str(python).rpartition(":")
+    if not isinstance(python, str) or not file_name.endswith(".py"):
+        raise ModelError(
+            f'python = {short_repr(python)}: give a file and a class, as "my.py:MyBlock"'
+        )
+    file = folder / file_name
+    source = read_bytes(file)
+    block_class = load_block_class(file, source, class_name)
+
+    # Off the FMU's import path, and each in a folder of its own in case two have one name.
+    inside = f"block/{file.name}"
+    resources, files, paths = {inside: source}, {}, {}
+    for key, (_, declaration) in declarations(block_class).items():
+        if isinstance(declaration, DataFile) and key in parameters:
+            if not isinstance(parameters[key], str | Path):
+                raise ModelError(f"{key} = {short_repr(parameters[key])}: give a path, in quotes")
+            paths[key] = folder / parameters[key]
+            files[key] = f"block/files/{key}/{paths[key].name}"
+            resources[files[key]] = read_bytes(paths[key])
+    try:
+        component = component_of(block_class, {**parameters, **paths})
+        # So that a block refuses its parameters when the scene is loaded, and not when it runs.
+        component.start(0.0)
+    except SimulationError as error:
+        raise ModelError(str(error)) from None
+    values = {key: component.values[key] for key in parameters if key not in files}
+    data = {"source": inside, "class": class_name, "parameters": values, "files": files}
+    return python_member(name, "component", component, "BlockSlave", data, resources)
+
+
+def _copy_fmu(archive: bytes, path: Path, platforms: Iterable[str] | None) -> None:
+    path.write_bytes(archive)
+
+
+def foreign_member(name: str, fmu: object, parameters: Mapping[str, Any], folder: Path) -> Member:
+    if not isinstance(fmu, str | Path):
+        raise ModelError(f"fmu = {short_repr(fmu)}: give a path, in quotes")
+    contents = read_fmu(folder / fmu)
+    return Member(
+        name,
+        "component",
+        contents.variables,
+        contents.types,
+        partial(_copy_fmu, read_bytes(folder / fmu)),
+        contents.units,
+        check_parameters(parameters, contents),
+    )

@@ -1,0 +1,250 @@
+"""Networks, bodies, tyres and other FMUs, run together."""
+
+import tempfile
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+
+from shaftnet.core import Interrupted, ModelError, ShaftNetwork
+from shaftnet.core._base.files import FilePath
+from shaftnet.core._base.variable import Variable, matching
+from shaftnet.core._model.file import read_model_data
+from shaftnet.core._timeseries.inputs import Inputs, named_inputs
+from shaftnet.core._timeseries.results import make_dataset
+from shaftnet.core._timeseries.time_grid import (
+    DEFAULT_DURATION,
+    DEFAULT_STEP,
+    Grid,
+    make_grid,
+    sample_inputs,
+)
+
+from .._builder.network import check_choice
+from .._master.instance import Unpacked, unprinted_logs
+from .._master.master import Address, FmuError, Progress, Task, run
+from .check import Layout, check_scene
+from .coupling_errors import assess, port_variables, traced_outputs
+from .events import EventLog, OnEvent, is_event_output
+from .wiring.actuators import ActuatorMember, loose_actuators
+from .wiring.shafts import returning_inputs
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Master = Literal["ordered", "jacobi"]
+
+
+class Scene:
+    """Networks, bodies, tyres and components, each an FMU, with the connections between them.
+
+    The keywords are those of a scene file, and paths in them start from the working folder.
+    Loading a scene runs the code of its Python components; simulating it runs that of its FMUs.
+    """
+
+    def __init__(self, **keys: Any) -> None:
+        self._open(check_scene(keys, Path.cwd()))
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """Reads a .toml or .json scene file, and the files that it names."""
+        data = read_model_data(path)
+        scene = cls.__new__(cls)
+        try:
+            scene._open(check_scene(data, Path(path).absolute().parent, Path(path).stem))
+        except ModelError as error:
+            raise error.within(path) from None
+        return scene
+
+    def _open(self, layout: Layout) -> None:
+        self._layout = layout
+        self._unpacked: dict[str, Unpacked] = {}
+
+    @property
+    def name(self) -> str:
+        return self._layout.name
+
+    def simulate(
+        self,
+        duration: float = DEFAULT_DURATION,
+        step: float = DEFAULT_STEP,
+        inputs: Inputs = None,
+        *,
+        master: Master = "ordered",
+        outputs: Iterable[str] | None = None,
+        progress: Progress | None = None,
+        on_event: OnEvent | None = None,
+    ) -> "xr.Dataset":
+        """Runs the scene from its start, and returns its state over `time`.
+
+        `inputs` and `outputs` are as for a network. Under the "ordered" master an FMU sees what
+        those before it have just computed; under "jacobi", as in most hosts, it sees all others
+        one step late. `progress(time_done, duration)` is called now and then.
+        `on_event(event)` is called for each Event, such as a joint's break, as the run reaches it.
+
+        Trouble in a coupling gives a RuntimeWarning, and a line in the result's "warnings"
+        attribute. If an FMU fails, an FmuError holds the result so far.
+        """
+        layout = self._layout
+        check_choice("master", master, get_args(Master))
+        recorded = _recorded(layout, outputs)
+        if progress is not None and not callable(progress):
+            raise ModelError(f"progress = {progress!r}: give a function of (time done, duration)")
+        if on_event is not None and not callable(on_event):
+            raise ModelError(f"on_event = {on_event!r}: give a function of one event")
+        settable = settable_variables(self)
+        inputs = named_inputs(inputs, settable)
+        _refuse_connected(layout, inputs)
+        rows = make_grid(0.0, duration, step, len(recorded) + len(inputs))
+        given = sample_inputs(inputs, settable, rows)
+
+        shafted = {end.fmu for shaft in layout.shafts for end in shaft.ends}
+
+        def task(fmu: str, traced: list[str], sources: Mapping[str, Address]) -> Task:
+            columns = [n for n, name in enumerate(inputs) if layout.names[name][0] == fmu]
+            own = {name: inputs[name] for name in inputs if layout.names[name][0] == fmu}
+            grid: Grid = rows
+            values = given[:, columns]
+            if layout.steps.get(fmu, step) != step:
+                grid = make_grid(0.0, duration, layout.steps[fmu], len(traced) + len(own))
+                values = sample_inputs(own, settable, grid)
+            driven = [layout.names[name][1] for name in own]
+            parameters = layout.members[fmu].parameters
+            back = [name for name in returning_inputs(layout.members[fmu]) if name in sources]
+            unpacked = self._exported(fmu)
+            return Task(
+                fmu,
+                unpacked,
+                grid,
+                driven,
+                values,
+                parameters,
+                sources,
+                traced,
+                back,
+                fmu in shafted,
+            )
+
+        sources: dict[str, dict[str, Address]] = defaultdict(dict)
+        for (fmu, name), source in layout.sources.items():
+            sources[fmu][name] = source
+        tasks = [task(fmu, traced, sources[fmu]) for fmu, traced in traced_outputs(layout).items()]
+        read = [name for name in recorded if name in layout.names]
+        addresses = [layout.names[name] for name in read]
+        peaks = [layout.names[name] for name in read if recorded[name].is_peak]
+        events, ordered = EventLog(layout, on_event), master == "ordered"
+        with unprinted_logs():
+            outcome = run(
+                tasks,
+                rows,
+                addresses,
+                ordered=ordered,
+                progress=progress,
+                watch=events.watch,
+                peaks=peaks,
+            )
+
+        health = assess(layout, outcome.traces, outcome.times)
+        samples = {**dict(zip(read, outcome.samples.T, strict=True)), **health.columns}
+        columns = [
+            *zip(map(settable.__getitem__, inputs), given[: len(outcome.times)].T, strict=True),
+            *((variable, samples[name]) for name, variable in recorded.items()),
+        ]
+        result = make_dataset(layout.name, outcome.times, columns)
+        events.add_to(result)
+        troubles = [*loose_actuators(layout.members, layout.sources), *health.warnings]
+        result.attrs["warnings"] = "\n".join(troubles)
+        for warning in troubles:
+            warnings.warn(warning, RuntimeWarning, stacklevel=2)
+        if outcome.failure:
+            raise FmuError(*outcome.failure, result)
+        if outcome.is_interrupted:
+            raise Interrupted(result)
+        return result
+
+    def _exported(self, fmu: str) -> Unpacked:
+        if fmu not in self._unpacked:
+            with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
+                path = Path(folder, "exported.fmu")
+                self._layout.members[fmu].export(path, ["host"])
+                self._unpacked[fmu] = Unpacked(path, label=f"component {fmu!r}")
+        return self._unpacked[fmu]
+
+    def __getstate__(self) -> Layout:
+        return self._layout
+
+    def __setstate__(self, layout: Layout) -> None:
+        self._open(layout)
+
+    def __repr__(self) -> str:
+        return f"<Scene {self.name!r}: {', '.join(self._layout.members)}>"
+
+
+def _recorded(layout: Layout, patterns: Iterable[str] | None) -> dict[str, Variable]:
+    variables = (*map(layout.variable, layout.names), *port_variables(layout))
+    outputs = {variable.name: variable for variable in variables if variable.role == "output"}
+    if patterns is None:
+        return {name: v for name, v in outputs.items() if not is_event_output(name)}
+    wanted = matching(patterns, outputs, "state variable")
+    return {name: variable for name, variable in outputs.items() if name in wanted}
+
+
+def _refuse_connected(layout: Layout, inputs: Iterable[str]) -> None:
+    if connected := [name for name in inputs if layout.names.get(name) in layout.sources]:
+        public = {address: name for name, address in layout.names.items()}
+        raise ModelError(
+            *(
+                f"input {name!r}: {public[layout.sources[layout.names[name]]]} feeds it already; "
+                "leave it out, or remove that connection"
+                for name in connected
+            )
+        )
+
+
+def layout_of(scene: Scene) -> Layout:
+    return scene._layout
+
+
+def settable_variables(scene: Scene) -> dict[str, Variable]:
+    """The inputs that no connection feeds, and the parameters."""
+    layout = layout_of(scene)
+    free = (name for name, address in layout.names.items() if address not in layout.sources)
+    return {v.name: v for v in map(layout.variable, free) if v.role != "output"}
+
+
+@dataclass(frozen=True)
+class FmuSummary:
+    name: str
+    kind: str
+    # None where it takes the step of the run.
+    step: float | None
+    connected_inputs: int
+    network: ShaftNetwork | None
+
+
+@dataclass(frozen=True)
+class SceneSummary:
+    # In the ordered master's order.
+    fmus: list[FmuSummary]
+    # About the scene; a network's own, such as a part's `problem`, come from checking it.
+    warnings: list[str]
+
+
+def scene_summary(scene: Scene) -> SceneSummary:
+    layout = layout_of(scene)
+    connected = Counter(fmu for fmu, _ in layout.sources)
+    linked = {*connected, *(fmu for fmu, _ in layout.sources.values())}
+    fmus = [
+        FmuSummary(name, m.kind, layout.steps.get(name), connected[name], m.network)
+        for name, m in layout.members.items()
+    ]
+    loose = [
+        f"component {fmu.name!r}: is connected to nothing; add `connections`, or remove it"
+        for fmu in fmus
+        if fmu.kind == "component" and fmu.name not in linked and len(fmus) > 1
+    ]
+    loose += (f for m in layout.members.values() if isinstance(m, ActuatorMember) for f in m.faults)
+    loose += loose_actuators(layout.members, layout.sources)
+    return SceneSummary(fmus, loose)

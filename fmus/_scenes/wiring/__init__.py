@@ -1,0 +1,1 @@
+"""Shares a scene's things among its FMUs, and connects their ports."""

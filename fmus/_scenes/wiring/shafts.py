@@ -1,0 +1,210 @@
+"""A scene's shafts, which join its networks and modules into chains and trees."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from typing import Any, ClassVar
+
+from shaftnet.adapters._blocks.module_component import ENDS
+from shaftnet.adapters._common.checker import Checker
+from shaftnet.core._base.errors import short_repr, suggest
+from shaftnet.core._coupling.shaft_ports import SHAFT_MODEL
+from shaftnet.core._declaration.fields import Name
+from shaftnet.core._model.port_lists import SHAFT_PORTS
+from shaftnet.core._network import model_of
+from shaftnet.core._runtime.variables import camel
+
+from ..._master.master import Address
+from ..fmus import Member, network_member
+
+Table = Mapping[str, Any]
+
+_KEYS = ("name", "from", "to")
+MODEL_FIELDS = tuple(map(camel, SHAFT_MODEL))
+_SOURCE, _APPLICATION = ENDS
+
+
+@dataclass(frozen=True)
+class End:
+    fmu: str
+    port: str
+    # None where it is not a network's.
+    part: str | None
+
+    def output(self, field: str) -> str:
+        return f"shafts.{self.port}.{field}"
+
+
+@dataclass(frozen=True)
+class Shaft:
+    name: str
+    # Towards the source, then towards the application.
+    ends: tuple[End, End]
+
+    # The likely cause and the hint, if its sides disagree on the work passed, and if it chatters.
+    surprise: ClassVar[str] = (
+        "one did not behave as its model foretold; shorten the step, and check that a module "
+        "tells both its sides the same"
+    )
+    chatter: ClassVar[str] = (
+        "FMUs that are two shafts apart hear of each other too late; use the ordered master, "
+        "shorten the step, or keep stiff springs in one network with the frictions beside them"
+    )
+
+    @property
+    def label(self) -> str:
+        return f"shaft {self.name}"
+
+    def wires(self) -> Iterator[tuple[Address, Address]]:
+        """Each input with the output that feeds it."""
+        for taker, giver in (self.ends, self.ends[::-1]):
+            for field in MODEL_FIELDS:
+                yield (taker.fmu, f"{taker.port}.{field}"), (giver.fmu, giver.output(field))
+
+
+def is_module(member: Member) -> bool:
+    """Also true of anyone's FMU that has a module's two ports."""
+    return not member.network and all(f"{end}.receivedTime" in member.variables for end in ENDS)
+
+
+def is_shaft_plumbing(name: str) -> bool:
+    words = name.split(".")
+    return len(words) == 3 and words[0] == "shafts" and words[2] in MODEL_FIELDS[1:]
+
+
+def returning_inputs(member: Member) -> list[str]:
+    """What a module hears again on the way back from the application."""
+    return [f"{_APPLICATION}.{field}" for field in MODEL_FIELDS] if is_module(member) else []
+
+
+def _end(name: str, key: str, given: object, members: Mapping[str, Member], inline: str) -> End:
+    parts = {
+        part.name if fmu == inline else f"{fmu}.{part.name}": End(fmu, name, part.name)
+        for fmu, member in members.items()
+        for part in (member.network.parts if member.network else ())
+    }
+    port = _APPLICATION if key == "from" else _SOURCE
+    known = parts | {fmu: End(fmu, port, None) for fmu, m in members.items() if is_module(m)}
+    if not isinstance(given, str):
+        raise ValueError(f'give `{key}` a part, as "network.part", or the name of a module')
+    if given not in known:
+        raise ValueError(f"{key} = {given!r}: no such part or module; {suggest(given, known)}")
+    return known[given]
+
+
+def check_shafts(
+    entries: Sequence[Table], members: Mapping[str, Member], inline: str, problems: list[str]
+) -> list[Shaft]:
+    # A faulty FMU has no parts, and its shafts would only repeat the complaint.
+    if problems:
+        return []
+    shafts = []
+    for number, entry in enumerate(entries, start=1):
+        checker, name, ends = Checker(), entry.get("name"), []
+        checker.refuse_other_keys(dict(entry), _KEYS)
+        try:
+            Name("").check(name)
+        except ValueError as hint:
+            checker.problems.append(f"name = {short_repr(name)}: {hint}")
+        for key in _KEYS[1:]:
+            try:
+                ends.append(_end(str(name), key, entry.get(key), members, inline))
+            except ValueError as fault:
+                checker.problems.append(str(fault))
+        label = f"shaft {name!r}" if isinstance(name, str) else f"shaft {number}"
+        problems += [f"{label}: {problem}" for problem in checker.problems]
+        if not checker.problems:
+            shafts.append(Shaft(str(name), (ends[0], ends[1])))
+    problems += _layout_problems(shafts)
+    return [] if problems else shafts
+
+
+def _layout_problems(shafts: Sequence[Shaft]) -> Iterator[str]:
+    for name, count in Counter(shaft.name for shaft in shafts).items():
+        if count > 1:
+            yield f"name = {name!r}: used {count} times; give each shaft its own name"
+    module_ends = Counter(end for shaft in shafts for end in shaft.ends if end.part is None)
+    for end, count in module_ends.items():
+        if count > 1:
+            yield f"module {end.fmu!r}: has {count} shafts to its {end.port}; branch in a network"
+    # Round a loop, each side's model would come to include itself.
+    trees: dict[str, set[str]] = {}
+    for shaft in shafts:
+        first, second = (trees.setdefault(end.fmu, {end.fmu}) for end in shaft.ends)
+        if first is second:
+            yield f"shaft {shaft.name!r}: closes a loop of FMUs; put the loop within one network"
+        trees |= dict.fromkeys(joined := first | second, joined)
+
+
+def in_order(members: Mapping[str, Member], shafts: Sequence[Shaft]) -> dict[str, Member]:
+    """What shafts join goes from source to application, just before the bodies."""
+    sorter = TopologicalSorter[str]()
+    for shaft in shafts:
+        sorter.add(shaft.ends[1].fmu, shaft.ends[0].fmu)
+    place = {fmu: n for n, fmu in enumerate(sorter.static_order())}
+    order = sorted(members, key=lambda fmu: (members[fmu].kind == "bodies", place.get(fmu, -1)))
+    return {fmu: members[fmu] for fmu in order}
+
+
+class _Start:
+    """The joined networks' models, while their starts are brought into agreement."""
+
+    def __init__(self, members: Mapping[str, Member], shafts: Sequence[Shaft]) -> None:
+        self.members = dict(members)
+        self._data: dict[str, dict[str, Any]] = {}
+        for end in (end for shaft in shafts for end in shaft.ends):
+            if network := members[end.fmu].network:
+                data = self._data.setdefault(end.fmu, model_of(network).as_data())
+                ports = data.setdefault(SHAFT_PORTS, [])
+                # A network's file may have the port already, for exporting it on its own.
+                if (port := {"name": end.port, "part": end.part}) not in ports:
+                    ports.append(port)
+        for fmu in self._data:
+            self._rebuild(fmu)
+
+    def _rebuild(self, fmu: str) -> None:
+        self.members[fmu] = network_member(fmu, self._data[fmu])
+
+    def _model(self, end: End) -> dict[str, float]:
+        network = self.members[end.fmu].network
+        assert network
+        state = network.state().shafts[end.port]
+        return {camel(field): getattr(state, field) for field in SHAFT_MODEL}
+
+    def pass_speed(self, giver: End, taker: End) -> None:
+        """A part at rest with no stated speed follows the shaft, as it would follow a link."""
+        speed = self._model(giver)["speed"]
+        part = next(p for p in self._data[taker.fmu]["parts"] if p["name"] == taker.part)
+        if speed and not self._model(taker)["speed"] and "initialSpeed" not in part:
+            part["initialSpeed"] = speed
+            self._rebuild(taker.fmu)
+
+    def pass_model(self, giver: End, taker: End) -> None:
+        ports = self._data[taker.fmu][SHAFT_PORTS]
+        next(port for port in ports if port["name"] == taker.port).update(self._model(giver))
+        self._rebuild(taker.fmu)
+
+
+def _sweep(shafts: Sequence[Shaft]) -> list[tuple[End, End]]:
+    """Each shaft in both directions, after all the others that lead to its giver."""
+    ways = [way for s in shafts for way in (s.ends, s.ends[::-1]) if way[0].part and way[1].part]
+    earlier = {
+        (giver, taker): [way for way in ways if way[1].fmu == giver.fmu and way[0] != taker]
+        for giver, taker in ways
+    }
+    return list(TopologicalSorter(earlier).static_order())
+
+
+def with_ports(members: Mapping[str, Member], shafts: Sequence[Shaft]) -> dict[str, Member]:
+    """Gives networks their shaft ports, with the neighbours' first models as start values.
+
+    An FMU's first outputs cannot depend on its inputs, so without these an engine would hear of
+    the axle only after its first step.
+    """
+    start, sweep = _Start(members, shafts), _sweep(shafts)
+    for giver, taker in sweep:
+        start.pass_speed(giver, taker)
+    for giver, taker in sweep:
+        start.pass_model(giver, taker)
+    return start.members

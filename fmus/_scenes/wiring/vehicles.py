@@ -1,0 +1,192 @@
+"""Shares a scene's wheels among its FMUs, and wires the ports between those."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from shaftnet.adapters._bodies.model import Suspension
+from shaftnet.adapters._multibody import SCENE_KEYS
+from shaftnet.core import ModelError
+from shaftnet.core._base.errors import short_repr, suggest
+from shaftnet.core._declaration.element import element_type
+from shaftnet.core._elements.port_chassis import AXES
+from shaftnet.core._elements.vehicle import AnyWheel
+from shaftnet.core._runtime.variables import camel
+
+from ..._master.master import Address
+from ..fmus import Member, python_member
+
+Table = Mapping[str, Any]
+
+BODIES, TYRES = "bodies", "tyres"
+WORLD_KEYS = ("gravity", "maxSubStep", "ground", "markers", *SCENE_KEYS)
+_TYRE_KEYS = ("name", "tyre", "radius", "side")
+_ARMS = tuple(way + axis.title() for way in ("along", "across") for axis in AXES)
+_TYRE_LAW = ("slipStiffness", "corneringStiffness", "limit", "rollingForce")
+_TYRE_PLUMBING = ("connected", "slipOffset", "sideSlipOffset")
+_PORT_MODEL = ("connected", "speed", "acceleration", "inverseInertia", "received", "receivedTime")
+_NETWORK = "network"
+# The output <group>.<name>.<field> of one FMU feeds the input <name>.<field> of the other.
+_WIRING = (
+    (BODIES, _NETWORK, "ports", _PORT_MODEL),
+    (BODIES, _NETWORK, "wheels", _ARMS),
+    (_NETWORK, BODIES, "ports", ("sent", "sentTime")),
+    (BODIES, TYRES, "wheels", ("load", "groundGrip")),
+    (_NETWORK, TYRES, "wheels", ("groundSpeed", "slipSpeed", "sideSpeed")),
+    (TYRES, _NETWORK, "tyres", _TYRE_LAW + _TYRE_PLUMBING),
+)
+
+
+@dataclass
+class Vehicle:
+    """A body with wheels, and the one network that solves its tyres."""
+
+    body: str
+    wheels: list[Table] = field(default_factory=list)
+    network: str | None = None
+
+    @property
+    def ports(self) -> list[str]:
+        return [f"{self.body}.{axis}" for axis in AXES]
+
+    @property
+    def wheel_names(self) -> list[str]:
+        return [wheel["name"] for wheel in self.wheels]
+
+    def wires(self) -> Iterator[tuple[Address, Address]]:
+        """Each input with the output that feeds it."""
+        fmu = {BODIES: BODIES, TYRES: TYRES, _NETWORK: self.network or ""}
+        for source, target, group, fields in _WIRING:
+            for owner in self.ports if group == "ports" else self.wheel_names:
+                for name in (f"{owner}.{each}" for each in fields):
+                    yield (fmu[target], name), (fmu[source], f"{group}.{name}")
+
+
+@dataclass(frozen=True)
+class BodiesMember(Member):
+    # What they are built from, and the value that each variable starts with.
+    data: Table = field(default_factory=dict)
+    start: Mapping[str, float] = field(default_factory=dict)
+
+
+def is_plumbing(name: str) -> bool:
+    """Whether a variable of the bodies, the tyres or a vehicle's network serves only the ports."""
+    words = name.split(".")
+    if len(words) < 3 or words[0] in ("bodies", "joints", "events", "winches", "meshes"):
+        return False
+    return words[0] == "ports" or words[1] in AXES or words[2] in (*_ARMS, *_TYRE_PLUMBING)
+
+
+def _picked(entry: Table, keys: Mapping[str, str] | Sequence[str]) -> dict[str, Any]:
+    return {key: value for key, value in entry.items() if key in keys}
+
+
+def find_vehicles(wheels: Sequence[Table]) -> dict[str, Vehicle]:
+    """By body. The bodies' own check reports a wheel that is left out here."""
+    vehicles: dict[str, Vehicle] = {}
+    for wheel in wheels:
+        if isinstance(body := wheel.get("body"), str) and isinstance(wheel.get("name"), str):
+            vehicles.setdefault(body, Vehicle(body)).wheels.append(wheel)
+    return vehicles
+
+
+def wheel_key_problems(wheels: Sequence[Table]) -> Iterator[str]:
+    keys = [*element_type(Suspension).attributes, *element_type(AnyWheel).attributes, *_TYRE_KEYS]
+    for wheel in wheels:
+        for key in (key for key in wheel if key not in keys):
+            hint = suggest(key, dict.fromkeys(camel(k) if "_" in k else k for k in keys))
+            label = AnyWheel.label(wheel.get("name"))
+            yield f"{label}: {key} = {short_repr(wheel[key])}: unknown field; {hint}"
+
+
+def bodies_member(scene: Table, wheels: Sequence[Table]) -> tuple[Member, dict[str, float]]:
+    """Also returns the speed at which each port starts, by its name."""
+    from shaftnet.adapters._multibody import Bodies
+
+    data = _picked(scene, (*WORLD_KEYS, "drives", "ports", "bodies"))
+    data["wheels"] = [_picked(wheel, element_type(Suspension).attributes) for wheel in wheels]
+    bodies = Bodies(data)
+    member = python_member(BODIES, "bodies", bodies, "BodiesSlave", data)
+    bodies.start(0.0)
+    start = {variable.name: bodies.get(n) for n, variable in enumerate(bodies.variables)}
+    return BodiesMember(**vars(member), data=data, start=start), {
+        name.removeprefix("ports.").removesuffix(".speed"): value
+        for name, value in start.items()
+        if name.startswith("ports.") and name.endswith(".speed")
+    }
+
+
+def _side(wheel: Table) -> str:
+    try:
+        return "right" if wheel["position"][1] < 0 else "left"
+    except (LookupError, TypeError):
+        return "left"
+
+
+def tyres_member(tyres: Sequence[Table], wheels: Sequence[Table], folder: Path) -> Member:
+    from shaftnet.adapters._tyres.component import Tyres, embed_tyre_files
+
+    data = {
+        "tyres": embed_tyre_files([dict(tyre) for tyre in tyres], folder),
+        "wheels": [{"side": _side(wheel)} | _picked(wheel, _TYRE_KEYS) for wheel in wheels],
+    }
+    return python_member(TYRES, "tyres", Tyres(data), "TyresSlave", data)
+
+
+class VehicleWiring:
+    """Hands each vehicle to the first network that names one of its wheels."""
+
+    def __init__(
+        self, vehicles: Mapping[str, Vehicle], speeds: Mapping[str, float], other_names: set[str]
+    ) -> None:
+        self._speeds = speeds
+        self._other_names = other_names
+        self._vehicle_of = {name: v for v in vehicles.values() for name in v.wheel_names}
+
+    def attach(self, network: str, data: Table) -> dict[str, Any]:
+        """The network's model, with the chassis and the wheels that its parts give it."""
+        if "chassis" in data:
+            if isinstance(data["chassis"], Mapping) and data["chassis"].get("kind") == "port":
+                raise ModelError("chassis: a scene adds the port chassis itself; leave it out")
+            return dict(data)
+        parts = data.get("parts")
+        named = [
+            wheel
+            for part in (parts if isinstance(parts, list | tuple) else ())
+            for wheel in [part.get("wheel") if isinstance(part, Mapping) else _wheel_of(part)]
+            if isinstance(wheel, str)
+        ]
+        wanted = [self._vehicle_of[name] for name in named if name in self._vehicle_of]
+        own = next((vehicle for vehicle in wanted if vehicle.network is None), None)
+        unavailable = {}
+        for name in named:
+            vehicle = self._vehicle_of.get(name)
+            if vehicle is None and name in self._other_names:
+                unavailable[name] = "notAWheel"
+            elif vehicle and vehicle is not own:
+                unavailable[name] = "taken" if vehicle.network else "otherBody"
+        model = {**data, "unavailableWheels": unavailable}
+        if own:
+            return model | self.hand_over(own, network)
+        # With no wheels of its own, the network could not say which name was meant.
+        if unknown := [name for name in named if name not in unavailable]:
+            known = self._vehicle_of
+            raise ModelError(
+                *(f"wheel = {n!r}: no such wheel; {suggest(n, known)}" for n in unknown)
+            )
+        return model
+
+    def hand_over(self, vehicle: Vehicle, network: str) -> dict[str, Any]:
+        vehicle.network = network
+        speed = self._speeds.get(f"{vehicle.body}.surge", 0.0)
+        return {
+            "chassis": {"name": vehicle.body, "kind": "port", "initialSpeed": speed},
+            "wheels": [
+                _picked(wheel, element_type(AnyWheel).attributes) for wheel in vehicle.wheels
+            ],
+        }
+
+
+def _wheel_of(part: object) -> object:
+    return getattr(part, "wheel", None)

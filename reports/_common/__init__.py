@@ -1,0 +1,1 @@
+"""The style of all pictures, and finding the signals in a result."""

@@ -1,0 +1,1 @@
+"""Matplotlib plots of runs, modes and profiles. A new plot goes here."""

@@ -1,0 +1,132 @@
+"""Where a run's energy came from and where it went, as a Sankey diagram."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from .._common.signals import Run
+from .._common.style import COLOURS, GREY, PLAIN, NotebookFigure, shorten
+
+_WORK, _HEAT, _STORED = COLOURS[0], COLOURS[1], COLOURS[2]
+_MEANINGS = {_WORK: "work", _HEAT: "heat", _STORED: "stored", GREY: "other"}
+_FLOWING = ("supplied", "dissipated", "numerical")
+_MOST_BANDS = 12
+# Shares of the whole: less is rounding; and the room that a band's label needs.
+_NOTHING, _LABEL_ROOM = 1e-7, 0.085
+
+
+@dataclass(frozen=True)
+class Flow:
+    label: str
+    energy: float  # that went there; negative if it came from there
+    colour: str
+
+
+def _joules(energy: float) -> str:
+    return EngFormatter("J")(float(f"{energy:.3g}"))
+
+
+def _gain(values: np.ndarray) -> float:
+    return float(values[-1] - values[0])
+
+
+def _work_by_part(run: Run, supplied: float) -> Iterator[Flow]:
+    """The ledger has only the sum; a part's is its torque times its mean speed, step by step."""
+    speeds = {signal.label: signal.values for signal in run.states("parts", "speed")}
+    works = {
+        torque.label: float(torque.values[1:] * np.diff(run.time) @ (speed[1:] + speed[:-1]) / 2)
+        for torque in (*run.states("parts", "torque"), *run.states("parts", "force"))
+        if (speed := speeds.get(torque.label)) is not None
+    }
+    yield from (Flow(name, -work, _WORK) for name, work in works.items())
+    rest = supplied - sum(works.values())
+    yield Flow("other work" if works else "supplied", -rest, _WORK)
+
+
+def energy_flows(result: xr.Dataset) -> list[Flow]:
+    """They sum to 0, as the ledger closes."""
+    run = Run(result)
+    ledger: dict[str, float] = {}
+    for name, signal in run.signals.items():
+        *owner, term = name.split(".")
+        if owner[-1:] == ["energy"] and len(owner) <= 2 and owner[0] not in ("parts", "links"):
+            ledger[term] = ledger.get(term, 0.0) + _gain(signal.values)
+    if not {"kinetic", "elastic", *_FLOWING} <= ledger.keys():
+        raise ValueError("cannot draw energy flow without the ledger; record `energy.*` too")
+    if not np.isfinite(list(ledger.values())).all():
+        raise ValueError("cannot draw the energy flow of a run that failed")
+    heats = [
+        Flow(signal.label + " (air)" * (group == "bodies"), _gain(signal.values), _HEAT)
+        for group in ("links", "parts", "wheels", "bodies", "winches", "meshes")
+        for signal in run.states(group, "loss")
+    ]
+    rest = ledger["dissipated"] - sum(heat.energy for heat in heats)
+    return [
+        *_work_by_part(run, ledger["supplied"]),
+        *(Flow(term, gain, _STORED) for term, gain in ledger.items() if term not in _FLOWING),
+        *heats,
+        Flow("other losses" if heats else "dissipated", rest, _HEAT),
+        Flow("numerical", ledger["numerical"], GREY),
+    ]
+
+
+def _bands(flows: Sequence[Flow], sign: int, total: float) -> list[Flow]:
+    sized = (replace(flow, energy=sign * flow.energy) for flow in flows)
+    bands = sorted((f for f in sized if f.energy > _NOTHING * total), key=lambda f: -f.energy)
+    if len(bands) > _MOST_BANDS:
+        rest = bands[_MOST_BANDS - 1 :]
+        bands[_MOST_BANDS - 1 :] = [Flow(f"{len(rest)} more", sum(f.energy for f in rest), GREY)]
+    return bands
+
+
+def _draw_side(axes: Axes, bands: Sequence[Flow], side: int, total: float) -> None:
+    """The trunk is 1 high at x = 0, and fans out to x = `side`."""
+    x = np.linspace(0, 1, 60)
+    ease = np.clip(x / 0.85, 0, 1) ** 2 * (3 - 2 * np.clip(x / 0.85, 0, 1))
+    shares = [band.energy / total for band in bands]
+    slots = [max(share + 0.03, _LABEL_ROOM) for share in shares]
+    trunk_top, top = 0.5, sum(slots) / 2
+    for band, share, slot in zip(bands, shares, slots, strict=True):
+        start, end = trunk_top - share / 2, top - slot / 2
+        middle = start + (end - start) * ease
+        edges = (middle - share / 2, middle + share / 2)
+        axes.fill_between(side * x, *edges, color=band.colour, alpha=0.75, linewidth=0.6)
+        percent = f"{100 * share:.1f} %" if share >= 0.0005 else "under 0.1 %"
+        text = f"{shorten(band.label)}   {_joules(band.energy)}, {percent}"
+        align = "left" if side > 0 else "right"
+        axes.text(side * 1.03, end, text, ha=align, va="center", fontsize=9.5, **PLAIN)
+        trunk_top, top = trunk_top - share, top - slot
+
+
+def plot_energy(result: xr.Dataset) -> Figure:
+    """Draw where a run's energy came from, on the left, and where it went, on the right.
+
+    For part of a run, pass `result.sel(time=slice(2, 4))`. A scene shows its networks' energy, and
+    what they pass to bodies is `other work`.
+    """
+    flows = energy_flows(result)
+    total = sum(flow.energy for flow in flows if flow.energy > 0)
+    if not total:
+        raise ValueError("cannot draw the energy flow of a run in which no energy moved")
+    sides = {side: _bands(flows, side, total) for side in (-1, 1)}
+    height = 3.6 + 0.15 * max(map(len, sides.values()))
+    figure = NotebookFigure(figsize=(10, height), layout="constrained")
+    axes = figure.subplots()
+    for side, bands in sides.items():
+        _draw_side(axes, bands, side, total)
+    axes.plot([0, 0], [-0.5, 0.5], color="#222222", linewidth=5, solid_capstyle="butt")
+    used = {band.colour for bands in sides.values() for band in bands}
+    keys = [axes.fill([], [], c, alpha=0.75, label=m)[0] for c, m in _MEANINGS.items() if c in used]
+    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
+    axes.set(xlim=(-1, 1))
+    axes.set_axis_off()
+    times = result["time"].values
+    title = f"{_joules(total)} from {times[0]:g} to {times[-1]:g} s"
+    name = result.attrs.get("name")
+    figure.suptitle(f"{name}: {title}" if name else title, fontweight="bold", **PLAIN)
+    return figure

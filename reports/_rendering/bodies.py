@@ -1,0 +1,144 @@
+"""The props of bodies and wheels, and the axial force in those that are members."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from shaftnet.adapters._bodies.model import Body, Suspension, half_sizes
+from shaftnet.adapters._common.geometry import shortest_turn
+from shaftnet.core._base.arrays import Array
+
+from .primitives import Load, Mark, Props, Solid, Trail
+from .recording import Recording, Track, dot, turned_by, unit
+
+# A member is at least this many times as long as it is thick.
+_SLENDER = 2.5
+# Widths that a scene does not state, as shares of the radius.
+_WHEEL_WIDTH, _DRUM_WIDTH, _GEAR_WIDTH = 0.7, 1.6, 0.25
+_MOST_TRAILS = 12
+_Z_TO_X = turned_by(0, np.pi / 2, 0)
+# A point, and the force there.
+_Pull = tuple[Array, Array]
+
+
+def about(track: Track, axis: Sequence[float]) -> Track:
+    """The frame whose z is that axis of `track`."""
+    return track.then(np.zeros(3), np.array(shortest_turn(axis)) @ _Z_TO_X)
+
+
+def _disc(name: str, track: Track, radius: float, width: float) -> Solid:
+    return Solid(name, track, np.array([0, 0, width * radius / 2]), disc=radius)
+
+
+def _shaped(body: Body, size: Sequence[float], track: Track) -> Solid:
+    first, second, third = half_sizes(body.shape, size)
+    if body.shape == "box":
+        solid = Solid(body.name, track, np.array([first, second, third]))
+    else:
+        disc, ball = (first, 0.0) if body.shape == "cylinder" else (0.0, first)
+        solid = Solid(body.name, track, np.array([0, 0, second]), disc, ball)
+    if body.soft:
+        solid.look, solid.cells = "soft", tuple(int(n) - 1 for n in body.soft.particles)
+    elif body.static:
+        solid.look = "static"
+    return solid
+
+
+def _stand_in(run: Recording, body: Body) -> Solid | None:
+    """A drum or a gear if it is one, and otherwise the box that has its mass and inertia."""
+    track, drums = run.tracks[body.name], {winch.drum: winch.radius for winch in run.winches}
+    for joint in run.joints:
+        if joint.name in drums and run.owners[joint.body] == body.name:
+            axle = about(run.tracks[joint.body].then(joint.local_anchor), joint.axis)
+            return _disc(body.name, axle, drums[joint.name], _DRUM_WIDTH)
+    for mesh in run.meshes:
+        if mesh.a == body.name:
+            width = 4 if mesh.kind == "worm" else _GEAR_WIDTH
+            return _disc(body.name, about(track, mesh.axis_a), mesh.radius_a, width)
+        if mesh.b == body.name and mesh.radius_b and mesh.kind != "internal":
+            return _disc(body.name, about(track, mesh.axis_b), mesh.radius_b, _GEAR_WIDTH)
+    if body.static:
+        return None
+    # half_x² = 3 (I_y + I_z − I_x) / 2m
+    moments = np.array(body.moments)
+    half = np.sqrt(np.maximum(1.5 * (moments.sum() - 2 * moments) / body.mass, 0))
+    half = np.maximum(half, 0.02 * half.max())
+    if wheels := [wheel for wheel in run.model.wheels if wheel.body == body.name]:
+        # It stays above the hubs, and between wheels that are side by side.
+        floor = min(max(min(wheel.position[2] for wheel in wheels), -half[2]), 0.0)
+        inside = max(abs(w.position[1]) - 0.55 * _WHEEL_WIDTH * w.radius for w in wheels)
+        track = track.then([0, 0, (half[2] + floor) / 2])
+        half[1:] = min(half[1], inside) if inside > 0 else half[1], (half[2] - floor) / 2
+    return Solid(body.name, track, half, look="ghost")
+
+
+def _wheel(run: Recording, wheel: Suspension) -> Solid:
+    rise = run.output(f"wheels.{wheel.name}.compression")
+    # Its z lies along the axle, and it rolls about that.
+    steered = turned_by(-np.pi / 2, 0, run.setting(f"{wheel.name}.steer"))
+    rolled = turned_by(0, 0, run.integral(f"wheels.{wheel.name}.speed"))
+    hub = run.tracks[wheel.body].then(wheel.position + np.outer(rise, [0, 0, 1]), steered @ rolled)
+    solid = _disc(wheel.name, hub, wheel.radius, _WHEEL_WIDTH)
+    solid.look, solid.load = "wheel", Load.of("force", run.load(f"wheels.{wheel.name}.load"))
+    return solid
+
+
+def rope_stations(run: Recording, drum: str, names: Sequence[str]) -> list[tuple[str, Array]]:
+    """The body and the place of each point on a winch's rope."""
+    hinge = next(joint for joint in run.joints if joint.name == drum)
+    start = run.owners[hinge.body], run.vector(f"joints.{drum}.", "xyz")
+    return [start, *((run.owners[name], run.tracks[name].position) for name in names)]
+
+
+def _pulls(run: Recording) -> Iterator[tuple[str, Array, Array]]:
+    """The body, the point and the force of each end of a joint or a run of rope."""
+    for joint in run.joints:
+        prefix = f"joints.{joint.name}."
+        near, force = run.vector(prefix, "xyz"), run.vector(prefix + "force")
+        far = near if joint.kind in ("rail", "prismatic") else run.vector(prefix + "remote")
+        yield run.owners[joint.body], near, force
+        yield run.owners[joint.connected], far, -force
+    for winch in run.winches:
+        tension = run.output(f"winches.{winch.name}.tension")[:, None]
+        stations = rope_stations(run, winch.drum, [*winch.over, winch.end])
+        for (body, point), (next_body, next_point) in pairwise(stations):
+            yield body, point, (force := tension * unit(next_point - point))
+            yield next_body, next_point, -force
+
+
+def _axial_force(solid: Solid, ties: Sequence[_Pull], pushes: Sequence[_Pull]) -> Load | None:
+    """The larger outward pull on a slender solid's two halves, if it is tied off its middle."""
+    _, thickness, length = np.sort(solid.extents)
+    if length < _SLENDER * thickness:
+        return None
+    centre, along = solid.track.position, solid.track.rotation[:, :, solid.extents.argmax()]
+    halves, is_member = np.zeros((2, len(centre))), False
+    for number, (point, force) in enumerate([*ties, *pushes]):
+        offset = dot(point - centre, along) / length
+        sides = np.array([offset > 0.05, offset < -0.05])
+        halves += sides * np.sign(offset) * dot(force, along)
+        is_member |= number < len(ties) and bool(sides.any())
+    larger = np.where(np.abs(halves[0]) > np.abs(halves[1]), halves[0], halves[1])
+    return Load("axial", larger) if is_member else None
+
+
+def add_bodies(run: Recording, props: Props) -> None:
+    """After the arrows, which load the members too."""
+    pulls = list(_pulls(run)) if run.has_run else []
+    held = {run.owners[end] for joint in run.joints for end in (joint.body, joint.connected)}
+    gears = {run.owners[end] for mesh in run.meshes for end in (mesh.a, mesh.b)}
+    for name, body in run.bodies.items():
+        track = run.tracks[name]
+        solid = _shaped(body, body.size, track) if body.size else _stand_in(run, body)
+        if solid:
+            props.solids.append(solid)
+        elif name not in held | gears:
+            props.marks.append(Mark(name, track.position, "eye"))
+        if solid and not body.static:
+            pushes = [(a.point, a.vector) for a in props.arrows if (a.body, a.unit) == (name, "N")]
+            solid.load = _axial_force(solid, [tie[1:] for tie in pulls if tie[0] == name], pushes)
+            solid.look = "gear" if name in gears and solid.look == "moving" else solid.look
+        if name not in held and not body.static and len(run.bodies) <= _MOST_TRAILS:
+            props.trails.append(Trail(track.position))
+    props.solids += (_wheel(run, wheel) for wheel in run.model.wheels)

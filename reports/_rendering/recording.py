@@ -1,0 +1,174 @@
+"""A scene's declarations, and some rows of its run."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.transform import Rotation
+
+from shaftnet.adapters._actuators.model.check import KEYS, check_actuators
+from shaftnet.adapters._bodies.model import WORLD, check_bodies
+from shaftnet.adapters._common.checker import Checker
+from shaftnet.adapters._joints.check import check_joints
+from shaftnet.adapters._mechanisms.meshes import MeshFields
+from shaftnet.adapters._mechanisms.winches import WinchFields
+from shaftnet.adapters._multibody import EXTENSION_KEYS
+from shaftnet.core import ModelError
+from shaftnet.core._base.arrays import Array
+from shaftnet.fmus import Event, Scene
+from shaftnet.fmus._scenes.scene import layout_of
+from shaftnet.fmus._scenes.wiring.vehicles import BODIES, BodiesMember
+
+Rows = NDArray[np.intp]
+# The first words of the outputs that a picture reads.
+DRAWN_GROUPS = ("bodies", "wheels", "joints", "winches", "meshes", "actuators")
+
+
+class Track(NamedTuple):
+    """A frame at each row."""
+
+    position: Array
+    rotation: Array
+
+    def direction(self, own: ArrayLike) -> Array:
+        """Of one vector in its own axes, or of one for each row."""
+        turned: Array = (self.rotation @ np.asarray(own, float)[..., None])[..., 0]
+        return turned
+
+    def point(self, own: ArrayLike) -> Array:
+        return self.position + self.direction(own)
+
+    def then(self, position: ArrayLike, rotation: ArrayLike | None = None) -> "Track":
+        turned = self.rotation if rotation is None else self.rotation @ np.asarray(rotation)
+        return Track(self.point(position), turned)
+
+
+def turned_by(roll: ArrayLike, pitch: ArrayLike, yaw: ArrayLike) -> Array:
+    angles = np.stack(np.broadcast_arrays(roll, pitch, yaw), axis=-1).astype(float)
+    return np.asarray(Rotation.from_euler("xyz", angles).as_matrix())
+
+
+def unit(vectors: Array) -> Array:
+    ways: Array = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-300)
+    return ways
+
+
+def dot(first: Array, second: Array) -> Array:
+    products: Array = (first * second).sum(axis=-1)
+    return products
+
+
+def bodies_of(scene: Scene) -> BodiesMember:
+    if not isinstance(scene, Scene):
+        raise ModelError(f"scene: is a {type(scene).__name__}; give a Scene, as from Scene.load")
+    if not isinstance(member := layout_of(scene).members.get(BODIES), BodiesMember):
+        raise ModelError(
+            f"scene {scene.name!r}: has no `bodies` to draw; `shaftnet check --diagram` draws its "
+            "networks"
+        )
+    return member
+
+
+def times_of(result: xr.Dataset) -> Array:
+    if not isinstance(result, xr.Dataset):
+        raise ModelError(f"result: is a {type(result).__name__}; give what scene.simulate returns")
+    if others := [str(name) for name in result.dims if name not in ("time", "event")]:
+        raise ModelError(f"result: holds several runs; pick one with result.isel({others[0]}=0)")
+    if "time" not in result.coords or not result["time"].size:
+        raise ModelError("result: has no rows along `time`; give what scene.simulate returns")
+    return np.atleast_1d(result["time"].values).astype(float)
+
+
+class Recording:
+    """With no result it has one row: the scene as it starts, unloaded."""
+
+    def __init__(self, scene: Scene, result: xr.Dataset | None, rows: Rows) -> None:
+        self._member, self._layout = bodies_of(scene), layout_of(scene)
+        self._result, self._rows = result, rows
+        self.name, self.has_run = scene.name, result is not None
+        self._all_times = np.zeros(1) if result is None else times_of(result)
+        self.time: Array = self._all_times[rows]
+
+        data, checker = dict(self._member.data), Checker()
+        self.model = check_bodies(data, EXTENSION_KEYS)
+        self.joints = list(check_joints(data, checker))
+        self.meshes = checker.build(MeshFields, checker.take_tables(data, "meshes"))
+        self.winches = checker.build(WinchFields, checker.take_tables(data, "winches"))
+        actuator_wiring = {
+            key: value for key, value in self._layout.source[0].items() if key in KEYS
+        }
+        self.actuator_wiring = check_actuators(actuator_wiring) if actuator_wiring else None
+        self.bodies = {body.name: body for body in self.model.bodies}
+
+        still = Track(np.zeros((len(rows), 3)), np.tile(np.eye(3), (len(rows), 1, 1)))
+        self.tracks = {WORLD: still}
+        # The body that each body or marker is fixed in.
+        self.owners = {name: name for name in (WORLD, *self.bodies)}
+        for name in self.bodies:
+            angles = (self.output(f"bodies.{name}.{turn}") for turn in ("roll", "pitch", "yaw"))
+            self.tracks[name] = Track(self.vector(f"bodies.{name}.", "xyz"), turned_by(*angles))
+        for marker in self.model.markers:
+            own = marker.position, turned_by(*marker.orientation)
+            self.tracks[marker.name] = self.tracks[marker.body].then(*own)
+            self.owners[marker.name] = self.owners[marker.body]
+
+    def has(self, name: str) -> bool:
+        return name in self._layout.names
+
+    def _whole(self, name: str) -> Array:
+        if self._result is None:
+            return np.array([self._member.start.get(name, 0.0)])
+        if name not in self._result:
+            raise ModelError(
+                f"result: has no {name}, which the picture needs; give a run of scene "
+                f'{self.name!r}, with "{name.partition(".")[0]}.*" among any `outputs`'
+            )
+        values = np.atleast_1d(self._result[name].values).astype(float)
+        if not np.isfinite(values).all():
+            first = self._all_times[~np.isfinite(values)][0]
+            raise ModelError(f"result: {name} is no number at t = {first:g} s; cut those rows off")
+        return values
+
+    def output(self, name: str) -> Array:
+        return self._whole(name)[self._rows]
+
+    def load(self, name: str) -> Array | None:
+        return self.output(name) if self.has_run else None
+
+    def vector(self, prefix: str, endings: Iterable[str] = "XYZ") -> Array:
+        return np.stack([self.output(prefix + ending) for ending in endings], axis=-1)
+
+    def integral(self, name: str) -> Array:
+        steps = np.diff(self._all_times, prepend=self._all_times[0])
+        return np.cumsum(self._whole(name) * steps)[self._rows]
+
+    def setting(self, name: str) -> Array:
+        """An input of the bodies: as the run drove it, as a connection fed it, or as it starts."""
+        feeder = self._layout.sources.get((BODIES, name))
+        fed = [public for public, address in self._layout.names.items() if address == feeder]
+        if self._result is not None and (fed or name in self._result):
+            return self.output(fed[0] if fed else name)
+        return np.full(len(self._rows), self._member.start[name])
+
+    def is_fixed(self, name: str) -> bool:
+        return (owner := self.owners[name]) == WORLD or self.bodies[owner].static
+
+    def events(self) -> list[Event]:
+        if self._result is None or "events.time" not in self._result:
+            return []
+        columns: list[Any] = [self._result[f"events.{f}"].values.tolist() for f in Event._fields]
+        return list(map(Event, *columns))
+
+
+def drawn_outputs(scene: Scene) -> list[str]:
+    """All that a Recording may read, beside the run's inputs."""
+    layout = layout_of(scene)
+    feeders = {source for (fmu, _), source in layout.sources.items() if fmu == BODIES}
+    return [
+        name
+        for name, address in layout.names.items()
+        if (name.partition(".")[0] in DRAWN_GROUPS or address in feeders)
+        and layout.variable(name).role == "output"
+    ]

@@ -1,0 +1,112 @@
+"""The pictures of a check: its values and errors over time, or its error against the step."""
+
+import math
+
+import numpy as np
+from markupsafe import Markup
+
+from shaftnet.core._base.arrays import Array
+from shaftnet.validation._harness.checks import Basis, Comparison
+from shaftnet.validation._harness.convergence import Fit
+from shaftnet.validation._harness.grid import Run
+from shaftnet.validation._harness.outcomes import CheckOutcome
+
+from .._common.style import printed_units
+from .svg_chart import Axis, Panel, chart, floored_axis, linear_axis, log_axis
+
+# Rings, dots, a line and a dashed line, so that all runs show where they agree.
+_RUN_STYLES = ("run1 ring", "run2 dot", "run3", "run4 dashed")
+_REFERENCES = {Basis.RECURRENCE: "recurrence", Basis.LIMIT: "reference"}
+_MOST_ERROR_POINTS = 150
+
+
+def check_figure(check: CheckOutcome, contrast_label: str) -> Markup:
+    runs = _drawn_runs(check)
+    time = linear_axis("time (s)", [run.time for run in runs.values()], margin=0)
+    styles = dict(zip(runs, _RUN_STYLES, strict=False))
+    if len(runs) == 1 and check.worst.time.size > _MOST_ERROR_POINTS:
+        styles = dict.fromkeys(runs, "run1")
+    legend = [
+        ("answer", _REFERENCES.get(check.basis, "closed form")),
+        ("limit dashed", "tolerance"),
+        *((style, str(run)) for run, style in styles.items()),
+        *[("contrast", contrast_label)] * bool(check.contrast),
+    ]
+    panels = [_values(check, styles, time), _errors(check, styles, time)]
+    description = f"{check.label}: simulated and expected, with the error and tolerance beneath"
+    return chart(description, 330, panels, legend)
+
+
+def _drawn_runs(check: CheckOutcome) -> dict[Run, Comparison]:
+    """As many as there are styles, the worst among them."""
+    others = [run for run in check.by_run if run != check.worst_run][: len(_RUN_STYLES) - 1]
+    return {run: found for run, found in check.by_run.items() if run in (*others, check.worst_run)}
+
+
+def _values(check: CheckOutcome, styles: dict[Run, str], time: Axis) -> Panel:
+    runs = [check.by_run[run] for run in styles]
+    series = [values for run in runs for values in (run.simulated, run.expected)]
+    series += [check.contrast.simulated] if check.contrast else []
+    tolerance = check.worst.tolerance if math.isfinite(check.worst.tolerance) else 0.0
+    axis = linear_axis(printed_units(check.worst.units), series, least_span=2 * tolerance)
+    panel = Panel(time, axis, 6, 176, is_lowest=False)
+    if check.contrast:
+        panel.draw(check.contrast.time, check.contrast.simulated, "contrast")
+    # A recurrence differs from rate to rate. A continuous form is drawn on the finest grid.
+    for run in runs if check.basis is Basis.RECURRENCE else [max(runs, key=lambda r: r.time.size)]:
+        panel.draw(run.time, run.expected, "answer")
+    for run, style in reversed(list(zip(runs, styles.values(), strict=True))):
+        panel.draw(run.time, run.simulated, style)
+    return panel
+
+
+def _errors(check: CheckOutcome, styles: dict[Run, str], time: Axis) -> Panel:
+    """Zero error lies on the floor, well below the tolerances."""
+    colours = [(check.by_run[run], style.split()[0]) for run, style in styles.items()]
+    drawn = [*([(check.contrast, "contrast")] if check.contrast else []), *colours]
+    tolerances = [math.log10(r.tolerance) for r, _ in colours if 0 < r.tolerance < math.inf]
+    errors = [math.log10(r.error) for r, _ in drawn if 0 < r.error < math.inf]
+    depth = {Basis.FIRST_ORDER: 1, Basis.LIMIT: 3}.get(check.basis, 7)
+    floor = math.floor(min(tolerances or errors or [0.0])) - depth
+    axis = floored_axis("|error|", floor, max(tolerances + errors or [0.0]) + 0.3)
+    panel = Panel(time, axis, 190, 292)
+    for run, colour in drawn:
+        times, largest = _error_envelope(run)
+        with np.errstate(divide="ignore"):
+            panel.draw(times, np.maximum(np.log10(largest), floor), colour)
+    is_shared = np.ptp(tolerances or [0.0]) < 0.01
+    for run, colour in colours:
+        if 0 < run.tolerance < math.inf:
+            panel.level(math.log10(run.tolerance), f"{'limit' if is_shared else colour} dashed")
+    return panel
+
+
+def _error_envelope(run: Comparison) -> tuple[Array, Array]:
+    """The largest error in each stretch of rows."""
+    starts = np.arange(0, run.time.size, math.ceil(run.time.size / _MOST_ERROR_POINTS))
+    return run.time[starts], np.maximum.reduceat(run.errors, starts)
+
+
+def convergence_figure(label: str, fit: Fit) -> Markup:
+    is_drawn = np.isfinite(fit.errors * fit.steps) & (fit.errors * fit.steps > 0)
+    if not is_drawn.any():
+        return Markup()
+    steps, errors = np.log10(fit.steps[is_drawn]), np.log10(fit.errors[is_drawn])
+    units = f" ({printed_units(fit.units)})" if fit.units else ""
+    panel = Panel(
+        log_axis("step (s)", steps),
+        log_axis(f"worst error{units}", errors),
+        top=6,
+        bottom=232,
+    )
+    # Both lines pass through the points' centre.
+    ends = np.array([steps.min(), steps.max()])
+    panel.draw(ends, errors.mean() + fit.expected_order * (ends - steps.mean()), "answer")
+    panel.draw(ends, errors.mean() + fit.order * (ends - steps.mean()), "run2")
+    panel.draw(steps, errors, "run1 ring")
+    legend = [
+        ("run1 ring", "runs"),
+        ("run2", f"fitted order {fit.order:.3f}"),
+        ("answer", f"order {fit.expected_order:g}"),
+    ]
+    return chart(f"{label}: worst error against the step, on log axes", 270, [panel], legend)

@@ -1,0 +1,1 @@
+"""Questions about a network: its linear model, modes, summary and diagram."""

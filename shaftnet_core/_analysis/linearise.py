@@ -1,0 +1,244 @@
+"""A network's small motions about its present state, as matrices over the kernel's dofs and rows.
+
+    M v' = torques - drag v - Jᵀ T
+
+A row that holds has J v = 0. Any other has T = stiffness J q + G v, where G is its `damping`.
+
+Reads from the kernel's rows what holds, what springs and what damps at present.
+
+Nothing here knows a kind of link. What slips passes a constant torque, and so drops out.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.arrays import Array
+from .._base.errors import ModelError, suggest
+from .._compiler.tables import ElementOffsets
+from .._native import abi
+from .._runtime.kernel import Kernel
+from .echelon import Echelon, Terms
+
+
+def _terms(row: Array) -> Terms:
+    return {int(dof): float(row[dof]) for dof in np.flatnonzero(row)}
+
+
+@dataclass(frozen=True)
+class Linear:
+    kernel: Kernel
+    inertia: Array  # by dof
+    drag: Array  # by dof
+    stiffness: Array  # by row
+    damping: Array  # row, dof
+    jacobian: Array  # row, dof
+    fixed: list[int]  # immovable dofs
+    held: list[int]  # rows with no slip
+    tyres: list[int]  # rows that grip with some slip, as dampers
+    loose: list[str]  # the links and wheels that slip or are slack
+
+    def motions(self, held: Iterable[int]) -> Array:
+        """A column for each way in which the dofs can move, with these rows held."""
+        rows = [_terms(self.jacobian[row]) for row in held] + [{dof: 1.0} for dof in self.fixed]
+        speeds = Echelon(dict(enumerate(rows)), len(self.inertia)).motions()
+        column_of = {free: n for n, free in enumerate(sorted(set().union(*speeds)))}
+        basis = np.zeros((len(speeds), len(column_of)))
+        for dof, terms in enumerate(speeds):
+            basis[dof, [column_of[free] for free in terms]] = list(terms.values())
+        return basis
+
+    def unit_motions(self, held: Iterable[int]) -> Array:
+        """The same, combined so that Nᵀ M N = 1."""
+        basis = self.motions(held)
+        # Each column's own inertia first, or those of a long reduction would differ too much.
+        basis /= np.sqrt(self.inertia @ basis**2)
+        lower = np.linalg.cholesky(basis.T @ (self.inertia[:, None] * basis))
+        return np.asarray(np.linalg.solve(lower, basis.T).T, np.float64)
+
+    def damping_of(self, basis: Array) -> Array:
+        """Nᵀ C N"""
+        matrix: Array = basis.T @ (self.drag[:, None] * basis)
+        return matrix + (self.jacobian @ basis).T @ (self.damping @ basis)
+
+    def stiffness_of(self, basis: Array) -> Array:
+        """Nᵀ K N"""
+        windups = self.jacobian @ basis
+        matrix: Array = windups.T @ (self.stiffness[:, None] * windups)
+        return matrix
+
+    def system_matrix(self, unit_basis: Array) -> Array:
+        """A, for the state (q, v) in these motions."""
+        unit = np.eye(unit_basis.shape[1])
+        forces = [-self.stiffness_of(unit_basis), -self.damping_of(unit_basis)]
+        return np.block([[0 * unit, unit], forces])
+
+
+Mask = NDArray[np.bool_]
+
+_LAW = {name.removeprefix("SN_LAW_"): n for name, n in abi.CONSTANTS.items() if "_LAW_" in name}
+# Long enough to put what `set` has requested into effect, and too short to move anything.
+_INSTANT = 1e-9
+# Shares of the speeds involved: less slip is none; and the reach of a difference quotient.
+_NO_SLIP, _NUDGE = 1e-9, 1e-6
+_BRAKES = ("brake", "brake_torque")
+_MOST_DOFS = 2000
+
+
+def rows_of(place: ElementOffsets) -> list[int]:
+    return list(range(place.first_row, place.first_row + len(place.kind.equations.rows)))
+
+
+def _field(kernel: Kernel, place: ElementOffsets, name: str) -> float:
+    slot = place.kind.equations.slots.get(name)
+    return 0.0 if slot is None else kernel.requested(place.first_field + slot)
+
+
+def _an_instant_later(present: Kernel) -> Kernel:
+    kernel, whole = Kernel(present.lowered), present.lowered.whole
+    kernel.restore(present.save())
+    kernel.request(whole.first_field + whole.kind.equations.slots["method"], 0)
+    kernel.step(_INSTANT)
+    return kernel
+
+
+def _jacobian(kernel: Kernel) -> Array:
+    tables, counts = kernel.lowered.tables, kernel.lowered.counts
+    jacobian = np.zeros((counts["row_count"], counts["dof_count"]))
+    row_of = np.repeat(np.arange(len(jacobian)), np.diff(tables["shapes"]["first_entry"]))
+    np.add.at(jacobian, (row_of, tables["entry_dofs"]), kernel.sections()["entries"])
+    return jacobian
+
+
+def _drags(kernel: Kernel, speeds: Array) -> Iterator[tuple[int, float]]:
+    """Dofs, and how much a torque on each falls with its speed, beyond its own damping."""
+    lowered, rows = kernel.lowered, kernel.sections()["rows"]
+    for curve in lowered.tables["curves"]:
+        segments = rows[curve["first_row"] :][: curve["point_count"]]
+        if len(passed := segments[segments["target"] <= speeds[curve["dof"]]]):
+            yield int(curve["dof"]), float(passed["damping"][-1])
+    for name, place in lowered.groups["bodies"].items():
+        # d(drag v²)/dv is twice the drag |v| that a step uses.
+        dof = lowered.dof_of[name]
+        yield dof, _field(kernel, place, "drag") * abs(speeds[dof])
+
+
+def _flow_slopes(kernel: Kernel, speeds: Array, jacobian: Array, is_flow: Mask) -> Array:
+    """By central differences, on a copy in which every dof is driven and only flows act."""
+    slopes, trial = np.zeros_like(jacobian), Kernel(kernel.lowered)
+    dofs, rows = (trial.sections()[name] for name in ("dofs", "rows"))
+    for dof in np.flatnonzero(jacobian[is_flow].any(axis=0)):
+        nudge = _NUDGE * (abs(speeds[dof]) or _NUDGE)
+        for way in (1, -1):
+            trial.restore(kernel.save())
+            for bound in ("low", "high", "gain", "counter_gain"):
+                rows[bound][~is_flow] = 0
+            dofs["driven"], dofs["driven_speed"] = 1, speeds
+            dofs["driven_speed"][dof] += way * nudge
+            trial.step(_INSTANT)
+            slopes[is_flow, dof] += way * rows["torque"][is_flow] / (2 * nudge)
+    return slopes
+
+
+class _Rows:
+    """Sorts the rows by their laws and states, and then element by element."""
+
+    def __init__(self, kernel: Kernel, jacobian: Array, speeds: Array) -> None:
+        self._kernel, self._rows = kernel, (rows := kernel.sections()["rows"])
+        shapes = kernel.lowered.tables["shapes"][:-1]
+        laws, self._leaders = shapes["law"], shapes["leader"]
+        is_led = (rows["gain"] > 0) & (rows["torque"][self._leaders] != 0)
+        self._is_on = (rows["low"] < rows["high"]) | is_led
+        is_rigid = (rows["low"] <= -abi.UNLIMITED) & (rows["high"] >= abi.UNLIMITED)
+        self._is_still = np.abs(jacobian @ speeds) <= _NO_SLIP * (abs(jacobian) @ abs(speeds))
+        self._joins = np.count_nonzero(jacobian, axis=1) > 1
+        is_grip, is_spring = laws == _LAW["GRIP"], laws == _LAW["SPRING"]
+        self._is_dry = (laws == _LAW["HOLD"]) | (is_grip & (rows["compliance"] == 0))
+        self._is_tyre = self._is_on & is_grip & ~self._is_dry
+        self._is_contact = is_spring & ~is_rigid & (rows["stiffness"] > 0)
+        self.is_flow: Mask = laws == _LAW["FLOW"]
+        self.holds: Mask = self._is_on & self._is_dry & (is_rigid | self._is_still)
+        self.grips: Mask = self._is_tyre & (rows["side"] == 0)
+        self.yields: Mask = is_rigid & (is_spring | (laws == _LAW["DAMPER"]))
+
+    def settle(self, place: ElementOffsets, is_locked: bool) -> bool:
+        """Returns whether the element is loose."""
+        shapes = zip(rows_of(place), place.kind.equations.rows, strict=True)
+        is_loose = self._settle_contacts(rows_of(place), is_locked)
+        has_brake = any(_field(self._kernel, place, name) > 0 for name in _BRAKES)
+        for row, shape in shapes:
+            if self._is_tyre[row]:
+                self.grips[row] |= is_locked
+                is_loose |= not self.grips[row]
+            elif not self._is_dry[row]:
+                continue
+            elif shape.reported_as.startswith("brake"):
+                # Bearing friction sticks at rest too, but nobody means that by a machine's modes.
+                is_part = len(place.kind.equations.ends) == 1
+                self.holds[row] = (self.holds[row] and has_brake) or (is_locked and is_part)
+            elif shape.leader is not None and shape.reported_as == "torque":
+                # Nor the loss in a mesh, unless it locks itself.
+                self.holds[row] = self._is_still[row] and self._rows["counter_gain"][row] >= 1
+            else:
+                self.holds[row] |= is_locked and self._joins[row]
+                is_loose |= self._is_on[row] and not self.holds[row]
+        return bool(is_loose)
+
+    def _settle_contacts(self, own: list[int], is_locked: bool) -> bool:
+        """Of a backlash's two flanks, one always bears. A lone contact may be slack."""
+        if not (contacts := [row for row in own if self._is_contact[row]]):
+            return False
+        first = self._rows[contacts[0]]
+        depth = (first["windup"]["value"] - first["play"]) * (1 if first["high"] > 0 else -1)
+        bears = is_locked or len(contacts) > 1 or depth > -_INSTANT
+        self.yields[[row for row in own if contacts[0] in (row, self._leaders[row])]] = bears
+        return not bears
+
+
+def _checked_names(locked: Any, places: Mapping[str, ElementOffsets]) -> list[str]:
+    names = [locked] if isinstance(locked, str) else list(locked)
+    if unknown := [name for name in names if name not in places]:
+        raise ModelError(
+            *(f"locked: nothing is named {n!r}; {suggest(n, places)}" for n in unknown)
+        )
+    return names
+
+
+def linearise(present: Kernel, locked: Iterable[str] = ()) -> Linear:
+    """`locked` names clutches and the like that are to hold, though they are open or slipping."""
+    lowered = present.lowered
+    if (count := lowered.counts["dof_count"]) > _MOST_DOFS:
+        raise ModelError(f"modes are found for up to {_MOST_DOFS} parts; this network has {count}")
+    locked = _checked_names(locked, lowered.places)
+    kernel = _an_instant_later(present)
+    dofs, rows, jacobian = kernel.sections()["dofs"], kernel.sections()["rows"], _jacobian(kernel)
+    # From before the instant, so that a new ratio does not jolt a locked clutch loose.
+    speeds = np.where(dofs["driven"] != 0, dofs["speed"], present.sections()["dofs"]["speed"])
+    kinds = _Rows(kernel, jacobian, speeds)
+    loose = [name for name, place in lowered.places.items() if kinds.settle(place, name in locked)]
+
+    drag = dofs["damping"].copy()
+    for dof, fall in _drags(kernel, speeds):
+        drag[dof] += fall
+    damping = np.where(kinds.yields, rows["damping"], 0.0)
+    damping[kinds.grips] = 1 / rows["compliance"][kinds.grips]
+    # What hangs on a flange is the host's, and unknown here. An open port has no part in it all.
+    is_port, is_tied = dofs["is_port"] != 0, jacobian[kinds.holds].any(axis=0)
+    hosts = [dof for name, dof in lowered.dof_of.items() if name.endswith(".host")]
+    inertia = dofs["inertia"].copy()
+    inertia[hosts] = 0
+    return Linear(
+        kernel=kernel,
+        inertia=inertia,
+        drag=drag,
+        stiffness=np.where(kinds.yields, rows["stiffness"], 0.0),
+        damping=damping[:, None] * jacobian + _flow_slopes(kernel, speeds, jacobian, kinds.is_flow),
+        jacobian=jacobian,
+        fixed=np.flatnonzero((dofs["driven"] != 0) | (is_port & ~is_tied)).tolist(),
+        held=np.flatnonzero(kinds.holds).tolist(),
+        tyres=np.flatnonzero(kinds.grips).tolist(),
+        loose=loose,
+    )

@@ -1,0 +1,98 @@
+"""Natural frequencies, damping ratios and mode shapes."""
+
+import numpy as np
+import xarray as xr
+from scipy.optimize import linear_sum_assignment
+
+from .._base.arrays import Array
+from .linearise import Linear, rows_of
+
+# A damped motion belongs to an undamped mode that holds this share of its kinetic energy.
+_SAME_MODE = 0.5
+
+
+def _undamped(linear: Linear) -> tuple[Array, Array]:
+    """Angular frequencies, ascending, and shapes Φ with Φᵀ M Φ = 1. Tyres roll without slip.
+
+    The frequencies are the singular values of √k J N. The eigenvalues of Nᵀ K N are their squares,
+    and would lose a soft mode beside a stiff one.
+    """
+    held, springs = [*linear.held, *linear.tyres], np.flatnonzero(linear.stiffness)
+    basis, rigid = linear.unit_motions(held), linear.unit_motions([*held, *springs])
+    strains = np.sqrt(linear.stiffness[springs, None]) * (linear.jacobian[springs] @ basis)
+    _, sizes, directions = np.linalg.svd(strains, full_matrices=False)
+    elastic = np.arange(basis.shape[1] - rigid.shape[1])[::-1]
+    frequencies = np.r_[np.zeros(rigid.shape[1]), sizes[elastic]]
+    return frequencies, np.hstack([rigid, basis @ directions[elastic].T])
+
+
+def _poles(linear: Linear, frequencies: Array, shapes: Array) -> np.ndarray:
+    """The oscillating pole that belongs to each mode, or NaN."""
+    basis = linear.unit_motions(linear.held)
+    matched = np.full(len(frequencies), np.nan + 1j * np.nan)
+    if not linear.damping_of(basis).any():
+        return np.where(frequencies > 0, 1j * frequencies, matched)
+    poles, states = np.linalg.eig(linear.system_matrix(basis))
+    swings = poles.imag > 0
+    poles, speeds = poles[swings], states[basis.shape[1] :, swings]
+    speeds = speeds / np.linalg.norm(speeds, axis=0)
+    shares = np.abs((shapes.T * linear.inertia) @ basis @ speeds) ** 2
+    for mode, pole in zip(*linear_sum_assignment(shares, maximize=True), strict=True):
+        # Modes of one frequency may be mixed in any way, so they count together.
+        alike = np.isclose(frequencies, frequencies[mode], rtol=1e-9, atol=0)
+        if frequencies[mode] and shares[alike, pole].sum() > _SAME_MODE:
+            matched[mode] = poles[pole]
+    return matched
+
+
+def modes(linear: Linear) -> xr.Dataset:
+    lowered = linear.kernel.lowered
+    frequencies, shapes = _undamped(linear)
+    elastic = np.where(frequencies > 0, frequencies, np.nan)
+    poles = _poles(linear, frequencies, shapes)
+    # ζ = -Re λ / |λ|. A mode too damped to swing takes φᵀ C φ / 2ω, which for damping that is
+    # proportional to mass and stiffness is the same.
+    modal = np.diag(linear.damping_of(shapes)) / (2 * elastic)
+    ratios = np.where(np.isnan(poles), modal, -poles.real / np.abs(poles)) + 0.0
+
+    strain = linear.stiffness[:, None] * (linear.jacobian @ shapes) ** 2 / elastic**2
+    places = lowered.places.items()
+    springs = {n: rows_of(p) for n, p in places if linear.stiffness[rows_of(p)].any()}
+    shares = [strain[rows].sum(axis=0) for rows in springs.values()]
+    parts = {n: lowered.dof_of[n] for group in ("parts", "bodies") for n in lowered.groups[group]}
+    shown = shapes[list(parts.values())].T
+    energy = shown**2 * linear.inertia[list(parts.values())]
+    # The first of the largest, so that rounding does not choose a symmetric mode's sign.
+    sizes = np.abs(shown)
+    largest = (sizes >= (1 - 1e-9) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
+    scales = shown[np.arange(len(shown)), largest]
+
+    def described(dims: str, values: Array, meaning: str, units: str = "") -> xr.Variable:
+        attributes = {"description": meaning} | ({"units": units} if units else {})
+        return xr.Variable(dims.split(), values, attributes)
+
+    variables = {
+        "frequency": described("mode", frequencies / (2 * np.pi), "Undamped frequency", "Hz"),
+        "dampingRatio": described("mode", ratios, "Damping over critical damping"),
+        "dampedFrequency": described(
+            "mode", poles.imag / (2 * np.pi), "Frequency of the free swing", "Hz"
+        ),
+        "shape": described(
+            "mode part",
+            shown / np.where(scales, scales, 1)[:, None] + 0.0,
+            "Each part's swing, the largest being 1",
+        ),
+        "kineticShare": described("mode part", energy, "Share of the mode's kinetic energy"),
+        "strainShare": described(
+            "mode spring",
+            np.reshape(shares, (len(springs), len(frequencies))).T,
+            "Share of the mode's strain energy",
+        ),
+    }
+    coords = {
+        "mode": np.arange(len(frequencies)),
+        "part": np.array([*parts], str),
+        "spring": np.array([*springs], str),
+    }
+    attributes = {"name": lowered.model.name, "loose": ", ".join(linear.loose)}
+    return xr.Dataset(variables, coords, attributes)

@@ -1,0 +1,118 @@
+"""A linearised network as  x' = A x + B u,  y = C x + D u."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from .._base.arrays import Array
+from .._base.errors import ModelError
+from .._base.variable import matching
+from .._runtime.kernel import Kernel
+from .._runtime.variables import Binding, output_bindings
+from .linearise import Linear
+
+Matrices = tuple[Array, Array, Array, Array]
+
+_ACCELERATION = ".acceleration"
+_ACCELERATION_UNITS = {"rad/s": "rad/s2", "m/s": "m/s2"}
+# The outputs that are sums of speeds, angles, windups and the torques of rows.
+_LINEAR_OUTPUTS = {
+    "parts": ("speed", "rpm", "angle", "position", "linkTorque", "linkForce"),
+    "links": (
+        "torque",
+        "lockTorque",
+        "outputTorque",
+        "force",
+        "tension",
+        "slip",
+        "windup",
+        "stretch",
+    ),
+    "wheels": ("speed", "slipSpeed", "force"),
+    "bodies": ("speed", "x"),
+}
+
+
+def linear_outputs(kernel: Kernel) -> dict[str, Binding]:
+    """An acceleration has the index of its speed."""
+    outputs = {}
+    for binding in output_bindings(kernel.lowered):
+        variable = binding.variable
+        group, reading = variable.name.partition(".")[0], variable.name.rpartition(".")[2]
+        if reading in _LINEAR_OUTPUTS.get(group, ()):
+            outputs[variable.name] = binding
+            if reading == "speed":
+                name = variable.name.removesuffix(".speed") + _ACCELERATION
+                unit = _ACCELERATION_UNITS.get(variable.unit or "")
+                outputs[name] = Binding(replace(variable, name=name, unit=unit), binding.index)
+    return outputs
+
+
+def chosen_names(patterns: Iterable[str], known: Mapping[str, object], what: str) -> list[str]:
+    """In the order given, and a wildcard's in the model's order."""
+    patterns = [patterns] if isinstance(patterns, str) else list(patterns)
+    if not matching(patterns, known, what):
+        raise ModelError(f"name at least one {what}, such as `{next(iter(known), '')}`")
+    found = (matching(pattern, known, what) for pattern in patterns)
+    return [name for names in found for name in known if name in names]
+
+
+def _read(kernel: Kernel, outputs: list[int], **columns: Array) -> Array:
+    """The kernel's own formulas say what each output is, for each column of the quantities."""
+    dofs, rows = (kernel.sections()[name] for name in ("dofs", "rows"))
+    places = {
+        "speed": dofs["speed"],
+        "angle": dofs["angle"]["value"],
+        "torque": rows["torque"],
+        "windup": rows["windup"]["value"],
+    }
+    dofs["angle"]["carry"] = rows["windup"]["carry"] = 0
+    readings = np.empty((len(outputs), 1 + columns["speed"].shape[1]))
+    # The last is of no motion at all, where an output such as a rope's stretch is not 0.
+    for column in range(-1, readings.shape[1] - 1):
+        for name, place in places.items():
+            place[:] = columns[name][:, column] if name in columns and column >= 0 else 0
+        readings[:, column] = kernel.read_all()[outputs]
+    return readings[:, :-1] - readings[:, -1:]
+
+
+def state_space(linear: Linear, inputs: Iterable[str], outputs: Iterable[str]) -> Matrices:
+    lowered, jacobian = linear.kernel.lowered, linear.jacobian
+    pushed = {
+        f"{name}.{'force' if 'mass' in place.kind.fields else 'torque'}": lowered.dof_of[name]
+        for name, place in lowered.groups["parts"].items()
+    }
+    readable = linear_outputs(linear.kernel)
+    inputs = chosen_names(inputs, pushed, "input of the linear model")
+    outputs = chosen_names(outputs, readable, "output of the linear model")
+
+    basis = linear.unit_motions(linear.held)
+    size = basis.shape[1]
+    system = linear.system_matrix(basis)
+    torques = np.eye(len(basis))[:, [pushed[name] for name in inputs]]
+    drive = np.vstack([np.zeros((size, len(inputs))), basis.T @ torques])
+
+    # Each quantity below has a column for each state, and then one for each input.
+    angles, speeds, pushes = (
+        matrix @ np.eye(matrix.shape[1], 2 * size + len(inputs), first)
+        for matrix, first in ((basis, 0), (basis, size), (torques, 2 * size))
+    )
+    accelerations = basis @ np.hstack([system, drive])[size:]
+    windups = jacobian @ angles
+    passed = linear.stiffness[:, None] * windups + linear.damping @ speeds
+    # Jᵀ T = torques - M v' - drag v - the springs' and dampers' share, on the dofs that can move.
+    left = pushes - linear.inertia[:, None] * accelerations - linear.drag[:, None] * speeds
+    free = np.setdiff1d(np.arange(len(basis)), linear.fixed)
+    holding = jacobian[linear.held][:, free]
+    norms = np.linalg.norm(jacobian[linear.held], axis=1, keepdims=True).clip(1e-300)
+    shares = np.linalg.lstsq((holding / norms).T, (left - jacobian.T @ passed)[free], rcond=None)[0]
+    passed[linear.held] = shares / norms
+
+    numbers = [readable[name].index for name in outputs]
+    values = _read(
+        linear.kernel, numbers, speed=speeds, angle=angles, torque=passed, windup=windups
+    )
+    rates = _read(linear.kernel, numbers, speed=accelerations)
+    both = np.where([[name.endswith(_ACCELERATION)] for name in outputs], rates, values)
+    return system, drive, both[:, : 2 * size], both[:, 2 * size :]

@@ -1,0 +1,213 @@
+"""What a machine amounts to: its freedoms, ratios and reflected inertias, and what looks amiss."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._compiler.flatten import part_problems
+from .._compiler.tables import lower
+from .._coupling.flange_stability import Advice, advise
+from .._elements.outputs import PROBLEMS
+from .._elements.vehicle import Wheel
+from .._model.model import Model
+from .._runtime.kernel import Kernel
+from .._runtime.overdamping import overdamping_warnings
+from .._runtime.snapshot import snapshot
+from .._runtime.variables import camel
+from .topology import HOLD, Machine, Row, Turning, trains
+
+_MOST_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Summary:
+    degrees_of_freedom: int
+    trains: list[list[Turning]]
+    flanges: list[Advice]
+    warnings: list[str]
+    # Worth knowing, but no sign of a slip.
+    remarks: list[str]
+
+
+def _listed(names: Iterable[str]) -> str:
+    unique = list(dict.fromkeys(names))
+    more = len(unique) - _MOST_NAMED
+    return ", ".join(unique[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _least_inertias(machine: Machine, parts: Sequence[str]) -> list[float]:
+    """What each of these parts meets while only the rigid rows hold, and the others are pushed in
+    whichever way helps it most, as the two sides of a differential can be."""
+    from scipy.sparse import diags, dok_array
+    from scipy.sparse.linalg import splu
+
+    count = len(machine.dofs)
+    motions = dok_array((count, count))
+    for dof, motion in enumerate(machine.eliminate(machine.rigid, machine.driven).motions()):
+        if dof not in machine.driven and dof not in machine.ports:
+            for free, speed in motion.items():
+                motions[dof, free] = speed
+    # mobility = N (N' M N)^-1 N'
+    basis = motions.tocsr()
+    reduced = basis.T @ diags(machine.dofs["inertia"]) @ basis
+    unused = diags((reduced.diagonal() == 0).astype(float))
+    arms = basis[[machine.dof_of[part] for part in parts]].toarray()
+    mobility = arms @ splu((reduced + unused).tocsc()).solve(arms.T)
+    own = np.sqrt(mobility.diagonal())
+    # Gershgorin's bound, on the matrix scaled to a unit diagonal.
+    most = own * (np.abs(mobility) @ np.divide(1, own, out=0 * own, where=own > 0))
+    return [1 / each if each else math.inf for each in most.tolist()]
+
+
+def _flange_advice(machine: Machine) -> list[Advice]:
+    flanges = {part.name: part.flange for part in machine.model.parts if part.flange}
+    inertias = _least_inertias(machine, list(flanges)) if flanges else []
+    return [advise(*item, inertia) for item, inertia in zip(flanges.items(), inertias, strict=True)]
+
+
+def _flange_warnings(advice: Iterable[Advice]) -> Iterator[str]:
+    for each in advice:
+        if each.stated_input != each.suitable_input:
+            yield (
+                f"flange {each.part!r}: the host has an inertia there, so it gives speed and takes "
+                'torque; use input = "speed", or move that inertia into the part'
+            )
+        elif each.largest_steps.get(f"{each.stated_input} in") == 0:
+            is_speed = each.stated_input == "speed"
+            hint = "state the host's true `inertia`" if is_speed else "damp it, or add inertia"
+            yield f"flange {each.part!r}: with this load even the shortest step is unstable; {hint}"
+
+
+def _loop_rows(rows: Sequence[Row]) -> list[Row]:
+    """What is left when rows that lead to a dead end are taken away, again and again."""
+    rows_at: dict[int, set[int]] = defaultdict(set)
+    for number, row in enumerate(rows):
+        for dof in row.terms:
+            rows_at[dof].add(number)
+    to_visit = list(rows_at)
+    for dof in to_visit:
+        if len(rows_at[dof]) == 1:
+            [number] = rows_at[dof]
+            for end in rows[number].terms:
+                rows_at[end].discard(number)
+                to_visit.append(end)
+    return [rows[number] for number in sorted(set().union(*rows_at.values()))]
+
+
+def _conflict_warnings(machine: Machine, jammed: set[int]) -> Iterator[str]:
+    if jammed:
+        loop = _loop_rows([row for row in machine.rigid if row.terms.keys() & jammed])
+        parts = (name for name, dof in machine.dof_of.items() if dof in jammed)
+        yield (
+            f"the ratios round the loop of {_listed(row.owner for row in loop)} disagree, so "
+            f"{_listed(parts)} cannot turn; if they are meant to agree, give them to 12 digits"
+        )
+
+    def slipping(speeds: Mapping[int, float]) -> Iterator[str]:
+        for row in (row for row in machine.rows if row.is_rigid or row.is_freewheel):
+            terms = [value * speeds[j] for j, value in row.terms.items()]
+            slip = sum(terms) if row.is_freewheel else abs(sum(terms))
+            if slip > 1e-9 * sum(map(abs, terms)):
+                yield row.owner
+
+    at_start = _listed(slipping(dict(enumerate(machine.dofs["speed"]))))
+    whole = machine.kernel.lowered.whole
+    machine.kernel.request(whole.first_field + whole.kind.equations.slots["method"], 0)
+    machine.kernel.step(min(1 / 60, machine.model.settings.max_step))
+    after_a_tick = _listed(slipping(dict(enumerate(machine.kernel.sections()["dofs"]["speed"]))))
+    if after_a_tick and not snapshot(machine.kernel).settled:
+        yield (
+            f"{after_a_tick} cannot hold between parts whose drivenSpeed disagrees, so the network "
+            "will not settle; change a speed or a ratio, or put a clutch between them"
+        )
+    elif at_start:
+        yield (
+            f"the initial speeds conflict across {at_start}, and will meet in the first tick as an "
+            "impact; state initialSpeed on one of those parts only"
+        )
+
+
+def _indeterminate_warnings(machine: Machine) -> Iterator[str]:
+    # Friction can hold against a frame, but must slide against a part that is driven round.
+    holding = [row for row in machine.rows if row.law == HOLD and row.limit > 0]
+    holding = [row for row in holding if row.terms.keys() - machine.driven]
+    names = [
+        rows[number].torque_name
+        for rows, fixed in ((machine.rigid, machine.driven), (holding, machine.frames))
+        for number in sorted(machine.eliminate(rows, fixed).indeterminate_rows())
+    ]
+    if names:
+        yield (
+            f"while they all hold, {_listed(names)} are statically indeterminate: their split is a "
+            "convention (least sum of torque² / limit); add a spring where the real split matters"
+        )
+
+
+def loose_part_warnings(model: Model) -> Iterator[str]:
+    problems = part_problems(model)
+    for part in model.parts:
+        if part.name in problems:
+            reason = PROBLEMS[problems[part.name]]
+            named = f"wheel = {part.wheel!r}" if part.wheel else f"joint = {part.joint!r}"
+            fault = f"{named}: {reason}, so it turns on its own"
+            yield f"{part.label(part.name)}: {fault}; name another"
+
+
+def _field_warnings(model: Model) -> Iterator[str]:
+    yield from loose_part_warnings(model)
+    for part in model.parts:
+        label = part.label(part.name)
+        if part.throttle and not part.curve and not part.map:
+            yield f"{label}: its throttle does nothing without a curve; add one, or use `torque`"
+        drives = ("torque", "force", "curve", "map", "initial_speed")
+        overridden = [name for name in drives if getattr(part, name)]
+        if part.driven_speed is not None and overridden:
+            yield f"{label}: drivenSpeed overrides its {_listed(map(camel, overridden))}; keep one"
+
+
+def _wheel_warnings(model: Model) -> Iterator[str]:
+    with_inertia = {wheel.name for wheel in model.wheels if wheel.inertia}
+    problems = part_problems(model)
+    for part in model.parts:
+        if part.inertia and part.wheel in with_inertia and part.name not in problems:
+            fault = f"the inertia of {part.wheel!r} overrides its own"
+            yield f"{part.label(part.name)}: {fault}; keep one"
+    shares = [wheel.load_share for wheel in model.wheels if isinstance(wheel, Wheel)]
+    total = sum(filter(None, shares))
+    if shares and (total > 1 + 1e-9 or (total < 1 - 1e-9 and None not in shares)):
+        yield (
+            f"the wheels carry {total:g} times the weight; make loadShare add up to 1, unless "
+            "wheels that are left out carry the rest"
+        )
+
+
+def step_warnings(model: Model, step: float) -> list[str]:
+    """The springs that `tick` damps more than their own damping does, in steps of this length."""
+    if model.settings.method != "tick":
+        return []
+    kernel = Kernel(lower(model))
+    kernel.start()
+    ticks = math.ceil(step / model.settings.max_step * (1 - 1e-9))
+    return overdamping_warnings(kernel, step / ticks)
+
+
+def summarise(model: Model) -> Summary:
+    machine = Machine(model)
+    movable = len(machine.dofs) - len(machine.driven) - len(machine.ports)
+    jammed = machine.eliminate(machine.rigid).stopped_columns()
+    advice = _flange_advice(machine)
+    return Summary(
+        movable - machine.eliminate(machine.rigid, machine.driven).rank,
+        trains(machine),
+        advice,
+        [
+            *_field_warnings(model),
+            *_wheel_warnings(model),
+            *_flange_warnings(advice),
+            *_conflict_warnings(machine, jammed),
+        ],
+        list(_indeterminate_warnings(machine)),
+    )

@@ -1,0 +1,171 @@
+"""A model's rows and dofs as the kernel has them at the start, for questions about its layout.
+
+What moves as one when clutches hold, springs are rigid and differentials run straight.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from .._compiler.tables import lower
+from .._model.model import Model
+from .._native import abi
+from .._runtime.kernel import Kernel
+from .._runtime.variables import camel
+from .echelon import Echelon, Terms
+
+HOLD, GRIP, SPRING, FLOW = (
+    abi.CONSTANTS["SN_LAW_" + law] for law in ("HOLD", "GRIP", "SPRING", "FLOW")
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    owner: str
+    torque_name: str
+    law: int
+    low: float
+    high: float
+    terms: Terms
+    # The friction that stands for a gear's efficiency, which joins nothing.
+    is_mesh_loss: bool
+
+    @property
+    def limit(self) -> float:
+        return max(self.high, -self.low)
+
+    @property
+    def is_rigid(self) -> bool:
+        return self.law == HOLD and min(self.high, -self.low) >= abi.UNLIMITED
+
+    @property
+    def is_freewheel(self) -> bool:
+        return self.law == HOLD and self.low == 0 and self.high >= abi.UNLIMITED
+
+
+class Machine:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.kernel = Kernel(lower(model))
+        self.kernel.start()
+        self.dofs = self.kernel.sections()["dofs"].copy()
+        self.dof_of = self.kernel.lowered.dof_of
+        self.ports = {j for j, dof in enumerate(self.dofs) if dof["is_port"]}
+        self.driven = {j for j, dof in enumerate(self.dofs) if dof["driven"]} - self.ports
+        self.frames = {j for j in self.driven if self.dofs[j]["driven_speed"] == 0}
+        self.rows = [row for row in self._read_rows() if not row.terms.keys() & self.ports]
+        self.rigid = [row for row in self.rows if row.is_rigid]
+
+    def _read_rows(self) -> Iterator[Row]:
+        lowered, state = self.kernel.lowered, self.kernel.sections()
+        starts = lowered.tables["shapes"]["first_entry"].tolist()
+        lows, highs = state["rows"]["low"].tolist(), state["rows"]["high"].tolist()
+        entries = list(
+            zip(lowered.tables["entry_dofs"].tolist(), state["entries"].tolist(), strict=True)
+        )
+        for group, places in lowered.groups.items():
+            for name, place in places.items():
+                is_gear = getattr(place.element, "kind", None) == "gear"
+                for row, shape in enumerate(place.kind.equations.rows, start=place.first_row):
+                    terms = {
+                        j: value for j, value in entries[starts[row] : starts[row + 1]] if value
+                    }
+                    torque_name = f"{group}.{name}.{camel(shape.reported_as)}"
+                    if shape.reported_as not in place.kind.equations.outputs:
+                        torque_name = f"the {shape.reported_as} of {name}"
+                    is_loss = is_gear and shape.leader is not None
+                    yield Row(name, torque_name, shape.law, lows[row], highs[row], terms, is_loss)
+
+    def eliminate(self, rows: Sequence[Row], fixed: Iterable[int] = ()) -> Echelon:
+        held = set(fixed)
+        free = [{j: value for j, value in row.terms.items() if j not in held} for row in rows]
+        return Echelon(dict(enumerate(free)), len(self.dofs))
+
+
+@dataclass(frozen=True)
+class Turning:
+    name: str
+    ratio: float  # the train's first part's speed over this one's
+    inertia: float
+    is_linear: bool  # its speed is in m/s and its inertia in kg
+    on_joint: bool = False  # its inertia is that of bodies in another FMU, and counts as 0 here
+
+    @property
+    def reflected_inertia(self) -> float:
+        return self.inertia / self.ratio**2
+
+
+def _stopped(machine: Machine, rows: list[Row]) -> set[int]:
+    return machine.eliminate(rows, machine.frames).stopped_columns()
+
+
+def _without_jamming(machine: Machine, kept: list[Row], rows: list[Row]) -> list[Row]:
+    """`kept`, and as many of `rows`, first ones first, as stop nothing more from turning."""
+    stopped = len(_stopped(machine, kept))
+
+    def extended(kept: list[Row], rows: list[Row]) -> list[Row]:
+        if len(_stopped(machine, kept + rows)) == stopped:
+            return kept + rows
+        if len(rows) == 1:
+            return kept
+        return extended(extended(kept, rows[: len(rows) // 2]), rows[len(rows) // 2 :])
+
+    return extended(kept, rows) if rows else kept
+
+
+def _with_reactions(machine: Machine, kept: list[Row]) -> list[Row]:
+    """`kept`, and what ties a planetary member or a housing to the frame while its gears turn."""
+    model = machine.model
+    gears = [
+        {machine.dof_of[part] for part in link.ends.values()} - machine.frames
+        for link in model.links
+        if link.kind == "planetary" or "housing" in link.ends
+    ]
+    members = set[int]().union(*gears)
+    unbraked = {part.name for part in model.parts if not part.brake}
+    holders = [
+        row
+        for row in machine.rows
+        if row.law in (HOLD, SPRING) and row.limit and row.owner not in unbraked
+        if len(free := row.terms.keys() - machine.frames) == 1 and free <= members
+    ]
+
+    def standing(rows: list[Row]) -> int:
+        stopped = _stopped(machine, rows)
+        return sum(ends <= stopped for ends in gears)
+
+    for row in sorted(holders, key=lambda row: row.is_freewheel):
+        if standing([*kept, row]) == standing(kept):
+            kept = [*kept, row]
+    return kept
+
+
+def trains(machine: Machine) -> list[list[Turning]]:
+    yielding = [
+        row
+        for row in machine.rows
+        if row.law in (HOLD, GRIP, SPRING, FLOW) and not row.is_rigid and not row.is_mesh_loss
+        if len(row.terms) > 1 and not row.terms.keys() & machine.frames
+    ]
+    yielding.sort(key=lambda row: row.is_freewheel or row.law == FLOW)
+    rows = _without_jamming(machine, machine.rigid, [row for row in yielding if row.limit])
+    rows = _with_reactions(machine, rows)
+    rows = _without_jamming(machine, rows, [row for row in yielding if not row.limit])
+    motions = machine.eliminate(rows, machine.frames).motions()
+
+    parts = machine.model.parts
+    sources = {part.name for part in parts if part.is_source}
+    linear = {*machine.kernel.lowered.groups["bodies"], *(p.name for p in parts if p.mass)}
+    on_joints = set(machine.model.ports.joint_parts(parts).values())
+    first_speeds: dict[int, float] = {}
+    found: dict[int, list[Turning]] = defaultdict(list)
+    for name in sorted(machine.dof_of, key=lambda name: (name in linear, name not in sources)):
+        dof = machine.dof_of[name]
+        if len(motions[dof]) == 1 and dof not in machine.frames and dof not in machine.ports:
+            [(train, speed)] = motions[dof].items()
+            ratio = first_speeds.setdefault(train, speed) / speed
+            on_joint = name in on_joints
+            inertia = 0.0 if on_joint else float(machine.dofs[dof]["inertia"])
+            own_name = name.partition(".")[0]
+            found[train].append(Turning(own_name, ratio, inertia, name in linear, on_joint))
+    return [train for train in found.values() if len(train) > 1]

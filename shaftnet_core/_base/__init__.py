@@ -1,0 +1,1 @@
+"""Errors, limits, variables and file access. Nothing here knows any physics."""

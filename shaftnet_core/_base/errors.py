@@ -1,0 +1,51 @@
+"""The errors that users meet, and the wording they share."""
+
+import difflib
+import reprlib
+from collections.abc import Iterable
+
+_MOST_NAMES_LISTED = 12
+# An FMU has these variables only on the parts that state them.
+_ONLY_IF_DECLARED = ("drivenSpeed", "initialSpeed")
+
+
+class ModelError(ValueError):
+    """Bad input. `problems` holds one sentence for each fault, with its hint."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(self.problems)
+
+    def within(self, place: object) -> "ModelError":
+        return ModelError(*(f"{place}: {problem}" for problem in self.problems))
+
+
+class SimulationError(RuntimeError):
+    """Valid input that could not be run: an overflow, a failed FMU, a kernel that won't build."""
+
+
+def suggest(name: object, known: Iterable[str]) -> str:
+    """The hint for an unknown name."""
+    candidates = list(known)
+    owner, _, field = str(name).rpartition(".")
+    if field in _ONLY_IF_DECLARED and f"{owner}.inertia" in candidates:
+        return f"give {owner!r} a `{field}` in the model first"
+    by_lower_case = {candidate.lower(): candidate for candidate in candidates}
+    if close := difflib.get_close_matches(str(name).lower(), by_lower_case, n=1):
+        return f"did you mean `{by_lower_case[close[0]]}`?"
+    if not candidates:
+        return "there are none"
+    listed = ", ".join(f"`{candidate}`" for candidate in candidates[:_MOST_NAMES_LISTED])
+    return f"use one of {listed}" + (", …" if len(candidates) > _MOST_NAMES_LISTED else "")
+
+
+_shortener = reprlib.Repr()
+_shortener.maxstring = _shortener.maxother = 60
+
+
+def short_repr(value: object) -> str:
+    """A value as it appears in a message."""
+    return repr(float(value)) if isinstance(value, float) else _shortener.repr(value)

@@ -1,0 +1,247 @@
+"""Lowers a checked model to the kernel's tables."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.gc import without_collection
+from .._coupling.flanges import SUFFIX
+from .._declaration.element import Element, ElementType, type_in_use
+from .._declaration.equations import Equations, presence_slot
+from .._declaration.fields import Choice, Lookup
+from .._declaration.formula import Code
+from .._elements.outputs import GROUPS
+from .._elements.parts import Part
+from .._model.model import Model
+from .._native import abi
+from .flatten import FlatElement, members
+from .ordering import minimum_degree, rotation_limit
+
+
+@dataclass(frozen=True, slots=True)
+class ElementOffsets:
+    """Where one element's data start in the tables."""
+
+    element: Element
+    kind: ElementType
+    first_field: int
+    first_row: int
+    first_output: int
+    unit_swaps: Mapping[str, str]
+
+    def item_fields(self, name: str) -> list[int]:
+        """The field of each item of a lookup table, in the order in which they were given."""
+        start = self.first_field + len(self.kind.equations.slots)
+        for table, points in _tables(self.element, self.kind).items():
+            if table == name:
+                ranks = np.argsort(np.argsort([x for x, _ in points]))
+                return [start + 1 + len(points) + rank for rank in ranks.tolist()]
+            start += 1 + 2 * len(points)
+        raise KeyError(name)
+
+
+@dataclass(frozen=True)
+class Lowered:
+    model: Model
+    counts: dict[str, int]  # sn_model's numbers
+    tables: dict[str, NDArray[Any]]  # sn_model's arrays
+    whole: ElementOffsets
+    groups: dict[str, dict[str, ElementOffsets]]  # as in State
+    places: dict[str, ElementOffsets]  # all groups together, by the name that `set` takes
+    every_place: list[ElementOffsets]  # hidden ones too
+    dof_of: dict[str, int]
+    curve_fields: dict[str, range]  # by part: rpm and torque of each point in turn
+
+
+def _tables(element: Element, kind: ElementType) -> dict[str, list[tuple[float, float]]]:
+    fields = ((name, kind.fields[name]) for name in kind.equations.table_slots)
+    return {n: f.points(getattr(element, n)) for n, f in fields if isinstance(f, Lookup)}
+
+
+class _CompiledType:
+    """What all elements of one kind share in the tables."""
+
+    def __init__(self, kind: ElementType, code: Code) -> None:
+        self.kind, eq = kind, kind.equations
+        stages = [eq.on_refresh, eq.on_tick, eq.on_start, eq.before_ticks]
+        stages += [eq.after_ticks + eq.at_end, eq.after_each_tick]
+        # Where its stages, its outputs and its rows' formulas start in the code.
+        self.stages = [code.add(formulas) for formulas in stages]
+        self.outputs = [code.add([formula]) for formula in eq.outputs.values()]
+        self.rows = [(r, None if r.formula is None else code.add([r.formula])) for r in eq.rows]
+        self.ticks = eq.ticks
+        self._presences = [(presence_slot(name), name) for name in kind.optional]
+
+    def slot_values(self, member: FlatElement) -> list[float | None]:
+        """Its slots, and then its lookup tables. None stands for 0."""
+        element, kind, slots = member.element, self.kind, self.kind.equations.slots
+        values = {**element.__dict__, **element.constants(), **member.derived}
+        for slot, name in self._presences:
+            values[slot] = values[name] is not None
+        if member.group is None:
+            choices = ((n, field) for n, field in kind.fields.items() if isinstance(field, Choice))
+            values |= {name: field.options.index(values[name]) for name, field in choices}
+        tables: list[float] = []
+        for name, points in _tables(element, kind).items() if kind.equations.table_slots else ():
+            values[name + "@"] = len(slots) + len(tables)
+            tables += [len(points), *chain.from_iterable(zip(*sorted(points), strict=True))]
+        return [*map(values.get, slots), *tables]
+
+
+def _table(c_type: str, numbers: Sequence[float | None] | NDArray[Any]) -> NDArray[Any]:
+    """From its records, or from their numbers in a row."""
+    if c_type != "double":
+        return np.array(numbers, np.int32).reshape(-1).view(abi.dtype(c_type))
+    table = np.array(numbers, float)
+    # NumPy makes NaN of None.
+    return np.where(np.isnan(table), 0, table)
+
+
+class _Lowering:
+    def __init__(self, solved: Sequence[FlatElement]) -> None:
+        number_of = {m.name: n for n, m in enumerate(m for m in solved if m.has_dof)}
+        groups = ([number_of[name] for name in member.ends] for member in solved)
+        self.ordering = minimum_degree(len(number_of), groups)
+        self.dof_of = dict(zip(number_of, self.ordering.column_of, strict=True))
+        self.places: dict[str, ElementOffsets] = {}
+        self.lists: dict[str, list[Any]] = defaultdict(list)
+        self.rows_by_column: list[list[int]] = [[] for _ in number_of]
+        self.touches: list[list[tuple[int, int]]] = [[] for _ in number_of]
+        self.code = Code()
+        self.stamps: dict[Equations, _CompiledType] = {}
+        self.element_count = self.row_count = 0
+
+    def add_member(self, member: FlatElement) -> ElementOffsets:
+        lists, element, number = self.lists, member.element, self.element_count
+        kind = type_in_use(element)
+        if (stamp := self.stamps.get(kind.equations)) is None:
+            stamp = self.stamps[kind.equations] = _CompiledType(kind, self.code)
+        first_field, _, first_row, _, _ = starts = self._next_element()
+        swaps = member.unit_swaps or element.unit_swaps
+        place = ElementOffsets(
+            element, kind, first_field, first_row, len(lists["output_formulas"]), swaps
+        )
+        self.places[member.name] = place
+        self.element_count += 1
+        dofs = [self.dof_of[name] for name in member.ends]
+        if stamp.ticks:
+            lists["tickers"].append(number)
+        lists["output_counts"].append(len(stamp.outputs))
+        lists["output_formulas"] += stamp.outputs
+        lists["elements"] += (*starts, *stamp.stages)
+        lists["ends"] += dofs
+        lists["memories"] += [0] * kind.equations.memory_count
+        lists["relatives"] += [self.places[name].first_field for name in member.relatives]
+        lists["authored"] += stamp.slot_values(member)
+        for shape, flow in stamp.rows:
+            if flow is not None:
+                lists["flows"].append((self.row_count, number, flow))
+            leader = -1 if shape.leader is None else first_row + shape.leader
+            row_dofs = [dofs[end] for end in shape.ends]
+            if not member.has_dof:
+                for entry, dof in enumerate(row_dofs, start=len(lists["entry_dofs"])):
+                    self.touches[dof].append((self.row_count, entry))
+            self._add_row(shape.law, row_dofs, leader)
+        return place
+
+    def end_elements(self) -> None:
+        self.lists["elements"] += (*self._next_element(), 0, 0, 0, 0, 0, 0)
+
+    def add_curve(self, part: Part) -> range:
+        """Curves come last in every table, so that changing one moves nothing else."""
+        points: Sequence[Any] = part.curve or ()
+        throttles = ()
+        if isinstance(table := part.map, Mapping):
+            points = [(rpm, *row) for rpm, row in zip(table["rpm"], table["torque"], strict=True)]
+            throttles = table["throttle"]
+        dof = self.dof_of[part.name]
+        first_field, _, first_row, *_ = self._next_element()
+        self.lists["curves"].append((dof, len(points), len(throttles), first_row, first_field))
+        for point in points:
+            self.lists["authored"] += point
+            self._add_row(abi.CONSTANTS["SN_LAW_SEGMENT"], [dof], -1)
+        self.lists["authored"] += throttles
+        return range(first_field, first_field if throttles else len(self.lists["authored"]))
+
+    def finish(self) -> tuple[dict[str, int], dict[str, NDArray[Any]]]:
+        lists = self.lists
+        lists["shapes"] += (len(lists["entry_dofs"]), 0, -1)
+        counts = {
+            "dof_count": len(self.dof_of),
+            "row_count": self.row_count,
+            "field_count": len(lists["authored"]),
+            "memory_count": len(lists["memories"]),
+            "element_count": self.element_count,
+            "ticker_count": len(lists["tickers"]),
+            "curve_count": len(lists["curves"]),
+            "output_count": len(lists["output_formulas"]),
+            "flow_count": len(lists["flows"]),
+            "follower_count": sum(leader >= 0 for leader in lists["shapes"][2::3]),
+            "rotation_limit": rotation_limit(
+                self.ordering.fill, [len(rows) for rows in self.rows_by_column]
+            ),
+        }
+        by_column: dict[str, list[list[Any]]] = {
+            "fill": self.ordering.fill,
+            "rows_by_column": self.rows_by_column,
+            "touches": self.touches,
+        }
+        starts = [accumulate(map(len, table), initial=0) for table in by_column.values()]
+        lists["columns"] = list(zip(*starts, strict=True))
+        lists |= {name: list(chain.from_iterable(table)) for name, table in by_column.items()}
+        lists["code"], lists["constants"] = self.code.instructions, list(self.code.constants)
+        owners = np.repeat(np.arange(self.element_count), lists["output_counts"])
+        numbers: dict[str, Any] = lists | {"outputs": np.c_[owners, lists["output_formulas"]]}
+        tables = {
+            name: _table(c_type, numbers[name])
+            for name, (c_type, is_array) in abi.MEMBERS["sn_model"].items()
+            if is_array
+        }
+        return counts, tables
+
+    def _next_element(self) -> tuple[int, int, int, int, int]:
+        lists = self.lists
+        fields, ends = len(lists["authored"]), len(lists["ends"])
+        return fields, ends, self.row_count, len(lists["relatives"]), len(lists["memories"])
+
+    def _add_row(self, law: int, dofs: list[int], leader: int) -> None:
+        self.rows_by_column[min(dofs)].append(self.row_count)
+        self.lists["shapes"] += (len(self.lists["entry_dofs"]), law, leader)
+        self.lists["entry_dofs"] += dofs
+        self.row_count += 1
+
+
+@without_collection()
+def lower(model: Model) -> Lowered:
+    solved = list(members(model))
+    lowering = _Lowering(solved)
+    whole = lowering.add_member(FlatElement("", None, model.settings, ()))
+    groups: dict[str, dict[str, ElementOffsets]] = {group: {} for group in GROUPS}
+    for member in solved:
+        place = lowering.add_member(member)
+        if member.group:
+            groups[member.group][member.name.removesuffix(SUFFIX)] = place
+    lowering.end_elements()
+    # The kernel walks dofs and curves together.
+    curved = sorted(
+        (p for p in model.parts if p.curve or p.map), key=lambda p: lowering.dof_of[p.name]
+    )
+    curve_fields = {part.name: lowering.add_curve(part) for part in curved}
+    counts, tables = lowering.finish()
+    places = {member.name: lowering.places[member.name] for member in solved if member.group}
+    return Lowered(
+        model,
+        counts,
+        tables,
+        whole,
+        groups,
+        places,
+        list(lowering.places.values()),
+        lowering.dof_of,
+        curve_fields,
+    )

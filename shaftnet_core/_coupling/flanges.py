@@ -1,0 +1,195 @@
+"""Flanges: plain speed and torque signals between a part and a host's own mechanical model.
+
+In both causalities the host is a hidden port that is rigid with the part. Before each step the
+flange gives that port an inertia and a torque, so the host's load takes part in the implicit solve.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.errors import suggest
+from .._declaration.element import Element
+from .._declaration.equations import WHOLE, Equations
+from .._declaration.fields import Number, Table
+from .._declaration.formula import Formula, maximum, where
+from .flange_alarm import watch
+from .shaft_ports import NO_INERTIA
+
+# What follows a part's name in the name of its flange.
+SUFFIX = ".flange"
+# A speed flange counts on this share of the stated inertia, and takes in this share of each new
+# reading of the load. Higher values hold tighter; these are stable for any host with 0.4 times the
+# stated inertia or more, whether its speed is fresh or a step old.
+TRUSTED_SHARE, _LOAD_GAIN = 0.4, 0.2
+# Under a steady torque it then yields like a spring of this many times inertia / step².
+HOLDING_STIFFNESS = TRUSTED_SHARE / (1 / _LOAD_GAIN + 1)
+_HORIZON_DECAY = 0.9
+
+_Linear = TypeVar("_Linear", float, Formula, NDArray[np.float64])
+
+
+class Host(Element):
+    """The dof that stands for what is outside a flange."""
+
+    @classmethod
+    def declare(cls, eq: Equations) -> None:
+        (dof,) = eq.ends
+        eq.define(dof.is_port, 1)
+        eq.start(dof.inertia, NO_INERTIA)
+
+
+class Load(Element):
+    """What the host hangs on a flange, linearised. Only `shaftnet check` reads it."""
+
+    inertia: (
+        Annotated[float, Number("Inertia whose speed the host integrates", "kg.m2", positive=True)]
+        | None
+    ) = None
+    slope: Annotated[float, Number("The load's torque per speed", "N.m.s/rad", minimum=0)] = 0.0
+    stiffness: Annotated[float, Number("The load's torque per angle", "N.m/rad", minimum=0)] = 0.0
+
+
+@dataclass(frozen=True)
+class _LoadField(Table):
+    def check(self, value: object) -> Load:
+        if not isinstance(value, Mapping):
+            raise ValueError("give a table of `inertia`, `slope` and `stiffness`")
+        return Load(**{str(key): item for key, item in value.items()})
+
+    def json_schema(self) -> dict[str, Any]:
+        return Load.model_json_schema()
+
+
+def _alarms(hint: str) -> tuple[str, ...]:
+    return (
+        "the coupling gains energy: the signals are a step old, and the host's load is too stiff "
+        f"for its damping at this step; shorten the step, damp the load, or {hint}",
+        "the coupling chatters or diverges: each side overcorrects the other's last step; "
+        f"shorten the step, or {hint}",
+    )
+
+
+class Flange(Element):
+    """What a flange has in either causality."""
+
+    dofs_acted_on: ClassVar[int] = 2
+
+    input: str
+    load: Annotated[Load, _LoadField("The host's load, for `shaftnet check`")] | None = None
+
+    @classmethod
+    def label(cls, name: object) -> str:
+        return "" if name is None else f"flange {name!r}"
+
+
+def _declare_joint(eq: Equations) -> Formula:
+    """Returns the torque on the host."""
+    part, host = eq.ends
+    # part - host = 0
+    joint = eq.hold({part: 1, host: -1})
+    eq.output(speed=part.speed, angle=part.angle, torque=joint.torque, work=host.work)
+    return joint.torque
+
+
+def _pose_host(eq: Equations, damping: Formula, torque: Formula) -> None:
+    """Over the step, the load on the part is  torque - damping (end speed - start speed)."""
+    _, host = eq.ends
+    eq.before_step(host.inertia, maximum(damping * WHOLE.step, NO_INERTIA))
+    eq.before_step(host.applied, torque)
+
+
+class TorqueFlange(Flange):
+    """Torque in, speed and angle out. The network owns the inertia at the flange."""
+
+    alarms: ClassVar[tuple[str, ...]] = _alarms(
+        "connect the flange's `slope`; if the host has an inertia there, move it into the part or "
+        'use input = "speed"'
+    )
+
+    input: Literal["torque"] = "torque"
+    torque: Annotated[float, Number("Torque of the host on the part", "N.m", wired=True)] = 0.0
+    slope: Annotated[
+        float,
+        Number(
+            "How much that torque falls as the part speeds up; 0 if unknown", "N.m.s/rad", minimum=0
+        ),
+    ] = 0.0
+
+    @classmethod
+    def declare(cls, eq: Equations) -> None:
+        part, host = eq.ends
+        sent, load = _declare_joint(eq), eq.field("torque")
+        _pose_host(eq, eq.field("slope"), load)
+        # The host held the speed that the last step started with.
+        start_speed = eq.memory()
+        eq.before_step(start_speed, part.speed)
+        (held_travel,) = eq.history(start_speed * WHOLE.step, 1)
+        watch(eq, sent, part.speed, host.work, -load * held_travel)
+
+
+def next_load(load: _Linear, gained: _Linear, seen: _Linear, share: "_Linear | float") -> _Linear:
+    """Moves the estimate of the host's other torques towards the one that balances its last step:
+    gained = share (seen + load), where its gain of momentum and that step are over the horizon."""
+    return load + (gained - (seen + load) * share) * _LOAD_GAIN
+
+
+class SpeedFlange(Flange):
+    """Speed in, torque out. The host owns `inertia`, and integrates the speed."""
+
+    alarms: ClassVar[tuple[str, ...]] = _alarms(
+        "lower the flange's `inertia` to what the host has rigid with the part; the host must "
+        "step at least as often as the network"
+    )
+
+    input: Literal["speed"] = "speed"
+    inertia: Annotated[
+        float,
+        Number(
+            "The host's inertia that is rigid with the part", "kg.m2", positive=True, initial=True
+        ),
+    ]
+    speed: Annotated[float, Number("The host's speed", "rad/s", wired=True)] = 0.0
+
+    @classmethod
+    def declare(cls, eq: Equations) -> None:
+        part, host = eq.ends
+        sent, given = _declare_joint(eq), eq.field("speed")
+        speed, horizon, load = eq.memory(), eq.memory(), eq.memory()
+        (last_step,) = eq.history(WHOLE.step, 1)
+        (last_speed,) = eq.history(speed, 1)
+        # Under Jacobi, the change of speed now heard of came from the torque before last.
+        _, torque_seen = eq.history(sent, 2)
+
+        # Some hosts feed 0 until the other side has stepped.
+        eq.before_step(speed, where(last_step + abs(given), given, part.speed))
+        # The host may hold a short step's torque through a long one, so gains follow the long ones.
+        eq.before_step(horizon, maximum(WHOLE.step, horizon * _HORIZON_DECAY))
+        damping = eq.field("inertia") * TRUSTED_SHARE / horizon
+        change = where(last_step, speed - last_speed, 0)
+        eq.before_step(load, next_load(load, change * damping, torque_seen, last_step / horizon))
+        # torque on the part = load + damping (host's speed - part's end speed)
+        _pose_host(eq, damping, load + damping * (speed - part.speed))
+        watch(eq, sent, speed, host.work, torque_seen * last_step * (speed + last_speed) / 2)
+
+
+_CAUSALITIES: dict[str, type[Flange]] = {"torque": TorqueFlange, "speed": SpeedFlange}
+
+
+@dataclass(frozen=True)
+class FlangeField(Table):
+    def check(self, value: object) -> Flange:
+        if isinstance(value, TorqueFlange | SpeedFlange):
+            return value
+        if not isinstance(value, Mapping):
+            raise ValueError('give a table, such as { input = "torque" }')
+        if (flange_class := _CAUSALITIES.get(str(value.get("input")))) is None:
+            fault = "unknown input" if "input" in value else "`input` is missing"
+            raise ValueError(f"{fault}; {suggest(value.get('input', ''), _CAUSALITIES)}")
+        return flange_class(**{str(key): item for key, item in value.items()})
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"anyOf": [flange.model_json_schema() for flange in _CAUSALITIES.values()]}

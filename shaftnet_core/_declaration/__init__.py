@@ -1,0 +1,1 @@
+"""How an element is declared: its fields, their checks, and its equations."""

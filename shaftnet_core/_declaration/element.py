@@ -1,0 +1,181 @@
+"""What parts, links and the network's own settings share: checked fields and a equations."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar, Self, get_args, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+from .._base.errors import ModelError, short_repr, suggest
+from .equations import Equations
+from .fields import End, Field
+
+
+@dataclass(frozen=True)
+class ElementType:
+    """All that is declared about one class of element, by Python attribute name.
+
+    A field that others need or are excluded by is a feature, and each set of features that an
+    element can give makes a kind of its own. So what a model does not use costs it nothing.
+    """
+
+    fields: Mapping[str, Field]
+    optional: frozenset[str]
+    ends: tuple[str, ...]
+    attributes: Mapping[str, str]  # either spelling -> attribute
+    equations: Equations
+    features: tuple[str, ...]
+
+
+class Element(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        alias_generator=to_camel,
+        validate_by_name=True,
+        defer_build=True,
+    )
+
+    # What a message calls one, with its article: "a joint".
+    noun: ClassVar[str] = ""
+    # For an element with no End fields: itself, or what the model gives it.
+    dofs_acted_on: ClassVar[int] = 1
+    # For a kind that is another in all but its units.
+    unit_swaps: ClassVar[dict[str, str]] = {}
+    # For a kind that reports an `alarm`: the cause and the hint of each code from 1 on.
+    alarms: ClassVar[tuple[str, ...]] = ()
+    # Keys that other tools give this kind, and what to do in their place.
+    elsewhere: ClassVar[dict[str, str]] = {}
+
+    def __init__(self, /, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            problems = [self._explain(detail) for detail in error.errors()]
+        else:
+            problems = [*self._misplaced_fields(), *self.conflicts()]
+        if problems:
+            label, together = self.label(fields.get("name")), ModelError(*problems)
+            raise together.within(label) if label else together
+
+    def conflicts(self) -> Iterator[str]:
+        """Problems between fields that are each sound."""
+        yield from ()
+
+    def limits(self) -> Mapping[str, tuple[float, float]]:
+        """The range of each number whose range depends on other fields."""
+        return {}
+
+    def constants(self) -> Mapping[str, float]:
+        """What its equations reads as `derived`, where that follows from its own fields."""
+        return {}
+
+    def _misplaced_fields(self) -> Iterator[str]:
+        fields, in_use = element_type(type(self)).fields, type_in_use(self).fields
+        for name in sorted(self.model_fields_set.difference(in_use)):
+            if name in fields and (value := getattr(self, name)) is not None:
+                yield f"{to_camel(name)} = {short_repr(value)}: {why_absent(self, fields[name])}"
+
+    @classmethod
+    def label(cls, name: object) -> str:
+        """How a message refers to an element of this class."""
+        if name is None or not cls.noun:
+            return cls.noun
+        return f"{cls.noun.partition(' ')[2]} {name!r}"
+
+    @classmethod
+    def _explain(cls, detail: Mapping[str, Any]) -> str:
+        key = str(detail["loc"][0])
+        kind = element_type(cls)
+        if detail["type"] == "missing":
+            field = kind.fields[kind.attributes[key]]
+            return f"`{key}` is missing; add it ({field.meaning[0].lower()}{field.meaning[1:]})"
+        if isinstance(inner := detail.get("ctx", {}).get("error"), ModelError):
+            return f"{key}: " + "; ".join(inner.problems)
+        if detail["type"] != "extra_forbidden":
+            hint = str(detail.get("ctx", {}).get("error", detail["msg"]))
+        elif key in kind.attributes:
+            hint = f"`{to_camel(key)}` is given too; keep one"
+        else:
+            others = map(to_camel, kind.fields)
+            hint = "unknown field; " + (cls.elsewhere.get(key) or suggest(key, others))
+        return f"{key} = {short_repr(detail['input'])}: {hint}"
+
+    @classmethod
+    def declare(cls, eq: Equations) -> None:
+        """States the rows and outputs that the fields stand for, if the kernel is to solve it."""
+
+    @property
+    def ends(self) -> dict[str, str]:
+        """The parts that it acts on, by the field that names each."""
+        return {end: getattr(self, end) for end in type_in_use(self).ends}
+
+    def stated_fields(self) -> dict[str, Any]:
+        """The fields that were given, as a file spells them."""
+        return {
+            to_camel(name): value.stated_fields() if isinstance(value, Element) else value
+            for name, value in self
+            if value is not None and (name in self.model_fields_set or name in ("kind", "input"))
+        }
+
+    def with_fields(self, changes: Mapping[str, Any]) -> Self:
+        return type(self)(**self.stated_fields() | {to_camel(k): v for k, v in changes.items()})
+
+
+def why_absent(element: Element, field: Field) -> str:
+    if field.needs and getattr(element, field.needs) is None:
+        return f"this needs `{to_camel(field.needs)}`; give that in the model"
+    return f"this does not go with `{to_camel(field.excluded_by or '')}`; leave it out"
+
+
+def type_in_use(element: Element) -> ElementType:
+    """The element's kind, with only the fields that its features leave it."""
+    element_class, values = type(element), element.__dict__
+    kind = element_type(element_class)
+    if not kind.features:
+        return kind
+    return _variant(element_class, tuple([f for f in kind.features if values[f] is not None]))
+
+
+@cache
+def _variant(element_class: type[Element], given: tuple[str, ...]) -> ElementType:
+    declared, may_be_unset = _declared_fields(element_class)
+    slotted = {n: field for n, field in declared.items() if field.needs in (None, *given)}
+    ends = tuple(name for name, field in slotted.items() if isinstance(field, End))
+    equations = Equations(slotted, set(may_be_unset), len(ends) or element_class.dofs_acted_on)
+    element_class.declare(equations)
+    fields = {name: field for name, field in slotted.items() if field.excluded_by not in given}
+    optional = frozenset(name for name in may_be_unset if name in fields and not fields[name].needs)
+    return ElementType(fields, optional, ends, _spellings(fields), equations, given)
+
+
+def _spellings(names: Mapping[str, Field]) -> dict[str, str]:
+    return {key: name for name in names for key in (name, to_camel(name))}
+
+
+@cache
+def element_type(element_class: type[Element]) -> ElementType:
+    """Every field and feature of a class, with the equations of an element that gives none."""
+    fields, optional = _declared_fields(element_class)
+    ends = tuple(name for name, field in fields.items() if isinstance(field, End))
+    named = {name for field in fields.values() for name in (field.needs, field.excluded_by)}
+    features = tuple(name for name in fields if name in named)
+    equations = _variant(element_class, ()).equations
+    return ElementType(fields, optional, ends, _spellings(fields), equations, features)
+
+
+@cache
+def _declared_fields(element_class: type[Element]) -> tuple[dict[str, Field], frozenset[str]]:
+    """And the names of those that may be None."""
+    fields: dict[str, Field] = {}
+    optional = set()
+    hints = get_type_hints(element_class, include_extras=True)
+    for name in element_class.model_fields:
+        hint = hints[name]
+        if type(None) in get_args(hint):
+            optional.add(name)
+            hint = get_args(hint)[0]
+        fields.update((name, note) for note in get_args(hint) if isinstance(note, Field))
+    return fields, frozenset(optional)

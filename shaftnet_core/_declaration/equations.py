@@ -1,0 +1,260 @@
+"""How a kind of part or link declares its rows and outputs, once for all its instances."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from .._native import abi
+from .fields import Choice, Field, Lookup, Number, Switch
+from .formula import Formula, Term, as_formula, look_up, maximum, minimum, store, where
+
+UNLIMITED = abi.UNLIMITED
+
+
+@dataclass(frozen=True)
+class Record:
+    """One of the kernel's state structs; its members are attributes."""
+
+    operation: str
+    index: int = 0
+
+    def __getattr__(self, member: str) -> Formula:
+        offset = abi.offset("sn_" + self.operation.lower(), member)
+        return Formula(self.operation, index=self.index, member=offset)
+
+
+WHOLE = Record("WHOLE")
+
+Jacobian = Mapping[Record, Term]
+
+
+@dataclass(frozen=True)
+class RowShape:
+    law: int
+    ends: tuple[int, ...]
+    leader: int | None
+    # The output that this row's torque shows in.
+    reported_as: str
+    # A flow's torque.
+    formula: Formula | None = None
+
+
+def presence_slot(field: str) -> str:
+    """The slot that is 1 while an optional field has a value."""
+    return field + "?"
+
+
+def _reads(formula: Formula) -> set[str]:
+    if not formula.operands:
+        return {formula.operation} - {"CONSTANT"}
+    return set().union(*map(_reads, formula.operands))
+
+
+class Equations:
+    def __init__(self, fields: Mapping[str, Field], optional: set[str], end_count: int) -> None:
+        self._fields = fields
+        numeric = [n for n, field in fields.items() if isinstance(field, Number | Switch | Choice)]
+        # Relatives read the common fields, so those keep their slots whatever else is given.
+        common = [name for name in numeric if fields[name].needs is None]
+        flags = [presence_slot(name) for name in common if name in optional]
+        tables = [name for name, field in fields.items() if isinstance(field, Lookup)]
+        self.slots = {n: slot for slot, n in enumerate(dict.fromkeys(common + flags + numeric))}
+        # A table's slot says where its points start.
+        self.table_slots = {name: len(self.slots) + n for n, name in enumerate(tables)}
+        self.slots |= {name + "@": slot for name, slot in self.table_slots.items()}
+        self.ends = tuple(Record("DOF", end) for end in range(end_count))
+        self.rows: list[RowShape] = []
+        self.outputs: dict[str, Formula] = {}
+        self.on_refresh: list[Formula] = []
+        self.on_tick: list[Formula] = []
+        self.on_start: list[Formula] = []
+        self.before_ticks: list[Formula] = []
+        self.after_ticks: list[Formula] = []
+        self.at_end: list[Formula] = []
+        self.after_each_tick: list[Formula] = []
+        self.memory_count = 0
+
+    @property
+    def ticks(self) -> bool:
+        """Whether any formula runs in a step whose fields are as before."""
+        stages = (self.on_tick, self.before_ticks, self.after_ticks, self.at_end)
+        return any(stages) or bool(self.after_each_tick)
+
+    def has(self, name: str) -> bool:
+        """Whether a field that `needs` another, or itself, exists on these elements."""
+        return name in self._fields
+
+    def look_up(self, name: str, x: Term) -> Formula:
+        return look_up(Formula("FIELD", index=self.table_slots[name]), x)
+
+    def field(self, name: str) -> Formula:
+        """A field's value in effect."""
+        value = Formula("FIELD", index=self.slots[name])
+        field = self._fields[name]
+        if isinstance(field, Number) and field.zero_means is not None:
+            value = where(value, value, field.zero_means)
+        if isinstance(field, Number) and field.clamp is not None:
+            low, high = field.clamp
+            value = maximum(value, low)
+            value = minimum(value, high) if math.isfinite(high) else value
+        return value
+
+    def given(self, name: str) -> Formula:
+        return Formula("FIELD", index=self.slots[presence_slot(name)])
+
+    def derived(self, name: str) -> Formula:
+        """A constant that the model as a whole gives each instance."""
+        return Formula("FIELD", index=self.slots.setdefault(name, len(self.slots)))
+
+    def field_of_relative(self, relative: int, name: str) -> Formula:
+        """A field of this kind, as read by an element whose relative it is."""
+
+        def moved(formula: Formula) -> Formula:
+            if formula.operation == "FIELD":
+                return Formula("RELATIVE", index=relative, member=formula.index)
+            return replace(formula, operands=tuple(map(moved, formula.operands)))
+
+        return moved(self.field(name))
+
+    def define(self, place: Formula, value: Term) -> None:
+        """Keeps a coefficient equal to a formula, evaluated no more often than it can change."""
+        reads = _reads(as_formula(value))
+        formulas = (
+            self.on_tick if reads - {"FIELD"} else self.on_refresh if reads else self.on_start
+        )
+        formulas.append(store(place, value))
+
+    def start(self, place: Formula, value: Term) -> None:
+        self.on_start.append(store(place, value))
+
+    def memory(self) -> Formula:
+        """A new place that keeps its value from step to step, and starts at 0."""
+        self.memory_count += 1
+        return Formula("MEMORY", index=self.memory_count - 1)
+
+    def before_step(self, place: Formula, value: Term) -> None:
+        """Stores run in the order given, and must change no energy."""
+        self.before_ticks.append(store(place, value))
+
+    def after_step(self, memory: Formula, value: Term) -> None:
+        self.after_ticks.append(store(memory, value))
+
+    def after_tick(self, memory: Formula, value: Term) -> None:
+        """After each tick or inner step, whose length is WHOLE.span."""
+        self.after_each_tick.append(store(memory, value))
+
+    def after_change(self, memory: Formula, value: Term) -> None:
+        """At the start, and whenever one of its fields takes a new value."""
+        self.on_refresh.append(store(memory, value))
+
+    def history(self, value: Formula, steps: int) -> list[Formula]:
+        """What a formula gave at the end of each of the steps before this one, the latest first."""
+        past = [self.memory() for _ in range(steps)]
+        self.at_end += reversed(list(map(store, past, [value, *past])))
+        return past
+
+    def output(self, **outputs: Formula) -> None:
+        self.outputs.update(outputs)
+
+    def hold(
+        self,
+        jacobian: Jacobian,
+        limit: Term = UNLIMITED,
+        *,
+        follows: tuple[Record, Term] | None = None,
+        counter_gain: Formula | None = None,
+        reported_as: str = "torque",
+    ) -> Record:
+        """slip = 0 while |T| <= limit; with follows = (row, gain), while |T| <= gain |row's T| too.
+
+        A limit of 0 switches the row off, and UNLIMITED makes it rigid. `counter_gain` is the gain
+        while the two torques differ in sign.
+        """
+        leader = follows[0].index if follows else None
+        row = self._add_row("HOLD", jacobian, limit, leader, reported_as)
+        if follows:
+            self.define(row.gain, follows[1])
+            self.define(row.counter_gain, follows[1] if counter_gain is None else counter_gain)
+        return row
+
+    def one_way(self, jacobian: Jacobian) -> Record:
+        """slip <= 0 and T >= 0, and one of the two is 0."""
+        return self._add_row("HOLD", jacobian, (0, UNLIMITED), None, "torque")
+
+    def contact(
+        self, jacobian: Jacobian, way: int, stiffness: Term, damping: Term, play: Term
+    ) -> tuple[Record, Record]:
+        """A spring that bears only past a windup of `play`, and only with the sign of `way`; and a
+        damper that gives no more than that spring, so that it neither jolts nor pulls."""
+        bounds = (0, UNLIMITED) if way > 0 else (-UNLIMITED, 0)
+        spring = self._add_row("SPRING", jacobian, bounds, None, "torque")
+        self.define(spring.stiffness, stiffness)
+        self.define(spring.play, play)
+        damper = self._add_row("DAMPER", jacobian, 0, spring.index, "torque")
+        self.define(damper.damping, damping)
+        self.define(damper.gain, 1)
+        self.define(damper.counter_gain, 1)
+        return spring, damper
+
+    def flows(self, *rows: tuple[Jacobian, Formula], reported_as: str = "torque") -> list[Record]:
+        """For each (jacobian, T), with T any formula of the `end_speed` of the jacobian's dofs, of
+        which there are two at most. The last row books the loss of all."""
+        last, added = len(self.rows) + len(rows) - 1, []
+        for jacobian, torque in rows:
+            leader = last if len(self.rows) < last else None
+            added.append(self._add_row("FLOW", jacobian, UNLIMITED, leader, reported_as))
+            self.rows[-1] = replace(self.rows[-1], formula=torque)
+        return added
+
+    def grip(self, *rows: tuple[Jacobian, Formula, Formula, Term]) -> list[Record]:
+        """For each (jacobian, limit, compliance, target):  slip - target = compliance T, within the
+        limit. Two such rows share it, as a friction circle."""
+        first, added = len(self.rows), []
+        for number, (jacobian, limit, compliance, target) in enumerate(rows):
+            partner = first + 1 - number if len(rows) == 2 else None
+            added.append(row := self._add_row("GRIP", jacobian, limit, partner, "force"))
+            self.define(row.compliance, compliance)
+            self.define(row.target, target)
+        return added
+
+    def damper(self, jacobian: Jacobian, damping: Term, reported_as: str = "torque") -> Record:
+        """T = damping slip"""
+        row = self._add_row("DAMPER", jacobian, UNLIMITED, None, reported_as)
+        self.define(row.damping, damping)
+        return row
+
+    def spring(self, jacobian: Jacobian, stiffness: Term, damping: Term) -> Record:
+        """T = stiffness windup + damping slip"""
+        row = self._add_row("SPRING", jacobian, UNLIMITED, None, "torque")
+        self.define(row.stiffness, stiffness)
+        self.define(row.damping, damping)
+        return row
+
+    def _add_row(
+        self,
+        law: str,
+        jacobian: Jacobian,
+        limit: Term | tuple[float, float],
+        leader: int | None,
+        reported_as: str,
+    ) -> Record:
+        row = Record("ROW", len(self.rows))
+        first_entry = sum(len(shape.ends) for shape in self.rows)
+        for entry, coefficient in enumerate(jacobian.values(), start=first_entry):
+            self.define(Formula("ENTRY", index=entry), coefficient)
+        low, high = limit if isinstance(limit, tuple) else (-limit, limit)
+        self.define(row.high, high)
+        self.define(row.low, low)
+        ends = tuple(end.index for end in jacobian)
+        self.rows.append(RowShape(abi.CONSTANTS["SN_LAW_" + law], ends, leader, reported_as))
+        return row
+
+
+def end_speed(end: Record) -> Formula:
+    """For a flow: the speed that the tick ends with."""
+    return Formula("END_SPEED", index=end.index)
+
+
+def link_torque(end: Record) -> Formula:
+    """The torque that all links and wheels together put on a dof."""
+    return Formula("LINK_TORQUE", index=end.index)

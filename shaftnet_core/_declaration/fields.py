@@ -1,0 +1,242 @@
+"""What a field may hold. Checking, `set`, FMU variables and the JSON Schema all read these."""
+
+import math
+import numbers
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from itertools import pairwise
+from typing import Any, cast
+
+import numpy as np
+from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic_core import core_schema
+
+from .._base.errors import suggest
+
+Points = tuple[tuple[float, float], ...]
+
+
+@dataclass(frozen=True)
+class Field:
+    """Annotates a field of a part or link. Checks raise ValueError with the hint."""
+
+    meaning: str
+    _: KW_ONLY
+    # Another FMU feeds it, so it is an input whatever a model's [fmu] list says.
+    wired: bool = False
+    # It exists only on an element that gives this field, which may be itself; or never on one.
+    needs: str | None = None
+    excluded_by: str | None = None
+
+    def check(self, value: object) -> Any:
+        raise NotImplementedError
+
+    def check_live(self, value: object) -> Any:
+        """The same for a value that arrives while running."""
+        return self.check(value)
+
+    def json_schema(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def __get_pydantic_core_schema__(
+        self, source: type, handler: GetCoreSchemaHandler
+    ) -> core_schema.CoreSchema:
+        return core_schema.no_info_plain_validator_function(self.check)
+
+    def __get_pydantic_json_schema__(
+        self, schema: core_schema.CoreSchema, handler: GetJsonSchemaHandler
+    ) -> dict[str, Any]:
+        return {**self.json_schema(), "description": self.meaning}
+
+
+def finite(value: object) -> float:
+    if type(value) is not float:
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            is_text = isinstance(value, str)
+            raise ValueError("give a number" + (", without quotes or a unit" if is_text else ""))
+        try:
+            value = float(value)
+        except OverflowError:
+            value = math.inf
+    if not math.isfinite(value):
+        raise ValueError("give a finite number")
+    return value
+
+
+@dataclass(frozen=True)
+class Number(Field):
+    unit: str | None = None
+    _: KW_ONLY
+    minimum: float = -math.inf
+    maximum: float = math.inf
+    positive: bool = False
+    nonzero: bool = False
+    integer: bool = False
+    # A running value outside this range is clamped, not refused, because controllers overshoot.
+    clamp: tuple[float, float] | None = None
+    zero_means: float | None = None
+    # Read once at the start, so not a field that `set` takes.
+    initial: bool = False
+    # Holds between the rows of an input table.
+    discrete: bool = False
+    # For one that needs itself: the value that changes nothing, from which `set` may add it.
+    neutral: float | None = None
+
+    def check(self, value: object) -> float:
+        number = finite(value)
+        if number < self.minimum:
+            raise ValueError(f"give {self.minimum:g} or more")
+        if self.positive and number <= 0:
+            raise ValueError("give more than 0")
+        if number > self.maximum:
+            raise ValueError(f"give {self.maximum:g} or less")
+        if self.nonzero and number == 0:
+            raise ValueError("give a number other than 0")
+        if self.integer and not number.is_integer():
+            raise ValueError("give a whole number")
+        return int(number) if self.integer else number
+
+    def check_live(self, value: object) -> float:
+        if self.clamp is None:
+            return self.check(value)
+        return min(max(finite(value), self.clamp[0]), self.clamp[1])
+
+    def json_schema(self) -> dict[str, Any]:
+        schema: dict[str, Any] = {"type": "integer" if self.integer else "number"}
+        if math.isfinite(self.maximum):
+            schema["maximum"] = self.maximum
+        if self.positive:
+            schema["exclusiveMinimum"] = 0
+        elif math.isfinite(self.minimum):
+            schema["minimum"] = self.minimum
+        if self.nonzero:
+            schema["not"] = {"const": 0}
+        return schema
+
+
+@dataclass(frozen=True)
+class Switch(Field):
+    def check(self, value: object) -> bool:
+        if isinstance(value, numbers.Real | np.bool_) and value in (0, 1):
+            return bool(value)
+        raise ValueError("give true or false")
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"type": "boolean"}
+
+
+@dataclass(frozen=True)
+class Word(Field):
+    """One of a few words."""
+
+    options: tuple[str, ...]
+
+    def check(self, value: object) -> str:
+        if not isinstance(value, str) or value not in self.options:
+            raise ValueError(suggest(value, self.options))
+        return value
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"enum": list(self.options)}
+
+
+@dataclass(frozen=True)
+class Choice(Word):
+    """A word that reaches the kernel. Where only numbers can go, each is its position."""
+
+    _: KW_ONLY
+    initial: bool = False
+
+    def check(self, value: object) -> str:
+        if type(value) in (int, float) and value in range(len(self.options)):
+            return self.options[int(cast(float, value))]
+        return super().check(value)
+
+
+@dataclass(frozen=True)
+class Lookup(Field):
+    """A list that formulas look up as a table. Its length is fixed; each item is a parameter."""
+
+    item: Number
+
+    def points(self, value: Any) -> list[tuple[float, float]]:
+        """(x, y) for each item in turn."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Curve(Field):
+    def check(self, value: object) -> Points:
+        try:
+            if not isinstance(value, list | tuple | np.ndarray):
+                raise TypeError
+            points = tuple(map(self._point, value))
+        except (TypeError, ValueError):
+            raise ValueError("give a list of [rpm, torque] pairs of finite numbers") from None
+        if not points:
+            raise ValueError("give at least one [rpm, torque] point, or leave the curve out")
+        for number, (before, after) in enumerate(pairwise(points), start=2):
+            if after[0] <= before[0]:
+                raise ValueError(
+                    f"point {number} is at {after[0]:g} rpm, after {before[0]:g}; give rising rpm"
+                )
+        return points
+
+    @staticmethod
+    def _point(point: Any) -> tuple[float, float]:
+        if isinstance(point, Mapping):
+            if point.keys() != {"rpm", "torque"}:
+                raise ValueError
+            point = point["rpm"], point["torque"]
+        rpm, torque = point
+        return finite(rpm), finite(torque)
+
+    def json_schema(self) -> dict[str, Any]:
+        number = {"type": "number"}
+        pair = {"type": "array", "items": number, "minItems": 2, "maxItems": 2}
+        named = {
+            "type": "object",
+            "properties": {"rpm": number, "torque": number},
+            "required": ["rpm", "torque"],
+            "additionalProperties": False,
+        }
+        return {"type": "array", "items": {"anyOf": [pair, named]}, "minItems": 1}
+
+
+@dataclass(frozen=True)
+class Table(Field):
+    """An element within an element."""
+
+
+@dataclass(frozen=True)
+class Text(Field):
+    def check(self, value: object) -> str:
+        if not isinstance(value, str) or not value.strip():
+            raise ValueError("give a name, in quotes")
+        # An FMU's XML cannot carry these.
+        if not value.isprintable() and any(
+            unicodedata.category(char) in ("Cc", "Cs") or char in "\ufffe\uffff" for char in value
+        ):
+            raise ValueError("remove the tab, line break or other control character")
+        return value
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"type": "string", "minLength": 1}
+
+
+@dataclass(frozen=True)
+class Name(Text):
+    def check(self, value: object) -> str:
+        name = super().check(value)
+        if "." in name:
+            raise ValueError("remove the dot, which separates a name from its fields")
+        return name
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"type": "string", "pattern": "^[^.]+$"}
+
+
+@dataclass(frozen=True)
+class End(Name):
+    """The name of a part that a link acts on."""

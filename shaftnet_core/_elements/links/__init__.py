@@ -1,0 +1,1 @@
+"""The kinds of link. `registry` lists them."""

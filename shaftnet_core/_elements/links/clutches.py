@@ -1,0 +1,66 @@
+"""Links that hold or let go: the clutch and the freewheel."""
+
+from typing import Annotated, ClassVar, Literal
+
+from ..._declaration.equations import Equations
+from ..._declaration.fields import Number
+from ..friction import (
+    ROOM_TEMPERATURE,
+    Ambient,
+    Cooling,
+    HeatCapacity,
+    InitialTemperature,
+    Peak,
+    declare_friction,
+)
+from .base import PairLink, is_slipping
+
+
+class Clutch(PairLink):
+    """`a` and `b` turn as one up to a torque, and slip at that torque beyond it."""
+
+    works_along_a_line: ClassVar[bool] = True
+
+    kind: Literal["clutch"] = "clutch"
+    capacity: Annotated[float, Number("Most torque passed when fully engaged", "N.m", minimum=0)]
+    engage: Annotated[float, Number("Share of the capacity in use, 0 to 1", clamp=(0, 1))] = 1.0
+    peak: Peak | None = None
+    heat_capacity: HeatCapacity | None = None
+    cooling: Cooling = 0.0
+    ambient: Ambient = ROOM_TEMPERATURE
+    initial_temperature: InitialTemperature = 0.0
+
+    @classmethod
+    def declare(cls, eq: Equations) -> None:
+        a, b = eq.ends
+        engage = eq.field("engage")
+        # a - b = 0 while |T| <= capacity engage
+        plates = eq.hold({a: 1, b: -1}, eq.field("capacity") * engage)
+        eq.output(
+            engage=engage,
+            torque=plates.torque,
+            slip=a.speed - b.speed,
+            slipping=is_slipping(plates, a, b),
+            loss=plates.loss,
+        )
+        declare_friction(eq, plates, plates.loss)
+
+
+class Freewheel(PairLink):
+    """`a` drives `b`, and `b` may overrun it."""
+
+    works_along_a_line: ClassVar[bool] = True
+
+    kind: Literal["freewheel"] = "freewheel"
+
+    @classmethod
+    def declare(cls, eq: Equations) -> None:
+        a, b = eq.ends
+        # a - b <= 0
+        pawl = eq.one_way({a: 1, b: -1})
+        eq.output(
+            torque=pawl.torque,
+            slip=a.speed - b.speed,
+            slipping=is_slipping(pawl, a, b),
+            loss=pawl.loss,
+        )

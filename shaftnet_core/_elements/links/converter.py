@@ -1,0 +1,100 @@
+"""The hydrodynamic torque converter."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from ..._declaration.equations import Equations, end_speed
+from ..._declaration.fields import Lookup, Number, Points, finite
+from ..._declaration.formula import maximum, minimum, where
+from .base import PairLink
+
+
+@dataclass(frozen=True)
+class _OverSpeedRatio(Lookup):
+    def check(self, value: Any) -> Points:
+        try:
+            pairs = [(finite(x), finite(y)) for x, y in value]
+        except (TypeError, ValueError):
+            pairs = []
+        if not pairs:
+            raise ValueError("give a list of [speed ratio, value] pairs of finite numbers")
+        if any(after[0] <= before[0] for before, after in pairwise(pairs)):
+            raise ValueError("give the points in rising speed ratio")
+        if pairs[0][0] < -1 or pairs[-1][0] > 1:
+            raise ValueError("give speed ratios of -1 to 1; overrun follows from those")
+        return tuple((x, self.item.check(y)) for x, y in pairs)
+
+    def points(self, value: Points) -> list[tuple[float, float]]:
+        return list(value)
+
+    def json_schema(self) -> dict[str, Any]:
+        pair = {"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2}
+        return {"type": "array", "items": pair, "minItems": 1}
+
+
+class Converter(PairLink):
+    """`a` is the pump and `b` the turbine. Lock it up with a clutch beside it."""
+
+    kind: Literal["converter"] = "converter"
+    capacity_factor: Annotated[
+        Sequence[Sequence[float]],
+        _OverSpeedRatio(
+            "[speed ratio, K] points, with K the pump's rad/s over the root of its N.m",
+            Number("Capacity factor at one speed ratio, in rad/s per root N.m", positive=True),
+        ),
+    ]
+    torque_ratio: Annotated[
+        Sequence[Sequence[float]],
+        _OverSpeedRatio(
+            "[speed ratio, turbine torque over pump torque] points",
+            Number("Torque ratio at one speed ratio", positive=True),
+        ),
+    ] = ((0.0, 1.0),)
+
+    def conflicts(self) -> Iterator[str]:
+        if self.capacity_factor[-1][0] >= 1:
+            yield (
+                "capacityFactor: no torque passes at a speed ratio of 1, so K has no value there; "
+                "end below 1"
+            )
+        points = np.array(self.torque_ratio).T
+        speed_ratios = np.union1d(np.linspace(0, 1, 1001), points[0])
+        efficiency = speed_ratios * np.interp(speed_ratios, *points)
+        if efficiency.max() > 1 + 1e-9:
+            yield (
+                f"torqueRatio: at a speed ratio of {speed_ratios[efficiency.argmax()]:.3g} the "
+                f"efficiency would be {efficiency.max():.3g}; bring the torque ratio down to 1 "
+                "at the coupling point"
+            )
+
+    def constants(self) -> Mapping[str, float]:
+        return {"fading_range": 1 - self.capacity_factor[-1][0]}
+
+    @classmethod
+    def declare(cls, eq: Equations) -> None:
+        a, b = eq.ends
+        pump, turbine = end_speed(a), end_speed(b)
+        # The faster side drives the fluid. s is the other's speed over its own.
+        overruns = abs(turbine) > abs(pump)
+        faster = where(overruns, turbine, pump)
+        s = where(faster, where(overruns, pump, turbine) / faster, 0)
+        # T = (speed / K(s))², fading to 0 between the last point and s = 1
+        factor = eq.look_up("capacity_factor", s)
+        fade = minimum((-s + 1) / eq.derived("fading_range"), 1)
+        torque = where(overruns, -faster, faster) * abs(faster) * fade / (factor * factor)
+        # The stator freewheels in overrun. It takes hold again as the pump is turned backwards,
+        # which keeps the law continuous. No ratio may make power.
+        multiplied = minimum(eq.look_up("torque_ratio", s), 1 / maximum(s, 1e-9)) - 1
+        extra = where(overruns, maximum(-s, 0) * multiplied, multiplied)
+        fluid, stator = eq.flows(({a: 1, b: -1}, torque), ({b: -1}, torque * extra))
+        eq.output(
+            torque=fluid.torque,
+            output_torque=fluid.torque + stator.torque,
+            slip=a.speed - b.speed,
+            speed_ratio=where(a.speed, b.speed / a.speed, 0),
+            loss=stator.loss,
+        )

@@ -1,0 +1,208 @@
+"""A part: one inertia that turns about an axis, or one mass that travels along a line."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from os import PathLike
+from typing import Annotated, Any
+
+from .._coupling.flanges import FlangeField, SpeedFlange, TorqueFlange
+from .._declaration.element import Element
+from .._declaration.equations import Equations, Record, end_speed, link_torque
+from .._declaration.fields import Curve, Name, Number, Switch
+from .._declaration.formula import where
+from .friction import (
+    ROOM_TEMPERATURE,
+    Ambient,
+    Cooling,
+    HeatCapacity,
+    InitialTemperature,
+    Peak,
+    declare_friction,
+)
+from .torque_map import TorqueMap
+
+RPM_PER_RAD_PER_S = 30 / math.pi
+_LIGHT_SHAFT = 0.001
+# The units of a part with a mass, and of a link between such parts.
+LINEAR_UNITS = {
+    "rad": "m",
+    "rad/s": "m/s",
+    "N.m": "N",
+    "N.m/rad": "N/m",
+    "N.m.s/rad": "N.s/m",
+    "N.m.s2/rad2": "N.s2/m2",
+}
+
+
+class Part(Element):
+    """A crankshaft, a flywheel, a gearbox shaft, a rotor: anything that turns.
+
+    With a `mass` it travels along a line instead, and its other fields are in metres and newtons.
+    """
+
+    name: Annotated[str, Name("A name that no other part or link has")]
+    inertia: Annotated[
+        float,
+        Number(
+            f"Moment of inertia; 0 means a light shaft of {_LIGHT_SHAFT}",
+            "kg.m2",
+            minimum=0,
+            zero_means=_LIGHT_SHAFT,
+            excluded_by="mass",
+        ),
+    ] = 0.0
+    wheel: Annotated[str, Name("The wheel whose spin it is", excluded_by="mass")] | None = None
+    joint: Annotated[str, Name("The hinge or slider of a scene that it moves with")] | None = None
+    torque: Annotated[float, Number("Constant torque on the part", "N.m", excluded_by="mass")] = 0.0
+    curve: (
+        Annotated[
+            Sequence[Sequence[float] | Mapping[str, float]],
+            Curve(
+                "Torque over speed as [rpm, N.m] points, joined by lines and flat past the ends",
+                excluded_by="mass",
+            ),
+        ]
+        | None
+    ) = None
+    map: (
+        Annotated[
+            Mapping[str, Any] | str | PathLike[str],
+            TorqueMap("Torque over `rpm` and `throttle`, in place of a curve", excluded_by="mass"),
+        ]
+        | None
+    ) = None
+    throttle: Annotated[
+        float,
+        Number(
+            "Share of the curve delivered, mirrored if negative; or the place in the map",
+            excluded_by="mass",
+        ),
+    ] = 0.0
+    friction: Annotated[float, Number("Dry friction against the frame", "N.m", minimum=0)] = 0.0
+    brake: Annotated[
+        float, Number("Brake torque against the frame", "N.m", minimum=0, clamp=(0, math.inf))
+    ] = 0.0
+    damping: Annotated[float, Number("Viscous drag", "N.m.s/rad", minimum=0)] = 0.0
+    drag: (
+        Annotated[
+            float,
+            Number("Drag over speed squared", "N.m.s2/rad2", minimum=0, needs="drag", neutral=0),
+        ]
+        | None
+    ) = None
+    peak: Peak | None = None
+    heat_capacity: HeatCapacity | None = None
+    cooling: Cooling = 0.0
+    ambient: Ambient = ROOM_TEMPERATURE
+    initial_temperature: InitialTemperature = 0.0
+    driven_speed: (
+        Annotated[float, Number("Makes the part immovable, turning at this speed", "rad/s")] | None
+    ) = None
+    initial_speed: (
+        Annotated[
+            float,
+            Number("Speed at the start; if unset it follows the links", "rad/s", initial=True),
+        ]
+        | None
+    ) = None
+    initial_angle: Annotated[
+        float, Number("Angle at the start", "rad", initial=True, excluded_by="mass")
+    ] = 0.0
+    mass: (
+        Annotated[float, Number("Makes it travel along a line", "kg", positive=True, needs="mass")]
+        | None
+    ) = None
+    force: Annotated[float, Number("Constant force on the part", "N", needs="mass")] = 0.0
+    hangs: Annotated[bool, Switch("Whether its weight pulls it backwards", needs="mass")] = False
+    gravity: Annotated[
+        float, Number("Acceleration of gravity along its line", "m/s2", needs="mass")
+    ] = 9.81
+    initial_position: Annotated[
+        float, Number("Position at the start", "m", initial=True, needs="mass")
+    ] = 0.0
+    flange: (
+        Annotated[
+            TorqueFlange | SpeedFlange,
+            FlangeField(
+                "Joins the part to a host's model by speed and torque signals", excluded_by="mass"
+            ),
+        ]
+        | None
+    ) = None
+
+    @classmethod
+    def label(cls, name: object) -> str:
+        return "a part" if name is None else f"part {name!r}"
+
+    @property
+    def is_source(self) -> bool:
+        """Whether the machine's motion may start here."""
+        return bool(self.curve or self.map or self.torque > 0 or self.force or self.driven_speed)
+
+    def conflicts(self) -> Iterator[str]:
+        if self.curve and self.map:
+            yield "`curve` and `map` are both given; keep one"
+        if (
+            "gravity" in self.model_fields_set
+            and "hangs" not in self.model_fields_set
+            and self.mass
+        ):
+            yield "`gravity` acts only on a part that hangs; add `hangs = true`"
+
+    @classmethod
+    def declare(cls, eq: Equations) -> None:
+        (dof,) = eq.ends
+        driven, driven_speed = eq.given("driven_speed"), eq.field("driven_speed")
+        travels = eq.has("mass")
+        if travels:
+            inertia, position = eq.field("mass"), eq.field("initial_position")
+            applied = eq.field("force") - eq.field("hangs") * inertia * eq.field("gravity")
+        else:
+            inertia, position = eq.field("inertia"), eq.field("initial_angle")
+            applied = eq.field("torque")
+        eq.define(dof.housed, not travels)
+        eq.define(dof.inertia, inertia)
+        eq.define(dof.damping, eq.field("damping"))
+        eq.define(dof.applied, where(driven, 0, applied))
+        eq.define(dof.throttle, where(driven, 0, eq.field("throttle")))
+        eq.define(dof.driven, driven)
+        eq.define(dof.driven_speed, driven_speed)
+        eq.start(dof.stated, where(driven, 1, eq.given("initial_speed")))
+        eq.start(dof.speed, where(driven, driven_speed, eq.field("initial_speed")))
+        eq.start(dof.angle, position)
+
+        eq.output(speed=dof.speed)
+        if travels:
+            eq.output(position=dof.angle, force=dof.source_torque, link_force=link_torque(dof))
+        else:
+            eq.output(
+                rpm=dof.speed * RPM_PER_RAD_PER_S,
+                angle=dof.angle,
+                torque=dof.source_torque,
+                link_torque=link_torque(dof),
+                throttle=eq.field("throttle"),
+            )
+        _declare_losses(eq, dof, "force" if travels else "torque")
+        eq.output(problem=eq.derived("problem"))
+
+
+def _declare_losses(eq: Equations, dof: Record, effort: str) -> None:
+    brake, limit = eq.field("brake"), eq.field("friction") + eq.field("brake")
+    # speed = 0 while |T| <= friction + brake
+    grip = eq.hold({dof: 1}, limit, reported_as=f"brake_{effort}")
+    torque, loss = dof.drag_torque - grip.torque, dof.loss + grip.loss
+    if eq.has("drag"):
+        # T = drag speed |speed|
+        drag = eq.field("drag") * end_speed(dof) * abs(end_speed(dof))
+        (air,) = eq.flows(({dof: 1}, drag), reported_as=f"brake_{effort}")
+        torque, loss = torque - air.torque, loss + air.loss
+
+    # Brake and friction share torque and heat as their limits, which change only between steps.
+    share, heat_at_change, loss_at_change = eq.memory(), eq.memory(), eq.memory()
+    brake_heat = heat_at_change + share * (grip.loss - loss_at_change)
+    eq.after_change(heat_at_change, brake_heat)
+    eq.after_change(loss_at_change, grip.loss)
+    eq.after_change(share, where(brake, brake / limit, 0))
+    efforts = {f"brake_{effort}": torque, f"brake_only_{effort}": -grip.torque * share}
+    eq.output(**efforts, brake=brake, loss=loss, brake_heat=brake_heat)
+    declare_friction(eq, grip, brake_heat)

@@ -1,0 +1,114 @@
+"""A chassis that is a body in another FMU, and the wheels that stand under it."""
+
+from functools import reduce
+from operator import add, mul
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import create_model
+
+from .._coupling.ports import Port, RotaryPort
+from .._declaration.element import Element, element_type
+from .._declaration.equations import Equations
+from .._declaration.fields import Name, Number, Switch
+from .._declaration.formula import Formula, maximum
+from .vehicle import CHASSIS, AnyWheel, declare_axle, is_sliding, tyre_law
+
+LINEAR_AXES = ("surge", "sway", "heave")
+AXES = (*LINEAR_AXES, "roll", "pitch", "yaw")
+# Tyres that held exactly would also fix heave and pitch, through tiny differences in their lever
+# arms. At standstill they slip as at this ground speed (m/s): under 1 mm a day on a 20 % slope.
+_CREEP = 1e-6
+
+
+class PortChassis(Element):
+    """A body in another FMU, which enters as six ports whose inverse inertia is diagonal."""
+
+    name: Annotated[str, Name("The body's name")] = "chassis"
+    kind: Literal["port"] = "port"
+    initial_speed: Annotated[
+        float, Number("Forward speed at which the wheels start rolling", "m/s", initial=True)
+    ] = 0.0
+
+    @classmethod
+    def label(cls, name: object) -> str:
+        return "chassis"
+
+    def ports(self) -> list[Port]:
+        return [
+            (Port if axis in LINEAR_AXES else RotaryPort)(
+                name=f"{self.name}.{axis}", speed=self.initial_speed if axis == "surge" else 0.0
+            )
+            for axis in AXES
+        ]
+
+
+class _PortTyre(AnyWheel):
+    dofs_acted_on: ClassVar[int] = 1 + len(AXES)
+
+    connected: Annotated[bool, Switch("Its tyre is off while this is false", wired=True)] = False
+    slip_stiffness: Annotated[
+        float, Number("Force per unit of slip", "N", minimum=0, wired=True)
+    ] = 0.0
+    cornering_stiffness: Annotated[
+        float, Number("Side force per unit of side slip", "N", minimum=0, wired=True)
+    ] = 0.0
+    slip_offset: Annotated[float, Number("Slip at which there is no force", wired=True)] = 0.0
+    side_slip_offset: Annotated[
+        float, Number("Side slip at which there is no side force", wired=True)
+    ] = 0.0
+    limit: Annotated[float, Number("Most of both forces together", "N", minimum=0, wired=True)] = (
+        0.0
+    )
+    rolling_force: Annotated[float, Number("Rolling resistance", "N", minimum=0, wired=True)] = 0.0
+
+    @classmethod
+    def declare(cls, eq: Equations) -> None:
+        spin, *ports = eq.ends
+        port = element_type(Port).equations
+        flags = (port.field_of_relative(CHASSIS + n, "connected") for n in range(len(AXES)))
+        connected = reduce(mul, flags, eq.field("connected"))
+        radius, limit = eq.field("radius"), eq.field("limit") * connected
+        along, across = (
+            {dof: eq.field(f"{way}_{axis}") for dof, axis in zip(ports, AXES, strict=True)}
+            for way in ("along", "across")
+        )
+        ground_speed, side_speed = (
+            reduce(add, (dof.speed * arm for dof, arm in arms.items())) for arms in (along, across)
+        )
+        brake = declare_axle(eq, eq.field("rolling_force") * connected)
+
+        def law(stiffness: str, offset: Formula) -> tuple[Formula, Formula, Formula]:
+            return tyre_law(ground_speed, eq.field(stiffness), limit, offset, _CREEP)
+
+        # The rows' slips are  spin radius - ground speed  and  -side speed.
+        rolling_row = {spin: radius} | {dof: -arm for dof, arm in along.items()}
+        cornering_row = {dof: -arm for dof, arm in across.items()}
+        rolling, cornering = eq.grip(
+            (rolling_row, *law("slip_stiffness", eq.field("slip_offset"))),
+            (cornering_row, *law("cornering_stiffness", -eq.field("side_slip_offset"))),
+        )
+        eq.output(
+            speed=spin.speed,
+            ground_speed=ground_speed,
+            slip_speed=spin.speed * radius - ground_speed,
+            side_speed=side_speed,
+            force=rolling.torque,
+            side_force=cornering.torque,
+            slipping=maximum(is_sliding(rolling), is_sliding(cornering)),
+            loss=rolling.loss + cornering.loss + brake.loss,
+        )
+
+
+def _arm(way: str, axis: str) -> tuple[Any, float]:
+    meaning = f"Speed of the contact point {way} the wheel, per unit of {axis}"
+    number = Number(meaning, None if axis in LINEAR_AXES else "m", wired=True)
+    return Annotated[float, number], float((way, axis) in (("along", "surge"), ("across", "sway")))
+
+
+_ARMS: dict[str, Any] = {
+    f"{way}_{axis}": _arm(way, axis) for way in ("along", "across") for axis in AXES
+}
+# A wheel whose tyre's law and contact point come from other FMUs.
+PortWheel: type[AnyWheel] = create_model(
+    "PortWheel", __base__=_PortTyre, __module__=__name__, **_ARMS
+)

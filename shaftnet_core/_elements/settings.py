@@ -1,0 +1,60 @@
+"""The network as a whole: its own fields and outputs."""
+
+from typing import Annotated
+
+from .._declaration.element import Element, element_type
+from .._declaration.equations import WHOLE, Equations
+from .._declaration.fields import Choice, Number
+from .._declaration.formula import Formula
+
+
+class Settings(Element):
+    max_step: Annotated[
+        float, Number("A longer step is cut into equal ticks", "s", positive=True)
+    ] = 1 / 30
+    method: Annotated[
+        str,
+        Choice(
+            "`tick` takes implicit Euler steps; `precise` controls the error and locates events",
+            ("tick", "precise"),
+        ),
+    ] = "tick"
+    tolerance: Annotated[
+        float,
+        Number("Relative error of each inner step of `precise`", minimum=1e-12, maximum=1),
+    ] = 1e-6
+    start: Annotated[
+        str,
+        Choice(
+            "With `equilibrium`, springs and ropes start with the loads that they carry",
+            ("relaxed", "equilibrium"),
+            initial=True,
+        ),
+    ] = "relaxed"
+
+    @classmethod
+    def declare(cls, eq: Equations) -> None:
+        eq.define(WHOLE.max_step, eq.field("max_step"))
+        eq.define(WHOLE.precise, eq.field("method"))
+        eq.define(WHOLE.tolerance, eq.field("tolerance"))
+        eq.define(WHOLE.preloads, eq.field("start"))
+        eq.output(
+            settled=WHOLE.settled,
+            # A native FMU logs by the output that follows an alarm.
+            overdamped=WHOLE.overdamped,
+            just_raised=WHOLE.just_overdamped,
+            event_count=WHOLE.event_count,
+            event_time=WHOLE.event_time,
+            housing_torque=Formula("HOUSING_TORQUE"),
+            kinetic=Formula("KINETIC"),
+            elastic=Formula("ELASTIC"),
+            supplied=WHOLE.supplied,
+            dissipated=WHOLE.dissipated,
+            numerical=WHOLE.numerical,
+        )
+
+
+def choice_named(name: str) -> Choice | None:
+    """The setting that takes a word, as `method` or in a scene `<network>.method`, if it is one."""
+    field = element_type(Settings).fields.get(name.rpartition(".")[2])
+    return field if isinstance(field, Choice) else None

@@ -1,0 +1,139 @@
+"""Wheels, and the straight-line chassis that is solved inside the network."""
+
+import math
+from typing import Annotated, ClassVar, Literal
+
+from .._declaration.element import Element, element_type
+from .._declaration.equations import Equations, Record
+from .._declaration.fields import Name, Number
+from .._declaration.formula import Formula, Term, maximum, sqrt, where
+from .parts import Part
+
+# Slower than this (m/s), a tyre holds like dry friction; a slope of force over slip would creep.
+_STANDSTILL = 1e-3
+# A wheel's relatives are its part, then what it stands under.
+_PART, CHASSIS = 0, 1
+
+
+class Chassis(Element):
+    """A vehicle that moves along a straight road."""
+
+    name: Annotated[str, Name("A name that nothing else in the network has")] = "chassis"
+    kind: Literal["line"] = "line"
+    mass: Annotated[float, Number("Mass of the whole vehicle", "kg", positive=True)]
+    drag: Annotated[float, Number("Air drag over speed squared", "N.s2/m2", minimum=0)] = 0.0
+    grade: Annotated[float, Number("Rise of the road over its run; above 0 is uphill")] = 0.0
+    gravity: Annotated[float, Number("Acceleration of gravity", "m/s2", minimum=0)] = 9.81
+    initial_speed: (
+        Annotated[
+            float, Number("Speed at the start; if unset it follows the wheels", "m/s", initial=True)
+        ]
+        | None
+    ) = None
+
+    @classmethod
+    def label(cls, name: object) -> str:
+        return "chassis"
+
+    @classmethod
+    def declare(cls, eq: Equations) -> None:
+        (dof,) = eq.ends
+        mass, gravity, grade = map(eq.field, ("mass", "gravity", "grade"))
+        eq.define(dof.inertia, mass)
+        eq.define(dof.applied, -grade * _normal_force(mass, gravity, grade))
+        # drag |start speed| (end speed) is exact for a body that coasts against drag alone.
+        eq.define(dof.damping, eq.field("drag") * abs(dof.speed))
+        eq.start(dof.stated, eq.given("initial_speed"))
+        eq.start(dof.speed, eq.field("initial_speed"))
+        eq.output(x=dof.angle, speed=dof.speed, loss=dof.loss)
+
+
+def _normal_force(mass: Formula, gravity: Formula, grade: Formula) -> Formula:
+    """mass gravity cos(atan(grade))"""
+    return mass * gravity / sqrt(grade * grade + 1)
+
+
+class AnyWheel(Element):
+    """What a wheel has under either kind of chassis."""
+
+    noun: ClassVar[str] = "a wheel"
+
+    name: Annotated[str, Name("A name that nothing else in the network has")]
+    radius: Annotated[float, Number("Rolling radius", "m", positive=True)]
+    inertia: Annotated[
+        float, Number("Moment of inertia of its spin; 0 takes its part's", "kg.m2", minimum=0)
+    ] = 0.0
+    motor_torque: Annotated[float, Number("Torque on its axle", "N.m")] = 0.0
+    brake_torque: Annotated[
+        float, Number("Brake on its axle", "N.m", minimum=0, clamp=(0, math.inf))
+    ] = 0.0
+
+
+def declare_axle(eq: Equations, rolling_force: Formula) -> Record:
+    """The wheel's own inertia, motor and brake act on its part's dof, which is its first end."""
+    spin, part = eq.ends[0], element_type(Part).equations
+    inertia = eq.field("inertia")
+    eq.define(spin.inertia, where(inertia, inertia, part.field_of_relative(_PART, "inertia")))
+    torque = part.field_of_relative(_PART, "torque") + eq.field("motor_torque")
+    eq.define(spin.applied, where(spin.driven, 0, torque))
+    # spin = 0 while |T| <= brakeTorque + rolling force radius
+    limit = eq.field("brake_torque") + rolling_force * eq.field("radius")
+    return eq.hold({spin: 1}, limit, reported_as="brake")
+
+
+def tyre_law(
+    ground_speed: Formula, stiffness: Formula, limit: Formula, offset: Term = 0, creep: float = 0
+) -> tuple[Formula, Formula, Formula]:
+    """force = stiffness (slip speed / |ground speed| - offset), as a grip row's limit, compliance
+    and target. At standstill, `creep` takes the ground speed's place."""
+    rolling = where(abs(ground_speed) < _STANDSTILL, 0, abs(ground_speed))
+    compliance = where(stiffness, maximum(rolling, creep) / stiffness, 0)
+    return where(stiffness, limit, 0), compliance, rolling * offset
+
+
+def is_sliding(row: Record) -> Formula:
+    return where(row.held, 0, abs(row.side))
+
+
+class Wheel(AnyWheel):
+    """A wheel with a simple tyre, under a straight-line chassis."""
+
+    dofs_acted_on: ClassVar[int] = 2
+
+    grip: Annotated[float, Number("Most force over load", minimum=0)] = 1.0
+    slip_stiffness: Annotated[
+        float, Number("Force per unit of slip, below the limit", "N", positive=True)
+    ] = 80000.0
+    rolling_resistance: Annotated[float, Number("Rolling force over load", minimum=0)] = 0.0
+    load_share: (
+        Annotated[
+            float,
+            Number(
+                "Share of the weight on it; wheels with none split what is left",
+                minimum=0,
+                clamp=(0, 1),
+            ),
+        ]
+        | None
+    ) = None
+
+    @classmethod
+    def declare(cls, eq: Equations) -> None:
+        spin, body = eq.ends
+        chassis = element_type(Chassis).equations
+        weight = _normal_force(
+            *(chassis.field_of_relative(CHASSIS, name) for name in ("mass", "gravity", "grade"))
+        )
+        share = where(eq.given("load_share"), eq.field("load_share"), eq.derived("even_share"))
+        radius, load = eq.field("radius"), weight * share
+        brake = declare_axle(eq, eq.field("rolling_resistance") * load)
+        law = tyre_law(body.speed, eq.field("slip_stiffness"), eq.field("grip") * load)
+        (tyre,) = eq.grip(({spin: radius, body: -1}, *law))
+        eq.output(
+            speed=spin.speed,
+            ground_speed=body.speed,
+            slip_speed=spin.speed * radius - body.speed,
+            force=tyre.torque,
+            slipping=is_sliding(tyre),
+            loss=tyre.loss + brake.loss,
+        )

@@ -1,0 +1,138 @@
+"""TOML as people type it, and what to tell them where it cannot be read.
+
+Model files: TOML, or JSON with the same keys.
+"""
+
+import json
+import re
+import tomllib
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from .._base.errors import ModelError, short_repr
+from .._base.files import FilePath, read_text, write_atomically
+from .._base.limits import MOST_LEVELS, TOO_DEEP, check_count
+from .._declaration.key_case import respelled
+from .._elements.torque_map import anchor_map_paths
+from .model import Model
+
+# Strings and comments. One that is never closed runs to the end, so that a search is linear.
+_VERBATIM = re.compile(
+    r'''("""(?:[^"\\]|\\.|"(?!""))*+"{0,5}|"(?:[^"\\\n]|\\.)*+"?'''
+    r"""|'''(?:[^']|'(?!''))*+'{0,5}|'[^'\n]*+'?|#[^\n]*+)""",
+    re.DOTALL,
+)
+_BOOLEAN = re.compile(r"(?<![\w.-])(true|false)(?![\w.-]|[ \t]*+=)", re.IGNORECASE)
+_PASTED = str.maketrans({"\xa0": " ", "\u202f": " ", "−": "-"})
+# tomllib's time and memory grow as the square of a key's length in dots.
+_DEEP_KEY = re.compile(rf"(?:\.[\w \t-]*+){{{MOST_LEVELS}}}")
+_HINTS = (
+    (r"[“”‘’„]", "use straight quotes"),
+    (r"=\s*-?\d++,\d", "write decimals with a point, and no mark for thousands"),
+    (r'"[^"]*\\', "write a path with / or in single quotes"),
+    (r"=\s*-?\d++/\d", "put a fraction in quotes"),
+    (r"=\s*-?[\d.]++\s*[^\W\d_eE]", "give the number alone, in SI units"),
+    (r"=\s*[^\W\d]", "put text in quotes"),
+    (r"=\s*-?\.\d|\d\.(?!\d)", "write a digit on each side of a decimal point"),
+    (r"^[^=\[\]{}]*+$", "start a title or a note with #"),
+)
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    pieces = _VERBATIM.split(text)
+    if _DEEP_KEY.search("_".join(pieces[::2])):
+        raise ModelError(TOO_DEEP)
+    # Every quote opens a string, so none is left in the syntax.
+    pieces[::2] = _tidied('"'.join(pieces[::2])).split('"')
+    try:
+        return tomllib.loads("".join(pieces))
+    except ValueError as error:
+        raise ModelError(f"is not valid TOML: {error}{_hint(text, str(error))}") from None
+
+
+def _tidied(syntax: str) -> str:
+    """TRUE, and the spaces and minus signs that come with pasted text."""
+    plain = syntax if syntax.isascii() else syntax.translate(_PASTED)
+    return _BOOLEAN.sub(lambda word: word[0].lower(), plain)
+
+
+def _hint(text: str, message: str) -> str:
+    lines = text.split("\n")
+    place = re.search(r"at line (\d+)", message)
+    line = lines[int(place[1]) - 1 if place else -1].strip()[:200]
+    if not line:
+        return "; look for an unclosed bracket or quote"
+    hints = (hint for sign, hint in _HINTS if re.search(sign, line))
+    is_about_a_key = re.match("Cannot|Duplicate", message)
+    hint = "give each key and table once" if is_about_a_key else next(hints, "mend it there")
+    return f", in {short_repr(line)}; {hint}"
+
+
+def _is_json(path: FilePath) -> bool:
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".toml", ".json"):
+        raise ModelError(f"{path}: is not named as a model file; give one ending in .toml or .json")
+    return suffix == ".json"
+
+
+def _table_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON readers keep the last of two equal keys without a word."""
+    table = dict(pairs)
+    if len(table) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        owner = f" in {table['name']!r}" if "name" in table else ""
+        raise ValueError(f"`{key}` is given twice{owner}")
+    return table
+
+
+def _parse_json(text: str) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_table_without_repeats)
+    except ValueError as error:
+        raise ModelError(f"is not valid JSON: {error}; mend it there") from None
+
+
+def _check_sizes(data: dict[str, Any]) -> None:
+    for key, entries in data.items():
+        if isinstance(entries, list):
+            check_count(key, len(entries))
+    level: list[Any] = [data]
+    for _ in range(MOST_LEVELS):
+        inner = [v for item in level for v in (item.values() if isinstance(item, dict) else item)]
+        if any(isinstance(value, int) and value.bit_length() > 1023 for value in inner):
+            raise ModelError("has a whole number of over 300 digits; mend it")
+        level = [value for value in inner if isinstance(value, dict | list)]
+    if level:
+        raise ModelError(TOO_DEEP)
+
+
+def read_model_data(path: FilePath) -> dict[str, Any]:
+    """The keys of a model, scene or case file."""
+    parse = _parse_json if _is_json(path) else parse_toml
+    text = read_text(path)
+    try:
+        data = parse(text)
+        if not isinstance(data, dict):
+            raise ModelError("holds no table; give one with `parts` and `links`")
+        # It is there for editors.
+        data.pop("$schema", None)
+        _check_sizes(data)
+        data = respelled(data)
+    except RecursionError:
+        raise ModelError(TOO_DEEP).within(path) from None
+    except ModelError as error:
+        raise error.within(path) from None
+    anchor_map_paths(data, Path(path).parent)
+    return data
+
+
+def write_model(model: Model, path: FilePath) -> None:
+    data = model.as_data()
+    if _is_json(path):
+        text = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+    else:
+        text = tomli_w.dumps(data)
+    write_atomically(path, text.encode())

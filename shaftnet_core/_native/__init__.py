@@ -1,0 +1,1 @@
+"""The C kernel, its binary interface, and how it is compiled."""

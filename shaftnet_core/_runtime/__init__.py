@@ -1,0 +1,1 @@
+"""One running kernel: stepping it, setting its fields and reading its outputs."""

@@ -1,0 +1,65 @@
+"""The events that `precise` locates, as variables of a result."""
+
+import math
+from bisect import bisect_right
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._native import abi
+from .._timeseries.results import EventVariables, event_variables
+from .kernel import Kernel, Observer
+
+_KINDS = {
+    abi.CONSTANTS["SN_" + kind.upper()]: kind
+    for kind in ("stick", "slip", "reverse", "contact", "release")
+}
+_FIRST_CAPACITY = 65_536
+# A call that finds more events than there is room for is made again.
+_STEPS_PER_CALL = 1024
+
+
+class EventLog:
+    """Runs a kernel and keeps every event."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._observer = Observer(event_capacity=_FIRST_CAPACITY)
+        self._found = list[NDArray[Any]]()
+
+    def run(self, step: float, *series: NDArray[Any]) -> None:
+        """As Kernel.run."""
+        fields, inputs, outputs, samples = series
+        for first in range(0, len(samples), _STEPS_PER_CALL):
+            rows = slice(first, first + _STEPS_PER_CALL)
+            start = self._kernel.save()
+            while True:
+                self._kernel.observe(self._observer)
+                self._kernel.run(step, fields, inputs[rows], outputs, samples[rows])
+                if (count := self._observer.struct.event_count) <= len(self._observer.events):
+                    break
+                self._kernel.restore(start)
+                self._observer = Observer(event_capacity=2 * count)
+            self._found.append(self._latest().copy())
+            self._observer.clear()
+
+    def _latest(self) -> NDArray[Any]:
+        return self._observer.events[: self._observer.struct.event_count]
+
+    @property
+    def complete_until(self) -> float:
+        """After an interrupted run, the time before which no event was dropped for lack of room."""
+        has_dropped = self._observer.struct.event_count > len(self._observer.events)
+        return float(self._observer.events["time"].max()) if has_dropped else math.inf
+
+    def variables(self, until: float) -> EventVariables:
+        events = np.concatenate([*self._found, self._latest()])
+        events = events[events["time"] <= until]
+        events = events[np.argsort(events["time"], kind="stable")]
+        places = self._kernel.lowered.places
+        names, first_rows = list(places), [place.first_row for place in places.values()]
+        sources = [names[bisect_right(first_rows, row) - 1] for row in events["row"].tolist()]
+        kinds = [_KINDS[kind] for kind in events["kind"].tolist()]
+        described = {"value": "Its torque or force then"}
+        return event_variables(events["time"], sources, kinds, events["torque"], described)

@@ -1,0 +1,271 @@
+"""One instance of the compiled kernel."""
+
+import ctypes
+import hashlib
+from collections.abc import Callable, Sequence
+from ctypes import c_char_p, c_double, c_int, c_int32, c_size_t, c_void_p
+from functools import cache, partial
+from operator import index
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.errors import ModelError, SimulationError
+from .._base.interrupts import SignalPoll
+from .._compiler.tables import Lowered
+from .._native import abi
+
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "sn_size": (c_size_t, c_void_p),
+    "sn_open": (c_void_p, c_void_p, c_void_p),
+    "sn_reset": (None, c_void_p),
+    "sn_author": (None, c_void_p, c_int32, c_double),
+    "sn_start": (c_int, c_void_p, c_double),
+    "sn_request": (None, c_void_p, c_int32, c_double),
+    "sn_requested": (c_double, c_void_p, c_int32),
+    "sn_run": (c_int, c_void_p, c_void_p),
+    "sn_state_length": (c_size_t, c_void_p),
+    "sn_state": (c_void_p, c_void_p),
+    "sn_state_replaced": (None, c_void_p),
+    "sn_refresh": (None, c_void_p),
+    "sn_observe": (None, c_void_p, c_void_p),
+    "sn_poll_with": (None, c_void_p, c_void_p),
+    "sn_explain": (c_char_p, c_int),
+    "sn_faulty_field": (c_int32, c_void_p),
+    "sn_effort_so_far": (ctypes.POINTER(abi.TYPES["sn_effort"]), c_void_p),
+}
+# Converting arguments takes ctypes longer than these run, so they have no declared arguments and
+# get C values: an int for an int32_t, and a c_double for a double.
+_RESULTS_OF_HOT_CALLS = {
+    "sn_step": c_int,
+    "sn_read": c_double,
+    "sn_read_many": None,
+}
+_TIME, _REQUESTED = abi.offset("sn_whole", "time"), abi.offset("sn_whole", "requested")
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    from .._native.build import kernel_library
+
+    library = ctypes.CDLL(str(kernel_library()))
+    for name, (result, *arguments) in _SIGNATURES.items():
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, arguments
+    # Only a step lasts long enough to be worth letting other threads run.
+    brief = ctypes.PyDLL(library._name)
+    for name, result in _RESULTS_OF_HOT_CALLS.items():
+        function = library[name] if name == "sn_step" else brief[name]
+        function.restype = result
+        setattr(library, name, function)
+    return library
+
+
+def _output_reader(kernel: object, first: int, count: int) -> Callable[[Any], None]:
+    """What fills a ctypes array with the values of a run of outputs."""
+    outputs = (c_int32 * count).from_buffer(np.arange(first, first + count, dtype=np.int32).data)
+    return partial(_library().sn_read_many, kernel, count, outputs)
+
+
+class Borrower(Protocol):
+    """Reads a kernel's outputs for as long as they stay as they are."""
+
+    def give_back(self) -> None:
+        """Called before they change."""
+
+
+def _nobody() -> None:
+    return None
+
+
+def fingerprint(lowered: Lowered) -> bytes:
+    """Equal for two models whose saved states mean the same."""
+    digest = hashlib.sha256(repr((abi.MEMBERS, lowered.counts)).encode())
+    for table in lowered.tables.values():
+        digest.update(table.tobytes())
+    return digest.digest()
+
+
+class Observer:
+    """What happens within steps: the `ranges` of some outputs, and the events of `precise`."""
+
+    def __init__(self, outputs: Sequence[int] = (), event_capacity: int = 0) -> None:
+        self._outputs = np.array(outputs, np.int32)
+        self.ranges = np.empty(len(outputs), abi.dtype("sn_range"))
+        self.events = np.empty(event_capacity, abi.dtype("sn_event"))
+        self.struct = abi.TYPES["sn_observer"](
+            range_count=len(outputs),
+            event_capacity=event_capacity,
+            outputs=self._outputs.ctypes.data,
+            ranges=self.ranges.ctypes.data,
+            events=self.events.ctypes.data,
+        )
+        self.clear()
+
+    def clear(self) -> None:
+        self.ranges[:] = (np.inf, -np.inf, 0, 0)
+        self.struct.event_count = 0
+
+
+class Kernel:
+    """Holds the memory that the C code works in. Call `start` or `restore` before stepping."""
+
+    def __init__(self, lowered: Lowered) -> None:
+        self.lowered = lowered
+        self._c = _library()
+        addresses = {name: table.ctypes.data for name, table in lowered.tables.items()}
+        self._model = abi.TYPES["sn_model"](**lowered.counts, **addresses)
+        model = ctypes.addressof(self._model)
+        self._memory = np.empty(self._c.sn_size(model) // 8)
+        self._handle: int = self._c.sn_open(model, self._memory.ctypes.data)
+        state_start = (self._c.sn_state(self._handle) - self._handle) // 8
+        self._state = self._memory[state_start:][: self._c.sn_state_length(model)]
+        self._pointer, self._number = c_void_p.from_param(self._handle), c_double()
+        self._step = self._c.sn_step
+        self._whole: Any = self._state.data
+        self._requests: Any = self._state[-lowered.counts["field_count"] :].data
+        # It holds no reference to this kernel, so keep one while using what it makes.
+        self.output_reader = partial(_output_reader, self._pointer)
+        self._read_every_output = self.output_reader(0, len(lowered.tables["outputs"]))
+        self._new_outputs = c_double * len(lowered.tables["outputs"])
+        # A weak reference.
+        self.borrower: Callable[[], Borrower | None] = _nobody
+        self._poll = SignalPoll()
+        self._c.sn_poll_with(self._handle, self._poll.function)
+
+    def _recall(self) -> None:
+        if borrower := self.borrower():
+            borrower.give_back()
+        self.borrower = _nobody
+
+    @property
+    def time(self) -> float:
+        time: float = self._whole[_TIME]
+        return time
+
+    @property
+    def memory_size(self) -> int:
+        """Bytes of state, workspace and tables."""
+        return self._memory.nbytes + sum(table.nbytes for table in self.lowered.tables.values())
+
+    def reset(self) -> None:
+        self._recall()
+        self._c.sn_reset(self._handle)
+
+    def author(self, field: int, value: float) -> None:
+        self._recall()
+        self._c.sn_author(self._handle, field, value)
+
+    def start(self, time: float = 0.0) -> None:
+        self._recall()
+        if status := self._c.sn_start(self._handle, time):
+            raise self._error(status)
+
+    def request(self, field: int, value: float) -> None:
+        """As sn_request, since a call into C takes as long as a small network's step."""
+        if self._requests[field] != value:
+            self._requests[field] = value
+            if self._whole[_REQUESTED] <= field:
+                self._whole[_REQUESTED] = field + 1.0
+
+    def requested(self, field: int) -> float:
+        value: float = self._c.sn_requested(self._handle, field)
+        return value
+
+    def step(self, step: float) -> None:
+        if self.borrower() is not None:
+            self._recall()
+        self._number.value = step
+        if status := self._step(self._pointer, self._number):
+            raise self._error(status)
+
+    def run(
+        self,
+        step: float,
+        fields: NDArray[np.int32],
+        inputs: NDArray[np.float64],
+        outputs: NDArray[np.int32],
+        samples: NDArray[np.float64],
+    ) -> None:
+        """One step for each row of `inputs`, filling the same row of `samples`."""
+        series = abi.TYPES["sn_series"](
+            step=step,
+            step_count=len(samples),
+            input_count=len(fields),
+            output_count=len(outputs),
+            input_fields=fields.ctypes.data,
+            inputs=inputs.ctypes.data,
+            outputs=outputs.ctypes.data,
+            samples=samples.ctypes.data,
+        )
+        self._recall()
+        if status := self._c.sn_run(self._handle, ctypes.addressof(series)):
+            raise self._error(status)
+
+    def read(self, output: int) -> float:
+        value: float = self._c.sn_read(self._pointer, index(output))
+        return value
+
+    def copy_outputs(self) -> "ctypes.Array[c_double]":
+        values = self._new_outputs()
+        self._read_every_output(values)
+        return values
+
+    def read_all(self) -> NDArray[np.float64]:
+        return np.frombuffer(memoryview(self.copy_outputs()))
+
+    def save(self) -> bytes:
+        return self._state.tobytes()
+
+    def restore(self, saved: bytes) -> None:
+        self._recall()
+        self._state[:] = np.frombuffer(saved)
+        self._c.sn_state_replaced(self._handle)
+
+    def sections(self) -> dict[str, NDArray[Any]]:
+        """Views of the state's arrays."""
+        self._recall()
+        counts = self.lowered.counts
+        layout = {
+            "whole": ("sn_whole", 1),
+            "dofs": ("sn_dof", counts["dof_count"]),
+            "rows": ("sn_row", counts["row_count"]),
+            "entries": ("double", len(self.lowered.tables["entry_dofs"])),
+            "memories": ("double", counts["memory_count"]),
+            "fields": ("double", counts["field_count"]),
+            "requests": ("double", counts["field_count"]),
+        }
+        sections, start = {}, 0
+        for name, (c_type, count) in layout.items():
+            sections[name] = np.frombuffer(self._state, abi.dtype(c_type), count, start)
+            start += sections[name].nbytes
+        return sections
+
+    def refresh(self) -> None:
+        """Call after writing fields in effect through `sections`."""
+        self._recall()
+        self._c.sn_refresh(self._handle)
+
+    def observe(self, observer: Observer | None) -> None:
+        self._observer = observer
+        self._c.sn_observe(self._handle, observer and ctypes.addressof(observer.struct))
+
+    def effort(self) -> dict[str, int]:
+        """Counts of the solver's work so far."""
+        effort = self._c.sn_effort_so_far(self._handle).contents
+        return {name: int(getattr(effort, name)) for name in abi.MEMBERS["sn_effort"]}
+
+    def _error(self, status: int) -> Exception:
+        """A stop is no error of the run, so it is raised here."""
+        if status == abi.CONSTANTS["SN_STOPPED"]:
+            raise self._poll.raised.pop()
+        message = f"at t = {self.time:g} s, {self._c.sn_explain(status).decode()}"
+        if status == abi.CONSTANTS["SN_BAD_CURVE"]:
+            field = self._c.sn_faulty_field(self._handle)
+            curves = self.lowered.curve_fields
+            part = next(part for part, fields in curves.items() if field in fields)
+            point = curves[part].index(field) // 2 + 1
+            message = f"{part}.curve[{point}].rpm = {self.requested(field):g}: {message}"
+        is_in_the_run = status in (abi.CONSTANTS["SN_OVERFLOW"], abi.CONSTANTS["SN_TOO_FAST"])
+        return SimulationError(message) if is_in_the_run else ModelError(message)

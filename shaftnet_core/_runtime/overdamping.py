@@ -1,0 +1,47 @@
+"""Warns where `tick` damps a spring more than the spring's own damping does.
+
+One implicit Euler tick acts on a spring as a damper of stiffness × tick would.
+"""
+
+from collections.abc import Iterable
+
+from .._compiler.tables import Lowered
+from .kernel import Kernel
+
+_MOST_NAMED = 3
+_HINT = 'use method = "precise", or a shorter `maxStep`'
+
+
+def spring_names(lowered: Lowered) -> list[str]:
+    links = lowered.groups["links"]
+    return [name for name, place in links.items() if "stiffness" in place.kind.fields]
+
+
+def alarm_text(springs: Iterable[str]) -> str:
+    """For an FMU, which knows only that it has happened to one of them."""
+    first, *others = springs
+    which = "a spring or rope" if others else repr(first)
+    return (
+        f"the step damps {which} more than its own damping does (stiffness × step > damping), so "
+        f"vibration and peaks are understated; {_HINT}"
+    )
+
+
+def overdamping_warnings(kernel: Kernel, tick: float) -> list[str]:
+    """For the springs' fields as last requested, the worst first."""
+    excess = []
+    for name in spring_names(kernel.lowered):
+        place = kernel.lowered.places[name]
+        slots = place.kind.equations.slots
+        stiffness, damping = (
+            kernel.requested(place.first_field + slots[field]) for field in ("stiffness", "damping")
+        )
+        if stiffness * tick > damping:
+            excess.append((damping / stiffness, name, stiffness * tick, damping))
+    lines = [
+        f"link {name!r}: a step of {tick:.3g} s damps it as a damping of {added:.3g} would, more "
+        f"than its own {own:g}, so vibration and peaks are understated; {_HINT}"
+        for _, name, added, own in sorted(excess)[:_MOST_NAMED]
+    ]
+    more = len(excess) - _MOST_NAMED
+    return [*lines, f"the same holds for {more} more springs"] if more > 0 else lines

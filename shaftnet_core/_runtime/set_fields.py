@@ -1,0 +1,149 @@
+"""What `set` accepts, and the kernel's fields that it then writes.
+
+Continues a run on a model that has gained a field, or whose curves have changed in length.
+"""
+
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from pydantic.alias_generators import to_camel
+
+from .._base.errors import ModelError, short_repr, suggest
+from .._compiler.tables import ElementOffsets, Lowered
+from .._declaration.element import element_type, why_absent
+from .._declaration.equations import presence_slot
+from .._declaration.fields import Field, Lookup, Number, Table, Text
+from .._native import abi
+from .kernel import Kernel
+
+# A number from the first to the second needs no other check. Then its field, and its attribute.
+Shortcut = tuple[float, float, int, str]
+
+_STRUCTURE = "this is the network's structure; build a new network instead"
+
+
+def _is_live(place: ElementOffsets, name: str, field: Field) -> bool:
+    exists = name in place.kind.fields or getattr(field, "neutral", None) is not None
+    return exists and not isinstance(field, Text | Table) and not getattr(field, "initial", False)
+
+
+def _checked(place: ElementOffsets, key: str, value: object) -> tuple[str, Any]:
+    element, declared = place.element, element_type(type(place.element))
+    name = declared.attributes.get(key, "")
+    field = declared.fields.get(name)
+    if field is None and key not in type(element).model_fields:
+        live = (to_camel(n) for n, each in declared.fields.items() if _is_live(place, n, each))
+        raise ValueError("unknown field; " + suggest(key, live))
+    if field is None or isinstance(field, Text | Table):
+        raise ValueError(_STRUCTURE)
+    if getattr(field, "initial", False):
+        raise ValueError("this is read only at the start; give it in the model")
+    if not _is_live(place, name, field):
+        raise ValueError(_STRUCTURE if field.needs == name else why_absent(element, field))
+    if value is None and name in place.kind.optional:
+        return name, None
+
+    checked = field.check_live(value)
+    if name in (limits := element.limits()) and not limits[name][0] <= checked <= limits[name][1]:
+        raise ValueError("give {:g} to {:g}".format(*limits[name]))
+    if isinstance(field, Lookup):
+        places = ([x for x, _ in field.points(each)] for each in (checked, getattr(element, name)))
+        if next(places) != next(places):
+            raise ValueError("only its values can change while running; keep its length and layout")
+        element.with_fields({name: checked})
+    return name, checked
+
+
+def check_changes(name: str, place: ElementOffsets, given: Mapping[str, Any]) -> dict[str, Any]:
+    """By attribute name."""
+    changes = {}
+    problems: list[str] = []
+    for key, value in given.items():
+        try:
+            attribute, changes[attribute] = _checked(place, key, value)
+        except ModelError as error:
+            problems += error.problems
+        except ValueError as hint:
+            problems.append(f"{place.element.label(name)}: {key} = {short_repr(value)}: {hint}")
+    if problems:
+        raise ModelError(*problems)
+    return changes
+
+
+def requests_for(
+    lowered: Lowered, name: str, changes: Mapping[str, Any]
+) -> list[tuple[int, float]] | None:
+    """Each field with its new value; None if the changes need other tables."""
+    place = lowered.places[name]
+    slots = place.kind.equations.slots
+    requests = []
+    for attribute, value in changes.items():
+        if attribute in slots:
+            requests.append((place.first_field + slots[attribute], value or 0))
+            if attribute in place.kind.optional:
+                flag = place.first_field + slots[presence_slot(attribute)]
+                requests.append((flag, value is not None))
+        elif isinstance(field := place.kind.fields.get(attribute), Lookup):
+            values = (y for _, y in field.points(value))
+            requests += zip(place.item_fields(attribute), values, strict=True)
+        elif attribute == "curve" and 2 * len(value or ()) == len(
+            lowered.curve_fields.get(name, ())
+        ):
+            requests += zip(lowered.curve_fields.get(name, ()), chain(*value or ()), strict=True)
+        else:
+            return None
+    return requests
+
+
+def shortcut(place: ElementOffsets, name: str, value: Any) -> Shortcut:
+    """For a field that has just taken this checked value."""
+    field = place.kind.fields.get(name)
+    if not isinstance(field, Number) or value is None:
+        return math.inf, -math.inf, 0, name
+    if name == "ratio" or field.nonzero or field.integer or name in place.element.limits():
+        low = high = value
+    else:
+        low, high = field.clamp or (math.ulp(0) if field.positive else field.minimum, field.maximum)
+    index = place.first_field + place.kind.equations.slots[name]
+    return max(low, -sys.float_info.max), min(high, sys.float_info.max), index, name
+
+
+def with_item(items: Sequence[Any], index: int, value: float) -> list[Any]:
+    """A lookup's list, with a new value for one number or one (x, y) point."""
+    changed = list(items)
+    changed[index] = (items[index][0], value) if isinstance(items[index], Sequence) else value
+    return changed
+
+
+_SPRING = abi.CONSTANTS["SN_LAW_SPRING"]
+
+
+def carry_over(old: Kernel, new: Kernel) -> None:
+    """An added field is in effect at its neutral value, and its own value is requested."""
+    new.start()
+    source, target = old.sections(), new.sections()
+    for name in ("whole", "dofs", "memories"):
+        target[name][:] = source[name]
+    laws = new.lowered.tables["shapes"]["law"]
+    for before, after in zip(old.lowered.every_place, new.lowered.every_place, strict=True):
+        kept = source["rows"][before.first_row :][: len(before.kind.equations.rows)]
+        rows = target["rows"][after.first_row :][: len(after.kind.equations.rows)]
+        rows[: len(kept)] = kept
+        if len(rows) > len(kept):
+            # An element's springs share one windup.
+            rows["windup"][laws[after.first_row :][: len(rows)] == _SPRING] = kept["windup"][0]
+
+        old_slots = before.kind.equations.slots
+        for name, slot in after.kind.equations.slots.items():
+            field = after.first_field + slot
+            if name in old_slots:
+                for section in ("fields", "requests"):
+                    target[section][field] = source[section][before.first_field + old_slots[name]]
+            else:
+                target["fields"][field] = getattr(after.kind.fields[name], "neutral", np.nan)
+    target["whole"]["requested"] = len(target["fields"])
+    new.refresh()

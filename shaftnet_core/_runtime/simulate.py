@@ -1,0 +1,92 @@
+"""Runs a network over time, looping inside the kernel."""
+
+import warnings
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._base.gc import without_collection
+from .._base.interrupts import Interrupted
+from .._base.variable import matching
+from .._declaration.equations import presence_slot
+from .._timeseries.inputs import Inputs, named_inputs
+from .._timeseries.results import get_ready_for_results, make_dataset
+from .._timeseries.time_grid import make_grid, sample_inputs
+from .events import EventLog
+from .kernel import Kernel
+from .overdamping import overdamping_warnings
+from .snapshot import snapshot
+from .variables import Binding, output_bindings, settable_bindings
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def _switch_on_optional_fields(kernel: Kernel, inputs: Iterable[str]) -> None:
+    for name in inputs:
+        owner, _, field = name.rpartition(".")
+        place = kernel.lowered.places.get(owner)
+        if place and (attribute := place.kind.attributes.get(field)) in place.kind.optional:
+            slot = place.kind.equations.slots[presence_slot(attribute)]
+            kernel.request(place.first_field + slot, 1)
+
+
+def _indices(bindings: Iterable[Binding]) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
+    return np.fromiter((binding.index for binding in bindings), np.int32)
+
+
+def simulate(
+    kernel: Kernel,
+    duration: float,
+    step: float,
+    inputs: Inputs,
+    outputs: Iterable[str] | None,
+) -> "xr.Dataset":
+    """Advances `kernel`, and returns one row for the start and one for each step."""
+    lowered = kernel.lowered
+    with without_collection():
+        recorded = list(output_bindings(lowered))
+        bindings = settable_bindings(lowered, undeclared=True) if inputs is not None else ()
+        settable = {binding.variable.name: binding for binding in bindings}
+    if outputs is not None:
+        wanted = matching(outputs, (b.variable.name for b in recorded), "state variable")
+        recorded = [binding for binding in recorded if binding.variable.name in wanted]
+    fields_by_name = {name: binding.variable for name, binding in settable.items()}
+    inputs = named_inputs(inputs, fields_by_name)
+    grid = make_grid(kernel.time, duration, step, len(recorded) + len(inputs))
+    given = sample_inputs(inputs, fields_by_name, grid)
+    driven = [settable[name] for name in inputs]
+    _switch_on_optional_fields(kernel, inputs)
+
+    fields, readings = _indices(driven), _indices(recorded)
+    samples = np.empty((len(grid.times), len(recorded)))
+    samples[0] = kernel.read_all()[readings]
+    last = len(grid.times) - 2
+    is_precise = lowered.model.settings.method == "precise" or "method" in inputs
+    log = EventLog(kernel) if is_precise else None
+    run = log.run if log else kernel.run
+    get_ready_for_results()
+    count, is_interrupted = len(grid.times), False
+    try:
+        if last >= 0:
+            run(grid.step, fields, given[:last], readings, samples[1 : last + 1])
+            run(grid.last_step, fields, given[last:], readings, samples[last + 1 :])
+    except KeyboardInterrupt:
+        reached = kernel.time + min(grid.step, grid.last_step) / 2
+        known = min(reached, log.complete_until) if log else reached
+        count, is_interrupted = max(1, int(np.searchsorted(grid.times, known))), True
+
+    variables = (binding.variable for binding in (*driven, *recorded))
+    columns = zip(variables, (*given[:count].T, *samples[:count].T), strict=True)
+    result = make_dataset(lowered.model.name, grid.times[:count], columns)
+    if snapshot(kernel).overdamped:
+        lines = overdamping_warnings(kernel, min(grid.step, lowered.model.settings.max_step))
+        for line in lines:
+            warnings.warn(line, RuntimeWarning, stacklevel=3)
+        result.attrs["warnings"] = "\n".join(lines)
+    if log:
+        result = result.assign(log.variables(grid.times[count - 1] if is_interrupted else np.inf))
+    if is_interrupted:
+        raise Interrupted(result)
+    return result

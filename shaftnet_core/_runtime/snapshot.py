@@ -1,0 +1,194 @@
+"""A State that costs the same for any size of network.
+
+It reads from the kernel when asked, and copies all outputs only if it is still in use when the
+kernel next changes. A part's or link's state copies its own few values at once.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from ctypes import Array, c_double
+from dataclasses import FrozenInstanceError, fields
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, cast
+from weakref import ref
+
+from .._declaration.equations import Equations
+from .._elements.links.base import Link
+from .._elements.outputs import GROUPS, Energy, Reading, State, readings
+from .kernel import Kernel
+
+
+class _View:
+    """Passes for a dataclass of _state.py, whose fields it works out only when they are read."""
+
+    __slots__ = ("_source",)
+    _source: Any
+
+    def _as_dict(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(cast(Any, self))}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(self.__class__, **self._as_dict()), ()
+
+    # The dataclass's own are slow, and each field refuses a new value by itself.
+    if not TYPE_CHECKING:
+        __init__, __setattr__, __delattr__ = object.__init__, object.__setattr__, object.__delattr__
+
+
+_Getter = Callable[[_View], object]
+
+
+def _refuse(view: _View, value: object) -> None:
+    raise FrozenInstanceError("a state cannot be changed; change the network with `set`")
+
+
+def _constant(value: object) -> _Getter:
+    return lambda _: value
+
+
+def _view_class(state_class: Any, getters: Mapping[str, _Getter]) -> type[_View]:
+    defaults = {field.name: _constant(field.default) for field in fields(state_class)}
+    # With these two, ==, repr, vars and dataclasses.replace treat it as a `state_class`.
+    disguise = {"__class__": _constant(state_class), "__dict__": _View._as_dict}
+    every_getter = {**defaults, **getters, **disguise}
+    attributes = {name: property(getter, _refuse) for name, getter in every_getter.items()}
+    return type(state_class.__name__, (_View, state_class), attributes)
+
+
+def _reading_at(index: int, reading: Reading) -> _Getter:
+    if reading.codes:
+        return lambda view: reading.codes[int(view._source[index])]
+    if reading.is_boolean or reading.is_integer:
+        typed = bool if reading.is_boolean else int
+        return lambda view: typed(view._source[index])
+    return lambda view: view._source[index]
+
+
+def _readings_of(state_class: type, equations: Equations) -> dict[str, _Getter]:
+    declared, outputs = readings(state_class), enumerate(equations.outputs)
+    return {name: _reading_at(n, declared[name]) for n, name in outputs if name in declared}
+
+
+@cache
+def _element_class(state_class: type, equations: Equations, kind: str | None) -> type[_View]:
+    """Its source is a copy of the element's outputs."""
+    getters = _readings_of(state_class, equations)
+    return _view_class(state_class, getters | ({"kind": _constant(kind)} if kind else {}))
+
+
+def _group_named(name: str) -> _Getter:
+    def getter(view: _View) -> _Group:
+        group = _Group()
+        group.moment = moment = view._source
+        group.readers = moment.groups[name]
+        return group
+
+    return getter
+
+
+@cache
+def _state_class(whole: Equations) -> type[_View]:
+    """Its source is a _Moment, in which the whole's outputs come first."""
+    energies: Mapping[str, Any] = _readings_of(Energy, whole)
+    getters = _readings_of(State, whole) | {name: _group_named(name) for name in GROUPS}
+    getters["time"] = lambda view: view._source.time
+    getters["energy"] = lambda view: Energy(**{name: get(view) for name, get in energies.items()})
+    return _view_class(State, getters)
+
+
+class _Moment:
+    """A kernel's outputs as they were when it was lent."""
+
+    __slots__ = ("__weakref__", "copied", "copied_time", "groups", "kernel")
+    kernel: Kernel | None
+    groups: Mapping[str, "_Readers"]
+    copied: Any  # every output, once the kernel is given back
+    copied_time: float
+
+    def give_back(self) -> None:
+        if self.kernel:
+            self.copied, self.copied_time = self.kernel.copy_outputs(), self.kernel.time
+            self.kernel = None
+
+    # Another thread may step the kernel during a read, so each read looks again afterwards.
+    def __getitem__(self, output: int) -> float:
+        value = kernel.read(output) if (kernel := self.kernel) else 0.0
+        return value if self.kernel else self.copied[output]
+
+    @property
+    def time(self) -> float:
+        time = kernel.time if (kernel := self.kernel) else 0.0
+        return time if self.kernel else self.copied_time
+
+
+# An element's class of view, the type of its copy, what fills that, and its outputs.
+_Reader = tuple[type[_View], Callable[[], Array[c_double]], Callable[[Any], None], slice]
+
+
+class _Readers(dict[str, _Reader]):
+    """For the elements of one group, each made on first use."""
+
+    def __init__(self, kernel: Kernel, group: str) -> None:
+        self.places = kernel.lowered.groups[group]
+        self._reader, self._state_class = kernel.output_reader, GROUPS[group]
+
+    def __missing__(self, name: str) -> _Reader:
+        place = self.places[name]
+        equations, first = place.kind.equations, place.first_output
+        kind = place.element.kind if isinstance(place.element, Link) else None
+        count = len(equations.outputs)
+        read_into, outputs = self._reader(first, count), slice(first, first + count)
+        view_class = _element_class(self._state_class, equations, kind)
+        reader = self[name] = view_class, c_double * count, read_into, outputs
+        return reader
+
+
+class _Group(Mapping[str, Any]):
+    __slots__ = ("moment", "readers")
+    moment: _Moment
+    readers: _Readers
+
+    def __getitem__(self, name: str) -> Any:
+        view_class, new_values, read_into, outputs = self.readers[name]
+        values = new_values()
+        if _kept_alive := self.moment.kernel:
+            read_into(values)
+        if self.moment.kernel is None:
+            values = self.moment.copied[outputs]
+        view = view_class()
+        view._source = values
+        return view
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.readers.places)
+
+    def __len__(self) -> int:
+        return len(self.readers.places)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return dict, (dict(self),)
+
+
+class Snapshots:
+    """Takes the states of one kernel."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._class = _state_class(kernel.lowered.whole.kind.equations)
+        self._groups = {group: _Readers(kernel, group) for group in GROUPS}
+
+    def take(self) -> State:
+        kernel = self._kernel
+        if (moment := kernel.borrower()) is None:
+            moment = _Moment()
+            moment.kernel, moment.groups = kernel, self._groups
+            kernel.borrower = ref(moment)
+        state = self._class()
+        state._source = moment
+        return state  # type: ignore[return-value]
+
+
+def snapshot(kernel: Kernel) -> State:
+    return Snapshots(kernel).take()

@@ -1,0 +1,1 @@
+"""Values over time: time grids, input tables, CSV files and result Datasets."""

@@ -1,0 +1,36 @@
+"""The forms in which a run takes its inputs."""
+
+import os
+from collections.abc import Mapping
+
+from pydantic.alias_generators import to_camel
+
+from .._base.errors import ModelError
+from .._base.files import FilePath
+from .._base.variable import Variable
+from .csv_files import read_input_table
+from .time_grid import Input
+
+# By name, or as the path of a CSV file.
+Inputs = Mapping[str, Input] | FilePath | None
+
+
+def _spelled_as_in_files(name: str) -> str:
+    owner, dot, field = str(name).rpartition(".")
+    return owner + dot + (to_camel(field) if "_" in field else field)
+
+
+def named_inputs(inputs: Inputs, settable: Mapping[str, Variable]) -> dict[str, Input]:
+    if inputs is None:
+        return {}
+    if isinstance(inputs, str | os.PathLike):
+        return read_input_table(inputs, settable)
+    if not isinstance(inputs, Mapping):
+        raise ModelError(
+            f"inputs is a {type(inputs).__name__}; give a CSV file's path, or a dict such as "
+            '{"engine.throttle": (times, values)}'
+        )
+    return {
+        name if name in settable else _spelled_as_in_files(name): given
+        for name, given in inputs.items()
+    }

@@ -1,0 +1,63 @@
+"""A run's samples as an xarray Dataset."""
+
+import importlib
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._base.arrays import Array
+from .._base.gc import without_collection
+from .._base.variable import Variable
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+EventVariables = dict[str, tuple[str, NDArray[Any], dict[str, str]]]
+
+
+def get_ready_for_results() -> None:
+    """Before a run, so that the result comes at once if Ctrl-C stops it."""
+    importlib.import_module("xarray")
+
+
+@without_collection()
+def make_dataset(
+    name: str, times: Array, columns: Iterable[tuple[Variable, Array]]
+) -> "xr.Dataset":
+    import xarray as xr
+
+    def labelled(variable: Variable, values: Array) -> xr.Variable:
+        attributes = {"description": variable.meaning}
+        if variable.unit:
+            attributes["units"] = variable.unit
+        return xr.Variable("time", values != 0 if variable.is_boolean else values, attributes)
+
+    return xr.Dataset(
+        {variable.name: labelled(variable, values) for variable, values in columns},
+        coords={"time": ("time", times, {"units": "s"})},
+        attrs={"name": name},
+    )
+
+
+def event_variables(
+    times: ArrayLike,
+    sources: ArrayLike,
+    kinds: ArrayLike,
+    values: ArrayLike,
+    descriptions: Mapping[str, str],
+) -> EventVariables:
+    """A result's table of events. `descriptions` is by column."""
+    columns = {
+        "time": np.asarray(times, float),
+        "source": np.asarray(sources, str),
+        "kind": np.asarray(kinds, str),
+        "value": np.asarray(values, float),
+    }
+    variables: EventVariables = {}
+    for name, column in columns.items():
+        attributes = {"description": descriptions[name]} if name in descriptions else {}
+        units = {"units": "s"} if name == "time" else {}
+        variables[f"events.{name}"] = "event", column, attributes | units
+    return variables

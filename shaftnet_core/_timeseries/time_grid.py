@@ -1,0 +1,174 @@
+"""When a run's steps fall, and what its inputs are at those times."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._base.arrays import Array
+from .._base.errors import ModelError, short_repr, suggest
+from .._base.variable import Variable
+from .._declaration.fields import Field, Number, finite
+
+Input = (
+    float
+    | tuple[ArrayLike, ArrayLike]
+    | tuple[ArrayLike, ArrayLike, Literal["continuous", "discrete"]]
+    | Callable[[float], float]
+)
+
+DEFAULT_DURATION = 10.0
+DEFAULT_STEP = 1 / 60
+INTERPOLATIONS = ("continuous", "discrete")
+# Times closer than this share of a step are the same time.
+_SAME_TIME = 1e-9
+_MOST_RESULT_BYTES = 8e9
+
+
+def checked(name: str, value: object, field: Field) -> Any:
+    try:
+        return field.check(value)
+    except ValueError as hint:
+        raise ModelError(f"{name} = {short_repr(value)}: {hint}") from None
+
+
+STEP = Number("Length of a step", "s", positive=True)
+_DURATION = Number("Length of a run", "s", minimum=0)
+
+
+@dataclass(frozen=True)
+class Grid:
+    times: Array  # of the result's rows
+    step: float
+    last_step: float  # shorter than `step` where the duration is no multiple of it
+
+
+def make_grid(start: float, duration: float, step: float, column_count: int) -> Grid:
+    duration, step = checked("duration", duration, _DURATION), checked("step", step, STEP)
+    steps = duration / step
+    if (size := 8 * (steps + 1) * (column_count + 1)) > _MOST_RESULT_BYTES:
+        raise ModelError(
+            f"duration = {duration:g} at step = {step:g} would make {size / 1e9:.3g} GB of "
+            f"results, over the limit of {_MOST_RESULT_BYTES / 1e9:g}; record fewer `outputs`, or "
+            "lengthen the step and keep the accuracy with `maxStep`"
+        )
+    is_whole = abs(steps - round(steps)) <= _SAME_TIME + 1e-15 * steps and steps > 0.5
+    count = round(steps) if is_whole else math.ceil(steps)
+    rate, counted = 1 / step, np.arange(count + 1)
+    if rate == round(rate, 0) and abs(start * rate - round(start * rate, 0)) <= _SAME_TIME:
+        # 3 / 10 is the 0.3 that a user looks up, where 3 * 0.1 is not.
+        times = (round(start * rate, 0) + counted) / rate
+    else:
+        times = start + counted * step
+    if not is_whole:
+        times[-1] = start + duration
+    return Grid(times, step, step if is_whole else duration - (count - 1) * step)
+
+
+def _plain_column(column: Any) -> Array:
+    try:
+        # As floats, dates would be counts of their own unit, and masked values would count.
+        if np.asarray(column).dtype.kind in "mMc" or np.ma.is_masked(column):
+            raise TypeError
+        return np.asarray(column, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ValueError("give lists of plain numbers, with times in seconds and no gaps") from None
+
+
+def _sample_table(table: Any, variable: Variable, grid: Grid) -> Array:
+    if len(table) not in (2, 3) or (len(table) == 3 and str(table[2]) not in INTERPOLATIONS):
+        raise ValueError('give (times, values), and at most "continuous" or "discrete" after them')
+    times, values = map(_plain_column, table[:2])
+    if isinstance(table, list) and times.shape == values.shape == (2,) and times[0] < values[0]:
+        raise ValueError(
+            "this could also be two (time, value) points; give a tuple (times, values)"
+        )
+    if times.ndim != 1 or times.shape != values.shape or not len(times):
+        raise ValueError(
+            f"has {times.size} times and {values.size} values; give two lists of equal length"
+        )
+    if not np.isfinite(times).all() or (np.diff(times) < 0).any():
+        raise ValueError("give finite times that never fall; repeat a time for a jump")
+    _check_values(variable, times, values)
+
+    at = grid.times
+    tolerance = _SAME_TIME * grid.step + 4 * np.spacing(np.abs(at))
+    following = np.searchsorted(times, at + tolerance, side="right")
+    before, after = np.maximum(following - 1, 0), np.minimum(following, len(times) - 1)
+    holds = table[2] == "discrete" if len(table) == 3 else variable.discrete
+    held: Array = values[before]
+    if holds or variable.is_boolean or variable.is_integer:
+        return held
+    span = times[after] - times[before]
+    share = np.clip((at - times[before]) / np.where(span > 0, span, np.inf), 0, 1)
+    sampled: Array = held + share * (values[after] - held)
+    return sampled
+
+
+def _number(value: object) -> float:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    return float(value) if isinstance(value, bool | np.bool_) else finite(value)
+
+
+def _sample_function(function: Callable[[float], object], grid: Grid) -> Array:
+    values = np.empty(len(grid.times))
+    for row, time in enumerate(grid.times.tolist()):
+        value = function(time)
+        try:
+            values[row] = _number(value)
+        except ValueError as hint:
+            raise ModelError(f"is {short_repr(value)} at t = {time:g} s: {hint}") from None
+    return values
+
+
+def _check_values(variable: Variable, times: Array, values: Array) -> None:
+    # A fault shows in an extreme value, the one nearest 0, or the one furthest from whole.
+    suspects = (values, -values, np.abs(values), -np.abs(values - np.round(values)))
+    for row in sorted({int(np.argmin(suspect)) for suspect in suspects}):
+        if hint := variable.fault(values[row]):
+            raise ModelError(f"is {values[row]:g} at t = {times[row]:g} s: {hint}")
+
+
+def _sample(given: Any, variable: Variable, grid: Grid) -> Array:
+    if callable(given):
+        values = _sample_function(given, grid)
+        _check_values(variable, grid.times, values)
+        return values
+    try:
+        if isinstance(given, tuple | list):
+            return _sample_table(given, variable, grid)
+        if np.ndim(given):
+            raise ValueError("give a number, a (times, values) pair or a function of time")
+        if hint := variable.fault(_number(given)):
+            raise ValueError(hint)
+    except ModelError:
+        raise
+    except ValueError as hint:
+        raise ModelError(f"= {short_repr(given)}: {hint}") from None
+    return np.full(len(grid.times), _number(given))
+
+
+def sample_inputs(
+    inputs: Mapping[str, Input], settable: Mapping[str, Variable], grid: Grid
+) -> Array:
+    """One column for each input, and one row for each of the grid's times."""
+    samples = np.empty((len(grid.times), len(inputs)))
+    problems = []
+    for column, (name, given) in enumerate(inputs.items()):
+        variable = settable.get(name)
+        if variable is None:
+            problems.append(f"input {name!r}: no such field; {suggest(name, settable)}")
+        elif variable.role == "fixed":
+            problems.append(f"input {name!r}: is read only at the start; give it in the model")
+        else:
+            try:
+                samples[:, column] = _sample(given, variable, grid)
+            except ModelError as error:
+                problems.append(f"input {name!r} {error}")
+    if problems:
+        raise ModelError(*problems)
+    return samples

@@ -1,0 +1,1 @@
+"""Runs one model many times, in the kernel or as FMUs."""

@@ -1,0 +1,179 @@
+"""What a study needs of a model, whether it is a network, a scene or an FMU."""
+
+import contextlib
+import os
+import threading
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
+
+import numpy as np
+import xarray as xr
+
+from shaftnet.core import ModelError, ShaftNetwork, SimulationError
+from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.errors import short_repr, suggest
+from shaftnet.core._base.files import FilePath
+from shaftnet.core._base.variable import Variable
+from shaftnet.core._model.file import read_model_data
+from shaftnet.core._timeseries.inputs import Inputs, named_inputs
+from shaftnet.core._timeseries.time_grid import make_grid, sample_inputs
+
+from .metrics import Extremes
+
+if TYPE_CHECKING:
+    from shaftnet.fmus import Scene
+
+AnyModel: TypeAlias = "ShaftNetwork | Scene | FilePath"
+
+# Neither catching warnings nor FMPy, which changes the working folder, is safe among threads.
+_ONE_RUN_AT_A_TIME = threading.Lock()
+
+
+@contextlib.contextmanager
+def running_alone() -> Iterator[list[warnings.WarningMessage]]:
+    """Yields the run's warnings, which a study reports once for all its cases."""
+    with _ONE_RUN_AT_A_TIME, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", RuntimeWarning)
+        yield caught
+
+
+def is_effort(variable: Variable) -> bool:
+    """A torque or force: it belongs to a step, so the start has none, and an impact shows in it."""
+    return variable.unit in ("N.m", "N")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What to take from each run."""
+
+    series: Sequence[str]
+    extremes: Sequence[str] = ()
+    # Is given a case's number in its batch, and its whole result. If it raises, the case fails.
+    inspect: Callable[[int, xr.Dataset], None] | None = None
+
+
+@dataclass
+class Batch:
+    """The runs of several cases. What it holds for a failed one means nothing."""
+
+    series: Mapping[str, Array]  # case, time
+    extremes: dict[str, Extremes]
+    failures: dict[int, str] = field(default_factory=dict)
+    warnings: dict[int, str] = field(default_factory=dict)
+
+    def fail(self, case: int, error: Exception) -> None:
+        is_ours = isinstance(error, ModelError | SimulationError)
+        self.failures[case] = str(error) if is_ours else f"{type(error).__name__}: {error}"
+
+
+def unsettled_warning(times: Array, settled: Array) -> str:
+    late = times[settled == 0]
+    return f"{len(late)} steps did not settle, the first ending at t = {late[0]:g} s"
+
+
+class ModelRunner(ABC):
+    """A model with its run laid out, and with some of its fields left open. It can be pickled."""
+
+    # Whether its runs leave Python free for other threads, and cannot crash the process.
+    runs_in_kernel: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        name: str,
+        settable: Mapping[str, Variable],
+        outputs: Mapping[str, Variable],
+        start_time: float = 0.0,
+    ) -> None:
+        self.name, self.settable, self.outputs = name, dict(settable), dict(outputs)
+        self.start_time = start_time
+        # Those that a run records unless told otherwise, if that is not all.
+        self.usual_outputs: list[str] | None = None
+
+    def lay_out(self, duration: float, step: float, inputs: Inputs) -> None:
+        self.duration, self.step = duration, step
+        self.inputs = named_inputs(inputs, self.settable)
+        self.grid = make_grid(self.start_time, duration, step, len(self.inputs) + 1)
+        self.given = sample_inputs(self.inputs, self.settable, self.grid)
+
+    def take_master(self, master: str) -> None:
+        raise ModelError(f"{self.name}: is no scene, so it has no master; leave that out")
+
+    def field(self, name: str) -> Variable:
+        """The field that `name` stands for, in either spelling."""
+        (spelled,) = named_inputs({name: 0.0}, self.settable)
+        if spelled not in self.settable:
+            raise ModelError(f"{name}: no such field; {suggest(spelled, self.settable)}")
+        return self.settable[spelled]
+
+    def present_value(self, field: Variable) -> float | None:
+        return field.start
+
+    def limits(self, field: Variable) -> tuple[float, float]:
+        return field.minimum, field.maximum
+
+    def leave_open(self, names: Iterable[str], values: Array) -> None:
+        """`values` has a row for each case to come, or for cases that span them."""
+        self.fields: list[Variable] = []
+        problems: list[str] = []
+        for name in names:
+            try:
+                self.fields.append(variable := self.field(name))
+            except ModelError as error:
+                problems += error.problems
+                continue
+            if variable.name in self.inputs or self.fields.count(variable) > 1:
+                problems.append(f"{name}: is varied, and also given another way; keep one")
+        if problems:
+            raise ModelError(*problems)
+        self._refuse_idle_tolerance()
+
+    def _refuse_idle_tolerance(self) -> None:
+        varied = {field.name for field in self.fields}
+        if "tolerance" not in varied or "method" in varied or "method" in self.inputs:
+            return
+        if "method" in self.settable and self.present_value(self.settable["method"]) == 0:
+            raise ModelError('tolerance: has no effect under "tick"; give method = "precise" too')
+
+    def check_values(self, values: Sequence[float]) -> None:
+        for variable, value in zip(self.fields, values, strict=True):
+            if hint := variable.fault(value):
+                raise ModelError(f"{variable.name} = {short_repr(value)}: {hint}")
+
+    def identity(self) -> list[object]:
+        """Parts whose reprs are equal for two subjects that give the same results."""
+        return [self.duration, self.step, list(self.inputs), self.given.tobytes()]
+
+    @abstractmethod
+    def run(self, values: Array, wanted: Wanted) -> Batch:
+        """One run for each row of `values`."""
+
+
+def empty_extremes(count: int) -> Extremes:
+    return Extremes(np.zeros((count, 2)), np.zeros((count, 2), bool))
+
+
+def subject_of(model: AnyModel) -> ModelRunner:
+    from .network import NetworkRunner
+
+    if isinstance(model, ShaftNetwork):
+        return NetworkRunner(model)
+
+    from shaftnet.fmus import Scene
+    from shaftnet.fmus._scenes.check import is_scene_data
+
+    from .fmu_and_scene import FmuRunner, SceneRunner
+
+    if isinstance(model, Scene):
+        return SceneRunner(model)
+    if not isinstance(model, str | os.PathLike):
+        raise ModelError(
+            f"model = {short_repr(model)}: give a ShaftNetwork, a Scene, or a file's path"
+        )
+    if Path(model).suffix.lower() == ".fmu":
+        return FmuRunner(Path(model))
+    is_scene = is_scene_data(read_model_data(model))
+    return subject_of(Scene.load(model) if is_scene else ShaftNetwork.load(model))

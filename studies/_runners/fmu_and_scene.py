@@ -1,0 +1,207 @@
+"""Cases of a scene or of an FMU, each of which is one call of its `simulate`."""
+
+import copy
+import tempfile
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import xarray as xr
+
+from shaftnet.core import ModelError
+from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.errors import short_repr, suggest
+from shaftnet.core._base.files import read_bytes
+from shaftnet.core._base.variable import Variable
+from shaftnet.fmus import FmuError, Scene, simulate_fmu
+from shaftnet.fmus._format.read_description import read_fmu
+from shaftnet.fmus._scenes.check import check_scene
+from shaftnet.fmus._scenes.scene import (
+    Master,
+    _recorded,
+    _refuse_connected,
+    layout_of,
+    settable_variables,
+)
+
+from .base import (
+    Batch,
+    ModelRunner,
+    Wanted,
+    empty_extremes,
+    is_effort,
+    running_alone,
+    unsettled_warning,
+)
+from .metrics import Extremes
+
+_SPIKE_FACTOR = 2
+_MASTERS = get_args(Master)
+
+
+def _note_extremes(extremes: Extremes, case: int, series: Array, variable: Variable) -> None:
+    """An FMU hides its inner steps, so an impact is known by its mark: a spike of one step."""
+    first = int(is_effort(variable) and len(series) > 1)
+    series = series[first:]
+    rows = np.array([series.argmin(), series.argmax()])
+    sizes = np.pad(np.abs(series), 1)
+    is_spike = sizes[rows + 1] > _SPIKE_FACTOR * np.maximum(sizes[rows], sizes[rows + 2])
+    extremes.values[case] = series[rows]
+    extremes.from_impact[case] = is_spike & bool(first and len(series) > 1)
+
+
+class _HostedSubject(ModelRunner):
+    @abstractmethod
+    def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset: ...
+
+    def run(self, values: Array, wanted: Wanted) -> Batch:
+        series = {name: np.zeros((len(values), len(self.grid.times))) for name in wanted.series}
+        batch = Batch(series, {name: empty_extremes(len(values)) for name in wanted.extremes})
+        flags = [name for name in self.outputs if name.rpartition(".")[2] == "settled"]
+        outputs = [*wanted.series, *wanted.extremes, *flags]
+        if wanted.inspect:
+            outputs += self.usual_outputs or self.outputs
+        for case, row in enumerate(values.tolist()):
+            try:
+                self.check_values(row)
+                named = {field.name: value for field, value in zip(self.fields, row, strict=True)}
+                with running_alone() as caught:
+                    result = self._simulate(named, outputs)
+                if wanted.inspect:
+                    wanted.inspect(case, result)
+            except Exception as error:
+                batch.fail(case, error)
+                continue
+            for name, table in series.items():
+                table[case] = result[name].values
+            for name, extremes in batch.extremes.items():
+                _note_extremes(extremes, case, result[name].values * 1.0, self.outputs[name])
+            notes = [str(w.message) for w in caught if issubclass(w.category, RuntimeWarning)]
+            notes += [
+                unsettled_warning(self.grid.times, result[flag].values)
+                for flag in flags
+                if not result[flag].values.all() and not any("settle" in note for note in notes)
+            ]
+            if notes:
+                batch.warnings[case] = "\n".join(notes)
+        return batch
+
+
+class FmuRunner(_HostedSubject):
+    """Holds the archive itself, since a worker may not see this machine's files."""
+
+    def __init__(self, path: Path) -> None:
+        contents = read_fmu(path)
+        self._archive, self._file_name = read_bytes(path), path.name
+        outputs = {name: v for name, v in contents.variables.items() if v.role == "output"}
+        settable = {name: v for name, v in contents.variables.items() if name not in outputs}
+        super().__init__(contents.model_name, settable, outputs)
+
+    def identity(self) -> list[object]:
+        return [*super().identity(), self._archive]
+
+    def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset:
+        with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
+            path = Path(folder, self._file_name)
+            path.write_bytes(self._archive)
+            try:
+                return simulate_fmu(
+                    path, self.duration, self.step, self.inputs, outputs=outputs, parameters=values
+                )
+            except FmuError as error:
+                raise FmuError(self._file_name, error.time, error.reason, error.result) from None
+
+
+def _entry_named(data: Mapping[str, Any], name: str) -> Any:
+    """The table of a body, wheel, tyre or the like in a scene's file, or None."""
+    own, _, inner = name.partition(".")
+    # A component's numbers are all variables of its FMU.
+    lists = (v for key, v in data.items() if isinstance(v, list) and key != "components")
+    for entry in chain.from_iterable(lists):
+        if isinstance(entry, dict) and entry.get("name") == own:
+            if not inner:
+                return entry
+            if found := _entry_named(entry, inner):
+                return found
+    return None
+
+
+class SceneRunner(_HostedSubject):
+    """A variable of one of its FMUs is set on that FMU; any other number is changed in the file."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._master: Any = "ordered"
+        super().__init__(scene.name, settable_variables(scene), _recorded(layout_of(scene), ["*"]))
+        self.usual_outputs = list(_recorded(layout_of(scene), None))
+
+    def take_master(self, master: str) -> None:
+        if master not in _MASTERS:
+            raise ModelError(f"master = {short_repr(master)}: {suggest(master, _MASTERS)}")
+        self._master = master
+
+    def field(self, name: str) -> Variable:
+        try:
+            return super().field(name)
+        except ModelError:
+            owner, _, key = name.rpartition(".")
+            if (entry := _entry_named(layout_of(self._scene).source[0], owner)) is None:
+                raise
+        stated = entry.get(key)
+        return Variable(name, "fixed", start=stated if isinstance(stated, int | float) else None)
+
+    def leave_open(self, names: Iterable[str], values: Array) -> None:
+        super().leave_open(names, values)
+        _refuse_connected(layout_of(self._scene), self.inputs)
+        for field, column in zip(self.fields, values.T, strict=True):
+            if field.name not in self.settable:
+                self._check_file_takes(field.name, column)
+
+    def _check_file_takes(self, name: str, values: Array) -> None:
+        """A key that is misspelt, or is no number, is refused at both ends of its range."""
+        try:
+            self._rewritten({name: float(values.max())})
+        except ModelError:
+            self._rewritten({name: float(values.min())})
+
+    def identity(self) -> list[object]:
+        layout = layout_of(self._scene)
+        recipes = [getattr(member.export, "args", member) for member in layout.members.values()]
+        networks = [
+            (m.network.parts, m.network.links) for m in layout.members.values() if m.network
+        ]
+        return [*super().identity(), layout.source[0], recipes, networks, self._master]
+
+    def _rewritten(self, values: Mapping[str, float]) -> Scene:
+        source, folder = layout_of(self._scene).source
+        data = copy.deepcopy(source)
+        for name, value in values.items():
+            owner, _, key = name.rpartition(".")
+            _entry_named(data, owner)[key] = value
+        scene = Scene.__new__(Scene)
+        scene._open(check_scene(data, folder, self.name))
+        return scene
+
+    def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset:
+        in_file = {name: value for name, value in values.items() if name not in self.settable}
+        base = self._rewritten(in_file) if in_file else self._scene
+        layout, inputs = layout_of(base), dict(self.inputs)
+        members = dict(layout.members)
+        for name in filter(self.settable.__contains__, values):
+            if self.settable[name].role == "fixed":
+                fmu, own_name = layout.names[name]
+                parameters = {**members[fmu].parameters, own_name: values[name]}
+                members[fmu] = replace(members[fmu], parameters=parameters)
+            else:
+                inputs[name] = values[name]
+        scene = Scene.__new__(Scene)
+        scene._open(replace(layout, members=members))
+        # Start values are the host's to set, so the exported FMUs serve for every case.
+        scene._unpacked = base._unpacked
+        return scene.simulate(
+            self.duration, self.step, inputs, master=self._master, outputs=outputs
+        )

@@ -1,0 +1,100 @@
+"""What a sweep keeps of a run, in place of the run: one number for each metric."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.variable import Variable
+from shaftnet.core._declaration.fields import Number
+from shaftnet.core._timeseries.time_grid import checked
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """Of one variable, for each case of a batch."""
+
+    values: Array  # the lowest and the highest
+    from_impact: Mask
+
+
+@dataclass(frozen=True)
+class Metric:
+    kind: Literal["final", "peak", "highest", "lowest", "time_to"]
+    variable: str
+    level: float = 0.0
+
+    @property
+    def is_extreme(self) -> bool:
+        return self.kind in ("peak", "highest", "lowest")
+
+    def __repr__(self) -> str:
+        level = f", {self.level!r}" if self.kind == "time_to" else ""
+        return f"{self.kind}({self.variable!r}{level})"
+
+    def described(self, name: str, source: Variable) -> Variable:
+        unit = "s" if self.kind == "time_to" else source.unit
+        return replace(Variable(name, "output"), meaning=repr(self), unit=unit)
+
+    def of_series(self, times: Array, series: Array) -> Array:
+        """`series` has a row for each case."""
+        return series[:, -1] if self.kind == "final" else _first_crossing(times, series, self.level)
+
+    def of_extremes(self, extremes: Extremes) -> tuple[Array, Mask]:
+        values = np.abs(extremes.values) if self.kind == "peak" else extremes.values
+        side = values.argmax(axis=1) if self.kind == "peak" else int(self.kind == "highest")
+        cases = np.arange(len(values))
+        return values[cases, side], extremes.from_impact[cases, side]
+
+
+AnyMetric = Metric | Callable[[xr.Dataset], Any]
+
+
+def _first_crossing(times: Array, series: Array, level: float) -> Array:
+    start = series[:, :1]
+    reached = np.where(start <= level, series >= level, series <= level)
+    cases, after = np.arange(len(series)), reached.argmax(axis=1)
+    before = np.maximum(after - 1, 0)
+    last, first = series[cases, before], series[cases, after]
+    # The share of the step that was left, so that a level met at its end gives that very time.
+    left = (first - level) / np.where(after > 0, first - last, np.inf)
+    crossing = times[after] - left * (times[after] - times[before])
+    return np.where(reached[cases, after], crossing, np.nan)
+
+
+def final(variable: str) -> Metric:
+    """The value that a run ends with. That of `links.clutch.loss` is the clutch's heat."""
+    return Metric("final", variable)
+
+
+def peak(variable: str) -> Metric:
+    """The largest magnitude, over a network's inner steps.
+
+    The result also gets `<metric>.impact`, true where the peak comes from a rigid impact, and so
+    depends on the step.
+    """
+    return Metric("peak", variable)
+
+
+def highest(variable: str) -> Metric:
+    """The highest value, taken and flagged as by `peak`."""
+    return Metric("highest", variable)
+
+
+def lowest(variable: str) -> Metric:
+    """The lowest value, taken and flagged as by `peak`."""
+    return Metric("lowest", variable)
+
+
+def time_to(variable: str, level: float) -> Metric:
+    """When the variable first reaches `level`, from either side, between steps; NaN if never."""
+    return Metric("time_to", variable, checked("level", level, Number("")))
+
+
+MAKERS = (final, peak, highest, lowest, time_to)

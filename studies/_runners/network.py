@@ -1,0 +1,197 @@
+"""Cases of a network, run straight in the kernel.
+
+Checking and lowering a model takes longer than most runs. So the model is lowered once, and each
+case writes its values into that kernel, provided that this gives the very state that a network
+built with those values starts in.
+"""
+
+import contextlib
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from shaftnet.core import ModelError, ShaftNetwork, SimulationError
+from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.variable import Variable
+from shaftnet.core._declaration.element import element_type
+from shaftnet.core._network import model_of, reauthored, settable_fields
+from shaftnet.core._runtime.kernel import Kernel
+from shaftnet.core._runtime.variables import camel, output_bindings, settable_bindings
+
+from .base import Batch, ModelRunner, Wanted, is_effort, running_alone, unsettled_warning
+from .kernel_batch import KernelBatch, Runs, numbers_of
+from .metrics import Extremes, Mask
+
+
+def _is_plain(name: str) -> bool:
+    """A field that `set` takes by itself: no item of a list, and none of the whole."""
+    return "." in name and "[" not in name.partition(".")[2]
+
+
+def _outputs(kernel: Kernel) -> dict[str, Variable]:
+    return {b.variable.name: b.variable for b in output_bindings(kernel.lowered)}
+
+
+class NetworkRunner(ModelRunner):
+    runs_in_kernel = True
+
+    def __init__(self, network: ShaftNetwork) -> None:
+        self._network = network.copy()
+        kernel = network._kernel
+        super().__init__(network.name, settable_fields(network), _outputs(kernel), kernel.time)
+
+    def field(self, name: str) -> Variable:
+        try:
+            return super().field(name)
+        except ModelError:
+            # One that only a file can add, such as a `heatCapacity`.
+            with contextlib.suppress(ModelError, LookupError):
+                if _is_plain(name) and not self.start_time:
+                    having = NetworkRunner(reauthored(self._network, {name: 1.0}))
+                    return replace(ModelRunner.field(having, name), start=None)
+            raise
+
+    def present_value(self, field: Variable) -> float | None:
+        kernel = self._network._kernel
+        fields = {b.variable.name: b.index for b in settable_bindings(kernel.lowered, True)}
+        return kernel.requested(fields[field.name]) if field.name in fields else field.start
+
+    def limits(self, field: Variable) -> tuple[float, float]:
+        """Beyond its clamp, a field has no effect to be fitted by."""
+        owner, _, key = field.name.partition(".")
+        if not _is_plain(field.name) or owner not in self._network._authored.places:
+            return super().limits(field)
+        kind = element_type(type(self._network._authored.places[owner].element))
+        declared = kind.fields.get(kind.attributes.get(key, ""))
+        return getattr(declared, "clamp", None) or super().limits(field)
+
+    def leave_open(self, names: Iterable[str], values: Array) -> None:
+        super().leave_open(names, values)
+        if self.start_time and (late := [f.name for f in self.fields if f.role == "fixed"]):
+            raise ModelError(f"{late[0]}: is read only at the start; reset() the network first")
+        values = values[self._is_valid(values)]
+        self._template = self._shared_template(values) if len(values) else None
+        # A field that the model left out may bring outputs of its own.
+        with contextlib.suppress(ModelError, SimulationError):
+            for row in values[:1].tolist():
+                self.outputs = _outputs(
+                    KernelBatch(self, self._template or self.network_at(row)).kernel
+                )
+
+    def identity(self) -> list[object]:
+        network = self._network
+        return [*super().identity(), model_of(network, True).as_data(), network._kernel.save()]
+
+    def network_at(self, values: Sequence[float]) -> ShaftNetwork:
+        """As if its file gave these values. One that has run already takes them as by `set`."""
+        self.check_values(values)
+        original = self._network
+        named = {field.name: value for field, value in zip(self.fields, values, strict=True)}
+        if self.start_time:
+            network = original.copy()
+            for name in filter(_is_plain, named):
+                owner, _, key = name.rpartition(".")
+                network.set(owner, {key: named[name]})
+        else:
+            network = reauthored(original, {n: v for n, v in named.items() if "]." not in n})
+            for owner, fields in original._overlay.items():
+                kept = {key: v for key, v in fields.items() if f"{owner}.{camel(key)}" not in named}
+                network.set(owner, kept)
+        if rest := [name for name in named if not _is_plain(name)]:
+            kernel = network._kernel
+            write = kernel.request if self.start_time else kernel.author
+            numbers = numbers_of(settable_bindings(kernel.lowered), rest)
+            for field, name in zip(numbers.tolist(), rest, strict=True):
+                write(field, named[name])
+            if not self.start_time:
+                kernel.start()
+        return network
+
+    def _is_valid(self, values: Array) -> Mask:
+        valid = np.ones(len(values), bool)
+        for field, column in zip(self.fields, values.T, strict=True):
+            valid &= ~np.isin(column, [v for v in np.unique(column).tolist() if field.fault(v)])
+        return valid
+
+    def _shared_template(self, values: Array) -> ShaftNetwork | None:
+        """A network that serves for all cases, if the extreme ones show that one does."""
+        rankings = (values, -values, np.abs(values))
+        rows = values[np.unique([ranking.argmin(axis=0) for ranking in rankings])]
+        try:
+            template = self.network_at(rows[0].tolist())
+            shared = KernelBatch(self, template)
+            for row in rows:
+                shared.take(row)
+                own = KernelBatch(self, self.network_at(row.tolist())).kernel
+                differing = {
+                    name
+                    for name, table in own.lowered.tables.items()
+                    if table.tobytes() != shared.kernel.lowered.tables[name].tobytes()
+                }
+                if differing - {"authored"} or own.save() != shared.kernel.save():
+                    return None
+        except (ModelError, SimulationError):
+            return None
+        return template
+
+    def _runs(self, values: Array, sampled: Sequence[str], watched: Sequence[str]) -> Runs:
+        if self._template and self._is_valid(values).all():
+            return KernelBatch(self, self._template, sampled, watched).run(values)
+        runs = Runs.blank(len(values), len(self.grid.times), len(sampled), len(watched))
+        shared = self._template and KernelBatch(self, self._template, sampled, watched)
+        for case, row in enumerate(values.tolist()):
+            try:
+                self.check_values(row)
+                bench = shared or KernelBatch(self, self.network_at(row), sampled, watched)
+            except (ModelError, SimulationError) as error:
+                runs.errors[case] = error
+                continue
+            one = bench.run(values[case : case + 1])
+            runs.samples[case], runs.ranges[case] = one.samples[0], one.ranges[0]
+            if one.errors:
+                runs.errors[case] = one.errors[0]
+        return runs
+
+    def run(self, values: Array, wanted: Wanted) -> Batch:
+        alarms = [name for name, variable in self.outputs.items() if variable.alarms]
+        # A state's range takes in its start, which comes with the samples.
+        states = [name for name in wanted.extremes if not is_effort(self.outputs[name])]
+        sampled = list(dict.fromkeys([*wanted.series, *states, "settled", *alarms]))
+        runs = self._runs(values, sampled, wanted.extremes)
+        batch = Batch(dict(zip(sampled, np.moveaxis(runs.samples, 2, 0), strict=True)), {})
+        for case, error in runs.errors.items():
+            batch.fail(case, error)
+        if wanted.inspect:
+            for case in sorted(set(range(len(values))) - runs.errors.keys()):
+                try:
+                    network = self.network_at(values[case].tolist())
+                    with running_alone():
+                        result = network.simulate(self.duration, self.step, self.inputs)
+                    wanted.inspect(case, result)
+                except (ModelError, SimulationError) as error:
+                    batch.fail(case, error)
+        for name, own in zip(wanted.extremes, runs.ranges.T, strict=True):
+            batch.extremes[name] = _extremes(own, batch.series[name] if name in states else None)
+        self._note_warnings(batch, alarms)
+        return batch
+
+    def _note_warnings(self, batch: Batch, alarms: Sequence[str]) -> None:
+        settled = batch.series["settled"]
+        codes = {name: batch.series[name][:, -1].astype(int) for name in alarms}
+        troubled = np.any([~settled.all(axis=1), *codes.values()], axis=0)
+        for case in set(np.flatnonzero(troubled).tolist()) - batch.failures.keys():
+            notes = [self.outputs[n].alarms[c[case] - 1] for n, c in codes.items() if c[case]]
+            if not settled[case].all():
+                notes.append(unsettled_warning(self.grid.times, settled[case]))
+            batch.warnings[case] = "\n".join(notes)
+
+
+def _extremes(ranges: np.ndarray, state: Array | None) -> Extremes:
+    """Only a torque or force from an impact depends on the step; a state after it does not."""
+    low, high = ranges["lowest"], ranges["highest"]
+    from_impact = np.c_[ranges["lowest_is_impact"], ranges["highest_is_impact"]] != 0
+    if state is None:
+        return Extremes(np.where((low <= high)[:, None], np.c_[low, high], 0), from_impact)
+    values = np.c_[np.minimum(low, state[:, 0]), np.maximum(high, state[:, 0])]
+    return Extremes(values, np.zeros_like(from_impact))

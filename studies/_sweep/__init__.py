@@ -1,0 +1,1 @@
+"""Sweeps: a model run once for each of many cases."""

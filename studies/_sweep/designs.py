@@ -1,0 +1,188 @@
+"""Which cases a sweep runs: a grid, a list, or a Latin hypercube."""
+
+import contextlib
+import math
+import numbers
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shaftnet.core import ModelError
+from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.errors import short_repr
+from shaftnet.core._base.files import FilePath
+from shaftnet.core._base.variable import Variable
+from shaftnet.core._declaration.fields import finite
+from shaftnet.core._elements.settings import choice_named
+from shaftnet.core._timeseries.csv_reader import heading, loosely, open_table
+
+from .._runners.base import ModelRunner
+
+Cases = Mapping[str, Iterable[float | str]] | Iterable[Mapping[str, float | str]] | pd.DataFrame
+
+CASE = "case"
+_MOST_CASES = 20_000_000
+_FORMS = 'give a grid, as {"gear.ratio": [2, 3]}, or a list, as [{"gear.ratio": 2}, …]'
+
+
+@dataclass(frozen=True)
+class Design:
+    names: tuple[str, ...]
+    values: Array  # a row for each case, and a column for each name
+    # A grid's values along each name; None for a list.
+    axes: tuple[Array, ...] | None
+    # The names whose values were given as words. `values` has the words' numbers.
+    worded: frozenset[str] = frozenset()
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        if self.axes is None:
+            return {CASE: len(self.values)}
+        return dict(zip(self.names, map(len, self.axes), strict=True))
+
+    def as_given(self, name: str, values: Array) -> Any:
+        choice = choice_named(name) if name in self.worded else None
+        return np.array(choice.options)[values.astype(int)] if choice else values
+
+    def label(self, case: int) -> str:
+        given = map(self.as_given, self.names, self.values[case])
+        return ", ".join(
+            f"{name} = {value:{'' if name in self.worded else 'g'}}"
+            for name, value in zip(self.names, given, strict=True)
+        )
+
+
+def _number(name: object, value: object) -> float:
+    try:
+        if isinstance(value, str) and (choice := choice_named(str(name))):
+            return float(choice.options.index(choice.check(value)))
+        return float(value) if isinstance(value, bool | np.bool_) else finite(value)
+    except ValueError as hint:
+        raise ModelError(f"{name} = {short_repr(value)}: {hint}") from None
+
+
+def _listed_values(name: str, given: Any) -> list[Any]:
+    values = given.tolist() if hasattr(given, "tolist") else getattr(given, "data", given)
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        raise ModelError(
+            f"{name} = {short_repr(given)}: give a list of values; `inputs` takes just one"
+        )
+    return list(values)
+
+
+def _are_words(values: Iterable[object]) -> bool:
+    return all(isinstance(value, str) for value in values)
+
+
+def _axis(name: str, values: list[Any]) -> Array:
+    axis = np.array([_number(name, value) for value in values])
+    if not len(axis):
+        raise ModelError(f"{name}: has no values; give at least one")
+    _, firsts, counts = np.unique(axis, return_index=True, return_counts=True)
+    if counts.max() > 1:
+        raise ModelError(
+            f"{name}: {short_repr(values[firsts[counts.argmax()]])} is given twice; keep one"
+        )
+    return axis
+
+
+def _grid(given: Mapping[str, Any]) -> Design:
+    grid = {str(name): _listed_values(name, values) for name, values in given.items()}
+    axes = tuple(_axis(name, values) for name, values in grid.items())
+    if (count := math.prod(map(len, axes))) > _MOST_CASES:
+        raise ModelError(
+            f"this grid has {count:,} cases, over the limit of {_MOST_CASES:,}; thin it, or sample "
+            "it with latin_hypercube"
+        )
+    columns = np.meshgrid(*axes, indexing="ij", copy=False)
+    worded = frozenset(name for name in grid if _are_words(grid[name]))
+    return Design(tuple(grid), np.stack(columns, axis=-1).reshape(count, -1), axes, worded)
+
+
+def _listed(cases: list[Any]) -> Design:
+    rows = []
+    for number, case in enumerate(cases):
+        if not isinstance(case, Mapping) or not case:
+            raise ModelError(f"case {number} = {short_repr(case)}: {_FORMS}")
+        if odd := case.keys() ^ cases[0].keys():
+            raise ModelError(
+                f"cases 0 and {number}: only one has {min(map(str, odd))}; give all the same names"
+            )
+        try:
+            rows.append([_number(name, case[name]) for name in cases[0]])
+        except ModelError as error:
+            raise error.within(f"case {number}") from None
+    worded = frozenset(name for name in cases[0] if _are_words(case[name] for case in cases))
+    return Design(tuple(map(str, cases[0])), np.array(rows), None, worded)
+
+
+def design_of(cases: Cases) -> Design:
+    given: Any = cases.to_dict("records") if isinstance(cases, pd.DataFrame) else cases
+    if isinstance(given, Mapping) and given:
+        return _grid(given)
+    if isinstance(given, Iterable) and not isinstance(given, str) and (rows := list(given)):
+        return _listed(rows)
+    raise ModelError(f"cases = {short_repr(cases)}: {_FORMS}")
+
+
+def read_cases(path: FilePath, subject: ModelRunner) -> list[dict[str, float]]:
+    """A CSV file with a column for each field, and a row for each case."""
+    spellings = {loosely(name): name for name in subject.settable}
+
+    def field_of(cell: str) -> Variable:
+        name, unit = heading(cell)
+        if unit[1:-1].isdecimal() and loosely(name + unit) in spellings:
+            # The number of a list's item, which only looks like a unit.
+            name += unit
+        return subject.field(
+            name if name in subject.settable else spellings.get(loosely(name), name)
+        )
+
+    def is_header(cells: list[str]) -> bool:
+        for cell in cells:
+            with contextlib.suppress(ModelError):
+                return bool(field_of(cell))
+        return False
+
+    with open_table(path, is_header, "gear.ratio,clutch.capacity") as table:
+        fields = list(map(field_of, table.header.cells))
+        if twice := [field.name for field in fields if fields.count(field) > 1]:
+            raise ModelError(f"line {table.header.number}: {twice[0]} has two columns; keep one")
+        rows = zip(*table.read(dict(enumerate(fields))), strict=True)
+        return [{field.name: v for field, v in zip(fields, row, strict=True)} for row in rows]
+
+
+def checked_range(name: str, given: Any) -> tuple[float, float]:
+    if np.ndim(given) != 1 or len(given) != 2:
+        raise ModelError(f"{name} = {short_repr(given)}: give a range, as (low, high)")
+    low, high = (_number(name, end) for end in given)
+    if not low < high:
+        raise ModelError(
+            f"{name} = {short_repr(given)}: give the lower end first, and a higher second"
+        )
+    return low, high
+
+
+def latin_hypercube(
+    ranges: Mapping[str, tuple[float, float]], count: int, *, seed: int = 0
+) -> list[dict[str, float]]:
+    """`count` cases for `sweep`, with one in each of `count` equal slices of every (low, high).
+
+    The same seed gives the same cases.
+    """
+    # Importing scipy.stats takes a second, which a sweep over a grid should not pay.
+    from scipy.stats import qmc
+
+    if not isinstance(ranges, Mapping) or not ranges:
+        raise ModelError(f'ranges = {short_repr(ranges)}: give a dict, as {{"gear.ratio": (2, 4)}}')
+    for name, value, least in (("count", count, 1), ("seed", seed, 0)):
+        if not isinstance(value, numbers.Integral) or value < least:
+            raise ModelError(f"{name} = {short_repr(value)}: give a whole number, {least} or more")
+    if count > _MOST_CASES:
+        raise ModelError(f"count = {count}: give at most {_MOST_CASES:,}")
+    lows, highs = zip(*(checked_range(name, ends) for name, ends in ranges.items()), strict=True)
+    shares = qmc.LatinHypercube(len(ranges), seed=seed).random(count)
+    return [dict(zip(ranges, row, strict=True)) for row in qmc.scale(shares, lows, highs).tolist()]

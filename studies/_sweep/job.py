@@ -1,0 +1,155 @@
+"""A share of a sweep's cases, run and reduced to what is kept, wherever that happens."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from types import CodeType
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from shaftnet.core import ModelError, SimulationError
+from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.errors import short_repr, suggest
+from shaftnet.core._base.variable import Variable, matching
+
+from .._runners.base import ModelRunner, Wanted
+from .._runners.metrics import MAKERS, AnyMetric, Metric
+
+IMPACT = ".impact"
+_IMPACT_MEANING = "It comes from a rigid impact, and so depends on the step"
+
+
+@dataclass(frozen=True)
+class ChunkResult:
+    """What came of some cases, numbered from 0."""
+
+    columns: Mapping[str, NDArray[Any]]
+    failures: Mapping[int, str]
+    warnings: Mapping[int, str]
+    seconds: float = 0.0
+
+
+def _metric_problems(metrics: Any, outputs: Mapping[str, Variable]) -> Iterable[str]:
+    if not isinstance(metrics, Mapping):
+        yield f'metrics = {short_repr(metrics)}: give a dict, as {{"heat": final("links.clutch.loss")}}'
+        return
+    for name, metric in metrics.items():
+        if not isinstance(name, str) or not name.strip():
+            yield f"metric {short_repr(name)}: give it a name, in quotes"
+        elif any(metric is maker for maker in MAKERS):
+            yield f'metric {name!r}: say of which output, as in {metric.__name__}("parts.a.speed")'
+        elif not isinstance(metric, Metric) and not callable(metric):
+            yield (
+                f"metric {name!r} = {short_repr(metric)}: give a function of the result, or one of "
+                "final, peak, highest, lowest and time_to from shaftnet.studies"
+            )
+        elif isinstance(metric, Metric) and metric.variable not in outputs:
+            variable = metric.variable
+            yield f"metric {name!r}: no output is named {variable!r}; {suggest(variable, outputs)}"
+
+
+def _code_identity(function: Any) -> object:
+    """The same in another process, and once a notebook's cell has run again."""
+    if isinstance(function, CodeType):
+        return function.co_code, function.co_names, list(map(_code_identity, function.co_consts))
+    if isinstance(function, partial):
+        bound = (function.func, *function.args, *function.keywords.values())
+        return list(map(_code_identity, bound))
+    if hasattr(function, "__code__"):
+        cells = [cell.cell_contents for cell in function.__closure__ or ()]
+        read = [function.__globals__.get(name) for name in function.__code__.co_names]
+        held = (*cells, *read, *(function.__defaults__ or ()))
+        numbers = [value for value in held if isinstance(value, int | float | str)]
+        return _code_identity(function.__code__), numbers
+    return function if isinstance(function, int | float | str) else type(function).__name__
+
+
+def _measure(name: str, function: Callable[[xr.Dataset], Any], result: xr.Dataset) -> float:
+    try:
+        value = function(result)
+    except Exception as error:
+        raise SimulationError(f"metric {name!r}: {type(error).__name__}: {error}") from None
+    try:
+        return float(np.asarray(value).item())
+    except (TypeError, ValueError):
+        shape = getattr(value, "shape", ())
+        given = f"{math.prod(shape)} values" if shape else short_repr(value)
+        raise SimulationError(
+            f"metric {name!r}: returned {given}; return one number, such as a .max() or a .mean()"
+        ) from None
+
+
+class Job:
+    def __init__(
+        self,
+        subject: ModelRunner,
+        outputs: Iterable[str] | None,
+        metrics: Mapping[str, AnyMetric] | None,
+    ) -> None:
+        self.subject = subject
+        metrics = {} if metrics is None else metrics
+        if problems := list(_metric_problems(metrics, subject.outputs)):
+            raise ModelError(*problems)
+        self._metrics = {name: m for name, m in metrics.items() if isinstance(m, Metric)}
+        self._functions = {name: m for name, m in metrics.items() if not isinstance(m, Metric)}
+        if outputs is None:
+            outputs = [] if metrics else subject.usual_outputs or ["*"]
+        kept = matching(outputs, subject.outputs, "output")
+        self.series = [variable for name, variable in subject.outputs.items() if name in kept]
+        self.numbers: list[Variable] = []
+        for name, metric in metrics.items():
+            if not isinstance(metric, Metric):
+                self.numbers.append(Variable(name, "output"))
+                continue
+            self.numbers.append(metric.described(name, subject.outputs[metric.variable]))
+            if metric.is_extreme:
+                flag = Variable(name + IMPACT, "output", meaning=_IMPACT_MEANING, is_boolean=True)
+                self.numbers.append(flag)
+        read = [metric.variable for metric in self._metrics.values() if not metric.is_extreme]
+        self._read = list(dict.fromkeys([variable.name for variable in self.series] + read))
+        self._watched = list({m.variable: None for m in self._metrics.values() if m.is_extreme})
+
+    @property
+    def runs_in_kernel(self) -> bool:
+        return self.subject.runs_in_kernel and not self._functions
+
+    @property
+    def bytes_per_case(self) -> int:
+        return 8 * len(self.subject.grid.times) * (len(self._read) + 1)
+
+    def digest(self, values: Array) -> str:
+        """Equal for two sweeps of which one may go on from the other."""
+        functions = {name: _code_identity(f) for name, f in self._functions.items()}
+        names = [variable.name for variable in (*self.subject.fields, *self.series)]
+        digest = hashlib.sha256(values.tobytes())
+        for part in (*self.subject.identity(), names, self._metrics, functions):
+            digest.update(part if isinstance(part, bytes) else repr(part).encode())
+        return digest.hexdigest()
+
+    def run(self, values: Array) -> ChunkResult:
+        started = time.perf_counter()
+        columns: dict[str, NDArray[Any]] = {name: np.zeros(len(values)) for name in self._functions}
+
+        def inspect(case: int, result: xr.Dataset) -> None:
+            swept = zip(self.subject.fields, values[case], strict=True)
+            result = result.assign_coords({f.name: v for f, v in swept if f.name not in result})
+            for name, function in self._functions.items():
+                columns[name][case] = _measure(name, function, result)
+
+        wanted = Wanted(self._read, self._watched, inspect if self._functions else None)
+        batch = self.subject.run(values, wanted)
+        columns |= {variable.name: batch.series[variable.name] for variable in self.series}
+        for name, metric in self._metrics.items():
+            if metric.is_extreme:
+                extremes = batch.extremes[metric.variable]
+                columns[name], columns[name + IMPACT] = metric.of_extremes(extremes)
+            else:
+                series = batch.series[metric.variable]
+                columns[name] = metric.of_series(self.subject.grid.times, series)
+        return ChunkResult(columns, batch.failures, batch.warnings, time.perf_counter() - started)

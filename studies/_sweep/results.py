@@ -1,0 +1,141 @@
+"""A sweep's results as they come in, as a checkpoint file, and as a Dataset."""
+
+import io
+import json
+import zipfile
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from shaftnet.core import ModelError
+from shaftnet.core._base.errors import short_repr
+from shaftnet.core._base.files import read_bytes, write_atomically
+from shaftnet.core._base.variable import Variable
+
+from .designs import CASE, Design
+from .job import ChunkResult, Job
+
+DONE, FAILURE, WARNING = "done", "failure", "warning"
+_MOST_BYTES = 8e9
+_DIGEST = "sweep"
+_ANOTHER_SWEEP = "is of another sweep, whose model, cases, run, outputs or metrics differ"
+
+
+def _attributes(variable: Variable) -> dict[str, str]:
+    stated = {"description": variable.meaning, "units": variable.unit}
+    return {key: value for key, value in stated.items() if value}
+
+
+def _labelled(variable: Variable, dims: Sequence[str], values: NDArray[Any]) -> xr.Variable:
+    is_flag = variable.is_boolean and np.isin(values, (0, 1)).all()
+    return xr.Variable(dims, values.astype(bool) if is_flag else values, _attributes(variable))
+
+
+def _blank(variable: Variable, *shape: int) -> NDArray[Any]:
+    return np.zeros(shape, bool) if variable.is_boolean else np.full(shape, np.nan)
+
+
+class Table:
+    def __init__(self, design: Design, job: Job) -> None:
+        self._design, self._job = design, job
+        count, steps = len(design.values), len(job.subject.grid.times)
+        names = [variable.name for variable in (*job.subject.fields, *job.series, *job.numbers)]
+        names += [*job.subject.inputs, "time", CASE, DONE, FAILURE, WARNING]
+        if taken := [name for name, uses in Counter(names).items() if uses > 1]:
+            raise ModelError(f"{taken[0]!r} would name two things in the result; rename the metric")
+        if (size := 8 * count * (steps * len(job.series) + len(job.numbers))) > _MOST_BYTES:
+            raise ModelError(
+                f"{count:,} cases would make {size / 1e9:.3g} GB of results, over the limit of "
+                f"{_MOST_BYTES / 1e9:g}; keep fewer `outputs`, or only `metrics`"
+            )
+        self._columns = {v.name: _blank(v, count, steps) for v in job.series}
+        self._columns |= {v.name: _blank(v, count) for v in job.numbers}
+        self._digest = job.digest(design.values)
+        self.done = np.zeros(count, bool)
+        self.failures: dict[int, str] = {}
+        self.warnings: dict[int, str] = {}
+
+    def add(self, cases: NDArray[np.intp], share: ChunkResult) -> None:
+        ran = np.ones(len(cases), bool)
+        ran[list(share.failures)] = False
+        for name, values in share.columns.items():
+            self._columns[name][cases[ran]] = values[ran]
+        self.failures |= {int(cases[case]): text for case, text in share.failures.items()}
+        self.warnings |= {int(cases[case]): text for case, text in share.warnings.items()}
+        # Last, so that cases which an interruption leaves half written count as not run.
+        self.done[cases[ran]] = True
+
+    def _take(self, done: NDArray[np.bool_], columns: Sequence[Any], warnings: Any) -> None:
+        for column, values in zip(self._columns.values(), columns, strict=True):
+            column[done] = np.reshape(values, column.shape)[done]
+        self.warnings |= {case: text for case, text in warnings if text and done[case]}
+        self.done |= done
+
+    def resume_from(self, earlier: xr.Dataset) -> None:
+        if not isinstance(earlier, xr.Dataset):
+            raise ModelError(
+                f"resume = {short_repr(earlier)}: give the Dataset that `sweep` returned"
+            )
+        if earlier.attrs.get(_DIGEST) != self._digest:
+            raise ModelError(f"resume: {_ANOTHER_SWEEP}; repeat its arguments, or leave it out")
+        whole = self.dataset()
+        names = [DONE, WARNING, *self._columns]
+        has_all = all(name in earlier and earlier[name].dims == whole[name].dims for name in names)
+        if not has_all or not all(earlier[dim].equals(whole[dim]) for dim in map(str, whole.dims)):
+            raise ModelError("resume: was cut or rearranged; give it as `sweep` returned it")
+        done, warnings, *columns = (earlier[name].values for name in names)
+        self._take(done.ravel(), columns, enumerate(warnings.ravel().tolist()))
+
+    def save(self, path: Path) -> None:
+        notes = json.dumps({_DIGEST: self._digest, WARNING: list(self.warnings.items())})
+        archive = io.BytesIO()
+        np.savez(archive, np.array(notes), self.done, *self._columns.values())
+        write_atomically(path, archive.getvalue())
+
+    def load(self, path: Path) -> None:
+        data = read_bytes(path)
+        try:
+            with np.load(io.BytesIO(data), allow_pickle=False) as archive:
+                text, done, *columns = archive.values()
+            notes = json.loads(str(text))
+            digest = notes[_DIGEST]
+        except (ValueError, TypeError, LookupError, EOFError, OSError, zipfile.BadZipFile):
+            raise ModelError(f"{path}: is no checkpoint of a sweep; name another file") from None
+        if digest != self._digest:
+            raise ModelError(f"{path}: {_ANOTHER_SWEEP}; delete it to start anew")
+        self._take(done, columns, notes[WARNING])
+
+    def dataset(self) -> xr.Dataset:
+        design, job, subject = self._design, self._job, self._job.subject
+        dims = [CASE] if design.axes is None else [field.name for field in subject.fields]
+        shape = tuple(design.sizes.values())
+
+        def spread(variable: Variable, column: NDArray[Any]) -> xr.Variable:
+            values = column.reshape(shape + column.shape[1:])
+            return xr.Variable([*dims, "time"][: values.ndim], values, _attributes(variable))
+
+        def texts(name: str, meaning: str, by_case: dict[int, str]) -> xr.Variable:
+            column = np.full(len(self.done), "", object)
+            column[list(by_case)] = list(by_case.values())
+            return spread(Variable(name, "output", meaning=meaning), column)
+
+        coords: dict[str, Any] = {CASE: np.arange(shape[0])} if design.axes is None else {}
+        for number, field in enumerate(subject.fields):
+            along = design.axes[number] if design.axes else design.values[:, number]
+            along = design.as_given(design.names[number], along)
+            coords[field.name] = _labelled(field, [field.name if design.axes else CASE], along)
+        data = {v.name: spread(v, self._columns[v.name]) for v in job.numbers}
+        if job.series:
+            coords["time"] = ("time", subject.grid.times, {"units": "s"})
+            for name, values in zip(subject.inputs, subject.given.T, strict=True):
+                data[name] = _labelled(subject.settable[name], ["time"], values)
+            data |= {v.name: spread(v, self._columns[v.name]) for v in job.series}
+        data[DONE] = spread(Variable(DONE, "output", meaning="The case has its results"), self.done)
+        data[FAILURE] = texts(FAILURE, "Why the case failed, if it did", self.failures)
+        data[WARNING] = texts(WARNING, "What its run warned of", self.warnings)
+        return xr.Dataset(data, coords, {"name": subject.name, _DIGEST: self._digest})

@@ -1,0 +1,75 @@
+"""The first pages that a user reads must run as written."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from shaftnet import ShaftNetwork
+from shaftnet.fmus import Scene
+from support.common import ROOT
+from support.manual import blocks
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_readme_example_prints_what_it_says(capsys):
+    [example] = blocks("README.md", "python")
+    exec(example, {})
+    assert float(capsys.readouterr().out) == pytest.approx(3750)
+    assert Path("clutch.fmu").exists()
+
+
+def test_the_network_page_runs():
+    for snippet in blocks("docs/guides/network.md", "python"):
+        exec(snippet, {})
+    assert Path("launch.png").exists()
+
+
+def test_the_driveline_and_precise_pages_run(capsys):
+    for snippet in (
+        *blocks("docs/guides/driveline.md", "python"),
+        *blocks("docs/guides/precise.md", "python"),
+    ):
+        exec(snippet, {})
+    source, kind, time = capsys.readouterr().out.split()
+    assert (source, kind, float(time)) == ("clutch", "stick", pytest.approx(0.36923077, abs=1e-8))
+
+
+@pytest.mark.parametrize(
+    "page", ["docs/guides/network.md", "docs/guides/vehicles.md", "docs/guides/driveline.md"]
+)
+def test_model_files_in_the_docs_load_and_move(page):
+    [model] = blocks(page, "toml")
+    Path("model.toml").write_text(model)
+    assert ShaftNetwork.load("model.toml").simulate(1)["energy.kinetic"][-1] > 0
+
+
+def test_the_joints_page_runs(capsys):
+    [model], [snippet] = (
+        blocks("docs/guides/joints.md", "toml"),
+        blocks("docs/guides/joints.md", "python"),
+    )
+    exec(snippet, {})
+    assert "source='de_d', kind='break'" in capsys.readouterr().out
+    Path("door.toml").write_text(model)
+    assert Scene.load("door.toml").simulate(0.5)["joints.hinge.angle"][-1] > 0.5
+
+
+def test_links_between_pages_lead_somewhere():
+    def anchors(page):
+        headings = re.findall(r"(?m)^#+ (.*)", page.read_text("utf-8"))
+        return {"", *(re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings)}
+
+    broken = []
+    for page in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md")):
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []

@@ -1,0 +1,31 @@
+import re
+import shutil
+
+import pytest
+
+from support.sweeps import EXAMPLES
+
+
+@pytest.fixture
+def page(tmp_path, monkeypatch):
+    shutil.copytree(EXAMPLES, tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+    def run(name):
+        names = {}
+        text = (EXAMPLES.parent / "docs" / "guides" / name).read_text("utf-8")
+        for snippet in re.findall(r"```python\n(.*?)```", text, re.S):
+            exec(snippet, names)
+        return names
+
+    return run
+
+
+def test_the_studies_page_runs(page):
+    names = page("studies.md")
+    assert names["result"]["timeTo50"].notnull().all()
+    assert list(names["fit"].values.values()) == pytest.approx([3, 0.1], rel=1e-3)
+
+
+def test_the_modes_page_prints_what_it_says(page):
+    assert page("modes.md")["modes"]["frequency"].values == pytest.approx([0, 3.09], abs=0.005)

@@ -1,0 +1,137 @@
+"""The kernel and the shell under the address and undefined-behaviour sanitizers."""
+
+import subprocess
+
+import pytest
+
+from shaftnet import ShaftNetwork
+from shaftnet.core._compiler.tables import lower
+from shaftnet.core._native.abi import SOURCE_FOLDER
+from shaftnet.core._network import model_of
+from shaftnet.core._runtime.variables import exposed_bindings
+from shaftnet.fmus._builder.c_tables import Tables
+from shaftnet.fmus._builder.native import SHELL_FOLDER
+from support.fmus import FMI_HEADERS, HERE, car, missing, rig, run, tool, wheel
+
+SANITIZE = ("-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all")
+
+
+def link(kind, a, b, **fields):
+    return {"name": f"{a}-{b}", "kind": kind, "a": a, "b": b, **fields}
+
+
+def braked_loops():
+    parts = [{"name": name, "inertia": 10.0**n, "brake": 5} for n, name in enumerate("abcde", -2)]
+    parts[0]["torque"] = 30
+    parts += [{"name": "f", "drivenSpeed": 1}, {"name": "g", "drivenSpeed": 1}]
+    links = [
+        *(link("gear", "a", "b", ratio=2), link("gear", "b", "c", ratio=0.5)),
+        *(link("shaft", "c", "a"), link("clutch", "c", "d", capacity=9), link("shaft", "d", "e")),
+        *(link("clutch", "e", "a", capacity=3), link("clutch", "e", "f", capacity=2)),
+        *(link("shaft", "f", "g"), link("spring", "b", "g", stiffness=50)),
+    ]
+    return ShaftNetwork(parts, links)
+
+
+def biased_tree():
+    """More biased locks than the outer loop keeps directions for."""
+    parts = [{"name": f"p{n}", "inertia": 1 + n % 5, "brake": n % 7} for n in range(1, 92)]
+    parts[0] |= {"curve": [[0, 300], [20, 900], [90, 800], [200, 0]], "throttle": 1}
+    links = [
+        link("differential", f"p{2 * n}", f"p{2 * n + 1}", input=f"p{n}", bias=2 + n % 3)
+        for n in range(1, 46)
+    ]
+    return ShaftNetwork(parts, links)
+
+
+def rival_engines():
+    """Curves that rise so steeply that a tick has several solutions."""
+    curve = [[0, 5], [50, 400], [60, -50], [300, 600], [400, 0]]
+    parts = [{"name": name, "inertia": 0.01, "curve": curve, "throttle": 1} for name in "abc"]
+    parts.append({"name": "d", "inertia": 0.1, "friction": 20})
+    links = [
+        link("differential", "a", "b", input="d", bias=3),
+        link("clutch", "c", "d", capacity=9),
+    ]
+    return ShaftNetwork(parts, links)
+
+
+def braked_chain():
+    """One torque pulls a long chain of brakes and clutches free at once."""
+    parts = [{"name": f"p{n}", "inertia": 0.01, "brake": 1} for n in range(60)]
+    parts[0]["torque"] = 100
+    links = [link("clutch", f"p{n}", f"p{n + 1}", capacity=100 - 1.6 * n) for n in range(59)]
+    return ShaftNetwork(parts, links)
+
+
+def ported_axle():
+    """Tyres that slide on their friction circles, and a flange in each causality."""
+    tyre = {"radius": 0.3, "connected": True, "slipStiffness": 8e4, "corneringStiffness": 6e4}
+    wheels = [{"name": name, "limit": 50, "acrossSurge": 0.3, **tyre} for name in ("l", "r")]
+    parts = [
+        {"name": "a", "wheel": "l", "flange": {"input": "speed", "inertia": 1}},
+        {"name": "b", "wheel": "r"},
+        {"name": "c", "torque": 200, "flange": {"input": "torque"}},
+    ]
+    links = [link("differential", "a", "b", input="c", bias=2)]
+    return ShaftNetwork(parts, links, chassis={"kind": "port"}, wheels=wheels)
+
+
+def shafted_hoist():
+    """Trial ticks for a shaft port and a joint, beside a rope and a mesh."""
+    parts = [{"name": "a", "inertia": 1, "brake": 5}, {"name": "b", "joint": "h", "friction": 2}]
+    ports = [
+        {"name": n, "kind": kind} for n, kind in zip("hrm", ("hinge", "rope", "mesh"), strict=True)
+    ]
+    links = [link("clutch", "a", "b", capacity=4)]
+    return ShaftNetwork(parts, links, shaftPorts=[{"name": "s", "part": "a"}], bodyPorts=ports)
+
+
+NETWORKS = (
+    *(wheel, car, rig, braked_loops, biased_tree, rival_engines, braked_chain),
+    *(ported_axle, shafted_hoist),
+)
+
+
+def networks_header():
+    blocks = []
+    for build in NETWORKS:
+        lowered, name = lower(model_of(build())), build.__name__
+        bindings = exposed_bindings(lowered)
+        # No model can state these, and random calls seldom connect all six ports at once.
+        starts = {"connected": 1, "inverseInertia": 1e-3}
+        for binding in bindings:
+            if start := starts.get(binding.variable.name.rpartition(".")[2]):
+                lowered.tables["authored"][binding.index] = start
+        names = [binding.variable.name for binding in bindings]
+        blocks.append(Tables(lowered, bindings, names, name, name).source())
+    listed = ", ".join(f"&{build.__name__}_interface" for build in NETWORKS)
+    return "\n".join([*blocks, f"static const sn_interface *const networks[] = {{{listed}}};\n"])
+
+
+@pytest.fixture(scope="module")
+def random_calls(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sanitized")
+    probe = (tool("cc"), *SANITIZE, "-x", "c", "-", "-o", folder / "probe")
+    if subprocess.run(probe, input=b"int main(void) {}", capture_output=True).returncode:
+        missing("a `cc` with the address and undefined-behaviour sanitizers")
+    (folder / "networks.h").write_text(networks_header())
+    includes = [f"-I{path}" for path in (folder, SOURCE_FOLDER, SHELL_FOLDER, FMI_HEADERS)]
+    flags = ("-std=c99", "-Og", "-g1", "-DSN_GUARD_GAPS", *SANITIZE, *includes)
+    run(tool("cc"), *flags, HERE / "c/random_calls.c", "-o", folder / "random_calls", "-lm")
+    return folder / "random_calls"
+
+
+@pytest.mark.parametrize("seed", [10, 52, 67])
+def test_random_calls_are_clean_and_reach_every_solver(random_calls, seed):
+    lines = run(random_calls, str(seed), "3000").splitlines()
+    solves, interior_runs, used_krylov = zip(*(map(int, n.split()) for n in lines), strict=True)
+    assert len(solves) == len(NETWORKS)
+    assert min(solves) > 100
+    assert max(interior_runs) > 0
+    assert any(used_krylov)
+
+
+def test_overrun_between_the_kernels_arrays_is_seen(random_calls):
+    done = subprocess.run([random_calls, "overrun"], capture_output=True, text=True)
+    assert "AddressSanitizer: use-after-poison" in done.stderr

@@ -1,0 +1,53 @@
+"""The host in plain_host.c: on Linux, and as a Windows program under Wine."""
+
+import struct
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from shaftnet.core._native.build import PLATFORMS, compile_c, host_platform
+from shaftnet.fmus._builder.native import fmi_header_folder
+
+from .locate import run_program, wine
+
+_SOURCE = Path(__file__).with_name("plain_host.c")
+_FLAGS = ("-std=c99", "-O1", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
+
+
+def _run(job, platform, command, folder, environment=None):
+    with zipfile.ZipFile(job.fmu) as archive:
+        binary = f"binaries/{platform.name}/{job.contents.identifier}{platform.suffix}"
+        (folder / f"model{platform.suffix}").write_bytes(archive.read(binary))
+    counts = len(job.rows), len(job.inputs), len(job.outputs)
+    request = struct.pack("=64sd3I4x", job.contents.guid.encode(), job.step, *counts)
+    for port in (*job.inputs, *job.outputs):
+        request += struct.pack("=2I", port.reference, port.type == "Boolean")
+    written = run_program(command, folder, environment, request + job.rows.tobytes())
+    return np.frombuffer(written).reshape(-1, len(job.outputs))
+
+
+def _build(platform, folder, name, *flags):
+    compile_c([*_FLAGS, f"-I{fmi_header_folder()}", _SOURCE, *flags, "-o", name], platform, folder)
+    return folder / name
+
+
+def run_fmu(job, folder):
+    platform = host_platform()
+    if platform.suffix != ".so":
+        pytest.skip("the plain C host is built for Linux")
+    return _run(job, platform, [_build(platform, folder, "host", "-ldl")], folder)
+
+
+def run_fmu_under_wine(job, folder):
+    loader, platform = wine(), PLATFORMS["win64"]
+    flags = ("-ffreestanding", "-fno-stack-protector", "-nostdlib", "-lkernel32")
+    program = _build(platform, folder, "host.exe", *flags, "-Wl,--entry=mainCRTStartup")
+    environment = {
+        "WINEPREFIX": str(folder / "wine"),
+        "WINEDEBUG": "-all",
+        # Keeps Wine from offering to download Mono and Gecko.
+        "WINEDLLOVERRIDES": "mscoree,mshtml=",
+    }
+    return _run(job, platform, [loader, program], folder, environment)

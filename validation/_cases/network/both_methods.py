@@ -1,0 +1,61 @@
+"""Runs and checks for a case that is stepped by `tick` and by `precise`."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import xarray as xr
+
+from shaftnet.core._base.arrays import Array
+
+from ..._harness.case import Equation
+from ..._harness.checks import Basis, ClosedForm, Only, Trace, column, first_order
+from ..._harness.grid import Grid, Run
+
+TICK = (Run(30), Run(60))
+PRECISE = (Run(60, method="precise"),)
+BOTH = (*TICK, *PRECISE)
+
+# Ten times the default tolerance, which is of one inner step.
+PRECISE_SHARE = 1e-5
+
+PRECISE_LIMIT = Equation(
+    f"|Δy| ≤ {PRECISE_SHARE:g}·max|y|", "Limit for `precise`: ten times its tolerance."
+)
+SMOOTH_LIMITS = (
+    Equation(
+        "|y_n − y| ≤ h·∫|y″| dt",
+        "Bound for `tick`: a step's error is at most h·∫|y″| dt over it, and no later step "
+        "enlarges it.",
+    ),
+    PRECISE_LIMIT,
+)
+
+
+def precisely(signal: str, expected: ClosedForm, *, plot: bool = False) -> Only:
+    """See `PRECISE_LIMIT`."""
+
+    def limit(grid: Grid) -> float:
+        return PRECISE_SHARE * float(np.abs(np.asarray(expected(grid))).max())
+
+    return Only(PRECISE, Trace(signal, expected, Basis.LIMIT, bound=limit, plot=plot))
+
+
+def smooth(signal: str, expected: ClosedForm, bend: float, *, plot: bool = False) -> list[Only]:
+    """See `SMOOTH_LIMITS`; `bend` is ∫|y″| dt."""
+    bounded = first_order(signal, expected, lambda grid: grid.h * bend, plot=plot)
+    return [Only(TICK, bounded), precisely(signal, expected)]
+
+
+def ramps(start: float, slopes: dict[float, float]) -> Callable[[Grid], Array]:
+    """A signal with each slope from its time on."""
+
+    def values(grid: Grid) -> Array:
+        changes = np.diff(list(slopes.values()), prepend=0)
+        since = np.maximum(grid.t[:, None] - np.array(list(slopes)), 0)
+        return np.asarray(start + since @ changes)
+
+    return values
+
+
+def at(variable: str, times: Sequence[float]) -> Callable[[xr.Dataset], Array]:
+    return lambda result: np.interp(times, column(result, "time"), column(result, variable))

@@ -1,0 +1,221 @@
+"""Gears that lose power, lock themselves, vary their ratio or shift."""
+
+import numpy as np
+
+from shaftnet.core._base.arrays import Array
+
+from ..._harness.case import Case, Equation, link, part
+from ..._harness.checks import Basis, Only, Trace, Values, exact, final, flag, recurrence
+from ..._harness.convergence import Convergence
+from ..._harness.grid import Grid
+from ..._harness.inputs import Sampled, Steps
+from .both_methods import BOTH, PRECISE, ramps
+
+_J_A, _J_B, _RATIO = 0.05, 2.0, 10.0
+_PAIR = (part("a", inertia=_J_A), part("b", inertia=_J_B))
+
+
+def _efficiency() -> Case:
+    forward, backward, on_a, on_b = 0.9, 0.7, 5.0, 40.0
+    a_drives = _RATIO * forward * on_a / (_J_B + forward * _RATIO**2 * _J_A)
+    b_drives = on_b / (_J_B + _RATIO**2 * _J_A / backward)
+    speed = ramps(0, {0: a_drives, 1: b_drives})
+
+    def heat(g: Grid) -> Array:
+        first = np.minimum(speed(g), a_drives) ** 2 / 2
+        second = speed(g) ** 2 / 2 - first
+        gained_by_b, gained_by_a = _J_B * first, _RATIO**2 * _J_A * second
+        return np.asarray((1 / forward - 1) * gained_by_b + (1 / backward - 1) * gained_by_a)
+
+    return Case(
+        name="efficiency",
+        title="Gear efficiency both ways",
+        setup="A gear (r) is sped up from side a with the efficiency η, then from side b with η_b.",
+        runs=BOTH,
+        parts=_PAIR,
+        links=[
+            link(
+                "gear", "gear", "a", "b", ratio=_RATIO, efficiency=forward, backEfficiency=backward
+            )
+        ],
+        inputs={"a.torque": Steps({0: on_a, 1: 0}), "b.torque": Steps({0: 0, 1: on_b})},
+        duration=2,
+        closed_form=[
+            Equation("α_b = η·r·τ_a / (J_b + η·r²·J_a)", "b gets η of the power that a gives."),
+            Equation("α_b = τ_b / (J_b + r²·J_a/η_b)", "a gets η_b of the power that b gives."),
+            Equation("Q = (1/η − 1)·ΔE", "In each phase, with ΔE what the driven side gains."),
+        ],
+        checks=[
+            exact("parts.b.speed", speed, plot=True),
+            exact("links.gear.loss", heat),
+            exact(
+                "links.gear.outputTorque",
+                lambda g: g.mean_torque(_J_B * speed(g) - ramps(0, {1: on_b})(g)),
+            ),
+        ],
+    )
+
+
+def _under_load(name: str, title: str, backward: float) -> Case:
+    forward, load = 0.4, 100.0
+    least, most, excess = backward * load / _RATIO, load / (forward * _RATIO), 2.0
+    lifting = excess / (_RATIO * _J_A + _J_B / (forward * _RATIO))
+    lowering = -excess / (_RATIO * _J_A + backward * _J_B / _RATIO)
+    # Just inside each end of the band, past one end, back inside it, and past the other.
+    torques = {0: least + 1e-6, 0.2: most - 1e-6, 0.4: most + excess, 0.8: most - 3 * excess}
+    stop = 0.8 + 0.4 / 3
+    torques |= {1.2: least - excess}
+    return Case(
+        name=name,
+        title=title,
+        setup=f"A load L hangs on side b of a gear with η = {forward:g} and η_b = {backward:g}. "
+        "The torque τ on side a tries both ends of the band in which it sticks, lifts the load, "
+        "lets it stop, and lowers it.",
+        runs=BOTH,
+        parts=[_PAIR[0], _PAIR[1] | {"torque": -load}],
+        links=[
+            link(
+                "gear", "gear", "a", "b", ratio=_RATIO, efficiency=forward, backEfficiency=backward
+            )
+        ],
+        inputs={"a.torque": Steps(torques)},
+        duration=1.6,
+        closed_form=[
+            Equation(
+                "η_b·L/r ≤ τ ≤ L/(η·r)",
+                "It sticks while it could start neither way. With η_b ≤ 0 the band holds τ = 0.",
+            ),
+            Equation("α_b = (τ − L/(η·r)) / (r·J_a + J_b/(η·r))", "While the load rises."),
+            Equation("α_b = (τ − η_b·L/r) / (r·J_a + η_b·J_b/r)", "While it sinks."),
+        ],
+        checks=[
+            exact(
+                "parts.b.speed",
+                ramps(0, {0.4: lifting, 0.8: -3 * lifting, stop: 0, 1.2: lowering}),
+                plot=True,
+            ),
+        ],
+    )
+
+
+def _variable_ratio() -> Case:
+    j_a, j_b, start, rise, rate = 0.5, 2.0, 30.0, 2.0, 960
+    energy = (j_a + j_b) * start**2 / 2
+
+    def ratio(t: Array) -> Array:
+        return 1 + rise * t
+
+    def stepped(g: Grid) -> Array:
+        ratios = np.r_[1, ratio(g.t[:-1])]
+        kept = (j_a * ratios[:-1] * ratios[1:] + j_b) / (j_a * ratios[1:] ** 2 + j_b)
+        return np.cumprod([start, *kept])
+
+    def most_heat(g: Grid) -> float:
+        return j_a * (rise * start) ** 2 * g.h / 2
+
+    heat = Trace("links.cvt.loss", lambda _: 0, Basis.FIRST_ORDER, energy, most_heat)
+    lossless = Trace(
+        "parts.b.speed",
+        lambda g: np.sqrt(2 * energy / (j_a * ratio(g.t) ** 2 + j_b)),
+        Basis.FIRST_ORDER,
+    )
+    return Case(
+        name="cvt",
+        title="Continuously variable ratio",
+        setup="Two coasting parts are joined by a gear whose ratio r rises from 1 to 3 in 1 s.",
+        runs=BOTH,
+        parts=[part("a", inertia=j_a, initialSpeed=start), part("b", inertia=j_b)],
+        links=[link("cvt", "gear", "a", "b", ratio=1)],
+        inputs={"cvt.ratio": Sampled("1 + 2·t", ratio, 1, rate)},
+        duration=1,
+        closed_form=[
+            Equation("ω_b = √(2·E / (J_a·r² + J_b))", "The limit of small steps: E is kept."),
+            Equation(
+                "ω_b′ = ω_b·(J_a·r·r′ + J_b) / (J_a·r′² + J_b)",
+                "Recurrence: each step's new ratio r′ is a small impact.",
+            ),
+            Equation(
+                "Q ≤ J_a·(ω_0·dr/dt)²·h·t/2",
+                "Bound: an impact takes less than the energy of a's jump in speed at a steady b.",
+            ),
+        ],
+        checks=[recurrence("parts.b.speed", stepped, plot=True), heat],
+        convergence=[Convergence(heat, order=1), Convergence(lossless, order=1)],
+    )
+
+
+def _gearbox() -> Case:
+    j_a, j_b, start, sync, ratios = 0.1, 8.0, 12.0, 25.0, (4.0, 2.5, -3.0)
+    first, second, reverse = ratios
+
+    def shift(fast: float, slow: float, ratio: float) -> tuple[float, float]:
+        """Its length and its heat."""
+        slip = fast - ratio * slow
+        length = slip / (sync * (1 / j_a + ratio**2 / j_b))
+        return length, sync * slip * length / 2
+
+    up, up_heat = shift(first * start, start, second)
+    in_second = start + second * sync / j_b * up
+    back, back_heat = shift(second * in_second, in_second, reverse)
+
+    def engaged(g: Grid) -> Array:
+        phases = [g.after(0.8 + back), g.after(0.6), g.after(0.2 + up), g.after(0.2)]
+        return np.select(phases, [-1.0, 0.0, 2.0, 0.0], 1.0)
+
+    def synchronising(g: Grid) -> Array:
+        return np.asarray((engaged(g) == 0) & (g.after(0.8) | ~g.after(0.6)), np.float64)
+
+    def while_matching(in_upshift: float, in_reversal: float) -> dict[float, float]:
+        return {0.2: in_upshift, 0.2 + up: 0, 0.8: in_reversal, 0.8 + back: 0}
+
+    return Case(
+        name="gearbox",
+        title="Synchronised gearbox",
+        setup="Between two coasting parts, a gearbox with the synchroniser torque T_s goes from "
+        "first gear to second, to neutral, and to reverse.",
+        runs=BOTH,
+        parts=[part("a", inertia=j_a), part("b", inertia=j_b, initialSpeed=start)],
+        links=[link("box", "gearbox", "a", "b", ratios=list(ratios), syncTorque=sync)],
+        inputs={"box.gear": Steps({0: 1, 0.2: 2, 0.6: 0, 0.8: -1})},
+        duration=1.2,
+        closed_form=[
+            Equation("α_a = −T_s/J_a,  α_b = r·T_s/J_b", "While it matches speeds for ratio r."),
+            Equation(
+                "t = s / (T_s·(1/J_a + r²/J_b)),  Q = T_s·s·t/2",
+                "The length and the heat of a shift that starts with the slip s = ω_a − r·ω_b.",
+            ),
+        ],
+        checks=[
+            exact(
+                "parts.a.speed",
+                ramps(first * start, while_matching(-sync / j_a, -sync / j_a)),
+                plot=True,
+            ),
+            exact(
+                "parts.b.speed",
+                ramps(start, while_matching(second * sync / j_b, reverse * sync / j_b)),
+            ),
+            flag("links.box.engagedGear", engaged),
+            flag("links.box.synchronising", synchronising),
+            final("links.box.loss", up_heat + back_heat),
+            Only(
+                PRECISE,
+                Values(
+                    "reverse engages",
+                    lambda r: r["eventTime"][-1],
+                    0.8 + back,
+                    absolute=1e-6,
+                    units="s",
+                ),
+            ),
+        ],
+    )
+
+
+CASES = (
+    _efficiency(),
+    _under_load("sticking_gear", "Lossy gear that sticks", backward=0.3),
+    _under_load("self_locking", "Self-locking gear", backward=-0.5),
+    _variable_ratio(),
+    _gearbox(),
+)

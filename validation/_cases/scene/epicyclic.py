@@ -1,0 +1,117 @@
+"""An epicyclic gear whose planets are bodies on a carrier."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from shaftnet.core._base.arrays import Array
+
+from ..._harness.case import Case, Equation, part
+from ..._harness.checks import Derived, column, flag, within
+from ..._harness.inputs import Steps, example
+from ..._harness.rigs import SCENE
+from .mechanisms import RAD_PER_S_PER_RPM, RUNS, SUB_STEP
+
+_SUN, _PLANET, _RING = 0.04, 0.03, 0.1
+_LOAD = 35.0
+
+
+def _willis() -> Case:
+    keys = example("epicyclic") | SUB_STEP
+    ring_speed, steady = -20.0, 1.8
+    keys["bodies"][0] |= {"static": False, "mass": 2, "inertia": [0.011, 0.011, 0.022]}
+    keys["joints"].append({"name": "ringAxle", "kind": "hinge", "body": "ring", "axis": [0, 0, 1]})
+    parts = [*keys.pop("parts"), part("annulus", joint="ringAxle", drivenSpeed=ring_speed)]
+    torque = _LOAD * _SUN / (_SUN + _RING)
+    sun_speed = 1500 * RAD_PER_S_PER_RPM * (1 - torque / 30)
+    carrier_speed = (_SUN * sun_speed + _RING * ring_speed) / (_SUN + _RING)
+    force = torque / (3 * _SUN)
+
+    def residual(result: xr.Dataset) -> Array:
+        sun, ring, carrier = (
+            column(result, f"joints.{name}Axle.velocity") for name in ("sun", "ring", "carrier")
+        )
+        return (_SUN * sun + _RING * ring) / (_SUN + _RING) - carrier
+
+    def settles_at(name: str, value: float, plot: bool = False) -> Any:
+        return within(name, lambda _: value, 1e-3 * value, since=steady, plot=plot)
+
+    return Case(
+        name="willis",
+        title="The Willis relation",
+        setup="A motor turns the sun (r_s), the ring (r_r) is driven backwards, and the carrier of "
+        "three planets works against a friction T. All six are bodies, joined by six meshes.",
+        rig=SCENE,
+        runs=RUNS,
+        parts=parts,
+        links=keys.pop("links"),
+        keys=keys,
+        duration=2.0,
+        closed_form=[
+            Equation(
+                "ω_c = (r_s·ω_s + r_r·ω_r)/(r_s + r_r)",
+                "Willis, at every step. Limit: 1e-4 rad/s, a millionth of the sun's speed.",
+            ),
+            Equation(
+                "τ_s = T·r_s/(r_s + r_r),  F = τ_s/(3·r_s)",
+                "The sun's torque sets the motor's speed, and the planets share it. Limit: 0.1 %.",
+            ),
+        ],
+        checks=[
+            within(Derived("Willis residual", "rad/s", residual), lambda _: 0, 1e-4),
+            settles_at("joints.carrierAxle.velocity", carrier_speed, plot=True),
+            settles_at("joints.sunAxle.velocity", sun_speed),
+            *(settles_at(f"meshes.sun{planet}.force", force) for planet in (1, 2, 3)),
+        ],
+    )
+
+
+def _phase(turns: int, is_long: bool) -> Case:
+    keys = example("epicyclic") | SUB_STEP
+    # 200 turns a second or more, once it is up to speed.
+    keys["parts"][0] |= {"inertia": 0.002, "curve": [[0, 90], [18000, 0]]}
+    duration = turns / 200 + 1
+
+    def errors(result: xr.Dataset) -> Array:
+        sun, carrier, *planets = (
+            column(result, f"joints.{name}.angle")
+            for name in ("sunAxle", "carrierAxle", "pin1", "pin2", "pin3")
+        )
+        at_sun = [planet + (sun - carrier) * _SUN / _PLANET for planet in planets]
+        at_ring = [planet + carrier * _RING / _PLANET for planet in planets]
+        return np.asarray(np.abs([*at_sun, *at_ring]).max(axis=0))
+
+    def is_far_enough(result: xr.Dataset) -> Array:
+        angle = column(result, "joints.sunAxle.angle")
+        return np.full_like(angle, angle[-1] >= turns * 2 * np.pi)
+
+    return Case(
+        name=f"mesh_phase_{turns}",
+        title=f"Meshes keep their phase for {turns:,} turns",
+        setup="The sun of an epicyclic gear with a fixed ring runs at over 12,000 rpm. The load on "
+        "the carrier doubles, turns into a drive, and comes back.",
+        rig=SCENE,
+        runs=RUNS,
+        parts=keys.pop("parts"),
+        links=keys.pop("links"),
+        keys=keys,
+        inputs={"output.torque": Steps({0: 0, 0.6: -_LOAD, 1.0: 2 * _LOAD, 1.4: -_LOAD})},
+        duration=duration,
+        outputs=["joints.*.angle", "settled", "energy.*"],
+        closed_form=[
+            Equation(
+                "r_p·θ_p = −r_s·(θ_s − θ_c) = −r_r·θ_c",
+                "Teeth do not slip. θ_p is a planet's angle on the carrier. Limit: 1 mrad of it.",
+            )
+        ],
+        checks=[
+            within(Derived("worst phase error", "rad", errors), lambda _: 0, 1e-3, plot=True),
+            flag(Derived(f"the sun makes {turns:,} turns", "", is_far_enough), lambda _: True),
+        ],
+        is_long=is_long,
+    )
+
+
+def cases() -> list[Case]:
+    return [_willis(), _phase(200, is_long=False), _phase(10_000, is_long=True)]

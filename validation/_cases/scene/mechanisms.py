@@ -1,0 +1,192 @@
+"""Bodies that a network drives through their joints: a winch, a windmill, a floating motor."""
+
+import math
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from shaftnet.core._base.arrays import Array
+
+from ..._harness.case import Case, Equation, link, part
+from ..._harness.checks import Derived, Values, column, within
+from ..._harness.grid import Grid, Run
+from ..._harness.inputs import Steps, example
+from ..._harness.rigs import SCENE
+
+RUNS = (Run(30, "ordered"), Run(30, "jacobi"))
+# Half as many sub-steps as by default, to keep the run short.
+SUB_STEP: dict[str, Any] = {"maxSubStep": 1 / 120}
+RAD_PER_S_PER_RPM = math.pi / 30
+_SHARE = 0.001
+
+
+def _winch() -> Case:
+    keys = example("winch") | SUB_STEP
+    keys["bodies"][1]["position"], keys["winches"][0]["slack"] = [0, 0, 1], 0
+    stall, idle, radius, weight = 40 * 30, 1500 * RAD_PER_S_PER_RPM / 30, 0.2, 200 * 9.81
+    inertia, braked, still = 0.05 * 30**2 + 0.45 + 200 * radius**2, 2.5, 3.0
+    top = idle * (1 - weight * radius / stall)
+    slowing = (30 * 30 + weight * radius) / inertia
+
+    def lift(g: Grid) -> Array:
+        rising = top * (1 - (1 + g.h * stall / (idle * inertia)) ** -np.minimum(g.n, braked / g.h))
+        return radius * np.maximum(rising - slowing * np.maximum(g.t - braked, 0), 0)
+
+    def sinking(result: xr.Dataset) -> Array:
+        height = column(result, "bodies.load.z")
+        return np.asarray(height[np.abs(column(result, "time") - still).argmin()] - height)
+
+    speed = "bodies.load.velocityZ"
+    return Case(
+        name="winch",
+        title="A winch lifts, and its brake holds",
+        setup="A motor lifts a mass m on a rope through 30:1, on a drum of radius r that is a "
+        "hundred times lighter than the reflected motor. Then it is cut, and braked.",
+        rig=SCENE,
+        runs=RUNS,
+        parts=keys.pop("parts"),
+        links=keys.pop("links"),
+        keys=keys,
+        inputs={
+            "motor.throttle": Steps({0: 1, braked: 0}),
+            "motor.brake": Steps({0: 0, braked: 30}),
+        },
+        duration=5.0,
+        closed_form=[
+            Equation(
+                "J·ω′ = τ_0·(1 − ω/ω_0) − m·g·r,  J = 30²·J_m + J_d + m·r²",
+                "At the drum, the motor stalls at τ_0 and idles at ω_0.",
+            ),
+            Equation(
+                "v = r·ω_0·(1 − m·g·r/τ_0)",
+                f"The load rises at {radius * top:.5g} m/s. Limit: {_SHARE} of that.",
+            ),
+            Equation(
+                "v_n = v·(1 − (1 + h·τ_0/(ω_0·J))^−n)",
+                "Its approach at a step h; then it slows evenly. Under Jacobi, a step late.",
+            ),
+            Equation("|Δz| ≤ 1 µm,  F = m·g", "Braked, the load hangs still on its rope."),
+        ],
+        checks=[
+            within(speed, lift, _SHARE * radius * top, slope=radius * slowing, plot=True),
+            Values(
+                "lifting speed",
+                lambda r: r[speed].sel(time=2.4, method="nearest"),
+                radius * top,
+                relative=_SHARE,
+                units="m/s",
+            ),
+            within(Derived("sinking", "m", sinking), lambda _: 0, 1e-6, since=still),
+            within("winches.rope.tension", lambda _: weight, _SHARE * weight, since=still),
+        ],
+    )
+
+
+def _windmill() -> Case:
+    keys = example("windmill")
+    # A lone rotor needs no sub-steps.
+    keys["maxSubStep"] = 1 / 30
+    # From 10 to 30 rpm the sails give 450 N·m less 11 for each rpm.
+    steady = 450 / (11 / RAD_PER_S_PER_RPM + 2 * 8**2)
+    return Case(
+        name="windmill",
+        title="A windmill reaches its steady speed",
+        setup="Sails on a hinge start from rest, and drive a pump of damping d through 1:8.",
+        rig=SCENE,
+        runs=RUNS,
+        parts=keys.pop("parts"),
+        links=keys.pop("links"),
+        keys=keys,
+        duration=7.0,
+        closed_form=[
+            Equation(
+                "τ_0 − k·ω = 8²·d·ω",
+                f"On the curve's falling piece, the sails balance the pump at {steady:.5g} rad/s.",
+            ),
+            Equation(f"|Δω| ≤ {_SHARE}·ω", "Limit, after nine time constants."),
+        ],
+        checks=[
+            within("joints.hub.velocity", lambda _: steady, _SHARE * steady, since=6, plot=True),
+            within("parts.pump.speed", lambda _: 8 * steady, _SHARE * 8 * steady, since=6),
+        ],
+    )
+
+
+_FLOATING = (
+    {"name": "base", "mass": 20, "inertia": [2, 3, 4], "position": [0, 0, 0]},
+    {"name": "rotor", "mass": 2, "inertia": [0.03, 0.03, 0.05], "position": [0.5, 0.2, 0.3]},
+)
+
+
+def _angular_momentum(result: xr.Dataset) -> Array:
+    """Its size, of  Σ R·I·ω + m·x × v."""
+    from scipy.spatial.transform import Rotation
+
+    total = np.zeros((result.sizes["time"], 3))
+    for body in _FLOATING:
+        place, velocity, angles, spin = (
+            np.transpose([column(result, f"bodies.{body['name']}.{name}") for name in names])
+            for names in (
+                "xyz",
+                ("velocityX", "velocityY", "velocityZ"),
+                ("yaw", "pitch", "roll"),
+                ("rollRate", "pitchRate", "yawRate"),
+            )
+        )
+        total += Rotation.from_euler("ZYX", angles).apply(spin * np.array(body["inertia"]))
+        total += np.array(body["mass"]) * np.cross(place, velocity)
+    return np.asarray(np.linalg.norm(total, axis=1))
+
+
+def _floating_motor() -> Case:
+    torque, duration = 0.5, 2.0
+    impulse = torque * duration
+
+    def rotors(result: xr.Dataset) -> Array:
+        return 0.05 * column(result, "bodies.rotor.yawRate")
+
+    return Case(
+        name="floating_motor",
+        title="A motor on a free-floating base",
+        setup="With no gravity, a motor of torque τ spins up a rotor (J) on a hinge that is off "
+        "all three of its base's axes, so that the base tumbles.",
+        rig=SCENE,
+        runs=RUNS,
+        parts=[part("motor", inertia=1e-6, torque=torque / 5), part("spindle", joint="bearing")],
+        links=[link("gear", "gear", "motor", "spindle", ratio=5)],
+        keys={
+            "gravity": 0,
+            "ground": False,
+            "bodies": _FLOATING,
+            "joints": [
+                {"name": "bearing", "kind": "hinge", "body": "rotor", "connected": "base"}
+                | {"axis": [0, 0, 1]}
+            ],
+        },
+        duration=duration,
+        closed_form=[
+            Equation(
+                "Σ (R·I·ω + m·x × v) = 0",
+                f"The torque is equal and opposite. Limit: {_SHARE} of the rotor's momentum.",
+            ),
+            Equation("J·ω = τ·t", "The rotor's own, about its axis, with the same limit."),
+        ],
+        checks=[
+            within(
+                Derived("angular momentum of both", "N.m.s", _angular_momentum),
+                lambda _: 0,
+                _SHARE * impulse,
+                plot=True,
+            ),
+            within(
+                Derived("the rotor's spin momentum", "N.m.s", rotors),
+                lambda g: torque * g.t,
+                _SHARE * impulse,
+            ),
+        ],
+    )
+
+
+def cases() -> list[Case]:
+    return [_winch(), _windmill(), _floating_motor()]

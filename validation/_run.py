@@ -1,0 +1,123 @@
+"""A validation run from end to end: the cases chosen, run on all cores, and collected."""
+
+import os
+import platform
+import re
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import loky
+
+from shaftnet.core import ModelError
+from shaftnet.core._base.errors import short_repr
+from shaftnet.core._base.files import FilePath
+
+from ._cases.catalogue import FAMILIES
+from ._harness.case import Case
+from ._harness.outcomes import CaseOutcome, Validation
+from ._harness.runner import run_case
+from ._harness.selection import Entry, select
+from ._harness.user_cases import read_case_file
+from ._harness.workers import in_workers
+
+# The packages that build, step or judge the FMUs.
+_PACKAGES = ("shaftnet", "fmpy", "ziglang", "pythonfmu", "mujoco-core", "numpy", "scipy")
+
+Progress = Callable[[str, int, int], None]
+
+
+def run_validation(
+    progress: Progress | None = None,
+    *,
+    files: FilePath | Iterable[FilePath] = (),
+    built_in: bool | None = None,
+    full: bool = False,
+    reference: FilePath | None = None,
+    only: str | Iterable[str] = (),
+    workers: int | None = None,
+) -> Validation:
+    """Runs cases as FMUs in FMPy, and compares them with their known answers.
+
+    The cases are those in your case `files`, or else the built-in ones; `built_in=True` runs
+    both. `full` adds the long built-in cases, and `reference` those that need the outside data
+    in that folder. `only` keeps the subsystems, families and cases that it names, with `*` as a
+    wildcard. A fault in any of these raises ModelError before anything runs.
+
+    `workers` processes share the cases: by default one for each core, and with 1 they run in
+    this process. After each case, `progress` gets its title, the number done, and their total.
+    """
+    paths = [files] if isinstance(files, str | os.PathLike) else list(files)
+    names = (only,) if isinstance(only, str) else tuple(only)
+    built_in = not paths if built_in is None else built_in
+    if not built_in and (full or reference is not None):
+        raise ModelError("--full and --reference choose among built-in cases; add --built-in")
+    if workers is not None and (not isinstance(workers, int) or workers < 1):
+        raise ModelError(f"workers = {short_repr(workers)}: give a whole number, 1 or more")
+    families = [*(FAMILIES if built_in else ()), *map(read_case_file, paths)]
+    folder = None if reference is None else Path(reference)
+    entries, left_out = select(families, full=full, reference=folder, only=names)
+    return run_entries(entries, progress, left_out, names, workers or loky.cpu_count())
+
+
+def run_entries(
+    entries: Sequence[Entry],
+    progress: Progress | None = None,
+    left_out: Mapping[str, str] | None = None,
+    only: Sequence[str] = (),
+    workers: int = 1,
+) -> Validation:
+    started, clock = datetime.now(UTC), time.perf_counter()
+    outcomes: dict[int, CaseOutcome] = {}
+    for position, findings in _findings([entry.case for entry in entries], workers):
+        entry = entries[position]
+        outcomes[position] = CaseOutcome(entry.subsystem, entry.family, entry.case, **findings)
+        if progress:
+            progress(entry.case.title, len(outcomes), len(entries))
+    return Validation(
+        cases=tuple(outcomes[position] for position in sorted(outcomes)),
+        left_out=left_out or {},
+        only=tuple(only),
+        started=started,
+        seconds=time.perf_counter() - clock,
+        platform=platform.platform(),
+        versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+    )
+
+
+def _findings(cases: Sequence[Case], workers: int) -> Iterator[tuple[int, dict[str, Any]]]:
+    if workers == 1:
+        yield from enumerate(map(_examine, cases))
+        return
+    # The quick networks last, so that no core ends up waiting long for another.
+    order = sorted(range(len(cases)), key=lambda n: (not cases[n].is_long, not cases[n].keys))
+    for n, found in in_workers(_examine, [cases[position] for position in order], workers):
+        if isinstance(found, BaseException):
+            has_died = isinstance(found, loky.BrokenProcessPool)
+            cause = "its process died, as when an FMU crashes or memory runs out"
+            found = {"fmus": {}, "failure": cause if has_died else repr(found)}
+        yield order[n], found
+
+
+def _examine(case: Case) -> dict[str, Any]:
+    """The fields of a CaseOutcome that running the case decides."""
+    clock = time.perf_counter()
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        for category in (DeprecationWarning, FutureWarning, ResourceWarning):
+            warnings.simplefilter("ignore", category)
+        fmus, checks, failure = run_case(case)
+    # Each run tends to repeat a warning, with other numbers.
+    messages: dict[str, str] = {}
+    for message in (str(warning.message) for warning in caught):
+        messages.setdefault(re.sub(r"(?<!\w)\d[\d.e+-]*", "", message), message)
+    return {
+        "fmus": fmus,
+        "checks": checks,
+        "failure": failure,
+        "warnings": tuple(messages.values()),
+        "seconds": time.perf_counter() - clock,
+    }
