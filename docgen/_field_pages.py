@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from shaftnet.adapters._actuators.model.profiles import _KINDS as PROFILES
-from shaftnet.adapters._common.fields import Vector
-from shaftnet.core._declaration.fields import Choice, Curve, Lookup, Number, Switch
+from shaftnet.core._declaration.fields import Choice, Curve, Lookup, Number, Switch, Vector
 from shaftnet.core._elements.torque_map import TorqueMap
 
 from ._cells import cells

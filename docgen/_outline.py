@@ -8,9 +8,9 @@ from pydantic.alias_generators import to_camel
 
 from shaftnet.adapters._actuators.model import units
 from shaftnet.adapters._actuators.model.profiles import ProfileField
-from shaftnet.adapters._common import fields as body_fields
 from shaftnet.adapters._joints.model import ByAxis
 from shaftnet.core._coupling.flanges import FlangeField, _LoadField
+from shaftnet.core._declaration import document as body_fields
 from shaftnet.core._declaration.element import Element, element_type
 from shaftnet.core._declaration.fields import Field
 

@@ -13,7 +13,6 @@ from shaftnet.adapters._bodies.model import (
     Suspension,
     WorldSettings,
 )
-from shaftnet.adapters._common.fields import Vector
 from shaftnet.adapters._joints.check import VECTORS
 from shaftnet.adapters._joints.model import (
     AXES,
@@ -29,7 +28,7 @@ from shaftnet.adapters._mechanisms.winches import WinchFields
 from shaftnet.adapters._tyres.model import Fitment, Tyre
 from shaftnet.core._coupling.flanges import Load, SpeedFlange, TorqueFlange
 from shaftnet.core._coupling.shaft_ports import ShaftPort
-from shaftnet.core._declaration.fields import Field, Name, Number, Text
+from shaftnet.core._declaration.fields import Field, Name, Number, Text, Vector
 from shaftnet.core._elements.links.registry import LINK_KINDS
 from shaftnet.core._elements.outputs import PROBLEMS
 from shaftnet.core._elements.parts import Part

@@ -12,12 +12,11 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic.alias_generators import to_camel
 
+from shaftnet.core._declaration.checker import Checker
+from shaftnet.core._declaration.document import Nested
 from shaftnet.core._declaration.element import Element
-from shaftnet.core._declaration.fields import Name, Number, Switch, Word
-
-from .._common.checker import Checker
-from .._common.fields import Interval, Nested, Vector
-from .._common.sizes import degrees_for_radians
+from shaftnet.core._declaration.fields import Interval, Name, Number, Switch, Vector, Word
+from shaftnet.core._declaration.sizes import degrees_for_radians
 
 SIZES = {
     "box": ("length", "width", "height"),

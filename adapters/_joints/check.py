@@ -8,9 +8,9 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from shaftnet.core._base.errors import ModelError, short_repr
+from shaftnet.core._declaration.checker import Checker, Table, plausible
 from shaftnet.core._declaration.element import element_type
 
-from .._common.checker import Checker, Table, plausible
 from .._common.geometry import ZERO, dot, minus, unit
 from .model import FIELDS_OF, JointFields
 

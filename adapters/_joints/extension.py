@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from shaftnet.core._base.errors import ModelError
+from shaftnet.core._declaration.checker import Checker
 
 from .._bodies.extension import Extension
 from .._bodies.initial_pose import MOST_OVERLAP
 from .._bodies.model import WORLD
 from .._bodies.mujoco.flex import touching_pairs
 from .._bodies.mujoco.jointed_stepper import Mechanics, Topology
-from .._common.checker import Checker
 from .._common.variable_list import VariableList
 from .axes import AxisJoint
 from .check import check_joints

@@ -11,7 +11,8 @@ from pydantic.alias_generators import to_camel
 from shaftnet.core._base.errors import ModelError
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._declaration.element import Element, element_type
-from shaftnet.core._declaration.fields import Number, Switch, Word
+from shaftnet.core._declaration.fields import Number, Switch, Vector, Word
+from shaftnet.core._declaration.sizes import LARGEST, TOO_LARGE
 
 from .._bodies.mujoco.constraints import JacobianRow, Row
 from .._bodies.mujoco.free_stepper import blow_up
@@ -19,7 +20,6 @@ from .._bodies.mujoco.jointed_stepper import Mechanics
 from .._bodies.mujoco.kinematics import Place
 from .._bodies.mujoco.spec import Branch
 from .._common.events import EventOutput
-from .._common.fields import Vector
 from .._common.geometry import (
     ORIGIN,
     ZERO,
@@ -32,7 +32,6 @@ from .._common.geometry import (
     shortest_turn,
     stretched,
 )
-from .._common.sizes import LARGEST, TOO_LARGE
 from .._common.variable_list import VariableList, flag, live, output, switch
 from .limits_and_motors import Axis
 from .model import FIELDS_OF, NO_LENGTH, JointFields

@@ -11,11 +11,11 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 
 from shaftnet.core._base.errors import ModelError, suggest
+from shaftnet.core._declaration.document import Nested
 from shaftnet.core._declaration.element import Element
-from shaftnet.core._declaration.fields import Field, Name, Number, Switch, Word
+from shaftnet.core._declaration.fields import Field, Name, Number, Switch, Vector, Word
 
 from .._bodies.model import WORLD
-from .._common.fields import Nested, Vector
 
 AXES = ("linX", "linY", "linZ", "angX", "angY", "angZ")
 # A vector shorter than this has no direction.

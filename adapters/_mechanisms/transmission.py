@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from shaftnet.core._base.errors import ModelError
+from shaftnet.core._declaration.checker import Checker
 from shaftnet.core._declaration.element import Element
 
 from .._bodies.extension import Extension
 from .._bodies.mujoco.constraints import Row
 from .._bodies.mujoco.jointed_stepper import Mechanics
 from .._bodies.mujoco.kinematics import Place
-from .._common.checker import Checker
 from .._common.variable_list import VariableList
 from .._joints.limits_and_motors import Axis
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any, ClassVar
 from pydantic.alias_generators import to_camel
 
 from shaftnet.core._base.errors import ModelError
+from shaftnet.core._declaration.checker import Checker, Table
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Field, Name, Number, Text, Word
 
-from .._common.checker import Checker, Table
 from .coefficients import check_coefficients
 from .tir import read_tir
 

@@ -9,10 +9,10 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from shaftnet.adapters._common.checker import Checker
 from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.variable import Variable
+from shaftnet.core._declaration.checker import Checker
 from shaftnet.core._declaration.fields import Name, Text
 from shaftnet.core._elements.outputs import GROUPS
 from shaftnet.core._model.file import read_model_data

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from shaftnet.adapters._common.checker import Checker
 from shaftnet.core._base.errors import suggest
+from shaftnet.core._declaration.checker import Checker
 
 from .._master.master import Address
 from .fmus import Member

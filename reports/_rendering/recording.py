@@ -10,13 +10,13 @@ from scipy.spatial.transform import Rotation
 
 from shaftnet.adapters._actuators.model.check import KEYS, check_actuators
 from shaftnet.adapters._bodies.model import WORLD, check_bodies
-from shaftnet.adapters._common.checker import Checker
 from shaftnet.adapters._joints.check import check_joints
 from shaftnet.adapters._mechanisms.meshes import MeshFields
 from shaftnet.adapters._mechanisms.winches import WinchFields
 from shaftnet.adapters._multibody import EXTENSION_KEYS
 from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._declaration.checker import Checker
 from shaftnet.fmus import Event, Scene
 from shaftnet.fmus._scenes.scene import layout_of
 from shaftnet.fmus._scenes.wiring.vehicles import BODIES, BodiesMember

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from shaftnet.core._base.errors import ModelError, short_repr, suggest
+from shaftnet.core._declaration.checker import Table
 from shaftnet.core._declaration.fields import finite
 
-from ..._common.checker import Table
 from ..._common.variable_list import VariableList, counter, live, output
 from ..laws.base import Event, Runner
 from ..laws.signals import Block

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, ClassVar, Literal
 
 from shaftnet.core._declaration.element import Element
-from shaftnet.core._declaration.fields import Name, Number, Switch, Text
+from shaftnet.core._declaration.fields import Name, Number, Switch, Text, Vector
+from shaftnet.core._declaration.sizes import degrees_for_radians
 
-from ..._common.fields import Vector
-from ..._common.sizes import degrees_for_radians
 from .profiles import Profile, ProfileField, shape_over
 from .units import Aim, Amount, Arc, Choices, Count, Direction, Nested, Quantity, Shift, UnitVector
 from .waveforms import Shape

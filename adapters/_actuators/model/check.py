@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from shaftnet.core._base.errors import ModelError, short_repr, suggest
+from shaftnet.core._declaration.checker import Checker, Table, plausible
 
-from ..._common.checker import Checker, Table, plausible
 from .actuators import KINDS, Actuator, Air, Profiled, Water
 from .commands import TimedCommand, Zone
 

@@ -7,9 +7,8 @@ from typing import Annotated, Any, ClassVar
 
 from shaftnet.core._base.errors import ModelError
 from shaftnet.core._declaration.element import Element
-from shaftnet.core._declaration.fields import Field, Name, Number, Text, Word
+from shaftnet.core._declaration.fields import Field, Interval, Name, Number, Text, Vector, Word
 
-from ..._common.fields import Interval, Vector
 from .command_state import Order
 from .units import Nested, Quantity
 

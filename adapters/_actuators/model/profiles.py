@@ -10,9 +10,8 @@ import numpy as np
 
 from shaftnet.core._base.errors import ModelError, suggest
 from shaftnet.core._declaration.element import Element
-from shaftnet.core._declaration.fields import Field, Number, Switch, Word, finite
+from shaftnet.core._declaration.fields import Field, Number, Switch, Vector, Word, finite
 
-from ..._common.fields import Vector
 from .units import Amount, Count, Quantity, Shift, build_table
 from .waveforms import WAVES, Loop, Shape, Spline, Wave, Window
 

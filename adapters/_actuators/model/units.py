@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 from shaftnet.core._base.errors import suggest
 from shaftnet.core._declaration.element import Element
-from shaftnet.core._declaration.fields import Field, Number, Text, finite
+from shaftnet.core._declaration.fields import Field, Number, Text, Vector, finite
 
-from ..._common.fields import Vector
 from ..._common.geometry import Triple
 
 _FACTORS = {

@@ -7,9 +7,9 @@ from graphlib import TopologicalSorter
 from typing import Any, ClassVar
 
 from shaftnet.adapters._blocks.module_component import ENDS
-from shaftnet.adapters._common.checker import Checker
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._coupling.shaft_ports import SHAFT_MODEL
+from shaftnet.core._declaration.checker import Checker
 from shaftnet.core._declaration.fields import Name
 from shaftnet.core._model.port_lists import SHAFT_PORTS
 from shaftnet.core._network import model_of

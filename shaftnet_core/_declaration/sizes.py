@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic.alias_generators import to_camel
 
-from shaftnet.core._base.errors import short_repr
-from shaftnet.core._declaration.element import Element, element_type
+from .._base.errors import short_repr
+from .element import Element, element_type
 
 # Products of ten such numbers still fit a float. LAPACK may never return from an overflow.
 LARGEST = 1e30

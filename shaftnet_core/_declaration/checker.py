@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from shaftnet.core._base.errors import ModelError, short_repr, suggest
-from shaftnet.core._declaration.element import Element
-
+from .._base.errors import ModelError, short_repr, suggest
+from .element import Element
 from .sizes import absurd_sizes
 
 Table = dict[str, Any]
