@@ -10,6 +10,7 @@ from shaftnet.core._native.build import RUNTIME_SOURCE, kernel_sources
 from shaftnet.core._network import model_of
 
 from ..._builder.c_tables import Tables
+from ..._builder.native import SHELL_FOLDER
 from ..._format.identifiers import identifier
 from ..._format.model_description import generation_tool
 from .block import lay_out_icon, make_signals, modelica_string
@@ -77,8 +78,7 @@ def _render(template: str, **values: object) -> bytes:
 
 def _shared_sources() -> dict[str, bytes]:
     kernel = [source for source in kernel_sources() if source != RUNTIME_SOURCE]
-    block = ("interface.h", "modelica_block.c", "modelica_flanges.c")
-    sources = (*kernel, *(_HERE / "c" / name for name in block))
+    sources = (*kernel, SHELL_FOLDER / "interface.h", *sorted(_HERE.glob("c/*.c")))
     return {source.name: source.read_text("utf-8").encode() for source in sources}
 
 
