@@ -11,6 +11,7 @@ from shaftnet.adapters._actuators.model.profiles import ProfileField
 from shaftnet.adapters._joints.model import ByAxis
 from shaftnet.core._coupling.flanges import FlangeField, _LoadField
 from shaftnet.core._declaration import document as body_fields
+from shaftnet.core._declaration.docstrings import summary_of
 from shaftnet.core._declaration.element import Element, element_type
 from shaftnet.core._declaration.fields import Field
 
@@ -111,8 +112,7 @@ def keys_of(element: type[Element], only: Sequence[str] | None = None) -> dict[s
 
 
 def table_of(element: type[Element], **further: Key) -> Table:
-    summary = " ".join((element.__doc__ or "").split())
-    return Table(keys_of(element) | further, summary)
+    return Table(keys_of(element) | further, summary_of(element))
 
 
 def reworded(key: Key, meaning: str) -> Key:

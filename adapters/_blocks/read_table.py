@@ -9,7 +9,7 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import ModelError, short_repr
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable
-from shaftnet.core._timeseries.csv_reader import TIME, Table, has_column, loosely, open_table
+from shaftnet.core._timeseries.csv_reader import TIME, CsvTable, has_column, loosely, open_table
 
 
 def read_table(
@@ -40,7 +40,7 @@ def read_table(
     return [np.array(column) for column in values]
 
 
-def _find(table: Table, names: list[str]) -> int:
+def _find(table: CsvTable, names: list[str]) -> int:
     wanted = set(map(loosely, names))
     found = [n for n, (name, _) in enumerate(table.headings) if loosely(name) in wanted]
     if len(found) != 1:
@@ -49,7 +49,7 @@ def _find(table: Table, names: list[str]) -> int:
     return found[0]
 
 
-def _unread(table: Table, read: set[int]) -> list[str]:
+def _unread(table: CsvTable, read: set[int]) -> list[str]:
     return [
         short_repr(cell)
         for column, cell in enumerate(table.header.cells)

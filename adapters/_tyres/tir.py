@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from shaftnet.core._base.errors import ModelError, short_repr, suggest
 from shaftnet.core._base.files import FilePath, read_text
-from shaftnet.core._timeseries.csv_reader import Numerals, find_numerals
+from shaftnet.core._timeseries.number_format import NumberFormat, find_number_format
 
 from .coefficients import NAMES, WORDS, check_coefficients, fault
 
@@ -108,7 +108,7 @@ def _has_decimal_commas(entries: list[_Entry]) -> bool:
     """Only where the file shows it beyond doubt. Otherwise each comma is refused on its line."""
     with contextlib.suppress(ModelError):
         cells = ((entry.line, entry.text.replace("D", "E")) for entry in entries)
-        return find_numerals(cells, delimiter="=") == Numerals(",")
+        return find_number_format(cells, delimiter="=") == NumberFormat(",")
     return False
 
 

@@ -11,9 +11,9 @@ from typing import Any
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._analysis.diagram import diagram_svg
 from shaftnet.core._analysis.summary import step_warnings, summarise
-from shaftnet.core._analysis.topology import Turning
+from shaftnet.core._analysis.topology import TrainMember
 from shaftnet.core._base.files import write_atomically
-from shaftnet.core._coupling.flange_stability import LONGEST_STEP, Advice
+from shaftnet.core._coupling.flange_stability import LONGEST_STEP, FlangeAdvice
 from shaftnet.core._network import model_of
 from shaftnet.core._timeseries.time_grid import STEP, checked
 from shaftnet.fmus import Scene
@@ -62,7 +62,7 @@ def _counted(count: int, thing: str) -> str:
     return f"{count} {thing}" + ("" if count == 1 else "s")
 
 
-def _describe_train(train: Sequence[Turning]) -> None:
+def _describe_train(train: Sequence[TrainMember]) -> None:
     first, travels = train[0].name, train[0].is_linear
     verb, unit, linear_units = (
         ("Moving", "kg", "") if travels else ("Turning", "kg.m2", "rad/m, kg")
@@ -81,7 +81,7 @@ def _describe_train(train: Sequence[Turning]) -> None:
     print(f"  reflected inertia at {first}: {total:.6g} {unit}{beyond}")
 
 
-def _describe_flange(advice: Advice) -> None:
+def _describe_flange(advice: FlangeAdvice) -> None:
     host = advice.host_inertia
     reason = f"the host integrates {host:g} kg.m2" if host else "the host has no inertia there"
     print(f"\nFlange {advice.part}: {advice.suitable_input} in suits it, as {reason}.")

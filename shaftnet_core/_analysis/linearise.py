@@ -29,7 +29,7 @@ def _terms(row: Array) -> Terms:
 
 
 @dataclass(frozen=True)
-class Linear:
+class LinearModel:
     kernel: Kernel
     inertia: Array  # by dof
     drag: Array  # by dof
@@ -207,7 +207,7 @@ def _checked_names(locked: Any, places: Mapping[str, ElementOffsets]) -> list[st
     return names
 
 
-def linearise(present: Kernel, locked: Iterable[str] = ()) -> Linear:
+def linearise(present: Kernel, locked: Iterable[str] = ()) -> LinearModel:
     """`locked` names clutches and the like that are to hold, though they are open or slipping."""
     lowered = present.lowered
     if (count := lowered.counts["dof_count"]) > _MOST_DOFS:
@@ -230,7 +230,7 @@ def linearise(present: Kernel, locked: Iterable[str] = ()) -> Linear:
     hosts = [dof for name, dof in lowered.dof_of.items() if name.endswith(".host")]
     inertia = dofs["inertia"].copy()
     inertia[hosts] = 0
-    return Linear(
+    return LinearModel(
         kernel=kernel,
         inertia=inertia,
         drag=drag,

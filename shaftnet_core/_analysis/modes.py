@@ -5,13 +5,13 @@ import xarray as xr
 from scipy.optimize import linear_sum_assignment
 
 from .._base.arrays import Array
-from .linearise import Linear, rows_of
+from .linearise import LinearModel, rows_of
 
 # A damped motion belongs to an undamped mode that holds this share of its kinetic energy.
 _SAME_MODE = 0.5
 
 
-def _undamped(linear: Linear) -> tuple[Array, Array]:
+def _undamped(linear: LinearModel) -> tuple[Array, Array]:
     """Angular frequencies, ascending, and shapes Φ with Φᵀ M Φ = 1. Tyres roll without slip.
 
     The frequencies are the singular values of √k J N. The eigenvalues of Nᵀ K N are their squares,
@@ -26,7 +26,7 @@ def _undamped(linear: Linear) -> tuple[Array, Array]:
     return frequencies, np.hstack([rigid, basis @ directions[elastic].T])
 
 
-def _poles(linear: Linear, frequencies: Array, shapes: Array) -> np.ndarray:
+def _poles(linear: LinearModel, frequencies: Array, shapes: Array) -> np.ndarray:
     """The oscillating pole that belongs to each mode, or NaN."""
     basis = linear.unit_motions(linear.held)
     matched = np.full(len(frequencies), np.nan + 1j * np.nan)
@@ -45,7 +45,7 @@ def _poles(linear: Linear, frequencies: Array, shapes: Array) -> np.ndarray:
     return matched
 
 
-def modes(linear: Linear) -> xr.Dataset:
+def modes(linear: LinearModel) -> xr.Dataset:
     lowered = linear.kernel.lowered
     frequencies, shapes = _undamped(linear)
     elastic = np.where(frequencies > 0, frequencies, np.nan)

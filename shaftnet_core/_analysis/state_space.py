@@ -10,7 +10,7 @@ from .._base.errors import ModelError
 from .._base.variable import matching
 from .._runtime.kernel import Kernel
 from .._runtime.variables import Binding, output_bindings
-from .linearise import Linear
+from .linearise import LinearModel
 
 Matrices = tuple[Array, Array, Array, Array]
 
@@ -77,7 +77,7 @@ def _read(kernel: Kernel, outputs: list[int], **columns: Array) -> Array:
     return readings[:, :-1] - readings[:, -1:]
 
 
-def state_space(linear: Linear, inputs: Iterable[str], outputs: Iterable[str]) -> Matrices:
+def state_space(linear: LinearModel, inputs: Iterable[str], outputs: Iterable[str]) -> Matrices:
     lowered, jacobian = linear.kernel.lowered, linear.jacobian
     pushed = {
         f"{name}.{'force' if 'mass' in place.kind.fields else 'torque'}": lowered.dof_of[name]

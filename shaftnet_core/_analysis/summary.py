@@ -9,7 +9,7 @@ import numpy as np
 
 from .._compiler.flatten import part_problems
 from .._compiler.tables import lower
-from .._coupling.flange_stability import Advice, advise
+from .._coupling.flange_stability import FlangeAdvice, advise
 from .._elements.outputs import PROBLEMS
 from .._elements.vehicle import Wheel
 from .._model.model import Model
@@ -17,7 +17,7 @@ from .._runtime.kernel import Kernel
 from .._runtime.overdamping import overdamping_warnings
 from .._runtime.snapshot import snapshot
 from .._runtime.variables import camel
-from .topology import HOLD, Machine, Row, Turning, trains
+from .topology import HOLD, Topology, TopologyRow, TrainMember, trains
 
 _MOST_NAMED = 8
 
@@ -25,8 +25,8 @@ _MOST_NAMED = 8
 @dataclass(frozen=True)
 class Summary:
     degrees_of_freedom: int
-    trains: list[list[Turning]]
-    flanges: list[Advice]
+    trains: list[list[TrainMember]]
+    flanges: list[FlangeAdvice]
     warnings: list[str]
     # Worth knowing, but no sign of a slip.
     remarks: list[str]
@@ -38,23 +38,23 @@ def _listed(names: Iterable[str]) -> str:
     return ", ".join(unique[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
-def _least_inertias(machine: Machine, parts: Sequence[str]) -> list[float]:
+def _least_inertias(topology: Topology, parts: Sequence[str]) -> list[float]:
     """What each of these parts meets while only the rigid rows hold, and the others are pushed in
     whichever way helps it most, as the two sides of a differential can be."""
     from scipy.sparse import diags, dok_array
     from scipy.sparse.linalg import splu
 
-    count = len(machine.dofs)
+    count = len(topology.dofs)
     motions = dok_array((count, count))
-    for dof, motion in enumerate(machine.eliminate(machine.rigid, machine.driven).motions()):
-        if dof not in machine.driven and dof not in machine.ports:
+    for dof, motion in enumerate(topology.eliminate(topology.rigid, topology.driven).motions()):
+        if dof not in topology.driven and dof not in topology.ports:
             for free, speed in motion.items():
                 motions[dof, free] = speed
     # mobility = N (N' M N)^-1 N'
     basis = motions.tocsr()
-    reduced = basis.T @ diags(machine.dofs["inertia"]) @ basis
+    reduced = basis.T @ diags(topology.dofs["inertia"]) @ basis
     unused = diags((reduced.diagonal() == 0).astype(float))
-    arms = basis[[machine.dof_of[part] for part in parts]].toarray()
+    arms = basis[[topology.dof_of[part] for part in parts]].toarray()
     mobility = arms @ splu((reduced + unused).tocsc()).solve(arms.T)
     own = np.sqrt(mobility.diagonal())
     # Gershgorin's bound, on the matrix scaled to a unit diagonal.
@@ -62,13 +62,13 @@ def _least_inertias(machine: Machine, parts: Sequence[str]) -> list[float]:
     return [1 / each if each else math.inf for each in most.tolist()]
 
 
-def _flange_advice(machine: Machine) -> list[Advice]:
-    flanges = {part.name: part.flange for part in machine.model.parts if part.flange}
-    inertias = _least_inertias(machine, list(flanges)) if flanges else []
+def _flange_advice(topology: Topology) -> list[FlangeAdvice]:
+    flanges = {part.name: part.flange for part in topology.model.parts if part.flange}
+    inertias = _least_inertias(topology, list(flanges)) if flanges else []
     return [advise(*item, inertia) for item, inertia in zip(flanges.items(), inertias, strict=True)]
 
 
-def _flange_warnings(advice: Iterable[Advice]) -> Iterator[str]:
+def _flange_warnings(advice: Iterable[FlangeAdvice]) -> Iterator[str]:
     for each in advice:
         if each.stated_input != each.suitable_input:
             yield (
@@ -81,7 +81,7 @@ def _flange_warnings(advice: Iterable[Advice]) -> Iterator[str]:
             yield f"flange {each.part!r}: with this load even the shortest step is unstable; {hint}"
 
 
-def _loop_rows(rows: Sequence[Row]) -> list[Row]:
+def _loop_rows(rows: Sequence[TopologyRow]) -> list[TopologyRow]:
     """What is left when rows that lead to a dead end are taken away, again and again."""
     rows_at: dict[int, set[int]] = defaultdict(set)
     for number, row in enumerate(rows):
@@ -97,28 +97,28 @@ def _loop_rows(rows: Sequence[Row]) -> list[Row]:
     return [rows[number] for number in sorted(set().union(*rows_at.values()))]
 
 
-def _conflict_warnings(machine: Machine, jammed: set[int]) -> Iterator[str]:
+def _conflict_warnings(topology: Topology, jammed: set[int]) -> Iterator[str]:
     if jammed:
-        loop = _loop_rows([row for row in machine.rigid if row.terms.keys() & jammed])
-        parts = (name for name, dof in machine.dof_of.items() if dof in jammed)
+        loop = _loop_rows([row for row in topology.rigid if row.terms.keys() & jammed])
+        parts = (name for name, dof in topology.dof_of.items() if dof in jammed)
         yield (
             f"the ratios round the loop of {_listed(row.owner for row in loop)} disagree, so "
             f"{_listed(parts)} cannot turn; if they are meant to agree, give them to 12 digits"
         )
 
     def slipping(speeds: Mapping[int, float]) -> Iterator[str]:
-        for row in (row for row in machine.rows if row.is_rigid or row.is_freewheel):
+        for row in (row for row in topology.rows if row.is_rigid or row.is_freewheel):
             terms = [value * speeds[j] for j, value in row.terms.items()]
             slip = sum(terms) if row.is_freewheel else abs(sum(terms))
             if slip > 1e-9 * sum(map(abs, terms)):
                 yield row.owner
 
-    at_start = _listed(slipping(dict(enumerate(machine.dofs["speed"]))))
-    whole = machine.kernel.lowered.whole
-    machine.kernel.request(whole.first_field + whole.kind.equations.slots["method"], 0)
-    machine.kernel.step(min(1 / 60, machine.model.settings.max_step))
-    after_a_tick = _listed(slipping(dict(enumerate(machine.kernel.sections()["dofs"]["speed"]))))
-    if after_a_tick and not snapshot(machine.kernel).settled:
+    at_start = _listed(slipping(dict(enumerate(topology.dofs["speed"]))))
+    whole = topology.kernel.lowered.whole
+    topology.kernel.request(whole.first_field + whole.kind.equations.slots["method"], 0)
+    topology.kernel.step(min(1 / 60, topology.model.settings.max_step))
+    after_a_tick = _listed(slipping(dict(enumerate(topology.kernel.sections()["dofs"]["speed"]))))
+    if after_a_tick and not snapshot(topology.kernel).settled:
         yield (
             f"{after_a_tick} cannot hold between parts whose drivenSpeed disagrees, so the network "
             "will not settle; change a speed or a ratio, or put a clutch between them"
@@ -130,14 +130,14 @@ def _conflict_warnings(machine: Machine, jammed: set[int]) -> Iterator[str]:
         )
 
 
-def _indeterminate_warnings(machine: Machine) -> Iterator[str]:
+def _indeterminate_warnings(topology: Topology) -> Iterator[str]:
     # Friction can hold against a frame, but must slide against a part that is driven round.
-    holding = [row for row in machine.rows if row.law == HOLD and row.limit > 0]
-    holding = [row for row in holding if row.terms.keys() - machine.driven]
+    holding = [row for row in topology.rows if row.law == HOLD and row.limit > 0]
+    holding = [row for row in holding if row.terms.keys() - topology.driven]
     names = [
         rows[number].torque_name
-        for rows, fixed in ((machine.rigid, machine.driven), (holding, machine.frames))
-        for number in sorted(machine.eliminate(rows, fixed).indeterminate_rows())
+        for rows, fixed in ((topology.rigid, topology.driven), (holding, topology.frames))
+        for number in sorted(topology.eliminate(rows, fixed).indeterminate_rows())
     ]
     if names:
         yield (
@@ -195,19 +195,19 @@ def step_warnings(model: Model, step: float) -> list[str]:
 
 
 def summarise(model: Model) -> Summary:
-    machine = Machine(model)
-    movable = len(machine.dofs) - len(machine.driven) - len(machine.ports)
-    jammed = machine.eliminate(machine.rigid).stopped_columns()
-    advice = _flange_advice(machine)
+    topology = Topology(model)
+    movable = len(topology.dofs) - len(topology.driven) - len(topology.ports)
+    jammed = topology.eliminate(topology.rigid).stopped_columns()
+    advice = _flange_advice(topology)
     return Summary(
-        movable - machine.eliminate(machine.rigid, machine.driven).rank,
-        trains(machine),
+        movable - topology.eliminate(topology.rigid, topology.driven).rank,
+        trains(topology),
         advice,
         [
             *_field_warnings(model),
             *_wheel_warnings(model),
             *_flange_warnings(advice),
-            *_conflict_warnings(machine, jammed),
+            *_conflict_warnings(topology, jammed),
         ],
-        list(_indeterminate_warnings(machine)),
+        list(_indeterminate_warnings(topology)),
     )

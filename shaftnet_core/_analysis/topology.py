@@ -20,7 +20,7 @@ HOLD, GRIP, SPRING, FLOW = (
 
 
 @dataclass(frozen=True)
-class Row:
+class TopologyRow:
     owner: str
     torque_name: str
     law: int
@@ -43,7 +43,7 @@ class Row:
         return self.law == HOLD and self.low == 0 and self.high >= abi.UNLIMITED
 
 
-class Machine:
+class Topology:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.kernel = Kernel(lower(model))
@@ -56,7 +56,7 @@ class Machine:
         self.rows = [row for row in self._read_rows() if not row.terms.keys() & self.ports]
         self.rigid = [row for row in self.rows if row.is_rigid]
 
-    def _read_rows(self) -> Iterator[Row]:
+    def _read_rows(self) -> Iterator[TopologyRow]:
         lowered, state = self.kernel.lowered, self.kernel.sections()
         starts = lowered.tables["shapes"]["first_entry"].tolist()
         lows, highs = state["rows"]["low"].tolist(), state["rows"]["high"].tolist()
@@ -74,16 +74,18 @@ class Machine:
                     if shape.reported_as not in place.kind.equations.outputs:
                         torque_name = f"the {shape.reported_as} of {name}"
                     is_loss = is_gear and shape.leader is not None
-                    yield Row(name, torque_name, shape.law, lows[row], highs[row], terms, is_loss)
+                    yield TopologyRow(
+                        name, torque_name, shape.law, lows[row], highs[row], terms, is_loss
+                    )
 
-    def eliminate(self, rows: Sequence[Row], fixed: Iterable[int] = ()) -> Echelon:
+    def eliminate(self, rows: Sequence[TopologyRow], fixed: Iterable[int] = ()) -> Echelon:
         held = set(fixed)
         free = [{j: value for j, value in row.terms.items() if j not in held} for row in rows]
         return Echelon(dict(enumerate(free)), len(self.dofs))
 
 
 @dataclass(frozen=True)
-class Turning:
+class TrainMember:
     name: str
     ratio: float  # the train's first part's speed over this one's
     inertia: float
@@ -95,16 +97,18 @@ class Turning:
         return self.inertia / self.ratio**2
 
 
-def _stopped(machine: Machine, rows: list[Row]) -> set[int]:
-    return machine.eliminate(rows, machine.frames).stopped_columns()
+def _stopped(topology: Topology, rows: list[TopologyRow]) -> set[int]:
+    return topology.eliminate(rows, topology.frames).stopped_columns()
 
 
-def _without_jamming(machine: Machine, kept: list[Row], rows: list[Row]) -> list[Row]:
+def _without_jamming(
+    topology: Topology, kept: list[TopologyRow], rows: list[TopologyRow]
+) -> list[TopologyRow]:
     """`kept`, and as many of `rows`, first ones first, as stop nothing more from turning."""
-    stopped = len(_stopped(machine, kept))
+    stopped = len(_stopped(topology, kept))
 
-    def extended(kept: list[Row], rows: list[Row]) -> list[Row]:
-        if len(_stopped(machine, kept + rows)) == stopped:
+    def extended(kept: list[TopologyRow], rows: list[TopologyRow]) -> list[TopologyRow]:
+        if len(_stopped(topology, kept + rows)) == stopped:
             return kept + rows
         if len(rows) == 1:
             return kept
@@ -113,11 +117,11 @@ def _without_jamming(machine: Machine, kept: list[Row], rows: list[Row]) -> list
     return extended(kept, rows) if rows else kept
 
 
-def _with_reactions(machine: Machine, kept: list[Row]) -> list[Row]:
+def _with_reactions(topology: Topology, kept: list[TopologyRow]) -> list[TopologyRow]:
     """`kept`, and what ties a planetary member or a housing to the frame while its gears turn."""
-    model = machine.model
+    model = topology.model
     gears = [
-        {machine.dof_of[part] for part in link.ends.values()} - machine.frames
+        {topology.dof_of[part] for part in link.ends.values()} - topology.frames
         for link in model.links
         if link.kind == "planetary" or "housing" in link.ends
     ]
@@ -125,13 +129,13 @@ def _with_reactions(machine: Machine, kept: list[Row]) -> list[Row]:
     unbraked = {part.name for part in model.parts if not part.brake}
     holders = [
         row
-        for row in machine.rows
+        for row in topology.rows
         if row.law in (HOLD, SPRING) and row.limit and row.owner not in unbraked
-        if len(free := row.terms.keys() - machine.frames) == 1 and free <= members
+        if len(free := row.terms.keys() - topology.frames) == 1 and free <= members
     ]
 
-    def standing(rows: list[Row]) -> int:
-        stopped = _stopped(machine, rows)
+    def standing(rows: list[TopologyRow]) -> int:
+        stopped = _stopped(topology, rows)
         return sum(ends <= stopped for ends in gears)
 
     for row in sorted(holders, key=lambda row: row.is_freewheel):
@@ -140,32 +144,32 @@ def _with_reactions(machine: Machine, kept: list[Row]) -> list[Row]:
     return kept
 
 
-def trains(machine: Machine) -> list[list[Turning]]:
+def trains(topology: Topology) -> list[list[TrainMember]]:
     yielding = [
         row
-        for row in machine.rows
+        for row in topology.rows
         if row.law in (HOLD, GRIP, SPRING, FLOW) and not row.is_rigid and not row.is_mesh_loss
-        if len(row.terms) > 1 and not row.terms.keys() & machine.frames
+        if len(row.terms) > 1 and not row.terms.keys() & topology.frames
     ]
     yielding.sort(key=lambda row: row.is_freewheel or row.law == FLOW)
-    rows = _without_jamming(machine, machine.rigid, [row for row in yielding if row.limit])
-    rows = _with_reactions(machine, rows)
-    rows = _without_jamming(machine, rows, [row for row in yielding if not row.limit])
-    motions = machine.eliminate(rows, machine.frames).motions()
+    rows = _without_jamming(topology, topology.rigid, [row for row in yielding if row.limit])
+    rows = _with_reactions(topology, rows)
+    rows = _without_jamming(topology, rows, [row for row in yielding if not row.limit])
+    motions = topology.eliminate(rows, topology.frames).motions()
 
-    parts = machine.model.parts
+    parts = topology.model.parts
     sources = {part.name for part in parts if part.is_source}
-    linear = {*machine.kernel.lowered.groups["bodies"], *(p.name for p in parts if p.mass)}
-    on_joints = set(machine.model.ports.joint_parts(parts).values())
+    linear = {*topology.kernel.lowered.groups["bodies"], *(p.name for p in parts if p.mass)}
+    on_joints = set(topology.model.ports.joint_parts(parts).values())
     first_speeds: dict[int, float] = {}
-    found: dict[int, list[Turning]] = defaultdict(list)
-    for name in sorted(machine.dof_of, key=lambda name: (name in linear, name not in sources)):
-        dof = machine.dof_of[name]
-        if len(motions[dof]) == 1 and dof not in machine.frames and dof not in machine.ports:
+    found: dict[int, list[TrainMember]] = defaultdict(list)
+    for name in sorted(topology.dof_of, key=lambda name: (name in linear, name not in sources)):
+        dof = topology.dof_of[name]
+        if len(motions[dof]) == 1 and dof not in topology.frames and dof not in topology.ports:
             [(train, speed)] = motions[dof].items()
             ratio = first_speeds.setdefault(train, speed) / speed
             on_joint = name in on_joints
-            inertia = 0.0 if on_joint else float(machine.dofs[dof]["inertia"])
+            inertia = 0.0 if on_joint else float(topology.dofs[dof]["inertia"])
             own_name = name.partition(".")[0]
-            found[train].append(Turning(own_name, ratio, inertia, name in linear, on_joint))
+            found[train].append(TrainMember(own_name, ratio, inertia, name in linear, on_joint))
     return [train for train in found.values() if len(train) > 1]

@@ -21,7 +21,7 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Advice:
+class FlangeAdvice:
     part: str
     stated_input: str
     network_inertia: float  # the least that the flange can meet
@@ -91,7 +91,7 @@ def _largest_torque_step(load: Load, inertia: float, slope: float) -> float:
     return _largest_step(load, partial(_torque_in, load, inertia, slope))
 
 
-def advise(part: str, flange: Flange, network_inertia: float) -> Advice:
+def advise(part: str, flange: Flange, network_inertia: float) -> FlangeAdvice:
     stated = flange.inertia if isinstance(flange, SpeedFlange) else None
     host = (flange.load and flange.load.inertia) or stated
     steps = {}
@@ -105,4 +105,4 @@ def advise(part: str, flange: Flange, network_inertia: float) -> Advice:
         steps["torque in"] = _largest_torque_step(load, together, 0)
         steps["torque and slope in"] = _largest_torque_step(load, together, load.slope)
     stiffness = stated and stated * HOLDING_STIFFNESS
-    return Advice(part, flange.input, network_inertia, host, stiffness, steps)
+    return FlangeAdvice(part, flange.input, network_inertia, host, stiffness, steps)

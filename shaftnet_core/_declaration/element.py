@@ -7,8 +7,10 @@ from typing import Any, ClassVar, Self, get_args, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
+from pydantic.fields import FieldInfo
 
 from .._base.errors import ModelError, short_repr, suggest
+from .docstrings import add_section, described
 from .equations import Equations
 from .fields import End, Field
 
@@ -49,6 +51,11 @@ class Element(BaseModel):
     # Keys that other tools give this kind, and what to do in their place.
     elsewhere: ClassVar[dict[str, str]] = {}
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        if cls.__doc__:
+            add_section(cls, "Args", {n: _argument(info) for n, info in cls.model_fields.items()})
+
     def __init__(self, /, **fields: Any) -> None:
         try:
             super().__init__(**fields)
@@ -80,7 +87,7 @@ class Element(BaseModel):
 
     @classmethod
     def label(cls, name: object) -> str:
-        """How a message refers to an element of this class."""
+        """How a message refers to an element of this class that has this `name`."""
         if name is None or not cls.noun:
             return cls.noun
         return f"{cls.noun.partition(' ')[2]} {name!r}"
@@ -105,7 +112,7 @@ class Element(BaseModel):
 
     @classmethod
     def declare(cls, eq: Equations) -> None:
-        """States the rows and outputs that the fields stand for, if the kernel is to solve it."""
+        """States in `eq` the rows and outputs that the kernel is to solve for this kind."""
 
     @property
     def ends(self) -> dict[str, str]:
@@ -121,7 +128,19 @@ class Element(BaseModel):
         }
 
     def with_fields(self, changes: Mapping[str, Any]) -> Self:
+        """Returns a checked copy with `changes`, a mapping of field names to new values."""
         return type(self)(**self.stated_fields() | {to_camel(k): v for k, v in changes.items()})
+
+
+def _argument(info: FieldInfo) -> str:
+    """A field's entry under `Args:`."""
+    # The declaration of an optional field is inside its union with None.
+    notes = [*info.metadata, *(n for hint in get_args(info.annotation) for n in get_args(hint))]
+    field = next((note for note in notes if isinstance(note, Field)), None)
+    text = described(field.meaning, getattr(field, "unit", None)) if field else "Names its kind."
+    if info.is_required():
+        return text + " Required."
+    return text + (" Optional." if info.default is None else f" Default: `{info.default!r}`.")
 
 
 def why_absent(element: Element, field: Field) -> str:

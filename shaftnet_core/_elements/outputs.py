@@ -6,9 +6,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, get_args, get_type_hints
 
+from .._declaration.docstrings import add_section, described
+
 
 @dataclass(frozen=True)
 class Reading:
+    """Declares one output: a field of a state class, an FMU variable and a result column."""
+
     meaning: str
     unit: str | None = None
     is_boolean: bool = False
@@ -17,7 +21,7 @@ class Reading:
     is_integer: bool = False
 
 
-# Their order gives the codes that an FMU shows.
+# Why a part may fail to turn with its wheel or joint. The order gives the codes that an FMU shows.
 PROBLEMS = {
     "notAWheel": "what it names is no wheel",
     "taken": "the wheel already turns with another part",
@@ -29,7 +33,7 @@ PROBLEMS = {
 
 @dataclass(frozen=True, kw_only=True)
 class PartState:
-    """Over a step, inertia × Δspeed / step = torque + brake_torque + link_torque.
+    """A part's state. Over a step, inertia × Δspeed / step = torque + brake_torque + link_torque.
 
     A part with a mass has a position and forces instead, and its angle and torques are NaN.
     """
@@ -77,9 +81,9 @@ class PartState:
 
 @dataclass(frozen=True)
 class LinkState:
-    """A reading that the link's kind does not have keeps its default here."""
+    """A link's state. An output that its kind does not have keeps the default."""
 
-    kind: str
+    kind: Annotated[str, "Its kind, as a file names it"]
     torque: Annotated[float, Reading("Torque taken from a, an input or a sun", "N.m")]
     slip: Annotated[
         float, Reading("Speed of a less that of b, with any ratio or radius counted in", "rad/s")
@@ -113,6 +117,8 @@ class LinkState:
 
 @dataclass(frozen=True)
 class WheelState:
+    """The state of a wheel and its tyre."""
+
     speed: Annotated[float, Reading("Spin", "rad/s")]
     ground_speed: Annotated[float, Reading("Speed over the ground, along its heading", "m/s")]
     slip_speed: Annotated[float, Reading("Spin times radius, less the ground speed", "m/s")]
@@ -125,7 +131,7 @@ class WheelState:
 
 @dataclass(frozen=True)
 class BodyState:
-    """A straight-line chassis."""
+    """The state of a straight-line chassis."""
 
     x: Annotated[float, Reading("Distance along the road", "m")]
     speed: Annotated[float, Reading("Forward speed", "m/s")]
@@ -134,7 +140,10 @@ class BodyState:
 
 @dataclass(frozen=True)
 class PortState:
-    """In metres and newtons for a linear port, in radians and newton metres for a rotary one."""
+    """The state of a port, through which the network pushes on a body in another FMU.
+
+    A rotary port has radians and newton metres in place of metres and newtons.
+    """
 
     sent: Annotated[float, Reading("Running total of the impulse sent", "N.s")]
     sent_time: Annotated[float, Reading("The time that the total covers", "s")]
@@ -146,7 +155,10 @@ class PortState:
 
 @dataclass(frozen=True)
 class ShaftState:
-    """A shaft port. All but the last three are the model that the other side takes."""
+    """The state of a shaft port, which joins a part to another network or to a module.
+
+    All but `torque`, `angle` and `work` are the model of this side that the other side reads.
+    """
 
     speed: Annotated[float, Reading("Speed", "rad/s")]
     inertia: Annotated[float, Reading("Inertia that a torque will meet in the next step", "kg.m2")]
@@ -163,7 +175,7 @@ class ShaftState:
 
 @dataclass(frozen=True)
 class DriveState:
-    """Where a scene's actuator takes hold of a part, or watches it."""
+    """The state of a drive, through which a scene's actuator acts on a part or measures it."""
 
     speed: Annotated[float, Reading("Speed of the part", "rad/s")]
     angle: Annotated[float, Reading("Unwrapped angle, or position, of the part", "rad")]
@@ -179,6 +191,8 @@ class DriveState:
 
 @dataclass(frozen=True)
 class FlangeState:
+    """The state of a flange, which joins a part to a host's model by speed and torque signals."""
+
     speed: Annotated[float, Reading("Speed", "rad/s")]
     angle: Annotated[float, Reading("Angle turned, unwrapped", "rad")]
     torque: Annotated[float, Reading("Mean torque on the host over the last step", "N.m")]
@@ -197,7 +211,10 @@ class FlangeState:
 
 @dataclass(frozen=True)
 class Energy:
-    """kinetic + elastic = their sum at the start + supplied − dissipated − numerical."""
+    """A network's energy balance.
+
+    kinetic + elastic = their sum at the start + supplied − dissipated − numerical
+    """
 
     kinetic: Annotated[float, Reading("Energy in the moving parts", "J")]
     elastic: Annotated[float, Reading("Energy in the springs", "J")]
@@ -212,7 +229,7 @@ class Energy:
 class State:
     """A snapshot of a network as its last step left it."""
 
-    time: float
+    time: Annotated[float, "The time that the network has reached (s)"]
     settled: Annotated[
         bool, Reading("Whether the last step met every link, friction and drive", is_boolean=True)
     ]
@@ -229,15 +246,15 @@ class State:
     housing_torque: Annotated[
         float, Reading("Mean torque on the housing, with all axes taken as parallel", "N.m")
     ]
-    energy: Energy
-    parts: Mapping[str, PartState]
-    links: Mapping[str, LinkState]
-    wheels: Mapping[str, WheelState]
-    bodies: Mapping[str, BodyState]
-    ports: Mapping[str, PortState]
-    flanges: Mapping[str, FlangeState]
-    shafts: Mapping[str, ShaftState]
-    actuators: Mapping[str, DriveState]
+    energy: Annotated[Energy, "The energy balance"]
+    parts: Annotated[Mapping[str, PartState], "Each part, by name"]
+    links: Annotated[Mapping[str, LinkState], "Each link, by name"]
+    wheels: Annotated[Mapping[str, WheelState], "Each wheel, by name"]
+    bodies: Annotated[Mapping[str, BodyState], "Each straight-line chassis, by name"]
+    ports: Annotated[Mapping[str, PortState], "Each port to a body in another FMU, by name"]
+    flanges: Annotated[Mapping[str, FlangeState], "Each flange, by name"]
+    shafts: Annotated[Mapping[str, ShaftState], "Each shaft port, by name"]
+    actuators: Annotated[Mapping[str, DriveState], "Each actuator's drive, by name"]
 
 
 # The groups of State, which are also the first word of their variables' names.
@@ -255,9 +272,24 @@ GROUPS: dict[str, type] = {
 
 @cache
 def readings(state_class: type) -> dict[str, Reading]:
+    """The outputs that a state class declares, by attribute."""
     return {
         name: note
         for name, hint in get_type_hints(state_class, include_extras=True).items()
         for note in get_args(hint)
         if isinstance(note, Reading)
     }
+
+
+def _list_attributes(state_class: type) -> None:
+    """A field that is no output of an FMU has plain text in place of a Reading."""
+    notes = {name: hint.__metadata__[0] for name, hint in state_class.__annotations__.items()}
+    entries = {
+        name: described(note.meaning, note.unit) if isinstance(note, Reading) else f"{note}."
+        for name, note in notes.items()
+    }
+    add_section(state_class, "Attributes", entries)
+
+
+for _state_class in (*GROUPS.values(), Energy, State):
+    _list_attributes(_state_class)

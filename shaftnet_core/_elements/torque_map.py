@@ -15,7 +15,8 @@ from .._base.errors import ModelError, short_repr, suggest
 from .._base.files import FilePath
 from .._base.variable import Variable
 from .._declaration.fields import Field, finite
-from .._timeseries.csv_reader import Table, has_column, heading, is_number, loosely, open_table
+from .._timeseries.csv_reader import CsvTable, has_column, heading, loosely, open_table
+from .._timeseries.number_format import is_number
 
 Axis = tuple[float, ...]
 # The line, rpm, throttle and torque.
@@ -52,7 +53,7 @@ def _is_header(cells: list[str]) -> bool:
     return is_wide or has_column("throttle", "torque")(cells)
 
 
-def _check_corner(table: Table) -> None:
+def _check_corner(table: CsvTable) -> None:
     corner = table.header.cells[0].lower()
     first = re.split(r"[\\/]\s*(?=throttle)", corner)[0]
     stated = table.units.cells[0] if table.units else heading(first).unit
@@ -63,16 +64,16 @@ def _check_corner(table: Table) -> None:
         )
 
 
-def _wide_points(table: Table) -> list[_Point]:
+def _wide_points(table: CsvTable) -> list[_Point]:
     _check_corner(table)
     line, (_, *cells) = table.header
     texts = [_throttle_text(cell) for cell in cells]
     variables = dict(enumerate([_RPM, *[_TORQUE] * len(cells)]))
-    numerals = table.numerals(list(variables), in_header=texts)
-    rpms, *columns = table.read(variables, numerals)
+    number_format = table.number_format(list(variables), in_header=texts)
+    rpms, *columns = table.read(variables, number_format)
     points = []
     for cell, text, torques in zip(cells, texts, columns, strict=True):
-        throttle = numerals.read(text, is_ratio=True)
+        throttle = number_format.read(text, is_ratio=True)
         if throttle is None:
             raise ModelError(
                 f"line {line}: column {short_repr(cell)}: head it with a throttle value"
@@ -83,7 +84,7 @@ def _wide_points(table: Table) -> list[_Point]:
     return points
 
 
-def _long_points(table: Table) -> list[_Point]:
+def _long_points(table: CsvTable) -> list[_Point]:
     line, cells = table.header
     names = [loosely(name) for name, _ in table.headings]
     for cell, name in zip(cells, names, strict=True):

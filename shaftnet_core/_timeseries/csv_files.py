@@ -11,7 +11,7 @@ import numpy as np
 from .._base.errors import ModelError, short_repr, suggest
 from .._base.files import FilePath
 from .._base.variable import Variable
-from .csv_reader import TIME, Table, has_column, loosely, open_table
+from .csv_reader import TIME, CsvTable, has_column, loosely, open_table
 from .time_grid import INTERPOLATIONS
 
 if TYPE_CHECKING:
@@ -23,20 +23,20 @@ _MOST_COLUMNS_NAMED = 10
 
 
 def match_columns(
-    table: Table, names: Sequence[str], variables: Mapping[str, Variable], what: str
+    table: CsvTable, names: Sequence[str], variables: Mapping[str, Variable], what: str
 ) -> dict[int, Variable]:
     """The variable of each column, `time` among them. None is passed over."""
     known = {"time": TIME, **variables}
-    by_loose_name: dict[str, list[Variable]] = {}
+    by_normalised: dict[str, list[Variable]] = {}
     for name, variable in known.items():
-        by_loose_name.setdefault(loosely(name), []).append(variable)
+        by_normalised.setdefault(loosely(name), []).append(variable)
     columns: dict[str, tuple[int, Variable]] = {}
     problems: list[str] = []
     for column, (cell, name) in enumerate(zip(table.header.cells, names, strict=True)):
         # A name may itself end in brackets, as `u[1]` does.
         whole = cell.removeprefix("'")
         exact = [known[spelling] for spelling in (cell, whole, name) if spelling in known]
-        matches = exact[:1] or by_loose_name.get(loosely(name), [])
+        matches = exact[:1] or by_normalised.get(loosely(name), [])
         if len(problems) == _MOST_COLUMNS_NAMED:
             break
         if not cell:

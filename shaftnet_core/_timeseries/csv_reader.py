@@ -1,7 +1,4 @@
-"""Numbers as spreadsheets write them, in whatever locale.
-
-A table of numbers as people save it. Every reader of CSV files stands on this one.
-"""
+"""The one CSV reader. It finds the delimiter, header and units of a table as people save it."""
 
 import contextlib
 import csv
@@ -16,81 +13,7 @@ from .._base.errors import ModelError, short_repr
 from .._base.files import FilePath, read_text
 from .._base.limits import MOST_TABLE_BYTES
 from .._base.variable import Variable
-
-_PLAIN = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.I | re.A)
-_BOOLEANS = {"true": 1.0, "false": 0.0}
-_SPACED = re.compile(r"[+-]?[1-9]\d{0,2}([ \xa0\u202f\u2009'’]\d{3})+([.,]\d*)?", re.A)
-# By the mark between thousands.
-_GROUPED = {
-    ",": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", re.A),
-    ".": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?", re.A),
-}
-_OTHER = {",": ".", ".": ","}
-
-
-@dataclass(frozen=True)
-class Numerals:
-    """The marks that one file uses."""
-
-    decimal: str = "."
-    has_thousands: bool = False
-
-    def read(self, cell: str, *, is_ratio: bool = False) -> float | None:
-        """A ratio has no unit, so it may be TRUE, FALSE or a percentage."""
-        if self.decimal == "." and _PLAIN.fullmatch(cell):
-            return float(cell)
-        text, divisor = cell.replace("−", "-"), 1
-        if is_ratio and text.lower() in _BOOLEANS:
-            return _BOOLEANS[text.lower()]
-        if is_ratio and text.endswith("%"):
-            text, divisor = text[:-1].rstrip(), 100
-        other = _OTHER[self.decimal]
-        if _SPACED.fullmatch(text):
-            text = re.sub(r"[^\d.,+-]", "", text)
-        elif self.has_thousands and _GROUPED[other].fullmatch(text):
-            text = text.replace(other, "")
-        if other in text or not _PLAIN.fullmatch(text := text.replace(",", ".")):
-            return None
-        return float(text) / divisor
-
-
-_STYLES = (Numerals(".", True), Numerals(",", True))
-
-
-def is_number(cell: str) -> bool:
-    """In any locale."""
-    return any(style.read(cell.removesuffix("%").rstrip()) is not None for style in _STYLES)
-
-
-def find_numerals(cells: Iterable[tuple[int, str]], delimiter: str) -> Numerals:
-    """From each cell with its line. Raises where a mark could be for decimals or thousands."""
-    first: dict[str, tuple[int, str]] = {}
-    decimal_marks = set()
-    for line, whole in cells:
-        cell = whole.replace("−", "-")
-        for mark, other in _OTHER.items():
-            if mark not in cell or (mark in decimal_marks and other not in cell):
-                continue
-            if not is_number(cell):
-                break
-            first.setdefault(mark, (line, whole))
-            if not _GROUPED[mark].fullmatch(cell):
-                decimal_marks.add(mark)
-            elif other in cell or cell.count(mark) > 1:
-                return Numerals(other, has_thousands=True)
-    # Commas part the cells where points mark decimals, and semicolons where commas do.
-    usual = {",": ".", ";": ","}.get(delimiter)
-    if not first:
-        return Numerals()
-    if len(first) == 1 and (decimal_marks or usual in first):
-        return Numerals(next(iter(first)))
-    mark = "," if "," in first else "."
-    line, cell = first[mark]
-    raise ModelError(
-        f"line {line}: the {'comma' if mark == ',' else 'point'} in {short_repr(cell)} could mark "
-        "decimals or thousands; use one decimal mark throughout, and none for thousands"
-    )
-
+from .number_format import NumberFormat, find_number_format, is_number
 
 TIME = Variable("time", "input", unit="s")
 _DELIMITERS = ",;\t|"
@@ -105,15 +28,15 @@ _UNIT_SPELLINGS = {
 }
 
 
-class Line(NamedTuple):
+class CsvLine(NamedTuple):
     number: int
     cells: list[str]
 
 
-class Rows:
+class CsvRows:
     """Each row is kept as one string, which takes a fifth of the memory of its cells."""
 
-    def __init__(self, lines: Iterable[Line]) -> None:
+    def __init__(self, lines: Iterable[CsvLine]) -> None:
         self.numbers, self._texts = array("q"), []
         for number, cells in lines:
             self.numbers.append(number)
@@ -156,19 +79,19 @@ def check_unit(line: int, stated: str, variable: Variable) -> None:
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvTable:
     """The cells of a file, as text."""
 
     delimiter: str
-    header: Line
-    units: Line | None
-    rows: Rows
+    header: CsvLine
+    units: CsvLine | None
+    rows: CsvRows
 
     @property
     def headings(self) -> list[Heading]:
         return [heading(cell) for cell in self.header.cells]
 
-    def numerals(self, columns: Sequence[int], in_header: Sequence[str] = ()) -> Numerals:
+    def number_format(self, columns: Sequence[int], in_header: Sequence[str] = ()) -> NumberFormat:
         def cells() -> Iterator[tuple[int, str]]:
             yield from ((self.header.number, cell) for cell in in_header)
             for number, row in self.rows:
@@ -176,10 +99,10 @@ class Table:
                     if column < len(row):
                         yield number, row[column]
 
-        return find_numerals(cells(), self.delimiter)
+        return find_number_format(cells(), self.delimiter)
 
     def read(
-        self, variables: Mapping[int, Variable], numerals: Numerals | None = None
+        self, variables: Mapping[int, Variable], number_format: NumberFormat | None = None
     ) -> list[tuple[float, ...]]:
         """These columns' values, each as its variable takes them. `TIME` must not fall."""
         if self.units and all(self.units.cells[n : n + 1] == ["1"] for n in variables):
@@ -192,7 +115,7 @@ class Table:
                 check_unit(self.header.number, heading(cell).unit, variable)
             if self.units and column < len(self.units.cells):
                 check_unit(self.units.number, self.units.cells[column], variable)
-        numerals = numerals or self.numerals(list(variables))
+        number_format = number_format or self.number_format(list(variables))
         width, needed = len(self.header.cells), max(variables) + 1
         columns: list[list[float]] = [[] for _ in variables]
         for number, cells in self.rows:
@@ -200,7 +123,7 @@ class Table:
                 if not needed <= len(cells) <= width:
                     raise ModelError(f"has {len(cells)} values for {width} columns; give one each")
                 for values, (column, variable) in zip(columns, variables.items(), strict=True):
-                    value = _value(cells[column], variable, numerals)
+                    value = _value(cells[column], variable, number_format)
                     if variable is TIME and values and value < values[-1]:
                         raise ModelError(
                             f"time = {cells[column]}: is before the row above; sort the rows"
@@ -211,8 +134,8 @@ class Table:
         return [tuple(values) for values in columns]
 
 
-def _value(cell: str, variable: Variable, numerals: Numerals) -> float:
-    value = numerals.read(cell, is_ratio=variable.unit in (None, "", "1"))
+def _value(cell: str, variable: Variable, number_format: NumberFormat) -> float:
+    value = number_format.read(cell, is_ratio=variable.unit in (None, "", "1"))
     if value is None:
         raise ModelError(f"{variable.name} = {short_repr(cell)}: give a number in every cell")
     if hint := variable.fault(value):
@@ -220,7 +143,7 @@ def _value(cell: str, variable: Variable, numerals: Numerals) -> float:
     return value
 
 
-def _lines(text: str, delimiter: str) -> Iterator[Line]:
+def _lines(text: str, delimiter: str) -> Iterator[CsvLine]:
     pieces = (match[0] for match in re.finditer(r".+\n?|\n", text))
     reader = csv.reader(pieces, delimiter=delimiter, skipinitialspace=True)
     start = 1
@@ -233,7 +156,7 @@ def _lines(text: str, delimiter: str) -> Iterator[Line]:
                 if reader.line_num > start:
                     raise csv.Error("a comment runs on past its line")
             elif cells:
-                yield Line(start, cells)
+                yield CsvLine(start, cells)
             start = reader.line_num + 1
     except csv.Error as error:
         raise ModelError(f"line {start}: {error}; look for an unclosed quote") from None
@@ -243,7 +166,9 @@ def _is_data(cells: Sequence[str]) -> bool:
     return is_number(cells[0]) or 2 * sum(map(is_number, cells)) > len(cells)
 
 
-def _find_header(text: str, delimiter: str, is_header: Callable[[list[str]], bool]) -> Line | None:
+def _find_header(
+    text: str, delimiter: str, is_header: Callable[[list[str]], bool]
+) -> CsvLine | None:
     """The last line before the numbers that could be one, since a title may look like one too."""
     header = None
     # With the wrong delimiter, quotes may not pair up.
@@ -265,20 +190,22 @@ def _is_units_row(cells: Sequence[str]) -> bool:
     return bool(words) and set(values) <= {"1"} and not is_missing
 
 
-def _from_header(text: str, delimiter: str, header: Line) -> Iterator[Line]:
+def _from_header(text: str, delimiter: str, header: CsvLine) -> Iterator[CsvLine]:
     """Without the columns that are empty from top to bottom."""
 
-    def lines() -> Iterator[Line]:
+    def lines() -> Iterator[CsvLine]:
         return (line for line in _lines(text, delimiter) if line.number >= header.number)
 
     if empty := {column for column, cell in enumerate(header.cells) if not cell}:
         empty -= {column for _, cells in lines() for column, cell in enumerate(cells) if cell}
     if not empty:
         return lines()
-    return (Line(at, [c for n, c in enumerate(cells) if n not in empty]) for at, cells in lines())
+    return (
+        CsvLine(at, [c for n, c in enumerate(cells) if n not in empty]) for at, cells in lines()
+    )
 
 
-def parse_table(text: str, is_header: Callable[[list[str]], bool], example: str) -> Table:
+def parse_table(text: str, is_header: Callable[[list[str]], bool], example: str) -> CsvTable:
     """Anything above the header is a title. `example` is a header for the error message."""
     # NumPy writes the header as the last of some comments at the top.
     for lines in (text, re.sub(r"\A((?:#[^\n]*+\n(?=#))*+)#", r"\1", text)):
@@ -290,16 +217,16 @@ def parse_table(text: str, is_header: Callable[[list[str]], bool], example: str)
     rest = _from_header(lines, delimiter, found[delimiter])
     header, first = next(rest), list(islice(rest, 1))
     units = first.pop() if first and _is_units_row(first[0].cells) else None
-    rows = Rows(chain(first, rest))
+    rows = CsvRows(chain(first, rest))
     if not rows.numbers:
         raise ModelError(f"has no rows under its header on line {header.number}; add some")
-    return Table(delimiter, header, units, rows)
+    return CsvTable(delimiter, header, units, rows)
 
 
 @contextlib.contextmanager
 def open_table(
     path: FilePath, is_header: Callable[[list[str]], bool], example: str
-) -> Iterator[Table]:
+) -> Iterator[CsvTable]:
     """A ModelError raised inside gets the file's name."""
     text = read_text(path, MOST_TABLE_BYTES)
     try:

@@ -9,10 +9,10 @@ from .._base.errors import ModelError
 from .._base.files import FilePath
 from .._base.variable import Variable
 from .csv_files import read_input_table
-from .time_grid import Input
+from .time_grid import InputSignal
 
 # By name, or as the path of a CSV file.
-Inputs = Mapping[str, Input] | FilePath | None
+Inputs = Mapping[str, InputSignal] | FilePath | None
 
 
 def _spelled_as_in_files(name: str) -> str:
@@ -20,7 +20,7 @@ def _spelled_as_in_files(name: str) -> str:
     return owner + dot + (to_camel(field) if "_" in field else field)
 
 
-def named_inputs(inputs: Inputs, settable: Mapping[str, Variable]) -> dict[str, Input]:
+def named_inputs(inputs: Inputs, settable: Mapping[str, Variable]) -> dict[str, InputSignal]:
     if inputs is None:
         return {}
     if isinstance(inputs, str | os.PathLike):

@@ -13,7 +13,7 @@ from .._base.errors import ModelError, short_repr, suggest
 from .._base.variable import Variable
 from .._declaration.fields import Field, Number, finite
 
-Input = (
+InputSignal = (
     float
     | tuple[ArrayLike, ArrayLike]
     | tuple[ArrayLike, ArrayLike, Literal["continuous", "discrete"]]
@@ -68,7 +68,7 @@ def make_grid(start: float, duration: float, step: float, column_count: int) -> 
     return Grid(times, step, step if is_whole else duration - (count - 1) * step)
 
 
-def _plain_column(column: Any) -> Array:
+def plain_column(column: Any) -> Array:
     try:
         # As floats, dates would be counts of their own unit, and masked values would count.
         if np.asarray(column).dtype.kind in "mMc" or np.ma.is_masked(column):
@@ -81,7 +81,7 @@ def _plain_column(column: Any) -> Array:
 def _sample_table(table: Any, variable: Variable, grid: Grid) -> Array:
     if len(table) not in (2, 3) or (len(table) == 3 and str(table[2]) not in INTERPOLATIONS):
         raise ValueError('give (times, values), and at most "continuous" or "discrete" after them')
-    times, values = map(_plain_column, table[:2])
+    times, values = map(plain_column, table[:2])
     if isinstance(table, list) and times.shape == values.shape == (2,) and times[0] < values[0]:
         raise ValueError(
             "this could also be two (time, value) points; give a tuple (times, values)"
@@ -153,7 +153,7 @@ def _sample(given: Any, variable: Variable, grid: Grid) -> Array:
 
 
 def sample_inputs(
-    inputs: Mapping[str, Input], settable: Mapping[str, Variable], grid: Grid
+    inputs: Mapping[str, InputSignal], settable: Mapping[str, Variable], grid: Grid
 ) -> Array:
     """One column for each input, and one row for each of the grid's times."""
     samples = np.empty((len(grid.times), len(inputs)))

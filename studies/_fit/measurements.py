@@ -15,7 +15,7 @@ from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._timeseries.csv_files import read_input_table
-from shaftnet.core._timeseries.time_grid import Input, _plain_column
+from shaftnet.core._timeseries.time_grid import InputSignal, plain_column
 
 AnyMeasured = FilePath | pd.DataFrame | xr.Dataset | Mapping[str, Any]
 
@@ -25,7 +25,7 @@ class Measured:
     times: Array
     outputs: Mapping[str, Array]  # NaN where a sample is missing
     # Columns that name a field: what was done to the machine.
-    inputs: Mapping[str, Input]
+    inputs: Mapping[str, InputSignal]
 
 
 def _columns(measured: Any) -> tuple[Array, dict[str, Array]]:
@@ -42,7 +42,7 @@ def _columns(measured: Any) -> tuple[Array, dict[str, Array]]:
     columns = {}
     for name, given in measured.items():
         try:
-            columns[str(name)] = column = _plain_column(given)
+            columns[str(name)] = column = plain_column(given)
             if column.ndim != 1 or column.shape != np.shape(measured["time"]):
                 raise ValueError("give one value for each time")
             if np.isinf(column).any():
