@@ -1,8 +1,8 @@
 """Exporting networks as FMI 2.0 co-simulation FMUs, and running FMUs alone or in scenes."""
 
-from ._builder.network import export_fmu
 from ._exporters.actuators import export_actuators
 from ._exporters.block import export_block
+from ._exporters.fmu import export_fmu
 from ._exporters.modelica.export import export_modelica
 from ._exporters.ssp import export_ssp
 from ._master.master import FmuError

@@ -2,7 +2,7 @@
 
 from ._fit.fit import Fit, fit
 from ._runners.metrics import final, highest, lowest, peak, time_to
-from ._sweep.designs import latin_hypercube
+from ._sampling import latin_hypercube
 from ._sweep.sweep import sweep
 
 __all__ = [

@@ -5,17 +5,17 @@ import platform
 import re
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import closing
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import loky
-
 from shaftnet.core import ModelError
-from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import FilePath
+from shaftnet.core._base.workers import WorkerPool, wait_for_any, worker_count
 
 from ._cases.catalogue import FAMILIES
 from ._harness.case import Case
@@ -23,10 +23,12 @@ from ._harness.outcomes import CaseOutcome, Validation
 from ._harness.runner import run_case
 from ._harness.selection import Entry, select
 from ._harness.user_cases import read_case_file
-from ._harness.workers import in_workers
 
 # The packages that build, step or judge the FMUs.
 _PACKAGES = ("shaftnet", "fmpy", "ziglang", "pythonfmu", "mujoco-core", "numpy", "scipy")
+# Each worker has a core, and no more.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_CRASH = "its process died, as when an FMU crashes or memory runs out"
 
 Progress = Callable[[str, int, int], None]
 
@@ -56,12 +58,11 @@ def run_validation(
     built_in = not paths if built_in is None else built_in
     if not built_in and (full or reference is not None):
         raise ModelError("--full and --reference choose among built-in cases; add --built-in")
-    if workers is not None and (not isinstance(workers, int) or workers < 1):
-        raise ModelError(f"workers = {short_repr(workers)}: give a whole number, 1 or more")
+    workers = worker_count(workers)
     families = [*(FAMILIES if built_in else ()), *map(read_case_file, paths)]
     folder = None if reference is None else Path(reference)
     entries, left_out = select(families, full=full, reference=folder, only=names)
-    return run_entries(entries, progress, left_out, names, workers or loky.cpu_count())
+    return run_entries(entries, progress, left_out, names, workers)
 
 
 def run_entries(
@@ -73,11 +74,12 @@ def run_entries(
 ) -> Validation:
     started, clock = datetime.now(UTC), time.perf_counter()
     outcomes: dict[int, CaseOutcome] = {}
-    for position, findings in _findings([entry.case for entry in entries], workers):
-        entry = entries[position]
-        outcomes[position] = CaseOutcome(entry.subsystem, entry.family, entry.case, **findings)
-        if progress:
-            progress(entry.case.title, len(outcomes), len(entries))
+    with closing(_run_cases([entry.case for entry in entries], workers)) as finished:
+        for position, fields in finished:
+            entry = entries[position]
+            outcomes[position] = CaseOutcome(entry.subsystem, entry.family, entry.case, **fields)
+            if progress:
+                progress(entry.case.title, len(outcomes), len(entries))
     return Validation(
         cases=tuple(outcomes[position] for position in sorted(outcomes)),
         left_out=left_out or {},
@@ -89,21 +91,26 @@ def run_entries(
     )
 
 
-def _findings(cases: Sequence[Case], workers: int) -> Iterator[tuple[int, dict[str, Any]]]:
+def _run_cases(
+    cases: Sequence[Case], workers: int
+) -> Generator[tuple[int, dict[str, Any]], None, None]:
+    """Each case's position and the fields of its outcome, as it ends."""
     if workers == 1:
-        yield from enumerate(map(_examine, cases))
+        yield from enumerate(map(_outcome_fields, cases))
         return
     # The quick networks last, so that no core ends up waiting long for another.
     order = sorted(range(len(cases)), key=lambda n: (not cases[n].is_long, not cases[n].keys))
-    for n, found in in_workers(_examine, [cases[position] for position in order], workers):
-        if isinstance(found, BaseException):
-            has_died = isinstance(found, loky.BrokenProcessPool)
-            cause = "its process died, as when an FMU crashes or memory runs out"
-            found = {"fmus": {}, "failure": cause if has_died else repr(found)}
-        yield order[n], found
+    with WorkerPool(workers, _ONE_THREAD) as pool:
+        running = {pool.submit(_outcome_fields, cases[n]): n for n in order}
+        while running:
+            for future in wait_for_any(running):
+                error = future.exception()
+                failure = _CRASH if isinstance(error, BrokenExecutor) else repr(error)
+                fields = {"fmus": {}, "failure": failure} if error else future.result()
+                yield running.pop(future), fields
 
 
-def _examine(case: Case) -> dict[str, Any]:
+def _outcome_fields(case: Case) -> dict[str, Any]:
     """The fields of a CaseOutcome that running the case decides."""
     clock = time.perf_counter()
     with warnings.catch_warnings(record=True, action="always") as caught:

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING
 
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.files import write_atomically
+from shaftnet.core._base.progress import progress_bar
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._network import model_of, reauthored
 from shaftnet.fmus import Scene
 from shaftnet.fmus._scenes.scene import _recorded, layout_of
 
-from .terminal import check_writable, is_fmu, load, parse_number, progress_bar, warn
+from .terminal import check_writable, is_fmu, load, parse_number, warn
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from shaftnet.core import Interrupted, ModelError, ShaftNetwork
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import write_atomically
+from shaftnet.core._base.progress import progress_bar
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._network import settable_fields, starting_from
@@ -31,7 +32,6 @@ from .terminal import (
     load,
     parse_number,
     print_table,
-    progress_bar,
     warn,
     warn_of_slips,
 )

@@ -17,7 +17,8 @@ from shaftnet.core._base.files import write_atomically
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._timeseries.csv_files import csv_bytes, read_input_table
 from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION
-from shaftnet.studies._runners.base import ModelRunner, subject_of
+from shaftnet.studies._runners.base import ModelRunner
+from shaftnet.studies._runners.choose import runner_for
 from shaftnet.studies._runners.metrics import MAKERS, Metric
 from shaftnet.studies._sweep.designs import read_cases
 from shaftnet.studies._sweep.results import DONE, FAILURE
@@ -81,14 +82,14 @@ def _grid_axis(name: str, text: str) -> list[float | str]:
     return [float(f"{value:.15g}") for value in np.linspace(ends[0], ends[1], int(count))]
 
 
-def _cases(request: Request, subject: ModelRunner) -> dict[str, list[Any]] | list[dict[str, Any]]:
+def _cases(request: Request, runner: ModelRunner) -> dict[str, list[Any]] | list[dict[str, Any]]:
     varied = _assignments("--vary", request.varied, "gear.ratio=2,3,4")
     if bool(varied) == bool(request.case_table) or (request.samples is not None and not varied):
         raise ModelError(
             "give either --vary NAME=VALUES, with or without --samples, or --cases FILE"
         )
     if request.case_table:
-        return read_cases(request.case_table, subject)
+        return read_cases(request.case_table, runner)
     if request.samples is None:
         return {name: _grid_axis(name, text) for name, text in varied.items()}
     ranges: dict[str, Any] = {}
@@ -146,14 +147,14 @@ def _check_output(request: Request, names: Iterable[str]) -> None:
 
 def run(request: Request) -> int:
     """Returns the exit status."""
-    subject, metrics = subject_of(request.model), _metrics(request.metrics)
-    _check_output(request, [*metrics, *subject.outputs])
+    runner, metrics = runner_for(request.model), _metrics(request.metrics)
+    _check_output(request, [*metrics, *runner.outputs])
     if not metrics and not request.record and not request.output:
         raise ModelError("say what to keep, with --metric or --record; or keep all, with -o FILE")
-    table = read_input_table(request.input_table, subject.settable) if request.input_table else {}
+    table = read_input_table(request.input_table, runner.settable) if request.input_table else {}
     texts = _assignments("--set", request.settings, "engine.throttle=1")
-    settings = {subject.field(name).name: _value("--set", name, t) for name, t in texts.items()}
-    cases = _cases(request, subject)
+    settings = {runner.field(name).name: _value("--set", name, t) for name, t in texts.items()}
+    cases = _cases(request, runner)
     varied = cases if isinstance(cases, dict) else next(iter(cases))
     if both := sorted(settings.keys() & {*varied, *table}):
         raise ModelError(f"--set {both[0]}: is also varied, or in --input; keep one")

@@ -1,8 +1,7 @@
 """What the commands share: reading arguments, guarding files, and printing."""
 
-import contextlib
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from shaftnet.core import ModelError, ShaftNetwork
@@ -67,18 +66,3 @@ def print_table(rows: Sequence[Sequence[object]]) -> None:
             for cell, width, right in zip(row, widths, numeric, strict=True)
         )
         print("  " + "  ".join(padded).rstrip())
-
-
-@contextlib.contextmanager
-def progress_bar() -> Iterator[Callable[[str, float, float], None]]:
-    """Yields a function of (label, done, total). The bar shows on a terminal only."""
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda label, done, total: bar.update(
-            task, description=escape(label), completed=done, total=total
-        )

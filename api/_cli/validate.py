@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from shaftnet.core import ModelError
+from shaftnet.core._base.progress import progress_bar
 from shaftnet.reports import write_report
 from shaftnet.validation import run_validation
-
-from .terminal import progress_bar
 
 
 def run(folder: Path, **options: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Exports any component as a pythonfmu FMU."""
+"""Builds the FMU of any component that is written in Python."""
 
 import hashlib
 import json
@@ -10,10 +10,10 @@ from shaftnet.core._base.files import write_atomically
 from shaftnet.core._base.variable import Variable
 
 from .._format.archive import zipped
-from .._format.identifiers import model_identifier
+from .._format.identifiers import guid_from, model_identifier
 from .._format.model_description import Interface, generation_tool, model_description
 from .documentation import documentation_files
-from .network import choose_platforms, guid_from
+from .options import choose_platforms
 from .python_runtime import python_files
 
 

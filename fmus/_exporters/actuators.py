@@ -7,6 +7,7 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import FilePath
 
+from .._builder.options import check_fmu_path
 from .._scenes.scene import Scene, layout_of
 from .._scenes.wiring.actuators import ACTUATORS, ActuatorMember, actuators_member
 
@@ -21,8 +22,7 @@ def export_actuators(
     """
     if not isinstance(scene, Scene):
         raise ModelError(f"scene = {short_repr(scene)}: give a Scene; see Scene.load")
-    if Path(path).suffix.lower() != ".fmu":
-        raise ModelError(f"{path}: is not named as an FMU; give a path that ends in .fmu")
+    check_fmu_path(path)
     member = layout_of(scene).members.get(ACTUATORS)
     if not isinstance(member, ActuatorMember):
         raise ModelError(f"scene {scene.name!r} has no `actuators`; add some, or export it as SSP")

@@ -8,6 +8,7 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import FilePath
 
+from .._builder.options import check_fmu_path
 from .._scenes.fmus import block_member
 
 
@@ -16,8 +17,7 @@ def export_block(python: str, path: FilePath, parameters: Mapping[str, Any] | No
 
     This runs the file's code. The FMU needs Python with shaftnet in its host.
     """
-    if Path(path).suffix.lower() != ".fmu":
-        raise ModelError(f"{path}: is not named as an FMU; give a path that ends in .fmu")
+    check_fmu_path(path)
     if not isinstance(parameters, Mapping | None):
         raise ModelError(f"parameters = {short_repr(parameters)}: give a dict of values by name")
     name = str(python).rpartition(":")[2]

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import uuid
 from collections.abc import Callable, Iterable, Sequence
 
 from shaftnet.core._base.variable import Variable
@@ -60,3 +61,7 @@ def structured_names(variables: Sequence[Variable]) -> list[str]:
         return ".".join(pieces)
 
     return [structured(variable) for variable in variables]
+
+
+def guid_from(digest: bytes) -> str:
+    return "{" + str(uuid.UUID(bytes=digest[:16], version=5)) + "}"

@@ -17,7 +17,7 @@ from shaftnet.core._base.variable import Component, Variable
 from shaftnet.core._runtime.variables import exposed_bindings
 
 from .._builder.component import export_component
-from .._builder.network import export_fmu
+from .._builder.network import write_network_fmu
 from .._format.model_description import BASE_UNITS, fmi_type
 from .._format.read_description import check_parameters, read_fmu
 
@@ -44,14 +44,10 @@ def _declared(variables: Iterable[Variable]) -> tuple[dict[str, Variable], dict[
     return by_name, {name: fmi_type(variable) for name, variable in by_name.items()}
 
 
-def _export_network(network: ShaftNetwork, path: Path, platforms: Iterable[str] | None) -> None:
-    export_fmu(network, path, platforms=platforms)
-
-
 def network_member(name: str, data: Mapping[str, Any]) -> Member:
     network = ShaftNetwork(**data)
     variables, types = _declared(b.variable for b in exposed_bindings(network._authored))
-    export = partial(_export_network, network)
+    export = partial(write_network_fmu, network)
     return Member(name, "network", variables, types, export, network=network)
 
 

@@ -22,7 +22,7 @@ from shaftnet.core._timeseries.time_grid import (
     sample_inputs,
 )
 
-from .._builder.network import check_choice
+from .._builder.options import check_choice
 from .._master.instance import Unpacked, unprinted_logs
 from .._master.master import Address, FmuError, Progress, Task, run
 from .check import Layout, check_scene

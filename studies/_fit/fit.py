@@ -17,7 +17,7 @@ from shaftnet.core._declaration.fields import Number
 from shaftnet.core._timeseries.inputs import Inputs
 from shaftnet.core._timeseries.time_grid import STEP, checked
 
-from .._runners.base import AnyModel, subject_of
+from .._runners.choose import AnyModel, runner_for
 from .._runners.network import NetworkRunner
 from .least_squares import Estimate, Problem
 from .measurements import AnyMeasured, read_measured
@@ -85,10 +85,10 @@ def fit(
         raise ModelError(
             f"confidence = {short_repr(confidence)}: give a share below 1, such as 0.95"
         )
-    subject = subject_of(model)
-    data = read_measured(measured, subject.settable, subject.outputs)
-    problem = Problem(subject, data, _starts(fields), inputs)
-    shortest = problem.duration / _MOST_STEPS[subject.runs_in_kernel]
+    runner = runner_for(model)
+    data = read_measured(measured, runner.settable, runner.outputs)
+    problem = Problem(runner, data, _starts(fields), inputs)
+    shortest = problem.duration / _MOST_STEPS[runner.runs_in_kernel]
     length = problem.sample_step if step is None else checked("step", step, STEP)
 
     estimate = problem.solve(length)
@@ -102,7 +102,7 @@ def fit(
         excess = _excess_bias(problem, estimate)
 
     for message in (
-        *_late_start(data.times, subject.start_time),
+        *_late_start(data.times, runner.start_time),
         *_doubts(problem, estimate, excess),
     ):
         warnings.warn(message, RuntimeWarning, stacklevel=2)
@@ -113,7 +113,7 @@ def fit(
         confidence=confidence,
         correlation=pd.DataFrame(estimate.uncertainty.correlation, index=names, columns=names),
         signals=problem.compared(estimate),
-        network=subject.network_at(values) if isinstance(subject, NetworkRunner) else None,
+        network=runner.network_at(values) if isinstance(runner, NetworkRunner) else None,
     )
 
 

@@ -16,8 +16,8 @@ from shaftnet.core._declaration.fields import Number
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.time_grid import checked
 
-from .._runners.base import ModelRunner, Wanted
-from .._sweep.designs import checked_range, latin_hypercube
+from .._runners.base import ModelRunner, Recording
+from .._sampling import checked_range, latin_hypercube
 from .measurements import Measured
 from .uncertainty import Uncertainty, uncertainty
 
@@ -43,10 +43,10 @@ class Estimate:
 
 class Problem:
     def __init__(
-        self, subject: ModelRunner, data: Measured, starts: Mapping[str, Any], inputs: Inputs
+        self, runner: ModelRunner, data: Measured, starts: Mapping[str, Any], inputs: Inputs
     ) -> None:
-        self._subject, self._data = subject, data
-        self._inputs = named_inputs(inputs, subject.settable)
+        self._runner, self._data = runner, data
+        self._inputs = named_inputs(inputs, runner.settable)
         if both := self._inputs.keys() & data.inputs.keys():
             raise ModelError(f"{min(both)}: is in `measured` and in `inputs`; keep one")
         self._inputs |= data.inputs
@@ -57,35 +57,35 @@ class Problem:
                 f"measured: has {min(counts)} samples of a signal for {len(starts)} fields; give "
                 "more, at different times"
             )
-        if data.times[0] < subject.start_time:
+        if data.times[0] < runner.start_time:
             raise ModelError(
                 f"measured: starts at {data.times[0]:g} s, before the model's "
-                f"{subject.start_time:g} s; shift or cut the times"
+                f"{runner.start_time:g} s; shift or cut the times"
             )
         self._ends, self._freedom = np.cumsum(counts)[:-1], sum(counts) - len(starts)
         self._sizes = np.array([np.nanmax(np.abs(s)) or 1.0 for s in data.outputs.values()])
-        self.duration = float(data.times[-1]) - subject.start_time
+        self.duration = float(data.times[-1]) - runner.start_time
         gaps = np.diff(data.times)
         self.sample_step = float(f"{np.median(gaps[gaps > 0]):.12g}")
 
         ranges = np.array([self._range(name, start) for name, start in starts.items()])
         self._guess, self._low, self._high = ranges.T
-        subject.lay_out(self.duration, self.sample_step, self._inputs)
-        subject.leave_open(starts, np.array([self._guess, self._nudged(self._guess, 1.0)[1]]))
-        self.names = [field.name for field in subject.fields]
+        runner.set_run(self.duration, self.sample_step, self._inputs)
+        runner.vary(starts, np.array([self._guess, self._nudged(self._guess, 1.0)[1]]))
+        self.names = [field.name for field in runner.fields]
 
     def _range(self, name: str, start: Any) -> tuple[float, float, float]:
         """The first guess, and the bounds."""
-        field = self._subject.field(name)
+        field = self._runner.field(name)
         if field.is_boolean or field.is_integer:
             raise ModelError(f"{name}: takes only whole values, so it cannot be fitted; sweep it")
-        least, most = self._subject.limits(field)
+        least, most = self._runner.limits(field)
         if np.ndim(start):
             low, high = checked_range(name, start)
             if not least <= low < high <= most:
                 raise ModelError(f"{name} = {start!r}: keep within {least:g} to {most:g}")
             return (low + high) / 2, low, high
-        if start is None and (start := self._subject.present_value(field)) is None:
+        if start is None and (start := self._runner.present_value(field)) is None:
             raise ModelError(f"{name}: has no value in the model; give a first guess in a dict")
         guess = checked(name, start, Number(""))
         if not least <= guess <= most:
@@ -101,8 +101,8 @@ class Problem:
 
     def _simulated(self, cases: Array) -> tuple[list[Array], Mapping[int, str]]:
         """Each signal at the measured times, with a row for each case."""
-        data, times = self._data, self._subject.grid.times
-        batch = self._subject.run(cases, Wanted(list(data.outputs)))
+        data, times = self._data, self._runner.grid.times
+        batch = self._runner.run(cases, Recording(list(data.outputs)))
         signals = [
             np.array([np.interp(data.times, times, run) for run in batch.series[name]])
             for name in data.outputs
@@ -141,7 +141,7 @@ class Problem:
         return best
 
     def solve(self, step: float, earlier: Estimate | None = None) -> Estimate:
-        self._subject.lay_out(self.duration, step, self._inputs)
+        self._runner.set_run(self.duration, step, self._inputs)
         noise = earlier.noise if earlier else self._sizes
         values = earlier.values if earlier else self._best_scout(noise)
         # Each signal weighs by the inverse of its noise, which is known only from a fit.
@@ -192,7 +192,7 @@ class Problem:
 
     def take_precise_method(self) -> bool:
         """Returns whether that is a change, which it is only for a network that can take it."""
-        method = self._subject.settable.get("method") if self._subject.runs_in_kernel else None
+        method = self._runner.settable.get("method") if self._runner.runs_in_kernel else None
         if not method or method.start or "method" in (*self._inputs, *self.names):
             return False
         self._inputs["method"] = 1
@@ -203,7 +203,7 @@ class Problem:
         twice as far as with half the step."""
         by_step = []
         for step in (estimate.step / 2, estimate.step):
-            self._subject.lay_out(self.duration, step, self._inputs)
+            self._runner.set_run(self.duration, step, self._inputs)
             by_step.append(self._residuals(estimate.values[None], estimate.noise)[0])
         bias: Array = 2 * estimate.uncertainty.gain @ (by_step[0] - by_step[1])
         return bias
@@ -220,7 +220,7 @@ class Problem:
             name: (
                 ("source", "time"),
                 np.vstack([measured, fitted]),
-                {"units": self._subject.outputs[name].unit or ""},
+                {"units": self._runner.outputs[name].unit or ""},
             )
             for (name, measured), fitted in zip(self._data.outputs.items(), simulated, strict=True)
         }

@@ -1,33 +1,24 @@
 """What a study needs of a model, whether it is a network, a scene or an FMU."""
 
 import contextlib
-import os
 import threading
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
 import xarray as xr
 
-from shaftnet.core import ModelError, ShaftNetwork, SimulationError
+from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr, suggest
-from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable
-from shaftnet.core._model.file import read_model_data
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.time_grid import make_grid, sample_inputs
 
 from .metrics import Extremes
-
-if TYPE_CHECKING:
-    from shaftnet.fmus import Scene
-
-AnyModel: TypeAlias = "ShaftNetwork | Scene | FilePath"
 
 # Neither catching warnings nor FMPy, which changes the working folder, is safe among threads.
 _ONE_RUN_AT_A_TIME = threading.Lock()
@@ -47,7 +38,7 @@ def is_effort(variable: Variable) -> bool:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class Recording:
     """What to take from each run."""
 
     series: Sequence[str]
@@ -57,7 +48,7 @@ class Wanted:
 
 
 @dataclass
-class Batch:
+class BatchResult:
     """The runs of several cases. What it holds for a failed one means nothing."""
 
     series: Mapping[str, Array]  # case, time
@@ -93,13 +84,13 @@ class ModelRunner(ABC):
         # Those that a run records unless told otherwise, if that is not all.
         self.usual_outputs: list[str] | None = None
 
-    def lay_out(self, duration: float, step: float, inputs: Inputs) -> None:
+    def set_run(self, duration: float, step: float, inputs: Inputs) -> None:
         self.duration, self.step = duration, step
         self.inputs = named_inputs(inputs, self.settable)
         self.grid = make_grid(self.start_time, duration, step, len(self.inputs) + 1)
         self.given = sample_inputs(self.inputs, self.settable, self.grid)
 
-    def take_master(self, master: str) -> None:
+    def set_master(self, master: str) -> None:
         raise ModelError(f"{self.name}: is no scene, so it has no master; leave that out")
 
     def field(self, name: str) -> Variable:
@@ -115,7 +106,7 @@ class ModelRunner(ABC):
     def limits(self, field: Variable) -> tuple[float, float]:
         return field.minimum, field.maximum
 
-    def leave_open(self, names: Iterable[str], values: Array) -> None:
+    def vary(self, names: Iterable[str], values: Array) -> None:
         """`values` has a row for each case to come, or for cases that span them."""
         self.fields: list[Variable] = []
         problems: list[str] = []
@@ -143,37 +134,14 @@ class ModelRunner(ABC):
             if hint := variable.fault(value):
                 raise ModelError(f"{variable.name} = {short_repr(value)}: {hint}")
 
-    def identity(self) -> list[object]:
+    def cache_key(self) -> list[object]:
         """Parts whose reprs are equal for two subjects that give the same results."""
         return [self.duration, self.step, list(self.inputs), self.given.tobytes()]
 
     @abstractmethod
-    def run(self, values: Array, wanted: Wanted) -> Batch:
+    def run(self, values: Array, recording: Recording) -> BatchResult:
         """One run for each row of `values`."""
 
 
 def empty_extremes(count: int) -> Extremes:
     return Extremes(np.zeros((count, 2)), np.zeros((count, 2), bool))
-
-
-def subject_of(model: AnyModel) -> ModelRunner:
-    from .network import NetworkRunner
-
-    if isinstance(model, ShaftNetwork):
-        return NetworkRunner(model)
-
-    from shaftnet.fmus import Scene
-    from shaftnet.fmus._scenes.check import is_scene_data
-
-    from .fmu_and_scene import FmuRunner, SceneRunner
-
-    if isinstance(model, Scene):
-        return SceneRunner(model)
-    if not isinstance(model, str | os.PathLike):
-        raise ModelError(
-            f"model = {short_repr(model)}: give a ShaftNetwork, a Scene, or a file's path"
-        )
-    if Path(model).suffix.lower() == ".fmu":
-        return FmuRunner(Path(model))
-    is_scene = is_scene_data(read_model_data(model))
-    return subject_of(Scene.load(model) if is_scene else ShaftNetwork.load(model))

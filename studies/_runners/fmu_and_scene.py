@@ -29,9 +29,9 @@ from shaftnet.fmus._scenes.scene import (
 )
 
 from .base import (
-    Batch,
+    BatchResult,
     ModelRunner,
-    Wanted,
+    Recording,
     empty_extremes,
     is_effort,
     running_alone,
@@ -54,16 +54,18 @@ def _note_extremes(extremes: Extremes, case: int, series: Array, variable: Varia
     extremes.from_impact[case] = is_spike & bool(first and len(series) > 1)
 
 
-class _HostedSubject(ModelRunner):
+class _SimulatingRunner(ModelRunner):
     @abstractmethod
     def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset: ...
 
-    def run(self, values: Array, wanted: Wanted) -> Batch:
-        series = {name: np.zeros((len(values), len(self.grid.times))) for name in wanted.series}
-        batch = Batch(series, {name: empty_extremes(len(values)) for name in wanted.extremes})
+    def run(self, values: Array, recording: Recording) -> BatchResult:
+        series = {name: np.zeros((len(values), len(self.grid.times))) for name in recording.series}
+        batch = BatchResult(
+            series, {name: empty_extremes(len(values)) for name in recording.extremes}
+        )
         flags = [name for name in self.outputs if name.rpartition(".")[2] == "settled"]
-        outputs = [*wanted.series, *wanted.extremes, *flags]
-        if wanted.inspect:
+        outputs = [*recording.series, *recording.extremes, *flags]
+        if recording.inspect:
             outputs += self.usual_outputs or self.outputs
         for case, row in enumerate(values.tolist()):
             try:
@@ -71,8 +73,8 @@ class _HostedSubject(ModelRunner):
                 named = {field.name: value for field, value in zip(self.fields, row, strict=True)}
                 with running_alone() as caught:
                     result = self._simulate(named, outputs)
-                if wanted.inspect:
-                    wanted.inspect(case, result)
+                if recording.inspect:
+                    recording.inspect(case, result)
             except Exception as error:
                 batch.fail(case, error)
                 continue
@@ -91,7 +93,7 @@ class _HostedSubject(ModelRunner):
         return batch
 
 
-class FmuRunner(_HostedSubject):
+class FmuRunner(_SimulatingRunner):
     """Holds the archive itself, since a worker may not see this machine's files."""
 
     def __init__(self, path: Path) -> None:
@@ -101,8 +103,8 @@ class FmuRunner(_HostedSubject):
         settable = {name: v for name, v in contents.variables.items() if name not in outputs}
         super().__init__(contents.model_name, settable, outputs)
 
-    def identity(self) -> list[object]:
-        return [*super().identity(), self._archive]
+    def cache_key(self) -> list[object]:
+        return [*super().cache_key(), self._archive]
 
     def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset:
         with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
@@ -130,7 +132,7 @@ def _entry_named(data: Mapping[str, Any], name: str) -> Any:
     return None
 
 
-class SceneRunner(_HostedSubject):
+class SceneRunner(_SimulatingRunner):
     """A variable of one of its FMUs is set on that FMU; any other number is changed in the file."""
 
     def __init__(self, scene: Scene) -> None:
@@ -139,7 +141,7 @@ class SceneRunner(_HostedSubject):
         super().__init__(scene.name, settable_variables(scene), _recorded(layout_of(scene), ["*"]))
         self.usual_outputs = list(_recorded(layout_of(scene), None))
 
-    def take_master(self, master: str) -> None:
+    def set_master(self, master: str) -> None:
         if master not in _MASTERS:
             raise ModelError(f"master = {short_repr(master)}: {suggest(master, _MASTERS)}")
         self._master = master
@@ -154,8 +156,8 @@ class SceneRunner(_HostedSubject):
         stated = entry.get(key)
         return Variable(name, "fixed", start=stated if isinstance(stated, int | float) else None)
 
-    def leave_open(self, names: Iterable[str], values: Array) -> None:
-        super().leave_open(names, values)
+    def vary(self, names: Iterable[str], values: Array) -> None:
+        super().vary(names, values)
         _refuse_connected(layout_of(self._scene), self.inputs)
         for field, column in zip(self.fields, values.T, strict=True):
             if field.name not in self.settable:
@@ -168,13 +170,13 @@ class SceneRunner(_HostedSubject):
         except ModelError:
             self._rewritten({name: float(values.min())})
 
-    def identity(self) -> list[object]:
+    def cache_key(self) -> list[object]:
         layout = layout_of(self._scene)
         recipes = [getattr(member.export, "args", member) for member in layout.members.values()]
         networks = [
             (m.network.parts, m.network.links) for m in layout.members.values() if m.network
         ]
-        return [*super().identity(), layout.source[0], recipes, networks, self._master]
+        return [*super().cache_key(), layout.source[0], recipes, networks, self._master]
 
     def _rewritten(self, values: Mapping[str, float]) -> Scene:
         source, folder = layout_of(self._scene).source

@@ -19,7 +19,7 @@ from shaftnet.core._network import model_of, reauthored, settable_fields
 from shaftnet.core._runtime.kernel import Kernel
 from shaftnet.core._runtime.variables import camel, output_bindings, settable_bindings
 
-from .base import Batch, ModelRunner, Wanted, is_effort, running_alone, unsettled_warning
+from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone, unsettled_warning
 from .kernel_batch import KernelBatch, Runs, numbers_of
 from .metrics import Extremes, Mask
 
@@ -66,8 +66,8 @@ class NetworkRunner(ModelRunner):
         declared = kind.fields.get(kind.attributes.get(key, ""))
         return getattr(declared, "clamp", None) or super().limits(field)
 
-    def leave_open(self, names: Iterable[str], values: Array) -> None:
-        super().leave_open(names, values)
+    def vary(self, names: Iterable[str], values: Array) -> None:
+        super().vary(names, values)
         if self.start_time and (late := [f.name for f in self.fields if f.role == "fixed"]):
             raise ModelError(f"{late[0]}: is read only at the start; reset() the network first")
         values = values[self._is_valid(values)]
@@ -79,9 +79,9 @@ class NetworkRunner(ModelRunner):
                     KernelBatch(self, self._template or self.network_at(row)).kernel
                 )
 
-    def identity(self) -> list[object]:
+    def cache_key(self) -> list[object]:
         network = self._network
-        return [*super().identity(), model_of(network, True).as_data(), network._kernel.save()]
+        return [*super().cache_key(), model_of(network, True).as_data(), network._kernel.save()]
 
     def network_at(self, values: Sequence[float]) -> ShaftNetwork:
         """As if its file gave these values. One that has run already takes them as by `set`."""
@@ -143,40 +143,40 @@ class NetworkRunner(ModelRunner):
         for case, row in enumerate(values.tolist()):
             try:
                 self.check_values(row)
-                bench = shared or KernelBatch(self, self.network_at(row), sampled, watched)
+                batch = shared or KernelBatch(self, self.network_at(row), sampled, watched)
             except (ModelError, SimulationError) as error:
                 runs.errors[case] = error
                 continue
-            one = bench.run(values[case : case + 1])
+            one = batch.run(values[case : case + 1])
             runs.samples[case], runs.ranges[case] = one.samples[0], one.ranges[0]
             if one.errors:
                 runs.errors[case] = one.errors[0]
         return runs
 
-    def run(self, values: Array, wanted: Wanted) -> Batch:
+    def run(self, values: Array, recording: Recording) -> BatchResult:
         alarms = [name for name, variable in self.outputs.items() if variable.alarms]
         # A state's range takes in its start, which comes with the samples.
-        states = [name for name in wanted.extremes if not is_effort(self.outputs[name])]
-        sampled = list(dict.fromkeys([*wanted.series, *states, "settled", *alarms]))
-        runs = self._runs(values, sampled, wanted.extremes)
-        batch = Batch(dict(zip(sampled, np.moveaxis(runs.samples, 2, 0), strict=True)), {})
+        states = [name for name in recording.extremes if not is_effort(self.outputs[name])]
+        sampled = list(dict.fromkeys([*recording.series, *states, "settled", *alarms]))
+        runs = self._runs(values, sampled, recording.extremes)
+        batch = BatchResult(dict(zip(sampled, np.moveaxis(runs.samples, 2, 0), strict=True)), {})
         for case, error in runs.errors.items():
             batch.fail(case, error)
-        if wanted.inspect:
+        if recording.inspect:
             for case in sorted(set(range(len(values))) - runs.errors.keys()):
                 try:
                     network = self.network_at(values[case].tolist())
                     with running_alone():
                         result = network.simulate(self.duration, self.step, self.inputs)
-                    wanted.inspect(case, result)
+                    recording.inspect(case, result)
                 except (ModelError, SimulationError) as error:
                     batch.fail(case, error)
-        for name, own in zip(wanted.extremes, runs.ranges.T, strict=True):
+        for name, own in zip(recording.extremes, runs.ranges.T, strict=True):
             batch.extremes[name] = _extremes(own, batch.series[name] if name in states else None)
         self._note_warnings(batch, alarms)
         return batch
 
-    def _note_warnings(self, batch: Batch, alarms: Sequence[str]) -> None:
+    def _note_warnings(self, batch: BatchResult, alarms: Sequence[str]) -> None:
         settled = batch.series["settled"]
         codes = {name: batch.series[name][:, -1].astype(int) for name in alarms}
         troubled = np.any([~settled.all(axis=1), *codes.values()], axis=0)

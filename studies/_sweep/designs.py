@@ -1,8 +1,7 @@
-"""Which cases a sweep runs: a grid, a list, or a Latin hypercube."""
+"""Which cases a sweep runs: a grid, a list, or a CSV file."""
 
 import contextlib
 import math
-import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -15,16 +14,15 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable
-from shaftnet.core._declaration.fields import finite
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._timeseries.csv_reader import heading, loosely, open_table
 
 from .._runners.base import ModelRunner
+from .._sampling import MOST_CASES, checked_value
 
 Cases = Mapping[str, Iterable[float | str]] | Iterable[Mapping[str, float | str]] | pd.DataFrame
 
 CASE = "case"
-_MOST_CASES = 20_000_000
 _FORMS = 'give a grid, as {"gear.ratio": [2, 3]}, or a list, as [{"gear.ratio": 2}, …]'
 
 
@@ -55,15 +53,6 @@ class Design:
         )
 
 
-def _number(name: object, value: object) -> float:
-    try:
-        if isinstance(value, str) and (choice := choice_named(str(name))):
-            return float(choice.options.index(choice.check(value)))
-        return float(value) if isinstance(value, bool | np.bool_) else finite(value)
-    except ValueError as hint:
-        raise ModelError(f"{name} = {short_repr(value)}: {hint}") from None
-
-
 def _listed_values(name: str, given: Any) -> list[Any]:
     values = given.tolist() if hasattr(given, "tolist") else getattr(given, "data", given)
     if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
@@ -78,7 +67,7 @@ def _are_words(values: Iterable[object]) -> bool:
 
 
 def _axis(name: str, values: list[Any]) -> Array:
-    axis = np.array([_number(name, value) for value in values])
+    axis = np.array([checked_value(name, value) for value in values])
     if not len(axis):
         raise ModelError(f"{name}: has no values; give at least one")
     _, firsts, counts = np.unique(axis, return_index=True, return_counts=True)
@@ -92,9 +81,9 @@ def _axis(name: str, values: list[Any]) -> Array:
 def _grid(given: Mapping[str, Any]) -> Design:
     grid = {str(name): _listed_values(name, values) for name, values in given.items()}
     axes = tuple(_axis(name, values) for name, values in grid.items())
-    if (count := math.prod(map(len, axes))) > _MOST_CASES:
+    if (count := math.prod(map(len, axes))) > MOST_CASES:
         raise ModelError(
-            f"this grid has {count:,} cases, over the limit of {_MOST_CASES:,}; thin it, or sample "
+            f"this grid has {count:,} cases, over the limit of {MOST_CASES:,}; thin it, or sample "
             "it with latin_hypercube"
         )
     columns = np.meshgrid(*axes, indexing="ij", copy=False)
@@ -112,7 +101,7 @@ def _listed(cases: list[Any]) -> Design:
                 f"cases 0 and {number}: only one has {min(map(str, odd))}; give all the same names"
             )
         try:
-            rows.append([_number(name, case[name]) for name in cases[0]])
+            rows.append([checked_value(name, case[name]) for name in cases[0]])
         except ModelError as error:
             raise error.within(f"case {number}") from None
     worded = frozenset(name for name in cases[0] if _are_words(case[name] for case in cases))
@@ -128,18 +117,16 @@ def design_of(cases: Cases) -> Design:
     raise ModelError(f"cases = {short_repr(cases)}: {_FORMS}")
 
 
-def read_cases(path: FilePath, subject: ModelRunner) -> list[dict[str, float]]:
+def read_cases(path: FilePath, runner: ModelRunner) -> list[dict[str, float]]:
     """A CSV file with a column for each field, and a row for each case."""
-    spellings = {loosely(name): name for name in subject.settable}
+    spellings = {loosely(name): name for name in runner.settable}
 
     def field_of(cell: str) -> Variable:
         name, unit = heading(cell)
         if unit[1:-1].isdecimal() and loosely(name + unit) in spellings:
             # The number of a list's item, which only looks like a unit.
             name += unit
-        return subject.field(
-            name if name in subject.settable else spellings.get(loosely(name), name)
-        )
+        return runner.field(name if name in runner.settable else spellings.get(loosely(name), name))
 
     def is_header(cells: list[str]) -> bool:
         for cell in cells:
@@ -153,36 +140,3 @@ def read_cases(path: FilePath, subject: ModelRunner) -> list[dict[str, float]]:
             raise ModelError(f"line {table.header.number}: {twice[0]} has two columns; keep one")
         rows = zip(*table.read(dict(enumerate(fields))), strict=True)
         return [{field.name: v for field, v in zip(fields, row, strict=True)} for row in rows]
-
-
-def checked_range(name: str, given: Any) -> tuple[float, float]:
-    if np.ndim(given) != 1 or len(given) != 2:
-        raise ModelError(f"{name} = {short_repr(given)}: give a range, as (low, high)")
-    low, high = (_number(name, end) for end in given)
-    if not low < high:
-        raise ModelError(
-            f"{name} = {short_repr(given)}: give the lower end first, and a higher second"
-        )
-    return low, high
-
-
-def latin_hypercube(
-    ranges: Mapping[str, tuple[float, float]], count: int, *, seed: int = 0
-) -> list[dict[str, float]]:
-    """`count` cases for `sweep`, with one in each of `count` equal slices of every (low, high).
-
-    The same seed gives the same cases.
-    """
-    # Importing scipy.stats takes a second, which a sweep over a grid should not pay.
-    from scipy.stats import qmc
-
-    if not isinstance(ranges, Mapping) or not ranges:
-        raise ModelError(f'ranges = {short_repr(ranges)}: give a dict, as {{"gear.ratio": (2, 4)}}')
-    for name, value, least in (("count", count, 1), ("seed", seed, 0)):
-        if not isinstance(value, numbers.Integral) or value < least:
-            raise ModelError(f"{name} = {short_repr(value)}: give a whole number, {least} or more")
-    if count > _MOST_CASES:
-        raise ModelError(f"count = {count}: give at most {_MOST_CASES:,}")
-    lows, highs = zip(*(checked_range(name, ends) for name, ends in ranges.items()), strict=True)
-    shares = qmc.LatinHypercube(len(ranges), seed=seed).random(count)
-    return [dict(zip(ranges, row, strict=True)) for row in qmc.scale(shares, lows, highs).tolist()]

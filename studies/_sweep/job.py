@@ -18,7 +18,7 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.variable import Variable, matching
 
-from .._runners.base import ModelRunner, Wanted
+from .._runners.base import ModelRunner, Recording
 from .._runners.metrics import MAKERS, AnyMetric, Metric
 
 IMPACT = ".impact"
@@ -88,26 +88,26 @@ def _measure(name: str, function: Callable[[xr.Dataset], Any], result: xr.Datase
 class Job:
     def __init__(
         self,
-        subject: ModelRunner,
+        runner: ModelRunner,
         outputs: Iterable[str] | None,
         metrics: Mapping[str, AnyMetric] | None,
     ) -> None:
-        self.subject = subject
+        self.runner = runner
         metrics = {} if metrics is None else metrics
-        if problems := list(_metric_problems(metrics, subject.outputs)):
+        if problems := list(_metric_problems(metrics, runner.outputs)):
             raise ModelError(*problems)
         self._metrics = {name: m for name, m in metrics.items() if isinstance(m, Metric)}
         self._functions = {name: m for name, m in metrics.items() if not isinstance(m, Metric)}
         if outputs is None:
-            outputs = [] if metrics else subject.usual_outputs or ["*"]
-        kept = matching(outputs, subject.outputs, "output")
-        self.series = [variable for name, variable in subject.outputs.items() if name in kept]
+            outputs = [] if metrics else runner.usual_outputs or ["*"]
+        kept = matching(outputs, runner.outputs, "output")
+        self.series = [variable for name, variable in runner.outputs.items() if name in kept]
         self.numbers: list[Variable] = []
         for name, metric in metrics.items():
             if not isinstance(metric, Metric):
                 self.numbers.append(Variable(name, "output"))
                 continue
-            self.numbers.append(metric.described(name, subject.outputs[metric.variable]))
+            self.numbers.append(metric.described(name, runner.outputs[metric.variable]))
             if metric.is_extreme:
                 flag = Variable(name + IMPACT, "output", meaning=_IMPACT_MEANING, is_boolean=True)
                 self.numbers.append(flag)
@@ -117,18 +117,18 @@ class Job:
 
     @property
     def runs_in_kernel(self) -> bool:
-        return self.subject.runs_in_kernel and not self._functions
+        return self.runner.runs_in_kernel and not self._functions
 
     @property
     def bytes_per_case(self) -> int:
-        return 8 * len(self.subject.grid.times) * (len(self._read) + 1)
+        return 8 * len(self.runner.grid.times) * (len(self._read) + 1)
 
     def digest(self, values: Array) -> str:
         """Equal for two sweeps of which one may go on from the other."""
         functions = {name: _code_identity(f) for name, f in self._functions.items()}
-        names = [variable.name for variable in (*self.subject.fields, *self.series)]
+        names = [variable.name for variable in (*self.runner.fields, *self.series)]
         digest = hashlib.sha256(values.tobytes())
-        for part in (*self.subject.identity(), names, self._metrics, functions):
+        for part in (*self.runner.cache_key(), names, self._metrics, functions):
             digest.update(part if isinstance(part, bytes) else repr(part).encode())
         return digest.hexdigest()
 
@@ -137,13 +137,13 @@ class Job:
         columns: dict[str, NDArray[Any]] = {name: np.zeros(len(values)) for name in self._functions}
 
         def inspect(case: int, result: xr.Dataset) -> None:
-            swept = zip(self.subject.fields, values[case], strict=True)
+            swept = zip(self.runner.fields, values[case], strict=True)
             result = result.assign_coords({f.name: v for f, v in swept if f.name not in result})
             for name, function in self._functions.items():
                 columns[name][case] = _measure(name, function, result)
 
-        wanted = Wanted(self._read, self._watched, inspect if self._functions else None)
-        batch = self.subject.run(values, wanted)
+        recording = Recording(self._read, self._watched, inspect if self._functions else None)
+        batch = self.runner.run(values, recording)
         columns |= {variable.name: batch.series[variable.name] for variable in self.series}
         for name, metric in self._metrics.items():
             if metric.is_extreme:
@@ -151,5 +151,5 @@ class Job:
                 columns[name], columns[name + IMPACT] = metric.of_extremes(extremes)
             else:
                 series = batch.series[metric.variable]
-                columns[name] = metric.of_series(self.subject.grid.times, series)
+                columns[name] = metric.of_series(self.runner.grid.times, series)
         return ChunkResult(columns, batch.failures, batch.warnings, time.perf_counter() - started)

@@ -40,12 +40,12 @@ def _blank(variable: Variable, *shape: int) -> NDArray[Any]:
     return np.zeros(shape, bool) if variable.is_boolean else np.full(shape, np.nan)
 
 
-class Table:
+class SweepResults:
     def __init__(self, design: Design, job: Job) -> None:
         self._design, self._job = design, job
-        count, steps = len(design.values), len(job.subject.grid.times)
-        names = [variable.name for variable in (*job.subject.fields, *job.series, *job.numbers)]
-        names += [*job.subject.inputs, "time", CASE, DONE, FAILURE, WARNING]
+        count, steps = len(design.values), len(job.runner.grid.times)
+        names = [variable.name for variable in (*job.runner.fields, *job.series, *job.numbers)]
+        names += [*job.runner.inputs, "time", CASE, DONE, FAILURE, WARNING]
         if taken := [name for name, uses in Counter(names).items() if uses > 1]:
             raise ModelError(f"{taken[0]!r} would name two things in the result; rename the metric")
         if (size := 8 * count * (steps * len(job.series) + len(job.numbers))) > _MOST_BYTES:
@@ -111,8 +111,8 @@ class Table:
         self._take(done, columns, notes[WARNING])
 
     def dataset(self) -> xr.Dataset:
-        design, job, subject = self._design, self._job, self._job.subject
-        dims = [CASE] if design.axes is None else [field.name for field in subject.fields]
+        design, job, runner = self._design, self._job, self._job.runner
+        dims = [CASE] if design.axes is None else [field.name for field in runner.fields]
         shape = tuple(design.sizes.values())
 
         def spread(variable: Variable, column: NDArray[Any]) -> xr.Variable:
@@ -125,17 +125,17 @@ class Table:
             return spread(Variable(name, "output", meaning=meaning), column)
 
         coords: dict[str, Any] = {CASE: np.arange(shape[0])} if design.axes is None else {}
-        for number, field in enumerate(subject.fields):
+        for number, field in enumerate(runner.fields):
             along = design.axes[number] if design.axes else design.values[:, number]
             along = design.as_given(design.names[number], along)
             coords[field.name] = _labelled(field, [field.name if design.axes else CASE], along)
         data = {v.name: spread(v, self._columns[v.name]) for v in job.numbers}
         if job.series:
-            coords["time"] = ("time", subject.grid.times, {"units": "s"})
-            for name, values in zip(subject.inputs, subject.given.T, strict=True):
-                data[name] = _labelled(subject.settable[name], ["time"], values)
+            coords["time"] = ("time", runner.grid.times, {"units": "s"})
+            for name, values in zip(runner.inputs, runner.given.T, strict=True):
+                data[name] = _labelled(runner.settable[name], ["time"], values)
             data |= {v.name: spread(v, self._columns[v.name]) for v in job.series}
         data[DONE] = spread(Variable(DONE, "output", meaning="The case has its results"), self.done)
         data[FAILURE] = texts(FAILURE, "Why the case failed, if it did", self.failures)
         data[WARNING] = texts(WARNING, "What its run warned of", self.warnings)
-        return xr.Dataset(data, coords, {"name": subject.name, _DIGEST: self._digest})
+        return xr.Dataset(data, coords, {"name": runner.name, _DIGEST: self._digest})

@@ -1,8 +1,10 @@
 """Runs a model once for each of many cases."""
 
+import contextlib
 import time
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +13,18 @@ import xarray as xr
 
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.files import FilePath
+from shaftnet.core._base.progress import progress_bar
 from shaftnet.core._timeseries.inputs import Inputs
 from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP
 
-from .._runners.base import AnyModel, subject_of
+from .._runners.choose import AnyModel, runner_for
 from .._runners.metrics import AnyMetric
 from .designs import Cases, Design, design_of
-from .dispatch import Dispatch, Numbers, checked_executor
+from .dispatch import CaseNumbers, Dispatcher, checked_executor
 from .job import ChunkResult, Job
-from .progress import Report, reporting
-from .results import FAILURE, WARNING, Table
+from .results import FAILURE, WARNING, SweepResults
+
+Report = Callable[[int, int], object]
 
 _CHECKPOINT_SECONDS = 5.0
 # Saving takes at most this share of the time.
@@ -28,11 +32,11 @@ _CHECKPOINT_SHARE = 0.05
 
 
 class _Checkpoint:
-    def __init__(self, path: FilePath | None, table: Table) -> None:
-        self._path, self._table = None if path is None else Path(path), table
+    def __init__(self, path: FilePath | None, results: SweepResults) -> None:
+        self._path, self._results = None if path is None else Path(path), results
         self._due = 0.0
         if self._path and self._path.exists():
-            table.load(self._path)
+            results.load(self._path)
         elif self._path and not self._path.absolute().parent.is_dir():
             raise ModelError(f"{path}: the folder {self._path.parent} does not exist; create it")
         # Now, so that a file which cannot be written is found out before the work.
@@ -41,7 +45,7 @@ class _Checkpoint:
     def save(self) -> None:
         started = time.monotonic()
         if self._path:
-            self._table.save(self._path)
+            self._results.save(self._path)
         now = time.monotonic()
         self._due = now + max(_CHECKPOINT_SECONDS, (now - started) / _CHECKPOINT_SHARE)
 
@@ -91,50 +95,65 @@ def sweep(
     does the same for a process that is killed: it is saved as the sweep goes, and read first.
     """
     pool, workers = checked_executor(executor, workers)
-    design, subject = design_of(cases), subject_of(model)
+    design, runner = design_of(cases), runner_for(model)
     if master is not None:
-        subject.take_master(master)
-    subject.lay_out(duration, step, inputs)
-    subject.leave_open(design.names, design.values)
-    job = Job(subject, outputs, metrics)
-    table = Table(design, job)
+        runner.set_master(master)
+    runner.set_run(duration, step, inputs)
+    runner.vary(design.names, design.values)
+    job = Job(runner, outputs, metrics)
+    results = SweepResults(design, job)
     if resume is not None:
-        table.resume_from(resume)
-    saved = _Checkpoint(checkpoint, table)
+        results.resume_from(resume)
+    saved = _Checkpoint(checkpoint, results)
 
-    total, ended = len(design.values), int(table.done.sum())
+    total, ended = len(design.values), int(results.done.sum())
     stop = ""
     try:
-        with reporting(progress) as report:
+        with _reporting(progress) as report:
 
-            def receive(numbers: Numbers, share: ChunkResult) -> None:
+            def receive(numbers: CaseNumbers, chunk: ChunkResult) -> None:
                 nonlocal ended
-                table.add(numbers, share)
+                results.add(numbers, chunk)
                 ended += len(numbers)
                 saved.try_to_save(only_if_due=True)
                 report(ended, total)
 
             report(ended, total)
-            Dispatch(job, design.values, np.flatnonzero(~table.done), workers, receive).run(pool)
+            Dispatcher(job, design.values, np.flatnonzero(~results.done), workers, receive).run(
+                pool
+            )
     except KeyboardInterrupt:
         stop = "the sweep was interrupted"
     except SimulationError as error:
-        if not table.done.any():
+        if not results.done.any():
             raise
         stop = str(error)
     finally:
         saved.try_to_save()
 
-    for message in _summary(design, table, stop, checkpoint):
+    for message in _summary(design, results, stop, checkpoint):
         warnings.warn(message, RuntimeWarning, stacklevel=2)
-    return table.dataset()
+    return results.dataset()
 
 
-def _summary(design: Design, table: Table, stop: str, checkpoint: FilePath | None) -> Iterable[str]:
+@contextlib.contextmanager
+def _reporting(progress: bool | Report) -> Iterator[Report]:
+    if callable(progress):
+        yield progress
+    elif progress:
+        with progress_bar("cases", redirect_stdout=False) as show:
+            yield partial(show, "Sweeping")
+    else:
+        yield lambda done, total: None
+
+
+def _summary(
+    design: Design, results: SweepResults, stop: str, checkpoint: FilePath | None
+) -> Iterable[str]:
     total = len(design.values)
     for name, verb, texts in (
-        (FAILURE, "failed", table.failures),
-        (WARNING, "gave a warning", table.warnings),
+        (FAILURE, "failed", results.failures),
+        (WARNING, "gave a warning", results.warnings),
     ):
         if texts:
             first = min(texts)
@@ -144,4 +163,4 @@ def _summary(design: Design, table: Table, stop: str, checkpoint: FilePath | Non
             )
     if stop:
         way = "run it again" if checkpoint else "run it again with resume=<this result>"
-        yield f"{stop}: {table.done.sum():,} of {total:,} cases are done; to go on, {way}"
+        yield f"{stop}: {results.done.sum():,} of {total:,} cases are done; to go on, {way}"

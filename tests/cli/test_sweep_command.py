@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 import shaftnet._cli
-from shaftnet.studies._sweep.results import Table
+from shaftnet.studies._sweep.results import SweepResults
 from support.sweeps import CAR, EXAMPLES, two_discs
 
 HEAT = "--set motor.initialSpeed=100 --metric heat=final(links.clutch.loss)"
@@ -70,7 +70,7 @@ def test_a_table_of_cases_is_swept_to_netcdf(command):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_an_interrupted_command_goes_on_when_repeated(command, monkeypatch):
     line = f"sweep discs.toml --vary load.inertia=1:9:9 {HEAT} --workers 1 -o out.csv"
-    add, added = Table.add, []
+    add, added = SweepResults.add, []
 
     def add_and_interrupt_once(table, cases, share):
         add(table, cases, share)
@@ -78,7 +78,7 @@ def test_an_interrupted_command_goes_on_when_repeated(command, monkeypatch):
         if len(added) == 1:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(Table, "add", add_and_interrupt_once)
+    monkeypatch.setattr(SweepResults, "add", add_and_interrupt_once)
     assert command(line)[0] == 130
     assert column(Path("out.csv").read_text(), "done") == [1] + [0] * 8
     assert command(line)[0] == 0

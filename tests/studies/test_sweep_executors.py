@@ -50,7 +50,7 @@ def test_an_executor_that_goes_away_costs_nothing_that_has_finished():
 
 
 def test_a_case_that_kills_its_process_fails_alone(monkeypatch):
-    monkeypatch.setattr(dispatch.Dispatch, "_run_here", lambda *_: None)
+    monkeypatch.setattr(dispatch.Dispatcher, "_run_here", lambda *_: None)
 
     def fragile(run):
         if run["parts.motor.torque"][-1] == 8:

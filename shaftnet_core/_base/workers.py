@@ -1,0 +1,82 @@
+"""Worker processes for sweeps and validation. A task that crashes its process fails alone."""
+
+import numbers
+import signal
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
+from typing import Any, TypeVar
+
+import loky
+
+from .errors import ModelError, short_repr
+
+_Result = TypeVar("_Result")
+
+
+def worker_count(workers: object) -> int:
+    """The user's `workers` argument, checked. None stands for one on each core."""
+    if workers is None:
+        return int(loky.cpu_count())
+    if not isinstance(workers, numbers.Integral) or workers < 1:
+        raise ModelError(f"workers = {short_repr(workers)}: give a whole number, 1 or more")
+    return int(workers)
+
+
+def wait_for_any(futures: Iterable[Future[_Result]]) -> set[Future[_Result]]:
+    """Those that have finished, as soon as there is one."""
+    # Without a timeout, Windows would not see Ctrl-C.
+    while not (finished := wait(futures, 0.5, FIRST_COMPLETED).done):
+        pass
+    return finished
+
+
+def _prepare_worker(scratch: str) -> None:
+    """The parent handles Ctrl-C, and removes the files that a killed worker leaves behind."""
+    tempfile.tempdir = scratch
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+class WorkerPool(ThreadPoolExecutor):
+    """An executor of up to `count` processes, with `env` added to their environment.
+
+    A process pool fails all its tasks when one of its processes dies. So each thread here hands
+    its tasks to a pool of one process, and replaces that pool if it breaks.
+    Use it in a `with` block: an exception there, such as Ctrl-C, kills whatever still runs.
+    """
+
+    def __init__(self, count: int, env: Mapping[str, str] | None = None) -> None:
+        super().__init__(count, thread_name_prefix="shaftnet-worker")
+        self._scratch = tempfile.TemporaryDirectory(prefix="shaftnet-", ignore_cleanup_errors=True)
+        self._env = {**(env or {}), "TMPDIR": self._scratch.name}
+        self._processes: dict[int, loky.ProcessPoolExecutor] = {}  # by thread
+        # Keeps a thread from starting a process while the pool closes.
+        self._lock, self._is_closed = threading.Lock(), False
+
+    def submit(self, fn: Callable[..., _Result], /, *args: Any, **kwargs: Any) -> Future[_Result]:
+        return super().submit(self._run_in_process, fn, *args, **kwargs)
+
+    def _run_in_process(self, /, *call: Any, **kwargs: Any) -> Any:
+        thread = threading.get_ident()
+        try:
+            with self._lock:
+                if self._is_closed:
+                    raise RuntimeError("the worker pool is closed")
+                if thread not in self._processes:
+                    self._processes[thread] = loky.ProcessPoolExecutor(
+                        1, initializer=_prepare_worker, initargs=[self._scratch.name], env=self._env
+                    )
+                future = self._processes[thread].submit(*call, **kwargs)
+            return future.result()
+        except BrokenExecutor:
+            self._processes.pop(thread).shutdown(kill_workers=True)
+            raise
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        with self._lock:
+            self._is_closed = True
+        for process in list(self._processes.values()):
+            process.shutdown(kill_workers=error_type is not None)
+        self.shutdown(cancel_futures=True)
+        self._scratch.cleanup()

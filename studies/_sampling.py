@@ -1,0 +1,56 @@
+"""The values and ranges that a user gives for fields, and samples of such ranges."""
+
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from shaftnet.core import ModelError
+from shaftnet.core._base.errors import short_repr
+from shaftnet.core._declaration.fields import finite
+from shaftnet.core._elements.settings import choice_named
+
+MOST_CASES = 20_000_000
+
+
+def checked_value(name: object, value: object) -> float:
+    try:
+        if isinstance(value, str) and (choice := choice_named(str(name))):
+            return float(choice.options.index(choice.check(value)))
+        return float(value) if isinstance(value, bool | np.bool_) else finite(value)
+    except ValueError as hint:
+        raise ModelError(f"{name} = {short_repr(value)}: {hint}") from None
+
+
+def checked_range(name: str, given: Any) -> tuple[float, float]:
+    if np.ndim(given) != 1 or len(given) != 2:
+        raise ModelError(f"{name} = {short_repr(given)}: give a range, as (low, high)")
+    low, high = (checked_value(name, end) for end in given)
+    if not low < high:
+        raise ModelError(
+            f"{name} = {short_repr(given)}: give the lower end first, and a higher second"
+        )
+    return low, high
+
+
+def latin_hypercube(
+    ranges: Mapping[str, tuple[float, float]], count: int, *, seed: int = 0
+) -> list[dict[str, float]]:
+    """`count` cases for `sweep`, with one in each of `count` equal slices of every (low, high).
+
+    The same seed gives the same cases.
+    """
+    # Importing scipy.stats takes a second, which a sweep over a grid should not pay.
+    from scipy.stats import qmc
+
+    if not isinstance(ranges, Mapping) or not ranges:
+        raise ModelError(f'ranges = {short_repr(ranges)}: give a dict, as {{"gear.ratio": (2, 4)}}')
+    for name, value, least in (("count", count, 1), ("seed", seed, 0)):
+        if not isinstance(value, numbers.Integral) or value < least:
+            raise ModelError(f"{name} = {short_repr(value)}: give a whole number, {least} or more")
+    if count > MOST_CASES:
+        raise ModelError(f"count = {count}: give at most {MOST_CASES:,}")
+    lows, highs = zip(*(checked_range(name, ends) for name, ends in ranges.items()), strict=True)
+    shares = qmc.LatinHypercube(len(ranges), seed=seed).random(count)
+    return [dict(zip(ranges, row, strict=True)) for row in qmc.scale(shares, lows, highs).tolist()]
