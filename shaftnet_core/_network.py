@@ -183,7 +183,7 @@ class ShaftNetwork:
             inputs = named_inputs(inputs, settable_fields(twin))
             for variable in addable_fields(twin._kernel.lowered):
                 if variable.name in inputs:
-                    twin.set(variable.owner, {variable.name.rpartition(".")[2]: variable.start})
+                    twin.set(variable.owner_name, {variable.field: variable.start})
         return simulate(twin._kernel, duration, step, inputs, outputs)
 
     def modes(self, *, locked: Iterable[str] = ()) -> "xr.Dataset":
@@ -302,6 +302,11 @@ def reauthored(network: ShaftNetwork, values: Mapping[str, float]) -> ShaftNetwo
         else:
             changes[field] = value
     return ShaftNetwork(**model_of(network).overlaid(overlay).as_data())
+
+
+def tables_of(network: ShaftNetwork) -> Lowered:
+    """The kernel's tables for the model as authored."""
+    return network._authored
 
 
 def model_of(network: ShaftNetwork, current: bool = False) -> Model:

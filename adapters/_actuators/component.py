@@ -117,7 +117,7 @@ class Actuators(VariableListComponent):
         fault = around.faults.get(name)
         code = counter("error", "1 if its node, or what it runs over, is missing")
         alarms = (f"actuator {name!r} does nothing: {fault}",) if fault else ()
-        error = Block(listing, f"{GROUP}.{name}", [replace(code, alarms=alarms)])
+        error = Block(listing, GROUP, name, [replace(code, alarms=alarms)])
         if fault:
             self._errors.append(error)
             return runner

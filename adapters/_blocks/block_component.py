@@ -173,7 +173,9 @@ class BlockComponent:
         for position in self._outputs:
             value = getattr(self._block, self._attributes[position])
             try:
-                hint = self.variables[position].fault(value if math.isfinite(value) else math.nan)
+                hint = self.variables[position].hint_for(
+                    value if math.isfinite(value) else math.nan
+                )
             except (TypeError, OverflowError):
                 hint = "give a number"
             if hint:

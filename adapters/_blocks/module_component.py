@@ -7,6 +7,7 @@ other's neighbour.
 import pickle
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
@@ -33,10 +34,13 @@ class _End:
     """One shaft port."""
 
     def __init__(self, listing: VariableList, name: str) -> None:
-        outputs = [output(camel(n), r.unit, r.meaning) for n, r in _READINGS.items()]
+        outputs = [
+            replace(output(camel(n), r.unit, r.meaning), is_internal=r.is_internal)
+            for n, r in _READINGS.items()
+        ]
         self._values = listing.values
         self.neighbour = Neighbour(listing, name)
-        self._outputs = listing.add(f"shafts.{name}", name, outputs)
+        self._outputs = listing.add("shafts", name, outputs)
 
     @property
     def own(self) -> dict[str, float]:

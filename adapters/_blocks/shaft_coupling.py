@@ -37,7 +37,7 @@ class Neighbour:
             for field in SHAFT_MODEL
         )
         self._values = listing.values
-        self._inputs = listing.add(name, name.partition(".")[0], inputs)
+        self._inputs = listing.add("", name, inputs, is_internal=True)
         # Its `received_time` in the last step, and its `own_torque` in the last three.
         self.past = [0.0] * 4
         # What this side is to add to its total, if it takes the step that `side` was last for.

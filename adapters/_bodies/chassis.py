@@ -8,7 +8,7 @@ import numpy as np
 from shaftnet.core._base.arrays import Array
 
 from .._common.geometry import Rotation, cross, to_body, to_world
-from .._common.variable_list import VariableList, live, output
+from .._common.variable_list import VariableList, internal, live, output
 from .initial_pose import InitialPose
 from .model import BodyModel
 from .ports import LINEAR, ROTARY, Port
@@ -30,10 +30,12 @@ _WHEEL_OUTPUTS = (
     output("groundGrip", None, "The ground's grip under the wheel"),
     output("compression", "m", "Rise of the hub from its stated position"),
     *(
-        output(
-            f"{direction}{axis.capitalize()}",
-            None if units is LINEAR else "m",
-            f"Speed of the contact point {direction} the wheel, per unit of the {axis} port's",
+        internal(
+            output(
+                f"{direction}{axis.capitalize()}",
+                None if units is LINEAR else "m",
+                f"Speed of the contact point {direction} the wheel, per unit of the {axis} port's",
+            )
         )
         for direction in ("along", "across")
         for axis, units in AXES.items()
@@ -63,18 +65,18 @@ class Chassis:
         wheels = [corner.wheel for corner in stance.corners]
         self._values = listing.values
         self._ports = [
-            Port(listing, f"{name}.{axis}", name, units, _SMOOTHING.get(axis, 0.0))
+            Port(listing, f"{name}.{axis}", units, _SMOOTHING.get(axis, 0.0))
             for axis, units in AXES.items()
         ]
         self._wheels = [
             (
                 (*wheel.position, wheel.radius),
                 listing.add(
-                    wheel.name,
+                    "",
                     wheel.name,
                     [live("steer", "rad", "Turn about the body's z, to the left", wheel.steer)],
                 ).start,
-                listing.add(f"wheels.{wheel.name}", wheel.name, _WHEEL_OUTPUTS),
+                listing.add("wheels", wheel.name, _WHEEL_OUTPUTS),
             )
             for wheel in wheels
         ]

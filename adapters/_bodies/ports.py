@@ -22,44 +22,48 @@ class Port:
     """All its state is in its variables."""
 
     def __init__(
-        self, listing: VariableList, name: str, owner: str, units: PortUnits, smoothing: float = 0.0
+        self, listing: VariableList, name: str, units: PortUnits, smoothing: float = 0.0
     ) -> None:
         """`smoothing` is the time constant with which `acceleration` follows the measured one."""
         self._smoothing = smoothing
         self._values = listing.values
         self._inputs = listing.add(
+            "",
             name,
-            owner,
             [
                 live("sent", units.impulse, "Running total of the impulse sent to the port"),
                 live("sentTime", "s", "Running total of the time that `sent` covers"),
             ],
+            is_internal=True,
         )
         self._constants = listing.add(
-            f"ports.{name}",
-            owner,
+            "ports",
+            name,
             [
                 flag("connected", "True: the other outputs can be relied on"),
                 output("inverseInertia", units.inverse_inertia, "Speed gained per unit impulse"),
             ],
+            is_internal=True,
         )
         self._totals = listing.add(
-            f"ports.{name}",
-            owner,
+            "ports",
+            name,
             [
                 output("received", units.impulse, "Running total of the impulse applied"),
                 output("receivedTime", "s", "Running total of the time that `received` covers"),
             ],
+            is_internal=True,
         )
         self._motion = listing.add(
-            f"ports.{name}",
-            owner,
+            "ports",
+            name,
             [
                 output("speed", units.speed, "Generalised speed"),
                 output("acceleration", units.acceleration, "From all forces but the ports'"),
                 output("position", units.position, "Integral of the speed"),
                 output("work", "J", "Running total of the work done through the port"),
             ],
+            is_internal=True,
         )
         self._inverse_inertia = 0.0
         self._impulse = 0.0

@@ -47,7 +47,7 @@ class RigidBody:
         self.is_static = body.static
         self._values = listing.values
         self._inputs = listing.add(
-            body.name,
+            "",
             body.name,
             (
                 live(f"{kind}{axis.upper()}", unit, f"{meaning} the world's {axis}", start)
@@ -59,7 +59,7 @@ class RigidBody:
                 if not body.static
             ),
         )
-        self._outputs = listing.add(f"bodies.{body.name}", body.name, _OUTPUTS)
+        self._outputs = listing.add("bodies", body.name, _OUTPUTS)
         self._chassis = Chassis(listing, stance, model) if stance.corners else None
         self._mass = stance.total_mass
         self._drag = body.drag

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from shaftnet.core._base.variable import EVENTS
+
 from .variable_list import VariableList, counter, output
 
 
@@ -14,8 +16,8 @@ class EventOutput:
         """`unit` and `meaning` are those of the value."""
         self._values = listing.values
         self._outputs = listing.add(
-            f"events.{source}.{kind}",
-            source,
+            EVENTS,
+            f"{source}.{kind}",
             [
                 counter("count", f"Number of `{kind}` events so far"),
                 replace(output("time", "s", "Time of the latest; 0 before any"), discrete=True),

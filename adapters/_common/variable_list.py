@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from shaftnet.core._base.errors import ModelError, short_repr
-from shaftnet.core._base.variable import Variable
+from shaftnet.core._base.variable import Variable, name_path
 
 
 def output(name: str, unit: str | None, meaning: str) -> Variable:
@@ -32,6 +32,11 @@ def counter(name: str, meaning: str) -> Variable:
     return Variable(name, "output", meaning=meaning, is_integer=True, discrete=True)
 
 
+def internal(variable: Variable) -> Variable:
+    """The variable, marked as serving only a coupling between FMUs."""
+    return replace(variable, is_internal=True)
+
+
 def check_step(step: float) -> None:
     if not 0 < step < math.inf:
         raise ModelError(f"step = {short_repr(step)}: give a finite time of more than 0")
@@ -46,10 +51,24 @@ class VariableList:
         # The outputs that hold a peak, and whether each was read since the last step.
         self.was_read: dict[int, bool] = {}
 
-    def add(self, prefix: str, owner: str, fields: Iterable[Variable]) -> slice:
-        first = len(self.variables)
+    def add(
+        self, group: str, owner: str, fields: Iterable[Variable], is_internal: bool = False
+    ) -> slice:
+        """Appends variables, each at its start value.
+
+        Args:
+            group: Such as "joints"; empty for an element's own inputs.
+            owner: The element's full name, with any port: "hinge" or "car.surge".
+            fields: Variables that have no group or owner yet.
+            is_internal: Marks all of them as serving only a coupling between FMUs.
+
+        Returns:
+            Their positions in `variables` and `values`.
+        """
+        first, path = len(self.variables), name_path(owner)
         for field in fields:
-            self.variables.append(replace(field, name=f"{prefix}.{field.name}", owner=owner))
+            placed = replace(field, group=group, owner=path)
+            self.variables.append(internal(placed) if is_internal else placed)
             self.values.append(field.start or 0.0)
         return slice(first, len(self.variables))
 

@@ -92,7 +92,7 @@ def _variables(
             unit=field.unit or units.get("target" if word in ("min", "max") else word),
             start=value,
             minimum=0 if field.positive else field.minimum if field.minimum == 0 else -math.inf,
-            zero_fault="give more than 0" if field.positive else None,
+            zero_hint="give more than 0" if field.positive else None,
         )
 
 
@@ -130,10 +130,10 @@ class Joint:
         self._values = listing.values
         inputs = list(inputs_of(fields))
         self._input_names = [variable.name for variable in inputs]
-        self._inputs = listing.add(name, name, inputs)
+        self._inputs = listing.add("", name, inputs)
         self._seen = self._values[self._inputs]
-        self._status = listing.add(f"joints.{name}", name, _STATUS)
-        self._state = listing.add(f"joints.{name}", name, self._prepare(listing))
+        self._status = listing.add("joints", name, _STATUS)
+        self._state = listing.add("joints", name, self._prepare(listing))
         self.gauge = Gauge(listing, name)
         self._break_event = EventOutput(listing, name, "break", "N", "The force that broke it")
         self._latch_event = fields.latch_reach and EventOutput(

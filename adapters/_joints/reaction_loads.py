@@ -55,8 +55,8 @@ class Reaction(NamedTuple):
 class Gauge:
     def __init__(self, listing: VariableList, name: str) -> None:
         self._values, self._was_read = listing.values, listing.was_read
-        self._outputs = listing.add(f"joints.{name}", name, _OUTPUTS)
-        self._peaks = listing.add(f"joints.{name}", name, _PEAKS)
+        self._outputs = listing.add("joints", name, _OUTPUTS)
+        self._peaks = listing.add("joints", name, _PEAKS)
         self._was_read.update(dict.fromkeys(range(self._peaks.start, self._peaks.stop), False))
         self.break_force = self.break_torque = 0.0
         self.take(Reaction())

@@ -115,7 +115,7 @@ class Mesh(Transmission):
         self.memory = [gear.angle for gear in gears]
         self._start = self._phase(a, b, self.memory)
         self._outputs = listing.add(
-            f"meshes.{fields.name}",
+            "meshes",
             fields.name,
             [
                 output("force", "N", "Of a's teeth on b's, the way that a turns or a worm points"),

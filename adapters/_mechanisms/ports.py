@@ -40,10 +40,10 @@ _IDLE = Axis(0.0, 0.0, 0.0, ())
 
 class BodyPort:
     def __init__(self, listing: VariableList, name: str, units: PortUnits, earlier: int) -> None:
-        self._values, self._prefix = listing.values, f"ports.{name}{PORT_SUFFIX}"
+        self._values = listing.values
         self._model = listing.add(
-            self._prefix,
-            name,
+            "ports",
+            name + PORT_SUFFIX,
             [
                 flag("connected", "Whether it acts on the bodies"),
                 output("position", units.position, "Its coordinate"),
@@ -53,6 +53,7 @@ class BodyPort:
                 output("inverseInertia", units.inverse_inertia, "Of its mode"),
                 *(output(f"lever{n + 1}", None, "Its speed per mode's") for n in range(earlier)),
             ],
+            is_internal=True,
         )
 
     @property
@@ -107,8 +108,8 @@ class JointPort(BodyPort):
         self._joint, self._grip = joint, Grip()
         self._neighbour = Neighbour(listing, name + PORT_SUFFIX, {} if is_hinge else SLIDER_UNITS)
         self._stops = listing.add(
-            self._prefix,
-            name,
+            "ports",
+            name + PORT_SUFFIX,
             [
                 *(
                     flag(f"has{end}", f"Whether it has a {end.lower()} stop")
@@ -116,15 +117,17 @@ class JointPort(BodyPort):
                 ),
                 *(output(end, units.position, f"Its {end} stop") for end in ("low", "high")),
             ],
+            is_internal=True,
         )
         self._totals = listing.add(
-            self._prefix,
-            name,
+            "ports",
+            name + PORT_SUFFIX,
             [
                 output("received", units.impulse, "Running total of the impulse taken"),
                 output("angle", units.position, "Travel since the start"),
                 output("work", "J", "Running total of the work taken"),
             ],
+            is_internal=True,
         )
         self._side = Side()
         self._rotor: Row | None = None

@@ -67,7 +67,7 @@ class Winch(Transmission):
             raise ModelError("two points that follow each other on its way coincide; move one")
         self.memory = []
         self._outputs = listing.add(
-            f"winches.{fields.name}",
+            "winches",
             fields.name,
             [
                 output("tension", "N", "Mean force in the rope over the last step"),

@@ -11,6 +11,7 @@ from .._common.variable_list import (
     VariableListComponent,
     check_step,
     flag,
+    internal,
     live,
     output,
 )
@@ -30,11 +31,11 @@ _INPUTS = (
     live("sideSpeed", "m/s", "Speed of the contact point to the left"),
 )
 _OUTPUTS = (
-    flag("connected", "False until the first step"),
+    internal(flag("connected", "False until the first step")),
     output("slipStiffness", "N", "Force over slip, measured from slipOffset"),
     output("corneringStiffness", "N", "Side force over side slip, measured from sideSlipOffset"),
-    output("slipOffset", None, "The slip that gives no force"),
-    output("sideSlipOffset", None, "The side slip that gives no side force"),
+    internal(output("slipOffset", None, "The slip that gives no force")),
+    internal(output("sideSlipOffset", None, "The side slip that gives no side force")),
     output("limit", "N", "Most force along and across together"),
     output("rollingForce", "N", "Rolling resistance at the wheel's radius"),
     output("force", "N", "Along the wheel, by the tyre's law at the present slip"),
@@ -47,8 +48,8 @@ _OUTPUTS = (
 class _Wheel:
     def __init__(self, listing: VariableList, wheel: Fitment, tyre: Tyre) -> None:
         self.name = wheel.name
-        self.inputs = listing.add(wheel.name, wheel.name, _INPUTS)
-        self.outputs = listing.add(f"tyres.{wheel.name}", wheel.name, _OUTPUTS)
+        self.inputs = listing.add("", wheel.name, _INPUTS)
+        self.outputs = listing.add("tyres", wheel.name, _OUTPUTS)
         self._grip = tyre.grip
         self._law: TyreLaw = (
             MagicFormula(tyre.coefficients, wheel.side, wheel.radius)

@@ -28,7 +28,7 @@ _VARIABLE = np.dtype([(member, np.int32) for member in ("role", "type", "index",
 
 # Quotes, backslashes, the ? of trigraphs, and all that is not printable ASCII, NUL apart.
 _NOT_PLAIN = re.compile(rb"[^\0 !#->@-\[\]-~]")
-_what_it_takes = attrgetter("role", "is_boolean", "is_integer", "minimum", "maximum", "zero_fault")
+_what_it_takes = attrgetter("role", "is_boolean", "is_integer", "minimum", "maximum", "zero_hint")
 
 
 def c_string(text: str | None) -> str:
@@ -77,9 +77,9 @@ def _limit(limit: float, fault: str) -> str:
 
 
 def _rule(variable: Variable) -> str:
-    low = _limit(variable.minimum, variable.low_fault)
-    high = _limit(variable.maximum, variable.high_fault)
-    return f"{{{low}, {high}, {c_string(variable.zero_fault)}}}"
+    low = _limit(variable.minimum, variable.minimum_hint)
+    high = _limit(variable.maximum, variable.maximum_hint)
+    return f"{{{low}, {high}, {c_string(variable.zero_hint)}}}"
 
 
 def _variable_table(bindings: Sequence[Binding]) -> tuple[NDArray[Any], Iterable[str]]:

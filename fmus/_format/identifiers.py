@@ -4,8 +4,10 @@ import re
 import unicodedata
 import uuid
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from shaftnet.core._base.variable import Variable
+from shaftnet.core._coupling.flanges import FLANGE
 
 # Simulink makes MATLAB names from a model identifier, and those end at 63 characters.
 _LONGEST_MODEL_IDENTIFIER = 48
@@ -44,23 +46,25 @@ def unique_identifiers(
     return converted
 
 
+def element_name(variable: Variable) -> str:
+    """The name of the element that a variable belongs to. A flange counts as its part."""
+    return variable.owner[0] if variable.owner[1:] == (FLANGE,) else ".".join(variable.owner)
+
+
 def structured_names(variables: Sequence[Variable]) -> list[str]:
     """The variables' names in FMI's structured convention, with no quoting."""
     # A part named "maxStep" would make that name both a number and a structure.
-    scalars = {variable.name for variable in variables if "." not in variable.name}
+    scalars = {variable.name for variable in variables if variable.name == variable.field}
+    owners = {variable.owner: variable for variable in variables if variable.owner}
     plain = unique_identifiers(
-        (variable.owner for variable in variables if variable.owner),
+        map(element_name, owners.values()),
         lambda name: stem + "_" if (stem := identifier(name)) in scalars else stem,
     )
-
-    def structured(variable: Variable) -> str:
-        pieces = variable.name.split(".")
-        if variable.owner:
-            # An output's owner follows "parts" or "links"; any other variable starts with it.
-            pieces[variable.role == "output"] = plain[variable.owner]
-        return ".".join(pieces)
-
-    return [structured(variable) for variable in variables]
+    renamed = {owner: (plain[element_name(v)], *owner[1:]) for owner, v in owners.items()}
+    changed = {owner: new for owner, new in renamed.items() if new != owner}
+    return [
+        replace(v, owner=changed[v.owner]).name if v.owner in changed else v.name for v in variables
+    ]
 
 
 def guid_from(digest: bytes) -> str:

@@ -4,7 +4,7 @@ import io
 import math
 import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -12,7 +12,7 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.limits import MOST_DESCRIPTION_BYTES, size_text
-from shaftnet.core._base.variable import Role, Variable
+from shaftnet.core._base.variable import Role, Variable, decode_name
 from shaftnet.core._declaration.fields import finite
 
 from .archive import open_archive
@@ -53,9 +53,8 @@ _CAPABILITIES = {
 def _variable(scalar: Any) -> Variable:
     role: Role = scalar.variability if scalar.causality == "parameter" else scalar.causality
     start = {"true": "1", "false": "0"}.get(scalar.start, scalar.start)
-    return Variable(
-        scalar.name,
-        role,
+    return replace(
+        decode_name(scalar.name, role),
         meaning=scalar.description or "",
         unit=scalar.unit or getattr(scalar.declaredType, "unit", None),
         is_boolean=scalar.type == "Boolean",
@@ -147,7 +146,7 @@ def check_parameters(parameters: Mapping[str, object], contents: FmuContents) ->
             continue
         try:
             checked[name] = value = float(given) if isinstance(given, bool) else finite(given)
-            if hint := settable[name].fault(value):
+            if hint := settable[name].hint_for(value):
                 raise ValueError(hint)
             if contents.types[name] == "Integer" and not (
                 value.is_integer() and abs(value) < 2**31

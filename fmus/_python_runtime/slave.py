@@ -51,7 +51,10 @@ class HostVariables:
         position = {variable.name: n for n, variable in enumerate(variables)}
         # By value reference: the position in the component, and the variable as the host names it.
         self._exposed = [
-            (position[name], replace(variables[position[name]], name=host_name))
+            (
+                position[name],
+                replace(variables[position[name]], field=host_name, group="", owner=(), scope=()),
+            )
             for host_name, name in names.items()
         ]
         self._selections: dict[tuple[object, ...], Selection] = {}
@@ -77,7 +80,7 @@ class HostVariables:
                 place
                 for place, v in enumerate(variables)
                 if v.role in ("output", "fixed")
-                or v.zero_fault
+                or v.zero_hint
                 or (v.minimum, v.maximum) != (-math.inf, math.inf)
             ]
             if len(self._selections) >= _MOST_SELECTIONS:
@@ -271,7 +274,7 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
             return "this is read only at the start; set it before fmi2ExitInitializationMode"
         if self._mode == _TERMINATED:
             return "the run has ended; call fmi2Reset first"
-        return variable.fault(value)
+        return variable.hint_for(value)
 
     def _set(self, references: Sequence[int], values: Sequence[Any], type_name: str) -> None:
         """Sets all of the values or none."""

@@ -4,8 +4,9 @@ found at once."""
 import contextlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +22,10 @@ from shaftnet.core._timeseries.time_grid import STEP, checked
 
 from .._master.master import Address
 from .connections import check_connections
-from .fmus import Member, block_member, foreign_member, network_member
+from .fmus import Member, PublicVariable, block_member, foreign_member, network_member
 from .wiring.actuators import ACTUATOR_KEYS, ActuatorWiring
 from .wiring.joints import JointWiring
-from .wiring.shafts import Shaft, check_shafts, in_order, is_shaft_plumbing, with_ports
+from .wiring.shafts import Shaft, check_shafts, in_order, with_ports
 from .wiring.vehicles import (
     BODIES,
     TYRES,
@@ -34,7 +35,6 @@ from .wiring.vehicles import (
     VehicleWiring,
     bodies_member,
     find_vehicles,
-    is_plumbing,
     tyres_member,
     wheel_key_problems,
 )
@@ -64,15 +64,18 @@ class Layout:
     vehicles: Sequence[Vehicle]
     # The output that feeds each connected input.
     sources: Mapping[Address, Address]
-    # What users call each variable that they may see.
-    names: Mapping[str, Address]
+    # Each variable that users may see, by their name for it.
+    public: Mapping[str, PublicVariable]
     shafts: Sequence[Shaft]
     # The keys that it was made from, and the folder that their paths start in.
     source: tuple[Mapping[str, Any], Path]
 
+    @cached_property
+    def names(self) -> dict[str, Address]:
+        return {name: public.address for name, public in self.public.items()}
+
     def variable(self, name: str) -> Variable:
-        fmu, own_name = self.names[name]
-        return replace(self.members[fmu].variables[own_name], name=name)
+        return self.public[name].variable
 
 
 @contextlib.contextmanager
@@ -158,36 +161,36 @@ def _check_steps(table: object, fmus: Sequence[str], problems: list[str]) -> dic
     return steps
 
 
-def _public_names(
+def _public_variables(
     members: Mapping[str, Member],
     vehicles: Sequence[Vehicle],
     wired: Mapping[Address, Address],
     problems: list[str],
-) -> dict[str, Address]:
-    wheels_of = {vehicle.network: set(vehicle.wheel_names) for vehicle in vehicles}
-    names: dict[str, Address] = {}
-    clashes, feeding = {}, set(wired.values())
+) -> dict[str, PublicVariable]:
+    """All but the inputs that the scene feeds, and the internal variables of what it couples."""
+    wheels_of = {vehicle.network: {(n,) for n in vehicle.wheel_names} for vehicle in vehicles}
+    public: dict[str, PublicVariable] = {}
+    clashes, wire_ends = {}, {*wired, *wired.values()}
     for fmu, member in members.items():
-        has_ports = fmu in (BODIES, TYRES) or fmu in wheels_of
+        coupled = {v.owner for name, v in member.variables.items() if (fmu, name) in wire_ends}
         for name, variable in member.variables.items():
-            if (fmu, name) in wired or (has_ports and is_plumbing(name)):
+            if (fmu, name) in wired or (variable.is_internal and variable.owner in coupled):
                 continue
-            if (fmu, name) in feeding and is_shaft_plumbing(name):
-                continue
+            is_of_wheel = variable.owner in wheels_of.get(fmu, ())
             # The body's FMU has the radius too, and could not follow a change.
-            if variable.owner in wheels_of.get(fmu, ()) and name.endswith(".radius"):
+            if is_of_wheel and variable.field == "radius":
                 continue
             # A wheel belongs to the scene, whichever network solves it.
-            is_bare = fmu in (BODIES, TYRES, INLINE_NETWORK)
-            is_bare = is_bare or variable.owner in wheels_of.get(fmu, ())
-            public = name if is_bare else f"{fmu}.{name}"
-            if (other := names.setdefault(public, (fmu, name))[0]) != fmu:
-                clashes[other, fmu] = public
+            is_bare = is_of_wheel or fmu in (BODIES, TYRES, INLINE_NETWORK)
+            shown = variable if is_bare else variable.within(fmu)
+            other, _ = public.setdefault(shown.name, PublicVariable(shown, (fmu, name))).address
+            if other != fmu:
+                clashes[other, fmu] = shown.name
     problems += [
         f"{first!r} and {second!r} both have a variable named {name!r}; rename what it starts with"
         for (first, second), name in clashes.items()
     ]
-    return names
+    return public
 
 
 def _plain_copy(value: Any) -> Any:
@@ -276,9 +279,10 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     sources |= {target: source for shaft in shafts for target, source in shaft.wires()}
     sources |= dict(joint_wiring.wires())
     shafts += joint_wiring.joined()
-    names = _public_names(by_name, list(vehicles.values()), sources, problems)
-    names = joint_wiring.without_plumbing(names)
-    by_name = actuator_wiring.join(by_name, names, sources)
+    public = _public_variables(by_name, list(vehicles.values()), sources, problems)
+    public |= joint_wiring.losses(by_name)
+    by_name = actuator_wiring.join(by_name, public, sources)
+    names = {name: variable.address for name, variable in public.items()}
     sources |= check_connections(lists["connections"], by_name, names, problems)
     steps = _check_steps(data.get("steps", {}), fmu_names, problems)
     if not fmu_names and not problems:
@@ -286,4 +290,4 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     if problems:
         # A wheel's fields are checked by each FMU that takes them.
         raise ModelError(*dict.fromkeys(problems))
-    return Layout(name, by_name, steps, list(vehicles.values()), sources, names, shafts, source)
+    return Layout(name, by_name, steps, list(vehicles.values()), sources, public, shafts, source)

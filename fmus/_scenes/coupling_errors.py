@@ -10,7 +10,7 @@ import numpy as np
 
 from shaftnet.core._analysis.summary import loose_part_warnings
 from shaftnet.core._base.arrays import Array
-from shaftnet.core._base.variable import Variable
+from shaftnet.core._base.variable import Variable, name_path
 from shaftnet.core._network import model_of
 
 from .._master.master import Trace
@@ -29,7 +29,7 @@ def shaft_variables(shaft: Shaft) -> Iterator[Variable]:
         ("energyResidual", "J", "Work that the source side gave, less what the other side took"),
         ("drift", "rad", "Angle that the source side has turned, less that of the other side"),
     ):
-        yield Variable(f"shafts.{shaft.name}.{name}", "output", meaning=meaning, unit=unit)
+        yield Variable(name, "output", "shafts", (shaft.name,), meaning=meaning, unit=unit)
 
 
 def chatter_warning(shaft: Shaft, traces: Mapping[str, Trace]) -> Iterator[str]:
@@ -90,14 +90,18 @@ def port_variables(layout: Layout) -> Iterator[Variable]:
         yield from shaft_variables(shaft)
     for port in (port for vehicle in layout.vehicles for port in vehicle.ports):
         yield Variable(
-            f"ports.{port}.energyResidual",
+            "energyResidual",
             "output",
+            "ports",
+            name_path(port),
             meaning="Work that the network reckons it did, less the work that the body took",
             unit="J",
         )
         yield Variable(
-            f"ports.{port}.drift",
+            "drift",
             "output",
+            "ports",
+            name_path(port),
             meaning="Travel that the network reckons with, less that of the body",
             unit=layout.members[BODIES].variables[f"ports.{port}.position"].unit,
         )

@@ -1,10 +1,11 @@
 """A run's events. An FMU shows them as `events.<source>.<kind>.count`, `.time` and `.value`."""
 
-import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.variable import EVENTS, Variable
 from shaftnet.core._timeseries.results import event_variables
 
 from .._master.master import Watch
@@ -13,7 +14,7 @@ from .check import Layout
 if TYPE_CHECKING:
     import xarray as xr
 
-_OUTPUT = re.compile(r"events\.(.+)\.([^.]+)\.(count|time|value)")
+_FIELDS = ("count", "time", "value")
 _DESCRIPTIONS = {
     "time": "When it happened",
     "source": "The name of what it happened to",
@@ -34,8 +35,9 @@ class Event(NamedTuple):
 OnEvent = Callable[[Event], object]
 
 
-def is_event_output(name: str) -> bool:
-    return _OUTPUT.fullmatch(name) is not None
+def is_event_output(variable: Variable) -> bool:
+    """Whether it is the count, time or value of one source's events of one kind."""
+    return variable.group == EVENTS and len(variable.owner) > 1 and variable.field in _FIELDS
 
 
 class EventLog:
@@ -47,12 +49,14 @@ class EventLog:
         self._events: list[Event] = []
         self._labels: list[tuple[str, str]] = []
         addresses = []
-        for public, (fmu, name) in layout.names.items():
-            if (match := _OUTPUT.fullmatch(name)) and match[3] == "count":
-                outputs = [name.removesuffix("count") + part for part in ("count", "time", "value")]
-                if all(output in layout.members[fmu].variables for output in outputs):
+        for variable, (fmu, name) in layout.public.values():
+            if is_event_output(variable) and variable.field == "count":
+                own = layout.members[fmu].variables
+                outputs = [replace(own[name], field=field).name for field in _FIELDS]
+                if all(output in own for output in outputs):
                     addresses += [(fmu, output) for output in outputs]
-                    self._labels.append((public.removesuffix(name) + match[1], match[2]))
+                    *source, kind = variable.scope + variable.owner
+                    self._labels.append((".".join(source), kind))
         self._counts = [0.0] * len(self._labels)
         self.watch = Watch(addresses, self._look) if addresses else None
 

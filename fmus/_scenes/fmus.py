@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from shaftnet.adapters._blocks.block import DataFile
 from shaftnet.adapters._blocks.block_component import declarations, load_block_class
@@ -14,14 +14,18 @@ from shaftnet.core import ModelError, ShaftNetwork, SimulationError
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import read_bytes
 from shaftnet.core._base.variable import Component, Variable
-from shaftnet.core._runtime.variables import exposed_bindings
+from shaftnet.core._elements.outputs import ShaftState, readings
+from shaftnet.core._network import tables_of
+from shaftnet.core._runtime.variables import camel, exposed_bindings
 
 from .._builder.component import export_component
 from .._builder.network import write_network_fmu
 from .._format.model_description import BASE_UNITS, fmi_type
 from .._format.read_description import check_parameters, read_fmu
+from .._master.master import Address
 
 Kind = Literal["component", "actuators", "tyres", "network", "bodies"]
+_INTERNAL_SHAFT_OUTPUTS = {camel(n) for n, r in readings(ShaftState).items() if r.is_internal}
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,13 @@ class Member:
     network: ShaftNetwork | None = None
 
 
+class PublicVariable(NamedTuple):
+    """A variable as a scene's users know it, and where it is in the scene's FMUs."""
+
+    variable: Variable
+    address: Address
+
+
 def _declared(variables: Iterable[Variable]) -> tuple[dict[str, Variable], dict[str, str]]:
     by_name = {variable.name: variable for variable in variables}
     return by_name, {name: fmi_type(variable) for name, variable in by_name.items()}
@@ -46,7 +57,7 @@ def _declared(variables: Iterable[Variable]) -> tuple[dict[str, Variable], dict[
 
 def network_member(name: str, data: Mapping[str, Any]) -> Member:
     network = ShaftNetwork(**data)
-    variables, types = _declared(b.variable for b in exposed_bindings(network._authored))
+    variables, types = _declared(b.variable for b in exposed_bindings(tables_of(network)))
     export = partial(write_network_fmu, network)
     return Member(name, "network", variables, types, export, network=network)
 
@@ -106,6 +117,12 @@ def _copy_fmu(archive: bytes, path: Path, platforms: Iterable[str] | None) -> No
     path.write_bytes(archive)
 
 
+def _with_internal_flag(variable: Variable) -> Variable:
+    """An FMU file does not say what is internal, but one with a module's ports has its outputs."""
+    is_internal = variable.group == "shafts" and variable.field in _INTERNAL_SHAFT_OUTPUTS
+    return replace(variable, is_internal=True) if is_internal else variable
+
+
 def foreign_member(name: str, fmu: object, parameters: Mapping[str, Any], folder: Path) -> Member:
     if not isinstance(fmu, str | Path):
         raise ModelError(f"fmu = {short_repr(fmu)}: give a path, in quotes")
@@ -113,7 +130,7 @@ def foreign_member(name: str, fmu: object, parameters: Mapping[str, Any], folder
     return Member(
         name,
         "component",
-        contents.variables,
+        {name: _with_internal_flag(variable) for name, variable in contents.variables.items()},
         contents.types,
         partial(_copy_fmu, read_bytes(folder / fmu)),
         contents.units,

@@ -186,7 +186,7 @@ def _recorded(layout: Layout, patterns: Iterable[str] | None) -> dict[str, Varia
     variables = (*map(layout.variable, layout.names), *port_variables(layout))
     outputs = {variable.name: variable for variable in variables if variable.role == "output"}
     if patterns is None:
-        return {name: v for name, v in outputs.items() if not is_event_output(name)}
+        return {name: v for name, v in outputs.items() if not is_event_output(v)}
     wanted = matching(patterns, outputs, "state variable")
     return {name: variable for name, variable in outputs.items() if name in wanted}
 

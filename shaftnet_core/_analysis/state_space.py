@@ -14,7 +14,6 @@ from .linearise import LinearModel
 
 Matrices = tuple[Array, Array, Array, Array]
 
-_ACCELERATION = ".acceleration"
 _ACCELERATION_UNITS = {"rad/s": "rad/s2", "m/s": "m/s2"}
 # The outputs that are sums of speeds, angles, windups and the torques of rows.
 _LINEAR_OUTPUTS = {
@@ -39,13 +38,12 @@ def linear_outputs(kernel: Kernel) -> dict[str, Binding]:
     outputs = {}
     for binding in output_bindings(kernel.lowered):
         variable = binding.variable
-        group, reading = variable.name.partition(".")[0], variable.name.rpartition(".")[2]
-        if reading in _LINEAR_OUTPUTS.get(group, ()):
+        if variable.field in _LINEAR_OUTPUTS.get(variable.group, ()):
             outputs[variable.name] = binding
-            if reading == "speed":
-                name = variable.name.removesuffix(".speed") + _ACCELERATION
+            if variable.field == "speed":
                 unit = _ACCELERATION_UNITS.get(variable.unit or "")
-                outputs[name] = Binding(replace(variable, name=name, unit=unit), binding.index)
+                rate = replace(variable, field="acceleration", unit=unit)
+                outputs[rate.name] = Binding(rate, binding.index)
     return outputs
 
 
@@ -114,5 +112,6 @@ def state_space(linear: LinearModel, inputs: Iterable[str], outputs: Iterable[st
         linear.kernel, numbers, speed=speeds, angle=angles, torque=passed, windup=windups
     )
     rates = _read(linear.kernel, numbers, speed=accelerations)
-    both = np.where([[name.endswith(_ACCELERATION)] for name in outputs], rates, values)
+    is_rate = [[readable[name].variable.field == "acceleration"] for name in outputs]
+    both = np.where(is_rate, rates, values)
     return system, drive, both[:, : 2 * size], both[:, 2 * size :]

@@ -1,25 +1,40 @@
-"""The interface of anything that can be stepped: a harness or an FMU wrapper needs no more."""
+"""Variables, and the interface of anything that has them and can be stepped."""
 
+import dataclasses
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal, Protocol
 
 from .errors import ModelError, suggest
 
 # A tunable parameter may change between steps; a fixed one only before the start.
 Role = Literal["input", "tunable", "fixed", "output"]
+NamePath = tuple[str, ...]
+
+ENERGY, EVENTS = "energy", "events"
+# The groups whose outputs have an owner.
+_GROUPS = {"parts", "links", "flanges", "shafts", "ports", "wheels", "tyres", "bodies", "joints"}
+_GROUPS |= {"winches", "meshes", "actuators", "animate", "bindings", EVENTS}
 
 
 # Never changed, but not frozen: that would triple the time to make a large network's.
 @dataclass(slots=True, unsafe_hash=True)
 class Variable:
-    name: str
+    """A number that can be set or read. Its name is `<scope>.<group>.<owner>.<field>`, less the
+    pieces that are empty, as in `front.parts.output.speed` and `front.motor.torque`."""
+
+    field: str
     role: Role
+    # Such as "parts" or "events". An element's own inputs and parameters have none.
+    group: str = ""
+    # The element, and then any port, axis or kind of event: ("motor",) or ("car", "surge").
+    owner: NamePath = ()
+    # The models that it is nested in, outermost first.
+    scope: NamePath = ()
     _: KW_ONLY
-    # The part or link that it belongs to, if any.
-    owner: str = ""
+    name: str = dataclasses.field(init=False)
     meaning: str = ""
     unit: str | None = None
     is_boolean: bool = False
@@ -28,16 +43,31 @@ class Variable:
     discrete: bool = False
     # An output that holds the highest value since it was last read.
     is_peak: bool = False
+    # Serves only a coupling between FMUs, so a scene that makes the coupling hides it.
+    is_internal: bool = False
     start: float | None = None
     minimum: float = -math.inf
     maximum: float = math.inf
-    # Why 0 is refused, with the hint.
-    zero_fault: str | None = None
+    # What to say of a value of 0, if that is refused.
+    zero_hint: str | None = None
     # For an output whose code only rises: what to log as it reaches each value from 1 on.
     alarms: tuple[str, ...] = ()
 
-    def fault(self, value: float) -> str | None:
-        """The hint for a value that this variable does not take."""
+    def __post_init__(self) -> None:
+        prefix = (*self.scope, self.group) if self.group else self.scope
+        self.name = ".".join((*prefix, *self.owner, self.field))
+
+    @property
+    def owner_name(self) -> str:
+        """Its owner's full name, as `ShaftNetwork.set` takes it."""
+        return ".".join(self.scope + self.owner)
+
+    def within(self, model: str) -> "Variable":
+        """This variable as seen from outside the nested model of that name."""
+        return replace(self, scope=(model, *self.scope))
+
+    def hint_for(self, value: float) -> str | None:
+        """What to give instead of a value that is refused; None for one that is accepted."""
         if not math.isfinite(value):
             return "give a finite number"
         if self.is_boolean and value not in (0, 1):
@@ -45,20 +75,52 @@ class Variable:
         if self.is_integer and not float(value).is_integer():
             return "give a whole number"
         if value < self.minimum:
-            return self.low_fault
+            return self.minimum_hint
         if value > self.maximum:
-            return self.high_fault
-        return self.zero_fault if value == 0 else None
+            return self.maximum_hint
+        return self.zero_hint if value == 0 else None
 
     @property
-    def low_fault(self) -> str:
-        if self.minimum == 0 and self.zero_fault:
+    def minimum_hint(self) -> str:
+        if self.minimum == 0 and self.zero_hint:
             return "give more than 0"
         return f"give {self.minimum:g} or more"
 
     @property
-    def high_fault(self) -> str:
+    def maximum_hint(self) -> str:
         return f"give {self.maximum:g} or less"
+
+
+def name_path(name: str) -> NamePath:
+    """The path that an element's full name spells. The names that users give hold no dots."""
+    return tuple(name.split(".")) if name else ()
+
+
+def decode_name(name: str, role: Role = "output") -> Variable:
+    """The variable that a bare name stands for. Nothing else reads meaning from a name.
+
+    This is for names that arrive without their variables: those of an FMU file or of a result.
+    With no group in a name, its scope cannot be told from its owner, and counts as part of that.
+
+    Args:
+        name: Any text. The variable has exactly this name.
+        role: The variable's role, which a name does not show.
+
+    Returns:
+        A variable with the name's scope, group, owner and field.
+    """
+    *path, field = name.split(".")
+    places = [n for n, word in enumerate(path[:-1]) if word in _GROUPS]
+    # A model or an element may be named like a group, so the two usual shapes come first.
+    if path[-3:-2] == [EVENTS]:
+        place = len(path) - 3
+    elif places:
+        place = places[-1] if places[-1] == len(path) - 2 else places[0]
+    elif path[-1:] == [ENERGY]:
+        place = len(path) - 1
+    else:
+        return Variable(field, role, owner=tuple(path))
+    return Variable(field, role, path[place], tuple(path[place + 1 :]), tuple(path[:place]))
 
 
 class Component(Protocol):
@@ -68,7 +130,7 @@ class Component(Protocol):
     def variables(self) -> Sequence[Variable]: ...
 
     def set(self, variable: int, value: float) -> None:
-        """Takes a value that the variable's `fault` accepts."""
+        """Takes a value that the variable's `hint_for` accepts."""
 
     def get(self, variable: int) -> float:
         """An output as of the last step, or what was last set."""

@@ -20,7 +20,8 @@ from .flange_alarm import watch
 from .shaft_ports import NO_INERTIA
 
 # What follows a part's name in the name of its flange.
-SUFFIX = ".flange"
+FLANGE = "flange"
+SUFFIX = "." + FLANGE
 # A speed flange counts on this share of the stated inertia, and takes in this share of each new
 # reading of the load. Higher values hold tighter; these are stable for any host with 0.4 times the
 # stated inertia or more, whether its speed is fresh or a step old.

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, get_args, get_type_hints
 
 from .._declaration.docstrings import add_section, described
@@ -19,6 +19,11 @@ class Reading:
     # What each value of an integer code stands for.
     codes: tuple[str | bool | None, ...] = ()
     is_integer: bool = False
+    is_internal: bool = False
+
+
+# A reading that only the other side of a coupling needs.
+_wiring = partial(Reading, is_internal=True)
 
 
 # Why a part may fail to turn with its wheel or joint. The order gives the codes that an FMU shows.
@@ -161,13 +166,13 @@ class ShaftState:
     """
 
     speed: Annotated[float, Reading("Speed", "rad/s")]
-    inertia: Annotated[float, Reading("Inertia that a torque will meet in the next step", "kg.m2")]
-    own_torque: Annotated[float, Reading("All other torques in that step, as felt here", "N.m")]
-    held_speed: Annotated[float, Reading("Speed at which friction will hold it", "rad/s")]
-    least_torque: Annotated[float, Reading("Least torque at which it will be held", "N.m")]
-    most_torque: Annotated[float, Reading("Most torque at which it will be held", "N.m")]
-    received: Annotated[float, Reading("Running total of the impulse taken", "N.m.s")]
-    received_time: Annotated[float, Reading("The time that the total covers", "s")]
+    inertia: Annotated[float, _wiring("Inertia that a torque will meet in the next step", "kg.m2")]
+    own_torque: Annotated[float, _wiring("All other torques in that step, as felt here", "N.m")]
+    held_speed: Annotated[float, _wiring("Speed at which friction will hold it", "rad/s")]
+    least_torque: Annotated[float, _wiring("Least torque at which it will be held", "N.m")]
+    most_torque: Annotated[float, _wiring("Most torque at which it will be held", "N.m")]
+    received: Annotated[float, _wiring("Running total of the impulse taken", "N.m.s")]
+    received_time: Annotated[float, _wiring("The time that the total covers", "s")]
     torque: Annotated[float, Reading("Mean torque of the other side over the last step", "N.m")]
     angle: Annotated[float, Reading("Angle turned since the start", "rad")]
     work: Annotated[float, Reading("Work that the other side has done on this one", "J")]
@@ -179,13 +184,13 @@ class DriveState:
 
     speed: Annotated[float, Reading("Speed of the part", "rad/s")]
     angle: Annotated[float, Reading("Unwrapped angle, or position, of the part", "rad")]
-    time: Annotated[float, Reading("When that was, from the start of the run", "s")]
+    time: Annotated[float, _wiring("When that was, from the start of the run", "s")]
     torque: Annotated[float, Reading("Mean torque or force over the last step", "N.m")] = 0.0
     work: Annotated[float, Reading("Work done so far", "J")] = 0.0
     power: Annotated[float, Reading("Mean power over the last step", "W")] = 0.0
-    lag: Annotated[float, Reading("How long after its time an impulse is applied", "s")] = 0.0
+    lag: Annotated[float, _wiring("How long after its time an impulse is applied", "s")] = 0.0
     limited: Annotated[
-        bool, Reading("Whether it ended the step at its torque limit", is_boolean=True)
+        bool, _wiring("Whether it ended the step at its torque limit", is_boolean=True)
     ] = False
 
 

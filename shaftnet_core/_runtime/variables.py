@@ -8,10 +8,10 @@ from functools import cache
 from pydantic.alias_generators import to_camel
 
 from .._base.errors import ModelError
-from .._base.variable import Role, Variable, matching
+from .._base.variable import ENERGY, NamePath, Role, Variable, matching, name_path
 from .._compiler.flatten import port_labels
 from .._compiler.tables import ElementOffsets, Lowered
-from .._coupling.flanges import SUFFIX
+from .._coupling.ports import PortModel
 from .._declaration.element import element_type
 from .._declaration.equations import Equations
 from .._declaration.fields import Choice, Lookup, Number, Switch
@@ -30,26 +30,24 @@ _UNCONNECTED = (
 
 @dataclass(slots=True)
 class Binding:
+    """A variable, and where the kernel holds it."""
+
     variable: Variable
     index: int  # in the kernel's outputs if it is one, else in its fields
-    wired: bool = False
-
-
-def _unit(place: ElementOffsets, unit: str | None) -> str | None:
-    return place.unit_swaps.get(unit or "", unit)
+    wired: bool = False  # another FMU feeds it, so it is an input whatever the [fmu] list says
+    item: tuple[str, int] | None = None  # the attribute and position, for an item of a list
 
 
 def _field_variable(
-    owner: str, place: ElementOffsets, name: str, field: Number | Switch | Choice
+    owner: NamePath, place: ElementOffsets, name: str, field: Number | Switch | Choice
 ) -> Variable:
     value = getattr(place.element, name)
-    full_name = f"{owner}.{camel(name)}" if owner else camel(name)
-    owner = owner.removesuffix(SUFFIX)
     if isinstance(field, Choice):
         codes = ", ".join(f"{code} {option}" for code, option in enumerate(field.options))
         return Variable(
-            full_name,
+            camel(name),
             "fixed" if field.initial else "tunable",
+            owner=owner,
             meaning=f"{field.meaning}: {codes}",
             is_integer=True,
             discrete=True,
@@ -59,23 +57,29 @@ def _field_variable(
         )
     if isinstance(field, Switch):
         return Variable(
-            full_name,
+            camel(name),
             "input",
             owner=owner,
             meaning=field.meaning,
             is_boolean=True,
             discrete=True,
+            is_internal=field.wired or _is_port(type(place.element)),
             start=float(value or 0),
         )
     role: Role = "fixed" if field.initial else "input" if owner else "tunable"
-    variable = _number_variable(full_name, role, owner, place, field, value or 0)
+    variable = _number_variable(camel(name), role, owner, place, field, value or 0)
     if limits := place.element.limits().get(name):
         return replace(variable, minimum=limits[0], maximum=limits[1])
     return variable
 
 
+@cache
+def _is_port(element_class: type) -> bool:
+    return issubclass(element_class, PortModel)
+
+
 def _number_variable(
-    name: str, role: Role, owner: str, place: ElementOffsets, field: Number, start: float
+    name: str, role: Role, owner: NamePath, place: ElementOffsets, field: Number, start: float
 ) -> Variable:
     other_than_zero = "give a number other than 0" if field.nonzero else None
     return Variable(
@@ -83,17 +87,18 @@ def _number_variable(
         role,
         owner=owner,
         meaning=field.meaning,
-        unit=_unit(place, field.unit),
+        unit=place.unit_swaps.get(field.unit or "", field.unit),
         discrete=field.discrete,
         is_integer=field.integer,
+        is_internal=field.wired or _is_port(type(place.element)),
         start=float(start),
         maximum=field.maximum,
         minimum=-math.inf if field.clamp else 0.0 if field.positive else field.minimum,
-        zero_fault="give more than 0" if field.positive else other_than_zero,
+        zero_hint="give more than 0" if field.positive else other_than_zero,
     )
 
 
-def _field_bindings(owner: str, place: ElementOffsets, undeclared: bool) -> Iterator[Binding]:
+def _field_bindings(owner: NamePath, place: ElementOffsets, undeclared: bool) -> Iterator[Binding]:
     for name, field in place.kind.fields.items():
         is_declared = getattr(place.element, name) is not None
         if isinstance(field, _SCALARS) and (is_declared or undeclared):
@@ -102,46 +107,44 @@ def _field_bindings(owner: str, place: ElementOffsets, undeclared: bool) -> Iter
         elif isinstance(field, Lookup):
             points = field.points(getattr(place.element, name))
             for n, (index, (_, y)) in enumerate(zip(place.item_fields(name), points, strict=True)):
-                item = f"{owner}.{camel(name)}[{n + 1}]"
-                yield Binding(_number_variable(item, "tunable", owner, place, field.item, y), index)
+                item = f"{camel(name)}[{n + 1}]"
+                variable = _number_variable(item, "tunable", owner, place, field.item, y)
+                yield Binding(variable, index, item=(name, n))
 
 
 def addable_fields(lowered: Lowered) -> Iterator[Variable]:
-    """Those that the model leaves out and `set` can add. Each starts at its neutral value."""
-    for owner, place in lowered.places.items():
+    """The fields that the model leaves out and `set` can add, each at its neutral value."""
+    for element, place in lowered.places.items():
+        owner = name_path(element)
         for name, field in element_type(type(place.element)).fields.items():
             is_absent = name not in place.kind.fields
             if is_absent and isinstance(field, Number) and field.neutral is not None:
-                full_name = f"{owner}.{camel(name)}"
-                yield _number_variable(full_name, "input", owner, place, field, field.neutral)
+                yield _number_variable(camel(name), "input", owner, place, field, field.neutral)
 
 
-def _curve_bindings(lowered: Lowered, owner: str) -> Iterator[Binding]:
-    for field in lowered.curve_fields.get(owner, ()):
-        point, column = divmod(field - lowered.curve_fields[owner].start, 2)
+def _curve_bindings(lowered: Lowered, part: str) -> Iterator[Binding]:
+    for field in lowered.curve_fields.get(part, ()):
+        point, column = divmod(field - lowered.curve_fields[part].start, 2)
         variable = Variable(
-            f"{owner}.curve[{point + 1}].{('rpm', 'torque')[column]}",
+            f"curve[{point + 1}].{('rpm', 'torque')[column]}",
             "tunable",
-            owner=owner,
+            owner=name_path(part),
             meaning=f"{('Speed', 'Torque')[column]} at point {point + 1} of the curve",
             unit=("rpm", "N.m")[column],
             start=float(lowered.tables["authored"][field]),
         )
-        yield Binding(variable, field)
+        yield Binding(variable, field, item=("curve", point))
 
 
 def settable_bindings(lowered: Lowered, undeclared: bool = False) -> Iterator[Binding]:
-    """With `undeclared`, also the optional fields that the model leaves out."""
+    """The fields that can be set; with `undeclared`, also optional ones that the model omits."""
     for name, place in lowered.places.items():
-        yield from _field_bindings(name, place, undeclared)
-        yield from _curve_bindings(lowered, name)
+        yield from _field_bindings(name_path(name), place, undeclared)
+        if name in lowered.curve_fields:
+            yield from _curve_bindings(lowered, name)
     left_out = ("method", "tolerance") if port_labels(lowered.model) else ()
-    settings = _field_bindings("", lowered.whole, undeclared)
+    settings = _field_bindings((), lowered.whole, undeclared)
     yield from (binding for binding in settings if binding.variable.name not in left_out)
-
-
-def _alarms(owner: str, place: ElementOffsets) -> tuple[str, ...]:
-    return tuple(f"{place.element.label(owner)}: {text}" for text in place.element.alarms)
 
 
 @cache
@@ -150,31 +153,37 @@ def _shown_outputs(equations: Equations, state_class: type) -> list[tuple[int, s
     return [(offset, camel(name), declared[name]) for offset, name in outputs if name in declared]
 
 
-def _bindings_of_place(
-    prefix: str, owner: str, place: ElementOffsets, state_class: type
+def _element_outputs(
+    group: str, name: str, place: ElementOffsets, state_class: type
 ) -> Iterator[Binding]:
-    given = place.element.__dict__
-    for offset, name, reading in _shown_outputs(place.kind.equations, state_class):
-        if name != "problem" or given.get("wheel") or given.get("joint"):
+    element, owner, unit_swaps = place.element, name_path(name), place.unit_swaps
+    given, is_port = element.__dict__, _is_port(type(element))
+    for offset, field, reading in _shown_outputs(place.kind.equations, state_class):
+        if field != "problem" or given.get("wheel") or given.get("joint"):
             is_integer = reading.is_integer or bool(reading.codes)
             variable = Variable(
-                prefix + name,
+                field,
                 "output",
-                owner=owner,
+                group,
+                owner,
                 meaning=reading.meaning,
-                unit=_unit(place, reading.unit),
+                unit=unit_swaps.get(reading.unit or "", reading.unit),
                 is_boolean=reading.is_boolean,
                 is_integer=is_integer,
                 discrete=reading.is_boolean or is_integer,
-                alarms=_alarms(owner, place) if name == "alarm" else (),
+                is_internal=is_port or reading.is_internal,
             )
+            if field == "alarm":
+                alarms = tuple(f"{element.label(name)}: {text}" for text in element.alarms)
+                variable = replace(variable, alarms=alarms)
             yield Binding(variable, place.first_output + offset)
 
 
 def output_bindings(lowered: Lowered) -> Iterator[Binding]:
+    """Every output: the elements' by group, then the whole network's, then its energy ledger."""
     for group, state_class in GROUPS.items():
         for name, place in lowered.groups[group].items():
-            yield from _bindings_of_place(f"{group}.{name}.", name, place, state_class)
+            yield from _element_outputs(group, name, place, state_class)
     springs, is_precise = spring_names(lowered), lowered.model.settings.method == "precise"
     applies = {
         "housingTorque": bool(lowered.groups["flanges"]),
@@ -182,13 +191,13 @@ def output_bindings(lowered: Lowered) -> Iterator[Binding]:
         "eventCount": is_precise,
         "eventTime": is_precise,
     }
-    for binding in _bindings_of_place("", "", lowered.whole, State):
+    for binding in _element_outputs("", "", lowered.whole, State):
         if binding.variable.name == "overdamped" and springs:
             alarms = (alarm_text(springs),)
             yield replace(binding, variable=replace(binding.variable, alarms=alarms))
         elif applies.get(binding.variable.name, True):
             yield binding
-    yield from _bindings_of_place("energy.", "", lowered.whole, Energy)
+    yield from _element_outputs(ENERGY, "", lowered.whole, Energy)
 
 
 def exposed_bindings(lowered: Lowered) -> list[Binding]:
@@ -215,8 +224,8 @@ def exposed_bindings(lowered: Lowered) -> list[Binding]:
         if "inputs" in chosen and variable.role != "fixed" and not binding.wired:
             role: Role = "input" if variable.name in chosen["inputs"] else "tunable"
             variable = replace(variable, role=role)
-        if variable.role == "input" and variable.start and variable.name.endswith(".inertia"):
-            variable = replace(variable, zero_fault=_UNCONNECTED)
+        if variable.role == "input" and variable.start and variable.field == "inertia":
+            variable = replace(variable, zero_hint=_UNCONNECTED)
         return binding if variable is binding.variable else Binding(variable, binding.index)
 
     if "outputs" in chosen:

@@ -138,7 +138,7 @@ def _value(cell: str, variable: Variable, number_format: NumberFormat) -> float:
     value = number_format.read(cell, is_ratio=variable.unit in (None, "", "1"))
     if value is None:
         raise ModelError(f"{variable.name} = {short_repr(cell)}: give a number in every cell")
-    if hint := variable.fault(value):
+    if hint := variable.hint_for(value):
         raise ModelError(f"{variable.name} = {short_repr(cell).strip(chr(39))}: {hint}")
     return value
 

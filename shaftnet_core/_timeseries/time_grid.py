@@ -129,7 +129,7 @@ def _check_values(variable: Variable, times: Array, values: Array) -> None:
     # A fault shows in an extreme value, the one nearest 0, or the one furthest from whole.
     suspects = (values, -values, np.abs(values), -np.abs(values - np.round(values)))
     for row in sorted({int(np.argmin(suspect)) for suspect in suspects}):
-        if hint := variable.fault(values[row]):
+        if hint := variable.hint_for(values[row]):
             raise ModelError(f"is {values[row]:g} at t = {times[row]:g} s: {hint}")
 
 
@@ -143,7 +143,7 @@ def _sample(given: Any, variable: Variable, grid: Grid) -> Array:
             return _sample_table(given, variable, grid)
         if np.ndim(given):
             raise ValueError("give a number, a (times, values) pair or a function of time")
-        if hint := variable.fault(_number(given)):
+        if hint := variable.hint_for(_number(given)):
             raise ValueError(hint)
     except ModelError:
         raise

@@ -131,7 +131,7 @@ class ModelRunner(ABC):
 
     def check_values(self, values: Sequence[float]) -> None:
         for variable, value in zip(self.fields, values, strict=True):
-            if hint := variable.fault(value):
+            if hint := variable.hint_for(value):
                 raise ModelError(f"{variable.name} = {short_repr(value)}: {hint}")
 
     def cache_key(self) -> list[object]:

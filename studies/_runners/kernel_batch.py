@@ -85,7 +85,7 @@ class KernelBatch:
         network = network.copy()
         for variable in addable_fields(network._kernel.lowered):
             if variable.name in subject.inputs:
-                network.set(variable.owner, {variable.name.rpartition(".")[2]: variable.start})
+                network.set(variable.owner_name, {variable.field: variable.start})
         self.kernel = kernel = network._kernel
         _switch_on_optional_fields(kernel, subject.inputs)
         self._subject, self._saved = subject, np.frombuffer(kernel.save())

@@ -111,7 +111,7 @@ class NetworkRunner(ModelRunner):
     def _is_valid(self, values: Array) -> Mask:
         valid = np.ones(len(values), bool)
         for field, column in zip(self.fields, values.T, strict=True):
-            valid &= ~np.isin(column, [v for v in np.unique(column).tolist() if field.fault(v)])
+            valid &= ~np.isin(column, [v for v in np.unique(column).tolist() if field.hint_for(v)])
         return valid
 
     def _shared_template(self, values: Array) -> ShaftNetwork | None:

@@ -138,7 +138,7 @@ class Expected:
 
 def comparable(variable: Variable) -> Variable:
     """An expected value is not held to the variable's bounds."""
-    return replace(variable, minimum=-math.inf, zero_fault=None)
+    return replace(variable, minimum=-math.inf, zero_hint=None)
 
 
 _KEYS = ("format", "name", "cases")
@@ -255,7 +255,7 @@ def _settings(
         if isinstance(given, str) and (choice := choice_named(name)):
             value = choice.options.index(checked(name, given, choice))
         settings[name] = checked(name, value, Number("", None))
-        if hint := subject.settable[name].fault(settings[name]):
+        if hint := subject.settable[name].hint_for(settings[name]):
             raise ModelError(f"{name} = {short_repr(given)}: {hint}")
     return settings
 

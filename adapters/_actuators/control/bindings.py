@@ -236,7 +236,7 @@ class Bindings:
             )
             self.faults += alarms[:1] * (bound is None)
             code = counter("error", "0 it works, 1 it is broken, 2 it was cut out of a loop")
-            error_output = Block(listing, f"bindings.{number}", [replace(code, alarms=alarms)])
+            error_output = Block(listing, "bindings", str(number), [replace(code, alarms=alarms)])
             self._errors.append((error_output, bound))
         self.memories = [bound.state for bound in self._bound]
 
@@ -291,7 +291,7 @@ class Bindings:
             raise ModelError(
                 f"animate: another binding writes {prefix}.{variable.name}; rename one"
             )
-        return Block(self._listing, prefix, [variable])
+        return Block(self._listing, "animate", animate.entity, [variable])
 
     def poll(self, time: float) -> None:
         for bound in self._bound:

@@ -32,7 +32,7 @@ def _inputs(listing: VariableList, actuator: Actuator) -> Block:
         *[fire] * ("fire" in actuator.orders),
         replace(at, discrete=True),
     ]
-    return Block(listing, actuator.name, fields)
+    return Block(listing, "", actuator.name, fields)
 
 
 class CommandQueue:

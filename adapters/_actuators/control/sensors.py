@@ -1,22 +1,21 @@
 """What the actuators hear of the world: inputs by name, other FMUs' events, and bodies in zones."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from shaftnet.core._base.variable import Variable
+from shaftnet.core._base.variable import EVENTS, Variable, decode_name
 
 from ..._common.events import EventOutput
 from ..._common.variable_list import VariableList, live
 from ..laws.base import Event
 from ..model.commands import Zone
 
-_COUNTER = re.compile(r"(?:.+\.)?events\.(?P<source>[^.]+)\.(?P<kind>[^.]+)\.count")
 HEARD = "heard"
 
 
 def is_event_counter(name: str) -> bool:
-    return _COUNTER.fullmatch(name) is not None
+    variable = decode_name(name)
+    return (variable.group, len(variable.owner), variable.field) == (EVENTS, 2, "count")
 
 
 @dataclass
@@ -64,12 +63,13 @@ class Sensors:
 
     def outside_events(self) -> dict[str, tuple[str, str]]:
         """The source and the kind of each counter."""
-        found = filter(None, map(_COUNTER.fullmatch, self.signals))
-        return {match[0]: (match["source"], match["kind"]) for match in found}
+        counters = map(decode_name, filter(is_event_counter, self.signals))
+        return {counter.name: (counter.owner[0], counter.owner[1]) for counter in counters}
 
     def listen(self, name: str) -> None:
         """Makes events of a counter, or of another output's rising."""
-        value = self._hear(name.removesuffix("count") + "value") if is_event_counter(name) else None
+        value_name = replace(decode_name(name), field="value").name
+        value = self._hear(value_name) if is_event_counter(name) else None
         self._heard[name] = self._hear(name), value
 
     def watch(self, zones: Iterable[Zone], bodies: Iterable[str]) -> None:
@@ -89,9 +89,9 @@ class Sensors:
             reading = read() if self.signals[name] == "Integer" else float(read() > 0.5)
             rises, memory.heard[name] = int(reading - memory.heard.get(name, 0.0)), reading
             if rises > 0:
-                match = _COUNTER.fullmatch(name)
-                source, kind = (match["source"], match["kind"]) if match else (name, name)
-                for _ in range(rises if match else 1):
+                is_counter = is_event_counter(name)
+                source, kind = decode_name(name).owner if is_counter else (name, name)
+                for _ in range(rises if is_counter else 1):
                     self._notify(Event(source, kind, time, read_value() if read_value else read()))
         for body, readers in self._bodies.items():
             place = [read() for read in readers]

@@ -85,7 +85,7 @@ class Runner:
         self.event_kinds = ["start", "stop"]
 
     def show(self, *fields: Any) -> Block:
-        return Block(self._listing, f"{GROUP}.{self.name}", fields)
+        return Block(self._listing, GROUP, self.name, fields)
 
     def list_events(self) -> None:
         """Once `event_kinds` is complete."""

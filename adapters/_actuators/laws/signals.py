@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from shaftnet.core._base.variable import Variable
 
-from ..._common.variable_list import VariableList, flag, output
+from ..._common.variable_list import VariableList, flag, internal, output
 from ..model.actuators import Actuator
 
 GROUP = "actuators"
@@ -51,7 +51,7 @@ def motion(is_linear: bool = False) -> list[Variable]:
     """What a gauge tells."""
     speed = output("speed", "m/s" if is_linear else "rad/s", "Speed of what it acts on, along it")
     angle = output("angle", "rad", "Angle of what it acts on, unwrapped")
-    return [speed, *[angle] * (not is_linear), output("time", "s", "When that was")]
+    return [speed, *[angle] * (not is_linear), internal(output("time", "s", "When that was"))]
 
 
 def feedback(actuator: Actuator) -> list[Variable]:
@@ -61,8 +61,8 @@ def feedback(actuator: Actuator) -> list[Variable]:
         output("power", "W", "Mean power over the last step"),
     ]
     own = {
-        "push": [output("lag", "s", "How long after its time an impulse is applied")],
-        "motor": [flag("limited", "Whether it ended the step at its torque limit")],
+        "push": [internal(output("lag", "s", "How long after its time an impulse is applied"))],
+        "motor": [internal(flag("limited", "Whether it ended the step at its torque limit"))],
     }
     return [*motion(actuator.is_linear), *effort, *own.get(actuator.law, [])]
 
@@ -70,10 +70,11 @@ def feedback(actuator: Actuator) -> list[Variable]:
 class Block:
     """Consecutive variables of a listing, by their last word."""
 
-    def __init__(self, listing: VariableList, prefix: str, fields: Iterable[Variable]) -> None:
+    def __init__(
+        self, listing: VariableList, group: str, owner: str, fields: Iterable[Variable]
+    ) -> None:
         fields = list(fields)
-        owner = prefix.removeprefix(GROUP + ".").partition(".")[0]
-        first = listing.add(prefix, owner, fields).start
+        first = listing.add(group, owner, fields).start
         self._values = listing.values
         self._positions = {field.name: n for n, field in enumerate(fields, start=first)}
 
@@ -93,8 +94,8 @@ class Block:
 
 
 def sending(listing: VariableList, drive: str, fields: Iterable[Variable]) -> Block:
-    return Block(listing, f"{GROUP}.{drive}", fields)
+    return Block(listing, GROUP, drive, fields)
 
 
 def receiving(listing: VariableList, drive: str, fields: Iterable[Variable]) -> Block:
-    return Block(listing, drive, (replace(field, role="input", start=0.0) for field in fields))
+    return Block(listing, "", drive, (replace(field, role="input", start=0.0) for field in fields))

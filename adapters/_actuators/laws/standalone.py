@@ -42,7 +42,7 @@ class HostGauge:
             live("overSpeed", "rad/s", "Speed of what its profile runs over"),
             live("overAngle", "rad", "Angle of what its profile runs over"),
         )
-        self._inputs = node or Block(listing, runner.name, motion)
+        self._inputs = node or Block(listing, "", runner.name, motion)
 
     def open_step(self, elapsed: float) -> None:
         speed, angle = (self._inputs[self._word + signal] for signal in ("Speed", "Angle"))
@@ -67,7 +67,7 @@ class HostDrive:
             motion.append(live("nodeAngle", "rad", "Angle of what it acts on"))
         # A spin on the clock gives its motion, and takes none.
         self._is_idle = self._fields.law == "turn"
-        self.inputs = Block(listing, runner.name, [] if self._is_idle else motion)
+        self.inputs = Block(listing, "", runner.name, [] if self._is_idle else motion)
         readouts = (
             output(self._effort, unit, f"Mean {self._effort} over the last step"),
             output("power", "W", "Mean power over the last step"),

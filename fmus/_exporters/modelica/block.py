@@ -7,7 +7,7 @@ from typing import Literal
 
 from shaftnet.core._base.variable import Variable
 
-from ..._format.identifiers import structured_names, unique_identifiers
+from ..._format.identifiers import element_name, structured_names, unique_identifiers
 from ..._format.model_description import fmi_type
 
 _UNITS = {"rpm": "rev/min"}
@@ -62,7 +62,7 @@ class Signal:
 
     @property
     def group(self) -> str:
-        return modelica_string(self.variable.owner or "Parameters")
+        return modelica_string(element_name(self.variable) or "Parameters")
 
     @property
     def as_real(self) -> str:

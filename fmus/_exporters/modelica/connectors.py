@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from shaftnet.core import ModelError
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._compiler.tables import Lowered, lower
-from shaftnet.core._coupling.flanges import SUFFIX, TorqueFlange
+from shaftnet.core._coupling.flanges import FLANGE, SUFFIX, TorqueFlange
 from shaftnet.core._model.model import Model
 from shaftnet.core._runtime.variables import (
     Binding,
@@ -48,7 +48,7 @@ def connect_flanges(model: Model) -> Connected:
     return Connected(
         lowered,
         [Binding(v, index_of[v.name]) for v in shown if not _serves_flange_signals(v)],
-        [Variable(name + SUFFIX, "input", owner=name, meaning="Shaft end") for name in names],
+        [Variable(FLANGE, "input", owner=(name,), meaning="Shaft end") for name in names],
         [_start_switch(name) for name in names],
         [lowered.dof_of[name] for name in names],
         [index_of[f"{name}{SUFFIX}.torque"] for name in names],
@@ -59,15 +59,15 @@ def connect_flanges(model: Model) -> Connected:
 def _serves_flange_signals(variable: Variable) -> bool:
     """A connector replaces the flange's fields, and the alarm that watches their delay."""
     if variable.role == "output":
-        return variable.name == f"flanges.{variable.owner}.alarm"
-    return variable.name.startswith(f"{variable.owner}{SUFFIX}.")
+        return (variable.group, variable.field) == ("flanges", "alarm")
+    return variable.owner[1:] == (FLANGE,)
 
 
 def _start_switch(part: str) -> Variable:
     return Variable(
-        f"{part}{SUFFIX}.setsStart",
+        "setsStart",
         "fixed",
-        owner=part,
+        owner=(part, FLANGE),
         meaning="The flange starts at the part's angle and speed; if false, the load decides",
         is_boolean=True,
         start=1.0,

@@ -6,7 +6,7 @@ A scene's actuators: their FMU, its wires, and their export without the rest.
 import contextlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from shaftnet.adapters._actuators.component import Actuators
@@ -28,7 +28,7 @@ from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._network import model_of
 
 from ..._master.master import Address
-from ..fmus import Member, network_member, python_member
+from ..fmus import Member, PublicVariable, network_member, python_member
 from .vehicles import BODIES, Table
 
 _ONLY_ON_BODIES = ("at", "point", "dir")
@@ -137,8 +137,6 @@ def standing_alone(table: Table, actuator: Actuator, node: Node, bodies: Sequenc
 
 ACTUATORS = GROUP
 ACTUATOR_KEYS = KEYS
-# What a drive reports only for its actuator's sake.
-_PLUMBING = ("time", "lag", "limited")
 # By unit, for a part that travels.
 _ALONG_A_LINE = {"N": {"torque": "force"}, "m": {"angle": "position"}}
 
@@ -167,7 +165,9 @@ def loose_actuators(
     """Warnings of those that move nothing, in a scene that has something to move."""
     member = members.get(ACTUATORS)
     if isinstance(member, ActuatorMember) and len(members) > 1:
-        wired = {own.split(".")[1] for fmu, own in sources.values() if fmu == ACTUATORS}
+        wired = {
+            member.variables[own].owner[0] for fmu, own in sources.values() if fmu == ACTUATORS
+        }
         yield from (
             f"actuator {name!r} moves nothing; add its `node`, or connect one of its outputs"
             for name in member.nodeless
@@ -286,47 +286,53 @@ class ActuatorWiring:
     def join(
         self,
         members: Mapping[str, Member],
-        names: dict[str, Address],
+        public: dict[str, PublicVariable],
         sources: dict[Address, Address],
     ) -> dict[str, Member]:
-        """Adds to `names` and to `sources`. Returns the members with the actuators among them."""
+        """Adds to `public` and to `sources`. Returns the members with the actuators among them."""
         if not self._model or self._problems:
             return dict(members)
         try:
-            member = self._member(self._model, members, names)
+            member = self._member(self._model, members, public)
         except ModelError as error:
             self._problems += error.problems
             return dict(members)
         drives = {name + DRIVE: node.fmu for name, node in self._nodes.items()}
         drives |= {name + GAUGE: node.fmu for name, node in self._watched.items()}
-        readouts = _take_drives_names(names, drives, members)
+        readouts = _take_drive_variables(public, drives)
         for own, variable in member.variables.items():
-            signal = own.removeprefix(GROUP + ".") if variable.role == "output" else own
-            if fmu := drives.get(signal.rpartition(".")[0]):
-                ends = (fmu, signal), (ACTUATORS, own)
-                if variable.role != "output":
-                    ends = (ACTUATORS, own), (fmu, f"{GROUP}.{own}")
-                sources.update([ends])
-            elif own.startswith(HEARD + ".") and own.partition(".")[2] in names:
-                sources[ACTUATORS, own] = names[own.partition(".")[2]]
-            elif (other := names.setdefault(own, (ACTUATORS, own))[0]) != ACTUATORS:
+            address = ACTUATORS, own
+            if variable.group in ("", GROUP) and (fmu := drives.get(variable.owner_name)):
+                # An output of either side feeds the input of the other that lacks only its group.
+                if variable.role == "output":
+                    sources[fmu, replace(variable, group="").name] = address
+                else:
+                    sources[address] = fmu, replace(variable, group=GROUP).name
+            elif variable.group == HEARD and variable.field in public:
+                sources[address] = public[variable.field].address
+            elif (
+                other := public.setdefault(own, PublicVariable(variable, address)).address[0]
+            ) != ACTUATORS:
                 self._problems.append(
                     f"{other!r} and the actuators both have a variable named {own!r}; "
                     "rename what it starts with"
                 )
-        names |= {name: address for name, address in readouts.items() if name not in names}
+        public |= {name: readout for name, readout in readouts.items() if name not in public}
         ordered = list(members.values())
         place = next((n for n, m in enumerate(ordered) if m.kind != "component"), len(ordered))
         return {m.name: m for m in (*ordered[:place], member, *ordered[place:])}
 
     def _member(
-        self, model: ActuatorModel, members: Mapping[str, Member], names: Mapping[str, Address]
+        self,
+        model: ActuatorModel,
+        members: Mapping[str, Member],
+        public: Mapping[str, PublicVariable],
     ) -> ActuatorMember:
         awaited = {str(binding.get("event")) for binding in model.bindings}
         signals = {
             name: members[fmu].types[own]
-            for name, (fmu, own) in names.items()
-            if members[fmu].variables[own].role == "output"
+            for name, (variable, (fmu, own)) in public.items()
+            if variable.role == "output"
             if name in awaited or is_event_counter(name)
         }
         senses = {"actors": self._actors, "signals": signals, "carriers": self._carriers}
@@ -345,19 +351,21 @@ class ActuatorWiring:
         )
 
 
-def _take_drives_names(
-    names: dict[str, Address], drives: Mapping[str, str], members: Mapping[str, Member]
-) -> dict[str, Address]:
-    """Removes the drives' variables from `names`, and returns those that are their actuators'
-    readouts, as `actuators.<name>.<readout>`."""
+def _take_drive_variables(
+    public: dict[str, PublicVariable], drives: Mapping[str, str]
+) -> dict[str, PublicVariable]:
+    """Removes the drives' and gauges' variables from `public`, and returns the drives' readings as
+    their actuators' own. `drives` gives the FMU of each drive and gauge."""
     readouts = {}
-    for public, (fmu, own) in list(names.items()):
-        variable = members[fmu].variables[own]
-        is_output = variable.role == "output"
-        drive, _, reading = (own.removeprefix(GROUP + ".") if is_output else own).rpartition(".")
-        if drives.get(drive) == fmu:
-            del names[public]
-            if is_output and drive.endswith(DRIVE) and reading not in _PLUMBING:
-                reading = _ALONG_A_LINE.get(variable.unit or "", {}).get(reading, reading)
-                readouts[f"{GROUP}.{drive.removesuffix(DRIVE)}.{reading}"] = fmu, own
+    for name, (variable, address) in list(public.items()):
+        drive = ".".join(variable.owner)
+        if variable.group in ("", GROUP) and drives.get(drive) == address[0]:
+            del public[name]
+            actuator = variable.owner[0]
+            if variable.role == "output" and drive == actuator + DRIVE and not variable.is_internal:
+                reading = _ALONG_A_LINE.get(variable.unit or "", {}).get(
+                    variable.field, variable.field
+                )
+                readout = replace(variable, scope=(), owner=(actuator,), field=reading)
+                readouts[readout.name] = PublicVariable(readout, address)
     return readouts

@@ -1,7 +1,7 @@
 """Shares a scene's joints, winches and meshes among its networks, and wires their ports."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from shaftnet.core import ModelError, Part
@@ -11,7 +11,7 @@ from shaftnet.core._model.port_lists import BODY_PORTS, UNAVAILABLE_JOINTS
 from shaftnet.core._network import model_of
 
 from ..._master.master import Address
-from ..fmus import Member, network_member
+from ..fmus import Member, PublicVariable, network_member
 from .shafts import MODEL_FIELDS, End, Shaft
 from .vehicles import BODIES, bodies_member
 
@@ -160,17 +160,14 @@ class JointWiring:
                 members[name] = network_member(name, model.overlaid(changes).as_data())
         return members
 
-    def without_plumbing(self, names: Mapping[str, Address]) -> dict[str, Address]:
-        hidden = {port["name"] + PORT_SUFFIX for ports in self.ports.values() for port in ports}
-        owners = {f"{group}{name}" for name in hidden for group in ("", "ports.", "shafts.")}
-        kept = {n: at for n, at in names.items() if at[1].rpartition(".")[0] not in owners}
-        # The network solves a rope or a mesh, so the heat of its impacts is in that one's ledger.
-        losses = {
-            f"{_GROUPS[port['kind']]}.{name}.loss": (network, f"ports.{name}{PORT_SUFFIX}.loss")
-            for network, ports in self.ports.items()
-            for port in ports
-            if port["kind"] in _GROUPS
-            for name in [port["name"]]
-        }
-        sound = {fmu for fmu, _ in names.values()}
-        return kept | {name: at for name, at in losses.items() if at[0] in sound}
+    def losses(self, members: Mapping[str, Member]) -> dict[str, PublicVariable]:
+        """The heat of each rope's and mesh's impacts, which the network that solves it reports."""
+        losses = {}
+        for network, ports in self.ports.items():
+            for port in ports if network in members else ():
+                own_name = f"ports.{port['name']}{PORT_SUFFIX}.loss"
+                if group := _GROUPS.get(port["kind"]):
+                    own = members[network].variables[own_name]
+                    loss = replace(own, group=group, owner=(port["name"],), is_internal=False)
+                    losses[loss.name] = PublicVariable(loss, (network, own_name))
+        return losses

@@ -68,11 +68,6 @@ def is_module(member: Member) -> bool:
     return not member.network and all(f"{end}.receivedTime" in member.variables for end in ENDS)
 
 
-def is_shaft_plumbing(name: str) -> bool:
-    words = name.split(".")
-    return len(words) == 3 and words[0] == "shafts" and words[2] in MODEL_FIELDS[1:]
-
-
 def returning_inputs(member: Member) -> list[str]:
     """What a module hears again on the way back from the application."""
     return [f"{_APPLICATION}.{field}" for field in MODEL_FIELDS] if is_module(member) else []

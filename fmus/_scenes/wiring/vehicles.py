@@ -24,7 +24,6 @@ WORLD_KEYS = ("gravity", "maxSubStep", "ground", "markers", *SCENE_KEYS)
 _TYRE_KEYS = ("name", "tyre", "radius", "side")
 _ARMS = tuple(way + axis.title() for way in ("along", "across") for axis in AXES)
 _TYRE_LAW = ("slipStiffness", "corneringStiffness", "limit", "rollingForce")
-_TYRE_PLUMBING = ("connected", "slipOffset", "sideSlipOffset")
 _PORT_MODEL = ("connected", "speed", "acceleration", "inverseInertia", "received", "receivedTime")
 _NETWORK = "network"
 # The output <group>.<name>.<field> of one FMU feeds the input <name>.<field> of the other.
@@ -34,7 +33,7 @@ _WIRING = (
     (_NETWORK, BODIES, "ports", ("sent", "sentTime")),
     (BODIES, TYRES, "wheels", ("load", "groundGrip")),
     (_NETWORK, TYRES, "wheels", ("groundSpeed", "slipSpeed", "sideSpeed")),
-    (TYRES, _NETWORK, "tyres", _TYRE_LAW + _TYRE_PLUMBING),
+    (TYRES, _NETWORK, "tyres", (*_TYRE_LAW, "connected", "slipOffset", "sideSlipOffset")),
 )
 
 
@@ -70,14 +69,6 @@ class BodiesMember(Member):
     start: Mapping[str, float] = field(default_factory=dict)
 
 
-def is_plumbing(name: str) -> bool:
-    """Whether a variable of the bodies, the tyres or a vehicle's network serves only the ports."""
-    words = name.split(".")
-    if len(words) < 3 or words[0] in ("bodies", "joints", "events", "winches", "meshes"):
-        return False
-    return words[0] == "ports" or words[1] in AXES or words[2] in (*_ARMS, *_TYRE_PLUMBING)
-
-
 def _picked(entry: Table, keys: Mapping[str, str] | Sequence[str]) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if key in keys}
 
@@ -110,11 +101,9 @@ def bodies_member(scene: Table, wheels: Sequence[Table]) -> tuple[Member, dict[s
     member = python_member(BODIES, "bodies", bodies, "BodiesSlave", data)
     bodies.start(0.0)
     start = {variable.name: bodies.get(n) for n, variable in enumerate(bodies.variables)}
-    return BodiesMember(**vars(member), data=data, start=start), {
-        name.removeprefix("ports.").removesuffix(".speed"): value
-        for name, value in start.items()
-        if name.startswith("ports.") and name.endswith(".speed")
-    }
+    speeds = (v for v in bodies.variables if (v.group, v.field) == ("ports", "speed"))
+    port_speeds = {speed.owner_name: start[speed.name] for speed in speeds}
+    return BodiesMember(**vars(member), data=data, start=start), port_speeds
 
 
 def _side(wheel: Table) -> str:
