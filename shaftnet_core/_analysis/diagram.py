@@ -68,7 +68,7 @@ def _link_node(link: Link) -> _Node:
 
 
 def _nodes(model: Model) -> list[_Node]:
-    """With the sources of motion first."""
+    """Every node, with the parts that drive the machine first."""
     parts = sorted(model.parts, key=lambda part: not part.is_source)
     nodes = [*map(_part_node, parts), *map(_link_node, model.links)]
     if chassis := model.chassis:
@@ -112,7 +112,7 @@ def _arrange(nodes: list[_Node]) -> dict[str, tuple[int, float]]:
 
 
 def _wires(element: _Node, boxes: Mapping[str, _Box]) -> Iterator[str]:
-    """Those on one side of a link leave it one above the other, each with its label."""
+    """The lines from a link to its parts. On each side they leave it one above the other."""
     link = boxes[element.name]
     ends = sorted(
         ((boxes[name], end) for end, name in element.ends or ()), key=lambda e: e[0].middle

@@ -64,13 +64,13 @@ class Echelon:
         return self._substitute({column: {column: 1.0} for column in range(self._column_count)})
 
     def stopped_columns(self) -> set[int]:
-        """Those that stand still in a motion with no special proportions, and so in all."""
+        """The columns that the rows stop. One that is 0 in a random motion is 0 in all."""
         draw = Random(0).uniform
         speeds = self._substitute({c: {0: draw(1, 2)} for c in range(self._column_count)})
         return {column for column, speed in enumerate(speeds) if not speed}
 
     def indeterminate_rows(self) -> set[int]:
-        """Those that take part in torques which cancel on every column."""
+        """The statically indeterminate rows: those in a set of torques with Jᵀ T = 0."""
         draw = Random(0).uniform
         torques = {row: draw(1, 2) for row in self._redundant}
         for row, pivot, factor in reversed(self._subtractions):

@@ -1,12 +1,10 @@
-"""A network's small motions about its present state, as matrices over the kernel's dofs and rows.
+"""Linearises a network about its present state, as matrices over the kernel's dofs and rows.
 
     M v' = torques - drag v - Jᵀ T
 
 A row that holds has J v = 0. Any other has T = stiffness J q + G v, where G is its `damping`.
-
-Reads from the kernel's rows what holds, what springs and what damps at present.
-
-Nothing here knows a kind of link. What slips passes a constant torque, and so drops out.
+Which is which is read from the kernel's rows, so nothing here knows a kind of link. A row that
+slips passes a constant torque, and so drops out.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,6 +20,16 @@ from .._compiler.tables import ElementOffsets
 from .._native import abi
 from .._runtime.kernel import Kernel
 from .echelon import Echelon, Terms
+
+Mask = NDArray[np.bool_]
+
+_LAW = {name.removeprefix("SN_LAW_"): n for name, n in abi.CONSTANTS.items() if "_LAW_" in name}
+# Long enough to put what `set` has requested into effect, and too short to move anything.
+_INSTANT = 1e-9
+# As shares of the speeds involved: a slip that counts as none, and a finite difference's step.
+_NO_SLIP, _PERTURBATION = 1e-9, 1e-6
+_BRAKES = ("brake", "brake_torque")
+_MOST_DOFS = 2000
 
 
 def _terms(row: Array) -> Terms:
@@ -42,7 +50,7 @@ class LinearModel:
     loose: list[str]  # the links and wheels that slip or are slack
 
     def motions(self, held: Iterable[int]) -> Array:
-        """A column for each way in which the dofs can move, with these rows held."""
+        """A basis N of the speeds that these held rows allow: one column for each free motion."""
         rows = [_terms(self.jacobian[row]) for row in held] + [{dof: 1.0} for dof in self.fixed]
         speeds = Echelon(dict(enumerate(rows)), len(self.inertia)).motions()
         column_of = {free: n for n, free in enumerate(sorted(set().union(*speeds)))}
@@ -52,9 +60,9 @@ class LinearModel:
         return basis
 
     def unit_motions(self, held: Iterable[int]) -> Array:
-        """The same, combined so that Nᵀ M N = 1."""
+        """The same basis, mass-normalised so that Nᵀ M N = 1."""
         basis = self.motions(held)
-        # Each column's own inertia first, or those of a long reduction would differ too much.
+        # Scale each column first, as a long reduction makes their inertias differ too much.
         basis /= np.sqrt(self.inertia @ basis**2)
         lower = np.linalg.cholesky(basis.T @ (self.inertia[:, None] * basis))
         return np.asarray(np.linalg.solve(lower, basis.T).T, np.float64)
@@ -71,21 +79,10 @@ class LinearModel:
         return matrix
 
     def system_matrix(self, unit_basis: Array) -> Array:
-        """A, for the state (q, v) in these motions."""
+        """The matrix A of x' = A x, for x = (q, v) in a mass-normalised basis."""
         unit = np.eye(unit_basis.shape[1])
         forces = [-self.stiffness_of(unit_basis), -self.damping_of(unit_basis)]
         return np.block([[0 * unit, unit], forces])
-
-
-Mask = NDArray[np.bool_]
-
-_LAW = {name.removeprefix("SN_LAW_"): n for name, n in abi.CONSTANTS.items() if "_LAW_" in name}
-# Long enough to put what `set` has requested into effect, and too short to move anything.
-_INSTANT = 1e-9
-# Shares of the speeds involved: less slip is none; and the reach of a difference quotient.
-_NO_SLIP, _NUDGE = 1e-9, 1e-6
-_BRAKES = ("brake", "brake_torque")
-_MOST_DOFS = 2000
 
 
 def rows_of(place: ElementOffsets) -> list[int]:
@@ -98,6 +95,7 @@ def _field(kernel: Kernel, place: ElementOffsets, name: str) -> float:
 
 
 def _an_instant_later(present: Kernel) -> Kernel:
+    """A copy of the kernel, in which the values that were set have taken effect."""
     kernel, whole = Kernel(present.lowered), present.lowered.whole
     kernel.restore(present.save())
     kernel.request(whole.first_field + whole.kind.equations.slots["method"], 0)
@@ -114,7 +112,7 @@ def _jacobian(kernel: Kernel) -> Array:
 
 
 def _drags(kernel: Kernel, speeds: Array) -> Iterator[tuple[int, float]]:
-    """Dofs, and how much a torque on each falls with its speed, beyond its own damping."""
+    """(dof, -d torque / d speed) for each curve and air drag, beyond the dof's own damping."""
     lowered, rows = kernel.lowered, kernel.sections()["rows"]
     for curve in lowered.tables["curves"]:
         segments = rows[curve["first_row"] :][: curve["point_count"]]
@@ -127,34 +125,37 @@ def _drags(kernel: Kernel, speeds: Array) -> Iterator[tuple[int, float]]:
 
 
 def _flow_slopes(kernel: Kernel, speeds: Array, jacobian: Array, is_flow: Mask) -> Array:
-    """By central differences, on a copy in which every dof is driven and only flows act."""
+    """d torque / d speed of the flow rows, by central differences with every dof driven."""
     slopes, trial = np.zeros_like(jacobian), Kernel(kernel.lowered)
     dofs, rows = (trial.sections()[name] for name in ("dofs", "rows"))
     for dof in np.flatnonzero(jacobian[is_flow].any(axis=0)):
-        nudge = _NUDGE * (abs(speeds[dof]) or _NUDGE)
+        delta = _PERTURBATION * (abs(speeds[dof]) or _PERTURBATION)
         for way in (1, -1):
             trial.restore(kernel.save())
             for bound in ("low", "high", "gain", "counter_gain"):
                 rows[bound][~is_flow] = 0
             dofs["driven"], dofs["driven_speed"] = 1, speeds
-            dofs["driven_speed"][dof] += way * nudge
+            dofs["driven_speed"][dof] += way * delta
             trial.step(_INSTANT)
-            slopes[is_flow, dof] += way * rows["torque"][is_flow] / (2 * nudge)
+            slopes[is_flow, dof] += way * rows["torque"][is_flow] / (2 * delta)
     return slopes
 
 
-class _Rows:
-    """Sorts the rows by their laws and states, and then element by element."""
+class _RowStates:
+    """Which rows hold, which grip as tyres, and which yield as springs or dampers.
+
+    A first guess comes from each row's law and bounds. `classify` corrects it for each element.
+    """
 
     def __init__(self, kernel: Kernel, jacobian: Array, speeds: Array) -> None:
         self._kernel, self._rows = kernel, (rows := kernel.sections()["rows"])
         shapes = kernel.lowered.tables["shapes"][:-1]
         laws, self._leaders = shapes["law"], shapes["leader"]
-        is_led = (rows["gain"] > 0) & (rows["torque"][self._leaders] != 0)
-        self._is_on = (rows["low"] < rows["high"]) | is_led
+        has_following_bound = (rows["gain"] > 0) & (rows["torque"][self._leaders] != 0)
+        self._is_on = (rows["low"] < rows["high"]) | has_following_bound
         is_rigid = (rows["low"] <= -abi.UNLIMITED) & (rows["high"] >= abi.UNLIMITED)
         self._is_still = np.abs(jacobian @ speeds) <= _NO_SLIP * (abs(jacobian) @ abs(speeds))
-        self._joins = np.count_nonzero(jacobian, axis=1) > 1
+        self._joins_dofs = np.count_nonzero(jacobian, axis=1) > 1
         is_grip, is_spring = laws == _LAW["GRIP"], laws == _LAW["SPRING"]
         self._is_dry = (laws == _LAW["HOLD"]) | (is_grip & (rows["compliance"] == 0))
         self._is_tyre = self._is_on & is_grip & ~self._is_dry
@@ -164,10 +165,10 @@ class _Rows:
         self.grips: Mask = self._is_tyre & (rows["side"] == 0)
         self.yields: Mask = is_rigid & (is_spring | (laws == _LAW["DAMPER"]))
 
-    def settle(self, place: ElementOffsets, is_locked: bool) -> bool:
-        """Returns whether the element is loose."""
+    def classify(self, place: ElementOffsets, is_locked: bool) -> bool:
+        """Corrects the element's rows, and returns whether it slips or is slack."""
         shapes = zip(rows_of(place), place.kind.equations.rows, strict=True)
-        is_loose = self._settle_contacts(rows_of(place), is_locked)
+        is_loose = self._classify_contacts(rows_of(place), is_locked)
         has_brake = any(_field(self._kernel, place, name) > 0 for name in _BRAKES)
         for row, shape in shapes:
             if self._is_tyre[row]:
@@ -176,18 +177,18 @@ class _Rows:
             elif not self._is_dry[row]:
                 continue
             elif shape.reported_as.startswith("brake"):
-                # Bearing friction sticks at rest too, but nobody means that by a machine's modes.
+                # Bearing friction sticks at rest too, but only a brake fixes a part in the modes.
                 is_part = len(place.kind.equations.ends) == 1
                 self.holds[row] = (self.holds[row] and has_brake) or (is_locked and is_part)
             elif shape.leader is not None and shape.reported_as == "torque":
-                # Nor the loss in a mesh, unless it locks itself.
+                # The friction of a gear's efficiency holds only if the gear is self-locking.
                 self.holds[row] = self._is_still[row] and self._rows["counter_gain"][row] >= 1
             else:
-                self.holds[row] |= is_locked and self._joins[row]
+                self.holds[row] |= is_locked and self._joins_dofs[row]
                 is_loose |= self._is_on[row] and not self.holds[row]
         return bool(is_loose)
 
-    def _settle_contacts(self, own: list[int], is_locked: bool) -> bool:
+    def _classify_contacts(self, own: list[int], is_locked: bool) -> bool:
         """Of a backlash's two flanks, one always bears. A lone contact may be slack."""
         if not (contacts := [row for row in own if self._is_contact[row]]):
             return False
@@ -215,18 +216,20 @@ def linearise(present: Kernel, locked: Iterable[str] = ()) -> LinearModel:
     locked = _checked_names(locked, lowered.places)
     kernel = _an_instant_later(present)
     dofs, rows, jacobian = kernel.sections()["dofs"], kernel.sections()["rows"], _jacobian(kernel)
-    # From before the instant, so that a new ratio does not jolt a locked clutch loose.
+    # The speeds from before that short step, so that a new ratio cannot make a locked clutch slip.
     speeds = np.where(dofs["driven"] != 0, dofs["speed"], present.sections()["dofs"]["speed"])
-    kinds = _Rows(kernel, jacobian, speeds)
-    loose = [name for name, place in lowered.places.items() if kinds.settle(place, name in locked)]
+    states = _RowStates(kernel, jacobian, speeds)
+    loose = [
+        name for name, place in lowered.places.items() if states.classify(place, name in locked)
+    ]
 
     drag = dofs["damping"].copy()
     for dof, fall in _drags(kernel, speeds):
         drag[dof] += fall
-    damping = np.where(kinds.yields, rows["damping"], 0.0)
-    damping[kinds.grips] = 1 / rows["compliance"][kinds.grips]
-    # What hangs on a flange is the host's, and unknown here. An open port has no part in it all.
-    is_port, is_tied = dofs["is_port"] != 0, jacobian[kinds.holds].any(axis=0)
+    damping = np.where(states.yields, rows["damping"], 0.0)
+    damping[states.grips] = 1 / rows["compliance"][states.grips]
+    # A host's inertia at a flange is unknown, so is 0. A port that no row holds counts as fixed.
+    is_port, is_tied = dofs["is_port"] != 0, jacobian[states.holds].any(axis=0)
     hosts = [dof for name, dof in lowered.dof_of.items() if name.endswith(".host")]
     inertia = dofs["inertia"].copy()
     inertia[hosts] = 0
@@ -234,11 +237,12 @@ def linearise(present: Kernel, locked: Iterable[str] = ()) -> LinearModel:
         kernel=kernel,
         inertia=inertia,
         drag=drag,
-        stiffness=np.where(kinds.yields, rows["stiffness"], 0.0),
-        damping=damping[:, None] * jacobian + _flow_slopes(kernel, speeds, jacobian, kinds.is_flow),
+        stiffness=np.where(states.yields, rows["stiffness"], 0.0),
+        damping=damping[:, None] * jacobian
+        + _flow_slopes(kernel, speeds, jacobian, states.is_flow),
         jacobian=jacobian,
         fixed=np.flatnonzero((dofs["driven"] != 0) | (is_port & ~is_tied)).tolist(),
-        held=np.flatnonzero(kinds.holds).tolist(),
-        tyres=np.flatnonzero(kinds.grips).tolist(),
+        held=np.flatnonzero(states.holds).tolist(),
+        tyres=np.flatnonzero(states.grips).tolist(),
         loose=loose,
     )

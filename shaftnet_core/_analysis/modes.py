@@ -33,8 +33,8 @@ def _poles(linear: LinearModel, frequencies: Array, shapes: Array) -> np.ndarray
     if not linear.damping_of(basis).any():
         return np.where(frequencies > 0, 1j * frequencies, matched)
     poles, states = np.linalg.eig(linear.system_matrix(basis))
-    swings = poles.imag > 0
-    poles, speeds = poles[swings], states[basis.shape[1] :, swings]
+    oscillates = poles.imag > 0
+    poles, speeds = poles[oscillates], states[basis.shape[1] :, oscillates]
     speeds = speeds / np.linalg.norm(speeds, axis=0)
     shares = np.abs((shapes.T * linear.inertia) @ basis @ speeds) ** 2
     for mode, pole in zip(*linear_sum_assignment(shares, maximize=True), strict=True):
@@ -50,7 +50,7 @@ def modes(linear: LinearModel) -> xr.Dataset:
     frequencies, shapes = _undamped(linear)
     elastic = np.where(frequencies > 0, frequencies, np.nan)
     poles = _poles(linear, frequencies, shapes)
-    # ζ = -Re λ / |λ|. A mode too damped to swing takes φᵀ C φ / 2ω, which for damping that is
+    # ζ = -Re λ / |λ|. An overdamped mode takes φᵀ C φ / 2ω, which for damping that is
     # proportional to mass and stiffness is the same.
     modal = np.diag(linear.damping_of(shapes)) / (2 * elastic)
     ratios = np.where(np.isnan(poles), modal, -poles.real / np.abs(poles)) + 0.0
@@ -60,12 +60,12 @@ def modes(linear: LinearModel) -> xr.Dataset:
     springs = {n: rows_of(p) for n, p in places if linear.stiffness[rows_of(p)].any()}
     shares = [strain[rows].sum(axis=0) for rows in springs.values()]
     parts = {n: lowered.dof_of[n] for group in ("parts", "bodies") for n in lowered.groups[group]}
-    shown = shapes[list(parts.values())].T
-    energy = shown**2 * linear.inertia[list(parts.values())]
-    # The first of the largest, so that rounding does not choose a symmetric mode's sign.
-    sizes = np.abs(shown)
+    amplitudes = shapes[list(parts.values())].T
+    energy = amplitudes**2 * linear.inertia[list(parts.values())]
+    # Scale by the first of the largest amplitudes, so that rounding cannot flip a symmetric mode.
+    sizes = np.abs(amplitudes)
     largest = (sizes >= (1 - 1e-9) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
-    scales = shown[np.arange(len(shown)), largest]
+    scales = amplitudes[np.arange(len(amplitudes)), largest]
 
     def described(dims: str, values: Array, meaning: str, units: str = "") -> xr.Variable:
         attributes = {"description": meaning} | ({"units": units} if units else {})
@@ -79,7 +79,7 @@ def modes(linear: LinearModel) -> xr.Dataset:
         ),
         "shape": described(
             "mode part",
-            shown / np.where(scales, scales, 1)[:, None] + 0.0,
+            amplitudes / np.where(scales, scales, 1)[:, None] + 0.0,
             "Each part's swing, the largest being 1",
         ),
         "kineticShare": described("mode part", energy, "Share of the mode's kinetic energy"),

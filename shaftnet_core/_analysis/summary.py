@@ -1,4 +1,4 @@
-"""What a machine amounts to: its freedoms, ratios and reflected inertias, and what looks amiss."""
+"""What `shaftnet check` reports: degrees of freedom, ratios, reflected inertias and warnings."""
 
 import math
 from collections import defaultdict
@@ -28,7 +28,7 @@ class Summary:
     trains: list[list[TrainMember]]
     flanges: list[FlangeAdvice]
     warnings: list[str]
-    # Worth knowing, but no sign of a slip.
+    # Worth knowing, but no sign of a mistake.
     remarks: list[str]
 
 
@@ -39,8 +39,11 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def _least_inertias(topology: Topology, parts: Sequence[str]) -> list[float]:
-    """What each of these parts meets while only the rigid rows hold, and the others are pushed in
-    whichever way helps it most, as the two sides of a differential can be."""
+    """The least inertia that a torque on each of these parts can meet.
+
+    Only the rigid rows hold, and the other parts in the list are pushed in whichever way speeds
+    this one up most, as the two sides of a differential can be.
+    """
     from scipy.sparse import diags, dok_array
     from scipy.sparse.linalg import splu
 
@@ -82,7 +85,7 @@ def _flange_warnings(advice: Iterable[FlangeAdvice]) -> Iterator[str]:
 
 
 def _loop_rows(rows: Sequence[TopologyRow]) -> list[TopologyRow]:
-    """What is left when rows that lead to a dead end are taken away, again and again."""
+    """The rows that lie on closed loops, found by pruning dead ends until none is left."""
     rows_at: dict[int, set[int]] = defaultdict(set)
     for number, row in enumerate(rows):
         for dof in row.terms:
@@ -131,7 +134,7 @@ def _conflict_warnings(topology: Topology, jammed: set[int]) -> Iterator[str]:
 
 
 def _indeterminate_warnings(topology: Topology) -> Iterator[str]:
-    # Friction can hold against a frame, but must slide against a part that is driven round.
+    # Friction can hold against a fixed part, but must slide against one that is driven at a speed.
     holding = [row for row in topology.rows if row.law == HOLD and row.limit > 0]
     holding = [row for row in holding if row.terms.keys() - topology.driven]
     names = [
@@ -152,8 +155,8 @@ def loose_part_warnings(model: Model) -> Iterator[str]:
         if part.name in problems:
             reason = PROBLEMS[problems[part.name]]
             named = f"wheel = {part.wheel!r}" if part.wheel else f"joint = {part.joint!r}"
-            fault = f"{named}: {reason}, so it turns on its own"
-            yield f"{part.label(part.name)}: {fault}; name another"
+            cause = f"{named}: {reason}, so it turns on its own"
+            yield f"{part.label(part.name)}: {cause}; name another"
 
 
 def _field_warnings(model: Model) -> Iterator[str]:
@@ -173,8 +176,8 @@ def _wheel_warnings(model: Model) -> Iterator[str]:
     problems = part_problems(model)
     for part in model.parts:
         if part.inertia and part.wheel in with_inertia and part.name not in problems:
-            fault = f"the inertia of {part.wheel!r} overrides its own"
-            yield f"{part.label(part.name)}: {fault}; keep one"
+            cause = f"the inertia of {part.wheel!r} overrides its own"
+            yield f"{part.label(part.name)}: {cause}; keep one"
     shares = [wheel.load_share for wheel in model.wheels if isinstance(wheel, Wheel)]
     total = sum(filter(None, shares))
     if shares and (total > 1 + 1e-9 or (total < 1 - 1e-9 and None not in shares)):

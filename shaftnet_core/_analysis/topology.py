@@ -1,6 +1,7 @@
-"""A model's rows and dofs as the kernel has them at the start, for questions about its layout.
+"""How a model's parts are joined, read from the kernel's rows at the start.
 
-What moves as one when clutches hold, springs are rigid and differentials run straight.
+A *train* is a set of parts that move as one when clutches hold, springs are rigid and differentials
+run straight.
 """
 
 from collections import defaultdict
@@ -44,6 +45,8 @@ class TopologyRow:
 
 
 class Topology:
+    """The dofs and rows of a started model. `frames` are the dofs that are driven at speed 0."""
+
     def __init__(self, model: Model) -> None:
         self.model = model
         self.kernel = Kernel(lower(model))
@@ -87,7 +90,7 @@ class Topology:
 @dataclass(frozen=True)
 class TrainMember:
     name: str
-    ratio: float  # the train's first part's speed over this one's
+    ratio: float  # speed of the train's first part / speed of this one
     inertia: float
     is_linear: bool  # its speed is in m/s and its inertia in kg
     on_joint: bool = False  # its inertia is that of bodies in another FMU, and counts as 0 here
@@ -104,7 +107,7 @@ def _stopped(topology: Topology, rows: list[TopologyRow]) -> set[int]:
 def _without_jamming(
     topology: Topology, kept: list[TopologyRow], rows: list[TopologyRow]
 ) -> list[TopologyRow]:
-    """`kept`, and as many of `rows`, first ones first, as stop nothing more from turning."""
+    """`kept`, and those of `rows` that can hold without stopping a part. Earlier rows win."""
     stopped = len(_stopped(topology, kept))
 
     def extended(kept: list[TopologyRow], rows: list[TopologyRow]) -> list[TopologyRow]:
@@ -118,7 +121,7 @@ def _without_jamming(
 
 
 def _with_reactions(topology: Topology, kept: list[TopologyRow]) -> list[TopologyRow]:
-    """`kept`, and what ties a planetary member or a housing to the frame while its gears turn."""
+    """`kept`, and the rows that ground a planetary member or a housing without jamming it."""
     model = topology.model
     gears = [
         {topology.dof_of[part] for part in link.ends.values()} - topology.frames

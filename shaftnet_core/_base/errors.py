@@ -10,7 +10,12 @@ _ONLY_IF_DECLARED = ("drivenSpeed", "initialSpeed")
 
 
 class ModelError(ValueError):
-    """Bad input. `problems` holds one sentence for each fault, with its hint."""
+    """A model, a file or an argument is wrong.
+
+    Args:
+        *problems: One sentence for each mistake, with its cause and its cure. They are kept as the
+            attribute `problems`.
+    """
 
     def __init__(self, *problems: str) -> None:
         super().__init__(*problems)
@@ -20,6 +25,7 @@ class ModelError(ValueError):
         return "\n".join(self.problems)
 
     def within(self, place: object) -> "ModelError":
+        """Returns a copy whose problems all start with `place`, such as a file's name."""
         return ModelError(*(f"{place}: {problem}" for problem in self.problems))
 
 
@@ -28,7 +34,7 @@ class SimulationError(RuntimeError):
 
 
 def suggest(name: object, known: Iterable[str]) -> str:
-    """The hint for an unknown name."""
+    """The hint for an unknown name: the closest known name, or else a list of them."""
     candidates = list(known)
     owner, _, field = str(name).rpartition(".")
     if field in _ONLY_IF_DECLARED and f"{owner}.inertia" in candidates:

@@ -11,7 +11,7 @@ from .errors import ModelError
 from .limits import MOST_FILE_BYTES, MOST_MODEL_BYTES, size_text
 
 FilePath = str | os.PathLike[str]
-_PIECE = 1 << 20
+_CHUNK_BYTES = 1 << 20
 
 
 def unreadable(path: FilePath, error: Exception) -> ModelError:
@@ -22,12 +22,13 @@ def unreadable(path: FilePath, error: Exception) -> ModelError:
 
 
 def read_bytes(path: FilePath, most: float = MOST_FILE_BYTES) -> bytes:
+    """Refuses a file of over `most` bytes."""
     pieces, size = [], 0
     try:
         with Path(path).open("rb") as file:
             # A pipe or device states no size, and may never end.
             stated = os.fstat(file.fileno()).st_size
-            while max(size, stated) <= most and (piece := file.read(_PIECE)):
+            while max(size, stated) <= most and (piece := file.read(_CHUNK_BYTES)):
                 pieces.append(piece)
                 size += len(piece)
     except (OSError, ValueError) as error:

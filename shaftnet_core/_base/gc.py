@@ -1,4 +1,4 @@
-"""For work that makes many objects which all stay in use."""
+"""Pauses Python's garbage collector while a large model is built."""
 
 import contextlib
 import gc
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def without_collection() -> Iterator[None]:
-    """Python's cycle collector would go over them again and again, at over linear cost."""
+    """The collector would scan the new objects again and again, in more than linear time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -1,4 +1,4 @@
-"""Ctrl-C: how it gets through a long call into C, and how it carries a run's result."""
+"""Ctrl-C: how it stops a long call into C, and how it returns the run's result so far."""
 
 import ctypes
 from collections.abc import Iterator
@@ -11,7 +11,11 @@ _POLL = ctypes.CFUNCTYPE(ctypes.c_int)
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped a run. `result` holds its steps up to there."""
+    """Ctrl-C stopped a run.
+
+    Args:
+        result: The run's Dataset up to the last whole step. It is kept as the attribute `result`.
+    """
 
     def __init__(self, result: "xr.Dataset") -> None:
         times = result["time"].values
@@ -23,9 +27,9 @@ class Interrupted(KeyboardInterrupt):
         return type(self), (self.result,)
 
 
-def _answers(raised: list[BaseException]) -> Iterator[bool]:
-    # A waiting signal's handler runs as this resumes, inside the `try`. In a function it would run
-    # on entry, outside any, and ctypes would drop what it raises.
+def _poll_results(raised: list[BaseException]) -> Iterator[bool]:
+    # A generator, so that a pending handler runs as this resumes, inside the `try`. In a plain
+    # function it would run on entry, before any `try`, and ctypes would discard its exception.
     while True:
         try:
             while True:
@@ -37,11 +41,15 @@ def _answers(raised: list[BaseException]) -> Iterator[bool]:
 
 
 class SignalPoll:
-    """A C `function` that runs Python's signal handlers, and returns 1 if one has `raised`."""
+    """A callback with which C code checks for Ctrl-C.
+
+    `function` runs Python's pending signal handlers. It returns 1 once one of them has raised an
+    exception, which is kept in `raised`.
+    """
 
     def __init__(self) -> None:
         self.raised: list[BaseException] = []
-        answers = _answers(self.raised)
-        if next(answers):
+        results = _poll_results(self.raised)
+        if next(results):
             raise self.raised.pop()
-        self.function = _POLL(answers.__next__)
+        self.function = _POLL(results.__next__)

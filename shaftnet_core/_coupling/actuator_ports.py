@@ -1,7 +1,7 @@
-"""Drives: where a scene's actuators take hold of a network's parts.
+"""Drives: the elements through which a scene's actuators act on a network's parts.
 
-Each is a hidden port on one row with its part, so a motor is solved with the rest of the network.
-Times are counted from the start of the run.
+A drive adds a hidden degree of freedom, its *rotor*, and one row that joins this to the part. So a
+motor is solved implicitly with the rest of the network. Times count from the start of the run.
 """
 
 from collections.abc import Mapping, Sequence
@@ -9,22 +9,22 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from .._base.errors import ModelError, short_repr
 from .._declaration.element import Element
-from .._declaration.equations import UNLIMITED, WHOLE, Equations, Record
+from .._declaration.equations import WHOLE, Equations, Record
 from .._declaration.fields import Number, Switch, Text
 from .._declaration.formula import Formula, Term, where
 
 # The key of a model's drives, which only a scene writes.
 DRIVES = "drives"
-# A host's fixed step varies in its last bits, which must not split what it sends.
+# A host's fixed step varies by rounding. An impulse over such a span still acts in one step.
 _SAME_STEP = 1 + 1e-6
-_LAST_BITS = 2e-15
+_ROUNDING = 2e-15
 
 
 class Drive(Element):
-    """Only watches its part, unless it is one of the subclasses."""
+    """Measures its part's speed and angle. The subclasses also act on the part."""
 
     dofs_acted_on: ClassVar[int] = 2
-    # Its speed jumps from step to step, which only ticks can follow.
+    # Whether its speed jumps from step to step, which the `precise` method cannot follow.
     needs_ticks: ClassVar[bool] = False
 
     name: Annotated[str, Text("Its actuator, and its job")]
@@ -41,7 +41,7 @@ class Drive(Element):
         eq.output(speed=part.speed, angle=part.angle, time=rotor.sent_time)
 
 
-def _report(eq: Equations, row: Record, work: Formula) -> None:
+def _declare_outputs(eq: Equations, row: Record, work: Formula) -> None:
     """The row's slip is  rotor - part,  so its torque is that on the part."""
     Drive.declare(eq)
     _, earlier = eq.history(work, 2)
@@ -49,8 +49,8 @@ def _report(eq: Equations, row: Record, work: Formula) -> None:
     eq.output(torque=row.torque, work=work, power=power)
 
 
-class Push(Drive):
-    """Applies a running total of angular impulse, each piece over the time that it covers."""
+class TorqueDrive(Drive):
+    """Applies a running total of impulse, each increment over the time that it covers."""
 
     kind: Literal["push"] = "push"
     sent: Annotated[float, Number("Running total of the impulse", "N.m.s", wired=True)] = 0.0
@@ -61,6 +61,7 @@ class Push(Drive):
         part, rotor = eq.ends
         sent, sent_time = eq.field("sent"), eq.field("sent_time")
         received, received_time = eq.memory(), eq.memory()
+        # torque = impulse not yet applied / max(the time that it covers, step)
         span = sent_time - received_time
         spread = where(span > WHOLE.step * _SAME_STEP, span, WHOLE.step)
         eq.before_step(rotor.applied, (sent - received) / spread)
@@ -68,12 +69,12 @@ class Push(Drive):
         eq.before_step(
             received_time, where(spread > WHOLE.step, received_time + WHOLE.step, sent_time)
         )
-        _report(eq, eq.hold({rotor: 1, part: -1}), -rotor.work)
+        _declare_outputs(eq, eq.hold({rotor: 1, part: -1}), -rotor.work)
         eq.output(lag=rotor.sent_time - received_time)
 
 
-class Servo(Drive):
-    """torque = (target - speed) / compliance, within the limit"""
+class SpeedDrive(Drive):
+    """A motor:  torque = (target - speed) / compliance,  within the limit."""
 
     needs_ticks: ClassVar[bool] = True
 
@@ -95,13 +96,13 @@ class Servo(Drive):
         eq.define(booked, work)
         eq.define(booked_impulse, rotor.sent)
         eq.define(start_speed, part.speed)
-        # The rotor is a fiction, so what its slip took was never supplied, nor lost.
+        # The rotor is not physical, so the work and heat of its slip leave the energy balance.
         slip_work, slip_heat = (
             total - eq.history(total, 1)[0] for total in (-rotor.work - work, row.loss)
         )
         _take_from_ledger(eq, supplied=slip_work, dissipated=slip_heat)
         _take_from_ledger(eq, numerical=slip_work - slip_heat)
-        _report(eq, row, work)
+        _declare_outputs(eq, row, work)
         eq.output(limited=where(row.held, 0, abs(row.side)))
 
 
@@ -110,8 +111,8 @@ def _take_from_ledger(eq: Equations, **terms: Term) -> None:
         eq.after_step(getattr(WHOLE, name), getattr(WHOLE, name) - amount)
 
 
-class Turn(Drive):
-    """Turns its part at the speed that ends each step at the angle on the actuator's clock."""
+class AngleDrive(Drive):
+    """Turns its part so that each step ends at the angle that the actuator prescribes."""
 
     needs_ticks: ClassVar[bool] = True
 
@@ -133,16 +134,18 @@ class Turn(Drive):
         eq.start(part.angle, angle)
 
         turned, rate, step = eq.field("turned"), eq.field("rate"), WHOLE.step
-        ahead, owed = eq.field("turned_time") - rotor.sent_time, turned - rotor.angle
-        mean = where(ahead > step, owed / ahead, (owed + rate * (step - ahead)) / step)
-        # Chasing the last bits of a large angle would put noise in the torques.
-        steady = where(abs(mean - rate) * step < abs(turned) * _LAST_BITS, rate, mean)
+        # The mean speed that reaches `turned` at `turned_time`, and goes on at `rate` from there.
+        ahead, remaining = eq.field("turned_time") - rotor.sent_time, turned - rotor.angle
+        mean = where(ahead > step, remaining / ahead, (remaining + rate * (step - ahead)) / step)
+        # Correcting the rounding error of a large angle would put noise in the torques.
+        steady = where(abs(mean - rate) * step < abs(turned) * _ROUNDING, rate, mean)
         eq.before_step(rotor.driven_speed, where(eq.field("connected"), steady, rotor.speed))
-        _report(eq, eq.hold({rotor: 1, part: -1}, UNLIMITED), -rotor.work)
+        _declare_outputs(eq, eq.hold({rotor: 1, part: -1}), -rotor.work)
 
 
 _KINDS: Mapping[str, type[Drive]] = {
-    drive.model_fields["kind"].default: drive for drive in (Drive, Push, Servo, Turn)
+    drive.model_fields["kind"].default: drive
+    for drive in (Drive, TorqueDrive, SpeedDrive, AngleDrive)
 }
 
 

@@ -1,7 +1,8 @@
-"""Which causality suits a flange, and the largest step at which it is stable under Jacobi.
+"""Which input suits a flange, and the largest step at which its coupling is stable.
 
-One step of the network and a linear host is a matrix, written here as what it does to each unit
-state. The coupling is stable while no eigenvalue lies outside the unit circle. The network's own
+This assumes a Jacobi master, under which each side sees the other's signals a step late. One step
+of the network and a linear host is then a matrix, built here by stepping the rows of an identity
+matrix. The coupling is stable while no eigenvalue lies outside the unit circle. The network's own
 friction and damping are left out, so a real machine has some margin.
 """
 
@@ -24,11 +25,11 @@ _ROUNDING = 1e-9
 class FlangeAdvice:
     part: str
     stated_input: str
-    network_inertia: float  # the least that the flange can meet
+    network_inertia: float  # the least that a torque at the flange can meet
     host_inertia: float | None
-    # Of a speed flange's hold on the host, times the step squared.
+    # The apparent stiffness between a speed flange and its host, times the step squared.
     holding_stiffness: float | None
-    # By wiring, the step up to which all are stable. Empty if no load is stated.
+    # For each way to wire the flange, the largest stable step. Empty if no load is stated.
     largest_steps: dict[str, float]
 
     @property
@@ -38,12 +39,14 @@ class FlangeAdvice:
 
 
 def _torque_in(load: Load, inertia: float, slope: float, step: float) -> Array:
+    """The step's matrix for a torque flange."""
     angle, speed, held_speed = np.eye(3)
     torque = -load.stiffness * angle - load.slope * held_speed
     return np.array([angle + step * speed, speed + torque * step / (inertia + slope * step), speed])
 
 
 def _speed_in(load: Load, inertia: float, host: float, stated: float, step: float) -> Array:
+    """The step's matrix for a speed flange, whose `stated` inertia may differ from the `host`'s."""
     from scipy.linalg import expm
 
     angle, speed, last_speed, part_speed, in_flight, seen, estimate = np.eye(7)
@@ -85,7 +88,7 @@ def _largest_step(load: Load, *cases: Callable[[float], Array]) -> float:
 def _largest_torque_step(load: Load, inertia: float, slope: float) -> float:
     if math.isinf(inertia):
         return math.inf
-    # At short steps this grows too slowly to tell from rounding.
+    # An undamped spring is unstable at any step, though too weakly for eigenvalues to show it.
     if load.stiffness and not load.slope:
         return 0.0
     return _largest_step(load, partial(_torque_in, load, inertia, slope))

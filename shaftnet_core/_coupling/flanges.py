@@ -1,7 +1,8 @@
 """Flanges: plain speed and torque signals between a part and a host's own mechanical model.
 
-In both causalities the host is a hidden port that is rigid with the part. Before each step the
-flange gives that port an inertia and a torque, so the host's load takes part in the implicit solve.
+Whichever signal is the input, a hidden degree of freedom that is rigid with the part stands for the
+host. Before each step the flange gives it an inertia and a torque, so that the host's load takes
+part in the implicit solve.
 """
 
 from collections.abc import Mapping
@@ -16,25 +17,26 @@ from .._declaration.element import Element
 from .._declaration.equations import WHOLE, Equations
 from .._declaration.fields import Number, Table
 from .._declaration.formula import Formula, maximum, where
-from .flange_alarm import watch
+from .flange_alarm import declare_alarm
 from .shaft_ports import NO_INERTIA
 
 # What follows a part's name in the name of its flange.
 FLANGE = "flange"
 SUFFIX = "." + FLANGE
-# A speed flange counts on this share of the stated inertia, and takes in this share of each new
-# reading of the load. Higher values hold tighter; these are stable for any host with 0.4 times the
-# stated inertia or more, whether its speed is fresh or a step old.
+# A speed flange assumes the first share of the stated inertia, and corrects its estimate of the
+# load by the second share of each step's error. Higher values couple more stiffly. These are stable
+# for a host with at least 0.4 times the stated inertia, whether its speed is fresh or a step old.
 TRUSTED_SHARE, _LOAD_GAIN = 0.4, 0.2
 # Under a steady torque it then yields like a spring of this many times inertia / step².
 HOLDING_STIFFNESS = TRUSTED_SHARE / (1 / _LOAD_GAIN + 1)
+# The gains use the longest recent step, the *horizon*, which shrinks by this factor each step.
 _HORIZON_DECAY = 0.9
 
 _Linear = TypeVar("_Linear", float, Formula, NDArray[np.float64])
 
 
 class Host(Element):
-    """The dof that stands for what is outside a flange."""
+    """The degree of freedom that stands for the host's side of a flange."""
 
     @classmethod
     def declare(cls, eq: Equations) -> None:
@@ -87,8 +89,8 @@ class Flange(Element):
         return "" if name is None else f"flange {name!r}"
 
 
-def _declare_joint(eq: Equations) -> Formula:
-    """Returns the torque on the host."""
+def _join_host(eq: Equations) -> Formula:
+    """Makes the part rigid with the host. Returns the torque on the host."""
     part, host = eq.ends
     # part - host = 0
     joint = eq.hold({part: 1, host: -1})
@@ -96,7 +98,7 @@ def _declare_joint(eq: Equations) -> Formula:
     return joint.torque
 
 
-def _pose_host(eq: Equations, damping: Formula, torque: Formula) -> None:
+def _set_host_load(eq: Equations, damping: Formula, torque: Formula) -> None:
     """Over the step, the load on the part is  torque - damping (end speed - start speed)."""
     _, host = eq.ends
     eq.before_step(host.inertia, maximum(damping * WHOLE.step, NO_INERTIA))
@@ -123,18 +125,25 @@ class TorqueFlange(Flange):
     @classmethod
     def declare(cls, eq: Equations) -> None:
         part, host = eq.ends
-        sent, load = _declare_joint(eq), eq.field("torque")
-        _pose_host(eq, eq.field("slope"), load)
-        # The host held the speed that the last step started with.
+        sent, load = _join_host(eq), eq.field("torque")
+        _set_host_load(eq, eq.field("slope"), load)
+        # Through the last step, the host saw the speed that the step started with.
         start_speed = eq.memory()
         eq.before_step(start_speed, part.speed)
         (held_travel,) = eq.history(start_speed * WHOLE.step, 1)
-        watch(eq, sent, part.speed, host.work, -load * held_travel)
+        declare_alarm(eq, sent, part.speed, host.work, -load * held_travel)
 
 
 def next_load(load: _Linear, gained: _Linear, seen: _Linear, share: "_Linear | float") -> _Linear:
-    """Moves the estimate of the host's other torques towards the one that balances its last step:
-    gained = share (seen + load), where its gain of momentum and that step are over the horizon."""
+    """Updates the estimate of the host's `load`: all torques on it but the flange's.
+
+    The estimate moves towards the value that balances the host's last step,
+
+        gained = share (seen + load)
+
+    where `gained` is the host's gain of momentum and `share` is the step, both divided by the
+    horizon, and `seen` is the flange's torque in that step.
+    """
     return load + (gained - (seen + load) * share) * _LOAD_GAIN
 
 
@@ -158,11 +167,11 @@ class SpeedFlange(Flange):
     @classmethod
     def declare(cls, eq: Equations) -> None:
         part, host = eq.ends
-        sent, given = _declare_joint(eq), eq.field("speed")
+        sent, given = _join_host(eq), eq.field("speed")
         speed, horizon, load = eq.memory(), eq.memory(), eq.memory()
         (last_step,) = eq.history(WHOLE.step, 1)
         (last_speed,) = eq.history(speed, 1)
-        # Under Jacobi, the change of speed now heard of came from the torque before last.
+        # Under a Jacobi master, the latest change of speed came from the torque two steps ago.
         _, torque_seen = eq.history(sent, 2)
 
         # Some hosts feed 0 until the other side has stepped.
@@ -173,8 +182,10 @@ class SpeedFlange(Flange):
         change = where(last_step, speed - last_speed, 0)
         eq.before_step(load, next_load(load, change * damping, torque_seen, last_step / horizon))
         # torque on the part = load + damping (host's speed - part's end speed)
-        _pose_host(eq, damping, load + damping * (speed - part.speed))
-        watch(eq, sent, speed, host.work, torque_seen * last_step * (speed + last_speed) / 2)
+        _set_host_load(eq, damping, load + damping * (speed - part.speed))
+        declare_alarm(
+            eq, sent, speed, host.work, torque_seen * last_step * (speed + last_speed) / 2
+        )
 
 
 _CAUSALITIES: dict[str, type[Flange]] = {"torque": TorqueFlange, "speed": SpeedFlange}
@@ -188,8 +199,8 @@ class FlangeField(Table):
         if not isinstance(value, Mapping):
             raise ValueError('give a table, such as { input = "torque" }')
         if (flange_class := _CAUSALITIES.get(str(value.get("input")))) is None:
-            fault = "unknown input" if "input" in value else "`input` is missing"
-            raise ValueError(f"{fault}; {suggest(value.get('input', ''), _CAUSALITIES)}")
+            cause = "unknown input" if "input" in value else "`input` is missing"
+            raise ValueError(f"{cause}; {suggest(value.get('input', ''), _CAUSALITIES)}")
         return flange_class(**{str(key): item for key, item in value.items()})
 
     def json_schema(self) -> dict[str, Any]:

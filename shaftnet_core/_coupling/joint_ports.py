@@ -20,10 +20,10 @@ from .._declaration.equations import UNLIMITED, WHOLE, Equations, Record
 from .._declaration.fields import Name, Number, Switch, Text
 from .._declaration.formula import Formula, as_formula, maximum, store, where
 from .ports import PortModel, RotaryPort
-from .shaft_ports import NO_INERTIA, join_shaft, outstanding
+from .shaft_ports import NO_INERTIA, gap_to_correct, join_shaft
 
 JOINT_KINDS = ("hinge", "slider")
-# What follows the name of a joint, rope or mesh in that of its port. A part often has its joint's.
+# Added to the name of a joint, rope or mesh to name its port, since a part may share that name.
 PORT_SUFFIX = ".port"
 SLIDER_UNITS = {rotary: linear for linear, rotary in RotaryPort.unit_swaps.items()} | {
     "kg.m2": "kg"
@@ -40,7 +40,7 @@ class _Kind(Text):
 
 
 class BodyPort(Element):
-    """What a model says of a body port. Its order among them is that of the bodies' factor."""
+    """A body port as a model lists it. The order of the list is that of the rows of L."""
 
     noun: ClassVar[str] = "a body port"
 
@@ -48,32 +48,36 @@ class BodyPort(Element):
     kind: Annotated[str, _Kind("hinge, slider, rope or mesh")]
 
     def solved(self, earlier: int) -> Element:
-        """The element that the kernel solves, when so many ports come before this one."""
+        """The element that the kernel solves, if `earlier` ports come before this one."""
         return _solved_class(self.kind, earlier)(name=self.name + PORT_SUFFIX)
 
 
-class _Posed(NamedTuple):
+class _PortMotion(NamedTuple):
     # The port's row of L.
     row: dict[Record, Formula]
-    # Where it would come to rest, if its speed fell to 0 over this step.
+    # The position at which it would come to rest, if its speed fell to 0 over this step.
     resting: Formula
 
 
-class _Solved(PortModel):
-    """Its last ends are the modes up to its own."""
+class _SolvedPort(PortModel):
+    """A body port as the kernel solves it. Its last ends are the earlier modes and its own."""
 
+    # How many ports come before it.
     earlier: ClassVar[int] = 0
 
     position: Annotated[float, Number("The other side's position", "m", wired=True)] = 0.0
 
     @classmethod
-    def pose_mode(cls, eq: Equations, speed: Formula) -> _Posed:
-        """Starts the step from `speed`, with forces that lead to the speed foretold."""
+    def declare_mode(cls, eq: Equations, speed: Formula) -> _PortMotion:
+        """Starts the port's step at `speed`, with the force that gives the predicted end speed."""
         *before, own = eq.ends[-1 - cls.earlier :]
-        levers = {mode: eq.field(f"lever{n}") for n, mode in enumerate(before, start=1)}
+        coefficients = {mode: eq.field(f"lever{n}") for n, mode in enumerate(before, start=1)}
 
+        # mode's value = port's value - Σ L × earlier mode's value
         def less_earlier(value: Formula, member: str) -> Formula:
-            terms = (-lever * getattr(mode, member) for mode, lever in levers.items())
+            terms = (
+                -coefficient * getattr(mode, member) for mode, coefficient in coefficients.items()
+            )
             return reduce(add, terms, value)
 
         lag = own.sent_time - eq.field("received_time")
@@ -85,7 +89,7 @@ class _Solved(PortModel):
         eq.before_step(own.inertia, where(mobility, 1 / mobility, 1))
         eq.before_step(own.applied, own.inertia * (own.driven_speed - own.speed) / WHOLE.step)
         travel = ((eq.field("speed") + speed) * lag + speed * WHOLE.step) / 2
-        return _Posed({**levers, own: as_formula(1)}, eq.field("position") + travel)
+        return _PortMotion({**coefficients, own: as_formula(1)}, eq.field("position") + travel)
 
 
 def _stop(eq: Equations, row: dict[Record, Formula], room: Formula, is_on: Formula) -> Record:
@@ -96,14 +100,16 @@ def _stop(eq: Equations, row: dict[Record, Formula], room: Formula, is_on: Formu
     return stop
 
 
-class _Mesh(_Solved):
+class _Mesh(_SolvedPort):
     @classmethod
     def declare(cls, eq: Equations) -> None:
         speed, sent, travel, work = (eq.memory() for _ in range(4))
-        posed = cls.pose_mode(eq, speed)
-        row = cls.declare_row(eq, posed)
+        motion = cls.declare_mode(eq, speed)
+        row = cls.declare_row(eq, motion)
         force = -row.torque
-        end_speed = reduce(add, (lever * mode.speed for mode, lever in posed.row.items()))
+        end_speed = reduce(
+            add, (coefficient * mode.speed for mode, coefficient in motion.row.items())
+        )
         moved = WHOLE.step * (speed + end_speed) / 2
         eq.after_step(sent, sent + force * WHOLE.step)
         eq.after_step(work, work + force * moved)
@@ -114,20 +120,20 @@ class _Mesh(_Solved):
         eq.output(loss=row.loss)
 
     @classmethod
-    def declare_row(cls, eq: Equations, posed: _Posed) -> Record:
+    def declare_row(cls, eq: Equations, motion: _PortMotion) -> Record:
         # sliding speed = 0
-        return eq.hold(posed.row, eq.field("connected") * UNLIMITED)
+        return eq.hold(motion.row, eq.field("connected") * UNLIMITED)
 
 
 class _Rope(_Mesh):
     """Its position is the distance that it spans, less its length."""
 
     @classmethod
-    def declare_row(cls, eq: Equations, posed: _Posed) -> Record:
-        return _stop(eq, posed.row, -posed.resting, eq.field("connected"))
+    def declare_row(cls, eq: Equations, motion: _PortMotion) -> Record:
+        return _stop(eq, motion.row, -motion.resting, eq.field("connected"))
 
 
-class _Slider(_Solved):
+class _Slider(_SolvedPort):
     """Its first ends are the part, and a massless dof that stands for the joint."""
 
     unit_swaps: ClassVar[dict[str, str]] = SLIDER_UNITS
@@ -141,20 +147,21 @@ class _Slider(_Solved):
     def declare(cls, eq: Equations) -> None:
         part, other, *_ = eq.ends
         own, connected = join_shaft(eq), eq.field("connected")
-        row, resting = cls.pose_mode(eq, part.speed)
-        backward = {mode: -lever for mode, lever in row.items()}
+        row, resting = cls.declare_mode(eq, part.speed)
+        backward = {mode: -coefficient for mode, coefficient in row.items()}
         # other - joint's speed = 0
         eq.hold({other: 1, **backward}, connected * UNLIMITED)
         _stop(eq, row, eq.field("high") - resting, connected * eq.field("has_high"))
         _stop(eq, backward, resting - eq.field("low"), connected * eq.field("has_low"))
 
-        # What the bodies have yet to take, for the two totals to cancel.
-        unheard = own.given * (other.sent_time - eq.field("received_time"))
-        gap = -(own.received + eq.field("received")) - unheard
-        in_flight = (unheard + outstanding(eq, own, gap, 0, 0)) * connected / WHOLE.step
-        for mode, lever in row.items():
-            eq.before_step(mode.applied, mode.applied + lever * in_flight)
-        # The bodies have all of the part's inertia. Any of the part's inputs restores its own.
+        # The impulse that the bodies have yet to take, for the two totals to cancel.
+        not_yet_received = own.given * (other.sent_time - eq.field("received_time"))
+        gap = -(own.received + eq.field("received")) - not_yet_received
+        in_flight = (not_yet_received + gap_to_correct(eq, own, gap, 0, 0)) * connected / WHOLE.step
+        for mode, coefficient in row.items():
+            eq.before_step(mode.applied, mode.applied + coefficient * in_flight)
+        # While connected, the bodies carry all of the part's inertia. It is stored at each tick,
+        # since a change to any of the part's inputs writes the part's own inertia back.
         inertia = where(connected, NO_INERTIA, eq.derived("own_inertia"))
         eq.on_tick.append(store(part.inertia, inertia))
 
@@ -163,7 +170,7 @@ class _Hinge(_Slider):
     unit_swaps: ClassVar[dict[str, str]] = RotaryPort.unit_swaps
 
 
-_SOLVED: dict[str, type[_Solved]] = {
+_SOLVED: dict[str, type[_SolvedPort]] = {
     "hinge": _Hinge,
     "slider": _Slider,
     "rope": _Rope,
@@ -172,13 +179,15 @@ _SOLVED: dict[str, type[_Solved]] = {
 
 
 @cache
-def _solved_class(kind: str, earlier: int) -> type[_Solved]:
-    def lever(mode: int) -> tuple[Any, float]:
+def _solved_class(kind: str, earlier: int) -> type[_SolvedPort]:
+    """A class with a field `lever<n>` for each entry left of the diagonal in its row of L."""
+
+    def coefficient(mode: int) -> tuple[Any, float]:
         return Annotated[float, Number(f"Its speed per unit of mode {mode}'s", wired=True)], 0.0
 
-    levers: dict[str, Any] = {f"lever{n}": lever(n) for n in range(1, earlier + 1)}
-    solved: type[_Solved] = create_model(
-        "SolvedBodyPort", __base__=_SOLVED[kind], __module__=__name__, **levers
+    coefficients: dict[str, Any] = {f"lever{n}": coefficient(n) for n in range(1, earlier + 1)}
+    solved: type[_SolvedPort] = create_model(
+        "SolvedBodyPort", __base__=_SOLVED[kind], __module__=__name__, **coefficients
     )
     solved.earlier = earlier
     solved.dofs_acted_on = earlier + 1 + 2 * (kind in JOINT_KINDS)

@@ -1,8 +1,8 @@
-"""Ports: speeds of another subsystem that the network pushes on.
+"""Ports: speeds of a body in another FMU, which the network pushes on.
 
-The other side publishes a small model of itself, and the network includes that in its own solve.
-Both keep running totals of impulse and of the time that it covers. What is still in flight is then
-known, whatever the order and the rates at which a master steps the two.
+The other side publishes a linear model of each speed, and the network includes that in its own
+solve. Both keep running totals of impulse and of the time that it covers. Their difference is the
+impulse *in flight*, sent but not yet applied, whatever the order and rates at which the two step.
 """
 
 from typing import Annotated, ClassVar

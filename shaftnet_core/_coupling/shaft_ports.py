@@ -1,9 +1,9 @@
 """Shaft ports: a part that is rigid with a part of another network, or with a user's module.
 
-The two sides are equals. Each publishes a small model of itself (c/shaft.c), solves its own step
-together with the other's model, and keeps a running total of the impulse that it has taken. The
-totals should cancel. What is left over joins the next solve, so a step in which one side was
-surprised is made good in the next, and no momentum is lost.
+The two sides are equals. Each publishes a model of itself (the outputs of `ShaftState`), solves its
+own step together with the other's model, and keeps a running total of the impulse that it has
+taken. The totals should cancel. Their sum, the *gap*, joins the next solve. So where a model
+predicted one step wrongly, the next step corrects it, and no momentum is lost.
 """
 
 from typing import Annotated, ClassVar, NamedTuple
@@ -28,32 +28,31 @@ def _wired(meaning: str, unit: str, minimum: float = -float("inf")) -> Number:
     return Number(f"From the other side: {meaning}", unit, minimum=minimum, wired=True)
 
 
-def _swing(latest: Formula, before: Formula, earliest: Formula) -> Formula:
-    """How far the middle value lies beyond both the others.
+def _zigzag(latest: Formula, before: Formula, earliest: Formula) -> Formula:
+    """How far the middle of three torques lies beyond both the others. Ramps and jumps give 0.
 
-    Behind a stiff spring, a torque answers the last step's speed. Passed on to a third FMU a step
-    later still, it would keep up a zigzag, which half of this takes out. Ramps and jumps give 0.
+    Behind a stiff spring, a torque responds to the last step's speed. A third FMU gets it a step
+    later still, which would sustain a zigzag from step to step. Half of this value cancels that.
     """
     first, second = before - latest, before - earliest
     return maximum(minimum(first, second), 0) + minimum(maximum(first, second), 0)
 
 
-class Joined(NamedTuple):
+class OwnSide(NamedTuple):
     # The running total of the impulse that the part has taken.
     received: Formula
     # Its torque on the other side in the last step.
     given: Formula
-    # Whether the part's own model says that it is held, and at what speed.
+    # Whether this side's published model says that friction holds it, and at what speed.
     holds: Formula
     held_speed: Formula
 
 
-def outstanding(eq: Equations, own: Joined, gap: Formula, holds: Term, held: Term) -> Formula:
-    """What the step is to make good of a `gap` between the totals. `holds` and `held` are the
-    other side's.
+def gap_to_correct(eq: Equations, own: OwnSide, gap: Formula, holds: Term, held: Term) -> Formula:
+    """The share of the `gap` that this step is to apply. `holds` and `held` are the other side's.
 
-    While friction holds both sides, the gap is only in whose friction took a load. Made good in
-    one step it could break them loose, so each side writes off half of it instead.
+    While friction holds both sides, the gap only says whose friction took a load. Applied in one
+    step it could break them loose, so each side writes off half of it instead.
     """
     speeds = eq.ends[0].speed, eq.field("speed")
     held = where(own.holds, own.held_speed, held)
@@ -65,10 +64,11 @@ def outstanding(eq: Equations, own: Joined, gap: Formula, holds: Term, held: Ter
     return kept
 
 
-def join_shaft(eq: Equations) -> Joined:
-    """Joins the first two ends, a part and the other side, and reports the part's side of that.
+def join_shaft(eq: Equations) -> OwnSide:
+    """Makes the first two ends, a part and the other side, rigid, and declares the outputs.
 
-    c/shaft.c fills the first memories, and takes the next row for all that holds the other side.
+    The kernel computes this side's model. It relies on the order here: it writes the model to the
+    first memories, and takes the next row declared for the friction that holds the other side.
     """
     part, other, *_ = eq.ends
     model = {name: eq.memory() for name in _COMPUTED}
@@ -90,7 +90,7 @@ def join_shaft(eq: Equations) -> Joined:
         angle=other.angle,
         work=work,
     )
-    return Joined(
+    return OwnSide(
         received, joint.torque, model["least_torque"] < model["most_torque"], model["held_speed"]
     )
 
@@ -118,12 +118,13 @@ class ShaftPort(Element):
         part, other, anchor = eq.ends
         own = join_shaft(eq)
         speed, inertia, torque, held_speed, least, most = map(eq.field, ("speed", *_COMPUTED))
-        heard = eq.field("received_time")
-        lag = other.sent_time - heard
-        # A side that has taken this step already, and did not end it held, foretells a later hold.
+        received_time = eq.field("received_time")
+        lag = other.sent_time - received_time
+        # If the other side has already taken this step and did not end it held, its hold is for a
+        # later step.
         holds = (least < most) * where(lag < -WHOLE.step / 2, where(speed - held_speed, 0, 1), 1)
 
-        # other - anchor = 0 while least <= centre + T <= most
+        # The other side's friction:  other - anchor = 0 while least <= centre + T <= most
         hold = eq.hold({other: 1, anchor: -1}, 0)
         centre = where(
             most - least < UNLIMITED, (least + most) / 2, minimum(maximum(least, 0), most)
@@ -136,11 +137,11 @@ class ShaftPort(Element):
 
         # The momentum that the other side has beyond the part's speed, once its total cancels ours.
         gap = torque * lag - own.received - eq.field("received")
-        surplus = inertia * (speed - part.speed) + outstanding(eq, own, gap, holds, held_speed)
-        # A model that has served for a step already leaves the other side where that step did.
-        (last_heard,) = eq.history(heard, 1)
-        is_old = where(heard - last_heard, 0, lag > WHOLE.step / 2)
-        steadied = torque + is_old * _swing(*eq.history(torque, 3)) / 2
-        pushed = where(holds, inertia * (held_speed - speed) / WHOLE.step - centre, steadied)
+        surplus = inertia * (speed - part.speed) + gap_to_correct(eq, own, gap, holds, held_speed)
+        # A model that the last step used already is stale, and its surplus must not count twice.
+        (last_received_time,) = eq.history(received_time, 1)
+        is_stale = where(received_time - last_received_time, 0, lag > WHOLE.step / 2)
+        smoothed = torque + is_stale * _zigzag(*eq.history(torque, 3)) / 2
+        pushed = where(holds, inertia * (held_speed - speed) / WHOLE.step - centre, smoothed)
         eq.before_step(other.inertia, maximum(inertia, NO_INERTIA))
-        eq.before_step(other.applied, pushed + where(is_old, 0, surplus) / WHOLE.step)
+        eq.before_step(other.applied, pushed + where(is_stale, 0, surplus) / WHOLE.step)

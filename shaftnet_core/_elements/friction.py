@@ -35,7 +35,7 @@ InitialTemperature = Annotated[
 
 
 def declare_friction(eq: Equations, row: Record, heat: Formula) -> None:
-    """`heat` is the running total that warms it."""
+    """Adds static friction to a friction `row`, and a temperature that the total `heat` raises."""
     if eq.has("peak"):
         eq.define(row.peak, eq.field("peak"))
     if not eq.has("heat_capacity"):

@@ -136,7 +136,7 @@ class Part(Element):
 
     @property
     def is_source(self) -> bool:
-        """Whether the machine's motion may start here."""
+        """Whether it has a torque, a force or a speed of its own that can drive the machine."""
         return bool(self.curve or self.map or self.torque > 0 or self.force or self.driven_speed)
 
     def conflicts(self) -> Iterator[str]:
@@ -187,22 +187,24 @@ class Part(Element):
 
 
 def _declare_losses(eq: Equations, dof: Record, effort: str) -> None:
+    """Friction, brake and drag. `effort` is "torque" or "force", for the names of outputs."""
     brake, limit = eq.field("brake"), eq.field("friction") + eq.field("brake")
     # speed = 0 while |T| <= friction + brake
-    grip = eq.hold({dof: 1}, limit, reported_as=f"brake_{effort}")
-    torque, loss = dof.drag_torque - grip.torque, dof.loss + grip.loss
+    dry = eq.hold({dof: 1}, limit, reported_as=f"brake_{effort}")
+    torque, loss = dof.drag_torque - dry.torque, dof.loss + dry.loss
     if eq.has("drag"):
         # T = drag speed |speed|
         drag = eq.field("drag") * end_speed(dof) * abs(end_speed(dof))
         (air,) = eq.flows(({dof: 1}, drag), reported_as=f"brake_{effort}")
         torque, loss = torque - air.torque, loss + air.loss
 
-    # Brake and friction share torque and heat as their limits, which change only between steps.
+    # Brake and friction are one row, whose torque and heat they share in proportion to their
+    # limits. A limit changes only between steps, and the heat so far is booked when it does.
     share, heat_at_change, loss_at_change = eq.memory(), eq.memory(), eq.memory()
-    brake_heat = heat_at_change + share * (grip.loss - loss_at_change)
+    brake_heat = heat_at_change + share * (dry.loss - loss_at_change)
     eq.after_change(heat_at_change, brake_heat)
-    eq.after_change(loss_at_change, grip.loss)
+    eq.after_change(loss_at_change, dry.loss)
     eq.after_change(share, where(brake, brake / limit, 0))
-    efforts = {f"brake_{effort}": torque, f"brake_only_{effort}": -grip.torque * share}
+    efforts = {f"brake_{effort}": torque, f"brake_only_{effort}": -dry.torque * share}
     eq.output(**efforts, brake=brake, loss=loss, brake_heat=brake_heat)
-    declare_friction(eq, grip, brake_heat)
+    declare_friction(eq, dry, brake_heat)

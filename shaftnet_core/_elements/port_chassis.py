@@ -80,7 +80,7 @@ class _PortTyre(AnyWheel):
         def law(stiffness: str, offset: Formula) -> tuple[Formula, Formula, Formula]:
             return tyre_law(ground_speed, eq.field(stiffness), limit, offset, _CREEP)
 
-        # The rows' slips are  spin radius - ground speed  and  -side speed.
+        # rolling slip = spin × radius - ground speed,  cornering slip = -side speed
         rolling_row = {spin: radius} | {dof: -arm for dof, arm in along.items()}
         cornering_row = {dof: -arm for dof, arm in across.items()}
         rolling, cornering = eq.grip(
@@ -100,6 +100,7 @@ class _PortTyre(AnyWheel):
 
 
 def _arm(way: str, axis: str) -> tuple[Any, float]:
+    """The field of one entry of the contact point's Jacobian, and its default."""
     meaning = f"Speed of the contact point {way} the wheel, per unit of {axis}"
     number = Number(meaning, None if axis in LINEAR_AXES else "m", wired=True)
     return Annotated[float, number], float((way, axis) in (("along", "surge"), ("across", "sway")))

@@ -40,8 +40,8 @@ class Settings(Element):
         eq.define(WHOLE.preloads, eq.field("start"))
         eq.output(
             settled=WHOLE.settled,
-            # A native FMU logs by the output that follows an alarm.
             overdamped=WHOLE.overdamped,
+            # This must follow its alarm directly: a native FMU reads it to know when to log.
             just_raised=WHOLE.just_overdamped,
             event_count=WHOLE.event_count,
             event_time=WHOLE.event_time,
@@ -55,6 +55,6 @@ class Settings(Element):
 
 
 def choice_named(name: str) -> Choice | None:
-    """The setting that takes a word, as `method` or in a scene `<network>.method`, if it is one."""
+    """The field of a setting that takes a word, such as `method` or `<network>.method`."""
     field = element_type(Settings).fields.get(name.rpartition(".")[2])
     return field if isinstance(field, Choice) else None

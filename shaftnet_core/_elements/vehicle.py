@@ -9,9 +9,9 @@ from .._declaration.fields import Name, Number
 from .._declaration.formula import Formula, Term, maximum, sqrt, where
 from .parts import Part
 
-# Slower than this (m/s), a tyre holds like dry friction; a slope of force over slip would creep.
+# Below this speed (m/s) a tyre holds like dry friction, so that a parked vehicle does not creep.
 _STANDSTILL = 1e-3
-# A wheel's relatives are its part, then what it stands under.
+# The elements whose fields a wheel reads, as `field_of_relative` numbers them.
 _PART, CHASSIS = 0, 1
 
 
@@ -41,7 +41,7 @@ class Chassis(Element):
         mass, gravity, grade = map(eq.field, ("mass", "gravity", "grade"))
         eq.define(dof.inertia, mass)
         eq.define(dof.applied, -grade * _normal_force(mass, gravity, grade))
-        # drag |start speed| (end speed) is exact for a body that coasts against drag alone.
+        # force = drag × |start speed| × end speed, which is exact for coasting against drag alone.
         eq.define(dof.damping, eq.field("drag") * abs(dof.speed))
         eq.start(dof.stated, eq.given("initial_speed"))
         eq.start(dof.speed, eq.field("initial_speed"))
@@ -70,13 +70,13 @@ class AnyWheel(Element):
 
 
 def declare_axle(eq: Equations, rolling_force: Formula) -> Record:
-    """The wheel's own inertia, motor and brake act on its part's dof, which is its first end."""
+    """Puts the wheel's inertia, motor and brake on its part. Returns the brake's row."""
     spin, part = eq.ends[0], element_type(Part).equations
     inertia = eq.field("inertia")
     eq.define(spin.inertia, where(inertia, inertia, part.field_of_relative(_PART, "inertia")))
     torque = part.field_of_relative(_PART, "torque") + eq.field("motor_torque")
     eq.define(spin.applied, where(spin.driven, 0, torque))
-    # spin = 0 while |T| <= brakeTorque + rolling force radius
+    # spin = 0 while |T| <= brakeTorque + rolling force × radius
     limit = eq.field("brake_torque") + rolling_force * eq.field("radius")
     return eq.hold({spin: 1}, limit, reported_as="brake")
 
@@ -84,14 +84,19 @@ def declare_axle(eq: Equations, rolling_force: Formula) -> Record:
 def tyre_law(
     ground_speed: Formula, stiffness: Formula, limit: Formula, offset: Term = 0, creep: float = 0
 ) -> tuple[Formula, Formula, Formula]:
-    """force = stiffness (slip speed / |ground speed| - offset), as a grip row's limit, compliance
-    and target. At standstill, `creep` takes the ground speed's place."""
+    """The limit, compliance and target of the grip row for a tyre with
+
+        force = stiffness (slip speed / |ground speed| - offset)
+
+    At standstill, `creep` takes the ground speed's place.
+    """
     rolling = where(abs(ground_speed) < _STANDSTILL, 0, abs(ground_speed))
     compliance = where(stiffness, maximum(rolling, creep) / stiffness, 0)
     return where(stiffness, limit, 0), compliance, rolling * offset
 
 
 def is_sliding(row: Record) -> Formula:
+    """1 while the row's force is at one of its bounds."""
     return where(row.held, 0, abs(row.side))
 
 

@@ -17,7 +17,7 @@ from .time_grid import INTERPOLATIONS
 if TYPE_CHECKING:
     import xarray as xr
 
-# "gear.ratio:continuous"
+# A heading may end in its interpolation, as "gear.ratio:continuous".
 _INTERPOLATION = re.compile(rf":\s*({'|'.join(INTERPOLATIONS)})$", re.IGNORECASE)
 _MOST_COLUMNS_NAMED = 10
 
@@ -25,7 +25,7 @@ _MOST_COLUMNS_NAMED = 10
 def match_columns(
     table: CsvTable, names: Sequence[str], variables: Mapping[str, Variable], what: str
 ) -> dict[int, Variable]:
-    """The variable of each column, `time` among them. None is passed over."""
+    """The variable of each column, `time` among them. A column that matches none is an error."""
     known = {"time": TIME, **variables}
     by_normalised: dict[str, list[Variable]] = {}
     for name, variable in known.items():
@@ -66,7 +66,7 @@ def read_input_table(path: FilePath, settable: Mapping[str, Variable]) -> dict[s
 
 
 def as_text(cell: str) -> str:
-    """Behind an apostrophe, where a spreadsheet would run it as a formula."""
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     return "'" + cell if re.match(r"\s*[=+\-@＝＋－＠]|['\t\r]", cell) else cell
 
 

@@ -19,7 +19,7 @@ TIME = Variable("time", "input", unit="s")
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 1000
 _UNIT = re.compile(r"(\[[^\[\]]*\]|\([^()]*\))$")
-# Not a spreadsheet's #N/A, #DIV/0! or ####, which stand where a value should.
+# A comment starts with #. A spreadsheet's #N/A, #DIV/0! and #### are bad values, not comments.
 _COMMENT = re.compile(r"#(?!#*$|[A-Z/0]+[!?]?$)|#$")
 _UNIT_SPELLINGS = {
     **dict.fromkeys(("", "-", "bool", "boolean"), "1"),
@@ -53,13 +53,13 @@ class Heading(NamedTuple):
 
 
 def heading(cell: str) -> Heading:
-    """`time [s]`, or a name behind the apostrophe that keeps it text in a spreadsheet."""
+    """Splits a cell such as `time [s]`, and drops a spreadsheet's leading apostrophe."""
     unit = match[0] if (match := _UNIT.search(cell)) else ""
     return Heading(cell.removesuffix(unit).strip().removeprefix("'"), unit)
 
 
 def loosely(name: str) -> str:
-    """What the spellings of one name have in common."""
+    """A name without letter case, spaces or underscores, for comparing spellings."""
     return re.sub(r"[\s_]", "", name.casefold())
 
 
@@ -104,7 +104,7 @@ class CsvTable:
     def read(
         self, variables: Mapping[int, Variable], number_format: NumberFormat | None = None
     ) -> list[tuple[float, ...]]:
-        """These columns' values, each as its variable takes them. `TIME` must not fall."""
+        """The values of these columns, checked against their variables. `TIME` must not fall."""
         if self.units and all(self.units.cells[n : n + 1] == ["1"] for n in variables):
             raise ModelError(
                 f"line {self.units.number}: could hold units or values; write 1.0 for a value, "
@@ -169,7 +169,7 @@ def _is_data(cells: Sequence[str]) -> bool:
 def _find_header(
     text: str, delimiter: str, is_header: Callable[[list[str]], bool]
 ) -> CsvLine | None:
-    """The last line before the numbers that could be one, since a title may look like one too."""
+    """The last line before the numbers that `is_header` accepts, as a title may pass it too."""
     header = None
     # With the wrong delimiter, quotes may not pair up.
     with contextlib.suppress(ModelError):
@@ -183,7 +183,7 @@ def _find_header(
 
 
 def _is_units_row(cells: Sequence[str]) -> bool:
-    """It has no value but the unit 1, and is not a row of values that lacks some."""
+    """Whether it has words and no number but the unit 1. NaN or #N/A marks a row of values."""
     values = [cell for cell in cells if is_number(cell) or cell.lower() in ("true", "false")]
     words = [cell for cell in cells if cell and cell not in values]
     is_missing = any(word.startswith("#") or word.lower() in ("nan", "n/a") for word in words)
@@ -191,7 +191,7 @@ def _is_units_row(cells: Sequence[str]) -> bool:
 
 
 def _from_header(text: str, delimiter: str, header: CsvLine) -> Iterator[CsvLine]:
-    """Without the columns that are empty from top to bottom."""
+    """The lines from the header on, without the columns that are empty from top to bottom."""
 
     def lines() -> Iterator[CsvLine]:
         return (line for line in _lines(text, delimiter) if line.number >= header.number)

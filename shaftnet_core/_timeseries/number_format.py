@@ -9,7 +9,7 @@ from .._base.errors import ModelError, short_repr
 _PLAIN = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.I | re.A)
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 _SPACED = re.compile(r"[+-]?[1-9]\d{0,2}([ \xa0\u202f\u2009'’]\d{3})+([.,]\d*)?", re.A)
-# By the mark between thousands.
+# A number with grouped thousands, by the mark between the groups.
 _GROUPED = {
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", re.A),
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?", re.A),
@@ -19,13 +19,13 @@ _OTHER = {",": ".", ".": ","}
 
 @dataclass(frozen=True)
 class NumberFormat:
-    """The marks that one file uses."""
+    """The decimal mark of one file, and whether the other mark separates thousands."""
 
     decimal: str = "."
     has_thousands: bool = False
 
     def read(self, cell: str, *, is_ratio: bool = False) -> float | None:
-        """A ratio has no unit, so it may be TRUE, FALSE or a percentage."""
+        """None if the cell is no number. A ratio may also be TRUE, FALSE or a percentage."""
         if self.decimal == "." and _PLAIN.fullmatch(cell):
             return float(cell)
         text, divisor = cell.replace("−", "-"), 1
@@ -47,12 +47,12 @@ _STYLES = (NumberFormat(".", True), NumberFormat(",", True))
 
 
 def is_number(cell: str) -> bool:
-    """In any locale."""
+    """Whether the cell is a number in any locale."""
     return any(style.read(cell.removesuffix("%").rstrip()) is not None for style in _STYLES)
 
 
 def find_number_format(cells: Iterable[tuple[int, str]], delimiter: str) -> NumberFormat:
-    """From each cell with its line. Raises where a mark could be for decimals or thousands."""
+    """Infers the format from (line number, cell) pairs. Raises if a mark is ambiguous."""
     first: dict[str, tuple[int, str]] = {}
     decimal_marks = set()
     for line, whole in cells:
@@ -67,7 +67,7 @@ def find_number_format(cells: Iterable[tuple[int, str]], delimiter: str) -> Numb
                 decimal_marks.add(mark)
             elif other in cell or cell.count(mark) > 1:
                 return NumberFormat(other, has_thousands=True)
-    # Commas part the cells where points mark decimals, and semicolons where commas do.
+    # A comma delimiter usually goes with decimal points, and a semicolon with decimal commas.
     usual = {",": ".", ";": ","}.get(delimiter)
     if not first:
         return NumberFormat()

@@ -59,7 +59,7 @@ def make_grid(start: float, duration: float, step: float, column_count: int) -> 
     count = round(steps) if is_whole else math.ceil(steps)
     rate, counted = 1 / step, np.arange(count + 1)
     if rate == round(rate, 0) and abs(start * rate - round(start * rate, 0)) <= _SAME_TIME:
-        # 3 / 10 is the 0.3 that a user looks up, where 3 * 0.1 is not.
+        # 3 / 10 equals the 0.3 that a user looks up in a result, while 3 * 0.1 does not.
         times = (round(start * rate, 0) + counted) / rate
     else:
         times = start + counted * step
@@ -70,7 +70,7 @@ def make_grid(start: float, duration: float, step: float, column_count: int) -> 
 
 def plain_column(column: Any) -> Array:
     try:
-        # As floats, dates would be counts of their own unit, and masked values would count.
+        # Converted to floats, dates would lose their unit and masked values their mask.
         if np.asarray(column).dtype.kind in "mMc" or np.ma.is_masked(column):
             raise TypeError
         return np.asarray(column, dtype=np.float64)
@@ -126,7 +126,7 @@ def _sample_function(function: Callable[[float], object], grid: Grid) -> Array:
 
 
 def _check_values(variable: Variable, times: Array, values: Array) -> None:
-    # A fault shows in an extreme value, the one nearest 0, or the one furthest from whole.
+    # If any value is bad, so is the least, the greatest, the nearest to 0 or the least whole.
     suspects = (values, -values, np.abs(values), -np.abs(values - np.round(values)))
     for row in sorted({int(np.argmin(suspect)) for suspect in suspects}):
         if hint := variable.hint_for(values[row]):

@@ -1,7 +1,11 @@
-"""What links share.
+"""The base classes of links.
 
-Each class is the whole of its kind: fields, rows, outputs and loss. A row's slip is the sum of its
-Jacobian times the speeds, and its torque T puts -Jacobian T on them.
+A kind of link is one class, which declares its fields, its rows and its outputs. A row is one
+equation between speeds. With its Jacobian J and the parts' speeds v, it has
+
+    slip = J v,    torques on the parts = -Jᵀ T
+
+where T is the row's own torque.
 """
 
 from typing import Annotated, ClassVar
@@ -13,13 +17,13 @@ from ..._declaration.formula import Formula, where
 
 
 class Link(Element):
-    """What every link has."""
+    """The base class of links, each of which passes torque between two or three parts."""
 
     noun: ClassVar[str] = "a link"
 
-    # The ends that must be parts with a `mass`, where all others must turn.
+    # The ends that must be parts with a `mass`. All other ends must be parts that turn.
     travelling_ends: ClassVar[tuple[str, ...]] = ()
-    # Whether it may also join parts that all travel.
+    # Whether it may also join parts that all have a `mass`.
     works_along_a_line: ClassVar[bool] = False
     elsewhere: ClassVar[dict[str, str]] = {
         "backlash": "only a `spring` has it; put one behind this link, with a part between them",
@@ -31,7 +35,7 @@ class Link(Element):
     kind: str
 
     def speed_ratios(self) -> list[tuple[str, str, float]]:
-        """(fast, slow, ratio) for each pair of parts, when the link turns without slip."""
+        """(first part, second part, first speed / second speed) for each pair, without slip."""
         raise NotImplementedError
 
 
@@ -44,5 +48,5 @@ class PairLink(Link):
 
 
 def is_slipping(row: Record, a: Record, b: Record) -> Formula:
-    """The row let go, and its sides differ by more than rounding."""
+    """1 while the row does not hold, and the two speeds differ by more than rounding."""
     return where(row.held, 0, abs(a.speed - b.speed) > (abs(a.speed) + abs(b.speed)) * 1e-13)

@@ -78,7 +78,7 @@ class Converter(PairLink):
     def declare(cls, eq: Equations) -> None:
         a, b = eq.ends
         pump, turbine = end_speed(a), end_speed(b)
-        # The faster side drives the fluid. s is the other's speed over its own.
+        # The faster side drives the fluid. The speed ratio is  s = slower speed / faster speed.
         overruns = abs(turbine) > abs(pump)
         faster = where(overruns, turbine, pump)
         s = where(faster, where(overruns, pump, turbine) / faster, 0)
@@ -86,8 +86,9 @@ class Converter(PairLink):
         factor = eq.look_up("capacity_factor", s)
         fade = minimum((-s + 1) / eq.derived("fading_range"), 1)
         torque = where(overruns, -faster, faster) * abs(faster) * fade / (factor * factor)
-        # The stator freewheels in overrun. It takes hold again as the pump is turned backwards,
-        # which keeps the law continuous. No ratio may make power.
+        # The stator adds (torque ratio - 1) T on the turbine, with the ratio capped at 1 / s so
+        # that no power is made. It freewheels in overrun, and takes hold again gradually as the
+        # pump is turned backwards, which keeps the law continuous.
         multiplied = minimum(eq.look_up("torque_ratio", s), 1 / maximum(s, 1e-9)) - 1
         extra = where(overruns, maximum(-s, 0) * multiplied, multiplied)
         fluid, stator = eq.flows(({a: 1, b: -1}, torque), ({b: -1}, torque * extra))

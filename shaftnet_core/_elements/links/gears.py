@@ -131,7 +131,7 @@ class _Ratios(Lookup):
             raise ValueError(f"for each gear, {hint}") from None
 
     def points(self, value: Sequence[float]) -> list[tuple[float, float]]:
-        """Each ratio after its gear's number."""
+        """(gear number, ratio) for each gear."""
         forward, reverse = count(1), count(-1, -1)
         return [(next(forward if ratio > 0 else reverse), ratio) for ratio in value]
 
@@ -181,7 +181,7 @@ class Gearbox(PairLink):
         gear, sync, engaged = eq.field("gear"), eq.field("sync_torque"), eq.memory()
         ratio = where(gear, eq.look_up("ratios", gear), 0)
         rigid = where(gear, UNLIMITED, 0)
-        # a - ratio b = 0; until the dog is in, only while |T| <= syncTorque
+        # a - ratio b = 0; until the dog clutch engages, only while |T| <= syncTorque
         mesh = eq.hold({a: 1, b: -ratio}, where((engaged - gear) * sync * gear, sync, rigid))
         eq.after_tick(engaged, where((engaged - gear) * sync, mesh.held * gear, gear))
         eq.start(engaged, gear)

@@ -53,7 +53,7 @@ class Differential(PairLink):
         ratio, locked, preload, bias = map(eq.field, ("ratio", "locked", "preload", "bias"))
         # input - ratio (a + b) / 2 = 0
         mean = eq.hold({drive: 1, a: ratio * -0.5, b: ratio * -0.5}, where(ratio, UNLIMITED, 0))
-        # a - b = 0 while |L| <= max(preload, |ratio T| / 2 (bias - 1) / (bias + 1))
+        # a - b = 0 while |lock torque| <= max(preload, |ratio T| / 2 (bias - 1) / (bias + 1))
         lock = eq.hold(
             {a: 1, b: -1},
             where(locked, UNLIMITED, preload),

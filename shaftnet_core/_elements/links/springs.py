@@ -39,7 +39,7 @@ class Spring(PairLink):
         stiffness, damping = eq.field("stiffness"), eq.field("damping")
         twist = {a: 1, b: -1}
         if eq.has("backlash"):
-            # With play, a contact on each flank takes the coil's place.
+            # While the backlash is above 0, a one-sided spring on each flank replaces the coil.
             play = eq.field("backlash")
             coil = eq.spring(twist, where(play, 0, stiffness), where(play, 0, damping))
             on_contact = where(play, stiffness, 0), where(play, damping, 0)
