@@ -3,7 +3,7 @@
 import ctypes
 import hashlib
 from collections.abc import Callable, Sequence
-from ctypes import c_char_p, c_double, c_int, c_int32, c_size_t, c_void_p
+from ctypes import c_double, c_int32, c_void_p
 from functools import cache, partial
 from operator import index
 from typing import Any, Protocol
@@ -16,32 +16,6 @@ from .._base.interrupts import SignalPoll
 from .._compiler.tables import Lowered
 from .._native import abi
 
-_SIGNATURES: dict[str, tuple[Any, ...]] = {
-    "sn_size": (c_size_t, c_void_p),
-    "sn_open": (c_void_p, c_void_p, c_void_p),
-    "sn_reset": (None, c_void_p),
-    "sn_author": (None, c_void_p, c_int32, c_double),
-    "sn_start": (c_int, c_void_p, c_double),
-    "sn_request": (None, c_void_p, c_int32, c_double),
-    "sn_requested": (c_double, c_void_p, c_int32),
-    "sn_run": (c_int, c_void_p, c_void_p),
-    "sn_state_length": (c_size_t, c_void_p),
-    "sn_state": (c_void_p, c_void_p),
-    "sn_state_replaced": (None, c_void_p),
-    "sn_refresh": (None, c_void_p),
-    "sn_observe": (None, c_void_p, c_void_p),
-    "sn_poll_with": (None, c_void_p, c_void_p),
-    "sn_explain": (c_char_p, c_int),
-    "sn_faulty_field": (c_int32, c_void_p),
-    "sn_effort_so_far": (ctypes.POINTER(abi.TYPES["sn_effort"]), c_void_p),
-}
-# Converting arguments takes ctypes longer than these run, so they have no declared arguments and
-# get C values: an int for an int32_t, and a c_double for a double.
-_RESULTS_OF_HOT_CALLS = {
-    "sn_step": c_int,
-    "sn_read": c_double,
-    "sn_read_many": None,
-}
 _TIME, _REQUESTED = abi.offset("sn_whole", "time"), abi.offset("sn_whole", "requested")
 
 
@@ -50,15 +24,16 @@ def _library() -> ctypes.CDLL:
     from .._native.build import kernel_library
 
     library = ctypes.CDLL(str(kernel_library()))
-    for name, (result, *arguments) in _SIGNATURES.items():
+    # These two end too soon to be worth letting other threads run, so they keep Python's lock.
+    for name in ("sn_read", "sn_read_many"):
+        setattr(library, name, ctypes.PyDLL(library._name)[name])
+    for name, (result, *arguments) in abi.signatures().items():
         function = getattr(library, name)
-        function.restype, function.argtypes = result, arguments
-    # Only a step lasts long enough to be worth letting other threads run.
-    brief = ctypes.PyDLL(library._name)
-    for name, result in _RESULTS_OF_HOT_CALLS.items():
-        function = library[name] if name == "sn_step" else brief[name]
         function.restype = result
-        setattr(library, name, function)
+        # Converting arguments takes ctypes longer than these three run, so callers pass them C
+        # values: an int for an int32_t, and a c_double for a double.
+        if name not in ("sn_step", "sn_read", "sn_read_many"):
+            function.argtypes = arguments
     return library
 
 
@@ -87,6 +62,22 @@ def fingerprint(lowered: Lowered) -> bytes:
     return digest.digest()
 
 
+def series(step: float, step_count: int, *arrays: NDArray[Any]) -> Any:
+    """An sn_series over the four arrays that `Kernel.run` takes."""
+    fields, inputs, outputs, samples = arrays
+    return abi.struct(
+        "sn_series",
+        step=step,
+        step_count=step_count,
+        input_count=len(fields),
+        output_count=len(outputs),
+        input_fields=fields,
+        inputs=inputs,
+        outputs=outputs,
+        samples=samples,
+    )
+
+
 class Observer:
     """What happens within steps: the `ranges` of some outputs, and the events of `precise`."""
 
@@ -94,12 +85,13 @@ class Observer:
         self._outputs = np.array(outputs, np.int32)
         self.ranges = np.empty(len(outputs), abi.dtype("sn_range"))
         self.events = np.empty(event_capacity, abi.dtype("sn_event"))
-        self.struct = abi.TYPES["sn_observer"](
+        self.struct = abi.struct(
+            "sn_observer",
             range_count=len(outputs),
             event_capacity=event_capacity,
-            outputs=self._outputs.ctypes.data,
-            ranges=self.ranges.ctypes.data,
-            events=self.events.ctypes.data,
+            outputs=self._outputs,
+            ranges=self.ranges,
+            events=self.events,
         )
         self.clear()
 
@@ -114,8 +106,7 @@ class Kernel:
     def __init__(self, lowered: Lowered) -> None:
         self.lowered = lowered
         self._c = _library()
-        addresses = {name: table.ctypes.data for name, table in lowered.tables.items()}
-        self._model = abi.TYPES["sn_model"](**lowered.counts, **addresses)
+        self._model = abi.struct("sn_model", **lowered.counts, **lowered.tables)
         model = ctypes.addressof(self._model)
         self._memory = np.empty(self._c.sn_size(model) // 8)
         self._handle: int = self._c.sn_open(model, self._memory.ctypes.data)
@@ -189,19 +180,19 @@ class Kernel:
         samples: NDArray[np.float64],
     ) -> None:
         """One step for each row of `inputs`, filling the same row of `samples`."""
-        series = abi.TYPES["sn_series"](
-            step=step,
-            step_count=len(samples),
-            input_count=len(fields),
-            output_count=len(outputs),
-            input_fields=fields.ctypes.data,
-            inputs=inputs.ctypes.data,
-            outputs=outputs.ctypes.data,
-            samples=samples.ctypes.data,
-        )
+        steps = series(step, len(samples), fields, inputs, outputs, samples)
         self._recall()
-        if status := self._c.sn_run(self._handle, ctypes.addressof(series)):
+        if status := self._c.sn_run(self._handle, ctypes.addressof(steps)):
             raise self._error(status)
+
+    def run_cases(self, cases: Any) -> dict[int, Exception]:
+        """Runs every case of an sn_cases, and returns the errors of those that failed."""
+        self._recall()
+        errors = {}
+        while status := self._c.sn_run_cases(self._handle, ctypes.addressof(cases)):
+            errors[cases.done] = self._error(status)
+            cases.done += 1
+        return errors
 
     def read(self, output: int) -> float:
         value: float = self._c.sn_read(self._pointer, index(output))
@@ -253,7 +244,7 @@ class Kernel:
 
     def effort(self) -> dict[str, int]:
         """Counts of the solver's work so far."""
-        effort = self._c.sn_effort_so_far(self._handle).contents
+        effort = abi.TYPES["sn_effort"].from_address(self._c.sn_effort_so_far(self._handle))
         return {name: int(getattr(effort, name)) for name in abi.MEMBERS["sn_effort"]}
 
     def _error(self, status: int) -> Exception:

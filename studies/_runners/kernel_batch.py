@@ -1,11 +1,7 @@
 """One kernel, which takes one case after another without coming back to Python."""
 
-import ctypes
 from collections.abc import Iterable, Sequence
-from ctypes import c_double, c_size_t, c_void_p
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +9,8 @@ from numpy.typing import NDArray
 
 from shaftnet.core import ShaftNetwork
 from shaftnet.core._base.arrays import Array
-from shaftnet.core._native import abi, build
+from shaftnet.core._native import abi
+from shaftnet.core._runtime.kernel import series
 from shaftnet.core._runtime.simulate import _switch_on_optional_fields
 from shaftnet.core._runtime.variables import (
     Binding,
@@ -26,32 +23,6 @@ from shaftnet.core._timeseries.time_grid import Grid
 from .base import ModelRunner
 
 _NO_STEPS = Grid(np.zeros(1), 1.0, 1.0)
-
-
-class _Cases(ctypes.Structure):
-    _fields_ = (
-        ("steps", abi.TYPES["sn_series"]),
-        ("last_step", c_double),
-        ("observer", abi.TYPES["sn_observer"]),
-        *((name, c_size_t) for name in ("case_count", "field_count", "state_length")),
-        *((name, c_void_p) for name in ("fields", "values", "saved")),
-        ("done", c_size_t),
-    )
-
-
-@cache
-def _loop() -> ctypes.CDLL:
-    host = build.host_platform()
-    name = "cases" + host.suffix
-    sources = (Path(__file__).absolute().parent / "c" / "cases.c", build.RUNTIME_SOURCE)
-    flags = (*build.COMPILE_FLAGS, *build.LINK_FLAGS, f"-I{abi.SOURCE_FOLDER}")
-    library = build.built_once(
-        name,
-        host,
-        [*sources, abi.SOURCE_FOLDER / "kernel.h"],
-        lambda folder: build.compile_c([*flags, *sources, "-o", name], host, folder),
-    )
-    return ctypes.CDLL(str(library))
 
 
 def numbers_of(bindings: Iterable[Binding], names: Iterable[str]) -> NDArray[np.int32]:
@@ -103,42 +74,27 @@ class KernelBatch:
     def run(self, values: Array) -> Runs:
         return self._run(values, self._subject.grid)
 
-    def _calls(self) -> ctypes.Array[c_void_p]:
-        begin = ("request", None) if self._subject.start_time else ("author", "start")
-        names = ("state", "state_replaced", *begin, "read_many", "observe", "run")
-        calls = (getattr(self.kernel._c, "sn_" + name) if name else 0 for name in names)
-        return (c_void_p * len(names))(*(ctypes.cast(call, c_void_p) for call in calls))
-
     def _run(self, values: Array, grid: Grid) -> Runs:
         values, given = np.ascontiguousarray(values, np.float64), self._subject.given
         runs = Runs.blank(len(values), len(grid.times), len(self._sampled), len(self._watched))
         ends_short = grid.last_step != grid.step and len(grid.times) > 1
-        cases = _Cases(
-            steps=abi.TYPES["sn_series"](
-                step=grid.step,
-                step_count=len(grid.times) - 1 - ends_short,
-                input_count=len(self._driven),
-                output_count=len(self._sampled),
-                input_fields=self._driven.ctypes.data,
-                inputs=given.ctypes.data,
-                outputs=self._sampled.ctypes.data,
-                samples=runs.samples.ctypes.data,
-            ),
+        full_steps = len(grid.times) - 1 - ends_short
+        cases = abi.struct(
+            "sn_cases",
+            steps=series(grid.step, full_steps, self._driven, given, self._sampled, runs.samples),
             last_step=grid.last_step if ends_short else 0.0,
-            observer=abi.TYPES["sn_observer"](
+            observer=abi.struct(
+                "sn_observer",
                 range_count=len(self._watched),
-                outputs=self._watched.ctypes.data,
-                ranges=runs.ranges.ctypes.data,
+                outputs=self._watched,
+                ranges=runs.ranges,
             ),
+            continues=bool(self._subject.start_time),
             case_count=len(values),
             field_count=len(self._open),
-            state_length=len(self._saved),
-            fields=self._open.ctypes.data,
-            values=values.ctypes.data,
-            saved=self._saved.ctypes.data,
+            fields=self._open,
+            values=values,
+            saved=self._saved,
         )
-        arguments = (self._calls(), c_void_p(self.kernel._handle), ctypes.byref(cases))
-        while status := _loop().run_cases(*arguments):
-            runs.errors[cases.done] = self.kernel._error(status)
-            cases.done += 1
+        runs.errors.update(self.kernel.run_cases(cases))
         return runs

@@ -40,3 +40,4 @@
 #include "shaft.c"
 #include "start.c"
 #include "step.c"
+#include "batch.c"

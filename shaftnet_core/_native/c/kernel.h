@@ -295,6 +295,20 @@ typedef struct {
     sn_event *events;       /* event_capacity */
 } sn_observer;
 
+/* Runs that start from one saved state and differ in the values of some fields. */
+typedef struct {
+    sn_series steps;      /* the full steps; each case's samples begin with a row for its start */
+    double last_step;     /* the length of a shorter step at the end, or 0 */
+    sn_observer observer; /* `ranges` has a row for each case */
+    int32_t continues;    /* 1 if the cases go on from `saved`, 0 if they start afresh at time 0 */
+    size_t case_count;
+    size_t field_count;
+    size_t done;           /* how many cases have been completed */
+    const int32_t *fields; /* field_count */
+    const double *values;  /* case_count x field_count */
+    const double *saved;   /* a copy of sn_state */
+} sn_cases;
+
 typedef struct sn_kernel sn_kernel;
 
 /* Bytes that sn_open needs, aligned for a double. */
@@ -313,6 +327,8 @@ SN_API double sn_requested(const sn_kernel *kernel, int32_t field);
 /* Advances by `step`. On any status but SN_OK the state is as it was. */
 SN_API sn_status sn_step(sn_kernel *kernel, double step);
 SN_API sn_status sn_run(sn_kernel *kernel, sn_series *series);
+/* Goes on from case `done`. Stops at a case that fails, with the kernel as that case left it. */
+SN_API sn_status sn_run_cases(sn_kernel *kernel, sn_cases *cases);
 /* Later steps widen the observer's ranges and add to its events. NULL ends that. */
 SN_API void sn_observe(sn_kernel *kernel, sn_observer *observer);
 /* Long steps and runs call `poll` now and then, and end with SN_STOPPED unless it returns 0. */
