@@ -45,13 +45,22 @@ def run_validation(
 ) -> Validation:
     """Runs cases as FMUs in FMPy, and compares them with their known answers.
 
-    The cases are those in your case `files`, or else the built-in ones; `built_in=True` runs
-    both. `full` adds the long built-in cases, and `reference` those that need the outside data
-    in that folder. `only` keeps the subsystems, families and cases that it names, with `*` as a
-    wildcard. A fault in any of these raises ModelError before anything runs.
+    Args:
+        progress: Called after each case with its title, the number of cases done, and their total.
+        files: The path of a case file of your own, or several.
+        built_in: Whether to run the built-in cases. By default they run only if there are no
+            `files`.
+        full: Whether to add the long built-in cases.
+        reference: A folder of outside data, which adds the built-in cases that need it.
+        only: The subsystems, families and cases to keep, with `*` as a wildcard.
+        workers: How many processes share the cases; by default one for each core. With 1, the
+            cases run in this process.
 
-    `workers` processes share the cases: by default one for each core, and with 1 they run in
-    this process. After each case, `progress` gets its title, the number done, and their total.
+    Returns:
+        The outcome of every case. A case that misses a check, or cannot be run, raises nothing.
+
+    Raises:
+        ModelError: An argument or a case file is not valid. Nothing has run by then.
     """
     paths = [files] if isinstance(files, str | os.PathLike) else list(files)
     names = (only,) if isinstance(only, str) else tuple(only)

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from shaftnet.core._base.arrays import Array
 from shaftnet.validation._harness.checks import Basis, Comparison
-from shaftnet.validation._harness.convergence import Fit
+from shaftnet.validation._harness.convergence import OrderFit
 from shaftnet.validation._harness.grid import Run
 from shaftnet.validation._harness.outcomes import CheckOutcome
 
@@ -87,7 +87,7 @@ def _error_envelope(run: Comparison) -> tuple[Array, Array]:
     return run.time[starts], np.maximum.reduceat(run.errors, starts)
 
 
-def convergence_figure(label: str, fit: Fit) -> Markup:
+def convergence_figure(label: str, fit: OrderFit) -> Markup:
     is_drawn = np.isfinite(fit.errors * fit.steps) & (fit.errors * fit.steps > 0)
     if not is_drawn.any():
         return Markup()

@@ -1,7 +1,4 @@
-"""What a validation case is made of.
-
-How cases are grouped: in families, under the subsystem that they try.
-"""
+"""What a validation case is made of, and how cases are grouped into families and subsystems."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,10 +6,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from .checks import INVARIANTS, Check, ClosedForm, LedgerCloses, Only, flag
+from .checks import INVARIANTS, Check, Expected, LedgerCloses, Only, flag
 from .convergence import Convergence
 from .grid import Run
-from .inputs import Input
+from .inputs import CaseInput
 from .rigs import NATIVE, Rig
 
 
@@ -32,18 +29,19 @@ class Case:
     title: str
     setup: str
     rig: Rig = NATIVE
-    # Otherwise those of its rig.
+    # If empty, the rig's own runs.
     runs: Sequence[Run] = ()
     parts: Sequence[dict[str, Any]] = ()
     links: Sequence[dict[str, Any]] = ()
     # The other keys of its model file or scene file.
     keys: Mapping[str, Any] = field(default_factory=dict)
-    inputs: Mapping[str, Input] = field(default_factory=dict)
+    inputs: Mapping[str, CaseInput] = field(default_factory=dict)
     duration: float = 0.0
     closed_form: Sequence[Equation]
     checks: Sequence[Check | Only]
     convergence: Sequence[Convergence] = ()
-    settled: ClosedForm = lambda _: True
+    # Whether the solver can meet every link in each step.
+    settled: Expected = True
     # What a long run records; otherwise everything.
     outputs: Sequence[str] | None = None
     contrast: "Contrast | None" = None
@@ -74,7 +72,7 @@ class Contrast:
 
     label: str
     scene: Mapping[str, Any]
-    inputs: Mapping[str, Input]
+    inputs: Mapping[str, CaseInput]
     run: Run
     # For each of the case's variables, the one that stands for it here.
     names: Mapping[str, str]
@@ -86,6 +84,12 @@ def part(name: str, **fields: Any) -> dict[str, Any]:
 
 def link(name: str, kind: str, a: str, b: str, **fields: Any) -> dict[str, Any]:
     return {"name": name, "kind": kind, "a": a, "b": b, **fields}
+
+
+def model_fields(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys of a model file or scene file, as the arguments of a Case."""
+    rest = dict(keys)
+    return {"parts": rest.pop("parts"), "links": rest.pop("links"), "keys": rest}
 
 
 class Subsystem(StrEnum):

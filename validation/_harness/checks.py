@@ -1,9 +1,4 @@
-"""The ways in which a run is compared with a known answer, and their tolerances.
-
-Checks of things that are no time series: frequencies, a period, the instant of an event.
-
-Checks that every case must pass, whatever its machine.
-"""
+"""The ways in which a run is compared with a known answer, and their tolerances."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -24,6 +19,10 @@ ROUNDING = 1e-9
 """The share of a signal's size that is allowed for rounding."""
 
 ClosedForm = Callable[[Grid], ArrayLike]
+# A closed form, or the values themselves: one for all rows, or one for each.
+Expected = ClosedForm | ArrayLike
+# The name of a result's variable, or a function that computes numbers from the result.
+Measured = str | Callable[[xr.Dataset], ArrayLike]
 
 
 class Basis(StrEnum):
@@ -134,7 +133,7 @@ class Derived:
 
 
 @dataclass(frozen=True)
-class Trace:
+class SeriesCheck:
     """A signal against its closed form, row by row.
 
     The tolerance is `ROUNDING` times the closed form's largest magnitude, plus `bound`.
@@ -142,7 +141,7 @@ class Trace:
     """
 
     signal: str | Derived
-    expected: ClosedForm
+    expected: Expected
     basis: Basis
     scale: float | None = None
     bound: Callable[[Grid], float] | None = None
@@ -165,69 +164,73 @@ class Trace:
         else:
             simulated, units = self.signal.compute(result), self.signal.units
         rows = slice(self.first_row or round(self.since / grid.h), None)
-        expected = np.broadcast_to(np.asarray(self.expected(grid), np.float64), grid.t.shape)[rows]
+        answer = self.expected(grid) if callable(self.expected) else self.expected
+        expected = np.broadcast_to(np.asarray(answer, np.float64), grid.t.shape)[rows]
         scale = float(np.abs(expected).max()) if self.scale is None else self.scale
         tolerance = ROUNDING * scale + (float(self.bound(grid)) if self.bound else 0.0)
         return Comparison(grid.t[rows], simulated[rows], expected, tolerance, units)
 
 
 def exact(
-    signal: str | Derived, expected: ClosedForm, *, scale: float | None = None, plot: bool = False
-) -> Trace:
+    signal: str | Derived, expected: Expected, *, scale: float | None = None, plot: bool = False
+) -> SeriesCheck:
     """A continuous closed form that implicit Euler reproduces at any step."""
-    return Trace(signal, expected, Basis.EXACT, scale=scale, plot=plot)
+    return SeriesCheck(signal, expected, Basis.EXACT, scale=scale, plot=plot)
 
 
-def zero(signal: str | Derived, *, scale: float, plot: bool = False) -> Trace:
+def zero(signal: str | Derived, *, scale: float, plot: bool = False) -> SeriesCheck:
     """A signal that stays at zero, to rounding in quantities of size `scale`."""
-    return exact(signal, lambda _: 0.0, scale=scale, plot=plot)
+    return exact(signal, 0.0, scale=scale, plot=plot)
 
 
-def final(signal: str, value: float) -> Trace:
+def final(signal: str, value: float) -> SeriesCheck:
     """The value that a run ends with."""
-    return Trace(signal, lambda _: value, Basis.EXACT, first_row=-1)
+    return SeriesCheck(signal, value, Basis.EXACT, first_row=-1)
 
 
-def recurrence(signal: str, expected: ClosedForm, *, plot: bool = False) -> Trace:
+def recurrence(signal: str, expected: Expected, *, plot: bool = False) -> SeriesCheck:
     """The closed form of the implicit Euler recurrence, which depends on the step."""
-    return Trace(signal, expected, Basis.RECURRENCE, plot=plot)
+    return SeriesCheck(signal, expected, Basis.RECURRENCE, plot=plot)
 
 
 def first_order(
-    signal: str, expected: ClosedForm, bound: Callable[[Grid], float], *, plot: bool = False
-) -> Trace:
+    signal: str, expected: Expected, bound: Callable[[Grid], float], *, plot: bool = False
+) -> SeriesCheck:
     """A continuous closed form, under an a-priori bound on the method's error."""
-    return Trace(signal, expected, Basis.FIRST_ORDER, bound=bound, plot=plot)
+    return SeriesCheck(signal, expected, Basis.FIRST_ORDER, bound=bound, plot=plot)
 
 
-def flag(signal: str | Derived, expected: ClosedForm) -> Trace:
+def flag(signal: str | Derived, expected: Expected) -> SeriesCheck:
     """A flag or count that must be right after every step, with no tolerance."""
-    return Trace(signal, expected, Basis.FLAG, scale=0.0, first_row=1)
+    return SeriesCheck(signal, expected, Basis.FLAG, scale=0.0, first_row=1)
 
 
 def within(
     signal: str | Derived,
-    expected: ClosedForm,
+    expected: Expected,
     limit: float,
     *,
     slope: float = 0.0,
     since: float = 0.0,
     plot: bool = False,
-) -> Trace:
+) -> SeriesCheck:
     """Within `limit` of a reference, plus the master's lag times its steepest `slope`."""
-    return Trace(
-        signal,
-        expected,
-        Basis.LIMIT,
-        scale=0.0,
-        bound=lambda grid: limit + grid.lag * slope,
-        since=since,
-        plot=plot,
-    )
+
+    def bound(grid: Grid) -> float:
+        return limit + grid.lag * slope
+
+    return SeriesCheck(signal, expected, Basis.LIMIT, 0.0, bound, since=since, plot=plot)
+
+
+def steady(
+    signal: str | Derived, value: float, relative: float, since: float, plot: bool = False
+) -> SeriesCheck:
+    """From the time `since` on, within `relative`·`value` of `value`."""
+    return within(signal, value, relative * value, since=since, plot=plot)
 
 
 @dataclass(frozen=True)
-class Event:
+class EventCheck:
     """The time at which `variable` reaches `value` and stays, right to one step.
 
     The simulated time is the start of the first step that ends at that value. If the variable
@@ -254,12 +257,11 @@ class Event:
 class Values:
     """Numbers that a run gives, each within `absolute` + `relative`·|expected| of its answer.
 
-    `measured` names a variable of the result, or computes the numbers from it. With neither
-    limit they must be equal. Too many or too few numbers are a miss.
+    With neither limit they must be equal. Too many or too few numbers are a miss.
     """
 
     label: str
-    measured: str | Callable[[xr.Dataset], ArrayLike]
+    measured: Measured
     expected: ArrayLike
     _: KW_ONLY
     absolute: ArrayLike = 0.0
@@ -283,6 +285,16 @@ class Values:
         names = (*self.names, *numbers[len(self.names) :])[: expected.size]
         no_times = np.full_like(expected, np.nan)
         return Comparison(no_times, simulated, expected, limits, self.units, names)
+
+
+def exact_values(
+    label: str, measured: Measured, expected: ArrayLike, units: str = "", names: Sequence[str] = ()
+) -> Values:
+    """Numbers that are right to rounding in the largest of them."""
+    limit = ROUNDING * float(np.abs(expected).max())
+    return Values(
+        label, measured, expected, absolute=limit, units=units, names=names, basis=Basis.EXACT
+    )
 
 
 @dataclass(frozen=True)
@@ -313,7 +325,8 @@ def _count_non_finite(result: xr.Dataset) -> Array:
     return np.asarray((~np.isfinite(outputs)).sum(axis=0), dtype=np.float64)
 
 
+# What every time series must pass, whatever its machine.
 INVARIANTS: tuple[Check, ...] = (
-    flag(Derived("outputs that are not finite", "", _count_non_finite), lambda _: 0),
+    flag(Derived("outputs that are not finite", "", _count_non_finite), 0),
     exact(Derived("time", "s", lambda result: column(result, "time")), lambda g: g.t),
 )

@@ -14,7 +14,7 @@ from .grid import Grid, Run
 
 
 @dataclass(frozen=True)
-class Fit:
+class OrderFit:
     """The slope of log(error) against log(step), by least squares."""
 
     steps: Array
@@ -53,16 +53,16 @@ class Convergence:
             else f"{self.order:g} ± {self.slack:g}"
         )
 
-    def fit(self, results: Mapping[Run, xr.Dataset], grids: Mapping[Run, Grid]) -> Fit:
+    def fit(self, results: Mapping[Run, xr.Dataset], grids: Mapping[Run, Grid]) -> OrderFit:
         found = [self.check.compare(results[run], grids[run]) for run in self.runs]
         steps = np.array([self.step(results[run], grids[run]) for run in self.runs])
         errors = np.array([comparison.errors.max() for comparison in found])
         order = math.nan
         if len(set(steps)) > 2 and np.isfinite(errors).all() and (errors > 0).all():
             order = np.polyfit(np.log(steps), np.log(errors), 1)[0]
-        return Fit(steps, errors, found[0].units, float(order), self.order)
+        return OrderFit(steps, errors, found[0].units, float(order), self.order)
 
-    def compare(self, fit: Fit) -> Comparison:
+    def compare(self, fit: OrderFit) -> Comparison:
         expected = max(self.order, fit.order) if self.or_higher else self.order
         rows = (np.array([value]) for value in (math.nan, fit.order, expected))
         time, simulated, wanted = rows

@@ -1,28 +1,21 @@
-"""Inputs that a case can both feed to an FMU and describe to a reader.
-
-An input that is a function of time.
-
-The example files, for cases that try them as they are shipped.
-"""
+"""Inputs that a case can both feed to an FMU and describe to a reader."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from shaftnet.core._base.arrays import Array
-from shaftnet.core._model.file import read_model_data
 
 from .grid import Grid
 
-Table = tuple[list[float], list[float]]
+Samples = tuple[list[float], list[float]]
 
 
-class Input(Protocol):
-    def table(self) -> Table:
+class CaseInput(Protocol):
+    def table(self) -> Samples:
         """Times and values, as `simulate_fmu` takes them."""
 
     def describe(self) -> str: ...
@@ -37,7 +30,7 @@ class Steps:
 
     levels: Mapping[float, float]
 
-    def table(self) -> Table:
+    def table(self) -> Samples:
         times, values = [0.0], [self.levels[0]]
         for (_, before), (time, after) in pairwise(self.levels.items()):
             times += [time, time]
@@ -56,13 +49,13 @@ class Steps:
 
 
 @dataclass(frozen=True)
-class Ramp:
+class RampInput:
     """A signal that rises from 0 at a constant slope."""
 
     slope: float
     until: float
 
-    def table(self) -> Table:
+    def table(self) -> Samples:
         return [0.0, self.until], [0.0, self.slope * self.until]
 
     def describe(self) -> str:
@@ -85,35 +78,9 @@ class Sampled:
     # The share of a step at which its value is taken. Holding the middle one adds no lag.
     lead: float = 0.0
 
-    def table(self) -> Table:
+    def table(self) -> Samples:
         times = np.arange(round(self.until * self.rate) + 1) / self.rate
         return times.tolist(), self.function(times + self.lead / self.rate).tolist()
 
     def describe(self) -> str:
         return self.text
-
-
-EXAMPLES = Path(__file__).absolute().parents[2] / "examples"
-
-
-def example(name: str) -> dict[str, Any]:
-    """Its keys, without those that a case gives itself."""
-    data = read_model_data(EXAMPLES / f"{name}.toml")
-    return {key: value for key, value in data.items() if key not in ("format", "name", "fmu")}
-
-
-@dataclass(frozen=True)
-class Column:
-    """An input from one of the examples' tables."""
-
-    file: str
-    name: str
-
-    def table(self) -> Table:
-        import pandas as pd
-
-        rows = pd.read_csv(EXAMPLES / self.file)
-        return rows["time"].tolist(), rows[self.name].tolist()
-
-    def describe(self) -> str:
-        return f"as {self.name} in examples/{self.file}"

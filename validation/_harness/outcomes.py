@@ -7,7 +7,7 @@ from functools import cached_property
 
 from .case import Case
 from .checks import Basis, Comparison
-from .convergence import Fit
+from .convergence import OrderFit
 from .grid import Run
 
 
@@ -20,7 +20,7 @@ class CheckOutcome:
     plot: bool
     by_run: Mapping[Run, Comparison]
     contrast: Comparison | None = None
-    fit: Fit | None = None
+    fit: OrderFit | None = None
 
     @cached_property
     def worst_run(self) -> Run:
@@ -43,12 +43,22 @@ class CheckOutcome:
 
 @dataclass(frozen=True)
 class CaseOutcome:
-    """One case. If it could not be run, `failure` says why and there are no checks."""
+    """What one validation case found.
+
+    Attributes:
+        subsystem: The section of the report that the case belongs to.
+        family: The title of its group of cases within that section.
+        case: Its model, inputs, derivation and checks.
+        fmus: The SHA-256 of each FMU that ran, by the FMU's name.
+        checks: The outcome of each check. There are none if the case could not be run.
+        failure: Why the case could not be run, or None.
+        warnings: What its runs warned of.
+        seconds: The wall time that it took, in s.
+    """
 
     subsystem: str
     family: str
     case: Case
-    # The SHA-256 of each FMU that ran, by its name.
     fmus: Mapping[str, str]
     checks: tuple[CheckOutcome, ...] = ()
     failure: str | None = None
@@ -57,10 +67,12 @@ class CaseOutcome:
 
     @property
     def title(self) -> str:
+        """The case's title, as the report shows it."""
         return self.case.title
 
     @property
     def passed(self) -> bool:
+        """Whether the case ran, and every check was within its tolerance."""
         return bool(self.checks) and all(check.passed for check in self.checks)
 
     @property
@@ -72,12 +84,21 @@ class CaseOutcome:
 
 @dataclass(frozen=True)
 class Validation:
-    """Every case's outcome, and what produced them."""
+    """The outcome of `run_validation`, which `shaftnet.reports.write_report` turns into a report.
+
+    Attributes:
+        cases: The outcome of each case, in the report's order.
+        left_out: For the title of each case that was not run, the options of `shaftnet validate`
+            that would run it.
+        only: The names that narrowed the run to some of the cases.
+        started: When the run started, in UTC.
+        seconds: The wall time that it took, in s.
+        platform: The operating system and machine that it ran on.
+        versions: The version of Python, and of each package that took part.
+    """
 
     cases: tuple[CaseOutcome, ...]
-    # The title of each case that was not run, and the options of `shaftnet validate` that run it.
     left_out: Mapping[str, str]
-    # The names that narrowed the run to some of the cases.
     only: tuple[str, ...]
     started: datetime
     seconds: float
@@ -86,4 +107,5 @@ class Validation:
 
     @property
     def passed(self) -> bool:
+        """Whether there was at least one case, and every case passed."""
         return bool(self.cases) and all(case.passed for case in self.cases)

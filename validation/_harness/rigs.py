@@ -24,6 +24,8 @@ _WARNINGS = "coupling warnings"
 
 @dataclass(frozen=True)
 class Built:
+    """A model that is ready to run."""
+
     # Takes a Run, then `duration`, `inputs` and `outputs` by keyword.
     simulate: Callable[..., xr.Dataset]
     # The SHA-256 of each FMU by its name, once the runs are over.
@@ -32,6 +34,8 @@ class Built:
 
 @dataclass(frozen=True)
 class Rig:
+    """How a case's model is built and run. The report quotes its `description`."""
+
     description: str
     runs: tuple[Run, ...]
     # Is given a folder that lasts as long as the runs.
@@ -114,5 +118,5 @@ SCENE = Rig(
     "a scene of coupled FMUs",
     (Run(30, "ordered"), Run(60, "ordered"), Run(30, "jacobi"), Run(60, "jacobi")),
     _build_scene,
-    checks=(flag(_WARNINGS, lambda _: 0),),
+    checks=(flag(_WARNINGS, 0),),
 )

@@ -9,7 +9,7 @@ import xarray as xr
 from .case import Case, Contrast
 from .checks import Basis, Check, Only
 from .grid import ONCE, Grid, Run
-from .inputs import Input, Table
+from .inputs import CaseInput, Samples
 from .outcomes import CheckOutcome
 from .rigs import SCENE, Built
 
@@ -38,7 +38,7 @@ def run_case(case: Case) -> tuple[dict[str, str], tuple[CheckOutcome, ...], str 
         return hashes, (), f"{type(error).__name__}: {error}"
 
 
-def _tables(inputs: Mapping[str, Input]) -> dict[str, Table]:
+def _tables(inputs: Mapping[str, CaseInput]) -> dict[str, Samples]:
     return {name: signal.table() for name, signal in inputs.items()}
 
 

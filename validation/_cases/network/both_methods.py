@@ -8,7 +8,7 @@ import xarray as xr
 from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Equation
-from ..._harness.checks import Basis, ClosedForm, Only, Trace, column, first_order
+from ..._harness.checks import Basis, ClosedForm, Only, SeriesCheck, Values, column, first_order
 from ..._harness.grid import Grid, Run
 
 TICK = (Run(30), Run(60))
@@ -37,7 +37,13 @@ def precisely(signal: str, expected: ClosedForm, *, plot: bool = False) -> Only:
     def limit(grid: Grid) -> float:
         return PRECISE_SHARE * float(np.abs(np.asarray(expected(grid))).max())
 
-    return Only(PRECISE, Trace(signal, expected, Basis.LIMIT, bound=limit, plot=plot))
+    return Only(PRECISE, SeriesCheck(signal, expected, Basis.LIMIT, bound=limit, plot=plot))
+
+
+def last_event(label: str, time: float) -> Only:
+    """The instant of the run's last event, which `precise` finds to a microsecond."""
+    check = Values(label, lambda result: result["eventTime"][-1], time, absolute=1e-6, units="s")
+    return Only(PRECISE, check)
 
 
 def smooth(signal: str, expected: ClosedForm, bend: float, *, plot: bool = False) -> list[Only]:
@@ -58,4 +64,5 @@ def ramps(start: float, slopes: dict[float, float]) -> Callable[[Grid], Array]:
 
 
 def at(variable: str, times: Sequence[float]) -> Callable[[xr.Dataset], Array]:
+    """Reads a variable from a result at these times."""
     return lambda result: np.interp(times, column(result, "time"), column(result, variable))

@@ -5,10 +5,10 @@ import numpy as np
 from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
-from ..._harness.checks import Derived, Event, column, exact, first_order, recurrence, zero
+from ..._harness.checks import Derived, EventCheck, column, exact, first_order, recurrence, zero
 from ..._harness.grid import Grid
 from ..._harness.inputs import Steps, integral
-from .exponentials import BOUND_DERIVATION, Mode
+from .exponentials import Mode, mode_bound
 
 
 def _stop() -> Case:
@@ -47,7 +47,7 @@ def _stop() -> Case:
             ),
         ],
         checks=[
-            Event("stop time", stop_time, "parts.forward.speed", 0.0, scale=start),
+            EventCheck("stop time", stop_time, "parts.forward.speed", 0.0, scale=start),
             exact("parts.forward.speed", speed, plot=True),
             exact("parts.backward.speed", lambda g: -speed(g)),
             exact("parts.forward.brakeTorque", lambda g: g.mean_torque(inertia * speed(g))),
@@ -139,8 +139,7 @@ def _drag() -> Case:
             Equation("ω = ω_0·exp(μt),  μ = −c/J", "J·ω′ = −c·ω."),
             Equation("ω_n = ω_0·(1 − μh)⁻ⁿ", "Recurrence: implicit Euler with step h."),
             Equation("Q_n = J·(ω_0² − ω_n²)/2", "All the energy that leaves is the fan's loss."),
-            *BOUND_DERIVATION,
-            Equation("|ω_n − ω| ≤ ω_0·ε", "Bound: ε times the amplitude of the mode."),
+            *mode_bound("|ω_n − ω| ≤ ω_0·ε"),
         ],
         checks=[
             first_order("parts.fan.speed", mode.continuous, mode.error_bound, plot=True),

@@ -5,9 +5,9 @@ import numpy as np
 from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
-from ..._harness.checks import Event, exact, final, first_order, flag, recurrence
+from ..._harness.checks import EventCheck, exact, final, first_order, flag, recurrence
 from ..._harness.grid import Grid
-from ..._harness.inputs import Ramp, Steps, integral
+from ..._harness.inputs import RampInput, Steps, integral
 
 
 def _lock_up() -> Case:
@@ -53,7 +53,7 @@ def _lock_up() -> Case:
             ),
         ],
         checks=[
-            Event("lock-up time", lock_time, "links.clutch.slipping", False),
+            EventCheck("lock-up time", lock_time, "links.clutch.slipping", False),
             exact("parts.flywheel.speed", lambda g: start - impulse(g) / engine, plot=True),
             exact("parts.load.speed", lambda g: impulse(g) / load),
             exact("links.clutch.slip", lambda g: start - impulse(g) / reduced),
@@ -138,7 +138,7 @@ def _breakaway() -> Case:
         "as a staircase.",
         parts=[part("motor", inertia=motor), part("load", inertia=load)],
         links=[link("clutch", "clutch", "motor", "load", capacity=capacity)],
-        inputs={"motor.torque": Ramp(slope, until=duration)},
+        inputs={"motor.torque": RampInput(slope, until=duration)},
         duration=duration,
         closed_form=[
             Equation(
@@ -157,7 +157,7 @@ def _breakaway() -> Case:
             ),
         ],
         checks=[
-            Event("breakaway time", breakaway, "links.clutch.slipping", True),
+            EventCheck("breakaway time", breakaway, "links.clutch.slipping", True),
             first_order("links.clutch.slip", slip, slip_bound, plot=True),
             recurrence("links.clutch.slip", stepped_slip),
             recurrence("links.clutch.torque", stepped_torque, plot=True),

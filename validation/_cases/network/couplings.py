@@ -1,13 +1,14 @@
 """The freewheel, the converter, static friction, and heat."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
-from ..._harness.checks import ROUNDING, Basis, Values, exact, final, flag, zero
+from ..._harness.checks import Values, exact, exact_values, final, flag, zero
 from ..._harness.grid import Grid
 from ..._harness.inputs import Steps
 from .both_methods import BOTH, SMOOTH_LIMITS, at, precisely, ramps, smooth
@@ -44,6 +45,10 @@ def _freewheel() -> Case:
     )
 
 
+def _converter(factors: list[list[float]], ratios: list[list[float]]) -> dict[str, Any]:
+    return link("fluid", "converter", "pump", "turbine", capacityFactor=factors, torqueRatio=ratios)
+
+
 def _converter_launch() -> Case:
     pump, factor, stall, coupling, inertia = 200.0, 16.0, 2.2, 0.85, 3.0
     torque = (pump / factor) ** 2
@@ -60,16 +65,7 @@ def _converter_launch() -> Case:
         "in a line from μ_0 at stall to 1 at the speed ratio s_c, which the run stays below.",
         runs=BOTH,
         parts=[part("pump", drivenSpeed=pump), part("turbine", inertia=inertia)],
-        links=[
-            link(
-                "fluid",
-                "converter",
-                "pump",
-                "turbine",
-                capacityFactor=[[0, factor], [coupling, factor]],
-                torqueRatio=[[0, stall], [coupling, 1]],
-            )
-        ],
+        links=[_converter([[0, factor], [coupling, factor]], [[0, stall], [coupling, 1]])],
         duration=1.5,
         closed_form=[
             Equation("J·ω′ = T·(μ_0 − (μ_0 − 1)·ω/(s_c·Ω)),  T = (Ω/K)²", "The turbine's balance."),
@@ -103,15 +99,8 @@ def _converter_rig() -> Case:
     starts = [n / 10 for n in range(len(points))]
 
     def at_each_point(variable: str, expected: Array) -> Values:
-        return Values(
-            variable,
-            at(variable, [start + 0.1 for start in starts]),
-            expected,
-            absolute=ROUNDING * abs(expected).max(),
-            units="N.m",
-            names=list(points),
-            basis=Basis.EXACT,
-        )
+        measured = at(variable, [start + 0.1 for start in starts])
+        return exact_values(variable, measured, expected, "N.m", list(points))
 
     return Case(
         name="converter_rig",
@@ -119,16 +108,7 @@ def _converter_rig() -> Case:
         setup="Both sides of a converter are driven, at one operating point after another.",
         runs=BOTH,
         parts=[part("pump", drivenSpeed=pumps[0]), part("turbine", drivenSpeed=0)],
-        links=[
-            link(
-                "fluid",
-                "converter",
-                "pump",
-                "turbine",
-                capacityFactor=[[0, 15], [0.5, 16], [0.8, 20], [0.9, 30]],
-                torqueRatio=[[0, 2], [0.8, 1]],
-            )
-        ],
+        links=[_converter([[0, 15], [0.5, 16], [0.8, 20], [0.9, 30]], [[0, 2], [0.8, 1]])],
         inputs={
             f"{name}.drivenSpeed": Steps(dict(zip(starts, speeds.tolist(), strict=True)))
             for name, speeds in (("pump", pumps), ("turbine", turbines))

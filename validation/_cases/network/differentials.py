@@ -7,10 +7,10 @@ import numpy as np
 from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
-from ..._harness.checks import Event, exact, first_order, flag, recurrence, zero
+from ..._harness.checks import EventCheck, exact, first_order, flag, recurrence, zero
 from ..._harness.grid import Grid
 from ..._harness.inputs import Steps, integral
-from .exponentials import BOUND_DERIVATION, Mode
+from .exponentials import Mode, mode_bound
 
 # Every case drives the same input shaft (J_0, τ) through the same ratio r.
 _INPUT_INERTIA, _TORQUE, _RATIO = 0.05, 40.0, 3.9
@@ -59,7 +59,7 @@ def _open() -> Case:
             exact("parts.shaft.speed", lambda g: (_TORQUE - torque) / _INPUT_INERTIA * g.t),
             exact("links.diff.torque", lambda g: g.step_torque(torque)),
             zero("links.diff.lockTorque", scale=side),
-            flag("links.diff.slipping", lambda _: True),
+            flag("links.diff.slipping", True),
         ],
     )
 
@@ -91,7 +91,7 @@ def _holding(name: str, title: str, remark: str, right: float, **lock: Any) -> C
             zero("links.diff.slip", scale=acceleration * duration),
             exact("links.diff.torque", lambda g: g.step_torque(torque)),
             exact("links.diff.lockTorque", lambda g: g.step_torque(lock_torque), plot=True),
-            flag("links.diff.slipping", lambda _: False),
+            flag("links.diff.slipping", False),
         ],
     )
 
@@ -139,7 +139,7 @@ def _preloaded() -> Case:
             ),
         ],
         checks=[
-            Event("lock-up time", lock_time, "links.diff.slipping", False),
+            EventCheck("lock-up time", lock_time, "links.diff.slipping", False),
             exact("links.diff.slip", slip, plot=True),
             exact("links.diff.lockTorque", lambda g: g.mean_torque(lock_impulse(g)), plot=True),
             exact("parts.shaft.speed", lambda g: _RATIO * acceleration * g.t),
@@ -193,7 +193,7 @@ def _biased() -> Case:
             exact("links.diff.lockTorque", lambda g: (right_torque(g) - left_torque(g)) / 2),
             exact("parts.left.speed", lambda g: integral(g, left_torque(g)) / left),
             exact("parts.right.speed", lambda g: integral(g, right_torque(g)) / right),
-            flag("links.diff.slipping", lambda _: True),
+            flag("links.diff.slipping", True),
         ],
     )
 
@@ -204,6 +204,10 @@ def _viscous() -> Case:
     steady = load / (2 * damping)
     mode = Mode(mu=-2 * damping / side, amplitude=-steady)
     acceleration = _mean_acceleration(2 * side, load)
+
+    def slip(g: Grid) -> Array:
+        return steady + mode.continuous(g)
+
     return Case(
         name="viscous_differential",
         title="Viscous differential",
@@ -218,16 +222,10 @@ def _viscous() -> Case:
                 "s = S·(1 − exp(μt)),  S = D/(2·c),  μ = −2·c/J", "J·s′ = D − 2·L, with L = c·s."
             ),
             Equation("s_n = S·(1 − (1 − μh)⁻ⁿ)", "Recurrence: implicit Euler with step h."),
-            *BOUND_DERIVATION,
-            Equation("|s_n − s| ≤ S·ε", "Bound: ε times the amplitude of the mode."),
+            *mode_bound("|s_n − s| ≤ S·ε"),
         ],
         checks=[
-            first_order(
-                "links.diff.slip",
-                lambda g: steady + mode.continuous(g),
-                mode.error_bound,
-                plot=True,
-            ),
+            first_order("links.diff.slip", slip, mode.error_bound, plot=True),
             recurrence("links.diff.slip", lambda g: steady + mode.stepped(g), plot=True),
             recurrence("links.diff.lockTorque", lambda g: damping * (steady + mode.stepped(g))),
             exact("parts.shaft.speed", lambda g: _RATIO * acceleration * g.t),

@@ -15,7 +15,7 @@ from ..._harness.case import Case, Equation, NeedsData
 from ..._harness.checks import Basis, Check, Comparison, Values, column
 from ..._harness.grid import Grid, Run
 from ..._harness.rigs import IN_PYTHON
-from .dymola_models import EXAMPLES, RATE, Example, Holder, Sum
+from .dymola_models import EXAMPLES, RATE, Contact, Example, WeightedSum
 
 _SHARE_OF_SIZE = 1e-3
 _EVENT_LIMIT = 1e-3
@@ -25,11 +25,11 @@ _LEDGER = ("energy.*", "settled")
 
 
 @dataclass(frozen=True, eq=False)
-class _Follows:
-    """At each of the reference's rows."""
+class _ReferenceCheck:
+    """A signal against a column of the reference, at each of the reference's rows."""
 
     label: str
-    signal: Sum
+    signal: WeightedSum
     times: Array
     values: Array
     plot: bool
@@ -43,19 +43,19 @@ class _Follows:
         return Comparison(self.times, simulated, self.values, limit, units)
 
 
-def _changes(holder: Holder, times: Array, values: Array) -> Array:
+def _changes(contact: Contact, times: Array, values: Array) -> Array:
     """The first and last instant of each spell of holding, but for the run's own ends."""
-    holds = np.abs(values) >= holder.play - _STUCK if holder.play else np.abs(values) <= _STUCK
+    holds = np.abs(values) >= contact.play - _STUCK if contact.play else np.abs(values) <= _STUCK
     rows = np.flatnonzero(np.diff(holds))
     found = times[np.where(holds[rows], rows, rows + 1)]
     return np.asarray(found[found > 1 / RATE])
 
 
-def _event_times(holder: Holder, expected: Array, result: xr.Dataset) -> Array:
+def _event_times(contact: Contact, expected: Array, result: xr.Dataset) -> Array:
     if "events.time" in result:
-        return np.extract(result["events.source"] == holder.name, column(result, "events.time"))
+        return np.extract(result["events.source"] == contact.name, column(result, "events.time"))
     # `tick` lists no events, and an open clutch between parts at rest has no slip either.
-    found = _changes(holder, column(result, "time"), column(result, holder.variable))
+    found = _changes(contact, column(result, "time"), column(result, contact.variable))
     nearest: Array = found[np.abs(found - expected[:, None]).argmin(axis=1)]
     return nearest
 
@@ -67,19 +67,19 @@ def _case(example: Example, title: str, folder: Path) -> Case:
             f"reference data in {folder}: has no {name}; put it there, from "
             "github.com/modelica/MAP-LIB_ReferenceResults at v4.0.0, or choose cases with --only"
         )
-    headings = list(dict.fromkeys([*example.signals, *(h.column for h in example.holders)]))
+    headings = list(dict.fromkeys([*example.signals, *(h.column for h in example.contacts)]))
     units = {"time": "s"} | dict.fromkeys(headings, "")
     times, *columns = read_table(folder / name, units, skip_others=True)
     reference = dict(zip(headings, columns, strict=True))
 
     checks: list[Check] = [
-        _Follows(heading, signal, times, reference[heading], plot=number == 1)
+        _ReferenceCheck(heading, signal, times, reference[heading], plot=number == 1)
         for number, (heading, signal) in enumerate(example.signals.items())
     ]
-    for holder in example.holders:
-        expected = _changes(holder, times, reference[holder.column])
-        measured = partial(_event_times, holder, expected)
-        label = f"events of {holder.name}"
+    for contact in example.contacts:
+        expected = _changes(contact, times, reference[contact.column])
+        measured = partial(_event_times, contact, expected)
+        label = f"events of {contact.name}"
         checks.append(Values(label, measured, expected, absolute=_EVENT_LIMIT, units="s"))
     variables = [name for signal in example.signals.values() for name in signal]
     methods = ("precise",) if example.needs_precise else ("tick", "precise")
@@ -93,7 +93,7 @@ def _case(example: Example, title: str, folder: Path) -> Case:
         links=example.links,
         inputs=example.inputs,
         duration=example.duration,
-        outputs=[*variables, *(holder.variable for holder in example.holders), *_LEDGER],
+        outputs=[*variables, *(contact.variable for contact in example.contacts), *_LEDGER],
         closed_form=[
             Equation(
                 f"|Δy| ≤ {_SHARE_OF_SIZE:g}·max|y|",

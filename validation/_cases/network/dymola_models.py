@@ -11,7 +11,7 @@ import numpy as np
 from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import link, part
-from ..._harness.inputs import Input, Sampled, Steps
+from ..._harness.inputs import CaseInput, Sampled, Steps
 
 RATE = 20_000
 # What stands for a part that the example gives no inertia.
@@ -20,11 +20,11 @@ _NO_INERTIA = 1e-9
 _sampled = partial(Sampled, rate=RATE, lead=0.5)
 
 # A sum of a run's variables, each with its factor.
-Sum = Mapping[str, float]
+WeightedSum = Mapping[str, float]
 
 
 @dataclass(frozen=True)
-class Holder:
+class Contact:
     """Something that sticks or touches: its name here, and the reference's column that shows it."""
 
     name: str
@@ -41,10 +41,10 @@ class Example:
     duration: float
     parts: Sequence[dict[str, Any]]
     links: Sequence[dict[str, Any]]
-    inputs: Mapping[str, Input] = field(default_factory=dict)
+    inputs: Mapping[str, CaseInput] = field(default_factory=dict)
     # By the reference's column.
-    signals: Mapping[str, Sum]
-    holders: Sequence[Holder] = ()
+    signals: Mapping[str, WeightedSum]
+    contacts: Sequence[Contact] = ()
     # Whether a first-order method needs a far shorter step, as for springs that ring.
     needs_precise: bool = False
 
@@ -54,7 +54,7 @@ def _sine(amplitude: float, frequency: float, until: float) -> Sampled:
     return _sampled(text, lambda t: amplitude * np.sin(math.tau * frequency * t), until)
 
 
-def _motion(name: str, sign: float = 1, suffix: str = "", of: str = "") -> dict[str, Sum]:
+def _motion(name: str, sign: float = 1, suffix: str = "", of: str = "") -> dict[str, WeightedSum]:
     own = f"parts.{of or name}"
     return {
         f"{name}.phi{suffix}": {f"{own}.angle": sign},
@@ -62,7 +62,7 @@ def _motion(name: str, sign: float = 1, suffix: str = "", of: str = "") -> dict[
     }
 
 
-def _relative(name: str, first: str, second: str) -> dict[str, Sum]:
+def _relative(name: str, first: str, second: str) -> dict[str, WeightedSum]:
     return {
         f"{name}.{theirs}_rel": {f"parts.{second}.{ours}": 1, f"parts.{first}.{ours}": -1}
         for theirs, ours in (("phi", "angle"), ("w", "speed"))
@@ -87,7 +87,7 @@ def _coupled_clutches() -> Example:
         },
         signals=_motion("J1")
         | {k: v for name, ends in pairs.items() for k, v in _relative(name, *ends).items()},
-        holders=[Holder(name, f"{name}.mode", f"links.{name}.slip") for name in pairs],
+        contacts=[Contact(name, f"{name}.mode", f"links.{name}.slip") for name in pairs],
     )
 
 
@@ -147,9 +147,9 @@ def _gear_shift() -> Example:
             "ring.brake": _sampled("100 × (1 − that)", lambda t: 100 * (1 - closing(t)), 5),
         },
         signals=_motion("engine") | _motion("load") | _relative("clutch", "engine", "ring"),
-        holders=[
-            Holder("ring", "brake.mode", "parts.ring.speed"),
-            Holder("clutch", "clutch.mode", "links.clutch.slip"),
+        contacts=[
+            Contact("ring", "brake.mode", "parts.ring.speed"),
+            Contact("clutch", "clutch.mode", "links.clutch.slip"),
         ],
     )
 
@@ -193,7 +193,7 @@ def _backlash() -> Example:
         ],
         signals=_motion("springDamper", 1, "_rel", "tight")
         | _motion("elastoBacklash", 1, "_rel", "loose"),
-        holders=[Holder("play", "elastoBacklash.phi_rel", "links.play.windup", play=math.pi / 8)],
+        contacts=[Contact("play", "elastoBacklash.phi_rel", "links.play.windup", play=math.pi / 8)],
         needs_precise=True,
     )
 
@@ -217,7 +217,7 @@ def _one_way_clutch() -> Example:
             "clutch.engage": Steps({0: 0, 0.3: 1, 0.95: 0, 1.6: 1}),
         },
         signals=_motion("inertiaIn") | _relative("oneWayClutch", *ends),
-        holders=[Holder("freewheel", "oneWayClutch.w_rel", "links.freewheel.slip")],
+        contacts=[Contact("freewheel", "oneWayClutch.w_rel", "links.freewheel.slip")],
     )
 
 
@@ -233,7 +233,7 @@ def _lossy_gear() -> Example:
             "Inertia2.torque": _sampled("−10 + 2.5·t", lambda t: 2.5 * t - 10, 0.5),
         },
         signals=_motion("Inertia2"),
-        holders=[Holder("gear", "gear.mode", "parts.Inertia1.speed")],
+        contacts=[Contact("gear", "gear.mode", "parts.Inertia1.speed")],
     )
 
 
@@ -254,7 +254,7 @@ def _lossy_gear_with_bearings() -> Example:
         links=[link("gear", "gear", "Inertia1", "Inertia2", ratio=1, efficiency=efficiency)],
         inputs={"Inertia2.torque": Steps({0: 0, 0.5: 1})},
         signals=_motion("Inertia2"),
-        holders=[Holder("gear", "gear.mode", "parts.Inertia1.speed")],
+        contacts=[Contact("gear", "gear.mode", "parts.Inertia1.speed")],
         needs_precise=True,
     )
 

@@ -1,7 +1,6 @@
 """A hoist's emergency stop: its distance, brake heat and peak rope tension."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,13 +11,11 @@ from scipy.optimize import brentq
 from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
-from ..._harness.checks import ROUNDING, Basis, Only, Values, column
+from ..._harness.checks import ROUNDING, Basis, Measured, Only, Values, column
 from ..._harness.grid import Run
 from ..._harness.inputs import Steps
+from ..common import GRAVITY
 from .both_methods import PRECISE, PRECISE_LIMIT, PRECISE_SHARE, precisely
-
-_GRAVITY = 9.81
-_Measure = Callable[[xr.Dataset], float]
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class _Stop:
 
     @property
     def sag(self) -> float:
-        return self.load * _GRAVITY / self.stiffness
+        return self.load * GRAVITY / self.stiffness
 
     @property
     def sliding_frequency(self) -> float:
@@ -41,9 +38,9 @@ class _Stop:
 
     def sliding(self, t: Array) -> tuple[Array, Array, Array, Array]:
         """The drum's travel and speed; the stretch and its rate."""
-        total, net = self.drum + self.load, self.load * _GRAVITY - self.brake
+        total, net = self.drum + self.load, self.load * GRAVITY - self.brake
         frequency = self.sliding_frequency
-        swing = (_GRAVITY + self.brake / self.drum) / frequency**2 - self.sag
+        swing = (GRAVITY + self.brake / self.drum) / frequency**2 - self.sag
         gained, rate = (
             swing * (1 - np.cos(frequency * t)),
             swing * frequency * np.sin(frequency * t),
@@ -79,7 +76,7 @@ class _Stop:
         matrix = np.array([[self.drum + link, -link], [-link, self.load + link]])
         for _ in range(round(1 / h)):
             pull = self.stiffness * stretch
-            on_load = self.load * load_speed + h * (self.load * _GRAVITY - pull)
+            on_load = self.load * load_speed + h * (self.load * GRAVITY - pull)
             on_drum = self.drum * drum_speed + h * (pull - self.brake)
             drum_speed, load_speed = np.linalg.solve(matrix, [on_drum, on_load])
             if drum_speed < 0:
@@ -97,28 +94,34 @@ def emergency_stop() -> Case:
     first_peak = float(stop.stretch(np.array(math.pi / stop.sliding_frequency)))
     peak = rope * falls * max(first_peak, stop.sag + abs(stop.swing))
     coarse, fine = Run(60), Run(1000, method="precise")
+    both = [*PRECISE, fine]
     coarse_distance, coarse_stretch = stop.stepped(1 / coarse.rate)
     coarse_peak = rope * falls * coarse_stretch
 
     def stopping_distance(result: xr.Dataset) -> float:
         return float(-arm * result["parts.drum.angle"][-1] - speed * trip)
 
+    def brake_heat(result: xr.Dataset) -> float:
+        return float(result["parts.drum.brakeHeat"][-1])
+
     def peak_tension(result: xr.Dataset) -> float:
         return float(column(result, "links.rope.tension").max())
 
     def peak_within_a_step(run: Run) -> Only:
-        limit = (peak - mass * _GRAVITY / falls) * (stop.sliding_frequency / run.rate) ** 2 / 6
+        limit = (peak - mass * GRAVITY / falls) * (stop.sliding_frequency / run.rate) ** 2 / 6
         limit += PRECISE_SHARE * peak
         label = f"peak rope tension at {run}"
         return Only([run], Values(label, peak_tension, peak, absolute=limit, units="N"))
 
-    def as_stepped(label: str, measured: _Measure, expected: float, units: str) -> Only:
+    def as_solved(label: str, measured: Measured, expected: float, units: str) -> Only:
+        return Only(both, Values(label, measured, expected, relative=PRECISE_SHARE, units=units))
+
+    def as_stepped(label: str, measured: Measured, expected: float, units: str) -> Only:
         check = Values(
             label, measured, expected, relative=ROUNDING, units=units, basis=Basis.RECURRENCE
         )
         return Only([coarse], check)
 
-    both = [*PRECISE, fine]
     return Case(
         name="emergency_stop",
         title="A hoist's emergency stop",
@@ -127,12 +130,12 @@ def emergency_stop() -> Case:
         runs=[coarse, *both],
         keys={"start": "equilibrium"},
         parts=[
-            part("drum", inertia=inertia, torque=mass * _GRAVITY * arm),
+            part("drum", inertia=inertia, torque=mass * GRAVITY * arm),
             part("load", mass=mass, hangs=True, initialSpeed=-speed),
         ],
         links=[link("rope", "drum", "drum", "load", radius=radius, falls=falls, stiffness=rope)],
         inputs={
-            "drum.torque": Steps({0: mass * _GRAVITY * arm, trip: 0}),
+            "drum.torque": Steps({0: mass * GRAVITY * arm, trip: 0}),
             "drum.brake": Steps({0: 0, trip: brake}),
         },
         duration=1,
@@ -167,26 +170,8 @@ def emergency_stop() -> Case:
         ],
         checks=[
             precisely("links.rope.stretch", lambda g: falls * stop.stretch(g.t - trip), plot=True),
-            Only(
-                both,
-                Values(
-                    "stopping distance",
-                    stopping_distance,
-                    distance,
-                    relative=PRECISE_SHARE,
-                    units="m",
-                ),
-            ),
-            Only(
-                both,
-                Values(
-                    "brake heat",
-                    lambda result: result["parts.drum.brakeHeat"][-1],
-                    stop.brake * distance,
-                    relative=PRECISE_SHARE,
-                    units="J",
-                ),
-            ),
+            as_solved("stopping distance", stopping_distance, distance, "m"),
+            as_solved("brake heat", brake_heat, stop.brake * distance, "J"),
             *map(peak_within_a_step, both),
             as_stepped("stopping distance of tick", stopping_distance, coarse_distance, "m"),
             as_stepped("peak rope tension of tick", peak_tension, coarse_peak, "N"),

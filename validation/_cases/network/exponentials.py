@@ -25,6 +25,11 @@ BOUND_DERIVATION = (
 )
 
 
+def mode_bound(formula: str) -> tuple[Equation, ...]:
+    """The derivation of `Mode.error_bound`, ending in a case's own `formula` for it."""
+    return (*BOUND_DERIVATION, Equation(formula, "Bound: ε times the amplitude of the mode."))
+
+
 @dataclass(frozen=True)
 class Mode:
     """y(t) = Re[amplitude·exp(μt)], with Re μ ≤ 0."""

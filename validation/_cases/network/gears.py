@@ -1,5 +1,7 @@
 """Shafts and gears: rigid links, whose motion implicit Euler gives exactly."""
 
+from typing import Any
+
 import numpy as np
 
 from shaftnet.core._base.arrays import Array
@@ -158,6 +160,14 @@ def _shift_impact() -> Case:
     )
 
 
+def _ring(first: float, second: float, closing: float) -> list[dict[str, Any]]:
+    return [
+        link("first", "gear", "a", "b", ratio=first),
+        link("second", "gear", "b", "c", ratio=second),
+        link("closing", "gear", "a", "c", ratio=closing),
+    ]
+
+
 def _consistent_loop() -> Case:
     j_a, j_b, j_c, torque, duration = 0.4, 1.5, 6.0, 9.0, 1.0
     # The closing ratio is typed as a user would type it, so it agrees only to rounding.
@@ -174,11 +184,7 @@ def _consistent_loop() -> Case:
             part("b", inertia=j_b),
             part("c", inertia=j_c),
         ],
-        links=[
-            link("first", "gear", "a", "b", ratio=first),
-            link("second", "gear", "b", "c", ratio=second),
-            link("closing", "gear", "a", "c", ratio=closing),
-        ],
+        links=_ring(first, second, closing),
         duration=duration,
         closed_form=[
             Equation(
@@ -219,11 +225,7 @@ def _jammed_loop() -> Case:
         setup="Three spinning parts are geared in a ring whose ratios disagree, r_1·r_2 ≠ r_3. "
         "Later a torque τ tries to turn a.",
         parts=[part(name, inertia=inertias[name], initialSpeed=speeds[name]) for name in "abc"],
-        links=[
-            link("first", "gear", "a", "b", ratio=first),
-            link("second", "gear", "b", "c", ratio=second),
-            link("closing", "gear", "a", "c", ratio=closing),
-        ],
+        links=_ring(first, second, closing),
         inputs={"a.torque": drive},
         duration=1.0,
         closed_form=[

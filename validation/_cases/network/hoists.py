@@ -9,10 +9,9 @@ from shaftnet.core._base.arrays import Array
 from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import exact, zero
 from ..._harness.grid import Grid
+from ..common import GRAVITY
 from .both_methods import BOTH, PRECISE, PRECISE_LIMIT, precisely
 from .emergency_stop import emergency_stop
-
-_GRAVITY = 9.81
 
 
 def _rack() -> Case:
@@ -48,9 +47,9 @@ def _rack() -> Case:
 def _equilibrium() -> Case:
     j_motor, j_drum, mass, radius, falls, torque = 0.4, 1.2, 600.0, 0.2, 3.0, 500.0
     shaft, play, rope, slack = 5e4, 0.02, 3e5, 0.05
-    arm = radius / falls
-    acceleration = (torque / arm - mass * _GRAVITY) / (mass + (j_motor + j_drum) / arm**2)
-    tension = mass * (_GRAVITY + acceleration) / falls
+    arm, reeving = radius / falls, {"radius": radius, "falls": falls}
+    acceleration = (torque / arm - mass * GRAVITY) / (mass + (j_motor + j_drum) / arm**2)
+    tension = mass * (GRAVITY + acceleration) / falls
     passed = torque - j_motor * acceleration / arm
     return Case(
         name="equilibrium",
@@ -66,16 +65,7 @@ def _equilibrium() -> Case:
         ],
         links=[
             link("shaft", "spring", "motor", "drum", stiffness=shaft, backlash=play),
-            link(
-                "rope",
-                "drum",
-                "drum",
-                "load",
-                radius=radius,
-                falls=falls,
-                stiffness=rope,
-                slack=slack,
-            ),
+            link("rope", "drum", "drum", "load", **reeving, stiffness=rope, slack=slack),
         ],
         duration=1,
         closed_form=[
@@ -86,8 +76,8 @@ def _equilibrium() -> Case:
         checks=[
             exact("parts.load.speed", lambda g: acceleration * g.t),
             exact("links.rope.tension", lambda g: g.step_torque(tension), plot=True),
-            exact("links.rope.stretch", lambda _: tension / rope),
-            exact("links.shaft.windup", lambda _: play / 2 + passed / shaft),
+            exact("links.rope.stretch", tension / rope),
+            exact("links.shaft.windup", play / 2 + passed / shaft),
             zero("energy.numerical", scale=tension**2 / rope),
         ],
     )
@@ -95,8 +85,8 @@ def _equilibrium() -> Case:
 
 def _snatch() -> Case:
     mass, stiffness, slack = 100.0, 2e4, 0.3
-    fall, frequency = math.sqrt(2 * slack / _GRAVITY), math.sqrt(stiffness / mass)
-    sag, reach = _GRAVITY / frequency**2, _GRAVITY * fall / frequency
+    fall, frequency = math.sqrt(2 * slack / GRAVITY), math.sqrt(stiffness / mass)
+    sag, reach = GRAVITY / frequency**2, GRAVITY * fall / frequency
     taut = 2 * (math.pi - math.atan2(reach, sag)) / frequency
 
     def stretch(g: Grid) -> Array:
@@ -105,7 +95,7 @@ def _snatch() -> Case:
         time = period / 2 - np.abs(g.t % period - period / 2)
         phase = frequency * (time - fall)
         pulled = sag * (1 - np.cos(phase)) + reach * np.sin(phase)
-        return np.where(time < fall, _GRAVITY * time**2 / 2 - slack, pulled)
+        return np.where(time < fall, GRAVITY * time**2 / 2 - slack, pulled)
 
     return Case(
         name="slack_rope",

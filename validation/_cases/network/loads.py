@@ -7,10 +7,10 @@ import numpy as np
 from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
-from ..._harness.checks import Only, Values, final
+from ..._harness.checks import final
 from ..._harness.grid import Grid
 from ..._harness.inputs import Steps
-from .both_methods import BOTH, PRECISE, PRECISE_LIMIT, SMOOTH_LIMITS, precisely, smooth
+from .both_methods import BOTH, PRECISE_LIMIT, SMOOTH_LIMITS, last_event, precisely, smooth
 
 
 def _torque_map() -> Case:
@@ -129,16 +129,7 @@ def _backlash() -> Case:
         ],
         checks=[
             precisely("links.free.windup", windup, plot=True),
-            Only(
-                PRECISE,
-                Values(
-                    "last contact or release",
-                    lambda result: result["eventTime"][-1],
-                    events[-1],
-                    absolute=1e-6,
-                    units="s",
-                ),
-            ),
+            last_event("last contact or release", events[-1]),
             final("links.loaded.windup", -play / 2 + torque / stiffness),
             final("links.loaded.torque", torque),
         ],

@@ -5,7 +5,6 @@ import math
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,16 +12,11 @@ from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.files import read_text
 
 from ..._harness.case import Case, Equation, NeedsData, link, part
-from ..._harness.checks import ROUNDING, Basis, Values
+from ..._harness.checks import Values, exact_values
 from ..._harness.rigs import procedure
 
 _FILE = "modes/torsional_modes.json"
 _MODES = procedure("its natural modes", lambda model, *_: ShaftNetwork(**model).modes())
-
-
-def _exact(label: str, measured: Any, expected: Any, units: str = "") -> Values:
-    limit = ROUNDING * float(np.abs(expected).max())
-    return Values(label, measured, expected, absolute=limit, units=units, basis=Basis.EXACT)
 
 
 def _chain() -> Case:
@@ -45,8 +39,8 @@ def _chain() -> Case:
             Equation("ω_m = 2·√(k/J)·sin(m·π/2N)", "From J·θ̈_n = k·(θ_(n−1) − 2θ_n + θ_(n+1))."),
         ],
         checks=[
-            _exact("frequency", "frequency", hz, "Hz"),
-            _exact("shape of mode 1", lambda modes: modes["shape"][1], first / first[0]),
+            exact_values("frequency", "frequency", hz, "Hz"),
+            exact_values("shape of mode 1", lambda modes: modes["shape"][1], first / first[0]),
         ],
     )
 
@@ -79,8 +73,8 @@ def _shuffle() -> Case:
             Equation("ω = √(k/J),  ζ = c/(2·J·ω)", "Their one elastic mode."),
         ],
         checks=[
-            _exact("frequency", "frequency", [0, omega / (2 * math.pi)], "Hz"),
-            _exact(
+            exact_values("frequency", "frequency", [0, omega / (2 * math.pi)], "Hz"),
+            exact_values(
                 "damping ratio", lambda m: m["dampingRatio"][1], damping / (2 * reduced * omega)
             ),
         ],

@@ -8,7 +8,7 @@ import xarray as xr
 from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
-from ..._harness.checks import Basis, Trace, Values, column, flag, within
+from ..._harness.checks import Basis, SeriesCheck, Values, column, flag, within
 from ..._harness.convergence import Convergence
 from ..._harness.grid import Grid, Run
 from ..._harness.rigs import IN_PYTHON
@@ -22,6 +22,7 @@ _FIXED_STEPS = tuple(Run(rate, method="precise", tolerance=1) for rate in _RATES
 def _ten_hertz() -> Case:
     j_a, j_b, start, hertz, limit = 1.0, 3.0, 0.05, 10.0, 1e-3
     frequency = math.tau * hertz
+    stiffness = frequency**2 * j_a * j_b / (j_a + j_b)
 
     def phasor(result: xr.Dataset) -> np.typing.NDArray[np.complex128]:
         windup, slip = column(result, "links.shaft.windup"), column(result, "links.shaft.slip")
@@ -37,16 +38,7 @@ def _ten_hertz() -> Case:
         setup="Two parts swing on an undamped spring for 10 s, with six steps to a period.",
         runs=PRECISE,
         parts=[part("a", inertia=j_a), part("b", inertia=j_b)],
-        links=[
-            link(
-                "shaft",
-                "spring",
-                "a",
-                "b",
-                stiffness=frequency**2 * j_a * j_b / (j_a + j_b),
-                initialWindup=start,
-            )
-        ],
+        links=[link("shaft", "spring", "a", "b", stiffness=stiffness, initialWindup=start)],
         duration=10,
         closed_form=[
             Equation("φ − i·φ′/Ω = φ_0·exp(iΩt),  Ω² = k·(1/J_a + 1/J_b)", "The windup φ."),
@@ -162,7 +154,8 @@ def _orders() -> Case:
         return math.sqrt(torque / drag) * np.tanh(math.sqrt(torque * drag) * g.t)
 
     signals = {"links.shaft.windup": windup, "parts.fan.speed": speed}
-    traces = [Trace(name, expected, Basis.ORDER) for name, expected in signals.items()]
+    series = [SeriesCheck(name, expected, Basis.ORDER) for name, expected in signals.items()]
+    spring = {"stiffness": stiffness, "damping": damping, "initialWindup": start}
     ticks = [Run(16 * rate, method="tick") for rate in _RATES[:4]]
     return Case(
         name="orders",
@@ -177,17 +170,7 @@ def _orders() -> Case:
             part("frame", drivenSpeed=0),
             part("fan", inertia=1, torque=torque, drag=drag),
         ],
-        links=[
-            link(
-                "shaft",
-                "spring",
-                "bob",
-                "frame",
-                stiffness=stiffness,
-                damping=damping,
-                initialWindup=start,
-            )
-        ],
+        links=[link("shaft", "spring", "bob", "frame", **spring)],
         duration=1,
         closed_form=[
             Equation("φ = φ_0·exp(−σt)·(cos Ωt + (σ/Ω)·sin Ωt),  σ = c/2,  Ω² = k − σ²", "Linear."),
@@ -196,9 +179,9 @@ def _orders() -> Case:
         ],
         checks=[precisely(name, expected) for name, expected in signals.items()],
         convergence=[
-            Convergence(trace, order, runs)
+            Convergence(check, order, runs)
             for order, runs in ((1, ticks), (4, _FIXED_STEPS[:4]))
-            for trace in traces
+            for check in series
         ],
     )
 

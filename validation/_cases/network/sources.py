@@ -11,9 +11,8 @@ from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import Derived, column, exact, final, first_order, recurrence, zero
 from ..._harness.grid import Grid
 from ..._harness.inputs import Steps
+from ..common import RPM
 from .exponentials import BOUND_DERIVATION, Mode
-
-_RPM = math.pi / 30
 
 _RUN_UP = (
     Equation("ω = τ·t/J until t_1 = J·ω_1/τ", "The curve is flat at τ up to the speed ω_1."),
@@ -43,11 +42,11 @@ class _RunUp:
 
     @property
     def limit(self) -> float:
-        return self.limit_rpm * _RPM
+        return self.limit_rpm * RPM
 
     @property
     def gap(self) -> float:
-        return (self.limit_rpm - self.knee_rpm) * _RPM
+        return (self.limit_rpm - self.knee_rpm) * RPM
 
     @property
     def acceleration(self) -> float:
@@ -55,7 +54,7 @@ class _RunUp:
 
     @property
     def knee_time(self) -> float:
-        return self.knee_rpm * _RPM / self.acceleration
+        return self.knee_rpm * RPM / self.acceleration
 
     @property
     def mu(self) -> float:
@@ -105,7 +104,7 @@ def _rev_limit() -> Case:
         checks=[
             first_order("parts.engine.speed", engine.continuous, engine.error_bound, plot=True),
             recurrence("parts.engine.speed", engine.stepped),
-            recurrence("parts.engine.rpm", lambda g: engine.stepped(g) / _RPM),
+            recurrence("parts.engine.rpm", lambda g: engine.stepped(g) / RPM),
             recurrence(
                 "parts.engine.torque",
                 lambda g: g.mean_torque(engine.inertia * engine.stepped(g)),
@@ -178,7 +177,7 @@ def _immovable_parts() -> Case:
             exact("parts.rotor.speed", speed, plot=True),
             exact("links.left.slip", lambda g: fast - speed(g), plot=True),
             exact("links.right.slip", lambda g: fast - speed(g)),
-            exact("parts.first.speed", lambda _: fast),
+            exact("parts.first.speed", fast),
             exact("parts.rotor.linkTorque", lambda g: g.mean_torque(inertia * speed(g))),
         ],
         settled=lambda g: g.after(agreement),

@@ -8,7 +8,7 @@ from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import Derived, column, exact, final, first_order, recurrence, zero
 from ..._harness.convergence import Convergence
 from ..._harness.grid import Grid
-from .exponentials import BOUND_DERIVATION, Mode
+from .exponentials import Mode, mode_bound
 
 # Every case joins the same two parts. Their relative motion has J = J_a·J_b/(J_a + J_b).
 _J_A, _J_B = 1.0, 3.0
@@ -71,10 +71,7 @@ def _free_oscillation() -> Case:
                 "numerical = (k·φ_0²/2)·(1 − (1 + Ω²h²)⁻ⁿ)",
                 "Each step divides the energy by |1 − μh|².",
             ),
-            *BOUND_DERIVATION,
-            Equation(
-                "|φ_n − φ| ≤ φ_0·ε = φ_0·Ω²·h·t_end/2", "Bound: ε times the amplitude of the mode."
-            ),
+            *mode_bound("|φ_n − φ| ≤ φ_0·ε = φ_0·Ω²·h·t_end/2"),
         ],
         checks=[
             swing,
@@ -106,8 +103,7 @@ def _damped() -> Case:
         duration=2.5,
         closed_form=[
             *_STEP_RESPONSE,
-            *BOUND_DERIVATION,
-            Equation("|φ_n − φ| ≤ |A|·ε", "Bound: ε times the amplitude of the mode."),
+            *mode_bound("|φ_n − φ| ≤ |A|·ε"),
         ],
         checks=[
             first_order(

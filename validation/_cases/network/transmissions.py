@@ -1,18 +1,24 @@
 """Gears that lose power, lock themselves, vary their ratio or shift."""
 
+from typing import Any
+
 import numpy as np
 
 from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
-from ..._harness.checks import Basis, Only, Trace, Values, exact, final, flag, recurrence
+from ..._harness.checks import Basis, SeriesCheck, exact, final, flag, recurrence
 from ..._harness.convergence import Convergence
 from ..._harness.grid import Grid
 from ..._harness.inputs import Sampled, Steps
-from .both_methods import BOTH, PRECISE, ramps
+from .both_methods import BOTH, last_event, ramps
 
 _J_A, _J_B, _RATIO = 0.05, 2.0, 10.0
 _PAIR = (part("a", inertia=_J_A), part("b", inertia=_J_B))
+
+
+def _lossy_gear(forward: float, backward: float) -> dict[str, Any]:
+    return link("gear", "gear", "a", "b", ratio=_RATIO, efficiency=forward, backEfficiency=backward)
 
 
 def _efficiency() -> Case:
@@ -33,11 +39,7 @@ def _efficiency() -> Case:
         setup="A gear (r) is sped up from side a with the efficiency η, then from side b with η_b.",
         runs=BOTH,
         parts=_PAIR,
-        links=[
-            link(
-                "gear", "gear", "a", "b", ratio=_RATIO, efficiency=forward, backEfficiency=backward
-            )
-        ],
+        links=[_lossy_gear(forward, backward)],
         inputs={"a.torque": Steps({0: on_a, 1: 0}), "b.torque": Steps({0: 0, 1: on_b})},
         duration=2,
         closed_form=[
@@ -73,11 +75,7 @@ def _under_load(name: str, title: str, backward: float) -> Case:
         "lets it stop, and lowers it.",
         runs=BOTH,
         parts=[_PAIR[0], _PAIR[1] | {"torque": -load}],
-        links=[
-            link(
-                "gear", "gear", "a", "b", ratio=_RATIO, efficiency=forward, backEfficiency=backward
-            )
-        ],
+        links=[_lossy_gear(forward, backward)],
         inputs={"a.torque": Steps(torques)},
         duration=1.6,
         closed_form=[
@@ -113,8 +111,8 @@ def _variable_ratio() -> Case:
     def most_heat(g: Grid) -> float:
         return j_a * (rise * start) ** 2 * g.h / 2
 
-    heat = Trace("links.cvt.loss", lambda _: 0, Basis.FIRST_ORDER, energy, most_heat)
-    lossless = Trace(
+    heat = SeriesCheck("links.cvt.loss", 0, Basis.FIRST_ORDER, energy, most_heat)
+    lossless = SeriesCheck(
         "parts.b.speed",
         lambda g: np.sqrt(2 * energy / (j_a * ratio(g.t) ** 2 + j_b)),
         Basis.FIRST_ORDER,
@@ -198,16 +196,7 @@ def _gearbox() -> Case:
             flag("links.box.engagedGear", engaged),
             flag("links.box.synchronising", synchronising),
             final("links.box.loss", up_heat + back_heat),
-            Only(
-                PRECISE,
-                Values(
-                    "reverse engages",
-                    lambda r: r["eventTime"][-1],
-                    0.8 + back,
-                    absolute=1e-6,
-                    units="s",
-                ),
-            ),
+            last_event("reverse engages", 0.8 + back),
         ],
     )
 

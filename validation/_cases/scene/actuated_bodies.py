@@ -9,17 +9,11 @@ import xarray as xr
 from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation
-from ..._harness.checks import Basis, Derived, Values, column, exact, within, zero
+from ..._harness.checks import Derived, Values, column, exact, within, zero
 from ..._harness.grid import Grid
 from ..._harness.rigs import SCENE
-from .actuator_schedules import (
-    BOTH_MASTERS,
-    SWITCH_LAW,
-    SWITCHED,
-    SWITCHES,
-    actuator,
-    switched_angle,
-)
+from ..common import BOTH_MASTERS
+from .actuator_schedules import SWITCH_LAW, SWITCHED, SWITCHES, actuator, switched_angle
 
 _MASS, _MOMENT, _ARM = 4.0, 1.5, 0.5
 _SUB_STEP = 1 / 240
@@ -32,13 +26,13 @@ def _kinetic(result: xr.Dataset) -> Array:
     return (_MASS * (x * x + y * y) + _MOMENT * spin * spin) / 2
 
 
-def _unexplained(name: str) -> Derived:
+def _work_less_energy(name: str) -> Derived:
     return Derived(
         "work less kinetic energy", "J", lambda r: column(r, f"actuators.{name}.work") - _kinetic(r)
     )
 
 
-def _felt(grid: Grid) -> Array:
+def _time_acted(grid: Grid) -> Array:
     """How long the body has had the actuator's impulse."""
     return np.maximum(grid.t - grid.lag, 0)
 
@@ -53,7 +47,9 @@ def _off_centre_force() -> Case:
     limit = force / _MASS * turning * duration * _SUB_STEP**2
 
     def velocity(along: int) -> Any:
-        return lambda g: (-1, 1)[along] * force / _MASS * scale * fresnel(_felt(g) / scale)[along]
+        return lambda g: (
+            (-1, 1)[along] * force / _MASS * scale * fresnel(_time_acted(g) / scale)[along]
+        )
 
     return Case(
         name="actuator_off_centre_force",
@@ -78,10 +74,10 @@ def _off_centre_force() -> Case:
             Equation("W = m·v²/2 + J·ω²/2", "The reported work is the energy gained."),
         ],
         checks=[
-            exact("bodies.puck.yawRate", lambda g: turning * _felt(g)),
+            exact("bodies.puck.yawRate", lambda g: turning * _time_acted(g)),
             within("bodies.puck.velocityX", velocity(0), limit, plot=True),
             within("bodies.puck.velocityY", velocity(1), limit),
-            zero(_unexplained("jet"), scale=_MOMENT * (turning * duration) ** 2 / 2),
+            zero(_work_less_energy("jet"), scale=_MOMENT * (turning * duration) ** 2 / 2),
         ],
     )
 
@@ -115,7 +111,7 @@ def _off_centre_blow() -> Case:
             Equation("W = P²/2m + (P·r)²/2J", f"{energy:.6g} J."),
         ],
         checks=[
-            exact(name, lambda g, after=after: after * (_felt(g) > when), plot=is_drawn)  # type: ignore[misc]
+            exact(name, lambda g, after=after: after * (_time_acted(g) > when), plot=is_drawn)  # type: ignore[misc]
             for name, after, is_drawn in (
                 ("bodies.puck.velocityY", blow / _MASS, True),
                 ("bodies.puck.yawRate", blow * _ARM / _MOMENT, False),
@@ -154,7 +150,7 @@ def _motor_and_spin() -> Case:
         checks=[
             within("bodies.puck.yawRate", lambda g: np.minimum(cap * g.t / _MOMENT, target), 1e-8),
             within("bodies.mill.yaw", switched_angle, 1e-8, plot=True),
-            within("bodies.mill.z", lambda _: 2.0, 1e-8),
+            within("bodies.mill.z", 2.0, 1e-8),
         ],
     )
 
@@ -218,7 +214,6 @@ def _oar() -> list[Case]:
                     relative=1e-4,
                     units="N.s",
                     names=["in water", "in air"],
-                    basis=Basis.LIMIT,
                 )
             ],
         )

@@ -13,8 +13,8 @@ from ..._harness.checks import Basis, Values, column, exact, first_order, within
 from ..._harness.grid import Grid, Run
 from ..._harness.inputs import Steps
 from ..._harness.rigs import SCENE
+from ..common import BOTH_MASTERS
 
-BOTH_MASTERS = (Run(30, "ordered"), Run(30, "jacobi"))
 _BOTH_RATES = (*BOTH_MASTERS, Run(1000, "ordered"))
 
 
@@ -129,9 +129,9 @@ def _ten_hours() -> Case:
     )
 
 
-SWITCH_SPEED, _ON, _UP, _OFF, _DOWN = 10.0, 0.317, 0.4, 1.234, 0.25
+_SWITCH_SPEED, _ON, _UP, _OFF, _DOWN = 10.0, 0.317, 0.4, 1.234, 0.25
 SWITCHED = {
-    "speed": SWITCH_SPEED,
+    "speed": _SWITCH_SPEED,
     "mode": "switchable",
     "rampUp": _UP,
     "rampDown": _DOWN,
@@ -149,7 +149,7 @@ def switched_angle(grid: Grid) -> Array:
         t = np.maximum(grid.t - since, 0)
         return np.where(t < length, t * t / (2 * length), t - length / 2)
 
-    return SWITCH_SPEED * (ramp_integral(_ON, _UP) - ramp_integral(_OFF, _DOWN))
+    return _SWITCH_SPEED * (ramp_integral(_ON, _UP) - ramp_integral(_OFF, _DOWN))
 
 
 def _timed_switch() -> Case:
@@ -166,12 +166,12 @@ def _timed_switch() -> Case:
         checks=[
             exact("actuators.spin.angle", switched_angle),
             exact("parts.shaft.angle", switched_angle, plot=True),
-            Values("switch times", event_times("spin", "switch"), [_ON, _OFF], units="s"),
+            Values("switch times", _event_times("spin", "switch"), [_ON, _OFF], units="s"),
         ],
     )
 
 
-def event_times(source: str, kind: str) -> Any:
+def _event_times(source: str, kind: str) -> Any:
     def times(result: xr.Dataset) -> Array:
         is_wanted = (result["events.source"] == source) & (result["events.kind"] == kind)
         found: Array = column(result, "events.time")[is_wanted.values]
@@ -258,7 +258,7 @@ def _stall() -> Case:
             exact("parts.drum.speed", speed, plot=True),
             Values(
                 "event times",
-                event_times("belt", "stall"),
+                _event_times("belt", "stall"),
                 times,
                 relative=1e-9,
                 units="s",

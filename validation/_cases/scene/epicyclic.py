@@ -1,17 +1,16 @@
 """An epicyclic gear whose planets are bodies on a carrier."""
 
-from typing import Any
-
 import numpy as np
 import xarray as xr
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation, part
-from ..._harness.checks import Derived, column, flag, within
-from ..._harness.inputs import Steps, example
+from ..._harness.case import Case, Equation, model_fields, part
+from ..._harness.checks import Derived, column, flag, steady, within
+from ..._harness.inputs import Steps
 from ..._harness.rigs import SCENE
-from .mechanisms import RAD_PER_S_PER_RPM, RUNS, SUB_STEP
+from ..common import BOTH_MASTERS, RPM, example
+from .mechanisms import SUB_STEP
 
 _SUN, _PLANET, _RING = 0.04, 0.03, 0.1
 _LOAD = 35.0
@@ -19,12 +18,12 @@ _LOAD = 35.0
 
 def _willis() -> Case:
     keys = example("epicyclic") | SUB_STEP
-    ring_speed, steady = -20.0, 1.8
+    ring_speed, settled = -20.0, 1.8
     keys["bodies"][0] |= {"static": False, "mass": 2, "inertia": [0.011, 0.011, 0.022]}
     keys["joints"].append({"name": "ringAxle", "kind": "hinge", "body": "ring", "axis": [0, 0, 1]})
-    parts = [*keys.pop("parts"), part("annulus", joint="ringAxle", drivenSpeed=ring_speed)]
+    keys["parts"].append(part("annulus", joint="ringAxle", drivenSpeed=ring_speed))
     torque = _LOAD * _SUN / (_SUN + _RING)
-    sun_speed = 1500 * RAD_PER_S_PER_RPM * (1 - torque / 30)
+    sun_speed = 1500 * RPM * (1 - torque / 30)
     carrier_speed = (_SUN * sun_speed + _RING * ring_speed) / (_SUN + _RING)
     force = torque / (3 * _SUN)
 
@@ -34,19 +33,14 @@ def _willis() -> Case:
         )
         return (_SUN * sun + _RING * ring) / (_SUN + _RING) - carrier
 
-    def settles_at(name: str, value: float, plot: bool = False) -> Any:
-        return within(name, lambda _: value, 1e-3 * value, since=steady, plot=plot)
-
     return Case(
         name="willis",
         title="The Willis relation",
         setup="A motor turns the sun (r_s), the ring (r_r) is driven backwards, and the carrier of "
         "three planets works against a friction T. All six are bodies, joined by six meshes.",
         rig=SCENE,
-        runs=RUNS,
-        parts=parts,
-        links=keys.pop("links"),
-        keys=keys,
+        runs=BOTH_MASTERS,
+        **model_fields(keys),
         duration=2.0,
         closed_form=[
             Equation(
@@ -59,10 +53,10 @@ def _willis() -> Case:
             ),
         ],
         checks=[
-            within(Derived("Willis residual", "rad/s", residual), lambda _: 0, 1e-4),
-            settles_at("joints.carrierAxle.velocity", carrier_speed, plot=True),
-            settles_at("joints.sunAxle.velocity", sun_speed),
-            *(settles_at(f"meshes.sun{planet}.force", force) for planet in (1, 2, 3)),
+            within(Derived("Willis residual", "rad/s", residual), 0, 1e-4),
+            steady("joints.carrierAxle.velocity", carrier_speed, 1e-3, settled, plot=True),
+            steady("joints.sunAxle.velocity", sun_speed, 1e-3, settled),
+            *(steady(f"meshes.sun{planet}.force", force, 1e-3, settled) for planet in (1, 2, 3)),
         ],
     )
 
@@ -92,10 +86,8 @@ def _phase(turns: int, is_long: bool) -> Case:
         setup="The sun of an epicyclic gear with a fixed ring runs at over 12,000 rpm. The load on "
         "the carrier doubles, turns into a drive, and comes back.",
         rig=SCENE,
-        runs=RUNS,
-        parts=keys.pop("parts"),
-        links=keys.pop("links"),
-        keys=keys,
+        runs=BOTH_MASTERS,
+        **model_fields(keys),
         inputs={"output.torque": Steps({0: 0, 0.6: -_LOAD, 1.0: 2 * _LOAD, 1.4: -_LOAD})},
         duration=duration,
         outputs=["joints.*.angle", "settled", "energy.*"],
@@ -106,8 +98,8 @@ def _phase(turns: int, is_long: bool) -> Case:
             )
         ],
         checks=[
-            within(Derived("worst phase error", "rad", errors), lambda _: 0, 1e-3, plot=True),
-            flag(Derived(f"the sun makes {turns:,} turns", "", is_far_enough), lambda _: True),
+            within(Derived("worst phase error", "rad", errors), 0, 1e-3, plot=True),
+            flag(Derived(f"the sun makes {turns:,} turns", "", is_far_enough), True),
         ],
         is_long=is_long,
     )

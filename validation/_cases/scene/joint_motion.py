@@ -13,8 +13,8 @@ from ..._harness.checks import Derived, Values, column, flag, within
 from ..._harness.grid import Grid, Run
 from ..._harness.inputs import Steps
 from ..._harness.rigs import SCENE
+from ..common import GRAVITY
 
-GRAVITY = 9.81
 SHARE = 0.001
 # A scene of bodies alone has one FMU, so the master makes no difference.
 AT_30_HZ = (Run(30, "ordered"),)
@@ -112,12 +112,7 @@ def _loop() -> Case:
             Equation("T = (4·r/v_0)·K(4·g·r/v_0²)", f"The time of a lap. Limit: {SHARE}·T."),
         ],
         checks=[
-            within(
-                Derived("energy over that at the start", "", energy),
-                lambda _: 1,
-                most_loss,
-                plot=True,
-            ),
+            within(Derived("energy over that at the start", "", energy), 1, most_loss, plot=True),
             Values("mean time of a lap", lap_time, lap, relative=SHARE, units="s"),
             Values("laps", lambda result: column(result, "joints.track.laps")[-1], laps),
         ],
@@ -130,7 +125,7 @@ def _yielding(kind: str, title: str, coordinate: str, start: float, **fields: An
     begin, ease, end = 3.0, 4.0, 4.5
     gaining, losing = (overloaded - strength) / _MASS, (strength - eased) / _MASS
 
-    def given(g: Grid) -> Array:
+    def travel(g: Grid) -> Array:
         out, back = np.clip(g.t - begin, 0, ease - begin), np.clip(g.t - ease, 0, end - ease)
         ahead = (gaining * out - losing * back) * _SUB_STEP / 2
         return gaining * out**2 / 2 + gaining * out * back - losing * back**2 / 2 + ahead
@@ -170,12 +165,7 @@ def _yielding(kind: str, title: str, coordinate: str, start: float, **fields: An
             Values(
                 "creep", creep, [0, 0], absolute=most_creep, units="m", names=["before", "after"]
             ),
-            within(
-                f"joints.link.{coordinate}",
-                lambda g: start + given(g),
-                most_creep,
-                plot=True,
-            ),
+            within(f"joints.link.{coordinate}", lambda g: start + travel(g), most_creep, plot=True),
             within("joints.link.force", carried, SHARE * strength),
             flag("joints.link.slipping", lambda g: g.after(begin) & ~g.after(end)),
         ],

@@ -14,9 +14,10 @@ from shaftnet.fmus._master.instance import Instance
 from ..._harness.case import Case, Equation
 from ..._harness.checks import Derived, Values, column, within
 from ..._harness.grid import Grid, Run
-from ..._harness.inputs import Ramp
+from ..._harness.inputs import RampInput
 from ..._harness.rigs import SCENE, Model, procedure
-from .joint_motion import AT_30_HZ, GRAVITY, SHARE, body, joint
+from ..common import GRAVITY
+from .joint_motion import AT_30_HZ, SHARE, body, joint
 
 _BAY, _RISE, _NODE_MASS, _MEMBER_MASS = 2.0, 1.5, 2.0, 10.0
 _NODES = {"a": (0, 0), "b": (2, 0), "c": (4, 0), "d": (1, 1), "e": (3, 1)}
@@ -64,7 +65,7 @@ _STATICS = (
 
 
 def _truss_forces() -> Case:
-    load = Ramp(-20000.0, 0.5)
+    load = RampInput(-20000.0, 0.5)
 
     def check(member: str) -> Any:
         def axial(result: xr.Dataset) -> Array:
@@ -92,7 +93,7 @@ def _truss_forces() -> Case:
 
 
 def _truss_break() -> Case:
-    strength, dead_load, rising = 20000.0, 14400.0, Ramp(-300.0, 1.0)
+    strength, dead_load, rising = 20000.0, 14400.0, RampInput(-300.0, 1.0)
     axial = math.sqrt(strength**2 - (_MEMBER_MASS * GRAVITY / 2) ** 2)
     breaking = (axial + _member_forces(0)["de"]) * _RISE / _BAY
     keys = _warren(strength)

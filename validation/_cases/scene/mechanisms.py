@@ -1,6 +1,5 @@
 """Bodies that a network drives through their joints: a winch, a windmill, a floating motor."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,23 +7,22 @@ import xarray as xr
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation, link, part
-from ..._harness.checks import Derived, Values, column, within
-from ..._harness.grid import Grid, Run
-from ..._harness.inputs import Steps, example
+from ..._harness.case import Case, Equation, link, model_fields, part
+from ..._harness.checks import Derived, Values, column, steady, within
+from ..._harness.grid import Grid
+from ..._harness.inputs import Steps
 from ..._harness.rigs import SCENE
+from ..common import BOTH_MASTERS, RPM, example
 
-RUNS = (Run(30, "ordered"), Run(30, "jacobi"))
 # Half as many sub-steps as by default, to keep the run short.
 SUB_STEP: dict[str, Any] = {"maxSubStep": 1 / 120}
-RAD_PER_S_PER_RPM = math.pi / 30
 _SHARE = 0.001
 
 
 def _winch() -> Case:
     keys = example("winch") | SUB_STEP
     keys["bodies"][1]["position"], keys["winches"][0]["slack"] = [0, 0, 1], 0
-    stall, idle, radius, weight = 40 * 30, 1500 * RAD_PER_S_PER_RPM / 30, 0.2, 200 * 9.81
+    stall, idle, radius, weight = 40 * 30, 1500 * RPM / 30, 0.2, 200 * 9.81
     inertia, braked, still = 0.05 * 30**2 + 0.45 + 200 * radius**2, 2.5, 3.0
     top = idle * (1 - weight * radius / stall)
     slowing = (30 * 30 + weight * radius) / inertia
@@ -44,10 +42,8 @@ def _winch() -> Case:
         setup="A motor lifts a mass m on a rope through 30:1, on a drum of radius r that is a "
         "hundred times lighter than the reflected motor. Then it is cut, and braked.",
         rig=SCENE,
-        runs=RUNS,
-        parts=keys.pop("parts"),
-        links=keys.pop("links"),
-        keys=keys,
+        runs=BOTH_MASTERS,
+        **model_fields(keys),
         inputs={
             "motor.throttle": Steps({0: 1, braked: 0}),
             "motor.brake": Steps({0: 0, braked: 30}),
@@ -77,8 +73,8 @@ def _winch() -> Case:
                 relative=_SHARE,
                 units="m/s",
             ),
-            within(Derived("sinking", "m", sinking), lambda _: 0, 1e-6, since=still),
-            within("winches.rope.tension", lambda _: weight, _SHARE * weight, since=still),
+            within(Derived("sinking", "m", sinking), 0, 1e-6, since=still),
+            steady("winches.rope.tension", weight, _SHARE, still),
         ],
     )
 
@@ -88,27 +84,25 @@ def _windmill() -> Case:
     # A lone rotor needs no sub-steps.
     keys["maxSubStep"] = 1 / 30
     # From 10 to 30 rpm the sails give 450 N·m less 11 for each rpm.
-    steady = 450 / (11 / RAD_PER_S_PER_RPM + 2 * 8**2)
+    speed = 450 / (11 / RPM + 2 * 8**2)
     return Case(
         name="windmill",
         title="A windmill reaches its steady speed",
         setup="Sails on a hinge start from rest, and drive a pump of damping d through 1:8.",
         rig=SCENE,
-        runs=RUNS,
-        parts=keys.pop("parts"),
-        links=keys.pop("links"),
-        keys=keys,
+        runs=BOTH_MASTERS,
+        **model_fields(keys),
         duration=7.0,
         closed_form=[
             Equation(
                 "τ_0 − k·ω = 8²·d·ω",
-                f"On the curve's falling piece, the sails balance the pump at {steady:.5g} rad/s.",
+                f"On the curve's falling piece, the sails balance the pump at {speed:.5g} rad/s.",
             ),
             Equation(f"|Δω| ≤ {_SHARE}·ω", "Limit, after nine time constants."),
         ],
         checks=[
-            within("joints.hub.velocity", lambda _: steady, _SHARE * steady, since=6, plot=True),
-            within("parts.pump.speed", lambda _: 8 * steady, _SHARE * 8 * steady, since=6),
+            within("joints.hub.velocity", speed, _SHARE * speed, since=6, plot=True),
+            within("parts.pump.speed", 8 * speed, _SHARE * 8 * speed, since=6),
         ],
     )
 
@@ -143,7 +137,7 @@ def _floating_motor() -> Case:
     torque, duration = 0.5, 2.0
     impulse = torque * duration
 
-    def rotors(result: xr.Dataset) -> Array:
+    def rotor_momentum(result: xr.Dataset) -> Array:
         return 0.05 * column(result, "bodies.rotor.yawRate")
 
     return Case(
@@ -152,7 +146,7 @@ def _floating_motor() -> Case:
         setup="With no gravity, a motor of torque τ spins up a rotor (J) on a hinge that is off "
         "all three of its base's axes, so that the base tumbles.",
         rig=SCENE,
-        runs=RUNS,
+        runs=BOTH_MASTERS,
         parts=[part("motor", inertia=1e-6, torque=torque / 5), part("spindle", joint="bearing")],
         links=[link("gear", "gear", "motor", "spindle", ratio=5)],
         keys={
@@ -175,12 +169,12 @@ def _floating_motor() -> Case:
         checks=[
             within(
                 Derived("angular momentum of both", "N.m.s", _angular_momentum),
-                lambda _: 0,
+                0,
                 _SHARE * impulse,
                 plot=True,
             ),
             within(
-                Derived("the rotor's spin momentum", "N.m.s", rotors),
+                Derived("the rotor's spin momentum", "N.m.s", rotor_momentum),
                 lambda g: torque * g.t,
                 _SHARE * impulse,
             ),

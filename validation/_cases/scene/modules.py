@@ -12,11 +12,13 @@ from shaftnet.core._base.arrays import Array
 from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import column, exact, flag, within
 from ..._harness.grid import Grid, Run
-from ..._harness.inputs import EXAMPLES, Column, Steps, example
+from ..._harness.inputs import Steps
 from ..._harness.rigs import SCENE
+from ..common import EXAMPLES, Column, example
 
 _SHARE = 0.005
-_ORDERED, _JACOBI = _RUNS = Run(60, "ordered"), Run(60, "jacobi")
+_RATE = 60
+_RUNS = (Run(_RATE, "ordered"), Run(_RATE, "jacobi"))
 _LAUNCH = 10.0
 _DRIVER = ("engine.throttle", "clutch.engage", "gear.ratio")
 
@@ -32,7 +34,7 @@ def _network(name: str, *parts: dict[str, Any], **keys: Any) -> dict[str, Any]:
 @cache
 def _whole_car() -> xr.Dataset:
     inputs = {name: Column("launch.csv", name).table() for name in _DRIVER}
-    return ShaftNetwork(**example("straight-line")).simulate(_LAUNCH, 1 / _ORDERED.rate, inputs)
+    return ShaftNetwork(**example("straight-line")).simulate(_LAUNCH, 1 / _RATE, inputs)
 
 
 def _split_car() -> Case:
@@ -49,7 +51,7 @@ def _split_car() -> Case:
         column(_whole_car(), name)
         for name in ("bodies.chassis.speed", "bodies.chassis.x", "parts.engine.speed")
     )
-    steepest = float(np.abs(np.diff(revs)).max()) * _ORDERED.rate
+    steepest = float(np.abs(np.diff(revs)).max()) * _RATE
     driven = ("engine.crank.throttle", "engine.clutch.engage", "gearbox.gear.ratio")
     return Case(
         name="split_car",
@@ -72,14 +74,10 @@ def _split_car() -> Case:
             ),
         ],
         checks=[
-            within("axle.bodies.chassis.speed", lambda _: speed, _SHARE * speed.max(), plot=True),
-            within("axle.bodies.chassis.x", lambda _: distance, _SHARE * distance.max()),
+            within("axle.bodies.chassis.speed", speed, _SHARE * speed.max(), plot=True),
+            within("axle.bodies.chassis.x", distance, _SHARE * distance.max()),
             within(
-                "engine.parts.crank.speed",
-                lambda _: revs,
-                _SHARE * revs.max(),
-                slope=steepest,
-                plot=True,
+                "engine.parts.crank.speed", revs, _SHARE * revs.max(), slope=steepest, plot=True
             ),
         ],
     )
@@ -133,10 +131,8 @@ def _locked_clutch() -> Case:
             ),
         ],
         checks=[
-            flag("gearbox.links.clutch.slipping", lambda _: False),
-            after_jump(
-                "gearbox.links.clutch.torque", lambda _: high * application / whole, high, True
-            ),
+            flag("gearbox.links.clutch.slipping", False),
+            after_jump("gearbox.links.clutch.torque", high * application / whole, high, True),
             after_jump("engine.parts.crank.speed", speed, start),
             after_jump("axle.parts.wheels.speed", lambda g: speed(g) / ratio, start / ratio),
         ],

@@ -126,7 +126,7 @@ def launch(car: Car) -> Case:
         checks=[
             within(car.speed, lambda g: speed(g.t), _SPEED_SHARE * top, slope=steepest, plot=True),
             *(
-                within(f"wheels.{w}.force", lambda _: 0, chatter, since=_PARKED, plot=w == "rl")
+                within(f"wheels.{w}.force", 0, chatter, since=_PARKED, plot=w == "rl")
                 for w in saloon.HUBS
             ),
         ],

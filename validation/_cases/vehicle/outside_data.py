@@ -10,15 +10,14 @@ from shaftnet.adapters import read_table
 from shaftnet.adapters._tyres.tir import read_tir
 from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
-from shaftnet.core._model.file import read_model_data
 
-from ..._harness.case import Case, Equation
+from ..._harness.case import Case, Equation, model_fields
 from ..._harness.checks import Basis, Comparison, column, within
 from ..._harness.grid import Grid
-from ..._harness.inputs import EXAMPLES, Steps
+from ..._harness.inputs import Steps
 from ..._harness.rigs import SCENE, TYRES
+from ..common import EXAMPLES, example
 
-# Beside this package, both in the repository and once installed.
 _TIR, _FORCES = "tyres/MagicFormula52_Parameters.tir", "tyres/MagicFormula52_mfeval_fx.csv"
 _UDDS = "cycles/udds.csv"
 _MPH = 0.44704  # m/s
@@ -42,7 +41,7 @@ def _in_turn(values: Array) -> Steps:
 def mfeval(title: str, folder: Path) -> Case:
     speed, last_digit = 15.0, 1e-6
     tir = _find(folder, _TIR)
-    read_tir(tir)  # A bad file is the user's to hint, and no miss.
+    read_tir(tir)  # Now, so that a bad file is reported as bad input and not as a missed check.
     loads, slips, forces = read_table(
         _find(folder, _FORCES), {"Fz": "N", "kappa": "", "Fx": "N"}, skip_others=True
     )
@@ -95,11 +94,10 @@ class _WholeLedger:
 def udds(title: str, folder: Path) -> Case:
     cycle = _find(folder, _UDDS)
     times, speeds = read_table(cycle, {"time|cycSecs": "s", "speed|cycMps": "m/s"})
-    keys = read_model_data(EXAMPLES / "drive-cycle.toml")
+    keys = example("drive-cycle")
     (driver,), (body,) = keys["components"], keys["bodies"]
     driver["python"] = str(EXAMPLES / driver["python"])
     driver["parameters"]["cycle"] = str(cycle)
-    del keys["name"], keys["format"]
     mass = body["mass"] + sum(wheel["mass"] for wheel in keys["wheels"])
     return Case(
         name="udds",
@@ -107,9 +105,7 @@ def udds(title: str, folder: Path) -> Case:
         setup="The example drive-cycle.toml, whose driver works throttle, brake, clutch and five "
         "gears, on the Urban Dynamometer Driving Schedule.",
         rig=SCENE,
-        parts=keys.pop("parts"),
-        links=keys.pop("links"),
-        keys=keys,
+        **model_fields(keys),
         duration=float(times[-1]),
         outputs=["bodies.car.speed", "parts.engine.*", "energy.*", "settled"],
         closed_form=[

@@ -8,13 +8,14 @@ import xarray as xr
 from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, part
-from ..._harness.checks import Check, Derived, column, within
+from ..._harness.checks import Derived, column, steady, within
 from ..._harness.grid import Grid
+from ..common import GRAVITY
 from . import saloon
 from .saloon import COUPLED, Car
 
 _SHARE = 0.001
-_ROLLING_FORCE = saloon.ROLLING * saloon.MASS * saloon.GRAVITY
+_ROLLING_FORCE = saloon.ROLLING * saloon.MASS * GRAVITY
 _ROLLING_MASS = saloon.MASS + 4 * saloon.RIM_MASS
 _SPEED_LIMIT = Equation(
     f"|Δv| ≤ {_SHARE}·max v + lag·max |v′|",
@@ -24,7 +25,7 @@ _SPEED_LIMIT = Equation(
 
 def _slope_hold(car: Car) -> Case:
     grade, settled, minute, most_creep = 0.2, 5.0, 60.0, 1e-3
-    holding = saloon.MASS * saloon.GRAVITY * math.sin(math.atan(grade))
+    holding = saloon.MASS * GRAVITY * math.sin(math.atan(grade))
 
     def creep(result: xr.Dataset) -> Array:
         position = np.array([column(result, name) for name in car.position])
@@ -52,13 +53,8 @@ def _slope_hold(car: Car) -> Case:
             ),
         ],
         checks=[
-            within(Derived("creep", "m", creep), lambda _: 0, most_creep, since=settled, plot=True),
-            within(
-                Derived("sum of the tyres' forces", "N", traction),
-                lambda _: holding,
-                _SHARE * holding,
-                since=settled,
-            ),
+            within(Derived("creep", "m", creep), 0, most_creep, since=settled, plot=True),
+            steady(Derived("sum of the tyres' forces", "N", traction), holding, _SHARE, settled),
         ],
     )
 
@@ -123,21 +119,18 @@ def top_speed() -> Case:
         ],
         checks=[
             within(COUPLED.speed, speed, _SHARE * top, slope=steepest, plot=True),
-            within(COUPLED.speed, lambda _: top, _SHARE * top, since=duration - 10),
+            steady(COUPLED.speed, top, _SHARE, duration - 10),
         ],
     )
 
 
 def _slow_turn() -> Case:
-    speed, radius, steady = 1.0, 10.0, 3.0
+    speed, radius, settled = 1.0, 10.0, 3.0
     yaw_rate = speed / radius
     # From the turn's centre, which lies on the rear axle's line: ahead, and outwards.
     arms = {wheel: (x + saloon.HALF_BASE, radius - y) for wheel, (x, y) in saloon.HUBS.items()}
     steer = {wheel: round(math.atan2(*arms[wheel]), 6) for wheel in ("fl", "fr")}
-
-    def steady_at(name: str, value: float, plot: bool = False) -> Check:
-        return within(name, lambda _: value, _SHARE * value, since=steady, plot=plot)
-
+    spins = {wheel: yaw_rate * math.hypot(*arm) / saloon.RADIUS for wheel, arm in arms.items()}
     return Case(
         name="coupled_slow_turn",
         title="Slow turn",
@@ -163,15 +156,8 @@ def _slow_turn() -> Case:
             ),
         ],
         checks=[
-            steady_at("bodies.car.yawRate", yaw_rate),
-            *(
-                steady_at(
-                    f"wheels.{wheel}.speed",
-                    yaw_rate * math.hypot(*arm) / saloon.RADIUS,
-                    wheel == "fl",
-                )
-                for wheel, arm in arms.items()
-            ),
+            steady("bodies.car.yawRate", yaw_rate, _SHARE, settled),
+            *(steady(f"wheels.{w}.speed", spins[w], _SHARE, settled, w == "fl") for w in spins),
         ],
     )
 

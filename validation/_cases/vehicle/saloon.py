@@ -6,8 +6,8 @@ from typing import Any
 
 from ..._harness.case import link, part
 from ..._harness.rigs import NATIVE, SCENE, Rig
+from ..common import GRAVITY
 
-GRAVITY = 9.81
 MASS, WHEEL_MASS = 1500.0, 25.0
 BODY_MASS = MASS - 4 * WHEEL_MASS
 PITCH_INERTIA = 2200.0

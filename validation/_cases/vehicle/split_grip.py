@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..._harness.case import Case, Equation, part
-from ..._harness.checks import within
+from ..._harness.checks import steady
 from . import saloon
 from .saloon import Car
 
@@ -64,10 +64,8 @@ def _case(car: Car, name: str, title: str, **lock: Any) -> Case:
             ),
         ],
         checks=[
-            within("wheels.rl.force", lambda _: left, _FORCE_SHARE * left, since=_STEADY),
-            within(
-                "wheels.rr.force", lambda _: right, _FORCE_SHARE * right, since=_STEADY, plot=True
-            ),
+            steady("wheels.rl.force", left, _FORCE_SHARE, _STEADY),
+            steady("wheels.rr.force", right, _FORCE_SHARE, _STEADY, plot=True),
         ],
     )
 
