@@ -1,0 +1,14 @@
+"""The folders of pins, one for each release, and their text format."""
+
+from pathlib import Path
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/python.txt"))
+
+
+def write_lines(path, lines):
+    text = "".join(f"{key}: {value}\n" if value else f"{key}\n" for key, value in lines.items())
+    path.write_text(text, "utf-8")
+
+
+def read_lines(path):
+    return dict(line.partition(": ")[::2] for line in path.read_text("utf-8").splitlines())
