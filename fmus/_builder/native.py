@@ -52,8 +52,7 @@ def fmi_header_licence() -> str:
 
 def shared_sources() -> list[Path]:
     """What every native FMU is built from, besides its tables."""
-    kernel = [source for source in kernel_sources() if source != RUNTIME_SOURCE]
-    return [*kernel, SHELL_FOLDER / "interface.h", *sorted(SHELL_FOLDER.glob("fmi2_*.c"))]
+    return [*kernel_sources(), SHELL_FOLDER / "interface.h", *sorted(SHELL_FOLDER.glob("fmi2_*.c"))]
 
 
 def _prebuilt_object(source: Path, target: Platform) -> Path:

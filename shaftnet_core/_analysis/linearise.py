@@ -124,20 +124,20 @@ def _drags(kernel: Kernel, speeds: Array) -> Iterator[tuple[int, float]]:
         yield dof, _field(kernel, place, "drag") * abs(speeds[dof])
 
 
-def _flow_slopes(kernel: Kernel, speeds: Array, jacobian: Array, is_flow: Mask) -> Array:
+def _nonlinear_slopes(kernel: Kernel, speeds: Array, jacobian: Array, is_nonlinear: Mask) -> Array:
     """d torque / d speed of the flow rows, by central differences with every dof driven."""
     slopes, trial = np.zeros_like(jacobian), Kernel(kernel.lowered)
     dofs, rows = (trial.sections()[name] for name in ("dofs", "rows"))
-    for dof in np.flatnonzero(jacobian[is_flow].any(axis=0)):
+    for dof in np.flatnonzero(jacobian[is_nonlinear].any(axis=0)):
         delta = _PERTURBATION * (abs(speeds[dof]) or _PERTURBATION)
         for way in (1, -1):
             trial.restore(kernel.save())
             for bound in ("low", "high", "gain", "counter_gain"):
-                rows[bound][~is_flow] = 0
+                rows[bound][~is_nonlinear] = 0
             dofs["driven"], dofs["driven_speed"] = 1, speeds
             dofs["driven_speed"][dof] += way * delta
             trial.step(_INSTANT)
-            slopes[is_flow, dof] += way * rows["torque"][is_flow] / (2 * delta)
+            slopes[is_nonlinear, dof] += way * rows["torque"][is_nonlinear] / (2 * delta)
     return slopes
 
 
@@ -160,9 +160,9 @@ class _RowStates:
         self._is_dry = (laws == _LAW["HOLD"]) | (is_grip & (rows["compliance"] == 0))
         self._is_tyre = self._is_on & is_grip & ~self._is_dry
         self._is_contact = is_spring & ~is_rigid & (rows["stiffness"] > 0)
-        self.is_flow: Mask = laws == _LAW["FLOW"]
+        self.is_nonlinear: Mask = laws == _LAW["NONLINEAR"]
         self.holds: Mask = self._is_on & self._is_dry & (is_rigid | self._is_still)
-        self.grips: Mask = self._is_tyre & (rows["side"] == 0)
+        self.grips: Mask = self._is_tyre & (rows["active_bound"] == 0)
         self.yields: Mask = is_rigid & (is_spring | (laws == _LAW["DAMPER"]))
 
     def classify(self, place: ElementOffsets, is_locked: bool) -> bool:
@@ -239,7 +239,7 @@ def linearise(present: Kernel, locked: Iterable[str] = ()) -> LinearModel:
         drag=drag,
         stiffness=np.where(states.yields, rows["stiffness"], 0.0),
         damping=damping[:, None] * jacobian
-        + _flow_slopes(kernel, speeds, jacobian, states.is_flow),
+        + _nonlinear_slopes(kernel, speeds, jacobian, states.is_nonlinear),
         jacobian=jacobian,
         fixed=np.flatnonzero((dofs["driven"] != 0) | (is_port & ~is_tied)).tolist(),
         held=np.flatnonzero(states.holds).tolist(),

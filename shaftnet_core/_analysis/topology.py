@@ -15,8 +15,8 @@ from .._runtime.kernel import Kernel
 from .._runtime.variables import camel
 from .echelon import Echelon, Terms
 
-HOLD, GRIP, SPRING, FLOW = (
-    abi.CONSTANTS["SN_LAW_" + law] for law in ("HOLD", "GRIP", "SPRING", "FLOW")
+HOLD, GRIP, SPRING, NONLINEAR = (
+    abi.CONSTANTS["SN_LAW_" + law] for law in ("HOLD", "GRIP", "SPRING", "NONLINEAR")
 )
 
 
@@ -151,10 +151,10 @@ def trains(topology: Topology) -> list[list[TrainMember]]:
     yielding = [
         row
         for row in topology.rows
-        if row.law in (HOLD, GRIP, SPRING, FLOW) and not row.is_rigid and not row.is_mesh_loss
+        if row.law in (HOLD, GRIP, SPRING, NONLINEAR) and not row.is_rigid and not row.is_mesh_loss
         if len(row.terms) > 1 and not row.terms.keys() & topology.frames
     ]
-    yielding.sort(key=lambda row: row.is_freewheel or row.law == FLOW)
+    yielding.sort(key=lambda row: row.is_freewheel or row.law == NONLINEAR)
     rows = _without_jamming(topology, topology.rigid, [row for row in yielding if row.limit])
     rows = _with_reactions(topology, rows)
     rows = _without_jamming(topology, rows, [row for row in yielding if not row.limit])

@@ -41,8 +41,8 @@ def minimum_degree(count: int, groups: Iterable[Sequence[int]]) -> Ordering:
 def rotation_limit(fill: Sequence[Sequence[int]], rows_per_column: Sequence[int]) -> int:
     """The most rotations that any factorisation can record, whichever rows are on which level.
 
-    What starts at a column is its own rows and two substituted slots. Each is rotated once there,
-    and at most once in every later column that it can reach through what has been merged so far.
+    The equations that start at a column are its own rows and the two lower levels' slots. Each is
+    rotated once there, and at most once in each later column that fill-in can carry it to.
     """
     merged: list[set[int]] = [set() for _ in fill]
     limit = 0

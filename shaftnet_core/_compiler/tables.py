@@ -37,7 +37,7 @@ class ElementOffsets:
     def item_fields(self, name: str) -> list[int]:
         """The field of each item of a lookup table, in the order in which they were given."""
         start = self.first_field + len(self.kind.equations.slots)
-        for table, points in _tables(self.element, self.kind).items():
+        for table, points in _lookup_points(self.element, self.kind).items():
             if table == name:
                 ranks = np.argsort(np.argsort([x for x, _ in points]))
                 return [start + 1 + len(points) + rank for rank in ranks.tolist()]
@@ -53,12 +53,12 @@ class Lowered:
     whole: ElementOffsets
     groups: dict[str, dict[str, ElementOffsets]]  # as in State
     places: dict[str, ElementOffsets]  # all groups together, by the name that `set` takes
-    every_place: list[ElementOffsets]  # hidden ones too
+    every_place: list[ElementOffsets]  # in the kernel's order, with those that users do not see
     dof_of: dict[str, int]
     curve_fields: dict[str, range]  # by part: rpm and torque of each point in turn
 
 
-def _tables(element: Element, kind: ElementType) -> dict[str, list[tuple[float, float]]]:
+def _lookup_points(element: Element, kind: ElementType) -> dict[str, list[tuple[float, float]]]:
     fields = ((name, kind.fields[name]) for name in kind.equations.table_slots)
     return {n: f.points(getattr(element, n)) for n, f in fields if isinstance(f, Lookup)}
 
@@ -70,11 +70,11 @@ class _CompiledType:
         self.kind, eq = kind, kind.equations
         stages = [eq.on_refresh, eq.on_tick, eq.on_start, eq.before_ticks]
         stages += [eq.after_ticks + eq.at_end, eq.after_each_tick]
-        # Where its stages, its outputs and its rows' formulas start in the code.
+        # Where each formula starts in the code. The stages are in sn_element's order.
         self.stages = [code.add(formulas) for formulas in stages]
         self.outputs = [code.add([formula]) for formula in eq.outputs.values()]
         self.rows = [(r, None if r.formula is None else code.add([r.formula])) for r in eq.rows]
-        self.ticks = eq.ticks
+        self.is_dynamic = eq.is_dynamic
         self._presences = [(presence_slot(name), name) for name in kind.optional]
 
     def slot_values(self, member: FlatElement) -> list[float | None]:
@@ -87,14 +87,16 @@ class _CompiledType:
             choices = ((n, field) for n, field in kind.fields.items() if isinstance(field, Choice))
             values |= {name: field.options.index(values[name]) for name, field in choices}
         tables: list[float] = []
-        for name, points in _tables(element, kind).items() if kind.equations.table_slots else ():
+        for name, points in (
+            _lookup_points(element, kind).items() if kind.equations.table_slots else ()
+        ):
             values[name + "@"] = len(slots) + len(tables)
             tables += [len(points), *chain.from_iterable(zip(*sorted(points), strict=True))]
         return [*map(values.get, slots), *tables]
 
 
 def _table(c_type: str, numbers: Sequence[float | None] | NDArray[Any]) -> NDArray[Any]:
-    """From its records, or from their numbers in a row."""
+    """An array of the C type, from one tuple for each struct or from a flat list of numbers."""
     if c_type != "double":
         return np.array(numbers, np.int32).reshape(-1).view(abi.dtype(c_type))
     table = np.array(numbers, float)
@@ -103,6 +105,8 @@ def _table(c_type: str, numbers: Sequence[float | None] | NDArray[Any]) -> NDArr
 
 
 class _Lowering:
+    """Collects the arrays of sn_model, element by element."""
+
     def __init__(self, solved: Sequence[FlatElement]) -> None:
         number_of = {m.name: n for n, m in enumerate(m for m in solved if m.has_dof)}
         groups = ([number_of[name] for name in member.ends] for member in solved)
@@ -111,16 +115,16 @@ class _Lowering:
         self.places: dict[str, ElementOffsets] = {}
         self.lists: dict[str, list[Any]] = defaultdict(list)
         self.rows_by_column: list[list[int]] = [[] for _ in number_of]
-        self.touches: list[list[tuple[int, int]]] = [[] for _ in number_of]
+        self.incidences: list[list[tuple[int, int]]] = [[] for _ in number_of]
         self.code = Code()
-        self.stamps: dict[Equations, _CompiledType] = {}
+        self.compiled_types: dict[Equations, _CompiledType] = {}
         self.element_count = self.row_count = 0
 
     def add_member(self, member: FlatElement) -> ElementOffsets:
         lists, element, number = self.lists, member.element, self.element_count
         kind = type_in_use(element)
-        if (stamp := self.stamps.get(kind.equations)) is None:
-            stamp = self.stamps[kind.equations] = _CompiledType(kind, self.code)
+        if (compiled := self.compiled_types.get(kind.equations)) is None:
+            compiled = self.compiled_types[kind.equations] = _CompiledType(kind, self.code)
         first_field, _, first_row, _, _ = starts = self._next_element()
         swaps = member.unit_swaps or element.unit_swaps
         place = ElementOffsets(
@@ -129,23 +133,23 @@ class _Lowering:
         self.places[member.name] = place
         self.element_count += 1
         dofs = [self.dof_of[name] for name in member.ends]
-        if stamp.ticks:
-            lists["tickers"].append(number)
-        lists["output_counts"].append(len(stamp.outputs))
-        lists["output_formulas"] += stamp.outputs
-        lists["elements"] += (*starts, *stamp.stages)
+        if compiled.is_dynamic:
+            lists["dynamic"].append(number)
+        lists["output_counts"].append(len(compiled.outputs))
+        lists["output_formulas"] += compiled.outputs
+        lists["elements"] += (*starts, *compiled.stages)
         lists["ends"] += dofs
         lists["memories"] += [0] * kind.equations.memory_count
         lists["relatives"] += [self.places[name].first_field for name in member.relatives]
-        lists["authored"] += stamp.slot_values(member)
-        for shape, flow in stamp.rows:
-            if flow is not None:
-                lists["flows"].append((self.row_count, number, flow))
+        lists["authored"] += compiled.slot_values(member)
+        for shape, formula in compiled.rows:
+            if formula is not None:
+                lists["nonlinear_rows"].append((self.row_count, number, formula))
             leader = -1 if shape.leader is None else first_row + shape.leader
             row_dofs = [dofs[end] for end in shape.ends]
             if not member.has_dof:
                 for entry, dof in enumerate(row_dofs, start=len(lists["entry_dofs"])):
-                    self.touches[dof].append((self.row_count, entry))
+                    self.incidences[dof].append((self.row_count, entry))
             self._add_row(shape.law, row_dofs, leader)
         return place
 
@@ -177,10 +181,10 @@ class _Lowering:
             "field_count": len(lists["authored"]),
             "memory_count": len(lists["memories"]),
             "element_count": self.element_count,
-            "ticker_count": len(lists["tickers"]),
+            "dynamic_count": len(lists["dynamic"]),
             "curve_count": len(lists["curves"]),
             "output_count": len(lists["output_formulas"]),
-            "flow_count": len(lists["flows"]),
+            "nonlinear_count": len(lists["nonlinear_rows"]),
             "follower_count": sum(leader >= 0 for leader in lists["shapes"][2::3]),
             "rotation_limit": rotation_limit(
                 self.ordering.fill, [len(rows) for rows in self.rows_by_column]
@@ -189,7 +193,7 @@ class _Lowering:
         by_column: dict[str, list[list[Any]]] = {
             "fill": self.ordering.fill,
             "rows_by_column": self.rows_by_column,
-            "touches": self.touches,
+            "incidences": self.incidences,
         }
         starts = [accumulate(map(len, table), initial=0) for table in by_column.values()]
         lists["columns"] = list(zip(*starts, strict=True))
@@ -227,7 +231,7 @@ def lower(model: Model) -> Lowered:
         if member.group:
             groups[member.group][member.name.removesuffix(SUFFIX)] = place
     lowering.end_elements()
-    # The kernel walks dofs and curves together.
+    # The kernel needs the curves in the order of their dofs.
     curved = sorted(
         (p for p in model.parts if p.curve or p.map), key=lambda p: lowering.dof_of[p.name]
     )

@@ -103,7 +103,7 @@ class SpeedDrive(Drive):
         _take_from_ledger(eq, supplied=slip_work, dissipated=slip_heat)
         _take_from_ledger(eq, numerical=slip_work - slip_heat)
         _declare_outputs(eq, row, work)
-        eq.output(limited=where(row.held, 0, abs(row.side)))
+        eq.output(limited=where(row.held, 0, abs(row.active_bound)))
 
 
 def _take_from_ledger(eq: Equations, **terms: Term) -> None:

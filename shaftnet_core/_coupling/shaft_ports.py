@@ -12,13 +12,13 @@ from .._declaration.element import Element
 from .._declaration.equations import UNLIMITED, WHOLE, Equations
 from .._declaration.fields import Name, Number
 from .._declaration.formula import Formula, Term, maximum, minimum, where
+from .._native import abi
 
 # The solver needs some inertia on every dof (kg·m²).
 NO_INERTIA = 1e-30
 # Within this of its held speed (rad/s), a side is held.
 AT_REST = 1e-5
-# As SN_SHAFT_PORT in kernel.h.
-_WANTS_A_MODEL = 2
+_WANTS_A_MODEL = abi.MACROS["SN_SHAFT_PORT"]
 _COMPUTED = ("inertia", "own_torque", "held_speed", "least_torque", "most_torque")
 # What each side of a shaft takes from the other.
 SHAFT_MODEL = ("speed", *_COMPUTED, "received", "received_time")

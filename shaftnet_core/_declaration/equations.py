@@ -33,10 +33,8 @@ class RowShape:
     law: int
     ends: tuple[int, ...]
     leader: int | None
-    # The output that this row's torque shows in.
-    reported_as: str
-    # A flow's torque.
-    formula: Formula | None = None
+    reported_as: str  # the output in which its torque shows
+    formula: Formula | None = None  # a nonlinear row's torque
 
 
 def presence_slot(field: str) -> str:
@@ -51,10 +49,12 @@ def _reads(formula: Formula) -> set[str]:
 
 
 class Equations:
+    """The rows, formulas and outputs of one kind. A slot is one number among its fields."""
+
     def __init__(self, fields: Mapping[str, Field], optional: set[str], end_count: int) -> None:
         self._fields = fields
         numeric = [n for n, field in fields.items() if isinstance(field, Number | Switch | Choice)]
-        # Relatives read the common fields, so those keep their slots whatever else is given.
+        # Other elements read the common fields, so those come first and keep their slots.
         common = [name for name in numeric if fields[name].needs is None]
         flags = [presence_slot(name) for name in common if name in optional]
         tables = [name for name, field in fields.items() if isinstance(field, Lookup)]
@@ -75,13 +75,13 @@ class Equations:
         self.memory_count = 0
 
     @property
-    def ticks(self) -> bool:
-        """Whether any formula runs in a step whose fields are as before."""
-        stages = (self.on_tick, self.before_ticks, self.after_ticks, self.at_end)
-        return any(stages) or bool(self.after_each_tick)
+    def is_dynamic(self) -> bool:
+        """Whether it has formulas that run in every step, even if no field has changed."""
+        once_a_step = self.before_ticks or self.after_ticks or self.at_end
+        return bool(once_a_step or self.on_tick or self.after_each_tick)
 
     def has(self, name: str) -> bool:
-        """Whether a field that `needs` another, or itself, exists on these elements."""
+        """Whether these elements have a field that exists only when what it `needs` is given."""
         return name in self._fields
 
     def look_up(self, name: str, x: Term) -> Formula:
@@ -107,7 +107,7 @@ class Equations:
         return Formula("FIELD", index=self.slots.setdefault(name, len(self.slots)))
 
     def field_of_relative(self, relative: int, name: str) -> Formula:
-        """A field of this kind, as read by an element whose relative it is."""
+        """A field of this kind, for another element that lists this one as that relative."""
 
         def moved(formula: Formula) -> Formula:
             if formula.operation == "FIELD":
@@ -128,12 +128,12 @@ class Equations:
         self.on_start.append(store(place, value))
 
     def memory(self) -> Formula:
-        """A new place that keeps its value from step to step, and starts at 0."""
+        """A new number in the state, which keeps its value from step to step, and starts at 0."""
         self.memory_count += 1
         return Formula("MEMORY", index=self.memory_count - 1)
 
     def before_step(self, place: Formula, value: Term) -> None:
-        """Stores run in the order given, and must change no energy."""
+        """Stores the value before each step, in the order of these calls. It adds no energy."""
         self.before_ticks.append(store(place, value))
 
     def after_step(self, memory: Formula, value: Term) -> None:
@@ -184,8 +184,8 @@ class Equations:
     def contact(
         self, jacobian: Jacobian, way: int, stiffness: Term, damping: Term, play: Term
     ) -> tuple[Record, Record]:
-        """A spring that bears only past a windup of `play`, and only with the sign of `way`; and a
-        damper that gives no more than that spring, so that it neither jolts nor pulls."""
+        """A spring that acts only past a windup of `play`, and only with the sign of `way`. Its
+        damper's torque never exceeds the spring's, so that the contact neither jolts nor pulls."""
         bounds = (0, UNLIMITED) if way > 0 else (-UNLIMITED, 0)
         spring = self._add_row("SPRING", jacobian, bounds, None, "torque")
         self.define(spring.stiffness, stiffness)
@@ -196,13 +196,15 @@ class Equations:
         self.define(damper.counter_gain, 1)
         return spring, damper
 
-    def flows(self, *rows: tuple[Jacobian, Formula], reported_as: str = "torque") -> list[Record]:
-        """For each (jacobian, T), with T any formula of the `end_speed` of the jacobian's dofs, of
-        which there are two at most. The last row books the loss of all."""
+    def nonlinear(
+        self, *rows: tuple[Jacobian, Formula], reported_as: str = "torque"
+    ) -> list[Record]:
+        """A row for each (jacobian, T). T is any formula of the `end_speed` of the jacobian's dofs,
+        of which there are two at most. The loss of all the rows is booked on the last."""
         last, added = len(self.rows) + len(rows) - 1, []
         for jacobian, torque in rows:
             leader = last if len(self.rows) < last else None
-            added.append(self._add_row("FLOW", jacobian, UNLIMITED, leader, reported_as))
+            added.append(self._add_row("NONLINEAR", jacobian, UNLIMITED, leader, reported_as))
             self.rows[-1] = replace(self.rows[-1], formula=torque)
         return added
 
@@ -251,7 +253,7 @@ class Equations:
 
 
 def end_speed(end: Record) -> Formula:
-    """For a flow: the speed that the tick ends with."""
+    """For a nonlinear row: the speed that the tick ends with."""
     return Formula("END_SPEED", index=end.index)
 
 

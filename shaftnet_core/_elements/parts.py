@@ -195,7 +195,7 @@ def _declare_losses(eq: Equations, dof: Record, effort: str) -> None:
     if eq.has("drag"):
         # T = drag speed |speed|
         drag = eq.field("drag") * end_speed(dof) * abs(end_speed(dof))
-        (air,) = eq.flows(({dof: 1}, drag), reported_as=f"brake_{effort}")
+        (air,) = eq.nonlinear(({dof: 1}, drag), reported_as=f"brake_{effort}")
         torque, loss = torque - air.torque, loss + air.loss
 
     # Brake and friction are one row, whose torque and heat they share in proportion to their

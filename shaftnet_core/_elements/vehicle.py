@@ -97,7 +97,7 @@ def tyre_law(
 
 def is_sliding(row: Record) -> Formula:
     """1 while the row's force is at one of its bounds."""
-    return where(row.held, 0, abs(row.side))
+    return where(row.held, 0, abs(row.active_bound))
 
 
 class Wheel(AnyWheel):

@@ -109,7 +109,8 @@ def built_once(
 
 
 def kernel_sources() -> list[Path]:
-    return sorted(SOURCE_FOLDER.glob("*.[ch]"))
+    """kernel.c and all that it includes."""
+    return sorted(set(SOURCE_FOLDER.glob("*.[ch]")) - {RUNTIME_SOURCE})
 
 
 def kernel_library() -> Path:
@@ -121,5 +122,8 @@ def kernel_library() -> Path:
     sources = (SOURCE_FOLDER / "kernel.c", RUNTIME_SOURCE)
     arguments = (*COMPILE_FLAGS, *LINK_FLAGS, f"-DSN_API={export}", *sources, "-o", name)
     return built_once(
-        name, host, kernel_sources(), lambda folder: compile_c(arguments, host, folder)
+        name,
+        host,
+        [*kernel_sources(), RUNTIME_SOURCE],
+        lambda folder: compile_c(arguments, host, folder),
     )

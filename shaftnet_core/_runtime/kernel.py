@@ -38,19 +38,19 @@ def _library() -> ctypes.CDLL:
 
 
 def _output_reader(kernel: object, first: int, count: int) -> Callable[[Any], None]:
-    """What fills a ctypes array with the values of a run of outputs."""
+    """A function that fills a ctypes array with `count` consecutive outputs."""
     outputs = (c_int32 * count).from_buffer(np.arange(first, first + count, dtype=np.int32).data)
     return partial(_library().sn_read_many, kernel, count, outputs)
 
 
-class Borrower(Protocol):
-    """Reads a kernel's outputs for as long as they stay as they are."""
+class LazyView(Protocol):
+    """Reads outputs straight from a kernel, so that nothing is copied unless it must be."""
 
-    def give_back(self) -> None:
-        """Called before they change."""
+    def detach(self) -> None:
+        """Called before the outputs change, so that the view can copy them."""
 
 
-def _nobody() -> None:
+def _no_view() -> None:
     return None
 
 
@@ -116,19 +116,18 @@ class Kernel:
         self._step = self._c.sn_step
         self._whole: Any = self._state.data
         self._requests: Any = self._state[-lowered.counts["field_count"] :].data
-        # It holds no reference to this kernel, so keep one while using what it makes.
+        # The readers that this makes do not keep the kernel alive, so their user must.
         self.output_reader = partial(_output_reader, self._pointer)
         self._read_every_output = self.output_reader(0, len(lowered.tables["outputs"]))
         self._new_outputs = c_double * len(lowered.tables["outputs"])
-        # A weak reference.
-        self.borrower: Callable[[], Borrower | None] = _nobody
+        self.lazy_view: Callable[[], LazyView | None] = _no_view  # a weak reference
         self._poll = SignalPoll()
         self._c.sn_poll_with(self._handle, self._poll.function)
 
-    def _recall(self) -> None:
-        if borrower := self.borrower():
-            borrower.give_back()
-        self.borrower = _nobody
+    def _detach_view(self) -> None:
+        if lazy_view := self.lazy_view():
+            lazy_view.detach()
+        self.lazy_view = _no_view
 
     @property
     def time(self) -> float:
@@ -141,20 +140,21 @@ class Kernel:
         return self._memory.nbytes + sum(table.nbytes for table in self.lowered.tables.values())
 
     def reset(self) -> None:
-        self._recall()
+        self._detach_view()
         self._c.sn_reset(self._handle)
 
     def author(self, field: int, value: float) -> None:
-        self._recall()
+        """Changes a field as if the model had given that value. Call `start` next."""
+        self._detach_view()
         self._c.sn_author(self._handle, field, value)
 
     def start(self, time: float = 0.0) -> None:
-        self._recall()
+        self._detach_view()
         if status := self._c.sn_start(self._handle, time):
             raise self._error(status)
 
     def request(self, field: int, value: float) -> None:
-        """As sn_request, since a call into C takes as long as a small network's step."""
+        """Does what sn_request does, since a call into C takes as long as a small step."""
         if self._requests[field] != value:
             self._requests[field] = value
             if self._whole[_REQUESTED] <= field:
@@ -165,8 +165,8 @@ class Kernel:
         return value
 
     def step(self, step: float) -> None:
-        if self.borrower() is not None:
-            self._recall()
+        if self.lazy_view() is not None:
+            self._detach_view()
         self._number.value = step
         if status := self._step(self._pointer, self._number):
             raise self._error(status)
@@ -181,13 +181,13 @@ class Kernel:
     ) -> None:
         """One step for each row of `inputs`, filling the same row of `samples`."""
         steps = series(step, len(samples), fields, inputs, outputs, samples)
-        self._recall()
+        self._detach_view()
         if status := self._c.sn_run(self._handle, ctypes.addressof(steps)):
             raise self._error(status)
 
     def run_cases(self, cases: Any) -> dict[int, Exception]:
         """Runs every case of an sn_cases, and returns the errors of those that failed."""
-        self._recall()
+        self._detach_view()
         errors = {}
         while status := self._c.sn_run_cases(self._handle, ctypes.addressof(cases)):
             errors[cases.done] = self._error(status)
@@ -210,13 +210,13 @@ class Kernel:
         return self._state.tobytes()
 
     def restore(self, saved: bytes) -> None:
-        self._recall()
+        self._detach_view()
         self._state[:] = np.frombuffer(saved)
         self._c.sn_state_replaced(self._handle)
 
     def sections(self) -> dict[str, NDArray[Any]]:
         """Views of the state's arrays."""
-        self._recall()
+        self._detach_view()
         counts = self.lowered.counts
         layout = {
             "whole": ("sn_whole", 1),
@@ -235,7 +235,7 @@ class Kernel:
 
     def refresh(self) -> None:
         """Call after writing fields in effect through `sections`."""
-        self._recall()
+        self._detach_view()
         self._c.sn_refresh(self._handle)
 
     def observe(self, observer: Observer | None) -> None:
@@ -248,7 +248,7 @@ class Kernel:
         return {name: int(getattr(effort, name)) for name in abi.MEMBERS["sn_effort"]}
 
     def _error(self, status: int) -> Exception:
-        """A stop is no error of the run, so it is raised here."""
+        """The exception for a status. An interrupt is raised at once, so that none collects it."""
         if status == abi.CONSTANTS["SN_STOPPED"]:
             raise self._poll.raised.pop()
         message = f"at t = {self.time:g} s, {self._c.sn_explain(status).decode()}"

@@ -1,7 +1,4 @@
-"""What `set` accepts, and the kernel's fields that it then writes.
-
-Continues a run on a model that has gained a field, or whose curves have changed in length.
-"""
+"""Checks what `set` is given, and turns it into requests or into a run on new tables."""
 
 import math
 import sys
@@ -20,7 +17,7 @@ from .._declaration.fields import Field, Lookup, Number, Table, Text
 from .._native import abi
 from .kernel import Kernel
 
-# A number from the first to the second needs no other check. Then its field, and its attribute.
+# (low, high, kernel field, attribute): a number from low to high may be set with no other check.
 Shortcut = tuple[float, float, int, str]
 
 _STRUCTURE = "this is the network's structure; build a new network instead"
@@ -59,7 +56,7 @@ def _checked(place: ElementOffsets, key: str, value: object) -> tuple[str, Any]:
 
 
 def check_changes(name: str, place: ElementOffsets, given: Mapping[str, Any]) -> dict[str, Any]:
-    """By attribute name."""
+    """The checked values, by attribute name."""
     changes = {}
     problems: list[str] = []
     for key, value in given.items():
@@ -100,7 +97,7 @@ def requests_for(
 
 
 def shortcut(place: ElementOffsets, name: str, value: Any) -> Shortcut:
-    """For a field that has just taken this checked value."""
+    """The values that later calls may set unchecked, now that the field has taken `value`."""
     field = place.kind.fields.get(name)
     if not isinstance(field, Number) or value is None:
         return math.inf, -math.inf, 0, name
@@ -123,7 +120,10 @@ _SPRING = abi.CONSTANTS["SN_LAW_SPRING"]
 
 
 def carry_over(old: Kernel, new: Kernel) -> None:
-    """An added field is in effect at its neutral value, and its own value is requested."""
+    """Continues a run on a model that has gained a field, or whose curves have changed in length.
+
+    An added field is in effect at its neutral value, and its own value is requested.
+    """
     new.start()
     source, target = old.sections(), new.sections()
     for name in ("whole", "dofs", "memories"):

@@ -104,7 +104,7 @@ class _Moment:
     copied: Any  # every output, once the kernel is given back
     copied_time: float
 
-    def give_back(self) -> None:
+    def detach(self) -> None:
         if self.kernel:
             self.copied, self.copied_time = self.kernel.copy_outputs(), self.kernel.time
             self.kernel = None
@@ -181,10 +181,10 @@ class Snapshots:
 
     def take(self) -> State:
         kernel = self._kernel
-        if (moment := kernel.borrower()) is None:
+        if (moment := kernel.lazy_view()) is None:
             moment = _Moment()
             moment.kernel, moment.groups = kernel, self._groups
-            kernel.borrower = ref(moment)
+            kernel.lazy_view = ref(moment)
         state = self._class()
         state._source = moment
         return state  # type: ignore[return-value]

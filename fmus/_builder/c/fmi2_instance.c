@@ -64,7 +64,7 @@ static fmi2Status sn_report(const sn_instance *instance, sn_status status) {
     if (status != SN_BAD_CURVE)
         return SN_REFUSE(instance, "at t = %.12g s, %s", instance->progress.time,
                          sn_explain(status));
-    const int32_t field = sn_faulty_field(instance->kernel);
+    const int32_t field = sn_bad_field(instance->kernel);
     return SN_REFUSE(instance, "%s = %.12g: %s",
                      sn_name_of(SN_EXPORTED, sn_variable_of_field(SN_EXPORTED, field)),
                      sn_requested(instance->kernel, field), sn_explain(status));

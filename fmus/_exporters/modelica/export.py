@@ -6,7 +6,7 @@ from pathlib import Path
 
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.files import FilePath
-from shaftnet.core._native.build import RUNTIME_SOURCE, kernel_sources
+from shaftnet.core._native.build import kernel_sources
 from shaftnet.core._network import model_of
 
 from ..._builder.c_tables import Tables
@@ -77,8 +77,7 @@ def _render(template: str, **values: object) -> bytes:
 
 
 def _shared_sources() -> dict[str, bytes]:
-    kernel = [source for source in kernel_sources() if source != RUNTIME_SOURCE]
-    sources = (*kernel, SHELL_FOLDER / "interface.h", *sorted(_HERE.glob("c/*.c")))
+    sources = (*kernel_sources(), SHELL_FOLDER / "interface.h", *sorted(_HERE.glob("c/*.c")))
     return {source.name: source.read_text("utf-8").encode() for source in sources}
 
 

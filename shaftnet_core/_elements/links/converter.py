@@ -91,7 +91,7 @@ class Converter(PairLink):
         # pump is turned backwards, which keeps the law continuous.
         multiplied = minimum(eq.look_up("torque_ratio", s), 1 / maximum(s, 1e-9)) - 1
         extra = where(overruns, maximum(-s, 0) * multiplied, multiplied)
-        fluid, stator = eq.flows(({a: 1, b: -1}, torque), ({b: -1}, torque * extra))
+        fluid, stator = eq.nonlinear(({a: 1, b: -1}, torque), ({b: -1}, torque * extra))
         eq.output(
             torque=fluid.torque,
             output_torque=fluid.torque + stator.torque,

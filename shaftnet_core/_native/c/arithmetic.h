@@ -1,8 +1,4 @@
-/* Small arithmetic that needs no C library, and the tolerances that the stages share. */
-#ifndef SN_ARITHMETIC_H
-#define SN_ARITHMETIC_H
-
-#include "kernel.h"
+/* Small arithmetic that needs no C library, assertions, and the tolerances that stages share. */
 
 #if defined(__GNUC__)
 #define sn_abs __builtin_fabs
@@ -13,7 +9,16 @@
 #define sn_sqrt sqrt
 #endif
 
-/* Each is a share of the sum of the absolute values that made up a result. */
+/* A debug build (-DSN_DEBUG) checks the invariants. Any other build only checks their syntax. */
+#ifdef SN_DEBUG
+#include <assert.h>
+#define SN_ASSERT assert
+#else
+#define SN_ASSERT(condition) ((void)sizeof(condition))
+#endif
+
+/* Relative tolerances: each is a fraction of the sum of the absolute values that made up a result.
+ */
 #define SN_LAST_BITS 4.5e-16 /* two units in the last place */
 #define SN_ROUNDING 1e-14    /* a smaller result counts as zero */
 #define SN_ACCURATE 1e-13    /* a larger residual asks for refinement */
@@ -67,5 +72,3 @@ static inline double sn_interpolate(const double *xs, const double *ys, int32_t 
     const double share = (x - xs[above - 1]) / (xs[above] - xs[above - 1]);
     return ys[above - 1] + share * (ys[above] - ys[above - 1]);
 }
-
-#endif

@@ -1,8 +1,8 @@
 /* The step kernel: its tables, its state and its calls.
  *
- * The kernel knows degrees of freedom, rows and curves. It knows no link kinds and no FMI, has no
- * globals, and allocates nothing. Python reads the enums and structs below to lay out the same
- * data (_abi.py), so keep to one member a line.
+ * The kernel knows degrees of freedom (dofs), constraint rows and torque curves. It knows no link
+ * kinds and no FMI, has no globals, and allocates nothing. Python reads the declarations below
+ * (abi.py), so write each member and argument as `type name` or `type *name`.
  */
 #ifndef SN_KERNEL_H
 #define SN_KERNEL_H
@@ -28,17 +28,17 @@ typedef struct {
     double max_step;
     double precise;   /* 1 for error-controlled inner steps, 0 for equal ticks */
     double tolerance; /* of those inner steps */
-    double preloads;  /* 1 if springs start in equilibrium */
+    double preloads;  /* 1 if springs start wound up by their loads */
 
-    double requested; /* no field from this one on differs from its request */
+    double requested; /* only fields below this index can differ from their requests */
     double step;      /* length of the last step */
     double tick;      /* length of the last implicit Euler solve */
     double span;      /* length of the last tick or inner step */
     double settled;
     double overdamped;      /* 1 once a tick has damped a spring more than its own damping does */
-    double just_overdamped; /* 1 in the step in which that came about */
-    double stride;          /* the inner step that the error allows; 0 before the first */
-    double sides_changed;   /* when a row last changed its side */
+    double just_overdamped; /* 1 only in the step that set `overdamped` */
+    double allowed_span;    /* the longest inner step within the tolerance; 0 at the start */
+    double switch_time;     /* when a row last reached or left a bound */
     double event_count;
     double event_time;
     sn_sum time;
@@ -52,31 +52,33 @@ typedef struct {
     double inertia;
     double damping;
     double applied;  /* constant torque */
-    double throttle; /* share of its curve */
-    double driven;   /* 1 if it is immovable and turns at driven_speed */
+    double throttle; /* the factor on its torque curve */
+    double driven;   /* 1 if it turns at driven_speed whatever the load */
     double driven_speed;
     double stated;  /* 1 if its initial speed is given, 0 if that follows the rigid rows */
-    double is_port; /* not 0 if it stands for another subsystem, whose energy is not ours */
+    double is_port; /* not 0 if it stands for another subsystem, outside our energy balance */
     double housed;  /* 1 if it turns in the network's housing */
 
     double speed;
-    double source_torque; /* applied and curve, or what holding driven_speed took */
+    double source_torque; /* applied plus curve torque, or the torque that held driven_speed */
     double drag_torque;
     sn_sum angle;
     sn_sum loss;
-    sn_sum sent; /* a port's running totals: impulse, the time that it covers, and work */
+    sn_sum sent; /* a port's running totals: impulse, elapsed time, and work */
     sn_sum sent_time;
     sn_sum work;
 } sn_dof;
 
-/* A row: slip = J v - target, and its torque T puts -J' T on the dofs.
- * T stays within [low, high]; the row is off unless low < high or it follows a leader. */
+/* A constraint row. With v the dofs' speeds and J the row's Jacobian, slip = J v - target, and the
+ * row's torque T puts -J' T on the dofs. T stays within [low, high]. A row whose bounds scale with
+ * another row's torque is a follower, and that other row is its leader. Any other row is switched
+ * off unless low < high. */
 typedef struct {
     double low;
     double high;
     double gain;         /* with a leader, the bounds widen to +-gain |leader's T| */
     double counter_gain; /* the same where T and the leader's T differ in sign */
-    double peak;         /* above 1, the factor on a bound towards which it is not yet sliding */
+    double peak;         /* breakaway torque over sliding torque, if above 1 */
     double stiffness;
     double play; /* the windup at which a spring is relaxed */
     double damping;
@@ -84,10 +86,10 @@ typedef struct {
     double target;
 
     double torque;
-    double held;  /* 1 if it ended the tick without slip */
-    double warm;  /* 1 if `side` and `reach` come from the last tick */
-    double side;  /* -1 at low, 0 between, +1 at high or on its circle */
-    double reach; /* a follower's last bound, or a circle's last give */
+    double held;         /* 1 if it ended the tick without slip */
+    double was_bounded;  /* 1 if it had bounds in the last tick, so active_bound is a good guess */
+    double active_bound; /* -1 at low, 0 between, +1 at high or on its friction circle */
+    double warm_start;   /* the last bound, or a friction circle's last extra compliance */
     sn_sum windup;
     sn_sum loss;
 } sn_row;
@@ -96,16 +98,16 @@ typedef struct {
 
 /* What a row does between its bounds. */
 typedef enum {
-    SN_LAW_HOLD,    /* slip = 0 */
-    SN_LAW_GRIP,    /* slip = compliance T; two that lead each other make a circle */
-    SN_LAW_DAMPER,  /* T = damping slip */
-    SN_LAW_SPRING,  /* T = stiffness (windup - play) + damping slip; with a bound, a contact */
-    SN_LAW_SEGMENT, /* a damper that stands for one segment of a curve */
-    SN_LAW_FLOW     /* T = a formula of the speeds; its loss counts with that of its leader */
+    SN_LAW_HOLD,     /* slip = 0 */
+    SN_LAW_GRIP,     /* slip = compliance T; two that lead each other share a friction circle */
+    SN_LAW_DAMPER,   /* T = damping slip */
+    SN_LAW_SPRING,   /* T = stiffness (windup - play) + damping slip; with a bound, a contact */
+    SN_LAW_SEGMENT,  /* a damper that stands for one segment of a curve */
+    SN_LAW_NONLINEAR /* T = a formula of the speeds; its loss is booked on its leader */
 } sn_law;
 
-/* Formulas run on a stack. `index` counts within the element's own fields, relatives, ends, rows,
- * entries or memories. */
+/* Formulas run on a stack machine. An instruction's `index` counts within its element's own fields,
+ * ends, rows, Jacobian entries, memories or relatives (the elements whose fields it reads). */
 typedef enum {
     SN_OP_END,
     SN_OP_CONSTANT,
@@ -139,7 +141,7 @@ typedef enum {
 } sn_operation;
 
 #define SN_STACK_DEPTH 32
-/* The `is_port` of a subsystem that wants a model of this network in return. */
+/* The `is_port` of a subsystem that needs a reduced model of this network (coupling_shaft.c). */
 #define SN_SHAFT_PORT 2
 /* A bound this large is no bound. */
 #define SN_UNLIMITED 1e300
@@ -150,19 +152,20 @@ typedef struct {
     int32_t member; /* offset in doubles within sn_whole, sn_dof, sn_row or a relative's fields */
 } sn_instruction;
 
-/* A part, link, wheel, port or flange, or the whole. Its lists stop where the next one's start. */
+/* A part, link, wheel, port or flange, or the network's settings. Each of its lists ends where the
+ * next element's starts. The last six members say where its formulas start in the code. */
 typedef struct {
     int32_t first_field;
     int32_t first_end;
     int32_t first_row;
     int32_t first_relative;
     int32_t first_memory;
-    int32_t refresh; /* formula that turns its fields into coefficients */
-    int32_t tick;    /* formula for the coefficients that also depend on the state */
-    int32_t start;   /* formula that sets its initial state */
-    int32_t before;  /* formulas that run once a step, before and after its ticks */
-    int32_t after;
-    int32_t follow; /* formula that runs after each tick or inner step */
+    int32_t refresh;     /* turns its fields into coefficients */
+    int32_t tick;        /* updates the coefficients that also depend on the state */
+    int32_t start;       /* sets its initial state */
+    int32_t before_step; /* these two run once a step */
+    int32_t after_step;
+    int32_t after_tick; /* runs after each tick or inner step */
 } sn_element;
 
 typedef struct {
@@ -171,15 +174,15 @@ typedef struct {
     int32_t leader; /* the row whose torque its bounds follow, or -1 */
 } sn_row_shape;
 
-/* A row of SN_LAW_FLOW. It acts on two dofs at most, and reads no others. */
+/* A row of SN_LAW_NONLINEAR. It acts on two dofs at most, and reads no others. */
 typedef struct {
     int32_t row;
     int32_t element;
     int32_t formula;
-} sn_flow;
+} sn_nonlinear_row;
 
-/* One row per point, and fields (rpm, torque) per point. A map's points have a torque for each of
- * its throttles, and those follow the last point. */
+/* A torque curve has one row for each point, and the fields (rpm, torque) for each point. A map's
+ * points have a torque for each of its throttles, whose values follow the last point. */
 typedef struct {
     int32_t dof;
     int32_t point_count;
@@ -193,17 +196,18 @@ typedef struct {
     int32_t formula;
 } sn_output;
 
-/* Dofs are numbered in elimination order. Each list stops where the next column's starts. */
+/* A column of the Jacobian, which is one dof. Dofs are numbered in elimination order. Each list
+ * ends where the next column's starts. */
 typedef struct {
-    int32_t first_fill;  /* in `fill`: the later columns in its row of the factor, ascending */
-    int32_t first_row;   /* in `rows_by_column`: the rows whose lowest column it is */
-    int32_t first_touch; /* in `touches`: the rows of other elements that act on it */
+    int32_t first_fill;      /* in `fill`: the later columns in its row of the factor, ascending */
+    int32_t first_row;       /* in `rows_by_column`: the rows whose lowest column it is */
+    int32_t first_incidence; /* in `incidences`: the rows of other elements that act on it */
 } sn_column;
 
 typedef struct {
     int32_t row;
     int32_t entry;
-} sn_touch;
+} sn_incidence;
 
 typedef struct {
     int32_t dof_count;
@@ -211,28 +215,28 @@ typedef struct {
     int32_t field_count;
     int32_t memory_count;
     int32_t element_count;
-    int32_t ticker_count;
+    int32_t dynamic_count;
     int32_t curve_count;
-    int32_t flow_count;
+    int32_t nonlinear_count;
     int32_t output_count;
     int32_t follower_count;
     int32_t rotation_limit;     /* no factorisation records more rotations */
     const sn_element *elements; /* element_count + 1 */
     const int32_t *ends;        /* the dofs that elements name */
     const int32_t *relatives;   /* the first fields of other elements that elements read */
-    const int32_t *tickers;     /* the elements with a tick, before, after or follow formula */
+    const int32_t *dynamic;     /* the elements with formulas that run in every step */
     const sn_row_shape *shapes; /* row_count + 1 */
     const int32_t *entry_dofs;  /* one per entry */
     const sn_curve *curves;     /* curve_count */
-    const sn_flow *flows;       /* flow_count */
-    const sn_column *columns;   /* dof_count + 1 */
+    const sn_nonlinear_row *nonlinear_rows; /* flow_count */
+    const sn_column *columns;               /* dof_count + 1 */
     const int32_t *fill;
     const int32_t *rows_by_column; /* row_count */
-    const sn_touch *touches;
+    const sn_incidence *incidences;
     const sn_instruction *code;
     const double *constants;
     const sn_output *outputs; /* output_count */
-    const double *authored;   /* field_count */
+    const double *authored;   /* field_count: the values that the model file gives */
 } sn_model;
 
 /* ---- Calls. --------------------------------------------------------------------------------- */
@@ -285,7 +289,7 @@ typedef struct {
     double highest_is_impact;
 } sn_range;
 
-/* What a caller wants to know of the ticks and inner steps within its steps. */
+/* What a caller records of the ticks and inner steps within its steps. */
 typedef struct {
     int32_t range_count;
     int32_t event_capacity;
@@ -317,7 +321,7 @@ SN_API size_t sn_size(const sn_model *model);
 SN_API sn_kernel *sn_open(const sn_model *model, void *memory);
 /* Back to the authored fields at time 0. Call sn_start next. */
 SN_API void sn_reset(sn_kernel *kernel);
-/* Changes a field as if it had been authored so. Call sn_start next. */
+/* Changes a field as if the model file had given that value. Call sn_start next. */
 SN_API void sn_author(sn_kernel *kernel, int32_t field, double value);
 /* Makes the initial state from the fields in effect. Requested fields wait for the first step. */
 SN_API sn_status sn_start(sn_kernel *kernel, double time);
@@ -343,19 +347,20 @@ SN_API double *sn_state(sn_kernel *kernel);
 SN_API void sn_state_replaced(sn_kernel *kernel);
 /* Call after carrying another model's state over: evaluates every coefficient afresh. */
 SN_API void sn_refresh(sn_kernel *kernel);
-/* A status as cause and mend. */
+/* The cause of a status and its cure, in words. */
 SN_API const char *sn_explain(sn_status status);
-/* After SN_BAD_CURVE, the field at fault. */
-SN_API int32_t sn_faulty_field(const sn_kernel *kernel);
+/* After SN_BAD_CURVE, the field whose rpm is out of order. */
+SN_API int32_t sn_bad_field(const sn_kernel *kernel);
 SN_API const sn_effort *sn_effort_so_far(const sn_kernel *kernel);
-/* The speeds of `dofs` after a step in which no clutch or brake takes hold or breaks loose, and
- * their count x count inverse inertia over it. It and the next leave the state as it was. */
-SN_API sn_status sn_foresee(sn_kernel *kernel, double step, int32_t count, const int32_t *dofs,
+/* The speeds of `dofs` after a step in which no clutch or brake sticks or breaks loose, and their
+ * count x count inverse inertia over that step. Leaves the state as it was. */
+SN_API sn_status sn_predict(sn_kernel *kernel, double step, int32_t count, const int32_t *dofs,
                             double *speeds, double *inverse_inertia);
-/* The torques to take off `dofs`, so that a step ends at those speeds though a row breaks loose. */
+/* The torques to take off `dofs` so that a step ends at the predicted speeds even though a row
+ * breaks loose. Leaves the state as it was. */
 SN_API sn_status sn_find_excess(sn_kernel *kernel, double step, int32_t count, const int32_t *dofs,
                                 double *excess);
 /* An inertia beside which the whole network's is negligible. */
-SN_API double sn_outweighing_inertia(const sn_kernel *kernel);
+SN_API double sn_dominant_inertia(const sn_kernel *kernel);
 
 #endif

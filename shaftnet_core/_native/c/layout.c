@@ -26,12 +26,16 @@ static void *sn_carve(sn_arena *arena, size_t count, size_t item_size, size_t ga
 
 #define SN_CARVE(pointer, count)                                                                   \
     ((pointer) = sn_carve(arena, (size_t)(count), sizeof *(pointer), SN_GAP_SIZE))
-/* An array that runs on into the next one carved. */
+/* For an array that the next one must follow with no gap. */
 #define SN_CARVE_JOINED(pointer, count)                                                            \
     ((pointer) = sn_carve(arena, (size_t)(count), sizeof *(pointer), 0))
 
 static int32_t sn_entry_count(const sn_model *model) {
     return model->shapes[model->row_count].first_entry;
+}
+
+static int32_t sn_unknown_limit(const sn_model *model) {
+    return model->follower_count + model->curve_count + model->nonlinear_count;
 }
 
 static int32_t sn_krylov_dimension(int32_t unknown_count) {
@@ -51,10 +55,10 @@ static void sn_carve_state(sn_kernel *k, sn_arena *arena) {
 }
 
 static void sn_carve_factor(sn_factor *factor, const sn_model *model, sn_arena *arena) {
-    const int32_t cell_count = model->dof_count + model->row_count;
-    SN_CARVE(factor->level, cell_count);
-    SN_CARVE(factor->weight, cell_count);
-    SN_CARVE(factor->leftover_weight, cell_count);
+    const int32_t equation_count = model->dof_count + model->row_count;
+    SN_CARVE(factor->level, equation_count);
+    SN_CARVE(factor->weight, equation_count);
+    SN_CARVE(factor->leftover_weight, equation_count);
     SN_CARVE(factor->slots, SN_LEVEL_COUNT * model->dof_count);
     SN_CARVE(factor->tails, SN_LEVEL_COUNT * model->columns[model->dof_count].first_fill);
     SN_CARVE(factor->pivots, model->dof_count);
@@ -63,19 +67,19 @@ static void sn_carve_factor(sn_factor *factor, const sn_model *model, sn_arena *
 }
 
 static void sn_carve_load(sn_load *load, const sn_model *model, sn_arena *arena) {
-    SN_CARVE(load->push, model->dof_count);
+    SN_CARVE(load->force, model->dof_count);
     SN_CARVE(load->goal, model->row_count);
     SN_CARVE(load->known, model->row_count);
 }
 
 static void sn_carve_motion(sn_motion *motion, const sn_model *model, sn_arena *arena) {
     SN_CARVE(motion->change, model->dof_count);
-    SN_CARVE_JOINED(motion->cells, model->dof_count);
+    SN_CARVE_JOINED(motion->by_equation, model->dof_count);
     SN_CARVE(motion->torque, model->row_count);
 }
 
 static void sn_carve_outer(sn_outer *outer, const sn_model *model, sn_arena *arena) {
-    const int32_t unknown_count = model->follower_count + model->curve_count + model->flow_count;
+    const int32_t unknown_count = sn_unknown_limit(model);
     const int32_t dimension = sn_krylov_dimension(unknown_count);
     SN_CARVE(outer->unknowns, unknown_count);
     SN_CARVE(outer->residual, unknown_count);
@@ -104,19 +108,19 @@ static void sn_carve_kernel(sn_kernel *k, const sn_model *model, sn_arena *arena
     SN_CARVE(k->peaked.rows, model->row_count);
     SN_CARVE(k->masses, model->dof_count);
     SN_CARVE(k->live_rows, model->row_count);
-    SN_CARVE(k->rises, model->curve_count);
-    SN_CARVE(k->tangents, model->flow_count);
+    SN_CARVE(k->pieces, model->curve_count);
+    SN_CARVE(k->tangents, model->nonlinear_count);
     sn_carve_load(&k->load, model, arena);
     sn_carve_motion(&k->motion, model, arena);
     sn_carve_factor(&k->factor, model, arena);
-    /* The common tick touches nothing past here. */
+    /* An ordinary tick uses nothing past here, so that its memory stays close together. */
     sn_carve_load(&k->trial_load, model, arena);
     sn_carve_motion(&k->trial, model, arena);
     sn_carve_motion(&k->size, model, arena);
     SN_CARVE(k->barriers, model->row_count);
     sn_carve_outer(&k->outer, model, arena);
     SN_CARVE(k->means, 2 * model->dof_count + model->row_count);
-    SN_CARVE(k->tallies, model->dof_count + model->row_count);
+    SN_CARVE(k->stage_sums, model->dof_count + model->row_count);
     SN_CARVE(k->phases, model->row_count);
     SN_CARVE(k->shortcuts, model->output_count);
     SN_CARVE(k->backup, sn_state_length(model));

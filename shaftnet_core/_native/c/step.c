@@ -17,6 +17,7 @@ SN_API sn_kernel *sn_open(const sn_model *model, void *memory) {
     const size_t size = sn_size(model);
     for (size_t i = 0; i < size; i++) arena.memory[i] = 0;
     sn_carve_kernel(memory, model, &arena);
+    SN_ASSERT(arena.used == size && (uintptr_t)memory % sizeof(double) == 0);
     sn_find_shortcuts(memory);
     sn_reset(memory);
     return memory;
@@ -33,15 +34,16 @@ static sn_status sn_take_step(sn_kernel *k, double step) {
     sn_add(&whole->time, step);
     whole->just_overdamped = k->overdamps && whole->precise == 0 && whole->overdamped == 0;
     whole->overdamped += whole->just_overdamped;
-    for (int32_t t = 0; t < k->model->ticker_count; t++)
-        sn_evaluate(k, sn_ticker(k, t), sn_ticker(k, t)->after);
+    for (int32_t t = 0; t < k->model->dynamic_count; t++)
+        sn_evaluate(k, sn_dynamic(k, t), sn_dynamic(k, t)->after_step);
     sn_publish_shaft_models(k);
     return SN_OK;
 }
 
-/* A lone tick writes the state only once it has succeeded. Before that, only the whole changes, and
- * with requests, the fields, the memories, and the coefficients that follow from those. */
-static sn_status sn_take_lone_tick(sn_kernel *k, double step) {
+/* A step of one tick needs no full backup, since a tick writes the state only once it has
+ * succeeded. Until then only sn_whole changes and, if there are requests, the fields, the memories,
+ * and the coefficients that follow from those. */
+static sn_status sn_take_single_tick(sn_kernel *k, double step) {
     const sn_whole whole = *k->whole;
     const size_t count =
         whole.requested > 0 ? (size_t)(k->model->memory_count + whole.requested) : 0;
@@ -57,21 +59,21 @@ static sn_status sn_take_lone_tick(sn_kernel *k, double step) {
     return status;
 }
 
-/* Whether the next step is sure to be one tick. The whole's fields are the first element's. */
-static int sn_is_lone_tick(const sn_kernel *k, double step) {
+/* Whether the next step is sure to be one tick. The settings are the first element's fields. */
+static int sn_is_single_tick(const sn_kernel *k, double step) {
     const sn_whole *whole = k->whole;
     for (int32_t f = 0; f < whole->requested && f < k->model->elements[1].first_field; f++)
         if (k->fields[f] != k->requests[f]) return 0;
-    return k->prepared && !k->model->ticker_count && whole->precise == 0 &&
-           sn_pieces(step, whole->max_step) == 1;
+    return k->prepared && !k->model->dynamic_count && whole->precise == 0 &&
+           sn_division_count(step, whole->max_step) == 1;
 }
 
 SN_API sn_status sn_step(sn_kernel *k, double step) {
     if (!(step > 0 && step <= SN_LONGEST_STEP)) return SN_BAD_STEP;
     if (k->whole->requested > k->model->elements[k->model->element_count].first_field &&
-        (k->faulty_field = sn_find_unordered_point(k)) >= 0)
+        !sn_check_curves(k))
         return SN_BAD_CURVE;
-    if (sn_is_lone_tick(k, step)) return sn_take_lone_tick(k, step);
+    if (sn_is_single_tick(k, step)) return sn_take_single_tick(k, step);
 
     const size_t length = (size_t)(k->requests - k->state);
     sn_copy(k->backup, k->state, length);
@@ -117,6 +119,6 @@ SN_API const char *sn_explain(sn_status status) {
     return "no fault";
 }
 
-SN_API int32_t sn_faulty_field(const sn_kernel *k) { return k->faulty_field; }
+SN_API int32_t sn_bad_field(const sn_kernel *k) { return k->bad_field; }
 
 SN_API const sn_effort *sn_effort_so_far(const sn_kernel *k) { return &k->effort; }

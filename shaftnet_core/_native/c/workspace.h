@@ -1,34 +1,36 @@
 /* The solver's scratch memory. All of it follows from the state, so none of it is ever saved.
  *
- * A tick solves for the change d of each dof's speed. Its equations are "cells": first one per dof,
- *     mass weight * d = push - J' T,
- * then one per row, whose `excess` is J d - goal:
- *     rigid or held: excess = 0        soft: T = known + weight * excess        absent: T = known.
+ * A tick solves for the change d of each dof's speed and for each row's torque T. The linear system
+ * has first one equation for each dof,
+ *     mass weight * d = force - J' T,
+ * and then one for each row, which depends on the row's level. With violation = J d - goal:
+ *     rigid or held:  violation = 0
+ *     soft:           T = known + weight * violation
+ *     absent:         T = known.
+ * solver_problem.c derives the weights, forces and goals. A "size" is a sum taken again in absolute
+ * values, which bounds the rounding error of that sum.
  */
-#ifndef SN_WORKSPACE_H
-#define SN_WORKSPACE_H
 
-#include "kernel.h"
-
-/* A higher level is met exactly, whatever that costs the levels below. */
+/* Priority levels. A higher level is met exactly, whatever that costs the levels below. */
 enum { SN_ABSENT = -1, SN_SOFT, SN_HELD, SN_RIGID, SN_LEVEL_COUNT };
 
 enum { SN_KRYLOV_LIMIT = 40, SN_STAGE_COUNT = 5 };
 
-/* pivot' = keep * pivot + take * moving;  moving' = moving - ratio * pivot */
+/* A Givens rotation of two equations:
+ *     pivot' = keep * pivot + take * moving,   moving' = moving - ratio * pivot */
 typedef struct {
     int32_t moving, pivot;
     double ratio, keep, take;
 } sn_rotation;
 
-/* The cell that holds one column on one level. */
+/* The equation whose first nonzero coefficient, the lead, is in one column on one level. */
 typedef struct {
-    int32_t cell; /* -1 while empty */
+    int32_t equation; /* -1 while empty */
     double lead, weight;
 } sn_slot;
 
 typedef struct {
-    int32_t cell;
+    int32_t equation;
     double inverse_lead;
     const double *tail;
 } sn_pivot;
@@ -36,9 +38,9 @@ typedef struct {
 typedef struct {
     int stale;
     int32_t rotation_count;
-    int32_t *level;          /* cells */
-    double *weight;          /* cells */
-    double *leftover_weight; /* cells: not 0 for soft cells that the rotations emptied */
+    int32_t *level;          /* equations */
+    double *weight;          /* equations */
+    double *leftover_weight; /* equations: not 0 for soft ones that were reduced to 0 = rhs */
     sn_slot *slots;          /* dofs x levels */
     double *tails;           /* fill x levels: each slot's coefficients past its lead */
     sn_pivot *pivots;        /* dofs */
@@ -48,57 +50,57 @@ typedef struct {
 
 /* The right-hand side of one solve. */
 typedef struct {
-    double *push;  /* dofs */
+    double *force; /* dofs */
     double *goal;  /* rows */
     double *known; /* rows */
 } sn_load;
 
 typedef struct {
-    double *change; /* dofs */
-    double *cells;  /* cells: the right-hand side going in, torques coming out */
-    double *torque; /* rows: the tail of `cells` */
+    double *change;      /* dofs */
+    double *by_equation; /* equations: the right-hand side going in, torques coming out */
+    double *torque;      /* rows: the last part of `by_equation` */
 } sn_motion;
 
 typedef struct {
-    double mobility;    /* 1 / mass weight, or 0 if the dof is fixed */
-    double base;        /* the speed that `change` is added to */
-    double free_weight; /* mass weight and push without the curve */
-    double free_push;
-    double imbalance;   /* push - mass weight * d - J' T */
+    double mobility;   /* 1 / mass weight, or 0 if the dof is fixed */
+    double base;       /* the speed that `change` is added to */
+    double own_weight; /* mass weight and force without the torque curve */
+    double own_force;
+    double imbalance;   /* force - mass weight * d - J' T */
     double torque_size; /* the same sum in absolute values */
     double end_speed;
     int32_t curve; /* or -1 */
     int16_t fixed;
-    int16_t usual; /* neither fixed, nor a port, nor with a curve */
+    int16_t ordinary; /* neither fixed, nor a port, nor with a curve */
 } sn_mass;
 
-/* A row as it stands in this tick. */
+/* A row that is switched on, as it stands in this tick. */
 typedef struct {
     double weight;
     double low, high;
     double target;
-    double give, stride; /* see circle.c */
+    double extra_compliance, last_factor; /* see law_circle.c */
     double start_slip;
-    double gap;       /* the slip if no free dof changed its speed */
+    double base_slip; /* the slip if no free dof changed its speed */
     double goal_size; /* the goal's terms in absolute values */
-    double excess;
-    double excess_size;
+    double violation;
+    double violation_size;
     int32_t first_entry, end_entry;
     int32_t law;
     int8_t compliant, bounded;
-    int8_t side, next_side, valid_side;
-    int8_t tied;  /* at a bound, but it might hold */
+    int8_t active_bound, next_bound, saved_bound;
+    int8_t tied;  /* at a bound, though holding may be just as valid */
     int8_t still; /* at a bound, yet without slip */
 } sn_live_row;
 
-/* A bounded row in the interior-point method; see interior.c. */
+/* A bounded row in the interior-point method; see solver_interior.c. */
 typedef struct {
     int32_t row;
     double torque, room_above, room_below, slip_above, slip_below;
     double torque_step, slip_above_step, slip_below_step;
 } sn_barrier;
 
-/* The straight piece of a curve's rising part that the tick has reached; see curve.c. */
+/* The straight piece on which a torque curve's rising part is linearised; see law_curve.c. */
 typedef struct {
     int32_t first_segment, last_segment;
     double from, to;
@@ -106,45 +108,45 @@ typedef struct {
     double torque; /* at the anchor, falling segments left out */
     double slope;
     double implicit_slope; /* the share of the slope that sits on the mass diagonal */
-} sn_rise;
+} sn_piece;
 
-/* A flow's torque and its slope by each of its dofs, at the speeds last tried; see flow.c. */
+/* A nonlinear row's torque and its derivatives by its dofs' speeds, at the speeds last tried. */
 typedef struct {
     double torque;
     double slopes[2];
     double last_move; /* of its known torque */
 } sn_tangent;
 
-/* Where an output is just one number of the state, times a factor; see outputs.c. */
+/* An output that is one number of the state times a factor, and so needs no formula. */
 typedef struct {
     const double *value; /* NULL if it takes a formula */
     double factor;
 } sn_shortcut;
 
-/* What an inner step keeps of one dof or row from its stages; see stages.c. */
+/* What an inner step accumulates over its stages for one dof or row; see step_sdirk.c. */
 typedef struct {
     double start;                                  /* speed or windup */
     double increments[SN_STAGE_COUNT];             /* of that */
     double torque, power, drag, drag_power, speed; /* weighted sums */
-} sn_tally;
+} sn_stage_sums;
 
-/* The outer loop's unknowns: a follower's bound, a circle's give, a steep curve's anchor, and a
- * flow's torque. */
-enum { SN_BOUND = 1, SN_GIVE = 2, SN_ANCHOR = 4, SN_FLOW = 8 };
+/* The outer loop's unknowns: a follower's bound, a friction circle's extra compliance, a steep
+ * curve's anchor speed, and a nonlinear row's torque. */
+enum { SN_BOUND = 1, SN_COMPLIANCE = 2, SN_ANCHOR = 4, SN_TORQUE = 8 };
 
 typedef struct {
     int kind;
-    int32_t index; /* of the row, the curve or the flow */
+    int32_t index; /* of the row, the curve or the nonlinear row */
     double scale;
 } sn_unknown;
 
 typedef struct {
     int32_t count;
-    int kinds;            /* those among the unknowns */
+    int kinds;            /* the kinds that are present, or-ed */
     double damping;       /* added to the circles' diagonal of Newton's matrix */
-    double flow_miss;     /* of all flows together, before their last step */
-    int retreats;         /* from that step */
-    sn_unknown *unknowns; /* followers + curves + flows, as are the next two */
+    double mismatch;      /* summed over the nonlinear rows, before their last step */
+    int backtracks;       /* how often that step has been halved */
+    sn_unknown *unknowns; /* followers + curves + nonlinear rows, as are the next two */
     double *residual;     /* in units of each unknown's scale */
     double *step;
     double *basis;    /* (dimension limit + 1) vectors of unknowns */
@@ -156,6 +158,9 @@ typedef struct {
     int32_t *rows;
 } sn_row_list;
 
+#define SN_EACH_ROW(i, list)                                                                       \
+    for (int32_t n_ = 0, i; n_ < (list).count && (i = (list).rows[n_], 1); n_++)
+
 struct sn_kernel {
     const sn_model *model;
 
@@ -165,10 +170,10 @@ struct sn_kernel {
     sn_row *rows;
     double *entries, *memories, *fields, *requests;
 
-    int prepared;  /* the lists and weights below match the fields in effect and the tick */
-    int in_step;   /* each row's side is as the state records it, and is applied to the factor */
+    int prepared; /* the lists and weights below match the fields in effect and the tick */
+    int active_set_current; /* the state and the factor both hold the rows' active bounds */
     int at_rest;   /* the next tick would be posed, and so solved, exactly as the last one was */
-    int met;       /* whether that one met every law */
+    int settled;   /* whether that tick met every law */
     int overdamps; /* the tick damps some spring more than its own damping does */
     int changed;   /* a formula has changed a coefficient since this was cleared */
     sn_row_list live, off, bounded, followers, circles, peaked;
@@ -179,28 +184,26 @@ struct sn_kernel {
     sn_load load, trial_load;
     sn_motion motion, trial;
     sn_motion size; /* `motion` summed in absolute values, which bounds its rounding */
-    int accurate;   /* `motion` meets every cell to SN_ACCURATE */
+    int accurate;   /* `motion` meets every equation to SN_ACCURATE */
     int refined;
-    int plain;                 /* every bounded row is on its side by a margin */
-    int sized;                 /* `size` and `clash` belong to `motion` */
-    int clash[SN_LEVEL_COUNT]; /* the rows on this level contradict each other */
+    int has_margin;                   /* the active set is valid by more than any rounding */
+    int sized;                        /* `size` and `inconsistent` belong to `motion` */
+    int inconsistent[SN_LEVEL_COUNT]; /* the rows on this level contradict each other */
 
     int32_t barrier_count;
     sn_barrier *barriers;
-    sn_rise *rises;
+    sn_piece *pieces;
     sn_tangent *tangents;
     sn_outer outer;
 
     double *means; /* over the step so far: each dof's source and drag, then each row's torque */
-    sn_tally *tallies; /* cells */
-    int8_t *phases;    /* rows: as of the last inner step; see events.c */
+    sn_stage_sums *stage_sums; /* equations */
+    int8_t *phases;            /* rows: as of the last inner step; see step_events.c */
     sn_observer *observer;
     sn_shortcut *shortcuts; /* outputs */
     sn_poll *poll;
-    int32_t row_ticks; /* since the last poll */
+    int32_t row_ticks; /* rows times ticks since the last poll */
 
-    int32_t faulty_field;
+    int32_t bad_field;
     sn_effort effort;
 };
-
-#endif

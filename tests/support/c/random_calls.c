@@ -260,7 +260,7 @@ static void exercise(long call_count) {
 int main(int count, char **arguments) {
     if (count == 2) {
         network = networks[0];
-        return instantiate()->kernel->load.push[network->model->dof_count] != 0;
+        return instantiate()->kernel->load.force[network->model->dof_count] != 0;
     }
     REQUIRE(count == 3);
     random_state = strtoull(arguments[1], NULL, 10);

@@ -58,7 +58,7 @@ static inline void sn_block_check(const sn_block *block, const char *variable, d
 
 static inline void sn_block_check_status(const sn_block *block, sn_status status) {
     if (status == SN_BAD_CURVE) {
-        const int32_t field = sn_faulty_field(block->kernel);
+        const int32_t field = sn_bad_field(block->kernel);
         sn_block_check(block,
                        sn_name_of(block->exported, sn_variable_of_field(block->exported, field)),
                        sn_requested(block->kernel, field), sn_explain(status));

@@ -79,11 +79,11 @@ static inline sn_status sn_flanges_publish(const sn_flanges *flanges, sn_kernel 
     double *inverse_inertia = port + count;
     for (int32_t n = 0; n < count; n++)
         sn_request(kernel, table->torque_fields[n], flanges->owed[n]);
-    const sn_status status = sn_foresee(kernel, period, count, table->dofs, port, inverse_inertia);
+    const sn_status status = sn_predict(kernel, period, count, table->dofs, port, inverse_inertia);
 
     /* A held flange, or two geared together, would leave a tool no way to solve for the torques.
      * The give acts on the torque's change alone, so a held load does not creep. */
-    const double give = 1 / (SN_HELD_INERTIAS * sn_outweighing_inertia(kernel));
+    const double give = 1 / (SN_HELD_INERTIAS * sn_dominant_inertia(kernel));
     for (int32_t n = 0; n < count; n++) {
         const double end_speed = port[n] + SN_ANGLE_GAIN * flanges->angle_gaps[n] / period;
         port[n] = (end_speed - speeds[n]) / period - give * flanges->torques[n];

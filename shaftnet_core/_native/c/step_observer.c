@@ -1,4 +1,5 @@
-/* What a step tells of the ticks or inner steps within it: mean torques, and extremes. */
+/* What a caller sees of the ticks or inner steps within a step: mean torques, extremes, and polls.
+ */
 
 static void sn_open_means(sn_kernel *k) {
     sn_clear(k->means, (size_t)(2 * k->model->dof_count + k->model->row_count));
@@ -23,13 +24,13 @@ static void sn_close_means(sn_kernel *k) {
     for (int32_t i = 0; i < k->model->row_count; i++) k->rows[i].torque = *mean++;
 }
 
-/* Whether a row with no bound, or a driven dof, changed a speed at a stroke in the solved tick. */
+/* Whether an unbounded row or a driven dof made a speed jump in the solved tick. */
 static int sn_had_impact(const sn_kernel *k) {
     int impact = 0;
-    for (int32_t n = 0; n < k->live.count; n++) {
-        const sn_live_row *live = &k->live_rows[k->live.rows[n]];
-        const int jumps = sn_abs(live->gap) > 1e-9 * live->goal_size;
-        impact |= jumps && !live->compliant && !sn_has_bound_at(live, sn_sign(live->gap));
+    SN_EACH_ROW (i, k->live) {
+        const sn_live_row *live = &k->live_rows[i];
+        const int jumps = sn_abs(live->base_slip) > 1e-9 * live->goal_size;
+        impact |= jumps && !live->compliant && !sn_has_bound_at(live, sn_sign(live->base_slip));
     }
     for (int32_t j = 0; j < k->model->dof_count; j++)
         impact |= k->masses[j].base != k->dofs[j].speed;
@@ -54,3 +55,17 @@ static void sn_widen_ranges(sn_kernel *k, int impact) {
 }
 
 SN_API void sn_observe(sn_kernel *k, sn_observer *observer) { k->observer = observer; }
+
+/* About 10 ms of ordinary ticks. */
+#define SN_ROW_TICKS_PER_POLL 200000
+
+SN_API void sn_poll_with(sn_kernel *k, sn_poll *poll) { k->poll = poll; }
+
+/* Counts work that is about to be done, and now and then asks the caller whether to stop. */
+static int sn_must_stop(sn_kernel *k, int32_t ticks) {
+    if (!k->poll) return 0;
+    k->row_ticks += ticks * (k->model->row_count + 1);
+    if (k->row_ticks < SN_ROW_TICKS_PER_POLL) return 0;
+    k->row_ticks = 0;
+    return k->poll();
+}

@@ -1,6 +1,7 @@
 /* New values of fields, which wait for the next step. */
 
 SN_API void sn_request(sn_kernel *k, int32_t field, double value) {
+    SN_ASSERT(field >= 0 && field < k->model->field_count);
     if (k->requests[field] == value) return;
     k->requests[field] = value;
     k->whole->requested = sn_max(k->whole->requested, field + 1);
@@ -9,6 +10,7 @@ SN_API void sn_request(sn_kernel *k, int32_t field, double value) {
 SN_API double sn_requested(const sn_kernel *k, int32_t field) { return k->requests[field]; }
 
 SN_API void sn_author(sn_kernel *k, int32_t field, double value) {
+    SN_ASSERT(field >= 0 && field < k->model->field_count);
     k->fields[field] = k->requests[field] = value;
 }
 

@@ -1,8 +1,8 @@
-/* The model of itself that a network publishes at each shaft port or joint (_shaft_ports.py).
+/* The reduced model that a network publishes at each shaft port or joint (shaft_ports.py).
  *
- * A trial of the next step, with everything as it stands, shows which rows will hold. About that
- * solution the network, with all that its other ports stand for, is one inertia and one torque.
- * If friction holds the port, the model also has the torques between which it stays held.
+ * A trial of the next step, with everything as it stands, shows which rows will hold. Linearised
+ * about that solution, the network and all that its other ports stand for are one inertia and one
+ * torque. If friction holds the port, the model also has the torques between which it stays held.
  */
 
 /* A shaft port's first ends, rows and memories. */
@@ -12,7 +12,7 @@ typedef struct {
     double inertia, torque, held_speed, least_torque, most_torque;
 } sn_shaft_model;
 
-/* The step that a model is for, until the network has taken one. */
+/* The step length that is assumed until the network has taken a step. */
 #define SN_FIRST_STEP (1.0 / 60)
 /* A change of speed that breaks a hold loose, and is too small to do anything else. */
 #define SN_NUDGE 1e-6
@@ -27,12 +27,8 @@ typedef struct {
 
 /* Solves the next step as one tick. `other_speed`, if given, is forced on the port. */
 static void sn_try_shaft(sn_kernel *k, const sn_shaft *shaft, const double *other_speed) {
-    sn_copy(k->state, k->backup, sn_state_length(k->model));
-    sn_state_replaced(k);
-    if (k->whole->requested != 0) sn_latch_requests(k);
-    k->whole->step = k->whole->tick = shaft->step;
-    sn_open_step(k);
-    sn_update_tickers(k);
+    sn_close_trial(k);
+    sn_begin_trial_tick(k, shaft->step);
     if (other_speed) {
         k->dofs[shaft->other].driven = 1;
         k->dofs[shaft->other].driven_speed = *other_speed;
@@ -43,17 +39,17 @@ static void sn_try_shaft(sn_kernel *k, const sn_shaft *shaft, const double *othe
     sn_solve_tick(k);
 }
 
-/* What the part meets, about the trial's solution, without the other side. 0 if it is held. */
+/* The effective inertia at the part, without the other side of the port. 0 if the part is held. */
 static double sn_own_inertia(sn_kernel *k, const sn_shaft *shaft) {
-    sn_set_row_cell(k, shaft->joint, SN_ABSENT, 0);
+    sn_set_row_level(k, shaft->joint, SN_ABSENT, 0);
     sn_load *unit_impulse = sn_empty_trial_load(k);
-    unit_impulse->push[shaft->part] = 1 / shaft->step;
-    sn_respond(k, unit_impulse, &k->trial);
+    unit_impulse->force[shaft->part] = 1 / shaft->step;
+    sn_solve_for_load(k, unit_impulse, &k->trial);
     const double mobility = k->trial.change[shaft->part];
-    return mobility * sn_outweighing_inertia(k) * SN_OUTWEIGH > 1 ? 1 / mobility : 0;
+    return mobility * sn_dominant_inertia(k) * SN_DOMINANCE > 1 ? 1 / mobility : 0;
 }
 
-/* The torque on the part at which its hold gives way in a direction. */
+/* The torque at which the held part breaks loose in this direction. */
 static double sn_breakaway(sn_kernel *k, const sn_shaft *shaft, double direction,
                            sn_shaft_model *own) {
     const double nudge = direction * SN_NUDGE * (1 + sn_abs(own->held_speed));
@@ -84,8 +80,8 @@ static sn_shaft_model sn_model_at(sn_kernel *k, const sn_shaft *shaft) {
 /* Changes nothing in the state but the shaft ports' models. */
 static void sn_publish_shaft_models(sn_kernel *k) {
     const sn_model *model = k->model;
-    for (int32_t t = 0; t < model->ticker_count; t++) {
-        const sn_element *element = &model->elements[model->tickers[t]];
+    for (int32_t t = 0; t < model->dynamic_count; t++) {
+        const sn_element *element = sn_dynamic(k, t);
         const int32_t *ends = model->ends + element->first_end;
         if (element[1].first_end - element->first_end <= SN_SHAFT_OTHER ||
             k->dofs[ends[SN_SHAFT_OTHER]].is_port != SN_SHAFT_PORT)

@@ -1,23 +1,24 @@
-/* The initial state: speeds that follow the stated ones, and springs that carry their loads. */
+/* The initial state: speeds that agree with the given ones, and springs that carry their loads. */
 
-/* So short that nothing moves in it, and so stiff that any spring is rigid over it. */
+/* A tick so short that nothing moves, and a factor on stiffness that makes any spring rigid in it.
+ */
 #define SN_INSTANT 1e-9
 #define SN_AS_RIGID 1e40
 
-/* One that is wound up at the start keeps that windup. */
+/* A spring with an initial windup keeps it, and is not preloaded. */
 static int sn_is_preloaded(const sn_kernel *k, int32_t i) {
     return k->whole->preloads != 0 && k->rows[i].stiffness > 0 && k->rows[i].windup.value == 0;
 }
 
-/* Stated speeds stay, and the rest meet the rigid rows, and then freewheels, tyres and preloaded
- * springs, with the least energy. */
+/* Given speeds stay as they are. The others meet first the rigid rows, and then the freewheels,
+ * tyres and preloaded springs, with the least kinetic energy. */
 static void sn_pose_start(sn_kernel *k) {
     const sn_model *model = k->model;
     for (int32_t j = 0; j < model->dof_count; j++) {
         sn_fix_dof(k, j, k->dofs[j].stated != 0);
         sn_set_mass_weight(k, j, k->dofs[j].inertia);
         k->masses[j].base = k->dofs[j].speed;
-        k->load.push[j] = 0;
+        k->load.force[j] = 0;
     }
     sn_empty_row_lists(k);
     for (int32_t i = 0; i < model->row_count; i++) {
@@ -25,8 +26,8 @@ static void sn_pose_start(sn_kernel *k) {
             sn_prepare_row(k, i, 0);
         } else if (model->shapes[i].law == SN_LAW_GRIP || sn_is_preloaded(k, i)) {
             sn_clear_live_row(k, i);
-            sn_enlist(&k->live, i);
-            sn_set_row_cell(k, i, SN_HELD, 1);
+            sn_append(&k->live, i);
+            sn_set_row_level(k, i, SN_HELD, 1);
             k->live_rows[i].weight = SN_UNLIMITED;
         } else {
             sn_switch_row_off(k, i);
@@ -55,17 +56,16 @@ static void sn_preload(sn_kernel *k) {
     sn_set_tick(k, SN_INSTANT);
     sn_prepare(k);
     sn_pose_tick(k);
-    for (int32_t n = 0; n < k->live.count; n++) {
-        const int32_t i = k->live.rows[n];
+    SN_EACH_ROW (i, k->live) {
         sn_live_row *live = &k->live_rows[i];
         const int is_rigid = !live->compliant && !live->bounded;
-        if (is_rigid || live->start_slip == 0) k->load.goal[i] += live->gap;
+        if (is_rigid || live->start_slip == 0) k->load.goal[i] += live->base_slip;
         if (is_rigid || live->start_slip == 0 || sn_is_preloaded(k, i))
-            live->gap = live->goal_size = live->side = 0;
+            live->base_slip = live->goal_size = live->active_bound = 0;
         if (!sn_is_preloaded(k, i)) continue;
         k->load.goal[i] = 0;
         live->weight = SN_AS_RIGID * k->rows[i].stiffness;
-        sn_set_row_cell(k, i, SN_SOFT, live->weight);
+        sn_set_row_level(k, i, SN_SOFT, live->weight);
     }
     sn_solve_tick(k);
     for (const sn_element *e = model->elements; e < model->elements + model->element_count; e++)
@@ -84,7 +84,7 @@ SN_API void sn_refresh(sn_kernel *k) {
 
 SN_API sn_status sn_start(sn_kernel *k, double time) {
     const sn_model *model = k->model;
-    if ((k->faulty_field = sn_find_unordered_point(k)) >= 0) return SN_BAD_CURVE;
+    if (!sn_check_curves(k)) return SN_BAD_CURVE;
     sn_clear(k->state, (size_t)(k->fields - k->state));
     k->whole->time.value = time;
     k->whole->settled = 1;

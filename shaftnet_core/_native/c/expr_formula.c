@@ -1,5 +1,5 @@
 /* Evaluates the formulas by which each kind of element turns fields into coefficients, and the
- * state into outputs. Python compiles them (_formula.py) and bounds their depth. */
+ * state into outputs. Python compiles them (formula.py) and bounds their depth. */
 
 static double sn_kinetic(const sn_dof *dof) {
     return dof->is_port != 0 ? 0 : dof->inertia * dof->speed * dof->speed / 2;
@@ -26,15 +26,15 @@ static double sn_total_elastic(const sn_kernel *k, int32_t first_row, int32_t en
 static double sn_link_torque(const sn_kernel *k, int32_t dof) {
     const sn_column *column = &k->model->columns[dof];
     double total = 0;
-    for (int32_t t = column->first_touch; t < column[1].first_touch; t++) {
-        const sn_touch *touch = &k->model->touches[t];
-        total -= k->entries[touch->entry] * k->rows[touch->row].torque;
+    for (int32_t t = column->first_incidence; t < column[1].first_incidence; t++) {
+        const sn_incidence *incidence = &k->model->incidences[t];
+        total -= k->entries[incidence->entry] * k->rows[incidence->row].torque;
     }
     return total;
 }
 
-/* Sources and drag react on the housing. So does a row among housed dofs, with all of its torque
- * that it does not pass from one to another. */
+/* The reaction on the housing: minus each housed dof's source and drag torque, plus (sum of J) T
+ * for each row whose dofs are all housed. That is the torque which such a row does not pass on. */
 static double sn_housing_torque(const sn_kernel *k) {
     const sn_model *model = k->model;
     double total = 0;
@@ -51,13 +51,13 @@ static double sn_housing_torque(const sn_kernel *k) {
     return total;
 }
 
-/* A table is its length, its x and then its y. */
+/* A table holds its number of points, then their x, and then their y. */
 static double sn_look_up(const double *table, double x) {
     const int32_t count = (int32_t)table[0];
     return sn_interpolate(table + 1, table + 1 + count, count, x);
 }
 
-/* Returns whether the value is a new one. */
+/* Returns whether the value changed. */
 static inline int sn_store(sn_kernel *k, double *coefficient, double value) {
     if (*coefficient == value) return 0;
     *coefficient = value + 0.0; /* never -0 */
@@ -82,26 +82,31 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
     double *below = stack;
     double top = 0;
 
-#define SN_PUSH(value) (*below++ = top, top = (value))
+#define SN_INDEX(first) (SN_ASSERT(at->index < element[1].first - element->first), at->index)
+#define SN_PUSH(value) (SN_ASSERT(below < stack + SN_STACK_DEPTH), *below++ = top, top = (value))
 #define SN_STORE(place) (sn_store(k, place, top), top = *--below)
     for (const sn_instruction *at = model->code + formula;; at++) {
         switch ((sn_operation)at->operation) {
-        case SN_OP_END: return top;
+        case SN_OP_END: SN_ASSERT(below == stack || below == stack + 1); return top;
         case SN_OP_CONSTANT: SN_PUSH(model->constants[at->index]); break;
-        case SN_OP_FIELD: SN_PUSH(fields[at->index]); break;
-        case SN_OP_RELATIVE: SN_PUSH(k->fields[relatives[at->index] + at->member]); break;
+        case SN_OP_FIELD: SN_PUSH(fields[SN_INDEX(first_field)]); break;
+        case SN_OP_RELATIVE:
+            SN_PUSH(k->fields[relatives[SN_INDEX(first_relative)] + at->member]);
+            break;
         case SN_OP_WHOLE: SN_PUSH(*sn_member(k->whole, at)); break;
-        case SN_OP_DOF: SN_PUSH(*sn_member(&k->dofs[ends[at->index]], at)); break;
-        case SN_OP_ROW: SN_PUSH(*sn_member(&rows[at->index], at)); break;
-        case SN_OP_MEMORY: SN_PUSH(memories[at->index]); break;
-        case SN_OP_END_SPEED: SN_PUSH(k->masses[ends[at->index]].end_speed); break;
+        case SN_OP_DOF: SN_PUSH(*sn_member(&k->dofs[ends[SN_INDEX(first_end)]], at)); break;
+        case SN_OP_ROW: SN_PUSH(*sn_member(&rows[SN_INDEX(first_row)], at)); break;
+        case SN_OP_MEMORY: SN_PUSH(memories[SN_INDEX(first_memory)]); break;
+        case SN_OP_END_SPEED: SN_PUSH(k->masses[ends[SN_INDEX(first_end)]].end_speed); break;
         case SN_OP_HOUSING_TORQUE: SN_PUSH(sn_housing_torque(k)); break;
-        case SN_OP_LINK_TORQUE: SN_PUSH(sn_link_torque(k, ends[at->index])); break;
+        case SN_OP_LINK_TORQUE: SN_PUSH(sn_link_torque(k, ends[SN_INDEX(first_end)])); break;
         case SN_OP_KINETIC: SN_PUSH(sn_total_kinetic(k)); break;
         case SN_OP_ELASTIC: SN_PUSH(sn_total_elastic(k, 0, model->row_count)); break;
         case SN_OP_ABS: top = sn_abs(top); break;
         case SN_OP_SQRT: top = sn_sqrt(top); break;
-        case SN_OP_LOOKUP: top = sn_look_up(fields + (int32_t)fields[at->index], top); break;
+        case SN_OP_LOOKUP:
+            top = sn_look_up(fields + (int32_t)fields[SN_INDEX(first_field)], top);
+            break;
         case SN_OP_ADD: top = *--below + top; break;
         case SN_OP_SUBTRACT: top = *--below - top; break;
         case SN_OP_MULTIPLY: top = *--below * top; break;
@@ -114,18 +119,59 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
             if (below[0] != 0) top = below[1];
             break;
         case SN_OP_STORE_WHOLE: SN_STORE(sn_member(k->whole, at)); break;
-        case SN_OP_STORE_DOF: SN_STORE(sn_member(&k->dofs[ends[at->index]], at)); break;
-        case SN_OP_STORE_ROW: SN_STORE(sn_member(&rows[at->index], at)); break;
+        case SN_OP_STORE_DOF: SN_STORE(sn_member(&k->dofs[ends[SN_INDEX(first_end)]], at)); break;
+        case SN_OP_STORE_ROW: SN_STORE(sn_member(&rows[SN_INDEX(first_row)], at)); break;
         case SN_OP_STORE_ENTRY:
             k->factor.stale |= sn_store(k, &entries[at->index], top);
             top = *--below;
             break;
         case SN_OP_STORE_MEMORY:
-            memories[at->index] = top;
+            memories[SN_INDEX(first_memory)] = top;
             top = *--below;
             break;
         }
     }
+#undef SN_INDEX
 #undef SN_PUSH
 #undef SN_STORE
+}
+
+/* ---- Outputs. Most are one number of the state, which is read without its formula. ---- */
+
+/* What an instruction pushes, if that is a number of the state. */
+static const double *sn_address_of(sn_kernel *k, const sn_element *element,
+                                   const sn_instruction *at) {
+    const sn_model *model = k->model;
+    if (at->operation == SN_OP_FIELD) return k->fields + element->first_field + at->index;
+    if (at->operation == SN_OP_MEMORY) return k->memories + element->first_memory + at->index;
+    if (at->operation == SN_OP_WHOLE) return sn_member(k->whole, at);
+    if (at->operation == SN_OP_ROW) return sn_member(&k->rows[element->first_row + at->index], at);
+    if (at->operation != SN_OP_DOF) return NULL;
+    return sn_member(&k->dofs[model->ends[element->first_end + at->index]], at);
+}
+
+static void sn_find_shortcuts(sn_kernel *k) {
+    const sn_model *model = k->model;
+    for (int32_t n = 0; n < model->output_count; n++) {
+        const sn_instruction *at = model->code + model->outputs[n].formula;
+        const double *value = sn_address_of(k, &model->elements[model->outputs[n].element], at);
+        if (at[1].operation == SN_OP_END)
+            k->shortcuts[n] = (sn_shortcut){value, 1};
+        else if (at[1].operation == SN_OP_CONSTANT && at[2].operation == SN_OP_MULTIPLY &&
+                 at[3].operation == SN_OP_END)
+            k->shortcuts[n] = (sn_shortcut){value, model->constants[at[1].index]};
+    }
+}
+
+SN_API double sn_read(sn_kernel *k, int32_t output) {
+    SN_ASSERT(output >= 0 && output < k->model->output_count);
+    const sn_shortcut *shortcut = &k->shortcuts[output];
+    const sn_output *entry = &k->model->outputs[output];
+    /* Adding 0 turns -0 into 0. */
+    if (shortcut->value) return *shortcut->value * shortcut->factor + 0.0;
+    return sn_evaluate(k, &k->model->elements[entry->element], entry->formula) + 0.0;
+}
+
+SN_API void sn_read_many(sn_kernel *k, int32_t count, const int32_t *outputs, double *values) {
+    for (int32_t i = 0; i < count; i++) values[i] = sn_read(k, outputs[i]);
 }

@@ -1,12 +1,12 @@
-/* Writes a solved tick into the state, and keeps the energy ledger.
- *
- * Work is torque * tick * (start speed + end speed) / 2. Summed over all torques, that is exactly
- * the change of kinetic energy, so the ledger closes with every term computed on its own.
- */
+/* Writes a solved tick of length h into the state, and keeps the energy ledger.
+ *     speed' = speed + d,   angle' = angle + h speed',   windup' = windup + h slip
+ *     work = torque h (speed + speed') / 2
+ * Summed over all torques, that work is exactly the change of kinetic energy, so the ledger closes
+ * with every term computed on its own. */
 
 typedef struct {
     double supplied, dissipated, numerical;
-    double carried; /* a flow's work, on its way to its leader */
+    double carried; /* nonlinear rows' work, to be booked on their leader */
 } sn_ledger;
 
 #define SN_LARGEST 1e140
@@ -23,7 +23,7 @@ static int sn_find_end_speeds(sn_kernel *k) {
     return in_range;
 }
 
-/* A tick that reverses a slip can show friction giving energy; that is the step's doing. */
+/* In a tick that reverses a slip, friction can seem to supply energy. That is numerical error. */
 static inline void sn_book_loss(sn_ledger *ledger, sn_sum *loss, double work) {
     if (work > 0) {
         sn_add(loss, work);
@@ -33,7 +33,7 @@ static inline void sn_book_loss(sn_ledger *ledger, sn_sum *loss, double work) {
     }
 }
 
-static void sn_book_flow(sn_kernel *k, int32_t i, sn_ledger *ledger, double work) {
+static void sn_book_nonlinear(sn_kernel *k, int32_t i, sn_ledger *ledger, double work) {
     ledger->carried += work;
     if (sn_leader(k, i) >= 0) return;
     sn_book_loss(ledger, &k->rows[i].loss, ledger->carried);
@@ -47,44 +47,44 @@ static void sn_close_ledger(sn_whole *whole, const sn_ledger *ledger) {
 }
 
 static inline int sn_ends_held(const sn_live_row *live, int settled) {
-    return !live->compliant && (!live->side || live->still) &&
-           (settled || sn_abs(live->excess) <= SN_ACCURATE * live->excess_size);
+    return !live->compliant && (!live->active_bound || live->still) &&
+           (settled || sn_abs(live->violation) <= SN_ACCURATE * live->violation_size);
 }
 
 static inline double sn_end_slip(const sn_kernel *k, int32_t i, int held) {
     const sn_live_row *live = &k->live_rows[i];
-    if (live->law == SN_LAW_SPRING || live->law == SN_LAW_FLOW)
-        return live->gap + sn_row_times(k, i, k->motion.change);
-    return held ? 0 : live->excess;
+    if (live->law == SN_LAW_SPRING || live->law == SN_LAW_NONLINEAR)
+        return live->base_slip + sn_row_times(k, i, k->motion.change);
+    return held ? 0 : live->violation;
 }
 
 /* What the next tick's first guess reads of a solved row. */
 typedef struct {
-    double held, warm, side, reach;
-} sn_standing;
+    double held, was_bounded, active_bound, warm_start;
+} sn_row_status;
 
-static inline sn_standing sn_standing_of(const sn_live_row *live, int held) {
-    return (sn_standing){held, live->bounded, live->give > 0 ? 1 : live->side,
-                         live->bounded ? live->high : live->give};
+static inline sn_row_status sn_row_status_of(const sn_live_row *live, int held) {
+    return (sn_row_status){held, live->bounded, live->extra_compliance > 0 ? 1 : live->active_bound,
+                           live->bounded ? live->high : live->extra_compliance};
 }
 
-static void sn_record_sides(sn_kernel *k, int settled) {
-    if (k->in_step) return;
-    /* These have bounds that change from tick to tick. */
-    k->in_step =
-        settled && k->plain && !k->followers.count && !k->circles.count && !k->peaked.count;
-    for (int32_t n = 0; n < k->off.count; n++) {
-        sn_row *row = &k->rows[k->off.rows[n]];
-        row->torque = row->held = row->warm = row->side = row->reach = 0;
+static void sn_record_active_set(sn_kernel *k, int settled) {
+    if (k->active_set_current) return;
+    /* Followers, circles and rows with a peak have bounds that change from tick to tick. */
+    k->active_set_current =
+        settled && k->has_margin && !k->followers.count && !k->circles.count && !k->peaked.count;
+    SN_EACH_ROW (i, k->off) {
+        sn_row *row = &k->rows[i];
+        row->torque = row->held = row->was_bounded = row->active_bound = row->warm_start = 0;
     }
-    for (int32_t n = 0; n < k->live.count; n++) {
-        const sn_live_row *live = &k->live_rows[k->live.rows[n]];
-        const sn_standing now = sn_standing_of(live, sn_ends_held(live, settled));
-        sn_row *row = &k->rows[k->live.rows[n]];
+    SN_EACH_ROW (i, k->live) {
+        const sn_live_row *live = &k->live_rows[i];
+        const sn_row_status now = sn_row_status_of(live, sn_ends_held(live, settled));
+        sn_row *row = &k->rows[i];
         row->held = now.held;
-        row->warm = now.warm;
-        row->side = now.side;
-        row->reach = now.reach;
+        row->was_bounded = now.was_bounded;
+        row->active_bound = now.active_bound;
+        row->warm_start = now.warm_start;
     }
 }
 
@@ -93,7 +93,7 @@ static inline void sn_record_torque(sn_kernel *k, int32_t i, int held, int settl
     const double torque = k->motion.torque[i];
     /* Past a bound by rounding only, unless the laws contradict each other. */
     k->rows[i].torque = settled ? sn_clamp(torque, live->low, live->high) : torque;
-    /* Held to the frame means 0, not 0 to rounding. */
+    /* A dof that is held to the frame stands exactly still, with no rounding. */
     if (held && live->end_entry == live->first_entry + 1 && live->target == 0)
         k->masses[k->model->entry_dofs[live->first_entry]].end_speed = 0;
 }
@@ -102,13 +102,13 @@ static inline void sn_record_torque(sn_kernel *k, int32_t i, int held, int settl
 static int sn_comes_to_rest(const sn_kernel *k, int settled) {
     for (int32_t j = 0; j < k->model->dof_count; j++)
         if (k->motion.change[j] != 0 || k->masses[j].end_speed != k->dofs[j].speed) return 0;
-    for (int32_t n = 0; n < k->live.count; n++) {
-        const sn_live_row *live = &k->live_rows[k->live.rows[n]];
-        const sn_row *row = &k->rows[k->live.rows[n]];
-        const sn_standing now = sn_standing_of(live, sn_ends_held(live, settled));
-        const int winds = live->law == SN_LAW_SPRING && live->gap != 0;
-        if (winds || now.held != row->held || now.warm != row->warm || now.side != row->side ||
-            now.reach != row->reach)
+    SN_EACH_ROW (i, k->live) {
+        const sn_live_row *live = &k->live_rows[i];
+        const sn_row *row = &k->rows[i];
+        const sn_row_status now = sn_row_status_of(live, sn_ends_held(live, settled));
+        const int winds = live->law == SN_LAW_SPRING && live->base_slip != 0;
+        if (winds || now.held != row->held || now.was_bounded != row->was_bounded ||
+            now.active_bound != row->active_bound || now.warm_start != row->warm_start)
             return 0;
     }
     return 1;
@@ -119,8 +119,8 @@ static void sn_wind(sn_row *row, double angle) {
     if (sn_abs(row->windup.value) < SN_TINY) row->windup = (sn_sum){0, 0};
 }
 
-/* A spring takes  stiffness depth' tick mean_slip  and stores  stiffness tick slip mean_depth.
- * The step removes the difference. A contact that opens or closes stores only its share. */
+/* A spring's torque does the work  k depth' h mean_slip,  but it stores only  k mean_depth h slip.
+ * The difference is numerical damping. A contact that opens or closes stores only its share. */
 static void sn_advance_spring(sn_kernel *k, int32_t i, sn_ledger *ledger, double slip) {
     const sn_live_row *live = &k->live_rows[i];
     sn_row *row = &k->rows[i];
@@ -131,7 +131,7 @@ static void sn_advance_spring(sn_kernel *k, int32_t i, sn_ledger *ledger, double
         ledger->numerical += k->motion.torque[i] * turned - (sn_elastic(row) - stored);
         return;
     }
-    /* The solved torque: a stiff spring's windup would multiply the slip's rounding. */
+    /* Taken from the solved torque, since stiffness * windup would magnify the slip's rounding. */
     const double elastic = row->stiffness > 0 ? k->motion.torque[i] - row->damping * slip : 0;
     ledger->numerical +=
         tick * (elastic * (live->start_slip - slip) + row->stiffness * tick * slip * slip) / 2;
@@ -140,8 +140,7 @@ static void sn_advance_spring(sn_kernel *k, int32_t i, sn_ledger *ledger, double
 
 static void sn_advance_rows(sn_kernel *k, sn_ledger *ledger, int settled) {
     const double tick = k->whole->tick;
-    for (int32_t n = 0; n < k->live.count; n++) {
-        const int32_t i = k->live.rows[n];
+    SN_EACH_ROW (i, k->live) {
         const sn_live_row *live = &k->live_rows[i];
         if (live->law == SN_LAW_SEGMENT) continue;
         const int held = sn_ends_held(live, settled);
@@ -152,8 +151,8 @@ static void sn_advance_rows(sn_kernel *k, sn_ledger *ledger, int settled) {
         const double work = k->motion.torque[i] * tick * mean_slip;
         if (live->law == SN_LAW_SPRING)
             sn_advance_spring(k, i, ledger, slip);
-        else if (live->law == SN_LAW_FLOW)
-            sn_book_flow(k, i, ledger, work);
+        else if (live->law == SN_LAW_NONLINEAR)
+            sn_book_nonlinear(k, i, ledger, work);
         else
             sn_book_loss(ledger, &k->rows[i].loss, work);
     }
@@ -163,31 +162,31 @@ static void sn_advance_rows(sn_kernel *k, sn_ledger *ledger, int settled) {
 static double sn_port_torque(const sn_kernel *k, int32_t j) {
     const sn_column *column = &k->model->columns[j];
     double torque = 0;
-    for (int32_t t = column->first_touch; t < column[1].first_touch; t++) {
-        const sn_touch *touch = &k->model->touches[t];
-        torque -= k->entries[touch->entry] * k->motion.torque[touch->row];
+    for (int32_t t = column->first_incidence; t < column[1].first_incidence; t++) {
+        const sn_incidence *incidence = &k->model->incidences[t];
+        torque -= k->entries[incidence->entry] * k->motion.torque[incidence->row];
     }
     return torque;
 }
 
-static double sn_unusual_source(const sn_kernel *k, int32_t j) {
+static double sn_special_source(const sn_kernel *k, int32_t j) {
     const sn_mass *mass = &k->masses[j];
     const sn_dof *dof = &k->dofs[j];
     if (dof->is_port != 0) return -sn_port_torque(k, j);
     double source = dof->applied;
     if (mass->curve >= 0) source += sn_curve_torque(k, mass->curve);
-    /* A driven dof's source makes up whatever its balance lacks. */
+    /* A driven dof's source supplies whatever torque its balance lacks. */
     if (mass->fixed)
         source += dof->inertia * (mass->end_speed - dof->speed) / k->whole->tick - mass->imbalance;
     return source;
 }
 
-/* What feeds a dof from outside; work done on a port leaves the network. */
+/* The external torque on a dof. Work done on a port leaves the network. */
 static inline double sn_source_torque(const sn_kernel *k, int32_t j) {
-    return k->masses[j].usual ? k->dofs[j].applied : sn_unusual_source(k, j);
+    return k->masses[j].ordinary ? k->dofs[j].applied : sn_special_source(k, j);
 }
 
-static void sn_send(sn_dof *port, double span, double source, double supplied) {
+static void sn_add_to_port(sn_dof *port, double span, double source, double supplied) {
     sn_add(&port->sent, -source * span);
     sn_add(&port->sent_time, span);
     sn_add(&port->work, -supplied);
@@ -199,7 +198,7 @@ static void sn_advance_dofs(sn_kernel *k, sn_ledger *ledger) {
         sn_dof *dof = &k->dofs[j];
         const double speed = k->masses[j].end_speed, turned = tick * (dof->speed + speed) / 2;
         const double drag = dof->damping * speed, source = sn_source_torque(k, j);
-        if (dof->is_port != 0) sn_send(dof, tick, source, source * turned);
+        if (dof->is_port != 0) sn_add_to_port(dof, tick, source, source * turned);
         ledger->supplied += source * turned;
         if (drag != 0) sn_book_loss(ledger, &dof->loss, drag * turned);
         dof->source_torque = source;
@@ -211,7 +210,7 @@ static void sn_advance_dofs(sn_kernel *k, sn_ledger *ledger) {
 
 static void sn_advance(sn_kernel *k, int settled) {
     sn_ledger ledger = {0, 0, 0, 0};
-    sn_record_sides(k, settled);
+    sn_record_active_set(k, settled);
     sn_advance_rows(k, &ledger, settled);
     sn_advance_dofs(k, &ledger);
     sn_close_ledger(k->whole, &ledger);

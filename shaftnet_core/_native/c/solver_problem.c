@@ -1,6 +1,22 @@
-/* Poses one tick of implicit Euler: every law is to hold at the speeds that the tick ends with. */
+/* Poses one tick of implicit Euler, in which every law holds at the speeds that the tick ends with.
+ *
+ * Over a tick of length h, the speeds go from v to v + d. Each dof obeys
+ *     inertia d / h = applied + curve(v + d) - damping (v + d) - J' T,
+ * which is workspace.h's equation with
+ *     mass weight = inertia / h + damping,   force = applied - damping v,
+ * and the curve's terms from law_curve.c. A driven dof has v = driven_speed and d = 0.
+ *
+ * A row ends the tick with  slip = base_slip + J d,  where base_slip = J v - target. Between its
+ * bounds it obeys one of these laws, where depth = windup - play:
+ *     law                                        weight               goal
+ *     hold     slip = 0                          (held or rigid)      -base_slip
+ *     grip     T = slip / compliance             1 / compliance       -base_slip
+ *     damper   T = c slip                        c                    -base_slip
+ *     spring   T = k (depth + h slip) + c slip   h k + c              -base_slip - k depth / weight
+ * A held row's weight only decides its share of a load that several rows hold together.
+ */
 
-/* A one-way row shares a load as a friction with this limit would. */
+/* A freewheel shares a load with other held rows as a friction with this limit would. */
 #define SN_ONE_WAY_WEIGHT 1e6
 
 static void sn_fix_dof(sn_kernel *k, int32_t dof, int fixed) {
@@ -18,12 +34,12 @@ static double sn_rigid_weight(const sn_kernel *k, const sn_live_row *live) {
     return 1 / sn_dot(entries, entries, live->end_entry - live->first_entry);
 }
 
-static void sn_enlist(sn_row_list *list, int32_t row) { list->rows[list->count++] = row; }
+static void sn_append(sn_row_list *list, int32_t row) { list->rows[list->count++] = row; }
 
 static void sn_switch_row_off(sn_kernel *k, int32_t i) {
-    sn_set_row_cell(k, i, SN_ABSENT, 0);
+    sn_set_row_level(k, i, SN_ABSENT, 0);
     k->load.known[i] = 0;
-    sn_enlist(&k->off, i);
+    sn_append(&k->off, i);
 }
 
 /* With one of its rows off, or rigid, a circle is left as plain bounds. */
@@ -39,10 +55,11 @@ static void sn_clear_live_row(sn_kernel *k, int32_t i) {
     sn_live_row *live = &k->live_rows[i];
     live->first_entry = shape->first_entry;
     live->end_entry = shape[1].first_entry;
+    SN_ASSERT(live->first_entry < live->end_entry);
     live->law = shape->law;
     live->target = k->rows[i].target;
-    live->bounded = live->side = live->tied = live->still = 0;
-    k->load.known[i] = live->give = 0;
+    live->bounded = live->active_bound = live->tied = live->still = 0;
+    k->load.known[i] = live->extra_compliance = 0;
 }
 
 /* A contact's damper is the row that follows it. */
@@ -53,7 +70,7 @@ static double sn_contact_damping(const sn_kernel *k, int32_t i) {
 static void sn_empty_row_lists(sn_kernel *k) {
     k->live.count = k->off.count = k->bounded.count = 0;
     k->followers.count = k->circles.count = k->peaked.count = 0;
-    k->overdamps = k->in_step = k->at_rest = 0;
+    k->overdamps = k->active_set_current = k->at_rest = 0;
 }
 
 static void sn_prepare_row(sn_kernel *k, int32_t i, double tick) {
@@ -73,8 +90,8 @@ static void sn_prepare_row(sn_kernel *k, int32_t i, double tick) {
     live->weight = row->compliance > 0 ? 1 / row->compliance : tick * row->stiffness + row->damping;
     live->low = row->low;
     live->high = row->high;
-    if (shape->law == SN_LAW_FLOW) {
-        sn_enlist(&k->live, i);
+    if (shape->law == SN_LAW_NONLINEAR) {
+        sn_append(&k->live, i);
         return;
     }
     /* A tick damps a spring as a damper of stiffness * tick would. */
@@ -83,31 +100,31 @@ static void sn_prepare_row(sn_kernel *k, int32_t i, double tick) {
     if (live->compliant && !(live->weight > 0)) {
         sn_switch_row_off(k, i);
         /* A slack spring still winds up. */
-        if (shape->law == SN_LAW_SPRING) sn_enlist(&k->live, i);
+        if (shape->law == SN_LAW_SPRING) sn_append(&k->live, i);
         return;
     }
 
-    sn_enlist(&k->live, i);
+    sn_append(&k->live, i);
     if (sn_is_in_circle(k, i)) {
-        if (shape->leader > i) sn_enlist(&k->circles, i);
+        if (shape->leader > i) sn_append(&k->circles, i);
         return;
     }
     if (unbounded) {
         if (!live->compliant) live->weight = sn_rigid_weight(k, live);
-        sn_set_row_cell(k, i, live->compliant ? SN_SOFT : SN_RIGID, live->weight);
+        sn_set_row_level(k, i, live->compliant ? SN_SOFT : SN_RIGID, live->weight);
         return;
     }
     live->bounded = 1;
-    sn_enlist(&k->bounded, i);
-    if (follows) sn_enlist(&k->followers, i);
-    if (row->peak > 1) sn_enlist(&k->peaked, i);
-    /* A follower's bound is not known yet, so it shares a load as if that were its floor, or 1. */
+    sn_append(&k->bounded, i);
+    if (follows) sn_append(&k->followers, i);
+    if (row->peak > 1) sn_append(&k->peaked, i);
+    /* A follower's bound is not known yet, so it shares a load by its floor, or at least by 1. */
     if (!live->compliant)
         live->weight = sn_clamp(sn_max(row->high, -row->low), follows ? 1 : 1e-100, 1e100);
     if (!live->compliant && sn_is_one_sided(live)) live->weight = SN_ONE_WAY_WEIGHT;
 }
 
-/* All that depends only on the fields in effect and the tick's length. */
+/* Sets up all that depends only on the fields in effect and the tick's length. */
 static void sn_prepare(sn_kernel *k) {
     const sn_model *model = k->model;
     const double tick = k->whole->tick;
@@ -115,63 +132,63 @@ static void sn_prepare(sn_kernel *k) {
         const sn_dof *dof = &k->dofs[j];
         sn_mass *mass = &k->masses[j];
         sn_fix_dof(k, j, dof->driven != 0);
-        mass->free_weight = dof->inertia / tick + dof->damping;
+        mass->own_weight = dof->inertia / tick + dof->damping;
         mass->curve = c < model->curve_count && model->curves[c].dof == j ? c++ : -1;
-        mass->usual = !mass->fixed && dof->is_port == 0 && mass->curve < 0;
-        /* sn_anchor_rise gives dofs with curves their weights; undoing that forces a new factor. */
+        mass->ordinary = !mass->fixed && dof->is_port == 0 && mass->curve < 0;
+        /* sn_linearise_curve sets the weight of a dof with a curve. Resetting it would cost a
+         * factor.
+         */
         if (mass->curve >= 0)
             sn_write_curve_rows(k, &model->curves[mass->curve]);
         else
-            sn_set_mass_weight(k, j, mass->free_weight);
+            sn_set_mass_weight(k, j, mass->own_weight);
     }
     sn_empty_row_lists(k);
     for (int32_t i = 0; i < model->row_count; i++) sn_prepare_row(k, i, tick);
+    SN_ASSERT(k->followers.count + k->circles.count <= model->follower_count);
     k->prepared = 1;
 }
 
-/* The first guess: where the row stood last tick or, failing that, the way that it slips now. */
-static int8_t sn_guess_side(const sn_row *row, const sn_live_row *live, double goal) {
-    if (row->warm != 0) return (int8_t)sn_sign(row->side);
+/* The first guess: the row's active bound in the last tick or, failing that, the way it slips now.
+ */
+static int8_t sn_guess_active_bound(const sn_row *row, const sn_live_row *live, double goal) {
+    if (row->was_bounded != 0) return (int8_t)sn_sign(row->active_bound);
     if (!live->compliant)
-        return (int8_t)(sn_sign(live->gap) * sn_has_bound_at(live, sn_sign(live->gap)));
+        return (int8_t)(sn_sign(live->base_slip) * sn_has_bound_at(live, sn_sign(live->base_slip)));
     const double torque = -live->weight * goal;
     return (int8_t)((torque > live->high) - (torque < live->low));
 }
 
-/* hold:    J d = -gap
- * spring:  T = stiffness (depth + tick slip) + damping slip,  with slip = gap + J d,
- *          which is T = weight (J d - goal) for goal = -gap - stiffness depth / weight.
- * A gap under `least_gap` of the speeds in it counts as closed. */
-static void sn_pose_rows(sn_kernel *k, double least_gap) {
+/* Sets each row's goal. A base slip under `least_base_slip` times the speeds in it counts as 0. */
+static void sn_pose_rows(sn_kernel *k, double least_base_slip) {
     const int32_t *dofs = k->model->entry_dofs;
-    const double least_slip = sn_max(least_gap, SN_ACCURATE);
-    for (int32_t n = 0; n < k->live.count; n++) {
-        const int32_t i = k->live.rows[n];
+    const double least_slip = sn_max(least_base_slip, SN_ACCURATE);
+    SN_EACH_ROW (i, k->live) {
         sn_live_row *live = &k->live_rows[i];
-        double gap = -live->target, size = sn_abs(gap), wound = 0;
+        double base_slip = -live->target, size = sn_abs(base_slip), wound = 0;
         SN_EACH_ENTRY (e, live) {
             const double term = k->entries[e] * k->masses[dofs[e]].base;
-            gap += term;
+            base_slip += term;
             size += sn_abs(term);
         }
         if (live->law == SN_LAW_SPRING && k->rows[i].stiffness > 0)
             wound =
                 k->rows[i].stiffness * (k->rows[i].windup.value - k->rows[i].play) / live->weight;
-        live->start_slip = sn_zero_below(gap, least_slip * size);
-        live->gap = sn_zero_below(gap, least_gap * size);
-        k->load.goal[i] = -live->gap - wound;
+        live->start_slip = sn_zero_below(base_slip, least_slip * size);
+        live->base_slip = sn_zero_below(base_slip, least_base_slip * size);
+        k->load.goal[i] = -live->base_slip - wound;
         live->goal_size = size + sn_abs(wound);
     }
-    for (int32_t n = 0; n < k->bounded.count && !k->in_step; n++) {
-        const int32_t i = k->bounded.rows[n];
-        k->live_rows[i].side = sn_guess_side(&k->rows[i], &k->live_rows[i], k->load.goal[i]);
-    }
+    if (k->active_set_current) return;
+    SN_EACH_ROW (i, k->bounded)
+        k->live_rows[i].active_bound =
+            sn_guess_active_bound(&k->rows[i], &k->live_rows[i], k->load.goal[i]);
 }
 
-/* Where a driven dof takes a new speed, the slips that the tick starts with are not its gaps. */
+/* Where a driven dof takes a new speed, the slip at the tick's start differs from the base slip. */
 static void sn_find_start_slips(sn_kernel *k, double least_slip) {
-    for (int32_t n = 0; n < k->live.count; n++) {
-        sn_live_row *live = &k->live_rows[k->live.rows[n]];
+    SN_EACH_ROW (i, k->live) {
+        sn_live_row *live = &k->live_rows[i];
         double slip = -live->target, size = sn_abs(slip);
         SN_EACH_ENTRY (e, live) {
             const int32_t j = k->model->entry_dofs[e];
@@ -182,23 +199,22 @@ static void sn_find_start_slips(sn_kernel *k, double least_slip) {
     }
 }
 
-/* Closing a gap that is only the speeds' last bits would put noise in the torques, and the shorter
- * the tick, the more. Those that locate an event are very short. */
-static double sn_least_gap(const sn_whole *whole) {
+/* Removing a slip that is only the speeds' rounding would put noise in the torques, in proportion
+ * to 1 / tick. The ticks that locate an event are very short, so they ignore a larger slip. */
+static double sn_least_base_slip(const sn_whole *whole) {
     return whole->precise != 0 ? SN_LAST_BITS * sn_clamp(1e-3 / whole->tick, 1, 1e4) : SN_LAST_BITS;
 }
 
-/* inertia d / tick = applied - damping (speed + d) - J' T */
 static void sn_pose_tick(sn_kernel *k) {
-    const double least_gap = sn_least_gap(k->whole);
+    const double least_base_slip = sn_least_base_slip(k->whole);
     int jumps = k->at_rest = 0;
     for (int32_t j = 0; j < k->model->dof_count; j++) {
         const sn_dof *dof = &k->dofs[j];
         sn_mass *mass = &k->masses[j];
         mass->base = mass->fixed ? dof->driven_speed : dof->speed;
-        k->load.push[j] = mass->free_push = dof->applied - dof->damping * mass->base;
+        k->load.force[j] = mass->own_force = dof->applied - dof->damping * mass->base;
         jumps |= mass->base != dof->speed;
     }
-    sn_pose_rows(k, least_gap);
-    if (jumps) sn_find_start_slips(k, sn_max(least_gap, SN_ACCURATE));
+    sn_pose_rows(k, least_base_slip);
+    if (jumps) sn_find_start_slips(k, sn_max(least_base_slip, SN_ACCURATE));
 }

@@ -1,19 +1,21 @@
-/* Torque curves. A curve is its first value, plus what it has risen, less what it has fallen.
+/* Torque curves, split as  torque(speed) = first value + rising part - falling part.
  *
  * Each falling segment is a damper row bounded by its drop, so the convex solve meets a rev limit
- * exactly. The rising part is not convex: it is linearised on one straight piece at a time, walking
- * from the starting speed, so that of several end speeds the first one met is taken.
+ * exactly. The rising part is not convex. It is linearised about an anchor speed on one straight
+ * piece at a time, starting from the present speed, so that of several solutions the first one that
+ * the speed would reach is taken. A piece is steep if its slope is too large to go on the mass
+ * diagonal in full; the outer loop then iterates on its anchor.
  */
 
 #define SN_RAD_PER_S_PER_RPM 0.10471975511965977
-/* The share of a dof's mass weight that a rising slope may cancel. */
+/* The fraction of a dof's mass weight that a rising slope may cancel. */
 #define SN_IMPLICIT_SHARE 0.9
 
 typedef struct {
     double speed, torque;
 } sn_point;
 
-/* A map is the curve that lies between its two nearest throttles. */
+/* A map's curve is interpolated between its two nearest throttles. */
 static sn_point sn_map_point(const sn_kernel *k, const sn_curve *map, int32_t index) {
     const int32_t width = 1 + map->throttle_count;
     const double *point = k->fields + map->first_field + width * index;
@@ -33,7 +35,7 @@ static sn_point sn_curve_point(const sn_kernel *k, const sn_curve *curve, int32_
     return (sn_point){rpm * SN_RAD_PER_S_PER_RPM, throttle * point[1]};
 }
 
-/* Row i spans points i and i + 1. A rising row has high < 0 and so is off; the last is flat. */
+/* Row i spans points i and i + 1. A rising segment has high < 0, which switches its row off. */
 static void sn_write_curve_rows(sn_kernel *k, const sn_curve *curve) {
     sn_point from = sn_curve_point(k, curve, 0);
     for (int32_t i = 0; i < curve->point_count; i++) {
@@ -47,104 +49,105 @@ static void sn_write_curve_rows(sn_kernel *k, const sn_curve *curve) {
     }
 }
 
-/* The first requested rpm that is not above the one before it, or -1. */
-static int32_t sn_find_unordered_point(const sn_kernel *k) {
+/* Whether each curve's requested rpm rise. If not, records the first field that is too low. */
+static int sn_check_curves(sn_kernel *k) {
     for (const sn_curve *c = k->model->curves; c < k->model->curves + k->model->curve_count; c++)
         for (int32_t i = 1; i < c->point_count && !c->throttle_count; i++) {
-            const int32_t field = c->first_field + 2 * i;
-            if (!(k->requests[field] > k->requests[field - 2])) return field;
+            const int32_t field = k->bad_field = c->first_field + 2 * i;
+            if (!(k->requests[field] > k->requests[field - 2])) return 0;
         }
-    return -1;
+    return 1;
 }
 
-/* Anchors the rise in `segment`; -1 lies before the first point. Neighbouring segments that do not
- * rise make one flat piece. */
-static void sn_anchor_rise(sn_kernel *k, int32_t index, int32_t segment, double anchor) {
+/* Linearises about `anchor`, which lies in `segment`; -1 is before the first point. Neighbouring
+ * segments that do not rise make one flat piece. */
+static void sn_linearise_curve(sn_kernel *k, int32_t index, int32_t segment, double anchor) {
     const sn_curve *curve = &k->model->curves[index];
     const sn_row *rows = k->rows + curve->first_row;
-    sn_rise *rise = &k->rises[index];
+    sn_piece *piece = &k->pieces[index];
     int32_t first = segment, last = segment;
+    SN_ASSERT(segment >= -1 && segment < curve->point_count);
 
-    rise->anchor = anchor;
-    rise->torque = sn_curve_point(k, curve, 0).torque;
-    for (int32_t i = 0; i < segment; i++) rise->torque += sn_max(0, -rows[i].high);
-    rise->slope = segment < 0 ? 0 : sn_max(0, -rows[segment].damping);
-    if (rise->slope > 0) {
-        rise->torque += rise->slope * (anchor - rows[segment].target);
+    piece->anchor = anchor;
+    piece->torque = sn_curve_point(k, curve, 0).torque;
+    for (int32_t i = 0; i < segment; i++) piece->torque += sn_max(0, -rows[i].high);
+    piece->slope = segment < 0 ? 0 : sn_max(0, -rows[segment].damping);
+    if (piece->slope > 0) {
+        piece->torque += piece->slope * (anchor - rows[segment].target);
     } else {
         while (first > 0 && rows[first - 1].damping >= 0) first--;
         while (last + 1 < curve->point_count && rows[last + 1].damping >= 0) last++;
         if (first == 0) first = -1;
     }
-    rise->first_segment = first;
-    rise->last_segment = last;
-    rise->from = first < 0 ? -SN_UNLIMITED : rows[first].target;
-    rise->to = last + 1 < curve->point_count ? rows[last + 1].target : SN_UNLIMITED;
+    piece->first_segment = first;
+    piece->last_segment = last;
+    piece->from = first < 0 ? -SN_UNLIMITED : rows[first].target;
+    piece->to = last + 1 < curve->point_count ? rows[last + 1].target : SN_UNLIMITED;
 
-    /* (free weight - slope) d = free push + torque + slope (base - anchor) - J' T */
+    /* (own weight - slope) d = own force + torque + slope (base - anchor) - J' T */
     const sn_mass *mass = &k->masses[curve->dof];
-    rise->implicit_slope = sn_min(rise->slope, SN_IMPLICIT_SHARE * mass->free_weight);
-    sn_set_mass_weight(k, curve->dof, mass->free_weight - rise->implicit_slope);
-    k->load.push[curve->dof] =
-        mass->free_push + rise->torque + rise->implicit_slope * (mass->base - anchor);
+    piece->implicit_slope = sn_min(piece->slope, SN_IMPLICIT_SHARE * mass->own_weight);
+    sn_set_mass_weight(k, curve->dof, mass->own_weight - piece->implicit_slope);
+    k->load.force[curve->dof] =
+        mass->own_force + piece->torque + piece->implicit_slope * (mass->base - anchor);
 }
 
-static void sn_start_rise(sn_kernel *k, int32_t index) {
+static void sn_start_curve(sn_kernel *k, int32_t index) {
     const sn_curve *curve = &k->model->curves[index];
     const double speed = k->masses[curve->dof].base;
     int32_t segment = -1;
     while (segment + 1 < curve->point_count &&
            k->rows[curve->first_row + segment + 1].target <= speed)
         segment++;
-    sn_anchor_rise(k, index, segment, speed);
+    sn_linearise_curve(k, index, segment, speed);
 }
 
 /* Moves the anchor towards `speed`, but no further than the start of the next piece. */
-static void sn_move_rise(sn_kernel *k, int32_t index, double speed) {
-    const sn_rise *rise = &k->rises[index];
+static void sn_move_anchor(sn_kernel *k, int32_t index, double speed) {
+    const sn_piece *piece = &k->pieces[index];
     /* The end pieces have no next one, even for a speed that has overflowed. */
-    if (speed > rise->to && rise->last_segment + 1 < k->model->curves[index].point_count)
-        sn_anchor_rise(k, index, rise->last_segment + 1, rise->to);
-    else if (speed < rise->from && rise->first_segment >= 0)
-        sn_anchor_rise(k, index, rise->first_segment - 1, rise->from);
+    if (speed > piece->to && piece->last_segment + 1 < k->model->curves[index].point_count)
+        sn_linearise_curve(k, index, piece->last_segment + 1, piece->to);
+    else if (speed < piece->from && piece->first_segment >= 0)
+        sn_linearise_curve(k, index, piece->first_segment - 1, piece->from);
     else
-        sn_anchor_rise(k, index, rise->first_segment, speed);
+        sn_linearise_curve(k, index, piece->first_segment, speed);
 }
 
-static int sn_rise_is_steep(const sn_rise *rise) { return rise->implicit_slope < rise->slope; }
+static int sn_is_steep(const sn_piece *piece) { return piece->implicit_slope < piece->slope; }
 
 static double sn_curve_end_speed(const sn_kernel *k, int32_t index) {
     const int32_t dof = k->model->curves[index].dof;
     return k->masses[dof].base + k->motion.change[dof];
 }
 
-/* The speeds that a curve covers: the scale for a speed on it, however near that is to 0. */
-static double sn_curve_span(const sn_kernel *k, int32_t index) {
+/* The width of a curve's speed range, which serves as the scale of a speed near 0. */
+static double sn_curve_width(const sn_kernel *k, int32_t index) {
     const sn_curve *curve = &k->model->curves[index];
     const sn_row *rows = k->rows + curve->first_row;
     return rows[curve->point_count - 1].target - rows[0].target;
 }
 
 /* Whether the linearisation gives the curve's true torque at the speed that the solve found. */
-static int sn_rise_is_met(sn_kernel *k, int32_t index) {
-    const sn_rise *rise = &k->rises[index];
+static int sn_curve_is_met(sn_kernel *k, int32_t index) {
+    const sn_piece *piece = &k->pieces[index];
     const int32_t dof = k->model->curves[index].dof;
-    const int steep = sn_rise_is_steep(rise);
+    const int steep = sn_is_steep(piece);
     const double speed = sn_curve_end_speed(k, index);
-    if (!steep && speed >= rise->from && speed <= rise->to) return 1;
+    if (!steep && speed >= piece->from && speed <= piece->to) return 1;
     sn_bound_rounding(k);
-    const double rounding =
-        SN_ROUNDING * (sn_abs(k->masses[dof].base) + k->size.change[dof] + sn_curve_span(k, index));
-    if (steep) return sn_abs(speed - rise->anchor) <= rounding + 1e-12 * sn_abs(speed);
-    return speed >= rise->from - rounding && speed <= rise->to + rounding;
+    const double rounding = SN_ROUNDING * (sn_abs(k->masses[dof].base) + k->size.change[dof] +
+                                           sn_curve_width(k, index));
+    if (steep) return sn_abs(speed - piece->anchor) <= rounding + 1e-12 * sn_abs(speed);
+    return speed >= piece->from - rounding && speed <= piece->to + rounding;
 }
 
 /* The torque that the curve gave in the solved tick. */
 static double sn_curve_torque(const sn_kernel *k, int32_t index) {
     const sn_curve *curve = &k->model->curves[index];
-    const sn_rise *rise = &k->rises[index];
+    const sn_piece *piece = &k->pieces[index];
     double torque =
-        rise->torque + rise->implicit_slope * (sn_curve_end_speed(k, index) - rise->anchor);
+        piece->torque + piece->implicit_slope * (sn_curve_end_speed(k, index) - piece->anchor);
     for (int32_t i = curve->first_row; i < curve->first_row + curve->point_count; i++)
         if (k->rows[i].high > 0) torque -= k->motion.torque[i];
     return torque;

@@ -2,7 +2,8 @@
 
 typedef void sn_operator(sn_kernel *k, const double *vector, double *product);
 
-/* Takes from `vector` its parts along the basis, adding them to `column`. Returns the norm left. */
+/* Gram-Schmidt: moves the parts of `vector` along the basis into `column`. Returns the norm left.
+ */
 static double sn_orthogonalise(const sn_outer *outer, int32_t dimension, double *vector,
                                double *column) {
     const int32_t count = outer->count;

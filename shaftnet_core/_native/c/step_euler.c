@@ -1,4 +1,4 @@
-/* The `tick` method: a step in equal ticks of implicit Euler. */
+/* The `tick` method: a step in equal ticks of implicit Euler, as solver_problem.c poses them. */
 
 /* A host's step is the difference of two rounded times; this much of it may be rounding. */
 #define SN_STEP_JITTER 1e-7
@@ -10,7 +10,7 @@ static double sn_kinetic_at_ends(const sn_kernel *k, const sn_element *element) 
     return total;
 }
 
-/* A new inertia or stiffness keeps speed and windup, so whoever set it supplied the energy. */
+/* A new inertia or stiffness keeps speed and windup, so the change of energy counts as supplied. */
 static void sn_update_element(sn_kernel *k, const sn_element *element, int32_t formula) {
     const int32_t first_row = element->first_row, end_row = element[1].first_row;
     const double kinetic = sn_kinetic_at_ends(k, element);
@@ -21,18 +21,18 @@ static void sn_update_element(sn_kernel *k, const sn_element *element, int32_t f
     if (supplied != 0) sn_add(&k->whole->supplied, supplied);
 }
 
-static const sn_element *sn_ticker(const sn_kernel *k, int32_t index) {
-    return &k->model->elements[k->model->tickers[index]];
+static const sn_element *sn_dynamic(const sn_kernel *k, int32_t index) {
+    return &k->model->elements[k->model->dynamic[index]];
 }
 
 static void sn_open_step(sn_kernel *k) {
-    for (int32_t t = 0; t < k->model->ticker_count; t++)
-        sn_evaluate(k, sn_ticker(k, t), sn_ticker(k, t)->before);
+    for (int32_t t = 0; t < k->model->dynamic_count; t++)
+        sn_evaluate(k, sn_dynamic(k, t), sn_dynamic(k, t)->before_step);
 }
 
-static void sn_update_tickers(sn_kernel *k) {
-    for (int32_t t = 0; t < k->model->ticker_count; t++)
-        sn_update_element(k, sn_ticker(k, t), sn_ticker(k, t)->tick);
+static void sn_update_dynamic(sn_kernel *k) {
+    for (int32_t t = 0; t < k->model->dynamic_count; t++)
+        sn_update_element(k, sn_dynamic(k, t), sn_dynamic(k, t)->tick);
 }
 
 static void sn_set_tick(sn_kernel *k, double tick) {
@@ -43,43 +43,43 @@ static void sn_set_tick(sn_kernel *k, double tick) {
 /* Ends a tick or an inner step, once the state holds its result. */
 static void sn_close_span(sn_kernel *k, double span, int impact) {
     k->whole->span = span;
-    for (int32_t t = 0; t < k->model->ticker_count; t++)
-        sn_evaluate(k, sn_ticker(k, t), sn_ticker(k, t)->follow);
+    for (int32_t t = 0; t < k->model->dynamic_count; t++)
+        sn_evaluate(k, sn_dynamic(k, t), sn_dynamic(k, t)->after_tick);
     if (sn_has_ranges(k)) sn_widen_ranges(k, impact);
 }
 
 /* Leaves the state as it was if it overflows, and clears `settled` if a law is not met. */
 static sn_status sn_take_tick(sn_kernel *k, int *settled) {
-    sn_update_tickers(k);
+    sn_update_dynamic(k);
     if (!k->prepared) sn_prepare(k);
     if (!k->at_rest) {
         sn_pose_tick(k);
-        k->met = sn_solve_tick(k);
+        k->settled = sn_solve_tick(k);
         if (!sn_find_end_speeds(k)) return SN_OVERFLOW;
-        k->at_rest = sn_comes_to_rest(k, k->met);
+        k->at_rest = sn_comes_to_rest(k, k->settled);
     }
     const int impact = sn_has_ranges(k) && sn_had_impact(k);
-    sn_advance(k, k->met);
+    sn_advance(k, k->settled);
     sn_close_span(k, k->whole->tick, impact);
-    *settled &= k->met;
+    *settled &= k->settled;
     return SN_OK;
 }
 
-/* The last tick's length, and so its factor, serves if the step differs only by rounding. */
-static int sn_last_tick_serves(const sn_whole *whole, double step, int32_t tick_count) {
+/* The last tick's length, and so its factor, is reused if the step differs only by rounding. */
+static int sn_can_reuse_tick(const sn_whole *whole, double step, int32_t tick_count) {
     const double rounding = 2 * SN_LAST_BITS * (sn_abs(whole->time.value) + step);
     return sn_abs(step - tick_count * whole->tick) <= sn_min(rounding, SN_STEP_JITTER * step);
 }
 
-static int32_t sn_pieces(double length, double longest) {
+static int32_t sn_division_count(double length, double longest) {
     return (int32_t)sn_min(length / longest * (1 - SN_STEP_JITTER), 1e9) + 1;
 }
 
 static sn_status sn_take_ticks(sn_kernel *k, double step) {
     sn_whole *whole = k->whole;
-    const int32_t count = sn_pieces(step, whole->max_step);
+    const int32_t count = sn_division_count(step, whole->max_step);
     int settled = 1;
-    if (!sn_last_tick_serves(whole, step, count)) sn_set_tick(k, step / count);
+    if (!sn_can_reuse_tick(whole, step, count)) sn_set_tick(k, step / count);
     whole->step = count * whole->tick;
 
     sn_open_step(k);
@@ -91,6 +91,6 @@ static sn_status sn_take_ticks(sn_kernel *k, double step) {
     }
     if (count > 1) sn_close_means(k);
     whole->settled = settled;
-    whole->stride = 0;
+    whole->allowed_span = 0;
     return SN_OK;
 }
