@@ -17,6 +17,8 @@ from shaftnet.validation._harness.user_cases import read_case_file
 from support.common import ROOT
 from support.manual import PAGES, blocks
 
+# The tutorial's snippets build on each other, so test_tutorial.py runs them in order.
+STANDALONE = [page for page in PAGES if page != "docs/tutorial.md"]
 # Tests in test_docs.py, or beside those of the subject, run these and check what they give.
 RUN_ELSEWHERE = {"README", "network", "driveline", "precise", "joints"}
 RUN_ELSEWHERE |= {"actuators", "modules", "modes", "studies"}
@@ -45,7 +47,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def having(*languages):
-    return [page for page in PAGES if blocks(page, *languages)]
+    return [page for page in STANDALONE if blocks(page, *languages)]
 
 
 def command_lines(page):
@@ -79,7 +81,7 @@ def test_python_runs(page, monkeypatch):
         exec(snippet.replace("time=3.5", "time=0"), {})
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if command_lines(page)])
+@pytest.mark.parametrize("page", [page for page in STANDALONE if command_lines(page)])
 def test_commands_run(page):
     for line in command_lines(page):
         name, *words = shlex.split(line)

@@ -6,10 +6,13 @@ from pathlib import Path
 
 import pytest
 
+import shaftnet
 from shaftnet import ShaftNetwork
 from shaftnet.fmus import Scene
 from support.common import ROOT
 from support.manual import blocks
+
+SUBPACKAGES = ("adapters", "fmus", "reports", "studies", "validation")
 
 
 @pytest.fixture(autouse=True)
@@ -73,3 +76,10 @@ def test_links_between_pages_lead_somewhere():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
+
+
+def test_the_api_page_lists_every_public_name():
+    page = (ROOT / "docs/reference/python.md").read_text("utf-8")
+    packages = [shaftnet, *(getattr(shaftnet, name) for name in SUBPACKAGES)]
+    public = [f"{package.__name__}.{name}" for package in packages for name in package.__all__]
+    assert sorted(re.findall(r"(?m)^::: (.*)", page)) == sorted(public)

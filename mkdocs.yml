@@ -1,0 +1,80 @@
+site_name: shaftnet
+site_description: Drivetrains solved implicitly at coarse steps, and exported as FMI 2.0 FMUs
+# Links name files, so the built site also opens straight from a disk.
+use_directory_urls: false
+
+theme:
+  name: material
+  font: false # Web fonts would need a network.
+  features: [content.code.copy, navigation.footer, navigation.sections]
+
+# `mkdocs build --strict` fails on each of these warnings.
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true, toc_depth: 3 }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            # The package is assembled from several folders, and some docstrings are completed on
+            # import, so the installed package is inspected and its source is not parsed.
+            force_inspection: true
+            docstring_style: google
+            filters: ["!^_", "!^model_"] # `model_…` is pydantic's.
+            heading_level: 3
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+
+nav:
+  - Home: index.md
+  - Tutorial: tutorial.md
+  - Guides:
+      - Describe a machine:
+          - guides/network.md
+          - guides/driveline.md
+          - guides/vehicles.md
+      - Run and study it:
+          - guides/precise.md
+          - guides/studies.md
+          - guides/modes.md
+          - guides/validation.md
+      - Export it:
+          - guides/fmu.md
+          - guides/fmpy.md
+          - guides/openmodelica.md
+          - guides/simulink.md
+          - guides/flanges.md
+      - Build a scene:
+          - guides/scenes.md
+          - guides/modules.md
+          - guides/bodies.md
+          - guides/tyres.md
+          - guides/joints.md
+          - guides/mechanisms.md
+          - guides/actuators.md
+          - guides/pictures.md
+  - Reference:
+      - reference/command-line.md
+      - reference/python.md
+      - reference/fields.md
+      - reference/scene-fields.md
+      - reference/variables.md
+      - reference/files.md
+  - Internals:
+      - internals/solver.md
+      - internals/benchmarks.md
+      - internals/development.md
