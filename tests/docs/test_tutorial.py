@@ -25,6 +25,7 @@ def lines(text):
     return {" ".join(line.split()) for line in text.splitlines()}
 
 
+@pytest.mark.slow
 def test_each_step_shows_what_the_tutorial_says(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs/tutorial.md").read_text("utf-8")
