@@ -1,5 +1,6 @@
 """The folders of pins, one for each release, and their text format."""
 
+import json
 from pathlib import Path
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/python.txt"))
@@ -12,3 +13,13 @@ def write_lines(path, lines):
 
 def read_lines(path):
     return dict(line.partition(": ")[::2] for line in path.read_text("utf-8").splitlines())
+
+
+def read_json(path):
+    return json.loads(path.read_bytes())
+
+
+def write_json(path, table):
+    """One line for each entry."""
+    lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in table.items())
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")

@@ -1,0 +1,103 @@
+"""What users stored with a release opens, and gives that release's variables and numbers."""
+
+import numpy as np
+import pytest
+
+from shaftnet import ShaftNetwork
+from shaftnet.validation import run_validation
+
+from . import stored
+from .pins import RELEASES, read_json, read_lines
+
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+def each_file(*kinds, slow=()):
+    return pytest.mark.parametrize(
+        ("release", "name", "kind"),
+        [
+            pytest.param(
+                release,
+                name,
+                kind,
+                id=f"{release.name}-{name}",
+                marks=[pytest.mark.slow] if kind in slow else [],
+            )
+            for release in RELEASES
+            for name, kind in read_lines(release / "files.txt").items()
+            if kind in kinds
+        ],
+    )
+
+
+def pinned(table, prefix):
+    return {key.removeprefix(prefix): pin for key, pin in table.items() if key.startswith(prefix)}
+
+
+def lost_names(release, prefix, groups):
+    """`groups` may have more."""
+    return [
+        f"{key}: {name}"
+        for key, names in pinned(read_lines(release / "variables.txt"), prefix).items()
+        for name in names.split()
+        if name not in groups.get(f"{prefix.split()[1]} {key}", ())
+    ]
+
+
+def assert_same_numbers(release, name, result):
+    """A network is held to rounding. A scene may be coupled better one day: its new error is then
+    no larger than the release's, so the two are at most twice that error apart."""
+    pins = pinned(read_json(release / "numbers.json"), f"{name} ")
+    assert pins
+    for signal, pin in pins.items():
+        allowed = 1e-7 * max(1, *np.abs(pin["values"])) + 2 * pin.get("stepError", 0)
+        np.testing.assert_allclose(result[signal], pin["values"], 0, allowed, err_msg=signal)
+
+
+@each_file("scene")
+def test_a_scene_opens(restored, release, name, kind):
+    assert stored.load(restored(release) / name, kind).name
+
+
+@each_file("network", "scene", slow=["scene"])
+def test_results_keep_their_names_and_numbers(restored, release, name, kind):
+    result = stored.simulate(restored(release) / name, kind)
+    assert lost_names(release, f"{name} result ", stored.result_names(result)) == []
+    assert_same_numbers(release, name, result)
+
+
+@each_file("network")
+@pytest.mark.parametrize("naming", ["flat", "structured"])
+def test_an_fmu_keeps_its_variables(release, name, kind, naming, tmp_path):
+    groups = stored.fmu_names(stored.load(release / "files" / name, kind), naming, tmp_path)
+    assert lost_names(release, f"{name} {naming} ", groups) == []
+
+
+@each_release
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+def test_a_file_opens_in_each_encoding(release, encoding, tmp_path):
+    path = tmp_path / "road.toml"
+    path.write_text((release / "files/road.toml").read_text("utf-8"), encoding, newline="\r\n")
+    assert ShaftNetwork.load(path).name == "Rüttler"
+    assert_same_numbers(release, path.name, stored.simulate(path, "network"))
+
+
+@each_file("cases", slow=["cases"])
+def test_cases_pass_and_read_the_releases_results(restored, release, name, kind):
+    path = restored(release) / name
+    validation = run_validation(files=path, workers=1)
+    assert [case.passed for case in validation.cases] == [True] * path.read_text().count(
+        "[[cases]]"
+    )
+
+
+@each_release
+def test_a_sweep_goes_on_from_a_checkpoint(release, tmp_path):
+    notes, done, speeds = read_json(release / "checkpoint.json").values()
+    # No run gives the first case's speeds, so they show that it was read and not run again.
+    expected = [[-1.0] * len(speeds[0]), *speeds[1:]]
+    done[-1] = False
+    with (checkpoint := tmp_path / "sweep.checkpoint").open("wb") as file:
+        np.savez(file, notes, done, [*expected[:-1], [np.nan] * len(speeds[0])])
+    result = stored.sweep_with(checkpoint, release / "files")
+    np.testing.assert_allclose(result["parts.flywheel.speed"], expected, rtol=1e-9)

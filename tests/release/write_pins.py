@@ -1,0 +1,144 @@
+"""Pins the installed shaftnet, which must be the release itself.
+
+    cd tests && python -m release.write_pins NAME
+
+A new folder NAME starts with the installed examples and the last release's other files. Add files
+that use the release's new keys to NAME/files, and run this again.
+"""
+
+import importlib.resources
+import shutil
+import subprocess
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from shaftnet import ModelError, ShaftNetwork
+from shaftnet.fmus import Scene, export_fmu
+
+from . import exports, stored, surface
+from .pins import RELEASES, write_json, write_lines
+
+SIGNALS = 10
+
+
+def _rounded(values):
+    return [float(f"{value:.12g}") for value in values]
+
+
+def _networks(scene):
+    return {name: m.network for name, m in scene._layout.members.items() if m.network}
+
+
+def write_files(files):
+    if not files.exists():
+        shutil.copytree(max(RELEASES, key=lambda path: path.stat().st_mtime) / "files", files)
+        for example in importlib.resources.files("shaftnet.examples").iterdir():
+            if example.name.endswith((".toml", ".csv", ".py")):
+                (files / example.name).write_bytes(example.read_bytes())
+    for suffix in (".toml", ".json"):
+        ShaftNetwork.load(files / "every_kind.toml").save(files / f"every_kind-saved{suffix}")
+    # It has the keys that only a scene writes.
+    _networks(Scene.load(files / "workshop.toml"))["network"].save(files / "workshop-saved.toml")
+    line = "simulate worm-hoist.toml --input worm-hoist.csv --duration 2 --step 0.25"
+    command = [sys.executable, "-m", "shaftnet", *line.split(), "-o", "worm-hoist-result.csv"]
+    subprocess.run(command, cwd=files, check=True, capture_output=True)
+
+
+def write_exports(release, scratch):
+    """An SSP's native members carry their own solver, so no later version can change them. Each is
+    kept as the Python-runtime FMU of the same network, once that gives the same numbers."""
+    shutil.rmtree(release / "exports", ignore_errors=True)
+    (real := scratch / "real").mkdir()
+    exports.export_all(release / "files", real)
+    for archive in sorted(real.iterdir()):
+        unpacked = exports.unpack(archive, scratch / "unpacked" / archive.name)
+        if archive.suffix == ".ssp":
+            [scene] = (name for name in exports.SCENES if Path(name).stem == archive.stem)
+            for name, network in _networks(Scene.load(release / "files" / scene)).items():
+                [member] = unpacked.glob(f"resources/*_{name}.fmu")
+                shutil.rmtree(member)
+                exports.unpack(export_fmu(network, scratch / "member.fmu", "python"), member)
+        kept = release / "exports" / archive.name.replace(".", "-")
+        exports.keep_text(unpacked, kept)
+        outputs = exports.final_outputs(archive)
+        rebuilt = exports.final_outputs(exports.rebuild(kept, scratch / archive.name))
+        np.testing.assert_equal(rebuilt, outputs)
+        # Those that are left out are 0.
+        moved = {name: value for name, value in outputs.items() if value}
+        write_json(kept / "outputs.json", dict(zip(moved, _rounded(moved.values()), strict=True)))
+
+
+def _kind(path):
+    for kind in ("network", "scene"):
+        try:
+            stored.load(path, kind)
+        except ModelError as error:
+            refusal = error
+        else:
+            return kind
+    if "[[cases]]" not in path.read_text("utf-8"):
+        raise refusal
+    return "cases"
+
+
+def _samples(path, kind, result):
+    """A spread of the signals that move. For a scene, also an estimate of each one's step error."""
+    signals = {n: v.values for n, v in result.data_vars.items() if v.dims == ("time",)}
+    moving = [name for name, values in signals.items() if np.ptp(values.astype(float)) > 1e-4]
+    chosen = moving[:: max(1, len(moving) // SIGNALS)]
+    pins = {name: {"values": _rounded(result[name].values)} for name in chosen}
+    if kind == "scene":
+        finer = stored.simulate(path, kind, refined=4)
+        for name, pin in pins.items():
+            # A first-order error at step h is 4/3 of the difference between h and h/4.
+            error = 4 / 3 * np.abs(finer[name].values - np.array(pin["values"])).max()
+            pin["stepError"] = float(f"{error:.2g}")
+    return pins
+
+
+def write_results(release, scratch):
+    shutil.copytree(release / "files", scratch, dirs_exist_ok=True)
+    kinds, names, numbers = {}, {}, {}
+    for file in sorted((release / "files").iterdir()):
+        if file.suffix not in (".toml", ".json"):
+            continue
+        kinds[file.name] = kind = _kind(path := scratch / file.name)
+        if kind == "cases":
+            continue
+        result = stored.simulate(path, kind)
+        numbers |= {f"{file.name} {n}": pin for n, pin in _samples(path, kind, result).items()}
+        if "-saved" in file.name:
+            continue
+        groups = stored.result_names(result)
+        for naming in ("flat", "structured") if kind == "network" else ():
+            groups |= stored.fmu_names(stored.load(path, kind), naming, scratch)
+        names |= {f"{file.name} {key}": " ".join(group) for key, group in groups.items()}
+    write_lines(release / "files.txt", kinds)
+    write_lines(release / "variables.txt", names)
+    write_json(release / "numbers.json", numbers)
+
+
+def write_checkpoint(release, scratch):
+    stored.sweep_with(checkpoint := scratch / "sweep.checkpoint", release / "files")
+    with np.load(checkpoint) as arrays:
+        write_json(release / "checkpoint.json", {k: v.tolist() for k, v in arrays.items()})
+
+
+def main(name):
+    release = Path(__file__).parent / name
+    write_files(release / "files")
+    write_lines(release / "python.txt", surface.python_names())
+    write_lines(release / "command-line.txt", surface.command_line())
+    with tempfile.TemporaryDirectory() as scratch:
+        write_checkpoint(release, Path(scratch))
+        write_exports(release, Path(scratch))
+        write_results(release, Path(scratch))
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", RuntimeWarning)
+    main(*sys.argv[1:])
