@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 
 @dataclass(frozen=True)
-class _Signal:
+class _DeclaredSignal:
     meaning: str
     unit: str | None = None
     _: KW_ONLY
-    # True or False makes it a Boolean.
     start: float = 0.0
-    # It jumps between values, as a gear does, so a table of it is not interpolated.
     discrete: bool = False
 
     if TYPE_CHECKING:
@@ -20,19 +18,38 @@ class _Signal:
         def __get__(self, block: object, owner: type | None = None) -> float: ...
 
 
-class Input(_Signal):
-    """A number that is set before each step. Left unconnected, it keeps its `start`."""
+class Input(_DeclaredSignal):
+    """Declares a number that a block reads, and that is set before each step.
+
+    Args:
+        meaning: What it is, for the FMU's description.
+        unit: Its unit as FMI spells it, such as "rad/s" or "N.m"; None for a plain number.
+        start: Its value until it is first set. True or False makes it a Boolean.
+        discrete: Whether it jumps between values, as a gear does, and so is never interpolated.
+    """
 
 
-class Output(_Signal):
-    """A number that the block assigns. It is `start` until then."""
+class Output(_DeclaredSignal):
+    """Declares a number that a block assigns in `start` or `step`.
+
+    Args:
+        meaning: What it is, for the FMU's description.
+        unit: Its unit as FMI spells it, such as "rad/s" or "N.m"; None for a plain number.
+        start: Its value until it is first assigned. True or False makes it a Boolean.
+        discrete: Whether it jumps between values, as a gear does, and so is never interpolated.
+    """
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """A value that the scene gives, and must give if there is no `default`.
+    """Declares a value that the scene gives a block before the start.
 
     A number or a Boolean is also a parameter of the FMU; text and lists are built into it.
+
+    Args:
+        meaning: What it is, for the FMU's description.
+        unit: Its unit as FMI spells it, such as "rad/s" or "N.m"; None for a plain number.
+        default: Its value if the scene gives none. With None, the scene must give one.
     """
 
     meaning: str
@@ -47,7 +64,11 @@ class Parameter:
 
 @dataclass(frozen=True)
 class DataFile:
-    """A parameter that names a file, which travels inside the FMU. The block sees a Path."""
+    """Declares a parameter that names a file, which is packed into the FMU. The block sees a Path.
+
+    Args:
+        meaning: What the file holds.
+    """
 
     meaning: str
 
@@ -78,5 +99,9 @@ class Block:
         """Called once before the first step, with the parameters set. Raise to refuse them."""
 
     def step(self, step: float) -> None:
-        """Reads the inputs, and assigns the outputs for `time + step`."""
+        """Reads the inputs, and assigns the outputs for `time + step`.
+
+        Args:
+            step: The length of the step, in s.
+        """
         raise NotImplementedError

@@ -68,7 +68,7 @@ def load_block_class(file: Path, source: bytes, class_name: str) -> type[Block]:
 
 
 def declarations(block_class: type[Block]) -> dict[str, tuple[str, Declaration]]:
-    """By the name that files use: the Python attribute, and what it is declared as."""
+    """The name that files use -> the Python attribute and its declaration."""
     members = {name: v for base in reversed(block_class.__mro__) for name, v in vars(base).items()}
     found: dict[str, tuple[str, Declaration]] = {}
     taken = ("time", "start", "step", *("source", "application") * issubclass(block_class, Module))
@@ -84,7 +84,7 @@ def declarations(block_class: type[Block]) -> dict[str, tuple[str, Declaration]]
 
 
 def _parameter_value(declared: Parameter | DataFile, given: Any) -> Any:
-    """A value must be of its default's kind."""
+    """Checks that a value has the type of the parameter's default."""
     default = getattr(declared, "default", None)
     if isinstance(declared, DataFile):
         return Path(given)
@@ -147,7 +147,7 @@ class BlockComponent:
         declared = declarations(block_class)
         self.values = _starting_values(declared, parameters)
         self._file = sys.modules[block_class.__module__].__file__ or ""
-        self._block: Block = self._as_users_code(block_class)
+        self._block: Block = self._call_user_code(block_class)
         self._block.time = 0.0
         self.variables: list[Variable] = []
         self._attributes: list[str] = []
@@ -163,7 +163,7 @@ class BlockComponent:
         self._outputs = [n for n, v in enumerate(self.variables) if v.role == "output"]
         self._time_error = 0.0
 
-    def _as_users_code(self, call: Callable[..., Any], *arguments: object) -> Any:
+    def _call_user_code(self, call: Callable[..., Any], *arguments: object) -> Any:
         try:
             return call(*arguments)
         except Exception as error:
@@ -173,9 +173,8 @@ class BlockComponent:
         for position in self._outputs:
             value = getattr(self._block, self._attributes[position])
             try:
-                hint = self.variables[position].hint_for(
-                    value if math.isfinite(value) else math.nan
-                )
+                number = value if math.isfinite(value) else math.nan
+                hint = self.variables[position].hint_for(number)
             except (TypeError, OverflowError):
                 hint = "give a number"
             if hint:
@@ -202,13 +201,13 @@ class BlockComponent:
 
     def start(self, time: float) -> None:
         self._block.time = time
-        self._as_users_code(self._block.start)
+        self._call_user_code(self._block.start)
         self._check_outputs()
 
     def step(self, step: float) -> None:
         time = self._block.time
         attribute_count = len(vars(self._block))
-        if self._as_users_code(self._block.step, step) is not None:
+        if self._call_user_code(self._block.step, step) is not None:
             raise SimulationError(
                 "step() returned a value; assign the outputs, as self.name = value"
             )
@@ -221,9 +220,9 @@ class BlockComponent:
         self._time_error = (self._block.time - time) - advance
 
     def save(self) -> bytes:
-        # Files lie elsewhere each time that the FMU is unpacked.
+        # The data files' paths are left out, as they change each time that the FMU is unpacked.
         state = {name: v for name, v in vars(self._block).items() if name not in self._files}
-        saved: bytes = self._as_users_code(lambda: pickle.dumps((state, self._time_error)))
+        saved: bytes = self._call_user_code(lambda: pickle.dumps((state, self._time_error)))
         return saved
 
     def restore(self, saved: bytes) -> None:

@@ -1,4 +1,4 @@
-"""The base class of users' own driveline modules, and the small models that they pass along."""
+"""The base class of users' own driveline modules, and the model of a shaft's side that they use."""
 
 import math
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -8,12 +8,12 @@ from shaftnet.core._declaration.equations import UNLIMITED
 
 from .block import Block
 
-# Two sides with no inertia between them still need a speed (kg·m²).
+# This inertia (kg·m²) gives a shaft a definite speed where neither side has any.
 _LEAST_INERTIA = 1e-9
 
 
 class Hold(NamedTuple):
-    """Dry friction that keeps a side at `speed`, taking a torque from `low` to `high` off it."""
+    """Dry friction that keeps a side at `speed` while it takes a torque from `low` to `high`."""
 
     speed: float = 0.0
     low: float = 0.0
@@ -32,6 +32,14 @@ class Side:
 
     `Side()` is a free end, and `Side(torque=t)` a torque that does not depend on the speed.
     A side that a brake holds still carries that with it, through every method here.
+
+    Args:
+        speed: Its speed at the start of the step, in rad/s.
+        inertia: Its inertia, in kg·m².
+        torque: The sum of all torques on it but the shaft's, in N·m.
+
+    Raises:
+        ValueError: A number is not finite, or the inertia is negative.
     """
 
     _: KW_ONLY
@@ -45,7 +53,11 @@ class Side:
             raise ValueError(f"{self}: give finite numbers, and an inertia of 0 or more")
 
     def geared(self, ratio: float) -> "Side":
-        """As felt through a gear, at a shaft that turns `ratio` times more slowly."""
+        """Returns this side as it is felt through a gear.
+
+        Args:
+            ratio: This side's speed over that of the shaft at which it is felt. It cannot be 0.
+        """
         if ratio == 0:
             raise ValueError("ratio = 0 is no gear; for neutral, return Side()")
         speed, *limits = self._hold
@@ -61,7 +73,7 @@ class Side:
         )
 
     def __add__(self, other: "Side") -> "Side":
-        """Both on one shaft."""
+        """Returns this side and `other` together on one shaft."""
         inertia = self.inertia + other.inertia
         momentum = self.inertia * self.speed + other.inertia * other.speed
         weaker, stronger = sorted((self._hold, other._hold), key=lambda hold: hold.high - hold.low)
@@ -74,13 +86,25 @@ class Side:
         )
 
     def torque_on(self, other: "Side", step: float) -> float:
-        """The torque that it must put on `other` for both to end the step at one speed."""
-        return meet(self, other, step).torque
+        """Returns the torque on `other`, in N·m, with which both end the step at one speed.
+
+        Args:
+            other: The side at the other end of the shaft.
+            step: The length of the step, in s.
+        """
+        return solve_shaft(self, other, step).torque
 
 
-class Shaft(NamedTuple):
+class ShaftMotion(NamedTuple):
+    """A shaft's speed at the end of a step (rad/s), and its mean torque over the step (N·m)."""
+
     speed: float
     torque: float
+
+
+def hold_of(side: Side) -> Hold:
+    """For the couplings. Users' modules pass a hold on without seeing it."""
+    return side._hold
 
 
 def _needed(side: Side, speed: float, step: float) -> float:
@@ -95,13 +119,13 @@ def needed_range(side: Side, speed: float, step: float) -> tuple[float, float]:
     return plain + (high if speed > held else low), plain + (low if speed < held else high)
 
 
-def heavier(side: Side, speed: float, step: float) -> Side:
-    """With twice the inertia, and a torque with which it needs the same to reach `speed`."""
+def with_double_inertia(side: Side, speed: float, step: float) -> Side:
+    """The side with twice the inertia, but the same need of torque to reach `speed`."""
     extra = side.inertia * (speed - side.speed) / step
     return replace(side, inertia=2 * side.inertia, torque=side.torque + extra)
 
 
-def meet(first: Side, second: Side, step: float) -> Shaft:
+def solve_shaft(first: Side, second: Side, step: float) -> ShaftMotion:
     """The speed that both end the step with on one shaft, and the first's torque on the second."""
     frictions = []
     for side in (first, second):
@@ -111,15 +135,16 @@ def meet(first: Side, second: Side, step: float) -> Shaft:
         )
         if low < high and least_a + least_b <= 0 <= most_a + most_b:
             least, most = max(least_b, -most_a), min(most_b, -least_a)
-            return Shaft(held, max(least, min(0.0, most)))
+            return ShaftMotion(held, max(least, min(0.0, most)))
         frictions.append(high if most_a + most_b < 0 else low)
+    # Neither is held:  Σ inertia (end speed - speed) / step = Σ (torque - friction)
     inertia = max(first.inertia + second.inertia, _LEAST_INERTIA)
     lacking = sum(_needed(side, second.speed, step) for side in (first, second)) + sum(frictions)
     speed = second.speed - lacking * step / inertia
     # The lighter side's balance has the smaller rounding.
     if first.inertia < second.inertia:
-        return Shaft(speed, -(_needed(first, speed, step) + frictions[0]))
-    return Shaft(speed, _needed(second, speed, step) + frictions[1])
+        return ShaftMotion(speed, -(_needed(first, speed, step) + frictions[0]))
+    return ShaftMotion(speed, _needed(second, speed, step) + frictions[1])
 
 
 class Module(Block):
@@ -140,18 +165,34 @@ class Module(Block):
     and parameters are declared as in any `Block`.
     """
 
-    source: Shaft
+    source: ShaftMotion
     """The `speed` that this shaft has reached, and the `torque` that the source put on it."""
-    application: Shaft
+    application: ShaftMotion
     """The `speed` that this shaft has reached, and the `torque` passed to the application."""
 
     def to_application(self, source: Side, application: Side, step: float) -> Side:
-        """What the application feels of this module and its source."""
+        """Returns the side that the application feels: this module together with its source.
+
+        Args:
+            source: All that lies beyond the source shaft.
+            application: All that lies beyond the application shaft.
+            step: The length of the step, in s.
+        """
         raise NotImplementedError
 
     def to_source(self, source: Side, application: Side, step: float) -> Side:
-        """What the source feels of this module and its application."""
+        """Returns the side that the source feels: this module together with its application.
+
+        Args:
+            source: All that lies beyond the source shaft.
+            application: All that lies beyond the application shaft.
+            step: The length of the step, in s.
+        """
         raise NotImplementedError
 
     def step(self, step: float) -> None:
-        """Optional. Runs when both shafts have taken the step: keep state and assign outputs."""
+        """Updates the state and assigns the outputs, once both shafts have stepped. It is optional.
+
+        Args:
+            step: The length of the step, in s.
+        """

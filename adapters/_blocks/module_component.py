@@ -1,7 +1,7 @@
 """A user's module behind the Component interface, with a shaft port at each end.
 
-It speaks as a network's shaft port does (shaftnet_core/_coupling/shaft_ports.py), so either can be the
-other's neighbour.
+The ports follow the protocol of a network's shaft ports, so a module's neighbour may be either a
+network or another module.
 """
 
 import pickle
@@ -18,11 +18,11 @@ from shaftnet.core._runtime.variables import camel
 from .._common.variable_list import VariableList, output
 from .block import Block
 from .block_component import BlockComponent
-from .module import Module, Shaft, Side, heavier, meet, needed_range
-from .shaft_coupling import Neighbour, Own
+from .module import Module, ShaftMotion, Side, needed_range, solve_shaft, with_double_inertia
+from .shaft_coupling import Neighbour, OwnState
 
 ENDS = ("source", "application")
-# The step that a model is for, until the module has taken one.
+# The step (s) that the published models assume until the module has taken one.
 _FIRST_STEP = 1 / 60
 _STEPS_PER_CHECK = 16
 # The share of a step's change of speed by which a module's two methods may disagree.
@@ -30,17 +30,17 @@ _MOST_DISAGREEMENT = 0.1
 _READINGS = readings(ShaftState)
 
 
-class _End:
-    """One shaft port."""
+class _ModulePort:
+    """The variables of one shaft port."""
 
-    def __init__(self, listing: VariableList, name: str) -> None:
+    def __init__(self, variables: VariableList, name: str) -> None:
         outputs = [
             replace(output(camel(n), r.unit, r.meaning), is_internal=r.is_internal)
             for n, r in _READINGS.items()
         ]
-        self._values = listing.values
-        self.neighbour = Neighbour(listing, name)
-        self._outputs = listing.add("shafts", name, outputs)
+        self._values = variables.values
+        self.neighbour = Neighbour(variables, name)
+        self._outputs = variables.add("shafts", name, outputs)
 
     @property
     def own(self) -> dict[str, float]:
@@ -52,10 +52,10 @@ class _End:
     def side(self, step: float) -> Side:
         own = self.own
         held = own["held_speed"] if own["least_torque"] < own["most_torque"] else None
-        state = Own(own["speed"], own["received"], own["received_time"], held)
+        state = OwnState(own["speed"], own["received"], own["received_time"], held)
         return self.neighbour.side(state, step)
 
-    def advance(self, shaft: Shaft, step: float) -> None:
+    def advance(self, shaft: ShaftMotion, step: float) -> None:
         own = self.own
         self.neighbour.end_step()
         self.write(
@@ -68,8 +68,8 @@ class _End:
         )
 
     def publish(self, neighbour: Side, felt: Side, step: float) -> None:
-        """Its model is `felt` about the point at which that meets the neighbour."""
-        speed, torque = meet(neighbour, felt, step)
+        """Publishes `felt`, linearised about the speed that it and the neighbour will reach."""
+        speed, torque = solve_shaft(neighbour, felt, step)
         least, most = needed_range(felt, speed, step)
         is_held = least < most
         self.write(
@@ -88,36 +88,36 @@ class ModuleComponent(BlockComponent):
 
     def __init__(self, module_class: type[Block], parameters: Mapping[str, Any]) -> None:
         super().__init__(module_class, parameters)
-        listing = VariableList()
-        self._ends = [_End(listing, name) for name in ENDS]
+        variables = VariableList()
+        self._ends = [_ModulePort(variables, name) for name in ENDS]
         self._first_port = len(self.variables)
-        self.variables += listing.variables
-        self._ports = listing.values
+        self.variables += variables.variables
+        self._port_values = variables.values
         # 0 until the start.
         self._last_step = 0.0
-        self._has_news = False
+        self._inputs_changed = False
         self._checks_due = cycle(range(_STEPS_PER_CHECK))
         self._has_warned = False
 
     def set(self, variable: int, value: float) -> None:
         if variable < self._first_port:
             super().set(variable, value)
-            self._has_news |= not self._last_step
+            self._inputs_changed |= not self._last_step
         else:
-            self._ports[variable - self._first_port] = value
-            self._has_news = True
+            self._port_values[variable - self._first_port] = value
+            self._inputs_changed = True
 
     def get(self, variable: int) -> float:
         if variable < self._first_port:
             return super().get(variable)
-        # The way back: a master that asks again, after the application has stepped, gets a model
-        # with that in it.
-        if self._has_news and self.variables[variable].role == "output":
+        # A master may read again after the application has stepped. It then gets a model that
+        # includes the application's new inputs.
+        if self._inputs_changed and self.variables[variable].role == "output":
             if self._last_step:
                 self._publish()
             else:
                 self._preview()
-        return self._ports[variable - self._first_port]
+        return self._port_values[variable - self._first_port]
 
     def _preview(self) -> None:
         """Publishes the first models during initialization, and leaves the module unstarted."""
@@ -128,7 +128,7 @@ class ModuleComponent(BlockComponent):
 
     def start(self, time: float) -> None:
         self._block.source, self._block.application = (
-            Shaft(e.neighbour.as_published.speed, 0) for e in self._ends
+            ShaftMotion(e.neighbour.as_published.speed, 0) for e in self._ends
         )
         super().start(time)
         self._last_step = _FIRST_STEP
@@ -141,7 +141,7 @@ class ModuleComponent(BlockComponent):
     def step(self, step: float) -> None:
         sides = [end.side(step) for end in self._ends]
         source, application = shafts = [
-            meet(side, felt, step)
+            solve_shaft(side, felt, step)
             for side, felt in zip(sides, self._felt(sides, step), strict=True)
         ]
         if not next(self._checks_due) and not self._has_warned:
@@ -149,19 +149,24 @@ class ModuleComponent(BlockComponent):
         for end, shaft in zip(self._ends, shafts, strict=True):
             end.advance(shaft, step)
         self._block.source = source
-        self._block.application = Shaft(application.speed, -application.torque)
+        self._block.application = ShaftMotion(application.speed, -application.torque)
         super().step(step)
         self._last_step = step
         self._publish()
 
-    def _check_methods_agree(self, sides: list[Side], shafts: list[Shaft], step: float) -> None:
-        """If they describe one machine, a shaft's speed depends on the far side only through the
-        speed and torque at which that side ends the step."""
+    def _check_methods_agree(
+        self, sides: list[Side], shafts: list[ShaftMotion], step: float
+    ) -> None:
+        """Warns if `to_application` and `to_source` describe different machines.
+
+        If they agree, one shaft's speed depends on the far side only through that side's final
+        speed and torque. So a heavier far side with the same final values changes nothing.
+        """
         for near, far in ((0, 1), (1, 0)):
             swapped = list(sides)
-            swapped[far] = heavier(sides[far], shafts[far].speed, step)
+            swapped[far] = with_double_inertia(sides[far], shafts[far].speed, step)
             side, speed = sides[near], shafts[near].speed
-            again = meet(side, self._felt(swapped, step)[near], step).speed
+            again = solve_shaft(side, self._felt(swapped, step)[near], step).speed
             change = abs(speed - side.speed) + abs(again - side.speed)
             rounding = 1e-6 * (1 + abs(speed))
             if side.inertia and abs(again - speed) > _MOST_DISAGREEMENT * change + rounding:
@@ -180,7 +185,7 @@ class ModuleComponent(BlockComponent):
         """What the source feels, and what the application feels."""
         felt: list[Side] = []
         for name in ("to_application", "to_source"):
-            side = self._as_users_code(getattr(self._block, name), *sides, step)
+            side = self._call_user_code(getattr(self._block, name), *sides, step)
             if not isinstance(side, Side):
                 raise SimulationError(f"{name}() returned {short_repr(side)}; return a Side")
             felt.insert(0, side)
@@ -191,14 +196,18 @@ class ModuleComponent(BlockComponent):
         sides = [end.side(step) for end in self._ends]
         for end, side, felt in zip(self._ends, sides, self._felt(sides, step), strict=True):
             end.publish(side, felt, step)
-        self._has_news = False
+        self._inputs_changed = False
 
     def save(self) -> bytes:
         pasts = [end.neighbour.past for end in self._ends]
-        return pickle.dumps((super().save(), self._ports, pasts, self._last_step, self._has_news))
+        return pickle.dumps(
+            (super().save(), self._port_values, pasts, self._last_step, self._inputs_changed)
+        )
 
     def restore(self, saved: bytes) -> None:
-        block, self._ports[:], pasts, self._last_step, self._has_news = pickle.loads(saved)
+        block, self._port_values[:], pasts, self._last_step, self._inputs_changed = pickle.loads(
+            saved
+        )
         self._ends[0].neighbour.past, self._ends[1].neighbour.past = pasts
         super().restore(block)
 

@@ -19,9 +19,17 @@ def read_table(
 
         times, speeds = read_table(path, {"time": "s", "speed|velocity": "m/s"})
 
-    `columns` gives each one's heading, with `|` between other spellings, and its unit or "".
-    A file that states another unit is refused, and `time` in s must not fall. A further column
-    that holds anything but zeros gives a warning, unless `skip_others`.
+    Args:
+        path: The CSV file.
+        columns: Each column's heading, with `|` between other spellings, and its unit or "".
+        skip_others: Silences the warning about further columns that hold anything but zeros.
+
+    Returns:
+        An array for each of `columns`, in that order.
+
+    Raises:
+        ModelError: A column is missing, states another unit or holds a cell that is no number, or
+            `time` in s falls.
     """
     if not isinstance(columns, Mapping) or not columns:
         raise ModelError(
@@ -44,8 +52,8 @@ def _find(table: CsvTable, names: list[str]) -> int:
     wanted = set(map(loosely, names))
     found = [n for n, (name, _) in enumerate(table.headings) if loosely(name) in wanted]
     if len(found) != 1:
-        fault = f"has {len(found) or 'no'} columns headed {' or '.join(names)}"
-        raise ModelError(f"line {table.header.number}: {fault}; give one")
+        cause = f"has {len(found) or 'no'} columns headed {' or '.join(names)}"
+        raise ModelError(f"line {table.header.number}: {cause}; give one")
     return found[0]
 
 

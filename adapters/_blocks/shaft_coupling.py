@@ -1,6 +1,6 @@
-"""The model that the other side of a shaft or a joint publishes, as inputs.
+"""The other side of a shaft or a joint, read from the model that it publishes.
 
-This reads it as a network does (shaftnet_core/_coupling/shaft_ports.py).
+The equations are those of the core's `ShaftPort`, where they are explained.
 """
 
 from collections.abc import Mapping
@@ -16,19 +16,22 @@ from .._common.variable_list import VariableList, live
 from .module import Hold, Side
 
 
-class Own(NamedTuple):
+class OwnState(NamedTuple):
     """This side, as a step starts."""
 
     speed: float
+    # The running total of the impulse taken, and the time that it covers.
     received: float
     time: float
-    # None unless it has published that it is held.
+    # None unless it has published that friction holds it.
     held_speed: float | None = None
 
 
 class Neighbour:
+    """The inputs that carry the other side's model."""
+
     def __init__(
-        self, listing: VariableList, name: str, unit_swaps: Mapping[str, str] = {}
+        self, variables: VariableList, name: str, unit_swaps: Mapping[str, str] = {}
     ) -> None:
         fields = element_type(ShaftPort).fields
         units = {field: reading.unit or "" for field, reading in readings(ShaftState).items()}
@@ -36,21 +39,21 @@ class Neighbour:
             live(camel(field), unit_swaps.get(units[field], units[field]), fields[field].meaning)
             for field in SHAFT_MODEL
         )
-        self._values = listing.values
-        self._inputs = listing.add("", name, inputs, is_internal=True)
+        self._values = variables.values
+        self._inputs = variables.add("", name, inputs, is_internal=True)
         # Its `received_time` in the last step, and its `own_torque` in the last three.
         self.past = [0.0] * 4
-        # What this side is to add to its total, if it takes the step that `side` was last for.
+        # The impulse that this side adds to its total if it takes the step last passed to `side`.
         self.written_off = 0.0
 
     @property
     def as_published(self) -> Side:
-        """With no regard to time."""
+        """The model as it arrived, with no correction for its age."""
         speed, inertia, torque, *_ = self._values[self._inputs]
         return Side(speed=speed, inertia=max(inertia, 0), torque=torque)
 
-    def side(self, own: Own, step: float) -> Side:
-        """Over the next step, with what the two totals lack of cancelling."""
+    def side(self, own: OwnState, step: float) -> Side:
+        """The other side over the next step, corrected for the gap between the impulse totals."""
         speed, inertia, torque, held, least, most, received, time = self._values[self._inputs]
         lag, hold = own.time - time, Hold()
         holds = least < most and not (lag < -step / 2 and speed != held)
@@ -59,8 +62,9 @@ class Neighbour:
         rests = resting is not None and all(abs(s - resting) < AT_REST for s in (speed, own.speed))
         self.written_off = gap / 2 if rests else 0.0
         surplus = inertia * (speed - own.speed) + (0.0 if rests else gap)
-        last_heard, latest, before, earliest = self.past
-        if time == last_heard and lag > step / 2:
+        # A model that the last step used already is stale: drop its surplus, and smooth its torque.
+        last_time, latest, before, earliest = self.past
+        if time == last_time and lag > step / 2:
             surplus = 0.0
             torque += (before - sorted((latest, before, earliest))[1]) / 2
         if holds:

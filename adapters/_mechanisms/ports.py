@@ -17,8 +17,8 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._coupling.joint_ports import PORT_SUFFIX, SLIDER_UNITS
 from shaftnet.core._declaration.equations import UNLIMITED
 
-from .._blocks.module import Side
-from .._blocks.shaft_coupling import Neighbour, Own
+from .._blocks.module import Side, hold_of
+from .._blocks.shaft_coupling import Neighbour, OwnState
 from .._bodies.extension import Extension
 from .._bodies.mujoco.constraints import Row
 from .._bodies.mujoco.jointed_stepper import Mechanics
@@ -157,7 +157,7 @@ class JointPort(BodyPort):
 
     def begin_step(self, time: float, step: float) -> None:
         received = self._values[self._totals.start]
-        self._side = self._neighbour.side(Own(self.main().rate, received, time), step)
+        self._side = self._neighbour.side(OwnState(self.main().rate, received, time), step)
         self._values[self._totals.start] += self._neighbour.written_off
         self._neighbour.end_step()
 
@@ -171,7 +171,7 @@ class JointPort(BodyPort):
         # force = inertia (speed − end speed) / h
         if side.inertia * world.free_mobility(axis.lever) > LEAST_MOBILITY:
             self._rotor = world.add(Row(axis.lever, axis.rate, slope=side.inertia / h))
-        held, low, high = side._hold
+        held, low, high = hold_of(side)
         if low < high:
             self._hold = row = world.add(self._grip.row(axis, h, held, 0.0))
             row.low = -high if high < UNLIMITED else -math.inf

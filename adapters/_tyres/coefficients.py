@@ -136,7 +136,7 @@ NAMES = tuple(field.name for field in fields(Coefficients))
 _REQUIRED = tuple(field.name for field in fields(Coefficients) if field.default is MISSING)
 
 
-def fault(name: str, value: object) -> str | None:
+def hint_for(name: str, value: object) -> str | None:
     """The hint for a value that this coefficient does not take."""
     if name in WORDS:
         return None if value in WORDS[name] else suggest(value, WORDS[name])
@@ -171,7 +171,7 @@ def _problems(given: Mapping[str, Any]) -> Iterator[str]:
     for name, value in given.items():
         if name not in NAMES:
             yield f"{name} = {short_repr(value)}: unknown coefficient; {suggest(name, NAMES)}"
-        elif hint := fault(name, value):
+        elif hint := hint_for(name, value):
             yield f"{name} = {short_repr(value)}: {hint}"
     if missing := [name for name in _REQUIRED if name not in given]:
         yield f"lacks {', '.join(missing)}; give a whole Magic Formula 5.2, PAC2002 or 6.1 fit"

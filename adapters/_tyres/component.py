@@ -46,10 +46,10 @@ _OUTPUTS = (
 
 
 class _Wheel:
-    def __init__(self, listing: VariableList, wheel: Fitment, tyre: Tyre) -> None:
+    def __init__(self, variables: VariableList, wheel: Fitment, tyre: Tyre) -> None:
         self.name = wheel.name
-        self.inputs = listing.add("", wheel.name, _INPUTS)
-        self.outputs = listing.add("tyres", wheel.name, _OUTPUTS)
+        self.inputs = variables.add("", wheel.name, _INPUTS)
+        self.outputs = variables.add("tyres", wheel.name, _OUTPUTS)
         self._grip = tyre.grip
         self._law: TyreLaw = (
             MagicFormula(tyre.coefficients, wheel.side, wheel.radius)
@@ -78,9 +78,9 @@ class Tyres(VariableListComponent):
 
     def __init__(self, data: Mapping[str, Any]) -> None:
         model = check_tyres(data)
-        listing = VariableList()
-        self._wheels = [_Wheel(listing, wheel, model.tyres[wheel.tyre]) for wheel in model.wheels]
-        super().__init__(listing, model)
+        variables = VariableList()
+        self._wheels = [_Wheel(variables, wheel, model.tyres[wheel.tyre]) for wheel in model.wheels]
+        super().__init__(variables, model)
 
     def start(self, time: float) -> None:
         """Every output is 0 until the first step."""

@@ -1,4 +1,4 @@
-"""What a tyre tells the network, and the simplest tyre that can."""
+"""The linear force law that every tyre gives the network, and the simple tyre."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol

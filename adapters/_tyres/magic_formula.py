@@ -1,7 +1,8 @@
 """The Magic Formula (5.2, PAC2002 and 6.1) at zero camber, for force along and across the wheel.
 
 Equation numbers are those of Pacejka, Tire and Vehicle Dynamics, 3rd edition. Forces are worked
-out per unit load, and each as a positive stiffness times the distance from its zero.
+out per unit load. Each is written as a secant: a positive stiffness times the distance of the slip
+from the slip that gives no force.
 """
 
 from collections.abc import Mapping
@@ -11,7 +12,7 @@ from typing import Any
 from .coefficients import VERSION_6_FITS, check_coefficients
 from .law import Secant
 
-# A fit strays outside the loads and slips that were measured. These keep it a tyre there.
+# A fit can give nonsense outside the measured loads and slips. These bounds keep it physical.
 _LEAST_OF_NOMINAL = 0.1
 _LEAST_WEIGHT = 0.01
 _MOST_ANGLE = 0.97 * pi
@@ -41,9 +42,9 @@ class _Curve:
         bx = target = tan(asin(-sv / d) / c)
         e = self.e_above if target > 0 else self.e_below
         for _ in range(_NEWTON_ROUNDS):
-            if abs(miss := bx - e * (bx - atan(bx)) - target) < 1e-15:
+            if abs(residual := bx - e * (bx - atan(bx)) - target) < 1e-15:
                 break
-            bx -= miss / (1 - e * bx * bx / (1 + bx * bx))
+            bx -= residual / (1 - e * bx * bx / (1 + bx * bx))
         self.zero = bx / self.b - sh
 
     def secant(self, slip: float) -> tuple[float, bool]:
@@ -79,7 +80,7 @@ def _weight(b: float, c: float, e: float, shift: float, slip: float) -> float:
 
 
 def _ellipse_radius(along: _Curve, across: _Curve, fx: float, fy: float) -> float:
-    """Of the ellipse through the pure peaks, towards a force; along the wheel if there is none."""
+    """The radius of the friction ellipse in the direction of (fx, fy), or along x if that is 0."""
     x = abs(fx) + 1e-6 * along.d
     return hypot(x, fy) / hypot(x / along.peak(fx), fy / across.peak(fy))
 
@@ -118,40 +119,15 @@ class MagicFormula:
         self._slope_shape = c.PKY4 if is_version_6 and c.PKY4 else 2.0
         # Before 6.1 the moment is proportional to the load even with no QSY7.
         self._rolling_power = (c.QSY7 or 1.0) if is_version_6 else 1 + c.QSY7
-        lever = c.UNLOADED_RADIUS / (radius or c.UNLOADED_RADIUS)
-        self._rolling_scale = lever * c.FNOMIN * c.LMY * c.pressure_ratio**c.QSY8
-
-    def forces(
-        self, load: float, slip: float, slip_angle: float, speed: float, grip: float = 1.0
-    ) -> tuple[float, float]:
-        """(Fx, Fy), for slip = slip speed / |speed| and tan(slip_angle) = side speed / |speed|."""
-        side_slip = tan(slip_angle)
-        law = self._secant_at(load, grip, speed, slip, side_slip)
-        return (
-            law.slip_stiffness * (slip - law.slip_offset),
-            -law.cornering_stiffness * (side_slip - law.side_slip_offset),
-        )
+        radius_ratio = c.UNLOADED_RADIUS / (radius or c.UNLOADED_RADIUS)
+        self._rolling_scale = radius_ratio * c.FNOMIN * c.LMY * c.pressure_ratio**c.QSY8
 
     def secant(
         self, load: float, grip: float, speed: float, slip_speed: float, side_speed: float
     ) -> Secant:
         # Towards standstill true slips grow without bound, and their secants would vanish.
         reference = max(abs(speed), self._low_speed)
-        return self._secant_at(load, grip, speed, slip_speed / reference, side_speed / reference)
-
-    def rolling_force(self, load: float, speed: float, force: float) -> float:
-        """R0 Fz0 (q1 + q2 Fx/Fz0 + q3 |V/V0| + q4 (V/V0)⁴) (Fz/Fz0)^q7 (p/p0)^q8 / radius"""
-        if load <= 0:
-            return 0.0
-        c = self._fit
-        pace, driving = abs(speed) / c.LONGVL, (force if speed >= 0 else -force) / c.FNOMIN
-        share = c.QSY1 + c.QSY2 * driving + c.QSY3 * pace + c.QSY4 * pace**4
-        moment: float = self._rolling_scale * share * (load / c.FNOMIN) ** self._rolling_power
-        return max(moment, 0.0)
-
-    def _secant_at(
-        self, load: float, grip: float, speed: float, slip: float, side_slip: float
-    ) -> Secant:
+        slip, side_slip = slip_speed / reference, side_speed / reference
         c = self._fit
         if c.LMUV:
             # Friction falls with the sliding speed (4.E7).
@@ -162,9 +138,9 @@ class MagicFormula:
         sign_x = 1.0 if speed >= 0 else -1.0
         sign_y = sign_x * self._mirror * self._falls
         kappa, alpha = sign_x * slip, sign_y * side_slip
-        # Forces at no slip come from rolling, so fade towards standstill.
-        pace = abs(speed) / self._low_speed
-        fade = 1.0 if pace >= 1 else (1 - cos(pi * pace)) / 2
+        # The forces at zero slip come from rolling, so they fade out towards standstill.
+        speed_ratio = abs(speed) / self._low_speed
+        fade = 1.0 if speed_ratio >= 1 else (1 - cos(pi * speed_ratio)) / 2
         relative_load = max(min(load, self._most_load) / self._nominal_load, 1e-12)
         dfz = relative_load - 1
         along, across = self._pure_curves(relative_load, grip, fade)
@@ -182,6 +158,16 @@ class MagicFormula:
                 peak = present
         limit = max(present, peak)
         return Secant(load * kx, load * ky, sign_x * along.zero, sign_y * alpha_zero, load * limit)
+
+    def rolling_force(self, load: float, speed: float, force: float) -> float:
+        """R0 Fz0 (q1 + q2 Fx/Fz0 + q3 |V/V0| + q4 (V/V0)⁴) (Fz/Fz0)^q7 (p/p0)^q8 / radius"""
+        if load <= 0:
+            return 0.0
+        c = self._fit
+        speed_ratio, driving = abs(speed) / c.LONGVL, (force if speed >= 0 else -force) / c.FNOMIN
+        share = c.QSY1 + c.QSY2 * driving + c.QSY3 * speed_ratio + c.QSY4 * speed_ratio**4
+        moment: float = self._rolling_scale * share * (load / c.FNOMIN) ** self._rolling_power
+        return max(moment, 0.0)
 
     def _pure_curves(self, relative_load: float, grip: float, fade: float) -> tuple[_Curve, _Curve]:
         """Fx0 (4.E9 to 4.E18) and Fy0 (4.E19 to 4.E29), the latter negated if it falls."""

@@ -9,7 +9,7 @@ from shaftnet.core._base.errors import ModelError, short_repr, suggest
 from shaftnet.core._base.files import FilePath, read_text
 from shaftnet.core._timeseries.number_format import NumberFormat, find_number_format
 
-from .coefficients import NAMES, WORDS, check_coefficients, fault
+from .coefficients import NAMES, WORDS, check_coefficients, hint_for
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([ED][+-]?\d+)?", re.ASCII)
 _COMMENT = re.compile(r"[$!#%]|//")
@@ -105,7 +105,7 @@ def _parse(text: str) -> dict[str, float | str]:
 
 
 def _has_decimal_commas(entries: list[_Entry]) -> bool:
-    """Only where the file shows it beyond doubt. Otherwise each comma is refused on its line."""
+    """True only if the file shows it beyond doubt. Otherwise a comma is an error on its line."""
     with contextlib.suppress(ModelError):
         cells = ((entry.line, entry.text.replace("D", "E")) for entry in entries)
         return find_number_format(cells, delimiter="=") == NumberFormat(",")
@@ -158,6 +158,6 @@ def _value(name: str, text: str) -> float | str:
         if not _NUMBER.fullmatch(digits):
             raise ValueError("give one number, with a decimal point and no commas or unit")
         value = float(digits.replace("D", "E"))
-    if hint := fault(name, value):
+    if hint := hint_for(name, value):
         raise ValueError(hint)
     return value

@@ -7,9 +7,9 @@ from math import atan, cos, exp, hypot, sin, tan
 import numpy as np
 import pytest
 
-from shaftnet.adapters._tyres.magic_formula import MagicFormula
 from shaftnet.adapters._tyres.tir import read_tir
 from support.adapters import SMALL_TIR, reference_file
+from support.tyres import TyreRig
 
 FIT = read_tir(SMALL_TIR)
 
@@ -48,14 +48,14 @@ def by_the_book(fit, fz, kappa, slip_angle):
 
 
 def assert_by_the_book(fit):
-    tyre = MagicFormula(fit)
+    tyre = TyreRig(fit)
     loads = fit["FNOMIN"] * np.array([0.4, 1, 1.4])
     for state in product(loads, [-0.4, -0.03, 0, 0.01, 0.2], [-0.15, 0, 0.004, 0.06]):
         assert tyre.forces(*state, 15) == pytest.approx(by_the_book(fit, *state), abs=1e-6)
 
 
 def test_longitudinal_force_matches_mfeval():
-    tyre = MagicFormula(read_tir(reference_file("MagicFormula52_Parameters.tir")))
+    tyre = TyreRig(read_tir(reference_file("MagicFormula52_Parameters.tir")))
     table = np.loadtxt(reference_file("MagicFormula52_mfeval_fx.csv"), delimiter=",", skiprows=1)
     # The table is rounded to 1e-6 N.
     assert [tyre.forces(fz, slip, 0, 15)[0] for fz, slip, _ in table] == pytest.approx(
@@ -85,36 +85,36 @@ def test_real_fits_follow_the_book(name):
 
 def test_a_fit_that_counts_slip_angle_the_other_way_still_resists_sliding():
     fit = FIT | {"PKY1": 18}
-    assert MagicFormula(fit).forces(4000, 0.02, 0.1, 15) == pytest.approx(
+    assert TyreRig(fit).forces(4000, 0.02, 0.1, 15) == pytest.approx(
         by_the_book(fit, 4000, 0.02, -0.1)
     )
 
 
 def test_the_other_side_is_the_mirror_image():
-    fx, fy = MagicFormula(FIT, "left").forces(3000, 0.05, 0.03, 15)
+    fx, fy = TyreRig(FIT, "left").forces(3000, 0.05, 0.03, 15)
     for fit, side in [
         (FIT, "right"),
         (FIT | {"TYRESIDE": "RIGHT"}, "left"),
         (FIT | {"USE_MODE": -4}, "left"),
     ]:
-        assert MagicFormula(fit, side).forces(3000, 0.05, -0.03, 15) == pytest.approx((fx, -fy))
+        assert TyreRig(fit, side).forces(3000, 0.05, -0.03, 15) == pytest.approx((fx, -fy))
 
 
 def test_reverse_is_the_tyre_turned_round():
-    tyre = MagicFormula(FIT)
+    tyre = TyreRig(FIT)
     fx, fy = tyre.forces(3000, 0.05, 0.03, 15)
     assert tyre.forces(3000, -0.05, -0.03, -15) == pytest.approx((-fx, -fy))
 
 
 def test_grip_and_sliding_speed_scale_the_friction():
     expected = pytest.approx(by_the_book(FIT | {"LMUX": 0.5, "LMUY": 0.5}, 3000, 0.2, 0))
-    assert MagicFormula(FIT).forces(3000, 0.2, 0, 20, grip=0.5) == expected
-    assert MagicFormula(FIT | {"LMUV": 5}).forces(3000, 0.2, 0, 20) == expected
+    assert TyreRig(FIT).forces(3000, 0.2, 0, 20, grip=0.5) == expected
+    assert TyreRig(FIT | {"LMUV": 5}).forces(3000, 0.2, 0, 20) == expected
 
 
 def test_without_combined_coefficients_the_forces_share_an_ellipse():
     fit = FIT | {"RBY1": 0, "PVX1": 0, "PVY1": 0, "PHX1": 0, "PHY1": 0}
-    tyre = MagicFormula(fit)
+    tyre = TyreRig(fit)
     assert tyre.forces(4000, 0.1, 0, 15)[0] == pytest.approx(by_the_book(fit, 4000, 0.1, 0)[0])
     assert tyre.forces(4000, 0, 0.1, 15)[1] == pytest.approx(by_the_book(fit, 4000, 0, 0.1)[1])
     slips = np.linspace(-0.5, 0.5, 41)
@@ -124,15 +124,15 @@ def test_without_combined_coefficients_the_forces_share_an_ellipse():
 
 def test_beyond_the_fitted_load_the_forces_grow_in_proportion():
     at_most = np.array(by_the_book(FIT, 10_000, 0.1, 0.05))
-    assert MagicFormula(FIT).forces(50_000, 0.1, 0.05, 15) == pytest.approx(5 * at_most)
+    assert TyreRig(FIT).forces(50_000, 0.1, 0.05, 15) == pytest.approx(5 * at_most)
 
 
 def test_rolling_resistance():
     share = 0.01 + 0.002 * 30 / 20
-    new = MagicFormula(FIT | {"INFLPRES": 250_000}, radius=0.25)
+    new = TyreRig(FIT | {"INFLPRES": 250_000}, radius=0.25)
     assert new.rolling_force(2000, -30, 0) == pytest.approx(
         0.3 * 4000 * share * 0.5**0.9 * 1.25**-0.4 / 0.25
     )
-    old = MagicFormula(FIT | {"FITTYP": 6, "QSY7": 0, "QSY2": 0.02})
+    old = TyreRig(FIT | {"FITTYP": 6, "QSY7": 0, "QSY2": 0.02})
     assert old.rolling_force(2000, 30, 1000) == pytest.approx(2000 * (share + 0.02 / 4))
     assert old.rolling_force(2000, 30, -4000) == 0

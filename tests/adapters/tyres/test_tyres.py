@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from shaftnet.adapters._tyres.component import Tyres
-from shaftnet.adapters._tyres.magic_formula import MagicFormula
 from shaftnet.adapters._tyres.model import embed_tyre_files
 from shaftnet.adapters._tyres.tir import read_tir
 from shaftnet.core import SimulationError
 from support.adapters import SMALL_TIR, Named, reference_file
+from support.tyres import TyreRig
 
 INPUTS = ("load", "groundSpeed", "slipSpeed", "sideSpeed", "groundGrip")
 REAL_FILES = (
@@ -77,7 +77,7 @@ def test_off_the_ground_there_is_no_force(tyre, state):
 
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_the_published_law_gives_the_formulas_force(fit, side):
-    tyres, formula, load = wheel(side, coefficients=fit), MagicFormula(fit, side), fit["FNOMIN"]
+    tyres, formula, load = wheel(side, coefficients=fit), TyreRig(fit, side), fit["FNOMIN"]
     for speed, slip, side_slip in product([-9, 2, 30], [-1, -0.05, 0, 0.02, 4], [-2, 0, 0.03, 0.2]):
         out = respond(tyres, load, speed, slip * abs(speed), side_slip * abs(speed), 0.7)
         expected = pytest.approx(
