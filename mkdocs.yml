@@ -30,6 +30,9 @@ plugins:
             # import, so the installed package is inspected and its source is not parsed.
             force_inspection: true
             docstring_style: google
+            # An element takes its fields as keywords, which its signature does not list.
+            docstring_options: { warn_unknown_params: false, warn_missing_types: false }
+            docstring_section_style: list
             filters: ["!^_", "!^model_"] # `model_…` is pydantic's.
             heading_level: 3
             merge_init_into_class: true
@@ -74,6 +77,10 @@ nav:
       - reference/scene-fields.md
       - reference/variables.md
       - reference/files.md
+      - reference/fmu.md
+      - reference/ports.md
+      - reference/cases.md
+      - reference/accuracy.md
   - Internals:
       - internals/solver.md
       - internals/benchmarks.md

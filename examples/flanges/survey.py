@@ -2,7 +2,7 @@
 
     omc build.mos && python survey.py
 
-prints the tables in docs/guides/flanges.md. The folder that holds the FMUs may be given as an argument.
+prints the tables in docs/reference/accuracy.md. An argument may name the folder of the FMUs.
 """
 
 import math

@@ -23,8 +23,10 @@ STANDALONE = [page for page in PAGES if page != "docs/tutorial.md"]
 RUN_ELSEWHERE = {"README", "network", "driveline", "precise", "joints"}
 RUN_ELSEWHERE |= {"actuators", "modules", "modes", "studies"}
 # What a snippet leaves to the reader.
+CAR = (ROOT / "examples" / "car.toml").read_text("utf-8").partition("[fmu]")[0]
 REST_OF_FILE = {
-    "fmu": (ROOT / "examples" / "car.toml").read_text("utf-8").partition("[fmu]")[0],
+    "fmu": CAR,
+    "simulink": CAR,
     "scenes": 'parts = [{ name = "engine" }]\n',
     "tyres": 'bodies = [{ name = "car", mass = 1, inertia = [1, 1, 1], position = [0, 0, 1] }]\n',
 }
