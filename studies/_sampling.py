@@ -15,6 +15,7 @@ MOST_CASES = 20_000_000
 
 
 def checked_value(name: object, value: object) -> float:
+    """A field's value as a number. A word, such as a method's name, gives its place in the list."""
     try:
         if isinstance(value, str) and (choice := choice_named(str(name))):
             return float(choice.options.index(choice.check(value)))
@@ -37,9 +38,18 @@ def checked_range(name: str, given: Any) -> tuple[float, float]:
 def latin_hypercube(
     ranges: Mapping[str, tuple[float, float]], count: int, *, seed: int = 0
 ) -> list[dict[str, float]]:
-    """`count` cases for `sweep`, with one in each of `count` equal slices of every (low, high).
+    """Samples cases for `sweep`, with one in each of `count` equal slices of every range.
 
-    The same seed gives the same cases.
+    Args:
+        ranges: The (low, high) of each field by name, in the field's unit.
+        count: How many cases to make.
+        seed: The seed of the random choices. The same seed gives the same cases.
+
+    Returns:
+        A dict of values by field name for each case.
+
+    Raises:
+        ModelError: A range, the count or the seed is not valid.
     """
     # Importing scipy.stats takes a second, which a sweep over a grid should not pay.
     from scipy.stats import qmc
@@ -52,5 +62,7 @@ def latin_hypercube(
     if count > MOST_CASES:
         raise ModelError(f"count = {count}: give at most {MOST_CASES:,}")
     lows, highs = zip(*(checked_range(name, ends) for name, ends in ranges.items()), strict=True)
-    shares = qmc.LatinHypercube(len(ranges), seed=seed).random(count)
-    return [dict(zip(ranges, row, strict=True)) for row in qmc.scale(shares, lows, highs).tolist()]
+    fractions = qmc.LatinHypercube(len(ranges), seed=seed).random(count)
+    return [
+        dict(zip(ranges, row, strict=True)) for row in qmc.scale(fractions, lows, highs).tolist()
+    ]

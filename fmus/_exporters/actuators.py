@@ -15,10 +15,22 @@ from .._scenes.wiring.actuators import ACTUATORS, ActuatorMember, actuators_memb
 def export_actuators(
     scene: Scene, path: FilePath, *, platforms: Iterable[str] | None = None
 ) -> Path:
-    """Writes the FMU, whole or not at all, and returns its path.
+    """Writes a scene's actuators as an FMU that stands alone, whole or not at all.
 
     The host takes the place of every node: it gives `<name>.nodeSpeed` and `<name>.nodeAngle`,
     and applies `actuators.<name>.force` or `.torque`. It needs Python with shaftnet.
+
+    Args:
+        scene: A scene that has `actuators`.
+        path: The file to write, which ends in `.fmu`.
+        platforms: Which of "linux64" and "win64" to include binaries for; by default both.
+            "host" stands for this machine.
+
+    Returns:
+        The path of the FMU.
+
+    Raises:
+        ModelError: The scene has no actuators, or an argument is not valid.
     """
     if not isinstance(scene, Scene):
         raise ModelError(f"scene = {short_repr(scene)}: give a Scene; see Scene.load")

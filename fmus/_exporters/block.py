@@ -13,9 +13,19 @@ from .._scenes.fmus import block_member
 
 
 def export_block(python: str, path: FilePath, parameters: Mapping[str, Any] | None = None) -> Path:
-    """Writes a `Block` or `Module`, given as "file.py:Class", as an FMU, and returns its path.
+    """Writes a `Block` or `Module` as an FMU, which needs Python with shaftnet in its host.
 
-    This runs the file's code. The FMU needs Python with shaftnet in its host.
+    Args:
+        python: The file and the class, as "file.py:Class". This runs the file's code.
+        path: The file to write, which ends in `.fmu`.
+        parameters: Start values by name, in the units that the class declares, and the paths of
+            its data files.
+
+    Returns:
+        The path of the FMU.
+
+    Raises:
+        ModelError: The class cannot be loaded, or it refuses its parameters.
     """
     check_fmu_path(path)
     if not isinstance(parameters, Mapping | None):

@@ -1,6 +1,4 @@
-"""A component's variables as a host asks for them: by value reference and FMI type.
-
-Runs any component inside a pythonfmu FMU.
+"""Runs any component inside a pythonfmu FMU.
 
 pythonfmu cannot return fmi2Error. It turns an exception into fmi2Fatal, and then frees the slave
 twice. So no exception leaves a call: a refused call is logged and changes nothing, and the next
@@ -20,9 +18,8 @@ import sys
 import traceback
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pythonfmu import Fmi2Slave
 from pythonfmu.enums import Fmi2Status
@@ -31,64 +28,7 @@ from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.variable import Component, Variable
 
 from .._builder.python_runtime import RECIPE_FILE, RECIPE_FORMAT
-from .._format.model_description import fmi_type
-
-_MOST_SELECTIONS = 256
-
-
-class Selection(NamedTuple):
-    """The variables of one get or set. A host asks for the same few selections at every step."""
-
-    positions: list[int]
-    variables: list[Variable]
-    # The places of those that may refuse a finite value of their type.
-    guarded: list[int]
-
-
-class HostVariables:
-    def __init__(self, variables: Sequence[Variable], names: Mapping[str, str]) -> None:
-        """`names` gives the component's name for each of the host's, in order of reference."""
-        position = {variable.name: n for n, variable in enumerate(variables)}
-        # By value reference: the position in the component, and the variable as the host names it.
-        self._exposed = [
-            (
-                position[name],
-                replace(variables[position[name]], field=host_name, group="", owner=(), scope=()),
-            )
-            for host_name, name in names.items()
-        ]
-        self._selections: dict[tuple[object, ...], Selection] = {}
-
-    def _find(self, reference: int, type_name: str) -> tuple[int, Variable]:
-        if not 0 <= reference < len(self._exposed):
-            # pythonfmu passes the unsigned reference as a signed number.
-            raise ModelError(
-                f"no {type_name} has the value reference {reference % 2**32}; take it from this "
-                "FMU's modelDescription.xml"
-            )
-        position, variable = self._exposed[reference]
-        if (actual := fmi_type(variable)) != type_name:
-            raise ModelError(f"{variable.name} is no {type_name}; use the calls for a {actual}")
-        return position, variable
-
-    def select(self, references: Sequence[int], type_name: str) -> Selection:
-        key = (type_name, *references)
-        if (selection := self._selections.get(key)) is None:
-            found = [self._find(reference, type_name) for reference in references]
-            variables = [variable for _, variable in found]
-            guarded = [
-                place
-                for place, v in enumerate(variables)
-                if v.role in ("output", "fixed")
-                or v.zero_hint
-                or (v.minimum, v.maximum) != (-math.inf, math.inf)
-            ]
-            if len(self._selections) >= _MOST_SELECTIONS:
-                self._selections.clear()
-            selection = Selection([position for position, _ in found], variables, guarded)
-            self._selections[key] = selection
-        return selection
-
+from .host_variables import HostVariables
 
 _INSTANTIATED, _INITIALIZING, _STEPPING, _TERMINATED = range(4)
 _MODE_NAMES = (
@@ -98,7 +38,8 @@ _MODE_NAMES = (
     "after fmi2Terminate",
 )
 _UNSETTLED = "not settled at t = {:.12g} s: the links ask for speeds that the parts cannot take"
-_PROGRESS = struct.Struct("<ddB?")
+# Time, stop time, mode, and whether a call was refused.
+_SAVED_HEADER = struct.Struct("<ddB?")
 _CHECKSUM = struct.Struct("<I")
 # pythonfmu drops every message while debug logging is off, so errors and alarms also go here: to
 # stderr, unless the host has set up Python's logging.
@@ -128,7 +69,7 @@ def _finalize_before_exit(library: Path) -> None:
     atexit.register(finalize)
 
 
-class _Refusal:
+class _RefuseOnError:
     """Logs an exception and ends the run at the next step. KeyboardInterrupt is caught too, which
     would crash the host."""
 
@@ -145,6 +86,8 @@ class _Refusal:
 
 
 class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
+    """The FMI calls for one component, which a subclass makes in `build`."""
+
     def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)
         # pythonfmu adds this for each instance, and has imported the FMU's module by now.
@@ -176,9 +119,6 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
         self._alarms = {n: v.alarms for n, v in enumerate(variables) if v.alarms}
         self._select = HostVariables(variables, recipe["variables"]).select
 
-    def _refusing_on_error(self) -> _Refusal:
-        return _Refusal(self)
-
     def refuse(self, error: BaseException) -> None:
         self._refused = True
         if not isinstance(error, KeyboardInterrupt):
@@ -195,7 +135,7 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
         self, start_time: float, stop_time: float | None, tolerance: float | None
     ) -> None:
         stop_time = math.inf if stop_time is None else stop_time
-        with self._refusing_on_error():
+        with _RefuseOnError(self):
             self._check_mode("fmi2SetupExperiment", _INSTANTIATED)
             if not (math.isfinite(start_time) and stop_time >= start_time):
                 raise ModelError(
@@ -205,25 +145,25 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
             self._time, self._stop_time = start_time, stop_time
 
     def enter_initialization_mode(self) -> None:
-        with self._refusing_on_error():
+        with _RefuseOnError(self):
             self._check_mode("fmi2EnterInitializationMode", _INSTANTIATED)
             self._mode = _INITIALIZING
 
     def exit_initialization_mode(self) -> None:
-        with self._refusing_on_error():
+        with _RefuseOnError(self):
             self._check_mode("fmi2ExitInitializationMode", _INITIALIZING)
             self._component.start(self._time)
             self._mode = _STEPPING
 
     def terminate(self) -> None:
-        with self._refusing_on_error():
+        with _RefuseOnError(self):
             self._check_mode("fmi2Terminate", _STEPPING)
             self._mode = _TERMINATED
 
     def do_step(self, current_time: float, step_size: float) -> bool:
         if self._refused:
             return False
-        with self._refusing_on_error():
+        with _RefuseOnError(self):
             self._check_mode("fmi2DoStep", _STEPPING)
             if step_size != 0:
                 self._check_step(current_time, step_size)
@@ -263,11 +203,11 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
             )
 
     def _get(self, references: Sequence[int], type_name: str) -> list[float]:
-        with self._refusing_on_error():
+        with _RefuseOnError(self):
             return list(map(self._component.get, self._select(references, type_name).positions))
         return [math.nan] * len(references)
 
-    def _set_fault(self, variable: Variable, value: float) -> str | None:
+    def _set_hint(self, variable: Variable, value: float) -> str | None:
         if variable.role == "output":
             return "this is an output; set only inputs and parameters"
         if variable.role == "fixed" and self._mode >= _STEPPING:
@@ -278,13 +218,14 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
 
     def _set(self, references: Sequence[int], values: Sequence[Any], type_name: str) -> None:
         """Sets all of the values or none."""
-        with self._refusing_on_error():
+        with _RefuseOnError(self):
             positions, variables, guarded = self._select(references, type_name)
+            # For speed, finite values are checked only where a variable may refuse one.
             is_plain = self._mode != _TERMINATED and math.isfinite(sum(values))
             if problems := [
-                f"{variables[place].name} = {values[place]:.12g}: {fault}"
+                f"{variables[place].name} = {values[place]:.12g}: {hint}"
                 for place in (guarded if is_plain else range(len(values)))
-                if (fault := self._set_fault(variables[place], values[place]))
+                if (hint := self._set_hint(variables[place], values[place]))
             ]:
                 raise ModelError(*problems)
             assign = self._component.set
@@ -316,14 +257,14 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
         self._set(vrs, values, "String")
 
     def _get_fmu_state(self) -> bytes:
-        with self._refusing_on_error():
-            progress = _PROGRESS.pack(self._time, self._stop_time, self._mode, self._refused)
-            body = self._guid + progress + self._component.save()
+        with _RefuseOnError(self):
+            header = _SAVED_HEADER.pack(self._time, self._stop_time, self._mode, self._refused)
+            body = self._guid + header + self._component.save()
             return body + _CHECKSUM.pack(zlib.crc32(body))
         return b""
 
     def _set_fmu_state(self, state: bytes) -> None:
-        with self._refusing_on_error():
+        with _RefuseOnError(self):
             body, checksum = state[: -_CHECKSUM.size], state[-_CHECKSUM.size :]
             if not self._guid.startswith(state[: len(self._guid)]):
                 raise ModelError(
@@ -331,9 +272,9 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
                 )
             if not body or checksum != _CHECKSUM.pack(zlib.crc32(body)):
                 raise ModelError("the state is damaged; store and read all of it, as binary data")
-            progress = _PROGRESS.unpack_from(body, len(self._guid))
-            self._component.restore(body[len(self._guid) + _PROGRESS.size :])
-            self._time, self._stop_time, self._mode, self._refused = progress
+            header = _SAVED_HEADER.unpack_from(body, len(self._guid))
+            self._component.restore(body[len(self._guid) + _SAVED_HEADER.size :])
+            self._time, self._stop_time, self._mode, self._refused = header
 
     @staticmethod
     def _fmu_state_to_bytes(state: bytes) -> bytes:

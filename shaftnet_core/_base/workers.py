@@ -26,7 +26,7 @@ def worker_count(workers: object) -> int:
 
 def wait_for_any(futures: Iterable[Future[_Result]]) -> set[Future[_Result]]:
     """Those that have finished, as soon as there is one."""
-    # Without a timeout, Windows would not see Ctrl-C.
+    # A wait with no timeout can miss Ctrl-C: always on Windows, and now and then elsewhere.
     while not (finished := wait(futures, 0.5, FIRST_COMPLETED).done):
         pass
     return finished

@@ -19,7 +19,7 @@ class Uncertainty:
     correlation: Array
     # Maps a change of the residuals to the change of the estimate that makes up for it.
     gain: Array
-    # Of each residual with the next.
+    # The correlation of each residual with the next.
     serial_correlation: float
 
     @property
@@ -28,7 +28,7 @@ class Uncertainty:
 
 
 def _serial_correlation(by_signal: Sequence[Array]) -> float:
-    """0 unless it is more than white noise would show."""
+    """The residuals' lag-1 autocorrelation, or 0 if white noise could show as much."""
     residuals = np.concatenate(by_signal)
     lagged = sum(float(signal[1:] @ signal[:-1]) for signal in by_signal)
     correlation = lagged / (float(residuals @ residuals) or 1.0)

@@ -60,13 +60,13 @@ class SweepResults:
         self.failures: dict[int, str] = {}
         self.warnings: dict[int, str] = {}
 
-    def add(self, cases: NDArray[np.intp], share: ChunkResult) -> None:
+    def add(self, cases: NDArray[np.intp], chunk: ChunkResult) -> None:
         ran = np.ones(len(cases), bool)
-        ran[list(share.failures)] = False
-        for name, values in share.columns.items():
+        ran[list(chunk.failures)] = False
+        for name, values in chunk.columns.items():
             self._columns[name][cases[ran]] = values[ran]
-        self.failures |= {int(cases[case]): text for case, text in share.failures.items()}
-        self.warnings |= {int(cases[case]): text for case, text in share.warnings.items()}
+        self.failures |= {int(cases[case]): text for case, text in chunk.failures.items()}
+        self.warnings |= {int(cases[case]): text for case, text in chunk.warnings.items()}
         # Last, so that cases which an interruption leaves half written count as not run.
         self.done[cases[ran]] = True
 

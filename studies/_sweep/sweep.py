@@ -27,8 +27,8 @@ from .results import FAILURE, WARNING, SweepResults
 Report = Callable[[int, int], object]
 
 _CHECKPOINT_SECONDS = 5.0
-# Saving takes at most this share of the time.
-_CHECKPOINT_SHARE = 0.05
+# Saving takes at most this fraction of the time.
+_CHECKPOINT_FRACTION = 0.05
 
 
 class _Checkpoint:
@@ -47,7 +47,7 @@ class _Checkpoint:
         if self._path:
             self._results.save(self._path)
         now = time.monotonic()
-        self._due = now + max(_CHECKPOINT_SECONDS, (now - started) / _CHECKPOINT_SHARE)
+        self._due = now + max(_CHECKPOINT_SECONDS, (now - started) / _CHECKPOINT_FRACTION)
 
     def try_to_save(self, only_if_due: bool = False) -> None:
         """A full disk must not cost the results that are in memory."""
@@ -78,21 +78,34 @@ def sweep(
 ) -> xr.Dataset:
     """Runs a network, a scene or an FMU once for each case, on all cores.
 
-    `cases` is a grid, {"gear.ratio": [2, 3], …}, which gives one dimension for each name; or a
-    list of dicts, such as `latin_hypercube` makes, which gives the dimension `case`.
+    Args:
+        model: A ShaftNetwork, a Scene, or the path of a model file, scene file or FMU.
+        cases: The values of the fields to vary, each in its own unit. A grid, such as
+            `{"gear.ratio": [2, 3]}`, gives the result one dimension for each name. A list of dicts,
+            such as `latin_hypercube` makes, or a DataFrame gives it the dimension `case`.
+        duration: How long each case runs, in s.
+        step: The step, in s.
+        inputs: The inputs that all cases share, as for `ShaftNetwork.simulate`.
+        outputs: The outputs to keep over time, with `*` as a wildcard. With neither these nor
+            `metrics`, all are kept.
+        metrics: One number to keep from each run, by name: `{"heat": final("links.clutch.loss")}`.
+            A metric may also be any function of a run's result.
+        master: For a scene, "ordered" or "jacobi", as in `Scene.simulate`.
+        workers: How many cores to use; by default all.
+        executor: A Dask Client or a `concurrent.futures.Executor` to run the cases on.
+        progress: True for a bar, False for none, or a function of (cases done, total).
+        resume: The result of an interrupted sweep, whose finished cases are not run again.
+        checkpoint: A file that does the same for a process that is killed. It is read first if it
+            exists, and saved as the sweep goes.
 
-    `outputs` are kept over time, with `*` as a wildcard. `metrics` keep one number each:
-    {"heat": final("links.clutch.loss")}, or any function of a run's result. With neither, all
-    outputs are kept.
+    Returns:
+        The outputs and metrics of every case, with `done`, `failure` and `warning`. A failed case
+        has NaN for its results, and its reason in `failure`. An interrupted sweep warns, and
+        returns what has finished.
 
-    `master` is for a scene, as in its `simulate`.
-
-    `workers` limits the cores. `executor` is a Dask Client or a concurrent.futures.Executor.
-    `progress` is a bar, False, or a function of (cases done, total).
-
-    A failed case has NaN for its results and its reason in `failure`. If interrupted, the sweep
-    warns and returns what has finished; pass that as `resume` to run the rest. A `checkpoint` file
-    does the same for a process that is killed: it is saved as the sweep goes, and read first.
+    Raises:
+        ModelError: An argument is not valid.
+        SimulationError: The executor failed before any case had finished.
     """
     pool, workers = checked_executor(executor, workers)
     design, runner = design_of(cases), runner_for(model)

@@ -6,6 +6,10 @@ from shaftnet.validation._cases.scene import mechanisms, modules
 from shaftnet.validation._harness.runner import run_case
 
 
+def case_named(name):
+    return next(case for case in (*mechanisms.cases(), *modules.cases()) if case.name == name)
+
+
 def missed(case):
     _, checks, failure = run_case(replace(case, runs=case.runs[:1]))
     assert failure is None
@@ -13,12 +17,12 @@ def missed(case):
 
 
 def test_a_windmill_with_a_stiffer_pump_misses():
-    case = mechanisms._windmill()
+    case = case_named("windmill")
     case.parts[1]["damping"] *= 1.01
     assert "joints.hub.velocity from 6 s" in missed(case)
 
 
 def test_a_clutch_that_is_too_weak_misses():
-    case = modules._locked_clutch()
+    case = case_named("split_locked_clutch")
     case.keys["networks"][1]["links"][0]["capacity"] = 100
     assert "gearbox.links.clutch.slipping" in missed(case)

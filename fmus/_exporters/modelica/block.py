@@ -24,7 +24,7 @@ def modelica_string(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Signal:
+class BlockVariable:
     """An input, parameter or output. Its properties are Modelica text."""
 
     name: str
@@ -69,11 +69,11 @@ class Signal:
         return f"if {self.name} then 1.0 else 0.0" if self.variable.is_boolean else self.name
 
 
-def make_signals(*groups: Sequence[Variable]) -> list[list[Signal]]:
-    """A name made from a user's has an underscore, which no keyword or name of the block has."""
+def block_variables(*groups: Sequence[Variable]) -> list[list[BlockVariable]]:
+    """Each name made from a user's has an underscore, so none clashes with Modelica's or ours."""
     variables = [variable for group in groups for variable in group]
     names = iter(unique_identifiers(structured_names(variables)).values())
-    return [[Signal(next(names), variable) for variable in group] for group in groups]
+    return [[BlockVariable(next(names), variable) for variable in group] for group in groups]
 
 
 def _extent(left: int, bottom: int, right: int, top: int) -> str:
@@ -82,7 +82,7 @@ def _extent(left: int, bottom: int, right: int, top: int) -> str:
 
 @dataclass(frozen=True)
 class Pin:
-    signal: Signal
+    signal: BlockVariable
     connector: str
     side: Literal["Left", "Right"]
     extent: str
@@ -98,7 +98,9 @@ class Icon:
 
 
 def lay_out_icon(
-    inputs: Sequence[Signal], outputs: Sequence[Signal], flanges: Sequence[Signal]
+    inputs: Sequence[BlockVariable],
+    outputs: Sequence[BlockVariable],
+    flanges: Sequence[BlockVariable],
 ) -> Icon:
     """Inputs down the left edge, flanges and outputs down the right, each with its name inside."""
     sides = (inputs, [*flanges, *outputs])
@@ -108,7 +110,7 @@ def lay_out_icon(
     right = max(_LEAST_HALF_SIZE, _EMBLEM_HALF_WIDTH + label_width + half_pitch)
     top = max(_LEAST_HALF_SIZE, half_pitch * (max(map(len, sides)) + 1))
 
-    def pin(signal: Signal, row: int, rows: int) -> Pin:
+    def pin(signal: BlockVariable, row: int, rows: int) -> Pin:
         y = half_pitch * (rows - 1) - _PIN_PITCH * row
         is_flange = signal in flanges
         is_input = signal.variable.role == "input" and not is_flange

@@ -16,7 +16,7 @@ from shaftnet.core._runtime.variables import (
 
 
 @dataclass(frozen=True)
-class Connected:
+class FlangedNetwork:
     """A network whose flanges take their torques from connectors."""
 
     lowered: Lowered
@@ -29,7 +29,7 @@ class Connected:
     housing_output: int  # -1 without flanges
 
 
-def connect_flanges(model: Model) -> Connected:
+def connect_flanges(model: Model) -> FlangedNetwork:
     """Any flange becomes a bare torque flange, because the real load will be attached to it."""
     stated = lower(model)
     names = list(stated.groups["flanges"])
@@ -45,7 +45,7 @@ def connect_flanges(model: Model) -> Connected:
     # The [fmu] lists name the variables of the model as it is stated.
     shown = [binding.variable for binding in exposed_bindings(stated)]
     shown = [v for v in shown if not names or v.name not in ("method", "tolerance")]
-    return Connected(
+    return FlangedNetwork(
         lowered,
         [Binding(v, index_of[v.name]) for v in shown if not _serves_flange_signals(v)],
         [Variable(FLANGE, "input", owner=(name,), meaning="Shaft end") for name in names],

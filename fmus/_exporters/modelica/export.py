@@ -13,8 +13,8 @@ from ..._builder.c_tables import Tables
 from ..._builder.native import SHELL_FOLDER
 from ..._format.identifiers import identifier
 from ..._format.model_description import generation_tool
-from .block import lay_out_icon, make_signals, modelica_string
-from .connectors import Connected, connect_flanges
+from .block import block_variables, lay_out_icon, modelica_string
+from .connectors import FlangedNetwork, connect_flanges
 from .folder import write_folder
 
 _HERE = Path(__file__).parent
@@ -35,10 +35,20 @@ _RESERVED = frozenset((_KEYWORDS + _BUILT_IN).split())
 
 
 def export_modelica(network: ShaftNetwork, path: FilePath, *, current: bool = False) -> Path:
-    """Writes the package's folder, whole or not at all, and returns its path.
+    """Writes a network as a Modelica package, whole or not at all.
 
-    The folder's name is the package's, and the block is `<package>.Drivetrain`. An earlier export
-    is replaced unless it was edited. `current` makes what `set` has changed the start values.
+    Args:
+        network: The network to export. It becomes the block `<package>.Drivetrain`.
+        path: The folder to write, whose name is the package's. An earlier export there is
+            replaced, unless it was edited.
+        current: Whether the values that `set` has changed become the start values.
+
+    Returns:
+        The path of the folder.
+
+    Raises:
+        ModelError: The folder's name cannot be a package's, the folder holds other work, or the
+            network has flanges and the method "precise".
     """
     package = Path(path).resolve().name
     if package in _RESERVED or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", package):
@@ -81,9 +91,9 @@ def _shared_sources() -> dict[str, bytes]:
     return {source.name: source.read_text("utf-8").encode() for source in sources}
 
 
-def _package_files(network: Connected, package: str) -> dict[str, bytes]:
+def _package_files(network: FlangedNetwork, package: str) -> dict[str, bytes]:
     lowered, bindings = network.lowered, network.bindings
-    signals, flanges, start_switches = make_signals(
+    signals, flanges, start_switches = block_variables(
         [binding.variable for binding in bindings], network.connectors, network.start_switches
     )
     inputs = [signal for signal in signals if signal.variable.role == "input"]
