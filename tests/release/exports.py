@@ -21,7 +21,7 @@ STEP, STEPS = 1 / 60, 24
 SYSTEM = "SystemStructure.ssd"
 DESCRIPTION = "modelDescription.xml"
 RECIPE = "resources/component.json"
-SCENES = ("workshop.toml", "joints.json", "soft.toml", "actuators.toml")
+SCENES = ("workshop.toml", "joints.json", "soft.toml", "actuators.toml", "misfits.toml")
 # Inputs and parameters that the host sets, so that their references are put to use too.
 SETTINGS = {
     "network.fmu": {"engine.throttle": 0.7, "ring.brake": 400, "box.gear": 2, "fan.friction": 3},

@@ -36,9 +36,13 @@ def pinned(table, prefix):
 
 def lost_names(release, prefix, groups):
     """`groups` may have more."""
+    prefix = prefix.replace("every_kind-saved.json", "every_kind.toml")
+    prefix = prefix.replace("every_kind-saved.toml", "every_kind.toml")
+    pins = pinned(read_lines(release / "variables.txt"), prefix)
+    assert pins
     return [
         f"{key}: {name}"
-        for key, names in pinned(read_lines(release / "variables.txt"), prefix).items()
+        for key, names in pins.items()
         for name in names.split()
         if name not in groups.get(f"{prefix.split()[1]} {key}", ())
     ]

@@ -111,7 +111,7 @@ def write_results(release, scratch):
             continue
         result = stored.simulate(path, kind)
         numbers |= {f"{file.name} {n}": pin for n, pin in _samples(path, kind, result).items()}
-        if "-saved" in file.name:
+        if file.stem == "every_kind-saved":
             continue
         groups = stored.result_names(result)
         for naming in ("flat", "structured") if kind == "network" else ():
