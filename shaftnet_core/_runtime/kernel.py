@@ -253,7 +253,7 @@ class Kernel:
             raise self._poll.raised.pop()
         message = f"at t = {self.time:g} s, {self._c.sn_explain(status).decode()}"
         if status == abi.CONSTANTS["SN_BAD_CURVE"]:
-            field = self._c.sn_faulty_field(self._handle)
+            field = self._c.sn_bad_field(self._handle)
             curves = self.lowered.curve_fields
             part = next(part for part, fields in curves.items() if field in fields)
             point = curves[part].index(field) // 2 + 1
