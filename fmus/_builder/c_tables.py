@@ -21,14 +21,16 @@ from .._format.model_description import fmi_type
 # Gives the C that defines a table, from its items' C type, its name and its numbers.
 TableWriter = Callable[[str, str, NDArray[Any]], str]
 
-# These three are as in interface.h.
+# These three are as in interface.h, which tests/core/test_abi.py checks.
 _NAMES_PER_GROUP = 16
 _TYPES = ("Real", "Boolean", "Integer")
 _VARIABLE = np.dtype([(member, np.int32) for member in ("role", "type", "index", "rule")])
 
 # Quotes, backslashes, the ? of trigraphs, and all that is not printable ASCII, NUL apart.
 _NOT_PLAIN = re.compile(rb"[^\0 !#->@-\[\]-~]")
-_what_it_takes = attrgetter("role", "is_boolean", "is_integer", "minimum", "maximum", "zero_hint")
+_role_type_and_limits = attrgetter(
+    "role", "is_boolean", "is_integer", "minimum", "maximum", "zero_hint"
+)
 
 
 def c_string(text: str | None) -> str:
@@ -43,7 +45,7 @@ def _array(c_type: str, name: str, items: Iterable[str]) -> str:
 
 
 def spelled_out(c_type: str, name: str, table: NDArray[Any]) -> str:
-    """In plain C99."""
+    """A table with its numbers written out, in plain C99."""
     members = table.dtype.names
     item = "{" + ", ".join(["%s"] * len(members)) + "}" if members else "%s"
     if not len(table):
@@ -70,9 +72,9 @@ def _model_source(lowered: Lowered, prefix: str, write: TableWriter) -> list[str
     return [*blocks, f"static const sn_model {prefix}_model = {{\n{body}\n}};\n"]
 
 
-def _limit(limit: float, fault: str) -> str:
+def _limit(limit: float, hint: str) -> str:
     if math.isfinite(limit):
-        return f"{float(limit).hex()}, {c_string(fault)}"
+        return f"{float(limit).hex()}, {c_string(hint)}"
     return f"{math.copysign(sys.float_info.max, limit).hex()}, NULL"
 
 
@@ -83,18 +85,22 @@ def _rule(variable: Variable) -> str:
 
 
 def _variable_table(bindings: Sequence[Binding]) -> tuple[NDArray[Any], Iterable[str]]:
-    """And the rules that it counts in."""
+    """The sn_variable of each binding, and the C text of the sn_rules that they index."""
     rules: dict[str, int] = {}
-    sorts: dict[object, int] = {}
+    record_numbers: dict[object, int] = {}
     records: list[tuple[int, ...]] = []
-    sort_of_each = []
+    record_of_each = []
     for binding in bindings:
         variable = binding.variable
-        if (sort := sorts.setdefault(_what_it_takes(variable), len(sorts))) == len(records):
+        if (
+            number := record_numbers.setdefault(
+                _role_type_and_limits(variable), len(record_numbers)
+            )
+        ) == len(records):
             role, kind = get_args(Role).index(variable.role), _TYPES.index(fmi_type(variable))
             records.append((role, kind, 0, rules.setdefault(_rule(variable), len(rules))))
-        sort_of_each.append(sort)
-    table = np.array(records, _VARIABLE)[sort_of_each]
+        record_of_each.append(number)
+    table = np.array(records, _VARIABLE)[record_of_each]
     table["index"] = [binding.index for binding in bindings]
     return table, rules
 

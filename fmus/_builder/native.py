@@ -33,7 +33,7 @@ _INCLUDES = (f"-I{abi.SOURCE_FOLDER}", f"-I{SHELL_FOLDER}")
 
 
 def package_folder(name: str) -> Path:
-    """Without importing the package."""
+    """The folder of an installed package, found without importing it."""
     spec = importlib.util.find_spec(name)
     if spec is None or spec.origin is None:
         raise ModuleNotFoundError(f"{name} is not installed; reinstall shaftnet with pip")
@@ -52,7 +52,7 @@ def fmi_header_licence() -> str:
 
 def shared_sources() -> list[Path]:
     """What every native FMU is built from, besides its tables."""
-    return [*kernel_sources(), SHELL_FOLDER / "interface.h", *sorted(SHELL_FOLDER.glob("fmi2_*.c"))]
+    return [*kernel_sources(), *sorted(SHELL_FOLDER.glob("*.[ch]"))]
 
 
 def _prebuilt_object(source: Path, target: Platform) -> Path:
@@ -63,7 +63,7 @@ def _prebuilt_object(source: Path, target: Platform) -> Path:
 
 
 def _embedded(folder: Path, c_type: str, name: str, table: NDArray[Any]) -> str:
-    """The compiler takes bytes far faster than numbers. Every platform lays them out alike."""
+    """A table as raw bytes, which compile far faster than numbers and suit every platform."""
     (folder / f"{name}.bin").write_bytes(table.tobytes() or b"\0")
     return (
         f"_Alignas(double) static const unsigned char {name}_bytes[] = {{\n"
@@ -74,7 +74,7 @@ def _embedded(folder: Path, c_type: str, name: str, table: NDArray[Any]) -> str:
 
 def _binaries(tables: Tables, identifier: str, targets: Sequence[Platform]) -> dict[str, bytes]:
     def build(target: Platform) -> tuple[str, bytes]:
-        shared = (SHELL_FOLDER / "fmi2_shell.c", RUNTIME_SOURCE)
+        shared = (SHELL_FOLDER / "fmi2.c", RUNTIME_SOURCE)
         objects = [_prebuilt_object(source, target) for source in shared]
         name, own_folder = identifier + target.suffix, folder / target.name
         own_folder.mkdir()
@@ -106,7 +106,7 @@ def native_files(
         "#ifndef FMI2_OVERRIDE_FUNCTION_PREFIX\n"
         f"#define FMI2_FUNCTION_PREFIX {identifier}_\n"
         "#endif\n"
-        '#include "shaftnet/fmi2_shell.c"\n'
+        '#include "shaftnet/fmi2.c"\n'
     )
     files = {f"sources/{identifier}.c": source.encode()}
     files |= {f"sources/shaftnet/{path.name}": path.read_bytes() for path in shared_sources()}

@@ -8,13 +8,13 @@ typedef enum { SN_INPUT, SN_TUNABLE, SN_FIXED, SN_OUTPUT } sn_role;
 
 typedef enum { SN_REAL, SN_BOOLEAN, SN_INTEGER, SN_STRING } sn_type;
 
-/* The values that a variable takes. Each fault is the mend for a value that it does not take. */
+/* The values that a variable takes. Each hint tells the user how to correct a value. */
 typedef struct {
     double minimum;
-    const char *low_fault;
+    const char *low_hint;
     double maximum;
-    const char *high_fault;
-    const char *zero_fault; /* NULL if it takes 0 */
+    const char *high_hint;
+    const char *zero_hint; /* NULL if it takes 0 */
 } sn_rule;
 
 typedef struct {
@@ -40,7 +40,7 @@ typedef struct {
     const sn_rule *rules;
     uint32_t variable_count;
     const sn_variable *variables;
-    /* In groups, parted by NULs: a pointer to each name would make large networks slow to build. */
+    /* NUL-separated, in groups: a pointer to each name would make large networks slow to build. */
     const char *const *names;
     const sn_alarm *alarms;
 } sn_interface;
@@ -54,21 +54,21 @@ static inline const char *sn_name_of(const sn_interface *exported, const sn_vari
     return name;
 }
 
-/* NULL if the variable takes the value. */
-static inline const char *sn_value_fault(const sn_interface *exported, const sn_variable *variable,
-                                         double value) {
+/* Why the variable does not take the value, or NULL if it does. */
+static inline const char *sn_value_hint(const sn_interface *exported, const sn_variable *variable,
+                                        double value) {
     const sn_rule *rule = &exported->rules[variable->rule];
     if (!sn_is_finite(value)) return "give a finite number";
-    if (value < rule->minimum) return rule->low_fault;
-    if (value > rule->maximum) return rule->high_fault;
-    return value == 0 ? rule->zero_fault : NULL;
+    if (value < rule->minimum) return rule->low_hint;
+    if (value > rule->maximum) return rule->high_hint;
+    return value == 0 ? rule->zero_hint : NULL;
 }
 
-/* The variable that sets a field of the kernel. */
-static inline const sn_variable *sn_variable_of_field(const sn_interface *exported, int32_t field) {
+/* The name of the variable that sets a field of the kernel. */
+static inline const char *sn_name_of_field(const sn_interface *exported, int32_t field) {
     const sn_variable *variable = exported->variables;
     while (variable->role == SN_OUTPUT || variable->index != field) variable++;
-    return variable;
+    return sn_name_of(exported, variable);
 }
 
 #endif

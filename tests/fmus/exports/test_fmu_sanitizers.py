@@ -1,4 +1,4 @@
-"""The kernel and the shell under the address and undefined-behaviour sanitizers."""
+"""The kernel's debug build and the shell, under the address and undefined-behaviour sanitizers."""
 
 import subprocess
 
@@ -117,7 +117,7 @@ def random_calls(tmp_path_factory):
         missing("a `cc` with the address and undefined-behaviour sanitizers")
     (folder / "networks.h").write_text(networks_header())
     includes = [f"-I{path}" for path in (folder, SOURCE_FOLDER, SHELL_FOLDER, FMI_HEADERS)]
-    flags = ("-std=c99", "-Og", "-g1", "-DSN_GUARD_GAPS", *SANITIZE, *includes)
+    flags = ("-std=c99", "-Og", "-g1", "-DSN_DEBUG", "-DSN_GUARD_GAPS", *SANITIZE, *includes)
     run(tool("cc"), *flags, HERE / "c/random_calls.c", "-o", folder / "random_calls", "-lm")
     return folder / "random_calls"
 
@@ -135,3 +135,9 @@ def test_random_calls_are_clean_and_reach_every_solver(random_calls, seed):
 def test_overrun_between_the_kernels_arrays_is_seen(random_calls):
     done = subprocess.run([random_calls, "overrun"], capture_output=True, text=True)
     assert "AddressSanitizer: use-after-poison" in done.stderr
+
+
+def test_an_assertion_stops_a_read_of_an_output_that_does_not_exist(random_calls):
+    done = subprocess.run([random_calls, "assertion"], capture_output=True, text=True)
+    assert done.returncode
+    assert "output < k->model->output_count" in done.stderr

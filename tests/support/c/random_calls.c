@@ -3,6 +3,7 @@
  *
  * usage: random_calls SEED CALLS    prints the solver's effort for each network
  *        random_calls overrun       reads past one of the kernel's arrays
+ *        random_calls assertion     asks for an output that the network does not have
  */
 #include <math.h>
 #include <stdarg.h>
@@ -16,7 +17,7 @@
 
 static const sn_interface *network;
 #define SN_EXPORTED network
-#include "fmi2_shell.c"
+#include "fmi2.c"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define REQUIRE(condition)                                                                         \
@@ -260,6 +261,8 @@ static void exercise(long call_count) {
 int main(int count, char **arguments) {
     if (count == 2) {
         network = networks[0];
+        if (!strcmp(arguments[1], "assertion"))
+            return sn_read(instantiate()->kernel, network->model->output_count) != 0;
         return instantiate()->kernel->load.force[network->model->dof_count] != 0;
     }
     REQUIRE(count == 3);

@@ -3,7 +3,8 @@
  * A Modelica tool may call a function any number of times for one instant, so each call names the
  * state that it wants, and repeating a call changes nothing. Arrays hold the inputs, the
  * parameters or the outputs in the interface's order, with Booleans as 0 and 1. Where a step is
- * taken, the inputs go on with the flanges' impulses over the period, and their speeds at its end.
+ * taken, the inputs are followed by the flanges' impulses over the period, and their speeds at its
+ * end.
  */
 
 #include <stdlib.h>
@@ -48,35 +49,33 @@ static inline double sn_block_time(const sn_block *block) {
     return block->start_time + block->steps * block->period;
 }
 
-/* Ends the run if there is a fault. */
-static inline void sn_block_check(const sn_block *block, const char *variable, double value,
-                                  const char *fault) {
-    if (!fault) return;
+/* Ends the run with an error about a variable's value. */
+static inline void sn_block_refuse(const sn_block *block, const char *variable, double value,
+                                   const char *hint) {
     ModelicaFormatError("%s.%s = %.12g at t = %.12g s: %s", block->name, variable, value,
-                        sn_block_time(block), fault);
+                        sn_block_time(block), hint);
 }
 
 static inline void sn_block_check_status(const sn_block *block, sn_status status) {
     if (status == SN_BAD_CURVE) {
         const int32_t field = sn_bad_field(block->kernel);
-        sn_block_check(block,
-                       sn_name_of(block->exported, sn_variable_of_field(block->exported, field)),
-                       sn_requested(block->kernel, field), sn_explain(status));
+        sn_block_refuse(block, sn_name_of_field(block->exported, field),
+                        sn_requested(block->kernel, field), sn_explain(status));
     } else if (status != SN_OK) {
         ModelicaFormatError("%s at t = %.12g s: %s", block->name, sn_block_time(block),
                             sn_explain(status));
     }
 }
 
-/* Returns what follows the values that it has used. */
+/* Sets all inputs or all parameters from `values`. Returns the rest of that array. */
 static inline const double *sn_block_set(sn_block *block, const double *values, int are_inputs) {
     const sn_interface *exported = block->exported;
     for (uint32_t v = 0; v < exported->variable_count; v++) {
         const sn_variable *variable = &exported->variables[v];
         if (variable->role == SN_OUTPUT || (variable->role == SN_INPUT) != are_inputs) continue;
         const double value = *values++;
-        const char *fault = sn_value_fault(exported, variable, value);
-        if (fault) sn_block_check(block, sn_name_of(exported, variable), value, fault);
+        const char *hint = sn_value_hint(exported, variable, value);
+        if (hint) sn_block_refuse(block, sn_name_of(exported, variable), value, hint);
         (are_inputs ? sn_request : sn_author)(block->kernel, variable->index, value);
     }
     return values;
@@ -94,15 +93,15 @@ static inline void sn_block_begin(sn_block *block, double time, double period,
     block->start_time = time;
     block->steps = block->period = 0;
     if (!(period > 0 && sn_is_finite(period)))
-        sn_block_check(block, "samplePeriod", period, "give a finite number above 0");
+        sn_block_refuse(block, "samplePeriod", period, "give a finite number above 0");
     block->period = period;
     sn_reset(block->kernel);
     sn_block_set(block, parameters, 0);
     sn_block_check_status(block, sn_start(block->kernel, time));
     sn_flanges_reset(&block->flanges);
     if (block->flanges.table->count && period > block->kernel->whole->max_step)
-        sn_block_check(block, "samplePeriod", period,
-                       "flanges need one tick a sample; give at most maxStep, or raise that");
+        sn_block_refuse(block, "samplePeriod", period,
+                        "flanges need one tick a sample; give at most maxStep, or raise that");
 }
 
 /* The outputs at the start of a run. */
@@ -121,7 +120,7 @@ static inline void sn_block_step(sn_block *block, const double *inputs) {
     sn_flanges_compare(flanges, block->kernel, block->period, speeds);
 }
 
-static inline void sn_block_reach(sn_block *block, double steps, const double *inputs) {
+static inline void sn_block_step_to(sn_block *block, double steps, const double *inputs) {
     if (steps == block->steps + 1) {
         sn_block_step(block, inputs);
         block->steps = steps;
@@ -135,7 +134,7 @@ static inline void sn_block_reach(sn_block *block, double steps, const double *i
 /* The outputs after `steps` periods, the last of them under `inputs`. */
 static inline void sn_block_advance(void *block, double steps, const double *inputs,
                                     double *outputs) {
-    sn_block_reach(block, steps, inputs);
+    sn_block_step_to(block, steps, inputs);
     sn_block_read(block, outputs);
 }
 
@@ -154,11 +153,11 @@ static inline void sn_block_start_flanges(void *object, double time, double peri
                           sn_flanges_publish(&block->flanges, block->kernel, period, speeds, port));
 }
 
-/* The port for the period that follows sn_block_advance. The two may come in either order. */
+/* The flanges' port for the next period. This and sn_block_advance may come in either order. */
 static inline void sn_block_publish(void *object, double steps, const double *inputs,
                                     const double *next_inputs, const double *speeds, double *port) {
     sn_block *block = object;
-    sn_block_reach(block, steps, inputs);
+    sn_block_step_to(block, steps, inputs);
     sn_block_set(block, next_inputs, 1);
     sn_block_check_status(
         block, sn_flanges_publish(&block->flanges, block->kernel, block->period, speeds, port));

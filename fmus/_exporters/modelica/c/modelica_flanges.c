@@ -1,15 +1,15 @@
 /* Couples a network's flanges to the connectors of a Modelica block.
  *
- * At each sample the network publishes a port, which the connectors obey until the next:
- *     der(speed) = acceleration + inverse inertia * torque.
- * The Modelica tool solves that together with the load. The network then takes the same period
- * under the mean of those torques, and so arrives at the speeds that the connectors have.
+ * At each sample the network publishes a linear model, its port, which the connectors obey until
+ * the next: der(speed) = acceleration + inverse inertia * torque. The Modelica tool solves that
+ * together with the load. The network then takes the same period under the mean of those torques,
+ * and so arrives at the speeds that the connectors have.
  */
 
-/* The share of the angle between a part and its connector that one period takes back. Any more
+/* The fraction of the angle between a part and its connector that one period corrects. Any more
  * would shake a heavy load loose from a brake that only just holds it. */
 #define SN_ANGLE_GAIN 0.02
-/* A held flange acts as this many outweighing inertias, for the same reason. */
+/* A held flange acts as this many times sn_dominant_inertia, for the same reason. */
 #define SN_HELD_INERTIAS 30
 
 /* Where a network's flanges are in its kernel. */
@@ -26,7 +26,7 @@ enum { SN_ARRAYS_PER_FLANGE = 4 };
 typedef struct {
     const sn_flange_table *table;
     double *torques;    /* the connectors' means over the last period */
-    double *owed;       /* what the network has not taken of them, and takes in the next period */
+    double *owed;       /* the part of those that is put off to the next period */
     double *speed_gaps; /* the part's less the connector's, at the last sample */
     double *angle_gaps; /* the integral of those */
 } sn_flanges;
@@ -82,12 +82,13 @@ static inline sn_status sn_flanges_publish(const sn_flanges *flanges, sn_kernel 
     const sn_status status = sn_predict(kernel, period, count, table->dofs, port, inverse_inertia);
 
     /* A held flange, or two geared together, would leave a tool no way to solve for the torques.
-     * The give acts on the torque's change alone, so a held load does not creep. */
-    const double give = 1 / (SN_HELD_INERTIAS * sn_dominant_inertia(kernel));
+     * So each gets a small extra inverse inertia. It acts only on the torque's change since the
+     * last period, so a held load does not creep. */
+    const double extra = 1 / (SN_HELD_INERTIAS * sn_dominant_inertia(kernel));
     for (int32_t n = 0; n < count; n++) {
         const double end_speed = port[n] + SN_ANGLE_GAIN * flanges->angle_gaps[n] / period;
-        port[n] = (end_speed - speeds[n]) / period - give * flanges->torques[n];
-        inverse_inertia[n * count + n] += give;
+        port[n] = (end_speed - speeds[n]) / period - extra * flanges->torques[n];
+        inverse_inertia[n * count + n] += extra;
     }
     inverse_inertia[count * count] = sn_read(kernel, table->housing_output);
     return status;
