@@ -118,6 +118,11 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
         self._settled = next((n for n, v in enumerate(variables) if v.name == "settled"), None)
         self._alarms = {n: v.alarms for n, v in enumerate(variables) if v.alarms}
         self._select = HostVariables(variables, recipe["variables"]).select
+        # A component saves its values in its own order. Where this version lists other variables
+        # than the exporting one did, the list goes into a state's checksum, so none is misread.
+        names = [variable.name for variable in variables]
+        is_as_exported = names == list(recipe["variables"].values())
+        self._checksum_start = 0 if is_as_exported else zlib.crc32(json.dumps(names).encode())
 
     def refuse(self, error: BaseException) -> None:
         self._refused = True
@@ -260,7 +265,7 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
         with _RefuseOnError(self):
             header = _SAVED_HEADER.pack(self._time, self._stop_time, self._mode, self._refused)
             body = self._guid + header + self._component.save()
-            return body + _CHECKSUM.pack(zlib.crc32(body))
+            return body + _CHECKSUM.pack(zlib.crc32(body, self._checksum_start))
         return b""
 
     def _set_fmu_state(self, state: bytes) -> None:
@@ -270,8 +275,11 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
                 raise ModelError(
                     "the state is not from this FMU; restore it into the FMU that saved it"
                 )
-            if not body or checksum != _CHECKSUM.pack(zlib.crc32(body)):
-                raise ModelError("the state is damaged; store and read all of it, as binary data")
+            if not body or checksum != _CHECKSUM.pack(zlib.crc32(body, self._checksum_start)):
+                raise ModelError(
+                    "the state is damaged, or from another version of shaftnet; store and read all "
+                    "of it, as binary data, under one version"
+                )
             header = _SAVED_HEADER.unpack_from(body, len(self._guid))
             self._component.restore(body[len(self._guid) + _SAVED_HEADER.size :])
             self._time, self._stop_time, self._mode, self._refused = header

@@ -126,6 +126,20 @@ def test_a_saved_state_serves_a_later_version_that_saved_it(restored, rearrange,
 
 
 @each_release
+@pytest.mark.parametrize("name", ["network.fmu", "actuators.fmu"])
+def test_a_state_with_other_variables_is_refused(restored, rearrange, release, name, caplog):
+    """A component saves its values in its own order, so they would land in the wrong variables."""
+    with exports.Host(restored(release) / name) as host:
+        fmu = host.fmus[""].fmi
+        saved = fmu.serializeFMUstate(fmu.getFMUstate())
+    rearrange()
+    with exports.Host(restored(release) / name) as host:
+        fmu = host.fmus[""].fmi
+        fmu.setFMUstate(fmu.deSerializeFMUstate(saved))
+    assert "version of shaftnet" in caplog.text
+
+
+@each_release
 def test_shaftnets_own_host_runs_an_old_fmu(restored, release):
     pins = read_json(release / "exports/network-fmu/outputs.json")
     duration, inputs = exports.STEPS * exports.STEP, dict(exports.SETTINGS["network.fmu"])
