@@ -1,4 +1,4 @@
-"""The actuators as a component: one clock, on which a step is cut wherever something happens."""
+"""The actuators as one component, which cuts each step wherever a command or an event falls."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -11,32 +11,42 @@ from .._common.variable_list import VariableList, VariableListComponent, check_s
 from .control.bindings import Bindings
 from .control.commands import CommandQueue
 from .control.sensors import Sensors
-from .laws.base import MOST_IN_A_STEP, DriveSignals, Event, Runner
-from .laws.courses import Course
-from .laws.forces import ProfiledRunner, Pusher
-from .laws.motors import MotorRunner
-from .laws.oar import Rower
-from .laws.signals import DRIVE, GAUGE, GROUP, Block, feedback, laws, motion, receiving, sending
-from .laws.spins import ClockSpin, JammableSpin
+from .laws.base import MOST_IN_A_STEP, ActuatorEvent, ActuatorLaw, Connections
+from .laws.forces import ForceLaw
+from .laws.motors import MotorLaw
+from .laws.oar import OarLaw
+from .laws.profiled import ProfiledLaw
+from .laws.signals import (
+    DRIVE,
+    GAUGE,
+    GROUP,
+    SignalGroup,
+    demands,
+    feedback,
+    motion,
+    receiving,
+    sending,
+)
+from .laws.spins import ClockSpinLaw, JammableSpinLaw
 from .laws.standalone import HostDrive, HostGauge
 from .model.actuators import Actuator, Profiled, watched_name
 from .model.check import check_actuators, with_followers
-from .model.waveforms import SAME
+from .model.waveforms import TOLERANCE
 
-# A trial step this long (s) finds what the drives are to do from the start.
-_GLANCE = 1e-6
-_STARTING_LAWS = ("target", "limit", "rate", "share")
+# A trial step of this length (s), which is then undone, gives these demands their start values.
+_TRIAL_STEP = 1e-6
+_STARTING_DEMANDS = ("target", "limit", "rate", "share")
 
 
 @dataclass(frozen=True)
 class Surroundings:
-    """What the scene has found for the actuators. With none of it, they stand alone."""
+    """What the actuators need to know of their scene. With none of it, they stand alone."""
 
     # "body" or "part", for each actuator that has a drive in another FMU.
     sites: Mapping[str, str] = field(default_factory=dict)
     # The actuators whose `over` angle has a gauge in another FMU.
     gauged: Sequence[str] = ()
-    # Why each of the actuators that cannot run cannot.
+    # For each actuator that cannot run, the reason.
     faults: Mapping[str, str] = field(default_factory=dict)
     # The tags of each body that moves.
     actors: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -49,49 +59,53 @@ class Surroundings:
 @dataclass
 class _Clock:
     time: float = 0.0
-    # What rounding has added to it.
+    # The rounding error of `time`, for compensated summation.
     carry: float = 0.0
+    # When the run started.
     epoch: float = 0.0
 
 
-def _runner_class(actuator: Actuator) -> Any:
+def _law_class(actuator: Actuator) -> Any:
     if actuator.kind == "spin":
-        return JammableSpin if actuator.law == "motor" else ClockSpin
-    return {"push": Pusher, "motor": MotorRunner, "blade": Rower}[actuator.law]
+        return JammableSpinLaw if actuator.law == "motor" else ClockSpinLaw
+    return {"push": ForceLaw, "motor": MotorLaw, "blade": OarLaw}[actuator.law]
 
 
 class Actuators(VariableListComponent):
-    """Built from a scene's `actuators`, `commands`, `zones`, `bindings`, `water` and `air`, and
-    the fields of Surroundings under `surroundings`."""
+    """Built from a scene's `actuators`, `commands`, `zones`, `bindings`, `water` and `air`.
+
+    The key `surroundings` holds the fields of Surroundings.
+    """
 
     def __init__(self, data: Mapping[str, Any]) -> None:
         self._model = model = check_actuators(data)
-        around = Surroundings(**data.get("surroundings", {}))
-        around = replace(around, faults=with_followers(around.faults, model.actuators))
-        listing, self._unlisted = VariableList(), VariableList()
+        context = Surroundings(**data.get("surroundings", {}))
+        context = replace(context, faults=with_followers(context.faults, model.actuators))
+        # `_hidden` holds the signals to drives and gauges that are inside this component.
+        variables, self._hidden = VariableList(), VariableList()
         self._clock = _Clock()
-        self._events: list[Event] = []
-        self._inbox = CommandQueue(listing, model)
-        self._senses = Sensors(listing, around.signals, around.carriers, self._events.append)
+        self._events: list[ActuatorEvent] = []
+        self._commands = CommandQueue(variables, model)
+        self._sensors = Sensors(variables, context.signals, context.carriers, self._events.append)
         self._hosts: list[HostDrive] = []
         self._gauges: list[HostGauge] = []
-        self._errors: list[Block] = []
-        everyone = {
-            name: self._build(listing, each, around) for name, each in model.actuators.items()
+        self._errors: list[SignalGroup] = []
+        all_laws = {
+            name: self._build(variables, each, context) for name, each in model.actuators.items()
         }
-        self._runners = {name: r for name, r in everyone.items() if name not in around.faults}
-        for name, runner in self._runners.items():
-            if isinstance(runner, ProfiledRunner):
-                self._connect(runner, model.actuators[name], everyone)
-        self._senses.watch(model.zones.values(), around.actors)
-        self._bindings = Bindings(listing, model, self._runners, self._senses, around.actors)
-        self._memories = [self._clock, self._inbox.memory, self._senses.memory]
-        self._memories += self._bindings.memories
-        self._memories += [memory for runner in everyone.values() for memory in runner.memories]
-        super().__init__(listing, (model, around))
+        self._laws = {name: law for name, law in all_laws.items() if name not in context.faults}
+        for name, law in self._laws.items():
+            if isinstance(law, ProfiledLaw):
+                self._connect(law, model.actuators[name], all_laws)
+        self._sensors.watch(model.zones.values(), context.actors)
+        self._bindings = Bindings(variables, model, self._laws, self._sensors, context.actors)
+        self._saved = [self._clock, self._commands.state, self._sensors.state]
+        self._saved += self._bindings.saved
+        self._saved += [state for law in all_laws.values() for state in law.saved]
+        super().__init__(variables, (model, context))
         self.faults = [
-            *(f"actuator {name!r} does nothing: {why}" for name, why in around.faults.items()),
-            *self._bindings.faults,
+            *(f"actuator {name!r} does nothing: {why}" for name, why in context.faults.items()),
+            *self._bindings.problems,
         ]
         overs = (each.over for each in model.actuators.values() if isinstance(each, Profiled))
         followed = [over.phase for over in overs if over]
@@ -100,133 +114,139 @@ class Actuators(VariableListComponent):
                 followed.append(binding.get("actuator"))
             elif isinstance(match := binding.get("match"), Mapping):
                 followed += match.values()
+        # Actuators that act on nothing, and that no profile or binding follows.
         self.nodeless = [n for n, a in model.actuators.items() if not a.node and n not in followed]
 
-    def _build(self, listing: VariableList, actuator: Actuator, around: Surroundings) -> Runner:
-        name, site = actuator.name, around.sites.get(actuator.name)
-        shared = listing if site else self._unlisted
-        watched, is_gauged = watched_name(actuator), name in around.gauged
-        gauge = listing if is_gauged else self._unlisted
-        hookup = DriveSignals(
-            sending(shared, name + DRIVE, laws(actuator, site == "body")),
+    def _build(
+        self, variables: VariableList, actuator: Actuator, context: Surroundings
+    ) -> ActuatorLaw:
+        name, site = actuator.name, context.sites.get(actuator.name)
+        shared = variables if site else self._hidden
+        measured, is_gauged = watched_name(actuator), name in context.gauged
+        gauged = variables if is_gauged else self._hidden
+        connections = Connections(
+            variables,
+            self._events.append,
+            sending(shared, name + DRIVE, demands(actuator, site == "body")),
             receiving(shared, name + DRIVE, feedback(actuator)),
-            receiving(gauge, name + GAUGE, motion()) if watched else None,
+            receiving(gauged, name + GAUGE, motion()) if measured else None,
         )
-        runner: Runner = _runner_class(actuator)(listing, actuator, hookup, self._events.append)
-        runner.list_events()
-        fault = around.faults.get(name)
+        law: ActuatorLaw = _law_class(actuator)(actuator, connections)
+        law.list_events()
+        cause = context.faults.get(name)
         code = counter("error", "1 if its node, or what it runs over, is missing")
-        alarms = (f"actuator {name!r} does nothing: {fault}",) if fault else ()
-        error = Block(listing, GROUP, name, [replace(code, alarms=alarms)])
-        if fault:
+        alarms = (f"actuator {name!r} does nothing: {cause}",) if cause else ()
+        error = SignalGroup(variables, GROUP, name, [replace(code, alarms=alarms)])
+        if cause:
             self._errors.append(error)
-            return runner
+            return law
         node = None
         if not site:
-            self._hosts.append(host := HostDrive(listing, runner, self._model))
-            node = host.inputs if watched == actuator.node and "nodeAngle" in host.inputs else None
-        if hookup.watched and not is_gauged:
-            self._gauges.append(HostGauge(listing, runner, hookup.watched, node))
-        return runner
+            self._hosts.append(host := HostDrive(variables, law, self._model))
+            node = host.inputs if measured == actuator.node and "nodeAngle" in host.inputs else None
+        if connections.gauge and not is_gauged:
+            self._gauges.append(HostGauge(variables, law, connections.gauge, node))
+        return law
 
     def _connect(
-        self, runner: ProfiledRunner, actuator: Actuator, everyone: Mapping[str, Runner]
+        self, law: ProfiledLaw, actuator: Actuator, all_laws: Mapping[str, ActuatorLaw]
     ) -> None:
+        """Has a profile run over another actuator's phase or over a sensor, if it says so."""
         over = actuator.over if isinstance(actuator, Profiled) else None
         if over and over.phase:
-            leader: Course = everyone[over.phase].cycles
-            runner.player.course = leader
+            law.player.abscissa = all_laws[over.phase].cycles
         elif over and over.sensor:
             variable = live(over.sensor, None, "What profiles run over, in cycles")
-            runner.sensor = self._senses.input("sensors", variable)
+            law.sensor = self._sensors.input("sensors", variable)
 
     def start(self, time: float) -> None:
-        """The shared clock starts at 0, so one that joins later first catches up with it."""
+        """The actuators' clock starts at 0, so a run that starts later first catches up."""
         clock = self._clock
-        clock.time = self._senses.memory.looked_at = time
+        clock.time = self._sensors.state.looked_at = time
         if time > 0:
             self._run(0.0, time)
         clock.epoch = time
-        for runner in self._runners.values():
-            runner.begin(time)
+        for law in self._laws.values():
+            law.begin(time)
         before = self.save()
-        self.step(_GLANCE)
+        self.step(_TRIAL_STEP)
         found = [
-            (runner.laws, {law: runner.laws[law] for law in _STARTING_LAWS if law in runner.laws})
-            for runner in self._runners.values()
+            (law.demands, {n: law.demands[n] for n in _STARTING_DEMANDS if n in law.demands})
+            for law in self._laws.values()
         ]
         self.restore(before)
-        for block, values in found:
-            block.write(**values)
+        for group, values in found:
+            group.write(**values)
 
     def step(self, step: float) -> None:
         check_step(step)
-        clock, runners = self._clock, self._runners
+        clock, laws = self._clock, self._laws
         start, advance = clock.time, step - clock.carry
         clock.time = start + advance
         clock.carry = (clock.time - start) - advance
 
         for host in self._hosts:
-            host.open_step(start - clock.epoch)
+            host.begin_step(start - clock.epoch)
         for gauge in self._gauges:
-            gauge.open_step(start - clock.epoch)
-        for runner in runners.values():
-            runner.events_left = MOST_IN_A_STEP
-            runner.open_step(start, step)
-        self._inbox.poll(start)
+            gauge.begin_step(start - clock.epoch)
+        for law in laws.values():
+            law.events_left = MOST_IN_A_STEP
+            law.begin_step(start, step)
+        self._commands.poll(start)
         self._bindings.poll(start)
-        self._senses.poll(start)
+        self._sensors.poll(start)
         self._run(start, clock.time)
 
-        coming = self._inbox.coming(clock.time + step)
-        for name, runner in runners.items():
-            runner.close_step(clock.time, step, coming.get(name, ()))
+        upcoming = self._commands.upcoming(clock.time + step)
+        for name, law in laws.items():
+            law.end_step(clock.time, step, upcoming.get(name, ()))
         for host in self._hosts:
-            host.close_step(step)
-        self._bindings.close_step()
+            host.end_step(step)
+        self._bindings.end_step()
         for error in self._errors:
             error.write(error=1)
 
     def _run(self, now: float, end: float) -> None:
-        runners = self._runners.values()
+        """Advances to `end`, stopping at each command and at each change that a law foresees."""
+        laws = self._laws.values()
         while now < end:
-            for name, order in self._inbox.take(now):
-                if name in self._runners:
-                    self._runners[name].obey(order)
-            self._settle(now)
-            due = min([self._inbox.due(), *(runner.due() for runner in runners)])
-            stop = end if due >= end - SAME else max(due, now + SAME)
-            for runner in runners:
-                runner.advance(now, stop)
+            for name, command in self._commands.take(now):
+                if name in self._laws:
+                    self._laws[name].apply(command)
+            self._update(now)
+            due = min([self._commands.next_change(), *(law.next_change() for law in laws)])
+            stop = end if due >= end - TOLERANCE else max(due, now + TOLERANCE)
+            for law in laws:
+                law.advance(now, stop)
             now = stop
-            if self._events or any(runner.is_unsettled for runner in runners):
-                self._settle(now)
+            if self._events or any(law.needs_update for law in laws):
+                self._update(now)
 
-    def _settle(self, time: float) -> None:
-        """Events give orders, and orders give events, until the instant is quiet."""
+    def _update(self, time: float) -> None:
+        """Events trigger commands and commands raise events, so repeat until none is left."""
         while True:
             events, self._events[:] = list(self._events), ()
             for event in events:
-                self._bindings.hear(event, time)
-            for runner in self._runners.values():
-                runner.settle(time)
+                self._bindings.handle(event, time)
+            for law in self._laws.values():
+                law.update(time)
             if not self._events:
                 return
 
     def save(self) -> bytes:
-        state = [self._values, self._unlisted.values, *map(vars, self._memories)]
+        state = [self._values, self._hidden.values, *map(vars, self._saved)]
         return self._fingerprint + json.dumps(state).encode()
 
     def restore(self, saved: bytes) -> None:
         try:
             if not saved.startswith(self._fingerprint):
                 raise ValueError
-            values, unlisted, *memories = json.loads(saved[len(self._fingerprint) :])
+            values, hidden, *records = json.loads(saved[len(self._fingerprint) :])
         except ValueError:
             raise ModelError(
                 "the saved state is cut short or belongs to another model; "
                 "restore one that this model saved"
             ) from None
-        self._values[:], self._unlisted.values[:] = values, unlisted
-        for memory, fields in zip(self._memories, memories, strict=True):
-            vars(memory).update(fields)
+        self._values[:], self._hidden.values[:] = values, hidden
+        for state, fields in zip(self._saved, records, strict=True):
+            vars(state).update(fields)

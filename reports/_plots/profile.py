@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from shaftnet.adapters._actuators.model.actuators import Profiled
 from shaftnet.adapters._actuators.model.check import build_actuator
-from shaftnet.adapters._actuators.model.waveforms import SAME, first_where
+from shaftnet.adapters._actuators.model.waveforms import TOLERANCE, bisect_first
 from shaftnet.core import ModelError
 from shaftnet.core._declaration.fields import Number
 from shaftnet.core._timeseries.time_grid import STEP, checked
@@ -56,12 +56,14 @@ def plot_profile(
 
     rises: list[float] = []
     for shift in shifts:
-        before = shape.edges(start - shift - SAME)
-        for count in range(before, min(shape.edges(end - shift - SAME), before + _MOST_FIRINGS)):
-            low, high = start - shift - SAME, end - shift
-            rises.append(shift + first_where(lambda x, n=count: shape.edges(x) > n, low, high))  # type: ignore[misc]
+        before = shape.edges(start - shift - TOLERANCE)
+        for count in range(
+            before, min(shape.edges(end - shift - TOLERANCE), before + _MOST_FIRINGS)
+        ):
+            low, high = start - shift - TOLERANCE, end - shift
+            rises.append(shift + bisect_first(lambda x, n=count: shape.edges(x) > n, low, high))  # type: ignore[misc]
     # A pulse may be narrower than the gap between samples.
-    beside = [rise + side * SAME for rise in rises for side in (-1, 1)]
+    beside = [rise + side * TOLERANCE for rise in rises for side in (-1, 1)]
     places = np.sort([*np.linspace(start, end, _SAMPLES), *beside])
     copies = np.array([[shape.value(x - shift) for x in places.tolist()] for shift in shifts])
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from .._coupling.flanges import FlangeField, SpeedFlange, TorqueFlange
 from .._declaration.element import Element
@@ -39,6 +39,8 @@ class Part(Element):
 
     With a `mass` it travels along a line instead, and its other fields are in metres and newtons.
     """
+
+    noun: ClassVar[str] = "a part"
 
     name: Annotated[str, Name("A name that no other part or link has")]
     inertia: Annotated[
@@ -129,10 +131,6 @@ class Part(Element):
         ]
         | None
     ) = None
-
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "a part" if name is None else f"part {name!r}"
 
     @property
     def is_source(self) -> bool:

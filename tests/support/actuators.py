@@ -13,7 +13,7 @@ def body(name, **fields):
     return {"name": name, "mass": 2, "inertia": [1, 1, 1], "position": [0, 0, 0]} | fields
 
 
-class KernelBatch:
+class ActuatorRig:
     """The actuators alone, with no FMU round them."""
 
     def __init__(self, *actuators, start=0.0, **keys):

@@ -8,69 +8,70 @@ from operator import itemgetter
 from typing import Any
 
 from ..._common.variable_list import VariableList, live, switch
-from ..laws.signals import Block
+from ..laws.signals import SignalGroup
 from ..model.actuators import Actuator
 from ..model.check import ActuatorModel
-from ..model.command_state import Order
-from ..model.waveforms import SAME
+from ..model.command_state import Command
+from ..model.waveforms import TOLERANCE
 
 
 @dataclass
-class _Memory:
-    # [time, actuator, verb, command], by time and then as they came.
+class _QueueState:
+    # [time, actuator, verb, value], sorted by time and then by arrival.
     waiting: list[list[Any]] = field(default_factory=list)
     # By actuator: its inputs as last read.
     inputs: dict[str, list[float]] = field(default_factory=dict)
 
 
-def _inputs(listing: VariableList, actuator: Actuator) -> Block:
+def _inputs(variables: VariableList, actuator: Actuator) -> SignalGroup:
     fire = switch("fire", "Plays it from its start each time that this rises", False)
     at = live("at", "s", "When changes of its other inputs take effect; at once if that is past")
     fields = [
         live("command", None, "Multiplier; each change is a command", actuator.command),
         switch("on", "Each change switches it", actuator.on),
-        *[fire] * ("fire" in actuator.orders),
+        *[fire] * ("fire" in actuator.verbs),
         replace(at, discrete=True),
     ]
-    return Block(listing, "", actuator.name, fields)
+    return SignalGroup(variables, "", actuator.name, fields)
 
 
 class CommandQueue:
-    def __init__(self, listing: VariableList, model: ActuatorModel) -> None:
-        taking = [actuator for actuator in model.actuators.values() if actuator.orders]
-        self._inputs = {actuator.name: _inputs(listing, actuator) for actuator in taking}
-        self.memory = _Memory(inputs={a.name: [a.command, float(a.on), 0.0] for a in taking})
-        for command in model.commands:
-            self._post(command.at, command.actuator, command.order)
+    def __init__(self, variables: VariableList, model: ActuatorModel) -> None:
+        taking = [actuator for actuator in model.actuators.values() if actuator.verbs]
+        self._inputs = {actuator.name: _inputs(variables, actuator) for actuator in taking}
+        self.state = _QueueState(inputs={a.name: [a.command, float(a.on), 0.0] for a in taking})
+        for timed in model.commands:
+            self._enqueue(timed.at, timed.actuator, Command(timed.do, timed.command))
 
-    def _post(self, time: float, name: str, order: Order) -> None:
-        insort(self.memory.waiting, [time, name, *order], key=itemgetter(0))
+    def _enqueue(self, time: float, name: str, command: Command) -> None:
+        insort(self.state.waiting, [time, name, *command], key=itemgetter(0))
 
     def poll(self, time: float) -> None:
+        """Queues a command for each input that has changed."""
         for name, inputs in self._inputs.items():
             read = [inputs["command"], inputs["on"], inputs.get("fire")]
-            if read == (before := self.memory.inputs[name]):
+            if read == (before := self.state.inputs[name]):
                 continue
-            self.memory.inputs[name], when = read, max(inputs["at"], time)
+            self.state.inputs[name], when = read, max(inputs["at"], time)
             if read[0] != before[0]:
-                self._post(when, name, Order("command", read[0]))
+                self._enqueue(when, name, Command("command", read[0]))
             if read[1] != before[1]:
-                self._post(when, name, Order("on" if read[1] else "off"))
+                self._enqueue(when, name, Command("on" if read[1] else "off"))
             if read[2] > before[2]:
-                self._post(when, name, Order("fire"))
+                self._enqueue(when, name, Command("fire"))
 
-    def due(self) -> float:
-        return self.memory.waiting[0][0] if self.memory.waiting else math.inf
+    def next_change(self) -> float:
+        return self.state.waiting[0][0] if self.state.waiting else math.inf
 
-    def take(self, time: float) -> Iterator[tuple[str, Order]]:
-        while self.due() <= time + SAME:
-            _, name, *order = self.memory.waiting.pop(0)
-            yield name, Order(*order)
+    def take(self, time: float) -> Iterator[tuple[str, Command]]:
+        while self.next_change() <= time + TOLERANCE:
+            _, name, *command = self.state.waiting.pop(0)
+            yield name, Command(*command)
 
-    def coming(self, until: float) -> dict[str, list[tuple[float, Order]]]:
-        orders: dict[str, list[tuple[float, Order]]] = {}
-        for time, name, *order in self.memory.waiting:
-            if time >= until - SAME:
+    def upcoming(self, until: float) -> dict[str, list[tuple[float, Command]]]:
+        commands: dict[str, list[tuple[float, Command]]] = {}
+        for time, name, *command in self.state.waiting:
+            if time >= until - TOLERANCE:
                 break
-            orders.setdefault(name, []).append((time, Order(*order)))
-        return orders
+            commands.setdefault(name, []).append((time, Command(*command)))
+        return commands

@@ -1,4 +1,4 @@
-"""What the actuators hear of the world: inputs by name, other FMUs' events, and bodies in zones."""
+"""What the actuators read from outside: named inputs, other FMUs' events, and bodies in zones."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,7 +7,7 @@ from shaftnet.core._base.variable import EVENTS, Variable, decode_name
 
 from ..._common.events import EventOutput
 from ..._common.variable_list import VariableList, live
-from ..laws.base import Event
+from ..laws.base import ActuatorEvent
 from ..model.commands import Zone
 
 HEARD = "heard"
@@ -19,10 +19,10 @@ def is_event_counter(name: str) -> bool:
 
 
 @dataclass
-class _Memory:
+class _SensorState:
     # Each counter or signal as last read.
     heard: dict[str, float] = field(default_factory=dict)
-    # Each body's last place, when that was, and the bodies in each zone.
+    # Each body's last position, when that was, and the bodies in each zone.
     places: dict[str, list[float]] = field(default_factory=dict)
     looked_at: float = 0.0
     inside: dict[str, list[str]] = field(default_factory=dict)
@@ -33,29 +33,29 @@ class Sensors:
 
     def __init__(
         self,
-        listing: VariableList,
+        variables: VariableList,
         signals: Mapping[str, str],
         carriers: Mapping[str, str],
-        notify: Callable[[Event], None],
+        notify: Callable[[ActuatorEvent], None],
     ) -> None:
         """`signals` gives the FMI type of each output that may be listened to, and `carriers` the
         body of each joint."""
         self.signals, self.carriers = signals, carriers
-        self.memory = _Memory()
-        self._listing, self._notify = listing, notify
+        self.state = _SensorState()
+        self._variables, self._notify = variables, notify
         self._positions: dict[str, int] = {}
         self._heard: dict[str, tuple[Callable[[], float], Callable[[], float] | None]] = {}
         self._zones: list[tuple[Zone, EventOutput, EventOutput]] = []
         self._bodies: dict[str, list[Callable[[], float]]] = {}
 
     def input(self, group: str, variable: Variable) -> Callable[[], float]:
-        """Reads an input that any number of actuators and bindings may share."""
+        """Returns a reader for an input, which any number of actuators and bindings may share."""
         if (name := f"{group}.{variable.name}") not in self._positions:
-            self._positions[name] = self._listing.add(group, "", [variable]).start
-        values, position = self._listing.values, self._positions[name]
+            self._positions[name] = self._variables.add(group, "", [variable]).start
+        values, position = self._variables.values, self._positions[name]
         return lambda: values[position]
 
-    def _hear(self, name: str, unit: str | None = None) -> Callable[[], float]:
+    def _input_for(self, name: str, unit: str | None = None) -> Callable[[], float]:
         kind = self.signals.get(name, "Real")
         variable = live(name, unit, f"The output {name} of another FMU")
         variable = replace(variable, is_boolean=kind == "Boolean", is_integer=kind == "Integer")
@@ -67,42 +67,44 @@ class Sensors:
         return {counter.name: (counter.owner[0], counter.owner[1]) for counter in counters}
 
     def listen(self, name: str) -> None:
-        """Makes events of a counter, or of another output's rising."""
+        """Raises an event whenever this output of another FMU counts up or rises past 0.5."""
         value_name = replace(decode_name(name), field="value").name
-        value = self._hear(value_name) if is_event_counter(name) else None
-        self._heard[name] = self._hear(name), value
+        value = self._input_for(value_name) if is_event_counter(name) else None
+        self._heard[name] = self._input_for(name), value
 
     def watch(self, zones: Iterable[Zone], bodies: Iterable[str]) -> None:
         for zone in zones:
             enter, leave = (
-                EventOutput(self._listing, zone.name, kind, None, "How many bodies are inside")
+                EventOutput(self._variables, zone.name, kind, None, "How many bodies are inside")
                 for kind in ("enter", "exit")
             )
             self._zones.append((zone, enter, leave))
-            self.memory.inside[zone.name] = []
+            self.state.inside[zone.name] = []
         for body in bodies if self._zones else ():
-            self._bodies[body] = [self._hear(f"bodies.{body}.{axis}", "m") for axis in "xyz"]
+            self._bodies[body] = [self._input_for(f"bodies.{body}.{axis}", "m") for axis in "xyz"]
 
     def poll(self, time: float) -> None:
-        memory = self.memory
+        state = self.state
         for name, (read, read_value) in self._heard.items():
             reading = read() if self.signals[name] == "Integer" else float(read() > 0.5)
-            rises, memory.heard[name] = int(reading - memory.heard.get(name, 0.0)), reading
+            rises, state.heard[name] = int(reading - state.heard.get(name, 0.0)), reading
             if rises > 0:
                 is_counter = is_event_counter(name)
                 source, kind = decode_name(name).owner if is_counter else (name, name)
                 for _ in range(rises if is_counter else 1):
-                    self._notify(Event(source, kind, time, read_value() if read_value else read()))
+                    self._notify(
+                        ActuatorEvent(source, kind, time, read_value() if read_value else read())
+                    )
         for body, readers in self._bodies.items():
             place = [read() for read in readers]
-            self._follow(body, memory.places.get(body, place), place, time)
-            memory.places[body] = place
-        memory.looked_at = time
+            self._follow(body, state.places.get(body, place), place, time)
+            state.places[body] = place
+        state.looked_at = time
 
     def _follow(self, body: str, start: Sequence[float], end: Sequence[float], time: float) -> None:
-        """On a straight line, so that a fast body cannot jump a zone."""
+        """Raises the events of a straight path, so that a fast body cannot jump over a zone."""
         for zone, enter, leave in self._zones:
-            inside, (enters, leaves) = self.memory.inside[zone.name], zone.crossing(start, end)
+            inside, (enters, leaves) = self.state.inside[zone.name], zone.crossing(start, end)
             crossings = []
             if body not in inside and max(enters, 0) <= min(leaves, 1):
                 crossings.append(("enter", enter, inside.append, enters))
@@ -110,6 +112,6 @@ class Sensors:
                 crossings.append(("exit", leave, inside.remove, leaves))
             for kind, counter, change, share in crossings:
                 change(body)
-                when = time - (1 - min(max(share, 0), 1)) * (time - self.memory.looked_at)
+                when = time - (1 - min(max(share, 0), 1)) * (time - self.state.looked_at)
                 counter.fire(when, len(inside))
-                self._notify(Event(zone.name, kind, when, len(inside), body))
+                self._notify(ActuatorEvent(zone.name, kind, when, len(inside), body))

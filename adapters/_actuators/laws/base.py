@@ -1,4 +1,4 @@
-"""What every running actuator has: its commands, its readouts and its events."""
+"""The base class of the actuators' laws: commands in, and demands, readouts and events out."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from shaftnet.core._base.errors import SimulationError
+from shaftnet.core._base.variable import Variable
 
 from ..._common.events import EventOutput
 from ..._common.variable_list import VariableList, flag, output
 from ..model.actuators import Actuator
-from ..model.command_state import CommandState, Order
-from .signals import GROUP, Block
+from ..model.command_state import Command, CommandState
+from .signals import GROUP, SignalGroup
 
 # The meaning of each kind of event's value. At one instant, a run lists events in this order.
 _EVENTS = {
@@ -24,11 +25,11 @@ _EVENTS = {
     "stroke": "The count of its firings",
 }
 
-# More events than this in one step are a slip in some unit, and would look like a hang.
+# More events than this in one step point to a mistake in a unit, and would look like a hang.
 MOST_IN_A_STEP = 100_000
 
 
-class Event(NamedTuple):
+class ActuatorEvent(NamedTuple):
     source: str
     kind: str
     time: float
@@ -37,18 +38,22 @@ class Event(NamedTuple):
     actor: str = ""
 
 
-class DriveSignals(NamedTuple):
-    """An actuator's ends of the signals that it shares with its drive, and with its gauge."""
+class Connections(NamedTuple):
+    """How one actuator's law is connected to the component around it."""
 
-    laws: Block
-    feedback: Block
-    watched: Block | None
+    variables: VariableList
+    notify: Callable[[ActuatorEvent], None]
+    # What it sends to its drive, what the drive reports, and what its gauge reports, if it has one.
+    demands: SignalGroup
+    feedback: SignalGroup
+    gauge: SignalGroup | None
 
 
 @dataclass
-class _State:
+class _LawState:
     # The start of the run, on the shared clock.
     epoch: float = 0.0
+    # Active: the command in effect is not 0. Running: active, and its profile is not finished.
     is_active: bool = False
     is_running: bool = False
     is_finished: bool = False
@@ -56,42 +61,39 @@ class _State:
     firings: int = 0
 
 
-class Runner:
-    """In a step: `open_step`; then `obey`, `settle` and `advance` in turn; then `close_step`."""
+class ActuatorLaw:
+    """What one actuator does over time.
 
-    def __init__(
-        self,
-        listing: VariableList,
-        fields: Actuator,
-        hookup: DriveSignals,
-        notify: Callable[[Event], None],
-    ) -> None:
+    A step calls `begin_step`; then `apply`, `update` and `advance` for each interval between
+    commands; then `end_step`.
+    """
+
+    def __init__(self, fields: Actuator, connections: Connections) -> None:
         self.name = fields.name
-        self.laws, self.feedback, self.watched = hookup
-        self.gear = CommandState(fields.command, fields.on)
-        self.state = _State()
+        self._variables, self._notify, self.demands, self.feedback, self.gauge = connections
+        self.commanded = CommandState(fields.command, fields.on)
+        self.state = _LawState()
         # Dataclasses of plain values, which hold all that a saved state needs.
-        self.memories: list[Any] = [self.gear, self.state]
-        self._listing, self._notify = listing, notify
+        self.saved: list[Any] = [self.commanded, self.state]
         self._counters: dict[str, EventOutput] = {}
-        self.readouts = self.show(
+        self.readouts = self.add_outputs(
             output("command", None, "The command in effect; 0 while it is off"),
             output("value", None, "The profile's value, or a spin's share of its speed"),
             output("phase", None, "How far it is through its cycle, from 0 to 1"),
             flag("running", "Whether it has started and not stopped"),
         )
-        # Of the present step.
+        # How many more events the present step may raise.
         self.events_left: float = math.inf
         self.event_kinds = ["start", "stop"]
 
-    def show(self, *fields: Any) -> Block:
-        return Block(self._listing, GROUP, self.name, fields)
+    def add_outputs(self, *fields: Variable) -> SignalGroup:
+        return SignalGroup(self._variables, GROUP, self.name, fields)
 
     def list_events(self) -> None:
-        """Once `event_kinds` is complete."""
+        """Adds the outputs of its events. Call it once `event_kinds` is complete."""
         for kind, meaning in _EVENTS.items():
             if kind in self.event_kinds:
-                self._counters[kind] = EventOutput(self._listing, self.name, kind, None, meaning)
+                self._counters[kind] = EventOutput(self._variables, self.name, kind, None, meaning)
 
     def emit(self, kind: str, time: float, value: float = 0.0) -> None:
         self.events_left -= 1
@@ -101,26 +103,26 @@ class Runner:
                 "its period, its command and what it runs over"
             )
         self._counters[kind].fire(time, value)
-        self._notify(Event(self.name, kind, time, value))
+        self._notify(ActuatorEvent(self.name, kind, time, value))
 
     def begin(self, epoch: float) -> None:
         """The run starts here: totals count from now."""
         self.state.epoch = epoch
 
-    def open_step(self, time: float, step: float) -> None:
+    def begin_step(self, time: float, step: float) -> None:
         """Reads what the drive reports."""
 
-    def obey(self, order: Order) -> None:
-        self.gear.obey(order)
-        self.state.is_fired |= order.verb == "fire"
+    def apply(self, command: Command) -> None:
+        self.commanded.apply(command)
+        self.state.is_fired |= command.verb == "fire"
 
     @property
-    def is_unsettled(self) -> bool:
-        return self.state.is_active != bool(self.gear.level)
+    def needs_update(self) -> bool:
+        return self.state.is_active != bool(self.commanded.level)
 
-    def settle(self, time: float) -> None:
-        """Takes up what this instant's orders left."""
-        state, level = self.state, self.gear.level
+    def update(self, time: float) -> None:
+        """Starts, restarts or stops it, once all of this instant's commands are applied."""
+        state, level = self.state, self.commanded.level
         if level and (state.is_fired or not state.is_active):
             state.is_finished = False
             self.restart(time)
@@ -132,17 +134,17 @@ class Runner:
     def restart(self, time: float) -> None:
         """Plays from the beginning."""
 
-    def due(self) -> float:
+    def next_change(self) -> float:
         """When it next changes by itself, if it can tell."""
         return math.inf
 
     def advance(self, start: float, end: float) -> None:
-        """No order falls between the two times."""
+        """Runs from `start` to `end`, between which no command falls."""
 
-    def close_step(self, time: float, step: float, coming: Sequence[tuple[float, Order]]) -> None:
-        """`coming` holds its orders that fall within one more step."""
+    def end_step(self, time: float, step: float, upcoming: Sequence[tuple[float, Command]]) -> None:
+        """Writes its outputs. `upcoming` holds its commands that fall within the next step."""
         self.readouts.write(
-            command=self.gear.level,
+            command=self.commanded.level,
             value=self.value(time),
             phase=self.cycles(time) % 1,
             running=self.state.is_running,

@@ -1,75 +1,77 @@
-"""Motors: they publish a speed and a torque limit, and watch for a stall."""
+"""Motors: they send their drive a target speed and a torque limit, and detect a stall."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shaftnet.core._declaration.equations import UNLIMITED
 
-from ..._common.variable_list import VariableList, flag
+from ..._common.variable_list import flag
 from ..model.actuators import Motor, Spin
-from ..model.command_state import Order
-from ..model.waveforms import SAME
-from .base import DriveSignals, Event, Runner
-from .courses import Sweep
-from .forces import ProfiledRunner
+from ..model.command_state import Command
+from ..model.waveforms import TOLERANCE
+from .base import ActuatorLaw, Connections
+from .profiled import ProfiledLaw, StepLine
 
-# Shares of the speed asked for.
+# A motor stalls after `stallTime` below the first share of its target speed, and recovers above
+# the second.
 _HELD_BELOW, _FREE_ABOVE = 0.1, 0.5
 
 
 @dataclass
-class _State:
-    # Within the step: how long it has pulled, and the integral of the speed asked for.
+class _MotorState:
+    # Within the step: how long it has been engaged, and the integral of its target speed.
     engaged_time: float = 0.0
     asked_angle: float = 0.0
     is_stalled: bool = False
-    # Since its last start.
+    # Whether it has stalled since its last start.
     has_stalled: bool = False
     is_overloaded: bool = False
     held_since: float | None = None
-    # The last look at its speed.
+    # The time of the last check for a stall, and its speed over the target speed then.
     looked_at: float = 0.0
     share: float | None = None
 
 
-class Governor:
-    """What motors and jammable spins have in common."""
+class MotorControl:
+    """The demands and the stall detection that motors and jammable spins share."""
 
-    def __init__(self, runner: Runner, fields: Motor | Spin) -> None:
-        self._runner = runner
+    def __init__(self, law: ActuatorLaw, fields: Motor | Spin) -> None:
+        self._law = law
         self._max_torque, self._stall_time = fields.max_torque, fields.stall_time
-        self._state = _State()
-        self._sweep = Sweep()
-        runner.memories += [self._state, self._sweep]
-        self._readouts = runner.show(flag("stalled", "Whether it has stalled and not recovered"))
-        runner.event_kinds += ["stall", "overload"]
+        self._state = _MotorState()
+        self._line = StepLine()
+        law.saved += [self._state, self._line]
+        self._readouts = law.add_outputs(
+            flag("stalled", "Whether it has stalled and not recovered")
+        )
+        law.event_kinds += ["stall", "overload"]
 
-    def open_step(self, time: float, step: float) -> None:
-        runner, state = self._runner, self._state
+    def begin_step(self, time: float, step: float) -> None:
+        law, state = self._law, self._state
         state.engaged_time = state.asked_angle = 0.0
-        self._sweep.follow(runner.feedback, time, step, time - runner.state.epoch)
-        if bool(runner.feedback["limited"]) != state.is_overloaded:
+        self._line.follow(law.feedback, time, step, time - law.state.epoch)
+        if bool(law.feedback["limited"]) != state.is_overloaded:
             state.is_overloaded = not state.is_overloaded
-            runner.emit("overload", time, state.is_overloaded)
+            law.emit("overload", time, state.is_overloaded)
 
     def restart(self) -> None:
-        """Started again while it is still held, it stalls again, so that a trip still trips."""
+        """A motor that is restarted while still jammed stalls again, so that a trip still works."""
         self._state.has_stalled, self._state.held_since, self._state.share = False, None, None
 
     def turns(self, time: float) -> float:
-        return self._sweep(time)
+        return self._line(time)
 
-    def look(self, time: float, asked_speed: float) -> None:
-        state, feedback = self._state, self._runner.feedback
+    def check_stall(self, time: float, asked_speed: float) -> None:
+        state, feedback = self._state, self._law.feedback
         if not asked_speed:
             state.held_since = state.share = None
             return
         share = feedback["speed"] / asked_speed
-        seen_at = min(feedback["time"] + self._runner.state.epoch, time)
+        seen_at = min(feedback["time"] + self._law.state.epoch, time)
 
         def passed(threshold: float) -> float:
-            """On a straight line between the last look and this one."""
+            """When it crossed the threshold, interpolated between the last check and this one."""
             if state.share is None or seen_at <= state.looked_at:
                 return time
             left = (share - threshold) / (share - state.share)
@@ -81,76 +83,70 @@ class Governor:
             state.held_since = passed(_HELD_BELOW)
         if state.is_stalled and share > _FREE_ABOVE:
             state.is_stalled = state.has_stalled = False
-            self._runner.emit("stall", passed(_FREE_ABOVE), 0.0)
+            self._law.emit("stall", passed(_FREE_ABOVE), 0.0)
         state.looked_at, state.share = seen_at, share
 
-    def due(self) -> float:
+    def next_change(self) -> float:
         since = self._state.held_since
         return math.inf if since is None or self._state.has_stalled else since + self._stall_time
 
-    def pull(self, duration: float, asked_angle: float) -> None:
+    def add_demand(self, duration: float, asked_angle: float) -> None:
         self._state.engaged_time += duration
         self._state.asked_angle += asked_angle
 
-    def reach(self, time: float) -> None:
-        if (due := self.due()) <= time + SAME:
+    def raise_due_stall(self, time: float) -> None:
+        if (due := self.next_change()) <= time + TOLERANCE:
             self._state.is_stalled = self._state.has_stalled = True
-            self._runner.emit("stall", due, 1.0)
+            self._law.emit("stall", due, 1.0)
 
-    def close_step(self, step: float) -> None:
+    def end_step(self, step: float) -> None:
         state = self._state
-        # Switched within a step, it has that share of the step's impulse to give.
+        # If it was engaged for only a share of the step, its torque limit is scaled by that share.
         share = state.engaged_time / step
         share = round(share) if abs(share - round(share)) < 1e-9 else share
         limit = UNLIMITED * bool(share) if self._max_torque is None else self._max_torque * share
         target = state.asked_angle / state.engaged_time if share else 0.0
-        self._runner.laws.write(target=target, limit=limit)
+        self._law.demands.write(target=target, limit=limit)
         self._readouts.write(stalled=state.is_stalled)
 
 
-class MotorRunner(ProfiledRunner):
+class MotorLaw(ProfiledLaw):
     """While it is on, it holds  speed × command × profile,  even where that is 0."""
 
-    def __init__(
-        self,
-        listing: VariableList,
-        fields: Motor,
-        hookup: DriveSignals,
-        notify: Callable[[Event], None],
-    ) -> None:
-        super().__init__(listing, fields, hookup, notify)
+    def __init__(self, fields: Motor, connections: Connections) -> None:
+        super().__init__(fields, connections)
         self._speed = fields.speed
-        self._governor = Governor(self, fields)
+        self._control = MotorControl(self, fields)
 
-    def open_step(self, time: float, step: float) -> None:
-        super().open_step(time, step)
-        self._governor.open_step(time, step)
+    def begin_step(self, time: float, step: float) -> None:
+        super().begin_step(time, step)
+        self._control.begin_step(time, step)
 
     def restart(self, time: float) -> None:
         super().restart(time)
-        self._governor.restart()
+        self._control.restart()
 
-    def settle(self, time: float) -> None:
-        super().settle(time)
-        self._governor.look(time, self._speed * self.gear.level * self.value(time))
+    def update(self, time: float) -> None:
+        super().update(time)
+        self._control.check_stall(time, self._speed * self.commanded.level * self.value(time))
 
-    def due(self) -> float:
-        return min(super().due(), self._governor.due())
+    def next_change(self) -> float:
+        return min(super().next_change(), self._control.next_change())
 
     def advance(self, start: float, end: float) -> None:
-        if self.gear.is_engaged and not self.state.is_active:
-            self._governor.pull(end - start, 0.0)
+        if self.commanded.is_engaged and not self.state.is_active:
+            self._control.add_demand(end - start, 0.0)
         super().advance(start, end)
-        self._governor.reach(end)
+        self._control.raise_due_stall(end)
 
     def play(self, start: float, end: float) -> None:
-        turned = self._speed * self.gear.level * self.player.integral(start, end)
-        self._governor.pull(end - start, turned)
+        turned = self._speed * self.commanded.level * self.player.integral(start, end)
+        self._control.add_demand(end - start, turned)
 
-    def close_step(self, time: float, step: float, coming: Sequence[tuple[float, Order]]) -> None:
-        super().close_step(time, step, coming)
-        self._governor.close_step(step)
+    def end_step(self, time: float, step: float, upcoming: Sequence[tuple[float, Command]]) -> None:
+        super().end_step(time, step, upcoming)
+        self._control.end_step(step)
 
     def cycles(self, time: float) -> float:
         has_cycle = self.player.span < math.inf
-        return super().cycles(time) if has_cycle else self._governor.turns(time)
+        return super().cycles(time) if has_cycle else self._control.turns(time)

@@ -1,16 +1,15 @@
-"""An oar: the path of its blade, the force on that, and the rower who counts the strokes."""
+"""An oar: the path of its blade, the force on the blade, and the law that counts its strokes."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..._common.geometry import Triple, cross, plus, rotation_of, stretched, to_world, turn
-from ..._common.variable_list import VariableList
 from ..model.actuators import Air, Blade, Oar, Water
-from ..model.command_state import Order
-from ..model.waveforms import SAME
-from .base import DriveSignals, Event, Runner
+from ..model.command_state import Command
+from ..model.waveforms import TOLERANCE
+from .base import ActuatorLaw, Connections
 from .forces import FIRINGS
 
 # The blade rises within this share of the recovery, and drops within the same.
@@ -44,7 +43,9 @@ def stroke_pose(oar: Oar, strokes: float) -> BladePose:
         swinging /= -length
         raised, rising = _ease(min(share / _RISING, (1 - share) / _RISING, 1))
         rising *= math.copysign(1 / (_RISING * length), 0.5 - share)
-    arm = to_world(rotation_of(turn(oar.axis, catch + (finish - catch) * swung)), oar.reach)
+    arm = to_world(
+        rotation_of(turn(oar.axis, catch + (finish - catch) * swung)), oar.reach
+    )
     tangent = cross(oar.axis, arm)
     feathered = raised * math.pi / 2 * oar.feather
     # It faces the way that it pulls, so that mirrored oars feather alike.
@@ -75,34 +76,28 @@ class _Strokes:
     rowed_time: float = 0.0
 
 
-class Rower(Runner):
+class OarLaw(ActuatorLaw):
     """The command is the stroke rate. Idle, the oar is out of the water."""
 
-    def __init__(
-        self,
-        listing: VariableList,
-        fields: Blade,
-        hookup: DriveSignals,
-        notify: Callable[[Event], None],
-    ) -> None:
-        super().__init__(listing, fields, hookup, notify)
+    def __init__(self, fields: Blade, connections: Connections) -> None:
+        super().__init__(fields, connections)
         self._oar = fields.oar
         self._strokes = _Strokes()
-        self.memories.append(self._strokes)
-        self._firings = self.show(FIRINGS)
+        self.saved.append(self._strokes)
+        self._firings = self.add_outputs(FIRINGS)
         self.event_kinds += ["stroke"]
 
     @property
     def _rate(self) -> float:
-        return self.gear.level / self._oar.period
+        return self.commanded.level / self._oar.period
 
-    def open_step(self, time: float, step: float) -> None:
+    def begin_step(self, time: float, step: float) -> None:
         self._strokes.rowed = self._strokes.rowed_time = 0.0
 
     def restart(self, time: float) -> None:
         self._strokes.made, self._strokes.time = 0.0, time
 
-    def due(self) -> float:
+    def next_change(self) -> float:
         """The end of the present stroke."""
         if not (rate := self._rate):
             return math.inf
@@ -117,17 +112,17 @@ class Rower(Runner):
                 self.emit("stroke", start, self.state.firings)
             strokes.rowed += self._rate * (end - start)
             strokes.rowed_time += end - start
-            is_whole = self.due() <= end + SAME
-            strokes.made = round(self.cycles(self.due())) if is_whole else self.cycles(end)
+            is_whole = self.next_change() <= end + TOLERANCE
+            strokes.made = round(self.cycles(self.next_change())) if is_whole else self.cycles(end)
             if is_whole:
-                self.gear.shot = None
+                self.commanded.shot = None
         strokes.time = end
 
-    def close_step(self, time: float, step: float, coming: Sequence[tuple[float, Order]]) -> None:
-        super().close_step(time, step, coming)
+    def end_step(self, time: float, step: float, upcoming: Sequence[tuple[float, Command]]) -> None:
+        super().end_step(time, step, upcoming)
         strokes = self._strokes
         self._firings.write(firings=self.state.firings)
-        self.laws.write(
+        self.demands.write(
             strokes=strokes.made,
             strokesTime=time - self.state.epoch,
             rate=strokes.rowed / step,

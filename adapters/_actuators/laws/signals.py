@@ -16,10 +16,10 @@ GROUP = "actuators"
 DRIVE, GAUGE = ".drive", ".gauge"
 
 
-def laws(actuator: Actuator, on_body: bool) -> list[Variable]:
+def demands(actuator: Actuator, on_body: bool) -> list[Variable]:
     """What an actuator tells its drive."""
     impulse = "N.s" if actuator.is_linear else "N.m.s"
-    # Where a blow lands on a body depends on when it does.
+    # A body moves within a step, so it needs the exact time of an impulse.
     is_timed = on_body and actuator.kind == "impulse"
     covered = "The time that the total covers"
     return {
@@ -48,7 +48,7 @@ def laws(actuator: Actuator, on_body: bool) -> list[Variable]:
 
 
 def motion(is_linear: bool = False) -> list[Variable]:
-    """What a gauge tells."""
+    """What a gauge reports."""
     speed = output("speed", "m/s" if is_linear else "rad/s", "Speed of what it acts on, along it")
     angle = output("angle", "rad", "Angle of what it acts on, unwrapped")
     return [speed, *[angle] * (not is_linear), internal(output("time", "s", "When that was"))]
@@ -67,15 +67,15 @@ def feedback(actuator: Actuator) -> list[Variable]:
     return [*motion(actuator.is_linear), *effort, *own.get(actuator.law, [])]
 
 
-class Block:
-    """Consecutive variables of a listing, by their last word."""
+class SignalGroup:
+    """Consecutive variables of one owner, read and written by field name."""
 
     def __init__(
-        self, listing: VariableList, group: str, owner: str, fields: Iterable[Variable]
+        self, variables: VariableList, group: str, owner: str, fields: Iterable[Variable]
     ) -> None:
         fields = list(fields)
-        first = listing.add(group, owner, fields).start
-        self._values = listing.values
+        first = variables.add(group, owner, fields).start
+        self._values = variables.values
         self._positions = {field.name: n for n, field in enumerate(fields, start=first)}
 
     def __contains__(self, field: str) -> bool:
@@ -93,9 +93,11 @@ class Block:
             self._values[self._positions[field]] = float(value)
 
 
-def sending(listing: VariableList, drive: str, fields: Iterable[Variable]) -> Block:
-    return Block(listing, GROUP, drive, fields)
+def sending(variables: VariableList, drive: str, fields: Iterable[Variable]) -> SignalGroup:
+    return SignalGroup(variables, GROUP, drive, fields)
 
 
-def receiving(listing: VariableList, drive: str, fields: Iterable[Variable]) -> Block:
-    return Block(listing, "", drive, (replace(field, role="input", start=0.0) for field in fields))
+def receiving(variables: VariableList, drive: str, fields: Iterable[Variable]) -> SignalGroup:
+    return SignalGroup(
+        variables, "", drive, (replace(field, role="input", start=0.0) for field in fields)
+    )

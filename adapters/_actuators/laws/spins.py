@@ -1,62 +1,84 @@
-"""Spins: shafts that turn by the clock, or that can jam."""
+"""Spins: shafts that turn at a set speed, exactly by the clock or with a motor that can jam."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..._common.variable_list import VariableList, output
+from ..._common.variable_list import output
 from ..model.actuators import Spin
-from ..model.command_state import Order, Ramp
-from .base import DriveSignals, Event, Runner
-from .motors import Governor
+from ..model.command_state import Command
+from .base import ActuatorLaw, Connections
+from .motors import MotorControl
 
 
-class _SpinRunner(Runner):
-    def __init__(
-        self,
-        listing: VariableList,
-        fields: Spin,
-        hookup: DriveSignals,
-        notify: Callable[[Event], None],
-    ) -> None:
-        super().__init__(listing, fields, hookup, notify)
+@dataclass
+class _SpeedRamp:
+    """A share of full speed that ramps to `goal`, and its integral.
+
+    Both are closed forms of the time since the goal last changed, so no error builds up over steps.
+    """
+
+    # The time (s) from rest to full speed, and from full speed to rest.
+    up: float
+    down: float
+    goal: float = 0.0
+    since: float = 0.0
+    share_then: float = 0.0
+    integral_then: float = 0.0
+
+    def aim(self, goal: float, time: float) -> None:
+        if goal != self.goal:
+            self.share_then, self.integral_then = self.at(time)
+            self.goal, self.since = goal, time
+
+    def at(self, time: float) -> tuple[float, float]:
+        """The share and its integral at this time."""
+        share, integral, left = self.share_then, self.integral_then, time - self.since
+        # A reversal slows to rest first.
+        for stop in (0.0, self.goal) if share * self.goal < 0 else (self.goal,):
+            pace = self.up if abs(stop) > abs(share) else self.down
+            needed = abs(stop - share) * pace
+            if left < needed:
+                stop, needed = share + math.copysign(left / pace, stop - share), left
+                return stop, integral + (share + stop) / 2 * needed
+            share, integral, left = stop, integral + (share + stop) / 2 * needed, left - needed
+        return share, integral + share * left
+
+
+class _SpinLaw(ActuatorLaw):
+    def __init__(self, fields: Spin, connections: Connections) -> None:
+        super().__init__(fields, connections)
         self._speed = fields.speed
-        self._ramp = Ramp(fields.ramp_up, fields.ramp_down)
-        self.memories.append(self._ramp)
+        self._ramp = _SpeedRamp(fields.ramp_up, fields.ramp_down)
+        self.saved.append(self._ramp)
         if "switchable" in fields.mode:
             self.event_kinds += ["switch"]
 
-    def settle(self, time: float) -> None:
-        super().settle(time)
-        if self.gear.level != self._ramp.goal:
-            self._ramp.aim(self.gear.level, time)
+    def update(self, time: float) -> None:
+        super().update(time)
+        if self.commanded.level != self._ramp.goal:
+            self._ramp.aim(self.commanded.level, time)
             if "switch" in self.event_kinds:
-                self.emit("switch", time, self.gear.level)
+                self.emit("switch", time, self.commanded.level)
 
     def value(self, time: float) -> float:
         return self._ramp.at(time)[0]
 
 
 @dataclass
-class _Start:
+class _Origin:
     turned: float = 0.0
 
 
-class ClockSpin(_SpinRunner):
+class ClockSpinLaw(_SpinLaw):
     """angle = initial angle + speed × the ramp's integral, on the shared clock"""
 
-    def __init__(
-        self,
-        listing: VariableList,
-        fields: Spin,
-        hookup: DriveSignals,
-        notify: Callable[[Event], None],
-    ) -> None:
-        super().__init__(listing, fields, hookup, notify)
+    def __init__(self, fields: Spin, connections: Connections) -> None:
+        super().__init__(fields, connections)
         self._initial_angle = fields.initial_angle or 0.0
-        self._start = _Start()
-        self.memories.append(self._start)
-        self._motion = self.show(
+        self._start = _Origin()
+        self.saved.append(self._start)
+        self._motion = self.add_outputs(
             output("speed", "rad/s", "Speed on the clock"),
             output("angle", "rad", "Angle on the clock, unwrapped"),
         )
@@ -64,22 +86,22 @@ class ClockSpin(_SpinRunner):
     def begin(self, epoch: float) -> None:
         super().begin(epoch)
         self._start.turned = self._speed * self._ramp.at(epoch)[1]
-        self.laws.write(connected=True, turned=0, turnedTime=0)
+        self.demands.write(connected=True, turned=0, turnedTime=0)
         self._motion.write(angle=self._initial_angle + self._start.turned)
 
-    def close_step(self, time: float, step: float, coming: Sequence[tuple[float, Order]]) -> None:
-        super().close_step(time, step, coming)
+    def end_step(self, time: float, step: float, upcoming: Sequence[tuple[float, Command]]) -> None:
+        super().end_step(time, step, upcoming)
         share, integral = self._ramp.at(time)
         turned = self._speed * integral
         self._motion.write(speed=self._speed * share, angle=self._initial_angle + turned)
-        # A drive that hears of this a step late still turns on time.
-        gear, ramp = replace(self.gear), replace(self._ramp)
-        for order_time, order in coming:
-            gear.obey(order)
-            ramp.aim(gear.level, max(order_time, time))
-        if coming or share != ramp.goal:
+        # Predict the next step's mean speed, so that a drive which reads it a step late is on time.
+        commanded, ramp = replace(self.commanded), replace(self._ramp)
+        for command_time, command in upcoming:
+            commanded.apply(command)
+            ramp.aim(commanded.level, max(command_time, time))
+        if upcoming or share != ramp.goal:
             share = (ramp.at(time + step)[1] - integral) / step
-        self.laws.write(
+        self.demands.write(
             turned=turned - self._start.turned,
             turnedTime=time - self.state.epoch,
             rate=self._speed * share,
@@ -92,44 +114,40 @@ class ClockSpin(_SpinRunner):
         return self._motion[name] if name in self._motion else super().readout(name)
 
 
-class JammableSpin(_SpinRunner):
-    """Switched off, it brakes along its ramp, and then lets go."""
+class JammableSpinLaw(_SpinLaw):
+    """A spin with a motor. Switched off, it brakes along its ramp and then coasts."""
 
-    def __init__(
-        self,
-        listing: VariableList,
-        fields: Spin,
-        hookup: DriveSignals,
-        notify: Callable[[Event], None],
-    ) -> None:
-        super().__init__(listing, fields, hookup, notify)
-        self._governor = Governor(self, fields)
+    def __init__(self, fields: Spin, connections: Connections) -> None:
+        super().__init__(fields, connections)
+        self._control = MotorControl(self, fields)
 
-    def open_step(self, time: float, step: float) -> None:
-        self._governor.open_step(time, step)
+    def begin_step(self, time: float, step: float) -> None:
+        self._control.begin_step(time, step)
 
     def restart(self, time: float) -> None:
-        self._governor.restart()
+        self._control.restart()
 
-    def settle(self, time: float) -> None:
-        super().settle(time)
-        self._governor.look(time, self._speed * self.value(time))
+    def update(self, time: float) -> None:
+        super().update(time)
+        self._control.check_stall(time, self._speed * self.value(time))
 
-    def due(self) -> float:
-        return self._governor.due()
+    def next_change(self) -> float:
+        return self._control.next_change()
 
     def advance(self, start: float, end: float) -> None:
         share, before = self._ramp.at(start)
-        duration = end - start if self.gear.on else min(end - start, abs(share) * self._ramp.down)
+        duration = (
+            end - start if self.commanded.on else min(end - start, abs(share) * self._ramp.down)
+        )
         # The difference of two large integrals would lose the steady speed's last digits.
         is_steady = share == self._ramp.goal
         turned = share * duration if is_steady else self._ramp.at(end)[1] - before
-        self._governor.pull(duration, self._speed * turned)
-        self._governor.reach(end)
+        self._control.add_demand(duration, self._speed * turned)
+        self._control.raise_due_stall(end)
 
-    def close_step(self, time: float, step: float, coming: Sequence[tuple[float, Order]]) -> None:
-        super().close_step(time, step, coming)
-        self._governor.close_step(step)
+    def end_step(self, time: float, step: float, upcoming: Sequence[tuple[float, Command]]) -> None:
+        super().end_step(time, step, upcoming)
+        self._control.end_step(step)
 
     def cycles(self, time: float) -> float:
-        return self._governor.turns(time)
+        return self._control.turns(time)

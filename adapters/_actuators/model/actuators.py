@@ -10,7 +10,7 @@ from shaftnet.core._declaration.sizes import degrees_for_radians
 
 from .profiles import Profile, ProfileField, shape_over
 from .units import Aim, Amount, Arc, Choices, Count, Direction, Nested, Quantity, Shift, UnitVector
-from .waveforms import Shape
+from .waveforms import Waveform
 
 _MODES = ("unstoppable", "jammable", "switchable")
 _Axis = Annotated[Aim, Direction("What it turns a body about")]
@@ -42,7 +42,7 @@ class Actuator(Element):
         return "push"
 
     @property
-    def orders(self) -> tuple[str, ...]:
+    def verbs(self) -> tuple[str, ...]:
         return ("command", "on", "off", "fire")
 
     @property
@@ -79,10 +79,10 @@ class Profiled(Actuator):
     def variable(self) -> str:
         return self.over.variables[0] if self.over else "time"
 
-    def shape(self) -> Shape:
+    def shape(self) -> Waveform:
         return shape_over(self.profile, self.variable)
 
-    def shifts(self, shape: Shape) -> list[float]:
+    def shifts(self, shape: Waveform) -> list[float]:
         """How far each instance trails the first, in the profile's variable."""
         if self.offset is None and self.instances > 1 and not shape.repeats:
             raise ValueError("it does not repeat, so instances cannot spread evenly; add `offset`")
@@ -187,7 +187,7 @@ class Spin(Actuator):
         return "motor" if "jammable" in self.mode else "turn"
 
     @property
-    def orders(self) -> tuple[str, ...]:
+    def verbs(self) -> tuple[str, ...]:
         return () if self.mode == ("unstoppable",) else ("command", "on", "off")
 
     def conflicts(self) -> Iterator[str]:
@@ -199,7 +199,7 @@ class Spin(Actuator):
         for applies, fields, hint in (
             (jams, ("max_torque", "gain", "stall_time", "inertia"), "make it jammable"),
             ("switchable" in self.mode, ("ramp_up", "ramp_down"), "make it switchable"),
-            (self.orders, ("command", "on"), "make it switchable"),
+            (self.verbs, ("command", "on"), "make it switchable"),
             (not jams, ("initial_angle",), "give the part or the body its angle"),
         ):
             for field in () if applies else self.model_fields_set.intersection(fields):

@@ -35,9 +35,9 @@ def build_actuator(table: Mapping[str, Any]) -> Actuator:
 
 def refusal(actuator: Actuator, verb: str) -> str | None:
     """Why it does not take this command."""
-    if verb in actuator.orders:
+    if verb in actuator.verbs:
         return None
-    if actuator.orders:
+    if actuator.verbs:
         return f"{actuator.label(actuator.name)} is a spin, which has no cycle to fire; switch it"
     return f'{actuator.label(actuator.name)} is unstoppable; add "switchable" to its `mode`'
 

@@ -9,7 +9,6 @@ from shaftnet.core._base.errors import ModelError
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Field, Interval, Name, Number, Text, Vector, Word
 
-from .command_state import Order
 from .units import Nested, Quantity
 
 # For each source, what it can do; the first is the default.
@@ -28,10 +27,6 @@ class TimedCommand(Element):
     actuator: Annotated[str, Name("The actuator that it is for")]
     do: Annotated[str, Word("What it does", ("command", "on", "off", "fire"))] = "command"
     command: Annotated[float, Number("The new multiplier")] | None = None
-
-    @property
-    def order(self) -> Order:
-        return Order(self.do, self.command)
 
     def conflicts(self) -> Iterator[str]:
         if self.do == "command" and self.command is None:

@@ -13,7 +13,7 @@ from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Field, Number, Switch, Vector, Word, finite
 
 from .units import Amount, Count, Quantity, Shift, build_table
-from .waveforms import WAVES, Loop, Shape, Spline, Wave, Window
+from .waveforms import WAVES, Loop, Spline, Wave, Waveform, Window
 
 _PULSE_DUTY = 0.1
 
@@ -21,9 +21,9 @@ _PULSE_DUTY = 0.1
 class Profile(Element):
     """Constant, unless it is one of the subclasses."""
 
-    def build(self, in_cycles: bool) -> Shape:
+    def build(self, in_cycles: bool) -> Waveform:
         """Raises ValueError with the hint if its fields do not fit together."""
-        return Shape()
+        return Waveform()
 
 
 @dataclass(frozen=True)
@@ -86,15 +86,15 @@ _Period = Annotated[
 class _For(Profile):
     duration: Annotated[float, Quantity("How long it lasts", "s", minimum=1e-9)]
 
-    def build(self, in_cycles: bool) -> Shape:
-        return Window(Shape(), length=self.duration)
+    def build(self, in_cycles: bool) -> Waveform:
+        return Window(Waveform(), length=self.duration)
 
 
 class _Delay(Profile):
     after: Annotated[float, Quantity("How long it waits", "s", minimum=0)]
     inner: Annotated[Profile, ProfileField("What follows the wait")] = Profile()
 
-    def build(self, in_cycles: bool) -> Shape:
+    def build(self, in_cycles: bool) -> Waveform:
         return Window(self.inner.build(in_cycles), start=self.after)
 
 
@@ -116,7 +116,7 @@ class _Periodic(Profile):
     )
     shape: Annotated[str, Word("The wave", tuple(WAVES))] = "square"
 
-    def build(self, in_cycles: bool) -> Shape:
+    def build(self, in_cycles: bool) -> Waveform:
         duty = self.duty or (0.5 if self.shape in ("square", "half-sine") else 1.0)
         if duty > 1:
             raise ValueError(f"duty = {duty:g}: give at most 1")
@@ -139,7 +139,7 @@ class _Pulse(Profile):
         | None
     ) = None
 
-    def build(self, in_cycles: bool) -> Shape:
+    def build(self, in_cycles: bool) -> Waveform:
         period = _period(self.period, in_cycles)
         width = self.width or period * _PULSE_DUTY
         if width > period:
@@ -157,7 +157,7 @@ class _Curve(Profile):
     interp: Annotated[str, Word("How keys are joined", ("linear", "step", "smooth"))] = "linear"
     loop: Annotated[bool, Switch("Whether it starts again after its last key")] = False
 
-    def build(self, in_cycles: bool) -> Shape:
+    def build(self, in_cycles: bool) -> Waveform:
         spline = Spline(self.keys, self.interp)
         if not self.loop:
             return spline
@@ -171,7 +171,7 @@ class _Curve(Profile):
 class _Ramp(Profile):
     time: Annotated[float, Quantity("How long it takes to reach 1", "s", minimum=1e-9)]
 
-    def build(self, in_cycles: bool) -> Shape:
+    def build(self, in_cycles: bool) -> Waveform:
         return Spline([(0.0, 0.0), (self.time, 1.0)], "linear")
 
 
@@ -185,7 +185,7 @@ _KINDS: dict[str, type[Profile]] = {
 }
 
 
-def shape_over(profile: Profile, variable: str) -> Shape:
+def shape_over(profile: Profile, variable: str) -> Waveform:
     """`variable` is "time", "angle", "phase" or "sensor"."""
     shape = profile.build(in_cycles=variable != "time")
     if shape.repeats or variable == "sensor":

@@ -1,7 +1,7 @@
-"""Profiles as functions of one variable, each with its exact integral and its rising edges.
+"""Profiles as functions of one variable x, each with its exact integral and its rising edges.
 
-Integrals and edges are running totals, so steps that tile the axis add up to the same whatever
-their length.
+Integrals and counts of edges are running totals, so their sum over a run does not depend on the
+length of the steps.
 """
 
 import math
@@ -9,16 +9,16 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 
-# Places closer than this (s, or cycles) are the same place.
-SAME = 1e-10
+# Times (s) or phases (cycles) closer than this count as equal.
+TOLERANCE = 1e-10
 
 
-class Shape:
-    """1 everywhere."""
+class Waveform:
+    """The base class, which is 1 everywhere."""
 
     # The length of one pass, which is what a firing plays.
     span = math.inf
-    # Where it is done.
+    # The x at which it is finished.
     end = math.inf
     repeats = False
 
@@ -35,14 +35,14 @@ class Shape:
 
     def cycles(self, x: float) -> float:
         """The passes that it has made."""
-        return x / self.span if self.repeats else min(max(x / self.span, 0), 1 - SAME)
+        return x / self.span if self.repeats else min(max(x / self.span, 0), 1 - TOLERANCE)
 
     def rises_at(self, x: float) -> bool:
-        return self.edges(x + SAME) > self.edges(x - SAME)
+        return self.edges(x + TOLERANCE) > self.edges(x - TOLERANCE)
 
 
-def first_where(holds: Callable[[float], bool], low: float, high: float) -> float:
-    """The least x that `holds`, given that it holds from some place up to `high`."""
+def bisect_first(holds: Callable[[float], bool], low: float, high: float) -> float:
+    """The least x for which `holds` is true, given that it stays true from there to `high`."""
     for _ in range(60):
         middle = (low + high) / 2
         low, high = (low, middle) if holds(middle) else (middle, high)
@@ -62,7 +62,7 @@ WAVES: dict[str, tuple[Callable[[float], float], Callable[[float], float]]] = {
 }
 
 
-class Wave(Shape):
+class Wave(Waveform):
     """One of WAVES over the first `duty` of each period, and 0 over the rest."""
 
     repeats = True
@@ -87,7 +87,7 @@ class Wave(Shape):
         return x / self.span + self._phase
 
 
-class Spline(Shape):
+class Spline(Waveform):
     """Polynomials between knots, and flat beyond the ends. No piece has a turning point."""
 
     def __init__(self, keys: Sequence[tuple[float, float]], interpolation: str) -> None:
@@ -98,7 +98,7 @@ class Spline(Shape):
         widths = [after - before for before, after in pairwise(self._knots)]
         self._areas = list(accumulate(map(_integral, self._pieces, widths), initial=0.0))
         self._rises = [
-            first_where(lambda x: self.value(x) > 0, start, end)
+            bisect_first(lambda x: self.value(x) > 0, start, end)
             for (start, before), (end, after) in pairwise(keys)
             if before <= 0 < after
         ]
@@ -135,16 +135,16 @@ def _pieces(keys: Sequence[tuple[float, float]], interpolation: str) -> list[tup
     return [tuple(piece) for piece in cubic.c[::-1].T.tolist()]
 
 
-class Window(Shape):
+class Window(Waveform):
     """`inner`, begun at `start` and cut off after `length`; 0 outside."""
 
-    def __init__(self, inner: Shape, start: float = 0.0, length: float = math.inf) -> None:
+    def __init__(self, inner: Waveform, start: float = 0.0, length: float = math.inf) -> None:
         self._inner, self._start, self._length = inner, start, length
         self.end = start + min(length, inner.end)
         self.span = self.end if self.end < math.inf else start + inner.span
         self._area_before = inner.area(0)
         opens_high = inner.value(0) > 0 and not inner.rises_at(0)
-        self._edges_before = inner.edges(-SAME) - opens_high
+        self._edges_before = inner.edges(-TOLERANCE) - opens_high
 
     def value(self, x: float) -> float:
         return self._inner.value(x - self._start) if 0 <= x - self._start < self._length else 0.0
@@ -155,7 +155,9 @@ class Window(Shape):
     def edges(self, x: float) -> int:
         if x <= self._start:
             return 0
-        return self._inner.edges(min(x - self._start, self._length - SAME)) - self._edges_before
+        return (
+            self._inner.edges(min(x - self._start, self._length - TOLERANCE)) - self._edges_before
+        )
 
     def cycles(self, x: float) -> float:
         if self._inner.span == math.inf:
@@ -163,19 +165,19 @@ class Window(Shape):
         return self._inner.cycles(min(max(x - self._start, 0), self._length))
 
 
-class Loop(Shape):
+class Loop(Waveform):
     """`inner` from 0 to `period`, again and again."""
 
     repeats = True
 
-    def __init__(self, inner: Shape, period: float) -> None:
+    def __init__(self, inner: Waveform, period: float) -> None:
         self._inner, self.span = inner, period
         self._cycle_area = inner.area(period) - inner.area(0)
-        rises_at_seam = inner.value(0) > 0 >= inner.value(period - SAME) or (
+        rises_at_seam = inner.value(0) > 0 >= inner.value(period - TOLERANCE) or (
             inner.value(0) > 0 >= inner.value(period) and inner.end > period
         )
-        self._edges_before = inner.edges(-SAME) - (rises_at_seam and not inner.rises_at(0))
-        self._cycle_edges = inner.edges(period - SAME) - self._edges_before
+        self._edges_before = inner.edges(-TOLERANCE) - (rises_at_seam and not inner.rises_at(0))
+        self._cycle_edges = inner.edges(period - TOLERANCE) - self._edges_before
 
     def value(self, x: float) -> float:
         return self._inner.value(x % self.span)
@@ -186,5 +188,7 @@ class Loop(Shape):
 
     def edges(self, x: float) -> int:
         cycles, rest = divmod(x, self.span)
-        within = self._inner.edges(min(rest, self.span - SAME)) - self._edges_before if rest else 0
+        within = (
+            self._inner.edges(min(rest, self.span - TOLERANCE)) - self._edges_before if rest else 0
+        )
         return int(cycles) * self._cycle_edges + within

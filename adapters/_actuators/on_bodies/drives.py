@@ -29,10 +29,10 @@ from ..._common.geometry import (
 )
 from ..._common.variable_list import VariableList, output
 from ..laws.oar import plate_law, stroke_pose
-from ..laws.signals import DRIVE, GAUGE, feedback, laws, motion, receiving, sending
+from ..laws.signals import DRIVE, GAUGE, demands, feedback, motion, receiving, sending
 from ..model.actuators import Actuator, Air, Blade, Motor, Pointed, Spin, Torque, Water
 from ..model.units import Aim
-from ..model.waveforms import SAME
+from ..model.waveforms import TOLERANCE
 
 if TYPE_CHECKING:
     from ..._bodies.mujoco.jointed_stepper import Mechanics
@@ -90,7 +90,7 @@ class Watcher:
         return dot(self.world.twists[self.body][3:], self.bearing())
 
     def begin_step(self, step: float) -> None:
-        """The laws hold from here to `report`."""
+        """The demands hold from here to `report`."""
 
     def act(self, h: float) -> None:
         """Keeps no state."""
@@ -140,7 +140,7 @@ class BodyDrive(Watcher):
             raise ModelError(f"node = {node!r}: is static, so nothing moves it; remove `static`")
         self._label, self._is_linear = fields.label(fields.name), fields.is_linear
         self._effort_name, unit = ("force", "N") if fields.is_linear else ("torque", "N.m")
-        self.laws = receiving(listing, fields.name + DRIVE, laws(fields, on_body=True))
+        self.demands = receiving(listing, fields.name + DRIVE, demands(fields, on_body=True))
         shown = [*feedback(fields), *_arrow(self._effort_name, unit)]
         self.outputs = sending(listing, fields.name + DRIVE, shown)
         # In the body's frame.
@@ -248,25 +248,25 @@ class PushDrive(BodyDrive):
 
     def begin_step(self, step: float) -> None:
         super().begin_step(step)
-        memory, sent_time = self.memory, self.laws["sentTime"]
+        memory, sent_time = self.memory, self.demands["sentTime"]
         span = sent_time - memory.received_time
         is_long = span > step * (1 + ROUNDING)
         memory.received_time = memory.received_time + step if is_long else sent_time
-        self._steady = (self.laws["sent"] - memory.received) / (span if is_long else step)
+        self._steady = (self.demands["sent"] - memory.received) / (span if is_long else step)
 
     def act(self, h: float) -> None:
         self.effort = self._steady
-        if "firedAt" in self.laws:
-            is_due = self.laws["firedAt"] < self.memory.time + h - SAME
-            self.effort = (self.laws["sent"] - self.memory.received) / h * is_due
+        if "firedAt" in self.demands:
+            is_due = self.demands["firedAt"] < self.memory.time + h - TOLERANCE
+            self.effort = (self.demands["sent"] - self.memory.received) / h * is_due
         if self.effort:
             self.world.push(self.lever(), self.effort)
 
     def follow(self, h: float) -> None:
         super().follow(h)
-        is_blow = self.effort and "firedAt" in self.laws
+        is_blow = self.effort and "firedAt" in self.demands
         self.memory.received = (
-            self.laws["sent"] if is_blow else self.memory.received + self.effort * h
+            self.demands["sent"] if is_blow else self.memory.received + self.effort * h
         )
 
     def report(self, step: float) -> None:
@@ -285,9 +285,9 @@ class MotorDrive(BodyDrive):
 
     def act(self, h: float) -> None:
         self.row = None
-        if (limit := self.laws["limit"]) > 0:
+        if (limit := self.demands["limit"]) > 0:
             limit = math.inf if limit >= UNLIMITED else limit
-            row = Row(self.lever(), self.laws["target"], -limit, limit, self._gain)
+            row = Row(self.lever(), self.demands["target"], -limit, limit, self._gain)
             self.row = self.world.add(row)
 
     def report(self, step: float) -> None:
@@ -309,10 +309,13 @@ class TurnDrive(BodyDrive):
         self._across = [to_world(shortest_turn(self._axis), way) for way in UNTURNED[1:]]
 
     def act(self, h: float) -> None:
-        world, laws, speed = self.world, self.laws, self.spin
-        if laws["connected"]:
-            ahead, owed = laws["turnedTime"] - self.memory.time, laws["turned"] - self.memory.angle
-            speed = owed / ahead if ahead > h else (owed + laws["rate"] * (h - ahead)) / h
+        world, demands, speed = self.world, self.demands, self.spin
+        if demands["connected"]:
+            ahead, owed = (
+                demands["turnedTime"] - self.memory.time,
+                demands["turned"] - self.memory.angle,
+            )
+            speed = owed / ahead if ahead > h else (owed + demands["rate"] * (h - ahead)) / h
         self.row = world.add(Row(self.lever(), speed))
         if self.most_rows > 1:
             pose = world.poses[self.body]
@@ -338,11 +341,11 @@ class BladeDrive(BodyDrive):
         self._blade, self._media = fields, media
 
     def _strokes(self, time: float) -> float:
-        return self.laws["strokes"] + self.laws["rate"] * (time - self.laws["strokesTime"])
+        return self.demands["strokes"] + self.demands["rate"] * (time - self.demands["strokesTime"])
 
     def act(self, h: float) -> None:
         self.row = None
-        if not (share := self.laws["share"]):
+        if not (share := self.demands["share"]):
             return
         pose = self.world.poses[self.body]
         self.at, velocity, normal = stroke_pose(
@@ -352,7 +355,7 @@ class BladeDrive(BodyDrive):
         normal = to_world(pose.rotation, normal)
         lever = self.lever(normal)
         # force = drag |start flow| (end flow) through the face, which is stable at any size.
-        carried = dot(normal, plus(flow, to_world(pose.rotation, velocity), -self.laws["rate"]))
+        carried = dot(normal, plus(flow, to_world(pose.rotation, velocity), -self.demands["rate"]))
         if slope := drag * share * abs(carried - self.world.speed(lever)):
             self.row = self.world.add(Row(lever, carried, slope=slope))
 

@@ -1,4 +1,4 @@
-"""Slips that would otherwise leave a machine doing the wrong thing quietly."""
+"""Mistakes that would otherwise leave a machine doing the wrong thing quietly."""
 
 import logging
 

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from shaftnet import ModelError
-from support.actuators import KernelBatch, torque
+from support.actuators import ActuatorRig, torque
 
 STROKE = {"periodic": {"period": 0.45, "duty": 0.5}}
 SWITCHABLE = {"name": "a", "kind": "spin", "mode": "switchable", "speed": 2, "rampUp": 1}
@@ -14,58 +14,58 @@ SWITCHABLE = {"name": "a", "kind": "spin", "mode": "switchable", "speed": 2, "ra
 def bound(*bindings, **keys):
     actuator = torque(**{"command": 0} | keys.pop("fields", {}))
     others = keys.pop("others", [])
-    return KernelBatch(
+    return ActuatorRig(
         actuator, *others, bindings=[{"actuator": "a"} | b for b in bindings], **keys
     )
 
 
-def commands_under(bench, signal, readings):
+def commands_under(rig, signal, readings):
     found = []
     for reading in readings:
-        bench[signal] = reading
-        bench.run(0.1)
-        found.append(bench["actuators.a.command"])
+        rig[signal] = reading
+        rig.run(0.1)
+        found.append(rig["actuators.a.command"])
     return found
 
 
 def test_firing_an_idle_actuator_plays_one_cycle():
-    bench = KernelBatch(torque(profile=STROKE, on=False, command=2))
-    assert bench.run(1) == 0
-    bench["a.fire"] = 1
-    assert bench.run(2) == pytest.approx(0.45)
-    assert (bench.count("start"), bench.count("stop")) == (1, 1)
-    assert bench["events.a.stop.time"] == pytest.approx(1.45)
+    rig = ActuatorRig(torque(profile=STROKE, on=False, command=2))
+    assert rig.run(1) == 0
+    rig["a.fire"] = 1
+    assert rig.run(2) == pytest.approx(0.45)
+    assert (rig.count("start"), rig.count("stop")) == (1, 1)
+    assert rig["events.a.stop.time"] == pytest.approx(1.45)
 
 
 def test_a_finished_profile_plays_again_when_fired_or_restarted():
-    orders = [{"at": 1.03, "do": "fire"}, {"at": 2, "command": 0}, {"at": 2.5, "command": 3}]
-    commands = [order | {"actuator": "a"} for order in orders]
-    bench = KernelBatch(torque(profile={"for": {"duration": 0.25}}), commands=commands)
-    assert bench.run(3) == pytest.approx(0.25 * 5)
-    assert bench.count("done") == bench.count("start") == 3
-    assert not bench["actuators.a.running"]
+    timed = [{"at": 1.03, "do": "fire"}, {"at": 2, "command": 0}, {"at": 2.5, "command": 3}]
+    commands = [each | {"actuator": "a"} for each in timed]
+    rig = ActuatorRig(torque(profile={"for": {"duration": 0.25}}), commands=commands)
+    assert rig.run(3) == pytest.approx(0.25 * 5)
+    assert rig.count("done") == rig.count("start") == 3
+    assert not rig["actuators.a.running"]
 
 
 def test_hosts_with_other_steps_and_start_times_switch_together():
     angles = []
     for step, told_at in ((0.25, 0.25), (1 / 30, 0.5), (0.001, 0.1)):
-        bench = KernelBatch(SWITCHABLE | {"command": 0})
-        bench.run(told_at, step)
-        bench["a.command"], bench["a.at"] = 1, 0.617
-        bench.run(3 - told_at, step)
-        angles.append(bench["actuators.a.angle"])
+        rig = ActuatorRig(SWITCHABLE | {"command": 0})
+        rig.run(told_at, step)
+        rig["a.command"], rig["a.at"] = 1, 0.617
+        rig.run(3 - told_at, step)
+        angles.append(rig["actuators.a.angle"])
     command = {"at": 0.617, "actuator": "a", "command": 1}
-    late = KernelBatch(SWITCHABLE | {"command": 0}, commands=[command], start=2.0)
+    late = ActuatorRig(SWITCHABLE | {"command": 0}, commands=[command], start=2.0)
     late.run(1)
     assert [*angles, late["actuators.a.angle"]] == pytest.approx([2 * (3 - 0.617 - 0.5)] * 4, 1e-14)
 
 
 def test_a_reversal_slows_by_one_ramp_and_speeds_up_by_the_other():
     commands = [{"at": 0.5, "actuator": "a", "command": -1}]
-    bench = KernelBatch(SWITCHABLE | {"rampDown": 0.2}, commands=commands)
-    bench.run(2)
-    assert bench["actuators.a.angle"] == pytest.approx(2 * (0.125 + 0.025 - 0.5 - 0.4))
-    assert bench["actuators.a.speed"] == -2
+    rig = ActuatorRig(SWITCHABLE | {"rampDown": 0.2}, commands=commands)
+    rig.run(2)
+    assert rig["actuators.a.angle"] == pytest.approx(2 * (0.125 + 0.025 - 0.5 - 0.4))
+    assert rig["actuators.a.speed"] == -2
 
 
 @pytest.mark.parametrize(
@@ -81,18 +81,18 @@ def test_a_reversal_slows_by_one_ramp_and_speeds_up_by_the_other():
     ],
 )
 def test_inputs_command_through_bindings(binding, expected):
-    bench = bound(binding | {"value": 3, "rest": 0.5})
-    [signal] = [name for name in bench.position if name.startswith(("actions", "interactables"))]
-    assert commands_under(bench, signal, [0, 1, 0.8, 0.2, 1]) == pytest.approx(expected)
+    rig = bound(binding | {"value": 3, "rest": 0.5})
+    [signal] = [name for name in rig.position if name.startswith(("actions", "interactables"))]
+    assert commands_under(rig, signal, [0, 1, 0.8, 0.2, 1]) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
     ("source", "signal"), [("action", "actions"), ("interactable", "interactables")]
 )
 def test_each_press_is_one_impulse(source, signal):
-    bench = bound({source: "s", "as": "press"}, fields={"kind": "impulse"})
-    commands_under(bench, f"{signal}.s", [0, 1, 1, 0, 1, 0])
-    assert bench["actuators.a.firings"] == 2
+    rig = bound({source: "s", "as": "press"}, fields={"kind": "impulse"})
+    commands_under(rig, f"{signal}.s", [0, 1, 1, 0, 1, 0])
+    assert rig["actuators.a.firings"] == 2
 
 
 @pytest.mark.parametrize(
@@ -123,20 +123,20 @@ ACTORS = {"actors": {"hero": ["player"], "crate": []}}
     ],
 )
 def test_bodies_command_through_zones_and_cannot_jump_them(zone, binding, expected):
-    bench = bound({"zone": zone} | binding, zones=ZONES, surroundings=ACTORS)
-    assert commands_under(bench, "heard.bodies.hero.x", [0, 1.2, 1.9, 3, -1]) == expected
-    assert bench.count("enter", zone) == bench.count("exit", zone) == 2
-    assert bench[f"events.{zone}.exit.time"] == pytest.approx(0.35)
+    rig = bound({"zone": zone} | binding, zones=ZONES, surroundings=ACTORS)
+    assert commands_under(rig, "heard.bodies.hero.x", [0, 1.2, 1.9, 3, -1]) == expected
+    assert rig.count("enter", zone) == rig.count("exit", zone) == 2
+    assert rig[f"events.{zone}.exit.time"] == pytest.approx(0.35)
 
 
 def test_animate_routes_a_readout_and_a_trigger():
-    bench = bound(
+    rig = bound(
         {"animate": {"entity": "rower", "parameter": "arm", "from": "phase", "scale": 360}},
         {"animate": {"entity": "rower", "trigger": "grunt", "on": "stroke"}},
         fields={"kind": "impulse", "command": 1, "profile": {"pulse": {"period": 0.4}}},
     )
-    bench.run(0.9)
-    assert (bench["animate.rower.arm"], bench["animate.rower.grunt"]) == pytest.approx((90, 3))
+    rig.run(0.9)
+    assert (rig["animate.rower.arm"], rig["animate.rower.grunt"]) == pytest.approx((90, 3))
 
 
 @pytest.mark.parametrize(
@@ -155,17 +155,17 @@ def test_animate_routes_a_readout_and_a_trigger():
     ],
 )
 def test_a_broken_binding_says_why_and_leaves_the_rest_running(broken, words):
-    bench = bound(broken, {"action": "go"})
-    assert commands_under(bench, "actions.go", [0, 1]) == [0, 1]
-    assert (bench["bindings.1.error"], bench["bindings.2.error"]) == (1, 0)
-    assert words in bench.component.faults[0]
+    rig = bound(broken, {"action": "go"})
+    assert commands_under(rig, "actions.go", [0, 1]) == [0, 1]
+    assert (rig["bindings.1.error"], rig["bindings.2.error"]) == (1, 0)
+    assert words in rig.component.faults[0]
 
 
 def test_bindings_that_set_each_other_off_are_cut():
     loop = {"event": "start", "as": "off"}, {"event": "stop", "as": "on"}
-    bench = bound(*loop, fields={"command": 1})
-    bench.run(0.2)
-    assert 2 in (bench["bindings.1.error"], bench["bindings.2.error"])
+    rig = bound(*loop, fields={"command": 1})
+    rig.run(0.2)
+    assert 2 in (rig["bindings.1.error"], rig["bindings.2.error"])
 
 
 def test_a_restored_state_continues_identically():
@@ -186,7 +186,7 @@ def test_a_restored_state_continues_identically():
     assert first.run(1) == second.run(1) == pytest.approx(0.225)
     assert first.component.save() == second.component.save()
     with pytest.raises(ModelError, match="another model"):
-        first.component.restore(KernelBatch(torque()).component.save())
+        first.component.restore(ActuatorRig(torque()).component.save())
 
 
 @pytest.mark.parametrize("is_late", [False, True])
@@ -200,35 +200,33 @@ def test_a_motor_on_a_host_s_shaft_is_stable_at_any_gain(gain, droop, is_late):
         "gain": gain,
         "inertia": 0.1,
     }
-    bench, speed, heard = KernelBatch(motor), 0.0, 0.0
+    rig, speed, heard = ActuatorRig(motor), 0.0, 0.0
     for _ in range(300):
-        bench["a.nodeSpeed"] = speed
-        impulse = bench.run(1 / 30, 1 / 30)
+        rig["a.nodeSpeed"] = speed
+        impulse = rig.run(1 / 30, 1 / 30)
         speed, heard = speed + ((heard if is_late else impulse) - 3 / 30) / 0.1, impulse
     assert speed == pytest.approx(10 - droop, abs=1e-6)
-    assert bench.count("overload") == bench.count("overload") // 2 * 2 > 0
+    assert rig.count("overload") == rig.count("overload") // 2 * 2 > 0
 
 
 @pytest.mark.parametrize("kind", [{"kind": "motor"}, {"kind": "spin", "mode": "jammable"}])
 def test_a_motor_that_is_restarted_while_still_jammed_trips_again(kind):
     motor = {"name": "a", "speed": 1, "maxTorque": 1, "inertia": 1} | kind
     trip = {"actuator": "a", "event": "machine:stall", "match": {"element": "a"}, "as": "off"}
-    bench = KernelBatch(
-        motor, bindings=[trip], commands=[{"at": 1.03, "actuator": "a", "do": "on"}]
-    )
-    bench.run(2)
-    assert (bench.count("stall"), bench["events.a.stop.time"]) == pytest.approx((2, 1.53))
+    rig = ActuatorRig(motor, bindings=[trip], commands=[{"at": 1.03, "actuator": "a", "do": "on"}])
+    rig.run(2)
+    assert (rig.count("stall"), rig["events.a.stop.time"]) == pytest.approx((2, 1.53))
 
 
 def test_an_oar_counts_strokes_and_a_press_rows_one():
     oar = {"pivot": [0, 1, 0], "reach": [0, 2, -0.1], "arc": ["-45deg", "45deg"], "period": 2}
-    bench = KernelBatch({"name": "a", "kind": "blade", "oar": oar, "command": 0}, water={})
-    bench["a.fire"] = 1
-    bench.run(0.4, 0.01)
+    rig = ActuatorRig({"name": "a", "kind": "blade", "oar": oar, "command": 0}, water={})
+    rig["a.fire"] = 1
+    rig.run(0.4, 0.01)
     # Mid drive, the blade moves at reach × arc × π / (2 × drive time).
     speed = 2 * (math.pi / 2) * math.pi / (2 * 0.8)
-    assert bench["actuators.a.force"] == pytest.approx(60 * speed**2, rel=2e-3)
-    bench.run(1, 0.01)
-    assert abs(bench["actuators.a.force"]) < 1e-9
-    bench.run(3)
-    assert (bench["actuators.a.firings"], bench["events.a.stop.time"]) == pytest.approx((1, 2))
+    assert rig["actuators.a.force"] == pytest.approx(60 * speed**2, rel=2e-3)
+    rig.run(1, 0.01)
+    assert abs(rig["actuators.a.force"]) < 1e-9
+    rig.run(3)
+    assert (rig["actuators.a.firings"], rig["events.a.stop.time"]) == pytest.approx((1, 2))

@@ -8,7 +8,7 @@ import pytest
 from shaftnet import ModelError, SimulationError
 from shaftnet.adapters._actuators.model.check import build_actuator
 from shaftnet.reports import plot_profile
-from support.actuators import KernelBatch, torque
+from support.actuators import ActuatorRig, torque
 
 KEYS = [[0, -1], [0.3, 2], [0.5, 0], [0.7, 0], [0.8, 1], [1, -1]]
 # Each with its rising edges in the first 2.5 s.
@@ -39,32 +39,32 @@ def test_a_profile_integrates_its_value_and_fires_as_it_rises(profile, edges):
     midpoints = (np.arange(2500) + 0.5) / 1000
     by_samples = sum(map(shape.value, midpoints.tolist())) / 1000
     for step in (2.5, 0.1, 1 / 30):
-        assert KernelBatch(torque(profile=profile)).run(2.5, step) == pytest.approx(
+        assert ActuatorRig(torque(profile=profile)).run(2.5, step) == pytest.approx(
             by_samples, abs=2e-5
         )
-        blows = KernelBatch(torque(kind="impulse", profile=profile))
+        blows = ActuatorRig(torque(kind="impulse", profile=profile))
         assert blows.run(2.5, step) == pytest.approx(edges)
         assert blows["actuators.a.firings"] == blows.count("stroke") == edges
 
 
 def test_a_flood_of_firings_is_an_error_and_no_hang():
     with pytest.raises(SimulationError, match="check its period"):
-        KernelBatch(torque(kind="impulse", profile={"pulse": {"period": 1e-8}})).run(1)
+        ActuatorRig(torque(kind="impulse", profile={"pulse": {"period": 1e-8}})).run(1)
 
 
 def test_instances_trail_each_other():
-    bench = KernelBatch(torque(profile={"for": {"duration": 0.1}}, instances=3, offset="200ms"))
-    assert [bench.run(0.1) for _ in range(6)] == pytest.approx([0.1, 0, 0.1, 0, 0.1, 0])
-    assert bench["events.a.done.time"] == pytest.approx(0.5)
-    spread = KernelBatch(torque(profile={"periodic": {"period": 1, "duty": 0.25}}, instances=4))
+    rig = ActuatorRig(torque(profile={"for": {"duration": 0.1}}, instances=3, offset="200ms"))
+    assert [rig.run(0.1) for _ in range(6)] == pytest.approx([0.1, 0, 0.1, 0, 0.1, 0])
+    assert rig["events.a.done.time"] == pytest.approx(0.5)
+    spread = ActuatorRig(torque(profile={"periodic": {"period": 1, "duty": 0.25}}, instances=4))
     assert [spread.run(0.1) for _ in range(10)] == pytest.approx([0.1] * 10)
 
 
-def turn(bench, speeds, step, signals="over"):
+def turn(rig, speeds, step, signals="over"):
     angle = impulse = 0.0
     for speed in speeds:
-        bench[f"a.{signals}Angle"], bench[f"a.{signals}Speed"] = angle, speed
-        impulse += bench.run(step, step)
+        rig[f"a.{signals}Angle"], rig[f"a.{signals}Speed"] = angle, speed
+        impulse += rig.run(step, step)
         angle += speed * step
     return impulse
 
@@ -74,34 +74,34 @@ def test_a_firing_order_over_an_angle_is_never_missed_or_doubled(step):
     order = {"over": {"angle": "crank", "turns": 2}, "instances": 4, "offset": "180deg"}
     steps = round(6.5 / step)
     speeds = [20.6 * math.pi / 6.5] * steps
-    sparks = KernelBatch(torque(kind="impulse", profile={"pulse": {}}, **order))
+    sparks = ActuatorRig(torque(kind="impulse", profile={"pulse": {}}, **order))
     assert turn(sparks, speeds, step) == pytest.approx(21)
     order["node"] = "crank"
     speeds = [20 * math.pi / 6.5] * steps
-    strokes = KernelBatch(
+    strokes = ActuatorRig(
         torque(profile={"periodic": {"duty": 0.25, "shape": "half-sine"}}, **order)
     )
     assert turn(strokes, speeds, step, "node") == pytest.approx(6.5 * 2 / math.pi)
 
 
 def test_a_shaft_that_rocks_on_an_edge_fires_once():
-    bench = KernelBatch(torque(kind="impulse", profile={"pulse": {}}, over={"angle": "crank"}))
-    assert turn(bench, [1, -2, 2, -2, 2], 0.1) == pytest.approx(1)
+    rig = ActuatorRig(torque(kind="impulse", profile={"pulse": {}}, over={"angle": "crank"}))
+    assert turn(rig, [1, -2, 2, -2, 2], 0.1) == pytest.approx(1)
 
 
 def test_a_profile_follows_the_phase_of_another_even_one_listed_later():
     follower = torque(over={"phase": "mill"}, profile={"for": {"duration": 0.25}})
-    bench = KernelBatch(follower, {"name": "mill", "kind": "spin", "speed": "30rpm"})
-    assert [bench.run(0.4, 0.4) for _ in range(6)] == pytest.approx([0.4, 0.1, 0, 0, 0, 0.4])
+    rig = ActuatorRig(follower, {"name": "mill", "kind": "spin", "speed": "30rpm"})
+    assert [rig.run(0.4, 0.4) for _ in range(6)] == pytest.approx([0.4, 0.1, 0, 0, 0, 0.4])
 
 
 def test_a_curve_over_a_sensor_is_a_look_up_table():
-    bench = KernelBatch(
+    rig = ActuatorRig(
         torque(over={"sensor": "lift"}, profile={"curve": {"keys": [[0, 0], [4, 8]]}})
     )
     for reading, value in ((1, 2), (3, 6), (9, 8), (-1, 0)):
-        bench["sensors.lift"] = reading
-        assert bench.run(0.1) == pytest.approx(0.1 * value)
+        rig["sensors.lift"] = reading
+        assert rig.run(0.1) == pytest.approx(0.1 * value)
 
 
 def test_the_preview_draws_values_step_means_and_firings():
