@@ -22,6 +22,7 @@ markdown_extensions:
 
 plugins:
   - search
+  - autorefs: { link_titles: false } # Their tooltips would show private modules.
   - mkdocstrings:
       handlers:
         python:
@@ -33,7 +34,7 @@ plugins:
             # An element takes its fields as keywords, which its signature does not list.
             docstring_options: { warn_unknown_params: false, warn_missing_types: false }
             docstring_section_style: list
-            filters: ["!^_", "!^model_"] # `model_…` is pydantic's.
+            members: false # python.md names the methods that are public.
             heading_level: 3
             merge_init_into_class: true
             separate_signature: true
