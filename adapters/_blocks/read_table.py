@@ -9,7 +9,7 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import ModelError, short_repr
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable
-from shaftnet.core._timeseries.csv_reader import TIME, CsvTable, has_column, loosely, open_table
+from shaftnet.core._timeseries.csv_reader import TIME, CsvTable, has_column, normalised, open_table
 
 
 def read_table(
@@ -49,8 +49,8 @@ def read_table(
 
 
 def _find(table: CsvTable, names: list[str]) -> int:
-    wanted = set(map(loosely, names))
-    found = [n for n, (name, _) in enumerate(table.headings) if loosely(name) in wanted]
+    wanted = set(map(normalised, names))
+    found = [n for n, (name, _) in enumerate(table.headings) if normalised(name) in wanted]
     if len(found) != 1:
         cause = f"has {len(found) or 'no'} columns headed {' or '.join(names)}"
         raise ModelError(f"line {table.header.number}: {cause}; give one")

@@ -16,7 +16,7 @@ from .._base.errors import ModelError, short_repr, suggest
 from .._base.files import FilePath
 from .._base.variable import Variable
 from .._declaration.fields import Field, finite
-from .._timeseries.csv_reader import CsvTable, has_column, heading, loosely, open_table
+from .._timeseries.csv_reader import CsvTable, has_column, heading, normalised, open_table
 from .._timeseries.number_format import is_number
 
 # Rising rpms, rising throttles, and `torques[i][j]` in N·m at `rpms[i]` and `throttles[j]`.
@@ -141,7 +141,7 @@ def _wide_points(table: CsvTable) -> list[_Point]:
 
 def _long_points(table: CsvTable) -> list[_Point]:
     line, cells = table.header
-    names = [loosely(name) for name, _ in table.headings]
+    names = [normalised(name) for name, _ in table.headings]
     for cell, name in zip(cells, names, strict=True):
         if name not in _LONG_FORM and not is_number(_throttle_text(cell)):
             raise ModelError(

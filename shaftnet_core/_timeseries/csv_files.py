@@ -11,7 +11,7 @@ import numpy as np
 from .._base.errors import ModelError, short_repr, suggest
 from .._base.files import FilePath
 from .._base.variable import Variable
-from .csv_reader import TIME, CsvTable, has_column, loosely, open_table
+from .csv_reader import TIME, CsvTable, has_column, normalised, open_table
 from .time_grid import INTERPOLATIONS
 
 if TYPE_CHECKING:
@@ -29,14 +29,14 @@ def match_columns(
     known = {"time": TIME, **variables}
     by_normalised: dict[str, list[Variable]] = {}
     for name, variable in known.items():
-        by_normalised.setdefault(loosely(name), []).append(variable)
+        by_normalised.setdefault(normalised(name), []).append(variable)
     columns: dict[str, tuple[int, Variable]] = {}
     problems: list[str] = []
     for column, (cell, name) in enumerate(zip(table.header.cells, names, strict=True)):
         # A name may itself end in brackets, as `u[1]` does.
         whole = cell.removeprefix("'")
         exact = [known[spelling] for spelling in (cell, whole, name) if spelling in known]
-        matches = exact[:1] or by_normalised.get(loosely(name), [])
+        matches = exact[:1] or by_normalised.get(normalised(name), [])
         if len(problems) == _MOST_COLUMNS_NAMED:
             break
         if not cell:

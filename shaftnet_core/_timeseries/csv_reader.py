@@ -58,7 +58,7 @@ def heading(cell: str) -> Heading:
     return Heading(cell.removesuffix(unit).strip().removeprefix("'"), unit)
 
 
-def loosely(name: str) -> str:
+def normalised(name: str) -> str:
     """A name without letter case, spaces or underscores, for comparing spellings."""
     return re.sub(r"[\s_]", "", name.casefold())
 
@@ -236,5 +236,5 @@ def open_table(
 
 
 def has_column(*names: str) -> Callable[[list[str]], bool]:
-    wanted = set(map(loosely, names))
-    return lambda cells: any(loosely(heading(cell).name) in wanted for cell in cells)
+    wanted = set(map(normalised, names))
+    return lambda cells: any(normalised(heading(cell).name) in wanted for cell in cells)

@@ -15,7 +15,7 @@ from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._elements.settings import choice_named
-from shaftnet.core._timeseries.csv_reader import heading, loosely, open_table
+from shaftnet.core._timeseries.csv_reader import heading, normalised, open_table
 
 from .._runners.base import ModelRunner
 from .._sampling import MOST_CASES, checked_value
@@ -119,14 +119,16 @@ def design_of(cases: Cases) -> Design:
 
 def read_cases(path: FilePath, runner: ModelRunner) -> list[dict[str, float]]:
     """A CSV file with a column for each field, and a row for each case."""
-    spellings = {loosely(name): name for name in runner.settable}
+    spellings = {normalised(name): name for name in runner.settable}
 
     def field_of(cell: str) -> Variable:
         name, unit = heading(cell)
-        if unit[1:-1].isdecimal() and loosely(name + unit) in spellings:
+        if unit[1:-1].isdecimal() and normalised(name + unit) in spellings:
             # The number of a list's item, which only looks like a unit.
             name += unit
-        return runner.field(name if name in runner.settable else spellings.get(loosely(name), name))
+        return runner.field(
+            name if name in runner.settable else spellings.get(normalised(name), name)
+        )
 
     def is_header(cells: list[str]) -> bool:
         for cell in cells:
