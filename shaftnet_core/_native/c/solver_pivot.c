@@ -119,10 +119,7 @@ static int32_t sn_review_ties(sn_kernel *k) {
 }
 
 static void sn_switch_all_rows(sn_kernel *k) {
-    SN_EACH_ROW (i, k->bounded) {
-        sn_live_row *live = &k->live_rows[i];
-        live->active_bound = live->next_bound;
-    }
+    SN_EACH_ROW (i, k->bounded) k->live_rows[i].active_bound = k->live_rows[i].next_bound;
 }
 
 /* Murty's rule: switching only the last wrong row cannot cycle. */
@@ -136,17 +133,11 @@ static void sn_switch_last_row(sn_kernel *k) {
 }
 
 static void sn_save_active_set(sn_kernel *k) {
-    SN_EACH_ROW (i, k->bounded) {
-        sn_live_row *live = &k->live_rows[i];
-        live->saved_bound = live->active_bound;
-    }
+    SN_EACH_ROW (i, k->bounded) k->live_rows[i].saved_bound = k->live_rows[i].active_bound;
 }
 
 static void sn_restore_active_set(sn_kernel *k) {
-    SN_EACH_ROW (i, k->bounded) {
-        sn_live_row *live = &k->live_rows[i];
-        live->active_bound = live->saved_bound;
-    }
+    SN_EACH_ROW (i, k->bounded) k->live_rows[i].active_bound = k->live_rows[i].saved_bound;
 }
 
 /* Leaves k->motion as the solution for the final active set. All wrong rows switch at once while
