@@ -1,4 +1,4 @@
-"""What a body on wheels shows the network: six ports, and each tyre's lever on them."""
+"""Couples a body on wheels to a network: six ports, and each tyre's Jacobian over them."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from .._common.geometry import Rotation, cross, to_body, to_world
 from .._common.variable_list import VariableList, internal, live, output
 from .initial_pose import InitialPose
 from .model import BodyModel
-from .ports import LINEAR, ROTARY, Port
+from .ports import LINEAR, ROTARY, ChassisPort
 
 AXES = {
     "surge": LINEAR,
@@ -21,8 +21,9 @@ AXES = {
     "pitch": ROTARY,
     "yaw": ROTARY,
 }
-# On these axes the springs answer the tyres' own forces. Fed back as measured, a step or two late,
-# that answer makes a stiff or light vehicle, or one on its stops, chatter at 30 Hz.
+# Time constants, in s. In roll and pitch the suspension reacts to the tyres' own forces. Fed back
+# unfiltered, a step or two late, that reaction makes a stiff or light vehicle, or one on its stops,
+# chatter at 30 Hz.
 _SMOOTHING = {"roll": 0.1, "pitch": 0.1}
 _ENDLESS = (-math.inf, math.inf)
 _WHEEL_OUTPUTS = (
@@ -43,40 +44,40 @@ _WHEEL_OUTPUTS = (
 )
 
 
-def _inertia(stance: InitialPose) -> Array:
-    """The inertia that an impulse on the body meets, over its twist (velocity, spin).
+def _inertia(initial: InitialPose) -> Array:
+    """The 6×6 mass matrix that an impulse on the body meets, over its twist (velocity, spin).
 
     A wheel follows the body except along its strut, which passes on no impulse.
     """
-    inertia = np.diag([*[stance.body.mass] * 3, *stance.body.moments])
-    for corner, compression in zip(stance.corners, stance.compressions, strict=True):
+    inertia = np.diag([*[initial.body.mass] * 3, *initial.body.moments])
+    for corner, compression in zip(initial.corners, initial.compressions, strict=True):
         x, y, z = corner.wheel.position
         for direction in ((1, 0, 0), (0, 1, 0)):
-            lever = (*direction, *cross((x, y, z + compression), direction))
-            inertia += corner.mass * np.outer(lever, lever)
+            jacobian = (*direction, *cross((x, y, z + compression), direction))
+            inertia += corner.mass * np.outer(jacobian, jacobian)
     return inertia
 
 
-class Chassis:
+class ChassisCoupling:
     """Twists and wrenches are at the body's centre of mass, in its own axes."""
 
-    def __init__(self, listing: VariableList, stance: InitialPose, model: BodyModel) -> None:
-        name = stance.body.name
-        wheels = [corner.wheel for corner in stance.corners]
-        self._values = listing.values
+    def __init__(self, variables: VariableList, initial: InitialPose, model: BodyModel) -> None:
+        name = initial.body.name
+        wheels = [corner.wheel for corner in initial.corners]
+        self._values = variables.values
         self._ports = [
-            Port(listing, f"{name}.{axis}", units, _SMOOTHING.get(axis, 0.0))
+            ChassisPort(variables, f"{name}.{axis}", units, _SMOOTHING.get(axis, 0.0))
             for axis, units in AXES.items()
         ]
         self._wheels = [
             (
                 (*wheel.position, wheel.radius),
-                listing.add(
+                variables.add(
                     "",
                     wheel.name,
                     [live("steer", "rad", "Turn about the body's z, to the left", wheel.steer)],
                 ).start,
-                listing.add("wheels", wheel.name, _WHEEL_OUTPUTS),
+                variables.add("wheels", wheel.name, _WHEEL_OUTPUTS),
             )
             for wheel in wheels
         ]
@@ -88,8 +89,9 @@ class Chassis:
             for patch in reversed(model.patches)
         ]
 
-        # inertia = Uᵀ D U with U unit upper triangular; the speeds U · twist have the inertia D.
-        root = np.linalg.cholesky(_inertia(stance)).T
+        # inertia = Uᵀ D U, with U unit upper triangular and D diagonal. The ports' speeds are U ·
+        # twist, so that an impulse on one port changes no other's speed.
+        root = np.linalg.cholesky(_inertia(initial)).T
         self._inverse_inertias: list[float] = (root.diagonal() ** -2).tolist()
         self._basis = root / root.diagonal()[:, None]
         self._inverse_basis = np.linalg.inv(self._basis)
@@ -117,7 +119,7 @@ class Chassis:
     ) -> None:
         values = self._values
         up = up_x, up_y, up_z = to_body(rotation, self._normal)
-        levers: list[float] = []
+        jacobians: list[float] = []
         grips = []
         for ((x, y, z, radius), steer, _), rise in zip(self._wheels, compressions, strict=True):
             contact = x - radius * up_x, y - radius * up_y, z + rise - radius * up_z
@@ -127,9 +129,9 @@ class Chassis:
             along = (a / length, b / length, c / length) if length else (0.0, 0.0, 1.0)
             across = cross(up, along)
             # speed = direction · (velocity + spin × contact)
-            levers += (*along, *cross(contact, along), *across, *cross(contact, across))
+            jacobians += (*along, *cross(contact, along), *across, *cross(contact, across))
             grips.append(self._grip_at(centre, rotation, contact) if self._patches else self._grip)
-        rows = np.array(levers).reshape(-1, 6).dot(self._inverse_basis).reshape(-1, 12).tolist()
+        rows = np.array(jacobians).reshape(-1, 6).dot(self._inverse_basis).reshape(-1, 12).tolist()
         for (_, _, outputs), load, grip, rise, row in zip(
             self._wheels, loads, grips, compressions, rows, strict=True
         ):

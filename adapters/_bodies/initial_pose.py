@@ -1,4 +1,4 @@
-"""How each body stands at the start: its springs, their preloads, and its place on the ground."""
+"""Each body's pose at the start, with its wheels' springs preloaded and in static equilibrium."""
 
 import math
 from collections import defaultdict
@@ -52,7 +52,7 @@ class InitialPose:
     position: Triple
     orientation: Quaternion
     compressions: Sequence[float]
-    # On the wheels, if it was settled on its springs.
+    # The normal force on each wheel, if the body was settled on its springs.
     static_loads: Sequence[float] | None
 
     @property
@@ -65,7 +65,7 @@ class InitialPose:
         return plus(forward, self.body.initial_velocity)
 
 
-def stances(model: BodyModel) -> list[InitialPose]:
+def initial_poses(model: BodyModel) -> list[InitialPose]:
     wheels: dict[str, list[Suspension]] = defaultdict(list)
     for wheel in model.wheels:
         wheels[wheel.body].append(wheel)
@@ -73,7 +73,7 @@ def stances(model: BodyModel) -> list[InitialPose]:
     found, problems = [], list[str]()
     for body in model.bodies:
         try:
-            found.append(_stand(body, _corners(body, wheels[body.name], gravity), model))
+            found.append(_initial_pose(body, _corners(body, wheels[body.name], gravity), model))
         except ModelError as error:
             problems += error.within(Body.label(body.name)).problems
     if problems:
@@ -93,11 +93,11 @@ def _corners(body: Body, wheels: Sequence[Suspension], gravity: float) -> list[C
     if not wheels:
         return []
     count = len(wheels)
-    # The floor gives a spring to a wheel that carries next to nothing.
-    carried = (body.mass * np.maximum(_shares(wheels, np.ones(count)), 0.1 / count)).tolist()
+    # The lower bound gives a spring even to a wheel that carries next to nothing.
+    last_force = (body.mass * np.maximum(_shares(wheels, np.ones(count)), 0.1 / count)).tolist()
     rates = [
         wheel.stiffness or mass * _RIDE_FREQUENCY**2
-        for wheel, mass in zip(wheels, carried, strict=True)
+        for wheel, mass in zip(wheels, last_force, strict=True)
     ]
     preloads = (body.mass * gravity * _shares(wheels, np.array(rates))).tolist()
     return [
@@ -109,11 +109,11 @@ def _corners(body: Body, wheels: Sequence[Suspension], gravity: float) -> list[C
             wheel.travel or wheel.radius / 2,
             preload,
         )
-        for wheel, mass, rate, preload in zip(wheels, carried, rates, preloads, strict=True)
+        for wheel, mass, rate, preload in zip(wheels, last_force, rates, preloads, strict=True)
     ]
 
 
-def _stand(body: Body, corners: Sequence[Corner], model: BodyModel) -> InitialPose:
+def _initial_pose(body: Body, corners: Sequence[Corner], model: BodyModel) -> InitialPose:
     ground = model.ground
     x, y, *stated_height = body.position
     if not model.has_ground:

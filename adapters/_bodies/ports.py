@@ -1,9 +1,9 @@
-"""A port from the side that is pushed: one speed, and running totals of the impulse on it."""
+"""The bodies' side of a port: it publishes a speed, and receives an impulse."""
 
 from typing import NamedTuple
 
 from .._common.variable_list import VariableList, flag, live, output
-from .mujoco.free_stepper import ROUNDING
+from .substeps import ROUNDING
 
 
 class PortUnits(NamedTuple):
@@ -18,16 +18,17 @@ LINEAR = PortUnits("m", "m/s", "m/s2", "N.s", "1/kg")
 ROTARY = PortUnits("rad", "rad/s", "rad/s2", "N.m.s", "1/(kg.m2)")
 
 
-class Port:
-    """All its state is in its variables."""
+class ChassisPort:
+    """One degree of freedom that a network pushes. Impulses pass as running totals, so that none is
+    lost when the two sides take different steps."""
 
     def __init__(
-        self, listing: VariableList, name: str, units: PortUnits, smoothing: float = 0.0
+        self, variables: VariableList, name: str, units: PortUnits, smoothing: float = 0.0
     ) -> None:
         """`smoothing` is the time constant with which `acceleration` follows the measured one."""
         self._smoothing = smoothing
-        self._values = listing.values
-        self._inputs = listing.add(
+        self._values = variables.values
+        self._inputs = variables.add(
             "",
             name,
             [
@@ -36,7 +37,7 @@ class Port:
             ],
             is_internal=True,
         )
-        self._constants = listing.add(
+        self._constants = variables.add(
             "ports",
             name,
             [
@@ -45,7 +46,7 @@ class Port:
             ],
             is_internal=True,
         )
-        self._totals = listing.add(
+        self._totals = variables.add(
             "ports",
             name,
             [
@@ -54,7 +55,7 @@ class Port:
             ],
             is_internal=True,
         )
-        self._motion = listing.add(
+        self._motion = variables.add(
             "ports",
             name,
             [
@@ -74,7 +75,8 @@ class Port:
         self._values[self._motion] = speed, acceleration, 0.0, 0.0
 
     def receive(self, step: float) -> float:
-        """Takes this step's share of the impulse in flight, and gives it as a force."""
+        """Takes this step's share of the impulse sent but not yet applied, and returns it as a
+        force."""
         values = self._values
         sent, sent_time = values[self._inputs]
         received, received_time = values[self._totals]

@@ -1,7 +1,8 @@
-"""One body between the variables and the engine: the forces going in, the motion coming out."""
+"""One body's variables: the forces that go to the stepper, and the motion that comes back."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from .._common.geometry import (
     Triple,
@@ -15,10 +16,10 @@ from .._common.geometry import (
     turn,
 )
 from .._common.variable_list import VariableList, live, output
-from .chassis import Chassis
+from .chassis import ChassisCoupling
 from .initial_pose import InitialPose
 from .model import BodyModel
-from .mujoco.free_stepper import Address, Motion
+from .motion import Motion, MotionSlices
 
 _OUTPUTS = (
     *(output(axis, "m", f"Centre of mass along the world's {axis}") for axis in "xyz"),
@@ -40,13 +41,13 @@ _OUTPUTS = (
 
 class RigidBody:
     def __init__(
-        self, listing: VariableList, stance: InitialPose, address: Address, model: BodyModel
+        self, variables: VariableList, initial: InitialPose, slices: MotionSlices, model: BodyModel
     ) -> None:
-        body = stance.body
-        self.address = address
+        body = initial.body
+        self.slices = slices
         self.is_static = body.static
-        self._values = listing.values
-        self._inputs = listing.add(
+        self._values = variables.values
+        self._inputs = variables.add(
             "",
             body.name,
             (
@@ -59,33 +60,31 @@ class RigidBody:
                 if not body.static
             ),
         )
-        self._outputs = listing.add("bodies", body.name, _OUTPUTS)
-        self._chassis = Chassis(listing, stance, model) if stance.corners else None
-        self._mass = stance.total_mass
+        self._outputs = variables.add("bodies", body.name, _OUTPUTS)
+        self._chassis = ChassisCoupling(variables, initial, model) if initial.corners else None
+        self._mass = initial.total_mass
         self._drag = body.drag
         self._port_wrench = [0.0] * 6
         self._force: Triple = (0.0, 0.0, 0.0)
         self._yaw = body.initial_yaw
-        # What gravity, springs and contacts last added to the acceleration, for the drag.
+        # The acceleration from gravity, springs and contacts in the last tick, for the drag.
         self._unforced = [0.0, 0.0, 0.0]
 
-    @property
-    def memory(self) -> list[float]:
+    def save_state(self) -> list[float]:
         return [self._yaw, *self._unforced]
 
-    @memory.setter
-    def memory(self, numbers: list[float]) -> None:
-        self._yaw, *self._unforced = numbers
+    def restore_state(self, numbers: Iterator[float]) -> None:
+        self._yaw, *self._unforced = islice(numbers, 4)
 
     def begin(self, motion: Motion, accelerations: Sequence[float]) -> None:
         """Publishes the start, given the accelerations under `wrench(motion, 0)`."""
-        rates = accelerations[self.address.motion]
+        rates = accelerations[self.slices.motion]
         if self._drag:
             self._unforced = [rates[axis] - self._force[axis] / self._mass for axis in range(3)]
         twist = self._report_pose(motion)
         if self._chassis:
             # In turning axes, d(velocity)/dt = acceleration − spin × velocity.
-            rotation = rotation_of(motion.positions[self.address.pose][3:])
+            rotation = rotation_of(motion.positions[self.slices.pose][3:])
             linear = zip(to_body(rotation, rates[:3]), cross(twist[3:], twist[:3]), strict=True)
             self._chassis.begin(twist, [*(a - b for a, b in linear), *rates[3:]])
 
@@ -94,10 +93,10 @@ class RigidBody:
             self._port_wrench = self._chassis.receive(step)
 
     def wrench(self, motion: Motion, tick: float, world_torque: bool) -> tuple[float, ...]:
-        """What the engine is to hold over a tick. The force is in the world's axes."""
-        velocities = motion.velocities[self.address.motion]
+        """The force, in the world's axes, and the torque that the stepper holds over a tick."""
+        velocities = motion.velocities[self.slices.motion]
         # The body turns under the force, so change axes as they will be half way through.
-        attitude = motion.positions[self.address.pose][3:]
+        attitude = motion.positions[self.slices.pose][3:]
         rotation = rotation_of(compose(attitude, turn(velocities[3:], tick / 2)))
         inputs, ports = self._values[self._inputs], self._port_wrench
         x, y, z = to_world(rotation, ports[:3])
@@ -127,15 +126,15 @@ class RigidBody:
         ]
         return x, y, z
 
-    def follow(self, before: Motion, after: Motion, tick: float) -> None:
-        """Keeps what the next tick and the outputs need of this one."""
-        old, new = before.velocities[self.address.motion], after.velocities[self.address.motion]
+    def after_tick(self, before: Motion, after: Motion, tick: float) -> None:
+        """Updates the unwrapped yaw, and the acceleration that the next tick's drag needs."""
+        old, new = before.velocities[self.slices.motion], after.velocities[self.slices.motion]
         if self._drag:
             self._unforced = [
                 (new[axis] - old[axis]) / tick - self._force[axis] / self._mass for axis in range(3)
             ]
-        # The spin tells the whole turns, even at more than half a turn a tick.
-        rotation = rotation_of(after.positions[self.address.pose][3:])
+        # Unwrap around the yaw that the spin predicts, which holds even past half a turn a tick.
+        rotation = rotation_of(after.positions[self.slices.pose][3:])
         expected = self._yaw + to_world(rotation, new[3:])[2] * tick
         self._yaw = nearest_turn(math.atan2(rotation[1][0], rotation[0][0]), expected)
 
@@ -146,16 +145,14 @@ class RigidBody:
 
     def _report_pose(self, motion: Motion) -> tuple[float, ...]:
         """Writes the outputs of the body and its wheels, and gives its twist."""
-        address = self.address
-        pose, velocities = motion.positions[address.pose], motion.velocities[address.motion]
+        slices = self.slices
+        pose, velocities = motion.positions[slices.pose], motion.velocities[slices.motion]
         centre, rotation = pose[:3], rotation_of(pose[3:])
         roll, pitch, yaw = angles_of(rotation)
         twist = *to_body(rotation, velocities[:3]), *velocities[3:]
         yaw = nearest_turn(yaw, self._yaw)
         self._values[self._outputs] = *centre, roll, pitch, yaw, *twist, *velocities[:3]
         if self._chassis:
-            compressions = motion.positions[address.compressions]
-            self._chassis.report_wheels(
-                centre, rotation, compressions, motion.loads[address.wheels]
-            )
+            compressions = motion.positions[slices.compressions]
+            self._chassis.report_wheels(centre, rotation, compressions, motion.loads[slices.wheels])
         return twist

@@ -1,4 +1,4 @@
-"""Rotations on plain floats: for one body at a time, these beat NumPy several times over."""
+"""Vectors and rotations on plain floats, which for one body beat NumPy several times over."""
 
 import math
 from collections.abc import Sequence
@@ -37,6 +37,18 @@ class Pose(NamedTuple):
 ORIGIN = Pose(ZERO, UNTURNED)
 
 
+class BodyFrame(NamedTuple):
+    """A frame that is fixed in a body, which goes by its number."""
+
+    body: int
+    position: Triple
+    rotation: Rotation
+
+    @property
+    def pose(self) -> Pose:
+        return Pose(self.position, self.rotation)
+
+
 def cross(a: Sequence[float], b: Sequence[float]) -> Triple:
     (ax, ay, az), (bx, by, bz) = a, b
     return ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
@@ -59,6 +71,11 @@ def stretched(vector: Sequence[float], factor: float) -> Triple:
     return factor * vector[0], factor * vector[1], factor * vector[2]
 
 
+def perpendicular_part(vector: Sequence[float], axis: Sequence[float]) -> Triple:
+    """What is left of `vector` without its part along the unit vector `axis`."""
+    return plus(vector, axis, -dot(vector, axis))
+
+
 def unit(vector: Sequence[float], otherwise: Triple = X_AXIS) -> Triple:
     """`otherwise` stands for a vector too short to have a direction."""
     length = math.hypot(*vector)
@@ -76,6 +93,7 @@ def product(first: Rotation, second: Rotation) -> Rotation:
 
 
 def nearest_turn(angle: float, expected: float) -> float:
+    """`angle`, plus the whole turns that bring it nearest to `expected`."""
     return angle + math.tau * round((expected - angle) / math.tau)
 
 
@@ -117,13 +135,14 @@ def inverse(quaternion: Sequence[float]) -> Quaternion:
 
 
 def shortest_turn(axis: Sequence[float]) -> Rotation:
-    """The one that takes x on to `axis`. Half a turn is about z."""
+    """The shortest rotation that takes x on to `axis`. For −x, it is half a turn about z."""
     x, y, z = unit(axis)
     size = math.hypot(1 + x, y, z)
     return rotation_of(((1 + x) / size, 0.0, -z / size, y / size) if size > 1e-7 else (0, 0, 0, 1))
 
 
 def turn(spin: Sequence[float], duration: float) -> Quaternion:
+    """The rotation that a constant angular velocity makes in `duration`."""
     x, y, z = spin
     rate = math.hypot(x, y, z)
     half_angle = rate * duration / 2

@@ -4,15 +4,14 @@ import numpy as np
 
 from shaftnet.core._base.errors import ModelError
 
-from .._bodies.mujoco.flex import Cloud, unit_box
-from .._bodies.mujoco.jointed_stepper import Mechanics
-from .._bodies.mujoco.kinematics import Place
+from .._bodies.mujoco.jointed_stepper import JointedStepper
+from .._common.geometry import BodyFrame
 from .model import JointFields, Region
 
 _EDGE = 1e-9
 
 
-def find_ends(fields: JointFields, world: Mechanics) -> tuple[Place, Place]:
+def find_ends(fields: JointFields, world: JointedStepper) -> tuple[BodyFrame, BodyFrame]:
     near = _end(world, "body", fields.body, "region", fields.region)
     far = _end(world, "connected", fields.connected, "remoteRegion", fields.remote_region)
     if (name := world.names[near.body]) == world.names[far.body]:
@@ -22,20 +21,19 @@ def find_ends(fields: JointFields, world: Mechanics) -> tuple[Place, Place]:
     return near, far
 
 
-def _end(world: Mechanics, key: str, name: str, region_key: str, region: Region | None) -> Place:
-    try:
-        place = world.place(name)
-    except ModelError as error:
-        raise error.within(f"{key} = {name!r}") from None
+def _end(
+    world: JointedStepper, key: str, name: str, region_key: str, region: Region | None
+) -> BodyFrame:
+    frame = world.frame(key, name)
     if region is None:
-        return place
-    body = world.body_model.bodies[place.body - 1]
-    if not place.body or not body.soft:
+        return frame
+    body = world.body_model.bodies[frame.body - 1]
+    if not frame.body or not body.soft:
         raise ModelError(f"{region_key}: {name!r} is no soft body; remove it, or give that `soft`")
-    particles = unit_box(body.soft)
+    particles = world.particle_grid(frame.body)
     scale = np.array(body.size)
     if region.space == "world":
-        position, rotation = world.poses[place.body]
+        position, rotation = world.poses[frame.body]
         particles, scale = position + particles * scale @ np.transpose(rotation), np.ones(3)
     if region.box:
         low, high = np.array(region.box.min) - _EDGE, np.array(region.box.max) + _EDGE
@@ -48,4 +46,4 @@ def _end(world: Mechanics, key: str, name: str, region_key: str, region: Region 
             f"{region_key}: its box holds no particle; widen it (the body spans -0.5 to 0.5, "
             'unless space = "world")'
         )
-    return place._replace(body=world.add_region(place.body, Cloud(body, body.soft, chosen)))
+    return frame._replace(body=world.add_region(frame.body, chosen))

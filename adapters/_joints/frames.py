@@ -29,7 +29,7 @@ from .._common.geometry import (
 _NEAR_SINGULAR = 1e-9
 
 
-class Relation:
+class RelativePose:
     """`values` holds the three travels, the three angles, and the size of the swing."""
 
     def __init__(self, near: Pose, far: Pose, twisting: int) -> None:
@@ -62,9 +62,11 @@ class Relation:
         # d(swing vector) = [I + (θ cot θ − 1) p pᵀ − θ p xᵀ] · spin
         off = self._off_y if index == 3 + y else self._off_z
         sine_squared = max(self._off_y**2 + self._off_z**2, _NEAR_SINGULAR**2)
-        bow = (self._stretch * self._cosine - 1) / sine_squared if self.values[6] > 1e-4 else -1 / 3
+        correction = (
+            (self._stretch * self._cosine - 1) / sine_squared if self.values[6] > 1e-4 else -1 / 3
+        )
         toward = plus(stretched(b[y], self._off_y), b[z], self._off_z)
-        return plus(plus(b[index - 3], toward, bow * off), b[x], -self._stretch * off)
+        return plus(plus(b[index - 3], toward, correction * off), b[x], -self._stretch * off)
 
     def far_rotation_without(self, locked: Sequence[int]) -> Rotation:
         """The far frame's rotation that would make the locked angles zero, and keep the others."""

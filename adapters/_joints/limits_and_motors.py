@@ -1,4 +1,4 @@
-"""What may act along one coordinate of a joint, as rows: a lock, stops, a motor, a spring."""
+"""The constraint rows along one coordinate of a joint: a lock, stops, a motor or a spring."""
 
 import math
 from collections.abc import Mapping
@@ -6,28 +6,29 @@ from typing import NamedTuple
 
 from shaftnet.core._base.errors import ModelError
 
-from .._bodies.mujoco.constraints import JacobianRow, Row
-from .._bodies.mujoco.jointed_stepper import Mechanics
+from .._bodies.constraints import ConstraintRow, JacobianRow
+from .._bodies.mujoco.jointed_stepper import JointedStepper
 from .model import MOTOR_MODELS, MOTOR_MODES, NO_LIMIT
 
-# A gap that a joint finds is closed at up to this speed, slowing at this rate to arrive. That is
+# A joint closes a gap at up to this speed, and with this acceleration, in m or rad and s. That is
 # well under gravity, so that a load which is reeled in does not fly on.
 CORRECTION_SPEED = 3.0
 _CORRECTION_RATE = 4.0
 _VELOCITY, _POSITION = MOTOR_MODES.index("velocity"), MOTOR_MODES.index("position")
 
 
-class Axis(NamedTuple):
-    """A coordinate. A sub-step that ends with `lever` at speed s adds h (s + bend) to it.
+class Coordinate(NamedTuple):
+    """A joint coordinate. A sub-step that ends with the speed s along `jacobian` adds
+    h (s + convective) to its value.
 
-    `bend` is what the bodies' turning adds. Rows that allow for it hold positions, not only speeds,
-    and so lose no energy.
+    The convective term, about h/2 · J̇ q̇, comes from the Jacobian's turning with the bodies. Rows
+    that allow for it hold positions, not only speeds, and so lose no energy.
     """
 
     value: float
     rate: float
-    bend: float
-    lever: JacobianRow
+    convective: float
+    jacobian: JacobianRow
 
 
 def closing_speed(gap: float, h: float, fastest: float = CORRECTION_SPEED) -> float:
@@ -37,64 +38,68 @@ def closing_speed(gap: float, h: float, fastest: float = CORRECTION_SPEED) -> fl
     return -min(-gap / h, fastest, math.sqrt(-2 * _CORRECTION_RATE * gap))
 
 
-def lock(world: Mechanics, axis: Axis, h: float, is_seated: bool) -> Row:
+def lock(world: JointedStepper, coord: Coordinate, h: float, is_seated: bool) -> ConstraintRow:
     """Holds a coordinate at zero. Until it is seated, it is brought there gently."""
-    gap = abs(axis.value)
-    # A halved sub-step must not make more speed of the same error.
+    gap = abs(coord.value)
+    # Dividing by the longest sub-step keeps a halved one from correcting the same error faster.
     speed = gap / (world.max_sub_step if is_seated else h)
     if not is_seated and gap:
-        closing = -math.copysign(1, axis.value) * axis.rate
+        closing = -math.copysign(1, coord.value) * coord.rate
         gentle = min(-closing_speed(-gap, h), max(closing, 0) + _CORRECTION_RATE * h)
         # What comes in faster is braked evenly over the gap: deceleration = closing² / (2 gap).
         braked = closing - h * closing**2 / (2 * gap)
         speed = min(speed, max(gentle, braked))
-    speed = -math.copysign(speed, axis.value) - axis.bend
-    return world.add(Row(axis.lever, speed, structural=True, idle=is_seated))
+    speed = -math.copysign(speed, coord.value) - coord.convective
+    return world.add_row(ConstraintRow(coord.jacobian, speed, structural=True, workless=is_seated))
 
 
-def spring(axis: Axis, h: float, stiffness: float, damping: float, mobility: float) -> Row:
-    """Pulls `axis.value` to zero. `mobility` is at least the inverse inertia that it meets.
+def spring(
+    coord: Coordinate, h: float, stiffness: float, damping: float, mobility: float
+) -> ConstraintRow:
+    """Pulls `coord.value` to zero. `mobility` is at least the inverse inertia that it meets.
 
     force = −k (x₋ + 2 x + x₊)/4 − c (θ v₊ + (1 − θ) v₋). This keeps the energy of an undamped
     spring, however stiff. θ is ½ unless the damper is so strong that it would ring.
     """
     share = 1 - 1 / max(damping * mobility * h, 2)
-    slope = stiffness * h / 4 + damping * share
-    before = axis.rate - axis.bend
-    pull = stiffness * (axis.value - h * before / 4) + damping * (1 - share) * before
-    return Row(axis.lever, -pull / slope - axis.bend, slope=slope)
+    effective = stiffness * h / 4 + damping * share
+    before = coord.rate - coord.convective
+    pull = stiffness * (coord.value - h * before / 4) + damping * (1 - share) * before
+    return ConstraintRow(coord.jacobian, -pull / effective - coord.convective, damping=effective)
 
 
-class Grip:
-    """Holds a speed with a capped force. It takes back what the solver lets creep."""
+class SpeedHold:
+    """Holds a speed with a capped force, and takes back the creep that the row's compliance
+    allows."""
 
     def __init__(self) -> None:
         self.lag = 0.0
 
-    def row(self, axis: Axis, h: float, speed: float, cap: float) -> Row:
-        return Row(axis.lever, speed - axis.bend - self.lag / h, -cap, cap)
+    def row(self, coord: Coordinate, h: float, speed: float, cap: float) -> ConstraintRow:
+        return ConstraintRow(coord.jacobian, speed - coord.convective - self.lag / h, -cap, cap)
 
-    def follow(self, row: Row | None, h: float) -> None:
-        self.lag = 0.0 if row is None or row.saturated else h * (row.reached - row.speed)
+    def after_substep(self, row: ConstraintRow | None, h: float) -> None:
+        self.lag = 0.0 if row is None or row.saturated else h * (row.end_speed - row.speed)
 
 
-class Freedom:
-    """A free coordinate: its stops, and one of a motor, a yield and a spring, in that order."""
+class FreeAxis:
+    """A free coordinate of a joint: its stops, and the first that is set of a motor, a yield force
+    and a spring."""
 
-    most_rows = 3
+    max_rows = 3
 
-    def __init__(self, world: Mechanics, is_angle: bool) -> None:
+    def __init__(self, world: JointedStepper, is_angle: bool) -> None:
         self._world = world
         self._scale = math.pi / 180 if is_angle else 1.0
-        self.grip = Grip()
+        self.hold = SpeedHold()
         self.low, self.high = -math.inf, math.inf
         self._speed: float | None = None
         self._stiffness = self._damping = 0.0
         self.forget_rows()
 
     def forget_rows(self) -> None:
-        self._stops: list[Row] = []
-        self._drive: Row | None = None
+        self._stops: list[ConstraintRow] = []
+        self._drive: ConstraintRow | None = None
 
     def set_range(self, *ranges: tuple[float, float]) -> None:
         """In degrees or metres; all of them hold."""
@@ -134,32 +139,36 @@ class Freedom:
         is_driven = self._speed is not None or self._stiffness or self._damping
         return not is_driven and self.low == -math.inf and self.high == math.inf
 
-    def act(self, axis: Axis, h: float, gripped: Axis | None = None) -> None:
-        """`gripped` stands in for `axis` where only its speed matters."""
-        add = self._world.add
+    def apply_forces(self, coord: Coordinate, h: float, spin: Coordinate | None = None) -> None:
+        """`spin`, if given, replaces `coord` for a speed motor or a yield."""
+        add_row = self._world.add_row
         self.forget_rows()
-        slowest = -closing_speed(axis.value - self.low, h)
-        fastest = closing_speed(self.high - axis.value, h)
+        slowest = -closing_speed(coord.value - self.low, h)
+        fastest = closing_speed(self.high - coord.value, h)
         if math.isfinite(slowest):
-            self._stops.append(add(Row(axis.lever, slowest - axis.bend, low=0.0)))
+            self._stops.append(
+                add_row(ConstraintRow(coord.jacobian, slowest - coord.convective, low=0.0))
+            )
         if math.isfinite(fastest):
-            self._stops.append(add(Row(axis.lever, fastest - axis.bend, high=0.0)))
+            self._stops.append(
+                add_row(ConstraintRow(coord.jacobian, fastest - coord.convective, high=0.0))
+            )
         if (speed := self._speed) is not None:
             if self._cap == math.inf:
                 # Against a stop its force would have no bound.
                 speed = min(max(speed, slowest), fastest)
-            self._drive = add(self.grip.row(gripped or axis, h, speed, self._cap))
+            self._drive = add_row(self.hold.row(spin or coord, h, speed, self._cap))
         elif self._stiffness or self._damping:
-            mobility = 1.0 if self._per_inertia else self._world.free_mobility(axis.lever)
-            offset = axis._replace(value=axis.value - self._target)
-            self._drive = row = add(spring(offset, h, self._stiffness, self._damping, mobility))
+            mobility = 1.0 if self._per_inertia else self._world.free_mobility(coord.jacobian)
+            offset = coord._replace(value=coord.value - self._target)
+            self._drive = row = add_row(spring(offset, h, self._stiffness, self._damping, mobility))
             row.low, row.high, row.per_inertia = -self._cap, self._cap, self._per_inertia
 
-    def follow(self, h: float) -> None:
-        self.grip.follow(None if self._speed is None else self._drive, h)
+    def after_substep(self, h: float) -> None:
+        self.hold.after_substep(None if self._speed is None else self._drive, h)
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[ConstraintRow]:
         return [*self._stops, self._drive] if self._drive else self._stops
 
     @property
@@ -173,4 +182,4 @@ class Freedom:
     @property
     def is_slipping(self) -> bool:
         drive = self._drive
-        return bool(drive and self._yields and drive.saturated and abs(drive.reached) > 1e-9)
+        return bool(drive and self._yields and drive.saturated and abs(drive.end_speed) > 1e-9)

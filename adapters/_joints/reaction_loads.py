@@ -1,4 +1,4 @@
-"""The load that a joint carries, read as a structure is read, with its peaks."""
+"""A joint's reaction, split into axial, shear, bending and torsion loads, and its peaks."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from .._common.geometry import (
     Triple,
     dot,
     minus,
-    plus,
+    perpendicular_part,
     to_body,
     transposed,
     unit,
@@ -47,16 +47,16 @@ class Reaction(NamedTuple):
     # About the frame's origin.
     torque: Triple = ZERO
     frame: Pose = ORIGIN
-    # From each body's centre to its anchor; zero for a body that is no member.
+    # From each body's centre to its anchor; zero for the world.
     arm: Triple = ZERO
     far_arm: Triple = ZERO
 
 
-class Gauge:
-    def __init__(self, listing: VariableList, name: str) -> None:
-        self._values, self._was_read = listing.values, listing.was_read
-        self._outputs = listing.add("joints", name, _OUTPUTS)
-        self._peaks = listing.add("joints", name, _PEAKS)
+class LoadGauge:
+    def __init__(self, variables: VariableList, name: str) -> None:
+        self._values, self._was_read = variables.values, variables.was_read
+        self._outputs = variables.add("joints", name, _OUTPUTS)
+        self._peaks = variables.add("joints", name, _PEAKS)
         self._was_read.update(dict.fromkeys(range(self._peaks.start, self._peaks.stop), False))
         self.break_force = self.break_torque = 0.0
         self.take(Reaction())
@@ -80,7 +80,8 @@ class Gauge:
 
     def report(self) -> None:
         force, torque, frame, arm, far_arm = self.reaction
-        # A member runs from a body's centre to its anchor. Failing that, the other body's will do.
+        # A member's axis runs from its body's centre to the anchor. Where those coincide, the other
+        # body's member gives the axis, or else the joint's x.
         far_member = unit(far_arm, minus(ZERO, unit(arm, transposed(frame.rotation)[0])))
         member = unit(arm, minus(ZERO, far_member))
         axial, torsion = dot(force, member), dot(torque, member)
@@ -92,4 +93,4 @@ class Gauge:
 
 
 def _across(vector: Sequence[float], direction: Sequence[float]) -> float:
-    return math.hypot(*plus(vector, direction, -dot(vector, direction)))
+    return math.hypot(*perpendicular_part(vector, direction))

@@ -3,16 +3,17 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from .._bodies.mujoco.jointed_stepper import Mechanics
-from .._bodies.mujoco.spec import Branch
+from .._bodies.mujoco.jointed_stepper import JointedStepper
+from .._bodies.topology import Branch
 from .._common.geometry import transposed
 from .joint import Joint
 
 _FREEDOMS = {"fixed": None, "hinge": "HINGE", "ball": "BALL", "prismatic": "SLIDE"}
 
 
-def plant_trees(joints: Sequence[Joint], world: Mechanics) -> list[Joint]:
-    """Gives a branch to each joint that closes no loop with those before it, parents first."""
+def spanning_trees(joints: Sequence[Joint], world: JointedStepper) -> list[Joint]:
+    """Gives a branch to each joint that closes no loop with those before it. Returns those joints,
+    parents first."""
     bodies = range(len(world.body_model.bodies) + 1)
     group = {body: 0 if world.is_static(body) else body for body in bodies}
     touching: dict[int, list[Joint]] = defaultdict(list)
@@ -25,9 +26,9 @@ def plant_trees(joints: Sequence[Joint], world: Mechanics) -> list[Joint]:
                 for body in ends:
                     touching[body].append(joint)
 
-    planted, reached = [], set[int]()
-    # The world is the heaviest of all.
-    for root in sorted(bodies, key=lambda body: world.mobility[body][0]):
+    tree_joints, reached = [], set[int]()
+    # Each tree's root is its heaviest body, and the world counts as the heaviest of all.
+    for root in sorted(bodies, key=lambda body: world.inverse_masses[body][0]):
         parents = [] if root in reached else [root]
         for parent in parents:
             reached.add(parent)
@@ -37,6 +38,6 @@ def plant_trees(joints: Sequence[Joint], world: Mechanics) -> list[Joint]:
                 freedom = _FREEDOMS[joint.fields.kind]
                 joint.branch = Branch(*names, freedom, end.position, transposed(rotation)[0])
                 joint.in_tree = True
-                planted.append(joint)
+                tree_joints.append(joint)
                 parents.append(child)
-    return planted
+    return tree_joints

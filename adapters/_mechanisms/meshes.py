@@ -11,9 +11,9 @@ from shaftnet.core._base.errors import ModelError
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Name, Number, Word
 
-from .._bodies.mujoco.constraints import Row
-from .._bodies.mujoco.free_stepper import blow_up
-from .._bodies.mujoco.jointed_stepper import Mechanics
+from .._bodies.constraints import ConstraintRow
+from .._bodies.mujoco.jointed_stepper import JointedStepper
+from .._bodies.substeps import blow_up
 from .._common.geometry import (
     Pose,
     Triple,
@@ -21,6 +21,7 @@ from .._common.geometry import (
     dot,
     minus,
     nearest_turn,
+    perpendicular_part,
     plus,
     shortest_turn,
     stretched,
@@ -29,9 +30,9 @@ from .._common.geometry import (
 )
 from .._common.variable_list import VariableList, output
 from .._joints.extension import Joints
-from .._joints.limits_and_motors import Axis
+from .._joints.limits_and_motors import Coordinate
 from .._joints.model import Direction
-from .transmission import Transmission, Transmissions, find_place
+from .transmission import Transmission, Transmissions, rigid_frame
 
 # The pitch points may miss each other by this share of the smaller radius at the start, and by the
 # second before the teeth count as parted. The first also bounds the axes' misalignment, in rad.
@@ -87,20 +88,17 @@ class _Gear(NamedTuple):
         return math.atan2(dot(self.mark, self.tangent), dot(self.mark, self.toward))
 
 
-def _across(vector: Triple, axis: Triple) -> Triple:
-    return plus(vector, axis, -dot(vector, axis))
-
-
 class Mesh(Transmission):
-    def __init__(self, fields: MeshFields, world: Mechanics, listing: VariableList) -> None:
-        self._fields, self._world, self._values = fields, world, listing.values
-        places = find_place(world, "a", fields.a), find_place(world, "b", fields.b)
-        self._bodies = [place.body for place in places]
-        if places[0].body == places[1].body or all(map(world.is_static, self._bodies)):
+    def __init__(self, fields: MeshFields, world: JointedStepper, variables: VariableList) -> None:
+        super().__init__(fields, world, variables)
+        self._fields = fields
+        frames = rigid_frame(world, "a", fields.a), rigid_frame(world, "b", fields.b)
+        self._bodies = [frame.body for frame in frames]
+        if frames[0].body == frames[1].body or all(map(world.is_static, self._bodies)):
             raise ModelError("its gears cannot move against each other; put them on two bodies")
         self._frames = [
-            place.pose.then(Pose((0.0, 0.0, 0.0), shortest_turn(axis)))
-            for place, axis in zip(places, (fields.axis_a, fields.axis_b), strict=True)
+            frame.pose.then(Pose((0.0, 0.0, 0.0), shortest_turn(axis)))
+            for frame, axis in zip(frames, (fields.axis_a, fields.axis_b), strict=True)
         ]
         self._smaller = min(fields.radius_a, fields.radius_b or math.inf)
         a, b = gears = self._gears(world.poses)
@@ -112,9 +110,9 @@ class Mesh(Transmission):
             math.copysign(fields.radius_b or 0.0, dot(self._normal(a), b.tangent)),
         )
         # Each gear's angle from the contact, unwrapped.
-        self.memory = [gear.angle for gear in gears]
-        self._start = self._phase(a, b, self.memory)
-        self._outputs = listing.add(
+        self._angles = [gear.angle for gear in gears]
+        self._start = self._phase(a, b, self._angles)
+        self._outputs = variables.add(
             "meshes",
             fields.name,
             [
@@ -133,21 +131,25 @@ class Mesh(Transmission):
             toward_a = stretched(square, math.copysign(1, dot(square, apart)))
             toward_b = stretched(toward_a, -1)
         else:
-            toward_a = stretched(unit(_across(apart, axis_a)), -1 if kind == "internal" else 1)
-            toward_b = stretched(unit(_across(apart, axis_b)), -1)
+            toward_a = stretched(
+                unit(perpendicular_part(apart, axis_a)), -1 if kind == "internal" else 1
+            )
+            toward_b = stretched(unit(perpendicular_part(apart, axis_b)), -1)
         return (
             _Gear(first.position, axis_a, mark_a, toward_a),
             _Gear(second.position, axis_b, mark_b, toward_b),
         )
 
     def _normal(self, a: _Gear) -> Triple:
-        """A worm's leans from its axis by the lead angle, and is 1 along that axis."""
+        """The tooth normal. A worm's leans from its axis by the lead angle, and is scaled to 1
+        along that axis."""
         if self._fields.kind == "worm":
             return plus(a.axis, a.tangent, -self._fields.lead / (math.tau * self._fields.radius_a))
         return a.tangent
 
     def _pitch_points(self, a: _Gear, b: _Gear) -> tuple[Triple, Triple]:
-        """They coincide if the gears fit. Teeth reach along a spur gear, a worm and a rack."""
+        """Each gear's pitch point; they coincide if the gears fit. The contact may lie anywhere
+        along the axis of a spur gear, a worm or a rack."""
         fields = self._fields
         on_a = plus(a.centre, a.toward, fields.radius_a)
         on_b = plus(b.centre, b.toward, fields.radius_b or 0.0)
@@ -189,20 +191,18 @@ class Mesh(Transmission):
         return self._arms[0] * angles[0] - self._arms[1] * angles[1] + moved
 
     def _angles_after(self, gears: Sequence[_Gear], h: float) -> list[float]:
-        """The speeds tell the whole turns, even at more than half a turn a sub-step."""
+        """Unwraps around the angles that the speeds predict, even past half a turn a sub-step."""
         return [
             nearest_turn(gear.angle, angle + h * rate)
-            for gear, angle, rate in zip(gears, self.memory, self._rates, strict=True)
+            for gear, angle, rate in zip(gears, self._angles, self._rates, strict=True)
         ]
 
     def _rates_from_contact(self, a: _Gear, b: _Gear) -> list[float]:
         """Each gear's spin, less that of the line of centres about its axis."""
         spins, velocities = [], []
         for gear, body in zip((a, b), self._bodies, strict=True):
-            twist, arm = (
-                self._world.twists[body],
-                minus(gear.centre, self._world.poses[body].position),
-            )
+            twist = self._world.twists[body]
+            arm = minus(gear.centre, self._world.poses[body].position)
             spins.append(twist[3:])
             velocities.append(plus(twist[:3], cross(twist[3:], arm)))
         if self._fields.kind in ("worm", "rack"):
@@ -214,44 +214,50 @@ class Mesh(Transmission):
             for gear, spin in zip((a, b), spins, strict=True)
         ]
 
-    def _look(self, h: float = 0.0) -> None:
-        """Brings all up to the bodies' poses, which are `h` on from those last seen."""
+    def _update(self, h: float = 0.0) -> None:
+        """Updates the angles, the slip and the Jacobian to poses that are `h` later than the
+        last."""
         world = self._world
         self._seen, (a, b) = world.poses, self._gears(world.poses)
         self._rates = self._rates_from_contact(a, b)
-        self.memory = self._angles_after((a, b), h)
+        self._angles = self._angles_after((a, b), h)
         normal, (on_a, on_b) = self._normal(a), self._pitch_points(a, b)
         self._gap = math.dist(on_a, on_b)
-        self._slip = self._phase(a, b, self.memory) - self._start
-        self._lever = [
+        self._slip = self._phase(a, b, self._angles) - self._start
+        self._jacobian = [
             *world.along(self._bodies[0], on_a, normal),
             *world.along(self._bodies[1], on_b, stretched(normal, -1)),
         ]
 
-    def main(self) -> Axis:
+    def coordinate(self) -> Coordinate:
         if self._seen is not self._world.poses:
-            self._look()
-        return Axis(self._slip, self._world.speed(self._lever), 0.0, self._lever)
+            self._update()
+        return Coordinate(self._slip, self._world.speed(self._jacobian), 0.0, self._jacobian)
 
-    def act(self, h: float) -> Row:
-        axis, later = self.main(), self._gears(self._world.ahead(h))
+    def _make_row(self, h: float) -> ConstraintRow:
+        coord, later = self.coordinate(), self._gears(self._world.predict(h))
         slip = self._phase(*later, self._angles_after(later, h)) - self._start
-        bend = (slip - axis.value) / h - axis.rate
-        speed = -axis.value / self._world.max_sub_step - bend
-        return Row(axis.lever, speed, structural=True, at_any_spin=True)
+        convective = (slip - coord.value) / h - coord.rate
+        speed = -coord.value / self._world.max_sub_step - convective
+        return ConstraintRow(coord.jacobian, speed, structural=True, at_any_spin=True)
 
-    def follow(self, h: float) -> None:
-        self._look(h)
+    def after_substep(self, h: float) -> None:
+        super().after_substep(h)
+        self._update(h)
         if self._gap > _PARTED * self._smaller:
             raise blow_up(f"the gears of mesh {self._fields.name!r} parted by {self._gap:.3g} m")
 
-    def report(self, force: float) -> None:
-        self._values[self._outputs] = 0.0 - force, self.main().value
+    def _report(self, force: float) -> None:
+        self._values[self._outputs] = 0.0 - force, self.coordinate().value
+
+    def save_state(self) -> list[float]:
+        return self._angles
+
+    def restore_state(self, numbers: Iterator[float]) -> None:
+        self._angles = [next(numbers), next(numbers)]
 
 
 class Meshes(Transmissions):
     keys = ("meshes",)
     fields = MeshFields
-
-    def build(self, fields: MeshFields, listing: VariableList) -> Mesh:
-        return Mesh(fields, self.world, listing)
+    kind = Mesh

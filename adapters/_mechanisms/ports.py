@@ -1,14 +1,14 @@
-"""One port of a mechanism, as the bodies see it: a joint, a wound rope or a mesh.
+"""The bodies' side of the joints, wound ropes and meshes that a network drives.
 
-The bodies' side of the networks' body ports (shaftnet_core/_coupling/joint_ports.py).
-
-For each network the bodies publish its ports' motion and inverse inertia. At each joint they take
-the network's model in return, and solve it in every sub-step as a rotor on that joint. So what only
-the bodies can know, such as an impact, meets the drive's true inertia and brake at once.
+The network's side is shaftnet_core/_coupling/joint_ports.py. For each network, the bodies publish
+its ports' motion and inverse inertia matrix, factored as L D Lᵀ. At each joint they take the
+network's reflected inertia, torque and brake in return, and solve those in every sub-step as a
+rotor on that joint. So what only the bodies see, such as an impact, meets the drive at once.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,29 +19,36 @@ from shaftnet.core._declaration.equations import UNLIMITED
 
 from .._blocks.module import Side, hold_of
 from .._blocks.shaft_coupling import Neighbour, OwnState
-from .._bodies.extension import Extension
-from .._bodies.mujoco.constraints import Row
-from .._bodies.mujoco.jointed_stepper import Mechanics
+from .._bodies.constraints import ConstraintRow
+from .._bodies.extension import Extension, StepHooks
+from .._bodies.mujoco.jointed_stepper import JointedStepper
 from .._bodies.ports import LINEAR, ROTARY, PortUnits
 from .._common.variable_list import VariableList, flag, output
 from .._joints.axes import AxisJoint
 from .._joints.extension import Joints
-from .._joints.limits_and_motors import Axis, Grip
+from .._joints.limits_and_motors import Coordinate, SpeedHold
 from .meshes import Meshes
-from .port_mobility import factor, inverse_inertia
 from .transmission import Transmission
 from .winches import Winches
 
-# A port that the earlier ones fix, such as a third planet's mesh, keeps this share of the inverse
-# inertia that its bodies would have on their own. With none, rounding would jam the network.
+# A port whose speed the earlier ports determine, such as a third planet's mesh, keeps this share of
+# the inverse inertia that its bodies would have on their own. With none, rounding would jam the
+# network.
 LEAST_MOBILITY = 1e-9
-_IDLE = Axis(0.0, 0.0, 0.0, ())
+# In s. The inverse inertias published at the start assume this step.
+_FIRST_STEP = 1 / 60
+_DISCONNECTED = Coordinate(0.0, 0.0, 0.0, ())
 
 
-class BodyPort:
-    def __init__(self, listing: VariableList, name: str, units: PortUnits, earlier: int) -> None:
-        self._values = listing.values
-        self._model = listing.add(
+class MechanismPort(StepHooks):
+    """One coordinate that a network drives. `earlier` counts the network's ports before it."""
+
+    saved = ("_time",)
+    _time = 0.0
+
+    def __init__(self, variables: VariableList, name: str, units: PortUnits, earlier: int) -> None:
+        self._values = variables.values
+        self._model = variables.add(
             "ports",
             name + PORT_SUFFIX,
             [
@@ -62,26 +69,30 @@ class BodyPort:
 
     @property
     def force(self) -> float:
-        """In the last sub-step: all that the network reckons with itself."""
+        """The part of the last sub-step's force that the network's own model includes."""
         raise NotImplementedError
 
     @property
-    def rows(self) -> Sequence[Row | None]:
+    def rows(self) -> Sequence[ConstraintRow | None]:
         """Those that make up `force`."""
         raise NotImplementedError
 
-    def main(self) -> Axis:
+    def coordinate(self) -> Coordinate:
         raise NotImplementedError
 
-    def publish(self, axis: Axis, *model: float) -> None:
-        self._values[self._model] = float(self.is_connected), axis.value, axis.rate, *model
+    def end_step(self, step: float) -> None:
+        self._time += step
+
+    def publish(self, coord: Coordinate, *model: float) -> None:
+        motion = coord.value, coord.rate, self._time
+        self._values[self._model] = float(self.is_connected), *motion, *model
 
 
-class TransmissionPort(BodyPort):
+class TransmissionPort(MechanismPort):
     def __init__(
-        self, listing: VariableList, name: str, source: Transmission, earlier: int
+        self, variables: VariableList, name: str, source: Transmission, earlier: int
     ) -> None:
-        super().__init__(listing, name, LINEAR, earlier)
+        super().__init__(variables, name, LINEAR, earlier)
         self.source = source
 
     @property
@@ -90,48 +101,37 @@ class TransmissionPort(BodyPort):
 
     @property
     def force(self) -> float:
-        return self.source.row.force if self.source.row else 0.0
+        return self.source.force
 
     @property
-    def rows(self) -> Sequence[Row | None]:
+    def rows(self) -> Sequence[ConstraintRow | None]:
         return [self.source.row]
 
-    def main(self) -> Axis:
-        return self.source.main() if self.is_connected else _IDLE
+    def coordinate(self) -> Coordinate:
+        return self.source.coordinate() if self.is_connected else _DISCONNECTED
 
 
-class JointPort(BodyPort):
-    def __init__(self, listing: VariableList, name: str, joint: AxisJoint, earlier: int) -> None:
+class JointPort(MechanismPort):
+    def __init__(self, variables: VariableList, name: str, joint: AxisJoint, earlier: int) -> None:
         is_hinge = joint.fields.kind == "hinge"
         units = ROTARY if is_hinge else LINEAR
-        super().__init__(listing, name, units, earlier)
-        self._joint, self._grip = joint, Grip()
-        self._neighbour = Neighbour(listing, name + PORT_SUFFIX, {} if is_hinge else SLIDER_UNITS)
-        self._stops = listing.add(
-            "ports",
-            name + PORT_SUFFIX,
-            [
-                *(
-                    flag(f"has{end}", f"Whether it has a {end.lower()} stop")
-                    for end in ("Low", "High")
-                ),
-                *(output(end, units.position, f"Its {end} stop") for end in ("low", "high")),
-            ],
-            is_internal=True,
-        )
-        self._totals = listing.add(
-            "ports",
-            name + PORT_SUFFIX,
-            [
-                output("received", units.impulse, "Running total of the impulse taken"),
-                output("angle", units.position, "Travel since the start"),
-                output("work", "J", "Running total of the work taken"),
-            ],
-            is_internal=True,
-        )
+        super().__init__(variables, name, units, earlier)
+        self._joint, self._speed_hold = joint, SpeedHold()
+        self._neighbour = Neighbour(variables, name + PORT_SUFFIX, {} if is_hinge else SLIDER_UNITS)
+        stops = [
+            *(flag(f"has{end}", f"Whether it has a {end.lower()} stop") for end in ("Low", "High")),
+            *(output(end, units.position, f"Its {end} stop") for end in ("low", "high")),
+        ]
+        totals = [
+            output("received", units.impulse, "Running total of the impulse taken"),
+            output("angle", units.position, "Travel since the start"),
+            output("work", "J", "Running total of the work taken"),
+        ]
+        self._stops = variables.add("ports", name + PORT_SUFFIX, stops, is_internal=True)
+        self._totals = variables.add("ports", name + PORT_SUFFIX, totals, is_internal=True)
         self._side = Side()
-        self._rotor: Row | None = None
-        self._hold: Row | None = None
+        self._rotor: ConstraintRow | None = None
+        self._hold: ConstraintRow | None = None
         self._speed = 0.0
 
     @property
@@ -148,78 +148,89 @@ class JointPort(BodyPort):
         return self._driving + self._joint.limit_force
 
     @property
-    def rows(self) -> Sequence[Row | None]:
+    def rows(self) -> Sequence[ConstraintRow | None]:
         stops = (row for row in self._joint.rows if math.isinf(row.low) != math.isinf(row.high))
         return [self._rotor, self._hold, *stops]
 
-    def main(self) -> Axis:
-        return self._joint.main() if self.is_connected else _IDLE
+    def coordinate(self) -> Coordinate:
+        return self._joint.coordinate() if self.is_connected else _DISCONNECTED
 
-    def begin_step(self, time: float, step: float) -> None:
+    def begin_step(self, step: float) -> None:
         received = self._values[self._totals.start]
-        self._side = self._neighbour.side(OwnState(self.main().rate, received, time), step)
+        self._side = self._neighbour.side(
+            OwnState(self.coordinate().rate, received, self._time), step
+        )
         self._values[self._totals.start] += self._neighbour.written_off
         self._neighbour.end_step()
 
-    def act(self, world: Mechanics, h: float) -> None:
+    def apply_forces(self, h: float) -> None:
+        world = self._joint.world
         self._rotor = self._hold = None
         if not self.is_connected:
             return
-        axis, side = self.main(), self._side
-        self._speed = axis.rate
-        world.push(axis.lever, side.torque)
+        coord, side = self.coordinate(), self._side
+        self._speed = coord.rate
+        world.apply_force(coord.jacobian, side.torque)
         # force = inertia (speed − end speed) / h
-        if side.inertia * world.free_mobility(axis.lever) > LEAST_MOBILITY:
-            self._rotor = world.add(Row(axis.lever, axis.rate, slope=side.inertia / h))
+        if side.inertia * world.free_mobility(coord.jacobian) > LEAST_MOBILITY:
+            self._rotor = world.add_row(
+                ConstraintRow(coord.jacobian, coord.rate, damping=side.inertia / h)
+            )
         held, low, high = hold_of(side)
         if low < high:
-            self._hold = row = world.add(self._grip.row(axis, h, held, 0.0))
+            self._hold = row = world.add_row(self._speed_hold.row(coord, h, held, 0.0))
             row.low = -high if high < UNLIMITED else -math.inf
             row.high = -low if low > -UNLIMITED else math.inf
 
-    def follow(self, h: float) -> None:
-        self._grip.follow(self._hold, h)
+    def after_substep(self, h: float) -> None:
+        self._speed_hold.after_substep(self._hold, h)
         received, angle, work = self._values[self._totals]
-        impulse, speed = self._driving * h, self.main().rate
+        impulse, speed = self._driving * h, self.coordinate().rate
         work += impulse * (self._speed + speed) / 2
         self._values[self._totals] = received + impulse, angle + speed * h, work
 
-    def publish(self, axis: Axis, *model: float) -> None:
-        super().publish(axis, *model)
+    def publish(self, coord: Coordinate, *model: float) -> None:
+        super().publish(coord, *model)
         stops = self._joint.stops()
         finite = [stop if math.isfinite(stop) else 0.0 for stop in stops]
         self._values[self._stops] = *(float(math.isfinite(stop)) for stop in stops), *finite
 
-    @property
-    def memory(self) -> list[float]:
-        return [self._grip.lag, *self._neighbour.past]
+    def save_state(self) -> list[float]:
+        return [self._time, self._speed_hold.lag, *self._neighbour.past]
 
-    @memory.setter
-    def memory(self, numbers: list[float]) -> None:
-        self._grip.lag, *self._neighbour.past = numbers
-
-
-# The step that the first model is for.
-_FIRST_STEP = 1 / 60
+    def restore_state(self, numbers: Iterator[float]) -> None:
+        count = 2 + len(self._neighbour.past)
+        self._time, self._speed_hold.lag, *self._neighbour.past = islice(numbers, count)
 
 
-class _Group:
+def _factor(inverse: Array, least: Sequence[float]) -> tuple[Array, list[float]]:
+    """L and D in L D Lᵀ, for a matrix that may be singular. D is at least `least`."""
+    rest, lower, pivots = inverse.copy(), np.eye(len(least)), []
+    for n, floor in enumerate(least):
+        pivots.append(max(float(rest[n, n]), floor))
+        if rest[n, n] > floor:
+            lower[n + 1 :, n] = rest[n + 1 :, n] / rest[n, n]
+            rest -= np.outer(lower[:, n], rest[n])
+    return lower, pivots
+
+
+class _PortGroup(StepHooks):
     """One network's ports. It keeps nothing from one step to the next."""
 
-    def __init__(self, world: Mechanics, ports: Sequence[BodyPort]) -> None:
+    def __init__(self, world: JointedStepper, ports: Sequence[MechanismPort]) -> None:
         self._world, self.ports = world, ports
 
     def _speeds(self) -> Array:
-        return np.array([port.main().rate for port in self.ports])
+        return np.array([port.coordinate().rate for port in self.ports])
 
     def _forces(self) -> Array:
         return np.array([port.force for port in self.ports])
 
-    def begin_step(self) -> None:
+    def begin_step(self, step: float) -> None:
         self._first_speeds = self._last_speeds = self._speeds()
         self._impulses = np.zeros(len(self.ports))
 
-    def follow(self, h: float) -> None:
+    def after_substep(self, h: float) -> None:
         speeds = self._speeds()
         self._last_rates, self._last_speeds = (speeds - self._last_speeds) / h, speeds
         self._impulses += self._forces() * h
@@ -228,31 +239,37 @@ class _Group:
         """Δspeeds = accelerations · time + inverse inertia · impulses"""
         latest: Array = self._last_rates - inverse @ self._forces()
         mean: Array = (self._last_speeds - self._first_speeds - inverse @ self._impulses) / step
-        # The latest lag least, but an impact in the last sub-step will not go on.
+        # The last sub-step's are the most recent, unless it held an impact, which will not recur.
         return latest if np.linalg.norm(latest) <= 2 * np.linalg.norm(mean) else mean
 
-    def publish(self, time: float, step: float) -> None:
-        """A `step` of 0 is the start."""
-        world, axes = self._world, [port.main() for port in self.ports]
-        levers = [axis.lever for axis in axes]
-        # The network solves its own rows itself.
+    def begin(self) -> None:
+        self.end_step(0.0)
+
+    def end_step(self, step: float) -> None:
+        """Publishes the ports' model. A `step` of 0 is the start."""
+        world, coords = self._world, [port.coordinate() for port in self.ports]
+        jacobians = [coord.jacobian for coord in coords]
+        # The network models the ports' own rows itself.
         own = {id(row) for port in self.ports for row in port.rows}
-        others = [row for row in world.solved_rows if id(row) not in own]
-        # A load under a slack rope is about to be snatched off the ground, not held to it.
+        # All else that held in the last sub-step is taken to go on holding. Too light a model of
+        # the bodies would let a network run on against a wall and then ring, whereas too heavy a
+        # model only makes it learn of a release one step late.
+        active = [row for row in world.solved_rows if not (row.saturated or id(row) in own)]
+        # A load on a slack rope is about to be lifted, so its contacts must not count as holding.
         is_slack = any(
             isinstance(port, TransmissionPort) and row and row.saturated
             for port in self.ports
             for row in port.rows
         )
-        inverse = inverse_inertia(world, levers, others, step or _FIRST_STEP, not is_slack)
+        inverse = world.inverse_inertia(jacobians, active, step or _FIRST_STEP, not is_slack)
         if step:
             accelerations = self._accelerations(inverse, step)
         else:
-            accelerations = world.accelerations_of(levers) - inverse @ self._forces()
-        least = [LEAST_MOBILITY * world.free_mobility(lever) for lever in levers]
-        lower, pivots = factor(inverse, least)
-        for n, (port, axis) in enumerate(zip(self.ports, axes, strict=True)):
-            port.publish(axis, time, float(accelerations[n]), pivots[n], *lower[n, :n].tolist())
+            accelerations = world.accelerations_of(jacobians) - inverse @ self._forces()
+        least = [LEAST_MOBILITY * world.free_mobility(jacobian) for jacobian in jacobians]
+        lower, pivots = _factor(inverse, least)
+        for n, (port, coord) in enumerate(zip(self.ports, coords, strict=True)):
+            port.publish(coord, float(accelerations[n]), pivots[n], *lower[n, :n].tolist())
 
 
 class MechanismPorts(Extension):
@@ -260,54 +277,19 @@ class MechanismPorts(Extension):
 
     keys = derived_keys = ("ports",)
 
-    def __init__(self, data: Mapping[str, Any], world: Mechanics, listing: VariableList) -> None:
-        super().__init__(data, world, listing)
-
-        def port(name: str, kind: str, earlier: int) -> BodyPort:
+    def __init__(
+        self, data: Mapping[str, Any], world: JointedStepper, variables: VariableList
+    ) -> None:
+        def port(name: str, kind: str, earlier: int) -> MechanismPort:
             owner: Any = world.find({"mesh": Meshes, "rope": Winches}.get(kind, Joints))
             source = owner.by_name[name]
             port_class = JointPort if isinstance(source, AxisJoint) else TransmissionPort
-            return port_class(listing, name, source, earlier)
+            return port_class(variables, name, source, earlier)
 
-        self._groups = [
-            _Group(world, [port(each["name"], each["kind"], n) for n, each in enumerate(group)])
+        groups = [
+            _PortGroup(world, [port(each["name"], each["kind"], n) for n, each in enumerate(group)])
             for group in data["ports"]
         ]
-        self._joints = [p for g in self._groups for p in g.ports if isinstance(p, JointPort)]
-        self.most_rows = 2 * len(self._joints)
-        self._time = 0.0
-
-    def begin(self) -> None:
-        self.end_step(0.0)
-
-    def begin_step(self, step: float) -> None:
-        for port in self._joints:
-            port.begin_step(self._time, step)
-        for group in self._groups:
-            group.begin_step()
-
-    def act(self, h: float) -> None:
-        for port in self._joints:
-            port.act(self.world, h)
-
-    def follow(self, h: float) -> None:
-        for port in self._joints:
-            port.follow(h)
-        for group in self._groups:
-            group.follow(h)
-
-    def end_step(self, step: float) -> None:
-        self._time += step
-        for group in self._groups:
-            group.publish(self._time, step)
-
-    @property
-    def memory(self) -> list[float]:
-        return [self._time, *(number for port in self._joints for number in port.memory)]
-
-    @memory.setter
-    def memory(self, numbers: list[float]) -> None:
-        rest = iter(numbers)
-        self._time = next(rest)
-        for port in self._joints:
-            port.memory = [next(rest) for _ in port.memory]
+        ports = [port for group in groups for port in group.ports]
+        self.parts = [*ports, *groups]
+        self.max_rows = 2 * sum(isinstance(port, JointPort) for port in ports)

@@ -7,51 +7,68 @@ from shaftnet.core._base.errors import ModelError
 from shaftnet.core._declaration.checker import Checker
 from shaftnet.core._declaration.element import Element
 
-from .._bodies.extension import Extension
-from .._bodies.mujoco.constraints import Row
-from .._bodies.mujoco.jointed_stepper import Mechanics
-from .._bodies.mujoco.kinematics import Place
+from .._bodies.constraints import ConstraintRow
+from .._bodies.extension import Extension, StepHooks
+from .._bodies.mujoco.jointed_stepper import JointedStepper
+from .._common.geometry import BodyFrame
 from .._common.variable_list import VariableList
-from .._joints.limits_and_motors import Axis
+from .._joints.limits_and_motors import Coordinate
 
 
-class Transmission:
-    memory: list[float]
+class Transmission(StepHooks):
     # Of the last sub-step; None while it is off.
-    row: Row | None = None
+    row: ConstraintRow | None = None
 
-    def main(self) -> Axis:
-        """Its coordinate, with no `bend`."""
+    def __init__(self, fields: Any, world: JointedStepper, variables: VariableList) -> None:
+        self._world, self._values = world, variables.values
+
+    @property
+    def force(self) -> float:
+        return self.row.force if self.row else 0.0
+
+    def coordinate(self) -> Coordinate:
+        """Its coordinate, with no convective term."""
         raise NotImplementedError
 
-    def act(self, h: float) -> Row | None:
+    def _make_row(self, h: float) -> ConstraintRow | None:
         raise NotImplementedError
 
-    def follow(self, h: float) -> None:
-        """The sub-step stands."""
-
-    def report(self, force: float) -> None:
+    def _report(self, force: float) -> None:
         """`force` is its row's mean over the step."""
         raise NotImplementedError
 
+    def begin(self) -> None:
+        self._report(self.force)
 
-def find_place(world: Mechanics, key: str, name: str) -> Place:
-    try:
-        place = world.place(name)
-    except ModelError as error:
-        raise error.within(f"{key} = {name!r}") from None
-    if world.is_soft(place.body):
+    def begin_step(self, step: float) -> None:
+        self._impulse = 0.0
+
+    def apply_forces(self, h: float) -> None:
+        self.row = (row := self._make_row(h)) and self._world.add_row(row)
+
+    def after_substep(self, h: float) -> None:
+        self._impulse += self.force * h
+
+    def end_step(self, step: float) -> None:
+        self._report(self._impulse / step)
+
+
+def rigid_frame(world: JointedStepper, key: str, name: str) -> BodyFrame:
+    frame = world.frame(key, name)
+    if world.is_soft(frame.body):
         raise ModelError(f"{key} = {name!r}: is soft; name a rigid body")
-    return place
+    return frame
 
 
 class Transmissions(Extension):
-    """All those of one key of the scene."""
+    """All the transmissions under one key of the scene."""
 
     fields: ClassVar[type[Element]]
+    kind: ClassVar[type[Transmission]]
 
-    def __init__(self, data: Mapping[str, Any], world: Mechanics, listing: VariableList) -> None:
-        super().__init__(data, world, listing)
+    def __init__(
+        self, data: Mapping[str, Any], world: JointedStepper, variables: VariableList
+    ) -> None:
         checker = Checker()
         tables = checker.take_tables(dict(data), self.keys[0])
         checker.require_distinct_names(tables, "entry of " + self.keys[0])
@@ -59,42 +76,9 @@ class Transmissions(Extension):
         checked: list[Any] = checker.build(self.fields, tables)
         for fields in checked:
             try:
-                self.by_name[fields.name] = self.build(fields, listing)
+                self.by_name[fields.name] = self.kind(fields, world, variables)
             except ModelError as error:
                 checker.problems += error.within(fields.label(fields.name)).problems
         checker.finish()
-        self._all = list(self.by_name.values())
-        self.most_rows = len(self._all)
-
-    def build(self, fields: Any, listing: VariableList) -> Transmission:
-        raise NotImplementedError
-
-    def begin(self) -> None:
-        for each in self._all:
-            each.report(each.row.force if each.row else 0.0)
-
-    def begin_step(self, step: float) -> None:
-        self._impulses = [0.0] * len(self._all)
-
-    def act(self, h: float) -> None:
-        for each in self._all:
-            each.row = (row := each.act(h)) and self.world.add(row)
-
-    def follow(self, h: float) -> None:
-        for n, each in enumerate(self._all):
-            self._impulses[n] += each.row.force * h if each.row else 0.0
-            each.follow(h)
-
-    def end_step(self, step: float) -> None:
-        for each, impulse in zip(self._all, self._impulses, strict=True):
-            each.report(impulse / step)
-
-    @property
-    def memory(self) -> list[float]:
-        return [number for each in self._all for number in each.memory]
-
-    @memory.setter
-    def memory(self, numbers: list[float]) -> None:
-        rest = iter(numbers)
-        for each in self._all:
-            each.memory = [next(rest) for _ in each.memory]
+        self.parts = list(self.by_name.values())
+        self.max_rows = len(self.parts)

@@ -11,18 +11,18 @@ from shaftnet.core._base.errors import ModelError, suggest
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Field, Name, Number
 
-from .._bodies.mujoco.constraints import Row, scaled
-from .._bodies.mujoco.jointed_stepper import Mechanics
+from .._bodies.constraints import ConstraintRow
+from .._bodies.mujoco.jointed_stepper import JointedStepper
 from .._common.geometry import Pose, Triple, minus, stretched, unit
 from .._common.variable_list import VariableList, output
 from .._joints.extension import Joints
-from .._joints.limits_and_motors import Axis
-from .transmission import Transmission, Transmissions, find_place
+from .._joints.limits_and_motors import Coordinate
+from .transmission import Transmission, Transmissions, rigid_frame
 
-# A run of rope shorter than this (m) has been wound home.
+# In m. A run of rope that is shorter than this has been wound in fully.
 _SHORTEST_RUN = 1e-3
-# Speed that takes a stretch back stays with the load, so that takes its time (s).
-_MENDING_TIME = 0.1
+# In s. Stretch is corrected this slowly, since the correcting speed stays with the load.
+_RECOVERY_TIME = 0.1
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,9 @@ class WinchFields(Element):
 class Winch(Transmission):
     """Its coordinate is the distance that the rope spans, less the length that is paid out."""
 
-    def __init__(self, fields: WinchFields, world: Mechanics, listing: VariableList) -> None:
-        self._fields, self._world, self._values = fields, world, listing.values
+    def __init__(self, fields: WinchFields, world: JointedStepper, variables: VariableList) -> None:
+        super().__init__(fields, world, variables)
+        self._fields = fields
         joints = world.find(Joints)
         by_name = joints.by_name if joints else {}
         hinges = {name: joint for name, joint in by_name.items() if joint.fields.kind == "hinge"}
@@ -60,13 +61,12 @@ class Winch(Transmission):
                 f"drum = {fields.drum!r}: no such hinge; {suggest(fields.drum, hinges)}"
             )
         self._drum = hinges[fields.drum]
-        self._places = [find_place(world, "over", name) for name in fields.over]
-        self._places.append(find_place(world, "end", fields.end))
+        self._frames = [rigid_frame(world, "over", name) for name in fields.over]
+        self._frames.append(rigid_frame(world, "end", fields.end))
         points = self._points(world.poses)
         if min(map(math.dist, points, points[1:])) < _SHORTEST_RUN:
             raise ModelError("two points that follow each other on its way coincide; move one")
-        self.memory = []
-        self._outputs = listing.add(
+        self._outputs = variables.add(
             "winches",
             fields.name,
             [
@@ -79,39 +79,42 @@ class Winch(Transmission):
     @cached_property
     def _full(self) -> float:
         """The length paid out at a drum angle of 0. First read as the bodies are assembled."""
-        wound = self._fields.radius * self._drum.main().value
+        wound = self._fields.radius * self._drum.coordinate().value
         return _span(self._points(self._world.poses)) + self._fields.slack + wound
 
     def _points(self, poses: Sequence[Pose]) -> list[Triple]:
         start = self._drum.frames_in(poses)[0].position
-        return [start, *(poses[place.body].point(place.position) for place in self._places)]
+        return [start, *(poses[frame.body].point(frame.position) for frame in self._frames)]
 
-    def main(self) -> Axis:
-        world, radius, turn = self._world, self._fields.radius, self._drum.main()
+    def coordinate(self) -> Coordinate:
+        world, radius, turn = self._world, self._fields.radius, self._drum.coordinate()
         points = self._points(world.poses)
-        bodies = [self._drum.near.body, *(place.body for place in self._places)]
-        lever = list(scaled(turn.lever, radius))
+        bodies = [self._drum.near.body, *(frame.body for frame in self._frames)]
+        jacobian: list[tuple[int, Sequence[float]]] = [
+            (body, [radius * part for part in wrench]) for body, wrench in turn.jacobian
+        ]
         for (body, point), (next_body, next_point) in pairwise(zip(bodies, points, strict=True)):
             way = unit(minus(next_point, point))
-            lever += world.along(next_body, next_point, way)
-            lever += world.along(body, point, stretched(way, -1))
+            jacobian += world.along(next_body, next_point, way)
+            jacobian += world.along(body, point, stretched(way, -1))
         stretch = _span(points) + radius * turn.value - self._full
-        return Axis(stretch, world.speed(lever), 0.0, lever)
+        return Coordinate(stretch, world.speed(jacobian), 0.0, jacobian)
 
-    def act(self, h: float) -> Row | None:
-        world, (stretch, rate, _, lever) = self._world, self.main()
+    def _make_row(self, h: float) -> ConstraintRow | None:
+        world, (stretch, rate, _, jacobian) = self._world, self.coordinate()
         if not self._drum.engaged:
             return None
-        spanned = _span(self._points(world.ahead(h))) - _span(self._points(world.poses))
-        bend = spanned / h + self._fields.radius * self._drum.main().rate - rate
-        speed = -stretch / (h if stretch < 0 else _MENDING_TIME)
-        return Row(lever, speed - bend, high=0.0, structural=True, idle=True)
+        spanned = _span(self._points(world.predict(h))) - _span(self._points(world.poses))
+        convective = spanned / h + self._fields.radius * self._drum.coordinate().rate - rate
+        speed = -stretch / (h if stretch < 0 else _RECOVERY_TIME)
+        return ConstraintRow(jacobian, speed - convective, high=0.0, structural=True, workless=True)
 
-    def follow(self, h: float) -> None:
-        if not (self.row and self.row.force):
+    def after_substep(self, h: float) -> None:
+        super().after_substep(h)
+        if not self.force:
             return
         points = self._points(self._world.poses)
-        winding = self._fields.radius * self._drum.main().rate * h
+        winding = self._fields.radius * self._drum.coordinate().rate * h
         if winding > 0 and min(map(math.dist, points, points[1:])) < winding + _SHORTEST_RUN:
             raise ModelError(
                 f"winch {self._fields.name!r} has wound a run of its rope down to nothing; stop "
@@ -119,10 +122,14 @@ class Winch(Transmission):
             )
 
     def _paid_out(self) -> float:
-        return self._full - self._fields.radius * self._drum.main().value
+        return self._full - self._fields.radius * self._drum.coordinate().value
 
-    def report(self, force: float) -> None:
-        self._values[self._outputs] = 0.0 - force, self._paid_out(), max(0.0, -self.main().value)
+    def _report(self, force: float) -> None:
+        self._values[self._outputs] = (
+            0.0 - force,
+            self._paid_out(),
+            max(0.0, -self.coordinate().value),
+        )
 
 
 def _span(points: Sequence[Triple]) -> float:
@@ -132,6 +139,4 @@ def _span(points: Sequence[Triple]) -> float:
 class Winches(Transmissions):
     keys = ("winches",)
     fields = WinchFields
-
-    def build(self, fields: WinchFields, listing: VariableList) -> Winch:
-        return Winch(fields, self.world, listing)
+    kind = Winch

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from shaftnet.adapters._joints.model import JointFields
-from shaftnet.adapters._joints.rail import Path
+from shaftnet.adapters._joints.rail_path import RailPath
 from shaftnet.adapters._mechanisms.meshes import MeshFields
 from shaftnet.adapters._mechanisms.winches import WinchFields
 from shaftnet.core._base.arrays import Array
@@ -45,7 +45,7 @@ def _add_arm(run: Recording, props: Props, end: str, anchor: Array, shown: Mask 
 
 
 def _rail(run: Recording, joint: JointFields) -> Array:
-    path = Path(joint.path, joint.closed, joint.curve == "smooth")
+    path = RailPath(joint.path, joint.closed, joint.curve == "smooth")
     if joint.curve == "smooth":
         distances = np.linspace(0, path.length, min(16 * len(joint.path), 2000))
         own = np.array([path.point(distance) for distance in distances.tolist()])

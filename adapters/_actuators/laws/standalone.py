@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from shaftnet.core._base.errors import ModelError
 from shaftnet.core._coupling.flanges import TRUSTED_SHARE, next_load
 
-from ..._bodies.mujoco.free_stepper import pieces
+from ..._bodies.substeps import count_steps
 from ..._common.geometry import dot, minus, plus
 from ..._common.variable_list import VariableList, live, output
 from ..model.actuators import Blade, Motor, Spin
@@ -124,7 +124,7 @@ class HostDrive:
     def _thrust(self, blade: Blade, step: float) -> float:
         """The mean force along x, on a level hull at z = 0 that moves along x."""
         demands, hull = self._law.demands, (self._law.feedback["speed"], 0.0, 0.0)
-        count, total = pieces(step, _BLADE_SAMPLE), 0.0
+        count, total = count_steps(step, _BLADE_SAMPLE), 0.0
         for sample in range(count):
             strokes = demands["strokes"] - demands["rate"] * step * (sample + 0.5) / count
             point, velocity, normal = stroke_pose(blade.oar, strokes)

@@ -1,19 +1,16 @@
-"""What every drive on a body has: a lever, and the account of what it did through that.
-
-The drives that act on bodies, one for each law.
-"""
+"""The drives that apply actuators' laws to bodies, and account for their impulse and work."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from shaftnet.core._base.errors import ModelError, SimulationError
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._declaration.equations import UNLIMITED
 
-from ..._bodies.mujoco.constraints import JacobianRow, Row
-from ..._bodies.mujoco.free_stepper import ROUNDING
+from ..._bodies.constraints import ConstraintRow, JacobianRow
+from ..._bodies.extension import StepHooks
+from ..._bodies.mujoco.jointed_stepper import JointedStepper
+from ..._bodies.substeps import ROUNDING
 from ..._common.geometry import (
     UNTURNED,
     ZERO,
@@ -34,86 +31,56 @@ from ..model.actuators import Actuator, Air, Blade, Motor, Pointed, Spin, Torque
 from ..model.units import Aim
 from ..model.waveforms import TOLERANCE
 
-if TYPE_CHECKING:
-    from ..._bodies.mujoco.jointed_stepper import Mechanics
 
-
-class Bearing:
+class FixedDirection:
     """A direction that is fixed in a body, in a marker or in the world."""
 
-    def __init__(self, world: "Mechanics", aim: Aim, node: str) -> None:
-        try:
-            place = world.place(node if aim.frame == "body" else aim.frame)
-        except ModelError as error:
-            raise error.within(f"frame = {aim.frame!r}") from None
-        self._world, self._body = world, place.body
-        self._vector = to_world(place.rotation, aim.vector)
+    def __init__(self, world: JointedStepper, aim: Aim, node: str) -> None:
+        frame = world.frame("frame", node if aim.frame == "body" else aim.frame)
+        self._world, self._body = world, frame.body
+        self._vector = to_world(frame.rotation, aim.vector)
 
     def __call__(self) -> Triple:
         return to_world(self._world.poses[self._body].rotation, self._vector)
 
 
-@dataclass
-class Memory:
-    """Plain floats. Times are counted from the start of the run."""
-
-    time: float = 0.0
-    angle: float = 0.0
-    work: float = 0.0
-    received: float = 0.0
-    received_time: float = 0.0
-    # What rounding has added to the first two.
-    time_carry: float = 0.0
-    angle_carry: float = 0.0
-
-    def pass_time(self, h: float, speed: float) -> None:
-        self.time, self.time_carry = _summed(self.time, h - self.time_carry)
-        self.angle, self.angle_carry = _summed(self.angle, h * speed - self.angle_carry)
-
-
 def _summed(total: float, more: float) -> tuple[float, float]:
+    """Kahan summation: the sum, and what rounding added to it."""
     return total + more, ((total + more) - total) - more
 
 
-class Watcher:
-    """Follows the turn of a body about an axis."""
+class SpinTracker(StepHooks):
+    """Integrates a body's rotation about an axis. Its totals count from the start of the run."""
 
-    most_rows = 0
+    # The last two compensate the rounding in the first two.
+    saved = ("_time", "_angle", "_work", "_received", "_received_time", "_time_err", "_angle_err")
+    _time = _angle = _work = _received = _received_time = _time_err = _angle_err = 0.0
 
-    def __init__(self, world: "Mechanics", node: str, axis: Aim | None) -> None:
-        self.world, self.body = world, world.place(node).body
-        self.bearing = Bearing(world, axis or Aim("body", (1.0, 0.0, 0.0)), node)
-        self.memory = Memory()
+    def __init__(self, world: JointedStepper, node: str, axis: Aim | None) -> None:
+        self.world, self.body = world, world.frame("node", node).body
+        self.fixed_direction = FixedDirection(world, axis or Aim("body", (1.0, 0.0, 0.0)), node)
 
     @property
     def spin(self) -> float:
-        return dot(self.world.twists[self.body][3:], self.bearing())
+        return dot(self.world.twists[self.body][3:], self.fixed_direction())
 
-    def begin_step(self, step: float) -> None:
-        """The demands hold from here to `report`."""
+    def begin(self) -> None:
+        self.end_step(math.inf)
 
-    def act(self, h: float) -> None:
-        """Keeps no state."""
-
-    def see(self, h: float) -> None:
-        """The sub-step is solved, and nothing has moved yet."""
-
-    def follow(self, h: float) -> None:
-        self.memory.pass_time(h, self.spin)
-
-    def report(self, step: float) -> None:
-        raise NotImplementedError
+    def after_substep(self, h: float) -> None:
+        self._time, self._time_err = _summed(self._time, h - self._time_err)
+        self._angle, self._angle_err = _summed(self._angle, h * self.spin - self._angle_err)
 
 
-class Gauge(Watcher):
+class AngleSensor(SpinTracker):
     def __init__(
-        self, world: "Mechanics", listing: VariableList, name: str, node: str, axis: Aim
+        self, world: JointedStepper, variables: VariableList, name: str, node: str, axis: Aim
     ) -> None:
         super().__init__(world, node, axis)
-        self._outputs = sending(listing, name + GAUGE, motion())
+        self._outputs = sending(variables, name + GAUGE, motion())
 
-    def report(self, step: float) -> None:
-        self._outputs.write(speed=self.spin, angle=self.memory.angle, time=self.memory.time)
+    def end_step(self, step: float) -> None:
+        self._outputs.write(speed=self.spin, angle=self._angle, time=self._time)
 
 
 def _arrow(effort: str, unit: str) -> list[Variable]:
@@ -124,13 +91,13 @@ def _arrow(effort: str, unit: str) -> list[Variable]:
     ]
 
 
-class BodyDrive(Watcher):
-    """`act` sets `effort` or `row`."""
+class BodyDrive(SpinTracker):
+    """A drive along one direction. `apply_forces` sets `effort` if it is known, or else `row`."""
 
     def __init__(
         self,
-        world: "Mechanics",
-        listing: VariableList,
+        world: JointedStepper,
+        variables: VariableList,
         fields: Actuator,
         node: str,
         aim: Aim | None,
@@ -140,39 +107,40 @@ class BodyDrive(Watcher):
             raise ModelError(f"node = {node!r}: is static, so nothing moves it; remove `static`")
         self._label, self._is_linear = fields.label(fields.name), fields.is_linear
         self._effort_name, unit = ("force", "N") if fields.is_linear else ("torque", "N.m")
-        self.demands = receiving(listing, fields.name + DRIVE, demands(fields, on_body=True))
+        self.demands = receiving(variables, fields.name + DRIVE, demands(fields, on_body=True))
         shown = [*feedback(fields), *_arrow(self._effort_name, unit)]
-        self.outputs = sending(listing, fields.name + DRIVE, shown)
+        self.outputs = sending(variables, fields.name + DRIVE, shown)
         # In the body's frame.
         self.at: Sequence[float] = ZERO
         self.effort = 0.0
-        self.row: Row | None = None
-        self._lever: JacobianRow = []
+        self.row: ConstraintRow | None = None
+        self._jacobian: JacobianRow = []
         self._direction = self._vector_impulse = ZERO
         self._impulse = self._work_before = self._mean_speed = 0.0
 
-    def lever(self, direction: Triple | None = None) -> JacobianRow:
-        """Takes aim for this sub-step."""
-        world, self._direction = self.world, direction or self.bearing()
+    def jacobian(self, direction: Triple | None = None) -> JacobianRow:
+        """Sets the direction and the Jacobian row for this sub-step."""
+        world, self._direction = self.world, direction or self.fixed_direction()
         if self._is_linear:
             point = world.poses[self.body].point(self.at)
-            self._lever = world.along(self.body, point, self._direction)
+            self._jacobian = world.along(self.body, point, self._direction)
         else:
-            self._lever = world.about(self.body, self._direction)
-        return self._lever
+            self._jacobian = world.about(self.body, self._direction)
+        return self._jacobian
 
     def begin_step(self, step: float) -> None:
-        self._impulse, self._vector_impulse, self._work_before = 0.0, ZERO, self.memory.work
+        self._impulse, self._vector_impulse, self._work_before = 0.0, ZERO, self._work
 
-    def see(self, h: float) -> None:
+    def rejects_substep(self, h: float) -> bool:
         # work = impulse (start speed + end speed) / 2, which is the kinetic energy that it gives.
         if self.row or self.effort:
-            [gain] = self.world.accelerations_of([self._lever]).tolist()
-            self._mean_speed = self.world.speed(self._lever) + gain * h / 2
+            [gain] = self.world.accelerations_of([self._jacobian]).tolist()
+            self._mean_speed = self.world.speed(self._jacobian) + gain * h / 2
+        return False
 
-    def follow(self, h: float) -> None:
-        super().follow(h)
-        if self.row and self.row.is_overpowered(h):
+    def after_substep(self, h: float) -> None:
+        super().after_substep(h)
+        if self.row and self.row.is_violated(h):
             raise SimulationError(
                 f"{self._label} has no limit to its torque, and its body cannot follow; check its "
                 "`axis` against the body's joints and other drives, or give it a `maxTorque`"
@@ -180,32 +148,28 @@ class BodyDrive(Watcher):
         impulse = (self.row.force if self.row else self.effort) * h
         self._impulse += impulse
         self._vector_impulse = plus(self._vector_impulse, self._direction, impulse)
-        self.memory.work += impulse * self._mean_speed
+        self._work += impulse * self._mean_speed
 
     def speed(self) -> float:
-        return self.world.speed(self.lever())
+        return self.world.speed(self.jacobian())
 
-    def report(self, step: float) -> None:
+    def end_step(self, step: float) -> None:
         """`step` is infinite at the start."""
-        memory, effort = self.memory, self._effort_name
+        effort = self._effort_name
         values = {
             effort: self._impulse / step,
             "speed": self.speed(),
-            "time": memory.time,
-            "work": memory.work,
-            "power": (memory.work - self._work_before) / step,
+            "time": self._time,
+            "work": self._work,
+            "power": (self._work - self._work_before) / step,
         }
         mean = stretched(self._vector_impulse, 1 / step)
         point = self.world.poses[self.body].point(self.at)
-        for axis, part, place in zip("XYZ", mean, point, strict=True):
-            values |= {effort + axis: part, "point" + axis: place}
+        for axis, part, position in zip("XYZ", mean, point, strict=True):
+            values |= {effort + axis: part, "point" + axis: position}
         if not self._is_linear:
-            values["angle"] = memory.angle
+            values["angle"] = self._angle
         self.outputs.write(**values)
-
-    @property
-    def impulse_size(self) -> float:
-        return math.hypot(*self._vector_impulse)
 
 
 def _needed(aim: Aim | None, key: str) -> Aim:
@@ -215,11 +179,11 @@ def _needed(aim: Aim | None, key: str) -> Aim:
 
 
 class PushDrive(BodyDrive):
-    """What is in flight acts as a constant force over the time that it covers. A blow acts in the
-    sub-step in which it falls."""
+    """An impulse that is sent but not yet applied acts as a constant force over the time that it
+    covers. That of an impulse actuator acts in the one sub-step in which it is fired."""
 
     def __init__(
-        self, world: "Mechanics", listing: VariableList, fields: Pointed | Torque, node: str
+        self, world: JointedStepper, variables: VariableList, fields: Pointed | Torque, node: str
     ) -> None:
         is_pointed = isinstance(fields, Pointed)
         is_angular = not is_pointed or (
@@ -230,7 +194,7 @@ class PushDrive(BodyDrive):
             if is_angular
             else _needed(getattr(fields, "dir", None), "dir")
         )
-        super().__init__(world, listing, fields, node, aim)
+        super().__init__(world, variables, fields, node, aim)
         if isinstance(fields, Pointed):
             self.at = self._point(fields)
         self._steady = 0.0
@@ -238,132 +202,132 @@ class PushDrive(BodyDrive):
     def _point(self, fields: Pointed) -> Sequence[float]:
         if fields.point is None:
             return fields.at or self.at
-        try:
-            place = self.world.place(fields.point)
-        except ModelError as error:
-            raise error.within(f"point = {fields.point!r}") from None
-        if place.body != self.body:
+        frame = self.world.frame("point", fields.point)
+        if frame.body != self.body:
             raise ModelError(f"point = {fields.point!r}: is not on its node; name a marker that is")
-        return place.position
+        return frame.position
 
     def begin_step(self, step: float) -> None:
         super().begin_step(step)
-        memory, sent_time = self.memory, self.demands["sentTime"]
-        span = sent_time - memory.received_time
+        sent_time = self.demands["sentTime"]
+        span = sent_time - self._received_time
         is_long = span > step * (1 + ROUNDING)
-        memory.received_time = memory.received_time + step if is_long else sent_time
-        self._steady = (self.demands["sent"] - memory.received) / (span if is_long else step)
+        self._received_time = self._received_time + step if is_long else sent_time
+        self._steady = (self.demands["sent"] - self._received) / (span if is_long else step)
 
-    def act(self, h: float) -> None:
+    def apply_forces(self, h: float) -> None:
         self.effort = self._steady
         if "firedAt" in self.demands:
-            is_due = self.demands["firedAt"] < self.memory.time + h - TOLERANCE
-            self.effort = (self.demands["sent"] - self.memory.received) / h * is_due
+            is_due = self.demands["firedAt"] < self._time + h - TOLERANCE
+            self.effort = (self.demands["sent"] - self._received) / h * is_due
         if self.effort:
-            self.world.push(self.lever(), self.effort)
+            self.world.apply_force(self.jacobian(), self.effort)
 
-    def follow(self, h: float) -> None:
-        super().follow(h)
-        is_blow = self.effort and "firedAt" in self.demands
-        self.memory.received = (
-            self.demands["sent"] if is_blow else self.memory.received + self.effort * h
-        )
+    def after_substep(self, h: float) -> None:
+        super().after_substep(h)
+        is_impulse = self.effort and "firedAt" in self.demands
+        self._received = self.demands["sent"] if is_impulse else self._received + self.effort * h
 
-    def report(self, step: float) -> None:
-        super().report(step)
-        self.outputs.write(lag=self.memory.time - self.memory.received_time)
+    def end_step(self, step: float) -> None:
+        super().end_step(step)
+        self.outputs.write(lag=self._time - self._received_time)
 
 
 class MotorDrive(BodyDrive):
-    most_rows = 1
+    max_rows = 1
 
     def __init__(
-        self, world: "Mechanics", listing: VariableList, fields: Motor | Spin, node: str
+        self, world: JointedStepper, variables: VariableList, fields: Motor | Spin, node: str
     ) -> None:
-        super().__init__(world, listing, fields, node, _needed(fields.axis, "axis"))
+        super().__init__(world, variables, fields, node, _needed(fields.axis, "axis"))
         self._gain = fields.gain or math.inf
 
-    def act(self, h: float) -> None:
+    def apply_forces(self, h: float) -> None:
         self.row = None
         if (limit := self.demands["limit"]) > 0:
             limit = math.inf if limit >= UNLIMITED else limit
-            row = Row(self.lever(), self.demands["target"], -limit, limit, self._gain)
-            self.row = self.world.add(row)
+            row = ConstraintRow(self.jacobian(), self.demands["target"], -limit, limit, self._gain)
+            self.row = self.world.add_row(row)
 
-    def report(self, step: float) -> None:
-        super().report(step)
+    def end_step(self, step: float) -> None:
+        super().end_step(step)
         self.outputs.write(limited=bool(self.row and self.row.saturated))
 
 
 class TurnDrive(BodyDrive):
-    """Ends each sub-step at the angle on the actuator's clock. It also is the bearing of a body
-    that has no joint."""
-
-    def __init__(
-        self, world: "Mechanics", listing: VariableList, fields: Spin, node: str, is_jointed: bool
-    ) -> None:
-        super().__init__(world, listing, fields, node, _needed(fields.axis, "axis"))
-        self.most_rows = 1 if is_jointed else 6
-        pose, self._axis = world.poses[self.body], self.bearing()
-        self._centre, self._own_axis = pose.position, to_body(pose.rotation, self._axis)
-        self._across = [to_world(shortest_turn(self._axis), way) for way in UNTURNED[1:]]
-
-    def act(self, h: float) -> None:
-        world, demands, speed = self.world, self.demands, self.spin
-        if demands["connected"]:
-            ahead, owed = (
-                demands["turnedTime"] - self.memory.time,
-                demands["turned"] - self.memory.angle,
-            )
-            speed = owed / ahead if ahead > h else (owed + demands["rate"] * (h - ahead)) / h
-        self.row = world.add(Row(self.lever(), speed))
-        if self.most_rows > 1:
-            pose = world.poses[self.body]
-            for way, offset in zip(UNTURNED, minus(self._centre, pose.position), strict=True):
-                world.add(Row(world.along(self.body, pose.position, way), offset / h))
-            tilt = cross(to_world(pose.rotation, self._own_axis), self._axis)
-            for way in self._across:
-                world.add(Row(world.about(self.body, way), dot(tilt, way) / h))
-
-
-class BladeDrive(BodyDrive):
-    most_rows = 1
+    """Prescribes the angle at the end of each sub-step. It also holds a body that has no joint in
+    its other five degrees of freedom, as a bearing would."""
 
     def __init__(
         self,
-        world: "Mechanics",
-        listing: VariableList,
+        world: JointedStepper,
+        variables: VariableList,
+        fields: Spin,
+        node: str,
+        is_jointed: bool,
+    ) -> None:
+        super().__init__(world, variables, fields, node, _needed(fields.axis, "axis"))
+        self.max_rows = 1 if is_jointed else 6
+        pose, self._axis = world.poses[self.body], self.fixed_direction()
+        self._centre, self._own_axis = pose.position, to_body(pose.rotation, self._axis)
+        self._across = [to_world(shortest_turn(self._axis), way) for way in UNTURNED[1:]]
+
+    def apply_forces(self, h: float) -> None:
+        world, demands, speed = self.world, self.demands, self.spin
+        if demands["connected"]:
+            ahead, owed = (
+                demands["turnedTime"] - self._time,
+                demands["turned"] - self._angle,
+            )
+            speed = owed / ahead if ahead > h else (owed + demands["rate"] * (h - ahead)) / h
+        self.row = world.add_row(ConstraintRow(self.jacobian(), speed))
+        if self.max_rows > 1:
+            pose = world.poses[self.body]
+            for way, offset in zip(UNTURNED, minus(self._centre, pose.position), strict=True):
+                world.add_row(ConstraintRow(world.along(self.body, pose.position, way), offset / h))
+            tilt = cross(to_world(pose.rotation, self._own_axis), self._axis)
+            for way in self._across:
+                world.add_row(ConstraintRow(world.about(self.body, way), dot(tilt, way) / h))
+
+
+class BladeDrive(BodyDrive):
+    max_rows = 1
+
+    def __init__(
+        self,
+        world: JointedStepper,
+        variables: VariableList,
         fields: Blade,
         node: str,
         media: tuple[Water | None, Air],
     ) -> None:
-        super().__init__(world, listing, fields, node, None)
+        super().__init__(world, variables, fields, node, None)
         self._blade, self._media = fields, media
 
     def _strokes(self, time: float) -> float:
         return self.demands["strokes"] + self.demands["rate"] * (time - self.demands["strokesTime"])
 
-    def act(self, h: float) -> None:
+    def apply_forces(self, h: float) -> None:
         self.row = None
         if not (share := self.demands["share"]):
             return
         pose = self.world.poses[self.body]
-        self.at, velocity, normal = stroke_pose(
-            self._blade.oar, self._strokes(self.memory.time + h / 2)
-        )
+        self.at, velocity, normal = stroke_pose(self._blade.oar, self._strokes(self._time + h / 2))
         drag, flow = plate_law(self._blade, *self._media, pose.point(self.at)[2])
         normal = to_world(pose.rotation, normal)
-        lever = self.lever(normal)
+        jacobian = self.jacobian(normal)
         # force = drag |start flow| (end flow) through the face, which is stable at any size.
-        carried = dot(normal, plus(flow, to_world(pose.rotation, velocity), -self.demands["rate"]))
-        if slope := drag * share * abs(carried - self.world.speed(lever)):
-            self.row = self.world.add(Row(lever, carried, slope=slope))
+        plate_speed = dot(
+            normal, plus(flow, to_world(pose.rotation, velocity), -self.demands["rate"])
+        )
+        if damping := drag * share * abs(plate_speed - self.world.speed(jacobian)):
+            self.row = self.world.add_row(ConstraintRow(jacobian, plate_speed, damping=damping))
 
     def speed(self) -> float:
         """The hull's, along its own x."""
-        return dot(self.world.twists[self.body][:3], self.bearing())
+        return dot(self.world.twists[self.body][:3], self.fixed_direction())
 
-    def report(self, step: float) -> None:
-        self.at = stroke_pose(self._blade.oar, self._strokes(self.memory.time)).point
-        super().report(step)
-        self.outputs.write(force=self.impulse_size / step)
+    def end_step(self, step: float) -> None:
+        self.at = stroke_pose(self._blade.oar, self._strokes(self._time)).point
+        super().end_step(step)
+        self.outputs.write(force=math.hypot(*self._vector_impulse) / step)

@@ -1,4 +1,4 @@
-"""The state of a mechanism: at the start, and across a change of MuJoCo's trees."""
+"""Consistent speeds at the start, and the transfer of the state to a recompiled model."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,34 +7,39 @@ import numpy as np
 
 from shaftnet.core._base.arrays import Array
 
-from ..._common.geometry import to_world
+from ..._common.geometry import Pose, to_world
 from ..initial_pose import InitialPose
-from .kinematics import Kinematics
 
 # Where the stated velocities leave a choice, a joint moves before a whole tree does.
 _ROOT_WEIGHT = 1e-3
 
 
-def starting_speeds(world: Kinematics, stances: Sequence[InitialPose], held: Array) -> Array:
-    """MuJoCo's speeds that keep the rows `held` still and come nearest to the stated velocities.
-    What is not stated follows from the joints."""
-    model = world.model
+def starting_speeds(
+    mujoco: Any,
+    model: Any,
+    initial_poses: Sequence[InitialPose],
+    poses: Sequence[Pose],
+    to_twists: Array,
+    locks: Array,
+) -> Array:
+    """The speeds v with `locks` · v = 0 that fit the stated velocities by least squares. Velocities
+    that are not stated follow from the joints."""
     stated, wanted = list[int](), list[float]()
-    for body, stance in enumerate(stances, start=1):
-        if stance.body.states_velocity:
+    for body, initial in enumerate(initial_poses, start=1):
+        if initial.body.states_velocity:
             stated += range(6 * body, 6 * body + 3)
-            wanted += stance.velocity
-        if "initial_spin" in stance.body.model_fields_set:
+            wanted += initial.velocity
+        if "initial_spin" in initial.body.model_fields_set:
             stated += range(6 * body + 3, 6 * body + 6)
-            wanted += to_world(world.poses[body].rotation, stance.body.initial_spin)
+            wanted += to_world(poses[body].rotation, initial.body.initial_spin)
     if not any(wanted):
         return np.zeros(model.nv)
-    is_root = model.jnt_type[model.dof_jntid] == int(world.mujoco.mjtJoint.mjJNT_FREE)
+    is_root = model.jnt_type[model.dof_jntid] == int(mujoco.mjtJoint.mjJNT_FREE)
     allowed = np.diag(np.where(is_root, _ROOT_WEIGHT, 1.0))
-    if len(held):
-        _, sizes, directions = np.linalg.svd(held @ allowed)
+    if len(locks):
+        _, sizes, directions = np.linalg.svd(locks @ allowed)
         allowed = allowed @ directions[np.count_nonzero(sizes > 1e-10) :].T
-    left, sizes, right = np.linalg.svd(world.jacobian[stated] @ allowed, full_matrices=False)
+    left, sizes, right = np.linalg.svd(to_twists[stated] @ allowed, full_matrices=False)
     kept = sizes > 1e-10
     speeds: Array = allowed @ right[kept].T @ (left[:, kept].T @ wanted / sizes[kept])
     return speeds

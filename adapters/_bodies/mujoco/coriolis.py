@@ -1,4 +1,4 @@
-"""Coriolis and gyroscopic forces of joined bodies, and the energy that a sub-step makes of them."""
+"""Coriolis and gyroscopic forces of joined bodies, and the energy error that they cause."""
 
 from typing import Any
 
@@ -9,13 +9,14 @@ from shaftnet.core._base.arrays import Array
 
 
 class Coriolis:
-    """For one sub-step. MuJoCo's speeds stand half a sub-step behind its positions. Forces taken
-    from them as they are would make or lose energy at first order, so they are moved up first."""
+    """For one sub-step. MuJoCo's speeds lag its positions by half a sub-step, so a bias force taken
+    from them would gain or lose energy at first order. It is taken from speeds that are
+    extrapolated by h/2 instead."""
 
     def __init__(
         self, mujoco: Any, model: Any, data: Any, is_joined: NDArray[np.bool_], h: float
     ) -> None:
-        """Replaces the bias force of the speeds that are joined."""
+        """Replaces MuJoCo's bias force. Only the speeds marked in `is_joined` are extrapolated."""
         self._mujoco, self._model, self._data = mujoco, model, data
         self._is_joined, self._h = is_joined, h
         self._before: Array = data.qvel.copy()
@@ -31,12 +32,12 @@ class Coriolis:
         self._data.qvel[:] = self._before
         return bias
 
-    def energy_made(self, after: Array) -> float:
-        """Given the speeds that the sub-step ends with.
+    def spurious_energy(self, after: Array) -> float:
+        """The spurious energy of the sub-step, given the speeds v₊ that it ends with.
 
         As the bodies move, their kinetic energy changes at the rate v · c(v), with c the bias
-        force. The work against c should make up for that:
-        made = h/2 · (v₋ · c(v₋) + v₊ · c(v₊) − (v₋ + v₊) · c as used)
+        force. The work against c should cancel that, and what remains is
+        h/2 · (v₋ · c(v₋) + v₊ · c(v₊) − (v₋ + v₊) · c as used)
         """
         powers = self._before * (self._unmoved - self._used)
         powers += after * (self._bias(after) - self._used)

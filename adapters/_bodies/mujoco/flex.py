@@ -1,7 +1,7 @@
 """Soft bodies as MuJoCo flexes, and sets of their particles seen as rigid bodies."""
 
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from itertools import product
 from typing import Any
 
@@ -19,15 +19,10 @@ _FIRST_GROUP, _LAST_GROUP = 2, 30
 _SKIN = 1e-3
 
 
-def unit_box(soft: Softness) -> Array:
-    """Each particle's place from −0.5 to 0.5, in MuJoCo's order."""
-    return np.array([*product(*(np.linspace(-0.5, 0.5, int(n)) for n in soft.particles))])
-
-
 def describe_soft(
-    mujoco: Any, spec: Any, bodies: Sequence[Body], apart: Collection[frozenset[str]]
+    mujoco: Any, spec: Any, bodies: Sequence[Body], excluded_pairs: Collection[frozenset[str]]
 ) -> None:
-    """`apart` holds the pairs of bodies that do not collide."""
+    """`excluded_pairs` holds the pairs of bodies that do not collide."""
     soft_bodies = [(body, body.soft) for body in bodies if body.soft]
     if len(soft_bodies) > (most := _LAST_GROUP - _FIRST_GROUP + 1):
         raise ModelError(f"there are {len(soft_bodies)} soft bodies; keep to {most}")
@@ -37,7 +32,7 @@ def describe_soft(
         return sum(
             group
             for other, group in groups.items()
-            if other != name and frozenset((name, other)) not in apart
+            if other != name and frozenset((name, other)) not in excluded_pairs
         )
 
     for geom in spec.geoms:
@@ -64,17 +59,11 @@ def describe_soft(
         flex.condim, flex.friction = 3 if body.friction else 1, (body.friction, 0, 0)
 
 
-def touching_pairs(mujoco: Any, model: Any, data: Any) -> Iterator[frozenset[str]]:
-    """The names of the two bodies in each contact that a soft one has."""
-
-    def owner(geom: int, flex: int) -> str:
-        if geom >= 0:
-            return str(model.body(model.geom_bodyid[geom]).name)
-        return str(mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_FLEX, flex)).rpartition(".")[0]
-
-    for geoms, flexes in zip(data.contact.geom, data.contact.flex, strict=True):
-        if min(geoms) < 0:
-            yield frozenset(map(owner, geoms, flexes))
+def body_name(mujoco: Any, model: Any, geom: int, flex: int) -> str:
+    """The body on one side of a contact. That side's `geom` is negative if it is a flex."""
+    if geom >= 0:
+        return str(model.body(model.geom_bodyid[geom]).name)
+    return str(mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_FLEX, flex)).rpartition(".")[0]
 
 
 def add_soft_contacts(mujoco: Any, model: Any, data: Any) -> None:
@@ -91,14 +80,16 @@ def add_soft_contacts(mujoco: Any, model: Any, data: Any) -> None:
         data.xfrc_applied[body] += (*force, *np.cross(contact.pos - data.xipos[body], force))
 
 
-class Cloud:
+class ParticleSet:
     """Some particles of a soft body, and the rigid motion that fits them best.
 
     Particles on one line have no orientation of their own, and take that of the whole body.
     """
 
     def __init__(self, body: Body, soft: Softness, chosen: Sequence[int] | None = None) -> None:
-        rest = unit_box(soft) * np.array(body.size)
+        # Each particle's position in a box from −0.5 to 0.5, in MuJoCo's order.
+        self.grid = np.array([*product(*(np.linspace(-0.5, 0.5, int(n)) for n in soft.particles))])
+        rest = self.grid * np.array(body.size)
         self.name = body.name
         self._chosen = list(range(len(rest)) if chosen is None else chosen)
         # In the body's frame, undeformed.
@@ -122,16 +113,16 @@ class Cloud:
         self._linear = jacobians[self._chosen].mean(axis=0)
         self._turning_jacobians = jacobians[self._turning]
 
-    def pose(self, places: Array) -> tuple[Array, Array]:
-        """The centre, and the rotation R of least Σ |R · rest − place|²."""
-        left, _, right = np.linalg.svd(places[self._turning_ids].T @ self._rest)
+    def pose(self, positions: Array) -> tuple[Array, Array]:
+        """The centre, and the rotation R that minimises Σ |R · rest − position|² (Kabsch)."""
+        left, _, right = np.linalg.svd(positions[self._turning_ids].T @ self._rest)
         left[:, 2] *= np.linalg.det(left @ right)
-        return places[self._chosen_ids].mean(axis=0), left @ right
+        return positions[self._chosen_ids].mean(axis=0), left @ right
 
-    def jacobian(self, places: Array, rotation: Array) -> Array:
-        """The fit keeps Σ r × place = 0, with r = R · rest. So (tr S − S) spin = Σ r × velocity,
-        with S = Σ r placeᵀ."""
+    def jacobian(self, positions: Array, rotation: Array) -> Array:
+        """The twist per unit of MuJoCo's speeds. The fit keeps Σ r × position = 0, with r = R ·
+        rest. So (tr S − S) spin = Σ r × velocity, with S = Σ r positionᵀ."""
         arms = self._rest @ rotation.T
-        fit = arms.T @ places[self._turning_ids]
+        fit = arms.T @ positions[self._turning_ids]
         moments = np.cross(arms[:, :, None], self._turning_jacobians, axis=1).sum(axis=0)
         return np.vstack([self._linear, np.linalg.solve(np.trace(fit) * np.eye(3) - fit, moments)])

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..._common.geometry import Triple, compose, from_angles, inverse, rotation_of, to_body
+from ..._common.geometry import compose, from_angles, inverse, rotation_of, to_body
 from ..initial_pose import Corner, InitialPose
 from ..model import WORLD, BodyModel, half_sizes
+from ..topology import Branch
 
 # Collision groups. A wheel meets only the ground, the one surface that a tyre can push along.
 SHAPES, _WHEELS = 1, 2
@@ -21,20 +22,8 @@ _WHEEL_IMPEDANCE = 0.99
 _POINT_GYRATION_SQUARED = 1e-10
 
 
-class Branch(NamedTuple):
-    """A body that hangs from another in one of MuJoCo's trees, as the two stand at the start."""
-
-    child: str
-    parent: str
-    # "HINGE", "SLIDE" or "BALL"; None for no freedom.
-    freedom: str | None
-    # In the child's frame.
-    anchor: Triple
-    axis: Triple
-
-
 def describe(
-    mujoco: Any, model: BodyModel, stances: Sequence[InitialPose], branches: Sequence[Branch]
+    mujoco: Any, model: BodyModel, initial_poses: Sequence[InitialPose], branches: Sequence[Branch]
 ) -> Any:
     """Parents come before their children in `branches`. A soft body gets only its frame."""
     spec = mujoco.MjSpec()
@@ -51,7 +40,7 @@ def describe(
     spec.default.flex.solref, spec.default.flex.solimp = response, _IMPEDANCE
 
     if model.has_ground:
-        # A contact takes the larger `condim` and friction of its two sides, so this has least.
+        # A contact takes the larger `condim` and friction of its sides, so the shape's count.
         spec.worldbody.add_geom(
             type=mujoco.mjtGeom.mjGEOM_PLANE,
             size=(0, 0, 1),
@@ -61,12 +50,12 @@ def describe(
             condim=1,
             friction=(0, 0, 0),
         )
-    by_name = {stance.body.name: stance for stance in stances}
+    by_name = {initial.body.name: initial for initial in initial_poses}
     children = {branch.child for branch in branches}
-    for name, stance in by_name.items():
+    for name, initial in by_name.items():
         if name not in children:
-            frame = _add_body(mujoco, spec.worldbody, stance, None)
-            if not (stance.body.static or stance.body.soft):
+            frame = _add_body(mujoco, spec.worldbody, initial, None)
+            if not (initial.body.static or initial.body.soft):
                 frame.add_freejoint()
     for child, parent, freedom, anchor, axis in branches:
         base = None if parent == WORLD else by_name[parent]
@@ -75,15 +64,15 @@ def describe(
             frame.add_joint(
                 type=getattr(mujoco.mjtJoint, f"mjJNT_{freedom}"), pos=anchor, axis=axis
             )
-    for name, stance in by_name.items():
-        for corner in stance.corners:
+    for name, initial in by_name.items():
+        for corner in initial.corners:
             _add_wheel(mujoco, spec, spec.body(name), corner)
     return spec
 
 
-def _add_body(mujoco: Any, parent: Any, stance: InitialPose, base: InitialPose | None) -> Any:
-    body = stance.body
-    position, orientation = stance.position, stance.orientation
+def _add_body(mujoco: Any, parent: Any, initial: InitialPose, base: InitialPose | None) -> Any:
+    body = initial.body
+    position, orientation = initial.position, initial.orientation
     if base:
         offset = np.subtract(position, base.position).tolist()
         position = to_body(rotation_of(base.orientation), offset)

@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from shaftnet.adapters._common.geometry import ORIGIN, Pose
-from shaftnet.adapters._joints.frames import Relation
+from shaftnet.adapters._joints.frames import RelativePose
 from support.adapters import G
 from support.joints import body, joint, machine, off_the_tree, trace
 
@@ -30,7 +30,7 @@ def arm(kind="hinge", **fields):
 @pytest.mark.parametrize("twisting", range(3))
 def test_directions_are_the_coordinates_gradients(twisting):
     def relation(rotation):
-        return Relation(Pose((0, 0, 0), rotation.as_matrix().tolist()), ORIGIN, twisting)
+        return RelativePose(Pose((0, 0, 0), rotation.as_matrix().tolist()), ORIGIN, twisting)
 
     for rotation in Rotation.random(5, 1):
         spin = np.array([0.3, -0.5, 0.8])

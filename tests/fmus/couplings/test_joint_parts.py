@@ -136,7 +136,8 @@ def test_a_rack_lifts_a_slider_and_its_brake_holds_it(master):
     rig["motor.torque"], rig["motor.brake"] = 0, 15
     rig.run(0.3)
     assert np.ptp(rig.run(0.3, "joints.h.travel")) < 1e-9
-    assert Scene(**keys)._layout.variable("parts.lift.speed").unit == "m/s"
+    result = Scene(**keys).simulate(duration=0.1, step=0.1)
+    assert result["parts.lift.speed"].attrs["units"] == "m/s"
 
 
 def test_a_drive_starts_at_its_joints_speed_and_runs_free_once_that_is_off():

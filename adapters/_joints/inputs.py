@@ -1,0 +1,71 @@
+"""The fields of a joint that may change during a run, as input variables."""
+
+import math
+from collections.abc import Iterator
+
+from pydantic.alias_generators import to_camel
+
+from shaftnet.core._base.variable import Variable
+from shaftnet.core._declaration.element import Element, element_type
+from shaftnet.core._declaration.fields import Number, Switch, Vector, Word
+
+from .._common.variable_list import live, switch
+from .model import FIELDS_OF, JointFields
+
+_ANGULAR = {"target": "deg", "velocity": "rad/s", "max_force": "N.m"}
+_LINEAR = {"target": "m", "velocity": "m/s", "max_force": "N"}
+_SPRING = {"stiffness": "N/m", "damping": "N.s/m"}
+# These decide how a rail's path is built.
+_FIXED = ("kind", "closed", "path_ends", "curve")
+
+
+def inputs_of(joint: JointFields) -> Iterator[Variable]:
+    ways = {axis[:3] for axis in joint.free_axes}
+    units = _SPRING if joint.kind == "spring" else _ANGULAR if ways == {"ang"} else _LINEAR
+    for field in FIELDS_OF[joint.kind]:
+        # A part that shares a hinge's name has these too.
+        is_optional = field in _SPRING and joint.kind != "spring"
+        if field not in _FIXED and not (is_optional and field not in joint.model_fields_set):
+            yield from _variables(joint, field, to_camel(field), {} if len(ways) > 1 else units)
+    for prefix, table in (("limit", joint.axis_limits), ("motor", joint.axis_motors)):
+        for axis, element in table.items():
+            for field in type(element).model_fields:
+                name = f"{axis}.{to_camel(f'{prefix}_{field}')}"
+                yield from _variables(element, field, name, _ANGULAR if "ang" in axis else _LINEAR)
+    if joint.kind == "rail":
+        yield switch("reattach", "Turning it on puts the point back on the path", False)
+
+
+def _variables(
+    element: Element, attribute: str, name: str, units: dict[str, str]
+) -> Iterator[Variable]:
+    field, value = element_type(type(element)).fields[attribute], getattr(element, attribute)
+    if value is None:
+        return
+    if isinstance(field, Switch):
+        yield switch(name, field.meaning, value)
+    elif isinstance(field, Vector):
+        for axis, start in zip("XYZ", value, strict=True):
+            yield live(name + axis, field.unit, field.meaning, float(start))
+    elif isinstance(field, Word):
+        codes = ", ".join(f"{code} {option}" for code, option in enumerate(field.options))
+        yield Variable(
+            name,
+            "input",
+            meaning=f"{field.meaning}: {codes}",
+            is_integer=True,
+            discrete=True,
+            start=float(field.options.index(value)),
+            minimum=0,
+        )
+    elif isinstance(field, Number):
+        word = attribute.removeprefix("motor_").removeprefix("limit_")
+        yield Variable(
+            name,
+            "input",
+            meaning=field.meaning,
+            unit=field.unit or units.get("target" if word in ("min", "max") else word),
+            start=value,
+            minimum=0 if field.positive else field.minimum if field.minimum == 0 else -math.inf,
+            zero_hint="give more than 0" if field.positive else None,
+        )
