@@ -9,11 +9,11 @@ from .._common.geometry import (
     angles_of,
     compose,
     cross,
-    nearest_turn,
     rotation_of,
     to_body,
     to_world,
     turn,
+    unwrap,
 )
 from .._common.variable_list import VariableList, live, output
 from .chassis import ChassisCoupling
@@ -136,7 +136,7 @@ class RigidBody:
         # Unwrap around the yaw that the spin predicts, which holds even past half a turn a tick.
         rotation = rotation_of(after.positions[self.slices.pose][3:])
         expected = self._yaw + to_world(rotation, new[3:])[2] * tick
-        self._yaw = nearest_turn(math.atan2(rotation[1][0], rotation[0][0]), expected)
+        self._yaw = unwrap(math.atan2(rotation[1][0], rotation[0][0]), expected)
 
     def report(self, motion: Motion, step: float) -> None:
         twist = self._report_pose(motion)
@@ -150,7 +150,7 @@ class RigidBody:
         centre, rotation = pose[:3], rotation_of(pose[3:])
         roll, pitch, yaw = angles_of(rotation)
         twist = *to_body(rotation, velocities[:3]), *velocities[3:]
-        yaw = nearest_turn(yaw, self._yaw)
+        yaw = unwrap(yaw, self._yaw)
         self._values[self._outputs] = *centre, roll, pitch, yaw, *twist, *velocities[:3]
         if self._chassis:
             compressions = motion.positions[slices.compressions]

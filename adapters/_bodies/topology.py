@@ -18,7 +18,7 @@ class Branch(NamedTuple):
 
 
 class Topology(NamedTuple):
-    """A change of this recompiles the engine's model. Branches may be removed, but none added."""
+    """A change of this recompiles MuJoCo's model. Branches may be removed, but none added."""
 
     branches: tuple[Branch, ...] = ()
     # The pairs of bodies that do not collide.

@@ -11,7 +11,7 @@ Quaternion = tuple[float, float, float, float]
 
 ZERO: Triple = (0.0, 0.0, 0.0)
 X_AXIS: Triple = (1.0, 0.0, 0.0)
-UNTURNED: Rotation = (X_AXIS, (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+IDENTITY: Rotation = (X_AXIS, (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 
 class Pose(NamedTuple):
@@ -29,12 +29,12 @@ class Pose(NamedTuple):
         """In the outer frame, a frame given in this one."""
         return Pose(self.point(inner.position), product(self.rotation, inner.rotation))
 
-    def sees(self, other: "Pose") -> "Pose":
+    def relative(self, other: "Pose") -> "Pose":
         """In this frame, a frame given in the outer one."""
         return Pose(self.local(other.position), product(transposed(self.rotation), other.rotation))
 
 
-ORIGIN = Pose(ZERO, UNTURNED)
+ORIGIN = Pose(ZERO, IDENTITY)
 
 
 class BodyFrame(NamedTuple):
@@ -67,7 +67,7 @@ def minus(a: Sequence[float], b: Sequence[float]) -> Triple:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
-def stretched(vector: Sequence[float], factor: float) -> Triple:
+def scaled(vector: Sequence[float], factor: float) -> Triple:
     return factor * vector[0], factor * vector[1], factor * vector[2]
 
 
@@ -79,7 +79,7 @@ def perpendicular_part(vector: Sequence[float], axis: Sequence[float]) -> Triple
 def unit(vector: Sequence[float], otherwise: Triple = X_AXIS) -> Triple:
     """`otherwise` stands for a vector too short to have a direction."""
     length = math.hypot(*vector)
-    return stretched(vector, 1 / length) if length > 1e-12 else otherwise
+    return scaled(vector, 1 / length) if length > 1e-12 else otherwise
 
 
 def transposed(rotation: Rotation) -> Rotation:
@@ -92,7 +92,7 @@ def product(first: Rotation, second: Rotation) -> Rotation:
     return to_body(second, first[0]), to_body(second, first[1]), to_body(second, first[2])
 
 
-def nearest_turn(angle: float, expected: float) -> float:
+def unwrap(angle: float, expected: float) -> float:
     """`angle`, plus the whole turns that bring it nearest to `expected`."""
     return angle + math.tau * round((expected - angle) / math.tau)
 
@@ -134,7 +134,7 @@ def inverse(quaternion: Sequence[float]) -> Quaternion:
     return w, -x, -y, -z
 
 
-def shortest_turn(axis: Sequence[float]) -> Rotation:
+def align_x(axis: Sequence[float]) -> Rotation:
     """The shortest rotation that takes x on to `axis`. For −x, it is half a turn about z."""
     x, y, z = unit(axis)
     size = math.hypot(1 + x, y, z)

@@ -14,10 +14,10 @@ from .._common.geometry import (
     Pose,
     Triple,
     minus,
-    nearest_turn,
     plus,
     to_body,
     transposed,
+    unwrap,
 )
 from .._common.variable_list import VariableList, flag, output
 from .frames import RelativePose
@@ -123,12 +123,12 @@ class AxisJoint(Joint):
                 position = plus(position, relative.far_axes[index], relative.values[index])
         elif at_start:
             self._refuse_misfit("remoteAnchor", f"start {gap:.3g} m apart", near.position)
-        self._fit = stated.sees(Pose(position, rotation))
+        self._fit = stated.relative(Pose(position, rotation))
         self._configure()
         self._seated = self._misfit(self._relative, range(6)) < _SEATED
         self._turned = self._relative.values[self._twist]
         if (turning := self._free.get(self._twist)) and math.isfinite(turning.low + turning.high):
-            self._turned = nearest_turn(self._turned, (turning.low + turning.high) / 2)
+            self._turned = unwrap(self._turned, (turning.low + turning.high) / 2)
         if at_start:
             self._refuse_start_beyond_limits()
 
@@ -164,11 +164,11 @@ class AxisJoint(Joint):
         jacobian = self._jacobian(index, relative.direction(index))
         value, rate, convective = relative.values[index], self.world.speed(jacobian), 0.0
         if index == self._twist and self._unwraps:
-            value = nearest_turn(value, self._turned)
+            value = unwrap(value, self._turned)
         if ahead:
             later = ahead.values[index]
             if index == self._twist:
-                later = nearest_turn(later, value + h * rate)
+                later = unwrap(later, value + h * rate)
             convective = (later - value) / h - rate
         return Coordinate(value, rate, convective, jacobian)
 
@@ -217,7 +217,7 @@ class AxisJoint(Joint):
         super().after_substep(h)
         if self._unwraps:
             self._turned += h * self._coordinate_of(self._twist).rate
-            self._turned = nearest_turn(self._relative.values[self._twist], self._turned)
+            self._turned = unwrap(self._relative.values[self._twist], self._turned)
         for free_axis in self._active.values():
             if not self.engaged:
                 free_axis.forget_rows()

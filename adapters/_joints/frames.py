@@ -19,7 +19,7 @@ from .._common.geometry import (
     plus,
     product,
     rotation_of,
-    stretched,
+    scaled,
     to_body,
     transposed,
     turn,
@@ -57,7 +57,7 @@ class RelativePose:
             return unit(cross(b[x], self._near_axes[x]), b[y])
         if index == 3 + x:
             both = plus(b[x], self._near_axes[x])
-            return stretched(both, 1 / max(1 + self._cosine, _NEAR_SINGULAR))
+            return scaled(both, 1 / max(1 + self._cosine, _NEAR_SINGULAR))
         # With θ the swing, and p the unit vector that the axis has swung toward:
         # d(swing vector) = [I + (θ cot θ − 1) p pᵀ − θ p xᵀ] · spin
         off = self._off_y if index == 3 + y else self._off_z
@@ -65,7 +65,7 @@ class RelativePose:
         correction = (
             (self._stretch * self._cosine - 1) / sine_squared if self.values[6] > 1e-4 else -1 / 3
         )
-        toward = plus(stretched(b[y], self._off_y), b[z], self._off_z)
+        toward = plus(scaled(b[y], self._off_y), b[z], self._off_z)
         return plus(plus(b[index - 3], toward, correction * off), b[x], -self._stretch * off)
 
     def far_rotation_without(self, locked: Sequence[int]) -> Rotation:

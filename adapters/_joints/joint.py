@@ -21,12 +21,12 @@ from .._common.geometry import (
     BodyFrame,
     Pose,
     Triple,
+    align_x,
     cross,
     dot,
     minus,
     plus,
-    shortest_turn,
-    stretched,
+    scaled,
 )
 from .._common.variable_list import VariableList, flag, output
 from .inputs import inputs_of
@@ -143,10 +143,8 @@ class Joint(StepHooks):
         if "axisX" in self.settings and math.hypot(*axis) < NO_LENGTH:
             raise ModelError("its axis is all zeros; give a direction")
         near, far = self._ends
-        own = Pose(self._vector("localAnchor"), shortest_turn(axis))
-        other = Pose(
-            self._vector("remoteAnchor"), shortest_turn(far_axis if any(far_axis) else axis)
-        )
+        own = Pose(self._vector("localAnchor"), align_x(axis))
+        other = Pose(self._vector("remoteAnchor"), align_x(far_axis if any(far_axis) else axis))
         self.near = BodyFrame(near.body, *near.pose.then(own))
         self.far = BodyFrame(far.body, *far.pose.then(other).then(self._fit))
         self._near_pose, self._far_pose = self.near.pose, self.far.pose
@@ -168,7 +166,7 @@ class Joint(StepHooks):
 
     def sliding(self, direction: Triple, at: Triple, far_at: Triple) -> JacobianRow:
         """The speed along `direction` of the near body at `at`, less the far body's at `far_at`."""
-        along, back = self.world.along, stretched(direction, -1)
+        along, back = self.world.along, scaled(direction, -1)
         return [*along(self.near.body, at, direction), *along(self.far.body, far_at, back)]
 
     # Stepping, breaking and latching.

@@ -14,7 +14,7 @@ import numpy as np
 from .._bodies.constraints import ConstraintRow
 from .._bodies.extension import StepHooks
 from .._bodies.mujoco.jointed_stepper import JointedStepper
-from .._common.geometry import shortest_turn, to_body, to_world, transposed
+from .._common.geometry import align_x, to_body, to_world, transposed
 from .joint import Joint
 
 _MARGIN = 2
@@ -71,7 +71,7 @@ def add_sway_inertia(joint: Joint, direction: Sequence[float], length: float, h:
     # Twice the margin, since a body may hang between two ropes.
     lacking = _MARGIN * h * h / 2 * joint.last_force / max(length, _SHORTEST) - mass / 2
     if lacking > 0:
-        for across in transposed(shortest_turn(direction))[1:]:
+        for across in transposed(align_x(direction))[1:]:
             jacobian = joint.sliding(across, near.position, far.position)
             world.add_row(
                 ConstraintRow(jacobian, world.speed(jacobian), damping=lacking / h, workless=True)

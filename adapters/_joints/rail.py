@@ -15,12 +15,12 @@ from .._common.geometry import (
     Pose,
     Rotation,
     Triple,
+    align_x,
     cross,
     dot,
     minus,
     plus,
     product,
-    shortest_turn,
     to_world,
     transposed,
     unit,
@@ -47,8 +47,8 @@ _OUTPUTS = (
     output("offset", "m", "Distance from the path"),
     output("railMotorForce", "N", "Force of the motor along the path"),
     output("frictionForce", "N", "Force of friction along the path"),
-    *(output(f"tangent{coord}", None, "The path's direction, in the world") for coord in "XYZ"),
-    *(output(f"normal{coord}", None, "Toward the bend's centre, in the world") for coord in "XYZ"),
+    *(output(f"tangent{axis}", None, "The path's direction, in the world") for axis in "XYZ"),
+    *(output(f"normal{axis}", None, "Toward the bend's centre, in the world") for axis in "XYZ"),
     output("curvature", "1/m", "Curvature of the path at the point"),
 )
 
@@ -132,7 +132,7 @@ class RailJoint(Joint):
         behind = path.heading(self._last, progress)
         self._advance = path.arc_for_chord(progress, dot(minus(coasted, self._point()), behind))
         onward = path.heading(progress, progress + self._advance)
-        free, *held = transposed(shortest_turn(unit(plus(behind, onward), onward)))
+        free, *held = transposed(align_x(unit(plus(behind, onward), onward)))
 
         rows = []
         drift = minus(minus(coasted, path.point(progress + self._advance)), offset)
@@ -189,7 +189,7 @@ class RailJoint(Joint):
         """Along the path, toward the bend's centre, and across. A straight takes any normal."""
         tangent, curving = self._path.tangent(self._progress), self._path.curvature(self._progress)
         is_curved = math.hypot(*curving) > 1e-9
-        normal = unit(curving) if is_curved else transposed(shortest_turn(tangent))[1]
+        normal = unit(curving) if is_curved else transposed(align_x(tangent))[1]
         return product(far.rotation, transposed((tangent, normal, cross(tangent, normal))))
 
     def _reaction_frame(self, near: Pose, far: Pose) -> Pose:

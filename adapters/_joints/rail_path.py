@@ -15,7 +15,7 @@ from .._common.geometry import (
     minus,
     perpendicular_part,
     plus,
-    stretched,
+    scaled,
     unit,
 )
 
@@ -73,7 +73,7 @@ class RailPath:
         if abs(second - first) < 1e-6:
             return self.tangent(first)
         chord = minus(self.point(second), self.point(first))
-        return unit(stretched(chord, 1 / (second - first)), self.tangent(first))
+        return unit(scaled(chord, 1 / (second - first)), self.tangent(first))
 
     def arc_for_chord(self, distance: float, chord: float) -> float:
         """The signed arc length from `distance` whose chord is as long as `chord`."""

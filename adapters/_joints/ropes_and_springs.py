@@ -7,7 +7,7 @@ from shaftnet.core._base.errors import ModelError
 from shaftnet.core._base.variable import Variable
 
 from .._bodies.constraints import ConstraintRow
-from .._common.geometry import Pose, dot, minus, shortest_turn, unit
+from .._common.geometry import Pose, align_x, dot, minus, unit
 from .._common.variable_list import VariableList, flag, output
 from .joint import Joint
 from .limits_and_motors import CORRECTION_SPEED, Coordinate, closing_speed, spring
@@ -48,7 +48,7 @@ class _LineJoint(Joint):
         return Coordinate(length, rate, (later - length) / h - rate, jacobian)
 
     def _reaction_frame(self, near: Pose, far: Pose) -> Pose:
-        return Pose(near.position, shortest_turn(minus(far.position, near.position)))
+        return Pose(near.position, align_x(minus(far.position, near.position)))
 
     def _output_values(self) -> Sequence[float]:
         length, rate, _, _ = self.coordinate()

@@ -17,16 +17,16 @@ from .._bodies.substeps import blow_up
 from .._common.geometry import (
     Pose,
     Triple,
+    align_x,
     cross,
     dot,
     minus,
-    nearest_turn,
     perpendicular_part,
     plus,
-    shortest_turn,
-    stretched,
+    scaled,
     transposed,
     unit,
+    unwrap,
 )
 from .._common.variable_list import VariableList, output
 from .._joints.extension import Joints
@@ -97,7 +97,7 @@ class Mesh(Transmission):
         if frames[0].body == frames[1].body or all(map(world.is_static, self._bodies)):
             raise ModelError("its gears cannot move against each other; put them on two bodies")
         self._frames = [
-            frame.pose.then(Pose((0.0, 0.0, 0.0), shortest_turn(axis)))
+            frame.pose.then(Pose((0.0, 0.0, 0.0), align_x(axis)))
             for frame, axis in zip(frames, (fields.axis_a, fields.axis_b), strict=True)
         ]
         self._smaller = min(fields.radius_a, fields.radius_b or math.inf)
@@ -128,13 +128,13 @@ class Mesh(Transmission):
         kind, apart = self._fields.kind, minus(second.position, first.position)
         if kind in ("worm", "rack"):
             square = unit(cross(axis_a, axis_b))
-            toward_a = stretched(square, math.copysign(1, dot(square, apart)))
-            toward_b = stretched(toward_a, -1)
+            toward_a = scaled(square, math.copysign(1, dot(square, apart)))
+            toward_b = scaled(toward_a, -1)
         else:
-            toward_a = stretched(
+            toward_a = scaled(
                 unit(perpendicular_part(apart, axis_a)), -1 if kind == "internal" else 1
             )
-            toward_b = stretched(unit(perpendicular_part(apart, axis_b)), -1)
+            toward_b = scaled(unit(perpendicular_part(apart, axis_b)), -1)
         return (
             _Gear(first.position, axis_a, mark_a, toward_a),
             _Gear(second.position, axis_b, mark_b, toward_b),
@@ -193,7 +193,7 @@ class Mesh(Transmission):
     def _angles_after(self, gears: Sequence[_Gear], h: float) -> list[float]:
         """Unwraps around the angles that the speeds predict, even past half a turn a sub-step."""
         return [
-            nearest_turn(gear.angle, angle + h * rate)
+            unwrap(gear.angle, angle + h * rate)
             for gear, angle, rate in zip(gears, self._angles, self._rates, strict=True)
         ]
 
@@ -226,7 +226,7 @@ class Mesh(Transmission):
         self._slip = self._phase(a, b, self._angles) - self._start
         self._jacobian = [
             *world.along(self._bodies[0], on_a, normal),
-            *world.along(self._bodies[1], on_b, stretched(normal, -1)),
+            *world.along(self._bodies[1], on_b, scaled(normal, -1)),
         ]
 
     def coordinate(self) -> Coordinate:

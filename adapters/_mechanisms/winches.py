@@ -13,7 +13,7 @@ from shaftnet.core._declaration.fields import Field, Name, Number
 
 from .._bodies.constraints import ConstraintRow
 from .._bodies.mujoco.jointed_stepper import JointedStepper
-from .._common.geometry import Pose, Triple, minus, stretched, unit
+from .._common.geometry import Pose, Triple, minus, scaled, unit
 from .._common.variable_list import VariableList, output
 from .._joints.extension import Joints
 from .._joints.limits_and_motors import Coordinate
@@ -96,7 +96,7 @@ class Winch(Transmission):
         for (body, point), (next_body, next_point) in pairwise(zip(bodies, points, strict=True)):
             way = unit(minus(next_point, point))
             jacobian += world.along(next_body, next_point, way)
-            jacobian += world.along(body, point, stretched(way, -1))
+            jacobian += world.along(body, point, scaled(way, -1))
         stretch = _span(points) + radius * turn.value - self._full
         return Coordinate(stretch, world.speed(jacobian), 0.0, jacobian)
 

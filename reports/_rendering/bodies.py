@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from shaftnet.adapters._bodies.model import Body, Suspension, half_sizes
-from shaftnet.adapters._common.geometry import shortest_turn
+from shaftnet.adapters._common.geometry import align_x
 from shaftnet.core._base.arrays import Array
 
 from .primitives import Load, Mark, Props, Solid, Trail
@@ -24,7 +24,7 @@ _Pull = tuple[Array, Array]
 
 def about(track: Track, axis: Sequence[float]) -> Track:
     """The frame whose z is that axis of `track`."""
-    return track.then(np.zeros(3), np.array(shortest_turn(axis)) @ _Z_TO_X)
+    return track.then(np.zeros(3), np.array(align_x(axis)) @ _Z_TO_X)
 
 
 def _disc(name: str, track: Track, radius: float, width: float) -> Solid:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..._common.geometry import Triple, cross, plus, rotation_of, stretched, to_world, turn
+from ..._common.geometry import Triple, cross, plus, rotation_of, scaled, to_world, turn
 from ..model.actuators import Air, Blade, Oar, Water
 from ..model.command_state import Command
 from ..model.waveforms import TOLERANCE
@@ -43,18 +43,16 @@ def stroke_pose(oar: Oar, strokes: float) -> BladePose:
         swinging /= -length
         raised, rising = _ease(min(share / _RISING, (1 - share) / _RISING, 1))
         rising *= math.copysign(1 / (_RISING * length), 0.5 - share)
-    arm = to_world(
-        rotation_of(turn(oar.axis, catch + (finish - catch) * swung)), oar.reach
-    )
+    arm = to_world(rotation_of(turn(oar.axis, catch + (finish - catch) * swung)), oar.reach)
     tangent = cross(oar.axis, arm)
     feathered = raised * math.pi / 2 * oar.feather
     # It faces the way that it pulls, so that mirrored oars feather alike.
-    face = stretched(
+    face = scaled(
         tangent, math.cos(feathered) / math.copysign(math.hypot(*tangent), finish - catch)
     )
     return BladePose(
         plus(plus(oar.pivot, arm), oar.axis, oar.lift * raised),
-        plus(stretched(tangent, (finish - catch) * swinging), oar.axis, oar.lift * rising),
+        plus(scaled(tangent, (finish - catch) * swinging), oar.axis, oar.lift * rising),
         plus(face, oar.axis, math.sin(feathered)),
     )
 

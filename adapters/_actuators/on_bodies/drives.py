@@ -12,15 +12,15 @@ from ..._bodies.extension import StepHooks
 from ..._bodies.mujoco.jointed_stepper import JointedStepper
 from ..._bodies.substeps import ROUNDING
 from ..._common.geometry import (
-    UNTURNED,
+    IDENTITY,
     ZERO,
     Triple,
+    align_x,
     cross,
     dot,
     minus,
     plus,
-    shortest_turn,
-    stretched,
+    scaled,
     to_body,
     to_world,
 )
@@ -163,7 +163,7 @@ class BodyDrive(SpinTracker):
             "work": self._work,
             "power": (self._work - self._work_before) / step,
         }
-        mean = stretched(self._vector_impulse, 1 / step)
+        mean = scaled(self._vector_impulse, 1 / step)
         point = self.world.poses[self.body].point(self.at)
         for axis, part, position in zip("XYZ", mean, point, strict=True):
             values |= {effort + axis: part, "point" + axis: position}
@@ -270,7 +270,7 @@ class TurnDrive(BodyDrive):
         self.max_rows = 1 if is_jointed else 6
         pose, self._axis = world.poses[self.body], self.fixed_direction()
         self._centre, self._own_axis = pose.position, to_body(pose.rotation, self._axis)
-        self._across = [to_world(shortest_turn(self._axis), way) for way in UNTURNED[1:]]
+        self._across = [to_world(align_x(self._axis), way) for way in IDENTITY[1:]]
 
     def apply_forces(self, h: float) -> None:
         world, demands, speed = self.world, self.demands, self.spin
@@ -283,7 +283,7 @@ class TurnDrive(BodyDrive):
         self.row = world.add_row(ConstraintRow(self.jacobian(), speed))
         if self.max_rows > 1:
             pose = world.poses[self.body]
-            for way, offset in zip(UNTURNED, minus(self._centre, pose.position), strict=True):
+            for way, offset in zip(IDENTITY, minus(self._centre, pose.position), strict=True):
                 world.add_row(ConstraintRow(world.along(self.body, pose.position, way), offset / h))
             tilt = cross(to_world(pose.rotation, self._own_axis), self._axis)
             for way in self._across:

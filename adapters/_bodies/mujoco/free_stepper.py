@@ -84,7 +84,7 @@ class FreeStepper:
 
     def accelerations(self) -> list[float]:
         """The present rates of `velocities`. Also brings `loads` up to date."""
-        # The discrete integrator would give their mean over a sub-step, so switch it off.
+        # The discrete integrator would give their mean over a sub-step, so use Euler here.
         stepping = self._options.integrator
         self._options.integrator = self._mujoco.mjtIntegrator.mjINT_EULER
         self._mujoco.mj_forward(self._model, self._data)
