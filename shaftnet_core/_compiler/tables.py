@@ -238,14 +238,5 @@ def lower(model: Model) -> Lowered:
     curve_fields = {part.name: lowering.add_curve(part) for part in curved}
     counts, tables = lowering.finish()
     places = {member.name: lowering.places[member.name] for member in solved if member.group}
-    return Lowered(
-        model,
-        counts,
-        tables,
-        whole,
-        groups,
-        places,
-        list(lowering.places.values()),
-        lowering.dof_of,
-        curve_fields,
-    )
+    every_place, dof_of = list(lowering.places.values()), lowering.dof_of
+    return Lowered(model, counts, tables, whole, groups, places, every_place, dof_of, curve_fields)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from .._native import abi
 from .fields import Choice, Field, Lookup, Number, Switch
-from .formula import Formula, Term, as_formula, look_up, maximum, minimum, store, where
+from .formula import Formula, Term, as_formula, maximum, minimum, store, where
 
 UNLIMITED = abi.UNLIMITED
 
@@ -85,7 +85,7 @@ class Equations:
         return name in self._fields
 
     def look_up(self, name: str, x: Term) -> Formula:
-        return look_up(Formula("FIELD", index=self.table_slots[name]), x)
+        return Formula("LOOKUP", (as_formula(x),), self.table_slots[name])
 
     def field(self, name: str) -> Formula:
         """A field's value in effect."""

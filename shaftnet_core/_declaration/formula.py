@@ -68,11 +68,6 @@ def sqrt(value: Term) -> Formula:
     return _apply("SQRT", value)
 
 
-def look_up(offset: Formula, x: Term) -> Formula:
-    """In the element's table that starts at the field `offset`."""
-    return Formula("LOOKUP", (as_formula(x),), offset.index)
-
-
 def where(condition: Formula, if_not_zero: Term, if_zero: Term) -> Formula:
     return _apply("WHERE", condition, if_not_zero, if_zero)
 

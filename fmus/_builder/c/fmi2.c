@@ -104,44 +104,42 @@ fmi2Status fmi2DoStep(fmi2Component c, fmi2Real time, fmi2Real step, fmi2Boolean
     return sn_fmi2(sn_do_step(c, time, step));
 }
 
-fmi2Status fmi2GetReal(fmi2Component c, const fmi2ValueReference vr[], size_t nvr,
-                       fmi2Real value[]) {
+fmi2Status fmi2GetReal(fmi2Component c, const sn_reference vr[], size_t nvr, fmi2Real value[]) {
     return sn_fmi2(sn_get(c, SN_REAL, vr, nvr, value));
 }
 
-fmi2Status fmi2GetBoolean(fmi2Component c, const fmi2ValueReference vr[], size_t nvr,
+fmi2Status fmi2GetBoolean(fmi2Component c, const sn_reference vr[], size_t nvr,
                           fmi2Boolean value[]) {
     return sn_fmi2(sn_get(c, SN_BOOLEAN, vr, nvr, value));
 }
 
-fmi2Status fmi2SetReal(fmi2Component c, const fmi2ValueReference vr[], size_t nvr,
+fmi2Status fmi2SetReal(fmi2Component c, const sn_reference vr[], size_t nvr,
                        const fmi2Real value[]) {
     return sn_fmi2(sn_set(c, SN_REAL, vr, nvr, value));
 }
 
-fmi2Status fmi2SetBoolean(fmi2Component c, const fmi2ValueReference vr[], size_t nvr,
+fmi2Status fmi2SetBoolean(fmi2Component c, const sn_reference vr[], size_t nvr,
                           const fmi2Boolean value[]) {
     return sn_fmi2(sn_set(c, SN_BOOLEAN, vr, nvr, value));
 }
 
-fmi2Status fmi2GetInteger(fmi2Component c, const fmi2ValueReference vr[], size_t nvr,
+fmi2Status fmi2GetInteger(fmi2Component c, const sn_reference vr[], size_t nvr,
                           fmi2Integer value[]) {
     return sn_fmi2(sn_get(c, SN_INTEGER, vr, nvr, value));
 }
 
-fmi2Status fmi2SetInteger(fmi2Component c, const fmi2ValueReference vr[], size_t nvr,
+fmi2Status fmi2SetInteger(fmi2Component c, const sn_reference vr[], size_t nvr,
                           const fmi2Integer value[]) {
     return sn_fmi2(sn_set(c, SN_INTEGER, vr, nvr, value));
 }
 
 /* A network has no String variables, so only empty lists pass. */
 
-fmi2Status fmi2GetString(fmi2Component c, const fmi2ValueReference vr[], size_t nvr,
-                         fmi2String value[]) {
+fmi2Status fmi2GetString(fmi2Component c, const sn_reference vr[], size_t nvr, fmi2String value[]) {
     return sn_fmi2(sn_check_references(c, SN_STRING, vr, nvr, value));
 }
 
-fmi2Status fmi2SetString(fmi2Component c, const fmi2ValueReference vr[], size_t nvr,
+fmi2Status fmi2SetString(fmi2Component c, const sn_reference vr[], size_t nvr,
                          const fmi2String value[]) {
     return sn_fmi2(sn_check_references(c, SN_STRING, vr, nvr, value));
 }
@@ -213,21 +211,20 @@ static fmi2Status sn_not_offered(const sn_instance *instance, const char *call) 
 
 fmi2Status fmi2CancelStep(fmi2Component c) { return sn_not_offered(c, "fmi2CancelStep"); }
 
-fmi2Status fmi2GetDirectionalDerivative(fmi2Component c, const fmi2ValueReference unknowns[],
-                                        size_t nUnknown, const fmi2ValueReference knowns[],
-                                        size_t nKnown, const fmi2Real dvKnown[],
-                                        fmi2Real dvUnknown[]) {
+fmi2Status fmi2GetDirectionalDerivative(fmi2Component c, const sn_reference unknowns[],
+                                        size_t nUnknown, const sn_reference knowns[], size_t nKnown,
+                                        const fmi2Real dvKnown[], fmi2Real dvUnknown[]) {
     (void)unknowns, (void)nUnknown, (void)knowns, (void)nKnown, (void)dvKnown, (void)dvUnknown;
     return sn_not_offered(c, "fmi2GetDirectionalDerivative");
 }
 
-fmi2Status fmi2SetRealInputDerivatives(fmi2Component c, const fmi2ValueReference vr[], size_t nvr,
+fmi2Status fmi2SetRealInputDerivatives(fmi2Component c, const sn_reference vr[], size_t nvr,
                                        const fmi2Integer order[], const fmi2Real value[]) {
     (void)vr, (void)nvr, (void)order, (void)value;
     return sn_not_offered(c, "fmi2SetRealInputDerivatives");
 }
 
-fmi2Status fmi2GetRealOutputDerivatives(fmi2Component c, const fmi2ValueReference vr[], size_t nvr,
+fmi2Status fmi2GetRealOutputDerivatives(fmi2Component c, const sn_reference vr[], size_t nvr,
                                         const fmi2Integer order[], fmi2Real value[]) {
     (void)vr, (void)nvr, (void)order, (void)value;
     return sn_not_offered(c, "fmi2GetRealOutputDerivatives");

@@ -93,11 +93,6 @@ static void sn_publish_shaft_models(sn_kernel *k) {
         sn_copy(k->backup, k->state, sn_state_length(model));
         const sn_shaft_model own = sn_model_at(k, &shaft);
         sn_close_trial(k);
-        double *memory = k->memories + element->first_memory;
-        memory[0] = own.inertia;
-        memory[1] = own.torque;
-        memory[2] = own.held_speed;
-        memory[3] = own.least_torque;
-        memory[4] = own.most_torque;
+        *(sn_shaft_model *)(k->memories + element->first_memory) = own;
     }
 }

@@ -256,8 +256,6 @@ typedef struct {
     double factorisations;
     double solves;
     double interior_runs;
-    double outer_rounds;
-    double inner_steps;
 } sn_effort;
 
 /* Steps of one length: before each, write the inputs; after each, record the outputs. */

@@ -273,7 +273,6 @@ static int sn_run_outer_loop(sn_kernel *k) {
         round_limit += 2 * model->curves[c].point_count;
     }
     for (int32_t round = 0;; round++) {
-        k->effort.outer_rounds++;
         const int solved = sn_solve_convex(k);
         int gentle_met = 1, steep_met = 1;
         for (int32_t c = 0; c < model->curve_count; c++)

@@ -58,16 +58,15 @@ static inline double sn_end_slip(const sn_kernel *k, int32_t i, int held) {
     return held ? 0 : live->violation;
 }
 
-/* What the next tick's first guess reads of a solved row. */
-typedef struct {
-    double held, was_bounded, active_bound, warm_start;
-} sn_row_status;
-
-static inline sn_row_status sn_row_status_of(const sn_live_row *live, int held) {
-    return (sn_row_status){held, live->bounded, live->extra_compliance > 0 ? 1 : live->active_bound,
-                           live->bounded ? live->high : live->extra_compliance};
+static inline int sn_end_bound(const sn_live_row *live) {
+    return live->extra_compliance > 0 ? 1 : live->active_bound;
 }
 
+static inline double sn_warm_start(const sn_live_row *live) {
+    return live->bounded ? live->high : live->extra_compliance;
+}
+
+/* Records what the next tick's first guess reads. */
 static void sn_record_active_set(sn_kernel *k, int settled) {
     if (k->active_set_current) return;
     /* Followers, circles and rows with a peak have bounds that change from tick to tick. */
@@ -79,12 +78,11 @@ static void sn_record_active_set(sn_kernel *k, int settled) {
     }
     SN_EACH_ROW (i, k->live) {
         const sn_live_row *live = &k->live_rows[i];
-        const sn_row_status now = sn_row_status_of(live, sn_ends_held(live, settled));
         sn_row *row = &k->rows[i];
-        row->held = now.held;
-        row->was_bounded = now.was_bounded;
-        row->active_bound = now.active_bound;
-        row->warm_start = now.warm_start;
+        row->held = sn_ends_held(live, settled);
+        row->was_bounded = live->bounded;
+        row->active_bound = sn_end_bound(live);
+        row->warm_start = sn_warm_start(live);
     }
 }
 
@@ -105,10 +103,10 @@ static int sn_comes_to_rest(const sn_kernel *k, int settled) {
     SN_EACH_ROW (i, k->live) {
         const sn_live_row *live = &k->live_rows[i];
         const sn_row *row = &k->rows[i];
-        const sn_row_status now = sn_row_status_of(live, sn_ends_held(live, settled));
         const int winds = live->law == SN_LAW_SPRING && live->base_slip != 0;
-        if (winds || now.held != row->held || now.was_bounded != row->was_bounded ||
-            now.active_bound != row->active_bound || now.warm_start != row->warm_start)
+        if (winds || sn_ends_held(live, settled) != row->held ||
+            live->bounded != row->was_bounded || sn_end_bound(live) != row->active_bound ||
+            sn_warm_start(live) != row->warm_start)
             return 0;
     }
     return 1;

@@ -234,7 +234,6 @@ static void sn_advance_clock(sn_kernel *k, sn_stepper *stepper, double span, int
     /* The first tick finds the phases that the network starts with. */
     if (k->whole->allowed_span == 0) sn_note_phases(k);
     sn_record_events(k, sn_now(k, stepper));
-    k->effort.inner_steps++;
 }
 
 static sn_status sn_cross(sn_kernel *k, sn_stepper *stepper, double span) {

@@ -111,24 +111,19 @@ static inline void sn_block_start(void *block, double time, double period, const
     sn_block_read(block, outputs);
 }
 
-static inline void sn_block_step(sn_block *block, const double *inputs) {
+static inline void sn_block_step_to(sn_block *block, double steps, const double *inputs) {
+    if (steps == block->steps) return;
+    if (steps != block->steps + 1)
+        ModelicaFormatError("%s stands at sample %.0f and cannot jump to sample %.0f; run from the "
+                            "start, or use the FMU, which can save and restore its state",
+                            block->name, block->steps, steps);
     const sn_flanges *flanges = &block->flanges;
     const double *impulses = sn_block_set(block, inputs, 1);
     const double *speeds = impulses + flanges->table->count;
     sn_block_check_status(block, sn_flanges_load(flanges, block->kernel, block->period, impulses));
     sn_block_check_status(block, sn_step(block->kernel, block->period));
     sn_flanges_compare(flanges, block->kernel, block->period, speeds);
-}
-
-static inline void sn_block_step_to(sn_block *block, double steps, const double *inputs) {
-    if (steps == block->steps + 1) {
-        sn_block_step(block, inputs);
-        block->steps = steps;
-    } else if (steps != block->steps) {
-        ModelicaFormatError("%s stands at sample %.0f and cannot jump to sample %.0f; run from the "
-                            "start, or use the FMU, which can save and restore its state",
-                            block->name, block->steps, steps);
-    }
+    block->steps = steps;
 }
 
 /* The outputs after `steps` periods, the last of them under `inputs`. */
