@@ -7,10 +7,12 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from shaftnet.adapters._actuators.model.units import Direction
+from shaftnet.core._declaration.document import Key, ListOf, Nested
 from shaftnet.core._declaration.fields import Name
 
 from ._markdown import unit_text
-from ._outline import Holder, Key, Schema
+from ._schema import Schema
+from ._tree import default_of
 
 _NOUNS = {"boolean": "true, false", "string": "text", "object": "table"}
 
@@ -57,9 +59,10 @@ def _values(schema: Schema) -> str:
 
 def _takes(key: Key, links: Mapping[str, str]) -> str:
     declared = key.field
-    if isinstance(declared, Holder):
-        held = f"[{'tables' if declared.is_list else 'table'}]({links[declared.table]})"
-        return f"{held}, or {_values(declared.otherwise)}" if declared.otherwise else held
+    if isinstance(declared, Nested):
+        noun, other = "tables" if isinstance(declared, ListOf) else "table", declared.otherwise
+        held = f"[{noun}]({links[declared.table.name]})"
+        return f"{held}, or {_values(other.json_schema())}" if other else held
     if isinstance(declared, Direction):
         return "[direction](../guides/actuators.md#kinds)"
     return "name" if isinstance(declared, Name) else _values(declared.json_schema())
@@ -72,7 +75,7 @@ def cells(name: str, key: Key, live: str, kinds: str, links: Mapping[str, str]) 
         sentences.append(f"Needs `{to_camel(declared.needs)}`")
     if declared.excluded_by:
         sentences.append(f"Not with `{to_camel(declared.excluded_by)}`")
-    default = "" if key.default is None else f"`{_literal(key.default)}`"
+    default = "" if (value := default_of(key)) is None else f"`{_literal(value)}`"
     return {
         "Key": f"`{name}`",
         "Of": kinds,

@@ -1,31 +1,33 @@
-"""docs/reference/fields.md and docs/reference/scene-fields.md: every key of a network's file, and of a scene's."""
+"""The reference pages that list every key of a network file and of a scene file."""
 
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from shaftnet.adapters._actuators.model.profiles import _KINDS as PROFILES
+from shaftnet.core._declaration.docstrings import summary_of
+from shaftnet.core._declaration.document import Key, Kinds, Nested, Table
 from shaftnet.core._declaration.fields import Choice, Curve, Lookup, Number, Switch, Vector
 from shaftnet.core._elements.torque_map import TorqueMap
+from shaftnet.core._model.model import HEADER_KEYS
 
 from ._cells import cells
 from ._markdown import grid, page, which
-from ._outline import Key, Kinds, Table
 from ._specimens import scene_inputs
-from ._tables import TABLES, table
+from ._tree import TABLES
 
 _NETWORK_INTRODUCTION = """
 # Fields of a network
 
-Every key of a [network's](../guides/network.md) file. See also the [fields of a scene](scene-fields.md), the
-[state variables](variables.md), and the [schema for editors](files.md#editors).
+Every key of a [network's](../guides/network.md) file. See also the
+[fields of a scene](scene-fields.md), the [state variables](variables.md), and the
+[schema for editors](files.md#editors).
 
 A key with no default may be left out, unless it is required. A name is text with no dot.
 
 | Live | While it runs |
 |---|---|
-| yes | `set` takes it. In an FMU it is an input, or [a parameter](../guides/fmu.md#variables) if you choose |
+| yes | `set` takes it. In an FMU it is an input or [a parameter](../guides/fmu.md#variables) |
 | clamped | The same, and a value outside that range counts as its nearer end |
 | wired | The same, and always an input, because another FMU feeds it |
 | items | `set` takes a new list. In an FMU each number is a tunable parameter |
@@ -36,12 +38,13 @@ A key with no default may be left out, unless it is required. A name is text wit
 _SCENE_INTRODUCTION = """
 # Fields of a scene
 
-Every key of a [scene's](../guides/scenes.md) file, beyond those of its [networks](fields.md). See also the
-[state variables](variables.md), and the [schema for editors](files.md#editors).
+Every key of a [scene's](../guides/scenes.md) file, beyond those of its [networks](fields.md).
+See also the [state variables](variables.md), and the [schema for editors](files.md#editors).
 
 A key with no default may be left out, unless it is required. A name is text with no dot. A key with
 nothing under "Of" is for every kind. A live key is also the input `<name>.<key>`, and a live vector
-is three, as `car.forceX`. Text in place of a number has [a unit](../guides/actuators.md#kinds), as `"30rpm"`.
+is three, as `car.forceX`. Text in place of a number has
+[a unit](../guides/actuators.md#kinds), as `"30rpm"`.
 """
 
 
@@ -99,7 +102,8 @@ _SCENE = (
     Section(
         "## Joints",
         "joint",
-        "[Laws](../guides/joints.md), and [which inputs exist](../guides/joints.md#inputs). A limit of ±1e9 is none. "
+        "[Laws](../guides/joints.md), and [which inputs exist](../guides/joints.md#inputs). "
+        "A limit of ±1e9 is none. "
         "A hinge also takes `limitMin` and `limitMax` as `minAngle` and `maxAngle`. An anchor or "
         "an axis may be given in parts: `localAnchorX`, `axisZ`.",
     ),
@@ -111,7 +115,8 @@ _SCENE = (
     Section(
         "## Meshes",
         "mesh",
-        "[Kinds](../guides/mechanisms.md#meshes). All but a rack need `radiusB`, and a worm needs `lead`.",
+        "[Kinds](../guides/mechanisms.md#meshes). "
+        "All but a rack need `radiusB`, and a worm needs `lead`.",
     ),
     Section(
         "## Networks",
@@ -125,7 +130,8 @@ _SCENE = (
     Section(
         "### Profiles",
         "profile",
-        "`{ <kind> = { … } }`, with the [shapes](../guides/actuators.md#profiles) and the keys of that kind.",
+        "`{ <kind> = { … } }`, with the [shapes](../guides/actuators.md#profiles) "
+        "and the keys of that kind.",
     ),
     Section("### Over", "over", "Give one of `angle`, `phase` and `sensor`."),
     Section("### Oars", "oar", "[The stroke](../guides/actuators.md#oars)."),
@@ -136,7 +142,20 @@ _SCENE = (
     Section("## Water", "water"),
     Section("## Air", "air"),
 )
-_PAGES = {"fields.md": _NETWORK, "scene-fields.md": _SCENE}
+
+
+def _completed(sections: tuple[Section, ...]) -> tuple[Section, ...]:
+    """Adds a plain section for each table at the top of the file that has none above."""
+    described = {section.table for section in (*_NETWORK, *_SCENE)}
+    return sections + tuple(
+        Section(f"## {name.capitalize()}", key.field.table.name)
+        for name, key in TABLES[sections[0].table].keys.items()
+        if isinstance(key.field, Nested) and not key.internal
+        if key.field.table.name not in described
+    )
+
+
+_PAGES = {"fields.md": _completed(_NETWORK), "scene-fields.md": _completed(_SCENE)}
 # A table's name or kind, the key's name, and the key.
 Liveness = Callable[[str, str, Key], str]
 
@@ -174,37 +193,48 @@ def _live_in_scene(owner: str, name: str, key: Key) -> str:
     return "yes" * (("wheel" if owner == "sceneWheel" else owner, input_name) in scene_inputs())
 
 
-def _merged(tables: Mapping[str, Table], live: Liveness, links: Mapping[str, str]) -> str:
+def _merged(tables: Mapping[str, Table | Kinds], live: Liveness, links: Mapping[str, str]) -> str:
     """One row for each key that several kinds declare alike."""
     found: list[tuple[str, Key, list[str]]] = []
-    for kind, outline in tables.items():
-        for name, key in outline.keys.items():
+    for kind, table in tables.items():
+        for name, key in table.keys.items():
+            if key.internal or not key.listed:
+                continue
             if not (same := [kinds for *entry, kinds in found if entry == [name, key]]):
                 found.append((name, key, []))
             (same or [found[-1][2]])[0].append(kind)
+
+    def order(row: tuple[str, Key, list[str]]) -> tuple[bool, bool]:
+        """`format` and `name` come first, then the keys that every kind has."""
+        return row[0] not in HEADER_KEYS, len(row[2]) < len(tables)
+
     rows = []
-    for name, key, kinds in sorted(found, key=lambda entry: len(entry[2]) < len(tables)):
+    for name, key, kinds in sorted(found, key=order):
         is_live = max(live(kind, name, key) for kind in kinds)
         rows.append(cells(name, key, is_live, which(kinds, list(tables)), links))
     return grid(rows)
 
 
 def _section(section: Section, live: Liveness, links: Mapping[str, str]) -> Iterator[str]:
-    outline = TABLES[section.table]
+    table = TABLES[section.table]
     yield from (section.heading, section.note)
-    if section.table == "profile":
-        yield _merged({kind: table(f"{kind}Profile") for kind in PROFILES}, live, links)
-    elif not isinstance(outline, Kinds):
-        yield _merged({section.table: outline}, live, links)
+    if isinstance(table, Table) and section.table == "profile":
+        yield _merged({kind: table.table_under(kind) for kind in table.keys}, live, links)
+    elif not isinstance(table, Kinds):
+        yield _merged({section.table: table}, live, links)
     else:
-        kinds = ", ".join(f"`{kind}`" for kind in outline.tables)
-        default = f"`{outline.default}` if unset" if outline.default else "required"
-        yield f"`{outline.key}` is {default}, and is one of {kinds}."
+        kinds = ", ".join(f"`{kind}`" for kind in table.tables)
+        default = f"`{table.default}` if unset" if table.default else "required"
+        yield f"`{table.key}` is {default}, and is one of {kinds}."
         if section.table != "link":
-            yield _merged(outline.tables, live, links)
+            yield _merged(table.tables, live, links)
             return
-        for kind, each in outline.tables.items():
-            yield from (f"### `{kind}`", each.summary, _merged({kind: each}, live, links))
+        for kind, each in table.tables.items():
+            yield from (
+                f"### `{kind}`",
+                summary_of(each.elements[0]),
+                _merged({kind: each}, live, links),
+            )
 
 
 def _page(file: str, introduction: str, live: Liveness) -> str:

@@ -1,22 +1,24 @@
 """The JSON Schema of network, scene and case files, in draft 7, which editors know best."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from shaftnet.core._declaration.key_case import _WORDS_CHOSEN_BY
-from shaftnet.fmus._scenes.check import is_scene_data
+from shaftnet.core._declaration.docstrings import summary_of
+from shaftnet.core._declaration.document import ANY_CASE_VALUES, Key, Kinds, ListOf, Nested, Table
+from shaftnet.fmus._scenes.tables import SCENE, is_scene_data
 
-from ._outline import Holder, Key, Kinds, Plain, Schema, Table
-from ._tables import TABLES, table
+from ._tree import FILES, TABLES, default_of
+
+Schema = dict[str, Any]
 
 # Files may use another letter case, which a schema cannot follow. So a word that starts with a
 # capital passes unchecked, and may be any key that its table needs.
 _CAPITAL = "^[A-Z]"
 _CAPITALISED = {"type": "string", "pattern": _CAPITAL}
 _HAS_NO_CAPITALS = {"propertyNames": {"not": {"pattern": _CAPITAL}}}
-_FILES = ("network", "scene", "cases")
-_POINTER = Key(Plain("Where an editor finds this schema", {"type": "string"}))
+_POINTER = {"description": "Where an editor finds this schema", "type": "string"}
 
 
 def _reference(name: str) -> Schema:
@@ -34,25 +36,29 @@ def _offering(choices: list[Schema]) -> Schema:
 
 def _value(name: str, key: Key) -> Schema:
     declared = key.field
-    if isinstance(declared, Holder):
-        value = _reference(declared.table)
-        if declared.is_list:
-            is_by_chassis = declared.table == "wheel"
-            either = _offering([value, _reference("portWheel")])
-            value = {"type": "array", "items": either if is_by_chassis else value}
+    if key.internal:
+        return {"description": "A scene writes this into its networks"}
+    if isinstance(declared, Nested):
+        table = declared.table
+        value = _reference(table.name)
+        if isinstance(table, Kinds) and table.chosen_by:
+            value = _offering([_reference(each.name) for each in table.tables.values()])
+        if isinstance(declared, ListOf):
+            value = {"type": "array", "items": value}
         elif declared.otherwise:
-            choices = {"then": value, "else": declared.otherwise}
-            value = {"if": {"type": "object"}, **choices, **_offering([value, declared.otherwise])}
+            other = declared.otherwise.json_schema()
+            choices = {"if": {"type": "object"}, "then": value, "else": other}
+            value = choices | _offering([value, other])
         else:
             # Draft 7 ignores whatever stands beside a $ref.
             value = {"allOf": [value], **_offering([value])}
     else:
         value = declared.json_schema()
-        if name in _WORDS_CHOSEN_BY:
+        if name in ANY_CASE_VALUES:
             value = {"anyOf": [value, _CAPITALISED]}
     unit = getattr(declared, "unit", None)
     described = {"description": declared.meaning + (f" [{unit}]" if unit else ""), **value}
-    return described if key.default is None else described | {"default": key.default}
+    return described if (default := default_of(key)) is None else described | {"default": default}
 
 
 def _dependencies(keys: Mapping[str, Key]) -> Iterator[tuple[str, Schema | list[str]]]:
@@ -76,8 +82,8 @@ def _wheels_suit_chassis() -> Schema:
     return {"if": is_port, "then": wheels("portWheel"), "else": wheels("wheel")}
 
 
-def _table(outline: Table, **further: Schema) -> Schema:
-    keys = {**outline.keys, **outline.unlisted}
+def _table(table: Table, **further: Schema) -> Schema:
+    keys = table.keys
     properties = further | {name: _value(name, key) for name, key in keys.items()}
     result: Schema = {
         "type": "object",
@@ -97,9 +103,10 @@ def _table(outline: Table, **further: Schema) -> Schema:
 
 def _kinds(name: str, kinds: Kinds) -> Iterator[tuple[str, Schema]]:
     key, branches = kinds.key, []
-    for kind, outline in kinds.tables.items():
-        word = {"description": outline.summary or f"A {kind} {name}", "const": kind}
-        yield f"{name}.{kind}", _table(outline, **{key: word})
+    for kind, table in kinds.tables.items():
+        summary = table.element and summary_of(table.element)
+        word = {"description": summary or f"A {kind} {name}", "const": kind}
+        yield f"{name}.{kind}", _table(table, **{key: word})
         is_it = {"properties": {key: {"const": kind}}, "required": [key] * (kind != kinds.default)}
         branches.append({"if": is_it, "then": _reference(f"{name}.{kind}")})
     yield (
@@ -116,16 +123,16 @@ def _kinds(name: str, kinds: Kinds) -> Iterator[tuple[str, Schema]]:
 
 def schema() -> Schema:
     definitions: dict[str, Schema] = {}
-    for name, outline in TABLES.items():
-        if isinstance(outline, Kinds):
-            definitions.update(_kinds(name, outline))
+    for name, table in TABLES.items():
+        if isinstance(table, Kinds):
+            definitions.update(_kinds(name, table))
         else:
-            further = {"$schema": _value("$schema", _POINTER)} if name in _FILES else {}
-            definitions[name] = _table(outline, **further)
+            further = {"$schema": _POINTER} if table in FILES else {}
+            definitions[name] = _table(table, **further)
     definitions["profile"] |= {"minProperties": 1, "maxProperties": 1}
     definitions["component"]["then"] |= _has_any("fmu", "python")
-    network, scene, cases = map(_reference, _FILES)
-    is_scene = _has_any(*(key for key in table("scene").keys if is_scene_data({key: None})))
+    network, scene, cases = (_reference(file.name) for file in FILES)
+    is_scene = _has_any(*(key for key in SCENE.keys if is_scene_data({key: None})))
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "A shaftnet network, scene or case file",

@@ -20,18 +20,20 @@ see the fields of [networks](fields.md) and [scenes](scene-fields.md).
 _NETWORK_GROUPS = {
     "parts": (
         "Parts",
-        "[Signs and means](../guides/network.md#state). A part travels if it has a `mass`. `problem` is also "
-        "on a part with a `joint`.",
+        "[Signs and means](../guides/network.md#state). A part travels if it has a `mass`. "
+        "`problem` is also on a part with a `joint`.",
     ),
     "links": (
         "Links",
-        "Signs are under [links](../guides/network.md#links) and the [driveline library](../guides/driveline.md#signs)"
-        ". Between parts that travel, units are in m and N.",
+        "Signs are under [links](../guides/network.md#links) and the "
+        "[driveline library](../guides/driveline.md#signs). "
+        "Between parts that travel, units are in m and N.",
     ),
     "": (
         "The whole network",
         "`overdamped` needs a spring or a rope, `eventCount` and `eventTime` need `precise`, and "
-        "`housingTorque` needs a flange. The terms of `energy` make a [ledger](../guides/network.md#state).",
+        "`housingTorque` needs a flange. The terms of `energy` make a "
+        "[ledger](../guides/network.md#state).",
     ),
     "bodies": ("A straight-line chassis", ""),
     "wheels": ("Wheels", "By the kind of chassis. A scene's wheels are under a port chassis."),
@@ -60,12 +62,13 @@ _SCENE_GROUPS = {
     ),
     "bindings": (
         "Bindings",
-        "The name is its number, from 1. [`animate`](../guides/actuators.md#bindings) adds outputs.",
+        "The name is its number, from 1. "
+        "[`animate`](../guides/actuators.md#bindings) adds outputs.",
     ),
     "events": (
         "Events",
-        "Each [kind of event](../guides/scenes.md#events) has a `count` so far, and the `time` and `value` "
-        "of the latest. The time is 0 before any.",
+        "Each [kind of event](../guides/scenes.md#events) has a `count` so far, "
+        "and the `time` and `value` of the latest. The time is 0 before any.",
     ),
 }
 _LABELS = {

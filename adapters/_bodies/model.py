@@ -1,9 +1,4 @@
-"""The simple solids. Cylinders and capsules lie along z.
-
-What a scene says of its ground, bodies, wheels and markers.
-
-Turns a scene's ground, bodies, wheels and markers into a checked model.
-"""
+"""A scene's ground, bodies, wheels and markers: their tables, and the checked model."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,12 +7,13 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic.alias_generators import to_camel
 
-from shaftnet.core._declaration.checker import Checker
-from shaftnet.core._declaration.document import Nested
+from shaftnet.core._declaration.checker import Checker, entry_at
+from shaftnet.core._declaration.document import Key, ListOf, Nested, Table
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Interval, Name, Number, Switch, Vector, Word
 from shaftnet.core._declaration.sizes import degrees_for_radians
 
+# What `size` lists for each shape. Cylinders and capsules lie along z.
 SIZES = {
     "box": ("length", "width", "height"),
     "sphere": ("radius",),
@@ -120,11 +116,11 @@ class Softness(Element):
 
     def conflicts(self) -> Iterator[str]:
         if self.poisson >= 0.5:
-            yield f"soft: poisson = {self.poisson:g}: give less than 0.5"
+            yield f"poisson = {self.poisson:g}: give less than 0.5"
         counts = self.particles
         if any(n < 2 or n % 1 for n in counts) or math.prod(counts) > _MOST_PARTICLES:
             yield (
-                f"soft: particles = {list(counts)}: give whole numbers of 2 or more, "
+                f"particles = {list(counts)}: give whole numbers of 2 or more, "
                 f"whose product is at most {_MOST_PARTICLES}"
             )
 
@@ -235,10 +231,8 @@ class Body(Element):
             )
         elif not self.mass:
             yield "`mass` is missing; add it (in kg), or set `static = true`"
-        if self.soft:
-            yield from self.soft.conflicts()
-            if self.shape != "box" or self.size is None or self.inertia:
-                yield "a soft body is a box of particles; give it a box's `size`, and no `inertia`"
+        if self.soft and (self.shape != "box" or self.size is None or self.inertia):
+            yield "a soft body is a box of particles; give it a box's `size`, and no `inertia`"
 
     @property
     def states_velocity(self) -> bool:
@@ -319,38 +313,41 @@ class BodyModel:
     has_ground: bool
 
 
-_KEYS = ("gravity", "maxSubStep", "ground", "bodies", "wheels", "markers")
+_GROUND = Table(
+    "ground", {"patches": Key(ListOf("Where the grip differs; the last wins", Patch))}, Ground
+)
+BODIES_TABLE = Table(
+    "world",
+    {
+        "ground": Key(Nested("Level if unset; false leaves none", _GROUND, otherwise=Switch(""))),
+        "bodies": Key(ListOf("Rigid and soft bodies", Body), required=True),
+        "markers": Key(ListOf("Named frames on bodies", Marker)),
+        "wheels": Key(ListOf("The wheels under bodies", Suspension)),
+    },
+    WorldSettings,
+)
 
 
 def check_bodies(data: Mapping[str, Any], other_keys: Sequence[str] = ()) -> BodyModel:
-    """`other_keys` are left for others to check."""
-    checker = Checker()
-    top = checker.table("the data", data)
-    checker.refuse_other_keys(top, (*_KEYS, *other_keys))
-    top = {key: value for key, value in top.items() if key in _KEYS}
-    given = top.pop("ground", True)
-    has_ground = given is not False
-    ground_table = {} if isinstance(given, bool) else checker.table("ground", given)
-    patches = checker.build(Patch, checker.take_tables(ground_table, "patches"))
-    checker.refuse_other_keys(ground_table, (*Ground.model_fields, "patches"))
-    ground = checker.build(Ground, [ground_table])
-    body_tables = checker.take_tables(top, "bodies", required=True)
-    wheel_tables = checker.take_tables(top, "wheels")
-    marker_tables = checker.take_tables(top, "markers")
-    settings = checker.build(WorldSettings, [top])
-    if settings and (sub_step := settings[0].max_sub_step) > LONGEST_TICK:
-        checker.problems.append(f"maxSubStep = {sub_step:g}: give at most 1/30 s")
-    bodies = checker.build(Body, body_tables)
-    checker.problems += (
-        f"{Body.label(body.name)}: {conflict}" for body in bodies for conflict in body.conflicts()
+    """`other_keys` are accepted, and left for their own readers to check."""
+    checker, data = Checker(), entry_at("the data", BODIES_TABLE, data)
+    given = data.get("ground", True)
+    has_ground, ground = given is not False, {}
+    with checker.collecting():
+        entry = {} if isinstance(given, bool) else entry_at("ground", _GROUND, given)
+        ground = checker.read(_GROUND, entry)
+    values = checker.read(BODIES_TABLE, data, skip=["ground", *other_keys])
+    bodies, wheels, markers = values["bodies"], values["wheels"], values["markers"]
+    body_entries, wheel_entries, marker_entries = (
+        checker.entries[key] for key in ("bodies", "wheels", "markers")
     )
-    wheels = checker.build(Suspension, wheel_tables)
-    markers = checker.build(Marker, marker_tables)
-    named = "body, wheel and marker" if marker_tables else "body and wheel"
-    checker.require_distinct_names(body_tables + wheel_tables + marker_tables, named)
-    for number, table in enumerate(marker_tables):
-        carriers = [{"name": WORLD}, *body_tables, *marker_tables[:number]]
-        checker.require_known(Marker, [table], "body", carriers)
+    if (settings := values.get("world")) and settings.max_sub_step > LONGEST_TICK:
+        checker.problems.append(f"maxSubStep = {settings.max_sub_step:g}: give at most 1/30 s")
+    named = "body, wheel and marker" if marker_entries else "body and wheel"
+    checker.require_distinct_names(body_entries + wheel_entries + marker_entries, named)
+    for number, entry in enumerate(marker_entries):
+        carriers = [{"name": WORLD}, *body_entries, *marker_entries[:number]]
+        checker.require_known(Marker, [entry], "body", carriers)
     if any(marker.name == WORLD for marker in markers):
         checker.problems.append(f"{Marker.label(WORLD)}: the world has this name; choose another")
     if wheels and not has_ground:
@@ -360,6 +357,8 @@ def check_bodies(data: Mapping[str, Any], other_keys: Sequence[str] = ()) -> Bod
         for body in bodies
         if (body.static or body.soft) and any(wheel.body == body.name for wheel in wheels)
     )
-    checker.require_known(Suspension, wheel_tables, "body", body_tables)
+    checker.require_known(Suspension, wheel_entries, "body", body_entries)
     checker.finish()
-    return BodyModel(settings[0], ground[0], patches, bodies, wheels, markers, has_ground)
+    return BodyModel(
+        values["world"], ground["ground"], ground["patches"], bodies, wheels, markers, has_ground
+    )

@@ -1,4 +1,4 @@
-"""Turns a scene's `joints` into checked fields, refusing by name what a kind does not take."""
+"""Checks a scene's `joints`, and names the kinds that take a field given to the wrong one."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -8,13 +8,14 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from shaftnet.core._base.errors import ModelError, short_repr
-from shaftnet.core._declaration.checker import Checker, Table, plausible
+from shaftnet.core._declaration.checker import Checker
+from shaftnet.core._declaration.document import Entry
 from shaftnet.core._declaration.element import element_type
+from shaftnet.core._declaration.sizes import plausible
 
 from .._common.geometry import ZERO, dot, minus, unit
-from .model import FIELDS_OF, JointFields
+from .model import JOINT, VECTORS, JointFields
 
-VECTORS = ("localAnchor", "remoteAnchor", "axis", "remoteAxis")
 _OTHER_NAMES = {"minAngle": "limitMin", "maxAngle": "limitMax", "ends": "pathEnds"}
 _SHORTEST_RUN = 1e-9
 _HALF_TURN = 180
@@ -22,14 +23,14 @@ _GOALS = {"velocity": "motor_velocity", "position": "motor_target"}
 
 
 def check_joints(data: Mapping[str, Any], checker: Checker) -> list[JointFields]:
-    tables = checker.take_tables(dict(data), "joints")
-    checker.require_distinct_names(tables, "joint")
+    entries = checker.list_of_tables(data, "joints", JOINT)
+    checker.require_distinct_names(entries, "joint")
     joints = []
-    for table in tables:
-        label = JointFields.label(table.get("name"))
-        problems = [*_refuse_foreign(table), *_respell(table)]
+    for entry in entries:
+        label = JointFields.label(entry.get("name"))
+        problems = [*_refuse_foreign(entry), *_respell(entry)]
         try:
-            joints.append(joint := plausible(JointFields(**table)))
+            joints.append(joint := plausible(JointFields(**entry)))
             problems += _conflicts(joint)
         except ModelError as error:
             checker.problems += (text.replace("pathEnds", "ends") for text in error.problems)
@@ -37,19 +38,17 @@ def check_joints(data: Mapping[str, Any], checker: Checker) -> list[JointFields]
     return joints
 
 
-def _refuse_foreign(table: Table) -> Iterator[str]:
-    kind = table.get("kind")
-    if not isinstance(kind, str) or kind not in FIELDS_OF:
+def _refuse_foreign(entry: Entry) -> Iterator[str]:
+    """Removes and reports each key that only other kinds of joint take."""
+    if not JOINT.choose(entry):
         return
-    attributes = element_type(JointFields).attributes
-    for key in list(table):
-        field = attributes.get(key[:-1] if _is_component(key) else _OTHER_NAMES.get(key, key))
-        takers = [other for other, fields in FIELDS_OF.items() if field in fields]
-        if key in ("minAngle", "maxAngle"):
-            takers = ["hinge"]
+    kind = entry["kind"]
+    for key in list(entry):
+        spelled = to_camel(key) if "_" in key else key
+        takers = [other for other, each in JOINT.tables.items() if spelled in each.keys]
         if takers and kind not in takers:
             yield (
-                f"{key} = {short_repr(table.pop(key))}: a {kind} joint does not take it; "
+                f"{key} = {short_repr(entry.pop(key))}: a {kind} joint does not take it; "
                 f"remove it (it is for: {', '.join(takers)})"
             )
 
@@ -58,21 +57,21 @@ def _is_component(key: str) -> bool:
     return key[:-1] in VECTORS and key[-1] in "XYZ"
 
 
-def _respell(table: Table) -> Iterator[str]:
+def _respell(entry: Entry) -> Iterator[str]:
     """Gives each field its one name, and gathers `axisX` and its like into vectors."""
     attributes = element_type(JointFields).attributes
-    for key in [key for key in table if attributes.get(key) == "path_ends"]:
-        yield f"{key} = {short_repr(table.pop(key))}: unknown field; did you mean `ends`?"
-    stated = {attributes.get(key) for key in table}
-    for key in [key for key in table if key in _OTHER_NAMES or _is_component(key)]:
-        name, value = _OTHER_NAMES.get(key, key[:-1]), table.pop(key)
+    for key in [key for key in entry if attributes.get(key) == "path_ends"]:
+        yield f"{key} = {short_repr(entry.pop(key))}: unknown field; did you mean `ends`?"
+    stated = {attributes.get(key) for key in entry}
+    for key in [key for key in entry if key in _OTHER_NAMES or _is_component(key)]:
+        name, value = _OTHER_NAMES.get(key, key[:-1]), entry.pop(key)
         if attributes[name] in stated:
             yield f"`{key}` and `{name}` are both given; keep one"
         elif key in _OTHER_NAMES:
-            table[name] = value
+            entry[name] = value
         else:
             # Not the default's other parts: `axisZ = 1` would give a diagonal.
-            table.setdefault(name, [0, 0, 0])["XYZ".index(key[-1])] = value
+            entry.setdefault(name, [0, 0, 0])["XYZ".index(key[-1])] = value
 
 
 def _conflicts(joint: JointFields) -> Iterator[str]:
@@ -114,7 +113,10 @@ def _conflicts(joint: JointFields) -> Iterator[str]:
 
 
 def _idle_motor_fields(joint: JointFields) -> Iterator[str]:
-    """Stating the mode, and the goal of that mode, shows that another is meant for later."""
+    """Reports a target or a velocity that the motor's mode ignores.
+
+    It passes if the mode and that mode's own goal are stated: then it is meant for later.
+    """
     stated = joint.model_fields_set
     for mode, goal in _GOALS.items():
         if not getattr(joint, goal) or mode == joint.motor_mode:

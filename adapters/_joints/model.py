@@ -1,17 +1,15 @@
-"""The kinds of field that only joints have.
-
-What a scene says of a joint, and which fields each kind takes.
-"""
+"""A joint's fields, and the table of keys that each kind of joint takes."""
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 from shaftnet.core._base.errors import ModelError, suggest
-from shaftnet.core._declaration.document import Nested
+from shaftnet.core._declaration.document import Key, Kinds, Nested, Table, keys_of
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Field, Name, Number, Switch, Vector, Word
 
@@ -62,10 +60,15 @@ class AxisNames(Field):
 
 
 @dataclass(frozen=True)
-class ByAxis(Field):
-    """A table of elements, one for each of some axes."""
+class ByAxis(Nested):
+    """One table for each of some axes. A range may be a pair in place of its table."""
 
-    element: type[Element]
+    @cached_property
+    def table(self) -> Table:
+        name = super().table.name
+        pair = Vector("", lengths=(2,)) if self.holds is AxisLimit else None
+        by_axis = {axis: Key(Nested(f"Of {axis}", self.holds, otherwise=pair)) for axis in AXES}
+        return Table(name + "s", by_axis)
 
     def check(self, value: object) -> dict[str, Any]:
         if not isinstance(value, Mapping):
@@ -73,11 +76,10 @@ class ByAxis(Field):
         built = {}
         for name, entry in value.items():
             _check_axis(name)
-            keys = list(self.element.model_fields)
-            if isinstance(entry, list | tuple) and len(entry) == len(keys) == 2:
-                entry = dict(zip(keys, entry, strict=True))
+            if self.holds is AxisLimit and isinstance(entry, list | tuple) and len(entry) == 2:
+                entry = {"min": entry[0], "max": entry[1]}
             try:
-                built[name] = Nested("", self.element).check(entry)
+                built[name] = self.table.keys[name].field.check(entry)
             except ValueError as error:
                 raise ModelError(*str(error).splitlines()).within(name) from None
         return built
@@ -171,7 +173,7 @@ class Region(Element):
 
 
 class JointFields(Element):
-    """A unit that depends on the kind is left out here."""
+    """The fields of all kinds together. A field whose unit depends on the kind declares none."""
 
     noun: ClassVar[str] = "a joint"
 
@@ -291,3 +293,24 @@ class JointFields(Element):
         if self.kind == "generic":
             return tuple(name for name in AXES if name not in self.locked_axes)
         return FREE_AXES.get(self.kind, ())
+
+
+# These may also be given by component, as `axisZ`.
+VECTORS = ("localAnchor", "remoteAnchor", "axis", "remoteAxis")
+
+
+def _table(kind: str) -> Table:
+    fields = keys_of(JointFields, set(FIELDS_OF[kind]) - {"kind"})
+    keys = {"ends" if name == "pathEnds" else name: key for name, key in fields.items()}
+    for name in keys.keys() & {"maxDistance", "path"}:
+        keys[name] = replace(keys[name], required=True)
+    for name in (name for name in VECTORS if name in fields):
+        for axis in "XYZ":
+            keys[name + axis] = Key(Number(f"The {axis.lower()} of `{name}`"), listed=False)
+    if kind == "hinge":
+        keys["minAngle"] = replace(keys["limitMin"], listed=False)
+        keys["maxAngle"] = replace(keys["limitMax"], listed=False)
+    return Table(kind, keys)
+
+
+JOINT = Kinds("joint", {kind: _table(kind) for kind in FIELDS_OF})

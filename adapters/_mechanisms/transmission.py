@@ -70,10 +70,9 @@ class Transmissions(Extension):
         self, data: Mapping[str, Any], world: JointedStepper, variables: VariableList
     ) -> None:
         checker = Checker()
-        tables = checker.take_tables(dict(data), self.keys[0])
-        checker.require_distinct_names(tables, "entry of " + self.keys[0])
+        checked = checker.build_list(data, self.keys[0], self.fields)
+        checker.require_distinct_names(checker.entries[self.keys[0]], "entry of " + self.keys[0])
         self.by_name: dict[str, Transmission] = {}
-        checked: list[Any] = checker.build(self.fields, tables)
         for fields in checked:
             try:
                 self.by_name[fields.name] = self.kind(fields, world, variables)

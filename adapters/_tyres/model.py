@@ -1,4 +1,4 @@
-"""What a scene says of its tyres and of the wheels that wear them, checked."""
+"""A scene's tyres and the wheels that wear them: their tables, and the checked model."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,8 @@ from typing import Annotated, Any, ClassVar
 from pydantic.alias_generators import to_camel
 
 from shaftnet.core._base.errors import ModelError
-from shaftnet.core._declaration.checker import Checker, Table
+from shaftnet.core._declaration.checker import Checker, entry_at
+from shaftnet.core._declaration.document import Entry, Key, ListOf, Table, table_of
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Field, Name, Number, Text, Word
 
@@ -86,40 +87,40 @@ class TyreModel:
     wheels: Sequence[Fitment]
 
 
+TYRES_TABLE = Table(
+    "tyres",
+    {
+        "tyres": Key(ListOf("The kinds of tyre that wheels wear", Tyre)),
+        "wheels": Key(ListOf("The wheels that wear them", Fitment), required=True),
+    },
+)
+
+
 def check_tyres(data: Mapping[str, Any]) -> TyreModel:
-    checker = Checker()
-    top = checker.table("the data", data)
-    checker.refuse_other_keys(top, ("tyres", "wheels"))
-    tyre_tables = checker.take_tables(top, "tyres")
-    wheel_tables = checker.take_tables(top, "wheels", required=True)
-    tyres = checker.build(Tyre, _embed(tyre_tables, Path(), checker))
-    checker.problems += (
-        f"{Tyre.label(tyre.name)}: {conflict}" for tyre in tyres for conflict in tyre.conflicts()
-    )
-    wheels = checker.build(Fitment, wheel_tables)
-    checker.require_distinct_names(tyre_tables, "tyre")
-    checker.require_distinct_names(wheel_tables, "wheel")
-    checker.require_known(Fitment, wheel_tables, "tyre", tyre_tables)
+    checker, data = Checker(), entry_at("the data", TYRES_TABLE, data)
+    embedded = _with_coefficients(data, Path(), checker)
+    values = checker.read(TYRES_TABLE, data | {"tyres": embedded})
+    checker.require_distinct_names(embedded, "tyre")
+    checker.require_distinct_names(checker.entries["wheels"], "wheel")
+    checker.require_known(Fitment, checker.entries["wheels"], "tyre", embedded)
     checker.finish()
-    return TyreModel({tyre.name: tyre for tyre in tyres}, wheels)
+    return TyreModel({tyre.name: tyre for tyre in values["tyres"]}, values["wheels"])
 
 
-def embed_tyre_files(tyres: list[Table], folder: Path) -> list[Table]:
+def embed_tyre_files(tyres: list[Entry], folder: Path) -> list[Entry]:
     """Copies of the tyres, each `file` (relative to `folder`) replaced by its `coefficients`."""
     checker = Checker()
-    embedded = list(_embed(checker.take_tables({"tyres": tyres}, "tyres"), folder, checker))
+    embedded = _with_coefficients({"tyres": tyres}, folder, checker)
     checker.finish()
     return embedded
 
 
-def _embed(tyres: Sequence[Table], folder: Path, checker: Checker) -> Iterator[Table]:
+def _with_coefficients(data: Entry, folder: Path, checker: Checker) -> list[Entry]:
+    tyres = checker.list_of_tables(data, "tyres", table_of(Tyre))
     for tyre in tyres:
         file = tyre.get("file")
         # Anything odd is left as it is, for `Tyre` to refuse.
         if isinstance(file, str) and file.isprintable() and tyre.get("coefficients") is None:
-            tyre = {key: value for key, value in tyre.items() if key != "file"}
-            try:
-                tyre["coefficients"] = read_tir(folder / file)
-            except ModelError as error:
-                checker.problems += error.within(Tyre.label(tyre.get("name"))).problems
-        yield tyre
+            with checker.collecting(Tyre.label(tyre.get("name"))):
+                tyre["coefficients"] = read_tir(folder / tyre.pop("file"))
+    return tyres

@@ -14,13 +14,15 @@ from shaftnet.core._analysis.summary import step_warnings, summarise
 from shaftnet.core._analysis.topology import TrainMember
 from shaftnet.core._base.files import write_atomically
 from shaftnet.core._coupling.flange_stability import LONGEST_STEP, FlangeAdvice
+from shaftnet.core._declaration.fields import checked
 from shaftnet.core._network import model_of
-from shaftnet.core._timeseries.time_grid import STEP, checked
+from shaftnet.core._timeseries.time_grid import STEP
 from shaftnet.fmus import Scene
 from shaftnet.fmus._format.read_description import read_fmu
+from shaftnet.fmus._scenes.load import is_fmu, load_model
 from shaftnet.fmus._scenes.scene import layout_of, scene_summary
 
-from .terminal import check_writable, is_fmu, load, parse_number, print_table, warn
+from .terminal import check_writable, parse_number, print_table, warn
 
 
 def draw(path: Path, picture: Path) -> None:
@@ -29,7 +31,7 @@ def draw(path: Path, picture: Path) -> None:
     if picture.suffix.lower() != ".svg":
         raise ModelError(f"{picture}: the diagram is an SVG file; end the name in .svg")
     check_writable(picture, [path])
-    model = load(path)
+    model = load_model(path)
     if isinstance(model, ShaftNetwork):
         networks = [model]
     elif not (networks := [fmu.network for fmu in scene_summary(model).fmus if fmu.network]):
@@ -52,7 +54,7 @@ def run(path: Path, step_text: str) -> None:
     step = checked("--step", parse_number("--step", step_text), STEP)
     if is_fmu(path):
         _describe_fmu(path)
-    elif isinstance(model := load(path), ShaftNetwork):
+    elif isinstance(model := load_model(path), ShaftNetwork):
         _describe_network(str(path), model, step)
     else:
         _describe_scene(path, model, step)

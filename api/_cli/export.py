@@ -8,9 +8,10 @@ from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._network import model_of
 from shaftnet.fmus import export_actuators, export_fmu, export_modelica, export_ssp
 from shaftnet.fmus._exporters.modelica.export import default_package_name
+from shaftnet.fmus._scenes.load import load_model
 
 from .run_options import MethodOptions
-from .terminal import check_writable, load, parse_number, warn, warn_of_slips
+from .terminal import check_writable, parse_number, warn, warn_of_slips
 
 _FMU_OPTIONS = "--runtime, --platform and --naming"
 
@@ -24,7 +25,7 @@ def run(
     actuators: bool,
     method: MethodOptions,
 ) -> None:
-    model = load(path)
+    model = load_model(path)
     if isinstance(model, ShaftNetwork):
         model = method.applied(model)
     else:

@@ -7,18 +7,11 @@ from pathlib import Path
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._analysis.summary import summarise
 from shaftnet.core._base.errors import short_repr
-from shaftnet.core._model.file import read_model_data
 from shaftnet.core._network import model_of
-from shaftnet.fmus import Scene
-from shaftnet.fmus._scenes.check import is_scene_data
+from shaftnet.fmus._scenes.load import is_fmu, load_model
 
-
-def is_fmu(path: Path) -> bool:
-    return path.suffix.lower() == ".fmu"
-
-
-def load(path: Path) -> ShaftNetwork | Scene:
-    return Scene.load(path) if is_scene_data(read_model_data(path)) else ShaftNetwork.load(path)
+__all__ = ["is_fmu"]
+load = load_model
 
 
 def parse_number(option: str, text: str) -> float:

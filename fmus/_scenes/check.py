@@ -1,11 +1,8 @@
-"""A checked scene: its FMUs, their wiring, and the names that users know, with every problem
-found at once."""
+"""Checks a scene, and works out its FMUs, their wiring and the names that users see."""
 
-import contextlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,23 +11,23 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._declaration.checker import Checker
-from shaftnet.core._declaration.fields import Name, Text
+from shaftnet.core._declaration.document import Entry, normalised
+from shaftnet.core._declaration.fields import checked, missing
 from shaftnet.core._elements.outputs import GROUPS
 from shaftnet.core._model.file import read_model_data
-from shaftnet.core._model.model import SETTING_KEYS, check_format
-from shaftnet.core._timeseries.time_grid import STEP, checked
+from shaftnet.core._model.model import check_format
 
 from .._master.master import Address
 from .connections import check_connections
 from .fmus import Member, PublicVariable, block_member, foreign_member, network_member
-from .wiring.actuators import ACTUATOR_KEYS, ActuatorWiring
+from .tables import COMPONENT, INLINE_NETWORK_KEYS, NAMED_NETWORK, SCENE
+from .wiring.actuators import ActuatorWiring
 from .wiring.joints import JointWiring
 from .wiring.shafts import Shaft, check_shafts, in_order, with_ports
 from .wiring.vehicles import (
     BODIES,
     TYRES,
     WORLD_KEYS,
-    Table,
     Vehicle,
     VehicleWiring,
     bodies_member,
@@ -40,18 +37,9 @@ from .wiring.vehicles import (
 )
 
 INLINE_NETWORK = "network"
-_NETWORK_KEYS = ("parts", "links", "max_step", *SETTING_KEYS)
+# The lists that the scene reads itself. Each of its FMUs checks the other keys that it takes.
 _LISTS = ("bodies", "wheels", "tyres", "networks", "components", "connections", "shafts")
-_KEYS = ("format", "name", *WORLD_KEYS, "steps", *_LISTS, *_NETWORK_KEYS, *ACTUATOR_KEYS)
-_COMPONENT_KEYS = ("name", "fmu", "python", "parameters")
 _RESERVED = (INLINE_NETWORK, TYRES, "energy", *GROUPS)
-
-
-def is_scene_data(data: Mapping[str, Any]) -> bool:
-    """Tells a scene file's table from a network's, which may have `wheels` too."""
-    return any(
-        key in data for key in (*_LISTS, *WORLD_KEYS, *ACTUATOR_KEYS, "steps") if key != "wheels"
-    )
 
 
 @dataclass(frozen=True)
@@ -59,7 +47,7 @@ class Layout:
     name: str
     # In the ordered master's order.
     members: Mapping[str, Member]
-    # Of the FMUs that do not take the run's step.
+    # The step of each FMU that does not take the run's step.
     steps: Mapping[str, float]
     vehicles: Sequence[Vehicle]
     # The output that feeds each connected input.
@@ -78,43 +66,35 @@ class Layout:
         return self.public[name].variable
 
 
-@contextlib.contextmanager
-def _collecting(problems: list[str], place: str = "") -> Iterator[None]:
-    try:
-        yield
-    except ModelError as error:
-        problems += (error.within(place) if place else error).problems
-
-
-def _label(what: str, entry: Table) -> str:
+def _label(what: str, entry: Entry) -> str:
     return f"{what} {entry['name']!r}" if "name" in entry else f"a {what}"
 
 
-def _fmu_name(entry: Table) -> str:
+def _fmu_name(entry: Entry) -> str:
+    declared = COMPONENT.keys["name"].field
     if "name" not in entry:
-        raise ModelError("`name` is missing; add it, to be the first word of its variables")
-    name: str = checked("name", entry["name"], Name(""))
+        raise ModelError(missing("name", declared))
+    name: str = checked("name", entry["name"], declared)
     if name in _RESERVED:
         raise ModelError(f"name = {name!r}: the scene uses this word itself; choose another")
     return name
 
 
-def _component(entry: Table, folder: Path) -> Member:
+def _component(entry: Entry, folder: Path) -> Member:
     checker = Checker()
-    checker.refuse_other_keys(dict(entry), _COMPONENT_KEYS)
-    problems = checker.problems
+    values = checker.read(COMPONENT, entry, skip=["name", "python"])
     if ("fmu" in entry) == ("python" in entry):
-        problems.append('give one of fmu = "my.fmu" and python = "my.py:MyBlock"')
-    parameters = checker.table("parameters", entry.get("parameters", {}))
-    with _collecting(problems):
+        checker.problems.append('give one of fmu = "my.fmu" and python = "my.py:MyBlock"')
+    with checker.collecting():
         name = _fmu_name(entry)
     checker.finish()
+    parameters = values.get("parameters", {})
     if "fmu" in entry:
-        return foreign_member(name, entry["fmu"], flattened(parameters), folder)
+        return foreign_member(name, folder / values["fmu"], flattened(parameters))
     return block_member(name, entry["python"], parameters, folder)
 
 
-def flattened(table: Table, prefix: str = "") -> dict[str, Any]:
+def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """TOML reads `engine.inertia = 1` as a table within a table."""
     flat: dict[str, Any] = {}
     for key, value in table.items():
@@ -124,12 +104,11 @@ def flattened(table: Table, prefix: str = "") -> dict[str, Any]:
 
 
 def _named_network(
-    entry: Table, folder: Path, vehicle_wiring: VehicleWiring, joint_wiring: JointWiring
+    entry: Entry, folder: Path, vehicle_wiring: VehicleWiring, joint_wiring: JointWiring
 ) -> Member:
     name, data, place = _fmu_name(entry), dict(entry), ""
     if "file" in entry:
-        if not isinstance(file := data.pop("file"), str | Path):
-            raise ModelError(f"file = {short_repr(file)}: give a path, in quotes")
+        file = checked("file", data.pop("file"), NAMED_NETWORK.keys["file"].field)
         if clashing := [key for key in ("parts", "links") if key in data]:
             raise ModelError(f"`file` and `{clashing[0]}` are both given; keep one")
         data, place = read_model_data(folder / file) | data, str(file)
@@ -141,24 +120,15 @@ def _named_network(
         raise (error.within(place) if place else error) from None
 
 
-def _check_steps(table: object, fmus: Sequence[str], problems: list[str]) -> dict[str, float]:
-    if not isinstance(table, Mapping):
-        problems.append(
-            f'steps = {short_repr(table)}: give a table, such as {{ bodies = "1/120" }}'
-        )
-        return {}
-    steps = {}
-    for name, step in table.items():
-        if name not in fmus:
-            problems.append(
-                f"steps: {name} = {short_repr(step)}: no such FMU; {suggest(name, fmus)}"
-            )
-        if isinstance(step, str):
-            with contextlib.suppress(ValueError, ArithmeticError):
-                step = float(Fraction(step))
-        with _collecting(problems, "steps"):
-            steps[name] = checked(name, step, STEP)
-    return steps
+def _check_steps(given: object, fmus: Sequence[str], checker: Checker) -> dict[str, float]:
+    checker.problems += (
+        f"steps: {name} = {short_repr(step)}: no such FMU; {suggest(name, fmus)}"
+        for name, step in (given.items() if isinstance(given, Mapping) else ())
+        if name not in fmus
+    )
+    with checker.collecting():
+        return dict(checked("steps", given, SCENE.keys["steps"].field))
+    return {}
 
 
 def _public_variables(
@@ -199,17 +169,20 @@ def _plain_copy(value: Any) -> Any:
     return list(map(_plain_copy, value)) if isinstance(value, list | tuple) else value
 
 
-def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scene") -> Layout:
-    """Paths in `data` are relative to `folder`."""
+def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "") -> Layout:
+    """Raises one ModelError with every problem. Paths in `data` start from `folder`."""
+    if default_name:
+        # It comes from a file, which has so far been read only as a network.
+        parts = {key: value for key, value in data.items() if key == "parts"}
+        data = normalised(SCENE, dict(data), folder) | parts
+    default_name = default_name or "scene"
     check_format(data)
     source = _plain_copy(data), folder
-    checker, data = Checker(), dict(data)
-    checker.refuse_other_keys(data, _KEYS)
+    checker = Checker()
+    name = checker.read(SCENE, data, skip=SCENE.keys.keys() - {"name"}).get("name", default_name)
     problems = checker.problems
-    name = default_name
-    with _collecting(problems):
-        name = checked("name", data.get("name", default_name), Text(""))
-    lists = {key: checker.take_tables(data, key) for key in _LISTS}
+    lists = {key: checker.list_of_tables(data, key, SCENE.table_under(key)) for key in _LISTS}
+    data = {key: value for key, value in data.items() if key not in lists}
     wheels = lists["wheels"]
     members: list[Member] = []
     fmu_names = [str(entry.get("name")) for entry in (*lists["components"], *lists["networks"])]
@@ -218,18 +191,18 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     fmu_names += actuator_wiring.fmu_names
 
     for entry in lists["components"]:
-        with _collecting(problems, _label("component", entry)):
+        with checker.collecting(_label("component", entry)):
             members.append(_component(entry, folder))
     if wheels or lists["tyres"]:
         fmu_names.append(TYRES)
         problems += wheel_key_problems(wheels)
-        with _collecting(problems):
+        with checker.collecting():
             members.append(tyres_member(lists["tyres"], wheels, folder))
     last: list[Member] = []
     speeds: dict[str, float] = {}
     if wheels or lists["bodies"] or any(key in data for key in WORLD_KEYS):
         fmu_names.append(BODIES)
-        with _collecting(problems):
+        with checker.collecting():
             bodies, speeds = bodies_member({**data, **actuator_wiring.bodies_data()}, wheels)
             last.append(bodies)
 
@@ -239,21 +212,21 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
         vehicles, speeds, {str(e.get("name")) for key in named for e in lists[key]}
     )
     joint_wiring = JointWiring(data | lists)
-    if inline := {key: data[key] for key in _NETWORK_KEYS if key in data}:
+    if inline := {k: data[k] for k in (*INLINE_NETWORK_KEYS, *SCENE.python_keys) if k in data}:
         fmu_names.append(INLINE_NETWORK)
-        with _collecting(problems):
+        with checker.collecting():
             model = vehicle_wiring.attach(INLINE_NETWORK, {"name": name, **inline})
             members.append(
                 network_member(INLINE_NETWORK, joint_wiring.attach(INLINE_NETWORK, model))
             )
     for entry in lists["networks"]:
-        with _collecting(problems, _label("network", entry)):
+        with checker.collecting(_label("network", entry)):
             members.append(_named_network(entry, folder, vehicle_wiring, joint_wiring))
     for body, vehicle in vehicles.items():
         # Tyres are solved in a network, so a body that nothing drives gets one of its own.
         if vehicle.network is None:
             fmu_names.append(body)
-            with _collecting(problems):
+            with checker.collecting():
                 model = {
                     "name": _fmu_name({"name": body}),
                     **vehicle_wiring.hand_over(vehicle, body),
@@ -267,13 +240,13 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
         if count > 1
     ]
     by_name = {member.name: member for member in (*members, *last)}
-    with _collecting(problems):
+    with checker.collecting():
         by_name = joint_wiring.with_ports(
             by_name, {**data, **actuator_wiring.bodies_data()}, wheels
         )
     by_name = actuator_wiring.with_drives(by_name, INLINE_NETWORK)
     shafts = check_shafts(lists["shafts"], by_name, INLINE_NETWORK, problems)
-    with _collecting(problems):
+    with checker.collecting():
         by_name = in_order(with_ports(by_name, shafts), shafts)
     sources = {target: source for v in vehicles.values() for target, source in v.wires()}
     sources |= {target: source for shaft in shafts for target, source in shaft.wires()}
@@ -284,10 +257,10 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     by_name = actuator_wiring.join(by_name, public, sources)
     names = {name: variable.address for name, variable in public.items()}
     sources |= check_connections(lists["connections"], by_name, names, problems)
-    steps = _check_steps(data.get("steps", {}), fmu_names, problems)
+    steps = _check_steps(data.get("steps", {}), fmu_names, checker)
     if not fmu_names and not problems:
         problems.append("the scene is empty; add `parts`, `bodies`, `networks` or `components`")
     if problems:
-        # A wheel's fields are checked by each FMU that takes them.
+        # Each FMU that takes a wheel checks its fields, so one problem may be found twice.
         raise ModelError(*dict.fromkeys(problems))
     return Layout(name, by_name, steps, list(vehicles.values()), sources, public, shafts, source)

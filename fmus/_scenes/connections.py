@@ -9,12 +9,12 @@ from shaftnet.core._declaration.checker import Checker
 
 from .._master.master import Address
 from .fmus import Member
-
-_ENDS = ("from", "to")
+from .tables import CONNECTION
 
 
 def _same_unit(source: Member, source_unit: str | None, target: Member, unit: str | None) -> bool:
-    # A component or an actuator with no unit says nothing; the rest mean a pure number.
+    # With no unit, a variable of a component or an actuator fits any other. Elsewhere, no unit
+    # means a pure number.
     ends = ((source, source_unit), (target, unit))
     if any(name is None and member.kind in ("component", "actuators") for member, name in ends):
         return True
@@ -49,11 +49,11 @@ def check_connections(
     problems: list[str],
 ) -> dict[Address, Address]:
     """Returns the output that feeds each connected input."""
-    # A faulty FMU has no variables, and its connections would only repeat the complaint.
+    # An FMU with a problem has no variables, so each of its connections would be reported too.
     all_are_known = not problems
     roles = {name: members[fmu].variables[own].role for name, (fmu, own) in names.items()}
 
-    def end_faults(key: str, name: object) -> Iterator[str]:
+    def end_problems(key: str, name: object) -> Iterator[str]:
         wanted = "output" if key == "from" else "input"
         if not isinstance(name, str):
             yield f"give `{key}` the name of an {wanted}, in quotes"
@@ -70,16 +70,18 @@ def check_connections(
     fed_by: dict[str, str] = {}
     for number, entry in enumerate(entries, start=1):
         checker = Checker()
-        checker.refuse_other_keys(dict(entry), _ENDS)
-        faults = checker.problems
-        faults += [fault for key in _ENDS for fault in end_faults(key, entry.get(key))]
-        if not faults and entry["from"] in names and entry["to"] in names:
+        checker.refuse_unknown_keys(CONNECTION, entry)
+        found = checker.problems
+        found += [
+            problem for key in CONNECTION.keys for problem in end_problems(key, entry.get(key))
+        ]
+        if not found and entry["from"] in names and entry["to"] in names:
             source, target = entry["from"], entry["to"]
             mismatches = _mismatches(names[source], names[target], members)
-            faults += [f"{source} → {target}: {mismatch}" for mismatch in mismatches]
+            found += [f"{source} → {target}: {mismatch}" for mismatch in mismatches]
             if target in fed_by:
-                faults.append(f"to = {target!r}: {fed_by[target]} feeds it already; keep one")
+                found.append(f"to = {target!r}: {fed_by[target]} feeds it already; keep one")
             fed_by.setdefault(target, source)
             sources[names[target]] = names[source]
-        problems += [f"connection {number}: {fault}" for fault in faults]
+        problems += [f"connection {number}: {problem}" for problem in found]
     return sources

@@ -14,6 +14,7 @@ from shaftnet.core import ModelError, ShaftNetwork, SimulationError
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import read_bytes
 from shaftnet.core._base.variable import Component, Variable
+from shaftnet.core._declaration.fields import FileName, checked
 from shaftnet.core._elements.outputs import ShaftState, readings
 from shaftnet.core._network import tables_of
 from shaftnet.core._runtime.variables import camel, exposed_bindings
@@ -63,7 +64,7 @@ def network_member(name: str, data: Mapping[str, Any]) -> Member:
 
 
 def _as_json(value: Any) -> Any:
-    """Tables and numbers of other types than the built-in ones, such as NumPy's."""
+    """Converts what `json` cannot write: other mappings than dict, and NumPy's values."""
     return dict(value) if isinstance(value, Mapping) else value.tolist()
 
 
@@ -97,9 +98,7 @@ def block_member(name: str, python: object, parameters: Mapping[str, Any], folde
     resources, files, paths = {inside: source}, {}, {}
     for key, (_, declaration) in declarations(block_class).items():
         if isinstance(declaration, DataFile) and key in parameters:
-            if not isinstance(parameters[key], str | Path):
-                raise ModelError(f"{key} = {short_repr(parameters[key])}: give a path, in quotes")
-            paths[key] = folder / parameters[key]
+            paths[key] = folder / checked(key, parameters[key], FileName(""))
             files[key] = f"block/files/{key}/{paths[key].name}"
             resources[files[key]] = read_bytes(paths[key])
     try:
@@ -123,16 +122,14 @@ def _with_internal_flag(variable: Variable) -> Variable:
     return replace(variable, is_internal=True) if is_internal else variable
 
 
-def foreign_member(name: str, fmu: object, parameters: Mapping[str, Any], folder: Path) -> Member:
-    if not isinstance(fmu, str | Path):
-        raise ModelError(f"fmu = {short_repr(fmu)}: give a path, in quotes")
-    contents = read_fmu(folder / fmu)
+def foreign_member(name: str, fmu: Path, parameters: Mapping[str, Any]) -> Member:
+    contents = read_fmu(fmu)
     return Member(
         name,
         "component",
         {name: _with_internal_flag(variable) for name, variable in contents.variables.items()},
         contents.types,
-        partial(_copy_fmu, read_bytes(folder / fmu)),
+        partial(_copy_fmu, read_bytes(fmu)),
         contents.units,
         check_parameters(parameters, contents),
     )

@@ -11,8 +11,8 @@ from shaftnet.adapters._actuators.model.actuators import Profiled
 from shaftnet.adapters._actuators.model.check import build_actuator
 from shaftnet.adapters._actuators.model.waveforms import TOLERANCE, bisect_first
 from shaftnet.core import ModelError
-from shaftnet.core._declaration.fields import Number
-from shaftnet.core._timeseries.time_grid import STEP, checked
+from shaftnet.core._declaration.fields import Number, checked
+from shaftnet.core._timeseries.time_grid import STEP
 
 from .._common.style import COLOURS, GREY, NotebookFigure, style_axes
 

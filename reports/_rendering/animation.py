@@ -17,8 +17,7 @@ from PIL import Image
 from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.files import FilePath, write_atomically
-from shaftnet.core._declaration.fields import Number
-from shaftnet.core._timeseries.time_grid import checked
+from shaftnet.core._declaration.fields import Number, checked
 from shaftnet.fmus import Scene
 
 from .camera import View, check_follow, check_view

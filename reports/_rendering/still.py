@@ -5,8 +5,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from shaftnet.core import ModelError
-from shaftnet.core._declaration.fields import Number
-from shaftnet.core._timeseries.time_grid import checked
+from shaftnet.core._declaration.fields import Number, checked
 from shaftnet.fmus import Scene
 
 from .camera import View

@@ -7,7 +7,8 @@ motor is solved implicitly with the rest of the network. Times count from the st
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
-from .._base.errors import ModelError, short_repr
+from .._base.errors import short_repr
+from .._declaration.document import Kinds, as_entry
 from .._declaration.element import Element
 from .._declaration.equations import WHOLE, Equations, Record
 from .._declaration.fields import Number, Switch, Text
@@ -143,10 +144,8 @@ class AngleDrive(Drive):
         _declare_outputs(eq, eq.hold({rotor: 1, part: -1}), -rotor.work)
 
 
-_KINDS: Mapping[str, type[Drive]] = {
-    drive.model_fields["kind"].default: drive
-    for drive in (Drive, TorqueDrive, SpeedDrive, AngleDrive)
-}
+_CLASSES = (Drive, TorqueDrive, SpeedDrive, AngleDrive)
+DRIVE = Kinds.of("drive", {drive.model_fields["kind"].default: drive for drive in _CLASSES})
 
 
 def check_drives(
@@ -154,10 +153,10 @@ def check_drives(
 ) -> tuple[Drive, ...]:
     given, names = data.get(DRIVES, ()), [part.get("name") for part in parts]
     try:
-        drives = tuple(_KINDS[entry["kind"]](**entry) for entry in given)
+        drives = tuple(DRIVE.build(as_entry(DRIVE, entry)) for entry in given)
         if all(drive.part in names for drive in drives):
             return drives
-    except (ModelError, LookupError, TypeError):
+    except (ValueError, TypeError):
         pass
     problems.append(
         f"{DRIVES} = {short_repr(given)}: a scene writes this key; state `actuators` there"

@@ -5,17 +5,15 @@ host. Before each step the flange gives it an inertia and a torque, so that the 
 part in the implicit solve.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from typing import Annotated, ClassVar, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.errors import suggest
+from .._declaration.document import Kinds, Nested
 from .._declaration.element import Element
 from .._declaration.equations import WHOLE, Equations
-from .._declaration.fields import Number, Table
+from .._declaration.fields import Number
 from .._declaration.formula import Formula, maximum, where
 from .flange_alarm import declare_alarm
 from .shaft_ports import NO_INERTIA
@@ -56,17 +54,6 @@ class Load(Element):
     stiffness: Annotated[float, Number("The load's torque per angle", "N.m/rad", minimum=0)] = 0.0
 
 
-@dataclass(frozen=True)
-class _LoadField(Table):
-    def check(self, value: object) -> Load:
-        if not isinstance(value, Mapping):
-            raise ValueError("give a table of `inertia`, `slope` and `stiffness`")
-        return Load(**{str(key): item for key, item in value.items()})
-
-    def json_schema(self) -> dict[str, Any]:
-        return Load.model_json_schema()
-
-
 def _alarms(hint: str) -> tuple[str, ...]:
     return (
         "the coupling gains energy: the signals are a step old, and the host's load is too stiff "
@@ -82,7 +69,7 @@ class Flange(Element):
     dofs_acted_on: ClassVar[int] = 2
 
     input: str
-    load: Annotated[Load, _LoadField("The host's load, for `shaftnet check`")] | None = None
+    load: Annotated[Load, Nested("The host's load, for `shaftnet check`", Load)] | None = None
 
     @classmethod
     def label(cls, name: object) -> str:
@@ -188,20 +175,4 @@ class SpeedFlange(Flange):
         )
 
 
-_CAUSALITIES: dict[str, type[Flange]] = {"torque": TorqueFlange, "speed": SpeedFlange}
-
-
-@dataclass(frozen=True)
-class FlangeField(Table):
-    def check(self, value: object) -> Flange:
-        if isinstance(value, TorqueFlange | SpeedFlange):
-            return value
-        if not isinstance(value, Mapping):
-            raise ValueError('give a table, such as { input = "torque" }')
-        if (flange_class := _CAUSALITIES.get(str(value.get("input")))) is None:
-            cause = "unknown input" if "input" in value else "`input` is missing"
-            raise ValueError(f"{cause}; {suggest(value.get('input', ''), _CAUSALITIES)}")
-        return flange_class(**{str(key): item for key, item in value.items()})
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"anyOf": [flange.model_json_schema() for flange in _CAUSALITIES.values()]}
+FLANGE_TABLES = Kinds.of("flange", {"torque": TorqueFlange, "speed": SpeedFlange}, key="input")

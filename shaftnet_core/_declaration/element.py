@@ -1,4 +1,4 @@
-"""What parts, links and the network's own settings share: checked fields and a equations."""
+"""The base class of parts, links, bodies and every other table with declared fields."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -12,15 +12,15 @@ from pydantic.fields import FieldInfo
 from .._base.errors import ModelError, short_repr, suggest
 from .docstrings import add_section, described
 from .equations import Equations
-from .fields import End, Field
+from .fields import End, Field, missing
 
 
 @dataclass(frozen=True)
 class ElementType:
     """All that is declared about one class of element, by Python attribute name.
 
-    A field that others need or are excluded by is a feature, and each set of features that an
-    element can give makes a kind of its own. So what a model does not use costs it nothing.
+    A field that others need, or are excluded by, is a feature. Each set of features has its own
+    type and equations, so a model pays nothing for a feature that it does not use.
     """
 
     fields: Mapping[str, Field]
@@ -42,9 +42,9 @@ class Element(BaseModel):
 
     # What a message calls one, with its article: "a joint".
     noun: ClassVar[str] = ""
-    # For an element with no End fields: itself, or what the model gives it.
+    # How many degrees of freedom its equations act on, if it has no End fields to count.
     dofs_acted_on: ClassVar[int] = 1
-    # For a kind that is another in all but its units.
+    # For a kind that differs from its base class only in units: each unit and its replacement.
     unit_swaps: ClassVar[dict[str, str]] = {}
     # For a kind that reports an `alarm`: the cause and the hint of each code from 1 on.
     alarms: ClassVar[tuple[str, ...]] = ()
@@ -64,11 +64,10 @@ class Element(BaseModel):
         else:
             problems = [*self._misplaced_fields(), *self.conflicts()]
         if problems:
-            label, together = self.label(fields.get("name")), ModelError(*problems)
-            raise together.within(label) if label else together
+            raise self.error(fields.get("name"), *problems)
 
     def conflicts(self) -> Iterator[str]:
-        """Problems between fields that are each sound."""
+        """Problems between fields that are each valid on their own."""
         yield from ()
 
     def limits(self) -> Mapping[str, tuple[float, float]]:
@@ -76,7 +75,7 @@ class Element(BaseModel):
         return {}
 
     def constants(self) -> Mapping[str, float]:
-        """What its equations reads as `derived`, where that follows from its own fields."""
+        """The values that its equations read as `derived`, worked out from its fields."""
         return {}
 
     def _misplaced_fields(self) -> Iterator[str]:
@@ -93,12 +92,17 @@ class Element(BaseModel):
         return f"{cls.noun.partition(' ')[2]} {name!r}"
 
     @classmethod
+    def error(cls, name: object, *problems: str) -> ModelError:
+        """An error whose problems start with the element's label."""
+        error, label = ModelError(*problems), cls.label(name)
+        return error.within(label) if label else error
+
+    @classmethod
     def _explain(cls, detail: Mapping[str, Any]) -> str:
         key = str(detail["loc"][0])
         kind = element_type(cls)
         if detail["type"] == "missing":
-            field = kind.fields[kind.attributes[key]]
-            return f"`{key}` is missing; add it ({field.meaning[0].lower()}{field.meaning[1:]})"
+            return missing(key, kind.fields[kind.attributes[key]])
         if isinstance(inner := detail.get("ctx", {}).get("error"), ModelError):
             return f"{key}: " + "; ".join(inner.problems)
         if detail["type"] != "extra_forbidden":
@@ -150,7 +154,7 @@ def why_absent(element: Element, field: Field) -> str:
 
 
 def type_in_use(element: Element) -> ElementType:
-    """The element's kind, with only the fields that its features leave it."""
+    """The element's type, with only the fields that go with the features that it gives."""
     element_class, values = type(element), element.__dict__
     kind = element_type(element_class)
     if not kind.features:
@@ -160,7 +164,7 @@ def type_in_use(element: Element) -> ElementType:
 
 @cache
 def _variant(element_class: type[Element], given: tuple[str, ...]) -> ElementType:
-    declared, may_be_unset = _declared_fields(element_class)
+    declared, may_be_unset = declared_fields(element_class)
     slotted = {n: field for n, field in declared.items() if field.needs in (None, *given)}
     ends = tuple(name for name, field in slotted.items() if isinstance(field, End))
     equations = Equations(slotted, set(may_be_unset), len(ends) or element_class.dofs_acted_on)
@@ -177,7 +181,7 @@ def _spellings(names: Mapping[str, Field]) -> dict[str, str]:
 @cache
 def element_type(element_class: type[Element]) -> ElementType:
     """Every field and feature of a class, with the equations of an element that gives none."""
-    fields, optional = _declared_fields(element_class)
+    fields, optional = declared_fields(element_class)
     ends = tuple(name for name, field in fields.items() if isinstance(field, End))
     named = {name for field in fields.values() for name in (field.needs, field.excluded_by)}
     features = tuple(name for name in fields if name in named)
@@ -186,8 +190,8 @@ def element_type(element_class: type[Element]) -> ElementType:
 
 
 @cache
-def _declared_fields(element_class: type[Element]) -> tuple[dict[str, Field], frozenset[str]]:
-    """And the names of those that may be None."""
+def declared_fields(element_class: type[Element]) -> tuple[dict[str, Field], frozenset[str]]:
+    """Its fields by attribute name, and the names of those that may be None."""
     fields: dict[str, Field] = {}
     optional = set()
     hints = get_type_hints(element_class, include_extras=True)

@@ -1,39 +1,44 @@
 """What a field may hold. Checking, `set`, FMU variables and the JSON Schema all read these."""
 
+import contextlib
 import math
 import numbers
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
-from typing import Any, cast
+from pathlib import Path
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import core_schema
 
-from .._base.errors import suggest
+from .._base.errors import ModelError, short_repr, suggest
 
 Points = tuple[tuple[float, float], ...]
 
 
 @dataclass(frozen=True)
 class Field:
-    """Annotates a field of a part or link. Checks raise ValueError with the hint."""
+    """Declares what one key holds. A check returns the value, or raises ValueError with a hint."""
 
     meaning: str
     _: KW_ONLY
     # Another FMU feeds it, so it is an input whatever a model's [fmu] list says.
     wired: bool = False
-    # It exists only on an element that gives this field, which may be itself; or never on one.
+    # It exists only on an element that gives this field, which may be the field itself.
     needs: str | None = None
+    # It does not exist on an element that gives this field.
     excluded_by: str | None = None
+    # Text names a file that `check` reads. In a model file it starts from that file's folder.
+    is_read_from_path: ClassVar[bool] = False
 
     def check(self, value: object) -> Any:
         raise NotImplementedError
 
     def check_live(self, value: object) -> Any:
-        """The same for a value that arrives while running."""
+        """Checks a value that is set during a run."""
         return self.check(value)
 
     def json_schema(self) -> dict[str, Any]:
@@ -48,6 +53,20 @@ class Field:
         self, schema: core_schema.CoreSchema, handler: GetJsonSchemaHandler
     ) -> dict[str, Any]:
         return {**self.json_schema(), "description": self.meaning}
+
+
+def checked(name: str, value: object, field: Field) -> Any:
+    """`field.check`, with a ModelError that names the key and its value."""
+    try:
+        return field.check(value)
+    except ModelError as error:
+        raise error.within(name) from None
+    except ValueError as hint:
+        raise ModelError(f"{name} = {short_repr(value)}: {hint}") from None
+
+
+def missing(name: str, field: Field) -> str:
+    return f"`{name}` is missing; add it ({field.meaning[0].lower()}{field.meaning[1:]})"
 
 
 def finite(value: object) -> float:
@@ -80,7 +99,7 @@ class Number(Field):
     initial: bool = False
     # Holds between the rows of an input table.
     discrete: bool = False
-    # For one that needs itself: the value that changes nothing, from which `set` may add it.
+    # For a field that needs itself: the value with no effect, so that `set` can add the field.
     neutral: float | None = None
 
     def check(self, value: object) -> float:
@@ -113,6 +132,21 @@ class Number(Field):
         if self.nonzero:
             schema["not"] = {"const": 0}
         return schema
+
+
+@dataclass(frozen=True)
+class Fractional(Number):
+    """A number, or text such as "1/60"."""
+
+    def check(self, value: object) -> float:
+        if isinstance(value, str):
+            numerator, slash, denominator = value.partition("/")
+            with contextlib.suppress(ValueError, ArithmeticError):
+                value = float(numerator) / float(denominator if slash else 1)
+        return super().check(value)
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"anyOf": [super().json_schema(), {"type": "string"}]}
 
 
 @dataclass(frozen=True)
@@ -247,8 +281,52 @@ class Curve(Field):
 
 
 @dataclass(frozen=True)
-class Table(Field):
-    """An element within an element."""
+class ByName(Field):
+    """A table whose keys are users' own names. With no `item`, its values may be anything."""
+
+    example: str
+    item: Field | None = None
+
+    def check(self, value: object) -> dict[str, Any]:
+        if not isinstance(value, Mapping):
+            raise ValueError(f"give a table, such as {self.example}")
+        table, problems = {}, list[str]()
+        for name, item in value.items():
+            try:
+                table[str(name)] = checked(name, item, self.item) if self.item else item
+            except ModelError as error:
+                problems += error.problems
+        if problems:
+            raise ModelError(*problems)
+        return table
+
+    def json_schema(self) -> dict[str, Any]:
+        items = {"additionalProperties": self.item.json_schema()} if self.item else {}
+        return {"type": "object", **items}
+
+
+@dataclass(frozen=True)
+class Names(Field):
+    def check(self, value: object) -> tuple[str, ...]:
+        if not isinstance(value, list | tuple) or not all(isinstance(v, str) for v in value):
+            raise ValueError("give a list of names, in quotes")
+        return tuple(value)
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"type": "array", "items": {"type": "string"}}
+
+
+@dataclass(frozen=True)
+class FileName(Field):
+    """A path that is kept as it was written, for its loader to open."""
+
+    def check(self, value: object) -> str | Path:
+        if not isinstance(value, str | Path):
+            raise ValueError("give a path, in quotes")
+        return value
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"type": "string", "minLength": 1}
 
 
 @dataclass(frozen=True)

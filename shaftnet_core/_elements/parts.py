@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from typing import Annotated, Any, ClassVar
 
-from .._coupling.flanges import FlangeField, SpeedFlange, TorqueFlange
+from .._coupling.flanges import FLANGE_TABLES, SpeedFlange, TorqueFlange
+from .._declaration.document import Nested
 from .._declaration.element import Element
 from .._declaration.equations import Equations, Record, end_speed, link_torque
 from .._declaration.fields import Curve, Name, Number, Switch
@@ -125,8 +126,10 @@ class Part(Element):
     flange: (
         Annotated[
             TorqueFlange | SpeedFlange,
-            FlangeField(
-                "Joins the part to a host's model by speed and torque signals", excluded_by="mass"
+            Nested(
+                "Joins the part to a host's model by speed and torque signals",
+                FLANGE_TABLES,
+                excluded_by="mass",
             ),
         ]
         | None

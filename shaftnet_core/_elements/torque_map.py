@@ -9,7 +9,6 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 from .._base.errors import ModelError, short_repr, suggest
@@ -34,6 +33,8 @@ _THROTTLE_WORD = re.compile(r"^throttle[\s_=:]*", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class TorqueMap(Field):
+    is_read_from_path = True
+
     def check(self, value: object) -> dict[str, Any]:
         if isinstance(value, str | os.PathLike):
             return dict(zip(_KEYS, read_torque_map(value), strict=True))
@@ -72,16 +73,6 @@ class TorqueMap(Field):
             "additionalProperties": False,
         }
         return {"anyOf": [{"type": "string"}, table]}
-
-
-def anchor_map_paths(data: Mapping[str, Any], folder: Path) -> None:
-    """Makes the paths in a model or scene file start from its folder."""
-    networks = data.get("networks")
-    for network in (data, *(networks if isinstance(networks, list) else ())):
-        parts = network.get("parts") if isinstance(network, Mapping) else None
-        for part in parts if isinstance(parts, list) else ():
-            if isinstance(part, dict) and isinstance(part.get("map"), str):
-                part["map"] = str(folder / part["map"])
 
 
 def read_torque_map(path: FilePath) -> _Map:

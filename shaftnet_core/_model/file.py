@@ -1,7 +1,4 @@
-"""TOML as people type it, and what to tell them where it cannot be read.
-
-Model files: TOML, or JSON with the same keys.
-"""
+"""Reads network, scene and case files, as TOML or JSON, and writes network files."""
 
 import json
 import re
@@ -15,9 +12,8 @@ import tomli_w
 from .._base.errors import ModelError, short_repr
 from .._base.files import FilePath, read_text, write_atomically
 from .._base.limits import MOST_LEVELS, TOO_DEEP, check_count
-from .._declaration.key_case import respelled
-from .._elements.torque_map import anchor_map_paths
-from .model import Model
+from .._declaration.document import Table, normalised
+from .model import NETWORK, Model
 
 # Strings and comments. One that is never closed runs to the end, so that a search is linear.
 _VERBATIM = re.compile(
@@ -54,7 +50,7 @@ def parse_toml(text: str) -> dict[str, Any]:
 
 
 def _tidied(syntax: str) -> str:
-    """TRUE, and the spaces and minus signs that come with pasted text."""
+    """Lowers TRUE and FALSE, and replaces the odd spaces and minus signs of pasted text."""
     plain = syntax if syntax.isascii() else syntax.translate(_PASTED)
     return _BOOLEAN.sub(lambda word: word[0].lower(), plain)
 
@@ -79,7 +75,7 @@ def _is_json(path: FilePath) -> bool:
 
 
 def _table_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """JSON readers keep the last of two equal keys without a word."""
+    """Refuses a repeated key, of which `json` would silently keep the last."""
     table = dict(pairs)
     if len(table) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
@@ -109,24 +105,22 @@ def _check_sizes(data: dict[str, Any]) -> None:
         raise ModelError(TOO_DEEP)
 
 
-def read_model_data(path: FilePath) -> dict[str, Any]:
-    """The keys of a model, scene or case file."""
+def read_model_data(path: FilePath, table: Table = NETWORK) -> dict[str, Any]:
+    """The keys of a file, spelled as in its top `table` but not yet checked against it."""
     parse = _parse_json if _is_json(path) else parse_toml
     text = read_text(path)
     try:
         data = parse(text)
         if not isinstance(data, dict):
             raise ModelError("holds no table; give one with `parts` and `links`")
-        # It is there for editors.
+        # Only editors read this key.
         data.pop("$schema", None)
         _check_sizes(data)
-        data = respelled(data)
+        return normalised(table, data, Path(path).parent)
     except RecursionError:
         raise ModelError(TOO_DEEP).within(path) from None
     except ModelError as error:
         raise error.within(path) from None
-    anchor_map_paths(data, Path(path).parent)
-    return data
 
 
 def write_model(model: Model, path: FilePath) -> None:

@@ -1,16 +1,18 @@
-"""A checked model: what a file or a constructor describes, with every problem found at once."""
+"""A network file's tables, and the checked model that a file or a constructor describes."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
-from .._base.errors import ModelError, short_repr, suggest
-from .._base.limits import check_count
-from .._coupling.actuator_ports import DRIVES, Drive, check_drives
+from .._base.errors import ModelError, suggest
+from .._coupling.actuator_ports import DRIVE, DRIVES, Drive, check_drives
 from .._coupling.flanges import SUFFIX
+from .._coupling.joint_ports import BodyPort
+from .._coupling.shaft_ports import ShaftPort
+from .._declaration.checker import Checker, names_in
+from .._declaration.document import Entry, Key, Kinds, ListOf, Nested, Table
 from .._declaration.element import Element, element_type
-from .._declaration.fields import Text
+from .._declaration.fields import ByName, Field, Names, Text, Word, checked
 from .._elements.links.base import Link
 from .._elements.links.registry import LINK_KINDS
 from .._elements.outputs import PROBLEMS
@@ -18,16 +20,75 @@ from .._elements.parts import Part
 from .._elements.port_chassis import PortChassis, PortWheel
 from .._elements.settings import Settings
 from .._elements.vehicle import AnyWheel, Chassis, Wheel
-from .port_lists import PORT_KEYS, PortLists, check_ports
+from .port_lists import BODY_PORTS, SHAFT_PORTS, UNAVAILABLE_JOINTS, PortLists, port_problems
 from .ratio_span import checked_span
 
 FORMAT = 1
-SETTING_KEYS = ("maxStep", "method", "tolerance", "start")
-_KEYS = ("format", "name", *SETTING_KEYS, "parts", "links", "chassis", "wheels", "fmu")
-# A scene writes this one, about the wheels that its other networks and bodies have.
 _UNAVAILABLE = "unavailableWheels"
-_SCENE_KEYS = ("bodies", "tyres", "networks", "components", "actuators")
-_FMU_KEYS = ("inputs", "outputs")
+
+
+@dataclass(frozen=True)
+class _Format(Field):
+    def check(self, value: object) -> int:
+        if value != FORMAT or isinstance(value, bool):
+            raise ValueError(
+                f"this shaftnet reads format {FORMAT}; "
+                "write that number without quotes, or upgrade shaftnet if the file is newer"
+            )
+        return FORMAT
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"enum": [FORMAT]}
+
+
+_BRAKE_HINT = "give the part a `brake`, or join it by a `clutch` to one whose `drivenSpeed` is 0"
+_LINK = Kinds.of("link", LINK_KINDS, elsewhere={"brake": _BRAKE_HINT})
+_CHASSIS = Kinds.of("chassis", {"line": Chassis, "port": PortChassis}, default="line")
+_WHEEL = Kinds.of("wheel", {"line": Wheel, "port": PortWheel}, default="line", chosen_by="chassis")
+_FMU = Table(
+    "fmu",
+    {
+        "inputs": Key(Names("The fields that are inputs, with `*` as a wildcard")),
+        "outputs": Key(Names("The state that it shows, with `*` as a wildcard")),
+    },
+)
+
+
+def _reasons(meaning: str) -> ByName:
+    return ByName(meaning, '{ left = "taken" }', Word("", tuple(PROBLEMS)))
+
+
+# What every network, scene and case file starts with.
+HEADER_KEYS = {
+    "format": Key(_Format("The version of the file format"), FORMAT),
+    "name": Key(Text("Names its results and exports; if unset, the file's name")),
+}
+# With the Settings, what a scene may also state at its top, for its one unnamed network.
+MACHINE_KEYS = {
+    "parts": Key(ListOf("What turns or travels", Part)),
+    "links": Key(ListOf("What joins the parts", _LINK)),
+}
+NETWORK = Table(
+    "network",
+    {
+        **HEADER_KEYS,
+        **MACHINE_KEYS,
+        "chassis": Key(Nested("The vehicle that the wheels carry", _CHASSIS)),
+        "wheels": Key(ListOf("The wheels under the chassis", _WHEEL)),
+        SHAFT_PORTS: Key(ListOf("Where another FMU's shaft joins a part", ShaftPort)),
+        "fmu": Key(Nested("Narrows the ports of its FMU", _FMU)),
+        _UNAVAILABLE: Key(
+            _reasons("Under a port chassis: why each of these names is no wheel of this network")
+        ),
+        BODY_PORTS: Key(ListOf("The joints that its parts turn with", BodyPort), internal=True),
+        UNAVAILABLE_JOINTS: Key(_reasons("Why each joint cannot be its port"), internal=True),
+        DRIVES: Key(ListOf("Where actuators act on its parts", DRIVE), internal=True),
+    },
+    Settings,
+    python_keys=("max_step", "shaft_ports"),
+)
+# The core cannot see a scene's tables. These keys are enough to point to the right loader.
+_SIGNS_OF_A_SCENE = ("bodies", "tyres", "networks", "components", "actuators")
 
 # part or link name -> attribute -> value
 Overlay = Mapping[str, Mapping[str, Any]]
@@ -88,52 +149,66 @@ class Model:
 
 
 def check_format(data: Mapping[str, Any]) -> None:
-    if (version := data.get("format", FORMAT)) != FORMAT or isinstance(version, bool):
-        raise ModelError(
-            f"format = {short_repr(version)}: this shaftnet reads format {FORMAT}; "
-            "write that number without quotes, or upgrade shaftnet if the file is newer"
-        )
+    """Comes before all other checks, which would only mislead about a newer format."""
+    checked("format", data.get("format", FORMAT), HEADER_KEYS["format"].field)
+
+
+def _as_in_a_file(keywords: Mapping[str, Any]) -> Entry:
+    """Python callers may also give `shaft_ports`, None for a table, and any iterable for a list."""
+    data = dict(keywords)
+    data.setdefault(SHAFT_PORTS, data.pop("shaft_ports", ()))
+    for name in data.keys() & NETWORK.keys:
+        declared, value = NETWORK.keys[name].field, data[name]
+        if isinstance(declared, ListOf):
+            if isinstance(value, Iterable) and not isinstance(value, str | Mapping | Element):
+                data[name] = list(value)
+        elif isinstance(declared, Nested) and value is None:
+            del data[name]
+    return data
 
 
 def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model:
+    """Raises one ModelError with every problem."""
     check_format(data)
-    if scene_key := next((key for key in _SCENE_KEYS if key in data), None):
+    if scene_key := next((key for key in _SIGNS_OF_A_SCENE if key in data), None):
         raise ModelError(f"`{scene_key}` makes this a scene; load it with shaftnet.fmus.Scene.load")
-    problems = [
-        f"{key} = {short_repr(value)}: unknown key; {suggest(key, (*_KEYS, PORT_KEYS[0]))}"
-        for key, value in data.items()
-        if key not in (*_KEYS, "max_step", _UNAVAILABLE, DRIVES, *PORT_KEYS)
-    ]
-    name = data.get("name", default_name)
-    try:
-        Text("").check(name)
-    except ValueError as hint:
-        problems.append(f"name = {short_repr(name)}: {hint}")
+    data = _as_in_a_file({"name": default_name, **data})
+    checker = Checker(limits_sizes=False)
+    values = checker.read(NETWORK, data, skip=[DRIVES])
+    entries, problems = checker.entries, checker.problems
+    parts, links, chassis = tuple(values["parts"]), tuple(values["links"]), values.get("chassis")
+    if entries["wheels"] and "chassis" not in data:
+        problems.append("`wheels` stand under nothing; add a `chassis` with its `mass`")
 
-    given = {key: data[key] for key in (*SETTING_KEYS, "max_step") if key in data}
-    settings = list(_build(Settings, given, problems))
-    part_entries = _entries(data, "parts", Part, problems)
-    link_entries = _entries(data, "links", Link, problems)
-    parts = tuple(part for entry in part_entries for part in _build(Part, entry, problems))
-    links = tuple(link for entry in link_entries for link in _build_link(entry, problems))
-    wheel_entries = _entries(data, "wheels", AnyWheel, problems)
-    chassis, wheels = _check_vehicle(data.get("chassis"), wheel_entries, problems)
-    unavailable = _check_unavailable(data.get(_UNAVAILABLE, {}), problems)
-    others = [*wheel_entries, {"name": chassis and chassis.name}]
-    problems += _name_problems(part_entries, link_entries, others, unavailable)
-    ports = check_ports(data, part_entries, [*link_entries, *others], problems)
-    try:
+    unavailable = values.get(_UNAVAILABLE, {})
+    vehicle = [*entries["wheels"], {"name": chassis and chassis.name}]
+    named = [*entries["parts"], *entries["links"], *vehicle]
+    checker.require_distinct_names(named)
+    problems += _wheel_problems(entries["parts"], vehicle, {*names_in(named), *unavailable})
+    problems += _end_problems(entries["parts"], entries["links"])
+    ports = PortLists(
+        tuple(values[SHAFT_PORTS]), tuple(values[BODY_PORTS]), values.get(UNAVAILABLE_JOINTS, {})
+    )
+    problems += port_problems(ports, entries["parts"], names_in(named))
+    with checker.collecting():
         checked_span(links)
-    except ModelError as error:
-        problems += error.problems
     problems += _travel_problems(parts, links)
-    drives = check_drives(data, part_entries, problems)
-    fmu = _check_fmu(data.get("fmu"), problems)
-    if not part_entries and not chassis and not ports.bodies and not problems:
+    drives = check_drives(data, entries["parts"], problems)
+    if not (parts or chassis or ports.bodies or problems):
         problems.append("`parts` is missing or empty; add at least one part")
-    if problems:
-        raise ModelError(*problems)
-    return Model(name, settings[0], parts, links, fmu, chassis, wheels, unavailable, ports, drives)
+    checker.finish()
+    return Model(
+        name=values["name"],
+        settings=values[NETWORK.name],
+        parts=parts,
+        links=links,
+        fmu=values.get("fmu", {}),
+        chassis=chassis,
+        wheels=tuple(values["wheels"]),
+        unavailable_wheels=unavailable,
+        ports=ports,
+        drives=drives,
+    )
 
 
 def _travel_problems(parts: Iterable[Part], links: Iterable[Link]) -> Iterator[str]:
@@ -153,108 +228,20 @@ def _travel_problems(parts: Iterable[Part], links: Iterable[Link]) -> Iterator[s
                 )
 
 
-def _entries(
-    data: Mapping[str, Any], key: str, typed: type[Element], problems: list[str]
-) -> list[Mapping[str, Any]]:
-    given = data.get(key, ())
-    if isinstance(given, str | Mapping | Element) or not isinstance(given, Iterable):
-        problems.append(f"{key} = {short_repr(given)}: give a list of tables, each with its `name`")
-        return []
-    given = list(given)
-    check_count(key, len(given))
-    entries: list[Mapping[str, Any]] = []
-    for number, entry in enumerate(given, start=1):
-        if isinstance(entry, typed):
-            entries.append(entry.stated_fields())
-        elif isinstance(entry, Mapping):
-            entries.append({str(field): value for field, value in entry.items()})
-        else:
-            problems.append(
-                f"entry {number} of `{key}` = {short_repr(entry)}: give a table of fields"
-            )
-    return entries
+def _wheel_problems(parts: list[Entry], vehicle: list[Entry], known: set[str]) -> Iterator[str]:
+    for part in parts:
+        if isinstance(wheel := part.get("wheel"), str) and wheel not in known:
+            wheels = names_in(vehicle)
+            hint = suggest(wheel, wheels) if wheels else "add `chassis` and `wheels`"
+            yield f"{Part.label(part.get('name'))}: wheel = {wheel!r}: no such wheel; {hint}"
 
 
-_Built = TypeVar("_Built", bound=Element)
-
-
-def _build(built: type[_Built], entry: Mapping[str, Any], problems: list[str]) -> Iterator[_Built]:
-    try:
-        yield built(**entry)
-    except ModelError as error:
-        problems += error.problems
-
-
-_BRAKE_HINT = "give the part a `brake`, or join it by a `clutch` to one whose `drivenSpeed` is 0"
-
-
-def _link_class(entry: Mapping[str, Any]) -> type[Link] | None:
-    return LINK_KINDS.get(kind) if isinstance(kind := entry.get("kind"), str) else None
-
-
-def _build_link(entry: Mapping[str, Any], problems: list[str]) -> Iterator[Link]:
-    if link_class := _link_class(entry):
-        yield from _build(link_class, entry, problems)
-        return
-    kind = entry.get("kind")
-    fault = "`kind` is missing" if kind is None else f"kind = {short_repr(kind)}: unknown kind"
-    hint = _BRAKE_HINT if kind == "brake" else suggest(kind or "", LINK_KINDS)
-    problems.append(f"{Link.label(entry.get('name'))}: {fault}; {hint}")
-
-
-def _check_vehicle(
-    entry: object, wheel_entries: Sequence[Mapping[str, Any]], problems: list[str]
-) -> tuple[Chassis | PortChassis | None, tuple[AnyWheel, ...]]:
-    if entry is None:
-        if wheel_entries:
-            problems.append("`wheels` stand under nothing; add a `chassis` with its `mass`")
-        return None, ()
-    if isinstance(entry, Chassis):
-        entry = entry.stated_fields()
-    if not isinstance(entry, Mapping) or entry.get("kind", "line") not in ("line", "port"):
-        problems.append(f"chassis = {short_repr(entry)}: give one table, of kind `line` or `port`")
-        return None, ()
-    is_port = entry.get("kind") == "port"
-    chassis_class: type[Chassis | PortChassis] = PortChassis if is_port else Chassis
-    chassis = next(_build(chassis_class, entry, problems), None)
-    wheel_class = PortWheel if is_port else Wheel
-    wheels = tuple(w for fields in wheel_entries for w in _build(wheel_class, fields, problems))
-    return chassis, wheels
-
-
-def _check_unavailable(table: object, problems: list[str]) -> dict[str, str]:
-    if isinstance(table, Mapping) and all(str(reason) in PROBLEMS for reason in table.values()):
-        return dict(table)
-    problems.append(f"{_UNAVAILABLE} = {short_repr(table)}: for each name, {suggest('', PROBLEMS)}")
-    return {}
-
-
-def _name_problems(
-    parts: Sequence[Mapping[str, Any]],
-    links: Sequence[Mapping[str, Any]],
-    others: Sequence[Mapping[str, Any]],
-    unavailable: Iterable[str],
-) -> Iterator[str]:
-    """Reads the raw entries, so that a part with a bad field is not also reported as missing."""
-
-    def names(entries: Sequence[Mapping[str, Any]]) -> list[str]:
-        return [name for entry in entries if isinstance(name := entry.get("name"), str)]
-
-    counts = Counter(names([*parts, *links, *others]))
-    for name, count in counts.items():
-        if count > 1:
-            yield f"name = {name!r}: used {count} times; give each its own name"
-    for entry in parts:
-        wheel = entry.get("wheel")
-        if isinstance(wheel, str) and wheel not in counts and wheel not in unavailable:
-            hint = suggest(wheel, names(others)) if names(others) else "add `chassis` and `wheels`"
-            yield f"{Part.label(entry.get('name'))}: wheel = {wheel!r}: no such wheel; {hint}"
-    part_names = dict.fromkeys(names(parts))
+def _end_problems(parts: list[Entry], links: list[Entry]) -> Iterator[str]:
+    part_names = dict.fromkeys(names_in(parts))
     for link in links:
-        label = Link.label(link.get("name"))
-        link_class = _link_class(link)
+        label, table = Link.label(link.get("name")), _LINK.choose(link)
         seen: dict[str, str] = {}
-        for end in element_type(link_class).ends if link_class else ("a", "b"):
+        for end in element_type(table.elements[0]).ends if table else ("a", "b"):
             if not isinstance(part := link.get(end), str):
                 continue
             if part not in part_names:
@@ -264,22 +251,3 @@ def _name_problems(
                     f"{label}: {end} = {part!r}: `{seen[part]}` names the same part, and a link "
                     "cannot join a part to itself; name another"
                 )
-
-
-def _check_fmu(table: object, problems: list[str]) -> dict[str, tuple[str, ...]]:
-    if table is None:
-        return {}
-    if not isinstance(table, Mapping):
-        problems.append(f"fmu = {short_repr(table)}: give a table with `inputs` or `outputs`")
-        return {}
-    checked = {}
-    for key, names in table.items():
-        if key not in _FMU_KEYS:
-            problems.append(
-                f"fmu: {key} = {short_repr(names)}: unknown key; {suggest(key, _FMU_KEYS)}"
-            )
-        elif isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
-            checked[key] = tuple(names)
-        else:
-            problems.append(f"fmu: {key} = {short_repr(names)}: give a list of names, in quotes")
-    return checked

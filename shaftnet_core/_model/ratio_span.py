@@ -12,7 +12,7 @@ MOST_DECADES = 100
 
 
 def checked_span(links: Iterable[Link]) -> float:
-    """The decades by which one part turns faster than another, at most."""
+    """The largest speed ratio between two parts, in decades. Raises ModelError past the limit."""
     neighbours: dict[str, list[tuple[str, float, Link]]] = defaultdict(list)
     for link in links:
         for fast, slow, ratio in link.speed_ratios():
@@ -41,7 +41,7 @@ def checked_span(links: Iterable[Link]) -> float:
 
 
 def span_bound(span: float, old: float, new: float) -> float:
-    """At least the span once one ratio has changed. Leaving neutral can join two trains."""
+    """An upper bound on the span after one ratio changes. Leaving neutral can join two trains."""
     if old and new:
         return span + abs(math.log10(abs(new)) - math.log10(abs(old)))
     return 2 * span + abs(math.log10(abs(new))) if new else span

@@ -11,9 +11,10 @@ from pydantic.alias_generators import to_camel
 
 from .._base.errors import ModelError, short_repr, suggest
 from .._compiler.tables import ElementOffsets, Lowered
+from .._declaration.document import Nested
 from .._declaration.element import element_type, why_absent
 from .._declaration.equations import presence_slot
-from .._declaration.fields import Field, Lookup, Number, Table, Text
+from .._declaration.fields import Field, Lookup, Number, Text
 from .._native import abi
 from .kernel import Kernel
 
@@ -25,7 +26,7 @@ _STRUCTURE = "this is the network's structure; build a new network instead"
 
 def _is_live(place: ElementOffsets, name: str, field: Field) -> bool:
     exists = name in place.kind.fields or getattr(field, "neutral", None) is not None
-    return exists and not isinstance(field, Text | Table) and not getattr(field, "initial", False)
+    return exists and not isinstance(field, Text | Nested) and not getattr(field, "initial", False)
 
 
 def _checked(place: ElementOffsets, key: str, value: object) -> tuple[str, Any]:
@@ -35,7 +36,7 @@ def _checked(place: ElementOffsets, key: str, value: object) -> tuple[str, Any]:
     if field is None and key not in type(element).model_fields:
         live = (to_camel(n) for n, each in declared.fields.items() if _is_live(place, n, each))
         raise ValueError("unknown field; " + suggest(key, live))
-    if field is None or isinstance(field, Text | Table):
+    if field is None or isinstance(field, Text | Nested):
         raise ValueError(_STRUCTURE)
     if getattr(field, "initial", False):
         raise ValueError("this is read only at the start; give it in the model")

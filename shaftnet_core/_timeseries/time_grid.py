@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from .._base.arrays import Array
 from .._base.errors import ModelError, short_repr, suggest
 from .._base.variable import Variable
-from .._declaration.fields import Field, Number, finite
+from .._declaration.fields import Number, finite
+from .._declaration.fields import checked as checked
 
 InputSignal = (
     float
@@ -26,13 +27,6 @@ INTERPOLATIONS = ("continuous", "discrete")
 # Times closer than this share of a step are the same time.
 _SAME_TIME = 1e-9
 _MOST_RESULT_BYTES = 8e9
-
-
-def checked(name: str, value: object, field: Field) -> Any:
-    try:
-        return field.check(value)
-    except ValueError as hint:
-        raise ModelError(f"{name} = {short_repr(value)}: {hint}") from None
 
 
 STEP = Number("Length of a step", "s", positive=True)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, TypeAlias
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import FilePath
-from shaftnet.core._model.file import read_model_data
 
 from .base import ModelRunner
 from .network import NetworkRunner
@@ -24,7 +23,7 @@ def runner_for(model: AnyModel) -> ModelRunner:
 
     # Only now, so that a study of a network does not wait for these to load.
     from shaftnet.fmus import Scene
-    from shaftnet.fmus._scenes.check import is_scene_data
+    from shaftnet.fmus._scenes.load import load
 
     from .fmu_and_scene import FmuRunner, SceneRunner
 
@@ -34,7 +33,5 @@ def runner_for(model: AnyModel) -> ModelRunner:
         raise ModelError(
             f"model = {short_repr(model)}: give a ShaftNetwork, a Scene, or a file's path"
         )
-    if Path(model).suffix.lower() == ".fmu":
-        return FmuRunner(Path(model))
-    is_scene = is_scene_data(read_model_data(model))
-    return runner_for(Scene.load(model) if is_scene else ShaftNetwork.load(model))
+    loaded = load(model)
+    return FmuRunner(loaded) if isinstance(loaded, Path) else runner_for(loaded)

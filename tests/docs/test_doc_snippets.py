@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 from shaftnet import ShaftNetwork
 from shaftnet._cli import app
-from shaftnet._cli.terminal import load
 from shaftnet.fmus import Scene, export_fmu
+from shaftnet.fmus._scenes.load import load
 from shaftnet.validation._harness.user_cases import read_case_file
 from support.common import ROOT
 from support.manual import PAGES, blocks

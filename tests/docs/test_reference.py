@@ -16,22 +16,20 @@ from shaftnet.core._elements import outputs
 from shaftnet.core._model import model as network_model
 from shaftnet.core._runtime.variables import camel
 from shaftnet.fmus import Scene
-from shaftnet.fmus._scenes import check, connections
-from shaftnet.fmus._scenes.wiring import shafts
-from shaftnet.validation._harness import user_cases
+from shaftnet.fmus._scenes.tables import is_scene_data
 from support.common import ROOT
 from support.manual import PAGES, blocks
 
 sys.path.append(str(ROOT))
 import docgen
-from docgen import _specimens, _tables
+from docgen import _specimens, _tree
 
 SCHEMA = json.loads((ROOT / "api" / "schema.json").read_text("ascii"))
 VALIDATOR = Draft7Validator(SCHEMA)
 FILES = [*sorted((ROOT / "examples").rglob("*.toml")), ROOT / "tests/support/every_kind.toml"]
 
 
-def faults(data):
+def problems(data):
     return [f"{error.json_path}: {error.message}" for error in VALIDATOR.iter_errors(data)]
 
 
@@ -45,32 +43,6 @@ def test_the_generated_files_are_current():
     assert not stale, "run `python -m docgen`"
 
 
-@pytest.mark.parametrize(
-    ("table", "keys"),
-    [
-        (
-            "network",
-            {
-                *network_model._KEYS,
-                *network_model.PORT_KEYS,
-                network_model.DRIVES,
-                network_model._UNAVAILABLE,
-            },
-        ),
-        ("fmu", network_model._FMU_KEYS),
-        ("scene", check._KEYS),
-        ("component", check._COMPONENT_KEYS),
-        ("shaft", shafts._KEYS),
-        ("connection", connections._ENDS),
-        ("cases", user_cases._KEYS),
-        ("case", user_cases._CASE_KEYS),
-    ],
-)
-def test_tables_that_are_read_by_hand_have_their_readers_keys(table, keys):
-    described = SCHEMA["definitions"][table]["properties"].keys() - {"$schema"}
-    assert described == {key for key in keys if "_" not in key}
-
-
 def test_every_reading_of_a_network_is_listed():
     page = (ROOT / "docs/reference/variables.md").read_text("utf-8")
     listed = set(re.findall(r"(?m)^\| `(?:energy\.)?(\w+)`", page))
@@ -81,7 +53,7 @@ def test_every_reading_of_a_network_is_listed():
 def test_every_kind_has_a_specimen():
     named = {*_specimens._LINKS, "planetary"}, _specimens._JOINTS, _specimens._ACTUATORS
     for table, specimens in zip(("link", "joint", "actuator"), named, strict=True):
-        assert _tables.TABLES[table].tables.keys() <= set(specimens)
+        assert _tree.TABLES[table].tables.keys() <= set(specimens)
 
 
 def test_the_schema_is_sound():
@@ -89,13 +61,15 @@ def test_the_schema_is_sound():
 
 
 def test_every_example_is_valid():
-    found = {file.name: faults(tomllib.loads(file.read_text("utf-8"))) for file in FILES}
+    found = {file.name: problems(tomllib.loads(file.read_text("utf-8"))) for file in FILES}
     assert len(found) > 20
     assert {name: each for name, each in found.items() if each} == {}
 
 
 def test_every_file_in_the_docs_is_valid():
-    found = [(page, faults(tomllib.loads(text))) for page in PAGES for text in blocks(page, "toml")]
+    found = [
+        (page, problems(tomllib.loads(text))) for page in PAGES for text in blocks(page, "toml")
+    ]
     assert len(found) > 10
     assert [entry for entry in found if entry[1]] == []
 
@@ -143,7 +117,7 @@ PUSH = {"name": "a", "kind": "force", "node": "b", "magnitude": 1, "profile": PU
 )
 def test_other_spellings_that_the_docs_allow_are_valid_and_load(data, tmp_path):
     data = {"$schema": "./shaftnet.schema.json", **data}
-    assert faults(data) == []
+    assert problems(data) == []
     (file := tmp_path / "model.json").write_text(json.dumps(data))
     (Scene if "bodies" in data else ShaftNetwork).load(file)
 
@@ -178,7 +152,7 @@ def test_other_spellings_that_the_docs_allow_are_valid_and_load(data, tmp_path):
         ("modules.toml", "shafts.0.to", None, "'to' is a required"),
     ],
 )
-def test_the_schema_and_the_reader_both_refuse_a_slip(file, path, value, complaint, monkeypatch):
+def test_the_schema_and_the_reader_both_refuse_a_mistake(file, path, value, complaint, monkeypatch):
     """A value of None leaves the key out."""
     monkeypatch.chdir(ROOT / "examples")
     data = table = read(file)
@@ -189,8 +163,8 @@ def test_the_schema_and_the_reader_both_refuse_a_slip(file, path, value, complai
         del table[key]
     else:
         table[key] = value
-    assert complaint in "\n".join(faults(data))
-    is_scene = check.is_scene_data(data)
+    assert complaint in "\n".join(problems(data))
+    is_scene = is_scene_data(data)
     with pytest.raises(ModelError):
         Scene(**data) if is_scene else network_model.check_model(data)
 
@@ -198,7 +172,7 @@ def test_the_schema_and_the_reader_both_refuse_a_slip(file, path, value, complai
 def test_a_case_needs_its_tolerance():
     data = read("cases.toml")
     del data["cases"][0]["tolerance"]
-    assert faults(data) == ["$.cases[0]: 'tolerance' is a required property"]
+    assert problems(data) == ["$.cases[0]: 'tolerance' is a required property"]
 
 
 def test_a_toml_file_may_name_its_schema(tmp_path):

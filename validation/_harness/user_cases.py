@@ -1,12 +1,8 @@
-"""A user's own case: a model, scene or FMU, compared with a table of expected values.
-
-A file of a user's own cases, checked with every problem found at once.
-"""
+"""Users' own cases: a file of models, scenes or FMUs, each compared with expected values."""
 
 import contextlib
 import math
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,19 +15,31 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import FilePath, sha256
 from shaftnet.core._base.variable import Variable, matching
-from shaftnet.core._declaration.fields import Number, Text
+from shaftnet.core._declaration.checker import Checker, check_table
+from shaftnet.core._declaration.document import Entry, Key, ListOf, Table
+from shaftnet.core._declaration.fields import (
+    ByName,
+    Field,
+    FileName,
+    Fractional,
+    Number,
+    Text,
+    Word,
+    checked,
+)
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._model.file import read_model_data
-from shaftnet.core._model.model import check_format
+from shaftnet.core._model.model import HEADER_KEYS, check_format
 from shaftnet.core._network import reauthored, settable_fields, starting_from
 from shaftnet.core._runtime.variables import exposed_bindings
 from shaftnet.core._timeseries.csv_files import match_columns, read_input_table
 from shaftnet.core._timeseries.csv_reader import TIME, has_column, open_table
-from shaftnet.core._timeseries.time_grid import DEFAULT_STEP, STEP, checked
+from shaftnet.core._timeseries.time_grid import DEFAULT_STEP, STEP
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu
-from shaftnet.fmus._scenes.check import flattened, is_scene_data
+from shaftnet.fmus._scenes.check import flattened
 from shaftnet.fmus._scenes.coupling_errors import port_variables
+from shaftnet.fmus._scenes.load import load
 from shaftnet.fmus._scenes.scene import layout_of, settable_variables
 
 from .case import Case, Equation, Family, Subsystem
@@ -44,7 +52,7 @@ _SAME_TIME = 1e-3
 
 
 @dataclass(frozen=True)
-class Subject:
+class CaseModel:
     """What a case runs. It is loaded again by the process that runs it."""
 
     path: Path
@@ -53,18 +61,18 @@ class Subject:
     outputs: Mapping[str, Variable]
 
     @classmethod
-    def load(cls, path: Path, held: Mapping[str, Any]) -> "Subject":
+    def load(cls, path: Path, held: Mapping[str, Any]) -> "CaseModel":
         """A network gains those of the `held` fields that its file leaves out."""
-        if path.suffix.lower() == ".fmu":
-            kind, variables = "FMU", list(read_fmu(path).variables.values())
-        elif is_scene_data(read_model_data(path)):
-            scene = Scene.load(path)
-            layout = layout_of(scene)
+        loaded = load(path)
+        if isinstance(loaded, Path):
+            kind, variables = "FMU", list(read_fmu(loaded).variables.values())
+        elif isinstance(loaded, Scene):
+            layout = layout_of(loaded)
             every = (*map(layout.variable, layout.names), *port_variables(layout))
-            variables = [*settable_variables(scene).values()]
+            variables = [*settable_variables(loaded).values()]
             kind, variables = "scene", variables + [v for v in every if v.role == "output"]
         else:
-            bindings = exposed_bindings(_network_having(path, held)._authored)
+            bindings = exposed_bindings(_network_having(loaded, held)._authored)
             kind, variables = "network", [binding.variable for binding in bindings]
         settable = {v.name: v for v in variables if v.role != "output"}
         return cls(path, kind, settable, {v.name: v for v in variables if v.role == "output"})
@@ -76,7 +84,9 @@ class Subject:
                 return _scene(Scene.load(self.path), given)
             fmu = self.path
             if self.kind == "network":
-                network = starting_from(_network_having(self.path, settings), settings)
+                network = starting_from(
+                    _network_having(ShaftNetwork.load(self.path), settings), settings
+                )
                 fmu = export_fmu(network, folder / "network.fmu", platforms=["host"])
             starts = {n: value for n, value in settings.items() if self.settable[n].role != "input"}
             live = {n: table for n, table in given.items() if n not in starts}
@@ -91,8 +101,7 @@ class Subject:
         return Rig(descriptions.get(self.kind, "the FMU given"), (), build, is_series=False)
 
 
-def _network_having(path: Path, held: Mapping[str, Any]) -> ShaftNetwork:
-    network = ShaftNetwork.load(path)
+def _network_having(network: ShaftNetwork, held: Mapping[str, Any]) -> ShaftNetwork:
     exposed = {binding.variable.name for binding in exposed_bindings(network._authored)}
     added = {name: held[name] for name in settable_fields(network).keys() & held.keys() - exposed}
     return reauthored(network, added) if added else network
@@ -141,15 +150,62 @@ def comparable(variable: Variable) -> Variable:
     return replace(variable, minimum=-math.inf, zero_hint=None)
 
 
-_KEYS = ("format", "name", "cases")
-_NEEDED = {
-    "name": "its title in the report",
-    "model": "the path of a network, a scene or an FMU",
-    "expected": "the path of a CSV file with `time` and a column for each signal",
-    "tolerance": 'a number in the signals\' units, or a share such as "0.5%"',
-}
-_CASE_KEYS = (*_NEEDED, "description", "inputs", "set", "step", "master")
-_MASTERS = ("ordered", "jacobi")
+@dataclass(frozen=True)
+class _OneOrMore(Field):
+    item: Field
+
+    def check(self, value: object) -> list[Any]:
+        given = value if isinstance(value, list) and value else [value]
+        return [self.item.check(each) for each in given]
+
+    def json_schema(self) -> dict[str, Any]:
+        one = self.item.json_schema()
+        return {"anyOf": [one, {"type": "array", "items": one}]}
+
+
+@dataclass(frozen=True)
+class _Unchecked(Field):
+    """A key whose reader takes any value, or can only check it later."""
+
+    schema: dict[str, Any]
+
+    def check(self, value: object) -> object:
+        return value
+
+    def json_schema(self) -> dict[str, Any]:
+        return self.schema
+
+
+_STEP = Fractional(STEP.meaning, "s", positive=True)
+_MASTER = Word("", ("ordered", "jacobi"))
+_CASE = Table(
+    "case",
+    {
+        "name": Key(Text("Its title in the report"), required=True),
+        "model": Key(FileName("The path of a network, a scene or an FMU"), required=True),
+        "expected": Key(
+            FileName("The path of a CSV file with `time` and a column for each signal"),
+            required=True,
+        ),
+        "tolerance": Key(
+            _Unchecked(
+                'A number in the signal\'s unit, a share such as "0.5%", or a table of those by '
+                "column",
+                {"type": ["number", "string", "object"], "minimum": 0, "pattern": r"%\s*$"},
+            ),
+            required=True,
+        ),
+        "inputs": Key(FileName("The path of an input table")),
+        "set": Key(ByName("Fields held at one value", "{ engine.throttle = 1 }")),
+        "step": Key(_OneOrMore("In seconds; a list makes a run for each", _STEP), "1/60"),
+        "master": Key(_OneOrMore("For a scene; a list makes a run for each", _MASTER)),
+        "description": Key(_Unchecked("Shown with the case", {"type": "string"})),
+    },
+)
+CASES = Table(
+    "cases",
+    {**HEADER_KEYS, "cases": Key(ListOf("Runs to compare with tables", _CASE), required=True)},
+)
 _TOLERANCE = Number("Largest error allowed", None, minimum=0)
 _MOST_PLOTS = 12
 _METHOD = (
@@ -162,7 +218,7 @@ _METHOD = (
 
 
 def read_case_file(path: FilePath) -> Family:
-    data = read_model_data(path)
+    data = read_model_data(path, CASES)
     try:
         return _family(data, Path(path).absolute())
     except ModelError as error:
@@ -171,56 +227,29 @@ def read_case_file(path: FilePath) -> Family:
 
 def _family(data: Mapping[str, Any], path: Path) -> Family:
     check_format(data)
-    entries = data.get("cases")
-    if not (entries and isinstance(entries, list) and all(isinstance(e, dict) for e in entries)):
-        raise ModelError(f"has no cases; add a [[cases]] table with {', '.join(_NEEDED)}")
-    problems = list(_unknown(data, _KEYS))
-    cases = []
+    if not data.get("cases"):
+        needed = ", ".join(name for name, key in _CASE.keys.items() if key.required)
+        raise ModelError(f"has no cases; add a [[cases]] table with {needed}")
+    checker = Checker()
+    title = checker.read(CASES, {"name": path.stem, **data}, skip=["cases"]).get("name", "")
+    entries, cases = checker.list_of_tables(data, "cases", _CASE), []
     for number, entry in enumerate(entries, start=1):
-        try:
-            cases.append(_case(entry, path.parent))
-        except ModelError as error:
-            problems += error.within(f"case {short_repr(entry.get('name', number))}").problems
-    problems += [
-        f"name = {name!r}: used {count} times; give each case its own name"
-        for name, count in Counter(case.name for case in cases).items()
-        if count > 1
-    ]
-    if problems:
-        raise ModelError(*problems)
-    return Family(Subsystem.OWN, checked("name", data.get("name", path.stem), Text("")), cases)
+        with checker.collecting(f"case {short_repr(entry.get('name', number))}"):
+            cases.append(_case(check_table(_CASE, entry), path.parent))
+    checker.require_distinct_names(entries, "case")
+    checker.finish()
+    return Family(Subsystem.OWN, title, cases)
 
 
-def _unknown(table: Mapping[str, Any], keys: tuple[str, ...]) -> Iterator[str]:
-    return (
-        f"{short_repr(key)}: unknown key; {suggest(key, keys)}" for key in table if key not in keys
-    )
-
-
-def _case(entry: Mapping[str, Any], folder: Path) -> Case:
-    missing = [
-        f"`{key}` is missing; add {what}" for key, what in _NEEDED.items() if key not in entry
-    ]
-    if problems := [*_unknown(entry, _CASE_KEYS), *missing]:
-        raise ModelError(*problems)
-    name = checked("name", entry["name"], Text(""))
+def _case(entry: Entry, folder: Path) -> Case:
     files = {key: entry[key] for key in ("model", "inputs", "expected") if key in entry}
-    for key, file in files.items():
-        if not isinstance(file, str):
-            raise ModelError(f"{key} = {short_repr(file)}: give a path, in quotes")
-    if not isinstance(held := entry.get("set", {}), Mapping):
-        raise ModelError(
-            f"set = {short_repr(held)}: give a table, such as {{ engine.throttle = 1 }}"
-        )
-    held = flattened(held)
-    subject = Subject.load(folder / files["model"], held)
-    inputs = (
-        read_input_table(folder / files["inputs"], subject.settable) if "inputs" in files else {}
-    )
-    settings = _settings(held, subject, inputs)
-    times, columns = _expected(folder / files["expected"], subject, inputs, settings)
+    held = flattened(entry.get("set", {}))
+    model = CaseModel.load(folder / files["model"], held)
+    inputs = read_input_table(folder / files["inputs"], model.settable) if "inputs" in files else {}
+    settings = _settings(held, model, inputs)
+    times, columns = _expected(folder / files["expected"], model, inputs, settings)
     limits = _tolerances(entry["tolerance"], columns)
-    variables = {**subject.settable, **subject.outputs}
+    variables = {**model.settable, **model.outputs}
     checks = [
         Expected(variables[signal], times, values, limits[signal], plot=number < _MOST_PLOTS)
         for number, (signal, values) in enumerate(columns.items())
@@ -229,43 +258,43 @@ def _case(entry: Mapping[str, Any], folder: Path) -> Case:
         {"name": file, "kind": key, "sha256": sha256(folder / file)} for key, file in files.items()
     ]
     return Case(
-        name=name,
-        title=name,
+        name=entry["name"],
+        title=entry["name"],
         setup=str(entry.get("description", "")),
-        rig=subject.rig(inputs, settings),
-        runs=_runs(entry, subject),
+        rig=model.rig(inputs, settings),
+        runs=_runs(entry, model),
         keys={"files": listed, **({"set": settings} if settings else {})},
         duration=float(times[-1]),
-        outputs=[signal for signal in columns if signal in subject.outputs],
+        outputs=[signal for signal in columns if signal in model.outputs],
         closed_form=_METHOD,
         checks=checks,
     )
 
 
 def _settings(
-    held: Mapping[str, Any], subject: Subject, inputs: Mapping[str, Any]
+    held: Mapping[str, Any], model: CaseModel, inputs: Mapping[str, Any]
 ) -> dict[str, float]:
     settings = {}
     for name, given in held.items():
-        if name not in subject.settable:
-            raise ModelError(f"set: {name!r}: no such field; {suggest(name, subject.settable)}")
+        if name not in model.settable:
+            raise ModelError(f"set: {name!r}: no such field; {suggest(name, model.settable)}")
         if name in inputs:
             raise ModelError(f"{name} is in `inputs` and in `set`; keep one")
         value = float(given) if isinstance(given, bool) else given
         if isinstance(given, str) and (choice := choice_named(name)):
             value = choice.options.index(checked(name, given, choice))
         settings[name] = checked(name, value, Number("", None))
-        if hint := subject.settable[name].hint_for(settings[name]):
+        if hint := model.settable[name].hint_for(settings[name]):
             raise ModelError(f"{name} = {short_repr(given)}: {hint}")
     return settings
 
 
 def _expected(
-    path: Path, subject: Subject, inputs: Mapping[str, Any], settings: Mapping[str, float]
+    path: Path, model: CaseModel, inputs: Mapping[str, Any], settings: Mapping[str, float]
 ) -> tuple[Array, dict[str, Array]]:
     """A result holds its inputs too, so that a table of results serves as it stands."""
-    held = [name for name in settings if subject.settable[name].role == "input"]
-    variables = {name: subject.settable[name] for name in (*inputs, *held)} | {**subject.outputs}
+    held = [name for name in settings if model.settable[name].role == "input"]
+    variables = {name: model.settable[name] for name in (*inputs, *held)} | {**model.outputs}
     known = {name: comparable(variable) for name, variable in variables.items()}
     with open_table(path, has_column("time"), "time,parts.engine.speed") as table:
         found = match_columns(table, [name for name, _ in table.headings], known, "output")
@@ -288,7 +317,8 @@ def _tolerances(given: object, columns: Mapping[str, Array]) -> dict[str, float]
             with contextlib.suppress(ValueError):
                 value, is_share = float(value.rstrip()[:-1]) / 100, True
         if isinstance(value, str):
-            raise ModelError(f"tolerance = {short_repr(value)}: give {_NEEDED['tolerance']}")
+            hint = 'give a number in the signals\' units, or a share such as "0.5%"'
+            raise ModelError(f"tolerance = {short_repr(value)}: {hint}")
         value = checked("tolerance", value, _TOLERANCE)
         for name in matching([pattern], columns, "column of `expected`"):
             limits[name] = value * float(np.abs(columns[name]).max()) if is_share else value
@@ -297,27 +327,16 @@ def _tolerances(given: object, columns: Mapping[str, Array]) -> dict[str, float]
     return limits
 
 
-def _rate(step: object) -> float:
-    if isinstance(step, str):
-        numerator, slash, denominator = step.partition("/")
-        with contextlib.suppress(ValueError, ArithmeticError):
-            step = float(numerator) / float(denominator if slash else 1)
-    rate: float = 1 / checked("step", step, STEP)
+def _rate(step: float) -> float:
+    """Steps per second, as a whole number where only rounding keeps it from being one."""
+    rate = 1 / step
     return round(rate) if rate < 1e9 and math.isclose(rate, round(rate), rel_tol=1e-12) else rate
 
 
-def _runs(entry: Mapping[str, Any], subject: Subject) -> list[Run]:
+def _runs(entry: Mapping[str, Any], model: CaseModel) -> list[Run]:
     """Every step under every master."""
-
-    def listed(key: str, default: object) -> list[Any]:
-        value = entry.get(key, default)
-        return value if isinstance(value, list) and value else [value]
-
-    if "master" in entry and subject.kind != "scene":
+    if "master" in entry and model.kind != "scene":
         raise ModelError("the model is no scene, so it has no master; leave out `master`")
-    masters = listed("master", "ordered" if subject.kind == "scene" else None)
-    for master in masters:
-        if "master" in entry and master not in _MASTERS:
-            raise ModelError(f"master = {short_repr(master)}: {suggest(master, _MASTERS)}")
-    rates = [_rate(step) for step in listed("step", DEFAULT_STEP)]
+    masters = entry.get("master", ["ordered" if model.kind == "scene" else None])
+    rates = [_rate(step) for step in entry.get("step", [DEFAULT_STEP])]
     return list(dict.fromkeys(Run(rate, master) for master in masters for rate in rates))

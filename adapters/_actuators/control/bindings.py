@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from shaftnet.core._base.errors import ModelError, short_repr, suggest
-from shaftnet.core._declaration.checker import Table
+from shaftnet.core._declaration.document import Entry
 from shaftnet.core._declaration.fields import finite
 
 from ..._common.variable_list import VariableList, counter, live, output
@@ -145,7 +145,7 @@ class Bindings:
             self._errors.append((error_output, binding))
         self.saved = [binding.state for binding in self._bindings]
 
-    def _bind(self, table: Table) -> _ActiveBinding:
+    def _bind(self, table: Entry) -> _ActiveBinding:
         fields, sensors, model = Binding(**table), self._sensors, self._model
         if (name := fields.actuator) not in self._laws:
             cause = "no such actuator; " + suggest(name, self._laws)

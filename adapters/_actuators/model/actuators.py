@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Annotated, ClassVar, Literal
 
+from shaftnet.core._declaration.document import Nested
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Name, Number, Switch, Text, Vector
 from shaftnet.core._declaration.sizes import degrees_for_radians
 
 from .profiles import Profile, ProfileField, shape_over
-from .units import Aim, Amount, Arc, Choices, Count, Direction, Nested, Quantity, Shift, UnitVector
+from .units import Aim, Amount, Arc, Choices, Direction, Quantity, Shift, UnitVector
 from .waveforms import Waveform
 
 _MODES = ("unstoppable", "jammable", "switchable")
@@ -50,9 +51,6 @@ class Actuator(Element):
         """Whether it gives a force. An impulse with no `dir` is an angular one."""
         return self.kind in ("force", "blade") or getattr(self, "dir", None) is not None
 
-    def conflicts(self) -> Iterator[str]:
-        yield from ()
-
 
 class Over(Element):
     angle: Annotated[str, Text("The body or part whose angle it follows")] | None = None
@@ -70,7 +68,9 @@ class Profiled(Actuator):
     axis: _Axis | None = None
     profile: Annotated[Profile, ProfileField("How it varies")] = Profile()
     over: Annotated[Over, Nested("What the profile runs over, if not time", Over)] | None = None
-    instances: Annotated[int, Count("How many copies add up", most=1000)] = 1
+    instances: Annotated[
+        int, Number("How many copies add up", minimum=1, maximum=1000, integer=True)
+    ] = 1
     offset: Annotated[Amount, Shift("How far each copy trails the last", ("rad", "s"))] | None = (
         None
     )

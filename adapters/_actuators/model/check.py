@@ -1,17 +1,33 @@
-"""What a scene says of its actuators, timed commands, zones and bindings, checked."""
+"""A scene's actuators, commands, zones and bindings: their tables, and the checked model."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from shaftnet.core._base.errors import ModelError, short_repr, suggest
-from shaftnet.core._declaration.checker import Checker, Table, plausible
+from shaftnet.core._base.errors import ModelError, suggest
+from shaftnet.core._declaration.checker import Checker
+from shaftnet.core._declaration.document import Entry, Key, Kinds, ListOf, Nested, Table, table_of
+from shaftnet.core._declaration.sizes import plausible
 
 from .actuators import KINDS, Actuator, Air, Profiled, Water
-from .commands import TimedCommand, Zone
+from .commands import Binding, TimedCommand, Zone
 
-KEYS = ("actuators", "commands", "zones", "bindings", "water", "air")
+_ACTUATOR = Kinds.of("actuator", KINDS)
+ACTUATORS_TABLE = Table(
+    "actuators",
+    {
+        "actuators": Key(
+            ListOf("Forces, torques and motors on a schedule", _ACTUATOR), required=True
+        ),
+        "commands": Key(ListOf("Commands to actuators at set times", TimedCommand)),
+        "bindings": Key(ListOf("What else commands actuators", Binding)),
+        "zones": Key(ListOf("Regions that raise events as bodies pass", Zone)),
+        "water": Key(Nested("What blades row in", Water)),
+        "air": Key(Nested("What blades meet out of the water", Air)),
+    },
+)
+KEYS = tuple(ACTUATORS_TABLE.keys)
 
 
 @dataclass(frozen=True)
@@ -20,17 +36,14 @@ class ActuatorModel:
     commands: Sequence[TimedCommand]
     zones: Mapping[str, Zone]
     # Unchecked, because a broken one must leave the rest running.
-    bindings: Sequence[Table]
+    bindings: Sequence[Entry]
     water: Water | None
     air: Air
 
 
 def build_actuator(table: Mapping[str, Any]) -> Actuator:
-    kind = table.get("kind")
-    if isinstance(kind, str) and kind in KINDS:
-        return plausible(KINDS[kind](**table))
-    fault = "`kind` is missing" if kind is None else f"kind = {short_repr(kind)}: unknown kind"
-    raise ModelError(f"{Actuator.label(table.get('name'))}: {fault}; {suggest(kind or '', KINDS)}")
+    actuator: Actuator = _ACTUATOR.build(dict(table))
+    return plausible(actuator)
 
 
 def refusal(actuator: Actuator, verb: str) -> str | None:
@@ -59,9 +72,11 @@ def _phase_problems(follower: Actuator, actuators: Mapping[str, Actuator]) -> It
         yield f"{last.name!r} has no cycle, and so no phase; give it a profile that has one"
 
 
-def with_followers(faults: Mapping[str, str], actuators: Mapping[str, Actuator]) -> dict[str, str]:
+def with_followers(
+    problems: Mapping[str, str], actuators: Mapping[str, Actuator]
+) -> dict[str, str]:
     """What follows the phase of an actuator that cannot run cannot run either."""
-    found, waiting = dict(faults), list(faults)
+    found, waiting = dict(problems), list(problems)
     for leader in waiting:
         for name, actuator in actuators.items():
             over = actuator.over if isinstance(actuator, Profiled) else None
@@ -72,7 +87,6 @@ def with_followers(faults: Mapping[str, str], actuators: Mapping[str, Actuator])
 
 
 def _command_problems(command: TimedCommand, actuators: Mapping[str, Actuator]) -> Iterator[str]:
-    yield from command.conflicts()
     if (actuator := actuators.get(command.actuator)) is None:
         hint = suggest(command.actuator, actuators)
         yield f"actuator = {command.actuator!r}: no such actuator; {hint}"
@@ -82,35 +96,25 @@ def _command_problems(command: TimedCommand, actuators: Mapping[str, Actuator]) 
 
 def check_actuators(data: Mapping[str, Any]) -> ActuatorModel:
     checker = Checker()
-    top, problems = dict(data), checker.problems
-    tables = checker.take_tables(top, "actuators", required=True)
-    actuators: dict[str, Actuator] = {}
-    for table in tables:
-        try:
-            actuators[str(table.get("name"))] = build_actuator(table)
-        except ModelError as error:
-            problems += error.problems
-    zone_tables = checker.take_tables(top, "zones")
-    zones = {zone.name: zone for zone in checker.build(Zone, zone_tables)}
-    checker.require_distinct_names(tables + zone_tables, "actuator and zone")
-    elements: list[Actuator | Zone] = [*actuators.values(), *zones.values()]
-    for element in elements:
-        problems += (f"{element.label(element.name)}: {fault}" for fault in element.conflicts())
-    # A faulty actuator would only be reported again, as missing.
-    are_sound = not problems
-    for name, actuator in actuators.items() if are_sound else ():
-        faults = _phase_problems(actuator, actuators)
-        problems += (f"{actuator.label(name)}: over: phase: {fault}" for fault in faults)
+    own = {key: data[key] for key in KEYS if key in data}
+    values = checker.read(ACTUATORS_TABLE, own, skip=["commands", "bindings"])
+    entries, problems = checker.entries, checker.problems
+    checker.require_distinct_names(entries["actuators"] + entries["zones"], "actuator and zone")
+    actuators = {actuator.name: actuator for actuator in values["actuators"]}
+    # An actuator with a problem would only be reported again, as missing.
+    are_valid = not problems
+    for name, actuator in actuators.items() if are_valid else ():
+        found = _phase_problems(actuator, actuators)
+        problems += (f"{actuator.label(name)}: over: phase: {problem}" for problem in found)
     commands = []
-    for number, table in enumerate(checker.take_tables(top, "commands"), start=1):
-        try:
-            commands.append(plausible(TimedCommand(**table)))
-            if are_sound and (found := list(_command_problems(commands[-1], actuators))):
-                raise ModelError(*found)
-        except ModelError as error:
-            problems += error.within(f"command {number}").problems
-    bindings = checker.take_tables(top, "bindings")
-    water = checker.build(Water, [checker.table("water", top["water"])] if "water" in top else [])
-    air = checker.build(Air, [checker.table("air", top.get("air", {}))])
+    timed = checker.list_of_tables(data, "commands", table_of(TimedCommand))
+    for number, entry in enumerate(timed, start=1):
+        with checker.collecting(f"command {number}"):
+            commands.append(plausible(TimedCommand(**entry)))
+            if are_valid and (refused := list(_command_problems(commands[-1], actuators))):
+                raise ModelError(*refused)
+    bindings = checker.list_of_tables(data, "bindings", table_of(Binding))
     checker.finish()
-    return ActuatorModel(actuators, commands, zones, bindings, next(iter(water), None), air[0])
+    zones = {zone.name: zone for zone in values["zones"]}
+    water, air = values.get("water"), values.get("air") or Air()
+    return ActuatorModel(actuators, commands, zones, bindings, water, air)

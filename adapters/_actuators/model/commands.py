@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 from shaftnet.core._base.errors import ModelError
+from shaftnet.core._declaration.document import Nested
 from shaftnet.core._declaration.element import Element
-from shaftnet.core._declaration.fields import Field, Interval, Name, Number, Text, Vector, Word
+from shaftnet.core._declaration.fields import ByName, Interval, Name, Number, Text, Vector, Word
 
-from .units import Nested, Quantity
+from .units import Quantity
 
 # For each source, what it can do; the first is the default.
 MODES = {
@@ -54,7 +54,7 @@ class Zone(Element):
             yield "give either ranges of `x`, `y` and `z`, or a `position` and a `radius`"
 
     def crossing(self, start: Sequence[float], end: Sequence[float]) -> tuple[float, float]:
-        """Between which shares of the way from `start` to `end` that line is inside."""
+        """Where the line from `start` to `end` enters and leaves, as fractions of its length."""
         way = [b - a for a, b in zip(start, end, strict=True)]
         always, never = (-math.inf, math.inf), (math.inf, -math.inf)
         if self.position and self.radius:
@@ -78,7 +78,7 @@ class Zone(Element):
 
 
 class _KeywordKeys(Element):
-    """`as` and `from` are Python's, so their attributes end in an underscore."""
+    """`as` and `from` are Python keywords, so their attributes end in an underscore."""
 
     def __init__(self, /, **fields: Any) -> None:
         try:
@@ -97,17 +97,6 @@ class Animate(_KeywordKeys):
     on: Annotated[str, Word("The event that `trigger` counts", TRIGGERS)] = "start"
 
 
-@dataclass(frozen=True)
-class _Match(Field):
-    def check(self, value: object) -> dict[str, Any]:
-        if not isinstance(value, Mapping):
-            raise ValueError('give a table, such as { name = "belt" }')
-        return dict(value)
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": "object"}
-
-
 class Binding(_KeywordKeys):
     actuator: Annotated[str, Name("The actuator that it commands")]
     action: Annotated[str, Name("An input that is held, or an axis")] | None = None
@@ -116,7 +105,10 @@ class Binding(_KeywordKeys):
     zone: Annotated[str, Name("The zone that it watches")] | None = None
     actor: Annotated[str, Text('A body, or "tag:" and a tag; any body if unset')] | None = None
     event: Annotated[str, Text("The kind of event that it waits for")] | None = None
-    match: Annotated[Mapping[str, Any], _Match("What that event must hold")] | None = None
+    match: (
+        Annotated[Mapping[str, Any], ByName("What that event must hold", '{ name = "belt" }')]
+        | None
+    ) = None
     as_: Annotated[str, Text("What the source does; if unset, its first mode")] | None = None
     value: Annotated[float, Number("The command while it is active")] = 1.0
     rest: Annotated[float, Number("The command otherwise")] = 0.0

@@ -9,13 +9,15 @@ from typing import Annotated, Any
 import numpy as np
 
 from shaftnet.core._base.errors import ModelError, suggest
+from shaftnet.core._declaration.document import Key, Nested, Table
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Field, Number, Switch, Vector, Word, finite
 
-from .units import Amount, Count, Quantity, Shift, build_table
+from .units import Amount, Quantity, Shift
 from .waveforms import WAVES, Loop, Spline, Wave, Waveform, Window
 
 _PULSE_DUTY = 0.1
+_CONSTANT = Word("", ("const",))
 
 
 class Profile(Element):
@@ -27,7 +29,16 @@ class Profile(Element):
 
 
 @dataclass(frozen=True)
-class ProfileField(Field):
+class ProfileField(Nested):
+    """Either "const", or a table whose one key is the kind of profile."""
+
+    holds: type[Element] = Profile
+    otherwise: Field | None = _CONSTANT
+
+    @property
+    def table(self) -> Table:
+        return PROFILE
+
     def check(self, value: object) -> Profile:
         if isinstance(value, str) and value == "const":
             return Profile()
@@ -40,13 +51,10 @@ class ProfileField(Field):
         if kind not in _KINDS:
             raise ValueError(f"unknown profile; {suggest(kind, _KINDS)}")
         try:
-            profile: Profile = build_table(_KINDS[kind], fields)
+            profile: Profile = PROFILE.keys[kind].field.check(fields)
         except ModelError as error:
             raise error.within(kind) from None
         return profile
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": ["string", "object"]}
 
 
 @dataclass(frozen=True)
@@ -130,7 +138,9 @@ class _Periodic(Profile):
 
 class _Pulse(Profile):
     period: _Period | None = None
-    count: Annotated[int, Count("How many pulses; endless if unset")] | None = None
+    count: (
+        Annotated[int, Number("How many pulses; endless if unset", minimum=1, integer=True)] | None
+    ) = None
     width: (
         Annotated[
             float,
@@ -183,6 +193,13 @@ _KINDS: dict[str, type[Profile]] = {
     "curve": _Curve,
     "ramp": _Ramp,
 }
+PROFILE = Table(
+    "profile",
+    {
+        kind: Key(Nested("One kind of profile", Table(f"{kind}Profile", element=profile)))
+        for kind, profile in _KINDS.items()
+    },
+)
 
 
 def shape_over(profile: Profile, variable: str) -> Waveform:

@@ -1,4 +1,4 @@
-"""The kinds of field that actuators add: numbers with units, directions, and nested tables."""
+"""The field types that actuators add: numbers with units, counts and directions."""
 
 import math
 import re
@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from shaftnet.core._base.errors import suggest
-from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Field, Number, Text, Vector, finite
 
 from ..._common.geometry import Triple
@@ -65,22 +64,6 @@ class Shift(Field):
 
     def json_schema(self) -> dict[str, Any]:
         return {"anyOf": [{"type": "number"}, _text_schema(*self.units)]}
-
-
-@dataclass(frozen=True)
-class Count(Field):
-    most: float = math.inf
-
-    def check(self, value: object) -> int:
-        number = finite(value)
-        if number < 1 or number % 1:
-            raise ValueError("give a whole number, 1 or more")
-        if number > self.most:
-            raise ValueError(f"give at most {self.most:g}")
-        return int(number)
-
-    def json_schema(self) -> dict[str, Any]:
-        return Number("", minimum=1, maximum=self.most, integer=True).json_schema()
 
 
 @dataclass(frozen=True)
@@ -147,20 +130,3 @@ class Choices(Field):
     def json_schema(self) -> dict[str, Any]:
         one = {"enum": list(self.options)}
         return {"anyOf": [one, {"type": "array", "items": one}]}
-
-
-def build_table(element: type[Element], value: object) -> Any:
-    if not isinstance(value, Mapping):
-        raise ValueError(f"give a table of fields, such as `{next(iter(element.model_fields))}`")
-    return element(**{str(key): item for key, item in value.items()})
-
-
-@dataclass(frozen=True)
-class Nested(Field):
-    element: type[Element]
-
-    def check(self, value: object) -> Any:
-        return build_table(self.element, value)
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"type": "object"}
