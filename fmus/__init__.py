@@ -5,8 +5,8 @@ from ._exporters.block import export_block
 from ._exporters.fmu import export_fmu
 from ._exporters.modelica.export import export_modelica
 from ._exporters.ssp import export_ssp
-from ._master.master import FmuError
 from ._master.simulate_fmu import simulate_fmu
+from ._master.task import FmuError
 from ._scenes.events import Event
 from ._scenes.scene import Scene
 

@@ -309,6 +309,16 @@ def tables_of(network: ShaftNetwork) -> Lowered:
     return network._authored
 
 
+def kernel_of(network: ShaftNetwork) -> Kernel:
+    """The running kernel itself: a change to it is a change to the network."""
+    return network._kernel
+
+
+def changes_of(network: ShaftNetwork) -> Mapping[str, Mapping[str, Any]]:
+    """What `set` has changed, by part or link and then by field."""
+    return network._overlay
+
+
 def model_of(network: ShaftNetwork, current: bool = False) -> Model:
     """The authored model, or that with what `set` has changed."""
     model = network._authored.model

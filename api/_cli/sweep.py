@@ -19,7 +19,7 @@ from shaftnet.core._timeseries.csv_files import csv_bytes, read_input_table
 from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION
 from shaftnet.studies._runners.base import ModelRunner
 from shaftnet.studies._runners.choose import runner_for
-from shaftnet.studies._runners.metrics import MAKERS, Metric
+from shaftnet.studies._runners.metrics import METRIC_FUNCTIONS, Metric
 from shaftnet.studies._sweep.designs import read_cases
 from shaftnet.studies._sweep.results import DONE, FAILURE
 
@@ -27,7 +27,7 @@ from .. import studies
 from .terminal import check_writable, parse_number
 
 _METRIC = re.compile(r"(?:(?P<name>[^=(]+)=)?\s*(?P<kind>\w+)\((?P<arguments>.+)\)\s*")
-_KINDS = [maker.__name__ for maker in MAKERS]
+_KINDS = [maker.__name__ for maker in METRIC_FUNCTIONS]
 _MOST_POINTS = 10_000_000
 _INTERRUPTED = 130
 

@@ -9,7 +9,7 @@ from shaftnet.core._base.files import FilePath, write_atomically
 from shaftnet.core._base.gc import without_collection
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._compiler.tables import Lowered, lower
-from shaftnet.core._network import model_of
+from shaftnet.core._network import model_of, tables_of
 from shaftnet.core._runtime.kernel import fingerprint
 from shaftnet.core._runtime.variables import exposed_bindings
 
@@ -32,7 +32,7 @@ def write_network_fmu(
     naming: Naming = "flat",
 ) -> None:
     targets = choose_platforms(runtime, platforms)
-    lowered = lower(model_of(network, current)) if current else network._authored
+    lowered = lower(model_of(network, current)) if current else tables_of(network)
     bindings = exposed_bindings(lowered)
     interface = _interface(lowered, [binding.variable for binding in bindings], naming, runtime)
     if runtime == "native":

@@ -29,9 +29,21 @@ _NAMESPACES = {
 
 
 def export_ssp(scene: Scene, path: FilePath, *, step: float = DEFAULT_STEP) -> Path:
-    """Writes the archive, whole or not at all, and returns its path.
+    """Writes a scene as an SSP 1.0 archive, whole or not at all.
 
-    It asks its host for a fixed `step`. Inputs that no connection feeds keep their start values.
+    Inputs that no connection feeds keep their start values.
+
+    Args:
+        scene: The scene to export.
+        path: The file to write, which ends in `.ssp`.
+        step: The fixed step that the archive asks its host for, in s. An FMU that has another
+            step in the scene takes this one too, with a RuntimeWarning.
+
+    Returns:
+        The path of the archive.
+
+    Raises:
+        ModelError: An argument is not valid.
     """
     if not isinstance(scene, Scene):
         raise ModelError(f"scene = {short_repr(scene)}: give a Scene; see Scene.load")
@@ -103,7 +115,7 @@ def _structure(
             end = {"endElement": names[target], "endConnector": taken}
             ET.SubElement(connections, "ssd:Connection", start | end)
 
-    # Neither OMSimulator nor libcosim starts without its own note on the master.
+    # Neither OMSimulator nor libcosim starts unless its own annotation names a master algorithm.
     settings = _annotation(system, "org.openmodelica")
     ET.SubElement(
         _nest(settings, "oms:Annotations", "oms:SimulationInformation"),

@@ -40,7 +40,7 @@ def _temporary_roots() -> Iterator[Path]:
 
 
 def _make_folder(needs_python: bool) -> Path:
-    """pythonfmu decodes no escape in a URI but %20, and crashes its host on the others."""
+    """A Python FMU needs a plain path: pythonfmu crashes on any escape in its URI but %20."""
     for root in _temporary_roots():
         if not needs_python or "%" not in root.absolute().as_uri().replace("%20", ""):
             with contextlib.suppress(OSError):
@@ -101,7 +101,7 @@ def _logger() -> Any:
 
 @contextlib.contextmanager
 def unprinted_logs() -> Iterator[None]:
-    """For a caller that passes them on itself. With no handler, a Python FMU also prints them."""
+    """Keeps Python FMUs from printing their messages, for a caller that reports them itself."""
     python_fmus, quiet = logging.getLogger("shaftnet.fmus"), logging.NullHandler()
     python_fmus.addHandler(quiet)
     try:
@@ -112,7 +112,7 @@ def unprinted_logs() -> Iterator[None]:
 
 @contextlib.contextmanager
 def logged_warnings() -> Iterator[list[str]]:
-    """What this thread's instances log as warnings meanwhile."""
+    """Yields a list that collects the warnings that this thread's FMUs log."""
     before, _LISTENERS.warnings = _LISTENERS.warnings, []
     try:
         with unprinted_logs():
@@ -163,7 +163,7 @@ class Channel:
 
 
 class Instance:
-    """`fmu` is FMPy's; `explain` turns what a call on it raised into the FMU's own words."""
+    """A loaded FMU. `fmu` is FMPy's object, on which the FMI calls are made."""
 
     def __init__(self, unpacked: Unpacked, name: str) -> None:
         self._unpacked = unpacked
@@ -200,14 +200,15 @@ class Instance:
         return Channel(self.fmu, self._unpacked.contents, names, verb)
 
     def explain(self, error: Exception) -> str:
+        """Why a call failed: what the FMU logged, or else what FMPy raised."""
         if getattr(error, "status", None) == _FATAL:
             # The standard allows no further call, and pythonfmu crashes on one.
             self._may_be_freed = False
-        said = "; ".join(dict.fromkeys(self._messages))
+        logged = "; ".join(dict.fromkeys(self._messages))
         # An FMU in Python has to catch Ctrl-C, which cannot pass through its binary.
-        if said.endswith("KeyboardInterrupt"):
+        if logged.endswith("KeyboardInterrupt"):
             raise KeyboardInterrupt from None
-        return said or str(error)
+        return logged or str(error)
 
     def close(self) -> None:
         if self._may_be_freed:

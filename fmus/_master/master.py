@@ -1,22 +1,17 @@
-"""What the master is asked to do with each FMU, and what it hands back.
+"""Steps connected FMUs, each at its own rate.
 
-Keeps peaks whole where an FMU takes several steps between two rows of a result.
+The FMUs exchange values through a bus of two rows, with a column for each output. An FMU reads its
+inputs at the start of its step, and writes what the step gives to the row of newest values. That is
+copied to the row of published values when the master's clock reaches the end of the step.
 
-One FMU as the master steps it.
-
-Steps connected FMUs, each at its own rate.
-
-An FMU reads its inputs at the start of its step. What the step gives is published when the
-clock reaches its end, and only then do the result and the other FMUs see it. The exception makes
-the ordered master: there, an FMU sees the newest outputs of those that come before it, and
-modules then hear back from those after them, last to first.
+The result holds published values, and under the Jacobi master the FMUs read only those. Under the
+ordered (Gauss-Seidel) master, an FMU reads the newest values of the FMUs before it. Modules are
+then given the newest values of those after them too, from the last to the first.
 """
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -25,66 +20,21 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._timeseries.results import get_ready_for_results
 from shaftnet.core._timeseries.time_grid import Grid
 
-from .instance import Instance, Unpacked
+from .stepper import FmuStepper
+from .task import Address, Outcome, Progress, Task, Watch
 
-if TYPE_CHECKING:
-    import xarray as xr
-
-# An FMU's name, and the name of one of its variables.
-Address = tuple[str, str]
-Progress = Callable[[float, float], object]
+# Times closer than this fraction of the shortest step are the same time.
+_SAME_TIME = 1e-6
+_PROGRESS_REPORTS = 200
 
 
-@dataclass(frozen=True)
-class Task:
-    """What one FMU is to do in a run."""
+class _PeakHold:
+    """Keeps the highest value of each peak output over an FMU's steps between two result rows."""
 
-    name: str
-    unpacked: Unpacked
-    grid: Grid
-    # The variables that the user drives, and their values at the grid's times.
-    driven: Sequence[str]
-    given: Array
-    parameters: Mapping[str, float]
-    # Its connected inputs, and the output that feeds each.
-    sources: Mapping[str, Address] = field(default_factory=dict)
-    # Outputs to keep from each of its own steps.
-    traced: Sequence[str] = ()
-    # Connected inputs that the ordered master passes again, once those after it have stepped.
-    returning: Sequence[str] = ()
-    # Whether its first outputs hold a model of itself, which takes in those of its neighbours.
-    has_shafts: bool = False
-
-
-@dataclass(frozen=True)
-class Watch:
-    """`look` is given these outputs whenever an FMU has published."""
-
-    outputs: Sequence[Address]
-    look: Callable[[Array], None]
-
-
-@dataclass(frozen=True)
-class Trace:
-    times: Array
-    columns: Mapping[str, Array]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    times: Array
-    samples: Array  # a row for each time, and a column for each recorded output
-    traces: Mapping[str, Trace]
-    # The FMU, the time and the reason, if the run ended early.
-    failure: tuple[str, float, str] | None
-    is_interrupted: bool
-
-
-class Peaks:
     def __init__(
         self, peaks: Sequence[Address], recorded: Sequence[Address], slots: Mapping[Address, int]
     ) -> None:
-        """`slots` are the outputs' places among the published ones."""
+        """`slots` gives each output's column on the bus."""
         column = {address: number for number, address in enumerate(recorded)}
         self._columns = np.array([column[address] for address in peaks])
         self._slots = np.array([slots[address] for address in peaks])
@@ -101,108 +51,6 @@ class Peaks:
         self._highest[:] = -np.inf
 
 
-class Runner:
-    """One FMU on the bus: a row of every FMU's newest outputs, and one of the published ones."""
-
-    def __init__(self, task: Task, outputs: Sequence[str], bus: Array, first: int) -> None:
-        self.task = task
-        self.time = 0.0
-        self.instance = Instance(task.unpacked, task.name)
-        self._times: list[float] = task.grid.times.tolist()
-        self._steps_taken = 0
-        self._bus = bus.reshape(-1)
-        self._outputs = outputs
-        self._newest, self._published = bus[:, first : first + len(outputs)]
-        position = {name: n for n, name in enumerate(outputs)}
-        self._traced = np.array([position[name] for name in task.traced], np.intp)
-        self._trace = np.empty((len(self._times), len(task.traced)))
-        self._traced_rows = 0
-
-    def enter_initialization(self, slots: Sequence[int]) -> None:
-        """`slots` are the places on the bus that its connected inputs read."""
-        task, instance = self.task, self.instance
-        instance.load()
-        self._slots = np.array(slots, np.intp)
-        self._row = np.empty(len(slots) + len(task.driven))
-        self._connected, self._driven = self._row[: len(slots)], self._row[len(slots) :]
-        self._setter = instance.channel("Set", [*task.sources, *task.driven])
-        self._getter = instance.channel("Get", self._outputs)
-        self._returner = instance.channel("Set", task.returning)
-        newest = dict(zip(task.sources, self._slots % (len(self._bus) // 2 or 1), strict=True))
-        self._return_slots = np.array([newest[name] for name in task.returning], np.intp)
-        instance.fmu.setupExperiment(startTime=0.0)
-        instance.channel("Set", list(task.parameters)).write(np.array([*task.parameters.values()]))
-        instance.fmu.enterInitializationMode()
-        self._getter.read(self._newest)
-        self._published[:] = self._newest
-
-    def take_initial_inputs(self) -> None:
-        """Others' FMUs may shape their start by these. A driven parameter waits for the step."""
-        task = self.task
-        variables = task.unpacked.contents.variables
-        inputs = [n for n, name in enumerate(task.driven) if variables[name].role == "input"]
-        setter = self.instance.channel("Set", [*task.sources, *(task.driven[n] for n in inputs)])
-        setter.write(np.concatenate([self._bus[self._slots], task.given[0, inputs]]))
-        self._getter.read(self._newest)
-        self._published[:] = self._newest
-
-    def exit_initialization(self) -> None:
-        self.instance.fmu.exitInitializationMode()
-        self._read()
-
-    def publish(self) -> None:
-        self._published[:] = self._newest
-        if len(self._traced):
-            self._trace[self._steps_taken] = self._newest[self._traced]
-        self._traced_rows = self._steps_taken + 1
-
-    def step(self) -> None:
-        grid, taken = self.task.grid, self._steps_taken
-        self._bus.take(self._slots, out=self._connected)
-        self._driven[:] = self.task.given[taken]
-        self._setter.write(self._row)
-        is_last = taken == len(self._times) - 2
-        self.instance.fmu.doStep(self.time, grid.last_step if is_last else grid.step)
-        self._read()
-        self._steps_taken += 1
-        self.time = self._times[taken + 1]
-
-    def hear_back(self) -> None:
-        self._returner.write(self._bus[self._return_slots])
-        self._read()
-
-    def _read(self) -> None:
-        self._getter.read(self._newest)
-        finite = np.isfinite(self._newest)
-        if not finite.all():
-            first = int(finite.argmin())
-            raise SimulationError(
-                f"its output {self._outputs[first]} is {self._newest[first]}; check what feeds "
-                "it, or shorten the step"
-            )
-
-    def trace(self) -> Trace:
-        rows = self._traced_rows
-        columns = dict(zip(self.task.traced, self._trace[:rows].T, strict=True))
-        return Trace(self.task.grid.times[:rows], columns)
-
-
-# Times closer than this share of the shortest step are the same time.
-_SAME_TIME = 1e-6
-_PROGRESS_REPORTS = 200
-
-
-class FmuError(SimulationError):
-    """The FMU named `fmu` failed in the step from `time`. `result` holds the run up to there."""
-
-    def __init__(self, fmu: str, time: float, reason: str, result: "xr.Dataset") -> None:
-        super().__init__(f"{fmu} failed at t = {time:.9g} s: {reason}")
-        self.fmu, self.time, self.reason, self.result = fmu, time, reason, result
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.fmu, self.time, self.reason, self.result)
-
-
 def _check_last_steps(tasks: Sequence[Task]) -> None:
     if problems := [
         f"{task.name}: takes steps of one length only; give a duration that is a multiple of "
@@ -215,7 +63,9 @@ def _check_last_steps(tasks: Sequence[Task]) -> None:
         raise ModelError(*problems)
 
 
-class _Run:
+class _Master:
+    """One run, with a result row at each time of `rows`."""
+
     def __init__(
         self,
         tasks: Sequence[Task],
@@ -234,11 +84,12 @@ class _Run:
         column = {address: n for n, address in enumerate(addresses)}
         bus = np.zeros((2, len(addresses)))
 
-        self.runners: list[Runner] = []
+        self.steppers: list[FmuStepper] = []
         self._slots: list[list[int]] = []
         first, earlier = 0, set[str]()
         for task in tasks:
-            self.runners.append(Runner(task, list(outputs[task.name]), bus, first))
+            self.steppers.append(FmuStepper(task, list(outputs[task.name]), bus, first))
+            # Positions in the flattened bus: the newest row, then the published one.
             self._slots.append(
                 [
                     column[source] + (0 if ordered and source[0] in earlier else len(addresses))
@@ -247,56 +98,57 @@ class _Run:
             )
             first += len(outputs[task.name])
             earlier.add(task.name)
-        self._way_back = [r for r in reversed(self.runners) if ordered and r.task.returning]
+        self._feedback_order = [r for r in reversed(self.steppers) if ordered and r.task.feedback]
         self._published = bus[1]
         self._recorded = np.array([column[address] for address in recorded], np.intp)
         self._watch, self._watched = watch, np.array([column[a] for a in watched], np.intp)
-        self._peaks = Peaks(peaks, recorded, column) if peaks else None
+        self._peaks = _PeakHold(peaks, recorded, column) if peaks else None
         self._rows = rows
         self.samples = np.empty((len(rows.times), len(recorded)))
         self.rows_done = 0
         # The FMU that is being called, and so the one to blame.
-        self.current = self.runners[0]
+        self.current = self.steppers[0]
 
-    def _each(self) -> Iterator[Runner]:
-        for runner in self.runners:
-            self.current = runner
-            yield runner
+    def _each(self) -> Iterator[FmuStepper]:
+        for stepper in self.steppers:
+            self.current = stepper
+            yield stepper
 
     def initialize(self) -> None:
-        for runner, slots in zip(self._each(), self._slots, strict=True):
-            runner.enter_initialization(slots)
-        for runner in self._each():
-            runner.take_initial_inputs()
-        chained = [runner for runner in self.runners if runner.task.has_shafts]
-        for runner in (*reversed(chained), *chained):
-            self.current = runner
-            runner.take_initial_inputs()
-        for runner in self._each():
-            runner.exit_initialization()
+        for stepper, slots in zip(self._each(), self._slots, strict=True):
+            stepper.enter_initialization(slots)
+        for stepper in self._each():
+            stepper.take_initial_inputs()
+        # What each FMU presents at a shaft depends on its neighbours, so pass it both ways.
+        chained = [stepper for stepper in self.steppers if stepper.task.has_shafts]
+        for stepper in (*reversed(chained), *chained):
+            self.current = stepper
+            stepper.take_initial_inputs()
+        for stepper in self._each():
+            stepper.exit_initialization()
 
-    def _go_back(self, due: Sequence[Runner]) -> None:
-        for runner in self._way_back:
-            if runner in due:
-                self.current = runner
-                runner.hear_back()
+    def _pass_feedback(self, due: Sequence[FmuStepper]) -> None:
+        for stepper in self._feedback_order:
+            if stepper in due:
+                self.current = stepper
+                stepper.take_feedback()
 
     def advance(self, progress: Progress | None) -> None:
         times: list[float] = self._rows.times.tolist()
-        grids = (self._rows, *(runner.task.grid for runner in self.runners))
+        grids = (self._rows, *(stepper.task.grid for stepper in self.steppers))
         tolerance = _SAME_TIME * min(min(grid.step, abs(grid.last_step)) for grid in grids)
         rows_per_report = math.ceil(len(times) / _PROGRESS_REPORTS)
         while True:
             row = self.rows_done
-            now = min(times[row], *[runner.time for runner in self.runners])
+            now = min(times[row], *[stepper.time for stepper in self.steppers])
             now += tolerance + 4 * math.ulp(now)
-            due = [runner for runner in self.runners if runner.time <= now]
-            for runner in due:
-                runner.publish()
+            due = [stepper for stepper in self.steppers if stepper.time <= now]
+            for stepper in due:
+                stepper.publish()
                 if self._peaks:
-                    self._peaks.take(runner.task.name, self._published)
+                    self._peaks.take(stepper.task.name, self._published)
             if self._watch:
-                self._watch.look(self._published[self._watched])
+                self._watch.callback(self._published[self._watched])
             if times[row] <= now:
                 self._published.take(self._recorded, out=self.samples[row])
                 if self._peaks:
@@ -307,14 +159,14 @@ class _Run:
                     progress(times[row], times[-1])
                 if is_last:
                     return
-            for runner in due:
-                self.current = runner
-                runner.step()
-            self._go_back(due)
+            for stepper in due:
+                self.current = stepper
+                stepper.step()
+            self._pass_feedback(due)
 
     def terminate(self) -> None:
-        for runner in self._each():
-            runner.instance.fmu.terminate()
+        for stepper in self._each():
+            stepper.instance.fmu.terminate()
 
 
 def run(
@@ -327,24 +179,28 @@ def run(
     watch: Watch | None = None,
     peaks: Sequence[Address] = (),
 ) -> Outcome:
-    """Where steps start together, the FMUs take them in the order of `tasks`."""
+    """Runs the FMUs to the end of `rows`, or until one fails or the user interrupts.
+
+    Where steps start together, the FMUs take them in the order of `tasks`. `peaks` are those of the
+    `recorded` outputs that keep their highest value since the row before.
+    """
     from fmpy.fmi1 import FMICallException
 
     _check_last_steps(tasks)
     get_ready_for_results()
-    running = _Run(tasks, rows, recorded, ordered, watch, peaks)
+    master = _Master(tasks, rows, recorded, ordered, watch, peaks)
     failure, is_interrupted = None, True
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as loaded:
-        for runner in running.runners:
-            loaded.callback(runner.instance.close)
+        for stepper in master.steppers:
+            loaded.callback(stepper.instance.close)
         try:
-            running.initialize()
-            running.advance(progress)
-            running.terminate()
+            master.initialize()
+            master.advance(progress)
+            master.terminate()
         except (FMICallException, SimulationError) as error:
-            failed = running.current
+            failed = master.current
             failure = failed.task.name, failed.time, failed.instance.explain(error)
         is_interrupted = False
-    traces = {runner.task.name: runner.trace() for runner in running.runners}
-    done = running.rows_done
-    return Outcome(rows.times[:done], running.samples[:done], traces, failure, is_interrupted)
+    traces = {stepper.task.name: stepper.trace() for stepper in master.steppers}
+    done = master.rows_done
+    return Outcome(rows.times[:done], master.samples[:done], traces, failure, is_interrupted)

@@ -18,7 +18,8 @@ from shaftnet.core._timeseries.time_grid import (
 
 from .._format.read_description import check_parameters
 from .instance import Unpacked, logged_warnings
-from .master import FmuError, Task, run
+from .master import run
+from .task import FmuError, Task
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -37,8 +38,23 @@ def simulate_fmu(
 ) -> "xr.Dataset":
     """Runs an FMU as `ShaftNetwork.simulate` runs a network. Loading an FMU runs its code.
 
-    `inputs` may also name tunable parameters. `parameters` are set before initialization.
-    A warning that the FMU logs gives a RuntimeWarning, and a line in the "warnings" attribute.
+    Args:
+        path: An FMI 2.0 co-simulation FMU with a binary for this machine.
+        duration: How long to run, in s.
+        step: The communication step, in s.
+        inputs: Values for the FMU's inputs and tunable parameters by name, in the FMU's units and
+            in any form that `ShaftNetwork.simulate` takes.
+        outputs: The outputs to record, with `*` as a wildcard; by default all.
+        parameters: Values to set before initialization, by name and in the FMU's units.
+
+    Returns:
+        The inputs and the outputs over `time`. Each warning that the FMU logs is a line of the
+        "warnings" attribute, and gives a RuntimeWarning too.
+
+    Raises:
+        ModelError: The file or an argument is not valid.
+        FmuError: The FMU failed. The error holds the result so far.
+        Interrupted: The user pressed Ctrl-C. The error holds the result so far.
     """
     unpacked = Unpacked(path)
     contents = unpacked.contents
@@ -58,7 +74,7 @@ def simulate_fmu(
     variables = (contents.variables[name] for name in (*inputs, *recorded))
     columns = zip(variables, (*given[: len(outcome.times)].T, *outcome.samples.T), strict=True)
     result = make_dataset(contents.model_name, outcome.times, columns)
-    # As for a network, `settled` tells of those.
+    # Unsettled steps give no warning here: the output `settled` shows them, as for a network.
     if lines := [line for line in dict.fromkeys(logged) if not line.startswith("not settled")]:
         more = len(lines) - _MOST_WARNINGS
         lines[_MOST_WARNINGS:] = [f"it logged {more} more warnings"] * (more > 0)

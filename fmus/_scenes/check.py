@@ -17,7 +17,7 @@ from shaftnet.core._elements.outputs import GROUPS
 from shaftnet.core._model.file import read_model_data
 from shaftnet.core._model.model import check_format
 
-from .._master.master import Address
+from .._master.task import Address
 from .connections import check_connections
 from .fmus import Member, PublicVariable, block_member, foreign_member, network_member
 from .tables import COMPONENT, INLINE_NETWORK_KEYS, NAMED_NETWORK, SCENE

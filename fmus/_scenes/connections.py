@@ -7,7 +7,7 @@ from typing import Any
 from shaftnet.core._base.errors import suggest
 from shaftnet.core._declaration.checker import Checker
 
-from .._master.master import Address
+from .._master.task import Address
 from .fmus import Member
 from .tables import CONNECTION
 

@@ -13,7 +13,7 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.variable import Variable, name_path
 from shaftnet.core._network import model_of
 
-from .._master.master import Trace
+from .._master.task import Trace
 from .check import Layout
 from .wiring.shafts import Shaft
 from .wiring.vehicles import BODIES, Vehicle

@@ -8,7 +8,7 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.variable import EVENTS, Variable
 from shaftnet.core._timeseries.results import event_variables
 
-from .._master.master import Watch
+from .._master.task import Watch
 from .check import Layout
 
 if TYPE_CHECKING:

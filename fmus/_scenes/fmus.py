@@ -23,7 +23,7 @@ from .._builder.component import export_component
 from .._builder.network import write_network_fmu
 from .._format.model_description import BASE_UNITS, fmi_type
 from .._format.read_description import check_parameters, read_fmu
-from .._master.master import Address
+from .._master.task import Address
 
 Kind = Literal["component", "actuators", "tyres", "network", "bodies"]
 _INTERNAL_SHAFT_OUTPUTS = {camel(n) for n, r in readings(ShaftState).items() if r.is_internal}

@@ -24,7 +24,8 @@ from shaftnet.core._timeseries.time_grid import (
 
 from .._builder.options import check_choice
 from .._master.instance import Unpacked, unprinted_logs
-from .._master.master import Address, FmuError, Progress, Task, run
+from .._master.master import run
+from .._master.task import Address, FmuError, Progress, Task
 from .check import Layout, check_scene
 from .coupling_errors import assess, port_variables, traced_outputs
 from .events import EventLog, OnEvent, is_event_output
@@ -89,14 +90,14 @@ class Scene:
         """
         layout = self._layout
         check_choice("master", master, get_args(Master))
-        recorded = _recorded(layout, outputs)
+        recorded = recorded_outputs(layout, outputs)
         if progress is not None and not callable(progress):
             raise ModelError(f"progress = {progress!r}: give a function of (time done, duration)")
         if on_event is not None and not callable(on_event):
             raise ModelError(f"on_event = {on_event!r}: give a function of one event")
         settable = settable_variables(self)
         inputs = named_inputs(inputs, settable)
-        _refuse_connected(layout, inputs)
+        refuse_connected(layout, inputs)
         rows = make_grid(0.0, duration, step, len(recorded) + len(inputs))
         given = sample_inputs(inputs, settable, rows)
 
@@ -182,7 +183,7 @@ class Scene:
         return f"<Scene {self.name!r}: {', '.join(self._layout.members)}>"
 
 
-def _recorded(layout: Layout, patterns: Iterable[str] | None) -> dict[str, Variable]:
+def recorded_outputs(layout: Layout, patterns: Iterable[str] | None) -> dict[str, Variable]:
     variables = (*map(layout.variable, layout.names), *port_variables(layout))
     outputs = {variable.name: variable for variable in variables if variable.role == "output"}
     if patterns is None:
@@ -191,7 +192,7 @@ def _recorded(layout: Layout, patterns: Iterable[str] | None) -> dict[str, Varia
     return {name: variable for name, variable in outputs.items() if name in wanted}
 
 
-def _refuse_connected(layout: Layout, inputs: Iterable[str]) -> None:
+def refuse_connected(layout: Layout, inputs: Iterable[str]) -> None:
     if connected := [name for name in inputs if layout.names.get(name) in layout.sources]:
         public = {address: name for name, address in layout.names.items()}
         raise ModelError(
@@ -205,6 +206,24 @@ def _refuse_connected(layout: Layout, inputs: Iterable[str]) -> None:
 
 def layout_of(scene: Scene) -> Layout:
     return scene._layout
+
+
+def scene_of(layout: Layout, sharing_fmus_with: Scene | None = None) -> Scene:
+    """Two scenes may share their exported FMUs if only the members' `parameters` differ."""
+    scene = Scene.__new__(Scene)
+    scene._open(layout)
+    if sharing_fmus_with:
+        scene._unpacked = sharing_fmus_with._unpacked
+    return scene
+
+
+def unpacked_fmu(scene: Scene, name: str) -> Unpacked:
+    return scene._exported(name)
+
+
+def scene_hashes(scene: Scene) -> dict[str, str]:
+    """The SHA-256 of each FMU that the scene has run."""
+    return {name: fmu.sha256 for name, fmu in scene._unpacked.items()}
 
 
 def settable_variables(scene: Scene) -> dict[str, Variable]:

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from shaftnet.core._base.arrays import Array
 from shaftnet.validation._harness.checks import Basis, Comparison
 from shaftnet.validation._harness.convergence import OrderFit
-from shaftnet.validation._harness.grid import Run
+from shaftnet.validation._harness.grid import RunSpec
 from shaftnet.validation._harness.outcomes import CheckOutcome
 
 from .._common.style import printed_units
@@ -37,13 +37,13 @@ def check_figure(check: CheckOutcome, contrast_label: str) -> Markup:
     return chart(description, 330, panels, legend)
 
 
-def _drawn_runs(check: CheckOutcome) -> dict[Run, Comparison]:
+def _drawn_runs(check: CheckOutcome) -> dict[RunSpec, Comparison]:
     """As many as there are styles, the worst among them."""
     others = [run for run in check.by_run if run != check.worst_run][: len(_RUN_STYLES) - 1]
     return {run: found for run, found in check.by_run.items() if run in (*others, check.worst_run)}
 
 
-def _values(check: CheckOutcome, styles: dict[Run, str], time: Axis) -> Panel:
+def _values(check: CheckOutcome, styles: dict[RunSpec, str], time: Axis) -> Panel:
     runs = [check.by_run[run] for run in styles]
     series = [values for run in runs for values in (run.simulated, run.expected)]
     series += [check.contrast.simulated] if check.contrast else []
@@ -60,7 +60,7 @@ def _values(check: CheckOutcome, styles: dict[Run, str], time: Axis) -> Panel:
     return panel
 
 
-def _errors(check: CheckOutcome, styles: dict[Run, str], time: Axis) -> Panel:
+def _errors(check: CheckOutcome, styles: dict[RunSpec, str], time: Axis) -> Panel:
     """Zero error lies on the floor, well below the tolerances."""
     colours = [(check.by_run[run], style.split()[0]) for run, style in styles.items()]
     drawn = [*([(check.contrast, "contrast")] if check.contrast else []), *colours]

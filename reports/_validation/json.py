@@ -11,7 +11,7 @@ import numpy as np
 from shaftnet.validation import CaseOutcome, Validation
 from shaftnet.validation._harness.case import Contrast
 from shaftnet.validation._harness.checks import Comparison
-from shaftnet.validation._harness.grid import Run
+from shaftnet.validation._harness.grid import RunSpec
 from shaftnet.validation._harness.outcomes import CheckOutcome
 
 _FORMAT = 1
@@ -68,7 +68,7 @@ def _check(check: CheckOutcome, contrast: Contrast | None) -> dict[str, Any]:
     }
 
 
-def _run(run: Run, comparison: Comparison) -> dict[str, Any]:
+def _run(run: RunSpec, comparison: Comparison) -> dict[str, Any]:
     row = comparison.worst_row
     return {
         "rate": run.rate or None,

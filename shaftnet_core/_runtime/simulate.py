@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-def _switch_on_optional_fields(kernel: Kernel, inputs: Iterable[str]) -> None:
+def switch_on_optional_fields(kernel: Kernel, inputs: Iterable[str]) -> None:
     for name in inputs:
         owner, _, field = name.rpartition(".")
         place = kernel.lowered.places.get(owner)
@@ -57,7 +57,7 @@ def simulate(
     grid = make_grid(kernel.time, duration, step, len(recorded) + len(inputs))
     given = sample_inputs(inputs, fields_by_name, grid)
     driven = [settable[name] for name in inputs]
-    _switch_on_optional_fields(kernel, inputs)
+    switch_on_optional_fields(kernel, inputs)
 
     fields, readings = _indices(driven), _indices(recorded)
     samples = np.empty((len(grid.times), len(recorded)))

@@ -19,41 +19,49 @@ from shaftnet.core._timeseries.time_grid import STEP, checked
 
 from .._runners.choose import AnyModel, runner_for
 from .._runners.network import NetworkRunner
-from .least_squares import Estimate, Problem
+from .least_squares import Estimate, FitProblem
 from .measurements import AnyMeasured, read_measured
 
 Fields = Iterable[str] | Mapping[str, float | tuple[float, float]]
 
-# The step is short enough once it moves no estimate by this share of its standard error,
+# The step is short enough once it moves no estimate by this fraction of its standard error,
 _BIAS_PER_ERROR = 0.25
-# or by this share of itself.
+# or by this fraction of itself.
 _BIAS_PER_VALUE = 1e-5
 # At half a standard error, a 95 % interval still holds the truth 92 times in 100.
 _HARMFUL_EXCESS = 2
 _MOST_STEPS = {True: 200_000, False: 5_000}  # by whether the model runs in the kernel
 # About how many ticks cost as much as one step of the precise method.
 _TICKS_PER_PRECISE_STEP = 30
-_PATTERN = 0.5
+# Neighbouring residuals that correlate by more than this are no noise.
+_MOST_SERIAL_CORRELATION = 0.5
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Fit:
-    """What `fit` found."""
+    """What `fit` found.
+
+    Attributes:
+        values: The estimate of each field by name, in the field's unit.
+        intervals: The (low, high) confidence interval of each. It is unbounded for a field that
+            the measurements do not determine.
+        confidence: The confidence level of the intervals, between 0 and 1.
+        correlation: The correlation of each estimate with each other one.
+        signals: Each measured output over `time`, for the `source` "measured" and "fitted".
+        network: The network with the fitted values, or None for a scene or an FMU.
+    """
 
     values: dict[str, float]
-    # (low, high), infinite for a field that the measurements do not determine.
     intervals: dict[str, tuple[float, float]]
     confidence: float
     correlation: pd.DataFrame
-    # Each signal over `time`, for the `source` "measured" and "fitted".
     signals: xr.Dataset
-    # With the fitted values, if the model is a network.
     network: ShaftNetwork | None
 
     def __repr__(self) -> str:
-        share = f"{100 * self.confidence:g} %"
+        level = f"{100 * self.confidence:g} %"
         rows = {name: (value, *self.intervals[name]) for name, value in self.values.items()}
-        table = pd.DataFrame(rows, index=["estimate", f"{share} from", "to"]).T
+        table = pd.DataFrame(rows, index=["estimate", f"{level} from", "to"]).T
         lines = [table.to_string(float_format="{:.6g}".format)]
         for name, signal in self.signals.items():
             misfit = math.sqrt((signal.diff("source") ** 2).mean())
@@ -70,16 +78,28 @@ def fit(
     step: float | None = None,
     confidence: float = 0.95,
 ) -> Fit:
-    """Finds the values of `fields` with which a network, a scene or an FMU best matches `measured`.
+    """Finds the values of some fields with which a model best matches measurements.
 
-    `measured` is a CSV file's path, a DataFrame or a Dataset, with `time` on the model's clock and
-    columns named as its outputs. A column that names a field is an input, as are `inputs`.
+    Whatever makes the estimates doubtful gives a RuntimeWarning.
 
-    `fields` is a list of names, which start from the model's values; or a dict that gives each a
-    first guess, or a (low, high) range to search.
+    Args:
+        model: A ShaftNetwork, a Scene, or the path of a model file, scene file or FMU.
+        measured: A CSV file's path, a DataFrame, a Dataset or a dict. It has `time` in s on the
+            model's clock, and columns that are named as the model's outputs and have their units.
+            A column that names a field is an input.
+        fields: The names of the fields to fit, which start from the model's values. A dict gives
+            each a first guess, or a (low, high) range to search, in the field's unit.
+        inputs: Further inputs, as for `ShaftNetwork.simulate`.
+        step: The step, in s. By default the fit shortens it, or takes the precise method, until it
+            no longer moves the estimates.
+        confidence: The confidence level of the intervals, between 0 and 1.
 
-    Unless `step` is given, the fit shortens it, or takes the precise method, until the step no
-    longer moves the estimates. Whatever makes them doubtful gives a RuntimeWarning.
+    Returns:
+        The estimates, their intervals and correlations, and the fitted signals.
+
+    Raises:
+        ModelError: The measurements or an argument are not valid.
+        SimulationError: A run that the search needs has failed.
     """
     if not 0 < checked("confidence", confidence, Number("")) < 1:
         raise ModelError(
@@ -87,7 +107,7 @@ def fit(
         )
     runner = runner_for(model)
     data = read_measured(measured, runner.settable, runner.outputs)
-    problem = Problem(runner, data, _starts(fields), inputs)
+    problem = FitProblem(runner, data, _starts(fields), inputs)
     shortest = problem.duration / _MOST_STEPS[runner.runs_in_kernel]
     length = problem.sample_step if step is None else checked("step", step, STEP)
 
@@ -103,7 +123,7 @@ def fit(
 
     for message in (
         *_late_start(data.times, runner.start_time),
-        *_doubts(problem, estimate, excess),
+        *_warnings(problem, estimate, excess),
     ):
         warnings.warn(message, RuntimeWarning, stacklevel=2)
     names, values = problem.names, estimate.values.tolist()
@@ -129,8 +149,8 @@ def _starts(fields: Any) -> dict[str, Any]:
     )
 
 
-def _excess_bias(problem: Problem, estimate: Estimate) -> Array:
-    """How far the step moves each estimate, over what is allowed."""
+def _excess_bias(problem: FitProblem, estimate: Estimate) -> Array:
+    """Each estimate's bias from the step's length, as a multiple of the bias allowed."""
     allowed = np.maximum(
         _BIAS_PER_ERROR * estimate.uncertainty.errors, _BIAS_PER_VALUE * estimate.scales
     )
@@ -147,7 +167,7 @@ def _late_start(times: Array, start_time: float) -> Iterator[str]:
         )
 
 
-def _doubts(problem: Problem, estimate: Estimate, excess: Array) -> Iterator[str]:
+def _warnings(problem: FitProblem, estimate: Estimate, excess: Array) -> Iterator[str]:
     def listed(chosen: Iterable[bool]) -> str:
         return ", ".join(name for name, is_in in zip(problem.names, chosen, strict=True) if is_in)
 
@@ -167,7 +187,9 @@ def _doubts(problem: Problem, estimate: Estimate, excess: Array) -> Iterator[str
             f"{100 * bias.max():.2g} %, which the intervals leave out; give a shorter "
             '`step`, or the model method = "precise"'
         )
-    if (serial := estimate.uncertainty.serial_correlation) > _PATTERN and not estimate.is_exact:
+    if (
+        serial := estimate.uncertainty.serial_correlation
+    ) > _MOST_SERIAL_CORRELATION and not estimate.is_exact:
         yield (
             f"the misfit follows a pattern (neighbouring samples correlate by {serial:.2f}), and "
             "the intervals are widened for it. Unless the data were filtered, the model lacks "

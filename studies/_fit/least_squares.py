@@ -21,11 +21,11 @@ from .._sampling import checked_range, latin_hypercube
 from .measurements import Measured
 from .uncertainty import Uncertainty, uncertainty
 
-# Of a field's size, for central differences.
-_NUDGE = 1e-5
-_SCOUTS_PER_FIELD = 24
-_WEIGHING_ROUNDS = 5
-# Noise below this share of a signal is rounding.
+# For central differences, as a fraction of a field's scale.
+_DIFFERENCE_STEP = 1e-5
+_STARTS_PER_FIELD = 24
+_REWEIGHTING_ROUNDS = 5
+# Noise below this fraction of a signal is rounding.
 _NO_NOISE = 1e-9
 
 
@@ -41,7 +41,7 @@ class Estimate:
     is_exact: bool
 
 
-class Problem:
+class FitProblem:
     def __init__(
         self, runner: ModelRunner, data: Measured, starts: Mapping[str, Any], inputs: Inputs
     ) -> None:
@@ -62,7 +62,7 @@ class Problem:
                 f"measured: starts at {data.times[0]:g} s, before the model's "
                 f"{runner.start_time:g} s; shift or cut the times"
             )
-        self._ends, self._freedom = np.cumsum(counts)[:-1], sum(counts) - len(starts)
+        self._ends, self._degrees_of_freedom = np.cumsum(counts)[:-1], sum(counts) - len(starts)
         self._sizes = np.array([np.nanmax(np.abs(s)) or 1.0 for s in data.outputs.values()])
         self.duration = float(data.times[-1]) - runner.start_time
         gaps = np.diff(data.times)
@@ -71,7 +71,7 @@ class Problem:
         ranges = np.array([self._range(name, start) for name, start in starts.items()])
         self._guess, self._low, self._high = ranges.T
         runner.set_run(self.duration, self.sample_step, self._inputs)
-        runner.vary(starts, np.array([self._guess, self._nudged(self._guess, 1.0)[1]]))
+        runner.vary(starts, np.array([self._guess, self._perturbed(self._guess, 1.0)[1]]))
         self.names = [field.name for field in runner.fields]
 
     def _range(self, name: str, start: Any) -> tuple[float, float, float]:
@@ -92,9 +92,9 @@ class Problem:
             raise ModelError(f"{name} = {guess:g}: give a guess within {least:g} to {most:g}")
         return guess, least, most
 
-    def _nudged(self, values: Array, nudges: Array | float) -> tuple[Array, Array]:
-        """A step to each side, which stops short of a bound: 0 may have a meaning of its own."""
-        below, above = values - nudges, values + nudges
+    def _perturbed(self, values: Array, deltas: Array | float) -> tuple[Array, Array]:
+        """The values moved down and up, but never onto a bound: 0 may have a meaning of its own."""
+        below, above = values - deltas, values + deltas
         return np.where(below > self._low, below, values), np.where(
             above < self._high, above, values
         )
@@ -121,35 +121,35 @@ class Problem:
         return residuals
 
     def _jacobian(self, values: Array, scales: Array, noise: Array) -> Array:
-        below, above = self._nudged(values, _NUDGE * scales)
+        below, above = self._perturbed(values, _DIFFERENCE_STEP * scales)
         columns = []
         for own, width in zip(np.eye(len(values), dtype=bool), above - below, strict=True):
             low, high = self._residuals(np.where(own, [below, above], values), noise)
             columns.append((high - low) / (width or 1.0))
         return np.asarray(columns, np.float64).T
 
-    def _best_scout(self, noise: Array) -> Array:
-        """Ranges are sampled first, since a stiffness has a false minimum for each cycle missed."""
+    def _best_start(self, noise: Array) -> Array:
+        """The best of many first guesses: a stiffness has a local minimum for each cycle missed."""
         ranged = np.isfinite(self._high - self._low)
         self._residuals(self._guess[None], noise)
-        scouts = np.tile(self._guess, (1 + _SCOUTS_PER_FIELD * ranged.sum(), 1))
+        starts = np.tile(self._guess, (1 + _STARTS_PER_FIELD * ranged.sum(), 1))
         if ranges := {str(n): (self._low[n], self._high[n]) for n in np.flatnonzero(ranged)}:
-            samples = latin_hypercube(ranges, len(scouts) - 1)
-            scouts[1:, ranged] = [list(sample.values()) for sample in samples]
-        costs = [np.square(self._residuals(scout[None], noise, True)).sum() for scout in scouts]
-        best: Array = scouts[np.argmin(costs)]
+            samples = latin_hypercube(ranges, len(starts) - 1)
+            starts[1:, ranged] = [list(sample.values()) for sample in samples]
+        costs = [np.square(self._residuals(start[None], noise, True)).sum() for start in starts]
+        best: Array = starts[np.argmin(costs)]
         return best
 
     def solve(self, step: float, earlier: Estimate | None = None) -> Estimate:
         self._runner.set_run(self.duration, step, self._inputs)
         noise = earlier.noise if earlier else self._sizes
-        values = earlier.values if earlier else self._best_scout(noise)
+        values = earlier.values if earlier else self._best_start(noise)
         # Each signal weighs by the inverse of its noise, which is known only from a fit.
-        for _ in range(_WEIGHING_ROUNDS):
-            values, has_converged = self._descend(values, noise)
+        for _ in range(_REWEIGHTING_ROUNDS):
+            values, has_converged = self._minimise(values, noise)
             by_signal = np.split(self._residuals(values[None], noise)[0], self._ends)
-            shares = np.array([np.sqrt(np.mean(residuals**2)) for residuals in by_signal])
-            last, noise = noise, np.maximum(noise * shares, _NO_NOISE * self._sizes)
+            rms = np.array([np.sqrt(np.mean(residuals**2)) for residuals in by_signal])
+            last, noise = noise, np.maximum(noise * rms, _NO_NOISE * self._sizes)
             if np.ptp(np.log(noise / last)) < 0.05:
                 break
         scales = self._scales(values, noise)
@@ -164,11 +164,11 @@ class Problem:
         rough = np.maximum(np.abs(values), np.abs(self._guess))
         rough[rough < 1e-6] = 1
         slopes = np.abs(self._jacobian(values, rough, self._sizes)).max(axis=0)
-        felt = np.minimum(rough, 0.01 / np.maximum(slopes, 1e-300))
-        scales: Array = np.maximum(np.abs(values), felt)
+        noticeable = np.minimum(rough, 0.01 / np.maximum(slopes, 1e-300))
+        scales: Array = np.maximum(np.abs(values), noticeable)
         return scales
 
-    def _descend(self, start: Array, noise: Array) -> tuple[Array, bool]:
+    def _minimise(self, start: Array, noise: Array) -> tuple[Array, bool]:
         scales = self._scales(start, noise)
 
         def residuals(x: Array) -> Array:
@@ -191,7 +191,7 @@ class Problem:
         return np.clip(found.x * scales, self._low, self._high), bool(found.success)
 
     def take_precise_method(self) -> bool:
-        """Returns whether that is a change, which it is only for a network that can take it."""
+        """Switches a network to the precise method if it can, and returns whether it did."""
         method = self._runner.settable.get("method") if self._runner.runs_in_kernel else None
         if not method or method.start or "method" in (*self._inputs, *self.names):
             return False
@@ -199,8 +199,10 @@ class Problem:
         return True
 
     def step_bias(self, estimate: Estimate) -> Array:
-        """How far each value would move with no error of the step: in a first-order method,
-        twice as far as with half the step."""
+        """How far each estimate would move if the step's length caused no error.
+
+        In a first-order method, that is twice as far as it moves when the step is halved.
+        """
         by_step = []
         for step in (estimate.step / 2, estimate.step):
             self._runner.set_run(self.duration, step, self._inputs)
@@ -209,9 +211,11 @@ class Problem:
         return bias
 
     def intervals(self, estimate: Estimate, confidence: float) -> list[tuple[float, float]]:
-        reach = stdtrit(self._freedom, (1 + confidence) / 2) * estimate.uncertainty.errors
-        low = np.maximum(estimate.values - reach, self._low)
-        high = np.minimum(estimate.values + reach, self._high)
+        half_width = (
+            stdtrit(self._degrees_of_freedom, (1 + confidence) / 2) * estimate.uncertainty.errors
+        )
+        low = np.maximum(estimate.values - half_width, self._low)
+        high = np.minimum(estimate.values + half_width, self._high)
         return list(zip(low.tolist(), high.tolist(), strict=True))
 
     def compared(self, estimate: Estimate) -> xr.Dataset:

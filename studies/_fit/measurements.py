@@ -36,8 +36,8 @@ def _columns(measured: Any) -> tuple[Array, dict[str, Array]]:
         measured = {name: column.to_numpy() for name, column in frame.items()}
     if not isinstance(measured, Mapping) or "time" not in measured:
         raise ModelError(
-            f"measured = {short_repr(measured)}: give a CSV file's path, or a DataFrame, Dataset or "
-            "dict with `time`"
+            f"measured = {short_repr(measured)}: give a CSV file's path, or a DataFrame, Dataset "
+            "or dict with `time`"
         )
     columns = {}
     for name, given in measured.items():

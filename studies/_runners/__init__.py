@@ -1,1 +1,1 @@
-"""Runs one model many times, in the kernel or as FMUs."""
+"""KernelResults one model many times, in the kernel or as FMUs."""

@@ -33,7 +33,7 @@ def running_alone() -> Iterator[list[warnings.WarningMessage]]:
 
 
 def is_effort(variable: Variable) -> bool:
-    """A torque or force: it belongs to a step, so the start has none, and an impact shows in it."""
+    """A torque or force. It is a step's mean, so the first row has none and impacts show in it."""
     return variable.unit in ("N.m", "N")
 
 
@@ -43,13 +43,13 @@ class Recording:
 
     series: Sequence[str]
     extremes: Sequence[str] = ()
-    # Is given a case's number in its batch, and its whole result. If it raises, the case fails.
+    # Takes a case's number in its batch, and its whole result. If it raises, the case fails.
     inspect: Callable[[int, xr.Dataset], None] | None = None
 
 
 @dataclass
 class BatchResult:
-    """The runs of several cases. What it holds for a failed one means nothing."""
+    """The results of several cases, numbered from 0. Those of a failed case are undefined."""
 
     series: Mapping[str, Array]  # case, time
     extremes: dict[str, Extremes]
@@ -67,9 +67,12 @@ def unsettled_warning(times: Array, settled: Array) -> str:
 
 
 class ModelRunner(ABC):
-    """A model with its run laid out, and with some of its fields left open. It can be pickled."""
+    """Runs one model for many values of some of its fields. It can be pickled.
 
-    # Whether its runs leave Python free for other threads, and cannot crash the process.
+    Call `set_run`, then `vary`, then `run` as often as needed.
+    """
+
+    # If so, its runs release the GIL and cannot crash the process, so threads can share them.
     runs_in_kernel: ClassVar[bool] = False
 
     def __init__(
@@ -81,8 +84,8 @@ class ModelRunner(ABC):
     ) -> None:
         self.name, self.settable, self.outputs = name, dict(settable), dict(outputs)
         self.start_time = start_time
-        # Those that a run records unless told otherwise, if that is not all.
-        self.usual_outputs: list[str] | None = None
+        # The outputs that a run records by default. None stands for all.
+        self.default_outputs: list[str] | None = None
 
     def set_run(self, duration: float, step: float, inputs: Inputs) -> None:
         self.duration, self.step = duration, step
@@ -94,7 +97,7 @@ class ModelRunner(ABC):
         raise ModelError(f"{self.name}: is no scene, so it has no master; leave that out")
 
     def field(self, name: str) -> Variable:
-        """The field that `name` stands for, in either spelling."""
+        """The field that `name` stands for, in camelCase or snake_case."""
         (spelled,) = named_inputs({name: 0.0}, self.settable)
         if spelled not in self.settable:
             raise ModelError(f"{name}: no such field; {suggest(spelled, self.settable)}")
@@ -107,7 +110,10 @@ class ModelRunner(ABC):
         return field.minimum, field.maximum
 
     def vary(self, names: Iterable[str], values: Array) -> None:
-        """`values` has a row for each case to come, or for cases that span them."""
+        """Names the fields that the cases will set, one for each column of `values`.
+
+        `values` has a row for each case to come, or for cases that span their range.
+        """
         self.fields: list[Variable] = []
         problems: list[str] = []
         for name in names:
@@ -120,9 +126,9 @@ class ModelRunner(ABC):
                 problems.append(f"{name}: is varied, and also given another way; keep one")
         if problems:
             raise ModelError(*problems)
-        self._refuse_idle_tolerance()
+        self._refuse_unused_tolerance()
 
-    def _refuse_idle_tolerance(self) -> None:
+    def _refuse_unused_tolerance(self) -> None:
         varied = {field.name for field in self.fields}
         if "tolerance" not in varied or "method" in varied or "method" in self.inputs:
             return
@@ -135,7 +141,7 @@ class ModelRunner(ABC):
                 raise ModelError(f"{variable.name} = {short_repr(value)}: {hint}")
 
     def cache_key(self) -> list[object]:
-        """Parts whose reprs are equal for two subjects that give the same results."""
+        """Runners whose keys have equal reprs give equal results."""
         return [self.duration, self.step, list(self.inputs), self.given.tobytes()]
 
     @abstractmethod

@@ -22,9 +22,10 @@ from shaftnet.fmus._format.read_description import read_fmu
 from shaftnet.fmus._scenes.check import check_scene
 from shaftnet.fmus._scenes.scene import (
     Master,
-    _recorded,
-    _refuse_connected,
     layout_of,
+    recorded_outputs,
+    refuse_connected,
+    scene_of,
     settable_variables,
 )
 
@@ -43,8 +44,8 @@ _SPIKE_FACTOR = 2
 _MASTERS = get_args(Master)
 
 
-def _note_extremes(extremes: Extremes, case: int, series: Array, variable: Variable) -> None:
-    """An FMU hides its inner steps, so an impact is known by its mark: a spike of one step."""
+def _record_extremes(extremes: Extremes, case: int, series: Array, variable: Variable) -> None:
+    """An FMU hides its inner steps, so a spike that lasts one step is taken for an impact."""
     first = int(is_effort(variable) and len(series) > 1)
     series = series[first:]
     rows = np.array([series.argmin(), series.argmax()])
@@ -66,7 +67,7 @@ class _SimulatingRunner(ModelRunner):
         flags = [name for name in self.outputs if name.rpartition(".")[2] == "settled"]
         outputs = [*recording.series, *recording.extremes, *flags]
         if recording.inspect:
-            outputs += self.usual_outputs or self.outputs
+            outputs += self.default_outputs or self.outputs
         for case, row in enumerate(values.tolist()):
             try:
                 self.check_values(row)
@@ -81,7 +82,7 @@ class _SimulatingRunner(ModelRunner):
             for name, table in series.items():
                 table[case] = result[name].values
             for name, extremes in batch.extremes.items():
-                _note_extremes(extremes, case, result[name].values * 1.0, self.outputs[name])
+                _record_extremes(extremes, case, result[name].values * 1.0, self.outputs[name])
             notes = [str(w.message) for w in caught if issubclass(w.category, RuntimeWarning)]
             notes += [
                 unsettled_warning(self.grid.times, result[flag].values)
@@ -138,8 +139,10 @@ class SceneRunner(_SimulatingRunner):
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self._master: Any = "ordered"
-        super().__init__(scene.name, settable_variables(scene), _recorded(layout_of(scene), ["*"]))
-        self.usual_outputs = list(_recorded(layout_of(scene), None))
+        super().__init__(
+            scene.name, settable_variables(scene), recorded_outputs(layout_of(scene), ["*"])
+        )
+        self.default_outputs = list(recorded_outputs(layout_of(scene), None))
 
     def set_master(self, master: str) -> None:
         if master not in _MASTERS:
@@ -158,17 +161,17 @@ class SceneRunner(_SimulatingRunner):
 
     def vary(self, names: Iterable[str], values: Array) -> None:
         super().vary(names, values)
-        _refuse_connected(layout_of(self._scene), self.inputs)
+        refuse_connected(layout_of(self._scene), self.inputs)
         for field, column in zip(self.fields, values.T, strict=True):
             if field.name not in self.settable:
                 self._check_file_takes(field.name, column)
 
     def _check_file_takes(self, name: str, values: Array) -> None:
-        """A key that is misspelt, or is no number, is refused at both ends of its range."""
+        """Raises if the file refuses both ends of the range, as it does for a misspelt key."""
         try:
-            self._rewritten({name: float(values.max())})
+            self._with_file_values({name: float(values.max())})
         except ModelError:
-            self._rewritten({name: float(values.min())})
+            self._with_file_values({name: float(values.min())})
 
     def cache_key(self) -> list[object]:
         layout = layout_of(self._scene)
@@ -178,19 +181,17 @@ class SceneRunner(_SimulatingRunner):
         ]
         return [*super().cache_key(), layout.source[0], recipes, networks, self._master]
 
-    def _rewritten(self, values: Mapping[str, float]) -> Scene:
+    def _with_file_values(self, values: Mapping[str, float]) -> Scene:
         source, folder = layout_of(self._scene).source
         data = copy.deepcopy(source)
         for name, value in values.items():
             owner, _, key = name.rpartition(".")
             _entry_named(data, owner)[key] = value
-        scene = Scene.__new__(Scene)
-        scene._open(check_scene(data, folder, self.name))
-        return scene
+        return scene_of(check_scene(data, folder, self.name))
 
     def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset:
         in_file = {name: value for name, value in values.items() if name not in self.settable}
-        base = self._rewritten(in_file) if in_file else self._scene
+        base = self._with_file_values(in_file) if in_file else self._scene
         layout, inputs = layout_of(base), dict(self.inputs)
         members = dict(layout.members)
         for name in filter(self.settable.__contains__, values):
@@ -200,10 +201,8 @@ class SceneRunner(_SimulatingRunner):
                 members[fmu] = replace(members[fmu], parameters=parameters)
             else:
                 inputs[name] = values[name]
-        scene = Scene.__new__(Scene)
-        scene._open(replace(layout, members=members))
-        # Start values are the host's to set, so the exported FMUs serve for every case.
-        scene._unpacked = base._unpacked
+        # The master sets parameters on each instance, so no case needs a new export.
+        scene = scene_of(replace(layout, members=members), sharing_fmus_with=base)
         return scene.simulate(
             self.duration, self.step, inputs, master=self._master, outputs=outputs
         )

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from shaftnet.core import ShaftNetwork
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._native import abi
+from shaftnet.core._network import kernel_of
 from shaftnet.core._runtime.kernel import series
-from shaftnet.core._runtime.simulate import _switch_on_optional_fields
+from shaftnet.core._runtime.simulate import switch_on_optional_fields
 from shaftnet.core._runtime.variables import (
     Binding,
     addable_fields,
@@ -25,19 +26,19 @@ from .base import ModelRunner
 _NO_STEPS = Grid(np.zeros(1), 1.0, 1.0)
 
 
-def numbers_of(bindings: Iterable[Binding], names: Iterable[str]) -> NDArray[np.int32]:
+def indices_of(bindings: Iterable[Binding], names: Iterable[str]) -> NDArray[np.int32]:
     known = {binding.variable.name: binding.index for binding in bindings}
     return np.array([known[name] for name in names], np.int32)
 
 
 @dataclass(frozen=True)
-class Runs:
+class KernelResults:
     samples: Array  # case, time, sampled output
     ranges: NDArray[Any]  # case, watched output
     errors: dict[int, Exception]
 
     @classmethod
-    def blank(cls, count: int, times: int, sampled: int, watched: int) -> "Runs":
+    def blank(cls, count: int, times: int, sampled: int, watched: int) -> "KernelResults":
         ranges = np.empty((count, watched), abi.dtype("sn_range"))
         ranges[:] = (np.inf, -np.inf, 0, 0)
         return cls(np.zeros((count, times, sampled)), ranges, {})
@@ -48,22 +49,22 @@ class KernelBatch:
 
     def __init__(
         self,
-        subject: ModelRunner,
+        runner: ModelRunner,
         network: ShaftNetwork,
         sampled: Sequence[str] = (),
         watched: Sequence[str] = (),
     ) -> None:
         network = network.copy()
-        for variable in addable_fields(network._kernel.lowered):
-            if variable.name in subject.inputs:
+        for variable in addable_fields(kernel_of(network).lowered):
+            if variable.name in runner.inputs:
                 network.set(variable.owner_name, {variable.field: variable.start})
-        self.kernel = kernel = network._kernel
-        _switch_on_optional_fields(kernel, subject.inputs)
-        self._subject, self._saved = subject, np.frombuffer(kernel.save())
-        fields = [field.name for field in subject.fields]
-        numbers = numbers_of(settable_bindings(kernel.lowered, True), [*fields, *subject.inputs])
-        self._open, self._driven = np.split(numbers, [len(fields)])
-        numbers = numbers_of(output_bindings(kernel.lowered), [*sampled, *watched])
+        self.kernel = kernel = kernel_of(network)
+        switch_on_optional_fields(kernel, runner.inputs)
+        self._runner, self._saved = runner, np.frombuffer(kernel.save())
+        fields = [field.name for field in runner.fields]
+        numbers = indices_of(settable_bindings(kernel.lowered, True), [*fields, *runner.inputs])
+        self._varied, self._driven = np.split(numbers, [len(fields)])
+        numbers = indices_of(output_bindings(kernel.lowered), [*sampled, *watched])
         self._sampled, self._watched = np.split(numbers, [len(sampled)])
 
     def take(self, values: Array) -> None:
@@ -71,12 +72,14 @@ class KernelBatch:
         for error in self._run(values[None], _NO_STEPS).errors.values():
             raise error
 
-    def run(self, values: Array) -> Runs:
-        return self._run(values, self._subject.grid)
+    def run(self, values: Array) -> KernelResults:
+        return self._run(values, self._runner.grid)
 
-    def _run(self, values: Array, grid: Grid) -> Runs:
-        values, given = np.ascontiguousarray(values, np.float64), self._subject.given
-        runs = Runs.blank(len(values), len(grid.times), len(self._sampled), len(self._watched))
+    def _run(self, values: Array, grid: Grid) -> KernelResults:
+        values, given = np.ascontiguousarray(values, np.float64), self._runner.given
+        runs = KernelResults.blank(
+            len(values), len(grid.times), len(self._sampled), len(self._watched)
+        )
         ends_short = grid.last_step != grid.step and len(grid.times) > 1
         full_steps = len(grid.times) - 1 - ends_short
         cases = abi.struct(
@@ -89,10 +92,10 @@ class KernelBatch:
                 outputs=self._watched,
                 ranges=runs.ranges,
             ),
-            continues=bool(self._subject.start_time),
+            continues=bool(self._runner.start_time),
             case_count=len(values),
-            field_count=len(self._open),
-            fields=self._open,
+            field_count=len(self._varied),
+            fields=self._varied,
             values=values,
             saved=self._saved,
         )

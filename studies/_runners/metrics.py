@@ -18,9 +18,9 @@ Mask = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Extremes:
-    """Of one variable, for each case of a batch."""
+    """The lowest and the highest value of one variable, in a row for each case."""
 
-    values: Array  # the lowest and the highest
+    values: Array
     from_impact: Mask
 
 
@@ -62,39 +62,76 @@ def _first_crossing(times: Array, series: Array, level: float) -> Array:
     cases, after = np.arange(len(series)), reached.argmax(axis=1)
     before = np.maximum(after - 1, 0)
     last, first = series[cases, before], series[cases, after]
-    # The share of the step that was left, so that a level met at its end gives that very time.
+    # The fraction of the step that was left, so that a level met at its end gives that very time.
     left = (first - level) / np.where(after > 0, first - last, np.inf)
     crossing = times[after] - left * (times[after] - times[before])
     return np.where(reached[cases, after], crossing, np.nan)
 
 
 def final(variable: str) -> Metric:
-    """The value that a run ends with. That of `links.clutch.loss` is the clutch's heat."""
+    """The value that a run ends with. That of `links.clutch.loss` is the clutch's heat.
+
+    Args:
+        variable: The name of an output.
+
+    Returns:
+        A metric for `sweep`, in the unit of the output.
+    """
     return Metric("final", variable)
 
 
 def peak(variable: str) -> Metric:
-    """The largest magnitude, over a network's inner steps.
+    """The largest magnitude in a run, over a network's inner steps too.
 
-    The result also gets `<metric>.impact`, true where the peak comes from a rigid impact, and so
-    depends on the step.
+    The sweep's result also gets `<metric>.impact`. It is true where the peak comes from a rigid
+    impact, and so depends on the step.
+
+    Args:
+        variable: The name of an output.
+
+    Returns:
+        A metric for `sweep`, in the unit of the output.
     """
     return Metric("peak", variable)
 
 
 def highest(variable: str) -> Metric:
-    """The highest value, taken and flagged as by `peak`."""
+    """The highest value in a run, found and flagged for impacts as by `peak`.
+
+    Args:
+        variable: The name of an output.
+
+    Returns:
+        A metric for `sweep`, in the unit of the output.
+    """
     return Metric("highest", variable)
 
 
 def lowest(variable: str) -> Metric:
-    """The lowest value, taken and flagged as by `peak`."""
+    """The lowest value in a run, found and flagged for impacts as by `peak`.
+
+    Args:
+        variable: The name of an output.
+
+    Returns:
+        A metric for `sweep`, in the unit of the output.
+    """
     return Metric("lowest", variable)
 
 
 def time_to(variable: str, level: float) -> Metric:
-    """When the variable first reaches `level`, from either side, between steps; NaN if never."""
+    """When an output first reaches a level from either side, or NaN if it never does.
+
+    The time is interpolated between steps.
+
+    Args:
+        variable: The name of an output.
+        level: The value to reach, in the unit of the output.
+
+    Returns:
+        A metric for `sweep`, in s.
+    """
     return Metric("time_to", variable, checked("level", level, Number("")))
 
 
-MAKERS = (final, peak, highest, lowest, time_to)
+METRIC_FUNCTIONS = (final, peak, highest, lowest, time_to)

@@ -15,17 +15,24 @@ from shaftnet.core import ModelError, ShaftNetwork, SimulationError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._declaration.element import element_type
-from shaftnet.core._network import model_of, reauthored, settable_fields
+from shaftnet.core._network import (
+    changes_of,
+    kernel_of,
+    model_of,
+    reauthored,
+    settable_fields,
+    tables_of,
+)
 from shaftnet.core._runtime.kernel import Kernel
 from shaftnet.core._runtime.variables import camel, output_bindings, settable_bindings
 
 from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone, unsettled_warning
-from .kernel_batch import KernelBatch, Runs, numbers_of
+from .kernel_batch import KernelBatch, KernelResults, indices_of
 from .metrics import Extremes, Mask
 
 
-def _is_plain(name: str) -> bool:
-    """A field that `set` takes by itself: no item of a list, and none of the whole."""
+def _is_scalar_field(name: str) -> bool:
+    """A part's or link's own field: not an item of a list, and not a setting of the network."""
     return "." in name and "[" not in name.partition(".")[2]
 
 
@@ -38,31 +45,31 @@ class NetworkRunner(ModelRunner):
 
     def __init__(self, network: ShaftNetwork) -> None:
         self._network = network.copy()
-        kernel = network._kernel
+        kernel = kernel_of(network)
         super().__init__(network.name, settable_fields(network), _outputs(kernel), kernel.time)
 
     def field(self, name: str) -> Variable:
         try:
             return super().field(name)
         except ModelError:
-            # One that only a file can add, such as a `heatCapacity`.
+            # It may be a field that exists only if the file states it, such as `heatCapacity`.
             with contextlib.suppress(ModelError, LookupError):
-                if _is_plain(name) and not self.start_time:
+                if _is_scalar_field(name) and not self.start_time:
                     having = NetworkRunner(reauthored(self._network, {name: 1.0}))
                     return replace(ModelRunner.field(having, name), start=None)
             raise
 
     def present_value(self, field: Variable) -> float | None:
-        kernel = self._network._kernel
+        kernel = kernel_of(self._network)
         fields = {b.variable.name: b.index for b in settable_bindings(kernel.lowered, True)}
         return kernel.requested(fields[field.name]) if field.name in fields else field.start
 
     def limits(self, field: Variable) -> tuple[float, float]:
-        """Beyond its clamp, a field has no effect to be fitted by."""
+        """A clamped field has no effect beyond its clamp, so a fit must stay within that."""
         owner, _, key = field.name.partition(".")
-        if not _is_plain(field.name) or owner not in self._network._authored.places:
+        if not _is_scalar_field(field.name) or owner not in tables_of(self._network).places:
             return super().limits(field)
-        kind = element_type(type(self._network._authored.places[owner].element))
+        kind = element_type(type(tables_of(self._network).places[owner].element))
         declared = kind.fields.get(kind.attributes.get(key, ""))
         return getattr(declared, "clamp", None) or super().limits(field)
 
@@ -81,27 +88,27 @@ class NetworkRunner(ModelRunner):
 
     def cache_key(self) -> list[object]:
         network = self._network
-        return [*super().cache_key(), model_of(network, True).as_data(), network._kernel.save()]
+        return [*super().cache_key(), model_of(network, True).as_data(), kernel_of(network).save()]
 
     def network_at(self, values: Sequence[float]) -> ShaftNetwork:
-        """As if its file gave these values. One that has run already takes them as by `set`."""
+        """The network as if its file gave these values, or as by `set` if it has run already."""
         self.check_values(values)
         original = self._network
         named = {field.name: value for field, value in zip(self.fields, values, strict=True)}
         if self.start_time:
             network = original.copy()
-            for name in filter(_is_plain, named):
+            for name in filter(_is_scalar_field, named):
                 owner, _, key = name.rpartition(".")
                 network.set(owner, {key: named[name]})
         else:
             network = reauthored(original, {n: v for n, v in named.items() if "]." not in n})
-            for owner, fields in original._overlay.items():
+            for owner, fields in changes_of(original).items():
                 kept = {key: v for key, v in fields.items() if f"{owner}.{camel(key)}" not in named}
                 network.set(owner, kept)
-        if rest := [name for name in named if not _is_plain(name)]:
-            kernel = network._kernel
+        if rest := [name for name in named if not _is_scalar_field(name)]:
+            kernel = kernel_of(network)
             write = kernel.request if self.start_time else kernel.author
-            numbers = numbers_of(settable_bindings(kernel.lowered), rest)
+            numbers = indices_of(settable_bindings(kernel.lowered), rest)
             for field, name in zip(numbers.tolist(), rest, strict=True):
                 write(field, named[name])
             if not self.start_time:
@@ -115,7 +122,7 @@ class NetworkRunner(ModelRunner):
         return valid
 
     def _shared_template(self, values: Array) -> ShaftNetwork | None:
-        """A network that serves for all cases, if the extreme ones show that one does."""
+        """A network whose kernel can run every case, or None. The extreme cases are the test."""
         rankings = (values, -values, np.abs(values))
         rows = values[np.unique([ranking.argmin(axis=0) for ranking in rankings])]
         try:
@@ -135,10 +142,10 @@ class NetworkRunner(ModelRunner):
             return None
         return template
 
-    def _runs(self, values: Array, sampled: Sequence[str], watched: Sequence[str]) -> Runs:
+    def _runs(self, values: Array, sampled: Sequence[str], watched: Sequence[str]) -> KernelResults:
         if self._template and self._is_valid(values).all():
             return KernelBatch(self, self._template, sampled, watched).run(values)
-        runs = Runs.blank(len(values), len(self.grid.times), len(sampled), len(watched))
+        runs = KernelResults.blank(len(values), len(self.grid.times), len(sampled), len(watched))
         shared = self._template and KernelBatch(self, self._template, sampled, watched)
         for case, row in enumerate(values.tolist()):
             try:
@@ -155,7 +162,7 @@ class NetworkRunner(ModelRunner):
 
     def run(self, values: Array, recording: Recording) -> BatchResult:
         alarms = [name for name, variable in self.outputs.items() if variable.alarms]
-        # A state's range takes in its start, which comes with the samples.
+        # The kernel's ranges leave out the start, so a state's first value comes from samples.
         states = [name for name in recording.extremes if not is_effort(self.outputs[name])]
         sampled = list(dict.fromkeys([*recording.series, *states, "settled", *alarms]))
         runs = self._runs(values, sampled, recording.extremes)

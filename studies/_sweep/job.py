@@ -1,4 +1,4 @@
-"""A share of a sweep's cases, run and reduced to what is kept, wherever that happens."""
+"""Runs a chunk of a sweep's cases, and reduces each run to its outputs and metrics."""
 
 import hashlib
 import math
@@ -19,7 +19,7 @@ from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.variable import Variable, matching
 
 from .._runners.base import ModelRunner, Recording
-from .._runners.metrics import MAKERS, AnyMetric, Metric
+from .._runners.metrics import METRIC_FUNCTIONS, AnyMetric, Metric
 
 IMPACT = ".impact"
 _IMPACT_MEANING = "It comes from a rigid impact, and so depends on the step"
@@ -27,7 +27,7 @@ _IMPACT_MEANING = "It comes from a rigid impact, and so depends on the step"
 
 @dataclass(frozen=True)
 class ChunkResult:
-    """What came of some cases, numbered from 0."""
+    """The results of a chunk's cases, numbered from 0."""
 
     columns: Mapping[str, NDArray[Any]]
     failures: Mapping[int, str]
@@ -37,12 +37,13 @@ class ChunkResult:
 
 def _metric_problems(metrics: Any, outputs: Mapping[str, Variable]) -> Iterable[str]:
     if not isinstance(metrics, Mapping):
-        yield f'metrics = {short_repr(metrics)}: give a dict, as {{"heat": final("links.clutch.loss")}}'
+        example = '{"heat": final("links.clutch.loss")}'
+        yield f"metrics = {short_repr(metrics)}: give a dict, as {example}"
         return
     for name, metric in metrics.items():
         if not isinstance(name, str) or not name.strip():
             yield f"metric {short_repr(name)}: give it a name, in quotes"
-        elif any(metric is maker for maker in MAKERS):
+        elif any(metric is maker for maker in METRIC_FUNCTIONS):
             yield f'metric {name!r}: say of which output, as in {metric.__name__}("parts.a.speed")'
         elif not isinstance(metric, Metric) and not callable(metric):
             yield (
@@ -55,7 +56,7 @@ def _metric_problems(metrics: Any, outputs: Mapping[str, Variable]) -> Iterable[
 
 
 def _code_identity(function: Any) -> object:
-    """The same in another process, and once a notebook's cell has run again."""
+    """A function's fingerprint, the same in another process or after a notebook's cell reruns."""
     if isinstance(function, CodeType):
         return function.co_code, function.co_names, list(map(_code_identity, function.co_consts))
     if isinstance(function, partial):
@@ -86,6 +87,8 @@ def _measure(name: str, function: Callable[[xr.Dataset], Any], result: xr.Datase
 
 
 class Job:
+    """What a worker needs to run any chunk: the model's runner, and what to keep of each run."""
+
     def __init__(
         self,
         runner: ModelRunner,
@@ -99,7 +102,7 @@ class Job:
         self._metrics = {name: m for name, m in metrics.items() if isinstance(m, Metric)}
         self._functions = {name: m for name, m in metrics.items() if not isinstance(m, Metric)}
         if outputs is None:
-            outputs = [] if metrics else runner.usual_outputs or ["*"]
+            outputs = [] if metrics else runner.default_outputs or ["*"]
         kept = matching(outputs, runner.outputs, "output")
         self.series = [variable for name, variable in runner.outputs.items() if name in kept]
         self.numbers: list[Variable] = []
@@ -124,7 +127,7 @@ class Job:
         return 8 * len(self.runner.grid.times) * (len(self._read) + 1)
 
     def digest(self, values: Array) -> str:
-        """Equal for two sweeps of which one may go on from the other."""
+        """A hash that is equal for two sweeps if one may resume from the other."""
         functions = {name: _code_identity(f) for name, f in self._functions.items()}
         names = [variable.name for variable in (*self.runner.fields, *self.series)]
         digest = hashlib.sha256(values.tobytes())

@@ -92,7 +92,7 @@ def test_events_are_those_of_the_steps_kept(ctrl_c_in, monkeypatch, room):
 def test_an_fmu_keeps_its_steps_so_far(ctrl_c_in, runtime, tmp_path):
     wheel = ShaftNetwork([Part(name="w", inertia=2, torque=4)], max_step=1e-6)
     path = export_fmu(wheel, tmp_path / "wheel.fmu", runtime, platforms=["host"])
-    ctrl_c_in(master._Run, "advance")
+    ctrl_c_in(master._Master, "advance")
     with pytest.raises(Interrupted) as stop:
         simulate_fmu(path, 1e3, 0.01, outputs=["parts.w.speed"])
     assert_accelerates(stop.value.result.time, stop.value.result["parts.w.speed"], 1e3)
@@ -100,7 +100,7 @@ def test_an_fmu_keeps_its_steps_so_far(ctrl_c_in, runtime, tmp_path):
 
 def test_a_scene_keeps_its_steps_so_far(ctrl_c_in):
     scene = Scene.load(EXAMPLES / "rear-drive.toml")
-    ctrl_c_in(master._Run, "advance")
+    ctrl_c_in(master._Master, "advance")
     with pytest.raises(Interrupted) as stop:
         scene.simulate(1e3)
     result = stop.value.result

@@ -20,7 +20,7 @@ from shaftnet.validation._cases.vehicle.launch import launch
 from shaftnet.validation._cases.vehicle.saloon import COUPLED
 from shaftnet.validation._harness.case import Case, Equation
 from shaftnet.validation._harness.checks import Values, exact
-from shaftnet.validation._harness.grid import Run
+from shaftnet.validation._harness.grid import RunSpec
 from shaftnet.validation._harness.rigs import IN_PYTHON, procedure
 from shaftnet.validation._harness.selection import Entry
 from shaftnet.validation._run import run_entries
@@ -123,7 +123,7 @@ def test_a_chart_puts_points_at_their_ticks_and_loses_no_peak():
 
 
 def test_subsystems_come_first_then_orders_then_each_section(tmp_path):
-    spring = replace(SPRINGS[0], rig=IN_PYTHON, runs=[Run(30)])
+    spring = replace(SPRINGS[0], rig=IN_PYTHON, runs=[RunSpec(30)])
     rig = procedure("a formula", lambda *_: {"f": [1, 2.5]})
     check = Values("frequency", "f", [1, 2], absolute=0.1, units="Hz", names=["first", "second"])
     modes = Case(name="m", title="Rotors", setup="", rig=rig, closed_form=[], checks=[check])
@@ -156,7 +156,7 @@ def test_a_case_can_be_run_again_from_the_json(passed):
 
 
 def test_a_scene_shows_its_masters_its_contrast_and_what_was_left_out(tmp_path):
-    scene = replace(launch(COUPLED), runs=[Run(30, "jacobi")])
+    scene = replace(launch(COUPLED), runs=[RunSpec(30, "jacobi")])
     validation = run_entries([Entry("Vehicles", "Cars", scene)], left_out={"Marathon": "--full"})
     report = Report(write_report(validation, tmp_path))
     assert "shaftnet validate --full adds: Marathon" in report.text

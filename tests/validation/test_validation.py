@@ -11,7 +11,7 @@ from shaftnet.validation._cases.catalogue import FAMILIES as CATALOGUE
 from shaftnet.validation._cases.network.exponentials import Mode
 from shaftnet.validation._harness.case import Subsystem
 from shaftnet.validation._harness.checks import Basis, Comparison, exact
-from shaftnet.validation._harness.grid import Grid, Run
+from shaftnet.validation._harness.grid import CaseGrid, RunSpec
 from shaftnet.validation._harness.runner import judge
 from shaftnet.validation._harness.selection import Entry, select
 from shaftnet.validation._run import run_entries
@@ -37,7 +37,7 @@ def simulate(case, rate=30):
 
 
 def misses(case, result, rate=30):
-    return {check.label for check in judge(case, {Run(rate): result}) if not check.passed}
+    return {check.label for check in judge(case, {RunSpec(rate): result}) if not check.passed}
 
 
 def run_alone(*cases):
@@ -73,7 +73,7 @@ def test_each_case_has_its_own_name_and_fmu(validation):
 def test_first_order_bounds_are_sharp(validation):
     """A slack bound would pass a solver that is worse than implicit Euler."""
     shares = [
-        check.by_run[Run(1000)].share
+        check.by_run[RunSpec(1000)].share
         for outcome in validation.cases
         for check in outcome.checks
         if check.basis is Basis.FIRST_ORDER
@@ -84,7 +84,7 @@ def test_first_order_bounds_are_sharp(validation):
 @pytest.mark.parametrize("mu", [-0.1, -50, -1e4, 3j, 400j, -2 + 6j, -80 + 5j])
 @pytest.mark.parametrize("rate", [30, 1000])
 def test_the_mode_bound_holds_without_any_solver(mu, rate):
-    mode, grid = Mode(mu, amplitude=2 - 1j), Grid.spanning(2.0, Run(rate))
+    mode, grid = Mode(mu, amplitude=2 - 1j), CaseGrid.spanning(2.0, RunSpec(rate))
     assert np.abs(mode.stepped(grid) - mode.continuous(grid)).max() <= mode.error_bound(grid)
 
 
@@ -97,7 +97,7 @@ def test_every_check_can_fail(name):
     wrong = wrong.assign_coords(time=result["time"] + 1e-6).assign(
         broken=("time", np.full(result.sizes["time"], math.inf))
     )
-    assert [check.label for check in judge(case, {Run(30): wrong}) if check.passed] == []
+    assert [check.label for check in judge(case, {RunSpec(30): wrong}) if check.passed] == []
 
 
 def test_a_closed_form_wrong_by_one_part_in_a_hundred_million_is_a_miss():

@@ -13,13 +13,13 @@ from shaftnet.validation._cases.network.springs import CASES
 from shaftnet.validation._harness.case import Case
 from shaftnet.validation._harness.checks import Only, Values, exact
 from shaftnet.validation._harness.convergence import Convergence
-from shaftnet.validation._harness.grid import Run
+from shaftnet.validation._harness.grid import RunSpec
 from shaftnet.validation._harness.rigs import IN_PYTHON, procedure
 from shaftnet.validation._harness.runner import run_case
 from shaftnet.validation._harness.selection import Entry, select
 from shaftnet.validation._run import run_entries
 
-SPRING = replace(CASES[0], rig=IN_PYTHON, runs=[Run(30), Run(45)], convergence=[])
+SPRING = replace(CASES[0], rig=IN_PYTHON, runs=[RunSpec(30), RunSpec(45)], convergence=[])
 NETWORKS = [family for family in FAMILIES if family.subsystem == "Networks"]
 WINDUP = SPRING.checks[0]
 
@@ -35,14 +35,14 @@ def measuring(measure, *checks, **fields):
 
 
 def test_a_check_may_hold_in_some_runs_only():
-    found = verdicts(replace(SPRING, checks=[Only([Run(45)], WINDUP)]))
-    assert list(found[WINDUP.label].by_run) == [Run(45)]
-    assert list(found["energy ledger closes"].by_run) == [Run(30), Run(45)]
-    assert "does not make" in verdicts(replace(SPRING, checks=[Only([Run(50)], WINDUP)]))
+    found = verdicts(replace(SPRING, checks=[Only([RunSpec(45)], WINDUP)]))
+    assert list(found[WINDUP.label].by_run) == [RunSpec(45)]
+    assert list(found["energy ledger closes"].by_run) == [RunSpec(30), RunSpec(45)]
+    assert "does not make" in verdicts(replace(SPRING, checks=[Only([RunSpec(50)], WINDUP)]))
 
 
 def test_a_run_puts_its_method_in_the_model():
-    runs = [Run(30), Run(30, method="precise", tolerance=1e-6)]
+    runs = [RunSpec(30), RunSpec(30, method="precise", tolerance=1e-6)]
     check = Values("tolerance", "given", 1e-6)
     case = measuring(lambda model, *_: {"given": model.get("tolerance", 0)}, check, runs=runs)
     assert [found.passed for found in verdicts(case)["tolerance"].by_run.values()] == [False, True]
@@ -84,7 +84,7 @@ def test_a_warning_that_each_run_repeats_is_kept_once():
         warnings.warn("gear3 rattles at 1.5e-3 Hz", stacklevel=1)
         return {"f": 1}
 
-    case = measuring(warning, Values("f", "f", 1), runs=[Run(30), Run(60)])
+    case = measuring(warning, Values("f", "f", 1), runs=[RunSpec(30), RunSpec(60)])
     (outcome,) = run_entries([Entry("", "", case)]).cases
     assert outcome.warnings == ("gear2 rattles at 30 Hz", "gear3 rattles at 1.5e-3 Hz")
 

@@ -12,7 +12,7 @@ from shaftnet.validation._cases.catalogue import FAMILIES
 from shaftnet.validation._cases.vehicle.launch_reference import DURATION, reference_speed
 from shaftnet.validation._cases.vehicle.saloon import STRAIGHT
 from shaftnet.validation._harness import runner
-from shaftnet.validation._harness.grid import Run
+from shaftnet.validation._harness.grid import RunSpec
 from shaftnet.validation._harness.runner import judge, run_case, simulate
 from shaftnet.validation._harness.selection import select
 from support.common import DATA, ROOT, needs_data
@@ -21,7 +21,7 @@ BOTH = ["launch", "slope_hold", "coast_down"]
 BOTH += [f"split_grip_{kind}" for kind in ("open", "limited_slip", "locked")]
 NAMES = [f"{car}_{name}" for car in ("straight", "coupled") for name in BOTH]
 NAMES += ["coupled_slow_turn"]
-COARSE = Run(30, "jacobi")
+COARSE = RunSpec(30, "jacobi")
 
 
 VEHICLES = [family for family in FAMILIES if family.subsystem == "Vehicles"]
@@ -80,8 +80,8 @@ def test_the_reference_of_the_launch_has_converged(is_sprung):
 
 
 def test_the_contrast_fails_by_its_step_and_not_by_its_model(cases, tmp_path):
-    contrast = replace(cases["coupled_launch"].contrast, run=Run(4000, "ordered"))
-    result = runner._simulate_contrast(contrast, 2, tmp_path)
+    contrast = replace(cases["coupled_launch"].contrast, run=RunSpec(4000, "ordered"))
+    result = runner.simulate_contrast(contrast, 2, tmp_path)
     expected = reference_speed(STRAIGHT.is_sprung)(result["time"].values)
     assert result["bodies.car.velocityX"].values == pytest.approx(expected, abs=0.02)
 
@@ -103,7 +103,7 @@ def test_a_slightly_wrong_car_is_a_miss(cases, tmp_path, name, key, field, facto
 
 
 def test_creep_and_chatter_are_misses(cases, tmp_path):
-    case, run = cases["straight_slope_hold"], Run(30)
+    case, run = cases["straight_slope_hold"], RunSpec(30)
     result = run_once(case, tmp_path, run)
     creeping = result.assign(
         {name: result[name] - 1.7e-5 * result.time for name in STRAIGHT.position}
@@ -119,7 +119,7 @@ def test_creep_and_chatter_are_misses(cases, tmp_path):
 def test_only_jacobi_is_allowed_its_lag(cases, tmp_path):
     case = cases["coupled_launch"]
     result = run_once(case, tmp_path)
-    assert misses(case, result, Run(30, "ordered")) == {"bodies.car.velocityX"}
+    assert misses(case, result, RunSpec(30, "ordered")) == {"bodies.car.velocityX"}
 
 
 @needs_data

@@ -7,12 +7,12 @@ from typing import Any
 
 from shaftnet.core._model.file import read_model_data
 
-from .._harness.grid import Run
+from .._harness.grid import RunSpec
 from .._harness.inputs import Samples
 
 GRAVITY = 9.81  # m/s²
 RPM = math.pi / 30  # rad/s
-BOTH_MASTERS = (Run(30, "ordered"), Run(30, "jacobi"))
+BOTH_MASTERS = (RunSpec(30, "ordered"), RunSpec(30, "jacobi"))
 EXAMPLES = Path(__file__).absolute().parents[2] / "examples"
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from .checks import INVARIANTS, Check, Expected, LedgerCloses, Only, flag
 from .convergence import Convergence
-from .grid import Run
+from .grid import RunSpec
 from .inputs import CaseInput
 from .rigs import NATIVE, Rig
 
@@ -30,7 +30,7 @@ class Case:
     setup: str
     rig: Rig = NATIVE
     # If empty, the rig's own runs.
-    runs: Sequence[Run] = ()
+    runs: Sequence[RunSpec] = ()
     parts: Sequence[dict[str, Any]] = ()
     links: Sequence[dict[str, Any]] = ()
     # The other keys of its model file or scene file.
@@ -49,7 +49,7 @@ class Case:
     is_long: bool = False
 
     @property
-    def judged_runs(self) -> Sequence[Run]:
+    def judged_runs(self) -> Sequence[RunSpec]:
         return self.runs or self.rig.runs
 
     @property
@@ -73,7 +73,7 @@ class Contrast:
     label: str
     scene: Mapping[str, Any]
     inputs: Mapping[str, CaseInput]
-    run: Run
+    run: RunSpec
     # For each of the case's variables, the one that stands for it here.
     names: Mapping[str, str]
 

@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike
 
 from shaftnet.core._base.arrays import Array
 
-from .grid import Grid, Run
+from .grid import CaseGrid, RunSpec
 
 ROUNDING = 1e-9
 """The share of a signal's size that is allowed for rounding."""
 
-ClosedForm = Callable[[Grid], ArrayLike]
+ClosedForm = Callable[[CaseGrid], ArrayLike]
 # A closed form, or the values themselves: one for all rows, or one for each.
 Expected = ClosedForm | ArrayLike
 # The name of a result's variable, or a function that computes numbers from the result.
@@ -108,14 +108,14 @@ class Check(Protocol):
     def plot(self) -> bool:
         """Whether the report draws this check as well as listing it."""
 
-    def compare(self, result: xr.Dataset, grid: Grid) -> Comparison: ...
+    def compare(self, result: xr.Dataset, grid: CaseGrid) -> Comparison: ...
 
 
 @dataclass(frozen=True)
 class Only:
     """A check that holds in some of its case's runs."""
 
-    runs: Sequence[Run]
+    runs: Sequence[RunSpec]
     check: Check
 
 
@@ -144,7 +144,7 @@ class SeriesCheck:
     expected: Expected
     basis: Basis
     scale: float | None = None
-    bound: Callable[[Grid], float] | None = None
+    bound: Callable[[CaseGrid], float] | None = None
     first_row: int = 0
     # Rows before this time are left out.
     since: float = 0.0
@@ -157,7 +157,7 @@ class SeriesCheck:
             return f"{name} from {self.since:g} s"
         return f"{name} at the end" if self.first_row == -1 else name
 
-    def compare(self, result: xr.Dataset, grid: Grid) -> Comparison:
+    def compare(self, result: xr.Dataset, grid: CaseGrid) -> Comparison:
         if isinstance(self.signal, str):
             simulated = column(result, self.signal)
             units = result[self.signal].attrs.get("units") or ""
@@ -194,7 +194,7 @@ def recurrence(signal: str, expected: Expected, *, plot: bool = False) -> Series
 
 
 def first_order(
-    signal: str, expected: Expected, bound: Callable[[Grid], float], *, plot: bool = False
+    signal: str, expected: Expected, bound: Callable[[CaseGrid], float], *, plot: bool = False
 ) -> SeriesCheck:
     """A continuous closed form, under an a-priori bound on the method's error."""
     return SeriesCheck(signal, expected, Basis.FIRST_ORDER, bound=bound, plot=plot)
@@ -216,7 +216,7 @@ def within(
 ) -> SeriesCheck:
     """Within `limit` of a reference, plus the master's lag times its steepest `slope`."""
 
-    def bound(grid: Grid) -> float:
+    def bound(grid: CaseGrid) -> float:
         return limit + grid.lag * slope
 
     return SeriesCheck(signal, expected, Basis.LIMIT, 0.0, bound, since=since, plot=plot)
@@ -245,7 +245,7 @@ class EventCheck:
     basis: Basis = Basis.EVENT
     plot: bool = False
 
-    def compare(self, result: xr.Dataset, grid: Grid) -> Comparison:
+    def compare(self, result: xr.Dataset, grid: CaseGrid) -> Comparison:
         step_ends = column(result, self.variable)[1:]
         reached = np.abs(step_ends - self.value) <= ROUNDING * self.scale
         arrivals = np.flatnonzero(np.diff(reached.astype(int), prepend=0) > 0)
@@ -272,7 +272,7 @@ class Values:
     basis: Basis = Basis.LIMIT
     plot: bool = False
 
-    def compare(self, result: xr.Dataset, grid: Grid) -> Comparison:
+    def compare(self, result: xr.Dataset, grid: CaseGrid) -> Comparison:
         found = result[self.measured] if isinstance(self.measured, str) else self.measured(result)
         simulated = np.asarray(found, np.float64).ravel()
         expected = np.asarray(self.expected, np.float64).ravel()
@@ -305,7 +305,7 @@ class LedgerCloses:
     basis: Basis = Basis.EXACT
     plot: bool = False
 
-    def compare(self, result: xr.Dataset, grid: Grid) -> Comparison:
+    def compare(self, result: xr.Dataset, grid: CaseGrid) -> Comparison:
         names = ("kinetic", "elastic", "supplied", "dissipated", "numerical")
         terms = np.array([column(result, f"energy.{name}") for name in names])
         kinetic, elastic, supplied, dissipated, numerical = terms

@@ -10,7 +10,7 @@ import xarray as xr
 from shaftnet.core._base.arrays import Array
 
 from .checks import Check, Comparison
-from .grid import Grid, Run
+from .grid import CaseGrid, RunSpec
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,11 @@ class Convergence:
 
     check: Check
     order: float
-    runs: Sequence[Run] = tuple(Run(rate) for rate in (60, 120, 240, 480, 960))
+    runs: Sequence[RunSpec] = tuple(RunSpec(rate) for rate in (60, 120, 240, 480, 960))
     slack: float = 0.1
     or_higher: bool = False
     # For a method that chooses its own steps: their mean length in a run.
-    step: Callable[[xr.Dataset, Grid], float] = lambda _, grid: grid.h
+    step: Callable[[xr.Dataset, CaseGrid], float] = lambda _, grid: grid.h
 
     @property
     def label(self) -> str:
@@ -53,7 +53,9 @@ class Convergence:
             else f"{self.order:g} ± {self.slack:g}"
         )
 
-    def fit(self, results: Mapping[Run, xr.Dataset], grids: Mapping[Run, Grid]) -> OrderFit:
+    def fit(
+        self, results: Mapping[RunSpec, xr.Dataset], grids: Mapping[RunSpec, CaseGrid]
+    ) -> OrderFit:
         found = [self.check.compare(results[run], grids[run]) for run in self.runs]
         steps = np.array([self.step(results[run], grids[run]) for run in self.runs])
         errors = np.array([comparison.errors.max() for comparison in found])

@@ -10,7 +10,7 @@ from shaftnet.core._base.arrays import Array
 
 
 @dataclass(frozen=True)
-class Run:
+class RunSpec:
     """One way of stepping a case: its rate in Hz and, if it has several FMUs, their master."""
 
     rate: float
@@ -33,12 +33,12 @@ class Run:
         return " ".join(word for word in (rate, master, self.method, tolerance) if word)
 
 
-ONCE = Run(0)
+ONCE = RunSpec(0)
 """The run of something that takes no steps."""
 
 
 @dataclass(frozen=True)
-class Grid:
+class CaseGrid:
     """Rows `n` = 0, 1, … at times `t` = n·h, named as in the equations.
 
     It follows from the case alone, so no closed form reads anything from the solver.
@@ -50,7 +50,7 @@ class Grid:
     lag: float = 0.0
 
     @classmethod
-    def spanning(cls, duration: float, run: Run) -> "Grid":
+    def spanning(cls, duration: float, run: RunSpec) -> "CaseGrid":
         h = 1 / run.rate if run.rate else 0.0
         return cls(h, round(duration * run.rate), lag=h if run.master == "jacobi" else 0.0)
 

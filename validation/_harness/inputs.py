@@ -9,7 +9,7 @@ import numpy as np
 
 from shaftnet.core._base.arrays import Array
 
-from .grid import Grid
+from .grid import CaseGrid
 
 Samples = tuple[list[float], list[float]]
 
@@ -40,7 +40,7 @@ class Steps:
     def describe(self) -> str:
         return ", ".join(f"{level:g} from {time:g} s" for time, level in self.levels.items())
 
-    def held(self, grid: Grid) -> Array:
+    def held(self, grid: CaseGrid) -> Array:
         """The level during the step that ends in each row, and 0 in the first row."""
         values = np.zeros_like(grid.t)
         for time, level in self.levels.items():
@@ -62,7 +62,7 @@ class RampInput:
         return f"rising from 0 by {self.slope:g} per second"
 
 
-def integral(grid: Grid, held: Array) -> Array:
+def integral(grid: CaseGrid, held: Array) -> Array:
     """The integral over time of a signal that is constant within each step. It is exact."""
     return grid.h * np.cumsum(grid.step_torque(held))
 

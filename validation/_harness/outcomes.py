@@ -8,7 +8,7 @@ from functools import cached_property
 from .case import Case
 from .checks import Basis, Comparison
 from .convergence import OrderFit
-from .grid import Run
+from .grid import RunSpec
 
 
 @dataclass(frozen=True)
@@ -18,12 +18,12 @@ class CheckOutcome:
     label: str
     basis: Basis
     plot: bool
-    by_run: Mapping[Run, Comparison]
+    by_run: Mapping[RunSpec, Comparison]
     contrast: Comparison | None = None
     fit: OrderFit | None = None
 
     @cached_property
-    def worst_run(self) -> Run:
+    def worst_run(self) -> RunSpec:
         """The run in which the error comes nearest to the tolerance, or farthest past it."""
         return max(self.by_run, key=lambda run: self.by_run[run].share)
 

@@ -12,10 +12,11 @@ import xarray as xr
 from shaftnet.core import ShaftNetwork
 from shaftnet.core._base.files import sha256
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
+from shaftnet.fmus._scenes.scene import scene_hashes
 from shaftnet.fmus._scenes.wiring.vehicles import tyres_member
 
 from .checks import Check, flag
-from .grid import ONCE, Run
+from .grid import ONCE, RunSpec
 
 Model = Mapping[str, Any]
 
@@ -23,10 +24,10 @@ _WARNINGS = "coupling warnings"
 
 
 @dataclass(frozen=True)
-class Built:
+class BuiltModel:
     """A model that is ready to run."""
 
-    # Takes a Run, then `duration`, `inputs` and `outputs` by keyword.
+    # Takes a RunSpec, then `duration`, `inputs` and `outputs` by keyword.
     simulate: Callable[..., xr.Dataset]
     # The SHA-256 of each FMU by its name, once the runs are over.
     hashes: Callable[[], Mapping[str, str]] = dict
@@ -37,9 +38,9 @@ class Rig:
     """How a case's model is built and run. The report quotes its `description`."""
 
     description: str
-    runs: tuple[Run, ...]
+    runs: tuple[RunSpec, ...]
     # Is given a folder that lasts as long as the runs.
-    build: Callable[[Model, Path], Built]
+    build: Callable[[Model, Path], BuiltModel]
     checks: tuple[Check, ...] = ()
     # Whether a run gives a row for each step.
     is_series: bool = True
@@ -49,74 +50,69 @@ def _hashes(*fmus: Path) -> dict[str, str]:
     return {fmu.stem: sha256(fmu) for fmu in sorted(fmus)}
 
 
-def procedure(description: str, measure: Callable[[Model, Path, Run], Any]) -> Rig:
+def procedure(description: str, measure: Callable[[Model, Path, RunSpec], Any]) -> Rig:
     """A rig for anything but one run from start to end.
 
     `measure` gives a Dataset, or a dict of numbers and arrays. FMUs that it leaves in its folder
     are hashed.
     """
 
-    def build(model: Model, folder: Path) -> Built:
-        def simulate(run: Run, **_: Any) -> xr.Dataset:
+    def build(model: Model, folder: Path) -> BuiltModel:
+        def simulate(run: RunSpec, **_: Any) -> xr.Dataset:
             found = measure(model, folder, run)
             if isinstance(found, xr.Dataset):
                 return found
             return xr.Dataset({k: (f"{k} row", np.ravel(values)) for k, values in found.items()})
 
-        return Built(simulate, lambda: _hashes(*folder.glob("*.fmu")))
+        return BuiltModel(simulate, lambda: _hashes(*folder.glob("*.fmu")))
 
     return Rig(description, (ONCE,), build, is_series=False)
 
 
-def _one_fmu(fmu: Path) -> Built:
-    def simulate(run: Run, **options: Any) -> xr.Dataset:
+def _one_fmu(fmu: Path) -> BuiltModel:
+    def simulate(run: RunSpec, **options: Any) -> xr.Dataset:
         return simulate_fmu(fmu, step=1 / run.rate, **options)
 
-    return Built(simulate, lambda: _hashes(fmu))
+    return BuiltModel(simulate, lambda: _hashes(fmu))
 
 
-def _build_native(model: Model, folder: Path) -> Built:
+def _build_native(model: Model, folder: Path) -> BuiltModel:
     network = ShaftNetwork(**model)
     return _one_fmu(
         export_fmu(network, folder / "network.fmu", runtime="native", platforms=["host"])
     )
 
 
-def _build_tyres(model: Model, folder: Path) -> Built:
+def _build_tyres(model: Model, folder: Path) -> BuiltModel:
     fmu = folder / "tyres.fmu"
     tyres_member(model["tyres"], model["wheels"], Path.cwd()).export(fmu, ["host"])
     return _one_fmu(fmu)
 
 
-def _build_scene(model: Model, _: Path) -> Built:
+def _build_scene(model: Model, _: Path) -> BuiltModel:
     scene = Scene(**model)
 
-    def simulate(run: Run, **options: Any) -> xr.Dataset:
+    def simulate(run: RunSpec, **options: Any) -> xr.Dataset:
         # The result holds the warnings too, and a check counts them.
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             result = scene.simulate(step=1 / run.rate, master=run.master or "ordered", **options)
         count = len(result.attrs["warnings"].splitlines())
         return result.assign({_WARNINGS: ("time", np.full(result.sizes["time"], count))})
 
-    return Built(simulate, lambda: scene_hashes(scene))
+    return BuiltModel(simulate, lambda: scene_hashes(scene))
 
 
-def scene_hashes(scene: Scene) -> dict[str, str]:
-    """Of the FMUs that it has run."""
-    return {name: fmu.sha256 for name, fmu in scene._unpacked.items()}
-
-
-def _build_in_python(model: Model, _: Path) -> Built:
+def _build_in_python(model: Model, _: Path) -> BuiltModel:
     network = ShaftNetwork(**model)
-    return Built(lambda run, **options: network.simulate(step=1 / run.rate, **options))
+    return BuiltModel(lambda run, **options: network.simulate(step=1 / run.rate, **options))
 
 
-NATIVE = Rig("one native FMU", (Run(30), Run(60), Run(1000)), _build_native)
+NATIVE = Rig("one native FMU", (RunSpec(30), RunSpec(60), RunSpec(1000)), _build_native)
 IN_PYTHON = Rig("a network in Python", NATIVE.runs, _build_in_python)
-TYRES = Rig("the tyre FMU alone", (Run(30), Run(60)), _build_tyres)
+TYRES = Rig("the tyre FMU alone", (RunSpec(30), RunSpec(60)), _build_tyres)
 SCENE = Rig(
     "a scene of coupled FMUs",
-    (Run(30, "ordered"), Run(60, "ordered"), Run(30, "jacobi"), Run(60, "jacobi")),
+    (RunSpec(30, "ordered"), RunSpec(60, "ordered"), RunSpec(30, "jacobi"), RunSpec(60, "jacobi")),
     _build_scene,
     checks=(flag(_WARNINGS, 0),),
 )

@@ -40,12 +40,12 @@ from shaftnet.fmus._format.read_description import read_fmu
 from shaftnet.fmus._scenes.check import flattened
 from shaftnet.fmus._scenes.coupling_errors import port_variables
 from shaftnet.fmus._scenes.load import load
-from shaftnet.fmus._scenes.scene import layout_of, settable_variables
+from shaftnet.fmus._scenes.scene import layout_of, scene_hashes, settable_variables
 
 from .case import Case, Equation, Family, Subsystem
 from .checks import Basis, Comparison, column
-from .grid import Grid, Run
-from .rigs import Built, Rig, scene_hashes
+from .grid import CaseGrid, RunSpec
+from .rigs import BuiltModel, Rig
 
 # Times closer than this share of a step are the same time, as a table rounds them.
 _SAME_TIME = 1e-3
@@ -78,7 +78,7 @@ class CaseModel:
         return cls(path, kind, settable, {v.name: v for v in variables if v.role == "output"})
 
     def rig(self, inputs: Mapping[str, Any], settings: Mapping[str, float]) -> Rig:
-        def build(_: Mapping[str, Any], folder: Path) -> Built:
+        def build(_: Mapping[str, Any], folder: Path) -> BuiltModel:
             given = {**inputs, **settings}
             if self.kind == "scene":
                 return _scene(Scene.load(self.path), given)
@@ -91,11 +91,11 @@ class CaseModel:
             starts = {n: value for n, value in settings.items() if self.settable[n].role != "input"}
             live = {n: table for n, table in given.items() if n not in starts}
 
-            def simulate(run: Run, duration: float, outputs: Any, **_: Any) -> xr.Dataset:
+            def simulate(run: RunSpec, duration: float, outputs: Any, **_: Any) -> xr.Dataset:
                 span = _whole_steps(duration, run)
                 return simulate_fmu(fmu, *span, live, outputs=outputs, parameters=starts)
 
-            return Built(simulate, lambda: {fmu.stem: sha256(fmu)})
+            return BuiltModel(simulate, lambda: {fmu.stem: sha256(fmu)})
 
         descriptions = {"network": "one native FMU", "scene": "a scene of coupled FMUs"}
         return Rig(descriptions.get(self.kind, "the FMU given"), (), build, is_series=False)
@@ -107,17 +107,17 @@ def _network_having(network: ShaftNetwork, held: Mapping[str, Any]) -> ShaftNetw
     return reauthored(network, added) if added else network
 
 
-def _whole_steps(duration: float, run: Run) -> tuple[float, float]:
+def _whole_steps(duration: float, run: RunSpec) -> tuple[float, float]:
     """A duration and a step. Not every FMU can take a shorter last step."""
     return max(1, math.ceil(duration * run.rate - _SAME_TIME)) / run.rate, 1 / run.rate
 
 
-def _scene(scene: Scene, inputs: Mapping[str, Any]) -> Built:
-    def simulate(run: Run, duration: float, outputs: Any, **_: Any) -> xr.Dataset:
+def _scene(scene: Scene, inputs: Mapping[str, Any]) -> BuiltModel:
+    def simulate(run: RunSpec, duration: float, outputs: Any, **_: Any) -> xr.Dataset:
         span = _whole_steps(duration, run)
         return scene.simulate(*span, inputs, master=run.master or "ordered", outputs=outputs)
 
-    return Built(simulate, lambda: scene_hashes(scene))
+    return BuiltModel(simulate, lambda: scene_hashes(scene))
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +135,7 @@ class Expected:
     def label(self) -> str:
         return self.variable.name
 
-    def compare(self, result: xr.Dataset, grid: Grid) -> Comparison:
+    def compare(self, result: xr.Dataset, grid: CaseGrid) -> Comparison:
         rows, signal = column(result, "time"), column(result, self.label)
         before = np.searchsorted(rows, self.times + _SAME_TIME * grid.h, side="right") - 1
         is_held = self.variable.discrete or self.variable.is_boolean
@@ -333,10 +333,10 @@ def _rate(step: float) -> float:
     return round(rate) if rate < 1e9 and math.isclose(rate, round(rate), rel_tol=1e-12) else rate
 
 
-def _runs(entry: Mapping[str, Any], model: CaseModel) -> list[Run]:
+def _runs(entry: Mapping[str, Any], model: CaseModel) -> list[RunSpec]:
     """Every step under every master."""
     if "master" in entry and model.kind != "scene":
         raise ModelError("the model is no scene, so it has no master; leave out `master`")
     masters = entry.get("master", ["ordered" if model.kind == "scene" else None])
     rates = [_rate(step) for step in entry.get("step", [DEFAULT_STEP])]
-    return list(dict.fromkeys(Run(rate, master) for master in masters for rate in rates))
+    return list(dict.fromkeys(RunSpec(rate, master) for master in masters for rate in rates))

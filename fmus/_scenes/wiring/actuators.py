@@ -27,7 +27,7 @@ from shaftnet.core import ModelError, Part
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._network import model_of
 
-from ..._master.master import Address
+from ..._master.task import Address
 from ..fmus import Member, PublicVariable, network_member, python_member
 from .vehicles import BODIES, Table
 

@@ -10,7 +10,7 @@ from shaftnet.core._coupling.joint_ports import JOINT_KINDS, PORT_SUFFIX
 from shaftnet.core._model.port_lists import BODY_PORTS, UNAVAILABLE_JOINTS
 from shaftnet.core._network import model_of
 
-from ..._master.master import Address
+from ..._master.task import Address
 from ..fmus import Member, PublicVariable, network_member
 from .shafts import MODEL_FIELDS, End, Shaft
 from .vehicles import BODIES, bodies_member

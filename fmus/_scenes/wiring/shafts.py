@@ -15,7 +15,7 @@ from shaftnet.core._model.port_lists import SHAFT_PORTS
 from shaftnet.core._network import model_of
 from shaftnet.core._runtime.variables import camel
 
-from ..._master.master import Address
+from ..._master.task import Address
 from ..fmus import Member, network_member
 
 Table = Mapping[str, Any]

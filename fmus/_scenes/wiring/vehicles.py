@@ -14,7 +14,7 @@ from shaftnet.core._elements.port_chassis import AXES
 from shaftnet.core._elements.vehicle import AnyWheel
 from shaftnet.core._runtime.variables import camel
 
-from ..._master.master import Address
+from ..._master.task import Address
 from ..fmus import Member, python_member
 
 Table = Mapping[str, Any]

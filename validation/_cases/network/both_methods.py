@@ -9,10 +9,10 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Equation
 from ..._harness.checks import Basis, ClosedForm, Only, SeriesCheck, Values, column, first_order
-from ..._harness.grid import Grid, Run
+from ..._harness.grid import CaseGrid, RunSpec
 
-TICK = (Run(30), Run(60))
-PRECISE = (Run(60, method="precise"),)
+TICK = (RunSpec(30), RunSpec(60))
+PRECISE = (RunSpec(60, method="precise"),)
 BOTH = (*TICK, *PRECISE)
 
 # Ten times the default tolerance, which is of one inner step.
@@ -34,7 +34,7 @@ SMOOTH_LIMITS = (
 def precisely(signal: str, expected: ClosedForm, *, plot: bool = False) -> Only:
     """See `PRECISE_LIMIT`."""
 
-    def limit(grid: Grid) -> float:
+    def limit(grid: CaseGrid) -> float:
         return PRECISE_SHARE * float(np.abs(np.asarray(expected(grid))).max())
 
     return Only(PRECISE, SeriesCheck(signal, expected, Basis.LIMIT, bound=limit, plot=plot))
@@ -52,10 +52,10 @@ def smooth(signal: str, expected: ClosedForm, bend: float, *, plot: bool = False
     return [Only(TICK, bounded), precisely(signal, expected)]
 
 
-def ramps(start: float, slopes: dict[float, float]) -> Callable[[Grid], Array]:
+def ramps(start: float, slopes: dict[float, float]) -> Callable[[CaseGrid], Array]:
     """A signal with each slope from its time on."""
 
-    def values(grid: Grid) -> Array:
+    def values(grid: CaseGrid) -> Array:
         changes = np.diff(list(slopes.values()), prepend=0)
         since = np.maximum(grid.t[:, None] - np.array(list(slopes)), 0)
         return np.asarray(start + since @ changes)

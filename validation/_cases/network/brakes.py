@@ -6,7 +6,7 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import Derived, EventCheck, column, exact, first_order, recurrence, zero
-from ..._harness.grid import Grid
+from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps, integral
 from .exponentials import Mode, mode_bound
 
@@ -18,10 +18,10 @@ def _stop() -> Case:
     stop_time = start / deceleration
     wheel = {"inertia": inertia, "brake": brake, "friction": friction}
 
-    def speed(g: Grid) -> Array:
+    def speed(g: CaseGrid) -> Array:
         return deceleration * np.maximum(stop_time - g.t, 0)
 
-    def angle(g: Grid) -> Array:
+    def angle(g: CaseGrid) -> Array:
         return (start**2 - speed(g) ** 2) / (2 * deceleration)
 
     return Case(
@@ -86,7 +86,7 @@ def _redundant() -> Case:
     inertia, weak, strong = 1.0, 10.0, 30.0
     load = Steps({0: 20, 0.5: 50})
 
-    def braking(g: Grid) -> Array:
+    def braking(g: CaseGrid) -> Array:
         return np.minimum(load.held(g), weak + strong)
 
     both_brakes = Derived(

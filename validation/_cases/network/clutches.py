@@ -6,7 +6,7 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import EventCheck, exact, final, first_order, flag, recurrence
-from ..._harness.grid import Grid
+from ..._harness.grid import CaseGrid
 from ..._harness.inputs import RampInput, Steps, integral
 
 
@@ -19,10 +19,10 @@ def _lock_up() -> Case:
     common = engine * start / (engine + load)
     total_heat = reduced * start**2 / 2
 
-    def impulse(g: Grid) -> Array:
+    def impulse(g: CaseGrid) -> Array:
         return limit * np.minimum(g.t, lock_time)
 
-    def heat(g: Grid) -> Array:
+    def heat(g: CaseGrid) -> Array:
         # Q = P·ω_0 − P²/(2·J)
         return impulse(g) * start - impulse(g) ** 2 / (2 * reduced)
 
@@ -72,7 +72,7 @@ def _at_capacity() -> Case:
     overload = 1.2
     drive = Steps({0: threshold / 2, 0.4: threshold, 0.8: -threshold, overload: 1.5 * threshold})
 
-    def clutch_torque(g: Grid) -> Array:
+    def clutch_torque(g: CaseGrid) -> Array:
         return np.minimum(drive.held(g) * load / (motor + load), capacity)
 
     return Case(
@@ -113,21 +113,21 @@ def _breakaway() -> Case:
     # t_1 = C·(J_a + J_b)/(k·J_b)
     breakaway = capacity * (motor + load) / (slope * load)
 
-    def slip(g: Grid) -> Array:
+    def slip(g: CaseGrid) -> Array:
         slipping_for: Array = np.maximum(g.t - breakaway, 0)
         return slope * slipping_for**2 / (2 * motor)
 
-    def stepped_slip(g: Grid) -> Array:
+    def stepped_slip(g: CaseGrid) -> Array:
         # s_n = (k·h/J_a)·N·(m·h − t_1 + (N − 1)·h/2)
         first = np.ceil(breakaway / g.h)
         count = np.maximum(g.n - first, 0)
         mean_excess = first * g.h - breakaway + (count - 1) * g.h / 2
         return np.asarray(slope * g.h / motor * count * mean_excess)
 
-    def slip_bound(g: Grid) -> float:
+    def slip_bound(g: CaseGrid) -> float:
         return slope * g.h * (duration - breakaway) / (2 * motor)
 
-    def stepped_torque(g: Grid) -> Array:
+    def stepped_torque(g: CaseGrid) -> Array:
         return g.step_torque(np.minimum(slope * (g.t - g.h) * load / (motor + load), capacity))
 
     return Case(

@@ -9,7 +9,7 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import Values, exact, exact_values, final, flag, zero
-from ..._harness.grid import Grid
+from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
 from .both_methods import BOTH, SMOOTH_LIMITS, at, precisely, ramps, smooth
 
@@ -55,7 +55,7 @@ def _converter_launch() -> Case:
     rate = torque * (stall - 1) / (coupling * pump * inertia)
     first = stall * torque / inertia
 
-    def speed(g: Grid) -> Array:
+    def speed(g: CaseGrid) -> Array:
         return -first / rate * np.expm1(-rate * g.t)
 
     return Case(
@@ -164,7 +164,7 @@ def _brake_temperature() -> Case:
     others = friction + damping * speed + drag * speed**2
     applied = Steps({0: brake, release: 0})
 
-    def temperature(g: Grid) -> Array:
+    def temperature(g: CaseGrid) -> Array:
         def decayed(since: float) -> Array:
             return np.exp(-cooling / capacity * np.maximum(g.t - since, 0))
 

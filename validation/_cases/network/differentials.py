@@ -8,7 +8,7 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import EventCheck, exact, first_order, flag, recurrence, zero
-from ..._harness.grid import Grid
+from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps, integral
 from .exponentials import Mode, mode_bound
 
@@ -103,13 +103,13 @@ def _preloaded() -> Case:
     lock_time = start_slip / closing_rate
     acceleration = _mean_acceleration(2 * side, load)
 
-    def slip(g: Grid) -> Array:
+    def slip(g: CaseGrid) -> Array:
         return closing_rate * np.maximum(lock_time - g.t, 0)
 
-    def lock_impulse(g: Grid) -> Array:
+    def lock_impulse(g: CaseGrid) -> Array:
         return preload * np.minimum(g.t, lock_time) + load / 2 * np.maximum(g.t - lock_time, 0)
 
-    def heat(g: Grid) -> Array:
+    def heat(g: CaseGrid) -> Array:
         return preload * (start_slip**2 - slip(g) ** 2) / (2 * closing_rate)
 
     return Case(
@@ -152,18 +152,18 @@ def _biased() -> Case:
     left, right, bias = 1.0, 6.0, 3.0
     drive = Steps({0: _TORQUE, 1.0: -_TORQUE / 8})
 
-    def left_share(g: Grid) -> Array:
+    def left_share(g: CaseGrid) -> Array:
         return np.where(drive.held(g) > 0, 1, bias) / (1 + bias)
 
-    def axle_torque(g: Grid) -> Array:
+    def axle_torque(g: CaseGrid) -> Array:
         # r·T = r·τ/(1 + J_0·r²·(q/J_a + (1 − q)/J_b)/2)
         mobility = left_share(g) / left + (1 - left_share(g)) / right
         return _RATIO * drive.held(g) / (1 + _INPUT_INERTIA * _RATIO**2 * mobility / 2)
 
-    def left_torque(g: Grid) -> Array:
+    def left_torque(g: CaseGrid) -> Array:
         return left_share(g) * axle_torque(g)
 
-    def right_torque(g: Grid) -> Array:
+    def right_torque(g: CaseGrid) -> Array:
         return axle_torque(g) - left_torque(g)
 
     return Case(
@@ -205,7 +205,7 @@ def _viscous() -> Case:
     mode = Mode(mu=-2 * damping / side, amplitude=-steady)
     acceleration = _mean_acceleration(2 * side, load)
 
-    def slip(g: Grid) -> Array:
+    def slip(g: CaseGrid) -> Array:
         return steady + mode.continuous(g)
 
     return Case(

@@ -13,7 +13,7 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, NeedsData
 from ..._harness.checks import Basis, Check, Comparison, Values, column
-from ..._harness.grid import Grid, Run
+from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.rigs import IN_PYTHON
 from .dymola_models import EXAMPLES, RATE, Contact, Example, WeightedSum
 
@@ -35,7 +35,7 @@ class _ReferenceCheck:
     plot: bool
     basis: Basis = Basis.LIMIT
 
-    def compare(self, result: xr.Dataset, grid: Grid) -> Comparison:
+    def compare(self, result: xr.Dataset, grid: CaseGrid) -> Comparison:
         total = np.sum([factor * column(result, n) for n, factor in self.signal.items()], axis=0)
         units = result[next(iter(self.signal))].attrs["units"]
         limit = _SHARE_OF_SIZE * float(np.abs(self.values).max())
@@ -88,7 +88,7 @@ def _case(example: Example, title: str, folder: Path) -> Case:
         title=title,
         setup=f"{example.setup} Each step holds its inputs at the values of its middle.",
         rig=IN_PYTHON,
-        runs=[Run(RATE, method=method) for method in methods],
+        runs=[RunSpec(RATE, method=method) for method in methods],
         parts=example.parts,
         links=example.links,
         inputs=example.inputs,

@@ -12,7 +12,7 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import ROUNDING, Basis, Measured, Only, Values, column
-from ..._harness.grid import Run
+from ..._harness.grid import RunSpec
 from ..._harness.inputs import Steps
 from ..common import GRAVITY
 from .both_methods import PRECISE, PRECISE_LIMIT, PRECISE_SHARE, precisely
@@ -93,7 +93,7 @@ def emergency_stop() -> Case:
     distance = float(stop.sliding(np.array(stop.stop_time))[0])
     first_peak = float(stop.stretch(np.array(math.pi / stop.sliding_frequency)))
     peak = rope * falls * max(first_peak, stop.sag + abs(stop.swing))
-    coarse, fine = Run(60), Run(1000, method="precise")
+    coarse, fine = RunSpec(60), RunSpec(1000, method="precise")
     both = [*PRECISE, fine]
     coarse_distance, coarse_stretch = stop.stepped(1 / coarse.rate)
     coarse_peak = rope * falls * coarse_stretch
@@ -107,7 +107,7 @@ def emergency_stop() -> Case:
     def peak_tension(result: xr.Dataset) -> float:
         return float(column(result, "links.rope.tension").max())
 
-    def peak_within_a_step(run: Run) -> Only:
+    def peak_within_a_step(run: RunSpec) -> Only:
         limit = (peak - mass * GRAVITY / falls) * (stop.sliding_frequency / run.rate) ** 2 / 6
         limit += PRECISE_SHARE * peak
         label = f"peak rope tension at {run}"

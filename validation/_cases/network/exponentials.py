@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Equation
-from ..._harness.grid import Grid
+from ..._harness.grid import CaseGrid
 
 BOUND_DERIVATION = (
     Equation(
@@ -37,14 +37,14 @@ class Mode:
     mu: complex
     amplitude: complex
 
-    def continuous(self, grid: Grid) -> Array:
+    def continuous(self, grid: CaseGrid) -> Array:
         return self._at(self.mu * grid.t)
 
-    def stepped(self, grid: Grid) -> Array:
+    def stepped(self, grid: CaseGrid) -> Array:
         # y_n = y_(n−1) + h·μ·y_n, so y_n = y_0·(1 − μh)⁻ⁿ
         return self._at(-grid.n * cmath.log(1 - self.mu * grid.h))
 
-    def error_bound(self, grid: Grid) -> float:
+    def error_bound(self, grid: CaseGrid) -> float:
         """|amplitude|·ε, with ε as in `BOUND_DERIVATION`."""
         z = self.mu * grid.h
         epsilon = np.max(grid.n * abs(z) ** 2 / 2 * (1 - z.real) ** -grid.n)

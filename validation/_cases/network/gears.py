@@ -8,7 +8,7 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import exact, zero
-from ..._harness.grid import Grid
+from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
 
 
@@ -44,7 +44,7 @@ def _gear_pair(name: str, title: str, ratio: float, remark: str) -> Case:
     # T = τ_a − J_a·r·α_b
     gear_torque = torque - motor * ratio * acceleration
 
-    def energy(g: Grid) -> Array:
+    def energy(g: CaseGrid) -> Array:
         return (ratio**2 * motor + load) * (acceleration * g.t) ** 2 / 2
 
     return Case(
@@ -84,10 +84,10 @@ def _neutral() -> Case:
     # α = r·τ/(r²·J_a + J_b)
     acceleration = ratio * torque / (ratio**2 * motor + load)
 
-    def load_speed(g: Grid) -> Array:
+    def load_speed(g: CaseGrid) -> Array:
         return acceleration * np.minimum(g.t, release)
 
-    def motor_speed(g: Grid) -> Array:
+    def motor_speed(g: CaseGrid) -> Array:
         return ratio * load_speed(g) + torque / motor * np.maximum(g.t - release, 0)
 
     return Case(
@@ -123,7 +123,7 @@ def _shift_impact() -> Case:
     # Q = (ω_a − r_2·ω_b)²/(2·(1/J_a + r_2²/J_b))
     heat = (engine_start - high * load_start) ** 2 / (2 * (1 / engine + high**2 / load))
 
-    def engine_speed(g: Grid) -> Array:
+    def engine_speed(g: CaseGrid) -> Array:
         return np.where(g.after(shift), high * load_end, engine_start)
 
     return Case(
@@ -212,7 +212,7 @@ def _jammed_loop() -> Case:
     energy = sum(inertias[name] * speeds[name] ** 2 / 2 for name in inertias)
     drive = Steps({0: 0, 0.5: 9})
 
-    def first_torque(g: Grid) -> Array:
+    def first_torque(g: CaseGrid) -> Array:
         # Each part's momentum is taken from it in the first step; call that torque m.
         m_a, m_b, m_c = ((g.n == 1) * inertias[name] * speeds[name] / g.h for name in "abc")
         # T_1 + T_3 = τ + m_a,  T_2 − r_1·T_1 = m_b,  −r_2·T_2 − r_3·T_3 = m_c

@@ -8,7 +8,7 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import exact, zero
-from ..._harness.grid import Grid
+from ..._harness.grid import CaseGrid
 from ..common import GRAVITY
 from .both_methods import BOTH, PRECISE, PRECISE_LIMIT, precisely
 from .emergency_stop import emergency_stop
@@ -89,7 +89,7 @@ def _snatch() -> Case:
     sag, reach = GRAVITY / frequency**2, GRAVITY * fall / frequency
     taut = 2 * (math.pi - math.atan2(reach, sag)) / frequency
 
-    def stretch(g: Grid) -> Array:
+    def stretch(g: CaseGrid) -> Array:
         # The motion repeats, and is the same backwards in time.
         period = 2 * fall + taut
         time = period / 2 - np.abs(g.t % period - period / 2)

@@ -8,7 +8,7 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import final
-from ..._harness.grid import Grid
+from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
 from .both_methods import BOTH, PRECISE_LIMIT, SMOOTH_LIMITS, last_event, precisely, smooth
 
@@ -27,7 +27,7 @@ def _torque_map() -> Case:
     at_lift = top * driving / drop * (1 - math.exp(-rate))
     idle = top * coasting / coasting_drop
 
-    def speed(g: Grid) -> Array:
+    def speed(g: CaseGrid) -> Array:
         rising = top * driving / drop * (1 - np.exp(-rate * g.t))
         return np.where(
             g.after(1), idle + (at_lift - idle) * np.exp(coasting_rate * (1 - g.t)), rising
@@ -62,7 +62,7 @@ def _drag() -> Case:
     inertia, drag, start, duration = 2.0, 0.03, 100.0, 3.0
     rate = drag * start / inertia
 
-    def speed(g: Grid) -> Array:
+    def speed(g: CaseGrid) -> Array:
         return start / (1 + rate * g.t)
 
     bend = rate * start * (1 - (1 + rate * duration) ** -2)
@@ -97,7 +97,7 @@ def _backlash() -> Case:
     contacts = np.arange(flight / 2, duration, flight + bounce)
     events = np.sort([time for time in (*contacts, *(contacts + bounce)) if time < duration])
 
-    def windup(g: Grid) -> Array:
+    def windup(g: CaseGrid) -> Array:
         passes, time = np.divmod(g.t + flight / 2, flight + bounce)
         touching = play / 2 + speed / frequency * np.sin(frequency * (time - flight))
         return np.asarray(

@@ -10,13 +10,13 @@ from shaftnet.core._base.arrays import Array
 from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import Basis, SeriesCheck, Values, column, flag, within
 from ..._harness.convergence import Convergence
-from ..._harness.grid import Grid, Run
+from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.rigs import IN_PYTHON
 from .both_methods import PRECISE, PRECISE_LIMIT, precisely, ramps
 
 _RATES = (60, 120, 240, 480, 960)
 # With no error to control, each step is one inner step.
-_FIXED_STEPS = tuple(Run(rate, method="precise", tolerance=1) for rate in _RATES)
+_FIXED_STEPS = tuple(RunSpec(rate, method="precise", tolerance=1) for rate in _RATES)
 
 
 def _ten_hertz() -> Case:
@@ -71,10 +71,10 @@ def _lock_up() -> Case:
     rate, free_speed = damping / inertia, capacity / damping
     lock_up = -math.log(1 - engine / free_speed) / rate
 
-    def speed(g: Grid) -> Array:
+    def speed(g: CaseGrid) -> Array:
         return np.asarray(np.minimum(-free_speed * np.expm1(-rate * g.t), engine))
 
-    def impulse(g: Grid) -> Array:
+    def impulse(g: CaseGrid) -> Array:
         return ramps(0, {0: capacity, lock_up: damping * engine})(g)
 
     return Case(
@@ -146,17 +146,17 @@ def _orders() -> Case:
     decay = damping / 2
     frequency = math.sqrt(stiffness - decay**2)
 
-    def windup(g: Grid) -> Array:
+    def windup(g: CaseGrid) -> Array:
         swing = np.cos(frequency * g.t) + decay / frequency * np.sin(frequency * g.t)
         return np.asarray(start * np.exp(-decay * g.t) * swing)
 
-    def speed(g: Grid) -> Array:
+    def speed(g: CaseGrid) -> Array:
         return math.sqrt(torque / drag) * np.tanh(math.sqrt(torque * drag) * g.t)
 
     signals = {"links.shaft.windup": windup, "parts.fan.speed": speed}
     series = [SeriesCheck(name, expected, Basis.ORDER) for name, expected in signals.items()]
     spring = {"stiffness": stiffness, "damping": damping, "initialWindup": start}
-    ticks = [Run(16 * rate, method="tick") for rate in _RATES[:4]]
+    ticks = [RunSpec(16 * rate, method="tick") for rate in _RATES[:4]]
     return Case(
         name="orders",
         title="The order of each method",

@@ -9,7 +9,7 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import Derived, column, exact, final, first_order, recurrence, zero
-from ..._harness.grid import Grid
+from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
 from ..common import RPM
 from .exponentials import BOUND_DERIVATION, Mode
@@ -60,17 +60,17 @@ class _RunUp:
     def mu(self) -> float:
         return -self.acceleration / self.gap
 
-    def continuous(self, g: Grid) -> Array:
+    def continuous(self, g: CaseGrid) -> Array:
         approach = self.limit - self.gap * np.exp(self.mu * np.maximum(g.t - self.knee_time, 0))
         return np.where(g.t < self.knee_time, self.acceleration * g.t, approach)
 
-    def stepped(self, g: Grid) -> Array:
+    def stepped(self, g: CaseGrid) -> Array:
         flat_steps = math.floor(self.knee_time / g.h)
         gap = self.limit - self.acceleration * flat_steps * g.h
         approach = self.limit - gap * (1 - self.mu * g.h) ** np.minimum(flat_steps - g.n, 0)
         return np.where(g.n <= flat_steps, self.acceleration * g.t, approach)
 
-    def error_bound(self, g: Grid) -> float:
+    def error_bound(self, g: CaseGrid) -> float:
         # (ω_2 − ω_1)·(|μh|²/2 + ε)
         return self.gap * (self.mu * g.h) ** 2 / 2 + Mode(self.mu, self.gap).error_bound(g)
 
@@ -152,7 +152,7 @@ def _immovable_parts() -> Case:
     inertia, fast, slow, agreement = 2.0, 10.0, 4.0, 0.6
     second = Steps({0: slow, agreement: fast})
 
-    def speed(g: Grid) -> Array:
+    def speed(g: CaseGrid) -> Array:
         return np.where(g.n > 0, (fast + second.held(g)) / 2, (fast + slow) / 2)
 
     return Case(

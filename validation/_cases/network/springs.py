@@ -7,7 +7,7 @@ from shaftnet.core._base.arrays import Array
 from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import Derived, column, exact, final, first_order, recurrence, zero
 from ..._harness.convergence import Convergence
-from ..._harness.grid import Grid
+from ..._harness.grid import CaseGrid
 from .exponentials import Mode, mode_bound
 
 # Every case joins the same two parts. Their relative motion has J = J_a·J_b/(J_a + J_b).
@@ -50,7 +50,7 @@ def _free_oscillation() -> Case:
 
     swing = first_order("links.spring.windup", windup.continuous, windup.error_bound, plot=True)
 
-    def removed(g: Grid) -> Array:
+    def removed(g: CaseGrid) -> Array:
         return energy * (1 - (1 + (frequency * g.h) ** 2) ** -g.n)
 
     return Case(
@@ -90,7 +90,7 @@ def _damped() -> Case:
     torque, stiffness, damping = 8.0, 30.0, 3.0
     steady, mode = _step_response(torque, stiffness, damping)
 
-    def windup(g: Grid) -> Array:
+    def windup(g: CaseGrid) -> Array:
         return steady + mode.stepped(g)
 
     return Case(

@@ -9,7 +9,7 @@ from shaftnet.core._base.arrays import Array
 from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import Basis, SeriesCheck, exact, final, flag, recurrence
 from ..._harness.convergence import Convergence
-from ..._harness.grid import Grid
+from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Sampled, Steps
 from .both_methods import BOTH, last_event, ramps
 
@@ -27,7 +27,7 @@ def _efficiency() -> Case:
     b_drives = on_b / (_J_B + _RATIO**2 * _J_A / backward)
     speed = ramps(0, {0: a_drives, 1: b_drives})
 
-    def heat(g: Grid) -> Array:
+    def heat(g: CaseGrid) -> Array:
         first = np.minimum(speed(g), a_drives) ** 2 / 2
         second = speed(g) ** 2 / 2 - first
         gained_by_b, gained_by_a = _J_B * first, _RATIO**2 * _J_A * second
@@ -103,12 +103,12 @@ def _variable_ratio() -> Case:
     def ratio(t: Array) -> Array:
         return 1 + rise * t
 
-    def stepped(g: Grid) -> Array:
+    def stepped(g: CaseGrid) -> Array:
         ratios = np.r_[1, ratio(g.t[:-1])]
         kept = (j_a * ratios[:-1] * ratios[1:] + j_b) / (j_a * ratios[1:] ** 2 + j_b)
         return np.cumprod([start, *kept])
 
-    def most_heat(g: Grid) -> float:
+    def most_heat(g: CaseGrid) -> float:
         return j_a * (rise * start) ** 2 * g.h / 2
 
     heat = SeriesCheck("links.cvt.loss", 0, Basis.FIRST_ORDER, energy, most_heat)
@@ -156,11 +156,11 @@ def _gearbox() -> Case:
     in_second = start + second * sync / j_b * up
     back, back_heat = shift(second * in_second, in_second, reverse)
 
-    def engaged(g: Grid) -> Array:
+    def engaged(g: CaseGrid) -> Array:
         phases = [g.after(0.8 + back), g.after(0.6), g.after(0.2 + up), g.after(0.2)]
         return np.select(phases, [-1.0, 0.0, 2.0, 0.0], 1.0)
 
-    def synchronising(g: Grid) -> Array:
+    def synchronising(g: CaseGrid) -> Array:
         return np.asarray((engaged(g) == 0) & (g.after(0.8) | ~g.after(0.6)), np.float64)
 
     def while_matching(in_upshift: float, in_reversal: float) -> dict[float, float]:

@@ -10,7 +10,7 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation
 from ..._harness.checks import Derived, Values, column, exact, within, zero
-from ..._harness.grid import Grid
+from ..._harness.grid import CaseGrid
 from ..._harness.rigs import SCENE
 from ..common import BOTH_MASTERS
 from .actuator_schedules import SWITCH_LAW, SWITCHED, SWITCHES, actuator, switched_angle
@@ -32,7 +32,7 @@ def _work_less_energy(name: str) -> Derived:
     )
 
 
-def _time_acted(grid: Grid) -> Array:
+def _time_acted(grid: CaseGrid) -> Array:
     """How long the body has had the actuator's impulse."""
     return np.maximum(grid.t - grid.lag, 0)
 

@@ -10,12 +10,12 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import Basis, Values, column, exact, first_order, within
-from ..._harness.grid import Grid, Run
+from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.inputs import Steps
 from ..._harness.rigs import SCENE
 from ..common import BOTH_MASTERS
 
-_BOTH_RATES = (*BOTH_MASTERS, Run(1000, "ordered"))
+_BOTH_RATES = (*BOTH_MASTERS, RunSpec(1000, "ordered"))
 
 
 def actuator(name: str, kind: str, node: str, **fields: Any) -> dict[str, Any]:
@@ -109,7 +109,7 @@ def _ten_hours() -> Case:
         setup="A mill at 12 rpm turns a stone with dry friction through a gear. The FMUs exchange "
         "values every 7.2 s, and the network ticks at 30 Hz.",
         rig=SCENE,
-        runs=[Run(1 / 7.2, "jacobi")],
+        runs=[RunSpec(1 / 7.2, "jacobi")],
         parts=[part("mill", inertia=50), part("stone", inertia=2, friction=friction)],
         links=[link("gear", "gear", "mill", "stone", ratio=ratio)],
         keys={"actuators": [actuator("wind", "spin", "mill", speed="12rpm", initialAngle="30deg")]},
@@ -144,7 +144,7 @@ SWITCH_LAW = Equation(
 )
 
 
-def switched_angle(grid: Grid) -> Array:
+def switched_angle(grid: CaseGrid) -> Array:
     def ramp_integral(since: float, length: float) -> Array:
         t = np.maximum(grid.t - since, 0)
         return np.where(t < length, t * t / (2 * length), t - length / 2)
@@ -185,11 +185,11 @@ def _run_up() -> Case:
     rise, gap, lag = cap / inertia, cap / gain, inertia / gain
     knee = (target - gap) / rise
 
-    def soft(grid: Grid) -> Array:
+    def soft(grid: CaseGrid) -> Array:
         closing = target - gap * np.exp(-np.maximum(grid.t - knee, 0) / lag)
         return np.where(grid.t < knee, rise * grid.t, closing)
 
-    def stiff(grid: Grid) -> Array:
+    def stiff(grid: CaseGrid) -> Array:
         return np.minimum(rise * grid.t, target)
 
     return Case(
@@ -227,7 +227,7 @@ def _stall() -> Case:
     rise, fall = cap / inertia, (brake - cap) / inertia
     times = [jam + 0.9 * target / fall + 0.5, release + 0.5 * target / rise]
 
-    def speed(grid: Grid) -> Array:
+    def speed(grid: CaseGrid) -> Array:
         corners = [0, target / rise, jam, jam + target / fall, release, release + target / rise]
         return np.interp(grid.t, corners, [0, target, target, 0, 0, target])
 

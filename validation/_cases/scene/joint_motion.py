@@ -10,14 +10,14 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation
 from ..._harness.checks import Derived, Values, column, flag, within
-from ..._harness.grid import Grid, Run
+from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.inputs import Steps
 from ..._harness.rigs import SCENE
 from ..common import GRAVITY
 
 SHARE = 0.001
 # A scene of bodies alone has one FMU, so the master makes no difference.
-AT_30_HZ = (Run(30, "ordered"),)
+AT_30_HZ = (RunSpec(30, "ordered"),)
 _SUB_STEP = 1 / 240
 _MASS, _MOMENT = 2.0, 0.1
 
@@ -62,7 +62,7 @@ def _pendulums() -> Case:
         setup="Three bobs (m, J) at a length l: on a hinge, which is a branch of a tree; on a "
         "generic joint, which is held as a joint that closes a loop is; and on a rope.",
         rig=SCENE,
-        runs=(*AT_30_HZ, Run(60, "ordered")),
+        runs=(*AT_30_HZ, RunSpec(60, "ordered")),
         keys={"ground": False, "bodies": [body(name, start) for name in names], "joints": joints},
         duration=5.0,
         closed_form=[
@@ -125,7 +125,7 @@ def _yielding(kind: str, title: str, coordinate: str, start: float, **fields: An
     begin, ease, end = 3.0, 4.0, 4.5
     gaining, losing = (overloaded - strength) / _MASS, (strength - eased) / _MASS
 
-    def travel(g: Grid) -> Array:
+    def travel(g: CaseGrid) -> Array:
         out, back = np.clip(g.t - begin, 0, ease - begin), np.clip(g.t - ease, 0, end - ease)
         ahead = (gaining * out - losing * back) * _SUB_STEP / 2
         return gaining * out**2 / 2 + gaining * out * back - losing * back**2 / 2 + ahead
@@ -134,7 +134,7 @@ def _yielding(kind: str, title: str, coordinate: str, start: float, **fields: An
         time, place = column(result, "time"), column(result, f"joints.link.{coordinate}")
         return [np.abs(place[time < begin + 1e-9] - start).max(), np.ptp(place[time > end + 0.05])]
 
-    def carried(g: Grid) -> Array:
+    def carried(g: CaseGrid) -> Array:
         return np.where(g.after(end), eased, np.where(g.after(begin), strength, held))
 
     return Case(

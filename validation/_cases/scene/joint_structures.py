@@ -10,10 +10,11 @@ import xarray as xr
 from shaftnet.core._base.arrays import Array
 from shaftnet.fmus import FmuError, Scene
 from shaftnet.fmus._master.instance import Instance
+from shaftnet.fmus._scenes.scene import unpacked_fmu
 
 from ..._harness.case import Case, Equation
 from ..._harness.checks import Derived, Values, column, within
-from ..._harness.grid import Grid, Run
+from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.inputs import RampInput
 from ..._harness.rigs import SCENE, Model, procedure
 from ..common import GRAVITY
@@ -72,7 +73,7 @@ def _truss_forces() -> Case:
             first, second = (column(result, f"joints.{member}_{n}.axial") for n in member)
             return (first + second) / 2
 
-        def expected(g: Grid) -> Any:
+        def expected(g: CaseGrid) -> Any:
             return _member_forces(-load.slope * np.maximum(g.t - g.h, 0))[member]
 
         signal = Derived(f"force in {member}", "N", axial)
@@ -140,8 +141,8 @@ def _truss_break() -> Case:
 _STEP, _STEPS_BEFORE, _STEPS_AFTER = 1 / 30, 3, 15
 
 
-def _replay(model: Model, _: Path, run: Run) -> dict[str, Any]:
-    unpacked = Scene(**model)._exported("bodies")
+def _replay(model: Model, _: Path, run: RunSpec) -> dict[str, Any]:
+    unpacked = unpacked_fmu(Scene(**model), "bodies")
     names = [name for name, v in unpacked.contents.variables.items() if v.role == "output"]
     counts = [names.index(f"events.{event}.count") for event in ("weak.break", "catch.latch")]
     first, second = Instance(unpacked, "first"), Instance(unpacked, "second")
@@ -211,7 +212,7 @@ def _saved_states() -> Case:
     )
 
 
-def _overdrive(model: Model, _: Path, run: Run) -> dict[str, Any]:
+def _overdrive(model: Model, _: Path, run: RunSpec) -> dict[str, Any]:
     try:
         result, is_reported = Scene(**model).simulate(1, _STEP), False
     except FmuError as error:

@@ -9,7 +9,7 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, model_fields, part
 from ..._harness.checks import Derived, Values, column, steady, within
-from ..._harness.grid import Grid
+from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
 from ..._harness.rigs import SCENE
 from ..common import BOTH_MASTERS, RPM, example
@@ -27,7 +27,7 @@ def _winch() -> Case:
     top = idle * (1 - weight * radius / stall)
     slowing = (30 * 30 + weight * radius) / inertia
 
-    def lift(g: Grid) -> Array:
+    def lift(g: CaseGrid) -> Array:
         rising = top * (1 - (1 + g.h * stall / (idle * inertia)) ** -np.minimum(g.n, braked / g.h))
         return radius * np.maximum(rising - slowing * np.maximum(g.t - braked, 0), 0)
 

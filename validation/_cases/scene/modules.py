@@ -11,14 +11,14 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, link, part
 from ..._harness.checks import column, exact, flag, within
-from ..._harness.grid import Grid, Run
+from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.inputs import Steps
 from ..._harness.rigs import SCENE
 from ..common import EXAMPLES, Column, example
 
 _SHARE = 0.005
 _RATE = 60
-_RUNS = (Run(_RATE, "ordered"), Run(_RATE, "jacobi"))
+_RUNS = (RunSpec(_RATE, "ordered"), RunSpec(_RATE, "jacobi"))
 _LAUNCH = 10.0
 _DRIVER = ("engine.throttle", "clutch.engage", "gear.ratio")
 
@@ -88,7 +88,7 @@ def _locked_clutch() -> Case:
     source, application = 0.2, 0.02 + 140 / ratio**2
     whole = source + application
 
-    def speed(g: Grid) -> Array:
+    def speed(g: CaseGrid) -> Array:
         return start + (low * jump + high * (g.t - jump)) / whole
 
     def after_jump(name: str, expected: Any, size: float, plot: bool = False) -> Any:

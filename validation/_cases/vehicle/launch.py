@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._harness.case import Case, Contrast, Equation, link, part
 from ..._harness.checks import within
-from ..._harness.grid import Run
+from ..._harness.grid import RunSpec
 from ..._harness.inputs import Steps
 from . import launch_reference as reference
 from . import saloon
@@ -73,7 +73,7 @@ def _torque_for_speed(car: Car) -> Contrast:
             "connections": connections,
         },
         inputs=_PEDALS | {f"{name}.brake": _BRAKE for name in names},
-        run=Run(60, "ordered"),
+        run=RunSpec(60, "ordered"),
         names={car.speed: "road.speed", "wheels.rl.force": "road.rearForce"},
     )
 

@@ -13,7 +13,7 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, model_fields
 from ..._harness.checks import Basis, Comparison, column, within
-from ..._harness.grid import Grid
+from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
 from ..._harness.rigs import SCENE, TYRES
 from ..common import EXAMPLES, example
@@ -79,7 +79,7 @@ class _WholeLedger:
     def __init__(self, mass: float, drag: float) -> None:
         self._mass, self._drag = mass, drag
 
-    def compare(self, result: xr.Dataset, grid: Grid) -> Comparison:
+    def compare(self, result: xr.Dataset, grid: CaseGrid) -> Comparison:
         speed, engine = column(result, "bodies.car.speed"), column(result, "parts.engine.speed")
         stored = column(result, "energy.kinetic") + self._mass * speed**2 / 2
         air = cumulative_trapezoid(self._drag * np.abs(speed) ** 3, grid.t, initial=0)

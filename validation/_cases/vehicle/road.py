@@ -9,7 +9,7 @@ from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, Equation, part
 from ..._harness.checks import Derived, column, steady, within
-from ..._harness.grid import Grid
+from ..._harness.grid import CaseGrid
 from ..common import GRAVITY
 from . import saloon
 from .saloon import COUPLED, Car
@@ -65,7 +65,7 @@ def _coast_down(car: Car) -> Case:
     even = math.sqrt(_ROLLING_FORCE / saloon.DRAG)
     steepest = (_ROLLING_FORCE + saloon.DRAG * start**2) / _ROLLING_MASS
 
-    def speed(g: Grid) -> Array:
+    def speed(g: CaseGrid) -> Array:
         return even * np.tan(math.atan(start / even) - saloon.DRAG * even * g.t / _ROLLING_MASS)
 
     return Case(
@@ -93,7 +93,7 @@ def top_speed() -> Case:
     top = math.sqrt((torque * leverage - _ROLLING_FORCE) / saloon.DRAG)
     steepest = saloon.DRAG * (top**2 - start**2) / mass
 
-    def speed(g: Grid) -> Array:
+    def speed(g: CaseGrid) -> Array:
         return top * np.tanh(math.atanh(start / top) + saloon.DRAG * top * g.t / mass)
 
     return Case(

@@ -1,0 +1,84 @@
+"""What the master is asked to do with each FMU, and what it hands back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from shaftnet.core import SimulationError
+from shaftnet.core._base.arrays import Array
+from shaftnet.core._timeseries.time_grid import Grid
+
+from .instance import Unpacked
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+# An FMU's name, and the name of one of its variables.
+Address = tuple[str, str]
+# Takes the time reached and the duration, in s.
+Progress = Callable[[float, float], object]
+
+
+@dataclass(frozen=True)
+class Task:
+    """What one FMU is to do in a run."""
+
+    name: str
+    unpacked: Unpacked
+    grid: Grid
+    # The variables that the user drives, and their values at the grid's times.
+    driven: Sequence[str]
+    given: Array
+    parameters: Mapping[str, float]
+    # Its connected inputs, and the output that feeds each.
+    sources: Mapping[str, Address] = field(default_factory=dict)
+    # Outputs to keep from each of its own steps.
+    traced: Sequence[str] = ()
+    # Connected inputs that the ordered master passes again, once those after it have stepped.
+    feedback: Sequence[str] = ()
+    # Whether shafts join it to other FMUs, so that its initial outputs depend on theirs.
+    has_shafts: bool = False
+
+
+@dataclass(frozen=True)
+class Watch:
+    """`callback` is given these outputs whenever an FMU has published."""
+
+    outputs: Sequence[Address]
+    callback: Callable[[Array], None]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One FMU's `traced` outputs, at each of its own steps."""
+
+    times: Array
+    columns: Mapping[str, Array]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    times: Array
+    samples: Array  # a row for each time, and a column for each recorded output
+    traces: Mapping[str, Trace]
+    # The FMU, the time and the reason, if the run ended early.
+    failure: tuple[str, float, str] | None
+    is_interrupted: bool
+
+
+class FmuError(SimulationError):
+    """An FMU failed during a run.
+
+    Attributes:
+        fmu: The FMU's name in its scene, or its path.
+        time: When the step that failed started, in s.
+        reason: What the FMU, or the master, said of the failure.
+        result: The run up to that time.
+    """
+
+    def __init__(self, fmu: str, time: float, reason: str, result: "xr.Dataset") -> None:
+        super().__init__(f"{fmu} failed at t = {time:.9g} s: {reason}")
+        self.fmu, self.time, self.reason, self.result = fmu, time, reason, result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.fmu, self.time, self.reason, self.result)
