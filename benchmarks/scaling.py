@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from shaftnet import ShaftNetwork
+from shaftnet.core._network import kernel_of
 
 from ._growth import part_counts, print_growth
 from ._scene import STEP
@@ -38,7 +39,7 @@ def _figures(shape: str, count: int, options: Options) -> list[float]:
         list(_tick_seconds(network, options.clock, n == 0)) for n in range(options.repeats or 5)
     ]
     first, held, worst, turning = (min(times) * 1e6 for times in zip(*runs, strict=True))
-    return [held, turning, first, worst, network._kernel.memory_size / 1e6]
+    return [held, turning, first, worst, kernel_of(network).memory_size / 1e6]
 
 
 def report(options: Options) -> None:

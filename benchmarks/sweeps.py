@@ -13,6 +13,7 @@ import numpy as np
 import xarray as xr
 
 from shaftnet import ShaftNetwork, sweep
+from shaftnet.core._network import kernel_of
 from shaftnet.core._runtime.variables import output_bindings, settable_bindings
 from shaftnet.studies import final, peak, time_to
 
@@ -47,7 +48,7 @@ def _sweep(side: int) -> xr.Dataset:
 
 def _bare_seconds(clock: Clock, side: int, heats: list[float]) -> float:
     """Only the calls that step are timed, on one core, and they read no output."""
-    kernel, grid = ShaftNetwork.load(_CAR)._kernel, _grid(side)
+    kernel, grid = kernel_of(ShaftNetwork.load(_CAR)), _grid(side)
     bindings = (*settable_bindings(kernel.lowered), *output_bindings(kernel.lowered))
     number = {binding.variable.name: binding.index for binding in bindings}
     driven = np.array([number[name] for name in _INPUTS], np.int32)

@@ -9,9 +9,10 @@ from typing import Any
 
 from shaftnet.core import ShaftNetwork
 from shaftnet.core._base.variable import Variable
+from shaftnet.core._network import tables_of
 from shaftnet.core._runtime.variables import output_bindings
 from shaftnet.fmus import Scene
-from shaftnet.fmus._scenes.scene import _recorded, layout_of, settable_variables
+from shaftnet.fmus._scenes.scene import layout_of, recorded_outputs, settable_variables
 
 _LINKS: dict[str, dict[str, Any]] = {
     "shaft": {},
@@ -84,7 +85,7 @@ def network_outputs() -> list[Variable]:
         wheels=[{"name": "port", "radius": 1}],
         shaft_ports=[{"name": "shaft", "part": "turning"}],
     )
-    lowered = (network._kernel.lowered for network in (machine, ported))
+    lowered = (tables_of(network) for network in (machine, ported))
     return [binding.variable for each in lowered for binding in output_bindings(each)]
 
 
@@ -115,8 +116,8 @@ def scene_outputs() -> list[Variable]:
     networks = {name for name, member in layout.members.items() if member.network}
     return [
         variable
-        for name, variable in _recorded(layout, ["*"]).items()
-        if name.startswith(("actuators.", "winches.", "meshes."))
+        for name, variable in recorded_outputs(_scene(), ["*"]).items()
+        if variable.group in ("actuators", "winches", "meshes")
         or layout.names.get(name, [""])[0] not in networks
     ]
 
@@ -124,5 +125,5 @@ def scene_outputs() -> list[Variable]:
 @cache
 def scene_inputs() -> set[tuple[str, str]]:
     """Each kind with each of its inputs."""
-    names = (name.partition(".") for name in settable_variables(_scene()))
-    return {(owner.partition("+")[0], field) for owner, _, field in names}
+    inputs = (variable for variable in settable_variables(_scene()).values() if variable.owner)
+    return {(variable.owner[0].partition("+")[0], variable.field) for variable in inputs}

@@ -80,9 +80,9 @@ _LABELS = {
 def _owner_and_field(variable: Variable, group: str) -> tuple[str, str]:
     if not group:
         return "", variable.name
-    _, owner, field = variable.name.split(".", 2)
     if group == "ports":
-        return "", field.partition(".")[2]
+        return "", variable.field
+    owner, field = variable.owner[0], ".".join([*variable.owner[1:], variable.field])
     owner = "" if group in ("flanges", "events") else owner
     return owner, re.sub(r"^(lin|ang)[XYZ]\.", "<axis>.", field)
 
@@ -96,7 +96,7 @@ def _rows(variables: Iterable[Variable], group: str) -> Iterator[dict[str, str]]
     found: dict[tuple[str, str], list[tuple[str, Variable]]] = defaultdict(list)
     for variable in variables:
         owner, field = _owner_and_field(variable, group)
-        if group != "events" or field.endswith(".value"):
+        if group != "events" or variable.field == "value":
             found[field, variable.meaning].append((owner, variable))
     kinds = [*dict.fromkeys(o.partition("+")[0] for each in found.values() for o, _ in each)]
     for (field, meaning), each in found.items():
@@ -117,8 +117,7 @@ def _rows(variables: Iterable[Variable], group: str) -> Iterator[dict[str, str]]
 def _sections(variables: list[Variable], groups: dict[str, tuple[str, str]]) -> Iterator[str]:
     by_group = defaultdict(list)
     for variable in variables:
-        first = variable.name.partition(".")[0]
-        by_group["" if first in (variable.name, "energy") else first].append(variable)
+        by_group[variable.group if variable.owner else ""].append(variable)
     if unknown := by_group.keys() - groups.keys():
         raise LookupError(f"no heading for the variables of {unknown}")
     for group, (heading, note) in groups.items():

@@ -1,12 +1,10 @@
 """The network that users build, set, step and simulate.
 
 A method imports what only it needs, so that importing shaftnet stays quick.
-
-A network that starts with some fields held at one value.
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,8 +13,9 @@ import numpy as np
 from ._base.errors import ModelError, short_repr, suggest
 from ._base.files import FilePath
 from ._base.gc import without_collection
-from ._base.variable import Variable
+from ._base.variable import Variable, decode_name
 from ._compiler.tables import Lowered, lower
+from ._declaration.equations import presence_slot
 from ._elements.links.base import Link
 from ._elements.outputs import State
 from ._elements.parts import Part
@@ -32,7 +31,13 @@ from ._runtime.set_fields import (
     with_item,
 )
 from ._runtime.snapshot import Snapshots
-from ._runtime.variables import addable_fields, camel, exposed_bindings, settable_bindings
+from ._runtime.variables import (
+    addable_fields,
+    camel,
+    exposed_bindings,
+    field_named,
+    settable_bindings,
+)
 from ._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP, checked
 
 if TYPE_CHECKING:
@@ -47,9 +52,15 @@ _PLAIN_NUMBERS = frozenset({float, int, np.float64})
 class ShaftNetwork:
     """Rotating parts and the links between them, solved together and implicitly.
 
-    `parts` and `links` hold typed objects, or dicts with the keys of a model file. The other
-    keywords are a model file's too: `max_step` (or `maxStep`), `method`, `tolerance`, `start`,
-    `chassis`, `wheels` and `fmu`.
+    Args:
+        parts: `Part` objects, or dicts with the keys of a model file.
+        links: `Link` objects, or dicts with the keys of a model file.
+        name: The name that its results and FMUs carry.
+        **settings: A model file's other keys: `max_step` or `maxStep` (s), `method`, `tolerance`,
+            `start`, `chassis`, `wheels` and `fmu`.
+
+    Raises:
+        ModelError: If the model is wrong. It lists every mistake.
     """
 
     def __init__(
@@ -65,7 +76,14 @@ class ShaftNetwork:
     @classmethod
     @without_collection()
     def load(cls, path: FilePath) -> Self:
-        """Reads a .toml or .json model file."""
+        """Reads a model file.
+
+        Args:
+            path: A .toml or .json file.
+
+        Returns:
+            The network, in its initial state.
+        """
         from ._model.file import read_model_data
 
         data = read_model_data(path)
@@ -84,16 +102,17 @@ class ShaftNetwork:
 
     @property
     def name(self) -> str:
+        """The name that its results and FMUs carry."""
         return self._authored.model.name
 
     @property
     def parts(self) -> tuple[Part, ...]:
-        """As authored, without what `set` has changed."""
+        """The parts as authored, without what `set` has changed."""
         return self._authored.model.parts
 
     @property
     def links(self) -> tuple[Link, ...]:
-        """As authored, without what `set` has changed."""
+        """The links as authored, without what `set` has changed."""
         return self._authored.model.links
 
     def reset(self) -> None:
@@ -110,9 +129,19 @@ class ShaftNetwork:
         self._shortcuts: dict[str, dict[str, Shortcut]] = {}
 
     def set(self, name: str, values: Mapping[str, Any] | None = None, /, **fields: Any) -> None:
-        """Changes fields of one part, link, wheel, chassis or flange from the next step on."""
+        """Changes fields of one part, link, wheel, chassis or flange from the next step on.
+
+        Args:
+            name: The element's name.
+            values: New values by field, each in the field's unit in a model file.
+            **fields: New values as keywords, such as `throttle=1`.
+
+        Raises:
+            ModelError: If a name or a value is wrong. Nothing is changed then.
+        """
         if values is not None and isinstance(values, dict):
             fields, values = {**values, **fields}, None
+        # A plain number for a field that was set before needs only its bounds checked.
         if values is None and type(name) is str and (shortcuts := self._shortcuts.get(name)):
             for key in fields:
                 known, value = shortcuts.get(key), fields[key]
@@ -152,13 +181,21 @@ class ShaftNetwork:
             shortcuts[attribute] = shortcuts[camel(attribute)] = shortcut(place, attribute, value)
 
     def step(self, step: float) -> None:
-        """Advances by `step` seconds, in ticks or inner steps no longer than `maxStep`."""
+        """Advances the network, in ticks or inner steps no longer than `maxStep`.
+
+        Args:
+            step: The time to advance by (s).
+        """
         if not (type(step) is float and 0.0 < step < math.inf):
             step = checked("step", step, STEP)
         self._kernel.step(step)
 
     def state(self) -> State:
-        """An immutable snapshot, as of the last step."""
+        """Reads the network's state.
+
+        Returns:
+            An immutable snapshot, as of the last step.
+        """
         return self._snapshots.take()
 
     def simulate(
@@ -169,27 +206,35 @@ class ShaftNetwork:
         *,
         outputs: Iterable[str] | None = None,
     ) -> "xr.Dataset":
-        """Runs a copy of the network as it stands, and returns its state over `time`.
+        """Runs a copy of the network from where it stands.
 
-        An input such as "clutch.engage" is a constant, a (times, values) pair or a function of
-        time; `inputs` may also be a CSV file's path. `outputs` narrows what is recorded, with
-        `*` as a wildcard.
+        Args:
+            duration: How long to run (s).
+            step: The time between the result's rows (s).
+            inputs: A CSV file's path, or a dict by name, such as "clutch.engage". Each value is a
+                constant, a (times, values) pair or a function of time, in the field's unit.
+            outputs: The names of the outputs to record, with `*` as a wildcard. By default, all.
+
+        Returns:
+            The inputs and outputs over `time`, each with its `units` and `description`.
+
+        Raises:
+            Interrupted: On Ctrl-C. It holds the result so far.
         """
         from ._runtime.simulate import simulate
         from ._timeseries.inputs import named_inputs
 
-        twin = self.copy()
-        if inputs is not None:
-            inputs = named_inputs(inputs, settable_fields(twin))
-            for variable in addable_fields(twin._kernel.lowered):
-                if variable.name in inputs:
-                    twin.set(variable.owner_name, {variable.field: variable.start})
-        return simulate(twin._kernel, duration, step, inputs, outputs)
+        named = {} if inputs is None else named_inputs(inputs, settable_fields(self))
+        return simulate(kernel_for_inputs(self, named), duration, step, named, outputs)
 
     def modes(self, *, locked: Iterable[str] = ()) -> "xr.Dataset":
-        """Natural frequencies, damping ratios and shapes, in the present gear and clutch states.
+        """Finds the natural modes, in the present gear and clutch states.
 
-        `locked` names clutches, locks and brakes that are to hold, whatever their state.
+        Args:
+            locked: The clutches, locks and brakes that are to hold, whatever their state.
+
+        Returns:
+            Each mode's frequency (Hz), damping ratio and shape.
         """
         from ._analysis.linearise import linearise
         from ._analysis.modes import modes
@@ -199,10 +244,16 @@ class ShaftNetwork:
     def state_space(
         self, inputs: Iterable[str], outputs: Iterable[str], *, locked: Iterable[str] = ()
     ) -> "Matrices":
-        """(A, B, C, D) for small motions about the present state, as scipy.signal takes them.
+        """Linearises the network for small motions about its present state.
 
-        An input is a part's torque, such as "engine.torque". An output is a speed, acceleration,
-        angle, torque, slip or windup, such as "links.shaft.torque". `locked` is as for `modes`.
+        Args:
+            inputs: Parts' torques (N.m) or forces (N), such as "engine.torque".
+            outputs: Speeds, accelerations, angles, torques, slips or windups, such as
+                "links.shaft.torque". Each has the unit that it has in a result.
+            locked: The clutches, locks and brakes that are to hold, whatever their state.
+
+        Returns:
+            The matrices (A, B, C, D), as scipy.signal takes them.
         """
         from ._analysis.linearise import linearise
         from ._analysis.state_space import state_space
@@ -210,13 +261,22 @@ class ShaftNetwork:
         return state_space(linearise(self._kernel, locked), inputs, outputs)
 
     def save(self, path: FilePath, current: bool = False) -> None:
-        """Writes a .toml or .json model file: as authored, or with what `set` has changed."""
+        """Writes a model file.
+
+        Args:
+            path: A .toml or .json file.
+            current: Whether to include what `set` has changed.
+        """
         from ._model.file import write_model
 
         write_model(model_of(self, current), path)
 
     def copy(self) -> Self:
-        """An independent network that continues from where this one stands."""
+        """Copies the network with its state.
+
+        Returns:
+            An independent network that continues from where this one stands.
+        """
         twin = type(self).__new__(type(self))
         twin._resume(self._authored, self._overlay, self._kernel.lowered, self._kernel.save())
         return twin
@@ -281,27 +341,9 @@ class ShaftNetwork:
         self._ratio_span = span
 
 
-@without_collection()
-def settable_fields(network: ShaftNetwork) -> dict[str, Variable]:
-    lowered = network._kernel.lowered
-    declared = (binding.variable for binding in settable_bindings(lowered, undeclared=True))
-    return {variable.name: variable for variable in (*declared, *addable_fields(lowered))}
-
-
-def reauthored(network: ShaftNetwork, values: Mapping[str, float]) -> ShaftNetwork:
-    """A new network, as if its file had given these `<name>.<field>` values."""
-    overlay: dict[str, dict[str, Any]] = {}
-    for name, value in values.items():
-        owner, _, field = name.rpartition(".")
-        changes = overlay.setdefault(owner, {})
-        if field.endswith("]"):
-            field, _, number = field[:-1].partition("[")
-            place = network._authored.places[owner]
-            items = changes.get(field, getattr(place.element, place.kind.attributes[field]))
-            changes[field] = with_item(items, int(number) - 1, value)
-        else:
-            changes[field] = value
-    return ShaftNetwork(**model_of(network).overlaid(overlay).as_data())
+def kernel_of(network: ShaftNetwork) -> Kernel:
+    """The kernel that runs it now. `set` and `reset` may replace that."""
+    return network._kernel
 
 
 def tables_of(network: ShaftNetwork) -> Lowered:
@@ -309,14 +351,47 @@ def tables_of(network: ShaftNetwork) -> Lowered:
     return network._authored
 
 
-def kernel_of(network: ShaftNetwork) -> Kernel:
-    """The running kernel itself: a change to it is a change to the network."""
-    return network._kernel
-
-
-def changes_of(network: ShaftNetwork) -> Mapping[str, Mapping[str, Any]]:
-    """What `set` has changed, by part or link and then by field."""
+def changes_of(network: ShaftNetwork) -> Overlay:
+    """What `set` has changed, by element and attribute."""
     return network._overlay
+
+
+@without_collection()
+def settable_fields(network: ShaftNetwork) -> dict[str, Variable]:
+    """Every field that a run's inputs may drive, by name."""
+    lowered = network._kernel.lowered
+    declared = (binding.variable for binding in settable_bindings(lowered, undeclared=True))
+    return {variable.name: variable for variable in (*declared, *addable_fields(lowered))}
+
+
+def kernel_for_inputs(network: ShaftNetwork, inputs: Collection[str]) -> Kernel:
+    """A copy's kernel, in which each named field takes effect even if the model leaves it out."""
+    twin = network.copy()
+    for variable in addable_fields(twin._kernel.lowered) if inputs else ():
+        if variable.name in inputs:
+            twin.set(variable.owner_name, {variable.field: variable.start})
+    kernel = twin._kernel
+    for variable in (field_named(kernel.lowered, str(name)) for name in inputs):
+        place = kernel.lowered.places.get(variable.owner_name)
+        if place and (key := place.kind.attributes.get(variable.field)) in place.kind.optional:
+            kernel.request(place.first_field + place.kind.equations.slots[presence_slot(key)], 1)
+    return kernel
+
+
+def reauthored(network: ShaftNetwork, values: Mapping[str, float]) -> ShaftNetwork:
+    """A new network, as if its file had given these `<name>.<field>` values."""
+    overlay: dict[str, dict[str, Any]] = {}
+    for name, value in values.items():
+        variable = field_named(network._authored, name)
+        changes = overlay.setdefault(variable.owner_name, {})
+        if variable.list_item:
+            attribute, index = variable.list_item
+            authored = getattr(network._authored.places[variable.owner_name].element, attribute)
+            key = camel(attribute)
+            changes[key] = with_item(changes.get(key, authored), index, value)
+        else:
+            changes[variable.field] = value
+    return ShaftNetwork(**model_of(network).overlaid(overlay).as_data())
 
 
 def model_of(network: ShaftNetwork, current: bool = False) -> Model:
@@ -336,8 +411,9 @@ def starting_from(network: ShaftNetwork, settings: Mapping[str, float]) -> Shaft
         state = candidate.state()
         return state.energy, [part.speed for part in state.parts.values()]
 
-    fields = {name: value for name, value in settings.items() if name.count(".") <= 1}
-    exposed = exposed_bindings(lower(model_of(network)))
+    # A flange's fields and a curve's points are left to the run's inputs.
+    fields = {n: value for n, value in settings.items() if len(decode_name(n, "input").owner) <= 1}
+    exposed = exposed_bindings(network._authored)
     inputs = {binding.variable.name for binding in exposed if binding.variable.role == "input"}
     like_its_fmu = reauthored(network, {n: value for n, value in fields.items() if n not in inputs})
     like_a_file = reauthored(network, fields)

@@ -26,4 +26,5 @@ class EventOutput:
         )
 
     def fire(self, time: float, value: float = 0.0) -> None:
+        """Counts one event, at `time` (s)."""
         self._values[self._outputs] = self._values[self._outputs.start] + 1, time, value

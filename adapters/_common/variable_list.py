@@ -11,24 +11,29 @@ from shaftnet.core._base.variable import Variable, name_path
 
 
 def output(name: str, unit: str | None, meaning: str) -> Variable:
+    """A real output."""
     return Variable(name, "output", unit=unit, meaning=meaning)
 
 
 def live(name: str, unit: str | None, meaning: str, start: float = 0.0) -> Variable:
+    """A real input."""
     return Variable(name, "input", unit=unit, meaning=meaning, start=start)
 
 
 def flag(name: str, meaning: str) -> Variable:
+    """A Boolean output."""
     return Variable(name, "output", meaning=meaning, is_boolean=True, discrete=True)
 
 
 def switch(name: str, meaning: str, start: bool) -> Variable:
+    """A Boolean input."""
     return Variable(
         name, "input", meaning=meaning, is_boolean=True, discrete=True, start=float(start)
     )
 
 
 def counter(name: str, meaning: str) -> Variable:
+    """An integer output."""
     return Variable(name, "output", meaning=meaning, is_integer=True, discrete=True)
 
 
@@ -74,6 +79,8 @@ class VariableList:
 
 
 class VariableListComponent:
+    """The part of the Component interface that a VariableList provides."""
+
     def __init__(self, listing: VariableList, model: object) -> None:
         """The `repr` of `model` tells this component's saved states from those of others."""
         self._variables = tuple(listing.variables)

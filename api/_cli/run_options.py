@@ -15,7 +15,7 @@ from shaftnet.core._base.progress import progress_bar
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._network import model_of, reauthored
 from shaftnet.fmus import Scene
-from shaftnet.fmus._scenes.scene import layout_of, recorded_outputs
+from shaftnet.fmus._scenes.scene import recorded_outputs
 
 from .terminal import check_writable, is_fmu, load, parse_number, warn
 
@@ -113,7 +113,7 @@ class Animation:
         """Those that it needs, and --record leaves out."""
         from shaftnet.reports._rendering.recording import drawn_outputs
 
-        wanted = recorded_outputs(layout_of(scene), record)
+        wanted = recorded_outputs(scene, record)
         return [name for name in drawn_outputs(scene) if name not in wanted]
 
     def write(self, scene: Scene, result: "xr.Dataset") -> None:

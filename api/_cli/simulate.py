@@ -11,7 +11,7 @@ from shaftnet.core import Interrupted, ModelError, ShaftNetwork
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import write_atomically
 from shaftnet.core._base.progress import progress_bar
-from shaftnet.core._base.variable import Variable
+from shaftnet.core._base.variable import Variable, decode_name
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._network import settable_fields, starting_from
 from shaftnet.core._timeseries.csv_files import (
@@ -144,7 +144,7 @@ def _parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> di
             problems.append(f"--set {name}: is given twice; keep one")
         elif name not in settable:
             problems.append(f"--set {name}: no such field; {suggest(name, settable)}")
-        elif (choice := choice_named(name)) and ("." not in name or text.isalpha()):
+        elif (choice := choice_named(name)) and (name == settable[name].field or text.isalpha()):
             try:
                 word = choice.check(int(text) if text.isdecimal() else text)
                 values[name] = choice.options.index(word)
@@ -218,7 +218,8 @@ def _write(request: Request, result: "xr.Dataset") -> None:
 
 
 def _is_shown_at_end(name: str) -> bool:
-    group, field = name.partition(".")[0], name.rpartition(".")[2]
+    variable = decode_name(name)
+    group, field = "" if variable.scope else variable.group, variable.field
     if group == "joints":
         return field in _SHOWN_OF_JOINTS
     is_place = (group, field) in (("bodies", "z"), ("winches", "length"))

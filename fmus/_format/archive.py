@@ -13,10 +13,10 @@ from shaftnet.core._base.files import FilePath, unreadable
 from shaftnet.core._base.limits import MOST_FILE_BYTES, MOST_FILES_IN_FMU, size_text
 
 _UNIX = 3
-_PIECE = 1 << 20
+_CHUNK_BYTES = 1 << 20
 # Packing harder takes three times as long and saves little of such repetitive files.
 _LARGE_FILE = 1 << 20
-_DAMAGE = (
+_ZIP_ERRORS = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
@@ -28,6 +28,7 @@ _DAMAGE = (
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
+    """An archive of the files, by path. Dates and permissions are fixed."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", allowZip64=False) as archive:
         for name, data in files.items():
@@ -39,7 +40,7 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
 
 
 class Archive:
-    """Checked from its table of contents, before any of it is unpacked."""
+    """A zip file that is checked from its table of contents, before any of it is unpacked."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
@@ -55,14 +56,14 @@ class Archive:
                 f"would unpack to {size_text(size)}, over the limit of "
                 f"{size_text(MOST_FILE_BYTES)}; export it with fewer resources"
             )
-        places = [(_place(entry), entry) for entry in entries]
+        places = [(_safe_path(entry), entry) for entry in entries]
         self.files = {place: e for place, e in places if not e.filename.endswith(("/", "\\"))}
         self._folders = [place for place, _ in places if place not in self.files]
 
     def read(self, name: PurePosixPath) -> bytes:
         with self._archive.open(self.files[name]) as file:
             # In pieces, so that a false size costs no memory.
-            return b"".join(iter(lambda: file.read(_PIECE), b""))
+            return b"".join(iter(lambda: file.read(_CHUNK_BYTES), b""))
 
     def verify(self) -> None:
         if damaged := self._archive.testzip():
@@ -83,13 +84,14 @@ class Archive:
             ) from None
 
 
-def _place(entry: zipfile.ZipInfo) -> PurePosixPath:
+def _safe_path(entry: zipfile.ZipInfo) -> PurePosixPath:
     # Some Windows tools write backslashes.
     place = PurePosixPath(entry.filename.replace("\\", "/"))
     # Windows drops a name's last dots and spaces, and takes C: for a drive wherever it stands.
     if place.is_absolute() or any(not part.strip(". ") or part[1:2] == ":" for part in place.parts):
         raise ModelError(
-            f"holds {short_repr(entry.filename)}, which leads out of its folder; do not trust this FMU"
+            f"holds {short_repr(entry.filename)}, which leads out of its folder; "
+            "do not trust this FMU"
         )
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or entry.flag_bits & 1:
         raise ModelError(
@@ -101,7 +103,7 @@ def _place(entry: zipfile.ZipInfo) -> PurePosixPath:
 
 @contextlib.contextmanager
 def open_archive(path: FilePath) -> Iterator[Archive]:
-    """A ModelError raised inside gets the file's name."""
+    """Opens and checks a zip file. A ModelError raised inside gets the file's name."""
     try:
         file = Path(path).open("rb")  # noqa: SIM115
     except (OSError, ValueError) as error:
@@ -111,5 +113,5 @@ def open_archive(path: FilePath) -> Iterator[Archive]:
             yield Archive(archive)
     except ModelError as error:
         raise error.within(path) from None
-    except _DAMAGE:
+    except _ZIP_ERRORS:
         raise ModelError(f"{path}: is no whole zip archive; copy or export it again") from None

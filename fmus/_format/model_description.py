@@ -55,7 +55,7 @@ _LOG_CATEGORIES = {
     "logStatusError": "Refused calls and values",
     "logAll": "All messages",
 }
-_sort_of = attrgetter(
+_shared_key = attrgetter(
     "role", "meaning", "unit", "is_boolean", "is_integer", "discrete", "minimum", "maximum"
 )
 
@@ -81,7 +81,7 @@ def fmi_type(variable: Variable) -> str:
 
 
 def model_description(interface: Interface, source_file: str | None) -> bytes:
-    """An FMU with no `source_file` is one of the Python runtime."""
+    """The text of modelDescription.xml. With no C `source_file`, it is a Python-runtime FMU's."""
     root = ET.Element(
         "fmiModelDescription",
         fmiVersion="2.0",
@@ -144,7 +144,7 @@ def _number(variable: Variable, number: float) -> str:
 
 
 def _shared_attributes(variable: Variable) -> tuple[str, str]:
-    """Its description, and all from there up to its start value."""
+    """Its escaped description, and the XML between that and its start value."""
     if variable.role in ("tunable", "fixed"):
         role = f'causality="parameter" variability="{variable.role}" initial="exact"'
     else:
@@ -163,9 +163,9 @@ def _model_variables(interface: Interface) -> str:
     # No name holds a NUL, and one long text is escaped faster than many short ones.
     escaped_names = _escaped("\0".join(interface.names)).split("\0")
     for reference, variable in enumerate(interface.variables):
-        if (sort := _sort_of(variable)) not in shared:
-            shared[sort] = _shared_attributes(variable)
-        meaning, attributes = shared[sort]
+        if (key := _shared_key(variable)) not in shared:
+            shared[key] = _shared_attributes(variable)
+        meaning, attributes = shared[key]
         if interface.names[reference] != variable.name:
             meaning += f" ({_escaped(variable.name)})"
         if variable.start is not None and math.isfinite(variable.start):

@@ -83,6 +83,7 @@ def _parse_description(xml: bytes) -> Any:
 
 
 def read_fmu(path: FilePath) -> FmuContents:
+    """Checks an FMI 2.0 co-simulation FMU's archive, and reads its model description."""
     with open_archive(path) as archive:
         if _DESCRIPTION not in archive.files:
             raise ModelError(f"holds no {_DESCRIPTION}; copy or export it again")
@@ -137,7 +138,7 @@ def _contents(files: list[PurePosixPath], description: Any) -> FmuContents:
 
 
 def check_parameters(parameters: Mapping[str, object], contents: FmuContents) -> dict[str, float]:
-    """Start values for an FMU's parameters and inputs."""
+    """Checks start values for an FMU's parameters and inputs, and returns them as numbers."""
     settable = {name: v for name, v in contents.variables.items() if v.role != "output"}
     checked, problems = {}, []
     for name, given in parameters.items():

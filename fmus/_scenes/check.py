@@ -229,7 +229,7 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "") -
             with checker.collecting():
                 model = {
                     "name": _fmu_name({"name": body}),
-                    **vehicle_wiring.hand_over(vehicle, body),
+                    **vehicle_wiring.assign(vehicle, body),
                 }
                 members.append(network_member(body, model))
 
@@ -251,7 +251,7 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "") -
     sources = {target: source for v in vehicles.values() for target, source in v.wires()}
     sources |= {target: source for shaft in shafts for target, source in shaft.wires()}
     sources |= dict(joint_wiring.wires())
-    shafts += joint_wiring.joined()
+    shafts += joint_wiring.shafts()
     public = _public_variables(by_name, list(vehicles.values()), sources, problems)
     public |= joint_wiring.losses(by_name)
     by_name = actuator_wiring.join(by_name, public, sources)

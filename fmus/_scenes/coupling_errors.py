@@ -1,7 +1,4 @@
-"""How well the two sides of each shaft agreed during a run.
-
-How well each coupling of a run held, and what to say where one did not.
-"""
+"""How far the two sides of each shaft and port disagreed in a run, and the warnings for that."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -18,13 +15,14 @@ from .check import Layout
 from .wiring.shafts import Shaft
 from .wiring.vehicles import BODIES, Vehicle
 
-TRACED = ("work", "angle")
-# Chatter is more than so many swaps within so many steps, each by more than this share of the
-# shaft's highest speed plus this speed (rad/s).
-_MOST_SWAPS, _WINDOW, _FELT_SHARE, _FELT_SPEED = 12, 30, 1e-3, 1e-4
+_SHAFT_FIELDS = ("work", "angle")
+# A shaft chatters if the difference of its sides' speeds changes sign this often within a window.
+_MOST_SWAPS, _WINDOW = 12, 30
+# A difference counts only above this share of the shaft's highest speed, plus this speed (rad/s).
+_SPEED_SHARE, _SPEED_ALLOWANCE = 1e-3, 1e-4
 
 
-def shaft_variables(shaft: Shaft) -> Iterator[Variable]:
+def _shaft_variables(shaft: Shaft) -> Iterator[Variable]:
     for name, unit, meaning in (
         ("energyResidual", "J", "Work that the source side gave, less what the other side took"),
         ("drift", "rad", "Angle that the source side has turned, less that of the other side"),
@@ -33,28 +31,28 @@ def shaft_variables(shaft: Shaft) -> Iterator[Variable]:
 
 
 def chatter_warning(shaft: Shaft, traces: Mapping[str, Trace]) -> Iterator[str]:
-    """The sides' speeds differ after a surprise, but they should not keep swapping places."""
+    """The sides' speeds differ after a sudden change, but they should not keep swapping places."""
     times = min((traces[end.fmu].times for end in shaft.ends), key=len)
     if len(times) <= _WINDOW:
         return
-    _, drift, _ = shaft_gaps(shaft, traces, times)
+    _, drift, _ = _shaft_gaps(shaft, traces, times)
     near = traces[shaft.ends[0].fmu]
     fastest = np.abs(np.diff(near.columns[shaft.ends[0].output("angle")]) / np.diff(near.times))
     gap = np.diff(drift) / np.diff(times)
-    felt = np.flatnonzero(np.abs(gap) > _FELT_SHARE * fastest.max() + _FELT_SPEED)
-    swaps = felt[1:][np.diff(np.sign(gap[felt])) != 0]
+    large = np.flatnonzero(np.abs(gap) > _SPEED_SHARE * fastest.max() + _SPEED_ALLOWANCE)
+    swaps = large[1:][np.diff(np.sign(gap[large])) != 0]
     if (dense := swaps[_MOST_SWAPS:] - swaps[:-_MOST_SWAPS] <= _WINDOW).any():
         start = times[swaps[dense.argmax()]]
-        yield f"{shaft.label}: from t = {start:.6g} s it chatters: {shaft.chatter}"
+        yield f"{shaft.label}: from t = {start:.6g} s it chatters: {shaft.chatter_hint}"
 
 
-def shaft_gaps(shaft: Shaft, traces: Mapping[str, Trace], times: Array) -> tuple[Array, ...]:
+def _shaft_gaps(shaft: Shaft, traces: Mapping[str, Trace], times: Array) -> tuple[Array, ...]:
     """At each time: the energy residual, the drift, and the work that the far side has taken."""
     reached = np.minimum(times, min(traces[end.fmu].times[-1] for end in shaft.ends))
     (near_work, near_angle), (far_work, far_angle) = (
         [
             np.interp(reached, traces[end.fmu].times, traces[end.fmu].columns[end.output(field)])
-            for field in TRACED
+            for field in _SHAFT_FIELDS
         ]
         for end in shaft.ends
     )
@@ -81,13 +79,14 @@ def traced_outputs(layout: Layout) -> dict[str, list[str]]:
         for fmu, fields in ((vehicle.network or "", _NETWORK_FIELDS), (BODIES, _BODY_FIELDS)):
             traced[fmu] += [f"ports.{port}.{field}" for port in vehicle.ports for field in fields]
     for end in (end for shaft in layout.shafts for end in shaft.ends):
-        traced[end.fmu] += map(end.output, TRACED)
+        traced[end.fmu] += map(end.output, _SHAFT_FIELDS)
     return traced
 
 
 def port_variables(layout: Layout) -> Iterator[Variable]:
+    """The energy residual and the drift of each shaft and each vehicle's port."""
     for shaft in layout.shafts:
-        yield from shaft_variables(shaft)
+        yield from _shaft_variables(shaft)
     for port in (port for vehicle in layout.vehicles for port in vehicle.ports):
         yield Variable(
             "energyResidual",
@@ -107,7 +106,7 @@ def port_variables(layout: Layout) -> Iterator[Variable]:
         )
 
 
-def _gaps(port: str, network: Trace, bodies: Trace) -> dict[str, Array]:
+def _port_gaps(port: str, network: Trace, bodies: Trace) -> dict[str, Array]:
     """At each of the bodies' steps: the network's totals at the time that the body has received,
     less the body's own. Impulse in flight is thus on neither side."""
     prefix = f"ports.{port}."
@@ -128,7 +127,7 @@ def _gaps(port: str, network: Trace, bodies: Trace) -> dict[str, Array]:
 
 
 @dataclass(frozen=True)
-class Health:
+class CouplingErrors:
     # Each port's residual and drift, at the result's times.
     columns: Mapping[str, Array]
     warnings: list[str]
@@ -140,6 +139,7 @@ def _first_excess(gap: Array, turnover: Array, allowance: float) -> int | None:
 
 
 def _turnover(total: Array) -> Array:
+    """How much a running total has changed so far, counting both directions."""
     return np.cumsum(np.abs(np.diff(total, prepend=total[0])))
 
 
@@ -172,7 +172,7 @@ def _shaft_warning(shaft: Shaft, residual: Array, passed: Array, times: Array) -
         row += 1
         yield (
             f"{shaft.label}: at t = {times[row]:.6g} s its sides were {abs(residual[row]):.3g} J "
-            f"apart, against {passed[-1]:.3g} J passed in the run: {shaft.surprise}"
+            f"apart, against {passed[-1]:.3g} J passed in the run: {shaft.mismatch_hint}"
         )
 
 
@@ -193,9 +193,10 @@ def _alarm_warnings(fmu: str, variables: Iterable[Variable], trace: Trace) -> It
                 yield f"{fmu}: at t = {times[0]:.6g} s, {text}"
 
 
-def assess(layout: Layout, traces: Mapping[str, Trace], times: Array) -> Health:
+def coupling_errors(layout: Layout, traces: Mapping[str, Trace], times: Array) -> CouplingErrors:
+    """Judges a run from its FMUs' `traced_outputs`, at the result's `times` (s)."""
     if not len(times):
-        return Health({variable.name: times for variable in port_variables(layout)}, [])
+        return CouplingErrors({variable.name: times for variable in port_variables(layout)}, [])
     columns: dict[str, Array] = {}
     warnings: list[str] = []
     for name, member in layout.members.items():
@@ -209,15 +210,15 @@ def assess(layout: Layout, traces: Mapping[str, Trace], times: Array) -> Health:
         network, bodies = traces[vehicle.network or ""], traces[BODIES]
         gaps: dict[str, Array] = {}
         for port in vehicle.ports:
-            gaps |= _gaps(port, network, bodies)
+            gaps |= _port_gaps(port, network, bodies)
         warnings += _port_warnings(vehicle, gaps, bodies)
         latest = np.searchsorted(bodies.times, times * (1 + 1e-12), side="right") - 1
         columns |= {name: gap[latest] for name, gap in gaps.items()}
     for shaft in layout.shafts:
-        residual, drift, work = shaft_gaps(shaft, traces, times)
+        residual, drift, work = _shaft_gaps(shaft, traces, times)
         columns.update(
-            zip((v.name for v in shaft_variables(shaft)), (residual, drift), strict=True)
+            zip((v.name for v in _shaft_variables(shaft)), (residual, drift), strict=True)
         )
         warnings += _shaft_warning(shaft, residual, _turnover(work), times)
         warnings += chatter_warning(shaft, traces)
-    return Health(columns, warnings)
+    return CouplingErrors(columns, warnings)

@@ -24,7 +24,14 @@ _DESCRIPTIONS = {
 
 
 class Event(NamedTuple):
-    """Something that happened at one time, such as a joint's break."""
+    """Something that happened at one time, such as a joint's break.
+
+    Attributes:
+        time: When it happened (s).
+        source: The name of what it happened to.
+        kind: What happened, such as "break".
+        value: Its size, such as the force at a break (N). The unit depends on the kind.
+    """
 
     time: float
     source: str
@@ -58,9 +65,9 @@ class EventLog:
                     *source, kind = variable.scope + variable.owner
                     self._labels.append((".".join(source), kind))
         self._counts = [0.0] * len(self._labels)
-        self.watch = Watch(addresses, self._look) if addresses else None
+        self.watch = Watch(addresses, self._read_counters) if addresses else None
 
-    def _look(self, values: Array) -> None:
+    def _read_counters(self, values: Array) -> None:
         if (counts := values[::3].tolist()) == self._counts:
             return
         found = [
@@ -77,6 +84,7 @@ class EventLog:
                 self._on_event(event)
 
     def add_to(self, result: "xr.Dataset") -> None:
+        """Adds the table of events, if any of the scene's FMUs can raise one."""
         if not self.watch:
             return
         events = sorted(self._events, key=lambda event: event.time)

@@ -27,7 +27,7 @@ from .._master.instance import Unpacked, unprinted_logs
 from .._master.master import run
 from .._master.task import Address, FmuError, Progress, Task
 from .check import Layout, check_scene
-from .coupling_errors import assess, port_variables, traced_outputs
+from .coupling_errors import coupling_errors, port_variables, traced_outputs
 from .events import EventLog, OnEvent, is_event_output
 from .wiring.actuators import ActuatorMember, loose_actuators
 from .wiring.shafts import returning_inputs
@@ -41,8 +41,13 @@ Master = Literal["ordered", "jacobi"]
 class Scene:
     """Networks, bodies, tyres and components, each an FMU, with the connections between them.
 
-    The keywords are those of a scene file, and paths in them start from the working folder.
     Loading a scene runs the code of its Python components; simulating it runs that of its FMUs.
+
+    Args:
+        **keys: The keys of a scene file. Paths in them start from the working folder.
+
+    Raises:
+        ModelError: If the scene is wrong. It lists every mistake.
     """
 
     def __init__(self, **keys: Any) -> None:
@@ -50,7 +55,14 @@ class Scene:
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """Reads a .toml or .json scene file, and the files that it names."""
+        """Reads a scene file, and the files that it names.
+
+        Args:
+            path: A .toml or .json file.
+
+        Returns:
+            The checked scene.
+        """
         data = read_model_data(path)
         scene = cls.__new__(cls)
         try:
@@ -65,6 +77,7 @@ class Scene:
 
     @property
     def name(self) -> str:
+        """The name that its results carry."""
         return self._layout.name
 
     def simulate(
@@ -78,30 +91,43 @@ class Scene:
         progress: Progress | None = None,
         on_event: OnEvent | None = None,
     ) -> "xr.Dataset":
-        """Runs the scene from its start, and returns its state over `time`.
-
-        `inputs` and `outputs` are as for a network. Under the "ordered" master an FMU sees what
-        those before it have just computed; under "jacobi", as in most hosts, it sees all others
-        one step late. `progress(time_done, duration)` is called now and then.
-        `on_event(event)` is called for each Event, such as a joint's break, as the run reaches it.
+        """Runs the scene from its start.
 
         Trouble in a coupling gives a RuntimeWarning, and a line in the result's "warnings"
-        attribute. If an FMU fails, an FmuError holds the result so far.
+        attribute.
+
+        Args:
+            duration: How long to run (s).
+            step: The time between the result's rows, and each FMU's step unless the scene's
+                `steps` gives it another (s).
+            inputs: As for `ShaftNetwork.simulate`.
+            master: Under "ordered", an FMU sees what those before it have just computed. Under
+                "jacobi", as in most hosts, it sees all others one step late.
+            outputs: The names of the outputs to record, with `*` as a wildcard.
+            progress: Called now and then with the time done and the duration (s).
+            on_event: Called with each `Event`, such as a joint's break, as the run reaches it.
+
+        Returns:
+            The inputs and outputs over `time`, and any events along `event`.
+
+        Raises:
+            FmuError: If an FMU fails. It holds the result so far.
+            Interrupted: On Ctrl-C. It holds the result so far.
         """
         layout = self._layout
         check_choice("master", master, get_args(Master))
-        recorded = recorded_outputs(layout, outputs)
+        recorded = recorded_outputs(self, outputs)
         if progress is not None and not callable(progress):
             raise ModelError(f"progress = {progress!r}: give a function of (time done, duration)")
         if on_event is not None and not callable(on_event):
             raise ModelError(f"on_event = {on_event!r}: give a function of one event")
         settable = settable_variables(self)
         inputs = named_inputs(inputs, settable)
-        refuse_connected(layout, inputs)
+        refuse_connected(self, inputs)
         rows = make_grid(0.0, duration, step, len(recorded) + len(inputs))
         given = sample_inputs(inputs, settable, rows)
 
-        shafted = {end.fmu for shaft in layout.shafts for end in shaft.ends}
+        on_shafts = {end.fmu for shaft in layout.shafts for end in shaft.ends}
 
         def task(fmu: str, traced: list[str], sources: Mapping[str, Address]) -> Task:
             columns = [n for n, name in enumerate(inputs) if layout.names[name][0] == fmu]
@@ -114,7 +140,7 @@ class Scene:
             driven = [layout.names[name][1] for name in own]
             parameters = layout.members[fmu].parameters
             back = [name for name in returning_inputs(layout.members[fmu]) if name in sources]
-            unpacked = self._exported(fmu)
+            unpacked = unpacked_fmu(self, fmu)
             return Task(
                 fmu,
                 unpacked,
@@ -125,7 +151,7 @@ class Scene:
                 sources,
                 traced,
                 back,
-                fmu in shafted,
+                fmu in on_shafts,
             )
 
         sources: dict[str, dict[str, Address]] = defaultdict(dict)
@@ -147,31 +173,23 @@ class Scene:
                 peaks=peaks,
             )
 
-        health = assess(layout, outcome.traces, outcome.times)
-        samples = {**dict(zip(read, outcome.samples.T, strict=True)), **health.columns}
+        coupling = coupling_errors(layout, outcome.traces, outcome.times)
+        samples = {**dict(zip(read, outcome.samples.T, strict=True)), **coupling.columns}
         columns = [
             *zip(map(settable.__getitem__, inputs), given[: len(outcome.times)].T, strict=True),
             *((variable, samples[name]) for name, variable in recorded.items()),
         ]
         result = make_dataset(layout.name, outcome.times, columns)
         events.add_to(result)
-        troubles = [*loose_actuators(layout.members, layout.sources), *health.warnings]
-        result.attrs["warnings"] = "\n".join(troubles)
-        for warning in troubles:
+        messages = [*loose_actuators(layout.members, layout.sources), *coupling.warnings]
+        result.attrs["warnings"] = "\n".join(messages)
+        for warning in messages:
             warnings.warn(warning, RuntimeWarning, stacklevel=2)
         if outcome.failure:
             raise FmuError(*outcome.failure, result)
         if outcome.is_interrupted:
             raise Interrupted(result)
         return result
-
-    def _exported(self, fmu: str) -> Unpacked:
-        if fmu not in self._unpacked:
-            with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
-                path = Path(folder, "exported.fmu")
-                self._layout.members[fmu].export(path, ["host"])
-                self._unpacked[fmu] = Unpacked(path, label=f"component {fmu!r}")
-        return self._unpacked[fmu]
 
     def __getstate__(self) -> Layout:
         return self._layout
@@ -183,7 +201,9 @@ class Scene:
         return f"<Scene {self.name!r}: {', '.join(self._layout.members)}>"
 
 
-def recorded_outputs(layout: Layout, patterns: Iterable[str] | None) -> dict[str, Variable]:
+def recorded_outputs(scene: Scene, patterns: Iterable[str] | None) -> dict[str, Variable]:
+    """The outputs that the patterns select; with none, all but those that make up events."""
+    layout = scene._layout
     variables = (*map(layout.variable, layout.names), *port_variables(layout))
     outputs = {variable.name: variable for variable in variables if variable.role == "output"}
     if patterns is None:
@@ -192,7 +212,9 @@ def recorded_outputs(layout: Layout, patterns: Iterable[str] | None) -> dict[str
     return {name: variable for name, variable in outputs.items() if name in wanted}
 
 
-def refuse_connected(layout: Layout, inputs: Iterable[str]) -> None:
+def refuse_connected(scene: Scene, inputs: Iterable[str]) -> None:
+    """Raises a ModelError for each of these inputs that a connection feeds already."""
+    layout = scene._layout
     if connected := [name for name in inputs if layout.names.get(name) in layout.sources]:
         public = {address: name for name, address in layout.names.items()}
         raise ModelError(
@@ -205,11 +227,12 @@ def refuse_connected(layout: Layout, inputs: Iterable[str]) -> None:
 
 
 def layout_of(scene: Scene) -> Layout:
+    """Its FMUs, their wiring and the names of their variables."""
     return scene._layout
 
 
 def scene_of(layout: Layout, sharing_fmus_with: Scene | None = None) -> Scene:
-    """Two scenes may share their exported FMUs if only the members' `parameters` differ."""
+    """A checked layout's scene. Two may share FMUs if only the members' `parameters` differ."""
     scene = Scene.__new__(Scene)
     scene._open(layout)
     if sharing_fmus_with:
@@ -217,12 +240,18 @@ def scene_of(layout: Layout, sharing_fmus_with: Scene | None = None) -> Scene:
     return scene
 
 
-def unpacked_fmu(scene: Scene, name: str) -> Unpacked:
-    return scene._exported(name)
+def unpacked_fmu(scene: Scene, fmu: str) -> Unpacked:
+    """One of its FMUs, ready to run. It is exported on first use."""
+    if fmu not in scene._unpacked:
+        with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
+            path = Path(folder, "exported.fmu")
+            scene._layout.members[fmu].export(path, ["host"])
+            scene._unpacked[fmu] = Unpacked(path, label=f"component {fmu!r}")
+    return scene._unpacked[fmu]
 
 
 def scene_hashes(scene: Scene) -> dict[str, str]:
-    """The SHA-256 of each FMU that the scene has run."""
+    """The SHA-256 of each FMU that it has run."""
     return {name: fmu.sha256 for name, fmu in scene._unpacked.items()}
 
 
@@ -252,6 +281,7 @@ class SceneSummary:
 
 
 def scene_summary(scene: Scene) -> SceneSummary:
+    """What `shaftnet check` prints of a scene."""
     layout = layout_of(scene)
     connected = Counter(fmu for fmu, _ in layout.sources)
     linked = {*connected, *(fmu for fmu, _ in layout.sources.values())}

@@ -1,9 +1,5 @@
-"""Finds what is worth drawing in a run, whichever of its variables it holds.
+"""Finds the signals worth drawing in a result, whichever of its variables it holds."""
 
-Finds what is worth drawing of a run's joints, ropes, meshes and shafts.
-"""
-
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -12,28 +8,12 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.variable import ENERGY, ENERGY_TERMS, Variable, decode_name
 
 Mask = NDArray[np.bool_]
 
-_LEDGER = ("supplied", "kinetic", "elastic", "dissipated", "numerical")
-_OF_THE_WHOLE = ("settled", "overdamped", "eventCount", "eventTime")
-# The first word of a state variable, after any network's or component's name.
-_GROUPS = (
-    "parts",
-    "links",
-    "wheels",
-    "bodies",
-    "joints",
-    "tyres",
-    "ports",
-    "actuators",
-    "animate",
-    "bindings",
-    "winches",
-    "meshes",
-    "shafts",
-    "events",
-)
+# The outputs of a whole network, whose names look like those of a component's outputs.
+_NETWORK_OUTPUTS = ("settled", "overdamped", "eventCount", "eventTime")
 # A body that goes less far than this, in m, has no path worth drawing.
 _SHORTEST_PATH = 0.01
 
@@ -43,12 +23,16 @@ _LOSS_NOISE = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Signal:
+    """One line of a plot."""
+
     label: str
     values: Array
     units: str
+    variable: Variable
 
     @property
     def peak(self) -> float:
+        """The largest finite magnitude."""
         return float(np.abs(self.values[np.isfinite(self.values)]).max(initial=0))
 
     @property
@@ -58,6 +42,8 @@ class Signal:
 
 @dataclass(frozen=True, eq=False)
 class Path:
+    """A body's track over the ground, in m."""
+
     label: str
     x: Array
     y: Array
@@ -77,7 +63,10 @@ class Run:
         self.time: Array = np.asarray(result["time"].values, dtype=np.float64)
         self.signals = {
             str(name): Signal(
-                str(name), variable.values.astype(np.float64), variable.attrs.get("units") or ""
+                str(name),
+                variable.values.astype(np.float64),
+                variable.attrs.get("units") or "",
+                decode_name(str(name)),
             )
             for name, variable in result.data_vars.items()
             if variable.dims == ("time",) and variable.dtype.kind in "biuf"
@@ -87,21 +76,26 @@ class Run:
 
     def states(self, group: str, field: str) -> list[Signal]:
         """Every `[<network>.]<group>.<name>.<field>`, labelled `[<network>.]<name>`."""
+        return [signal for signal in self.select(group, field) if len(signal.variable.owner) == 1]
+
+    def select(self, group: str, field: str) -> list[Signal]:
+        """As `states`, but also those of an element's ports or axes, labelled `<name>.<axis>`."""
         return [
-            replace(signal, label=".".join([*words[:-3], words[-2]]))
-            for words, signal in self._split()
-            if len(words) in (3, 4) and (words[-3], words[-1]) == (group, field)
+            replace(signal, label=signal.variable.owner_name)
+            for signal in self.signals.values()
+            if (signal.variable.group, signal.variable.field) == (group, field)
         ]
 
     def ledger(self) -> list[Signal]:
-        """Each term, summed over the networks."""
+        """Each term of the energy ledger, summed over the networks."""
         return [
             replace(shares[0], label=term, values=np.sum([s.values for s in shares], axis=0))
-            for term in _LEDGER
-            if (shares := self._of_each_network("energy", term))
+            for term in ENERGY_TERMS
+            if (shares := self.select(ENERGY, term))
         ]
 
     def paths(self) -> list[Path]:
+        """The tracks of the bodies that move."""
         ys = {signal.label: signal.values for signal in self.states("bodies", "y")}
         paths = []
         for signal in self.states("bodies", "x"):
@@ -116,10 +110,10 @@ class Run:
         """Inputs, and components' outputs: all that has an owner and is no network's state."""
         return [
             signal
-            for words, signal in self._split()
-            if len(words) > 1
-            and words[-1] not in (*_LEDGER, *_OF_THE_WHOLE)
-            and not any(word in _GROUPS for word in words[:-2])
+            for signal in self.signals.values()
+            if signal.variable.owner
+            and signal.variable.group in ("", "flanges")
+            and signal.variable.field not in (*ENERGY_TERMS, *_NETWORK_OUTPUTS)
             and signal.varies
         ]
 
@@ -145,7 +139,7 @@ class Run:
 
     def unsettled_steps(self) -> Mask:
         steps = np.zeros(self.time.size - 1, dtype=np.bool_)
-        for settled in self._of_each_network("settled"):
+        for settled in self.select("", "settled"):
             steps |= settled.values[1:] == 0
         return steps
 
@@ -154,13 +148,8 @@ class Run:
         edges = self.time[np.flatnonzero(np.diff(steps.astype(int), prepend=0, append=0))]
         return [(start, end - start) for start, end in edges.reshape(-1, 2)]
 
-    def _of_each_network(self, *name: str) -> list[Signal]:
-        return [s for words, s in self._split() if name in (tuple(words), tuple(words[1:]))]
 
-    def _split(self) -> Iterator[tuple[list[str], Signal]]:
-        return ((name.split("."), signal) for name, signal in self.signals.items())
-
-
+# A panel's title, its lines, and whether they hold at an instant or are means over a step.
 Group = tuple[str, list[Signal], Literal["state", "torque"]]
 
 # In m or rad. A joint that moves less is part of a structure.
@@ -168,25 +157,27 @@ _LEAST_MOTION = 1e-3
 # Of a hinge that turns further, in rad, the speed says more than the angle.
 _SPINNING = 4 * np.pi
 _FEW_JOINTS = 4
-# As a share of its peak.
+# A force is steady if it varies by less than this share of its peak.
 _STEADY = 0.1
-# In m, both ways.
+# A mechanism's track is drawn if it spans this much in both x and y, in m.
 _LEAST_SWEEP = 0.5
 
 
 def is_mechanism(run: Run) -> bool:
-    """Its bodies' own speeds say little, since their axes turn with them."""
+    """Whether it has joints or winches, and no wheels. The bodies' speeds then say little, since
+    their axes turn with them."""
     held = [*run.states("joints", "force"), *run.states("winches", "tension")]
     return bool(held) and not run.states("wheels", "force")
 
 
 def _rows_intact(run: Run) -> int:
+    """The number of rows before the first joint breaks."""
     flags = [flag.values > 0 for flag in run.states("joints", "broken")]
     return int(np.argmax(np.r_[np.any(flags, axis=0), True])) if flags else run.time.size
 
 
 def paths_worth_drawing(run: Run) -> list[Path]:
-    """A mechanism's only where it sweeps over the ground, and stays whole."""
+    """The bodies' tracks; a mechanism's only if it ranges widely and no joint breaks."""
     if not is_mechanism(run):
         return run.paths()
     if _rows_intact(run) < run.time.size:
@@ -194,22 +185,14 @@ def paths_worth_drawing(run: Run) -> list[Path]:
     return [path for path in run.paths() if min(np.ptp(path.x), np.ptp(path.y)) > _LEAST_SWEEP]
 
 
-def _of_joints(run: Run, field: str) -> list[Signal]:
-    """Also those of one axis of a joint, labelled `<joint>.<axis>`."""
-    return [
-        replace(signal, label=name.removeprefix("joints.").removesuffix(f".{field}"))
-        for name, signal in run.signals.items()
-        if name.startswith("joints.") and name.endswith(f".{field}")
-    ]
-
-
 def _moving(run: Run, field: str) -> list[Signal]:
-    """While they are engaged. Of many, only those that move before anything breaks."""
+    """A field of the joints that move, blanked while they are not engaged. Where there are many
+    joints, only motion before the first break counts."""
     engaged = {flag.label: flag.values > 0 for flag in run.states("joints", "engaged")}
     rows = _rows_intact(run) if len(engaged) > _FEW_JOINTS else run.time.size
     moving = []
-    for signal in _of_joints(run, field):
-        held = engaged.get(signal.label.partition(".")[0], np.isfinite(signal.values))
+    for signal in run.select("joints", field):
+        held = engaged.get(signal.variable.owner[0], np.isfinite(signal.values))
         if (seen := signal.values[:rows][held[:rows]]).size and np.ptp(seen) > _LEAST_MOTION:
             moving.append(replace(signal, values=np.where(held, signal.values, np.nan)))
     return moving
@@ -237,6 +220,7 @@ def _span(signal: Signal) -> float:
 
 
 def motion_groups(run: Run) -> list[Group]:
+    """The panels for the motion of joints and winches."""
     rates = {signal.label: signal for signal in _moving(run, "velocity")}
     angles, travels = _moving(run, "angle"), _moving(run, "travel")
     if _truss_forces(run) and _rows_intact(run) < run.time.size:
@@ -269,12 +253,13 @@ def _joint_forces(run: Run) -> Group:
 
 
 def load_groups(run: Run) -> list[Group]:
+    """The panels for the loads in shafts, ropes, meshes and joints."""
     shares = [
         replace(signal, values=100 * signal.values, units="% of breaking")
         for signal in run.states("joints", "load")
         if signal.peak
     ]
-    motors = [*_of_joints(run, "motorForce"), *_of_joints(run, "railMotorForce")]
+    motors = [*run.select("joints", "motorForce"), *run.select("joints", "railMotorForce")]
     # A shaft has two ends, with opposite torques. That which takes in the work stands for it.
     giving = {work.label for work in run.states("shafts", "work") if work.values[-1] < 0}
     shafts = [signal for signal in run.states("shafts", "torque") if signal.label not in giving]

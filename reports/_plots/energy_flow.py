@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from shaftnet.core._base.variable import ENERGY
+
 from .._common.signals import Run
 from .._common.style import COLOURS, GREY, PLAIN, NotebookFigure, shorten
 
@@ -52,9 +54,9 @@ def energy_flows(result: xr.Dataset) -> list[Flow]:
     """They sum to 0, as the ledger closes."""
     run = Run(result)
     ledger: dict[str, float] = {}
-    for name, signal in run.signals.items():
-        *owner, term = name.split(".")
-        if owner[-1:] == ["energy"] and len(owner) <= 2 and owner[0] not in ("parts", "links"):
+    for signal in run.signals.values():
+        if signal.variable.group == ENERGY:
+            term = signal.variable.field
             ledger[term] = ledger.get(term, 0.0) + _gain(signal.values)
     if not {"kinetic", "elastic", *_FLOWING} <= ledger.keys():
         raise ValueError("cannot draw energy flow without the ledger; record `energy.*` too")

@@ -13,7 +13,7 @@ from shaftnet.core import ShaftNetwork
 from shaftnet.core._analysis.state_space import chosen_names, linear_outputs
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr
-from shaftnet.core._network import settable_fields
+from shaftnet.core._network import kernel_of, settable_fields
 
 from .._common.style import (
     COLOURS,
@@ -109,7 +109,7 @@ def plot_response(
 
     `hz` is the band; by default it spans the modes.
     """
-    readable = linear_outputs(network._kernel)
+    readable = linear_outputs(kernel_of(network))
     names = chosen_names(outputs, readable, "output of the linear model")
     a, b, c, d = network.state_space([input], names, locked=locked)
     if b.shape[1] != 1:

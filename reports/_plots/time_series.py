@@ -218,7 +218,7 @@ def _panels(run: Run) -> list[_Panel]:
     road_speeds = [signal for signal in controls if bodies and signal.units == bodies[0].units]
     controls = [signal for signal in controls if signal not in road_speeds]
     if gears := run.states("links", "engagedGear"):
-        controls = [signal for signal in controls if not signal.label.endswith(".gear")]
+        controls = [signal for signal in controls if signal.variable.field != "gear"]
     forces = run.states("wheels", "force")
     temperatures = [*run.states("parts", "temperature"), *run.states("links", "temperature")]
     panels = [

@@ -16,13 +16,14 @@ from shaftnet.adapters._mechanisms.winches import WinchFields
 from shaftnet.adapters._multibody import EXTENSION_KEYS
 from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.variable import name_path
 from shaftnet.core._declaration.checker import Checker
 from shaftnet.fmus import Event, Scene
 from shaftnet.fmus._scenes.scene import layout_of
 from shaftnet.fmus._scenes.wiring.vehicles import BODIES, BodiesMember
 
 Rows = NDArray[np.intp]
-# The first words of the outputs that a picture reads.
+# The groups of the outputs that a picture reads.
 DRAWN_GROUPS = ("bodies", "wheels", "joints", "winches", "meshes", "actuators")
 
 
@@ -123,7 +124,7 @@ class Recording:
         if name not in self._result:
             raise ModelError(
                 f"result: has no {name}, which the picture needs; give a run of scene "
-                f'{self.name!r}, with "{name.partition(".")[0]}.*" among any `outputs`'
+                f'{self.name!r}, with "{name_path(name)[0]}.*" among any `outputs`'
             )
         values = np.atleast_1d(self._result[name].values).astype(float)
         if not np.isfinite(values).all():
@@ -168,7 +169,7 @@ def drawn_outputs(scene: Scene) -> list[str]:
     feeders = {source for (fmu, _), source in layout.sources.items() if fmu == BODIES}
     return [
         name
-        for name, address in layout.names.items()
-        if (name.partition(".")[0] in DRAWN_GROUPS or address in feeders)
-        and layout.variable(name).role == "output"
+        for name, (variable, address) in layout.public.items()
+        if variable.role == "output"
+        if (variable.group in DRAWN_GROUPS and not variable.scope) or address in feeders
     ]

@@ -34,7 +34,7 @@ _LINEAR_OUTPUTS = {
 
 
 def linear_outputs(kernel: Kernel) -> dict[str, Binding]:
-    """An acceleration has the index of its speed."""
+    """The outputs that a linear model can have. An acceleration has the index of its speed."""
     outputs = {}
     for binding in output_bindings(kernel.lowered):
         variable = binding.variable
@@ -48,7 +48,7 @@ def linear_outputs(kernel: Kernel) -> dict[str, Binding]:
 
 
 def chosen_names(patterns: Iterable[str], known: Mapping[str, object], what: str) -> list[str]:
-    """In the order given, and a wildcard's in the model's order."""
+    """The names that the patterns select, in their order; a wildcard's in the model's order."""
     patterns = [patterns] if isinstance(patterns, str) else list(patterns)
     if not matching(patterns, known, what):
         raise ModelError(f"name at least one {what}, such as `{next(iter(known), '')}`")
@@ -57,7 +57,8 @@ def chosen_names(patterns: Iterable[str], known: Mapping[str, object], what: str
 
 
 def _read(kernel: Kernel, outputs: list[int], **columns: Array) -> Array:
-    """The kernel's own formulas say what each output is, for each column of the quantities."""
+    """The outputs' response to each column of speeds, angles, torques and windups, found by
+    writing the column into the kernel and evaluating the kernel's own output formulas."""
     dofs, rows = (kernel.sections()[name] for name in ("dofs", "rows"))
     places = {
         "speed": dofs["speed"],
@@ -67,7 +68,7 @@ def _read(kernel: Kernel, outputs: list[int], **columns: Array) -> Array:
     }
     dofs["angle"]["carry"] = rows["windup"]["carry"] = 0
     readings = np.empty((len(outputs), 1 + columns["speed"].shape[1]))
-    # The last is of no motion at all, where an output such as a rope's stretch is not 0.
+    # Column -1 is the state of rest, to be subtracted: a rope's stretch, for one, is not 0 there.
     for column in range(-1, readings.shape[1] - 1):
         for name, place in places.items():
             place[:] = columns[name][:, column] if name in columns and column >= 0 else 0
@@ -76,40 +77,43 @@ def _read(kernel: Kernel, outputs: list[int], **columns: Array) -> Array:
 
 
 def state_space(linear: LinearModel, inputs: Iterable[str], outputs: Iterable[str]) -> Matrices:
+    """(A, B, C, D). The states are the angles, then the speeds, of the independent motions."""
     lowered, jacobian = linear.kernel.lowered, linear.jacobian
-    pushed = {
+    input_dofs = {
         f"{name}.{'force' if 'mass' in place.kind.fields else 'torque'}": lowered.dof_of[name]
         for name, place in lowered.groups["parts"].items()
     }
     readable = linear_outputs(linear.kernel)
-    inputs = chosen_names(inputs, pushed, "input of the linear model")
+    inputs = chosen_names(inputs, input_dofs, "input of the linear model")
     outputs = chosen_names(outputs, readable, "output of the linear model")
 
     basis = linear.unit_motions(linear.held)
     size = basis.shape[1]
     system = linear.system_matrix(basis)
-    torques = np.eye(len(basis))[:, [pushed[name] for name in inputs]]
+    torques = np.eye(len(basis))[:, [input_dofs[name] for name in inputs]]
     drive = np.vstack([np.zeros((size, len(inputs))), basis.T @ torques])
 
     # Each quantity below has a column for each state, and then one for each input.
-    angles, speeds, pushes = (
+    angles, speeds, applied = (
         matrix @ np.eye(matrix.shape[1], 2 * size + len(inputs), first)
         for matrix, first in ((basis, 0), (basis, size), (torques, 2 * size))
     )
     accelerations = basis @ np.hstack([system, drive])[size:]
     windups = jacobian @ angles
-    passed = linear.stiffness[:, None] * windups + linear.damping @ speeds
+    row_torques = linear.stiffness[:, None] * windups + linear.damping @ speeds
     # Jᵀ T = torques - M v' - drag v - the springs' and dampers' share, on the dofs that can move.
-    left = pushes - linear.inertia[:, None] * accelerations - linear.drag[:, None] * speeds
+    residual = applied - linear.inertia[:, None] * accelerations - linear.drag[:, None] * speeds
     free = np.setdiff1d(np.arange(len(basis)), linear.fixed)
     holding = jacobian[linear.held][:, free]
     norms = np.linalg.norm(jacobian[linear.held], axis=1, keepdims=True).clip(1e-300)
-    shares = np.linalg.lstsq((holding / norms).T, (left - jacobian.T @ passed)[free], rcond=None)[0]
-    passed[linear.held] = shares / norms
+    shares = np.linalg.lstsq(
+        (holding / norms).T, (residual - jacobian.T @ row_torques)[free], rcond=None
+    )[0]
+    row_torques[linear.held] = shares / norms
 
     numbers = [readable[name].index for name in outputs]
     values = _read(
-        linear.kernel, numbers, speed=speeds, angle=angles, torque=passed, windup=windups
+        linear.kernel, numbers, speed=speeds, angle=angles, torque=row_torques, windup=windups
     )
     rates = _read(linear.kernel, numbers, speed=accelerations)
     is_rate = [[readable[name].variable.field == "acceleration"] for name in outputs]

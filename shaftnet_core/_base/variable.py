@@ -4,7 +4,7 @@ import dataclasses
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
 from .errors import ModelError, suggest
@@ -14,6 +14,7 @@ Role = Literal["input", "tunable", "fixed", "output"]
 NamePath = tuple[str, ...]
 
 ENERGY, EVENTS = "energy", "events"
+ENERGY_TERMS = ("supplied", "kinetic", "elastic", "dissipated", "numerical")
 # The groups whose outputs have an owner.
 _GROUPS = {"parts", "links", "flanges", "shafts", "ports", "wheels", "tyres", "bodies", "joints"}
 _GROUPS |= {"winches", "meshes", "actuators", "animate", "bindings", EVENTS}
@@ -33,7 +34,6 @@ class Variable:
     owner: NamePath = ()
     # The models that it is nested in, outermost first.
     scope: NamePath = ()
-    _: KW_ONLY
     name: str = dataclasses.field(init=False)
     meaning: str = ""
     unit: str | None = None
@@ -41,13 +41,15 @@ class Variable:
     is_integer: bool = False
     # Holds its value between the rows of an input table.
     discrete: bool = False
-    # An output that holds the highest value since it was last read.
-    is_peak: bool = False
     # Serves only a coupling between FMUs, so a scene that makes the coupling hides it.
     is_internal: bool = False
     start: float | None = None
     minimum: float = -math.inf
     maximum: float = math.inf
+    # An output that holds the highest value since it was last read.
+    is_peak: bool = False
+    # For an item of a list, such as `torqueRatio[2]`: the list's attribute, and the index from 0.
+    list_item: tuple[str, int] | None = None
     # What to say of a value of 0, if that is refused.
     zero_hint: str | None = None
     # For an output whose code only rises: what to log as it reaches each value from 1 on.
@@ -99,25 +101,28 @@ def name_path(name: str) -> NamePath:
 def decode_name(name: str, role: Role = "output") -> Variable:
     """The variable that a bare name stands for. Nothing else reads meaning from a name.
 
-    This is for names that arrive without their variables: those of an FMU file or of a result.
-    With no group in a name, its scope cannot be told from its owner, and counts as part of that.
+    This is for names that arrive without their variables: those of an FMU file or of a result,
+    and a key of a model file that is no variable yet. With no group in a name, its scope cannot be
+    told from its owner, and counts as part of that.
 
     Args:
         name: Any text. The variable has exactly this name.
-        role: The variable's role, which a name does not show.
+        role: The variable's role, which a name does not show. Only outputs have groups here.
 
     Returns:
         A variable with the name's scope, group, owner and field.
     """
     *path, field = name.split(".")
     places = [n for n, word in enumerate(path[:-1]) if word in _GROUPS]
-    # A model or an element may be named like a group, so the two usual shapes come first.
-    if path[-3:-2] == [EVENTS]:
+    # A model or an element may be named like a group, so the usual shapes come first.
+    if role != "output":
+        return Variable(field, role, owner=tuple(path))
+    if path[-1:] == [ENERGY] and field in ENERGY_TERMS:
+        place = len(path) - 1
+    elif path[-3:-2] == [EVENTS]:
         place = len(path) - 3
     elif places:
         place = places[-1] if places[-1] == len(path) - 2 else places[0]
-    elif path[-1:] == [ENERGY]:
-        place = len(path) - 1
     else:
         return Variable(field, role, owner=tuple(path))
     return Variable(field, role, path[place], tuple(path[place + 1 :]), tuple(path[:place]))
@@ -138,15 +143,27 @@ class Component(Protocol):
     def start(self, time: float) -> None:
         """Ends the set-up. Parameters set before this shape the initial state."""
 
-    def step(self, step: float) -> None: ...
+    def step(self, step: float) -> None:
+        """Advances by `step` seconds."""
 
-    def save(self) -> bytes: ...
+    def save(self) -> bytes:
+        """Its whole state, for `restore`."""
 
-    def restore(self, saved: bytes) -> None: ...
+    def restore(self, saved: bytes) -> None:
+        """Returns to a state that `save` gave."""
 
 
 def matching(patterns: Iterable[str], names: Iterable[str], what: str) -> set[str]:
-    """The names that the patterns select. `*` is a wildcard; a list's name takes its items."""
+    """The names that patterns select.
+
+    Args:
+        patterns: Names, in which `*` is a wildcard. A list's name selects all its items.
+        names: All that can be selected.
+        what: What an error calls one of them, such as "state variable".
+
+    Raises:
+        ModelError: If a pattern selects nothing.
+    """
     known = dict.fromkeys(names)
     selected: set[str] = set()
     problems = []

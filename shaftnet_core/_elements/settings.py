@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from .._base.variable import decode_name
 from .._declaration.element import Element, element_type
 from .._declaration.equations import WHOLE, Equations
 from .._declaration.fields import Choice, Number
@@ -56,5 +57,5 @@ class Settings(Element):
 
 def choice_named(name: str) -> Choice | None:
     """The field of a setting that takes a word, such as `method` or `<network>.method`."""
-    field = element_type(Settings).fields.get(name.rpartition(".")[2])
+    field = element_type(Settings).fields.get(decode_name(name, "tunable").field)
     return field if isinstance(field, Choice) else None

@@ -13,12 +13,13 @@ _HINT = 'use method = "precise", or a shorter `maxStep`'
 
 
 def spring_names(lowered: Lowered) -> list[str]:
+    """The links that have a stiffness."""
     links = lowered.groups["links"]
     return [name for name, place in links.items() if "stiffness" in place.kind.fields]
 
 
 def alarm_text(springs: Iterable[str]) -> str:
-    """For an FMU, which knows only that it has happened to one of them."""
+    """The warning that an FMU logs. It knows only that one of the springs is overdamped."""
     first, *others = springs
     which = "a spring or rope" if others else repr(first)
     return (
@@ -28,7 +29,7 @@ def alarm_text(springs: Iterable[str]) -> str:
 
 
 def overdamping_warnings(kernel: Kernel, tick: float) -> list[str]:
-    """For the springs' fields as last requested, the worst first."""
+    """A warning for each of the springs that a tick of `tick` seconds overdamps most."""
     excess = []
     for name in spring_names(kernel.lowered):
         place = kernel.lowered.places[name]

@@ -1,7 +1,7 @@
 """Runs a network over time, looping inside the kernel."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,10 +9,8 @@ import numpy as np
 from .._base.gc import without_collection
 from .._base.interrupts import Interrupted
 from .._base.variable import matching
-from .._declaration.equations import presence_slot
-from .._timeseries.inputs import Inputs, named_inputs
 from .._timeseries.results import get_ready_for_results, make_dataset
-from .._timeseries.time_grid import make_grid, sample_inputs
+from .._timeseries.time_grid import InputSignal, make_grid, sample_inputs
 from .events import EventLog
 from .kernel import Kernel
 from .overdamping import overdamping_warnings
@@ -23,15 +21,6 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-def switch_on_optional_fields(kernel: Kernel, inputs: Iterable[str]) -> None:
-    for name in inputs:
-        owner, _, field = name.rpartition(".")
-        place = kernel.lowered.places.get(owner)
-        if place and (attribute := place.kind.attributes.get(field)) in place.kind.optional:
-            slot = place.kind.equations.slots[presence_slot(attribute)]
-            kernel.request(place.first_field + slot, 1)
-
-
 def _indices(bindings: Iterable[Binding]) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
     return np.fromiter((binding.index for binding in bindings), np.int32)
 
@@ -40,24 +29,26 @@ def simulate(
     kernel: Kernel,
     duration: float,
     step: float,
-    inputs: Inputs,
+    inputs: Mapping[str, InputSignal],
     outputs: Iterable[str] | None,
 ) -> "xr.Dataset":
-    """Advances `kernel`, and returns one row for the start and one for each step."""
+    """Advances `kernel` by `duration` seconds, in steps of `step` seconds.
+
+    `inputs` is by the variables' own names, and `outputs` holds patterns for those to record.
+    Returns one row for the start and one for each step.
+    """
     lowered = kernel.lowered
     with without_collection():
         recorded = list(output_bindings(lowered))
-        bindings = settable_bindings(lowered, undeclared=True) if inputs is not None else ()
+        bindings = settable_bindings(lowered, undeclared=True) if inputs else ()
         settable = {binding.variable.name: binding for binding in bindings}
     if outputs is not None:
         wanted = matching(outputs, (b.variable.name for b in recorded), "state variable")
         recorded = [binding for binding in recorded if binding.variable.name in wanted]
     fields_by_name = {name: binding.variable for name, binding in settable.items()}
-    inputs = named_inputs(inputs, fields_by_name)
     grid = make_grid(kernel.time, duration, step, len(recorded) + len(inputs))
     given = sample_inputs(inputs, fields_by_name, grid)
     driven = [settable[name] for name in inputs]
-    switch_on_optional_fields(kernel, inputs)
 
     fields, readings = _indices(driven), _indices(recorded)
     samples = np.empty((len(grid.times), len(recorded)))

@@ -18,7 +18,7 @@ from .kernel import Kernel
 
 
 class _View:
-    """Passes for a dataclass of _state.py, whose fields it works out only when they are read."""
+    """Acts as one of the state dataclasses, but works out each field only when it is read."""
 
     __slots__ = ("_source",)
     _source: Any
@@ -29,7 +29,7 @@ class _View:
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(self.__class__, **self._as_dict()), ()
 
-    # The dataclass's own are slow, and each field refuses a new value by itself.
+    # A frozen dataclass's versions of these are slow, and each field refuses a new value anyway.
     if not TYPE_CHECKING:
         __init__, __setattr__, __delattr__ = object.__init__, object.__setattr__, object.__delattr__
 
@@ -70,7 +70,7 @@ def _readings_of(state_class: type, equations: Equations) -> dict[str, _Getter]:
 
 @cache
 def _element_class(state_class: type, equations: Equations, kind: str | None) -> type[_View]:
-    """Its source is a copy of the element's outputs."""
+    """The view of one element's state. Its source is a copy of the element's outputs."""
     getters = _readings_of(state_class, equations)
     return _view_class(state_class, getters | ({"kind": _constant(kind)} if kind else {}))
 
@@ -87,7 +87,7 @@ def _group_named(name: str) -> _Getter:
 
 @cache
 def _state_class(whole: Equations) -> type[_View]:
-    """Its source is a _Moment, in which the whole's outputs come first."""
+    """The view of a State. Its source is a _Moment, whose first outputs are the network's own."""
     energies: Mapping[str, Any] = _readings_of(Energy, whole)
     getters = _readings_of(State, whole) | {name: _group_named(name) for name in GROUPS}
     getters["time"] = lambda view: view._source.time
@@ -96,7 +96,7 @@ def _state_class(whole: Equations) -> type[_View]:
 
 
 class _Moment:
-    """A kernel's outputs as they were when it was lent."""
+    """A kernel's outputs at one time: read from the kernel until it changes, then from a copy."""
 
     __slots__ = ("__weakref__", "copied", "copied_time", "groups", "kernel")
     kernel: Kernel | None
@@ -120,12 +120,13 @@ class _Moment:
         return time if self.kernel else self.copied_time
 
 
-# An element's class of view, the type of its copy, what fills that, and its outputs.
+# For one element: its view class, the array type for its outputs, the function that fills such an
+# array from the kernel, and where its outputs lie among all.
 _Reader = tuple[type[_View], Callable[[], Array[c_double]], Callable[[Any], None], slice]
 
 
 class _Readers(dict[str, _Reader]):
-    """For the elements of one group, each made on first use."""
+    """The reader of each element of one group, made on first use."""
 
     def __init__(self, kernel: Kernel, group: str) -> None:
         self.places = kernel.lowered.groups[group]
@@ -191,4 +192,5 @@ class Snapshots:
 
 
 def snapshot(kernel: Kernel) -> State:
+    """One state. To take many from one kernel, keep a `Snapshots`."""
     return Snapshots(kernel).take()

@@ -8,7 +8,7 @@ from functools import cache
 from pydantic.alias_generators import to_camel
 
 from .._base.errors import ModelError
-from .._base.variable import ENERGY, NamePath, Role, Variable, matching, name_path
+from .._base.variable import ENERGY, NamePath, Role, Variable, decode_name, matching, name_path
 from .._compiler.flatten import port_labels
 from .._compiler.tables import ElementOffsets, Lowered
 from .._coupling.ports import PortModel
@@ -21,6 +21,7 @@ from .overdamping import alarm_text, spring_names
 
 camel = cache(to_camel)
 
+CURVE = "curve"
 _SCALARS = (Number, Switch, Choice)
 _UNCONNECTED = (
     "some hosts feed 0 to an unconnected port; connect it, or name only the inputs that you use "
@@ -35,7 +36,6 @@ class Binding:
     variable: Variable
     index: int  # in the kernel's outputs if it is one, else in its fields
     wired: bool = False  # another FMU feeds it, so it is an input whatever the [fmu] list says
-    item: tuple[str, int] | None = None  # the attribute and position, for an item of a list
 
 
 def _field_variable(
@@ -109,7 +109,7 @@ def _field_bindings(owner: NamePath, place: ElementOffsets, undeclared: bool) ->
             for n, (index, (_, y)) in enumerate(zip(place.item_fields(name), points, strict=True)):
                 item = f"{camel(name)}[{n + 1}]"
                 variable = _number_variable(item, "tunable", owner, place, field.item, y)
-                yield Binding(variable, index, item=(name, n))
+                yield Binding(replace(variable, list_item=(name, n)), index)
 
 
 def addable_fields(lowered: Lowered) -> Iterator[Variable]:
@@ -132,8 +132,9 @@ def _curve_bindings(lowered: Lowered, part: str) -> Iterator[Binding]:
             meaning=f"{('Speed', 'Torque')[column]} at point {point + 1} of the curve",
             unit=("rpm", "N.m")[column],
             start=float(lowered.tables["authored"][field]),
+            list_item=(CURVE, point),
         )
-        yield Binding(variable, field, item=("curve", point))
+        yield Binding(variable, field)
 
 
 def settable_bindings(lowered: Lowered, undeclared: bool = False) -> Iterator[Binding]:
@@ -145,6 +146,14 @@ def settable_bindings(lowered: Lowered, undeclared: bool = False) -> Iterator[Bi
     left_out = ("method", "tolerance") if port_labels(lowered.model) else ()
     settings = _field_bindings((), lowered.whole, undeclared)
     yield from (binding for binding in settings if binding.variable.name not in left_out)
+
+
+def field_named(lowered: Lowered, name: str) -> Variable:
+    """The field that a user's `<element>.<field>` means, whether or not the model has it yet."""
+    named = decode_name(name, "input")
+    place = lowered.places.get(named.owner_name)
+    fields = (b.variable for b in _field_bindings(named.owner, place, True)) if place else ()
+    return next((variable for variable in fields if variable.name == name), named)
 
 
 @cache
@@ -161,17 +170,20 @@ def _element_outputs(
     for offset, field, reading in _shown_outputs(place.kind.equations, state_class):
         if field != "problem" or given.get("wheel") or given.get("joint"):
             is_integer = reading.is_integer or bool(reading.codes)
+            discrete = reading.is_boolean or is_integer
+            # By position, since keywords would make a large network's outputs much slower to list.
             variable = Variable(
                 field,
                 "output",
                 group,
                 owner,
-                meaning=reading.meaning,
-                unit=unit_swaps.get(reading.unit or "", reading.unit),
-                is_boolean=reading.is_boolean,
-                is_integer=is_integer,
-                discrete=reading.is_boolean or is_integer,
-                is_internal=is_port or reading.is_internal,
+                (),
+                reading.meaning,
+                unit_swaps.get(reading.unit or "", reading.unit),
+                reading.is_boolean,
+                is_integer,
+                discrete,
+                is_port or reading.is_internal,
             )
             if field == "alarm":
                 alarms = tuple(f"{element.label(name)}: {text}" for text in element.alarms)
@@ -204,10 +216,10 @@ def exposed_bindings(lowered: Lowered) -> list[Binding]:
     """What an FMU shows, after the model's [fmu] lists: inputs, then parameters, then outputs."""
     lists = lowered.model.fmu
     settable, outputs = list(settable_bindings(lowered)), list(output_bindings(lowered))
-    live = [b.variable.name for b in settable if b.variable.owner and b.variable.role != "fixed"]
+    live = (b.variable.name for b in settable if b.variable.owner and b.variable.role != "fixed")
     candidates = {
         "inputs": (live, "field that `set` takes"),
-        "outputs": ([binding.variable.name for binding in outputs], "state variable"),
+        "outputs": ((binding.variable.name for binding in outputs), "state variable"),
     }
     chosen = {}
     problems: list[str] = []

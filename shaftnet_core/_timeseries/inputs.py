@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 
 from pydantic.alias_generators import to_camel
 
 from .._base.errors import ModelError
 from .._base.files import FilePath
-from .._base.variable import Variable
+from .._base.variable import Variable, decode_name
 from .csv_files import read_input_table
 from .time_grid import InputSignal
 
@@ -16,8 +17,8 @@ Inputs = Mapping[str, InputSignal] | FilePath | None
 
 
 def _spelled_as_in_files(name: str) -> str:
-    owner, dot, field = str(name).rpartition(".")
-    return owner + dot + (to_camel(field) if "_" in field else field)
+    given = decode_name(str(name), "input")
+    return replace(given, field=to_camel(given.field)).name if "_" in given.field else given.name
 
 
 def named_inputs(inputs: Inputs, settable: Mapping[str, Variable]) -> dict[str, InputSignal]:

@@ -18,7 +18,7 @@ EventVariables = dict[str, tuple[str, NDArray[Any], dict[str, str]]]
 
 
 def get_ready_for_results() -> None:
-    """Before a run, so that the result comes at once if Ctrl-C stops it."""
+    """Imports xarray before a run, so that the result comes at once if Ctrl-C stops the run."""
     importlib.import_module("xarray")
 
 
@@ -26,6 +26,7 @@ def get_ready_for_results() -> None:
 def make_dataset(
     name: str, times: Array, columns: Iterable[tuple[Variable, Array]]
 ) -> "xr.Dataset":
+    """The result of the model `name`, from each variable with its values at `times` (s)."""
     import xarray as xr
 
     def labelled(variable: Variable, values: Array) -> xr.Variable:
@@ -48,7 +49,7 @@ def event_variables(
     values: ArrayLike,
     descriptions: Mapping[str, str],
 ) -> EventVariables:
-    """A result's table of events. `descriptions` is by column."""
+    """A result's table of events. `descriptions` gives the meaning of each column."""
     columns = {
         "time": np.asarray(times, float),
         "source": np.asarray(sources, str),

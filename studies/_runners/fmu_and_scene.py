@@ -16,7 +16,7 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import read_bytes
-from shaftnet.core._base.variable import Variable
+from shaftnet.core._base.variable import NamePath, Variable, decode_name
 from shaftnet.fmus import FmuError, Scene, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu
 from shaftnet.fmus._scenes.check import check_scene
@@ -64,7 +64,7 @@ class _SimulatingRunner(ModelRunner):
         batch = BatchResult(
             series, {name: empty_extremes(len(values)) for name in recording.extremes}
         )
-        flags = [name for name in self.outputs if name.rpartition(".")[2] == "settled"]
+        flags = [name for name, output in self.outputs.items() if output.field == "settled"]
         outputs = [*recording.series, *recording.extremes, *flags]
         if recording.inspect:
             outputs += self.default_outputs or self.outputs
@@ -119,16 +119,15 @@ class FmuRunner(_SimulatingRunner):
                 raise FmuError(self._file_name, error.time, error.reason, error.result) from None
 
 
-def _entry_named(data: Mapping[str, Any], name: str) -> Any:
+def _entry_named(data: Mapping[str, Any], path: NamePath) -> Any:
     """The table of a body, wheel, tyre or the like in a scene's file, or None."""
-    own, _, inner = name.partition(".")
     # A component's numbers are all variables of its FMU.
     lists = (v for key, v in data.items() if isinstance(v, list) and key != "components")
     for entry in chain.from_iterable(lists):
-        if isinstance(entry, dict) and entry.get("name") == own:
-            if not inner:
+        if isinstance(entry, dict) and (entry.get("name"),) == path[:1]:
+            if len(path) == 1:
                 return entry
-            if found := _entry_named(entry, inner):
+            if found := _entry_named(entry, path[1:]):
                 return found
     return None
 
@@ -139,10 +138,8 @@ class SceneRunner(_SimulatingRunner):
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self._master: Any = "ordered"
-        super().__init__(
-            scene.name, settable_variables(scene), recorded_outputs(layout_of(scene), ["*"])
-        )
-        self.default_outputs = list(recorded_outputs(layout_of(scene), None))
+        super().__init__(scene.name, settable_variables(scene), recorded_outputs(scene, ["*"]))
+        self.default_outputs = list(recorded_outputs(scene, None))
 
     def set_master(self, master: str) -> None:
         if master not in _MASTERS:
@@ -153,15 +150,15 @@ class SceneRunner(_SimulatingRunner):
         try:
             return super().field(name)
         except ModelError:
-            owner, _, key = name.rpartition(".")
-            if (entry := _entry_named(layout_of(self._scene).source[0], owner)) is None:
+            key = decode_name(name, "fixed")
+            if (entry := _entry_named(layout_of(self._scene).source[0], key.owner)) is None:
                 raise
-        stated = entry.get(key)
-        return Variable(name, "fixed", start=stated if isinstance(stated, int | float) else None)
+        stated = entry.get(key.field)
+        return replace(key, start=stated if isinstance(stated, int | float) else None)
 
     def vary(self, names: Iterable[str], values: Array) -> None:
         super().vary(names, values)
-        refuse_connected(layout_of(self._scene), self.inputs)
+        refuse_connected(self._scene, self.inputs)
         for field, column in zip(self.fields, values.T, strict=True):
             if field.name not in self.settable:
                 self._check_file_takes(field.name, column)
@@ -185,8 +182,8 @@ class SceneRunner(_SimulatingRunner):
         source, folder = layout_of(self._scene).source
         data = copy.deepcopy(source)
         for name, value in values.items():
-            owner, _, key = name.rpartition(".")
-            _entry_named(data, owner)[key] = value
+            key = decode_name(name, "fixed")
+            _entry_named(data, key.owner)[key.field] = value
         return scene_of(check_scene(data, folder, self.name))
 
     def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset:

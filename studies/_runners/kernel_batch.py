@@ -10,12 +10,10 @@ from numpy.typing import NDArray
 from shaftnet.core import ShaftNetwork
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._native import abi
-from shaftnet.core._network import kernel_of
+from shaftnet.core._network import kernel_for_inputs
 from shaftnet.core._runtime.kernel import series
-from shaftnet.core._runtime.simulate import switch_on_optional_fields
 from shaftnet.core._runtime.variables import (
     Binding,
-    addable_fields,
     output_bindings,
     settable_bindings,
 )
@@ -54,12 +52,7 @@ class KernelBatch:
         sampled: Sequence[str] = (),
         watched: Sequence[str] = (),
     ) -> None:
-        network = network.copy()
-        for variable in addable_fields(kernel_of(network).lowered):
-            if variable.name in runner.inputs:
-                network.set(variable.owner_name, {variable.field: variable.start})
-        self.kernel = kernel = kernel_of(network)
-        switch_on_optional_fields(kernel, runner.inputs)
+        self.kernel = kernel = kernel_for_inputs(network, runner.inputs)
         self._runner, self._saved = runner, np.frombuffer(kernel.save())
         fields = [field.name for field in runner.fields]
         numbers = indices_of(settable_bindings(kernel.lowered, True), [*fields, *runner.inputs])

@@ -24,16 +24,22 @@ from shaftnet.core._network import (
     tables_of,
 )
 from shaftnet.core._runtime.kernel import Kernel
-from shaftnet.core._runtime.variables import camel, output_bindings, settable_bindings
+from shaftnet.core._runtime.variables import (
+    CURVE,
+    camel,
+    field_named,
+    output_bindings,
+    settable_bindings,
+)
 
 from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone, unsettled_warning
 from .kernel_batch import KernelBatch, KernelResults, indices_of
 from .metrics import Extremes, Mask
 
 
-def _is_scalar_field(name: str) -> bool:
+def _is_scalar_field(field: Variable) -> bool:
     """A part's or link's own field: not an item of a list, and not a setting of the network."""
-    return "." in name and "[" not in name.partition(".")[2]
+    return bool(field.owner) and not field.list_item
 
 
 def _outputs(kernel: Kernel) -> dict[str, Variable]:
@@ -54,7 +60,10 @@ class NetworkRunner(ModelRunner):
         except ModelError:
             # It may be a field that exists only if the file states it, such as `heatCapacity`.
             with contextlib.suppress(ModelError, LookupError):
-                if _is_scalar_field(name) and not self.start_time:
+                if (
+                    _is_scalar_field(field_named(tables_of(self._network), name))
+                    and not self.start_time
+                ):
                     having = NetworkRunner(reauthored(self._network, {name: 1.0}))
                     return replace(ModelRunner.field(having, name), start=None)
             raise
@@ -66,11 +75,11 @@ class NetworkRunner(ModelRunner):
 
     def limits(self, field: Variable) -> tuple[float, float]:
         """A clamped field has no effect beyond its clamp, so a fit must stay within that."""
-        owner, _, key = field.name.partition(".")
-        if not _is_scalar_field(field.name) or owner not in tables_of(self._network).places:
+        place = tables_of(self._network).places.get(field.owner_name)
+        if not (place and _is_scalar_field(field)):
             return super().limits(field)
-        kind = element_type(type(tables_of(self._network).places[owner].element))
-        declared = kind.fields.get(kind.attributes.get(key, ""))
+        kind = element_type(type(place.element))
+        declared = kind.fields.get(kind.attributes.get(field.field, ""))
         return getattr(declared, "clamp", None) or super().limits(field)
 
     def vary(self, names: Iterable[str], values: Array) -> None:
@@ -97,20 +106,20 @@ class NetworkRunner(ModelRunner):
         named = {field.name: value for field, value in zip(self.fields, values, strict=True)}
         if self.start_time:
             network = original.copy()
-            for name in filter(_is_scalar_field, named):
-                owner, _, key = name.rpartition(".")
-                network.set(owner, {key: named[name]})
+            for field in filter(_is_scalar_field, self.fields):
+                network.set(field.owner_name, {field.field: named[field.name]})
         else:
-            network = reauthored(original, {n: v for n, v in named.items() if "]." not in n})
+            points = {f.name for f in self.fields if f.list_item and f.list_item[0] == CURVE}
+            network = reauthored(original, {n: v for n, v in named.items() if n not in points})
             for owner, fields in changes_of(original).items():
                 kept = {key: v for key, v in fields.items() if f"{owner}.{camel(key)}" not in named}
                 network.set(owner, kept)
-        if rest := [name for name in named if not _is_scalar_field(name)]:
+        if rest := [field.name for field in self.fields if not _is_scalar_field(field)]:
             kernel = kernel_of(network)
             write = kernel.request if self.start_time else kernel.author
             numbers = indices_of(settable_bindings(kernel.lowered), rest)
-            for field, name in zip(numbers.tolist(), rest, strict=True):
-                write(field, named[name])
+            for index, name in zip(numbers.tolist(), rest, strict=True):
+                write(index, named[name])
             if not self.start_time:
                 kernel.start()
         return network

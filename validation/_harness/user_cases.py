@@ -30,7 +30,7 @@ from shaftnet.core._declaration.fields import (
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._model.file import read_model_data
 from shaftnet.core._model.model import HEADER_KEYS, check_format
-from shaftnet.core._network import reauthored, settable_fields, starting_from
+from shaftnet.core._network import reauthored, settable_fields, starting_from, tables_of
 from shaftnet.core._runtime.variables import exposed_bindings
 from shaftnet.core._timeseries.csv_files import match_columns, read_input_table
 from shaftnet.core._timeseries.csv_reader import TIME, has_column, open_table
@@ -72,7 +72,7 @@ class CaseModel:
             variables = [*settable_variables(loaded).values()]
             kind, variables = "scene", variables + [v for v in every if v.role == "output"]
         else:
-            bindings = exposed_bindings(_network_having(loaded, held)._authored)
+            bindings = exposed_bindings(tables_of(_network_having(loaded, held)))
             kind, variables = "network", [binding.variable for binding in bindings]
         settable = {v.name: v for v in variables if v.role != "output"}
         return cls(path, kind, settable, {v.name: v for v in variables if v.role == "output"})
@@ -102,7 +102,7 @@ class CaseModel:
 
 
 def _network_having(network: ShaftNetwork, held: Mapping[str, Any]) -> ShaftNetwork:
-    exposed = {binding.variable.name for binding in exposed_bindings(network._authored)}
+    exposed = {binding.variable.name for binding in exposed_bindings(tables_of(network))}
     added = {name: held[name] for name in settable_fields(network).keys() & held.keys() - exposed}
     return reauthored(network, added) if added else network
 

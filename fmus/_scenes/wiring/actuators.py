@@ -1,7 +1,4 @@
-"""Finds the bodies and parts that a scene's actuators name, and gives those their drives.
-
-A scene's actuators: their FMU, its wires, and their export without the rest.
-"""
+"""A scene's actuators: the bodies and parts that they act on, their drives, FMU and wires."""
 
 import contextlib
 from collections import Counter, defaultdict
@@ -35,15 +32,17 @@ _ONLY_ON_BODIES = ("at", "point", "dir")
 
 
 class Node(NamedTuple):
+    """A body or a part that an actuator acts on or watches."""
+
     fmu: str
     name: str
     part: Part | None = None
 
 
-def spellings(
+def _nodes_by_name(
     bodies: Sequence[Table], members: Mapping[str, Member], inline: str
 ) -> dict[str, list[tuple[str, Node]]]:
-    """For each way to name a node, what that may mean, with the name that results give it."""
+    """For each way to write a node's name, the nodes that it may mean, with their full names."""
     nodes = [(f"{BODIES}.{b.get('name')}", Node(BODIES, str(b.get("name")))) for b in bodies]
     for fmu, member in members.items():
         prefix = "" if fmu == inline else fmu + "."
@@ -60,7 +59,7 @@ def _starting_speed(spin: Spin) -> float:
     return 0.0 if spin.ramp_up else spin.speed * spin.command * spin.on
 
 
-def spinning_start(table: Table, spin: Spin) -> Table:
+def _with_initial_spin(table: Table, spin: Spin) -> Table:
     """A body that turns by the clock starts at its spin's angle and speed."""
     try:
         body = Body(**table)
@@ -84,7 +83,7 @@ def spinning_start(table: Table, spin: Spin) -> Table:
     return started
 
 
-def part_faults(actuator: Actuator, part: Part) -> Iterator[str]:
+def _part_problems(actuator: Actuator, part: Part) -> Iterator[str]:
     node = f"node = {actuator.node!r}"
     if part.mass and actuator.kind not in ("force", "impulse"):
         yield f"{node}: has a `mass`, so it travels; use a force, or act on the part that moves it"
@@ -106,7 +105,7 @@ def _drive(actuator: Actuator, part: str) -> dict[str, Any]:
     return drive
 
 
-def with_drives(
+def _network_with_drives(
     member: Member, model: ActuatorModel, nodes: Mapping[str, Node], watched: Mapping[str, Node]
 ) -> Member:
     """A network with the drives and the gauges on its parts."""
@@ -121,7 +120,9 @@ def with_drives(
     return network_member(member.name, model_of(member.network).as_data() | {"drives": drives})
 
 
-def standing_alone(table: Table, actuator: Actuator, node: Node, bodies: Sequence[Table]) -> Table:
+def _standalone_table(
+    table: Table, actuator: Actuator, node: Node, bodies: Sequence[Table]
+) -> Table:
     """An actuator's table, with what it must know of its node once the host has that."""
     body = None
     with contextlib.suppress(ModelError):
@@ -137,13 +138,13 @@ def standing_alone(table: Table, actuator: Actuator, node: Node, bodies: Sequenc
 
 ACTUATORS = GROUP
 ACTUATOR_KEYS = KEYS
-# By unit, for a part that travels.
-_ALONG_A_LINE = {"N": {"torque": "force"}, "m": {"angle": "position"}}
+# The names that a drive's readings take on a part that travels, by their unit.
+_LINEAR_FIELDS = {"N": {"torque": "force"}, "m": {"angle": "position"}}
 
 
 @dataclass(frozen=True)
 class ActuatorMember(Member):
-    # Of the actuators and the bindings that do nothing.
+    # A warning for each actuator and binding that does nothing.
     faults: Sequence[str] = ()
     # The actuators that have no node, and that no other actuator or binding follows.
     nodeless: Sequence[str] = ()
@@ -185,8 +186,8 @@ def _plain(value: Any) -> Any:
 
 
 class ActuatorWiring:
-    """In the order of the calls: the bodies get their drives, then the networks; and once all other
-    names are known, the actuators join."""
+    """Adds a scene's actuators in three calls: `bodies_data` gives the bodies their drives,
+    `with_drives` gives the networks theirs, and `join` adds and wires the actuators' own FMU."""
 
     def __init__(self, data: Table, bodies: Sequence[Table], problems: list[str]) -> None:
         self._data = {key: data[key] for key in KEYS if key in data}
@@ -223,7 +224,7 @@ class ActuatorWiring:
         return []
 
     @contextlib.contextmanager
-    def _blaming(self, actuator: str) -> Iterator[None]:
+    def _reporting_for(self, actuator: str) -> Iterator[None]:
         try:
             yield
         except ModelError as error:
@@ -248,15 +249,15 @@ class ActuatorWiring:
 
     def bodies_data(self) -> dict[str, Any]:
         """The keys of the bodies' FMU that actuators change or add."""
-        self._locate(spellings(self._bodies, {}, ""))
+        self._locate(_nodes_by_name(self._bodies, {}, ""))
         if not self._model or not (self._nodes or self._watched):
             return {"bodies": self._bodies}
         bodies = {id(body): body for body in self._bodies}
         for name, node in self._nodes.items():
             if isinstance(spin := self._model.actuators[name], Spin) and spin.law == "turn":
                 body = next(body for body in self._bodies if body.get("name") == node.name)
-                with self._blaming(name):
-                    bodies[id(body)] = spinning_start(body, spin)
+                with self._reporting_for(name):
+                    bodies[id(body)] = _with_initial_spin(body, spin)
         drives: dict[str, Any] = {
             key: self._data[key] for key in ("actuators", "water", "air") if key in self._data
         }
@@ -267,9 +268,9 @@ class ActuatorWiring:
     def with_drives(self, members: Mapping[str, Member], inline: str) -> dict[str, Member]:
         if not (model := self._model):
             return dict(members)
-        self._locate(spellings(self._bodies, members, inline))
+        self._locate(_nodes_by_name(self._bodies, members, inline))
         for name, node in self._nodes.items():
-            faults = part_faults(model.actuators[name], node.part) if node.part else ()
+            faults = _part_problems(model.actuators[name], node.part) if node.part else ()
             self._problems += (f"actuator {name!r}: {fault}" for fault in faults)
         turned = Counter(n[:2] for a, n in self._nodes.items() if model.actuators[a].law == "turn")
         self._problems += [
@@ -280,7 +281,8 @@ class ActuatorWiring:
         if self._problems:
             return dict(members)
         return {
-            fmu: with_drives(m, model, self._nodes, self._watched) for fmu, m in members.items()
+            fmu: _network_with_drives(m, model, self._nodes, self._watched)
+            for fmu, m in members.items()
         }
 
     def join(
@@ -339,7 +341,7 @@ class ActuatorWiring:
         sites = {name: "body" if n.fmu == BODIES else "part" for name, n in self._nodes.items()}
         placed = {"sites": sites, "gauged": list(self._watched), "faults": self._faults}
         tables = [
-            standing_alone(table, model.actuators[name], self._nodes[name], self._bodies)
+            _standalone_table(table, model.actuators[name], self._nodes[name], self._bodies)
             if name in self._nodes
             else table
             for name, table in zip(model.actuators, self._data["actuators"], strict=True)
@@ -363,7 +365,7 @@ def _take_drive_variables(
             del public[name]
             actuator = variable.owner[0]
             if variable.role == "output" and drive == actuator + DRIVE and not variable.is_internal:
-                reading = _ALONG_A_LINE.get(variable.unit or "", {}).get(
+                reading = _LINEAR_FIELDS.get(variable.unit or "", {}).get(
                     variable.field, variable.field
                 )
                 readout = replace(variable, scope=(), owner=(actuator,), field=reading)

@@ -27,7 +27,7 @@ _GROUPS = {"rope": "winches", "mesh": "meshes"}
 
 
 def _named(scene: Table, key: str) -> dict[str, Table]:
-    """The bodies' own check reports whatever is left out here."""
+    """The named tables of one list, by name. The bodies' own check reports any others."""
     entries = scene.get(key)
     tables = (
         (e for e in entries if isinstance(e, Mapping)) if isinstance(entries, list | tuple) else ()
@@ -42,11 +42,11 @@ class _BodyEnd(End):
 
 
 class _JointShaft(Shaft):
-    surprise = (
+    mismatch_hint = (
         "the bodies did not move as they foretold, as in an impact, so the network's ledger lacks "
         "that; read the joint's own state there, or shorten the step"
     )
-    chatter = "the bodies' motion changes much within a step; shorten the step"
+    chatter_hint = "the bodies' motion changes much within a step; shorten the step"
 
     @property
     def label(self) -> str:
@@ -123,7 +123,7 @@ class JointWiring:
                 for field in MODEL_FIELDS * is_joint:
                     yield (BODIES, f"{name}.{field}"), (network, f"shafts.{name}.{field}")
 
-    def joined(self) -> list[Shaft]:
+    def shafts(self) -> list[Shaft]:
         """Each joint that has a part, as a shaft from the network to the bodies."""
         return [
             _JointShaft(port["name"], (End(network, name, None), _BodyEnd(BODIES, name, None)))
@@ -136,8 +136,8 @@ class JointWiring:
     def with_ports(
         self, members: Mapping[str, Member], scene: Table, wheels: Sequence[Table]
     ) -> dict[str, Member]:
-        """Once all networks are attached: the bodies with their ports, and the networks with each
-        part that states no speed starting at its joint's."""
+        """Call this once all networks are attached. It gives the bodies their ports, and starts
+        each part that states no speed at the speed of its joint."""
         members = dict(members)
         if problems := list(self._name_problems()):
             raise ModelError(*problems)

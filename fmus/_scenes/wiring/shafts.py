@@ -27,9 +27,11 @@ _SOURCE, _APPLICATION = ENDS
 
 @dataclass(frozen=True)
 class End:
+    """One end of a shaft: a port of an FMU."""
+
     fmu: str
     port: str
-    # None where it is not a network's.
+    # The part that the port is on; None for a module or the bodies.
     part: str | None
 
     def output(self, field: str) -> str:
@@ -38,16 +40,18 @@ class End:
 
 @dataclass(frozen=True)
 class Shaft:
+    """A shaft between two FMUs, over which each sends the other a model of itself."""
+
     name: str
     # Towards the source, then towards the application.
     ends: tuple[End, End]
 
     # The likely cause and the hint, if its sides disagree on the work passed, and if it chatters.
-    surprise: ClassVar[str] = (
+    mismatch_hint: ClassVar[str] = (
         "one did not behave as its model foretold; shorten the step, and check that a module "
         "tells both its sides the same"
     )
-    chatter: ClassVar[str] = (
+    chatter_hint: ClassVar[str] = (
         "FMUs that are two shafts apart hear of each other too late; use the ordered master, "
         "shorten the step, or keep stiff springs in one network with the frictions beside them"
     )
@@ -58,9 +62,9 @@ class Shaft:
 
     def wires(self) -> Iterator[tuple[Address, Address]]:
         """Each input with the output that feeds it."""
-        for taker, giver in (self.ends, self.ends[::-1]):
+        for receiver, sender in (self.ends, self.ends[::-1]):
             for field in MODEL_FIELDS:
-                yield (taker.fmu, f"{taker.port}.{field}"), (giver.fmu, giver.output(field))
+                yield (receiver.fmu, f"{receiver.port}.{field}"), (sender.fmu, sender.output(field))
 
 
 def is_module(member: Member) -> bool:
@@ -105,8 +109,8 @@ def check_shafts(
         for key in _KEYS[1:]:
             try:
                 ends.append(_end(str(name), key, entry.get(key), members, inline))
-            except ValueError as fault:
-                checker.problems.append(str(fault))
+            except ValueError as error:
+                checker.problems.append(str(error))
         label = f"shaft {name!r}" if isinstance(name, str) else f"shaft {number}"
         problems += [f"{label}: {problem}" for problem in checker.problems]
         if not checker.problems:
@@ -142,7 +146,7 @@ def in_order(members: Mapping[str, Member], shafts: Sequence[Shaft]) -> dict[str
     return {fmu: members[fmu] for fmu in order}
 
 
-class _Start:
+class _InitialModels:
     """The joined networks' models, while their starts are brought into agreement."""
 
     def __init__(self, members: Mapping[str, Member], shafts: Sequence[Shaft]) -> None:
@@ -167,26 +171,26 @@ class _Start:
         state = network.state().shafts[end.port]
         return {camel(field): getattr(state, field) for field in SHAFT_MODEL}
 
-    def pass_speed(self, giver: End, taker: End) -> None:
+    def pass_speed(self, sender: End, receiver: End) -> None:
         """A part at rest with no stated speed follows the shaft, as it would follow a link."""
-        speed = self._model(giver)["speed"]
-        part = next(p for p in self._data[taker.fmu]["parts"] if p["name"] == taker.part)
-        if speed and not self._model(taker)["speed"] and "initialSpeed" not in part:
+        speed = self._model(sender)["speed"]
+        part = next(p for p in self._data[receiver.fmu]["parts"] if p["name"] == receiver.part)
+        if speed and not self._model(receiver)["speed"] and "initialSpeed" not in part:
             part["initialSpeed"] = speed
-            self._rebuild(taker.fmu)
+            self._rebuild(receiver.fmu)
 
-    def pass_model(self, giver: End, taker: End) -> None:
-        ports = self._data[taker.fmu][SHAFT_PORTS]
-        next(port for port in ports if port["name"] == taker.port).update(self._model(giver))
-        self._rebuild(taker.fmu)
+    def pass_model(self, sender: End, receiver: End) -> None:
+        ports = self._data[receiver.fmu][SHAFT_PORTS]
+        next(port for port in ports if port["name"] == receiver.port).update(self._model(sender))
+        self._rebuild(receiver.fmu)
 
 
-def _sweep(shafts: Sequence[Shaft]) -> list[tuple[End, End]]:
-    """Each shaft in both directions, after all the others that lead to its giver."""
+def _passing_order(shafts: Sequence[Shaft]) -> list[tuple[End, End]]:
+    """Each shaft in both directions, after all the others that lead to its sender."""
     ways = [way for s in shafts for way in (s.ends, s.ends[::-1]) if way[0].part and way[1].part]
     earlier = {
-        (giver, taker): [way for way in ways if way[1].fmu == giver.fmu and way[0] != taker]
-        for giver, taker in ways
+        (sender, receiver): [way for way in ways if way[1].fmu == sender.fmu and way[0] != receiver]
+        for sender, receiver in ways
     }
     return list(TopologicalSorter(earlier).static_order())
 
@@ -197,9 +201,9 @@ def with_ports(members: Mapping[str, Member], shafts: Sequence[Shaft]) -> dict[s
     An FMU's first outputs cannot depend on its inputs, so without these an engine would hear of
     the axle only after its first step.
     """
-    start, sweep = _Start(members, shafts), _sweep(shafts)
-    for giver, taker in sweep:
-        start.pass_speed(giver, taker)
-    for giver, taker in sweep:
-        start.pass_model(giver, taker)
+    start, order = _InitialModels(members, shafts), _passing_order(shafts)
+    for sender, receiver in order:
+        start.pass_speed(sender, receiver)
+    for sender, receiver in order:
+        start.pass_model(sender, receiver)
     return start.members

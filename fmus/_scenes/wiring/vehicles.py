@@ -22,14 +22,14 @@ Table = Mapping[str, Any]
 BODIES, TYRES = "bodies", "tyres"
 WORLD_KEYS = ("gravity", "maxSubStep", "ground", "markers", *SCENE_KEYS)
 _TYRE_KEYS = ("name", "tyre", "radius", "side")
-_ARMS = tuple(way + axis.title() for way in ("along", "across") for axis in AXES)
+_LEVER_ARMS = tuple(way + axis.title() for way in ("along", "across") for axis in AXES)
 _TYRE_LAW = ("slipStiffness", "corneringStiffness", "limit", "rollingForce")
 _PORT_MODEL = ("connected", "speed", "acceleration", "inverseInertia", "received", "receivedTime")
 _NETWORK = "network"
 # The output <group>.<name>.<field> of one FMU feeds the input <name>.<field> of the other.
 _WIRING = (
     (BODIES, _NETWORK, "ports", _PORT_MODEL),
-    (BODIES, _NETWORK, "wheels", _ARMS),
+    (BODIES, _NETWORK, "wheels", _LEVER_ARMS),
     (_NETWORK, BODIES, "ports", ("sent", "sentTime")),
     (BODIES, TYRES, "wheels", ("load", "groundGrip")),
     (_NETWORK, TYRES, "wheels", ("groundSpeed", "slipSpeed", "sideSpeed")),
@@ -69,12 +69,12 @@ class BodiesMember(Member):
     start: Mapping[str, float] = field(default_factory=dict)
 
 
-def _picked(entry: Table, keys: Mapping[str, str] | Sequence[str]) -> dict[str, Any]:
+def _only_keys(entry: Table, keys: Mapping[str, str] | Sequence[str]) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if key in keys}
 
 
 def find_vehicles(wheels: Sequence[Table]) -> dict[str, Vehicle]:
-    """By body. The bodies' own check reports a wheel that is left out here."""
+    """The vehicles, by body. The bodies' own check reports a wheel that is left out here."""
     vehicles: dict[str, Vehicle] = {}
     for wheel in wheels:
         if isinstance(body := wheel.get("body"), str) and isinstance(wheel.get("name"), str):
@@ -92,11 +92,11 @@ def wheel_key_problems(wheels: Sequence[Table]) -> Iterator[str]:
 
 
 def bodies_member(scene: Table, wheels: Sequence[Table]) -> tuple[Member, dict[str, float]]:
-    """Also returns the speed at which each port starts, by its name."""
+    """The bodies' FMU, and the speed at which each of its ports starts, by the port's name."""
     from shaftnet.adapters._multibody import Bodies
 
-    data = _picked(scene, (*WORLD_KEYS, "drives", "ports", "bodies"))
-    data["wheels"] = [_picked(wheel, element_type(Suspension).attributes) for wheel in wheels]
+    data = _only_keys(scene, (*WORLD_KEYS, "drives", "ports", "bodies"))
+    data["wheels"] = [_only_keys(wheel, element_type(Suspension).attributes) for wheel in wheels]
     bodies = Bodies(data)
     member = python_member(BODIES, "bodies", bodies, "BodiesSlave", data)
     bodies.start(0.0)
@@ -118,7 +118,7 @@ def tyres_member(tyres: Sequence[Table], wheels: Sequence[Table], folder: Path) 
 
     data = {
         "tyres": embed_tyre_files([dict(tyre) for tyre in tyres], folder),
-        "wheels": [{"side": _side(wheel)} | _picked(wheel, _TYRE_KEYS) for wheel in wheels],
+        "wheels": [{"side": _side(wheel)} | _only_keys(wheel, _TYRE_KEYS) for wheel in wheels],
     }
     return python_member(TYRES, "tyres", Tyres(data), "TyresSlave", data)
 
@@ -157,7 +157,7 @@ class VehicleWiring:
                 unavailable[name] = "taken" if vehicle.network else "otherBody"
         model = {**data, "unavailableWheels": unavailable}
         if own:
-            return model | self.hand_over(own, network)
+            return model | self.assign(own, network)
         # With no wheels of its own, the network could not say which name was meant.
         if unknown := [name for name in named if name not in unavailable]:
             known = self._vehicle_of
@@ -166,13 +166,14 @@ class VehicleWiring:
             )
         return model
 
-    def hand_over(self, vehicle: Vehicle, network: str) -> dict[str, Any]:
+    def assign(self, vehicle: Vehicle, network: str) -> dict[str, Any]:
+        """Makes a network solve the vehicle's tyres, and returns the keys that its model gains."""
         vehicle.network = network
         speed = self._speeds.get(f"{vehicle.body}.surge", 0.0)
         return {
             "chassis": {"name": vehicle.body, "kind": "port", "initialSpeed": speed},
             "wheels": [
-                _picked(wheel, element_type(AnyWheel).attributes) for wheel in vehicle.wheels
+                _only_keys(wheel, element_type(AnyWheel).attributes) for wheel in vehicle.wheels
             ],
         }
 
