@@ -16,6 +16,7 @@ from ._base.gc import without_collection
 from ._base.variable import Variable, decode_name
 from ._compiler.tables import Lowered, lower
 from ._declaration.equations import presence_slot
+from ._declaration.fields import checked
 from ._elements.links.base import Link
 from ._elements.outputs import State
 from ._elements.parts import Part
@@ -38,7 +39,7 @@ from ._runtime.variables import (
     field_named,
     settable_bindings,
 )
-from ._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP, checked
+from ._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP
 
 if TYPE_CHECKING:
     import xarray as xr

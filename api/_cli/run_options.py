@@ -15,9 +15,10 @@ from shaftnet.core._base.progress import progress_bar
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._network import model_of, reauthored
 from shaftnet.fmus import Scene
+from shaftnet.fmus._scenes.load import is_fmu, load_model
 from shaftnet.fmus._scenes.scene import recorded_outputs
 
-from .terminal import check_writable, is_fmu, load, parse_number, warn
+from .terminal import check_writable, parse_number, warn
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -80,7 +81,7 @@ def draw_scene(path: Path, picture: Path, view: str | None, others: Iterable[Pat
     check_writable(picture, [path, *others])
     if picture.suffix.lower() not in _SUFFIXES:
         raise ModelError(f"{picture}: end a picture's name in {', '.join(_SUFFIXES)}")
-    scene = _scene_in(path, None if is_fmu(path) else load(path), "--picture")
+    scene = _scene_in(path, None if is_fmu(path) else load_model(path), "--picture")
     image = io.BytesIO()
     plot_scene(scene, view=view).savefig(image, format=picture.suffix[1:].lower(), dpi=130)
     write_atomically(picture, image.getvalue())

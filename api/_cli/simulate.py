@@ -23,18 +23,11 @@ from shaftnet.core._timeseries.csv_files import (
 from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION
 from shaftnet.fmus import FmuError, Scene, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu
+from shaftnet.fmus._scenes.load import is_fmu, load_model
 from shaftnet.fmus._scenes.scene import settable_variables
 
 from .run_options import Animation, MethodOptions
-from .terminal import (
-    check_writable,
-    is_fmu,
-    load,
-    parse_number,
-    print_table,
-    warn,
-    warn_of_slips,
-)
+from .terminal import check_writable, parse_number, print_table, warn, warn_of_slips
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -68,7 +61,7 @@ class Request:
 
 def run(request: Request) -> None:
     _check_targets(request)
-    model = None if is_fmu(request.model) else load(request.model)
+    model = None if is_fmu(request.model) else load_model(request.model)
     if request.animation:
         files = [request.model, request.input_table, request.output, request.events]
         request.animation.check(request.model, model, files)

@@ -8,10 +8,6 @@ from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._analysis.summary import summarise
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._network import model_of
-from shaftnet.fmus._scenes.load import is_fmu, load_model
-
-__all__ = ["is_fmu"]
-load = load_model
 
 
 def parse_number(option: str, text: str) -> float:

@@ -10,7 +10,8 @@ from pathlib import Path
 from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import FilePath, write_atomically
-from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP, checked
+from shaftnet.core._declaration.fields import checked
+from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP
 
 from .._format.archive import zipped
 from .._format.identifiers import model_identifier, unique_identifiers

@@ -11,7 +11,7 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._declaration.checker import Checker
-from shaftnet.core._declaration.document import Entry, normalised
+from shaftnet.core._declaration.document import Entry
 from shaftnet.core._declaration.fields import checked, missing
 from shaftnet.core._elements.outputs import GROUPS
 from shaftnet.core._model.file import read_model_data
@@ -169,13 +169,8 @@ def _plain_copy(value: Any) -> Any:
     return list(map(_plain_copy, value)) if isinstance(value, list | tuple) else value
 
 
-def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "") -> Layout:
+def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scene") -> Layout:
     """Raises one ModelError with every problem. Paths in `data` start from `folder`."""
-    if default_name:
-        # It comes from a file, which has so far been read only as a network.
-        parts = {key: value for key, value in data.items() if key == "parts"}
-        data = normalised(SCENE, dict(data), folder) | parts
-    default_name = default_name or "scene"
     check_format(data)
     source = _plain_copy(data), folder
     checker = Checker()

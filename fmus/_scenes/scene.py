@@ -29,6 +29,7 @@ from .._master.task import Address, FmuError, Progress, Task
 from .check import Layout, check_scene
 from .coupling_errors import coupling_errors, port_variables, traced_outputs
 from .events import EventLog, OnEvent, is_event_output
+from .tables import SCENE
 from .wiring.actuators import ActuatorMember, loose_actuators
 from .wiring.shafts import returning_inputs
 
@@ -63,7 +64,7 @@ class Scene:
         Returns:
             The checked scene.
         """
-        data = read_model_data(path)
+        data = read_model_data(path, SCENE)
         scene = cls.__new__(cls)
         try:
             scene._open(check_scene(data, Path(path).absolute().parent, Path(path).stem))

@@ -95,8 +95,8 @@ class Recording:
         data, checker = dict(self._member.data), Checker()
         self.model = check_bodies(data, EXTENSION_KEYS)
         self.joints = list(check_joints(data, checker))
-        self.meshes = checker.build(MeshFields, checker.take_tables(data, "meshes"))
-        self.winches = checker.build(WinchFields, checker.take_tables(data, "winches"))
+        self.meshes = checker.build_list(data, "meshes", MeshFields)
+        self.winches = checker.build_list(data, "winches", WinchFields)
         actuator_wiring = {
             key: value for key, value in self._layout.source[0].items() if key in KEYS
         }

@@ -7,9 +7,9 @@ from typing import Any
 
 from .._base.errors import ModelError, short_repr, suggest
 from .._base.limits import check_count
-from .document import Entry, Key, Kinds, ListOf, Nested, Table, as_entry, table_of
+from .document import Entry, Kinds, ListOf, Nested, Table, as_entry, table_of
 from .element import Element, element_type
-from .fields import Name, checked, missing
+from .fields import checked, missing
 from .sizes import plausible
 
 
@@ -98,15 +98,9 @@ class Checker:
                 self.problems += error.problems
         return entries
 
-    def refuse_other_keys(self, data: Mapping[str, Any], known: Iterable[str]) -> None:
-        self.refuse_unknown_keys(Table("", dict.fromkeys(known, Key(Name("")))), data)
-
-    def take_tables(self, data: Mapping[str, Any], name: str) -> list[Entry]:
-        return self.list_of_tables(data, name, Table(name, {"name": Key(Name(""))}))
-
-    def build(self, table: Table | Kinds | type[Element], entries: Iterable[Entry]) -> list[Any]:
+    def build(self, table: Table | Kinds, entries: Iterable[Entry]) -> list[Any]:
         """What the valid entries stand for: elements, or the values of a table with none."""
-        built, table = [], table_of(table) if isinstance(table, type) else table
+        built = []
         for entry in entries:
             try:
                 built.append(self._build(table, entry))

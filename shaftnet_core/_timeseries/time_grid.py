@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 from .._base.arrays import Array
 from .._base.errors import ModelError, short_repr, suggest
 from .._base.variable import Variable
-from .._declaration.fields import Number, finite
-from .._declaration.fields import checked as checked
+from .._declaration.fields import Number, checked, finite
 
 InputSignal = (
     float

@@ -13,9 +13,9 @@ import xarray as xr
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr
-from shaftnet.core._declaration.fields import Number
+from shaftnet.core._declaration.fields import Number, checked
 from shaftnet.core._timeseries.inputs import Inputs
-from shaftnet.core._timeseries.time_grid import STEP, checked
+from shaftnet.core._timeseries.time_grid import STEP
 
 from .._runners.choose import AnyModel, runner_for
 from .._runners.network import NetworkRunner

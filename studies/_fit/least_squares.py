@@ -12,9 +12,8 @@ from scipy.special import stdtrit
 
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.arrays import Array
-from shaftnet.core._declaration.fields import Number
+from shaftnet.core._declaration.fields import Number, checked
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
-from shaftnet.core._timeseries.time_grid import checked
 
 from .._runners.base import ModelRunner, Recording
 from .._sampling import checked_range, latin_hypercube

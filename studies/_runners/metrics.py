@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.variable import Variable
-from shaftnet.core._declaration.fields import Number
-from shaftnet.core._timeseries.time_grid import checked
+from shaftnet.core._declaration.fields import Number, checked
 
 Mask = NDArray[np.bool_]
 

@@ -7,20 +7,19 @@ from graphlib import TopologicalSorter
 from typing import Any, ClassVar
 
 from shaftnet.adapters._blocks.module_component import ENDS
-from shaftnet.core._base.errors import short_repr, suggest
+from shaftnet.core._base.errors import suggest
 from shaftnet.core._coupling.shaft_ports import SHAFT_MODEL
 from shaftnet.core._declaration.checker import Checker
-from shaftnet.core._declaration.fields import Name
 from shaftnet.core._model.port_lists import SHAFT_PORTS
 from shaftnet.core._network import model_of
 from shaftnet.core._runtime.variables import camel
 
 from ..._master.task import Address
 from ..fmus import Member, network_member
+from ..tables import SHAFT
 
 Table = Mapping[str, Any]
 
-_KEYS = ("name", "from", "to")
 MODEL_FIELDS = tuple(map(camel, SHAFT_MODEL))
 _SOURCE, _APPLICATION = ENDS
 
@@ -101,12 +100,8 @@ def check_shafts(
     shafts = []
     for number, entry in enumerate(entries, start=1):
         checker, name, ends = Checker(), entry.get("name"), []
-        checker.refuse_other_keys(dict(entry), _KEYS)
-        try:
-            Name("").check(name)
-        except ValueError as hint:
-            checker.problems.append(f"name = {short_repr(name)}: {hint}")
-        for key in _KEYS[1:]:
+        checker.read(SHAFT, entry, skip=["from", "to"])
+        for key in ("from", "to"):
             try:
                 ends.append(_end(str(name), key, entry.get(key), members, inline))
             except ValueError as error:

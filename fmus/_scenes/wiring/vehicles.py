@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from shaftnet.adapters._bodies.model import Suspension
+from shaftnet.adapters._bodies.model import BODIES_TABLE, Suspension
 from shaftnet.adapters._multibody import SCENE_KEYS
 from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr, suggest
@@ -20,7 +20,7 @@ from ..fmus import Member, python_member
 Table = Mapping[str, Any]
 
 BODIES, TYRES = "bodies", "tyres"
-WORLD_KEYS = ("gravity", "maxSubStep", "ground", "markers", *SCENE_KEYS)
+WORLD_KEYS = (*(key for key in BODIES_TABLE.keys if key not in ("bodies", "wheels")), *SCENE_KEYS)
 _TYRE_KEYS = ("name", "tyre", "radius", "side")
 _LEVER_ARMS = tuple(way + axis.title() for way in ("along", "across") for axis in AXES)
 _TYRE_LAW = ("slipStiffness", "corneringStiffness", "limit", "rollingForce")

@@ -134,7 +134,7 @@ def test_chatter_is_named_and_a_single_surprise_is_not():
         (chain("a.p", "b.pp"), "to = 'b.pp': no such part or module; did you mean `b.p`"),
         (chain("a.p", "b.p", "b.p", "a.p"), "shaft 's2': closes a loop"),
         (chain("a.p", "a.p"), "shaft 's1': closes a loop"),
-        ([{"from": "a.p", "to": "b.p"}], "shaft 1: name = None"),
+        ([{"from": "a.p", "to": "b.p"}], "shaft 1: `name` is missing"),
         ([{"name": "s", "from": "a.p"}], "give `to` a part"),
         ([{"name": "p", "from": "a.p", "to": "b.p"}], "the network has this name already"),
     ],
