@@ -83,6 +83,7 @@ nav:
       - reference/cases.md
       - reference/accuracy.md
   - Internals:
+      - internals/architecture.md
       - internals/solver.md
       - internals/benchmarks.md
       - internals/development.md

@@ -22,6 +22,7 @@ def test_precise_steps_settle_and_keep_the_balances():
 
 
 @pytest.mark.parametrize("batch", range(2))
+@pytest.mark.slow
 def test_networks_with_immovable_parts_keep_every_law_or_say_so(batch):
     settled_throughout = [not run_and_check(seed, immovable=True) for seed in seeds(batch)]
     # Conflicts are legal, but a solver that called everything unsettled would pass unchecked.

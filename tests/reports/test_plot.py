@@ -186,6 +186,7 @@ def test_what_cannot_be_drawn_is_refused_with_a_reason(launch):
         plot(launch.expand_dims(case=2))
 
 
+@pytest.mark.slow
 def test_it_shows_in_a_notebook_without_pyplot_or_global_settings():
     script = """
 import sys, matplotlib, xarray

@@ -22,6 +22,7 @@ def launches(**options):
     return sweep(CAR, GRID, 2, inputs=inputs, outputs="*", metrics=metrics, **options)
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_and_any_executor_give_the_same_numbers(tmp_path):
     distributed = pytest.importorskip("distributed")
     here = launches(workers=1)

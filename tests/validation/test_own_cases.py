@@ -134,6 +134,7 @@ def test_a_wrong_file_is_refused(folder):
         run_validation(files=case_file(folder, {}), full=True)
 
 
+@pytest.mark.slow
 def test_a_case_that_kills_its_worker_is_a_miss_and_the_rest_go_on(folder):
     (good,) = read_case_file(case_file(folder, {})).cases
     fatal = replace(good, rig=procedure("a crash", lambda *_: os._exit(1)))

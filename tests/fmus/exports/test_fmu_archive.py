@@ -72,6 +72,7 @@ def test_zip_keeps_to_what_every_host_reads(unpacked, runtime):
         assert entry.external_attr >> 28 == 0o10, "no regular file"
 
 
+@pytest.mark.slow
 def test_same_input_gives_same_bytes_from_another_process_and_cache(tmp_path):
     script = (
         "import sys, shaftnet\n"

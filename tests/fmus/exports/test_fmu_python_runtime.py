@@ -16,6 +16,7 @@ def host(script, folder):
     return subprocess.run(command, cwd=HERE.parent, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_many_instances_in_turn_leave_the_host_as_it_was(unpacked):
     script = (
         "import gc, sys, fmpy\n"

@@ -13,6 +13,8 @@ from shaftnet.fmus._builder.c_tables import Tables
 from shaftnet.fmus._builder.native import SHELL_FOLDER
 from support.fmus import FMI_HEADERS, HERE, car, missing, rig, run, tool, wheel
 
+pytestmark = pytest.mark.slow
+
 SANITIZE = ("-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all")
 
 

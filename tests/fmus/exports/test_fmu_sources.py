@@ -34,6 +34,7 @@ def prefixing_headers(tmp_path):
     return folder
 
 
+@pytest.mark.slow
 def test_fmpy_builds_a_binary_that_gives_the_same_bits(unpacked, open_fmu, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     for name in ("cc", "cmake", "make"):
@@ -49,6 +50,7 @@ def test_fmpy_builds_a_binary_that_gives_the_same_bits(unpacked, open_fmu, tmp_p
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.slow
 def test_sources_build_without_a_warning(unpacked, prefixing_headers, tmp_path, level):
     [source] = unpacked(oddly_named).glob("sources/*.c")
     library = tmp_path / "model.so"
@@ -61,6 +63,7 @@ def test_sources_build_without_a_warning(unpacked, prefixing_headers, tmp_path, 
     assert not re.findall(r"\bfmi2\w+", run(tool("readelf"), "-W", "-r", library))
 
 
+@pytest.mark.slow
 def test_two_source_fmus_link_into_one_program(prefixing_headers, tmp_path):
     sources, guids = [], []
     for name, inertia in (("light", 2), ("heavy", 5)):

@@ -7,6 +7,8 @@ from shaftnet.fmus import Scene, export_ssp
 
 from .test_ssp_hosts import HOSTS, STEP, STEPS
 
+pytestmark = pytest.mark.slow
+
 
 @HOSTS
 def test_schedules_and_bindings_keep_their_times(host, tmp_path):

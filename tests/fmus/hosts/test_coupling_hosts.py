@@ -8,6 +8,8 @@ from support.common import EXAMPLES
 
 from .test_ssp_hosts import HOSTS, STEP, STEPS
 
+pytestmark = pytest.mark.slow
+
 
 @HOSTS
 def test_a_winch_behind_a_users_clutch_ends_as_in_our_jacobi_run(host, tmp_path):

@@ -20,6 +20,8 @@ from support.common import ROOT
 from .locate import openmodelica
 from .run_omc import run_script
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = ROOT / "examples" / "flanges"
 SURVEY = runpy.run_path(str(EXAMPLES / "survey.py"))
 

@@ -10,6 +10,8 @@ from . import run_fmpy, run_libcosim, run_omsimulator, run_plain_c, run_pyfmi
 from .job import Job
 from .python_environment import preloaded_python, python_path
 
+pytestmark = pytest.mark.slow
+
 STEP = 0.02
 # A launch, a shift into second, and a stop with one brake stronger than the other.
 DRIVE = {

@@ -11,6 +11,8 @@ from shaftnet import ShaftNetwork
 from shaftnet.fmus import export_fmu
 from shaftnet.fmus._builder.native import fmi_header_folder
 
+pytestmark = pytest.mark.slow
+
 LOAD_DYLIB, CODE_SIGNATURE, DYLD_INFO_ONLY, EXPORTS_TRIE = 0xC, 0x1D, 0x80000022, 0x80000033
 # Zig's linker adds these two names for the address of the file's own header.
 LINKER_SYMBOLS = {"___dso_handle", "__mh_dylib_header"}

@@ -11,6 +11,8 @@ from support.common import ROOT
 
 from .test_modelica_in_omc import after_samples, built
 
+pytestmark = pytest.mark.slow
+
 MODEL = ROOT / "tests/support/every_kind.toml"
 SHIFTING = """
 model Shifting

@@ -16,6 +16,8 @@ from .locate import run_program
 from .test_modelica_in_omc import after_samples, built
 from .test_modelica_sources import STRICT, parameters_flag
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 PERIOD = 0.001
 TIME = PERIOD * np.arange(2001)

@@ -11,6 +11,8 @@ from shaftnet.fmus import export_modelica
 
 from . import run_omc
 
+pytestmark = pytest.mark.slow
+
 PERIOD = 0.02
 HELD = {"clutch.engage": 1, "gear.ratio": 3.2, "rearLeft.brake": 100, "rearRight.brake": 100}
 

@@ -12,6 +12,8 @@ from shaftnet.fmus._exporters.modelica import export
 
 from .locate import run_program
 
+pytestmark = pytest.mark.slow
+
 STRICT = ("-std=c99", "-O1", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-I.")
 
 

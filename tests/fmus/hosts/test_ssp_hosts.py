@@ -11,6 +11,8 @@ from .python_environment import preloaded_python, python_path
 from .run_libcosim import require_libcosim
 from .run_omsimulator import lua_string, run_lua
 
+pytestmark = pytest.mark.slow
+
 # A whole number of nanoseconds, which libcosim counts in.
 STEP, STEPS = 0.02, 150
 
