@@ -103,7 +103,7 @@ class Actuators(VariableListComponent):
         self._saved += self._bindings.saved
         self._saved += [state for law in all_laws.values() for state in law.saved]
         super().__init__(variables, (model, context))
-        self.faults = [
+        self.problems = [
             *(f"actuator {name!r} does nothing: {why}" for name, why in context.faults.items()),
             *self._bindings.problems,
         ]

@@ -18,7 +18,7 @@ import numpy as np
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._timeseries.results import get_ready_for_results
-from shaftnet.core._timeseries.time_grid import Grid
+from shaftnet.core._timeseries.time_grid import TimeGrid
 
 from .stepper import FmuStepper
 from .task import Address, Outcome, Progress, Task, Watch
@@ -69,7 +69,7 @@ class _Master:
     def __init__(
         self,
         tasks: Sequence[Task],
-        rows: Grid,
+        rows: TimeGrid,
         recorded: Sequence[Address],
         ordered: bool,
         watch: Watch | None,
@@ -171,7 +171,7 @@ class _Master:
 
 def run(
     tasks: Sequence[Task],
-    rows: Grid,
+    rows: TimeGrid,
     recorded: Sequence[Address],
     *,
     ordered: bool = True,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from shaftnet.core import SimulationError
 from shaftnet.core._base.arrays import Array
-from shaftnet.core._timeseries.time_grid import Grid
+from shaftnet.core._timeseries.time_grid import TimeGrid
 
 from .instance import Unpacked
 
@@ -25,7 +25,7 @@ class Task:
 
     name: str
     unpacked: Unpacked
-    grid: Grid
+    grid: TimeGrid
     # The variables that the user drives, and their values at the grid's times.
     driven: Sequence[str]
     given: Array

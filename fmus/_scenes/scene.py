@@ -17,7 +17,7 @@ from shaftnet.core._timeseries.results import make_dataset
 from shaftnet.core._timeseries.time_grid import (
     DEFAULT_DURATION,
     DEFAULT_STEP,
-    Grid,
+    TimeGrid,
     make_grid,
     sample_inputs,
 )
@@ -133,7 +133,7 @@ class Scene:
         def task(fmu: str, traced: list[str], sources: Mapping[str, Address]) -> Task:
             columns = [n for n, name in enumerate(inputs) if layout.names[name][0] == fmu]
             own = {name: inputs[name] for name in inputs if layout.names[name][0] == fmu}
-            grid: Grid = rows
+            grid: TimeGrid = rows
             values = given[:, columns]
             if layout.steps.get(fmu, step) != step:
                 grid = make_grid(0.0, duration, layout.steps[fmu], len(traced) + len(own))

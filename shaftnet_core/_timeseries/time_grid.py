@@ -33,13 +33,13 @@ _DURATION = Number("Length of a run", "s", minimum=0)
 
 
 @dataclass(frozen=True)
-class Grid:
+class TimeGrid:
     times: Array  # of the result's rows
     step: float
     last_step: float  # shorter than `step` where the duration is no multiple of it
 
 
-def make_grid(start: float, duration: float, step: float, column_count: int) -> Grid:
+def make_grid(start: float, duration: float, step: float, column_count: int) -> TimeGrid:
     duration, step = checked("duration", duration, _DURATION), checked("step", step, STEP)
     steps = duration / step
     if (size := 8 * (steps + 1) * (column_count + 1)) > _MOST_RESULT_BYTES:
@@ -58,7 +58,7 @@ def make_grid(start: float, duration: float, step: float, column_count: int) -> 
         times = start + counted * step
     if not is_whole:
         times[-1] = start + duration
-    return Grid(times, step, step if is_whole else duration - (count - 1) * step)
+    return TimeGrid(times, step, step if is_whole else duration - (count - 1) * step)
 
 
 def plain_column(column: Any) -> Array:
@@ -71,7 +71,7 @@ def plain_column(column: Any) -> Array:
         raise ValueError("give lists of plain numbers, with times in seconds and no gaps") from None
 
 
-def _sample_table(table: Any, variable: Variable, grid: Grid) -> Array:
+def _sample_table(table: Any, variable: Variable, grid: TimeGrid) -> Array:
     if len(table) not in (2, 3) or (len(table) == 3 and str(table[2]) not in INTERPOLATIONS):
         raise ValueError('give (times, values), and at most "continuous" or "discrete" after them')
     times, values = map(plain_column, table[:2])
@@ -107,7 +107,7 @@ def _number(value: object) -> float:
     return float(value) if isinstance(value, bool | np.bool_) else finite(value)
 
 
-def _sample_function(function: Callable[[float], object], grid: Grid) -> Array:
+def _sample_function(function: Callable[[float], object], grid: TimeGrid) -> Array:
     values = np.empty(len(grid.times))
     for row, time in enumerate(grid.times.tolist()):
         value = function(time)
@@ -126,7 +126,7 @@ def _check_values(variable: Variable, times: Array, values: Array) -> None:
             raise ModelError(f"is {values[row]:g} at t = {times[row]:g} s: {hint}")
 
 
-def _sample(given: Any, variable: Variable, grid: Grid) -> Array:
+def _sample(given: Any, variable: Variable, grid: TimeGrid) -> Array:
     if callable(given):
         values = _sample_function(given, grid)
         _check_values(variable, grid.times, values)
@@ -146,7 +146,7 @@ def _sample(given: Any, variable: Variable, grid: Grid) -> Array:
 
 
 def sample_inputs(
-    inputs: Mapping[str, InputSignal], settable: Mapping[str, Variable], grid: Grid
+    inputs: Mapping[str, InputSignal], settable: Mapping[str, Variable], grid: TimeGrid
 ) -> Array:
     """One column for each input, and one row for each of the grid's times."""
     samples = np.empty((len(grid.times), len(inputs)))

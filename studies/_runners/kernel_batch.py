@@ -17,11 +17,11 @@ from shaftnet.core._runtime.variables import (
     output_bindings,
     settable_bindings,
 )
-from shaftnet.core._timeseries.time_grid import Grid
+from shaftnet.core._timeseries.time_grid import TimeGrid
 
 from .base import ModelRunner
 
-_NO_STEPS = Grid(np.zeros(1), 1.0, 1.0)
+_NO_STEPS = TimeGrid(np.zeros(1), 1.0, 1.0)
 
 
 def indices_of(bindings: Iterable[Binding], names: Iterable[str]) -> NDArray[np.int32]:
@@ -68,7 +68,7 @@ class KernelBatch:
     def run(self, values: Array) -> KernelResults:
         return self._run(values, self._runner.grid)
 
-    def _run(self, values: Array, grid: Grid) -> KernelResults:
+    def _run(self, values: Array, grid: TimeGrid) -> KernelResults:
         values, given = np.ascontiguousarray(values, np.float64), self._runner.given
         runs = KernelResults.blank(
             len(values), len(grid.times), len(self._sampled), len(self._watched)

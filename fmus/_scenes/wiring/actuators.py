@@ -156,7 +156,7 @@ def actuators_member(name: str, data: Table, alone: Table) -> ActuatorMember:
     component = Actuators(data)
     member = python_member(name, "actuators", component, "ActuatorsSlave", data)
     return ActuatorMember(
-        **vars(member), faults=component.faults, nodeless=component.nodeless, alone=alone
+        **vars(member), faults=component.problems, nodeless=component.nodeless, alone=alone
     )
 
 

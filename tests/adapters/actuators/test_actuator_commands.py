@@ -158,7 +158,7 @@ def test_a_broken_binding_says_why_and_leaves_the_rest_running(broken, words):
     rig = bound(broken, {"action": "go"})
     assert commands_under(rig, "actions.go", [0, 1]) == [0, 1]
     assert (rig["bindings.1.error"], rig["bindings.2.error"]) == (1, 0)
-    assert words in rig.component.faults[0]
+    assert words in rig.component.problems[0]
 
 
 def test_bindings_that_set_each_other_off_are_cut():
