@@ -93,7 +93,7 @@ class Element(BaseModel):
 
     @classmethod
     def error(cls, name: object, *problems: str) -> ModelError:
-        """An error whose problems start with the element's label."""
+        """Returns an error whose `problems` start with the label of the element called `name`."""
         error, label = ModelError(*problems), cls.label(name)
         return error.within(label) if label else error
 
