@@ -24,6 +24,7 @@ from typing import Any
 from pythonfmu import Fmi2Slave
 from pythonfmu.enums import Fmi2Status
 
+from shaftnet import adapters, core
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.variable import Component, Variable
 
@@ -67,6 +68,17 @@ def _finalize_before_exit(library: Path) -> None:
             ctypes.CDLL(str(library), os.RTLD_NOLOAD).finalizePythonInterpreter()
 
     atexit.register(finalize)
+
+
+@functools.cache
+def _code_checksum() -> int:
+    """Covers the source of every component, since that can change under one version number."""
+    checksum = 0
+    for folder in (*core.__path__, *adapters.__path__, Path(__file__).parent):
+        for source in sorted(Path(folder).rglob("*"), key=Path.as_posix):
+            if source.suffix in (".py", ".c", ".h"):
+                checksum = zlib.crc32(source.read_bytes().replace(b"\r", b""), checksum)
+    return checksum
 
 
 class _RefuseOnError:
@@ -118,11 +130,10 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
         self._settled = next((n for n, v in enumerate(variables) if v.name == "settled"), None)
         self._alarms = {n: v.alarms for n, v in enumerate(variables) if v.alarms}
         self._select = HostVariables(variables, recipe["variables"]).select
-        # A component saves its values in its own order. Where this version lists other variables
-        # than the exporting one did, the list goes into a state's checksum, so none is misread.
-        names = [variable.name for variable in variables]
-        is_as_exported = names == list(recipe["variables"].values())
-        self._checksum_start = 0 if is_as_exported else zlib.crc32(json.dumps(names).encode())
+        # What a state's bytes mean depends on the code and on the order of the variables. Both go
+        # into its checksum, so a state from any other version is refused.
+        names = json.dumps([variable.name for variable in variables])
+        self._checksum_start = zlib.crc32(names.encode(), _code_checksum())
 
     def refuse(self, error: BaseException) -> None:
         self._refused = True

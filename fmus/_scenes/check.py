@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -57,6 +57,8 @@ class Layout:
     shafts: Sequence[Shaft]
     # The keys that it was made from, and the folder that their paths start in.
     source: tuple[Mapping[str, Any], Path]
+    # What the files that those keys name held, by the name of the FMU that read them.
+    files: Mapping[str, object]
 
     @cached_property
     def names(self) -> dict[str, Address]:
@@ -115,7 +117,8 @@ def _named_network(
     # The scene decides what is connected and recorded, so it needs every variable.
     data.pop("fmu", None)
     try:
-        return network_member(name, joint_wiring.attach(name, vehicle_wiring.attach(name, data)))
+        model = joint_wiring.attach(name, vehicle_wiring.attach(name, data))
+        return replace(network_member(name, model), files=_plain_copy(data) if place else None)
     except ModelError as error:
         raise (error.within(place) if place else error) from None
 
@@ -258,4 +261,7 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     if problems:
         # Each FMU that takes a wheel checks its fields, so one problem may be found twice.
         raise ModelError(*dict.fromkeys(problems))
-    return Layout(name, by_name, steps, list(vehicles.values()), sources, public, shafts, source)
+    files = {member.name: member.files for member in members if member.files}
+    return Layout(
+        name, by_name, steps, [*vehicles.values()], sources, public, shafts, source, files
+    )

@@ -42,6 +42,8 @@ class Member:
     # Start values that the host must set, because the FMU is not ours to build them into.
     parameters: Mapping[str, float] = field(default_factory=dict)
     network: ShaftNetwork | None = None
+    # What it has read from the user's files.
+    files: object = None
 
 
 class PublicVariable(NamedTuple):
@@ -109,7 +111,8 @@ def block_member(name: str, python: object, parameters: Mapping[str, Any], folde
         raise ModelError(str(error)) from None
     values = {key: component.values[key] for key in parameters if key not in files}
     data = {"source": inside, "class": class_name, "parameters": values, "files": files}
-    return python_member(name, "component", component, "BlockSlave", data, resources)
+    member = python_member(name, "component", component, "BlockSlave", data, resources)
+    return replace(member, files=[source, {key: resources[file] for key, file in files.items()}])
 
 
 def _copy_fmu(archive: bytes, path: Path, platforms: Iterable[str] | None) -> None:
@@ -123,13 +126,14 @@ def _with_internal_flag(variable: Variable) -> Variable:
 
 
 def foreign_member(name: str, fmu: Path, parameters: Mapping[str, Any]) -> Member:
-    contents = read_fmu(fmu)
+    contents, archive = read_fmu(fmu), read_bytes(fmu)
     return Member(
         name,
         "component",
         {name: _with_internal_flag(variable) for name, variable in contents.variables.items()},
         contents.types,
-        partial(_copy_fmu, read_bytes(fmu)),
+        partial(_copy_fmu, archive),
         contents.units,
         check_parameters(parameters, contents),
+        files=archive,
     )

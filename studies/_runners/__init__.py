@@ -1,1 +1,1 @@
-"""KernelResults one model many times, in the kernel or as FMUs."""
+"""Runs one model many times, in the kernel or as FMUs."""

@@ -140,9 +140,10 @@ class ModelRunner(ABC):
             if hint := variable.hint_for(value):
                 raise ModelError(f"{variable.name} = {short_repr(value)}: {hint}")
 
-    def cache_key(self) -> list[object]:
-        """Runners whose keys have equal reprs give equal results."""
-        return [self.duration, self.step, list(self.inputs), self.given.tobytes()]
+    def stated(self) -> dict[str, object]:
+        """All that the user gave and the results depend on. A sweep's digest is made from it."""
+        inputs = {name: v.tobytes() for name, v in zip(self.inputs, self.given.T, strict=True)}
+        return {"duration": self.duration, "step": self.step, "inputs": inputs}
 
     @abstractmethod
     def run(self, values: Array, recording: Recording) -> BatchResult:

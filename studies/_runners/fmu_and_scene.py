@@ -104,8 +104,8 @@ class FmuRunner(_SimulatingRunner):
         settable = {name: v for name, v in contents.variables.items() if name not in outputs}
         super().__init__(contents.model_name, settable, outputs)
 
-    def cache_key(self) -> list[object]:
-        return [*super().cache_key(), self._archive]
+    def stated(self) -> dict[str, object]:
+        return super().stated() | {"fmu": self._archive}
 
     def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset:
         with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
@@ -170,13 +170,10 @@ class SceneRunner(_SimulatingRunner):
         except ModelError:
             self._with_file_values({name: float(values.min())})
 
-    def cache_key(self) -> list[object]:
+    def stated(self) -> dict[str, object]:
         layout = layout_of(self._scene)
-        recipes = [getattr(member.export, "args", member) for member in layout.members.values()]
-        networks = [
-            (m.network.parts, m.network.links) for m in layout.members.values() if m.network
-        ]
-        return [*super().cache_key(), layout.source[0], recipes, networks, self._master]
+        scene = {"scene": layout.source[0], "files": layout.files, "master": self._master}
+        return super().stated() | scene
 
     def _with_file_values(self, values: Mapping[str, float]) -> Scene:
         source, folder = layout_of(self._scene).source

@@ -36,6 +36,13 @@ from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone,
 from .kernel_batch import KernelBatch, KernelResults, indices_of
 from .metrics import Extremes, Mask
 
+# The outputs that tell where a network stands after it has run. Stored digests rely on this list.
+_STATE_FIELDS = {
+    "parts": ("angle", "position", "speed"),
+    "links": ("windup", "loss", "temperature"),
+    "wheels": ("groundSpeed", "sideSpeed"),
+}
+
 
 def _is_scalar_field(field: Variable) -> bool:
     """A part's or link's own field: not an item of a list, and not a setting of the network."""
@@ -95,9 +102,20 @@ class NetworkRunner(ModelRunner):
                     KernelBatch(self, self._template or self.network_at(row)).kernel
                 )
 
-    def cache_key(self) -> list[object]:
-        network = self._network
-        return [*super().cache_key(), model_of(network, True).as_data(), kernel_of(network).save()]
+    def stated(self) -> dict[str, object]:
+        network, kernel = self._network, kernel_of(self._network)
+        model = {key: v for key, v in model_of(network).as_data().items() if key != "format"}
+        changes = {
+            f"{owner}.{camel(key)}": value
+            for owner, fields in changes_of(network).items()
+            for key, value in fields.items()
+        }
+        state = {
+            b.variable.name: kernel.read(b.index)
+            for b in (output_bindings(kernel.lowered) if self.start_time else ())
+            if b.variable.field in _STATE_FIELDS.get(b.variable.group, ())
+        }
+        return super().stated() | {"model": model, "set": changes, "at": (self.start_time, state)}
 
     def network_at(self, values: Sequence[float]) -> ShaftNetwork:
         """The network as if its file gave these values, or as by `set` if it has run already."""

@@ -1,12 +1,9 @@
 """Runs a chunk of a sweep's cases, and reduces each run to its outputs and metrics."""
 
-import hashlib
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
-from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -20,6 +17,7 @@ from shaftnet.core._base.variable import Variable, matching
 
 from .._runners.base import ModelRunner, Recording
 from .._runners.metrics import METRIC_FUNCTIONS, AnyMetric, Metric
+from .digest import code_identity, digest_of
 
 IMPACT = ".impact"
 _IMPACT_MEANING = "It comes from a rigid impact, and so depends on the step"
@@ -55,22 +53,6 @@ def _metric_problems(metrics: Any, outputs: Mapping[str, Variable]) -> Iterable[
             yield f"metric {name!r}: no output is named {variable!r}; {suggest(variable, outputs)}"
 
 
-def _code_identity(function: Any) -> object:
-    """A function's fingerprint, the same in another process or after a notebook's cell reruns."""
-    if isinstance(function, CodeType):
-        return function.co_code, function.co_names, list(map(_code_identity, function.co_consts))
-    if isinstance(function, partial):
-        bound = (function.func, *function.args, *function.keywords.values())
-        return list(map(_code_identity, bound))
-    if hasattr(function, "__code__"):
-        cells = [cell.cell_contents for cell in function.__closure__ or ()]
-        read = [function.__globals__.get(name) for name in function.__code__.co_names]
-        held = (*cells, *read, *(function.__defaults__ or ()))
-        numbers = [value for value in held if isinstance(value, int | float | str)]
-        return _code_identity(function.__code__), numbers
-    return function if isinstance(function, int | float | str) else type(function).__name__
-
-
 def _measure(name: str, function: Callable[[xr.Dataset], Any], result: xr.Dataset) -> float:
     try:
         value = function(result)
@@ -101,6 +83,7 @@ class Job:
             raise ModelError(*problems)
         self._metrics = {name: m for name, m in metrics.items() if isinstance(m, Metric)}
         self._functions = {name: m for name, m in metrics.items() if not isinstance(m, Metric)}
+        self._patterns = outputs = list(outputs) if isinstance(outputs, Iterator) else outputs
         if outputs is None:
             outputs = [] if metrics else runner.default_outputs or ["*"]
         kept = matching(outputs, runner.outputs, "output")
@@ -128,12 +111,15 @@ class Job:
 
     def digest(self, values: Array) -> str:
         """A hash that is equal for two sweeps if one may resume from the other."""
-        functions = {name: _code_identity(f) for name, f in self._functions.items()}
-        names = [variable.name for variable in (*self.runner.fields, *self.series)]
-        digest = hashlib.sha256(values.tobytes())
-        for part in (*self.runner.cache_key(), names, self._metrics, functions):
-            digest.update(part if isinstance(part, bytes) else repr(part).encode())
-        return digest.hexdigest()
+        patterns = [self._patterns] if isinstance(self._patterns, str) else self._patterns
+        own = {
+            "cases": ([field.name for field in self.runner.fields], values.tobytes()),
+            # Not the names that they match, since a later version may have more outputs.
+            "outputs": None if patterns is None else sorted(patterns),
+            "metrics": {n: (m.kind, m.variable, m.level) for n, m in self._metrics.items()},
+            "functions": {name: code_identity(f) for name, f in self._functions.items()},
+        }
+        return digest_of(self.runner.stated() | own)
 
     def run(self, values: Array) -> ChunkResult:
         started = time.perf_counter()

@@ -2,9 +2,10 @@
 
 import io
 import json
+import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +19,16 @@ from shaftnet.core._base.files import read_bytes, write_atomically
 from shaftnet.core._base.variable import Variable
 
 from .designs import CASE, Design
+from .digest import VERSION
 from .job import ChunkResult, Job
 
 DONE, FAILURE, WARNING = "done", "failure", "warning"
 _MOST_BYTES = 8e9
 _DIGEST = "sweep"
 _ANOTHER_SWEEP = "is of another sweep, whose model, cases, run, outputs or metrics differ"
+_COLUMNS = "columns"
+# Ends the digest of results that include some whose own digest could not be compared.
+_UNCHECKED = " unchecked"
 
 
 def _attributes(variable: Variable) -> dict[str, str]:
@@ -70,31 +75,57 @@ class SweepResults:
         # Last, so that cases which an interruption leaves half written count as not run.
         self.done[cases[ran]] = True
 
-    def _take(self, done: NDArray[np.bool_], columns: Sequence[Any], warnings: Any) -> None:
-        for column, values in zip(self._columns.values(), columns, strict=True):
-            column[done] = np.reshape(values, column.shape)[done]
-        self.warnings |= {case: text for case, text in warnings if text and done[case]}
+    def _take(self, done: NDArray[np.bool_], columns: Mapping[str, Any], notes: Any) -> None:
+        for name in self._columns.keys() & columns.keys():
+            column = self._columns[name]
+            column[done] = np.reshape(columns[name], column.shape)[done]
+        self.warnings |= {case: text for case, text in notes if text and done[case]}
         self.done |= done
+
+    def _accepts(self, digest: object, looks_alike: bool, source: object, unknown: str) -> bool:
+        """Another version's digest cannot be compared, so `looks_alike` decides. That warns."""
+        if digest == self._digest:
+            return True
+        own = self._digest.removesuffix(_UNCHECKED)
+        is_comparable = not isinstance(digest, str) or digest.startswith(VERSION)
+        if not (digest in (own, own + _UNCHECKED) if is_comparable else looks_alike):
+            return False
+        if digest != own:
+            self._digest = own + _UNCHECKED
+            warnings.warn(
+                f"{source}: holds results from another version of shaftnet. They fit this sweep, "
+                f"but their {unknown} could not be checked; if any has changed, start anew",
+                RuntimeWarning,
+                stacklevel=4,
+            )
+        return True
 
     def resume_from(self, earlier: xr.Dataset) -> None:
         if not isinstance(earlier, xr.Dataset):
             raise ModelError(
                 f"resume = {short_repr(earlier)}: give the Dataset that `sweep` returned"
             )
-        if earlier.attrs.get(_DIGEST) != self._digest:
-            raise ModelError(f"resume: {_ANOTHER_SWEEP}; repeat its arguments, or leave it out")
         whole = self.dataset()
+        stated = [*whole.coords, *(name for name in self._job.runner.inputs if name in whole)]
+        alike = all(n in earlier and earlier[n].variable.equals(whole[n].variable) for n in stated)
+        unknown = "model, run and metrics"
+        if not self._accepts(earlier.attrs.get(_DIGEST), alike, "resume", unknown):
+            raise ModelError(f"resume: {_ANOTHER_SWEEP}; repeat its arguments, or leave it out")
         names = [DONE, WARNING, *self._columns]
         has_all = all(name in earlier and earlier[name].dims == whole[name].dims for name in names)
         if not has_all or not all(earlier[dim].equals(whole[dim]) for dim in map(str, whole.dims)):
             raise ModelError("resume: was cut or rearranged; give it as `sweep` returned it")
-        done, warnings, *columns = (earlier[name].values for name in names)
-        self._take(done.ravel(), columns, enumerate(warnings.ravel().tolist()))
+        columns = {name: earlier[name].values for name in names}
+        self._take(columns[DONE].ravel(), columns, enumerate(columns[WARNING].ravel().tolist()))
 
     def save(self, path: Path) -> None:
-        notes = json.dumps({_DIGEST: self._digest, WARNING: list(self.warnings.items())})
+        notes = {
+            _DIGEST: self._digest,
+            WARNING: [*self.warnings.items()],
+            _COLUMNS: [*self._columns],
+        }
         archive = io.BytesIO()
-        np.savez(archive, np.array(notes), self.done, *self._columns.values())
+        np.savez(archive, np.array(json.dumps(notes)), self.done, *self._columns.values())
         write_atomically(path, archive.getvalue())
 
     def load(self, path: Path) -> None:
@@ -106,9 +137,16 @@ class SweepResults:
             digest = notes[_DIGEST]
         except (ValueError, TypeError, LookupError, EOFError, OSError, zipfile.BadZipFile):
             raise ModelError(f"{path}: is no checkpoint of a sweep; name another file") from None
-        if digest != self._digest:
+        # The first release stored no names, so its columns go by their order.
+        names = notes.get(_COLUMNS, [*self._columns])
+        shapes = [array.shape for array in (self.done, *self._columns.values())]
+        alike = names == [*self._columns] and [a.shape for a in (done, *columns)] == shapes
+        if not self._accepts(digest, alike, path, "model, cases, inputs, outputs and metrics"):
             raise ModelError(f"{path}: {_ANOTHER_SWEEP}; delete it to start anew")
-        self._take(done, columns, notes[WARNING])
+        if new := self._columns.keys() - set(names):
+            message = f"{path}: its cases lack {len(new)} newer outputs, such as {min(new)}"
+            warnings.warn(f"{message}; delete it to compute those too", RuntimeWarning, 4)
+        self._take(done, dict(zip(names, columns, strict=True)), notes[WARNING])
 
     def dataset(self) -> xr.Dataset:
         design, job, runner = self._design, self._job, self._job.runner

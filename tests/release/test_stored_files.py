@@ -103,5 +103,8 @@ def test_a_sweep_goes_on_from_a_checkpoint(release, tmp_path):
     done[-1] = False
     with (checkpoint := tmp_path / "sweep.checkpoint").open("wb") as file:
         np.savez(file, notes, done, [*expected[:-1], [np.nan] * len(speeds[0])])
-    result = stored.sweep_with(checkpoint, release / "files")
-    np.testing.assert_allclose(result["parts.flywheel.speed"], expected, rtol=1e-9)
+    # The second time, the file has been saved by this version, and must still say so.
+    for _ in range(2):
+        with pytest.warns(RuntimeWarning, match="could not be checked"):
+            result = stored.sweep_with(checkpoint, release / "files")
+        np.testing.assert_allclose(result["parts.flywheel.speed"], expected, rtol=1e-9)

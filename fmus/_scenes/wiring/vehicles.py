@@ -1,7 +1,7 @@
 """Shares a scene's wheels among its FMUs, and wires the ports between those."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -120,7 +120,8 @@ def tyres_member(tyres: Sequence[Table], wheels: Sequence[Table], folder: Path) 
         "tyres": embed_tyre_files([dict(tyre) for tyre in tyres], folder),
         "wheels": [{"side": _side(wheel)} | _only_keys(wheel, _TYRE_KEYS) for wheel in wheels],
     }
-    return python_member(TYRES, "tyres", Tyres(data), "TyresSlave", data)
+    member = python_member(TYRES, "tyres", Tyres(data), "TyresSlave", data)
+    return replace(member, files=data["tyres"])
 
 
 class VehicleWiring:

@@ -101,3 +101,10 @@ def test_native_reuses_a_state_and_nulls_a_freed_one(unpacked, open_fmu):
     assert fmu.serializeFMUstate(state) == instance.save()
     fmu.freeFMUstate(state)
     assert state.value is None
+
+
+def test_python_refuses_a_state_that_other_code_saved(unpacked, open_fmu, monkeypatch):
+    saved = open_fmu(unpacked(rig, "python")).start().save()
+    monkeypatch.setattr("shaftnet.fmus._python_runtime.slave._code_checksum", lambda: 1)
+    instance = open_fmu(unpacked(rig, "python")).start()
+    assert "another version" in instance.refusal(lambda: instance.restore(saved))
