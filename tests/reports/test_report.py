@@ -14,18 +14,18 @@ from shaftnet.core import ShaftNetwork
 from shaftnet.fmus import Scene
 from shaftnet.reports import write_report
 from shaftnet.reports._validation.svg_chart import Panel, linear_axis
-from shaftnet.validation._cases.network.clutches import CASES
-from shaftnet.validation._cases.network.springs import CASES as SPRINGS
+from shaftnet.validation._cases.network.clutches import case_clutch_lock_up
+from shaftnet.validation._cases.network.springs import case_spring
 from shaftnet.validation._cases.vehicle.launch import launch
 from shaftnet.validation._cases.vehicle.saloon import COUPLED
-from shaftnet.validation._harness.case import Case, Equation
+from shaftnet.validation._harness.case import Case
 from shaftnet.validation._harness.checks import Values, exact
 from shaftnet.validation._harness.grid import RunSpec
 from shaftnet.validation._harness.rigs import IN_PYTHON, procedure
 from shaftnet.validation._harness.selection import Entry
 from shaftnet.validation._run import run_entries
 
-LOCK_UP = next(case for case in CASES if case.name == "clutch_lock_up")
+LOCK_UP = replace(case_clutch_lock_up(), name="clutch_lock_up")
 MARKUP = '<script>alert("x")</script> & {{ 7 * 7 }}'
 
 
@@ -65,7 +65,7 @@ def missed(tmp_path_factory):
         name="wrong",
         title=MARKUP,
         setup=MARKUP,
-        closed_form=[Equation(MARKUP, MARKUP)],
+        derivation={MARKUP: MARKUP},
         checks=[
             exact("parts.load.speed", lambda grid: grid.t, plot=True),
             exact("parts.load.speed", lambda _: math.nan, plot=True),
@@ -123,10 +123,10 @@ def test_a_chart_puts_points_at_their_ticks_and_loses_no_peak():
 
 
 def test_subsystems_come_first_then_orders_then_each_section(tmp_path):
-    spring = replace(SPRINGS[0], rig=IN_PYTHON, runs=[RunSpec(30)])
+    spring = replace(case_spring(), name="spring", rig=IN_PYTHON, runs=[RunSpec(30)])
     rig = procedure("a formula", lambda *_: {"f": [1, 2.5]})
     check = Values("frequency", "f", [1, 2], absolute=0.1, units="Hz", names=["first", "second"])
-    modes = Case(name="m", title="Rotors", setup="", rig=rig, closed_form=[], checks=[check])
+    modes = Case(name="m", title="Rotors", setup="", rig=rig, derivation={}, checks=[check])
     validation = run_entries([Entry("Networks", "Springs", spring), Entry("Modes", "F", modes)])
     report = Report(write_report(validation, tmp_path))
     order = validation.cases[0].checks[-1].fit.order

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from shaftnet.validation._cases.scene import mechanisms, modules
+from shaftnet.validation._harness.case import cases_in
 from shaftnet.validation._harness.runner import run_case
 
 
 def case_named(name):
-    return next(case for case in (*mechanisms.cases(), *modules.cases()) if case.name == name)
+    return next(case for case in cases_in(mechanisms, modules)() if case.name == name)
 
 
 def missed(case):

@@ -9,7 +9,7 @@ import pytest
 
 from shaftnet.core import ModelError
 from shaftnet.validation._cases.catalogue import FAMILIES
-from shaftnet.validation._cases.network.springs import CASES
+from shaftnet.validation._cases.network.springs import case_spring
 from shaftnet.validation._harness.case import Case
 from shaftnet.validation._harness.checks import Only, Values, exact
 from shaftnet.validation._harness.convergence import Convergence
@@ -19,7 +19,9 @@ from shaftnet.validation._harness.runner import run_case
 from shaftnet.validation._harness.selection import Entry, select
 from shaftnet.validation._run import run_entries
 
-SPRING = replace(CASES[0], rig=IN_PYTHON, runs=[RunSpec(30), RunSpec(45)], convergence=[])
+SPRING = replace(
+    case_spring(), name="spring", rig=IN_PYTHON, runs=[RunSpec(30), RunSpec(45)], convergence=[]
+)
 NETWORKS = [family for family in FAMILIES if family.subsystem == "Networks"]
 WINDUP = SPRING.checks[0]
 
@@ -31,7 +33,7 @@ def verdicts(case):
 
 def measuring(measure, *checks, **fields):
     rig = procedure("a formula", measure)
-    return Case(name="x", title="x", setup="", rig=rig, closed_form=[], checks=checks, **fields)
+    return Case(name="x", title="x", setup="", rig=rig, derivation={}, checks=checks, **fields)
 
 
 def test_a_check_may_hold_in_some_runs_only():

@@ -1,9 +1,10 @@
 """What a validation case is made of, and how cases are grouped into families and subsystems."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from .checks import INVARIANTS, Check, Expected, LedgerCloses, Only, flag
@@ -25,7 +26,8 @@ class Equation:
 class Case:
     """A machine, what is done to it, and what physics says must happen."""
 
-    name: str
+    # `cases_in` takes it from the name of the case's function.
+    name: str = ""
     title: str
     setup: str
     rig: Rig = NATIVE
@@ -37,7 +39,8 @@ class Case:
     keys: Mapping[str, Any] = field(default_factory=dict)
     inputs: Mapping[str, CaseInput] = field(default_factory=dict)
     duration: float = 0.0
-    closed_form: Sequence[Equation]
+    # Each formula, with the reason for it.
+    derivation: Mapping[str, str]
     checks: Sequence[Check | Only]
     convergence: Sequence[Convergence] = ()
     # Whether the solver can meet every link in each step.
@@ -47,6 +50,13 @@ class Case:
     contrast: "Contrast | None" = None
     # A long case runs only under --full.
     is_long: bool = False
+
+    @property
+    def closed_form(self) -> Sequence[Equation]:
+        lines = dict(self.derivation)
+        for check in self.checks:
+            lines |= check.derivation if isinstance(check, Only) else {}
+        return [Equation(formula, reason) for formula, reason in lines.items()]
 
     @property
     def judged_runs(self) -> Sequence[RunSpec]:
@@ -84,12 +94,6 @@ def part(name: str, **fields: Any) -> dict[str, Any]:
 
 def link(name: str, kind: str, a: str, b: str, **fields: Any) -> dict[str, Any]:
     return {"name": name, "kind": kind, "a": a, "b": b, **fields}
-
-
-def model_fields(keys: Mapping[str, Any]) -> dict[str, Any]:
-    """The keys of a model file or scene file, as the arguments of a Case."""
-    rest = dict(keys)
-    return {"parts": rest.pop("parts"), "links": rest.pop("links"), "keys": rest}
 
 
 class Subsystem(StrEnum):
@@ -131,3 +135,13 @@ class Family:
     @property
     def cases(self) -> Sequence[Case | NeedsData]:
         return self.source() if callable(self.source) else self.source
+
+
+def cases_in(*modules: ModuleType) -> Callable[[], list[Case]]:
+    """A family's source: each function `case_NAME` of the modules, in order, makes case NAME."""
+    return lambda: [
+        replace(make(), name=name.removeprefix("case_"))
+        for module in modules
+        for name, make in vars(module).items()
+        if name.startswith("case_")
+    ]

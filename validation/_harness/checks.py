@@ -1,8 +1,8 @@
 """The ways in which a run is compared with a known answer, and their tolerances."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from typing import Protocol
@@ -117,6 +117,8 @@ class Only:
 
     runs: Sequence[RunSpec]
     check: Check
+    # Of its limit. It is shown once, after the case's own.
+    derivation: Mapping[str, str] = field(default_factory=dict)
 
 
 def column(result: xr.Dataset, name: str) -> Array:
@@ -130,6 +132,20 @@ class Derived:
     label: str
     units: str
     compute: Callable[[xr.Dataset], Array]
+
+
+def weighted_sum(label: str, units: str, factors: Mapping[str, float]) -> Derived:
+    """The sum of some of a run's variables, each times its factor."""
+
+    def total(result: xr.Dataset) -> Array:
+        return np.asarray(sum(factor * column(result, name) for name, factor in factors.items()))
+
+    return Derived(label, units, total)
+
+
+def last(*variables: str) -> Measured:
+    """Reads the value that each variable ends with."""
+    return lambda result: [column(result, name)[-1] for name in variables]
 
 
 @dataclass(frozen=True)
@@ -294,6 +310,15 @@ def exact_values(
     limit = ROUNDING * float(np.abs(expected).max())
     return Values(
         label, measured, expected, absolute=limit, units=units, names=names, basis=Basis.EXACT
+    )
+
+
+def to_rounding(
+    label: str, measured: Measured, expected: ArrayLike, units: str, names: Sequence[str]
+) -> Values:
+    """Numbers that are each right to rounding in their own size."""
+    return Values(
+        label, measured, expected, relative=ROUNDING, units=units, names=names, basis=Basis.EXACT
     )
 
 

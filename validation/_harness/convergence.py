@@ -66,6 +66,5 @@ class Convergence:
 
     def compare(self, fit: OrderFit) -> Comparison:
         expected = max(self.order, fit.order) if self.or_higher else self.order
-        rows = (np.array([value]) for value in (math.nan, fit.order, expected))
-        time, simulated, wanted = rows
+        time, simulated, wanted = np.array([[math.nan], [fit.order], [expected]])
         return Comparison(time, simulated, wanted, self.slack, "", names=("order",))

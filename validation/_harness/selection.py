@@ -42,22 +42,16 @@ def select(
             known |= dict.fromkeys(names)
             if only and not any(_is_named(pattern, names) for pattern in only):
                 continue
+            if isinstance(case, NeedsData) and reference and (full or not case.is_long):
+                case = case.make(case.title, reference)
             if isinstance(case, Case) and (full or not case.is_long):
                 entries.append(Entry(family.subsystem, family.title, case))
-            elif isinstance(case, NeedsData) and reference and (full or not case.is_long):
-                entries.append(
-                    Entry(family.subsystem, family.title, case.make(case.title, reference))
-                )
             else:
                 needs = ["--full"] * case.is_long + ["--reference DIR"] * (type(case) is NeedsData)
                 left_out[case.title] = " ".join(needs)
     if unknown := [pattern for pattern in only if not _is_named(pattern, known)]:
-        raise ModelError(
-            *(
-                f"{short_repr(p)} is no subsystem, family or case; {suggest(p, known)}"
-                for p in unknown
-            )
-        )
+        fault = "is no subsystem, family or case"
+        raise ModelError(*(f"{short_repr(p)} {fault}; {suggest(p, known)}" for p in unknown))
     if left_out and not entries:
         raise ModelError(*(f"{title}: run it with {needs}" for title, needs in left_out.items()))
     return entries, left_out

@@ -42,7 +42,7 @@ from shaftnet.fmus._scenes.coupling_errors import port_variables
 from shaftnet.fmus._scenes.load import load
 from shaftnet.fmus._scenes.scene import layout_of, scene_hashes, settable_variables
 
-from .case import Case, Equation, Family, Subsystem
+from .case import Case, Family, Subsystem
 from .checks import Basis, Comparison, column
 from .grid import CaseGrid, RunSpec
 from .rigs import BuiltModel, Rig
@@ -208,13 +208,12 @@ CASES = Table(
 )
 _TOLERANCE = Number("Largest error allowed", None, minimum=0)
 _MOST_PLOTS = 12
-_METHOD = (
-    Equation(
-        "|y(t) − y_expected(t)| ≤ tolerance",
+_METHOD = {
+    "|y(t) − y_expected(t)| ≤ tolerance": (
         "At every time in the table. Between its steps a run is joined by straight lines, and "
-        "a discrete signal holds. A tolerance in % is a share of the column's largest magnitude.",
-    ),
-)
+        "a discrete signal holds. A tolerance in % is a share of the column's largest magnitude."
+    )
+}
 
 
 def read_case_file(path: FilePath) -> Family:
@@ -266,7 +265,7 @@ def _case(entry: Entry, folder: Path) -> Case:
         keys={"files": listed, **({"set": settings} if settings else {})},
         duration=float(times[-1]),
         outputs=[signal for signal in columns if signal in model.outputs],
-        closed_form=_METHOD,
+        derivation=_METHOD,
         checks=checks,
     )
 

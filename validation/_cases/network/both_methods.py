@@ -1,55 +1,63 @@
 """Runs and checks for a case that is stepped by `tick` and by `precise`."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import xarray as xr
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Equation
-from ..._harness.checks import Basis, ClosedForm, Only, SeriesCheck, Values, column, first_order
+from ..._harness.case import Case
+from ..._harness.checks import (
+    Basis,
+    ClosedForm,
+    Only,
+    SeriesCheck,
+    Values,
+    column,
+    first_order,
+    last,
+)
 from ..._harness.grid import CaseGrid, RunSpec
 
 TICK = (RunSpec(30), RunSpec(60))
 PRECISE = (RunSpec(60, method="precise"),)
-BOTH = (*TICK, *PRECISE)
+both_methods_case = partial(Case, runs=(*TICK, *PRECISE))
 
 # Ten times the default tolerance, which is of one inner step.
 PRECISE_SHARE = 1e-5
 
-PRECISE_LIMIT = Equation(
-    f"|Δy| ≤ {PRECISE_SHARE:g}·max|y|", "Limit for `precise`: ten times its tolerance."
-)
-SMOOTH_LIMITS = (
-    Equation(
-        "|y_n − y| ≤ h·∫|y″| dt",
+_PRECISE_LIMIT = {
+    f"|Δy| ≤ {PRECISE_SHARE:g}·max|y|": "Limit for `precise`: ten times its tolerance."
+}
+_TICK_BOUND = {
+    "|y_n − y| ≤ h·∫|y″| dt": (
         "Bound for `tick`: a step's error is at most h·∫|y″| dt over it, and no later step "
-        "enlarges it.",
-    ),
-    PRECISE_LIMIT,
-)
+        "enlarges it."
+    )
+}
 
 
 def precisely(signal: str, expected: ClosedForm, *, plot: bool = False) -> Only:
-    """See `PRECISE_LIMIT`."""
+    """A closed form that `precise` follows to ten times its tolerance."""
 
     def limit(grid: CaseGrid) -> float:
         return PRECISE_SHARE * float(np.abs(np.asarray(expected(grid))).max())
 
-    return Only(PRECISE, SeriesCheck(signal, expected, Basis.LIMIT, bound=limit, plot=plot))
+    check = SeriesCheck(signal, expected, Basis.LIMIT, bound=limit, plot=plot)
+    return Only(PRECISE, check, _PRECISE_LIMIT)
 
 
 def last_event(label: str, time: float) -> Only:
     """The instant of the run's last event, which `precise` finds to a microsecond."""
-    check = Values(label, lambda result: result["eventTime"][-1], time, absolute=1e-6, units="s")
-    return Only(PRECISE, check)
+    return Only(PRECISE, Values(label, last("eventTime"), time, absolute=1e-6, units="s"))
 
 
 def smooth(signal: str, expected: ClosedForm, bend: float, *, plot: bool = False) -> list[Only]:
-    """See `SMOOTH_LIMITS`; `bend` is ∫|y″| dt."""
+    """A smooth closed form y, for both methods. `bend` is ∫|y″| dt."""
     bounded = first_order(signal, expected, lambda grid: grid.h * bend, plot=plot)
-    return [Only(TICK, bounded), precisely(signal, expected)]
+    return [Only(TICK, bounded, _TICK_BOUND), precisely(signal, expected)]
 
 
 def ramps(start: float, slopes: dict[float, float]) -> Callable[[CaseGrid], Array]:

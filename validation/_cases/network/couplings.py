@@ -7,38 +7,32 @@ import numpy as np
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation, link, part
+from ..._harness.case import Case, link, part
 from ..._harness.checks import Values, exact, exact_values, final, flag, zero
 from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
-from .both_methods import BOTH, SMOOTH_LIMITS, at, precisely, ramps, smooth
+from .both_methods import at, both_methods_case, precisely, ramps, smooth
 
 
-def _freewheel() -> Case:
+def case_freewheel() -> Case:
     j_a, j_b, torque, ahead = 1.0, 3.0, 8.0, 4.3
     catch, joint = ahead * j_a / torque, torque / (j_a + j_b)
-    return Case(
-        name="freewheel",
+    speed_a = ramps(0, {0: torque / j_a, catch: joint, 1: -torque / j_a})
+    speed_b = ramps(ahead, {catch: joint, 1: 0})
+    return both_methods_case(
         title="Freewheel",
         setup="A torque τ brings a up to the speed ω_0 of b and drives both. Then it reverses.",
-        runs=BOTH,
         parts=[part("a", inertia=j_a, initialSpeed=0), part("b", inertia=j_b, initialSpeed=ahead)],
         links=[link("pawl", "freewheel", "a", "b")],
         inputs={"a.torque": Steps({0: torque, 1: -torque})},
         duration=1.5,
-        closed_form=[
-            Equation(
-                "α_a = τ/J_a,  α_b = 0", "While b overruns, until t = ω_0·J_a/τ and from 1 s."
-            ),
-            Equation("α_a = α_b = τ/(J_a + J_b)", "In between."),
-        ],
+        derivation={
+            "α_a = τ/J_a,  α_b = 0": "While b overruns, until t = ω_0·J_a/τ and from 1 s.",
+            "α_a = α_b = τ/(J_a + J_b)": "In between.",
+        },
         checks=[
-            exact(
-                "parts.a.speed",
-                ramps(0, {0: torque / j_a, catch: joint, 1: -torque / j_a}),
-                plot=True,
-            ),
-            exact("parts.b.speed", ramps(ahead, {catch: joint, 1: 0})),
+            exact("parts.a.speed", speed_a, plot=True),
+            exact("parts.b.speed", speed_b),
             flag("links.pawl.slipping", lambda g: ~g.after(catch) | g.after(1)),
             zero("links.pawl.loss", scale=j_b * ahead**2),
         ],
@@ -49,7 +43,7 @@ def _converter(factors: list[list[float]], ratios: list[list[float]]) -> dict[st
     return link("fluid", "converter", "pump", "turbine", capacityFactor=factors, torqueRatio=ratios)
 
 
-def _converter_launch() -> Case:
+def case_converter() -> Case:
     pump, factor, stall, coupling, inertia = 200.0, 16.0, 2.2, 0.85, 3.0
     torque = (pump / factor) ** 2
     rate = torque * (stall - 1) / (coupling * pump * inertia)
@@ -58,21 +52,18 @@ def _converter_launch() -> Case:
     def speed(g: CaseGrid) -> Array:
         return -first / rate * np.expm1(-rate * g.t)
 
-    return Case(
-        name="converter",
+    return both_methods_case(
         title="Converter launch",
         setup="A pump driven at Ω starts a turbine (J). K is constant, and the torque ratio falls "
         "in a line from μ_0 at stall to 1 at the speed ratio s_c, which the run stays below.",
-        runs=BOTH,
         parts=[part("pump", drivenSpeed=pump), part("turbine", inertia=inertia)],
         links=[_converter([[0, factor], [coupling, factor]], [[0, stall], [coupling, 1]])],
         duration=1.5,
-        closed_form=[
-            Equation("J·ω′ = T·(μ_0 − (μ_0 − 1)·ω/(s_c·Ω)),  T = (Ω/K)²", "The turbine's balance."),
-            Equation("ω = μ_0·T/(J·λ)·(1 − exp(−λt)),  λ = T·(μ_0 − 1)/(s_c·Ω·J)", "From rest."),
-            Equation("Q = T·Ω·t − J·ω²/2", "The pump's work, less what the turbine keeps."),
-            *SMOOTH_LIMITS,
-        ],
+        derivation={
+            "J·ω′ = T·(μ_0 − (μ_0 − 1)·ω/(s_c·Ω)),  T = (Ω/K)²": "The turbine's balance.",
+            "ω = μ_0·T/(J·λ)·(1 − exp(−λt)),  λ = T·(μ_0 − 1)/(s_c·Ω·J)": "From rest.",
+            "Q = T·Ω·t − J·ω²/2": "The pump's work, less what the turbine keeps.",
+        },
         checks=[
             *smooth("parts.turbine.speed", speed, first * (1 - math.exp(-rate * 1.5)), plot=True),
             exact("links.fluid.torque", lambda g: g.step_torque(torque)),
@@ -83,7 +74,7 @@ def _converter_launch() -> Case:
     )
 
 
-def _converter_rig() -> Case:
+def case_converter_rig() -> Case:
     # The pump's and the turbine's speed; then K, the share left by fading, and the torque ratio.
     points = {
         "stall": (150, 0, 15, 1, 2),
@@ -102,11 +93,9 @@ def _converter_rig() -> Case:
         measured = at(variable, [start + 0.1 for start in starts])
         return exact_values(variable, measured, expected, "N.m", list(points))
 
-    return Case(
-        name="converter_rig",
+    return both_methods_case(
         title="Converter on a test rig",
         setup="Both sides of a converter are driven, at one operating point after another.",
-        runs=BOTH,
         parts=[part("pump", drivenSpeed=pumps[0]), part("turbine", drivenSpeed=0)],
         links=[_converter([[0, 15], [0.5, 16], [0.8, 20], [0.9, 30]], [[0, 2], [0.8, 1]])],
         inputs={
@@ -114,13 +103,12 @@ def _converter_rig() -> Case:
             for name, speeds in (("pump", pumps), ("turbine", turbines))
         },
         duration=len(points) / 10,
-        closed_form=[
-            Equation(
-                "|T| = (ω/K(s))²·min(1, (1 − s)/(1 − 0.9))",
-                "ω is the faster side's speed, and s the other's over it. 0.9 is the last point.",
+        derivation={
+            "|T| = (ω/K(s))²·min(1, (1 − s)/(1 − 0.9))": (
+                "ω is the faster side's speed, and s the other's over it. 0.9 is the last point."
             ),
-            Equation("T_out = μ(s)·T", "With μ = 1 while the turbine overruns."),
-        ],
+            "T_out = μ(s)·T": "With μ = 1 while the turbine overruns.",
+        },
         checks=[
             at_each_point("links.fluid.torque", torques),
             at_each_point("links.fluid.outputTorque", torques * ratios),
@@ -128,19 +116,17 @@ def _converter_rig() -> Case:
     )
 
 
-def _static_friction() -> Case:
+def case_peak() -> Case:
     inertia, limit, peak = 2.0, 10.0, 1.5
     torque = Steps({0: 14.9, 0.2: 15.1, 0.4: 12, 0.6: 2, 1: -14.9, 1.2: -15.1})
     stop = 0.6 + (5.1 + 2) * 0.2 / 8
     excess = {0.2: 5.1, 0.4: 2, 0.6: -8, stop: 0, 1.2: -5.1}
     speed = ramps(0, {time: net / inertia for time, net in excess.items()})
     names = ("braked", "rubbing", "clutched")
-    return Case(
-        name="peak",
+    return both_methods_case(
         title="Static friction",
         setup="A brake, a friction and a clutch to the frame each slide at 10 N·m, and have a peak "
         "of 1.5. Each is loaded to just under 15 N·m and just over it, both ways.",
-        runs=BOTH,
         parts=[
             part("braked", inertia=inertia, brake=limit, peak=peak),
             part("rubbing", inertia=inertia, friction=limit, peak=peak),
@@ -150,15 +136,15 @@ def _static_friction() -> Case:
         links=[link("clutch", "clutch", "clutched", "frame", capacity=limit, peak=peak)],
         inputs={f"{name}.torque": torque for name in names},
         duration=1.4,
-        closed_form=[
-            Equation("ω = 0 while |τ| ≤ 15 N·m", "From rest."),
-            Equation("J·α = τ − 10 N·m·sign ω", "Once it slides, also under less than 15 N·m."),
-        ],
+        derivation={
+            "ω = 0 while |τ| ≤ 15 N·m": "From rest.",
+            "J·α = τ − 10 N·m·sign ω": "Once it slides, also under less than 15 N·m.",
+        },
         checks=[exact(f"parts.{name}.speed", speed, plot=name == "braked") for name in names],
     )
 
 
-def _brake_temperature() -> Case:
+def case_brake_temperature() -> Case:
     speed, brake, friction, damping, drag = 50.0, 80.0, 20.0, 0.1, 0.002
     capacity, cooling, ambient, initial, release = 400.0, 60.0, 300.0, 310.0, 4.0
     others = friction + damping * speed + drag * speed**2
@@ -171,12 +157,10 @@ def _brake_temperature() -> Case:
         heated = brake * speed / cooling * (decayed(release) - decayed(0))
         return ambient + (initial - ambient) * decayed(0) + heated
 
-    return Case(
-        name="brake_temperature",
+    return both_methods_case(
         title="A brake's own torque, heat and temperature",
         setup="A disc driven at ω has friction, damping and drag. Its brake B is on for 4 s, and "
         "has the heat capacity C and the cooling G.",
-        runs=BOTH,
         parts=[
             part(
                 "disc",
@@ -192,13 +176,12 @@ def _brake_temperature() -> Case:
         ],
         inputs={"disc.brake": applied},
         duration=6,
-        closed_form=[
-            Equation("C·Θ′ = B·ω − G·(Θ − Θ_a)", "Only the brake's own heat warms it."),
-            Equation(
-                "Θ = Θ_a + (Θ_0 − Θ_a)·exp(−G·t/C) + (B·ω/G)·(1 − exp(−G·t/C))",
-                "Until the release; from then on it decays to Θ_a.",
+        derivation={
+            "C·Θ′ = B·ω − G·(Θ − Θ_a)": "Only the brake's own heat warms it.",
+            "Θ = Θ_a + (Θ_0 − Θ_a)·exp(−G·t/C) + (B·ω/G)·(1 − exp(−G·t/C))": (
+                "Until the release; from then on it decays to Θ_a."
             ),
-        ],
+        },
         checks=[
             exact("parts.disc.temperature", temperature, plot=True),
             exact("parts.disc.brakeOnlyTorque", lambda g: -applied.held(g)),
@@ -211,29 +194,15 @@ def _brake_temperature() -> Case:
     )
 
 
-def _clutch_temperature() -> Case:
+def case_clutch_temperature() -> Case:
     j_a, j_b, slip, capacity = 0.4, 1.6, 250.0, 500.0
     heat = j_a * j_b / (j_a + j_b) * slip**2 / 2
-    return Case(
-        name="clutch_temperature",
+    return both_methods_case(
         title="A clutch's temperature",
         setup="A clutch with the heat capacity C and no cooling takes up the slip s.",
-        runs=BOTH,
         parts=[part("a", inertia=j_a, initialSpeed=slip), part("b", inertia=j_b)],
         links=[link("clutch", "clutch", "a", "b", capacity=110, heatCapacity=capacity)],
         duration=1,
-        closed_form=[
-            Equation("Θ = 293.15 K + J·s²/(2·C),  J = J_a·J_b/(J_a + J_b)", "All the heat stays.")
-        ],
+        derivation={"Θ = 293.15 K + J·s²/(2·C),  J = J_a·J_b/(J_a + J_b)": "All the heat stays."},
         checks=[final("links.clutch.temperature", 293.15 + heat / capacity)],
     )
-
-
-CASES = (
-    _freewheel(),
-    _converter_launch(),
-    _converter_rig(),
-    _static_friction(),
-    _brake_temperature(),
-    _clutch_temperature(),
-)

@@ -6,7 +6,7 @@ import numpy as np
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation, link, part
+from ..._harness.case import Case, link, part
 from ..._harness.checks import EventCheck, exact, first_order, flag, recurrence, zero
 from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps, integral
@@ -17,14 +17,16 @@ _INPUT_INERTIA, _TORQUE, _RATIO = 0.05, 40.0, 3.9
 _INPUT = part("shaft", inertia=_INPUT_INERTIA, torque=_TORQUE)
 _LAYOUT = "A shaft (J_0, τ) drives the left (a) and right (b) sides through ratio r. "
 
-_BALANCE = Equation(
-    "J_0·α_0 = τ − T,  J_a·α_a = r·T/2 − L,  J_b·α_b = r·T/2 + L − D,  α_0 = r·(α_a + α_b)/2",
-    "Each part's balance, with input torque T, lock torque L and any load D on the right.",
-)
-_MEAN_MOTION = Equation(
-    "ω_0 = r·α·t,  α = (r·τ − D)/(r²·J_0 + 2·J)",
-    "With equal sides J, the lock torque drops out of their mean motion.",
-)
+_BALANCE = {
+    "J_0·α_0 = τ − T,  J_a·α_a = r·T/2 − L,  J_b·α_b = r·T/2 + L − D,  α_0 = r·(α_a + α_b)/2": (
+        "Each part's balance, with input torque T, lock torque L and any load D on the right."
+    )
+}
+_MEAN_MOTION = {
+    "ω_0 = r·α·t,  α = (r·τ − D)/(r²·J_0 + 2·J)": (
+        "With equal sides J, the lock torque drops out of their mean motion."
+    )
+}
 
 
 def _differential(**fields: Any) -> dict[str, Any]:
@@ -36,23 +38,22 @@ def _mean_acceleration(both_sides: float, load: float) -> float:
     return (_RATIO * _TORQUE - load) / (_RATIO**2 * _INPUT_INERTIA + both_sides)
 
 
-def _open() -> Case:
+def case_open_differential() -> Case:
     left, right, duration = 1.0, 6.0, 1.0
     # T = τ/(1 + J_0·r²·(1/J_a + 1/J_b)/4)
     torque = _TORQUE / (1 + _INPUT_INERTIA * _RATIO**2 * (1 / left + 1 / right) / 4)
     side = _RATIO * torque / 2
     return Case(
-        name="open_differential",
         title="Open differential",
         setup=_LAYOUT + "The left side is the lighter, like a wheel on ice.",
         parts=[_INPUT, part("left", inertia=left), part("right", inertia=right)],
         links=[_differential()],
         duration=duration,
-        closed_form=[
-            _BALANCE,
-            Equation("T = τ/(1 + J_0·r²·(1/J_a + 1/J_b)/4)", "Open means L = 0."),
-            Equation("ω_a = r·T·t/(2·J_a),  ω_b = r·T·t/(2·J_b)", "Both get the same torque."),
-        ],
+        derivation={
+            **_BALANCE,
+            "T = τ/(1 + J_0·r²·(1/J_a + 1/J_b)/4)": "Open means L = 0.",
+            "ω_a = r·T·t/(2·J_a),  ω_b = r·T·t/(2·J_b)": "Both get the same torque.",
+        },
         checks=[
             exact("parts.left.speed", lambda g: side / left * g.t, plot=True),
             exact("parts.right.speed", lambda g: side / right * g.t, plot=True),
@@ -64,27 +65,25 @@ def _open() -> Case:
     )
 
 
-def _holding(name: str, title: str, remark: str, right: float, **lock: Any) -> Case:
+def _holding(title: str, remark: str, right: float, **lock: Any) -> Case:
     left, duration = 1.0, 1.0
     acceleration = _mean_acceleration(left + right, load=0)
     # T = (J_a + J_b)·α/r,  L = (J_b − J_a)·α/2
     torque = (left + right) * acceleration / _RATIO
     lock_torque = (right - left) * acceleration / 2
     return Case(
-        name=name,
         title=title,
         setup=_LAYOUT + remark,
         parts=[_INPUT, part("left", inertia=left), part("right", inertia=right)],
         links=[_differential(**lock)],
         duration=duration,
-        closed_form=[
-            _BALANCE,
-            Equation("ω_a = ω_b = α·t,  α = r·τ/(r²·J_0 + J_a + J_b)", "The sides turn as one."),
-            Equation(
-                "T = (J_a + J_b)·α/r,  L = (J_b − J_a)·α/2",
-                "The lock moves torque to the heavier side.",
+        derivation={
+            **_BALANCE,
+            "ω_a = ω_b = α·t,  α = r·τ/(r²·J_0 + J_a + J_b)": "The sides turn as one.",
+            "T = (J_a + J_b)·α/r,  L = (J_b − J_a)·α/2": (
+                "The lock moves torque to the heavier side."
             ),
-        ],
+        },
         checks=[
             exact("parts.left.speed", lambda g: acceleration * g.t, plot=True),
             exact("parts.right.speed", lambda g: acceleration * g.t),
@@ -96,7 +95,12 @@ def _holding(name: str, title: str, remark: str, right: float, **lock: Any) -> C
     )
 
 
-def _preloaded() -> Case:
+def case_locked_differential() -> Case:
+    remark = "The sides are those of the open case, locked together."
+    return _holding("Locked differential", remark, right=6.0, locked=True)
+
+
+def case_preloaded_differential() -> Case:
     side, load, preload, start_slip = 2.0, 30.0, 38.0, 20.0
     # s' = −(2·P − D)/J
     closing_rate = (2 * preload - load) / side
@@ -113,7 +117,6 @@ def _preloaded() -> Case:
         return preload * (start_slip**2 - slip(g) ** 2) / (2 * closing_rate)
 
     return Case(
-        name="preloaded_differential",
         title="Preloaded differential",
         setup=_LAYOUT + "The sides start with a slip s_0, and a load D drags on the right. "
         "The preload P is more than D/2, so it closes the slip and then holds.",
@@ -124,20 +127,18 @@ def _preloaded() -> Case:
         ],
         links=[_differential(preload=preload)],
         duration=1.5,
-        closed_form=[
-            _BALANCE,
-            _MEAN_MOTION,
-            Equation(
-                "s = κ·max(t_1 − t, 0),  κ = (2·P − D)/J,  t_1 = s_0/κ",
-                f"J·s′ = D − 2·L, with L = P until {lock_time:.6g} s and L = D/2 after.",
+        derivation={
+            **_BALANCE,
+            **_MEAN_MOTION,
+            "s = κ·max(t_1 − t, 0),  κ = (2·P − D)/J,  t_1 = s_0/κ": (
+                f"J·s′ = D − 2·L, with L = P until {lock_time:.6g} s and L = D/2 after."
             ),
-            Equation("Q = P·(s_0² − s²)/(2·κ)", "Heat is the integral of P·s."),
-            Equation(
-                "|Q_n − Q| = D·κ·δ·(h − δ)/4 ≤ D·κ·h²/16",
+            "Q = P·(s_0² − s²)/(2·κ)": "Heat is the integral of P·s.",
+            "|Q_n − Q| = D·κ·δ·(h − δ)/4 ≤ D·κ·h²/16": (
                 "Bound: only the step that locks, after a time δ, errs. It books its mean torque "
-                "against its mean slip.",
+                "against its mean slip."
             ),
-        ],
+        },
         checks=[
             EventCheck("lock-up time", lock_time, "links.diff.slipping", False),
             exact("links.diff.slip", slip, plot=True),
@@ -148,7 +149,7 @@ def _preloaded() -> Case:
     )
 
 
-def _biased() -> Case:
+def case_biased_differential() -> Case:
     left, right, bias = 1.0, 6.0, 3.0
     drive = Steps({0: _TORQUE, 1.0: -_TORQUE / 8})
 
@@ -167,7 +168,6 @@ def _biased() -> Case:
         return axle_torque(g) - left_torque(g)
 
     return Case(
-        name="biased_differential",
         title="Biased differential, slipping",
         setup=_LAYOUT + "The sides' inertias differ by more than the bias B, so the left runs "
         "ahead. Then the torque reverses, as in engine braking, with the left still the faster.",
@@ -175,18 +175,15 @@ def _biased() -> Case:
         links=[_differential(bias=bias)],
         inputs={"shaft.torque": drive},
         duration=1.5,
-        closed_form=[
-            _BALANCE,
-            Equation(
-                "q = 1/(1 + B) for τ > 0,  q = B/(1 + B) for τ < 0",
+        derivation={
+            **_BALANCE,
+            "q = 1/(1 + B) for τ > 0,  q = B/(1 + B) for τ < 0": (
                 "The faster side's share of r·T: friction drives the slower side B times harder, "
-                "and brakes the faster side B times harder.",
+                "and brakes the faster side B times harder."
             ),
-            Equation(
-                "T = τ/(1 + J_0·r²·(q/J_a + (1 − q)/J_b)/2)", "The balance, with those shares."
-            ),
-            Equation("ω_a = ∫q·r·T/J_a dt,  ω_b = ∫(1 − q)·r·T/J_b dt", "Each side's speed."),
-        ],
+            "T = τ/(1 + J_0·r²·(q/J_a + (1 − q)/J_b)/2)": "The balance, with those shares.",
+            "ω_a = ∫q·r·T/J_a dt,  ω_b = ∫(1 − q)·r·T/J_b dt": "Each side's speed.",
+        },
         checks=[
             exact("parts.left.linkTorque", left_torque, plot=True),
             exact("parts.right.linkTorque", right_torque, plot=True),
@@ -198,58 +195,34 @@ def _biased() -> Case:
     )
 
 
-def _viscous() -> Case:
+def case_biased_differential_holding() -> Case:
+    remark = "The sides' inertias differ by less than the bias, so the lock holds."
+    return _holding("Biased differential, holding", remark, right=2.5, bias=3.0)
+
+
+def case_viscous_differential() -> Case:
     side, load, damping = 2.0, 30.0, 3.0
     # J·s' = D − 2·c·s
     steady = load / (2 * damping)
-    mode = Mode(mu=-2 * damping / side, amplitude=-steady)
+    mode = Mode(mu=-2 * damping / side, amplitude=-steady, steady=steady)
     acceleration = _mean_acceleration(2 * side, load)
-
-    def slip(g: CaseGrid) -> Array:
-        return steady + mode.continuous(g)
-
     return Case(
-        name="viscous_differential",
         title="Viscous differential",
         setup=_LAYOUT + "A load D drags on the right, and a viscous coupling c resists the slip s.",
         parts=[_INPUT, part("left", inertia=side), part("right", inertia=side, torque=-load)],
         links=[_differential(damping=damping)],
         duration=2.0,
-        closed_form=[
-            _BALANCE,
-            _MEAN_MOTION,
-            Equation(
-                "s = S·(1 − exp(μt)),  S = D/(2·c),  μ = −2·c/J", "J·s′ = D − 2·L, with L = c·s."
-            ),
-            Equation("s_n = S·(1 − (1 − μh)⁻ⁿ)", "Recurrence: implicit Euler with step h."),
-            *mode_bound("|s_n − s| ≤ S·ε"),
-        ],
+        derivation={
+            **_BALANCE,
+            **_MEAN_MOTION,
+            "s = S·(1 − exp(μt)),  S = D/(2·c),  μ = −2·c/J": "J·s′ = D − 2·L, with L = c·s.",
+            "s_n = S·(1 − (1 − μh)⁻ⁿ)": "Recurrence: implicit Euler with step h.",
+            **mode_bound("|s_n − s| ≤ S·ε"),
+        },
         checks=[
-            first_order("links.diff.slip", slip, mode.error_bound, plot=True),
-            recurrence("links.diff.slip", lambda g: steady + mode.stepped(g), plot=True),
-            recurrence("links.diff.lockTorque", lambda g: damping * (steady + mode.stepped(g))),
+            first_order("links.diff.slip", mode.continuous, mode.error_bound, plot=True),
+            recurrence("links.diff.slip", mode.stepped, plot=True),
+            recurrence("links.diff.lockTorque", lambda g: damping * mode.stepped(g)),
             exact("parts.shaft.speed", lambda g: _RATIO * acceleration * g.t),
         ],
     )
-
-
-CASES = (
-    _open(),
-    _holding(
-        "locked_differential",
-        "Locked differential",
-        "The sides are those of the open case, locked together.",
-        right=6.0,
-        locked=True,
-    ),
-    _preloaded(),
-    _biased(),
-    _holding(
-        "biased_differential_holding",
-        "Biased differential, holding",
-        "The sides' inertias differ by less than the bias, so the lock holds.",
-        right=2.5,
-        bias=3.0,
-    ),
-    _viscous(),
-)

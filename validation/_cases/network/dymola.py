@@ -8,19 +8,23 @@ import numpy as np
 import xarray as xr
 
 from shaftnet.adapters import read_table
-from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation, NeedsData
+from ..._harness.case import Case, NeedsData
 from ..._harness.checks import Basis, Check, Comparison, Values, column
 from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.rigs import IN_PYTHON
+from ..common import reference_file
 from .dymola_models import EXAMPLES, RATE, Contact, Example, WeightedSum
 
 _SHARE_OF_SIZE = 1e-3
 _EVENT_LIMIT = 1e-3
 # Dymola keeps a stuck speed within about 1e-10 of 0.
 _STUCK = 1e-9
+_WHERE_FROM = (
+    "put it there, from github.com/modelica/MAP-LIB_ReferenceResults at v4.0.0, or choose cases "
+    "with --only"
+)
 _LEDGER = ("energy.*", "settled")
 
 
@@ -62,14 +66,10 @@ def _event_times(contact: Contact, expected: Array, result: xr.Dataset) -> Array
 
 def _case(example: Example, title: str, folder: Path) -> Case:
     name = f"msl/{example.name}.csv"
-    if not (folder / name).is_file():
-        raise ModelError(
-            f"reference data in {folder}: has no {name}; put it there, from "
-            "github.com/modelica/MAP-LIB_ReferenceResults at v4.0.0, or choose cases with --only"
-        )
+    path = reference_file(folder, name, _WHERE_FROM)
     headings = list(dict.fromkeys([*example.signals, *(h.column for h in example.contacts)]))
     units = {"time": "s"} | dict.fromkeys(headings, "")
-    times, *columns = read_table(folder / name, units, skip_others=True)
+    times, *columns = read_table(path, units, skip_others=True)
     reference = dict(zip(headings, columns, strict=True))
 
     checks: list[Check] = [
@@ -94,15 +94,12 @@ def _case(example: Example, title: str, folder: Path) -> Case:
         inputs=example.inputs,
         duration=example.duration,
         outputs=[*variables, *(contact.variable for contact in example.contacts), *_LEDGER],
-        closed_form=[
-            Equation(
-                f"|Δy| ≤ {_SHARE_OF_SIZE:g}·max|y|",
-                f"Limit, for every angle and speed y in {name}, which Dymola 2020x computed.",
+        derivation={
+            f"|Δy| ≤ {_SHARE_OF_SIZE:g}·max|y|": (
+                f"Limit, for every angle and speed y in {name}, which Dymola 2020x computed."
             ),
-            Equation(
-                f"|Δt| ≤ {_EVENT_LIMIT:g} s", "Limit, for every stick, slip, contact and release."
-            ),
-        ],
+            f"|Δt| ≤ {_EVENT_LIMIT:g} s": "Limit, for every stick, slip, contact and release.",
+        },
         checks=checks,
     )
 

@@ -1,7 +1,6 @@
 """A hoist's emergency stop: its distance, brake heat and peak rope tension."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,41 +9,31 @@ from scipy.optimize import brentq
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation, link, part
-from ..._harness.checks import ROUNDING, Basis, Measured, Only, Values, column
+from ..._harness.case import Case, link, part
+from ..._harness.checks import ROUNDING, Basis, Measured, Only, Values, column, last
 from ..._harness.grid import RunSpec
 from ..._harness.inputs import Steps
 from ..common import GRAVITY
-from .both_methods import PRECISE, PRECISE_LIMIT, PRECISE_SHARE, precisely
+from .both_methods import PRECISE, PRECISE_SHARE, precisely
 
 
-@dataclass(frozen=True)
 class _Stop:
     """A drum and its load as two masses on a spring, moving downwards. Time starts at the trip."""
 
-    drum: float
-    load: float
-    stiffness: float
-    speed: float
-    brake: float
-
-    @property
-    def sag(self) -> float:
-        return self.load * GRAVITY / self.stiffness
-
-    @property
-    def sliding_frequency(self) -> float:
-        return math.sqrt(self.stiffness * (1 / self.drum + 1 / self.load))
+    def __init__(self, drum: float, load: float, stiffness: float, speed: float, brake: float):
+        self.drum, self.load, self.stiffness = drum, load, stiffness
+        self.speed, self.brake = speed, brake
+        self.sag = load * GRAVITY / stiffness
+        self.sliding_frequency = math.sqrt(stiffness * (1 / drum + 1 / load))
+        self.held_frequency = math.sqrt(stiffness / load)
 
     def sliding(self, t: Array) -> tuple[Array, Array, Array, Array]:
         """The drum's travel and speed; the stretch and its rate."""
         total, net = self.drum + self.load, self.load * GRAVITY - self.brake
         frequency = self.sliding_frequency
         swing = (GRAVITY + self.brake / self.drum) / frequency**2 - self.sag
-        gained, rate = (
-            swing * (1 - np.cos(frequency * t)),
-            swing * frequency * np.sin(frequency * t),
-        )
+        gained = swing * (1 - np.cos(frequency * t))
+        rate = swing * frequency * np.sin(frequency * t)
         travel = self.speed * t + (net * t**2 / 2 - self.load * gained) / total
         return travel, self.speed + (net * t - self.load * rate) / total, self.sag + gained, rate
 
@@ -58,14 +47,12 @@ class _Stop:
     def swing(self) -> complex:
         """Once the drum holds, the stretch is sag + Re[swing·exp(iωt)]."""
         _, _, stretch, rate = self.sliding(np.array(self.stop_time))
-        return complex(stretch - self.sag, -rate / self.frequency)
-
-    @property
-    def frequency(self) -> float:
-        return math.sqrt(self.stiffness / self.load)
+        return complex(stretch - self.sag, -rate / self.held_frequency)
 
     def stretch(self, t: Array) -> Array:
-        held = self.sag + (self.swing * np.exp(1j * self.frequency * (t - self.stop_time))).real
+        held = (
+            self.sag + (self.swing * np.exp(1j * self.held_frequency * (t - self.stop_time))).real
+        )
         return np.where(t < self.stop_time, self.sliding(np.maximum(t, 0))[2], held)
 
     def stepped(self, h: float) -> tuple[float, float]:
@@ -86,7 +73,7 @@ class _Stop:
         return travel, largest
 
 
-def emergency_stop() -> Case:
+def case_emergency_stop() -> Case:
     mass, inertia, radius, falls, rope, speed, brake, trip = 2000, 150, 0.25, 2, 4e5, 1, 7500, 0.1
     arm = radius / falls
     stop = _Stop(inertia / arm**2, mass, rope * falls**2, speed, brake / arm)
@@ -100,9 +87,6 @@ def emergency_stop() -> Case:
 
     def stopping_distance(result: xr.Dataset) -> float:
         return float(-arm * result["parts.drum.angle"][-1] - speed * trip)
-
-    def brake_heat(result: xr.Dataset) -> float:
-        return float(result["parts.drum.brakeHeat"][-1])
 
     def peak_tension(result: xr.Dataset) -> float:
         return float(column(result, "links.rope.tension").max())
@@ -123,7 +107,6 @@ def emergency_stop() -> Case:
         return Only([coarse], check)
 
     return Case(
-        name="emergency_stop",
         title="A hoist's emergency stop",
         setup="A hoist lowers a mass m at the speed v, on an undamped rope (k) in n falls. At "
         "0.1 s its motor trips, and the brake B on its drum (J, r) closes.",
@@ -139,39 +122,32 @@ def emergency_stop() -> Case:
             "drum.brake": Steps({0: 0, trip: brake}),
         },
         duration=1,
-        closed_form=[
-            Equation(
-                "M = J·n²/r²,  K = k·n²,  F = B·n/r,  δ_0 = m·g/K",
-                "The drum, the rope, the brake and the rope's sag, as the hook sees them.",
+        derivation={
+            "M = J·n²/r²,  K = k·n²,  F = B·n/r,  δ_0 = m·g/K": (
+                "The drum, the rope, the brake and the rope's sag, as the hook sees them."
             ),
-            Equation(
-                "δ = δ_0 + ((g + F/M)/Ω² − δ_0)·(1 − cos Ωt),  Ω² = K·(1/M + 1/m)",
-                "The sag while the brake slides.",
+            "δ = δ_0 + ((g + F/M)/Ω² − δ_0)·(1 − cos Ωt),  Ω² = K·(1/M + 1/m)": (
+                "The sag while the brake slides."
             ),
-            Equation(
-                "x = v·t + ((m·g − F)·t²/2 − m·(δ − δ_0))/(M + m),  Q = F·x",
+            "x = v·t + ((m·g − F)·t²/2 − m·(δ − δ_0))/(M + m),  Q = F·x": (
                 f"The drum's travel, from the momentum of both. It stops after "
-                f"{stop.stop_time:.4g} s, and the brake holds it.",
+                f"{stop.stop_time:.4g} s, and the brake holds it."
             ),
-            Equation(
-                "δ = δ_0 + (δ_1 − δ_0)·cos ωt + (δ_1′/ω)·sin ωt,  ω² = K/m",
-                "The load swings on from the sag δ_1 that it has then.",
+            "δ = δ_0 + (δ_1 − δ_0)·cos ωt + (δ_1′/ω)·sin ωt,  ω² = K/m": (
+                "The load swings on from the sag δ_1 that it has then."
             ),
-            Equation(
-                f"S_peak = (K/n)·max δ = {peak:.5g} N",
-                "A step reports its mean tension, which is lower by up to (Ωh)²/6 of the swing.",
+            f"S_peak = (K/n)·max δ = {peak:.5g} N": (
+                "A step reports its mean tension, which is lower by up to (Ωh)²/6 of the swing."
             ),
-            Equation(
-                f"S_peak = {coarse_peak:.5g} N",
+            f"S_peak = {coarse_peak:.5g} N": (
                 f"Recurrence: implicit Euler on the same two masses at 60 Hz. So `tick` "
-                f"understates the peak by {100 * (1 - coarse_peak / peak):.0f} %.",
+                f"understates the peak by {100 * (1 - coarse_peak / peak):.0f} %."
             ),
-            PRECISE_LIMIT,
-        ],
+        },
         checks=[
             precisely("links.rope.stretch", lambda g: falls * stop.stretch(g.t - trip), plot=True),
             as_solved("stopping distance", stopping_distance, distance, "m"),
-            as_solved("brake heat", brake_heat, stop.brake * distance, "J"),
+            as_solved("brake heat", last("parts.drum.brakeHeat"), stop.brake * distance, "J"),
             *map(peak_within_a_step, both),
             as_stepped("stopping distance of tick", stopping_distance, coarse_distance, "m"),
             as_stepped("peak rope tension of tick", peak_tension, coarse_peak, "N"),

@@ -8,34 +8,32 @@ from numpy.typing import ArrayLike
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Equation
 from ..._harness.grid import CaseGrid
 
-BOUND_DERIVATION = (
-    Equation(
-        "|R − exp(μh)| ≤ |R|·|μh|²/2,  R = 1/(1 − μh)",
+BOUND_DERIVATION = {
+    "|R − exp(μh)| ≤ |R|·|μh|²/2,  R = 1/(1 − μh)": (
         "Error of one step: 1 − (1 − z)·exp(z) is the integral of u·exp(u) from 0 to z = μh, "
-        "and |exp(u)| ≤ 1.",
+        "and |exp(u)| ≤ 1."
     ),
-    Equation(
-        "|Rⁿ − exp(μt)| ≤ ε = max over n of n·|μh|²/2·(1 − h·Re μ)⁻ⁿ",
+    "|Rⁿ − exp(μt)| ≤ ε = max over n of n·|μh|²/2·(1 − h·Re μ)⁻ⁿ": (
         "Each of n such errors is carried on by factors R or exp(μh), "
-        "neither larger than 1/(1 − h·Re μ).",
+        "neither larger than 1/(1 − h·Re μ)."
     ),
-)
+}
 
 
-def mode_bound(formula: str) -> tuple[Equation, ...]:
+def mode_bound(formula: str) -> dict[str, str]:
     """The derivation of `Mode.error_bound`, ending in a case's own `formula` for it."""
-    return (*BOUND_DERIVATION, Equation(formula, "Bound: ε times the amplitude of the mode."))
+    return {**BOUND_DERIVATION, formula: "Bound: ε times the amplitude of the mode."}
 
 
 @dataclass(frozen=True)
 class Mode:
-    """y(t) = Re[amplitude·exp(μt)], with Re μ ≤ 0."""
+    """y(t) = steady + Re[amplitude·exp(μt)], with Re μ ≤ 0."""
 
     mu: complex
     amplitude: complex
+    steady: float = 0.0
 
     def continuous(self, grid: CaseGrid) -> Array:
         return self._at(self.mu * grid.t)
@@ -54,4 +52,4 @@ class Mode:
         return Mode(self.mu, self.mu * self.amplitude)
 
     def _at(self, exponent: ArrayLike) -> Array:
-        return np.asarray(np.real(self.amplitude * np.exp(exponent)))
+        return np.asarray(self.steady + np.real(self.amplitude * np.exp(exponent)))

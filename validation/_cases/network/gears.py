@@ -6,28 +6,27 @@ import numpy as np
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation, link, part
+from ..._harness.case import Case, link, part
 from ..._harness.checks import exact, zero
 from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
 
 
-def _shaft() -> Case:
+def case_shaft() -> Case:
     light, heavy, torque, duration = 1e-3, 1e6, 2e6, 1.0
     # α = τ/(J_a + J_b)
     acceleration = torque / (light + heavy)
     return Case(
-        name="shaft",
         title="Shaft between unequal inertias",
         setup="A torque τ on a very light part (J_a) drives a part (J_b) with a thousand million "
         "times its inertia. A stiff spring in place of the shaft would ring or give way.",
         parts=[part("pinion", inertia=light, torque=torque), part("rotor", inertia=heavy)],
         links=[link("shaft", "shaft", "pinion", "rotor")],
         duration=duration,
-        closed_form=[
-            Equation("ω_a = ω_b = α·t,  α = τ/(J_a + J_b)", "The two turn as one body."),
-            Equation("T = J_b·α", "The shaft passes what the heavy part needs."),
-        ],
+        derivation={
+            "ω_a = ω_b = α·t,  α = τ/(J_a + J_b)": "The two turn as one body.",
+            "T = J_b·α": "The shaft passes what the heavy part needs.",
+        },
         checks=[
             exact("parts.pinion.speed", lambda g: acceleration * g.t, plot=True),
             exact("parts.rotor.speed", lambda g: acceleration * g.t),
@@ -37,7 +36,7 @@ def _shaft() -> Case:
     )
 
 
-def _gear_pair(name: str, title: str, ratio: float, remark: str) -> Case:
+def _gear_pair(title: str, ratio: float, remark: str) -> Case:
     motor, load, torque, load_torque, duration = 0.5, 8.0, 12.0, -10.0, 1.0
     # α_b = (r·τ_a + τ_b)/(r²·J_a + J_b)
     acceleration = (ratio * torque + load_torque) / (ratio**2 * motor + load)
@@ -48,7 +47,6 @@ def _gear_pair(name: str, title: str, ratio: float, remark: str) -> Case:
         return (ratio**2 * motor + load) * (acceleration * g.t) ** 2 / 2
 
     return Case(
-        name=name,
         title=title,
         setup="A motor (J_a, τ_a) drives a load (J_b, τ_b) from rest through a gear of ratio r. "
         + remark,
@@ -58,15 +56,14 @@ def _gear_pair(name: str, title: str, ratio: float, remark: str) -> Case:
         ],
         links=[link("gear", "gear", "motor", "load", ratio=ratio)],
         duration=duration,
-        closed_form=[
-            Equation(
-                "ω_b = α·t,  α = (r·τ_a + τ_b)/(r²·J_a + J_b)",
-                "The motor's torque and inertia, reflected to the load.",
+        derivation={
+            "ω_b = α·t,  α = (r·τ_a + τ_b)/(r²·J_a + J_b)": (
+                "The motor's torque and inertia, reflected to the load."
             ),
-            Equation("ω_a = r·ω_b", "The mesh."),
-            Equation("T = τ_a − J_a·r·α", "The gear takes what the motor does not use itself."),
-            Equation("E = (r²·J_a + J_b)·ω_b²/2", "All the work supplied is kinetic energy."),
-        ],
+            "ω_a = r·ω_b": "The mesh.",
+            "T = τ_a − J_a·r·α": "The gear takes what the motor does not use itself.",
+            "E = (r²·J_a + J_b)·ω_b²/2": "All the work supplied is kinetic energy.",
+        },
         checks=[
             exact("parts.motor.speed", lambda g: ratio * acceleration * g.t, plot=True),
             exact("parts.load.speed", lambda g: acceleration * g.t, plot=True),
@@ -79,7 +76,15 @@ def _gear_pair(name: str, title: str, ratio: float, remark: str) -> Case:
     )
 
 
-def _neutral() -> Case:
+def case_gear_ratio() -> Case:
+    return _gear_pair("Gear ratio", 3.2, "The load turns the same way, r times slower.")
+
+
+def case_reverse() -> Case:
+    return _gear_pair("Reverse", -2.9, "The ratio is negative, so the load turns backwards.")
+
+
+def case_neutral() -> Case:
     motor, load, torque, ratio, release = 0.5, 8.0, 12.0, 3.2, 0.6
     # α = r·τ/(r²·J_a + J_b)
     acceleration = ratio * torque / (ratio**2 * motor + load)
@@ -91,7 +96,6 @@ def _neutral() -> Case:
         return ratio * load_speed(g) + torque / motor * np.maximum(g.t - release, 0)
 
     return Case(
-        name="neutral",
         title="Neutral",
         setup="A motor (J_a, τ) drives a load (J_b) through ratio r until t_1, "
         "when the ratio is set to 0.",
@@ -99,14 +103,13 @@ def _neutral() -> Case:
         links=[link("gear", "gear", "motor", "load", ratio=ratio)],
         inputs={"gear.ratio": Steps({0: ratio, release: 0})},
         duration=1.2,
-        closed_form=[
-            Equation(
-                "ω_b = α·min(t, t_1),  α = r·τ/(r²·J_a + J_b)",
-                "The load gains speed in gear, then coasts.",
+        derivation={
+            "ω_b = α·min(t, t_1),  α = r·τ/(r²·J_a + J_b)": (
+                "The load gains speed in gear, then coasts."
             ),
-            Equation("ω_a = r·ω_b + (τ/J_a)·max(t − t_1, 0)", "In neutral the motor runs free."),
-            Equation("T = J_b·α/r until t_1, then 0", "Neutral couples nothing."),
-        ],
+            "ω_a = r·ω_b + (τ/J_a)·max(t − t_1, 0)": "In neutral the motor runs free.",
+            "T = J_b·α/r until t_1, then 0": "Neutral couples nothing.",
+        },
         checks=[
             exact("parts.motor.speed", motor_speed, plot=True),
             exact("parts.load.speed", load_speed, plot=True),
@@ -115,7 +118,7 @@ def _neutral() -> Case:
     )
 
 
-def _shift_impact() -> Case:
+def case_shift_impact() -> Case:
     engine, load, low, high, load_start, shift = 0.5, 8.0, 3.2, 1.9, 100.0, 0.5
     engine_start = low * load_start
     # ω_b⁺ = (r_2·J_a·ω_a + J_b·ω_b)/(r_2²·J_a + J_b)
@@ -127,7 +130,6 @@ def _shift_impact() -> Case:
         return np.where(g.after(shift), high * load_end, engine_start)
 
     return Case(
-        name="shift_impact",
         title="Shift impact",
         setup="An engine (J_a) and a load (J_b) coast in ratio r_1. The ratio jumps to r_2 with "
         "no clutch: an inelastic impact.",
@@ -138,18 +140,16 @@ def _shift_impact() -> Case:
         links=[link("gear", "gear", "engine", "load", ratio=low)],
         inputs={"gear.ratio": Steps({0: low, shift: high})},
         duration=1.0,
-        closed_form=[
-            Equation(
-                "ω_b⁺ = (r_2·J_a·ω_a + J_b·ω_b)/(r_2²·J_a + J_b),  ω_a⁺ = r_2·ω_b⁺",
+        derivation={
+            "ω_b⁺ = (r_2·J_a·ω_a + J_b·ω_b)/(r_2²·J_a + J_b),  ω_a⁺ = r_2·ω_b⁺": (
                 "The speeds after the shift. The new mesh gives an impulse −P to a and r_2·P to b, "
-                "so r_2·J_a·ω_a + J_b·ω_b is conserved.",
+                "so r_2·J_a·ω_a + J_b·ω_b is conserved."
             ),
-            Equation("T = P/h,  P = J_a·(ω_a − ω_a⁺)", "The impulse falls within one step."),
-            Equation(
-                "Q = (ω_a − r_2·ω_b)²/(2·(1/J_a + r_2²/J_b))",
-                f"The kinetic energy of the mismatch, {heat:.6g} J, is the gear's loss.",
+            "T = P/h,  P = J_a·(ω_a − ω_a⁺)": "The impulse falls within one step.",
+            "Q = (ω_a − r_2·ω_b)²/(2·(1/J_a + r_2²/J_b))": (
+                f"The kinetic energy of the mismatch, {heat:.6g} J, is the gear's loss."
             ),
-        ],
+        },
         checks=[
             exact("parts.engine.speed", engine_speed, plot=True),
             exact("parts.load.speed", lambda g: np.where(g.after(shift), load_end, load_start)),
@@ -168,14 +168,13 @@ def _ring(first: float, second: float, closing: float) -> list[dict[str, Any]]:
     ]
 
 
-def _consistent_loop() -> Case:
+def case_consistent_loop() -> Case:
     j_a, j_b, j_c, torque, duration = 0.4, 1.5, 6.0, 9.0, 1.0
     # The closing ratio is typed as a user would type it, so it agrees only to rounding.
     first, second, closing = 2.3, 1.7, 3.91
     # α = τ/(J_a + J_b/r_1² + J_c/r_3²)
     acceleration = torque / (j_a + j_b / first**2 + j_c / closing**2)
     return Case(
-        name="consistent_loop",
         title="Consistent gear loop",
         setup="Three parts are geared in a ring whose ratios agree, r_1·r_2 = r_3, and a torque τ "
         "drives a. One gear is redundant, so only the net torque on each part is determinate.",
@@ -186,14 +185,13 @@ def _consistent_loop() -> Case:
         ],
         links=_ring(first, second, closing),
         duration=duration,
-        closed_form=[
-            Equation(
-                "ω_a = α·t,  α = τ/(J_a + J_b/r_1² + J_c/r_3²)",
-                "The ring moves as the open train would.",
+        derivation={
+            "ω_a = α·t,  α = τ/(J_a + J_b/r_1² + J_c/r_3²)": (
+                "The ring moves as the open train would."
             ),
-            Equation("ω_b = ω_a/r_1,  ω_c = ω_a/r_3", "The meshes."),
-            Equation("E = τ·α·t²/2", "The ring neither makes nor loses energy."),
-        ],
+            "ω_b = ω_a/r_1,  ω_c = ω_a/r_3": "The meshes.",
+            "E = τ·α·t²/2": "The ring neither makes nor loses energy.",
+        },
         checks=[
             exact("parts.a.speed", lambda g: acceleration * g.t, plot=True),
             exact("parts.b.speed", lambda g: acceleration / first * g.t),
@@ -205,7 +203,7 @@ def _consistent_loop() -> Case:
     )
 
 
-def _jammed_loop() -> Case:
+def case_jammed_loop() -> Case:
     inertias = {"a": 0.4, "b": 1.5, "c": 6.0}
     first, second, closing, start = 2.0, 1.5, 4.0, 30.0
     speeds = {"a": start, "b": start / first, "c": start / (first * second)}
@@ -220,7 +218,6 @@ def _jammed_loop() -> Case:
         return unbalanced / (closing - first * second)
 
     return Case(
-        name="jammed_loop",
         title="Jammed gear loop",
         setup="Three spinning parts are geared in a ring whose ratios disagree, r_1·r_2 ≠ r_3. "
         "Later a torque τ tries to turn a.",
@@ -228,17 +225,15 @@ def _jammed_loop() -> Case:
         links=_ring(first, second, closing),
         inputs={"a.torque": drive},
         duration=1.0,
-        closed_form=[
-            Equation(
-                "ω_a = r_1·r_2·ω_c = r_3·ω_c  ⇒  ω_a = ω_b = ω_c = 0",
-                "Only rest satisfies all three meshes, so the ring stops in its first step.",
+        derivation={
+            "ω_a = r_1·r_2·ω_c = r_3·ω_c  ⇒  ω_a = ω_b = ω_c = 0": (
+                "Only rest satisfies all three meshes, so the ring stops in its first step."
             ),
-            Equation("Q = Σ J·ω(0)²/2", f"All {energy:.6g} J are lost, and none come back."),
-            Equation(
-                "T_1 = (r_3·(τ + m_a) + r_2·m_b + m_c)/(r_3 − r_1·r_2)",
-                "The balance of the three parts, where m = J·ω(0)/h in the first step and 0 after.",
+            "Q = Σ J·ω(0)²/2": f"All {energy:.6g} J are lost, and none come back.",
+            "T_1 = (r_3·(τ + m_a) + r_2·m_b + m_c)/(r_3 − r_1·r_2)": (
+                "The balance of the three parts, where m = J·ω(0)/h in the first step and 0 after."
             ),
-        ],
+        },
         checks=[
             exact("parts.a.speed", lambda g: speeds["a"] * (g.n == 0), plot=True),
             exact("parts.b.speed", lambda g: speeds["b"] * (g.n == 0)),
@@ -248,14 +243,3 @@ def _jammed_loop() -> Case:
             exact("energy.dissipated", lambda g: energy * (g.n > 0), plot=True),
         ],
     )
-
-
-CASES = (
-    _shaft(),
-    _gear_pair("gear_ratio", "Gear ratio", 3.2, "The load turns the same way, r times slower."),
-    _gear_pair("reverse", "Reverse", -2.9, "The ratio is negative, so the load turns backwards."),
-    _neutral(),
-    _shift_impact(),
-    _consistent_loop(),
-    _jammed_loop(),
-)

@@ -6,14 +6,14 @@ import numpy as np
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation, link, part
+from ..._harness.case import Case, link, part
 from ..._harness.checks import final
 from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
-from .both_methods import BOTH, PRECISE_LIMIT, SMOOTH_LIMITS, last_event, precisely, smooth
+from .both_methods import both_methods_case, last_event, precisely, smooth
 
 
-def _torque_map() -> Case:
+def case_torque_map() -> Case:
     inertia, top_rpm = 0.25, 6000
     table = {
         "rpm": [0, top_rpm],
@@ -35,30 +35,24 @@ def _torque_map() -> Case:
 
     # The jump in acceleration falls between steps, so it adds no error.
     bend = rate * at_lift + coasting_rate * (at_lift - idle) * (1 - math.exp(-coasting_rate))
-    return Case(
-        name="torque_map",
+    return both_methods_case(
         title="Torque map",
         setup="An engine (J) with a map of two speeds and three throttles runs up at a throttle of "
         "0.75, and down at 0.1.",
-        runs=BOTH,
         parts=[part("engine", inertia=inertia, map=table)],
         inputs={"engine.throttle": Steps({0: 0.75, 1: 0.1})},
         duration=2,
-        closed_form=[
-            Equation(
-                "J·ω′ = τ_0 − D·ω/ω_top",
-                "Between the map's columns, τ_0 = 160 and D = 110 N·m at first, then 16 and 52.",
+        derivation={
+            "J·ω′ = τ_0 − D·ω/ω_top": (
+                "Between the map's columns, τ_0 = 160 and D = 110 N·m at first, then 16 and 52."
             ),
-            Equation(
-                "ω = ω_∞ + (ω_0 − ω_∞)·exp(−D·t/(J·ω_top)),  ω_∞ = ω_top·τ_0/D", "In each phase."
-            ),
-            *SMOOTH_LIMITS,
-        ],
+            "ω = ω_∞ + (ω_0 − ω_∞)·exp(−D·t/(J·ω_top)),  ω_∞ = ω_top·τ_0/D": "In each phase.",
+        },
         checks=smooth("parts.engine.speed", speed, bend, plot=True),
     )
 
 
-def _drag() -> Case:
+def case_quadratic_drag() -> Case:
     inertia, drag, start, duration = 2.0, 0.03, 100.0, 3.0
     rate = drag * start / inertia
 
@@ -66,21 +60,18 @@ def _drag() -> Case:
         return start / (1 + rate * g.t)
 
     bend = rate * start * (1 - (1 + rate * duration) ** -2)
-    return Case(
-        name="quadratic_drag",
+    return both_methods_case(
         title="Quadratic drag",
         setup="Two fans (J) coast against the drag c·ω·|ω|, one forwards and one backwards.",
-        runs=BOTH,
         parts=[
             part("fan", inertia=inertia, drag=drag, initialSpeed=start),
             part("reversed", inertia=inertia, drag=drag, initialSpeed=-start),
         ],
         duration=duration,
-        closed_form=[
-            Equation("ω = ω_0/(1 + λt),  λ = c·|ω_0|/J", "From J·ω′ = −c·ω·|ω|."),
-            Equation("φ = (ω_0/λ)·ln(1 + λt),  Q = J·(ω_0² − ω²)/2", "The angle, and the heat."),
-            *SMOOTH_LIMITS,
-        ],
+        derivation={
+            "ω = ω_0/(1 + λt),  λ = c·|ω_0|/J": "From J·ω′ = −c·ω·|ω|.",
+            "φ = (ω_0/λ)·ln(1 + λt),  Q = J·(ω_0² − ω²)/2": "The angle, and the heat.",
+        },
         checks=[
             *smooth("parts.fan.speed", speed, bend, plot=True),
             *smooth("parts.reversed.speed", lambda g: -speed(g), bend),
@@ -90,7 +81,7 @@ def _drag() -> Case:
     )
 
 
-def _backlash() -> Case:
+def case_backlash() -> Case:
     inertia, stiffness, play, speed, torque, duration = 0.5, 800.0, 0.2, 1.5, -30.0, 2.0
     frequency = math.sqrt(stiffness / inertia)
     flight, bounce = play / speed, math.pi / frequency
@@ -105,12 +96,10 @@ def _backlash() -> Case:
         )
 
     spring = {"stiffness": stiffness, "backlash": play}
-    return Case(
-        name="backlash",
+    return both_methods_case(
         title="Backlash",
         setup="Two parts (J) are tied to the frame by springs (k) with the play b. One rattles "
         "undamped at the speed v. A torque τ presses the other, which is damped, on one flank.",
-        runs=BOTH,
         parts=[
             part("rattling", inertia=inertia, initialSpeed=speed),
             part("pressed", inertia=inertia, torque=torque, damping=30),
@@ -121,12 +110,11 @@ def _backlash() -> Case:
             link("loaded", "spring", "pressed", "frame", **spring, damping=5),
         ],
         duration=duration,
-        closed_form=[
-            Equation("φ = v·t − b/2 for a time b/v", "Each flight across the play."),
-            Equation("φ = b/2 + (v/Ω)·sin(Ωt) for a time π/Ω,  Ω² = k/J", "Each bounce."),
-            Equation("φ = −b/2 + τ/k", "Where the pressed part comes to rest."),
-            PRECISE_LIMIT,
-        ],
+        derivation={
+            "φ = v·t − b/2 for a time b/v": "Each flight across the play.",
+            "φ = b/2 + (v/Ω)·sin(Ωt) for a time π/Ω,  Ω² = k/J": "Each bounce.",
+            "φ = −b/2 + τ/k": "Where the pressed part comes to rest.",
+        },
         checks=[
             precisely("links.free.windup", windup, plot=True),
             last_event("last contact or release", events[-1]),
@@ -134,6 +122,3 @@ def _backlash() -> Case:
             final("links.loaded.torque", torque),
         ],
     )
-
-
-CASES = (_torque_map(), _drag(), _backlash())

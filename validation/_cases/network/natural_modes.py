@@ -11,21 +11,21 @@ import numpy as np
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.files import read_text
 
-from ..._harness.case import Case, Equation, NeedsData, link, part
+from ..._harness.case import Case, NeedsData, link, part
 from ..._harness.checks import Values, exact_values
 from ..._harness.rigs import procedure
+from ..common import reference_file
 
 _FILE = "modes/torsional_modes.json"
 _MODES = procedure("its natural modes", lambda model, *_: ShaftNetwork(**model).modes())
 
 
-def _chain() -> Case:
+def case_chain_modes() -> Case:
     count, inertia, stiffness = 8, 0.5, 2000.0
     order, place = np.arange(count), np.arange(count) + 0.5
     hz = math.sqrt(stiffness / inertia) * np.sin(order * np.pi / (2 * count)) / np.pi
     first = np.cos(place * np.pi / count)
     return Case(
-        name="chain_modes",
         title="Modes of a uniform chain",
         setup=f"N = {count} equal inertias J, joined by equal springs k, with both ends free.",
         rig=_MODES,
@@ -34,10 +34,10 @@ def _chain() -> Case:
             link(f"shaft{n}", "spring", f"disc{n - 1}", f"disc{n}", stiffness=stiffness)
             for n in order[1:]
         ],
-        closed_form=[
-            Equation("θ_n = cos((n + ½)·m·π/N)", "The standing wave m, flat at both free ends."),
-            Equation("ω_m = 2·√(k/J)·sin(m·π/2N)", "From J·θ̈_n = k·(θ_(n−1) − 2θ_n + θ_(n+1))."),
-        ],
+        derivation={
+            "θ_n = cos((n + ½)·m·π/N)": "The standing wave m, flat at both free ends.",
+            "ω_m = 2·√(k/J)·sin(m·π/2N)": "From J·θ̈_n = k·(θ_(n−1) − 2θ_n + θ_(n+1)).",
+        },
         checks=[
             exact_values("frequency", "frequency", hz, "Hz"),
             exact_values("shape of mode 1", lambda modes: modes["shape"][1], first / first[0]),
@@ -45,12 +45,11 @@ def _chain() -> Case:
     )
 
 
-def _shuffle() -> Case:
+def case_shuffle_mode() -> Case:
     engine, gearbox, car, ratio, stiffness, damping = 0.2, 0.02, 140.0, 12.0, 9000.0, 40.0
     reduced = 1 / (1 / ((engine + gearbox) * ratio**2 + 1) + 1 / car)
     omega = math.sqrt(stiffness / reduced)
     return Case(
-        name="shuffle_mode",
         title="Shuffle through a clutch and a gear",
         setup="An engine on a locked clutch drives a car's inertia through a gear and a damped "
         "half-shaft.",
@@ -66,12 +65,10 @@ def _shuffle() -> Case:
             link("gear", "gear", "gearbox", "axle", ratio=ratio),
             link("halfshaft", "spring", "axle", "car", stiffness=stiffness, damping=damping),
         ],
-        closed_form=[
-            Equation(
-                "1/J = 1/(r²·(J_e + J_g) + J_a) + 1/J_c", "The two inertias that the spring joins."
-            ),
-            Equation("ω = √(k/J),  ζ = c/(2·J·ω)", "Their one elastic mode."),
-        ],
+        derivation={
+            "1/J = 1/(r²·(J_e + J_g) + J_a) + 1/J_c": "The two inertias that the spring joins.",
+            "ω = √(k/J),  ζ = c/(2·J·ω)": "Their one elastic mode.",
+        },
         checks=[
             exact_values("frequency", "frequency", [0, omega / (2 * math.pi)], "Hz"),
             exact_values(
@@ -82,10 +79,7 @@ def _shuffle() -> Case:
 
 
 def _published(name: str, title: str, folder: Path) -> Case:
-    path = folder / _FILE
-    if not path.is_file():
-        fault = f"has no {_FILE}" if folder.is_dir() else "no such folder"
-        raise ModelError(f"reference data in {folder}: {fault}; give a folder that holds it")
+    path = reference_file(folder, _FILE, "give a folder that holds it")
     text = read_text(path)
     try:
         # As decimals, which keep how many digits were given.
@@ -111,17 +105,16 @@ def _published(name: str, title: str, folder: Path) -> Case:
         rig=_MODES,
         parts=parts,
         links=links,
-        closed_form=[
-            Equation("det(K − ω²·M) = 0", f"Its roots, as given in {_FILE}."),
-            Equation("|Δf| ≤ half the last digit", "Limit: what rounding the figures leaves open."),
-        ],
+        derivation={
+            "det(K − ω²·M) = 0": f"Its roots, as given in {_FILE}.",
+            "|Δf| ≤ half the last digit": "Limit: what rounding the figures leaves open.",
+        },
         checks=[
             Values("frequency", "frequency", list(map(float, hz)), absolute=limits, units="Hz")
         ],
     )
 
 
-CASES = (_chain(), _shuffle())
 PUBLISHED = tuple(
     NeedsData(title, partial(_published, name))
     for name, title in {

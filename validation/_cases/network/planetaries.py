@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..._harness.case import Case, Equation, link, part
-from ..._harness.checks import ROUNDING, Basis, Values, exact, zero
+from ..._harness.case import Case, link, part
+from ..._harness.checks import Values, exact, to_rounding, zero
 from ..._harness.inputs import Steps
-from .both_methods import BOTH, at
+from .both_methods import at, both_methods_case
 
 _INPUT_SPEED, _LOAD, _CAPACITY, _SECONDS_IN_GEAR = 100.0, 60.0, 400.0, 0.5
 
@@ -16,15 +16,13 @@ def _planetary(name: str, sun: str, ring: str, carrier: str, ratio: float) -> di
     return {"name": name, "kind": "planetary", **ends, "ratio": ratio}
 
 
-def _free_set() -> Case:
+def case_planetary() -> Case:
     j_s, j_r, j_c, k, torque = 0.2, 1.5, 4.0, 2.6, 12.0
     mesh = torque / j_s / (1 / j_s + k**2 / j_r + (1 + k) ** 2 / j_c)
-    return Case(
-        name="planetary",
+    return both_methods_case(
         title="Planetary set",
         setup="A torque τ drives the sun of a set (k ring teeth to each sun tooth) whose ring and "
         "carrier are free.",
-        runs=BOTH,
         parts=[
             part("sun", inertia=j_s, torque=torque),
             part("ring", inertia=j_r),
@@ -32,16 +30,14 @@ def _free_set() -> Case:
         ],
         links=[_planetary("set", "sun", "ring", "carrier", k)],
         duration=1,
-        closed_form=[
-            Equation(
-                "J_s·α_s = τ − T,  J_r·α_r = −k·T,  J_c·α_c = (1 + k)·T",
-                "A planet's two tooth forces are equal, and its pin takes both.",
+        derivation={
+            "J_s·α_s = τ − T,  J_r·α_r = −k·T,  J_c·α_c = (1 + k)·T": (
+                "A planet's two tooth forces are equal, and its pin takes both."
             ),
-            Equation(
-                "T = (τ/J_s) / (1/J_s + k²/J_r + (1 + k)²/J_c)",
-                "From Willis's equation, α_s + k·α_r = (1 + k)·α_c.",
+            "T = (τ/J_s) / (1/J_s + k²/J_r + (1 + k)²/J_c)": (
+                "From Willis's equation, α_s + k·α_r = (1 + k)·α_c."
             ),
-        ],
+        },
         checks=[
             exact("parts.sun.speed", lambda g: (torque - mesh) / j_s * g.t),
             exact("parts.ring.speed", lambda g: -k * mesh / j_r * g.t, plot=True),
@@ -58,7 +54,7 @@ def _box(
     setup: str,
     sets: Sequence[dict[str, Any]],
     gears: Mapping[str, tuple[float, str]],
-    ratios: Equation,
+    ratios: Mapping[str, str],
 ) -> Case:
     """For each gear: its ratio, and its members that are clutched to the input (+) or braked."""
     members = dict.fromkeys(each[end] for each in sets for end in ("sun", "ring", "carrier"))
@@ -71,18 +67,15 @@ def _box(
         return Steps({t: level * (control in now) for t, now in zip(starts, applied, strict=True)})
 
     def in_each_gear(variable: str, expected: list[float], units: str) -> Values:
-        label, measured = f"{variable} in each gear", at(variable, ends)
-        options: dict[str, Any] = {"relative": ROUNDING, "basis": Basis.EXACT}
-        return Values(label, measured, expected, units=units, names=list(gears), **options)
+        label = f"{variable} in each gear"
+        return to_rounding(label, at(variable, ends), expected, units, list(gears))
 
     clutched = [control[1:] for control in controls if control.startswith("+")]
     braked = [control for control in controls if not control.startswith("+")]
-    return Case(
-        name=name.lower(),
+    return both_methods_case(
         title=f"{name} gearbox",
         setup=f"{setup} Clutches to a driven input, and brakes, take it through every gear "
         "against a friction L.",
-        runs=BOTH,
         parts=[
             part("input", drivenSpeed=_INPUT_SPEED),
             *(part(m, inertia=0.02, friction=_LOAD * (m == "output")) for m in members),
@@ -94,10 +87,10 @@ def _box(
         inputs={f"to {member}.engage": schedule("+" + member, 1) for member in clutched}
         | {f"{member}.brake": schedule(member, _CAPACITY) for member in braked},
         duration=ends[-1],
-        closed_form=[
-            ratios,
-            Equation("ω_out = ω_in/i,  τ_in = L/|i|", "Once a shift is over, no power is lost."),
-        ],
+        derivation={
+            **ratios,
+            "ω_out = ω_in/i,  τ_in = L/|i|": "Once a shift is over, no power is lost.",
+        },
         checks=[
             in_each_gear(
                 "parts.output.speed", [_INPUT_SPEED / i for i, _ in gears.values()], "rad/s"
@@ -107,7 +100,7 @@ def _box(
     )
 
 
-def _simpson() -> Case:
+def case_simpson() -> Case:
     k_1, k_2 = 72 / 33, 70 / 30
     return _box(
         "Simpson",
@@ -122,15 +115,16 @@ def _simpson() -> Case:
             "third": (1, "+ring +sun"),
             "reverse": (-k_2, "+sun carrier"),
         },
-        Equation(
-            "i = (1 + k_1 + k_2)/k_1,  (1 + k_1)/k_1,  1,  −k_2",
-            "Willis's equation for both sets, with the rear carrier held, the sun held, both "
-            "clutches closed, and the sun driven against the held carrier.",
-        ),
+        {
+            "i = (1 + k_1 + k_2)/k_1,  (1 + k_1)/k_1,  1,  −k_2": (
+                "Willis's equation for both sets, with the rear carrier held, the sun held, both "
+                "clutches closed, and the sun driven against the held carrier."
+            )
+        },
     )
 
 
-def _ravigneaux() -> Case:
+def case_ravigneaux() -> Case:
     k_1, k_2 = 74 / 26, 74 / 34
     return _box(
         "Ravigneaux",
@@ -147,21 +141,21 @@ def _ravigneaux() -> Case:
             "fourth": (k_2 / (1 + k_2), "+carrier largeSun"),
             "reverse": (-k_2, "+largeSun carrier"),
         },
-        Equation(
-            "i = k_1,  (k_1 + k_2)/(1 + k_2),  1,  k_2/(1 + k_2),  −k_2",
-            "Willis's equation for both sets, with one member driven and one held or driven too.",
-        ),
+        {
+            "i = k_1,  (k_1 + k_2)/(1 + k_2),  1,  k_2/(1 + k_2),  −k_2": (
+                "Willis's equation for both sets, with one member driven and one held or driven "
+                "too."
+            )
+        },
     )
 
 
-def _housing() -> Case:
+def case_housing() -> Case:
     j_a, j_b, j_h, ratio, torque = 0.1, 3.0, 2.0, 4.0, 6.0
     mesh = torque / j_a / (1 / j_a + ratio**2 / j_b + (ratio - 1) ** 2 / j_h)
-    return Case(
-        name="housing",
+    return both_methods_case(
         title="Gear in a free housing",
         setup="A torque τ drives a coaxial gear (r) whose housing is free to turn.",
-        runs=BOTH,
         parts=[
             part("a", inertia=j_a, torque=torque),
             part("b", inertia=j_b),
@@ -169,16 +163,12 @@ def _housing() -> Case:
         ],
         links=[link("gear", "gear", "a", "b", ratio=ratio, housing="h")],
         duration=1,
-        closed_form=[
-            Equation(
-                "J_a·α_a = τ − T,  J_b·α_b = r·T,  J_h·α_h = (1 − r)·T",
-                "The gear's three torques add up to 0.",
+        derivation={
+            "J_a·α_a = τ − T,  J_b·α_b = r·T,  J_h·α_h = (1 − r)·T": (
+                "The gear's three torques add up to 0."
             ),
-            Equation(
-                "T = (τ/J_a) / (1/J_a + r²/J_b + (r − 1)²/J_h)",
-                "From α_a − α_h = r·(α_b − α_h).",
-            ),
-        ],
+            "T = (τ/J_a) / (1/J_a + r²/J_b + (r − 1)²/J_h)": "From α_a − α_h = r·(α_b − α_h).",
+        },
         checks=[
             exact("parts.b.speed", lambda g: ratio * mesh / j_b * g.t),
             exact("parts.h.speed", lambda g: (1 - ratio) * mesh / j_h * g.t, plot=True),
@@ -186,6 +176,3 @@ def _housing() -> Case:
             zero("links.gear.slip", scale=torque / j_a),
         ],
     )
-
-
-CASES = (_free_set(), _simpson(), _ravigneaux(), _housing())

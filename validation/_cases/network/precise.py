@@ -7,19 +7,19 @@ import xarray as xr
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation, link, part
-from ..._harness.checks import Basis, SeriesCheck, Values, column, flag, within
+from ..._harness.case import Case, link, part
+from ..._harness.checks import Basis, SeriesCheck, Values, column, flag, last, within
 from ..._harness.convergence import Convergence
 from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.rigs import IN_PYTHON
-from .both_methods import PRECISE, PRECISE_LIMIT, precisely, ramps
+from .both_methods import PRECISE, precisely, ramps
 
 _RATES = (60, 120, 240, 480, 960)
 # With no error to control, each step is one inner step.
 _FIXED_STEPS = tuple(RunSpec(rate, method="precise", tolerance=1) for rate in _RATES)
 
 
-def _ten_hertz() -> Case:
+def case_ten_hertz() -> Case:
     j_a, j_b, start, hertz, limit = 1.0, 3.0, 0.05, 10.0, 1e-3
     frequency = math.tau * hertz
     stiffness = frequency**2 * j_a * j_b / (j_a + j_b)
@@ -33,20 +33,18 @@ def _ten_hertz() -> Case:
         return float(turned / math.tau / result["time"][-1])
 
     return Case(
-        name="ten_hertz",
         title="An undamped 10 Hz mode",
         setup="Two parts swing on an undamped spring for 10 s, with six steps to a period.",
         runs=PRECISE,
         parts=[part("a", inertia=j_a), part("b", inertia=j_b)],
         links=[link("shaft", "spring", "a", "b", stiffness=stiffness, initialWindup=start)],
         duration=10,
-        closed_form=[
-            Equation("φ − i·φ′/Ω = φ_0·exp(iΩt),  Ω² = k·(1/J_a + 1/J_b)", "The windup φ."),
-            Equation(
-                "|ΔA| ≤ 0.1 %,  |Δf| ≤ 0.1 %",
-                "Limits, for the size of that at every step, and for the rate at which it turns.",
+        derivation={
+            "φ − i·φ′/Ω = φ_0·exp(iΩt),  Ω² = k·(1/J_a + 1/J_b)": "The windup φ.",
+            "|ΔA| ≤ 0.1 %,  |Δf| ≤ 0.1 %": (
+                "Limits, for the size of that at every step, and for the rate at which it turns."
             ),
-        ],
+        },
         checks=[
             within(
                 "links.shaft.windup",
@@ -66,7 +64,7 @@ def _ten_hertz() -> Case:
     )
 
 
-def _lock_up() -> Case:
+def case_lock_up() -> Case:
     engine, inertia, capacity, damping = 150.0, 1.3, 220.0, 0.9
     rate, free_speed = damping / inertia, capacity / damping
     lock_up = -math.log(1 - engine / free_speed) / rate
@@ -78,7 +76,6 @@ def _lock_up() -> Case:
         return ramps(0, {0: capacity, lock_up: damping * engine})(g)
 
     return Case(
-        name="lock_up",
         title="The instant of a lock-up",
         setup="A clutch (C) brings a damped load (J, c) up to the speed Ω of a driven part, and "
         "then holds it without ringing.",
@@ -86,14 +83,13 @@ def _lock_up() -> Case:
         parts=[part("engine", drivenSpeed=engine), part("load", inertia=inertia, damping=damping)],
         links=[link("clutch", "clutch", "engine", "load", capacity=capacity)],
         duration=2,
-        closed_form=[
-            Equation("ω = (C/c)·(1 − exp(−c·t/J))", "While it slips."),
-            Equation("t_1 = −(J/c)·ln(1 − c·Ω/C)", "When ω reaches Ω. Limit: 1 µs."),
-            Equation("T = c·Ω", "From then on."),
-            PRECISE_LIMIT,
-        ],
+        derivation={
+            "ω = (C/c)·(1 − exp(−c·t/J))": "While it slips.",
+            "t_1 = −(J/c)·ln(1 − c·Ω/C)": "When ω reaches Ω. Limit: 1 µs.",
+            "T = c·Ω": "From then on.",
+        },
         checks=[
-            Values("lock-up time", lambda r: r["eventTime"][-1], lock_up, absolute=1e-6, units="s"),
+            Values("lock-up time", last("eventTime"), lock_up, absolute=1e-6, units="s"),
             flag("eventCount", lambda g: g.after(lock_up)),
             precisely("parts.load.speed", speed),
             precisely("links.clutch.torque", lambda g: g.mean_torque(impulse(g)), plot=True),
@@ -101,7 +97,7 @@ def _lock_up() -> Case:
     )
 
 
-def _stick_slip() -> Case:
+def case_stick_slip() -> Case:
     inertia, stiffness, belt, sliding, peak, duration = 0.5, 200.0, 0.4, 10.0, 1.4, 1.5
     frequency, extra = math.sqrt(stiffness / inertia), (peak - 1) * sliding / stiffness
     first = peak * sliding / (stiffness * belt)
@@ -109,7 +105,6 @@ def _stick_slip() -> Case:
     slips = np.arange(first, duration, slide + 2 * extra / belt)
     events = sorted(time for time in (*slips, *(slips + slide)) if time < duration)
     return Case(
-        name="stick_slip",
         title="The events of stick-slip",
         setup="A part driven at Ω winds up a spring (k) against a load (J) whose friction slides "
         "at F and holds up to p·F.",
@@ -121,14 +116,13 @@ def _stick_slip() -> Case:
         ],
         links=[link("shaft", "spring", "drive", "load", stiffness=stiffness)],
         duration=duration,
-        closed_form=[
-            Equation("t_1 = p·F/(k·Ω)", "The first slip."),
-            Equation(
-                "t_slide = 2·(π − atan(e·ω/Ω))/ω,  e = (p − 1)·F/k,  ω² = k/J",
-                "The windup swings about F/k, from e above it to e below.",
+        derivation={
+            "t_1 = p·F/(k·Ω)": "The first slip.",
+            "t_slide = 2·(π − atan(e·ω/Ω))/ω,  e = (p − 1)·F/k,  ω² = k/J": (
+                "The windup swings about F/k, from e above it to e below."
             ),
-            Equation("t_stick = 2·e/Ω", "The drive winds it up again. Limit: 1 µs."),
-        ],
+            "t_stick = 2·e/Ω": "The drive winds it up again. Limit: 1 µs.",
+        },
         checks=[
             Values("event times", "events.time", events, absolute=1e-6, units="s"),
             Values(
@@ -141,7 +135,7 @@ def _stick_slip() -> Case:
     )
 
 
-def _orders() -> Case:
+def case_orders() -> Case:
     stiffness, damping, start, torque, drag = 150.0, 2.0, 0.1, 20.0, 0.8
     decay = damping / 2
     frequency = math.sqrt(stiffness - decay**2)
@@ -158,7 +152,6 @@ def _orders() -> Case:
     spring = {"stiffness": stiffness, "damping": damping, "initialWindup": start}
     ticks = [RunSpec(16 * rate, method="tick") for rate in _RATES[:4]]
     return Case(
-        name="orders",
         title="The order of each method",
         setup="A part of unit inertia swings on a damped spring (k, c), and a torque τ starts "
         "another against quadratic drag (d). With a tolerance of 1, `precise` takes each "
@@ -172,11 +165,10 @@ def _orders() -> Case:
         ],
         links=[link("shaft", "spring", "bob", "frame", **spring)],
         duration=1,
-        closed_form=[
-            Equation("φ = φ_0·exp(−σt)·(cos Ωt + (σ/Ω)·sin Ωt),  σ = c/2,  Ω² = k − σ²", "Linear."),
-            Equation("ω = √(τ/d)·tanh(√(τ·d)·t)", "Not linear, so it tries more order conditions."),
-            PRECISE_LIMIT,
-        ],
+        derivation={
+            "φ = φ_0·exp(−σt)·(cos Ωt + (σ/Ω)·sin Ωt),  σ = c/2,  Ω² = k − σ²": "Linear.",
+            "ω = √(τ/d)·tanh(√(τ·d)·t)": "Not linear, so it tries more order conditions.",
+        },
         checks=[precisely(name, expected) for name, expected in signals.items()],
         convergence=[
             Convergence(check, order, runs)
@@ -184,6 +176,3 @@ def _orders() -> Case:
             for check in series
         ],
     )
-
-
-CASES = (_ten_hertz(), _lock_up(), _stick_slip(), _orders())

@@ -4,8 +4,8 @@ import math
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation, link, part
-from ..._harness.checks import Derived, column, exact, final, first_order, recurrence, zero
+from ..._harness.case import Case, link, part
+from ..._harness.checks import exact, final, first_order, recurrence, weighted_sum, zero
 from ..._harness.convergence import Convergence
 from ..._harness.grid import CaseGrid
 from .exponentials import Mode, mode_bound
@@ -14,35 +14,31 @@ from .exponentials import Mode, mode_bound
 _J_A, _J_B = 1.0, 3.0
 _REDUCED = _J_A * _J_B / (_J_A + _J_B)
 
-_MOMENTUM = Derived(
-    "total angular momentum",
-    "N.m.s",
-    lambda run: _J_A * column(run, "parts.a.speed") + _J_B * column(run, "parts.b.speed"),
+_MOMENTUM = weighted_sum(
+    "total angular momentum", "N.m.s", {"parts.a.speed": _J_A, "parts.b.speed": _J_B}
 )
 
-_STEP_RESPONSE = (
-    Equation(
-        "J·φ″ + c·φ′ + k·φ = k·Φ,  J = J_a·J_b/(J_a + J_b),  Φ = τ·J/(k·J_a)",
-        "The windup φ, and its steady value Φ.",
+_STEP_RESPONSE = {
+    "J·φ″ + c·φ′ + k·φ = k·Φ,  J = J_a·J_b/(J_a + J_b),  Φ = τ·J/(k·J_a)": (
+        "The windup φ, and its steady value Φ."
     ),
-    Equation(
-        "φ = Φ − Re[A·exp(μt)],  μ = −σ + iΩ,  A = Φ·(1 − iσ/Ω)",
-        "From rest, with σ = c/(2·J) and Ω² = k/J − σ².",
+    "φ = Φ − Re[A·exp(μt)],  μ = −σ + iΩ,  A = Φ·(1 − iσ/Ω)": (
+        "From rest, with σ = c/(2·J) and Ω² = k/J − σ²."
     ),
-    Equation("φ_n = Φ − Re[A·(1 − μh)⁻ⁿ]", "Recurrence: implicit Euler with step h."),
-    Equation("T = k·φ + c·φ′,  J_a·ω_a + J_b·ω_b = τ·t", "The torque, and the total momentum."),
-)
+    "φ_n = Φ − Re[A·(1 − μh)⁻ⁿ]": "Recurrence: implicit Euler with step h.",
+    "T = k·φ + c·φ′,  J_a·ω_a + J_b·ω_b = τ·t": "The torque, and the total momentum.",
+}
 
 
-def _step_response(torque: float, stiffness: float, damping: float) -> tuple[float, Mode]:
-    """The steady windup and the mode that dies away around it: see `_STEP_RESPONSE`."""
+def _step_response(torque: float, stiffness: float, damping: float) -> Mode:
+    """The windup, which dies away to its steady value: see `_STEP_RESPONSE`."""
     steady = torque * _REDUCED / (stiffness * _J_A)
     decay = damping / (2 * _REDUCED)
     frequency = math.sqrt(stiffness / _REDUCED - decay**2)
-    return steady, Mode(complex(-decay, frequency), -steady * complex(1, -decay / frequency))
+    return Mode(complex(-decay, frequency), -steady * complex(1, -decay / frequency), steady)
 
 
-def _free_oscillation() -> Case:
+def case_spring() -> Case:
     stiffness, start = 7.5, 0.4
     frequency = math.sqrt(stiffness / _REDUCED)
     windup = Mode(mu=1j * frequency, amplitude=start)
@@ -54,25 +50,22 @@ def _free_oscillation() -> Case:
         return energy * (1 - (1 + (frequency * g.h) ** 2) ** -g.n)
 
     return Case(
-        name="spring",
         title="Undamped spring",
         setup="Two free parts (J_a, J_b) are released with their spring (k) wound to φ_0. Implicit "
         "Euler damps the swing, and the ledger must book that as numerical, not as heat.",
         parts=[part("a", inertia=_J_A), part("b", inertia=_J_B)],
         links=[link("spring", "spring", "a", "b", stiffness=stiffness, initialWindup=start)],
         duration=2.0,
-        closed_form=[
-            Equation(
-                "φ = φ_0·cos(Ωt),  Ω² = k·(1/J_a + 1/J_b)",
-                f"One mode, μ = iΩ, at {frequency / math.tau:.4g} Hz.",
+        derivation={
+            "φ = φ_0·cos(Ωt),  Ω² = k·(1/J_a + 1/J_b)": (
+                f"One mode, μ = iΩ, at {frequency / math.tau:.4g} Hz."
             ),
-            Equation("φ_n = φ_0·Re[(1 − μh)⁻ⁿ]", "Recurrence: implicit Euler with step h."),
-            Equation(
-                "numerical = (k·φ_0²/2)·(1 − (1 + Ω²h²)⁻ⁿ)",
-                "Each step divides the energy by |1 − μh|².",
+            "φ_n = φ_0·Re[(1 − μh)⁻ⁿ]": "Recurrence: implicit Euler with step h.",
+            "numerical = (k·φ_0²/2)·(1 − (1 + Ω²h²)⁻ⁿ)": (
+                "Each step divides the energy by |1 − μh|²."
             ),
-            *mode_bound("|φ_n − φ| ≤ φ_0·ε = φ_0·Ω²·h·t_end/2"),
-        ],
+            **mode_bound("|φ_n − φ| ≤ φ_0·ε = φ_0·Ω²·h·t_end/2"),
+        },
         checks=[
             swing,
             recurrence("links.spring.windup", windup.stepped),
@@ -86,36 +79,23 @@ def _free_oscillation() -> Case:
     )
 
 
-def _damped() -> Case:
+def case_damped_spring() -> Case:
     torque, stiffness, damping = 8.0, 30.0, 3.0
-    steady, mode = _step_response(torque, stiffness, damping)
-
-    def windup(g: CaseGrid) -> Array:
-        return steady + mode.stepped(g)
-
+    mode = _step_response(torque, stiffness, damping)
     return Case(
-        name="damped_spring",
         title="Damped spring",
         setup="A constant torque τ on one part (J_a) drives another (J_b) from rest through a "
         "spring with stiffness k and damping c.",
         parts=[part("a", inertia=_J_A, torque=torque), part("b", inertia=_J_B)],
         links=[link("spring", "spring", "a", "b", stiffness=stiffness, damping=damping)],
         duration=2.5,
-        closed_form=[
-            *_STEP_RESPONSE,
-            *mode_bound("|φ_n − φ| ≤ |A|·ε"),
-        ],
+        derivation={**_STEP_RESPONSE, **mode_bound("|φ_n − φ| ≤ |A|·ε")},
         checks=[
-            first_order(
-                "links.spring.windup",
-                lambda g: steady + mode.continuous(g),
-                mode.error_bound,
-                plot=True,
-            ),
-            recurrence("links.spring.windup", windup),
+            first_order("links.spring.windup", mode.continuous, mode.error_bound, plot=True),
+            recurrence("links.spring.windup", mode.stepped),
             recurrence(
                 "links.spring.torque",
-                lambda g: stiffness * windup(g) + damping * mode.derivative().stepped(g),
+                lambda g: stiffness * mode.stepped(g) + damping * mode.derivative().stepped(g),
                 plot=True,
             ),
             exact(_MOMENTUM, lambda g: torque * g.t),
@@ -123,11 +103,10 @@ def _damped() -> Case:
     )
 
 
-def _stiff() -> Case:
+def case_stiff_spring() -> Case:
     torque, stiffness = 8.0, 1e6
-    steady, mode = _step_response(torque, stiffness, damping=0)
+    mode = _step_response(torque, stiffness, damping=0)
     return Case(
-        name="stiff_spring",
         title="Stiff spring",
         setup="A constant torque τ on one part (J_a) drives another (J_b) through an undamped "
         f"spring (k) whose mode, at {abs(mode.mu) / math.tau:.0f} Hz, is too fast for the step. "
@@ -135,16 +114,11 @@ def _stiff() -> Case:
         parts=[part("a", inertia=_J_A, torque=torque), part("b", inertia=_J_B)],
         links=[link("spring", "spring", "a", "b", stiffness=stiffness)],
         duration=0.3,
-        closed_form=_STEP_RESPONSE,
+        derivation=_STEP_RESPONSE,
         checks=[
-            recurrence("links.spring.windup", lambda g: steady + mode.stepped(g)),
-            recurrence(
-                "links.spring.torque", lambda g: stiffness * (steady + mode.stepped(g)), plot=True
-            ),
-            final("links.spring.windup", steady),
+            recurrence("links.spring.windup", mode.stepped),
+            recurrence("links.spring.torque", lambda g: stiffness * mode.stepped(g), plot=True),
+            final("links.spring.windup", mode.steady),
             exact(_MOMENTUM, lambda g: torque * g.t, plot=True),
         ],
     )
-
-
-CASES = (_free_oscillation(), _damped(), _stiff())

@@ -1,18 +1,16 @@
 """Forces, blows, motors, spins and oars on rigid bodies."""
 
 import math
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation
-from ..._harness.checks import Derived, Values, column, exact, within, zero
+from ..._harness.case import Case
+from ..._harness.checks import ClosedForm, Derived, Values, column, exact, within, zero
 from ..._harness.grid import CaseGrid
-from ..._harness.rigs import SCENE
-from ..common import BOTH_MASTERS
+from ..common import scene_case
 from .actuator_schedules import SWITCH_LAW, SWITCHED, SWITCHES, actuator, switched_angle
 
 _MASS, _MOMENT, _ARM = 4.0, 1.5, 0.5
@@ -37,7 +35,7 @@ def _time_acted(grid: CaseGrid) -> Array:
     return np.maximum(grid.t - grid.lag, 0)
 
 
-def _off_centre_force() -> Case:
+def case_actuator_off_centre_force() -> Case:
     from scipy.special import fresnel
 
     force, duration = 6.0, 2.0
@@ -46,33 +44,27 @@ def _off_centre_force() -> Case:
     # The trapezoid rule's error over ∫F·cos θ dt, and that of the first sub-step's turn.
     limit = force / _MASS * turning * duration * _SUB_STEP**2
 
-    def velocity(along: int) -> Any:
+    def velocity(along: int) -> ClosedForm:
         return lambda g: (
             (-1, 1)[along] * force / _MASS * scale * fresnel(_time_acted(g) / scale)[along]
         )
 
-    return Case(
-        name="actuator_off_centre_force",
+    return scene_case(
         title="An off-centre force",
         setup="A thruster that is fixed in a free body pushes along its y, at an arm along its x.",
-        rig=SCENE,
-        runs=BOTH_MASTERS,
-        keys=_SPACE
-        | {
-            "actuators": [
-                actuator("jet", "force", "puck", magnitude=force, at=[_ARM, 0, 0], dir=[0, 1, 0])
-            ]
-        },
-        duration=duration,
-        closed_form=[
-            Equation("J·ω = F·r·t,  θ = α·t²/2,  α = F·r/J", "The torque is constant."),
-            Equation(
-                "m·v = F·√(π/α)·(−S(u), C(u)),  u = t·√(α/π)",
-                "The force turns with the body; S and C are Fresnel's integrals.",
-            ),
-            Equation("|Δv| ≤ F·α·t·h²/m", "Limit, with h the bodies' sub-step."),
-            Equation("W = m·v²/2 + J·ω²/2", "The reported work is the energy gained."),
+        **_SPACE,
+        actuators=[
+            actuator("jet", "force", "puck", magnitude=force, at=[_ARM, 0, 0], dir=[0, 1, 0])
         ],
+        duration=duration,
+        derivation={
+            "J·ω = F·r·t,  θ = α·t²/2,  α = F·r/J": "The torque is constant.",
+            "m·v = F·√(π/α)·(−S(u), C(u)),  u = t·√(α/π)": (
+                "The force turns with the body; S and C are Fresnel's integrals."
+            ),
+            "|Δv| ≤ F·α·t·h²/m": "Limit, with h the bodies' sub-step.",
+            "W = m·v²/2 + J·ω²/2": "The reported work is the energy gained.",
+        },
         checks=[
             exact("bodies.puck.yawRate", lambda g: turning * _time_acted(g)),
             within("bodies.puck.velocityX", velocity(0), limit, plot=True),
@@ -82,71 +74,54 @@ def _off_centre_force() -> Case:
     )
 
 
-def _off_centre_blow() -> Case:
+def case_actuator_off_centre_blow() -> Case:
     blow, when = 3.0, 0.2137
     energy = blow**2 / (2 * _MASS) + (blow * _ARM) ** 2 / (2 * _MOMENT)
-    hammer = actuator(
-        "hammer",
-        "impulse",
-        "puck",
-        magnitude=blow,
-        point="rim",
-        dir={"frame": "world", "v": [0, 1, 0]},
-        profile={"delay": {"after": when}},
-    )
-    return Case(
-        name="actuator_off_centre_blow",
+    timed = {"dir": {"frame": "world", "v": [0, 1, 0]}, "profile": {"delay": {"after": when}}}
+
+    def once_struck(value: float) -> ClosedForm:
+        return lambda g: value * (_time_acted(g) > when)
+
+    return scene_case(
         title="An off-centre impulse",
         setup=f"A free body is struck once, at a marker on its rim, at {when} s.",
-        rig=SCENE,
-        runs=BOTH_MASTERS,
-        keys=_SPACE
-        | {
-            "markers": [{"name": "rim", "body": "puck", "position": [_ARM, 0, 0]}],
-            "actuators": [hammer],
-        },
+        **_SPACE,
+        markers=[{"name": "rim", "body": "puck", "position": [_ARM, 0, 0]}],
+        actuators=[actuator("hammer", "impulse", "puck", magnitude=blow, point="rim", **timed)],
         duration=0.5,
-        closed_form=[
-            Equation("m·v = P,  J·ω = P·r", "Momentum, and angular momentum about the centre."),
-            Equation("W = P²/2m + (P·r)²/2J", f"{energy:.6g} J."),
-        ],
+        derivation={
+            "m·v = P,  J·ω = P·r": "Momentum, and angular momentum about the centre.",
+            "W = P²/2m + (P·r)²/2J": f"{energy:.6g} J.",
+        },
         checks=[
-            exact(name, lambda g, after=after: after * (_time_acted(g) > when), plot=is_drawn)  # type: ignore[misc]
-            for name, after, is_drawn in (
-                ("bodies.puck.velocityY", blow / _MASS, True),
-                ("bodies.puck.yawRate", blow * _ARM / _MOMENT, False),
-                ("actuators.hammer.work", energy, False),
-            )
-        ]
-        + [zero("bodies.puck.velocityX", scale=blow / _MASS)],
+            exact("bodies.puck.velocityY", once_struck(blow / _MASS), plot=True),
+            exact("bodies.puck.yawRate", once_struck(blow * _ARM / _MOMENT)),
+            exact("actuators.hammer.work", once_struck(energy)),
+            zero("bodies.puck.velocityX", scale=blow / _MASS),
+        ],
     )
 
 
-def _motor_and_spin() -> Case:
+def case_actuator_turned_bodies() -> Case:
     cap, target = 3.0, 2.5
     mill = _PUCK | {"name": "mill", "position": [5, 0, 2]}
-    return Case(
-        name="actuator_turned_bodies",
+    return scene_case(
         title="A motor and a switched spin on bodies",
         setup="A capped motor of unlimited gain turns a falling body about its z. A switchable "
         "spin turns another, against a torque and under gravity, with no joint to hold it.",
-        rig=SCENE,
-        runs=BOTH_MASTERS,
-        keys={
-            "ground": False,
-            "bodies": [_PUCK, mill | {"torque": [1, 0, -5]}],
-            "actuators": [
-                actuator("motor", "motor", "puck", axis=[0, 0, 1], speed=target, maxTorque=cap),
-                actuator("spin", "spin", "mill", axis=[0, 0, 1], **SWITCHED),
-            ],
-            "commands": SWITCHES,
-        },
-        duration=1.6,
-        closed_form=[
-            Equation("ω = min(T_max·t / J, ω_set)", "The motor's run-up."),
-            SWITCH_LAW,
-            Equation("|Δ| ≤ 10⁻⁸", "Limit: the bodies' rigid constraints yield a little."),
+        ground=False,
+        bodies=[_PUCK, mill | {"torque": [1, 0, -5]}],
+        actuators=[
+            actuator("motor", "motor", "puck", axis=[0, 0, 1], speed=target, maxTorque=cap),
+            actuator("spin", "spin", "mill", axis=[0, 0, 1], **SWITCHED),
         ],
+        commands=SWITCHES,
+        duration=1.6,
+        derivation={
+            "ω = min(T_max·t / J, ω_set)": "The motor's run-up.",
+            **SWITCH_LAW,
+            "|Δ| ≤ 10⁻⁸": "Limit: the bodies' rigid constraints yield a little.",
+        },
         checks=[
             within("bodies.puck.yawRate", lambda g: np.minimum(cap * g.t / _MOMENT, target), 1e-8),
             within("bodies.mill.yaw", switched_angle, 1e-8, plot=True),
@@ -155,11 +130,12 @@ def _motor_and_spin() -> Case:
     )
 
 
-def _oar() -> list[Case]:
+def _oar(title: str, current: float) -> Case:
     from scipy.integrate import quad
 
     reach, catch, finish, drive_time, area, hull_mass = 2.0, -0.9, 0.6, 0.8, 0.1, 1e8
     oar = {"pivot": [0, 0.8, 0], "reach": [0, reach, -0.2], "arc": [catch, finish], "period": 2}
+    hull = {"mass": hull_mass, "inertia": [hull_mass] * 3}
     heights = {"afloat": 0.0, "aloft": 5.0}
 
     def thrust(density: float, current: float) -> float:
@@ -172,57 +148,41 @@ def _oar() -> list[Case]:
 
         return quad(force, 0, drive_time, epsabs=1e-10, limit=200)[0]
 
-    def case(name: str, title: str, current: float) -> Case:
-        expected = [thrust(1000, current), thrust(1.2, 0)]
-        return Case(
-            name=f"actuator_oar_{name}",
-            title=title,
-            setup="Two hulls, too heavy to move much, each take one stroke. One blade is in water "
-            f"that comes from ahead at {current:g} m/s, and the other is in still air.",
-            rig=SCENE,
-            runs=BOTH_MASTERS,
-            keys={
-                "gravity": 0,
-                "ground": False,
-                "water": {"flow": [-current, 0, 0]},
-                "bodies": [
-                    {
-                        "name": hull,
-                        "mass": hull_mass,
-                        "inertia": [hull_mass] * 3,
-                        "position": [0, 0, z],
-                    }
-                    for hull, z in heights.items()
-                ],
-                "actuators": [actuator(h, "blade", h, area=area, oar=oar) for h in heights],
-            },
-            duration=drive_time,
-            closed_form=[
-                Equation("u = ℓ·θ′ − c·cos θ", "The flow through the blade's face."),
-                Equation(
-                    "P = ∫ ρ·C·A·u·|u|·cos θ / 2 dt",
-                    f"By quadrature over the drive: {expected[0]:.5g} N·s in this water, "
-                    f"{thrust(1000, 0):.5g} in still water, and {expected[1]:.3g} in air.",
-                ),
-                Equation("|ΔP| ≤ 10⁻⁴·P", "Limit, for the midpoint rule over 192 sub-steps."),
-            ],
-            checks=[
-                Values(
-                    "forward impulse",
-                    lambda r: [hull_mass * r[f"bodies.{h}.velocityX"][-1] for h in heights],
-                    expected,
-                    relative=1e-4,
-                    units="N.s",
-                    names=["in water", "in air"],
-                )
-            ],
-        )
-
-    return [
-        case("still", "An oar in still water, and in air", 0.0),
-        case("current", "An oar against a current", 1.5),
-    ]
+    expected = [thrust(1000, current), thrust(1.2, 0)]
+    return scene_case(
+        title=title,
+        setup="Two hulls, too heavy to move much, each take one stroke. One blade is in water "
+        f"that comes from ahead at {current:g} m/s, and the other is in still air.",
+        gravity=0,
+        ground=False,
+        water={"flow": [-current, 0, 0]},
+        bodies=[{"name": name, **hull, "position": [0, 0, z]} for name, z in heights.items()],
+        actuators=[actuator(h, "blade", h, area=area, oar=oar) for h in heights],
+        duration=drive_time,
+        derivation={
+            "u = ℓ·θ′ − c·cos θ": "The flow through the blade's face.",
+            "P = ∫ ρ·C·A·u·|u|·cos θ / 2 dt": (
+                f"By quadrature over the drive: {expected[0]:.5g} N·s in this water, "
+                f"{thrust(1000, 0):.5g} in still water, and {expected[1]:.3g} in air."
+            ),
+            "|ΔP| ≤ 10⁻⁴·P": "Limit, for the midpoint rule over 192 sub-steps.",
+        },
+        checks=[
+            Values(
+                "forward impulse",
+                lambda r: [hull_mass * r[f"bodies.{h}.velocityX"][-1] for h in heights],
+                expected,
+                relative=1e-4,
+                units="N.s",
+                names=["in water", "in air"],
+            )
+        ],
+    )
 
 
-def cases() -> list[Case]:
-    return [_off_centre_force(), _off_centre_blow(), _motor_and_spin(), *_oar()]
+def case_actuator_oar_still() -> Case:
+    return _oar("An oar in still water, and in air", current=0.0)
+
+
+def case_actuator_oar_current() -> Case:
+    return _oar("An oar against a current", current=1.5)

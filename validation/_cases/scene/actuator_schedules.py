@@ -8,12 +8,20 @@ import xarray as xr
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation, link, part
-from ..._harness.checks import Basis, Values, column, exact, first_order, within
+from ..._harness.case import Case, link, part
+from ..._harness.checks import (
+    Measured,
+    Values,
+    column,
+    exact,
+    first_order,
+    last,
+    to_rounding,
+    within,
+)
 from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.inputs import Steps
-from ..._harness.rigs import SCENE
-from ..common import BOTH_MASTERS
+from ..common import BOTH_MASTERS, scene_case
 
 _BOTH_RATES = (*BOTH_MASTERS, RunSpec(1000, "ordered"))
 
@@ -22,7 +30,7 @@ def actuator(name: str, kind: str, node: str, **fields: Any) -> dict[str, Any]:
     return {"name": name, "kind": kind, "node": node, **fields}
 
 
-def _profiles() -> Case:
+def case_actuator_profiles() -> Case:
     off, period, duty = 1.87, 0.34, 0.8
     # It is switched off after five and a half periods, this far through the sixth wave.
     s = 0.5 / duty
@@ -54,70 +62,50 @@ def _profiles() -> Case:
         "blows": ({"pulse": {"period": 0.013}}, math.ceil(off / 0.013)),
     }
     areas = np.array([area for _, area in profiles.values()])
-    return Case(
-        name="actuator_profiles",
+    speeds = last(*(f"parts.{name}.speed" for name in profiles))
+    works = last(*(f"actuators.{name}.work" for name in profiles))
+    kinds = dict.fromkeys(profiles, "torque") | {"blows": "impulse"}
+    return scene_case(
         title="Every profile's impulse",
         setup="Each profile drives a flywheel of 1 kg·m² with 1 N·m, until a timed command "
         "switches it off between two steps. Some pulses are far shorter than a step; the blows are "
         "impulses of 1 N·m·s, several to a step.",
-        rig=SCENE,
         runs=_BOTH_RATES,
         parts=[part(name, inertia=1) for name in profiles],
-        keys={
-            "actuators": [
-                actuator(
-                    name,
-                    "impulse" if name == "blows" else "torque",
-                    name,
-                    magnitude=1,
-                    profile=given,
-                )
-                for name, (given, _) in profiles.items()
-            ],
-            "commands": [{"at": off, "actuator": name, "do": "off"} for name in profiles],
-        },
+        actuators=[
+            actuator(name, kinds[name], name, magnitude=1, profile=given)
+            for name, (given, _) in profiles.items()
+        ],
+        commands=[{"at": off, "actuator": name, "do": "off"} for name in profiles],
         duration=2,
         outputs=["parts.*.speed", "actuators.*.work", "energy.*", "settled"],
-        closed_form=[
-            Equation("J·ω = ∫ p(t) dt", f"From 0 to {off} s, whatever the step."),
-            Equation("W = J·ω²/2", "All the work is in the flywheel."),
-        ],
+        derivation={
+            "J·ω = ∫ p(t) dt": f"From 0 to {off} s, whatever the step.",
+            "W = J·ω²/2": "All the work is in the flywheel.",
+        },
         checks=[
-            Values(
-                label,
-                lambda result, name=variable: [result[name.format(n)][-1] for n in profiles],  # type: ignore[misc]
-                expected,
-                relative=1e-9,
-                units=units,
-                names=list(profiles),
-                basis=Basis.EXACT,
-            )
-            for label, variable, units, expected in (
-                ("total impulse", "parts.{}.speed", "N.m.s", areas),
-                ("work", "actuators.{}.work", "J", areas**2 / 2),
-            )
+            to_rounding("total impulse", speeds, areas, "N.m.s", list(profiles)),
+            to_rounding("work", works, areas**2 / 2, "J", list(profiles)),
         ],
     )
 
 
-def _ten_hours() -> Case:
+def case_actuator_ten_hours() -> Case:
     speed, start, duration, ratio, friction = 12 * math.pi / 30, math.radians(30), 36000, 0.2, 5
     last_bits = 4 * math.ulp(speed * duration)
-    return Case(
-        name="actuator_ten_hours",
+    return scene_case(
         title="An unstoppable spin for ten hours",
         setup="A mill at 12 rpm turns a stone with dry friction through a gear. The FMUs exchange "
         "values every 7.2 s, and the network ticks at 30 Hz.",
-        rig=SCENE,
         runs=[RunSpec(1 / 7.2, "jacobi")],
         parts=[part("mill", inertia=50), part("stone", inertia=2, friction=friction)],
         links=[link("gear", "gear", "mill", "stone", ratio=ratio)],
-        keys={"actuators": [actuator("wind", "spin", "mill", speed="12rpm", initialAngle="30deg")]},
+        actuators=[actuator("wind", "spin", "mill", speed="12rpm", initialAngle="30deg")],
         duration=duration,
-        closed_form=[
-            Equation("θ = θ_0 + ω·t", "To four units in the last place of the final angle."),
-            Equation("T = T_f / r", "The spin feels the load behind the gear."),
-        ],
+        derivation={
+            "θ = θ_0 + ω·t": "To four units in the last place of the final angle.",
+            "T = T_f / r": "The spin feels the load behind the gear.",
+        },
         checks=[
             *(
                 within(name, lambda g: start + speed * g.t, last_bits)
@@ -138,10 +126,11 @@ SWITCHED = {
     "command": 0,
 }
 SWITCHES = [{"at": at, "actuator": "spin", "command": on} for at, on in ((_ON, 1), (_OFF, 0))]
-SWITCH_LAW = Equation(
-    "θ = ω·[R(t − t_on, t_up) − R(t − t_off, t_down)]",
-    "R(t, d) is the integral of a ramp of length d: t²/2d within it, and t − d/2 after.",
-)
+SWITCH_LAW = {
+    "θ = ω·[R(t − t_on, t_up) − R(t − t_off, t_down)]": (
+        "R(t, d) is the integral of a ramp of length d: t²/2d within it, and t − d/2 after."
+    )
+}
 
 
 def switched_angle(grid: CaseGrid) -> Array:
@@ -152,17 +141,16 @@ def switched_angle(grid: CaseGrid) -> Array:
     return _SWITCH_SPEED * (ramp_integral(_ON, _UP) - ramp_integral(_OFF, _DOWN))
 
 
-def _timed_switch() -> Case:
-    return Case(
-        name="actuator_timed_switch",
+def case_actuator_timed_switch() -> Case:
+    return scene_case(
         title="A timed switch between steps",
         setup=f"A switchable spin on a braked part is switched on at {_ON} s and off at {_OFF} s.",
-        rig=SCENE,
         runs=_BOTH_RATES,
         parts=[part("shaft", inertia=2, friction=3)],
-        keys={"actuators": [actuator("spin", "spin", "shaft", **SWITCHED)], "commands": SWITCHES},
+        actuators=[actuator("spin", "spin", "shaft", **SWITCHED)],
+        commands=SWITCHES,
         duration=1.6,
-        closed_form=[SWITCH_LAW],
+        derivation={**SWITCH_LAW},
         checks=[
             exact("actuators.spin.angle", switched_angle),
             exact("parts.shaft.angle", switched_angle, plot=True),
@@ -171,7 +159,7 @@ def _timed_switch() -> Case:
     )
 
 
-def _event_times(source: str, kind: str) -> Any:
+def _event_times(source: str, kind: str) -> Measured:
     def times(result: xr.Dataset) -> Array:
         is_wanted = (result["events.source"] == source) & (result["events.kind"] == kind)
         found: Array = column(result, "events.time")[is_wanted.values]
@@ -180,7 +168,7 @@ def _event_times(source: str, kind: str) -> Any:
     return times
 
 
-def _run_up() -> Case:
+def case_actuator_run_up() -> Case:
     inertia, cap, gain, target = 2.0, 10.0, 5.0, 8.0
     rise, gap, lag = cap / inertia, cap / gain, inertia / gain
     knee = (target - gap) / rise
@@ -192,26 +180,21 @@ def _run_up() -> Case:
     def stiff(grid: CaseGrid) -> Array:
         return np.minimum(rise * grid.t, target)
 
-    return Case(
-        name="actuator_run_up",
+    return scene_case(
         title="A capped motor runs up",
         setup="Two motors with one torque limit run flywheels up. One has a gain of 5 N·m·s/rad; "
         "the other has 10¹², which no explicit method could step.",
-        rig=SCENE,
-        runs=BOTH_MASTERS,
         parts=[part(name, inertia=inertia) for name in ("soft", "stiff")],
-        keys={
-            "actuators": [
-                actuator(name, "motor", name, speed=target, maxTorque=cap, gain=each)
-                for name, each in (("soft", gain), ("stiff", 1e12))
-            ]
-        },
-        duration=3,
-        closed_form=[
-            Equation("ω = T_max·t / J", "While gain·(ω_set − ω) is over the limit."),
-            Equation("ω = ω_set − (T_max/gain)·exp(−(t − t_1)/τ),  τ = J/gain", "After that."),
-            Equation("|Δω| ≤ (T_max/gain)·h / (2·e·τ)", "Implicit Euler's error on that decay."),
+        actuators=[
+            actuator(name, "motor", name, speed=target, maxTorque=cap, gain=each)
+            for name, each in (("soft", gain), ("stiff", 1e12))
         ],
+        duration=3,
+        derivation={
+            "ω = T_max·t / J": "While gain·(ω_set − ω) is over the limit.",
+            "ω = ω_set − (T_max/gain)·exp(−(t − t_1)/τ),  τ = J/gain": "After that.",
+            "|Δω| ≤ (T_max/gain)·h / (2·e·τ)": "Implicit Euler's error on that decay.",
+        },
         checks=[
             first_order(
                 "parts.soft.speed", soft, lambda g: gap * g.h / (2 * math.e * lag), plot=True
@@ -222,7 +205,7 @@ def _run_up() -> Case:
     )
 
 
-def _stall() -> Case:
+def case_actuator_stall() -> Case:
     inertia, cap, target, brake, jam, release = 0.5, 10.0, 10.0, 21.0, 1.0, 2.5
     rise, fall = cap / inertia, (brake - cap) / inertia
     times = [jam + 0.9 * target / fall + 0.5, release + 0.5 * target / rise]
@@ -231,43 +214,23 @@ def _stall() -> Case:
         corners = [0, target / rise, jam, jam + target / fall, release, release + target / rise]
         return np.interp(grid.t, corners, [0, target, target, 0, 0, target])
 
-    return Case(
-        name="actuator_stall",
+    return scene_case(
         title="A jammable spin stalls and recovers",
         setup="A brake of more than the spin's torque limit holds it for a while.",
-        rig=SCENE,
-        runs=BOTH_MASTERS,
         parts=[part("drum", inertia=inertia)],
-        keys={
-            "actuators": [
-                actuator("belt", "spin", "drum", mode="jammable", speed=target, maxTorque=cap)
-            ]
-        },
+        actuators=[actuator("belt", "spin", "drum", mode="jammable", speed=target, maxTorque=cap)],
         inputs={"drum.brake": Steps({0: 0, jam: brake, release: 0})},
         duration=3.2,
-        closed_form=[
-            Equation(
-                "t_stall = t_jam + 0.9·J·ω_set / (T_b − T_max) + 0.5 s",
-                f"Half a second under a tenth of its speed: {times[0]:.6g} s.",
+        derivation={
+            "t_stall = t_jam + 0.9·J·ω_set / (T_b − T_max) + 0.5 s": (
+                f"Half a second under a tenth of its speed: {times[0]:.6g} s."
             ),
-            Equation(
-                "t_free = t_release + 0.5·J·ω_set / T_max", f"Back over half: {times[1]:.6g} s."
-            ),
-        ],
+            "t_free = t_release + 0.5·J·ω_set / T_max": f"Back over half: {times[1]:.6g} s.",
+        },
         checks=[
             exact("parts.drum.speed", speed, plot=True),
-            Values(
-                "event times",
-                _event_times("belt", "stall"),
-                times,
-                relative=1e-9,
-                units="s",
-                names=["stall", "recovery"],
-                basis=Basis.EXACT,
+            to_rounding(
+                "event times", _event_times("belt", "stall"), times, "s", ["stall", "recovery"]
             ),
         ],
     )
-
-
-def cases() -> list[Case]:
-    return [_profiles(), _ten_hours(), _timed_switch(), _run_up(), _stall()]

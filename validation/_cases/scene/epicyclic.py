@@ -5,18 +5,17 @@ import xarray as xr
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation, model_fields, part
+from ..._harness.case import Case, part
 from ..._harness.checks import Derived, column, flag, steady, within
 from ..._harness.inputs import Steps
-from ..._harness.rigs import SCENE
-from ..common import BOTH_MASTERS, RPM, example
+from ..common import RPM, example, scene_case
 from .mechanisms import SUB_STEP
 
 _SUN, _PLANET, _RING = 0.04, 0.03, 0.1
 _LOAD = 35.0
 
 
-def _willis() -> Case:
+def case_willis() -> Case:
     keys = example("epicyclic") | SUB_STEP
     ring_speed, settled = -20.0, 1.8
     keys["bodies"][0] |= {"static": False, "mass": 2, "inertia": [0.011, 0.011, 0.022]}
@@ -33,25 +32,20 @@ def _willis() -> Case:
         )
         return (_SUN * sun + _RING * ring) / (_SUN + _RING) - carrier
 
-    return Case(
-        name="willis",
+    return scene_case(
         title="The Willis relation",
         setup="A motor turns the sun (r_s), the ring (r_r) is driven backwards, and the carrier of "
         "three planets works against a friction T. All six are bodies, joined by six meshes.",
-        rig=SCENE,
-        runs=BOTH_MASTERS,
-        **model_fields(keys),
+        **keys,
         duration=2.0,
-        closed_form=[
-            Equation(
-                "ω_c = (r_s·ω_s + r_r·ω_r)/(r_s + r_r)",
-                "Willis, at every step. Limit: 1e-4 rad/s, a millionth of the sun's speed.",
+        derivation={
+            "ω_c = (r_s·ω_s + r_r·ω_r)/(r_s + r_r)": (
+                "Willis, at every step. Limit: 1e-4 rad/s, a millionth of the sun's speed."
             ),
-            Equation(
-                "τ_s = T·r_s/(r_s + r_r),  F = τ_s/(3·r_s)",
-                "The sun's torque sets the motor's speed, and the planets share it. Limit: 0.1 %.",
+            "τ_s = T·r_s/(r_s + r_r),  F = τ_s/(3·r_s)": (
+                "The sun's torque sets the motor's speed, and the planets share it. Limit: 0.1 %."
             ),
-        ],
+        },
         checks=[
             within(Derived("Willis residual", "rad/s", residual), 0, 1e-4),
             steady("joints.carrierAxle.velocity", carrier_speed, 1e-3, settled, plot=True),
@@ -80,23 +74,19 @@ def _phase(turns: int, is_long: bool) -> Case:
         angle = column(result, "joints.sunAxle.angle")
         return np.full_like(angle, angle[-1] >= turns * 2 * np.pi)
 
-    return Case(
-        name=f"mesh_phase_{turns}",
+    return scene_case(
         title=f"Meshes keep their phase for {turns:,} turns",
         setup="The sun of an epicyclic gear with a fixed ring runs at over 12,000 rpm. The load on "
         "the carrier doubles, turns into a drive, and comes back.",
-        rig=SCENE,
-        runs=BOTH_MASTERS,
-        **model_fields(keys),
+        **keys,
         inputs={"output.torque": Steps({0: 0, 0.6: -_LOAD, 1.0: 2 * _LOAD, 1.4: -_LOAD})},
         duration=duration,
         outputs=["joints.*.angle", "settled", "energy.*"],
-        closed_form=[
-            Equation(
-                "r_p·θ_p = −r_s·(θ_s − θ_c) = −r_r·θ_c",
-                "Teeth do not slip. θ_p is a planet's angle on the carrier. Limit: 1 mrad of it.",
+        derivation={
+            "r_p·θ_p = −r_s·(θ_s − θ_c) = −r_r·θ_c": (
+                "Teeth do not slip. θ_p is a planet's angle on the carrier. Limit: 1 mrad of it."
             )
-        ],
+        },
         checks=[
             within(Derived("worst phase error", "rad", errors), 0, 1e-3, plot=True),
             flag(Derived(f"the sun makes {turns:,} turns", "", is_far_enough), True),
@@ -105,5 +95,9 @@ def _phase(turns: int, is_long: bool) -> Case:
     )
 
 
-def cases() -> list[Case]:
-    return [_willis(), _phase(200, is_long=False), _phase(10_000, is_long=True)]
+def case_mesh_phase_200() -> Case:
+    return _phase(200, is_long=False)
+
+
+def case_mesh_phase_10000() -> Case:
+    return _phase(10_000, is_long=True)

@@ -8,12 +8,11 @@ import xarray as xr
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation
-from ..._harness.checks import Derived, Values, column, flag, within
+from ..._harness.case import Case
+from ..._harness.checks import Derived, Values, column, flag, last, within
 from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.inputs import Steps
-from ..._harness.rigs import SCENE
-from ..common import GRAVITY
+from ..common import GRAVITY, scene_case
 
 SHARE = 0.001
 # A scene of bodies alone has one FMU, so the master makes no difference.
@@ -37,7 +36,7 @@ def _rises(result: xr.Dataset, signal: Array) -> Array:
     return time[rows] + np.diff(time)[rows] * signal[rows] / (signal[rows] - signal[rows + 1])
 
 
-def _pendulums() -> Case:
+def case_pendulum_period() -> Case:
     from scipy.special import ellipk
 
     length, swing = 1.0, math.radians(60)
@@ -56,26 +55,25 @@ def _pendulums() -> Case:
     def measured(result: xr.Dataset) -> list[float]:
         return [np.diff(_rises(result, column(result, f"bodies.{n}.x"))).mean() for n in names]
 
-    return Case(
-        name="pendulum_period",
+    return scene_case(
         title="Pendulums swung from 60°",
         setup="Three bobs (m, J) at a length l: on a hinge, which is a branch of a tree; on a "
         "generic joint, which is held as a joint that closes a loop is; and on a rope.",
-        rig=SCENE,
         runs=(*AT_30_HZ, RunSpec(60, "ordered")),
-        keys={"ground": False, "bodies": [body(name, start) for name in names], "joints": joints},
+        ground=False,
+        bodies=[body(name, start) for name in names],
+        joints=joints,
         duration=5.0,
-        closed_form=[
-            Equation(
-                "T = 4·√((m·l² + J)/(m·g·l))·K(sin²(θ_0/2))",
-                f"K is the complete elliptic integral; the rope does not turn J. Limit: {SHARE}·T.",
+        derivation={
+            "T = 4·√((m·l² + J)/(m·g·l))·K(sin²(θ_0/2))": (
+                f"K is the complete elliptic integral; the rope does not turn J. Limit: {SHARE}·T."
             )
-        ],
+        },
         checks=[Values("period", measured, periods, relative=SHARE, units="s", names=names)],
     )
 
 
-def _loop() -> Case:
+def case_frictionless_loop() -> Case:
     from scipy.special import ellipk
 
     radius, speed, laps, most_loss = 1.0, 8.0, 10, 0.005
@@ -91,30 +89,25 @@ def _loop() -> Case:
     def lap_time(result: xr.Dataset) -> float:
         return float(_rises(result, column(result, "bodies.cart.x"))[laps - 1]) / laps
 
-    return Case(
-        name="frictionless_loop",
+    return scene_case(
         title="Ten laps of a frictionless loop",
         setup="A cart enters an upright circle of radius r at v_0. The rail is a smooth path "
         "through 32 points.",
-        rig=SCENE,
         runs=AT_30_HZ,
-        keys={
-            "ground": False,
-            "bodies": [body("cart", (0, 0, 0), initialSpeed=speed)],
-            "joints": [joint("track", "rail", "cart", path=path.tolist(), closed=True)],
-        },
+        ground=False,
+        bodies=[body("cart", (0, 0, 0), initialSpeed=speed)],
+        joints=[joint("track", "rail", "cart", path=path.tolist(), closed=True)],
         duration=duration,
-        closed_form=[
-            Equation(
-                "v² + 2·g·(z − v_z·h/2) = v_0²",
-                f"Speeds are those of half a sub-step h before. Limit: {most_loss}·v_0².",
+        derivation={
+            "v² + 2·g·(z − v_z·h/2) = v_0²": (
+                f"Speeds are those of half a sub-step h before. Limit: {most_loss}·v_0²."
             ),
-            Equation("T = (4·r/v_0)·K(4·g·r/v_0²)", f"The time of a lap. Limit: {SHARE}·T."),
-        ],
+            "T = (4·r/v_0)·K(4·g·r/v_0²)": f"The time of a lap. Limit: {SHARE}·T.",
+        },
         checks=[
             within(Derived("energy over that at the start", "", energy), 1, most_loss, plot=True),
             Values("mean time of a lap", lap_time, lap, relative=SHARE, units="s"),
-            Values("laps", lambda result: column(result, "joints.track.laps")[-1], laps),
+            Values("laps", last("joints.track.laps"), laps),
         ],
     )
 
@@ -137,30 +130,23 @@ def _yielding(kind: str, title: str, coordinate: str, start: float, **fields: An
     def carried(g: CaseGrid) -> Array:
         return np.where(g.after(end), eased, np.where(g.after(begin), strength, held))
 
-    return Case(
-        name=f"{kind}_yield",
+    return scene_case(
         title=title,
         setup="A mass m is pulled with 99.9 % of the yield Y, then with 100.2 %, then with 99.6 %.",
-        rig=SCENE,
         runs=AT_30_HZ,
-        keys={
-            "ground": False,
-            "gravity": 0,
-            "bodies": [body("load", (start, 0, 0), force=[held, 0, 0])],
-            "joints": [joint("link", kind, "load", yieldForce=strength, **fields)],
-        },
+        ground=False,
+        gravity=0,
+        bodies=[body("load", (start, 0, 0), force=[held, 0, 0])],
+        joints=[joint("link", kind, "load", yieldForce=strength, **fields)],
         inputs={"load.forceX": Steps({0: held, begin: overloaded, ease: eased})},
         duration=6.0,
-        closed_form=[
-            Equation(
-                "x′ = 0 while F < Y", f"Before and after it gives way. Limit: {most_creep} m."
+        derivation={
+            "x′ = 0 while F < Y": f"Before and after it gives way. Limit: {most_creep} m.",
+            "m·x″ = F − Y while x′ > 0": f"It carries Y. Limit: {SHARE}·Y.",
+            "x_n = x(t_n) + x′(t_n)·h/2": (
+                f"Each sub-step h moves at the speed that it ends with. Limit: {most_creep} m."
             ),
-            Equation("m·x″ = F − Y while x′ > 0", f"It carries Y. Limit: {SHARE}·Y."),
-            Equation(
-                "x_n = x(t_n) + x′(t_n)·h/2",
-                f"Each sub-step h moves at the speed that it ends with. Limit: {most_creep} m.",
-            ),
-        ],
+        },
         checks=[
             Values(
                 "creep", creep, [0, 0], absolute=most_creep, units="m", names=["before", "after"]
@@ -172,10 +158,9 @@ def _yielding(kind: str, title: str, coordinate: str, start: float, **fields: An
     )
 
 
-def cases() -> list[Case]:
-    return [
-        _pendulums(),
-        _loop(),
-        _yielding("rope", "A rope at its yield", "length", 2.0, maxDistance=2.0),
-        _yielding("prismatic", "A slider at its yield", "travel", 0.0, axis=[1, 0, 0]),
-    ]
+def case_rope_yield() -> Case:
+    return _yielding("rope", "A rope at its yield", "length", 2.0, maxDistance=2.0)
+
+
+def case_prismatic_yield() -> Case:
+    return _yielding("prismatic", "A slider at its yield", "travel", 0.0, axis=[1, 0, 0])

@@ -12,12 +12,12 @@ from shaftnet.fmus import FmuError, Scene
 from shaftnet.fmus._master.instance import Instance
 from shaftnet.fmus._scenes.scene import unpacked_fmu
 
-from ..._harness.case import Case, Equation
-from ..._harness.checks import Derived, Values, column, within
+from ..._harness.case import Case
+from ..._harness.checks import Values, weighted_sum, within
 from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.inputs import RampInput
-from ..._harness.rigs import SCENE, Model, procedure
-from ..common import GRAVITY
+from ..._harness.rigs import Model, procedure
+from ..common import GRAVITY, scene_case
 from .joint_motion import AT_30_HZ, SHARE, body, joint
 
 _BAY, _RISE, _NODE_MASS, _MEMBER_MASS = 2.0, 1.5, 2.0, 10.0
@@ -53,47 +53,40 @@ def _member_forces(load: Any) -> dict[str, Any]:
 
 
 _TRUSS = "A Warren truss of seven members (m_m) and five nodes (m_n), on a pin and a roller"
-_STATICS = (
-    Equation(
-        "W_b = P + (m_n + 2·m_m)·g,  W_d = (m_n + 1.5·m_m)·g,  R = W_b/2 + W_d",
-        "Each member's weight hangs half from each of its nodes.",
+_STATICS = {
+    "W_b = P + (m_n + 2·m_m)·g,  W_d = (m_n + 1.5·m_m)·g,  R = W_b/2 + W_d": (
+        "Each member's weight hangs half from each of its nodes."
     ),
-    Equation(
-        "N_ab = R·b/r,  N_de = −(2·R − W_d)·b/r,  N_ad = −R·s/r,  N_bd = W_b·s/(2·r)",
-        "By sections. A diagonal of length s spans b and rises r.",
+    "N_ab = R·b/r,  N_de = −(2·R − W_d)·b/r,  N_ad = −R·s/r,  N_bd = W_b·s/(2·r)": (
+        "By sections. A diagonal of length s spans b and rises r."
     ),
-)
+}
 
 
-def _truss_forces() -> Case:
+def case_truss_forces() -> Case:
     load = RampInput(-20000.0, 0.5)
 
     def check(member: str) -> Any:
-        def axial(result: xr.Dataset) -> Array:
-            first, second = (column(result, f"joints.{member}_{n}.axial") for n in member)
-            return (first + second) / 2
-
         def expected(g: CaseGrid) -> Any:
             return _member_forces(-load.slope * np.maximum(g.t - g.h, 0))[member]
 
-        signal = Derived(f"force in {member}", "N", axial)
+        pins = {f"joints.{member}_{node}.axial": 0.5 for node in member}
+        signal = weighted_sum(f"force in {member}", "N", pins)
         return within(signal, expected, SHARE * abs(_member_forces(0)[member]), plot=member == "de")
 
-    return Case(
-        name="truss_forces",
+    return scene_case(
         title="Forces in a truss",
         setup=f"{_TRUSS}, carries a rising load P at mid-span.",
-        rig=SCENE,
         runs=AT_30_HZ,
-        keys=_warren(0.0),
+        **_warren(0.0),
         inputs={"b.forceZ": load},
         duration=load.until,
-        closed_form=[*_STATICS, Equation(f"|ΔN| ≤ {SHARE}·|N(P = 0)|", "Limit, at mid-member.")],
+        derivation={**_STATICS, f"|ΔN| ≤ {SHARE}·|N(P = 0)|": "Limit, at mid-member."},
         checks=[check(member) for member in _member_forces(0)],
     )
 
 
-def _truss_break() -> Case:
+def case_truss_break() -> Case:
     strength, dead_load, rising = 20000.0, 14400.0, RampInput(-300.0, 1.0)
     axial = math.sqrt(strength**2 - (_MEMBER_MASS * GRAVITY / 2) ** 2)
     breaking = (axial + _member_forces(0)["de"]) * _RISE / _BAY
@@ -103,36 +96,32 @@ def _truss_break() -> Case:
     def load_at_break(result: xr.Dataset) -> float:
         return dead_load - rising.slope * float(result["events.time"][0])
 
+    def recorded_force(result: xr.Dataset) -> float:
+        return float(result["events.value"][0])
+
     def first_broken(result: xr.Dataset) -> list[bool]:
         source = str(result["events.source"].values[0])
         return [source.startswith(member) for member in _MEMBERS]
 
-    return Case(
-        name="truss_break",
+    return scene_case(
         title="A truss breaks at its most loaded member",
         setup=f"{_TRUSS}, has pins that all break at F. At mid-span it carries a weight of "
         f"{dead_load:g} N and a rising force: P in all.",
-        rig=SCENE,
         runs=AT_30_HZ,
-        keys=keys,
+        **keys,
         inputs={"b.forceZ": rising},
         duration=rising.until,
-        closed_form=[
-            *_STATICS,
-            Equation(
-                "N_de² + (m_m·g/2)² = F²",
-                f"The top chord carries most, so one of its pins goes first. Limit: {SHARE}·P.",
+        derivation={
+            **_STATICS,
+            "N_de² + (m_m·g/2)² = F²": (
+                f"The top chord carries most, so one of its pins goes first. Limit: {SHARE}·P."
             ),
-        ],
+        },
         checks=[
             Values("load at the break", load_at_break, breaking, relative=SHARE, units="N"),
             Values("breaks first", first_broken, [m == "de" for m in _MEMBERS], names=_MEMBERS),
             Values(
-                "force in the break's record",
-                lambda result: result["events.value"].values[0],
-                strength,
-                relative=SHARE,
-                units="N",
+                "force in the break's record", recorded_force, strength, relative=SHARE, units="N"
             ),
         ],
     )
@@ -179,11 +168,10 @@ def _replay(model: Model, _: Path, run: RunSpec) -> dict[str, Any]:
     return {"differing": differing, "events": [*start[-1, counts], *across[-1, counts]]}
 
 
-def _saved_states() -> Case:
+def case_joint_saved_states() -> Case:
     pin = {"localAnchor": [-0.5, 0, 0]}
     catch = {"localAnchor": [0.5, 0, 0], "remoteAnchor": [0, 0, -1], "latchReach": 0.3}
     return Case(
-        name="joint_saved_states",
         title="Saved states across a break and a latch",
         setup="Two links swing down. The pin between them breaks, and a latch catches the first. "
         "The FMU's state is saved before and after, and restored into it and into a new one.",
@@ -197,7 +185,7 @@ def _saved_states() -> Case:
                 joint("catch", "ball", "upper", **catch),
             ],
         },
-        closed_form=[Equation("y_restored = y", "Every output of every step, to the last bit.")],
+        derivation={"y_restored = y": "Every output of every step, to the last bit."},
         checks=[
             Values(
                 "outputs that differ", "differing", [0, 0], names=["taken back", "in a new FMU"]
@@ -220,10 +208,9 @@ def _overdrive(model: Model, _: Path, run: RunSpec) -> dict[str, Any]:
     return {"reported": is_reported, "steps": result.sizes["time"] - 1}
 
 
-def _blow_up() -> Case:
+def case_joint_blow_up() -> Case:
     motor = {"motorMode": "velocity", "motorVelocity": 30}
     return Case(
-        name="joint_blow_up",
         title="A blow-up is reported",
         setup="A motor with no cap turns a body that a joint with no break force holds.",
         rig=procedure("a scene that cannot be run", _overdrive),
@@ -232,12 +219,6 @@ def _blow_up() -> Case:
             "bodies": [body("rotor", (0, 0, 0))],
             "joints": [joint("motor", "hinge", "rotor", **motor), joint("weld", "fixed", "rotor")],
         },
-        closed_form=[
-            Equation("ω = 30 and ω = 0", "No motion meets both, so no step may be given.")
-        ],
+        derivation={"ω = 30 and ω = 0": "No motion meets both, so no step may be given."},
         checks=[Values("reported as a blow-up", "reported", 1), Values("steps given", "steps", 0)],
     )
-
-
-def cases() -> list[Case]:
-    return [_truss_forces(), _truss_break(), _saved_states(), _blow_up()]

@@ -9,12 +9,11 @@ import xarray as xr
 from shaftnet.core import ShaftNetwork
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation, link, part
+from ..._harness.case import Case, link, part
 from ..._harness.checks import column, exact, flag, within
 from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.inputs import Steps
-from ..._harness.rigs import SCENE
-from ..common import EXAMPLES, Column, example
+from ..common import EXAMPLES, Column, example, scene_case
 
 _SHARE = 0.005
 _RATE = 60
@@ -37,7 +36,7 @@ def _whole_car() -> xr.Dataset:
     return ShaftNetwork(**example("straight-line")).simulate(_LAUNCH, 1 / _RATE, inputs)
 
 
-def _split_car() -> Case:
+def case_split_car() -> Case:
     engine, gearbox, axle = example("modules")["networks"]
     # The clutch's plate takes a quarter of the inertia of the gearbox's input.
     engine["parts"].append(part("plate", inertia=0.005))
@@ -53,26 +52,23 @@ def _split_car() -> Case:
     )
     steepest = float(np.abs(np.diff(revs)).max()) * _RATE
     driven = ("engine.crank.throttle", "engine.clutch.engage", "gearbox.gear.ratio")
-    return Case(
-        name="split_car",
+    return scene_case(
         title="A car in three FMUs",
         setup="The straight-line car launches and shifts twice. Engine and clutch, gearbox, and "
         "axle with chassis are three native FMUs, joined by two shafts.",
-        rig=SCENE,
         runs=_RUNS,
-        keys={"networks": [engine, gearbox, axle], "shafts": shafts},
+        networks=[engine, gearbox, axle],
+        shafts=shafts,
         inputs={new: Column("launch.csv", old) for new, old in zip(driven, _DRIVER, strict=True)},
         duration=_LAUNCH,
-        closed_form=[
-            Equation(
-                f"|Δv| ≤ {_SHARE}·max v,  |Δx| ≤ {_SHARE}·max x",
-                "The reference is the same car as one network, at the same step.",
+        derivation={
+            f"|Δv| ≤ {_SHARE}·max v,  |Δx| ≤ {_SHARE}·max x": (
+                "The reference is the same car as one network, at the same step."
             ),
-            Equation(
-                f"|Δω| ≤ {_SHARE}·max ω + lag·max |ω′|",
-                "For the engine. The lag is h under Jacobi, or else 0.",
+            f"|Δω| ≤ {_SHARE}·max ω + lag·max |ω′|": (
+                "For the engine. The lag is h under Jacobi, or else 0."
             ),
-        ],
+        },
         checks=[
             within("axle.bodies.chassis.speed", speed, _SHARE * speed.max(), plot=True),
             within("axle.bodies.chassis.x", distance, _SHARE * distance.max()),
@@ -83,7 +79,7 @@ def _split_car() -> Case:
     )
 
 
-def _locked_clutch() -> Case:
+def case_split_locked_clutch() -> Case:
     start, jump, calm, low, high, ratio = 200.0, 0.5, 0.6, -40.0, 150.0, 12.0
     source, application = 0.2, 0.02 + 140 / ratio**2
     whole = source + application
@@ -113,23 +109,21 @@ def _locked_clutch() -> Case:
         _shaft("crankshaft", "engine.crank", "gearbox.flywheel"),
         _shaft("propshaft", "gearbox.output", "axle.wheels"),
     ]
-    return Case(
-        name="split_locked_clutch",
+    return scene_case(
         title="A locked clutch between two FMUs",
         setup="Engine (J_e), gearbox and car (J_c at the engine) are three native FMUs, with a "
         "locked clutch in the middle one. The engine's torque τ jumps from overrun to full drive.",
-        rig=SCENE,
         runs=_RUNS,
-        keys={"networks": networks, "shafts": shafts},
+        networks=networks,
+        shafts=shafts,
         inputs={"engine.crank.torque": Steps({0: low, jump: high})},
         duration=2.0,
-        closed_form=[
-            Equation("(J_e + J_c)·ω′ = τ", "All turns as one, and the clutch never slips."),
-            Equation(
-                "T = τ·J_c/(J_e + J_c)",
-                "The clutch's torque. Limit: 1e-9 of it, from 0.1 s after the jump: no ringing.",
+        derivation={
+            "(J_e + J_c)·ω′ = τ": "All turns as one, and the clutch never slips.",
+            "T = τ·J_c/(J_e + J_c)": (
+                "The clutch's torque. Limit: 1e-9 of it, from 0.1 s after the jump: no ringing."
             ),
-        ],
+        },
         checks=[
             flag("gearbox.links.clutch.slipping", False),
             after_jump("gearbox.links.clutch.torque", high * application / whole, high, True),
@@ -139,7 +133,7 @@ def _locked_clutch() -> Case:
     )
 
 
-def _users_clutch() -> Case:
+def case_users_clutch() -> Case:
     clutch = {
         "name": "clutch",
         "python": f"{EXAMPLES / 'clutch.py'}:FadingClutch",
@@ -150,26 +144,21 @@ def _users_clutch() -> Case:
         _network("load", part("flywheel", inertia=3)),
     ]
     shafts = [_shaft("input", "motor.rotor", "clutch"), _shaft("output", "clutch", "load.flywheel")]
-    checks = [
-        exact("motor.parts.rotor.speed", lambda g: np.maximum(100 - 75 * g.t, 25), plot=True),
-        exact("load.parts.flywheel.speed", lambda g: np.minimum(25 * g.t, 25)),
-    ]
-    return Case(
-        name="users_clutch",
+    return scene_case(
         title="A user's clutch in a chain",
         setup="The clutch of examples/clutch.py, a pythonfmu FMU, passes T = 75 N·m from one "
         "native FMU (J_a = 1, at 100 rad/s) to another (J_b = 3, at rest).",
-        rig=SCENE,
         runs=_RUNS,
-        keys={"components": [clutch], "networks": networks, "shafts": shafts},
+        components=[clutch],
+        networks=networks,
+        shafts=shafts,
         duration=2.0,
-        closed_form=[
-            Equation("ω_a = 100 − T·t/J_a,  ω_b = T·t/J_b", "While it slips."),
-            Equation("ω = 25 from t = 1 s", "It locks, and the momentum is kept."),
+        derivation={
+            "ω_a = 100 − T·t/J_a,  ω_b = T·t/J_b": "While it slips.",
+            "ω = 25 from t = 1 s": "It locks, and the momentum is kept.",
+        },
+        checks=[
+            exact("motor.parts.rotor.speed", lambda g: np.maximum(100 - 75 * g.t, 25), plot=True),
+            exact("load.parts.flywheel.speed", lambda g: np.minimum(25 * g.t, 25)),
         ],
-        checks=checks,
     )
-
-
-def cases() -> list[Case]:
-    return [_split_car(), _locked_clutch(), _users_clutch()]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..._harness.case import Case, Contrast, Equation, link, part
+from ..._harness.case import Case, Contrast, link, part
 from ..._harness.checks import within
 from ..._harness.grid import RunSpec
 from ..._harness.inputs import Steps
@@ -84,10 +84,11 @@ def launch(car: Car) -> Case:
     times = np.arange(0, reference.DURATION, 1 / 60)
     top, steepest = speed(times).max(), np.abs(np.diff(speed(times))).max() * 60
     chatter = _CHATTER_SHARE * saloon.WHEEL_LOAD
-    pitch = Equation(
-        "I·φ″ = −H·ΣF − 4·l·ΔN,  ΔN = l·(k·φ + d·φ′),  u = v − H·φ′",
-        "The body pitches on its springs, which shifts load and moves the contact points.",
-    )
+    pitch = {
+        "I·φ″ = −H·ΣF − 4·l·ΔN,  ΔN = l·(k·φ + d·φ′),  u = v − H·φ′": (
+            "The body pitches on its springs, which shifts load and moves the contact points."
+        )
+    }
     beside = (
         " Drawn beside it is the same drivetrain swapping torque for speed with an FMU of "
         "explicit tyres and a chassis that does not pitch."
@@ -103,26 +104,22 @@ def launch(car: Car) -> Case:
         keys=car.keys(),
         inputs=_PEDALS | {f"{wheel}.brakeTorque": _BRAKE for wheel in saloon.HUBS},
         duration=reference.DURATION,
-        closed_form=[
-            Equation(
-                "M·v′ = ΣF − c·v·|v|,  F = C·(ω·r − u)/|u| within ±μ·N",
-                "The car, and each tyre at ground speed u and load N.",
+        derivation={
+            "M·v′ = ΣF − c·v·|v|,  F = C·(ω·r − u)/|u| within ±μ·N": (
+                "The car, and each tyre at ground speed u and load N."
             ),
-            Equation(
-                "J·ω′ = T − F·r − (B + f·N·r)·sign ω",
+            "J·ω′ = T − F·r − (B + f·N·r)·sign ω": (
                 "Each wheel, under the drive T, its brake B and rolling resistance f. SciPy "
-                "integrates these with the engine and clutch (Radau, tolerance 1e-8).",
+                "integrates these with the engine and clutch (Radau, tolerance 1e-8)."
             ),
-            *[pitch] * car.is_sprung,
-            Equation(
-                f"|Δv| ≤ {_SPEED_SHARE}·max v + lag·max |v′|",
-                f"Limit: the top speed is {top:.4g} m/s. The lag is h under Jacobi, or else 0.",
+            **(pitch if car.is_sprung else {}),
+            f"|Δv| ≤ {_SPEED_SHARE}·max v + lag·max |v′|": (
+                f"Limit: the top speed is {top:.4g} m/s. The lag is h under Jacobi, or else 0."
             ),
-            Equation(
-                f"|F| ≤ {_CHATTER_SHARE}·M·g/4",
-                "Limit: parked on the level, a tyre has nothing to hold, so any force is chatter.",
+            f"|F| ≤ {_CHATTER_SHARE}·M·g/4": (
+                "Limit: parked on the level, a tyre has nothing to hold, so any force is chatter."
             ),
-        ],
+        },
         checks=[
             within(car.speed, lambda g: speed(g.t), _SPEED_SHARE * top, slope=steepest, plot=True),
             *(

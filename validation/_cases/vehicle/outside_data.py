@@ -8,15 +8,14 @@ from scipy.integrate import cumulative_trapezoid
 
 from shaftnet.adapters import read_table
 from shaftnet.adapters._tyres.tir import read_tir
-from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation, model_fields
+from ..._harness.case import Case
 from ..._harness.checks import Basis, Comparison, column, within
 from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
 from ..._harness.rigs import SCENE, TYRES
-from ..common import EXAMPLES, example
+from ..common import EXAMPLES, example, reference_file, scene_case
 
 _TIR, _FORCES = "tyres/MagicFormula52_Parameters.tir", "tyres/MagicFormula52_mfeval_fx.csv"
 _UDDS = "cycles/udds.csv"
@@ -25,13 +24,8 @@ _LEDGER_SHARE = 0.001
 
 
 def _find(folder: Path, name: str) -> Path:
-    if not (folder / name).is_file():
-        fault = f"has no {name}" if folder.is_dir() else "no such folder"
-        raise ModelError(
-            f"reference data in {folder}: {fault}; give a folder that holds {_TIR}, {_FORCES} "
-            f"and, for a full run, {_UDDS}"
-        )
-    return (folder / name).absolute()
+    cure = f"give a folder that holds {_TIR}, {_FORCES} and, for a full run, {_UDDS}"
+    return reference_file(folder, name, cure).absolute()
 
 
 def _in_turn(values: Array) -> Steps:
@@ -61,10 +55,10 @@ def mfeval(title: str, folder: Path) -> Case:
             "wheel.slipSpeed": _in_turn(slips * speed),
         },
         duration=len(forces) / 10,
-        closed_form=[
-            Equation("F_x = F_x(F_z, κ)", f"As MFeval gives it, in {_FORCES}."),
-            Equation(f"|ΔF_x| ≤ {last_digit:g} N", "Limit: the table's last digit."),
-        ],
+        derivation={
+            "F_x = F_x(F_z, κ)": f"As MFeval gives it, in {_FORCES}.",
+            f"|ΔF_x| ≤ {last_digit:g} N": "Limit: the table's last digit.",
+        },
         checks=[within("tyres.wheel.force", _in_turn(forces).held, last_digit, plot=True)],
     )
 
@@ -99,24 +93,23 @@ def udds(title: str, folder: Path) -> Case:
     driver["python"] = str(EXAMPLES / driver["python"])
     driver["parameters"]["cycle"] = str(cycle)
     mass = body["mass"] + sum(wheel["mass"] for wheel in keys["wheels"])
-    return Case(
+    return scene_case(
         name="udds",
         title=title,
         setup="The example drive-cycle.toml, whose driver works throttle, brake, clutch and five "
         "gears, on the Urban Dynamometer Driving Schedule.",
-        rig=SCENE,
-        **model_fields(keys),
+        runs=SCENE.runs,
+        **keys,
         duration=float(times[-1]),
         outputs=["bodies.car.speed", "parts.engine.*", "energy.*", "settled"],
-        closed_form=[
-            Equation("|Δv| ≤ 2 mph", f"Limit, at every step, about {_UDDS} joined by lines."),
-            Equation(
-                "∫τ·ω dt = ΔE + M·v²/2 + Q + ∫c·|v|³ dt",
+        derivation={
+            "|Δv| ≤ 2 mph": f"Limit, at every step, about {_UDDS} joined by lines.",
+            "∫τ·ω dt = ΔE + M·v²/2 + Q + ∫c·|v|³ dt": (
                 "The engine's work goes to spinning parts, the car's speed, the network's losses "
                 f"(numerical too) and the air. Limit: {_LEDGER_SHARE} of the work, for the "
-                "dampers' heat and the impulse in flight.",
+                "dampers' heat and the impulse in flight."
             ),
-        ],
+        },
         checks=[
             within(
                 "bodies.car.speed", lambda g: np.interp(g.t, times, speeds), 2 * _MPH, plot=True

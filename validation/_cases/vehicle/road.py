@@ -7,8 +7,8 @@ import xarray as xr
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case, Equation, part
-from ..._harness.checks import Derived, column, steady, within
+from ..._harness.case import Case, part
+from ..._harness.checks import Derived, column, steady, weighted_sum, within
 from ..._harness.grid import CaseGrid
 from ..common import GRAVITY
 from . import saloon
@@ -17,13 +17,14 @@ from .saloon import COUPLED, Car
 _SHARE = 0.001
 _ROLLING_FORCE = saloon.ROLLING * saloon.MASS * GRAVITY
 _ROLLING_MASS = saloon.MASS + 4 * saloon.RIM_MASS
-_SPEED_LIMIT = Equation(
-    f"|Δv| ≤ {_SHARE}·max v + lag·max |v′|",
-    "Limit: the closed form leaves out slip and pitch. The lag is h under Jacobi, or else 0.",
-)
+_SPEED_LIMIT = {
+    f"|Δv| ≤ {_SHARE}·max v + lag·max |v′|": (
+        "Limit: the closed form leaves out slip and pitch. The lag is h under Jacobi, or else 0."
+    )
+}
 
 
-def _slope_hold(car: Car) -> Case:
+def slope_hold(car: Car) -> Case:
     grade, settled, minute, most_creep = 0.2, 5.0, 60.0, 1e-3
     holding = saloon.MASS * GRAVITY * math.sin(math.atan(grade))
 
@@ -32,9 +33,8 @@ def _slope_hold(car: Car) -> Case:
         start = np.abs(column(result, "time") - settled).argmin()
         return np.asarray(np.linalg.norm(position - position[:, [start]], axis=0))
 
-    def traction(result: xr.Dataset) -> Array:
-        return np.asarray(sum(column(result, f"wheels.{wheel}.force") for wheel in saloon.HUBS))
-
+    forces = {f"wheels.{wheel}.force": 1 for wheel in saloon.HUBS}
+    traction = weighted_sum("sum of the tyres' forces", "N", forces)
     return Case(
         name=f"{car.prefix}_slope_hold",
         title="Braked on a 20 % slope",
@@ -43,23 +43,20 @@ def _slope_hold(car: Car) -> Case:
         parts=saloon.REAR_PARTS,
         keys=car.keys(grade=grade, brakeTorque=dict.fromkeys(saloon.HUBS, 600.0)),
         duration=settled + minute,
-        closed_form=[
-            Equation(
-                "|x − x_0| ≤ 1 mm", "Limit: a tyre that needs slip to give force would creep."
+        derivation={
+            "|x − x_0| ≤ 1 mm": "Limit: a tyre that needs slip to give force would creep.",
+            "ΣF = M·g·sin(atan 0.2)": (
+                f"The tyres hold {holding:.5g} N between them. Limit: {_SHARE} of that."
             ),
-            Equation(
-                "ΣF = M·g·sin(atan 0.2)",
-                f"The tyres hold {holding:.5g} N between them. Limit: {_SHARE} of that.",
-            ),
-        ],
+        },
         checks=[
             within(Derived("creep", "m", creep), 0, most_creep, since=settled, plot=True),
-            steady(Derived("sum of the tyres' forces", "N", traction), holding, _SHARE, settled),
+            steady(traction, holding, _SHARE, settled),
         ],
     )
 
 
-def _coast_down(car: Car) -> Case:
+def coast_down(car: Car) -> Case:
     start = 40.0
     # At this speed, drag equals rolling resistance.
     even = math.sqrt(_ROLLING_FORCE / saloon.DRAG)
@@ -76,11 +73,11 @@ def _coast_down(car: Car) -> Case:
         parts=saloon.REAR_PARTS,
         keys=car.keys(speed=start),
         duration=20.0,
-        closed_form=[
-            Equation("M_e·v′ = −f·M·g − c·v²,  M_e = M + 4·J/r²", "The wheels slow with the car."),
-            Equation("v = w·tan(atan(v_0/w) − c·w·t/M_e),  w² = f·M·g/c", "Its solution."),
-            _SPEED_LIMIT,
-        ],
+        derivation={
+            "M_e·v′ = −f·M·g − c·v²,  M_e = M + 4·J/r²": "The wheels slow with the car.",
+            "v = w·tan(atan(v_0/w) − c·w·t/M_e),  w² = f·M·g/c": "Its solution.",
+            **_SPEED_LIMIT,
+        },
         checks=[within(car.speed, speed, _SHARE * start, slope=steepest, plot=True)],
     )
 
@@ -107,16 +104,13 @@ def top_speed() -> Case:
         links=[saloon.rear_differential()],
         keys=COUPLED.keys(speed=start),
         duration=duration,
-        closed_form=[
-            Equation(
-                "c·w² = τ·G/r − f·M·g", f"With final drive G, the top speed is {top:.5g} m/s."
+        derivation={
+            "c·w² = τ·G/r − f·M·g": f"With final drive G, the top speed is {top:.5g} m/s.",
+            "v = w·tanh(atanh(v_0/w) + c·w·t/M_e),  M_e = M + (4·J + G²·J_d)/r²": (
+                "The approach to it."
             ),
-            Equation(
-                "v = w·tanh(atanh(v_0/w) + c·w·t/M_e),  M_e = M + (4·J + G²·J_d)/r²",
-                "The approach to it.",
-            ),
-            _SPEED_LIMIT,
-        ],
+            **_SPEED_LIMIT,
+        },
         checks=[
             within(COUPLED.speed, speed, _SHARE * top, slope=steepest, plot=True),
             steady(COUPLED.speed, top, _SHARE, duration - 10),
@@ -124,7 +118,7 @@ def top_speed() -> Case:
     )
 
 
-def _slow_turn() -> Case:
+def slow_turn() -> Case:
     speed, radius, settled = 1.0, 10.0, 3.0
     yaw_rate = speed / radius
     # From the turn's centre, which lies on the rear axle's line: ahead, and outwards.
@@ -144,23 +138,17 @@ def _slow_turn() -> Case:
         links=[saloon.rear_differential()],
         keys=COUPLED.keys(speed=speed, drag=0, rolling=0, steer=steer),
         duration=5.0,
-        closed_form=[
-            Equation(
-                "Ω = v/R,  ω = Ω·√(x² + (R − y)²)/r",
-                "A wheel x ahead of the rear axle and y to the left rolls round its own circle.",
+        derivation={
+            "Ω = v/R,  ω = Ω·√(x² + (R − y)²)/r": (
+                "A wheel x ahead of the rear axle and y to the left rolls round its own circle."
             ),
-            Equation(
-                f"|Δω| ≤ {_SHARE}·ω",
+            f"|Δω| ≤ {_SHARE}·ω": (
                 "Limit: slip angles of 6e-4 rad move the centre by 6 mm, or 2e-4 of a front "
-                "wheel's circle. The rear wheels' speeds differ by 16 %.",
+                "wheel's circle. The rear wheels' speeds differ by 16 %."
             ),
-        ],
+        },
         checks=[
             steady("bodies.car.yawRate", yaw_rate, _SHARE, settled),
             *(steady(f"wheels.{w}.speed", spins[w], _SHARE, settled, w == "fl") for w in spins),
         ],
     )
-
-
-def cases(car: Car) -> list[Case]:
-    return [_slope_hold(car), _coast_down(car), *([_slow_turn()] if car.is_sprung else [])]

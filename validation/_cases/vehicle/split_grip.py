@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..._harness.case import Case, Equation, part
+from ..._harness.case import Case, part
 from ..._harness.checks import steady
 from . import saloon
 from .saloon import Car
@@ -26,22 +26,23 @@ def _case(car: Car, name: str, title: str, **lock: Any) -> Case:
         # Moving, it would yaw and shift its load, and have no closed form.
         brakes, mobility = {"fl": 3000.0, "fr": 3000.0}, 0.0
         motion = "The car pulls against its front brakes, which stand on dry road."
-        acceleration = Equation("a = 0", "The tyres' forces cancel at the road, so no load shifts.")
+        acceleration = {"a = 0": "The tyres' forces cancel at the road, so no load shifts."}
     else:
         brakes, mobility = {}, 1 / (saloon.MASS + 2 * saloon.RIM_MASS)
         motion = "The car pulls away."
-        acceleration = Equation("(M + 2·m)·a = F_l + F_r", "The front wheels spin up with the car.")
+        acceleration = {"(M + 2·m)·a = F_l + F_r": "The front wheels spin up with the car."}
     if lock.get("locked"):
         right = _WET * saloon.GRIP * saloon.WHEEL_LOAD
-        law = [Equation("F_r = μ_r·M·g/4", f"The right wheel must spin too: {right:.5g} N.")]
+        law = {"F_r = μ_r·M·g/4": f"The right wheel must spin too: {right:.5g} N."}
     else:
         right = _right_force(left, lock.get("bias", 1.0), mobility)
-        balance = Equation(
-            "F_r + m·a = B·(F_l − m·a),  m = J/r²",
-            "The right wheel gets B times the left's torque (open, B = 1), and gains the speed "
-            f"that the left loses: {right:.5g} N.",
-        )
-        law = [balance, acceleration]
+        balance = {
+            "F_r + m·a = B·(F_l − m·a),  m = J/r²": (
+                "The right wheel gets B times the left's torque (open, B = 1), and gains the speed "
+                f"that the left loses: {right:.5g} N."
+            )
+        }
+        law = balance | acceleration
     return Case(
         name=f"{car.prefix}_split_grip_{name}",
         title=f"Split grip, {title} differential",
@@ -55,14 +56,13 @@ def _case(car: Car, name: str, title: str, **lock: Any) -> Case:
         links=[saloon.rear_differential(**lock)],
         keys=car.keys(drag=0, rolling=0, ground_grip={"rl": _ICE, "rr": _WET}, brakeTorque=brakes),
         duration=_DURATION,
-        closed_form=[
-            Equation("F_l = μ_l·M·g/4", f"The left wheel spins on the ice: {left:.5g} N."),
-            *law,
-            Equation(
-                f"|ΔF| ≤ {_FORCE_SHARE}·F",
-                "Limit, once the start has died away. A gripping tyre's slip is left out.",
+        derivation={
+            "F_l = μ_l·M·g/4": f"The left wheel spins on the ice: {left:.5g} N.",
+            **law,
+            f"|ΔF| ≤ {_FORCE_SHARE}·F": (
+                "Limit, once the start has died away. A gripping tyre's slip is left out."
             ),
-        ],
+        },
         checks=[
             steady("wheels.rl.force", left, _FORCE_SHARE, _STEADY),
             steady("wheels.rr.force", right, _FORCE_SHARE, _STEADY, plot=True),

@@ -2,7 +2,7 @@
 
 from ..._harness.case import Case, NeedsData
 from . import launch, outside_data, road, split_grip
-from .saloon import COUPLED, STRAIGHT
+from .saloon import COUPLED, STRAIGHT, Car
 
 OUTSIDE_DATA = (
     NeedsData("Magic Formula against MFeval", outside_data.mfeval),
@@ -10,14 +10,13 @@ OUTSIDE_DATA = (
 )
 
 
+def _for_either(car: Car) -> list[Case]:
+    return [launch.launch(car), *split_grip.cases(car), road.slope_hold(car), road.coast_down(car)]
+
+
 def in_one_fmu() -> list[Case]:
-    return [launch.launch(STRAIGHT), *split_grip.cases(STRAIGHT), *road.cases(STRAIGHT)]
+    return _for_either(STRAIGHT)
 
 
 def coupled() -> list[Case]:
-    return [
-        launch.launch(COUPLED),
-        *split_grip.cases(COUPLED),
-        *road.cases(COUPLED),
-        road.top_speed(),
-    ]
+    return [*_for_either(COUPLED), road.slow_turn(), road.top_speed()]
