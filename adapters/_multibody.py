@@ -6,7 +6,7 @@ from typing import Any
 from shaftnet.core._base.errors import ModelError, SimulationError
 
 from ._actuators.on_bodies.extension import BodyDrives
-from ._bodies.extension import Extension
+from ._bodies.extension import StepHooks
 from ._bodies.initial_pose import initial_poses
 from ._bodies.model import LONGEST_TICK, check_bodies
 from ._bodies.motion import Motion
@@ -43,12 +43,13 @@ class Bodies(VariableListComponent):
             for initial, slices in zip(starts, stepper.slices, strict=True)
         ]
         self._moving = [body for body in self._bodies if not body.is_static]
-        self._extensions: list[Extension] = []
+        self._hooks: list[StepHooks] = []
         if isinstance(stepper, JointedStepper):
-            self._extensions = stepper.extensions
+            self._hooks = stepper.hooks
             for kind in kinds:
-                self._extensions.append(kind(data, stepper, variables))
-        self._stateful: list[RigidBody | Extension] = [*self._bodies, *self._extensions]
+                extension = kind(data, stepper, variables)
+                self._hooks += *extension.parts, extension
+        self._stateful: list[RigidBody | StepHooks] = [*self._bodies, *self._hooks]
         super().__init__(variables, (model, [_canonical(data.get(key)) for key in EXTENSION_KEYS]))
         self._was_read = variables.was_read
         if self._was_read:
@@ -64,8 +65,8 @@ class Bodies(VariableListComponent):
             if initial.static_loads:
                 self._motion.loads[body.slices.wheels] = initial.static_loads
             body.begin(self._motion, accelerations)
-        for extension in self._extensions:
-            extension.begin()
+        for each in self._hooks:
+            each.begin()
 
     def start(self, time: float) -> None:
         """The start depends on neither the time nor the inputs, so it is already published."""
@@ -87,8 +88,8 @@ class Bodies(VariableListComponent):
             raise
 
     def _advance(self, step: float) -> None:
-        for extension in self._extensions:
-            extension.begin_step(step)
+        for each in self._hooks:
+            each.begin_step(step)
         for body in self._moving:
             body.receive(step)
         count = count_steps(step, LONGEST_TICK)
@@ -102,8 +103,8 @@ class Bodies(VariableListComponent):
                 body.after_tick(before, self._motion, tick)
         for body in self._moving:
             body.report(self._motion, step)
-        for extension in self._extensions:
-            extension.end_step(step)
+        for each in self._hooks:
+            each.end_step(step)
 
     def _apply_forces(self, motion: Motion, tick: float) -> None:
         stepper = self._stepper

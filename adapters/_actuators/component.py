@@ -11,22 +11,13 @@ from .._common.variable_list import VariableList, VariableListComponent, check_s
 from .control.bindings import Bindings
 from .control.commands import CommandQueue
 from .control.sensors import Sensors
+from .laws import signals
 from .laws.base import MOST_IN_A_STEP, ActuatorEvent, ActuatorLaw, Connections
 from .laws.forces import ForceLaw
 from .laws.motors import MotorLaw
 from .laws.oar import OarLaw
 from .laws.profiled import ProfiledLaw
-from .laws.signals import (
-    DRIVE,
-    GAUGE,
-    GROUP,
-    SignalGroup,
-    demands,
-    feedback,
-    motion,
-    receiving,
-    sending,
-)
+from .laws.signals import DRIVE, GAUGE, GROUP, SignalGroup, receiving, sending
 from .laws.spins import ClockSpinLaw, JammableSpinLaw
 from .laws.standalone import HostDrive, HostGauge
 from .model.actuators import Actuator, Profiled, watched_name
@@ -127,9 +118,9 @@ class Actuators(VariableListComponent):
         connections = Connections(
             variables,
             self._events.append,
-            sending(shared, name + DRIVE, demands(actuator, site == "body")),
-            receiving(shared, name + DRIVE, feedback(actuator)),
-            receiving(gauged, name + GAUGE, motion()) if measured else None,
+            sending(shared, name + DRIVE, signals.demands(actuator, site == "body")),
+            receiving(shared, name + DRIVE, signals.feedback(actuator)),
+            receiving(gauged, name + GAUGE, signals.motion()) if measured else None,
         )
         law: ActuatorLaw = _law_class(actuator)(actuator, connections)
         law.list_events()
@@ -141,7 +132,8 @@ class Actuators(VariableListComponent):
             self._errors.append(error)
             return law
         node = None
-        if not site:
+        # A spin on the clock gives its motion and takes none, so it needs nothing from the host.
+        if not site and actuator.law != "turn":
             self._hosts.append(host := HostDrive(variables, law, self._model))
             node = host.inputs if measured == actuator.node and "nodeAngle" in host.inputs else None
         if connections.gauge and not is_gauged:

@@ -200,14 +200,12 @@ class ModuleComponent(BlockComponent):
 
     def save(self) -> bytes:
         pasts = [end.neighbour.past for end in self._ends]
-        return pickle.dumps(
-            (super().save(), self._port_values, pasts, self._last_step, self._inputs_changed)
-        )
+        own = self._port_values, pasts, self._last_step, self._inputs_changed
+        return pickle.dumps((super().save(), *own))
 
     def restore(self, saved: bytes) -> None:
-        block, self._port_values[:], pasts, self._last_step, self._inputs_changed = pickle.loads(
-            saved
-        )
+        block, values, pasts, self._last_step, self._inputs_changed = pickle.loads(saved)
+        self._port_values[:] = values
         self._ends[0].neighbour.past, self._ends[1].neighbour.past = pasts
         super().restore(block)
 

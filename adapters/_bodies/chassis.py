@@ -13,14 +13,8 @@ from .initial_pose import InitialPose
 from .model import BodyModel
 from .ports import LINEAR, ROTARY, ChassisPort
 
-AXES = {
-    "surge": LINEAR,
-    "sway": LINEAR,
-    "heave": LINEAR,
-    "roll": ROTARY,
-    "pitch": ROTARY,
-    "yaw": ROTARY,
-}
+AXES = dict.fromkeys(("surge", "sway", "heave"), LINEAR)
+AXES |= dict.fromkeys(("roll", "pitch", "yaw"), ROTARY)
 # Time constants, in s. In roll and pitch the suspension reacts to the tyres' own forces. Fed back
 # unfiltered, a step or two late, that reaction makes a stiff or light vehicle, or one on its stops,
 # chatter at 30 Hz.
@@ -63,24 +57,18 @@ class ChassisCoupling:
 
     def __init__(self, variables: VariableList, initial: InitialPose, model: BodyModel) -> None:
         name = initial.body.name
-        wheels = [corner.wheel for corner in initial.corners]
         self._values = variables.values
         self._ports = [
             ChassisPort(variables, f"{name}.{axis}", units, _SMOOTHING.get(axis, 0.0))
             for axis, units in AXES.items()
         ]
-        self._wheels = [
-            (
-                (*wheel.position, wheel.radius),
-                variables.add(
-                    "",
-                    wheel.name,
-                    [live("steer", "rad", "Turn about the body's z, to the left", wheel.steer)],
-                ).start,
-                variables.add("wheels", wheel.name, _WHEEL_OUTPUTS),
-            )
-            for wheel in wheels
-        ]
+        # For each wheel: its hub and radius, and where its input and its outputs are.
+        self._wheels = []
+        for wheel in (corner.wheel for corner in initial.corners):
+            steer = live("steer", "rad", "Turn about the body's z, to the left", wheel.steer)
+            steer_at = variables.add("", wheel.name, [steer]).start
+            outputs = variables.add("wheels", wheel.name, _WHEEL_OUTPUTS)
+            self._wheels.append(((*wheel.position, wheel.radius), steer_at, outputs))
         self._normal = model.ground.normal
         self._grip = model.ground.grip
         # A later patch lies on top.

@@ -9,6 +9,7 @@ import numpy as np
 
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import ModelError
+from shaftnet.core._declaration.checker import Checker
 
 from .._common.geometry import (
     Quaternion,
@@ -70,14 +71,11 @@ def initial_poses(model: BodyModel) -> list[InitialPose]:
     for wheel in model.wheels:
         wheels[wheel.body].append(wheel)
     gravity = model.settings.gravity
-    found, problems = [], list[str]()
+    found, checker = [], Checker()
     for body in model.bodies:
-        try:
+        with checker.collecting(Body.label(body.name)):
             found.append(_initial_pose(body, _corners(body, wheels[body.name], gravity), model))
-        except ModelError as error:
-            problems += error.within(Body.label(body.name)).problems
-    if problems:
-        raise ModelError(*problems)
+    checker.finish()
     return found
 
 
@@ -93,11 +91,11 @@ def _corners(body: Body, wheels: Sequence[Suspension], gravity: float) -> list[C
     if not wheels:
         return []
     count = len(wheels)
-    # The lower bound gives a spring even to a wheel that carries next to nothing.
-    last_force = (body.mass * np.maximum(_shares(wheels, np.ones(count)), 0.1 / count)).tolist()
+    # The mass on each wheel. The lower bound gives a spring even to one that carries nothing.
+    sprung = (body.mass * np.maximum(_shares(wheels, np.ones(count)), 0.1 / count)).tolist()
     rates = [
         wheel.stiffness or mass * _RIDE_FREQUENCY**2
-        for wheel, mass in zip(wheels, last_force, strict=True)
+        for wheel, mass in zip(wheels, sprung, strict=True)
     ]
     preloads = (body.mass * gravity * _shares(wheels, np.array(rates))).tolist()
     return [
@@ -109,7 +107,7 @@ def _corners(body: Body, wheels: Sequence[Suspension], gravity: float) -> list[C
             wheel.travel or wheel.radius / 2,
             preload,
         )
-        for wheel, mass, rate, preload in zip(wheels, last_force, rates, preloads, strict=True)
+        for wheel, mass, rate, preload in zip(wheels, sprung, rates, preloads, strict=True)
     ]
 
 

@@ -29,18 +29,12 @@ class Motion(NamedTuple):
 
 
 def motion_slices(initial_poses: Sequence[InitialPose]) -> list[MotionSlices]:
-    slices = []
-    wheel = 0
+    slices, wheel = [], 0
     for bodies_before, initial in enumerate(initial_poses):
         count = len(initial.corners)
         position, velocity = 7 * bodies_before + wheel, 6 * bodies_before + wheel
-        slices.append(
-            MotionSlices(
-                pose=slice(position, position + 7),
-                compressions=slice(position + 7, position + 7 + count),
-                motion=slice(velocity, velocity + 6),
-                wheels=slice(wheel, wheel + count),
-            )
-        )
+        pose, motion = slice(position, position + 7), slice(velocity, velocity + 6)
+        compressions = slice(pose.stop, pose.stop + count)
+        slices.append(MotionSlices(pose, compressions, motion, slice(wheel, wheel + count)))
         wheel += count
     return slices

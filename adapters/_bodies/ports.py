@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from shaftnet.core._base.variable import Variable
+
 from .._common.variable_list import VariableList, flag, live, output
 from .substeps import ROUNDING
 
@@ -23,51 +25,37 @@ class ChassisPort:
     lost when the two sides take different steps."""
 
     def __init__(
-        self, variables: VariableList, name: str, units: PortUnits, smoothing: float = 0.0
+        self, variables: VariableList, name: str, units: PortUnits, smoothing: float
     ) -> None:
         """`smoothing` is the time constant with which `acceleration` follows the measured one."""
-        self._smoothing = smoothing
-        self._values = variables.values
-        self._inputs = variables.add(
+
+        def add(group: str, *fields: Variable) -> slice:
+            return variables.add(group, name, fields, is_internal=True)
+
+        self._smoothing, self._values = smoothing, variables.values
+        self._inputs = add(
             "",
-            name,
-            [
-                live("sent", units.impulse, "Running total of the impulse sent to the port"),
-                live("sentTime", "s", "Running total of the time that `sent` covers"),
-            ],
-            is_internal=True,
+            live("sent", units.impulse, "Running total of the impulse sent to the port"),
+            live("sentTime", "s", "Running total of the time that `sent` covers"),
         )
-        self._constants = variables.add(
+        self._constants = add(
             "ports",
-            name,
-            [
-                flag("connected", "True: the other outputs can be relied on"),
-                output("inverseInertia", units.inverse_inertia, "Speed gained per unit impulse"),
-            ],
-            is_internal=True,
+            flag("connected", "True: the other outputs can be relied on"),
+            output("inverseInertia", units.inverse_inertia, "Speed gained per unit impulse"),
         )
-        self._totals = variables.add(
+        self._totals = add(
             "ports",
-            name,
-            [
-                output("received", units.impulse, "Running total of the impulse applied"),
-                output("receivedTime", "s", "Running total of the time that `received` covers"),
-            ],
-            is_internal=True,
+            output("received", units.impulse, "Running total of the impulse applied"),
+            output("receivedTime", "s", "Running total of the time that `received` covers"),
         )
-        self._motion = variables.add(
+        self._motion = add(
             "ports",
-            name,
-            [
-                output("speed", units.speed, "Generalised speed"),
-                output("acceleration", units.acceleration, "From all forces but the ports'"),
-                output("position", units.position, "Integral of the speed"),
-                output("work", "J", "Running total of the work done through the port"),
-            ],
-            is_internal=True,
+            output("speed", units.speed, "Generalised speed"),
+            output("acceleration", units.acceleration, "From all forces but the ports'"),
+            output("position", units.position, "Integral of the speed"),
+            output("work", "J", "Running total of the work done through the port"),
         )
-        self._inverse_inertia = 0.0
-        self._impulse = 0.0
+        self._inverse_inertia = self._impulse = 0.0
 
     def begin(self, speed: float, acceleration: float, inverse_inertia: float) -> None:
         self._inverse_inertia = inverse_inertia
@@ -94,9 +82,6 @@ class ChassisPort:
         # Δspeed = measured · step + inverseInertia · impulse
         measured = (speed - before - self._inverse_inertia * self._impulse) / step
         acceleration += (measured - acceleration) * step / (step + self._smoothing)
-        self._values[self._motion] = (
-            speed,
-            acceleration,
-            position + mean * step,
-            work + mean * self._impulse,
-        )
+        position += mean * step
+        work += mean * self._impulse
+        self._values[self._motion] = speed, acceleration, position, work

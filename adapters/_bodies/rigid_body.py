@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import islice
+
+from shaftnet.core._base.variable import Variable
 
 from .._common.geometry import (
     Triple,
@@ -15,10 +16,11 @@ from .._common.geometry import (
     turn,
     unwrap,
 )
+from .._common.state import Stateful
 from .._common.variable_list import VariableList, live, output
 from .chassis import ChassisCoupling
 from .initial_pose import InitialPose
-from .model import BodyModel
+from .model import Body, BodyModel
 from .motion import Motion, MotionSlices
 
 _OUTPUTS = (
@@ -32,14 +34,21 @@ _OUTPUTS = (
     output("rollRate", "rad/s", "Spin about its own x"),
     output("pitchRate", "rad/s", "Spin about its own y"),
     output("yawRate", "rad/s", "Spin about its own z"),
-    *(
-        output(f"velocity{axis.upper()}", "m/s", f"Velocity along the world's {axis}")
-        for axis in "xyz"
-    ),
+    *(output(f"velocity{a.upper()}", "m/s", f"Velocity along the world's {a}") for a in "xyz"),
 )
 
 
-class RigidBody:
+def _inputs(body: Body) -> Iterator[Variable]:
+    for axis, start in zip("xyz", body.force, strict=True):
+        meaning = f"Force at the centre of mass along the world's {axis}"
+        yield live(f"force{axis.upper()}", "N", meaning, start)
+    for axis, start in zip("xyz", body.torque, strict=True):
+        yield live(f"torque{axis.upper()}", "N.m", f"Torque about the world's {axis}", start)
+
+
+class RigidBody(Stateful):
+    saved = ("_yaw", "_unforced")
+
     def __init__(
         self, variables: VariableList, initial: InitialPose, slices: MotionSlices, model: BodyModel
     ) -> None:
@@ -47,19 +56,7 @@ class RigidBody:
         self.slices = slices
         self.is_static = body.static
         self._values = variables.values
-        self._inputs = variables.add(
-            "",
-            body.name,
-            (
-                live(f"{kind}{axis.upper()}", unit, f"{meaning} the world's {axis}", start)
-                for kind, unit, meaning, starts in (
-                    ("force", "N", "Force at the centre of mass along", body.force),
-                    ("torque", "N.m", "Torque about", body.torque),
-                )
-                for axis, start in zip("xyz", starts, strict=True)
-                if not body.static
-            ),
-        )
+        self._inputs = variables.add("", body.name, () if body.static else _inputs(body))
         self._outputs = variables.add("bodies", body.name, _OUTPUTS)
         self._chassis = ChassisCoupling(variables, initial, model) if initial.corners else None
         self._mass = initial.total_mass
@@ -69,12 +66,6 @@ class RigidBody:
         self._yaw = body.initial_yaw
         # The acceleration from gravity, springs and contacts in the last tick, for the drag.
         self._unforced = [0.0, 0.0, 0.0]
-
-    def save_state(self) -> list[float]:
-        return [self._yaw, *self._unforced]
-
-    def restore_state(self, numbers: Iterator[float]) -> None:
-        self._yaw, *self._unforced = islice(numbers, 4)
 
     def begin(self, motion: Motion, accelerations: Sequence[float]) -> None:
         """Publishes the start, given the accelerations under `wrench(motion, 0)`."""

@@ -64,7 +64,7 @@ class VariableList:
         Args:
             group: Such as "joints"; empty for an element's own inputs.
             owner: The element's full name, with any port: "hinge" or "car.surge".
-            fields: Variables that have no group or owner yet.
+            fields: Variables with no group yet. Their own `owner`, such as an axis, follows it.
             is_internal: Marks all of them as serving only a coupling between FMUs.
 
         Returns:
@@ -72,7 +72,7 @@ class VariableList:
         """
         first, path = len(self.variables), name_path(owner)
         for field in fields:
-            placed = replace(field, group=group, owner=path)
+            placed = replace(field, group=group, owner=path + field.owner)
             self.variables.append(internal(placed) if is_internal else placed)
             self.values.append(field.start or 0.0)
         return slice(first, len(self.variables))

@@ -2,23 +2,14 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from shaftnet.core._base.errors import ModelError
 from shaftnet.core._base.variable import Variable
 
 from .._bodies.constraints import ConstraintRow, JacobianRow
 from .._bodies.substeps import blow_up
-from .._common.geometry import (
-    ORIGIN,
-    ZERO,
-    Pose,
-    Triple,
-    minus,
-    plus,
-    to_body,
-    transposed,
-    unwrap,
-)
+from .._common.geometry import ORIGIN, ZERO, Pose, Triple, minus, plus, to_body, transposed, unwrap
 from .._common.variable_list import VariableList, flag, output
 from .frames import RelativePose
 from .joint import Joint
@@ -31,16 +22,16 @@ _SWING = 6
 _ROUNDED, _SEATED, _TORN = 2e-3, 1e-6, 0.05
 
 
-def _axis_outputs(prefix: str, is_angle: bool) -> Iterator[Variable]:
+def _axis_outputs(is_angle: bool) -> Iterator[Variable]:
     name, unit, effort = ("angle", "rad", "N.m") if is_angle else ("travel", "m", "N")
-    yield output(prefix + name, unit, "Of its body, from where the two frames coincide")
-    yield output(prefix + "velocity", f"{unit}/s", "Speed of its body against the connected one")
-    yield output(prefix + "limitForce", effort, "What the limits apply")
-    yield output(prefix + "motorForce", effort, "What the motor, the yield or the spring applies")
+    yield output(name, unit, "Of its body, from where the two frames coincide")
+    yield output("velocity", f"{unit}/s", "Speed of its body against the connected one")
+    yield output("limitForce", effort, "What the limits apply")
+    yield output("motorForce", effort, "What the motor, the yield or the spring applies")
 
 
 class AxisJoint(Joint):
-    saved = (*Joint.saved, "_turned")
+    own_state = ("_turned",)
 
     def _set_up(self, variables: VariableList) -> Iterable[Variable]:
         free = [AXES.index(name) for name in self.fields.free_axes]
@@ -55,14 +46,15 @@ class AxisJoint(Joint):
         angles = [index for index in free if index >= 3]
         odd = angles if len(angles) == 1 else [n for n in self._locked if n >= 3 and angles]
         self._twist = odd[0] if odd else 3
-        self._unwraps, self._tumbles = len(angles) == 1, len(angles) == 3
+        self._unwraps, self._turns_freely = len(angles) == 1, len(angles) == 3
         self._turned = 0.0
         self._slipped = False
-        self._related: tuple[Pose, Pose] | None = None
+        self._frames_of_relative: tuple[Pose, Pose] | None = None
 
         is_single = self.fields.kind in ("hinge", "prismatic")
         for index in free:
-            yield from _axis_outputs("" if is_single else f"{AXES[index]}.", index >= 3)
+            axis = () if is_single else (AXES[index],)
+            yield from (replace(each, owner=axis) for each in _axis_outputs(index >= 3))
         if free:
             yield flag("atLimit", "Whether a limit holds it")
             yield flag("slipping", "Whether it gave way in the last step")
@@ -93,8 +85,9 @@ class AxisJoint(Joint):
 
     @property
     def _relative(self) -> RelativePose:
-        if self._related is not self.frames:
-            self._related, self._now = self.frames, RelativePose(*self.frames, self._twist - 3)
+        if self._frames_of_relative is not self.frames:
+            self._frames_of_relative = self.frames
+            self._now = RelativePose(*self.frames, self._twist - 3)
         return self._now
 
     def _misfit(self, relative: RelativePose, indices: range) -> float:
@@ -152,10 +145,8 @@ class AxisJoint(Joint):
         if index < 3:
             anchor = self.frames[0].position
             return self.sliding(direction, anchor, anchor)
-        return [
-            (self.near.body, (*ZERO, *direction)),
-            (self.far.body, (*ZERO, *minus(ZERO, direction))),
-        ]
+        about = self.world.about
+        return [*about(self.near.body, direction), *about(self.far.body, minus(ZERO, direction))]
 
     def _coordinate_of(
         self, index: int, ahead: RelativePose | None = None, h: float = 0.0
@@ -175,7 +166,7 @@ class AxisJoint(Joint):
     def _spin(self, index: int) -> Coordinate | None:
         """With all three angles free, motors act about the far frame's axes, which never go
         singular."""
-        if not (self._tumbles and 3 <= index < _SWING):
+        if not (self._turns_freely and 3 <= index < _SWING):
             return None
         jacobian = self._jacobian(index, self._relative.far_axes[index - 3])
         return Coordinate(0.0, self.world.speed(jacobian), 0.0, jacobian)
@@ -189,21 +180,22 @@ class AxisJoint(Joint):
         return free_axis.low, free_axis.high
 
     @property
-    def limit_force(self) -> float:
+    def port_force(self) -> float:
         """The force of the limits in the last sub-step."""
         return next(iter(self._free.values())).limit_force
+
+    @property
+    def port_rows(self) -> Sequence[ConstraintRow]:
+        """The rows of the limits, which are the one-sided ones."""
+        return [row for row in self.rows if math.isinf(row.low) != math.isinf(row.high)]
 
     def _add_rows(self, h: float) -> list[ConstraintRow]:
         ahead = None
         # A hinge or slider in a tree has no convective term, so needs no predicted pose.
         if not self.in_tree or (self._is_ball and self._active):
             ahead = RelativePose(*self.frames_in(self.world.predict(h)), self._twist - 3)
-        rows = []
-        if not self.in_tree:
-            rows = [
-                lock(self.world, self._coordinate_of(n, ahead, h), h, self._seated)
-                for n in self._locked
-            ]
+        held = () if self.in_tree else self._locked
+        rows = [lock(self.world, self._coordinate_of(n, ahead, h), h, self._seated) for n in held]
         for index, free_axis in self._active.items():
             free_axis.apply_forces(self._coordinate_of(index, ahead, h), h, self._spin(index))
             rows += free_axis.rows
@@ -236,10 +228,7 @@ class AxisJoint(Joint):
             rate = (self._spin(index) or coord).rate
             state += coord.value, rate, free_axis.limit_force, free_axis.motor_force
         if self._free:
-            state += (
-                any(free_axis.limit_force for free_axis in self._active.values()),
-                self._slipped,
-            )
+            state += any(axis.limit_force for axis in self._active.values()), self._slipped
         if self._is_ball:
             values = self._relative.values
             state += values[_SWING], values[3], self._cone.limit_force

@@ -38,20 +38,16 @@ class Joints(Extension):
         for fields in check_joints(data, checker):
             label = JointFields.label(fields.name)
             if not any(problem.startswith(label) for problem in checker.problems):
-                try:
+                with checker.collecting(label):
                     kind, frames = _CLASSES.get(fields.kind, AxisJoint), find_ends(fields, world)
                     self.by_name[fields.name] = kind(fields, frames, world, variables)
-                except ModelError as error:
-                    checker.problems += error.within(label).problems
         checker.finish()
         self._joints = joints = list(self.by_name.values())
-        self.max_rows = sum(joint.max_rows for joint in joints)
         self._tree_joints = spanning_trees(joints, world)
         self.parts = [*joints, MassScaling(world, joints)]
         self._latches = [joint for joint in joints if joint.fields.latch_reach]
-        self._rails = [joint for joint in joints if isinstance(joint, RailJoint)]
         ends = Counter(end.body for joint in joints for end in (joint.near, joint.far))
-        for rail in self._rails:
+        for rail in (joint for joint in joints if isinstance(joint, RailJoint)):
             body = rail.near.body
             rail.is_alone = ends[body] == 1 and not (world.is_soft(body) or world.is_static(body))
         shaped = {body.name for body in world.body_model.bodies if body.size and body.collides}
@@ -82,7 +78,6 @@ class Joints(Extension):
         )
 
     def after_assembly(self) -> None:
-        super().after_assembly()
         if problems := list(self._overlaps_at_start()):
             raise ModelError(*problems)
 
@@ -112,14 +107,11 @@ class Joints(Extension):
                 )
 
     def begin_step(self, step: float) -> None:
-        super().begin_step(step)
         self._update_exclusions()
 
     def rejects_substep(self, h: float) -> bool:
         """Breaks or latches one joint at a time. So no joint passes on more than its breaking load,
         and the most overloaded breaks first, which may spare the others."""
-        if any(rail.rejects_substep(h) for rail in self._rails):
-            return True
         for joint in self._joints:
             joint.measure()
         worst = max(self._joints, key=lambda joint: joint.gauge.load)
@@ -143,5 +135,5 @@ class Joints(Extension):
         )
 
     def restore_state(self, numbers: Iterator[float]) -> None:
-        super().restore_state(numbers)
+        """Its joints have just been restored, and the topology follows from them."""
         self._set_topology()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pydantic.alias_generators import to_camel
 
@@ -30,8 +31,9 @@ def inputs_of(joint: JointFields) -> Iterator[Variable]:
     for prefix, table in (("limit", joint.axis_limits), ("motor", joint.axis_motors)):
         for axis, element in table.items():
             for field in type(element).model_fields:
-                name = f"{axis}.{to_camel(f'{prefix}_{field}')}"
-                yield from _variables(element, field, name, _ANGULAR if "ang" in axis else _LINEAR)
+                name, units = to_camel(f"{prefix}_{field}"), _ANGULAR if "ang" in axis else _LINEAR
+                for variable in _variables(element, field, name, units):
+                    yield replace(variable, owner=(axis,))
     if joint.kind == "rail":
         yield switch("reattach", "Turning it on puts the point back on the path", False)
 
@@ -49,23 +51,13 @@ def _variables(
             yield live(name + axis, field.unit, field.meaning, float(start))
     elif isinstance(field, Word):
         codes = ", ".join(f"{code} {option}" for code, option in enumerate(field.options))
-        yield Variable(
-            name,
-            "input",
-            meaning=f"{field.meaning}: {codes}",
-            is_integer=True,
-            discrete=True,
-            start=float(field.options.index(value)),
-            minimum=0,
-        )
+        code = live(name, None, f"{field.meaning}: {codes}", float(field.options.index(value)))
+        yield replace(code, is_integer=True, discrete=True, minimum=0)
     elif isinstance(field, Number):
         word = attribute.removeprefix("motor_").removeprefix("limit_")
-        yield Variable(
-            name,
-            "input",
-            meaning=field.meaning,
-            unit=field.unit or units.get("target" if word in ("min", "max") else word),
-            start=value,
+        unit = field.unit or units.get("target" if word in ("min", "max") else word)
+        yield replace(
+            live(name, unit, field.meaning, value),
             minimum=0 if field.positive else field.minimum if field.minimum == 0 else -math.inf,
             zero_hint="give more than 0" if field.positive else None,
         )

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import ClassVar
 
 from shaftnet.core._base.errors import ModelError
@@ -34,6 +33,8 @@ from .limits_and_motors import Coordinate, SpeedHold
 from .model import NO_LENGTH, JointFields
 from .reaction_loads import LoadGauge, Reaction
 
+_SWITCHES = ("engaged", "_broken", "_armed", "_seated", "in_tree", "excludes_contact")
+_RECORDS = ("_at_break", "_fit", "_last_inputs", "_holds")
 _STATUS = (
     flag("engaged", "Whether it joins its bodies now"),
     flag("broken", "Whether it broke when it last let go"),
@@ -54,9 +55,8 @@ def _nearest_approach(start: Triple, end: Triple) -> float:
 class Joint(StepHooks):
     """Joins two frames: `near` is fixed in its `body`, and `far` in the `connected` one."""
 
-    saved: ClassVar[tuple[str, ...]] = (
-        "engaged", "_broken", "_armed", "_seated", "in_tree", "excludes_contact", "last_force"
-    )  # fmt: skip
+    # The attributes that its kind saves, besides those of every joint.
+    own_state: ClassVar[tuple[str, ...]] = ()
     _holds: Sequence[SpeedHold] = ()
 
     def __init__(
@@ -67,12 +67,13 @@ class Joint(StepHooks):
         variables: VariableList,
     ) -> None:
         name = fields.name
+        self.saved = (*_SWITCHES, "last_force", *self.own_state, *_RECORDS)
         self.fields, self.world, self._ends = fields, world, ends
         self._values = variables.values
         inputs = list(inputs_of(fields))
         self._input_names = [variable.name for variable in inputs]
         self._inputs = variables.add("", name, inputs)
-        self._seen = self._values[self._inputs]
+        self._last_inputs = self._values[self._inputs]
         self._status = variables.add("joints", name, _STATUS)
         self._outputs = variables.add("joints", name, self._set_up(variables))
         self.gauge = LoadGauge(variables, name)
@@ -135,7 +136,7 @@ class Joint(StepHooks):
         return x, y, z
 
     def _configure(self) -> None:
-        self.settings = dict(zip(self._input_names, self._seen, strict=True))
+        self.settings = dict(zip(self._input_names, self._last_inputs, strict=True))
         for name, value in self.settings.items():
             if abs(value) > LARGEST:
                 raise ModelError(f"{name} = {value:g}: {TOO_LARGE}")
@@ -148,7 +149,7 @@ class Joint(StepHooks):
         self.near = BodyFrame(near.body, *near.pose.then(own))
         self.far = BodyFrame(far.body, *far.pose.then(other).then(self._fit))
         self._near_pose, self._far_pose = self.near.pose, self.far.pose
-        self._framed: list[Pose] | None = None
+        self._poses_of_frames: list[Pose] | None = None
         self.gauge.break_force = self.settings["breakForce"]
         self.gauge.break_torque = self.settings.get("breakTorque", 0.0)
         self._apply_settings()
@@ -160,8 +161,8 @@ class Joint(StepHooks):
     @property
     def frames(self) -> tuple[Pose, Pose]:
         """The near and the far frame in the world, now."""
-        if self._framed is not self.world.poses:
-            self._framed, self._frames = self.world.poses, self.frames_in(self.world.poses)
+        if self._poses_of_frames is not self.world.poses:
+            self._poses_of_frames, self._frames = self.world.poses, self.frames_in(self.world.poses)
         return self._frames
 
     def sliding(self, direction: Triple, at: Triple, far_at: Triple) -> JacobianRow:
@@ -186,14 +187,14 @@ class Joint(StepHooks):
 
     def begin_step(self, step: float) -> None:
         self.gauge.forget_read_peaks()
-        if (given := self._values[self._inputs]) == self._seen:
+        if (given := self._values[self._inputs]) == self._last_inputs:
             return
-        before, frames, seen = self.settings, (self.near, self.far), self._seen
-        self._seen = given
+        before, frames, seen = self.settings, (self.near, self.far), self._last_inputs
+        self._last_inputs = given
         try:
             self._configure()
         except ModelError as error:
-            self._seen = seen
+            self._last_inputs = seen
             self._configure()
             raise error.within(JointFields.label(self.fields.name)) from None
         if frames != (self.near, self.far):
@@ -277,15 +278,6 @@ class Joint(StepHooks):
         self._values[self._outputs] = map(float, self._output_values())
         self.gauge.report()
 
-    def save_state(self) -> list[float]:
-        (position, (x, y, z)), lags = self._fit, (hold.lag for hold in self._holds)
-        return [*super().save_state(), *self._at_break, *position, *x, *y, *z, *self._seen, *lags]
-
     def restore_state(self, numbers: Iterator[float]) -> None:
         super().restore_state(numbers)
-        self._at_break = list(islice(numbers, 2))
-        position, x, y, z = ((next(numbers), next(numbers), next(numbers)) for _ in range(4))
-        self._fit, self._seen = Pose(position, (x, y, z)), list(islice(numbers, len(self._seen)))
-        for hold in self._holds:
-            hold.lag = next(numbers)
         self._configure()

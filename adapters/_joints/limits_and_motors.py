@@ -8,6 +8,7 @@ from shaftnet.core._base.errors import ModelError
 
 from .._bodies.constraints import ConstraintRow, JacobianRow
 from .._bodies.mujoco.jointed_stepper import JointedStepper
+from .._common.state import Stateful
 from .model import MOTOR_MODELS, MOTOR_MODES, NO_LIMIT
 
 # A joint closes a gap at up to this speed, and with this acceleration, in m or rad and s. That is
@@ -68,12 +69,12 @@ def spring(
     return ConstraintRow(coord.jacobian, -pull / effective - coord.convective, damping=effective)
 
 
-class SpeedHold:
+class SpeedHold(Stateful):
     """Holds a speed with a capped force, and takes back the creep that the row's compliance
     allows."""
 
-    def __init__(self) -> None:
-        self.lag = 0.0
+    saved = ("lag",)
+    lag = 0.0
 
     def row(self, coord: Coordinate, h: float, speed: float, cap: float) -> ConstraintRow:
         return ConstraintRow(coord.jacobian, speed - coord.convective - self.lag / h, -cap, cap)
@@ -145,14 +146,10 @@ class FreeAxis:
         self.forget_rows()
         slowest = -closing_speed(coord.value - self.low, h)
         fastest = closing_speed(self.high - coord.value, h)
-        if math.isfinite(slowest):
-            self._stops.append(
-                add_row(ConstraintRow(coord.jacobian, slowest - coord.convective, low=0.0))
-            )
-        if math.isfinite(fastest):
-            self._stops.append(
-                add_row(ConstraintRow(coord.jacobian, fastest - coord.convective, high=0.0))
-            )
+        for stop, low, high in ((slowest, 0.0, math.inf), (fastest, -math.inf, 0.0)):
+            if math.isfinite(stop):
+                row = ConstraintRow(coord.jacobian, stop - coord.convective, low, high)
+                self._stops.append(add_row(row))
         if (speed := self._speed) is not None:
             if self._cap == math.inf:
                 # Against a stop its force would have no bound.

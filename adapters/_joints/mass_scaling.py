@@ -6,8 +6,7 @@ only for an inertia above k·h²/4, so a body with less is given more. The addit
 in the sub-step h, and slight beside the inertia of the load that makes the force.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -23,6 +22,8 @@ _SHORTEST = 1e-3
 
 class MassScaling(StepHooks):
     """Raises the bodies' moments to suit the forces of the last sub-step."""
+
+    saved = ("_moments",)
 
     def __init__(self, world: JointedStepper, joints: Sequence[Joint]) -> None:
         self._world, self._joints = world, joints
@@ -56,12 +57,6 @@ class MassScaling(StepHooks):
 
     def after_substep(self, h: float) -> None:
         self._moments = self._tried
-
-    def save_state(self) -> list[float]:
-        return [*self._moments.ravel().tolist()]
-
-    def restore_state(self, numbers: Iterator[float]) -> None:
-        self._moments = np.reshape(list(islice(numbers, self._own.size)), (-1, 3))
 
 
 def add_sway_inertia(joint: Joint, direction: Sequence[float], length: float, h: float) -> None:

@@ -18,6 +18,7 @@ from .._bodies.model import WORLD
 AXES = ("linX", "linY", "linZ", "angX", "angY", "angZ")
 # A vector shorter than this has no direction.
 NO_LENGTH = 1e-9
+_ZEROS = (0, 0, 0)
 
 
 @dataclass(frozen=True)
@@ -181,7 +182,7 @@ class JointFields(Element):
     kind: Annotated[str, Word("One of " + ", ".join(FIELDS_OF), tuple(FIELDS_OF))]
     body: Annotated[str, Name("The body or marker at this end")]
     connected: Annotated[str, Name("The body or marker at the other end")] = WORLD
-    active: Annotated[bool, Switch("Whether it joins them; off and on again mends a break")] = True
+    active: Annotated[bool, Switch("Whether it joins them; off and on again resets a break")] = True
     collide_connected: Annotated[bool, Switch("Whether its two bodies collide")] = True
     break_force: Annotated[
         float, Number("The force that breaks it; 0 is never", "N", minimum=0)
@@ -195,9 +196,7 @@ class JointFields(Element):
     ) = None
 
     local_anchor: Annotated[Sequence[float], Vector("Its anchor, in the frame of `body`", "m")] = (
-        0,
-        0,
-        0,
+        _ZEROS
     )
     remote_anchor: (
         Annotated[Sequence[float], Vector("The other anchor, in the frame of `connected`", "m")]
@@ -206,7 +205,7 @@ class JointFields(Element):
     axis: Annotated[Sequence[float], Direction("The joint's X, in the frame of `body`")] = (0, 1, 0)
     remote_axis: Annotated[
         Sequence[float], Vector("The joint's X, in the frame of `connected`; zeros take `axis`")
-    ] = (0, 0, 0)
+    ] = _ZEROS
     region: (
         Annotated[Region, Nested("The particles that it holds of a soft `body`", Region)] | None
     ) = None

@@ -12,6 +12,7 @@ from shaftnet.core._base.variable import Variable
 from .._bodies.constraints import ConstraintRow
 from .._common.events import EventOutput
 from .._common.geometry import (
+    ZERO,
     Pose,
     Rotation,
     Triple,
@@ -55,7 +56,7 @@ _OUTPUTS = (
 
 class RailJoint(Joint):
     max_rows = 3 + FreeAxis.max_rows
-    saved = (*Joint.saved, "_progress", "_last", "_origin", "_normal_force", "_left")
+    own_state = ("_progress", "_last", "_origin", "_normal_force", "_left")
     # Whether no other joint is on its body, which may then be moved on to the path at once.
     is_alone = False
 
@@ -105,9 +106,7 @@ class RailJoint(Joint):
         offset = self._offset()
         self._seated = self._seated and math.hypot(*offset) <= self.settings["tolerance"]
         if not self._seated and self.is_alone:
-            self.world.shift(
-                self.near.body, to_world(self.frames[1].rotation, minus((0, 0, 0), offset))
-            )
+            self.world.shift(self.near.body, to_world(self.frames[1].rotation, minus(ZERO, offset)))
             self._seated = True
 
     def after_assembly(self) -> None:
@@ -138,12 +137,9 @@ class RailJoint(Joint):
         drift = minus(minus(coasted, path.point(progress + self._advance)), offset)
         for direction in held:
             coord = self._along(direction, dot(offset, direction))
-            coord = coord._replace(convective=dot(drift, direction) / h - coord.rate)
-            rows.append(
-                lock(
-                    self.world, coord._replace(rate=coord.rate + coord.convective), h, self._seated
-                )
-            )
+            convective = dot(drift, direction) / h - coord.rate
+            coord = coord._replace(rate=coord.rate + convective, convective=convective)
+            rows.append(lock(self.world, coord, h, self._seated))
         coord = self._along(free, progress)
         coord = coord._replace(convective=self._advance / h - coord.rate)
         self._free_axis.apply_forces(coord, h)
@@ -156,15 +152,11 @@ class RailJoint(Joint):
     def rejects_substep(self, h: float) -> bool:
         if not (self.engaged and self.settings["friction"]):
             return False
-        used, self._normal_force = (
-            self._normal_force,
-            math.hypot(self.rows[0].force, self.rows[1].force),
-        )
+        used = self._normal_force
+        self._normal_force = math.hypot(self.rows[0].force, self.rows[1].force)
         self._tries += 1
-        return (
-            self._tries < _FRICTION_TRIES
-            and abs(self._normal_force - used) > _FRICTION_SHARE * used
-        )
+        has_changed = abs(self._normal_force - used) > _FRICTION_SHARE * used
+        return has_changed and self._tries < _FRICTION_TRIES
 
     def after_substep(self, h: float) -> None:
         super().after_substep(h)

@@ -8,16 +8,7 @@ import numpy as np
 
 from shaftnet.core._base.arrays import Array
 
-from .._common.geometry import (
-    ZERO,
-    Triple,
-    dot,
-    minus,
-    perpendicular_part,
-    plus,
-    scaled,
-    unit,
-)
+from .._common.geometry import ZERO, Triple, dot, minus, perpendicular_part, plus, scaled, unit
 
 # Each run between two points is cut into this many cubics, to follow its length closely.
 _PIECES = 16
@@ -47,11 +38,8 @@ class RailPath:
         """The cubic, the distance into it, and the distance beyond the path's end."""
         on = distance % self.length if self.closed else min(max(distance, 0.0), self.length)
         number = bisect_right(self._starts, on) - 1
-        return (
-            self._cubics[number],
-            on - self._starts[number],
-            0.0 if self.closed else distance - on,
-        )
+        beyond = 0.0 if self.closed else distance - on
+        return self._cubics[number], on - self._starts[number], beyond
 
     def point(self, distance: float) -> Triple:
         cubic, s, beyond = self._piece(distance)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import ClassVar
 
 from shaftnet.core._base.errors import ModelError
 from shaftnet.core._base.variable import Variable
@@ -22,7 +23,7 @@ _OVERSHOOT_TIME = 0.1
 
 class _LineJoint(Joint):
     max_rows = 3
-    saved = (*Joint.saved, "_free_length")
+    own_state: ClassVar[tuple[str, ...]] = ("_free_length",)
     # A rope's full length, or a spring's at rest.
     _free_length = 0.0
 
@@ -82,7 +83,7 @@ class SpringJoint(_LineJoint):
 
 
 class RopeJoint(_LineJoint):
-    saved = (*_LineJoint.saved, "_was_changed")
+    own_state = (*_LineJoint.own_state, "_was_changed")
     _slipped = _was_changed = False
     # The rate at which its full length follows the input through this step.
     _feed = 0.0
@@ -96,10 +97,8 @@ class RopeJoint(_LineJoint):
     def _on_engage(self, at_start: bool) -> None:
         self._free_length, self._seated = self.settings["maxDistance"], False
         near, far = self.frames
-        if (
-            at_start
-            and (gap := math.dist(near.position, far.position)) > self._free_length + _ROUNDED
-        ):
+        gap = math.dist(near.position, far.position)
+        if at_start and gap > self._free_length + _ROUNDED:
             place = ", ".join(f"{part:.6g}" for part in far.position)
             raise ModelError(
                 f"its anchors start {gap:.6g} m apart, beyond maxDistance = {self._free_length:g}; "
@@ -120,10 +119,8 @@ class RopeJoint(_LineJoint):
         length, _, self._convective, jacobian = self._length(h)
         strength = self.settings["yieldForce"]
         reeling = self.settings["reelSpeed"] if strength else CORRECTION_SPEED
-        speed = (
-            closing_speed(self._free_length + self._feed * h - length, h, reeling)
-            - self._convective
-        )
+        slack = self._free_length + self._feed * h - length
+        speed = closing_speed(slack, h, reeling) - self._convective
         if self._seated and length > self._free_length:
             # It is stretched. The speed that corrects this stays with the load, so keep it low.
             speed = (self._free_length - length) / _OVERSHOOT_TIME - self._convective
@@ -140,10 +137,8 @@ class RopeJoint(_LineJoint):
         for row in self.rows:
             # A rope at its yield force pays out only if its anchors are moving apart.
             if row.saturated and row.force < row.low / 2 and row.end_speed + self._convective > 0:
-                self._free_length, self._slipped = (
-                    max(self._free_length, self.coordinate().value),
-                    True,
-                )
+                self._free_length = max(self._free_length, self.coordinate().value)
+                self._slipped = True
 
     def _output_values(self) -> Sequence[float]:
         return *super()._output_values(), self._slipped

@@ -38,6 +38,10 @@ from .transmission import Transmission, Transmissions, rigid_frame
 # second before the teeth count as parted. The first also bounds the axes' misalignment, in rad.
 _FITTING, _PARTED = 0.01, 0.5
 _PARALLEL = ("spur", "internal")
+_OUTPUTS = (
+    output("force", "N", "Of a's teeth on b's, the way that a turns or a worm points"),
+    output("slip", "m", "By how much a's teeth are ahead of b's"),
+)
 _Radius = Annotated[float, Number("Pitch radius", "m", positive=True)]
 
 
@@ -89,6 +93,8 @@ class _Gear(NamedTuple):
 
 
 class Mesh(Transmission):
+    saved = ("_angles",)
+
     def __init__(self, fields: MeshFields, world: JointedStepper, variables: VariableList) -> None:
         super().__init__(fields, world, variables)
         self._fields = fields
@@ -112,15 +118,8 @@ class Mesh(Transmission):
         # Each gear's angle from the contact, unwrapped.
         self._angles = [gear.angle for gear in gears]
         self._start = self._phase(a, b, self._angles)
-        self._outputs = variables.add(
-            "meshes",
-            fields.name,
-            [
-                output("force", "N", "Of a's teeth on b's, the way that a turns or a worm points"),
-                output("slip", "m", "By how much a's teeth are ahead of b's"),
-            ],
-        )
-        self._seen: Sequence[Pose] | None = None
+        self._outputs = variables.add("meshes", fields.name, _OUTPUTS)
+        self._last_poses: Sequence[Pose] | None = None
 
     def _gears(self, poses: Sequence[Pose]) -> tuple[_Gear, _Gear]:
         first, second = (poses[n].then(f) for n, f in zip(self._bodies, self._frames, strict=True))
@@ -131,9 +130,8 @@ class Mesh(Transmission):
             toward_a = scaled(square, math.copysign(1, dot(square, apart)))
             toward_b = scaled(toward_a, -1)
         else:
-            toward_a = scaled(
-                unit(perpendicular_part(apart, axis_a)), -1 if kind == "internal" else 1
-            )
+            side = -1 if kind == "internal" else 1
+            toward_a = scaled(unit(perpendicular_part(apart, axis_a)), side)
             toward_b = scaled(unit(perpendicular_part(apart, axis_b)), -1)
         return (
             _Gear(first.position, axis_a, mark_a, toward_a),
@@ -218,7 +216,7 @@ class Mesh(Transmission):
         """Updates the angles, the slip and the Jacobian to poses that are `h` later than the
         last."""
         world = self._world
-        self._seen, (a, b) = world.poses, self._gears(world.poses)
+        self._last_poses, (a, b) = world.poses, self._gears(world.poses)
         self._rates = self._rates_from_contact(a, b)
         self._angles = self._angles_after((a, b), h)
         normal, (on_a, on_b) = self._normal(a), self._pitch_points(a, b)
@@ -230,7 +228,7 @@ class Mesh(Transmission):
         ]
 
     def coordinate(self) -> Coordinate:
-        if self._seen is not self._world.poses:
+        if self._last_poses is not self._world.poses:
             self._update()
         return Coordinate(self._slip, self._world.speed(self._jacobian), 0.0, self._jacobian)
 
@@ -249,12 +247,6 @@ class Mesh(Transmission):
 
     def _report(self, force: float) -> None:
         self._values[self._outputs] = 0.0 - force, self.coordinate().value
-
-    def save_state(self) -> list[float]:
-        return self._angles
-
-    def restore_state(self, numbers: Iterator[float]) -> None:
-        self._angles = [next(numbers), next(numbers)]
 
 
 class Meshes(Transmissions):

@@ -7,8 +7,7 @@ rotor on that joint. So what only the bodies see, such as an impact, meets the d
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ from .._blocks.shaft_coupling import Neighbour, OwnState
 from .._bodies.constraints import ConstraintRow
 from .._bodies.extension import Extension, StepHooks
 from .._bodies.mujoco.jointed_stepper import JointedStepper
-from .._bodies.ports import LINEAR, ROTARY, PortUnits
+from .._bodies.ports import LINEAR, ROTARY
 from .._common.variable_list import VariableList, flag, output
 from .._joints.axes import AxisJoint
 from .._joints.extension import Joints
@@ -43,81 +42,59 @@ _DISCONNECTED = Coordinate(0.0, 0.0, 0.0, ())
 class MechanismPort(StepHooks):
     """One coordinate that a network drives. `earlier` counts the network's ports before it."""
 
-    saved = ("_time",)
+    saved: tuple[str, ...] = ("_time",)
     _time = 0.0
 
-    def __init__(self, variables: VariableList, name: str, units: PortUnits, earlier: int) -> None:
-        self._values = variables.values
-        self._model = variables.add(
-            "ports",
-            name + PORT_SUFFIX,
-            [
-                flag("connected", "Whether it acts on the bodies"),
-                output("position", units.position, "Its coordinate"),
-                output("speed", units.speed, "The rate of that"),
-                output("receivedTime", "s", "The time that the bodies have stepped"),
-                output("acceleration", units.acceleration, "From all forces but the ports'"),
-                output("inverseInertia", units.inverse_inertia, "Of its mode"),
-                *(output(f"lever{n + 1}", None, "Its speed per mode's") for n in range(earlier)),
-            ],
-            is_internal=True,
-        )
-
-    @property
-    def is_connected(self) -> bool:
-        raise NotImplementedError
+    def __init__(
+        self, variables: VariableList, name: str, source: Transmission | AxisJoint, earlier: int
+    ) -> None:
+        self.source, self._values = source, variables.values
+        is_hinge = isinstance(source, AxisJoint) and source.fields.kind == "hinge"
+        self._units = units = ROTARY if is_hinge else LINEAR
+        model = [
+            flag("connected", "Whether it acts on the bodies"),
+            output("position", units.position, "Its coordinate"),
+            output("speed", units.speed, "The rate of that"),
+            output("receivedTime", "s", "The time that the bodies have stepped"),
+            output("acceleration", units.acceleration, "From all forces but the ports'"),
+            output("inverseInertia", units.inverse_inertia, "Of its mode"),
+            *(output(f"lever{n + 1}", None, "Its speed per mode's") for n in range(earlier)),
+        ]
+        self._model = variables.add("ports", name + PORT_SUFFIX, model, is_internal=True)
 
     @property
     def force(self) -> float:
         """The part of the last sub-step's force that the network's own model includes."""
-        raise NotImplementedError
+        return self.source.port_force
 
     @property
     def rows(self) -> Sequence[ConstraintRow | None]:
         """Those that make up `force`."""
-        raise NotImplementedError
+        return self.source.port_rows
 
     def coordinate(self) -> Coordinate:
-        raise NotImplementedError
+        return self.source.coordinate() if self.source.engaged else _DISCONNECTED
 
     def end_step(self, step: float) -> None:
         self._time += step
 
     def publish(self, coord: Coordinate, *model: float) -> None:
         motion = coord.value, coord.rate, self._time
-        self._values[self._model] = float(self.is_connected), *motion, *model
-
-
-class TransmissionPort(MechanismPort):
-    def __init__(
-        self, variables: VariableList, name: str, source: Transmission, earlier: int
-    ) -> None:
-        super().__init__(variables, name, LINEAR, earlier)
-        self.source = source
-
-    @property
-    def is_connected(self) -> bool:
-        return self.source.row is not None
-
-    @property
-    def force(self) -> float:
-        return self.source.force
-
-    @property
-    def rows(self) -> Sequence[ConstraintRow | None]:
-        return [self.source.row]
-
-    def coordinate(self) -> Coordinate:
-        return self.source.coordinate() if self.is_connected else _DISCONNECTED
+        self._values[self._model] = float(self.source.engaged), *motion, *model
 
 
 class JointPort(MechanismPort):
+    """A hinge or a slider, which also takes the network's inertia, torque and brake."""
+
+    max_rows = 2
+    saved = ("_time", "_speed_hold", "_neighbour")
+    source: AxisJoint
+
     def __init__(self, variables: VariableList, name: str, joint: AxisJoint, earlier: int) -> None:
-        is_hinge = joint.fields.kind == "hinge"
-        units = ROTARY if is_hinge else LINEAR
-        super().__init__(variables, name, units, earlier)
-        self._joint, self._speed_hold = joint, SpeedHold()
-        self._neighbour = Neighbour(variables, name + PORT_SUFFIX, {} if is_hinge else SLIDER_UNITS)
+        super().__init__(variables, name, joint, earlier)
+        units, self._speed_hold = self._units, SpeedHold()
+        unit_swaps = SLIDER_UNITS if units is LINEAR else {}
+        self._neighbour = Neighbour(variables, name + PORT_SUFFIX, unit_swaps)
         stops = [
             *(flag(f"has{end}", f"Whether it has a {end.lower()} stop") for end in ("Low", "High")),
             *(output(end, units.position, f"Its {end} stop") for end in ("low", "high")),
@@ -135,25 +112,17 @@ class JointPort(MechanismPort):
         self._speed = 0.0
 
     @property
-    def is_connected(self) -> bool:
-        return self._joint.engaged
-
-    @property
     def _driving(self) -> float:
         rows = (row.force for row in (self._rotor, self._hold) if row)
-        return sum(rows, self._side.torque) if self.is_connected else 0.0
+        return sum(rows, self._side.torque) if self.source.engaged else 0.0
 
     @property
     def force(self) -> float:
-        return self._driving + self._joint.limit_force
+        return self._driving + self.source.port_force
 
     @property
     def rows(self) -> Sequence[ConstraintRow | None]:
-        stops = (row for row in self._joint.rows if math.isinf(row.low) != math.isinf(row.high))
-        return [self._rotor, self._hold, *stops]
-
-    def coordinate(self) -> Coordinate:
-        return self._joint.coordinate() if self.is_connected else _DISCONNECTED
+        return [self._rotor, self._hold, *self.source.port_rows]
 
     def begin_step(self, step: float) -> None:
         received = self._values[self._totals.start]
@@ -164,9 +133,9 @@ class JointPort(MechanismPort):
         self._neighbour.end_step()
 
     def apply_forces(self, h: float) -> None:
-        world = self._joint.world
+        world = self.source.world
         self._rotor = self._hold = None
-        if not self.is_connected:
+        if not self.source.engaged:
             return
         coord, side = self.coordinate(), self._side
         self._speed = coord.rate
@@ -191,16 +160,9 @@ class JointPort(MechanismPort):
 
     def publish(self, coord: Coordinate, *model: float) -> None:
         super().publish(coord, *model)
-        stops = self._joint.stops()
+        stops = self.source.stops()
         finite = [stop if math.isfinite(stop) else 0.0 for stop in stops]
         self._values[self._stops] = *(float(math.isfinite(stop)) for stop in stops), *finite
-
-    def save_state(self) -> list[float]:
-        return [self._time, self._speed_hold.lag, *self._neighbour.past]
-
-    def restore_state(self, numbers: Iterator[float]) -> None:
-        count = 2 + len(self._neighbour.past)
-        self._time, self._speed_hold.lag, *self._neighbour.past = islice(numbers, count)
 
 
 def _factor(inverse: Array, least: Sequence[float]) -> tuple[Array, list[float]]:
@@ -254,13 +216,10 @@ class _PortGroup(StepHooks):
         # All else that held in the last sub-step is taken to go on holding. Too light a model of
         # the bodies would let a network run on against a wall and then ring, whereas too heavy a
         # model only makes it learn of a release one step late.
-        active = [row for row in world.solved_rows if not (row.saturated or id(row) in own)]
+        active = [row for row in world.added_rows if not (row.saturated or id(row) in own)]
         # A load on a slack rope is about to be lifted, so its contacts must not count as holding.
-        is_slack = any(
-            isinstance(port, TransmissionPort) and row and row.saturated
-            for port in self.ports
-            for row in port.rows
-        )
+        ropes = (port.source for port in self.ports if isinstance(port.source, Transmission))
+        is_slack = any(row.saturated for rope in ropes for row in rope.port_rows)
         inverse = world.inverse_inertia(jacobians, active, step or _FIRST_STEP, not is_slack)
         if step:
             accelerations = self._accelerations(inverse, step)
@@ -283,13 +242,11 @@ class MechanismPorts(Extension):
         def port(name: str, kind: str, earlier: int) -> MechanismPort:
             owner: Any = world.find({"mesh": Meshes, "rope": Winches}.get(kind, Joints))
             source = owner.by_name[name]
-            port_class = JointPort if isinstance(source, AxisJoint) else TransmissionPort
+            port_class = JointPort if isinstance(source, AxisJoint) else MechanismPort
             return port_class(variables, name, source, earlier)
 
         groups = [
             _PortGroup(world, [port(each["name"], each["kind"], n) for n, each in enumerate(group)])
             for group in data["ports"]
         ]
-        ports = [port for group in groups for port in group.ports]
-        self.parts = [*ports, *groups]
-        self.max_rows = 2 * sum(isinstance(port, JointPort) for port in ports)
+        self.parts = [*(port for group in groups for port in group.ports), *groups]

@@ -1,6 +1,6 @@
 """What gear meshes and wound ropes share: each is one row on the bodies, and can be a port."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from shaftnet.core._base.errors import ModelError
@@ -16,6 +16,7 @@ from .._joints.limits_and_motors import Coordinate
 
 
 class Transmission(StepHooks):
+    max_rows = 1
     # Of the last sub-step; None while it is off.
     row: ConstraintRow | None = None
 
@@ -23,8 +24,16 @@ class Transmission(StepHooks):
         self._world, self._values = world, variables.values
 
     @property
-    def force(self) -> float:
+    def engaged(self) -> bool:
+        return self.row is not None
+
+    @property
+    def port_force(self) -> float:
         return self.row.force if self.row else 0.0
+
+    @property
+    def port_rows(self) -> Sequence[ConstraintRow]:
+        return [self.row] if self.row else []
 
     def coordinate(self) -> Coordinate:
         """Its coordinate, with no convective term."""
@@ -38,7 +47,7 @@ class Transmission(StepHooks):
         raise NotImplementedError
 
     def begin(self) -> None:
-        self._report(self.force)
+        self._report(self.port_force)
 
     def begin_step(self, step: float) -> None:
         self._impulse = 0.0
@@ -47,7 +56,7 @@ class Transmission(StepHooks):
         self.row = (row := self._make_row(h)) and self._world.add_row(row)
 
     def after_substep(self, h: float) -> None:
-        self._impulse += self.force * h
+        self._impulse += self.port_force * h
 
     def end_step(self, step: float) -> None:
         self._report(self._impulse / step)
@@ -74,10 +83,7 @@ class Transmissions(Extension):
         checker.require_distinct_names(checker.entries[self.keys[0]], "entry of " + self.keys[0])
         self.by_name: dict[str, Transmission] = {}
         for fields in checked:
-            try:
+            with checker.collecting(fields.label(fields.name)):
                 self.by_name[fields.name] = self.kind(fields, world, variables)
-            except ModelError as error:
-                checker.problems += error.within(fields.label(fields.name)).problems
         checker.finish()
         self.parts = list(self.by_name.values())
-        self.max_rows = len(self.parts)

@@ -23,6 +23,11 @@ from .transmission import Transmission, Transmissions, rigid_frame
 _SHORTEST_RUN = 1e-3
 # In s. Stretch is corrected this slowly, since the correcting speed stays with the load.
 _RECOVERY_TIME = 0.1
+_OUTPUTS = (
+    output("tension", "N", "Mean force in the rope over the last step"),
+    output("length", "m", "Rope that is paid out, from the drum's anchor"),
+    output("slack", "m", "Its length, less the distance that it spans"),
+)
 
 
 @dataclass(frozen=True)
@@ -66,15 +71,7 @@ class Winch(Transmission):
         points = self._points(world.poses)
         if min(map(math.dist, points, points[1:])) < _SHORTEST_RUN:
             raise ModelError("two points that follow each other on its way coincide; move one")
-        self._outputs = variables.add(
-            "winches",
-            fields.name,
-            [
-                output("tension", "N", "Mean force in the rope over the last step"),
-                output("length", "m", "Rope that is paid out, from the drum's anchor"),
-                output("slack", "m", "Its length, less the distance that it spans"),
-            ],
-        )
+        self._outputs = variables.add("winches", fields.name, _OUTPUTS)
 
     @cached_property
     def _full(self) -> float:
@@ -111,7 +108,7 @@ class Winch(Transmission):
 
     def after_substep(self, h: float) -> None:
         super().after_substep(h)
-        if not self.force:
+        if not self.port_force:
             return
         points = self._points(self._world.poses)
         winding = self._fields.radius * self._drum.coordinate().rate * h
@@ -121,15 +118,9 @@ class Winch(Transmission):
                 "the drum sooner, or give its hinge a `limitMax`"
             )
 
-    def _paid_out(self) -> float:
-        return self._full - self._fields.radius * self._drum.coordinate().value
-
     def _report(self, force: float) -> None:
-        self._values[self._outputs] = (
-            0.0 - force,
-            self._paid_out(),
-            max(0.0, -self.coordinate().value),
-        )
+        paid_out = self._full - self._fields.radius * self._drum.coordinate().value
+        self._values[self._outputs] = 0.0 - force, paid_out, max(0.0, -self.coordinate().value)
 
 
 def _span(points: Sequence[Triple]) -> float:

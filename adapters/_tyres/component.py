@@ -15,7 +15,7 @@ from .._common.variable_list import (
     live,
     output,
 )
-from .law import SimpleLaw, TyreLaw
+from .law import SimpleLaw
 from .magic_formula import MagicFormula
 from .model import Fitment, Tyre, check_tyres, embed_tyre_files
 
@@ -51,7 +51,7 @@ class _Wheel:
         self.inputs = variables.add("", wheel.name, _INPUTS)
         self.outputs = variables.add("tyres", wheel.name, _OUTPUTS)
         self._grip = tyre.grip
-        self._law: TyreLaw = (
+        self._law: MagicFormula | SimpleLaw = (
             MagicFormula(tyre.coefficients, wheel.side, wheel.radius)
             if tyre.coefficients
             else SimpleLaw(tyre.slip_stiffness, tyre.cornering_stiffness, tyre.rolling_resistance)

@@ -1,7 +1,7 @@
 """The linear force law that every tyre gives the network, and the simple tyre."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 
 class Secant(NamedTuple):
@@ -16,14 +16,6 @@ class Secant(NamedTuple):
     slip_offset: float
     side_slip_offset: float
     limit: float
-
-
-class TyreLaw(Protocol):
-    def secant(
-        self, load: float, grip: float, speed: float, slip_speed: float, side_speed: float
-    ) -> Secant: ...
-
-    def rolling_force(self, load: float, speed: float, force: float) -> float: ...
 
 
 @dataclass(frozen=True, slots=True)

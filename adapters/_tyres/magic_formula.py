@@ -65,9 +65,8 @@ class _Curve:
         """The largest |y| on one side. With C under 1 it is only approached."""
         e = self.e_above if sign >= 0 else self.e_below
         angle = self.c * (pi / 2 if e < 1 else atan(pi / 2))
-        return (self.d * sin(angle) if angle < pi / 2 else self.d) + (
-            self.sv if sign >= 0 else -self.sv
-        )
+        height = self.d * sin(angle) if angle < pi / 2 else self.d
+        return height + (self.sv if sign >= 0 else -self.sv)
 
 
 def _weight(b: float, c: float, e: float, shift: float, slip: float) -> float:

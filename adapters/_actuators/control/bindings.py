@@ -1,6 +1,6 @@
 """Bindings turn inputs, zones and events into commands, and an actuator's readouts into outputs."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -168,14 +168,7 @@ class Bindings:
                 raise ModelError(f"zone = {fields.zone!r}: no such zone; {hint}")
             binding.actors = _actors_named(fields.actor, self._actors)
         elif fields.event:
-            binding.waits_for = _event_test(
-                fields.event,
-                fields.match or {},
-                model,
-                self._laws.values(),
-                sensors,
-                self._actors,
-            )
+            binding.waits_for = self._event_test(fields.event, fields.match or {})
         if fields.animate:
             binding.animation = self._animate(fields.animate, binding.law)
         return binding
@@ -210,6 +203,80 @@ class Bindings:
         for error_output, each in self._errors:
             error_output.write(error=_LOOPING * each.state.is_looping if each else _BROKEN)
 
+    def _event_sources(self) -> dict[str, dict[str, str | None]]:
+        """event name -> source -> the counter in another FMU that counts it, or None if local."""
+        model, laws, sensors = self._model, self._laws.values(), self._sensors
+        found: dict[str, dict[str, str | None]] = {}
+        own = [("actuator", r.name, kind, None) for r in laws for kind in r.event_kinds]
+        own += [("machine", name, kind, None) for _, name, kind, _ in own if kind == "stall"]
+        zones = [("zone", zone, kind, None) for zone in model.zones for kind in ("enter", "exit")]
+        outside = [
+            (family, source, kind, counter)
+            for counter, (source, kind) in sensors.outside_events().items()
+            for family in ("joint", "machine")
+        ]
+        for family, source, kind, count_name in (*own, *zones, *outside):
+            for name in (f"{family}:{kind}", kind):
+                found.setdefault(name, {})[source] = count_name
+        return found
+
+    def _event_test(self, name: str, match: Mapping[str, Any]) -> Callable[[ActuatorEvent], bool]:
+        """A test for the events that a binding waits for. The sensors start to listen for them."""
+        if unknown := [key for key in match if key not in _MATCH_KEYS]:
+            raise ModelError(
+                f"match: {unknown[0]}: unknown key; {suggest(unknown[0], _MATCH_KEYS)}"
+            )
+        model, sensors, candidates = self._model, self._sensors, self._event_sources()
+        if name in sensors.signals:
+            kind, sources = name, dict[str, str | None]({name: name})
+        elif name in candidates:
+            kind, sources = name.rpartition(":")[2], candidates[name]
+        else:
+            known = (each for each in candidates if ":" in each)
+            cause = _NO_OUTPUT if "." in name else f"nothing here raises it; {suggest(name, known)}"
+            raise ModelError(f"event = {name!r}: {cause}")
+
+        def node_of(source: str) -> str | None:
+            actuator = model.actuators.get(source)
+            return actuator.node if actuator else sensors.carriers.get(source)
+
+        for key in (key for key in _SOURCE_KEYS if key in match):
+            wanted = match[key]
+            named = {s: counter for s, counter in sources.items() if wanted in (s, node_of(s))}
+            if not named:
+                raise ModelError(
+                    f"match: {key} = {short_repr(wanted)}: it raises no {name!r}; "
+                    + suggest(wanted, sources)
+                )
+            sources = named
+        states = [match[key] for key in _STATE_KEYS if key in match]
+        if not all(isinstance(state, bool) for state in states):
+            raise ModelError(
+                f"match: give {' and '.join(match.keys() & _STATE_KEYS)} true or false"
+            )
+        try:
+            values = [finite(match["value"])] if "value" in match else []
+        except ValueError as hint:
+            raise ModelError(f"match: value = {short_repr(match['value'])}: {hint}") from None
+        if kind in _TWO_WAY and not states and not values:
+            states = [True]
+        if "actor" in match and kind not in ("enter", "exit"):
+            raise ModelError("match: only a zone's events have an `actor`; leave it out")
+        bodies = _actors_named(match["actor"], self._actors) if "actor" in match else None
+        for count_name in filter(None, sources.values()):
+            sensors.listen(count_name)
+
+        def test(event: ActuatorEvent) -> bool:
+            return (
+                event.kind == kind
+                and event.source in sources
+                and all(bool(event.value) == state for state in states)
+                and all(event.value == value for value in values)
+                and (bodies is None or event.actor in bodies)
+            )
+
+        return test
+
 
 def _actors_named(actor: object, actors: Mapping[str, Sequence[str]]) -> set[str]:
     """The bodies that `actor` selects by name or as "tag:<tag>". `actors` has each body's tags."""
@@ -225,83 +292,3 @@ def _actors_named(actor: object, actors: Mapping[str, Sequence[str]]) -> set[str
         )
         raise ModelError(f"{cause}; {suggest(actor, known) if known else 'add `bodies`'}")
     return known[actor]
-
-
-def _candidates(
-    model: ActuatorModel, laws: Iterable[ActuatorLaw], sensors: Sensors
-) -> dict[str, dict[str, str | None]]:
-    """event name -> source -> the counter in another FMU that counts it, or None if local."""
-    found: dict[str, dict[str, str | None]] = {}
-    own = [("actuator", r.name, kind, None) for r in laws for kind in r.event_kinds]
-    own += [("machine", name, kind, None) for _, name, kind, _ in own if kind == "stall"]
-    zones = [("zone", zone, kind, None) for zone in model.zones for kind in ("enter", "exit")]
-    outside = [
-        (family, source, kind, counter)
-        for counter, (source, kind) in sensors.outside_events().items()
-        for family in ("joint", "machine")
-    ]
-    for family, source, kind, count_name in (*own, *zones, *outside):
-        for name in (f"{family}:{kind}", kind):
-            found.setdefault(name, {})[source] = count_name
-    return found
-
-
-def _event_test(
-    name: str,
-    match: Mapping[str, Any],
-    model: ActuatorModel,
-    laws: Iterable[ActuatorLaw],
-    sensors: Sensors,
-    actors: Mapping[str, Sequence[str]],
-) -> Callable[[ActuatorEvent], bool]:
-    """Returns a test for the events that a binding waits for, and has `sensors` listen for them."""
-    if unknown := [key for key in match if key not in _MATCH_KEYS]:
-        raise ModelError(f"match: {unknown[0]}: unknown key; {suggest(unknown[0], _MATCH_KEYS)}")
-    candidates = _candidates(model, laws, sensors)
-    if name in sensors.signals:
-        kind, sources = name, dict[str, str | None]({name: name})
-    elif name in candidates:
-        kind, sources = name.rpartition(":")[2], candidates[name]
-    else:
-        known = (each for each in candidates if ":" in each)
-        cause = _NO_OUTPUT if "." in name else f"nothing here raises it; {suggest(name, known)}"
-        raise ModelError(f"event = {name!r}: {cause}")
-
-    def node_of(source: str) -> str | None:
-        actuator = model.actuators.get(source)
-        return actuator.node if actuator else sensors.carriers.get(source)
-
-    for key in (key for key in _SOURCE_KEYS if key in match):
-        wanted = match[key]
-        named = {s: counter for s, counter in sources.items() if wanted in (s, node_of(s))}
-        if not named:
-            raise ModelError(
-                f"match: {key} = {short_repr(wanted)}: it raises no {name!r}; "
-                + suggest(wanted, sources)
-            )
-        sources = named
-    states = [match[key] for key in _STATE_KEYS if key in match]
-    if not all(isinstance(state, bool) for state in states):
-        raise ModelError(f"match: give {' and '.join(match.keys() & _STATE_KEYS)} true or false")
-    try:
-        values = [finite(match["value"])] if "value" in match else []
-    except ValueError as hint:
-        raise ModelError(f"match: value = {short_repr(match['value'])}: {hint}") from None
-    if kind in _TWO_WAY and not states and not values:
-        states = [True]
-    if "actor" in match and kind not in ("enter", "exit"):
-        raise ModelError("match: only a zone's events have an `actor`; leave it out")
-    bodies = _actors_named(match["actor"], actors) if "actor" in match else None
-    for count_name in filter(None, sources.values()):
-        sensors.listen(count_name)
-
-    def test(event: ActuatorEvent) -> bool:
-        return (
-            event.kind == kind
-            and event.source in sources
-            and all(bool(event.value) == state for state in states)
-            and all(event.value == value for value in values)
-            and (bodies is None or event.actor in bodies)
-        )
-
-    return test

@@ -59,6 +59,9 @@ class _LawState:
     is_finished: bool = False
     is_fired: bool = False
     firings: int = 0
+    # The impulse that a force has sent, and the angle that a spin had turned by `epoch`.
+    sent: float = 0.0
+    turned_before: float = 0.0
 
 
 class ActuatorLaw:

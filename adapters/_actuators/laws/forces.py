@@ -1,7 +1,6 @@
 """The law of forces, torques and impulses: each sends its drive a running total of impulse."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ..._common.variable_list import counter
 from ..model.actuators import Pointed, Torque
@@ -12,33 +11,26 @@ from .profiled import ProfiledLaw
 FIRINGS = counter("firings", "Strokes so far")
 
 
-@dataclass
-class _Total:
-    sent: float = 0.0
-
-
 class ForceLaw(ProfiledLaw):
     def __init__(self, fields: Pointed | Torque, connections: Connections) -> None:
         super().__init__(fields, connections)
         self._magnitude = fields.magnitude
-        self._total = _Total()
-        self.saved.append(self._total)
         self._firings = self.add_outputs(FIRINGS) if fields.kind == "impulse" else None
         if self._firings:
             self.event_kinds += ["stroke"]
 
     def begin(self, epoch: float) -> None:
         super().begin(epoch)
-        self._total.sent = 0.0
+        self.state.sent = 0.0
         self.demands.write(sent=0, sentTime=0)
 
     def play(self, start: float, end: float) -> None:
         size = self._magnitude * self.commanded.level
         if not self._firings:
-            self._total.sent += size * self.player.integral(start, end)
+            self.state.sent += size * self.player.integral(start, end)
             return
         count, time = self.player.firings(start, end)
-        self._total.sent += size * count
+        self.state.sent += size * count
         for _ in range(count):
             self.state.firings += 1
             self.emit("stroke", time, self.state.firings)
@@ -47,6 +39,6 @@ class ForceLaw(ProfiledLaw):
 
     def end_step(self, time: float, step: float, upcoming: Sequence[tuple[float, Command]]) -> None:
         super().end_step(time, step, upcoming)
-        self.demands.write(sent=self._total.sent, sentTime=time - self.state.epoch)
+        self.demands.write(sent=self.state.sent, sentTime=time - self.state.epoch)
         if self._firings:
             self._firings.write(firings=self.state.firings)

@@ -33,42 +33,41 @@ class _MotorState:
     share: float | None = None
 
 
-class MotorControl:
+class StallingLaw(ActuatorLaw):
     """The demands and the stall detection that motors and jammable spins share."""
 
-    def __init__(self, law: ActuatorLaw, fields: Motor | Spin) -> None:
-        self._law = law
+    def __init__(self, fields: Motor | Spin, connections: Connections) -> None:
+        super().__init__(fields, connections)
+        self._speed = fields.speed
         self._max_torque, self._stall_time = fields.max_torque, fields.stall_time
-        self._state = _MotorState()
-        self._line = StepLine()
-        law.saved += [self._state, self._line]
-        self._readouts = law.add_outputs(
+        self._motor, self._turns = _MotorState(), StepLine()
+        self.saved += [self._motor, self._turns]
+        self._stalled = self.add_outputs(
             flag("stalled", "Whether it has stalled and not recovered")
         )
-        law.event_kinds += ["stall", "overload"]
+        self.event_kinds += ["stall", "overload"]
 
     def begin_step(self, time: float, step: float) -> None:
-        law, state = self._law, self._state
+        super().begin_step(time, step)
+        state = self._motor
         state.engaged_time = state.asked_angle = 0.0
-        self._line.follow(law.feedback, time, step, time - law.state.epoch)
-        if bool(law.feedback["limited"]) != state.is_overloaded:
+        self._turns.follow(self.feedback, time, step, time - self.state.epoch)
+        if bool(self.feedback["limited"]) != state.is_overloaded:
             state.is_overloaded = not state.is_overloaded
-            law.emit("overload", time, state.is_overloaded)
+            self.emit("overload", time, state.is_overloaded)
 
-    def restart(self) -> None:
+    def restart(self, time: float) -> None:
         """A motor that is restarted while still jammed stalls again, so that a trip still works."""
-        self._state.has_stalled, self._state.held_since, self._state.share = False, None, None
-
-    def turns(self, time: float) -> float:
-        return self._line(time)
+        super().restart(time)
+        self._motor.has_stalled, self._motor.held_since, self._motor.share = False, None, None
 
     def check_stall(self, time: float, asked_speed: float) -> None:
-        state, feedback = self._state, self._law.feedback
+        state, feedback = self._motor, self.feedback
         if not asked_speed:
             state.held_since = state.share = None
             return
         share = feedback["speed"] / asked_speed
-        seen_at = min(feedback["time"] + self._law.state.epoch, time)
+        seen_at = min(feedback["time"] + self.state.epoch, time)
 
         def passed(threshold: float) -> float:
             """When it crossed the threshold, interpolated between the last check and this one."""
@@ -83,70 +82,54 @@ class MotorControl:
             state.held_since = passed(_HELD_BELOW)
         if state.is_stalled and share > _FREE_ABOVE:
             state.is_stalled = state.has_stalled = False
-            self._law.emit("stall", passed(_FREE_ABOVE), 0.0)
+            self.emit("stall", passed(_FREE_ABOVE), 0.0)
         state.looked_at, state.share = seen_at, share
 
+    def _stall_due(self) -> float:
+        since = self._motor.held_since
+        return math.inf if since is None or self._motor.has_stalled else since + self._stall_time
+
     def next_change(self) -> float:
-        since = self._state.held_since
-        return math.inf if since is None or self._state.has_stalled else since + self._stall_time
+        return min(super().next_change(), self._stall_due())
 
     def add_demand(self, duration: float, asked_angle: float) -> None:
-        self._state.engaged_time += duration
-        self._state.asked_angle += asked_angle
+        self._motor.engaged_time += duration
+        self._motor.asked_angle += asked_angle
 
-    def raise_due_stall(self, time: float) -> None:
-        if (due := self.next_change()) <= time + TOLERANCE:
-            self._state.is_stalled = self._state.has_stalled = True
-            self._law.emit("stall", due, 1.0)
+    def advance(self, start: float, end: float) -> None:
+        super().advance(start, end)
+        if (due := self._stall_due()) <= end + TOLERANCE:
+            self._motor.is_stalled = self._motor.has_stalled = True
+            self.emit("stall", due, 1.0)
 
-    def end_step(self, step: float) -> None:
-        state = self._state
+    def end_step(self, time: float, step: float, upcoming: Sequence[tuple[float, Command]]) -> None:
+        super().end_step(time, step, upcoming)
+        state = self._motor
         # If it was engaged for only a share of the step, its torque limit is scaled by that share.
         share = state.engaged_time / step
         share = round(share) if abs(share - round(share)) < 1e-9 else share
         limit = UNLIMITED * bool(share) if self._max_torque is None else self._max_torque * share
         target = state.asked_angle / state.engaged_time if share else 0.0
-        self._law.demands.write(target=target, limit=limit)
-        self._readouts.write(stalled=state.is_stalled)
+        self.demands.write(target=target, limit=limit)
+        self._stalled.write(stalled=state.is_stalled)
 
 
-class MotorLaw(ProfiledLaw):
+class MotorLaw(StallingLaw, ProfiledLaw):
     """While it is on, it holds  speed × command × profile,  even where that is 0."""
-
-    def __init__(self, fields: Motor, connections: Connections) -> None:
-        super().__init__(fields, connections)
-        self._speed = fields.speed
-        self._control = MotorControl(self, fields)
-
-    def begin_step(self, time: float, step: float) -> None:
-        super().begin_step(time, step)
-        self._control.begin_step(time, step)
-
-    def restart(self, time: float) -> None:
-        super().restart(time)
-        self._control.restart()
 
     def update(self, time: float) -> None:
         super().update(time)
-        self._control.check_stall(time, self._speed * self.commanded.level * self.value(time))
-
-    def next_change(self) -> float:
-        return min(super().next_change(), self._control.next_change())
+        self.check_stall(time, self._speed * self.commanded.level * self.value(time))
 
     def advance(self, start: float, end: float) -> None:
         if self.commanded.is_engaged and not self.state.is_active:
-            self._control.add_demand(end - start, 0.0)
+            self.add_demand(end - start, 0.0)
         super().advance(start, end)
-        self._control.raise_due_stall(end)
 
     def play(self, start: float, end: float) -> None:
         turned = self._speed * self.commanded.level * self.player.integral(start, end)
-        self._control.add_demand(end - start, turned)
-
-    def end_step(self, time: float, step: float, upcoming: Sequence[tuple[float, Command]]) -> None:
-        super().end_step(time, step, upcoming)
-        self._control.end_step(step)
+        self.add_demand(end - start, turned)
 
     def cycles(self, time: float) -> float:
         has_cycle = self.player.span < math.inf
-        return super().cycles(time) if has_cycle else self._control.turns(time)
+        return super().cycles(time) if has_cycle else self._turns(time)

@@ -8,7 +8,7 @@ from ..._common.variable_list import output
 from ..model.actuators import Spin
 from ..model.command_state import Command
 from .base import ActuatorLaw, Connections
-from .motors import MotorControl
+from .motors import StallingLaw
 
 
 @dataclass
@@ -65,19 +65,12 @@ class _SpinLaw(ActuatorLaw):
         return self._ramp.at(time)[0]
 
 
-@dataclass
-class _Origin:
-    turned: float = 0.0
-
-
 class ClockSpinLaw(_SpinLaw):
     """angle = initial angle + speed × the ramp's integral, on the shared clock"""
 
     def __init__(self, fields: Spin, connections: Connections) -> None:
         super().__init__(fields, connections)
         self._initial_angle = fields.initial_angle or 0.0
-        self._start = _Origin()
-        self.saved.append(self._start)
         self._motion = self.add_outputs(
             output("speed", "rad/s", "Speed on the clock"),
             output("angle", "rad", "Angle on the clock, unwrapped"),
@@ -85,9 +78,9 @@ class ClockSpinLaw(_SpinLaw):
 
     def begin(self, epoch: float) -> None:
         super().begin(epoch)
-        self._start.turned = self._speed * self._ramp.at(epoch)[1]
+        self.state.turned_before = self._speed * self._ramp.at(epoch)[1]
         self.demands.write(connected=True, turned=0, turnedTime=0)
-        self._motion.write(angle=self._initial_angle + self._start.turned)
+        self._motion.write(angle=self._initial_angle + self.state.turned_before)
 
     def end_step(self, time: float, step: float, upcoming: Sequence[tuple[float, Command]]) -> None:
         super().end_step(time, step, upcoming)
@@ -102,7 +95,7 @@ class ClockSpinLaw(_SpinLaw):
         if upcoming or share != ramp.goal:
             share = (ramp.at(time + step)[1] - integral) / step
         self.demands.write(
-            turned=turned - self._start.turned,
+            turned=turned - self.state.turned_before,
             turnedTime=time - self.state.epoch,
             rate=self._speed * share,
         )
@@ -114,40 +107,22 @@ class ClockSpinLaw(_SpinLaw):
         return self._motion[name] if name in self._motion else super().readout(name)
 
 
-class JammableSpinLaw(_SpinLaw):
+class JammableSpinLaw(StallingLaw, _SpinLaw):
     """A spin with a motor. Switched off, it brakes along its ramp and then coasts."""
-
-    def __init__(self, fields: Spin, connections: Connections) -> None:
-        super().__init__(fields, connections)
-        self._control = MotorControl(self, fields)
-
-    def begin_step(self, time: float, step: float) -> None:
-        self._control.begin_step(time, step)
-
-    def restart(self, time: float) -> None:
-        self._control.restart()
 
     def update(self, time: float) -> None:
         super().update(time)
-        self._control.check_stall(time, self._speed * self.value(time))
-
-    def next_change(self) -> float:
-        return self._control.next_change()
+        self.check_stall(time, self._speed * self.value(time))
 
     def advance(self, start: float, end: float) -> None:
         share, before = self._ramp.at(start)
-        duration = (
-            end - start if self.commanded.on else min(end - start, abs(share) * self._ramp.down)
-        )
+        driven = math.inf if self.commanded.on else abs(share) * self._ramp.down
+        duration = min(end - start, driven)
         # The difference of two large integrals would lose the steady speed's last digits.
         is_steady = share == self._ramp.goal
         turned = share * duration if is_steady else self._ramp.at(end)[1] - before
-        self._control.add_demand(duration, self._speed * turned)
-        self._control.raise_due_stall(end)
-
-    def end_step(self, time: float, step: float, upcoming: Sequence[tuple[float, Command]]) -> None:
-        super().end_step(time, step, upcoming)
-        self._control.end_step(step)
+        self.add_demand(duration, self._speed * turned)
+        super().advance(start, end)
 
     def cycles(self, time: float) -> float:
-        return self._control.turns(time)
+        return self._turns(time)

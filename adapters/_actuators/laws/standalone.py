@@ -72,25 +72,19 @@ class HostDrive:
         motion = [live("nodeSpeed", "m/s" if is_linear else "rad/s", "Speed of what it acts on")]
         if not is_linear:
             motion.append(live("nodeAngle", "rad", "Angle of what it acts on"))
-        # A spin on the clock gives its motion, and takes none.
-        self._is_idle = self._fields.law == "turn"
-        self.inputs = SignalGroup(variables, "", law.name, [] if self._is_idle else motion)
-        readouts = (
+        self.inputs = SignalGroup(variables, "", law.name, motion)
+        self._readouts = law.add_outputs(
             output(self._effort, unit, f"Mean {self._effort} over the last step"),
             output("power", "W", "Mean power over the last step"),
             output("work", "J", "Work done so far"),
         )
-        self._readouts = law.add_outputs(*() if self._is_idle else readouts)
 
     def begin_step(self, elapsed: float) -> None:
-        if "nodeSpeed" in self.inputs:
-            self._law.feedback.write(speed=self.inputs["nodeSpeed"], time=elapsed)
+        self._law.feedback.write(speed=self.inputs["nodeSpeed"], time=elapsed)
         if "nodeAngle" in self.inputs:
             self._law.feedback.write(angle=self.inputs["nodeAngle"])
 
     def end_step(self, step: float) -> None:
-        if self._is_idle:
-            return
         state, fields, feedback = self._state, self._fields, self._law.feedback
         speed = feedback["speed"]
         gained = 0.0 if state.speed is None else speed - state.speed

@@ -40,7 +40,7 @@ class Actuator(Element):
     @property
     def law(self) -> str:
         """What its drive does: "push", "motor", "turn" or "blade"."""
-        return "push"
+        return self.kind if self.kind in ("motor", "blade") else "push"
 
     @property
     def verbs(self) -> tuple[str, ...]:
@@ -158,10 +158,6 @@ class Motor(Profiled):
     stall_time: _StallTime = 0.5
     inertia: _HostInertia | None = None
 
-    @property
-    def law(self) -> str:
-        return "motor"
-
 
 class Spin(Actuator):
     kind: Literal["spin"] = "spin"
@@ -230,10 +226,6 @@ class Blade(Actuator):
         float, Number("Drag coefficient of the blade, face on", minimum=0)
     ] = 1.2
 
-    @property
-    def law(self) -> str:
-        return "blade"
-
     def conflicts(self) -> Iterator[str]:
         yield from degrees_for_radians("oar: arc", self.oar.arc)
         if self.oar.drive >= 1:
@@ -247,22 +239,18 @@ class Medium(Element):
     density: Annotated[float, Number("Its density", "kg/m3", minimum=0)]
     flow: Annotated[Sequence[float], Vector("Its velocity, in the world's axes", "m/s")] = (0, 0, 0)
 
+    @classmethod
+    def label(cls, name: object) -> str:
+        return f"the {cls.__name__.lower()}"
+
 
 class Air(Medium):
     density: Annotated[float, Number("Its density", "kg/m3", minimum=0)] = 1.2
-
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "the air"
 
 
 class Water(Medium):
     density: Annotated[float, Number("Its density", "kg/m3", minimum=0)] = 1000.0
     level: Annotated[float, Number("Height of its surface", "m")] = 0.0
-
-    @classmethod
-    def label(cls, name: object) -> str:
-        return "the water"
 
 
 KINDS: dict[str, type[Actuator]] = {

@@ -154,11 +154,11 @@ class _Pulse(Profile):
         width = self.width or period * _PULSE_DUTY
         if width > period:
             raise ValueError(f"width = {width:g}: give at most the period, {period:g}")
+        pulses = Wave(period, width / period, 0.0, "square")
         if self.count is None:
-            return Wave(period, width / period, 0.0, "square")
+            return pulses
         if in_cycles:
             raise ValueError("with `over` a profile repeats for ever; leave out `count`")
-        pulses = Wave(period, width / period, 0.0, "square")
         return Window(pulses, length=(self.count - 1) * period + width)
 
 

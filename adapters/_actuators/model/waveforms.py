@@ -155,9 +155,8 @@ class Window(Waveform):
     def edges(self, x: float) -> int:
         if x <= self._start:
             return 0
-        return (
-            self._inner.edges(min(x - self._start, self._length - TOLERANCE)) - self._edges_before
-        )
+        within = min(x - self._start, self._length - TOLERANCE)
+        return self._inner.edges(within) - self._edges_before
 
     def cycles(self, x: float) -> float:
         if self._inner.span == math.inf:

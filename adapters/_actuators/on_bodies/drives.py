@@ -1,7 +1,8 @@
 """The drives that apply actuators' laws to bodies, and account for their impulse and work."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from shaftnet.core._base.errors import ModelError, SimulationError
 from shaftnet.core._base.variable import Variable
@@ -32,16 +33,12 @@ from ..model.units import Aim
 from ..model.waveforms import TOLERANCE
 
 
-class FixedDirection:
-    """A direction that is fixed in a body, in a marker or in the world."""
+class Site(NamedTuple):
+    """Where a drive is built: its world and variables, and the body or marker that it is on."""
 
-    def __init__(self, world: JointedStepper, aim: Aim, node: str) -> None:
-        frame = world.frame("frame", node if aim.frame == "body" else aim.frame)
-        self._world, self._body = world, frame.body
-        self._vector = to_world(frame.rotation, aim.vector)
-
-    def __call__(self) -> Triple:
-        return to_world(self._world.poses[self._body].rotation, self._vector)
+    world: JointedStepper
+    variables: VariableList
+    node: str
 
 
 def _summed(total: float, more: float) -> tuple[float, float]:
@@ -56,9 +53,15 @@ class SpinTracker(StepHooks):
     saved = ("_time", "_angle", "_work", "_received", "_received_time", "_time_err", "_angle_err")
     _time = _angle = _work = _received = _received_time = _time_err = _angle_err = 0.0
 
-    def __init__(self, world: JointedStepper, node: str, axis: Aim | None) -> None:
-        self.world, self.body = world, world.frame("node", node).body
-        self.fixed_direction = FixedDirection(world, axis or Aim("body", (1.0, 0.0, 0.0)), node)
+    def __init__(self, site: Site, axis: Aim | None) -> None:
+        self.world, self.body = site.world, site.world.frame("node", site.node).body
+        aim = axis or Aim("body", (1.0, 0.0, 0.0))
+        frame = site.world.frame("frame", site.node if aim.frame == "body" else aim.frame)
+        self._carrier, self._carried_axis = frame.body, to_world(frame.rotation, aim.vector)
+
+    def fixed_direction(self) -> Triple:
+        """Its axis in the world. It is fixed in a body, in a marker or in the world itself."""
+        return to_world(self.world.poses[self._carrier].rotation, self._carried_axis)
 
     @property
     def spin(self) -> float:
@@ -73,17 +76,15 @@ class SpinTracker(StepHooks):
 
 
 class AngleSensor(SpinTracker):
-    def __init__(
-        self, world: JointedStepper, variables: VariableList, name: str, node: str, axis: Aim
-    ) -> None:
-        super().__init__(world, node, axis)
-        self._outputs = sending(variables, name + GAUGE, motion())
+    def __init__(self, site: Site, name: str, axis: Aim) -> None:
+        super().__init__(site, axis)
+        self._outputs = sending(site.variables, name + GAUGE, motion())
 
     def end_step(self, step: float) -> None:
         self._outputs.write(speed=self.spin, angle=self._angle, time=self._time)
 
 
-def _arrow(effort: str, unit: str) -> list[Variable]:
+def _effort_outputs(effort: str, unit: str) -> list[Variable]:
     return [
         output(effort, unit, f"Mean {effort} over the last step"),
         *(output(f"{effort}{a}", unit, f"Mean along the world's {a.lower()}") for a in "XYZ"),
@@ -94,21 +95,15 @@ def _arrow(effort: str, unit: str) -> list[Variable]:
 class BodyDrive(SpinTracker):
     """A drive along one direction. `apply_forces` sets `effort` if it is known, or else `row`."""
 
-    def __init__(
-        self,
-        world: JointedStepper,
-        variables: VariableList,
-        fields: Actuator,
-        node: str,
-        aim: Aim | None,
-    ) -> None:
-        super().__init__(world, node, aim)
+    def __init__(self, site: Site, fields: Actuator, aim: Aim | None) -> None:
+        super().__init__(site, aim)
+        world, variables, node = site
         if world.is_static(self.body):
             raise ModelError(f"node = {node!r}: is static, so nothing moves it; remove `static`")
         self._label, self._is_linear = fields.label(fields.name), fields.is_linear
         self._effort_name, unit = ("force", "N") if fields.is_linear else ("torque", "N.m")
         self.demands = receiving(variables, fields.name + DRIVE, demands(fields, on_body=True))
-        shown = [*feedback(fields), *_arrow(self._effort_name, unit)]
+        shown = [*feedback(fields), *_effort_outputs(self._effort_name, unit)]
         self.outputs = sending(variables, fields.name + DRIVE, shown)
         # In the body's frame.
         self.at: Sequence[float] = ZERO
@@ -172,7 +167,8 @@ class BodyDrive(SpinTracker):
         self.outputs.write(**values)
 
 
-def _needed(aim: Aim | None, key: str) -> Aim:
+def _needed(fields: Actuator, key: str) -> Aim:
+    aim: Aim | None = getattr(fields, key)
     if aim is None:
         raise ModelError(f"`{key}` is missing, and a body needs it; add it, such as [0, 0, 1]")
     return aim
@@ -182,19 +178,9 @@ class PushDrive(BodyDrive):
     """An impulse that is sent but not yet applied acts as a constant force over the time that it
     covers. That of an impulse actuator acts in the one sub-step in which it is fired."""
 
-    def __init__(
-        self, world: JointedStepper, variables: VariableList, fields: Pointed | Torque, node: str
-    ) -> None:
-        is_pointed = isinstance(fields, Pointed)
-        is_angular = not is_pointed or (
-            fields.kind == "impulse" and fields.axis and not fields.is_linear
-        )
-        aim = (
-            _needed(fields.axis, "axis")
-            if is_angular
-            else _needed(getattr(fields, "dir", None), "dir")
-        )
-        super().__init__(world, variables, fields, node, aim)
+    def __init__(self, site: Site, fields: Pointed | Torque) -> None:
+        is_angular = isinstance(fields, Torque) or (fields.axis and not fields.is_linear)
+        super().__init__(site, fields, _needed(fields, "axis" if is_angular else "dir"))
         if isinstance(fields, Pointed):
             self.at = self._point(fields)
         self._steady = 0.0
@@ -236,10 +222,8 @@ class PushDrive(BodyDrive):
 class MotorDrive(BodyDrive):
     max_rows = 1
 
-    def __init__(
-        self, world: JointedStepper, variables: VariableList, fields: Motor | Spin, node: str
-    ) -> None:
-        super().__init__(world, variables, fields, node, _needed(fields.axis, "axis"))
+    def __init__(self, site: Site, fields: Motor | Spin) -> None:
+        super().__init__(site, fields, _needed(fields, "axis"))
         self._gain = fields.gain or math.inf
 
     def apply_forces(self, h: float) -> None:
@@ -258,27 +242,17 @@ class TurnDrive(BodyDrive):
     """Prescribes the angle at the end of each sub-step. It also holds a body that has no joint in
     its other five degrees of freedom, as a bearing would."""
 
-    def __init__(
-        self,
-        world: JointedStepper,
-        variables: VariableList,
-        fields: Spin,
-        node: str,
-        is_jointed: bool,
-    ) -> None:
-        super().__init__(world, variables, fields, node, _needed(fields.axis, "axis"))
-        self.max_rows = 1 if is_jointed else 6
-        pose, self._axis = world.poses[self.body], self.fixed_direction()
+    def __init__(self, site: Site, fields: Spin, jointed_bodies: Collection[int]) -> None:
+        super().__init__(site, fields, _needed(fields, "axis"))
+        self.max_rows = 1 if self.body in jointed_bodies else 6
+        pose, self._axis = self.world.poses[self.body], self.fixed_direction()
         self._centre, self._own_axis = pose.position, to_body(pose.rotation, self._axis)
         self._across = [to_world(align_x(self._axis), way) for way in IDENTITY[1:]]
 
     def apply_forces(self, h: float) -> None:
         world, demands, speed = self.world, self.demands, self.spin
         if demands["connected"]:
-            ahead, owed = (
-                demands["turnedTime"] - self._time,
-                demands["turned"] - self._angle,
-            )
+            ahead, owed = demands["turnedTime"] - self._time, demands["turned"] - self._angle
             speed = owed / ahead if ahead > h else (owed + demands["rate"] * (h - ahead)) / h
         self.row = world.add_row(ConstraintRow(self.jacobian(), speed))
         if self.max_rows > 1:
@@ -293,15 +267,8 @@ class TurnDrive(BodyDrive):
 class BladeDrive(BodyDrive):
     max_rows = 1
 
-    def __init__(
-        self,
-        world: JointedStepper,
-        variables: VariableList,
-        fields: Blade,
-        node: str,
-        media: tuple[Water | None, Air],
-    ) -> None:
-        super().__init__(world, variables, fields, node, None)
+    def __init__(self, site: Site, fields: Blade, media: tuple[Water | None, Air]) -> None:
+        super().__init__(site, fields, None)
         self._blade, self._media = fields, media
 
     def _strokes(self, time: float) -> float:

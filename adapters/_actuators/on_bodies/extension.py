@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from shaftnet.core._base.errors import ModelError
+from shaftnet.core._declaration.checker import Checker
 
 from ..._bodies.extension import Extension
 from ..._bodies.mujoco.jointed_stepper import JointedStepper
 from ..._common.variable_list import VariableList
 from ..model.actuators import Actuator, Blade, Motor, Pointed, Profiled, Spin, Torque
 from ..model.check import ActuatorModel, check_actuators
-from .drives import AngleSensor, BladeDrive, MotorDrive, PushDrive, SpinTracker, TurnDrive
+from .drives import AngleSensor, BladeDrive, MotorDrive, PushDrive, Site, SpinTracker, TurnDrive
 
 BODY_DRIVES = "drives"
 
@@ -24,40 +25,30 @@ class BodyDrives(Extension):
     def __init__(
         self, data: Mapping[str, Any], world: JointedStepper, variables: VariableList
     ) -> None:
-        self.world = world
         given, model = data[BODY_DRIVES], check_actuators(data[BODY_DRIVES])
         ends = (joint.get(end) for joint in data.get("joints", ()) for end in ("body", "connected"))
         self._jointed = {world.frames[end].body for end in ends if end in world.frames}
         drives: list[SpinTracker] = []
-        problems: list[str] = []
+        checker = Checker()
         for name, actuator in model.actuators.items():
-            try:
+            with checker.collecting(actuator.label(name)):
                 if node := given["nodes"].get(name):
-                    drives.append(self._drive(variables, actuator, node, model))
+                    drives.append(self._drive(Site(world, variables, node), actuator, model))
                 if (node := given["watched"].get(name)) and isinstance(actuator, Profiled):
                     if not (axis := (actuator.over and actuator.over.axis) or actuator.axis):
                         raise ModelError(
                             f"over: {node!r} is a body; add the `axis` that it turns about"
                         )
-                    drives.append(AngleSensor(world, variables, name, node, axis))
-            except ModelError as error:
-                problems += error.within(actuator.label(name)).problems
-        if problems:
-            raise ModelError(*problems)
+                    drives.append(AngleSensor(Site(world, variables, node), name, axis))
+        checker.finish()
         self.parts = drives
-        self.max_rows = sum(drive.max_rows for drive in drives)
 
-    def _drive(
-        self, variables: VariableList, actuator: Actuator, node: str, model: ActuatorModel
-    ) -> SpinTracker:
-        world = self.world
+    def _drive(self, site: Site, actuator: Actuator, model: ActuatorModel) -> SpinTracker:
         if isinstance(actuator, Blade):
-            return BladeDrive(world, variables, actuator, node, (model.water, model.air))
+            return BladeDrive(site, actuator, (model.water, model.air))
         if isinstance(actuator, Spin) and actuator.law == "turn":
-            return TurnDrive(
-                world, variables, actuator, node, world.frame("node", node).body in self._jointed
-            )
+            return TurnDrive(site, actuator, self._jointed)
         if isinstance(actuator, Motor | Spin):
-            return MotorDrive(world, variables, actuator, node)
+            return MotorDrive(site, actuator)
         assert isinstance(actuator, Pointed | Torque)
-        return PushDrive(world, variables, actuator, node)
+        return PushDrive(site, actuator)

@@ -15,7 +15,7 @@ from shaftnet.core._base.errors import ModelError
 
 from ..._common.geometry import Triple, cross, minus, plus, to_body
 from ..constraints import RIGID, ConstraintRow, JacobianRow
-from ..extension import Extension
+from ..extension import Extension, StepHooks
 from ..initial_pose import InitialPose
 from ..model import BodyModel
 from ..motion import Motion, MotionSlices
@@ -43,7 +43,8 @@ class JointedStepper(FreeStepper, Kinematics):
     def __init__(self, model: BodyModel, initial_poses: Sequence[InitialPose]) -> None:
         super().__init__(model, initial_poses)
         self._number_bodies(model, initial_poses)
-        self.extensions: list[Extension] = []
+        # The extensions and their parts, in the order of their calls.
+        self.hooks: list[StepHooks] = []
         # An extension may replace it in `begin_step` and in `rejects_substep`.
         self.topology = Topology()
         self.time = 0.0
@@ -51,7 +52,7 @@ class JointedStepper(FreeStepper, Kinematics):
         self._body_at = {a.pose.start: body for body, a in enumerate(self.slices, start=1)}
 
     def find(self, kind: type[_Found]) -> _Found | None:
-        return next((each for each in self.extensions if isinstance(each, kind)), None)
+        return next((each for each in self.hooks if isinstance(each, kind)), None)
 
     # For an extension's `apply_forces`.
 
@@ -60,14 +61,10 @@ class JointedStepper(FreeStepper, Kinematics):
             self._wrenches[body] += np.multiply(wrench, force)
 
     def add_row(self, row: ConstraintRow) -> ConstraintRow:
-        self._added.append(row)
+        self.added_rows.append(row)
         return row
 
     # For its other hooks. Forces and accelerations are those of the last solve.
-
-    @property
-    def solved_rows(self) -> Sequence[ConstraintRow]:
-        return self._added
 
     def accelerations_of(self, jacobians: Sequence[JacobianRow]) -> Array:
         """J q̈ for each row, from all forces. The term J̇ q̇ is left out."""
@@ -139,13 +136,13 @@ class JointedStepper(FreeStepper, Kinematics):
     def assemble(self) -> None:
         self._body_wrenches = np.zeros((len(self.names), 6))
         self._build()
-        for extension in self.extensions:
-            extension.after_assembly()
+        for each in self.hooks:
+            each.after_assembly()
         # Room for any later topology: a body that leaves its tree gains at most 7 positions, and 6
         # numbers in each of 3 other arrays.
         self._state_size = len(super().state()) + 25 * len(self.names)
         self._collect_forces(self.max_sub_step)
-        locks = self._matrix([row.jacobian for row in self._added if row.is_lock])
+        locks = self._matrix([row.jacobian for row in self.added_rows if row.is_lock])
         self._velocities[:] = starting_speeds(
             self._mujoco, self._model, self._initial_poses, self.poses, self._to_twists, locks
         )
@@ -165,7 +162,7 @@ class JointedStepper(FreeStepper, Kinematics):
         for first, second in sorted(map(sorted, topology.excluded_pairs)):
             spec.add_exclude(bodyname1=first, bodyname2=second)
         describe_soft(mujoco, spec, self.body_model.bodies, topology.excluded_pairs)
-        placeholders = sum(extension.max_rows for extension in self.extensions)
+        placeholders = sum(each.max_rows for each in self.hooks)
         add_placeholders(mujoco, spec, placeholders)
         self._compile(spec)
         self._offset_penetration()
@@ -173,9 +170,7 @@ class JointedStepper(FreeStepper, Kinematics):
         self._bind_bodies()
 
         model = self._model
-        self._rows = SolverRows(
-            mujoco, model, self._data, placeholders, np.array(self.inverse_masses)
-        )
+        self._rows = SolverRows(mujoco, model, self._data, placeholders, self.inverse_masses)
         self._rigid = np.array([n for n in range(len(self.names)) if not self.is_soft(n)])
         self._rigid_ids, self._root_ids = self._ids[self._rigid], model.body_rootid[self._ids]
         roots = [model.body(branch.child).rootid[0] for branch in topology.branches]
@@ -239,7 +234,7 @@ class JointedStepper(FreeStepper, Kinematics):
                 self._substep(h / 2, halvings - 1)
                 self._substep(h / 2, halvings - 1)
                 return
-            if not any(extension.rejects_substep(h) for extension in self.extensions):
+            if not any(each.rejects_substep(h) for each in self.hooks):
                 break
         self._control.accept(coriolis + workless, kinetic, h)
         # With the discrete integrator, the acceleration is the mean over the sub-step.
@@ -251,20 +246,20 @@ class JointedStepper(FreeStepper, Kinematics):
         self._check_health()
         self.time += h
         self._locate()
-        for extension in self.extensions:
-            extension.after_substep(h)
+        for each in self.hooks:
+            each.after_substep(h)
 
     def _collect_forces(self, h: float) -> None:
         self._wrenches = self._body_wrenches.copy()
-        self._added: list[ConstraintRow] = []
-        for extension in self.extensions:
-            extension.apply_forces(h)
+        self.added_rows: list[ConstraintRow] = []
+        for each in self.hooks:
+            each.apply_forces(h)
 
     def _solve(self, h: float) -> None:
         mujoco, model, data, rows = self._mujoco, self._model, self._data, self._rows
         data.xfrc_applied[self._rigid_ids] = 0
         self._applied[:] = self._wrenches.ravel() @ self._to_twists
-        rows.lay_out(self._added, self._to_twists)
+        rows.lay_out(self.added_rows, self._to_twists)
         # Only `mj_forward` prepares contacts for this integrator, so run it with no iterations.
         self._options.timestep, self._options.iterations = h, 0
         mujoco.mj_forward(model, data)
@@ -290,7 +285,7 @@ class JointedStepper(FreeStepper, Kinematics):
         momenta = np.empty_like(after)
         self._mujoco.mj_mulM(self._model, self._data, momenta, self._velocities)
         kinetic = float(momenta @ self._velocities) / 2
-        locks = (row for row in self._added if row.is_lock and not row.at_any_spin)
+        locks = (row for row in self.added_rows if row.is_lock and not row.at_any_spin)
         locked = {body for row in locks for body, _ in row.jacobian}
         turn = turns[list(locked)].max(initial=0.0)
         return self._coriolis.spurious_energy(after), self._rows.spurious_work(h), kinetic, turn

@@ -40,10 +40,8 @@ class Kinematics:
 
     def _number_bodies(self, model: BodyModel, initial_poses: Sequence[InitialPose]) -> None:
         self.names = [WORLD, *(initial.body.name for initial in initial_poses)]
-        self.poses = [
-            ORIGIN,
-            *(Pose(s.position, rotation_of(s.orientation)) for s in initial_poses),
-        ]
+        self.poses = [ORIGIN]
+        self.poses += (Pose(each.position, rotation_of(each.orientation)) for each in initial_poses)
         # The velocity of each centre, then the spin.
         self.twists: list[list[float]] = []
         self._particle_sets = {
@@ -77,9 +75,8 @@ class Kinematics:
         """Numbers some particles of a soft body as a body of their own. Only before assembly."""
         fields = self.body_model.bodies[body - 1]
         assert fields.soft
-        self._particle_sets[len(self.names)] = particle_set = ParticleSet(
-            fields, fields.soft, particles
-        )
+        particle_set = ParticleSet(fields, fields.soft, particles)
+        self._particle_sets[len(self.names)] = particle_set
         self.names.append(self.names[body])
         whole = self.poses[body]
         self.poses.append(Pose(whole.point(particle_set.centre.tolist()), whole.rotation))
@@ -161,9 +158,8 @@ class Kinematics:
         for linear, angular, body_id in self._moving:
             mujoco.mj_jacBodyCom(model, data, linear, angular, body_id)
         for body, particle_set in self._particle_sets.items():
-            self._body_jacobians[body] = particle_set.jacobian(
-                data.xpos, np.array(self.poses[body].rotation)
-            )
+            rotation = np.array(self.poses[body].rotation)
+            self._body_jacobians[body] = particle_set.jacobian(data.xpos, rotation)
         self.twists = (self._body_jacobians @ data.qvel).tolist()
         self._predicted = None
 

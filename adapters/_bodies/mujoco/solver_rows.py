@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from shaftnet.core._base.arrays import Array
 
@@ -37,24 +38,21 @@ class SolverRows:
     """Takes the rows of each sub-step through MuJoCo: `lay_out`, `write`, its solve, `read`."""
 
     def __init__(
-        self, mujoco: Any, model: Any, data: Any, placeholders: int, inverse_masses: Array
+        self, mujoco: Any, model: Any, data: Any, placeholders: int, inverse_masses: ArrayLike
     ) -> None:
         """`inverse_masses` has each body's inverse mass and inverse mean moment."""
         self._mujoco, self._model, self._data = mujoco, model, data
         self._bounded = model.tendon_frictionloss[model.ntendon - placeholders :]
         self._one_sided = model.tendon_limited[model.ntendon - placeholders :]
-        self._weights = np.zeros((len(inverse_masses), 6, 2))
-        self._weights[:, :3, 0], self._weights[:, 3:, 1] = (
-            inverse_masses[:, :1],
-            inverse_masses[:, 1:],
-        )
+        # By body and part of its twist: a column for the inverse mass, and one for the moment's.
+        self._weights = np.asarray(inverse_masses)[:, None] * np.repeat(np.eye(2), 3, axis=0)
         self._rows: list[ConstraintRow] = []
 
     def lay_out(self, rows: Sequence[ConstraintRow], to_twists: Array) -> None:
         """Reserves the rows, before MuJoCo makes its constraints. `to_twists` is the matrix from
         MuJoCo's speeds to the bodies' twists."""
         if len(rows) > len(self._bounded):
-            raise RuntimeError("an extension added more rows than its `most_rows`")
+            raise RuntimeError("an extension added more rows than its `max_rows`")
         two_sided = [row for row in rows if math.isinf(row.low) == math.isinf(row.high)]
         one_sided = [row for row in rows if math.isinf(row.low) != math.isinf(row.high)]
         self._rows, self._split = two_sided + one_sided, len(two_sided)
@@ -113,9 +111,8 @@ class SolverRows:
         """The work of the rows that should do none: h Σ force · mean speed."""
         before = (self.matrix @ self._data.qvel).tolist()
         pairs = zip(self._rows, before, strict=True)
-        return (
-            h / 2 * sum((row.force * (row.end_speed + v) for row, v in pairs if row.workless), 0.0)
-        )
+        powers = (row.force * (row.end_speed + v) for row, v in pairs if row.workless)
+        return h / 2 * sum(powers, 0.0)
 
 
 def inverse_inertia(

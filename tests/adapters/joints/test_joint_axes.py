@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from shaftnet.adapters._common.geometry import ORIGIN, Pose
 from shaftnet.adapters._joints.frames import RelativePose
+from shaftnet.adapters._multibody import Bodies
 from support.adapters import G
 from support.joints import body, joint, machine, off_the_tree, trace
 
@@ -225,3 +226,12 @@ def test_an_anchor_moves_while_running():
     rig = arm("fixed")
     rig["j.localAnchorX"] = -1
     assert rig.run(1)["bodies.bob.x"] == pytest.approx(1, abs=1e-6)
+
+
+def test_an_axis_is_part_of_a_variables_owner():
+    body = {"name": "box", "mass": 1, "size": [1, 1, 1], "position": [0, 0, 2]}
+    joint = {"name": "mount", "kind": "generic", "body": "box", "axisLimits": {"linX": [-1, 1]}}
+    variables = Bodies({"bodies": [body], "joints": [joint]}).variables
+    paths = {variable.name: (variable.owner, variable.field) for variable in variables}
+    assert paths["joints.mount.linX.travel"] == (("mount", "linX"), "travel")
+    assert paths["mount.linX.limitMin"] == (("mount", "linX"), "limitMin")
