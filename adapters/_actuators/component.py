@@ -85,9 +85,9 @@ class Actuators(VariableListComponent):
             name: self._build(variables, each, context) for name, each in model.actuators.items()
         }
         self._laws = {name: law for name, law in all_laws.items() if name not in context.faults}
-        for name, law in self._laws.items():
+        for law in self._laws.values():
             if isinstance(law, ProfiledLaw):
-                self._connect(law, model.actuators[name], all_laws)
+                self._connect(law, all_laws)
         self._sensors.watch(model.zones.values(), context.actors)
         self._bindings = Bindings(variables, model, self._laws, self._sensors, context.actors)
         self._saved = [self._clock, self._commands.state, self._sensors.state]
@@ -137,14 +137,12 @@ class Actuators(VariableListComponent):
             self._hosts.append(host := HostDrive(variables, law, self._model))
             node = host.inputs if measured == actuator.node and "nodeAngle" in host.inputs else None
         if connections.gauge and not is_gauged:
-            self._gauges.append(HostGauge(variables, law, connections.gauge, node))
+            self._gauges.append(HostGauge(variables, name, connections.gauge, node))
         return law
 
-    def _connect(
-        self, law: ProfiledLaw, actuator: Actuator, all_laws: Mapping[str, ActuatorLaw]
-    ) -> None:
+    def _connect(self, law: ProfiledLaw, all_laws: Mapping[str, ActuatorLaw]) -> None:
         """Has a profile run over another actuator's phase or over a sensor, if it says so."""
-        over = actuator.over if isinstance(actuator, Profiled) else None
+        over = law.over
         if over and over.phase:
             law.player.abscissa = all_laws[over.phase].cycles
         elif over and over.sensor:

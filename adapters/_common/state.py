@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-_NUMBER = (float, int, np.generic)
+_NUMBER: tuple[type[Any], ...] = (float, int, np.generic)
 
 
 class Stateful:

@@ -227,9 +227,8 @@ class Joint(StepHooks):
             child, sign = (self.near.body, 1) if is_child else (self.far.body, -1)
             held, turned = world.branch_load(child, near.position)
             force, torque = plus(force, held, sign), plus(torque, turned, sign)
-        far_arm = (
-            minus(far.position, world.poses[self.far.body].position) if self.far.body else ZERO
-        )
+        far_centre = world.poses[self.far.body].position
+        far_arm = minus(far.position, far_centre) if self.far.body else ZERO
         frame = self._reaction_frame(near, far)
         self.gauge.take(Reaction(force, torque, frame, arm if self.near.body else ZERO, far_arm))
 

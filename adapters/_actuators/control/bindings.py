@@ -79,9 +79,8 @@ class _ActiveBinding:
     def animate(self) -> None:
         animate = self.fields.animate
         if self.animation and animate and animate.parameter:
-            self.animation.write(
-                **{animate.parameter: animate.scale * self.law.readout(animate.from_)}
-            )
+            shown = animate.scale * self.law.readout(animate.from_)
+            self.animation.write(**{animate.parameter: shown})
 
     def _set_level(self, level: float, time: float) -> None:
         fields, before, self.state.level = self.fields, self.state.level, level

@@ -92,9 +92,7 @@ class Sensors:
                 is_counter = is_event_counter(name)
                 source, kind = decode_name(name).owner if is_counter else (name, name)
                 for _ in range(rises if is_counter else 1):
-                    self._notify(
-                        ActuatorEvent(source, kind, time, read_value() if read_value else read())
-                    )
+                    self._notify(ActuatorEvent(source, kind, time, (read_value or read)()))
         for body, readers in self._bodies.items():
             place = [read() for read in readers]
             self._follow(body, state.places.get(body, place), place, time)

@@ -121,7 +121,7 @@ class ProfiledLaw(ActuatorLaw):
     def __init__(self, fields: Profiled, connections: Connections) -> None:
         super().__init__(fields, connections)
         self.player = ProfilePlayer(fields)
-        self._over = fields.over
+        self.over = fields.over
         self._line = StepLine()
         self.saved += [self.player.place, self._line]
         if fields.variable in ("angle", "sensor"):
@@ -134,10 +134,10 @@ class ProfiledLaw(ActuatorLaw):
     def begin_step(self, time: float, step: float) -> None:
         if self.sensor:
             self._line.extend(time, step, self.sensor(), self.sensor())
-        elif self.gauge and self._over:
+        elif self.gauge and self.over:
             # What is sent now may be applied later, when the shaft has turned on.
             elapsed = time - self.state.epoch + self.feedback.get("lag")
-            self._line.follow(self.gauge, time, step, elapsed, self._over.turns)
+            self._line.follow(self.gauge, time, step, elapsed, self.over.turns)
 
     def restart(self, time: float) -> None:
         self.player.restart(time)
@@ -147,7 +147,7 @@ class ProfiledLaw(ActuatorLaw):
         return self.player.end if self.commanded.shot is None else self.player.span
 
     def next_change(self) -> float:
-        is_timed = self.state.is_running and not self._over
+        is_timed = self.state.is_running and not self.over
         return self.player.place.origin + self._length() if is_timed else math.inf
 
     def advance(self, start: float, end: float) -> None:
@@ -168,5 +168,5 @@ class ProfiledLaw(ActuatorLaw):
         return self.player.value(time) if self.state.is_running else 0.0
 
     def cycles(self, time: float) -> float:
-        has_place = self.state.is_active or self._over
+        has_place = self.state.is_active or self.over
         return self.player.shape.cycles(self.player.at(time)) if has_place else 0.0

@@ -37,11 +37,7 @@ class HostGauge:
     """Gives the angle that a profile runs over."""
 
     def __init__(
-        self,
-        variables: VariableList,
-        law: ActuatorLaw,
-        gauge: SignalGroup,
-        node: SignalGroup | None,
+        self, variables: VariableList, name: str, gauge: SignalGroup, node: SignalGroup | None
     ) -> None:
         """`node` has the host's signals of the actuator's node, if that is what it follows."""
         self._gauge, self._word = gauge, "node" if node else "over"
@@ -49,7 +45,7 @@ class HostGauge:
             live("overSpeed", "rad/s", "Speed of what its profile runs over"),
             live("overAngle", "rad", "Angle of what its profile runs over"),
         )
-        self._inputs = node or SignalGroup(variables, "", law.name, motion)
+        self._inputs = node or SignalGroup(variables, "", name, motion)
 
     def begin_step(self, elapsed: float) -> None:
         speed, angle = (self._inputs[self._word + signal] for signal in ("Speed", "Angle"))
