@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 _NUMBER: tuple[type[Any], ...] = (float, int, np.generic)
+_BOOL = (bool, np.bool_)
 
 
 class Stateful:
@@ -27,6 +28,8 @@ def _flattened(values: Any) -> list[float]:
     for value in values:
         if isinstance(value, _NUMBER):
             numbers.append(value)
+        elif isinstance(value, np.ndarray):
+            numbers += value.ravel().tolist()
         else:
             numbers += value.save_state() if isinstance(value, Stateful) else _flattened(value)
     return numbers
@@ -35,11 +38,12 @@ def _flattened(values: Any) -> list[float]:
 def _refilled(like: Any, numbers: Iterator[float]) -> Any:
     """A value with the type and shape of `like`. A Stateful is restored in place."""
     if isinstance(like, _NUMBER):
-        return bool(next(numbers)) if isinstance(like, (bool, np.bool_)) else next(numbers)
+        return bool(next(numbers)) if isinstance(like, _BOOL) else next(numbers)
     if isinstance(like, Stateful):
         like.restore_state(numbers)
         return like
     if isinstance(like, np.ndarray):
         return np.fromiter(numbers, float, like.size).reshape(like.shape)
+    items = [next(numbers) if type(item) is float else _refilled(item, numbers) for item in like]
     # A named tuple is built by its `_make`.
-    return getattr(like, "_make", type(like))([_refilled(item, numbers) for item in like])
+    return getattr(like, "_make", type(like))(items)
