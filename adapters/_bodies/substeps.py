@@ -36,9 +36,8 @@ class StepControl:
 
     def is_too_long(self, spurious: float, kinetic: float, locked_turn: float) -> bool:
         """`spurious` is the size of the sub-step's energy error, in J."""
-        return (
-            spurious > _MOST_SPURIOUS * (kinetic + self._least_energy) or locked_turn > _MOST_TURN
-        )
+        allowed = _MOST_SPURIOUS * (kinetic + self._least_energy)
+        return spurious > allowed or locked_turn > _MOST_TURN
 
     def accept(self, spurious: float, kinetic: float, h: float) -> None:
         fading = math.exp(-h / _FADE_TIME)

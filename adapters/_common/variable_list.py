@@ -5,6 +5,7 @@ import math
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from shaftnet.core._base.errors import ModelError, short_repr
 from shaftnet.core._base.variable import Variable, name_path
@@ -100,8 +101,12 @@ class VariableListComponent:
     def save(self) -> bytes:
         return self._fingerprint + array("d", self._values + self._hidden_state()).tobytes()
 
+    @cached_property
+    def _saved_size(self) -> int:
+        return len(self.save())
+
     def restore(self, saved: bytes) -> None:
-        if not saved.startswith(self._fingerprint) or len(saved) != len(self.save()):
+        if not saved.startswith(self._fingerprint) or len(saved) != self._saved_size:
             raise ModelError(
                 "the saved state is cut short or belongs to another model; "
                 "restore one that this model saved"

@@ -33,9 +33,7 @@ _OUTPUTS = (
     output("load", None, "The larger share of breakForce and of breakTorque; 0 with neither"),
 )
 _PEAKS = tuple(
-    replace(
-        output(f"peak{name.title()}", unit, f"Highest {name} since this was read"), is_peak=True
-    )
+    output(f"peak{name.title()}", unit, f"Highest {name} since this was read")
     for name, unit in (("force", "N"), ("torque", "N.m"), ("load", None))
 )
 
@@ -56,7 +54,7 @@ class LoadGauge:
     def __init__(self, variables: VariableList, name: str) -> None:
         self._values, self._was_read = variables.values, variables.was_read
         self._outputs = variables.add("joints", name, _OUTPUTS)
-        self._peaks = variables.add("joints", name, _PEAKS)
+        self._peaks = variables.add("joints", name, (replace(p, is_peak=True) for p in _PEAKS))
         self._was_read.update(dict.fromkeys(range(self._peaks.start, self._peaks.stop), False))
         self.break_force = self.break_torque = 0.0
         self.take(Reaction())

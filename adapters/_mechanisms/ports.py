@@ -125,10 +125,8 @@ class JointPort(MechanismPort):
         return [self._rotor, self._hold, *self.source.port_rows]
 
     def begin_step(self, step: float) -> None:
-        received = self._values[self._totals.start]
-        self._side = self._neighbour.side(
-            OwnState(self.coordinate().rate, received, self._time), step
-        )
+        own = OwnState(self.coordinate().rate, self._values[self._totals.start], self._time)
+        self._side = self._neighbour.side(own, step)
         self._values[self._totals.start] += self._neighbour.written_off
         self._neighbour.end_step()
 
@@ -142,9 +140,8 @@ class JointPort(MechanismPort):
         world.apply_force(coord.jacobian, side.torque)
         # force = inertia (speed − end speed) / h
         if side.inertia * world.free_mobility(coord.jacobian) > LEAST_MOBILITY:
-            self._rotor = world.add_row(
-                ConstraintRow(coord.jacobian, coord.rate, damping=side.inertia / h)
-            )
+            rotor = ConstraintRow(coord.jacobian, coord.rate, damping=side.inertia / h)
+            self._rotor = world.add_row(rotor)
         held, low, high = hold_of(side)
         if low < high:
             self._hold = row = world.add_row(self._speed_hold.row(coord, h, held, 0.0))

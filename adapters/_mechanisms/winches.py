@@ -62,9 +62,8 @@ class Winch(Transmission):
         by_name = joints.by_name if joints else {}
         hinges = {name: joint for name, joint in by_name.items() if joint.fields.kind == "hinge"}
         if fields.drum not in hinges:
-            raise ModelError(
-                f"drum = {fields.drum!r}: no such hinge; {suggest(fields.drum, hinges)}"
-            )
+            hint = suggest(fields.drum, hinges)
+            raise ModelError(f"drum = {fields.drum!r}: no such hinge; {hint}")
         self._drum = hinges[fields.drum]
         self._frames = [rigid_frame(world, "over", name) for name in fields.over]
         self._frames.append(rigid_frame(world, "end", fields.end))

@@ -72,9 +72,8 @@ class _Curve:
 def _weight(b: float, c: float, e: float, shift: float, slip: float) -> float:
     """G = g(slip + Sh)/g(Sh), with g(x) = cos(C atan(Bx − E (Bx − atan Bx))) (4.E51, 4.E59)."""
     here, base = b * (slip + shift), b * shift
-    weight = cos(c * atan(here - e * (here - atan(here)))) / cos(
-        c * atan(base - e * (base - atan(base)))
-    )
+    weight = cos(c * atan(here - e * (here - atan(here))))
+    weight /= cos(c * atan(base - e * (base - atan(base))))
     return weight if weight > _LEAST_WEIGHT else _LEAST_WEIGHT
 
 

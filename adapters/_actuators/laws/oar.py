@@ -47,9 +47,8 @@ def stroke_pose(oar: Oar, strokes: float) -> BladePose:
     tangent = cross(oar.axis, arm)
     feathered = raised * math.pi / 2 * oar.feather
     # It faces the way that it pulls, so that mirrored oars feather alike.
-    face = scaled(
-        tangent, math.cos(feathered) / math.copysign(math.hypot(*tangent), finish - catch)
-    )
+    signed_length = math.copysign(math.hypot(*tangent), finish - catch)
+    face = scaled(tangent, math.cos(feathered) / signed_length)
     return BladePose(
         plus(plus(oar.pivot, arm), oar.axis, oar.lift * raised),
         plus(scaled(tangent, (finish - catch) * swinging), oar.axis, oar.lift * rising),

@@ -284,9 +284,8 @@ class BladeDrive(BodyDrive):
         normal = to_world(pose.rotation, normal)
         jacobian = self.jacobian(normal)
         # force = drag |start flow| (end flow) through the face, which is stable at any size.
-        plate_speed = dot(
-            normal, plus(flow, to_world(pose.rotation, velocity), -self.demands["rate"])
-        )
+        blade_velocity = to_world(pose.rotation, velocity)
+        plate_speed = dot(normal, plus(flow, blade_velocity, -self.demands["rate"]))
         if damping := drag * share * abs(plate_speed - self.world.speed(jacobian)):
             self.row = self.world.add_row(ConstraintRow(jacobian, plate_speed, damping=damping))
 
