@@ -9,7 +9,7 @@ import pytest
 
 from shaftnet.adapters._multibody import Bodies
 from shaftnet.fmus import Scene, export_actuators, simulate_fmu
-from shaftnet.validation._cases.scene.actuator_schedules import cases
+from shaftnet.validation._cases.scene.actuator_schedules import case_actuator_timed_switch
 from shaftnet.validation._harness.runner import run_case
 from support.actuators import SPACE, body, times, torque
 from support.common import EXAMPLES, MASTERS, last
@@ -214,7 +214,7 @@ def test_the_bodies_drives_continue_identically_from_a_saved_state():
 
 
 def test_the_validation_misses_a_switch_that_is_a_microsecond_late():
-    case = next(case for case in cases() if case.name == "actuator_timed_switch")
+    case = case_actuator_timed_switch()
     late = [command | {"at": command["at"] + 1e-6} for command in case.keys["commands"]]
     wrong = replace(case, runs=case.runs[:1], keys=case.keys | {"commands": late})
     _, checks, failure = run_case(wrong)
