@@ -1,5 +1,7 @@
 """The command line's entry point: its commands, and how warnings and errors are shown."""
 
+import functools
+import importlib
 import sys
 import warnings
 from typing import Annotated
@@ -15,8 +17,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _add_command(command: type) -> None:
+    name = command.__name__.lower()
+
+    # Typer reads the arguments and the help from the class that this wraps.
+    @app.command(name)
+    @functools.wraps(command, updated=())
+    def run(**arguments: object) -> None:
+        # Imported only now, so that `--help` is quick.
+        importlib.import_module(f".{name}", __name__).run(command(**arguments))
+
+
 for _command in COMMANDS:
-    app.command()(_command)
+    _add_command(_command)
 
 
 def _show_version(asked: bool) -> None:

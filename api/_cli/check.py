@@ -1,12 +1,11 @@
-"""`shaftnet check --diagram`
-
-`shaftnet check`
-"""
+"""`shaftnet check`: summarises a model or an FMU, and draws its diagram or its bodies."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import typer
 
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._analysis.diagram import diagram_svg
@@ -22,16 +21,61 @@ from shaftnet.fmus._format.read_description import read_fmu
 from shaftnet.fmus._scenes.load import is_fmu, load_model
 from shaftnet.fmus._scenes.scene import layout_of, scene_summary
 
+from . import terminal
+from .commands import Check
 from .terminal import check_writable, parse_number, print_table, warn
 
+_MOST_ROWS = 40
+# A scene's key, what one entry is called, and the keys that say what it joins.
+_SCENE_TABLES = (
+    ("joints", "joint", ("body", "connected")),
+    ("winches", "winch", ("drum", "end")),
+    ("meshes", "mesh", ("a", "b")),
+    ("actuators", "actuator", ("node",)),
+)
 
-def draw(path: Path, picture: Path) -> None:
-    if is_fmu(path):
+
+def run(args: Check) -> None:
+    path, diagram_file = args.model, args.diagram_file
+    # As in `check --diagram out.svg model.toml`.
+    if args.diagram and diagram_file and path.suffix.lower() == ".svg":
+        path, diagram_file = diagram_file, path
+    if diagram_file and not args.diagram:
+        raise typer.BadParameter(f"{diagram_file}: check one model at a time, or add --diagram")
+    if args.view and not args.picture:
+        raise typer.BadParameter("--view is for a picture; add --picture FILE")
+    diagram_file = diagram_file or Path(path.stem + ".svg")
+    step = checked("--step", parse_number("--step", args.step), STEP)
+    model = None if is_fmu(path) else load_model(path)
+    if model is None:
+        _describe_fmu(path)
+    elif isinstance(model, ShaftNetwork):
+        _describe_network(str(path), model, step)
+    else:
+        _describe_scene(path, model, step)
+    if args.picture:
+        check_writable(args.picture, [path, diagram_file if args.diagram else None])
+        _draw_bodies(path, model, args.picture, args.view)
+    if args.diagram:
+        _draw_diagram(path, model, diagram_file)
+
+
+def _draw_bodies(path: Path, model: object, picture: Path, view: str | None) -> None:
+    from shaftnet.reports import plot_scene
+
+    if picture.suffix.lower() not in (suffixes := terminal.PICTURE_SUFFIXES):
+        raise ModelError(f"{picture}: end a picture's name in {', '.join(suffixes)}")
+    scene = terminal.scene_to_draw(path, model, "--picture")
+    terminal.write_figure(picture, plot_scene(scene, view=view))
+    print(f"\nWrote {picture}")
+
+
+def _draw_diagram(path: Path, model: ShaftNetwork | Scene | None, picture: Path) -> None:
+    if model is None:
         raise ModelError(f"{path}: an FMU cannot be drawn; give the model that it came from")
     if picture.suffix.lower() != ".svg":
         raise ModelError(f"{picture}: the diagram is an SVG file; end the name in .svg")
     check_writable(picture, [path])
-    model = load_model(path)
     if isinstance(model, ShaftNetwork):
         networks = [model]
     elif not (networks := [fmu.network for fmu in scene_summary(model).fmus if fmu.network]):
@@ -40,24 +84,10 @@ def draw(path: Path, picture: Path) -> None:
     print(f"\nWrote {picture}")
 
 
-_MOST_ROWS = 40
-# A scene's key, what one entry is called, and the keys that say what it joins.
-_FITTINGS = (
-    ("joints", "joint", ("body", "connected")),
-    ("winches", "winch", ("drum", "end")),
-    ("meshes", "mesh", ("a", "b")),
-    ("actuators", "actuator", ("node",)),
-)
-
-
-def run(path: Path, step_text: str) -> None:
-    step = checked("--step", parse_number("--step", step_text), STEP)
-    if is_fmu(path):
-        _describe_fmu(path)
-    elif isinstance(model := load_model(path), ShaftNetwork):
-        _describe_network(str(path), model, step)
-    else:
-        _describe_scene(path, model, step)
+def _print_first_rows(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    print_table([header, *rows[:_MOST_ROWS]])
+    if len(rows) > _MOST_ROWS:
+        print(f"  and {len(rows) - _MOST_ROWS} more")
 
 
 def _counted(count: int, thing: str) -> str:
@@ -72,11 +102,9 @@ def _describe_train(train: Sequence[TrainMember]) -> None:
     print(f"\n{verb} with {first}, when clutches hold and differentials run straight:")
     rows = [
         (part.name, part.ratio, part.inertia, part.reflected_inertia, linear_units * part.is_linear)
-        for part in train[:_MOST_ROWS]
+        for part in train
     ]
-    print_table([("part", "overall ratio", "inertia", f"reflected to {first}", ""), *rows])
-    if len(train) > _MOST_ROWS:
-        print(f"  and {len(train) - _MOST_ROWS} more")
+    _print_first_rows(("part", "overall ratio", "inertia", f"reflected to {first}", ""), rows)
     total = sum(part.reflected_inertia for part in train)
     on_joints = ", ".join(part.name for part in train if part.on_joint)
     beyond = f", plus the bodies that move with {on_joints}" if on_joints else ""
@@ -114,19 +142,17 @@ def _describe_network(label: str, network: ShaftNetwork, step: float) -> None:
         warn(f"{label}: {warning}")
 
 
-def _describe_fittings(keys: Mapping[str, Any]) -> None:
-    for key, thing, ends in _FITTINGS:
-        entries = keys.get(key) or []
+def _describe_scene_tables(keys: Mapping[str, Any]) -> None:
+    for key, thing, ends in _SCENE_TABLES:
         unnamed_end = "world" if key == "joints" else "-"
         rows = [
             (e.get("name", ""), e.get("kind", ""), *(e.get(end) or unnamed_end for end in ends))
-            for e in entries[:_MOST_ROWS]
+            for e in keys.get(key) or []
         ]
         if rows:
             print()
-            print_table([(thing, "kind" * any(row[1] for row in rows), *ends), *rows])
-        if len(entries) > _MOST_ROWS:
-            print(f"  and {len(entries) - _MOST_ROWS} more")
+            has_kinds = any(row[1] for row in rows[:_MOST_ROWS])
+            _print_first_rows((thing, "kind" * has_kinds, *ends), rows)
 
 
 def _describe_scene(path: Path, scene: Scene, step: float) -> None:
@@ -137,7 +163,7 @@ def _describe_scene(path: Path, scene: Scene, step: float) -> None:
         for fmu in summary.fmus
     ]
     print_table([("name", "kind", "step", "connected inputs"), *rows])
-    _describe_fittings(layout_of(scene).source[0])
+    _describe_scene_tables(layout_of(scene).source[0])
     for fmu in summary.fmus:
         if fmu.network:
             print()
@@ -168,7 +194,5 @@ def _describe_fmu(path: Path) -> None:
     )
     if inputs := [variable for variable in fmu.variables.values() if variable.role == "input"]:
         print()
-        rows = [(v.name, v.start or 0.0, v.unit or "", v.meaning) for v in inputs[:_MOST_ROWS]]
-        print_table([("input", "start", "unit", ""), *rows])
-        if len(inputs) > _MOST_ROWS:
-            print(f"  and {len(inputs) - _MOST_ROWS} more")
+        rows = [(v.name, v.start or 0.0, v.unit or "", v.meaning) for v in inputs]
+        _print_first_rows(("input", "start", "unit", ""), rows)

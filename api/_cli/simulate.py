@@ -1,11 +1,12 @@
 """`shaftnet simulate`"""
 
-import io
 import sys
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
+
+import typer
 
 from shaftnet.core import Interrupted, ModelError, ShaftNetwork
 from shaftnet.core._base.errors import short_repr, suggest
@@ -24,81 +25,99 @@ from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION
 from shaftnet.fmus import FmuError, Scene, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu
 from shaftnet.fmus._scenes.load import is_fmu, load_model
-from shaftnet.fmus._scenes.scene import settable_variables
+from shaftnet.fmus._scenes.scene import recorded_outputs, settable_variables
 
-from .run_options import Animation, MethodOptions
-from .terminal import check_writable, parse_number, print_table, warn, warn_of_slips
+from . import terminal
+from .commands import Simulate
+from .method import method_parameters, with_method
+from .terminal import PICTURE_SUFFIXES, check_writable, parse_number, print_table, warn
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 _SHOWN_AT_END = ("speed", "x", "y", "position", "torque", "tension", "slip", "loss", "temperature")
-# Where a joint's anchor is says little of it.
+# A joint's x and y are only its anchor's position, so these are shown instead.
 _SHOWN_OF_JOINTS = ("angle", "travel", "swing", "progress", "force", "tension")
 _MOST_EVENTS_SHOWN = 10
 
 
-@dataclass(frozen=True)
-class Request:
-    model: Path
-    duration: str | None
-    step: str
-    input_table: Path | None
-    settings: list[str]
-    output: Path | None
-    plot: Path | None
-    events: Path | None
-    animation: Animation | None
-    record: list[str] | None
-    master: str | None
-    method: MethodOptions
+def run(args: Simulate) -> None:
+    if (args.view or args.follow or args.playback) and not args.animate:
+        raise typer.BadParameter("--view, --follow and --playback need --animate FILE; add it")
+    _check_targets(args)
+    model = None if is_fmu(args.model) else load_model(args.model)
+    # These are recorded for the animation, but written nowhere else.
+    animation_only = _prepare_animation(args, model)
+    args = replace(args, record=args.record and [*args.record, *animation_only])
 
-    @property
-    def writes_to_stdout(self) -> bool:
-        return str(self.output) == "-"
-
-
-def run(request: Request) -> None:
-    _check_targets(request)
-    model = None if is_fmu(request.model) else load_model(request.model)
-    if request.animation:
-        files = [request.model, request.input_table, request.output, request.events]
-        request.animation.check(request.model, model, files)
-    # The animation's outputs are recorded too, but written nowhere else.
-    further = []
-    if request.animation and request.record and isinstance(model, Scene):
-        further = request.animation.further_outputs(model, request.record)
-        request = replace(request, record=[*request.record, *further])
-
-    def finish(result: "xr.Dataset", show: Callable[[Request, "xr.Dataset"], None]) -> None:
-        show(request, result.drop_vars(further))
-        if request.animation and isinstance(model, Scene):
-            request.animation.write(model, result)
+    def finish(result: "xr.Dataset", *, quietly: bool = False) -> None:
+        asked_for = result.drop_vars(animation_only)
+        _write(args, asked_for)
+        if not (quietly or args.output or args.plot or args.events or args.animate):
+            _print_end_state(asked_for)
+        if not (quietly or _writes_to_stdout(args)):
+            _print_events(asked_for)
+        if isinstance(model, Scene):
+            _animate(args, model, result)
 
     try:
-        result = _simulate(request, model)
+        result = _simulate(args, model)
     except FmuError as error:
-        finish(error.result, _write)
+        finish(error.result, quietly=True)
         raise
     except Interrupted as stop:
         warn(str(stop))
         if stop.result.sizes["time"]:
-            finish(stop.result, _show)
+            finish(stop.result)
         raise
-    finish(result, _show)
+    finish(result)
 
 
-def _show(request: Request, result: "xr.Dataset") -> None:
-    _write(request, result)
-    if not (request.output or request.plot or request.events or request.animation):
-        _print_end_state(result)
-    if not request.writes_to_stdout:
-        _print_events(result)
+def _writes_to_stdout(args: Simulate) -> bool:
+    return str(args.output) == "-"
+
+
+def _playback(args: Simulate) -> float | None:
+    return None if args.playback is None else parse_number("--playback", args.playback)
+
+
+def _prepare_animation(args: Simulate, model: object) -> list[str]:
+    """Checks its options before the run. Returns the outputs that it needs beyond --record's."""
+    if not args.animate:
+        return []
+    from shaftnet.reports._rendering.animation import check_animation
+    from shaftnet.reports._rendering.recording import drawn_outputs
+
+    check_writable(args.animate, [args.model, args.input_table, args.output, args.events])
+    if (speed := _playback(args)) is not None and not 1e-6 <= speed < float("inf"):
+        raise ModelError(f"--playback = {args.playback}: give a positive number, such as 0.25")
+    scene = terminal.scene_to_draw(args.model, model, "--animate")
+    check_animation(scene, args.animate, args.view, args.follow, speed)
+    if not args.record:
+        return []
+    recorded = recorded_outputs(scene, args.record)
+    return [name for name in drawn_outputs(scene) if name not in recorded]
+
+
+def _animate(args: Simulate, scene: Scene, result: "xr.Dataset") -> None:
+    if args.animate and result.sizes["time"] < 2:
+        warn(f"{args.animate}: not written, since the run took no step")
+    elif args.animate:
+        from shaftnet.reports import write_animation
+
+        options: dict[str, Any] = {
+            "view": args.view,
+            "follow": args.follow,
+            "speed": _playback(args),
+        }
+        with progress_bar() as show:
+            write_animation(
+                scene, result, args.animate, progress=partial(show, "Drawing"), **options
+            )
 
 
 def _warn_if_unsettled(result: "xr.Dataset") -> "xr.Dataset":
-    """A scene does this for each of its networks."""
+    """For a network or an FMU. A scene gives this warning itself."""
     if "settled" in result and not (settled := result["settled"].values).all():
         warn(
             f"{(~settled).sum()} steps did not settle, the first ending at "
@@ -108,20 +127,20 @@ def _warn_if_unsettled(result: "xr.Dataset") -> "xr.Dataset":
     return result
 
 
-def _check_targets(request: Request) -> None:
-    sources = [request.model, request.input_table]
-    if request.output and not request.writes_to_stdout:
-        check_writable(request.output, [*sources, request.plot])
-        if request.output.suffix.lower() not in (".csv", ".txt", ""):
-            raise ModelError(f"{request.output}: results are written as CSV; end the name in .csv")
-    if request.events:
-        check_writable(request.events, [*sources, request.output, request.plot])
-        if request.events.suffix.lower() not in (".csv", ".txt", ""):
-            raise ModelError(f"{request.events}: events are written as CSV; end the name in .csv")
-    if request.plot:
-        check_writable(request.plot, sources)
-        if request.plot.suffix.lower() not in _PLOT_SUFFIXES:
-            raise ModelError(f"{request.plot}: end a plot's name in {', '.join(_PLOT_SUFFIXES)}")
+def _check_targets(args: Simulate) -> None:
+    sources = [args.model, args.input_table]
+    if args.output and not _writes_to_stdout(args):
+        check_writable(args.output, [*sources, args.plot])
+        if args.output.suffix.lower() not in (".csv", ".txt", ""):
+            raise ModelError(f"{args.output}: results are written as CSV; end the name in .csv")
+    if args.events:
+        check_writable(args.events, [*sources, args.output, args.plot])
+        if args.events.suffix.lower() not in (".csv", ".txt", ""):
+            raise ModelError(f"{args.events}: events are written as CSV; end the name in .csv")
+    if args.plot:
+        check_writable(args.plot, sources)
+        if args.plot.suffix.lower() not in PICTURE_SUFFIXES:
+            raise ModelError(f"{args.plot}: end a plot's name in {', '.join(PICTURE_SUFFIXES)}")
 
 
 def _parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dict[str, float]:
@@ -150,64 +169,60 @@ def _parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> di
     return values
 
 
-def _simulate(request: Request, model: ShaftNetwork | Scene | None) -> "xr.Dataset":
+def _simulate(args: Simulate, model: ShaftNetwork | Scene | None) -> "xr.Dataset":
     if isinstance(model, Scene):
-        request.method.refuse_for_scene(request.model)
+        with_method(args, model)  # Refuses either option.
         settable = settable_variables(model)
-    elif request.master:
-        raise ModelError(f"{request.model}: is no scene, so it has no master; leave out --master")
+    elif args.master:
+        raise ModelError(f"{args.model}: is no scene, so it has no master; leave out --master")
     elif model is None:
-        variables = read_fmu(request.model).variables
+        variables = read_fmu(args.model).variables
         settable = {name: v for name, v in variables.items() if v.role != "output"}
     else:
-        model = request.method.applied(model)
+        model = with_method(args, model)
         settable = settable_fields(model)
 
-    table = read_input_table(request.input_table, settable) if request.input_table else {}
-    settings = _parse_settings(request.settings, settable)
+    table = read_input_table(args.input_table, settable) if args.input_table else {}
+    settings = _parse_settings(args.settings or [], settable)
     if both := sorted(table.keys() & settings.keys()):
         raise ModelError(*(f"{name} is in --input and in --set; keep one" for name in both))
     duration = max([DEFAULT_DURATION, *(times[-1] for times, *_ in table.values())])
     initial = {name: value for name, value in settings.items() if settable[name].role == "fixed"}
     options: dict[str, Any] = {
-        "duration": parse_number("--duration", request.duration) if request.duration else duration,
-        "step": parse_number("--step", request.step),
+        "duration": parse_number("--duration", args.duration) if args.duration else duration,
+        "step": parse_number("--step", args.step),
         "inputs": table | {name: settings[name] for name in settings if name not in initial},
-        "outputs": request.record,
+        "outputs": args.record,
     }
     if model is None:
         parameters = {n: value for n, value in settings.items() if settable[n].role != "input"}
-        parameters = request.method.as_parameters(request.model, settable) | parameters
-        return _warn_if_unsettled(simulate_fmu(request.model, parameters=parameters, **options))
+        parameters = method_parameters(args, settable) | parameters
+        return _warn_if_unsettled(simulate_fmu(args.model, parameters=parameters, **options))
     if isinstance(model, ShaftNetwork):
         model = starting_from(model, settings)
-        warn_of_slips(request.model, model)
+        terminal.warn_of_mistakes(args.model, model)
         return _warn_if_unsettled(model.simulate(**options))
     options["inputs"] |= initial
-    options["master"] = request.master or "ordered"
+    options["master"] = args.master.value if args.master else "ordered"
     with progress_bar() as show:
-        return model.simulate(
-            progress=lambda done, total: show("Simulating", done, total), **options
-        )
+        return model.simulate(progress=partial(show, "Simulating"), **options)
 
 
-def _write(request: Request, result: "xr.Dataset") -> None:
-    if request.writes_to_stdout:
+def _write(args: Simulate, result: "xr.Dataset") -> None:
+    if _writes_to_stdout(args):
         sys.stdout.buffer.write(result_csv(result))
-    elif request.output:
-        write_atomically(request.output, result_csv(result))
-    if request.events:
-        write_atomically(request.events, events_csv(result))
-    if request.plot:
+    elif args.output:
+        write_atomically(args.output, result_csv(result))
+    if args.events:
+        write_atomically(args.events, events_csv(result))
+    if args.plot:
         from shaftnet.reports import plot
 
         try:
             figure = plot(result)
         except ValueError as error:
-            raise ModelError(f"{request.plot}: {error}") from None
-        picture = io.BytesIO()
-        figure.savefig(picture, format=request.plot.suffix[1:].lower(), dpi=130)
-        write_atomically(request.plot, picture.getvalue())
+            raise ModelError(f"{args.plot}: {error}") from None
+        terminal.write_figure(args.plot, figure)
 
 
 def _is_shown_at_end(name: str) -> bool:

@@ -4,11 +4,11 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import typer
 import xarray as xr
 
 from shaftnet.core import ModelError
@@ -24,30 +24,13 @@ from shaftnet.studies._sweep.designs import read_cases
 from shaftnet.studies._sweep.results import DONE, FAILURE
 
 from .. import studies
+from .commands import Sweep
 from .terminal import check_writable, parse_number
 
 _METRIC = re.compile(r"(?:(?P<name>[^=(]+)=)?\s*(?P<kind>\w+)\((?P<arguments>.+)\)\s*")
 _KINDS = [maker.__name__ for maker in METRIC_FUNCTIONS]
 _MOST_POINTS = 10_000_000
 _INTERRUPTED = 130
-
-
-@dataclass(frozen=True)
-class Request:
-    model: Path
-    varied: list[str]
-    samples: int | None
-    seed: int
-    case_table: Path | None
-    duration: str | None
-    step: str
-    input_table: Path | None
-    settings: list[str]
-    record: list[str] | None
-    metrics: list[str]
-    output: Path | None
-    workers: int | None
-    master: str | None
 
 
 def _assignments(option: str, texts: Iterable[str], example: str) -> dict[str, str]:
@@ -82,22 +65,22 @@ def _grid_axis(name: str, text: str) -> list[float | str]:
     return [float(f"{value:.15g}") for value in np.linspace(ends[0], ends[1], int(count))]
 
 
-def _cases(request: Request, runner: ModelRunner) -> dict[str, list[Any]] | list[dict[str, Any]]:
-    varied = _assignments("--vary", request.varied, "gear.ratio=2,3,4")
-    if bool(varied) == bool(request.case_table) or (request.samples is not None and not varied):
+def _cases(args: Sweep, runner: ModelRunner) -> dict[str, list[Any]] | list[dict[str, Any]]:
+    varied = _assignments("--vary", args.varied or (), "gear.ratio=2,3,4")
+    if bool(varied) == bool(args.case_table) or (args.samples is not None and not varied):
         raise ModelError(
             "give either --vary NAME=VALUES, with or without --samples, or --cases FILE"
         )
-    if request.case_table:
-        return read_cases(request.case_table, runner)
-    if request.samples is None:
+    if args.case_table:
+        return read_cases(args.case_table, runner)
+    if args.samples is None:
         return {name: _grid_axis(name, text) for name, text in varied.items()}
     ranges: dict[str, Any] = {}
     for name, text in varied.items():
         if text.count(":") != 1:
             raise ModelError(f"--vary {name} = {short_repr(text)}: with --samples, give LOW:HIGH")
         ranges[name] = tuple(parse_number(f"--vary {name}", end) for end in text.split(":"))
-    return studies.latin_hypercube(ranges, request.samples, seed=request.seed)
+    return studies.latin_hypercube(ranges, args.samples, seed=args.seed)
 
 
 def _metrics(texts: Iterable[str]) -> dict[str, Metric]:
@@ -136,58 +119,59 @@ def _netcdf(result: xr.Dataset) -> bytes:
         return path.read_bytes()
 
 
-def _check_output(request: Request, names: Iterable[str]) -> None:
-    if output := request.output:
-        check_writable(output, [request.model, request.input_table, request.case_table])
+def _check_output(args: Sweep, names: Iterable[str]) -> None:
+    if output := args.output:
+        check_writable(output, [args.model, args.input_table, args.case_table])
         if output.suffix.lower() not in (".csv", ".nc"):
             raise ModelError(f"{output}: end the name in .csv, or in .nc for NetCDF")
         if output.suffix.lower() == ".nc" and (bad := [name for name in names if "/" in name]):
             raise ModelError(f"{bad[0]}: NetCDF has no names with a slash; rename it, or write CSV")
 
 
-def run(request: Request) -> int:
-    """Returns the exit status."""
-    runner, metrics = runner_for(request.model), _metrics(request.metrics)
-    _check_output(request, [*metrics, *runner.outputs])
-    if not metrics and not request.record and not request.output:
+def run(args: Sweep) -> None:
+    runner, metrics = runner_for(args.model), _metrics(args.metrics or ())
+    _check_output(args, [*metrics, *runner.outputs])
+    if not metrics and not args.record and not args.output:
         raise ModelError("say what to keep, with --metric or --record; or keep all, with -o FILE")
-    table = read_input_table(request.input_table, runner.settable) if request.input_table else {}
-    texts = _assignments("--set", request.settings, "engine.throttle=1")
+    table = read_input_table(args.input_table, runner.settable) if args.input_table else {}
+    stepping = {"method": args.method, "tolerance": args.tolerance}
+    given = [*(args.settings or ()), *(f"{key}={text}" for key, text in stepping.items() if text)]
+    texts = _assignments("--set", given, "engine.throttle=1")
     settings = {runner.field(name).name: _value("--set", name, t) for name, t in texts.items()}
-    cases = _cases(request, runner)
+    cases = _cases(args, runner)
     varied = cases if isinstance(cases, dict) else next(iter(cases))
     if both := sorted(settings.keys() & {*varied, *table}):
         raise ModelError(f"--set {both[0]}: is also varied, or in --input; keep one")
-    # As fields with one value, so that they act as swept ones do.
+    # Each setting joins the sweep as a field with one value, so it is applied in the same way.
     if isinstance(cases, dict):
         cases = cases | {name: [value] for name, value in settings.items()}
     else:
         cases = [case | settings for case in cases]
 
     duration = max([DEFAULT_DURATION, *(times[-1] for times, *_ in table.values())])
-    checkpoint = request.output and request.output.with_name(request.output.name + ".checkpoint")
+    checkpoint = args.output and args.output.with_name(args.output.name + ".checkpoint")
     result = studies.sweep(
-        request.model,
+        args.model,
         cases,
-        parse_number("--duration", request.duration) if request.duration else duration,
-        parse_number("--step", request.step),
+        parse_number("--duration", args.duration) if args.duration else duration,
+        parse_number("--step", args.step),
         table,
-        outputs=request.record,
+        outputs=args.record,
         metrics=metrics,
-        master=request.master,
-        workers=request.workers,
+        master=args.master and args.master.value,
+        workers=args.workers,
         checkpoint=checkpoint,
     )
     result = result.squeeze([name for name in settings if name in result.dims])
-    if request.output is None:
+    if args.output is None:
         sys.stdout.buffer.write(_csv(result))
-    elif request.output.suffix.lower() == ".nc":
-        write_atomically(request.output, _netcdf(result))
+    elif args.output.suffix.lower() == ".nc":
+        write_atomically(args.output, _netcdf(result))
     else:
-        write_atomically(request.output, _csv(result))
+        write_atomically(args.output, _csv(result))
     has_failed = result[FAILURE].values != ""
     if not (result[DONE].values | has_failed).all():
-        return _INTERRUPTED
+        raise typer.Exit(_INTERRUPTED)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
-    return int(has_failed.any())
+    raise typer.Exit(int(has_failed.any()))

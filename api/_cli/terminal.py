@@ -1,13 +1,23 @@
 """What the commands share: reading arguments, guarding files, and printing."""
 
+import io
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._analysis.summary import summarise
 from shaftnet.core._base.errors import short_repr
+from shaftnet.core._base.files import write_atomically
 from shaftnet.core._network import model_of
+from shaftnet.fmus import Scene
+from shaftnet.fmus._scenes.load import is_fmu
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 
 
 def parse_number(option: str, text: str) -> float:
@@ -24,7 +34,7 @@ def parse_number(option: str, text: str) -> float:
 
 
 def check_writable(target: Path, sources: Iterable[Path | None]) -> None:
-    """Before the work, so that none of it is lost to a slip in a path."""
+    """Refuses a mistyped path before the work starts, so that no result or source is lost."""
     if target.is_dir():
         raise ModelError(f"{target}: is a folder; name a file in it")
     if not target.resolve().parent.is_dir():
@@ -35,11 +45,24 @@ def check_writable(target: Path, sources: Iterable[Path | None]) -> None:
             raise ModelError(f"{target}: this command uses that file already; name another")
 
 
+def write_figure(path: Path, figure: "Figure") -> None:
+    image = io.BytesIO()
+    figure.savefig(image, format=path.suffix[1:].lower(), dpi=130)
+    write_atomically(path, image.getvalue())
+
+
+def scene_to_draw(path: Path, model: object, option: str) -> Scene:
+    if not isinstance(model, Scene):
+        hint = "give a scene" if is_fmu(path) else "`shaftnet check --diagram` draws a network"
+        raise ModelError(f"{path}: {option} needs a scene with `bodies`; {hint}")
+    return model
+
+
 def warn(message: str) -> None:
     print(f"warning: {message}", file=sys.stderr)
 
 
-def warn_of_slips(path: Path, network: ShaftNetwork) -> None:
+def warn_of_mistakes(path: Path, network: ShaftNetwork) -> None:
     for warning in summarise(model_of(network)).warnings:
         warn(f"{path}: {warning}")
 

@@ -1,17 +1,19 @@
 """`shaftnet validate`"""
 
 import sys
-from pathlib import Path
-from typing import Any
+
+import typer
 
 from shaftnet.core import ModelError
 from shaftnet.core._base.progress import progress_bar
 from shaftnet.reports import write_report
 from shaftnet.validation import run_validation
 
+from .commands import Validate
 
-def run(folder: Path, **options: Any) -> bool:
-    """Returns whether every case passed. The options are those of `run_validation`."""
+
+def run(args: Validate) -> None:
+    folder = args.output
     existing = next(place for place in (folder, *folder.absolute().parents) if place.exists())
     if not existing.is_dir():
         raise ModelError(f"{existing}: is a file; name a folder for the report")
@@ -24,7 +26,15 @@ def run(folder: Path, **options: Any) -> bool:
             if not is_terminal:
                 print(f"[{done}/{total}] {title}", file=sys.stderr, flush=True)
 
-        validation = run_validation(show, **options)
+        validation = run_validation(
+            show,
+            files=args.files or (),
+            built_in=args.built_in or None,
+            only=args.only or (),
+            full=args.full,
+            reference=args.reference,
+            workers=args.workers,
+        )
     page = write_report(validation, folder)
     for case in validation.cases:
         for miss in case.misses:
@@ -34,4 +44,5 @@ def run(folder: Path, **options: Any) -> bool:
         print(f"left out: {count} that need{'s' * (count == 1)} {needs}")
     passed = sum(case.passed for case in validation.cases)
     print(f"{passed} of {len(validation.cases)} cases passed; see {page}")
-    return validation.passed
+    if not validation.passed:
+        raise typer.Exit(1)

@@ -148,7 +148,7 @@ def test_events_are_printed_and_written_apart_from_the_time_table(command, monke
     events = {"time": [0.02] * 12, "source": ["=pin"] * 12, "kind": ["break"] * 12}
     events["value"] = [-3.5] * 12
     eventful = result.assign({f"events.{key}": ("event", rows) for key, rows in events.items()})
-    monkeypatch.setattr("shaftnet._cli.simulate.load", lambda _: None)
+    monkeypatch.setattr("shaftnet._cli.simulate.load_model", lambda _: None)
     for found, rows in ((result, []), (eventful, ["0.02,'=pin,break,-3.5"] * 12)):
         monkeypatch.setattr("shaftnet._cli.simulate._simulate", lambda *_, found=found: found)
         code, out, _ = command("simulate any.toml -o out.csv --events events.csv")
