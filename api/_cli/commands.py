@@ -5,43 +5,41 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
 Runtime = StrEnum("Runtime", ["native", "python"])
 Naming = StrEnum("Naming", ["flat", "structured"])
 MasterName = StrEnum("MasterName", ["ordered", "jacobi"])
 MethodName = StrEnum("MethodName", ["tick", "precise"])
 
-Model = Annotated[Path, typer.Argument(help="A network or scene (.toml, .json), or an FMU.")]
-Step = Annotated[str, typer.Option(metavar="SECONDS", help="The step, such as 0.001 or 1/60.")]
+Model = Annotated[Path, Argument(help="A network or scene (.toml, .json), or an FMU.")]
+Step = Annotated[str, Option(metavar="SECONDS", help="The step, such as 0.001 or 1/60.")]
 Duration = Annotated[
     str | None,
-    typer.Option(metavar="SECONDS", help="Default: 10, or to the end of a longer input table."),
+    Option(metavar="SECONDS", help="Default: 10, or to the end of a longer input table."),
 ]
 InputTable = Annotated[
-    Path | None, typer.Option("--input", help="A CSV with `time` and a column for each input.")
+    Path | None, Option("--input", help="A CSV with `time` and a column for each input.")
 ]
 Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="Set a field; repeatable."),
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="Set a field; repeatable.")
 ]
 Master = Annotated[
-    MasterName | None, typer.Option(help="How a scene's FMUs are stepped. Default: ordered.")
+    MasterName | None, Option(help="How a scene's FMUs are stepped. Default: ordered.")
 ]
 Method = Annotated[
     MethodName | None,
-    typer.Option(help="precise controls the error and locates events. Default: the model's."),
+    Option(help="precise controls the error and locates events. Default: the model's."),
 ]
 Tolerance = Annotated[
-    str | None, typer.Option(metavar="SHARE", help="Of precise. Default: the model's, or 1e-6.")
+    str | None, Option(metavar="SHARE", help="Of precise. Default: the model's, or 1e-6.")
 ]
 Record = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME", help="Record only these; * is a wildcard; repeatable."),
+    list[str] | None, Option(metavar="NAME", help="Record only these; * is a wildcard; repeatable.")
 ]
 View = Annotated[
     str | None,
-    typer.Option(
+    Option(
         metavar="NAME", help="side, top, front, oblique, or AZIMUTH,ELEVATION. Default: what suits."
     ),
 ]
@@ -52,20 +50,18 @@ class Check:
     """Check and summarise a model, or tell what an FMU holds."""
 
     model: Model
-    diagram: Annotated[
-        bool, typer.Option("--diagram", help="Also draw the network, as an SVG file.")
-    ] = False
+    diagram: Annotated[bool, Option("--diagram", help="Also draw the network, as an SVG file.")] = (
+        False
+    )
     diagram_file: Annotated[
-        Path | None,
-        typer.Argument(help="The diagram's file. Default: the model's name, in this folder."),
+        Path | None, Argument(help="The diagram's file. Default: the model's name, in this folder.")
     ] = None
     picture: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Also draw a scene's bodies (.png, .svg, .pdf)."),
+        Path | None, Option(metavar="FILE", help="Also draw a scene's bodies (.png, .svg, .pdf).")
     ] = None
     view: View = None
     step: Annotated[
-        str, typer.Option(metavar="SECONDS", help="Warn of springs that this step would damp.")
+        str, Option(metavar="SECONDS", help="Warn of springs that this step would damp.")
     ] = "1/60"
 
 
@@ -79,22 +75,21 @@ class Simulate:
     input_table: InputTable = None
     settings: Settings = None
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the results as CSV; - is stdout.")
+        Path | None, Option("--output", "-o", help="Write the results as CSV; - is stdout.")
     ] = None
-    plot: Annotated[Path | None, typer.Option(help="Write a plot (.png, .svg, .pdf).")] = None
+    plot: Annotated[Path | None, Option(help="Write a plot (.png, .svg, .pdf).")] = None
     events: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the run's events as CSV.")
+        Path | None, Option(metavar="FILE", help="Write the run's events as CSV.")
     ] = None
     animate: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Animate a scene's bodies (.gif, .html).")
+        Path | None, Option(metavar="FILE", help="Animate a scene's bodies (.gif, .html).")
     ] = None
     view: View = None
     follow: Annotated[
-        str | None,
-        typer.Option(metavar="BODY", help="Keep it in the middle; world fixes the view."),
+        str | None, Option(metavar="BODY", help="Keep it in the middle; world fixes the view.")
     ] = None
     playback: Annotated[
-        str | None, typer.Option(metavar="FACTOR", help="The animation's speed; 1 is real time.")
+        str | None, Option(metavar="FACTOR", help="The animation's speed; 1 is real time.")
     ] = None
     record: Record = None
     master: Master = None
@@ -109,18 +104,18 @@ class Sweep:
     model: Model
     varied: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             "--vary",
             metavar="NAME=VALUES",
             help="A list 2,3,4; FIRST:LAST:COUNT; or LOW:HIGH with --samples. Repeatable.",
         ),
     ] = None
     samples: Annotated[
-        int | None, typer.Option(help="Take this many cases of a Latin hypercube, and no grid.")
+        int | None, Option(help="Take this many cases of a Latin hypercube, and no grid.")
     ] = None
-    seed: Annotated[int, typer.Option(help="For --samples.")] = 0
+    seed: Annotated[int, Option(help="For --samples.")] = 0
     case_table: Annotated[
-        Path | None, typer.Option("--cases", help="A CSV with a row for each case.")
+        Path | None, Option("--cases", help="A CSV with a row for each case.")
     ] = None
     duration: Duration = None
     step: Step = "1/60"
@@ -129,16 +124,16 @@ class Sweep:
     record: Record = None
     metrics: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             "--metric",
             metavar="NAME=KIND(OUTPUT)",
             help="KIND is final, peak, highest, lowest, or time_to with a LEVEL. Repeatable.",
         ),
     ] = None
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A .csv or .nc file. Default: stdout.")
+        Path | None, Option("--output", "-o", help="A .csv or .nc file. Default: stdout.")
     ] = None
-    workers: Annotated[int | None, typer.Option(help="Default: all cores.")] = None
+    workers: Annotated[int | None, Option(help="Default: all cores.")] = None
     master: Master = None
     method: Method = None
     tolerance: Tolerance = None
@@ -148,18 +143,18 @@ class Sweep:
 class Export:
     """Export a network as an FMU or to Modelica, or a scene as SSP."""
 
-    model: Annotated[Path, typer.Argument(help="A network or scene (.toml, .json).")]
+    model: Annotated[Path, Argument(help="A network or scene (.toml, .json).")]
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="Default: the model's file name, in this folder."),
+        Option("--output", "-o", help="Default: the model's file name, in this folder."),
     ] = None
     runtime: Annotated[
         Runtime | None,
-        typer.Option(help="native (the default) needs nothing in the host; python needs shaftnet."),
+        Option(help="native (the default) needs nothing in the host; python needs shaftnet."),
     ] = None
     platform: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             metavar="NAME",
             help="Only these binaries: linux64, win64, darwin64, aarch64-darwin, aarch64-linux or "
             "host; repeatable.",
@@ -167,16 +162,16 @@ class Export:
     ] = None
     naming: Annotated[
         Naming | None,
-        typer.Option(help="flat (the default) gives a port for each signal; structured, buses."),
+        Option(help="flat (the default) gives a port for each signal; structured, buses."),
     ] = None
     modelica: Annotated[
-        bool, typer.Option("--modelica", help="Write a Modelica package, not an FMU.")
+        bool, Option("--modelica", help="Write a Modelica package, not an FMU.")
     ] = False
     step: Annotated[
-        str | None, typer.Option(metavar="SECONDS", help="A scene's step. Default: 1/60.")
+        str | None, Option(metavar="SECONDS", help="A scene's step. Default: 1/60.")
     ] = None
     actuators: Annotated[
-        bool, typer.Option("--actuators", help="Write only a scene's actuators, as an FMU.")
+        bool, Option("--actuators", help="Write only a scene's actuators, as an FMU.")
     ] = False
     method: Method = None
     tolerance: Tolerance = None
@@ -188,32 +183,27 @@ class Validate:
 
     files: Annotated[
         list[Path] | None,
-        typer.Argument(help="Files of your own cases, to run in place of the built-in ones."),
+        Argument(help="Files of your own cases, to run in place of the built-in ones."),
     ] = None
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="The folder for the page, JSON and JUnit XML.")
+        Path, Option("--output", "-o", help="The folder for the page, JSON and JUnit XML.")
     ] = Path("validation-report")
-    full: Annotated[
-        bool, typer.Option("--full", help="Also run the long cases, which take minutes.")
-    ] = False
+    full: Annotated[bool, Option("--full", help="Also run the long cases, which take minutes.")] = (
+        False
+    )
     reference: Annotated[
         Path | None,
-        typer.Option(
-            metavar="DIR",
-            help="Also run the cases that need other people's data, from DIR.",
-        ),
+        Option(metavar="DIR", help="Also run the cases that need other people's data, from DIR."),
     ] = None
     only: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME", help="Run only this subsystem, family or case; * is a wildcard."
-        ),
+        Option(metavar="NAME", help="Run only this subsystem, family or case; * is a wildcard."),
     ] = None
     built_in: Annotated[
-        bool, typer.Option("--built-in", help="Run the built-in cases beside your own.")
+        bool, Option("--built-in", help="Run the built-in cases beside your own.")
     ] = False
     workers: Annotated[
-        int | None, typer.Option(metavar="N", help="Processes to use. Default: one for each core.")
+        int | None, Option(metavar="N", help="Processes to use. Default: one for each core.")
     ] = None
 
 
@@ -221,10 +211,8 @@ class Validate:
 class Schema:
     """Print the JSON Schema with which an editor checks and completes model files."""
 
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write it to this file.")
-    ] = None
-    path: Annotated[bool, typer.Option("--path", help="Print where the installed one is.")] = False
+    output: Annotated[Path | None, Option("--output", "-o", help="Write it to this file.")] = None
+    path: Annotated[bool, Option("--path", help="Print where the installed one is.")] = False
 
 
 COMMANDS = (Check, Simulate, Sweep, Export, Validate, Schema)

@@ -129,14 +129,12 @@ def _warn_if_unsettled(result: "xr.Dataset") -> "xr.Dataset":
 
 def _check_targets(args: Simulate) -> None:
     sources = [args.model, args.input_table]
-    if args.output and not _writes_to_stdout(args):
-        check_writable(args.output, [*sources, args.plot])
-        if args.output.suffix.lower() not in (".csv", ".txt", ""):
-            raise ModelError(f"{args.output}: results are written as CSV; end the name in .csv")
-    if args.events:
-        check_writable(args.events, [*sources, args.output, args.plot])
-        if args.events.suffix.lower() not in (".csv", ".txt", ""):
-            raise ModelError(f"{args.events}: events are written as CSV; end the name in .csv")
+    output = None if _writes_to_stdout(args) else args.output
+    for path, what, other in ((output, "results", None), (args.events, "events", args.output)):
+        if path:
+            check_writable(path, [*sources, other, args.plot])
+            if path.suffix.lower() not in (".csv", ".txt", ""):
+                raise ModelError(f"{path}: {what} are written as CSV; end the name in .csv")
     if args.plot:
         check_writable(args.plot, sources)
         if args.plot.suffix.lower() not in PICTURE_SUFFIXES:

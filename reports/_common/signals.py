@@ -1,7 +1,8 @@
-"""Finds the signals worth drawing in a result, whichever of its variables it holds."""
+"""Looks up a result's time series by what they mean, whichever variables it holds."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TypeVar
 
 import numpy as np
 import xarray as xr
@@ -9,8 +10,11 @@ from numpy.typing import NDArray
 
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.variable import ENERGY, ENERGY_TERMS, Variable, decode_name
+from shaftnet.fmus import Event
 
 Mask = NDArray[np.bool_]
+_Item = TypeVar("_Item")
+_Key = TypeVar("_Key")
 
 # The outputs of a whole network, whose names look like those of a component's outputs.
 _NETWORK_OUTPUTS = ("settled", "overdamped", "eventCount", "eventTime")
@@ -21,8 +25,33 @@ _SHORTEST_PATH = 0.01
 _LOSS_NOISE = 1e-12
 
 
+def group_by(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
+    """The groups are in the order of their first items."""
+    groups: dict[_Key, list[_Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def events_of(result: xr.Dataset) -> list[Event]:
+    names = [f"events.{field}" for field in Event._fields]
+    if not all(name in result for name in names):
+        return []
+    return list(map(Event, *(result[name].values.tolist() for name in names)))
+
+
+def lasting_peak(sizes: Array) -> float:
+    """The largest size that any row of `sizes` keeps for two steps, which leaves out impacts."""
+    return float(np.minimum(sizes[:, 1:], sizes[:, :-1]).max(initial=0))
+
+
+def rows_before_break(broken: Sequence[Mask], rows: int) -> int:
+    """How many of `rows` come before the first in which any joint's flag is set."""
+    return int(np.argmax(np.r_[np.any(broken, axis=0), True])) if broken else rows
+
+
 @dataclass(frozen=True, eq=False)
-class Signal:
+class Series:
     """One line of a plot."""
 
     label: str
@@ -35,13 +64,9 @@ class Signal:
         """The largest finite magnitude."""
         return float(np.abs(self.values[np.isfinite(self.values)]).max(initial=0))
 
-    @property
-    def varies(self) -> bool:
-        return bool((self.values != self.values[0]).any())
-
 
 @dataclass(frozen=True, eq=False)
-class Path:
+class GroundPath:
     """A body's track over the ground, in m."""
 
     label: str
@@ -62,7 +87,7 @@ class Run:
             raise ValueError(f"cannot plot several runs at once: pick one with result.isel({pick})")
         self.time: Array = np.asarray(result["time"].values, dtype=np.float64)
         self.signals = {
-            str(name): Signal(
+            str(name): Series(
                 str(name),
                 variable.values.astype(np.float64),
                 variable.attrs.get("units") or "",
@@ -74,11 +99,11 @@ class Run:
         if not self.signals:
             raise ValueError("cannot plot a result with no numeric variables over `time`")
 
-    def states(self, group: str, field: str) -> list[Signal]:
+    def states(self, group: str, field: str) -> list[Series]:
         """Every `[<network>.]<group>.<name>.<field>`, labelled `[<network>.]<name>`."""
         return [signal for signal in self.select(group, field) if len(signal.variable.owner) == 1]
 
-    def select(self, group: str, field: str) -> list[Signal]:
+    def select(self, group: str, field: str) -> list[Series]:
         """As `states`, but also those of an element's ports or axes, labelled `<name>.<axis>`."""
         return [
             replace(signal, label=signal.variable.owner_name)
@@ -86,7 +111,7 @@ class Run:
             if (signal.variable.group, signal.variable.field) == (group, field)
         ]
 
-    def ledger(self) -> list[Signal]:
+    def ledger(self) -> list[Series]:
         """Each term of the energy ledger, summed over the networks."""
         return [
             replace(shares[0], label=term, values=np.sum([s.values for s in shares], axis=0))
@@ -94,7 +119,7 @@ class Run:
             if (shares := self.select(ENERGY, term))
         ]
 
-    def paths(self) -> list[Path]:
+    def paths(self) -> list[GroundPath]:
         """The tracks of the bodies that move."""
         ys = {signal.label: signal.values for signal in self.states("bodies", "y")}
         paths = []
@@ -103,18 +128,18 @@ class Run:
                 points = np.array([signal.values, ys[signal.label]])
                 x, y = points[:, np.isfinite(points).all(axis=0)]
                 if x.size and max(np.ptp(x), np.ptp(y)) > _SHORTEST_PATH:
-                    paths.append(Path(signal.label, x, y))
+                    paths.append(GroundPath(signal.label, x, y))
         return paths
 
-    def varying_controls(self) -> list[Signal]:
-        """Inputs, and components' outputs: all that has an owner and is no network's state."""
+    def varying_controls(self) -> list[Series]:
+        """Inputs, and components' outputs: what has an owner and is not a network's state."""
         return [
             signal
             for signal in self.signals.values()
             if signal.variable.owner
             and signal.variable.group in ("", "flanges")
             and signal.variable.field not in (*ENERGY_TERMS, *_NETWORK_OUTPUTS)
-            and signal.varies
+            and (signal.values != signal.values[0]).any()
         ]
 
     def slip_phases(self) -> dict[str, Mask]:
@@ -124,20 +149,17 @@ class Run:
         """
         losses = {loss.label: loss for loss in self.states("links", "loss")}
         largest = max([1.0, *(energy.peak for energy in [*losses.values(), *self.ledger()])])
-        phases = {
-            flag.label: (flag.values[1:] > 0)
-            & (np.diff(losses[flag.label].values) > _LOSS_NOISE * largest)
-            for flag in self.states("links", "slipping")
-            if flag.label in losses
-        }
+        heating = {n: np.diff(loss.values) > _LOSS_NOISE * largest for n, loss in losses.items()}
+        slipping = {flag.label: flag.values[1:] > 0 for flag in self.states("links", "slipping")}
+        phases = {name: steps & heating[name] for name, steps in slipping.items() if name in losses}
         # A shift can end within the step that it starts in, so a gearbox's heat marks it.
-        for flag in self.states("links", "synchronising"):
-            if flag.label in losses:
-                phases[flag.label] = np.diff(losses[flag.label].values) > _LOSS_NOISE * largest
+        gearboxes = [flag.label for flag in self.states("links", "synchronising")]
+        phases |= {name: heating[name] for name in gearboxes if name in losses}
         hottest_first = sorted(phases, key=lambda name: -losses[name].peak)
         return {name: phases[name] for name in hottest_first if phases[name].any()}
 
     def unsettled_steps(self) -> Mask:
+        """The steps in which any network's solver did not settle."""
         steps = np.zeros(self.time.size - 1, dtype=np.bool_)
         for settled in self.select("", "settled"):
             steps |= settled.values[1:] == 0
@@ -147,132 +169,3 @@ class Run:
         """The start and length in time of each unbroken run of marked steps."""
         edges = self.time[np.flatnonzero(np.diff(steps.astype(int), prepend=0, append=0))]
         return [(start, end - start) for start, end in edges.reshape(-1, 2)]
-
-
-# A panel's title, its lines, and whether they hold at an instant or are means over a step.
-Group = tuple[str, list[Signal], Literal["state", "torque"]]
-
-# In m or rad. A joint that moves less is part of a structure.
-_LEAST_MOTION = 1e-3
-# Of a hinge that turns further, in rad, the speed says more than the angle.
-_SPINNING = 4 * np.pi
-_FEW_JOINTS = 4
-# A force is steady if it varies by less than this share of its peak.
-_STEADY = 0.1
-# A mechanism's track is drawn if it spans this much in both x and y, in m.
-_LEAST_SWEEP = 0.5
-
-
-def is_mechanism(run: Run) -> bool:
-    """Whether it has joints or winches, and no wheels. The bodies' speeds then say little, since
-    their axes turn with them."""
-    held = [*run.states("joints", "force"), *run.states("winches", "tension")]
-    return bool(held) and not run.states("wheels", "force")
-
-
-def _rows_intact(run: Run) -> int:
-    """The number of rows before the first joint breaks."""
-    flags = [flag.values > 0 for flag in run.states("joints", "broken")]
-    return int(np.argmax(np.r_[np.any(flags, axis=0), True])) if flags else run.time.size
-
-
-def paths_worth_drawing(run: Run) -> list[Path]:
-    """The bodies' tracks; a mechanism's only if it ranges widely and no joint breaks."""
-    if not is_mechanism(run):
-        return run.paths()
-    if _rows_intact(run) < run.time.size:
-        return []
-    return [path for path in run.paths() if min(np.ptp(path.x), np.ptp(path.y)) > _LEAST_SWEEP]
-
-
-def _moving(run: Run, field: str) -> list[Signal]:
-    """A field of the joints that move, blanked while they are not engaged. Where there are many
-    joints, only motion before the first break counts."""
-    engaged = {flag.label: flag.values > 0 for flag in run.states("joints", "engaged")}
-    rows = _rows_intact(run) if len(engaged) > _FEW_JOINTS else run.time.size
-    moving = []
-    for signal in run.select("joints", field):
-        held = engaged.get(signal.variable.owner[0], np.isfinite(signal.values))
-        if (seen := signal.values[:rows][held[:rows]]).size and np.ptp(seen) > _LEAST_MOTION:
-            moving.append(replace(signal, values=np.where(held, signal.values, np.nan)))
-    return moving
-
-
-def _truss_forces(run: Run) -> list[Signal]:
-    """The axial forces, if there are many joints and most carry their force along a member."""
-    rows = _rows_intact(run)
-    totals = {force.label: force.values[:rows].sum() for force in _pin_forces(run)}
-    axial = [
-        signal
-        for signal in run.states("joints", "axial")
-        if np.abs(signal.values[:rows]).sum() > 0.9 * totals.get(signal.label, np.inf)
-    ]
-    return axial if len(axial) > max(_FEW_JOINTS, len(totals) / 2) else []
-
-
-def _pin_forces(run: Run) -> list[Signal]:
-    ropes = {signal.label for signal in run.states("joints", "tension")}
-    return [signal for signal in run.states("joints", "force") if signal.label not in ropes]
-
-
-def _span(signal: Signal) -> float:
-    return float(np.nanmax(signal.values) - np.nanmin(signal.values))
-
-
-def motion_groups(run: Run) -> list[Group]:
-    """The panels for the motion of joints and winches."""
-    rates = {signal.label: signal for signal in _moving(run, "velocity")}
-    angles, travels = _moving(run, "angle"), _moving(run, "travel")
-    if _truss_forces(run) and _rows_intact(run) < run.time.size:
-        # Its pins turn idly, and then it falls.
-        angles = []
-    # A joint that is a port has a part, which shows its speed.
-    driven = {signal.label for signal in run.states("shafts", "drift")}
-    spinning = {s.label for s in angles if _span(s) > _SPINNING / (2 if s.label in driven else 1)}
-    spins = [rate for name, rate in rates.items() if name in spinning - driven]
-    slides = [rates[signal.label] for signal in travels if signal.label in rates]
-    lengths = [*_moving(run, "length"), *run.states("winches", "length")]
-    turns = [signal for signal in angles if signal.label not in spinning]
-    return [
-        ("joint angle", [*turns, *_moving(run, "swing")], "state"),
-        ("joint speed", spins, "state"),
-        ("joint travel", travels, "state"),
-        ("joint speed", [*slides, *run.states("joints", "speed")], "state"),
-        ("length", lengths, "state"),
-    ]
-
-
-def _joint_forces(run: Run) -> Group:
-    if axial := _truss_forces(run):
-        return "axial force", axial, "torque"
-    forces = _pin_forces(run)
-    # A moving machine's bearings may carry little but its weight.
-    is_steady = not any(np.ptp(force.values) > _STEADY * force.peak for force in forces)
-    moves = any(_moving(run, field) for field in ("angle", "travel"))
-    return "joint force", [] if is_steady and moves else forces, "torque"
-
-
-def load_groups(run: Run) -> list[Group]:
-    """The panels for the loads in shafts, ropes, meshes and joints."""
-    shares = [
-        replace(signal, values=100 * signal.values, units="% of breaking")
-        for signal in run.states("joints", "load")
-        if signal.peak
-    ]
-    motors = [*run.select("joints", "motorForce"), *run.select("joints", "railMotorForce")]
-    # A shaft has two ends, with opposite torques. That which takes in the work stands for it.
-    giving = {work.label for work in run.states("shafts", "work") if work.values[-1] < 0}
-    shafts = [signal for signal in run.states("shafts", "torque") if signal.label not in giving]
-    return [
-        ("shaft torque", shafts, "torque"),
-        (
-            "tension",
-            [*run.states("joints", "tension"), *run.states("winches", "tension")],
-            "torque",
-        ),
-        ("tooth force", run.states("meshes", "force"), "torque"),
-        _joint_forces(run),
-        ("joint load", shares, "torque"),
-        ("joint motor", [s for s in motors if s.peak and s.units == "N.m"], "torque"),
-        ("joint motor", [s for s in motors if s.peak and s.units == "N"], "torque"),
-    ]

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-# Told apart with the common kinds of colour blindness.
+# These stay distinct under the common kinds of colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#b5599a", "#e69f00", "#56b4e9", "#5d3a9b", "#222222")
-GREY = "#b4b9bf"
+GREY, RED = "#b4b9bf", "#c62828"
 # Users' names are text, never mathtext or TeX.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 _LONGEST_LABEL = 30
@@ -23,6 +23,14 @@ class NotebookFigure(Figure):
         image = io.BytesIO()
         self.savefig(image, format="png")
         return image.getvalue()
+
+
+def new_figure(size: tuple[float, float], title: str = "") -> Figure:
+    """An empty figure whose size is in inches."""
+    figure = NotebookFigure(figsize=size, layout="constrained")
+    if title:
+        figure.suptitle(title, fontweight="bold", **PLAIN)
+    return figure
 
 
 def style_axes(axes: Axes) -> None:

@@ -9,23 +9,21 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from shaftnet.core._base.variable import ENERGY
-
 from .._common.signals import Run
-from .._common.style import COLOURS, GREY, PLAIN, NotebookFigure, shorten
+from .._common.style import COLOURS, GREY, PLAIN, new_figure, shorten
 
 _WORK, _HEAT, _STORED = COLOURS[0], COLOURS[1], COLOURS[2]
 _MEANINGS = {_WORK: "work", _HEAT: "heat", _STORED: "stored", GREY: "other"}
 _FLOWING = ("supplied", "dissipated", "numerical")
 _MOST_BANDS = 12
-# Shares of the whole: less is rounding; and the room that a band's label needs.
+# As shares of the total: a band under the first is rounding, and a label needs the second.
 _NOTHING, _LABEL_ROOM = 1e-7, 0.085
 
 
 @dataclass(frozen=True)
 class Flow:
     label: str
-    energy: float  # that went there; negative if it came from there
+    energy: float  # In J: positive for a sink, negative for a source.
     colour: str
 
 
@@ -38,7 +36,7 @@ def _gain(values: np.ndarray) -> float:
 
 
 def _work_by_part(run: Run, supplied: float) -> Iterator[Flow]:
-    """The ledger has only the sum; a part's is its torque times its mean speed, step by step."""
+    """Splits the supplied energy: a part's work is the sum of torque × mean speed × step."""
     speeds = {signal.label: signal.values for signal in run.states("parts", "speed")}
     works = {
         torque.label: float(torque.values[1:] * np.diff(run.time) @ (speed[1:] + speed[:-1]) / 2)
@@ -51,13 +49,9 @@ def _work_by_part(run: Run, supplied: float) -> Iterator[Flow]:
 
 
 def energy_flows(result: xr.Dataset) -> list[Flow]:
-    """They sum to 0, as the ledger closes."""
+    """A run's sources and sinks of energy. They sum to 0, since the ledger balances."""
     run = Run(result)
-    ledger: dict[str, float] = {}
-    for signal in run.signals.values():
-        if signal.variable.group == ENERGY:
-            term = signal.variable.field
-            ledger[term] = ledger.get(term, 0.0) + _gain(signal.values)
+    ledger = {term.label: _gain(term.values) for term in run.ledger()}
     if not {"kinetic", "elastic", *_FLOWING} <= ledger.keys():
         raise ValueError("cannot draw energy flow without the ledger; record `energy.*` too")
     if not np.isfinite(list(ledger.values())).all():
@@ -108,8 +102,13 @@ def _draw_side(axes: Axes, bands: Sequence[Flow], side: int, total: float) -> No
 def plot_energy(result: xr.Dataset) -> Figure:
     """Draw where a run's energy came from, on the left, and where it went, on the right.
 
-    For part of a run, pass `result.sel(time=slice(2, 4))`. A scene shows its networks' energy, and
-    what they pass to bodies is `other work`.
+    Args:
+        result: One run, with its `energy.*` outputs. For part of it, pass
+            `result.sel(time=slice(2, 4))`.
+
+    Returns:
+        A Sankey diagram, in J. A scene's shows its networks' energy, and what they pass to bodies
+        is `other work`.
     """
     flows = energy_flows(result)
     total = sum(flow.energy for flow in flows if flow.energy > 0)
@@ -117,7 +116,10 @@ def plot_energy(result: xr.Dataset) -> Figure:
         raise ValueError("cannot draw the energy flow of a run in which no energy moved")
     sides = {side: _bands(flows, side, total) for side in (-1, 1)}
     height = 3.6 + 0.15 * max(map(len, sides.values()))
-    figure = NotebookFigure(figsize=(10, height), layout="constrained")
+    times = result["time"].values
+    title = f"{_joules(total)} from {times[0]:g} to {times[-1]:g} s"
+    name = result.attrs.get("name")
+    figure = new_figure((10, height), f"{name}: {title}" if name else title)
     axes = figure.subplots()
     for side, bands in sides.items():
         _draw_side(axes, bands, side, total)
@@ -127,8 +129,4 @@ def plot_energy(result: xr.Dataset) -> Figure:
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
     axes.set(xlim=(-1, 1))
     axes.set_axis_off()
-    times = result["time"].values
-    title = f"{_joules(total)} from {times[0]:g} to {times[-1]:g} s"
-    name = result.attrs.get("name")
-    figure.suptitle(f"{name}: {title}" if name else title, fontweight="bold", **PLAIN)
     return figure

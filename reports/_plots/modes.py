@@ -19,8 +19,9 @@ from .._common.style import (
     COLOURS,
     GREY,
     PLAIN,
-    NotebookFigure,
+    RED,
     draw_legend,
+    new_figure,
     printed_units,
     shorten,
     style_axes,
@@ -29,7 +30,7 @@ from .._common.style import (
 _MOST_MODES = 6
 _MOST_PART_NAMES = 30
 _POINTS = 600
-# Of the axes' width and height.
+# The room that a crossing's label takes, as shares of the axes' width and height.
 _LABEL_SIZE = (0.05, 0.04)
 
 
@@ -44,12 +45,6 @@ def _no_modes(modes: xr.Dataset) -> ValueError:
     return ValueError(f"{modes.attrs.get('name')} has no mode above 0 Hz; it needs a spring")
 
 
-def _titled(size: tuple[float, float], title: str) -> Figure:
-    figure = NotebookFigure(figsize=size, layout="constrained")
-    figure.suptitle(title, fontweight="bold", **PLAIN)
-    return figure
-
-
 def _caption(mode: xr.Dataset) -> str:
     caption = f"mode {int(mode['mode'])}: {float(mode['frequency']):.4g} Hz"
     caption += f", damping ratio {float(mode['dampingRatio']):.3g}"
@@ -61,14 +56,19 @@ def _caption(mode: xr.Dataset) -> str:
 def plot_modes(modes: xr.Dataset) -> Figure:
     """Draw the shapes of the lowest six modes above 0 Hz, with where their energy is.
 
-    For others, pass a selection such as `modes.sel(mode=[7, 8])`.
+    Args:
+        modes: What `ShaftNetwork.modes` returns. For other modes, pass a selection such as
+            `modes.sel(mode=[7, 8])`.
+
+    Returns:
+        A figure with a panel for each mode.
     """
     lowest = _elastic(modes).isel(mode=slice(_MOST_MODES))
     if not (count := lowest.sizes["mode"]):
         raise _no_modes(modes)
     parts = [shorten(str(name)) for name in lowest["part"].values]
     places = np.arange(len(parts))
-    figure = _titled((10, 1.5 * count + 1.5), f"{modes.attrs.get('name')}: mode shapes")
+    figure = new_figure((10, 1.5 * count + 1.5), f"{modes.attrs.get('name')}: mode shapes")
     rows = figure.subplots(count, sharex=True, squeeze=False)[:, 0]
     for number, axes in enumerate(rows):
         mode = lowest.isel(mode=number)
@@ -105,9 +105,17 @@ def plot_response(
     hz: tuple[float, float] | None = None,
     locked: Iterable[str] = (),
 ) -> Figure:
-    """Draw gain and phase from a part's torque to outputs, named as for `state_space`.
+    """Draw the frequency response from a part's torque to some outputs.
 
-    `hz` is the band; by default it spans the modes.
+    Args:
+        network: The network, which is linearised as by `ShaftNetwork.state_space`.
+        input: The name of one input of that linear model, such as "engine.torque".
+        outputs: The names of its outputs to draw.
+        hz: The lowest and highest frequency, in Hz. By default the band spans the modes.
+        locked: The names of the links to treat as locked, as for `state_space`.
+
+    Returns:
+        A figure of the gain, in each output's unit per unit of input, and the phase in degrees.
     """
     readable = linear_outputs(kernel_of(network))
     names = chosen_names(outputs, readable, "output of the linear model")
@@ -124,7 +132,7 @@ def plot_response(
     unit = np.eye(len(a))
     gains = np.hstack([c @ np.linalg.solve(2j * np.pi * f * unit - a, b) + d for f in at])
 
-    figure = _titled((10, 5.6), f"{network.name}: response to {input}")
+    figure = new_figure((10, 5.6), f"{network.name}: response to {input}")
     above, below = figure.subplots(2, sharex=True, height_ratios=[2, 1])
     entries = []
     for name, gain, colour in zip(names, gains, cycle(COLOURS)):
@@ -155,7 +163,7 @@ def _draw_orders(axes: Axes, orders: Array, rpm: tuple[float, float], top: float
 
 
 def _label_crossings(axes: Axes, crossings: list[tuple[float, float]], spans: Array) -> None:
-    """Each with its speed, unless that would overprint a lower one's."""
+    """Writes each crossing's speed beside it, unless that would overprint another label."""
     labelled = np.empty((0, 2))
     for point in sorted(crossings):
         if not (np.abs(labelled - point) < spans * _LABEL_SIZE).all(axis=1).any():
@@ -169,9 +177,15 @@ def plot_campbell(
     orders: float | Iterable[float] = (1, 2),
     rpm: tuple[float, float] = (0, 6000),
 ) -> Figure:
-    """Draw natural frequencies against excitation `orders` of a shaft, over its range of `rpm`.
+    """Draw natural frequencies against a shaft's excitation orders.
 
-    The crossings are the critical speeds. `modes` may be a dict, such as one entry for each gear.
+    Args:
+        modes: What `ShaftNetwork.modes` returns, or a dict of those, such as one for each gear.
+        orders: The excitations per revolution of the shaft.
+        rpm: The shaft's lowest and highest speed, in rev/min.
+
+    Returns:
+        A Campbell diagram, whose marked crossings are the critical speeds.
     """
     multiples = np.array(list(orders) if isinstance(orders, Iterable) else [orders], float)
     if not len(multiples) or not (np.isfinite(multiples) & (multiples > 0)).all():
@@ -188,7 +202,7 @@ def plot_campbell(
     # Up to the highest mode that an order reaches, or to the lowest if none does.
     top = 1.3 * every[every <= multiples.max() * rpm[1] / 60].max(initial=every.min())
 
-    figure = _titled((10, 5.6), f"{first.attrs.get('name')}: Campbell diagram")
+    figure = new_figure((10, 5.6), f"{first.attrs.get('name')}: Campbell diagram")
     axes = figure.subplots()
     _draw_orders(axes, multiples, rpm, top)
     entries, crossings = [], []
@@ -198,7 +212,7 @@ def plot_campbell(
             entries.append((line, f"{shorten(str(label))}: {frequency:.4g} Hz".removeprefix(": ")))
             speeds = 60 * frequency / multiples
             crossings += [(s, frequency) for s in speeds if rpm[0] <= s <= rpm[1]]
-    axes.plot(*np.reshape(crossings, (-1, 2)).T, "o", color="#c62828", gid="crossings")
+    axes.plot(*np.reshape(crossings, (-1, 2)).T, "o", color=RED, gid="crossings")
     _label_crossings(axes, crossings, np.array([rpm[1] - rpm[0], top]))
     draw_legend(axes, entries[::-1][-20:])
     if legend := axes.get_legend():

@@ -14,7 +14,7 @@ from shaftnet.core import ModelError
 from shaftnet.core._declaration.fields import Number, checked
 from shaftnet.core._timeseries.time_grid import STEP
 
-from .._common.style import COLOURS, GREY, NotebookFigure, style_axes
+from .._common.style import COLOURS, GREY, new_figure, style_axes
 
 _SAMPLES = 2000
 _MOST_STEPS = 100_000
@@ -39,10 +39,17 @@ def plot_profile(
     *,
     step: float | None = None,
 ) -> Figure:
-    """Draw a profile, or an actuator's whole table with its instances, and mark its rising edges.
+    """Draw an actuator's profile, and mark its rising edges.
 
-    `start`, `end` and `step` are in seconds, or in cycles if it runs `over` something. With `step`,
-    the mean that each step applies is drawn too.
+    Args:
+        profile: A profile as a scene file gives it, or an actuator's whole table, whose
+            instances are then drawn too.
+        start: Where the plot starts, in s, or in cycles if the profile runs `over` something.
+        end: Where it ends, in the same unit. By default it shows two periods, or the whole shape.
+        step: A step, in the same unit. If given, the mean that each step applies is drawn too.
+
+    Returns:
+        A figure with one panel.
     """
     actuator = _actuator(profile)
     shape = actuator.shape()
@@ -57,17 +64,15 @@ def plot_profile(
     rises: list[float] = []
     for shift in shifts:
         before = shape.edges(start - shift - TOLERANCE)
-        for count in range(
-            before, min(shape.edges(end - shift - TOLERANCE), before + _MOST_FIRINGS)
-        ):
-            low, high = start - shift - TOLERANCE, end - shift
+        low, high = start - shift - TOLERANCE, end - shift
+        for count in range(before, min(shape.edges(high - TOLERANCE), before + _MOST_FIRINGS)):
             rises.append(shift + bisect_first(lambda x, n=count: shape.edges(x) > n, low, high))  # type: ignore[misc]
     # A pulse may be narrower than the gap between samples.
     beside = [rise + side * TOLERANCE for rise in rises for side in (-1, 1)]
     places = np.sort([*np.linspace(start, end, _SAMPLES), *beside])
     copies = np.array([[shape.value(x - shift) for x in places.tolist()] for shift in shifts])
 
-    figure = NotebookFigure(figsize=(8, 3.2), layout="constrained")
+    figure = new_figure((8, 3.2))
     axes = figure.subplots()
     for number, copy in enumerate(copies if len(copies) > 1 else ()):
         axes.plot(places, copy, color=GREY, linewidth=1, label=None if number else "instances")

@@ -4,7 +4,6 @@ import base64
 import io
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +20,9 @@ from shaftnet.core._declaration.fields import Number, checked
 from shaftnet.fmus import Scene
 
 from .camera import View, check_follow, check_view
+from .canvas import Rgba
 from .ground import round_number
-from .page import Sheet
-from .primitives import Rgba
+from .page import Page
 from .recording import Recording, Rows, bodies_of, times_of
 
 _SUFFIXES = (".gif", ".html")
@@ -38,7 +37,7 @@ _COMMONEST = 48
 def check_animation(
     scene: Scene, path: FilePath, view: View, follow: str | None, speed: float | None
 ) -> None:
-    """All that can be known before a run."""
+    """Checks the arguments of `write_animation` that do not depend on the run."""
     check_view(view)
     check_follow(follow, [body["name"] for body in bodies_of(scene).data["bodies"]])
     if Path(path).suffix.lower() not in _SUFFIXES:
@@ -60,22 +59,22 @@ def _frame_rows(times: Array, speed: float) -> Rows:
     return np.union1d(np.arange(0, len(times), min(stride, len(times))), [len(times) - 1])
 
 
-def _frames(sheet: Sheet, count: int) -> Iterator[Image.Image]:
-    """They share one palette, so that colours do not flicker."""
-    canvas: Any = FigureCanvasAgg(sheet.figure)
+def _frames(page: Page, count: int) -> Iterator[Image.Image]:
+    """Draws the frames. They share one palette, so that colours do not flicker."""
+    canvas: Any = FigureCanvasAgg(page.figure)
     canvas.draw()
-    page = canvas.copy_from_bbox(sheet.figure.bbox)
+    background = canvas.copy_from_bbox(page.figure.bbox)
 
     def draw(row: int) -> Image.Image:
-        canvas.restore_region(page)
-        for artist in sheet.artists(row, is_still=False):
-            sheet.figure.draw_artist(artist)
+        canvas.restore_region(background)
+        for artist in page.artists(row, is_still=False):
+            page.figure.draw_artist(artist)
             artist.remove()
         return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
 
     sampled = np.linspace(0, count - 1, min(count, 5))
     samples = np.vstack([np.asarray(draw(round(row))) for row in sampled])
-    palette = _palette(samples, sheet.load_colours)
+    palette = _palette(samples, page.load_colours)
     for row in range(count):
         yield draw(row).quantize(palette=palette, dither=Image.Dither.NONE)
 
@@ -105,16 +104,16 @@ def _gif(frames: Iterator[Image.Image], playing: Array) -> bytes:
     return file.getvalue()
 
 
-def _page(run: Recording, frames: Iterable[Image.Image], speed: float) -> bytes:
+def _html(run: Recording, frames: Iterable[Image.Image], speed: float) -> bytes:
     def encoded(frame: Image.Image) -> str:
         file = io.BytesIO()
         frame.save(file, "PNG", compress_level=4)
         return base64.b64encode(file.getvalue()).decode()
 
-    events = [event for event in run.events() if run.time[0] <= event.time <= run.time[-1]]
-    source = (files(__package__) / "templates" / "animation.html").read_text("utf-8")
-    template = jinja2.Template(source, autoescape=True, trim_blocks=True)
-    page: str = template.render(
+    events = [event for event in run.events if run.time[0] <= event.time <= run.time[-1]]
+    loader = jinja2.PackageLoader(__package__)
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
+    html = environment.get_template("animation.html").render(
         name=run.name,
         frames=list(map(encoded, frames)),
         times=run.time.tolist(),
@@ -122,7 +121,7 @@ def _page(run: Recording, frames: Iterable[Image.Image], speed: float) -> bytes:
         events=events[:_MOST_EVENTS],
         more_events=max(0, len(events) - _MOST_EVENTS),
     )
-    return page.encode()
+    return html.encode()
 
 
 def write_animation(
@@ -135,25 +134,31 @@ def write_animation(
     speed: float | None = None,
     progress: Callable[[float, float], object] | None = None,
 ) -> None:
-    """Write a run of the scene as a .gif, or as one .html file with a player.
+    """Write a run of a scene as a GIF, or as one HTML file with a player.
 
-    `view` and `follow` are as for `plot_scene`. `speed` is the seconds of the run that play in one
-    second; unset, it is 1 unless the run is very short or long. `progress(frames_done, frames)` is
-    called for each frame.
+    Args:
+        scene: A scene with `bodies`.
+        result: A run of that scene, with two rows or more.
+        path: The file to write, whose name ends in .gif or .html.
+        view: The direction to look from, as for `plot_scene`.
+        follow: The body to centre on, as for `plot_scene`.
+        speed: The seconds of the run that play in one second. By default it is 1, unless the run
+            is very short or long.
+        progress: Called for each frame, with the number of frames done and their total.
     """
     check_animation(scene, path, view, follow, speed)
     if len(times := times_of(result)) < 2:
         raise ModelError("result: has one row, so nothing moves; run for longer, or use plot_scene")
     speed = float(speed or _suitable_speed(times[-1] - times[0]))
     run = Recording(scene, result, _frame_rows(times, speed))
-    sheet = Sheet(run, view, follow, f"{speed:g}× real time" if speed != 1 else "")
+    page = Page(run, view, follow, f"{speed:g}× real time" if speed != 1 else "")
 
     def counted() -> Iterator[Image.Image]:
-        for done, frame in enumerate(_frames(sheet, len(run.time)), start=1):
+        for done, frame in enumerate(_frames(page, len(run.time)), start=1):
             if progress:
                 progress(done, len(run.time))
             yield frame
 
     is_gif = Path(path).suffix.lower() == ".gif"
-    data = _gif(counted(), run.time / speed) if is_gif else _page(run, counted(), speed)
+    data = _gif(counted(), run.time / speed) if is_gif else _html(run, counted(), speed)
     write_atomically(path, data)

@@ -1,4 +1,4 @@
-"""The props of what pushes on the bodies: actuators, oars, and the bodies' own inputs."""
+"""The shapes of what pushes on the bodies: actuators, oars, and the bodies' own inputs."""
 
 import numpy as np
 
@@ -6,15 +6,15 @@ from shaftnet.adapters._actuators.laws.oar import stroke_pose
 from shaftnet.adapters._actuators.model.actuators import Actuator, Blade
 from shaftnet.core._base.arrays import Array
 
-from .primitives import Arrow, Line, Props
 from .recording import Recording
+from .shapes import Arrow, Polyline, Shapes
 
-# The share of an oar, from its lock, that is drawn as the loom, and how far the tip lies beyond the
-# blade's centre.
+# As shares of the length from oarlock to blade centre: the inboard part, and half the blade.
 _INBOARD, _BLADE = 0.25, 0.12
+_UNITS = {"force": "N", "torque": "N·m"}
 
 
-def _add_oar(run: Recording, props: Props, blade: Blade, body: str) -> None:
+def _add_oar(run: Recording, shapes: Shapes, blade: Blade, body: str) -> None:
     track, oar, prefix = run.tracks[body], blade.oar, f"actuators.{blade.name}."
     shipped = (1 + oar.drive) / 2
     phases = np.where(run.output(prefix + "running") > 0, run.output(prefix + "phase"), shipped)
@@ -24,12 +24,12 @@ def _add_oar(run: Recording, props: Props, blade: Blade, body: str) -> None:
     def between(first: float, last: float) -> Array:
         return np.stack([lock + share * (centre - lock) for share in (first, last)], axis=1)
 
-    props.lines.append(Line(between(-_INBOARD, 1), "oar", "" if run.has_run else blade.name))
-    props.lines.append(Line(between(1 - _BLADE, 1 + _BLADE), "blade"))
+    shapes.lines.append(Polyline(between(-_INBOARD, 1), "oar", "" if run.has_run else blade.name))
+    shapes.lines.append(Polyline(between(1 - _BLADE, 1 + _BLADE), "blade"))
 
 
 def _as_declared(run: Recording, actuator: Actuator, body: str) -> tuple[Array, Array]:
-    """Its point, and the way that it acts at a positive command."""
+    """The point where an actuator acts, and its direction at a positive command."""
     stated = dict(actuator)
     point = run.tracks[stated.get("point") or body].point(stated.get("at") or (0, 0, 0))
     frame, vector = stated.get("dir") or stated["axis"]
@@ -37,28 +37,28 @@ def _as_declared(run: Recording, actuator: Actuator, body: str) -> tuple[Array, 
     return point, sign * run.tracks[body if frame == "body" else frame].direction(vector)
 
 
-def add_arrows(run: Recording, props: Props) -> None:
-    for name, actuator in run.actuator_wiring.actuators.items() if run.actuator_wiring else ():
-        prefix, body = f"actuators.{name}.", str(actuator.node).removeprefix("bodies.")
-        if body not in run.bodies or not run.has(prefix + "pointX"):
+def add_arrows(run: Recording, shapes: Shapes) -> None:
+    # A scene may give a `node` as a body's name, or with `bodies.` before it.
+    bodies = {prefix + name: name for name in run.bodies for prefix in ("", "bodies.")}
+    for name, actuator in run.actuators.items():
+        prefix, body = f"actuators.{name}.", bodies.get(str(actuator.node))
+        if body is None or not run.has(prefix + "pointX"):
             continue
         if isinstance(actuator, Blade):
-            _add_oar(run, props, actuator, body)
-        is_force = run.has(prefix + "forceX")
+            _add_oar(run, shapes, actuator, body)
+        kind = "force" if run.has(prefix + "forceX") else "torque"
         if run.has_run:
-            vector = run.vector(prefix + ("force" if is_force else "torque"))
+            vector = run.vector(prefix + kind)
             point = run.vector(prefix + "point")
         elif isinstance(actuator, Blade):
             continue
         else:
             point, vector = _as_declared(run, actuator, body)
-        props.arrows.append(Arrow(name, body, point, vector, "N" if is_force else "N·m"))
+        shapes.arrows.append(Arrow(name, body, point, vector, _UNITS[kind]))
 
     for name in (name for name, body in run.bodies.items() if not body.static):
-        for kind in ("force", "torque"):
+        for kind, unit in _UNITS.items():
             vector = np.stack([run.setting(f"{name}.{kind}{axis}") for axis in "XYZ"], axis=1)
             if vector.any():
-                centre, label = run.tracks[name].position, f"{name}.{kind}"
-                props.arrows.append(
-                    Arrow(label, name, centre, vector, "N" if kind == "force" else "N·m")
-                )
+                centre = run.tracks[name].position
+                shapes.arrows.append(Arrow(f"{name}.{kind}", name, centre, vector, unit))

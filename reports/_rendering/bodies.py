@@ -1,4 +1,4 @@
-"""The props of bodies and wheels, and the axial force in those that are members."""
+"""The shapes of bodies and wheels, and the axial force in those that are members."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -9,29 +9,29 @@ from shaftnet.adapters._bodies.model import Body, Suspension, half_sizes
 from shaftnet.adapters._common.geometry import align_x
 from shaftnet.core._base.arrays import Array
 
-from .primitives import Load, Mark, Props, Solid, Trail
-from .recording import Recording, Track, dot, turned_by, unit
+from .recording import Load, Recording, Trajectory, dot, rotation_matrices, unit
+from .shapes import Mark, Shapes, Solid, Trail
 
 # A member is at least this many times as long as it is thick.
 _SLENDER = 2.5
 # Widths that a scene does not state, as shares of the radius.
 _WHEEL_WIDTH, _DRUM_WIDTH, _GEAR_WIDTH = 0.7, 1.6, 0.25
 _MOST_TRAILS = 12
-_Z_TO_X = turned_by(0, np.pi / 2, 0)
+_Z_TO_X = rotation_matrices(0, np.pi / 2, 0)
 # A point, and the force there.
 _Pull = tuple[Array, Array]
 
 
-def about(track: Track, axis: Sequence[float]) -> Track:
+def about(track: Trajectory, axis: Sequence[float]) -> Trajectory:
     """The frame whose z is that axis of `track`."""
     return track.then(np.zeros(3), np.array(align_x(axis)) @ _Z_TO_X)
 
 
-def _disc(name: str, track: Track, radius: float, width: float) -> Solid:
+def _disc(name: str, track: Trajectory, radius: float, width: float) -> Solid:
     return Solid(name, track, np.array([0, 0, width * radius / 2]), disc=radius)
 
 
-def _shaped(body: Body, size: Sequence[float], track: Track) -> Solid:
+def _shaped(body: Body, size: Sequence[float], track: Trajectory) -> Solid:
     first, second, third = half_sizes(body.shape, size)
     if body.shape == "box":
         solid = Solid(body.name, track, np.array([first, second, third]))
@@ -46,7 +46,7 @@ def _shaped(body: Body, size: Sequence[float], track: Track) -> Solid:
 
 
 def _stand_in(run: Recording, body: Body) -> Solid | None:
-    """A drum or a gear if it is one, and otherwise the box that has its mass and inertia."""
+    """The solid for a body with no shape: a drum, a gear, or the box of its mass and inertia."""
     track, drums = run.tracks[body.name], {winch.drum: winch.radius for winch in run.winches}
     for joint in run.joints:
         if joint.name in drums and run.owners[joint.body] == body.name:
@@ -76,11 +76,11 @@ def _stand_in(run: Recording, body: Body) -> Solid | None:
 def _wheel(run: Recording, wheel: Suspension) -> Solid:
     rise = run.output(f"wheels.{wheel.name}.compression")
     # Its z lies along the axle, and it rolls about that.
-    steered = turned_by(-np.pi / 2, 0, run.setting(f"{wheel.name}.steer"))
-    rolled = turned_by(0, 0, run.integral(f"wheels.{wheel.name}.speed"))
+    steered = rotation_matrices(-np.pi / 2, 0, run.setting(f"{wheel.name}.steer"))
+    rolled = rotation_matrices(0, 0, run.integral(f"wheels.{wheel.name}.speed"))
     hub = run.tracks[wheel.body].then(wheel.position + np.outer(rise, [0, 0, 1]), steered @ rolled)
     solid = _disc(wheel.name, hub, wheel.radius, _WHEEL_WIDTH)
-    solid.look, solid.load = "wheel", Load.of("force", run.load(f"wheels.{wheel.name}.load"))
+    solid.look, solid.load = "wheel", run.load("force", f"wheels.{wheel.name}.load")
     return solid
 
 
@@ -108,7 +108,10 @@ def _pulls(run: Recording) -> Iterator[tuple[str, Array, Array]]:
 
 
 def _axial_force(solid: Solid, ties: Sequence[_Pull], pushes: Sequence[_Pull]) -> Load | None:
-    """The larger outward pull on a slender solid's two halves, if it is tied off its middle."""
+    """A member's axial force: the larger of the outward pulls on its two halves.
+
+    A member is a slender solid with a joint or a rope away from its middle.
+    """
     _, thickness, length = np.sort(solid.extents)
     if length < _SLENDER * thickness:
         return None
@@ -123,8 +126,8 @@ def _axial_force(solid: Solid, ties: Sequence[_Pull], pushes: Sequence[_Pull]) -
     return Load("axial", larger) if is_member else None
 
 
-def add_bodies(run: Recording, props: Props) -> None:
-    """After the arrows, which load the members too."""
+def add_bodies(run: Recording, shapes: Shapes) -> None:
+    """Adds the bodies and wheels. Call it after `add_arrows`, whose forces load the members."""
     pulls = list(_pulls(run)) if run.has_run else []
     held = {run.owners[end] for joint in run.joints for end in (joint.body, joint.connected)}
     gears = {run.owners[end] for mesh in run.meshes for end in (mesh.a, mesh.b)}
@@ -132,13 +135,13 @@ def add_bodies(run: Recording, props: Props) -> None:
         track = run.tracks[name]
         solid = _shaped(body, body.size, track) if body.size else _stand_in(run, body)
         if solid:
-            props.solids.append(solid)
+            shapes.solids.append(solid)
         elif name not in held | gears:
-            props.marks.append(Mark(name, track.position, "eye"))
+            shapes.marks.append(Mark(name, track.position, "eye"))
         if solid and not body.static:
-            pushes = [(a.point, a.vector) for a in props.arrows if (a.body, a.unit) == (name, "N")]
+            pushes = [(a.point, a.vector) for a in shapes.arrows if (a.body, a.unit) == (name, "N")]
             solid.load = _axial_force(solid, [tie[1:] for tie in pulls if tie[0] == name], pushes)
             solid.look = "gear" if name in gears and solid.look == "moving" else solid.look
         if name not in held and not body.static and len(run.bodies) <= _MOST_TRAILS:
-            props.trails.append(Trail(track.position))
-    props.solids += (_wheel(run, wheel) for wheel in run.model.wheels)
+            shapes.trails.append(Trail(track.position))
+    shapes.solids += (_wheel(run, wheel) for wheel in run.model.wheels)

@@ -10,8 +10,9 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr, suggest
 
-from .primitives import Props
+from .._common.signals import rows_before_break
 from .recording import Recording
+from .shapes import Shapes
 
 View = str | Sequence[float] | None
 
@@ -34,8 +35,8 @@ def check_view(view: View) -> tuple[float, float] | None:
         azimuth = elevation = math.nan
     if not (math.isfinite(azimuth) and abs(elevation) <= 90):
         raise ModelError(
-            f"view = {short_repr(view)}: give {', '.join(VIEWS)}, or an azimuth and an elevation in "
-            "degrees, such as -60,20; the elevation lies within ±90"
+            f"view = {short_repr(view)}: give {', '.join(VIEWS)}, or an azimuth and an elevation "
+            "in degrees, such as -60,20; the elevation lies within ±90"
         )
     return azimuth, elevation
 
@@ -47,19 +48,19 @@ def check_follow(follow: str | None, bodies: Sequence[str]) -> None:
         )
 
 
-def _basis(azimuth: float, elevation: float) -> Array:
-    """Its rows point right, up and at the viewer."""
+def camera_axes(azimuth: float, elevation: float) -> Array:
+    """The camera's axes, as rows that point right, up and at the viewer."""
     a, e = math.radians(azimuth), math.radians(elevation)
     right = [-math.sin(a), math.cos(a), 0]
     toward = [math.cos(e) * math.cos(a), math.cos(e) * math.sin(a), math.sin(e)]
     return np.array([right, np.cross(toward, right), toward]).round(12)
 
 
-def _outline(props: Props, axes: Array, *, with_static: bool = True) -> tuple[Array, Array]:
+def _outline(shapes: Shapes, axes: Array, *, with_static: bool = True) -> tuple[Array, Array]:
     """At each row, the lowest and the highest coordinates along `axes`."""
-    points = [mark.point[:, None] @ axes.T for mark in props.marks]
-    points += [line.points @ axes.T for line in props.lines if line.look != "guide"]
-    for solid in props.solids:
+    points = [mark.point[:, None] @ axes.T for mark in shapes.marks]
+    points += [line.points @ axes.T for line in shapes.lines if line.look != "guide"]
+    for solid in shapes.solids:
         if with_static or solid.look != "static":
             reach = np.stack([solid.reach(axis) for axis in axes], axis=1)
             centre = solid.track.position @ axes.T
@@ -70,19 +71,19 @@ def _outline(props: Props, axes: Array, *, with_static: bool = True) -> tuple[Ar
     return together.min(axis=1), together.max(axis=1)
 
 
-def _suitable_view(run: Recording, props: Props, intact: int, size: float) -> str:
-    """Square on to a machine that lies and turns in one plane."""
+def _suitable_view(run: Recording, shapes: Shapes, intact: int, size: float) -> str:
+    """The view that faces a planar machine, or the oblique one for any other."""
     points = [track.position[:intact] for name, track in run.tracks.items() if name in run.bodies]
-    points += [mark.point[:intact] for mark in props.marks]
-    points += [line.points[:intact].reshape(-1, 3) for line in props.lines]
+    points += [mark.point[:intact] for mark in shapes.marks]
+    points += [line.points[:intact].reshape(-1, 3) for line in shapes.lines]
     depths = np.ptp(np.concatenate(points), axis=0)
     for view, axis in () if run.model.wheels else (("side", 1), ("top", 2), ("front", 0)):
-        turns_in_it = all(abs(axle[axis]) > 0.99 * np.linalg.norm(axle) for axle in props.axles)
+        turns_in_it = all(abs(axle[axis]) > 0.99 * np.linalg.norm(axle) for axle in shapes.axles)
         # From above, what stands on the ground would look flat.
-        shows_height = view != "top" or not run.model.has_ground or bool(props.axles)
+        shows_height = view != "top" or not run.model.has_ground or bool(shapes.axles)
         pushes_in_it = not any(
             np.abs(arrow.vector[:, axis]).max() > 0.9 * np.abs(arrow.vector).max()
-            for arrow in props.arrows
+            for arrow in shapes.arrows
             if arrow.unit == "N"
         )
         if depths[axis] <= _FLAT * size and turns_in_it and shows_height and pushes_in_it:
@@ -90,13 +91,13 @@ def _suitable_view(run: Recording, props: Props, intact: int, size: float) -> st
     return "oblique"
 
 
-def _traveller(run: Recording, props: Props, intact: int) -> str | None:
+def _body_to_follow(run: Recording, shapes: Shapes, intact: int) -> str | None:
     """The heaviest body, if the whole machine goes far over the ground."""
     moving = [body for body in run.bodies.values() if not body.static]
     if not moving:
         return None
     heaviest = max(moving, key=lambda body: body.mass).name
-    low, high = _outline(props, np.eye(3), with_static=False)
+    low, high = _outline(shapes, np.eye(3), with_static=False)
     *level, climb = np.ptp(run.tracks[heaviest].position[:intact], axis=0)
     is_far = math.hypot(*level) > _FAR * (high - low)[:intact].max()
     # A flight is best seen whole.
@@ -106,68 +107,68 @@ def _traveller(run: Recording, props: Props, intact: int) -> str | None:
 class Camera:
     """`low` and `high` bound what must show, in the picture's plane, around `centres[row]`."""
 
-    def __init__(self, run: Recording, props: Props, view: View, follow: str | None) -> None:
+    def __init__(self, run: Recording, shapes: Shapes, view: View, follow: str | None) -> None:
         angles = check_view(view)
         check_follow(follow, list(run.bodies))
-        broken = [mark.broken for mark in props.marks if mark.broken is not None]
-        rows = len(run.time)
-        intact = max(1, int(np.argmax(np.r_[np.any(broken, axis=0), True]))) if broken else rows
-        follow = follow or _traveller(run, props, intact) or WORLD
+        broken = [mark.broken for mark in shapes.marks if mark.broken is not None]
+        # The framing goes by the rows before any joint breaks.
+        intact = max(1, rows_before_break(broken, len(run.time)))
+        follow = follow or _body_to_follow(run, shapes, intact) or WORLD
         self.followed = None if follow == WORLD else follow
         self.centres = run.tracks[follow].position
 
-        # The world's box around the machine, from the centre.
-        self.box = self._bounds(run, props, np.eye(3), intact)
+        # The machine's bounding box in the world's axes, relative to the centre.
+        self.box = self._bounds(run, shapes, np.eye(3), intact)
         self.size = float(np.ptp(self.box, axis=0).max()) or 1.0
-        self.basis = _basis(*(angles or VIEWS[_suitable_view(run, props, intact, self.size)]))
+        self.basis = camera_axes(*(angles or VIEWS[_suitable_view(run, shapes, intact, self.size)]))
         self._plane = np.ascontiguousarray(self.basis[:2].T)
         self.toward: Array = self.basis[2]
 
         # Metres of arrow for each newton, or newton metre.
         self.arrow_scales: dict[str, float] = {}
-        for arrow in props.arrows:
+        for arrow in shapes.arrows:
             scale = _ARROW * self.size / (np.linalg.norm(arrow.vector, axis=1).max() or 1e-300)
             self.arrow_scales[arrow.unit] = min(scale, self.arrow_scales.get(arrow.unit, math.inf))
-        seen = [self._bounds(run, props, self.basis[:2], intact)]
-        seen += [points @ self._plane for points in self._landmarks(run, props, intact)]
+        seen = [self._bounds(run, shapes, self.basis[:2], intact)]
+        seen += [points @ self._plane for points in self._landmarks(run, shapes, intact)]
         self.low, self.high = np.vstack(seen).min(axis=0), np.vstack(seen).max(axis=0)
 
-    def _bounds(self, run: Recording, props: Props, axes: Array, intact: int) -> Array:
+    def _bounds(self, run: Recording, shapes: Shapes, axes: Array, intact: int) -> Array:
         if self.followed:
-            solids = [s for s in props.solids if s.name in _company(run, self.followed)]
+            solids = [s for s in shapes.solids if s.name in _assembly(run, self.followed)]
             reach = max((float(s.extents.max()) for s in solids), default=1.0)
 
             def stays_near(points: Array) -> bool:
                 gaps = points[:intact].reshape(intact, -1, 3) - self.centres[:intact, None]
                 return bool(np.abs(gaps).max() < 4 * reach)
 
-            lines = [line for line in props.lines if stays_near(line.points)]
-            props = Props(solids, lines)
-        low, high = (ends - self.centres @ axes.T for ends in _outline(props, axes))
+            lines = [line for line in shapes.lines if stays_near(line.points)]
+            shapes = Shapes(solids, lines)
+        low, high = (ends - self.centres @ axes.T for ends in _outline(shapes, axes))
         whole = np.array([low[:intact].min(axis=0), high[:intact].max(axis=0)])
         # Debris may fall out of the picture.
         room = 0.2 * np.ptp(whole, axis=0).max() * np.array([[-1], [1]])
         bounds: Array = np.clip([low.min(axis=0), high.max(axis=0)], *(whole + room))
         return bounds
 
-    def _landmarks(self, run: Recording, props: Props, intact: int) -> list[Array]:
-        """Arrows' tips, and the ground and the zones if they are near; from the centre."""
+    def _landmarks(self, run: Recording, shapes: Shapes, intact: int) -> list[Array]:
+        """Further points to show, relative to the centre: arrows' tips, nearby ground and zones."""
         marks = []
-        for arrow in props.arrows:
-            if not self.followed or arrow.body in _company(run, self.followed):
+        for arrow in shapes.arrows:
+            if not self.followed or arrow.body in _assembly(run, self.followed):
                 tips = arrow.point + arrow.vector * self.arrow_scales[arrow.unit] - self.centres
                 marks.append(tips[:intact])
         if self.followed:
             return marks
         if run.model.has_ground:
-            places = [solid.track.position[:intact] for solid in props.solids]
-            places += [line.points[0] for line in props.lines if line.look == "rail"]
+            places = [solid.track.position[:intact] for solid in shapes.solids]
+            places += [line.points[0] for line in shapes.lines if line.look == "rail"]
             above = np.vstack([*places, self.box.mean(axis=0)])
             below = np.c_[above[:, :2], run.model.ground.grade * above[:, 0]]
             if np.abs(above - below)[:, 2].min() < self.size:
                 marks.append(below)
         middle = self.box.mean(axis=0)
-        for zone in run.actuator_wiring.zones.values() if run.actuator_wiring else ():
+        for zone in run.zones:
             if zone.position and zone.radius:
                 ends = zone.position + zone.radius * np.vstack([np.eye(3), -np.eye(3)])
             else:
@@ -181,11 +182,11 @@ class Camera:
         return np.asarray((points - self.centres[row]) @ self._plane)
 
 
-def _company(run: Recording, body: str) -> set[str]:
+def _assembly(run: Recording, body: str) -> set[str]:
     """The body, all that moves and is joined to it, and their wheels."""
     pairs = [(joint.body, joint.connected) for joint in run.joints]
     links = [{run.owners[end] for end in pair if not run.is_fixed(end)} for pair in pairs]
-    company = {body}
-    while more := set[str]().union(*(link for link in links if link & company)) - company:
-        company |= more
-    return company | {wheel.name for wheel in run.model.wheels if wheel.body in company}
+    assembly = {body}
+    while more := set[str]().union(*(link for link in links if link & assembly)) - assembly:
+        assembly |= more
+    return assembly | {wheel.name for wheel in run.model.wheels if wheel.body in assembly}

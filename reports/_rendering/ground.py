@@ -12,8 +12,9 @@ from shaftnet.adapters._actuators.model.commands import Zone
 from shaftnet.core._base.arrays import Array
 
 from .camera import Camera
-from .primitives import CIRCLE, MUTED, Ink, Label, Props, Solid
+from .canvas import CIRCLE, MUTED, Canvas, Label
 from .recording import Recording
+from .shapes import Shapes, Solid
 from .solids import silhouette
 
 _GROUND, _GRID, _SHADOW = "#f3f2ee", "#dcdbd5", "#dfded8"
@@ -27,33 +28,32 @@ _EDGE_ON = 0.02
 
 
 def round_number(most: float) -> float:
-    """The largest 1, 2 or 5 times a power of ten."""
+    """The largest number up to `most` that is 1, 2 or 5 times a power of ten."""
     power = 10.0 ** math.floor(math.log10(most))
     return max(digit * power for digit in (1, 2, 5) if digit * power <= most * (1 + 1e-9))
 
 
 def _hull(points: Array) -> Array:
-    """Joggled, since the points may lie on one line."""
+    """The convex hull. Qhull's option QJ perturbs the points, which may lie on one line."""
     outline: Array = points[ConvexHull(points, qhull_options="QJ").vertices]
     return outline
 
 
-class Surroundings:
+class Background:
     """`window` holds the lowest and the highest corner of the picture."""
 
-    def __init__(self, run: Recording, props: Props, camera: Camera, window: Array) -> None:
-        self._run, self._props, self._camera, self._window = run, props, camera, window
+    def __init__(self, run: Recording, shapes: Shapes, camera: Camera, window: Array) -> None:
+        self._run, self._shapes, self._camera, self._window = run, shapes, camera, window
         self._width = float(np.ptp(window, axis=0).max())
         self.spacing = round_number(self._width / 7)
 
-    def draw(self, ink: Ink, row: int) -> None:
-        model, actuator_wiring = self._run.model, self._run.actuator_wiring
-        if model.has_ground:
-            self._draw_ground(ink, row)
-        if actuator_wiring and actuator_wiring.water:
-            self._draw_plane(ink, row, actuator_wiring.water.level, 0.0, _WATER + "b0", _RIPPLE)
-        for zone in actuator_wiring.zones.values() if actuator_wiring else ():
-            self._draw_zone(ink, row, zone)
+    def draw(self, canvas: Canvas, row: int) -> None:
+        if self._run.model.has_ground:
+            self._draw_ground(canvas, row)
+        if water := self._run.water:
+            self._draw_plane(canvas, row, water.level, 0.0, _WATER + "b0", _RIPPLE)
+        for zone in self._run.zones:
+            self._draw_zone(canvas, row, zone)
 
     def _region(self, row: int, level: float, grade: float) -> tuple[Array, bool]:
         """The lowest and highest x and y of the plane that show, and whether it is edge on."""
@@ -71,7 +71,7 @@ class Surroundings:
         return self._camera.project(np.concatenate([places[..., :2], heights], axis=-1), row)
 
     def _draw_plane(
-        self, ink: Ink, row: int, level: float, grade: float, face: str, lines: str
+        self, canvas: Canvas, row: int, level: float, grade: float, face: str, lines: str
     ) -> None:
         region, is_edge_on = self._region(row, level, grade)
         corners = self._on(row, _rectangle(region), level, grade)
@@ -81,42 +81,42 @@ class Surroundings:
             for low, high in region.T
         )
         if not is_edge_on:
-            ink.fill(corners, face)
+            canvas.fill(corners, face)
             grid = [[(x, y0), (x, y1)] for x in xs] + [[(x0, y), (x1, y)] for y in ys]
-            ink.segments(self._on(row, np.reshape(grid, (-1, 2, 2)), level, grade), lines, 0.6)
+            canvas.segments(self._on(row, np.reshape(grid, (-1, 2, 2)), level, grade), lines, 0.6)
             return
         edge = corners[[corners[:, 0].argmin(), corners[:, 0].argmax()]]
-        ink.fill(np.vstack([edge, edge[::-1] - [0, 4 * self._width]]), face)
+        canvas.fill(np.vstack([edge, edge[::-1] - [0, 4 * self._width]]), face)
         # Hatching that is fixed in the world shows the travel of what is followed.
         step = spacing / 5
         start = -(self._camera.centres[row] @ self._camera.basis[0] % step)
         first, last = np.round(self._window[:, 0] / step)
         across = start + step * np.arange(first - 1, last + 3)
         tops = np.c_[across, np.interp(across, *edge.T)]
-        ink.segments(np.stack([tops, tops - 6 * ink.point], axis=1), lines, 0.8)
-        ink.line(edge, MUTED if face == _GROUND else "#6aa5cc", 1.0)
+        canvas.segments(np.stack([tops, tops - 6 * canvas.point], axis=1), lines, 0.8)
+        canvas.line(edge, MUTED if face == _GROUND else "#6aa5cc", 1.0)
 
-    def _draw_ground(self, ink: Ink, row: int) -> None:
+    def _draw_ground(self, canvas: Canvas, row: int) -> None:
         ground = self._run.model.ground
-        self._draw_plane(ink, row, 0.0, ground.grade, _GROUND, _GRID)
+        self._draw_plane(canvas, row, 0.0, ground.grade, _GROUND, _GRID)
         region, is_edge_on = self._region(row, 0.0, ground.grade)
         for patch in self._run.model.patches:
             if (part := _within(region, [patch.x, patch.y])) is not None:
                 corners = self._on(row, _rectangle(part), 0.0, ground.grade)
                 colour = _SLIPPERY if patch.grip < ground.grip else _GRIPPY
-                ink.fill(corners, colour + "c0", colour, 4 if is_edge_on else 0.7)
-                self._label(ink, f"grip {patch.grip:g}", corners, MUTED)
+                canvas.fill(corners, colour + "c0", colour, 4 if is_edge_on else 0.7)
+                self._label(canvas, f"grip {patch.grip:g}", corners, MUTED)
         if is_edge_on or self._camera.toward[2] > 0.99:
             return
-        for solid in self._props.solids:
-            ink.fill(self._on(row, _footprint(solid, row), 0.0, ground.grade), _SHADOW)
-        for rail in (line.points[row] for line in self._props.lines if line.look == "rail"):
+        for solid in self._shapes.solids:
+            canvas.fill(self._on(row, _footprint(solid, row), 0.0, ground.grade), _SHADOW)
+        for rail in (line.points[row] for line in self._shapes.lines if line.look == "rail"):
             below = self._on(row, rail, 0.0, ground.grade)
-            ink.line(below, "#cfcec7", 1.5)
+            canvas.line(below, "#cfcec7", 1.5)
             posts = np.stack([below, self._camera.project(rail, row)], axis=1)
-            ink.segments(posts[:: 1 + len(posts) // 70], "#c9cbcc", 0.5)
+            canvas.segments(posts[:: 1 + len(posts) // 70], "#c9cbcc", 0.5)
 
-    def _draw_zone(self, ink: Ink, row: int, zone: Zone) -> None:
+    def _draw_zone(self, canvas: Canvas, row: int, zone: Zone) -> None:
         camera = self._camera
         if zone.position and zone.radius:
             outline = camera.project(np.array(zone.position), row) + zone.radius * CIRCLE
@@ -130,19 +130,19 @@ class Surroundings:
                 # Seen from above, a zone of any height is plainest as an area of the ground.
                 corners[:, 2] = self._run.model.ground.grade * corners[:, 0]
             outline = _hull(camera.project(corners, row))
-        ink.fill(outline, _ZONE_WASH)
-        ink.line(np.vstack([outline, outline[:1]]), _ZONE, 0.9, (5, 3))
-        self._label(ink, zone.name, outline, _ZONE)
+        canvas.fill(outline, _ZONE_WASH)
+        canvas.line(np.vstack([outline, outline[:1]]), _ZONE, 0.9, (5, 3))
+        self._label(canvas, zone.name, outline, _ZONE)
 
-    def _label(self, ink: Ink, text: str, outline: Array, colour: str) -> None:
-        """In the part of an area that shows, away from the middle of the picture."""
+    def _label(self, canvas: Canvas, text: str, outline: Array, colour: str) -> None:
+        """Labels an area at the top of its visible part, clear of the machine."""
         shares = np.linspace(0.04, 0.96, 15)[:, None]
         places = np.array([*product(*(self._window[0] + shares * np.ptp(self._window, axis=0)).T)])
         if len(inside := places[Path(outline).contains_points(places)]):
             upper = inside[inside[:, 1] == inside[:, 1].max()]
-            ink.labels.append(Label(text, upper.mean(axis=0), colour, clearance=0))
+            canvas.labels.append(Label(text, upper.mean(axis=0), colour, clearance=0))
         elif ((self._window[0] < (at := outline.mean(axis=0))) & (at < self._window[1])).all():
-            ink.labels.append(Label(text, at, colour))
+            canvas.labels.append(Label(text, at, colour))
 
 
 def _rectangle(region: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The props of joints, winches and gear meshes."""
+"""The shapes of joints, winches and gear meshes."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -13,8 +13,8 @@ from shaftnet.core._base.arrays import Array
 
 from .._common.signals import Mask
 from .bodies import about, rope_stations
-from .primitives import Line, Load, Mark, Props, Trail
-from .recording import Recording, Track, dot, unit
+from .recording import Load, Recording, Trajectory, dot, unit
+from .shapes import Mark, Polyline, Shapes, Trail
 
 _MARKS: Mapping[str, Literal["pin", "weld", "slider", "eye"]] = {
     "fixed": "weld",
@@ -30,18 +30,20 @@ def _through(*points: Array) -> Array:
     return np.stack(points, axis=1)
 
 
-def _carried(track: Track, own: Array) -> Array:
+def _in_world(track: Trajectory, own: Array) -> Array:
     return track.position[:, None] + own @ track.rotation.transpose(0, 2, 1)
 
 
-def _add_arm(run: Recording, props: Props, end: str, anchor: Array, shown: Mask | None) -> None:
+def _add_arm(run: Recording, shapes: Shapes, end: str, anchor: Array, shown: Mask | None) -> None:
     """A thin bar from a body to an anchor that lies outside its shape."""
-    for solid in props.solids:
+    for solid in shapes.solids:
         if solid.name == run.owners[end]:
             own = (anchor - solid.track.position)[:, None] @ solid.track.rotation
             nearest = solid.track.point(np.clip(own[:, 0], -solid.extents, solid.extents))
             if np.abs(nearest - anchor).max() > 1e-3 * solid.extents.max():
-                props.lines.append(Line(_through(nearest, anchor), "arm", "", solid.load, shown))
+                shapes.lines.append(
+                    Polyline(_through(nearest, anchor), "arm", "", solid.load, shown)
+                )
 
 
 def _rail(run: Recording, joint: JointFields) -> Array:
@@ -51,64 +53,62 @@ def _rail(run: Recording, joint: JointFields) -> Array:
         own = np.array([path.point(distance) for distance in distances.tolist()])
     else:
         own = np.array([*joint.path, *joint.path[: joint.closed]], float)
-    return _carried(run.tracks[joint.connected], own)
+    return _in_world(run.tracks[joint.connected], own)
 
 
-def _add_joint(run: Recording, props: Props, joint: JointFields, as_shares: bool) -> None:
+def _add_joint(run: Recording, shapes: Shapes, joint: JointFields, as_shares: bool) -> None:
     prefix, kind = f"joints.{joint.name}.", joint.kind
     near, far = run.vector(prefix, "xyz"), run.vector(prefix + "remote")
     engaged, broken = (run.output(prefix + flag) > 0 for flag in ("engaged", "broken"))
     is_grounded = run.is_fixed(joint.connected)
-    _add_arm(run, props, joint.body, near, None)
+    _add_arm(run, shapes, joint.body, near, None)
     if kind in ("rope", "spring"):
-        line = Line(_through(far, near), "rope" if kind == "rope" else "spring", joint.name)
-        line.load, line.shown = Load.of("axial", run.load(prefix + "tension")), engaged
+        line = Polyline(_through(far, near), "rope" if kind == "rope" else "spring", joint.name)
+        line.load, line.shown = run.load("axial", prefix + "tension"), engaged
         if kind == "rope":
             span = np.maximum(run.output(prefix + "length"), 1e-9)
             line.slack = run.output(prefix + "maxDistance") / span - 1
-        props.lines.append(line)
-        _add_arm(run, props, joint.connected, far, None)
-        props.marks.append(Mark("", far, "eye", is_grounded=is_grounded))
-        props.marks.append(Mark("", near, "eye", None, engaged, broken))
+        shapes.lines.append(line)
+        _add_arm(run, shapes, joint.connected, far, None)
+        shapes.marks.append(Mark("", far, "eye", is_grounded=is_grounded))
+        shapes.marks.append(Mark("", near, "eye", None, engaged, broken))
         return
 
-    load = Load.of(
-        "share" if as_shares else "force", run.load(prefix + ("force", "load")[as_shares])
-    )
+    load = run.load("share", prefix + "load") if as_shares else run.load("force", prefix + "force")
     slides = any(axis.startswith("lin") for axis in joint.free_axes)
     look = "slider" if slides else _MARKS.get(kind, "pin")
     mark = Mark(joint.name, near, look, load, engaged, broken)
-    props.marks.append(mark)
+    shapes.marks.append(mark)
     if kind == "rail":
-        props.lines.append(Line(_rail(run, joint), "rail"))
+        shapes.lines.append(Polyline(_rail(run, joint), "rail"))
         if is_grounded:
-            props.trails.append(Trail(near, load))
+            shapes.trails.append(Trail(near, load))
     elif slides:
-        props.lines.append(Line(_through(far, near), "guide", shown=engaged))
+        shapes.lines.append(Polyline(_through(far, near), "guide", shown=engaged))
         # A slider that also turns is a roller support.
         mark.is_grounded = kind == "generic" and run.owners[joint.connected] not in run.bodies
     else:
-        _add_arm(run, props, joint.connected, far, None)
+        _add_arm(run, shapes, joint.connected, far, None)
         mark.is_grounded = run.owners[joint.connected] not in run.bodies
     if kind == "hinge":
-        props.axles.append(run.tracks[joint.body].direction(joint.axis)[0])
+        shapes.axles.append(run.tracks[joint.body].direction(joint.axis)[0])
 
 
-def _add_winch(run: Recording, props: Props, winch: WinchFields) -> None:
+def _add_winch(run: Recording, shapes: Shapes, winch: WinchFields) -> None:
     prefix = f"winches.{winch.name}."
     points = [point for _, point in rope_stations(run, winch.drum, [*winch.over, winch.end])]
-    tension = Load.of("axial", run.load(prefix + "tension"))
-    line = Line(_through(*points), "rope", winch.name, tension)
+    tension = run.load("axial", prefix + "tension")
+    line = Polyline(_through(*points), "rope", winch.name, tension)
     span = np.linalg.norm(points[-1] - points[-2], axis=1)
     line.slack = run.output(prefix + "slack") / np.maximum(span, 1e-9)
     line.shown = run.output(f"joints.{winch.drum}.engaged") > 0
-    props.lines.append(line)
+    shapes.lines.append(line)
     for name, point in zip([*winch.over, winch.end], points[1:], strict=True):
-        _add_arm(run, props, name, point, None)
-        props.marks.append(Mark("", point, "eye", is_grounded=run.owners[name] not in run.bodies))
+        _add_arm(run, shapes, name, point, None)
+        shapes.marks.append(Mark("", point, "eye", is_grounded=run.owners[name] not in run.bodies))
 
 
-def _add_mesh(run: Recording, props: Props, mesh: MeshFields) -> None:
+def _add_mesh(run: Recording, shapes: Shapes, mesh: MeshFields) -> None:
     a, b = about(run.tracks[mesh.a], mesh.axis_a), about(run.tracks[mesh.b], mesh.axis_b)
     axis_a, axis_b, apart = a.rotation[:, :, 2], b.rotation[:, :, 2], b.position - a.position
     if mesh.kind in ("worm", "rack"):
@@ -120,29 +120,29 @@ def _add_mesh(run: Recording, props: Props, mesh: MeshFields) -> None:
     if mesh.kind == "worm":
         contact = contact + axis_a * dot(apart, axis_a)[:, None]
 
-    props.lines.append(Line(_carried(a, mesh.radius_a * _CIRCLE), "pitch"))
+    shapes.lines.append(Polyline(_in_world(a, mesh.radius_a * _CIRCLE), "pitch"))
     if mesh.radius_b:
         look: Literal["ring", "pitch"] = "ring" if mesh.kind == "internal" else "pitch"
-        props.lines.append(Line(_carried(b, mesh.radius_b * _CIRCLE), look))
+        shapes.lines.append(Polyline(_in_world(b, mesh.radius_b * _CIRCLE), look))
     else:
         # A rack is drawn as far as the run uses it.
         used = dot(contact - b.position, axis_b)
         ends = np.outer([used.min() - 2 * mesh.radius_a, used.max() + 2 * mesh.radius_a], [0, 0, 1])
-        props.lines.append(Line(_carried(b, ends), "ring"))
-    force = run.load(f"meshes.{mesh.name}.force")
-    load = None if force is None else Load("force", np.abs(force))
-    props.marks.append(Mark(mesh.name, contact, "teeth", load))
-    props.axles.append(axis_a[0])
+        shapes.lines.append(Polyline(_in_world(b, ends), "ring"))
+    force = run.load("force", f"meshes.{mesh.name}.force")
+    load = force and Load("force", np.abs(force.values))
+    shapes.marks.append(Mark(mesh.name, contact, "teeth", load))
+    shapes.axles.append(axis_a[0])
 
 
-def add_fittings(run: Recording, props: Props) -> None:
-    """After the bodies. Loads are shares of the breaking load if all that is marked has one."""
+def add_connections(run: Recording, shapes: Shapes) -> None:
+    """Call it after `add_bodies`. Loads show as shares of breaking if every joint can break."""
     marked = [joint for joint in run.joints if joint.kind not in ("rope", "spring")]
     as_shares = all(joint.break_force or joint.break_torque for joint in marked)
     as_shares = as_shares and not run.meshes and not run.model.wheels
     for joint in run.joints:
-        _add_joint(run, props, joint, as_shares)
+        _add_joint(run, shapes, joint, as_shares)
     for winch in run.winches:
-        _add_winch(run, props, winch)
+        _add_winch(run, shapes, winch)
     for mesh in run.meshes:
-        _add_mesh(run, props, mesh)
+        _add_mesh(run, shapes, mesh)

@@ -1,4 +1,4 @@
-"""Draws one row of the props."""
+"""Draws one row of the shapes."""
 
 import math
 from collections.abc import Mapping
@@ -9,23 +9,10 @@ import numpy as np
 from shaftnet.core._base.arrays import Array
 
 from .camera import Camera
-from .primitives import (
-    CIRCLE,
-    DARK,
-    MUTED,
-    Arrow,
-    Colour,
-    Ink,
-    Label,
-    Line,
-    Load,
-    Mark,
-    Measure,
-    Props,
-    Trail,
-)
-from .recording import unit
-from .scales import Scale, written
+from .canvas import CIRCLE, DARK, MUTED, SQUARE, Canvas, Colour, Label
+from .recording import Load, Measure, unit
+from .scales import ColourScale, format_load
+from .shapes import Arrow, Mark, Polyline, Shapes, Trail
 from .solids import back_to_front, draw_solid
 
 _BODIES = {
@@ -50,12 +37,11 @@ _PENS: Mapping[str, tuple[str, float, tuple[float, ...]]] = {
     "blade": ("#6d5638", 6.0, ()),
 }
 _BEHIND_SOLIDS = ("arm", "guide", "rail", "ring")
-_BOX = np.array([[-1.0, -1], [1, -1], [1, 1], [-1, 1]])
-# In points.
+# The outlines of the joints' symbols, in points.
 _SYMBOLS = {
     "pin": 4.2 * CIRCLE,
-    "weld": 3.8 * _BOX,
-    "slider": _BOX * (6, 3.2),
+    "weld": 3.8 * SQUARE,
+    "slider": SQUARE * (6, 3.2),
     "eye": 2.2 * CIRCLE,
     "teeth": 5.2 * CIRCLE[:-1:10],
 }
@@ -74,7 +60,7 @@ def _sideways(way: Array) -> Array:
 
 
 def _sagging(points: Array, slack: float) -> Array:
-    """The last run as a parabola, whose length is the span's times 1 + 8/3 (sag / span)²."""
+    """Bends a rope's last span into a parabola: length / span = 1 + 8/3 (sag / span)²."""
     start, end = points[-2:]
     way = unit(end - start)
     down = np.array([0, 0, -1.0]) + way * way[2]
@@ -89,39 +75,39 @@ def _sagging(points: Array, slack: float) -> Array:
 
 
 class Painter:
-    """A still names all that it can. A moving picture names only arrows and ropes."""
+    """Draws the shapes. A still picture labels all that it can; an animation, arrows and ropes."""
 
     def __init__(
-        self, props: Props, camera: Camera, scales: Mapping[Measure, Scale], has_run: bool
+        self, shapes: Shapes, camera: Camera, scales: Mapping[Measure, ColourScale], has_run: bool
     ) -> None:
-        self._props, self._camera, self._scales, self._has_run = props, camera, scales, has_run
+        self._shapes, self._camera, self._scales, self._has_run = shapes, camera, scales, has_run
 
-    def draw(self, ink: Ink, row: int, is_still: bool) -> None:
-        props = self._props
-        lines = [line for line in props.lines if line.shown is None or line.shown[row]]
+    def draw(self, canvas: Canvas, row: int, is_still: bool) -> None:
+        shapes = self._shapes
+        lines = [line for line in shapes.lines if line.shown is None or line.shown[row]]
         for line in lines:
             if line.look in _BEHIND_SOLIDS:
-                self._draw_line(ink, row, line)
-        for trail in props.trails:
-            self._draw_trail(ink, row, trail)
-        for mark in props.marks:
+                self._draw_line(canvas, row, line)
+        for trail in shapes.trails:
+            self._draw_trail(canvas, row, trail)
+        for mark in shapes.marks:
             if mark.is_grounded and (mark.shown is None or mark.shown[row]):
                 at = self._camera.project(mark.point[row], row)
-                ink.fill(at + ink.point * _SUPPORT * (1, self._hangs(mark)), "#b9bdc1", DARK)
-        for number in back_to_front(props.solids, self._camera, row):
-            solid = props.solids[number]
+                canvas.fill(at + canvas.point * _SUPPORT * (1, self._hangs(mark)), "#b9bdc1", DARK)
+        for number in back_to_front(shapes.solids, self._camera, row):
+            solid = shapes.solids[number]
             colour = self._colour(solid.load, row, _BODIES[solid.look])
-            draw_solid(ink, solid, self._camera, row, colour)
+            draw_solid(canvas, solid, self._camera, row, colour)
         for line in lines:
             if line.look not in _BEHIND_SOLIDS:
-                self._draw_line(ink, row, line)
-        for arrow in props.arrows:
-            self._draw_arrow(ink, row, arrow)
+                self._draw_line(canvas, row, line)
+        for arrow in shapes.arrows:
+            self._draw_arrow(canvas, row, arrow)
         # Where joints share a pin, the most loaded shows.
-        for mark in sorted(props.marks, key=lambda mark: _prominence(mark, row)):
-            self._draw_mark(ink, row, mark)
+        for mark in sorted(shapes.marks, key=lambda mark: _prominence(mark, row)):
+            self._draw_mark(canvas, row, mark)
         if is_still:
-            self._name_the_rest(ink, row)
+            self._name_the_rest(canvas, row)
 
     def _hangs(self, mark: Mark) -> int:
         """-1 if the machine hangs from it, so that its support is drawn above."""
@@ -135,7 +121,7 @@ class Painter:
     def _text(self, name: str, load: Load | None, row: int) -> str:
         return f"{name}  {self._scales[load.measure].text(load.values[row])}" if load else name
 
-    def _draw_line(self, ink: Ink, row: int, line: Line) -> None:
+    def _draw_line(self, canvas: Canvas, row: int, line: Polyline) -> None:
         world = line.points[row]
         halfway = world[-2:].mean(axis=0)
         if line.slack is not None and line.slack[row] > 1e-4:
@@ -145,41 +131,41 @@ class Painter:
         ends = self._camera.project(line.points[row, -2:], row)
         middle, way = self._camera.project(halfway, row), ends[1] - ends[0]
         if line.look == "spring":
-            points = ends[0] + _COILS @ np.array([way, 4.5 * ink.point * _sideways(unit(way))])
+            points = ends[0] + _COILS @ np.array([way, 4.5 * canvas.point * _sideways(unit(way))])
         plain, width, dashes = _PENS[line.look]
         if line.load:
-            ink.line(points, DARK, width + 0.9)
-        ink.line(points, self._colour(line.load, row, plain), width, dashes)
+            canvas.line(points, DARK, width + 0.9)
+        canvas.line(points, self._colour(line.load, row, plain), width, dashes)
         if line.name:
             beside = (1.0, 0.0) if abs(way[1]) > abs(way[0]) else (0.0, 1.0)
-            ink.labels.append(Label(self._text(line.name, line.load, row), middle, DARK, beside))
+            canvas.labels.append(Label(self._text(line.name, line.load, row), middle, DARK, beside))
 
-    def _draw_trail(self, ink: Ink, row: int, trail: Trail) -> None:
+    def _draw_trail(self, canvas: Canvas, row: int, trail: Trail) -> None:
         points = self._camera.project(trail.points[: row + 1], row)
         if trail.load is None:
-            ink.line(points, MUTED, 0.8, (1, 3))
+            canvas.line(points, MUTED, 0.8, (1, 3))
             return
-        ink.line(points, MUTED, 4.2)
+        canvas.line(points, MUTED, 4.2)
         colours = [self._colour(trail.load, n, DARK) for n in range(1, row + 1)]
         first = 0
         for colour, rows in groupby(colours):
             last = first + len(list(rows))
-            ink.line(points[first : last + 1], colour, 3.2)
+            canvas.line(points[first : last + 1], colour, 3.2)
             first = last
 
-    def _draw_mark(self, ink: Ink, row: int, mark: Mark) -> None:
+    def _draw_mark(self, canvas: Canvas, row: int, mark: Mark) -> None:
         at = self._camera.project(mark.point[row], row)
         if mark.broken is not None and mark.broken[row]:
-            ink.segments(at + ink.point * _CROSS, "white", 4.0)
-            ink.segments(at + ink.point * _CROSS, _BROKEN, 2.0)
+            canvas.segments(at + canvas.point * _CROSS, "white", 4.0)
+            canvas.segments(at + canvas.point * _CROSS, _BROKEN, 2.0)
         elif mark.shown is None or mark.shown[row]:
             face = self._colour(mark.load, row, "white")
-            ink.fill(at + ink.point * _SYMBOLS[mark.look], face, DARK, 0.9)
+            canvas.fill(at + canvas.point * _SYMBOLS[mark.look], face, DARK, 0.9)
         else:
-            ink.fill(at + ink.point * _SYMBOLS[mark.look], "none", MUTED, 0.5)
+            canvas.fill(at + canvas.point * _SYMBOLS[mark.look], "none", MUTED, 0.5)
 
-    def _draw_arrow(self, ink: Ink, row: int, arrow: Arrow) -> None:
-        camera, point = self._camera, ink.point
+    def _draw_arrow(self, canvas: Canvas, row: int, arrow: Arrow) -> None:
+        camera, point = self._camera, canvas.point
         tail = camera.project(arrow.point[row], row)
         seen = camera.basis @ arrow.vector[row] * camera.arrow_scales[arrow.unit]
         if (length := float(np.linalg.norm(seen))) < point:
@@ -196,27 +182,27 @@ class Painter:
             way, tip = unit(seen[:2]), tail + seen[:2]
             size = min(10 * point, float(np.linalg.norm(seen[:2])) / heads)
             shaft, at, outward = np.array([tail, tip - 0.8 * size * way]), tip, way
-        ink.line(shaft, _ARROW, 2.0)
+        canvas.line(shaft, _ARROW, 2.0)
         for back in range(heads):
             head = np.array([(-0.8 * back, 0), (-1 - 0.8 * back, 0.4), (-1 - 0.8 * back, -0.4)])
-            ink.fill(tip + size * head @ np.array([way, _sideways(way)]), _ARROW)
-        amount = written(float(np.linalg.norm(arrow.vector[row])), arrow.unit)
+            canvas.fill(tip + size * head @ np.array([way, _sideways(way)]), _ARROW)
+        amount = format_load(float(np.linalg.norm(arrow.vector[row])), arrow.unit)
         text = f"{arrow.name}  {amount}" if self._has_run else arrow.name
-        ink.labels.append(Label(text, at, _ARROW, (outward[0], outward[1]), 6))
+        canvas.labels.append(Label(text, at, _ARROW, (outward[0], outward[1]), 6))
 
-    def _name_the_rest(self, ink: Ink, row: int) -> None:
-        camera, marks = self._camera, [mark for mark in self._props.marks if mark.name]
+    def _name_the_rest(self, canvas: Canvas, row: int) -> None:
+        camera, marks = self._camera, [mark for mark in self._shapes.marks if mark.name]
         breaks = {
             m: int(m.broken.argmax()) for m in marks if m.broken is not None and m.broken[row]
         }
         for mark in marks:
             at = camera.project(mark.point[row], row)
             if mark in sorted(breaks, key=breaks.__getitem__)[:_MOST_BREAKS_NAMED]:
-                ink.labels.append(Label(f"{mark.name} broken", at, _BROKEN))
+                canvas.labels.append(Label(f"{mark.name} broken", at, _BROKEN))
             elif mark not in breaks and len(marks) <= _MOST_NAMES // 2:
                 text = self._text(mark.name, mark.load, row)
-                ink.labels.append(Label(text, at, _JOINT_NAME, (0.7, -0.7), 8))
-        solids = self._props.solids
+                canvas.labels.append(Label(text, at, _JOINT_NAME, (0.7, -0.7), 8))
+        solids = self._shapes.solids
         if len(solids) > _MOST_NAMES:
             loaded = [(abs(s.load.values[row]), s) for s in solids if s.load]
             solids = [s for _, s in sorted(loaded, key=lambda pair: -pair[0])[: _MOST_NAMES // 3]]
@@ -225,10 +211,10 @@ class Painter:
             length = camera.basis[:2] @ solid.track.rotation[row, :, solid.extents.argmax()]
             if solid.extents.max() > 2 * np.median(solid.extents) and length.any():
                 way = _sideways(unit(length)) * math.copysign(1, length[0])
-            clearance = solid.reach(way @ camera.basis[:2])[row] / ink.point + 3
+            clearance = solid.reach(way @ camera.basis[:2])[row] / canvas.point + 3
             at = camera.project(solid.track.position[row], row)
             text = self._text(solid.name, solid.load, row)
-            ink.labels.append(
+            canvas.labels.append(
                 Label(text, at, DARK, (way[0], way[1]), clearance if clearance < 40 else 7)
             )
 

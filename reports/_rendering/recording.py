@@ -1,7 +1,7 @@
 """A scene's declarations, and some rows of its run."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -18,35 +18,44 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.variable import name_path
 from shaftnet.core._declaration.checker import Checker
-from shaftnet.fmus import Event, Scene
+from shaftnet.fmus import Scene
 from shaftnet.fmus._scenes.scene import layout_of
 from shaftnet.fmus._scenes.wiring.vehicles import BODIES, BodiesMember
+
+from .._common.signals import events_of
 
 Rows = NDArray[np.intp]
 # The groups of the outputs that a picture reads.
 DRAWN_GROUPS = ("bodies", "wheels", "joints", "winches", "meshes", "actuators")
+# An axial force is positive in tension. A share is of the load that breaks a joint.
+Measure = Literal["axial", "force", "share"]
 
 
-class Track(NamedTuple):
-    """A frame at each row."""
+class Load(NamedTuple):
+    measure: Measure
+    values: Array
+
+
+class Trajectory(NamedTuple):
+    """A frame's position and rotation matrix at each row."""
 
     position: Array
     rotation: Array
 
     def direction(self, own: ArrayLike) -> Array:
-        """Of one vector in its own axes, or of one for each row."""
+        """Turns a vector, or one for each row, from its own axes into the world's."""
         turned: Array = (self.rotation @ np.asarray(own, float)[..., None])[..., 0]
         return turned
 
     def point(self, own: ArrayLike) -> Array:
         return self.position + self.direction(own)
 
-    def then(self, position: ArrayLike, rotation: ArrayLike | None = None) -> "Track":
+    def then(self, position: ArrayLike, rotation: ArrayLike | None = None) -> "Trajectory":
         turned = self.rotation if rotation is None else self.rotation @ np.asarray(rotation)
-        return Track(self.point(position), turned)
+        return Trajectory(self.point(position), turned)
 
 
-def turned_by(roll: ArrayLike, pitch: ArrayLike, yaw: ArrayLike) -> Array:
+def rotation_matrices(roll: ArrayLike, pitch: ArrayLike, yaw: ArrayLike) -> Array:
     angles = np.stack(np.broadcast_arrays(roll, pitch, yaw), axis=-1).astype(float)
     return np.asarray(Rotation.from_euler("xyz", angles).as_matrix())
 
@@ -83,7 +92,7 @@ def times_of(result: xr.Dataset) -> Array:
 
 
 class Recording:
-    """With no result it has one row: the scene as it starts, unloaded."""
+    """Reads chosen rows of a run. With no result it has one: the scene as it starts, unloaded."""
 
     def __init__(self, scene: Scene, result: xr.Dataset | None, rows: Rows) -> None:
         self._member, self._layout = bodies_of(scene), layout_of(scene)
@@ -91,34 +100,38 @@ class Recording:
         self.name, self.has_run = scene.name, result is not None
         self._all_times = np.zeros(1) if result is None else times_of(result)
         self.time: Array = self._all_times[rows]
+        self.events = [] if result is None else events_of(result)
 
         data, checker = dict(self._member.data), Checker()
         self.model = check_bodies(data, EXTENSION_KEYS)
         self.joints = list(check_joints(data, checker))
         self.meshes = checker.build_list(data, "meshes", MeshFields)
         self.winches = checker.build_list(data, "winches", WinchFields)
-        actuator_wiring = {
-            key: value for key, value in self._layout.source[0].items() if key in KEYS
-        }
-        self.actuator_wiring = check_actuators(actuator_wiring) if actuator_wiring else None
+        tables = {key: value for key, value in self._layout.source[0].items() if key in KEYS}
+        declared = check_actuators(tables) if tables else None
+        self.actuators = declared.actuators if declared else {}
+        self.zones = list(declared.zones.values()) if declared else []
+        self.water = declared.water if declared else None
         self.bodies = {body.name: body for body in self.model.bodies}
 
-        still = Track(np.zeros((len(rows), 3)), np.tile(np.eye(3), (len(rows), 1, 1)))
+        still = Trajectory(np.zeros((len(rows), 3)), np.tile(np.eye(3), (len(rows), 1, 1)))
         self.tracks = {WORLD: still}
         # The body that each body or marker is fixed in.
         self.owners = {name: name for name in (WORLD, *self.bodies)}
         for name in self.bodies:
             angles = (self.output(f"bodies.{name}.{turn}") for turn in ("roll", "pitch", "yaw"))
-            self.tracks[name] = Track(self.vector(f"bodies.{name}.", "xyz"), turned_by(*angles))
+            self.tracks[name] = Trajectory(
+                self.vector(f"bodies.{name}.", "xyz"), rotation_matrices(*angles)
+            )
         for marker in self.model.markers:
-            own = marker.position, turned_by(*marker.orientation)
+            own = marker.position, rotation_matrices(*marker.orientation)
             self.tracks[marker.name] = self.tracks[marker.body].then(*own)
             self.owners[marker.name] = self.owners[marker.body]
 
     def has(self, name: str) -> bool:
         return name in self._layout.names
 
-    def _whole(self, name: str) -> Array:
+    def _all_rows(self, name: str) -> Array:
         if self._result is None:
             return np.array([self._member.start.get(name, 0.0)])
         if name not in self._result:
@@ -133,17 +146,17 @@ class Recording:
         return values
 
     def output(self, name: str) -> Array:
-        return self._whole(name)[self._rows]
+        return self._all_rows(name)[self._rows]
 
-    def load(self, name: str) -> Array | None:
-        return self.output(name) if self.has_run else None
+    def load(self, measure: Measure, name: str) -> Load | None:
+        return Load(measure, self.output(name)) if self.has_run else None
 
     def vector(self, prefix: str, endings: Iterable[str] = "XYZ") -> Array:
         return np.stack([self.output(prefix + ending) for ending in endings], axis=-1)
 
     def integral(self, name: str) -> Array:
         steps = np.diff(self._all_times, prepend=self._all_times[0])
-        return np.cumsum(self._whole(name) * steps)[self._rows]
+        return np.cumsum(self._all_rows(name) * steps)[self._rows]
 
     def setting(self, name: str) -> Array:
         """An input of the bodies: as the run drove it, as a connection fed it, or as it starts."""
@@ -155,12 +168,6 @@ class Recording:
 
     def is_fixed(self, name: str) -> bool:
         return (owner := self.owners[name]) == WORLD or self.bodies[owner].static
-
-    def events(self) -> list[Event]:
-        if self._result is None or "events.time" not in self._result:
-            return []
-        columns: list[Any] = [self._result[f"events.{f}"].values.tolist() for f in Event._fields]
-        return list(map(Event, *columns))
 
 
 def drawn_outputs(scene: Scene) -> list[str]:

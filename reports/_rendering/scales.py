@@ -10,7 +10,9 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.ticker import MaxNLocator
 
-from .primitives import DARK, MUTED, Load, Measure, Rgba
+from .._common.signals import lasting_peak
+from .canvas import DARK, MUTED, Rgba
+from .recording import Load, Measure
 
 # Blue and red are kept for compression and tension.
 _SIGNED = LinearSegmentedColormap.from_list(
@@ -31,22 +33,22 @@ def _prefix(size: float) -> tuple[float, str]:
     return 1000.0**power, _PREFIXES[power]
 
 
-def written(value: float, unit: str) -> str:
+def format_load(value: float, unit: str) -> str:
     rounded = float(f"{value:.3g}") if abs(value) > _LEAST else 0.0
     factor, prefix = _prefix(abs(rounded))
     digits = f"{rounded / factor:#.3g}".removesuffix(".") if rounded else "0"
     return f"{digits} {prefix}{unit}".replace("-", "−")
 
 
-class Scale:
-    """One for a whole run, so that its pictures compare."""
+class ColourScale:
+    """Maps loads to colours. One serves a whole run, so that its pictures can be compared."""
 
     def __init__(self, measure: Measure, loads: Sequence[Load]) -> None:
         self._measure = measure
         values = np.array([load.values for load in loads])
         sizes = np.abs(values)
         peak = float(sizes.max())
-        lasting = float(np.minimum(sizes[:, 1:], sizes[:, :-1]).max(initial=0))
+        lasting = lasting_peak(sizes)
         top = lasting if _LEAST < _SPIKE * lasting < peak else peak
         if measure == "force":
             # Steady loads, such as a car's on its wheels, then take the middle colours.
@@ -64,10 +66,10 @@ class Scale:
     def text(self, value: float) -> str:
         if self._measure == "share":
             return f"{100 * value:.0f} %"
-        return written(value if abs(value) > 1e-4 * self._top else 0.0, "N")
+        return format_load(value if abs(value) > 1e-4 * self._top else 0.0, "N")
 
     def draw_bar(self, axes: Axes, loaded: str) -> None:
-        """`loaded` names what an unsigned force is in."""
+        """Draws the colour bar. `loaded` says what carries the forces, such as "joint"."""
         factor, prefix = (0.01, "") if self._measure == "share" else _prefix(self._top)
         colours = ScalarMappable(Normalize(self._bottom / factor, self._top / factor), self._map)
         bar = Colorbar(
@@ -87,6 +89,6 @@ class Scale:
         axes.set_title(title, fontsize=8.5, color=DARK, pad=4)
 
 
-def scales_of(loads: Sequence[Load]) -> dict[Measure, Scale]:
+def scales_of(loads: Sequence[Load]) -> dict[Measure, ColourScale]:
     measures = sorted({load.measure for load in loads})
-    return {m: Scale(m, [load for load in loads if load.measure == m]) for m in measures}
+    return {m: ColourScale(m, [load for load in loads if load.measure == m]) for m in measures}

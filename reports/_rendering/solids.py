@@ -7,12 +7,12 @@ import numpy as np
 from shaftnet.core._base.arrays import Array
 
 from .camera import Camera
-from .primitives import CIRCLE, DARK, MUTED, Colour, Ink, Solid, shaded
+from .canvas import CIRCLE, DARK, MUTED, SQUARE, Canvas, Colour, shaded
 from .recording import Rows, unit
+from .shapes import Solid
 
 # In the camera's axes: from above, in front and a little to the left.
 _LIGHT = unit(np.array([-0.3, 0.6, 0.75]))
-_SQUARE = np.array([[-1.0, -1], [1, -1], [1, 1], [-1, 1]])
 _HALF_TURN = CIRCLE[: len(CIRCLE) // 2 + 1]
 _GHOST_OPACITY = 0.6
 
@@ -46,7 +46,7 @@ def back_to_front(solids: Sequence[Solid], camera: Camera, row: int) -> list[int
     covers = np.zeros(overlap.shape, int)
     covers[b, a], covers[a, b] = nearer > 1e-12, nearer < -1e-12
 
-    # Next comes the farthest of those that cover the fewest of the rest.
+    # Each time, take the solid that covers the fewest undrawn ones; on a tie, the farthest.
     rank = np.argsort(np.lexsort((-sizes.sum(axis=1), places[:, 2].round(9))))
     waiting, order = covers.sum(axis=1) + rank / max(len(solids), 1), []
     for _ in solids:
@@ -60,27 +60,27 @@ def _light(normal: Array) -> float:
     return min(1.0, 0.8 + 0.28 * float(normal @ _LIGHT))
 
 
-def _draw_box(ink: Ink, solid: Solid, centre: Array, axes: Array, colour: Colour) -> None:
+def _draw_box(canvas: Canvas, solid: Solid, centre: Array, axes: Array, colour: Colour) -> None:
     is_ghost, arms = solid.look == "ghost", axes[:, :2] * solid.half[:, None]
     for axis, (x, y, depth) in enumerate(axes.tolist()):
         if abs(depth) > 1e-6:
             side, others = np.sign(depth), [(axis + 1) % 3, (axis + 2) % 3]
             middle, light = centre + side * arms[axis], _light(side * np.array([x, y, depth]))
             face = shaded(colour, light, _GHOST_OPACITY if is_ghost else 1.0)
-            ink.fill(middle + _SQUARE @ arms[others], face, MUTED if is_ghost else DARK)
+            canvas.fill(middle + SQUARE @ arms[others], face, MUTED if is_ghost else DARK)
             for along, across in (others, others[::-1]) if solid.look == "soft" else ():
                 cuts = np.linspace(-1, 1, solid.cells[along] + 1)[:, None, None] * arms[along]
-                ink.segments(middle + cuts + np.outer([-1, 1], arms[across]), MUTED, 0.4)
+                canvas.segments(middle + cuts + np.outer([-1, 1], arms[across]), MUTED, 0.4)
 
 
 def _stadium(centre: Array, arm: Array, across: Array, along: Array) -> Array:
-    """Around two ellipses, at centre ± arm, whose second half axis lies along that arm."""
+    """The outline around two ellipses at centre ± arm, with half axes `across` and `along`."""
     half = _HALF_TURN @ np.array([across, along if along @ arm >= 0 else -along])
     return np.concatenate([centre + half + arm, centre - half - arm])
 
 
 def silhouette(solid: Solid, centre: Array, axes: Array) -> Array:
-    """Of a solid that is no box. `axes` are its own, in a plane's two axes and its normal."""
+    """A rounded solid's outline in a plane. `axes` are its own, in the plane's coordinates."""
     axis = axes[2]
     along = unit(axis[:2]) if axis[:2].any() else np.array([0.0, 1.0])
     across, radius = np.array([along[1], -along[0]]), solid.disc + solid.ball
@@ -88,24 +88,24 @@ def silhouette(solid: Solid, centre: Array, axes: Array) -> Array:
     return _stadium(centre, axis[:2] * solid.half[2], radius * across, depth * along)
 
 
-def draw_solid(ink: Ink, solid: Solid, camera: Camera, row: int, colour: Colour) -> None:
+def draw_solid(canvas: Canvas, solid: Solid, camera: Camera, row: int, colour: Colour) -> None:
     centre = camera.project(solid.track.position[row], row)
     axes = (camera.basis @ solid.track.rotation[row]).T
     if not solid.disc and not solid.ball:
-        _draw_box(ink, solid, centre, axes, colour)
+        _draw_box(canvas, solid, centre, axes, colour)
         return
     is_wheel = solid.look == "wheel"
     side = shaded("#4a5158" if is_wheel and not solid.load else colour, 0.86 if solid.disc else 1)
-    ink.fill(silhouette(solid, centre, axes), side, DARK)
+    canvas.fill(silhouette(solid, centre, axes), side, DARK)
     if solid.disc and abs(axes[2, 2]) > 1e-6:
         facing = np.sign(axes[2, 2]) * axes[2]
         hub, radii = centre + facing[:2] * solid.half[2], solid.disc * axes[:2, :2]
         cap = shaded(colour, _light(facing))
-        ink.fill(hub + CIRCLE @ radii, side if is_wheel else cap, DARK)
+        canvas.fill(hub + CIRCLE @ radii, side if is_wheel else cap, DARK)
         if is_wheel:
-            ink.fill(hub + 0.6 * CIRCLE @ radii, "#e4e7ea", DARK, 0.5)
+            canvas.fill(hub + 0.6 * CIRCLE @ radii, "#e4e7ea", DARK, 0.5)
         if solid.look != "static":
             # One spoke shows how far it has turned.
-            ink.line(np.array([hub, hub + radii[0] * (0.6 if is_wheel else 1)]), DARK, 0.8)
-    elif not solid.half.any() and solid.ball > 8 * ink.point and solid.look != "static":
-        ink.line(np.array([centre, centre + solid.ball * axes[0, :2]]), MUTED, 0.6)
+            canvas.line(np.array([hub, hub + radii[0] * (0.6 if is_wheel else 1)]), DARK, 0.8)
+    elif not solid.half.any() and solid.ball > 8 * canvas.point and solid.look != "static":
+        canvas.line(np.array([centre, centre + solid.ball * axes[0, :2]]), MUTED, 0.6)

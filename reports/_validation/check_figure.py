@@ -12,7 +12,7 @@ from shaftnet.validation._harness.grid import RunSpec
 from shaftnet.validation._harness.outcomes import CheckOutcome
 
 from .._common.style import printed_units
-from .svg_chart import Axis, Panel, chart, floored_axis, linear_axis, log_axis
+from .svg_chart import ChartAxis, ChartPanel, chart, floored_axis, linear_axis, log_axis
 
 # Rings, dots, a line and a dashed line, so that all runs show where they agree.
 _RUN_STYLES = ("run1 ring", "run2 dot", "run3", "run4 dashed")
@@ -38,18 +38,18 @@ def check_figure(check: CheckOutcome, contrast_label: str) -> Markup:
 
 
 def _drawn_runs(check: CheckOutcome) -> dict[RunSpec, Comparison]:
-    """As many as there are styles, the worst among them."""
+    """As many runs as there are styles, always including the worst."""
     others = [run for run in check.by_run if run != check.worst_run][: len(_RUN_STYLES) - 1]
     return {run: found for run, found in check.by_run.items() if run in (*others, check.worst_run)}
 
 
-def _values(check: CheckOutcome, styles: dict[RunSpec, str], time: Axis) -> Panel:
+def _values(check: CheckOutcome, styles: dict[RunSpec, str], time: ChartAxis) -> ChartPanel:
     runs = [check.by_run[run] for run in styles]
     series = [values for run in runs for values in (run.simulated, run.expected)]
     series += [check.contrast.simulated] if check.contrast else []
     tolerance = check.worst.tolerance if math.isfinite(check.worst.tolerance) else 0.0
     axis = linear_axis(printed_units(check.worst.units), series, least_span=2 * tolerance)
-    panel = Panel(time, axis, 6, 176, is_lowest=False)
+    panel = ChartPanel(time, axis, 6, 176, is_lowest=False)
     if check.contrast:
         panel.draw(check.contrast.time, check.contrast.simulated, "contrast")
     # A recurrence differs from rate to rate. A continuous form is drawn on the finest grid.
@@ -60,8 +60,8 @@ def _values(check: CheckOutcome, styles: dict[RunSpec, str], time: Axis) -> Pane
     return panel
 
 
-def _errors(check: CheckOutcome, styles: dict[RunSpec, str], time: Axis) -> Panel:
-    """Zero error lies on the floor, well below the tolerances."""
+def _errors(check: CheckOutcome, styles: dict[RunSpec, str], time: ChartAxis) -> ChartPanel:
+    """The errors on a log axis, whose lowest tick lies well below the tolerances and holds 0."""
     colours = [(check.by_run[run], style.split()[0]) for run, style in styles.items()]
     drawn = [*([(check.contrast, "contrast")] if check.contrast else []), *colours]
     tolerances = [math.log10(r.tolerance) for r, _ in colours if 0 < r.tolerance < math.inf]
@@ -69,7 +69,7 @@ def _errors(check: CheckOutcome, styles: dict[RunSpec, str], time: Axis) -> Pane
     depth = {Basis.FIRST_ORDER: 1, Basis.LIMIT: 3}.get(check.basis, 7)
     floor = math.floor(min(tolerances or errors or [0.0])) - depth
     axis = floored_axis("|error|", floor, max(tolerances + errors or [0.0]) + 0.3)
-    panel = Panel(time, axis, 190, 292)
+    panel = ChartPanel(time, axis, 190, 292)
     for run, colour in drawn:
         times, largest = _error_envelope(run)
         with np.errstate(divide="ignore"):
@@ -93,11 +93,8 @@ def convergence_figure(label: str, fit: OrderFit) -> Markup:
         return Markup()
     steps, errors = np.log10(fit.steps[is_drawn]), np.log10(fit.errors[is_drawn])
     units = f" ({printed_units(fit.units)})" if fit.units else ""
-    panel = Panel(
-        log_axis("step (s)", steps),
-        log_axis(f"worst error{units}", errors),
-        top=6,
-        bottom=232,
+    panel = ChartPanel(
+        log_axis("step (s)", steps), log_axis(f"worst error{units}", errors), top=6, bottom=232
     )
     # Both lines pass through the points' centre.
     ends = np.array([steps.min(), steps.max()])

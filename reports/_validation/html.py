@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from importlib.resources import files
+from operator import attrgetter
 from typing import Any
 
 import jinja2
@@ -15,6 +15,7 @@ from shaftnet.validation._harness.case import Case, Subsystem
 from shaftnet.validation._harness.checks import Basis
 from shaftnet.validation._harness.outcomes import CheckOutcome
 
+from .._common.signals import group_by
 from .._common.style import COLOURS, printed_units
 from .check_figure import check_figure, convergence_figure
 from .json import plain
@@ -32,7 +33,7 @@ _LONGEST_VALUE = 160
 
 def render_html(validation: Validation) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(read_template),
+        loader=jinja2.PackageLoader(__package__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -44,7 +45,7 @@ def render_html(validation: Validation) -> str:
         check_figure=check_figure,
         columns=_columns,
         convergence_figure=convergence_figure,
-        grouped=_grouped,
+        grouped=lambda outcomes, attribute: group_by(outcomes, attrgetter(attribute)),
         number=_number,
         rows=_model_rows,
         subscripts=_subscripts,
@@ -53,18 +54,6 @@ def render_html(validation: Validation) -> str:
     )
     environment.globals.update(colours=COLOURS, most_rows=_MOST_ROWS, OWN=Subsystem.OWN)
     return environment.get_template("report.html").render(validation=validation)
-
-
-def read_template(name: str) -> str:
-    return (files(__package__) / "templates" / name).read_text(encoding="utf-8")
-
-
-def _grouped(outcomes: Iterable[CaseOutcome], attribute: str) -> dict[str, list[CaseOutcome]]:
-    """In the order of their first cases."""
-    groups: dict[str, list[CaseOutcome]] = {}
-    for outcome in outcomes:
-        groups.setdefault(getattr(outcome, attribute), []).append(outcome)
-    return groups
 
 
 def _worst(
@@ -94,16 +83,16 @@ def _subscripts(text: str) -> Markup:
 
 
 def _model_rows(case: Case) -> list[tuple[str, str, list[str]]]:
-    """The name, kind and fields of each thing in a model, and then its inputs."""
-    things = list(_things(plain(case.model)))
-    if len(things) > _MOST_ROWS:
-        things[_MOST_ROWS:] = [("…", "", [f"{len(things) - _MOST_ROWS} more, in report.json"])]
+    """The name, kind and fields of each element in a model, and then its inputs."""
+    elements = list(_elements(plain(case.model)))
+    if len(elements) > _MOST_ROWS:
+        elements[_MOST_ROWS:] = [("…", "", [f"{len(elements) - _MOST_ROWS} more, in report.json"])]
     inputs = [(name, "input", [_value(signal.describe())]) for name, signal in case.inputs.items()]
-    return things + inputs
+    return elements + inputs
 
 
-def _things(model: dict[str, Any]) -> Iterator[tuple[str, str, list[str]]]:
-    """What the wheels share is said once."""
+def _elements(model: dict[str, Any]) -> Iterator[tuple[str, str, list[str]]]:
+    """The fields that all wheels share go in one row, named `each`."""
     if len(wheels := model.get("wheels", ())) > 1:
         shared = {k: v for k, v in wheels[0].items() if all(w.get(k) == v for w in wheels)}
         own = [{k: v for k, v in wheel.items() if k not in shared} for wheel in wheels]

@@ -6,14 +6,14 @@ from xml.etree import ElementTree as ET
 
 from shaftnet.validation import CaseOutcome, Validation
 
+from .._common.signals import group_by
+
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def render_junit(validation: Validation) -> str:
     root = ET.Element("testsuites", _counts("shaftnet validation", validation.cases))
-    families: dict[str, list[CaseOutcome]] = {}
-    for outcome in validation.cases:
-        families.setdefault(f"{outcome.subsystem}.{outcome.family}", []).append(outcome)
+    families = group_by(validation.cases, lambda case: f"{case.subsystem}.{case.family}")
     for name, outcomes in families.items():
         started = validation.started.strftime("%Y-%m-%dT%H:%M:%S")
         suite = ET.SubElement(root, "testsuite", _counts(name, outcomes), timestamp=started)

@@ -13,12 +13,20 @@ _RENDERERS = {"report.json": render_json, "junit.xml": render_junit, "report.htm
 
 
 def write_report(validation: Validation, directory: FilePath) -> Path:
-    """Writes `report.html`, `report.json` and `junit.xml`, and returns the page's path."""
+    """Write a validation run as `report.html`, `report.json` and `junit.xml`.
+
+    Args:
+        validation: What `run_validation` returns.
+        directory: The folder for the files, which is made if it is missing.
+
+    Returns:
+        The path of `report.html`.
+    """
     # All are rendered first, so that a failure leaves an earlier set as it was.
     texts = {name: render(validation) for name, render in _RENDERERS.items()}
     folder = Path(directory)
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in texts.items():
-        # A file's name may hold bytes that are no text.
+        # A report may quote a file's name that is not valid Unicode.
         write_atomically(folder / name, text.encode(errors="replace"))
     return folder / "report.html"

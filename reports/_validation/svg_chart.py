@@ -18,12 +18,12 @@ from shaftnet.core._base.arrays import Array
 WIDTH, _LEFT, _RIGHT = 520, 72, 498
 _MOST_STRETCHES = 220
 _MOST_MARKERS = 70
-# Relative to the point. A dot is a stroke of no length with round ends.
+# SVG path commands, relative to the point. A dot is a stroke of no length with round ends.
 _MARKERS = {"ring": "m-2.8 0a2.8 2.8 0 1 0 5.6 0a2.8 2.8 0 1 0-5.6 0", "dot": "h0"}
 
 
 @dataclass(frozen=True)
-class Axis:
+class ChartAxis:
     label: str
     low: float
     high: float
@@ -38,7 +38,7 @@ class Axis:
 
 def linear_axis(
     label: str, series: Iterable[ArrayLike], margin: float = 0.06, least_span: float = 0.0
-) -> Axis:
+) -> ChartAxis:
     values = np.concatenate([np.ravel(one) for one in series])
     values = np.clip(values[np.isfinite(values)], -1e150, 1e150)
     low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
@@ -49,24 +49,24 @@ def linear_axis(
     low, high = (low + high - span) / 2, (low + high + span) / 2
     ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
     inside = [float(t) for t in ticks if low - 1e-9 * span <= t <= high + 1e-9 * span]
-    return Axis(label, low, high, [(t, _tick(t * (abs(t) > 1e-9 * span))) for t in inside])
+    return ChartAxis(label, low, high, [(t, _tick(t * (abs(t) > 1e-9 * span))) for t in inside])
 
 
-def log_axis(label: str, logarithms: Array) -> Axis:
-    """Close about values that are given as their log₁₀."""
+def log_axis(label: str, logarithms: Array) -> ChartAxis:
+    """An axis that fits closely around values, which are given as their log₁₀."""
     low, high = float(logarithms.min()) - 0.2, float(logarithms.max()) + 0.2
     decades = range(math.floor(low), math.ceil(high), math.ceil((high - low) / 6))
     digits = (1, 2, 5) if high - low < 2.5 else (1,)
     ticks = [(d + math.log10(n), f"{n}e{d}".replace("-", "−")) for d in decades for n in digits]
-    return Axis(label, low, high, [tick for tick in ticks if low <= tick[0] <= high])
+    return ChartAxis(label, low, high, [tick for tick in ticks if low <= tick[0] <= high])
 
 
-def floored_axis(label: str, low: float, high: float) -> Axis:
+def floored_axis(label: str, low: float, high: float) -> ChartAxis:
     """For log₁₀ of values, in whole decades. Its first tick stands for all that is less."""
     first, last = math.floor(low), max(math.ceil(high), math.floor(low) + 1)
     decades = range(first, last + 1, math.ceil((last - first) / 4))
     ticks = [(d, "≤" * (d == first) + f"1e{d}".replace("-", "−")) for d in decades]
-    return Axis(label, first - 0.04 * (last - first), last, ticks)
+    return ChartAxis(label, first - 0.04 * (last - first), last, ticks)
 
 
 def _tick(value: float) -> str:
@@ -75,6 +75,10 @@ def _tick(value: float) -> str:
 
 def _text(x: float, y: float, style: str, text: str) -> Markup:
     return Markup('<text x="{:.0f}" y="{:.0f}" class="{}">{}</text>').format(x, y, style, text)
+
+
+def _marker(style: str) -> str:
+    return next((_MARKERS[word] for word in style.split() if word in _MARKERS), "")
 
 
 def _path(style: str, outline: str) -> Markup:
@@ -90,8 +94,10 @@ def _extremes(values: Array) -> Iterator[int]:
     yield from (0, values.size - 1)
 
 
-class Panel:
-    def __init__(self, x: Axis, y: Axis, top: int, bottom: int, is_lowest: bool = True) -> None:
+class ChartPanel:
+    def __init__(
+        self, x: ChartAxis, y: ChartAxis, top: int, bottom: int, is_lowest: bool = True
+    ) -> None:
         self._x, self._y, self._top, self._bottom = x, y, top, bottom
         across, up = self._place([at for at, _ in x.ticks], [at for at, _ in y.ticks])
         grid = [f"M{at:.1f} {top}V{bottom}" for at in across]
@@ -116,7 +122,7 @@ class Panel:
     def draw(self, x: ArrayLike, y: ArrayLike, style: str) -> None:
         """Markers if the style names one, and otherwise a line. NaN leaves a gap."""
         across, up = self._place(x, y)
-        marker = next((_MARKERS[word] for word in style.split() if word in _MARKERS), "")
+        marker = _marker(style)
         if marker:
             rows = list(range(0, up.size, math.ceil(up.size / _MOST_MARKERS)))
         elif up.size > 2 * _MOST_STRETCHES:
@@ -138,13 +144,13 @@ class Panel:
 
 def key(style: str) -> Markup:
     """A sample of a style, for a legend."""
-    marker = next((_MARKERS[word] for word in style.split() if word in _MARKERS), None)
+    marker = _marker(style)
     sample = _path(style, f"M10 5{marker}" if marker else "M0 5H20")
     return Markup('<svg class="key" viewBox="0 0 20 10" aria-hidden="true">{}</svg>').format(sample)
 
 
 def chart(
-    description: str, height: int, panels: Iterable[Panel], legend: Iterable[tuple[str, str]]
+    description: str, height: int, panels: Iterable[ChartPanel], legend: Iterable[tuple[str, str]]
 ) -> Markup:
     """`legend` holds a style and its meaning for each entry."""
     return Markup(

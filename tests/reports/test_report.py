@@ -13,7 +13,7 @@ import pytest
 from shaftnet.core import ShaftNetwork
 from shaftnet.fmus import Scene
 from shaftnet.reports import write_report
-from shaftnet.reports._validation.svg_chart import Panel, linear_axis
+from shaftnet.reports._validation.svg_chart import ChartPanel, linear_axis
 from shaftnet.validation._cases.network.clutches import case_clutch_lock_up
 from shaftnet.validation._cases.network.springs import case_spring
 from shaftnet.validation._cases.vehicle.launch import launch
@@ -109,7 +109,7 @@ def test_each_plot_names_the_closed_form_the_rates_and_the_tolerance(passed):
 def test_a_chart_puts_points_at_their_ticks_and_loses_no_peak():
     time, values = np.linspace(0, 10, 100_001), np.zeros(100_001)
     values[[30_000, 70_000]] = 4, math.nan
-    panel = Panel(linear_axis("t", [time], margin=0), linear_axis("y", [values]), 0, 100)
+    panel = ChartPanel(linear_axis("t", [time], margin=0), linear_axis("y", [values]), 0, 100)
     panel.draw(time, values, "run1")
     *labels, line = ElementTree.fromstring(f"<svg>{''.join(panel.elements)}</svg>")
     places = {(label.text, label.get("class")): label.attrib for label in labels}

@@ -17,9 +17,9 @@ from PIL import Image, ImageSequence
 from shaftnet import ModelError
 from shaftnet.fmus import Scene
 from shaftnet.reports import plot, plot_scene, write_animation
-from shaftnet.reports._rendering.camera import VIEWS, Camera, _basis
-from shaftnet.reports._rendering.page import props_of
-from shaftnet.reports._rendering.recording import Recording
+from shaftnet.reports._rendering.camera import VIEWS, Camera, camera_axes
+from shaftnet.reports._rendering.page import build_shapes
+from shaftnet.reports._rendering.recording import Recording, bodies_of
 from shaftnet.reports._rendering.solids import back_to_front
 from support.common import EXAMPLES
 
@@ -43,13 +43,13 @@ def pixels(figure):
 
 def staged(scene, result=None, follow=None):
     run = Recording(scene, result, np.arange(1 if result is None else result.sizes["time"]))
-    props = props_of(run)
-    return props, Camera(run, props, None, follow)
+    shapes = build_shapes(run)
+    return shapes, Camera(run, shapes, None, follow)
 
 
 def posed(scene, times, **columns):
     """A result in which all is as it starts, but for `columns`."""
-    start = scene._layout.members["bodies"].start
+    start = bodies_of(scene).start
     held = {name: np.full(len(times), value) for name, value in start.items()}
     held |= {name.replace("_", "."): values for name, values in columns.items()}
     return xr.Dataset({name: ("time", values) for name, values in held.items()}, {"time": times})
@@ -120,10 +120,10 @@ def test_a_break_is_named_only_once_it_has_happened(bracket):
 
 
 def test_with_no_run_an_actuator_points_as_declared_and_nothing_is_coloured(bracket):
-    props, _ = staged(bracket[0])
-    [arrow] = props.arrows
+    shapes, _ = staged(bracket[0])
+    [arrow] = shapes.arrows
     assert [*arrow.point[0], *arrow.vector[0]] == pytest.approx([4, 0, 0, 0, 0, -1])
-    assert props.loads() == []
+    assert shapes.loads() == []
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_with_no_run_an_actuator_points_as_declared_and_nothing_is_coloured(brac
     ],
 )
 def test_the_view_suits_the_machine(name, view):
-    assert staged(example(name))[1].basis == pytest.approx(_basis(*VIEWS[view]))
+    assert staged(example(name))[1].basis == pytest.approx(camera_axes(*VIEWS[view]))
 
 
 def test_gears_meet_on_both_pitch_circles():
@@ -153,10 +153,10 @@ def test_a_car_is_followed_once_it_drives_away_and_its_wheels_roll_and_steer():
     far = posed(scene, times, bodies_car_x=50 * times, fl_steer=0.5 * times, **spins)
     assert staged(scene, near)[1].followed is None
     assert staged(scene, far, follow="world")[1].followed is None
-    props, camera = staged(scene, far)
+    shapes, camera = staged(scene, far)
     assert camera.followed == "car"
     assert np.max(camera.high - camera.low) < 6
-    wheels = {solid.name: solid.track.rotation[-1] for solid in props.solids}
+    wheels = {solid.name: solid.track.rotation[-1] for solid in shapes.solids}
     # A quarter turn forward takes the front of a wheel to the ground.
     assert wheels["rl"][:, 0] == pytest.approx([0, 0, -1], abs=1e-3)
     assert wheels["fl"][:, 2] == pytest.approx([-math.sin(0.5), math.cos(0.5), 0], abs=1e-3)
@@ -168,9 +168,9 @@ def test_a_small_body_on_the_far_end_of_a_slab_is_drawn_over_it():
         {"name": n, "position": p, **CUBE}
         for n, p in (("on", [-1, 1.5, 1.2]), ("under", [1, -1.5, 0.8]))
     )
-    props, camera = staged(Scene(bodies=[on, slab, under]))
-    order = back_to_front(props.solids, camera, 0)
-    assert [props.solids[n].name for n in order] == ["under", "slab", "on"]
+    shapes, camera = staged(Scene(bodies=[on, slab, under]))
+    order = back_to_front(shapes.solids, camera, 0)
+    assert [shapes.solids[n].name for n in order] == ["under", "slab", "on"]
 
 
 def test_every_kind_of_thing_is_named_in_its_picture():

@@ -1,0 +1,97 @@
+"""The shapes that show a scene, in the world's axes. Every array's first index is the row."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from shaftnet.core._base.arrays import Array
+
+from .._common.signals import Mask
+from .recording import Load, Trajectory
+
+
+@dataclass(eq=False)
+class Solid:
+    """A box of `half` sizes, grown by the radius `disc` in its x and y, and `ball` all round.
+
+    With one or two of these at 0, that is a box, a cylinder, a sphere or a capsule.
+    """
+
+    name: str
+    track: Trajectory
+    half: Array
+    disc: float = 0.0
+    ball: float = 0.0
+    # A ghost stands in for a body that has no shape.
+    look: Literal["moving", "gear", "static", "ghost", "wheel", "soft"] = "moving"
+    load: Load | None = None
+    # The number of cells in a soft body's grid, along each axis.
+    cells: tuple[int, ...] = (1, 1, 1)
+
+    @property
+    def extents(self) -> Array:
+        """Half the sides of the box around it."""
+        return np.asarray(self.half + self.ball + np.array([self.disc, self.disc, 0]))
+
+    def reach(self, direction: Array) -> Array:
+        """How far it extends from its centre along one of the world's unit vectors."""
+        own = direction @ self.track.rotation
+        far: Array = np.abs(own) @ self.half + self.disc * np.hypot(*own.T[:2]) + self.ball
+        return far
+
+
+@dataclass(eq=False)
+class Polyline:
+    points: Array
+    look: Literal["arm", "guide", "rail", "rope", "spring", "pitch", "ring", "oar", "blade"]
+    name: str = ""
+    load: Load | None = None
+    shown: Mask | None = None
+    # The share by which a rope is longer than its span.
+    slack: Array | None = None
+
+
+@dataclass(eq=False)
+class Mark:
+    """A joint's anchor, or the point where two gears meet."""
+
+    name: str
+    point: Array
+    look: Literal["pin", "weld", "slider", "eye", "teeth"]
+    load: Load | None = None
+    shown: Mask | None = None
+    broken: Mask | None = None
+    is_grounded: bool = False
+
+
+@dataclass(eq=False)
+class Arrow:
+    name: str
+    body: str
+    point: Array
+    vector: Array
+    unit: str
+
+
+@dataclass(eq=False)
+class Trail:
+    """Where a point has been, up to the row that is drawn."""
+
+    points: Array
+    load: Load | None = None
+
+
+@dataclass
+class Shapes:
+    solids: list[Solid] = field(default_factory=list)
+    lines: list[Polyline] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    arrows: list[Arrow] = field(default_factory=list)
+    trails: list[Trail] = field(default_factory=list)
+    # Directions, at the start, that the machine turns about.
+    axles: list[Array] = field(default_factory=list)
+
+    def loads(self) -> list[Load]:
+        loaded: list[Solid | Polyline | Mark] = [*self.solids, *self.lines, *self.marks]
+        return [shape.load for shape in loaded if shape.load]
