@@ -216,7 +216,7 @@ def test_the_bodies_drives_continue_identically_from_a_saved_state():
 def test_the_validation_misses_a_switch_that_is_a_microsecond_late():
     case = case_actuator_timed_switch()
     late = [command | {"at": command["at"] + 1e-6} for command in case.keys["commands"]]
-    wrong = replace(case, runs=case.runs[:1], keys=case.keys | {"commands": late})
+    wrong = replace(case, name="late", runs=case.runs[:1], keys=case.keys | {"commands": late})
     _, checks, failure = run_case(wrong)
     assert failure is None
     assert [check.passed for check in checks[:3]] == [False] * 3
