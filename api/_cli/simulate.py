@@ -18,9 +18,9 @@ from shaftnet.core._network import settable_fields, starting_from
 from shaftnet.core._timeseries.csv_files import (
     event_columns,
     events_csv,
-    read_input_table,
     result_csv,
 )
+from shaftnet.core._timeseries.input_tables import read_input_table
 from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION
 from shaftnet.fmus import FmuError, Scene, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu

@@ -15,7 +15,8 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import write_atomically
 from shaftnet.core._elements.settings import choice_named
-from shaftnet.core._timeseries.csv_files import csv_bytes, read_input_table
+from shaftnet.core._timeseries.csv_files import csv_bytes
+from shaftnet.core._timeseries.input_tables import read_input_table
 from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION
 from shaftnet.studies._runners.base import ModelRunner
 from shaftnet.studies._runners.choose import runner_for

@@ -9,7 +9,7 @@ from pydantic.alias_generators import to_camel
 from .._base.errors import ModelError
 from .._base.files import FilePath
 from .._base.variable import Variable, decode_name
-from .csv_files import read_input_table
+from .input_tables import read_input_table
 from .time_grid import InputSignal
 
 # By name, or as the path of a CSV file.

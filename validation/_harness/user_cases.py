@@ -32,8 +32,8 @@ from shaftnet.core._model.file import read_model_data
 from shaftnet.core._model.model import HEADER_KEYS, check_format
 from shaftnet.core._network import reauthored, settable_fields, starting_from, tables_of
 from shaftnet.core._runtime.variables import exposed_bindings
-from shaftnet.core._timeseries.csv_files import match_columns, read_input_table
 from shaftnet.core._timeseries.csv_reader import TIME, has_column, open_table
+from shaftnet.core._timeseries.input_tables import match_columns, read_input_table
 from shaftnet.core._timeseries.time_grid import DEFAULT_STEP, STEP
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu

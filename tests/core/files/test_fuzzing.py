@@ -24,7 +24,8 @@ from shaftnet.adapters._tyres.tir import read_tir
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._elements.torque_map import read_torque_map
 from shaftnet.core._model.file import parse_toml
-from shaftnet.core._timeseries.csv_files import csv_bytes, read_input_table
+from shaftnet.core._timeseries.csv_files import csv_bytes
+from shaftnet.core._timeseries.input_tables import read_input_table
 from shaftnet.fmus import Scene, export_fmu
 from shaftnet.fmus._format.read_description import read_fmu
 from shaftnet.validation._harness.user_cases import read_case_file

@@ -2,7 +2,7 @@ import pytest
 
 from shaftnet import Gear, ModelError, Part, ShaftNetwork
 from shaftnet.core._network import settable_fields
-from shaftnet.core._timeseries.csv_files import read_input_table
+from shaftnet.core._timeseries.input_tables import read_input_table
 
 SETTABLE = settable_fields(
     ShaftNetwork(
