@@ -113,7 +113,7 @@ def _scene() -> Scene:
 def scene_outputs() -> list[Variable]:
     """Those that no network has on its own."""
     layout = layout_of(_scene())
-    networks = {name for name, member in layout.members.items() if member.network}
+    networks = {name for name, member in layout.subsystems.items() if member.network}
     return [
         variable
         for name, variable in recorded_outputs(_scene(), ["*"]).items()

@@ -87,19 +87,16 @@ def _rule(variable: Variable) -> str:
 def _variable_table(bindings: Sequence[Binding]) -> tuple[NDArray[Any], Iterable[str]]:
     """The sn_variable of each binding, and the C text of the sn_rules that they index."""
     rules: dict[str, int] = {}
-    record_numbers: dict[object, int] = {}
+    numbers: dict[object, int] = {}
     records: list[tuple[int, ...]] = []
     record_of_each = []
-    for binding in bindings:
-        variable = binding.variable
-        if (
-            number := record_numbers.setdefault(
-                _role_type_and_limits(variable), len(record_numbers)
-            )
-        ) == len(records):
+    for variable in (binding.variable for binding in bindings):
+        # Most variables share their record with others, so each record is worked out only once.
+        if (key := _role_type_and_limits(variable)) not in numbers:
+            numbers[key] = len(records)
             role, kind = get_args(Role).index(variable.role), _TYPES.index(fmi_type(variable))
             records.append((role, kind, 0, rules.setdefault(_rule(variable), len(rules))))
-        record_of_each.append(number)
+        record_of_each.append(numbers[key])
     table = np.array(records, _VARIABLE)[record_of_each]
     table["index"] = [binding.index for binding in bindings]
     return table, rules

@@ -1,4 +1,4 @@
-"""The Python runtime: pythonfmu's binaries, and the few files that lead them to a component."""
+"""The Python runtime: pythonfmu's binaries, and the files that tell them which component to run."""
 
 import importlib.metadata
 import json

@@ -9,7 +9,7 @@ from shaftnet.core._base.files import FilePath
 
 from .._builder.options import check_fmu_path
 from .._scenes.scene import Scene, layout_of
-from .._scenes.wiring.actuators import ACTUATORS, ActuatorMember, actuators_member
+from .._scenes.wiring.actuators import ACTUATORS, ActuatorSubsystem, actuators_subsystem
 
 
 def export_actuators(
@@ -35,8 +35,8 @@ def export_actuators(
     if not isinstance(scene, Scene):
         raise ModelError(f"scene = {short_repr(scene)}: give a Scene; see Scene.load")
     check_fmu_path(path)
-    member = layout_of(scene).members.get(ACTUATORS)
-    if not isinstance(member, ActuatorMember):
+    subsystem = layout_of(scene).subsystems.get(ACTUATORS)
+    if not isinstance(subsystem, ActuatorSubsystem):
         raise ModelError(f"scene {scene.name!r} has no `actuators`; add some, or export it as SSP")
-    actuators_member(scene.name, member.alone, member.alone).export(Path(path), platforms)
+    actuators_subsystem(scene.name, subsystem.alone, subsystem.alone).export(Path(path), platforms)
     return Path(path)

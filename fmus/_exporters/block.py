@@ -9,7 +9,7 @@ from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import FilePath
 
 from .._builder.options import check_fmu_path
-from .._scenes.fmus import block_member
+from .._scenes.fmus import block_subsystem
 
 
 def export_block(python: str, path: FilePath, parameters: Mapping[str, Any] | None = None) -> Path:
@@ -31,5 +31,5 @@ def export_block(python: str, path: FilePath, parameters: Mapping[str, Any] | No
     if not isinstance(parameters, Mapping | None):
         raise ModelError(f"parameters = {short_repr(parameters)}: give a dict of values by name")
     name = str(python).rpartition(":")[2]
-    block_member(name, python, parameters or {}, Path.cwd()).export(Path(path), None)
+    block_subsystem(name, python, parameters or {}, Path.cwd()).export(Path(path), None)
     return Path(path)

@@ -17,7 +17,7 @@ from .._format.archive import zipped
 from .._format.identifiers import model_identifier, unique_identifiers
 from .._format.model_description import generation_tool, xml_document
 from .._scenes.check import Layout
-from .._scenes.fmus import Member
+from .._scenes.fmus import Subsystem
 from .._scenes.scene import Scene, layout_of
 
 _NAMESPACES = {
@@ -60,14 +60,14 @@ def export_ssp(scene: Scene, path: FilePath, *, step: float = DEFAULT_STEP) -> P
             stacklevel=2,
         )
     # OMSimulator takes nothing but identifiers.
-    names = unique_identifiers(layout.members, model_identifier)
+    names = unique_identifiers(layout.subsystems, model_identifier)
     # Numbered, for file systems that cannot tell `Driver` from `driver`.
     sources = {fmu: f"resources/{n}_{name}.fmu" for n, (fmu, name) in enumerate(names.items(), 1)}
     files = {"SystemStructure.ssd": xml_document(_structure(layout, names, sources, step))}
     with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
         exported = Path(folder, "exported.fmu")
-        for fmu, member in layout.members.items():
-            member.export(exported, None)
+        for fmu, subsystem in layout.subsystems.items():
+            subsystem.export(exported, None)
             files[sources[fmu]] = exported.read_bytes()
     write_atomically(path, zipped(files))
     return Path(path)
@@ -99,7 +99,7 @@ def _structure(
     for fmu, variable in (*layout.sources, *layout.sources.values()):
         connected[fmu][variable] = None
     elements = _nest(system, "ssd:Elements")
-    for fmu, member in layout.members.items():
+    for fmu, subsystem in layout.subsystems.items():
         component = ET.SubElement(
             elements,
             "ssd:Component",
@@ -107,8 +107,8 @@ def _structure(
             source=sources[fmu],
             type="application/x-fmu-sharedlibrary",
         )
-        _add_connectors(component, member, connected[fmu])
-        _add_parameters(component, member)
+        _add_connectors(component, subsystem, connected[fmu])
+        _add_parameters(component, subsystem)
     if layout.sources:
         connections = _nest(system, "ssd:Connections")
         for (target, taken), (source, given) in layout.sources.items():
@@ -134,26 +134,26 @@ def _structure(
     return root
 
 
-def _add_connectors(component: ET.Element, member: Member, variables: Iterable[str]) -> None:
+def _add_connectors(component: ET.Element, subsystem: Subsystem, variables: Iterable[str]) -> None:
     connectors = ET.Element("ssd:Connectors")
     for name in variables:
-        kind = member.variables[name].role
+        kind = subsystem.variables[name].role
         connector = ET.SubElement(connectors, "ssd:Connector", name=name, kind=kind)
-        ET.SubElement(connector, f"ssc:{member.types[name]}")
+        ET.SubElement(connector, f"ssc:{subsystem.types[name]}")
     if len(connectors):
         component.append(connectors)
 
 
-def _add_parameters(component: ET.Element, member: Member) -> None:
-    if not member.parameters:
+def _add_parameters(component: ET.Element, subsystem: Subsystem) -> None:
+    if not subsystem.parameters:
         return
     values = _nest(
         component, "ssd:ParameterBindings", "ssd:ParameterBinding", "ssd:ParameterValues"
     )
     named = ET.SubElement(values, "ssv:ParameterSet", version="1.0", name="parameters")
     parameters = _nest(named, "ssv:Parameters")
-    for name, value in member.parameters.items():
-        type_name = member.types[name]
+    for name, value in subsystem.parameters.items():
+        type_name = subsystem.types[name]
         typed = {"Real": value, "Integer": int(value), "Boolean": bool(value)}[type_name]
         parameter = ET.SubElement(parameters, "ssv:Parameter", name=name)
         ET.SubElement(parameter, f"ssv:{type_name}", value=repr(typed).lower())

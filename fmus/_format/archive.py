@@ -1,4 +1,4 @@
-"""Zip archives: ours, whose bytes depend on their contents alone, and other people's."""
+"""Writes reproducible zip archives, and reads archives from any source safely."""
 
 import contextlib
 import io
@@ -14,17 +14,9 @@ from shaftnet.core._base.limits import MOST_FILE_BYTES, MOST_FILES_IN_FMU, size_
 
 _UNIX = 3
 _CHUNK_BYTES = 1 << 20
-# Packing harder takes three times as long and saves little of such repetitive files.
+# Larger files get the fastest compression: the default takes three times as long, for little gain.
 _LARGE_FILE = 1 << 20
-_ZIP_ERRORS = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    RuntimeError,
-    ValueError,
-    OverflowError,
-    OSError,
-)
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError)
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
@@ -34,8 +26,8 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
         for name, data in files.items():
             entry = zipfile.ZipInfo(name, date_time=(1980, 1, 1, 0, 0, 0))
             entry.create_system, entry.external_attr = _UNIX, 0o100644 << 16
-            effort = zlib.Z_BEST_SPEED if len(data) > _LARGE_FILE else zlib.Z_DEFAULT_COMPRESSION
-            archive.writestr(entry, data, zipfile.ZIP_DEFLATED, effort)
+            level = zlib.Z_BEST_SPEED if len(data) > _LARGE_FILE else zlib.Z_DEFAULT_COMPRESSION
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED, level)
     return buffer.getvalue()
 
 
@@ -56,13 +48,13 @@ class Archive:
                 f"would unpack to {size_text(size)}, over the limit of "
                 f"{size_text(MOST_FILE_BYTES)}; export it with fewer resources"
             )
-        places = [(_safe_path(entry), entry) for entry in entries]
-        self.files = {place: e for place, e in places if not e.filename.endswith(("/", "\\"))}
-        self._folders = [place for place, _ in places if place not in self.files]
+        paths = [(_safe_path(entry), entry) for entry in entries]
+        self.files = {inside: e for inside, e in paths if not e.filename.endswith(("/", "\\"))}
+        self._folders = [inside for inside, _ in paths if inside not in self.files]
 
     def read(self, name: PurePosixPath) -> bytes:
         with self._archive.open(self.files[name]) as file:
-            # In pieces, so that a false size costs no memory.
+            # In chunks, so that an entry which overstates its size allocates no more than it holds.
             return b"".join(iter(lambda: file.read(_CHUNK_BYTES), b""))
 
     def verify(self) -> None:
@@ -70,12 +62,12 @@ class Archive:
             raise ModelError(f"{damaged} is damaged; copy or export it again")
 
     def unpack(self, folder: Path) -> None:
-        """Links are written as plain files, so nothing leads out of the folder."""
+        """Symbolic links are written as plain files, so none can point outside the folder."""
         try:
-            for place in (*self._folders, *(file.parent for file in self.files)):
-                (folder / place).mkdir(parents=True, exist_ok=True)
-            for place, entry in self.files.items():
-                with self._archive.open(entry) as source, (folder / place).open("wb") as target:
+            for inside in (*self._folders, *(file.parent for file in self.files)):
+                (folder / inside).mkdir(parents=True, exist_ok=True)
+            for inside, entry in self.files.items():
+                with self._archive.open(entry) as source, (folder / inside).open("wb") as target:
                     shutil.copyfileobj(source, target)
         except OSError as error:
             raise ModelError(
@@ -86,9 +78,11 @@ class Archive:
 
 def _safe_path(entry: zipfile.ZipInfo) -> PurePosixPath:
     # Some Windows tools write backslashes.
-    place = PurePosixPath(entry.filename.replace("\\", "/"))
+    inside = PurePosixPath(entry.filename.replace("\\", "/"))
     # Windows drops a name's last dots and spaces, and takes C: for a drive wherever it stands.
-    if place.is_absolute() or any(not part.strip(". ") or part[1:2] == ":" for part in place.parts):
+    if inside.is_absolute() or any(
+        not part.strip(". ") or part[1:2] == ":" for part in inside.parts
+    ):
         raise ModelError(
             f"holds {short_repr(entry.filename)}, which leads out of its folder; "
             "do not trust this FMU"
@@ -98,7 +92,7 @@ def _safe_path(entry: zipfile.ZipInfo) -> PurePosixPath:
             f"{short_repr(entry.filename)} is encrypted, or not packed by deflate as FMI requires; "
             "zip it again"
         )
-    return place
+    return inside
 
 
 @contextlib.contextmanager
@@ -113,5 +107,5 @@ def open_archive(path: FilePath) -> Iterator[Archive]:
             yield Archive(archive)
     except ModelError as error:
         raise error.within(path) from None
-    except _ZIP_ERRORS:
+    except (*_ZIP_ERRORS, OSError):
         raise ModelError(f"{path}: is no whole zip archive; copy or export it again") from None

@@ -1,4 +1,4 @@
-"""Users' names as identifiers, for the places that take nothing else."""
+"""Turns users' names into identifiers, for the file formats and tools that require them."""
 
 import re
 import unicodedata
@@ -22,7 +22,7 @@ def identifier(name: str, fallback: str = "x") -> str:
 
 
 def model_identifier(name: str) -> str:
-    """Names an FMU's files, and Windows cannot unpack a file that is named as a device."""
+    """The stem of an FMU's file names. It avoids device names, which Windows cannot unpack."""
     plain = identifier(name, "network")[:_LONGEST_MODEL_IDENTIFIER]
     return plain + "_network" if _WINDOWS_DEVICE.fullmatch(plain) else plain
 

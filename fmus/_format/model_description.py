@@ -1,4 +1,4 @@
-"""modelDescription.xml, for either runtime."""
+"""Writes modelDescription.xml, for the native runtime or the Python one."""
 
 import importlib.metadata
 import math
@@ -44,7 +44,7 @@ BASE_UNITS: dict[str, dict[str, float]] = {
     "1/kg": {"kg": -1},
     "1/(kg.m2)": {"kg": -1, "m": -2},
 }
-# A display unit's factor runs the other way from a base unit's.
+# In FMI, display value = factor · value, whereas a base unit has SI value = factor · value.
 _DISPLAY_UNITS = {
     "rad/s": ("rpm", 30 / math.pi),
     "rad": ("deg", 180 / math.pi),
@@ -108,7 +108,7 @@ def model_description(interface: Interface, source_file: str | None) -> bytes:
         ET.SubElement(categories, "Category", name=name, description=meaning)
     times = {"startTime": 0.0, "stopTime": DEFAULT_DURATION, "stepSize": DEFAULT_STEP}
     ET.SubElement(root, "DefaultExperiment", {key: repr(time) for key, time in times.items()})
-    # A large network has too many variables to make each an element first.
+    # The variables are written as text, since ElementTree is too slow for a large network's.
     opening, closing, _ = xml_document(root).rpartition(b"</fmiModelDescription>")
     lists = (_model_variables(interface), _model_structure(interface.variables))
     return b"".join([opening, *(text.encode() for text in lists), closing, b"\n"])
@@ -133,7 +133,7 @@ def _add_units(root: ET.Element, variables: Sequence[Variable]) -> None:
 
 
 def _escaped(text: str) -> str:
-    """A reader would turn a line break or a tab in an attribute into a space."""
+    """Also escapes line breaks and tabs, which XML parsers turn into spaces in an attribute."""
     return escape(text).replace("\n", "&#10;").replace("\r", "&#13;").replace("\t", "&#09;")
 
 
@@ -144,7 +144,7 @@ def _number(variable: Variable, number: float) -> str:
 
 
 def _shared_attributes(variable: Variable) -> tuple[str, str]:
-    """Its escaped description, and the XML between that and its start value."""
+    """The XML that similar variables share: the description, and all up to the start value."""
     if variable.role in ("tunable", "fixed"):
         role = f'causality="parameter" variability="{variable.role}" initial="exact"'
     else:

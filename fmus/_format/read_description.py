@@ -39,6 +39,10 @@ class FmuContents:
     units: dict[str, dict[str, float]]
 
     @property
+    def settable(self) -> dict[str, Variable]:
+        return {name: v for name, v in self.variables.items() if v.role != "output"}
+
+    @property
     def takes_variable_steps(self) -> bool:
         return _CAPABILITIES["canHandleVariableCommunicationStepSize"] in self.capabilities
 
@@ -97,7 +101,7 @@ def read_fmu(path: FilePath) -> FmuContents:
             return _contents(list(archive.files), _parse_description(archive.read(_DESCRIPTION)))
         except ModelError:
             raise
-        except Exception as error:  # FMPy raises plain Exceptions, and passes on what it lacks
+        except Exception as error:  # for a malformed file, FMPy may raise any type
             raise ModelError(f"{_DESCRIPTION}: {error}; export it again") from None
 
 
@@ -139,8 +143,7 @@ def _contents(files: list[PurePosixPath], description: Any) -> FmuContents:
 
 def check_parameters(parameters: Mapping[str, object], contents: FmuContents) -> dict[str, float]:
     """Checks start values for an FMU's parameters and inputs, and returns them as numbers."""
-    settable = {name: v for name, v in contents.variables.items() if v.role != "output"}
-    checked, problems = {}, []
+    settable, checked, problems = contents.settable, {}, []
     for name, given in parameters.items():
         if name not in settable:
             problems.append(f"parameter {name!r}: no such variable; {suggest(name, settable)}")
@@ -149,9 +152,7 @@ def check_parameters(parameters: Mapping[str, object], contents: FmuContents) ->
             checked[name] = value = float(given) if isinstance(given, bool) else finite(given)
             if hint := settable[name].hint_for(value):
                 raise ValueError(hint)
-            if contents.types[name] == "Integer" and not (
-                value.is_integer() and abs(value) < 2**31
-            ):
+            if settable[name].is_integer and not (value.is_integer() and abs(value) < 2**31):
                 raise ValueError("give a whole number that fits 32 bits")
         except ValueError as hint:
             problems.append(f"{name} = {short_repr(given)}: {hint}")

@@ -21,7 +21,7 @@ from shaftnet.core._timeseries.results import get_ready_for_results
 from shaftnet.core._timeseries.time_grid import TimeGrid
 
 from .stepper import FmuStepper
-from .task import Address, Outcome, Progress, Task, Watch
+from .task import Endpoint, Outcome, Progress, Task, Watch
 
 # Times closer than this fraction of the shortest step are the same time.
 _SAME_TIME = 1e-6
@@ -32,12 +32,12 @@ class _PeakHold:
     """Keeps the highest value of each peak output over an FMU's steps between two result rows."""
 
     def __init__(
-        self, peaks: Sequence[Address], recorded: Sequence[Address], slots: Mapping[Address, int]
+        self, peaks: Sequence[Endpoint], recorded: Sequence[Endpoint], slots: Mapping[Endpoint, int]
     ) -> None:
         """`slots` gives each output's column on the bus."""
-        column = {address: number for number, address in enumerate(recorded)}
-        self._columns = np.array([column[address] for address in peaks])
-        self._slots = np.array([slots[address] for address in peaks])
+        column = {endpoint: number for number, endpoint in enumerate(recorded)}
+        self._columns = np.array([column[endpoint] for endpoint in peaks])
+        self._slots = np.array([slots[endpoint] for endpoint in peaks])
         owners = np.array([fmu for fmu, _ in peaks])
         self._owned = {fmu: np.flatnonzero(owners == fmu) for fmu in set(owners.tolist())}
         self._highest = np.full(len(peaks), -np.inf)
@@ -70,19 +70,19 @@ class _Master:
         self,
         tasks: Sequence[Task],
         rows: TimeGrid,
-        recorded: Sequence[Address],
+        recorded: Sequence[Endpoint],
         ordered: bool,
         watch: Watch | None,
-        peaks: Sequence[Address],
+        peaks: Sequence[Endpoint],
     ) -> None:
         watched = watch.outputs if watch else ()
         outputs: dict[str, dict[str, None]] = {t.name: dict.fromkeys(t.traced) for t in tasks}
-        sources = (address for task in tasks for address in task.sources.values())
+        sources = (endpoint for task in tasks for endpoint in task.sources.values())
         for fmu, name in (*recorded, *watched, *sources):
             outputs[fmu][name] = None
-        addresses = [(fmu, name) for fmu, names in outputs.items() for name in names]
-        column = {address: n for n, address in enumerate(addresses)}
-        bus = np.zeros((2, len(addresses)))
+        endpoints = [(fmu, name) for fmu, names in outputs.items() for name in names]
+        column = {endpoint: n for n, endpoint in enumerate(endpoints)}
+        bus = np.zeros((2, len(endpoints)))
 
         self.steppers: list[FmuStepper] = []
         self._slots: list[list[int]] = []
@@ -92,7 +92,7 @@ class _Master:
             # Positions in the flattened bus: the newest row, then the published one.
             self._slots.append(
                 [
-                    column[source] + (0 if ordered and source[0] in earlier else len(addresses))
+                    column[source] + (0 if ordered and source[0] in earlier else len(endpoints))
                     for source in task.sources.values()
                 ]
             )
@@ -100,13 +100,13 @@ class _Master:
             earlier.add(task.name)
         self._feedback_order = [r for r in reversed(self.steppers) if ordered and r.task.feedback]
         self._published = bus[1]
-        self._recorded = np.array([column[address] for address in recorded], np.intp)
+        self._recorded = np.array([column[endpoint] for endpoint in recorded], np.intp)
         self._watch, self._watched = watch, np.array([column[a] for a in watched], np.intp)
         self._peaks = _PeakHold(peaks, recorded, column) if peaks else None
         self._rows = rows
         self.samples = np.empty((len(rows.times), len(recorded)))
         self.rows_done = 0
-        # The FMU that is being called, and so the one to blame.
+        # The FMU that is being called, which a failure is reported for.
         self.current = self.steppers[0]
 
     def _each(self) -> Iterator[FmuStepper]:
@@ -126,12 +126,6 @@ class _Master:
             stepper.take_initial_inputs()
         for stepper in self._each():
             stepper.exit_initialization()
-
-    def _pass_feedback(self, due: Sequence[FmuStepper]) -> None:
-        for stepper in self._feedback_order:
-            if stepper in due:
-                self.current = stepper
-                stepper.take_feedback()
 
     def advance(self, progress: Progress | None) -> None:
         times: list[float] = self._rows.times.tolist()
@@ -162,7 +156,10 @@ class _Master:
             for stepper in due:
                 self.current = stepper
                 stepper.step()
-            self._pass_feedback(due)
+            for stepper in self._feedback_order:
+                if stepper in due:
+                    self.current = stepper
+                    stepper.take_feedback()
 
     def terminate(self) -> None:
         for stepper in self._each():
@@ -172,12 +169,11 @@ class _Master:
 def run(
     tasks: Sequence[Task],
     rows: TimeGrid,
-    recorded: Sequence[Address],
-    *,
+    recorded: Sequence[Endpoint],
     ordered: bool = True,
     progress: Progress | None = None,
     watch: Watch | None = None,
-    peaks: Sequence[Address] = (),
+    peaks: Sequence[Endpoint] = (),
 ) -> Outcome:
     """Runs the FMUs to the end of `rows`, or until one fails or the user interrupts.
 

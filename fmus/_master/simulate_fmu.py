@@ -57,8 +57,7 @@ def simulate_fmu(
         Interrupted: The user pressed Ctrl-C. The error holds the result so far.
     """
     unpacked = Unpacked(path)
-    contents = unpacked.contents
-    settable = {name: v for name, v in contents.variables.items() if v.role != "output"}
+    contents, settable = unpacked.contents, unpacked.contents.settable
     inputs = named_inputs(inputs, settable)
     recorded = [name for name in contents.variables if name not in settable]
     if outputs is not None:

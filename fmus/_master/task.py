@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 # An FMU's name, and the name of one of its variables.
-Address = tuple[str, str]
+Endpoint = tuple[str, str]
 # Takes the time reached and the duration, in s.
 Progress = Callable[[float, float], object]
 
@@ -31,7 +31,7 @@ class Task:
     given: Array
     parameters: Mapping[str, float]
     # Its connected inputs, and the output that feeds each.
-    sources: Mapping[str, Address] = field(default_factory=dict)
+    sources: Mapping[str, Endpoint] = field(default_factory=dict)
     # Outputs to keep from each of its own steps.
     traced: Sequence[str] = ()
     # Connected inputs that the ordered master passes again, once those after it have stepped.
@@ -44,7 +44,7 @@ class Task:
 class Watch:
     """`callback` is given these outputs whenever an FMU has published."""
 
-    outputs: Sequence[Address]
+    outputs: Sequence[Endpoint]
     callback: Callable[[Array], None]
 
 

@@ -74,7 +74,7 @@ def _finalize_before_exit(library: Path) -> None:
 def _code_checksum() -> int:
     """Covers the source of every component, since that can change under one version number."""
     checksum = 0
-    for folder in (*core.__path__, *adapters.__path__, Path(__file__).parent):
+    for folder in (*core.__path__, *adapters.__path__, str(Path(__file__).parent)):
         for source in sorted(Path(folder).rglob("*"), key=Path.as_posix):
             if source.suffix in (".py", ".c", ".h"):
                 checksum = zlib.crc32(source.read_bytes().replace(b"\r", b""), checksum)

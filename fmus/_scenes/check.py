@@ -17,9 +17,9 @@ from shaftnet.core._elements.outputs import GROUPS
 from shaftnet.core._model.file import read_model_data
 from shaftnet.core._model.model import check_format
 
-from .._master.task import Address
+from .._master.task import Endpoint
 from .connections import check_connections
-from .fmus import Member, PublicVariable, block_member, foreign_member, network_member
+from .fmus import PublicVariable, Subsystem, block_subsystem, foreign_subsystem, network_subsystem
 from .tables import COMPONENT, INLINE_NETWORK_KEYS, NAMED_NETWORK, SCENE
 from .wiring.actuators import ActuatorWiring
 from .wiring.joints import JointWiring
@@ -30,9 +30,9 @@ from .wiring.vehicles import (
     WORLD_KEYS,
     Vehicle,
     VehicleWiring,
-    bodies_member,
+    bodies_subsystem,
     find_vehicles,
-    tyres_member,
+    tyres_subsystem,
     wheel_key_problems,
 )
 
@@ -46,12 +46,12 @@ _RESERVED = (INLINE_NETWORK, TYRES, "energy", *GROUPS)
 class Layout:
     name: str
     # In the ordered master's order.
-    members: Mapping[str, Member]
+    subsystems: Mapping[str, Subsystem]
     # The step of each FMU that does not take the run's step.
     steps: Mapping[str, float]
     vehicles: Sequence[Vehicle]
     # The output that feeds each connected input.
-    sources: Mapping[Address, Address]
+    sources: Mapping[Endpoint, Endpoint]
     # Each variable that users may see, by their name for it.
     public: Mapping[str, PublicVariable]
     shafts: Sequence[Shaft]
@@ -61,8 +61,8 @@ class Layout:
     files: Mapping[str, object]
 
     @cached_property
-    def names(self) -> dict[str, Address]:
-        return {name: public.address for name, public in self.public.items()}
+    def names(self) -> dict[str, Endpoint]:
+        return {name: public.endpoint for name, public in self.public.items()}
 
     def variable(self, name: str) -> Variable:
         return self.public[name].variable
@@ -82,7 +82,7 @@ def _fmu_name(entry: Entry) -> str:
     return name
 
 
-def _component(entry: Entry, folder: Path) -> Member:
+def _component(entry: Entry, folder: Path) -> Subsystem:
     checker = Checker()
     values = checker.read(COMPONENT, entry, skip=["name", "python"])
     if ("fmu" in entry) == ("python" in entry):
@@ -92,8 +92,8 @@ def _component(entry: Entry, folder: Path) -> Member:
     checker.finish()
     parameters = values.get("parameters", {})
     if "fmu" in entry:
-        return foreign_member(name, folder / values["fmu"], flattened(parameters))
-    return block_member(name, entry["python"], parameters, folder)
+        return foreign_subsystem(name, folder / values["fmu"], flattened(parameters))
+    return block_subsystem(name, entry["python"], parameters, folder)
 
 
 def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -107,7 +107,7 @@ def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _named_network(
     entry: Entry, folder: Path, vehicle_wiring: VehicleWiring, joint_wiring: JointWiring
-) -> Member:
+) -> Subsystem:
     name, data, place = _fmu_name(entry), dict(entry), ""
     if "file" in entry:
         file = checked("file", data.pop("file"), NAMED_NETWORK.keys["file"].field)
@@ -118,7 +118,7 @@ def _named_network(
     data.pop("fmu", None)
     try:
         model = joint_wiring.attach(name, vehicle_wiring.attach(name, data))
-        return replace(network_member(name, model), files=_plain_copy(data) if place else None)
+        return replace(network_subsystem(name, model), files=_plain_copy(data) if place else None)
     except ModelError as error:
         raise (error.within(place) if place else error) from None
 
@@ -135,18 +135,18 @@ def _check_steps(given: object, fmus: Sequence[str], checker: Checker) -> dict[s
 
 
 def _public_variables(
-    members: Mapping[str, Member],
+    subsystems: Mapping[str, Subsystem],
     vehicles: Sequence[Vehicle],
-    wired: Mapping[Address, Address],
+    wired: Mapping[Endpoint, Endpoint],
     problems: list[str],
 ) -> dict[str, PublicVariable]:
     """All but the inputs that the scene feeds, and the internal variables of what it couples."""
     wheels_of = {vehicle.network: {(n,) for n in vehicle.wheel_names} for vehicle in vehicles}
     public: dict[str, PublicVariable] = {}
     clashes, wire_ends = {}, {*wired, *wired.values()}
-    for fmu, member in members.items():
-        coupled = {v.owner for name, v in member.variables.items() if (fmu, name) in wire_ends}
-        for name, variable in member.variables.items():
+    for fmu, subsystem in subsystems.items():
+        coupled = {v.owner for name, v in subsystem.variables.items() if (fmu, name) in wire_ends}
+        for name, variable in subsystem.variables.items():
             if (fmu, name) in wired or (variable.is_internal and variable.owner in coupled):
                 continue
             is_of_wheel = variable.owner in wheels_of.get(fmu, ())
@@ -156,7 +156,7 @@ def _public_variables(
             # A wheel belongs to the scene, whichever network solves it.
             is_bare = is_of_wheel or fmu in (BODIES, TYRES, INLINE_NETWORK)
             shown = variable if is_bare else variable.within(fmu)
-            other, _ = public.setdefault(shown.name, PublicVariable(shown, (fmu, name))).address
+            other, _ = public.setdefault(shown.name, PublicVariable(shown, (fmu, name))).endpoint
             if other != fmu:
                 clashes[other, fmu] = shown.name
     problems += [
@@ -182,7 +182,7 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     lists = {key: checker.list_of_tables(data, key, SCENE.table_under(key)) for key in _LISTS}
     data = {key: value for key, value in data.items() if key not in lists}
     wheels = lists["wheels"]
-    members: list[Member] = []
+    subsystems: list[Subsystem] = []
     fmu_names = [str(entry.get("name")) for entry in (*lists["components"], *lists["networks"])]
 
     actuator_wiring = ActuatorWiring(data, lists["bodies"], problems)
@@ -190,18 +190,18 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
 
     for entry in lists["components"]:
         with checker.collecting(_label("component", entry)):
-            members.append(_component(entry, folder))
+            subsystems.append(_component(entry, folder))
     if wheels or lists["tyres"]:
         fmu_names.append(TYRES)
         problems += wheel_key_problems(wheels)
         with checker.collecting():
-            members.append(tyres_member(lists["tyres"], wheels, folder))
-    last: list[Member] = []
+            subsystems.append(tyres_subsystem(lists["tyres"], wheels, folder))
+    last: list[Subsystem] = []
     speeds: dict[str, float] = {}
     if wheels or lists["bodies"] or any(key in data for key in WORLD_KEYS):
         fmu_names.append(BODIES)
         with checker.collecting():
-            bodies, speeds = bodies_member({**data, **actuator_wiring.bodies_data()}, wheels)
+            bodies, speeds = bodies_subsystem({**data, **actuator_wiring.bodies_data()}, wheels)
             last.append(bodies)
 
     vehicles = find_vehicles(wheels)
@@ -214,22 +214,19 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
         fmu_names.append(INLINE_NETWORK)
         with checker.collecting():
             model = vehicle_wiring.attach(INLINE_NETWORK, {"name": name, **inline})
-            members.append(
-                network_member(INLINE_NETWORK, joint_wiring.attach(INLINE_NETWORK, model))
+            subsystems.append(
+                network_subsystem(INLINE_NETWORK, joint_wiring.attach(INLINE_NETWORK, model))
             )
     for entry in lists["networks"]:
         with checker.collecting(_label("network", entry)):
-            members.append(_named_network(entry, folder, vehicle_wiring, joint_wiring))
+            subsystems.append(_named_network(entry, folder, vehicle_wiring, joint_wiring))
     for body, vehicle in vehicles.items():
         # Tyres are solved in a network, so a body that nothing drives gets one of its own.
         if vehicle.network is None:
             fmu_names.append(body)
             with checker.collecting():
-                model = {
-                    "name": _fmu_name({"name": body}),
-                    **vehicle_wiring.assign(vehicle, body),
-                }
-                members.append(network_member(body, model))
+                model = {"name": _fmu_name({"name": body}), **vehicle_wiring.assign(vehicle, body)}
+                subsystems.append(network_subsystem(body, model))
 
     problems += [
         f"name = {repeated!r}: used {count} times; give each network, component and undriven "
@@ -237,7 +234,7 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
         for repeated, count in Counter(fmu_names).items()
         if count > 1
     ]
-    by_name = {member.name: member for member in (*members, *last)}
+    by_name = {subsystem.name: subsystem for subsystem in (*subsystems, *last)}
     with checker.collecting():
         by_name = joint_wiring.with_ports(
             by_name, {**data, **actuator_wiring.bodies_data()}, wheels
@@ -253,7 +250,7 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     public = _public_variables(by_name, list(vehicles.values()), sources, problems)
     public |= joint_wiring.losses(by_name)
     by_name = actuator_wiring.join(by_name, public, sources)
-    names = {name: variable.address for name, variable in public.items()}
+    names = {name: variable.endpoint for name, variable in public.items()}
     sources |= check_connections(lists["connections"], by_name, names, problems)
     steps = _check_steps(data.get("steps", {}), fmu_names, checker)
     if not fmu_names and not problems:
@@ -261,7 +258,7 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     if problems:
         # Each FMU that takes a wheel checks its fields, so one problem may be found twice.
         raise ModelError(*dict.fromkeys(problems))
-    files = {member.name: member.files for member in members if member.files}
+    files = {subsystem.name: subsystem.files for subsystem in subsystems if subsystem.files}
     return Layout(
         name, by_name, steps, [*vehicles.values()], sources, public, shafts, source, files
     )

@@ -7,16 +7,20 @@ from typing import Any
 from shaftnet.core._base.errors import suggest
 from shaftnet.core._declaration.checker import Checker
 
-from .._master.task import Address
-from .fmus import Member
+from .._master.task import Endpoint
+from .fmus import Subsystem
 from .tables import CONNECTION
 
 
-def _same_unit(source: Member, source_unit: str | None, target: Member, unit: str | None) -> bool:
+def _same_unit(
+    source: Subsystem, source_unit: str | None, target: Subsystem, unit: str | None
+) -> bool:
     # With no unit, a variable of a component or an actuator fits any other. Elsewhere, no unit
     # means a pure number.
     ends = ((source, source_unit), (target, unit))
-    if any(name is None and member.kind in ("component", "actuators") for member, name in ends):
+    if any(
+        name is None and subsystem.kind in ("component", "actuators") for subsystem, name in ends
+    ):
         return True
     if source_unit == unit:
         return True
@@ -29,8 +33,10 @@ def _same_unit(source: Member, source_unit: str | None, target: Member, unit: st
     )
 
 
-def _mismatches(source: Address, target: Address, members: Mapping[str, Member]) -> Iterator[str]:
-    giver, taker = members[source[0]], members[target[0]]
+def _mismatches(
+    source: Endpoint, target: Endpoint, subsystems: Mapping[str, Subsystem]
+) -> Iterator[str]:
+    giver, taker = subsystems[source[0]], subsystems[target[0]]
     given, taken = giver.types[source[1]], taker.types[target[1]]
     if given != taken:
         yield f"joins the type {given} to {taken}; convert it in a component"
@@ -44,14 +50,14 @@ def _mismatches(source: Address, target: Address, members: Mapping[str, Member])
 
 def check_connections(
     entries: Sequence[Mapping[str, Any]],
-    members: Mapping[str, Member],
-    names: Mapping[str, Address],
+    subsystems: Mapping[str, Subsystem],
+    names: Mapping[str, Endpoint],
     problems: list[str],
-) -> dict[Address, Address]:
+) -> dict[Endpoint, Endpoint]:
     """Returns the output that feeds each connected input."""
     # An FMU with a problem has no variables, so each of its connections would be reported too.
     all_are_known = not problems
-    roles = {name: members[fmu].variables[own].role for name, (fmu, own) in names.items()}
+    roles = {name: subsystems[fmu].variables[own].role for name, (fmu, own) in names.items()}
 
     def end_problems(key: str, name: object) -> Iterator[str]:
         wanted = "output" if key == "from" else "input"
@@ -66,7 +72,7 @@ def check_connections(
         elif roles[name] != wanted:
             yield f"{key} = {name!r}: is an {roles[name]}; connect `from` an output `to` an input"
 
-    sources: dict[Address, Address] = {}
+    sources: dict[Endpoint, Endpoint] = {}
     fed_by: dict[str, str] = {}
     for number, entry in enumerate(entries, start=1):
         checker = Checker()
@@ -77,7 +83,7 @@ def check_connections(
         ]
         if not found and entry["from"] in names and entry["to"] in names:
             source, target = entry["from"], entry["to"]
-            mismatches = _mismatches(names[source], names[target], members)
+            mismatches = _mismatches(names[source], names[target], subsystems)
             found += [f"{source} → {target}: {mismatch}" for mismatch in mismatches]
             if target in fed_by:
                 found.append(f"to = {target!r}: {fed_by[target]} feeds it already; keep one")

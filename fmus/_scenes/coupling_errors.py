@@ -7,7 +7,7 @@ import numpy as np
 
 from shaftnet.core._analysis.summary import loose_part_warnings
 from shaftnet.core._base.arrays import Array
-from shaftnet.core._base.variable import Variable, name_path
+from shaftnet.core._base.variable import NamePath, Variable, name_path
 from shaftnet.core._network import model_of
 
 from .._master.task import Trace
@@ -20,14 +20,26 @@ _SHAFT_FIELDS = ("work", "angle")
 _MOST_SWAPS, _WINDOW = 12, 30
 # A difference counts only above this share of the shaft's highest speed, plus this speed (rad/s).
 _SPEED_SHARE, _SPEED_ALLOWANCE = 1e-3, 1e-4
-
-
-def _shaft_variables(shaft: Shaft) -> Iterator[Variable]:
-    for name, unit, meaning in (
-        ("energyResidual", "J", "Work that the source side gave, less what the other side took"),
-        ("drift", "rad", "Angle that the source side has turned, less that of the other side"),
-    ):
-        yield Variable(name, "output", "shafts", (shaft.name,), meaning=meaning, unit=unit)
+# A coupling error warns above this share of all that passed through the coupling, plus an
+# allowance, so that rounding alone cannot warn in a run that hardly moves.
+_TROUBLE_SHARE = 0.1
+_ENERGY_ALLOWANCE = 10.0  # J
+# A port's acceleration lags its springs, so leaning into a hard turn drifts 0.13 rad at 30 Hz.
+_DRIFT_ALLOWANCE = 0.25  # m or rad
+_NETWORK_FIELDS = ("sent", "sentTime", "work", "position")
+_BODY_FIELDS = ("received", "receivedTime", "work", "position", "speed")
+_SHORTER_STEP = "shorten the step, or use the ordered master if this was Jacobi"
+# Of the energy residual and of the drift.
+_MEANINGS = {
+    "shafts": (
+        "Work that the source side gave, less what the other side took",
+        "Angle that the source side has turned, less that of the other side",
+    ),
+    "ports": (
+        "Work that the network reckons it did, less the work that the body took",
+        "Travel that the network reckons with, less that of the body",
+    ),
+}
 
 
 def chatter_warning(shaft: Shaft, traces: Mapping[str, Trace]) -> Iterator[str]:
@@ -59,22 +71,13 @@ def _shaft_gaps(shaft: Shaft, traces: Mapping[str, Trace], times: Array) -> tupl
     return -near_work - far_work, near_angle - far_angle, far_work
 
 
-# A vehicle's coupling is in trouble past this share of all that passed through its ports, plus
-# an allowance that keeps a run which hardly moves from being judged by its rounding.
-_TROUBLE_SHARE = 0.1
-_ENERGY_ALLOWANCE = 10.0  # J
-# A port's acceleration lags its springs, so leaning into a hard turn drifts 0.13 rad at 30 Hz.
-_DRIFT_ALLOWANCE = 0.25  # m or rad
-_NETWORK_FIELDS = ("sent", "sentTime", "work", "position")
-_BODY_FIELDS = ("received", "receivedTime", "work", "position", "speed")
-_SHORTER_STEP = "shorten the step, or use the ordered master if this was Jacobi"
-
-
 def traced_outputs(layout: Layout) -> dict[str, list[str]]:
     """What each FMU must keep from every step of its own, for the reports here."""
-    traced = {name: ["settled"] if m.network else [] for name, m in layout.members.items()}
-    for name, member in layout.members.items():
-        traced[name] += [variable.name for variable in member.variables.values() if variable.alarms]
+    traced = {name: ["settled"] if m.network else [] for name, m in layout.subsystems.items()}
+    for name, subsystem in layout.subsystems.items():
+        traced[name] += [
+            variable.name for variable in subsystem.variables.values() if variable.alarms
+        ]
     for vehicle in layout.vehicles:
         for fmu, fields in ((vehicle.network or "", _NETWORK_FIELDS), (BODIES, _BODY_FIELDS)):
             traced[fmu] += [f"ports.{port}.{field}" for port in vehicle.ports for field in fields]
@@ -85,25 +88,15 @@ def traced_outputs(layout: Layout) -> dict[str, list[str]]:
 
 def port_variables(layout: Layout) -> Iterator[Variable]:
     """The energy residual and the drift of each shaft and each vehicle's port."""
-    for shaft in layout.shafts:
-        yield from _shaft_variables(shaft)
+    couplings: list[tuple[str, NamePath, str | None]]
+    couplings = [("shafts", (shaft.name,), "rad") for shaft in layout.shafts]
     for port in (port for vehicle in layout.vehicles for port in vehicle.ports):
-        yield Variable(
-            "energyResidual",
-            "output",
-            "ports",
-            name_path(port),
-            meaning="Work that the network reckons it did, less the work that the body took",
-            unit="J",
-        )
-        yield Variable(
-            "drift",
-            "output",
-            "ports",
-            name_path(port),
-            meaning="Travel that the network reckons with, less that of the body",
-            unit=layout.members[BODIES].variables[f"ports.{port}.position"].unit,
-        )
+        unit = layout.subsystems[BODIES].variables[f"ports.{port}.position"].unit
+        couplings.append(("ports", name_path(port), unit))
+    for group, owner, unit in couplings:
+        residual, drift = _MEANINGS[group]
+        yield Variable("energyResidual", "output", group, owner, meaning=residual, unit="J")
+        yield Variable("drift", "output", group, owner, meaning=drift, unit=unit)
 
 
 def _port_gaps(port: str, network: Trace, bodies: Trace) -> dict[str, Array]:
@@ -165,8 +158,8 @@ def _port_warnings(vehicle: Vehicle, gaps: Mapping[str, Array], bodies: Trace) -
 
 
 def _shaft_warning(shaft: Shaft, residual: Array, passed: Array, times: Array) -> Iterator[str]:
-    # One side hears of a new input a step late, which only the run as a whole makes up for.
-    # The first step joins sides that may have been given different speeds.
+    # One side gets a new input a step late, so the residual is held against the whole run's work.
+    # The first step is left out, since it joins sides that may start at different speeds.
     later = residual[1:] - residual[1:2]
     if (row := _first_excess(later, passed[-1:], _ENERGY_ALLOWANCE)) is not None:
         row += 1
@@ -199,13 +192,13 @@ def coupling_errors(layout: Layout, traces: Mapping[str, Trace], times: Array) -
         return CouplingErrors({variable.name: times for variable in port_variables(layout)}, [])
     columns: dict[str, Array] = {}
     warnings: list[str] = []
-    for name, member in layout.members.items():
-        if member.network:
+    for name, subsystem in layout.subsystems.items():
+        if subsystem.network:
             warnings += (
-                f"{name}: {text}" for text in loose_part_warnings(model_of(member.network))
+                f"{name}: {text}" for text in loose_part_warnings(model_of(subsystem.network))
             )
             warnings += _unsettled_warning(name, traces[name])
-        warnings += _alarm_warnings(name, member.variables.values(), traces[name])
+        warnings += _alarm_warnings(name, subsystem.variables.values(), traces[name])
     for vehicle in layout.vehicles:
         network, bodies = traces[vehicle.network or ""], traces[BODIES]
         gaps: dict[str, Array] = {}
@@ -216,9 +209,8 @@ def coupling_errors(layout: Layout, traces: Mapping[str, Trace], times: Array) -
         columns |= {name: gap[latest] for name, gap in gaps.items()}
     for shaft in layout.shafts:
         residual, drift, work = _shaft_gaps(shaft, traces, times)
-        columns.update(
-            zip((v.name for v in _shaft_variables(shaft)), (residual, drift), strict=True)
-        )
+        prefix = f"shafts.{shaft.name}."
+        columns |= {prefix + "energyResidual": residual, prefix + "drift": drift}
         warnings += _shaft_warning(shaft, residual, _turnover(work), times)
         warnings += chatter_warning(shaft, traces)
     return CouplingErrors(columns, warnings)

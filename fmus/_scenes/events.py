@@ -55,17 +55,17 @@ class EventLog:
         self._on_event = on_event
         self._events: list[Event] = []
         self._labels: list[tuple[str, str]] = []
-        addresses = []
+        endpoints = []
         for variable, (fmu, name) in layout.public.values():
             if is_event_output(variable) and variable.field == "count":
-                own = layout.members[fmu].variables
+                own = layout.subsystems[fmu].variables
                 outputs = [replace(own[name], field=field).name for field in _FIELDS]
                 if all(output in own for output in outputs):
-                    addresses += [(fmu, output) for output in outputs]
+                    endpoints += [(fmu, output) for output in outputs]
                     *source, kind = variable.scope + variable.owner
                     self._labels.append((".".join(source), kind))
         self._counts = [0.0] * len(self._labels)
-        self.watch = Watch(addresses, self._read_counters) if addresses else None
+        self.watch = Watch(endpoints, self._read_counters) if endpoints else None
 
     def _read_counters(self, values: Array) -> None:
         if (counts := values[::3].tolist()) == self._counts:

@@ -23,14 +23,18 @@ from .._builder.component import export_component
 from .._builder.network import write_network_fmu
 from .._format.model_description import BASE_UNITS, fmi_type
 from .._format.read_description import check_parameters, read_fmu
-from .._master.task import Address
+from .._master.task import Endpoint
 
+# Keys of a scene file, or of one of its entries.
+Data = Mapping[str, Any]
 Kind = Literal["component", "actuators", "tyres", "network", "bodies"]
 _INTERNAL_SHAFT_OUTPUTS = {camel(n) for n, r in readings(ShaftState).items() if r.is_internal}
 
 
 @dataclass(frozen=True)
-class Member:
+class Subsystem:
+    """One of a scene's FMUs, before it is exported."""
+
     name: str
     kind: Kind
     # Under the names that the FMU gives them.
@@ -50,7 +54,7 @@ class PublicVariable(NamedTuple):
     """A variable as a scene's users know it, and where it is in the scene's FMUs."""
 
     variable: Variable
-    address: Address
+    endpoint: Endpoint
 
 
 def _declared(variables: Iterable[Variable]) -> tuple[dict[str, Variable], dict[str, str]]:
@@ -58,11 +62,11 @@ def _declared(variables: Iterable[Variable]) -> tuple[dict[str, Variable], dict[
     return by_name, {name: fmi_type(variable) for name, variable in by_name.items()}
 
 
-def network_member(name: str, data: Mapping[str, Any]) -> Member:
+def network_subsystem(name: str, data: Mapping[str, Any]) -> Subsystem:
     network = ShaftNetwork(**data)
     variables, types = _declared(b.variable for b in exposed_bindings(tables_of(network)))
     export = partial(write_network_fmu, network)
-    return Member(name, "network", variables, types, export, network=network)
+    return Subsystem(name, "network", variables, types, export, network=network)
 
 
 def _as_json(value: Any) -> Any:
@@ -70,22 +74,24 @@ def _as_json(value: Any) -> Any:
     return dict(value) if isinstance(value, Mapping) else value.tolist()
 
 
-def python_member(
+def python_subsystem(
     name: str,
     kind: Kind,
     component: Component,
     slave_class: str,
     data: Mapping[str, Any],
     resources: Mapping[str, bytes] | None = None,
-) -> Member:
+) -> Subsystem:
     """`component` is what `slave_class` will build from `data`."""
     variables, types = _declared(component.variables)
     data = json.loads(json.dumps(data, default=_as_json))
     recipe = (name, [*variables.values()], slave_class, data, resources or {})
-    return Member(name, kind, variables, types, partial(export_component, *recipe))
+    return Subsystem(name, kind, variables, types, partial(export_component, *recipe))
 
 
-def block_member(name: str, python: object, parameters: Mapping[str, Any], folder: Path) -> Member:
+def block_subsystem(
+    name: str, python: object, parameters: Mapping[str, Any], folder: Path
+) -> Subsystem:
     file_name, _, class_name = str(python).rpartition(":")
     if not isinstance(python, str) or not file_name.endswith(".py"):
         raise ModelError(
@@ -111,8 +117,8 @@ def block_member(name: str, python: object, parameters: Mapping[str, Any], folde
         raise ModelError(str(error)) from None
     values = {key: component.values[key] for key in parameters if key not in files}
     data = {"source": inside, "class": class_name, "parameters": values, "files": files}
-    member = python_member(name, "component", component, "BlockSlave", data, resources)
-    return replace(member, files=[source, {key: resources[file] for key, file in files.items()}])
+    subsystem = python_subsystem(name, "component", component, "BlockSlave", data, resources)
+    return replace(subsystem, files=[source, {key: resources[file] for key, file in files.items()}])
 
 
 def _copy_fmu(archive: bytes, path: Path, platforms: Iterable[str] | None) -> None:
@@ -125,9 +131,9 @@ def _with_internal_flag(variable: Variable) -> Variable:
     return replace(variable, is_internal=True) if is_internal else variable
 
 
-def foreign_member(name: str, fmu: Path, parameters: Mapping[str, Any]) -> Member:
+def foreign_subsystem(name: str, fmu: Path, parameters: Mapping[str, Any]) -> Subsystem:
     contents, archive = read_fmu(fmu), read_bytes(fmu)
-    return Member(
+    return Subsystem(
         name,
         "component",
         {name: _with_internal_flag(variable) for name, variable in contents.variables.items()},

@@ -4,11 +4,11 @@ import tempfile
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
 from shaftnet.core import Interrupted, ModelError, ShaftNetwork
+from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable, matching
 from shaftnet.core._model.file import read_model_data
@@ -25,13 +25,13 @@ from shaftnet.core._timeseries.time_grid import (
 from .._builder.options import check_choice
 from .._master.instance import Unpacked, unprinted_logs
 from .._master.master import run
-from .._master.task import Address, FmuError, Progress, Task
+from .._master.task import Endpoint, FmuError, Progress, Task
 from .check import Layout, check_scene
 from .coupling_errors import coupling_errors, port_variables, traced_outputs
 from .events import EventLog, OnEvent, is_event_output
 from .tables import SCENE
-from .wiring.actuators import ActuatorMember, loose_actuators
-from .wiring.shafts import returning_inputs
+from .wiring.actuators import ActuatorSubsystem, loose_actuators
+from .wiring.shafts import feedback_inputs
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -128,50 +128,14 @@ class Scene:
         rows = make_grid(0.0, duration, step, len(recorded) + len(inputs))
         given = sample_inputs(inputs, settable, rows)
 
-        on_shafts = {end.fmu for shaft in layout.shafts for end in shaft.ends}
-
-        def task(fmu: str, traced: list[str], sources: Mapping[str, Address]) -> Task:
-            columns = [n for n, name in enumerate(inputs) if layout.names[name][0] == fmu]
-            own = {name: inputs[name] for name in inputs if layout.names[name][0] == fmu}
-            grid: TimeGrid = rows
-            values = given[:, columns]
-            if layout.steps.get(fmu, step) != step:
-                grid = make_grid(0.0, duration, layout.steps[fmu], len(traced) + len(own))
-                values = sample_inputs(own, settable, grid)
-            driven = [layout.names[name][1] for name in own]
-            parameters = layout.members[fmu].parameters
-            back = [name for name in returning_inputs(layout.members[fmu]) if name in sources]
-            unpacked = unpacked_fmu(self, fmu)
-            return Task(
-                fmu,
-                unpacked,
-                grid,
-                driven,
-                values,
-                parameters,
-                sources,
-                traced,
-                back,
-                fmu in on_shafts,
-            )
-
-        sources: dict[str, dict[str, Address]] = defaultdict(dict)
-        for (fmu, name), source in layout.sources.items():
-            sources[fmu][name] = source
-        tasks = [task(fmu, traced, sources[fmu]) for fmu, traced in traced_outputs(layout).items()]
+        tasks = _tasks(self, duration, step, rows, inputs, given)
         read = [name for name in recorded if name in layout.names]
-        addresses = [layout.names[name] for name in read]
+        endpoints = [layout.names[name] for name in read]
         peaks = [layout.names[name] for name in read if recorded[name].is_peak]
-        events, ordered = EventLog(layout, on_event), master == "ordered"
+        events = EventLog(layout, on_event)
         with unprinted_logs():
             outcome = run(
-                tasks,
-                rows,
-                addresses,
-                ordered=ordered,
-                progress=progress,
-                watch=events.watch,
-                peaks=peaks,
+                tasks, rows, endpoints, master == "ordered", progress, events.watch, peaks
             )
 
         coupling = coupling_errors(layout, outcome.traces, outcome.times)
@@ -182,7 +146,7 @@ class Scene:
         ]
         result = make_dataset(layout.name, outcome.times, columns)
         events.add_to(result)
-        messages = [*loose_actuators(layout.members, layout.sources), *coupling.warnings]
+        messages = [*loose_actuators(layout.subsystems, layout.sources), *coupling.warnings]
         result.attrs["warnings"] = "\n".join(messages)
         for warning in messages:
             warnings.warn(warning, RuntimeWarning, stacklevel=2)
@@ -199,7 +163,35 @@ class Scene:
         self._open(layout)
 
     def __repr__(self) -> str:
-        return f"<Scene {self.name!r}: {', '.join(self._layout.members)}>"
+        return f"<Scene {self.name!r}: {', '.join(self._layout.subsystems)}>"
+
+
+def _tasks(
+    scene: Scene,
+    duration: float,
+    step: float,
+    rows: TimeGrid,
+    inputs: Mapping[str, Any],
+    given: Array,
+) -> list[Task]:
+    """What each FMU is to do. `given` has the inputs' values at the times of `rows`."""
+    layout, tasks = scene._layout, []
+    sources: dict[str, dict[str, Endpoint]] = defaultdict(dict)
+    for (fmu, name), source in layout.sources.items():
+        sources[fmu][name] = source
+    for fmu, traced in traced_outputs(layout).items():
+        subsystem = layout.subsystems[fmu]
+        own = {name: inputs[name] for name in inputs if layout.names[name][0] == fmu}
+        grid, values = rows, given[:, [name in own for name in inputs]]
+        if layout.steps.get(fmu, step) != step:
+            grid = make_grid(0.0, duration, layout.steps[fmu], len(traced) + len(own))
+            values = sample_inputs(own, settable_variables(scene), grid)
+        driven = [layout.names[name][1] for name in own]
+        common = (fmu, unpacked_fmu(scene, fmu), grid, driven, values, subsystem.parameters)
+        feedback = [name for name in feedback_inputs(subsystem) if name in sources[fmu]]
+        has_shafts = any(end.fmu == fmu for shaft in layout.shafts for end in shaft.ends)
+        tasks.append(Task(*common, sources[fmu], traced, feedback, has_shafts))
+    return tasks
 
 
 def recorded_outputs(scene: Scene, patterns: Iterable[str] | None) -> dict[str, Variable]:
@@ -217,7 +209,7 @@ def refuse_connected(scene: Scene, inputs: Iterable[str]) -> None:
     """Raises a ModelError for each of these inputs that a connection feeds already."""
     layout = scene._layout
     if connected := [name for name in inputs if layout.names.get(name) in layout.sources]:
-        public = {address: name for name, address in layout.names.items()}
+        public = {endpoint: name for name, endpoint in layout.names.items()}
         raise ModelError(
             *(
                 f"input {name!r}: {public[layout.sources[layout.names[name]]]} feeds it already; "
@@ -233,7 +225,7 @@ def layout_of(scene: Scene) -> Layout:
 
 
 def scene_of(layout: Layout, sharing_fmus_with: Scene | None = None) -> Scene:
-    """A checked layout's scene. Two may share FMUs if only the members' `parameters` differ."""
+    """A checked layout's scene. Two may share FMUs if only the subsystems' `parameters` differ."""
     scene = Scene.__new__(Scene)
     scene._open(layout)
     if sharing_fmus_with:
@@ -246,7 +238,7 @@ def unpacked_fmu(scene: Scene, fmu: str) -> Unpacked:
     if fmu not in scene._unpacked:
         with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
             path = Path(folder, "exported.fmu")
-            scene._layout.members[fmu].export(path, ["host"])
+            scene._layout.subsystems[fmu].export(path, ["host"])
             scene._unpacked[fmu] = Unpacked(path, label=f"component {fmu!r}")
     return scene._unpacked[fmu]
 
@@ -259,12 +251,11 @@ def scene_hashes(scene: Scene) -> dict[str, str]:
 def settable_variables(scene: Scene) -> dict[str, Variable]:
     """The inputs that no connection feeds, and the parameters."""
     layout = layout_of(scene)
-    free = (name for name, address in layout.names.items() if address not in layout.sources)
+    free = (name for name, endpoint in layout.names.items() if endpoint not in layout.sources)
     return {v.name: v for v in map(layout.variable, free) if v.role != "output"}
 
 
-@dataclass(frozen=True)
-class FmuSummary:
+class FmuSummary(NamedTuple):
     name: str
     kind: str
     # None where it takes the step of the run.
@@ -273,8 +264,7 @@ class FmuSummary:
     network: ShaftNetwork | None
 
 
-@dataclass(frozen=True)
-class SceneSummary:
+class SceneSummary(NamedTuple):
     # In the ordered master's order.
     fmus: list[FmuSummary]
     # About the scene; a network's own, such as a part's `problem`, come from checking it.
@@ -288,13 +278,18 @@ def scene_summary(scene: Scene) -> SceneSummary:
     linked = {*connected, *(fmu for fmu, _ in layout.sources.values())}
     fmus = [
         FmuSummary(name, m.kind, layout.steps.get(name), connected[name], m.network)
-        for name, m in layout.members.items()
+        for name, m in layout.subsystems.items()
     ]
     loose = [
         f"component {fmu.name!r}: is connected to nothing; add `connections`, or remove it"
         for fmu in fmus
         if fmu.kind == "component" and fmu.name not in linked and len(fmus) > 1
     ]
-    loose += (f for m in layout.members.values() if isinstance(m, ActuatorMember) for f in m.faults)
-    loose += loose_actuators(layout.members, layout.sources)
+    loose += (
+        f
+        for m in layout.subsystems.values()
+        if isinstance(m, ActuatorSubsystem)
+        for f in m.warnings
+    )
+    loose += loose_actuators(layout.subsystems, layout.sources)
     return SceneSummary(fmus, loose)

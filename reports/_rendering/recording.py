@@ -20,7 +20,7 @@ from shaftnet.core._base.variable import name_path
 from shaftnet.core._declaration.checker import Checker
 from shaftnet.fmus import Scene
 from shaftnet.fmus._scenes.scene import layout_of
-from shaftnet.fmus._scenes.wiring.vehicles import BODIES, BodiesMember
+from shaftnet.fmus._scenes.wiring.vehicles import BODIES, BodiesSubsystem
 
 from .._common.signals import events_of
 
@@ -70,15 +70,15 @@ def dot(first: Array, second: Array) -> Array:
     return products
 
 
-def bodies_of(scene: Scene) -> BodiesMember:
+def bodies_of(scene: Scene) -> BodiesSubsystem:
     if not isinstance(scene, Scene):
         raise ModelError(f"scene: is a {type(scene).__name__}; give a Scene, as from Scene.load")
-    if not isinstance(member := layout_of(scene).members.get(BODIES), BodiesMember):
+    if not isinstance(subsystem := layout_of(scene).subsystems.get(BODIES), BodiesSubsystem):
         raise ModelError(
             f"scene {scene.name!r}: has no `bodies` to draw; `shaftnet check --diagram` draws its "
             "networks"
         )
-    return member
+    return subsystem
 
 
 def times_of(result: xr.Dataset) -> Array:
@@ -95,14 +95,14 @@ class Recording:
     """Reads chosen rows of a run. With no result it has one: the scene as it starts, unloaded."""
 
     def __init__(self, scene: Scene, result: xr.Dataset | None, rows: Rows) -> None:
-        self._member, self._layout = bodies_of(scene), layout_of(scene)
+        self._subsystem, self._layout = bodies_of(scene), layout_of(scene)
         self._result, self._rows = result, rows
         self.name, self.has_run = scene.name, result is not None
         self._all_times = np.zeros(1) if result is None else times_of(result)
         self.time: Array = self._all_times[rows]
         self.events = [] if result is None else events_of(result)
 
-        data, checker = dict(self._member.data), Checker()
+        data, checker = dict(self._subsystem.data), Checker()
         self.model = check_bodies(data, EXTENSION_KEYS)
         self.joints = list(check_joints(data, checker))
         self.meshes = checker.build_list(data, "meshes", MeshFields)
@@ -133,7 +133,7 @@ class Recording:
 
     def _all_rows(self, name: str) -> Array:
         if self._result is None:
-            return np.array([self._member.start.get(name, 0.0)])
+            return np.array([self._subsystem.start.get(name, 0.0)])
         if name not in self._result:
             raise ModelError(
                 f"result: has no {name}, which the picture needs; give a run of scene "
@@ -161,10 +161,10 @@ class Recording:
     def setting(self, name: str) -> Array:
         """An input of the bodies: as the run drove it, as a connection fed it, or as it starts."""
         feeder = self._layout.sources.get((BODIES, name))
-        fed = [public for public, address in self._layout.names.items() if address == feeder]
+        fed = [public for public, endpoint in self._layout.names.items() if endpoint == feeder]
         if self._result is not None and (fed or name in self._result):
             return self.output(fed[0] if fed else name)
-        return np.full(len(self._rows), self._member.start[name])
+        return np.full(len(self._rows), self._subsystem.start[name])
 
     def is_fixed(self, name: str) -> bool:
         return (owner := self.owners[name]) == WORLD or self.bodies[owner].static
@@ -176,7 +176,7 @@ def drawn_outputs(scene: Scene) -> list[str]:
     feeders = {source for (fmu, _), source in layout.sources.items() if fmu == BODIES}
     return [
         name
-        for name, (variable, address) in layout.public.items()
+        for name, (variable, endpoint) in layout.public.items()
         if variable.role == "output"
-        if (variable.group in DRAWN_GROUPS and not variable.scope) or address in feeders
+        if (variable.group in DRAWN_GROUPS and not variable.scope) or endpoint in feeders
     ]

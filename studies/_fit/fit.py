@@ -121,10 +121,8 @@ def fit(
         estimate = problem.solve(length, estimate)
         excess = _excess_bias(problem, estimate)
 
-    for message in (
-        *_late_start(data.times, runner.start_time),
-        *_warnings(problem, estimate, excess),
-    ):
+    late = _late_start(data.times, runner.start_time)
+    for message in (*late, *_warnings(problem, estimate, excess)):
         warnings.warn(message, RuntimeWarning, stacklevel=2)
     names, values = problem.names, estimate.values.tolist()
     return Fit(
@@ -187,9 +185,8 @@ def _warnings(problem: FitProblem, estimate: Estimate, excess: Array) -> Iterato
             f"{100 * bias.max():.2g} %, which the intervals leave out; give a shorter "
             '`step`, or the model method = "precise"'
         )
-    if (
-        serial := estimate.uncertainty.serial_correlation
-    ) > _MOST_SERIAL_CORRELATION and not estimate.is_exact:
+    serial = estimate.uncertainty.serial_correlation
+    if serial > _MOST_SERIAL_CORRELATION and not estimate.is_exact:
         yield (
             f"the misfit follows a pattern (neighbouring samples correlate by {serial:.2f}), and "
             "the intervals are widened for it. Unless the data were filtered, the model lacks "

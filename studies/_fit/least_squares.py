@@ -94,9 +94,8 @@ class FitProblem:
     def _perturbed(self, values: Array, deltas: Array | float) -> tuple[Array, Array]:
         """The values moved down and up, but never onto a bound: 0 may have a meaning of its own."""
         below, above = values - deltas, values + deltas
-        return np.where(below > self._low, below, values), np.where(
-            above < self._high, above, values
-        )
+        below = np.where(below > self._low, below, values)
+        return below, np.where(above < self._high, above, values)
 
     def _simulated(self, cases: Array) -> tuple[list[Array], Mapping[int, str]]:
         """Each signal at the measured times, with a row for each case."""
@@ -210,9 +209,8 @@ class FitProblem:
         return bias
 
     def intervals(self, estimate: Estimate, confidence: float) -> list[tuple[float, float]]:
-        half_width = (
-            stdtrit(self._degrees_of_freedom, (1 + confidence) / 2) * estimate.uncertainty.errors
-        )
+        quantile = stdtrit(self._degrees_of_freedom, (1 + confidence) / 2)
+        half_width = quantile * estimate.uncertainty.errors
         low = np.maximum(estimate.values - half_width, self._low)
         high = np.minimum(estimate.values + half_width, self._high)
         return list(zip(low.tolist(), high.tolist(), strict=True))

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-import numpy as np
 import xarray as xr
 
 from shaftnet.core import ModelError, SimulationError
@@ -148,7 +147,3 @@ class ModelRunner(ABC):
     @abstractmethod
     def run(self, values: Array, recording: Recording) -> BatchResult:
         """One run for each row of `values`."""
-
-
-def empty_extremes(count: int) -> Extremes:
-    return Extremes(np.zeros((count, 2)), np.zeros((count, 2), bool))

@@ -29,15 +29,7 @@ from shaftnet.fmus._scenes.scene import (
     settable_variables,
 )
 
-from .base import (
-    BatchResult,
-    ModelRunner,
-    Recording,
-    empty_extremes,
-    is_effort,
-    running_alone,
-    unsettled_warning,
-)
+from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone, unsettled_warning
 from .metrics import Extremes
 
 _SPIKE_FACTOR = 2
@@ -61,9 +53,9 @@ class _SimulatingRunner(ModelRunner):
 
     def run(self, values: Array, recording: Recording) -> BatchResult:
         series = {name: np.zeros((len(values), len(self.grid.times))) for name in recording.series}
-        batch = BatchResult(
-            series, {name: empty_extremes(len(values)) for name in recording.extremes}
-        )
+        batch, shape = BatchResult(series, {}), (len(values), 2)
+        for name in recording.extremes:
+            batch.extremes[name] = Extremes(np.zeros(shape), np.zeros(shape, bool))
         flags = [name for name, output in self.outputs.items() if output.field == "settled"]
         outputs = [*recording.series, *recording.extremes, *flags]
         if recording.inspect:
@@ -101,8 +93,7 @@ class FmuRunner(_SimulatingRunner):
         contents = read_fmu(path)
         self._archive, self._file_name = read_bytes(path), path.name
         outputs = {name: v for name, v in contents.variables.items() if v.role == "output"}
-        settable = {name: v for name, v in contents.variables.items() if name not in outputs}
-        super().__init__(contents.model_name, settable, outputs)
+        super().__init__(contents.model_name, contents.settable, outputs)
 
     def stated(self) -> dict[str, object]:
         return super().stated() | {"fmu": self._archive}
@@ -187,16 +178,16 @@ class SceneRunner(_SimulatingRunner):
         in_file = {name: value for name, value in values.items() if name not in self.settable}
         base = self._with_file_values(in_file) if in_file else self._scene
         layout, inputs = layout_of(base), dict(self.inputs)
-        members = dict(layout.members)
+        subsystems = dict(layout.subsystems)
         for name in filter(self.settable.__contains__, values):
             if self.settable[name].role == "fixed":
                 fmu, own_name = layout.names[name]
-                parameters = {**members[fmu].parameters, own_name: values[name]}
-                members[fmu] = replace(members[fmu], parameters=parameters)
+                parameters = {**subsystems[fmu].parameters, own_name: values[name]}
+                subsystems[fmu] = replace(subsystems[fmu], parameters=parameters)
             else:
                 inputs[name] = values[name]
         # The master sets parameters on each instance, so no case needs a new export.
-        scene = scene_of(replace(layout, members=members), sharing_fmus_with=base)
+        scene = scene_of(replace(layout, subsystems=subsystems), sharing_fmus_with=base)
         return scene.simulate(
             self.duration, self.step, inputs, master=self._master, outputs=outputs
         )

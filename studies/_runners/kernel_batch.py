@@ -12,11 +12,7 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._native import abi
 from shaftnet.core._network import kernel_for_inputs
 from shaftnet.core._runtime.kernel import series
-from shaftnet.core._runtime.variables import (
-    Binding,
-    output_bindings,
-    settable_bindings,
-)
+from shaftnet.core._runtime.variables import Binding, output_bindings, settable_bindings
 from shaftnet.core._timeseries.time_grid import TimeGrid
 
 from .base import ModelRunner
@@ -61,14 +57,11 @@ class KernelBatch:
         self._sampled, self._watched = np.split(numbers, [len(sampled)])
 
     def take(self, values: Array) -> None:
-        """Leaves the kernel as one case starts."""
-        for error in self._run(values[None], _NO_STEPS).errors.values():
+        """Puts the kernel into the initial state of one case."""
+        for error in self.run(values[None], _NO_STEPS).errors.values():
             raise error
 
-    def run(self, values: Array) -> KernelResults:
-        return self._run(values, self._runner.grid)
-
-    def _run(self, values: Array, grid: TimeGrid) -> KernelResults:
+    def run(self, values: Array, grid: TimeGrid) -> KernelResults:
         values, given = np.ascontiguousarray(values, np.float64), self._runner.given
         runs = KernelResults.blank(
             len(values), len(grid.times), len(self._sampled), len(self._watched)

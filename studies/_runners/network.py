@@ -67,10 +67,8 @@ class NetworkRunner(ModelRunner):
         except ModelError:
             # It may be a field that exists only if the file states it, such as `heatCapacity`.
             with contextlib.suppress(ModelError, LookupError):
-                if (
-                    _is_scalar_field(field_named(tables_of(self._network), name))
-                    and not self.start_time
-                ):
+                field = field_named(tables_of(self._network), name)
+                if _is_scalar_field(field) and not self.start_time:
                     having = NetworkRunner(reauthored(self._network, {name: 1.0}))
                     return replace(ModelRunner.field(having, name), start=None)
             raise
@@ -98,9 +96,8 @@ class NetworkRunner(ModelRunner):
         # A field that the model left out may bring outputs of its own.
         with contextlib.suppress(ModelError, SimulationError):
             for row in values[:1].tolist():
-                self.outputs = _outputs(
-                    KernelBatch(self, self._template or self.network_at(row)).kernel
-                )
+                network = self._template or self.network_at(row)
+                self.outputs = _outputs(KernelBatch(self, network).kernel)
 
     def stated(self) -> dict[str, object]:
         network, kernel = self._network, kernel_of(self._network)
@@ -171,7 +168,7 @@ class NetworkRunner(ModelRunner):
 
     def _runs(self, values: Array, sampled: Sequence[str], watched: Sequence[str]) -> KernelResults:
         if self._template and self._is_valid(values).all():
-            return KernelBatch(self, self._template, sampled, watched).run(values)
+            return KernelBatch(self, self._template, sampled, watched).run(values, self.grid)
         runs = KernelResults.blank(len(values), len(self.grid.times), len(sampled), len(watched))
         shared = self._template and KernelBatch(self, self._template, sampled, watched)
         for case, row in enumerate(values.tolist()):
@@ -181,7 +178,7 @@ class NetworkRunner(ModelRunner):
             except (ModelError, SimulationError) as error:
                 runs.errors[case] = error
                 continue
-            one = batch.run(values[case : case + 1])
+            one = batch.run(values[case : case + 1], self.grid)
             runs.samples[case], runs.ranges[case] = one.samples[0], one.ranges[0]
             if one.errors:
                 runs.errors[case] = one.errors[0]

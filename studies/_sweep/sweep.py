@@ -132,9 +132,8 @@ def sweep(
                 report(ended, total)
 
             report(ended, total)
-            Dispatcher(job, design.values, np.flatnonzero(~results.done), workers, receive).run(
-                pool
-            )
+            waiting = np.flatnonzero(~results.done)
+            Dispatcher(job, design.values, waiting, workers, receive).run(pool)
     except KeyboardInterrupt:
         stop = "the sweep was interrupted"
     except SimulationError as error:

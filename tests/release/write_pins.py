@@ -30,7 +30,7 @@ def _rounded(values):
 
 
 def _networks(scene):
-    return {name: m.network for name, m in scene._layout.members.items() if m.network}
+    return {name: m.network for name, m in scene._layout.subsystems.items() if m.network}
 
 
 def write_files(files):

@@ -31,7 +31,7 @@ def _component(member):
 class Stepped:
     def __init__(self, master, step=1 / 30, **keys):
         self._layout, self._is_ordered, self._step = Scene(**keys)._layout, master != "jacobi", step
-        self.components = {name: _component(m) for name, m in self._layout.members.items()}
+        self.components = {name: _component(m) for name, m in self._layout.subsystems.items()}
         self._at = {
             (fmu, variable.name): (component, n)
             for fmu, component in self.components.items()

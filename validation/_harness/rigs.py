@@ -13,7 +13,7 @@ from shaftnet.core import ShaftNetwork
 from shaftnet.core._base.files import sha256
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
 from shaftnet.fmus._scenes.scene import scene_hashes
-from shaftnet.fmus._scenes.wiring.vehicles import tyres_member
+from shaftnet.fmus._scenes.wiring.vehicles import tyres_subsystem
 
 from .checks import Check, flag
 from .grid import ONCE, RunSpec
@@ -85,7 +85,7 @@ def _build_native(model: Model, folder: Path) -> BuiltModel:
 
 def _build_tyres(model: Model, folder: Path) -> BuiltModel:
     fmu = folder / "tyres.fmu"
-    tyres_member(model["tyres"], model["wheels"], Path.cwd()).export(fmu, ["host"])
+    tyres_subsystem(model["tyres"], model["wheels"], Path.cwd()).export(fmu, ["host"])
     return _one_fmu(fmu)
 
 

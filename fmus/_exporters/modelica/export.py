@@ -52,9 +52,9 @@ def export_modelica(network: ShaftNetwork, path: FilePath, *, current: bool = Fa
     """
     package = Path(path).resolve().name
     if package in _RESERVED or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", package):
-        fault = "is reserved in Modelica" if package in _RESERVED else "is no Modelica identifier"
+        reason = "is reserved in Modelica" if package in _RESERVED else "is no Modelica identifier"
         raise ModelError(
-            f"{path}: the folder's name is the package's, and {package!r} {fault}; "
+            f"{path}: the folder's name is the package's, and {package!r} {reason}; "
             f"name it `{_package_name(package)}`"
         )
     write_folder(path, _package_files(connect_flanges(model_of(network, current)), package))

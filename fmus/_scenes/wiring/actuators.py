@@ -1,4 +1,4 @@
-"""A scene's actuators: the bodies and parts that they act on, their drives, FMU and wires."""
+"""Finds what a scene's actuators act on, gives that a drive, and wires it to their FMU."""
 
 import contextlib
 from collections import Counter, defaultdict
@@ -24,10 +24,13 @@ from shaftnet.core import ModelError, Part
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._network import model_of
 
-from ..._master.task import Address
-from ..fmus import Member, PublicVariable, network_member, python_member
-from .vehicles import BODIES, Table
+from ..._master.task import Endpoint
+from ..fmus import Data, PublicVariable, Subsystem, network_subsystem, python_subsystem
+from .vehicles import BODIES
 
+ACTUATORS = GROUP
+# The names that a drive's readings take on a part that travels, by their unit.
+_LINEAR_FIELDS = {("N", "torque"): "force", ("m", "angle"): "position"}
 _ONLY_ON_BODIES = ("at", "point", "dir")
 
 
@@ -40,13 +43,13 @@ class Node(NamedTuple):
 
 
 def _nodes_by_name(
-    bodies: Sequence[Table], members: Mapping[str, Member], inline: str
+    bodies: Sequence[Data], subsystems: Mapping[str, Subsystem], inline: str
 ) -> dict[str, list[tuple[str, Node]]]:
     """For each way to write a node's name, the nodes that it may mean, with their full names."""
     nodes = [(f"{BODIES}.{b.get('name')}", Node(BODIES, str(b.get("name")))) for b in bodies]
-    for fmu, member in members.items():
+    for fmu, subsystem in subsystems.items():
         prefix = "" if fmu == inline else fmu + "."
-        parts = member.network.parts if member.network else ()
+        parts = subsystem.network.parts if subsystem.network else ()
         nodes += [(f"{prefix}parts.{part.name}", Node(fmu, part.name, part)) for part in parts]
     found = defaultdict(list)
     for full_name, node in nodes:
@@ -59,8 +62,8 @@ def _starting_speed(spin: Spin) -> float:
     return 0.0 if spin.ramp_up else spin.speed * spin.command * spin.on
 
 
-def _with_initial_spin(table: Table, spin: Spin) -> Table:
-    """A body that turns by the clock starts at its spin's angle and speed."""
+def _with_initial_spin(table: Data, spin: Spin) -> Data:
+    """A body whose rotation a spin prescribes starts at that spin's angle and speed."""
     try:
         body = Body(**table)
     except ModelError:
@@ -106,24 +109,29 @@ def _drive(actuator: Actuator, part: str) -> dict[str, Any]:
 
 
 def _network_with_drives(
-    member: Member, model: ActuatorModel, nodes: Mapping[str, Node], watched: Mapping[str, Node]
-) -> Member:
+    subsystem: Subsystem,
+    model: ActuatorModel,
+    nodes: Mapping[str, Node],
+    watched: Mapping[str, Node],
+) -> Subsystem:
     """A network with the drives and the gauges on its parts."""
-    drives = [_drive(model.actuators[a], n.name) for a, n in nodes.items() if n.fmu == member.name]
+    drives = [
+        _drive(model.actuators[a], n.name) for a, n in nodes.items() if n.fmu == subsystem.name
+    ]
     drives += [
         {"name": name + GAUGE, "kind": "gauge", "part": node.name}
         for name, node in watched.items()
-        if node.fmu == member.name
+        if node.fmu == subsystem.name
     ]
-    if not (drives and member.network):
-        return member
-    return network_member(member.name, model_of(member.network).as_data() | {"drives": drives})
+    if not (drives and subsystem.network):
+        return subsystem
+    return network_subsystem(
+        subsystem.name, model_of(subsystem.network).as_data() | {"drives": drives}
+    )
 
 
-def _standalone_table(
-    table: Table, actuator: Actuator, node: Node, bodies: Sequence[Table]
-) -> Table:
-    """An actuator's table, with what it must know of its node once the host has that."""
+def _standalone_table(table: Data, actuator: Actuator, node: Node, bodies: Sequence[Data]) -> Data:
+    """An actuator's entry for a standalone FMU, which cannot look up its node's properties."""
     body = None
     with contextlib.suppress(ModelError):
         body = next((Body(**b) for b in bodies if not node.part and b["name"] == node.name), None)
@@ -136,42 +144,36 @@ def _standalone_table(
     return table
 
 
-ACTUATORS = GROUP
-ACTUATOR_KEYS = KEYS
-# The names that a drive's readings take on a part that travels, by their unit.
-_LINEAR_FIELDS = {"N": {"torque": "force"}, "m": {"angle": "position"}}
-
-
 @dataclass(frozen=True)
-class ActuatorMember(Member):
+class ActuatorSubsystem(Subsystem):
     # A warning for each actuator and binding that does nothing.
-    faults: Sequence[str] = ()
+    warnings: Sequence[str] = ()
     # The actuators that have no node, and that no other actuator or binding follows.
     nodeless: Sequence[str] = ()
-    # What builds them with no drives, for a host that has their nodes.
-    alone: Table = field(default_factory=dict)
+    # The data for a standalone FMU, whose host simulates the bodies and parts that they act on.
+    alone: Data = field(default_factory=dict)
 
 
-def actuators_member(name: str, data: Table, alone: Table) -> ActuatorMember:
+def actuators_subsystem(name: str, data: Data, alone: Data) -> ActuatorSubsystem:
     component = Actuators(data)
-    member = python_member(name, "actuators", component, "ActuatorsSlave", data)
-    return ActuatorMember(
-        **vars(member), faults=component.problems, nodeless=component.nodeless, alone=alone
+    subsystem = python_subsystem(name, "actuators", component, "ActuatorsSlave", data)
+    return ActuatorSubsystem(
+        **vars(subsystem), warnings=component.problems, nodeless=component.nodeless, alone=alone
     )
 
 
 def loose_actuators(
-    members: Mapping[str, Member], sources: Mapping[Address, Address]
+    subsystems: Mapping[str, Subsystem], sources: Mapping[Endpoint, Endpoint]
 ) -> Iterator[str]:
-    """Warnings of those that move nothing, in a scene that has something to move."""
-    member = members.get(ACTUATORS)
-    if isinstance(member, ActuatorMember) and len(members) > 1:
+    """A warning for each actuator that moves nothing, in a scene that has something to move."""
+    subsystem = subsystems.get(ACTUATORS)
+    if isinstance(subsystem, ActuatorSubsystem) and len(subsystems) > 1:
         wired = {
-            member.variables[own].owner[0] for fmu, own in sources.values() if fmu == ACTUATORS
+            subsystem.variables[own].owner[0] for fmu, own in sources.values() if fmu == ACTUATORS
         }
         yield from (
             f"actuator {name!r} moves nothing; add its `node`, or connect one of its outputs"
-            for name in member.nodeless
+            for name in subsystem.nodeless
             if name not in wired
         )
 
@@ -189,13 +191,13 @@ class ActuatorWiring:
     """Adds a scene's actuators in three calls: `bodies_data` gives the bodies their drives,
     `with_drives` gives the networks theirs, and `join` adds and wires the actuators' own FMU."""
 
-    def __init__(self, data: Table, bodies: Sequence[Table], problems: list[str]) -> None:
+    def __init__(self, data: Data, bodies: Sequence[Data], problems: list[str]) -> None:
         self._data = {key: data[key] for key in KEYS if key in data}
         # Bindings go unchecked into the FMU, so each value must at least be one that JSON holds.
         if "bindings" in data:
             self._data["bindings"] = _plain(data["bindings"])
         joints = data.get("joints")
-        self._carriers = {
+        self._body_of_joint = {
             str(joint.get("name")): str(joint.get("body"))
             for joint in (joints if isinstance(joints, list | tuple) else ())
             if isinstance(joint, Mapping)
@@ -204,16 +206,16 @@ class ActuatorWiring:
         self._model: ActuatorModel | None = None
         self._nodes: dict[str, Node] = {}
         self._watched: dict[str, Node] = {}
-        self._faults: dict[str, str] = {}
+        self._unresolved: dict[str, str] = {}
         self._actors = {str(b.get("name")): self._tags(b) for b in bodies if not b.get("static")}
-        self._bodies: list[Table] = [{k: v for k, v in b.items() if k != "tags"} for b in bodies]
+        self._bodies: list[Data] = [{k: v for k, v in b.items() if k != "tags"} for b in bodies]
         self.fmu_names = [ACTUATORS] * bool(self._data)
         try:
             self._model = check_actuators(self._data) if self._data else None
         except ModelError as error:
             problems += error.problems
 
-    def _tags(self, body: Table) -> list[str]:
+    def _tags(self, body: Data) -> list[str]:
         tags = body.get("tags", [])
         if isinstance(tags, list | tuple) and all(isinstance(tag, str) for tag in tags):
             return list(tags)
@@ -223,29 +225,22 @@ class ActuatorWiring:
         )
         return []
 
-    @contextlib.contextmanager
-    def _reporting_for(self, actuator: str) -> Iterator[None]:
-        try:
-            yield
-        except ModelError as error:
-            self._problems += error.within(f"actuator {actuator!r}").problems
-
     def _locate(self, known: Mapping[str, Sequence[tuple[str, Node]]]) -> None:
-        self._nodes, self._watched, self._faults = {}, {}, {}
+        self._nodes, self._watched, self._unresolved = {}, {}, {}
         for name, actuator in self._model.actuators.items() if self._model else ():
             wanted = ("node", actuator.node), ("over: angle", watched_name(actuator))
             for (key, given), found in zip(wanted, (self._nodes, self._watched), strict=True):
                 if given and given not in known:
                     hint = suggest(given, (spelling for spelling in known if "." not in spelling))
-                    if given in self._carriers:
+                    if given in self._body_of_joint:
                         hint = f'it is a joint, so add a part with joint = "{given}" and name that'
-                    self._faults[name] = f"{key} = {given!r}: no such body or part; {hint}"
+                    self._unresolved[name] = f"{key} = {given!r}: no such body or part; {hint}"
                 elif given:
                     (_, found[name]), *others = known[given]
                     if others:
                         meanings = " or ".join(f'"{full}"' for full, _ in known[given])
-                        fault = f"{key} = {given!r}: several have this name; write {meanings}"
-                        self._problems.append(f"actuator {name!r}: {fault}")
+                        problem = f"{key} = {given!r}: several have this name; write {meanings}"
+                        self._problems.append(f"actuator {name!r}: {problem}")
 
     def bodies_data(self) -> dict[str, Any]:
         """The keys of the bodies' FMU that actuators change or add."""
@@ -256,8 +251,10 @@ class ActuatorWiring:
         for name, node in self._nodes.items():
             if isinstance(spin := self._model.actuators[name], Spin) and spin.law == "turn":
                 body = next(body for body in self._bodies if body.get("name") == node.name)
-                with self._reporting_for(name):
+                try:
                     bodies[id(body)] = _with_initial_spin(body, spin)
+                except ModelError as error:
+                    self._problems += error.within(f"actuator {name!r}").problems
         drives: dict[str, Any] = {
             key: self._data[key] for key in ("actuators", "water", "air") if key in self._data
         }
@@ -265,13 +262,13 @@ class ActuatorWiring:
             drives[key] = {name: node.name for name, node in found.items()}
         return {"bodies": list(bodies.values()), "drives": drives}
 
-    def with_drives(self, members: Mapping[str, Member], inline: str) -> dict[str, Member]:
+    def with_drives(self, subsystems: Mapping[str, Subsystem], inline: str) -> dict[str, Subsystem]:
         if not (model := self._model):
-            return dict(members)
-        self._locate(_nodes_by_name(self._bodies, members, inline))
+            return dict(subsystems)
+        self._locate(_nodes_by_name(self._bodies, subsystems, inline))
         for name, node in self._nodes.items():
-            faults = _part_problems(model.actuators[name], node.part) if node.part else ()
-            self._problems += (f"actuator {name!r}: {fault}" for fault in faults)
+            found = _part_problems(model.actuators[name], node.part) if node.part else ()
+            self._problems += (f"actuator {name!r}: {problem}" for problem in found)
         turned = Counter(n[:2] for a, n in self._nodes.items() if model.actuators[a].law == "turn")
         self._problems += [
             f"{count} spins turn {node!r} by the clock; keep one, or make the others jammable"
@@ -279,74 +276,75 @@ class ActuatorWiring:
             if count > 1
         ]
         if self._problems:
-            return dict(members)
+            return dict(subsystems)
         return {
             fmu: _network_with_drives(m, model, self._nodes, self._watched)
-            for fmu, m in members.items()
+            for fmu, m in subsystems.items()
         }
 
     def join(
         self,
-        members: Mapping[str, Member],
+        subsystems: Mapping[str, Subsystem],
         public: dict[str, PublicVariable],
-        sources: dict[Address, Address],
-    ) -> dict[str, Member]:
-        """Adds to `public` and to `sources`. Returns the members with the actuators among them."""
+        sources: dict[Endpoint, Endpoint],
+    ) -> dict[str, Subsystem]:
+        """Adds to `public` and to `sources`. Returns the subsystems, the actuators included."""
         if not self._model or self._problems:
-            return dict(members)
+            return dict(subsystems)
         try:
-            member = self._member(self._model, members, public)
+            subsystem = self._subsystem(self._model, subsystems, public)
         except ModelError as error:
             self._problems += error.problems
-            return dict(members)
+            return dict(subsystems)
         drives = {name + DRIVE: node.fmu for name, node in self._nodes.items()}
         drives |= {name + GAUGE: node.fmu for name, node in self._watched.items()}
         readouts = _take_drive_variables(public, drives)
-        for own, variable in member.variables.items():
-            address = ACTUATORS, own
+        for own, variable in subsystem.variables.items():
+            endpoint = ACTUATORS, own
             if variable.group in ("", GROUP) and (fmu := drives.get(variable.owner_name)):
-                # An output of either side feeds the input of the other that lacks only its group.
+                # The output <group>.<name> of either FMU feeds the input <name> of the other.
                 if variable.role == "output":
-                    sources[fmu, replace(variable, group="").name] = address
+                    sources[fmu, replace(variable, group="").name] = endpoint
                 else:
-                    sources[address] = fmu, replace(variable, group=GROUP).name
+                    sources[endpoint] = fmu, replace(variable, group=GROUP).name
             elif variable.group == HEARD and variable.field in public:
-                sources[address] = public[variable.field].address
-            elif (
-                other := public.setdefault(own, PublicVariable(variable, address)).address[0]
-            ) != ACTUATORS:
+                sources[endpoint] = public[variable.field].endpoint
+            elif own not in public:
+                public[own] = PublicVariable(variable, endpoint)
+            else:
+                other, _ = public[own].endpoint
                 self._problems.append(
                     f"{other!r} and the actuators both have a variable named {own!r}; "
                     "rename what it starts with"
                 )
         public |= {name: readout for name, readout in readouts.items() if name not in public}
-        ordered = list(members.values())
+        ordered = list(subsystems.values())
         place = next((n for n, m in enumerate(ordered) if m.kind != "component"), len(ordered))
-        return {m.name: m for m in (*ordered[:place], member, *ordered[place:])}
+        return {m.name: m for m in (*ordered[:place], subsystem, *ordered[place:])}
 
-    def _member(
+    def _subsystem(
         self,
         model: ActuatorModel,
-        members: Mapping[str, Member],
+        subsystems: Mapping[str, Subsystem],
         public: Mapping[str, PublicVariable],
-    ) -> ActuatorMember:
+    ) -> ActuatorSubsystem:
         awaited = {str(binding.get("event")) for binding in model.bindings}
         signals = {
-            name: members[fmu].types[own]
+            name: subsystems[fmu].types[own]
             for name, (variable, (fmu, own)) in public.items()
             if variable.role == "output"
             if name in awaited or is_event_counter(name)
         }
-        senses = {"actors": self._actors, "signals": signals, "carriers": self._carriers}
+        senses = {"actors": self._actors, "signals": signals, "carriers": self._body_of_joint}
         sites = {name: "body" if n.fmu == BODIES else "part" for name, n in self._nodes.items()}
-        placed = {"sites": sites, "gauged": list(self._watched), "faults": self._faults}
+        placed = {"sites": sites, "gauged": list(self._watched), "faults": self._unresolved}
         tables = [
             _standalone_table(table, model.actuators[name], self._nodes[name], self._bodies)
             if name in self._nodes
             else table
             for name, table in zip(model.actuators, self._data["actuators"], strict=True)
         ]
-        return actuators_member(
+        return actuators_subsystem(
             ACTUATORS,
             self._data | {"surroundings": senses | placed},
             self._data | {"surroundings": senses, "actuators": tables},
@@ -359,15 +357,13 @@ def _take_drive_variables(
     """Removes the drives' and gauges' variables from `public`, and returns the drives' readings as
     their actuators' own. `drives` gives the FMU of each drive and gauge."""
     readouts = {}
-    for name, (variable, address) in list(public.items()):
+    for name, (variable, endpoint) in list(public.items()):
         drive = ".".join(variable.owner)
-        if variable.group in ("", GROUP) and drives.get(drive) == address[0]:
+        if variable.group in ("", GROUP) and drives.get(drive) == endpoint[0]:
             del public[name]
             actuator = variable.owner[0]
             if variable.role == "output" and drive == actuator + DRIVE and not variable.is_internal:
-                reading = _LINEAR_FIELDS.get(variable.unit or "", {}).get(
-                    variable.field, variable.field
-                )
+                reading = _LINEAR_FIELDS.get((variable.unit or "", variable.field), variable.field)
                 readout = replace(variable, scope=(), owner=(actuator,), field=reading)
-                readouts[readout.name] = PublicVariable(readout, address)
+                readouts[readout.name] = PublicVariable(readout, endpoint)
     return readouts

@@ -10,29 +10,33 @@ from shaftnet.core._coupling.joint_ports import JOINT_KINDS, PORT_SUFFIX
 from shaftnet.core._model.port_lists import BODY_PORTS, UNAVAILABLE_JOINTS
 from shaftnet.core._network import model_of
 
-from ..._master.task import Address
-from ..fmus import Member, PublicVariable, network_member
+from ..._master.task import Endpoint
+from ..fmus import Data, PublicVariable, Subsystem, network_subsystem
 from .shafts import MODEL_FIELDS, End, Shaft
-from .vehicles import BODIES, bodies_member
-
-Table = Mapping[str, Any]
+from .vehicles import BODIES, bodies_subsystem
 
 _PORT_KINDS = {"hinge": "hinge", "prismatic": "slider"}
-_NAMED = ("bodies", "markers", "wheels", "winches", "meshes")
-_MOTION = ("connected", "position", "speed", "receivedTime", "acceleration", "inverseInertia")
-_JOINT = ("received", "hasLow", "hasHigh", "low", "high")
-# What a slider's part has if it states no mass. It counts only while the joint is off.
+_OTHER_LISTS = ("bodies", "markers", "wheels", "winches", "meshes")
+_MOTION_FIELDS = (
+    "connected",
+    "position",
+    "speed",
+    "receivedTime",
+    "acceleration",
+    "inverseInertia",
+)
+_JOINT_FIELDS = ("received", "hasLow", "hasHigh", "low", "high")
+# The mass (kg) of a slider's part that states none. It matters only while the joint is off.
 _LIGHT_SLIDER = 0.001
 _GROUPS = {"rope": "winches", "mesh": "meshes"}
 
 
-def _named(scene: Table, key: str) -> dict[str, Table]:
-    """The named tables of one list, by name. The bodies' own check reports any others."""
-    entries = scene.get(key)
-    tables = (
-        (e for e in entries if isinstance(e, Mapping)) if isinstance(entries, list | tuple) else ()
-    )
-    return {table["name"]: table for table in tables if isinstance(table.get("name"), str)}
+def _named(scene: Data, key: str) -> dict[str, Data]:
+    """The entries of one list, by name. The bodies' own check reports those that have none."""
+    entries = given if isinstance(given := scene.get(key), list | tuple) else ()
+    return {
+        e["name"]: e for e in entries if isinstance(e, Mapping) and isinstance(e.get("name"), str)
+    }
 
 
 @dataclass(frozen=True)
@@ -57,13 +61,13 @@ class JointWiring:
     """Hands each joint to the first network that names it. A winch goes with its drum, and the
     meshes go to the first network that has a joint."""
 
-    def __init__(self, scene: Table) -> None:
+    def __init__(self, scene: Data) -> None:
         self._scene = scene
         self._joints = _named(scene, "joints")
-        self._other_names = {name for key in _NAMED for name in _named(scene, key)}
+        self._other_names = {name for key in _OTHER_LISTS for name in _named(scene, key)}
         self.ports: dict[str, list[dict[str, str]]] = {}
 
-    def attach(self, network: str, data: Table) -> dict[str, Any]:
+    def attach(self, network: str, data: Data) -> dict[str, Any]:
         """The network's model, with the body ports that its parts give it."""
         if stated := [key for key in (BODY_PORTS, UNAVAILABLE_JOINTS) if key in data]:
             raise ModelError(f"{stated[0]}: a scene adds this itself; leave it out")
@@ -112,13 +116,13 @@ class JointWiring:
             if name in joints or (name in winches and name in meshes):
                 yield f"name = {name!r}: give each joint, winch and mesh its own name"
 
-    def wires(self) -> Iterator[tuple[Address, Address]]:
+    def wires(self) -> Iterator[tuple[Endpoint, Endpoint]]:
         """Each input with the output that feeds it."""
         for network, ports in self.ports.items():
             for earlier, port in enumerate(ports):
                 name, is_joint = port["name"] + PORT_SUFFIX, port["kind"] in JOINT_KINDS
-                levers = (f"lever{n}" for n in range(1, earlier + 1))
-                for field in (*_MOTION, *levers, *_JOINT * is_joint):
+                jacobian = (f"lever{n}" for n in range(1, earlier + 1))
+                for field in (*_MOTION_FIELDS, *jacobian, *_JOINT_FIELDS * is_joint):
                     yield (network, f"{name}.{field}"), (BODIES, f"ports.{name}.{field}")
                 for field in MODEL_FIELDS * is_joint:
                     yield (BODIES, f"{name}.{field}"), (network, f"shafts.{name}.{field}")
@@ -134,18 +138,20 @@ class JointWiring:
         ]
 
     def with_ports(
-        self, members: Mapping[str, Member], scene: Table, wheels: Sequence[Table]
-    ) -> dict[str, Member]:
+        self, subsystems: Mapping[str, Subsystem], scene: Data, wheels: Sequence[Data]
+    ) -> dict[str, Subsystem]:
         """Call this once all networks are attached. It gives the bodies their ports, and starts
         each part that states no speed at the speed of its joint."""
-        members = dict(members)
+        subsystems = dict(subsystems)
         if problems := list(self._name_problems()):
             raise ModelError(*problems)
-        if not self.ports or BODIES not in members:
-            return members
-        members[BODIES], speeds = bodies_member({**scene, "ports": [*self.ports.values()]}, wheels)
-        for name in self.ports.keys() & members.keys():
-            network = members[name].network
+        if not self.ports or BODIES not in subsystems:
+            return subsystems
+        subsystems[BODIES], speeds = bodies_subsystem(
+            {**scene, "ports": [*self.ports.values()]}, wheels
+        )
+        for name in self.ports.keys() & subsystems.keys():
+            network = subsystems[name].network
             assert network
             model = model_of(network)
             part_of = model.ports.joint_parts(model.parts)
@@ -157,17 +163,17 @@ class JointWiring:
                 for joint, part in part_of.items()
                 if part not in stated and (speed := speeds[joint + PORT_SUFFIX])
             }:
-                members[name] = network_member(name, model.overlaid(changes).as_data())
-        return members
+                subsystems[name] = network_subsystem(name, model.overlaid(changes).as_data())
+        return subsystems
 
-    def losses(self, members: Mapping[str, Member]) -> dict[str, PublicVariable]:
+    def losses(self, subsystems: Mapping[str, Subsystem]) -> dict[str, PublicVariable]:
         """The heat of each rope's and mesh's impacts, which the network that solves it reports."""
         losses = {}
         for network, ports in self.ports.items():
-            for port in ports if network in members else ():
+            for port in ports if network in subsystems else ():
                 own_name = f"ports.{port['name']}{PORT_SUFFIX}.loss"
                 if group := _GROUPS.get(port["kind"]):
-                    own = members[network].variables[own_name]
+                    own = subsystems[network].variables[own_name]
                     loss = replace(own, group=group, owner=(port["name"],), is_internal=False)
                     losses[loss.name] = PublicVariable(loss, (network, own_name))
         return losses

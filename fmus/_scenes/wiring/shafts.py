@@ -14,11 +14,9 @@ from shaftnet.core._model.port_lists import SHAFT_PORTS
 from shaftnet.core._network import model_of
 from shaftnet.core._runtime.variables import camel
 
-from ..._master.task import Address
-from ..fmus import Member, network_member
+from ..._master.task import Endpoint
+from ..fmus import Data, Subsystem, network_subsystem
 from ..tables import SHAFT
-
-Table = Mapping[str, Any]
 
 MODEL_FIELDS = tuple(map(camel, SHAFT_MODEL))
 _SOURCE, _APPLICATION = ENDS
@@ -45,7 +43,7 @@ class Shaft:
     # Towards the source, then towards the application.
     ends: tuple[End, End]
 
-    # The likely cause and the hint, if its sides disagree on the work passed, and if it chatters.
+    # The ends of two warnings: that its sides disagree on the work passed, and that it chatters.
     mismatch_hint: ClassVar[str] = (
         "one did not behave as its model foretold; shorten the step, and check that a module "
         "tells both its sides the same"
@@ -59,31 +57,35 @@ class Shaft:
     def label(self) -> str:
         return f"shaft {self.name}"
 
-    def wires(self) -> Iterator[tuple[Address, Address]]:
+    def wires(self) -> Iterator[tuple[Endpoint, Endpoint]]:
         """Each input with the output that feeds it."""
         for receiver, sender in (self.ends, self.ends[::-1]):
             for field in MODEL_FIELDS:
                 yield (receiver.fmu, f"{receiver.port}.{field}"), (sender.fmu, sender.output(field))
 
 
-def is_module(member: Member) -> bool:
-    """Also true of anyone's FMU that has a module's two ports."""
-    return not member.network and all(f"{end}.receivedTime" in member.variables for end in ENDS)
+def is_module(subsystem: Subsystem) -> bool:
+    """A module is any FMU but a network that has a source port and an application port."""
+    return not subsystem.network and all(
+        f"{end}.receivedTime" in subsystem.variables for end in ENDS
+    )
 
 
-def returning_inputs(member: Member) -> list[str]:
-    """What a module hears again on the way back from the application."""
-    return [f"{_APPLICATION}.{field}" for field in MODEL_FIELDS] if is_module(member) else []
+def feedback_inputs(subsystem: Subsystem) -> list[str]:
+    """A module's inputs from its application side, which the ordered master passes again."""
+    return [f"{_APPLICATION}.{field}" for field in MODEL_FIELDS] if is_module(subsystem) else []
 
 
-def _end(name: str, key: str, given: object, members: Mapping[str, Member], inline: str) -> End:
+def _end(
+    name: str, key: str, given: object, subsystems: Mapping[str, Subsystem], inline: str
+) -> End:
     parts = {
         part.name if fmu == inline else f"{fmu}.{part.name}": End(fmu, name, part.name)
-        for fmu, member in members.items()
-        for part in (member.network.parts if member.network else ())
+        for fmu, subsystem in subsystems.items()
+        for part in (subsystem.network.parts if subsystem.network else ())
     }
     port = _APPLICATION if key == "from" else _SOURCE
-    known = parts | {fmu: End(fmu, port, None) for fmu, m in members.items() if is_module(m)}
+    known = parts | {fmu: End(fmu, port, None) for fmu, m in subsystems.items() if is_module(m)}
     if not isinstance(given, str):
         raise ValueError(f'give `{key}` a part, as "network.part", or the name of a module')
     if given not in known:
@@ -92,9 +94,9 @@ def _end(name: str, key: str, given: object, members: Mapping[str, Member], inli
 
 
 def check_shafts(
-    entries: Sequence[Table], members: Mapping[str, Member], inline: str, problems: list[str]
+    entries: Sequence[Data], subsystems: Mapping[str, Subsystem], inline: str, problems: list[str]
 ) -> list[Shaft]:
-    # A faulty FMU has no parts, and its shafts would only repeat the complaint.
+    # An FMU with a problem has no parts, so each of its shafts would be reported too.
     if problems:
         return []
     shafts = []
@@ -103,7 +105,7 @@ def check_shafts(
         checker.read(SHAFT, entry, skip=["from", "to"])
         for key in ("from", "to"):
             try:
-                ends.append(_end(str(name), key, entry.get(key), members, inline))
+                ends.append(_end(str(name), key, entry.get(key), subsystems, inline))
             except ValueError as error:
                 checker.problems.append(str(error))
         label = f"shaft {name!r}" if isinstance(name, str) else f"shaft {number}"
@@ -122,7 +124,7 @@ def _layout_problems(shafts: Sequence[Shaft]) -> Iterator[str]:
     for end, count in module_ends.items():
         if count > 1:
             yield f"module {end.fmu!r}: has {count} shafts to its {end.port}; branch in a network"
-    # Round a loop, each side's model would come to include itself.
+    # In a loop of shafts, the model that an FMU receives would include its own inertia.
     trees: dict[str, set[str]] = {}
     for shaft in shafts:
         first, second = (trees.setdefault(end.fmu, {end.fmu}) for end in shaft.ends)
@@ -131,24 +133,26 @@ def _layout_problems(shafts: Sequence[Shaft]) -> Iterator[str]:
         trees |= dict.fromkeys(joined := first | second, joined)
 
 
-def in_order(members: Mapping[str, Member], shafts: Sequence[Shaft]) -> dict[str, Member]:
-    """What shafts join goes from source to application, just before the bodies."""
+def in_order(subsystems: Mapping[str, Subsystem], shafts: Sequence[Shaft]) -> dict[str, Subsystem]:
+    """Puts the FMUs on shafts in order from source to application, and the bodies last."""
     sorter = TopologicalSorter[str]()
     for shaft in shafts:
         sorter.add(shaft.ends[1].fmu, shaft.ends[0].fmu)
     place = {fmu: n for n, fmu in enumerate(sorter.static_order())}
-    order = sorted(members, key=lambda fmu: (members[fmu].kind == "bodies", place.get(fmu, -1)))
-    return {fmu: members[fmu] for fmu in order}
+    order = sorted(
+        subsystems, key=lambda fmu: (subsystems[fmu].kind == "bodies", place.get(fmu, -1))
+    )
+    return {fmu: subsystems[fmu] for fmu in order}
 
 
 class _InitialModels:
-    """The joined networks' models, while their starts are brought into agreement."""
+    """Rebuilds the networks on shafts, as it passes initial values from one to the next."""
 
-    def __init__(self, members: Mapping[str, Member], shafts: Sequence[Shaft]) -> None:
-        self.members = dict(members)
+    def __init__(self, subsystems: Mapping[str, Subsystem], shafts: Sequence[Shaft]) -> None:
+        self.subsystems = dict(subsystems)
         self._data: dict[str, dict[str, Any]] = {}
         for end in (end for shaft in shafts for end in shaft.ends):
-            if network := members[end.fmu].network:
+            if network := subsystems[end.fmu].network:
                 data = self._data.setdefault(end.fmu, model_of(network).as_data())
                 ports = data.setdefault(SHAFT_PORTS, [])
                 # A network's file may have the port already, for exporting it on its own.
@@ -158,10 +162,10 @@ class _InitialModels:
             self._rebuild(fmu)
 
     def _rebuild(self, fmu: str) -> None:
-        self.members[fmu] = network_member(fmu, self._data[fmu])
+        self.subsystems[fmu] = network_subsystem(fmu, self._data[fmu])
 
     def _model(self, end: End) -> dict[str, float]:
-        network = self.members[end.fmu].network
+        network = self.subsystems[end.fmu].network
         assert network
         state = network.state().shafts[end.port]
         return {camel(field): getattr(state, field) for field in SHAFT_MODEL}
@@ -190,15 +194,17 @@ def _passing_order(shafts: Sequence[Shaft]) -> list[tuple[End, End]]:
     return list(TopologicalSorter(earlier).static_order())
 
 
-def with_ports(members: Mapping[str, Member], shafts: Sequence[Shaft]) -> dict[str, Member]:
+def with_ports(
+    subsystems: Mapping[str, Subsystem], shafts: Sequence[Shaft]
+) -> dict[str, Subsystem]:
     """Gives networks their shaft ports, with the neighbours' first models as start values.
 
-    An FMU's first outputs cannot depend on its inputs, so without these an engine would hear of
-    the axle only after its first step.
+    An FMU's first outputs cannot depend on its inputs, so without these an engine would feel
+    the axle's load only after its first step.
     """
-    start, order = _InitialModels(members, shafts), _passing_order(shafts)
+    start, order = _InitialModels(subsystems, shafts), _passing_order(shafts)
     for sender, receiver in order:
         start.pass_speed(sender, receiver)
     for sender, receiver in order:
         start.pass_model(sender, receiver)
-    return start.members
+    return start.subsystems

@@ -14,10 +14,8 @@ from shaftnet.core._elements.port_chassis import AXES
 from shaftnet.core._elements.vehicle import AnyWheel
 from shaftnet.core._runtime.variables import camel
 
-from ..._master.task import Address
-from ..fmus import Member, python_member
-
-Table = Mapping[str, Any]
+from ..._master.task import Endpoint
+from ..fmus import Data, Subsystem, python_subsystem
 
 BODIES, TYRES = "bodies", "tyres"
 WORLD_KEYS = (*(key for key in BODIES_TABLE.keys if key not in ("bodies", "wheels")), *SCENE_KEYS)
@@ -42,7 +40,7 @@ class Vehicle:
     """A body with wheels, and the one network that solves its tyres."""
 
     body: str
-    wheels: list[Table] = field(default_factory=list)
+    wheels: list[Data] = field(default_factory=list)
     network: str | None = None
 
     @property
@@ -53,7 +51,7 @@ class Vehicle:
     def wheel_names(self) -> list[str]:
         return [wheel["name"] for wheel in self.wheels]
 
-    def wires(self) -> Iterator[tuple[Address, Address]]:
+    def wires(self) -> Iterator[tuple[Endpoint, Endpoint]]:
         """Each input with the output that feeds it."""
         fmu = {BODIES: BODIES, TYRES: TYRES, _NETWORK: self.network or ""}
         for source, target, group, fields in _WIRING:
@@ -63,17 +61,17 @@ class Vehicle:
 
 
 @dataclass(frozen=True)
-class BodiesMember(Member):
-    # What they are built from, and the value that each variable starts with.
-    data: Table = field(default_factory=dict)
+class BodiesSubsystem(Subsystem):
+    # The data that the FMU is built from, and each variable's initial value.
+    data: Data = field(default_factory=dict)
     start: Mapping[str, float] = field(default_factory=dict)
 
 
-def _only_keys(entry: Table, keys: Mapping[str, str] | Sequence[str]) -> dict[str, Any]:
+def _only_keys(entry: Data, keys: Mapping[str, str] | Sequence[str]) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if key in keys}
 
 
-def find_vehicles(wheels: Sequence[Table]) -> dict[str, Vehicle]:
+def find_vehicles(wheels: Sequence[Data]) -> dict[str, Vehicle]:
     """The vehicles, by body. The bodies' own check reports a wheel that is left out here."""
     vehicles: dict[str, Vehicle] = {}
     for wheel in wheels:
@@ -82,7 +80,7 @@ def find_vehicles(wheels: Sequence[Table]) -> dict[str, Vehicle]:
     return vehicles
 
 
-def wheel_key_problems(wheels: Sequence[Table]) -> Iterator[str]:
+def wheel_key_problems(wheels: Sequence[Data]) -> Iterator[str]:
     keys = [*element_type(Suspension).attributes, *element_type(AnyWheel).attributes, *_TYRE_KEYS]
     for wheel in wheels:
         for key in (key for key in wheel if key not in keys):
@@ -91,37 +89,37 @@ def wheel_key_problems(wheels: Sequence[Table]) -> Iterator[str]:
             yield f"{label}: {key} = {short_repr(wheel[key])}: unknown field; {hint}"
 
 
-def bodies_member(scene: Table, wheels: Sequence[Table]) -> tuple[Member, dict[str, float]]:
+def bodies_subsystem(scene: Data, wheels: Sequence[Data]) -> tuple[Subsystem, dict[str, float]]:
     """The bodies' FMU, and the speed at which each of its ports starts, by the port's name."""
     from shaftnet.adapters._multibody import Bodies
 
     data = _only_keys(scene, (*WORLD_KEYS, "drives", "ports", "bodies"))
     data["wheels"] = [_only_keys(wheel, element_type(Suspension).attributes) for wheel in wheels]
     bodies = Bodies(data)
-    member = python_member(BODIES, "bodies", bodies, "BodiesSlave", data)
+    subsystem = python_subsystem(BODIES, "bodies", bodies, "BodiesSlave", data)
     bodies.start(0.0)
     start = {variable.name: bodies.get(n) for n, variable in enumerate(bodies.variables)}
     speeds = (v for v in bodies.variables if (v.group, v.field) == ("ports", "speed"))
     port_speeds = {speed.owner_name: start[speed.name] for speed in speeds}
-    return BodiesMember(**vars(member), data=data, start=start), port_speeds
+    return BodiesSubsystem(**vars(subsystem), data=data, start=start), port_speeds
 
 
-def _side(wheel: Table) -> str:
+def _side(wheel: Data) -> str:
     try:
         return "right" if wheel["position"][1] < 0 else "left"
     except (LookupError, TypeError):
         return "left"
 
 
-def tyres_member(tyres: Sequence[Table], wheels: Sequence[Table], folder: Path) -> Member:
+def tyres_subsystem(tyres: Sequence[Data], wheels: Sequence[Data], folder: Path) -> Subsystem:
     from shaftnet.adapters._tyres.component import Tyres, embed_tyre_files
 
     data = {
         "tyres": embed_tyre_files([dict(tyre) for tyre in tyres], folder),
         "wheels": [{"side": _side(wheel)} | _only_keys(wheel, _TYRE_KEYS) for wheel in wheels],
     }
-    member = python_member(TYRES, "tyres", Tyres(data), "TyresSlave", data)
-    return replace(member, files=data["tyres"])
+    subsystem = python_subsystem(TYRES, "tyres", Tyres(data), "TyresSlave", data)
+    return replace(subsystem, files=data["tyres"])
 
 
 class VehicleWiring:
@@ -134,19 +132,15 @@ class VehicleWiring:
         self._other_names = other_names
         self._vehicle_of = {name: v for v in vehicles.values() for name in v.wheel_names}
 
-    def attach(self, network: str, data: Table) -> dict[str, Any]:
+    def attach(self, network: str, data: Data) -> dict[str, Any]:
         """The network's model, with the chassis and the wheels that its parts give it."""
         if "chassis" in data:
             if isinstance(data["chassis"], Mapping) and data["chassis"].get("kind") == "port":
                 raise ModelError("chassis: a scene adds the port chassis itself; leave it out")
             return dict(data)
         parts = data.get("parts")
-        named = [
-            wheel
-            for part in (parts if isinstance(parts, list | tuple) else ())
-            for wheel in [part.get("wheel") if isinstance(part, Mapping) else _wheel_of(part)]
-            if isinstance(wheel, str)
-        ]
+        wheels = map(_wheel_of, parts if isinstance(parts, list | tuple) else ())
+        named = [wheel for wheel in wheels if isinstance(wheel, str)]
         wanted = [self._vehicle_of[name] for name in named if name in self._vehicle_of]
         own = next((vehicle for vehicle in wanted if vehicle.network is None), None)
         unavailable = {}
@@ -159,7 +153,7 @@ class VehicleWiring:
         model = {**data, "unavailableWheels": unavailable}
         if own:
             return model | self.assign(own, network)
-        # With no wheels of its own, the network could not say which name was meant.
+        # A network with no wheels has no names to suggest, so an unknown wheel is reported here.
         if unknown := [name for name in named if name not in unavailable]:
             known = self._vehicle_of
             raise ModelError(
@@ -180,4 +174,4 @@ class VehicleWiring:
 
 
 def _wheel_of(part: object) -> object:
-    return getattr(part, "wheel", None)
+    return part.get("wheel") if isinstance(part, Mapping) else getattr(part, "wheel", None)
