@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from ._base.doubts import collected, reporting, warn
 from ._base.errors import ModelError, short_repr, suggest
 from ._base.files import FilePath
 from ._base.gc import without_collection
@@ -71,7 +72,7 @@ class ShaftNetwork:
         name: str = "network",
         **settings: Any,
     ) -> None:
-        with without_collection():
+        with without_collection(), collected() as self._warnings:
             self._open(check_model({"name": name, "parts": parts, "links": links, **settings}))
 
     @classmethod
@@ -90,7 +91,8 @@ class ShaftNetwork:
         data = read_model_data(path)
         network = cls.__new__(cls)
         try:
-            network._open(check_model(data, default_name=Path(path).stem))
+            with collected() as network._warnings:
+                network._open(check_model(data, default_name=Path(path).stem))
         except ModelError as error:
             raise error.within(path) from None
         return network
@@ -199,6 +201,7 @@ class ShaftNetwork:
         """
         return self._snapshots.take()
 
+    @reporting
     def simulate(
         self,
         duration: float = DEFAULT_DURATION,
@@ -217,7 +220,8 @@ class ShaftNetwork:
             outputs: The names of the outputs to record, with `*` as a wildcard. By default, all.
 
         Returns:
-            The inputs and outputs over `time`, each with its `units` and `description`.
+            The inputs and outputs over `time`, each with its `units` and `description`. Each line
+            of the "warnings" attribute is a doubt about the run, and gives a RuntimeWarning too.
 
         Raises:
             Interrupted: On Ctrl-C. It holds the result so far.
@@ -225,6 +229,7 @@ class ShaftNetwork:
         from ._runtime.simulate import simulate
         from ._timeseries.inputs import named_inputs
 
+        warn(*warnings_of(self))
         named = {} if inputs is None else named_inputs(inputs, settable_fields(self))
         return simulate(kernel_for_inputs(self, named), duration, step, named, outputs)
 
@@ -280,6 +285,7 @@ class ShaftNetwork:
         """
         twin = type(self).__new__(type(self))
         twin._resume(self._authored, self._overlay, self._kernel.lowered, self._kernel.save())
+        twin._warnings = self._warnings
         return twin
 
     def __copy__(self) -> Self:
@@ -294,13 +300,16 @@ class ShaftNetwork:
             "authored": self._authored.model.as_data(),
             "running": None if running is self._authored else running.model.as_data(),
             "overlay": self._overlay,
+            "warnings": self._warnings,
             "fingerprint": fingerprint(running),
             "state": self._kernel.save(),
         }
 
     def __setstate__(self, saved: Mapping[str, Any]) -> None:
-        authored = lower(check_model(saved["authored"]))
-        running = lower(check_model(saved["running"])) if saved["running"] else authored
+        with collected():
+            authored = lower(check_model(saved["authored"]))
+            running = lower(check_model(saved["running"])) if saved["running"] else authored
+        self._warnings = saved.get("warnings", [])
         if saved["fingerprint"] != fingerprint(running):
             raise ModelError(
                 "this network was pickled by another version of shaftnet; unpickle it with that "
@@ -352,6 +361,11 @@ def tables_of(network: ShaftNetwork) -> Lowered:
     return network._authored
 
 
+def warnings_of(network: ShaftNetwork) -> list[str]:
+    """What is doubtful about it before any run. `check` and each run give these."""
+    return network._warnings
+
+
 def changes_of(network: ShaftNetwork) -> Overlay:
     """What `set` has changed, by element and attribute."""
     return network._overlay
@@ -392,7 +406,10 @@ def reauthored(network: ShaftNetwork, values: Mapping[str, float]) -> ShaftNetwo
             changes[key] = with_item(changes.get(key, authored), index, value)
         else:
             changes[variable.field] = value
-    return ShaftNetwork(**model_of(network).overlaid(overlay).as_data())
+    changed = ShaftNetwork(**model_of(network).overlaid(overlay).as_data())
+    # Its tables are not read again.
+    changed._warnings = list(dict.fromkeys([*network._warnings, *changed._warnings]))
+    return changed
 
 
 def model_of(network: ShaftNetwork, current: bool = False) -> Model:

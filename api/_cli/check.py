@@ -14,7 +14,7 @@ from shaftnet.core._analysis.topology import TrainMember
 from shaftnet.core._base.files import write_atomically
 from shaftnet.core._coupling.flange_stability import LONGEST_STEP, FlangeAdvice
 from shaftnet.core._declaration.fields import checked
-from shaftnet.core._network import model_of
+from shaftnet.core._network import model_of, warnings_of
 from shaftnet.core._timeseries.time_grid import STEP
 from shaftnet.fmus import Scene
 from shaftnet.fmus._format.read_description import read_fmu
@@ -138,7 +138,8 @@ def _describe_network(label: str, network: ShaftNetwork, step: float) -> None:
         _describe_train(train)
     for advice in summary.flanges:
         _describe_flange(advice)
-    for warning in (*summary.warnings, *summary.remarks, *step_warnings(model, step)):
+    known = (*warnings_of(network), *summary.warnings)
+    for warning in (*known, *summary.remarks, *step_warnings(model, step)):
         warn(f"{label}: {warning}")
 
 

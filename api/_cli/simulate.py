@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from shaftnet.core import Interrupted, ModelError, ShaftNetwork
+from shaftnet.core._base.doubts import reporting
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import write_atomically
 from shaftnet.core._base.progress import progress_bar
@@ -167,6 +168,7 @@ def _parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> di
     return values
 
 
+@reporting
 def _simulate(args: Simulate, model: ShaftNetwork | Scene | None) -> "xr.Dataset":
     if isinstance(model, Scene):
         with_method(args, model)  # Refuses either option.

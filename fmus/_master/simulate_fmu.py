@@ -1,10 +1,10 @@
 """Runs one FMI 2.0 co-simulation FMU, as a network is run."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from shaftnet.core import Interrupted
+from shaftnet.core._base.doubts import reporting, warn, within
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import matching
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _MOST_WARNINGS = 8
 
 
+@reporting
 def simulate_fmu(
     path: FilePath,
     duration: float = DEFAULT_DURATION,
@@ -77,9 +78,7 @@ def simulate_fmu(
     if lines := [line for line in dict.fromkeys(logged) if not line.startswith("not settled")]:
         more = len(lines) - _MOST_WARNINGS
         lines[_MOST_WARNINGS:] = [f"it logged {more} more warnings"] * (more > 0)
-        result.attrs["warnings"] = "\n".join(lines)
-        for line in lines:
-            warnings.warn(f"{contents.model_name}: {line}", RuntimeWarning, stacklevel=2)
+        warn(*within(contents.model_name, lines))
     if outcome.failure:
         raise FmuError(str(path), *outcome.failure[1:], result)
     if outcome.is_interrupted:

@@ -59,6 +59,8 @@ class Layout:
     source: tuple[Mapping[str, Any], Path]
     # What the files that those keys name held, by the name of the FMU that read them.
     files: Mapping[str, object]
+    # What was doubtful when it was read. Its networks keep their own.
+    warnings: Sequence[str] = ()
 
     @cached_property
     def names(self) -> dict[str, Endpoint]:

@@ -1,17 +1,19 @@
 """Networks, bodies, tyres and other FMUs, run together."""
 
 import tempfile
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
 from shaftnet.core import Interrupted, ModelError, ShaftNetwork
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.doubts import collected, reporting, warn, within
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable, matching
 from shaftnet.core._model.file import read_model_data
+from shaftnet.core._network import warnings_of
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.results import make_dataset
 from shaftnet.core._timeseries.time_grid import (
@@ -39,6 +41,12 @@ if TYPE_CHECKING:
 Master = Literal["ordered", "jacobi"]
 
 
+def _read(*arguments: Any) -> Layout:
+    with collected() as messages:
+        layout = check_scene(*arguments)
+    return replace(layout, warnings=tuple(messages))
+
+
 class Scene:
     """Networks, bodies, tyres and components, each an FMU, with the connections between them.
 
@@ -52,7 +60,7 @@ class Scene:
     """
 
     def __init__(self, **keys: Any) -> None:
-        self._open(check_scene(keys, Path.cwd()))
+        self._open(_read(keys, Path.cwd()))
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
@@ -67,7 +75,7 @@ class Scene:
         data = read_model_data(path, SCENE)
         scene = cls.__new__(cls)
         try:
-            scene._open(check_scene(data, Path(path).absolute().parent, Path(path).stem))
+            scene._open(_read(data, Path(path).absolute().parent, Path(path).stem))
         except ModelError as error:
             raise error.within(path) from None
         return scene
@@ -81,6 +89,7 @@ class Scene:
         """The name that its results carry."""
         return self._layout.name
 
+    @reporting
     def simulate(
         self,
         duration: float = DEFAULT_DURATION,
@@ -146,10 +155,10 @@ class Scene:
         ]
         result = make_dataset(layout.name, outcome.times, columns)
         events.add_to(result)
-        messages = [*loose_actuators(layout.subsystems, layout.sources), *coupling.warnings]
-        result.attrs["warnings"] = "\n".join(messages)
-        for warning in messages:
-            warnings.warn(warning, RuntimeWarning, stacklevel=2)
+        warn(*layout.warnings)
+        for name, subsystem in layout.subsystems.items():
+            warn(*within(name, warnings_of(subsystem.network) if subsystem.network else ()))
+        warn(*loose_actuators(layout.subsystems, layout.sources), *coupling.warnings)
         if outcome.failure:
             raise FmuError(*outcome.failure, result)
         if outcome.is_interrupted:
@@ -292,4 +301,4 @@ def scene_summary(scene: Scene) -> SceneSummary:
         for f in m.warnings
     )
     loose += loose_actuators(layout.subsystems, layout.sources)
-    return SceneSummary(fmus, loose)
+    return SceneSummary(fmus, [*layout.warnings, *loose])

@@ -1,11 +1,11 @@
 """Runs a network over time, looping inside the kernel."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._base.doubts import warn
 from .._base.gc import without_collection
 from .._base.interrupts import Interrupted
 from .._base.variable import matching
@@ -72,10 +72,7 @@ def simulate(
     columns = zip(variables, (*given[:count].T, *samples[:count].T), strict=True)
     result = make_dataset(lowered.model.name, grid.times[:count], columns)
     if snapshot(kernel).overdamped:
-        lines = overdamping_warnings(kernel, min(grid.step, lowered.model.settings.max_step))
-        for line in lines:
-            warnings.warn(line, RuntimeWarning, stacklevel=3)
-        result.attrs["warnings"] = "\n".join(lines)
+        warn(*overdamping_warnings(kernel, min(grid.step, lowered.model.settings.max_step)))
     if log:
         result = result.assign(log.variables(grid.times[count - 1] if is_interrupted else np.inf))
     if is_interrupted:

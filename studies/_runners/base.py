@@ -12,6 +12,7 @@ import xarray as xr
 
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.doubts import redirected
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
@@ -26,7 +27,7 @@ _ONE_RUN_AT_A_TIME = threading.Lock()
 @contextlib.contextmanager
 def running_alone() -> Iterator[list[warnings.WarningMessage]]:
     """Yields the run's warnings, which a study reports once for all its cases."""
-    with _ONE_RUN_AT_A_TIME, warnings.catch_warnings(record=True) as caught:
+    with _ONE_RUN_AT_A_TIME, warnings.catch_warnings(record=True) as caught, redirected(None):
         warnings.simplefilter("always", RuntimeWarning)
         yield caught
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from shaftnet.core import ModelError, ShaftNetwork, SimulationError
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._declaration.element import element_type
 from shaftnet.core._network import (
@@ -22,6 +23,7 @@ from shaftnet.core._network import (
     reauthored,
     settable_fields,
     tables_of,
+    warnings_of,
 )
 from shaftnet.core._runtime.kernel import Kernel
 from shaftnet.core._runtime.variables import (
@@ -58,6 +60,7 @@ class NetworkRunner(ModelRunner):
 
     def __init__(self, network: ShaftNetwork) -> None:
         self._network = network.copy()
+        warn(*warnings_of(network))
         kernel = kernel_of(network)
         super().__init__(network.name, settable_fields(network), _outputs(kernel), kernel.time)
 

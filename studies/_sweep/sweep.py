@@ -12,6 +12,7 @@ import numpy as np
 import xarray as xr
 
 from shaftnet.core import ModelError, SimulationError
+from shaftnet.core._base.doubts import reporting, warn
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.progress import progress_bar
 from shaftnet.core._timeseries.inputs import Inputs
@@ -60,6 +61,7 @@ class _Checkpoint:
             self._due = time.monotonic() + _CHECKPOINT_SECONDS
 
 
+@reporting
 def sweep(
     model: AnyModel,
     cases: Cases,
@@ -122,7 +124,7 @@ def sweep(
     total, ended = len(design.values), int(results.done.sum())
     stop = ""
     try:
-        with _reporting(progress) as report:
+        with _progress_report(progress) as report:
 
             def receive(numbers: CaseNumbers, chunk: ChunkResult) -> None:
                 nonlocal ended
@@ -143,13 +145,12 @@ def sweep(
     finally:
         saved.try_to_save()
 
-    for message in _summary(design, results, stop, checkpoint):
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    warn(*_summary(design, results, stop, checkpoint))
     return results.dataset()
 
 
 @contextlib.contextmanager
-def _reporting(progress: bool | Report) -> Iterator[Report]:
+def _progress_report(progress: bool | Report) -> Iterator[Report]:
     if callable(progress):
         yield progress
     elif progress:
