@@ -159,16 +159,14 @@ class ShaftNetwork:
         self._check_and_set(name, values, fields)
 
     def _check_and_set(self, name: str, values: object, fields: Mapping[str, Any]) -> None:
-        places = self._kernel.lowered.places
-        if not isinstance(name, str) or (place := places.get(name)) is None:
-            raise ModelError(
-                f"no part or link is named {short_repr(name)}; {suggest(name, places)}"
-            )
+        known = self._kernel.lowered.elements
+        if not isinstance(name, str) or (offsets := known.get(name)) is None:
+            raise ModelError(f"no part or link is named {short_repr(name)}; {suggest(name, known)}")
         if values is not None and not isinstance(values, Mapping):
             raise ModelError(
                 f"set({name!r}, {short_repr(values)}): give fields by name, as field=value"
             )
-        changes = check_changes(name, place, {**values, **fields} if values else fields)
+        changes = check_changes(name, offsets, {**values, **fields} if values else fields)
         if "ratio" in changes:
             self._check_ratio(name, changes["ratio"])
         requests = requests_for(self._kernel.lowered, name, changes)
@@ -179,9 +177,10 @@ class ShaftNetwork:
         self._overlay.setdefault(name, {}).update(changes)
         for field, value in requests or ():
             self._kernel.request(field, value)
-        place, shortcuts = self._kernel.lowered.places[name], self._shortcuts.setdefault(name, {})
+        offsets = self._kernel.lowered.elements[name]
+        shortcuts = self._shortcuts.setdefault(name, {})
         for attribute, value in changes.items():
-            shortcuts[attribute] = shortcuts[camel(attribute)] = shortcut(place, attribute, value)
+            shortcuts[attribute] = shortcuts[camel(attribute)] = shortcut(offsets, attribute, value)
 
     def step(self, step: float) -> None:
         """Advances the network, in ticks or inner steps no longer than `maxStep`.
@@ -341,7 +340,7 @@ class ShaftNetwork:
         self._use(rebuilt)
 
     def _check_ratio(self, name: str, ratio: float) -> None:
-        link = self._authored.places[name].element
+        link = self._authored.elements[name].element
         old = self._overlay.get(name, {}).get("ratio", getattr(link, "ratio", 1))
         span = span_bound(self._ratio_span, old, ratio)
         if span > MOST_DECADES:
@@ -387,9 +386,9 @@ def kernel_for_inputs(network: ShaftNetwork, inputs: Collection[str]) -> Kernel:
             twin.set(variable.owner_name, {variable.field: variable.start})
     kernel = twin._kernel
     for variable in (field_named(kernel.lowered, str(name)) for name in inputs):
-        place = kernel.lowered.places.get(variable.owner_name)
-        if place and (key := place.kind.attributes.get(variable.field)) in place.kind.optional:
-            kernel.request(place.first_field + place.kind.equations.slots[presence_slot(key)], 1)
+        owner = kernel.lowered.elements.get(variable.owner_name)
+        if owner and (key := owner.type.attributes.get(variable.field)) in owner.type.optional:
+            kernel.request(owner.field(presence_slot(key)), 1)
     return kernel
 
 
@@ -401,7 +400,7 @@ def reauthored(network: ShaftNetwork, values: Mapping[str, float]) -> ShaftNetwo
         changes = overlay.setdefault(variable.owner_name, {})
         if variable.list_item:
             attribute, index = variable.list_item
-            authored = getattr(network._authored.places[variable.owner_name].element, attribute)
+            authored = getattr(network._authored.elements[variable.owner_name].element, attribute)
             key = camel(attribute)
             changes[key] = with_item(changes.get(key, authored), index, value)
         else:

@@ -143,31 +143,22 @@ def _box(element: _Node, box: _Box) -> str:
     )
 
 
-def _svg(width: float, height: float, body: list[str]) -> str:
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" class="shaftnet" role="img" width="{width:g}" '
-        f'height="{height:g}" viewBox="0 0 {width:g} {height:g}"><style>{_STYLE}</style>\n'
-        + "\n".join(body)
-        + "\n</svg>"
-    )
-
-
 def _drawing(model: Model) -> tuple[float, float, list[str]]:
     """Its width, height and elements."""
     if len(model.parts) > _MOST_PARTS:
         note = f"The diagram shows up to {_MOST_PARTS} parts; this network has {len(model.parts)}"
         return 400, 30, [f'<text x="200" y="20">{note}</text>']
     elements = _nodes(model)
-    places = _arrange(elements)
-    widths = [0] * (1 + max(column for column, _ in places.values()))
+    cells = _arrange(elements)
+    widths = [0] * (1 + max(column for column, _ in cells.values()))
     for element in elements:
-        column, _ = places[element.name]
+        column, _ = cells[element.name]
         characters = max(len(element.name), len(element.caption))
         widths[column] = max(widths[column], round(characters * _CHARACTER_WIDTH) + 16)
     lefts = list(accumulate((width + _COLUMN_GAP for width in widths), initial=_MARGIN))
     boxes = {
         name: _Box(lefts[column], lefts[column] + widths[column], row * _ROW_PITCH)
-        for name, (column, row) in places.items()
+        for name, (column, row) in cells.items()
     }
     wires = [wire for element in elements for wire in _wires(element, boxes)]
     nodes = [_box(element, boxes[element.name]) for element in elements]
@@ -188,4 +179,9 @@ def diagram_svg(*models: Model) -> str:
         body += [f'<g transform="translate(0 {top:g})">', *elements, "</g>"]
         width, top = max(width, own_width), top + height
     # Its own background, or a dark notebook would hide the wires' labels.
-    return _svg(width, top, ['<rect width="100%" height="100%" fill="#fff"/>', *body])
+    background = '<rect width="100%" height="100%" fill="#fff"/>'
+    opening = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" class="shaftnet" role="img" width="{width:g}" '
+        f'height="{top:g}" viewBox="0 0 {width:g} {top:g}"><style>{_STYLE}</style>'
+    )
+    return "\n".join([opening, background, *body, "</svg>"])

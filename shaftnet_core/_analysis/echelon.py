@@ -11,7 +11,7 @@ _CANCELLED = 1e-10
 
 
 def _add(terms: Terms, factor: float, other: Terms) -> None:
-    """terms += factor other"""
+    """terms += factor × other"""
     for column, coefficient in other.items():
         total = terms.get(column, 0.0) + factor * coefficient
         if abs(total) > _CANCELLED * abs(factor * coefficient):

@@ -7,9 +7,8 @@ Which is which is read from the kernel's rows, so nothing here knows a kind of l
 slips passes a constant torque, and so drops out.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -85,20 +84,15 @@ class LinearModel:
         return np.block([[0 * unit, unit], forces])
 
 
-def rows_of(place: ElementOffsets) -> list[int]:
-    return list(range(place.first_row, place.first_row + len(place.kind.equations.rows)))
-
-
-def _field(kernel: Kernel, place: ElementOffsets, name: str) -> float:
-    slot = place.kind.equations.slots.get(name)
-    return 0.0 if slot is None else kernel.requested(place.first_field + slot)
+def _field(kernel: Kernel, offsets: ElementOffsets, name: str) -> float:
+    return kernel.requested(offsets.field(name)) if name in offsets.type.equations.slots else 0.0
 
 
 def _an_instant_later(present: Kernel) -> Kernel:
     """A copy of the kernel, in which the values that were set have taken effect."""
-    kernel, whole = Kernel(present.lowered), present.lowered.whole
+    kernel = Kernel(present.lowered)
     kernel.restore(present.save())
-    kernel.request(whole.first_field + whole.kind.equations.slots["method"], 0)
+    kernel.request(kernel.lowered.whole.field("method"), 0)
     kernel.step(_INSTANT)
     return kernel
 
@@ -118,10 +112,10 @@ def _drags(kernel: Kernel, speeds: Array) -> Iterator[tuple[int, float]]:
         segments = rows[curve["first_row"] :][: curve["point_count"]]
         if len(passed := segments[segments["target"] <= speeds[curve["dof"]]]):
             yield int(curve["dof"]), float(passed["damping"][-1])
-    for name, place in lowered.groups["bodies"].items():
+    for offsets in lowered.groups["bodies"].values():
         # d(drag v²)/dv is twice the drag |v| that a step uses.
-        dof = lowered.dof_of[name]
-        yield dof, _field(kernel, place, "drag") * abs(speeds[dof])
+        (dof,) = offsets.dofs
+        yield dof, _field(kernel, offsets, "drag") * abs(speeds[dof])
 
 
 def _nonlinear_slopes(kernel: Kernel, speeds: Array, jacobian: Array, is_nonlinear: Mask) -> Array:
@@ -165,20 +159,19 @@ class _RowStates:
         self.grips: Mask = self._is_tyre & (rows["active_bound"] == 0)
         self.yields: Mask = is_rigid & (is_spring | (laws == _LAW["DAMPER"]))
 
-    def classify(self, place: ElementOffsets, is_locked: bool) -> bool:
+    def classify(self, offsets: ElementOffsets, is_locked: bool) -> bool:
         """Corrects the element's rows, and returns whether it slips or is slack."""
-        shapes = zip(rows_of(place), place.kind.equations.rows, strict=True)
-        is_loose = self._classify_contacts(rows_of(place), is_locked)
-        has_brake = any(_field(self._kernel, place, name) > 0 for name in _BRAKES)
-        for row, shape in shapes:
+        is_loose = self._classify_contacts(offsets.rows, is_locked)
+        has_brake = any(_field(self._kernel, offsets, name) > 0 for name in _BRAKES)
+        for row, shape in enumerate(offsets.type.equations.rows, start=offsets.first_row):
             if self._is_tyre[row]:
                 self.grips[row] |= is_locked
                 is_loose |= not self.grips[row]
             elif not self._is_dry[row]:
                 continue
-            elif shape.reported_as.startswith("brake"):
+            elif shape.is_brake:
                 # Bearing friction sticks at rest too, but only a brake fixes a part in the modes.
-                is_part = len(place.kind.equations.ends) == 1
+                is_part = len(offsets.type.equations.ends) == 1
                 self.holds[row] = (self.holds[row] and has_brake) or (is_locked and is_part)
             elif shape.leader is not None and shape.reported_as == "torque":
                 # The friction of a gear's efficiency holds only if the gear is self-locking.
@@ -188,7 +181,7 @@ class _RowStates:
                 is_loose |= self._is_on[row] and not self.holds[row]
         return bool(is_loose)
 
-    def _classify_contacts(self, own: list[int], is_locked: bool) -> bool:
+    def _classify_contacts(self, own: range, is_locked: bool) -> bool:
         """Of a backlash's two flanks, one always bears. A lone contact may be slack."""
         if not (contacts := [row for row in own if self._is_contact[row]]):
             return False
@@ -199,29 +192,20 @@ class _RowStates:
         return not bears
 
 
-def _checked_names(locked: Any, places: Mapping[str, ElementOffsets]) -> list[str]:
-    names = [locked] if isinstance(locked, str) else list(locked)
-    if unknown := [name for name in names if name not in places]:
-        raise ModelError(
-            *(f"locked: nothing is named {n!r}; {suggest(n, places)}" for n in unknown)
-        )
-    return names
-
-
 def linearise(present: Kernel, locked: Iterable[str] = ()) -> LinearModel:
     """`locked` names clutches and the like that are to hold, though they are open or slipping."""
     lowered = present.lowered
     if (count := lowered.counts["dof_count"]) > _MOST_DOFS:
         raise ModelError(f"modes are found for up to {_MOST_DOFS} parts; this network has {count}")
-    locked = _checked_names(locked, lowered.places)
+    known, locked = lowered.elements, [locked] if isinstance(locked, str) else list(locked)
+    if unknown := [name for name in locked if name not in known]:
+        raise ModelError(*(f"locked: nothing is named {n!r}; {suggest(n, known)}" for n in unknown))
     kernel = _an_instant_later(present)
     dofs, rows, jacobian = kernel.sections()["dofs"], kernel.sections()["rows"], _jacobian(kernel)
     # The speeds from before that short step, so that a new ratio cannot make a locked clutch slip.
     speeds = np.where(dofs["driven"] != 0, dofs["speed"], present.sections()["dofs"]["speed"])
     states = _RowStates(kernel, jacobian, speeds)
-    loose = [
-        name for name, place in lowered.places.items() if states.classify(place, name in locked)
-    ]
+    loose = [name for name, offsets in known.items() if states.classify(offsets, name in locked)]
 
     drag = dofs["damping"].copy()
     for dof, fall in _drags(kernel, speeds):
@@ -230,7 +214,7 @@ def linearise(present: Kernel, locked: Iterable[str] = ()) -> LinearModel:
     damping[states.grips] = 1 / rows["compliance"][states.grips]
     # A host's inertia at a flange is unknown, so is 0. A port that no row holds counts as fixed.
     is_port, is_tied = dofs["is_port"] != 0, jacobian[states.holds].any(axis=0)
-    hosts = [dof for name, dof in lowered.dof_of.items() if name.endswith(".host")]
+    hosts = [flange.dofs[-1] for flange in lowered.groups["flanges"].values()]
     inertia = dofs["inertia"].copy()
     inertia[hosts] = 0
     return LinearModel(

@@ -5,7 +5,7 @@ import xarray as xr
 from scipy.optimize import linear_sum_assignment
 
 from .._base.arrays import Array
-from .linearise import LinearModel, rows_of
+from .linearise import LinearModel
 
 # A damped motion belongs to an undamped mode that holds this share of its kinetic energy.
 _SAME_MODE = 0.5
@@ -56,8 +56,7 @@ def modes(linear: LinearModel) -> xr.Dataset:
     ratios = np.where(np.isnan(poles), modal, -poles.real / np.abs(poles)) + 0.0
 
     strain = linear.stiffness[:, None] * (linear.jacobian @ shapes) ** 2 / elastic**2
-    places = lowered.places.items()
-    springs = {n: rows_of(p) for n, p in places if linear.stiffness[rows_of(p)].any()}
+    springs = {n: e.rows for n, e in lowered.elements.items() if linear.stiffness[e.rows].any()}
     shares = [strain[rows].sum(axis=0) for rows in springs.values()]
     parts = {n: lowered.dof_of[n] for group in ("parts", "bodies") for n in lowered.groups[group]}
     amplitudes = shapes[list(parts.values())].T

@@ -19,14 +19,8 @@ _ACCELERATION_UNITS = {"rad/s": "rad/s2", "m/s": "m/s2"}
 _LINEAR_OUTPUTS = {
     "parts": ("speed", "rpm", "angle", "position", "linkTorque", "linkForce"),
     "links": (
-        "torque",
-        "lockTorque",
-        "outputTorque",
-        "force",
-        "tension",
-        "slip",
-        "windup",
-        "stretch",
+        *("torque", "lockTorque", "outputTorque", "force", "tension"),
+        *("slip", "windup", "stretch"),
     ),
     "wheels": ("speed", "slipSpeed", "force"),
     "bodies": ("speed", "x"),
@@ -60,7 +54,7 @@ def _read(kernel: Kernel, outputs: list[int], **columns: Array) -> Array:
     """The outputs' response to each column of speeds, angles, torques and windups, found by
     writing the column into the kernel and evaluating the kernel's own output formulas."""
     dofs, rows = (kernel.sections()[name] for name in ("dofs", "rows"))
-    places = {
+    views = {
         "speed": dofs["speed"],
         "angle": dofs["angle"]["value"],
         "torque": rows["torque"],
@@ -70,8 +64,8 @@ def _read(kernel: Kernel, outputs: list[int], **columns: Array) -> Array:
     readings = np.empty((len(outputs), 1 + columns["speed"].shape[1]))
     # Column -1 is the state of rest, to be subtracted: a rope's stretch, for one, is not 0 there.
     for column in range(-1, readings.shape[1] - 1):
-        for name, place in places.items():
-            place[:] = columns[name][:, column] if name in columns and column >= 0 else 0
+        for name, view in views.items():
+            view[:] = columns[name][:, column] if name in columns and column >= 0 else 0
         readings[:, column] = kernel.read_all()[outputs]
     return readings[:, :-1] - readings[:, -1:]
 
@@ -80,8 +74,8 @@ def state_space(linear: LinearModel, inputs: Iterable[str], outputs: Iterable[st
     """(A, B, C, D). The states are the angles, then the speeds, of the independent motions."""
     lowered, jacobian = linear.kernel.lowered, linear.jacobian
     input_dofs = {
-        f"{name}.{'force' if 'mass' in place.kind.fields else 'torque'}": lowered.dof_of[name]
-        for name, place in lowered.groups["parts"].items()
+        f"{name}.{'force' if 'mass' in offsets.type.fields else 'torque'}": lowered.dof_of[name]
+        for name, offsets in lowered.groups["parts"].items()
     }
     readable = linear_outputs(linear.kernel)
     inputs = chosen_names(inputs, input_dofs, "input of the linear model")

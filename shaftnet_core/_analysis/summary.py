@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._compiler.flatten import part_problems
 from .._compiler.tables import lower
 from .._coupling.flange_stability import FlangeAdvice, advise
 from .._elements.outputs import PROBLEMS
@@ -117,8 +116,7 @@ def _conflict_warnings(topology: Topology, jammed: set[int]) -> Iterator[str]:
                 yield row.owner
 
     at_start = _listed(slipping(dict(enumerate(topology.dofs["speed"]))))
-    whole = topology.kernel.lowered.whole
-    topology.kernel.request(whole.first_field + whole.kind.equations.slots["method"], 0)
+    topology.kernel.request(topology.kernel.lowered.whole.field("method"), 0)
     topology.kernel.step(min(1 / 60, topology.model.settings.max_step))
     after_a_tick = _listed(slipping(dict(enumerate(topology.kernel.sections()["dofs"]["speed"]))))
     if after_a_tick and not snapshot(topology.kernel).settled:
@@ -150,7 +148,7 @@ def _indeterminate_warnings(topology: Topology) -> Iterator[str]:
 
 
 def loose_part_warnings(model: Model) -> Iterator[str]:
-    problems = part_problems(model)
+    problems = model.part_problems()
     for part in model.parts:
         if part.name in problems:
             reason = PROBLEMS[problems[part.name]]
@@ -173,7 +171,7 @@ def _field_warnings(model: Model) -> Iterator[str]:
 
 def _wheel_warnings(model: Model) -> Iterator[str]:
     with_inertia = {wheel.name for wheel in model.wheels if wheel.inertia}
-    problems = part_problems(model)
+    problems = model.part_problems()
     for part in model.parts:
         if part.inertia and part.wheel in with_inertia and part.name not in problems:
             cause = f"the inertia of {part.wheel!r} overrides its own"

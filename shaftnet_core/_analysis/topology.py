@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from .._compiler.tables import lower
+from .._elements.links.gears import Gear
 from .._model.model import Model
 from .._native import abi
 from .._runtime.kernel import Kernel
@@ -63,18 +64,15 @@ class Topology:
         lowered, state = self.kernel.lowered, self.kernel.sections()
         starts = lowered.tables["shapes"]["first_entry"].tolist()
         lows, highs = state["rows"]["low"].tolist(), state["rows"]["high"].tolist()
-        entries = list(
-            zip(lowered.tables["entry_dofs"].tolist(), state["entries"].tolist(), strict=True)
-        )
-        for group, places in lowered.groups.items():
-            for name, place in places.items():
-                is_gear = getattr(place.element, "kind", None) == "gear"
-                for row, shape in enumerate(place.kind.equations.rows, start=place.first_row):
-                    terms = {
-                        j: value for j, value in entries[starts[row] : starts[row + 1]] if value
-                    }
+        dofs, entries = lowered.tables["entry_dofs"].tolist(), state["entries"].tolist()
+        for group, elements in lowered.groups.items():
+            for name, offsets in elements.items():
+                eq, is_gear = offsets.type.equations, isinstance(offsets.element, Gear)
+                for row, shape in enumerate(eq.rows, start=offsets.first_row):
+                    own = range(starts[row], starts[row + 1])
+                    terms = {dofs[n]: entries[n] for n in own if entries[n]}
                     torque_name = f"{group}.{name}.{camel(shape.reported_as)}"
-                    if shape.reported_as not in place.kind.equations.outputs:
+                    if shape.reported_as not in eq.outputs:
                         torque_name = f"the {shape.reported_as} of {name}"
                     is_loss = is_gear and shape.leader is not None
                     yield TopologyRow(
@@ -163,7 +161,7 @@ def trains(topology: Topology) -> list[list[TrainMember]]:
     parts = topology.model.parts
     sources = {part.name for part in parts if part.is_source}
     linear = {*topology.kernel.lowered.groups["bodies"], *(p.name for p in parts if p.mass)}
-    on_joints = set(topology.model.ports.joint_parts(parts).values())
+    on_joints = set(topology.model.joint_parts().values())
     first_speeds: dict[int, float] = {}
     found: dict[int, list[TrainMember]] = defaultdict(list)
     for name in sorted(topology.dof_of, key=lambda name: (name in linear, name not in sources)):
@@ -173,6 +171,6 @@ def trains(topology: Topology) -> list[list[TrainMember]]:
             ratio = first_speeds.setdefault(train, speed) / speed
             on_joint = name in on_joints
             inertia = 0.0 if on_joint else float(topology.dofs[dof]["inertia"])
-            own_name = name.partition(".")[0]
+            own_name = topology.kernel.lowered.every_element[name].path[0]
             found[train].append(TrainMember(own_name, ratio, inertia, name in linear, on_joint))
     return [train for train in found.values() if len(train) > 1]

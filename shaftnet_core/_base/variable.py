@@ -113,19 +113,19 @@ def decode_name(name: str, role: Role = "output") -> Variable:
         A variable with the name's scope, group, owner and field.
     """
     *path, field = name.split(".")
-    places = [n for n, word in enumerate(path[:-1]) if word in _GROUPS]
+    groups_at = [n for n, word in enumerate(path[:-1]) if word in _GROUPS]
     # A model or an element may be named like a group, so the usual shapes come first.
     if role != "output":
         return Variable(field, role, owner=tuple(path))
     if path[-1:] == [ENERGY] and field in ENERGY_TERMS:
-        place = len(path) - 1
+        at = len(path) - 1
     elif path[-3:-2] == [EVENTS]:
-        place = len(path) - 3
-    elif places:
-        place = places[-1] if places[-1] == len(path) - 2 else places[0]
+        at = len(path) - 3
+    elif groups_at:
+        at = groups_at[-1] if groups_at[-1] == len(path) - 2 else groups_at[0]
     else:
         return Variable(field, role, owner=tuple(path))
-    return Variable(field, role, path[place], tuple(path[place + 1 :]), tuple(path[:place]))
+    return Variable(field, role, path[at], tuple(path[at + 1 :]), tuple(path[:at]))
 
 
 class Component(Protocol):

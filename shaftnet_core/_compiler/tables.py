@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.gc import without_collection
-from .._coupling.flanges import SUFFIX
+from .._base.variable import NamePath
 from .._declaration.element import Element, ElementType, type_in_use
 from .._declaration.equations import Equations, presence_slot
 from .._declaration.fields import Choice, Lookup
@@ -19,25 +19,35 @@ from .._elements.outputs import GROUPS
 from .._elements.parts import Part
 from .._model.model import Model
 from .._native import abi
-from .flatten import FlatElement, members
+from .flatten import FlatElement, flatten
 from .ordering import minimum_degree, rotation_limit
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ElementOffsets:
     """Where one element's data start in the tables."""
 
+    path: NamePath
     element: Element
-    kind: ElementType
+    type: ElementType
+    dofs: list[int]  # those that it acts on
     first_field: int
     first_row: int
     first_output: int
     unit_swaps: Mapping[str, str]
 
+    @property
+    def rows(self) -> range:
+        return range(self.first_row, self.first_row + len(self.type.equations.rows))
+
+    def field(self, slot: str) -> int:
+        """The index of one of its slots among all the kernel's fields."""
+        return self.first_field + self.type.equations.slots[slot]
+
     def item_fields(self, name: str) -> list[int]:
         """The field of each item of a lookup table, in the order in which they were given."""
-        start = self.first_field + len(self.kind.equations.slots)
-        for table, points in _lookup_points(self.element, self.kind).items():
+        start = self.first_field + len(self.type.equations.slots)
+        for table, points in _lookup_points(self.element, self.type).items():
             if table == name:
                 ranks = np.argsort(np.argsort([x for x, _ in points]))
                 return [start + 1 + len(points) + rank for rank in ranks.tolist()]
@@ -52,22 +62,22 @@ class Lowered:
     tables: dict[str, NDArray[Any]]  # sn_model's arrays
     whole: ElementOffsets
     groups: dict[str, dict[str, ElementOffsets]]  # as in State
-    places: dict[str, ElementOffsets]  # all groups together, by the name that `set` takes
-    every_place: list[ElementOffsets]  # in the kernel's order, with those that users do not see
+    elements: dict[str, ElementOffsets]  # all groups together, by the name that `set` takes
+    every_element: dict[str, ElementOffsets]  # in the kernel's order, with the hidden ones
     dof_of: dict[str, int]
     curve_fields: dict[str, range]  # by part: rpm and torque of each point in turn
 
 
-def _lookup_points(element: Element, kind: ElementType) -> dict[str, list[tuple[float, float]]]:
-    fields = ((name, kind.fields[name]) for name in kind.equations.table_slots)
+def _lookup_points(element: Element, declared: ElementType) -> dict[str, list[tuple[float, float]]]:
+    fields = ((name, declared.fields[name]) for name in declared.equations.table_slots)
     return {n: f.points(getattr(element, n)) for n, f in fields if isinstance(f, Lookup)}
 
 
 class _CompiledType:
-    """What all elements of one kind share in the tables."""
+    """What all elements of one type share in the tables."""
 
-    def __init__(self, kind: ElementType, code: Code) -> None:
-        self.kind, eq = kind, kind.equations
+    def __init__(self, declared: ElementType, code: Code) -> None:
+        self._type, eq = declared, declared.equations
         stages = [eq.on_refresh, eq.on_tick, eq.on_start, eq.before_ticks]
         stages += [eq.after_ticks + eq.at_end, eq.after_each_tick]
         # Where each formula starts in the code. The stages are in sn_element's order.
@@ -75,24 +85,22 @@ class _CompiledType:
         self.outputs = [code.add([formula]) for formula in eq.outputs.values()]
         self.rows = [(r, None if r.formula is None else code.add([r.formula])) for r in eq.rows]
         self.is_dynamic = eq.is_dynamic
-        self._presences = [(presence_slot(name), name) for name in kind.optional]
+        self._presences = [(presence_slot(name), name) for name in declared.optional]
+        self._choices = [(n, f) for n, f in declared.fields.items() if isinstance(f, Choice)]
 
-    def slot_values(self, member: FlatElement) -> list[float | None]:
+    def slot_values(self, flat: FlatElement) -> list[float | None]:
         """Its slots, and then its lookup tables. None stands for 0."""
-        element, kind, slots = member.element, self.kind, self.kind.equations.slots
-        values = {**element.__dict__, **element.constants(), **member.derived}
+        element, eq = flat.element, self._type.equations
+        values = {**element.__dict__, **element.constants(), **flat.derived}
         for slot, name in self._presences:
             values[slot] = values[name] is not None
-        if member.group is None:
-            choices = ((n, field) for n, field in kind.fields.items() if isinstance(field, Choice))
-            values |= {name: field.options.index(values[name]) for name, field in choices}
+        for name, choice in self._choices:
+            values[name] = choice.options.index(values[name])
         tables: list[float] = []
-        for name, points in (
-            _lookup_points(element, kind).items() if kind.equations.table_slots else ()
-        ):
-            values[name + "@"] = len(slots) + len(tables)
+        for name, points in _lookup_points(element, self._type).items() if eq.table_slots else ():
+            values[name + "@"] = len(eq.slots) + len(tables)
             tables += [len(points), *chain.from_iterable(zip(*sorted(points), strict=True))]
-        return [*map(values.get, slots), *tables]
+        return [*map(values.get, eq.slots), *tables]
 
 
 def _table(c_type: str, numbers: Sequence[float | None] | NDArray[Any]) -> NDArray[Any]:
@@ -108,11 +116,11 @@ class _Lowering:
     """Collects the arrays of sn_model, element by element."""
 
     def __init__(self, solved: Sequence[FlatElement]) -> None:
-        number_of = {m.name: n for n, m in enumerate(m for m in solved if m.has_dof)}
-        groups = ([number_of[name] for name in member.ends] for member in solved)
+        number_of = {name: n for n, name in enumerate(e.name for e in solved if e.ends is None)}
+        groups = ([number_of[name] for name in flat.ends] for flat in solved if flat.ends)
         self.ordering = minimum_degree(len(number_of), groups)
         self.dof_of = dict(zip(number_of, self.ordering.column_of, strict=True))
-        self.places: dict[str, ElementOffsets] = {}
+        self.elements: dict[str, ElementOffsets] = {}
         self.lists: dict[str, list[Any]] = defaultdict(list)
         self.rows_by_column: list[list[int]] = [[] for _ in number_of]
         self.incidences: list[list[tuple[int, int]]] = [[] for _ in number_of]
@@ -120,38 +128,37 @@ class _Lowering:
         self.compiled_types: dict[Equations, _CompiledType] = {}
         self.element_count = self.row_count = 0
 
-    def add_member(self, member: FlatElement) -> ElementOffsets:
-        lists, element, number = self.lists, member.element, self.element_count
-        kind = type_in_use(element)
-        if (compiled := self.compiled_types.get(kind.equations)) is None:
-            compiled = self.compiled_types[kind.equations] = _CompiledType(kind, self.code)
+    def add_element(self, flat: FlatElement) -> ElementOffsets:
+        lists, element, number = self.lists, flat.element, self.element_count
+        declared = type_in_use(element)
+        if (compiled := self.compiled_types.get(declared.equations)) is None:
+            compiled = self.compiled_types[declared.equations] = _CompiledType(declared, self.code)
         first_field, _, first_row, _, _ = starts = self._next_element()
-        swaps = member.unit_swaps or element.unit_swaps
-        place = ElementOffsets(
-            element, kind, first_field, first_row, len(lists["output_formulas"]), swaps
+        first_output, swaps = len(lists["output_formulas"]), flat.unit_swaps or element.unit_swaps
+        dofs = [self.dof_of[name] for name in ((flat.name,) if flat.ends is None else flat.ends)]
+        offsets = self.elements[flat.name] = ElementOffsets(
+            flat.path, element, declared, dofs, first_field, first_row, first_output, swaps
         )
-        self.places[member.name] = place
         self.element_count += 1
-        dofs = [self.dof_of[name] for name in member.ends]
         if compiled.is_dynamic:
             lists["dynamic"].append(number)
         lists["output_counts"].append(len(compiled.outputs))
         lists["output_formulas"] += compiled.outputs
         lists["elements"] += (*starts, *compiled.stages)
         lists["ends"] += dofs
-        lists["memories"] += [0] * kind.equations.memory_count
-        lists["relatives"] += [self.places[name].first_field for name in member.relatives]
-        lists["authored"] += compiled.slot_values(member)
+        lists["memories"] += [0] * declared.equations.memory_count
+        lists["relatives"] += [self.elements[name].first_field for name in flat.relatives]
+        lists["authored"] += compiled.slot_values(flat)
         for shape, formula in compiled.rows:
             if formula is not None:
                 lists["nonlinear_rows"].append((self.row_count, number, formula))
             leader = -1 if shape.leader is None else first_row + shape.leader
             row_dofs = [dofs[end] for end in shape.ends]
-            if not member.has_dof:
+            if flat.ends is not None:
                 for entry, dof in enumerate(row_dofs, start=len(lists["entry_dofs"])):
                     self.incidences[dof].append((self.row_count, entry))
             self._add_row(shape.law, row_dofs, leader)
-        return place
+        return offsets
 
     def end_elements(self) -> None:
         self.lists["elements"] += (*self._next_element(), 0, 0, 0, 0, 0, 0)
@@ -222,21 +229,23 @@ class _Lowering:
 
 @without_collection()
 def lower(model: Model) -> Lowered:
-    solved = list(members(model))
+    solved = list(flatten(model))
     lowering = _Lowering(solved)
-    whole = lowering.add_member(FlatElement("", None, model.settings, ()))
+    whole = lowering.add_element(FlatElement((), None, model.settings, ()))
     groups: dict[str, dict[str, ElementOffsets]] = {group: {} for group in GROUPS}
-    for member in solved:
-        place = lowering.add_member(member)
-        if member.group:
-            groups[member.group][member.name.removesuffix(SUFFIX)] = place
+    visible = {}
+    for flat in solved:
+        offsets = lowering.add_element(flat)
+        if flat.group:
+            # A state lists a flange under its part's name.
+            key = flat.path[0] if flat.group == "flanges" else flat.name
+            visible[flat.name] = groups[flat.group][key] = offsets
     lowering.end_elements()
     # The kernel needs the curves in the order of their dofs.
     curved = sorted(
         (p for p in model.parts if p.curve or p.map), key=lambda p: lowering.dof_of[p.name]
     )
-    curve_fields = {part.name: lowering.add_curve(part) for part in curved}
+    curves = {part.name: lowering.add_curve(part) for part in curved}
     counts, tables = lowering.finish()
-    places = {member.name: lowering.places[member.name] for member in solved if member.group}
-    every_place, dof_of = list(lowering.places.values()), lowering.dof_of
-    return Lowered(model, counts, tables, whole, groups, places, every_place, dof_of, curve_fields)
+    every_element, dof_of = lowering.elements, lowering.dof_of
+    return Lowered(model, counts, tables, whole, groups, visible, every_element, dof_of, curves)

@@ -8,9 +8,10 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 from .._base.errors import short_repr
+from .._base.variable import name_path
 from .._declaration.document import Kinds, as_entry
 from .._declaration.element import Element
-from .._declaration.equations import WHOLE, Equations, Record
+from .._declaration.equations import WHOLE, Equations, Record, is_at_limit
 from .._declaration.fields import Number, Switch, Text
 from .._declaration.formula import Formula, Term, where
 
@@ -34,7 +35,8 @@ class Drive(Element):
 
     @classmethod
     def label(cls, name: object) -> str:
-        return f"actuator {str(name).partition('.')[0]!r}"
+        actuator, *_job = name_path(str(name)) or ("",)
+        return f"actuator {actuator!r}"
 
     @classmethod
     def declare(cls, eq: Equations) -> None:
@@ -104,7 +106,7 @@ class SpeedDrive(Drive):
         _take_from_ledger(eq, supplied=slip_work, dissipated=slip_heat)
         _take_from_ledger(eq, numerical=slip_work - slip_heat)
         _declare_outputs(eq, row, work)
-        eq.output(limited=where(row.held, 0, abs(row.active_bound)))
+        eq.output(limited=is_at_limit(row))
 
 
 def _take_from_ledger(eq: Equations, **terms: Term) -> None:

@@ -1,14 +1,14 @@
 """Raises an alarm when the coupling at a flange goes unstable.
 
 Both tests compare the coupling with its own past, so they need no scale from the user. A slow
-instability shows as energy from nowhere, and a fast one as a torque that swings every few steps.
+instability shows as created energy, and a fast one as a torque that swings every few steps.
 """
 
 from .._declaration.equations import WHOLE, Equations
 from .._declaration.formula import Formula, Term, maximum, where
 
-# Energy from nowhere is suspect once it passes this share of the host's peak work, plus the work of
-# this many steps, which allows for the signals' delay.
+# Energy that the coupling creates is suspect past this share of the host's peak work, plus the work
+# of this many steps, which allows for the signals' delay.
 _GAINED_SHARE, _STEPS_IN_FLIGHT = 0.4, 3
 # The alarm comes once the peak power then grows by the first factor, with no single step's growth
 # as large as the second. Such a jump is an impact.

@@ -34,7 +34,7 @@ _Linear = TypeVar("_Linear", float, Formula, NDArray[np.float64])
 
 
 class Host(Element):
-    """The degree of freedom that stands for the host's side of a flange."""
+    """A hidden degree of freedom that stands for the other side of a flange, port or drive."""
 
     @classmethod
     def declare(cls, eq: Equations) -> None:

@@ -14,29 +14,22 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import create_model
 
-from .._base.errors import suggest
 from .._declaration.element import Element
 from .._declaration.equations import UNLIMITED, WHOLE, Equations, Record
-from .._declaration.fields import Name, Number, Switch, Text
+from .._declaration.fields import Name, Number, Switch, Word
 from .._declaration.formula import Formula, as_formula, maximum, store, where
 from .ports import PortModel, RotaryPort
 from .shaft_ports import NO_INERTIA, gap_to_correct, join_shaft
 
 JOINT_KINDS = ("hinge", "slider")
 # Added to the name of a joint, rope or mesh to name its port, since a part may share that name.
-PORT_SUFFIX = ".port"
+PORT = "port"
+PORT_SUFFIX = "." + PORT
 SLIDER_UNITS = {rotary: linear for linear, rotary in RotaryPort.unit_swaps.items()} | {
     "kg.m2": "kg"
 }
 # What a stop can hold (N or N·m). Only a part with a `drivenSpeed` can ask for more.
 _STRONGEST_STOP = 1e12
-
-
-class _Kind(Text):
-    def check(self, value: object) -> str:
-        if not isinstance(value, str) or value not in _SOLVED:
-            raise ValueError(suggest(value, _SOLVED))
-        return value
 
 
 class BodyPort(Element):
@@ -45,7 +38,7 @@ class BodyPort(Element):
     noun: ClassVar[str] = "a body port"
 
     name: Annotated[str, Name("That of the joint, rope or mesh")]
-    kind: Annotated[str, _Kind("hinge, slider, rope or mesh")]
+    kind: Annotated[str, Word("hinge, slider, rope or mesh", (*JOINT_KINDS, "rope", "mesh"))]
 
     def solved(self, earlier: int) -> Element:
         """The element that the kernel solves, if `earlier` ports come before this one."""
@@ -74,10 +67,8 @@ class _SolvedPort(PortModel):
         coefficients = {mode: eq.field(f"lever{n}") for n, mode in enumerate(before, start=1)}
 
         # mode's value = port's value - Σ L × earlier mode's value
-        def less_earlier(value: Formula, member: str) -> Formula:
-            terms = (
-                -coefficient * getattr(mode, member) for mode, coefficient in coefficients.items()
-            )
+        def less_earlier(value: Formula, quantity: str) -> Formula:
+            terms = (-entry * getattr(mode, quantity) for mode, entry in coefficients.items())
             return reduce(add, terms, value)
 
         lag = own.sent_time - eq.field("received_time")
@@ -107,9 +98,7 @@ class _Mesh(_SolvedPort):
         motion = cls.declare_mode(eq, speed)
         row = cls.declare_row(eq, motion)
         force = -row.torque
-        end_speed = reduce(
-            add, (coefficient * mode.speed for mode, coefficient in motion.row.items())
-        )
+        end_speed = reduce(add, (entry * mode.speed for mode, entry in motion.row.items()))
         moved = WHOLE.step * (speed + end_speed) / 2
         eq.after_step(sent, sent + force * WHOLE.step)
         eq.after_step(work, work + force * moved)

@@ -16,6 +16,8 @@ from .._declaration.formula import where
 class PortModel(Element):
     """What a body publishes of one of its speeds."""
 
+    is_internal: ClassVar[bool] = True
+
     name: Annotated[str, Text("What it belongs to, and which speed it is")]
     connected: Annotated[bool, Switch("Its rows are off while this is false", wired=True)] = False
     speed: Annotated[float, Number("The other side's speed", "m/s", wired=True)] = 0.0

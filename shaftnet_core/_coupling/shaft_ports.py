@@ -135,7 +135,7 @@ class ShaftPort(Element):
         eq.before_step(anchor.driven_speed, held_speed)
         eq.before_step(anchor.speed, held_speed)
 
-        # The momentum that the other side has beyond the part's speed, once its total cancels ours.
+        # surplus: the other side's momentum relative to the part, once the two totals cancel
         gap = torque * lag - own.received - eq.field("received")
         surplus = inertia * (speed - part.speed) + gap_to_correct(eq, own, gap, holds, held_speed)
         # A model that the last step used already is stale, and its surplus must not count twice.

@@ -22,12 +22,12 @@ class Checker:
         self._limits_sizes = limits_sizes
 
     @contextlib.contextmanager
-    def collecting(self, place: str = "") -> Iterator[None]:
+    def collecting(self, location: str = "") -> Iterator[None]:
         """Adds the problems of a ModelError to the rest, instead of letting it through."""
         try:
             yield
         except ModelError as error:
-            self.problems += (error.within(place) if place else error).problems
+            self.problems += (error.within(location) if location else error).problems
 
     def read(self, table: Table, data: Mapping[str, Any], skip: Collection[str] = ()) -> Entry:
         """The checked value of each valid key, but for those to `skip`.
@@ -143,11 +143,11 @@ def check_table(table: Table, data: Mapping[str, Any], skip: Collection[str] = (
     return values
 
 
-def entry_at(place: str, table: Table | Kinds, given: object) -> Entry:
+def entry_at(location: str, table: Table | Kinds, given: object) -> Entry:
     try:
         return as_entry(table, given)
     except ValueError as hint:
-        raise ModelError(f"{place} = {short_repr(given)}: {hint}") from None
+        raise ModelError(f"{location} = {short_repr(given)}: {hint}") from None
 
 
 def names_in(entries: Iterable[Entry]) -> list[str]:

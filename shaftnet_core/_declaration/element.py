@@ -48,6 +48,8 @@ class Element(BaseModel):
     unit_swaps: ClassVar[dict[str, str]] = {}
     # For a kind that reports an `alarm`: the cause and the hint of each code from 1 on.
     alarms: ClassVar[tuple[str, ...]] = ()
+    # Whether all its variables serve only a coupling between FMUs.
+    is_internal: ClassVar[bool] = False
     # Keys that other tools give this kind, and what to do in their place.
     elsewhere: ClassVar[dict[str, str]] = {}
 
@@ -100,17 +102,17 @@ class Element(BaseModel):
     @classmethod
     def _explain(cls, detail: Mapping[str, Any]) -> str:
         key = str(detail["loc"][0])
-        kind = element_type(cls)
+        declared = element_type(cls)
         if detail["type"] == "missing":
-            return missing(key, kind.fields[kind.attributes[key]])
+            return missing(key, declared.fields[declared.attributes[key]])
         if isinstance(inner := detail.get("ctx", {}).get("error"), ModelError):
             return f"{key}: " + "; ".join(inner.problems)
         if detail["type"] != "extra_forbidden":
             hint = str(detail.get("ctx", {}).get("error", detail["msg"]))
-        elif key in kind.attributes:
+        elif key in declared.attributes:
             hint = f"`{to_camel(key)}` is given too; keep one"
         else:
-            others = map(to_camel, kind.fields)
+            others = map(to_camel, declared.fields)
             hint = "unknown field; " + (cls.elsewhere.get(key) or suggest(key, others))
         return f"{key} = {short_repr(detail['input'])}: {hint}"
 
@@ -156,10 +158,10 @@ def why_absent(element: Element, field: Field) -> str:
 def type_in_use(element: Element) -> ElementType:
     """The element's type, with only the fields that go with the features that it gives."""
     element_class, values = type(element), element.__dict__
-    kind = element_type(element_class)
-    if not kind.features:
-        return kind
-    return _variant(element_class, tuple([f for f in kind.features if values[f] is not None]))
+    declared = element_type(element_class)
+    if not declared.features:
+        return declared
+    return _variant(element_class, tuple([f for f in declared.features if values[f] is not None]))
 
 
 @cache

@@ -35,6 +35,7 @@ class RowShape:
     leader: int | None
     reported_as: str  # the output in which its torque shows
     formula: Formula | None = None  # a nonlinear row's torque
+    is_brake: bool = False  # dry friction against the frame
 
 
 def presence_slot(field: str) -> str:
@@ -49,7 +50,8 @@ def _reads(formula: Formula) -> set[str]:
 
 
 class Equations:
-    """The rows, formulas and outputs of one kind. A slot is one number among its fields."""
+    """The rows, formulas and outputs of one kind. Each number among its fields has a *slot*,
+    its position in the kernel's fields from the element's first."""
 
     def __init__(self, fields: Mapping[str, Field], optional: set[str], end_count: int) -> None:
         self._fields = fields
@@ -116,25 +118,25 @@ class Equations:
 
         return moved(self.field(name))
 
-    def define(self, place: Formula, value: Term) -> None:
+    def define(self, target: Formula, value: Term) -> None:
         """Keeps a coefficient equal to a formula, evaluated no more often than it can change."""
         reads = _reads(as_formula(value))
         formulas = (
             self.on_tick if reads - {"FIELD"} else self.on_refresh if reads else self.on_start
         )
-        formulas.append(store(place, value))
+        formulas.append(store(target, value))
 
-    def start(self, place: Formula, value: Term) -> None:
-        self.on_start.append(store(place, value))
+    def start(self, target: Formula, value: Term) -> None:
+        self.on_start.append(store(target, value))
 
     def memory(self) -> Formula:
         """A new number in the state, which keeps its value from step to step, and starts at 0."""
         self.memory_count += 1
         return Formula("MEMORY", index=self.memory_count - 1)
 
-    def before_step(self, place: Formula, value: Term) -> None:
+    def before_step(self, target: Formula, value: Term) -> None:
         """Stores the value before each step, in the order of these calls. It adds no energy."""
-        self.before_ticks.append(store(place, value))
+        self.before_ticks.append(store(target, value))
 
     def after_step(self, memory: Formula, value: Term) -> None:
         self.after_ticks.append(store(memory, value))
@@ -175,6 +177,12 @@ class Equations:
         if follows:
             self.define(row.gain, follows[1])
             self.define(row.counter_gain, follows[1] if counter_gain is None else counter_gain)
+        return row
+
+    def brake(self, dof: Record, limit: Term, reported_as: str) -> Record:
+        """speed = 0 while |T| <= limit"""
+        row = self.hold({dof: 1}, limit, reported_as=reported_as)
+        self.rows[-1] = replace(self.rows[-1], is_brake=True)
         return row
 
     def one_way(self, jacobian: Jacobian) -> Record:
@@ -250,6 +258,11 @@ class Equations:
         ends = tuple(end.index for end in jacobian)
         self.rows.append(RowShape(abi.CONSTANTS["SN_LAW_" + law], ends, leader, reported_as))
         return row
+
+
+def is_at_limit(row: Record) -> Formula:
+    """1 while the row's torque is at one of its bounds."""
+    return where(row.held, 0, abs(row.active_bound))
 
 
 def end_speed(end: Record) -> Formula:

@@ -99,7 +99,8 @@ class Number(Field):
     initial: bool = False
     # Holds between the rows of an input table.
     discrete: bool = False
-    # For a field that needs itself: the value with no effect, so that `set` can add the field.
+    # For an optional feature (`needs` names the field itself): the value that has no effect.
+    # With one, `set` can add the feature to a running network.
     neutral: float | None = None
 
     def check(self, value: object) -> float:
@@ -157,15 +158,12 @@ class Vector(Field):
     positive: bool = False
 
     def check(self, value: object) -> tuple[float, ...]:
-        hint = f"give a list of {' or '.join(map(str, self.lengths))} finite numbers"
-        if not isinstance(value, list | tuple | np.ndarray):
-            raise ValueError(hint)
-        try:
-            numbers = tuple(map(finite, value))
-        except (TypeError, ValueError):
-            raise ValueError(hint) from None
-        if len(numbers) not in self.lengths:
-            raise ValueError(hint)
+        numbers: tuple[float, ...] | None = None
+        if isinstance(value, list | tuple | np.ndarray):
+            with contextlib.suppress(TypeError, ValueError):
+                numbers = tuple(map(finite, value))
+        if numbers is None or len(numbers) not in self.lengths:
+            raise ValueError(f"give a list of {' or '.join(map(str, self.lengths))} finite numbers")
         if self.positive and min(numbers) <= 0:
             raise ValueError("give more than 0 for each")
         return numbers

@@ -72,8 +72,8 @@ def where(condition: Formula, if_not_zero: Term, if_zero: Term) -> Formula:
     return _apply("WHERE", condition, if_not_zero, if_zero)
 
 
-def store(place: Formula, value: Term) -> Formula:
-    return Formula("STORE_" + place.operation, (as_formula(value),), place.index, place.member)
+def store(target: Formula, value: Term) -> Formula:
+    return Formula("STORE_" + target.operation, (as_formula(value),), target.index, target.member)
 
 
 class Code:

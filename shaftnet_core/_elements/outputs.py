@@ -153,8 +153,8 @@ class PortState:
     sent: Annotated[float, Reading("Running total of the impulse sent", "N.s")]
     sent_time: Annotated[float, Reading("The time that the total covers", "s")]
     force: Annotated[float, Reading("Mean force or torque over the last step", "N")]
-    position: Annotated[float, Reading("Travel that the network reckons with", "m")]
-    work: Annotated[float, Reading("Work that the network reckons it has done", "J")]
+    position: Annotated[float, Reading("Travel, as the network computes it", "m")]
+    work: Annotated[float, Reading("Work done, as the network computes it", "J")]
     loss: Annotated[float, Reading("Heat so far in a rope's or a mesh's impacts", "J")] = 0.0
 
 
@@ -201,7 +201,7 @@ class FlangeState:
     speed: Annotated[float, Reading("Speed", "rad/s")]
     angle: Annotated[float, Reading("Angle turned, unwrapped", "rad")]
     torque: Annotated[float, Reading("Mean torque on the host over the last step", "N.m")]
-    work: Annotated[float, Reading("Work that the network reckons it has done on the host", "J")]
+    work: Annotated[float, Reading("Work done on the host, as the network computes it", "J")]
     energy_residual: Annotated[
         float, Reading("Its work, less what the host must have taken under Jacobi", "J")
     ]

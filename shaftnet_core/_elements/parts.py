@@ -143,11 +143,8 @@ class Part(Element):
     def conflicts(self) -> Iterator[str]:
         if self.curve and self.map:
             yield "`curve` and `map` are both given; keep one"
-        if (
-            "gravity" in self.model_fields_set
-            and "hangs" not in self.model_fields_set
-            and self.mass
-        ):
+        stated = self.model_fields_set
+        if self.mass and "gravity" in stated and "hangs" not in stated:
             yield "`gravity` acts only on a part that hangs; add `hangs = true`"
 
     @classmethod
@@ -191,7 +188,7 @@ def _declare_losses(eq: Equations, dof: Record, effort: str) -> None:
     """Friction, brake and drag. `effort` is "torque" or "force", for the names of outputs."""
     brake, limit = eq.field("brake"), eq.field("friction") + eq.field("brake")
     # speed = 0 while |T| <= friction + brake
-    dry = eq.hold({dof: 1}, limit, reported_as=f"brake_{effort}")
+    dry = eq.brake(dof, limit, f"brake_{effort}")
     torque, loss = dof.drag_torque - dry.torque, dof.loss + dry.loss
     if eq.has("drag"):
         # T = drag speed |speed|

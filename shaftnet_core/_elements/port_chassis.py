@@ -8,10 +8,10 @@ from pydantic import create_model
 
 from .._coupling.ports import Port, RotaryPort
 from .._declaration.element import Element, element_type
-from .._declaration.equations import Equations
+from .._declaration.equations import Equations, is_at_limit
 from .._declaration.fields import Name, Number, Switch
 from .._declaration.formula import Formula, maximum
-from .vehicle import CHASSIS, AnyWheel, declare_axle, is_sliding, tyre_law
+from .vehicle import CHASSIS, AnyWheel, declare_axle, tyre_law
 
 LINEAR_AXES = ("surge", "sway", "heave")
 AXES = (*LINEAR_AXES, "roll", "pitch", "yaw")
@@ -94,7 +94,7 @@ class _PortTyre(AnyWheel):
             side_speed=side_speed,
             force=rolling.torque,
             side_force=cornering.torque,
-            slipping=maximum(is_sliding(rolling), is_sliding(cornering)),
+            slipping=maximum(is_at_limit(rolling), is_at_limit(cornering)),
             loss=rolling.loss + cornering.loss + brake.loss,
         )
 

@@ -42,7 +42,7 @@ class Settings(Element):
         eq.output(
             settled=WHOLE.settled,
             overdamped=WHOLE.overdamped,
-            # This must follow its alarm directly: a native FMU reads it to know when to log.
+            # This must follow `overdamped` directly: a native FMU reads it to know when to log.
             just_raised=WHOLE.just_overdamped,
             event_count=WHOLE.event_count,
             event_time=WHOLE.event_time,

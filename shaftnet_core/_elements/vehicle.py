@@ -4,7 +4,7 @@ import math
 from typing import Annotated, ClassVar, Literal
 
 from .._declaration.element import Element, element_type
-from .._declaration.equations import Equations, Record
+from .._declaration.equations import Equations, Record, is_at_limit
 from .._declaration.fields import Name, Number
 from .._declaration.formula import Formula, Term, maximum, sqrt, where
 from .parts import Part
@@ -78,7 +78,7 @@ def declare_axle(eq: Equations, rolling_force: Formula) -> Record:
     eq.define(spin.applied, where(spin.driven, 0, torque))
     # spin = 0 while |T| <= brakeTorque + rolling force × radius
     limit = eq.field("brake_torque") + rolling_force * eq.field("radius")
-    return eq.hold({spin: 1}, limit, reported_as="brake")
+    return eq.brake(spin, limit, "brake")
 
 
 def tyre_law(
@@ -93,11 +93,6 @@ def tyre_law(
     rolling = where(abs(ground_speed) < _STANDSTILL, 0, abs(ground_speed))
     compliance = where(stiffness, maximum(rolling, creep) / stiffness, 0)
     return where(stiffness, limit, 0), compliance, rolling * offset
-
-
-def is_sliding(row: Record) -> Formula:
-    """1 while the row's force is at one of its bounds."""
-    return where(row.held, 0, abs(row.active_bound))
 
 
 class Wheel(AnyWheel):
@@ -139,6 +134,6 @@ class Wheel(AnyWheel):
             ground_speed=body.speed,
             slip_speed=spin.speed * radius - body.speed,
             force=tyre.torque,
-            slipping=is_sliding(tyre),
+            slipping=is_at_limit(tyre),
             loss=tyre.loss + brake.loss,
         )

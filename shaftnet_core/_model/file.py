@@ -57,8 +57,8 @@ def _tidied(syntax: str) -> str:
 
 def _hint(text: str, message: str) -> str:
     lines = text.split("\n")
-    place = re.search(r"at line (\d+)", message)
-    line = lines[int(place[1]) - 1 if place else -1].strip()[:200]
+    found = re.search(r"at line (\d+)", message)
+    line = lines[int(found[1]) - 1 if found else -1].strip()[:200]
     if not line:
         return "; look for an unclosed bracket or quote"
     hints = (hint for sign, hint in _HINTS if re.search(sign, line))

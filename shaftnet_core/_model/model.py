@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 from .._base.errors import ModelError, suggest
 from .._coupling.actuator_ports import DRIVE, DRIVES, Drive, check_drives
 from .._coupling.flanges import SUFFIX
-from .._coupling.joint_ports import BodyPort
+from .._coupling.joint_ports import JOINT_KINDS, BodyPort
 from .._coupling.shaft_ports import ShaftPort
 from .._declaration.checker import Checker, names_in
 from .._declaration.document import Entry, Key, Kinds, ListOf, Nested, Table
@@ -20,7 +20,7 @@ from .._elements.parts import Part
 from .._elements.port_chassis import PortChassis, PortWheel
 from .._elements.settings import Settings
 from .._elements.vehicle import AnyWheel, Chassis, Wheel
-from .port_lists import BODY_PORTS, SHAFT_PORTS, UNAVAILABLE_JOINTS, PortLists, port_problems
+from .port_lists import BODY_PORTS, SHAFT_PORTS, UNAVAILABLE_JOINTS, port_problems
 from .ratio_span import checked_span
 
 FORMAT = 1
@@ -106,8 +106,29 @@ class Model:
     chassis: Chassis | PortChassis | None = None
     wheels: tuple[AnyWheel, ...] = ()
     unavailable_wheels: Mapping[str, str] = field(default_factory=dict)
-    ports: PortLists = field(default_factory=PortLists)
+    shaft_ports: tuple[ShaftPort, ...] = ()
+    body_ports: tuple[BodyPort, ...] = ()
+    unavailable_joints: Mapping[str, str] = field(default_factory=dict)
     drives: tuple[Drive, ...] = ()
+
+    def joint_parts(self) -> dict[str, str]:
+        """The part that turns with each joint: the first to name it."""
+        joints = {port.name for port in self.body_ports if port.kind in JOINT_KINDS}
+        return {part.joint: part.name for part in reversed(self.parts) if part.joint in joints}
+
+    def part_problems(self) -> dict[str, str]:
+        """The key in PROBLEMS for each part that cannot turn with its wheel or joint."""
+        free, joint_parts = {wheel.name for wheel in self.wheels}, self.joint_parts()
+        reasons = dict.fromkeys(free, "taken") | dict(self.unavailable_wheels)
+        problems = {}
+        for part in self.parts:
+            if part.joint and joint_parts.get(part.joint) != part.name:
+                problems[part.name] = self.unavailable_joints.get(part.joint, "jointTaken")
+            if part.wheel in free:
+                free.remove(part.wheel)
+            elif part.wheel:
+                problems[part.name] = reasons.get(part.wheel, "notAWheel")
+        return problems
 
     def overlaid(self, overlay: Overlay) -> "Model":
         def changed(element: _Named) -> _Named:
@@ -134,7 +155,9 @@ class Model:
             "chassis": self.chassis and self.chassis.stated_fields(),
             "wheels": [wheel.stated_fields() for wheel in self.wheels],
             _UNAVAILABLE: dict(self.unavailable_wheels),
-            **self.ports.as_data(),
+            SHAFT_PORTS: [port.stated_fields() for port in self.shaft_ports],
+            BODY_PORTS: [port.stated_fields() for port in self.body_ports],
+            UNAVAILABLE_JOINTS: dict(self.unavailable_joints),
             DRIVES: [drive.stated_fields() for drive in self.drives],
             "fmu": dict(self.fmu),
         }
@@ -186,15 +209,12 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
     checker.require_distinct_names(named)
     problems += _wheel_problems(entries["parts"], vehicle, {*names_in(named), *unavailable})
     problems += _end_problems(entries["parts"], entries["links"])
-    ports = PortLists(
-        tuple(values[SHAFT_PORTS]), tuple(values[BODY_PORTS]), values.get(UNAVAILABLE_JOINTS, {})
-    )
-    problems += port_problems(ports, entries["parts"], names_in(named))
+    problems += port_problems(values, entries["parts"], names_in(named))
     with checker.collecting():
         checked_span(links)
     problems += _travel_problems(parts, links)
     drives = check_drives(data, entries["parts"], problems)
-    if not (parts or chassis or ports.bodies or problems):
+    if not (parts or chassis or values[BODY_PORTS] or problems):
         problems.append("`parts` is missing or empty; add at least one part")
     checker.finish()
     return Model(
@@ -206,7 +226,9 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
         chassis=chassis,
         wheels=tuple(values["wheels"]),
         unavailable_wheels=unavailable,
-        ports=ports,
+        shaft_ports=tuple(values[SHAFT_PORTS]),
+        body_ports=tuple(values[BODY_PORTS]),
+        unavailable_joints=values.get(UNAVAILABLE_JOINTS, {}),
         drives=drives,
     )
 
@@ -218,12 +240,12 @@ def _travel_problems(parts: Iterable[Part], links: Iterable[Link]) -> Iterator[s
         if link.works_along_a_line and all(travels[part] for part in ends.values()):
             continue
         for end, part in ends.items():
-            place = f"{link.label(link.name)}: {end} = {part!r}"
+            label = f"{link.label(link.name)}: {end} = {part!r}"
             if end in link.travelling_ends and not travels[part]:
-                yield f"{place}: a {link.kind} moves it along a line; give that part a `mass`"
+                yield f"{label}: a {link.kind} moves it along a line; give that part a `mass`"
             elif end not in link.travelling_ends and travels[part]:
                 yield (
-                    f"{place}: has a `mass`, so it travels and does not turn; drive it as the `b` "
+                    f"{label}: has a `mass`, so it travels and does not turn; drive it as the `b` "
                     "of a `rack` or a `drum`"
                 )
 

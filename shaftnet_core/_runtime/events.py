@@ -57,8 +57,8 @@ class EventLog:
         events = np.concatenate([*self._found, self._latest()])
         events = events[events["time"] <= until]
         events = events[np.argsort(events["time"], kind="stable")]
-        places = self._kernel.lowered.places
-        names, first_rows = list(places), [place.first_row for place in places.values()]
+        elements = self._kernel.lowered.elements
+        names, first_rows = list(elements), [offsets.first_row for offsets in elements.values()]
         sources = [names[bisect_right(first_rows, row) - 1] for row in events["row"].tolist()]
         kinds = [_KINDS[kind] for kind in events["kind"].tolist()]
         described = {"value": "Its torque or force then"}

@@ -15,7 +15,7 @@ _HINT = 'use method = "precise", or a shorter `maxStep`'
 def spring_names(lowered: Lowered) -> list[str]:
     """The links that have a stiffness."""
     links = lowered.groups["links"]
-    return [name for name, place in links.items() if "stiffness" in place.kind.fields]
+    return [name for name, offsets in links.items() if "stiffness" in offsets.type.fields]
 
 
 def alarm_text(springs: Iterable[str]) -> str:
@@ -32,11 +32,8 @@ def overdamping_warnings(kernel: Kernel, tick: float) -> list[str]:
     """A warning for each of the springs that a tick of `tick` seconds overdamps most."""
     excess = []
     for name in spring_names(kernel.lowered):
-        place = kernel.lowered.places[name]
-        slots = place.kind.equations.slots
-        stiffness, damping = (
-            kernel.requested(place.first_field + slots[field]) for field in ("stiffness", "damping")
-        )
+        field = kernel.lowered.elements[name].field
+        stiffness, damping = map(kernel.requested, (field("stiffness"), field("damping")))
         if stiffness * tick > damping:
             excess.append((damping / stiffness, name, stiffness * tick, damping))
     lines = [

@@ -24,49 +24,49 @@ Shortcut = tuple[float, float, int, str]
 _STRUCTURE = "this is the network's structure; build a new network instead"
 
 
-def _is_live(place: ElementOffsets, name: str, field: Field) -> bool:
-    exists = name in place.kind.fields or getattr(field, "neutral", None) is not None
+def _is_live(offsets: ElementOffsets, name: str, field: Field) -> bool:
+    exists = name in offsets.type.fields or getattr(field, "neutral", None) is not None
     return exists and not isinstance(field, Text | Nested) and not getattr(field, "initial", False)
 
 
-def _checked(place: ElementOffsets, key: str, value: object) -> tuple[str, Any]:
-    element, declared = place.element, element_type(type(place.element))
+def _checked(offsets: ElementOffsets, key: str, value: object) -> tuple[str, Any]:
+    element, declared = offsets.element, element_type(type(offsets.element))
     name = declared.attributes.get(key, "")
     field = declared.fields.get(name)
     if field is None and key not in type(element).model_fields:
-        live = (to_camel(n) for n, each in declared.fields.items() if _is_live(place, n, each))
+        live = (to_camel(n) for n, each in declared.fields.items() if _is_live(offsets, n, each))
         raise ValueError("unknown field; " + suggest(key, live))
     if field is None or isinstance(field, Text | Nested):
         raise ValueError(_STRUCTURE)
     if getattr(field, "initial", False):
         raise ValueError("this is read only at the start; give it in the model")
-    if not _is_live(place, name, field):
+    if not _is_live(offsets, name, field):
         raise ValueError(_STRUCTURE if field.needs == name else why_absent(element, field))
-    if value is None and name in place.kind.optional:
+    if value is None and name in offsets.type.optional:
         return name, None
 
     checked = field.check_live(value)
     if name in (limits := element.limits()) and not limits[name][0] <= checked <= limits[name][1]:
         raise ValueError("give {:g} to {:g}".format(*limits[name]))
     if isinstance(field, Lookup):
-        places = ([x for x, _ in field.points(each)] for each in (checked, getattr(element, name)))
-        if next(places) != next(places):
+        grids = ([x for x, _ in field.points(each)] for each in (checked, getattr(element, name)))
+        if next(grids) != next(grids):
             raise ValueError("only its values can change while running; keep its length and layout")
         element.with_fields({name: checked})
     return name, checked
 
 
-def check_changes(name: str, place: ElementOffsets, given: Mapping[str, Any]) -> dict[str, Any]:
+def check_changes(name: str, offsets: ElementOffsets, given: Mapping[str, Any]) -> dict[str, Any]:
     """The checked values, by attribute name."""
     changes = {}
     problems: list[str] = []
     for key, value in given.items():
         try:
-            attribute, changes[attribute] = _checked(place, key, value)
+            attribute, changes[attribute] = _checked(offsets, key, value)
         except ModelError as error:
             problems += error.problems
         except ValueError as hint:
-            problems.append(f"{place.element.label(name)}: {key} = {short_repr(value)}: {hint}")
+            problems.append(f"{offsets.element.label(name)}: {key} = {short_repr(value)}: {hint}")
     if problems:
         raise ModelError(*problems)
     return changes
@@ -76,38 +76,34 @@ def requests_for(
     lowered: Lowered, name: str, changes: Mapping[str, Any]
 ) -> list[tuple[int, float]] | None:
     """Each field with its new value; None if the changes need other tables."""
-    place = lowered.places[name]
-    slots = place.kind.equations.slots
+    offsets = lowered.elements[name]
+    curve_fields = lowered.curve_fields.get(name, ())
     requests = []
     for attribute, value in changes.items():
-        if attribute in slots:
-            requests.append((place.first_field + slots[attribute], value or 0))
-            if attribute in place.kind.optional:
-                flag = place.first_field + slots[presence_slot(attribute)]
-                requests.append((flag, value is not None))
-        elif isinstance(field := place.kind.fields.get(attribute), Lookup):
+        if attribute in offsets.type.equations.slots:
+            requests.append((offsets.field(attribute), value or 0))
+            if attribute in offsets.type.optional:
+                requests.append((offsets.field(presence_slot(attribute)), value is not None))
+        elif isinstance(field := offsets.type.fields.get(attribute), Lookup):
             values = (y for _, y in field.points(value))
-            requests += zip(place.item_fields(attribute), values, strict=True)
-        elif attribute == "curve" and 2 * len(value or ()) == len(
-            lowered.curve_fields.get(name, ())
-        ):
-            requests += zip(lowered.curve_fields.get(name, ()), chain(*value or ()), strict=True)
+            requests += zip(offsets.item_fields(attribute), values, strict=True)
+        elif attribute == "curve" and 2 * len(value or ()) == len(curve_fields):
+            requests += zip(curve_fields, chain(*value or ()), strict=True)
         else:
             return None
     return requests
 
 
-def shortcut(place: ElementOffsets, name: str, value: Any) -> Shortcut:
+def shortcut(offsets: ElementOffsets, name: str, value: Any) -> Shortcut:
     """The values that later calls may set unchecked, now that the field has taken `value`."""
-    field = place.kind.fields.get(name)
+    field = offsets.type.fields.get(name)
     if not isinstance(field, Number) or value is None:
         return math.inf, -math.inf, 0, name
-    if name == "ratio" or field.nonzero or field.integer or name in place.element.limits():
+    if name == "ratio" or field.nonzero or field.integer or name in offsets.element.limits():
         low = high = value
     else:
         low, high = field.clamp or (math.ulp(0) if field.positive else field.minimum, field.maximum)
-    index = place.first_field + place.kind.equations.slots[name]
-    return max(low, -sys.float_info.max), min(high, sys.float_info.max), index, name
+    return max(low, -sys.float_info.max), min(high, sys.float_info.max), offsets.field(name), name
 
 
 def with_item(items: Sequence[Any], index: int, value: float) -> list[Any]:
@@ -130,21 +126,21 @@ def carry_over(old: Kernel, new: Kernel) -> None:
     for name in ("whole", "dofs", "memories"):
         target[name][:] = source[name]
     laws = new.lowered.tables["shapes"]["law"]
-    for before, after in zip(old.lowered.every_place, new.lowered.every_place, strict=True):
-        kept = source["rows"][before.first_row :][: len(before.kind.equations.rows)]
-        rows = target["rows"][after.first_row :][: len(after.kind.equations.rows)]
+    for element, before in old.lowered.every_element.items():
+        after = new.lowered.every_element[element]
+        kept = source["rows"][before.first_row : before.rows.stop]
+        rows = target["rows"][after.first_row : after.rows.stop]
         rows[: len(kept)] = kept
         if len(rows) > len(kept):
             # An element's springs share one windup.
-            rows["windup"][laws[after.first_row :][: len(rows)] == _SPRING] = kept["windup"][0]
+            rows["windup"][laws[after.rows] == _SPRING] = kept["windup"][0]
 
-        old_slots = before.kind.equations.slots
-        for name, slot in after.kind.equations.slots.items():
-            field = after.first_field + slot
-            if name in old_slots:
+        for name in after.type.equations.slots:
+            field = after.field(name)
+            if name in before.type.equations.slots:
                 for section in ("fields", "requests"):
-                    target[section][field] = source[section][before.first_field + old_slots[name]]
+                    target[section][field] = source[section][before.field(name)]
             else:
-                target["fields"][field] = getattr(after.kind.fields[name], "neutral", np.nan)
+                target["fields"][field] = getattr(after.type.fields[name], "neutral", np.nan)
     target["whole"]["requested"] = len(target["fields"])
     new.refresh()

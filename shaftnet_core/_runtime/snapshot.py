@@ -129,13 +129,13 @@ class _Readers(dict[str, _Reader]):
     """The reader of each element of one group, made on first use."""
 
     def __init__(self, kernel: Kernel, group: str) -> None:
-        self.places = kernel.lowered.groups[group]
+        self.elements = kernel.lowered.groups[group]
         self._reader, self._state_class = kernel.output_reader, GROUPS[group]
 
     def __missing__(self, name: str) -> _Reader:
-        place = self.places[name]
-        equations, first = place.kind.equations, place.first_output
-        kind = place.element.kind if isinstance(place.element, Link) else None
+        offsets = self.elements[name]
+        equations, first = offsets.type.equations, offsets.first_output
+        kind = offsets.element.kind if isinstance(offsets.element, Link) else None
         count = len(equations.outputs)
         read_into, outputs = self._reader(first, count), slice(first, first + count)
         view_class = _element_class(self._state_class, equations, kind)
@@ -160,10 +160,10 @@ class _Group(Mapping[str, Any]):
         return view
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.readers.places)
+        return iter(self.readers.elements)
 
     def __len__(self) -> int:
-        return len(self.readers.places)
+        return len(self.readers.elements)
 
     def __repr__(self) -> str:
         return repr(dict(self))
@@ -177,7 +177,7 @@ class Snapshots:
 
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
-        self._class = _state_class(kernel.lowered.whole.kind.equations)
+        self._class = _state_class(kernel.lowered.whole.type.equations)
         self._groups = {group: _Readers(kernel, group) for group in GROUPS}
 
     def take(self) -> State:

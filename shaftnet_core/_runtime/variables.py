@@ -8,10 +8,10 @@ from functools import cache
 from pydantic.alias_generators import to_camel
 
 from .._base.errors import ModelError
-from .._base.variable import ENERGY, NamePath, Role, Variable, decode_name, matching, name_path
+from .._base.variable import ENERGY, Role, Variable, decode_name, matching, name_path
 from .._compiler.flatten import port_labels
 from .._compiler.tables import ElementOffsets, Lowered
-from .._coupling.ports import PortModel
+from .._declaration.checker import Checker
 from .._declaration.element import element_type
 from .._declaration.equations import Equations
 from .._declaration.fields import Choice, Lookup, Number, Switch
@@ -22,7 +22,7 @@ from .overdamping import alarm_text, spring_names
 camel = cache(to_camel)
 
 CURVE = "curve"
-_SCALARS = (Number, Switch, Choice)
+_Scalar = Number | Switch | Choice
 _UNCONNECTED = (
     "some hosts feed 0 to an unconnected port; connect it, or name only the inputs that you use "
     "in the model's [fmu] inputs list"
@@ -38,16 +38,14 @@ class Binding:
     wired: bool = False  # another FMU feeds it, so it is an input whatever the [fmu] list says
 
 
-def _field_variable(
-    owner: NamePath, place: ElementOffsets, name: str, field: Number | Switch | Choice
-) -> Variable:
-    value = getattr(place.element, name)
+def _field_variable(offsets: ElementOffsets, name: str, field: _Scalar) -> Variable:
+    value = getattr(offsets.element, name)
     if isinstance(field, Choice):
         codes = ", ".join(f"{code} {option}" for code, option in enumerate(field.options))
         return Variable(
             camel(name),
             "fixed" if field.initial else "tunable",
-            owner=owner,
+            owner=offsets.path,
             meaning=f"{field.meaning}: {codes}",
             is_integer=True,
             discrete=True,
@@ -59,38 +57,33 @@ def _field_variable(
         return Variable(
             camel(name),
             "input",
-            owner=owner,
+            owner=offsets.path,
             meaning=field.meaning,
             is_boolean=True,
             discrete=True,
-            is_internal=field.wired or _is_port(type(place.element)),
+            is_internal=field.wired or offsets.element.is_internal,
             start=float(value or 0),
         )
-    role: Role = "fixed" if field.initial else "input" if owner else "tunable"
-    variable = _number_variable(camel(name), role, owner, place, field, value or 0)
-    if limits := place.element.limits().get(name):
+    role: Role = "fixed" if field.initial else "input" if offsets.path else "tunable"
+    variable = _number_variable(camel(name), role, offsets, field, value or 0)
+    if limits := offsets.element.limits().get(name):
         return replace(variable, minimum=limits[0], maximum=limits[1])
     return variable
 
 
-@cache
-def _is_port(element_class: type) -> bool:
-    return issubclass(element_class, PortModel)
-
-
 def _number_variable(
-    name: str, role: Role, owner: NamePath, place: ElementOffsets, field: Number, start: float
+    name: str, role: Role, offsets: ElementOffsets, field: Number, start: float
 ) -> Variable:
     other_than_zero = "give a number other than 0" if field.nonzero else None
     return Variable(
         name,
         role,
-        owner=owner,
+        owner=offsets.path,
         meaning=field.meaning,
-        unit=place.unit_swaps.get(field.unit or "", field.unit),
+        unit=offsets.unit_swaps.get(field.unit or "", field.unit),
         discrete=field.discrete,
         is_integer=field.integer,
-        is_internal=field.wired or _is_port(type(place.element)),
+        is_internal=field.wired or offsets.element.is_internal,
         start=float(start),
         maximum=field.maximum,
         minimum=-math.inf if field.clamp else 0.0 if field.positive else field.minimum,
@@ -98,28 +91,26 @@ def _number_variable(
     )
 
 
-def _field_bindings(owner: NamePath, place: ElementOffsets, undeclared: bool) -> Iterator[Binding]:
-    for name, field in place.kind.fields.items():
-        is_declared = getattr(place.element, name) is not None
-        if isinstance(field, _SCALARS) and (is_declared or undeclared):
-            index = place.first_field + place.kind.equations.slots[name]
-            yield Binding(_field_variable(owner, place, name, field), index, field.wired)
+def _field_bindings(offsets: ElementOffsets, undeclared: bool) -> Iterator[Binding]:
+    for name, field in offsets.type.fields.items():
+        is_declared = getattr(offsets.element, name) is not None
+        if isinstance(field, _Scalar) and (is_declared or undeclared):
+            yield Binding(_field_variable(offsets, name, field), offsets.field(name), field.wired)
         elif isinstance(field, Lookup):
-            points = field.points(getattr(place.element, name))
-            for n, (index, (_, y)) in enumerate(zip(place.item_fields(name), points, strict=True)):
+            points = field.points(getattr(offsets.element, name))
+            for n, index in enumerate(offsets.item_fields(name)):
                 item = f"{camel(name)}[{n + 1}]"
-                variable = _number_variable(item, "tunable", owner, place, field.item, y)
+                variable = _number_variable(item, "tunable", offsets, field.item, points[n][1])
                 yield Binding(replace(variable, list_item=(name, n)), index)
 
 
 def addable_fields(lowered: Lowered) -> Iterator[Variable]:
     """The fields that the model leaves out and `set` can add, each at its neutral value."""
-    for element, place in lowered.places.items():
-        owner = name_path(element)
-        for name, field in element_type(type(place.element)).fields.items():
-            is_absent = name not in place.kind.fields
+    for offsets in lowered.elements.values():
+        for name, field in element_type(type(offsets.element)).fields.items():
+            is_absent = name not in offsets.type.fields
             if is_absent and isinstance(field, Number) and field.neutral is not None:
-                yield _number_variable(camel(name), "input", owner, place, field, field.neutral)
+                yield _number_variable(camel(name), "input", offsets, field, field.neutral)
 
 
 def _curve_bindings(lowered: Lowered, part: str) -> Iterator[Binding]:
@@ -128,7 +119,7 @@ def _curve_bindings(lowered: Lowered, part: str) -> Iterator[Binding]:
         variable = Variable(
             f"curve[{point + 1}].{('rpm', 'torque')[column]}",
             "tunable",
-            owner=name_path(part),
+            owner=(part,),
             meaning=f"{('Speed', 'Torque')[column]} at point {point + 1} of the curve",
             unit=("rpm", "N.m")[column],
             start=float(lowered.tables["authored"][field]),
@@ -139,20 +130,20 @@ def _curve_bindings(lowered: Lowered, part: str) -> Iterator[Binding]:
 
 def settable_bindings(lowered: Lowered, undeclared: bool = False) -> Iterator[Binding]:
     """The fields that can be set; with `undeclared`, also optional ones that the model omits."""
-    for name, place in lowered.places.items():
-        yield from _field_bindings(name_path(name), place, undeclared)
+    for name, offsets in lowered.elements.items():
+        yield from _field_bindings(offsets, undeclared)
         if name in lowered.curve_fields:
             yield from _curve_bindings(lowered, name)
     left_out = ("method", "tolerance") if port_labels(lowered.model) else ()
-    settings = _field_bindings((), lowered.whole, undeclared)
+    settings = _field_bindings(lowered.whole, undeclared)
     yield from (binding for binding in settings if binding.variable.name not in left_out)
 
 
 def field_named(lowered: Lowered, name: str) -> Variable:
     """The field that a user's `<element>.<field>` means, whether or not the model has it yet."""
     named = decode_name(name, "input")
-    place = lowered.places.get(named.owner_name)
-    fields = (b.variable for b in _field_bindings(named.owner, place, True)) if place else ()
+    offsets = lowered.elements.get(named.owner_name)
+    fields = (b.variable for b in _field_bindings(offsets, True)) if offsets else ()
     return next((variable for variable in fields if variable.name == name), named)
 
 
@@ -163,11 +154,11 @@ def _shown_outputs(equations: Equations, state_class: type) -> list[tuple[int, s
 
 
 def _element_outputs(
-    group: str, name: str, place: ElementOffsets, state_class: type
+    group: str, name: str, offsets: ElementOffsets, state_class: type
 ) -> Iterator[Binding]:
-    element, owner, unit_swaps = place.element, name_path(name), place.unit_swaps
-    given, is_port = element.__dict__, _is_port(type(element))
-    for offset, field, reading in _shown_outputs(place.kind.equations, state_class):
+    element, owner, unit_swaps = offsets.element, name_path(name), offsets.unit_swaps
+    given, is_internal = element.__dict__, element.is_internal
+    for offset, field, reading in _shown_outputs(offsets.type.equations, state_class):
         if field != "problem" or given.get("wheel") or given.get("joint"):
             is_integer = reading.is_integer or bool(reading.codes)
             discrete = reading.is_boolean or is_integer
@@ -183,19 +174,19 @@ def _element_outputs(
                 reading.is_boolean,
                 is_integer,
                 discrete,
-                is_port or reading.is_internal,
+                is_internal or reading.is_internal,
             )
             if field == "alarm":
                 alarms = tuple(f"{element.label(name)}: {text}" for text in element.alarms)
                 variable = replace(variable, alarms=alarms)
-            yield Binding(variable, place.first_output + offset)
+            yield Binding(variable, offsets.first_output + offset)
 
 
 def output_bindings(lowered: Lowered) -> Iterator[Binding]:
     """Every output: the elements' by group, then the whole network's, then its energy ledger."""
     for group, state_class in GROUPS.items():
-        for name, place in lowered.groups[group].items():
-            yield from _element_outputs(group, name, place, state_class)
+        for name, offsets in lowered.groups[group].items():
+            yield from _element_outputs(group, name, offsets, state_class)
     springs, is_precise = spring_names(lowered), lowered.model.settings.method == "precise"
     applies = {
         "housingTorque": bool(lowered.groups["flanges"]),
@@ -214,22 +205,17 @@ def output_bindings(lowered: Lowered) -> Iterator[Binding]:
 
 def exposed_bindings(lowered: Lowered) -> list[Binding]:
     """What an FMU shows, after the model's [fmu] lists: inputs, then parameters, then outputs."""
-    lists = lowered.model.fmu
     settable, outputs = list(settable_bindings(lowered)), list(output_bindings(lowered))
     live = (b.variable.name for b in settable if b.variable.owner and b.variable.role != "fixed")
     candidates = {
         "inputs": (live, "field that `set` takes"),
         "outputs": ((binding.variable.name for binding in outputs), "state variable"),
     }
-    chosen = {}
-    problems: list[str] = []
-    for key, patterns in lists.items():
-        try:
+    chosen, checker = {}, Checker()
+    for key, patterns in lowered.model.fmu.items():
+        with checker.collecting(f"fmu: {key}"):
             chosen[key] = matching(patterns, *candidates[key])
-        except ModelError as error:
-            problems += error.within(f"fmu: {key}").problems
-    if problems:
-        raise ModelError(*problems)
+    checker.finish()
 
     def exposed(binding: Binding) -> Binding:
         variable = binding.variable

@@ -83,10 +83,10 @@ class NetworkRunner(ModelRunner):
 
     def limits(self, field: Variable) -> tuple[float, float]:
         """A clamped field has no effect beyond its clamp, so a fit must stay within that."""
-        place = tables_of(self._network).places.get(field.owner_name)
-        if not (place and _is_scalar_field(field)):
+        offsets = tables_of(self._network).elements.get(field.owner_name)
+        if not (offsets and _is_scalar_field(field)):
             return super().limits(field)
-        kind = element_type(type(place.element))
+        kind = element_type(type(offsets.element))
         declared = kind.fields.get(kind.attributes.get(field.field, ""))
         return getattr(declared, "clamp", None) or super().limits(field)
 

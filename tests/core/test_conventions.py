@@ -8,6 +8,7 @@ import pytest
 from scipy.optimize import brentq
 
 from shaftnet import Clutch, Differential, Gear, Part, Shaft, ShaftNetwork, SimulationError, Spring
+from shaftnet.core._network import kernel_of
 
 RAD_PER_S = math.pi / 30
 
@@ -186,10 +187,10 @@ def test_a_steady_tick_costs_one_solve_even_when_the_step_jitters():
     net.set("g0", torque=200)
     net.step(1 / 60)
     net.step(1 / 60)
-    before = net._kernel.effort()
+    before = kernel_of(net).effort()
     for n in range(2, 602):
         net.step((n + 1) / 60 - n / 60)
-    after = net._kernel.effort()
+    after = kernel_of(net).effort()
     assert after["factorisations"] == before["factorisations"]
     assert after["solves"] - before["solves"] == 600
 
@@ -210,6 +211,6 @@ def test_a_long_chain_of_clutches_lets_go_in_bounded_work():
         assert state.parts["p0"].speed == pytest.approx((8 * count - 1) / 60)
         momentum = sum(part.speed for part in state.parts.values())
         assert momentum == pytest.approx(9 * count / 60)
-        return net._kernel.effort()["factorisations"]
+        return kernel_of(net).effort()["factorisations"]
 
     assert max(factorisations(100), factorisations(2000)) < 80

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from shaftnet import Gear, Part, ShaftNetwork
+from shaftnet.core._network import kernel_of
 from support.common import CAR
 
 DAY = 86_400
@@ -20,9 +21,9 @@ def test_time_and_phase_drift_too_slowly_to_miss_1e_6_in_a_day():
         Part(name="b", inertia=2, initial_angle=2**23, driven_speed=speed),
     ]
     net = ShaftNetwork(parts, [Gear(name="gear", a="a", b="b", ratio=ratio)])
-    net._kernel.start(DAY)
+    kernel_of(net).start(DAY)
     none, steps = np.empty(0, np.int32), np.empty((DAY * 10, 0))
-    net._kernel.run(1e-3, none, steps, none, steps)
+    kernel_of(net).run(1e-3, none, steps, none, steps)
     state = net.state()
     a, b = (Fraction(part.angle) for part in state.parts.values())
     assert abs(state.time - 1.01 * DAY) < 1e-8

@@ -13,7 +13,7 @@ from scipy.linalg import expm
 
 from shaftnet import ModelError, Part, ShaftNetwork, SpeedFlange, TorqueFlange
 from shaftnet.core._analysis.summary import summarise
-from shaftnet.core._network import model_of
+from shaftnet.core._network import model_of, tables_of
 from shaftnet.core._runtime.variables import NetworkComponent
 
 STEP = 1e-3
@@ -132,7 +132,7 @@ def test_a_running_flange_keeps_its_structure(name, field):
 
 def test_an_fmu_keeps_a_flanges_input_and_alarm_whatever_its_lists_say():
     def roles(network):
-        return {v.name: v.role for v in NetworkComponent(network._authored).variables}
+        return {v.name: v.role for v in NetworkComponent(tables_of(network)).variables}
 
     lists = {"inputs": ["motor.torque"], "outputs": ["settled"]}
     assert roles(geared(speed_in(), fmu=lists))["shaft.flange.speed"] == "input"

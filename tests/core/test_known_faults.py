@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from shaftnet import Clutch, Differential, Gear, Part, Shaft, ShaftNetwork
+from shaftnet.core._network import kernel_of
 
 pytestmark = pytest.mark.parametrize("step", [1 / 30, 1 / 60, 1 / 1000])
 
@@ -85,7 +86,7 @@ def test_a_load_exactly_at_the_limit_holds(step):
         assert state.parts["still"].angle == 0
         assert not state.links["clutch"].slipping
     assert state.parts["load"].speed == pytest.approx(20 / 0.6 * state.time, rel=1e-12)
-    assert net._kernel.effort()["factorisations"] <= 3
+    assert kernel_of(net).effort()["factorisations"] <= 3
 
 
 def test_a_half_engaged_clutch_passes_half_its_capacity(step):

@@ -131,7 +131,7 @@ def test_ports_work_in_an_fmu_as_in_python(tmp_path, runtime):
     inputs = {f"car.{axis}.connected": True for axis in (*AXES, "heave", "roll", "pitch")}
     inputs |= {"car.surge.inverseInertia": 1 / MASS, "rl.motorTorque": 30}
     result = simulate_fmu(path, 1, inputs=inputs)
-    # A body that receives nothing has it all in flight, and the network reckons with that.
+    # A body that receives nothing has it all in flight, and the network allows for that.
     spin = sum(1.2 * float(result[f"wheels.{name}.speed"][-1]) for name in CORNERS)
     assert float(result["ports.car.surge.sent"][-1]) + spin / RADIUS == pytest.approx(30 / RADIUS)
     assert result.equals(net.simulate(1, inputs=inputs))

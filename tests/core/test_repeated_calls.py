@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from shaftnet import Gear, LinkState, ModelError, Part, PartState, ShaftNetwork, State
+from shaftnet.core._network import kernel_of
 
 
 def pair(**fields):
@@ -32,7 +33,7 @@ def test_a_state_and_its_pieces_keep_their_values_through_later_steps():
 
 def test_a_state_that_is_not_kept_copies_nothing(monkeypatch):
     net = pair()
-    monkeypatch.setattr(net._kernel, "copy_outputs", None)
+    monkeypatch.setattr(kernel_of(net), "copy_outputs", None)
     for time in (1, 2):
         net.step(1.0)
         part = net.state().parts["a"]

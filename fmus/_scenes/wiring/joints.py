@@ -154,7 +154,7 @@ class JointWiring:
             network = subsystems[name].network
             assert network
             model = model_of(network)
-            part_of = model.ports.joint_parts(model.parts)
+            part_of = model.joint_parts()
             stated = {
                 p.name for p in model.parts if (p.initial_speed, p.driven_speed) != (None, None)
             }
