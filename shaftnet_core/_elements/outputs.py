@@ -82,6 +82,12 @@ class PartState:
             codes=(None, *PROBLEMS.values()),
         ),
     ] = None
+    acceleration: Annotated[
+        float, Reading("Change of speed over the step, per second", "rad/s2")
+    ] = 0.0
+    power: Annotated[
+        float, Reading("Mean power of its torque or force; above 0 while it drives", "W")
+    ] = 0.0
 
 
 @dataclass(frozen=True)
@@ -118,6 +124,7 @@ class LinkState:
     stretch: Annotated[
         float | None, Reading("Stretch of the rope; below 0 while it is slack", "m")
     ] = None
+    power: Annotated[float, Reading("Mean power taken from a, an input or a sun", "W")] = 0.0
 
 
 @dataclass(frozen=True)

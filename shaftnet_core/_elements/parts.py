@@ -28,6 +28,7 @@ _LIGHT_SHAFT = 0.001
 LINEAR_UNITS = {
     "rad": "m",
     "rad/s": "m/s",
+    "rad/s2": "m/s2",
     "N.m": "N",
     "N.m/rad": "N/m",
     "N.m.s/rad": "N.s/m",
@@ -181,7 +182,7 @@ class Part(Element):
                 throttle=eq.field("throttle"),
             )
         _declare_losses(eq, dof, "force" if travels else "torque")
-        eq.output(problem=eq.derived("problem"))
+        eq.output(problem=eq.derived("problem"), acceleration=dof.acceleration, power=dof.power)
 
 
 def _declare_losses(eq: Equations, dof: Record, effort: str) -> None:

@@ -33,8 +33,9 @@ def running_alone() -> Iterator[list[warnings.WarningMessage]]:
 
 
 def is_effort(variable: Variable) -> bool:
-    """A torque or force. It is a step's mean, so the first row has none and impacts show in it."""
-    return variable.unit in ("N.m", "N")
+    """A step's mean, such as a torque: the first row is none of a step, and impacts show in it."""
+    is_rate = variable.group in ("parts", "links") and variable.field in ("acceleration", "power")
+    return is_rate or variable.unit in ("N.m", "N")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ equation between speeds. With its Jacobian J and the parts' speeds v, it has
 
     slip = J v,    torques on the parts = -Jᵀ T
 
-where T is the row's own torque.
+where T is the row's own torque. A row's `power` is what it takes from the first part in its J.
 """
 
 from typing import Annotated, ClassVar

@@ -42,6 +42,7 @@ class Clutch(PairLink):
             slip=a.speed - b.speed,
             slipping=is_slipping(plates, a, b),
             loss=plates.loss,
+            power=plates.power,
         )
         declare_friction(eq, plates, plates.loss)
 
@@ -63,4 +64,5 @@ class Freewheel(PairLink):
             slip=a.speed - b.speed,
             slipping=is_slipping(pawl, a, b),
             loss=pawl.loss,
+            power=pawl.power,
         )

@@ -98,4 +98,5 @@ class Converter(PairLink):
             slip=a.speed - b.speed,
             speed_ratio=where(a.speed, b.speed / a.speed, 0),
             loss=stator.loss,
+            power=fluid.power,
         )

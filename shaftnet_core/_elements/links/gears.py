@@ -64,7 +64,7 @@ class Gear(PairLink):
         mesh = eq.hold(teeth, where(ratio, UNLIMITED, 0))
         slip = a.speed - ratio * b.speed
         slip = slip + (ratio - 1) * housing[0].speed if housing else slip
-        eq.output(ratio=ratio, torque=mesh.torque, slip=slip, loss=mesh.loss)
+        eq.output(ratio=ratio, torque=mesh.torque, slip=slip, loss=mesh.loss, power=mesh.power)
         if not (eq.has("efficiency") or eq.has("back_efficiency")):
             return
 
@@ -83,6 +83,7 @@ class Gear(PairLink):
             torque=mesh.torque + friction.torque,
             output_torque=ratio * mesh.torque,
             loss=mesh.loss + friction.loss,
+            power=mesh.power + friction.power,
         )
 
 
@@ -117,6 +118,7 @@ class Planetary(Link):
             output_torque=(ratio + 1) * mesh.torque,
             slip=sun.speed + ratio * ring.speed - (ratio + 1) * carrier.speed,
             loss=mesh.loss,
+            power=mesh.power,
         )
 
 
@@ -194,6 +196,7 @@ class Gearbox(PairLink):
             torque=mesh.torque,
             slip=a.speed - ratio * b.speed,
             loss=mesh.loss,
+            power=mesh.power,
         )
 
 
@@ -220,4 +223,5 @@ class Rack(PairLink):
             force=mesh.torque,
             slip=radius * a.speed - b.speed,
             loss=mesh.loss,
+            power=mesh.power,
         )

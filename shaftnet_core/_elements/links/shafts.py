@@ -20,7 +20,7 @@ class Shaft(PairLink):
         a, b = eq.ends
         # a - b = 0
         row = eq.hold({a: 1, b: -1})
-        eq.output(torque=row.torque, slip=a.speed - b.speed, loss=row.loss)
+        eq.output(torque=row.torque, slip=a.speed - b.speed, loss=row.loss, power=row.power)
 
 
 class Differential(PairLink):
@@ -70,4 +70,5 @@ class Differential(PairLink):
             slip=a.speed - b.speed,
             slipping=where(locked, 0, where(has_dry_lock, is_slipping(lock, a, b), 1)),
             loss=mean.loss + lock.loss + viscous.loss,
+            power=mean.power,
         )

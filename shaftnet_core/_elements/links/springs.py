@@ -47,14 +47,16 @@ class Spring(PairLink):
         else:
             # T = stiffness windup + damping (a - b)
             coil, flanks = eq.spring(twist, stiffness, damping), []
-        torque, loss = coil.torque, coil.loss
+        torque, loss, power = coil.torque, coil.loss, coil.power
         eq.start(coil.windup, eq.field("initial_windup"))
         for spring, damper in flanks:
             eq.start(spring.windup, eq.field("initial_windup"))
             torque, loss = torque + spring.torque + damper.torque, loss + damper.loss
+            power = power + spring.power + damper.power
         eq.output(
             torque=torque, lock_torque=torque, slip=a.speed - b.speed, windup=coil.windup, loss=loss
         )
+        eq.output(power=power)
 
 
 class Drum(PairLink):
@@ -91,4 +93,5 @@ class Drum(PairLink):
             stretch=rope.windup - slack,
             slip=radius * a.speed - falls * b.speed,
             loss=damper.loss,
+            power=rope.power + damper.power,
         )

@@ -62,6 +62,8 @@ typedef struct {
     double speed;
     double source_torque; /* applied plus curve torque, or the torque that held driven_speed */
     double drag_torque;
+    double acceleration;
+    double power; /* of source_torque */
     sn_sum angle;
     sn_sum loss;
     sn_sum sent; /* a port's running totals: impulse, elapsed time, and work */
@@ -86,6 +88,7 @@ typedef struct {
     double target;
 
     double torque;
+    double power;        /* that it takes from its first dof */
     double held;         /* 1 if it ended the tick without slip */
     double was_bounded;  /* 1 if it had bounds in the last tick, so active_bound is a good guess */
     double active_bound; /* -1 at low, 0 between, +1 at high or on its friction circle */

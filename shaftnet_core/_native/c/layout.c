@@ -119,7 +119,8 @@ static void sn_carve_kernel(sn_kernel *k, const sn_model *model, sn_arena *arena
     sn_carve_motion(&k->size, model, arena);
     SN_CARVE(k->barriers, model->row_count);
     sn_carve_outer(&k->outer, model, arena);
-    SN_CARVE(k->means, 2 * model->dof_count + model->row_count);
+    SN_CARVE(k->dof_means, model->dof_count);
+    SN_CARVE(k->row_means, model->row_count);
     SN_CARVE(k->stage_sums, model->dof_count + model->row_count);
     SN_CARVE(k->phases, model->row_count);
     SN_CARVE(k->shortcuts, model->output_count);

@@ -74,7 +74,8 @@ static void sn_record_active_set(sn_kernel *k, int settled) {
         settled && k->has_margin && !k->followers.count && !k->circles.count && !k->peaked.count;
     SN_EACH_ROW (i, k->off) {
         sn_row *row = &k->rows[i];
-        row->torque = row->held = row->was_bounded = row->active_bound = row->warm_start = 0;
+        row->torque = row->power = 0;
+        row->held = row->was_bounded = row->active_bound = row->warm_start = 0;
     }
     SN_EACH_ROW (i, k->live) {
         const sn_live_row *live = &k->live_rows[i];
@@ -84,6 +85,14 @@ static void sn_record_active_set(sn_kernel *k, int settled) {
         row->active_bound = sn_end_bound(live);
         row->warm_start = sn_warm_start(live);
     }
+}
+
+/* The power that a row takes from its first dof for each unit of its torque, if that dof's speed
+ * counts `start_share` as at the tick's start, and the rest as at its end. */
+static inline double sn_intake_rate(const sn_kernel *k, int32_t i, double start_share) {
+    const int32_t entry = k->live_rows[i].first_entry, j = k->model->entry_dofs[entry];
+    return k->entries[entry] *
+           (start_share * k->dofs[j].speed + (1 - start_share) * k->masses[j].end_speed);
 }
 
 static inline void sn_record_torque(sn_kernel *k, int32_t i, int held, int settled) {
@@ -143,6 +152,7 @@ static void sn_advance_rows(sn_kernel *k, sn_ledger *ledger, int settled) {
         if (live->law == SN_LAW_SEGMENT) continue;
         const int held = sn_ends_held(live, settled);
         sn_record_torque(k, i, held, settled);
+        k->rows[i].power = k->rows[i].torque * sn_intake_rate(k, i, 0.5);
         if (held && live->start_slip == 0 && live->target == 0) continue;
         const double slip = sn_end_slip(k, i, held);
         const double mean_slip = (live->start_slip + slip) / 2 + live->target;
@@ -191,7 +201,7 @@ static void sn_add_to_port(sn_dof *port, double span, double source, double supp
 }
 
 static void sn_advance_dofs(sn_kernel *k, sn_ledger *ledger) {
-    const double tick = k->whole->tick;
+    const double tick = k->whole->tick, rate = 1 / tick;
     for (int32_t j = 0; j < k->model->dof_count; j++) {
         sn_dof *dof = &k->dofs[j];
         const double speed = k->masses[j].end_speed, turned = tick * (dof->speed + speed) / 2;
@@ -201,6 +211,8 @@ static void sn_advance_dofs(sn_kernel *k, sn_ledger *ledger) {
         if (drag != 0) sn_book_loss(ledger, &dof->loss, drag * turned);
         dof->source_torque = source;
         dof->drag_torque = -drag;
+        dof->acceleration = (speed - dof->speed) * rate;
+        dof->power = source * (dof->speed + speed) / 2;
         dof->speed = speed;
         sn_add(&dof->angle, tick * speed);
     }

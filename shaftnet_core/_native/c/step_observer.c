@@ -1,27 +1,37 @@
-/* What a caller sees of the ticks or inner steps within a step: mean torques, extremes, and polls.
- */
+/* What a caller sees of the ticks or inner steps within a step: means, extremes, and polls. */
 
 static void sn_open_means(sn_kernel *k) {
-    sn_clear(k->means, (size_t)(2 * k->model->dof_count + k->model->row_count));
+    for (int32_t j = 0; j < k->model->dof_count; j++) k->dof_means[j] = (sn_dof_means){0, 0, 0, 0};
+    for (int32_t i = 0; i < k->model->row_count; i++) k->row_means[i] = (sn_row_means){0, 0};
 }
 
-/* Adds the state's torques, which last for this share of the step. */
+/* Adds the state's values, which last for this share of the step. */
 static void sn_gather_means(sn_kernel *k, double share) {
-    double *mean = k->means;
-    for (const sn_dof *dof = k->dofs; dof < k->dofs + k->model->dof_count; dof++) {
-        *mean++ += share * dof->source_torque;
-        *mean++ += share * dof->drag_torque;
+    for (int32_t j = 0; j < k->model->dof_count; j++) {
+        sn_dof_means *mean = &k->dof_means[j];
+        mean->source_torque += share * k->dofs[j].source_torque;
+        mean->drag_torque += share * k->dofs[j].drag_torque;
+        mean->acceleration += share * k->dofs[j].acceleration;
+        mean->power += share * k->dofs[j].power;
     }
-    for (int32_t i = 0; i < k->model->row_count; i++) *mean++ += share * k->rows[i].torque;
+    for (int32_t i = 0; i < k->model->row_count; i++) {
+        k->row_means[i].torque += share * k->rows[i].torque;
+        k->row_means[i].power += share * k->rows[i].power;
+    }
 }
 
 static void sn_close_means(sn_kernel *k) {
-    const double *mean = k->means;
-    for (sn_dof *dof = k->dofs; dof < k->dofs + k->model->dof_count; dof++) {
-        dof->source_torque = *mean++;
-        dof->drag_torque = *mean++;
+    for (int32_t j = 0; j < k->model->dof_count; j++) {
+        const sn_dof_means *mean = &k->dof_means[j];
+        k->dofs[j].source_torque = mean->source_torque;
+        k->dofs[j].drag_torque = mean->drag_torque;
+        k->dofs[j].acceleration = mean->acceleration;
+        k->dofs[j].power = mean->power;
     }
-    for (int32_t i = 0; i < k->model->row_count; i++) k->rows[i].torque = *mean++;
+    for (int32_t i = 0; i < k->model->row_count; i++) {
+        k->rows[i].torque = k->row_means[i].torque;
+        k->rows[i].power = k->row_means[i].power;
+    }
 }
 
 /* Whether an unbounded row or a driven dof made a speed jump in the solved tick. */

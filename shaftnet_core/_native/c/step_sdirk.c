@@ -93,6 +93,7 @@ static void sn_accumulate_stage(sn_kernel *k, int32_t stage, int settled) {
         sums->increments[stage] = k->whole->tick * slip;
         sums->torque += weight * torque;
         sums->power += weight * lossy * (slip + k->rows[i].target);
+        sums->intake += weight * torque * sn_intake_rate(k, i, 0);
     }
     for (int32_t j = 0; j < k->model->dof_count; j++) {
         sn_stage_sums *sums = &k->stage_sums[j];
@@ -151,14 +152,16 @@ static double sn_numerical_loss(const sn_stage_sums *sums) {
 }
 
 static void sn_commit_rows(sn_kernel *k, sn_ledger *ledger, double span, int settled) {
-    double *means = k->means + 2 * k->model->dof_count;
+    const double share = span / k->whole->step;
     SN_EACH_ROW (i, k->live) {
         const sn_live_row *live = &k->live_rows[i];
         const sn_stage_sums *sums = sn_row_sums(k, i);
         sn_row *row = &k->rows[i];
         if (live->law == SN_LAW_SEGMENT) continue;
         sn_record_torque(k, i, sn_ends_held(live, settled), settled);
-        means[i] += span / k->whole->step * sums->torque;
+        row->power = row->torque * sn_intake_rate(k, i, 0);
+        k->row_means[i].torque += share * sums->torque;
+        k->row_means[i].power += share * sums->intake;
         if (live->law == SN_LAW_NONLINEAR)
             sn_book_nonlinear(k, i, ledger, span * sums->power);
         else
@@ -182,8 +185,13 @@ static void sn_commit_stages(sn_kernel *k, double span, int settled) {
         dof->source_torque = sn_source_torque(k, j);
         dof->speed = k->masses[j].end_speed;
         dof->drag_torque = -dof->damping * dof->speed;
-        k->means[2 * j] += share * sums->torque;
-        k->means[2 * j + 1] -= share * sums->drag;
+        dof->acceleration = k->motion.change[j] / k->whole->tick;
+        dof->power = dof->source_torque * dof->speed;
+        sn_dof_means *mean = &k->dof_means[j];
+        mean->source_torque += share * sums->torque;
+        mean->drag_torque -= share * sums->drag;
+        mean->acceleration += (dof->speed - sums->start) / k->whole->step;
+        mean->power += share * sums->power;
         sn_add(&dof->angle, span * sums->speed);
         sn_book_loss(&ledger, &dof->loss, span * sums->drag_power);
         ledger.supplied += span * sums->power;

@@ -128,7 +128,17 @@ typedef struct {
     double start;                                  /* speed or windup */
     double increments[SN_STAGE_COUNT];             /* of that */
     double torque, power, drag, drag_power, speed; /* weighted sums */
+    double intake;                                 /* the same of a row's `power` */
 } sn_stage_sums;
+
+/* The members of sn_dof and sn_row that a step reports as means over its ticks. */
+typedef struct {
+    double source_torque, drag_torque, acceleration, power;
+} sn_dof_means;
+
+typedef struct {
+    double torque, power;
+} sn_row_means;
 
 /* The outer loop's unknowns: a follower's bound, a friction circle's extra compliance, a steep
  * curve's anchor speed, and a nonlinear row's torque. */
@@ -196,7 +206,8 @@ struct sn_kernel {
     sn_tangent *tangents;
     sn_outer outer;
 
-    double *means; /* over the step so far: each dof's source and drag, then each row's torque */
+    sn_dof_means *dof_means; /* over the step so far */
+    sn_row_means *row_means;
     sn_stage_sums *stage_sums; /* equations */
     int8_t *phases;            /* rows: as of the last inner step; see step_events.c */
     sn_observer *observer;
