@@ -16,6 +16,9 @@ _POSITIVE = (
 )
 _NOT_ZERO = ("PDY1", "PKY1", "PKY2")
 _NOT_NEGATIVE = ("VXLOW", "FZMAX", "INFLPRES", "NOMPRES", "LMUV", "PKY4")
+# Beyond these, a value is more likely in another unit than true.
+_PRESSURE_RATIOS = (0.25, 4.0)
+_RADII = (0.01, 2.5)  # m
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -165,6 +168,32 @@ def check_coefficients(given: Mapping[str, Any]) -> Coefficients:
             "stiffness; give INFLPRES nearer to NOMPRES, in the same unit"
         )
     return c
+
+
+def contradictions(given: Mapping[str, Any]) -> Iterator[str]:
+    """Warns of valid coefficients that cannot all be meant."""
+    c = check_coefficients(given)
+    if 0 < c.FZMAX < c.FNOMIN:
+        yield (
+            f"FZMAX = {c.FZMAX:g} N is below the nominal load, FNOMIN = {c.FNOMIN:g} N, so heavier "
+            "loads get the friction and stiffness of that light one; correct it, or remove FZMAX"
+        )
+    if c.INFLPRES and c.NOMPRES and not _is_within(c.INFLPRES / c.NOMPRES, _PRESSURE_RATIOS):
+        yield (
+            f"INFLPRES = {c.INFLPRES:g} is far from NOMPRES = {c.NOMPRES:g}; give both in one unit"
+        )
+    if not _is_within(c.UNLOADED_RADIUS, _RADII):
+        yield f"UNLOADED_RADIUS comes to {c.UNLOADED_RADIUS:g} m; check the unit of length"
+    lacking = [name for name in ("RBX1", "RCX1", "RBY1", "RCY1") if name not in given]
+    if lacking and (c.RBX1 or c.RBY1) and c.FE_METHOD != "YES":
+        yield (
+            f"its fit of combined slip lacks {', '.join(lacking)}, so a friction ellipse stands in "
+            "for all of it; give the whole fit, or state FE_METHOD = 'YES'"
+        )
+
+
+def _is_within(value: float, limits: tuple[float, float]) -> bool:
+    return limits[0] <= value <= limits[1]
 
 
 def _problems(given: Mapping[str, Any]) -> Iterator[str]:

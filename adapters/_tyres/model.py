@@ -1,5 +1,6 @@
 """A scene's tyres and the wheels that wear them: their tables, and the checked model."""
 
+import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,13 +8,14 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic.alias_generators import to_camel
 
+from shaftnet.core._base.doubts import warn, within
 from shaftnet.core._base.errors import ModelError
 from shaftnet.core._declaration.checker import Checker, entry_at
 from shaftnet.core._declaration.document import Entry, Key, ListOf, Table, table_of
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Field, Name, Number, Text, Word
 
-from .coefficients import check_coefficients
+from .coefficients import check_coefficients, contradictions
 from .tir import read_tir
 
 _SIMPLE_LAW_FIELDS = ("slip_stiffness", "cornering_stiffness", "rolling_resistance")
@@ -112,6 +114,11 @@ def embed_tyre_files(tyres: list[Entry], folder: Path) -> list[Entry]:
     checker = Checker()
     embedded = _with_coefficients({"tyres": tyres}, folder, checker)
     checker.finish()
+    # A file's reader has warned of its own, and `Tyre` refuses a fit that is not valid.
+    for tyre in tyres:
+        if isinstance(fit := tyre.get("coefficients"), Mapping):
+            with contextlib.suppress(ModelError):
+                warn(*within(Tyre.label(tyre.get("name")), contradictions(fit)))
     return embedded
 
 

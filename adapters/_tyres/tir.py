@@ -2,14 +2,15 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from shaftnet.core._base.doubts import warn, within
 from shaftnet.core._base.errors import ModelError, short_repr, suggest
 from shaftnet.core._base.files import FilePath, read_text
 from shaftnet.core._timeseries.number_format import NumberFormat, find_number_format
 
-from .coefficients import NAMES, WORDS, check_coefficients, hint_for
+from .coefficients import NAMES, WORDS, check_coefficients, contradictions, hint_for
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([ED][+-]?\d+)?", re.ASCII)
 _COMMENT = re.compile(r"[$!#%]|//")
@@ -19,6 +20,8 @@ _ALIASES = {"IP": "INFLPRES", "IP_NOM": "NOMPRES", "LFZ0": "LFZO"}
 _FORMAT = "PROPERTY_FILE_FORMAT"
 # Files of these formats need not state their FITTYP.
 _FIT_OF_FORMAT = {"PAC2002": 6.0, "MF_05": 5.0}
+# Fitting tools write every section. A file typed by hand seldom has these.
+_SECTIONS_OF_TOOLS = {"SCALING_COEFFICIENTS", "OVERTURNING_COEFFICIENTS", "ALIGNING_COEFFICIENTS"}
 _POUND_FORCE = 4.4482216152605
 
 
@@ -64,9 +67,29 @@ def read_tir(path: FilePath) -> dict[str, float | str]:
     """The coefficients that the file states and the forces need, checked and in SI units."""
     text = read_text(path)
     try:
-        return _parse(text)
+        values = _parse(text)
     except ModelError as error:
         raise error.within(path) from None
+    warn(*within(path, (*_missing_sections(text, values), *contradictions(values))))
+    return values
+
+
+def _missing_sections(text: str, stated: Collection[str]) -> Iterator[str]:
+    """Of all that count, the rolling coefficients come last, so a cut takes them first."""
+    sections = [match[1].strip() for _, line in _lines(text) if (match := _SECTION.match(line))]
+    if _SECTIONS_OF_TOOLS.isdisjoint(sections) or "QSY1" in stated:
+        return
+    if "ROLLING_COEFFICIENTS" not in sections[:-1]:
+        yield (
+            f"ends in [{sections[-1]}] with [ROLLING_COEFFICIENTS] missing, so it may be cut "
+            "short, and what it lacks counts as 0; get the whole file, or state QSY1 = 0"
+        )
+
+
+def _lines(text: str) -> Iterator[tuple[str, str]]:
+    """Each line as it stands, and in capitals without its comment."""
+    for line in text.split("\n"):
+        yield line, _COMMENT.split(line, maxsplit=1)[0].strip().strip("\ufeff\x1a").upper()
 
 
 def _parse(text: str) -> dict[str, float | str]:
@@ -116,8 +139,7 @@ def _entries(text: str, problems: list[str]) -> Iterator[_Entry]:
     """The lines that matter here. Tables, notes and other models' keys pass unread."""
     section = ""
     coefficients = {*NAMES, *_ALIASES, _FORMAT}
-    for number, whole_line in enumerate(text.split("\n"), start=1):
-        line = _COMMENT.split(whole_line, maxsplit=1)[0].strip().strip("\ufeff\x1a").upper()
+    for number, (whole_line, line) in enumerate(_lines(text), start=1):
         if header := _SECTION.match(line):
             section = header[1].strip()
             continue
@@ -125,7 +147,9 @@ def _entries(text: str, problems: list[str]) -> Iterator[_Entry]:
         # Other sections reuse the names of the units for other things.
         is_unit = name in _UNITS and (section == "UNITS" or value.strip("'\"").isalpha())
         if equals and (is_unit or name in coefficients):
-            yield _Entry(number, name, value.removesuffix(";").strip().strip("'\"‘’“”").strip())
+            # Tools leave a key blank where they have no value for it.
+            if stated := value.removesuffix(";").strip().strip("'\"‘’“”").strip():
+                yield _Entry(number, name, stated)
         elif _is_garbled(name, bool(equals), section, coefficients):
             problems.append(f"line {number}: {short_repr(whole_line.strip())}: write NAME = value")
 

@@ -80,7 +80,6 @@ def test_a_pac2002_file_needs_no_fit_type(read):
         ("PDX2 = -0.1", "PDX2 = -0,1", "decimal point"),
         ("PDX2 = -0.1", "PDX2 = nan", "one number"),
         ("PDX2 = -0.1", "PDX2 = 1e999", "finite"),
-        ("PDX2 = -0.1", "PDX2 =", "one number"),
         ("PDX2 = -0.1", "PDX2 -0.1", "NAME = value"),
         ("PDX2 = -0.1", "PDX 2 = -0.1", "NAME = value"),
         ("PDX2 = -0.1", "PDX1 = 1.2", "gives another value"),
@@ -102,3 +101,25 @@ def test_the_ambiguous_is_refused_with_its_line(read, old, new, hint):
 def test_a_file_cut_short_says_what_it_lacks(read):
     with pytest.raises(ModelError, match="lacks PCY1, PDY1, PKY1, PKY2"):
         read(TEXT[: TEXT.index("[LATERAL")])
+
+
+@pytest.mark.parametrize("blank", ["", " ''", " $ unknown"])
+def test_a_blank_optional_key_is_unstated(read, blank):
+    assert "FZMAX" not in read(edited(("FZMAX = 10000", f"FZMAX ={blank}")))
+    with pytest.raises(ModelError, match="lacks FNOMIN"):
+        read(edited(("FNOMIN = 4000", f"FNOMIN ={blank}")))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (edited(("FZMAX = 10000", "FZMAX = 1000")), "FZMAX = 1000 N is below"),
+        (edited(("RADIUS = 0.3", "RADIUS = 300")), "comes to 300 m"),
+        (edited(("RBY1", "!RBY1")), "combined slip lacks RBY1"),
+        ("[SCALING_COEFFICIENTS]\n" + TEXT.partition("[ROLLING")[0], "may be cut short"),
+    ],
+    ids=range(4),
+)
+def test_contradictions_and_missing_sections_are_warned_of(read, text, message):
+    with pytest.warns(RuntimeWarning, match=f"tyre.tir: .*{message}"):
+        read(text)
