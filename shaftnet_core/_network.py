@@ -32,6 +32,7 @@ from ._runtime.set_fields import (
     shortcut,
     with_item,
 )
+from ._runtime.shares import authored_shares, changed_shares
 from ._runtime.snapshot import Snapshots
 from ._runtime.variables import (
     addable_fields,
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from ._analysis.state_space import Matrices
+    from ._timeseries.input_timing import Sampling
     from ._timeseries.inputs import Inputs
 
 _PLAIN_NUMBERS = frozenset({float, int, np.float64})
@@ -99,6 +101,7 @@ class ShaftNetwork:
 
     def _open(self, model: Model) -> None:
         self._authored = lower(model)
+        warn(*authored_shares(self._authored))
         if model.fmu:
             exposed_bindings(self._authored)
         self.reset()
@@ -208,6 +211,8 @@ class ShaftNetwork:
         inputs: "Inputs" = None,
         *,
         outputs: Iterable[str] | None = None,
+        sampling: "Sampling" = "start",
+        from_first_row: bool = False,
     ) -> "xr.Dataset":
         """Runs a copy of the network from where it stands.
 
@@ -217,6 +222,10 @@ class ShaftNetwork:
             inputs: A CSV file's path, or a dict by name, such as "clutch.engage". Each value is a
                 constant, a (times, values) pair or a function of time, in the field's unit.
             outputs: The names of the outputs to record, with `*` as a wildcard. By default, all.
+            sampling: What a step gets of an input table: its value at the step's "start", or its
+                "mean" over the step.
+            from_first_row: Whether to move the input tables in time, so that the run starts at
+                their first row.
 
         Returns:
             The inputs and outputs over `time`, each with its `units` and `description`. Each line
@@ -226,10 +235,12 @@ class ShaftNetwork:
             Interrupted: On Ctrl-C. It holds the result so far.
         """
         from ._runtime.simulate import simulate
+        from ._timeseries.input_timing import timed_inputs
         from ._timeseries.inputs import named_inputs
 
         warn(*warnings_of(self))
         named = {} if inputs is None else named_inputs(inputs, settable_fields(self))
+        named = timed_inputs(named, sampling, from_first_row, self._kernel.time)
         return simulate(kernel_for_inputs(self, named), duration, step, named, outputs)
 
     def modes(self, *, locked: Iterable[str] = ()) -> "xr.Dataset":
@@ -362,7 +373,7 @@ def tables_of(network: ShaftNetwork) -> Lowered:
 
 def warnings_of(network: ShaftNetwork) -> list[str]:
     """What is doubtful about it before any run. `check` and each run give these."""
-    return network._warnings
+    return [*network._warnings, *changed_shares(network._kernel.lowered, network._overlay)]
 
 
 def changes_of(network: ShaftNetwork) -> Overlay:

@@ -11,6 +11,7 @@ Runtime = StrEnum("Runtime", ["native", "python"])
 Naming = StrEnum("Naming", ["flat", "structured"])
 MasterName = StrEnum("MasterName", ["ordered", "jacobi"])
 MethodName = StrEnum("MethodName", ["tick", "precise"])
+SamplingName = StrEnum("SamplingName", ["start", "mean"])
 
 Model = Annotated[Path, Argument(help="A network or scene (.toml, .json), or an FMU.")]
 Step = Annotated[str, Option(metavar="SECONDS", help="The step, such as 0.001 or 1/60.")]
@@ -20,6 +21,12 @@ Duration = Annotated[
 ]
 InputTable = Annotated[
     Path | None, Option("--input", help="A CSV with `time` and a column for each input.")
+]
+Sampling = Annotated[
+    SamplingName, Option(help="Each step gets the input table's value at its start, or its mean.")
+]
+FromFirstRow = Annotated[
+    bool, Option("--from-first-row", help="Start at the input table's first row, not at time 0.")
 ]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="Set a field; repeatable.")
@@ -73,6 +80,8 @@ class Simulate:
     duration: Duration = None
     step: Step = "1/60"
     input_table: InputTable = None
+    sampling: Sampling = SamplingName.start
+    from_first_row: FromFirstRow = False
     settings: Settings = None
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write the results as CSV; - is stdout.")
@@ -120,6 +129,8 @@ class Sweep:
     duration: Duration = None
     step: Step = "1/60"
     input_table: InputTable = None
+    sampling: Sampling = SamplingName.start
+    from_first_row: FromFirstRow = False
     settings: Settings = None
     record: Record = None
     metrics: Annotated[

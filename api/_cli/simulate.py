@@ -22,7 +22,7 @@ from shaftnet.core._timeseries.csv_files import (
     result_csv,
 )
 from shaftnet.core._timeseries.input_tables import read_input_table
-from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION
+from shaftnet.core._timeseries.input_timing import duration_for, timed_inputs
 from shaftnet.fmus import FmuError, Scene, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu
 from shaftnet.fmus._scenes.load import is_fmu, load_model
@@ -186,10 +186,12 @@ def _simulate(args: Simulate, model: ShaftNetwork | Scene | None) -> "xr.Dataset
     settings = _parse_settings(args.settings or [], settable)
     if both := sorted(table.keys() & settings.keys()):
         raise ModelError(*(f"{name} is in --input and in --set; keep one" for name in both))
-    duration = max([DEFAULT_DURATION, *(times[-1] for times, *_ in table.values())])
+    table = timed_inputs(table, args.sampling.value, args.from_first_row)
     initial = {name: value for name, value in settings.items() if settable[name].role == "fixed"}
     options: dict[str, Any] = {
-        "duration": parse_number("--duration", args.duration) if args.duration else duration,
+        "duration": parse_number("--duration", args.duration)
+        if args.duration
+        else duration_for(table),
         "step": parse_number("--step", args.step),
         "inputs": table | {name: settings[name] for name in settings if name not in initial},
         "outputs": args.record,

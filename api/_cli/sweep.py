@@ -17,7 +17,7 @@ from shaftnet.core._base.files import write_atomically
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._timeseries.csv_files import csv_bytes
 from shaftnet.core._timeseries.input_tables import read_input_table
-from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION
+from shaftnet.core._timeseries.input_timing import duration_for, timed_inputs
 from shaftnet.studies._runners.base import ModelRunner
 from shaftnet.studies._runners.choose import runner_for
 from shaftnet.studies._runners.metrics import METRIC_FUNCTIONS, Metric
@@ -149,12 +149,12 @@ def run(args: Sweep) -> None:
     else:
         cases = [case | settings for case in cases]
 
-    duration = max([DEFAULT_DURATION, *(times[-1] for times, *_ in table.values())])
+    table = timed_inputs(table, args.sampling.value, args.from_first_row)
     checkpoint = args.output and args.output.with_name(args.output.name + ".checkpoint")
     result = studies.sweep(
         args.model,
         cases,
-        parse_number("--duration", args.duration) if args.duration else duration,
+        parse_number("--duration", args.duration) if args.duration else duration_for(table),
         parse_number("--step", args.step),
         table,
         outputs=args.record,

@@ -7,13 +7,14 @@ from shaftnet.core import Interrupted
 from shaftnet.core._base.doubts import reporting, warn, within
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import matching
+from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
+from shaftnet.core._timeseries.input_warnings import driving_values
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.results import make_dataset
 from shaftnet.core._timeseries.time_grid import (
     DEFAULT_DURATION,
     DEFAULT_STEP,
     make_grid,
-    sample_inputs,
 )
 
 from .._format.read_description import check_parameters
@@ -36,6 +37,8 @@ def simulate_fmu(
     *,
     outputs: Iterable[str] | None = None,
     parameters: Mapping[str, float] | None = None,
+    sampling: Sampling = "start",
+    from_first_row: bool = False,
 ) -> "xr.Dataset":
     """Runs an FMU as `ShaftNetwork.simulate` runs a network. Loading an FMU runs its code.
 
@@ -47,6 +50,8 @@ def simulate_fmu(
             in any form that `ShaftNetwork.simulate` takes.
         outputs: The outputs to record, with `*` as a wildcard; by default all.
         parameters: Values to set before initialization, by name and in the FMU's units.
+        sampling: As for `ShaftNetwork.simulate`.
+        from_first_row: As for `ShaftNetwork.simulate`.
 
     Returns:
         The inputs and the outputs over `time`. Each warning that the FMU logs is a line of the
@@ -59,13 +64,13 @@ def simulate_fmu(
     """
     unpacked = Unpacked(path)
     contents, settable = unpacked.contents, unpacked.contents.settable
-    inputs = named_inputs(inputs, settable)
+    inputs = timed_inputs(named_inputs(inputs, settable), sampling, from_first_row)
     recorded = [name for name in contents.variables if name not in settable]
     if outputs is not None:
         wanted = matching(outputs, recorded, "output")
         recorded = [name for name in recorded if name in wanted]
     grid = make_grid(0.0, duration, step, len(recorded) + len(inputs))
-    given = sample_inputs(inputs, settable, grid)
+    given = driving_values(inputs, settable, grid)
     starts = check_parameters(parameters or {}, contents)
 
     task = Task(contents.identifier, unpacked, grid, list(inputs), given, starts)

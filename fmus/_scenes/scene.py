@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
 from shaftnet.core import Interrupted, ModelError, ShaftNetwork
-from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import collected, reporting, warn, within
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable, matching
 from shaftnet.core._model.file import read_model_data
 from shaftnet.core._network import warnings_of
+from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
+from shaftnet.core._timeseries.input_warnings import driving_values
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.results import make_dataset
 from shaftnet.core._timeseries.time_grid import (
@@ -100,6 +101,8 @@ class Scene:
         outputs: Iterable[str] | None = None,
         progress: Progress | None = None,
         on_event: OnEvent | None = None,
+        sampling: Sampling = "start",
+        from_first_row: bool = False,
     ) -> "xr.Dataset":
         """Runs the scene from its start.
 
@@ -116,6 +119,8 @@ class Scene:
             outputs: The names of the outputs to record, with `*` as a wildcard.
             progress: Called now and then with the time done and the duration (s).
             on_event: Called with each `Event`, such as a joint's break, as the run reaches it.
+            sampling: As for `ShaftNetwork.simulate`.
+            from_first_row: As for `ShaftNetwork.simulate`.
 
         Returns:
             The inputs and outputs over `time`, and any events along `event`.
@@ -132,12 +137,12 @@ class Scene:
         if on_event is not None and not callable(on_event):
             raise ModelError(f"on_event = {on_event!r}: give a function of one event")
         settable = settable_variables(self)
-        inputs = named_inputs(inputs, settable)
+        inputs = timed_inputs(named_inputs(inputs, settable), sampling, from_first_row)
         refuse_connected(self, inputs)
         rows = make_grid(0.0, duration, step, len(recorded) + len(inputs))
         given = sample_inputs(inputs, settable, rows)
 
-        tasks = _tasks(self, duration, step, rows, inputs, given)
+        tasks = _tasks(self, duration, step, rows, inputs, settable)
         read = [name for name in recorded if name in layout.names]
         endpoints = [layout.names[name] for name in read]
         peaks = [layout.names[name] for name in read if recorded[name].is_peak]
@@ -181,9 +186,9 @@ def _tasks(
     step: float,
     rows: TimeGrid,
     inputs: Mapping[str, Any],
-    given: Array,
+    settable: Mapping[str, Variable],
 ) -> list[Task]:
-    """What each FMU is to do. `given` has the inputs' values at the times of `rows`."""
+    """What each FMU is to do."""
     layout, tasks = scene._layout, []
     sources: dict[str, dict[str, Endpoint]] = defaultdict(dict)
     for (fmu, name), source in layout.sources.items():
@@ -191,10 +196,10 @@ def _tasks(
     for fmu, traced in traced_outputs(layout).items():
         subsystem = layout.subsystems[fmu]
         own = {name: inputs[name] for name in inputs if layout.names[name][0] == fmu}
-        grid, values = rows, given[:, [name in own for name in inputs]]
+        grid = rows
         if layout.steps.get(fmu, step) != step:
             grid = make_grid(0.0, duration, layout.steps[fmu], len(traced) + len(own))
-            values = sample_inputs(own, settable_variables(scene), grid)
+        values = driving_values(own, settable, grid)
         driven = [layout.names[name][1] for name in own]
         common = (fmu, unpacked_fmu(scene, fmu), grid, driven, values, subsystem.parameters)
         feedback = [name for name in feedback_inputs(subsystem) if name in sources[fmu]]

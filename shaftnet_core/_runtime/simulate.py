@@ -9,8 +9,9 @@ from .._base.doubts import warn
 from .._base.gc import without_collection
 from .._base.interrupts import Interrupted
 from .._base.variable import matching
+from .._timeseries.input_warnings import driving_values
 from .._timeseries.results import get_ready_for_results, make_dataset
-from .._timeseries.time_grid import InputSignal, make_grid, sample_inputs
+from .._timeseries.time_grid import InputSignal, make_grid
 from .events import EventLog
 from .kernel import Kernel
 from .overdamping import overdamping_warnings
@@ -47,7 +48,7 @@ def simulate(
         recorded = [binding for binding in recorded if binding.variable.name in wanted]
     fields_by_name = {name: binding.variable for name, binding in settable.items()}
     grid = make_grid(kernel.time, duration, step, len(recorded) + len(inputs))
-    given = sample_inputs(inputs, fields_by_name, grid)
+    given = driving_values(inputs, fields_by_name, grid)
     driven = [settable[name] for name in inputs]
 
     fields, readings = _indices(driven), _indices(recorded)

@@ -8,7 +8,7 @@ from .._base.errors import ModelError, short_repr, suggest
 from .._base.files import FilePath
 from .._base.variable import Variable
 from .csv_reader import TIME, CsvTable, has_column, normalised, open_table
-from .time_grid import INTERPOLATIONS
+from .sampling import INTERPOLATIONS
 
 # A heading may end in its interpolation, as "gear.ratio:continuous".
 _INTERPOLATION = re.compile(rf":\s*({'|'.join(INTERPOLATIONS)})$", re.IGNORECASE)

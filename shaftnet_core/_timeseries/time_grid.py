@@ -12,6 +12,7 @@ from .._base.arrays import Array
 from .._base.errors import ModelError, short_repr, suggest
 from .._base.variable import Variable
 from .._declaration.fields import Number, checked, finite
+from .sampling import Signal
 
 InputSignal = (
     float
@@ -22,7 +23,6 @@ InputSignal = (
 
 DEFAULT_DURATION = 10.0
 DEFAULT_STEP = 1 / 60
-INTERPOLATIONS = ("continuous", "discrete")
 # Times closer than this share of a step are the same time.
 _SAME_TIME = 1e-9
 _MOST_RESULT_BYTES = 8e9
@@ -61,44 +61,14 @@ def make_grid(start: float, duration: float, step: float, column_count: int) -> 
     return TimeGrid(times, step, step if is_whole else duration - (count - 1) * step)
 
 
-def plain_column(column: Any) -> Array:
-    try:
-        # Converted to floats, dates would lose their unit and masked values their mask.
-        if np.asarray(column).dtype.kind in "mMc" or np.ma.is_masked(column):
-            raise TypeError
-        return np.asarray(column, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise ValueError("give lists of plain numbers, with times in seconds and no gaps") from None
-
-
 def _sample_table(table: Any, variable: Variable, grid: TimeGrid) -> Array:
-    if len(table) not in (2, 3) or (len(table) == 3 and str(table[2]) not in INTERPOLATIONS):
-        raise ValueError('give (times, values), and at most "continuous" or "discrete" after them')
-    times, values = map(plain_column, table[:2])
-    if isinstance(table, list) and times.shape == values.shape == (2,) and times[0] < values[0]:
-        raise ValueError(
-            "this could also be two (time, value) points; give a tuple (times, values)"
-        )
-    if times.ndim != 1 or times.shape != values.shape or not len(times):
-        raise ValueError(
-            f"has {times.size} times and {values.size} values; give two lists of equal length"
-        )
-    if not np.isfinite(times).all() or (np.diff(times) < 0).any():
-        raise ValueError("give finite times that never fall; repeat a time for a jump")
-    _check_values(variable, times, values)
-
-    at = grid.times
-    tolerance = _SAME_TIME * grid.step + 4 * np.spacing(np.abs(at))
-    following = np.searchsorted(times, at + tolerance, side="right")
-    before, after = np.maximum(following - 1, 0), np.minimum(following, len(times) - 1)
-    holds = table[2] == "discrete" if len(table) == 3 else variable.discrete
-    held: Array = values[before]
-    if holds or variable.is_boolean or variable.is_integer:
-        return held
-    span = times[after] - times[before]
-    share = np.clip((at - times[before]) / np.where(span > 0, span, np.inf), 0, 1)
-    sampled: Array = held + share * (values[after] - held)
-    return sampled
+    signal = Signal.of(table, variable)
+    _check_values(variable, signal.times, signal.values)
+    samples = signal.at(grid.times, _SAME_TIME * grid.step + 4 * np.spacing(np.abs(grid.times)))
+    if signal.has_mean and getattr(table, "is_averaged", False):
+        # The last row starts no step.
+        samples[:-1] = signal.means(grid.times)
+    return samples
 
 
 def _number(value: object) -> float:

@@ -15,7 +15,8 @@ from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._timeseries.input_tables import read_input_table
-from shaftnet.core._timeseries.time_grid import InputSignal, plain_column
+from shaftnet.core._timeseries.sampling import plain_column
+from shaftnet.core._timeseries.time_grid import InputSignal
 
 AnyMeasured = FilePath | pd.DataFrame | xr.Dataset | Mapping[str, Any]
 

@@ -15,8 +15,9 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import redirected
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.variable import Variable
+from shaftnet.core._timeseries.input_warnings import driving_values
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
-from shaftnet.core._timeseries.time_grid import make_grid, sample_inputs
+from shaftnet.core._timeseries.time_grid import make_grid
 
 from .metrics import Extremes
 
@@ -92,7 +93,7 @@ class ModelRunner(ABC):
         self.duration, self.step = duration, step
         self.inputs = named_inputs(inputs, self.settable)
         self.grid = make_grid(self.start_time, duration, step, len(self.inputs) + 1)
-        self.given = sample_inputs(self.inputs, self.settable, self.grid)
+        self.given = driving_values(self.inputs, self.settable, self.grid)
 
     def set_master(self, master: str) -> None:
         raise ModelError(f"{self.name}: is no scene, so it has no master; leave that out")

@@ -15,7 +15,9 @@ from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.doubts import reporting, warn
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.progress import progress_bar
-from shaftnet.core._timeseries.inputs import Inputs
+from shaftnet.core._base.shares import share_warning
+from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
+from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP
 
 from .._runners.choose import AnyModel, runner_for
@@ -77,6 +79,8 @@ def sweep(
     progress: bool | Report = True,
     resume: xr.Dataset | None = None,
     checkpoint: FilePath | None = None,
+    sampling: Sampling = "start",
+    from_first_row: bool = False,
 ) -> xr.Dataset:
     """Runs a network, a scene or an FMU once for each case, on all cores.
 
@@ -99,6 +103,8 @@ def sweep(
         resume: The result of an interrupted sweep, whose finished cases are not run again.
         checkpoint: A file that does the same for a process that is killed. It is read first if it
             exists, and saved as the sweep goes.
+        sampling: As for `ShaftNetwork.simulate`.
+        from_first_row: As for `ShaftNetwork.simulate`.
 
     Returns:
         The outputs and metrics of every case, with `done`, `failure` and `warning`. A failed case
@@ -113,8 +119,11 @@ def sweep(
     design, runner = design_of(cases), runner_for(model)
     if master is not None:
         runner.set_master(master)
-    runner.set_run(duration, step, inputs)
+    named = named_inputs(inputs, runner.settable)
+    runner.set_run(duration, step, timed_inputs(named, sampling, from_first_row, runner.start_time))
     runner.vary(design.names, design.values)
+    for field, values in zip(runner.fields, design.values.T, strict=True):
+        warn(*share_warning(field.name, field.meaning, values))
     job = Job(runner, outputs, metrics)
     results = SweepResults(design, job)
     if resume is not None:
