@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from shaftnet.adapters._actuators.model.units import Direction
+from shaftnet.adapters._actuators.model.fields import Direction
 from shaftnet.core._declaration.document import Key, ListOf, Nested
 from shaftnet.core._declaration.fields import Name
 
@@ -31,7 +31,7 @@ def _number(schema: Schema) -> str:
     signs = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤"}
     bounds = [f"{sign} {_literal(schema[word])}" for word, sign in signs.items() if word in schema]
     bounds += ["≠ 0"] * ("not" in schema)
-    return ", ".join(["integer"] * (schema["type"] == "integer") + bounds) or "number"
+    return ", ".join(["integer"] * ("integer" in schema["type"]) + bounds) or "number"
 
 
 def _list(schema: Schema) -> str:
@@ -52,7 +52,7 @@ def _values(schema: Schema) -> str:
         if second.get("items") == first:
             return f"{_values(first)}, or a list"
         return f"{_values(first)}, or {_values(second)}"
-    if schema["type"] in ("number", "integer"):
+    if "number" in schema["type"] or "integer" in schema["type"]:
         return _number(schema)
     return _list(schema) if schema["type"] == "array" else _NOUNS[schema["type"]]
 

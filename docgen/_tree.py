@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from shaftnet.adapters._actuators.model.fields import Amount
 from shaftnet.adapters._actuators.model.profiles import ProfileField
-from shaftnet.adapters._actuators.model.units import Amount
 from shaftnet.core._declaration.document import Key, Kinds, Nested, Table
 from shaftnet.core._model.model import NETWORK
 from shaftnet.fmus._scenes.tables import SCENE

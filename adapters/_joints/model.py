@@ -1,12 +1,13 @@
 """A joint's fields, and the table of keys that each kind of joint takes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic.alias_generators import to_camel
 
 from shaftnet.core._base.errors import ModelError, suggest
 from shaftnet.core._declaration.document import Key, Kinds, Nested, Table, keys_of
@@ -38,7 +39,7 @@ class Positions(Field):
         points = []
         for number, point in enumerate(value, start=1):
             try:
-                points.append(Vector("").check(point))
+                points.append(Vector("", "m").check(point))
             except ValueError as hint:
                 raise ValueError(f"point {number} is no position; {hint}") from None
         return tuple(points)
@@ -121,24 +122,41 @@ FIELDS_OF: Mapping[str, tuple[str, ...]] = {
 }
 
 _Mode = Annotated[str, Word("What the motor holds", MOTOR_MODES)]
-_Target = Annotated[float, Number("Where a position motor pulls to, in degrees or m")]
-_Velocity = Annotated[float, Number("What a velocity motor holds exactly, in rad/s or m/s")]
+# The units of an axis that turns, and of one that travels.
+_PLACE, _SPEED, _EFFORT = ("deg", "m"), ("rad/s", "m/s"), ("N.m", "N")
+# Likewise, and then that of a gain which gives an acceleration.
+_STIFFNESS, _DAMPING = ("N.m/rad", "N/m", "1/s2"), ("N.m.s/rad", "N.s/m", "1/s")
+_Target = Annotated[
+    float, Number("Where a position motor pulls to, in degrees or m", text_units=_PLACE)
+]
+_Velocity = Annotated[
+    float, Number("What a velocity motor holds exactly, in rad/s or m/s", text_units=_SPEED)
+]
 _Stiffness = Annotated[
     float,
-    Number("A position motor's gain on its error, in 1/s2 or as a force per rad or m", minimum=0),
+    Number(
+        "A position motor's gain on its error, in 1/s2 or as a force per rad or m",
+        minimum=0,
+        text_units=_STIFFNESS,
+    ),
 ]
 _Damping = Annotated[
     float,
     Number(
-        "A position motor's gain on its speed, in 1/s or as a force per rad/s or m/s", minimum=0
+        "A position motor's gain on its speed, in 1/s or as a force per rad/s or m/s",
+        minimum=0,
+        text_units=_DAMPING,
     ),
 ]
 _Cap = Annotated[
-    float, Number("The most that the motor applies, in N.m or N; 0 is no cap", minimum=0)
+    float,
+    Number(
+        "The most that the motor applies, in N.m or N; 0 is no cap", minimum=0, text_units=_EFFORT
+    ),
 ]
 _Model = Annotated[str, Word("What a position motor's gains give", MOTOR_MODELS)]
-_Low = Annotated[float, Number("Lower end of the range, in degrees or m")]
-_High = Annotated[float, Number("Upper end of the range, in degrees or m")]
+_Low = Annotated[float, Number("Lower end of the range, in degrees or m", text_units=_PLACE)]
+_High = Annotated[float, Number("Upper end of the range, in degrees or m", text_units=_PLACE)]
 
 
 class AxisLimit(Element):
@@ -157,8 +175,8 @@ class AxisMotor(Element):
 
 
 class Box(Element):
-    min: Annotated[Sequence[float], Vector("Its lowest corner")]
-    max: Annotated[Sequence[float], Vector("Its highest corner")]
+    min: Annotated[Sequence[float], Vector("Its lowest corner", text_unit="m")]
+    max: Annotated[Sequence[float], Vector("Its highest corner", text_unit="m")]
 
 
 class Region(Element):
@@ -166,11 +184,18 @@ class Region(Element):
 
     box: Annotated[Box, Nested("Takes every particle in it", Box)] | None = None
     nearest: (
-        Annotated[Sequence[float], Vector("Takes the one particle nearest to this point")] | None
+        Annotated[
+            Sequence[float], Vector("Takes the one particle nearest to this point", text_unit="m")
+        ]
+        | None
     ) = None
     space: Annotated[
         str, Word("In `local` space the body spans -0.5 to 0.5", ("local", "world"))
     ] = "local"
+
+    def conflicts(self) -> Iterator[str]:
+        if self.space == "local" and (self.quantities or (self.box and self.box.quantities)):
+            yield 'in `local` space a place is a share of the body; for lengths add space = "world"'
 
 
 class JointFields(Element):
@@ -239,14 +264,16 @@ class JointFields(Element):
         float,
         Number(
             "Of a spring joint, in N/m; else of a spring back to zero, in 1/s2. "
-            "Negative takes 100 N/m, or no spring"
+            "Negative takes 100 N/m, or no spring",
+            text_units=_STIFFNESS[1:],
         ),
     ] = -1.0
     damping: Annotated[
         float,
         Number(
             "Of a spring joint, in N.s/m; else of the free axes, in 1/s. "
-            "Negative takes 10 N.s/m, or no damper"
+            "Negative takes 10 N.s/m, or no damper",
+            text_units=_DAMPING[1:],
         ),
     ] = -1.0
     rest_length: Annotated[
@@ -292,6 +319,31 @@ class JointFields(Element):
         if self.kind == "generic":
             return tuple(name for name in AXES if name not in self.locked_axes)
         return FREE_AXES.get(self.kind, ())
+
+    def conflicts(self) -> Iterator[str]:
+        yield from self.unit_problems(self._unit_of)
+        for key in ("axis_limits", "axis_motors"):
+            for axis, each in getattr(self, key).items():
+                unit_of = partial(_axis_unit, {axis[:3]}, getattr(each, "model", ""))
+                yield from (f"{to_camel(key)}: {axis}: {p}" for p in each.unit_problems(unit_of))
+
+    def _unit_of(self, name: str, field: Number) -> str | None:
+        if name in ("stiffness", "damping"):
+            return field.text_units[self.kind != "spring"]
+        return _axis_unit({axis[:3] for axis in self.free_axes}, self.motor_model, name, field)
+
+
+def _axis_unit(ways: set[str], model: str, name: str, field: Number) -> str | None:
+    """`ways` holds "ang" if the axes turn, and "lin" if they travel."""
+    if not field.text_units:
+        return field.unit
+    if field.text_units in (_STIFFNESS, _DAMPING) and model == "acceleration":
+        return field.text_units[-1]
+    if len(ways) > 1:
+        raise ValueError(
+            "it both turns and travels; give it for one axis, in `axisMotors` or `axisLimits`"
+        )
+    return field.text_units[ways != {"ang"}]
 
 
 # These may also be given by component, as `axisZ`.

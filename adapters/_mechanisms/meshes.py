@@ -60,7 +60,12 @@ class MeshFields(Element):
     axis_b: Annotated[
         Sequence[float], Direction("That of `b`, or a rack's length, in its frame")
     ] = (0, 0, 1)
-    lead: Annotated[float, Number("A worm's advance per turn; negative if left-handed", "m")] = 0.0
+    lead: Annotated[
+        float,
+        Number(
+            "A worm's advance per turn; negative if left-handed", "m", text_units=("m", "m/rev")
+        ),
+    ] = 0.0
 
     def conflicts(self) -> Iterator[str]:
         if self.kind == "rack" and self.radius_b:

@@ -26,7 +26,11 @@ _QUANTITY = re.compile(
 )
 _LONGEST = 200
 # The kelvins at the zero of each scale of temperature.
-_ZEROS = {"kelvin": 0, "delta_degC": Fraction("273.15"), "delta_degF": Fraction("459.67") * 5 / 9}
+_ZEROS = {
+    "kelvin": Fraction(0),
+    "delta_degC": Fraction("273.15"),
+    "delta_degF": Fraction("459.67") * 5 / 9,
+}
 # What else datasheets mean by these.
 _OTHER_MEANINGS = {"pound": "force_pound", "ounce": "force_ounce"}
 # With no field to go by, a unit with two readings is read as the one that measures one of these.
@@ -76,10 +80,17 @@ def split_quantity(text: str) -> tuple[float, str] | None:
     return float(match[1]) / divisor, match[3]
 
 
+def is_quantity(text: str) -> bool:
+    """Whether the text is a number and a known unit. It never loads pint."""
+    return bool((parts := split_quantity(text)) and is_unit(parts[1]))
+
+
 def quantity(text: str, to_unit: str | None, *, difference: bool = False) -> float:
     """A number with a unit, such as "800 rpm", in `to_unit`. See `conversion`."""
     if not (parts := split_quantity(text)):
-        raise ValueError(_wanted(to_unit))
+        has_comma = re.match(r"\s*[-+]?\d+[,' ]\d\d|\s*[-+]?\d+,\d", text)
+        marks = "write decimals with a point, and no mark for thousands"
+        raise ValueError(marks if has_comma else wanted_hint(to_unit))
     return _finite(conversion(parts[1], to_unit, difference=difference)(parts[0]))
 
 
@@ -99,14 +110,14 @@ def conversion(unit: str, to_unit: str | None, *, difference: bool = False) -> C
     if unit == to_unit:
         return Conversion()
     if to_unit and not is_unit(to_unit):
-        raise ValueError(f"its unit, {to_unit}, cannot be converted to; give a number in {to_unit}")
+        raise ValueError(f"`{to_unit}`, which this takes, is not a known unit; convert it yourself")
     target = powers_of(to_unit or "")
     try:
         if powers_of(unit) == target:
             return Conversion()
         readings = list(_readings(unit))
     except ValueError as cause:
-        raise ValueError(f"{cause}; {_wanted(to_unit)}") from None
+        raise ValueError(f"{cause}; {wanted_hint(to_unit)}") from None
     for wanted in (_per_minute_as_rpm(target), target):
         size, dimension = _measure(wanted)
         for reading in readings:
@@ -169,7 +180,7 @@ def _is_energy_for_torque(given: Powers, wanted: Powers) -> bool:
     return is_energy and wanted == powers_of("N.m")
 
 
-def _wanted(unit: str | None) -> str:
+def wanted_hint(unit: str | None) -> str:
     if unit in (None, "", "1", "-"):
         return "give a pure number or a percentage"
     return f'give a number in {unit}, or with a unit that converts to it, such as "2 {unit}"'
@@ -182,7 +193,7 @@ def _mismatch(unit: str, to_unit: str | None) -> str:
     if given == _dimension("kg.m") and wanted == _dimension("N.m"):
         return f"`{unit}` does not convert to {to_unit}; for kilograms of force write kgf.m"
     if not wanted:
-        return f"this has no unit, so `{unit}` does not fit; {_wanted(to_unit)}"
+        return f"`{unit}` does not convert to a pure number, which this takes; work that out"
     return f"`{unit}` does not convert to {to_unit}, which this takes; give a unit that does"
 
 

@@ -124,7 +124,7 @@ def as_entry(table: Table | Kinds, value: object) -> Entry:
     if isinstance(value, Mapping):
         return {str(key): item for key, item in value.items()}
     if isinstance(value, table.elements):
-        return value.stated_fields()
+        return value.written_fields()
     wanted = "one table" if isinstance(value, list) else "a table"
     if isinstance(table, Kinds) and not table.chosen_by:
         raise ValueError(f'give {wanted}, such as {{ {table.key} = "{next(iter(table.tables))}" }}')
@@ -134,6 +134,8 @@ def as_entry(table: Table | Kinds, value: object) -> Entry:
 @dataclass(frozen=True)
 class Nested(Field):
     """A table within a table."""
+
+    holds_tables = True
 
     holds: Table | Kinds | type[Element]
     _: KW_ONLY

@@ -1,18 +1,20 @@
 """The base class of parts, links, bodies and every other table with declared fields."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar, Self, get_args, get_type_hints
+from typing import Any, ClassVar, Self, cast, get_args, get_type_hints
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 from pydantic.fields import FieldInfo
 
 from .._base.errors import ModelError, short_repr, suggest
+from .._base.units import is_quantity
 from .docstrings import add_section, described
 from .equations import Equations
-from .fields import End, Field, missing
+from .fields import End, Field, Number, missing
 
 
 @dataclass(frozen=True)
@@ -59,14 +61,63 @@ class Element(BaseModel):
             add_section(cls, "Args", {n: _argument(info) for n, info in cls.model_fields.items()})
 
     def __init__(self, /, **fields: Any) -> None:
+        written, numbers, refused = self._read_quantities(fields)
+        problems = list(refused.values())
         try:
-            super().__init__(**fields)
+            super().__init__(**fields | numbers)
         except ValidationError as error:
-            problems = [self._explain(detail) for detail in error.errors()]
+            details = (each for each in error.errors() if each["loc"][0] not in refused)
+            problems += (self._explain(detail, fields) for detail in details)
         else:
-            problems = [*self._misplaced_fields(), *self.conflicts()]
+            if written:
+                self.__dict__["_written"] = written
+            problems = problems or [*self._misplaced_fields(), *self.conflicts()]
         if problems:
             raise self.error(fields.get("name"), *problems)
+
+    @classmethod
+    def _read_quantities(
+        cls, given: Mapping[str, Any]
+    ) -> tuple[dict[str, Any], dict[str, float], dict[str, str]]:
+        """What holds a quantity, by attribute; and each text's number or problem, by its key."""
+        written: dict[str, Any] = {}
+        numbers, refused = {}, {}
+        fields, attributes = _fields_and_spellings(cls)
+        for key, value in given.items():
+            if not isinstance(value, str | list | tuple | dict) or key not in attributes:
+                continue
+            field = fields[name := attributes[key]]
+            if isinstance(value, str):
+                if isinstance(field, Number):
+                    written[name] = value
+                    try:
+                        numbers[key] = field.read(value, *cls.units_of(name, field, given))
+                    except ValueError as hint:
+                        refused[key] = f"{key} = {short_repr(value)}: {hint}"
+            elif not field.holds_tables and _holds_a_quantity(value):
+                written[name] = _plain(value)
+        return written, numbers, refused
+
+    @classmethod
+    def units_of(cls, name: str, field: Number, given: Mapping[str, Any]) -> tuple[str | None, ...]:
+        """The units that a quantity for this field may convert to, beside the `given` fields."""
+        return field.text_units or (cls.unit_swaps.get(field.unit or "", field.unit),)
+
+    def unit_problems(self, unit_of: Callable[[str, Number], str | None]) -> Iterator[str]:
+        """Checks its quantities again, once its place in a model has settled their units."""
+        fields = declared_fields(type(self))[0]
+        for name, text in self.quantities.items():
+            if isinstance(field := fields[name], Number):
+                try:
+                    field.read(text, unit_of(name, field))
+                except ValueError as hint:
+                    yield f"{to_camel(name)} = {short_repr(text)}: {hint}"
+
+    @property
+    def quantities(self) -> Mapping[str, Any]:
+        """The fields that were given with units, as they were written, by attribute name."""
+        written: Mapping[str, Any] = self.__dict__.get("_written", {})
+        return written
 
     def conflicts(self) -> Iterator[str]:
         """Problems between fields that are each valid on their own."""
@@ -100,7 +151,7 @@ class Element(BaseModel):
         return error.within(label) if label else error
 
     @classmethod
-    def _explain(cls, detail: Mapping[str, Any]) -> str:
+    def _explain(cls, detail: Mapping[str, Any], given: Mapping[str, Any]) -> str:
         key = str(detail["loc"][0])
         declared = element_type(cls)
         if detail["type"] == "missing":
@@ -114,7 +165,7 @@ class Element(BaseModel):
         else:
             others = map(to_camel, declared.fields)
             hint = "unknown field; " + (cls.elsewhere.get(key) or suggest(key, others))
-        return f"{key} = {short_repr(detail['input'])}: {hint}"
+        return f"{key} = {short_repr(given.get(key, detail['input']))}: {hint}"
 
     @classmethod
     def declare(cls, eq: Equations) -> None:
@@ -133,9 +184,41 @@ class Element(BaseModel):
             if value is not None and (name in self.model_fields_set or name in ("kind", "input"))
         }
 
+    def written_fields(self) -> dict[str, Any]:
+        """`stated_fields`, with each quantity as it was written."""
+        inner = {n: value.written_fields() for n, value in self if isinstance(value, Element)}
+        written = {to_camel(name): value for name, value in {**inner, **self.quantities}.items()}
+        return {key: written.get(key, value) for key, value in self.stated_fields().items()}
+
     def with_fields(self, changes: Mapping[str, Any]) -> Self:
         """Returns a checked copy with `changes`, a mapping of field names to new values."""
-        return type(self)(**self.stated_fields() | {to_camel(k): v for k, v in changes.items()})
+        return type(self)(**self.written_fields() | {to_camel(k): v for k, v in changes.items()})
+
+
+def _holds_a_quantity(value: object, depth: int = 3) -> bool:
+    if isinstance(value, str):
+        return is_quantity(value)
+    items = value.values() if isinstance(value, dict) else value
+    return (
+        depth > 0
+        and isinstance(value, list | tuple | dict)
+        and any(type(i) is not float and _holds_a_quantity(i, depth - 1) for i in cast(Any, items))
+    )
+
+
+def _plain(value: Any, depth: int = 3) -> Any:
+    """A copy that a file can hold, and that the caller cannot change."""
+    if depth and isinstance(value, dict):
+        return {key: _plain(item, depth - 1) for key, item in value.items()}
+    if depth and isinstance(value, list | tuple | range):
+        return [_plain(item, depth - 1) for item in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+@cache
+def _fields_and_spellings(element_class: type[Element]) -> tuple[dict[str, Field], dict[str, str]]:
+    fields = declared_fields(element_class)[0]
+    return fields, _spellings(fields)
 
 
 def _argument(info: FieldInfo) -> str:

@@ -15,6 +15,7 @@ from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import core_schema
 
 from .._base.errors import ModelError, short_repr, suggest
+from .._base.units import is_expression, quantity, wanted_hint
 
 Points = tuple[tuple[float, float], ...]
 
@@ -33,6 +34,8 @@ class Field:
     excluded_by: str | None = None
     # Text names a file that `check` reads. In a model file it starts from that file's folder.
     is_read_from_path: ClassVar[bool] = False
+    # Its value is one or more tables of fields, which keep their own quantities.
+    holds_tables: ClassVar[bool] = False
 
     def check(self, value: object) -> Any:
         raise NotImplementedError
@@ -72,8 +75,8 @@ def missing(name: str, field: Field) -> str:
 def finite(value: object) -> float:
     if type(value) is not float:
         if isinstance(value, bool) or not isinstance(value, numbers.Real):
-            is_text = isinstance(value, str)
-            raise ValueError("give a number" + (", without quotes or a unit" if is_text else ""))
+            as_text = "give a number without quotes; no unit is read here, so convert it first"
+            raise ValueError(as_text if isinstance(value, str) else "give a number")
         try:
             value = float(value)
         except OverflowError:
@@ -83,10 +86,38 @@ def finite(value: object) -> float:
     return value
 
 
+class TextError(ValueError):
+    """Text that gives no number. Its hint says more than one about the list around it."""
+
+
+def number_in(unit: str | None, value: object) -> float:
+    """A finite number, which is in `unit` already, or a quantity converted to `unit`."""
+    return Number("", unit).read(value) if isinstance(value, str) else finite(value)
+
+
+def item_in(unit: str | None, value: object) -> float:
+    """`number_in` for an item of a list, with a hint that says which."""
+    try:
+        return number_in(unit, value)
+    except TextError as hint:
+        raise TextError(f"{short_repr(value)}: {hint}") from None
+
+
+def or_quantity(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """The JSON Schema of a number, widened to a number and its unit in quotes."""
+    return {**schema, "type": [schema["type"], "string"], "pattern": _QUANTITY_PATTERN}
+
+
+_QUANTITY_PATTERN = r"^\s*[-+−]?\.?\d.*[^\d\s.]"
+NUMBER_SCHEMA = or_quantity({"type": "number"})
+
+
 @dataclass(frozen=True)
 class Number(Field):
     unit: str | None = None
     _: KW_ONLY
+    # What a quantity may convert to, where `unit` does not say. No two have the same dimension.
+    text_units: tuple[str | None, ...] = ()
     minimum: float = -math.inf
     maximum: float = math.inf
     positive: bool = False
@@ -103,8 +134,25 @@ class Number(Field):
     # With one, `set` can add the feature to a running network.
     neutral: float | None = None
 
+    def read(self, text: str, *units: str | None) -> float:
+        """The number that text stands for, in the first of `units`, or of its own, that fits.
+
+        All text that is given for a number comes through here.
+        """
+        units = units or self.text_units or (self.unit,)
+        if is_expression(text):
+            raise TextError(_not_a_quantity(text, units[0]))
+        hints = []
+        for unit in units:
+            try:
+                return quantity(text, unit)
+            except ValueError as hint:
+                hints.append(str(hint))
+        others = " or ".join(unit or "a pure number" for unit in units[1:])
+        raise TextError(hints[0] + (f" (or, where that applies, {others})" if others else ""))
+
     def check(self, value: object) -> float:
-        number = finite(value)
+        number = self.read(value) if isinstance(value, str) else finite(value)
         if number < self.minimum:
             raise ValueError(f"give {self.minimum:g} or more")
         if self.positive and number <= 0:
@@ -120,7 +168,8 @@ class Number(Field):
     def check_live(self, value: object) -> float:
         if self.clamp is None:
             return self.check(value)
-        return min(max(finite(value), self.clamp[0]), self.clamp[1])
+        number = self.read(value) if isinstance(value, str) else finite(value)
+        return min(max(number, self.clamp[0]), self.clamp[1])
 
     def json_schema(self) -> dict[str, Any]:
         schema: dict[str, Any] = {"type": "integer" if self.integer else "number"}
@@ -132,7 +181,17 @@ class Number(Field):
             schema["minimum"] = self.minimum
         if self.nonzero:
             schema["not"] = {"const": 0}
-        return schema
+        return or_quantity(schema)
+
+
+def _not_a_quantity(text: str, unit: str | None) -> str:
+    try:
+        float(text)
+    except ValueError:
+        return f"this is not a number followed by a unit; {wanted_hint(unit)}"
+    if unit in (None, "", "1"):
+        return "give a number without quotes"
+    return f"add its unit, or give a number in {unit} without quotes"
 
 
 @dataclass(frozen=True)
@@ -147,7 +206,7 @@ class Fractional(Number):
         return super().check(value)
 
     def json_schema(self) -> dict[str, Any]:
-        return {"anyOf": [super().json_schema(), {"type": "string"}]}
+        return {key: value for key, value in super().json_schema().items() if key != "pattern"}
 
 
 @dataclass(frozen=True)
@@ -155,13 +214,18 @@ class Vector(Field):
     unit: str | None = None
     _: KW_ONLY
     lengths: tuple[int, ...] = (3,)
+    # What a quantity converts to, where `unit` does not say.
+    text_unit: str | None = None
     positive: bool = False
 
     def check(self, value: object) -> tuple[float, ...]:
         numbers: tuple[float, ...] | None = None
         if isinstance(value, list | tuple | np.ndarray):
-            with contextlib.suppress(TypeError, ValueError):
-                numbers = tuple(map(finite, value))
+            try:
+                numbers = tuple(item_in(self.text_unit or self.unit, item) for item in value)
+            except (TypeError, ValueError) as hint:
+                if isinstance(hint, TextError):
+                    raise
         if numbers is None or len(numbers) not in self.lengths:
             raise ValueError(f"give a list of {' or '.join(map(str, self.lengths))} finite numbers")
         if self.positive and min(numbers) <= 0:
@@ -171,7 +235,7 @@ class Vector(Field):
     def json_schema(self) -> dict[str, Any]:
         return {
             "type": "array",
-            "items": {"type": "number", **({"exclusiveMinimum": 0} if self.positive else {})},
+            "items": Number("", positive=self.positive).json_schema(),
             "minItems": min(self.lengths),
             "maxItems": max(self.lengths),
         }
@@ -246,6 +310,8 @@ class Curve(Field):
             if not isinstance(value, list | tuple | np.ndarray):
                 raise TypeError
             points = tuple(map(self._point, value))
+        except TextError:
+            raise
         except (TypeError, ValueError):
             raise ValueError("give a list of [rpm, torque] pairs of finite numbers") from None
         if not points:
@@ -264,10 +330,10 @@ class Curve(Field):
                 raise ValueError
             point = point["rpm"], point["torque"]
         rpm, torque = point
-        return finite(rpm), finite(torque)
+        return item_in("rpm", rpm), item_in("N.m", torque)
 
     def json_schema(self) -> dict[str, Any]:
-        number = {"type": "number"}
+        number = NUMBER_SCHEMA
         pair = {"type": "array", "items": number, "minItems": 2, "maxItems": 2}
         named = {
             "type": "object",

@@ -141,6 +141,12 @@ class Part(Element):
         """Whether it has a torque, a force or a speed of its own that can drive the machine."""
         return bool(self.curve or self.map or self.torque > 0 or self.force or self.driven_speed)
 
+    @classmethod
+    def units_of(cls, name: str, field: Number, given: Mapping[str, Any]) -> tuple[str | None, ...]:
+        if given.get("mass") is not None and field.unit in LINEAR_UNITS and not field.excluded_by:
+            return (LINEAR_UNITS[field.unit],)
+        return super().units_of(name, field, given)
+
     def conflicts(self) -> Iterator[str]:
         if self.curve and self.map:
             yield "`curve` and `map` are both given; keep one"

@@ -30,7 +30,7 @@ _HINTS = (
     (r"=\s*-?\d++,\d", "write decimals with a point, and no mark for thousands"),
     (r'"[^"]*\\', "write a path with / or in single quotes"),
     (r"=\s*-?\d++/\d", "put a fraction in quotes"),
-    (r"=\s*-?[\d.]++\s*[^\W\d_eE]", "give the number alone, in SI units"),
+    (r"=\s*-?[\d.]++\s*[^\W\d_eE]", 'put a number and its unit in quotes, as "800 rpm"'),
     (r"=\s*[^\W\d]", "put text in quotes"),
     (r"=\s*-?\.\d|\d\.(?!\d)", "write a digit on each side of a decimal point"),
     (r"^[^=\[\]{}]*+$", "start a title or a note with #"),

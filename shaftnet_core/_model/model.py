@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from .._base.errors import ModelError, suggest
@@ -12,11 +13,11 @@ from .._coupling.shaft_ports import ShaftPort
 from .._declaration.checker import Checker, names_in
 from .._declaration.document import Entry, Key, Kinds, ListOf, Nested, Table
 from .._declaration.element import Element, element_type
-from .._declaration.fields import ByName, Field, Names, Text, Word, checked
+from .._declaration.fields import ByName, Field, Names, Number, Text, Word, checked
 from .._elements.links.base import Link
 from .._elements.links.registry import LINK_KINDS
 from .._elements.outputs import PROBLEMS
-from .._elements.parts import Part
+from .._elements.parts import LINEAR_UNITS, Part
 from .._elements.port_chassis import PortChassis, PortWheel
 from .._elements.settings import Settings
 from .._elements.vehicle import AnyWheel, Chassis, Wheel
@@ -152,21 +153,21 @@ class Model:
     def as_data(self) -> dict[str, Any]:
         """What a file holds; `check_model` reads it back."""
         optional = {
-            "chassis": self.chassis and self.chassis.stated_fields(),
-            "wheels": [wheel.stated_fields() for wheel in self.wheels],
+            "chassis": self.chassis and self.chassis.written_fields(),
+            "wheels": [wheel.written_fields() for wheel in self.wheels],
             _UNAVAILABLE: dict(self.unavailable_wheels),
-            SHAFT_PORTS: [port.stated_fields() for port in self.shaft_ports],
-            BODY_PORTS: [port.stated_fields() for port in self.body_ports],
+            SHAFT_PORTS: [port.written_fields() for port in self.shaft_ports],
+            BODY_PORTS: [port.written_fields() for port in self.body_ports],
             UNAVAILABLE_JOINTS: dict(self.unavailable_joints),
-            DRIVES: [drive.stated_fields() for drive in self.drives],
+            DRIVES: [drive.written_fields() for drive in self.drives],
             "fmu": dict(self.fmu),
         }
         return {
             "format": FORMAT,
             "name": self.name,
-            **self.settings.stated_fields(),
-            "parts": [part.stated_fields() for part in self.parts],
-            "links": [link.stated_fields() for link in self.links],
+            **self.settings.written_fields(),
+            "parts": [part.written_fields() for part in self.parts],
+            "links": [link.written_fields() for link in self.links],
             **{key: value for key, value in optional.items() if value},
         }
 
@@ -213,6 +214,7 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
     with checker.collecting():
         checked_span(links)
     problems += _travel_problems(parts, links)
+    problems += _unit_problems(parts, links)
     drives = check_drives(data, entries["parts"], problems)
     if not (parts or chassis or values[BODY_PORTS] or problems):
         problems.append("`parts` is missing or empty; add at least one part")
@@ -248,6 +250,20 @@ def _travel_problems(parts: Iterable[Part], links: Iterable[Link]) -> Iterator[s
                     f"{label}: has a `mass`, so it travels and does not turn; drive it as the `b` "
                     "of a `rack` or a `drum`"
                 )
+
+
+def _unit_problems(parts: Iterable[Part], links: Iterable[Link]) -> Iterator[str]:
+    """Only its ends say whether a link's quantities are for turning or for travelling."""
+    swaps = {part.name: LINEAR_UNITS if part.mass else {} for part in parts}
+    for link in links:
+        end = next(iter(link.ends.values())) if link.quantities else None
+        if link.works_along_a_line and end in swaps:
+            problems = link.unit_problems(partial(_swapped_unit, swaps[end]))
+            yield from (f"{link.label(link.name)}: {problem}" for problem in problems)
+
+
+def _swapped_unit(swaps: Mapping[str, str], name: str, declared: Number) -> str | None:
+    return swaps.get(declared.unit or "", declared.unit)
 
 
 def _wheel_problems(parts: list[Entry], vehicle: list[Entry], known: set[str]) -> Iterator[str]:

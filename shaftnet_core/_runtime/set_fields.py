@@ -45,6 +45,10 @@ def _checked(offsets: ElementOffsets, key: str, value: object) -> tuple[str, Any
     if value is None and name in offsets.type.optional:
         return name, None
 
+    if isinstance(value, str) and isinstance(field, Number) and field.unit:
+        value = field.read(
+            value, *field.text_units or [offsets.unit_swaps.get(field.unit, field.unit)]
+        )
     checked = field.check_live(value)
     if name in (limits := element.limits()) and not limits[name][0] <= checked <= limits[name][1]:
         raise ValueError("give {:g} to {:g}".format(*limits[name]))

@@ -1,28 +1,28 @@
 """Each kind of actuator, with its fields."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal
 
 from shaftnet.core._declaration.document import Nested
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Name, Number, Switch, Text, Vector
 from shaftnet.core._declaration.sizes import degrees_for_radians
 
+from .fields import Aim, Amount, Arc, Choices, Direction, Shift, UnitVector
 from .profiles import Profile, ProfileField, shape_over
-from .units import Aim, Amount, Arc, Choices, Direction, Quantity, Shift, UnitVector
 from .waveforms import Waveform
 
 _MODES = ("unstoppable", "jammable", "switchable")
 _Axis = Annotated[Aim, Direction("What it turns a body about")]
-_Speed = Annotated[float, Quantity("Speed to hold", "rad/s")]
+_Speed = Annotated[float, Number("Speed to hold", "rad/s")]
 _MaxTorque = Annotated[
     float, Number("Most torque that it gives; a jammable spin needs it", "N.m", minimum=0)
 ]
 _Gain = Annotated[
     float, Number("Torque per speed error; rigid if unset", "N.m.s/rad", positive=True)
 ]
-_StallTime = Annotated[float, Quantity("How long it is held before it has stalled", "s", minimum=0)]
+_StallTime = Annotated[float, Number("How long it is held before it has stalled", "s", minimum=0)]
 _HostInertia = Annotated[
     float, Number("With no node: the least inertia that it turns", "kg.m2", positive=True)
 ]
@@ -109,6 +109,8 @@ class Profiled(Actuator):
                 return
             if not over.angle and over.model_fields_set & {"turns", "axis"}:
                 yield "over: `turns` and `axis` are for an `angle`; leave them out"
+            if _is_in_seconds(self.profile):
+                yield "profile: with `over` it counts cycles; give its places in those"
             if not over.turns:
                 yield "over: turns = 0: give the turns to one cycle; below 0 runs backwards"
                 return
@@ -116,6 +118,11 @@ class Profiled(Actuator):
             self.shifts(self.shape())
         except ValueError as hint:
             yield f"profile: {hint}"
+
+
+def _is_in_seconds(profile: Profile) -> bool:
+    lists = (written for written in profile.quantities.values() if isinstance(written, list))
+    return any(isinstance(place, str) for keys in lists for place, _ in keys)
 
 
 def watched_name(actuator: Actuator) -> str | None:
@@ -130,6 +137,12 @@ class Pointed(Profiled):
     at: Annotated[Sequence[float], Vector("Where it acts, in the body's frame", "m")] | None = None
     point: Annotated[str, Name("The marker at which it acts")] | None = None
     dir: Annotated[Aim, Direction("The way that it pushes")] | None = None
+
+    @classmethod
+    def units_of(cls, name: str, field: Number, given: Mapping[str, Any]) -> tuple[str | None, ...]:
+        if name != "magnitude":
+            return super().units_of(name, field, given)
+        return ("N" if cls is Force else "N.m.s" if given.get("dir") is None else "N.s",)
 
     def conflicts(self) -> Iterator[str]:
         yield from super().conflicts()
@@ -164,14 +177,12 @@ class Spin(Actuator):
     axis: _Axis | None = None
     speed: _Speed
     mode: Annotated[Sequence[str], Choices("How it turns", _MODES)] = ("unstoppable",)
-    initial_angle: Annotated[float, Quantity("Angle at t = 0, unless jammable", "rad")] | None = (
-        None
-    )
+    initial_angle: Annotated[float, Number("Angle at t = 0, unless jammable", "rad")] | None = None
     ramp_up: Annotated[
-        float, Quantity("Time from rest to full speed, if switchable", "s", minimum=0)
+        float, Number("Time from rest to full speed, if switchable", "s", minimum=0)
     ] = 0.0
     ramp_down: Annotated[
-        float, Quantity("Time from full speed to rest, if switchable", "s", minimum=0)
+        float, Number("Time from full speed to rest, if switchable", "s", minimum=0)
     ] = 0.0
     max_torque: _MaxTorque | None = None
     gain: _Gain | None = None
@@ -210,7 +221,7 @@ class Oar(Element):
     ]
     axis: Annotated[Sequence[float], UnitVector("What it swings about and lifts along")] = (0, 0, 1)
     arc: Annotated[Sequence[float], Arc("Its angles at the catch and at the finish, in rad")]
-    period: Annotated[float, Quantity("Length of a stroke and its recovery", "s", minimum=1e-3)]
+    period: Annotated[float, Number("Length of a stroke and its recovery", "s", minimum=1e-3)]
     drive: Annotated[float, Number("Share of the period that it pulls; under 1", positive=True)] = (
         0.4
     )

@@ -9,8 +9,6 @@ from shaftnet.core._declaration.document import Nested
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import ByName, Interval, Name, Number, Text, Vector, Word
 
-from .units import Quantity
-
 # For each source, what it can do; the first is the default.
 MODES = {
     "action": ("hold", "press", "toggle", "axis"),
@@ -23,7 +21,7 @@ TRIGGERS = ("start", "stop", "done", "stroke", "stall")
 
 
 class TimedCommand(Element):
-    at: Annotated[float, Quantity("When it takes effect", "s", minimum=0)]
+    at: Annotated[float, Number("When it takes effect", "s", minimum=0)]
     actuator: Annotated[str, Name("The actuator that it is for")]
     do: Annotated[str, Word("What it does", ("command", "on", "off", "fire"))] = "command"
     command: Annotated[float, Number("The new multiplier")] | None = None

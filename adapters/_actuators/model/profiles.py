@@ -11,9 +11,17 @@ import numpy as np
 from shaftnet.core._base.errors import ModelError, suggest
 from shaftnet.core._declaration.document import Key, Nested, Table
 from shaftnet.core._declaration.element import Element
-from shaftnet.core._declaration.fields import Field, Number, Switch, Vector, Word, finite
+from shaftnet.core._declaration.fields import (
+    Field,
+    Number,
+    Switch,
+    TextError,
+    Vector,
+    Word,
+    item_in,
+)
 
-from .units import Amount, Quantity, Shift
+from .fields import Amount, Shift
 from .waveforms import WAVES, Loop, Spline, Wave, Waveform, Window
 
 _PULSE_DUTY = 0.1
@@ -63,7 +71,9 @@ class _Keys(Field):
         try:
             if not isinstance(value, list | tuple | np.ndarray) or not len(value):
                 raise ValueError
-            keys = tuple((finite(x), finite(y)) for x, y in value)
+            keys = tuple((item_in("s", x), item_in(None, y)) for x, y in value)
+        except TextError:
+            raise
         except (TypeError, ValueError):
             raise ValueError("give a list of [place, value] pairs of finite numbers") from None
         for number, ((before, _), (after, _)) in enumerate(pairwise(keys), start=2):
@@ -87,19 +97,19 @@ def _period(stated: float | None, in_cycles: bool) -> float:
 
 _Period = Annotated[
     float,
-    Quantity("Length of one cycle; required unless it runs `over` something", "s", minimum=1e-9),
+    Number("Length of one cycle; required unless it runs `over` something", "s", minimum=1e-9),
 ]
 
 
 class _For(Profile):
-    duration: Annotated[float, Quantity("How long it lasts", "s", minimum=1e-9)]
+    duration: Annotated[float, Number("How long it lasts", "s", minimum=1e-9)]
 
     def build(self, in_cycles: bool) -> Waveform:
         return Window(Waveform(), length=self.duration)
 
 
 class _Delay(Profile):
-    after: Annotated[float, Quantity("How long it waits", "s", minimum=0)]
+    after: Annotated[float, Number("How long it waits", "s", minimum=0)]
     inner: Annotated[Profile, ProfileField("What follows the wait")] = Profile()
 
     def build(self, in_cycles: bool) -> Waveform:
@@ -144,7 +154,7 @@ class _Pulse(Profile):
     width: (
         Annotated[
             float,
-            Quantity("How long each lasts; if unset, a tenth of the period", "s", minimum=1e-9),
+            Number("How long each lasts; if unset, a tenth of the period", "s", minimum=1e-9),
         ]
         | None
     ) = None
@@ -179,7 +189,7 @@ class _Curve(Profile):
 
 
 class _Ramp(Profile):
-    time: Annotated[float, Quantity("How long it takes to reach 1", "s", minimum=1e-9)]
+    time: Annotated[float, Number("How long it takes to reach 1", "s", minimum=1e-9)]
 
     def build(self, in_cycles: bool) -> Waveform:
         return Spline([(0.0, 0.0), (self.time, 1.0)], "linear")

@@ -29,7 +29,7 @@ from ..._common.variable_list import VariableList, output
 from ..laws.oar import plate_law, stroke_pose
 from ..laws.signals import DRIVE, GAUGE, demands, feedback, motion, receiving, sending
 from ..model.actuators import Actuator, Air, Blade, Motor, Pointed, Spin, Torque, Water
-from ..model.units import Aim
+from ..model.fields import Aim
 from ..model.waveforms import TOLERANCE
 
 

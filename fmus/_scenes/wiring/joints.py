@@ -73,7 +73,7 @@ class JointWiring:
             raise ModelError(f"{stated[0]}: a scene adds this itself; leave it out")
         if not isinstance(data.get("parts"), list | tuple):
             return dict(data)
-        parts = [p.stated_fields() if isinstance(p, Part) else p for p in data["parts"]]
+        parts = [p.written_fields() if isinstance(p, Part) else p for p in data["parts"]]
         taken = {port["name"] for ports in self.ports.values() for port in ports}
         own: dict[str, str] = {}
         unavailable, problems = {}, []

@@ -8,12 +8,14 @@ equation between speeds. With its Jacobian J and the parts' speeds v, it has
 where T is the row's own torque. A row's `power` is what it takes from the first part in its J.
 """
 
-from typing import Annotated, ClassVar
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
 
 from ..._declaration.element import Element
 from ..._declaration.equations import Record
-from ..._declaration.fields import End, Name
+from ..._declaration.fields import End, Name, Number
 from ..._declaration.formula import Formula, where
+from ..parts import LINEAR_UNITS
 
 
 class Link(Element):
@@ -33,6 +35,12 @@ class Link(Element):
 
     name: Annotated[str, Name("A name that no other part or link has")]
     kind: str
+
+    @classmethod
+    def units_of(cls, name: str, field: Number, given: Mapping[str, Any]) -> tuple[str | None, ...]:
+        if cls.works_along_a_line and field.unit in LINEAR_UNITS:
+            return field.unit, LINEAR_UNITS[field.unit]
+        return super().units_of(name, field, given)
 
     def speed_ratios(self) -> list[tuple[str, str, float]]:
         """(first part, second part, first speed / second speed) for each pair, without slip."""

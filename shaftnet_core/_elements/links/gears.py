@@ -207,7 +207,9 @@ class Rack(PairLink):
     unit_swaps: ClassVar[dict[str, str]] = {"rad/s": "m/s"}
 
     kind: Literal["rack"] = "rack"
-    radius: Annotated[float, Number("Travel of b per radian of a", "m", positive=True)]
+    radius: Annotated[
+        float, Number("Travel of b per radian of a", "m", positive=True, text_units=("m", "m/rad"))
+    ]
 
     def speed_ratios(self) -> list[tuple[str, str, float]]:
         return [(self.b, self.a, self.radius)]

@@ -19,7 +19,7 @@ OAR = {"pivot": [0, 0, 0], "reach": [0, 0, 2], "arc": [0, 1], "period": 2}
     [
         (torque(kind="torq"), "did you mean `torque`"),
         (torque(speed=3), "speed = 3: unknown field"),
-        (SPIN | {"speed": "30rmp"}, "one of the units rpm, rad/s"),
+        (SPIN | {"speed": "30rmp"}, "`rmp` is not a known unit"),
         (SPIN | {"speed": "1e999rpm"}, "finite"),
         (SPIN | {"mode": ["unstoppable", "jammable"]}, "cannot jam"),
         (SPIN | {"mode": "jammable"}, "`maxTorque` is missing"),

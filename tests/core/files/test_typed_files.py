@@ -61,7 +61,7 @@ def test_a_model_reads_the_same_however_it_was_typed(tmp_path, clean, typed, enc
     ("line", "message"),
     [
         ("inertia = 0,5", "line 3.*'inertia = 0,5'; write decimals with a point"),
-        ("inertia = 5 kg", "line 3.*give the number alone"),
+        ("inertia = 5 kg", "line 3.*unit in quotes"),
         ("inertia = .5", "line 3.*a digit on each side"),
         ("kind = “gear”", "line 3.*straight quotes"),
         ("kind = gear", "line 3.*put text in quotes"),

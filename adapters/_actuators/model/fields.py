@@ -1,48 +1,24 @@
-"""The field types that actuators add: numbers with units, counts and directions."""
+"""The field types that actuators add: shifts, directions, arcs and choices."""
 
+import contextlib
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from shaftnet.core._base.errors import suggest
-from shaftnet.core._declaration.fields import Field, Number, Text, Vector, finite
+from shaftnet.core._declaration.fields import (
+    NUMBER_SCHEMA,
+    Field,
+    Number,
+    Text,
+    TextError,
+    Vector,
+    finite,
+    number_in,
+)
 
 from ..._common.geometry import Triple
-
-_FACTORS = {
-    "rad/s": {"rpm": math.pi / 30, "rad/s": 1.0, "deg/s": math.pi / 180},
-    "rad": {"deg": math.pi / 180, "rad": 1.0, "turn": math.tau, "turns": math.tau},
-    "s": {"s": 1.0, "ms": 1e-3, "min": 60.0, "h": 3600.0},
-}
-_WRITTEN = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(\S+)\s*")
-
-
-def _parse(text: str, *units: str) -> tuple[float, str]:
-    """The number in SI, and which of the SI `units` it is in."""
-    if match := _WRITTEN.fullmatch(text):
-        for unit in units:
-            if factor := _FACTORS[unit].get(match[2]):
-                return finite(float(match[1]) * factor), unit
-    known = ", ".join(written for unit in units for written in _FACTORS[unit])
-    raise ValueError(f"give a number without quotes, or in quotes with one of the units {known}")
-
-
-def _text_schema(*units: str) -> dict[str, Any]:
-    written = "|".join(name for unit in units for name in _FACTORS[unit])
-    return {"type": "string", "pattern": rf"^\s*[-+.\deE]+\s*({written})\s*$"}
-
-
-@dataclass(frozen=True)
-class Quantity(Number):
-    """A number in SI, or text such as "30rpm"."""
-
-    def check(self, value: object) -> float:
-        return super().check(_parse(value, self.unit or "")[0] if isinstance(value, str) else value)
-
-    def json_schema(self) -> dict[str, Any]:
-        return {"anyOf": [super().json_schema(), _text_schema(self.unit or "")]}
 
 
 class Amount(NamedTuple):
@@ -58,12 +34,15 @@ class Shift(Field):
     units: tuple[str, ...]
 
     def check(self, value: object) -> Amount:
-        return (
-            Amount(*_parse(value, *self.units)) if isinstance(value, str) else Amount(finite(value))
-        )
+        if not isinstance(value, str):
+            return Amount(finite(value))
+        for unit in self.units:
+            with contextlib.suppress(TextError):
+                return Amount(number_in(unit, value), unit)
+        raise ValueError('give a number without quotes, or an angle or a time, such as "90 deg"')
 
     def json_schema(self) -> dict[str, Any]:
-        return {"anyOf": [{"type": "number"}, _text_schema(*self.units)]}
+        return NUMBER_SCHEMA
 
 
 @dataclass(frozen=True)
@@ -106,11 +85,11 @@ class Arc(Field):
     def check(self, value: object) -> tuple[float, float]:
         if not isinstance(value, list | tuple) or len(value) != 2:
             raise ValueError('give two angles, such as ["-50deg", "35deg"]')
-        first, second = map(Quantity("", "rad").check, value)
+        first, second = map(Number("", "rad").check, value)
         return first, second
 
     def json_schema(self) -> dict[str, Any]:
-        angle = Quantity("", "rad").json_schema()
+        angle = Number("", "rad").json_schema()
         return {"type": "array", "items": angle, "minItems": 2, "maxItems": 2}
 
 
