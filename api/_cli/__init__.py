@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from .commands import COMMANDS
+from .targets import recording_reads
 
 app = typer.Typer(
     help="Drivetrains solved implicitly and exactly at coarse steps, and exported as FMI 2.0 FMUs.",
@@ -27,7 +28,12 @@ def _add_command(command: type) -> None:
     @functools.wraps(command, updated=())
     def run(**arguments: object) -> None:
         # Imported only now, so that `--help` is quick.
-        importlib.import_module(f".{name}", __name__).run(command(**arguments))
+        from shaftnet.core._base.interrupts import sigterm_as_ctrl_c
+
+        with sigterm_as_ctrl_c():
+            module = importlib.import_module(f".{name}", __name__)
+            with recording_reads():
+                module.run(command(**arguments))
 
 
 for _command in COMMANDS:
@@ -64,9 +70,8 @@ def main() -> None:
     try:
         app(prog_name="shaftnet")
     except OSError as error:
-        sys.exit(
-            f"error: {error.filename}: {error.strerror}; check the path, rights and disk space"
-        )
+        cause = ": ".join(map(str, filter(None, (error.filename, error.strerror or error))))
+        sys.exit(f"error: {cause}; check the path, rights and disk space")
     except Exception as error:
         from shaftnet.core import ModelError, SimulationError
 

@@ -23,7 +23,8 @@ from shaftnet.fmus._scenes.scene import layout_of, scene_summary
 
 from . import terminal
 from .commands import Check
-from .terminal import check_writable, parse_number, print_table, warn
+from .targets import check_writable
+from .terminal import parse_number, print_table, warn
 
 _MOST_ROWS = 40
 # A scene's key, what one entry is called, and the keys that say what it joins.

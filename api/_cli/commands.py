@@ -84,7 +84,7 @@ class Simulate:
     from_first_row: FromFirstRow = False
     settings: Settings = None
     output: Annotated[
-        Path | None, Option("--output", "-o", help="Write the results as CSV; - is stdout.")
+        Path | None, Option("--output", "-o", help="Write the results (.csv, .nc); - is stdout.")
     ] = None
     plot: Annotated[Path | None, Option(help="Write a plot (.png, .svg, .pdf).")] = None
     events: Annotated[

@@ -11,7 +11,8 @@ from shaftnet.fmus._scenes.load import load_model
 
 from .commands import Export
 from .method import with_method
-from .terminal import check_writable, parse_number, warn, warn_of_mistakes
+from .targets import check_writable
+from .terminal import parse_number, warn, warn_of_mistakes
 
 _FMU_OPTIONS = "--runtime, --platform and --naming"
 

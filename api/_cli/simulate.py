@@ -1,29 +1,28 @@
 """`shaftnet simulate`"""
 
-import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
 
-from shaftnet.core import Interrupted, ModelError, ShaftNetwork
-from shaftnet.core._base.doubts import reporting
+from shaftnet.core import Interrupted, ModelError, ShaftNetwork, SimulationError
+from shaftnet.core._base import doubts
 from shaftnet.core._base.errors import short_repr, suggest
-from shaftnet.core._base.files import write_atomically
+from shaftnet.core._base.interrupts import uninterrupted
 from shaftnet.core._base.progress import progress_bar
 from shaftnet.core._base.variable import Variable, decode_name
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._network import settable_fields, starting_from
-from shaftnet.core._timeseries.csv_files import (
-    event_columns,
-    events_csv,
-    result_csv,
-)
+from shaftnet.core._timeseries.csv_files import event_columns
 from shaftnet.core._timeseries.input_tables import read_input_table
 from shaftnet.core._timeseries.input_timing import duration_for, timed_inputs
-from shaftnet.fmus import FmuError, Scene, simulate_fmu
+from shaftnet.core._timeseries.recorder import Sink, streaming_to
+from shaftnet.core._timeseries.results import variables_over
+from shaftnet.core._timeseries.sinks import Kept, Selected
+from shaftnet.fmus import Scene, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu
 from shaftnet.fmus._scenes.load import is_fmu, load_model
 from shaftnet.fmus._scenes.scene import recorded_outputs, settable_variables
@@ -31,7 +30,8 @@ from shaftnet.fmus._scenes.scene import recorded_outputs, settable_variables
 from . import terminal
 from .commands import Simulate
 from .method import method_parameters, with_method
-from .terminal import PICTURE_SUFFIXES, check_writable, parse_number, print_table, warn
+from .run_outputs import RunOutputs, check_targets, writes_to_stdout
+from .terminal import parse_number, print_table, warn
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -45,59 +45,55 @@ _MOST_EVENTS_SHOWN = 10
 def run(args: Simulate) -> None:
     if (args.view or args.follow or args.playback) and not args.animate:
         raise typer.BadParameter("--view, --follow and --playback need --animate FILE; add it")
-    _check_targets(args)
     model = None if is_fmu(args.model) else load_model(args.model)
-    # These are recorded for the animation, but written nowhere else.
-    animation_only = _prepare_animation(args, model)
+    check_targets(args)
+    drawn, animation_only = _prepare_animation(args, model)
     args = replace(args, record=args.record and [*args.record, *animation_only])
 
-    def finish(result: "xr.Dataset", *, quietly: bool = False) -> None:
-        asked_for = result.drop_vars(animation_only)
-        _write(args, asked_for)
-        if not (quietly or args.output or args.plot or args.events or args.animate):
-            _print_end_state(asked_for)
-        if not (quietly or _writes_to_stdout(args)):
-            _print_events(asked_for)
-        if isinstance(model, Scene):
-            _animate(args, model, result)
+    stopped_by: BaseException | None = None
+    with RunOutputs(args, set(drawn), set(animation_only)) as outputs:
+        try:
+            end = _simulate(args, model, outputs.sinks)
+        except (Interrupted, ModelError, SimulationError) as error:
+            if isinstance(error, Interrupted):
+                warn(str(error))
+            # A run that took no step has nothing worth an earlier file.
+            so_far: xr.Dataset | None = getattr(error, "result", None)
+            if so_far is None or not so_far["time"].values.any():
+                raise
+            end, stopped_by = so_far, error
+        with uninterrupted():
+            outputs.finish(end)
 
-    try:
-        result = _simulate(args, model)
-    except FmuError as error:
-        finish(error.result, quietly=True)
-        raise
-    except Interrupted as stop:
-        warn(str(stop))
-        if stop.result.sizes["time"]:
-            finish(stop.result)
-        raise
-    finish(result)
-
-
-def _writes_to_stdout(args: Simulate) -> bool:
-    return str(args.output) == "-"
+    if args.plot:
+        _plot(args, args.plot, outputs.plotted.result(end))
+    if not isinstance(stopped_by, Exception) and not writes_to_stdout(args):
+        if not (args.output or args.plot or args.events or args.animate):
+            _print_end_state(end)
+        _print_events(end)
+    if args.animate and isinstance(model, Scene):
+        _animate(args, model, outputs.animated.result(end))
+    if stopped_by:
+        raise stopped_by
 
 
 def _playback(args: Simulate) -> float | None:
     return None if args.playback is None else parse_number("--playback", args.playback)
 
 
-def _prepare_animation(args: Simulate, model: object) -> list[str]:
-    """Checks its options before the run. Returns the outputs that it needs beyond --record's."""
+def _prepare_animation(args: Simulate, model: object) -> tuple[list[str], list[str]]:
+    """Checks its options. Returns the outputs that it needs, and those beyond --record's."""
     if not args.animate:
-        return []
+        return [], []
     from shaftnet.reports._rendering.animation import check_animation
     from shaftnet.reports._rendering.recording import drawn_outputs
 
-    check_writable(args.animate, [args.model, args.input_table, args.output, args.events])
     if (speed := _playback(args)) is not None and not 1e-6 <= speed < float("inf"):
         raise ModelError(f"--playback = {args.playback}: give a positive number, such as 0.25")
     scene = terminal.scene_to_draw(args.model, model, "--animate")
     check_animation(scene, args.animate, args.view, args.follow, speed)
-    if not args.record:
-        return []
-    recorded = recorded_outputs(scene, args.record)
-    return [name for name in drawn_outputs(scene) if name not in recorded]
+    drawn, recorded = list(drawn_outputs(scene)), recorded_outputs(scene, args.record)
+    return drawn, [name for name in drawn if args.record and name not in recorded]
 
 
 def _animate(args: Simulate, scene: Scene, result: "xr.Dataset") -> None:
@@ -117,29 +113,14 @@ def _animate(args: Simulate, scene: Scene, result: "xr.Dataset") -> None:
             )
 
 
-def _warn_if_unsettled(result: "xr.Dataset") -> "xr.Dataset":
+def _warn_if_unsettled(result: "xr.Dataset") -> None:
     """For a network or an FMU. A scene gives this warning itself."""
     if "settled" in result and not (settled := result["settled"].values).all():
-        warn(
+        doubts.warn(
             f"{(~settled).sum()} steps did not settle, the first ending at "
             f"t = {result['time'].values[~settled][0]:g} s: the links ask for speeds that the "
             "parts cannot take; `shaftnet check` may name the cause"
         )
-    return result
-
-
-def _check_targets(args: Simulate) -> None:
-    sources = [args.model, args.input_table]
-    output = None if _writes_to_stdout(args) else args.output
-    for path, what, other in ((output, "results", None), (args.events, "events", args.output)):
-        if path:
-            check_writable(path, [*sources, other, args.plot])
-            if path.suffix.lower() not in (".csv", ".txt", ""):
-                raise ModelError(f"{path}: {what} are written as CSV; end the name in .csv")
-    if args.plot:
-        check_writable(args.plot, sources)
-        if args.plot.suffix.lower() not in PICTURE_SUFFIXES:
-            raise ModelError(f"{args.plot}: end a plot's name in {', '.join(PICTURE_SUFFIXES)}")
 
 
 def _parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dict[str, float]:
@@ -168,8 +149,11 @@ def _parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> di
     return values
 
 
-@reporting
-def _simulate(args: Simulate, model: ShaftNetwork | Scene | None) -> "xr.Dataset":
+@doubts.reporting
+def _simulate(
+    args: Simulate, model: ShaftNetwork | Scene | None, sinks: Sequence[Sink]
+) -> "xr.Dataset":
+    """Gives the rows to `sinks`, and returns the last row with the events and warnings."""
     if isinstance(model, Scene):
         with_method(args, model)  # Refuses either option.
         settable = settable_variables(model)
@@ -196,35 +180,33 @@ def _simulate(args: Simulate, model: ShaftNetwork | Scene | None) -> "xr.Dataset
         "inputs": table | {name: settings[name] for name in settings if name not in initial},
         "outputs": args.record,
     }
+    if isinstance(model, Scene):
+        options["inputs"] |= initial
+        options["master"] = args.master.value if args.master else "ordered"
+        with progress_bar() as show, streaming_to(sinks):
+            return model.simulate(progress=partial(show, "Simulating"), **options)
     if model is None:
         parameters = {n: value for n, value in settings.items() if settable[n].role != "input"}
         parameters = method_parameters(args, settable) | parameters
-        return _warn_if_unsettled(simulate_fmu(args.model, parameters=parameters, **options))
-    if isinstance(model, ShaftNetwork):
+        simulate = partial(simulate_fmu, args.model, parameters=parameters)
+    else:
         model = starting_from(model, settings)
         terminal.warn_of_mistakes(args.model, model)
-        return _warn_if_unsettled(model.simulate(**options))
-    options["inputs"] |= initial
-    options["master"] = args.master.value if args.master else "ordered"
-    with progress_bar() as show:
-        return model.simulate(progress=partial(show, "Simulating"), **options)
+        simulate = partial(model.simulate)
+    with streaming_to([*sinks, Selected(settled := Kept(), lambda v: v.name == "settled")]):
+        end = simulate(**options)
+    _warn_if_unsettled(settled.result(end))
+    return end
 
 
-def _write(args: Simulate, result: "xr.Dataset") -> None:
-    if _writes_to_stdout(args):
-        sys.stdout.buffer.write(result_csv(result))
-    elif args.output:
-        write_atomically(args.output, result_csv(result))
-    if args.events:
-        write_atomically(args.events, events_csv(result))
-    if args.plot:
-        from shaftnet.reports import plot
+def _plot(args: Simulate, path: Path, result: "xr.Dataset") -> None:
+    from shaftnet.reports import plot
 
-        try:
-            figure = plot(result)
-        except ValueError as error:
-            raise ModelError(f"{args.plot}: {error}") from None
-        terminal.write_figure(args.plot, figure)
+    try:
+        figure = plot(result)
+    except ValueError as error:
+        raise ModelError(f"{path}: {error}") from None
+    terminal.write_figure(path, figure)
 
 
 def _is_shown_at_end(name: str) -> bool:
@@ -237,12 +219,13 @@ def _is_shown_at_end(name: str) -> bool:
 
 
 def _print_end_state(result: "xr.Dataset") -> None:
-    names = [str(name) for name, values in result.data_vars.items() if values.dims == ("time",)]
+    variables = variables_over(result, "time")
+    names = list(variables)
     main = list(filter(_is_shown_at_end, names))
     print(f"{result.attrs['name']} at t = {result['time'].values[-1]:g} s (-o writes every step):")
     print_table(
         [
-            (name, float(result[name].values[-1]), result[name].attrs.get("units", ""))
+            (name, float(variables[name].values[-1]), variables[name].attrs.get("units", ""))
             for name in (main if len(names) > 20 and main else names)
         ]
     )

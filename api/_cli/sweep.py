@@ -2,9 +2,7 @@
 
 import re
 import sys
-import tempfile
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +16,7 @@ from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._timeseries.csv_files import csv_bytes
 from shaftnet.core._timeseries.input_tables import read_input_table
 from shaftnet.core._timeseries.input_timing import duration_for, timed_inputs
+from shaftnet.core._timeseries.netcdf_files import check_names, netcdf_bytes
 from shaftnet.studies._runners.base import ModelRunner
 from shaftnet.studies._runners.choose import runner_for
 from shaftnet.studies._runners.metrics import METRIC_FUNCTIONS, Metric
@@ -26,7 +25,8 @@ from shaftnet.studies._sweep.results import DONE, FAILURE
 
 from .. import studies
 from .commands import Sweep
-from .terminal import check_writable, parse_number
+from .targets import check_writable
+from .terminal import parse_number
 
 _METRIC = re.compile(r"(?:(?P<name>[^=(]+)=)?\s*(?P<kind>\w+)\((?P<arguments>.+)\)\s*")
 _KINDS = [maker.__name__ for maker in METRIC_FUNCTIONS]
@@ -108,16 +108,10 @@ def _metrics(texts: Iterable[str]) -> dict[str, Metric]:
 def _csv(result: xr.Dataset) -> bytes:
     """A row for each case, or for each case and time if outputs were recorded."""
     order = [*result[DONE].dims, *(["time"] if "time" in result.dims else [])]
-    table = result.to_dataframe(order).reset_index()
+    sizes = {name: result.sizes[name] for name in order}
     leading = [name for name in result.coords if name != "time"]
     names = list(map(str, dict.fromkeys([*leading, *order, *result.data_vars])))
-    return csv_bytes(names, [table[name].to_numpy() for name in names])
-
-
-def _netcdf(result: xr.Dataset) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
-        result.to_netcdf(path := Path(folder, "sweep.nc"), engine="h5netcdf")
-        return path.read_bytes()
+    return csv_bytes(names, [result.variables[n].set_dims(sizes).values.ravel() for n in names])
 
 
 def _check_output(args: Sweep, names: Iterable[str]) -> None:
@@ -125,8 +119,8 @@ def _check_output(args: Sweep, names: Iterable[str]) -> None:
         check_writable(output, [args.model, args.input_table, args.case_table])
         if output.suffix.lower() not in (".csv", ".nc"):
             raise ModelError(f"{output}: end the name in .csv, or in .nc for NetCDF")
-        if output.suffix.lower() == ".nc" and (bad := [name for name in names if "/" in name]):
-            raise ModelError(f"{bad[0]}: NetCDF has no names with a slash; rename it, or write CSV")
+        if output.suffix.lower() == ".nc":
+            check_names(names)
 
 
 def run(args: Sweep) -> None:
@@ -151,6 +145,8 @@ def run(args: Sweep) -> None:
 
     table = timed_inputs(table, args.sampling.value, args.from_first_row)
     checkpoint = args.output and args.output.with_name(args.output.name + ".checkpoint")
+    if checkpoint:
+        check_writable(checkpoint)
     result = studies.sweep(
         args.model,
         cases,
@@ -167,7 +163,7 @@ def run(args: Sweep) -> None:
     if args.output is None:
         sys.stdout.buffer.write(_csv(result))
     elif args.output.suffix.lower() == ".nc":
-        write_atomically(args.output, _netcdf(result))
+        write_atomically(args.output, netcdf_bytes(result))
     else:
         write_atomically(args.output, _csv(result))
     has_failed = result[FAILURE].values != ""

@@ -1,8 +1,8 @@
-"""What the commands share: reading arguments, guarding files, and printing."""
+"""What the commands share: reading arguments, and printing."""
 
 import io
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,18 +31,6 @@ def parse_number(option: str, text: str) -> float:
         raise ModelError(
             f"{option} = {short_repr(text)}: give a number, such as 0.01 or 1/60"
         ) from None
-
-
-def check_writable(target: Path, sources: Iterable[Path | None]) -> None:
-    """Refuses a mistyped path before the work starts, so that no result or source is lost."""
-    if target.is_dir():
-        raise ModelError(f"{target}: is a folder; name a file in it")
-    if not target.resolve().parent.is_dir():
-        raise ModelError(f"{target}: the folder {target.parent} does not exist; create it first")
-    for source in filter(None, sources):
-        both_exist = target.exists() and source.exists()
-        if target.samefile(source) if both_exist else target.resolve() == source.resolve():
-            raise ModelError(f"{target}: this command uses that file already; name another")
 
 
 def write_figure(path: Path, figure: "Figure") -> None:

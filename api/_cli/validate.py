@@ -7,9 +7,12 @@ import typer
 from shaftnet.core import ModelError
 from shaftnet.core._base.progress import progress_bar
 from shaftnet.reports import write_report
+from shaftnet.reports._validation.report import RENDERERS
 from shaftnet.validation import run_validation
+from shaftnet.validation._harness.user_cases import read_case_file
 
 from .commands import Validate
+from .targets import check_folder, check_writable
 
 
 def run(args: Validate) -> None:
@@ -17,6 +20,13 @@ def run(args: Validate) -> None:
     existing = next(place for place in (folder, *folder.absolute().parents) if place.exists())
     if not existing.is_dir():
         raise ModelError(f"{existing}: is a file; name a folder for the report")
+    check_folder(existing, folder)
+    if earlier := [folder / name for name in RENDERERS if (folder / name).exists()]:
+        # Reading the cases shows which files they use.
+        for file in args.files or ():
+            read_case_file(file)
+        for path in earlier:
+            check_writable(path)
     is_terminal = sys.stderr.isatty()
     with progress_bar() as bar:
 

@@ -17,11 +17,12 @@ import numpy as np
 
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.interrupts import uninterrupted
+from shaftnet.core._timeseries.recorder import Recorder
 from shaftnet.core._timeseries.results import get_ready_for_results
-from shaftnet.core._timeseries.time_grid import TimeGrid
 
 from .stepper import FmuStepper
-from .task import Endpoint, Outcome, Progress, Task, Watch
+from .task import Endpoint, Outcome, Progress, TakeRows, Task, Trace, Watch
 
 # Times closer than this fraction of the shortest step are the same time.
 _SAME_TIME = 1e-6
@@ -64,13 +65,14 @@ def _check_last_steps(tasks: Sequence[Task]) -> None:
 
 
 class _Master:
-    """One run, with a result row at each time of `rows`."""
+    """One run, with a result row at each time of the recorder's grid."""
 
     def __init__(
         self,
         tasks: Sequence[Task],
-        rows: TimeGrid,
+        recorder: Recorder,
         recorded: Sequence[Endpoint],
+        take: TakeRows,
         ordered: bool,
         watch: Watch | None,
         peaks: Sequence[Endpoint],
@@ -103,9 +105,12 @@ class _Master:
         self._recorded = np.array([column[endpoint] for endpoint in recorded], np.intp)
         self._watch, self._watched = watch, np.array([column[a] for a in watched], np.intp)
         self._peaks = _PeakHold(peaks, recorded, column) if peaks else None
-        self._rows = rows
-        self.samples = np.empty((len(rows.times), len(recorded)))
-        self.rows_done = 0
+        self._rows, self._piece_rows, self._take = recorder.grid, recorder.piece_rows, take
+        # A row's coupling errors are known only once every FMU has stepped past it.
+        lag = math.ceil(2 * max(task.grid.step for task in tasks) / self._rows.step) + 1
+        room = min(self._piece_rows + lag, len(self._rows.times))
+        self._samples = np.empty((room, len(recorded)))
+        self._rows_done = self._rows_taken = 0
         # The FMU that is being called, which a failure is reported for.
         self.current = self.steppers[0]
 
@@ -128,13 +133,14 @@ class _Master:
             stepper.exit_initialization()
 
     def advance(self, progress: Progress | None) -> None:
-        times: list[float] = self._rows.times.tolist()
+        times = self._rows.times
         grids = (self._rows, *(stepper.task.grid for stepper in self.steppers))
         tolerance = _SAME_TIME * min(min(grid.step, abs(grid.last_step)) for grid in grids)
         rows_per_report = math.ceil(len(times) / _PROGRESS_REPORTS)
         while True:
-            row = self.rows_done
-            now = min(times[row], *[stepper.time for stepper in self.steppers])
+            row = self._rows_done
+            row_time = times.item(row)
+            now = min(row_time, *[stepper.time for stepper in self.steppers])
             now += tolerance + 4 * math.ulp(now)
             due = [stepper for stepper in self.steppers if stepper.time <= now]
             for stepper in due:
@@ -143,14 +149,17 @@ class _Master:
                     self._peaks.take(stepper.task.name, self._published)
             if self._watch:
                 self._watch.callback(self._published[self._watched])
-            if times[row] <= now:
-                self._published.take(self._recorded, out=self.samples[row])
+            if row_time <= now:
+                if row - self._rows_taken == len(self._samples):
+                    self._hand_over_piece()
+                samples = self._samples[row - self._rows_taken]
+                self._published.take(self._recorded, out=samples)
                 if self._peaks:
-                    self._peaks.fill(self.samples[row])
-                self.rows_done += 1
-                is_last = self.rows_done == len(times)
+                    self._peaks.fill(samples)
+                self._rows_done += 1
+                is_last = self._rows_done == len(times)
                 if progress and (is_last or row % rows_per_report == 0):
-                    progress(times[row], times[-1])
+                    progress(row_time, times.item(-1))
                 if is_last:
                     return
             for stepper in due:
@@ -161,6 +170,22 @@ class _Master:
                     self.current = stepper
                     stepper.take_feedback()
 
+    def traces(self) -> dict[str, Trace]:
+        return {stepper.task.name: stepper.trace() for stepper in self.steppers}
+
+    def _hand_over_piece(self) -> None:
+        count = self._piece_rows
+        with uninterrupted():
+            self._take(self._samples[:count], self.traces())
+            self._samples[:-count] = self._samples[count:]
+            self._rows_taken += count
+
+    def hand_over_rest(self) -> None:
+        if count := self._rows_done - self._rows_taken:
+            with uninterrupted():
+                self._take(self._samples[:count], self.traces())
+                self._rows_taken += count
+
     def terminate(self) -> None:
         for stepper in self._each():
             stepper.instance.fmu.terminate()
@@ -168,14 +193,15 @@ class _Master:
 
 def run(
     tasks: Sequence[Task],
-    rows: TimeGrid,
+    recorder: Recorder,
     recorded: Sequence[Endpoint],
+    take: TakeRows,
     ordered: bool = True,
     progress: Progress | None = None,
     watch: Watch | None = None,
     peaks: Sequence[Endpoint] = (),
 ) -> Outcome:
-    """Runs the FMUs to the end of `rows`, or until one fails or the user interrupts.
+    """Runs the FMUs to the end of the recorder's grid, or until one fails or the user interrupts.
 
     Where steps start together, the FMUs take them in the order of `tasks`. `peaks` are those of the
     `recorded` outputs that keep their highest value since the row before.
@@ -184,7 +210,7 @@ def run(
 
     _check_last_steps(tasks)
     get_ready_for_results()
-    master = _Master(tasks, rows, recorded, ordered, watch, peaks)
+    master = _Master(tasks, recorder, recorded, take, ordered, watch, peaks)
     failure, is_interrupted = None, True
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as loaded:
         for stepper in master.steppers:
@@ -192,11 +218,11 @@ def run(
         try:
             master.initialize()
             master.advance(progress)
+            master.hand_over_rest()
             master.terminate()
         except (FMICallException, SimulationError) as error:
             failed = master.current
             failure = failed.task.name, failed.time, failed.instance.explain(error)
         is_interrupted = False
-    traces = {stepper.task.name: stepper.trace() for stepper in master.steppers}
-    done = master.rows_done
-    return Outcome(rows.times[:done], master.samples[:done], traces, failure, is_interrupted)
+    master.hand_over_rest()
+    return Outcome(master.traces(), failure, is_interrupted)

@@ -4,18 +4,14 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from shaftnet.core import Interrupted
+from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import reporting, warn, within
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import matching
 from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
-from shaftnet.core._timeseries.input_warnings import driving_values
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
-from shaftnet.core._timeseries.results import make_dataset
-from shaftnet.core._timeseries.time_grid import (
-    DEFAULT_DURATION,
-    DEFAULT_STEP,
-    make_grid,
-)
+from shaftnet.core._timeseries.recorder import Recorder
+from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP
 
 from .._format.read_description import check_parameters
 from .instance import Unpacked, logged_warnings
@@ -69,16 +65,19 @@ def simulate_fmu(
     if outputs is not None:
         wanted = matching(outputs, recorded, "output")
         recorded = [name for name in recorded if name in wanted]
-    grid = make_grid(0.0, duration, step, len(recorded) + len(inputs))
-    given = driving_values(inputs, settable, grid)
+    recorder = Recorder(0.0, duration, step, len(recorded) + len(inputs))
+    given = recorder.driving(inputs, settable, recorder.grid)
     starts = check_parameters(parameters or {}, contents)
 
-    task = Task(contents.identifier, unpacked, grid, list(inputs), given, starts)
+    def take(samples: Array, _: object) -> None:
+        first, count = recorder.rows_done, len(samples)
+        recorder.add(count, (*given.rows(first, first + count).T, *samples.T))
+
+    task = Task(contents.identifier, unpacked, recorder.grid, list(inputs), given.row, starts)
+    recorder.begin(contents.model_name, [contents.variables[n] for n in (*inputs, *recorded)])
     with logged_warnings() as logged:
-        outcome = run([task], grid, [(task.name, name) for name in recorded])
-    variables = (contents.variables[name] for name in (*inputs, *recorded))
-    columns = zip(variables, (*given[: len(outcome.times)].T, *outcome.samples.T), strict=True)
-    result = make_dataset(contents.model_name, outcome.times, columns)
+        outcome = run([task], recorder, [(task.name, name) for name in recorded], take)
+    result = recorder.result()
     # Unsettled steps give no warning here: the output `settled` shows them, as for a network.
     if lines := [line for line in dict.fromkeys(logged) if not line.startswith("not settled")]:
         more = len(lines) - _MOST_WARNINGS

@@ -18,14 +18,14 @@ class FmuStepper:
         self.task = task
         self.time = 0.0
         self.instance = Instance(task.unpacked, task.name)
-        self._times: list[float] = task.grid.times.tolist()
+        self._times = task.grid.times
         self._steps_taken = 0
         self._bus = bus.reshape(-1)
         self._outputs = outputs
         self._newest, self._published = bus[:, first : first + len(outputs)]
         position = {name: n for n, name in enumerate(outputs)}
         self._traced = np.array([position[name] for name in task.traced], np.intp)
-        self._trace = np.empty((len(self._times), len(task.traced)))
+        self._trace = np.empty((len(self._times), len(task.traced)), order="F")
         self._traced_rows = 0
 
     def enter_initialization(self, slots: Sequence[int]) -> None:
@@ -52,7 +52,7 @@ class FmuStepper:
         variables = task.unpacked.contents.variables
         inputs = [n for n, name in enumerate(task.driven) if variables[name].role == "input"]
         setter = self.instance.channel("Set", [*task.sources, *(task.driven[n] for n in inputs)])
-        setter.write(np.concatenate([self._bus[self._slots], task.given[0, inputs]]))
+        setter.write(np.concatenate([self._bus[self._slots], task.given(0)[inputs]]))
         self._getter.read(self._newest)
         self._published[:] = self._newest
 
@@ -69,13 +69,14 @@ class FmuStepper:
     def step(self) -> None:
         grid, taken = self.task.grid, self._steps_taken
         self._bus.take(self._slots, out=self._connected)
-        self._driven[:] = self.task.given[taken]
+        if self.task.driven:
+            self._driven[:] = self.task.given(taken)
         self._setter.write(self._row)
         is_last = taken == len(self._times) - 2
         self.instance.fmu.doStep(self.time, grid.last_step if is_last else grid.step)
         self._read()
         self._steps_taken += 1
-        self.time = self._times[taken + 1]
+        self.time = self._times.item(taken + 1)
 
     def take_feedback(self) -> None:
         self._feedback_setter.write(self._bus[self._feedback_slots])

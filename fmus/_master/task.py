@@ -26,9 +26,9 @@ class Task:
     name: str
     unpacked: Unpacked
     grid: TimeGrid
-    # The variables that the user drives, and their values at the grid's times.
+    # The variables that the user drives, and their values at each row of the grid.
     driven: Sequence[str]
-    given: Array
+    given: Callable[[int], Array]
     parameters: Mapping[str, float]
     # Its connected inputs, and the output that feeds each.
     sources: Mapping[str, Endpoint] = field(default_factory=dict)
@@ -56,10 +56,12 @@ class Trace:
     columns: Mapping[str, Array]
 
 
+# Takes a run's next rows, with a column for each recorded output, and the traces so far.
+TakeRows = Callable[[Array, Mapping[str, Trace]], None]
+
+
 @dataclass(frozen=True)
 class Outcome:
-    times: Array
-    samples: Array  # a row for each time, and a column for each recorded output
     traces: Mapping[str, Trace]
     # The FMU, the time and the reason, if the run ended early.
     failure: tuple[str, float, str] | None

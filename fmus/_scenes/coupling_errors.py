@@ -1,7 +1,7 @@
 """How far the two sides of each shaft and port disagreed in a run, and the warnings for that."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -99,11 +99,11 @@ def port_variables(layout: Layout) -> Iterator[Variable]:
         yield Variable("drift", "output", group, owner, meaning=drift, unit=unit)
 
 
-def _port_gaps(port: str, network: Trace, bodies: Trace) -> dict[str, Array]:
-    """At each of the bodies' steps: the network's totals at the time that the body has received,
+def _port_gaps(port: str, network: Trace, bodies: Trace, steps: Any) -> dict[str, Array]:
+    """At these of the bodies' steps: the network's totals at the time that the body has received,
     less the body's own. Impulse in flight is thus on neither side."""
     prefix = f"ports.{port}."
-    body = {field: bodies.columns[prefix + field] for field in _BODY_FIELDS}
+    body = {field: bodies.columns[prefix + field][steps] for field in _BODY_FIELDS}
     sent_time = network.columns[prefix + "sentTime"]
     reckoned = {
         field: np.interp(body["receivedTime"], sent_time, network.columns[prefix + field])
@@ -112,18 +112,11 @@ def _port_gaps(port: str, network: Trace, bodies: Trace) -> dict[str, Array]:
     # Where steps do not line up, a body takes part of an impulse early or late.
     early_work = body["speed"] * (body["received"] - reckoned["sent"])
     # Impulses reach the body late, but its speed at the start does not.
-    head_start = body["speed"][0] * (bodies.times - body["receivedTime"])
+    head_start = bodies.columns[prefix + "speed"][0] * (bodies.times[steps] - body["receivedTime"])
     return {
         prefix + "energyResidual": reckoned["work"] - (body["work"] - early_work),
         prefix + "drift": reckoned["position"] - (body["position"] - head_start),
     }
-
-
-@dataclass(frozen=True)
-class CouplingErrors:
-    # Each port's residual and drift, at the result's times.
-    columns: Mapping[str, Array]
-    warnings: list[str]
 
 
 def _first_excess(gap: Array, turnover: Array, allowance: float) -> int | None:
@@ -186,11 +179,25 @@ def _alarm_warnings(fmu: str, variables: Iterable[Variable], trace: Trace) -> It
                 yield f"{fmu}: at t = {times[0]:.6g} s, {text}"
 
 
-def coupling_errors(layout: Layout, traces: Mapping[str, Trace], times: Array) -> CouplingErrors:
+def coupling_columns(layout: Layout, traces: Mapping[str, Trace], times: Array) -> dict[str, Array]:
+    """The `port_variables` at `times` (s), from the FMUs' `traced_outputs`."""
+    columns: dict[str, Array] = {}
+    for vehicle in layout.vehicles:
+        network, bodies = traces[vehicle.network or ""], traces[BODIES]
+        latest = np.searchsorted(bodies.times, times * (1 + 1e-12), side="right") - 1
+        for port in vehicle.ports:
+            columns |= _port_gaps(port, network, bodies, latest)
+    for shaft in layout.shafts:
+        residual, drift, _ = _shaft_gaps(shaft, traces, times)
+        prefix = f"shafts.{shaft.name}."
+        columns |= {prefix + "energyResidual": residual, prefix + "drift": drift}
+    return columns
+
+
+def coupling_warnings(layout: Layout, traces: Mapping[str, Trace], times: Array) -> list[str]:
     """Judges a run from its FMUs' `traced_outputs`, at the result's `times` (s)."""
     if not len(times):
-        return CouplingErrors({variable.name: times for variable in port_variables(layout)}, [])
-    columns: dict[str, Array] = {}
+        return []
     warnings: list[str] = []
     for name, subsystem in layout.subsystems.items():
         if subsystem.network:
@@ -203,14 +210,10 @@ def coupling_errors(layout: Layout, traces: Mapping[str, Trace], times: Array) -
         network, bodies = traces[vehicle.network or ""], traces[BODIES]
         gaps: dict[str, Array] = {}
         for port in vehicle.ports:
-            gaps |= _port_gaps(port, network, bodies)
+            gaps |= _port_gaps(port, network, bodies, slice(None))
         warnings += _port_warnings(vehicle, gaps, bodies)
-        latest = np.searchsorted(bodies.times, times * (1 + 1e-12), side="right") - 1
-        columns |= {name: gap[latest] for name, gap in gaps.items()}
     for shaft in layout.shafts:
-        residual, drift, work = _shaft_gaps(shaft, traces, times)
-        prefix = f"shafts.{shaft.name}."
-        columns |= {prefix + "energyResidual": residual, prefix + "drift": drift}
+        residual, _, work = _shaft_gaps(shaft, traces, times)
         warnings += _shaft_warning(shaft, residual, _turnover(work), times)
         warnings += chatter_warning(shaft, traces)
-    return CouplingErrors(columns, warnings)
+    return warnings

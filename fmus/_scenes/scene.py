@@ -8,29 +8,27 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
 from shaftnet.core import Interrupted, ModelError, ShaftNetwork
+from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import collected, reporting, warn, within
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable, matching
 from shaftnet.core._model.file import read_model_data
 from shaftnet.core._network import warnings_of
 from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
-from shaftnet.core._timeseries.input_warnings import driving_values
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
-from shaftnet.core._timeseries.results import make_dataset
+from shaftnet.core._timeseries.recorder import Recorder
 from shaftnet.core._timeseries.time_grid import (
     DEFAULT_DURATION,
     DEFAULT_STEP,
-    TimeGrid,
     make_grid,
-    sample_inputs,
 )
 
 from .._builder.options import check_choice
 from .._master.instance import Unpacked, unprinted_logs
 from .._master.master import run
-from .._master.task import Endpoint, FmuError, Progress, Task
+from .._master.task import Endpoint, FmuError, Progress, Task, Trace
 from .check import Layout, check_scene
-from .coupling_errors import coupling_errors, port_variables, traced_outputs
+from .coupling_errors import coupling_columns, coupling_warnings, port_variables, traced_outputs
 from .events import EventLog, OnEvent, is_event_output
 from .tables import SCENE
 from .wiring.actuators import ActuatorSubsystem, loose_actuators
@@ -139,31 +137,36 @@ class Scene:
         settable = settable_variables(self)
         inputs = timed_inputs(named_inputs(inputs, settable), sampling, from_first_row)
         refuse_connected(self, inputs)
-        rows = make_grid(0.0, duration, step, len(recorded) + len(inputs))
-        given = sample_inputs(inputs, settable, rows)
+        recorder = Recorder(0.0, duration, step, len(recorded) + len(inputs))
+        given = recorder.sampled(inputs, settable)
 
-        tasks = _tasks(self, duration, step, rows, inputs, settable)
+        tasks = _tasks(self, duration, step, recorder, inputs, settable)
         read = [name for name in recorded if name in layout.names]
         endpoints = [layout.names[name] for name in read]
         peaks = [layout.names[name] for name in read if recorded[name].is_peak]
         events = EventLog(layout, on_event)
-        with unprinted_logs():
-            outcome = run(
-                tasks, rows, endpoints, master == "ordered", progress, events.watch, peaks
+
+        def take(samples: Array, traces: Mapping[str, Trace]) -> None:
+            first, count = recorder.rows_done, len(samples)
+            columns = coupling_columns(layout, traces, recorder.next_times(count))
+            columns.update(zip(read, samples.T, strict=True))
+            recorder.add(
+                count, (*given.rows(first, first + count).T, *map(columns.__getitem__, recorded))
             )
 
-        coupling = coupling_errors(layout, outcome.traces, outcome.times)
-        samples = {**dict(zip(read, outcome.samples.T, strict=True)), **coupling.columns}
-        columns = [
-            *zip(map(settable.__getitem__, inputs), given[: len(outcome.times)].T, strict=True),
-            *((variable, samples[name]) for name, variable in recorded.items()),
-        ]
-        result = make_dataset(layout.name, outcome.times, columns)
+        recorder.begin(layout.name, [*map(settable.__getitem__, inputs), *recorded.values()])
+        with unprinted_logs():
+            outcome = run(
+                tasks, recorder, endpoints, take, master == "ordered", progress, events.watch, peaks
+            )
+
+        result = recorder.result()
         events.add_to(result)
         warn(*layout.warnings)
         for name, subsystem in layout.subsystems.items():
             warn(*within(name, warnings_of(subsystem.network) if subsystem.network else ()))
-        warn(*loose_actuators(layout.subsystems, layout.sources), *coupling.warnings)
+        warn(*loose_actuators(layout.subsystems, layout.sources))
+        warn(*coupling_warnings(layout, outcome.traces, recorder.grid.times[: recorder.rows_done]))
         if outcome.failure:
             raise FmuError(*outcome.failure, result)
         if outcome.is_interrupted:
@@ -184,7 +187,7 @@ def _tasks(
     scene: Scene,
     duration: float,
     step: float,
-    rows: TimeGrid,
+    recorder: Recorder,
     inputs: Mapping[str, Any],
     settable: Mapping[str, Variable],
 ) -> list[Task]:
@@ -196,10 +199,10 @@ def _tasks(
     for fmu, traced in traced_outputs(layout).items():
         subsystem = layout.subsystems[fmu]
         own = {name: inputs[name] for name in inputs if layout.names[name][0] == fmu}
-        grid = rows
+        grid = recorder.grid
         if layout.steps.get(fmu, step) != step:
             grid = make_grid(0.0, duration, layout.steps[fmu], len(traced) + len(own))
-        values = driving_values(own, settable, grid)
+        values = recorder.driving(own, settable, grid).row
         driven = [layout.names[name][1] for name in own]
         common = (fmu, unpacked_fmu(scene, fmu), grid, driven, values, subsystem.parameters)
         feedback = [name for name in feedback_inputs(subsystem) if name in sources[fmu]]

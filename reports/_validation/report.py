@@ -9,7 +9,7 @@ from .html import render_html
 from .json import render_json
 from .junit import render_junit
 
-_RENDERERS = {"report.json": render_json, "junit.xml": render_junit, "report.html": render_html}
+RENDERERS = {"report.json": render_json, "junit.xml": render_junit, "report.html": render_html}
 
 
 def write_report(validation: Validation, directory: FilePath) -> Path:
@@ -23,7 +23,7 @@ def write_report(validation: Validation, directory: FilePath) -> Path:
         The path of `report.html`.
     """
     # All are rendered first, so that a failure leaves an earlier set as it was.
-    texts = {name: render(validation) for name, render in _RENDERERS.items()}
+    texts = {name: render(validation) for name, render in RENDERERS.items()}
     folder = Path(directory)
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in texts.items():

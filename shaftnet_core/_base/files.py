@@ -1,11 +1,14 @@
 """Reading text as people save it, and writing files whole or not at all."""
 
 import codecs
+import contextlib
 import hashlib
 import os
 import shutil
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from .errors import ModelError
 from .limits import MOST_FILE_BYTES, MOST_MODEL_BYTES, size_text
@@ -75,22 +78,33 @@ def read_text(path: FilePath, most: float = MOST_MODEL_BYTES) -> str:
     raise ModelError(f"{path}: is not a text file; save it as UTF-8 text")
 
 
-def write_atomically(path: FilePath, data: bytes) -> None:
-    """On any failure, whatever was at `path` is still there."""
+@contextlib.contextmanager
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
+    """Yields a new file, which takes the place of `path` unless the block raises an exception."""
     target = Path(path)
     if target.exists() and not target.is_file() and not target.is_dir():
         # A device or pipe must be written to, not replaced.
-        target.write_bytes(data)
+        with target.open("wb") as device:
+            yield device
         return
     target = target.resolve()
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = target.with_name(f"{target.name[:50]}.{uuid.uuid4().hex[:12]}.partial")
     try:
-        partial.write_bytes(data)
+        with partial.open("w+b") as file:
+            yield file
         if target.is_file():
             shutil.copymode(target, partial)
         partial.replace(target)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        if error.filename not in (None, str(partial)):
+            raise
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
     finally:
         if partial.exists():
             partial.unlink()
+
+
+def write_atomically(path: FilePath, data: bytes) -> None:
+    """On any failure, whatever was at `path` is still there."""
+    with replacing(path) as file:
+        file.write(data)

@@ -1,6 +1,10 @@
 """Worker processes for sweeps and validation. A task that crashes its process fails alone."""
 
+import contextlib
+import multiprocessing
 import numbers
+import os
+import shutil
 import signal
 import tempfile
 import threading
@@ -32,10 +36,21 @@ def wait_for_any(futures: Iterable[Future[_Result]]) -> set[Future[_Result]]:
     return finished
 
 
-def _prepare_worker(scratch: str) -> None:
+def _end_with_parent(lifeline: Any, scratch: str) -> None:
+    """Nothing is sent down the pipe `lifeline`. It closes however the parent ends."""
+    with contextlib.suppress(EOFError, OSError):
+        lifeline.recv_bytes()
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(1)
+
+
+def _prepare_worker(lifeline: Any, scratch: str) -> None:
     """The parent handles Ctrl-C, and removes the files that a killed worker leaves behind."""
     tempfile.tempdir = scratch
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Sent to the whole process group, either would otherwise count as a crash of the task.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, args=(lifeline, scratch), daemon=True).start()
 
 
 class WorkerPool(ThreadPoolExecutor):
@@ -51,6 +66,7 @@ class WorkerPool(ThreadPoolExecutor):
         self._scratch = tempfile.TemporaryDirectory(prefix="shaftnet-", ignore_cleanup_errors=True)
         self._env = {**(env or {}), "TMPDIR": self._scratch.name}
         self._processes: dict[int, loky.ProcessPoolExecutor] = {}  # by thread
+        self._lifeline = multiprocessing.Pipe(duplex=False)
         # Keeps a thread from starting a process while the pool closes.
         self._lock, self._is_closed = threading.Lock(), False
 
@@ -64,8 +80,9 @@ class WorkerPool(ThreadPoolExecutor):
                 if self._is_closed:
                     raise RuntimeError("the worker pool is closed")
                 if thread not in self._processes:
+                    given = self._lifeline[0], self._scratch.name
                     self._processes[thread] = loky.ProcessPoolExecutor(
-                        1, initializer=_prepare_worker, initargs=[self._scratch.name], env=self._env
+                        1, initializer=_prepare_worker, initargs=given, env=self._env
                     )
                 future = self._processes[thread].submit(*call, **kwargs)
             return future.result()
@@ -79,4 +96,6 @@ class WorkerPool(ThreadPoolExecutor):
         for process in list(self._processes.values()):
             process.shutdown(kill_workers=error_type is not None)
         self.shutdown(cancel_futures=True)
+        for end in self._lifeline:
+            end.close()
         self._scratch.cleanup()

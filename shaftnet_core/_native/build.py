@@ -18,7 +18,7 @@ from pathlib import Path
 import platformdirs
 
 from .._base.errors import SimulationError
-from .._base.files import write_atomically
+from .._base.files import sha256, write_atomically
 from .abi import SOURCE_FOLDER
 
 
@@ -90,6 +90,14 @@ def compile_c(arguments: Sequence[str | Path], target: Platform, folder: Path) -
         )
 
 
+def _is_whole(cached: Path, checksum: Path) -> bool:
+    """A full disk or a power cut can leave a file empty or damaged, and loading it may crash."""
+    try:
+        return checksum.read_bytes() == sha256(cached).encode()
+    except OSError:
+        return False
+
+
 def built_once(
     name: str, target: Platform, sources: Iterable[Path], build: Callable[[Path], None]
 ) -> Path:
@@ -99,12 +107,15 @@ def built_once(
     for source in sources:
         digest.update(source.read_bytes())
     cached = cache_folder() / f"{target.name}-{digest.hexdigest()[:20]}-{name}"
-    if not cached.exists():
+    checksum = cached.with_name(cached.name + ".sha256")
+    if not _is_whole(cached, checksum):
         with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
             build(Path(folder))
             # Another process may have built it meanwhile, and Windows cannot replace a loaded DLL.
-            if not cached.exists():
-                write_atomically(cached, (Path(folder) / name).read_bytes())
+            if not _is_whole(cached, checksum):
+                built = Path(folder) / name
+                write_atomically(cached, built.read_bytes())
+                write_atomically(checksum, sha256(built).encode())
     return cached
 
 

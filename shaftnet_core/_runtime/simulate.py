@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._base.doubts import warn
+from .._base.errors import ModelError, SimulationError
 from .._base.gc import without_collection
-from .._base.interrupts import Interrupted
+from .._base.interrupts import Interrupted, uninterrupted
 from .._base.variable import matching
-from .._timeseries.input_warnings import driving_values
-from .._timeseries.results import get_ready_for_results, make_dataset
-from .._timeseries.time_grid import InputSignal, make_grid
+from .._timeseries.recorder import Recorder
+from .._timeseries.results import get_ready_for_results
+from .._timeseries.time_grid import InputSignal
 from .events import EventLog
 from .kernel import Kernel
 from .overdamping import overdamping_warnings
@@ -47,35 +48,58 @@ def simulate(
         wanted = matching(outputs, (b.variable.name for b in recorded), "state variable")
         recorded = [binding for binding in recorded if binding.variable.name in wanted]
     fields_by_name = {name: binding.variable for name, binding in settable.items()}
-    grid = make_grid(kernel.time, duration, step, len(recorded) + len(inputs))
-    given = driving_values(inputs, fields_by_name, grid)
+    recorder = Recorder(kernel.time, duration, step, len(recorded) + len(inputs))
+    grid = recorder.grid
+    given = recorder.driving(inputs, fields_by_name, grid)
     driven = [settable[name] for name in inputs]
 
     fields, readings = _indices(driven), _indices(recorded)
-    samples = np.empty((len(grid.times), len(recorded)))
+    # The piece in hand. Its first row is row `recorder.rows_done` of the run.
+    samples = np.empty((recorder.piece_rows, len(recorded)))
     samples[0] = kernel.read_all()[readings]
-    last = len(grid.times) - 2
     is_precise = lowered.model.settings.method == "precise" or "method" in inputs
     log = EventLog(kernel) if is_precise else None
     run = log.run if log else kernel.run
+
+    def fill(length: float, first: int, stop: int) -> None:
+        """Takes the steps that end in these rows."""
+        if first < stop:
+            rows = samples[first - recorder.rows_done : stop - recorder.rows_done]
+            run(length, fields, given.rows(first - 1, stop - 1), readings, rows)
+
+    def hand_over(stop: int) -> None:
+        first = recorder.rows_done
+        with uninterrupted():
+            recorder.add(stop - first, (*given.rows(first, stop).T, *samples[: stop - first].T))
+
     get_ready_for_results()
-    count, is_interrupted = len(grid.times), False
+    recorder.begin(lowered.model.name, [binding.variable for binding in (*driven, *recorded)])
+    count = len(grid.times)
+    stopped_by: BaseException | None = None
     try:
-        if last >= 0:
-            run(grid.step, fields, given[:last], readings, samples[1 : last + 1])
-            run(grid.last_step, fields, given[last:], readings, samples[last + 1 :])
-    except KeyboardInterrupt:
+        for first in range(0, count, recorder.piece_rows):
+            stop = min(first + recorder.piece_rows, count)
+            fill(grid.step, max(first, 1), min(stop, count - 1))
+            fill(grid.last_step, max(count - 1, 1), stop)
+            hand_over(stop)
+    except (KeyboardInterrupt, ModelError, SimulationError) as error:
+        if not isinstance(error, KeyboardInterrupt) and not recorder.is_streaming:
+            raise
         reached = kernel.time + min(grid.step, grid.last_step) / 2
         known = min(reached, log.complete_until) if log else reached
-        count, is_interrupted = max(1, int(np.searchsorted(grid.times, known))), True
+        count = max(1, recorder.rows_done, int(np.searchsorted(grid.times, known)))
+        hand_over(count)
+        stopped_by = error
 
-    variables = (binding.variable for binding in (*driven, *recorded))
-    columns = zip(variables, (*given[:count].T, *samples[:count].T), strict=True)
-    result = make_dataset(lowered.model.name, grid.times[:count], columns)
+    result = recorder.result()
     if snapshot(kernel).overdamped:
         warn(*overdamping_warnings(kernel, min(grid.step, lowered.model.settings.max_step)))
     if log:
-        result = result.assign(log.variables(grid.times[count - 1] if is_interrupted else np.inf))
-    if is_interrupted:
+        result = result.assign(log.variables(grid.times[count - 1] if stopped_by else np.inf))
+    if isinstance(stopped_by, KeyboardInterrupt):
         raise Interrupted(result)
+    if stopped_by:
+        # As an FMU's failure does, so that the file of the rows so far can be finished.
+        vars(stopped_by)["result"] = result
+        raise stopped_by
     return result

@@ -2,14 +2,22 @@
 
 import csv
 import io
+import itertools
 import re
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
+import orjson
+
+from .._base.arrays import Array
+from .._base.variable import Variable
+from .results import variables_over
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_NUMBERS_PER_WRITE = 100_000
 
 
 def as_text(cell: str) -> str:
@@ -38,19 +46,48 @@ def csv_bytes(names: Iterable[str], columns: Iterable[Any]) -> bytes:
     return data.encode("ascii" if data.isascii() else "utf-8-sig")
 
 
-def _over(result: "xr.Dataset", dimension: str) -> list[str]:
-    return [str(name) for name, values in result.data_vars.items() if values.dims == (dimension,)]
+def _number_lines(columns: Any) -> list[bytes]:
+    """Each row as text, with the fewest digits that read back as the same bits."""
+    rows = np.ascontiguousarray(columns.T)
+    if not np.isfinite(rows).all():
+        return [",".join(map(repr, row)).encode() for row in rows.tolist()]
+    # A JSON array of numbers is a line of CSV, and orjson writes it far faster than `repr`.
+    return orjson.dumps(rows, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2].split(b"],[")
 
 
-def result_csv(result: "xr.Dataset") -> bytes:
-    names = ["time", *_over(result, "time")]
-    return csv_bytes(names, [result[name].values for name in names])
+class CsvSink:
+    """Writes a run's rows to `file`."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def begin(self, variables: Sequence[Variable], row_count: int) -> None:
+        names = ["time", *(variable.name for variable in variables)]
+        self._file.write(csv_bytes(names, [np.empty(0)] * len(names)))
+        kinds = itertools.groupby([False, *(variable.is_boolean for variable in variables)])
+        # Neighbouring columns that are all Boolean, or all not, are turned into text together.
+        self._groups = [(is_boolean, len(list(group))) for is_boolean, group in kinds]
+
+    def _texts(self, table: Array) -> Iterator[list[bytes]]:
+        for is_boolean, count in self._groups:
+            group, table = table[:count], table[count:]
+            yield _number_lines((group != 0).view(np.int8) if is_boolean else group)
+
+    def add(self, times: Array, columns: Array) -> None:
+        count = max(_NUMBERS_PER_WRITE // (len(columns) + 1), 32)
+        for first in range(0, len(times), count):
+            rows = slice(first, first + count)
+            texts = self._texts(np.vstack([times[rows], columns[:, rows]]))
+            self._file.write(b"\n".join(map(b",".join, zip(*texts, strict=True))) + b"\n")
+        self._file.flush()
 
 
 def event_columns(result: "xr.Dataset") -> dict[str, Any]:
     """A result's events by heading. A run without any has no rows."""
     columns = dict.fromkeys(("time", "source", "kind", "value"), np.empty(0))
-    found = {name.removeprefix("events."): result[name].values for name in _over(result, "event")}
+    found = {
+        n.removeprefix("events."): v.values for n, v in variables_over(result, "event").items()
+    }
     return {name: found[name] for name in columns if name in found} | found or columns
 
 

@@ -100,7 +100,7 @@ def _skipped(signal: Signal, grid: TimeGrid, samples: Array) -> Iterator[str]:
 
     missed = _beyond(means, samples[:-1], samples[1:]) * is_near
     spikes = _beyond(samples[:-1], np.r_[samples[0], means[:-1]], means) * is_near
-    seen, total = np.r_[samples, means], np.abs(means).sum()
+    seen, total = np.r_[samples, means], np.abs(means) @ np.diff(grid.times) / grid.step
     size = max(np.ptp(seen), np.abs(seen).max(), 1e-6 * np.ptp(signal.values))
     is_lost = (np.abs(missed) > _MOST_MISSED * size) | (np.abs(spikes) > _MOST_SPIKE * size)
     # The first sample has no step before it, so a pulse there shows only against the whole.

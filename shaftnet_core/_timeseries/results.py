@@ -22,6 +22,19 @@ def get_ready_for_results() -> None:
     importlib.import_module("xarray")
 
 
+def attributes_of(variable: Variable) -> dict[str, str]:
+    return {"description": variable.meaning} | ({"units": variable.unit} if variable.unit else {})
+
+
+def variables_over(result: "xr.Dataset", dimension: str) -> dict[str, "xr.Variable"]:
+    """The data along one dimension. Loop over this: each `result[name]` looks at every variable."""
+    return {
+        str(name): variable
+        for name, variable in result.variables.items()
+        if variable.dims == (dimension,) and name != dimension
+    }
+
+
 @without_collection()
 def make_dataset(
     name: str, times: Array, columns: Iterable[tuple[Variable, Array]]
@@ -30,10 +43,8 @@ def make_dataset(
     import xarray as xr
 
     def labelled(variable: Variable, values: Array) -> xr.Variable:
-        attributes = {"description": variable.meaning}
-        if variable.unit:
-            attributes["units"] = variable.unit
-        return xr.Variable("time", values != 0 if variable.is_boolean else values, attributes)
+        values = values != 0 if variable.is_boolean else values
+        return xr.Variable("time", values, attributes_of(variable))
 
     return xr.Dataset(
         {variable.name: labelled(variable, values) for variable, values in columns},

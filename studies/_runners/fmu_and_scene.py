@@ -71,15 +71,16 @@ class _SimulatingRunner(ModelRunner):
             except Exception as error:
                 batch.fail(case, error)
                 continue
+            columns = result.variables
             for name, table in series.items():
-                table[case] = result[name].values
+                table[case] = columns[name].values
             for name, extremes in batch.extremes.items():
-                _record_extremes(extremes, case, result[name].values * 1.0, self.outputs[name])
+                _record_extremes(extremes, case, columns[name].values * 1.0, self.outputs[name])
             notes = [str(w.message) for w in caught if issubclass(w.category, RuntimeWarning)]
             notes += [
-                unsettled_warning(self.grid.times, result[flag].values)
+                unsettled_warning(self.grid.times, columns[flag].values)
                 for flag in flags
-                if not result[flag].values.all() and not any("settle" in note for note in notes)
+                if not columns[flag].values.all() and not any("settle" in note for note in notes)
             ]
             if notes:
                 batch.warnings[case] = "\n".join(notes)

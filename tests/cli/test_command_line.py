@@ -144,14 +144,16 @@ def test_validate_exits_with_1_on_a_miss_and_still_writes_the_report(command, mo
 
 
 def test_events_are_printed_and_written_apart_from_the_time_table(command, monkeypatch):
-    result = ShaftNetwork([{"name": "wheel"}]).simulate(0.1, 0.05, outputs=["parts.wheel.speed"])
+    ShaftNetwork([{"name": "wheel"}]).save("any.toml")
     events = {"time": [0.02] * 12, "source": ["=pin"] * 12, "kind": ["break"] * 12}
     events["value"] = [-3.5] * 12
-    eventful = result.assign({f"events.{key}": ("event", rows) for key, rows in events.items()})
-    monkeypatch.setattr("shaftnet._cli.simulate.load_model", lambda _: None)
-    for found, rows in ((result, []), (eventful, ["0.02,'=pin,break,-3.5"] * 12)):
-        monkeypatch.setattr("shaftnet._cli.simulate._simulate", lambda *_, found=found: found)
-        code, out, _ = command("simulate any.toml -o out.csv --events events.csv")
+    eventful = {f"events.{key}": ("event", rows) for key, rows in events.items()}
+    run = ShaftNetwork.simulate
+    for found, rows in (({}, []), (eventful, ["0.02,'=pin,break,-3.5"] * 12)):
+        monkeypatch.setattr(
+            ShaftNetwork, "simulate", lambda *a, found=found, **k: run(*a, **k).assign(found)
+        )
+        code, out, _ = command("simulate any.toml --record *.speed -o out.csv --events events.csv")
         assert (code, out.count("=pin")) == (0, min(len(rows), 10))
         assert Path("events.csv").read_text().splitlines() == ["time,source,kind,value", *rows]
         assert Path("out.csv").read_text().startswith("time,parts.wheel.speed\n")

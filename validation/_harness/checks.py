@@ -12,6 +12,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._timeseries.results import variables_over
 
 from .grid import CaseGrid, RunSpec
 
@@ -122,7 +123,7 @@ class Only:
 
 
 def column(result: xr.Dataset, name: str) -> Array:
-    return np.asarray(result[name].values, dtype=np.float64)
+    return np.asarray(result.variables[name].values, dtype=np.float64)
 
 
 @dataclass(frozen=True)
@@ -176,7 +177,7 @@ class SeriesCheck:
     def compare(self, result: xr.Dataset, grid: CaseGrid) -> Comparison:
         if isinstance(self.signal, str):
             simulated = column(result, self.signal)
-            units = result[self.signal].attrs.get("units") or ""
+            units = result.variables[self.signal].attrs.get("units") or ""
         else:
             simulated, units = self.signal.compute(result), self.signal.units
         rows = slice(self.first_row or round(self.since / grid.h), None)
@@ -345,7 +346,7 @@ class LedgerCloses:
 
 
 def _count_non_finite(result: xr.Dataset) -> Array:
-    series = (v for v in result.data_vars.values() if v.dims == ("time",))
+    series = variables_over(result, "time").values()
     outputs = np.array([variable.values for variable in series], dtype=np.float64)
     return np.asarray((~np.isfinite(outputs)).sum(axis=0), dtype=np.float64)
 

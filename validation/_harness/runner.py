@@ -50,7 +50,9 @@ def simulate(case: Case, built: BuiltModel, run: RunSpec) -> xr.Dataset:
 def simulate_contrast(contrast: Contrast, duration: float, folder: Path) -> xr.Dataset:
     built = SCENE.build(contrast.scene, folder)
     result = built.simulate(contrast.run, duration=duration, inputs=_tables(contrast.inputs))
-    return xr.Dataset({name: result[own] for name, own in contrast.names.items()})
+    return xr.Dataset(
+        {name: result.variables[own] for name, own in contrast.names.items()}, result.coords
+    )
 
 
 def judge(
