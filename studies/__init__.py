@@ -1,12 +1,14 @@
 """Sweeps and parameter fitting, over networks, scenes and FMUs."""
 
 from ._fit.fit import Fit, fit
+from ._fit.log import Log
 from ._runners.metrics import final, highest, lowest, peak, time_to
 from ._sampling import latin_hypercube
 from ._sweep.sweep import sweep
 
 __all__ = [
     "Fit",
+    "Log",
     "final",
     "fit",
     "highest",

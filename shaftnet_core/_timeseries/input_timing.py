@@ -41,6 +41,18 @@ def earlier_by(times: Array, offset: float) -> Array:
     return np.round(times - offset, digits)
 
 
+def moved_earlier(inputs: Mapping[str, Any], offset: float) -> dict[str, Any]:
+    """The inputs on a clock that reads `offset` (s) less."""
+    moved = dict(inputs)
+    if offset:
+        for name, times in tables_among(inputs).items():
+            moved[name] = InputTable.like(inputs[name], earlier_by(times, offset))
+        for name, given in inputs.items():
+            if callable(given):
+                moved[name] = lambda time, given=given: given(time + offset)
+    return moved
+
+
 def timed_inputs(
     inputs: Mapping[str, InputSignal],
     sampling: Sampling = "start",

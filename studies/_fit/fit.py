@@ -1,9 +1,9 @@
 """Estimates a model's fields from measurements, by least squares."""
 
+import copy
 import math
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,21 @@ import xarray as xr
 
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.doubts import collected, warn, within
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._declaration.fields import Number, checked
+from shaftnet.core._timeseries.input_timing import Sampling
 from shaftnet.core._timeseries.inputs import Inputs
 from shaftnet.core._timeseries.time_grid import STEP
 
+from .._runners.base import ModelRunner
 from .._runners.choose import AnyModel, runner_for
 from .._runners.network import NetworkRunner
 from .least_squares import Estimate, FitProblem
-from .measurements import AnyMeasured, read_measured
+from .log import Log
+from .log_run import LogRun
+from .measurements import AnyMeasured
+from .ranges import search_range
 
 Fields = Iterable[str] | Mapping[str, float | tuple[float, float]]
 
@@ -48,7 +54,15 @@ class Fit:
         confidence: The confidence level of the intervals, between 0 and 1.
         correlation: The correlation of each estimate with each other one.
         signals: Each measured output over `time`, for the `source` "measured" and "fitted".
+            Several logs follow each other along `time`, and `sel(log=0)` gives the first.
         network: The network with the fitted values, or None for a scene or an FMU.
+        starts: For each log, the values that were stated or estimated for that log alone.
+        sensitivities: The derivative of each measured output by each `field`, over `time`, in the
+            output's unit per the field's.
+        identifiability: A row for each field. `effect` is the rms change of the signals for 1 % of
+            the field, in units of their noise. `distinct` is the share of that which no other
+            fields can mimic. `confounded_with` names those that the data cannot tell it from.
+        warnings: Whatever makes the estimates doubtful.
     """
 
     values: dict[str, float]
@@ -57,12 +71,21 @@ class Fit:
     correlation: pd.DataFrame
     signals: xr.Dataset
     network: ShaftNetwork | None
+    starts: list[dict[str, float]] = field(default_factory=list)
+    sensitivities: xr.Dataset = field(default_factory=xr.Dataset)
+    identifiability: pd.DataFrame = field(default_factory=pd.DataFrame)
+    warnings: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         level = f"{100 * self.confidence:g} %"
         rows = {name: (value, *self.intervals[name]) for name, value in self.values.items()}
         table = pd.DataFrame(rows, index=["estimate", f"{level} from", "to"]).T
         lines = [table.to_string(float_format="{:.6g}".format)]
+        for name, others in self.identifiability.get("confounded_with", {}).items():
+            lines += [f"{name}: cannot be told from {', '.join(others)}"] if others else []
+        for number, start in enumerate(self.starts):
+            values = ", ".join(f"{name} = {value:.6g}" for name, value in start.items())
+            lines += [f"log {number} starts with {values}"] if start else []
         for name, signal in self.signals.items():
             misfit = math.sqrt((signal.diff("source") ** 2).mean())
             lines.append(f"{name}: rms misfit {misfit:.3g} {signal.attrs['units']}".rstrip())
@@ -71,12 +94,15 @@ class Fit:
 
 def fit(
     model: AnyModel,
-    measured: AnyMeasured,
+    measured: AnyMeasured | Log | Sequence[AnyMeasured | Log],
     fields: Fields,
     inputs: Inputs = None,
     *,
     step: float | None = None,
     confidence: float = 0.95,
+    columns: Mapping[str, str] | None = None,
+    sampling: Sampling = "start",
+    from_first_row: bool = False,
 ) -> Fit:
     """Finds the values of some fields with which a model best matches measurements.
 
@@ -84,18 +110,22 @@ def fit(
 
     Args:
         model: A ShaftNetwork, a Scene, or the path of a model file, scene file or FMU.
-        measured: A CSV file's path, a DataFrame, a Dataset or a dict. It has `time` in s on the
-            model's clock, and columns that are named as the model's outputs and have their units.
-            A column that names a field is an input.
+        measured: A table's path, a DataFrame, a Dataset or a dict; a `Log`; or a list of these,
+            which share the fields. A table has `time`, and columns that are named as the model's
+            outputs. A column that names a field is an input. If it starts in motion where a
+            network states no speed and would be at rest, the network starts as the log does.
         fields: The names of the fields to fit, which start from the model's values. A dict gives
             each a first guess, or a (low, high) range to search, in the field's unit.
-        inputs: Further inputs, as for `ShaftNetwork.simulate`.
+        inputs: Further inputs for every log, as for `ShaftNetwork.simulate`, on the log's clock.
         step: The step, in s. By default the fit shortens it, or takes the precise method, until it
             no longer moves the estimates.
         confidence: The confidence level of the intervals, between 0 and 1.
+        columns: Picks and renames the measured columns, as for `ShaftNetwork.simulate`.
+        sampling: What a step gets of an input table, as for `ShaftNetwork.simulate`.
+        from_first_row: Whether the model starts at each log's first row, and not at its time 0.
 
     Returns:
-        The estimates, their intervals and correlations, and the fitted signals.
+        The estimates with their intervals, and the fitted signals with their sensitivities.
 
     Raises:
         ModelError: The measurements or an argument are not valid.
@@ -105,12 +135,57 @@ def fit(
         raise ModelError(
             f"confidence = {short_repr(confidence)}: give a share below 1, such as 0.95"
         )
-    runner = runner_for(model)
-    data = read_measured(measured, runner.settable, runner.outputs)
-    problem = FitProblem(runner, data, _starts(fields), inputs)
-    shortest = problem.duration / _MOST_STEPS[runner.runs_in_kernel]
-    length = problem.sample_step if step is None else checked("step", step, STEP)
+    with collected() as doubts:
+        runner = runner_for(model)
+        logs = _logs(measured, columns)
+        problem = _problem(runner, logs, _starts(fields), inputs, sampling, from_first_row)
+        estimate, excess = _search(problem, step)
+        for number, (run, case) in enumerate(
+            zip(problem.runs, problem.cases(estimate), strict=True)
+        ):
+            about = [*run.late_start(), *run.set_step(estimate.step)]
+            about += "\n".join(run.simulated(case[None])[1].warnings.values()).splitlines()
+            warn(*(within(f"log {number}", about) if len(logs) > 1 else about))
+        warn(*_warnings(problem, estimate, excess))
+        found = _found(problem, estimate, confidence)
+    warn(*doubts)
+    return replace(found, warnings=tuple(doubts))
 
+
+def _logs(measured: Any, columns: Mapping[str, str] | None) -> list[Log]:
+    given = measured if isinstance(measured, list | tuple) and measured else [measured]
+    logs = (each if isinstance(each, Log) else Log(each) for each in given)
+    return [replace(log, columns=columns) if log.columns is None else log for log in logs]
+
+
+def _problem(
+    runner: ModelRunner,
+    logs: Sequence[Log],
+    starts: Mapping[str, Any],
+    inputs: Inputs,
+    sampling: Sampling,
+    from_first_row: bool,
+) -> FitProblem:
+    shared = {runner.field(name).name: search_range(runner, name, s) for name, s in starts.items()}
+    if len(shared) < len(starts):
+        raise ModelError("fields: names one field in two spellings; keep one")
+    runs = []
+    for number, log in enumerate(logs):
+        try:
+            runs.append(LogRun(runner, log, shared, inputs, sampling, from_first_row))
+        except ModelError as error:
+            raise (error.within(f"log {number}") if len(logs) > 1 else error) from None
+    for name in (runner.field(name).name for name, start in starts.items() if start is None):
+        shared[name] = shared[name]._replace(
+            guess=runs[0].first_speeds.get(name, shared[name].guess)
+        )
+    return FitProblem(runs, shared)
+
+
+def _search(problem: FitProblem, step: float | None) -> tuple[Estimate, Array]:
+    """The estimate at `step` or else at one that is short enough, and its `_excess_bias`."""
+    shortest = problem.duration / _MOST_STEPS[problem.runs[0].runner.runs_in_kernel]
+    length = problem.sample_step if step is None else checked("step", step, STEP)
     estimate = problem.solve(length)
     excess = _excess_bias(problem, estimate)
     while step is None and excess.max() > 1 and length / 2 >= shortest:
@@ -120,18 +195,35 @@ def fit(
             length /= min(divisor, int(length / shortest))
         estimate = problem.solve(length, estimate)
         excess = _excess_bias(problem, estimate)
+    return estimate, excess
 
-    late = _late_start(data.times, runner.start_time)
-    for message in (*late, *_warnings(problem, estimate, excess)):
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
-    names, values = problem.names, estimate.values.tolist()
+
+def _found(problem: FitProblem, estimate: Estimate, confidence: float) -> Fit:
+    sensitivities, table = problem.sensitivities(estimate)
+    names, count = list(table.index), len(table)
+    values, first = estimate.values[:count].tolist(), problem.runs[0].runner
+    starts = [
+        dict(zip(run.own, case[count:].tolist(), strict=True)) | run.fixed
+        for run, case in zip(problem.runs, problem.cases(estimate), strict=True)
+    ]
+    network = None
+    if isinstance(first, NetworkRunner):
+        # With several logs, no one start is the network's.
+        kept = [*values, *(starts[0].values() if len(starts) == 1 else ())]
+        fitted = copy.copy(first)
+        fitted.fields = first.fields[: len(kept)]
+        network = fitted.network_at(kept)
+    correlation = estimate.uncertainty.correlation[:count, :count]
     return Fit(
         values=dict(zip(names, values, strict=True)),
-        intervals=dict(zip(names, problem.intervals(estimate, confidence), strict=True)),
+        intervals=dict(zip(names, problem.intervals(estimate, confidence)[:count], strict=True)),
         confidence=confidence,
-        correlation=pd.DataFrame(estimate.uncertainty.correlation, index=names, columns=names),
+        correlation=pd.DataFrame(correlation, index=names, columns=names),
         signals=problem.compared(estimate),
-        network=runner.network_at(values) if isinstance(runner, NetworkRunner) else None,
+        network=network,
+        starts=starts,
+        sensitivities=sensitivities,
+        identifiability=table,
     )
 
 
@@ -154,15 +246,6 @@ def _excess_bias(problem: FitProblem, estimate: Estimate) -> Array:
     )
     excess: Array = np.abs(problem.step_bias(estimate)) / allowed
     return excess
-
-
-def _late_start(times: Array, start_time: float) -> Iterator[str]:
-    """A logger's clock seldom starts with the test."""
-    if times[0] - start_time > times[-1] - times[0]:
-        yield (
-            f"the measurements start at {times[0]:g} s, and the model runs from {start_time:g} s "
-            "until then. If its initial state is that of the first sample, shift the times"
-        )
 
 
 def _warnings(problem: FitProblem, estimate: Estimate, excess: Array) -> Iterator[str]:

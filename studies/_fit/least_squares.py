@@ -1,23 +1,23 @@
 """The least-squares problem of a fit: its residuals, and their minimum at one step length."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 from scipy.special import stdtrit
 
-from shaftnet.core import ModelError, SimulationError
+from shaftnet.core import SimulationError
 from shaftnet.core._base.arrays import Array
-from shaftnet.core._declaration.fields import Number, checked
-from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 
-from .._runners.base import ModelRunner, Recording
-from .._sampling import checked_range, latin_hypercube
-from .measurements import Measured
+from .._sampling import latin_hypercube
+from .compare import over_logs
+from .log_run import LogRun
+from .ranges import SearchRange
+from .sensitivity import identifiability
 from .uncertainty import Uncertainty, uncertainty
 
 # For central differences, as a fraction of a field's scale.
@@ -41,55 +41,32 @@ class Estimate:
 
 
 class FitProblem:
-    def __init__(
-        self, runner: ModelRunner, data: Measured, starts: Mapping[str, Any], inputs: Inputs
-    ) -> None:
-        self._runner, self._data = runner, data
-        self._inputs = named_inputs(inputs, runner.settable)
-        if both := self._inputs.keys() & data.inputs.keys():
-            raise ModelError(f"{min(both)}: is in `measured` and in `inputs`; keep one")
-        self._inputs |= data.inputs
-        self._is_given = [np.isfinite(signal) for signal in data.outputs.values()]
-        counts = [int(given.sum()) for given in self._is_given]
-        if min(counts) <= len(starts) or not np.ptp(data.times):
-            raise ModelError(
-                f"measured: has {min(counts)} samples of a signal for {len(starts)} fields; give "
-                "more, at different times"
-            )
-        if data.times[0] < runner.start_time:
-            raise ModelError(
-                f"measured: starts at {data.times[0]:g} s, before the model's "
-                f"{runner.start_time:g} s; shift or cut the times"
-            )
-        self._ends, self._degrees_of_freedom = np.cumsum(counts)[:-1], sum(counts) - len(starts)
-        self._sizes = np.array([np.nanmax(np.abs(s)) or 1.0 for s in data.outputs.values()])
-        self.duration = float(data.times[-1]) - runner.start_time
-        gaps = np.diff(data.times)
-        self.sample_step = float(f"{np.median(gaps[gaps > 0]):.12g}")
+    """Its unknowns are the shared fields, and then each log's own."""
 
-        ranges = np.array([self._range(name, start) for name, start in starts.items()])
-        self._guess, self._low, self._high = ranges.T
-        runner.set_run(self.duration, self.sample_step, self._inputs)
-        runner.vary(starts, np.array([self._guess, self._perturbed(self._guess, 1.0)[1]]))
-        self.names = [field.name for field in runner.fields]
+    def __init__(self, runs: Sequence[LogRun], shared: Mapping[str, SearchRange]) -> None:
+        self.runs, self.names, ranges = runs, list(shared), list(shared.values())
+        # For each log, the unknowns that make up one of its cases.
+        self._unknowns: list[list[int]] = []
+        for number, run in enumerate(runs):
+            run.vary(shared)
+            own = range(len(ranges), len(ranges) + len(run.own))
+            self._unknowns.append([*range(len(shared)), *own])
+            self.names += (f"{name} of log {number}" if len(runs) > 1 else name for name in run.own)
+            ranges += run.own.values()
+        self._guess, self._low, self._high = np.array(ranges).T
+        self._shared_count = len(shared)
+        # Each signal of each log has a noise of its own.
+        self._signals = [(n, name) for n, run in enumerate(runs) for name in run.signals]
+        counts = [int(runs[n].is_given[name].sum()) for n, name in self._signals]
+        self._ends, self._degrees_of_freedom = np.cumsum(counts)[:-1], sum(counts) - len(ranges)
+        sizes = (np.nanmax(np.abs(runs[n].signals[name])) for n, name in self._signals)
+        self._sizes = np.array([size or 1.0 for size in sizes])
+        self.duration = max(run.duration for run in runs)
+        self.sample_step = min(run.sample_step for run in runs)
 
-    def _range(self, name: str, start: Any) -> tuple[float, float, float]:
-        """The first guess, and the bounds."""
-        field = self._runner.field(name)
-        if field.is_boolean or field.is_integer:
-            raise ModelError(f"{name}: takes only whole values, so it cannot be fitted; sweep it")
-        least, most = self._runner.limits(field)
-        if np.ndim(start):
-            low, high = checked_range(name, start)
-            if not least <= low < high <= most:
-                raise ModelError(f"{name} = {start!r}: keep within {least:g} to {most:g}")
-            return (low + high) / 2, low, high
-        if start is None and (start := self._runner.present_value(field)) is None:
-            raise ModelError(f"{name}: has no value in the model; give a first guess in a dict")
-        guess = checked(name, start, Number(""))
-        if not least <= guess <= most:
-            raise ModelError(f"{name} = {guess:g}: give a guess within {least:g} to {most:g}")
-        return guess, least, most
+    def _set_step(self, step: float) -> None:
+        for run in self.runs:
+            run.set_step(step)
 
     def _perturbed(self, values: Array, deltas: Array | float) -> tuple[Array, Array]:
         """The values moved down and up, but never onto a bound: 0 may have a meaning of its own."""
@@ -97,34 +74,46 @@ class FitProblem:
         below = np.where(below > self._low, below, values)
         return below, np.where(above < self._high, above, values)
 
-    def _simulated(self, cases: Array) -> tuple[list[Array], Mapping[int, str]]:
-        """Each signal at the measured times, with a row for each case."""
-        data, times = self._data, self._runner.grid.times
-        batch = self._runner.run(cases, Recording(list(data.outputs)))
-        signals = [
-            np.array([np.interp(data.times, times, run) for run in batch.series[name]])
-            for name in data.outputs
-        ]
-        return signals, batch.failures
-
-    def _residuals(self, cases: Array, noise: Array, may_fail: bool = False) -> Array:
-        simulated, failures = self._simulated(cases)
-        if failures and not may_fail:
-            case, reason = min(failures.items())
+    def _simulated(self, log: int, cases: Array, may_fail: bool = False) -> dict[str, Array]:
+        """One log's signals, with a row for each case. That of a failed case is infinite."""
+        signals, batch = self.runs[log].simulated(cases[:, self._unknowns[log]])
+        if batch.failures and not may_fail:
+            case, reason = min(batch.failures.items())
             at = ", ".join(f"{n} = {v:g}" for n, v in zip(self.names, cases[case], strict=True))
             raise SimulationError(f"the run at {at} failed: {reason}")
-        signals = zip(simulated, self._data.outputs.values(), self._is_given, noise, strict=True)
-        residuals: Array = np.hstack([(a - b)[:, given] / size for a, b, given, size in signals])
-        residuals[list(failures)] = np.inf
-        return residuals
+        for signal in signals.values():
+            signal[list(batch.failures)] = np.inf
+        return signals
+
+    def _weighted(self, by_log: Sequence[Mapping[str, Array]], noise: Array) -> Array:
+        """Side by side: each signal's columns that have a sample, over its noise."""
+        signals = zip(self._signals, noise, strict=True)
+        return np.hstack(
+            [by_log[n][name][:, self.runs[n].is_given[name]] / size for (n, name), size in signals]
+        )
+
+    def _residuals(self, cases: Array, noise: Array, may_fail: bool = False) -> Array:
+        misfits = []
+        for log, run in enumerate(self.runs):
+            simulated = self._simulated(log, cases, may_fail)
+            misfits.append({name: simulated[name] - run.signals[name] for name in simulated})
+        return self._weighted(misfits, noise)
+
+    def _slopes(self, values: Array, scales: Array) -> list[dict[str, Array]]:
+        """For each log, the derivative of each signal, with a row for each unknown."""
+        below, above = self._perturbed(values, _DIFFERENCE_STEP * scales)
+        by_log = []
+        for log, run in enumerate(self.runs):
+            slopes = {name: np.zeros((len(values), len(run.times))) for name in run.signals}
+            for n in self._unknowns[log]:
+                cases = np.where(np.arange(len(values)) == n, [below, above], values)
+                for name, (low, high) in self._simulated(log, cases).items():
+                    slopes[name][n] = (high - low) / (above[n] - below[n] or 1.0)
+            by_log.append(slopes)
+        return by_log
 
     def _jacobian(self, values: Array, scales: Array, noise: Array) -> Array:
-        below, above = self._perturbed(values, _DIFFERENCE_STEP * scales)
-        columns = []
-        for own, width in zip(np.eye(len(values), dtype=bool), above - below, strict=True):
-            low, high = self._residuals(np.where(own, [below, above], values), noise)
-            columns.append((high - low) / (width or 1.0))
-        return np.asarray(columns, np.float64).T
+        return self._weighted(self._slopes(values, scales), noise).T
 
     def _best_start(self, noise: Array) -> Array:
         """The best of many first guesses: a stiffness has a local minimum for each cycle missed."""
@@ -139,7 +128,7 @@ class FitProblem:
         return best
 
     def solve(self, step: float, earlier: Estimate | None = None) -> Estimate:
-        self._runner.set_run(self.duration, step, self._inputs)
+        self._set_step(step)
         noise = earlier.noise if earlier else self._sizes
         values = earlier.values if earlier else self._best_start(noise)
         # Each signal weighs by the inverse of its noise, which is known only from a fit.
@@ -190,10 +179,12 @@ class FitProblem:
 
     def take_precise_method(self) -> bool:
         """Switches a network to the precise method if it can, and returns whether it did."""
-        method = self._runner.settable.get("method") if self._runner.runs_in_kernel else None
-        if not method or method.start or "method" in (*self._inputs, *self.names):
+        runner = self.runs[0].runner
+        method = runner.settable.get("method") if runner.runs_in_kernel else None
+        if not method or method.start or any(run.states("method") for run in self.runs):
             return False
-        self._inputs["method"] = 1
+        for run in self.runs:
+            run.override("method", 1)
         return True
 
     def step_bias(self, estimate: Estimate) -> Array:
@@ -203,7 +194,7 @@ class FitProblem:
         """
         by_step = []
         for step in (estimate.step / 2, estimate.step):
-            self._runner.set_run(self.duration, step, self._inputs)
+            self._set_step(step)
             by_step.append(self._residuals(estimate.values[None], estimate.noise)[0])
         bias: Array = 2 * estimate.uncertainty.gain @ (by_step[0] - by_step[1])
         return bias
@@ -215,15 +206,23 @@ class FitProblem:
         high = np.minimum(estimate.values + half_width, self._high)
         return list(zip(low.tolist(), high.tolist(), strict=True))
 
+    def cases(self, estimate: Estimate) -> list[Array]:
+        """Each log's case at the estimate."""
+        return [estimate.values[unknowns] for unknowns in self._unknowns]
+
     def compared(self, estimate: Estimate) -> xr.Dataset:
-        simulated, _ = self._simulated(estimate.values[None])
-        signals = {
-            name: (
-                ("source", "time"),
-                np.vstack([measured, fitted]),
-                {"units": self._runner.outputs[name].unit or ""},
-            )
-            for (name, measured), fitted in zip(self._data.outputs.items(), simulated, strict=True)
-        }
-        time = ("time", self._data.times, {"units": "s"})
-        return xr.Dataset(signals, {"source": ["measured", "fitted"], "time": time})
+        by_log = []
+        for log, run in enumerate(self.runs):
+            fitted = self._simulated(log, estimate.values[None])
+            by_log.append({name: np.vstack([run.signals[name], fitted[name]]) for name in fitted})
+        return over_logs(self.runs, by_log, "source", ["measured", "fitted"])
+
+    def sensitivities(self, estimate: Estimate) -> tuple[xr.Dataset, pd.DataFrame]:
+        """The signals' derivatives by the shared fields, and what they show of those fields."""
+        count, slopes = self._shared_count, self._slopes(estimate.values, estimate.scales)
+        shared = [{name: rows[:count] for name, rows in own.items()} for own in slopes]
+        over_time = over_logs(self.runs, shared, "field", self.names[:count])
+        units = [field.unit or "" for field in self.runs[0].runner.fields[:count]]
+        jacobian = self._weighted(slopes, estimate.noise).T
+        table = identifiability(self.names, jacobian, estimate.scales, estimate.uncertainty.errors)
+        return over_time.assign_coords(per=("field", units)), table[:count]

@@ -54,7 +54,10 @@ def _columns(measured: Any) -> tuple[Array, dict[str, Array]]:
 
 
 def read_measured(
-    measured: AnyMeasured, settable: Mapping[str, Variable], outputs: Mapping[str, Variable]
+    measured: AnyMeasured,
+    settable: Mapping[str, Variable],
+    outputs: Mapping[str, Variable],
+    columns: Any,
 ) -> Measured:
     # A sensor's noise may cross any bound that the model's own values keep.
     known = {**settable, **{n: replace(v, minimum=-np.inf) for n, v in outputs.items()}}

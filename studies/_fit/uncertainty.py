@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from shaftnet.core._base.arrays import Array
 
 # A direction this much flatter than the steepest is flat, to the accuracy of finite differences.
-_FLAT = 1e-6
+FLAT = 1e-6
 _MOST_CORRELATION = 0.99
 
 
@@ -46,10 +46,10 @@ def uncertainty(jacobian: Array, by_signal: Sequence[Array]) -> Uncertainty:
     norms = np.linalg.norm(jacobian, axis=0)
     norms[norms == 0] = 1
     left, sizes, directions = np.linalg.svd(jacobian / norms, full_matrices=False)
-    seen = sizes > _FLAT * sizes[0]
+    seen = sizes > FLAT * sizes[0]
     spread = directions[seen].T / sizes[seen] / norms[:, None]
     shape = spread @ spread.T
-    is_open = np.linalg.norm(directions[~seen], axis=0) > np.sqrt(_FLAT)
+    is_open = np.linalg.norm(directions[~seen], axis=0) > np.sqrt(FLAT)
     deviations = np.where(is_open, np.nan, np.sqrt(np.diag(shape)))
     errors = deviations * np.sqrt(variance * (1 + serial) / (1 - serial))
     correlation = shape / np.outer(deviations, deviations)

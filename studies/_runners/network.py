@@ -81,6 +81,11 @@ class NetworkRunner(ModelRunner):
         fields = {b.variable.name: b.index for b in settable_bindings(kernel.lowered, True)}
         return kernel.requested(fields[field.name]) if field.name in fields else field.start
 
+    def leaves_unstated(self, name: str) -> bool:
+        """Whether it has this optional field, and the model gives that no value."""
+        stated = settable_bindings(kernel_of(self._network).lowered)
+        return name in self.settable and all(b.variable.name != name for b in stated)
+
     def limits(self, field: Variable) -> tuple[float, float]:
         """A clamped field has no effect beyond its clamp, so a fit must stay within that."""
         offsets = tables_of(self._network).elements.get(field.owner_name)

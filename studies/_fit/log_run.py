@@ -1,0 +1,215 @@
+"""The model as it ran in one log: its clock, its inputs and its start."""
+
+import copy
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from shaftnet.core import ModelError
+from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.doubts import collected
+from shaftnet.core._base.errors import short_repr
+from shaftnet.core._base.variable import Variable
+from shaftnet.core._declaration.fields import Number, checked
+from shaftnet.core._elements.parts import RPM_PER_RAD_PER_S
+from shaftnet.core._timeseries.input_timing import (
+    LEAST_DATE,
+    Sampling,
+    earlier_by,
+    moved_earlier,
+    tables_among,
+    timed_inputs,
+)
+from shaftnet.core._timeseries.inputs import Inputs, named_inputs
+
+from .._runners.base import BatchResult, ModelRunner, Recording
+from .._runners.network import NetworkRunner
+from .log import Log
+from .measurements import read_measured
+from .ranges import SearchRange, search_range
+
+# What a measured speed is divided by, to give an `initialSpeed`.
+_SPEEDS = {"speed": 1.0, "rpm": RPM_PER_RAD_PER_S}
+# A first sample shows motion if it is over this share of the fastest, and this many times noise.
+_LEAST_MOTION, _LEAST_OVER_NOISE = 0.02, 5
+_STEPS_TO_FIRST_SAMPLE = 200
+_START_HINT = "give from_first_row=True, or the Log a `start_time`"
+
+
+class LogRun:
+    """Call `vary` once the shared fields' ranges are final, and then `set_step` and `simulated`.
+
+    A case has a value for each shared field, and then for each of `own`.
+    """
+
+    def __init__(
+        self,
+        runner: ModelRunner,
+        log: Log,
+        shared: Mapping[str, SearchRange],
+        inputs: Inputs,
+        sampling: Sampling,
+        from_first_row: bool,
+    ) -> None:
+        self.runner = copy.copy(runner)
+        self._shared = shared
+        data = read_measured(log.measured, runner.settable, runner.outputs, log.columns)
+        given = [named_inputs(each, runner.settable) for each in (inputs, log.inputs)]
+        if both := (given[0] | given[1]).keys() & data.inputs.keys():
+            raise ModelError(f"{min(both)}: is in `measured` and in `inputs`; keep one")
+        self._inputs = timed_inputs({**given[0], **given[1], **data.inputs}, sampling)
+        self._overrides: dict[str, float] = {}
+        self._read_start(log.start)
+
+        self.times, self.signals = data.times, dict(data.outputs)
+        tables = tables_among(self._inputs).values()
+        self._first_row = float(min([data.times[0], *(times[0] for times in tables)]))
+        # The log's clock, less the model's.
+        self._offset = 0.0
+        if log.start_time is not None:
+            self._start_at(checked("start_time", log.start_time, Number("", "s")))
+        elif from_first_row or self._first_row > LEAST_DATE:
+            self._start_at(self._first_row)
+        elif data.times[0] < runner.start_time:
+            raise ModelError(
+                f"measured: starts at {data.times[0]:g} s, before the model's "
+                f"{runner.start_time:g} s; {_START_HINT}"
+            )
+        self._check_samples()
+        self._has_start_time = log.start_time is not None
+        # The speeds that the log starts with, where the model would otherwise stand still.
+        self.first_speeds: dict[str, float] = {}
+        self._take_first_speeds()
+
+    def _read_start(self, start: Mapping[str, Any]) -> None:
+        if not isinstance(start, Mapping):
+            raise ModelError(f'start = {short_repr(start)}: give a dict, as {{"car.mass": 1500}}')
+        self.own: dict[str, SearchRange] = {}
+        self.fixed: dict[str, float] = {}
+        for name, value in start.items():
+            field = self.runner.field(name)
+            if value is None or np.ndim(value):
+                self.own[field.name] = search_range(self.runner, name, value)
+            else:
+                self.fixed[field.name] = checked(name, value, Number("", field.unit))
+
+    def _start_at(self, time: float) -> None:
+        self._offset = time - self.runner.start_time
+        kept = self.times >= time
+        self.times = self.times[kept]
+        self.signals = {name: signal[kept] for name, signal in self.signals.items()}
+
+    def _check_samples(self) -> None:
+        self.is_given = {name: np.isfinite(signal) for name, signal in self.signals.items()}
+        fewest = min(self.is_given, key=lambda name: self.is_given[name].sum())
+        count, fields = self.is_given[fewest].sum(), len(self._shared) + len(self.own)
+        if count <= fields or not np.ptp(self.times):
+            raise ModelError(
+                f"measured: has {count} samples of {fewest} for {fields} fields; give more, at "
+                "different times"
+            )
+
+    @property
+    def _model_times(self) -> Array:
+        return earlier_by(self.times, self._offset)
+
+    @property
+    def duration(self) -> float:
+        return float(self._model_times[-1]) - self.runner.start_time
+
+    @property
+    def sample_step(self) -> float:
+        gaps = np.diff(self._model_times)
+        return float(f"{np.median(gaps[gaps > 0]):.12g}")
+
+    def _take_first_speeds(self) -> None:
+        """A log that starts in motion cannot be of a model that is at rest then.
+
+        One sample is noisy, so such a speed is estimated with the fields, from that first guess.
+        """
+        for name, signal in self.signals.items():
+            output, speeds = self.runner.outputs[name], signal[self.is_given[name]]
+            field = f"{output.owner_name}.initialSpeed"
+            if output.field not in _SPEEDS or field in self.fixed or not self._is_unstated(output):
+                continue
+            if _starts_in_motion(speeds) and self._rests_at_first_sample(name):
+                self.first_speeds[field] = speed = speeds[0] / _SPEEDS[output.field]
+                if field not in self._shared:
+                    self.own[field] = SearchRange(speed, -math.inf, math.inf)
+                if not self._has_start_time:
+                    self._start_at(self._first_row)
+        self._check_samples()
+
+    def _is_unstated(self, speed: Variable) -> bool:
+        runner = self.runner
+        if not isinstance(runner, NetworkRunner) or runner.start_time:
+            return False
+        return runner.leaves_unstated(f"{speed.owner_name}.initialSpeed")
+
+    def _rests_at_first_sample(self, name: str) -> bool:
+        wait = float(self._model_times[self.is_given[name]][0]) - self.runner.start_time
+        guesses = {field: each.guess for field, each in (*self._shared.items(), *self.own.items())}
+        # An unstated speed that is varied would be stated as 0.
+        guesses = {n: v for n, v in guesses.items() if v or not n.endswith(".initialSpeed")}
+        values = guesses | self.first_speeds | self.fixed
+        case = np.array([[*values.values()]])
+        with collected():
+            self.runner.set_run(wait, wait / _STEPS_TO_FIRST_SAMPLE or 1.0, self._model_inputs())
+            self.runner.vary(values, case)
+            batch = self.runner.run(case, Recording([name]))
+        return not batch.failures and bool(np.abs(batch.series[name]).max() < 1e-9)
+
+    def _model_inputs(self) -> dict[str, Any]:
+        return {**moved_earlier(self._inputs, self._offset), **self._overrides}
+
+    def vary(self, shared: Mapping[str, SearchRange]) -> None:
+        self.set_step(self.sample_step)
+        ranges = [*shared.values(), *self.own.values()]
+        cases = np.array([[each.guess for each in ranges], [each.nearby for each in ranges]])
+        self.runner.vary([*shared, *self.own, *self.fixed], self._with_fixed(cases))
+
+    def set_step(self, step: float) -> list[str]:
+        """Returns the warnings about its inputs at this step."""
+        with collected() as doubts:
+            self.runner.set_run(self.duration, step, self._model_inputs())
+        return doubts
+
+    def states(self, name: str) -> bool:
+        """Whether it gives this field as an input, or varies it."""
+        return name in self.runner.inputs or any(f.name == name for f in self.runner.fields)
+
+    def override(self, name: str, value: float) -> None:
+        """Holds a field at a value, from the next `set_step` on."""
+        self._overrides[name] = value
+
+    def _with_fixed(self, cases: Array) -> Array:
+        return np.c_[cases, np.tile([*self.fixed.values()], (len(cases), 1))]
+
+    def simulated(self, cases: Array) -> tuple[dict[str, Array], BatchResult]:
+        """Each signal at the measured times, with a row for each case."""
+        times, steps = self._model_times, self.runner.grid.times
+        batch = self.runner.run(self._with_fixed(cases), Recording(list(self.signals)))
+        signals = {
+            name: np.array([np.interp(times, steps, run) for run in batch.series[name]])
+            for name in self.signals
+        }
+        return signals, batch
+
+    def late_start(self) -> Iterator[str]:
+        """A logger's clock seldom starts with the test."""
+        wait = self._model_times[0] - self.runner.start_time
+        if wait > np.ptp(self.times) and not self._has_start_time:
+            yield (
+                f"the measurements start at {self.times[0]:g} s in their time column, and the "
+                f"model runs for {wait:g} s until then. If it starts with the first sample, "
+                + _START_HINT
+            )
+
+
+def _starts_in_motion(speeds: Array) -> bool:
+    # For white noise, the median size of a second difference is 1.65 standard deviations.
+    noise = np.median(np.abs(np.diff(speeds, 2))) / 1.65 if len(speeds) > 2 else 0.0
+    least = max(_LEAST_MOTION * np.abs(speeds).max(), _LEAST_OVER_NOISE * noise)
+    return bool(abs(speeds[0]) > least)
