@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from .._base.gc import without_collection
 from .._base.variable import NamePath
+from .._declaration.code import Code
 from .._declaration.element import Element, ElementType, type_in_use
 from .._declaration.equations import Equations, presence_slot
 from .._declaration.fields import Choice, Lookup
-from .._declaration.formula import Code
 from .._elements.outputs import GROUPS
 from .._elements.parts import Part
 from .._model.model import Model

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from .._native import abi
 from .fields import Choice, Field, Lookup, Number, Switch
-from .formula import Formula, Term, as_formula, maximum, minimum, store, where
+from .formula import Formula, Term, as_formula, maximum, minimum, nodes, store, where
 
 UNLIMITED = abi.UNLIMITED
 
@@ -44,9 +44,7 @@ def presence_slot(field: str) -> str:
 
 
 def _reads(formula: Formula) -> set[str]:
-    if not formula.operands:
-        return {formula.operation} - {"CONSTANT"}
-    return set().union(*map(_reads, formula.operands))
+    return {node.operation for node in nodes(formula) if not node.operands} - {"CONSTANT"}
 
 
 class Equations:

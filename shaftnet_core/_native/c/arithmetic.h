@@ -3,10 +3,12 @@
 #if defined(__GNUC__)
 #define sn_abs __builtin_fabs
 #define sn_sqrt __builtin_sqrt
+#define SN_NOT_INLINED __attribute__((noinline))
 #else
 #include <math.h>
 #define sn_abs fabs
 #define sn_sqrt sqrt
+#define SN_NOT_INLINED
 #endif
 
 /* A debug build (-DSN_DEBUG) checks the invariants. Any other build only checks their syntax. */
@@ -64,10 +66,22 @@ static inline double sn_dot(const double *a, const double *b, int32_t count) {
     return sum;
 }
 
+/* How many of the rising `xs` are x or less, by bisection. */
+static inline int32_t sn_count_up_to(const double *xs, int32_t count, double x) {
+    int32_t low = 0, high = count;
+    while (low < high) {
+        const int32_t middle = low + (high - low) / 2;
+        if (xs[middle] <= x)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 /* Straight lines between points of rising x, and flat past the ends. */
 static inline double sn_interpolate(const double *xs, const double *ys, int32_t count, double x) {
-    int32_t above = 0;
-    while (above < count && xs[above] <= x) above++;
+    const int32_t above = sn_count_up_to(xs, count, x);
     if (above == 0 || above == count) return ys[above ? count - 1 : 0];
     const double share = (x - xs[above - 1]) / (xs[above] - xs[above - 1]);
     return ys[above - 1] + share * (ys[above] - ys[above - 1]);

@@ -1,5 +1,5 @@
 /* Evaluates the formulas by which each kind of element turns fields into coefficients, and the
- * state into outputs. Python compiles them (formula.py) and bounds their depth. */
+ * state into outputs. Python compiles them (code.py) and bounds their depth. */
 
 static double sn_kinetic(const sn_dof *dof) {
     return dof->is_port != 0 ? 0 : dof->inertia * dof->speed * dof->speed / 2;
@@ -51,10 +51,29 @@ static double sn_housing_torque(const sn_kernel *k) {
     return total;
 }
 
-/* A table holds its number of points, then their x, and then their y. */
-static double sn_look_up(const double *table, double x) {
-    const int32_t count = (int32_t)table[0];
-    return sn_interpolate(table + 1, table + 1 + count, count, x);
+/* The longer operations stand apart, so that they do not slow the loop over the short ones. */
+static SN_NOT_INLINED double sn_function(sn_operation operation, double x, double y) {
+    switch (operation) {
+    case SN_OP_SIGN: return x != x ? x : sn_sign(x);
+    case SN_OP_FLOOR: return sn_round_down(x);
+    case SN_OP_ROUND: return sn_round(x);
+    case SN_OP_EXP: return sn_exp(x);
+    case SN_OP_LOG: return sn_log(x);
+    case SN_OP_SIN: return sn_sin(x);
+    case SN_OP_COS: return sn_cos(x);
+    case SN_OP_TAN: return sn_tan(x);
+    case SN_OP_TANH: return sn_tanh(x);
+    case SN_OP_POWER: return sn_power(x, y);
+    case SN_OP_MODULO: return sn_modulo(x, y);
+    case SN_OP_ATAN2: return sn_atan2(x, y);
+    case SN_OP_UNIFORM: return sn_uniform(x, y, 0);
+    default: SN_ASSERT(operation == SN_OP_NORMAL); return sn_normal(x, y);
+    }
+}
+
+/* A choice between a and b, or NaN if either is, which a choice would otherwise hide. */
+static inline double sn_unless_nan(double a, double b, double choice) {
+    return a != a || b != b ? a + b : choice;
 }
 
 /* Returns whether the value changed. */
@@ -78,12 +97,13 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
     sn_row *rows = k->rows + element->first_row;
     double *entries = k->entries + model->shapes[element->first_row].first_entry;
     double *memories = k->memories + element->first_memory;
-    double stack[SN_STACK_DEPTH];
+    double stack[SN_STACK_DEPTH], kept[SN_KEPT_COUNT];
     double *below = stack;
     double top = 0;
 
 #define SN_INDEX(first) (SN_ASSERT(at->index < element[1].first - element->first), at->index)
 #define SN_PUSH(value) (SN_ASSERT(below < stack + SN_STACK_DEPTH), *below++ = top, top = (value))
+#define SN_CHOOSE(choice) (below--, top = sn_unless_nan(*below, top, choice))
 #define SN_STORE(place) (sn_store(k, place, top), top = *--below)
     for (const sn_instruction *at = model->code + formula;; at++) {
         switch ((sn_operation)at->operation) {
@@ -102,21 +122,44 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
         case SN_OP_LINK_TORQUE: SN_PUSH(sn_link_torque(k, ends[SN_INDEX(first_end)])); break;
         case SN_OP_KINETIC: SN_PUSH(sn_total_kinetic(k)); break;
         case SN_OP_ELASTIC: SN_PUSH(sn_total_elastic(k, 0, model->row_count)); break;
+        case SN_OP_KEEP: kept[at->index] = top; break;
+        case SN_OP_RECALL: SN_PUSH(kept[at->index]); break;
+        case SN_OP_NEGATE: top = -top; break;
         case SN_OP_ABS: top = sn_abs(top); break;
         case SN_OP_SQRT: top = sn_sqrt(top); break;
         case SN_OP_LOOKUP:
-            top = sn_look_up(fields + (int32_t)fields[SN_INDEX(first_field)], top);
+            top = sn_look_up(fields + (int32_t)fields[SN_INDEX(first_field)], top, 0);
             break;
+        case SN_OP_TABLE_1D: top = sn_look_up(model->constants + at->index, top, at->member); break;
+        case SN_OP_TABLE_2D:
+            top = sn_look_up_2d(model->constants + at->index, *--below, top, at->member);
+            break;
+        case SN_OP_SIGN:
+        case SN_OP_FLOOR:
+        case SN_OP_ROUND:
+        case SN_OP_EXP:
+        case SN_OP_LOG:
+        case SN_OP_SIN:
+        case SN_OP_COS:
+        case SN_OP_TAN:
+        case SN_OP_TANH: top = sn_function((sn_operation)at->operation, top, 0); break;
+        case SN_OP_POWER:
+        case SN_OP_MODULO:
+        case SN_OP_ATAN2:
+        case SN_OP_UNIFORM:
+        case SN_OP_NORMAL: top = sn_function((sn_operation)at->operation, *--below, top); break;
         case SN_OP_ADD: top = *--below + top; break;
         case SN_OP_SUBTRACT: top = *--below - top; break;
         case SN_OP_MULTIPLY: top = *--below * top; break;
         case SN_OP_DIVIDE: top = *--below / top; break;
-        case SN_OP_MIN: top = sn_min(*--below, top); break;
-        case SN_OP_MAX: top = sn_max(*--below, top); break;
-        case SN_OP_LESS: top = *--below < top; break;
+        case SN_OP_MIN: SN_CHOOSE(sn_min(top, *below)); break;
+        case SN_OP_MAX: SN_CHOOSE(sn_max(top, *below)); break;
+        case SN_OP_LESS: SN_CHOOSE(*below < top); break;
+        case SN_OP_AT_MOST: SN_CHOOSE(*below <= top); break;
+        case SN_OP_EQUAL: SN_CHOOSE(*below == top); break;
         case SN_OP_WHERE:
             below -= 2;
-            if (below[0] != 0) top = below[1];
+            if (below[0] != 0) top = below[0] == below[0] ? below[1] : below[0];
             break;
         case SN_OP_STORE_WHOLE: SN_STORE(sn_member(k->whole, at)); break;
         case SN_OP_STORE_DOF: SN_STORE(sn_member(&k->dofs[ends[SN_INDEX(first_end)]], at)); break;
@@ -133,6 +176,7 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
     }
 #undef SN_INDEX
 #undef SN_PUSH
+#undef SN_CHOOSE
 #undef SN_STORE
 }
 

@@ -13,6 +13,8 @@
 #include "workspace.h"
 
 #include "layout.c"
+#include "expr_maths.c"
+#include "expr_table.c"
 #include "expr_formula.c"
 #include "linalg_factor.c"
 #include "linalg_solve.c"

@@ -125,9 +125,28 @@ typedef enum {
     SN_OP_HOUSING_TORQUE,
     SN_OP_KINETIC,
     SN_OP_ELASTIC,
+    SN_OP_KEEP, /* copies the top of the stack aside, for a later recall */
+    SN_OP_RECALL,
+    SN_OP_NEGATE,
     SN_OP_ABS,
+    SN_OP_SIGN,
+    SN_OP_FLOOR,
+    SN_OP_ROUND,
+    SN_OP_EXP,
+    SN_OP_LOG,
+    SN_OP_SIN,
+    SN_OP_COS,
+    SN_OP_TAN,
+    SN_OP_TANH,
     SN_OP_SQRT,
-    SN_OP_LOOKUP,
+    SN_OP_LOOKUP,   /* in a table among the fields */
+    SN_OP_TABLE_1D, /* in one among the constants; `member` is 1 for steps */
+    SN_OP_TABLE_2D,
+    SN_OP_POWER,
+    SN_OP_MODULO,
+    SN_OP_ATAN2,
+    SN_OP_UNIFORM,
+    SN_OP_NORMAL,
     SN_OP_ADD,
     SN_OP_SUBTRACT,
     SN_OP_MULTIPLY,
@@ -135,6 +154,8 @@ typedef enum {
     SN_OP_MIN,
     SN_OP_MAX,
     SN_OP_LESS,
+    SN_OP_AT_MOST,
+    SN_OP_EQUAL,
     SN_OP_WHERE,
     SN_OP_STORE_WHOLE,
     SN_OP_STORE_DOF,
@@ -143,7 +164,9 @@ typedef enum {
     SN_OP_STORE_MEMORY
 } sn_operation;
 
-#define SN_STACK_DEPTH 32
+/* Together they stay under a page of memory, past which Windows calls its C library. */
+#define SN_STACK_DEPTH 160
+#define SN_KEPT_COUNT 192
 /* The `is_port` of a subsystem that needs a reduced model of this network (coupling_shaft.c). */
 #define SN_SHAFT_PORT 2
 /* A bound this large is no bound. */
