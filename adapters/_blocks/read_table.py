@@ -7,60 +7,107 @@ import numpy as np
 
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import ModelError, short_repr
-from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable
-from shaftnet.core._timeseries.csv_reader import TIME, CsvTable, has_column, normalised, open_table
+from shaftnet.core._tables.columns import (
+    TIME_SPELLINGS,
+    Match,
+    by_spelling,
+    check_rising,
+    column_of,
+    header_test,
+    is_spare,
+    listing,
+    read_matches,
+    rows_with,
+    stated_unit,
+)
+from shaftnet.core._tables.headings import converts, heading
+from shaftnet.core._tables.sheet import TIME, Sheet
+from shaftnet.core._tables.sources import Source, open_sheet
+from shaftnet.core._tables.text_sheet import TextSheet
 
 
 def read_table(
-    path: FilePath, columns: Mapping[str, str], *, skip_others: bool = False
+    path: Source, columns: Mapping[str, str], *, skip_others: bool = False
 ) -> list[Array]:
-    """Reads columns of numbers from a CSV file, however a spreadsheet saved it.
+    """Reads columns of numbers from a table, however it was saved.
 
-        times, speeds = read_table(path, {"time": "s", "speed|velocity": "m/s"})
+        times, speeds = read_table(path, {"time": "s", "speed|v_car [km/h]": "m/s"})
 
     Args:
-        path: The CSV file.
-        columns: Each column's heading, with `|` between other spellings, and its unit or "".
-        skip_others: Silences the warning about further columns that hold anything but zeros.
+        path: The path of a CSV, MDF or NetCDF file, or a DataFrame or Dataset.
+        columns: Each column's heading, and the unit to give it in or "". `|` stands between other
+            spellings, which are headings or a column's number from 1. A spelling may end in the
+            unit that the column is in, in brackets.
+        skip_others: Silences the warning about further columns of a text file that hold anything
+            but zeros.
 
     Returns:
-        An array for each of `columns`, in that order.
+        An array for each of `columns`, in that order. Where `time` is read, gaps are bridged.
 
     Raises:
-        ModelError: A column is missing, states another unit or holds a cell that is no number, or
-            `time` in s falls.
+        ModelError: A column is missing, has a unit that does not convert or holds a cell that is
+            no number, or `time` in s falls.
     """
     if not isinstance(columns, Mapping) or not columns:
         raise ModelError(
             f'columns = {short_repr(columns)}: give headings and units, as {{"time": "s"}}'
         )
-    spellings = [key.split("|") for key in columns]
-    is_header = has_column(*(name for names in spellings for name in names))
-    with open_table(path, is_header, ",".join(names[0] for names in spellings)) as table:
-        variables = {}
+    spellings = [str(key).split("|") for key in columns]
+    is_header = header_test([], {name: "" for names in spellings for name in names})
+    with open_sheet(path, is_header, ",".join(names[0] for names in spellings)) as sheet:
+        matches: list[Match] = []
         for names, unit in zip(spellings, columns.values(), strict=True):
-            variable = Variable(names[0], "input", unit=unit)
-            variables[_find(table, names)] = TIME if variable == TIME else variable
-        values = table.read(variables)
-    if not skip_others and (others := _unread(table, set(variables))):
-        warnings.warn(f"{path}: these columns are not used: {', '.join(others)}", stacklevel=2)
-    return [np.array(column) for column in values]
+            variable = Variable(heading(names[0]).name, "input", unit=unit)
+            matches.append(_find(sheet, names, TIME if variable == TIME else variable, matches))
+        values = _without_gaps(sheet, matches, read_matches(sheet, matches))
+        if not skip_others and (others := _unread(sheet, matches)):
+            warnings.warn(f"{path}: these columns are not used: {', '.join(others)}", stacklevel=2)
+    return values
 
 
-def _find(table: CsvTable, names: list[str]) -> int:
-    wanted = set(map(normalised, names))
-    found = [n for n, (name, _) in enumerate(table.headings) if normalised(name) in wanted]
-    if len(found) != 1:
-        cause = f"has {len(found) or 'no'} columns headed {' or '.join(names)}"
-        raise ModelError(f"line {table.header.number}: {cause}; give one")
-    return found[0]
+def _find(sheet: Sheet, names: list[str], variable: Variable, taken: list[Match]) -> Match:
+    plain = [name for name in names if not heading(name).unit]
+    if match := by_spelling(sheet, variable, plain, taken):
+        return match
+    has_header = any(head.text for head in sheet.headings)
+    for name in names:
+        # Beside a heading, a number serves only where there are no headings.
+        is_fallback = heading(name).name.isdecimal() and has_header and len(names) > 1
+        if not is_fallback and (found := column_of(sheet, name)):
+            column, unit = found
+            if not converts(unit, variable.unit):
+                raise ModelError(f"{short_repr(name)}: does not convert to {variable.unit or 1}")
+            return Match(column, variable, unit or stated_unit(sheet, column, variable, None))
+    if variable is TIME and (match := by_spelling(sheet, TIME, TIME_SPELLINGS, taken)):
+        return match
+    raise ModelError(
+        f"{sheet.place()}has no columns headed {' or '.join(names)}; {listing(sheet)}. Head one "
+        f'so, or add its heading or number where the block reads it, as "{names[0]}|HEADING"'
+    )
 
 
-def _unread(table: CsvTable, read: set[int]) -> list[str]:
-    return [
-        short_repr(cell)
-        for column, cell in enumerate(table.header.cells)
-        if column not in read
-        and any(column < len(row) and row[column].strip("0.,") for _, row in table.rows)
-    ]
+def _without_gaps(sheet: Sheet, matches: list[Match], columns: list[Array]) -> list[Array]:
+    named = {match.variable.name: each for match, each in zip(matches, columns, strict=True)}
+    has_time = any(match.variable is TIME for match in matches)
+    rows = rows_with(sheet, {"time": named["time"]} if has_time else named, columns)
+    if has_time:
+        check_rising(sheet, named["time"], rows)
+    columns = [each[rows] for each in columns]
+    for match, values in zip(matches, columns, strict=True):
+        if (gaps := np.isnan(values)).any():
+            times, known = named["time"][rows], values[~gaps]
+            if not match.variable.unit and (known == np.round(known)).all():
+                # A gear or a switch holds its value.
+                values[gaps] = known[np.maximum(np.cumsum(~gaps)[gaps] - 1, 0)]
+            else:
+                values[gaps] = np.interp(times[gaps], times[~gaps], known)
+    return columns
+
+
+def _unread(sheet: Sheet, matches: list[Match]) -> list[str]:
+    if not isinstance(sheet, TextSheet):
+        return []
+    read = {match.column for match in matches}
+    others = [n for n in range(len(sheet.headings)) if n not in read and not is_spare(sheet, n)]
+    return [short_repr(sheet.headings[n].text or n + 1) for n in sheet.has_more_than_zeros(others)]

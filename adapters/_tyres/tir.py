@@ -8,7 +8,7 @@ from typing import NamedTuple
 from shaftnet.core._base.doubts import warn, within
 from shaftnet.core._base.errors import ModelError, short_repr, suggest
 from shaftnet.core._base.files import FilePath, read_text
-from shaftnet.core._timeseries.number_format import NumberFormat, find_number_format
+from shaftnet.core._tables.number_format import NumberFormat, find_number_format
 
 from .coefficients import NAMES, WORDS, check_coefficients, contradictions, hint_for
 

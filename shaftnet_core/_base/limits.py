@@ -3,8 +3,9 @@
 from .errors import ModelError
 
 MOST_MODEL_BYTES = 32e6
-MOST_TABLE_BYTES = 100e6
-# An FMU, packed or unpacked, and a block's data file.
+# A longer table is read from its disk as it goes.
+MOST_WHOLE_TABLE_BYTES = 100e6
+# A table, an FMU, packed or unpacked, and a block's data file.
 MOST_FILE_BYTES = 4e9
 MOST_DESCRIPTION_BYTES = 250e6
 MOST_FILES_IN_FMU = 100_000

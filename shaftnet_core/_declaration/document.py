@@ -189,5 +189,10 @@ def normalised(table: Table | Kinds, given: Entry, folder: Path) -> Entry:
             value = value.lower()
         elif isinstance(value, str) and declared and declared.is_read_from_path:
             value = str(folder / value)
+        elif isinstance(value, dict) and declared and declared.is_read_from_path:
+            value = {
+                key: str(folder / each) if key == "file" and isinstance(each, str) else each
+                for key, each in value.items()
+            }
         result[name] = value
     return result

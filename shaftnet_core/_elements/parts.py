@@ -9,7 +9,7 @@ from .._coupling.flanges import FLANGE_TABLES, SpeedFlange, TorqueFlange
 from .._declaration.document import Nested
 from .._declaration.element import Element
 from .._declaration.equations import Equations, Record, end_speed, link_torque
-from .._declaration.fields import Curve, Name, Number, Switch
+from .._declaration.fields import Name, Number, Switch
 from .._declaration.formula import where
 from .friction import (
     ROOM_TEMPERATURE,
@@ -20,6 +20,7 @@ from .friction import (
     Peak,
     declare_friction,
 )
+from .torque_curve import TorqueCurve
 from .torque_map import TorqueMap
 
 RPM_PER_RAD_PER_S = 30 / math.pi
@@ -60,8 +61,11 @@ class Part(Element):
     torque: Annotated[float, Number("Constant torque on the part", "N.m", excluded_by="mass")] = 0.0
     curve: (
         Annotated[
-            Sequence[Sequence[float] | Mapping[str, float]],
-            Curve(
+            Sequence[Sequence[float] | Mapping[str, float]]
+            | Mapping[str, Any]
+            | str
+            | PathLike[str],
+            TorqueCurve(
                 "Torque over speed as [rpm, N.m] points, joined by lines and flat past the ends",
                 excluded_by="mass",
             ),

@@ -1,19 +1,20 @@
 """The forms in which a run takes its inputs."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeAlias
 
 from pydantic.alias_generators import to_camel
 
 from .._base.errors import ModelError
-from .._base.files import FilePath
 from .._base.variable import Variable, decode_name
+from .._tables.columns import Columns
+from .._tables.sources import Source, is_source
 from .input_tables import read_input_table
 from .time_grid import InputSignal
 
-# By name, or as the path of a CSV file.
-Inputs = Mapping[str, InputSignal] | FilePath | None
+# By name, or as a table.
+Inputs: TypeAlias = Mapping[str, InputSignal] | Source | None
 
 
 def _spelled_as_in_files(name: str) -> str:
@@ -21,17 +22,21 @@ def _spelled_as_in_files(name: str) -> str:
     return replace(given, field=to_camel(given.field)).name if "_" in given.field else given.name
 
 
-def named_inputs(inputs: Inputs, settable: Mapping[str, Variable]) -> dict[str, InputSignal]:
+def named_inputs(
+    inputs: Inputs, settable: Mapping[str, Variable], columns: Columns = None
+) -> dict[str, InputSignal]:
+    if is_source(inputs):
+        return read_input_table(inputs, settable, columns)
+    if columns:
+        raise ModelError("`columns` picks from a table; give `inputs` as one, or leave it out")
     if inputs is None:
         return {}
-    if isinstance(inputs, str | os.PathLike):
-        return read_input_table(inputs, settable)
     if not isinstance(inputs, Mapping):
         raise ModelError(
-            f"inputs is a {type(inputs).__name__}; give a CSV file's path, or a dict such as "
+            f"inputs is a {type(inputs).__name__}; give a table's path, a DataFrame or a dict, as "
             '{"engine.throttle": (times, values)}'
         )
     return {
-        name if name in settable else _spelled_as_in_files(name): given
+        str(name) if name in settable else _spelled_as_in_files(str(name)): given
         for name, given in inputs.items()
     }

@@ -15,7 +15,9 @@ from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._elements.settings import choice_named
-from shaftnet.core._timeseries.csv_reader import heading, normalised, open_table
+from shaftnet.core._tables.columns import Match, is_spare, placed, read_matches, rows_with
+from shaftnet.core._tables.headings import heading, normalised
+from shaftnet.core._tables.sources import open_sheet
 
 from .._runners.base import ModelRunner
 from .._sampling import MOST_CASES, checked_value
@@ -122,10 +124,10 @@ def read_cases(path: FilePath, runner: ModelRunner) -> list[dict[str, float]]:
     spellings = {normalised(name): name for name in runner.settable}
 
     def field_of(cell: str) -> Variable:
-        name, unit = heading(cell)
-        if unit[1:-1].isdecimal() and normalised(name + unit) in spellings:
+        _, name, unit, _ = heading(cell)
+        if unit.isdecimal() and normalised(f"{name}[{unit}]") in spellings:
             # The number of a list's item, which only looks like a unit.
-            name += unit
+            name += f"[{unit}]"
         return runner.field(
             name if name in runner.settable else spellings.get(normalised(name), name)
         )
@@ -136,9 +138,16 @@ def read_cases(path: FilePath, runner: ModelRunner) -> list[dict[str, float]]:
                 return bool(field_of(cell))
         return False
 
-    with open_table(path, is_header, "gear.ratio,clutch.capacity") as table:
-        fields = list(map(field_of, table.header.cells))
-        if twice := [field.name for field in fields if fields.count(field) > 1]:
-            raise ModelError(f"line {table.header.number}: {twice[0]} has two columns; keep one")
-        rows = zip(*table.read(dict(enumerate(fields))), strict=True)
-        return [{field.name: v for field, v in zip(fields, row, strict=True)} for row in rows]
+    with open_sheet(path, is_header, "gear.ratio,clutch.capacity") as sheet:
+        matches = []
+        for column, head in enumerate(sheet.headings):
+            if is_header([head.text]) or not is_spare(sheet, column):
+                field = field_of(head.text)
+                unit = "" if field.name.endswith(f"[{head.unit}]") else head.unit
+                matches.append(placed(sheet, column, Match(column, field, unit)))
+        names = [match.variable.name for match in matches]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ModelError(f"{sheet.place()}{twice[0]} has two columns; keep one")
+        columns = dict(zip(names, read_matches(sheet, matches), strict=True))
+        rows = rows_with(sheet, columns, columns.values())
+        return [{name: float(values[row]) for name, values in columns.items()} for row in rows]

@@ -32,8 +32,10 @@ from shaftnet.core._model.file import read_model_data
 from shaftnet.core._model.model import HEADER_KEYS, check_format
 from shaftnet.core._network import reauthored, settable_fields, starting_from, tables_of
 from shaftnet.core._runtime.variables import exposed_bindings
-from shaftnet.core._timeseries.csv_reader import TIME, has_column, open_table
-from shaftnet.core._timeseries.input_tables import match_columns, read_input_table
+from shaftnet.core._tables.columns import Names, target_of
+from shaftnet.core._tables.logs import Log, read_log
+from shaftnet.core._tables.sheet import TIME
+from shaftnet.core._timeseries.input_tables import read_input_table
 from shaftnet.core._timeseries.time_grid import DEFAULT_STEP, STEP
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu
@@ -196,6 +198,13 @@ _CASE = Table(
             required=True,
         ),
         "inputs": Key(FileName("The path of an input table")),
+        "columns": Key(
+            ByName(
+                "The columns to read from `expected` and `inputs`, and the variable of each",
+                '{ "n_mot [rpm]" = "parts.motor.speed" }',
+                Text("A variable's name"),
+            )
+        ),
         "set": Key(ByName("Fields held at one value", "{ engine.throttle = 1 }")),
         "step": Key(_OneOrMore("In seconds; a list makes a run for each", _STEP), "1/60"),
         "master": Key(_OneOrMore("For a scene; a list makes a run for each", _MASTER)),
@@ -244,14 +253,13 @@ def _case(entry: Entry, folder: Path) -> Case:
     files = {key: entry[key] for key in ("model", "inputs", "expected") if key in entry}
     held = flattened(entry.get("set", {}))
     model = CaseModel.load(folder / files["model"], held)
-    inputs = read_input_table(folder / files["inputs"], model.settable) if "inputs" in files else {}
-    settings = _settings(held, model, inputs)
-    times, columns = _expected(folder / files["expected"], model, inputs, settings)
+    inputs, settings, log = _read_tables(entry, folder, model, held)
+    columns = {signal: log.samples(signal)[1] for signal in log.values}
     limits = _tolerances(entry["tolerance"], columns)
     variables = {**model.settable, **model.outputs}
     checks = [
-        Expected(variables[signal], times, values, limits[signal], plot=number < _MOST_PLOTS)
-        for number, (signal, values) in enumerate(columns.items())
+        Expected(variables[signal], *log.samples(signal), limits[signal], plot=number < _MOST_PLOTS)
+        for number, signal in enumerate(columns)
     ]
     listed = [
         {"name": file, "kind": key, "sha256": sha256(folder / file)} for key, file in files.items()
@@ -263,7 +271,7 @@ def _case(entry: Entry, folder: Path) -> Case:
         rig=model.rig(inputs, settings),
         runs=_runs(entry, model),
         keys={"files": listed, **({"set": settings} if settings else {})},
-        duration=float(times[-1]),
+        duration=float(log.times[-1]),
         outputs=[signal for signal in columns if signal in model.outputs],
         derivation=_METHOD,
         checks=checks,
@@ -288,22 +296,42 @@ def _settings(
     return settings
 
 
-def _expected(
-    path: Path, model: CaseModel, inputs: Mapping[str, Any], settings: Mapping[str, float]
-) -> tuple[Array, dict[str, Array]]:
-    """A result holds its inputs too, so that a table of results serves as it stands."""
-    held = [name for name in settings if model.settable[name].role == "input"]
-    variables = {name: model.settable[name] for name in (*inputs, *held)} | {**model.outputs}
+def _read_tables(
+    entry: Entry, folder: Path, model: CaseModel, held: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, float], Log]:
+    """The inputs, the settings and the expected values. `columns` serves both tables."""
+    picks = entry.get("columns", {})
+    targets = Names({"time": TIME, **model.settable, **model.outputs})
+    roles = {}
+    for key, target in picks.items():
+        variable = target_of(key, target, targets, "input or output").variable
+        roles[key] = "time" if variable is TIME else variable.name in model.outputs
+
+    def picks_of(are_outputs: bool) -> dict[str, str] | None:
+        own = {key: picks[key] for key, role in roles.items() if role in ("time", are_outputs)}
+        return own if are_outputs in roles.values() else None
+
+    if picks and not picks_of(True) and not (picks_of(False) and "inputs" in entry):
+        raise ModelError("columns: picks no signal of these tables; add the outputs to compare")
+    inputs = {}
+    if "inputs" in entry:
+        inputs = read_input_table(folder / entry["inputs"], model.settable, picks_of(False))
+    elif picks_of(False):
+        raise ModelError("columns: picks an input; name its table as `inputs`")
+    settings = _settings(held, model, inputs)
+    # A result holds its inputs too, so that a table of results serves as it stands.
+    given = [*inputs, *(name for name in settings if model.settable[name].role == "input")]
+    variables = {name: model.settable[name] for name in given} | {**model.outputs}
     known = {name: comparable(variable) for name, variable in variables.items()}
-    with open_table(path, has_column("time"), "time,parts.engine.speed") as table:
-        found = match_columns(table, [name for name, _ in table.headings], known, "output")
-        columns = dict(zip(found.values(), map(np.array, table.read(found)), strict=True))
-        times = columns.pop(TIME)
-        if times[0] < 0:
-            raise ModelError(f"line {table.rows.numbers[0]}: time = {times[0]:g}: runs start at 0")
-        if not any(variable.role == "output" for variable in columns):
-            raise ModelError("has only inputs, so nothing could miss; add a column for an output")
-    return times, {variable.name: values for variable, values in columns.items()}
+    path = folder / entry["expected"]
+    log = read_log(path, known, picks_of(True), "output")
+    if log.times[0] < 0:
+        raise ModelError(f"{path}: time = {log.times[0]:g}: runs start at 0")
+    if not log.values.keys() & model.outputs.keys():
+        raise ModelError(
+            f"{path}: has only inputs, so nothing could miss; add a column for an output"
+        )
+    return inputs, settings, log
 
 
 def _tolerances(given: object, columns: Mapping[str, Array]) -> dict[str, float]:

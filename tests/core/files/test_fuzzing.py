@@ -186,7 +186,7 @@ def test_numbers_are_read_rightly_or_refused(folder, values, locale, style):
         found = None if "decimals or thousands" in str(error) else error
     # Between semicolons, 1,000 is taken to be a decimal.
     if (delimiter, decimal, style) != (";", ".", "{:,.0f}"):
-        assert found in (None, tuple(float(cell.replace(",", "")) for cell in cells))
+        assert found is None or list(found) == [float(cell.replace(",", "")) for cell in cells]
 
 
 @fuzzed

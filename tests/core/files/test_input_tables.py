@@ -15,7 +15,8 @@ EXPECTED = {"motor.torque": ((0, 1.5), (10, 2.25)), "gear.ratio": ((0, 1.5), (1,
 def read(tmp_path, text, encoding="utf-8"):
     path = tmp_path / "drive.csv"
     path.write_bytes(text.encode(encoding))
-    return read_input_table(path, SETTABLE)
+    tables = read_input_table(path, SETTABLE)
+    return {name: (tuple(t), tuple(v), *how) for name, (t, v, *how) in tables.items()}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -45,17 +46,21 @@ def test_a_heading_can_mark_a_ratio_as_continuous(tmp_path):
     ("text", "message"),
     [
         ("", "has no header"),
-        ("0,1\n1,2\n", "has no header"),
+        ("0,1\n1,2\n", "has no column of time; it has no header"),
         ("time,motor.torque\n", "has no rows"),
         ("time,motor.torqe\n0,1\n", "line 1: column 'motor.torqe'.*did you mean `motor.torque`"),
         ("time,motor.torque,Motor.Torque\n0,1,2\n", "two columns"),
-        ("time [ms],motor.torque\n0,1\n", "line 1: time is in '.ms.'"),
-        ("time,motor.drivenSpeed\ns,rpm\n0,1\n", "line 2: .*give it in rad/s"),
+        ("time [kg],motor.torque\n0,1\n", "line 1: column 'time .kg.' as time: `kg` does not"),
+        ("time,motor.drivenSpeed\ns,Hz\n0,1\n", "line 1: .*could count turns or radians"),
+        ("time,motor.torque [Nm]\ns,lbf.ft\n0,1\n", "line 1: .*in both Nm and lbf.ft"),
         ("time,motor.torque\n0,1\n1,2,5\n", "line 3: has 3 values for 2 columns"),
-        ("time,motor.torque,gear.ratio\n0,,1\n", "line 2: motor.torque = '': give a number"),
-        ("time,motor.torque\n0,nan\n", "line 2: motor.torque = 'nan'"),
-        ("time,motor.torque\n0,1\n#N/A,1\n", "line 3: time = '#N/A'"),
-        (",time,motor.torque\n0,0,1\n", "line 1: column 1 has no heading"),
+        ("time,motor.torque,gear.ratio\n0,,1\n", "line 1: column 'motor.torque' has no values"),
+        ("time,motor.torque\n0,inf\n", "line 2: motor.torque = 'inf'"),
+        ("time,motor.torque\n0,1\n#N/A,1\n", "line 3: has values but no time"),
+        ("time,motor.torque\n0,1\n#¡REF!,1\n", "line 3: time = '#¡REF!'"),
+        ("time,motor.torque\n0,1\n#ЗНАЧ!,1\n", "line 3: time = '#ЗНАЧ!'"),
+        ("time,motor.torque\n0,1\n1,#DIV/0!\n", "line 3: motor.torque = '#DIV/0!'"),
+        (",time,motor.torque\n0.5,0,1\n", "line 1: column 1 has no heading"),
         ("time,motor.torque\n0,1\ntime,motor.torque\n1,2\n", "line 3: time = 'time'"),
         ('time,motor.torque\n0,1\n"# note\n1,2\n', "line 3: .*unclosed quote"),
         ("time,motor.torque\n0,50%\n", "line 2: motor.torque = '50%'"),

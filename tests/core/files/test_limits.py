@@ -44,12 +44,12 @@ def state_size(path, name, size):
     [
         ("big.toml", "32 MB", ShaftNetwork.load),
         ("big.json", "32 MB", Scene.load),
-        ("big.csv", "100 MB", lambda path: read_table(path, {"time": "s"})),
+        ("big.csv", "4 GB", lambda path: read_table(path, {"time": "s"})),
     ],
 )
 def test_a_file_too_large_is_refused(tmp_path, name, size, read):
     (tmp_path / name).touch()
-    os.truncate(tmp_path / name, int(size.split()[0]) * 10**6 + 1)
+    os.truncate(tmp_path / name, int(size.split()[0]) * 10 ** (9 if "GB" in size else 6) + 1)
     with pytest.raises(ModelError, match=f"over the limit of {size}"):
         read(tmp_path / name)
 

@@ -102,7 +102,7 @@ def test_a_block_reads_its_columns_and_is_warned_of_the_rest(tmp_path):
 @pytest.mark.parametrize(
     ("text", "columns", "message"),
     [
-        ("time,v [km/h]\n0,0\n", {"time": "s", "v": "m/s"}, "line 1: v is in '.km/h.'"),
+        ("time,v [kg]\n0,0\n", {"time": "s", "v": "m/s"}, "line 1: column 'v .kg.' as v"),
         ("time,v\n1,0\n0,0\n", {"time": "s", "v": "m/s"}, "line 3: time = 0: is before"),
         ("speed,v\n0,0\n", {"speed|v": "m/s"}, "line 1: has 2 columns headed speed or v"),
         ("gear,note\n1,first\n2,second\n", {"gear": ""}, "line 2: could hold units or values"),

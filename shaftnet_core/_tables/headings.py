@@ -1,0 +1,78 @@
+"""What a column's heading says: its name, and the unit of its values."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .._base.units import Conversion, conversion, is_unit
+
+_BRACKETS = re.compile(r"(\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\))$")
+_BEFORE_SUFFIX = re.compile(r"(?<=[^\s_,/])(?:[\s_]+in[\s_]+|[\s_,/]+)")
+_LONGEST_NAME = 200
+_UNIT_SPELLINGS = {
+    **dict.fromkeys(("", "-", "bool", "boolean"), "1"),
+    **dict.fromkeys(("sec", "secs", "second", "seconds"), "s"),
+    **dict.fromkeys(("1/min", "rev/min", "r/min", "min-1"), "rpm"),
+}
+
+
+class Heading(NamedTuple):
+    text: str
+    name: str
+    # Without its brackets. Empty if none is stated.
+    unit: str = ""
+    # From a row of units, or from wherever else the source keeps them.
+    unit_below: str = ""
+
+
+def heading(cell: str, unit_below: str = "") -> Heading:
+    """Splits a cell such as `time [s]`, and drops a spreadsheet's leading apostrophe."""
+    unit = match[0] if (match := _BRACKETS.search(cell)) else ""
+    name = cell.removesuffix(unit).strip().removeprefix("'")
+    below = unit_below[1:-1] if _BRACKETS.fullmatch(unit_below) else unit_below
+    return Heading(cell, name, unit[1:-1].strip(), "" if below == "-" else below.strip())
+
+
+def normalised(name: str) -> str:
+    """A name without letter case, spaces or underscores, for comparing spellings."""
+    return re.sub(r"[\s_]", "", name.casefold())
+
+
+def suffixes(name: str) -> Iterator[tuple[str, str]]:
+    """Each way to read a name as a stem and a unit: `time_ms`, `v_km_h`, `t / s`, `n in rpm`."""
+    for gap in _BEFORE_SUFFIX.finditer(name if len(name) <= _LONGEST_NAME else ""):
+        tail = name[gap.end() :]
+        for unit in dict.fromkeys((tail, tail.replace("_", "/"))):
+            if not unit.isdecimal() and unit != "-" and is_unit(unit):
+                yield name[: gap.start()], unit
+
+
+def _plain_unit(unit: str) -> str:
+    letters = re.sub(r"[\s.·⋅*^\[\]()]|(?<=[a-z])-(?=[a-z])", "", unit.lower()).replace("²", "2")
+    return _UNIT_SPELLINGS.get(letters, letters)
+
+
+def converter(unit: str, to_unit: str | None) -> Conversion:
+    """Raises ValueError, with a hint. A block's own unit, such as "teeth", converts to itself."""
+    if not unit or _plain_unit(unit) == _plain_unit(to_unit or ""):
+        return Conversion()
+    return conversion(unit, to_unit)
+
+
+def converts(unit: str, to_unit: str | None) -> bool:
+    try:
+        converter(unit, to_unit)
+    except ValueError:
+        return False
+    return True
+
+
+def unit_in_name(name: str, to_unit: str | None) -> str:
+    """The unit that a name ends in. One that does not fit is given too, to be refused."""
+    units = [unit for _, unit in suffixes(name)]
+    if fitting := [unit for unit in units if converts(unit, to_unit)]:
+        if fitting[0] == "in":
+            raise ValueError("its `in` may or may not mean inches")
+        return fitting[0]
+    # The ends of `T_m`, `n_in` and `speed_min` only look like units.
+    return next((u for u in reversed(units) if len(u) > 2 and u != "min" and "_" not in u), "")
