@@ -1,7 +1,8 @@
 """Plots of runs and of modes, pictures of scenes, and the validation report."""
 
+from ._plots.campbell import plot_campbell
 from ._plots.energy_flow import plot_energy
-from ._plots.modes import plot_campbell, plot_modes, plot_response
+from ._plots.modes import plot_modes, plot_response
 from ._plots.profile import plot_profile
 from ._plots.time_series import plot
 from ._rendering.animation import write_animation

@@ -1,12 +1,11 @@
-"""Mode shapes, frequency responses and Campbell diagrams."""
+"""Mode shapes and frequency responses."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from shaftnet.core import ShaftNetwork
@@ -19,7 +18,6 @@ from .._common.style import (
     COLOURS,
     GREY,
     PLAIN,
-    RED,
     draw_legend,
     new_figure,
     printed_units,
@@ -30,18 +28,18 @@ from .._common.style import (
 _MOST_MODES = 6
 _MOST_PART_NAMES = 30
 _POINTS = 600
-# The room that a crossing's label takes, as shares of the axes' width and height.
-_LABEL_SIZE = (0.05, 0.04)
+# The x and y of the corners of a bar of height 1.
+_BAR = np.array([[-0.25, -0.25, 0.25, 0.25], [0, 1, 1, 0]])
 
 
-def _elastic(modes: xr.Dataset) -> xr.Dataset:
+def elastic_modes(modes: xr.Dataset) -> xr.Dataset:
     if not isinstance(modes, xr.Dataset) or not {"frequency", "shape"} <= modes.keys():
         raise ValueError("give the Dataset that `net.modes()` returns")
     modes = modes if "mode" in modes.dims else modes.expand_dims("mode")
     return modes.isel(mode=modes["frequency"].values > 0)
 
 
-def _no_modes(modes: xr.Dataset) -> ValueError:
+def no_modes(modes: xr.Dataset) -> ValueError:
     return ValueError(f"{modes.attrs.get('name')} has no mode above 0 Hz; it needs a spring")
 
 
@@ -63,26 +61,37 @@ def plot_modes(modes: xr.Dataset) -> Figure:
     Returns:
         A figure with a panel for each mode.
     """
-    lowest = _elastic(modes).isel(mode=slice(_MOST_MODES))
+    elastic = elastic_modes(modes)
+    lowest = elastic.isel(mode=slice(_MOST_MODES))
     if not (count := lowest.sizes["mode"]):
-        raise _no_modes(modes)
+        raise no_modes(modes)
     parts = [shorten(str(name)) for name in lowest["part"].values]
     places = np.arange(len(parts))
-    figure = new_figure((10, 1.5 * count + 1.5), f"{modes.attrs.get('name')}: mode shapes")
+    title = f"{modes.attrs.get('name')}: mode shapes"
+    if count < elastic.sizes["mode"]:
+        title += f", the lowest {count} of {elastic.sizes['mode']}"
+    figure = new_figure((10, 1.5 * count + 1.5), title)
+    is_few = len(parts) <= _MOST_PART_NAMES
     rows = figure.subplots(count, sharex=True, squeeze=False)[:, 0]
     for number, axes in enumerate(rows):
         mode = lowest.isel(mode=number)
-        bars = axes.bar(places, mode["kineticShare"].values, 0.5, color=GREY, alpha=0.6)
+        shape, shares = mode["shape"].values, mode["kineticShare"].values
+        # One collection, since a patch for each bar is slow.
+        corners = np.broadcast_arrays(places[:, None] + _BAR[0], shares[:, None] * _BAR[1])
+        bars = PolyCollection(list(np.stack(corners, axis=-1)), color=GREY, alpha=0.6)
+        axes.add_collection(bars)
         axes.axhline(0, color="#80868c", linewidth=0.8)
-        axes.vlines(places, 0, mode["shape"].values, color=COLOURS[0])
-        size = 6 if len(parts) <= _MOST_PART_NAMES else 2
-        [dots] = axes.plot(places, mode["shape"].values, "o", color=COLOURS[0], markersize=size)
+        if is_few:
+            axes.vlines(places, 0, shape, color=COLOURS[0])
+        [dots] = axes.plot(places, shape, "o", color=COLOURS[0], markersize=6 if is_few else 2)
         axes.set(ylim=(-1.15, 1.15), yticks=[-1, 0, 1])
         axes.set_title(_caption(mode), loc="left", fontsize=10, **PLAIN)
         style_axes(axes)
     every = -(-len(parts) // _MOST_PART_NAMES)
     slant = {"rotation": 35, "ha": "right"} if sum(map(len, parts)) > 70 else {}
     rows[-1].set_xticks(places[::every], parts[::every], **slant, **PLAIN)
+    if not is_few:
+        rows[-1].set_xlabel(f"{len(parts)} parts, of which one in {every} is named")
     labels = ["swing", "share of kinetic energy"]
     figure.legend([dots, bars], labels, loc="outside lower center", ncols=2, frameon=False)
     return figure
@@ -122,7 +131,7 @@ def plot_response(
     a, b, c, d = network.state_space([input], names, locked=locked)
     if b.shape[1] != 1:
         raise ValueError(f"input = {input!r}: matches {b.shape[1]} inputs; name one")
-    natural = _elastic(network.modes(locked=locked))["frequency"].values
+    natural = elastic_modes(network.modes(locked=locked))["frequency"].values
     low, high = _band(hz, natural, np.abs(np.linalg.eigvals(a)) / (2 * np.pi))
     natural = natural[(low < natural) & (natural < high)]
     # Close beside each mode too, so that a sharp peak is not missed between two points.
@@ -150,73 +159,4 @@ def plot_response(
         style_axes(axes)
         for frequency in natural:
             axes.axvline(frequency, color=GREY, linewidth=0.8, linestyle=":", zorder=0)
-    return figure
-
-
-def _draw_orders(axes: Axes, orders: Array, rpm: tuple[float, float], top: float) -> None:
-    for order in orders:
-        # f = order rpm / 60
-        axes.plot(rpm, order * np.array(rpm) / 60, color="#555b61", linewidth=0.9, linestyle="--")
-        speed = min(rpm[1], 60 * top / order)
-        end = (speed, min(top, order * speed / 60))
-        axes.annotate(f"{order:g}×", end, (3, 3), textcoords="offset points")
-
-
-def _label_crossings(axes: Axes, crossings: list[tuple[float, float]], spans: Array) -> None:
-    """Writes each crossing's speed beside it, unless that would overprint another label."""
-    labelled = np.empty((0, 2))
-    for point in sorted(crossings):
-        if not (np.abs(labelled - point) < spans * _LABEL_SIZE).all(axis=1).any():
-            labelled = np.vstack([labelled, point])
-            text = f"{point[0]:.0f}"
-            axes.annotate(text, point, (3, -12), textcoords="offset points", size=9)
-
-
-def plot_campbell(
-    modes: xr.Dataset | Mapping[str, xr.Dataset],
-    orders: float | Iterable[float] = (1, 2),
-    rpm: tuple[float, float] = (0, 6000),
-) -> Figure:
-    """Draw natural frequencies against a shaft's excitation orders.
-
-    Args:
-        modes: What `ShaftNetwork.modes` returns, or a dict of those, such as one for each gear.
-        orders: The excitations per revolution of the shaft.
-        rpm: The shaft's lowest and highest speed, in rev/min.
-
-    Returns:
-        A Campbell diagram, whose marked crossings are the critical speeds.
-    """
-    multiples = np.array(list(orders) if isinstance(orders, Iterable) else [orders], float)
-    if not len(multiples) or not (np.isfinite(multiples) & (multiples > 0)).all():
-        raise ValueError(f"orders = {orders!r}: give numbers above 0, such as [1, 2]")
-    if np.shape(rpm) != (2,) or not 0 <= rpm[0] < rpm[1] < np.inf:
-        raise ValueError(f"rpm = {rpm!r}: give (low, high), from 0 up")
-    is_one = isinstance(modes, xr.Dataset) or not isinstance(modes, Mapping)
-    states: dict[Any, Any] = {"": modes} if is_one else dict(modes)
-    natural = {label: _elastic(state)["frequency"].values for label, state in states.items()}
-    first = next(iter(states.values()), xr.Dataset())
-    if not any(map(len, natural.values())):
-        raise _no_modes(first)
-    every = np.concatenate(list(natural.values()))
-    # Up to the highest mode that an order reaches, or to the lowest if none does.
-    top = 1.3 * every[every <= multiples.max() * rpm[1] / 60].max(initial=every.min())
-
-    figure = new_figure((10, 5.6), f"{first.attrs.get('name')}: Campbell diagram")
-    axes = figure.subplots()
-    _draw_orders(axes, multiples, rpm, top)
-    entries, crossings = [], []
-    for (label, frequencies), colour in zip(natural.items(), cycle(COLOURS)):
-        for frequency in frequencies[frequencies < top]:
-            line = axes.axhline(frequency, color=colour, linewidth=1.5)
-            entries.append((line, f"{shorten(str(label))}: {frequency:.4g} Hz".removeprefix(": ")))
-            speeds = 60 * frequency / multiples
-            crossings += [(s, frequency) for s in speeds if rpm[0] <= s <= rpm[1]]
-    axes.plot(*np.reshape(crossings, (-1, 2)).T, "o", color=RED, gid="crossings")
-    _label_crossings(axes, crossings, np.array([rpm[1] - rpm[0], top]))
-    draw_legend(axes, entries[::-1][-20:])
-    if legend := axes.get_legend():
-        legend.set_bbox_to_anchor((1.04, 1))
-    axes.set(xlim=rpm, ylim=(0, top), xlabel="speed (rpm)", ylabel="frequency (Hz)")
-    style_axes(axes)
     return figure
