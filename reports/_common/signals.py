@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -16,6 +17,9 @@ Mask = NDArray[np.bool_]
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key")
 
+# The unit of a signal from a file that states none.
+UNKNOWN_UNIT = "unit unknown"
+CSV_HAS_NO_UNITS = "a CSV result holds no units, so give its model with --model, or use NetCDF"
 # The outputs of a whole network, whose names look like those of a component's outputs.
 _NETWORK_OUTPUTS = ("settled", "overdamped", "eventCount", "eventTime")
 # A body that goes less far than this, in m, has no path worth drawing.
@@ -59,7 +63,7 @@ class Series:
     units: str
     variable: Variable
 
-    @property
+    @cached_property
     def peak(self) -> float:
         """The largest finite magnitude."""
         return float(np.abs(self.values[np.isfinite(self.values)]).max(initial=0))
@@ -86,18 +90,23 @@ class Run:
             pick = ", ".join(f"{n}=0" for n in others) if is_plain else dict.fromkeys(others, 0)
             raise ValueError(f"cannot plot several runs at once: pick one with result.isel({pick})")
         self.time: Array = np.asarray(result["time"].values, dtype=np.float64)
+        # `result[name]` would take time in the number of variables.
         self.signals = {
             str(name): Series(
                 str(name),
-                variable.values.astype(np.float64),
+                np.asarray(variable.values, np.float64),
                 variable.attrs.get("units") or "",
                 decode_name(str(name)),
             )
-            for name, variable in result.data_vars.items()
+            for name, variable in result.variables.items()
+            if name not in result.coords
             if variable.dims == ("time",) and variable.dtype.kind in "biuf"
         }
         if not self.signals:
             raise ValueError("cannot plot a result with no numeric variables over `time`")
+        self._by_field = group_by(
+            self.signals.values(), lambda signal: (signal.variable.group, signal.variable.field)
+        )
 
     def states(self, group: str, field: str) -> list[Series]:
         """Every `[<network>.]<group>.<name>.<field>`, labelled `[<network>.]<name>`."""
@@ -107,8 +116,7 @@ class Run:
         """As `states`, but also those of an element's ports or axes, labelled `<name>.<axis>`."""
         return [
             replace(signal, label=signal.variable.owner_name)
-            for signal in self.signals.values()
-            if (signal.variable.group, signal.variable.field) == (group, field)
+            for signal in self._by_field.get((group, field), ())
         ]
 
     def ledger(self) -> list[Series]:
@@ -164,8 +172,3 @@ class Run:
         for settled in self.select("", "settled"):
             steps |= settled.values[1:] == 0
         return steps
-
-    def spans(self, steps: Mask) -> list[tuple[float, float]]:
-        """The start and length in time of each unbroken run of marked steps."""
-        edges = self.time[np.flatnonzero(np.diff(steps.astype(int), prepend=0, append=0))]
-        return [(start, end - start) for start, end in edges.reshape(-1, 2)]

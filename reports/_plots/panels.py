@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 
 from .._common.signals import GroundPath, Run, Series, group_by, rows_before_break
-from .._common.style import COLOURS
 
 # In m or rad. A joint that moves less is part of a structure.
 _LEAST_MOTION = 1e-3
@@ -19,24 +18,21 @@ _STEADY = 0.1
 # A mechanism's track is drawn if it spans this much in both x and y, in m.
 _LEAST_SWEEP = 0.5
 
+# A state is a value at an instant; a torque or force is of the step that ended in its row, and an
+# input is held over the step that starts there.
+Kind = Literal["state", "torque", "input"]
+
 
 @dataclass(frozen=True)
 class Panel:
     quantity: str
     signals: Sequence[Series]
-    # A state is a value at an instant; a torque or force is of the step that ended in its row,
-    # and an input is held over the step that starts there.
-    kind: Literal["state", "torque", "input"] = "state"
+    # Without one, each signal has its own.
+    kind: Kind | None = "state"
     # Whether the phases in which a link slips are shaded.
     shaded: bool = False
     # Whether it shows only whole numbers.
     whole: bool = False
-
-    @property
-    def height(self) -> float:
-        """In inches, with room for the legend."""
-        legend = 0.2 * min(len(self.signals), len(COLOURS) + 1)
-        return max(1.1 if self.kind == "input" else 2.0, legend + 0.2)
 
 
 def choose_panels(run: Run) -> list[Panel]:
@@ -157,7 +153,7 @@ def _motion_panels(run: Run) -> list[Panel]:
     # A joint that a network drives has a part there, whose speed is drawn already.
     driven = {signal.label for signal in run.states("shafts", "drift")}
     spinning = {s.label for s in angles if _span(s) > _SPINNING / (2 if s.label in driven else 1)}
-    spins = [rate for name, rate in rates.items() if name in spinning - driven]
+    spins = [rate for name, rate in rates.items() if name in spinning and name not in driven]
     slides = [rates[signal.label] for signal in travels if signal.label in rates]
     lengths = [*_moving(run, "length"), *run.states("winches", "length")]
     turns = [signal for signal in angles if signal.label not in spinning]

@@ -22,7 +22,7 @@ from shaftnet.fmus import Scene
 from shaftnet.fmus._scenes.scene import layout_of
 from shaftnet.fmus._scenes.wiring.vehicles import BODIES, BodiesSubsystem
 
-from .._common.signals import events_of
+from .._common.signals import events_of, group_by
 
 Rows = NDArray[np.intp]
 # The groups of the outputs that a picture reads.
@@ -113,6 +113,7 @@ class Recording:
         self.zones = list(declared.zones.values()) if declared else []
         self.water = declared.water if declared else None
         self.bodies = {body.name: body for body in self.model.bodies}
+        self._names_at = group_by(self._layout.names, self._layout.names.get)
 
         still = Trajectory(np.zeros((len(rows), 3)), np.tile(np.eye(3), (len(rows), 1, 1)))
         self.tracks = {WORLD: still}
@@ -139,7 +140,7 @@ class Recording:
                 f"result: has no {name}, which the picture needs; give a run of scene "
                 f'{self.name!r}, with "{name_path(name)[0]}.*" among any `outputs`'
             )
-        values = np.atleast_1d(self._result[name].values).astype(float)
+        values = np.atleast_1d(self._result.variables[name].values).astype(float)
         if not np.isfinite(values).all():
             first = self._all_times[~np.isfinite(values)][0]
             raise ModelError(f"result: {name} is no number at t = {first:g} s; cut those rows off")
@@ -160,8 +161,7 @@ class Recording:
 
     def setting(self, name: str) -> Array:
         """An input of the bodies: as the run drove it, as a connection fed it, or as it starts."""
-        feeder = self._layout.sources.get((BODIES, name))
-        fed = [public for public, endpoint in self._layout.names.items() if endpoint == feeder]
+        fed = self._names_at.get(self._layout.sources.get((BODIES, name)))
         if self._result is not None and (fed or name in self._result):
             return self.output(fed[0] if fed else name)
         return np.full(len(self._rows), self._subsystem.start[name])
