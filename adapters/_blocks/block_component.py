@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from shaftnet.core._base.errors import ModelError, SimulationError, short_repr, suggest
+from shaftnet.core._base.units import split_quantity
 from shaftnet.core._base.variable import Role, Variable
-from shaftnet.core._declaration.fields import Switch, finite
+from shaftnet.core._declaration.fields import Switch, number_in
 from shaftnet.core._runtime.variables import camel
 
 from .block import Block, DataFile, Input, Output, Parameter
@@ -89,6 +90,8 @@ def _parameter_value(declared: Parameter | DataFile, given: Any) -> Any:
     if isinstance(declared, DataFile):
         return Path(given)
     like = given if default is None else default
+    if default is None and declared.unit and isinstance(given, str) and split_quantity(given):
+        like = 0.0
     if isinstance(like, bool):
         return Switch("").check(given)
     if isinstance(like, str):
@@ -98,8 +101,8 @@ def _parameter_value(declared: Parameter | DataFile, given: Any) -> Any:
     if isinstance(like, list | tuple):
         if not isinstance(given, list | tuple):
             raise ValueError("give a list")
-        return [_parameter_value(Parameter(""), item) for item in given]
-    return finite(given)
+        return [_parameter_value(Parameter("", declared.unit), item) for item in given]
+    return number_in(declared.unit, given)
 
 
 def _starting_values(
@@ -114,7 +117,9 @@ def _starting_values(
     values = {}
     for name, (_, declaration) in declared.items():
         if isinstance(declaration, Input | Output):
-            declaration = Parameter(declaration.meaning, default=declaration.start)
+            declaration = Parameter(
+                declaration.meaning, declaration.unit, default=declaration.start
+            )
         given = parameters.get(name, getattr(declaration, "default", None))
         if given is None:
             problems.append(f"parameter {name!r} is missing; add it ({declaration.meaning})")

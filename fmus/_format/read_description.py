@@ -13,7 +13,7 @@ from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.limits import MOST_DESCRIPTION_BYTES, size_text
 from shaftnet.core._base.variable import Role, Variable, decode_name
-from shaftnet.core._declaration.fields import finite
+from shaftnet.core._declaration.fields import number_in
 
 from .archive import open_archive
 
@@ -149,7 +149,10 @@ def check_parameters(parameters: Mapping[str, object], contents: FmuContents) ->
             problems.append(f"parameter {name!r}: no such variable; {suggest(name, settable)}")
             continue
         try:
-            checked[name] = value = float(given) if isinstance(given, bool) else finite(given)
+            unit = settable[name].unit
+            checked[name] = value = (
+                float(given) if isinstance(given, bool) else number_in(unit, given)
+            )
             if hint := settable[name].hint_for(value):
                 raise ValueError(hint)
             if settable[name].is_integer and not (value.is_integer() and abs(value) < 2**31):

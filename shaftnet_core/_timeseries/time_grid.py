@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from .._base.arrays import Array
 from .._base.errors import ModelError, short_repr, suggest
 from .._base.variable import Variable
-from .._declaration.fields import Number, checked, finite
+from .._declaration.fields import Number, checked, number_in
 from .sampling import Signal
 
 InputSignal = (
@@ -71,18 +71,20 @@ def _sample_table(table: Any, variable: Variable, grid: TimeGrid) -> Array:
     return samples
 
 
-def _number(value: object) -> float:
+def _number(value: object, unit: str | None) -> float:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
-    return float(value) if isinstance(value, bool | np.bool_) else finite(value)
+    return float(value) if isinstance(value, bool | np.bool_) else number_in(unit, value)
 
 
-def _sample_function(function: Callable[[float], object], grid: TimeGrid) -> Array:
+def _sample_function(
+    function: Callable[[float], object], unit: str | None, grid: TimeGrid
+) -> Array:
     values = np.empty(len(grid.times))
     for row, time in enumerate(grid.times.tolist()):
         value = function(time)
         try:
-            values[row] = _number(value)
+            values[row] = _number(value, unit)
         except ValueError as hint:
             raise ModelError(f"is {short_repr(value)} at t = {time:g} s: {hint}") from None
     return values
@@ -98,7 +100,7 @@ def _check_values(variable: Variable, times: Array, values: Array) -> None:
 
 def _sample(given: Any, variable: Variable, grid: TimeGrid) -> Array:
     if callable(given):
-        values = _sample_function(given, grid)
+        values = _sample_function(given, variable.unit, grid)
         _check_values(variable, grid.times, values)
         return values
     try:
@@ -106,13 +108,13 @@ def _sample(given: Any, variable: Variable, grid: TimeGrid) -> Array:
             return _sample_table(given, variable, grid)
         if np.ndim(given):
             raise ValueError("give a number, a (times, values) pair or a function of time")
-        if hint := variable.hint_for(_number(given)):
+        if hint := variable.hint_for(_number(given, variable.unit)):
             raise ValueError(hint)
     except ModelError:
         raise
     except ValueError as hint:
         raise ModelError(f"= {short_repr(given)}: {hint}") from None
-    return np.full(len(grid.times), _number(given))
+    return np.full(len(grid.times), _number(given, variable.unit))
 
 
 def sample_inputs(

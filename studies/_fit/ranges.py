@@ -29,7 +29,7 @@ def search_range(runner: ModelRunner, name: str, start: Any) -> SearchRange:
         raise ModelError(f"{name}: takes only whole values, so it cannot be fitted; sweep it")
     least, most = runner.limits(field)
     if np.ndim(start):
-        low, high = checked_range(name, start)
+        low, high = checked_range(name, start, field.unit)
         if not least <= low < high <= most:
             raise ModelError(f"{name} = {start!r}: keep within {least:g} to {most:g}")
         return SearchRange((low + high) / 2, low, high)

@@ -64,12 +64,18 @@ def _listed_values(name: str, given: Any) -> list[Any]:
     return list(values)
 
 
-def _are_words(values: Iterable[object]) -> bool:
-    return all(isinstance(value, str) for value in values)
+def _unit_for(name: object, values: Iterable[object], runner: ModelRunner) -> str | None:
+    """Only text needs it. Other unknown names are reported later, all together."""
+    return runner.field(str(name)).unit if any(isinstance(v, str) for v in values) else None
 
 
-def _axis(name: str, values: list[Any]) -> Array:
-    axis = np.array([checked_value(name, value) for value in values])
+def _are_words(name: str, values: Iterable[object]) -> bool:
+    return bool(choice_named(name)) and all(isinstance(value, str) for value in values)
+
+
+def _axis(name: str, values: list[Any], runner: ModelRunner) -> Array:
+    unit = _unit_for(name, values, runner)
+    axis = np.array([checked_value(name, value, unit) for value in values])
     if not len(axis):
         raise ModelError(f"{name}: has no values; give at least one")
     _, firsts, counts = np.unique(axis, return_index=True, return_counts=True)
@@ -80,21 +86,20 @@ def _axis(name: str, values: list[Any]) -> Array:
     return axis
 
 
-def _grid(given: Mapping[str, Any]) -> Design:
+def _grid(given: Mapping[str, Any], runner: ModelRunner) -> Design:
     grid = {str(name): _listed_values(name, values) for name, values in given.items()}
-    axes = tuple(_axis(name, values) for name, values in grid.items())
+    axes = tuple(_axis(name, values, runner) for name, values in grid.items())
     if (count := math.prod(map(len, axes))) > MOST_CASES:
         raise ModelError(
             f"this grid has {count:,} cases, over the limit of {MOST_CASES:,}; thin it, or sample "
             "it with latin_hypercube"
         )
     columns = np.meshgrid(*axes, indexing="ij", copy=False)
-    worded = frozenset(name for name in grid if _are_words(grid[name]))
+    worded = frozenset(name for name in grid if _are_words(name, grid[name]))
     return Design(tuple(grid), np.stack(columns, axis=-1).reshape(count, -1), axes, worded)
 
 
-def _listed(cases: list[Any]) -> Design:
-    rows = []
+def _listed(cases: list[Any], runner: ModelRunner) -> Design:
     for number, case in enumerate(cases):
         if not isinstance(case, Mapping) or not case:
             raise ModelError(f"case {number} = {short_repr(case)}: {_FORMS}")
@@ -102,20 +107,23 @@ def _listed(cases: list[Any]) -> Design:
             raise ModelError(
                 f"cases 0 and {number}: only one has {min(map(str, odd))}; give all the same names"
             )
+    units = {name: _unit_for(name, (case[name] for case in cases), runner) for name in cases[0]}
+    rows = []
+    for number, case in enumerate(cases):
         try:
-            rows.append([checked_value(name, case[name]) for name in cases[0]])
+            rows.append([checked_value(name, case[name], unit) for name, unit in units.items()])
         except ModelError as error:
             raise error.within(f"case {number}") from None
-    worded = frozenset(name for name in cases[0] if _are_words(case[name] for case in cases))
+    worded = frozenset(name for name in cases[0] if _are_words(str(name), (c[name] for c in cases)))
     return Design(tuple(map(str, cases[0])), np.array(rows), None, worded)
 
 
-def design_of(cases: Cases) -> Design:
+def design_of(cases: Cases, runner: ModelRunner) -> Design:
     given: Any = cases.to_dict("records") if isinstance(cases, pd.DataFrame) else cases
     if isinstance(given, Mapping) and given:
-        return _grid(given)
+        return _grid(given, runner)
     if isinstance(given, Iterable) and not isinstance(given, str) and (rows := list(given)):
-        return _listed(rows)
+        return _listed(rows, runner)
     raise ModelError(f"cases = {short_repr(cases)}: {_FORMS}")
 
 

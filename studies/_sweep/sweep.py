@@ -116,7 +116,8 @@ def sweep(
         SimulationError: The executor failed before any case had finished.
     """
     pool, workers = checked_executor(executor, workers)
-    design, runner = design_of(cases), runner_for(model)
+    runner = runner_for(model)
+    design = design_of(cases, runner)
     if master is not None:
         runner.set_master(master)
     named = named_inputs(inputs, runner.settable)

@@ -14,7 +14,7 @@ def test_every_problem_is_listed_with_its_file_place_value_and_hint(tmp_path):
         parts = [
           { name = "engine", inertia = -0.2, curve = [[2000, 1], [1000, 2]] },
           { name = "engine", damping = nan },
-          { name = "rear.left", torque = "40 Nm" },
+          { name = "rear.left", torque = "40 kW" },
         ]
         links = [
           { name = "clutch", kind = "clutch", a = "engine", b = "engin", capacty = 450 },
@@ -32,8 +32,8 @@ def test_every_problem_is_listed_with_its_file_place_value_and_hint(tmp_path):
         "part 'engine': inertia = -0.2: give 0 or more",
         "part 'engine': curve = [[2000, 1], [1000, 2]]: point 2 is at 1000 rpm",
         "part 'engine': damping = nan: give a finite number",
+        "part 'rear.left': torque = '40 kW': `kW` does not convert to N.m",
         "part 'rear.left': name = 'rear.left': remove the dot",
-        "part 'rear.left': torque = '40 Nm': give a number",
         "link 'clutch': `capacity` is missing",
         "link 'clutch': capacty = 450: unknown field; did you mean `capacity`?",
         "link 'belt': kind = 'gaer': unknown kind; did you mean `gear`?",

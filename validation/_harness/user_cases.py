@@ -14,6 +14,7 @@ from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import FilePath, sha256
+from shaftnet.core._base.units import is_quantity, quantity
 from shaftnet.core._base.variable import Variable, matching
 from shaftnet.core._declaration.checker import Checker, check_table
 from shaftnet.core._declaration.document import Entry, Key, ListOf, Table
@@ -191,9 +192,9 @@ _CASE = Table(
         ),
         "tolerance": Key(
             _Unchecked(
-                'A number in the signal\'s unit, a share such as "0.5%", or a table of those by '
-                "column",
-                {"type": ["number", "string", "object"], "minimum": 0, "pattern": r"%\s*$"},
+                'A number in the signal\'s unit, a quantity, a share such as "0.5%", or a table '
+                "of those by column",
+                {"type": ["number", "string", "object"], "minimum": 0},
             ),
             required=True,
         ),
@@ -255,8 +256,8 @@ def _case(entry: Entry, folder: Path) -> Case:
     model = CaseModel.load(folder / files["model"], held)
     inputs, settings, log = _read_tables(entry, folder, model, held)
     columns = {signal: log.samples(signal)[1] for signal in log.values}
-    limits = _tolerances(entry["tolerance"], columns)
     variables = {**model.settable, **model.outputs}
+    limits = _tolerances(entry["tolerance"], columns, variables)
     checks = [
         Expected(variables[signal], *log.samples(signal), limits[signal], plot=number < _MOST_PLOTS)
         for number, signal in enumerate(columns)
@@ -290,7 +291,7 @@ def _settings(
         value = float(given) if isinstance(given, bool) else given
         if isinstance(given, str) and (choice := choice_named(name)):
             value = choice.options.index(checked(name, given, choice))
-        settings[name] = checked(name, value, Number("", None))
+        settings[name] = checked(name, value, Number("", model.settable[name].unit))
         if hint := model.settable[name].hint_for(settings[name]):
             raise ModelError(f"{name} = {short_repr(given)}: {hint}")
     return settings
@@ -334,24 +335,39 @@ def _read_tables(
     return inputs, settings, log
 
 
-def _tolerances(given: object, columns: Mapping[str, Array]) -> dict[str, float]:
+def _tolerances(
+    given: object, columns: Mapping[str, Array], variables: Mapping[str, Variable]
+) -> dict[str, float]:
     """In a table of them, a later name or pattern replaces an earlier one, and a name wins."""
     by_pattern = flattened(given) if isinstance(given, Mapping) else {"*": given}
-    limits = {}
+    limits: dict[str, tuple[Any, bool]] = {}
     for pattern in sorted(by_pattern, key=lambda pattern: pattern in columns):
         value, is_share = by_pattern[pattern], False
         if isinstance(value, str) and value.rstrip().endswith("%"):
             with contextlib.suppress(ValueError):
                 value, is_share = float(value.rstrip()[:-1]) / 100, True
-        if isinstance(value, str):
-            hint = 'give a number in the signals\' units, or a share such as "0.5%"'
+        if isinstance(value, str) and not is_quantity(value):
+            hint = 'give a number with its unit, or a share such as "0.5%"'
             raise ModelError(f"tolerance = {short_repr(value)}: {hint}")
-        value = checked("tolerance", value, _TOLERANCE)
         for name in matching([pattern], columns, "column of `expected`"):
-            limits[name] = value * float(np.abs(columns[name]).max()) if is_share else value
+            limits[name] = value, is_share
     if lacking := [name for name in columns if name not in limits]:
         raise ModelError(f'tolerance: has none for {", ".join(lacking)}; add it, or "*" for all')
-    return limits
+    return {
+        name: _tolerance(value, variables[name])
+        * (float(np.abs(columns[name]).max()) if is_share else 1)
+        for name, (value, is_share) in limits.items()
+    }
+
+
+def _tolerance(value: object, signal: Variable) -> float:
+    if isinstance(value, str):
+        try:
+            value = quantity(value, signal.unit, difference=True)
+        except ValueError as hint:
+            raise ModelError(f"tolerance = {short_repr(value)}: {signal.name}: {hint}") from None
+    limit: float = checked("tolerance", value, _TOLERANCE)
+    return limit
 
 
 def _rate(step: float) -> float:

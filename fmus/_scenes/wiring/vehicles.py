@@ -10,6 +10,7 @@ from shaftnet.adapters._multibody import SCENE_KEYS
 from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._declaration.element import element_type
+from shaftnet.core._declaration.fields import number_in
 from shaftnet.core._elements.port_chassis import AXES
 from shaftnet.core._elements.vehicle import AnyWheel
 from shaftnet.core._runtime.variables import camel
@@ -106,8 +107,8 @@ def bodies_subsystem(scene: Data, wheels: Sequence[Data]) -> tuple[Subsystem, di
 
 def _side(wheel: Data) -> str:
     try:
-        return "right" if wheel["position"][1] < 0 else "left"
-    except (LookupError, TypeError):
+        return "right" if number_in("m", wheel["position"][1]) < 0 else "left"
+    except (LookupError, TypeError, ValueError):
         return "left"
 
 

@@ -128,7 +128,7 @@ def test_a_blocks_parameters_are_checked(tmp_path):
     assert problems(components=[reader(tmp_path, "r", 1, topGian=1, gains=2, topGain="3")]) == (
         "component 'r': parameter 'topGian': no such variable; did you mean `topGain`?",
         "component 'r': gains = 2: give a list",
-        "component 'r': topGain = '3': give a number, without quotes or a unit",
+        "component 'r': topGain = '3': give a number without quotes",
     )
 
 
