@@ -49,6 +49,7 @@ nav:
   - Guides:
       - Describe a machine:
           - guides/network.md
+          - guides/units.md
           - guides/driveline.md
           - guides/vehicles.md
       - Run and study it:

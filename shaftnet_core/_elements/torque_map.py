@@ -7,7 +7,7 @@ from typing import Any
 
 from .._base.errors import ModelError
 from .._base.variable import Variable
-from .._declaration.fields import Field, finite
+from .._declaration.fields import NUMBER_SCHEMA, Field, TextError, item_in
 from .._tables.columns import Columns
 from .._tables.lookups import FILE_SCHEMAS, Quantity, file_and_columns, read_grid
 from .torque_curve import RPM, TORQUE
@@ -29,8 +29,11 @@ class TorqueMap(Field):
         if not isinstance(value, Mapping) or value.keys() != set(_KEYS):
             raise ValueError("give a CSV file's path, or a table of `rpm`, `throttle` and `torque`")
         try:
-            rpms, throttles = (tuple(map(finite, value[key])) for key in _KEYS[:2])
-            torques = tuple(tuple(map(finite, row)) for row in value["torque"])
+            rpms = tuple(item_in("rpm", rpm) for rpm in value["rpm"])
+            throttles = tuple(item_in(None, throttle) for throttle in value["throttle"])
+            torques = tuple(tuple(item_in("N.m", each) for each in row) for row in value["torque"])
+        except TextError:
+            raise
         except (TypeError, ValueError):
             raise ValueError(
                 "give `rpm` and `throttle` as lists of finite numbers, and `torque` as a list of "
@@ -49,7 +52,7 @@ class TorqueMap(Field):
         return dict(zip(_KEYS, (rpms, throttles, torques), strict=True))
 
     def json_schema(self) -> dict[str, Any]:
-        axis = {"type": "array", "items": {"type": "number"}, "minItems": 1}
+        axis = {"type": "array", "items": NUMBER_SCHEMA, "minItems": 1}
         table = {
             "type": "object",
             "properties": {

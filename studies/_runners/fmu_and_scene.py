@@ -1,5 +1,6 @@
 """Cases of a scene or of an FMU, each of which is one call of its `simulate`."""
 
+import contextlib
 import copy
 import tempfile
 from abc import abstractmethod
@@ -16,7 +17,11 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import read_bytes
+from shaftnet.core._base.units import is_quantity, quantity
 from shaftnet.core._base.variable import NamePath, Variable, decode_name
+from shaftnet.core._declaration.document import Kinds
+from shaftnet.core._declaration.element import Element
+from shaftnet.core._declaration.fields import Number
 from shaftnet.fmus import FmuError, Scene, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu
 from shaftnet.fmus._scenes.check import check_scene
@@ -28,6 +33,7 @@ from shaftnet.fmus._scenes.scene import (
     scene_of,
     settable_variables,
 )
+from shaftnet.fmus._scenes.tables import SCENE
 
 from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone, unsettled_warning
 from .metrics import Extremes
@@ -124,6 +130,18 @@ def _entry_named(data: Mapping[str, Any], path: NamePath) -> Any:
     return None
 
 
+def _unit_in_file(data: Mapping[str, Any], entry: Mapping[str, Any], name: str) -> str | None:
+    """The unit of a key of one of a scene's entries, where it has just one."""
+    for key, entries in data.items():
+        if key in SCENE.keys and isinstance(entries, list) and any(e is entry for e in entries):
+            holds = SCENE.table_under(key)
+            table = holds.choose(entry) if isinstance(holds, Kinds) else holds
+            if table and name in table.keys and isinstance(field := table.keys[name].field, Number):
+                units = (table.element or Element).units_of(name, field, entry)
+                return units[0] if len(units) == 1 else field.unit
+    return None
+
+
 class SceneRunner(_SimulatingRunner):
     """A variable of one of its FMUs is set on that FMU; any other number is changed in the file."""
 
@@ -146,7 +164,11 @@ class SceneRunner(_SimulatingRunner):
             if (entry := _entry_named(layout_of(self._scene).source[0], key.owner)) is None:
                 raise
         stated = entry.get(key.field)
-        return replace(key, start=stated if isinstance(stated, int | float) else None)
+        unit = _unit_in_file(layout_of(self._scene).source[0], entry, key.field)
+        if isinstance(stated, str) and is_quantity(stated):
+            with contextlib.suppress(ValueError):
+                stated = quantity(stated, unit)
+        return replace(key, unit=unit, start=stated if isinstance(stated, int | float) else None)
 
     def vary(self, names: Iterable[str], values: Array) -> None:
         super().vary(names, values)

@@ -9,6 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.units import is_quantity
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._declaration.fields import Number, checked
 
@@ -27,7 +28,8 @@ class Extremes:
 class Metric:
     kind: Literal["final", "peak", "highest", "lowest", "time_to"]
     variable: str
-    level: float = 0.0
+    # A quantity, until `converted` knows the output's unit.
+    level: float | str = 0.0
 
     @property
     def is_extreme(self) -> bool:
@@ -37,13 +39,20 @@ class Metric:
         level = f", {self.level!r}" if self.kind == "time_to" else ""
         return f"{self.kind}({self.variable!r}{level})"
 
+    def converted(self, source: Variable) -> "Metric":
+        return replace(self, level=checked("level", self.level, Number("", source.unit)))
+
     def described(self, name: str, source: Variable) -> Variable:
         unit = "s" if self.kind == "time_to" else source.unit
         return replace(Variable(name, "output"), meaning=repr(self), unit=unit)
 
     def of_series(self, times: Array, series: Array) -> Array:
         """`series` has a row for each case."""
-        return series[:, -1] if self.kind == "final" else _first_crossing(times, series, self.level)
+        return (
+            series[:, -1]
+            if self.kind == "final"
+            else _first_crossing(times, series, float(self.level))
+        )
 
     def of_extremes(self, extremes: Extremes) -> tuple[Array, Mask]:
         values = np.abs(extremes.values) if self.kind == "peak" else extremes.values
@@ -74,7 +83,7 @@ def final(variable: str) -> Metric:
         variable: The name of an output.
 
     Returns:
-        A metric for `sweep`, in the unit of the output.
+        A metric for `sweep`, in the unit of the output, or a quantity such as "100 km/h".
     """
     return Metric("final", variable)
 
@@ -118,7 +127,7 @@ def lowest(variable: str) -> Metric:
     return Metric("lowest", variable)
 
 
-def time_to(variable: str, level: float) -> Metric:
+def time_to(variable: str, level: float | str) -> Metric:
     """When an output first reaches a level from either side, or NaN if it never does.
 
     The time is interpolated between steps.
@@ -130,6 +139,8 @@ def time_to(variable: str, level: float) -> Metric:
     Returns:
         A metric for `sweep`, in s.
     """
+    if isinstance(level, str) and is_quantity(level):
+        return Metric("time_to", variable, level)
     return Metric("time_to", variable, checked("level", level, Number("")))
 
 

@@ -81,7 +81,11 @@ class Job:
         metrics = {} if metrics is None else metrics
         if problems := list(_metric_problems(metrics, runner.outputs)):
             raise ModelError(*problems)
-        self._metrics = {name: m for name, m in metrics.items() if isinstance(m, Metric)}
+        self._metrics = {
+            name: m.converted(runner.outputs[m.variable])
+            for name, m in metrics.items()
+            if isinstance(m, Metric)
+        }
         self._functions = {name: m for name, m in metrics.items() if not isinstance(m, Metric)}
         self._patterns = outputs = list(outputs) if isinstance(outputs, Iterator) else outputs
         if outputs is None:

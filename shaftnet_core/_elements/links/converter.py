@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from ..._declaration.equations import Equations, end_speed
-from ..._declaration.fields import Lookup, Number, Points, finite
+from ..._declaration.fields import NUMBER_SCHEMA, Lookup, Number, Points, TextError, item_in
 from ..._declaration.formula import maximum, minimum, where
 from .base import PairLink
 
@@ -16,8 +16,11 @@ from .base import PairLink
 @dataclass(frozen=True)
 class _OverSpeedRatio(Lookup):
     def check(self, value: Any) -> Points:
+        (unit,) = self.item.text_units or (None,)
         try:
-            pairs = [(finite(x), finite(y)) for x, y in value]
+            pairs = [(item_in(None, x), item_in(unit, y)) for x, y in value]
+        except TextError:
+            raise
         except (TypeError, ValueError):
             pairs = []
         if not pairs:
@@ -32,7 +35,7 @@ class _OverSpeedRatio(Lookup):
         return list(value)
 
     def json_schema(self) -> dict[str, Any]:
-        pair = {"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2}
+        pair = {"type": "array", "items": NUMBER_SCHEMA, "minItems": 2, "maxItems": 2}
         return {"type": "array", "items": pair, "minItems": 1}
 
 
@@ -44,7 +47,11 @@ class Converter(PairLink):
         Sequence[Sequence[float]],
         _OverSpeedRatio(
             "[speed ratio, K] points, with K the pump's rad/s over the root of its N.m",
-            Number("Capacity factor at one speed ratio, in rad/s per root N.m", positive=True),
+            Number(
+                "Capacity factor at one speed ratio, in rad/s per root N.m",
+                positive=True,
+                text_units=("rad/s/sqrt(N.m)",),
+            ),
         ),
     ]
     torque_ratio: Annotated[
