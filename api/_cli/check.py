@@ -46,7 +46,7 @@ def run(args: Check) -> None:
     if args.view and not args.picture:
         raise typer.BadParameter("--view is for a picture; add --picture FILE")
     diagram_file = diagram_file or Path(path.stem + ".svg")
-    step = checked("--step", parse_number("--step", args.step), STEP)
+    step = checked("--step", parse_number("--step", args.step, "s"), STEP)
     model = None if is_fmu(path) else load_model(path)
     if model is None:
         _describe_fmu(path)

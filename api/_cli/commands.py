@@ -14,7 +14,7 @@ MethodName = StrEnum("MethodName", ["tick", "precise"])
 SamplingName = StrEnum("SamplingName", ["start", "mean"])
 
 Model = Annotated[Path, Argument(help="A network or scene (.toml, .json), or an FMU.")]
-Step = Annotated[str, Option(metavar="SECONDS", help="The step, such as 0.001 or 1/60.")]
+Step = Annotated[str, Option(metavar="SECONDS", help="The step, such as 0.001, 1/60 or 5ms.")]
 Duration = Annotated[
     str | None,
     Option(metavar="SECONDS", help="Default: 10, or to the end of a longer input table."),

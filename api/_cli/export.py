@@ -40,7 +40,8 @@ def run(args: Export) -> None:
         if fmu_options or modelica:
             raise ModelError(f"{path}: is a scene; --modelica, {_FMU_OPTIONS} are for networks")
         print(
-            "wrote", export_ssp(model, target(".ssp"), step=parse_number("--step", step or "1/60"))
+            "wrote",
+            export_ssp(model, target(".ssp"), step=parse_number("--step", step or "1/60", "s")),
         )
         return
 

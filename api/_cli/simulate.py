@@ -143,7 +143,7 @@ def _parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> di
             except ValueError as hint:
                 problems.append(f"--set {name} = {short_repr(text)}: {hint}")
         else:
-            values[name] = parse_number(f"--set {name}", text)
+            values[name] = parse_number(f"--set {name}", text, settable[name].unit)
     if problems:
         raise ModelError(*problems)
     return values
@@ -173,10 +173,10 @@ def _simulate(
     table = timed_inputs(table, args.sampling.value, args.from_first_row)
     initial = {name: value for name, value in settings.items() if settable[name].role == "fixed"}
     options: dict[str, Any] = {
-        "duration": parse_number("--duration", args.duration)
+        "duration": parse_number("--duration", args.duration, "s")
         if args.duration
         else duration_for(table),
-        "step": parse_number("--step", args.step),
+        "step": parse_number("--step", args.step, "s"),
         "inputs": table | {name: settings[name] for name in settings if name not in initial},
         "outputs": args.record,
     }

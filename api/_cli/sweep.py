@@ -12,6 +12,7 @@ import xarray as xr
 from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import write_atomically
+from shaftnet.core._base.units import is_quantity, split_quantity
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._timeseries.csv_files import csv_bytes
 from shaftnet.core._timeseries.input_tables import read_input_table
@@ -48,16 +49,31 @@ def _assignments(option: str, texts: Iterable[str], example: str) -> dict[str, s
     return found
 
 
-def _value(option: str, name: str, text: str) -> float | str:
+def _value(option: str, name: str, text: str, runner: ModelRunner) -> float | str:
     is_word = choice_named(name) and text.strip().isalpha()
-    return text.strip() if is_word else parse_number(f"{option} {name}", text)
+    return text.strip() if is_word else _number(option, name, text, runner)
 
 
-def _grid_axis(name: str, text: str) -> list[float | str]:
+def _number(option: str, name: str, text: str, runner: ModelRunner) -> float:
+    unit = runner.field(name).unit if is_quantity(text) else None
+    return parse_number(f"{option} {name}", text, unit)
+
+
+def _check_units(name: str, text: str) -> None:
+    """In 800,1200rpm the first was surely meant in rpm too."""
+    values = text.split(":")[:2] if ":" in text else text.split(",")
+    bare = [value for value in values if not split_quantity(value) and value.strip(" 0.")]
+    if bare and any(map(is_quantity, values)):
+        raise ModelError(f"--vary {name} = {short_repr(text)}: give {bare[0]} its unit too")
+
+
+def _grid_axis(name: str, text: str, runner: ModelRunner) -> list[float | str]:
     if ":" not in text:
-        return [_value("--vary", name, value) for value in text.split(",")]
+        return [_value("--vary", name, value, runner) for value in text.split(",")]
     label = f"--vary {name}"
-    *ends, count = (parse_number(label, value) for value in text.split(":"))
+    *texts, last = text.split(":")
+    ends = [_number("--vary", name, end, runner) for end in texts]
+    count = 0.0 if is_quantity(last) else parse_number(label, last)
     if len(ends) != 2 or not count.is_integer() or not 2 <= count <= _MOST_POINTS:
         raise ModelError(
             f"{label} = {short_repr(text)}: give FIRST:LAST:COUNT, as 2:4:5, or add --samples"
@@ -74,13 +90,15 @@ def _cases(args: Sweep, runner: ModelRunner) -> dict[str, list[Any]] | list[dict
         )
     if args.case_table:
         return read_cases(args.case_table, runner)
+    for name, text in varied.items():
+        _check_units(name, text)
     if args.samples is None:
-        return {name: _grid_axis(name, text) for name, text in varied.items()}
+        return {name: _grid_axis(name, text, runner) for name, text in varied.items()}
     ranges: dict[str, Any] = {}
     for name, text in varied.items():
         if text.count(":") != 1:
             raise ModelError(f"--vary {name} = {short_repr(text)}: with --samples, give LOW:HIGH")
-        ranges[name] = tuple(parse_number(f"--vary {name}", end) for end in text.split(":"))
+        ranges[name] = tuple(_number("--vary", name, end, runner) for end in text.split(":"))
     return studies.latin_hypercube(ranges, args.samples, seed=args.seed)
 
 
@@ -98,7 +116,8 @@ def _metrics(texts: Iterable[str]) -> dict[str, Metric]:
             variable, comma, level = match["arguments"].rpartition(",")
             if not comma:
                 raise ModelError(f"--metric {short_repr(text)}: give time_to(OUTPUT, LEVEL)")
-            arguments = [variable.strip(), parse_number("--metric: level", level)]
+            value = level.strip() if is_quantity(level) else parse_number("--metric: level", level)
+            arguments = [variable.strip(), value]
         if (name := (match["name"] or text).strip()) in metrics:
             raise ModelError(f"--metric {name}: is given twice; name each its own way")
         metrics[name] = getattr(studies, match["kind"])(*arguments)
@@ -132,7 +151,9 @@ def run(args: Sweep) -> None:
     stepping = {"method": args.method, "tolerance": args.tolerance}
     given = [*(args.settings or ()), *(f"{key}={text}" for key, text in stepping.items() if text)]
     texts = _assignments("--set", given, "engine.throttle=1")
-    settings = {runner.field(name).name: _value("--set", name, t) for name, t in texts.items()}
+    settings = {
+        runner.field(name).name: _value("--set", name, t, runner) for name, t in texts.items()
+    }
     cases = _cases(args, runner)
     varied = cases if isinstance(cases, dict) else next(iter(cases))
     if both := sorted(settings.keys() & {*varied, *table}):
@@ -150,8 +171,8 @@ def run(args: Sweep) -> None:
     result = studies.sweep(
         args.model,
         cases,
-        parse_number("--duration", args.duration) if args.duration else duration_for(table),
-        parse_number("--step", args.step),
+        parse_number("--duration", args.duration, "s") if args.duration else duration_for(table),
+        parse_number("--step", args.step, "s"),
         table,
         outputs=args.record,
         metrics=metrics,

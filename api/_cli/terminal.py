@@ -10,6 +10,8 @@ from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._analysis.summary import summarise
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import write_atomically
+from shaftnet.core._base.units import split_quantity
+from shaftnet.core._declaration.fields import Number, checked
 from shaftnet.core._network import model_of
 from shaftnet.fmus import Scene
 from shaftnet.fmus._scenes.load import is_fmu
@@ -20,16 +22,19 @@ if TYPE_CHECKING:
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 
 
-def parse_number(option: str, text: str) -> float:
-    """A number, a fraction, true or false."""
+def parse_number(option: str, text: str, unit: str | None = None) -> float:
+    """A number, a fraction, true or false, or a quantity that converts to `unit`."""
     if text.strip().lower() in ("true", "false"):
         return float(text.strip().lower() == "true")
     numerator, slash, denominator = text.partition("/")
     try:
         return float(numerator) / (float(denominator) if slash else 1)
     except (ValueError, ZeroDivisionError):
+        if split_quantity(text):
+            return float(checked(option, text, Number("", unit)))
+        examples = f"0.01, 1/60 or '2 {unit}'" if unit else "0.01 or 1/60"
         raise ModelError(
-            f"{option} = {short_repr(text)}: give a number, such as 0.01 or 1/60"
+            f"{option} = {short_repr(text)}: give a number, such as {examples}"
         ) from None
 
 
