@@ -41,4 +41,4 @@ def test_a_cases_tolerance_in_degrees_is_a_difference(command, folder, kelvins, 
         'tolerance = { "*" = "0.1 km/h", "parts.car.temperature" = "1 degC" }\n'
     )
     code, _, err = command("validate c.toml")
-    assert (code == 0, "error" in err) == (passes, False)
+    assert code == (0 if passes else 1), err

@@ -22,6 +22,7 @@ from shaftnet.adapters._common.geometry import (
 )
 from shaftnet.core import ModelError, Part
 from shaftnet.core._base.errors import short_repr, suggest
+from shaftnet.core._declaration.fields import number_in
 from shaftnet.core._network import model_of
 
 from ..._master.task import Endpoint
@@ -139,7 +140,7 @@ def _standalone_table(table: Data, actuator: Actuator, node: Node, bodies: Seque
         inertia = min(body.moments) if body else node.part and node.part.inertia
         return {"inertia": inertia, **table} if inertia else table
     if actuator.law == "blade" and body and len(body.position) == 3:
-        x, y, z = table["oar"]["pivot"]
+        x, y, z = (number_in("m", each) for each in table["oar"]["pivot"])
         return {**table, "oar": {**table["oar"], "pivot": [x, y, z + body.position[2]]}}
     return table
 
