@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -44,6 +44,20 @@ Tolerance = Annotated[
 Record = Annotated[
     list[str] | None, Option(metavar="NAME", help="Record only these; * is a wildcard; repeatable.")
 ]
+Signals = Annotated[
+    list[str] | None,
+    Option("--signal", metavar="NAME", help="Plot only these; * is a wildcard; repeatable."),
+]
+Panels = Annotated[
+    list[str] | None,
+    Option("--panel", metavar="NAME,NAME", help="Plot these in a panel of their own; repeatable."),
+]
+Units = Annotated[
+    list[str] | None,
+    Option("--unit", metavar="[NAME=]UNIT", help="Plot in this unit where it fits; repeatable."),
+]
+Measured = Annotated[Path | None, Option(metavar="FILE", help="Plot this log beside the runs.")]
+_PICK: dict[str, Any] = {"metavar": "COLUMN=NAME", "help": "Pick a column of that log; repeatable."}
 View = Annotated[
     str | None,
     Option(
@@ -87,6 +101,15 @@ class Simulate:
         Path | None, Option("--output", "-o", help="Write the results (.csv, .nc); - is stdout.")
     ] = None
     plot: Annotated[Path | None, Option(help="Write a plot (.png, .svg, .pdf).")] = None
+    signals: Signals = None
+    panels: Panels = None
+    units: Units = None
+    compared: Annotated[
+        list[Path] | None,
+        Option("--compare", metavar="FILE", help="Plot this earlier result too; repeatable."),
+    ] = None
+    measured: Measured = None
+    measured_columns: Annotated[list[str] | None, Option("--measured-column", **_PICK)] = None
     events: Annotated[
         Path | None, Option(metavar="FILE", help="Write the run's events as CSV.")
     ] = None
@@ -104,6 +127,27 @@ class Simulate:
     master: Master = None
     method: Method = None
     tolerance: Tolerance = None
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Plot results that `simulate -o` wrote, over each other."""
+
+    results: Annotated[list[Path], Argument(help="Results (.csv, .nc).")]
+    output: Annotated[Path, Option("--output", "-o", help="The plot (.png, .svg, .pdf).")]
+    signals: Signals = None
+    panels: Panels = None
+    units: Units = None
+    measured: Measured = None
+    measured_columns: Annotated[
+        list[str] | None, Option("--column", "--measured-column", **_PICK)
+    ] = None
+    from_first_row: Annotated[
+        bool, Option("--from-first-row", help="Count the log's time from its first row.")
+    ] = False
+    model: Annotated[
+        Path | None, Option(metavar="FILE", help="The model, which gives CSV results their units.")
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -226,4 +270,4 @@ class Schema:
     path: Annotated[bool, Option("--path", help="Print where the installed one is.")] = False
 
 
-COMMANDS = (Check, Simulate, Sweep, Export, Validate, Schema)
+COMMANDS = (Check, Simulate, Plot, Sweep, Export, Validate, Schema)

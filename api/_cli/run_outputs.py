@@ -13,7 +13,7 @@ from shaftnet.core._timeseries.sinks import Kept, Selected
 
 from .commands import Simulate
 from .targets import check_unused, check_writable
-from .terminal import PICTURE_SUFFIXES
+from .terminal import check_picture_name
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -31,7 +31,7 @@ def writes_to_stdout(args: Simulate) -> bool:
 
 def check_targets(args: Simulate) -> None:
     output = None if writes_to_stdout(args) else args.output
-    taken = [args.model, args.input_table]
+    taken = [args.model, args.input_table, args.measured, *(args.compared or ())]
     for path in filter(None, (output, args.events, args.plot, args.animate)):
         check_writable(path, taken)
         taken.append(path)
@@ -39,8 +39,8 @@ def check_targets(args: Simulate) -> None:
         raise ModelError(f"{output}: end the name in .csv, or in .nc for NetCDF")
     if args.events and args.events.suffix.lower() not in _CSV_SUFFIXES:
         raise ModelError(f"{args.events}: events are written as CSV; end the name in .csv")
-    if args.plot and args.plot.suffix.lower() not in PICTURE_SUFFIXES:
-        raise ModelError(f"{args.plot}: end a plot's name in {', '.join(PICTURE_SUFFIXES)}")
+    if args.plot:
+        check_picture_name(args.plot)
 
 
 class RunOutputs(contextlib.ExitStack):

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -45,15 +44,28 @@ _MOST_EVENTS_SHOWN = 10
 def run(args: Simulate) -> None:
     if (args.view or args.follow or args.playback) and not args.animate:
         raise typer.BadParameter("--view, --follow and --playback need --animate FILE; add it")
+    choices = (args.signals, args.panels, args.units, args.compared, args.measured)
+    if any(choices) and not args.plot:
+        raise typer.BadParameter(
+            "--signal, --panel, --unit, --compare and --measured need --plot FILE; add it"
+        )
+    if args.measured_columns and not args.measured:
+        raise typer.BadParameter("--measured-column needs --measured FILE; add it")
     model = None if is_fmu(args.model) else load_model(args.model)
     check_targets(args)
     drawn, animation_only = _prepare_animation(args, model)
     args = replace(args, record=args.record and [*args.record, *animation_only])
 
+    plots = []
+    if args.plot:
+        from .plot import RunPlot
+
+        plots.append(RunPlot(args, args.plot))
+
     stopped_by: BaseException | None = None
     with RunOutputs(args, set(drawn), set(animation_only)) as outputs:
         try:
-            end = _simulate(args, model, outputs.sinks)
+            end = _simulate(args, model, [*plots, *outputs.sinks])
         except (Interrupted, ModelError, SimulationError) as error:
             if isinstance(error, Interrupted):
                 warn(str(error))
@@ -65,8 +77,8 @@ def run(args: Simulate) -> None:
         with uninterrupted():
             outputs.finish(end)
 
-    if args.plot:
-        _plot(args, args.plot, outputs.plotted.result(end))
+    for plot in plots:
+        plot.write(outputs.plotted.result(end))
     if not isinstance(stopped_by, Exception) and not writes_to_stdout(args):
         if not (args.output or args.plot or args.events or args.animate):
             _print_end_state(end)
@@ -197,16 +209,6 @@ def _simulate(
         end = simulate(**options)
     _warn_if_unsettled(settled.result(end))
     return end
-
-
-def _plot(args: Simulate, path: Path, result: "xr.Dataset") -> None:
-    from shaftnet.reports import plot
-
-    try:
-        figure = plot(result)
-    except ValueError as error:
-        raise ModelError(f"{path}: {error}") from None
-    terminal.write_figure(path, figure)
 
 
 def _is_shown_at_end(name: str) -> bool:

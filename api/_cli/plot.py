@@ -1,0 +1,106 @@
+"""`shaftnet plot`, and the plot that `shaftnet simulate` draws."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from shaftnet.core import ModelError
+from shaftnet.core._base.variable import Variable
+from shaftnet.core._network import settable_fields, tables_of
+from shaftnet.core._runtime.variables import output_bindings
+from shaftnet.core._timeseries.results import make_dataset
+from shaftnet.fmus import Scene
+from shaftnet.fmus._format.read_description import read_fmu
+from shaftnet.fmus._scenes.load import is_fmu, load_model
+from shaftnet.fmus._scenes.scene import recorded_outputs, settable_variables
+from shaftnet.reports import plot
+from shaftnet.reports._common.signals import Run
+from shaftnet.reports._plots.sources import labelled_results, read_measurement
+from shaftnet.reports._plots.time_series import overlays_for
+
+from .commands import Plot, Simulate
+from .targets import check_writable
+from .terminal import check_picture_name, parse_columns, write_figure
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_THIS_RUN = "this run"
+
+
+def run(args: Plot) -> None:
+    units = _units_of(args.model) if args.model else {}
+    check_writable(args.output, [*args.results, args.measured, args.model])
+    check_picture_name(args.output)
+    columns = parse_columns(args.measured_columns)
+    _write(args.output, labelled_results(args.results, units), args, args.measured, columns)
+
+
+def _units_of(path: Path) -> dict[str, str]:
+    if is_fmu(path):
+        variables = list(read_fmu(path).variables.values())
+    elif isinstance(model := load_model(path), Scene):
+        variables = [*recorded_outputs(model, "*").values(), *settable_variables(model).values()]
+    else:
+        outputs = (binding.variable for binding in output_bindings(tables_of(model)))
+        variables = [*outputs, *settable_fields(model).values()]
+    return {variable.name: variable.unit or "" for variable in variables}
+
+
+def _choices(args: Plot | Simulate) -> dict[str, Any]:
+    """`signals` and `units`, as `plot` takes them."""
+    panels = [[name.strip() for name in panel.split(",")] for panel in args.panels or []]
+    signals = [args.signals, *panels] if args.signals and panels else args.signals or panels or None
+    pairs = [[piece.strip() for piece in unit.rpartition("=")] for unit in args.units or []]
+    return {"signals": signals, "units": [{name: u} if name else u for name, _, u in pairs]}
+
+
+def _write(
+    path: Path, results: dict[str, "xr.Dataset"], args: Plot | Simulate, measured: Any, columns: Any
+) -> None:
+    options = _choices(args) | {"from_first_row": args.from_first_row}
+    try:
+        figure = plot(results, measured=measured, columns=columns, **options)
+    except ValueError as error:
+        raise ModelError(*getattr(error, "problems", [f"{path}: {error}"])) from None
+    write_figure(path, figure)
+
+
+class RunPlot:
+    """A sink that keeps no rows. It reads what is overlaid, and refuses a slip before the run."""
+
+    def __init__(self, args: Simulate, path: Path) -> None:
+        self._args, self._path = args, path
+        self._others: dict[str, xr.Dataset] = {}
+        self._measured: xr.Dataset | None = None
+
+    def begin(self, variables: Sequence[Variable], row_count: int) -> None:
+        args, zero = self._args, np.zeros(1)
+        if args.compared:
+            units = {variable.name: variable.unit or "" for variable in variables}
+            self._others = labelled_results(args.compared, units)
+        blank = make_dataset("", zero, ((variable, zero) for variable in variables))
+        try:
+            runs = [Run(result) for result in (blank, *self._others.values())]
+        except ValueError as error:
+            raise ModelError(f"{self._path}: {error}") from None
+        if args.measured:
+            columns = parse_columns(args.measured_columns)
+            try:
+                self._measured = read_measurement(args.measured, columns, runs)
+            except ModelError as error:
+                # Here --column is the input table's.
+                hints = (text.replace("--column", "--measured-column") for text in error.problems)
+                raise ModelError(*hints) from None
+        logs = [] if self._measured is None else [Run(self._measured)]
+        choices = _choices(args)
+        # The default panels depend on the run, so their units are tried against every signal.
+        overlays_for(runs, logs, choices["signals"] or (None if logs else "*"), choices["units"])
+
+    def add(self, times: object, columns: object) -> None:
+        pass
+
+    def write(self, result: "xr.Dataset") -> None:
+        _write(self._path, {_THIS_RUN: result} | self._others, self._args, self._measured, None)
