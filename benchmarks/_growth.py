@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ._timing import Options, judged, print_table, three_digits
 
-_MOST_GROWTH = 13
+MOST_GROWTH = 13
 
 
 def part_counts(options: Options) -> Sequence[int]:
@@ -20,6 +20,6 @@ def print_growth(
         for count, row in by_count.items():
             cells = list(map(three_digits, row))
             for n, before in enumerate(by_count.get(count // 10, ())):
-                cells[n] += f" (×{judged(row[n] / before, most=_MOST_GROWTH)})"
+                cells[n] += f" (×{judged(row[n] / before, most=MOST_GROWTH)})"
             rows.append([shape, f"{count:,}", *cells])
     print_table(["Shape", "Parts", *headings], rows)

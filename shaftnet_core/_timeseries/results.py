@@ -44,7 +44,7 @@ def make_dataset(
 
     def labelled(variable: Variable, values: Array) -> xr.Variable:
         values = values != 0 if variable.is_boolean else values
-        return xr.Variable("time", values, attributes_of(variable))
+        return xr.Variable(("time",), values, attributes_of(variable), fastpath=True)
 
     return xr.Dataset(
         {variable.name: labelled(variable, values) for variable, values in columns},
