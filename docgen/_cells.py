@@ -48,10 +48,10 @@ def _values(schema: Schema) -> str:
     if "enum" in schema:
         return ", ".join(f"`{option}`" for option in schema["enum"])
     if "anyOf" in schema:
-        first, second = schema["anyOf"]
-        if second.get("items") == first:
+        first, *others = schema["anyOf"]
+        if others[0].get("items") == first:
             return f"{_values(first)}, or a list"
-        return f"{_values(first)}, or {_values(second)}"
+        return ", or ".join(dict.fromkeys(map(_values, schema["anyOf"])))
     if "number" in schema["type"] or "integer" in schema["type"]:
         return _number(schema)
     return _list(schema) if schema["type"] == "array" else _NOUNS[schema["type"]]

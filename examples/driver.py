@@ -10,7 +10,7 @@ import numpy as np
 from shaftnet.adapters import Block, DataFile, Input, Output, Parameter, read_table
 
 RPM = math.pi / 30  # in rad/s
-CYCLE_COLUMNS = {"time|cycSecs": "s", "speed|cycMps": "m/s"}
+CYCLE_COLUMNS = {"time|cycSecs": "s", "speed|velocity|v|mps|cycMps": "m/s"}
 
 # The gains are low enough for two steps of delay at 30 Hz, which a Jacobi master has.
 SPEED_GAIN = 2.0  # m/s² for each m/s of error

@@ -20,7 +20,15 @@ Duration = Annotated[
     Option(metavar="SECONDS", help="Default: 10, or to the end of a longer input table."),
 ]
 InputTable = Annotated[
-    Path | None, Option("--input", help="A CSV with `time` and a column for each input.")
+    Path | None, Option("--input", help="A table (CSV, MDF, NetCDF) of inputs over `time`.")
+]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="HEADING=NAME",
+        help="Read only such columns of the table. Either side may end in a unit in brackets; repeatable.",
+    ),
 ]
 Sampling = Annotated[
     SamplingName, Option(help="Each step gets the input table's value at its start, or its mean.")
@@ -94,6 +102,7 @@ class Simulate:
     duration: Duration = None
     step: Step = "1/60"
     input_table: InputTable = None
+    columns: Columns = None
     sampling: Sampling = SamplingName.start
     from_first_row: FromFirstRow = False
     settings: Settings = None
@@ -173,6 +182,7 @@ class Sweep:
     duration: Duration = None
     step: Step = "1/60"
     input_table: InputTable = None
+    columns: Columns = None
     sampling: Sampling = SamplingName.start
     from_first_row: FromFirstRow = False
     settings: Settings = None

@@ -16,7 +16,6 @@ from shaftnet.core._base.variable import Variable, decode_name
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._network import settable_fields, starting_from
 from shaftnet.core._timeseries.csv_files import event_columns
-from shaftnet.core._timeseries.input_tables import read_input_table
 from shaftnet.core._timeseries.input_timing import duration_for, timed_inputs
 from shaftnet.core._timeseries.recorder import Sink, streaming_to
 from shaftnet.core._timeseries.results import variables_over
@@ -30,6 +29,7 @@ from . import terminal
 from .commands import Simulate
 from .method import method_parameters, with_method
 from .run_outputs import RunOutputs, check_targets, writes_to_stdout
+from .tables import input_table
 from .terminal import parse_number, print_table, warn
 
 if TYPE_CHECKING:
@@ -178,7 +178,7 @@ def _simulate(
         model = with_method(args, model)
         settable = settable_fields(model)
 
-    table = read_input_table(args.input_table, settable) if args.input_table else {}
+    table = input_table(args.input_table, settable, args.columns)
     settings = _parse_settings(args.settings or [], settable)
     if both := sorted(table.keys() & settings.keys()):
         raise ModelError(*(f"{name} is in --input and in --set; keep one" for name in both))

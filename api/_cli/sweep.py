@@ -15,7 +15,6 @@ from shaftnet.core._base.files import write_atomically
 from shaftnet.core._base.units import is_quantity, split_quantity
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._timeseries.csv_files import csv_bytes
-from shaftnet.core._timeseries.input_tables import read_input_table
 from shaftnet.core._timeseries.input_timing import duration_for, timed_inputs
 from shaftnet.core._timeseries.netcdf_files import check_names, netcdf_bytes
 from shaftnet.studies._runners.base import ModelRunner
@@ -26,6 +25,7 @@ from shaftnet.studies._sweep.results import DONE, FAILURE
 
 from .. import studies
 from .commands import Sweep
+from .tables import input_table
 from .targets import check_writable
 from .terminal import parse_number
 
@@ -147,7 +147,7 @@ def run(args: Sweep) -> None:
     _check_output(args, [*metrics, *runner.outputs])
     if not metrics and not args.record and not args.output:
         raise ModelError("say what to keep, with --metric or --record; or keep all, with -o FILE")
-    table = read_input_table(args.input_table, runner.settable) if args.input_table else {}
+    table = input_table(args.input_table, runner.settable, args.columns)
     stepping = {"method": args.method, "tolerance": args.tolerance}
     given = [*(args.settings or ()), *(f"{key}={text}" for key, text in stepping.items() if text)]
     texts = _assignments("--set", given, "engine.throttle=1")

@@ -8,6 +8,7 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import reporting, warn, within
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import matching
+from shaftnet.core._tables.columns import Columns
 from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.recorder import Recorder
@@ -33,6 +34,7 @@ def simulate_fmu(
     *,
     outputs: Iterable[str] | None = None,
     parameters: Mapping[str, float] | None = None,
+    columns: Columns = None,
     sampling: Sampling = "start",
     from_first_row: bool = False,
 ) -> "xr.Dataset":
@@ -46,6 +48,7 @@ def simulate_fmu(
             in any form that `ShaftNetwork.simulate` takes.
         outputs: The outputs to record, with `*` as a wildcard; by default all.
         parameters: Values to set before initialization, by name and in the FMU's units.
+        columns: As for `ShaftNetwork.simulate`.
         sampling: As for `ShaftNetwork.simulate`.
         from_first_row: As for `ShaftNetwork.simulate`.
 
@@ -60,7 +63,7 @@ def simulate_fmu(
     """
     unpacked = Unpacked(path)
     contents, settable = unpacked.contents, unpacked.contents.settable
-    inputs = timed_inputs(named_inputs(inputs, settable), sampling, from_first_row)
+    inputs = timed_inputs(named_inputs(inputs, settable, columns), sampling, from_first_row)
     recorded = [name for name in contents.variables if name not in settable]
     if outputs is not None:
         wanted = matching(outputs, recorded, "output")

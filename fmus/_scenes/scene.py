@@ -14,6 +14,7 @@ from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable, matching
 from shaftnet.core._model.file import read_model_data
 from shaftnet.core._network import warnings_of
+from shaftnet.core._tables.columns import Columns
 from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.recorder import Recorder
@@ -99,6 +100,7 @@ class Scene:
         outputs: Iterable[str] | None = None,
         progress: Progress | None = None,
         on_event: OnEvent | None = None,
+        columns: Columns = None,
         sampling: Sampling = "start",
         from_first_row: bool = False,
     ) -> "xr.Dataset":
@@ -117,6 +119,7 @@ class Scene:
             outputs: The names of the outputs to record, with `*` as a wildcard.
             progress: Called now and then with the time done and the duration (s).
             on_event: Called with each `Event`, such as a joint's break, as the run reaches it.
+            columns: As for `ShaftNetwork.simulate`.
             sampling: As for `ShaftNetwork.simulate`.
             from_first_row: As for `ShaftNetwork.simulate`.
 
@@ -135,7 +138,7 @@ class Scene:
         if on_event is not None and not callable(on_event):
             raise ModelError(f"on_event = {on_event!r}: give a function of one event")
         settable = settable_variables(self)
-        inputs = timed_inputs(named_inputs(inputs, settable), sampling, from_first_row)
+        inputs = timed_inputs(named_inputs(inputs, settable, columns), sampling, from_first_row)
         refuse_connected(self, inputs)
         recorder = Recorder(0.0, duration, step, len(recorded) + len(inputs))
         given = recorder.sampled(inputs, settable)

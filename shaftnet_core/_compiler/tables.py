@@ -165,7 +165,7 @@ class _Lowering:
 
     def add_curve(self, part: Part) -> range:
         """Curves come last in every table, so that changing one moves nothing else."""
-        points: Sequence[Any] = part.curve or ()
+        points: Sequence[Any] = part.curve if isinstance(part.curve, tuple) else ()
         throttles = ()
         if isinstance(table := part.map, Mapping):
             points = [(rpm, *row) for rpm, row in zip(table["rpm"], table["torque"], strict=True)]

@@ -101,7 +101,7 @@ def dataset_sheet(data: xr.Dataset) -> ArraySheet:
 
 
 def mapping_sheet(given: Mapping[Any, Any]) -> ArraySheet:
-    columns = []
+    columns: list[tuple[object, Any, object]] = []
     for name, each in given.items():
         values, unit = _without_unit(each)
         try:

@@ -28,7 +28,7 @@ class Sheet(Protocol):
     """Columns under headings. Rows and columns count from 0."""
 
     # All are empty where the table has no header.
-    headings: Sequence[Heading]
+    headings: list[Heading]
 
     def place(self, row: int | None = None) -> str:
         """How a message names a row, or else the header, with its colon: `line 3: `."""

@@ -100,7 +100,7 @@ def _by_names(texts: Sequence[str], delimiter: str, is_header: IsHeader) -> Layo
     for line in _top(texts, delimiter):
         cells = _filled(line)
         # The `rpm` in a row of units is no heading.
-        are_units = header and not below and all(_is_unit(cell) for cell in cells)
+        are_units: bool = bool(header) and not below and all(_is_unit(cell) for cell in cells)
         if len(cells) > 1 and is_header(cells) and not are_units and not any(map(is_stamp, cells)):
             header, below = line, None
         elif header:

@@ -141,6 +141,7 @@ class TextSheet:
                 return None
             for _ in range(first.number - 1):
                 stream.readline()
+            gaps: Any = dict.fromkeys(plain, [*GAPS, *map(str.upper, GAPS), "NaN"])
             frame = pd.read_csv(
                 stream,
                 sep=delimiter,
@@ -151,7 +152,7 @@ class TextSheet:
                 float_precision="round_trip",
                 skipinitialspace=True,
                 keep_default_na=False,
-                na_values={n: ["", "nan", "NaN", "NA", "N/A", "#N/A", "null"] for n in plain},
+                na_values=gaps,
             )
             self.number_format = style
             self._numbers = range(first.number, first.number + len(frame))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from pydantic.alias_generators import to_camel
 
@@ -36,7 +36,8 @@ def named_inputs(
             f"inputs is a {type(inputs).__name__}; give a table's path, a DataFrame or a dict, as "
             '{"engine.throttle": (times, values)}'
         )
+    signals: Mapping[Any, Any] = inputs
     return {
-        str(name) if name in settable else _spelled_as_in_files(str(name)): given
-        for name, given in inputs.items()
+        name if name in settable else _spelled_as_in_files(name): given
+        for name, given in signals.items()
     }
