@@ -32,7 +32,7 @@ def parse_number(option: str, text: str, unit: str | None = None) -> float:
     except (ValueError, ZeroDivisionError):
         if split_quantity(text):
             return float(checked(option, text, Number("", unit)))
-        examples = f"0.01, 1/60 or '2 {unit}'" if unit else "0.01 or 1/60"
+        examples = f"0.01 or 1/60 in {unit}, or add its unit" if unit else "0.01 or 1/60"
         raise ModelError(
             f"{option} = {short_repr(text)}: give a number, such as {examples}"
         ) from None
