@@ -30,7 +30,7 @@ def tables_among(inputs: Mapping[str, Any]) -> dict[str, Array]:
 
 
 def time_column(table: object) -> str:
-    return f"the input table's column {getattr(table, 'time_column', None) or 'time'!r}"
+    return f"the table's column {getattr(table, 'time_column', None) or 'time'!r}"
 
 
 def earlier_by(times: Array, offset: float) -> Array:
@@ -55,7 +55,7 @@ def moved_earlier(inputs: Mapping[str, Any], offset: float) -> dict[str, Any]:
 
 def timed_inputs(
     inputs: Mapping[str, InputSignal],
-    sampling: Sampling = "start",
+    sampling: str = "start",
     from_first_row: bool = False,
     start: float = 0.0,
 ) -> dict[str, InputSignal]:

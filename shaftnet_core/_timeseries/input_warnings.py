@@ -69,7 +69,7 @@ def milliseconds(table: object, times: Array) -> Iterator[str]:
     if getattr(table, "has_time_unit", True):
         return
     span, spacing = np.ptp(times), _spacing(times)
-    if span > _LONGEST_CYCLE or (span >= 1000 and spacing >= 2):
+    if (span > _LONGEST_CYCLE and spacing > 0.5) or (span >= 1000 and spacing >= 2):
         yield (
             f"{time_column(table)} has no unit, so it counts as {span:g} s with rows {spacing:g} s "
             "apart. If these are milliseconds, add [ms] to its heading or in `columns`; if not, [s]"

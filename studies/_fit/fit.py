@@ -15,6 +15,7 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import collected, warn, within
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._declaration.fields import Number, checked
+from shaftnet.core._tables.columns import Columns
 from shaftnet.core._timeseries.input_timing import Sampling
 from shaftnet.core._timeseries.inputs import Inputs
 from shaftnet.core._timeseries.time_grid import STEP
@@ -100,7 +101,7 @@ def fit(
     *,
     step: float | None = None,
     confidence: float = 0.95,
-    columns: Mapping[str, str] | None = None,
+    columns: Columns = None,
     sampling: Sampling = "start",
     from_first_row: bool = False,
 ) -> Fit:
@@ -152,7 +153,7 @@ def fit(
     return replace(found, warnings=tuple(doubts))
 
 
-def _logs(measured: Any, columns: Mapping[str, str] | None) -> list[Log]:
+def _logs(measured: Any, columns: Columns) -> list[Log]:
     given = measured if isinstance(measured, list | tuple) and measured else [measured]
     logs = (each if isinstance(each, Log) else Log(each) for each in given)
     return [replace(log, columns=columns) if log.columns is None else log for log in logs]

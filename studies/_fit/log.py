@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
+from shaftnet.core._tables.columns import Columns
 from shaftnet.core._timeseries.inputs import Inputs
 
 from .measurements import AnyMeasured
@@ -26,6 +27,6 @@ class Log:
     measured: AnyMeasured
     inputs: Inputs = None
     _: KW_ONLY
-    columns: Mapping[str, str] | None = None
+    columns: Columns = None
     start: Mapping[str, Any] = field(default_factory=dict)
     start_time: float | None = None

@@ -35,6 +35,8 @@ _SPEEDS = {"speed": 1.0, "rpm": RPM_PER_RAD_PER_S}
 # A first sample shows motion if it is over this share of the fastest, and this many times noise.
 _LEAST_MOTION, _LEAST_OVER_NOISE = 0.02, 5
 _STEPS_TO_FIRST_SAMPLE = 200
+# Speeds that differ by less than this share are taken for the same start.
+_SAME_SPEED = 0.1
 _START_HINT = "give from_first_row=True, or the Log a `start_time`"
 
 
@@ -82,6 +84,9 @@ class LogRun:
         # The speeds that the log starts with, where the model would otherwise stand still.
         self.first_speeds: dict[str, float] = {}
         self._take_first_speeds()
+        self._is_start_assumed = self._is_late and any(map(self._coasts_from_start, self.signals))
+        if self._is_start_assumed:
+            self._start_at(self._first_row)
 
     def _read_start(self, start: Mapping[str, Any]) -> None:
         if not isinstance(start, Mapping):
@@ -124,6 +129,20 @@ class LogRun:
         gaps = np.diff(self._model_times)
         return float(f"{np.median(gaps[gaps > 0]):.12g}")
 
+    @property
+    def _is_late(self) -> bool:
+        wait = self._model_times[0] - self.runner.start_time
+        return bool(wait > np.ptp(self.times)) and not self._has_start_time
+
+    def _coasts_from_start(self, name: str) -> bool:
+        """Whether a speed that nothing drives starts as the model's does, and ends far lower."""
+        if self._inputs or self.runner.outputs[name].field not in _SPEEDS:
+            return False
+        first, last = self.signals[name][self.is_given[name]][[0, -1]]
+        margin = _SAME_SPEED * abs(first)
+        is_same = abs(self._run_for(0.0, name)[0] - first) < margin
+        return bool(is_same and abs(first) - abs(last) > 2 * margin)
+
     def _take_first_speeds(self) -> None:
         """A log that starts in motion cannot be of a model that is at rest then.
 
@@ -150,6 +169,10 @@ class LogRun:
 
     def _rests_at_first_sample(self, name: str) -> bool:
         wait = float(self._model_times[self.is_given[name]][0]) - self.runner.start_time
+        return bool(np.abs(self._run_for(wait, name)).max() < 1e-9)
+
+    def _run_for(self, wait: float, name: str) -> Array:
+        """A signal over the first `wait` seconds with the first guesses, or NaN if that fails."""
         guesses = {field: each.guess for field, each in (*self._shared.items(), *self.own.items())}
         # An unstated speed that is varied would be stated as 0.
         guesses = {n: v for n, v in guesses.items() if v or not n.endswith(".initialSpeed")}
@@ -159,7 +182,7 @@ class LogRun:
             self.runner.set_run(wait, wait / _STEPS_TO_FIRST_SAMPLE or 1.0, self._model_inputs())
             self.runner.vary(values, case)
             batch = self.runner.run(case, Recording([name]))
-        return not batch.failures and bool(np.abs(batch.series[name]).max() < 1e-9)
+        return np.full(1, np.nan) if batch.failures else batch.series[name][0]
 
     def _model_inputs(self) -> dict[str, Any]:
         return {**moved_earlier(self._inputs, self._offset), **self._overrides}
@@ -185,7 +208,7 @@ class LogRun:
         self._overrides[name] = value
 
     def _with_fixed(self, cases: Array) -> Array:
-        return np.c_[cases, np.tile([*self.fixed.values()], (len(cases), 1))]
+        return np.hstack([cases, np.tile([*self.fixed.values()], (len(cases), 1))])
 
     def simulated(self, cases: Array) -> tuple[dict[str, Array], BatchResult]:
         """Each signal at the measured times, with a row for each case."""
@@ -199,12 +222,16 @@ class LogRun:
 
     def late_start(self) -> Iterator[str]:
         """A logger's clock seldom starts with the test."""
-        wait = self._model_times[0] - self.runner.start_time
-        if wait > np.ptp(self.times) and not self._has_start_time:
+        late = f"the measurements start at {self.times[0]:g} s in their time column"
+        if self._is_start_assumed:
             yield (
-                f"the measurements start at {self.times[0]:g} s in their time column, and the "
-                f"model runs for {wait:g} s until then. If it starts with the first sample, "
-                + _START_HINT
+                f"{late}, at the model's initial speed, so the model starts there too. To confirm "
+                f"that, {_START_HINT}"
+            )
+        elif self._is_late:
+            yield (
+                f"{late}, and the model runs from {self.runner.start_time + self._offset:g} s "
+                f"until then. If it starts with the first sample, {_START_HINT}"
             )
 
 

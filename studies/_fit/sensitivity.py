@@ -23,7 +23,7 @@ def identifiability(
     """A row for each field. `jacobian` is that of residuals in units of their noise."""
     norms = np.linalg.norm(jacobian, axis=0)
     # The triangle has the same lengths and angles as the columns, in far fewer rows.
-    effects = np.linalg.qr(jacobian / np.where(norms > 0, norms, 1), mode="r")
+    effects = np.asarray(np.linalg.qr(jacobian / np.where(norms > 0, norms, 1), mode="r"))
     rows = []
     for n in range(len(names)):
         others = effects * (np.arange(len(names)) != n)

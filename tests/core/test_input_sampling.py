@@ -112,3 +112,12 @@ def test_a_percentage_for_a_share_is_warned_of():
         with pytest.warns(RuntimeWarning, match=r"rotor.throttle'? reaches 60.*write 0\.6"):
             network.simulate(1, inputs=inputs)
     assert engine(throttle=-1.1).simulate(1).attrs["warnings"] == ""
+
+
+def test_milliseconds_without_a_unit_are_warned_of(tmp_path):
+    path, rows = tmp_path / "log.csv", ",rotor.torque\n0,1\n1000,1\n5000,1\n"
+    path.write_text("Time" + rows)
+    with pytest.warns(RuntimeWarning, match=r"column 'Time' has no unit.*\[ms\]"):
+        ShaftNetwork(PARTS).simulate(1, inputs=path)
+    path.write_text("Time [s]" + rows)
+    assert ShaftNetwork(PARTS).simulate(1, inputs=path).attrs["warnings"] == ""

@@ -39,6 +39,33 @@ def test_a_log_that_starts_in_motion_gives_the_start(first):
     assert fit.network.parts[0].initial_speed == pytest.approx(35, abs=0.01)
 
 
+def test_a_loggers_file_gives_the_road_load_unedited(tmp_path):
+    speeds = 3.6 * logged(coasting(35))[SPEED]
+    rows = [
+        f"{n};{7200_000 + 100 * n};{'' if n % 97 < 4 else f'{speed:.3f}'};12,6;{'ok' * (n % 2)}"
+        for n, speed in enumerate(speeds)
+        if not 400 < n < 450
+    ]
+    text = "Test 7, northbound\n\nNo;time_ms;v_veh (km/h);U_batt [V];Note\n" + "\n".join(rows)
+    (tmp_path / "log.csv").write_text(text.replace(".", ","))
+    fit = shaftnet.fit(car(), tmp_path / "log.csv", list(ROAD_LOAD), columns={"v_veh": SPEED})
+    assert fit.values == pytest.approx(ROAD_LOAD, rel=0.05)
+    assert all(fit.intervals[n][0] < value < fit.intervals[n][1] for n, value in ROAD_LOAD.items())
+
+
+def test_milliseconds_without_a_unit_are_warned_of(tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_text(f"Time,{SPEED}\n0,30\n1000,29\n2000,28\n3000,27\n")
+    with pytest.warns(RuntimeWarning, match="column 'Time' has no unit"):
+        shaftnet.fit(car(), path, "car.friction")
+
+
+def test_a_late_coast_down_from_the_stated_speed_starts_at_its_first_row():
+    with pytest.warns(RuntimeWarning, match="start at 5000 s .* starts there too"):
+        fit = shaftnet.fit(car(initialSpeed=35), logged(coasting(35), 5000), list(ROAD_LOAD))
+    assert fit.values == pytest.approx(ROAD_LOAD, rel=0.05)
+
+
 def test_a_stated_start_is_kept():
     with pytest.warns(RuntimeWarning, match="follows a pattern"):
         fit = shaftnet.fit(car(initialSpeed=30, drag=C), logged(coasting(35)), "car.friction")
@@ -46,6 +73,7 @@ def test_a_stated_start_is_kept():
     assert "follows a pattern" in fit.warnings[-1]
 
 
+@pytest.mark.slow
 def test_logs_share_the_fields_and_keep_their_own_inputs_starts_and_clocks():
     logs = [
         logged(coasting(35), 900),
@@ -64,6 +92,7 @@ def test_logs_share_the_fields_and_keep_their_own_inputs_starts_and_clocks():
     assert fit.network.parts[0].initial_speed is None
 
 
+@pytest.mark.slow
 def test_sensitivities_are_the_closed_forms():
     fit = shaftnet.fit(
         car(initialSpeed=35, damping=B, drag=C), logged(coasting(35)), "car.friction"
@@ -78,7 +107,7 @@ def test_sensitivities_are_the_closed_forms():
 def test_fields_that_the_data_cannot_tell_apart_are_named():
     fields = {"car.friction": 100, "car.force": -10, "car.drag": 0.3}
     with pytest.warns(RuntimeWarning, match="not determine"):
-        fit = shaftnet.fit(car(damping=B), logged(coasting(35)), fields)
+        fit = shaftnet.fit(car(damping=B), logged(coasting(35)), fields, step=0.01)
     assert list(fit.identifiability["confounded_with"]) == [("car.force",), ("car.friction",), ()]
     assert "car.friction: cannot be told from car.force" in repr(fit)
 
