@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import typer
 
 from shaftnet.core import Interrupted, ModelError, ShaftNetwork, SimulationError
@@ -18,8 +19,8 @@ from shaftnet.core._network import settable_fields, starting_from
 from shaftnet.core._timeseries.csv_files import event_columns
 from shaftnet.core._timeseries.input_timing import duration_for, timed_inputs
 from shaftnet.core._timeseries.recorder import Sink, streaming_to
-from shaftnet.core._timeseries.results import variables_over
-from shaftnet.core._timeseries.sinks import Kept, Selected
+from shaftnet.core._timeseries.results import make_dataset
+from shaftnet.core._timeseries.sinks import Kept, LastRow, Selected
 from shaftnet.fmus import Scene, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu
 from shaftnet.fmus._scenes.load import is_fmu, load_model
@@ -63,17 +64,17 @@ def run(args: Simulate) -> None:
         plots.append(RunPlot(args, args.plot))
 
     stopped_by: BaseException | None = None
+    last = LastRow()
     with RunOutputs(args, set(drawn), set(animation_only)) as outputs:
         try:
-            end = _simulate(args, model, [*plots, *outputs.sinks])
-        except (Interrupted, ModelError, SimulationError) as error:
+            end = _simulate(args, model, [*plots, *outputs.sinks, last])
+        except (KeyboardInterrupt, ModelError, SimulationError) as error:
             if isinstance(error, Interrupted):
                 warn(str(error))
             # A run that took no step has nothing worth an earlier file.
-            so_far: xr.Dataset | None = getattr(error, "result", None)
-            if so_far is None or not so_far["time"].values.any():
+            if not last.time:
                 raise
-            end, stopped_by = so_far, error
+            end, stopped_by = _end_of(error, last), error
         with uninterrupted():
             outputs.finish(end)
 
@@ -81,12 +82,21 @@ def run(args: Simulate) -> None:
         plot.write(outputs.plotted.result(end))
     if not isinstance(stopped_by, Exception) and not writes_to_stdout(args):
         if not (args.output or args.plot or args.events or args.animate):
-            _print_end_state(end)
+            _print_end_state(end.attrs["name"], last)
         _print_events(end)
     if args.animate and isinstance(model, Scene):
         _animate(args, model, outputs.animated.result(end))
     if stopped_by:
         raise stopped_by
+
+
+def _end_of(error: BaseException, last: LastRow) -> "xr.Dataset":
+    """The result that a stopped run carries, unless Ctrl-C came just as it was being made."""
+    result: xr.Dataset | None = getattr(error, "result", None)
+    if result is not None:
+        return result
+    warn(message := "the run was stopped before it had listed its events and warnings")
+    return make_dataset("The run", np.array([last.time]), []).assign_attrs(warnings=message)
 
 
 def _playback(args: Simulate) -> float | None:
@@ -109,9 +119,7 @@ def _prepare_animation(args: Simulate, model: object) -> tuple[list[str], list[s
 
 
 def _animate(args: Simulate, scene: Scene, result: "xr.Dataset") -> None:
-    if args.animate and result.sizes["time"] < 2:
-        warn(f"{args.animate}: not written, since the run took no step")
-    elif args.animate:
+    if args.animate:
         from shaftnet.reports import write_animation
 
         options: dict[str, Any] = {
@@ -165,7 +173,7 @@ def _parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> di
 def _simulate(
     args: Simulate, model: ShaftNetwork | Scene | None, sinks: Sequence[Sink]
 ) -> "xr.Dataset":
-    """Gives the rows to `sinks`, and returns the last row with the events and warnings."""
+    """Gives the rows to `sinks`, and returns a result with the events and warnings."""
     if isinstance(model, Scene):
         with_method(args, model)  # Refuses either option.
         settable = settable_variables(model)
@@ -202,7 +210,7 @@ def _simulate(
         parameters = method_parameters(args, settable) | parameters
         simulate = partial(simulate_fmu, args.model, parameters=parameters)
     else:
-        model = starting_from(model, settings)
+        model = starting_from(model, settings) if settings else model
         terminal.warn_of_mistakes(args.model, model)
         simulate = partial(model.simulate)
     with streaming_to([*sinks, Selected(settled := Kept(), lambda v: v.name == "settled")]):
@@ -220,17 +228,14 @@ def _is_shown_at_end(name: str) -> bool:
     return group == "energy" or is_place or field in _SHOWN_AT_END
 
 
-def _print_end_state(result: "xr.Dataset") -> None:
-    variables = variables_over(result, "time")
-    names = list(variables)
-    main = list(filter(_is_shown_at_end, names))
-    print(f"{result.attrs['name']} at t = {result['time'].values[-1]:g} s (-o writes every step):")
-    print_table(
-        [
-            (name, float(variables[name].values[-1]), variables[name].attrs.get("units", ""))
-            for name in (main if len(names) > 20 and main else names)
-        ]
-    )
+def _print_end_state(name: str, last: LastRow) -> None:
+    rows = [
+        (variable.name, float(value != 0 if variable.is_boolean else value), variable.unit or "")
+        for variable, value in zip(last.variables, last.values.tolist(), strict=True)
+    ]
+    main = [row for row in rows if _is_shown_at_end(row[0])]
+    print(f"{name} at t = {last.time:g} s (-o writes every step):")
+    print_table(main if len(rows) > 20 and main else rows)
 
 
 def _print_events(result: "xr.Dataset") -> None:

@@ -130,7 +130,8 @@ def _csv(result: xr.Dataset) -> bytes:
     sizes = {name: result.sizes[name] for name in order}
     leading = [name for name in result.coords if name != "time"]
     names = list(map(str, dict.fromkeys([*leading, *order, *result.data_vars])))
-    return csv_bytes(names, [result.variables[n].set_dims(sizes).values.ravel() for n in names])
+    variables: Any = result.variables
+    return csv_bytes(names, [variables[name].set_dims(sizes).values.ravel() for name in names])
 
 
 def _check_output(args: Sweep, names: Iterable[str]) -> None:

@@ -36,7 +36,7 @@ _sinks: ContextVar[Sequence[Sink] | None] = ContextVar("sinks", default=None)
 
 @contextlib.contextmanager
 def streaming_to(sinks: Sequence[Sink]) -> Iterator[None]:
-    """The next run gives its rows to `sinks`. Its result has only the last row, and the events."""
+    """The next run gives its rows to `sinks`. Its result has only its last time and its events."""
     token = _sinks.set(sinks)
     try:
         yield
@@ -75,9 +75,9 @@ class Recorder:
         return InputRows(inputs, settable, grid, in_windows=self.is_streaming, warns=True)
 
     def begin(self, name: str, variables: Sequence[Variable]) -> None:
-        self._name, self._variables = name, variables
+        self._name, self._variables = name, () if self.is_streaming else variables
         self._times = self.grid.times[:0]
-        self._columns: Sequence[Array] = [self._times] * len(variables)
+        self._columns: Sequence[Array] = [self._times] * len(self._variables)
         for sink in self._sinks or ():
             sink.begin(variables, len(self.grid.times))
 
@@ -93,7 +93,7 @@ class Recorder:
             piece = np.array(columns).reshape(len(columns), count)
             for sink in self._sinks:
                 sink.add(times, piece)
-            times, columns = times[-1:], list(piece[:, -1:].copy())
+            times, columns = times[-1:], []
         self._times, self._columns = times, columns
         self.rows_done += count
 

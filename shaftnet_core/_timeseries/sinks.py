@@ -30,6 +30,18 @@ class Selected:
         self._sink.add(times, columns if is_all else columns[self._chosen])
 
 
+class LastRow:
+    """Keeps the row at which the run stands."""
+
+    time = 0.0
+
+    def begin(self, variables: Sequence[Variable], row_count: int) -> None:
+        self.variables = variables
+
+    def add(self, times: Array, columns: Array) -> None:
+        self.time, self.values = float(times[-1]), columns[:, -1].copy()
+
+
 def _envelope(times: Array, columns: Array, stride: int) -> tuple[Array, Array]:
     """Two rows for each `stride` rows: each column's least and greatest, in their own order."""
     spans = columns.reshape(len(columns), len(times) // stride, stride)

@@ -50,12 +50,15 @@ def make_grid(start: float, duration: float, step: float, column_count: int) -> 
         )
     is_whole = abs(steps - round(steps)) <= _SAME_TIME + 1e-15 * steps and steps > 0.5
     count = round(steps) if is_whole else math.ceil(steps)
-    rate, counted = 1 / step, np.arange(count + 1)
+    # Worked on in place, since this is the largest array of a run that streams.
+    rate, times = 1 / step, np.arange(count + 1, dtype=np.float64)
     if rate == round(rate, 0) and abs(start * rate - round(start * rate, 0)) <= _SAME_TIME:
         # 3 / 10 equals the 0.3 that a user looks up in a result, while 3 * 0.1 does not.
-        times = (round(start * rate, 0) + counted) / rate
+        times += round(start * rate, 0)
+        times /= rate
     else:
-        times = start + counted * step
+        times *= step
+        times += start
     if not is_whole:
         times[-1] = start + duration
     return TimeGrid(times, step, step if is_whole else duration - (count - 1) * step)

@@ -120,6 +120,12 @@ def test_a_signal_during_a_write_lets_that_piece_end(command, monkeypatch, numbe
     assert read("run.csv")["parts.w.speed"].values == pytest.approx(np.arange(17) * 0.02)
 
 
+def test_ctrl_c_after_the_last_step_keeps_every_row(command, monkeypatch):
+    monkeypatch.setattr(recorder.Recorder, "result", lambda _: signal.raise_signal(signal.SIGINT))
+    assert command("simulate wheel.toml --duration 1 -o run.nc")[0] == 130
+    assert read("run.nc").sizes["time"] == 61
+
+
 def test_numbers_that_are_not_finite_are_written_as_such():
     with Path("run.csv").open("wb") as file:
         sink = csv_files.CsvSink(file)
