@@ -78,6 +78,8 @@ class RunPlot:
 
     def begin(self, variables: Sequence[Variable], row_count: int) -> None:
         args, zero = self._args, np.zeros(1)
+        if not any((args.signals, args.panels, args.units, args.compared, args.measured)):
+            return
         if args.compared:
             units = {variable.name: variable.unit or "" for variable in variables}
             self._others = labelled_results(args.compared, units)

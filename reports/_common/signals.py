@@ -10,6 +10,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.gc import without_collection
 from shaftnet.core._base.variable import ENERGY, ENERGY_TERMS, Variable, decode_name
 from shaftnet.fmus import Event
 
@@ -81,15 +82,16 @@ class GroundPath:
 class Run:
     """A result's variables, sorted by what they mean."""
 
+    @without_collection()
     def __init__(self, result: xr.Dataset) -> None:
         if "time" not in result.coords or result["time"].ndim != 1 or not result["time"].size:
             raise ValueError("cannot plot a result with no rows along a `time` coordinate")
-        result = result.drop_dims("event", errors="ignore")
-        if others := [str(name) for name in result.dims if name != "time"]:
+        if others := [str(name) for name in result.dims if name not in ("time", "event")]:
             is_plain = all(name.isidentifier() for name in others)
             pick = ", ".join(f"{n}=0" for n in others) if is_plain else dict.fromkeys(others, 0)
             raise ValueError(f"cannot plot several runs at once: pick one with result.isel({pick})")
         self.time: Array = np.asarray(result["time"].values, dtype=np.float64)
+        coords = set(result.coords)
         # `result[name]` would take time in the number of variables.
         self.signals = {
             str(name): Series(
@@ -99,7 +101,7 @@ class Run:
                 decode_name(str(name)),
             )
             for name, variable in result.variables.items()
-            if name not in result.coords
+            if name not in coords
             if variable.dims == ("time",) and variable.dtype.kind in "biuf"
         }
         if not self.signals:

@@ -43,7 +43,7 @@ def choose_panels(run: Run) -> list[Panel]:
     # No step ends in the first row, so it holds no command.
     commands = [s for s in run.states("actuators", "command") if np.diff(s.values[1:]).any()]
     # Inputs that are speeds, such as a driver's target, share the vehicle speed's panel.
-    road_speeds = [signal for signal in controls if bodies and signal.units == bodies[0].units]
+    road_speeds = [signal for signal in controls if bodies and signal.units == "m/s"]
     controls = [signal for signal in controls if signal not in road_speeds]
     if gears := run.states("links", "engagedGear"):
         controls = [signal for signal in controls if signal.variable.field != "gear"]

@@ -74,4 +74,6 @@ class Kept:
         """The rows kept, with the events and attributes of the run's result `end`."""
         times, columns = (np.hstack(pieces) for pieces in zip(*self._pieces, strict=True))
         kept = make_dataset("", times, zip(self._variables, columns, strict=True))
-        return kept.assign(variables_over(end, "event")).assign_attrs(end.attrs)
+        # Each of xarray's `assign` methods would copy every variable.
+        kept.attrs |= end.attrs
+        return kept.assign(events) if (events := variables_over(end, "event")) else kept
