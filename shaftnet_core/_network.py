@@ -67,6 +67,9 @@ class ShaftNetwork:
         ModelError: If the model is wrong. It lists every mistake.
     """
 
+    # Worked out for the first run; see `warnings_of`.
+    _stand_ins: Mapping[str, float] | None = None
+
     def __init__(
         self,
         parts: Iterable[Part | Mapping[str, Any]] = (),
@@ -238,8 +241,8 @@ class ShaftNetwork:
         from ._timeseries.input_timing import timed_inputs
         from ._timeseries.inputs import named_inputs
 
-        warn(*warnings_of(self))
         named = {} if inputs is None else named_inputs(inputs, settable_fields(self))
+        warn(*warnings_of(self, named))
         named = timed_inputs(named, sampling, from_first_row, self._kernel.time)
         return simulate(kernel_for_inputs(self, named), duration, step, named, outputs)
 
@@ -295,7 +298,7 @@ class ShaftNetwork:
         """
         twin = type(self).__new__(type(self))
         twin._resume(self._authored, self._overlay, self._kernel.lowered, self._kernel.save())
-        twin._warnings = self._warnings
+        twin._warnings, twin._stand_ins = self._warnings, self._stand_ins
         return twin
 
     def __copy__(self) -> Self:
@@ -371,9 +374,19 @@ def tables_of(network: ShaftNetwork) -> Lowered:
     return network._authored
 
 
-def warnings_of(network: ShaftNetwork) -> list[str]:
-    """What is doubtful about it before any run. `check` and each run give these."""
-    return [*network._warnings, *changed_shares(network._kernel.lowered, network._overlay)]
+def warnings_of(network: ShaftNetwork, given: Collection[str] = ()) -> list[str]:
+    """What is doubtful about it before a run, which has its own values for the `given` fields."""
+    from ._analysis.stand_ins import stand_in_shares, stand_in_warnings
+
+    if network._stand_ins is None:
+        network._stand_ins = stand_in_shares(network._authored.model)
+    stand_ins = {
+        part: share
+        for part, share in network._stand_ins.items()
+        if f"{part}.inertia" not in given and not network._overlay.get(part, {}).get("inertia")
+    }
+    changed = changed_shares(network._kernel.lowered, network._overlay)
+    return [*network._warnings, *changed, *stand_in_warnings(stand_ins)]
 
 
 def changes_of(network: ShaftNetwork) -> Overlay:
@@ -392,6 +405,8 @@ def settable_fields(network: ShaftNetwork) -> dict[str, Variable]:
 def kernel_for_inputs(network: ShaftNetwork, inputs: Collection[str]) -> Kernel:
     """A copy's kernel, in which each named field takes effect even if the model leaves it out."""
     twin = network.copy()
+    if twin._overlay:
+        twin._kernel.update_first_outputs()
     for variable in addable_fields(twin._kernel.lowered) if inputs else ():
         if variable.name in inputs:
             twin.set(variable.owner_name, {variable.field: variable.start})

@@ -183,7 +183,9 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     problems = checker.problems
     lists = {key: checker.list_of_tables(data, key, SCENE.table_under(key)) for key in _LISTS}
     data = {key: value for key, value in data.items() if key not in lists}
-    wheels = lists["wheels"]
+    # Beside a straight-line chassis, a wheel that is under no body is the inline network's own.
+    own_wheels = [w for w in lists["wheels"] if "chassis" in data and "body" not in w]
+    wheels = lists["wheels"] = [w for w in lists["wheels"] if w not in own_wheels]
     subsystems: list[Subsystem] = []
     fmu_names = [str(entry.get("name")) for entry in (*lists["components"], *lists["networks"])]
 
@@ -214,6 +216,7 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     joint_wiring = JointWiring(data | lists)
     if inline := {k: data[k] for k in (*INLINE_NETWORK_KEYS, *SCENE.python_keys) if k in data}:
         fmu_names.append(INLINE_NETWORK)
+        inline |= {"wheels": own_wheels} if own_wheels else {}
         with checker.collecting():
             model = vehicle_wiring.attach(INLINE_NETWORK, {"name": name, **inline})
             subsystems.append(

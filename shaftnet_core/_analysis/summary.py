@@ -1,5 +1,6 @@
 """What `shaftnet check` reports: degrees of freedom, ratios, reflected inertias and warnings."""
 
+import contextlib
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._base.errors import SimulationError
 from .._compiler.tables import lower
 from .._coupling.flange_stability import FlangeAdvice, advise
 from .._elements.outputs import PROBLEMS
@@ -14,11 +16,13 @@ from .._elements.vehicle import Wheel
 from .._model.model import Model
 from .._runtime.kernel import Kernel
 from .._runtime.overdamping import overdamping_warnings
+from .._runtime.past_curve import past_curve_warnings
 from .._runtime.snapshot import snapshot
 from .._runtime.variables import camel
 from .topology import HOLD, Topology, TopologyRow, TrainMember, trains
 
 _MOST_NAMED = 8
+_FIRST_INSTANT = 1e-9
 
 
 @dataclass(frozen=True)
@@ -186,13 +190,15 @@ def _wheel_warnings(model: Model) -> Iterator[str]:
 
 
 def step_warnings(model: Model, step: float) -> list[str]:
-    """The springs that `tick` damps more than their own damping does, in steps of this length."""
-    if model.settings.method != "tick":
-        return []
+    """What a run in steps of this length will warn of from its start."""
     kernel = Kernel(lower(model))
     kernel.start()
+    with contextlib.suppress(SimulationError):
+        kernel.step(_FIRST_INSTANT)
+    if model.settings.method != "tick":
+        return past_curve_warnings(kernel)
     ticks = math.ceil(step / model.settings.max_step * (1 - 1e-9))
-    return overdamping_warnings(kernel, step / ticks)
+    return [*past_curve_warnings(kernel), *overdamping_warnings(kernel, step / ticks)]
 
 
 def summarise(model: Model) -> Summary:

@@ -1,7 +1,7 @@
 """How a model's parts are joined, read from the kernel's rows at the start.
 
-A *train* is a set of parts that move as one when clutches hold, springs are rigid and differentials
-run straight.
+A *train* is a set of parts that move as one when engaged clutches and applied brakes hold,
+springs are rigid and differentials run straight.
 """
 
 from collections import defaultdict
@@ -57,7 +57,9 @@ class Topology:
         self.ports = {j for j, dof in enumerate(self.dofs) if dof["is_port"]}
         self.driven = {j for j, dof in enumerate(self.dofs) if dof["driven"]} - self.ports
         self.frames = {j for j in self.driven if self.dofs[j]["driven_speed"] == 0}
-        self.rows = [row for row in self._read_rows() if not row.terms.keys() & self.ports]
+        rows = list(self._read_rows())
+        self.rows = [row for row in rows if not row.terms.keys() & self.ports]
+        self.port_rows = [row for row in rows if row.terms.keys() & self.ports]
         self.rigid = [row for row in self.rows if row.is_rigid]
 
     def _read_rows(self) -> Iterator[TopologyRow]:
@@ -118,44 +120,110 @@ def _without_jamming(
     return extended(kept, rows) if rows else kept
 
 
-def _with_reactions(topology: Topology, kept: list[TopologyRow]) -> list[TopologyRow]:
-    """`kept`, and the rows that ground a planetary member or a housing without jamming it."""
+class _Groups:
+    """The sets of dofs that rows join, other than through a frame."""
+
+    def __init__(self, topology: Topology, rows: Iterable[TopologyRow]) -> None:
+        self._frames, self._parents = topology.frames, list(range(len(topology.dofs)))
+        for row in rows:
+            self.join(row)
+
+    def of(self, dof: int) -> int:
+        parents = self._parents
+        while parents[dof] != dof:
+            parents[dof] = parents[parents[dof]]
+            dof = parents[dof]
+        return dof
+
+    def join(self, row: TopologyRow) -> bool:
+        """Returns whether the row joined sets that were apart."""
+        roots = {self.of(dof) for dof in row.terms.keys() - self._frames}
+        for root in roots:
+            self._parents[root] = min(roots)
+        return len(roots) > 1
+
+
+def _holders(topology: Topology) -> tuple[list[TopologyRow], list[TopologyRow]]:
+    """The rows that ground a planetary member or a housing: brakes, and then what yields to them.
+
+    Those are the freewheels, and a brake on the heaviest member, which is taken for the output.
+    """
     model = topology.model
-    gears = [
-        {topology.dof_of[part] for part in link.ends.values()} - topology.frames
+    drums = _Groups(topology, (row for row in topology.rigid if len(row.terms) == 2))
+    members = {
+        drums.of(topology.dof_of[part])
         for link in model.links
         if link.kind == "planetary" or "housing" in link.ends
-    ]
-    members = set[int]().union(*gears)
+        for part in link.ends.values()
+    }
+    inertias: dict[int, float] = defaultdict(float)
+    for dof, inertia in enumerate(topology.dofs["inertia"].tolist()):
+        inertias[drums.of(dof)] += inertia
     unbraked = {part.name for part in model.parts if not part.brake}
-    holders = [
-        row
+    held = [
+        (inertias[drums.of(min(free))], row)
         for row in topology.rows
         if row.law in (HOLD, SPRING) and row.limit and row.owner not in unbraked
-        if len(free := row.terms.keys() - topology.frames) == 1 and free <= members
+        if len(free := row.terms.keys() - topology.frames) == 1 and drums.of(min(free)) in members
     ]
+    held.sort(key=lambda pair: pair[0])
+    second_heaviest = sorted([0.0, 0.0, *(inertias[member] for member in members)])[-2]
+    first: list[TopologyRow] = []
+    later: list[TopologyRow] = []
+    for inertia, row in held:
+        (later if row.is_freewheel or inertia > second_heaviest else first).append(row)
+    return first, later
 
-    def standing(rows: list[TopologyRow]) -> int:
-        stopped = _stopped(topology, rows)
-        return sum(ends <= stopped for ends in gears)
 
-    for row in sorted(holders, key=lambda row: row.is_freewheel):
-        if standing([*kept, row]) == standing(kept):
+def _still_turning(
+    topology: Topology, kept: list[TopologyRow], rows: list[TopologyRow]
+) -> list[TopologyRow]:
+    """`kept`, and those of `rows` that stop neither a source nor a whole machine."""
+    if not rows:
+        return kept
+    sources = {topology.dof_of[part.name] for part in topology.model.parts if part.is_source}
+    groups, every_dof = _Groups(topology, kept), set(range(len(topology.dofs)))
+
+    def turning(rows: list[TopologyRow]) -> tuple[set[int], set[int]]:
+        moving = every_dof - topology.frames - _stopped(topology, rows)
+        return moving & sources, set(map(groups.of, moving))
+
+    before = turning(kept)
+    for row in rows:
+        if turning([*kept, row]) == before:
             kept = [*kept, row]
     return kept
 
 
-def trains(topology: Topology) -> list[list[TrainMember]]:
+def _rows_that_hold(topology: Topology) -> list[TopologyRow]:
     yielding = [
         row
         for row in topology.rows
         if row.law in (HOLD, GRIP, SPRING, NONLINEAR) and not row.is_rigid and not row.is_mesh_loss
         if len(row.terms) > 1 and not row.terms.keys() & topology.frames
     ]
-    yielding.sort(key=lambda row: row.is_freewheel or row.law == NONLINEAR)
-    rows = _without_jamming(topology, topology.rigid, [row for row in yielding if row.limit])
-    rows = _with_reactions(topology, rows)
-    rows = _without_jamming(topology, rows, [row for row in yielding if not row.limit])
+    clutches = {link.name for link in topology.model.links if link.kind == "clutch"}
+    firm = [row for row in yielding if row.limit and not row.is_freewheel]
+    rows = _without_jamming(
+        topology, topology.rigid, sorted(firm, key=lambda row: row.law == NONLINEAR)
+    )
+    brakes, later = _holders(topology)
+    if brakes or later:
+        # A clutch may stop a part too, by tying it to a member that is grounded.
+        taken = set(map(id, rows))
+        left = [row for row in firm if row.owner in clutches and id(row) not in taken]
+        rows = _still_turning(topology, rows, [*left, *brakes])
+    rows = _without_jamming(topology, rows, [row for row in yielding if row.is_freewheel])
+    rows = _still_turning(topology, rows, later)
+    # An open clutch is open. But one that alone parts two machines, such as a car's, sets no ratio,
+    # and closing it shows what the engine will drive.
+    groups = _Groups(topology, rows)
+    idle = [r for r in yielding if not r.limit and (r.owner not in clutches or groups.join(r))]
+    return _without_jamming(topology, rows, idle)
+
+
+def trains(topology: Topology) -> list[list[TrainMember]]:
+    rows = _rows_that_hold(topology)
     motions = topology.eliminate(rows, topology.frames).motions()
 
     parts = topology.model.parts

@@ -10,7 +10,7 @@ from .._coupling.joint_ports import PORT, BodyPort
 from .._coupling.shaft_ports import ShaftPort
 from .._declaration.element import Element
 from .._elements.outputs import PROBLEMS
-from .._elements.parts import _LIGHT_SHAFT, LINEAR_UNITS, Part
+from .._elements.parts import LIGHT_SHAFT, LINEAR_UNITS, Part
 from .._elements.port_chassis import PortChassis
 from .._elements.vehicle import Wheel
 from .._model.model import Model
@@ -51,7 +51,7 @@ def _ports(model: Model) -> Iterator[FlatElement]:
         yield FlatElement((shaft.name,), "shafts", shaft, (shaft.part, other.name, anchor.name))
     modes: list[str] = []
     part_of = model.joint_parts()
-    inertias = {part.name: part.mass or part.inertia or _LIGHT_SHAFT for part in model.parts}
+    inertias = {part.name: part.mass or part.inertia or LIGHT_SHAFT for part in model.parts}
     for earlier, port in enumerate(model.body_ports):
         path, solved = (port.name, PORT), port.solved(earlier)
         yield (mode := _hidden_dof(*path, "mode"))

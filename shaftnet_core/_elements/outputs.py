@@ -267,6 +267,13 @@ class State:
     flanges: Annotated[Mapping[str, FlangeState], "Each flange, by name"]
     shafts: Annotated[Mapping[str, ShaftState], "Each shaft port, by name"]
     actuators: Annotated[Mapping[str, DriveState], "Each actuator's drive, by name"]
+    past_curve: Annotated[
+        int,
+        Reading(
+            "Above 0 once a curve or map, read past its ends, has given more power than on it",
+            is_integer=True,
+        ),
+    ] = 0
 
 
 # The groups of State, which are also the first word of their variables' names.

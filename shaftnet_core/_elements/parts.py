@@ -24,7 +24,7 @@ from .torque_curve import TorqueCurve
 from .torque_map import TorqueMap
 
 RPM_PER_RAD_PER_S = 30 / math.pi
-_LIGHT_SHAFT = 0.001
+LIGHT_SHAFT = 0.001
 # The units of a part with a mass, and of a link between such parts.
 LINEAR_UNITS = {
     "rad": "m",
@@ -49,10 +49,10 @@ class Part(Element):
     inertia: Annotated[
         float,
         Number(
-            f"Moment of inertia; 0 means a light shaft of {_LIGHT_SHAFT}",
+            f"Moment of inertia; 0 means a light shaft of {LIGHT_SHAFT}",
             "kg.m2",
             minimum=0,
-            zero_means=_LIGHT_SHAFT,
+            zero_means=LIGHT_SHAFT,
             excluded_by="mass",
         ),
     ] = 0.0
@@ -200,6 +200,7 @@ def _declare_losses(eq: Equations, dof: Record, effort: str) -> None:
     brake, limit = eq.field("brake"), eq.field("friction") + eq.field("brake")
     # speed = 0 while |T| <= friction + brake
     dry = eq.brake(dof, limit, f"brake_{effort}")
+    eq.start(dof.brake, brake)
     torque, loss = dof.drag_torque - dry.torque, dof.loss + dry.loss
     if eq.has("drag"):
         # T = drag speed |speed|

@@ -27,8 +27,9 @@ class Settings(Element):
     start: Annotated[
         str,
         Choice(
-            "With `equilibrium`, springs and ropes start with the loads that they carry",
-            ("relaxed", "equilibrium"),
+            "With `equilibrium`, springs and ropes start with the loads that they carry; with "
+            "`engaged`, unset speeds also follow through clutches and brakes",
+            ("relaxed", "equilibrium", "engaged"),
             initial=True,
         ),
     ] = "relaxed"
@@ -38,12 +39,15 @@ class Settings(Element):
         eq.define(WHOLE.max_step, eq.field("max_step"))
         eq.define(WHOLE.precise, eq.field("method"))
         eq.define(WHOLE.tolerance, eq.field("tolerance"))
-        eq.define(WHOLE.preloads, eq.field("start"))
+        eq.define(WHOLE.preloads, eq.field("start") > 0)
+        eq.define(WHOLE.engages, eq.field("start") > 1)
         eq.output(
             settled=WHOLE.settled,
             overdamped=WHOLE.overdamped,
-            # This must follow `overdamped` directly: a native FMU reads it to know when to log.
+            # Each `just_` follows its alarm directly: a native FMU reads it to know when to log.
             just_raised=WHOLE.just_overdamped,
+            past_curve=WHOLE.past_curve,
+            just_past_curve=WHOLE.just_past_curve,
             event_count=WHOLE.event_count,
             event_time=WHOLE.event_time,
             housing_torque=Formula("HOUSING_TORQUE"),

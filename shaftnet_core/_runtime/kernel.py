@@ -153,6 +153,11 @@ class Kernel:
         if status := self._c.sn_start(self._handle, time):
             raise self._error(status)
 
+    def update_first_outputs(self) -> None:
+        """Before the first step, brings the torques and the like up to date with the requests."""
+        self._detach_view()
+        self._c.sn_update_first_outputs(self._handle)
+
     def request(self, field: int, value: float) -> None:
         """Does what sn_request does, since a call into C takes as long as a small step."""
         if self._requests[field] != value:

@@ -16,6 +16,7 @@ from .._timeseries.time_grid import InputSignal
 from .events import EventLog
 from .kernel import Kernel
 from .overdamping import overdamping_warnings
+from .past_curve import past_curve_warnings
 from .snapshot import snapshot
 from .variables import Binding, output_bindings, settable_bindings
 
@@ -92,6 +93,7 @@ def simulate(
         stopped_by = error
 
     result = recorder.result()
+    warn(*past_curve_warnings(kernel))
     if snapshot(kernel).overdamped:
         warn(*overdamping_warnings(kernel, min(grid.step, lowered.model.settings.max_step)))
     if log:

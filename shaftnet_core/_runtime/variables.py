@@ -18,6 +18,7 @@ from .._declaration.fields import Choice, Lookup, Number, Switch
 from .._elements.outputs import GROUPS, Energy, Reading, State, readings
 from .kernel import Kernel, fingerprint
 from .overdamping import alarm_text, spring_names
+from .past_curve import past_curve_alarms
 
 camel = cache(to_camel)
 
@@ -188,16 +189,19 @@ def output_bindings(lowered: Lowered) -> Iterator[Binding]:
         for name, offsets in lowered.groups[group].items():
             yield from _element_outputs(group, name, offsets, state_class)
     springs, is_precise = spring_names(lowered), lowered.model.settings.method == "precise"
+    alarms = {
+        "overdamped": (alarm_text(springs),) if springs else (),
+        "pastCurve": past_curve_alarms(lowered),
+    }
     applies = {
+        **{name: bool(texts) for name, texts in alarms.items()},
         "housingTorque": bool(lowered.groups["flanges"]),
-        "overdamped": bool(springs),
         "eventCount": is_precise,
         "eventTime": is_precise,
     }
     for binding in _element_outputs("", "", lowered.whole, State):
-        if binding.variable.name == "overdamped" and springs:
-            alarms = (alarm_text(springs),)
-            yield replace(binding, variable=replace(binding.variable, alarms=alarms))
+        if texts := alarms.get(binding.variable.name):
+            yield replace(binding, variable=replace(binding.variable, alarms=texts))
         elif applies.get(binding.variable.name, True):
             yield binding
     yield from _element_outputs(ENERGY, "", lowered.whole, Energy)

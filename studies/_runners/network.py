@@ -60,7 +60,6 @@ class NetworkRunner(ModelRunner):
 
     def __init__(self, network: ShaftNetwork) -> None:
         self._network = network.copy()
-        warn(*warnings_of(network))
         kernel = kernel_of(network)
         super().__init__(network.name, settable_fields(network), _outputs(kernel), kernel.time)
 
@@ -97,6 +96,7 @@ class NetworkRunner(ModelRunner):
 
     def vary(self, names: Iterable[str], values: Array) -> None:
         super().vary(names, values)
+        warn(*warnings_of(self._network, [*self.inputs, *(field.name for field in self.fields)]))
         if self.start_time and (late := [f.name for f in self.fields if f.role == "fixed"]):
             raise ModelError(f"{late[0]}: is read only at the start; reset() the network first")
         values = values[self._is_valid(values)]

@@ -43,7 +43,7 @@ def unbooked(network, at_start):
         (lambda: box(gear=3), "has no such gear; give -1 to 2"),
         (lambda: pair("converter", capacityFactor=10), "[speed ratio, value] pairs"),
         (lambda: pair("converter", capacityFactor=K[::-1]), "rising speed ratio"),
-        (lambda: pair("converter", capacityFactor=[[0, 9], [1, 30]]), "end below 1"),
+        (lambda: pair("converter", capacityFactor=[[1, 30]]), "give a point below 1"),
         (
             lambda: pair("converter", capacityFactor=K, torqueRatio=[[0, 2]]),
             "efficiency would be 2",
@@ -204,3 +204,29 @@ def test_an_item_of_a_list_left_at_its_default_can_be_reauthored():
     fluid = {"name": "c", "kind": "converter", "a": "a", "b": "b", "capacityFactor": [[0, 10]]}
     net = ShaftNetwork([{"name": "a"}, {"name": "b"}], [fluid])
     assert reauthored(net, {"c.torqueRatio[1]": 0.9}).links[0].torque_ratio == ((0, 0.9),)
+
+
+@pytest.mark.parametrize(
+    ("turbine", "torque"), [(95, (100 / 24) ** 2), (99.5, 0.5 * (100 / 29.4) ** 2), (100, 0)]
+)
+def test_a_converters_table_may_reach_a_speed_ratio_of_one(turbine, torque):
+    parts = [{"name": "a", "drivenSpeed": 100}, {"name": "b", "drivenSpeed": turbine}]
+    table = [[0, 10], [0.9, 18], [1, 30]]
+    link = {"name": "c", "kind": "converter", "a": "a", "b": "b", "capacityFactor": table}
+    assert ShaftNetwork(parts, [link]).simulate(0.1)["links.c.torque"].values == pytest.approx(
+        torque
+    )
+
+
+@pytest.mark.parametrize("inertia", [1e-4, 0.05, 20])
+@pytest.mark.parametrize("start", [0, 130])
+def test_such_a_converter_settles_as_its_turbine_runs_up_to_the_pump(inertia, start):
+    parts = [
+        {"name": "a", "drivenSpeed": 100},
+        {"name": "b", "inertia": inertia, "initialSpeed": start},
+    ]
+    table = [[0, 10], [0.9, 18], [1, 30]]
+    link = {"name": "c", "kind": "converter", "a": "a", "b": "b", "capacityFactor": table}
+    result = ShaftNetwork(parts, [link]).simulate(100, 1 / 30)
+    assert result["settled"].all()
+    assert result["parts.b.speed"][-1] == pytest.approx(100, rel=1e-3)

@@ -87,3 +87,36 @@ def test_a_sound_machine_of_every_kind_has_no_warning_but_of_the_step():
     assert step_warnings(model, 1e-3) == []
     assert step_warnings(model_of(ShaftNetwork(**data, maxStep=1e-3)), 1) == []
     assert step_warnings(model_of(ShaftNetwork(**data, method="precise")), 1) == []
+
+
+# An eight-speed box of four sets, with brakes A and B and clutches C, D and E. Three are applied.
+SETS = {"1": (2, "s12", "r1", "c1"), "2": (2, "s12", "r2", "in"), "3": (111 / 69, "s3", "r3", "c3")}
+SETS["4"] = (85 / 23, "r3", "c1", "out")
+CLUTCHES = {"C": ("in", "r3"), "D": ("c3", "out"), "E": ("s3", "r3")}
+GEARS = {"ABC": 4.696, "ABE": 3.130, "BCE": 2.104, "BDE": 1.667, "BCD": 1.285, "CDE": 1.0}
+GEARS |= {"ACD": 0.839, "ADE": 0.667, "ABD": -3.297}
+
+
+@pytest.mark.parametrize("parked", [0, 900])
+@pytest.mark.parametrize(("applied", "ratio"), [*GEARS.items(), ("AB", None)])
+def test_an_eight_speed_box_has_its_published_ratios(applied, ratio, parked):
+    parts = {
+        name: {"inertia": 0.02} for name in ("out", "in", "s12", "r1", "c1", "r2", "s3", "r3", "c3")
+    }
+    parts["in"]["torque"] = 10
+    parts["out"] = {"inertia": 3, "brake": parked}
+    parts["s12"]["brake"], parts["r1"]["brake"] = (900 * (name in applied) for name in "AB")
+    links = [{"name": "drum", "kind": "shaft", "a": "r2", "b": "s3"}]
+    for name, (teeth, sun, ring, carrier) in SETS.items():
+        members = {"sun": sun, "ring": ring, "carrier": carrier}
+        links.append({"name": f"P{name}", "kind": "planetary", "ratio": teeth, **members})
+    for name, (a, b) in CLUTCHES.items():
+        plates = {"capacity": 900, "engage": float(name in applied)}
+        links.append({"name": name, "kind": "clutch", "a": a, "b": b, **plates})
+    network = ShaftNetwork([{"name": name, **fields} for name, fields in parts.items()], links)
+    every_train = map(ratios, summarise(model_of(network)).trains)
+    found = next((train for train in every_train if "in" in train), {})
+    assert found.get("out") == (ratio and pytest.approx(ratio, abs=1e-3))
+    if ratio and not parked:
+        end = network.simulate(0.1).isel(time=-1)
+        assert end["parts.in.speed"] / end["parts.out.speed"] == pytest.approx(found["out"])

@@ -12,6 +12,9 @@ from ..._declaration.fields import NUMBER_SCHEMA, Lookup, Number, Points, TextEr
 from ..._declaration.formula import maximum, minimum, where
 from .base import PairLink
 
+# No torque passes at a speed ratio of 1. A table that has a point there holds up to this near it.
+_LAST_FADE = 0.01
+
 
 @dataclass(frozen=True)
 class _OverSpeedRatio(Lookup):
@@ -63,11 +66,8 @@ class Converter(PairLink):
     ] = ((0.0, 1.0),)
 
     def conflicts(self) -> Iterator[str]:
-        if self.capacity_factor[-1][0] >= 1:
-            yield (
-                "capacityFactor: no torque passes at a speed ratio of 1, so K has no value there; "
-                "end below 1"
-            )
+        if self.capacity_factor[0][0] >= 1:
+            yield "capacityFactor: no torque passes at a speed ratio of 1; give a point below 1"
         points = np.array(self.torque_ratio).T
         speed_ratios = np.union1d(np.linspace(0, 1, 1001), points[0])
         efficiency = speed_ratios * np.interp(speed_ratios, *points)
@@ -79,7 +79,9 @@ class Converter(PairLink):
             )
 
     def constants(self) -> Mapping[str, float]:
-        return {"fading_range": 1 - self.capacity_factor[-1][0]}
+        below = max(ratio for ratio, _ in self.capacity_factor if ratio < 1)
+        reaches_one = self.capacity_factor[-1][0] == 1
+        return {"fading_range": min(1 - below, _LAST_FADE) if reaches_one else 1 - below}
 
     @classmethod
     def declare(cls, eq: Equations) -> None:

@@ -36,6 +36,7 @@
 #include "step_requests.c"
 #include "coupling_mobility.c"
 #include "coupling_shaft.c"
+#include "step_first_outputs.c"
 #include "step_start.c"
 #include "step.c"
 #include "batch.c"

@@ -29,6 +29,7 @@ typedef struct {
     double precise;   /* 1 for error-controlled inner steps, 0 for equal ticks */
     double tolerance; /* of those inner steps */
     double preloads;  /* 1 if springs start wound up by their loads */
+    double engages;   /* 1 if initial speeds follow through clutches and brakes too */
 
     double requested; /* only fields below this index can differ from their requests */
     double step;      /* length of the last step */
@@ -37,6 +38,8 @@ typedef struct {
     double settled;
     double overdamped;      /* 1 once a tick has damped a spring more than its own damping does */
     double just_overdamped; /* 1 only in the step that set `overdamped` */
+    double past_curve;      /* from 1, the first curve that gave too much power past its ends */
+    double just_past_curve; /* the same, only in the step that set it */
     double allowed_span;    /* the longest inner step within the tolerance; 0 at the start */
     double switch_time;     /* when a row last reached or left a bound */
     double event_count;
@@ -56,6 +59,7 @@ typedef struct {
     double driven;   /* 1 if it turns at driven_speed whatever the load */
     double driven_speed;
     double stated;  /* 1 if its initial speed is given, 0 if that follows the rigid rows */
+    double brake;   /* the share of its dry friction that is a brake's, as a torque */
     double is_port; /* not 0 if it stands for another subsystem, outside our energy balance */
     double housed;  /* 1 if it turns in the network's housing */
 
@@ -349,6 +353,9 @@ SN_API void sn_reset(sn_kernel *kernel);
 SN_API void sn_author(sn_kernel *kernel, int32_t field, double value);
 /* Makes the initial state from the fields in effect. Requested fields wait for the first step. */
 SN_API sn_status sn_start(sn_kernel *kernel, double time);
+/* Before the first step, brings the torques, powers and accelerations up to date with the requests.
+ * It changes nothing else. */
+SN_API void sn_update_first_outputs(sn_kernel *kernel);
 /* Requests a field's value for the next step. The caller has checked it. */
 SN_API void sn_request(sn_kernel *kernel, int32_t field, double value);
 SN_API double sn_requested(const sn_kernel *kernel, int32_t field);

@@ -152,3 +152,45 @@ static double sn_curve_torque(const sn_kernel *k, int32_t index) {
         if (k->rows[i].high > 0) torque -= k->motion.torque[i];
     return torque;
 }
+
+/* ---- A curve is flat past its ends, where it can give more power than its machine has. ---- */
+
+#define SN_POWER_MARGIN 1.01
+
+/* The most |torque rpm| on one column of a curve's or a map's points, or `enough` if that is less. */
+static double sn_peak_power(const double *point, const sn_curve *curve, int32_t column,
+                            double enough) {
+    const int32_t width = curve->throttle_count ? 1 + curve->throttle_count : 2;
+    double peak = sn_abs(point[0] * point[column]);
+    for (int32_t i = 1; i < curve->point_count && peak < enough; i++, point += width) {
+        const double *next = point + width;
+        const double slope = (next[column] - point[column]) / (next[0] - point[0]);
+        /* Along a segment the power is a parabola, whose vertex may lie within it. */
+        const double vertex = slope != 0 ? (point[0] - point[column] / slope) / 2 : next[0];
+        const double rpm = sn_clamp(vertex, point[0], next[0]);
+        peak = sn_max(peak, sn_abs(rpm * (point[column] + slope * (rpm - point[0]))));
+        peak = sn_max(peak, sn_abs(next[0] * next[column]));
+    }
+    return sn_min(peak, enough);
+}
+
+/* A curve of one point is meant to be flat. A curve's throttle scales both sides alike. */
+static int sn_is_overdrawn(const sn_kernel *k, const sn_curve *curve) {
+    const sn_dof *dof = &k->dofs[curve->dof];
+    const sn_row *rows = k->rows + curve->first_row;
+    const int32_t last = curve->point_count - 1;
+    if ((dof->speed >= rows[0].target && dof->speed <= rows[last].target) || !last) return 0;
+    const double torque = sn_curve_point(k, curve, dof->speed < rows[0].target ? 0 : last).torque;
+    if (torque == 0) return 0;
+    const double scale = SN_POWER_MARGIN * (curve->throttle_count ? 1 : dof->throttle);
+    const double power = sn_abs(torque / scale * dof->speed / SN_RAD_PER_S_PER_RPM);
+    for (int32_t column = curve->throttle_count ? curve->throttle_count : 1; column > 0; column--)
+        if (sn_peak_power(k->fields + curve->first_field, curve, column, power) >= power) return 0;
+    return 1;
+}
+
+static void sn_watch_curves(sn_kernel *k) {
+    for (int32_t c = 0; c < k->model->curve_count && k->whole->past_curve == 0; c++)
+        if (sn_is_overdrawn(k, &k->model->curves[c]))
+            k->whole->past_curve = k->whole->just_past_curve = c + 1;
+}

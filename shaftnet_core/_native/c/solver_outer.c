@@ -300,11 +300,10 @@ static void sn_start_limits(sn_kernel *k) {
     sn_start_nonlinear(k);
 }
 
-/* Returns whether k->motion meets every law. A driven part can jam a follower so that no solution
- * exists. The followers' bounds then stay at their floors for this tick. */
+/* Call sn_start_limits first. Returns whether k->motion meets every law. A driven part can jam a
+ * follower so that no solution exists. The followers' bounds then stay at their floors. */
 static int sn_solve_laws(sn_kernel *k) {
     const int32_t follower_count = k->followers.count;
-    sn_start_limits(k);
     if (sn_run_outer_loop(k)) return !k->inconsistent[SN_RIGID] && sn_torques_balance(k);
 
     if (follower_count) {

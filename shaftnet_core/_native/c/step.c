@@ -25,6 +25,7 @@ SN_API sn_kernel *sn_open(const sn_model *model, void *memory) {
 
 static sn_status sn_take_step(sn_kernel *k, double step) {
     sn_whole *whole = k->whole;
+    whole->just_past_curve = 0;
     k->changed = whole->requested != 0;
     if (k->changed) sn_latch_requests(k);
     if (!(step / whole->max_step < SN_TICK_LIMIT)) return SN_TOO_MANY_TICKS;

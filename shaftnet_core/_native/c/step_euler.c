@@ -43,6 +43,7 @@ static void sn_set_tick(sn_kernel *k, double tick) {
 /* Ends a tick or an inner step, once the state holds its result. */
 static void sn_close_span(sn_kernel *k, double span, int impact) {
     k->whole->span = span;
+    sn_watch_curves(k);
     for (int32_t t = 0; t < k->model->dynamic_count; t++)
         sn_evaluate(k, sn_dynamic(k, t), sn_dynamic(k, t)->after_tick);
     if (sn_has_ranges(k)) sn_widen_ranges(k, impact);

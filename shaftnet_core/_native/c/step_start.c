@@ -4,14 +4,26 @@
  */
 #define SN_INSTANT 1e-9
 #define SN_AS_RIGID 1e40
+/* In this time, any clutch or brake has matched the speeds that it can. */
+#define SN_LONG_TIME 1e7
 
 /* A spring with an initial windup keeps it, and is not preloaded. */
 static int sn_is_preloaded(const sn_kernel *k, int32_t i) {
     return k->whole->preloads != 0 && k->rows[i].stiffness > 0 && k->rows[i].windup.value == 0;
 }
 
+/* The torque with which a clutch or a brake is engaged. A part's plain friction holds nothing. */
+static double sn_engagement(const sn_kernel *k, int32_t i) {
+    const sn_row_shape *shape = &k->model->shapes[i];
+    if (k->whole->engages == 0 || shape->law != SN_LAW_HOLD || sn_touches_port(k, i)) return 0;
+    const double limit = k->rows[i].high < SN_UNLIMITED ? k->rows[i].high : 0;
+    if (shape[1].first_entry > shape->first_entry + 1) return limit;
+    return sn_min(limit, k->dofs[k->model->entry_dofs[shape->first_entry]].brake);
+}
+
 /* Given speeds stay as they are. The others meet first the rigid rows, and then the freewheels,
- * tyres and preloaded springs, with the least kinetic energy. */
+ * tyres, preloaded springs and whatever is engaged, with the least kinetic energy. An engaged row
+ * acts as a friction would over a long time, so that the weaker of two that conflict slides. */
 static void sn_pose_start(sn_kernel *k) {
     const sn_model *model = k->model;
     for (int32_t j = 0; j < model->dof_count; j++) {
@@ -24,6 +36,9 @@ static void sn_pose_start(sn_kernel *k) {
     for (int32_t i = 0; i < model->row_count; i++) {
         if (model->shapes[i].law == SN_LAW_HOLD && k->rows[i].high >= SN_UNLIMITED) {
             sn_prepare_row(k, i, 0);
+        } else if (sn_engagement(k, i) > 0) {
+            sn_prepare_row(k, i, 0);
+            sn_set_bound(&k->live_rows[i], SN_LONG_TIME * sn_engagement(k, i));
         } else if (model->shapes[i].law == SN_LAW_GRIP || sn_is_preloaded(k, i)) {
             sn_clear_live_row(k, i);
             sn_append(&k->live, i);
@@ -34,6 +49,16 @@ static void sn_pose_start(sn_kernel *k) {
         }
     }
     sn_pose_rows(k, SN_LAST_BITS);
+}
+
+/* The impulses of engaged rows that slide are large, and their rounding would show in the speeds.
+ * So this solves again without them. */
+static void sn_drop_sliding_rows(sn_kernel *k) {
+    SN_EACH_ROW (i, k->bounded) {
+        sn_live_row *live = &k->live_rows[i];
+        if (sn_engagement(k, i) > 0 && live->active_bound && !live->still) sn_set_bound(live, SN_TINY);
+    }
+    sn_solve_convex(k);
 }
 
 /* An element's springs share one windup, which the one that carries the load decides. */
@@ -53,6 +78,8 @@ static void sn_wind_to_load(sn_kernel *k, const sn_element *element) {
  * Springs side by side share by their stiffness. */
 static void sn_preload(sn_kernel *k) {
     const sn_model *model = k->model;
+    /* Air drag and tyres depend on the speeds that have just been found. */
+    sn_update_dynamic(k);
     sn_set_tick(k, SN_INSTANT);
     sn_prepare(k);
     sn_pose_tick(k);
@@ -97,9 +124,11 @@ SN_API sn_status sn_start(sn_kernel *k, double time) {
     sn_state_replaced(k);
     sn_pose_start(k);
     sn_solve_convex(k);
+    if (k->whole->engages != 0) sn_drop_sliding_rows(k);
     if (!sn_find_end_speeds(k)) return SN_OVERFLOW;
     for (int32_t j = 0; j < model->dof_count; j++) k->dofs[j].speed = k->masses[j].end_speed;
     if (k->whole->preloads != 0) sn_preload(k);
+    sn_find_first_outputs(k, 0);
     sn_publish_shaft_models(k);
     return SN_OK;
 }
