@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from shaftnet.core._base.errors import ModelError, suggest
 from shaftnet.core._declaration.document import Key, Kinds, Nested, Table, keys_of
-from shaftnet.core._declaration.element import Element
+from shaftnet.core._declaration.element import Element, unit_problems
 from shaftnet.core._declaration.fields import Field, Name, Number, Switch, Vector, Word
 
 from .._bodies.model import WORLD
@@ -321,11 +321,11 @@ class JointFields(Element):
         return FREE_AXES.get(self.kind, ())
 
     def conflicts(self) -> Iterator[str]:
-        yield from self.unit_problems(self._unit_of)
+        yield from unit_problems(self, self._unit_of)
         for key in ("axis_limits", "axis_motors"):
             for axis, each in getattr(self, key).items():
                 unit_of = partial(_axis_unit, {axis[:3]}, getattr(each, "model", ""))
-                yield from (f"{to_camel(key)}: {axis}: {p}" for p in each.unit_problems(unit_of))
+                yield from (f"{to_camel(key)}: {axis}: {p}" for p in unit_problems(each, unit_of))
 
     def _unit_of(self, name: str, field: Number) -> str | None:
         if name in ("stiffness", "damping"):

@@ -100,18 +100,8 @@ class Element(BaseModel):
 
     @classmethod
     def units_of(cls, name: str, field: Number, given: Mapping[str, Any]) -> tuple[str | None, ...]:
-        """The units that a quantity for this field may convert to, beside the `given` fields."""
+        """Returns the units open to a quantity for the `field` called `name`, beside `given`."""
         return field.text_units or (cls.unit_swaps.get(field.unit or "", field.unit),)
-
-    def unit_problems(self, unit_of: Callable[[str, Number], str | None]) -> Iterator[str]:
-        """Checks its quantities again, once its place in a model has settled their units."""
-        fields = declared_fields(type(self))[0]
-        for name, text in self.quantities.items():
-            if isinstance(field := fields[name], Number):
-                try:
-                    field.read(text, unit_of(name, field))
-                except ValueError as hint:
-                    yield f"{to_camel(name)} = {short_repr(text)}: {hint}"
 
     @property
     def quantities(self) -> Mapping[str, Any]:
@@ -193,6 +183,17 @@ class Element(BaseModel):
     def with_fields(self, changes: Mapping[str, Any]) -> Self:
         """Returns a checked copy with `changes`, a mapping of field names to new values."""
         return type(self)(**self.written_fields() | {to_camel(k): v for k, v in changes.items()})
+
+
+def unit_problems(element: Element, unit_of: Callable[[str, Number], str | None]) -> Iterator[str]:
+    """Checks its quantities again, once its place in a model has settled their units."""
+    fields = declared_fields(type(element))[0]
+    for name, text in element.quantities.items():
+        if isinstance(field := fields[name], Number):
+            try:
+                field.read(text, unit_of(name, field))
+            except ValueError as hint:
+                yield f"{to_camel(name)} = {short_repr(text)}: {hint}"
 
 
 def _holds_a_quantity(value: object, depth: int = 3) -> bool:

@@ -12,7 +12,7 @@ from .._coupling.joint_ports import JOINT_KINDS, BodyPort
 from .._coupling.shaft_ports import ShaftPort
 from .._declaration.checker import Checker, names_in
 from .._declaration.document import Entry, Key, Kinds, ListOf, Nested, Table
-from .._declaration.element import Element, element_type
+from .._declaration.element import Element, element_type, unit_problems
 from .._declaration.fields import ByName, Field, Names, Number, Text, Word, checked
 from .._elements.links.base import Link
 from .._elements.links.registry import LINK_KINDS
@@ -258,7 +258,7 @@ def _unit_problems(parts: Iterable[Part], links: Iterable[Link]) -> Iterator[str
     for link in links:
         end = next(iter(link.ends.values())) if link.quantities else None
         if link.works_along_a_line and end in swaps:
-            problems = link.unit_problems(partial(_swapped_unit, swaps[end]))
+            problems = unit_problems(link, partial(_swapped_unit, swaps[end]))
             yield from (f"{link.label(link.name)}: {problem}" for problem in problems)
 
 
