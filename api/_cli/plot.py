@@ -21,8 +21,9 @@ from shaftnet.reports._plots.sources import labelled_results, read_measurement
 from shaftnet.reports._plots.time_series import overlays_for
 
 from .commands import Plot, Simulate
+from .tables import picked_columns
 from .targets import check_writable
-from .terminal import check_picture_name, parse_columns, write_figure
+from .terminal import check_picture_name, write_figure
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -34,7 +35,7 @@ def run(args: Plot) -> None:
     units = _units_of(args.model) if args.model else {}
     check_writable(args.output, [*args.results, args.measured, args.model])
     check_picture_name(args.output)
-    columns = parse_columns(args.measured_columns)
+    columns = picked_columns(args.measured_columns)
     _write(args.output, labelled_results(args.results, units), args, args.measured, columns)
 
 
@@ -89,8 +90,8 @@ class RunPlot:
         except ValueError as error:
             raise ModelError(f"{self._path}: {error}") from None
         if args.measured:
-            columns = parse_columns(args.measured_columns)
             try:
+                columns = picked_columns(args.measured_columns)
                 self._measured = read_measurement(args.measured, columns, runs)
             except ModelError as error:
                 # Here --column is the input table's.

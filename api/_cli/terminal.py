@@ -38,18 +38,6 @@ def parse_number(option: str, text: str, unit: str | None = None) -> float:
         ) from None
 
 
-def parse_columns(picks: Sequence[str] | None) -> dict[str, str] | None:
-    """`columns`, from options of the form COLUMN=NAME."""
-    columns: dict[str, str] = {}
-    for pick in picks or ():
-        column, _, name = (piece.strip() for piece in pick.rpartition("="))
-        if not (column and name):
-            raise ModelError(f"{short_repr(pick)}: give COLUMN=NAME, as in n_mot=parts.motor.rpm")
-        if columns.setdefault(column, name) != name:
-            raise ModelError(f"column {short_repr(column)}: is picked twice; keep one")
-    return columns or None
-
-
 def check_picture_name(path: Path) -> None:
     if path.suffix.lower() not in PICTURE_SUFFIXES:
         raise ModelError(f"{path}: end a plot's name in {', '.join(PICTURE_SUFFIXES)}")
