@@ -61,7 +61,7 @@ def _choices(args: Plot | Simulate) -> dict[str, Any]:
 def _write(
     path: Path, results: dict[str, "xr.Dataset"], args: Plot | Simulate, measured: Any, columns: Any
 ) -> None:
-    options = _choices(args) | {"from_first_row": args.from_first_row}
+    options: dict[str, Any] = {**_choices(args), "from_first_row": args.from_first_row}
     try:
         figure = plot(results, measured=measured, columns=columns, **options)
     except ValueError as error:
