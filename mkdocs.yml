@@ -50,6 +50,7 @@ nav:
       - Describe a machine:
           - guides/network.md
           - guides/units.md
+          - guides/tables.md
           - guides/driveline.md
           - guides/vehicles.md
       - Run and study it:

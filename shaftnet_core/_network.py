@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from ._analysis.state_space import Matrices
+    from ._tables.columns import Columns
     from ._timeseries.input_timing import Sampling
     from ._timeseries.inputs import Inputs
 
@@ -214,6 +215,7 @@ class ShaftNetwork:
         inputs: "Inputs" = None,
         *,
         outputs: Iterable[str] | None = None,
+        columns: "Columns" = None,
         sampling: "Sampling" = "start",
         from_first_row: bool = False,
     ) -> "xr.Dataset":
@@ -222,9 +224,12 @@ class ShaftNetwork:
         Args:
             duration: How long to run (s).
             step: The time between the result's rows (s).
-            inputs: A CSV file's path, or a dict by name, such as "clutch.engage". Each value is a
-                constant, a (times, values) pair or a function of time, in the field's unit.
+            inputs: A table's path, a DataFrame or a Dataset; or a dict by name, such as
+                "clutch.engage". Each value of a dict is a constant, a (times, values) pair or a
+                function of time, in the field's unit.
             outputs: The names of the outputs to record, with `*` as a wildcard. By default, all.
+            columns: The table's columns to read, by heading or by number from 1, and the input
+                that each is. Either may end in the column's unit: {"M [lbf.ft]": "motor.torque"}.
             sampling: What a step gets of an input table: its value at the step's "start", or its
                 "mean" over the step.
             from_first_row: Whether to move the input tables in time, so that the run starts at
@@ -241,7 +246,7 @@ class ShaftNetwork:
         from ._timeseries.input_timing import timed_inputs
         from ._timeseries.inputs import named_inputs
 
-        named = {} if inputs is None else named_inputs(inputs, settable_fields(self))
+        named = named_inputs(inputs, {} if inputs is None else settable_fields(self), columns)
         warn(*warnings_of(self, named))
         named = timed_inputs(named, sampling, from_first_row, self._kernel.time)
         return simulate(kernel_for_inputs(self, named), duration, step, named, outputs)

@@ -26,8 +26,8 @@ Columns = Annotated[
     list[str] | None,
     Option(
         "--column",
-        metavar="HEADING=NAME",
-        help="Read only such columns of the table. Either side may end in a unit in brackets; repeatable.",
+        metavar="COLUMN=NAME",
+        help="Pick a column of the input table, with any unit in brackets; repeatable.",
     ),
 ]
 Sampling = Annotated[

@@ -20,6 +20,7 @@ _ROWS_SAMPLED = 20
 # A spreadsheet's #N/A, #DIV/0!, #¡REF! and ####, in any language.
 _ERROR = re.compile(r"##+|#[A-Z/0]+[!?]?")
 _FOREIGN_ERROR = re.compile(r"#[¡¿]?[^\W\da-z][^\sa-z]*")
+_QUANTITY = re.compile(r"([-+−]?[\d.,]++)\s?((?:[^\W\d]|°).*)")
 
 IsHeader = Callable[[list[str]], bool]
 
@@ -42,6 +43,8 @@ class Layout(NamedTuple):
 
 def _is_comment(cells: Sequence[str]) -> bool:
     first = cells[0]
+    if first.startswith("```"):  # pasted from a page
+        return True
     if not first.startswith("#") or _ERROR.fullmatch(first):
         return False
     is_error = _FOREIGN_ERROR.fullmatch(first) and (first[-1] in "!?" or "/" in first)
@@ -78,8 +81,14 @@ def _filled(line: Line) -> list[str]:
     return list(dropwhile(lambda cell: not cell, line.cells))
 
 
+def unit_in_cell(cell: str) -> str:
+    """The unit of a cell such as `30 Nm`, or nothing."""
+    match = _QUANTITY.fullmatch(cell)
+    return match[2] if match and is_number(match[1]) and is_unit(match[2]) else ""
+
+
 def _is_value(cell: str) -> bool:
-    return is_number(cell) or is_stamp(cell)
+    return is_number(cell) or is_stamp(cell) or bool(unit_in_cell(cell))
 
 
 def _is_data(cells: Sequence[str]) -> bool:

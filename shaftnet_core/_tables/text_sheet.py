@@ -20,7 +20,15 @@ from .clock import clock_seconds, is_stamp
 from .headings import heading
 from .number_format import NumberFormat, find_number_format
 from .sheet import GAPS, BadCellError, Kind
-from .text_layout import MOST_TITLE_LINES, IsHeader, Layout, Line, find_layout, split_lines
+from .text_layout import (
+    MOST_TITLE_LINES,
+    IsHeader,
+    Layout,
+    Line,
+    find_layout,
+    split_lines,
+    unit_in_cell,
+)
 
 # The top of a file shows its layout. One that ends there is not worth loading pandas for.
 _TOP_LINES = 5 * MOST_TITLE_LINES
@@ -63,6 +71,8 @@ class TextSheet:
 
     def _lay_out(self, layout: Layout) -> None:
         self._layout = layout
+        # The columns whose cells each end in their unit.
+        self._cell_units: dict[int, str] = {}
         self._first_rows = list(islice(self._rows(), _CELLS_SHOWN))
         if not self._first_rows:
             raise ModelError(f"has no rows under its header on line {layout.start - 1}; add some")
@@ -70,6 +80,11 @@ class TextSheet:
         units = layout.units.cells if layout.units else []
         self._width = len(cells)
         self.headings = [heading(cell, *units[n : n + 1]) for n, cell in enumerate(cells)]
+        for n, head in enumerate(self.headings):
+            found = {unit_in_cell(cell) for cell in self.first_cells(n) if cell.lower() not in GAPS}
+            if len(found) == 1 and (unit := found.pop()) and not head.unit_below:
+                self.headings[n], self._cell_units[n] = head._replace(unit_below=unit), unit
+        self._first_rows = list(islice(self._rows(), _CELLS_SHOWN))
         self._numbers: Sequence[int] = [line.number for line in self._first_rows]
         # Cells of the header that are numbers too, and so show how numbers are written.
         self.numbers_in_header: Sequence[str] = ()
@@ -77,7 +92,11 @@ class TextSheet:
 
     def _rows(self) -> Iterator[Line]:
         with self._file.open() as stream:
-            yield from split_lines(stream, self._layout.delimiter, self._layout.start)
+            for line in split_lines(stream, self._layout.delimiter, self._layout.start):
+                for n, unit in self._cell_units.items():
+                    if n < len(line.cells):
+                        line.cells[n] = line.cells[n].removesuffix(unit).rstrip()
+                yield line
 
     def place(self, row: int | None = None) -> str:
         header = self._layout.header or self._first_rows[0]
@@ -141,7 +160,10 @@ class TextSheet:
                 return None
             for _ in range(first.number - 1):
                 stream.readline()
-            gaps: Any = dict.fromkeys(plain, [*GAPS, *map(str.upper, GAPS), "NaN"])
+            gaps: Any = {n: [*GAPS, *map(str.upper, GAPS), "NaN"] for n in plain}
+            # Before 3.1, pandas lost the last digit unless it was asked not to.
+            is_old = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+            exactly: Any = {"float_precision": "round_trip"} if is_old else {}
             frame = pd.read_csv(
                 stream,
                 sep=delimiter,
@@ -149,10 +171,10 @@ class TextSheet:
                 usecols=[*plain, *clocks],
                 dtype={**dict.fromkeys(plain, float), **dict.fromkeys(clocks, str)},
                 decimal=style.decimal,
-                float_precision="round_trip",
                 skipinitialspace=True,
                 keep_default_na=False,
                 na_values=gaps,
+                **exactly,
             )
             self.number_format = style
             self._numbers = range(first.number, first.number + len(frame))

@@ -16,6 +16,7 @@ from shaftnet.core._base.doubts import reporting, warn
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.progress import progress_bar
 from shaftnet.core._base.shares import share_warning
+from shaftnet.core._tables.columns import Columns
 from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP
@@ -79,6 +80,7 @@ def sweep(
     progress: bool | Report = True,
     resume: xr.Dataset | None = None,
     checkpoint: FilePath | None = None,
+    columns: Columns = None,
     sampling: Sampling = "start",
     from_first_row: bool = False,
 ) -> xr.Dataset:
@@ -103,6 +105,7 @@ def sweep(
         resume: The result of an interrupted sweep, whose finished cases are not run again.
         checkpoint: A file that does the same for a process that is killed. It is read first if it
             exists, and saved as the sweep goes.
+        columns: As for `ShaftNetwork.simulate`.
         sampling: As for `ShaftNetwork.simulate`.
         from_first_row: As for `ShaftNetwork.simulate`.
 
@@ -120,7 +123,7 @@ def sweep(
     design = design_of(cases, runner)
     if master is not None:
         runner.set_master(master)
-    named = named_inputs(inputs, runner.settable)
+    named = named_inputs(inputs, runner.settable, columns)
     runner.set_run(duration, step, timed_inputs(named, sampling, from_first_row, runner.start_time))
     runner.vary(design.names, design.values)
     for field, values in zip(runner.fields, design.values.T, strict=True):

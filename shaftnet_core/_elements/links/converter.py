@@ -1,16 +1,20 @@
 """The hydrodynamic torque converter."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Annotated, Any, Literal
+from os import PathLike
+from typing import Annotated, Any, Literal, cast
 
 import numpy as np
 
 from ..._declaration.equations import Equations, end_speed
 from ..._declaration.fields import NUMBER_SCHEMA, Lookup, Number, Points, TextError, item_in
 from ..._declaration.formula import maximum, minimum, where
+from ..._tables.columns import Columns
+from ..._tables.lookups import FILE_SCHEMAS, file_and_columns
 from .base import PairLink
+from .converter_table import read_capacity_factors, read_torque_ratios
 
 # No torque passes at a speed ratio of 1. A table that has a point there holds up to this near it.
 _LAST_FADE = 0.01
@@ -18,7 +22,12 @@ _LAST_FADE = 0.01
 
 @dataclass(frozen=True)
 class _OverSpeedRatio(Lookup):
+    is_read_from_path = True
+    read: Callable[[object, Columns], list[list[float]]]
+
     def check(self, value: Any) -> Points:
+        if table := file_and_columns(value):
+            value = self.read(*table)
         (unit,) = self.item.text_units or (None,)
         try:
             pairs = [(item_in(None, x), item_in(unit, y)) for x, y in value]
@@ -39,7 +48,7 @@ class _OverSpeedRatio(Lookup):
 
     def json_schema(self) -> dict[str, Any]:
         pair = {"type": "array", "items": NUMBER_SCHEMA, "minItems": 2, "maxItems": 2}
-        return {"type": "array", "items": pair, "minItems": 1}
+        return {"anyOf": [{"type": "array", "items": pair, "minItems": 1}, *FILE_SCHEMAS]}
 
 
 class Converter(PairLink):
@@ -47,7 +56,7 @@ class Converter(PairLink):
 
     kind: Literal["converter"] = "converter"
     capacity_factor: Annotated[
-        Sequence[Sequence[float]],
+        Sequence[Sequence[float]] | Mapping[str, Any] | str | PathLike[str],
         _OverSpeedRatio(
             "[speed ratio, K] points, with K the pump's rad/s over the root of its N.m",
             Number(
@@ -55,18 +64,24 @@ class Converter(PairLink):
                 positive=True,
                 text_units=("rad/s/sqrt(N.m)",),
             ),
+            read_capacity_factors,
         ),
     ]
     torque_ratio: Annotated[
-        Sequence[Sequence[float]],
+        Sequence[Sequence[float]] | Mapping[str, Any] | str | PathLike[str],
         _OverSpeedRatio(
             "[speed ratio, turbine torque over pump torque] points",
             Number("Torque ratio at one speed ratio", positive=True),
+            read_torque_ratios,
         ),
     ] = ((0.0, 1.0),)
 
+    @property
+    def _factors(self) -> Points:
+        return cast(Points, self.capacity_factor)
+
     def conflicts(self) -> Iterator[str]:
-        if self.capacity_factor[0][0] >= 1:
+        if self._factors[0][0] >= 1:
             yield "capacityFactor: no torque passes at a speed ratio of 1; give a point below 1"
         points = np.array(self.torque_ratio).T
         speed_ratios = np.union1d(np.linspace(0, 1, 1001), points[0])
@@ -79,8 +94,8 @@ class Converter(PairLink):
             )
 
     def constants(self) -> Mapping[str, float]:
-        below = max(ratio for ratio, _ in self.capacity_factor if ratio < 1)
-        reaches_one = self.capacity_factor[-1][0] == 1
+        below = max(ratio for ratio, _ in self._factors if ratio < 1)
+        reaches_one = self._factors[-1][0] == 1
         return {"fading_range": min(1 - below, _LAST_FADE) if reaches_one else 1 - below}
 
     @classmethod
