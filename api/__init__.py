@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from shaftnet.studies import fit as fit
     from shaftnet.studies import sweep as sweep
 
-_SUBPACKAGES = ("adapters", "core", "fmus", "reports", "studies", "validation")
+_SUBPACKAGES = ("adapters", "core", "declare", "fmus", "reports", "studies", "validation")
 _STUDIES = ("fit", "sweep")
 
 _notebook.register()

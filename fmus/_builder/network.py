@@ -9,6 +9,7 @@ from shaftnet.core._base.files import FilePath, write_atomically
 from shaftnet.core._base.gc import without_collection
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._compiler.tables import Lowered, lower
+from shaftnet.core._elements.links.own_kinds import refuse_own_kinds
 from shaftnet.core._network import model_of, tables_of
 from shaftnet.core._runtime.kernel import fingerprint
 from shaftnet.core._runtime.variables import exposed_bindings
@@ -39,6 +40,7 @@ def write_network_fmu(
         source_file = interface.identifier + ".c"
         files = native_files(lowered, bindings, interface, targets)
     else:
+        refuse_own_kinds(lowered.model.links, "a Python-runtime FMU", 'use runtime="native"')
         source_file = None
         data = lowered.model.as_data()
         files = python_runtime.python_files("NetworkSlave", data, interface, targets)

@@ -14,8 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.arrays import Array
+from .._base.doubts import warn
 from .._base.errors import ModelError, suggest
 from .._compiler.tables import ElementOffsets
+from .._elements.links.own_equations import OwnEquations
 from .._native import abi
 from .._runtime.kernel import Kernel
 from .echelon import Echelon, Terms
@@ -200,6 +202,12 @@ def linearise(present: Kernel, locked: Iterable[str] = ()) -> LinearModel:
     known, locked = lowered.elements, [locked] if isinstance(locked, str) else list(locked)
     if unknown := [name for name in locked if name not in known]:
         raise ModelError(*(f"locked: nothing is named {n!r}; {suggest(n, known)}" for n in unknown))
+    for name, offsets in lowered.groups["links"].items():
+        if isinstance(eq := offsets.type.equations, OwnEquations) and eq.follows_motion:
+            warn(
+                f"link {name!r}: the linear model leaves out how its coefficients vary with speed "
+                "or angle; state a law of speeds with eq.nonlinear, or check the result by a run"
+            )
     kernel = _an_instant_later(present)
     dofs, rows, jacobian = kernel.sections()["dofs"], kernel.sections()["rows"], _jacobian(kernel)
     # The speeds from before that short step, so that a new ratio cannot make a locked clutch slip.

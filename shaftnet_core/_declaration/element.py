@@ -161,6 +161,11 @@ class Element(BaseModel):
     def declare(cls, eq: Equations) -> None:
         """States in `eq` the rows and outputs that the kernel is to solve for this kind."""
 
+    @classmethod
+    def _equations(cls, fields: Mapping[str, Field], optional: set[str], ends: int) -> Equations:
+        cls.declare(eq := Equations(fields, optional, ends))
+        return eq
+
     @property
     def ends(self) -> dict[str, str]:
         """The parts that it acts on, by the field that names each."""
@@ -253,8 +258,8 @@ def _variant(element_class: type[Element], given: tuple[str, ...]) -> ElementTyp
     declared, may_be_unset = declared_fields(element_class)
     slotted = {n: field for n, field in declared.items() if field.needs in (None, *given)}
     ends = tuple(name for name, field in slotted.items() if isinstance(field, End))
-    equations = Equations(slotted, set(may_be_unset), len(ends) or element_class.dofs_acted_on)
-    element_class.declare(equations)
+    end_count = len(ends) or element_class.dofs_acted_on
+    equations = element_class._equations(slotted, set(may_be_unset), end_count)
     fields = {name: field for name, field in slotted.items() if field.excluded_by not in given}
     optional = frozenset(name for name in may_be_unset if name in fields and not fields[name].needs)
     return ElementType(fields, optional, ends, _spellings(fields), equations, given)

@@ -1,11 +1,14 @@
 """How a kind of part or link declares its rows and outputs, once for all its instances."""
 
+import keyword
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from .._base.errors import ModelError, suggest
 from .._native import abi
-from .fields import Choice, Field, Lookup, Number, Switch
+from .fields import Choice, Field, Lookup, Number, Switch, Text, checked
 from .formula import Formula, Term, as_formula, maximum, minimum, nodes, store, where
 
 UNLIMITED = abi.UNLIMITED
@@ -19,6 +22,9 @@ class Record:
     index: int = 0
 
     def __getattr__(self, member: str) -> Formula:
+        members = abi.MEMBERS["sn_" + self.operation.lower()] if member[0] != "_" else {}
+        if member not in members:
+            raise AttributeError(f"`{member}` is unknown; {suggest(member, members)}")
         offset = abi.offset("sn_" + self.operation.lower(), member)
         return Formula(self.operation, index=self.index, member=offset)
 
@@ -48,9 +54,18 @@ def _reads(formula: Formula) -> set[str]:
 
 
 class Equations:
-    """The rows, formulas and outputs of one kind. Each number among its fields has a *slot*,
-    its position in the kernel's fields from the element's first."""
+    """The rows and outputs of one kind of link, which its `declare` is given to fill in.
 
+    A *row* passes one torque T. Its `jacobian` gives each end a factor, as `{a: 1, b: -1}` does.
+    Its slip is the sum of each factor times that end's speed, and it puts −factor · T on each end.
+    A row that has been added has a `torque`, a `loss` and, if it is a spring, a `windup`.
+
+    Attributes:
+        ends: The parts that the link joins, in the order of its fields. Each has a `speed` in
+            rad/s and an `angle` in rad.
+    """
+
+    # Each number among the fields has a *slot*: its place in the kernel's fields, from the first.
     def __init__(self, fields: Mapping[str, Field], optional: set[str], end_count: int) -> None:
         self._fields = fields
         numeric = [n for n, field in fields.items() if isinstance(field, Number | Switch | Choice)]
@@ -65,6 +80,8 @@ class Equations:
         self.ends = tuple(Record("DOF", end) for end in range(end_count))
         self.rows: list[RowShape] = []
         self.outputs: dict[str, Formula] = {}
+        # The meaning and unit of each output that no state class declares.
+        self.new_outputs: dict[str, tuple[str, str | None]] = {}
         self.on_refresh: list[Formula] = []
         self.on_tick: list[Formula] = []
         self.on_start: list[Formula] = []
@@ -88,7 +105,10 @@ class Equations:
         return Formula("LOOKUP", (as_formula(x),), self.table_slots[name])
 
     def field(self, name: str) -> Formula:
-        """A field's value in effect."""
+        """Returns the value in effect of the number or switch whose attribute is `name`."""
+        if name not in self.slots:
+            hint = suggest(name, (each for each in self.slots if each in self._fields))
+            raise ModelError(f"no field `{name}` is annotated with Number or Switch; {hint}")
         value = Formula("FIELD", index=self.slots[name])
         field = self._fields[name]
         if isinstance(field, Number) and field.zero_means is not None:
@@ -153,8 +173,23 @@ class Equations:
         self.at_end += reversed(list(map(store, past, [value, *past])))
         return past
 
-    def output(self, **outputs: Formula) -> None:
-        self.outputs.update(outputs)
+    def output(self, **outputs: Term) -> None:
+        """States `outputs` that `LinkState` already has, as in `eq.output(windup=row.windup)`."""
+        self.outputs.update({name: as_formula(value) for name, value in outputs.items()})
+
+    def new_output(self, name: str, value: Term, meaning: str, unit: str | None = None) -> None:
+        """Adds an output of this kind's own to the state, the results and an FMU.
+
+        Args:
+            name: Its attribute in the state, such as `shear_rate`. Results spell it `shearRate`.
+            value: Its formula.
+            meaning: What it is, for plots and FMUs.
+            unit: Its SI unit, such as "N.m", if it has one.
+        """
+        if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name) or keyword.iskeyword(name):
+            raise ModelError(f"{name!r} cannot name an output; write it as in `shear_rate`")
+        self.new_outputs[name] = checked("meaning", meaning, Text("")), unit
+        self.output(**{name: value})
 
     def hold(
         self,
@@ -165,10 +200,14 @@ class Equations:
         counter_gain: Formula | None = None,
         reported_as: str = "torque",
     ) -> Record:
-        """slip = 0 while |T| <= limit; with follows = (row, gain), while |T| <= gain |row's T| too.
+        """Adds and returns a row that does not slip while |T| <= limit, as a clutch or a gear.
 
-        A limit of 0 switches the row off, and UNLIMITED makes it rigid. `counter_gain` is the gain
-        while the two torques differ in sign.
+        Args:
+            jacobian: The factor of each end.
+            limit: The most torque, in N.m. At 0 or less the row is off, and with none it is rigid.
+            follows: (row, gain), for a limit that grows to gain times that row's |T|.
+            counter_gain: That gain while the two torques differ in sign.
+            reported_as: The output by which messages name its torque.
         """
         leader = follows[0].index if follows else None
         row = self._add_row("HOLD", jacobian, limit, leader, reported_as)
@@ -184,7 +223,7 @@ class Equations:
         return row
 
     def one_way(self, jacobian: Jacobian) -> Record:
-        """slip <= 0 and T >= 0, and one of the two is 0."""
+        """Adds and returns a freewheel on `jacobian`: slip <= 0 and T >= 0, and one is 0."""
         return self._add_row("HOLD", jacobian, (0, UNLIMITED), None, "torque")
 
     def contact(
@@ -202,16 +241,19 @@ class Equations:
         self.define(damper.counter_gain, 1)
         return spring, damper
 
-    def nonlinear(
-        self, *rows: tuple[Jacobian, Formula], reported_as: str = "torque"
-    ) -> list[Record]:
-        """A row for each (jacobian, T). T is any formula of the `end_speed` of the jacobian's dofs,
-        of which there are two at most. The loss of all the rows is booked on the last."""
+    def nonlinear(self, *rows: tuple[Jacobian, Term], reported_as: str = "torque") -> list[Record]:
+        """Adds rows whose torque is any formula of two ends' speeds, and returns them as a list.
+
+        Args:
+            *rows: (jacobian, T) for each row. T reads a speed by `end_speed`, and is solved for
+                implicitly. The rows of one call book their heat together, on the last.
+            reported_as: The output by which messages name their torque.
+        """
         last, added = len(self.rows) + len(rows) - 1, []
         for jacobian, torque in rows:
             leader = last if len(self.rows) < last else None
             added.append(self._add_row("NONLINEAR", jacobian, UNLIMITED, leader, reported_as))
-            self.rows[-1] = replace(self.rows[-1], formula=torque)
+            self.rows[-1] = replace(self.rows[-1], formula=as_formula(torque))
         return added
 
     def grip(self, *rows: tuple[Jacobian, Formula, Formula, Term]) -> list[Record]:
@@ -226,13 +268,25 @@ class Equations:
         return added
 
     def damper(self, jacobian: Jacobian, damping: Term, reported_as: str = "torque") -> Record:
-        """T = damping slip"""
+        """Adds and returns a row with T = damping · slip.
+
+        Args:
+            jacobian: The factor of each end.
+            damping: In N.m.s/rad, and 0 or more.
+            reported_as: The output by which messages name its torque.
+        """
         row = self._add_row("DAMPER", jacobian, UNLIMITED, None, reported_as)
         self.define(row.damping, damping)
         return row
 
     def spring(self, jacobian: Jacobian, stiffness: Term, damping: Term) -> Record:
-        """T = stiffness windup + damping slip"""
+        """Adds and returns a row with T = stiffness · windup + damping · slip.
+
+        Args:
+            jacobian: The factor of each end.
+            stiffness: In N.m/rad, and 0 or more.
+            damping: In N.m.s/rad, and 0 or more.
+        """
         row = self._add_row("SPRING", jacobian, UNLIMITED, None, "torque")
         self.define(row.stiffness, stiffness)
         self.define(row.damping, damping)
@@ -264,7 +318,7 @@ def is_at_limit(row: Record) -> Formula:
 
 
 def end_speed(end: Record) -> Formula:
-    """For a nonlinear row: the speed that the tick ends with."""
+    """Returns the speed that `end` has when the tick ends, in rad/s, for a nonlinear row."""
     return Formula("END_SPEED", index=end.index)
 
 

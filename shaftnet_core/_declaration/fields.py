@@ -114,6 +114,17 @@ NUMBER_SCHEMA = or_quantity({"type": "number"})
 
 @dataclass(frozen=True)
 class Number(Field):
+    """Declares a field that holds a number, as in `Annotated[float, Number("Gap", "m")]`.
+
+    Args:
+        meaning: What it is, for messages, plots and FMUs.
+        unit: Its SI unit, such as "N.m.s/rad", if it has one.
+        minimum: The least value that it takes.
+        maximum: The greatest value that it takes.
+        positive: Whether it must be above 0.
+        initial: Whether it is read only at the start, so that `set` refuses it.
+    """
+
     unit: str | None = None
     _: KW_ONLY
     # What a quantity may convert to, where `unit` does not say. No two have the same dimension.
@@ -255,6 +266,8 @@ class Interval(Vector):
 
 @dataclass(frozen=True)
 class Switch(Field):
+    """Declares a field that is true or false, with its `meaning`. Formulas read it as 1 or 0."""
+
     def check(self, value: object) -> bool:
         if isinstance(value, numbers.Real | np.bool_) and value in (0, 1):
             return bool(value)
@@ -423,4 +436,4 @@ class Name(Text):
 
 @dataclass(frozen=True)
 class End(Name):
-    """The name of a part that a link acts on."""
+    """Declares a field that names a part which the link acts on, with its `meaning`."""

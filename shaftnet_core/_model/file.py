@@ -13,6 +13,7 @@ from .._base.errors import ModelError, short_repr
 from .._base.files import FilePath, read_text, write_atomically
 from .._base.limits import MOST_LEVELS, TOO_DEEP, check_count
 from .._declaration.document import Table, normalised
+from .._elements.links.own_kinds import refuse_own_kinds
 from .model import NETWORK, Model
 
 # Strings and comments. One that is never closed runs to the end, so that a search is linear.
@@ -124,6 +125,7 @@ def read_model_data(path: FilePath, table: Table = NETWORK) -> dict[str, Any]:
 
 
 def write_model(model: Model, path: FilePath) -> None:
+    refuse_own_kinds(model.links, "a model file", "keep the script, or export a native FMU")
     data = model.as_data()
     if _is_json(path):
         text = json.dumps(data, indent=2, ensure_ascii=False) + "\n"

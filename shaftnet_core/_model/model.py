@@ -15,7 +15,7 @@ from .._declaration.document import Entry, Key, Kinds, ListOf, Nested, Table
 from .._declaration.element import Element, element_type, unit_problems
 from .._declaration.fields import ByName, Field, Names, Number, Text, Word, checked
 from .._elements.links.base import Link
-from .._elements.links.registry import LINK_KINDS
+from .._elements.links.registry import LINK_KINDS, LinkKinds
 from .._elements.outputs import PROBLEMS
 from .._elements.parts import LINEAR_UNITS, Part
 from .._elements.port_chassis import PortChassis, PortWheel
@@ -43,7 +43,7 @@ class _Format(Field):
 
 
 _BRAKE_HINT = "give the part a `brake`, or join it by a `clutch` to one whose `drivenSpeed` is 0"
-_LINK = Kinds.of("link", LINK_KINDS, elsewhere={"brake": _BRAKE_HINT})
+_LINK = LinkKinds.of("link", LINK_KINDS, elsewhere={"brake": _BRAKE_HINT})
 _CHASSIS = Kinds.of("chassis", {"line": Chassis, "port": PortChassis}, default="line")
 _WHEEL = Kinds.of("wheel", {"line": Wheel, "port": PortWheel}, default="line", chosen_by="chassis")
 _FMU = Table(

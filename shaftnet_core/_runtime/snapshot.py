@@ -13,6 +13,7 @@ from weakref import ref
 
 from .._declaration.equations import Equations
 from .._elements.links.base import Link
+from .._elements.links.own_kinds import with_new_outputs
 from .._elements.outputs import GROUPS, Energy, Reading, State, readings
 from .kernel import Kernel
 
@@ -51,7 +52,8 @@ def _view_class(state_class: Any, getters: Mapping[str, _Getter]) -> type[_View]
     disguise = {"__class__": _constant(state_class), "__dict__": _View._as_dict}
     every_getter = {**defaults, **getters, **disguise}
     attributes = {name: property(getter, _refuse) for name, getter in every_getter.items()}
-    return type(state_class.__name__, (_View, state_class), attributes)
+    pickling = {name: f for name, f in vars(state_class).items() if name == "__reduce__"}
+    return type(state_class.__name__, (_View, state_class), attributes | pickling)
 
 
 def _reading_at(index: int, reading: Reading) -> _Getter:
@@ -71,6 +73,7 @@ def _readings_of(state_class: type, equations: Equations) -> dict[str, _Getter]:
 @cache
 def _element_class(state_class: type, equations: Equations, kind: str | None) -> type[_View]:
     """The view of one element's state. Its source is a copy of the element's outputs."""
+    state_class = with_new_outputs(state_class, equations)
     getters = _readings_of(state_class, equations)
     return _view_class(state_class, getters | ({"kind": _constant(kind)} if kind else {}))
 

@@ -9,13 +9,16 @@ where T is the row's own torque. A row's `power` is what it takes from the first
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar
+from functools import partial
+from typing import Annotated, Any, ClassVar, Self
 
 from ..._declaration.element import Element
-from ..._declaration.equations import Record
-from ..._declaration.fields import End, Name, Number
+from ..._declaration.equations import Equations, Record
+from ..._declaration.fields import End, Field, Name, Number
 from ..._declaration.formula import Formula, where
 from ..parts import LINEAR_UNITS
+from .own_equations import own_equations
+from .own_kinds import built_in_base, has_own_law, own_entry
 
 
 class Link(Element):
@@ -44,10 +47,26 @@ class Link(Element):
 
     def speed_ratios(self) -> list[tuple[str, str, float]]:
         """(first part, second part, first speed / second speed) for each pair, without slip."""
-        raise NotImplementedError
+        return []
+
+    @classmethod
+    def _equations(cls, fields: Mapping[str, Field], optional: set[str], ends: int) -> Equations:
+        build = partial(own_equations, cls) if has_own_law(cls) else super()._equations
+        return build(fields, optional, ends)
+
+    def written_fields(self) -> dict[str, Any]:
+        """`stated_fields`, with each quantity as it was written, and a kind of your own marked."""
+        written = super().written_fields()
+        return written if built_in_base(type(self)) is type(self) else own_entry(self, written)
+
+    def with_fields(self, changes: Mapping[str, Any]) -> Self:
+        """Returns a checked copy with `changes`, a mapping of field names to new values."""
+        return super().with_fields({"kind": self.kind, **changes})
 
 
 class PairLink(Link):
+    """The base class of links that join two parts. Subclass it for a kind of your own."""
+
     a: Annotated[str, End("The part on the first side")]
     b: Annotated[str, End("The part on the second side")]
 
