@@ -53,6 +53,7 @@ nav:
           - guides/tables.md
           - guides/driveline.md
           - guides/vehicles.md
+          - guides/own-links.md
       - Run and study it:
           - guides/precise.md
           - guides/studies.md

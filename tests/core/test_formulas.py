@@ -85,7 +85,9 @@ BINARY = [
 ]
 
 
-@pytest.mark.parametrize(("pairs", "count"), [(UNARY, 1), (BINARY, 2)], ids=["one", "two"])
+@pytest.mark.parametrize(
+    ("pairs", "count"), [(UNARY, 1), pytest.param(BINARY, 2, marks=pytest.mark.slow)]
+)
 def test_special_values_give_what_ieee_754_and_python_do(pairs, count):
     cases = list(itertools.product(SPECIAL, repeat=count))
     for ours, reference in pairs:
@@ -146,7 +148,7 @@ def test_random_formulas_with_shared_parts_give_pythons_bits():
 def test_a_repeated_part_is_worked_out_once_however_long_the_formula():
     def logistic(x):
         for _ in range(5000):
-            x = 3.9 * x * (1 - x)
+            x = x * 3.9 * (1 - x)
         return x
 
     (code := Code()).add([logistic(f.Formula("FIELD"))])
@@ -198,7 +200,8 @@ def test_a_long_table_adds_nothing_to_a_saved_state():
     short, long = (calculator([abs], np.arange(count)) for count in (2, 1_000_000))
     assert len(kernel_of(long).save()) == len(kernel_of(short).save())
     long.set("k", row=765_432)
-    assert long.step(1).links["k"].f0 == 765_432
+    long.step(1)
+    assert long.state().links["k"].f0 == 765_432
 
 
 def test_random_numbers_have_their_distributions_and_are_independent():

@@ -12,7 +12,7 @@ from shaftnet.fmus import Scene
 from support.common import ROOT
 from support.manual import blocks
 
-SUBPACKAGES = ("adapters", "fmus", "reports", "studies", "validation")
+SUBPACKAGES = ("adapters", "declare", "fmus", "reports", "studies", "validation")
 
 
 @pytest.fixture(autouse=True)

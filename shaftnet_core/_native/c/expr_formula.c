@@ -81,7 +81,20 @@ static inline int sn_store(sn_kernel *k, double *coefficient, double value) {
     if (*coefficient == value) return 0;
     *coefficient = value + 0.0; /* never -0 */
     k->prepared = 0;
+    if (value != value) k->no_nan = 0;
     return k->changed = 1;
+}
+
+/* The solver would take a row with NaN among its coefficients for one that is switched off. */
+static int sn_rows_are_numbers(sn_kernel *k) {
+    if (k->no_nan) return 1;
+    for (const sn_row *row = k->rows; row < k->rows + k->model->row_count; row++) {
+        const double sum = sn_abs(row->low) + sn_abs(row->high) + row->stiffness + row->damping;
+        if (sum != sum || row->gain != row->gain) return 0;
+    }
+    for (int32_t e = 0; e < k->model->shapes[k->model->row_count].first_entry; e++)
+        if (k->entries[e] != k->entries[e]) return 0;
+    return k->no_nan = 1;
 }
 
 static double *sn_member(void *record, const sn_instruction *at) {

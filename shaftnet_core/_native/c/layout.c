@@ -128,7 +128,7 @@ static void sn_carve_kernel(sn_kernel *k, const sn_model *model, sn_arena *arena
 }
 
 SN_API void sn_state_replaced(sn_kernel *k) {
-    k->prepared = 0;
+    k->prepared = k->no_nan = 0;
     k->factor.stale = 1;
 }
 

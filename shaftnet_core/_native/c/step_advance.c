@@ -13,7 +13,7 @@ typedef struct {
 
 /* Returns 0 if a speed or torque is so large that its energy would overflow. */
 static int sn_find_end_speeds(sn_kernel *k) {
-    int in_range = 1;
+    int in_range = sn_rows_are_numbers(k);
     for (int32_t j = 0; j < k->model->dof_count; j++) {
         sn_mass *mass = &k->masses[j];
         const double speed = mass->base + k->motion.change[j];

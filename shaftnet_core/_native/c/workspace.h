@@ -186,6 +186,7 @@ struct sn_kernel {
     int settled;   /* whether that tick met every law */
     int overdamps; /* the tick damps some spring more than its own damping does */
     int changed;   /* a formula has changed a coefficient since this was cleared */
+    int no_nan;    /* every coefficient is known to be a number */
     sn_row_list live, off, bounded, followers, circles, peaked;
     sn_mass *masses;
     sn_live_row *live_rows; /* indexed by row */
