@@ -125,7 +125,10 @@ def _nonlinear_slopes(kernel: Kernel, speeds: Array, jacobian: Array, is_nonline
     slopes, trial = np.zeros_like(jacobian), Kernel(kernel.lowered)
     dofs, rows = (trial.sections()[name] for name in ("dofs", "rows"))
     for dof in np.flatnonzero(jacobian[is_nonlinear].any(axis=0)):
-        delta = _PERTURBATION * (abs(speeds[dof]) or _PERTURBATION)
+        # A step from rest must not be lost in the rounding of the other side's speed.
+        joined = jacobian[is_nonlinear & (jacobian[:, dof] != 0)].any(axis=0)
+        size = max(abs(speeds[dof]), abs(speeds[joined]).max() / 100)
+        delta = _PERTURBATION * (size or _PERTURBATION)
         for way in (1, -1):
             trial.restore(kernel.save())
             for bound in ("low", "high", "gain", "counter_gain"):

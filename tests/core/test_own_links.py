@@ -9,6 +9,8 @@ import pytest
 
 import shaftnet
 from shaftnet import Clutch, ModelError, Part, ShaftNetwork, SimulationError
+from shaftnet.core._analysis.summary import summarise
+from shaftnet.core._network import model_of
 from shaftnet.declare import End, Number, PairLink, Switch, end_speed, log, sin, where
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
 from support.manual import blocks
@@ -116,6 +118,13 @@ def test_a_link_may_have_three_ends():
     parts = [Part(name="p", driven_speed=2), Part(name="q", driven_speed=5), Part(name="r")]
     net = ShaftNetwork(parts=parts, links=[Adder(name="k", a="p", b="q", c="r")])
     assert stepped(net).parts["r"].speed == pytest.approx(7)
+
+
+def test_the_summary_has_an_own_links_ratio():
+    link = with_law(lambda eq, a, b: eq.hold({a: 1, b: -4 * eq.field("gain")}))
+    net = ShaftNetwork(parts=[Part(name="p", torque=1), Part(name="q", inertia=1)], links=[link])
+    [train] = summarise(model_of(net)).trains
+    assert [member.ratio for member in train] == [1, 4]
 
 
 def test_the_linear_model_has_the_slope_of_a_nonlinear_law():

@@ -8,6 +8,7 @@ import pytest
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet.fmus import export_modelica
 from support.common import ROOT
+from support.manual import blocks
 
 from .test_modelica_in_omc import after_samples, built
 
@@ -39,6 +40,15 @@ def test_the_block_gives_the_numbers_of_python_under_both_methods(tmp_path):
         for name, wanted in result.drop_dims("event", errors="ignore").items():
             column = rows["machine." + name.replace(".", "_")]
             np.testing.assert_allclose(column, wanted.astype(float), 1e-12, 1e-9, err_msg=name)
+
+
+def test_the_block_runs_a_users_own_link(tmp_path):
+    exec(blocks("docs/guides/own-links.md", "python")[0], guide := {"__name__": "__main__"})
+    package = export_modelica(guide["net"], tmp_path / "Own")
+    source = "model Rig\n  Own.Drivetrain own;\nend Rig;\n"
+    rows = after_samples(built(source, "Rig", [package], tmp_path).run(1.005), 0, 0.01, 101)
+    slip = 20 * np.arcsinh(np.sinh(3) * np.exp(-2 * np.linspace(0, 1, 101)))
+    np.testing.assert_allclose(rows["own.links_centre_saturation"], np.tanh(slip / 20), atol=1e-5)
 
 
 def test_connectors_refuse_the_precise_method_and_do_not_offer_it(tmp_path):
