@@ -15,6 +15,7 @@ from .._declaration.checker import Checker
 from .._declaration.element import element_type
 from .._declaration.equations import Equations
 from .._declaration.fields import Choice, Lookup, Number, Switch
+from .._elements.links.own_kinds import with_new_outputs
 from .._elements.outputs import GROUPS, Energy, Reading, State, readings
 from .kernel import Kernel, fingerprint
 from .overdamping import alarm_text, spring_names
@@ -150,7 +151,8 @@ def field_named(lowered: Lowered, name: str) -> Variable:
 
 @cache
 def _shown_outputs(equations: Equations, state_class: type) -> list[tuple[int, str, Reading]]:
-    declared, outputs = readings(state_class), enumerate(equations.outputs)
+    declared = readings(with_new_outputs(state_class, equations))
+    outputs = enumerate(equations.outputs)
     return [(offset, camel(name), declared[name]) for offset, name in outputs if name in declared]
 
 

@@ -110,7 +110,8 @@ SN_API const char *sn_explain(sn_status status) {
     case SN_BAD_CURVE:
         return "a curve's rpm is not above that of the point before; give rising rpm";
     case SN_OVERFLOW:
-        return "a speed or torque passed 1e140; look for an extreme torque, ratio, inertia or step";
+        return "a speed or torque passed 1e140 or is no number; look for an extreme torque, ratio, "
+               "inertia or step, or a formula outside its domain";
     case SN_TOO_FAST:
         return "the precise method needs over 1e7 inner steps a second; look for a stiff spring on "
                "a light part, and damp it, make it a shaft, or raise the tolerance";

@@ -44,8 +44,10 @@ def test_the_block_gives_the_numbers_of_python_under_both_methods(tmp_path):
 
 def test_the_block_runs_a_users_own_link(tmp_path):
     exec(blocks("docs/guides/own-links.md", "python")[0], guide := {"__name__": "__main__"})
-    package = export_modelica(guide["net"], tmp_path / "Own")
-    source = "model Rig\n  Own.Drivetrain own;\nend Rig;\n"
+    parts, links = guide["net"].parts, guide["net"].links
+    net = ShaftNetwork(parts, links, method="precise", fmu={"inputs": ["centre.limit"]})
+    package = export_modelica(net, tmp_path / "Own")
+    source = "model Rig\n  Own.Drivetrain own(centre_limit = 40);\nend Rig;\n"
     rows = after_samples(built(source, "Rig", [package], tmp_path).run(1.005), 0, 0.01, 101)
     slip = 20 * np.arcsinh(np.sinh(3) * np.exp(-2 * np.linspace(0, 1, 101)))
     np.testing.assert_allclose(rows["own.links_centre_saturation"], np.tanh(slip / 20), atol=1e-5)
