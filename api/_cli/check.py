@@ -198,3 +198,5 @@ def _describe_fmu(path: Path) -> None:
         print()
         rows = [(v.name, v.start or 0.0, v.unit or "", v.meaning) for v in inputs]
         _print_first_rows(("input", "start", "unit", ""), rows)
+    for warning in fmu.warnings:
+        warn(f"{path}: {warning}")

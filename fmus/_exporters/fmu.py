@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import get_args
 
 from shaftnet.core import ModelError, ShaftNetwork
+from shaftnet.core._base.doubts import warn
+from shaftnet.core._network import warnings_of
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import FilePath
 
@@ -48,5 +50,6 @@ def export_fmu(
     check_choice("runtime", runtime, get_args(Runtime))
     check_choice("naming", naming, get_args(Naming))
     check_fmu_path(path)
+    warn(*warnings_of(network))
     write_network_fmu(network, path, platforms, runtime, current, naming)
     return Path(path)

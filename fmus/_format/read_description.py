@@ -17,6 +17,7 @@ from shaftnet.core._declaration.fields import number_in
 
 from .archive import open_archive
 
+WARNINGS_FILE = PurePosixPath("documentation/warnings.txt")
 _DESCRIPTION = PurePosixPath("modelDescription.xml")
 
 
@@ -37,6 +38,8 @@ class FmuContents:
     types: dict[str, str]
     # Exponents of the SI units, and any factor and offset, by the name of each unit it defines.
     units: dict[str, dict[str, float]]
+    # What was doubtful about its model when shaftnet exported it.
+    warnings: tuple[str, ...] = ()
 
     @property
     def settable(self) -> dict[str, Variable]:
@@ -98,7 +101,12 @@ def read_fmu(path: FilePath) -> FmuContents:
             )
         archive.verify()
         try:
-            return _contents(list(archive.files), _parse_description(archive.read(_DESCRIPTION)))
+            description = _parse_description(archive.read(_DESCRIPTION))
+            contents = _contents(list(archive.files), description)
+            if contents.tool.startswith("shaftnet") and WARNINGS_FILE in archive.files:
+                lines = archive.read(WARNINGS_FILE).decode().splitlines()
+                return replace(contents, warnings=tuple(lines))
+            return contents
         except ModelError:
             raise
         except Exception as error:  # for a malformed file, FMPy may raise any type

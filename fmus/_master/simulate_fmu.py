@@ -78,6 +78,7 @@ def simulate_fmu(
 
     task = Task(contents.identifier, unpacked, recorder.grid, list(inputs), given.row, starts)
     recorder.begin(contents.model_name, [contents.variables[n] for n in (*inputs, *recorded)])
+    warn(*within(contents.model_name, contents.warnings))
     with logged_warnings() as logged:
         outcome = run([task], recorder, [(task.name, name) for name in recorded], take)
     result = recorder.result()
