@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from shaftnet.core._base.variable import Role, Variable
 from shaftnet.core._compiler.tables import Lowered
 from shaftnet.core._native import abi
-from shaftnet.core._runtime.variables import Binding
+from shaftnet.core._runtime.variables import Binding, with_hidden_alarms
 
 from .._format.model_description import fmi_type
 
@@ -120,7 +120,7 @@ class Tables:
         # The output after an alarm's holds its code only in the step that raised it.
         alarms = [
             f"{{{binding.index + 1}, {code}, {c_string(text)}}}"
-            for binding in bindings
+            for binding in with_hidden_alarms(lowered, bindings)
             if binding.variable.alarms
             for code, text in enumerate(binding.variable.alarms, start=1)
         ]

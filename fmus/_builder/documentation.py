@@ -6,10 +6,12 @@ from pathlib import Path
 import jinja2
 
 from shaftnet.core._analysis.diagram import diagram_svg
+from shaftnet.core._analysis.stand_ins import stand_in_shares, stand_in_warnings
 from shaftnet.core._model.model import Model
 from shaftnet.core._native.build import Platform
 
 from .._format.model_description import Interface, generation_tool
+from .._format.read_description import WARNINGS_FILE
 from .native import fmi_header_licence
 from .python_runtime import pythonfmu_licence
 
@@ -53,4 +55,6 @@ def documentation_files(
         needs = "externalDependencies.txt"
         texts[needs] = TEMPLATES.get_template(needs).render(facts)
         texts["licenses/pythonfmu.txt"] = pythonfmu_licence()
+    if model and (doubts := stand_in_warnings(stand_in_shares(model))):
+        texts[WARNINGS_FILE.name] = "".join(f"{line}\n" for line in doubts)
     return {f"documentation/{name}": text.encode() for name, text in texts.items()}

@@ -6,9 +6,9 @@ from typing import get_args
 
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.doubts import warn
-from shaftnet.core._network import warnings_of
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import FilePath
+from shaftnet.core._network import warnings_of
 
 from .._builder.network import write_network_fmu
 from .._builder.options import Naming, Runtime, check_choice, check_fmu_path

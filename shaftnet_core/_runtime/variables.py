@@ -1,7 +1,7 @@
 """A network's fields and state as named variables, and the network as a component."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -24,6 +24,7 @@ from .past_curve import past_curve_alarms
 camel = cache(to_camel)
 
 CURVE = "curve"
+_PAST_CURVE = "pastCurve"
 _Scalar = Number | Switch | Choice
 _UNCONNECTED = (
     "some hosts feed 0 to an unconnected port; connect it, or name only the inputs that you use "
@@ -193,7 +194,7 @@ def output_bindings(lowered: Lowered) -> Iterator[Binding]:
     springs, is_precise = spring_names(lowered), lowered.model.settings.method == "precise"
     alarms = {
         "overdamped": (alarm_text(springs),) if springs else (),
-        "pastCurve": past_curve_alarms(lowered),
+        _PAST_CURVE: past_curve_alarms(lowered),
     }
     applies = {
         **{name: bool(texts) for name, texts in alarms.items()},
@@ -233,15 +234,24 @@ def exposed_bindings(lowered: Lowered) -> list[Binding]:
         return binding if variable is binding.variable else Binding(variable, binding.index)
 
     if "outputs" in chosen:
-        outputs = [b for b in outputs if b.variable.name in chosen["outputs"] or b.variable.alarms]
+        alarms = {b.variable.name for b in outputs if b.variable.alarms} - {_PAST_CURVE}
+        shown = alarms.union(chosen["outputs"])
+        outputs = [binding for binding in outputs if binding.variable.name in shown]
     return sorted(map(exposed, settable), key=lambda b: b.variable.role != "input") + outputs
+
+
+def with_hidden_alarms(lowered: Lowered, exposed: Sequence[Binding]) -> list[Binding]:
+    """An FMU logs the alarm of `pastCurve` even if its [fmu] outputs list leaves the variable out."""
+    if not lowered.curve_fields or any(b.variable.name == _PAST_CURVE for b in exposed):
+        return list(exposed)
+    return [*exposed, *(b for b in output_bindings(lowered) if b.variable.name == _PAST_CURVE)]
 
 
 class NetworkComponent:
     """A network behind the Component interface, with the variables that its FMU shows."""
 
     def __init__(self, lowered: Lowered) -> None:
-        self._bindings = exposed_bindings(lowered)
+        self._bindings = with_hidden_alarms(lowered, exposed_bindings(lowered))
         self.variables = [binding.variable for binding in self._bindings]
         self._kernel = Kernel(lowered)
         self._fingerprint = fingerprint(lowered)

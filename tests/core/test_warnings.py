@@ -102,7 +102,7 @@ def test_a_curve_warns_where_it_gives_more_power_than_it_has(data, count):
 )
 @pytest.mark.parametrize("runner", ["scene", "sweep", "native", "python"])
 def test_every_kind_of_run_warns_once(tmp_path, runner, data, words):
-    network = ShaftNetwork(**data)
+    network = ShaftNetwork(**data, fmu={"outputs": ["parts.*.speed"]})
     if runner == "scene":
         [line] = doubts(Scene(networks=[{"name": "n", **data}]).simulate, 0.1)
     elif runner == "sweep":
