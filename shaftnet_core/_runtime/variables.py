@@ -241,7 +241,7 @@ def exposed_bindings(lowered: Lowered) -> list[Binding]:
 
 
 def with_hidden_alarms(lowered: Lowered, exposed: Sequence[Binding]) -> list[Binding]:
-    """An FMU logs the alarm of `pastCurve` even if its [fmu] outputs list leaves the variable out."""
+    """An FMU logs the alarm of `pastCurve` even if its [fmu] outputs list leaves that out."""
     if not lowered.curve_fields or any(b.variable.name == _PAST_CURVE for b in exposed):
         return list(exposed)
     return [*exposed, *(b for b in output_bindings(lowered) if b.variable.name == _PAST_CURVE)]
