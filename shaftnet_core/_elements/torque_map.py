@@ -9,7 +9,8 @@ from .._base.errors import ModelError
 from .._base.variable import Variable
 from .._declaration.fields import NUMBER_SCHEMA, Field, TextError, item_in
 from .._tables.columns import Columns
-from .._tables.lookups import FILE_SCHEMAS, Quantity, file_and_columns, read_grid
+from .._tables.grids import read_grid
+from .._tables.lookups import FILE_SCHEMAS, Quantity, file_and_columns
 from .torque_curve import RPM, TORQUE
 
 # Rising rpms, rising throttles, and `torques[i][j]` in N·m at `rpms[i]` and `throttles[j]`.

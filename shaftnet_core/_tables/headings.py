@@ -9,6 +9,7 @@ from .._base.units import Conversion, conversion, is_unit
 _BRACKETS = re.compile(r"(\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\))$")
 _BEFORE_SUFFIX = re.compile(r"(?<=[^\s_,/])(?:[\s_]+in[\s_]+|[\s_,/]+)")
 _LONGEST_NAME = 200
+_ALSO_WORDS = ("in", "min", "ms", "tr", "kp")
 _UNIT_SPELLINGS = {
     **dict.fromkeys(("", "-", "bool", "boolean"), "1"),
     **dict.fromkeys(("sec", "secs", "second", "seconds"), "s"),
@@ -75,4 +76,5 @@ def unit_in_name(name: str, to_unit: str | None) -> str:
             raise ValueError("its `in` may or may not mean inches")
         return fitting[0]
     # The ends of `T_m`, `n_in` and `speed_min` only look like units.
-    return next((u for u in reversed(units) if len(u) > 2 and u != "min" and "_" not in u), "")
+    clear = [unit for unit in units if unit[1:] and "_" not in unit]
+    return next((unit for unit in reversed(clear) if unit.lower() not in _ALSO_WORDS), "")

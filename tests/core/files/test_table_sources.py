@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from shaftnet import ModelError, Part, ShaftNetwork
+from shaftnet import ModelError, Part, ShaftNetwork, sweep
 from shaftnet.adapters import read_table
 
 LBF_FT = 0.45359237 * 9.80665 * 0.3048
@@ -125,3 +125,10 @@ def test_a_long_log_keeps_every_digit_and_names_its_bad_line(tmp_path, delimiter
 def test_a_cycle_is_converted(tmp_path, text, speed):
     times, speeds = read_table(written(tmp_path, text), {"time|1": "s", speed: "m/s"})
     assert (times.tolist(), speeds.tolist()) == ([0, 4], pytest.approx([0, 5]))
+
+
+def test_a_sweep_picks_columns(tmp_path):
+    path = written(tmp_path, "time,spare,M\n0,7,0.01\n1,7,0.01\n")
+    rig, columns = ShaftNetwork([Part(name="motor", inertia=1)]), {"M [kNm]": "motor.torque"}
+    result = sweep(rig, {"motor.inertia": [1, 2]}, 1, inputs=path, columns=columns)
+    assert result["parts.motor.speed"].isel(time=-1).values == pytest.approx([10, 5])
