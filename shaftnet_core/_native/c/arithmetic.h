@@ -4,11 +4,13 @@
 #define sn_abs __builtin_fabs
 #define sn_sqrt __builtin_sqrt
 #define SN_NOT_INLINED __attribute__((noinline))
+#define SN_RARELY(condition) __builtin_expect(condition, 0)
 #else
 #include <math.h>
 #define sn_abs fabs
 #define sn_sqrt sqrt
 #define SN_NOT_INLINED
+#define SN_RARELY(condition) (condition)
 #endif
 
 /* A debug build (-DSN_DEBUG) checks the invariants. Any other build only checks their syntax. */

@@ -73,7 +73,7 @@ static SN_NOT_INLINED double sn_function(sn_operation operation, double x, doubl
 
 /* A choice between a and b, or NaN if either is, which a choice would otherwise hide. */
 static inline double sn_unless_nan(double a, double b, double choice) {
-    return a != a || b != b ? a + b : choice;
+    return SN_RARELY(a != a || b != b) ? a + b : choice;
 }
 
 /* Returns whether the value changed. */

@@ -19,13 +19,13 @@ static double sn_table_value(const double *values, sn_axis_place at) {
     return at.share == 0 ? from[0] : from[0] + at.share * (from[1] - from[0]);
 }
 
-static double sn_look_up(const double *table, double x, int steps) {
+static SN_NOT_INLINED double sn_look_up(const double *table, double x, int steps) {
     if (x != x) return x;
     const int32_t count = (int32_t)table[0];
     return sn_table_value(table + 1 + count, sn_place_on_axis(table + 1, count, x, steps));
 }
 
-static double sn_look_up_2d(const double *table, double x, double y, int steps) {
+static SN_NOT_INLINED double sn_look_up_2d(const double *table, double x, double y, int steps) {
     if (x != x || y != y) return SN_NAN;
     const int32_t row_count = (int32_t)table[0], width = (int32_t)table[1];
     const double *xs = table + 2, *ys = xs + row_count;
