@@ -9,7 +9,6 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import ModelError, short_repr
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._tables.columns import (
-    TIME_SPELLINGS,
     Match,
     by_spelling,
     check_rising,
@@ -20,6 +19,7 @@ from shaftnet.core._tables.columns import (
     read_matches,
     rows_with,
     stated_unit,
+    time_by_another_name,
 )
 from shaftnet.core._tables.headings import converts, heading
 from shaftnet.core._tables.sheet import TIME, Sheet
@@ -79,7 +79,7 @@ def _find(sheet: Sheet, names: list[str], variable: Variable, taken: list[Match]
             if not converts(unit, variable.unit):
                 raise ModelError(f"{short_repr(name)}: does not convert to {variable.unit or 1}")
             return Match(column, variable, unit or stated_unit(sheet, column, variable, None))
-    if variable is TIME and (match := by_spelling(sheet, TIME, TIME_SPELLINGS, taken)):
+    if variable is TIME and (match := time_by_another_name(sheet, taken)):
         return match
     raise ModelError(
         f"{sheet.place()}has no columns headed {' or '.join(names)}; {listing(sheet)}. Head one "

@@ -17,7 +17,7 @@ from .text_layout import IsHeader
 # From a heading, or a column's number from 1, to a variable's name. Either may end in a [unit].
 Columns = Mapping[str, str] | Mapping[int, str] | Mapping[str | int, str] | None
 
-TIME_SPELLINGS = ("timestamp", "timestamps", "datetime", "date/time", "elapsedtime", "zeit", "t")
+TIME_SPELLINGS = ("timestamp", "timestamps", "datetime", "date/time", "elapsedtime", "zeit")
 # A heading may end in its interpolation, as "gear.ratio:continuous".
 _INTERPOLATION = re.compile(r":\s*(continuous|discrete)$", re.IGNORECASE)
 _MOST_HEADINGS_LISTED = 20
@@ -213,6 +213,21 @@ def by_spelling(
         if found:
             return placed(sheet, *found[0])
     return None
+
+
+def time_by_another_name(sheet: Sheet, taken: Sequence[Match]) -> Match | None:
+    for spelling in TIME_SPELLINGS:
+        if match := by_spelling(sheet, TIME, [spelling], taken):
+            return match
+    used, short = {match.column for match in taken}, Names({"t": TIME})
+    for column, head in enumerate(sheet.headings):
+        if column not in used and (match := short.find(head)):
+            # A capital T is a torque or a temperature, unless its unit is one of time.
+            unit = match.unit or head.unit_below
+            if converts(unit, "s") and (unit or head.name == "t"):
+                return placed(sheet, column, match)
+    clocks = [n for n in range(len(sheet.headings)) if sheet.is_clock(n)]
+    return Match(clocks[0], TIME, "s") if len(clocks) == 1 else None
 
 
 def is_spare(sheet: Sheet, column: int) -> bool:

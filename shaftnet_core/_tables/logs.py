@@ -22,6 +22,7 @@ from .columns import (
     placed,
     read_matches,
     rows_with,
+    time_by_another_name,
 )
 from .sheet import TIME, Sheet
 from .sources import open_sheet
@@ -60,11 +61,11 @@ def read_log(
         what: What a message calls one of `variables`.
     """
     names = Names({"time": TIME, **variables})
-    is_header = header_test(["time", *TIME_SPELLINGS[:-1]], columns)
+    is_header = header_test(["time", *TIME_SPELLINGS], columns)
     with open_sheet(source, is_header, f"time,{next(iter(variables), 'signal')}") as sheet:
         matches = picked(sheet, columns, names, what)
         time = next((match for match in matches if match.variable is TIME), None)
-        time = time or _time_column(sheet, names, matches)
+        time = time or _time_column(sheet, matches)
         if not columns:
             matches = _by_headings(sheet, names, time, what)
         signals = [match for match in matches if match.variable is not TIME]
@@ -87,14 +88,9 @@ def _how_to_pick(key: str, name: str) -> str:
     return f'columns={{"{key}": "{name}"}}, or --column "{key}={name}"'
 
 
-def _time_column(sheet: Sheet, names: Names, taken: list[Match]) -> Match:
-    others = [name for name in TIME_SPELLINGS if name not in names.variables]
-    for spellings in (["time"], others):
-        if match := by_spelling(sheet, TIME, spellings, taken):
-            return match
-    clocks = [n for n in range(len(sheet.headings)) if sheet.is_clock(n)]
-    if len(clocks) == 1:
-        return Match(clocks[0], TIME, "s")
+def _time_column(sheet: Sheet, taken: list[Match]) -> Match:
+    if match := by_spelling(sheet, TIME, ["time"], taken) or time_by_another_name(sheet, taken):
+        return match
     first = sheet.headings[0].text or "1"
     raise ModelError(
         f"{sheet.place()}has no column of time; {listing(sheet)}. Pick the time and each signal, "

@@ -51,6 +51,7 @@ def test_logs_read_as_they_were_saved(tmp_path, text, columns):
     ("text", "columns", "message"),
     [
         ("time,a,b\n0,1,2\n", None, "(?s)'a' matches no input.*'b' matches no input.*--column"),
+        ("T,motor.torque\n80,1\n", None, "has no column of time"),
         ("x,y\n0,1\n", None, "no column of time; its headings are 'x', 'y'"),
         ("time,M\n0,1\n", {"N": "motor.torque"}, "has no column 'N'"),
         ("time,M\n0,1\n", {"M": "motor.torqe"}, "did you mean `motor.torque`"),

@@ -139,7 +139,7 @@ def test_the_driver_reads_either_header_and_refuses_a_bad_cycle(tmp_path):
     cycle.write_text("cycSecs,cycMps,cycGrade\n0,0,0\n4,2,0\n", "utf-8-sig")
     assert last(Scene(components=[driver]).simulate(1), "d.target") == pytest.approx(0.5)
     cycle.write_text("time,mph\n0,0\n")
-    assert "no columns headed speed or cycMps" in problems(components=[driver])[0]
+    assert "its headings are 'time', 'mph'" in problems(components=[driver])[0]
 
 
 def test_an_outside_fmu_takes_parameters_and_connections(tmp_path):
