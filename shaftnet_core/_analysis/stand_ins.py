@@ -35,7 +35,8 @@ def _mobilities(
 
         count = len(motions)
         entries = {(free, free): 1.0 for free in range(count)} | reduced
-        factor = splu(csc_array(([*entries.values()], tuple(zip(*entries, strict=True)))))
+        rows, columns = np.array([*entries], np.intp).T
+        factor = splu(csc_array((np.fromiter(entries.values(), np.float64), (rows, columns))))
         for dof in others:
             arm = np.zeros(count)
             arm[[*motions[dof]]] = [*motions[dof].values()]
