@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from shaftnet.core import ShaftNetwork
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._native import abi
-from shaftnet.core._network import kernel_for_inputs
+from shaftnet.core._network import changes_of, kernel_for_inputs
 from shaftnet.core._runtime.kernel import series
 from shaftnet.core._runtime.variables import Binding, output_bindings, settable_bindings
 from shaftnet.core._timeseries.time_grid import TimeGrid
@@ -50,6 +50,7 @@ class KernelBatch:
     ) -> None:
         self.kernel = kernel = kernel_for_inputs(network, runner.inputs)
         self._runner, self._saved = runner, np.frombuffer(kernel.save())
+        self._was_set = bool(changes_of(network))
         fields = [field.name for field in runner.fields]
         numbers = indices_of(settable_bindings(kernel.lowered, True), [*fields, *runner.inputs])
         self._varied, self._driven = np.split(numbers, [len(fields)])
@@ -79,6 +80,7 @@ class KernelBatch:
                 ranges=runs.ranges,
             ),
             continues=bool(self._runner.start_time),
+            was_set=self._was_set,
             case_count=len(values),
             field_count=len(self._varied),
             fields=self._varied,

@@ -8,7 +8,9 @@ static sn_status sn_start_case(sn_kernel *k, const sn_cases *cases) {
         const double value = cases->values[cases->done * cases->field_count + f];
         (cases->continues ? sn_request : sn_author)(k, cases->fields[f], value);
     }
-    return cases->continues ? SN_OK : sn_start(k, 0);
+    const sn_status status = cases->continues ? SN_OK : sn_start(k, 0);
+    if (status == SN_OK && cases->was_set) sn_update_first_outputs(k);
+    return status;
 }
 
 static sn_status sn_run_case(sn_kernel *k, const sn_cases *cases) {

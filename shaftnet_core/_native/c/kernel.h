@@ -333,6 +333,7 @@ typedef struct {
     double last_step;     /* the length of a shorter step at the end, or 0 */
     sn_observer observer; /* `ranges` has a row for each case */
     int32_t continues;    /* 1 if the cases go on from `saved`, 0 if they start afresh at time 0 */
+    int32_t was_set;      /* 1 if the first outputs are to follow the requests in `saved` */
     size_t case_count;
     size_t field_count;
     size_t done;           /* how many cases have been completed */
