@@ -51,6 +51,7 @@ nav:
           - guides/network.md
           - guides/units.md
           - guides/tables.md
+          - guides/expressions.md
           - guides/driveline.md
           - guides/vehicles.md
           - guides/own-links.md

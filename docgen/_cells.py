@@ -7,7 +7,7 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from shaftnet.adapters._actuators.model.fields import Direction
-from shaftnet.core._declaration.document import Key, ListOf, Nested
+from shaftnet.core._declaration.document import ByNameOf, Key, ListOf, Nested
 from shaftnet.core._declaration.fields import Name
 
 from ._markdown import unit_text
@@ -52,6 +52,8 @@ def _values(schema: Schema) -> str:
         if others[0].get("items") == first:
             return f"{_values(first)}, or a list"
         return ", or ".join(dict.fromkeys(map(_values, schema["anyOf"])))
+    if "boolean" in schema["type"] and "string" in schema["type"]:
+        return "a number, true, false, or text"
     if "number" in schema["type"] or "integer" in schema["type"]:
         return _number(schema)
     return _list(schema) if schema["type"] == "array" else _NOUNS[schema["type"]]
@@ -61,6 +63,8 @@ def _takes(key: Key, links: Mapping[str, str]) -> str:
     declared = key.field
     if isinstance(declared, Nested):
         noun, other = "tables" if isinstance(declared, ListOf) else "table", declared.otherwise
+        if isinstance(declared, ByNameOf):
+            noun = "by name, a table"
         held = f"[{noun}]({links[declared.table.name]})"
         return f"{held}, or {_values(other.json_schema())}" if other else held
     if isinstance(declared, Direction):

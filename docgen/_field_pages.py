@@ -24,6 +24,8 @@ Every key of a [network's](../guides/network.md) file. See also the
 [schema for editors](files.md#editors).
 
 A key with no default may be left out, unless it is required. A name is text with no dot.
+A number or a switch of a part, link, wheel or chassis may be an
+[expression](../guides/expressions.md).
 
 | Live | While it runs |
 |---|---|
@@ -78,6 +80,11 @@ _NETWORK = (
     Section(
         "### Wheels under a port chassis", "portWheel", "[Ports](../guides/vehicles.md#ports)."
     ),
+    Section("## Parameters and inputs", "entry", "[Meaning](../guides/expressions.md#names)."),
+    Section("## Signals", "signal", "[Meaning](../guides/expressions.md#names)."),
+    Section("## Tables", "table", "[Meaning](../guides/expressions.md#tables)."),
+    Section("## Charts", "chart", "[Rules](../guides/expressions.md#charts)."),
+    Section("### Transitions", "transition"),
     Section("## Shaft ports", "shaftPort", "[Wiring](../guides/modules.md#shaft-ports)."),
     Section("## FMU ports", "fmu", "A list that is left out takes all."),
 )
@@ -172,7 +179,7 @@ def _links(here: str) -> dict[str, str]:
 
 def _live_in_network(owner: str, name: str, key: Key) -> str:
     declared = key.field
-    if owner == "load" or (owner, name) == ("port", "initialSpeed"):
+    if owner in ("load", "table") or (owner, name) == ("port", "initialSpeed"):
         return ""
     if isinstance(declared, Curve | Lookup):
         return "items"

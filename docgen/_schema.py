@@ -6,7 +6,15 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from shaftnet.core._declaration.docstrings import summary_of
-from shaftnet.core._declaration.document import ANY_CASE_VALUES, Key, Kinds, ListOf, Nested, Table
+from shaftnet.core._declaration.document import (
+    ANY_CASE_VALUES,
+    ByNameOf,
+    Key,
+    Kinds,
+    ListOf,
+    Nested,
+    Table,
+)
 from shaftnet.fmus._scenes.tables import SCENE, is_scene_data
 
 from ._tree import FILES, TABLES, default_of
@@ -52,6 +60,8 @@ def _value(name: str, key: Key) -> Schema:
         else:
             # Draft 7 ignores whatever stands beside a $ref.
             value = {"allOf": [value], **_offering([value])}
+        if isinstance(declared, ByNameOf):
+            value = {"type": "object", "additionalProperties": value}
     else:
         value = declared.json_schema()
         if name in ANY_CASE_VALUES:

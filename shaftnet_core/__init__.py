@@ -11,6 +11,7 @@ from ._elements.links.shafts import Differential, Shaft
 from ._elements.links.springs import Drum, Spring
 from ._elements.outputs import (
     BodyState,
+    ChartState,
     Energy,
     FlangeState,
     LinkState,
@@ -26,6 +27,7 @@ from ._network import ShaftNetwork
 
 __all__ = [
     "BodyState",
+    "ChartState",
     "Chassis",
     "Clutch",
     "Converter",

@@ -4,6 +4,7 @@ A method imports what only it needs, so that importing shaftnet stays quick.
 """
 
 import math
+import sys
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -28,6 +29,8 @@ from ._runtime.set_fields import (
     Shortcut,
     carry_over,
     check_changes,
+    check_named,
+    driven_hint,
     requests_for,
     shortcut,
     with_item,
@@ -51,6 +54,7 @@ if TYPE_CHECKING:
     from ._timeseries.input_timing import Sampling
     from ._timeseries.inputs import Inputs
 
+_LARGEST = sys.float_info.max
 _PLAIN_NUMBERS = frozenset({float, int, np.float64})
 
 
@@ -62,7 +66,8 @@ class ShaftNetwork:
         links: `Link` objects, or dicts with the keys of a model file.
         name: The name that its results and FMUs carry.
         **settings: A model file's other keys: `max_step` or `maxStep` (s), `method`, `tolerance`,
-            `start`, `chassis`, `wheels` and `fmu`.
+            `start`, `chassis`, `wheels`, `fmu`, `parameters`, `inputs`, `signals`, `tables`,
+            `charts` and `period` (s).
 
     Raises:
         ModelError: If the model is wrong. It lists every mistake.
@@ -109,6 +114,7 @@ class ShaftNetwork:
         if model.fmu:
             exposed_bindings(self._authored)
         self.reset()
+        warn(*self._kernel.alarms())
 
     @property
     def name(self) -> str:
@@ -135,6 +141,7 @@ class ShaftNetwork:
 
     def _use(self, kernel: Kernel) -> None:
         self._kernel, self._snapshots = kernel, Snapshots(kernel)
+        self._latest_alarm = kernel.new_alarm if kernel.lowered.expressions.alarms else None
         # By name and field, for those that `set` has changed on this kernel.
         self._shortcuts: dict[str, dict[str, Shortcut]] = {}
 
@@ -142,7 +149,7 @@ class ShaftNetwork:
         """Changes fields of one part, link, wheel, chassis or flange from the next step on.
 
         Args:
-            name: The element's name.
+            name: The element's name, or "parameters" or "inputs".
             values: New values by field, each in the field's unit in a model file.
             **fields: New values as keywords, such as `throttle=1`.
 
@@ -166,14 +173,20 @@ class ShaftNetwork:
         self._check_and_set(name, values, fields)
 
     def _check_and_set(self, name: str, values: object, fields: Mapping[str, Any]) -> None:
-        known = self._kernel.lowered.elements
-        if not isinstance(name, str) or (offsets := known.get(name)) is None:
-            raise ModelError(f"no part or link is named {short_repr(name)}; {suggest(name, known)}")
+        lowered = self._kernel.lowered
+        tables = [".".join((*s.path, kind)) for s in lowered.model.scopes for kind in s.definitions]
+        if not isinstance(name, str) or not (name in lowered.elements or name in tables):
+            hint = suggest(name, [*lowered.elements, *tables])
+            raise ModelError(f"no part or link is named {short_repr(name)}; {hint}")
         if values is not None and not isinstance(values, Mapping):
             raise ModelError(
                 f"set({name!r}, {short_repr(values)}): give fields by name, as field=value"
             )
-        changes = check_changes(name, offsets, {**values, **fields} if values else fields)
+        given = {**values, **fields} if values else fields
+        if name in tables:
+            self._set_named(name, given)
+            return
+        changes = check_changes(name, lowered.elements[name], given)
         if "ratio" in changes:
             self._check_ratio(name, changes["ratio"])
         requests = requests_for(self._kernel.lowered, name, changes)
@@ -189,6 +202,15 @@ class ShaftNetwork:
         for attribute, value in changes.items():
             shortcuts[attribute] = shortcuts[camel(attribute)] = shortcut(offsets, attribute, value)
 
+    def _set_named(self, table: str, given: Mapping[str, Any]) -> None:
+        lowered = self._kernel.lowered
+        for name, value in check_named(lowered, table, given).items():
+            variable, index = lowered.expressions.settable[table][name]
+            self._overlay.setdefault(table, {})[name] = value
+            self._kernel.request(index, value)
+            low, high = (value, value) if variable.is_boolean else (-_LARGEST, _LARGEST)
+            self._shortcuts.setdefault(table, {})[name] = low, high, index, name
+
     def step(self, step: float) -> None:
         """Advances the network, in ticks or inner steps no longer than `maxStep`.
 
@@ -198,6 +220,8 @@ class ShaftNetwork:
         if not (type(step) is float and 0.0 < step < math.inf):
             step = checked("step", step, STEP)
         self._kernel.step(step)
+        if self._latest_alarm and (code := self._latest_alarm()):
+            warn(self._kernel.lowered.expressions.alarms[code - 1])
 
     def state(self) -> State:
         """Reads the network's state.
@@ -246,6 +270,7 @@ class ShaftNetwork:
         from ._timeseries.input_timing import timed_inputs
         from ._timeseries.inputs import named_inputs
 
+        refuse_driven(self, inputs if isinstance(inputs, Mapping) else ())
         named = named_inputs(inputs, {} if inputs is None else settable_fields(self), columns)
         warn(*warnings_of(self, named))
         named = timed_inputs(named, sampling, from_first_row, self._kernel.time)
@@ -354,6 +379,8 @@ class ShaftNetwork:
 
     def _rebuild(self, name: str, changes: Mapping[str, Any]) -> None:
         overlay = self._overlay | {name: {**self._overlay.get(name, {}), **changes}}
+        # Parameters and inputs are carried over, so that the expressions keep their layout.
+        overlay = {n: fields for n, fields in overlay.items() if n in self._authored.elements}
         rebuilt = Kernel(lower(self._authored.model.overlaid(overlay)))
         carry_over(self._kernel, rebuilt)
         self._use(rebuilt)
@@ -392,6 +419,15 @@ def warnings_of(network: ShaftNetwork, given: Collection[str] = ()) -> list[str]
     }
     changed = changed_shares(network._kernel.lowered, network._overlay)
     return [*network._warnings, *changed, *stand_in_warnings(stand_ins)]
+
+
+def refuse_driven(network: ShaftNetwork, names: Iterable[Any]) -> None:
+    """Raises ModelError if an expression drives any of these variables."""
+    driven = network._authored.expressions.driven
+    if problems := [
+        f"{name}: {driven_hint(driven[name].text)}" for name in names if name in driven
+    ]:
+        raise ModelError(*problems)
 
 
 def changes_of(network: ShaftNetwork) -> Overlay:

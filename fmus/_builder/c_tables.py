@@ -55,7 +55,7 @@ def spelled_out(c_type: str, name: str, table: NDArray[Any]) -> str:
     if table.dtype.kind == "f":
         # Hexadecimal floats are exact, whatever the compiler and its locale.
         numbers = map(float.hex, numbers)
-    per_line = 16 if table.dtype.kind == "i" else 4
+    per_line = 16 if table.dtype.kind in "iu" else 4
     full_lines, rest = divmod(len(table), per_line)
     lines = [", ".join([item] * per_line)] * full_lines + [", ".join([item] * rest)] * bool(rest)
     return _array(c_type, name, lines) % tuple(numbers)

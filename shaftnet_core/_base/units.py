@@ -25,6 +25,8 @@ _QUANTITY = re.compile(
     rf"([-+]?(?>{_NUMBER}))(?:\s*/\s*((?>{_NUMBER})))?\s*((?:[^\W\d_]|[°%℃℉(/]|(?<=\s)1\s*/).*)"
 )
 _LONGEST = 200
+# In place of a unit: the SI unit of whatever is given.
+ANY_SI = "SI"
 # The kelvins at the zero of each scale of temperature.
 _ZEROS = {
     "kelvin": Fraction(0),
@@ -109,6 +111,8 @@ def conversion(unit: str, to_unit: str | None, *, difference: bool = False) -> C
     """
     if unit == to_unit:
         return Conversion()
+    if to_unit == ANY_SI:
+        return si_conversion(unit)
     if to_unit and not is_unit(to_unit):
         raise ValueError(f"`{to_unit}`, which this takes, is not a known unit; convert it yourself")
     target = powers_of(to_unit or "")

@@ -17,8 +17,10 @@ from .._declaration.equations import Equations, presence_slot
 from .._declaration.fields import Choice, Lookup
 from .._elements.outputs import GROUPS
 from .._elements.parts import Part
+from .._language.compiler import Compiled
 from .._model.model import Model
 from .._native import abi
+from .expressions import Expressions, compile_expressions, lower_expressions
 from .flatten import FlatElement, flatten
 from .ordering import minimum_degree, rotation_limit
 
@@ -66,6 +68,7 @@ class Lowered:
     every_element: dict[str, ElementOffsets]  # in the kernel's order, with the hidden ones
     dof_of: dict[str, int]
     curve_fields: dict[str, range]  # by part: rpm and torque of each point in turn
+    expressions: Expressions
 
 
 def _lookup_points(element: Element, declared: ElementType) -> dict[str, list[tuple[float, float]]]:
@@ -105,6 +108,8 @@ class _CompiledType:
 
 def _table(c_type: str, numbers: Sequence[float | None] | NDArray[Any]) -> NDArray[Any]:
     """An array of the C type, from one tuple for each struct or from a flat list of numbers."""
+    if c_type == "uint8_t":
+        return np.array(numbers, np.uint8)
     if c_type != "double":
         return np.array(numbers, np.int32).reshape(-1).view(abi.dtype(c_type))
     table = np.array(numbers, float)
@@ -127,6 +132,8 @@ class _Lowering:
         self.code = Code()
         self.compiled_types: dict[Equations, _CompiledType] = {}
         self.element_count = self.row_count = 0
+        members = abi.MEMBERS["sn_model"].items()
+        self.counts = {name: 0 for name, (_, is_array) in members if not is_array}
 
     def add_element(self, flat: FlatElement) -> ElementOffsets:
         lists, element, number = self.lists, flat.element, self.element_count
@@ -160,6 +167,12 @@ class _Lowering:
             self._add_row(shape.law, row_dofs, leader)
         return offsets
 
+    def add_expressions(self, compiled: Compiled, model: Model) -> Expressions:
+        """They are the last element, which has no formulas of the usual stages."""
+        self.lists["elements"] += (*self._next_element(), *[self.code.add([])] * 6)
+        self.element_count += 1
+        return lower_expressions(compiled, model, self.lists, self.code, self.counts)
+
     def end_elements(self) -> None:
         self.lists["elements"] += (*self._next_element(), 0, 0, 0, 0, 0, 0)
 
@@ -182,7 +195,7 @@ class _Lowering:
     def finish(self) -> tuple[dict[str, int], dict[str, NDArray[Any]]]:
         lists = self.lists
         lists["shapes"] += (len(lists["entry_dofs"]), 0, -1)
-        counts = {
+        counts = self.counts | {
             "dof_count": len(self.dof_of),
             "row_count": self.row_count,
             "field_count": len(lists["authored"]),
@@ -240,6 +253,8 @@ def lower(model: Model) -> Lowered:
             # A state lists a flange under its part's name.
             key = flat.path[0] if flat.group == "flanges" else flat.name
             visible[flat.name] = groups[flat.group][key] = offsets
+    compiled = compile_expressions(model, lowering.elements, groups)
+    expressions = lowering.add_expressions(compiled, model) if compiled else Expressions()
     lowering.end_elements()
     # The kernel needs the curves in the order of their dofs.
     curved = sorted(
@@ -248,4 +263,6 @@ def lower(model: Model) -> Lowered:
     curves = {part.name: lowering.add_curve(part) for part in curved}
     counts, tables = lowering.finish()
     every_element, dof_of = lowering.elements, lowering.dof_of
-    return Lowered(model, counts, tables, whole, groups, visible, every_element, dof_of, curves)
+    return Lowered(
+        model, counts, tables, whole, groups, visible, every_element, dof_of, curves, expressions
+    )

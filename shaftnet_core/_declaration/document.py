@@ -160,6 +160,11 @@ class ListOf(Nested):
     """A list of tables, which `Checker.read` builds one by one."""
 
 
+@dataclass(frozen=True)
+class ByNameOf(Nested):
+    """A table of tables, whose keys are users' own names. Its reader checks them."""
+
+
 @cache
 def _spellings(table: Table | Kinds) -> dict[str, str]:
     names = [*table.keys, table.key] if isinstance(table, Kinds) else table.keys
@@ -182,6 +187,11 @@ def normalised(table: Table | Kinds, given: Entry, folder: Path) -> Entry:
             # A curve's points may be tables too, though they are not declared as such.
             inner = declared.table if isinstance(declared, Nested) else table
             value = [normalised(inner, v, folder) if isinstance(v, dict) else v for v in value]
+        elif isinstance(value, dict) and isinstance(declared, ByNameOf):
+            value = {
+                own: normalised(declared.table, each, folder) if isinstance(each, dict) else each
+                for own, each in value.items()
+            }
         elif isinstance(value, dict) and isinstance(declared, Nested):
             # Any other table is keyed by users' own names, whose case counts.
             value = normalised(declared.table, value, folder)

@@ -1,9 +1,11 @@
 """The base class of parts, links, bodies and every other table with declared fields."""
 
+import contextlib
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar, Self, cast, get_args, get_type_hints
+from typing import Any, ClassVar, Self, TypeVar, cast, get_args, get_type_hints
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -14,7 +16,11 @@ from .._base.errors import ModelError, short_repr, suggest
 from .._base.units import is_quantity
 from .docstrings import add_section, described
 from .equations import Equations
-from .fields import End, Field, Number, missing
+from .expression import constant, is_meant_as_expression, names_anything
+from .fields import End, Field, Number, Switch, missing
+
+_NONE_DRIVEN: Mapping[str, str] = {}
+_Element = TypeVar("_Element", bound="Element")
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,8 @@ class Element(BaseModel):
     is_internal: ClassVar[bool] = False
     # Keys that other tools give this kind, and what to do in their place.
     elsewhere: ClassVar[dict[str, str]] = {}
+    # Whether its numbers and switches may be expressions that name things.
+    takes_expressions: ClassVar[bool] = False
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -61,7 +69,7 @@ class Element(BaseModel):
             add_section(cls, "Args", {n: _argument(info) for n, info in cls.model_fields.items()})
 
     def __init__(self, /, **fields: Any) -> None:
-        written, numbers, refused = self._read_quantities(fields)
+        written, driven, numbers, refused = self._read_text(fields)
         problems = list(refused.values())
         try:
             super().__init__(**fields | numbers)
@@ -71,32 +79,45 @@ class Element(BaseModel):
         else:
             if written:
                 self.__dict__["_written"] = written
-            problems = problems or [*self._misplaced_fields(), *self.conflicts()]
+            if driven:
+                # Its conflicts wait for `bound`, when more of its numbers are known.
+                self.__dict__["_driven"] = driven
+            problems = problems or [
+                *self._misplaced_fields(),
+                *(() if driven else self.conflicts()),
+            ]
         if problems:
             raise self.error(fields.get("name"), *problems)
 
     @classmethod
-    def _read_quantities(
+    def _read_text(
         cls, given: Mapping[str, Any]
-    ) -> tuple[dict[str, Any], dict[str, float], dict[str, str]]:
-        """What holds a quantity, by attribute; and each text's number or problem, by its key."""
+    ) -> tuple[dict[str, Any], dict[str, str], dict[str, float], dict[str, str]]:
+        """By attribute, what holds a quantity and what is driven; by key, numbers and problems."""
         written: dict[str, Any] = {}
-        numbers, refused = {}, {}
+        driven, numbers, refused = {}, {}, {}
         fields, attributes = _fields_and_spellings(cls)
         for key, value in given.items():
             if not isinstance(value, str | list | tuple | dict) or key not in attributes:
                 continue
             field = fields[name := attributes[key]]
             if isinstance(value, str):
-                if isinstance(field, Number):
-                    written[name] = value
-                    try:
+                try:
+                    if not isinstance(field, Number | Switch):
+                        continue
+                    is_expression = cls.takes_expressions and is_meant_as_expression(value)
+                    if is_expression and names_anything(value):
+                        driven[name], numbers[key] = value, _stand_in(cls, name, field)
+                    elif isinstance(field, Number):
+                        written[name] = value
                         numbers[key] = field.read(value, *cls.units_of(name, field, given))
-                    except ValueError as hint:
-                        refused[key] = f"{key} = {short_repr(value)}: {hint}"
+                    elif is_expression:
+                        written[name], numbers[key] = value, bool(constant(value))
+                except ValueError as hint:
+                    refused[key] = f"{key} = {short_repr(value)}: {hint}"
             elif not field.holds_tables and _holds_a_quantity(value):
                 written[name] = _plain(value)
-        return written, numbers, refused
+        return written, driven, numbers, refused
 
     @classmethod
     def units_of(cls, name: str, field: Number, given: Mapping[str, Any]) -> tuple[str | None, ...]:
@@ -108,6 +129,15 @@ class Element(BaseModel):
         """The fields that were given with units, as they were written, by attribute name."""
         written: Mapping[str, Any] = self.__dict__.get("_written", {})
         return written
+
+    @property
+    def expressions(self) -> Mapping[str, str]:
+        """The text of each field that an expression drives, by attribute name.
+
+        The attribute holds its value if it names only parameters, and otherwise a stand-in.
+        """
+        driven: Mapping[str, str] = self.__dict__.get("_driven", _NONE_DRIVEN)
+        return driven
 
     def conflicts(self) -> Iterator[str]:
         """Problems between fields that are each valid on their own."""
@@ -174,7 +204,9 @@ class Element(BaseModel):
     def stated_fields(self) -> dict[str, Any]:
         """The fields that were given, as a file spells them."""
         return {
-            to_camel(name): value.stated_fields() if isinstance(value, Element) else value
+            to_camel(name): value.stated_fields()
+            if isinstance(value, Element)
+            else self.expressions.get(name, value)
             for name, value in self
             if value is not None and (name in self.model_fields_set or name in ("kind", "input"))
         }
@@ -199,6 +231,44 @@ def unit_problems(element: Element, unit_of: Callable[[str, Number], str | None]
                 field.read(text, unit_of(name, field))
             except ValueError as hint:
                 yield f"{to_camel(name)} = {short_repr(text)}: {hint}"
+
+
+def _stand_in(element_class: type[Element], name: str, field: Number | Switch) -> float:
+    default = element_class.model_fields[name].default
+    if isinstance(default, int | float):
+        return default
+    return min(max(1, field.minimum), field.maximum) if isinstance(field, Number) else False
+
+
+def range_of(element: Element, name: str) -> tuple[float, float]:
+    """The least and the greatest value of a field during a run."""
+    field = declared_fields(type(element))[0][name]
+    if not isinstance(field, Number):
+        return -math.inf, math.inf
+    low = max(field.minimum, 0) if field.positive else field.minimum
+    return element.limits().get(name) or field.clamp or (low, field.maximum)
+
+
+def bound(element: _Element, value_of: Callable[[str], float | None]) -> _Element:
+    """The element with the value of each expression that `value_of` knows. Raises ModelError."""
+    if not element.expressions:
+        return element
+    values, fields = {}, declared_fields(type(element))[0]
+    for name, text in element.expressions.items():
+        value, field = value_of(text), fields[name]
+        value = getattr(element, name) if value is None else value
+        if isinstance(field, Number):
+            low, high = range_of(element, name)
+            with contextlib.suppress(ValueError):
+                values[name] = field.check(
+                    min(max(round(value) if field.integer else value, low), high)
+                )
+        else:
+            values[name] = bool(value)
+    changed = element.model_copy(update=values)
+    if problems := list(changed.conflicts()):
+        raise element.error(getattr(element, "name", None), *problems)
+    return changed
 
 
 def _holds_a_quantity(value: object, depth: int = 3) -> bool:

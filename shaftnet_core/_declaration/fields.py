@@ -15,7 +15,8 @@ from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import core_schema
 
 from .._base.errors import ModelError, short_repr, suggest
-from .._base.units import is_expression, quantity, wanted_hint
+from .._base.units import quantity, wanted_hint
+from .expression import constant_in, is_meant_as_expression, names_anything
 
 Points = tuple[tuple[float, float], ...]
 
@@ -151,8 +152,8 @@ class Number(Field):
         All text that is given for a number comes through here.
         """
         units = units or self.text_units or (self.unit,)
-        if is_expression(text):
-            raise TextError(_not_a_quantity(text, units[0]))
+        if is_meant_as_expression(text):
+            return _constant(text, units[0])
         hints = []
         for unit in units:
             try:
@@ -195,14 +196,15 @@ class Number(Field):
         return or_quantity(schema)
 
 
-def _not_a_quantity(text: str, unit: str | None) -> str:
+def _constant(text: str, unit: str | None) -> float:
     try:
-        float(text)
-    except ValueError:
-        return f"this is not a number followed by a unit; {wanted_hint(unit)}"
-    if unit in (None, "", "1"):
-        return "give a number without quotes"
-    return f"add its unit, or give a number in {unit} without quotes"
+        if not names_anything(text):
+            return constant_in(unit, text)
+    except ValueError as hint:
+        raise TextError(str(hint)) from None
+    raise TextError(
+        f"this is not a number followed by a unit, and no names are read here; {wanted_hint(unit)}"
+    )
 
 
 @dataclass(frozen=True)

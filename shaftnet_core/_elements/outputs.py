@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Annotated, get_args, get_type_hints
 
@@ -222,6 +222,14 @@ class FlangeState:
 
 
 @dataclass(frozen=True)
+class ChartState:
+    """The state of a chart, as of its last evaluation."""
+
+    state: Annotated[int, Reading("The index of the state that it is in, from 0", is_integer=True)]
+    time: Annotated[float, Reading("Time spent in that state", "s")]
+
+
+@dataclass(frozen=True)
 class Energy:
     """A network's energy balance.
 
@@ -267,6 +275,12 @@ class State:
     flanges: Annotated[Mapping[str, FlangeState], "Each flange, by name"]
     shafts: Annotated[Mapping[str, ShaftState], "Each shaft port, by name"]
     actuators: Annotated[Mapping[str, DriveState], "Each actuator's drive, by name"]
+    signals: Annotated[Mapping[str, float], "Each signal, by name"] = field(
+        default_factory=dict, kw_only=True
+    )
+    charts: Annotated[Mapping[str, ChartState], "Each chart, by name"] = field(
+        default_factory=dict, kw_only=True
+    )
     past_curve: Annotated[
         int,
         Reading(
@@ -310,5 +324,5 @@ def _list_attributes(state_class: type) -> None:
     add_section(state_class, "Attributes", entries)
 
 
-for _state_class in (*GROUPS.values(), Energy, State):
+for _state_class in (*GROUPS.values(), ChartState, Energy, State):
     _list_attributes(_state_class)

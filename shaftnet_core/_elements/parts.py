@@ -44,6 +44,7 @@ class Part(Element):
     """
 
     noun: ClassVar[str] = "a part"
+    takes_expressions: ClassVar[bool] = True
 
     name: Annotated[str, Name("A name that no other part or link has")]
     inertia: Annotated[
@@ -143,6 +144,8 @@ class Part(Element):
     @property
     def is_source(self) -> bool:
         """Whether it has a torque, a force or a speed of its own that can drive the machine."""
+        if self.expressions.keys() & {"torque", "force", "driven_speed"}:
+            return True
         return bool(self.curve or self.map or self.torque > 0 or self.force or self.driven_speed)
 
     @classmethod

@@ -1,6 +1,6 @@
 """The network as a whole: its own fields and outputs."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from .._base.variable import decode_name
 from .._declaration.element import Element, element_type
@@ -10,6 +10,8 @@ from .._declaration.formula import Formula
 
 
 class Settings(Element):
+    takes_expressions: ClassVar[bool] = True
+
     max_step: Annotated[
         float, Number("A longer step is cut into equal ticks", "s", positive=True)
     ] = 1 / 30

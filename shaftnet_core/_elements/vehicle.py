@@ -57,6 +57,7 @@ class AnyWheel(Element):
     """What a wheel has under either kind of chassis."""
 
     noun: ClassVar[str] = "a wheel"
+    takes_expressions: ClassVar[bool] = True
 
     name: Annotated[str, Name("A name that nothing else in the network has")]
     radius: Annotated[float, Number("Rolling radius", "m", positive=True)]

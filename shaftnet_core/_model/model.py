@@ -6,13 +6,14 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 from .._base.errors import ModelError, suggest
+from .._base.variable import name_path
 from .._coupling.actuator_ports import DRIVE, DRIVES, Drive, check_drives
 from .._coupling.flanges import SUFFIX
 from .._coupling.joint_ports import JOINT_KINDS, BodyPort
 from .._coupling.shaft_ports import ShaftPort
 from .._declaration.checker import Checker, names_in
 from .._declaration.document import Entry, Key, Kinds, ListOf, Nested, Table
-from .._declaration.element import Element, element_type, unit_problems
+from .._declaration.element import Element, bound, element_type, unit_problems
 from .._declaration.fields import ByName, Field, Names, Number, Text, Word, checked
 from .._elements.links.base import Link
 from .._elements.links.registry import LINK_KINDS, LinkKinds
@@ -21,6 +22,7 @@ from .._elements.parts import LINEAR_UNITS, Part
 from .._elements.port_chassis import PortChassis, PortWheel
 from .._elements.settings import Settings
 from .._elements.vehicle import AnyWheel, Chassis, Wheel
+from .._language.scope import LANGUAGE_KEYS, Scope, read_scope
 from .port_lists import BODY_PORTS, SHAFT_PORTS, UNAVAILABLE_JOINTS, port_problems
 from .ratio_span import checked_span
 
@@ -74,6 +76,7 @@ NETWORK = Table(
     {
         **HEADER_KEYS,
         **MACHINE_KEYS,
+        **LANGUAGE_KEYS,
         "chassis": Key(Nested("The vehicle that the wheels carry", _CHASSIS)),
         "wheels": Key(ListOf("The wheels under the chassis", _WHEEL)),
         SHAFT_PORTS: Key(ListOf("Where another FMU's shaft joins a part", ShaftPort)),
@@ -94,6 +97,7 @@ _SIGNS_OF_A_SCENE = ("bodies", "tyres", "networks", "components", "actuators")
 # part or link name -> attribute -> value
 Overlay = Mapping[str, Mapping[str, Any]]
 _Named = TypeVar("_Named", bound=Part | Link | AnyWheel | Chassis | PortChassis)
+_Bound = TypeVar("_Bound", bound=Element)
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,8 @@ class Model:
     body_ports: tuple[BodyPort, ...] = ()
     unavailable_joints: Mapping[str, str] = field(default_factory=dict)
     drives: tuple[Drive, ...] = ()
+    # What its file declares in the language, and then what each network within it does.
+    scopes: tuple[Scope, ...] = (Scope(),)
 
     def joint_parts(self) -> dict[str, str]:
         """The part that turns with each joint: the first to name it."""
@@ -148,7 +154,30 @@ class Model:
             links=tuple(map(changed, self.links)),
             wheels=tuple(map(changed, self.wheels)),
             chassis=self.chassis and changed(self.chassis),
+            scopes=tuple(scope.overlaid(overlay) for scope in self.scopes),
+        ).with_parameters_applied()
+
+    def with_parameters_applied(self) -> "Model":
+        """Gives each field that names only parameters its value, for checks and summaries."""
+        scopes, checker = {scope.path: scope for scope in self.scopes}, Checker()
+
+        def applied(element: _Bound) -> _Bound:
+            if element.expressions:
+                with checker.collecting():
+                    scope = scopes[name_path(getattr(element, "name", ""))[:-1]]
+                    return bound(element, scope.constant)
+            return element
+
+        model = replace(
+            self,
+            settings=applied(self.settings),
+            parts=tuple(map(applied, self.parts)),
+            links=tuple(map(applied, self.links)),
+            wheels=tuple(map(applied, self.wheels)),
+            chassis=self.chassis and applied(self.chassis),
         )
+        checker.finish()
+        return model
 
     def as_data(self) -> dict[str, Any]:
         """What a file holds; `check_model` reads it back."""
@@ -166,6 +195,7 @@ class Model:
             "format": FORMAT,
             "name": self.name,
             **self.settings.written_fields(),
+            **self.scopes[0].as_data(),
             "parts": [part.written_fields() for part in self.parts],
             "links": [link.written_fields() for link in self.links],
             **{key: value for key, value in optional.items() if value},
@@ -198,7 +228,8 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
         raise ModelError(f"`{scene_key}` makes this a scene; load it with shaftnet.fmus.Scene.load")
     data = _as_in_a_file({"name": default_name, **data})
     checker = Checker(limits_sizes=False)
-    values = checker.read(NETWORK, data, skip=[DRIVES])
+    values = checker.read(NETWORK, data, skip=[DRIVES, *LANGUAGE_KEYS])
+    scope = read_scope(checker, data)
     entries, problems = checker.entries, checker.problems
     parts, links, chassis = tuple(values["parts"]), tuple(values["links"]), values.get("chassis")
     if entries["wheels"] and "chassis" not in data:
@@ -208,6 +239,11 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
     vehicle = [*entries["wheels"], {"name": chassis and chassis.name}]
     named = [*entries["parts"], *entries["links"], *vehicle]
     checker.require_distinct_names(named)
+    problems += (
+        f"`{name}` is used twice, for a table and for a part or link; rename the part or link"
+        for name in scope.stated_tables()
+        if name in names_in(named)
+    )
     problems += _wheel_problems(entries["parts"], vehicle, {*names_in(named), *unavailable})
     problems += _end_problems(entries["parts"], entries["links"])
     problems += port_problems(values, entries["parts"], names_in(named))
@@ -232,7 +268,8 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
         body_ports=tuple(values[BODY_PORTS]),
         unavailable_joints=values.get(UNAVAILABLE_JOINTS, {}),
         drives=drives,
-    )
+        scopes=(scope,),
+    ).with_parameters_applied()
 
 
 def _travel_problems(parts: Iterable[Part], links: Iterable[Link]) -> Iterator[str]:

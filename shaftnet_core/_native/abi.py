@@ -42,6 +42,7 @@ TYPES: dict[str, Any] = {
     "void": None,
     "double": ctypes.c_double,
     "int32_t": ctypes.c_int32,
+    "uint8_t": ctypes.c_uint8,
     "size_t": ctypes.c_size_t,
     "sn_status": ctypes.c_int,
 }

@@ -1,4 +1,4 @@
-"""The events that `precise` locates, as variables of a result."""
+"""The events that `precise` locates and that charts make, as variables of a result."""
 
 import math
 from bisect import bisect_right
@@ -15,6 +15,7 @@ _KINDS = {
     abi.CONSTANTS["SN_" + kind.upper()]: kind
     for kind in ("stick", "slip", "reverse", "contact", "release")
 }
+_TRANSITION = abi.CONSTANTS["SN_TRANSITION"]
 _FIRST_CAPACITY = 65_536
 # A call that finds more events than there is room for is made again.
 _STEPS_PER_CALL = 1024
@@ -59,7 +60,13 @@ class EventLog:
         events = events[np.argsort(events["time"], kind="stable")]
         elements = self._kernel.lowered.elements
         names, first_rows = list(elements), [offsets.first_row for offsets in elements.values()]
-        sources = [names[bisect_right(first_rows, row) - 1] for row in events["row"].tolist()]
-        kinds = [_KINDS[kind] for kind in events["kind"].tolist()]
-        described = {"value": "Its torque or force then"}
+        charts = self._kernel.lowered.expressions.charts
+        sources, kinds = [], []
+        for _, value, row, kind in events.tolist():
+            is_chart = kind == _TRANSITION
+            sources.append(charts[row][0] if is_chart else names[bisect_right(first_rows, row) - 1])
+            kinds.append(charts[row][1][int(value)] if is_chart else _KINDS[kind])
+        described = {
+            "value": "Its torque or force then" + ", or a chart's new state" * bool(charts)
+        }
         return event_variables(events["time"], sources, kinds, events["torque"], described)

@@ -115,7 +115,7 @@ class Kernel:
         self._pointer, self._number = c_void_p.from_param(self._handle), c_double()
         self._step = self._c.sn_step
         self._whole: Any = self._state.data
-        self._requests: Any = self._state[-lowered.counts["field_count"] :].data
+        self._requests: Any = self._sections()["requests"].data
         # The readers that this makes do not keep the kernel alive, so their user must.
         self.output_reader = partial(_output_reader, self._pointer)
         self._read_every_output = self.output_reader(0, len(lowered.tables["outputs"]))
@@ -222,6 +222,9 @@ class Kernel:
     def sections(self) -> dict[str, NDArray[Any]]:
         """Views of the state's arrays."""
         self._detach_view()
+        return self._sections()
+
+    def _sections(self) -> dict[str, NDArray[Any]]:
         counts = self.lowered.counts
         layout = {
             "whole": ("sn_whole", 1),
@@ -231,6 +234,7 @@ class Kernel:
             "memories": ("double", counts["memory_count"]),
             "fields": ("double", counts["field_count"]),
             "requests": ("double", counts["field_count"]),
+            "samples": ("sn_sample", counts["sample_count"]),
         }
         sections, start = {}, 0
         for name, (c_type, count) in layout.items():
@@ -247,6 +251,18 @@ class Kernel:
         self._observer = observer
         self._c.sn_observe(self._handle, observer and ctypes.addressof(observer.struct))
 
+    def alarms(self) -> list[str]:
+        """The warnings that its expressions have raised so far."""
+        expressions = self.lowered.expressions
+        flags = (
+            self._sections()["memories"][expressions.alarm_memories] if expressions.alarms else ()
+        )
+        return [expressions.alarms[number] for number in np.flatnonzero(flags)]
+
+    def new_alarm(self) -> int:
+        """From 1, the one of those that the last step reported; or else 0."""
+        return int(self.read(self.lowered.counts["output_count"] - 1))
+
     def effort(self) -> dict[str, int]:
         """Counts of the solver's work so far."""
         effort = abi.TYPES["sn_effort"].from_address(self._c.sn_effort_so_far(self._handle))
@@ -256,7 +272,14 @@ class Kernel:
         """The exception for a status. An interrupt is raised at once, so that none collects it."""
         if status == abi.CONSTANTS["SN_STOPPED"]:
             raise self._poll.raised.pop()
-        message = f"at t = {self.time:g} s, {self._c.sn_explain(status).decode()}"
+        cause = self._c.sn_explain(status).decode()
+        if status == abi.CONSTANTS["SN_NOT_FINITE"]:
+            time, source = (
+                self._c.sn_bad_time(self._handle),
+                self._c.sn_bad_expression(self._handle),
+            )
+            return SimulationError(f"at t = {time:g} s, {source.decode()}: {cause}")
+        message = f"at t = {self.time:g} s, {cause}"
         if status == abi.CONSTANTS["SN_BAD_CURVE"]:
             field = self._c.sn_bad_field(self._handle)
             curves = self.lowered.curve_fields

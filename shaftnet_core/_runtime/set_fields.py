@@ -15,6 +15,7 @@ from .._declaration.document import Nested
 from .._declaration.element import element_type, why_absent
 from .._declaration.equations import presence_slot
 from .._declaration.fields import Field, Lookup, Number, Text
+from .._language.values import number_in_si
 from .._native import abi
 from .kernel import Kernel
 
@@ -22,6 +23,11 @@ from .kernel import Kernel
 Shortcut = tuple[float, float, int, str]
 
 _STRUCTURE = "this is the network's structure; build a new network instead"
+_INITIAL = "this is read only at the start; give it in the model"
+
+
+def driven_hint(text: str) -> str:
+    return f"this is driven by the expression {short_repr(text)}; set what that names instead"
 
 
 def _is_live(offsets: ElementOffsets, name: str, field: Field) -> bool:
@@ -38,8 +44,10 @@ def _checked(offsets: ElementOffsets, key: str, value: object) -> tuple[str, Any
         raise ValueError("unknown field; " + suggest(key, live))
     if field is None or isinstance(field, Text | Nested):
         raise ValueError(_STRUCTURE)
+    if text := element.expressions.get(name):
+        raise ValueError(driven_hint(text))
     if getattr(field, "initial", False):
-        raise ValueError("this is read only at the start; give it in the model")
+        raise ValueError(_INITIAL)
     if not _is_live(offsets, name, field):
         raise ValueError(_STRUCTURE if field.needs == name else why_absent(element, field))
     if value is None and name in offsets.type.optional:
@@ -71,6 +79,27 @@ def check_changes(name: str, offsets: ElementOffsets, given: Mapping[str, Any]) 
             problems += error.problems
         except ValueError as hint:
             problems.append(f"{offsets.element.label(name)}: {key} = {short_repr(value)}: {hint}")
+    if problems:
+        raise ModelError(*problems)
+    return changes
+
+
+def check_named(lowered: Lowered, table: str, given: Mapping[str, Any]) -> dict[str, float]:
+    """`check_changes` for the parameters or the inputs."""
+    settable = lowered.expressions.settable.get(table, {})
+    changes, problems = {}, []
+    for name, value in given.items():
+        try:
+            if source := lowered.expressions.driven.get(f"{table}.{name}"):
+                raise ValueError(driven_hint(source.text))
+            if name not in settable:
+                raise ValueError("no such name; " + suggest(name, settable))
+            variable, _ = settable[name]
+            number = changes[name] = number_in_si(value, variable.unit)
+            if hint := _INITIAL if variable.role == "fixed" else variable.hint_for(number):
+                raise ValueError(hint)
+        except ValueError as hint:
+            problems.append(f"{table}.{name} = {short_repr(value)}: {hint}")
     if problems:
         raise ModelError(*problems)
     return changes
@@ -127,8 +156,10 @@ def carry_over(old: Kernel, new: Kernel) -> None:
     """
     new.start()
     source, target = old.sections(), new.sections()
-    for name in ("whole", "dofs", "memories"):
+    for name in ("whole", "dofs", "memories", "samples"):
         target[name][:] = source[name]
+    for name in ("fields", "requests"):
+        target[name][new.lowered.expressions.fields] = source[name][old.lowered.expressions.fields]
     laws = new.lowered.tables["shapes"]["law"]
     for element, before in old.lowered.every_element.items():
         after = new.lowered.every_element[element]

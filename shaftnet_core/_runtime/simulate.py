@@ -59,7 +59,7 @@ def simulate(
     samples = np.empty((recorder.piece_rows, len(recorded)))
     samples[0] = kernel.read_all()[readings]
     is_precise = lowered.model.settings.method == "precise" or "method" in inputs
-    log = EventLog(kernel) if is_precise else None
+    log = EventLog(kernel) if is_precise or lowered.expressions.charts else None
     run = log.run if log else kernel.run
 
     def fill(length: float, first: int, stop: int) -> None:
@@ -93,7 +93,7 @@ def simulate(
         stopped_by = error
 
     result = recorder.result()
-    warn(*past_curve_warnings(kernel))
+    warn(*past_curve_warnings(kernel), *kernel.alarms())
     if snapshot(kernel).overdamped:
         warn(*overdamping_warnings(kernel, min(grid.step, lowered.model.settings.max_step)))
     if log:

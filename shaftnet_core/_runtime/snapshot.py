@@ -14,7 +14,8 @@ from weakref import ref
 from .._declaration.equations import Equations
 from .._elements.links.base import Link
 from .._elements.links.own_kinds import with_new_outputs
-from .._elements.outputs import GROUPS, Energy, Reading, State, readings
+from .._elements.outputs import GROUPS, ChartState, Energy, Reading, State, readings
+from .._language.scope import CHARTS, SIGNALS
 from .kernel import Kernel
 
 
@@ -88,11 +89,40 @@ def _group_named(name: str) -> _Getter:
     return getter
 
 
+class _Signals(Mapping[str, float]):
+    def __init__(self, moment: "_Moment") -> None:
+        self._moment, self._outputs = moment, moment.named[SIGNALS]
+
+    def __getitem__(self, name: str) -> float:
+        return self._moment[self._outputs[name]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._outputs)
+
+    def __len__(self) -> int:
+        return len(self._outputs)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return dict, (dict(self),)
+
+
+def _charts(view: _View) -> dict[str, ChartState]:
+    """A chart's time is the output after its state."""
+    moment = view._source
+    states = moment.named[CHARTS].items()
+    return {name: ChartState(int(moment[n]), moment[n + 1]) for name, n in states}
+
+
 @cache
 def _state_class(whole: Equations) -> type[_View]:
     """The view of a State. Its source is a _Moment, whose first outputs are the network's own."""
     energies: Mapping[str, Any] = _readings_of(Energy, whole)
     getters = _readings_of(State, whole) | {name: _group_named(name) for name in GROUPS}
+    getters["signals"] = lambda view: _Signals(view._source)
+    getters["charts"] = _charts
     getters["time"] = lambda view: view._source.time
     getters["energy"] = lambda view: Energy(**{name: get(view) for name, get in energies.items()})
     return _view_class(State, getters)
@@ -101,9 +131,10 @@ def _state_class(whole: Equations) -> type[_View]:
 class _Moment:
     """A kernel's outputs at one time: read from the kernel until it changes, then from a copy."""
 
-    __slots__ = ("__weakref__", "copied", "copied_time", "groups", "kernel")
+    __slots__ = ("__weakref__", "copied", "copied_time", "groups", "kernel", "named")
     kernel: Kernel | None
     groups: Mapping[str, "_Readers"]
+    named: Mapping[str, Mapping[str, int]]  # the outputs of the signals and the charts
     copied: Any  # every output, once the kernel is given back
     copied_time: float
 
@@ -182,12 +213,16 @@ class Snapshots:
         self._kernel = kernel
         self._class = _state_class(kernel.lowered.whole.type.equations)
         self._groups = {group: _Readers(kernel, group) for group in GROUPS}
+        self._named: dict[str, dict[str, int]] = {SIGNALS: {}, CHARTS: {}}
+        for variable, output in kernel.lowered.expressions.outputs:
+            name = ".".join((*variable.scope, *(variable.owner or [variable.field])))
+            self._named.get(variable.group, {}).setdefault(name, output)
 
     def take(self) -> State:
         kernel = self._kernel
         if (moment := kernel.lazy_view()) is None:
             moment = _Moment()
-            moment.kernel, moment.groups = kernel, self._groups
+            moment.kernel, moment.groups, moment.named = kernel, self._groups, self._named
             kernel.lazy_view = ref(moment)
         state = self._class()
         state._source = moment

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import starmap
 
 from pydantic.alias_generators import to_camel
 
@@ -97,6 +98,8 @@ def _number_variable(
 def _field_bindings(offsets: ElementOffsets, undeclared: bool) -> Iterator[Binding]:
     for name, field in offsets.type.fields.items():
         is_declared = getattr(offsets.element, name) is not None
+        if name in offsets.element.expressions:
+            continue
         if isinstance(field, _Scalar) and (is_declared or undeclared):
             yield Binding(_field_variable(offsets, name, field), offsets.field(name), field.wired)
         elif isinstance(field, Lookup):
@@ -137,6 +140,8 @@ def settable_bindings(lowered: Lowered, undeclared: bool = False) -> Iterator[Bi
         yield from _field_bindings(offsets, undeclared)
         if name in lowered.curve_fields:
             yield from _curve_bindings(lowered, name)
+    for named in lowered.expressions.settable.values():
+        yield from starmap(Binding, named.values())
     left_out = ("method", "tolerance") if port_labels(lowered.model) else ()
     settings = _field_bindings(lowered.whole, undeclared)
     yield from (binding for binding in settings if binding.variable.name not in left_out)
@@ -145,6 +150,8 @@ def settable_bindings(lowered: Lowered, undeclared: bool = False) -> Iterator[Bi
 def field_named(lowered: Lowered, name: str) -> Variable:
     """The field that a user's `<element>.<field>` means, whether or not the model has it yet."""
     named = decode_name(name, "input")
+    if own := lowered.expressions.settable.get(named.owner_name, {}).get(named.field):
+        return own[0]
     offsets = lowered.elements.get(named.owner_name)
     fields = (b.variable for b in _field_bindings(offsets, True)) if offsets else ()
     return next((variable for variable in fields if variable.name == name), named)
@@ -191,7 +198,9 @@ def output_bindings(lowered: Lowered) -> Iterator[Binding]:
     for group, state_class in GROUPS.items():
         for name, offsets in lowered.groups[group].items():
             yield from _element_outputs(group, name, offsets, state_class)
-    springs, is_precise = spring_names(lowered), lowered.model.settings.method == "precise"
+    yield from starmap(Binding, lowered.expressions.outputs)
+    springs = spring_names(lowered)
+    has_events = lowered.model.settings.method == "precise" or bool(lowered.expressions.charts)
     alarms = {
         "overdamped": (alarm_text(springs),) if springs else (),
         _PAST_CURVE: past_curve_alarms(lowered),
@@ -199,8 +208,8 @@ def output_bindings(lowered: Lowered) -> Iterator[Binding]:
     applies = {
         **{name: bool(texts) for name, texts in alarms.items()},
         "housingTorque": bool(lowered.groups["flanges"]),
-        "eventCount": is_precise,
-        "eventTime": is_precise,
+        "eventCount": has_events,
+        "eventTime": has_events,
     }
     for binding in _element_outputs("", "", lowered.whole, State):
         if texts := alarms.get(binding.variable.name):

@@ -135,7 +135,11 @@ class NetworkRunner(ModelRunner):
             points = {f.name for f in self.fields if f.list_item and f.list_item[0] == CURVE}
             network = reauthored(original, {n: v for n, v in named.items() if n not in points})
             for owner, fields in changes_of(original).items():
-                kept = {key: v for key, v in fields.items() if f"{owner}.{camel(key)}" not in named}
+                kept = {
+                    key: v
+                    for key, v in fields.items()
+                    if not named.keys() & {f"{owner}.{camel(key)}", f"{owner}.{key}"}
+                }
                 network.set(owner, kept)
         if rest := [field.name for field in self.fields if not _is_scalar_field(field)]:
             kernel = kernel_of(network)

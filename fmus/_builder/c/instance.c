@@ -54,6 +54,9 @@ static int sn_check_pointer(const sn_instance *instance, const void *pointer) {
 
 static int sn_check_status(const sn_instance *instance, sn_status status) {
     if (status == SN_OK) return 1;
+    if (status == SN_NOT_FINITE)
+        return SN_REFUSE(instance, "at t = %.12g s, %s: %s", sn_bad_time(instance->kernel),
+                         sn_bad_expression(instance->kernel), sn_explain(status));
     if (status != SN_BAD_CURVE)
         return SN_REFUSE(instance, "at t = %.12g s, %s", instance->progress.time,
                          sn_explain(status));

@@ -25,6 +25,7 @@ class Link(Element):
     """The base class of links, each of which passes torque between two or three parts."""
 
     noun: ClassVar[str] = "a link"
+    takes_expressions: ClassVar[bool] = True
 
     # The ends that must be parts with a `mass`. All other ends must be parts that turn.
     travelling_ends: ClassVar[tuple[str, ...]] = ()

@@ -22,6 +22,7 @@ SN_API double sn_dominant_inertia(const sn_kernel *k) {
 static void sn_begin_trial_tick(sn_kernel *k, double step) {
     sn_latch_requests(k);
     k->whole->step = k->whole->tick = step;
+    sn_sample_for_trial(k, step);
     sn_open_step(k);
     sn_update_dynamic(k);
 }

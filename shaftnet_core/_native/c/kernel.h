@@ -16,7 +16,7 @@
 
 /* ---- State: doubles only and no pointers, so that a copy is a saved state. -------------------
  * In order: sn_whole, the dofs, the rows, the Jacobian's entries, the elements' memories, the
- * fields in effect, and the fields as requested for the next step. */
+ * fields in effect, the fields as requested for the next step, and the samples of delays. */
 
 /* A compensated sum: `carry` is what rounding has added to `value`. */
 typedef struct {
@@ -100,6 +100,40 @@ typedef struct {
     sn_sum windup;
     sn_sum loss;
 } sn_row;
+
+/* The expressions' memories start with this. */
+typedef struct {
+    double started;            /* 1 once the initial state is complete */
+    double has_new_parameters; /* 1 until the expressions of parameters alone have followed */
+    double unreported;         /* alarms that are raised and wait to be reported */
+    double alarm;              /* from 1, the last that was reported */
+    double just_raised;        /* the same, only in the step that reported it */
+} sn_sampler;
+
+/* When expressions are evaluated. All the clocks after these two have a period. */
+typedef enum { SN_STAGE_CLOCK, SN_TICK_CLOCK } sn_clock_number;
+
+typedef struct {
+    double period;
+    double next;     /* when it is next due, if it has a period */
+    double is_due;   /* 1 only during an evaluation */
+    double now;      /* the time of its last evaluation */
+    double interval; /* for how long that holds; 0 for the one at the start */
+    double elapsed;  /* the interval before that */
+    double count;    /* the intervals before that */
+    double covered;  /* the time that its means cover so far */
+} sn_clock;
+
+typedef struct {
+    double count; /* of the samples so far */
+    double first_value;
+    double seconds;
+} sn_delay_state;
+
+typedef struct {
+    double time;
+    double value;
+} sn_sample;
 
 /* ---- Model: constant tables. ---------------------------------------------------------------- */
 
@@ -239,6 +273,53 @@ typedef struct {
     int32_t entry;
 } sn_incidence;
 
+/* What becomes of an expression's value, besides being kept in its memory. */
+typedef enum {
+    SN_ROLE_VALUE,
+    SN_ROLE_PIECE,     /* it is a piece of a longer formula, and need not be finite */
+    SN_ROLE_DRIVE,     /* a field takes it */
+    SN_ROLE_RECALL,    /* it is a delay's seconds, and the delayed value takes its place */
+    SN_ROLE_RECORD,    /* it is a delay's next sample */
+    SN_ROLE_TRANSITION /* unless 0, it is 1 more than the state that a chart enters */
+} sn_expression_role;
+
+/* One formula for one memory. Both count within the last element, which holds the expressions. */
+typedef struct {
+    int32_t formula;
+    int32_t memory;
+    int32_t clock;
+    int32_t role;
+    int32_t detail; /* which drive, delay or chart */
+    int32_t reads_network;
+    int32_t label; /* in `labels`: its name and its text */
+} sn_expression;
+
+/* An output that the expressions of one clock read. */
+typedef struct {
+    int32_t memory;
+    int32_t output;
+    int32_t clock;
+    int32_t is_mean; /* over the time since that clock's last evaluation */
+} sn_probe;
+
+/* A field that an expression drives. */
+typedef struct {
+    int32_t element;
+    int32_t field;
+    int32_t range; /* in `constants`: its least and its greatest value */
+    int32_t alarm;
+    int32_t refuses_zero;
+    int32_t is_effort;   /* a torque or a force, which stores no energy */
+    int32_t is_followed; /* by `precise`, within its stages */
+} sn_drive;
+
+typedef struct {
+    int32_t memory; /* where its sn_delay_state starts */
+    int32_t first_sample;
+    int32_t capacity;
+    int32_t alarm;
+} sn_delay;
+
 typedef struct {
     int32_t dof_count;
     int32_t row_count;
@@ -250,6 +331,16 @@ typedef struct {
     int32_t nonlinear_count;
     int32_t output_count;
     int32_t follower_count;
+    int32_t parameter_count; /* the last element's first fields; the inputs follow */
+    int32_t expression_count;
+    int32_t first_sampled;  /* the expressions before it name only parameters */
+    int32_t first_followed; /* those from here on are evaluated in the stages of `precise` */
+    int32_t clock_count;
+    int32_t probe_count;
+    int32_t drive_count;
+    int32_t delay_count;
+    int32_t sample_count;
+    int32_t first_alarm; /* among the expressions' memories */
     int32_t rotation_limit;     /* no factorisation records more rotations */
     const sn_element *elements; /* element_count + 1 */
     const int32_t *ends;        /* the dofs that elements name */
@@ -267,6 +358,12 @@ typedef struct {
     const double *constants;
     const sn_output *outputs; /* output_count */
     const double *authored;   /* field_count: the values that the model file gives */
+    const sn_expression *expressions;
+    const int32_t *clocks; /* where each sn_clock starts among the expressions' memories */
+    const sn_probe *probes;
+    const sn_drive *drives;
+    const sn_delay *delays;
+    const uint8_t *labels; /* texts in UTF-8, each ending in 0 */
 } sn_model;
 
 /* ---- Calls. --------------------------------------------------------------------------------- */
@@ -278,7 +375,8 @@ typedef enum {
     SN_BAD_CURVE,
     SN_OVERFLOW,
     SN_TOO_FAST,
-    SN_STOPPED
+    SN_STOPPED,
+    SN_NOT_FINITE
 } sn_status;
 
 /* Work done since sn_open. */
@@ -300,8 +398,9 @@ typedef struct {
     double *samples;             /* step_count x output_count */
 } sn_series;
 
-typedef enum { SN_STICK, SN_SLIP, SN_REVERSE, SN_CONTACT, SN_RELEASE } sn_event_kind;
+typedef enum { SN_STICK, SN_SLIP, SN_REVERSE, SN_CONTACT, SN_RELEASE, SN_TRANSITION } sn_event_kind;
 
+/* For SN_TRANSITION, `row` is the chart and `torque` is the state that it enters. */
 typedef struct {
     double time;
     double torque;
@@ -383,6 +482,9 @@ SN_API void sn_refresh(sn_kernel *kernel);
 SN_API const char *sn_explain(sn_status status);
 /* After SN_BAD_CURVE, the field whose rpm is out of order. */
 SN_API int32_t sn_bad_field(const sn_kernel *kernel);
+/* After SN_NOT_FINITE, the expression's name and text, and the time of its evaluation. */
+SN_API const char *sn_bad_expression(const sn_kernel *kernel);
+SN_API double sn_bad_time(const sn_kernel *kernel);
 SN_API const sn_effort *sn_effort_so_far(const sn_kernel *kernel);
 /* The speeds of `dofs` after a step in which no clutch or brake sticks or breaks loose, and their
  * count x count inverse inertia over that step. Leaves the state as it was. */

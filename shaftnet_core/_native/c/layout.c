@@ -50,7 +50,8 @@ static void sn_carve_state(sn_kernel *k, sn_arena *arena) {
     SN_CARVE_JOINED(k->entries, sn_entry_count(model));
     SN_CARVE_JOINED(k->memories, model->memory_count);
     SN_CARVE_JOINED(k->fields, model->field_count);
-    SN_CARVE(k->requests, model->field_count);
+    SN_CARVE_JOINED(k->requests, model->field_count);
+    SN_CARVE(k->samples, model->sample_count);
     k->state = (double *)k->whole;
 }
 
@@ -121,6 +122,9 @@ static void sn_carve_kernel(sn_kernel *k, const sn_model *model, sn_arena *arena
     sn_carve_outer(&k->outer, model, arena);
     SN_CARVE(k->dof_means, model->dof_count);
     SN_CARVE(k->row_means, model->row_count);
+    SN_CARVE(k->other_dof_means, model->expression_count ? model->dof_count : 0);
+    SN_CARVE(k->other_row_means, model->expression_count ? model->row_count : 0);
+    SN_CARVE(k->followed, model->expression_count - model->first_followed);
     SN_CARVE(k->stage_sums, model->dof_count + model->row_count);
     SN_CARVE(k->phases, model->row_count);
     SN_CARVE(k->shortcuts, model->output_count);

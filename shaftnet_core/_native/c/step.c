@@ -1,6 +1,5 @@
 /* The calls that open, reset and step. */
 
-#define SN_TICK_LIMIT 1e8
 /* With SN_LARGEST, this keeps every energy finite. */
 #define SN_LONGEST_STEP 1e12
 
@@ -28,10 +27,14 @@ static sn_status sn_take_step(sn_kernel *k, double step) {
     whole->just_past_curve = 0;
     k->changed = whole->requested != 0;
     if (k->changed) sn_latch_requests(k);
+    const int has_expressions = k->model->expression_count != 0;
+    if (has_expressions && !sn_apply_parameters(k)) return SN_NOT_FINITE;
     if (!(step / whole->max_step < SN_TICK_LIMIT)) return SN_TOO_MANY_TICKS;
-    const sn_status status =
-        whole->precise != 0 ? sn_take_inner_steps(k, step) : sn_take_ticks(k, step);
+    const sn_status status = has_expressions        ? sn_take_sampled_step(k, step)
+                             : whole->precise != 0 ? sn_take_precise_step(k, step)
+                                                    : sn_take_ticks(k, step);
     if (status != SN_OK) return status;
+    if (has_expressions) sn_report_alarm(k);
     sn_add(&whole->time, step);
     whole->just_overdamped = k->overdamps && whole->precise == 0 && whole->overdamped == 0;
     whole->overdamped += whole->just_overdamped;
@@ -65,7 +68,7 @@ static int sn_is_single_tick(const sn_kernel *k, double step) {
     const sn_whole *whole = k->whole;
     for (int32_t f = 0; f < whole->requested && f < k->model->elements[1].first_field; f++)
         if (k->fields[f] != k->requests[f]) return 0;
-    return k->prepared && !k->model->dynamic_count && whole->precise == 0 &&
+    return k->prepared && !k->model->dynamic_count && !k->model->expression_count && whole->precise == 0 &&
            sn_division_count(step, whole->max_step) == 1;
 }
 
@@ -80,7 +83,10 @@ SN_API sn_status sn_step(sn_kernel *k, double step) {
     sn_copy(k->backup, k->state, length);
     const sn_status status = sn_take_step(k, step);
     if (status == SN_OK) return SN_OK;
+    sn_undo_records(k);
     sn_copy(k->state, k->backup, length);
+    for (int32_t d = 0; d < k->model->drive_count; d++)
+        k->requests[k->model->drives[d].field] = k->fields[k->model->drives[d].field];
     sn_state_replaced(k);
     return status;
 }
@@ -106,7 +112,7 @@ SN_API const char *sn_explain(sn_status status) {
     switch (status) {
     case SN_BAD_STEP: return "the step is not a number above 0 and at most 1e12; give one that is";
     case SN_TOO_MANY_TICKS:
-        return "the step is over 1e8 times maxStep; shorten the step or raise maxStep";
+        return "the step is over 1e8 times maxStep or a period; shorten the step or raise maxStep";
     case SN_BAD_CURVE:
         return "a curve's rpm is not above that of the point before; give rising rpm";
     case SN_OVERFLOW:
@@ -116,6 +122,9 @@ SN_API const char *sn_explain(sn_status status) {
         return "the precise method needs over 1e7 inner steps a second; look for a stiff spring on "
                "a light part, and damp it, make it a shaft, or raise the tolerance";
     case SN_STOPPED: return "the caller stopped the step";
+    case SN_NOT_FINITE:
+        return "its value is not finite; guard it against a division by 0, a root or logarithm of "
+               "a negative number, and growth without bound";
     case SN_OK: break;
     }
     return "no fault";

@@ -2,6 +2,7 @@
 
 /* A host's step is the difference of two rounded times; this much of it may be rounding. */
 #define SN_STEP_JITTER 1e-7
+#define SN_TICK_LIMIT 1e8
 
 static double sn_kinetic_at_ends(const sn_kernel *k, const sn_element *element) {
     double total = 0;

@@ -27,6 +27,9 @@ static int sn_latch_fields(sn_kernel *k, int32_t first, int32_t end) {
 static void sn_latch_requests(sn_kernel *k) {
     const sn_model *model = k->model;
     const sn_element *end = model->elements + model->element_count;
+    const int32_t parameters = sn_language(k)->first_field;
+    if (sn_latch_fields(k, parameters, parameters + model->parameter_count))
+        sn_sampler_of(k)->has_new_parameters = 1;
     for (const sn_element *e = model->elements; e < end && e->first_field < k->whole->requested;
          e++)
         if (sn_latch_fields(k, e->first_field, e[1].first_field))

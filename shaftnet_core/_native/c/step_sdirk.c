@@ -247,6 +247,7 @@ static void sn_advance_clock(sn_kernel *k, sn_stepper *stepper, double span, int
 static sn_status sn_cross(sn_kernel *k, sn_stepper *stepper, double span) {
     span = sn_min(span, stepper->left);
     sn_set_tick(k, span);
+    if (!sn_follow(k, sn_now(k, stepper) + span, 0)) return SN_NOT_FINITE;
     if (sn_take_tick(k, &stepper->settled) != SN_OK) return SN_OVERFLOW;
     sn_gather_means(k, span / k->whole->step);
     sn_advance_clock(k, stepper, span, 1);
@@ -275,12 +276,37 @@ static void sn_adapt_span(sn_whole *whole, double span, double error) {
     whole->allowed_span = growth < 5 ? growth * span : sn_max(whole->allowed_span, growth * span);
 }
 
+/* No stage lies in a span's first quarter, so the embedded estimate misses a jump of a followed
+ * source there. Its fourth difference over the quarters shows any jump or kink, and bounds the
+ * torque that the stages may misplace for a quarter of the span. */
+static double sn_source_error(const sn_kernel *k) {
+    const sn_model *model = k->model;
+    double worst = 0;
+    for (int32_t n = model->first_followed; n < model->expression_count; n++) {
+        if (model->expressions[n].role != SN_ROLE_DRIVE) continue;
+        const double *f = k->followed[n - model->first_followed].at, first = f[SN_STAGE_COUNT];
+        const double jump = sn_abs(first - 4 * f[0] + 6 * f[3] - 4 * f[1] + f[4]);
+        double spread = 0;
+        for (int32_t i = 0; i < SN_STAGE_COUNT; i++) spread = sn_max(spread, sn_abs(f[i] - first));
+        if (jump <= 0.1 * spread + SN_ACCURATE * sn_abs(first)) continue;
+        const sn_element *e = &model->elements[model->drives[model->expressions[n].detail].element];
+        for (const int32_t *j = model->ends + e->first_end; j < model->ends + e[1].first_end; j++) {
+            const double size = sn_abs(k->stage_sums[*j].start) + SN_LEAST_SPEED;
+            worst = sn_max(worst, jump * k->masses[*j].mobility / (k->whole->tolerance * size));
+        }
+    }
+    return worst;
+}
+
 static sn_status sn_try_span(sn_kernel *k, sn_stepper *stepper, double span) {
+    const double now = sn_now(k, stepper);
     int settled = 1, stage_settled = 1;
     sn_set_tick(k, SN_GAMMA * span);
+    if (!sn_follow(k, now + 1e-6 * span, SN_STAGE_COUNT)) return SN_NOT_FINITE;
     sn_update_dynamic(k);
     sn_open_stages(k);
     for (int32_t stage = 0; stage < SN_STAGE_COUNT; stage++) {
+        if (!sn_follow(k, now + span * sn_stage_times[stage], stage)) return SN_NOT_FINITE;
         if (!sn_solve_stage(k, stage, &stage_settled)) return SN_OVERFLOW;
         if (!sn_passed_no_event(k)) {
             sn_move_to_base(k, 0);
@@ -294,7 +320,7 @@ static sn_status sn_try_span(sn_kernel *k, sn_stepper *stepper, double span) {
         settled &= stage_settled;
     }
 
-    const double error = sn_error(k);
+    const double error = sn_max(sn_source_error(k), sn_error(k));
     sn_adapt_span(k->whole, span, error);
     if (!(error <= 1)) {
         sn_move_to_base(k, 0);
@@ -317,7 +343,6 @@ static sn_status sn_take_inner_steps(sn_kernel *k, double step) {
     k->whole->step = step;
     sn_note_phases(k);
     sn_open_means(k);
-    sn_open_step(k);
     if (k->changed || k->whole->allowed_span == 0) status = sn_cross(k, &stepper, SN_CROSSING);
     for (double tries = 0; status == SN_OK && stepper.left > 0; tries++) {
         if (tries > SN_MOST_TRIES_IN_NO_TIME + SN_MOST_TRIES_PER_SECOND * (step - stepper.left))
@@ -328,4 +353,10 @@ static sn_status sn_take_inner_steps(sn_kernel *k, double step) {
     sn_close_means(k);
     k->whole->settled = stepper.settled;
     return status;
+}
+
+static sn_status sn_take_precise_step(sn_kernel *k, double step) {
+    k->whole->step = step;
+    sn_open_step(k);
+    return sn_take_inner_steps(k, step);
 }

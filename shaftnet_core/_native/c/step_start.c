@@ -109,11 +109,14 @@ SN_API void sn_refresh(sn_kernel *k) {
     sn_state_replaced(k);
 }
 
-SN_API sn_status sn_start(sn_kernel *k, double time) {
-    const sn_model *model = k->model;
-    if (!sn_check_curves(k)) return SN_BAD_CURVE;
+static void sn_clear_state(sn_kernel *k, double time) {
     sn_clear(k->state, (size_t)(k->fields - k->state));
     k->whole->time.value = time;
+}
+
+static sn_status sn_start_network(sn_kernel *k, double time) {
+    const sn_model *model = k->model;
+    sn_clear_state(k, time);
     k->whole->settled = 1;
     k->whole->requested = model->field_count;
     for (const sn_element *e = model->elements; e < model->elements + model->element_count; e++) {
@@ -129,6 +132,31 @@ SN_API sn_status sn_start(sn_kernel *k, double time) {
     for (int32_t j = 0; j < model->dof_count; j++) k->dofs[j].speed = k->masses[j].end_speed;
     if (k->whole->preloads != 0) sn_preload(k);
     sn_find_first_outputs(k, 0);
-    sn_publish_shaft_models(k);
     return SN_OK;
+}
+
+/* The network's start needs the fields, and some of their expressions need the network. Those are
+ * evaluated after a first start, and if they change a field, the network starts once more. */
+static sn_status sn_start_with_expressions(sn_kernel *k, double time) {
+    const sn_model *model = k->model;
+    for (const sn_drive *drive = model->drives; drive < model->drives + model->drive_count; drive++)
+        sn_author(k, drive->field, model->authored[drive->field]);
+    sn_clear_state(k, time);
+    if (!sn_sample_start(k, 0)) return SN_NOT_FINITE;
+    for (int32_t pass = 0; pass == 0 || (pass == 1 && k->has_driven); pass++) {
+        const sn_status status = sn_start_network(k, time);
+        if (status != SN_OK) return status;
+        if (!sn_sample_start(k, 1)) return SN_NOT_FINITE;
+    }
+    k->whole->supplied = (sn_sum){0, 0};
+    sn_sampler_of(k)->started = 1;
+    return SN_OK;
+}
+
+SN_API sn_status sn_start(sn_kernel *k, double time) {
+    if (!sn_check_curves(k)) return SN_BAD_CURVE;
+    const sn_status status =
+        k->model->expression_count ? sn_start_with_expressions(k, time) : sn_start_network(k, time);
+    if (status == SN_OK) sn_publish_shaft_models(k);
+    return status;
 }

@@ -140,6 +140,11 @@ typedef struct {
     double torque, power;
 } sn_row_means;
 
+/* A followed expression's value at each stage of an inner step, and last at that step's start. */
+typedef struct {
+    double at[SN_STAGE_COUNT + 1];
+} sn_followed;
+
 /* The outer loop's unknowns: a follower's bound, a friction circle's extra compliance, a steep
  * curve's anchor speed, and a nonlinear row's torque. */
 enum { SN_BOUND = 1, SN_COMPLIANCE = 2, SN_ANCHOR = 4, SN_TORQUE = 8 };
@@ -179,6 +184,7 @@ struct sn_kernel {
     sn_dof *dofs;
     sn_row *rows;
     double *entries, *memories, *fields, *requests;
+    sn_sample *samples;
 
     int prepared; /* the lists and weights below match the fields in effect and the tick */
     int active_set_current; /* the state and the factor both hold the rows' active bounds */
@@ -209,6 +215,9 @@ struct sn_kernel {
 
     sn_dof_means *dof_means; /* over the step so far */
     sn_row_means *row_means;
+    sn_dof_means *other_dof_means; /* see step_sampled.c */
+    sn_row_means *other_row_means;
+    sn_followed *followed;
     sn_stage_sums *stage_sums; /* equations */
     int8_t *phases;            /* rows: as of the last inner step; see step_events.c */
     sn_observer *observer;
@@ -216,6 +225,8 @@ struct sn_kernel {
     sn_poll *poll;
     int32_t row_ticks; /* rows times ticks since the last poll */
 
-    int32_t bad_field;
+    int has_driven; /* an expression has changed a field since this was cleared */
+    int32_t bad_field, bad_label;
+    double bad_time;
     sn_effort effort;
 };

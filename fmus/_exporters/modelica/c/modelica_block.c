@@ -61,6 +61,9 @@ static inline void sn_block_check_status(const sn_block *block, sn_status status
         const int32_t field = sn_bad_field(block->kernel);
         sn_block_refuse(block, sn_name_of_field(block->exported, field),
                         sn_requested(block->kernel, field), sn_explain(status));
+    } else if (status == SN_NOT_FINITE) {
+        ModelicaFormatError("%s at t = %.12g s: %s: %s", block->name, sn_bad_time(block->kernel),
+                            sn_bad_expression(block->kernel), sn_explain(status));
     } else if (status != SN_OK) {
         ModelicaFormatError("%s at t = %.12g s: %s", block->name, sn_block_time(block),
                             sn_explain(status));

@@ -1,0 +1,231 @@
+"""Joins a model's expressions to its lowered elements, and lowers them to the kernel's tables."""
+
+import math
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from pydantic.alias_generators import to_camel
+
+from .._base.variable import ENERGY, NamePath, Variable
+from .._declaration.code import Code
+from .._declaration.element import range_of
+from .._declaration.fields import Number, Switch
+from .._declaration.formula import Formula
+from .._elements.outputs import GROUPS, Energy, State, readings
+from .._language.compiler import Compiled, Drive, Place, compile_scopes
+from .._language.program import TICK_CLOCK, Delay, Level, Source
+from .._model.model import Model
+from .._native import abi
+
+if TYPE_CHECKING:
+    from .tables import ElementOffsets
+
+_LARGEST = sys.float_info.max
+_LEAST_SAMPLES, _MOST_SAMPLES = 4096, 2**20
+_ALARM_MEANING = "The number of the latest warning about an expression; 0 if there is none"
+
+
+@dataclass(frozen=True)
+class Expressions:
+    """Where the kernel holds what a model declares in the language."""
+
+    # By the name that `set` takes, and then by their own: each with its field.
+    settable: Mapping[str, Mapping[str, tuple[Variable, int]]] = field(default_factory=dict)
+    outputs: Sequence[tuple[Variable, int]] = ()
+    # What drives each field, parameter and input that cannot be set.
+    driven: Mapping[str, Source] = field(default_factory=dict)
+    charts: Sequence[tuple[str, tuple[str, ...]]] = ()  # each name, with the names of its states
+    alarms: tuple[str, ...] = ()
+    fields: range = range(0)
+    alarm_memories: range = range(0)
+
+
+class _Variables:
+    """Finds a variable by its name, without listing the whole network's."""
+
+    def __init__(
+        self, groups: Mapping[str, Mapping[str, "ElementOffsets"]], whole: "ElementOffsets"
+    ) -> None:
+        self._groups, self._whole = groups, whole
+        self._elements = {".".join(e.path): e for group in groups.values() for e in group.values()}
+
+    def find(self, path: NamePath) -> Place | None:
+        *owner, last = path
+        for at, word in enumerate(owner):
+            name = ".".join(owner[:at] + owner[at + 1 :])
+            if (offsets := self._groups.get(word, {}).get(name)) and (
+                place := _output(offsets, GROUPS[word], last)
+            ):
+                return place
+        if owner in ([], [ENERGY]) and (
+            place := _output(self._whole, Energy if owner else State, last)
+        ):
+            return place
+        offsets = self._elements.get(".".join(owner))
+        name = offsets.type.attributes.get(last, "") if offsets else ""
+        if offsets and isinstance(field := offsets.type.fields.get(name), Number | Switch):
+            return Place(offsets.field(name), False, _unit(offsets, getattr(field, "unit", None)))
+        return None
+
+    def names(self) -> Iterator[str]:
+        for group, members in self._groups.items():
+            for name, offsets in members.items():
+                *scope, own = name.split(".")
+                shown = (n for n in offsets.type.equations.outputs if n in readings(GROUPS[group]))
+                yield from (".".join((*scope, group, own, to_camel(n))) for n in shown)
+        for name, offsets in self._elements.items():
+            fields = offsets.type.fields.items()
+            yield from (
+                f"{name}.{to_camel(n)}" for n, f in fields if isinstance(f, Number | Switch)
+            )
+        yield from (f"{ENERGY}.{term}" for term in readings(Energy))
+
+
+def _unit(offsets: "ElementOffsets", unit: str | None) -> str | None:
+    return offsets.unit_swaps.get(unit or "", unit)
+
+
+def _output(offsets: "ElementOffsets", state_class: type, spelling: str) -> Place | None:
+    declared = readings(state_class)
+    for number, name in enumerate(offsets.type.equations.outputs):
+        if name in declared and spelling in (name, to_camel(name)):
+            return Place(offsets.first_output + number, True, _unit(offsets, declared[name].unit))
+    return None
+
+
+def _drives(elements: Mapping[str, "ElementOffsets"]) -> Iterator[Drive]:
+    for number, offsets in enumerate(elements.values()):
+        for name, text in offsets.element.expressions.items():
+            field = offsets.type.fields[name]
+            low, high = range_of(offsets.element, name)
+            is_initial = getattr(field, "initial", False)
+            yield Drive(
+                Source(".".join((*offsets.path, to_camel(name))), text),
+                offsets.path[:-1],
+                number,
+                offsets.field(name),
+                _unit(offsets, getattr(field, "unit", None)),
+                low,
+                high,
+                refuses_zero=isinstance(field, Number) and (field.positive or field.nonzero),
+                is_integer=getattr(field, "integer", False),
+                is_boolean=isinstance(field, Switch),
+                is_live=bool(offsets.path) and not is_initial,
+                is_initial=is_initial,
+            )
+
+
+def compile_expressions(
+    model: Model,
+    elements: Mapping[str, "ElementOffsets"],
+    groups: Mapping[str, Mapping[str, "ElementOffsets"]],
+) -> Compiled | None:
+    """None for a model that has none. `elements` is in the kernel's order, the settings first."""
+    drives = list(_drives(elements))
+    if not (drives or any(model.scopes)):
+        return None
+    return compile_scopes(model.scopes, drives, _Variables(groups, elements[""]))
+
+
+def _known_value(compiled: Compiled, formula: Formula) -> float | None:
+    if formula.operation == "FIELD":
+        return compiled.settable[formula.index].start
+    return formula.constant if formula.operation == "CONSTANT" else None
+
+
+def _capacity(
+    compiled: Compiled, delay: Delay, periods: Mapping[int, Formula], max_step: float
+) -> int:
+    """A power of 2, with room to spare for a longer delay or a shorter step."""
+    program, seconds = compiled.program, _known_value(compiled, delay.seconds) or 0.0
+    tick = max_step
+    if delay.clock != TICK_CLOCK:
+        tick = _known_value(compiled, periods[program.clocks[delay.clock].period.index]) or tick
+    wanted = min(max(2 * seconds / tick + 4, _LEAST_SAMPLES), _MOST_SAMPLES)
+    return int(2 ** math.ceil(math.log2(wanted)))
+
+
+def lower_expressions(
+    compiled: Compiled,
+    model: Model,
+    lists: dict[str, list[Any]],
+    code: Code,
+    counts: dict[str, int],
+) -> Expressions:
+    """Adds to sn_model's lists and counts, for an element that comes after all the others."""
+    program = compiled.program
+    first_field, first_output = len(lists["authored"]), len(lists["output_formulas"])
+    first_alarm, first_memory = program.memory_count, len(lists["memories"])
+    lists["authored"] += [variable.start for variable in compiled.settable]
+    lists["memories"] += [0] * (first_alarm + len(program.alarms))
+    # Its one relative starts at the first field, so that formulas can read any field.
+    lists["relatives"].append(0)
+    lists["clocks"] += [clock.first for clock in program.clocks]
+    lists["probes"] += [
+        (p.memory.index, p.output, p.clock, p.is_mean) for p in program.probes.values()
+    ]
+
+    labels: dict[Source, int] = {}
+    for each in (*program.assignments, *compiled.followed):
+        if each.source not in labels:
+            labels[each.source] = len(lists["labels"])
+            lists["labels"] += f"{each.source}\0".encode(errors="replace")
+        role, reads_network = abi.CONSTANTS["SN_ROLE_" + each.role], each.level == Level.NETWORK
+        formula, label = code.add([each.formula]), labels[each.source]
+        lists["expressions"].append(
+            (formula, each.target.index, each.clock, role, each.detail, reads_network, label)
+        )
+    for drive, made, alarm in compiled.drives:
+        is_followed = drive.is_effort and made.level == Level.TIME
+        flags = drive.refuses_zero, drive.is_effort, is_followed
+        lists["drives"].append((drive.element, drive.field, len(code.constants), alarm, *flags))
+        code.constants += [max(drive.low, -_LARGEST), min(drive.high, _LARGEST)]
+    formulas = {each.target.index: each.formula for each in program.assignments if program.delays}
+    sample_count = 0
+    for delay in program.delays:
+        capacity = _capacity(compiled, delay, formulas, model.settings.max_step)
+        lists["delays"].append((delay.state.first, sample_count, capacity, delay.alarm))
+        sample_count += capacity
+
+    outputs = [(variable, first_output + n) for n, (variable, _) in enumerate(compiled.outputs)]
+    shown = [formula for _, formula in compiled.outputs]
+    if program.alarms:
+        alarm_variable = Variable(
+            "expressionAlarm",
+            "output",
+            meaning=_ALARM_MEANING,
+            is_integer=True,
+            discrete=True,
+            alarms=tuple(program.alarms),
+        )
+        outputs.append((alarm_variable, first_output + len(shown)))
+        # The second must follow the first directly: a native FMU reads it to know when to log.
+        shown += [program.sampler.alarm, program.sampler.just_raised]
+    lists["output_counts"].append(len(shown))
+    lists["output_formulas"] += [code.add([formula]) for formula in shown]
+    counts |= {
+        "parameter_count": program.parameter_count,
+        "expression_count": len(lists["expressions"]),
+        "first_sampled": sum(each.level == Level.PARAMETERS for each in program.assignments),
+        "first_followed": len(program.assignments),
+        "clock_count": len(program.clocks),
+        "probe_count": len(program.probes),
+        "drive_count": len(compiled.drives),
+        "delay_count": len(program.delays),
+        "sample_count": sample_count,
+        "first_alarm": first_alarm,
+    }
+    settable: dict[str, dict[str, tuple[Variable, int]]] = {}
+    for index, variable in enumerate(compiled.settable, start=first_field):
+        settable.setdefault(variable.owner_name, {})[variable.field] = variable, index
+    return Expressions(
+        settable,
+        outputs,
+        compiled.driven,
+        [(name, chart.states) for name, chart in compiled.charts],
+        tuple(program.alarms),
+        range(first_field, len(lists["authored"])),
+        range(first_memory + first_alarm, len(lists["memories"])),
+    )

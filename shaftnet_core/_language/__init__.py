@@ -1,0 +1,1 @@
+"""The model language: parameters, inputs, signals, tables and charts, and their compilation."""

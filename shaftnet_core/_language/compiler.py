@@ -1,0 +1,329 @@
+"""Compiles the scopes of a model, and the expressions in its fields, to one program."""
+
+import difflib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple, Protocol
+
+from .._base.errors import ModelError
+from .._base.variable import NamePath, Variable
+from .._declaration.formula import Formula, LookupTable, as_formula, maximum, rounded
+from .charts import Chart, ChartMemories, write_chart
+from .fields import SHORTEST_PERIOD, seconds_of
+from .program import TICK_CLOCK, Assignment, Level, Program, Source, Writer, fields_read
+from .scope import CHARTS, INPUTS, PARAMETERS, SIGNALS, Definition, Scope, spelled
+from .translate import Named, translate
+
+_MEAN_UNITS = ("N.m", "N", "W", "rad/s2", "m/s2")
+_EFFORT_UNITS = ("N.m", "N")
+_MEANINGS = {PARAMETERS: "A parameter", INPUTS: "An input", SIGNALS: "A signal"}
+
+
+class Place(NamedTuple):
+    """Where the kernel holds one of the network's variables."""
+
+    position: int  # among its outputs or its fields
+    is_output: bool
+    unit: str | None
+
+
+class Network(Protocol):
+    """The variables of the parts, links and other elements, by their full names."""
+
+    def find(self, path: NamePath) -> Place | None: ...
+
+    def names(self) -> Iterable[str]: ...
+
+
+@dataclass(frozen=True)
+class Drive:
+    """A field that an expression drives."""
+
+    source: Source
+    scope: NamePath
+    element: int
+    field: int
+    unit: str | None
+    low: float
+    high: float
+    refuses_zero: bool = False
+    is_integer: bool = False
+    is_boolean: bool = False
+    is_live: bool = True
+    is_initial: bool = False
+
+    @property
+    def is_effort(self) -> bool:
+        return self.unit in _EFFORT_UNITS
+
+    def alarm_text(self) -> str:
+        ends = (("at least", self.low), ("at most", self.high))
+        rules = [f"{words} {end:g}" for words, end in ends if abs(end) != float("inf")]
+        wanted = " and ".join(rules + ["not 0"] * self.refuses_zero)
+        outcome = "kept its last value or was clamped" if self.refuses_zero else "was clamped"
+        return f"{self.source}: left its range ({wanted}), and {outcome}; limit it, as with clamp()"
+
+
+@dataclass
+class Compiled:
+    program: Program
+    # The parameters and then the inputs, which are the program's fields.
+    settable: list[Variable] = field(default_factory=list)
+    outputs: list[tuple[Variable, Formula]] = field(default_factory=list)
+    # What drives each field, parameter and input that cannot be set, by its name.
+    driven: dict[str, Source] = field(default_factory=dict)
+    charts: list[tuple[str, Chart]] = field(default_factory=list)
+    # For each drive: its assignment, and its alarm or -1.
+    drives: list[tuple[Drive, Assignment, int]] = field(default_factory=list)
+    followed: list[Assignment] = field(default_factory=list)
+
+
+def _variable(scope: Scope, kind: str, name: str, entry: Definition) -> Variable:
+    meaning = entry.meaning or _MEANINGS[kind]
+    if kind == SIGNALS:
+        meaning = entry.meaning or " ".join(str(entry.value).split())[:200]
+        return Variable(name, "output", SIGNALS, (), scope.path, meaning, entry.unit)
+    return Variable(
+        name,
+        "input" if kind == INPUTS else "tunable",
+        owner=(kind,),
+        scope=scope.path,
+        meaning=meaning,
+        unit=entry.unit,
+        is_boolean=entry.is_boolean,
+        discrete=entry.is_boolean,
+        start=None if isinstance(entry.value, str) else entry.value,
+    )
+
+
+def _key(path: NamePath) -> str:
+    return spelled(".".join(path))
+
+
+class _Compiler:
+    def __init__(self, scopes: Sequence[Scope], drives: Sequence[Drive], network: Network) -> None:
+        self.scopes, self.network = {scope.path: scope for scope in scopes}, network
+        self.problems: list[str] = []
+        self.named: dict[str, Named] = {}
+        self.tables = {
+            _key((*scope.path, *prefix, name)): table
+            for scope in scopes
+            for name, table in scope.tables.items()
+            for prefix in ((), ("tables",))
+        }
+        entries = [
+            (scope, kind, name, entry)
+            for kind in (PARAMETERS, INPUTS, SIGNALS)
+            for scope in scopes
+            for name, entry in scope.definitions.get(kind, {}).items()
+        ]
+        count = sum(k == PARAMETERS and not isinstance(e.value, str) for _, k, _, e in entries)
+        self.program = Program(count)
+        self.compiled = Compiled(self.program)
+        # Each assignment that may name only parameters, with the reason.
+        self.static: list[tuple[Assignment, str]] = []
+        self.live: list[Assignment] = []
+        self.driven_fields = {drive.field: self.program.memory() for drive in drives}
+        # Every name is declared before any expression is written, so their order does not count.
+        writes = [self._declare(*each) for each in entries]
+        writes += [self._declare_chart(scope, chart) for scope in scopes for chart in scope.charts]
+        writes += [partial(self._write_drive, drive) for drive in drives]
+        for scope in scopes:
+            self._clock(scope, None, "")
+        for write in filter(None, writes):
+            write()
+
+    def _declare(
+        self, scope: Scope, kind: str, name: str, entry: Definition
+    ) -> Callable[[], None] | None:
+        variable, compiled = _variable(scope, kind, name, entry), self.compiled
+        is_field = kind != SIGNALS and not isinstance(entry.value, str)
+        value = (
+            Formula("FIELD", index=len(compiled.settable)) if is_field else self.program.memory()
+        )
+        for path in ((*scope.path, name), (*scope.path, kind, name)):
+            self.named[_key(path)] = Named(value, entry.unit)
+        if is_field:
+            compiled.settable.append(variable)
+            return None
+        source = Source(variable.name, str(entry.value))
+        if kind == SIGNALS:
+            compiled.outputs.append((variable, value))
+        compiled.driven[variable.name] = source
+        home = self.scopes[scope.path[:-1]] if entry.is_bound else scope
+
+        def write() -> None:
+            writer = Writer(self.program, source, self._clock(home, entry.period, source.name))
+            made = writer.assign(value, self._translate(home, writer))
+            if kind == PARAMETERS:
+                self.static.append((made, "is a parameter"))
+            else:
+                self.live.append(made)
+
+        return write
+
+    def _declare_chart(self, scope: Scope, chart: Chart) -> Callable[[], None]:
+        own, path = (
+            ChartMemories(self.program.memory(), self.program.memory()),
+            (*scope.path, CHARTS, chart.name),
+        )
+        self.named[_key((*path, "state"))] = Named(own.state)
+        self.named[_key((*path, "time"))] = Named(own.time, "s")
+        for number, state in enumerate(chart.states):
+            self.named[_key((*path, state))] = Named(own.state == number)
+        output = partial(
+            Variable, role="output", group=CHARTS, owner=(chart.name,), scope=scope.path
+        )
+        codes = ", ".join(f"{number} {state}" for number, state in enumerate(chart.states))
+        self.compiled.outputs += [
+            (
+                output("state", meaning=f"Its state: {codes}", is_integer=True, discrete=True),
+                own.state,
+            ),
+            (output("time", meaning="Time spent in that state", unit="s"), own.time),
+        ]
+        number, source = len(self.compiled.charts), Source(".".join(path), "")
+        self.compiled.charts.append((".".join((*scope.path, chart.name)), chart))
+
+        def write() -> None:
+            writer = Writer(self.program, source, self._clock(scope, chart.period, source.name))
+            write_chart(writer, number, chart, own, partial(self._translate, scope))
+
+        return write
+
+    def _write_drive(self, drive: Drive) -> None:
+        scope = self.scopes.get(drive.scope) or Scope(drive.scope)
+        writer = Writer(self.program, drive.source, self._clock(scope, None, ""))
+        value = self._translate(scope, writer)
+        value = value != 0 if drive.is_boolean else rounded(value) if drive.is_integer else value
+        made = writer.assign(self.driven_fields[drive.field], value)
+        made.role, made.detail = "DRIVE", len(self.compiled.drives)
+        has_range = drive.refuses_zero or min(-drive.low, drive.high) != float("inf")
+        self.compiled.drives.append(
+            (drive, made, self.program.alarm(drive.alarm_text()) if has_range else -1)
+        )
+        self.compiled.driven[drive.source.name] = drive.source
+        if not drive.is_live:
+            self.static.append((made, "cannot follow the run"))
+        if not drive.is_initial:
+            self.live.append(made)
+
+    def _clock(self, scope: Scope, own_period: float | str | None, owner: str) -> int:
+        if (written := own_period or scope.period) is None:
+            return TICK_CLOCK
+        period = seconds_of(written)
+        number, is_new = self.program.clock(
+            (scope.path, period) if isinstance(period, str) else period
+        )
+        if is_new:
+            name = ".".join((owner,) if own_period else scope.path) + ".period"
+            writer = Writer(self.program, Source(name.lstrip("."), str(period)), TICK_CLOCK)
+            seconds = maximum(self._translate(scope, writer), SHORTEST_PERIOD)
+            made = writer.assign(self.program.clocks[number].period, seconds)
+            self.static.append((made, "is a period"))
+            self.live.append(made)
+        return number
+
+    def _translate(self, scope: Scope, writer: Writer) -> Formula:
+        try:
+            return translate(writer, _Names(self, scope.path))
+        except ValueError as hint:
+            self.problems.append(f"{writer.source}: {hint}")
+            return as_formula(0)
+
+    def finish(self) -> Compiled:
+        program, compiled = self.program, self.compiled
+        if self.problems:
+            raise ModelError(*self.problems)
+        program.sort()
+        if problems := [
+            f"{made.source}: {reason}, so it may name only parameters, and no function with a state"
+            for made, reason in self.static
+            if made.level != Level.PARAMETERS
+        ]:
+            raise ModelError(*problems)
+        compiled.followed = program.at_stages(
+            [
+                made
+                for drive, made, _ in compiled.drives
+                if drive.is_effort and made.level == Level.TIME
+            ]
+        )
+        # A parameter that only shapes the start cannot change a run.
+        sampled = [each for each in program.assignments if each.level != Level.PARAMETERS]
+        live = {n for each in program.needed_by([*self.live, *sampled]) for n in fields_read(each)}
+        for n in {n for each in program.assignments for n in fields_read(each)} - live:
+            compiled.settable[n] = replace(compiled.settable[n], role="fixed")
+        return compiled
+
+
+@dataclass(frozen=True)
+class _Names:
+    """The names as one scope sees them."""
+
+    compiler: _Compiler
+    scope: NamePath
+
+    def value(self, path: NamePath, writer: Writer) -> Named:
+        compiler, full = self.compiler, (*self.scope, *path)
+        if named := compiler.named.get(_key(full)):
+            return named
+        if (place := compiler.network.find(full)) is None:
+            raise ValueError("no such name; " + self._nearest(".".join(path)))
+        if place.is_output:
+            is_mean = place.unit in _MEAN_UNITS
+            return Named(
+                writer.program.probe(place.position, writer.clock_number, is_mean), place.unit
+            )
+        field_in_effect = Formula("RELATIVE", member=place.position)
+        return Named(compiler.driven_fields.get(place.position, field_in_effect), place.unit)
+
+    def _nearest(self, name: str) -> str:
+        compiler = self.compiler
+        if len(compiler.problems) > 20:
+            return "check its spelling"
+        every = self._own([*compiler.named, *compiler.network.names()])
+        known = {each.lower(): each for each in (*every, "time", "pi")}
+        lower = name.lower()
+        # A name that only lacks its group or its field comes first.
+        near = [each for each in known if each == lower or f".{lower}." in f".{each}."][:3]
+        near = near or difflib.get_close_matches(lower, known, n=3, cutoff=0.65)
+        bare = [each for each in near if not each.startswith((PARAMETERS, INPUTS, SIGNALS))]
+        if not near:
+            return "declare it under `parameters`, `inputs` or `signals`"
+        return (
+            f"did you mean {' or '.join(f'`{_as_typed(known[each])}`' for each in bare or near)}?"
+        )
+
+    def _own(self, names: Iterable[str]) -> Iterator[str]:
+        prefix = "".join(f"{piece}." for piece in self.scope)
+        return (name.removeprefix(prefix) for name in names if name.startswith(prefix))
+
+    def table(self, path: NamePath) -> Callable[..., Formula] | None:
+        if (found := self.compiler.tables.get(_key((*self.scope, *path)))) is None:
+            return None
+        return partial(_look_up_1d if found.axis_count == 1 else _look_up_2d, found.table)
+
+    def table_names(self) -> Iterator[str]:
+        return self._own(self.compiler.tables)
+
+
+def _look_up_1d(table: LookupTable, x: Formula) -> Formula:
+    return table(x)
+
+
+def _look_up_2d(table: LookupTable, x: Formula, y: Formula) -> Formula:
+    return table(x, y)
+
+
+def _as_typed(name: str) -> str:
+    first, *rest = name.split(".")
+    return first + "".join(
+        f".{piece}" if piece.isidentifier() else f'["{piece}"]' for piece in rest
+    )
+
+
+def compile_scopes(scopes: Sequence[Scope], drives: Sequence[Drive], network: Network) -> Compiled:
+    """Raises one ModelError with every faulty expression."""
+    return _Compiler(scopes, drives, network).finish()

@@ -1,0 +1,197 @@
+"""What one network file declares in the language, and the keys that it does so with."""
+
+import contextlib
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from .._base.errors import ModelError, short_repr
+from .._base.limits import check_count
+from .._base.variable import NamePath
+from .._declaration.checker import Checker, check_table
+from .._declaration.document import ByNameOf, Key, ListOf, Table
+from .._declaration.expression import constant
+from .._declaration.fields import Name, Text, checked
+from .charts import CHART, Chart, read_chart
+from .fields import PERIOD, Value, is_named
+from .functions import PURE, WITH_STATE
+from .tables import LOOKUP, Lookup, read_table
+from .values import number_in_si, si_unit_of
+
+PARAMETERS, INPUTS, SIGNALS, TABLES, CHARTS = "parameters", "inputs", "signals", "tables", "charts"
+_VALUE = Value("A number, a quantity or an expression")
+_ENTRY_KEYS = {
+    "value": Key(_VALUE, required=True),
+    "unit": Key(Text("The unit that its number is in, for plots and FMUs")),
+    "meaning": Key(Text("What it is, for plots and FMUs")),
+}
+_ENTRY = Table("entry", _ENTRY_KEYS)
+_SIGNAL = Table("signal", _ENTRY_KEYS | {"period": Key(PERIOD)})
+_ENTRIES = {PARAMETERS: _ENTRY, INPUTS: _ENTRY, SIGNALS: _SIGNAL}
+
+LANGUAGE_KEYS = {
+    "period": Key(PERIOD),
+    PARAMETERS: Key(ByNameOf("Named numbers, for expressions", _ENTRY, otherwise=_VALUE)),
+    INPUTS: Key(ByNameOf("Named numbers that a run or a host drives", _ENTRY, otherwise=_VALUE)),
+    SIGNALS: Key(ByNameOf("Named expressions, which are outputs", _SIGNAL, otherwise=_VALUE)),
+    TABLES: Key(ByNameOf("Look-up tables, which expressions call by name", LOOKUP)),
+    CHARTS: Key(ListOf("State charts", CHART)),
+}
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A parameter, an input or a signal."""
+
+    value: float | str  # text only if it is an expression that must be compiled
+    written: Any
+    unit: str | None = None
+    meaning: str = ""
+    period: float | str | None = None
+    is_boolean: bool = False
+    # Its text belongs to the enclosing scope, and has that one's names and period.
+    is_bound: bool = False
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Its names, and those of the elements beside it, all start with `path`."""
+
+    path: NamePath = ()
+    period: float | str | None = None
+    # By table, and then by name.
+    definitions: Mapping[str, Mapping[str, Definition]] = field(default_factory=dict)
+    tables: Mapping[str, Lookup] = field(default_factory=dict)
+    charts: tuple[Chart, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.period or self.definitions or self.tables or self.charts)
+
+    def stated_tables(self) -> list[str]:
+        """The keys that start its variables' names."""
+        return [*self.definitions, *[CHARTS] * bool(self.charts)]
+
+    def as_data(self) -> dict[str, Any]:
+        data = {
+            "period": self.period,
+            **{
+                kind: {name: each.written for name, each in entries.items()}
+                for kind, entries in self.definitions.items()
+            },
+            TABLES: {name: dict(each.written) for name, each in self.tables.items()},
+            CHARTS: [dict(chart.written) for chart in self.charts],
+        }
+        return {key: value for key, value in data.items() if value}
+
+    def overlaid(self, overlay: Mapping[str, Mapping[str, Any]]) -> "Scope":
+        definitions = dict(self.definitions)
+        for kind, entries in self.definitions.items():
+            for name, value in overlay.get(".".join((*self.path, kind)), {}).items():
+                written = entries[name].written
+                unit = {"unit": unit_name} if (unit_name := entries[name].unit) else {}
+                rest = unit | written if isinstance(written, dict) else unit
+                value = bool(value) if entries[name].is_boolean else value
+                changed = _read_definition(kind, rest | {"value": value} if rest else value)
+                definitions[kind] = {**definitions[kind], name: changed}
+        return replace(self, definitions=definitions)
+
+    def constant(self, text: str) -> float | None:
+        """The value of an expression that names only parameters, or else None."""
+        with contextlib.suppress(LookupError, ValueError, RecursionError):
+            return constant(text, self._parameter)
+        return None
+
+    @cached_property
+    def _constants(self) -> dict[str, float | None]:
+        return {}
+
+    def _parameter(self, path: NamePath) -> float:
+        name = ".".join(path[path[:1] == (PARAMETERS,) :])
+        value = self.definitions[PARAMETERS][name].value
+        if isinstance(value, str) and name not in self._constants:
+            # None meanwhile, which ends a loop.
+            self._constants[name] = None
+            self._constants[name] = self.constant(value)
+        if (found := self._constants[name] if isinstance(value, str) else value) is None:
+            raise LookupError(name)
+        return found
+
+
+def spelled(name: str) -> str:
+    """As Python's parser spells a name, which takes a micro sign for a mu."""
+    return unicodedata.normalize("NFKC", name)
+
+
+def _read_definition(kind: str, given: object) -> Definition:
+    is_table = isinstance(given, Mapping)
+    entry: dict[str, Any] = (
+        check_table(_ENTRIES[kind], given)
+        if isinstance(given, Mapping)
+        else {"value": _VALUE.check(given)}
+    )
+    written, unit = entry["value"], entry.get("unit")
+    if is_named(written) and kind == INPUTS:
+        raise ValueError("an input starts from a number; make this a signal, or give a number")
+    value = written if is_named(written) else number_in_si(written, unit)
+    return Definition(
+        value,
+        entry if is_table else written,
+        unit or si_unit_of(written),
+        entry.get("meaning", ""),
+        entry.get("period"),
+        isinstance(written, bool),
+    )
+
+
+def _entries(checker: Checker, data: Mapping[str, Any], kind: str) -> Iterator[tuple[str, Any]]:
+    given = data.get(kind) or {}
+    if not isinstance(given, Mapping):
+        checker.problems.append(
+            f"{kind} = {short_repr(given)}: give a table, as [{kind}] and then a line for each name"
+        )
+        return
+    check_count(kind, len(given))
+    for name, value in given.items():
+        try:
+            checked(kind, name, Name(""))
+            yield name, read_table(value) if kind == TABLES else _read_definition(kind, value)
+        except ModelError as error:
+            checker.problems += error.within(f"{kind}.{name}").problems
+        except ValueError as hint:
+            checker.problems.append(f"{kind}.{name} = {short_repr(value)}: {hint}")
+
+
+def read_scope(checker: Checker, data: Mapping[str, Any]) -> Scope:
+    """The language's keys of a network. Its problems go to the checker."""
+    if not data.keys() & LANGUAGE_KEYS:
+        return Scope()
+    period, charts = None, []
+    if data.get("period") is not None:
+        with checker.collecting():
+            period = checked("period", data["period"], PERIOD)
+    named = {kind: dict(_entries(checker, data, kind)) for kind in (*_ENTRIES, TABLES)}
+    entries = checker.list_of_tables(data, CHARTS, CHART)
+    checker.require_distinct_names(entries, "chart")
+    for entry in entries:
+        with checker.collecting(f"chart {entry.get('name')!r}"):
+            charts.append(read_chart(entry))
+    checker.problems += _name_problems(named)
+    tables = named.pop(TABLES)
+    return Scope(
+        (), period, {kind: each for kind, each in named.items() if each}, tables, tuple(charts)
+    )
+
+
+def _name_problems(named: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
+    users = defaultdict(list, time=["the time"], pi=["the constant"])
+    for kind, entries in named.items():
+        for name in entries:
+            users[spelled(name)].append(f"{kind}.{name}")
+            if kind == TABLES and (name in PURE or name in WITH_STATE):
+                users[name].append("a function")
+    for name, uses in users.items():
+        if len(uses) > 1:
+            yield f"`{name}` is used twice, for {uses[0]} and for {uses[1]}; give each its own name"

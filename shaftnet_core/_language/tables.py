@@ -1,0 +1,134 @@
+"""The look-up tables that expressions call by name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._base.errors import ModelError, short_repr
+from .._base.units import ANY_SI
+from .._base.variable import Variable
+from .._declaration.checker import check_table, entry_at
+from .._declaration.document import Key, Table
+from .._declaration.fields import NUMBER_SCHEMA, ByName, Field, Switch, Text
+from .._declaration.formula import LookupTable
+from .values import number_in_si
+
+_AXES = ("x", "y", "values")
+
+
+@dataclass(frozen=True)
+class _Numbers(Field):
+    def check(self, value: object) -> Any:
+        if isinstance(value, str):
+            return value
+        if not hasattr(value, "__len__") or isinstance(value, Mapping):
+            raise ValueError("give a list of numbers, or the heading of a column of `file`")
+        return _plain(value, 2)
+
+    def json_schema(self) -> dict[str, Any]:
+        row = {"type": "array", "items": NUMBER_SCHEMA}
+        return {"anyOf": [{"type": "string"}, row, {"type": "array", "items": row}]}
+
+
+def _plain(value: Any, depth: int) -> Any:
+    """A copy that a file can hold."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    is_list = depth and isinstance(value, list | tuple | range)
+    return [_plain(item, depth - 1) for item in value] if is_list else value
+
+
+@dataclass(frozen=True)
+class _File(Field):
+    is_read_from_path = True
+
+    def check(self, value: object) -> object:
+        from .._tables.sources import is_source
+
+        if not is_source(value):
+            raise ValueError("give a path, in quotes")
+        return value
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"type": "string"}
+
+
+LOOKUP = Table(
+    "table",
+    {
+        "x": Key(_Numbers("The first axis, rising; with `file`, the heading of its column")),
+        "y": Key(_Numbers("The second axis, if it has one; with `file`, its heading")),
+        "values": Key(
+            _Numbers("A value for each `x`, or with `y` a row for each; with `file`, their heading")
+        ),
+        "steps": Key(Switch("Whether each value holds until the next point"), False),
+        "file": Key(_File("A file that holds it. Columns that state a unit are converted to SI")),
+        "columns": Key(
+            ByName(
+                "For each heading of `file`, which of `x`, `y` and `values` it is",
+                '{ Time = "x", Speed = "values [km/h]" }',
+                Text(""),
+            )
+        ),
+        "unit": Key(Text("The unit that its values are to have; SI if unset")),
+        "meaning": Key(Text("What it is")),
+    },
+)
+
+
+@dataclass(frozen=True)
+class Lookup:
+    table: LookupTable
+    axis_count: int
+    unit: str | None
+    # As a file holds it. One that was read from a file has its numbers, so that it can travel.
+    written: Mapping[str, Any]
+
+
+def read_table(given: object) -> Lookup:
+    entry = check_table(LOOKUP, entry_at("its entry", LOOKUP, given))
+    if "file" in entry:
+        rest = {key: value for key, value in entry.items() if key not in ("file", "columns")}
+        numbers = _from_file(entry)
+        entry = rest | {key: array.tolist() for key, array in numbers.items()}
+    else:
+        if lacking := [key for key in ("x", "values") if key not in entry]:
+            raise ModelError(f"`{lacking[0]}` is missing; give `x` and `values`, or a `file`")
+        if "columns" in entry or any(isinstance(entry.get(key), str) for key in _AXES):
+            raise ModelError("names columns but has no `file`; add it, or give lists of numbers")
+        units = {"values": entry.get("unit")}
+        numbers = {k: _converted(k, entry[k], units.get(k)) for k in _AXES if k in entry}
+    table = LookupTable(
+        numbers["x"], numbers["values"], numbers.get("y"), steps=entry.get("steps", False)
+    )
+    return Lookup(table, len(numbers) - 1, entry.get("unit"), entry)
+
+
+def _converted(key: str, items: Any, unit: str | None) -> Any:
+    if isinstance(items, list):
+        return [item if type(item) is float else _converted(key, item, unit) for item in items]
+    try:
+        return number_in_si(items, unit)
+    except ValueError as hint:
+        raise ModelError(f"{key}: {short_repr(items)}: {hint}") from None
+
+
+def _from_file(entry: Mapping[str, Any]) -> dict[str, np.ndarray[Any, Any]]:
+    from .._tables.grids import read_grid
+    from .._tables.lookups import Quantity, read_curve
+
+    columns = dict(entry.get("columns", {}))
+    for key in filter(entry.__contains__, _AXES):
+        if not isinstance(entry[key], str):
+            raise ModelError(f"`{key}` is a list, beside a `file`; give its column's heading")
+        columns[entry[key]] = key
+    x, y, values = (
+        Quantity(Variable(key, "input", unit=(key == "values" and entry.get("unit")) or ANY_SI))
+        for key in _AXES
+    )
+    if any(target.partition("[")[0].strip() == "y" for target in columns.values()):
+        return dict(zip(_AXES, read_grid(entry["file"], x, y, values, columns), strict=True))
+    points = read_curve(entry["file"], x, values, columns or None)
+    return dict(zip(("x", "values"), points, strict=True))

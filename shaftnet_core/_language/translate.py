@@ -1,0 +1,187 @@
+"""Turns an expression's tree into a formula. Every ValueError here points into its text."""
+
+import ast
+import inspect
+import math
+from collections.abc import Callable, Iterator
+from functools import cache, partial, reduce
+from typing import NamedTuple, Protocol
+
+from .._base.errors import suggest
+from .._base.variable import NamePath
+from .._declaration.expression import (
+    OPERATORS,
+    fault,
+    is_quantity_node,
+    is_si,
+    number_of,
+    parse,
+    path_of,
+)
+from .._declaration.formula import Formula, as_formula, logical_and, logical_not, logical_or, where
+from .functions import PURE, WITH_STATE
+from .program import Writer
+
+# A deeper part goes to a memory of its own, so that no formula outgrows the kernel's stack.
+_LEVELS_PER_FORMULA = 24
+_OTHER_NAMES = {
+    "pow": "write a ** b",
+    "round": "write floor(x + 0.5)",
+    "ceil": "write -floor(-x)",
+    "atan": "write atan2(x, 1)",
+    "ln": "write log(x)",
+    "log10": "write log(x) / log(10)",
+    "mod": "write a % b",
+    "step": "write a comparison, as time >= 1",
+    "der": "write derivative(x)",
+    "pre": "write previous(x)",
+}
+
+
+class Named(NamedTuple):
+    value: Formula
+    unit: str | None = None
+
+
+class Names(Protocol):
+    """What the names in one expression stand for."""
+
+    def value(self, path: NamePath, writer: Writer) -> Named:
+        """Raises ValueError with a hint."""
+
+    def table(self, path: NamePath) -> Callable[..., Formula] | None: ...
+
+    def table_names(self) -> Iterator[str]: ...
+
+
+@cache
+def _signature(function: Callable[..., Formula], skipped: int) -> inspect.Signature:
+    whole = inspect.signature(function)
+    return whole.replace(parameters=list(whole.parameters.values())[skipped:])
+
+
+def _usage(name: str, signature: inspect.Signature) -> str:
+    every = signature.parameters.values()
+    listed = ", ".join("…" if p.kind is p.VAR_POSITIONAL else p.name for p in every)
+    optional = [p.name for p in every if p.default is not p.empty]
+    return f"{name}({listed})" + (
+        f", where {', '.join(optional)} may be left out" if optional else ""
+    )
+
+
+class _Translation:
+    def __init__(self, writer: Writer, names: Names) -> None:
+        self._writer, self._names, self._text = writer, names, writer.source.text
+        self._units: dict[ast.expr, str | None] = {}
+
+    def formula(self, node: ast.expr, depth: int = 1) -> Formula:
+        made = self._made(node, partial(self.formula, depth=depth + 1))
+        return made if depth % _LEVELS_PER_FORMULA else self._kept(made)
+
+    def _kept(self, made: Formula) -> Formula:
+        """It may lie in a branch that is not taken, so it need not be finite."""
+        assignment = self._writer.assign(self._writer.memory(), made)
+        assignment.role = "PIECE"
+        return assignment.target
+
+    def _made(self, node: ast.expr, inner: Callable[[ast.expr], Formula]) -> Formula:
+        made: Formula
+        match node:
+            case ast.Constant():
+                made = as_formula(number_of(self._text, node))
+            case ast.UnaryOp(op=ast.Not()):
+                made = logical_not(inner(node.operand))
+            case ast.UnaryOp():
+                made = OPERATORS[type(node.op)](inner(node.operand))
+            case ast.BinOp():
+                made = OPERATORS[type(node.op)](inner(node.left), inner(node.right))
+                if isinstance(node.op, ast.Add | ast.Sub):
+                    self._check_units(node.left, node.right)
+            case ast.Compare():
+                sides = [inner(side) for side in (node.left, *node.comparators)]
+                self._check_units(node.left, *node.comparators)
+                tests = zip(node.ops, sides, sides[1:], strict=False)
+                made = reduce(logical_and, (OPERATORS[type(op)](a, b) for op, a, b in tests))
+            case ast.BoolOp():
+                join = logical_or if isinstance(node.op, ast.Or) else logical_and
+                made = reduce(join, map(inner, node.values))
+            case ast.IfExp():
+                made = where(inner(node.test), inner(node.body), inner(node.orelse))
+            case ast.Call():
+                made = self._call(node, inner)
+            case _:
+                made = self._name(node)
+        return made
+
+    def _name(self, node: ast.expr) -> Formula:
+        path = path_of(self._text, node)
+        if path == ("pi",):
+            return as_formula(math.pi)
+        if path == ("time",):
+            return self._writer.clock.now
+        try:
+            value, self._units[node] = self._names.value(path, self._writer)
+        except ValueError as hint:
+            name = ".".join(path)
+            is_called = self._names.table(path) or name in PURE or name in WITH_STATE
+            raise fault(
+                self._text, node, f"call it, as {name}(x)" if is_called else str(hint)
+            ) from None
+        return value
+
+    def _call(self, node: ast.Call, inner: Callable[[ast.expr], Formula]) -> Formula:
+        path = path_of(self._text, node.func)
+        name = ".".join(path)
+        function = self._names.table(path) or PURE.get(name) or WITH_STATE.get(name)
+        if function is None:
+            known = [*PURE, *WITH_STATE, *self._names.table_names()]
+            hint = _OTHER_NAMES.get(name) or suggest(path[-1], known)
+            raise fault(self._text, node.func, f"no such function or table; {hint}")
+        leading = (self._writer,) if name in WITH_STATE else ()
+        signature = _signature(function, len(leading))
+        args = [inner(argument) for argument in node.args]
+        named = {str(keyword.arg): inner(keyword.value) for keyword in node.keywords}
+        try:
+            signature.bind(*args, **named)
+        except TypeError:
+            count = len(args) + len(named)
+            wrong = "these arguments" if named else f"{count} argument{'s' * (count != 1)}"
+            hint = f"does not take {wrong}; write {_usage(name, signature)}"
+            raise fault(self._text, node.func, hint) from None
+        if name in ("min", "max", "clamp", "hysteresis"):
+            self._check_units(*node.args, *(keyword.value for keyword in node.keywords))
+        return function(*leading, *args, **named)
+
+    def _check_units(self, *sides: ast.expr) -> None:
+        """A quantity is in SI, so it must not meet a variable that is not, such as one in rpm."""
+        bare = [each for side in sides for each in _same_unit(side)]
+        for side in bare if any(map(is_quantity_node, bare)) else ():
+            if not is_si(unit := self._units.get(side)):
+                other = "`speed` in its place" if unit == "rpm" else "a variable in SI"
+                hint = f"is in {unit}, and a quantity is in SI; use a plain number, or {other}"
+                raise fault(self._text, side, hint)
+
+
+def _same_unit(node: ast.expr) -> Iterator[ast.expr]:
+    """The names and constants that have the unit of the whole."""
+    parts: list[ast.expr] = []
+    match node:
+        case ast.UnaryOp():
+            parts = [node.operand]
+        case ast.BinOp(op=ast.Add() | ast.Sub()):
+            parts = [node.left, node.right]
+        case ast.IfExp():
+            parts = [node.body, node.orelse]
+        case ast.Call(func=ast.Name(id="abs" | "min" | "max" | "clamp")):
+            parts = node.args
+        case ast.Call(func=ast.Name(id="lag" | "rate" | "previous" | "delay")):
+            parts = node.args[:1]
+        case _:
+            yield node
+    for part in parts:
+        yield from _same_unit(part)
+
+
+def translate(writer: Writer, names: Names) -> Formula:
+    """The formula of the writer's source. Its functions with a state add their own assignments."""
+    return _Translation(writer, names).formula(parse(writer.source.text))
