@@ -82,7 +82,9 @@ def is_meant_as_expression(text: str) -> bool:
     """Whether it is an expression, or is more like a faulty one than like a faulty quantity."""
     if len(text) > MOST_CHARACTERS or is_expression(text):
         return not re.fullmatch(r"\s*[-+]?\d+,\d+\s*", text)
-    return not split_quantity(text) and not re.fullmatch(r"\s*+(?:[-+−]?[\d.][^-+*<>=()&|?]*)?", text)
+    return not split_quantity(text) and not re.fullmatch(
+        r"\s*+(?:[-+−]?[\d.][^-+*<>=()&|?]*)?", text
+    )
 
 
 def _one_line(text: str) -> str:

@@ -27,6 +27,8 @@ def authored_shares(lowered: Lowered) -> Iterator[str]:
 
 def changed_shares(lowered: Lowered, changes: Overlay) -> Iterator[str]:
     for name, values in changes.items():
+        if name not in lowered.elements:
+            continue
         for field, meaning in _shares(type(lowered.elements[name].element)).items():
             if value := values.get(field):
                 yield from share_warning(f"{name}.{camel(field)}", meaning, value)
