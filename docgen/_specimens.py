@@ -66,7 +66,7 @@ def network_outputs() -> list[Variable]:
         {"name": "turning"},
         {"name": "turning+heatCapacity", "heatCapacity": 1},
         {"name": "turning+wheel", "wheel": "line"},
-        {"name": "turning+flange", "flange": {"input": "torque"}},
+        {"name": "turning+flange", "flange": {"input": "torque"}, "curve": [[0, 1]]},
         {"name": "travelling", "mass": 1},
         {"name": "travelling+heatCapacity", "mass": 1, "heatCapacity": 1},
     ]
