@@ -31,16 +31,10 @@ _NETWORK_GROUPS = {
     ),
     "": (
         "The whole network",
-<<<<<<< HEAD
         "`overdamped` needs a spring or a rope, `eventCount` and `eventTime` need `precise` or a "
         "chart, and `housingTorque` needs a flange. [Expressions](../guides/expressions.md) add "
         "`signals.<name>`, `charts.<name>.state`, `charts.<name>.time` and `expressionAlarm`. "
         "The terms of `energy` make a "
-=======
-        "`overdamped` needs a spring or a rope, `eventCount` and `eventTime` need `precise`, and "
-        "`housingTorque` needs a flange. `pastCurve` needs a curve or a map. The terms of "
-        "`energy` make a "
->>>>>>> a67aabc (List pastCurve in the reference)
         "[ledger](../guides/network.md#state).",
     ),
     "bodies": ("A straight-line chassis", ""),
