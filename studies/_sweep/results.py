@@ -2,7 +2,6 @@
 
 import io
 import json
-import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -14,6 +13,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from shaftnet.core import ModelError
+from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import read_bytes, write_atomically
 from shaftnet.core._base.variable import Variable
@@ -21,6 +21,7 @@ from shaftnet.core._base.variable import Variable
 from .designs import CASE, Design
 from .digest import VERSION
 from .job import ChunkResult, Job
+from .newer_outputs import is_newer
 
 DONE, FAILURE, WARNING = "done", "failure", "warning"
 _MOST_BYTES = 8e9
@@ -60,6 +61,9 @@ class SweepResults:
             )
         self._columns = {v.name: _blank(v, count, steps) for v in job.series}
         self._columns |= {v.name: _blank(v, count) for v in job.numbers}
+        newer = {v.name for v in job.series if is_newer(v)}
+        # What this sweep has kept in every release.
+        self._required = [name for name in self._columns if name not in newer] or [*self._columns]
         self._digest = job.digest(design.values)
         self.done = np.zeros(count, bool)
         self.failures: dict[int, str] = {}
@@ -68,16 +72,24 @@ class SweepResults:
     def add(self, cases: NDArray[np.intp], chunk: ChunkResult) -> None:
         ran = np.ones(len(cases), bool)
         ran[list(chunk.failures)] = False
-        for name, values in chunk.columns.items():
-            self._columns[name][cases[ran]] = values[ran]
+        for name, column in self._columns.items():
+            column[cases[ran]] = chunk.columns[name][ran]
         self.failures |= {int(cases[case]): text for case, text in chunk.failures.items()}
         self.warnings |= {int(cases[case]): text for case, text in chunk.warnings.items()}
         # Last, so that cases which an interruption leaves half written count as not run.
         self.done[cases[ran]] = True
 
-    def _take(self, done: NDArray[np.bool_], columns: Mapping[str, Any], notes: Any) -> None:
-        for name in self._columns.keys() & columns.keys():
-            column = self._columns[name]
+    def _take(
+        self, source: object, done: NDArray[np.bool_], columns: Mapping[str, Any], notes: Any
+    ) -> None:
+        """Outputs that the earlier cases lack are dropped, so that every case has the same."""
+        if lacking := self._columns.keys() - columns.keys():
+            warn(
+                f"{source}: its cases lack {len(lacking)} newer outputs, such as {min(lacking)}, "
+                "so the result leaves those out; to get them, start anew"
+            )
+            self._columns = {n: column for n, column in self._columns.items() if n in columns}
+        for name, column in self._columns.items():
             column[done] = np.reshape(columns[name], column.shape)[done]
         self.warnings |= {case: text for case, text in notes if text and done[case]}
         self.done |= done
@@ -92,11 +104,9 @@ class SweepResults:
             return False
         if digest != own:
             self._digest = own + _UNCHECKED
-            warnings.warn(
+            warn(
                 f"{source}: holds results from another version of shaftnet. They fit this sweep, "
-                f"but their {unknown} could not be checked; if any has changed, start anew",
-                RuntimeWarning,
-                stacklevel=4,
+                f"but their {unknown} could not be checked; if any has changed, start anew"
             )
         return True
 
@@ -111,12 +121,14 @@ class SweepResults:
         unknown = "model, run and metrics"
         if not self._accepts(earlier.attrs.get(_DIGEST), alike, "resume", unknown):
             raise ModelError(f"resume: {_ANOTHER_SWEEP}; repeat its arguments, or leave it out")
-        names = [DONE, WARNING, *self._columns]
+        held = (name for name in self._columns if name in earlier)
+        names = dict.fromkeys([DONE, WARNING, *self._required, *held])
         has_all = all(name in earlier and earlier[name].dims == whole[name].dims for name in names)
         if not has_all or not all(earlier[dim].equals(whole[dim]) for dim in map(str, whole.dims)):
             raise ModelError("resume: was cut or rearranged; give it as `sweep` returned it")
         columns = {name: earlier[name].values for name in names}
-        self._take(columns[DONE].ravel(), columns, enumerate(columns[WARNING].ravel().tolist()))
+        notes = enumerate(columns[WARNING].ravel().tolist())
+        self._take("resume", columns[DONE].ravel(), columns, notes)
 
     def save(self, path: Path) -> None:
         notes = {
@@ -138,15 +150,15 @@ class SweepResults:
         except (ValueError, TypeError, LookupError, EOFError, OSError, zipfile.BadZipFile):
             raise ModelError(f"{path}: is no checkpoint of a sweep; name another file") from None
         # The first release stored no names, so its columns go by their order.
-        names = notes.get(_COLUMNS, [*self._columns])
-        shapes = [array.shape for array in (self.done, *self._columns.values())]
-        alike = names == [*self._columns] and [a.shape for a in (done, *columns)] == shapes
+        in_order = [*self._columns] if len(columns) == len(self._columns) else self._required
+        names = notes.get(_COLUMNS, in_order)
+        alike = {*self._required} <= {*names} <= self._columns.keys() and (
+            [array.shape for array in (done, *columns)]
+            == [self.done.shape, *(self._columns[name].shape for name in names)]
+        )
         if not self._accepts(digest, alike, path, "model, cases, inputs, outputs and metrics"):
             raise ModelError(f"{path}: {_ANOTHER_SWEEP}; delete it to start anew")
-        if new := self._columns.keys() - set(names):
-            message = f"{path}: its cases lack {len(new)} newer outputs, such as {min(new)}"
-            warnings.warn(f"{message}; delete it to compute those too", RuntimeWarning, 4)
-        self._take(done, dict(zip(names, columns, strict=True)), notes[WARNING])
+        self._take(path, done, dict(zip(names, columns, strict=True)), notes[WARNING])
 
     def dataset(self) -> xr.Dataset:
         design, job, runner = self._design, self._job, self._job.runner
@@ -172,7 +184,8 @@ class SweepResults:
             coords["time"] = ("time", runner.grid.times, {"units": "s"})
             for name, values in zip(runner.inputs, runner.given.T, strict=True):
                 data[name] = _labelled(runner.settable[name], ["time"], values)
-            data |= {v.name: spread(v, self._columns[v.name]) for v in job.series}
+            kept = (v for v in job.series if v.name in self._columns)
+            data |= {v.name: spread(v, self._columns[v.name]) for v in kept}
         data[DONE] = spread(Variable(DONE, "output", meaning="The case has its results"), self.done)
         data[FAILURE] = texts(FAILURE, "Why the case failed, if it did", self.failures)
         data[WARNING] = texts(WARNING, "What its run warned of", self.warnings)

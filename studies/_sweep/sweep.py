@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -60,7 +59,7 @@ class _Checkpoint:
         try:
             self.save()
         except OSError as error:
-            warnings.warn(f"{self._path}: not saved ({error.strerror})", RuntimeWarning, 2)
+            warn(f"{self._path}: not saved ({error.strerror})")
             self._due = time.monotonic() + _CHECKPOINT_SECONDS
 
 

@@ -54,6 +54,20 @@ def fmu_names(network, naming, folder):
     return groups
 
 
+def sweep_of_all_outputs(files, **options):
+    """The model has parts, links and a curve."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return sweep(
+            files / "car.toml",
+            {"engine.throttle": [0.5, 1]},
+            duration=0.25,
+            step=0.25,
+            workers=1,
+            progress=False,
+            **options,
+        )
+
+
 def sweep_with(checkpoint, files):
     return sweep(
         files / "flywheel.toml",

@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
+import xarray as xr
 
 from shaftnet import ShaftNetwork
+from shaftnet.studies._runners.choose import runner_for
+from shaftnet.studies._sweep.newer_outputs import is_newer
 from shaftnet.validation import run_validation
 
 from . import stored
@@ -108,3 +111,34 @@ def test_a_sweep_goes_on_from_a_checkpoint(release, tmp_path):
         with pytest.warns(RuntimeWarning, match="could not be checked"):
             result = stored.sweep_with(checkpoint, release / "files")
         np.testing.assert_allclose(result["parts.flywheel.speed"], expected, rtol=1e-9)
+
+
+@each_release
+@pytest.mark.parametrize("way", ["checkpoint", "resume"])
+def test_a_sweep_of_all_outputs_goes_on_with_the_outputs_that_it_had(release, way, tmp_path):
+    pins = read_json(release / "sweep.json")
+    earlier = xr.Dataset.from_dict(pins["result"])
+    expected = earlier.copy(deep=True)
+    earlier["done"][-1] = False
+    notes, _, *columns = pins["checkpoint"]
+    np.savez(path := tmp_path / "sweep.npz", notes, [True, False], *columns)
+    for _ in range(2):
+        given = {"checkpoint": path, "resume": earlier}[way]
+        earlier = stored.sweep_of_all_outputs(release / "files", **{way: given})
+        assert list(earlier) == list(expected)
+        for name in expected:
+            np.testing.assert_array_equal(earlier[name][0], expected[name][0], name)
+        speed = "parts.engine.speed"
+        np.testing.assert_allclose(earlier[speed], expected[speed], rtol=1e-7)
+        assert earlier["done"].all()
+
+
+@each_file("network", "scene")
+def test_a_sweep_knows_which_outputs_the_first_release_lacked(restored, release, name, kind):
+    pins = pinned(read_lines(release / "variables.txt"), f"{name} result ")
+    if release.name != "64f5f79" or not pins:
+        pytest.skip("only the first release's checkpoints name no columns")
+    had = {name for names in pins.values() for name in names.split()}
+    runner = runner_for(restored(release) / name)
+    outputs = runner.default_outputs or runner.outputs
+    assert [n for n in outputs if is_newer(runner.outputs[n]) == (n in had)] == []

@@ -128,6 +128,13 @@ def write_checkpoint(release, scratch):
         write_json(release / "checkpoint.json", {k: v.tolist() for k, v in arrays.items()})
 
 
+def write_whole_sweep(release, scratch):
+    result = stored.sweep_of_all_outputs(release / "files", checkpoint=(path := scratch / "whole"))
+    with np.load(path) as arrays:
+        checkpoint = [array.tolist() for array in arrays.values()]
+    write_json(release / "sweep.json", {"checkpoint": checkpoint, "result": result.to_dict()})
+
+
 def main(name):
     release = Path(__file__).parent / name
     write_files(release / "files")
@@ -135,6 +142,7 @@ def main(name):
     write_lines(release / "command-line.txt", surface.command_line())
     with tempfile.TemporaryDirectory() as scratch:
         write_checkpoint(release, Path(scratch))
+        write_whole_sweep(release, Path(scratch))
         write_exports(release, Path(scratch))
         write_results(release, Path(scratch))
 
