@@ -1,5 +1,6 @@
 """The model as it ran in one log: its clock, its inputs and its start."""
 
+import contextlib
 import copy
 import math
 from collections.abc import Iterator, Mapping
@@ -32,11 +33,15 @@ from .ranges import SearchRange, search_range
 
 # What a measured speed is divided by, to give an `initialSpeed`.
 _SPEEDS = {"speed": 1.0, "rpm": RPM_PER_RAD_PER_S}
+_START_SPEED = "initialSpeed"
 # A first sample shows motion if it is over this share of the fastest, and this many times noise.
 _LEAST_MOTION, _LEAST_OVER_NOISE = 0.02, 5
 _STEPS_TO_FIRST_SAMPLE = 200
 # Speeds that differ by less than this share are taken for the same start.
 _SAME_SPEED = 0.1
+# How far beyond its first guess a field is tried, to learn whether it can move a network at rest.
+_FAR = 1e6
+_AT_REST = 1e-9
 _START_HINT = "give from_first_row=True, or the Log a `start_time`"
 
 
@@ -135,48 +140,77 @@ class LogRun:
         return bool(wait > np.ptp(self.times)) and not self._has_start_time
 
     def _coasts_from_start(self, name: str) -> bool:
-        """Whether a speed that nothing drives starts as the model's does, and ends far lower."""
+        """Whether a coast-down starts at the model's speed, which the model would not regain."""
+        if not self._coasts(name) or self._fits_a_start_speed:
+            return False
+        first, speeds = self._samples(name)[0], self._run_up_to(name)
+        return bool(abs(speeds[0] - first) < _SAME_SPEED * abs(first)) and _never_rises(speeds)
+
+    def _coasts(self, name: str) -> bool:
+        """Whether it is a speed that no input drives, and that falls throughout."""
         if self._inputs or self.runner.outputs[name].field not in _SPEEDS:
             return False
-        first, last = self.signals[name][self.is_given[name]][[0, -1]]
-        margin = _SAME_SPEED * abs(first)
-        is_same = abs(self._run_for(0.0, name)[0] - first) < margin
-        return bool(is_same and abs(first) - abs(last) > 2 * margin)
+        speeds = self._samples(name)
+        return _never_rises(speeds) and abs(speeds[-1]) < (1 - 2 * _SAME_SPEED) * abs(speeds[0])
+
+    def _samples(self, name: str) -> Array:
+        return self.signals[name][self.is_given[name]]
+
+    @property
+    def _fits_a_start_speed(self) -> bool:
+        """Such a field is the speed at the model's own time 0, so the clock must stay."""
+        return any(self.runner.field(name).field == _START_SPEED for name in self._shared)
 
     def _take_first_speeds(self) -> None:
         """A log that starts in motion cannot be of a model that is at rest then.
 
         One sample is noisy, so such a speed is estimated with the fields, from that first guess.
         """
-        for name, signal in self.signals.items():
-            output, speeds = self.runner.outputs[name], signal[self.is_given[name]]
-            field = f"{output.owner_name}.initialSpeed"
+        for name in self.signals:
+            output, speeds = self.runner.outputs[name], self._samples(name)
+            field = f"{output.owner_name}.{_START_SPEED}"
             if output.field not in _SPEEDS or field in self.fixed or not self._is_unstated(output):
                 continue
-            if _starts_in_motion(speeds) and self._rests_at_first_sample(name):
-                self.first_speeds[field] = speed = speeds[0] / _SPEEDS[output.field]
-                if field not in self._shared:
-                    self.own[field] = SearchRange(speed, -math.inf, math.inf)
-                if not self._has_start_time:
+            if not _starts_in_motion(speeds) or not np.abs(self._run_up_to(name)).max() < _AT_REST:
+                continue
+            speed = speeds[0] / _SPEEDS[output.field]
+            if field in self._shared:
+                self.first_speeds[field] = speed
+            elif not self._fields_could_move(name):
+                self.first_speeds[field] = speed
+                self.own[field] = SearchRange(speed, -math.inf, math.inf)
+                if not self._has_start_time and not self._fits_a_start_speed:
                     self._start_at(self._first_row)
-        self._check_samples()
 
     def _is_unstated(self, speed: Variable) -> bool:
         runner = self.runner
         if not isinstance(runner, NetworkRunner) or runner.start_time:
             return False
-        return runner.leaves_unstated(f"{speed.owner_name}.initialSpeed")
+        return runner.leaves_unstated(f"{speed.owner_name}.{_START_SPEED}")
 
-    def _rests_at_first_sample(self, name: str) -> bool:
+    def _fields_could_move(self, name: str) -> bool:
+        """Whether other values of the fitted fields give a speed by its first sample."""
+        for field, (guess, low, high) in self._shared.items():
+            # A steady force on a network at rest gives no coast-down.
+            if self._coasts(name) and self.runner.field(field).field != _START_SPEED:
+                continue
+            far = _FAR * max(1, abs(guess))
+            for value in np.clip([-far, guess / _FAR, far], low, high).tolist():
+                # The model may refuse so extreme a value.
+                with contextlib.suppress(ModelError):
+                    if np.abs(self._run_up_to(name, {field: value})).max() > _AT_REST:
+                        return True
+        return False
+
+    def _run_up_to(self, name: str, changes: Mapping[str, float] | None = None) -> Array:
+        """A signal until its first sample, with the first guesses; or NaN if that run fails."""
         wait = float(self._model_times[self.is_given[name]][0]) - self.runner.start_time
-        return bool(np.abs(self._run_for(wait, name)).max() < 1e-9)
-
-    def _run_for(self, wait: float, name: str) -> Array:
-        """A signal over the first `wait` seconds with the first guesses, or NaN if that fails."""
         guesses = {field: each.guess for field, each in (*self._shared.items(), *self.own.items())}
         # An unstated speed that is varied would be stated as 0.
-        guesses = {n: v for n, v in guesses.items() if v or not n.endswith(".initialSpeed")}
-        values = guesses | self.first_speeds | self.fixed
+        guesses = {
+            n: v for n, v in guesses.items() if v or self.runner.field(n).field != _START_SPEED
+        }
+        values = guesses | self.first_speeds | self.fixed | dict(changes or {})
         case = np.array([[*values.values()]])
         with collected():
             self.runner.set_run(wait, wait / _STEPS_TO_FIRST_SAMPLE or 1.0, self._model_inputs())
@@ -233,6 +267,11 @@ class LogRun:
                 f"{late}, and the model runs from {self.runner.start_time + self._offset:g} s "
                 f"until then. If it starts with the first sample, {_START_HINT}"
             )
+
+
+def _never_rises(speeds: Array) -> bool:
+    sizes = np.abs(speeds)
+    return bool((sizes - np.minimum.accumulate(sizes)).max() <= _SAME_SPEED * sizes[0])
 
 
 def _starts_in_motion(speeds: Array) -> bool:

@@ -100,7 +100,7 @@ class NetworkRunner(ModelRunner):
         if self.start_time and (late := [f.name for f in self.fields if f.role == "fixed"]):
             raise ModelError(f"{late[0]}: is read only at the start; reset() the network first")
         values = values[self._is_valid(values)]
-        self._template = self._shared_template(values) if len(values) else None
+        self._template = self._shared_template(values) if values.size else None
         # A field that the model left out may bring outputs of its own.
         with contextlib.suppress(ModelError, SimulationError):
             for row in values[:1].tolist():

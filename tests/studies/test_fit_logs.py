@@ -127,3 +127,30 @@ def test_a_bad_log_is_named():
     late = Log(logged(coasting(35)), start_time=500)
     with pytest.raises(ModelError, match="log 1: measured: has 0 samples"):
         shaftnet.fit(car(), [logged(coasting(35)), late], list(ROAD_LOAD))
+
+
+def test_a_fitted_start_speed_is_that_at_time_zero():
+    times = np.linspace(2, 10, 41)
+    measured = {"time": times, SPEED: 30 - 0.5 * times}
+    model = shaftnet.ShaftNetwork([{"name": "car", "mass": 1000, "friction": 400}])
+    fit = shaftnet.fit(model, measured, ["car.initialSpeed", "car.friction"])
+    assert fit.values == pytest.approx({"car.initialSpeed": 30, "car.friction": 500})
+
+
+def test_a_run_up_from_rest_keeps_its_clock_though_the_first_guess_stands_still():
+    times = np.linspace(2, 10, 41)
+    model = shaftnet.ShaftNetwork([{"name": "car", "mass": 1000}])
+    fit = shaftnet.fit(model, {"time": times, SPEED: 0.5 * times}, "car.force")
+    assert fit.values == pytest.approx({"car.force": 500})
+    assert fit.starts == [{}]
+    assert fit.network.simulate(2)[SPEED][-1] == pytest.approx(1)
+
+
+def test_a_start_speed_may_be_fitted_through_a_gear():
+    parts = [{"name": "a", "inertia": 1, "friction": 2}, {"name": "b", "inertia": 4}]
+    gear = {"name": "g", "kind": "gear", "a": "a", "b": "b", "ratio": 2}
+    times = np.linspace(0, 10, 41)
+    measured = {"time": times, "parts.b.speed": (30 - times) / 2}
+    fit = shaftnet.fit(shaftnet.ShaftNetwork(parts, [gear]), measured, "a.initialSpeed")
+    assert fit.starts == [{}]
+    assert fit.network.simulate(10)["parts.b.speed"][-1] == pytest.approx(10)
