@@ -1,13 +1,17 @@
 """Plots of runs and of modes, pictures of scenes, and the validation report."""
 
-from ._plots.campbell import plot_campbell
-from ._plots.energy_flow import plot_energy
-from ._plots.modes import plot_modes, plot_response
-from ._plots.profile import plot_profile
-from ._plots.time_series import plot
-from ._rendering.animation import write_animation
-from ._rendering.still import plot_scene
-from ._validation.report import write_report
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._plots.campbell import plot_campbell
+    from ._plots.energy_flow import plot_energy
+    from ._plots.modes import plot_modes, plot_response
+    from ._plots.profile import plot_profile
+    from ._plots.time_series import plot
+    from ._rendering.animation import write_animation
+    from ._rendering.still import plot_scene
+    from ._validation.report import write_report
 
 __all__ = [
     "plot",
@@ -20,3 +24,25 @@ __all__ = [
     "write_animation",
     "write_report",
 ]
+_MODULES = {
+    "plot_campbell": "._plots.campbell",
+    "plot_energy": "._plots.energy_flow",
+    "plot_modes": "._plots.modes",
+    "plot_response": "._plots.modes",
+    "plot_profile": "._plots.profile",
+    "plot": "._plots.time_series",
+    "write_animation": "._rendering.animation",
+    "plot_scene": "._rendering.still",
+    "write_report": "._validation.report",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on first use, so that a plot does not wait for scipy and the validation cases."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

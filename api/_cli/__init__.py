@@ -1,6 +1,7 @@
 """The command line's entry point: its commands, and how warnings and errors are shown."""
 
 import functools
+import gc
 import importlib
 import sys
 import warnings
@@ -62,6 +63,8 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 
 def main() -> None:
+    # Imports and large models make many objects that last, which the default would scan often.
+    gc.set_threshold(100_000)
     warnings.showwarning = _show_warning
     for stream in (sys.stdout, sys.stderr):
         # Users' names may not fit the console's code page.

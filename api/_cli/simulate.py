@@ -180,11 +180,10 @@ def _simulate(
     elif args.master:
         raise ModelError(f"{args.model}: is no scene, so it has no master; leave out --master")
     elif model is None:
-        variables = read_fmu(args.model).variables
-        settable = {name: v for name, v in variables.items() if v.role != "output"}
+        settable = read_fmu(args.model).settable
     else:
         model = with_method(args, model)
-        settable = settable_fields(model)
+        settable = settable_fields(model) if args.input_table or args.settings else {}
 
     table = input_table(args.input_table, settable, args.columns)
     settings = _parse_settings(args.settings or [], settable)
