@@ -43,7 +43,7 @@ def load_block_class(file: Path, source: bytes, class_name: str) -> type[Block]:
             del sys.modules[module_name]
             if not isinstance(error, Exception):
                 raise
-            hint = "mend it there"
+            hint = "correct it there"
             if isinstance(error, ModuleNotFoundError):
                 hint = "a block is one file, which imports only installed packages"
             raise ModelError(f"{_explain(error, str(file))}; {hint}") from None

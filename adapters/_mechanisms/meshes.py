@@ -165,12 +165,14 @@ class Mesh(Transmission):
     def _check_fit(self, a: _Gear, b: _Gear) -> None:
         kind, sine = self._fields.kind, math.hypot(*cross(a.axis, b.axis))
         if kind in _PARALLEL and sine > _FITTING:
-            raise ModelError('its axes are not parallel; mend `axisA` or `axisB`, or use "bevel"')
+            raise ModelError(
+                'its axes are not parallel; correct `axisA` or `axisB`, or use "bevel"'
+            )
         if kind in ("worm", "rack") and abs(dot(a.axis, b.axis)) > _FITTING:
-            raise ModelError("its axes are not at a right angle; mend `axisA` or `axisB`")
+            raise ModelError("its axes are not at a right angle; correct `axisA` or `axisB`")
         if (gap := math.dist(*self._pitch_points(a, b))) > _FITTING * self._smaller:
             raise ModelError(
-                f"its pitch circles miss each other by {gap:.3g} m; move a gear, or mend a radius"
+                f"its pitch circles miss each other by {gap:.3g} m; move a gear, or fix a radius"
             )
 
     def _check_bearings(self, a: _Gear, b: _Gear) -> None:
@@ -184,7 +186,7 @@ class Mesh(Transmission):
                 if math.hypot(*cross(turning, gear.axis)) > _FITTING:
                     raise ModelError(
                         f"`{key}` turns on joint {own[0].fields.name!r}, whose axis is not the "
-                        f"gear's; mend that `axis` (y if unset) or `axis{key.upper()}` (z if unset)"
+                        f"gear's; fix that `axis` (y if unset) or `axis{key.upper()}` (z if unset)"
                     )
 
     def _phase(self, a: _Gear, b: _Gear, angles: Sequence[float]) -> float:

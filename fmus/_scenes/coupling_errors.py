@@ -36,8 +36,8 @@ _MEANINGS = {
         "Angle that the source side has turned, less that of the other side",
     ),
     "ports": (
-        "Work that the network reckons it did, less the work that the body took",
-        "Travel that the network reckons with, less that of the body",
+        "Work that the network did, less the work that the body took",
+        "The network's travel, less that of the body",
     ),
 }
 
@@ -105,17 +105,17 @@ def _port_gaps(port: str, network: Trace, bodies: Trace, steps: Any) -> dict[str
     prefix = f"ports.{port}."
     body = {field: bodies.columns[prefix + field][steps] for field in _BODY_FIELDS}
     sent_time = network.columns[prefix + "sentTime"]
-    reckoned = {
+    in_network = {
         field: np.interp(body["receivedTime"], sent_time, network.columns[prefix + field])
         for field in _NETWORK_FIELDS
     }
     # Where steps do not line up, a body takes part of an impulse early or late.
-    early_work = body["speed"] * (body["received"] - reckoned["sent"])
+    early_work = body["speed"] * (body["received"] - in_network["sent"])
     # Impulses reach the body late, but its speed at the start does not.
     head_start = bodies.columns[prefix + "speed"][0] * (bodies.times[steps] - body["receivedTime"])
     return {
-        prefix + "energyResidual": reckoned["work"] - (body["work"] - early_work),
-        prefix + "drift": reckoned["position"] - (body["position"] - head_start),
+        prefix + "energyResidual": in_network["work"] - (body["work"] - early_work),
+        prefix + "drift": in_network["position"] - (body["position"] - head_start),
     }
 
 

@@ -64,7 +64,7 @@ def _hint(text: str, message: str) -> str:
         return "; look for an unclosed bracket or quote"
     hints = (hint for sign, hint in _HINTS if re.search(sign, line))
     is_about_a_key = re.match("Cannot|Duplicate", message)
-    hint = "give each key and table once" if is_about_a_key else next(hints, "mend it there")
+    hint = "give each key and table once" if is_about_a_key else next(hints, "correct it there")
     return f", in {short_repr(line)}; {hint}"
 
 
@@ -89,7 +89,7 @@ def _parse_json(text: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_table_without_repeats)
     except ValueError as error:
-        raise ModelError(f"is not valid JSON: {error}; mend it there") from None
+        raise ModelError(f"is not valid JSON: {error}; correct it there") from None
 
 
 def _check_sizes(data: dict[str, Any]) -> None:
@@ -100,7 +100,7 @@ def _check_sizes(data: dict[str, Any]) -> None:
     for _ in range(MOST_LEVELS):
         inner = [v for item in level for v in (item.values() if isinstance(item, dict) else item)]
         if any(isinstance(value, int) and value.bit_length() > 1023 for value in inner):
-            raise ModelError("has a whole number of over 300 digits; mend it")
+            raise ModelError("has a whole number of over 300 digits; correct it")
         level = [value for value in inner if isinstance(value, dict | list)]
     if level:
         raise ModelError(TOO_DEEP)

@@ -148,7 +148,7 @@ class Bindings:
         fields, sensors, model = Binding(**table), self._sensors, self._model
         if (name := fields.actuator) not in self._laws:
             cause = "no such actuator; " + suggest(name, self._laws)
-            cause = "its node is missing; mend that" if name in model.actuators else cause
+            cause = "its node is missing; correct that" if name in model.actuators else cause
             raise ModelError(f"actuator = {name!r}: {cause}")
         binding = _ActiveBinding(fields, self._laws[name])
         verb = "fire" if fields.sources and fields.mode == "press" else "command"

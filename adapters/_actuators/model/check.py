@@ -81,7 +81,7 @@ def with_followers(
         for name, actuator in actuators.items():
             over = actuator.over if isinstance(actuator, Profiled) else None
             if over and over.phase == leader and name not in found:
-                found[name] = f"it follows {leader!r}, which does nothing; mend that"
+                found[name] = f"it follows {leader!r}, which does nothing; correct that"
                 waiting.append(name)
     return found
 
