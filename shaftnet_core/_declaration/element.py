@@ -235,7 +235,7 @@ def unit_problems(element: Element, unit_of: Callable[[str, Number], str | None]
 
 def _stand_in(element_class: type[Element], name: str, field: Number | Switch) -> float:
     default = element_class.model_fields[name].default
-    if isinstance(default, int | float):
+    if isinstance(default, int | float) and not getattr(field, "zero_means", None):
         return default
     return min(max(1, field.minimum), field.maximum) if isinstance(field, Number) else False
 

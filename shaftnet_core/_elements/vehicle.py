@@ -18,6 +18,8 @@ _PART, CHASSIS = 0, 1
 class Chassis(Element):
     """A vehicle that moves along a straight road."""
 
+    takes_expressions: ClassVar[bool] = True
+
     name: Annotated[str, Name("A name that nothing else in the network has")] = "chassis"
     kind: Literal["line"] = "line"
     mass: Annotated[float, Number("Mass of the whole vehicle", "kg", positive=True)]

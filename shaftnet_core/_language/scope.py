@@ -87,7 +87,7 @@ class Scope:
         return {key: value for key, value in data.items() if value}
 
     def overlaid(self, overlay: Mapping[str, Mapping[str, Any]]) -> "Scope":
-        definitions = dict(self.definitions)
+        definitions = {kind: dict(entries) for kind, entries in self.definitions.items()}
         for kind, entries in self.definitions.items():
             for name, value in overlay.get(".".join((*self.path, kind)), {}).items():
                 written = entries[name].written
@@ -95,7 +95,7 @@ class Scope:
                 rest = unit | written if isinstance(written, dict) else unit
                 value = bool(value) if entries[name].is_boolean else value
                 changed = _read_definition(kind, rest | {"value": value} if rest else value)
-                definitions[kind] = {**definitions[kind], name: changed}
+                definitions[kind][name] = changed
         return replace(self, definitions=definitions)
 
     def constant(self, text: str) -> float | None:

@@ -70,7 +70,7 @@ def test_a_refused_set_changes_nothing(car, name, fields, message):
     assert drive(car) == drive(ShaftNetwork.load(CAR))
 
 
-@pytest.mark.parametrize("step", [0, -1, float("nan"), float("inf"), "1/60", 1e9])
+@pytest.mark.parametrize("step", [0, -1, float("nan"), float("inf"), "soon", 1e9])
 def test_a_refused_step_changes_nothing(car, step):
     car.set("engine", throttle=1)
     before = car.state()

@@ -11,6 +11,7 @@ import pytest
 import shaftnet
 from shaftnet import ModelError, Part, ShaftNetwork, SimulationError
 from shaftnet.core._network import kernel_of
+from shaftnet.studies import final
 
 H = 0.01
 
@@ -220,6 +221,17 @@ def test_switches_and_integers_take_expressions():
     assert run["links.x.locked"].values[[20, -1]].tolist() == [False, True]
 
 
+def test_a_chassis_and_its_wheels_take_expressions():
+    network = ShaftNetwork(
+        chassis={"mass": "m", "grade": "-0.75 * (time >= 0.5)"},
+        wheels=[{"name": "only", "radius": "r", "inertia": "m * r ** 2"}],
+        parameters={"m": 100, "r": 0.5},
+    )
+    network.step(2)
+    # The sine of that slope is 0.6, and half of the energy goes into the wheel.
+    assert network.state().bodies["chassis"].speed == pytest.approx(9.81 * 0.3 * 1.5, rel=0.02)
+
+
 def test_a_changing_inertia_keeps_the_ledger_closed():
     state = wheel(3, {"inertia": "1 + time + parts.w.speed"}).simulate(1, H).isel(time=-1)
     assert state["energy.kinetic"] == pytest.approx(state["energy.supplied"].item(), rel=1e-12)
@@ -336,7 +348,7 @@ def test_a_parameter_is_swept():
     network.set("parameters", my_gain=9)
     vary = {"parameters.my_gain": [2, 4], "parameters.first": [0, 1]}
     result = shaftnet.sweep(
-        network, vary, metrics={"end": "final(parts.w.speed)"}, duration=1, step=0.1
+        network, vary, metrics={"end": final("parts.w.speed")}, duration=1, step=0.1
     )
     assert result["end"].values.ravel() == pytest.approx([1, 2, 2, 3])
 
