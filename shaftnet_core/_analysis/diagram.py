@@ -15,6 +15,7 @@ _CHARACTER_WIDTH = 7.2
 _BOX_HEIGHT, _ROW_PITCH, _COLUMN_GAP, _MARGIN = 44, 64, 54, 12
 _TITLE_HEIGHT, _WIRE_PITCH = 22, 16
 # A link's caption has the first of these that it states.
+_LONGEST_EXPRESSION = 16
 _FIGURES = ("ratio", "capacity", "radius", "stiffness")
 _STYLE = (
     ".shaftnet text{font:12px system-ui,sans-serif;fill:#1d2733;text-anchor:middle}"
@@ -41,19 +42,23 @@ class _Node:
     ends: tuple[tuple[str, str], ...] | None = None  # a label, and the node that it leads to
 
 
-def _figure(value: float) -> str:
+def _figure(value: float | str) -> str:
+    if isinstance(value, str):
+        return value if len(value) <= _LONGEST_EXPRESSION else "(expression)"
     return f"{float(f'{value:.4g}'):g}"
 
 
 def _part_node(part: Part) -> _Node:
+    shown = {name: getattr(part, name) for name in ("driven_speed", "mass", "inertia")}
+    shown |= part.expressions
     if part.driven_speed is not None:
-        caption = f"driven {_figure(part.driven_speed)} {'m/s' if part.mass else 'rad/s'}"
+        caption = f"driven {_figure(shown['driven_speed'])} {'m/s' if part.mass else 'rad/s'}"
     elif part.mass:
-        caption = f"{_figure(part.mass)} kg"
+        caption = f"{_figure(shown['mass'])} kg"
     elif part.joint or (part.wheel and not part.inertia):
         caption = f"joint {part.joint}" if part.joint else f"wheel {part.wheel}"
     else:
-        caption = f"{_figure(part.inertia)} kg·m²" if part.inertia else "light"
+        caption = f"{_figure(shown['inertia'])} kg·m²" if part.inertia else "light"
     return _Node(part.name, caption)
 
 

@@ -21,6 +21,7 @@ from shaftnet.core._network import (
     kernel_of,
     model_of,
     reauthored,
+    refuse_driven,
     settable_fields,
     tables_of,
     warnings_of,
@@ -64,6 +65,7 @@ class NetworkRunner(ModelRunner):
         super().__init__(network.name, settable_fields(network), _outputs(kernel), kernel.time)
 
     def field(self, name: str) -> Variable:
+        refuse_driven(self._network, [name])
         try:
             return super().field(name)
         except ModelError:

@@ -13,7 +13,11 @@ def speed_loop():
         "transitions": [{"from": "off", "to": "on", "when": "time >= 0.1"}],
     }
     return ShaftNetwork(
-        [{"name": "w", "inertia": 2, "torque": "demand * charts.mode.on", "friction": "load"}],
+        [
+            {"name": "w", "inertia": 2, "torque": "demand * charts.mode.on", "friction": "load"},
+            {"name": "x", "inertia": "gain / gain"},
+        ],
+        [{"name": "g", "kind": "gear", "a": "w", "b": "x", "ratio": "1 + 0 * time"}],
         period=0.01,
         parameters={"gain": 4},
         inputs={"load": 0, "divisor": 1},

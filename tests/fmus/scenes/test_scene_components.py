@@ -125,10 +125,11 @@ def test_a_step_that_misses_its_output_fails(tmp_path, statement, message):
 
 
 def test_a_blocks_parameters_are_checked(tmp_path):
-    assert problems(components=[reader(tmp_path, "r", 1, topGian=1, gains=2, topGain="3")]) == (
+    assert problems(components=[reader(tmp_path, "r", 1, topGian=1, gains=2, topGain="high")]) == (
         "component 'r': parameter 'topGian': no such variable; did you mean `topGain`?",
         "component 'r': gains = 2: give a list",
-        "component 'r': topGain = '3': give a number without quotes",
+        "component 'r': topGain = 'high': this is not a number followed by a unit, and no names "
+        "are read here; give a pure number or a percentage",
     )
 
 
