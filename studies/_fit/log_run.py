@@ -37,6 +37,9 @@ _START_SPEED = "initialSpeed"
 # A first sample shows motion if it is over this share of the fastest, and this many times noise.
 _LEAST_MOTION, _LEAST_OVER_NOISE = 0.02, 5
 _STEPS_TO_FIRST_SAMPLE = 200
+_LOAD_UNITS = ("N.m", "N", "W", "rad/s2", "m/s2")
+# A first sample shows a load if it is over this share of the largest.
+_LEAST_LOAD = 0.1
 # Speeds that differ by less than this share are taken for the same start.
 _SAME_SPEED = 0.1
 # How far beyond its first guess a field is tried, to learn whether it can move a network at rest.
@@ -92,6 +95,18 @@ class LogRun:
         self._is_start_assumed = self._is_late and any(map(self._coasts_from_start, self.signals))
         if self._is_start_assumed:
             self._start_at(self._first_row)
+        self._drop_loads_before_the_start()
+
+    def _drop_loads_before_the_start(self) -> None:
+        """A relaxed model has no load until its first step, whatever its fields, but a log has."""
+        if self._model_times[0] > self.runner.start_time:
+            return
+        for name, signal in self.signals.items():
+            is_loaded = abs(signal[0]) > _LEAST_LOAD * np.nanmax(np.abs(signal))
+            is_load = self.runner.outputs[name].unit in _LOAD_UNITS
+            if is_load and is_loaded and self._run_up_to(name)[0] == 0:
+                self.signals[name] = np.concatenate([[np.nan], signal[1:]])
+        self._check_samples()
 
     def _read_start(self, start: Mapping[str, Any]) -> None:
         if not isinstance(start, Mapping):

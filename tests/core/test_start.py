@@ -123,9 +123,21 @@ def test_the_first_row_has_dampers_ropes_and_drag_but_no_impact():
 
 
 def test_the_first_row_follows_what_was_set():
-    network = ShaftNetwork([{"name": "a", "inertia": 2, "torque": 70}])
+    network = ShaftNetwork([{"name": "a", "inertia": 2, "torque": 70}], start="equilibrium")
     network.set("a", torque=6)
     assert network.simulate(0.1)["parts.a.acceleration"].values == pytest.approx(3)
+
+
+def test_a_relaxed_start_shows_a_wound_spring_but_no_load_that_an_input_replaces():
+    data = model(
+        {"a": {"inertia": 1, "initialSpeed": 50}, "b": {"inertia": 1}, "frame": {"drivenSpeed": 0}},
+        link("clutch", "a", "b", capacity=400),
+        link("spring", "b", "frame", stiffness=10, initialWindup=0.5),
+    )
+    result = ShaftNetwork(**data).simulate(0.1, inputs={"a_b.engage": 0})
+    assert not result["links.a_b.torque"].any()
+    assert not result["parts.a.acceleration"].any()
+    assert result["links.b_frame.torque"][0] == pytest.approx(5)
 
 
 def hoist(motor, load, **settings):

@@ -158,6 +158,6 @@ def test_a_wrong_table_is_refused(tmp_path, rows):
     shutil.copy(ROOT / "tests/support/small.tir", tyres / "MagicFormula52_Parameters.tir")
     (tyres / "MagicFormula52_mfeval_fx.csv").write_text(rows, encoding="latin-1")
     with pytest.raises(
-        ModelError, match=r"fx.csv: (has no header.*`Fz,kappa,Fx`|line 3: has 2 values)"
+        ModelError, match=r"fx.csv: .*(`Fz,kappa,Fx`|headed Fz|line 3: has 2 values)"
     ):
         run_validation(pytest.fail, reference=tmp_path, only="Vehicles")

@@ -180,9 +180,7 @@ class SeriesCheck:
             units = result.variables[self.signal].attrs.get("units") or ""
         else:
             simulated, units = self.signal.compute(result), self.signal.units
-        # A part's or link's torque is a step's mean, and no step ends in the first row.
-        is_mean = units in ("N.m", "N") and self.label.startswith(("parts.", "links."))
-        rows = slice(self.first_row or round(self.since / grid.h) or int(is_mean), None)
+        rows = slice(self.first_row or round(self.since / grid.h), None)
         answer = self.expected(grid) if callable(self.expected) else self.expected
         expected = np.broadcast_to(np.asarray(answer, np.float64), grid.t.shape)[rows]
         scale = float(np.abs(expected).max()) if self.scale is None else self.scale

@@ -67,7 +67,7 @@ class CaseGrid:
         return self.t > time + 1e-6 * self.h
 
     def step_torque(self, torque: float | Array) -> Array:
-        """A torque over each step. No step ends in the first row, so it counts as 0 there."""
+        """A torque as a run reports it: no step ends in the first row, so it is 0 there."""
         return np.where(self.n > 0, torque, 0.0)
 
     def mean_torque(self, impulse: Array) -> Array:

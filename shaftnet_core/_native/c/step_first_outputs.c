@@ -1,8 +1,9 @@
 /* The torques, powers and accelerations of the initial state, before any input of a step.
  *
- * Springs and dampers follow from the state by their laws. The rest come from a trial tick that is
- * too short for anything to move. What a port's other side will do is not known yet, so beside
- * ports the values that depend on that stay 0. */
+ * Springs and dampers follow from the state by their laws. A machine that starts under load gets
+ * the rest from a trial tick that is too short for anything to move. In a relaxed start the rest
+ * stay 0: the loads come on with the first step, whose inputs are not known yet. Nor is what a
+ * port's other side will do, so the values that depend on that stay 0 too. */
 
 #define SN_NO_TIME 1e-15
 
@@ -89,8 +90,10 @@ static void sn_find_first_outputs(sn_kernel *k, int with_requests) {
         const int has_law = sn_is_spring(k, i) || k->model->shapes[i].law == SN_LAW_DAMPER;
         if (has_law && !sn_touches_port(k, i)) sn_apply_law(k, i);
     }
-    sn_pose_first_instant(k);
-    if (sn_solve_tick(k) && sn_find_end_speeds(k)) sn_note_first_instant(k);
+    if (k->whole->preloads != 0) {
+        sn_pose_first_instant(k);
+        if (sn_solve_tick(k) && sn_find_end_speeds(k)) sn_note_first_instant(k);
+    }
     sn_close_trial(k);
     sn_close_means(k);
 }
