@@ -50,13 +50,23 @@ _DISPLAY_UNITS = {
     "rad": ("deg", 180 / math.pi),
     "m/s": ("km/h", 3.6),
 }
+# The `quantity` of a plain number in which 1 stands for 100 %.
+SHARE = "Share"
 _LOG_CATEGORIES = {
     "logStatusWarning": "Steps that did not settle",
     "logStatusError": "Refused calls and values",
     "logAll": "All messages",
 }
 _shared_key = attrgetter(
-    "role", "meaning", "unit", "is_boolean", "is_integer", "discrete", "minimum", "maximum"
+    "role",
+    "meaning",
+    "unit",
+    "is_boolean",
+    "is_integer",
+    "discrete",
+    "minimum",
+    "maximum",
+    "is_share",
 )
 
 
@@ -151,6 +161,8 @@ def _shared_attributes(variable: Variable) -> tuple[str, str]:
         variability = "discrete" if variable.discrete else "continuous"
         role = f'causality="{variable.role}" variability="{variability}"'
     value = fmi_type(variable) + (f' unit="{_escaped(variable.unit)}"' if variable.unit else "")
+    if variable.is_share:
+        value += f' quantity="{SHARE}"'
     for key, limit in (("min", variable.minimum), ("max", variable.maximum)):
         if math.isfinite(limit):
             value += f' {key}="{_number(variable, limit)}"'

@@ -16,6 +16,7 @@ from shaftnet.core._base.variable import Role, Variable, decode_name
 from shaftnet.core._declaration.fields import number_in
 
 from .archive import open_archive
+from .model_description import SHARE
 
 WARNINGS_FILE = PurePosixPath("documentation/warnings.txt")
 _DESCRIPTION = PurePosixPath("modelDescription.xml")
@@ -66,6 +67,7 @@ def _variable(scalar: Any) -> Variable:
         unit=scalar.unit or getattr(scalar.declaredType, "unit", None),
         is_boolean=scalar.type == "Boolean",
         is_integer=scalar.type in ("Integer", "Enumeration"),
+        is_share=scalar.quantity == SHARE,
         discrete=scalar.variability == "discrete" or scalar.type != "Real",
         start=None if start is None else float(start),
         minimum=-math.inf if scalar.min is None else float(scalar.min),

@@ -9,15 +9,8 @@ from numpy.typing import ArrayLike
 _MOST_SHARE = 1.5
 
 
-def is_share(meaning: str) -> bool:
-    """A field's meaning says so, and is all that an exported FMU keeps of its declaration."""
-    return meaning.startswith(("Share of ", "Rise of the road "))
-
-
-def share_warning(label: str, meaning: str, values: ArrayLike) -> Iterator[str]:
-    """A warning, if the field with this meaning is a share and a value is far beyond 1."""
-    if not is_share(meaning):
-        return
+def share_warning(label: str, values: ArrayLike) -> Iterator[str]:
+    """A warning, if one of a share's values is far beyond 1."""
     numbers = np.ravel(np.asarray(values, np.float64))
     most = numbers[np.abs(numbers).argmax()]
     if abs(most) > _MOST_SHARE:

@@ -54,6 +54,8 @@ class Variable:
     zero_hint: str | None = None
     # For an output whose code only rises: what to log as it reaches each value from 1 on.
     alarms: tuple[str, ...] = ()
+    # A plain number in which 1 stands for 100 %.
+    is_share: bool = False
 
     def __post_init__(self) -> None:
         prefix = (*self.scope, self.group) if self.group else self.scope

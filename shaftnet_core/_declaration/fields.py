@@ -124,6 +124,7 @@ class Number(Field):
         maximum: The greatest value that it takes.
         positive: Whether it must be above 0.
         initial: Whether it is read only at the start, so that `set` refuses it.
+        share: Whether 1 stands for 100 %, so that a value such as 60 gives a warning.
     """
 
     unit: str | None = None
@@ -135,6 +136,7 @@ class Number(Field):
     positive: bool = False
     nonzero: bool = False
     integer: bool = False
+    share: bool = False
     # A running value outside this range is clamped, not refused, because controllers overshoot.
     clamp: tuple[float, float] | None = None
     zero_means: float | None = None

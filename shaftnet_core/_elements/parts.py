@@ -84,6 +84,7 @@ class Part(Element):
         float,
         Number(
             "Share of the curve delivered, mirrored if negative; or the place in the map",
+            share=True,
             excluded_by="mass",
         ),
     ] = 0.0

@@ -24,7 +24,9 @@ class Chassis(Element):
     kind: Literal["line"] = "line"
     mass: Annotated[float, Number("Mass of the whole vehicle", "kg", positive=True)]
     drag: Annotated[float, Number("Air drag over speed squared", "N.s2/m2", minimum=0)] = 0.0
-    grade: Annotated[float, Number("Rise of the road over its run; above 0 is uphill")] = 0.0
+    grade: Annotated[
+        float, Number("Rise of the road over its run; above 0 is uphill", share=True)
+    ] = 0.0
     gravity: Annotated[float, Number("Acceleration of gravity", "m/s2", minimum=0)] = 9.81
     initial_speed: (
         Annotated[
@@ -115,6 +117,7 @@ class Wheel(AnyWheel):
                 "Share of the weight on it; wheels with none split what is left",
                 minimum=0,
                 clamp=(0, 1),
+                share=True,
             ),
         ]
         | None

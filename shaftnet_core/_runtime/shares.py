@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
-from .._base.shares import is_share, share_warning
+from .._base.shares import share_warning
 from .._compiler.tables import Lowered
 from .._declaration.element import Element, element_type
 from .._declaration.fields import Number
@@ -12,23 +12,22 @@ from .variables import camel
 
 
 @cache
-def _shares(kind: type[Element]) -> dict[str, str]:
-    """The meaning of each of its fields that is a share."""
+def _shares(kind: type[Element]) -> list[str]:
     fields = element_type(kind).fields.items()
-    return {name: f.meaning for name, f in fields if isinstance(f, Number) and is_share(f.meaning)}
+    return [name for name, field in fields if isinstance(field, Number) and field.share]
 
 
 def authored_shares(lowered: Lowered) -> Iterator[str]:
     for name, place in lowered.elements.items():
-        for field, meaning in _shares(type(place.element)).items():
+        for field in _shares(type(place.element)):
             if value := getattr(place.element, field):
-                yield from share_warning(f"{name}.{camel(field)}", meaning, value)
+                yield from share_warning(f"{name}.{camel(field)}", value)
 
 
 def changed_shares(lowered: Lowered, changes: Overlay) -> Iterator[str]:
     for name, values in changes.items():
         if name not in lowered.elements:
             continue
-        for field, meaning in _shares(type(lowered.elements[name].element)).items():
+        for field in _shares(type(lowered.elements[name].element)):
             if value := values.get(field):
-                yield from share_warning(f"{name}.{camel(field)}", meaning, value)
+                yield from share_warning(f"{name}.{camel(field)}", value)

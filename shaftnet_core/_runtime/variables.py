@@ -87,6 +87,7 @@ def _number_variable(
         unit=offsets.unit_swaps.get(field.unit or "", field.unit),
         discrete=field.discrete,
         is_integer=field.integer,
+        is_share=field.share,
         is_internal=field.wired or offsets.element.is_internal,
         start=float(start),
         maximum=field.maximum,

@@ -34,7 +34,8 @@ def driving_values(
     tables = tables_among(inputs)
     for name, values in zip(inputs, samples.T, strict=True):
         table: Any = inputs[name]
-        warn(*share_warning(f"input {name!r}", settable[name].meaning, values))
+        if settable[name].is_share:
+            warn(*share_warning(f"input {name!r}", values))
         if name in tables:
             warn(*_late_start(table, tables[name], grid), *milliseconds(table, tables[name]))
             signal = Signal.of(table, settable[name])

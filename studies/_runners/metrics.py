@@ -28,7 +28,7 @@ class Extremes:
 class Metric:
     kind: Literal["final", "peak", "highest", "lowest", "time_to"]
     variable: str
-    # A quantity, until `converted` knows the output's unit.
+    # A quantity, until `in_unit_of` knows the output's unit.
     level: float | str = 0.0
 
     @property
@@ -38,9 +38,6 @@ class Metric:
     def __repr__(self) -> str:
         level = f", {self.level!r}" if self.kind == "time_to" else ""
         return f"{self.kind}({self.variable!r}{level})"
-
-    def converted(self, source: Variable) -> "Metric":
-        return replace(self, level=checked("level", self.level, Number("", source.unit)))
 
     def described(self, name: str, source: Variable) -> Variable:
         unit = "s" if self.kind == "time_to" else source.unit
@@ -62,6 +59,10 @@ class Metric:
 
 
 AnyMetric = Metric | Callable[[xr.Dataset], Any]
+
+
+def in_unit_of(source: Variable, metric: Metric) -> Metric:
+    return replace(metric, level=checked("level", metric.level, Number("", source.unit)))
 
 
 def _first_crossing(times: Array, series: Array, level: float) -> Array:

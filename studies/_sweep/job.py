@@ -16,7 +16,7 @@ from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.variable import Variable, matching
 
 from .._runners.base import ModelRunner, Recording
-from .._runners.metrics import METRIC_FUNCTIONS, AnyMetric, Metric
+from .._runners.metrics import METRIC_FUNCTIONS, AnyMetric, Metric, in_unit_of
 from .digest import code_identity, digest_of
 
 IMPACT = ".impact"
@@ -82,7 +82,7 @@ class Job:
         if problems := list(_metric_problems(metrics, runner.outputs)):
             raise ModelError(*problems)
         self._metrics = {
-            name: m.converted(runner.outputs[m.variable])
+            name: in_unit_of(runner.outputs[m.variable], m)
             for name, m in metrics.items()
             if isinstance(m, Metric)
         }

@@ -126,7 +126,8 @@ def sweep(
     runner.set_run(duration, step, timed_inputs(named, sampling, from_first_row, runner.start_time))
     runner.vary(design.names, design.values)
     for field, values in zip(runner.fields, design.values.T, strict=True):
-        warn(*share_warning(field.name, field.meaning, values))
+        if field.is_share:
+            warn(*share_warning(field.name, values))
     job = Job(runner, outputs, metrics)
     results = SweepResults(design, job)
     if resume is not None:

@@ -114,6 +114,14 @@ def test_a_percentage_for_a_share_is_warned_of():
     assert engine(throttle=-1.1).simulate(1).attrs["warnings"] == ""
 
 
+def test_an_exported_fmu_knows_its_shares(tmp_path):
+    network = ShaftNetwork([PARTS[0] | {"curve": [[0, 10], [9e5, 10]]}])
+    path = export_fmu(network, tmp_path / "engine.fmu", runtime="python")
+    with pytest.warns(RuntimeWarning, match="'rotor.throttle' reaches 60") as caught:
+        simulate_fmu(path, 0.1, inputs={"rotor.throttle": 60, "rotor.torque": 60})
+    assert len(caught) == 1
+
+
 def test_milliseconds_without_a_unit_are_warned_of(tmp_path):
     path, rows = tmp_path / "log.csv", ",rotor.torque\n0,1\n1000,1\n5000,1\n"
     path.write_text("Time" + rows)

@@ -23,7 +23,9 @@ class Clutch(PairLink):
 
     kind: Literal["clutch"] = "clutch"
     capacity: Annotated[float, Number("Most torque passed when fully engaged", "N.m", minimum=0)]
-    engage: Annotated[float, Number("Share of the capacity in use, 0 to 1", clamp=(0, 1))] = 1.0
+    engage: Annotated[
+        float, Number("Share of the capacity in use, 0 to 1", clamp=(0, 1), share=True)
+    ] = 1.0
     peak: Peak | None = None
     heat_capacity: HeatCapacity | None = None
     cooling: Cooling = 0.0
