@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from shaftnet.core._base.errors import ModelError, suggest
 from shaftnet.core._declaration.document import Key, Kinds, Nested, Table, keys_of
-from shaftnet.core._declaration.element import Element, unit_problems
+from shaftnet.core._declaration.element import Element, quantities_of, unit_problems
 from shaftnet.core._declaration.fields import Field, Name, Number, Switch, Vector, Word
 
 from .._bodies.model import WORLD
@@ -194,7 +194,9 @@ class Region(Element):
     ] = "local"
 
     def conflicts(self) -> Iterator[str]:
-        if self.space == "local" and (self.quantities or (self.box and self.box.quantities)):
+        if self.space == "local" and (
+            quantities_of(self) or (self.box and quantities_of(self.box))
+        ):
             yield 'in `local` space a place is a share of the body; for lengths add space = "world"'
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from html import escape
 from itertools import accumulate
 
+from .._declaration.element import expressions_of
 from .._elements.links.base import Link
 from .._elements.parts import Part
 from .._model.model import Model
@@ -50,7 +51,7 @@ def _figure(value: float | str) -> str:
 
 def _part_node(part: Part) -> _Node:
     shown = {name: getattr(part, name) for name in ("driven_speed", "mass", "inertia")}
-    shown |= part.expressions
+    shown |= expressions_of(part)
     if part.driven_speed is not None:
         caption = f"driven {_figure(shown['driven_speed'])} {'m/s' if part.mass else 'rad/s'}"
     elif part.mass:

@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from .._base.variable import ENERGY, NamePath, Variable
 from .._declaration.code import Code
-from .._declaration.element import range_of
+from .._declaration.element import expressions_of, range_of
 from .._declaration.fields import Number, Switch
 from .._declaration.formula import Formula
 from .._elements.outputs import GROUPS, Energy, State, readings
@@ -97,7 +97,7 @@ def _output(offsets: "ElementOffsets", state_class: type, spelling: str) -> Plac
 
 def _drives(elements: Mapping[str, "ElementOffsets"]) -> Iterator[Drive]:
     for number, offsets in enumerate(elements.values()):
-        for name, text in offsets.element.expressions.items():
+        for name, text in expressions_of(offsets.element).items():
             field = offsets.type.fields[name]
             low, high = range_of(offsets.element, name)
             is_initial = getattr(field, "initial", False)

@@ -16,7 +16,7 @@ from .._declaration.formula import where
 class PortModel(Element):
     """What a body publishes of one of its speeds."""
 
-    is_internal: ClassVar[bool] = True
+    _is_internal: ClassVar[bool] = True
 
     name: Annotated[str, Text("What it belongs to, and which speed it is")]
     connected: Annotated[bool, Switch("Its rows are off while this is false", wired=True)] = False

@@ -13,7 +13,7 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from .._base.errors import ModelError, short_repr, suggest
-from .element import Element, declared_fields
+from .element import Element, declared_fields, error_in, written_fields
 from .fields import Field
 
 # One table as a file or a caller gave it, before any check.
@@ -116,7 +116,7 @@ class Kinds:
         unknown = f"{key} = {short_repr(kind)}: unknown {key}"
         problem = f"`{key}` is missing" if kind is None else unknown
         hint = self.elsewhere.get(str(kind)) or suggest(kind or "", self.tables)
-        raise self.elements[0].error(entry.get("name"), f"{problem}; {hint}")
+        raise error_in(self.elements[0], entry.get("name"), f"{problem}; {hint}")
 
 
 def as_entry(table: Table | Kinds, value: object) -> Entry:
@@ -124,7 +124,7 @@ def as_entry(table: Table | Kinds, value: object) -> Entry:
     if isinstance(value, Mapping):
         return {str(key): item for key, item in value.items()}
     if isinstance(value, table.elements):
-        return value.written_fields()
+        return written_fields(value)
     wanted = "one table" if isinstance(value, list) else "a table"
     if isinstance(table, Kinds) and not table.chosen_by:
         raise ValueError(f'give {wanted}, such as {{ {table.key} = "{next(iter(table.tables))}" }}')

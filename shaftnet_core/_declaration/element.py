@@ -57,11 +57,11 @@ class Element(BaseModel):
     # For a kind that reports an `alarm`: the cause and the hint of each code from 1 on.
     alarms: ClassVar[tuple[str, ...]] = ()
     # Whether all its variables serve only a coupling between FMUs.
-    is_internal: ClassVar[bool] = False
+    _is_internal: ClassVar[bool] = False
     # Keys that other tools give this kind, and what to do in their place.
     elsewhere: ClassVar[dict[str, str]] = {}
     # Whether its numbers and switches may be expressions that name things.
-    takes_expressions: ClassVar[bool] = False
+    _takes_expressions: ClassVar[bool] = False
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -87,7 +87,7 @@ class Element(BaseModel):
                 *(() if driven else self.conflicts()),
             ]
         if problems:
-            raise self.error(fields.get("name"), *problems)
+            raise error_in(type(self), fields.get("name"), *problems)
 
     @classmethod
     def _read_text(
@@ -105,12 +105,12 @@ class Element(BaseModel):
                 try:
                     if not isinstance(field, Number | Switch):
                         continue
-                    is_expression = cls.takes_expressions and is_meant_as_expression(value)
+                    is_expression = cls._takes_expressions and is_meant_as_expression(value)
                     if is_expression and names_anything(value):
                         driven[name], numbers[key] = value, _stand_in(cls, name, field)
                     elif isinstance(field, Number):
                         written[name] = value
-                        numbers[key] = field.read(value, *cls.units_of(name, field, given))
+                        numbers[key] = field.read(value, *cls._units(name, field, given))
                     elif is_expression:
                         written[name], numbers[key] = value, bool(constant(value))
                 except ValueError as hint:
@@ -120,24 +120,8 @@ class Element(BaseModel):
         return written, driven, numbers, refused
 
     @classmethod
-    def units_of(cls, name: str, field: Number, given: Mapping[str, Any]) -> tuple[str | None, ...]:
-        """Returns the units open to a quantity for the `field` called `name`, beside `given`."""
+    def _units(cls, name: str, field: Number, given: Mapping[str, Any]) -> tuple[str | None, ...]:
         return field.text_units or (cls.unit_swaps.get(field.unit or "", field.unit),)
-
-    @property
-    def quantities(self) -> Mapping[str, Any]:
-        """The fields that were given with units, as they were written, by attribute name."""
-        written: Mapping[str, Any] = self.__dict__.get("_written", {})
-        return written
-
-    @property
-    def expressions(self) -> Mapping[str, str]:
-        """The text of each field that an expression drives, by attribute name.
-
-        The attribute holds its value if it names only parameters, and otherwise a stand-in.
-        """
-        driven: Mapping[str, str] = self.__dict__.get("_driven", _NONE_DRIVEN)
-        return driven
 
     def conflicts(self) -> Iterator[str]:
         """Problems between fields that are each valid on their own."""
@@ -163,12 +147,6 @@ class Element(BaseModel):
         if name is None or not cls.noun:
             return cls.noun
         return f"{cls.noun.partition(' ')[2]} {name!r}"
-
-    @classmethod
-    def error(cls, name: object, *problems: str) -> ModelError:
-        """Returns an error whose `problems` start with the label of the element called `name`."""
-        error, label = ModelError(*problems), cls.label(name)
-        return error.within(label) if label else error
 
     @classmethod
     def _explain(cls, detail: Mapping[str, Any], given: Mapping[str, Any]) -> str:
@@ -206,26 +184,64 @@ class Element(BaseModel):
         return {
             to_camel(name): value.stated_fields()
             if isinstance(value, Element)
-            else self.expressions.get(name, value)
+            else expressions_of(self).get(name, value)
             for name, value in self
             if value is not None and (name in self.model_fields_set or name in ("kind", "input"))
         }
 
-    def written_fields(self) -> dict[str, Any]:
-        """`stated_fields`, with each quantity as it was written."""
-        inner = {n: value.written_fields() for n, value in self if isinstance(value, Element)}
-        written = {to_camel(name): value for name, value in {**inner, **self.quantities}.items()}
+    def _written_fields(self) -> dict[str, Any]:
+        inner = {n: written_fields(value) for n, value in self if isinstance(value, Element)}
+        written = {
+            to_camel(name): value for name, value in {**inner, **quantities_of(self)}.items()
+        }
         return {key: written.get(key, value) for key, value in self.stated_fields().items()}
 
     def with_fields(self, changes: Mapping[str, Any]) -> Self:
         """Returns a checked copy with `changes`, a mapping of field names to new values."""
-        return type(self)(**self.written_fields() | {to_camel(k): v for k, v in changes.items()})
+        return type(self)(**written_fields(self) | {to_camel(k): v for k, v in changes.items()})
+
+
+def error_in(kind: type[Element], name: object, *problems: str) -> ModelError:
+    """An error whose `problems` start with the label of the element called `name`."""
+    error, label = ModelError(*problems), kind.label(name)
+    return error.within(label) if label else error
+
+
+def quantities_of(element: Element) -> Mapping[str, Any]:
+    """The fields that were given with units, as they were written, by attribute name."""
+    written: Mapping[str, Any] = element.__dict__.get("_written", {})
+    return written
+
+
+def expressions_of(element: Element) -> Mapping[str, str]:
+    """The text of each field that an expression drives, by attribute name.
+
+    The attribute holds its value if it names only parameters, and otherwise a stand-in.
+    """
+    driven: Mapping[str, str] = element.__dict__.get("_driven", _NONE_DRIVEN)
+    return driven
+
+
+def written_fields(element: Element) -> dict[str, Any]:
+    """Its `stated_fields`, with each quantity as it was written."""
+    return element._written_fields()
+
+
+def serves_a_coupling(element: Element) -> bool:
+    return element._is_internal
+
+
+def units_open_to(
+    kind: type[Element], name: str, field: Number, given: Mapping[str, Any]
+) -> tuple[str | None, ...]:
+    """The units that a quantity may have in the `field` called `name`, beside those `given`."""
+    return kind._units(name, field, given)
 
 
 def unit_problems(element: Element, unit_of: Callable[[str, Number], str | None]) -> Iterator[str]:
     """Checks its quantities again, once its place in a model has settled their units."""
     fields = declared_fields(type(element))[0]
-    for name, text in element.quantities.items():
+    for name, text in quantities_of(element).items():
         if isinstance(field := fields[name], Number):
             try:
                 field.read(text, unit_of(name, field))
@@ -251,10 +267,10 @@ def range_of(element: Element, name: str) -> tuple[float, float]:
 
 def bound(element: _Element, value_of: Callable[[str], float | None]) -> _Element:
     """The element with the value of each expression that `value_of` knows. Raises ModelError."""
-    if not element.expressions:
+    if not expressions_of(element):
         return element
     values, fields = {}, declared_fields(type(element))[0]
-    for name, text in element.expressions.items():
+    for name, text in expressions_of(element).items():
         value, field = value_of(text), fields[name]
         value = getattr(element, name) if value is None else value
         if isinstance(field, Number):
@@ -267,7 +283,7 @@ def bound(element: _Element, value_of: Callable[[str], float | None]) -> _Elemen
             values[name] = bool(value)
     changed = element.model_copy(update=values)
     if problems := list(changed.conflicts()):
-        raise element.error(getattr(element, "name", None), *problems)
+        raise error_in(type(element), getattr(element, "name", None), *problems)
     return changed
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from pydantic.alias_generators import to_camel
 
 from .._base.errors import short_repr
-from .element import Element, element_type
+from .element import Element, element_type, error_in
 
 # Products of ten such numbers still fit a float. LAPACK may never return from an overflow.
 LARGEST = 1e30
@@ -27,7 +27,7 @@ def _numbers(value: object) -> Iterator[float]:
 def plausible(element: _Element) -> _Element:
     """Raises ModelError if a number in it, or in a table within it, is far too large or small."""
     if problems := list(_size_problems(element)):
-        raise element.error(getattr(element, "name", None), *problems)
+        raise error_in(type(element), getattr(element, "name", None), *problems)
     return element
 
 

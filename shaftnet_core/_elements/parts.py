@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 
 from .._coupling.flanges import FLANGE_TABLES, SpeedFlange, TorqueFlange
 from .._declaration.document import Nested
-from .._declaration.element import Element
+from .._declaration.element import Element, expressions_of
 from .._declaration.equations import Equations, Record, end_speed, link_torque
 from .._declaration.fields import Name, Number, Switch
 from .._declaration.formula import where
@@ -44,7 +44,7 @@ class Part(Element):
     """
 
     noun: ClassVar[str] = "a part"
-    takes_expressions: ClassVar[bool] = True
+    _takes_expressions: ClassVar[bool] = True
 
     name: Annotated[str, Name("A name that no other part or link has")]
     inertia: Annotated[
@@ -145,15 +145,15 @@ class Part(Element):
     @property
     def is_source(self) -> bool:
         """Whether it has a torque, a force or a speed of its own that can drive the machine."""
-        if self.expressions.keys() & {"torque", "force", "driven_speed"}:
+        if expressions_of(self).keys() & {"torque", "force", "driven_speed"}:
             return True
         return bool(self.curve or self.map or self.torque > 0 or self.force or self.driven_speed)
 
     @classmethod
-    def units_of(cls, name: str, field: Number, given: Mapping[str, Any]) -> tuple[str | None, ...]:
+    def _units(cls, name: str, field: Number, given: Mapping[str, Any]) -> tuple[str | None, ...]:
         if given.get("mass") is not None and field.unit in LINEAR_UNITS and not field.excluded_by:
             return (LINEAR_UNITS[field.unit],)
-        return super().units_of(name, field, given)
+        return super()._units(name, field, given)
 
     def conflicts(self) -> Iterator[str]:
         if self.curve and self.map:

@@ -10,7 +10,7 @@ from .._declaration.formula import Formula
 
 
 class Settings(Element):
-    takes_expressions: ClassVar[bool] = True
+    _takes_expressions: ClassVar[bool] = True
 
     max_step: Annotated[
         float, Number("A longer step is cut into equal ticks", "s", positive=True)

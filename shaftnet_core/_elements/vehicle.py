@@ -18,7 +18,7 @@ _PART, CHASSIS = 0, 1
 class Chassis(Element):
     """A vehicle that moves along a straight road."""
 
-    takes_expressions: ClassVar[bool] = True
+    _takes_expressions: ClassVar[bool] = True
 
     name: Annotated[str, Name("A name that nothing else in the network has")] = "chassis"
     kind: Literal["line"] = "line"
@@ -61,7 +61,7 @@ class AnyWheel(Element):
     """What a wheel has under either kind of chassis."""
 
     noun: ClassVar[str] = "a wheel"
-    takes_expressions: ClassVar[bool] = True
+    _takes_expressions: ClassVar[bool] = True
 
     name: Annotated[str, Name("A name that nothing else in the network has")]
     radius: Annotated[float, Number("Rolling radius", "m", positive=True)]

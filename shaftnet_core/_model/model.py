@@ -13,7 +13,15 @@ from .._coupling.joint_ports import JOINT_KINDS, BodyPort
 from .._coupling.shaft_ports import ShaftPort
 from .._declaration.checker import Checker, names_in
 from .._declaration.document import Entry, Key, Kinds, ListOf, Nested, Table
-from .._declaration.element import Element, bound, element_type, unit_problems
+from .._declaration.element import (
+    Element,
+    bound,
+    element_type,
+    expressions_of,
+    quantities_of,
+    unit_problems,
+    written_fields,
+)
 from .._declaration.fields import ByName, Field, Names, Number, Text, Word, checked
 from .._elements.links.base import Link
 from .._elements.links.registry import LINK_KINDS, LinkKinds
@@ -162,7 +170,7 @@ class Model:
         scopes, checker = {scope.path: scope for scope in self.scopes}, Checker()
 
         def applied(element: _Bound) -> _Bound:
-            if element.expressions:
+            if expressions_of(element):
                 with checker.collecting():
                     scope = scopes[name_path(getattr(element, "name", ""))[:-1]]
                     return bound(element, scope.constant)
@@ -182,22 +190,22 @@ class Model:
     def as_data(self) -> dict[str, Any]:
         """What a file holds; `check_model` reads it back."""
         optional = {
-            "chassis": self.chassis and self.chassis.written_fields(),
-            "wheels": [wheel.written_fields() for wheel in self.wheels],
+            "chassis": self.chassis and written_fields(self.chassis),
+            "wheels": [written_fields(wheel) for wheel in self.wheels],
             _UNAVAILABLE: dict(self.unavailable_wheels),
-            SHAFT_PORTS: [port.written_fields() for port in self.shaft_ports],
-            BODY_PORTS: [port.written_fields() for port in self.body_ports],
+            SHAFT_PORTS: [written_fields(port) for port in self.shaft_ports],
+            BODY_PORTS: [written_fields(port) for port in self.body_ports],
             UNAVAILABLE_JOINTS: dict(self.unavailable_joints),
-            DRIVES: [drive.written_fields() for drive in self.drives],
+            DRIVES: [written_fields(drive) for drive in self.drives],
             "fmu": dict(self.fmu),
         }
         return {
             "format": FORMAT,
             "name": self.name,
-            **self.settings.written_fields(),
+            **written_fields(self.settings),
             **self.scopes[0].as_data(),
-            "parts": [part.written_fields() for part in self.parts],
-            "links": [link.written_fields() for link in self.links],
+            "parts": [written_fields(part) for part in self.parts],
+            "links": [written_fields(link) for link in self.links],
             **{key: value for key, value in optional.items() if value},
         }
 
@@ -293,7 +301,7 @@ def _unit_problems(parts: Iterable[Part], links: Iterable[Link]) -> Iterator[str
     """Only its ends say whether a link's quantities are for turning or for travelling."""
     swaps = {part.name: LINEAR_UNITS if part.mass else {} for part in parts}
     for link in links:
-        end = next(iter(link.ends.values())) if link.quantities else None
+        end = next(iter(link.ends.values())) if quantities_of(link) else None
         if link.works_along_a_line and end in swaps:
             problems = unit_problems(link, partial(_swapped_unit, swaps[end]))
             yield from (f"{link.label(link.name)}: {problem}" for problem in problems)

@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 from .._base.errors import ModelError, short_repr, suggest
 from .._compiler.tables import ElementOffsets, Lowered
 from .._declaration.document import Nested
-from .._declaration.element import element_type, why_absent
+from .._declaration.element import element_type, expressions_of, why_absent
 from .._declaration.equations import presence_slot
 from .._declaration.fields import Field, Lookup, Number, Text
 from .._language.values import number_in_si
@@ -44,7 +44,7 @@ def _checked(offsets: ElementOffsets, key: str, value: object) -> tuple[str, Any
         raise ValueError("unknown field; " + suggest(key, live))
     if field is None or isinstance(field, Text | Nested):
         raise ValueError(_STRUCTURE)
-    if text := element.expressions.get(name):
+    if text := expressions_of(element).get(name):
         raise ValueError(driven_hint(text))
     if getattr(field, "initial", False):
         raise ValueError(_INITIAL)

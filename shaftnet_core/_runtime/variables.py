@@ -13,7 +13,7 @@ from .._base.variable import ENERGY, Role, Variable, decode_name, matching, name
 from .._compiler.flatten import port_labels
 from .._compiler.tables import ElementOffsets, Lowered
 from .._declaration.checker import Checker
-from .._declaration.element import element_type
+from .._declaration.element import element_type, expressions_of, serves_a_coupling
 from .._declaration.equations import Equations
 from .._declaration.fields import Choice, Lookup, Number, Switch
 from .._elements.links.own_kinds import with_new_outputs
@@ -65,7 +65,7 @@ def _field_variable(offsets: ElementOffsets, name: str, field: _Scalar) -> Varia
             meaning=field.meaning,
             is_boolean=True,
             discrete=True,
-            is_internal=field.wired or offsets.element.is_internal,
+            is_internal=field.wired or serves_a_coupling(offsets.element),
             start=float(value or 0),
         )
     role: Role = "fixed" if field.initial else "input" if offsets.path else "tunable"
@@ -88,7 +88,7 @@ def _number_variable(
         discrete=field.discrete,
         is_integer=field.integer,
         is_share=field.share,
-        is_internal=field.wired or offsets.element.is_internal,
+        is_internal=field.wired or serves_a_coupling(offsets.element),
         start=float(start),
         maximum=field.maximum,
         minimum=-math.inf if field.clamp else 0.0 if field.positive else field.minimum,
@@ -99,7 +99,7 @@ def _number_variable(
 def _field_bindings(offsets: ElementOffsets, undeclared: bool) -> Iterator[Binding]:
     for name, field in offsets.type.fields.items():
         is_declared = getattr(offsets.element, name) is not None
-        if name in offsets.element.expressions:
+        if name in expressions_of(offsets.element):
             continue
         if isinstance(field, _Scalar) and (is_declared or undeclared):
             yield Binding(_field_variable(offsets, name, field), offsets.field(name), field.wired)
@@ -169,7 +169,7 @@ def _element_outputs(
     group: str, name: str, offsets: ElementOffsets, state_class: type
 ) -> Iterator[Binding]:
     element, owner, unit_swaps = offsets.element, name_path(name), offsets.unit_swaps
-    given, is_internal = element.__dict__, element.is_internal
+    given, is_internal = element.__dict__, serves_a_coupling(element)
     for offset, field, reading in _shown_outputs(offsets.type.equations, state_class):
         if field != "problem" or given.get("wheel") or given.get("joint"):
             is_integer = reading.is_integer or bool(reading.codes)

@@ -20,7 +20,7 @@ from shaftnet.core._base.files import read_bytes
 from shaftnet.core._base.units import is_quantity, quantity
 from shaftnet.core._base.variable import NamePath, Variable, decode_name
 from shaftnet.core._declaration.document import Kinds
-from shaftnet.core._declaration.element import Element
+from shaftnet.core._declaration.element import Element, units_open_to
 from shaftnet.core._declaration.fields import Number
 from shaftnet.fmus import FmuError, Scene, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu
@@ -137,7 +137,7 @@ def _unit_in_file(data: Mapping[str, Any], entry: Mapping[str, Any], name: str) 
             holds = SCENE.table_under(key)
             table = holds.choose(entry) if isinstance(holds, Kinds) else holds
             if table and name in table.keys and isinstance(field := table.keys[name].field, Number):
-                units = (table.element or Element).units_of(name, field, entry)
+                units = units_open_to(table.element or Element, name, field, entry)
                 return units[0] if len(units) == 1 else field.unit
     return None
 

@@ -5,7 +5,7 @@ import pytest
 
 import shaftnet
 from shaftnet import ModelError, ShaftNetwork
-from shaftnet.fmus import Scene
+from shaftnet.fmus import Scene, export_fmu, simulate_fmu
 
 SPEED = "parts.rotor.speed"
 PARTS = [{"name": "rotor", "inertia": 1}]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 from shaftnet.core._declaration.document import Nested
-from shaftnet.core._declaration.element import Element
+from shaftnet.core._declaration.element import Element, quantities_of
 from shaftnet.core._declaration.fields import Name, Number, Switch, Text, Vector
 from shaftnet.core._declaration.sizes import degrees_for_radians
 
@@ -121,7 +121,7 @@ class Profiled(Actuator):
 
 
 def _is_in_seconds(profile: Profile) -> bool:
-    lists = (written for written in profile.quantities.values() if isinstance(written, list))
+    lists = (written for written in quantities_of(profile).values() if isinstance(written, list))
     return any(isinstance(place, str) for keys in lists for place, _ in keys)
 
 
@@ -139,9 +139,9 @@ class Pointed(Profiled):
     dir: Annotated[Aim, Direction("The way that it pushes")] | None = None
 
     @classmethod
-    def units_of(cls, name: str, field: Number, given: Mapping[str, Any]) -> tuple[str | None, ...]:
+    def _units(cls, name: str, field: Number, given: Mapping[str, Any]) -> tuple[str | None, ...]:
         if name != "magnitude":
-            return super().units_of(name, field, given)
+            return super()._units(name, field, given)
         return ("N" if cls is Force else "N.m.s" if given.get("dir") is None else "N.s",)
 
     def conflicts(self) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import Any
 from shaftnet.core import ModelError, Part
 from shaftnet.core._base.errors import suggest
 from shaftnet.core._coupling.joint_ports import JOINT_KINDS, PORT_SUFFIX
+from shaftnet.core._declaration.element import written_fields
 from shaftnet.core._model.port_lists import BODY_PORTS, UNAVAILABLE_JOINTS
 from shaftnet.core._network import model_of
 
@@ -73,7 +74,7 @@ class JointWiring:
             raise ModelError(f"{stated[0]}: a scene adds this itself; leave it out")
         if not isinstance(data.get("parts"), list | tuple):
             return dict(data)
-        parts = [p.written_fields() if isinstance(p, Part) else p for p in data["parts"]]
+        parts = [written_fields(p) if isinstance(p, Part) else p for p in data["parts"]]
         taken = {port["name"] for ports in self.ports.values() for port in ports}
         own: dict[str, str] = {}
         unavailable, problems = {}, []

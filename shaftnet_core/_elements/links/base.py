@@ -25,7 +25,7 @@ class Link(Element):
     """The base class of links, each of which passes torque between two or three parts."""
 
     noun: ClassVar[str] = "a link"
-    takes_expressions: ClassVar[bool] = True
+    _takes_expressions: ClassVar[bool] = True
 
     # The ends that must be parts with a `mass`. All other ends must be parts that turn.
     travelling_ends: ClassVar[tuple[str, ...]] = ()
@@ -41,10 +41,10 @@ class Link(Element):
     kind: str
 
     @classmethod
-    def units_of(cls, name: str, field: Number, given: Mapping[str, Any]) -> tuple[str | None, ...]:
+    def _units(cls, name: str, field: Number, given: Mapping[str, Any]) -> tuple[str | None, ...]:
         if cls.works_along_a_line and field.unit in LINEAR_UNITS:
             return field.unit, LINEAR_UNITS[field.unit]
-        return super().units_of(name, field, given)
+        return super()._units(name, field, given)
 
     def speed_ratios(self) -> list[tuple[str, str, float]]:
         """(first part, second part, first speed / second speed) for each pair, without slip."""
@@ -55,9 +55,9 @@ class Link(Element):
         build = partial(own_equations, cls) if has_own_law(cls) else super()._equations
         return build(fields, optional, ends)
 
-    def written_fields(self) -> dict[str, Any]:
+    def _written_fields(self) -> dict[str, Any]:
         """`stated_fields`, with each quantity as it was written, and a kind of your own marked."""
-        written = super().written_fields()
+        written = super()._written_fields()
         return written if built_in_base(type(self)) is type(self) else own_entry(self, written)
 
     def with_fields(self, changes: Mapping[str, Any]) -> Self:

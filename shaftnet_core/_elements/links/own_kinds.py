@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from ..._base.errors import ModelError
 from ..._declaration.code import Code
-from ..._declaration.element import Element, type_in_use
+from ..._declaration.element import Element, type_in_use, written_fields
 from ..._declaration.equations import Equations
 from ..outputs import LinkState, Reading
 
@@ -67,7 +67,7 @@ def refuse_own_kinds(links: Iterable[Element], holder: str, cure: str) -> None:
         f"{link.label(entry['name'])}: {holder} cannot hold your class "
         f"{type(link).__name__}; {cure}"
         for link in links
-        if isinstance((entry := link.written_fields())["kind"], OwnKind)
+        if isinstance((entry := written_fields(link))["kind"], OwnKind)
     ]
     if problems:
         raise ModelError(*problems)
