@@ -15,6 +15,7 @@ from shaftnet.core._declaration.document import (
     Nested,
     Table,
 )
+from shaftnet.core._declaration.fields import Number, Switch
 from shaftnet.fmus._scenes.tables import SCENE, is_scene_data
 
 from ._tree import FILES, TABLES, default_of
@@ -42,7 +43,7 @@ def _offering(choices: list[Schema]) -> Schema:
     return {"anyOf": [*choices, {}]}
 
 
-def _value(name: str, key: Key) -> Schema:
+def _value(name: str, key: Key, *, takes_expressions: bool) -> Schema:
     declared = key.field
     if key.internal:
         return {"description": "A scene writes this into its networks"}
@@ -64,6 +65,10 @@ def _value(name: str, key: Key) -> Schema:
             value = {"type": "object", "additionalProperties": value}
     else:
         value = declared.json_schema()
+        if takes_expressions and isinstance(declared, Number):
+            value.pop("pattern", None)
+        elif takes_expressions and isinstance(declared, Switch):
+            value = {"type": ["boolean", "string"]}
         if name in ANY_CASE_VALUES:
             value = {"anyOf": [value, _CAPITALISED]}
     unit = getattr(declared, "unit", None)
@@ -94,7 +99,10 @@ def _wheels_suit_chassis() -> Schema:
 
 def _table(table: Table, **further: Schema) -> Schema:
     keys = table.keys
-    properties = further | {name: _value(name, key) for name, key in keys.items()}
+    is_open = bool(table.element and table.element.takes_expressions)
+    properties = further | {
+        name: _value(name, key, takes_expressions=is_open) for name, key in keys.items()
+    }
     result: Schema = {
         "type": "object",
         "properties": properties,

@@ -15,7 +15,7 @@ from shaftnet.core._base.interrupts import uninterrupted
 from shaftnet.core._base.progress import progress_bar
 from shaftnet.core._base.variable import Variable, decode_name
 from shaftnet.core._elements.settings import choice_named
-from shaftnet.core._network import settable_fields, starting_from
+from shaftnet.core._network import refuse_driven, settable_fields, starting_from
 from shaftnet.core._timeseries.csv_files import event_columns
 from shaftnet.core._timeseries.input_timing import duration_for, timed_inputs
 from shaftnet.core._timeseries.recorder import Sink, streaming_to
@@ -183,6 +183,9 @@ def _simulate(
         settable = read_fmu(args.model).settable
     else:
         model = with_method(args, model)
+        refuse_driven(
+            model, (setting.rpartition("=")[0].strip() for setting in args.settings or ())
+        )
         settable = settable_fields(model) if args.input_table or args.settings else {}
 
     table = input_table(args.input_table, settable, args.columns)

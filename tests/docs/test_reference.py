@@ -127,7 +127,7 @@ def test_other_spellings_that_the_docs_allow_are_valid_and_load(data, tmp_path):
     [
         ("car.toml", "parts.0.inertai", 1, "'inertai' does not match"),
         ("car.toml", "parts.0.inertia", -1, "less than the minimum of 0"),
-        ("car.toml", "parts.0.inertia", "heavy", "does not match"),
+        ("car.toml", "parts.0.inertia", [1], "is not of type"),
         ("car.toml", "parts.0.name", "a.b", "does not match"),
         ("car.toml", "parts.0.cooling", 1, "'heatCapacity' is a dependency"),
         ("car.toml", "parts.0.mass", 1, "should not be valid"),
@@ -146,7 +146,7 @@ def test_other_spellings_that_the_docs_allow_are_valid_and_load(data, tmp_path):
         ("rear-drive.toml", "ground", {"slope": 1}, "'slope' does not match"),
         ("crane.toml", "joints.0.maxDistance", 1, "'maxDistance' does not match"),
         ("crane.toml", "joints.0.kind", "rope", "'maxDistance' is a required"),
-        ("conveyor.toml", "actuators.0.speed", "30", "'30' does not match"),
+        ("conveyor.toml", "actuators.0.speed", "fast", "'fast' does not match"),
         ("four-cylinder.toml", "actuators.0.profile", {"ramp": {}}, "'time' is a required"),
         ("modules.toml", "components.0.python", None, "not valid"),
         ("modules.toml", "shafts.0.to", None, "'to' is a required"),

@@ -36,7 +36,8 @@ static sn_sample *sn_sample_at(const sn_kernel *k, const sn_delay *delay, int64_
 /* The value `seconds` before `now`, on a line between two samples. */
 static double sn_recall(sn_kernel *k, const sn_delay *delay, double now, double seconds) {
     sn_delay_state *state = sn_state_of_delay(k, delay);
-    const double time = now - seconds, rounding = 4 * SN_LAST_BITS * (sn_abs(now) + sn_abs(seconds));
+    const double time = now - seconds,
+                 rounding = 4 * SN_LAST_BITS * (sn_abs(now) + sn_abs(seconds));
     int64_t after = (int64_t)state->count, before = after - delay->capacity;
     state->seconds = seconds;
     if (before < 0) before = 0;
@@ -75,7 +76,8 @@ static void sn_record(sn_kernel *k, const sn_delay *delay, const sn_clock *clock
 /* After a step that failed, and before the rest of the state is put back. */
 static void sn_undo_records(sn_kernel *k) {
     const sn_model *model = k->model;
-    for (const sn_delay *delay = model->delays; delay < model->delays + model->delay_count; delay++) {
+    for (const sn_delay *delay = model->delays; delay < model->delays + model->delay_count;
+         delay++) {
         const double *count = &sn_state_of_delay(k, delay)->count;
         const int64_t first = (int64_t)*sn_in_backup(k, count);
         for (int64_t n = first; n < (int64_t)*count && n < first + delay->capacity; n++)

@@ -112,7 +112,8 @@ static int sn_sample_due(sn_kernel *k, int reads_network) {
 static void sn_gather_probes(sn_kernel *k, double span) {
     const sn_model *model = k->model;
     for (int32_t c = SN_TICK_CLOCK; c < model->clock_count; c++) sn_clock_at(k, c)->covered += span;
-    for (const sn_probe *probe = model->probes; probe < model->probes + model->probe_count; probe++) {
+    for (const sn_probe *probe = model->probes; probe < model->probes + model->probe_count;
+         probe++) {
         if (!probe->is_mean) continue;
         const double covered = sn_clock_at(k, probe->clock)->covered;
         const double value = sn_read(k, probe->output);
@@ -140,7 +141,8 @@ static int sn_follow(sn_kernel *k, double time, int32_t slot) {
     sn_clock_at(k, SN_STAGE_CLOCK)->now = time;
     for (int32_t n = model->first_followed; n < model->expression_count; n++) {
         if (!sn_assign(k, &model->expressions[n], time)) return 0;
-        k->followed[n - model->first_followed].at[slot] = sn_values(k)[model->expressions[n].memory];
+        k->followed[n - model->first_followed].at[slot] =
+            sn_values(k)[model->expressions[n].memory];
     }
     return 1;
 }

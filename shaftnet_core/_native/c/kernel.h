@@ -340,7 +340,7 @@ typedef struct {
     int32_t drive_count;
     int32_t delay_count;
     int32_t sample_count;
-    int32_t first_alarm; /* among the expressions' memories */
+    int32_t first_alarm;        /* among the expressions' memories */
     int32_t rotation_limit;     /* no factorisation records more rotations */
     const sn_element *elements; /* element_count + 1 */
     const int32_t *ends;        /* the dofs that elements name */

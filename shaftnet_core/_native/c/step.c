@@ -30,9 +30,9 @@ static sn_status sn_take_step(sn_kernel *k, double step) {
     const int has_expressions = k->model->expression_count != 0;
     if (has_expressions && !sn_apply_parameters(k)) return SN_NOT_FINITE;
     if (!(step / whole->max_step < SN_TICK_LIMIT)) return SN_TOO_MANY_TICKS;
-    const sn_status status = has_expressions        ? sn_take_sampled_step(k, step)
+    const sn_status status = has_expressions       ? sn_take_sampled_step(k, step)
                              : whole->precise != 0 ? sn_take_precise_step(k, step)
-                                                    : sn_take_ticks(k, step);
+                                                   : sn_take_ticks(k, step);
     if (status != SN_OK) return status;
     if (has_expressions) sn_report_alarm(k);
     sn_add(&whole->time, step);
@@ -68,8 +68,8 @@ static int sn_is_single_tick(const sn_kernel *k, double step) {
     const sn_whole *whole = k->whole;
     for (int32_t f = 0; f < whole->requested && f < k->model->elements[1].first_field; f++)
         if (k->fields[f] != k->requests[f]) return 0;
-    return k->prepared && !k->model->dynamic_count && !k->model->expression_count && whole->precise == 0 &&
-           sn_division_count(step, whole->max_step) == 1;
+    return k->prepared && !k->model->dynamic_count && !k->model->expression_count &&
+           whole->precise == 0 && sn_division_count(step, whole->max_step) == 1;
 }
 
 SN_API sn_status sn_step(sn_kernel *k, double step) {

@@ -83,7 +83,8 @@ static sn_status sn_take_sampled_step(sn_kernel *k, double step) {
     const double end = start.value + (step - start.carry);
     for (int32_t c = SN_TICK_CLOCK + 1; c < k->model->clock_count; c++) {
         const double period = sn_clock_at(k, c)->period;
-        if (!(step < SN_TICK_LIMIT * period && sn_abs(end) < 1e14 * period)) return SN_TOO_MANY_TICKS;
+        if (!(step < SN_TICK_LIMIT * period && sn_abs(end) < 1e14 * period))
+            return SN_TOO_MANY_TICKS;
     }
     const int has_periods = k->model->clock_count > SN_TICK_CLOCK + 1;
     int settled = 1, is_first = 1, is_last = 0, has_means = 0;

@@ -89,9 +89,32 @@ def shafted_hoist():
     return ShaftNetwork(parts, links, shaftPorts=[{"name": "s", "part": "a"}], bodyPorts=ports)
 
 
+def controlled_shaft(**keys):
+    """Two clocks, a chart, a delay, and a source that `precise` follows."""
+    parts = [
+        {"name": "a", "inertia": "1 + tanh(k) / 2", "torque": "9 * sin(time) * (time > 0.1)"},
+        {"name": "b", "inertia": 1, "brake": "u * charts.c.on - 1", "torque": "delay(slow, u)"},
+    ]
+    transitions = [{"from": "off", "to": "on", "when": "noise(k) > 1"}]
+    return ShaftNetwork(
+        parts,
+        [link("clutch", "a", "b", capacity="4 * grip(time)")],
+        parameters={"k": 1},
+        inputs={"u": 0.1},
+        signals={"slow": {"value": "lag(tanh(links['a-b'].torque), 0.1)", "period": 0.03}},
+        tables={"grip": {"x": [0, 1], "values": [1, 0.5]}},
+        charts=[{"name": "c", "states": ["off", "on"], "transitions": transitions}],
+        **keys,
+    )
+
+
+def controlled_port():
+    return controlled_shaft(period=0.01, shaftPorts=[{"name": "s", "part": "a"}])
+
+
 NETWORKS = (
     *(wheel, car, rig, braked_loops, biased_tree, rival_engines, braked_chain),
-    *(ported_axle, shafted_hoist),
+    *(ported_axle, shafted_hoist, controlled_shaft, controlled_port),
 )
 
 

@@ -82,6 +82,20 @@ def test_a_second_instance_has_its_own_parameters_and_state(speed_loop, car_file
     assert_same_loop(rows, "heavy", heavy, 2 * PERIOD, lambda speed: clamp(0.5 * (10 - speed)))
 
 
+def test_a_loop_of_expressions_runs_inside_the_block(tmp_path):
+    network = ShaftNetwork(
+        [{"name": "w", "inertia": 2, "torque": "gain * error"}],
+        name="Loop",
+        parameters={"gain": 8},
+        signals={"error": "10 - parts.w.speed"},
+        period=0.01,
+    )
+    package = export_modelica(network, tmp_path / "Loop")
+    source = "model Closed Loop.Drivetrain it(period = 0.1); end Closed;"
+    table = built(source, "Closed", [package], tmp_path).run(0.55)
+    assert table["it.parts_w_speed"].iloc[-1] == pytest.approx(10 * (1 - 0.96**50))
+
+
 def test_feedback_makes_no_algebraic_loop(speed_loop):
     solved = speed_loop.program.with_name("SpeedLoop_info.json").read_text()
     assert "Internal.advance" in solved
