@@ -109,7 +109,8 @@ def or_quantity(schema: Mapping[str, Any]) -> dict[str, Any]:
     return {**schema, "type": [schema["type"], "string"], "pattern": _QUANTITY_PATTERN}
 
 
-_QUANTITY_PATTERN = r"^\s*[-+−]?\.?\d.*[^\d\s.]"
+# A quantity, and an expression that names nothing, both hold a number.
+_QUANTITY_PATTERN = r"\d|pi"
 NUMBER_SCHEMA = or_quantity({"type": "number"})
 
 

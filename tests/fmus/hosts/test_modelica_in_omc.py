@@ -91,7 +91,7 @@ def test_a_loop_of_expressions_runs_inside_the_block(tmp_path):
         period=0.01,
     )
     package = export_modelica(network, tmp_path / "Loop")
-    source = "model Closed Loop.Drivetrain it(period = 0.1); end Closed;"
+    source = "model Closed Loop.Drivetrain it(samplePeriod = 0.1); end Closed;"
     table = built(source, "Closed", [package], tmp_path).run(0.55)
     assert table["it.parts_w_speed"].iloc[-1] == pytest.approx(10 * (1 - 0.96**50))
 
