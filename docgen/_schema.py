@@ -15,6 +15,7 @@ from shaftnet.core._declaration.document import (
     Nested,
     Table,
 )
+from shaftnet.core._declaration.element import takes_expressions
 from shaftnet.core._declaration.fields import Number, Switch
 from shaftnet.fmus._scenes.tables import SCENE, is_scene_data
 
@@ -43,7 +44,7 @@ def _offering(choices: list[Schema]) -> Schema:
     return {"anyOf": [*choices, {}]}
 
 
-def _value(name: str, key: Key, *, takes_expressions: bool) -> Schema:
+def _value(name: str, key: Key, *, may_name: bool) -> Schema:
     declared = key.field
     if key.internal:
         return {"description": "A scene writes this into its networks"}
@@ -65,9 +66,9 @@ def _value(name: str, key: Key, *, takes_expressions: bool) -> Schema:
             value = {"type": "object", "additionalProperties": value}
     else:
         value = declared.json_schema()
-        if takes_expressions and isinstance(declared, Number):
+        if may_name and isinstance(declared, Number):
             value.pop("pattern", None)
-        elif takes_expressions and isinstance(declared, Switch):
+        elif may_name and isinstance(declared, Switch):
             value = {"type": ["boolean", "string"]}
         if name in ANY_CASE_VALUES:
             value = {"anyOf": [value, _CAPITALISED]}
@@ -99,9 +100,9 @@ def _wheels_suit_chassis() -> Schema:
 
 def _table(table: Table, **further: Schema) -> Schema:
     keys = table.keys
-    is_open = bool(table.element and table.element.takes_expressions)
+    may_name = bool(table.element and takes_expressions(table.element))
     properties = further | {
-        name: _value(name, key, takes_expressions=is_open) for name, key in keys.items()
+        name: _value(name, key, may_name=may_name) for name, key in keys.items()
     }
     result: Schema = {
         "type": "object",

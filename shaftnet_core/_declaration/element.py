@@ -256,6 +256,10 @@ def _stand_in(element_class: type[Element], name: str, field: Number | Switch) -
     return min(max(1, field.minimum), field.maximum) if isinstance(field, Number) else False
 
 
+def takes_expressions(element_class: type[Element]) -> bool:
+    return element_class._takes_expressions
+
+
 def range_of(element: Element, name: str) -> tuple[float, float]:
     """The least and the greatest value of a field during a run."""
     field = declared_fields(type(element))[0][name]

@@ -89,6 +89,7 @@ def test_a_loop_of_expressions_runs_inside_the_block(tmp_path):
         parameters={"gain": 8},
         signals={"error": "10 - parts.w.speed"},
         period=0.01,
+        fmu={"inputs": []},
     )
     package = export_modelica(network, tmp_path / "Loop")
     source = "model Closed Loop.Drivetrain it(samplePeriod = 0.1); end Closed;"
