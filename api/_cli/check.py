@@ -140,8 +140,10 @@ def _describe_network(label: str, network: ShaftNetwork, step: float) -> None:
     for advice in summary.flanges:
         _describe_flange(advice)
     known = (*warnings_of(network), *summary.warnings)
-    for warning in (*known, *summary.remarks, *step_warnings(model, step)):
+    for warning in (*known, *step_warnings(model, step)):
         warn(f"{label}: {warning}")
+    for remark in summary.remarks:
+        terminal.note(f"{label}: {remark}")
 
 
 def _describe_scene_tables(keys: Mapping[str, Any]) -> None:

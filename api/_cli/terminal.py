@@ -60,6 +60,11 @@ def warn(message: str) -> None:
     print(f"warning: {message}", file=sys.stderr)
 
 
+def note(message: str) -> None:
+    """For what is worth knowing about a model that has nothing wrong with it."""
+    print(f"note: {message}", file=sys.stderr)
+
+
 def warn_of_mistakes(path: Path, network: ShaftNetwork) -> None:
     for warning in summarise(model_of(network)).warnings:
         warn(f"{path}: {warning}")

@@ -20,12 +20,12 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_check_summarises_and_warns_on_stderr(command):
+def test_check_summarises_and_remarks_on_stderr(command):
     code, out, err = command("check clockwork.toml")
     assert code == 0
     assert "1 degree of freedom" in out
     assert "reflected inertia at barrel: 0.0010588" in out
-    assert err.startswith("warning: clockwork.toml: while they all hold")
+    assert err.startswith("note: clockwork.toml: while they all hold")
 
 
 @pytest.mark.parametrize("runtime", ["native", "python"])
