@@ -17,6 +17,7 @@ from shaftnet.core._tables.logs import Log, read_log
 from shaftnet.core._tables.sources import is_source, open_sheet
 
 from .._common.signals import CSV_HAS_NO_UNITS, UNKNOWN_UNIT, Run
+from .known_units import units_by_name
 
 Result = xr.Dataset | str | os.PathLike[str]
 
@@ -79,7 +80,8 @@ def _read_csv(path: Result, units: Mapping[str, str]) -> xr.Dataset:
     with open_sheet(path, header_test(["time"]), "time,parts.engine.speed") as sheet:
         # An apostrophe keeps a spreadsheet from running a name as a formula.
         names = [head.text.removeprefix("'") for head in sheet.headings if head.text != "time"]
-    variables = _variables({name: units.get(name, UNKNOWN_UNIT) for name in names if name})
+    known = units_by_name(names) | dict(units)
+    variables = _variables({name: known.get(name, UNKNOWN_UNIT) for name in names if name})
     return _dataset(read_log(path, variables, what="signal"), variables)
 
 

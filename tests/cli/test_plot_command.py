@@ -32,7 +32,7 @@ def test_a_run_is_drawn_over_earlier_ones_and_a_log(command):
 
 
 def test_results_on_disk_take_their_units_from_the_model(command):
-    command(f"{RUN} -o a.csv")
+    command(f"{RUN} -o a.csv --record parts.*.speed")
     code, _, err = command("plot a.csv -o p.svg --unit rpm")
     assert (code, "--model" in err) == (1, True)
     assert command("plot a.csv -o p.svg --unit rpm --model disc.toml") == (0, "", "")
@@ -57,3 +57,10 @@ def test_a_slip_is_refused_before_the_run(command, options, message):
 def test_a_plots_options_need_a_plot(command):
     code, _, err = command(f"{RUN} --unit rpm")
     assert (code, "--plot" in err) == (2, True)
+
+
+def test_the_names_in_a_whole_result_show_its_units(command):
+    command(f"{RUN} -o a.csv")
+    choices = "--signal parts.disc.speed --signal parts.disc.power --unit rpm --unit kW"
+    assert command(f"plot a.csv -o p.svg {choices}") == (0, "", "")
+    assert {"speed (rpm)", "power (kW)"} <= texts("p.svg")
