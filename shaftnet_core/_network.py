@@ -211,7 +211,7 @@ class ShaftNetwork:
             low, high = (value, value) if variable.is_boolean else (-_LARGEST, _LARGEST)
             self._shortcuts.setdefault(table, {})[name] = low, high, index, name
 
-    def step(self, step: float) -> None:
+    def step(self, step: float | str) -> None:
         """Advances the network, in ticks or inner steps no longer than `maxStep`.
 
         Args:
@@ -234,8 +234,8 @@ class ShaftNetwork:
     @reporting
     def simulate(
         self,
-        duration: float = DEFAULT_DURATION,
-        step: float = DEFAULT_STEP,
+        duration: float | str = DEFAULT_DURATION,
+        step: float | str = DEFAULT_STEP,
         inputs: "Inputs" = None,
         *,
         outputs: Iterable[str] | None = None,
@@ -409,6 +409,7 @@ def tables_of(network: ShaftNetwork) -> Lowered:
 def warnings_of(network: ShaftNetwork, given: Collection[str] = ()) -> list[str]:
     """What is doubtful about it before a run, which has its own values for the `given` fields."""
     from ._analysis.stand_ins import stand_in_shares, stand_in_warnings
+    from ._elements.links.converter import overrun_warnings
 
     if network._stand_ins is None:
         network._stand_ins = stand_in_shares(network._authored.model)
@@ -418,7 +419,8 @@ def warnings_of(network: ShaftNetwork, given: Collection[str] = ()) -> list[str]
         if f"{part}.inertia" not in given and not network._overlay.get(part, {}).get("inertia")
     }
     changed = changed_shares(network._kernel.lowered, network._overlay)
-    return [*network._warnings, *changed, *stand_in_warnings(stand_ins)]
+    overruns = overrun_warnings(network._authored.model.links)
+    return [*network._warnings, *changed, *overruns, *stand_in_warnings(stand_ins)]
 
 
 def refuse_driven(network: ShaftNetwork, names: Iterable[Any]) -> None:

@@ -1,7 +1,9 @@
 """A table of numbers for a user's own block."""
 
+import contextlib
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import NoReturn
 
 import numpy as np
 
@@ -22,6 +24,7 @@ from shaftnet.core._tables.columns import (
     time_by_another_name,
 )
 from shaftnet.core._tables.headings import converts, heading
+from shaftnet.core._tables.lookups import Quantity, mentions
 from shaftnet.core._tables.sheet import TIME, Sheet
 from shaftnet.core._tables.sources import Source, open_sheet
 from shaftnet.core._tables.text_sheet import TextSheet
@@ -54,19 +57,23 @@ def read_table(
             f'columns = {short_repr(columns)}: give headings and units, as {{"time": "s"}}'
         )
     spellings = [str(key).split("|") for key in columns]
-    is_header = header_test([], {name: "" for names in spellings for name in names})
+    wanted = {name: "" for names in spellings for name in names}
+    is_header = header_test([], wanted)
     with open_sheet(path, is_header, ",".join(names[0] for names in spellings)) as sheet:
         matches: list[Match] = []
         for names, unit in zip(spellings, columns.values(), strict=True):
             variable = Variable(heading(names[0]).name, "input", unit=unit)
-            matches.append(_find(sheet, names, TIME if variable == TIME else variable, matches))
+            variable = TIME if variable == TIME else variable
+            match = _find(sheet, names, variable, matches)
+            match = match or _by_words(sheet, names, variable, matches, wanted)
+            matches.append(match or _refuse(sheet, names, len(matches)))
         values = _without_gaps(sheet, matches, read_matches(sheet, matches))
         if not skip_others and (others := _unread(sheet, matches)):
             warnings.warn(f"{path}: these columns are not used: {', '.join(others)}", stacklevel=2)
     return values
 
 
-def _find(sheet: Sheet, names: list[str], variable: Variable, taken: list[Match]) -> Match:
+def _find(sheet: Sheet, names: list[str], variable: Variable, taken: list[Match]) -> Match | None:
     plain = [name for name in names if not heading(name).unit]
     if match := by_spelling(sheet, variable, plain, taken):
         return match
@@ -79,11 +86,31 @@ def _find(sheet: Sheet, names: list[str], variable: Variable, taken: list[Match]
             if not converts(unit, variable.unit):
                 raise ModelError(f"{short_repr(name)}: does not convert to {variable.unit or 1}")
             return Match(column, variable, unit or stated_unit(sheet, column, variable, None))
-    if variable is TIME and (match := time_by_another_name(sheet, taken)):
-        return match
+    return time_by_another_name(sheet, taken) if variable is TIME else None
+
+
+def _by_words(
+    sheet: Sheet, names: list[str], variable: Variable, taken: list[Match], wanted: Iterable[str]
+) -> Match | None:
+    """The one column such as `Vehicle speed (km/h)`: it has the name, and a unit that fits."""
+    others = [Quantity(Variable(name, "input")) for name in wanted if name not in names]
+    found = []
+    for column, head in enumerate(sheet.headings):
+        is_free = all(match.column != column for match in taken)
+        is_named = mentions(head, Quantity(variable, tuple(names)))
+        if is_free and is_named and not any(mentions(head, other) for other in others):
+            with contextlib.suppress(ModelError):
+                if variable.unit and (unit := stated_unit(sheet, column, variable, None)):
+                    found.append(Match(column, variable, unit))
+    return found[0] if len(found) == 1 else None
+
+
+def _refuse(sheet: Sheet, names: list[str], position: int) -> NoReturn:
+    key = "HEADING" if any(head.text for head in sheet.headings) else position + 1
     raise ModelError(
         f"{sheet.place()}has no columns headed {' or '.join(names)}; {listing(sheet)}. Head one "
-        f'so, or add its heading or number where the block reads it, as "{names[0]}|HEADING"'
+        f'so, or add its heading or number where the block reads it, as "{names[0]}|{key}". If '
+        f'the table does not state its unit, add that too, as "{names[0]}|{key} [UNIT]"'
     )
 
 

@@ -323,19 +323,19 @@ class JointFields(Element):
         return FREE_AXES.get(self.kind, ())
 
     def conflicts(self) -> Iterator[str]:
-        yield from unit_problems(self, self._unit_of)
+        yield from unit_problems(self, self.unit_of)
         for key in ("axis_limits", "axis_motors"):
             for axis, each in getattr(self, key).items():
-                unit_of = partial(_axis_unit, {axis[:3]}, getattr(each, "model", ""))
+                unit_of = partial(axis_unit, {axis[:3]}, getattr(each, "model", ""))
                 yield from (f"{to_camel(key)}: {axis}: {p}" for p in unit_problems(each, unit_of))
 
-    def _unit_of(self, name: str, field: Number) -> str | None:
+    def unit_of(self, name: str, field: Number) -> str | None:
         if name in ("stiffness", "damping"):
             return field.text_units[self.kind != "spring"]
-        return _axis_unit({axis[:3] for axis in self.free_axes}, self.motor_model, name, field)
+        return axis_unit({axis[:3] for axis in self.free_axes}, self.motor_model, name, field)
 
 
-def _axis_unit(ways: set[str], model: str, name: str, field: Number) -> str | None:
+def axis_unit(ways: set[str], model: str, name: str, field: Number) -> str | None:
     """`ways` holds "ang" if the axes turn, and "lin" if they travel."""
     if not field.text_units:
         return field.unit

@@ -41,6 +41,7 @@ BASE_UNITS: dict[str, dict[str, float]] = {
     "N.m.s": _TORQUE | {"s": -1},
     "N.s2/m2": {"kg": 1, "m": -1},
     "1/s": {"s": -1},
+    "1/s2": {"s": -2},
     "1/kg": {"kg": -1},
     "1/(kg.m2)": {"kg": -1, "m": -2},
 }
@@ -130,8 +131,13 @@ def xml_document(root: ET.Element) -> bytes:
     return (declaration + ET.tostring(root, encoding="unicode") + "\n").encode()
 
 
+def declared_unit(variable: Variable) -> str | None:
+    """A unit in FMI or Modelica has whole powers only, so a capacity factor declares none."""
+    return None if variable.unit == "rad/s/sqrt(N.m)" else variable.unit
+
+
 def _add_units(root: ET.Element, variables: Sequence[Variable]) -> None:
-    if not (units := sorted({variable.unit for variable in variables if variable.unit})):
+    if not (units := sorted(set(filter(None, map(declared_unit, variables))))):
         return
     definitions = ET.SubElement(root, "UnitDefinitions")
     for name in units:
@@ -160,7 +166,8 @@ def _shared_attributes(variable: Variable) -> tuple[str, str]:
     else:
         variability = "discrete" if variable.discrete else "continuous"
         role = f'causality="{variable.role}" variability="{variability}"'
-    value = fmi_type(variable) + (f' unit="{_escaped(variable.unit)}"' if variable.unit else "")
+    unit = declared_unit(variable)
+    value = fmi_type(variable) + (f' unit="{_escaped(unit)}"' if unit else "")
     if variable.is_share:
         value += f' quantity="{SHARE}"'
     for key, limit in (("min", variable.minimum), ("max", variable.maximum)):

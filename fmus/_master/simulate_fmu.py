@@ -28,8 +28,8 @@ _MOST_WARNINGS = 8
 @reporting
 def simulate_fmu(
     path: FilePath,
-    duration: float = DEFAULT_DURATION,
-    step: float = DEFAULT_STEP,
+    duration: float | str = DEFAULT_DURATION,
+    step: float | str = DEFAULT_STEP,
     inputs: Inputs = None,
     *,
     outputs: Iterable[str] | None = None,

@@ -92,8 +92,8 @@ class Scene:
     @reporting
     def simulate(
         self,
-        duration: float = DEFAULT_DURATION,
-        step: float = DEFAULT_STEP,
+        duration: float | str = DEFAULT_DURATION,
+        step: float | str = DEFAULT_STEP,
         inputs: Inputs = None,
         *,
         master: Master = "ordered",
@@ -188,8 +188,8 @@ class Scene:
 
 def _tasks(
     scene: Scene,
-    duration: float,
-    step: float,
+    duration: float | str,
+    step: float | str,
     recorder: Recorder,
     inputs: Mapping[str, Any],
     settable: Mapping[str, Variable],

@@ -17,17 +17,16 @@ from .._tables.lookups import (
     FILE_SCHEMAS,
     Quantity,
     file_and_columns,
-    header_of,
     match_all,
     mentions,
+    open_curve,
     points_of,
 )
 from .._tables.sheet import Sheet
-from .._tables.sources import open_sheet
 
 RPM = Quantity(
     Variable("rpm", "input", unit="rpm"),
-    ("speed", "engine speed", "drehzahl", "n", "omega"),
+    ("speed", "engine speed", "drehzahl", "spd", "n", "omega"),
     needs_unit=True,
 )
 TORQUE = Quantity(Variable("torque", "input", unit="N.m"), ("drehmoment", "moment", "trq", "tq"))
@@ -51,7 +50,7 @@ class TorqueCurve(Curve):
 
 
 def read_torque_curve(source: object, columns: Columns = None) -> list[list[float]]:
-    with open_sheet(source, header_of([RPM, TORQUE, _POWER], columns), "rpm,torque") as sheet:
+    with open_curve(source, [RPM, TORQUE, _POWER], columns, "rpm,torque") as sheet:
         is_power = _has_only_power(sheet, columns)
         speed, value = match_all(sheet, [RPM, _POWER if is_power else TORQUE], columns)
         rpms, values = read_matches(sheet, [speed, value])

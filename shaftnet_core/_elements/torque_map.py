@@ -16,7 +16,7 @@ from .torque_curve import RPM, TORQUE
 # Rising rpms, rising throttles, and `torques[i][j]` in N·m at `rpms[i]` and `throttles[j]`.
 _Map = tuple[tuple[float, ...], tuple[float, ...], tuple[tuple[float, ...], ...]]
 
-_THROTTLE = Quantity(Variable("throttle", "input"), ("pedal", "accelerator", "tps", "load"))
+_THROTTLE = Quantity(Variable("throttle", "input"), ("pedal", "accelerator", "app", "tps", "load"))
 _KEYS = ("rpm", "throttle", "torque")
 
 

@@ -30,8 +30,8 @@ def _indices(bindings: Iterable[Binding]) -> np.ndarray[tuple[int], np.dtype[np.
 
 def simulate(
     kernel: Kernel,
-    duration: float,
-    step: float,
+    duration: float | str,
+    step: float | str,
     inputs: Mapping[str, InputSignal],
     outputs: Iterable[str] | None,
 ) -> "xr.Dataset":

@@ -79,12 +79,13 @@ def _number_variable(
     name: str, role: Role, offsets: ElementOffsets, field: Number, start: float
 ) -> Variable:
     other_than_zero = "give a number other than 0" if field.nonzero else None
+    unit = field.unit or next(iter(field.text_units), None)
     return Variable(
         name,
         role,
         owner=offsets.path,
         meaning=field.meaning,
-        unit=offsets.unit_swaps.get(field.unit or "", field.unit),
+        unit=offsets.unit_swaps.get(unit or "", unit),
         discrete=field.discrete,
         is_integer=field.integer,
         is_share=field.share,

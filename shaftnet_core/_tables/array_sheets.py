@@ -57,7 +57,7 @@ class ArraySheet:
         return numbers
 
 
-def _without_unit(values: Any, unit: object = "") -> tuple[Any, object]:
+def without_unit(values: Any, unit: object = "") -> tuple[Any, object]:
     """Takes a pint quantity apart."""
     inner = getattr(getattr(values, "array", None), "quantity", values)
     if hasattr(inner, "magnitude"):
@@ -79,7 +79,7 @@ def frame_sheet(frame: pd.DataFrame) -> ArraySheet:
         # A header of two rows gives the name and the unit.
         name, unit = label if isinstance(label, tuple) and label[1:] == label[-1:] else (label, "")
         unit = "" if str(unit).startswith(("Unnamed:", "No Unit")) else unit
-        columns.append((name, *_without_unit(values, unit or units.get(name))))
+        columns.append((name, *without_unit(values, unit or units.get(name))))
     return ArraySheet(columns)
 
 
@@ -96,14 +96,14 @@ def dataset_sheet(data: xr.Dataset) -> ArraySheet:
         if along and variable.dims == along:
             is_quantity = not variable.chunks and hasattr(variable._data, "magnitude")
             values = variable.data if is_quantity else variable
-            columns.append((name, *_without_unit(values, variable.attrs.get("units"))))
+            columns.append((name, *without_unit(values, variable.attrs.get("units"))))
     return ArraySheet(columns)
 
 
 def mapping_sheet(given: Mapping[Any, Any]) -> ArraySheet:
     columns: list[tuple[object, Any, object]] = []
     for name, each in given.items():
-        values, unit = _without_unit(each)
+        values, unit = without_unit(each)
         try:
             values = np.ma.filled(values.astype(float), np.nan) if np.ma.isMA(values) else values
             values = np.asarray(values)

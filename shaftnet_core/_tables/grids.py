@@ -125,6 +125,7 @@ def _down_axis(
             f"{sheet.place()}the first column is headed {short_repr(corner.text)}; head it "
             f"`{axes[0].variable.name}` or `{axes[1].variable.name}`, or "
             + how_to_pick(sheet, first, axes[0].variable.name)
+            + f', or likewise "{axes[1].variable.name}"'
         )
     (axis,) = named
     sheet.headings = [down if n == first else head for n, head in enumerate(sheet.headings)]

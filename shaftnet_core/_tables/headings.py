@@ -8,6 +8,8 @@ from .._base.units import Conversion, conversion, is_unit
 
 _BRACKETS = re.compile(r"(\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\))$")
 _BEFORE_SUFFIX = re.compile(r"(?<=[^\s_,/])(?:[\s_]+in[\s_]+|[\s_,/]+)")
+# As a dynamometer heads its speeds.
+_KILO_RPM = re.compile(r"(?i)rpm\s*[x×]\s*1,?000|[x×]?\s*1,?000\s*rpm")
 _LONGEST_NAME = 200
 _ALSO_WORDS = ("in", "min", "ms", "tr", "kp")
 _UNIT_SPELLINGS = {
@@ -57,7 +59,7 @@ def converter(unit: str, to_unit: str | None) -> Conversion:
     """Raises ValueError, with a hint. A block's own unit, such as "teeth", converts to itself."""
     if not unit or _plain_unit(unit) == _plain_unit(to_unit or ""):
         return Conversion()
-    return conversion(unit, to_unit)
+    return conversion("krpm" if _KILO_RPM.fullmatch(unit) else unit, to_unit)
 
 
 def converts(unit: str, to_unit: str | None) -> bool:

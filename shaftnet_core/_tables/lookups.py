@@ -1,7 +1,8 @@
 """Finds the axes and values of a table that a model names, and reads one over one axis."""
 
+import contextlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,11 +24,12 @@ from .columns import (
     rows_with,
     stated_unit,
 )
-from .headings import Heading, converts, normalised
-from .number_format import is_number
+from .headings import Heading, converts, heading, normalised
+from .number_format import NumberFormat, is_number
 from .sheet import Sheet
 from .sources import is_source, open_sheet
 from .text_layout import IsHeader
+from .text_sheet import TextSheet
 
 # What a field's JSON Schema takes in place of its numbers.
 FILE_SCHEMAS: list[dict[str, Any]] = [
@@ -86,6 +88,32 @@ def mentions(head: Heading, quantity: Quantity) -> bool:
 def header_of(quantities: Sequence[Quantity], columns: Columns) -> IsHeader:
     has_name = header_test([n for each in quantities for n in each.names if len(n) > 2], columns)
     return lambda cells: has_name(cells) and not any(map(is_number, cells))
+
+
+@contextlib.contextmanager
+def open_curve(
+    source: object, quantities: Sequence[Quantity], columns: Columns, example: str
+) -> Iterator[Sheet]:
+    """A table over the first of `quantities`, turned into columns if it is laid out in rows."""
+    is_header = header_of(quantities, columns)
+    with open_sheet(source, is_header, example) as sheet:
+        if isinstance(sheet, TextSheet) and _lies_in_rows(sheet, is_header, bool(columns)):
+            yield sheet.turned(is_header, example)
+        else:
+            yield sheet
+
+
+def _lies_in_rows(sheet: Sheet, is_header: IsHeader, is_picked: bool) -> bool:
+    if any(head.text for head in sheet.headings):
+        return False
+    cells = [each for n in range(len(sheet.headings)) if any(each := sheet.first_cells(n))]
+    if not any(map(is_number, cells[0])):
+        return is_header(cells[0]) or any(heading(cell).unit for cell in cells[0])
+    # Two bare rows, of which the first rises. Three values could be a speed, a torque and a power.
+    if is_picked or len(cells[0]) != 2 or len(cells) < 4:
+        return False
+    along = np.array([NumberFormat().read(each[0].replace(",", ".")) for each in cells], float)
+    return bool((np.diff(along) > 0).all())
 
 
 def find_column(sheet: Sheet, quantity: Quantity, taken: Sequence[Match]) -> Match | None:
@@ -156,9 +184,10 @@ def match_all(sheet: Sheet, quantities: Sequence[Quantity], columns: Columns) ->
         elif match := find_column(sheet, quantity, taken):
             matches[name] = match
         else:
+            unit = f" [{quantity.variable.unit}]" if quantity.needs_unit else ""
             raise ModelError(
                 f"{sheet.place()}has no column of {name}; {listing(sheet)}. To pick one, "
-                + how_to_pick(sheet, (free or [0])[0], name)
+                + how_to_pick(sheet, (free or [0])[0], name + unit)
             )
     return [matches[each.variable.name] for each in quantities]
 
@@ -193,6 +222,6 @@ def read_curve(
 ) -> tuple[Array, Array]:
     """The points of a table over one axis, in their variables' units. See `points_of`."""
     example = f"{x.variable.name},{value.variable.name}"
-    with open_sheet(source, header_of([x, value], columns), example) as sheet:
+    with open_curve(source, [x, value], columns, example) as sheet:
         matches = match_all(sheet, [x, value], columns)
         return points_of(sheet, matches[0], *read_matches(sheet, matches))

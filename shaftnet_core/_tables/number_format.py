@@ -1,6 +1,7 @@
 """Reads numbers as spreadsheets write them, with any locale's decimal and thousands marks."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ _GROUPED = {
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", re.A),
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?", re.A),
 }
+# So few numbers with the other mark may be decimals that were typed the wrong way.
+_MOST_SLIPS = 2
 _OTHER = {",": ".", ".": ","}
 
 
@@ -55,6 +58,7 @@ def find_number_format(cells: Iterable[tuple[int, str]], delimiter: str) -> Numb
     """Infers the format from (line number, cell) pairs. Raises if a mark is ambiguous."""
     first: dict[str, tuple[int, str]] = {}
     decimal_marks = set()
+    grouped: Counter[str] = Counter()
     for line, whole in cells:
         cell = whole.replace("−", "-")
         for mark, other in _OTHER.items():
@@ -67,12 +71,17 @@ def find_number_format(cells: Iterable[tuple[int, str]], delimiter: str) -> Numb
                 decimal_marks.add(mark)
             elif other in cell or cell.count(mark) > 1:
                 return NumberFormat(other, has_thousands=True)
+            else:
+                grouped[mark] += 1
     # A comma delimiter usually goes with decimal points, and a semicolon with decimal commas.
     usual = {",": ".", ";": ","}.get(delimiter)
     if not first:
         return NumberFormat()
     if len(first) == 1 and (decimal_marks or usual in first):
         return NumberFormat(next(iter(first)))
+    if usual and decimal_marks == {usual} and grouped[_OTHER[usual]] > _MOST_SLIPS:
+        # The other mark only ever stands before three digits, as in 1.500 beside 80,5.
+        return NumberFormat(usual, has_thousands=True)
     mark = "," if "," in first else "."
     line, cell = first[mark]
     raise ModelError(

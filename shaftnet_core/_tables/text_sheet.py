@@ -1,14 +1,15 @@
 """A table in a text file. pandas reads the bulk of a long one."""
 
 import contextlib
+import csv
 import io
 import math
 import os
 from array import array
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 import numpy as np
 
@@ -36,6 +37,10 @@ _TOP_CHARACTERS = 16_000_000
 _CELLS_SHOWN = 50
 
 
+class _Text(Protocol):
+    def open(self) -> IO[str]: ...
+
+
 class TextFile:
     """A file that can be gone through several times. A very long one stays on its disk."""
 
@@ -56,7 +61,9 @@ class TextFile:
 
 
 class TextSheet:
-    def __init__(self, file: TextFile, is_header: IsHeader, example: str) -> None:
+    _row_word = "line"
+
+    def __init__(self, file: _Text, is_header: IsHeader, example: str) -> None:
         self._file = file
         with file.open() as stream:
             top = list(islice(io.StringIO(stream.read(_TOP_CHARACTERS)), _TOP_LINES))
@@ -68,6 +75,15 @@ class TextSheet:
     def take_first_row_as_header(self) -> None:
         first = self._first_rows[0]
         self._lay_out(Layout(self._layout.delimiter, first, None, first.number + 1))
+
+    def turned(self, is_header: IsHeader, example: str) -> "TextSheet":
+        """The same table, with its rows as columns."""
+        header = self._layout.header
+        return _TurnedSheet(
+            _TurnedText([*([header] if header else []), *self._rows()], self._layout.delimiter),
+            is_header,
+            example,
+        )
 
     def _lay_out(self, layout: Layout) -> None:
         self._layout = layout
@@ -100,7 +116,7 @@ class TextSheet:
 
     def place(self, row: int | None = None) -> str:
         header = self._layout.header or self._first_rows[0]
-        return f"line {header.number if row is None else self._numbers[row]}: "
+        return f"{self._row_word} {header.number if row is None else self._numbers[row]}: "
 
     def first_cells(self, column: int) -> list[str]:
         return ["".join(line.cells[column : column + 1]) for line in self._first_rows]
@@ -217,3 +233,19 @@ class TextSheet:
                     raise BadCellError(row, column, cell)
                 found[column].append(math.nan if value is None else value)
         return found
+
+
+class _TurnedText:
+    def __init__(self, lines: Sequence[Line], delimiter: str) -> None:
+        self._rows = list(zip_longest(*(line.cells for line in lines), fillvalue=""))
+        self._delimiter = "," if delimiter == " " else delimiter
+
+    def open(self) -> IO[str]:
+        text = io.StringIO()
+        csv.writer(text, delimiter=self._delimiter, lineterminator="\n").writerows(self._rows)
+        text.seek(0)
+        return text
+
+
+class _TurnedSheet(TextSheet):
+    _row_word = "column"

@@ -50,7 +50,9 @@ class Recorder:
     Unless the run streams, it is all one piece, which becomes the result without being copied.
     """
 
-    def __init__(self, start: float, duration: float, step: float, column_count: int) -> None:
+    def __init__(
+        self, start: float, duration: float | str, step: float | str, column_count: int
+    ) -> None:
         self._sinks = _sinks.get()
         self.is_streaming = self._sinks is not None
         # A run within this one, such as a block's own, keeps its rows.

@@ -16,6 +16,7 @@ from .sampling import Signal
 
 InputSignal = (
     float
+    | str
     | tuple[ArrayLike, ArrayLike]
     | tuple[ArrayLike, ArrayLike, Literal["continuous", "discrete"]]
     | Callable[[float], float]
@@ -39,7 +40,9 @@ class TimeGrid:
     last_step: float  # shorter than `step` where the duration is no multiple of it
 
 
-def make_grid(start: float, duration: float, step: float, column_count: int) -> TimeGrid:
+def make_grid(
+    start: float, duration: float | str, step: float | str, column_count: int
+) -> TimeGrid:
     duration, step = checked("duration", duration, _DURATION), checked("step", step, STEP)
     steps = duration / step
     if (size := 8 * (steps + 1) * (column_count + 1)) > _MOST_RESULT_BYTES:

@@ -195,7 +195,7 @@ def test_tables_that_would_be_misread_are_refused(car, given):
 def test_inputs_may_be_a_csv_file_and_outputs_one_name(car):
     result = car.simulate(5, inputs=CAR.with_name("launch.csv"), outputs="links.gear.ratio")
     assert set(result["links.gear.ratio"].values) == {3.2, 2.1}
-    with pytest.raises(ModelError, match="inputs is a list; give a CSV file's path, or a dict"):
+    with pytest.raises(ModelError, match="inputs is a list; give a table's path"):
         car.simulate(1, inputs=[("engine.throttle", 1)])
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 from shaftnet.core._base.variable import Variable
 
 from ..._format.identifiers import element_name, structured_names, unique_identifiers
-from ..._format.model_description import fmi_type
+from ..._format.model_description import declared_unit, fmi_type
 
 _UNITS = {"rpm": "rev/min"}
 # In icon coordinates.
@@ -48,8 +48,8 @@ class BlockVariable:
     @property
     def attributes(self) -> str:
         variable, attributes = self.variable, []
-        if variable.unit:
-            attributes.append(f'unit = "{_UNITS.get(variable.unit, variable.unit)}"')
+        if unit := declared_unit(variable):
+            attributes.append(f'unit = "{_UNITS.get(unit, unit)}"')
         if variable.role == "input":
             attributes.append(f"start = {self.start}")
         elif math.isfinite(variable.minimum) and not variable.is_boolean:

@@ -1,6 +1,6 @@
 """The hydrodynamic torque converter."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from os import PathLike
@@ -18,6 +18,8 @@ from .converter_table import read_capacity_factors, read_torque_ratios
 
 # No torque passes at a speed ratio of 1. A table that has a point there holds up to this near it.
 _LAST_FADE = 0.01
+# A table that goes beyond this, with only one point up to 1, is in per cent.
+_MOST_RATIO = 10
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,12 @@ class _OverSpeedRatio(Lookup):
             raise ValueError("give a list of [speed ratio, value] pairs of finite numbers")
         if any(after[0] <= before[0] for before, after in pairwise(pairs)):
             raise ValueError("give the points in rising speed ratio")
-        if pairs[0][0] < -1 or pairs[-1][0] > 1:
+        if not -1 <= pairs[0][0] <= 1 or (pairs[-1][0] > _MOST_RATIO and pairs[1][0] > 1):
             raise ValueError("give speed ratios of -1 to 1; overrun follows from those")
-        return tuple((x, self.item.check(y)) for x, y in pairs)
+        return tuple((x, self.item.check(y) if x <= 1 else y) for x, y in pairs)
 
     def points(self, value: Points) -> list[tuple[float, float]]:
-        return list(value)
+        return [point for point in value if point[0] <= 1]
 
     def json_schema(self) -> dict[str, Any]:
         pair = {"type": "array", "items": NUMBER_SCHEMA, "minItems": 2, "maxItems": 2}
@@ -78,12 +80,12 @@ class Converter(PairLink):
 
     @property
     def _factors(self) -> Points:
-        return cast(Points, self.capacity_factor)
+        return tuple(point for point in cast(Points, self.capacity_factor) if point[0] <= 1)
 
     def conflicts(self) -> Iterator[str]:
         if self._factors[0][0] >= 1:
             yield "capacityFactor: no torque passes at a speed ratio of 1; give a point below 1"
-        points = np.array(self.torque_ratio).T
+        points = np.array([point for point in cast(Points, self.torque_ratio) if point[0] <= 1]).T
         speed_ratios = np.union1d(np.linspace(0, 1, 1001), points[0])
         efficiency = speed_ratios * np.interp(speed_ratios, *points)
         if efficiency.max() > 1 + 1e-9:
@@ -124,3 +126,14 @@ class Converter(PairLink):
             loss=stator.loss,
             power=fluid.power,
         )
+
+
+def overrun_warnings(links: Iterable[object]) -> Iterator[str]:
+    for link in (link for link in links if isinstance(link, Converter)):
+        tables = cast(tuple[Points, ...], (link.capacity_factor, link.torque_ratio))
+        if any(points[-1][0] > 1 for points in tables):
+            yield (
+                f"{link.label(link.name)}: its points above a speed ratio of 1 are not used, since "
+                "in overrun the pump and turbine swap roles under the points up to 1; remove them "
+                "to accept that"
+            )
