@@ -57,7 +57,9 @@ class Section(NamedTuple):
 
 
 _NETWORK = (
-    Section("## At the top", "network", "A network needs a part or a chassis."),
+    Section(
+        "## At the top", "network", "A network needs a part, a chassis, a signal or an assembly."
+    ),
     Section(
         "## Parts",
         "part",
@@ -85,6 +87,7 @@ _NETWORK = (
     Section("## Tables", "table", "[Meaning](../guides/expressions.md#tables)."),
     Section("## Charts", "chart", "[Rules](../guides/expressions.md#charts)."),
     Section("### Transitions", "transition"),
+    Section("## Assemblies", "assembly", "Give one of `file`, `library` and `network`."),
     Section("## Shaft ports", "shaftPort", "[Wiring](../guides/modules.md#shaft-ports)."),
     Section("## FMU ports", "fmu", "A list that is left out takes all."),
 )

@@ -67,7 +67,7 @@ class ShaftNetwork:
         name: The name that its results and FMUs carry.
         **settings: A model file's other keys: `max_step` or `maxStep` (s), `method`, `tolerance`,
             `start`, `chassis`, `wheels`, `fmu`, `parameters`, `inputs`, `signals`, `tables`,
-            `charts` and `period` (s).
+            `charts`, `period` (s) and `assemblies`.
 
     Raises:
         ModelError: If the model is wrong. It lists every mistake.
@@ -364,6 +364,10 @@ class ShaftNetwork:
         sizes = f"{len(self.parts)} parts, {len(self.links)} links"
         return f"<ShaftNetwork {self.name!r}: {sizes}, t = {self._kernel.time:g} s>"
 
+    def _as_data(self) -> dict[str, Any]:
+        """What it gives as the `network` of an assembly."""
+        return self._authored.model.as_data()
+
     def _repr_svg_(self) -> str:
         """The diagram that a notebook shows."""
         from ._analysis.diagram import diagram_svg
@@ -498,7 +502,8 @@ def starting_from(network: ShaftNetwork, settings: Mapping[str, float]) -> Shaft
         return state.energy, [part.speed for part in state.parts.values()]
 
     # A flange's fields and a curve's points are left to the run's inputs.
-    fields = {n: value for n, value in settings.items() if len(decode_name(n, "input").owner) <= 1}
+    scopes = {scope.path for scope in network._authored.model.scopes}
+    fields = {n: v for n, v in settings.items() if decode_name(n, "input").owner[:-1] in scopes}
     exposed = exposed_bindings(network._authored)
     inputs = {binding.variable.name for binding in exposed if binding.variable.role == "input"}
     like_its_fmu = reauthored(network, {n: value for n, value in fields.items() if n not in inputs})

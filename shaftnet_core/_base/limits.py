@@ -11,6 +11,7 @@ MOST_DESCRIPTION_BYTES = 250e6
 MOST_FILES_IN_FMU = 100_000
 MOST_LEVELS = 32
 MOST_ENTRIES = 100_000
+MOST_ASSEMBLIES = 10_000
 
 TOO_DEEP = f"nests too deeply, past the limit of {MOST_LEVELS} levels; look for unclosed brackets"
 

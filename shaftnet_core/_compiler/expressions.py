@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic.alias_generators import to_camel
 
+from .._base.errors import ModelError
 from .._base.variable import ENERGY, NamePath, Variable
 from .._declaration.code import Code
 from .._declaration.element import expressions_of, range_of
@@ -16,6 +17,7 @@ from .._declaration.formula import Formula
 from .._elements.outputs import GROUPS, Energy, State, readings
 from .._language.compiler import Compiled, Drive, Place, compile_scopes
 from .._language.program import TICK_CLOCK, Delay, Level, Source
+from .._model.assemblies import located
 from .._model.model import Model
 from .._native import abi
 
@@ -126,7 +128,10 @@ def compile_expressions(
     drives = list(_drives(elements))
     if not (drives or any(model.scopes)):
         return None
-    return compile_scopes(model.scopes, drives, _Variables(groups, elements[""]))
+    try:
+        return compile_scopes(model.scopes, drives, _Variables(groups, elements[""]))
+    except ModelError as error:
+        raise ModelError(*(located(problem, model) for problem in error.problems)) from None
 
 
 def _known_value(compiled: Compiled, formula: Formula) -> float | None:

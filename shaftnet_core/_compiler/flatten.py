@@ -9,6 +9,7 @@ from .._coupling.flanges import FLANGE, Host
 from .._coupling.joint_ports import PORT, BodyPort
 from .._coupling.shaft_ports import ShaftPort
 from .._declaration.element import Element
+from .._declaration.fields import FullName
 from .._elements.outputs import PROBLEMS
 from .._elements.parts import LIGHT_SHAFT, LINEAR_UNITS, Part
 from .._elements.port_chassis import PortChassis
@@ -27,8 +28,12 @@ class FlatElement:
     derived: Mapping[str, float] = field(default_factory=dict)
     unit_swaps: Mapping[str, str] | None = None  # overrides its element's
     name: str = field(init=False)
+    scope: NamePath = field(init=False, default=())  # its assemblies, which `path` starts with
 
     def __post_init__(self) -> None:
+        if self.path and isinstance(self.path[0], FullName):
+            pieces = name_path(self.path[0])
+            self.scope, self.path = pieces[:-1], (*pieces, *self.path[1:])
         self.name = ".".join(self.path)
 
 

@@ -37,6 +37,7 @@ class ElementOffsets:
     first_row: int
     first_output: int
     unit_swaps: Mapping[str, str]
+    scope: NamePath = ()  # its assemblies, which `path` starts with
 
     @property
     def rows(self) -> range:
@@ -144,7 +145,15 @@ class _Lowering:
         first_output, swaps = len(lists["output_formulas"]), flat.unit_swaps or element.unit_swaps
         dofs = [self.dof_of[name] for name in ((flat.name,) if flat.ends is None else flat.ends)]
         offsets = self.elements[flat.name] = ElementOffsets(
-            flat.path, element, declared, dofs, first_field, first_row, first_output, swaps
+            flat.path,
+            element,
+            declared,
+            dofs,
+            first_field,
+            first_row,
+            first_output,
+            swaps,
+            flat.scope,
         )
         self.element_count += 1
         if compiled.is_dynamic:
@@ -251,7 +260,7 @@ def lower(model: Model) -> Lowered:
         offsets = lowering.add_element(flat)
         if flat.group:
             # A state lists a flange under its part's name.
-            key = flat.path[0] if flat.group == "flanges" else flat.name
+            key = ".".join(flat.path[:-1]) if flat.group == "flanges" else flat.name
             visible[flat.name] = groups[flat.group][key] = offsets
     compiled = compile_expressions(model, lowering.elements, groups)
     expressions = lowering.add_expressions(compiled, model) if compiled else Expressions()

@@ -10,7 +10,7 @@ from typing import Annotated, ClassVar, NamedTuple
 
 from .._declaration.element import Element
 from .._declaration.equations import UNLIMITED, WHOLE, Equations
-from .._declaration.fields import Name, Number
+from .._declaration.fields import Name, Number, Reference
 from .._declaration.formula import Formula, Term, maximum, minimum, where
 from .._native import abi
 
@@ -103,7 +103,7 @@ class ShaftPort(Element):
     dofs_acted_on: ClassVar[int] = 3
 
     name: Annotated[str, Name("A name that nothing else in the network has")]
-    part: Annotated[str, Name("The part that turns with the other side")]
+    part: Annotated[str, Reference("The part that turns with the other side")]
     speed: Annotated[float, _wired("its speed", "rad/s")] = 0.0
     inertia: Annotated[float, _wired("the inertia that a torque meets", "kg.m2", 0)] = 0.0
     own_torque: Annotated[float, _wired("all torques on it but this shaft's", "N.m")] = 0.0

@@ -165,6 +165,12 @@ class ByNameOf(Nested):
     """A table of tables, whose keys are users' own names. Its reader checks them."""
 
 
+class RelativePath(str):
+    """A path that its file gave as relative, and that now starts with that file's folder."""
+
+    __slots__ = ()
+
+
 @cache
 def _spellings(table: Table | Kinds) -> dict[str, str]:
     names = [*table.keys, table.key] if isinstance(table, Kinds) else table.keys
@@ -198,7 +204,7 @@ def normalised(table: Table | Kinds, given: Entry, folder: Path) -> Entry:
         elif isinstance(value, str) and name in ANY_CASE_VALUES:
             value = value.lower()
         elif isinstance(value, str) and declared and declared.is_read_from_path:
-            value = str(folder / value)
+            value = value if Path(value).is_absolute() else RelativePath(folder / value)
         elif isinstance(value, dict) and declared and declared.is_read_from_path:
             value = {
                 key: str(folder / each) if key == "file" and isinstance(each, str) else each

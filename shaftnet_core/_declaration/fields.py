@@ -4,7 +4,7 @@ import contextlib
 import math
 import numbers
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -44,6 +44,10 @@ class Field:
     def check_live(self, value: object) -> Any:
         """Checks a value that is set during a run."""
         return self.check(value)
+
+    def renamed(self, value: Any, rename: Callable[[str], str]) -> Any:
+        """A checked value, with each name of an element in it as seen from outside its assembly."""
+        return value
 
     def json_schema(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -382,6 +386,9 @@ class ByName(Field):
             raise ModelError(*problems)
         return table
 
+    def renamed(self, value: Any, rename: Callable[[str], str]) -> Any:
+        return {n: self.item.renamed(v, rename) for n, v in value.items()} if self.item else value
+
     def json_schema(self) -> dict[str, Any]:
         items = {"additionalProperties": self.item.json_schema()} if self.item else {}
         return {"type": "object", **items}
@@ -393,6 +400,9 @@ class Names(Field):
         if not isinstance(value, list | tuple) or not all(isinstance(v, str) for v in value):
             raise ValueError("give a list of names, in quotes")
         return tuple(value)
+
+    def renamed(self, value: Any, rename: Callable[[str], str]) -> Any:
+        return tuple(map(rename, value))
 
     def json_schema(self) -> dict[str, Any]:
         return {"type": "array", "items": {"type": "string"}}
@@ -427,18 +437,35 @@ class Text(Field):
         return {"type": "string", "minLength": 1}
 
 
+class FullName(str):
+    """An element's name after those of its assemblies, as in `front.motor`."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True)
 class Name(Text):
     def check(self, value: object) -> str:
         name = super().check(value)
-        if "." in name:
+        if "." in name and not isinstance(name, FullName):
             raise ValueError("remove the dot, which separates a name from its fields")
         return name
+
+    def renamed(self, value: Any, rename: Callable[[str], str]) -> Any:
+        return rename(value)
 
     def json_schema(self) -> dict[str, Any]:
         return {"type": "string", "pattern": "^[^.]+$"}
 
 
 @dataclass(frozen=True)
-class End(Name):
+class Reference(Text):
+    """The name of another element, which may be one of an assembly, as in `front.output`."""
+
+    def renamed(self, value: Any, rename: Callable[[str], str]) -> Any:
+        return rename(value)
+
+
+@dataclass(frozen=True)
+class End(Reference):
     """Declares a field that names a part which the link acts on, with its `meaning`."""

@@ -9,7 +9,7 @@ from .._coupling.flanges import FLANGE_TABLES, SpeedFlange, TorqueFlange
 from .._declaration.document import Nested
 from .._declaration.element import Element, expressions_of
 from .._declaration.equations import Equations, Record, end_speed, link_torque
-from .._declaration.fields import Name, Number, Switch
+from .._declaration.fields import Name, Number, Reference, Switch
 from .._declaration.formula import where
 from .friction import (
     ROOM_TEMPERATURE,
@@ -57,7 +57,7 @@ class Part(Element):
             excluded_by="mass",
         ),
     ] = 0.0
-    wheel: Annotated[str, Name("The wheel whose spin it is", excluded_by="mass")] | None = None
+    wheel: Annotated[str, Reference("The wheel whose spin it is", excluded_by="mass")] | None = None
     joint: Annotated[str, Name("The hinge or slider of a scene that it moves with")] | None = None
     torque: Annotated[float, Number("Constant torque on the part", "N.m", excluded_by="mass")] = 0.0
     curve: (

@@ -3,12 +3,12 @@
 import contextlib
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import partial
 from typing import Any
 
-from .._base.errors import ModelError, short_repr
+from .._base.errors import ModelError, short_repr, suggest
 from .._base.limits import check_count
 from .._base.variable import NamePath
 from .._declaration.checker import Checker, check_table
@@ -55,6 +55,10 @@ class Definition:
     # Its text belongs to the enclosing scope, and has that one's names and period.
     is_bound: bool = False
 
+    @property
+    def written_value(self) -> Any:
+        return self.written["value"] if isinstance(self.written, dict) else self.written
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -88,35 +92,70 @@ class Scope:
 
     def overlaid(self, overlay: Mapping[str, Mapping[str, Any]]) -> "Scope":
         definitions = {kind: dict(entries) for kind, entries in self.definitions.items()}
-        for kind, entries in self.definitions.items():
+        for kind, entries in definitions.items():
             for name, value in overlay.get(".".join((*self.path, kind)), {}).items():
-                written = entries[name].written
-                unit = {"unit": unit_name} if (unit_name := entries[name].unit) else {}
-                rest = unit | written if isinstance(written, dict) else unit
-                value = bool(value) if entries[name].is_boolean else value
-                changed = _read_definition(kind, rest | {"value": value} if rest else value)
-                definitions[kind][name] = changed
+                typed = bool(value) if entries[name].is_boolean else value
+                entries[name] = _with_value(kind, entries[name], typed)
         return replace(self, definitions=definitions)
 
-    def constant(self, text: str) -> float | None:
-        """The value of an expression that names only parameters, or else None."""
-        with contextlib.suppress(LookupError, ValueError, RecursionError):
-            return constant(text, self._parameter)
-        return None
+    def with_bindings(self, bindings: Mapping[str, Mapping[str, Any]]) -> "Scope":
+        """With the parameters and inputs that the enclosing network gives it."""
+        definitions = {kind: dict(entries) for kind, entries in self.definitions.items()}
+        problems = []
+        for kind in (PARAMETERS, INPUTS):
+            entries = definitions.get(kind, {})
+            for name, value in bindings.get(kind, {}).items():
+                try:
+                    if name not in entries:
+                        under = [k for k, others in definitions.items() if name in others]
+                        hint = f"it is one of its `{under[0]}`" if under else suggest(name, entries)
+                        raise ValueError(f"the assembly has no such {kind[:-1]}; {hint}")
+                    entries[name] = (
+                        replace(entries[name], value=value, is_bound=True)
+                        if is_named(value)
+                        else _with_value(kind, entries[name], value)
+                    )
+                except ValueError as hint:
+                    problems.append(f"{kind}.{name} = {short_repr(value)}: {hint}")
+        if problems:
+            raise ModelError(*problems)
+        return replace(self, definitions=definitions)
 
-    @cached_property
-    def _constants(self) -> dict[str, float | None]:
-        return {}
 
-    def _parameter(self, path: NamePath) -> float:
-        name = ".".join(path[path[:1] == (PARAMETERS,) :])
-        value = self.definitions[PARAMETERS][name].value
-        if isinstance(value, str) and name not in self._constants:
+def _with_value(kind: str, entry: Definition, value: object) -> Definition:
+    unit = {"unit": entry.unit} if entry.unit else {}
+    rest = unit | entry.written if isinstance(entry.written, dict) else unit
+    value = bool(value) if entry.is_boolean and value in (0, 1) else value
+    return _read_definition(kind, rest | {"value": value} if rest else value)
+
+
+class Constants:
+    """The values of the expressions that name only parameters."""
+
+    def __init__(self, scopes: Iterable[Scope]) -> None:
+        self._parameters = {
+            (*scope.path, *prefix, name): (scope.path, entry)
+            for scope in scopes
+            for name, entry in scope.definitions.get(PARAMETERS, {}).items()
+            for prefix in ((), (PARAMETERS,))
+        }
+        self._known: dict[tuple[NamePath, str], float | None] = {}
+
+    def value(self, scope: NamePath, text: str) -> float | None:
+        """None if it names anything else."""
+        if (scope, text) not in self._known:
             # None meanwhile, which ends a loop.
-            self._constants[name] = None
-            self._constants[name] = self.constant(value)
-        if (found := self._constants[name] if isinstance(value, str) else value) is None:
-            raise LookupError(name)
+            self._known[scope, text] = None
+            with contextlib.suppress(LookupError, ValueError, RecursionError):
+                self._known[scope, text] = constant(text, partial(self._parameter, scope))
+        return self._known[scope, text]
+
+    def _parameter(self, scope: NamePath, path: NamePath) -> float:
+        home, entry = self._parameters[*scope, *path]
+        if not isinstance(entry.value, str):
+            return entry.value
+        if (found := self.value(home[:-1] if entry.is_bound else home, entry.value)) is None:
+            raise LookupError(path)
         return found
 
 
@@ -157,7 +196,10 @@ def _entries(checker: Checker, data: Mapping[str, Any], kind: str) -> Iterator[t
     for name, value in given.items():
         try:
             checked(kind, name, Name(""))
-            yield name, read_table(value) if kind == TABLES else _read_definition(kind, value)
+            if kind == TABLES:
+                yield name, value if isinstance(value, Lookup) else read_table(value)
+            else:
+                yield name, _read_definition(kind, value)
         except ModelError as error:
             checker.problems += error.within(f"{kind}.{name}").problems
         except ValueError as hint:

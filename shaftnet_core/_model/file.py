@@ -126,7 +126,10 @@ def read_model_data(path: FilePath, table: Table = NETWORK) -> dict[str, Any]:
 
 def write_model(model: Model, path: FilePath) -> None:
     refuse_own_kinds(model.links, "a model file", "keep the script, or export a native FMU")
-    data = model.as_data()
+    data = model.as_data(Path(path).parent.resolve())
+    if model.assemblies:
+        # Each one that is stated in place nests the file deeper.
+        _check_sizes(data)
     if _is_json(path):
         text = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
     else:

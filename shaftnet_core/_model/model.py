@@ -3,15 +3,18 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from .._base.doubts import collected, warn, within
 from .._base.errors import ModelError, suggest
-from .._base.variable import name_path
+from .._base.variable import ENERGY, name_path
 from .._coupling.actuator_ports import DRIVE, DRIVES, Drive, check_drives
 from .._coupling.flanges import SUFFIX
 from .._coupling.joint_ports import JOINT_KINDS, BodyPort
 from .._coupling.shaft_ports import ShaftPort
-from .._declaration.checker import Checker, names_in
+from .._declaration.checker import Checker, check_table, names_in
 from .._declaration.document import Entry, Key, Kinds, ListOf, Nested, Table
 from .._declaration.element import (
     Element,
@@ -22,15 +25,35 @@ from .._declaration.element import (
     unit_problems,
     written_fields,
 )
-from .._declaration.fields import ByName, Field, Names, Number, Text, Word, checked
+from .._declaration.fields import ByName, Field, FullName, Names, Number, Text, Word, checked
 from .._elements.links.base import Link
 from .._elements.links.registry import LINK_KINDS, LinkKinds
-from .._elements.outputs import PROBLEMS
+from .._elements.outputs import GROUPS, PROBLEMS
 from .._elements.parts import LINEAR_UNITS, Part
 from .._elements.port_chassis import PortChassis, PortWheel
 from .._elements.settings import Settings
 from .._elements.vehicle import AnyWheel, Chassis, Wheel
-from .._language.scope import LANGUAGE_KEYS, Scope, read_scope
+from .._language.scope import (
+    INPUTS,
+    LANGUAGE_KEYS,
+    PARAMETERS,
+    TABLES,
+    Constants,
+    Scope,
+    read_scope,
+)
+from .assemblies import (
+    ASSEMBLIES,
+    ASSEMBLY,
+    ASSEMBLY_KEYS,
+    INLINE,
+    Assembly,
+    Origin,
+    element_keys,
+    label_of,
+    passed_tables,
+)
+from .assembly_files import Document, read_document
 from .port_lists import BODY_PORTS, SHAFT_PORTS, UNAVAILABLE_JOINTS, port_problems
 from .ratio_span import checked_span
 
@@ -85,6 +108,7 @@ NETWORK = Table(
         **HEADER_KEYS,
         **MACHINE_KEYS,
         **LANGUAGE_KEYS,
+        ASSEMBLIES: Key(ListOf("Other networks, which are solved as part of this one", ASSEMBLY)),
         "chassis": Key(Nested("The vehicle that the wheels carry", _CHASSIS)),
         "wheels": Key(ListOf("The wheels under the chassis", _WHEEL)),
         SHAFT_PORTS: Key(ListOf("Where another FMU's shaft joins a part", ShaftPort)),
@@ -98,6 +122,9 @@ NETWORK = Table(
     },
     Settings,
     python_keys=("max_step", "shaft_ports"),
+)
+ASSEMBLY_KEYS[INLINE] = Key(
+    Nested("A network's keys, or in Python a `ShaftNetwork`, in place of `file`", NETWORK)
 )
 # The core cannot see a scene's tables. These keys are enough to point to the right loader.
 _SIGNS_OF_A_SCENE = ("bodies", "tyres", "networks", "components", "actuators")
@@ -125,6 +152,8 @@ class Model:
     drives: tuple[Drive, ...] = ()
     # What its file declares in the language, and then what each network within it does.
     scopes: tuple[Scope, ...] = (Scope(),)
+    # Their elements are in the lists above too, under their full names.
+    assemblies: tuple[Assembly, ...] = ()
 
     def joint_parts(self) -> dict[str, str]:
         """The part that turns with each joint: the first to name it."""
@@ -146,6 +175,9 @@ class Model:
         return problems
 
     def overlaid(self, overlay: Overlay) -> "Model":
+        return self.with_changes(overlay).with_parameters_applied()
+
+    def with_changes(self, overlay: Overlay) -> "Model":
         def changed(element: _Named) -> _Named:
             changes = overlay.get(element.name)
             return cast(_Named, element.with_fields(changes)) if changes else element
@@ -163,17 +195,18 @@ class Model:
             wheels=tuple(map(changed, self.wheels)),
             chassis=self.chassis and changed(self.chassis),
             scopes=tuple(scope.overlaid(overlay) for scope in self.scopes),
-        ).with_parameters_applied()
+            assemblies=tuple(assembly.overlaid(overlay) for assembly in self.assemblies),
+        )
 
     def with_parameters_applied(self) -> "Model":
         """Gives each field that names only parameters its value, for checks and summaries."""
-        scopes, checker = {scope.path: scope for scope in self.scopes}, Checker()
+        constants, checker = Constants(self.scopes), Checker()
 
         def applied(element: _Bound) -> _Bound:
             if expressions_of(element):
                 with checker.collecting():
-                    scope = scopes[name_path(getattr(element, "name", ""))[:-1]]
-                    return bound(element, scope.constant)
+                    scope = name_path(getattr(element, "name", ""))[:-1]
+                    return bound(element, partial(constants.value, scope))
             return element
 
         model = replace(
@@ -187,8 +220,23 @@ class Model:
         checker.finish()
         return model
 
-    def as_data(self) -> dict[str, Any]:
-        """What a file holds; `check_model` reads it back."""
+    def as_data(self, folder: Path | None = None) -> dict[str, Any]:
+        """What `check_model` reads back. It needs no other file, unless it is for one in `folder`:
+        then each assembly keeps its reference."""
+        data = self._flat_data()
+        for key in element_keys(NETWORK) if self.assemblies else ():
+            if isinstance(held := data.get(key), list):
+                data[key] = [e for e in held if not isinstance(e.get("name"), FullName)]
+            elif held and isinstance(held.get("name"), FullName):
+                del data[key]
+        assemblies = [assembly.as_data(folder) for assembly in self.assemblies]
+        return (
+            {k: v for k, v in data.items() if v != []} | {ASSEMBLIES: assemblies}
+            if assemblies
+            else data
+        )
+
+    def _flat_data(self) -> dict[str, Any]:
         optional = {
             "chassis": self.chassis and written_fields(self.chassis),
             "wheels": [written_fields(wheel) for wheel in self.wheels],
@@ -232,20 +280,107 @@ def _as_in_a_file(keywords: Mapping[str, Any]) -> Entry:
 def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model:
     """Raises one ModelError with every problem."""
     check_format(data)
+    model = _checked(read_document(_as_in_a_file({"name": default_name, **data})))
+    warn(*_overruled_settings(model, written_fields(model.settings)))
+    return model.with_parameters_applied()
+
+
+def _overruled_settings(model: Model, stated: Entry) -> Iterator[str]:
+    for assembly in model.assemblies:
+        own = written_fields(assembly.model.settings)
+        doubts = (
+            f"{key} = {value!r}: only the outermost network's settings count; state `{key}` there"
+            for key, value in own.items()
+            if key not in stated and value != NETWORK.keys[key].default
+        )
+        yield from within(assembly.label, [*doubts, *_overruled_settings(assembly.model, stated)])
+
+
+def _assembly(entry: Entry, origin: Origin, document: Document, outer: Scope) -> Assembly:
+    label, data = label_of(entry.get("name"), Origin()), _as_in_a_file(document.data)
+    try:
+        stated = {key: value for key, value in entry.items() if value is not None}
+        values = check_table(ASSEMBLY, stated, skip=[TABLES, INLINE])
+        if (name := values["name"]) in (*GROUPS, ENERGY):
+            raise ModelError(f"name = {name!r}: results use this word; choose another")
+        bindings = {kind: values[kind] for kind in (PARAMETERS, INPUTS) if values.get(kind)}
+        if given := entry.get(TABLES):
+            tables = passed_tables(given, data.get(TABLES), outer)
+            data[TABLES] = {**data[TABLES], **tables}
+            bindings[TABLES] = {
+                n: table if isinstance(table, str) else dict(tables[n].written)
+                for n, table in given.items()
+            }
+        try:
+            check_format(data)
+            with collected() as doubts:
+                model = _checked(replace(document, data={"name": name, **data}), is_assembly=True)
+        except ModelError:
+            label = label_of(name, origin)
+            raise
+        warn(*within(label_of(name, origin), doubts))
+        scopes = model.scopes[0].with_bindings(bindings), *model.scopes[1:]
+    except ModelError as error:
+        raise error.within(label) from None
+    return Assembly(name, replace(model, scopes=scopes), origin, bindings)
+
+
+def _add_assemblies(
+    checker: Checker, values: Entry, document: Document, scope: Scope
+) -> tuple[Assembly, ...]:
+    """Adds their elements to the network's own, so that all later checks see one flat model."""
+    keys = element_keys(NETWORK)
+    checker.problems += (
+        f"name = {name!r}: belongs to an assembly; give that under `{ASSEMBLIES}`"
+        for key in keys
+        for name in names_in(checker.entries.get(key, ()))
+        if isinstance(name, FullName)
+    )
+    checker.require_distinct_names((entry for entry, _, _ in document.uses), "assembly")
+    assemblies = []
+    for use in document.uses:
+        with checker.collecting():
+            assemblies.append(_assembly(*use, scope))
+    if len({assembly.name for assembly in assemblies}) < len(document.uses):
+        # Whatever names their elements would be refused too.
+        checker.finish()
+    for assembly, key in product(assemblies, keys):
+        for element in assembly.elements(key):
+            if key in checker.entries:
+                values[key].append(element)
+                checker.entries[key].append(written_fields(element))
+            elif values.setdefault(key, element) is not element:
+                checker.problems.append(
+                    f"{assembly.label}: has a `{key}`, and so has the rest of the network, which "
+                    "takes only one; keep one"
+                )
+    return tuple(assemblies)
+
+
+def _checked(document: Document, is_assembly: bool = False) -> Model:
+    data = document.data
     if scene_key := next((key for key in _SIGNS_OF_A_SCENE if key in data), None):
         raise ModelError(f"`{scene_key}` makes this a scene; load it with shaftnet.fmus.Scene.load")
-    data = _as_in_a_file({"name": default_name, **data})
     checker = Checker(limits_sizes=False)
-    values = checker.read(NETWORK, data, skip=[DRIVES, *LANGUAGE_KEYS])
+    values = checker.read(NETWORK, data, skip=[DRIVES, ASSEMBLIES, *LANGUAGE_KEYS])
+    if "chassis" not in data and (is_assembly or document.uses):
+        # They stand under the chassis of another file.
+        values["wheels"] = checker.build(_WHEEL.tables["line"], checker.entries["wheels"])
     scope = read_scope(checker, data)
+    assemblies = _add_assemblies(checker, values, document, scope)
     entries, problems = checker.entries, checker.problems
     parts, links, chassis = tuple(values["parts"]), tuple(values["links"]), values.get("chassis")
-    if entries["wheels"] and "chassis" not in data:
+    if entries["wheels"] and not ("chassis" in data or chassis or is_assembly):
         problems.append("`wheels` stand under nothing; add a `chassis` with its `mass`")
+    if isinstance(chassis, PortChassis) and (
+        is_assembly or any(assembly.model.wheels for assembly in assemblies)
+    ):
+        problems.append("a port chassis and its wheels cannot be in an assembly; move them out")
 
     unavailable = values.get(_UNAVAILABLE, {})
     vehicle = [*entries["wheels"], {"name": chassis and chassis.name}]
     named = [*entries["parts"], *entries["links"], *vehicle]
+    named += ({"name": assembly.name} for assembly in assemblies)
     checker.require_distinct_names(named)
     problems += (
         f"`{name}` is used twice, for a table and for a part or link; rename the part or link"
@@ -260,7 +395,15 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
     problems += _travel_problems(parts, links)
     problems += _unit_problems(parts, links)
     drives = check_drives(data, entries["parts"], problems)
-    if not (parts or chassis or values[BODY_PORTS] or problems):
+    if not (
+        parts
+        or chassis
+        or values[BODY_PORTS]
+        or scope.definitions
+        or scope.charts
+        or assemblies
+        or problems
+    ):
         problems.append("`parts` is missing or empty; add at least one part")
     checker.finish()
     return Model(
@@ -276,8 +419,9 @@ def check_model(data: Mapping[str, Any], default_name: str = "network") -> Model
         body_ports=tuple(values[BODY_PORTS]),
         unavailable_joints=values.get(UNAVAILABLE_JOINTS, {}),
         drives=drives,
-        scopes=(scope,),
-    ).with_parameters_applied()
+        scopes=(scope, *(each for assembly in assemblies for each in assembly.scopes())),
+        assemblies=assemblies,
+    )
 
 
 def _travel_problems(parts: Iterable[Part], links: Iterable[Link]) -> Iterator[str]:

@@ -127,7 +127,7 @@ def _curve_bindings(lowered: Lowered, part: str) -> Iterator[Binding]:
         variable = Variable(
             f"curve[{point + 1}].{('rpm', 'torque')[column]}",
             "tunable",
-            owner=(part,),
+            owner=name_path(part),
             meaning=f"{('Speed', 'Torque')[column]} at point {point + 1} of the curve",
             unit=("rpm", "N.m")[column],
             start=float(lowered.tables["authored"][field]),
@@ -169,7 +169,11 @@ def _shown_outputs(equations: Equations, state_class: type) -> list[tuple[int, s
 def _element_outputs(
     group: str, name: str, offsets: ElementOffsets, state_class: type
 ) -> Iterator[Binding]:
-    element, owner, unit_swaps = offsets.element, name_path(name), offsets.unit_swaps
+    element, owner, unit_swaps = (
+        offsets.element,
+        name_path(name)[len(offsets.scope) :],
+        offsets.unit_swaps,
+    )
     given, is_internal = element.__dict__, serves_a_coupling(element)
     for offset, field, reading in _shown_outputs(offsets.type.equations, state_class):
         if field != "problem" or given.get("wheel") or given.get("joint"):
@@ -181,7 +185,7 @@ def _element_outputs(
                 "output",
                 group,
                 owner,
-                (),
+                offsets.scope,
                 reading.meaning,
                 unit_swaps.get(reading.unit or "", reading.unit),
                 reading.is_boolean,
