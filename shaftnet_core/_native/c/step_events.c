@@ -30,6 +30,9 @@ static int sn_passed_no_event(const sn_kernel *k) {
         keeps &= !sn_has_events(live->law) || live->active_bound == row->active_bound ||
                  (row->held != 0 && (!live->active_bound || live->still));
     }
+    /* A followed capacity that reaches 0 turns its row off, which must not happen within a span. */
+    if (k->model->first_followed != k->model->expression_count)
+        SN_EACH_ROW (i, k->off) keeps &= k->rows[i].held == 0 && k->rows[i].was_bounded == 0;
     return keeps;
 }
 

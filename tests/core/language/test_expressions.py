@@ -165,6 +165,13 @@ def test_precise_follows_a_capacity():
     assert run["parts.b.speed"].values == pytest.approx(np.minimum(run.time.values**3, 1), abs=1e-7)
 
 
+@pytest.mark.parametrize("capacity", ["5 * (time < 0.33)", "5 * clamp(3 - 10 * time, 0, 1)"])
+def test_precise_books_the_heat_of_a_brake_that_fades_out(capacity):
+    run = wheel(part={"initialSpeed": 9, "brake": capacity}, method="precise").simulate(1, 1 / 30)
+    ledger = run["energy.kinetic"] + run["energy.dissipated"] + run["energy.numerical"]
+    assert ledger.values == pytest.approx(81, rel=1e-12)
+
+
 def test_parameters_shape_the_start_and_follow_set():
     network = ShaftNetwork(
         [Part(name="a", inertia="2 * half", initial_speed="first"), Part(name="b", inertia=1)],
