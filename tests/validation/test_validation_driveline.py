@@ -13,7 +13,8 @@ from shaftnet.validation._harness.runner import run_case
 from shaftnet.validation._harness.selection import select
 from support.common import DATA, needs_data
 
-OURS = [f for f in FAMILIES if f.subsystem in (Subsystem.DRIVELINE, Subsystem.PRECISE)]
+SUBSYSTEMS = (Subsystem.DRIVELINE, Subsystem.PRECISE, Subsystem.CONTROL)
+OURS = [f for f in FAMILIES if f.subsystem in SUBSYSTEMS]
 
 
 def misses(case, **wrong):
@@ -42,6 +43,25 @@ def test_dymola_s_signals_and_events_are_met(title):
 def test_one_percent_of_efficiency_misses_dymola():
     wrong = misses(named("MSL LossyGearDemo1", DATA), gear={"efficiency": 0.495})
     assert {"Inertia2.w", "events of gear"} <= wrong
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong", "label"),
+    [
+        ("pi_speed_loop", {"rotor": {"inertia": 2.0001}}, "parts.rotor.speed"),
+        (
+            "anti_windup",
+            {"rotor": {"torque": "clamp(pid(target - parts.rotor.speed, p, i, 0), -16, 16)"}},
+            "parts.rotor.speed",
+        ),
+        ("lag", {"slow": {"torque": "lag(previous(u), 0.3)"}}, "parts.slow.torque"),
+        ("thermostat", {"disc": {"heatCapacity": 50.1}}, "length of each spell"),
+        ("delay_stability", {"at": {"inertia": 1.00001}}, "growth rates"),
+    ],
+)
+def test_a_slightly_wrong_loop_misses(name, wrong, label):
+    assert misses(named(name)) == set()
+    assert label in misses(named(name), **wrong)
 
 
 def test_a_missing_reference_is_named(tmp_path):

@@ -102,6 +102,7 @@ class Subsystem(StrEnum):
     NETWORKS = "Networks"
     DRIVELINE = "Driveline library"
     PRECISE = "Precise method"
+    CONTROL = "Closed loops"
     VEHICLES = "Vehicles"
     JOINTS = "Joints"
     MECHANISMS = "Mechanisms"

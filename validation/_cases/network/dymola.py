@@ -15,7 +15,7 @@ from ..._harness.checks import Basis, Check, Comparison, Values, column
 from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.rigs import IN_PYTHON
 from ..common import reference_file
-from .dymola_models import EXAMPLES, RATE, Contact, Example, WeightedSum
+from .dymola_models import EXAMPLES, Contact, Example, WeightedSum
 
 _SHARE_OF_SIZE = 1e-3
 _EVENT_LIMIT = 1e-3
@@ -25,12 +25,26 @@ _WHERE_FROM = (
     "put it there, from github.com/modelica/MAP-LIB_ReferenceResults at v4.0.0, or choose cases "
     "with --only"
 )
+# Rows that are closer than this stand at one event.
+_SAME_TIME = 1e-7
 _LEDGER = ("energy.*", "settled")
+
+
+def _between_rows(at: Array, times: Array, values: Array) -> Array:
+    """The reference by cubic splines from event to event, since lines would use up the limit."""
+    from scipy.interpolate import CubicSpline
+
+    found = np.interp(at, times, values)
+    for rows in np.split(np.arange(len(times)), np.flatnonzero(np.diff(times) < _SAME_TIME) + 1):
+        inside = (times[rows[0]] < at) & (at < times[rows[-1]])
+        if inside.any():
+            found[inside] = CubicSpline(times[rows], values[rows])(at[inside])
+    return found
 
 
 @dataclass(frozen=True, eq=False)
 class _ReferenceCheck:
-    """A signal against a column of the reference, at each of the reference's rows."""
+    """A signal against a column of the reference, at the rows of whichever has fewer."""
 
     label: str
     signal: WeightedSum
@@ -43,6 +57,9 @@ class _ReferenceCheck:
         total = np.sum([factor * column(result, n) for n, factor in self.signal.items()], axis=0)
         units = result[next(iter(self.signal))].attrs["units"]
         limit = _SHARE_OF_SIZE * float(np.abs(self.values).max())
+        if len(grid.t) < len(self.times):
+            expected = _between_rows(grid.t, self.times, self.values)
+            return Comparison(grid.t, total, expected, limit, units)
         simulated = np.interp(self.times, grid.t, total)
         return Comparison(self.times, simulated, self.values, limit, units)
 
@@ -52,7 +69,13 @@ def _changes(contact: Contact, times: Array, values: Array) -> Array:
     holds = np.abs(values) >= contact.play - _STUCK if contact.play else np.abs(values) <= _STUCK
     rows = np.flatnonzero(np.diff(holds))
     found = times[np.where(holds[rows], rows, rows + 1)]
-    return np.asarray(found[found > 1 / RATE])
+    return np.asarray(found[found > _EVENT_LIMIT])
+
+
+def _without_grazes(times: Array) -> Array:
+    """A slip that only touches 0 sticks for an instant or not at all, as rounding decides."""
+    brief = np.flatnonzero(np.diff(times) < _EVENT_LIMIT)
+    return np.delete(times, [*brief, *brief + 1])
 
 
 def _event_times(contact: Contact, expected: Array, result: xr.Dataset) -> Array:
@@ -77,21 +100,21 @@ def _case(example: Example, title: str, folder: Path) -> Case:
         for number, (heading, signal) in enumerate(example.signals.items())
     ]
     for contact in example.contacts:
-        expected = _changes(contact, times, reference[contact.column])
+        expected = _without_grazes(_changes(contact, times, reference[contact.column]))
         measured = partial(_event_times, contact, expected)
         label = f"events of {contact.name}"
         checks.append(Values(label, measured, expected, absolute=_EVENT_LIMIT, units="s"))
     variables = [name for signal in example.signals.values() for name in signal]
-    methods = ("precise",) if example.needs_precise else ("tick", "precise")
+    runs = [RunSpec(60, method="precise", tolerance=example.tolerance)]
+    runs += [RunSpec(example.tick_rate, method="tick")] if example.tick_rate else []
     return Case(
         name=f"dymola_{example.name}",
         title=title,
-        setup=f"{example.setup} Each step holds its inputs at the values of its middle.",
+        setup=example.setup,
         rig=IN_PYTHON,
-        runs=[RunSpec(RATE, method=method) for method in methods],
+        runs=runs,
         parts=example.parts,
         links=example.links,
-        inputs=example.inputs,
         duration=example.duration,
         outputs=[*variables, *(contact.variable for contact in example.contacts), *_LEDGER],
         derivation={
