@@ -23,7 +23,9 @@ def units_by_name(names: Iterable[str]) -> dict[str, str]:
     turning = {each.owner_name for each in parts if each.field in _OF_TURNING}
     travelling = {each.owner_name for each in parts if each.field in _OF_TRAVEL}
     # A link travels only between two such parts, which a file of chosen signals may lack.
-    is_whole = {"settled", "housingTorque", "energy.kinetic"} <= {each.name for each in variables}
+    is_whole = {"settled", "energy.kinetic", "energy.numerical"} <= {
+        each.name for each in variables
+    }
     links_turn = is_whole and bool(turning) and len(travelling) < 2
     # A wheel or a rope joins a part that turns to one that travels.
     mixed = {v.owner_name for v in variables if v.group == "links" and v.field in _OF_A_MIXED_LINK}
@@ -40,4 +42,7 @@ def units_by_name(names: Iterable[str]) -> dict[str, str]:
             return unit if links_turn and owner not in mixed else None
         return unit if owner in turning else LINEAR_UNITS[unit] if owner in travelling else None
 
-    return {each.name: unit for each in variables if (unit := unit_of(each)) is not None}
+    outputs = {each: unit for each in variables if (unit := unit_of(each)) is not None}
+    # An input such as `clutch.engage` is in the unit of the output that repeats it.
+    inputs = {f"{each.owner_name}.{each.field}": unit for each, unit in outputs.items()}
+    return inputs | {each.name: unit for each, unit in outputs.items()}

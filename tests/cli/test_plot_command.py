@@ -60,7 +60,17 @@ def test_a_plots_options_need_a_plot(command):
 
 
 def test_the_names_in_a_whole_result_show_its_units(command):
-    command(f"{RUN} -o a.csv")
+    command(f"{RUN} -o a.csv --set disc.brake=1")
+    assert command("plot a.csv -o p.svg --signal disc.brake --unit lbf.ft") == (0, "", "")
     choices = "--signal parts.disc.speed --signal parts.disc.power --unit rpm --unit kW"
     assert command(f"plot a.csv -o p.svg {choices}") == (0, "", "")
     assert {"speed (rpm)", "power (kW)"} <= texts("p.svg")
+
+
+def test_a_whole_result_shows_that_its_links_turn(command):
+    Path("pair.toml").write_text(
+        'parts = [{ name = "a", inertia = 1, torque = 4 }, { name = "b", inertia = 1 }]\n'
+        'links = [{ name = "s", kind = "shaft", a = "a", b = "b" }]\n'
+    )
+    command("simulate pair.toml --duration 1 -o a.csv")
+    assert command("plot a.csv -o p.svg --signal links.s.torque --unit lbf.ft") == (0, "", "")
