@@ -85,8 +85,14 @@ def network_outputs() -> list[Variable]:
         wheels=[{"name": "port", "radius": 1}],
         shaft_ports=[{"name": "shaft", "part": "turning"}],
     )
-    lowered = (tables_of(network) for network in (machine, ported))
-    return [binding.variable for each in lowered for binding in output_bindings(each)]
+    shifted = ShaftNetwork(
+        [{"name": "turning"}, {"name": "turning+wheel"}],
+        [link for link in links if link["name"] == "clutch"],
+        transmissions=[{"name": "transmission", "gears": {1: ["clutch"]}}],
+    )
+    found = [b.variable for n in (machine, ported) for b in output_bindings(tables_of(n))]
+    own = (binding.variable for binding in output_bindings(tables_of(shifted)))
+    return found + [variable for variable in own if variable.group == "transmissions"]
 
 
 @cache

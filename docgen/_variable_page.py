@@ -37,6 +37,7 @@ _NETWORK_GROUPS = {
         "The terms of `energy` make a "
         "[ledger](../guides/network.md#state).",
     ),
+    "transmissions": ("Transmissions", "[How they shift](../guides/driveline.md#transmissions)."),
     "bodies": ("A straight-line chassis", ""),
     "wheels": ("Wheels", "By the kind of chassis. A scene's wheels are under a port chassis."),
     "flanges": ("Flanges", "Each has the name of its part."),

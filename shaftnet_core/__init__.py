@@ -19,6 +19,7 @@ from ._elements.outputs import (
     PortState,
     ShaftState,
     State,
+    TransmissionState,
     WheelState,
 )
 from ._elements.parts import Part
@@ -55,6 +56,7 @@ __all__ = [
     "Spring",
     "State",
     "TorqueFlange",
+    "TransmissionState",
     "Wheel",
     "WheelState",
 ]

@@ -67,7 +67,7 @@ class ShaftNetwork:
         name: The name that its results and FMUs carry.
         **settings: A model file's other keys: `max_step` or `maxStep` (s), `method`, `tolerance`,
             `start`, `chassis`, `wheels`, `fmu`, `parameters`, `inputs`, `signals`, `tables`,
-            `charts`, `period` (s) and `assemblies`.
+            `charts`, `transmissions`, `period` (s) and `assemblies`.
 
     Raises:
         ModelError: If the model is wrong. It lists every mistake.

@@ -20,6 +20,7 @@ from .._language.program import TICK_CLOCK, Delay, Level, Source
 from .._model.assemblies import located
 from .._model.model import Model
 from .._native import abi
+from .transmissions import shifter_of
 
 if TYPE_CHECKING:
     from .tables import ElementOffsets
@@ -38,7 +39,8 @@ class Expressions:
     outputs: Sequence[tuple[Variable, int]] = ()
     # What drives each field, parameter and input that cannot be set.
     driven: Mapping[str, Source] = field(default_factory=dict)
-    charts: Sequence[tuple[str, tuple[str, ...]]] = ()  # each name, with the names of its states
+    # Each name, with the names of its states; or a transmission's, with its gears.
+    charts: Sequence[tuple[str, Sequence[str] | range]] = ()
     alarms: tuple[str, ...] = ()
     fields: range = range(0)
     alarm_memories: range = range(0)
@@ -128,8 +130,13 @@ def compile_expressions(
     drives = list(_drives(elements))
     if not (drives or any(model.scopes)):
         return None
+    numbers, shifters = {name: number for number, name in enumerate(elements)}, []
+    for offsets in groups["transmissions"].values():
+        shifter, hidden = shifter_of(offsets, elements, numbers)
+        shifters.append(shifter)
+        drives += hidden
     try:
-        return compile_scopes(model.scopes, drives, _Variables(groups, elements[""]))
+        return compile_scopes(model.scopes, drives, _Variables(groups, elements[""]), shifters)
     except ModelError as error:
         raise ModelError(*(located(problem, model) for problem in error.problems)) from None
 
@@ -229,7 +236,7 @@ def lower_expressions(
         settable,
         outputs,
         compiled.driven,
-        [(name, chart.states) for name, chart in compiled.charts],
+        compiled.charts,
         tuple(program.alarms),
         range(first_field, len(lists["authored"])),
         range(first_memory + first_alarm, len(lists["memories"])),

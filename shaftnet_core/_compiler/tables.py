@@ -23,6 +23,7 @@ from .._native import abi
 from .expressions import Expressions, compile_expressions, lower_expressions
 from .flatten import FlatElement, flatten
 from .ordering import minimum_degree, rotation_limit
+from .transmissions import with_transmissions
 
 
 @dataclass(slots=True)
@@ -251,7 +252,7 @@ class _Lowering:
 
 @without_collection()
 def lower(model: Model) -> Lowered:
-    solved = list(flatten(model))
+    solved = with_transmissions(model, list(flatten(model)))
     lowering = _Lowering(solved)
     whole = lowering.add_element(FlatElement((), None, model.settings, ()))
     groups: dict[str, dict[str, ElementOffsets]] = {group: {} for group in GROUPS}

@@ -222,6 +222,17 @@ class FlangeState:
 
 
 @dataclass(frozen=True)
+class TransmissionState:
+    """The state of a transmission."""
+
+    gear: Annotated[
+        int, Reading("The gear in force; the old one until it has handed over", is_integer=True)
+    ]
+    shifting: Annotated[bool, Reading("Whether it is handing over", is_boolean=True)]
+    shifts: Annotated[int, Reading("Shifts begun so far", is_integer=True)]
+
+
+@dataclass(frozen=True)
 class ChartState:
     """The state of a chart, as of its last evaluation."""
 
@@ -281,6 +292,9 @@ class State:
     charts: Annotated[Mapping[str, ChartState], "Each chart, by name"] = field(
         default_factory=dict, kw_only=True
     )
+    transmissions: Annotated[Mapping[str, TransmissionState], "Each transmission, by name"] = field(
+        default_factory=dict, kw_only=True
+    )
     past_curve: Annotated[
         int,
         Reading(
@@ -300,6 +314,7 @@ GROUPS: dict[str, type] = {
     "flanges": FlangeState,
     "shafts": ShaftState,
     "actuators": DriveState,
+    "transmissions": TransmissionState,
 }
 
 

@@ -13,6 +13,7 @@ from .charts import Chart, ChartMemories, write_chart
 from .fields import SHORTEST_PERIOD, seconds_of
 from .program import TICK_CLOCK, Assignment, Level, Program, Source, Writer, fields_read
 from .scope import CHARTS, INPUTS, PARAMETERS, SIGNALS, Definition, Scope, spelled
+from .shifting import Shifter, write_shifts
 from .translate import Named, translate
 
 _MEAN_UNITS = ("N.m", "N", "W", "rad/s2", "m/s2")
@@ -52,12 +53,15 @@ class Drive:
     is_boolean: bool = False
     is_live: bool = True
     is_initial: bool = False
+    own_alarm: str = ""
 
     @property
     def is_effort(self) -> bool:
         return self.unit in _EFFORT_UNITS
 
     def alarm_text(self) -> str:
+        if self.own_alarm:
+            return self.own_alarm
         ends = (("at least", self.low), ("at most", self.high))
         rules = [f"{words} {end:g}" for words, end in ends if abs(end) != float("inf")]
         wanted = " and ".join(rules + ["not 0"] * self.refuses_zero)
@@ -73,7 +77,8 @@ class Compiled:
     outputs: list[tuple[Variable, Formula]] = field(default_factory=list)
     # What drives each field, parameter and input that cannot be set, by its name.
     driven: dict[str, Source] = field(default_factory=dict)
-    charts: list[tuple[str, Chart]] = field(default_factory=list)
+    # Each name, with those of its states. A transmission counts as one, with its gears for those.
+    charts: list[tuple[str, Sequence[str] | range]] = field(default_factory=list)
     # For each drive: its assignment, and its alarm or -1.
     drives: list[tuple[Drive, Assignment, int]] = field(default_factory=list)
     followed: list[Assignment] = field(default_factory=list)
@@ -102,7 +107,13 @@ def _key(path: NamePath) -> str:
 
 
 class _Compiler:
-    def __init__(self, scopes: Sequence[Scope], drives: Sequence[Drive], network: Network) -> None:
+    def __init__(
+        self,
+        scopes: Sequence[Scope],
+        drives: Sequence[Drive],
+        network: Network,
+        shifters: Sequence[Shifter],
+    ) -> None:
         self.scopes, self.network = {scope.path: scope for scope in scopes}, network
         self.problems: list[str] = []
         self.named: dict[str, Named] = {}
@@ -128,6 +139,7 @@ class _Compiler:
         # Every name is declared before any expression is written, so their order does not count.
         writes = [self._declare(*each) for each in entries]
         writes += [self._declare_chart(scope, chart) for scope in scopes for chart in scope.charts]
+        self.shifted = {n: value for box in shifters for n, value in self._shifts(box).items()}
         writes += [partial(self._write_drive, drive) for drive in drives]
         for scope in scopes:
             self._clock(scope, None, "")
@@ -184,7 +196,7 @@ class _Compiler:
             (output("time", meaning="Time spent in that state", unit="s"), own.time),
         ]
         number, source = len(self.compiled.charts), Source(".".join(path), "")
-        self.compiled.charts.append((".".join((*scope.path, chart.name)), chart))
+        self.compiled.charts.append((".".join((*scope.path, chart.name)), chart.states))
 
         def write() -> None:
             writer = Writer(self.program, source, self._clock(scope, chart.period, source.name))
@@ -192,10 +204,23 @@ class _Compiler:
 
         return write
 
+    def _shifts(self, box: Shifter) -> dict[int, Formula]:
+        """A hand-over is part of the plant, so it runs at every tick whatever the period."""
+        writer = Writer(self.program, Source(box.name, f"{box.name}.gear"), TICK_CLOCK)
+        self.compiled.charts.append((box.name, range(box.gears[0], box.gears[-1] + 1)))
+        asked, time = map(self.field_in_effect, (box.gear, box.shift_time))
+        return write_shifts(writer, len(self.compiled.charts) - 1, box, asked, time)
+
+    def field_in_effect(self, position: int) -> Formula:
+        return self.driven_fields.get(position, Formula("RELATIVE", member=position))
+
     def _write_drive(self, drive: Drive) -> None:
         scope = self.scopes.get(drive.scope) or Scope(drive.scope)
-        writer = Writer(self.program, drive.source, self._clock(scope, None, ""))
-        value = self._translate(scope, writer)
+        if (value := self.shifted.get(drive.field)) is None:
+            writer = Writer(self.program, drive.source, self._clock(scope, None, ""))
+            value = self._translate(scope, writer)
+        else:
+            writer = Writer(self.program, drive.source, TICK_CLOCK)
         value = value != 0 if drive.is_boolean else rounded(value) if drive.is_integer else value
         made = writer.assign(self.driven_fields[drive.field], value)
         made.role, made.detail = "DRIVE", len(self.compiled.drives)
@@ -276,8 +301,7 @@ class _Names:
             return Named(
                 writer.program.probe(place.position, writer.clock_number, is_mean), place.unit
             )
-        field_in_effect = Formula("RELATIVE", member=place.position)
-        return Named(compiler.driven_fields.get(place.position, field_in_effect), place.unit)
+        return Named(compiler.field_in_effect(place.position), place.unit)
 
     def _nearest(self, name: str) -> str:
         compiler = self.compiler
@@ -324,6 +348,8 @@ def _as_typed(name: str) -> str:
     )
 
 
-def compile_scopes(scopes: Sequence[Scope], drives: Sequence[Drive], network: Network) -> Compiled:
+def compile_scopes(
+    scopes: Sequence[Scope], drives: Sequence[Drive], network: Network, shifters: Sequence[Shifter]
+) -> Compiled:
     """Raises one ModelError with every faulty expression."""
-    return _Compiler(scopes, drives, network).finish()
+    return _Compiler(scopes, drives, network, shifters).finish()

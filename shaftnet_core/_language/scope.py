@@ -13,8 +13,10 @@ from .._base.limits import check_count
 from .._base.variable import NamePath
 from .._declaration.checker import Checker, check_table
 from .._declaration.document import ByNameOf, Key, ListOf, Table
+from .._declaration.element import written_fields
 from .._declaration.expression import constant
 from .._declaration.fields import Name, Text, checked
+from .._elements.transmission import Transmission
 from .charts import CHART, Chart, read_chart
 from .fields import PERIOD, Value, is_named
 from .functions import PURE, WITH_STATE
@@ -22,6 +24,7 @@ from .tables import LOOKUP, Lookup, read_table
 from .values import number_in_si, si_unit_of
 
 PARAMETERS, INPUTS, SIGNALS, TABLES, CHARTS = "parameters", "inputs", "signals", "tables", "charts"
+TRANSMISSIONS = "transmissions"
 _VALUE = Value("A number, a quantity or an expression")
 _ENTRY_KEYS = {
     "value": Key(_VALUE, required=True),
@@ -39,6 +42,7 @@ LANGUAGE_KEYS = {
     SIGNALS: Key(ByNameOf("Named expressions, which are outputs", _SIGNAL, otherwise=_VALUE)),
     TABLES: Key(ByNameOf("Look-up tables, which expressions call by name", LOOKUP)),
     CHARTS: Key(ListOf("State charts", CHART)),
+    TRANSMISSIONS: Key(ListOf("What closes the clutches of each gear", Transmission)),
 }
 
 
@@ -70,9 +74,10 @@ class Scope:
     definitions: Mapping[str, Mapping[str, Definition]] = field(default_factory=dict)
     tables: Mapping[str, Lookup] = field(default_factory=dict)
     charts: tuple[Chart, ...] = ()
+    transmissions: tuple[Transmission, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.period or self.definitions or self.tables or self.charts)
+        return any((self.period, self.definitions, self.tables, self.charts, self.transmissions))
 
     def stated_tables(self) -> list[str]:
         """The keys that start its variables' names."""
@@ -87,6 +92,7 @@ class Scope:
             },
             TABLES: {name: dict(each.written) for name, each in self.tables.items()},
             CHARTS: [dict(chart.written) for chart in self.charts],
+            TRANSMISSIONS: [written_fields(box) for box in self.transmissions],
         }
         return {key: value for key, value in data.items() if value}
 
@@ -96,7 +102,11 @@ class Scope:
             for name, value in overlay.get(".".join((*self.path, kind)), {}).items():
                 typed = bool(value) if entries[name].is_boolean else value
                 entries[name] = _with_value(kind, entries[name], typed)
-        return replace(self, definitions=definitions)
+        transmissions = tuple(
+            box.with_fields(overlay.get(".".join((*self.path, box.name)), {}))
+            for box in self.transmissions
+        )
+        return replace(self, definitions=definitions, transmissions=transmissions)
 
     def with_bindings(self, bindings: Mapping[str, Mapping[str, Any]]) -> "Scope":
         """With the parameters and inputs that the enclosing network gives it."""
@@ -222,9 +232,9 @@ def read_scope(checker: Checker, data: Mapping[str, Any]) -> Scope:
             charts.append(read_chart(entry))
     checker.problems += _name_problems(named)
     tables = named.pop(TABLES)
-    return Scope(
-        (), period, {kind: each for kind, each in named.items() if each}, tables, tuple(charts)
-    )
+    definitions = {kind: each for kind, each in named.items() if each}
+    transmissions = checker.build_list(data, TRANSMISSIONS, Transmission)
+    return Scope((), period, definitions, tables, tuple(charts), tuple(transmissions))
 
 
 def _name_problems(named: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:

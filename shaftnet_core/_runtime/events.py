@@ -62,11 +62,14 @@ class EventLog:
         names, first_rows = list(elements), [offsets.first_row for offsets in elements.values()]
         charts = self._kernel.lowered.expressions.charts
         sources, kinds = [], []
-        for _, value, row, kind in events.tolist():
+        for number, (_, value, row, kind) in enumerate(events.tolist()):
             is_chart = kind == _TRANSITION
             sources.append(charts[row][0] if is_chart else names[bisect_right(first_rows, row) - 1])
-            kinds.append(charts[row][1][int(value)] if is_chart else _KINDS[kind])
+            name = charts[row][1][int(value)] if is_chart else _KINDS[kind]
+            if isinstance(name, int):
+                events["torque"][number], name = name, "shift"
+            kinds.append(name)
         described = {
-            "value": "Its torque or force then" + ", or a chart's new state" * bool(charts)
+            "value": "Its torque or force then" + ", or a new state or gear" * bool(charts)
         }
         return event_variables(events["time"], sources, kinds, events["torque"], described)

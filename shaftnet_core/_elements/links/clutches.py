@@ -2,8 +2,9 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from ..._declaration.equations import Equations
+from ..._declaration.equations import Equations, Record
 from ..._declaration.fields import Number
+from ..._declaration.formula import where
 from ..friction import (
     ROOM_TEMPERATURE,
     Ambient,
@@ -47,6 +48,19 @@ class Clutch(PairLink):
             power=plates.power,
         )
         declare_friction(eq, plates, plates.loss)
+
+
+class HandingClutch(Clutch):
+    """A transmission's clutch. While it hands its load over, it overruns as a freewheel does."""
+
+    @classmethod
+    def declare(cls, eq: Equations) -> None:
+        super().declare(eq)
+        plates, way = Record("ROW", 0), eq.derived("way")
+        limit = eq.field("capacity") * eq.field("engage")
+        # 0 <= way T, where the way is 1 or -1, or 0 for both
+        eq.define(plates.high, where(way < 0, 0, limit))
+        eq.define(plates.low, where(way > 0, 0, -limit))
 
 
 class Freewheel(PairLink):

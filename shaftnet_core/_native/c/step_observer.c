@@ -29,6 +29,9 @@ static void sn_close_means(sn_kernel *k) {
         k->dofs[j].power = mean->power;
     }
     for (int32_t i = 0; i < k->model->row_count; i++) {
+        /* A row that went off within the step has a mean, which only preparing again clears. */
+        if (k->rows[i].low == k->rows[i].high && k->rows[i].torque == 0 && k->row_means[i].torque != 0)
+            k->prepared = 0;
         k->rows[i].torque = k->row_means[i].torque;
         k->rows[i].power = k->row_means[i].power;
     }
