@@ -21,10 +21,12 @@ _LINKS: dict[str, dict[str, Any]] = {
     "clutch": {"capacity": 1},
     "clutch+heatCapacity": {"capacity": 1, "heatCapacity": 1},
     "differential": {"input": "turning+heatCapacity"},
+    "differential+efficiency": {"input": "turning+heatCapacity", "efficiency": 0.9},
     "spring": {"stiffness": 1},
     "freewheel": {},
     "converter": {"capacityFactor": [[0, 10]]},
     "gearbox": {"ratios": [2]},
+    "gearbox+efficiency": {"ratios": [2], "efficiency": 0.9},
     "rack": {"radius": 1, "b": "travelling"},
     "drum": {"radius": 1, "stiffness": 1, "b": "travelling"},
 }

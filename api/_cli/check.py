@@ -9,6 +9,7 @@ import typer
 
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._analysis.diagram import diagram_svg
+from shaftnet.core._analysis.gear_ratios import GearTable
 from shaftnet.core._analysis.summary import step_warnings, summarise
 from shaftnet.core._analysis.topology import TrainMember
 from shaftnet.core._base.files import write_atomically
@@ -112,6 +113,13 @@ def _describe_train(train: Sequence[TrainMember]) -> None:
     print(f"  reflected inertia at {first}: {total:.6g} {unit}{beyond}")
 
 
+def _describe_gears(box: GearTable) -> None:
+    print(f"\nTransmission {box.name}, with the speed of {box.input} over that of {box.output}:")
+    header = ("gear", "ratio", "closes", f"overall, to {box.load}")
+    rows = [(str(g.gear), g.ratio, ", ".join(g.clutches), g.overall) for g in box.gears]
+    print_table([row[: 3 + (box.load != box.output)] for row in (header, *rows)])
+
+
 def _describe_flange(advice: FlangeAdvice) -> None:
     host = advice.host_inertia
     reason = f"the host integrates {host:g} kg.m2" if host else "the host has no inertia there"
@@ -137,6 +145,8 @@ def _describe_network(label: str, network: ShaftNetwork, step: float) -> None:
     print(f"{label}: network {model.name!r}: {', '.join(sizes)}, {freedom} of freedom")
     for train in summary.trains:
         _describe_train(train)
+    for box in summary.transmissions:
+        _describe_gears(box)
     for advice in summary.flanges:
         _describe_flange(advice)
     known = (*warnings_of(network), *summary.warnings)

@@ -19,6 +19,7 @@ from .._runtime.overdamping import overdamping_warnings
 from .._runtime.past_curve import past_curve_warnings
 from .._runtime.snapshot import snapshot
 from .._runtime.variables import camel
+from .gear_ratios import GearTable, gear_tables
 from .topology import HOLD, Topology, TopologyRow, TrainMember, trains
 
 _MOST_NAMED = 8
@@ -33,6 +34,7 @@ class Summary:
     warnings: list[str]
     # Worth knowing, but no sign of a mistake.
     remarks: list[str]
+    transmissions: list[GearTable]
 
 
 def _listed(names: Iterable[str]) -> str:
@@ -205,7 +207,7 @@ def summarise(model: Model) -> Summary:
     topology = Topology(model)
     movable = len(topology.dofs) - len(topology.driven) - len(topology.ports)
     jammed = topology.eliminate(topology.rigid).stopped_columns()
-    advice = _flange_advice(topology)
+    advice, boxes = _flange_advice(topology), gear_tables(model)
     return Summary(
         movable - topology.eliminate(topology.rigid, topology.driven).rank,
         trains(topology),
@@ -214,7 +216,9 @@ def summarise(model: Model) -> Summary:
             *_field_warnings(model),
             *_wheel_warnings(model),
             *_flange_warnings(advice),
+            *(warning for box in boxes for warning in box.warnings()),
             *_conflict_warnings(topology, jammed),
         ],
         list(_indeterminate_warnings(topology)),
+        boxes,
     )

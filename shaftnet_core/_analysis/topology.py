@@ -5,11 +5,11 @@ springs are rigid and differentials run straight.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from .._compiler.tables import lower
-from .._elements.links.gears import Gear
+from .._elements.links.clutches import HandingClutch
 from .._model.model import Model
 from .._native import abi
 from .._runtime.kernel import Kernel
@@ -41,6 +41,10 @@ class TopologyRow:
         return self.law == HOLD and min(self.high, -self.low) >= abi.UNLIMITED
 
     @property
+    def holds_by_friction(self) -> bool:
+        return self.law == HOLD and self.limit > 0
+
+    @property
     def is_freewheel(self) -> bool:
         return self.law == HOLD and self.low == 0 and self.high >= abi.UNLIMITED
 
@@ -69,14 +73,15 @@ class Topology:
         dofs, entries = lowered.tables["entry_dofs"].tolist(), state["entries"].tolist()
         for group, elements in lowered.groups.items():
             for name, offsets in elements.items():
-                eq, is_gear = offsets.type.equations, isinstance(offsets.element, Gear)
+                eq = offsets.type.equations
                 for row, shape in enumerate(eq.rows, start=offsets.first_row):
                     own = range(starts[row], starts[row + 1])
                     terms = {dofs[n]: entries[n] for n in own if entries[n]}
                     torque_name = f"{group}.{name}.{camel(shape.reported_as)}"
                     if shape.reported_as not in eq.outputs:
                         torque_name = f"the {shape.reported_as} of {name}"
-                    is_loss = is_gear and shape.leader is not None
+                    follows = shape.law == HOLD and shape.leader is not None
+                    is_loss = follows and shape.reported_as == "torque"
                     yield TopologyRow(
                         name, torque_name, shape.law, lows[row], highs[row], terms, is_loss
                     )
@@ -195,13 +200,42 @@ def _still_turning(
     return kept
 
 
-def _rows_that_hold(topology: Topology) -> list[TopologyRow]:
-    yielding = [
+def _yielding(topology: Topology) -> list[TopologyRow]:
+    return [
         row
         for row in topology.rows
         if row.law in (HOLD, GRIP, SPRING, NONLINEAR) and not row.is_rigid and not row.is_mesh_loss
         if len(row.terms) > 1 and not row.terms.keys() & topology.frames
     ]
+
+
+def _with_idle(
+    topology: Topology, rows: list[TopologyRow], groups: _Groups, yielding: list[TopologyRow]
+) -> list[TopologyRow]:
+    # An open clutch is open. But one that alone parts two machines, such as a car's, sets no ratio,
+    # and closing it shows what the engine will drive.
+    clutches = {link.name for link in topology.model.links if link.kind == "clutch"}
+    idle = [r for r in yielding if not r.limit and (r.owner not in clutches or groups.join(r))]
+    return _without_jamming(topology, rows, idle)
+
+
+def rows_around(topology: Topology, clutches: Collection[str]) -> list[TopologyRow]:
+    """What holds apart from these clutches of one transmission, and from freewheels and brakes."""
+    yielding = [row for row in _yielding(topology) if row.owner not in clutches]
+    shifted = {
+        name
+        for name, offsets in topology.kernel.lowered.groups["links"].items()
+        if isinstance(offsets.element, HandingClutch) and name not in clutches
+    }
+    firm = [r for r in yielding if r.limit and not r.is_freewheel and r.owner not in shifted]
+    rows = _without_jamming(topology, topology.rigid, firm)
+    rows = rows + [row for row in topology.rows if row.owner in shifted and row.holds_by_friction]
+    groups = _Groups(topology, rows + [row for row in topology.rows if row.owner in clutches])
+    return _with_idle(topology, rows, groups, yielding)
+
+
+def _rows_that_hold(topology: Topology) -> list[TopologyRow]:
+    yielding = _yielding(topology)
     clutches = {link.name for link in topology.model.links if link.kind == "clutch"}
     firm = [row for row in yielding if row.limit and not row.is_freewheel]
     rows = _without_jamming(
@@ -215,11 +249,7 @@ def _rows_that_hold(topology: Topology) -> list[TopologyRow]:
         rows = _still_turning(topology, rows, [*left, *brakes])
     rows = _without_jamming(topology, rows, [row for row in yielding if row.is_freewheel])
     rows = _still_turning(topology, rows, later)
-    # An open clutch is open. But one that alone parts two machines, such as a car's, sets no ratio,
-    # and closing it shows what the engine will drive.
-    groups = _Groups(topology, rows)
-    idle = [r for r in yielding if not r.limit and (r.owner not in clutches or groups.join(r))]
-    return _without_jamming(topology, rows, idle)
+    return _with_idle(topology, rows, _Groups(topology, rows), yielding)
 
 
 def trains(topology: Topology) -> list[list[TrainMember]]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .._base.gc import without_collection
 from .._base.variable import NamePath
 from .._declaration.code import Code
-from .._declaration.element import Element, ElementType, type_in_use
+from .._declaration.element import Element, ElementType, points_of, type_in_use
 from .._declaration.equations import Equations, presence_slot
 from .._declaration.fields import Choice, Lookup
 from .._elements.outputs import GROUPS
@@ -75,7 +75,7 @@ class Lowered:
 
 def _lookup_points(element: Element, declared: ElementType) -> dict[str, list[tuple[float, float]]]:
     fields = ((name, declared.fields[name]) for name in declared.equations.table_slots)
-    return {n: f.points(getattr(element, n)) for n, f in fields if isinstance(f, Lookup)}
+    return {n: points_of(element, n, f) for n, f in fields if isinstance(f, Lookup)}
 
 
 class _CompiledType:

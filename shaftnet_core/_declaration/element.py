@@ -17,7 +17,7 @@ from .._base.units import is_quantity
 from .docstrings import add_section, described
 from .equations import Equations
 from .expression import constant, is_meant_as_expression, names_anything
-from .fields import End, Field, Number, Switch, missing
+from .fields import End, Field, Lookup, Number, Switch, missing
 
 _NONE_DRIVEN: Mapping[str, str] = {}
 _Element = TypeVar("_Element", bound="Element")
@@ -135,6 +135,9 @@ class Element(BaseModel):
         """The values that its equations read as `derived`, worked out from its fields."""
         return {}
 
+    def _points(self, name: str, field: Lookup) -> list[tuple[float, float]]:
+        return field.points(getattr(self, name))
+
     def _misplaced_fields(self) -> Iterator[str]:
         fields, in_use = element_type(type(self)).fields, type_in_use(self).fields
         for name in sorted(self.model_fields_set.difference(in_use)):
@@ -225,6 +228,11 @@ def expressions_of(element: Element) -> Mapping[str, str]:
 def written_fields(element: Element) -> dict[str, Any]:
     """Its `stated_fields`, with each quantity as it was written."""
     return element._written_fields()
+
+
+def points_of(element: Element, name: str, field: Lookup) -> list[tuple[float, float]]:
+    """(x, y) for each item of one of its lists. The x may come from another of its fields."""
+    return element._points(name, field)
 
 
 def serves_a_coupling(element: Element) -> bool:

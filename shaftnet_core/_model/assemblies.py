@@ -14,7 +14,7 @@ from .._declaration.document import ByNameOf, Entry, Key, Nested, Table
 from .._declaration.element import Element, declared_fields
 from .._declaration.fields import ByName, FileName, FullName, Name, Text
 from .._language.fields import Value
-from .._language.scope import INPUTS, PARAMETERS, TABLES, Scope
+from .._language.scope import INPUTS, LANGUAGE_KEYS, PARAMETERS, TABLES, Scope
 from .._language.tables import LOOKUP, Lookup, read_table
 
 if TYPE_CHECKING:
@@ -128,12 +128,14 @@ def _renamed(element: Element, rename: Callable[[str], str]) -> Element:
 
 
 def element_keys(network: Table) -> list[str]:
-    """The keys of a network that hold elements, all of which an assembly brings with it."""
+    """The keys of a network that hold elements, all of which an assembly brings with it.
+
+    Its transmissions come with its scope."""
     return [
         name
         for name, key in network.own_keys.items()
         if isinstance(key.field, Nested) and not key.internal
-        if key.field.table.elements and name != ASSEMBLIES
+        if key.field.table.elements and name not in (ASSEMBLIES, *LANGUAGE_KEYS)
     ]
 
 

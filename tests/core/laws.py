@@ -121,14 +121,17 @@ class Tick:
     def link_torques(self, link):
         state = self.end_links[link["name"]]
         torque, lock = state.torque, state.lock_torque
-        if link["kind"] in ("gear", "converter") and state.output_torque is not None:
+        if link["kind"] == "planetary" and "efficiency" in link:
+            on_ring = [(link["ring"], torque), (link["ring"], -state.output_torque)]
+            return [(link["sun"], -torque), (link["carrier"], state.output_torque), *on_ring]
+        if link["kind"] in ("gear", "gearbox", "converter") and state.output_torque is not None:
             # Split up, because a small sum of large torques carries their rounding.
             given = [(link["a"], -torque), (link["b"], state.output_torque)]
             return given + [(link["housing"], -each) for _, each in given if "housing" in link]
         if link["kind"] != "differential":
             along_slip = torque / link.get("radius", 1)
             return [(name, -factor * along_slip) for factor, name in slip_terms(link)]
-        half = link["ratio"] * torque / 2
+        half = state.output_torque - lock if "efficiency" in link else link["ratio"] * torque / 2
         shares = [(link["a"], half), (link["b"], half), (link["input"], -torque)]
         return [*shares, (link["a"], -lock), (link["b"], lock)]
 
@@ -195,7 +198,22 @@ class Tick:
     def check_shaft(self, link, state, terms, noise):
         self.assert_rigid(link["name"], *terms)
 
-    check_planetary = check_rack = check_shaft
+    check_rack = check_shaft
+
+    def assert_mesh_loss(self, link, state, passed, forward, backward, *turning, extra=0.0):
+        """What the first part must give to pass this torque, as it turns with it or against it."""
+        driving, driven = passed / forward, passed * backward
+        middle, half = (driving + driven) / 2, abs(driving - driven) / 2
+        extra = EXACT * abs(driving) + (self.torque_noise + extra) / forward
+        self.assert_friction(link["name"], state.torque - middle, half, *turning, extra=extra)
+
+    def check_planetary(self, link, state, terms, noise):
+        self.assert_rigid(link["name"], *terms)
+        if share := link.get("efficiency"):
+            passed = (state.output_torque - state.torque) / link["ratio"]
+            turning = (1, link["sun"]), (-1, link["carrier"])
+            extra = self.torque_noise / abs(link["ratio"])
+            self.assert_mesh_loss(link, state, passed, share, share, *turning, extra=extra)
 
     def check_gear(self, link, state, terms, noise):
         if link["ratio"] == 0:
@@ -204,21 +222,24 @@ class Tick:
         self.assert_rigid(link["name"], *terms)
         if "efficiency" not in link:
             return
-        # What a must give for this torque on b, when a turns with that torque and against it.
         passed = state.output_torque / link["ratio"]
-        driving, driven = passed / link["efficiency"], passed * link["backEfficiency"]
-        middle, half = (driving + driven) / 2, abs(driving - driven) / 2
         turning = [(1, link["a"]), *[(-1, link.get("housing"))] * ("housing" in link)]
-        extra = EXACT * abs(driving) + self.torque_noise / link["efficiency"]
-        self.assert_friction(link["name"], state.torque - middle, half, *turning, extra=extra)
+        shares = link["efficiency"], link["backEfficiency"]
+        self.assert_mesh_loss(link, state, passed, *shares, *turning)
 
     def check_gearbox(self, link, state, terms, noise):
         was_in = self.start_links[link["name"]].engaged_gear == link["gear"]
         assert state.engaged_gear == (0 if state.synchronising else link["gear"])
+        passed = state.torque
+        if link["gear"] and "efficiency" in link:
+            passed = state.output_torque / (ratio := gearbox_ratio(link))
+            # The ratios are listed as gears 1, 2, 3 and -1.
+            share = link["efficiency"][link["gear"] - (ratio > 0)]
+            self.assert_mesh_loss(link, state, passed, share, share, (1, link["a"]))
         if link["gear"] == 0:
-            assert state.torque == 0
+            assert abs(state.torque) <= self.torque_noise * ("efficiency" in link)
         elif not was_in and link["syncTorque"]:
-            self.assert_friction(link["name"], state.torque, link["syncTorque"], *terms)
+            self.assert_friction(link["name"], passed, link["syncTorque"], *terms)
         if link["gear"] and (was_in or not state.synchronising):
             self.assert_rigid(link["name"], *terms)
 
@@ -229,7 +250,12 @@ class Tick:
 
     def check_clutch(self, link, state, terms, noise):
         limit = link["capacity"] * link["engage"]
-        self.assert_friction(link["name"], state.torque, limit, *terms, peak=link.get("peak", 1))
+        drag = link.get("drag", 0) * (1 - link["engage"])
+        viscous = drag * self.slip(*terms)[0]
+        dry, extra = state.torque - viscous, EXACT * abs(viscous) + drag * noise
+        self.assert_friction(
+            link["name"], dry, limit, *terms, extra=extra, peak=link.get("peak", 1)
+        )
         self.check_flag(link, state, terms, noise)
 
     def check_freewheel(self, link, state, terms, noise):
@@ -262,8 +288,13 @@ class Tick:
 
     def check_differential(self, link, state, terms, noise):
         name, ratio = link["name"], link["ratio"]
+        passed = state.torque
+        if ratio and (kept := link.get("efficiency")):
+            passed = 2 * (state.output_torque - state.lock_torque) / ratio
+            extra = 2 * self.torque_noise / abs(ratio)
+            self.assert_mesh_loss(link, state, passed, kept, kept, (1, link["input"]), extra=extra)
         if ratio == 0:
-            assert state.torque == 0
+            assert abs(state.torque) <= self.torque_noise * ("efficiency" in link)
         else:
             sides = (-ratio / 2, link["a"]), (-ratio / 2, link["b"])
             self.assert_rigid(name, (1, link["input"]), *sides)
@@ -271,7 +302,7 @@ class Tick:
             self.assert_rigid(f"{name} lock", *terms)
             return
         share = (link["bias"] - 1) / (link["bias"] + 1)
-        limit = max(link["preload"], abs(ratio * state.torque) / 2 * share)
+        limit = max(link["preload"], abs(ratio * passed) / 2 * share)
         viscous = link["damping"] * self.slip(*terms)[0]
         extra = EXACT * abs(viscous) + link["damping"] * noise
         self.assert_friction(

@@ -62,6 +62,10 @@ def a_feature(rng):
     }
 
 
+def for_each_gear(rng):
+    return [a_feature(rng)["efficiency"] for _ in range(4)]
+
+
 def part_fields(rng, travels=False):
     fields = {
         "inertia": rng.choice([0, 1, decades(rng, -3, 6), decades(rng, -2, 2)]),
@@ -132,15 +136,19 @@ def random_link(rng, name, kind, a, b, third):
     link = {"name": name, "kind": kind, "a": a, "b": b, **link_fields(rng, kind)}
     if kind == "differential":
         link["input"] = third
+        add_features(rng, link, "efficiency")
     elif kind == "planetary":
         link |= {"sun": link.pop("a"), "ring": link.pop("b"), "carrier": third}
+        add_features(rng, link, "efficiency")
     elif kind == "gear":
         link |= {"housing": third} if rng.random() < 0.15 else {}
         add_features(rng, link, "efficiency backEfficiency")
     elif kind == "gearbox":
         link["ratios"] = [3, decades(rng, -1, 1), 1, -decades(rng, 0, 1)]
+        if rng.random() < 0.25:
+            link["efficiency"] = for_each_gear(rng)
     elif kind == "clutch":
-        add_features(rng, link, "peak")
+        add_features(rng, link, "peak", "drag")
     elif kind == "converter":
         link |= a_converter(rng)
     elif kind == "spring":
@@ -177,6 +185,8 @@ def random_change(rng, parts, links):
         # Whether or not the model gave it.
         fields["drag"] = a_feature(rng)["drag"]
     others = {"drivenSpeed": signed(rng, -1, 2), "curve": a_curve(rng), **a_feature(rng)}
+    if element.get("kind") == "gearbox":
+        others["efficiency"] = for_each_gear(rng)
     fields |= {key: value for key, value in others.items() if key in element}
     key = rng.choice(sorted(fields))
     element[key] = fields[key]

@@ -33,7 +33,7 @@ class Link(Element):
     works_along_a_line: ClassVar[bool] = False
     elsewhere: ClassVar[dict[str, str]] = {
         "backlash": "only a `spring` has it; put one behind this link, with a part between them",
-        "efficiency": "only a `gear` has it; put one of ratio 1 behind this link",
+        "efficiency": "only links with gears have it; put a `gear` of ratio 1 behind this link",
         "inertia": "links have none; add it to a part",
     }
 

@@ -32,6 +32,19 @@ class Clutch(PairLink):
     cooling: Cooling = 0.0
     ambient: Ambient = ROOM_TEMPERATURE
     initial_temperature: InitialTemperature = 0.0
+    drag: (
+        Annotated[
+            float,
+            Number(
+                "Viscous torque per slip while it is open",
+                "N.m.s/rad",
+                minimum=0,
+                needs="drag",
+                neutral=0,
+            ),
+        ]
+        | None
+    ) = None
 
     @classmethod
     def declare(cls, eq: Equations) -> None:
@@ -47,7 +60,15 @@ class Clutch(PairLink):
             loss=plates.loss,
             power=plates.power,
         )
-        declare_friction(eq, plates, plates.loss)
+        if eq.has("drag"):
+            # T = drag (1 - engage) (a - b)
+            oil = eq.damper({a: 1, b: -1}, eq.field("drag") * (1 - engage))
+            eq.output(
+                torque=plates.torque + oil.torque,
+                loss=plates.loss + oil.loss,
+                power=plates.power + oil.power,
+            )
+        declare_friction(eq, plates, eq.outputs["loss"])
 
 
 class HandingClutch(Clutch):

@@ -11,6 +11,7 @@ from ..._declaration.equations import UNLIMITED, Equations, Record
 from ..._declaration.fields import End, Lookup, Number
 from ..._declaration.formula import Term, where
 from .base import Link, PairLink
+from .mesh_loss import Efficiency, declare_mesh_loss
 
 
 class Gear(PairLink):
@@ -68,23 +69,10 @@ class Gear(PairLink):
         if not (eq.has("efficiency") or eq.has("back_efficiency")):
             return
 
-        forward = eq.field("efficiency") if eq.has("efficiency") else None
-        backward = eq.field("back_efficiency") if eq.has("back_efficiency") else forward
-        assert backward is not None
-        # The loss is a dry friction F on a, so a gives T + F and b takes ratio T.
-        # While a drives, T = efficiency (T + F). While b drives, T + F = backEfficiency T.
-        friction = eq.hold(
-            {a: 1} | dict.fromkeys(housing, -1),
-            0,
-            follows=(mesh, 0 if forward is None else 1 / forward - 1),
-            counter_gain=-backward + 1,
-        )
-        eq.output(
-            torque=mesh.torque + friction.torque,
-            output_torque=ratio * mesh.torque,
-            loss=mesh.loss + friction.loss,
-            power=mesh.power + friction.power,
-        )
+        forward = eq.field("efficiency") if eq.has("efficiency") else 1.0
+        backward = eq.field("back_efficiency" if eq.has("back_efficiency") else "efficiency")
+        declare_mesh_loss(eq, mesh, {a: 1} | dict.fromkeys(housing, -1), forward, backward)
+        eq.output(output_torque=ratio * mesh.torque)
 
 
 class Planetary(Link):
@@ -102,6 +90,7 @@ class Planetary(Link):
             discrete=True,
         ),
     ]
+    efficiency: Efficiency | None = None
 
     def speed_ratios(self) -> list[tuple[str, str, float]]:
         return [(self.sun, self.ring, self.ratio), (self.ring, self.carrier, 1.0)]
@@ -120,6 +109,11 @@ class Planetary(Link):
             loss=mesh.loss,
             power=mesh.power,
         )
+        if eq.has("efficiency"):
+            # Only the power relative to the carrier passes through the teeth.
+            efficiency = eq.field("efficiency")
+            friction = declare_mesh_loss(eq, mesh, {sun: 1, carrier: -1}, efficiency, efficiency)
+            eq.output(output_torque=(ratio + 1) * mesh.torque + friction.torque)
 
 
 @dataclass(frozen=True)
@@ -147,6 +141,29 @@ _RATIOS = _Ratios(
 )
 
 
+@dataclass(frozen=True)
+class _Efficiencies(Lookup):
+    def check(self, value: object) -> tuple[float, ...]:
+        items = value if isinstance(value, list | tuple | np.ndarray) else [value]
+        if not len(items):
+            raise ValueError("give a number, or a list with one for each of `ratios`")
+        return tuple(map(self.item.check, items))
+
+    def points(self, value: Sequence[float]) -> list[tuple[float, float]]:
+        return list(enumerate(value))
+
+    def json_schema(self) -> dict[str, Any]:
+        item = self.item.json_schema()
+        return {"anyOf": [item, {"type": "array", "items": item, "minItems": 1}]}
+
+
+_EFFICIENCIES = _Efficiencies(
+    "Share of the power that it passes on, either way: a number, or one for each of `ratios`",
+    Number("Efficiency of one gear", positive=True, maximum=1),
+    needs="efficiency",
+)
+
+
 class Gearbox(PairLink):
     """A choice of gears, with a synchroniser."""
 
@@ -164,6 +181,11 @@ class Gearbox(PairLink):
             minimum=0,
         ),
     ] = 0.0
+    efficiency: Annotated[Sequence[float], _EFFICIENCIES] | None = None
+
+    def _points(self, name: str, field: Lookup) -> list[tuple[float, float]]:
+        gears = (gear for gear, _ in _RATIOS.points(self.ratios))
+        return list(zip(gears, getattr(self, name), strict=False))
 
     def limits(self) -> Mapping[str, tuple[float, float]]:
         forward = sum(ratio > 0 for ratio in self.ratios)
@@ -173,6 +195,8 @@ class Gearbox(PairLink):
         lowest, highest = self.limits()["gear"]
         if not lowest <= self.gear <= highest:
             yield f"gear = {self.gear}: `ratios` has no such gear; give {lowest} to {highest}"
+        if self.efficiency and len(self.efficiency) not in (1, wanted := len(self.ratios)):
+            yield f"efficiency: give one number, or a list of {wanted} to match `ratios`"
 
     def speed_ratios(self) -> list[tuple[str, str, float]]:
         return [(self.a, self.b, max(self.ratios, key=lambda ratio: abs(np.log(abs(ratio)))))]
@@ -198,6 +222,10 @@ class Gearbox(PairLink):
             loss=mesh.loss,
             power=mesh.power,
         )
+        if eq.has("efficiency"):
+            efficiency = eq.look_up("efficiency", gear)
+            declare_mesh_loss(eq, mesh, {a: 1}, efficiency, efficiency)
+            eq.output(output_torque=ratio * mesh.torque)
 
 
 class Rack(PairLink):

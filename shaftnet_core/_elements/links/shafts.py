@@ -6,6 +6,7 @@ from ..._declaration.equations import UNLIMITED, Equations
 from ..._declaration.fields import End, Number, Switch
 from ..._declaration.formula import where
 from .base import PairLink, is_slipping
+from .mesh_loss import Efficiency, declare_mesh_loss
 
 
 class Shaft(PairLink):
@@ -42,6 +43,7 @@ class Differential(PairLink):
     damping: Annotated[
         float, Number("Viscous coupling between a and b", "N.m.s/rad", minimum=0)
     ] = 0.0
+    efficiency: Efficiency | None = None
 
     def speed_ratios(self) -> list[tuple[str, str, float]]:
         sides = super().speed_ratios()
@@ -72,3 +74,7 @@ class Differential(PairLink):
             loss=mean.loss + lock.loss + viscous.loss,
             power=mean.power,
         )
+        if eq.has("efficiency"):
+            efficiency = eq.field("efficiency")
+            declare_mesh_loss(eq, mean, {drive: 1}, efficiency, efficiency)
+            eq.output(output_torque=ratio / 2 * mean.torque + eq.outputs["lock_torque"])
