@@ -129,7 +129,7 @@ class Tables:
             _array("char *const", f"{prefix}_names", groups),
             _array("sn_alarm", f"{prefix}_alarms", [*alarms, "{0, 0, NULL}"]),
             f"static const sn_interface {prefix}_interface = {{\n"
-            f"    {c_string(guid)}, &{prefix}_model, {prefix}_rules,\n"
+            f"    {c_string(guid)}, &sn_network, &{prefix}_model, {prefix}_rules,\n"
             f"    {len(bindings)}, {prefix}_variables, {prefix}_names, {prefix}_alarms\n}};\n",
         ]
 

@@ -47,7 +47,9 @@ def check(folder, structs, constants, platform="linux64"):
     lines = [f'_Static_assert({claim}, "");' for claim in claims]
     # A missed member that hides in padding moves nothing, but it lacks an initialiser here.
     lines += [f"{name} all_of_{name} = {zeros(dtype)};" for name, dtype in structs.items()]
-    (folder / "claims.c").write_text("\n".join(['#include "interface.h"', *lines]))
+    (folder / "claims.c").write_text(
+        "\n".join(['#include "interface.h"', '#include "kernel.h"', *lines])
+    )
     flags = ("-ffreestanding", "-Werror=missing-field-initializers", "-c", "claims.c")
     compile_c([f"-I{abi.SOURCE_FOLDER}", f"-I{SHELL_FOLDER}", *flags], PLATFORMS[platform], folder)
 

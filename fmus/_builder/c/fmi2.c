@@ -1,5 +1,5 @@
-/* The FMI 2.0 co-simulation calls, as a thin shell on instance.c and as one translation unit with
- * the kernel. Memory and the formatting of messages come from the host's callbacks.
+/* The FMI 2.0 co-simulation calls, as a thin shell on instance.c, for a model of any kind.
+ * Memory and the formatting of messages come from the host's callbacks.
  *
  * No fmi2 function calls another, since the loader could bind that call to a different FMU.
  */
@@ -7,7 +7,8 @@
 #include "fmi2Functions.h"
 
 #include "interface.h"
-#include "kernel.c"
+
+#include "arithmetic.h"
 
 /* A source FMU names its tables here. The prebuilt shell is linked against them. */
 #ifndef SN_EXPORTED
@@ -133,7 +134,7 @@ fmi2Status fmi2SetInteger(fmi2Component c, const sn_reference vr[], size_t nvr,
     return sn_fmi2(sn_set(c, SN_INTEGER, vr, nvr, value));
 }
 
-/* A network has no String variables, so only empty lists pass. */
+/* A model has no String variables, so only empty lists pass. */
 
 fmi2Status fmi2GetString(fmi2Component c, const sn_reference vr[], size_t nvr, fmi2String value[]) {
     return sn_fmi2(sn_check_references(c, SN_STRING, vr, nvr, value));

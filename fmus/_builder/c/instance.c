@@ -1,4 +1,4 @@
-/* A running network as any version of FMI sees it: its modes, the checks of values and times, its
+/* A running model as any version of FMI sees it: its modes, the checks of values and times, its
  * alarms and its saved states. It uses no FMI types, no globals and no C library.
  *
  * A shell, such as fmi2.c, defines these and then includes this file:
@@ -14,8 +14,10 @@
 
 enum { SN_INSTANTIATED = 1, SN_INITIALIZING = 2, SN_STEPPING = 4, SN_TERMINATED = 8 };
 enum { SN_BEFORE_STEPPING = SN_INSTANTIATED | SN_INITIALIZING };
+enum { SN_BATCH = 32 };
+#define SN_NEVER 1e300
 
-/* What a saved state holds besides the kernel's state. */
+/* What a saved state holds besides the model's state. */
 typedef struct {
     double time; /* where the next step must start */
     double stop_time;
@@ -29,7 +31,7 @@ typedef struct {
     const char *name;
     int logs_warnings;
     sn_progress progress;
-    sn_kernel *kernel;
+    void *run;
 } sn_instance;
 
 /* Logs whether or not logging is on, and is 0. Names and texts are arguments, never formats. */
@@ -52,17 +54,19 @@ static int sn_check_pointer(const sn_instance *instance, const void *pointer) {
     return sn_require(instance, pointer != NULL, "the result's pointer is NULL; pass one");
 }
 
-static int sn_check_status(const sn_instance *instance, sn_status status) {
-    if (status == SN_OK) return 1;
-    if (status == SN_NOT_FINITE)
-        return SN_REFUSE(instance, "at t = %.12g s, %s: %s", sn_bad_time(instance->kernel),
-                         sn_bad_expression(instance->kernel), sn_explain(status));
-    if (status != SN_BAD_CURVE)
-        return SN_REFUSE(instance, "at t = %.12g s, %s", instance->progress.time,
-                         sn_explain(status));
-    const int32_t field = sn_bad_field(instance->kernel);
-    return SN_REFUSE(instance, "%s = %.12g: %s", sn_name_of_field(instance->exported, field),
-                     sn_requested(instance->kernel, field), sn_explain(status));
+static int sn_check_status(const sn_instance *instance, int32_t status) {
+    if (!status) return 1;
+    const sn_steppable *kind = instance->exported->kind;
+    sn_failure failure = {"", NULL, -1, instance->progress.time};
+    kind->explain(instance->run, status, &failure);
+    if (failure.field >= 0)
+        return SN_REFUSE(instance, "%s = %.12g: %s",
+                         sn_name_of_field(instance->exported, failure.field),
+                         kind->field(instance->run, failure.field), failure.reason);
+    if (failure.subject)
+        return SN_REFUSE(instance, "at t = %.12g s, %s: %s", failure.time, failure.subject,
+                         failure.reason);
+    return SN_REFUSE(instance, "at t = %.12g s, %s", failure.time, failure.reason);
 }
 
 static void *sn_allocate(const sn_instance *instance, size_t size) {
@@ -88,7 +92,8 @@ static int sn_check_mode(const sn_instance *instance, const char *call, int32_t 
 static int sn_ensure_started(sn_instance *instance) {
     sn_progress *progress = &instance->progress;
     if (!progress->started)
-        progress->started = sn_check_status(instance, sn_start(instance->kernel, progress->time));
+        progress->started = sn_check_status(
+            instance, instance->exported->kind->start(instance->run, progress->time));
     return progress->started;
 }
 
@@ -101,8 +106,8 @@ static int sn_change_mode(sn_instance *instance, const char *call, int32_t from,
 
 static int sn_reset_instance(sn_instance *instance) {
     if (!instance) return 0;
-    instance->progress = (sn_progress){0, SN_UNLIMITED, SN_INSTANTIATED, 0};
-    sn_reset(instance->kernel);
+    instance->progress = (sn_progress){0, SN_NEVER, SN_INSTANTIATED, 0};
+    instance->exported->kind->reset(instance->run);
     return 1;
 }
 
@@ -125,9 +130,9 @@ static sn_instance *sn_instantiate(const sn_instance *asked, int is_co_simulatio
                     "a memory callback is missing; pass calloc and free"))
         return NULL;
 
-    /* One block holds the instance, the kernel and the name. */
-    const size_t kernel_start = (sizeof *asked / sizeof(double) + 1) * sizeof(double);
-    const size_t name_start = kernel_start + sn_size(exported->model);
+    /* One block holds the instance, the run and the name. */
+    const size_t run_start = (sizeof *asked / sizeof(double) + 1) * sizeof(double);
+    const size_t name_start = run_start + exported->kind->size(exported->model);
     size_t name_size = 1;
     while (asked->name[name_size - 1]) name_size++;
     char *block = sn_allocate(asked, name_start + name_size);
@@ -136,7 +141,7 @@ static sn_instance *sn_instantiate(const sn_instance *asked, int is_co_simulatio
     *instance = *asked;
     sn_copy_bytes(block + name_start, asked->name, name_size);
     instance->name = block + name_start;
-    instance->kernel = sn_open(exported->model, block + kernel_start);
+    instance->run = exported->kind->open(exported->model, block + run_start);
     sn_reset_instance(instance);
     return instance;
 }
@@ -171,7 +176,7 @@ static int sn_set_times(sn_instance *instance, double start, int has_stop, doubl
                          "stop that is not before it",
                          start, stop);
     instance->progress =
-        (sn_progress){start, has_stop ? stop : SN_UNLIMITED, instance->progress.mode, 0};
+        (sn_progress){start, has_stop ? stop : SN_NEVER, instance->progress.mode, 0};
     return 1;
 }
 
@@ -201,13 +206,23 @@ static int sn_check_references(const sn_instance *instance, sn_type type,
 static int sn_get(sn_instance *instance, sn_type type, const sn_reference references[],
                   size_t count, void *values) {
     if (!sn_check_references(instance, type, references, count, values)) return 0;
-    for (size_t i = 0; i < count; i++) {
-        const sn_variable *variable = &instance->exported->variables[references[i]];
-        const int is_output = variable->role == SN_OUTPUT;
-        if (is_output && !sn_ensure_started(instance)) return 0;
-        sn_set_value_at(type, values, i,
-                        is_output ? sn_read(instance->kernel, variable->index)
-                                  : sn_requested(instance->kernel, variable->index));
+    const sn_steppable *kind = instance->exported->kind;
+    const sn_variable *variables = instance->exported->variables;
+    for (size_t i = 0; i < count;) {
+        /* Neighbouring outputs are fetched in one call. */
+        int32_t outputs[SN_BATCH], taken = 0;
+        double fetched[SN_BATCH];
+        for (size_t n = i; n < count && taken < SN_BATCH; n++) {
+            if (variables[references[n]].role != SN_OUTPUT) break;
+            outputs[taken++] = variables[references[n]].index;
+        }
+        if (!taken)
+            fetched[taken++] = kind->field(instance->run, variables[references[i]].index);
+        else if (sn_ensure_started(instance))
+            kind->get(instance->run, taken, outputs, fetched);
+        else
+            return 0;
+        for (int32_t n = 0; n < taken; n++) sn_set_value_at(type, values, i++, fetched[n]);
     }
     return 1;
 }
@@ -239,12 +254,13 @@ static int sn_set(sn_instance *instance, sn_type type, const sn_reference refere
     }
     for (size_t i = 0; i < count && ok; i++) {
         const sn_variable *variable = &exported->variables[references[i]];
+        const double value = sn_value_at(type, values, i);
         /* Parameters shape the initial state. Inputs never do, so hosts see no algebraic loop at
          * the start. They affect only the models that shaft ports publish for the first step. */
         if (variable->role != SN_INPUT && is_early)
-            sn_author(instance->kernel, variable->index, sn_value_at(type, values, i));
+            exported->kind->author(instance->run, variable->index, value);
         else
-            sn_request(instance->kernel, variable->index, sn_value_at(type, values, i));
+            exported->kind->set(instance->run, 1, &variable->index, &value);
         if (is_early) instance->progress.started = 0;
     }
     return ok;
@@ -257,8 +273,7 @@ static int sn_check_step(const sn_instance *instance, double time, double step) 
     /* Hosts round their clocks, some to nanoseconds, so times this close are the same time. */
     const double tolerance = 1e-3 * step + 1e-9 + 1e-12 * sn_abs(progress->time);
     if (!(step > 0 && sn_is_finite(step)))
-        return SN_REFUSE(instance, "communicationStepSize = %.12g: %s", step,
-                         sn_explain(SN_BAD_STEP));
+        return SN_REFUSE(instance, "communicationStepSize = %.12g: %s", step, SN_BAD_STEP_TEXT);
     if (!(sn_abs(time - progress->time) <= tolerance))
         return SN_REFUSE(instance,
                          "a step starts at t = %.12g s but the FMU stands at %.12g; start "
@@ -276,19 +291,22 @@ static int sn_check_step(const sn_instance *instance, double time, double step) 
 static int sn_do_step(sn_instance *instance, double time, double step) {
     if (!sn_check_mode(instance, SN_FMI "DoStep", SN_STEPPING)) return 0;
     if (step == 0) return 1;
-    sn_kernel *kernel = instance->kernel;
-    const int was_settled = kernel->whole->settled != 0;
-    if (!sn_check_step(instance, time, step) || !sn_check_status(instance, sn_step(kernel, step)))
+    const sn_steppable *kind = instance->exported->kind;
+    void *run = instance->run;
+    const int watches = instance->logs_warnings && kind->is_settled(run);
+    if (!sn_check_step(instance, time, step) || !sn_check_status(instance, kind->step(run, step)))
         return 0;
     const double end = instance->progress.time = time + step;
-    if (was_settled && kernel->whole->settled == 0 && instance->logs_warnings)
+    if (watches && !kind->is_settled(run))
         SN_LOG(instance, Warning,
                "not settled at t = %.12g s: the links ask for speeds that the parts cannot take",
                end);
     /* An alarm comes once and means that the results are wrong, so it is always logged. */
-    for (const sn_alarm *alarm = instance->exported->alarms; alarm->text; alarm++)
-        if (sn_read(kernel, alarm->output) == alarm->code)
-            SN_LOG(instance, Warning, "at t = %.12g s, %s", end, alarm->text);
+    for (const sn_alarm *alarm = instance->exported->alarms; alarm->text; alarm++) {
+        double code;
+        kind->get(run, 1, &alarm->output, &code);
+        if (code == alarm->code) SN_LOG(instance, Warning, "at t = %.12g s, %s", end, alarm->text);
+    }
     return 1;
 }
 
@@ -298,11 +316,12 @@ typedef struct {
     char guid[SN_GUID_SIZE]; /* covers the model and the kernel's version */
     uint64_t checksum;       /* of all that follows; filled when serialising */
     sn_progress progress;
-    double kernel[];
+    double state[];
 } sn_saved;
 
 static size_t sn_saved_size(const sn_instance *instance) {
-    return sizeof(sn_saved) + sn_state_length(instance->exported->model) * sizeof(double);
+    const sn_interface *exported = instance->exported;
+    return sizeof(sn_saved) + exported->kind->state_length(exported->model) * sizeof(double);
 }
 
 /* FNV-1a */
@@ -332,7 +351,7 @@ static int sn_save(const sn_instance *instance, void **state) {
     if (!saved) return 0;
     sn_copy_bytes(saved->guid, instance->exported->guid, SN_GUID_SIZE);
     saved->progress = instance->progress;
-    sn_copy(saved->kernel, sn_state(instance->kernel), sn_state_length(instance->exported->model));
+    instance->exported->kind->save(instance->run, saved->state);
     *state = saved;
     return 1;
 }
@@ -340,8 +359,7 @@ static int sn_save(const sn_instance *instance, void **state) {
 static int sn_restore(sn_instance *instance, const sn_saved *saved) {
     if (!sn_check_saved(instance, saved)) return 0;
     instance->progress = saved->progress;
-    sn_copy(sn_state(instance->kernel), saved->kernel, sn_state_length(instance->exported->model));
-    sn_state_replaced(instance->kernel);
+    instance->exported->kind->restore(instance->run, saved->state);
     return 1;
 }
 

@@ -1,8 +1,8 @@
-/* What an exported network shows its host: named variables over the kernel's fields and outputs. */
+/* What an exported model shows its host: named variables over its fields and outputs. */
 #ifndef SN_INTERFACE_H
 #define SN_INTERFACE_H
 
-#include "kernel.h"
+#include "steppable.h"
 
 typedef enum { SN_INPUT, SN_TUNABLE, SN_FIXED, SN_OUTPUT } sn_role;
 
@@ -20,11 +20,11 @@ typedef struct {
 typedef struct {
     int32_t role;  /* an sn_role */
     int32_t type;  /* an sn_type */
-    int32_t index; /* in the kernel's outputs if it is one, else in its fields */
+    int32_t index; /* in the model's outputs if it is one, else in its fields */
     int32_t rule;
 } sn_variable;
 
-/* To be logged after a step that leaves `code` in one of the kernel's outputs. */
+/* To be logged after a step that leaves `code` in one of the model's outputs. */
 typedef struct {
     int32_t output;
     int32_t code;
@@ -36,7 +36,8 @@ enum { SN_GUID_SIZE = 40, SN_NAMES_PER_GROUP = 16 };
 /* A variable's value reference is its position. */
 typedef struct {
     char guid[SN_GUID_SIZE];
-    const sn_model *model;
+    const sn_steppable *kind;
+    const void *model; /* the kind's tables */
     const sn_rule *rules;
     uint32_t variable_count;
     const sn_variable *variables;
@@ -64,7 +65,7 @@ static inline const char *sn_value_hint(const sn_interface *exported, const sn_v
     return value == 0 ? rule->zero_hint : NULL;
 }
 
-/* The name of the variable that sets a field of the kernel. */
+/* The name of the variable that sets a field of the model. */
 static inline const char *sn_name_of_field(const sn_interface *exported, int32_t field) {
     const sn_variable *variable = exported->variables;
     while (variable->role == SN_OUTPUT || variable->index != field) variable++;

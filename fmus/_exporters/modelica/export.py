@@ -87,7 +87,8 @@ def _render(template: str, **values: object) -> bytes:
 
 
 def _shared_sources() -> dict[str, bytes]:
-    sources = (*kernel_sources(), SHELL_FOLDER / "interface.h", *sorted(_HERE.glob("c/*.c")))
+    shell = (SHELL_FOLDER / "interface.h", SHELL_FOLDER / "network.c")
+    sources = (*kernel_sources(), *shell, *sorted(_HERE.glob("c/*.c")))
     return {source.name: source.read_text("utf-8").encode() for source in sources}
 
 

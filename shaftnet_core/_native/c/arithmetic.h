@@ -1,4 +1,9 @@
 /* Small arithmetic that needs no C library, assertions, and the tolerances that stages share. */
+#ifndef SN_ARITHMETIC_H
+#define SN_ARITHMETIC_H
+
+#include <stddef.h>
+#include <stdint.h>
 
 #if defined(__GNUC__)
 #define sn_abs __builtin_fabs
@@ -46,14 +51,6 @@ static inline double sn_zero_below(double value, double threshold) {
     return sn_abs(value) <= threshold ? 0 : value;
 }
 
-/* Kahan's summation. */
-static inline void sn_add(sn_sum *sum, double term) {
-    const double corrected = term - sum->carry;
-    const double total = sum->value + corrected;
-    sum->carry = (total - sum->value) - corrected;
-    sum->value = total;
-}
-
 static inline void sn_copy(double *to, const double *from, size_t count) {
     for (size_t i = 0; i < count; i++) to[i] = from[i];
 }
@@ -88,3 +85,5 @@ static inline double sn_interpolate(const double *xs, const double *ys, int32_t 
     const double share = (x - xs[above - 1]) / (xs[above] - xs[above - 1]);
     return ys[above - 1] + share * (ys[above] - ys[above - 1]);
 }
+
+#endif

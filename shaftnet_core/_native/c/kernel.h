@@ -10,6 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "steppable.h"
+
 #ifndef SN_API
 #define SN_API static inline
 #endif

@@ -110,7 +110,7 @@ SN_API sn_status sn_run(sn_kernel *k, sn_series *series) {
 
 SN_API const char *sn_explain(sn_status status) {
     switch (status) {
-    case SN_BAD_STEP: return "the step is not a number above 0 and at most 1e12; give one that is";
+    case SN_BAD_STEP: return SN_BAD_STEP_TEXT;
     case SN_TOO_MANY_TICKS:
         return "the step is over 1e8 times maxStep or a period; shorten the step or raise maxStep";
     case SN_BAD_CURVE:

@@ -230,3 +230,11 @@ struct sn_kernel {
     double bad_time;
     sn_effort effort;
 };
+
+/* Kahan's summation. */
+static inline void sn_add(sn_sum *sum, double term) {
+    const double corrected = term - sum->carry;
+    const double total = sum->value + corrected;
+    sum->carry = (total - sum->value) - corrected;
+    sum->value = total;
+}

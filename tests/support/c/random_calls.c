@@ -12,11 +12,13 @@
 #include <string.h>
 
 #include "interface.h"
+#include "network.c"
 
 #include "networks.h" /* generated: the tables, and `networks`, a list of their interfaces */
 
 static const sn_interface *network;
 #define SN_EXPORTED network
+#define MODEL ((const sn_model *)network->model)
 #include "fmi2.c"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
@@ -76,7 +78,7 @@ static double pick_value(fmi2ValueReference reference) {
     if (is_wild && !below(3)) return extreme();
     if (reference >= network->variable_count || network->variables[reference].role == SN_OUTPUT)
         return 1;
-    const double authored = network->model->authored[network->variables[reference].index];
+    const double authored = MODEL->authored[network->variables[reference].index];
     if (!below(3)) return authored;
     return rarely() ? -authored : (authored ? authored : 1) * below(300) / 100;
 }
@@ -114,7 +116,7 @@ static fmi2Status take_step(sn_instance *instance) {
     for (uint32_t i = 0; i < network->variable_count; i++) {
         if (strcmp(sn_name_of(network, &network->variables[i]), "maxStep"))
             continue;
-        const double max_step = sn_requested(instance->kernel, network->variables[i].index);
+        const double max_step = sn_requested(instance->run, network->variables[i].index);
         if (step / max_step > 8 && step / max_step < 2 * SN_TICK_LIMIT) step = 8 * max_step;
     }
     return fmi2DoStep(instance, rarely() ? extreme() : instance->progress.time, step, below(2));
@@ -215,14 +217,14 @@ static void check_call(sn_instance *instance, double *before) {
     const size_t size = sn_state_length(network->model) * sizeof(double);
     const sn_progress progress = instance->progress;
     const long errors = errors_logged;
-    memcpy(before, sn_state(instance->kernel), size);
+    memcpy(before, sn_state(instance->run), size);
     const fmi2Status status = call_at_random(instance);
     REQUIRE(status == fmi2OK || status == fmi2Discard || status == fmi2Error);
     if (status != fmi2Error) return;
     REQUIRE(errors_logged > errors);
     REQUIRE(instance->progress.mode == progress.mode && instance->progress.time == progress.time);
     /* Until it has started, the kernel's state is only scratch for the initial outputs. */
-    REQUIRE(!progress.started || !memcmp(before, sn_state(instance->kernel), size));
+    REQUIRE(!progress.started || !memcmp(before, sn_state(instance->run), size));
 }
 
 static sn_instance *instantiate(void) {
@@ -248,8 +250,9 @@ static void exercise(long call_count) {
     }
     may_run_out_of_memory = 0;
 
-    const sn_effort *effort = sn_effort_so_far(instance->kernel);
-    const int used_krylov = network->model->follower_count && instance->kernel->outer.basis[0] != 0;
+    const sn_effort *effort = sn_effort_so_far(instance->run);
+    const int used_krylov =
+        MODEL->follower_count && ((sn_kernel *)instance->run)->outer.basis[0] != 0;
     printf("%.0f %.0f %d\n", effort->solves, effort->interior_runs, used_krylov);
     fmi2FreeFMUstate(instance, &saved);
     fmi2FreeInstance(instance);
@@ -262,8 +265,8 @@ int main(int count, char **arguments) {
     if (count == 2) {
         network = networks[0];
         if (!strcmp(arguments[1], "assertion"))
-            return sn_read(instantiate()->kernel, network->model->output_count) != 0;
-        return instantiate()->kernel->load.force[network->model->dof_count] != 0;
+            return sn_read(instantiate()->run, MODEL->output_count) != 0;
+        return ((sn_kernel *)instantiate()->run)->load.force[MODEL->dof_count] != 0;
     }
     REQUIRE(count == 3);
     random_state = strtoull(arguments[1], NULL, 10);

@@ -13,7 +13,8 @@
 #include "ModelicaUtilities.h"
 
 #include "interface.h"
-#include "kernel.c"
+#include "network.c"
+
 #include "modelica_flanges.c"
 
 typedef struct {
