@@ -74,12 +74,26 @@ def network_outputs() -> list[Variable]:
     ]
     links = list(_each_kind(_LINKS, a="turning", b="turning+wheel"))
     links.append({"name": "planetary", "kind": "planetary", "ratio": 2, **_PLANETARY_ENDS})
+    cells, motor = {"capacity": 1, "voltage": 1}, {"part": "turning", "maxTorque": 1}
+    engine = {"part": "turning", "curve": [[0, 1]]}
     machine = ShaftNetwork(
         parts,
         links,
         chassis={"mass": 1},
         wheels=[{"name": "line", "radius": 1}],
         method="precise",
+        batteries=[
+            {"name": "battery", **cells},
+            {"name": "battery+heatCapacity", "heatCapacity": 1, **cells},
+        ],
+        motors=[
+            {"name": "motor", **motor},
+            {"name": "motor+battery", "battery": "battery", **motor},
+        ],
+        engines=[
+            {"name": "engine", **engine},
+            {"name": "engine+idleSpeed", "idleSpeed": 1, **engine},
+        ],
     )
     ported = ShaftNetwork(
         parts[:1],

@@ -10,11 +10,14 @@ from ._elements.links.gears import Gear, Gearbox, Planetary, Rack
 from ._elements.links.shafts import Differential, Shaft
 from ._elements.links.springs import Drum, Spring
 from ._elements.outputs import (
+    BatteryState,
     BodyState,
     ChartState,
     Energy,
+    EngineState,
     FlangeState,
     LinkState,
+    MotorState,
     PartState,
     PortState,
     ShaftState,
@@ -23,10 +26,15 @@ from ._elements.outputs import (
     WheelState,
 )
 from ._elements.parts import Part
+from ._elements.sources.battery import Battery
+from ._elements.sources.engine import Engine
+from ._elements.sources.motor import Motor
 from ._elements.vehicle import Chassis, Wheel
 from ._network import ShaftNetwork
 
 __all__ = [
+    "Battery",
+    "BatteryState",
     "BodyState",
     "ChartState",
     "Chassis",
@@ -35,6 +43,8 @@ __all__ = [
     "Differential",
     "Drum",
     "Energy",
+    "Engine",
+    "EngineState",
     "FlangeState",
     "Freewheel",
     "Gear",
@@ -43,6 +53,8 @@ __all__ = [
     "Link",
     "LinkState",
     "ModelError",
+    "Motor",
+    "MotorState",
     "Part",
     "PartState",
     "Planetary",

@@ -66,7 +66,8 @@ class ShaftNetwork:
         links: `Link` objects, or dicts with the keys of a model file.
         name: The name that its results and FMUs carry.
         **settings: A model file's other keys: `max_step` or `maxStep` (s), `method`, `tolerance`,
-            `start`, `chassis`, `wheels`, `fmu`, `parameters`, `inputs`, `signals`, `tables`,
+            `start`, `batteries`, `motors`, `engines`,
+            `chassis`, `wheels`, `fmu`, `parameters`, `inputs`, `signals`, `tables`,
             `charts`, `transmissions`, `period` (s) and `assemblies`.
 
     Raises:
@@ -141,7 +142,7 @@ class ShaftNetwork:
 
     def _use(self, kernel: Kernel) -> None:
         self._kernel, self._snapshots = kernel, Snapshots(kernel)
-        self._latest_alarm = kernel.new_alarm if kernel.lowered.expressions.alarms else None
+        self._latest_alarms = kernel.alarms_of_the_step()
         # By name and field, for those that `set` has changed on this kernel.
         self._shortcuts: dict[str, dict[str, Shortcut]] = {}
 
@@ -220,8 +221,8 @@ class ShaftNetwork:
         if not (type(step) is float and 0.0 < step < math.inf):
             step = checked("step", step, STEP)
         self._kernel.step(step)
-        if self._latest_alarm and (code := self._latest_alarm()):
-            warn(self._kernel.lowered.expressions.alarms[code - 1])
+        if self._latest_alarms and (texts := self._latest_alarms()):
+            warn(*texts)
 
     def state(self) -> State:
         """Reads the network's state.

@@ -16,6 +16,7 @@ from shaftnet.core._declaration.fields import checked, missing
 from shaftnet.core._elements.outputs import GROUPS
 from shaftnet.core._model.file import read_model_data
 from shaftnet.core._model.model import check_format
+from shaftnet.core._model.source_lists import SOURCE_KEYS
 
 from .._master.task import Endpoint
 from .connections import check_connections
@@ -39,7 +40,8 @@ from .wiring.vehicles import (
 INLINE_NETWORK = "network"
 # The lists that the scene reads itself. Each of its FMUs checks the other keys that it takes.
 _LISTS = ("bodies", "wheels", "tyres", "networks", "components", "connections", "shafts")
-_RESERVED = (INLINE_NETWORK, TYRES, "energy", *GROUPS)
+# The first release let a body or a network have the name of a list of sources.
+_RESERVED = {INLINE_NETWORK, TYRES, "energy", *GROUPS} - SOURCE_KEYS.keys()
 
 
 @dataclass(frozen=True)

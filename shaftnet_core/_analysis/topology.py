@@ -75,6 +75,8 @@ class Topology:
             for name, offsets in elements.items():
                 eq = offsets.type.equations
                 for row, shape in enumerate(eq.rows, start=offsets.first_row):
+                    if shape.is_source:
+                        continue
                     own = range(starts[row], starts[row + 1])
                     terms = {dofs[n]: entries[n] for n in own if entries[n]}
                     torque_name = f"{group}.{name}.{camel(shape.reported_as)}"
@@ -186,7 +188,7 @@ def _still_turning(
     """`kept`, and those of `rows` that stop neither a source nor a whole machine."""
     if not rows:
         return kept
-    sources = {topology.dof_of[part.name] for part in topology.model.parts if part.is_source}
+    sources = {topology.dof_of[name] for name in topology.model.driving_parts()}
     groups, every_dof = _Groups(topology, kept), set(range(len(topology.dofs)))
 
     def turning(rows: list[TopologyRow]) -> tuple[set[int], set[int]]:
@@ -257,7 +259,7 @@ def trains(topology: Topology) -> list[list[TrainMember]]:
     motions = topology.eliminate(rows, topology.frames).motions()
 
     parts = topology.model.parts
-    sources = {part.name for part in parts if part.is_source}
+    sources = topology.model.driving_parts()
     linear = {*topology.kernel.lowered.groups["bodies"], *(p.name for p in parts if p.mass)}
     on_joints = set(topology.model.joint_parts().values())
     first_speeds: dict[int, float] = {}

@@ -18,6 +18,7 @@ ENERGY_TERMS = ("supplied", "kinetic", "elastic", "dissipated", "numerical")
 # The groups whose outputs have an owner.
 _GROUPS = {"parts", "links", "flanges", "shafts", "ports", "wheels", "tyres", "bodies", "joints"}
 _GROUPS |= {"transmissions", "winches", "meshes", "actuators", "animate", "bindings", EVENTS}
+_GROUPS |= {"batteries", "motors", "engines"}
 
 
 # Never changed, but not frozen: that would triple the time to make a large network's.

@@ -13,6 +13,7 @@ from .._declaration.fields import FullName
 from .._elements.outputs import PROBLEMS
 from .._elements.parts import LIGHT_SHAFT, LINEAR_UNITS, Part
 from .._elements.port_chassis import PortChassis
+from .._elements.sources.battery import Bus
 from .._elements.vehicle import Wheel
 from .._model.model import Model
 
@@ -27,6 +28,7 @@ class FlatElement:
     relatives: tuple[str, ...] = ()  # earlier elements whose fields it reads
     derived: Mapping[str, float] = field(default_factory=dict)
     unit_swaps: Mapping[str, str] | None = None  # overrides its element's
+    shares: str | None = None  # the earlier element that holds its shared memories
     name: str = field(init=False)
     scope: NamePath = field(init=False, default=())  # its assemblies, which `path` starts with
 
@@ -69,6 +71,23 @@ def _ports(model: Model) -> Iterator[FlatElement]:
             yield FlatElement(path, "ports", solved, (*modes,))
 
 
+def _sources(model: Model) -> Iterator[FlatElement]:
+    """A battery comes after its motors, since it sums what they ask for and what they take."""
+    buses = {
+        each.name: FlatElement((each.name, "bus"), None, Bus(), ()) for each in model.batteries
+    }
+    yield from buses.values()
+    for motor in model.motors:
+        bus = buses[motor.battery].name if motor.battery else None
+        yield FlatElement((motor.name,), "motors", motor, (motor.part,), shares=bus)
+    for battery in model.batteries:
+        yield FlatElement(
+            (battery.name,), "batteries", battery, (), shares=buses[battery.name].name
+        )
+    for engine in model.engines:
+        yield FlatElement((engine.name,), "engines", engine, (engine.part,))
+
+
 def flatten(model: Model) -> Iterator[FlatElement]:
     if model.settings.method == "precise" and (ports := port_labels(model)):
         raise ModelError(
@@ -88,6 +107,7 @@ def flatten(model: Model) -> Iterator[FlatElement]:
         if part.flange:
             yield (host := _hidden_dof(part.name, "host"))
             yield FlatElement((part.name, FLANGE), "flanges", part.flange, (part.name, host.name))
+    yield from _sources(model)
     yield from _ports(model)
     for drive in model.drives:
         path, swaps = name_path(drive.name), units.get(drive.part)

@@ -84,7 +84,7 @@ class _CompiledType:
     def __init__(self, declared: ElementType, code: Code) -> None:
         self._type, eq = declared, declared.equations
         stages = [eq.on_refresh, eq.on_tick, eq.on_start, eq.before_ticks]
-        stages += [eq.after_ticks + eq.at_end, eq.after_each_tick]
+        stages += [eq.after_ticks + eq.at_end, eq.after_each_tick, eq.before_each_tick]
         # Where each formula starts in the code. The stages are in sn_element's order.
         self.stages = [code.add(formulas) for formulas in stages]
         self.outputs = [code.add([formula]) for formula in eq.outputs.values()]
@@ -131,6 +131,7 @@ class _Lowering:
         self.lists: dict[str, list[Any]] = defaultdict(list)
         self.rows_by_column: list[list[int]] = [[] for _ in number_of]
         self.incidences: list[list[tuple[int, int]]] = [[] for _ in number_of]
+        self.first_memories: dict[str, int] = {}
         self.code = Code()
         self.compiled_types: dict[Equations, _CompiledType] = {}
         self.element_count = self.row_count = 0
@@ -163,6 +164,9 @@ class _Lowering:
         lists["output_formulas"] += compiled.outputs
         lists["elements"] += (*starts, *compiled.stages)
         lists["ends"] += dofs
+        self.first_memories[flat.name] = len(lists["memories"])
+        if flat.shares:
+            lists["relatives"].append(self.first_memories[flat.shares])
         lists["memories"] += [0] * declared.equations.memory_count
         lists["relatives"] += [self.elements[name].first_field for name in flat.relatives]
         lists["authored"] += compiled.slot_values(flat)
@@ -174,17 +178,17 @@ class _Lowering:
             if flat.ends is not None:
                 for entry, dof in enumerate(row_dofs, start=len(lists["entry_dofs"])):
                     self.incidences[dof].append((self.row_count, entry))
-            self._add_row(shape.law, row_dofs, leader)
+            self._add_row(shape.law, row_dofs, leader, shape.is_source)
         return offsets
 
     def add_expressions(self, compiled: Compiled, model: Model) -> Expressions:
         """They are the last element, which has no formulas of the usual stages."""
-        self.lists["elements"] += (*self._next_element(), *[self.code.add([])] * 6)
+        self.lists["elements"] += (*self._next_element(), *[self.code.add([])] * 7)
         self.element_count += 1
         return lower_expressions(compiled, model, self.lists, self.code, self.counts)
 
     def end_elements(self) -> None:
-        self.lists["elements"] += (*self._next_element(), 0, 0, 0, 0, 0, 0)
+        self.lists["elements"] += (*self._next_element(), *[0] * 7)
 
     def add_curve(self, part: Part) -> range:
         """Curves come last in every table, so that changing one moves nothing else."""
@@ -204,7 +208,7 @@ class _Lowering:
 
     def finish(self) -> tuple[dict[str, int], dict[str, NDArray[Any]]]:
         lists = self.lists
-        lists["shapes"] += (len(lists["entry_dofs"]), 0, -1)
+        lists["shapes"] += (len(lists["entry_dofs"]), 0, -1, 0)
         counts = self.counts | {
             "dof_count": len(self.dof_of),
             "row_count": self.row_count,
@@ -215,7 +219,7 @@ class _Lowering:
             "curve_count": len(lists["curves"]),
             "output_count": len(lists["output_formulas"]),
             "nonlinear_count": len(lists["nonlinear_rows"]),
-            "follower_count": sum(leader >= 0 for leader in lists["shapes"][2::3]),
+            "follower_count": sum(leader >= 0 for leader in lists["shapes"][2::4]),
             "rotation_limit": rotation_limit(
                 self.ordering.fill, [len(rows) for rows in self.rows_by_column]
             ),
@@ -243,9 +247,9 @@ class _Lowering:
         fields, ends = len(lists["authored"]), len(lists["ends"])
         return fields, ends, self.row_count, len(lists["relatives"]), len(lists["memories"])
 
-    def _add_row(self, law: int, dofs: list[int], leader: int) -> None:
+    def _add_row(self, law: int, dofs: list[int], leader: int, is_source: bool = False) -> None:
         self.rows_by_column[min(dofs)].append(self.row_count)
-        self.lists["shapes"] += (len(self.lists["entry_dofs"]), law, leader)
+        self.lists["shapes"] += (len(self.lists["entry_dofs"]), law, leader, is_source)
         self.lists["entry_dofs"] += dofs
         self.row_count += 1
 

@@ -203,7 +203,7 @@ def normalised(table: Table | Kinds, given: Entry, folder: Path) -> Entry:
             value = normalised(declared.table, value, folder)
         elif isinstance(value, str) and name in ANY_CASE_VALUES:
             value = value.lower()
-        elif isinstance(value, str) and declared and declared.is_read_from_path:
+        elif isinstance(value, str) and declared and declared.names_a_file(value):
             value = value if Path(value).is_absolute() else RelativePath(folder / value)
         elif isinstance(value, dict) and declared and declared.is_read_from_path:
             value = {

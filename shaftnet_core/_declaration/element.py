@@ -56,6 +56,8 @@ class Element(BaseModel):
     unit_swaps: ClassVar[dict[str, str]] = {}
     # For a kind that reports an `alarm`: the cause and the hint of each code from 1 on.
     alarms: ClassVar[tuple[str, ...]] = ()
+    # The kind of each event that its equations record, by its code from 1 on.
+    _events: ClassVar[tuple[str, ...]] = ()
     # Whether all its variables serve only a coupling between FMUs.
     _is_internal: ClassVar[bool] = False
     # Keys that other tools give this kind, and what to do in their place.
@@ -103,7 +105,7 @@ class Element(BaseModel):
             field = fields[name := attributes[key]]
             if isinstance(value, str):
                 try:
-                    if not isinstance(field, Number | Switch):
+                    if not isinstance(field, Number | Switch) or field.names_a_file(value):
                         continue
                     is_expression = cls._takes_expressions and is_meant_as_expression(value)
                     if is_expression and names_anything(value):
@@ -137,6 +139,11 @@ class Element(BaseModel):
 
     def _points(self, name: str, field: Lookup) -> list[tuple[float, float]]:
         return field.points(getattr(self, name))
+
+    def _own_fields(self) -> tuple[tuple[str, Field], ...]:
+        """For a kind with features: fields that replace declared ones in this element's type, so
+        that its equations can depend on a table that it holds."""
+        return ()
 
     def _misplaced_fields(self) -> Iterator[str]:
         fields, in_use = element_type(type(self)).fields, type_in_use(self).fields
@@ -233,6 +240,10 @@ def written_fields(element: Element) -> dict[str, Any]:
 def points_of(element: Element, name: str, field: Lookup) -> list[tuple[float, float]]:
     """(x, y) for each item of one of its lists. The x may come from another of its fields."""
     return element._points(name, field)
+
+
+def event_kinds(element: Element) -> tuple[str, ...]:
+    return element._events
 
 
 def serves_a_coupling(element: Element) -> bool:
@@ -348,12 +359,16 @@ def type_in_use(element: Element) -> ElementType:
     declared = element_type(element_class)
     if not declared.features:
         return declared
-    return _variant(element_class, tuple([f for f in declared.features if values[f] is not None]))
+    given = tuple([f for f in declared.features if values[f] is not None])
+    return _variant(element_class, given, element._own_fields())
 
 
 @cache
-def _variant(element_class: type[Element], given: tuple[str, ...]) -> ElementType:
+def _variant(
+    element_class: type[Element], given: tuple[str, ...], own: tuple[tuple[str, Field], ...]
+) -> ElementType:
     declared, may_be_unset = declared_fields(element_class)
+    declared = declared | dict(own)
     slotted = {n: field for n, field in declared.items() if field.needs in (None, *given)}
     ends = tuple(name for name, field in slotted.items() if isinstance(field, End))
     end_count = len(ends) or element_class.dofs_acted_on
@@ -374,7 +389,7 @@ def element_type(element_class: type[Element]) -> ElementType:
     ends = tuple(name for name, field in fields.items() if isinstance(field, End))
     named = {name for field in fields.values() for name in (field.needs, field.excluded_by)}
     features = tuple(name for name in fields if name in named)
-    equations = _variant(element_class, ()).equations
+    equations = _variant(element_class, (), ()).equations
     return ElementType(fields, optional, ends, _spellings(fields), equations, features)
 
 

@@ -42,6 +42,7 @@ class RowShape:
     reported_as: str  # the output in which its torque shows
     formula: Formula | None = None  # a nonlinear row's torque
     is_brake: bool = False  # dry friction against the frame
+    is_source: bool = False  # its work is supplied, and is no heat
 
 
 def presence_slot(field: str) -> str:
@@ -89,17 +90,21 @@ class Equations:
         self.after_ticks: list[Formula] = []
         self.at_end: list[Formula] = []
         self.after_each_tick: list[Formula] = []
+        self.before_each_tick: list[Formula] = []
         self.memory_count = 0
 
     @property
     def is_dynamic(self) -> bool:
         """Whether it has formulas that run in every step, even if no field has changed."""
         once_a_step = self.before_ticks or self.after_ticks or self.at_end
-        return bool(once_a_step or self.on_tick or self.after_each_tick)
+        return bool(once_a_step or self.on_tick or self.after_each_tick or self.before_each_tick)
 
     def has(self, name: str) -> bool:
         """Whether these elements have a field that exists only when what it `needs` is given."""
         return name in self._fields
+
+    def declared(self, name: str) -> Field | None:
+        return self._fields.get(name)
 
     def look_up(self, name: str, x: Term) -> Formula:
         return Formula("LOOKUP", (as_formula(x),), self.table_slots[name])
@@ -162,6 +167,24 @@ class Equations:
     def after_tick(self, memory: Formula, value: Term) -> None:
         """After each tick or inner step, whose length is WHOLE.span."""
         self.after_each_tick.append(store(memory, value))
+
+    def before_tick(self, memory: Formula, value: Term) -> None:
+        """Before each try at a tick or an inner step, so doing it twice must change nothing."""
+        self.before_each_tick.append(store(memory, value))
+
+    def add_after_tick(self, total: Formula, value: Term) -> None:
+        """Adds to one of WHOLE's sums."""
+        addition = Formula("ADD_TO_WHOLE", (as_formula(value),), member=total.member)
+        self.after_each_tick.append(addition)
+
+    def event(self, code: Formula, value: Formula) -> None:
+        """After each tick, records the element's event of this number from 1, unless it is 0."""
+        self.after_each_tick.append(Formula("EVENT", (code, value)))
+
+    def mark_as_source(self, rows: list[Record]) -> None:
+        """Their work counts as supplied, and the `loss` of each is minus its work so far."""
+        for row in rows:
+            self.rows[row.index] = replace(self.rows[row.index], is_source=True)
 
     def after_change(self, memory: Formula, value: Term) -> None:
         """At the start, and whenever one of its fields takes a new value."""
@@ -279,6 +302,12 @@ class Equations:
         self.define(row.damping, damping)
         return row
 
+    def bounded_damper(self, jacobian: Jacobian, damping: Term, low: Term, high: Term) -> Record:
+        """T = damping · (slip - the row's target), from low to high"""
+        row = self._add_row("DAMPER", jacobian, (low, high), None, "torque")
+        self.define(row.damping, damping)
+        return row
+
     def spring(self, jacobian: Jacobian, stiffness: Term, damping: Term) -> Record:
         """Adds and returns a row with T = stiffness · windup + damping · slip.
 
@@ -296,7 +325,7 @@ class Equations:
         self,
         law: str,
         jacobian: Jacobian,
-        limit: Term | tuple[float, float],
+        limit: Term | tuple[Term, Term],
         leader: int | None,
         reported_as: str,
     ) -> Record:
@@ -320,6 +349,11 @@ def is_at_limit(row: Record) -> Formula:
 def end_speed(end: Record) -> Formula:
     """Returns the speed that `end` has when the tick ends, in rad/s, for a nonlinear row."""
     return Formula("END_SPEED", index=end.index)
+
+
+def shared_memory(index: int) -> Formula:
+    """A memory of the element that this one `shares` with others."""
+    return Formula("SHARED", index=index)
 
 
 def link_torque(end: Record) -> Formula:

@@ -45,6 +45,9 @@ class Field:
         """Checks a value that is set during a run."""
         return self.check(value)
 
+    def names_a_file(self, text: str) -> bool:
+        return self.is_read_from_path
+
     def renamed(self, value: Any, rename: Callable[[str], str]) -> Any:
         """A checked value, with each name of an element in it as seen from outside its assembly."""
         return value

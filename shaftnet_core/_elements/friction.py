@@ -38,6 +38,10 @@ def declare_friction(eq: Equations, row: Record, heat: Formula) -> None:
     """Adds static friction to a friction `row`, and a temperature that the total `heat` raises."""
     if eq.has("peak"):
         eq.define(row.peak, eq.field("peak"))
+    declare_temperature(eq, heat)
+
+
+def declare_temperature(eq: Equations, heat: Formula) -> None:
     if not eq.has("heat_capacity"):
         return
     capacity, ambient, initial = map(eq.field, ("heat_capacity", "ambient", "initial_temperature"))

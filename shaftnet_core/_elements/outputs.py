@@ -233,6 +233,64 @@ class TransmissionState:
 
 
 @dataclass(frozen=True)
+class BatteryState:
+    """The state of a battery. Current, power and energy are above 0 while it discharges."""
+
+    charge: Annotated[float, Reading("State of charge, from 0 to 1")]
+    voltage: Annotated[float, Reading("Voltage at the terminals", "V")]
+    current: Annotated[float, Reading("Mean current at the terminals", "A")]
+    power: Annotated[float, Reading("Mean power at the terminals", "W")]
+    energy: Annotated[float, Reading("Energy drawn from the cells so far", "J")]
+    loss: Annotated[float, Reading("Heat so far in the cells", "J")]
+    load_energy: Annotated[float, Reading("Energy that its load has taken so far", "J")]
+    excess: Annotated[
+        float, Reading("Energy that it gave past empty, less that taken past full", "J")
+    ]
+    alarm: Annotated[
+        str | None,
+        Reading(
+            "The worst demand so far that it could not meet: 0 none, 1 full, 2 overloaded, 3 empty",
+            codes=(None, "full", "overloaded", "empty"),
+        ),
+    ]
+    temperature: Annotated[float | None, Reading("Temperature of the cells", "K")] = None
+
+
+@dataclass(frozen=True)
+class MotorState:
+    """The state of a motor."""
+
+    torque: Annotated[float, Reading("Torque on its part", "N.m")]
+    power: Annotated[float, Reading("Mean electrical power; below 0 while it generates", "W")]
+    loss: Annotated[float, Reading("Heat so far", "J")]
+    energy: Annotated[float, Reading("Electrical energy so far, less what it generated", "J")]
+    regenerated: Annotated[float, Reading("Electrical energy that it has generated so far", "J")]
+    envelope: Annotated[float, Reading("Most torque at its present speed", "N.m")]
+    share: Annotated[float, Reading("Share of its demand that its battery granted")] = 1.0
+
+
+@dataclass(frozen=True)
+class EngineState:
+    """The state of an engine."""
+
+    torque: Annotated[float, Reading("Torque on its part, its starter's included", "N.m")]
+    power: Annotated[float, Reading("Mean power at its shaft", "W")]
+    fuel_rate: Annotated[float, Reading("Mean flow of fuel", "kg/s")]
+    fuel: Annotated[float, Reading("Fuel burnt so far", "kg")]
+    fuel_volume: Annotated[float, Reading("Volume of that fuel", "m3")]
+    energy: Annotated[float, Reading("Energy of that fuel", "J")]
+    loss: Annotated[float, Reading("Heat so far, with its motoring and its load", "J")]
+    running: Annotated[bool, Reading("Whether it is on, and fast enough to fire", is_boolean=True)]
+    alarm: Annotated[
+        str | None,
+        Reading(
+            "The worst so far: 0 sound, 1 it did not start, 2 it stalled",
+            codes=(None, "no start", "stall"),
+        ),
+    ] = None
+
+
+@dataclass(frozen=True)
 class ChartState:
     """The state of a chart, as of its last evaluation."""
 
@@ -286,6 +344,15 @@ class State:
     flanges: Annotated[Mapping[str, FlangeState], "Each flange, by name"]
     shafts: Annotated[Mapping[str, ShaftState], "Each shaft port, by name"]
     actuators: Annotated[Mapping[str, DriveState], "Each actuator's drive, by name"]
+    batteries: Annotated[Mapping[str, BatteryState], "Each battery, by name"] = field(
+        default_factory=dict, kw_only=True
+    )
+    motors: Annotated[Mapping[str, MotorState], "Each motor, by name"] = field(
+        default_factory=dict, kw_only=True
+    )
+    engines: Annotated[Mapping[str, EngineState], "Each engine, by name"] = field(
+        default_factory=dict, kw_only=True
+    )
     signals: Annotated[Mapping[str, float], "Each signal, by name"] = field(
         default_factory=dict, kw_only=True
     )
@@ -314,6 +381,9 @@ GROUPS: dict[str, type] = {
     "flanges": FlangeState,
     "shafts": ShaftState,
     "actuators": DriveState,
+    "batteries": BatteryState,
+    "motors": MotorState,
+    "engines": EngineState,
     "transmissions": TransmissionState,
 }
 

@@ -32,6 +32,9 @@ from .._elements.outputs import GROUPS, PROBLEMS
 from .._elements.parts import LINEAR_UNITS, Part
 from .._elements.port_chassis import PortChassis, PortWheel
 from .._elements.settings import Settings
+from .._elements.sources.battery import Battery
+from .._elements.sources.engine import Engine
+from .._elements.sources.motor import Motor
 from .._elements.vehicle import AnyWheel, Chassis, Wheel
 from .._language.scope import (
     INPUTS,
@@ -56,6 +59,7 @@ from .assemblies import (
 from .assembly_files import Document, read_document
 from .port_lists import BODY_PORTS, SHAFT_PORTS, UNAVAILABLE_JOINTS, port_problems
 from .ratio_span import checked_span
+from .source_lists import SOURCE_KEYS, check_sources
 
 FORMAT = 1
 _UNAVAILABLE = "unavailableWheels"
@@ -101,6 +105,7 @@ HEADER_KEYS = {
 MACHINE_KEYS = {
     "parts": Key(ListOf("What turns or travels", Part)),
     "links": Key(ListOf("What joins the parts", _LINK)),
+    **SOURCE_KEYS,
 }
 NETWORK = Table(
     "network",
@@ -131,7 +136,9 @@ _SIGNS_OF_A_SCENE = ("bodies", "tyres", "networks", "components", "actuators")
 
 # part or link name -> attribute -> value
 Overlay = Mapping[str, Mapping[str, Any]]
-_Named = TypeVar("_Named", bound=Part | Link | AnyWheel | Chassis | PortChassis)
+_Named = TypeVar(
+    "_Named", bound=Part | Link | AnyWheel | Chassis | PortChassis | Battery | Motor | Engine
+)
 _Bound = TypeVar("_Bound", bound=Element)
 
 
@@ -150,10 +157,18 @@ class Model:
     body_ports: tuple[BodyPort, ...] = ()
     unavailable_joints: Mapping[str, str] = field(default_factory=dict)
     drives: tuple[Drive, ...] = ()
+    batteries: tuple[Battery, ...] = ()
+    motors: tuple[Motor, ...] = ()
+    engines: tuple[Engine, ...] = ()
     # What its file declares in the language, and then what each network within it does.
     scopes: tuple[Scope, ...] = (Scope(),)
     # Their elements are in the lists above too, under their full names.
     assemblies: tuple[Assembly, ...] = ()
+
+    def driving_parts(self) -> set[str]:
+        """The parts that can drive the machine, by themselves or by a motor or an engine."""
+        machines: tuple[Motor | Engine, ...] = (*self.engines, *self.motors)
+        return {p.name for p in self.parts if p.is_source} | {each.part for each in machines}
 
     def joint_parts(self) -> dict[str, str]:
         """The part that turns with each joint: the first to name it."""
@@ -193,6 +208,9 @@ class Model:
             parts=tuple(map(changed_with_flange, self.parts)),
             links=tuple(map(changed, self.links)),
             wheels=tuple(map(changed, self.wheels)),
+            batteries=tuple(map(changed, self.batteries)),
+            motors=tuple(map(changed, self.motors)),
+            engines=tuple(map(changed, self.engines)),
             chassis=self.chassis and changed(self.chassis),
             scopes=tuple(scope.overlaid(overlay) for scope in self.scopes),
             assemblies=tuple(assembly.overlaid(overlay) for assembly in self.assemblies),
@@ -215,6 +233,9 @@ class Model:
             parts=tuple(map(applied, self.parts)),
             links=tuple(map(applied, self.links)),
             wheels=tuple(map(applied, self.wheels)),
+            batteries=tuple(map(applied, self.batteries)),
+            motors=tuple(map(applied, self.motors)),
+            engines=tuple(map(applied, self.engines)),
             chassis=self.chassis and applied(self.chassis),
         )
         checker.finish()
@@ -238,6 +259,7 @@ class Model:
 
     def _flat_data(self) -> dict[str, Any]:
         optional = {
+            **{key: list(map(written_fields, getattr(self, key))) for key in SOURCE_KEYS},
             "chassis": self.chassis and written_fields(self.chassis),
             "wheels": [written_fields(wheel) for wheel in self.wheels],
             _UNAVAILABLE: dict(self.unavailable_wheels),
@@ -381,7 +403,9 @@ def _checked(document: Document, is_assembly: bool = False) -> Model:
     vehicle = [*entries["wheels"], {"name": chassis and chassis.name}]
     named = [*entries["parts"], *entries["links"], *vehicle]
     named += ({"name": assembly.name} for assembly in assemblies)
+    named += (entry for key in SOURCE_KEYS for entry in entries[key])
     checker.require_distinct_names(named)
+    check_sources(checker, parts)
     problems += (
         f"`{name}` is used twice, for a table and for a part or link; rename the part or link"
         for name in scope.stated_tables()
@@ -399,6 +423,7 @@ def _checked(document: Document, is_assembly: bool = False) -> Model:
         parts
         or chassis
         or values[BODY_PORTS]
+        or values["batteries"]
         or scope.definitions
         or scope.charts
         or assemblies
@@ -419,6 +444,9 @@ def _checked(document: Document, is_assembly: bool = False) -> Model:
         body_ports=tuple(values[BODY_PORTS]),
         unavailable_joints=values.get(UNAVAILABLE_JOINTS, {}),
         drives=drives,
+        batteries=tuple(values["batteries"]),
+        motors=tuple(values["motors"]),
+        engines=tuple(values["engines"]),
         scopes=(scope, *(each for assembly in assemblies for each in assembly.scopes())),
         assemblies=assemblies,
     )

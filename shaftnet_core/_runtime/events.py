@@ -1,4 +1,4 @@
-"""The events that `precise` locates and that charts make, as variables of a result."""
+"""The events that `precise` locates and that charts and sources make, as variables of a result."""
 
 import math
 from bisect import bisect_right
@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._compiler.tables import Lowered
+from .._declaration.element import event_kinds
 from .._native import abi
 from .._timeseries.results import EventVariables, event_variables
 from .kernel import Kernel, Observer
@@ -15,10 +17,15 @@ _KINDS = {
     abi.CONSTANTS["SN_" + kind.upper()]: kind
     for kind in ("stick", "slip", "reverse", "contact", "release")
 }
-_TRANSITION = abi.CONSTANTS["SN_TRANSITION"]
+_TRANSITION, _OWN = abi.CONSTANTS["SN_TRANSITION"], abi.CONSTANTS["SN_OWN_EVENT"]
 _FIRST_CAPACITY = 65_536
 # A call that finds more events than there is room for is made again.
 _STEPS_PER_CALL = 1024
+
+
+def has_own_events(lowered: Lowered) -> bool:
+    """Whether it can have events under either method."""
+    return bool(lowered.expressions.charts or lowered.model.batteries or lowered.model.engines)
 
 
 class EventLog:
@@ -61,8 +68,13 @@ class EventLog:
         elements = self._kernel.lowered.elements
         names, first_rows = list(elements), [offsets.first_row for offsets in elements.values()]
         charts = self._kernel.lowered.expressions.charts
+        every = list(self._kernel.lowered.every_element.items())
         sources, kinds = [], []
         for number, (_, value, row, kind) in enumerate(events.tolist()):
+            if kind >= _OWN:
+                sources.append(every[row][0])
+                kinds.append(event_kinds(every[row][1].element)[kind - _OWN])
+                continue
             is_chart = kind == _TRANSITION
             sources.append(charts[row][0] if is_chart else names[bisect_right(first_rows, row) - 1])
             name = charts[row][1][int(value)] if is_chart else _KINDS[kind]

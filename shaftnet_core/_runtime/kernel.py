@@ -4,7 +4,7 @@ import ctypes
 import hashlib
 from collections.abc import Callable, Sequence
 from ctypes import c_double, c_int32, c_void_p
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from operator import index
 from typing import Any, Protocol
 
@@ -252,16 +252,36 @@ class Kernel:
         self._c.sn_observe(self._handle, observer and ctypes.addressof(observer.struct))
 
     def alarms(self) -> list[str]:
-        """The warnings that its expressions have raised so far."""
+        """The warnings that its expressions and its sources have raised so far."""
         expressions = self.lowered.expressions
         flags = (
             self._sections()["memories"][expressions.alarm_memories] if expressions.alarms else ()
         )
-        return [expressions.alarms[number] for number in np.flatnonzero(flags)]
+        raised = [expressions.alarms[number] for number in np.flatnonzero(flags)]
+        return raised + self._raised(self._source_alarms)
 
-    def new_alarm(self) -> int:
-        """From 1, the one of those that the last step reported; or else 0."""
-        return int(self.read(self.lowered.counts["output_count"] - 1))
+    def alarms_of_the_step(self) -> Callable[[], list[str]] | None:
+        """A function that gives those which the last step reported. None if there can be none."""
+        # The output after an alarm's holds its code only in the step that raised it.
+        places = [(output + 1, texts) for output, texts in self._source_alarms]
+        if texts := self.lowered.expressions.alarms:
+            places.append((self.lowered.counts["output_count"] - 1, texts))
+        return partial(self._raised, places) if places else None
+
+    @cached_property
+    def _source_alarms(self) -> list[tuple[int, Sequence[str]]]:
+        groups = self.lowered.groups
+        return [
+            (
+                place.first_output + list(place.type.equations.outputs).index("alarm"),
+                [f"{place.element.label(name)}: {text}" for text in place.element.alarms],
+            )
+            for name, place in (*groups["batteries"].items(), *groups["engines"].items())
+            if "alarm" in place.type.equations.outputs
+        ]
+
+    def _raised(self, places: Sequence[tuple[int, Sequence[str]]]) -> list[str]:
+        return [texts[int(code) - 1] for output, texts in places if (code := self.read(output))]
 
     def effort(self) -> dict[str, int]:
         """Counts of the solver's work so far."""

@@ -38,7 +38,7 @@ def _is_live(offsets: ElementOffsets, name: str, field: Field) -> bool:
 def _checked(offsets: ElementOffsets, key: str, value: object) -> tuple[str, Any]:
     element, declared = offsets.element, element_type(type(offsets.element))
     name = declared.attributes.get(key, "")
-    field = declared.fields.get(name)
+    field = offsets.type.fields.get(name) or declared.fields.get(name)
     if field is None and key not in type(element).model_fields:
         live = (to_camel(n) for n, each in declared.fields.items() if _is_live(offsets, n, each))
         raise ValueError("unknown field; " + suggest(key, live))

@@ -13,7 +13,7 @@ from .._base.variable import matching
 from .._timeseries.recorder import Recorder
 from .._timeseries.results import get_ready_for_results
 from .._timeseries.time_grid import InputSignal
-from .events import EventLog
+from .events import EventLog, has_own_events
 from .kernel import Kernel
 from .overdamping import overdamping_warnings
 from .past_curve import past_curve_warnings
@@ -59,7 +59,7 @@ def simulate(
     samples = np.empty((recorder.piece_rows, len(recorded)))
     samples[0] = kernel.read_all()[readings]
     is_precise = lowered.model.settings.method == "precise" or "method" in inputs
-    log = EventLog(kernel) if is_precise or lowered.expressions.charts else None
+    log = EventLog(kernel) if is_precise or has_own_events(lowered) else None
     run = log.run if log else kernel.run
 
     def fill(length: float, first: int, stop: int) -> None:

@@ -18,6 +18,7 @@ from .._declaration.equations import Equations
 from .._declaration.fields import Choice, Lookup, Number, Switch
 from .._elements.links.own_kinds import with_new_outputs
 from .._elements.outputs import GROUPS, Energy, Reading, State, readings
+from .events import has_own_events
 from .kernel import Kernel, fingerprint
 from .overdamping import alarm_text, spring_names
 from .past_curve import past_curve_alarms
@@ -206,7 +207,7 @@ def output_bindings(lowered: Lowered) -> Iterator[Binding]:
             yield from _element_outputs(group, name, offsets, state_class)
     yield from starmap(Binding, lowered.expressions.outputs)
     springs = spring_names(lowered)
-    has_events = lowered.model.settings.method == "precise" or bool(lowered.expressions.charts)
+    has_events = lowered.model.settings.method == "precise" or has_own_events(lowered)
     alarms = {
         "overdamped": (alarm_text(springs),) if springs else (),
         _PAST_CURVE: past_curve_alarms(lowered),

@@ -97,6 +97,21 @@ static int sn_rows_are_numbers(sn_kernel *k) {
     return k->no_nan = 1;
 }
 
+static SN_NOT_INLINED void sn_note_event(sn_kernel *k, sn_event event) {
+    sn_observer *observer = k->observer;
+    k->whole->event_count++;
+    k->whole->event_time = event.time;
+    if (observer && observer->event_count++ < observer->event_capacity)
+        observer->events[observer->event_count - 1] = event;
+}
+
+static SN_NOT_INLINED void sn_note_own_event(sn_kernel *k, const sn_element *element, double code,
+                                             double value) {
+    const int32_t number = (int32_t)(element - k->model->elements);
+    const double time = k->whole->time.value + k->elapsed;
+    sn_note_event(k, (sn_event){time, value, number, SN_OWN_EVENT + (int32_t)code - 1});
+}
+
 static double *sn_member(void *record, const sn_instruction *at) {
     return (double *)record + at->member;
 }
@@ -130,6 +145,7 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
         case SN_OP_DOF: SN_PUSH(*sn_member(&k->dofs[ends[SN_INDEX(first_end)]], at)); break;
         case SN_OP_ROW: SN_PUSH(*sn_member(&rows[SN_INDEX(first_row)], at)); break;
         case SN_OP_MEMORY: SN_PUSH(memories[SN_INDEX(first_memory)]); break;
+        case SN_OP_SHARED: SN_PUSH(k->memories[relatives[0] + at->index]); break;
         case SN_OP_END_SPEED: SN_PUSH(k->masses[ends[SN_INDEX(first_end)]].end_speed); break;
         case SN_OP_HOUSING_TORQUE: SN_PUSH(sn_housing_torque(k)); break;
         case SN_OP_LINK_TORQUE: SN_PUSH(sn_link_torque(k, ends[SN_INDEX(first_end)])); break;
@@ -183,6 +199,18 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
             break;
         case SN_OP_STORE_MEMORY:
             memories[SN_INDEX(first_memory)] = top;
+            top = *--below;
+            break;
+        case SN_OP_STORE_SHARED:
+            k->memories[relatives[0] + at->index] = top;
+            top = *--below;
+            break;
+        case SN_OP_ADD_TO_WHOLE:
+            sn_add((sn_sum *)sn_member(k->whole, at), top);
+            top = *--below;
+            break;
+        case SN_OP_EVENT:
+            if (*--below > 0) sn_note_own_event(k, element, *below, top);
             top = *--below;
             break;
         }

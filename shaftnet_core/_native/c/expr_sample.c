@@ -36,14 +36,6 @@ static double sn_drive_field(sn_kernel *k, const sn_expression *expression, doub
     return value;
 }
 
-static void sn_record_transition(sn_kernel *k, int32_t chart, double now, double state) {
-    sn_observer *observer = k->observer;
-    k->whole->event_count++;
-    k->whole->event_time = now;
-    if (observer && observer->event_count++ < observer->event_capacity)
-        observer->events[observer->event_count - 1] = (sn_event){now, state, chart, SN_TRANSITION};
-}
-
 /* Returns 0 if its value is not finite. */
 static inline int sn_assign(sn_kernel *k, const sn_expression *expression, double now) {
     double value = sn_evaluate(k, sn_language(k), expression->formula);
@@ -62,7 +54,7 @@ static inline int sn_assign(sn_kernel *k, const sn_expression *expression, doubl
         sn_record(k, &k->model->delays[detail], sn_clock_at(k, expression->clock), value);
         break;
     case SN_ROLE_TRANSITION:
-        if (value != 0) sn_record_transition(k, detail, now, value - 1);
+        if (value != 0) sn_note_event(k, (sn_event){now, value - 1, detail, SN_TRANSITION});
         break;
     }
     sn_values(k)[expression->memory] = value;

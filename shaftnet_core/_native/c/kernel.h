@@ -158,6 +158,7 @@ typedef enum {
     SN_OP_DOF,
     SN_OP_ROW,
     SN_OP_MEMORY,
+    SN_OP_SHARED, /* a memory of another element, which its first relative locates */
     SN_OP_END_SPEED,
     SN_OP_LINK_TORQUE,
     SN_OP_HOUSING_TORQUE,
@@ -199,7 +200,10 @@ typedef enum {
     SN_OP_STORE_DOF,
     SN_OP_STORE_ROW,
     SN_OP_STORE_ENTRY,
-    SN_OP_STORE_MEMORY
+    SN_OP_STORE_MEMORY,
+    SN_OP_STORE_SHARED,
+    SN_OP_ADD_TO_WHOLE, /* to one of its sums */
+    SN_OP_EVENT         /* takes a code and a value, and records them unless the code is 0 */
 } sn_operation;
 
 /* Together they stay under a page of memory, past which Windows calls its C library. */
@@ -217,7 +221,7 @@ typedef struct {
 } sn_instruction;
 
 /* A part, link, wheel, port or flange, or the network's settings. Each of its lists ends where the
- * next element's starts. The last six members say where its formulas start in the code. */
+ * next element's starts. The last seven members say where its formulas start in the code. */
 typedef struct {
     int32_t first_field;
     int32_t first_end;
@@ -229,13 +233,15 @@ typedef struct {
     int32_t start;       /* sets its initial state */
     int32_t before_step; /* these two run once a step */
     int32_t after_step;
-    int32_t after_tick; /* runs after each tick or inner step */
+    int32_t after_tick;  /* runs after each tick or inner step */
+    int32_t before_tick; /* runs before each try at one, and before any element's `tick` */
 } sn_element;
 
 typedef struct {
     int32_t first_entry; /* its entries stop where the next row's start */
     int32_t law;
     int32_t leader; /* the row whose torque its bounds follow, or -1 */
+    int32_t is_source; /* its work is supplied, and its `loss` is minus that work so far */
 } sn_row_shape;
 
 /* A row of SN_LAW_NONLINEAR. It acts on two dofs at most, and reads no others. */
@@ -398,9 +404,10 @@ typedef struct {
     double *samples;             /* step_count x output_count */
 } sn_series;
 
-typedef enum { SN_STICK, SN_SLIP, SN_REVERSE, SN_CONTACT, SN_RELEASE, SN_TRANSITION } sn_event_kind;
+typedef enum { SN_STICK, SN_SLIP, SN_REVERSE, SN_CONTACT, SN_RELEASE, SN_TRANSITION, SN_OWN_EVENT } sn_event_kind;
 
-/* For SN_TRANSITION, `row` is the chart and `torque` is the state that it enters. */
+/* For SN_TRANSITION, `row` is the chart and `torque` is the state that it enters. An element's
+ * own events have the kinds from SN_OWN_EVENT on, and `row` is that element. */
 typedef struct {
     double time;
     double torque;

@@ -33,6 +33,11 @@ static inline void sn_book_loss(sn_ledger *ledger, sn_sum *loss, double work) {
     }
 }
 
+static void sn_book_source(sn_ledger *ledger, sn_row *row, double work) {
+    sn_add(&row->loss, work);
+    ledger->supplied -= work;
+}
+
 static void sn_book_nonlinear(sn_kernel *k, int32_t i, sn_ledger *ledger, double work) {
     ledger->carried += work;
     if (sn_leader(k, i) >= 0) return;
@@ -159,6 +164,8 @@ static void sn_advance_rows(sn_kernel *k, sn_ledger *ledger, int settled) {
         const double work = k->motion.torque[i] * tick * mean_slip;
         if (live->law == SN_LAW_SPRING)
             sn_advance_spring(k, i, ledger, slip);
+        else if (k->model->shapes[i].is_source)
+            sn_book_source(ledger, &k->rows[i], work);
         else if (live->law == SN_LAW_NONLINEAR)
             sn_book_nonlinear(k, i, ledger, work);
         else

@@ -27,11 +27,19 @@ static const sn_element *sn_dynamic(const sn_kernel *k, int32_t index) {
 }
 
 static void sn_open_step(sn_kernel *k) {
+    k->elapsed = 0;
     for (int32_t t = 0; t < k->model->dynamic_count; t++)
         sn_evaluate(k, sn_dynamic(k, t), sn_dynamic(k, t)->before_step);
 }
 
 static void sn_update_dynamic(sn_kernel *k) {
+    for (int32_t t = 0; t < k->model->dynamic_count; t++) {
+        const sn_element *element = sn_dynamic(k, t);
+        if (k->model->code[element->before_tick].operation == SN_OP_END) continue;
+        sn_evaluate(k, element, element->before_tick);
+        /* A nonlinear row may read the memories that this has changed. */
+        k->at_rest = 0;
+    }
     for (int32_t t = 0; t < k->model->dynamic_count; t++)
         sn_update_element(k, sn_dynamic(k, t), sn_dynamic(k, t)->tick);
 }
@@ -44,6 +52,7 @@ static void sn_set_tick(sn_kernel *k, double tick) {
 /* Ends a tick or an inner step, once the state holds its result. */
 static void sn_close_span(sn_kernel *k, double span, int impact) {
     k->whole->span = span;
+    k->elapsed += span;
     sn_watch_curves(k);
     for (int32_t t = 0; t < k->model->dynamic_count; t++)
         sn_evaluate(k, sn_dynamic(k, t), sn_dynamic(k, t)->after_tick);

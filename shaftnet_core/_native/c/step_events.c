@@ -59,11 +59,6 @@ static void sn_record_events(sn_kernel *k, double now) {
         const int32_t kind = before == after ? -1 : sn_event_between(k, i, before, after);
         if (kind < 0) continue;
         const double time = kind == SN_SLIP ? k->whole->switch_time : now;
-        sn_observer *observer = k->observer;
-        k->whole->event_count++;
-        k->whole->event_time = time;
-        if (observer && observer->event_count++ < observer->event_capacity)
-            observer->events[observer->event_count - 1] =
-                (sn_event){time, k->rows[i].torque, i, kind};
+        sn_note_event(k, (sn_event){time, k->rows[i].torque, i, kind});
     }
 }

@@ -88,7 +88,7 @@ static void sn_find_first_outputs(sn_kernel *k, int with_requests) {
     sn_update_dynamic(k);
     for (int32_t i = 0; i < k->model->row_count; i++) {
         const int has_law = sn_is_spring(k, i) || k->model->shapes[i].law == SN_LAW_DAMPER;
-        if (has_law && !sn_touches_port(k, i)) sn_apply_law(k, i);
+        if (has_law && !k->model->shapes[i].is_source && !sn_touches_port(k, i)) sn_apply_law(k, i);
     }
     if (k->whole->preloads != 0) {
         sn_pose_first_instant(k);

@@ -99,6 +99,7 @@ static sn_status sn_take_sampled_step(sn_kernel *k, double step) {
         for (int32_t index = 0; index < count; index++, is_first = 0) {
             if (!is_first && sn_must_stop(k, 1)) return SN_STOPPED;
             whole->time.value = now + index * piece;
+            k->elapsed = 0;
             if (!sn_sample_piece(k, whole->time.value, piece)) return SN_NOT_FINITE;
             if (is_first) {
                 whole->step = is_last ? count * piece : step;

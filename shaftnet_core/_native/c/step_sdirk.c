@@ -162,7 +162,9 @@ static void sn_commit_rows(sn_kernel *k, sn_ledger *ledger, double span, int set
         row->power = row->torque * sn_intake_rate(k, i, 0);
         k->row_means[i].torque += share * sums->torque;
         k->row_means[i].power += share * sums->intake;
-        if (live->law == SN_LAW_NONLINEAR)
+        if (k->model->shapes[i].is_source)
+            sn_book_source(ledger, row, span * sums->power);
+        else if (live->law == SN_LAW_NONLINEAR)
             sn_book_nonlinear(k, i, ledger, span * sums->power);
         else
             sn_book_loss(ledger, &row->loss, span * sums->power);

@@ -225,6 +225,7 @@ struct sn_kernel {
     sn_poll *poll;
     int32_t row_ticks; /* rows times ticks since the last poll */
 
+    double elapsed; /* since sn_whole's time, to the end of the last tick or inner step */
     int has_driven; /* an expression has changed a field since this was cleared */
     int32_t bad_field, bad_label;
     double bad_time;

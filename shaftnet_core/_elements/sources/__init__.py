@@ -1,0 +1,1 @@
+"""What powers a network: batteries, electric motors and combustion engines."""

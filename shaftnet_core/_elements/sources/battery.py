@@ -1,0 +1,292 @@
+"""A battery as an equivalent circuit, and the bus by which its motors share it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+from ..._declaration.element import Element
+from ..._declaration.equations import WHOLE, Equations, shared_memory
+from ..._declaration.fields import Field, Number
+from ..._declaration.formula import Formula, as_formula, clamp, exp, maximum, minimum, sqrt, where
+from ..friction import (
+    ROOM_TEMPERATURE,
+    Ambient,
+    Cooling,
+    HeatCapacity,
+    InitialTemperature,
+    declare_temperature,
+)
+from .base import NEXT_SPAN, TINY, Source, Total, declare_alarm, kept, mean_decay
+from .cell_tables import OverCharge, PerPair
+from .maps import NumberOr
+
+_EVENTS = ("full", "overloaded", "empty")
+_FULL, _OVERLOADED, _EMPTY = range(1, 4)
+# A charge that passes its limit by less than this has only reached it.
+_ROUNDING = 1e-12
+
+
+class _Bus(NamedTuple):
+    """The memories that a battery shares with its motors, which come before it in each stage."""
+
+    asked: Formula  # W, by the motors that draw
+    offered: Formula  # W, by those that generate
+    share_of_asked: Formula
+    share_of_offered: Formula
+    taken: Formula  # J, in the last tick
+
+
+BUS = _Bus(*map(shared_memory, range(len(_Bus._fields))))
+
+
+class Bus(Element):
+    """Holds the memories of `BUS`."""
+
+    @classmethod
+    def declare(cls, eq: Equations) -> None:
+        for _ in BUS:
+            eq.memory()
+
+
+def _number_or_points(name: str, item: Number) -> NumberOr:
+    meaning = item.meaning + ": a number, or [charge, value] points"
+    return NumberOr(**vars(replace(item, meaning=meaning)), table=OverCharge(meaning, item, name))
+
+
+_VOLTAGE = Number("A cell's open-circuit voltage", "V", positive=True)
+_RESISTANCE = Number("A cell's series resistance", "ohm", minimum=0)
+_RC_RESISTANCE = Number("A cell's resistance in an RC pair", "ohm", minimum=0)
+_RC_TIME = Number("Time constant of an RC pair", "s", positive=True)
+_OverCharge = float | str | Sequence[float] | Sequence[Sequence[float]] | Mapping[str, Any]
+
+
+class Battery(Source):
+    """Cells that supply motors, accessories and a stated current. Discharge counts as positive."""
+
+    noun: ClassVar[str] = "a battery"
+    dofs_acted_on: ClassVar[int] = 0
+    _events: ClassVar[tuple[str, ...]] = _EVENTS
+    alarms: ClassVar[tuple[str, ...]] = (
+        "is full, and its `current` still charges it; lower `initialCharge`, or mind the sign: "
+        "above 0 discharges",
+        "is overloaded, and cannot give the power that is asked of it; ask for less, or give it a "
+        "lower `resistance` or higher limits",
+        "is empty, so its motors and its load go without; raise its `capacity` or `initialCharge`, "
+        "or shorten the run",
+    )
+
+    capacity: Annotated[float, Number('Charge of a full cell, as "60 Ah"', "A.s", positive=True)]
+    voltage: Annotated[_OverCharge, _number_or_points("voltage", _VOLTAGE)]
+    resistance: Annotated[_OverCharge, _number_or_points("resistance", _RESISTANCE)] = 0.0
+    initial_charge: Annotated[
+        float, Number("State of charge at the start, 0 to 1", minimum=0, maximum=1, initial=True)
+    ] = 1.0
+    load: Annotated[float, Number("Power of the accessories", "W", minimum=0)] = 0.0
+    current: Annotated[
+        float, Number("A further current that leaves the network; above 0 discharges", "A")
+    ] = 0.0
+    efficiency: Annotated[
+        float, Number("Share of the charge that passes, each way", positive=True, maximum=1)
+    ] = 1.0
+    series: Annotated[int, Number("Cells in series", minimum=1, integer=True, initial=True)] = 1
+    parallel: Annotated[int, Number("Cells in parallel", minimum=1, integer=True, initial=True)] = 1
+    max_power: (
+        Annotated[float, Number("Most power that it gives", "W", minimum=0, needs="max_power")]
+        | None
+    ) = None
+    max_charge_power: (
+        Annotated[
+            float, Number("Most power that it takes", "W", minimum=0, needs="max_charge_power")
+        ]
+        | None
+    ) = None
+    rc_resistance: (
+        Annotated[
+            Sequence[float],
+            PerPair(
+                "A cell's resistance in each RC pair (ohm)", _RC_RESISTANCE, needs="rc_resistance"
+            ),
+        ]
+        | None
+    ) = None
+    rc_time: (
+        Annotated[
+            Sequence[float], PerPair("Time constant of each RC pair (s)", _RC_TIME, needs="rc_time")
+        ]
+        | None
+    ) = None
+    heat_capacity: HeatCapacity | None = None
+    cooling: Cooling = 0.0
+    ambient: Ambient = ROOM_TEMPERATURE
+    initial_temperature: InitialTemperature = 0.0
+
+    def conflicts(self) -> Iterator[str]:
+        if len(self.rc_resistance or ()) != len(self.rc_time or ()):
+            yield "give `rcResistance` and `rcTime` one value each for every RC pair"
+
+    @classmethod
+    def _own_field(cls, field: Field, value: Any) -> Field | None:
+        if isinstance(field, PerPair) and value:
+            return replace(field, count=len(value))
+        return field if isinstance(field, OverCharge) else super()._own_field(field, value)
+
+    @classmethod
+    def declare(cls, eq: Equations) -> None:
+        circuit = _Circuit(eq)
+        limits = _share_out(eq, circuit)
+        _discharge(eq, circuit, limits)
+
+
+class _Circuit:
+    """The whole pack:  voltage = open(charge) - resistance current - the RC pairs' voltages."""
+
+    def __init__(self, eq: Equations) -> None:
+        self._eq, self._series = eq, eq.field("series")
+        self._ohms = self._series / eq.field("parallel")
+        self.capacity = eq.field("capacity") * eq.field("parallel")
+        self.charge = eq.memory()
+        eq.start(self.charge, eq.field("initial_charge"))
+        counts = (getattr(eq.declared(name), "count", 0) for name in ("rc_resistance", "rc_time"))
+        # Each pair's voltage, resistance and time constant.
+        self.pairs = [
+            (eq.memory(), eq.look_up("rc_resistance", n) * self._ohms, eq.look_up("rc_time", n))
+            for n in range(min(counts))
+        ]
+
+    def _at(self, name: str, charge: Formula) -> Formula:
+        eq = self._eq
+        return eq.look_up(name, charge) if name in eq.table_slots else eq.field(name)
+
+    def open(self, charge: Formula) -> Formula:
+        return self._at("voltage", charge) * self._series
+
+    def resistance(self, charge: Formula) -> Formula:
+        return self._at("resistance", charge) * self._ohms
+
+    def voltage(self, current: Formula) -> Formula:
+        behind = self.open(self.charge) - self.resistance(self.charge) * current
+        return behind - sum(voltage for voltage, _, _ in self.pairs)
+
+    def over(self, span: Formula, charge: Formula) -> tuple[Formula, Formula]:
+        """(E, R) such that a steady current I gives the mean voltage E - R I over the span."""
+        source, resistance = self.open(charge), self.resistance(charge)
+        for voltage, ohms, seconds in self.pairs:
+            left = mean_decay(span / seconds)
+            source, resistance = source - voltage * left, resistance + ohms * (1 - left)
+        return source, resistance
+
+
+@dataclass(frozen=True)
+class _Limits:
+    load: Formula  # W, that the accessories get
+    reached: Formula  # the code of an event, or 0
+    missed: Formula  # the code of an alarm, or 0
+
+
+def _share_out(eq: Equations, circuit: _Circuit) -> _Limits:
+    """Before a tick, grants the load and then the motors what the limits leave."""
+
+    def planned(value: Formula) -> Formula:
+        eq.before_tick(memory := eq.memory(), value)
+        return memory
+
+    span, efficiency = maximum(NEXT_SPAN, 1e-9), eq.field("efficiency")
+    source, resistance = map(planned, circuit.over(span, circuit.charge))
+    current = eq.field("current")
+
+    def power_at(total_current: Formula) -> Formula:
+        return (source - resistance * total_current) * (total_current - current)
+
+    # The currents that would empty and fill it in this tick, and the one of the greatest power.
+    emptying = circuit.charge * circuit.capacity * efficiency / span
+    filling = (circuit.charge - 1) * circuit.capacity / (efficiency * span)
+    peak = source / maximum(2 * resistance, TINY)
+    can_give, can_take = planned(power_at(minimum(emptying, peak))), planned(-power_at(filling))
+    gives, takes = can_give, can_take
+    if eq.has("max_power"):
+        gives = minimum(gives, eq.field("max_power") - circuit.voltage(current) * current)
+    if eq.has("max_charge_power"):
+        takes = minimum(takes, eq.field("max_charge_power") + circuit.voltage(current) * current)
+
+    load = planned(clamp(gives + BUS.offered, 0, eq.field("load")))
+    to_give, to_take = planned(gives + BUS.offered - load), planned(takes + BUS.asked + load)
+    eq.before_tick(BUS.share_of_asked, _share(to_give, BUS.asked))
+    eq.before_tick(BUS.share_of_offered, _share(to_take, BUS.offered))
+
+    # A limit of its own that holds the motors back is an event. All else is a miss as well.
+    is_starved = maximum(load < eq.field("load"), (to_give < 0) * (current > 0))
+    is_short, is_spent = maximum(is_starved, BUS.share_of_asked < 1), gives == can_give
+    is_flooded = maximum(BUS.share_of_offered < 1, (to_take < 0) * (current < 0))
+    shortage = where(is_spent * (emptying < peak), _EMPTY, _OVERLOADED)
+    surplus = where(takes == can_take, _FULL, _OVERLOADED)
+    reached = planned(where(is_short, shortage, is_flooded * surplus))
+    missed = reached * where(is_short, maximum(is_spent, is_starved), (to_take < 0) * (current < 0))
+    limits = _Limits(load, reached, planned(missed))
+    eq.before_tick(BUS.asked, 0)
+    eq.before_tick(BUS.offered, 0)
+    return limits
+
+
+def _share(room: Formula, wanted: Formula) -> Formula:
+    return where(wanted > maximum(room, 0), maximum(room, 0) / wanted, 1)
+
+
+def _discharge(eq: Equations, circuit: _Circuit, limits: _Limits) -> None:
+    """After a tick, takes from the cells what the motors, the load and the current have drawn."""
+    span, stated, efficiency = WHOLE.span, eq.field("current"), eq.field("efficiency")
+    charge, capacity = circuit.charge, circuit.capacity
+    power = kept(eq, BUS.taken / span + limits.load)
+    eq.after_tick(BUS.taken, 0)
+
+    def current_at(middle: Formula) -> Formula:
+        # power = (E - R (stated + I)) I, of which the smaller root, or else the greatest power.
+        source, resistance = circuit.over(span, middle)
+        source = maximum(source - resistance * stated, 1e-9)
+        root = source * source - 4 * resistance * power
+        return stated + where(
+            root < 0, source / (2 * resistance), 2 * power / (source + sqrt(root))
+        )
+
+    def spent(current: Formula) -> Formula:
+        return current * span * where(current > 0, 1 / efficiency, efficiency) / capacity
+
+    # The midpoint rule, since the voltage follows the charge.
+    middle = charge
+    if eq.table_slots.keys() & {"voltage", "resistance"}:
+        middle = kept(eq, charge - spent(current_at(charge)) / 2)
+    current = kept(eq, current_at(middle))
+    source, resistance = circuit.over(span, middle)
+    voltage, wanted = kept(eq, source - resistance * current), kept(eq, charge - spent(current))
+    per_charge = circuit.open(middle) * capacity
+    heat = kept(eq, spent(current) * per_charge - voltage * current * span)
+    cells = kept(eq, (charge - clamp(wanted, 0, 1)) * per_charge)
+    eq.after_tick(charge, clamp(wanted, 0, 1))
+    for own, ohms, seconds in circuit.pairs:
+        # time dv/dt = resistance current - v, solved exactly.
+        eq.after_tick(own, ohms * current + (own - ohms * current) * exp(-span / seconds))
+
+    # cells + excess = terminals + heat. The motors have booked their own part of the terminals'.
+    terminals = Total(eq, (power + voltage * stated) * span)
+    excess, used = kept(eq, terminals.each_tick + heat - cells), limits.load * span
+    eq.add_after_tick(WHOLE.supplied, heat + used - excess)
+    eq.add_after_tick(WHOLE.dissipated, heat + used)
+    eq.add_after_tick(WHOLE.numerical, -excess)
+
+    # A limit may also be passed within a tick, which its start did not foresee.
+    is_overdrawn = wanted < -_ROUNDING
+    reached = where(is_overdrawn, _EMPTY, where(wanted > 1 + _ROUNDING, _FULL, limits.reached))
+    eq.event(reached * (reached != (last := eq.memory())), charge)
+    eq.after_tick(last, reached)
+    loss = Total(eq, heat).so_far
+    eq.output(
+        charge=charge,
+        voltage=circuit.voltage(current),
+        current=Total(eq, current * span).rate,
+        power=terminals.rate,
+        energy=Total(eq, cells).so_far,
+        loss=loss,
+        load_energy=Total(eq, used).so_far,
+        excess=Total(eq, excess).so_far,
+    )
+    declare_temperature(eq, loss)
+    declare_alarm(eq, maximum(limits.missed, is_overdrawn * as_formula(_EMPTY)))
