@@ -81,7 +81,12 @@ class EventLog:
             if isinstance(name, int):
                 events["torque"][number], name = name, "shift"
             kinds.append(name)
-        described = {
-            "value": "Its torque or force then" + ", or a new state or gear" * bool(charts)
+        model = self._kernel.lowered.model
+        others = {
+            "a new state or gear": charts,
+            "a battery's charge": model.batteries,
+            "an engine's speed": model.engines,
         }
+        meanings = ["Its torque or force then", *filter(others.get, others)]
+        described = {"value": ", or ".join(meanings)}
         return event_variables(events["time"], sources, kinds, events["torque"], described)

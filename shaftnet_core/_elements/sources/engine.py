@@ -43,7 +43,7 @@ class Engine(Machine):
     alarms: ClassVar[tuple[str, ...]] = (
         f"has been on for {_LONGEST_START} s and has not started; take its load off, or give it a "
         "stronger `starter`",
-        "has stalled; slip its clutch or open its throttle, and switch `on` off and on to restart it",
+        "has stalled; slip its clutch or open its throttle. To restart it, switch it off and on",
     )
     elsewhere: ClassVar[dict[str, str]] = {
         "inertia": "give it to the engine's `part`",

@@ -66,8 +66,8 @@ def fade_of(eq: Equations, curve: FullLoad | None) -> tuple[Term, Term] | None:
 def ramp(eq: Equations, start: Term, width: Term, most: Formula) -> Record:
     """A row whose torque on the part goes from 0 at the speed `start` to `most`, over `width`.
 
-    It gets there below `start` if `most` is above 0, and otherwise above. So the torque falls as the
-    speed rises, and the convex solve meets it however steep it is.
+    It gets there below `start` if `most` is above 0, and otherwise above. So the torque falls as
+    the speed rises, and the convex solve meets it however steep it is.
     """
     bounds = minimum(-most, 0), maximum(-most, 0)
     row = eq.bounded_damper({eq.ends[0]: 1}, abs(most) / maximum(width, TINY), *bounds)
