@@ -16,7 +16,7 @@ from shaftnet.core._declaration.document import (
     Table,
 )
 from shaftnet.core._declaration.element import takes_expressions
-from shaftnet.core._declaration.fields import Number, Switch
+from shaftnet.core._declaration.fields import NUMBER_SCHEMA, Switch
 from shaftnet.fmus._scenes.tables import SCENE, is_scene_data
 
 from ._tree import FILES, TABLES, default_of
@@ -66,15 +66,25 @@ def _value(name: str, key: Key, *, may_name: bool) -> Schema:
             value = {"type": "object", "additionalProperties": value}
     else:
         value = declared.json_schema()
-        if may_name and isinstance(declared, Number):
-            value.pop("pattern", None)
-        elif may_name and isinstance(declared, Switch):
+        if may_name and isinstance(declared, Switch):
             value = {"type": ["boolean", "string"]}
+        elif may_name and not declared.wired:
+            value = _taking_names(value)
         if name in ANY_CASE_VALUES:
             value = {"anyOf": [value, _CAPITALISED]}
     unit = getattr(declared, "unit", None)
     described = {"description": declared.meaning + (f" [{unit}]" if unit else ""), **value}
     return described if (default := default_of(key)) is None else described | {"default": default}
+
+
+def _taking_names(schema: Any) -> Any:
+    """The schema with any text allowed for each number in it."""
+    if isinstance(schema, list):
+        return [*map(_taking_names, schema)]
+    if not isinstance(schema, dict):
+        return schema
+    pattern = ("pattern", NUMBER_SCHEMA["pattern"])
+    return {key: _taking_names(each) for key, each in schema.items() if (key, each) != pattern}
 
 
 def _dependencies(keys: Mapping[str, Key]) -> Iterator[tuple[str, Schema | list[str]]]:

@@ -143,6 +143,9 @@ def _describe_network(label: str, network: ShaftNetwork, step: float) -> None:
     sizes += [_counted(len(model.wheels), "wheel")] if model.wheels else []
     freedom = _counted(summary.degrees_of_freedom, "degree")
     print(f"{label}: network {model.name!r}: {', '.join(sizes)}, {freedom} of freedom")
+    if summary.varying:
+        names = ", ".join(summary.varying[:_MOST_ROWS])
+        print(f"These depend on the run, so the figures below hold only at its start: {names}")
     for train in summary.trains:
         _describe_train(train)
     for box in summary.transmissions:

@@ -24,6 +24,7 @@ from .topology import HOLD, Topology, TopologyRow, TrainMember, trains
 
 _MOST_NAMED = 8
 _FIRST_INSTANT = 1e-9
+_SHAPES_A_TRAIN = ("ratio", "radius", "gear", "inertia", "mass")
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Summary:
     warnings: list[str]
     # Worth knowing, but no sign of a mistake.
     remarks: list[str]
+    # The ratios and inertias that depend on the run. The rest has their values at its start.
+    varying: list[str]
     transmissions: list[GearTable]
 
 
@@ -105,11 +108,13 @@ def _loop_rows(rows: Sequence[TopologyRow]) -> list[TopologyRow]:
     return [rows[number] for number in sorted(set().union(*rows_at.values()))]
 
 
-def _conflict_warnings(topology: Topology, jammed: set[int]) -> Iterator[str]:
+def _conflict_warnings(topology: Topology, jammed: set[int], varying: list[str]) -> Iterator[str]:
     if jammed:
         loop = _loop_rows([row for row in topology.rigid if row.terms.keys() & jammed])
         parts = (name for name, dof in topology.dof_of.items() if dof in jammed)
-        yield (
+        owners = {row.owner for row in loop}
+        changing = _listed(name for name in varying if name.rpartition(".")[0] in owners)
+        yield (f"with {changing} as at the start of the run, " if changing else "") + (
             f"the ratios round the loop of {_listed(row.owner for row in loop)} disagree, so "
             f"{_listed(parts)} cannot turn; if they are meant to agree, give them to 12 digits"
         )
@@ -175,7 +180,7 @@ def _field_warnings(model: Model) -> Iterator[str]:
             yield f"{label}: drivenSpeed overrides its {_listed(map(camel, overridden))}; keep one"
 
 
-def _wheel_warnings(model: Model) -> Iterator[str]:
+def _wheel_warnings(model: Model, varying: Iterable[str]) -> Iterator[str]:
     with_inertia = {wheel.name for wheel in model.wheels if wheel.inertia}
     problems = model.part_problems()
     for part in model.parts:
@@ -184,6 +189,8 @@ def _wheel_warnings(model: Model) -> Iterator[str]:
             yield f"{part.label(part.name)}: {cause}; keep one"
     shares = [wheel.load_share for wheel in model.wheels if isinstance(wheel, Wheel)]
     total = sum(filter(None, shares))
+    if any(name.endswith(".loadShare") for name in varying):
+        return
     if shares and (total > 1 + 1e-9 or (total < 1 - 1e-9 and None not in shares)):
         yield (
             f"the wheels carry {total:g} times the weight; make loadShare add up to 1, unless "
@@ -208,17 +215,20 @@ def summarise(model: Model) -> Summary:
     movable = len(topology.dofs) - len(topology.driven) - len(topology.ports)
     jammed = topology.eliminate(topology.rigid).stopped_columns()
     advice, boxes = _flange_advice(topology), gear_tables(model)
+    every_varying = topology.kernel.lowered.expressions.varying
+    varying = [name for name in every_varying if name.lower().endswith(_SHAPES_A_TRAIN)]
     return Summary(
         movable - topology.eliminate(topology.rigid, topology.driven).rank,
         trains(topology),
         advice,
         [
             *_field_warnings(model),
-            *_wheel_warnings(model),
+            *_wheel_warnings(model, every_varying),
             *_flange_warnings(advice),
             *(warning for box in boxes for warning in box.warnings()),
-            *_conflict_warnings(topology, jammed),
+            *_conflict_warnings(topology, jammed, varying),
         ],
         list(_indeterminate_warnings(topology)),
+        varying,
         boxes,
     )

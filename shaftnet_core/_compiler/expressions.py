@@ -10,16 +10,18 @@ from pydantic.alias_generators import to_camel
 
 from .._base.errors import ModelError
 from .._base.variable import ENERGY, NamePath, Variable
+from .._coupling.flanges import Flange
 from .._declaration.code import Code
 from .._declaration.element import expressions_of, range_of
 from .._declaration.fields import Number, Switch
 from .._declaration.formula import Formula
 from .._elements.outputs import GROUPS, Energy, State, readings
-from .._language.compiler import Compiled, Drive, Place, compile_scopes
+from .._language.compiler import BuiltIn, Compiled, Drive, Place, compile_scopes
 from .._language.program import TICK_CLOCK, Delay, Level, Source
 from .._model.assemblies import located
 from .._model.model import Model
 from .._native import abi
+from .items import item_drives
 from .transmissions import shifter_of
 
 if TYPE_CHECKING:
@@ -44,6 +46,11 @@ class Expressions:
     alarms: tuple[str, ...] = ()
     fields: range = range(0)
     alarm_memories: range = range(0)
+    driven_fields: Sequence[int] = ()
+    # The names of the fields that depend on the run. The model holds only stand-ins for them.
+    varying: Sequence[str] = ()
+    # The names of the parameters that the tables are built with, so that no FMU can offer them.
+    built_in: frozenset[str] = frozenset()
 
 
 class _Variables:
@@ -99,15 +106,21 @@ def _output(offsets: "ElementOffsets", state_class: type, spelling: str) -> Plac
     return None
 
 
-def _drives(elements: Mapping[str, "ElementOffsets"]) -> Iterator[Drive]:
-    for number, offsets in enumerate(elements.values()):
+def _drives(
+    elements: Mapping[str, "ElementOffsets"], curve_starts: Mapping[str, int]
+) -> Iterator[Drive | BuiltIn]:
+    for number, (own_name, offsets) in enumerate(elements.items()):
         for name, text in expressions_of(offsets.element).items():
+            scope = offsets.path[: -2 if isinstance(offsets.element, Flange) else -1]
+            if not isinstance(text, str):
+                yield from item_drives(offsets, number, name, scope, curve_starts.get(own_name, 0))
+                continue
             field = offsets.type.fields[name]
             low, high = range_of(offsets.element, name)
             is_initial = getattr(field, "initial", False)
             yield Drive(
                 Source(".".join((*offsets.path, to_camel(name))), text),
-                offsets.path[:-1],
+                scope,
                 number,
                 offsets.field(name),
                 _unit(offsets, getattr(field, "unit", None)),
@@ -125,9 +138,13 @@ def compile_expressions(
     model: Model,
     elements: Mapping[str, "ElementOffsets"],
     groups: Mapping[str, Mapping[str, "ElementOffsets"]],
+    curve_starts: Mapping[str, int],
 ) -> Compiled | None:
-    """None for a model that has none. `elements` is in the kernel's order, the settings first."""
-    drives = list(_drives(elements))
+    """None for a model that has none. `elements` is in the kernel's order, the settings first.
+
+    `curve_starts` has, by part, the place of its first field among those of all curves and maps.
+    """
+    drives = list(_drives(elements, curve_starts))
     if not (drives or any(model.scopes)):
         return None
     numbers, shifters = {name: number for number, name in enumerate(elements)}, []
@@ -189,10 +206,14 @@ def lower_expressions(
         lists["expressions"].append(
             (formula, each.target.index, each.clock, role, each.detail, reads_network, label)
         )
-    for drive, made, alarm in compiled.drives:
+    # The curves' fields follow these directly.
+    places = [
+        d.field if d.field >= 0 else len(lists["authored"]) + ~d.field for d, *_ in compiled.drives
+    ]
+    for place, (drive, made, alarm) in zip(places, compiled.drives, strict=True):
         is_followed = drive.is_effort and made.level == Level.TIME
         flags = drive.refuses_zero, drive.is_effort, is_followed
-        lists["drives"].append((drive.element, drive.field, len(code.constants), alarm, *flags))
+        lists["drives"].append((drive.element, place, len(code.constants), alarm, *flags))
         code.constants += [max(drive.low, -_LARGEST), min(drive.high, _LARGEST)]
     formulas = {each.target.index: each.formula for each in program.assignments if program.delays}
     sample_count = 0
@@ -240,4 +261,7 @@ def lower_expressions(
         tuple(program.alarms),
         range(first_field, len(lists["authored"])),
         range(first_memory + first_alarm, len(lists["memories"])),
+        places,
+        [drive.source.name for drive, made, _ in compiled.drives if made.level > Level.PARAMETERS],
+        frozenset(compiled.built_in),
     )

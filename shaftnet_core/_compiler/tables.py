@@ -22,6 +22,7 @@ from .._model.model import Model
 from .._native import abi
 from .expressions import Expressions, compile_expressions, lower_expressions
 from .flatten import FlatElement, flatten
+from .items import curve_size
 from .ordering import minimum_degree, rotation_limit
 from .transmissions import with_transmissions
 
@@ -267,13 +268,15 @@ def lower(model: Model) -> Lowered:
             # A state lists a flange under its part's name.
             key = ".".join(flat.path[:-1]) if flat.group == "flanges" else flat.name
             visible[flat.name] = groups[flat.group][key] = offsets
-    compiled = compile_expressions(model, lowering.elements, groups)
-    expressions = lowering.add_expressions(compiled, model) if compiled else Expressions()
-    lowering.end_elements()
     # The kernel needs the curves in the order of their dofs.
     curved = sorted(
         (p for p in model.parts if p.curve or p.map), key=lambda p: lowering.dof_of[p.name]
     )
+    starts = accumulate(map(curve_size, curved), initial=0)
+    curve_starts = {part.name: next(starts) for part in curved}
+    compiled = compile_expressions(model, lowering.elements, groups, curve_starts)
+    expressions = lowering.add_expressions(compiled, model) if compiled else Expressions()
+    lowering.end_elements()
     curves = {part.name: lowering.add_curve(part) for part in curved}
     counts, tables = lowering.finish()
     every_element, dof_of = lowering.elements, lowering.dof_of

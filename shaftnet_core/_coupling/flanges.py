@@ -46,6 +46,9 @@ class Host(Element):
 class Load(Element):
     """What the host hangs on a flange, linearised. Only `shaftnet check` reads it."""
 
+    _takes_expressions: ClassVar[bool] = True
+    _is_solved: ClassVar[bool] = False
+
     inertia: (
         Annotated[float, Number("Inertia whose speed the host integrates", "kg.m2", positive=True)]
         | None
@@ -67,6 +70,7 @@ class Flange(Element):
     """What a flange has in either causality."""
 
     dofs_acted_on: ClassVar[int] = 2
+    _takes_expressions: ClassVar[bool] = True
 
     input: str
     load: Annotated[Load, Nested("The host's load, for `shaftnet check`", Load)] | None = None

@@ -17,9 +17,10 @@ from .._base.units import is_quantity
 from .docstrings import add_section, described
 from .equations import Equations
 from .expression import constant, is_meant_as_expression, names_anything
-from .fields import End, Field, Lookup, Number, Switch, missing
+from .fields import Curve, End, Field, Lookup, Number, Switch, Unchecked, Vector, missing
+from .items import ValueOf, named_items, parameter_value, with_values
 
-_NONE_DRIVEN: Mapping[str, str] = {}
+_NONE_DRIVEN: Mapping[str, Any] = {}
 _Element = TypeVar("_Element", bound="Element")
 
 
@@ -62,8 +63,10 @@ class Element(BaseModel):
     _is_internal: ClassVar[bool] = False
     # Keys that other tools give this kind, and what to do in their place.
     elsewhere: ClassVar[dict[str, str]] = {}
-    # Whether its numbers and switches may be expressions that name things.
+    # Whether its numbers, switches and lists may hold expressions that name things.
     _takes_expressions: ClassVar[bool] = False
+    # False if the kernel never sees it, so that its expressions may name only parameters.
+    _is_solved: ClassVar[bool] = True
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -94,20 +97,25 @@ class Element(BaseModel):
     @classmethod
     def _read_text(
         cls, given: Mapping[str, Any]
-    ) -> tuple[dict[str, Any], dict[str, str], dict[str, float], dict[str, str]]:
+    ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any], dict[str, str]]:
         """By attribute, what holds a quantity and what is driven; by key, numbers and problems."""
         written: dict[str, Any] = {}
-        driven, numbers, refused = {}, {}, {}
+        driven: dict[str, Any] = {}
+        numbers: dict[str, Any] = {}
+        refused = {}
         fields, attributes = _fields_and_spellings(cls)
         for key, value in given.items():
             if not isinstance(value, str | list | tuple | dict) or key not in attributes:
                 continue
             field = fields[name := attributes[key]]
-            if isinstance(value, str):
-                try:
+            may_name = cls._takes_expressions and not field.wired
+            try:
+                if may_name and _is_one_named_item(field, value):
+                    written[name], driven[name], numbers[key] = value, [value], Unchecked([value])
+                elif isinstance(value, str):
                     if not isinstance(field, Number | Switch) or field.names_a_file(value):
                         continue
-                    is_expression = cls._takes_expressions and is_meant_as_expression(value)
+                    is_expression = may_name and is_meant_as_expression(value)
                     if is_expression and names_anything(value):
                         driven[name], numbers[key] = value, _stand_in(cls, name, field)
                     elif isinstance(field, Number):
@@ -115,10 +123,14 @@ class Element(BaseModel):
                         numbers[key] = field.read(value, *cls._units(name, field, given))
                     elif is_expression:
                         written[name], numbers[key] = value, bool(constant(value))
-                except ValueError as hint:
-                    refused[key] = f"{key} = {short_repr(value)}: {hint}"
-            elif not field.holds_tables and _holds_a_quantity(value):
-                written[name] = _plain(value)
+                elif may_name and _lists_numbers(field, value) and any(named_items(value)):
+                    driven[name], numbers[key] = _plain(value), Unchecked(_plain(value))
+                elif not field.holds_tables and _holds_a_quantity(value):
+                    written[name] = _plain(value)
+            except ValueError as hint:
+                refused[key] = f"{key} = {short_repr(value)}: {hint}"
+        # In their declared order, so that a saved model compiles to the same tables.
+        driven = {name: driven[name] for name in fields if name in driven} if driven else driven
         return written, driven, numbers, refused
 
     @classmethod
@@ -223,13 +235,45 @@ def quantities_of(element: Element) -> Mapping[str, Any]:
     return written
 
 
-def expressions_of(element: Element) -> Mapping[str, str]:
-    """The text of each field that an expression drives, by attribute name.
+def expressions_of(element: Element) -> Mapping[str, Any]:
+    """Each field that expressions drive, by attribute name: its text, or its list as written.
 
-    The attribute holds its value if it names only parameters, and otherwise a stand-in.
+    Once `bound`, the attribute holds its value if it names only parameters, or else a stand-in.
     """
-    driven: Mapping[str, str] = element.__dict__.get("_driven", _NONE_DRIVEN)
+    driven: Mapping[str, Any] = element.__dict__.get("_driven", _NONE_DRIVEN)
     return driven
+
+
+def has_driven_lists(element: Element) -> bool:
+    return not all(isinstance(each, str) for each in expressions_of(element).values())
+
+
+def has_expressions(element: Element) -> bool:
+    """Whether it has any, or a table within it has."""
+    inner = _inner_elements(element)
+    return bool(expressions_of(element)) or any(map(has_expressions, inner.values()))
+
+
+@cache
+def _table_fields(element_class: type[Element]) -> list[str]:
+    return [name for name, field in declared_fields(element_class)[0].items() if field.holds_tables]
+
+
+def _inner_elements(element: Element) -> dict[str, Element]:
+    names = _table_fields(type(element))
+    return {name: each for name in names if isinstance(each := getattr(element, name), Element)}
+
+
+def _is_one_named_item(field: Field, value: object) -> bool:
+    """A list such as a gearbox's `efficiency` may be given as one item."""
+    is_a_list = isinstance(field, Lookup) and not field.is_read_from_path
+    return is_a_list and isinstance(value, str) and any(named_items(value))
+
+
+def _lists_numbers(field: Field, value: object) -> bool:
+    if isinstance(value, dict) and "file" in value:
+        return False
+    return isinstance(field, Lookup | Curve | Vector) or field.is_read_from_path
 
 
 def written_fields(element: Element) -> dict[str, Any]:
@@ -288,12 +332,36 @@ def range_of(element: Element, name: str) -> tuple[float, float]:
     return element.limits().get(name) or field.clamp or (low, field.maximum)
 
 
-def bound(element: _Element, value_of: Callable[[str], float | None]) -> _Element:
+def _with_lists_bound(element: _Element, value_of: ValueOf) -> _Element:
+    """Its lists and inner tables come first, since they decide the ranges of its numbers."""
+    values, problems, fields = {}, list[str](), declared_fields(type(element))[0]
+    for name, inner in _inner_elements(element).items():
+        try:
+            values[name] = bound(inner, value_of)
+        except ModelError as error:
+            problems += error.within(to_camel(name)).problems
+    for name, written in expressions_of(element).items():
+        try:
+            if not isinstance(written, str):
+                values[name] = fields[name].check(with_values(written, value_of))
+            elif not element._is_solved:
+                values[name] = fields[name].check(parameter_value(written, value_of))
+        except ValueError as hint:
+            problems.append(f"{to_camel(name)} = {short_repr(written)}: {hint}")
+    if problems:
+        raise error_in(type(element), getattr(element, "name", None), *problems)
+    return element.model_copy(update=values)
+
+
+def bound(element: _Element, value_of: ValueOf) -> _Element:
     """The element with the value of each expression that `value_of` knows. Raises ModelError."""
-    if not expressions_of(element):
+    if not has_expressions(element):
         return element
+    element = _with_lists_bound(element, value_of)
     values, fields = {}, declared_fields(type(element))[0]
     for name, text in expressions_of(element).items():
+        if not isinstance(text, str):
+            continue
         value, field = value_of(text), fields[name]
         value = getattr(element, name) if value is None else value
         if isinstance(field, Number):

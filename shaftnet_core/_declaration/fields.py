@@ -22,6 +22,13 @@ Points = tuple[tuple[float, float], ...]
 
 
 @dataclass(frozen=True)
+class Unchecked:
+    """A list whose items name parameters, so that only a whole model can check it."""
+
+    written: Any
+
+
+@dataclass(frozen=True)
 class Field:
     """Declares what one key holds. A check returns the value, or raises ValueError with a hint."""
 
@@ -58,7 +65,9 @@ class Field:
     def __get_pydantic_core_schema__(
         self, source: type, handler: GetCoreSchemaHandler
     ) -> core_schema.CoreSchema:
-        return core_schema.no_info_plain_validator_function(self.check)
+        return core_schema.no_info_plain_validator_function(
+            lambda value: value.written if type(value) is Unchecked else self.check(value)
+        )
 
     def __get_pydantic_json_schema__(
         self, schema: core_schema.CoreSchema, handler: GetJsonSchemaHandler

@@ -1,18 +1,34 @@
 """Compiles the scopes of a model, and the expressions in its fields, to one program."""
 
+import ast
+import contextlib
 import difflib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, Protocol
 
 from .._base.errors import ModelError
+from .._base.units import Conversion, conversion
 from .._base.variable import NamePath, Variable
+from .._declaration.expression import is_quantity_node, is_si, parse
 from .._declaration.formula import Formula, LookupTable, as_formula, maximum, rounded
+from .._declaration.items import item_name
 from .charts import Chart, ChartMemories, write_chart
 from .fields import SHORTEST_PERIOD, seconds_of
 from .program import TICK_CLOCK, Assignment, Level, Program, Source, Writer, fields_read
-from .scope import CHARTS, INPUTS, PARAMETERS, SIGNALS, Definition, Scope, spelled
+from .scope import (
+    CHARTS,
+    INPUTS,
+    PARAMETERS,
+    SIGNALS,
+    TABLES,
+    Constants,
+    Definition,
+    Scope,
+    spelled,
+)
 from .shifting import Shifter, write_shifts
 from .translate import Named, translate
 
@@ -44,7 +60,7 @@ class Drive:
     source: Source
     scope: NamePath
     element: int
-    field: int
+    field: int  # or, for a point of a curve or a map, ~ its place among all of those
     unit: str | None
     low: float
     high: float
@@ -69,6 +85,15 @@ class Drive:
         return f"{self.source}: left its range ({wanted}), and {outcome}; limit it, as with clamp()"
 
 
+@dataclass(frozen=True)
+class BuiltIn:
+    """An item that the kernel's tables are built with, so that its parameters cannot change."""
+
+    source: Source
+    scope: NamePath
+    unit: str | None = None
+
+
 @dataclass
 class Compiled:
     program: Program
@@ -82,6 +107,8 @@ class Compiled:
     # For each drive: its assignment, and its alarm or -1.
     drives: list[tuple[Drive, Assignment, int]] = field(default_factory=list)
     followed: list[Assignment] = field(default_factory=list)
+    # The names of the parameters that a BuiltIn needs.
+    built_in: set[str] = field(default_factory=set)
 
 
 def _variable(scope: Scope, kind: str, name: str, entry: Definition) -> Variable:
@@ -110,19 +137,20 @@ class _Compiler:
     def __init__(
         self,
         scopes: Sequence[Scope],
-        drives: Sequence[Drive],
+        drives: Sequence[Drive | BuiltIn],
         network: Network,
         shifters: Sequence[Shifter],
     ) -> None:
         self.scopes, self.network = {scope.path: scope for scope in scopes}, network
         self.problems: list[str] = []
         self.named: dict[str, Named] = {}
-        self.tables = {
-            _key((*scope.path, *prefix, name)): table
-            for scope in scopes
-            for name, table in scope.tables.items()
-            for prefix in ((), ("tables",))
-        }
+        self.tables: dict[str, Callable[..., Formula]] = {}
+        items = [each for each in drives if isinstance(each, BuiltIn)]
+        constants = Constants(scopes)
+        items += [item for scope in scopes for item in self._declare_tables(scope, constants)]
+        self.built_in: list[Assignment] = []
+        # By the name of each source: the parameters that it names, with their units.
+        self.parameters_read: dict[str, dict[str, str | None]] = defaultdict(dict)
         entries = [
             (scope, kind, name, entry)
             for kind in (PARAMETERS, INPUTS, SIGNALS)
@@ -135,16 +163,55 @@ class _Compiler:
         # Each assignment that may name only parameters, with the reason.
         self.static: list[tuple[Assignment, str]] = []
         self.live: list[Assignment] = []
-        self.driven_fields = {drive.field: self.program.memory() for drive in drives}
+        fields = [each for each in drives if isinstance(each, Drive)]
+        self.driven_fields = {drive.field: self.program.memory() for drive in fields}
         # Every name is declared before any expression is written, so their order does not count.
         writes = [self._declare(*each) for each in entries]
         writes += [self._declare_chart(scope, chart) for scope in scopes for chart in scope.charts]
         self.shifted = {n: value for box in shifters for n, value in self._shifts(box).items()}
-        writes += [partial(self._write_drive, drive) for drive in drives]
+        writes += [partial(self._write_drive, drive) for drive in fields]
+        writes += [partial(self._write_built_in, item) for item in items]
         for scope in scopes:
             self._clock(scope, None, "")
         for write in filter(None, writes):
             write()
+
+    def _declare_tables(self, scope: Scope, constants: Constants) -> Iterator[BuiltIn]:
+        for name, lookup in scope.tables.items():
+            full = ".".join((*scope.path, TABLES, name))
+            home = scope.path[: len(scope.path) - lookup.levels_up]
+            try:
+                table = lookup.bound(partial(constants.value, home))
+            except ModelError as error:
+                raise error.within(full) from None
+            call = partial(_look_up_1d if lookup.axis_count == 1 else _look_up_2d, table)
+            self.tables[_key((*scope.path, name))] = self.tables[spelled(full)] = call
+            for path, text in lookup.named.items():
+                unit = lookup.unit if path[0] == "values" else None
+                yield BuiltIn(Source(item_name(full, path), text), home, unit)
+
+    def _write_built_in(self, item: BuiltIn) -> None:
+        writer = Writer(self.program, item.source, TICK_CLOCK)
+        value = self._translate(self.scopes.get(item.scope) or Scope(item.scope), writer)
+        self.built_in.append(writer.assign(self.program.memory(), value))
+        if not is_si(item.unit):
+            self.problems += list(self._unit_problems(item.source, str(item.unit)))[:1]
+
+    def _unit_problems(self, source: Source, unit: str) -> Iterator[str]:
+        """Nothing converts an expression's value, so "6000 rpm" must not arrive as 628 rpm."""
+        if any(map(is_quantity_node, ast.walk(parse(source.text)))):
+            yield f"{source}: a quantity is in SI, and this takes {unit}; write a plain number"
+        reached = [source.name]
+        for each in reached:
+            for name, own in self.parameters_read[each].items():
+                if own is None and name not in reached:
+                    reached.append(name)
+                with contextlib.suppress(ValueError):
+                    if own and conversion(own, unit) != Conversion():
+                        yield (
+                            f"{source}: {name} is in {own}, and this takes {unit}; write that "
+                            f'parameter as {{ value = …, unit = "{unit}" }}'
+                        )
 
     def _declare(
         self, scope: Scope, kind: str, name: str, entry: Definition
@@ -278,7 +345,9 @@ class _Compiler:
         # A parameter that only shapes the start cannot change a run.
         sampled = [each for each in program.assignments if each.level != Level.PARAMETERS]
         live = {n for each in program.needed_by([*self.live, *sampled]) for n in fields_read(each)}
-        for n in {n for each in program.assignments for n in fields_read(each)} - live:
+        built_in = {n for each in program.needed_by(self.built_in) for n in fields_read(each)}
+        compiled.built_in = {compiled.settable[n].name for n in built_in}
+        for n in {n for each in program.assignments for n in fields_read(each)} - live | built_in:
             compiled.settable[n] = replace(compiled.settable[n], role="fixed")
         return compiled
 
@@ -293,6 +362,8 @@ class _Names:
     def value(self, path: NamePath, writer: Writer) -> Named:
         compiler, full = self.compiler, (*self.scope, *path)
         if named := compiler.named.get(_key(full)):
+            name = ".".join((*self.scope, PARAMETERS, path[-1]))
+            compiler.parameters_read[writer.source.name][name] = named.unit
             return named
         if (place := compiler.network.find(full)) is None:
             raise ValueError("no such name; " + self._nearest(".".join(path)))
@@ -325,9 +396,7 @@ class _Names:
         return (name.removeprefix(prefix) for name in names if name.startswith(prefix))
 
     def table(self, path: NamePath) -> Callable[..., Formula] | None:
-        if (found := self.compiler.tables.get(_key((*self.scope, *path)))) is None:
-            return None
-        return partial(_look_up_1d if found.axis_count == 1 else _look_up_2d, found.table)
+        return self.compiler.tables.get(_key((*self.scope, *path)))
 
     def table_names(self) -> Iterator[str]:
         return self._own(self.compiler.tables)
@@ -349,7 +418,10 @@ def _as_typed(name: str) -> str:
 
 
 def compile_scopes(
-    scopes: Sequence[Scope], drives: Sequence[Drive], network: Network, shifters: Sequence[Shifter]
+    scopes: Sequence[Scope],
+    drives: Sequence[Drive | BuiltIn],
+    network: Network,
+    shifters: Sequence[Shifter],
 ) -> Compiled:
     """Raises one ModelError with every faulty expression."""
     return _Compiler(scopes, drives, network, shifters).finish()

@@ -1,18 +1,23 @@
 """The look-up tables that expressions call by name."""
 
+import contextlib
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .._base.errors import ModelError, short_repr
+from .._base.files import sha256
 from .._base.units import ANY_SI
 from .._base.variable import Variable
 from .._declaration.checker import check_table, entry_at
-from .._declaration.document import Key, Table
-from .._declaration.fields import NUMBER_SCHEMA, ByName, Field, Switch, Text
+from .._declaration.document import Key, RelativePath, Table
+from .._declaration.fields import ByName, Field, Switch, Text
 from .._declaration.formula import LookupTable
+from .._declaration.items import ItemPath, ValueOf, named_items, with_values
 from .values import number_in_si
 
 _AXES = ("x", "y", "values")
@@ -28,7 +33,7 @@ class _Numbers(Field):
         return _plain(value, 2)
 
     def json_schema(self) -> dict[str, Any]:
-        row = {"type": "array", "items": NUMBER_SCHEMA}
+        row = {"type": "array", "items": {"type": ["number", "string"]}}
         return {"anyOf": [{"type": "string"}, row, {"type": "array", "items": row}]}
 
 
@@ -79,31 +84,86 @@ LOOKUP = Table(
 
 
 @dataclass(frozen=True)
+class _SourceFile:
+    """The file that a table was read from."""
+
+    entry: Mapping[str, Any]  # as it was written
+    path: Path
+    is_relative: bool
+    digest: str
+
+
+@dataclass(frozen=True)
 class Lookup:
-    table: LookupTable
+    # None if it has `named` items.
+    constant: LookupTable | None
     axis_count: int
     unit: str | None
     # As a file holds it. One that was read from a file has its numbers, so that it can travel.
     written: Mapping[str, Any]
+    named: Mapping[ItemPath, str] = field(default_factory=dict)
+    file: _SourceFile | None = None
+    # One that is passed to an assembly has the names of the network that states it.
+    levels_up: int = 0
+
+    def bound(self, value_of: ValueOf) -> LookupTable:
+        """The table that these parameters give. Raises ModelError."""
+        if self.constant:
+            return self.constant
+        try:
+            entry = {**self.written, **with_values(_axes_of(self.written), value_of)}
+        except ValueError as hint:
+            raise ModelError(str(hint)) from None
+        return _table_of(entry, _numbers_in(entry))
+
+    def as_data(self, folder: Path) -> dict[str, Any]:
+        """Its entry for a model file in `folder`. It keeps its path while that file holds it."""
+        with contextlib.suppress(OSError):
+            if self.file and sha256(path := self.file.path) == self.file.digest:
+                if self.file.is_relative and path.anchor == folder.anchor:
+                    path = Path(os.path.relpath(path, folder))
+                return {**self.file.entry, "file": path.as_posix()}
+        return dict(self.written)
+
+
+def _source_file(entry: Mapping[str, Any]) -> _SourceFile | None:
+    if not isinstance(entry["file"], str | os.PathLike) or not Path(entry["file"]).is_file():
+        return None
+    path = Path(entry["file"])
+    is_relative = isinstance(entry["file"], RelativePath) or not path.is_absolute()
+    return _SourceFile(entry, path.parent.resolve() / path.name, is_relative, sha256(path))
+
+
+def _axes_of(entry: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: entry[key] for key in _AXES if key in entry}
+
+
+def _numbers_in(entry: Mapping[str, Any]) -> dict[str, Any]:
+    units = {"values": entry.get("unit")}
+    return {key: _converted(key, items, units.get(key)) for key, items in _axes_of(entry).items()}
+
+
+def _table_of(entry: Mapping[str, Any], numbers: Mapping[str, Any]) -> LookupTable:
+    return LookupTable(**numbers, steps=entry.get("steps", False))
 
 
 def read_table(given: object) -> Lookup:
     entry = check_table(LOOKUP, entry_at("its entry", LOOKUP, given))
+    file = None
     if "file" in entry:
         rest = {key: value for key, value in entry.items() if key not in ("file", "columns")}
-        numbers = _from_file(entry)
+        numbers, file = _from_file(entry), _source_file(entry)
         entry = rest | {key: array.tolist() for key, array in numbers.items()}
     else:
         if lacking := [key for key in ("x", "values") if key not in entry]:
             raise ModelError(f"`{lacking[0]}` is missing; give `x` and `values`, or a `file`")
         if "columns" in entry or any(isinstance(entry.get(key), str) for key in _AXES):
             raise ModelError("names columns but has no `file`; add it, or give lists of numbers")
-        units = {"values": entry.get("unit")}
-        numbers = {k: _converted(k, entry[k], units.get(k)) for k in _AXES if k in entry}
-    table = LookupTable(
-        numbers["x"], numbers["values"], numbers.get("y"), steps=entry.get("steps", False)
-    )
-    return Lookup(table, len(numbers) - 1, entry.get("unit"), entry)
+        if named := dict(named_items(axes := _axes_of(entry))):
+            return Lookup(None, len(axes) - 1, entry.get("unit"), entry, named)
+        numbers = _numbers_in(entry)
+    table = _table_of(entry, numbers)
+    return Lookup(table, len(numbers) - 1, entry.get("unit"), entry, file=file)
 
 
 def _converted(key: str, items: Any, unit: str | None) -> Any:

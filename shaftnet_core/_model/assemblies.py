@@ -105,9 +105,19 @@ class Assembly:
         return Assembly(self.name, model, Origin() if own.keys() - kinds else self.origin, bindings)
 
     def as_data(self, folder: Path | None) -> Entry:
+        tables, passed = self.model.scopes[0].tables, dict(self.bindings.get(TABLES, {}))
+        if folder:
+            passed |= {
+                n: tables[n].as_data(folder) for n in passed if isinstance(passed[n], Mapping)
+            }
         if reference := folder and self.origin.reference(folder):
-            return {"name": self.name, **reference, **self.bindings}
+            return {"name": self.name, **reference, **self.bindings} | (
+                {TABLES: passed} if passed else {}
+            )
         entry: Entry = {"name": self.name}
+        # The names in these are this network's, so they cannot move into the assembly.
+        if named := {name: each for name, each in passed.items() if tables[name].named}:
+            entry[TABLES] = named
         for kind, entries in self.model.scopes[0].definitions.items():
             if bound := {name: each.value for name, each in entries.items() if each.is_bound}:
                 entry[kind] = bound
@@ -157,7 +167,7 @@ def passed_tables(given: object, own: object, outer: Scope) -> dict[str, Lookup]
             if unit and tables[name].unit not in (None, unit):
                 raise ModelError(f'the assembly reads it in {unit}; give it unit = "{unit}"')
     checker.finish()
-    return tables
+    return {name: replace(table, levels_up=table.levels_up + 1) for name, table in tables.items()}
 
 
 def _table_named(name: str, outer: Scope) -> Lookup:

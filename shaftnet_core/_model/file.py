@@ -11,7 +11,7 @@ import tomli_w
 
 from .._base.errors import ModelError, short_repr
 from .._base.files import FilePath, read_text, write_atomically
-from .._base.limits import MOST_LEVELS, TOO_DEEP, check_count
+from .._base.limits import MOST_LEVELS, MOST_MODEL_BYTES, TOO_DEEP, check_count, size_text
 from .._declaration.document import Table, normalised
 from .._elements.links.own_kinds import refuse_own_kinds
 from .model import NETWORK, Model
@@ -134,4 +134,9 @@ def write_model(model: Model, path: FilePath) -> None:
         text = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
     else:
         text = tomli_w.dumps(data)
-    write_atomically(path, text.encode())
+    if len(content := text.encode()) > MOST_MODEL_BYTES:
+        raise ModelError(
+            f"{path}: would be over the limit of {size_text(MOST_MODEL_BYTES)}, so it could not be "
+            "loaded; keep each long table in a `file` that has not changed since it was read"
+        )
+    write_atomically(path, content)

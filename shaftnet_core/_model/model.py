@@ -20,7 +20,7 @@ from .._declaration.element import (
     Element,
     bound,
     element_type,
-    expressions_of,
+    has_expressions,
     quantities_of,
     unit_problems,
     written_fields,
@@ -221,7 +221,7 @@ class Model:
         constants, checker = Constants(self.scopes), Checker()
 
         def applied(element: _Bound) -> _Bound:
-            if expressions_of(element):
+            if has_expressions(element):
                 with checker.collecting():
                     scope = name_path(getattr(element, "name", ""))[:-1]
                     return bound(element, partial(constants.value, scope))
@@ -243,8 +243,10 @@ class Model:
 
     def as_data(self, folder: Path | None = None) -> dict[str, Any]:
         """What `check_model` reads back. It needs no other file, unless it is for one in `folder`:
-        then each assembly keeps its reference."""
+        then each assembly and each table keeps its reference."""
         data = self._flat_data()
+        if folder and (tables := self.scopes[0].tables):
+            data[TABLES] = {name: table.as_data(folder) for name, table in tables.items()}
         for key in element_keys(NETWORK) if self.assemblies else ():
             if isinstance(held := data.get(key), list):
                 data[key] = [e for e in held if not isinstance(e.get("name"), FullName)]

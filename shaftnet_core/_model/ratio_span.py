@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from .._base.errors import ModelError
+from .._declaration.element import has_driven_lists
 from .._elements.links.base import Link
 
 # Beyond this, a ratio's square times an inertia overflows.
@@ -15,7 +16,7 @@ def checked_span(links: Iterable[Link]) -> float:
     """The largest speed ratio between two parts, in decades. Raises ModelError past the limit."""
     neighbours: dict[str, list[tuple[str, float, Link]]] = defaultdict(list)
     for link in links:
-        for fast, slow, ratio in link.speed_ratios():
+        for fast, slow, ratio in () if has_driven_lists(link) else link.speed_ratios():
             neighbours[fast].append((slow, -math.log10(abs(ratio)), link))
             neighbours[slow].append((fast, math.log10(abs(ratio)), link))
     decades: dict[str, float] = {}

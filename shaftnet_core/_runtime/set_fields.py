@@ -24,9 +24,10 @@ Shortcut = tuple[float, float, int, str]
 
 _STRUCTURE = "this is the network's structure; build a new network instead"
 _INITIAL = "this is read only at the start; give it in the model"
+_BUILT_IN = "a table or an axis is built with this; give it in the model, or vary it in a sweep"
 
 
-def driven_hint(text: str) -> str:
+def driven_hint(text: object) -> str:
     return f"this is driven by the expression {short_repr(text)}; set what that names instead"
 
 
@@ -96,6 +97,8 @@ def check_named(lowered: Lowered, table: str, given: Mapping[str, Any]) -> dict[
                 raise ValueError("no such name; " + suggest(name, settable))
             variable, _ = settable[name]
             number = changes[name] = number_in_si(value, variable.unit)
+            if variable.name in lowered.expressions.built_in:
+                raise ValueError(_BUILT_IN)
             if hint := _INITIAL if variable.role == "fixed" else variable.hint_for(number):
                 raise ValueError(hint)
         except ValueError as hint:
@@ -160,6 +163,8 @@ def carry_over(old: Kernel, new: Kernel) -> None:
         target[name][:] = source[name]
     for name in ("fields", "requests"):
         target[name][new.lowered.expressions.fields] = source[name][old.lowered.expressions.fields]
+        driven = [list(kernel.lowered.expressions.driven_fields) for kernel in (old, new)]
+        target[name][driven[1]] = source[name][driven[0]]
     laws = new.lowered.tables["shapes"]["law"]
     for element, before in old.lowered.every_element.items():
         after = new.lowered.every_element[element]

@@ -141,7 +141,7 @@ def settable_bindings(lowered: Lowered, undeclared: bool = False) -> Iterator[Bi
     """The fields that can be set; with `undeclared`, also optional ones that the model omits."""
     for name, offsets in lowered.elements.items():
         yield from _field_bindings(offsets, undeclared)
-        if name in lowered.curve_fields:
+        if name in lowered.curve_fields and CURVE not in expressions_of(offsets.element):
             yield from _curve_bindings(lowered, name)
     for named in lowered.expressions.settable.values():
         yield from starmap(Binding, named.values())
@@ -228,7 +228,8 @@ def output_bindings(lowered: Lowered) -> Iterator[Binding]:
 
 def exposed_bindings(lowered: Lowered) -> list[Binding]:
     """What an FMU shows, after the model's [fmu] lists: inputs, then parameters, then outputs."""
-    settable, outputs = list(settable_bindings(lowered)), list(output_bindings(lowered))
+    built_in, outputs = lowered.expressions.built_in, list(output_bindings(lowered))
+    settable = [b for b in settable_bindings(lowered) if b.variable.name not in built_in]
     live = (b.variable.name for b in settable if b.variable.owner and b.variable.role != "fixed")
     candidates = {
         "inputs": (live, "field that `set` takes"),

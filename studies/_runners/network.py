@@ -161,6 +161,8 @@ class NetworkRunner(ModelRunner):
 
     def _shared_template(self, values: Array) -> ShaftNetwork | None:
         """A network whose kernel can run every case, or None. The extreme cases are the test."""
+        if tables_of(self._network).expressions.built_in & {field.name for field in self.fields}:
+            return None
         rankings = (values, -values, np.abs(values))
         rows = values[np.unique([ranking.argmin(axis=0) for ranking in rankings])]
         try:

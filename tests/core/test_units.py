@@ -71,7 +71,7 @@ def test_a_quantity_is_converted(field, text, expected, others):
         ({"torque": "5 kg.m"}, "kgf.m"),
         ({"torque": "5 MNM"}, "`mNm` or `MNm`"),
         ({"torque": "1e308 MNm"}, "finite"),
-        ({"curve": [[1000, "2 * g"]]}, "not a number followed by a unit"),
+        ({"flange": {"input": "torque", "torque": "2 * g"}}, "not a number followed by a unit"),
         ({"mass": "1,500 kg"}, "no mark for thousands"),
         ({"mass": "1 500 kg"}, "no mark for thousands"),
         ({"mass": "-2 t"}, "mass = '-2 t': give more than 0"),
