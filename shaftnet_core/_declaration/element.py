@@ -88,7 +88,7 @@ class Element(BaseModel):
                 # Its conflicts wait for `bound`, when more of its numbers are known.
                 self.__dict__["_driven"] = driven
             problems = problems or [
-                *self._misplaced_fields(),
+                *(() if has_driven_lists(self) else self._misplaced_fields()),
                 *(() if driven else self.conflicts()),
             ]
         if problems:
@@ -267,7 +267,7 @@ def _inner_elements(element: Element) -> dict[str, Element]:
 def _is_one_named_item(field: Field, value: object) -> bool:
     """A list such as a gearbox's `efficiency` may be given as one item."""
     is_a_list = isinstance(field, Lookup) and not field.is_read_from_path
-    return is_a_list and isinstance(value, str) and any(named_items(value))
+    return is_a_list and isinstance(value, str) and any(named_items([value]))
 
 
 def _lists_numbers(field: Field, value: object) -> bool:
@@ -340,17 +340,26 @@ def _with_lists_bound(element: _Element, value_of: ValueOf) -> _Element:
             values[name] = bound(inner, value_of)
         except ModelError as error:
             problems += error.within(to_camel(name)).problems
+    lists = {}
     for name, written in expressions_of(element).items():
         try:
             if not isinstance(written, str):
-                values[name] = fields[name].check(with_values(written, value_of))
+                lists[name] = with_values(written, value_of)
+                values[name] = fields[name].check(lists[name])
             elif not element._is_solved:
                 values[name] = fields[name].check(parameter_value(written, value_of))
         except ValueError as hint:
             problems.append(f"{to_camel(name)} = {short_repr(written)}: {hint}")
     if problems:
         raise error_in(type(element), getattr(element, "name", None), *problems)
-    return element.model_copy(update=values)
+    changed = element.model_copy(update=values)
+    changed.__dict__["_lists"] = lists
+    return changed
+
+
+def list_as_given(element: Element, name: str) -> Any:
+    """A bound list with the values of its expressions, before its field put it in order."""
+    return element.__dict__["_lists"][name]
 
 
 def bound(element: _Element, value_of: ValueOf) -> _Element:
@@ -373,7 +382,7 @@ def bound(element: _Element, value_of: ValueOf) -> _Element:
         else:
             values[name] = bool(value)
     changed = element.model_copy(update=values)
-    if problems := list(changed.conflicts()):
+    if problems := [*changed._misplaced_fields(), *changed.conflicts()]:
         raise error_in(type(element), getattr(element, "name", None), *problems)
     return changed
 

@@ -15,7 +15,8 @@ _MOST_LEVELS = 3
 
 def named_items(value: object, path: ItemPath = ()) -> Iterator[tuple[ItemPath, str]]:
     """Each item that names anything. Raises ValueError for a faulty expression."""
-    if isinstance(value, str):
+    # Text that is in no list is something else, such as a unit.
+    if isinstance(value, str) and any(isinstance(key, int) for key in path):
         try:
             if is_meant_as_expression(value) and names_anything(value):
                 yield path, value

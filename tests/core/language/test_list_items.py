@@ -103,6 +103,22 @@ def test_a_converter_follows_its_parameters():
     assert network.state().links["c"].output_torque == pytest.approx(1.5 * (100 / 20) ** 2)
 
 
+def test_sources_name_parameters():
+    battery = {"name": "b", "capacity": "10 A.h", "voltage": [[1, "full"], ["0 %", 100]]}
+    table = {"rpm": [0, 9000], "torque": [0, 99], "efficiency": [["eta", "eta"], ["eta", "eta"]]}
+    motor = {"name": "m", "part": "e", "battery": "b", "demand": 1, "efficiency": table}
+    motor |= {"curve": [[0, "peak"], ["top", "peak"]]}
+    keys = {"batteries": [battery | {"initialCharge": 0.75}], "motors": [motor]}
+    keys |= {"parts": [{"name": "e", "inertia": 1}]}
+    parameters = {"full": 200, "peak": 3, "eta": 0.9, "top": RPM}
+    network = ShaftNetwork(**keys, parameters=parameters)
+    network.set("parameters", full=500)
+    assert network.simulate(1, 1)["batteries.b.voltage"][-1] == pytest.approx(400, rel=1e-4)
+    assert swept(network, "parameters.peak", [2, 5]) == pytest.approx([2, 5])
+    with pytest.raises(ModelError, match="this takes rpm"):
+        ShaftNetwork(**keys, parameters=parameters | {"top": "6000 rpm"})
+
+
 def test_a_flange_names_parameters():
     flange = {"input": "torque", "slope": "c", "load": {"stiffness": "10 * c"}}
     network = ShaftNetwork(
