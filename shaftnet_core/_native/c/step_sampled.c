@@ -77,6 +77,13 @@ static sn_status sn_take_piece(sn_kernel *k, double length, int *settled) {
     return status;
 }
 
+/* A host's step is the difference of two rounded times. The means must not show that rounding. */
+static double sn_decimal_step(double step, double end) {
+    const double decimal = sn_round(step * 1e9) / 1e9;
+    const double rounding = sn_min(2 * SN_LAST_BITS * sn_abs(end), SN_STEP_JITTER * step);
+    return sn_abs(decimal - step) <= rounding ? decimal : step;
+}
+
 static sn_status sn_take_sampled_step(sn_kernel *k, double step) {
     sn_whole *whole = k->whole;
     const sn_sum start = whole->time;
@@ -102,7 +109,7 @@ static sn_status sn_take_sampled_step(sn_kernel *k, double step) {
             k->elapsed = 0;
             if (!sn_sample_piece(k, whole->time.value, piece)) return SN_NOT_FINITE;
             if (is_first) {
-                whole->step = is_last ? count * piece : step;
+                whole->step = is_last ? count * piece : sn_decimal_step(step, end);
                 has_means = count > 1 || !is_last;
                 sn_open_step(k);
                 if (has_means) sn_open_means(k);
