@@ -4,6 +4,7 @@ Every ValueError here is a hint, to follow the name and the text that it is abou
 """
 
 import ast
+import keyword
 import math
 import operator
 import re
@@ -57,7 +58,14 @@ _INSTEAD = {
     ast.Tuple: "a comma parts a function's arguments; write decimals with a point",
 }
 _ALLOWED = "use numbers, names, + - * / ** %, comparisons, and, or, not, if … else and functions"
+_OTHER_KEYWORDS = sorted({*keyword.kwlist} - {"and", "or", "not", "if", "else", "True", "False"})
 _MISTAKES = (
+    (r"[\x00-\x1f\xad\u200b-\u200f\u2060\ufeff]", "remove the invisible character"),
+    (r"\b(?:AND|OR|NOT|IF|ELSE)\b", "write `and`, `or`, `not`, `if` and `else` in lower case"),
+    (
+        rf"\.(?:{'|'.join(keyword.kwlist)})\b|\b(?:{'|'.join(_OTHER_KEYWORDS)})\b",
+        'Python keeps that word; write it as parts["in"].speed or parameters["lambda"]',
+    ),
     (r"&&", "write `and`, not &&"),
     (r"\|\|", "write `or`, not ||"),
     (r"<>|~=", "write != for unequal"),
@@ -67,6 +75,8 @@ _MISTAKES = (
     (r"\?|\bthen\b|^if\b|\bif\b(?!.*\belse\b)", "write a choice as `a if condition else b`"),
     (r"[“”‘’]", "use straight quotes"),
     (r"[−×·÷²³]", "write operators as - * / and **"),
+    (r"\d\s*%\s*(?:[*/)]|$)", "put a percentage in quotes, as '5 %'"),
+    (r"(?<![\w.])0\d++(?![.eE])", "write a whole number without a leading 0"),
     (
         r"(?<![\w.])[\d.]++(?:[eE][-+]?\d++)?+\s*+(?!(?:if|else|and|or)\b)(?:[^\W\d]|°)",
         "put a quantity in quotes, as '50 km/h', and write * to multiply",
@@ -195,7 +205,8 @@ def number_of(text: str, node: ast.Constant) -> float:
     except OverflowError:
         number = math.inf
     except ValueError as hint:
-        raise fault(text, node, str(hint)) from None
+        state = f", or test a chart's state as charts.NAME.{node.value!s}"
+        raise fault(text, node, f"{hint}{state * str(node.value).isidentifier()}") from None
     if not math.isfinite(number):
         raise fault(text, node, "give a finite number")
     return number

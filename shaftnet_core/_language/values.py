@@ -1,6 +1,7 @@
 """Numbers that have no field to give them a unit."""
 
 import contextlib
+import re
 
 import numpy as np
 
@@ -25,6 +26,12 @@ def number_in_si(value: object, unit: str | None = None) -> float:
     if not isinstance(value, str):
         return float(value) if isinstance(value, bool | np.bool_) else finite(value)
     if not is_meant_as_expression(value):
+        # With no dimension to check, "5% * a" would pass for 0.05 amperes.
+        if not unit and re.search(r"\s\*(?!\*)|%\s*[*/]", value):
+            raise ValueError(
+                "could be a product or one quantity; put a quantity in quotes, as '5 %' * gain, "
+                "and join units with a dot, as N.m"
+            )
         return quantity(value, unit) if unit else si_quantity(value)
     if names_anything(value):
         raise ValueError("give a number, or a number and its unit; no names are read here")
