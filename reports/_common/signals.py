@@ -1,5 +1,6 @@
 """Looks up a result's time series by what they mean, whichever variables it holds."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -55,6 +56,19 @@ def rows_before_break(broken: Sequence[Mask], rows: int) -> int:
     return int(np.argmax(np.r_[np.any(broken, axis=0), True])) if broken else rows
 
 
+def _states_in(description: str) -> tuple[str, ...]:
+    """From a chart's `Its state: 0 off, 1 on`."""
+    first, *states = re.split(r"[:,] \d+ ", description)
+    return tuple(states) if first == "Its state" else ()
+
+
+def is_of_expression(variable: Variable) -> bool:
+    """Whether it is a signal, or a chart's state or time."""
+    return not variable.group and (
+        variable.owner[-1:] == ("signals",) or variable.owner[-2:-1] == ("charts",)
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Series:
     """One line of a plot."""
@@ -63,6 +77,8 @@ class Series:
     values: Array
     units: str
     variable: Variable
+    # A chart's states, by their index, where the result names them.
+    states: tuple[str, ...] = ()
 
     @cached_property
     def peak(self) -> float:
@@ -99,6 +115,7 @@ class Run:
                 np.asarray(variable.values, np.float64),
                 variable.attrs.get("units") or "",
                 decode_name(str(name)),
+                _states_in(str(variable.attrs.get("description"))),
             )
             for name, variable in result.variables.items()
             if name not in coords
@@ -149,7 +166,25 @@ class Run:
             if signal.variable.owner
             and signal.variable.group in ("", "flanges")
             and signal.variable.field not in (*ENERGY_TERMS, *_NETWORK_OUTPUTS)
+            and not is_of_expression(signal.variable)
             and (signal.values != signal.values[0]).any()
+        ]
+
+    def varying_signals(self) -> list[Series]:
+        """The model's named expressions, labelled `[<network>.]<name>`."""
+        return [
+            replace(signal, label=".".join((*variable.owner[:-1], variable.field)))
+            for signal in self.signals.values()
+            if is_of_expression(variable := signal.variable) and variable.owner[-1] == "signals"
+            if (signal.values != signal.values[0]).any()
+        ]
+
+    def charts(self) -> list[Series]:
+        """Each chart's state, labelled `[<network>.]<name>`."""
+        return [
+            replace(signal, label=".".join((*owner[:-2], owner[-1])))
+            for signal in self._by_field.get(("", "state"), ())
+            if (owner := signal.variable.owner)[-2:-1] == ("charts",)
         ]
 
     def slip_phases(self) -> dict[str, Mask]:

@@ -30,6 +30,7 @@ _MOST_GREY_LINES = 100
 _MARKS, _MOST_DOTS = 25, 150
 # A one-step torque this many times any lasting one would flatten the rest of its panel.
 _SPIKE_FACTOR = 4
+_MOST_STATES = 16
 
 
 class Source(NamedTuple):
@@ -44,7 +45,15 @@ def panel_height(overlay: Overlay, sources: Sequence[Source]) -> float:
     """In inches, with room for the legend."""
     signals, runs = len(_by_signal(overlay)), len({trace.run for trace in overlay.traces})
     entries = min(signals, len(COLOURS) + 1) + (len(sources) > 1) * min(runs, len(COLOURS) + 2)
-    return max(1.1 if overlay.panel.kind == "input" else 2.0, 0.2 * entries + 0.2)
+    states = _states(overlay)
+    least = 0.6 if states else 1.1 if overlay.panel.kind == "input" else 2.0
+    return max(least, 0.2 * max(entries, len(states)) + 0.2)
+
+
+def _states(overlay: Overlay) -> tuple[str, ...]:
+    """The names for its axis, if it shows charts that share them."""
+    names, *others = {trace.signal.states for trace in overlay.traces}
+    return () if others or len(names) > _MOST_STATES else names
 
 
 def draw_panel(axes: Axes, overlay: Overlay, sources: Sequence[Source]) -> None:
@@ -72,9 +81,12 @@ def draw_panel(axes: Axes, overlay: Overlay, sources: Sequence[Source]) -> None:
     axes.set_ylabel(f"{quantity} ({units})" if units else quantity, **PLAIN)
     axes.margins(x=0)
     style_axes(axes)
-    if overlay.panel.whole:
+    if states := _states(overlay):
+        axes.set_yticks(range(len(states)), map(shorten, states), **PLAIN)
+        axes.set_ylim(-0.4, len(states) - 0.6)
+    elif overlay.panel.whole:
         axes.yaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-    if overlay.panel.kind == "torque":
+    elif overlay.panel.kind == "torque":
         _crop_spikes(axes, [trace.signal for trace in overlay.traces], units)
 
 

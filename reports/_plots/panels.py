@@ -17,6 +17,8 @@ _FEW_JOINTS = 4
 _STEADY = 0.1
 # A mechanism's track is drawn if it spans this much in both x and y, in m.
 _LEAST_SWEEP = 0.5
+# A signal this many times smaller than another would look flat beside it.
+_MOST_SIZE_RATIO = 20
 
 # A state is a value at an instant; a torque or force is of the step that ended in its row, and an
 # input is held over the step that starts there.
@@ -64,6 +66,8 @@ def choose_panels(run: Run) -> list[Panel]:
         Panel("actuator force", run.states("actuators", "force"), "torque"),
         Panel("actuator torque", run.states("actuators", "torque"), "torque"),
         Panel("command", commands, "torque"),
+        *(Panel("signal", group, "torque") for group in _by_size(run.varying_signals())),
+        *(Panel(chart.label, [chart], "torque", whole=True) for chart in run.charts()),
         *(Panel("input", group, "input") for group in _by_units(controls)),
         # A body in another FMU is outside the ledger.
         Panel("network energy" if run.states("bodies", "y") else "energy", run.ledger()),
@@ -85,6 +89,16 @@ def _torque_panels(run: Run) -> list[Panel]:
 
 def _by_units(signals: Sequence[Series]) -> list[list[Series]]:
     return list(group_by(signals, lambda signal: signal.units).values())
+
+
+def _by_size(signals: Sequence[Series]) -> list[list[Series]]:
+    """By unit and, since a signal need state none, those without one by their size."""
+    sizes, largest = {}, np.inf
+    for signal in sorted((s for s in signals if not s.units), key=lambda s: -s.peak):
+        sizes[signal] = largest = (
+            largest if signal.peak * _MOST_SIZE_RATIO > largest else signal.peak
+        )
+    return list(group_by(signals, lambda signal: signal.units or sizes[signal]).values())
 
 
 def _is_mechanism(run: Run) -> bool:

@@ -8,7 +8,7 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.variable import matching
 
-from .._common.signals import UNKNOWN_UNIT, Run, Series, group_by
+from .._common.signals import UNKNOWN_UNIT, Run, Series, group_by, is_of_expression
 from .panels import Kind, Panel, choose_panels
 
 Names = str | Iterable[str]
@@ -44,17 +44,20 @@ class Overlay(NamedTuple):
             return self.panel.kind
         if variable.group:
             return "torque" if variable.field in _OF_A_STEP else "state"
+        if is_of_expression(variable):
+            return "torque"
         return "input" if variable.owner else "state"
 
 
 def default_overlays(runs: Sequence[Run]) -> list[Overlay]:
     """The default panels of every run."""
-    merged: dict[tuple[str, str], Overlay] = {}
+    merged: dict[tuple[str, str, str], Overlay] = {}
     for number, run in enumerate(runs):
         for panel in choose_panels(run):
-            overlay = merged.setdefault(
-                (panel.quantity, panel.signals[0].units), Overlay(panel, [])
-            )
+            first = panel.signals[0]
+            # Signals with no unit may have several panels.
+            own = first.label if panel.quantity == "signal" and not first.units else ""
+            overlay = merged.setdefault((panel.quantity, first.units, own), Overlay(panel, []))
             overlay.traces.extend(Trace(number, signal) for signal in panel.signals)
     for overlay in merged.values():
         if overlay.panel.quantity == "input":
@@ -122,7 +125,7 @@ def _quantity(signal: Series) -> str:
 
 def is_whole(signal: Series) -> bool:
     """Whether it counts, as a gear's number does."""
-    return signal.variable.field in _WHOLE
+    return signal.variable.field in _WHOLE or bool(signal.states)
 
 
 def _headed(overlay: Overlay) -> Overlay:

@@ -48,8 +48,9 @@ def plot(
 
     By default it draws speeds, link torques, slip phases, varying inputs and the energy ledger.
     A vehicle adds its speed, its tyres' slip and force, and its path; other machines add
-    positions, rope tensions, temperatures and gears. A scene adds its joints' motion and loads,
-    its shafts' torques, and its events. Each panel names up to eight signals and greys the rest.
+    positions, rope tensions, temperatures, gears, signals and charts' states. A scene adds its
+    joints' motion and loads, its shafts' torques, and its events. Each panel names up to eight
+    signals and greys the rest.
 
     Args:
         result: One run, as `simulate` returns it, or the path of its CSV or NetCDF file. A list
@@ -98,6 +99,9 @@ def plot(
         lanes += [lane._replace(label=prefix + lane.label) for lane in own]
         if len(runs) <= _MOST_RUNS_WITH_LANES:
             found = event_lanes(each, display.per_second)
+            # The default panels show the charts' states.
+            drawn = {chart.label for chart in run.charts() if is_default}
+            found = [lane for lane in found if not {e.source for e in lane.events} <= drawn]
             events += [lane._replace(label=prefix + lane.label) for lane in found]
         if is_default:
             paths += [replace(path, label=prefix + path.label) for path in paths_worth_drawing(run)]
