@@ -12,7 +12,9 @@ def part_counts(options: Options) -> Sequence[int]:
 
 
 def print_growth(
-    headings: Sequence[str], figures: Mapping[str, Mapping[int, Sequence[float]]]
+    headings: Sequence[str],
+    figures: Mapping[str, Mapping[int, Sequence[float]]],
+    counted: str = "Parts",
 ) -> None:
     """`figures` are by shape and number of parts."""
     rows = []
@@ -22,4 +24,4 @@ def print_growth(
             for n, before in enumerate(by_count.get(count // 10, ())):
                 cells[n] += f" (×{judged(row[n] / before, most=MOST_GROWTH)})"
             rows.append([shape, f"{count:,}", *cells])
-    print_table(["Shape", "Parts", *headings], rows)
+    print_table(["Shape", counted, *headings], rows)
