@@ -39,6 +39,20 @@ def wheel(inertia=2.0, name="wheel", **settings):
     return ShaftNetwork([part], name=name, **settings)
 
 
+ODD_TEXT = '*/ ??/ "q" it\'s <b>&amp; \\ %s%n {{x}} $x$ 車'
+
+
+def oddly_worded():
+    """Every text that the language takes is one that C, Modelica or XML would misread."""
+    signal = f"signals[{ODD_TEXT!r}]"
+    return ShaftNetwork(
+        [{"name": "w", "inertia": 1, "torque": signal, "friction": f"-time  # {ODD_TEXT}\\"}],
+        parameters={"k": {"value": 2, "meaning": ODD_TEXT, "unit": '"<&*/'}},
+        signals={ODD_TEXT: f"1 / k  # {ODD_TEXT}\\"},
+        charts=[{"name": ODD_TEXT, "states": [ODD_TEXT]}],
+    )
+
+
 def rig():
     """Every kind of link, a curve and a driven part. The clutch slips for seconds."""
     parts = [

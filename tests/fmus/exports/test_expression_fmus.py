@@ -4,6 +4,7 @@ import pytest
 from fmpy.fmi1 import FMICallException
 
 from shaftnet import ShaftNetwork
+from support.fmus import ODD_TEXT, oddly_worded
 
 
 def speed_loop():
@@ -30,6 +31,26 @@ def speed_loop():
     )
 
 
+def every_function():
+    calls = (
+        *("integral(x, -1, 1)", "lag(x, 0.1)", "rate(x, 2)", "derivative(x)", "previous(x)"),
+        *("delay(x, 0.07)", "hysteresis(x, -0.5, 0.5)", "held(x > 0)", "pid(x, 1, 2, 0.1, -1, 1)"),
+    )
+    signals = {call.partition("(")[0]: call for call in calls}
+    signals["x"] = {"value": "wave(time % 0.4) + 0.1 * noise(1) - parts.w.speed", "period": 0.03}
+    transitions = [
+        {"from": "off", "to": "on", "when": "hysteresis"},
+        {"from": "on", "to": "off", "when": "charts.mode.time > 0.1"},
+    ]
+    return ShaftNetwork(
+        [{"name": "w", "inertia": 2, "torque": "pid * charts.mode.on - 0.1 * parts.w.torque"}],
+        period=0.007,
+        signals=signals,
+        tables={"wave": {"x": [0, 0.2, 0.4], "values": [-1, 1, -1]}},
+        charts=[{"name": "mode", "states": ["off", "on"], "transitions": transitions}],
+    )
+
+
 def test_it_gives_the_bits_of_python_and_restores_its_states(new):
     fmu, network = new(speed_loop).start(), speed_loop()
     assert fmu.variables["parameters.gain"].variability == "tunable"
@@ -49,6 +70,37 @@ def test_it_gives_the_bits_of_python_and_restores_its_states(new):
     # The integral takes up the friction, and leaves no error.
     fmu.step(0.05, 400)
     assert (fmu["parts.w.speed"], fmu["signals.demand"]) == pytest.approx((10, 3))
+
+
+@pytest.mark.parametrize("method", [0, 1])
+def test_a_state_carries_every_function_into_a_new_instance(new, method):
+    steady = new(every_function)
+    steady["method"] = method
+    steady.start()
+    spares = [new(every_function).start() for _ in range(2)]
+    saved = steady.save()
+    for n in range(60):
+        # Each spare has missed a step, and 1/60 s is no multiple of either period.
+        spare = spares[n % 2]
+        spare.restore(saved)
+        spare.time = steady.time
+        saved = spare.step().save()
+        assert spare.values() == steady.step().values()
+    assert steady["eventCount"] > 2
+
+
+def test_users_text_stays_text(new):
+    fmu = new(oddly_worded).start().step(0.5)
+    assert fmu.variables["parameters.k"].description == ODD_TEXT
+    assert ODD_TEXT in fmu.variables[f"charts.{ODD_TEXT}.state"].description
+    assert fmu[f"signals.{ODD_TEXT}"] == 0.5
+    assert any(
+        "left its range" in text and "%s%n" in text.replace("%%", "%") for *_, text in fmu.log
+    )
+    fmu["parameters.k"] = 0
+    with pytest.raises(FMICallException):
+        fmu.step(0.5)
+    assert "*/ ??/" in fmu.log[-1][2]
 
 
 def test_it_logs_a_clamp_once_and_names_what_is_not_finite(new):

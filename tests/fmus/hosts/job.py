@@ -16,7 +16,7 @@ from shaftnet.fmus._format.read_description import read_fmu
 class Port(NamedTuple):
     name: str
     reference: int
-    type: str  # "Real" or "Boolean"
+    type: str  # "Real", "Boolean" or "Integer"
 
 
 @dataclass(frozen=True)

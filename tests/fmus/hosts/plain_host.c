@@ -72,7 +72,7 @@ typedef struct {
 
 typedef struct {
     fmi2ValueReference reference;
-    uint32_t is_boolean;
+    uint16_t is_boolean, is_integer; /* only an output may be an integer */
 } port;
 
 static void *library;
@@ -106,6 +106,10 @@ static void write_outputs(fmi2Component fmu, const port *ports, uint32_t count, 
         if (ports[i].is_boolean) {
             CALL(fmi2GetBoolean, fmu, &ports[i].reference, 1, &flag);
             row[i] = flag;
+        } else if (ports[i].is_integer) {
+            fmi2Integer number;
+            CALL(fmi2GetInteger, fmu, &ports[i].reference, 1, &number);
+            row[i] = number;
         } else {
             CALL(fmi2GetReal, fmu, &ports[i].reference, 1, &row[i]);
         }

@@ -23,7 +23,9 @@ def _run(job, platform, command, folder, environment=None):
     counts = len(job.rows), len(job.inputs), len(job.outputs)
     request = struct.pack("=64sd3I4x", job.contents.guid.encode(), job.step, *counts)
     for port in (*job.inputs, *job.outputs):
-        request += struct.pack("=2I", port.reference, port.type == "Boolean")
+        request += struct.pack(
+            "=I2H", port.reference, port.type == "Boolean", port.type == "Integer"
+        )
     written = run_program(command, folder, environment, request + job.rows.tobytes())
     return np.frombuffer(written).reshape(-1, len(job.outputs))
 
