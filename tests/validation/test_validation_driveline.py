@@ -73,6 +73,8 @@ def test_a_missing_reference_is_named(tmp_path):
     ("name", "wrong", "label"),
     [
         ("ravigneaux", {"single": {"ratio": 2.177}}, "parts.output.speed in each gear"),
+        ("planetary_efficiency", {"set": {"efficiency": 0.9001}}, "links.set.loss"),
+        ("clutch_to_clutch", {"high": {"capacity": 390}}, "heat of the shift"),
         ("self_locking", {"gear": {"backEfficiency": -0.499}}, "parts.b.speed"),
         ("peak", {"clutch": {"peak": 1.52}}, "parts.clutched.speed"),
         ("quadratic_drag", {"fan": {"drag": 0.03001}}, "parts.fan.speed"),

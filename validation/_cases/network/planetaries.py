@@ -6,7 +6,7 @@ from typing import Any
 from ..._harness.case import Case, link, part
 from ..._harness.checks import Values, exact, to_rounding, zero
 from ..._harness.inputs import Steps
-from .both_methods import at, both_methods_case
+from .both_methods import at, both_methods_case, ramps
 
 _INPUT_SPEED, _LOAD, _CAPACITY, _SECONDS_IN_GEAR = 100.0, 60.0, 400.0, 0.5
 
@@ -174,5 +174,46 @@ def case_housing() -> Case:
             exact("parts.h.speed", lambda g: (1 - ratio) * mesh / j_h * g.t, plot=True),
             exact("parts.h.linkTorque", lambda g: g.step_torque((1 - ratio) * mesh)),
             zero("links.gear.slip", scale=torque / j_a),
+        ],
+    )
+
+
+def case_planetary_efficiency() -> Case:
+    k, basic, speed, load = 2.5, 0.9, 70.0, 140.0
+    # The sun's torque while it drives, and while the carrier does.
+    torques: dict[float, float] = {0: load / (1 + basic * k), 1: -load / (1 + k / basic)}
+    powers = [
+        torques[0] * speed - load * speed / (1 + k),
+        torques[1] * speed + load * speed / (1 + k),
+    ]
+    ends = [("sun", "ring", "carrier"), ("lockedSun", "lockedRing", "lockedCarrier")]
+    return both_methods_case(
+        title="Planetary set's efficiency",
+        setup="The sun turns steadily and the ring is held, in a set with the efficiency η₀ "
+        "between those two. A load L on the carrier first resists and then drives. A second such "
+        "set turns as one under that load.",
+        parts=[
+            part("sun", drivenSpeed=speed),
+            part("ring", drivenSpeed=0),
+            part("carrier", inertia=1),
+            part("lockedSun", drivenSpeed=speed),
+            part("lockedRing", drivenSpeed=speed),
+            part("lockedCarrier", inertia=1, torque=-load),
+        ],
+        links=[
+            _planetary(name, *members, k) | {"efficiency": basic}
+            for name, members in zip(("set", "locked"), ends, strict=True)
+        ],
+        inputs={"carrier.torque": Steps({0: -load, 1: load})},
+        duration=2,
+        derivation={
+            "η = (1 + η₀·k) / (1 + k)": "The sun drives: the ring takes η₀·k times its torque.",
+            "η = (1 + k) / (1 + k/η₀)": "The carrier drives: the ring takes k/η₀ times it.",
+            "Q = 0": "With no motion relative to the carrier, no teeth roll.",
+        },
+        checks=[
+            exact("links.set.torque", lambda g: g.mean_torque(ramps(0, torques)(g)), plot=True),
+            exact("links.set.loss", ramps(0, dict(enumerate(powers)))),
+            zero("links.locked.loss", scale=load * speed),
         ],
     )

@@ -1,5 +1,6 @@
 """Gears that lose power, lock themselves, vary their ratio or shift."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,17 @@ import numpy as np
 from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, link, part
-from ..._harness.checks import Basis, SeriesCheck, exact, final, flag, recurrence
+from ..._harness.checks import (
+    Basis,
+    SeriesCheck,
+    Values,
+    exact,
+    final,
+    flag,
+    last,
+    recurrence,
+    zero,
+)
 from ..._harness.convergence import Convergence
 from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Sampled, Steps
@@ -183,5 +194,60 @@ def case_gearbox() -> Case:
             flag("links.box.synchronising", synchronising),
             final("links.box.loss", up_heat + back_heat),
             last_event("reverse engages", 0.8 + back),
+        ],
+    )
+
+
+def case_clutch_to_clutch() -> Case:
+    inertia, torque, capacity, shift_time, output, ratio = 0.4, 100.0, 400.0, 0.8, 100.0, 2.0
+    slip, rate = (ratio - 1) * output, capacity / shift_time
+    taken_over, matching = torque / rate, math.sqrt(2 * inertia * slip / rate)
+    heat = slip * torque * (taken_over / 2 + 2 * matching / 3) + inertia * slip**2 / 2
+    # The trapezoid rule's error in τ·∫slip dt, at the longest tick.
+    bound = torque * (rate * matching / inertia) * (1 / 30) ** 2 / 12
+
+    def speed(g: CaseGrid) -> Array:
+        since = np.clip(g.t - taken_over, 0, matching)
+        return np.asarray(ratio * output - rate * since**2 / (2 * inertia))
+
+    box = {
+        "name": "box",
+        "gears": {"1": ["low"], "2": ["high"]},
+        "gear": 1,
+        "shiftTime": shift_time,
+    }
+    return both_methods_case(
+        title="Clutch-to-clutch upshift",
+        setup="An engine (J, τ) shifts up into an output at a steady speed. The new clutch starts "
+        "with the slip Δ, and its torque rises at the rate c.",
+        parts=[
+            part("engine", inertia=inertia, torque=torque),
+            part("pinion", inertia=0.01),
+            part("output", drivenSpeed=output),
+        ],
+        links=[
+            link("low", "clutch", "engine", "pinion", capacity=capacity),
+            link("mesh", "gear", "pinion", "output", ratio=ratio),
+            link("high", "clutch", "engine", "output", capacity=capacity),
+        ],
+        keys={"transmissions": [box], "start": "engaged"},
+        inputs={"box.gear": Steps({0: 2})},
+        duration=1,
+        derivation={
+            "t_1 = τ/c": "Until then the old clutch holds the rest of τ. Then it overruns.",
+            "slip = Δ − c·(t − t_1)²/(2·J)": "The excess slows the engine, for t_2 = √(2·J·Δ/c).",
+            "Q = Δ·τ·(t_1/2 + 2·t_2/3) + J·Δ²/2": "The new clutch's heat. The old one has none.",
+            "|ΔQ| ≤ τ·c·t_2·h²/(12·J)": "The ramp is a staircase of its means over each tick.",
+        },
+        checks=[
+            exact("parts.engine.speed", speed, plot=True),
+            Values(
+                "heat of the shift",
+                last("links.high.loss"),
+                heat,
+                absolute=bound * (1 + 1e-6),
+                units="J",
+            ),
+            zero("links.low.loss", scale=heat),
         ],
     )
