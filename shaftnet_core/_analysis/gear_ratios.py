@@ -104,7 +104,8 @@ def _table(model: Model, scope: Sequence[str], box: Transmission) -> GearTable:
     ends = [end for link in model.links if link.name in clutches for end in link.ends.values()]
     joined = _distances(model, ends)
     parts = [part for part in model.parts if part.name in joined] or list(model.parts)
-    source = min(parts, key=lambda part: (bool(part.mass), not part.is_source)).name
+    driving = model.driving_parts()
+    source = min(parts, key=lambda part: (bool(part.mass), part.name not in driving)).name
     first = full(box.input) if box.input else source
     others = [part for part in parts if part.name != first] or parts
     load = max(
@@ -121,10 +122,10 @@ def _table(model: Model, scope: Sequence[str], box: Transmission) -> GearTable:
     def in_gear(gear: int) -> GearRatio:
         plain, *with_pawls = motions[gear]
         if _ratio(plain, first, output) == FREE and gear:
-            driving = (
+            holding = (
                 each for each in with_pawls if isinstance(_ratio(each, first, output), float)
             )
-            plain = next(driving, plain)
+            plain = next(holding, plain)
         return GearRatio(gear, table[gear], *(_ratio(plain, first, to) for to in (output, load)))
 
     return GearTable(full(box.name), first, output, load, list(map(in_gear, gears)))

@@ -58,21 +58,25 @@ def test_the_eight_speed_shifts_through_the_ratios_of_other_teeth():
     teeth = {"sun1": 40, "ring1": 88, "sun2": 44, "ring2": 84, "sun3": 60, "ring4": 80}
     ratios = eight_ratios(88 / 40, 84 / 44, 111 / 60, 80 / 23)
     run = on_a_bench("eight-speed", "1 + floor(time)", **teeth).simulate(8, 1)
-    assert run["parts.motor.speed"].values[1:] == pytest.approx([50 * ratios[g] for g in range(1, 9)])
+    assert run["parts.motor.speed"].values[1:] == pytest.approx(
+        [50 * ratios[g] for g in range(1, 9)]
+    )
 
 
 @pytest.mark.parametrize(("gear", "torque"), [(1, 100 * (1 + 0.98 * 85 / 23)), (6, 100)])
 def test_the_eight_speed_loses_only_where_teeth_roll(gear, torque):
-    assert on_a_bench("eight-speed", gear).simulate(0.1)["links.out.torque"][-1] == pytest.approx(torque)
+    assert on_a_bench("eight-speed", gear).simulate(0.1)["links.out.torque"][-1] == pytest.approx(
+        torque
+    )
 
 
 def test_the_dual_clutch_box_shifts_up_skips_and_reverses():
     gears, ratios = [1, 2, 3, 5, 8, 2, -1], [4.2, 2.7, 1.9, 1.1, 0.63, 2.7, -3.4]
-    run = on_a_bench("dual-clutch", 1).simulate(
-        7, 0.5, {"at.inputs.gear": lambda t: gears[min(int(t), 6)]}
-    )
+    run = on_a_bench("dual-clutch", 1).simulate(7, 0.5, {"at.inputs.gear": (range(7), gears)})
     assert run["parts.motor.speed"].values[2::2] == pytest.approx([50 * ratio for ratio in ratios])
-    assert run["links.out.torque"].values[2:13:2] == pytest.approx([97 * ratio for ratio in ratios[:6]])
+    assert run["links.out.torque"].values[2:13:2] == pytest.approx(
+        [97 * ratio for ratio in ratios[:6]]
+    )
 
 
 def controller(speed, pedal=0, step=0.1, tables=None, **parameters):

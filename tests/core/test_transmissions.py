@@ -71,7 +71,9 @@ def test_an_upshift_neither_ties_up_nor_flares(method, capacity, gear):
     assert run["links.first.loss"][-1] == pytest.approx(0, abs=1e-6)
     assert run["parts.engine.speed"].max() == pytest.approx(300)
     assert run["parts.engine.speed"][-1] == pytest.approx(100 * (4 - gear))
-    assert run.time[run["transmissions.box.shifting"]].values == pytest.approx(np.arange(4, 15) / 30)
+    assert run.time[run["transmissions.box.shifting"]].values == pytest.approx(
+        np.arange(4, 15) / 30
+    )
     assert run["transmissions.box.gear"].values.tolist() == [1] * 15 + [gear] * 16
     assert shifts_of(run) == [(pytest.approx(0.1), gear)]
 
@@ -148,7 +150,9 @@ def test_a_shift_survives_a_pickle_and_an_added_field(tmp_path):
         net.state().parts["engine"].speed, rel=1e-12
     )
     net.save(tmp_path / "box.toml", current=True)
-    assert ShaftNetwork.load(tmp_path / "box.toml").state().parts["engine"].speed == pytest.approx(200)
+    assert ShaftNetwork.load(tmp_path / "box.toml").state().parts["engine"].speed == pytest.approx(
+        200
+    )
 
 
 @pytest.mark.slow
@@ -185,9 +189,9 @@ def test_a_freewheel_completes_a_gear():
     ]
     boxes = [{"name": "box", "gears": {1: [], 2: ["lock"]}}]
     net = ShaftNetwork([*parts, {"name": "case", "drivenSpeed": 0}], links, transmissions=boxes)
-    assert [each.ratio for each in summarise(model_of(net)).transmissions[0].gears] == pytest.approx(
-        [3, 1]
-    )
+    assert [
+        each.ratio for each in summarise(model_of(net)).transmissions[0].gears
+    ] == pytest.approx([3, 1])
 
 
 def test_the_ledger_closes_through_random_shifts():
@@ -230,10 +234,15 @@ def test_a_gearbox_takes_one_efficiency_or_one_for_each_gear():
 
 @pytest.mark.parametrize(("load", "torque"), [(-40, 25), (40, -16)])
 def test_a_differential_loses_power_both_ways(load, torque):
-    parts = [{"name": "in", "drivenSpeed": 40}, *({"name": side, "inertia": 1, "torque": load} for side in "ab")]
+    parts = [
+        {"name": "in", "drivenSpeed": 40},
+        *({"name": side, "inertia": 1, "torque": load} for side in "ab"),
+    ]
     ends = {"input": "in", "a": "a", "b": "b"}
     link = {"name": "axle", "kind": "differential", "ratio": 4, "efficiency": 0.8, **ends}
-    assert ShaftNetwork(parts, [link]).simulate(0.1)["links.axle.torque"][-1] == pytest.approx(torque)
+    assert ShaftNetwork(parts, [link]).simulate(0.1)["links.axle.torque"][-1] == pytest.approx(
+        torque
+    )
 
 
 def test_an_open_clutch_drags_and_warms():
