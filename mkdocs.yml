@@ -52,6 +52,7 @@ nav:
           - guides/units.md
           - guides/tables.md
           - guides/expressions.md
+          - guides/assemblies.md
           - guides/driveline.md
           - guides/vehicles.md
           - guides/own-links.md
@@ -81,6 +82,7 @@ nav:
       - reference/fields.md
       - reference/scene-fields.md
       - reference/variables.md
+      - reference/library.md
       - reference/files.md
       - reference/fmu.md
       - reference/ports.md

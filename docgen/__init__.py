@@ -3,6 +3,7 @@
 import json
 
 from ._field_pages import network_page, scene_page
+from ._library_page import library_page
 from ._schema import schema
 from ._variable_page import variable_page
 
@@ -13,5 +14,6 @@ def generated_files() -> dict[str, str]:
         "api/schema.json": json.dumps(schema(), indent=1) + "\n",
         "docs/reference/fields.md": network_page(),
         "docs/reference/scene-fields.md": scene_page(),
+        "docs/reference/library.md": library_page(),
         "docs/reference/variables.md": variable_page(),
     }

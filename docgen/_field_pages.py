@@ -95,8 +95,8 @@ _SCENE = (
     Section(
         "## At the top",
         "scene",
-        "`parts`, `links` and the four keys before them make one network, whose variables have no "
-        "prefix.",
+        "The keys that a [network](fields.md#at-the-top) has too, but for `wheels`, make one "
+        "network, whose variables have no prefix.",
     ),
     Section("## Ground", "ground", "A plane through the origin."),
     Section("### Patches", "patch", "Rectangles, seen from above."),

@@ -56,14 +56,18 @@ def structured_names(variables: Sequence[Variable]) -> list[str]:
     # A part named "maxStep" would make that name both a number and a structure.
     scalars = {variable.name for variable in variables if variable.name == variable.field}
     owners = {variable.owner: variable for variable in variables if variable.owner}
+    scopes = dict.fromkeys(variable.scope for variable in variables)
     plain = unique_identifiers(
-        map(element_name, owners.values()),
+        [*map(element_name, owners.values()), *(name for scope in scopes for name in scope)],
         lambda name: stem + "_" if (stem := identifier(name)) in scalars else stem,
     )
     renamed = {owner: (plain[element_name(v)], *owner[1:]) for owner, v in owners.items()}
     changed = {owner: new for owner, new in renamed.items() if new != owner}
     return [
-        replace(v, owner=changed[v.owner]).name if v.owner in changed else v.name for v in variables
+        replace(v, owner=changed.get(v.owner, v.owner), scope=tuple(plain[n] for n in v.scope)).name
+        if v.scope or v.owner in changed
+        else v.name
+        for v in variables
     ]
 
 

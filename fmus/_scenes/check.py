@@ -14,13 +14,16 @@ from shaftnet.core._declaration.checker import Checker
 from shaftnet.core._declaration.document import Entry
 from shaftnet.core._declaration.fields import checked, missing
 from shaftnet.core._elements.outputs import GROUPS
+from shaftnet.core._language.scope import INPUTS, PARAMETERS, SIGNALS, TABLES
 from shaftnet.core._model.file import read_model_data
 from shaftnet.core._model.model import check_format
 from shaftnet.core._model.source_lists import SOURCE_KEYS
+from shaftnet.core._network import model_of
 
 from .._master.task import Endpoint
 from .connections import check_connections
 from .fmus import PublicVariable, Subsystem, block_subsystem, foreign_subsystem, network_subsystem
+from .parameters import SceneParameters
 from .tables import COMPONENT, INLINE_NETWORK_KEYS, NAMED_NETWORK, SCENE
 from .wiring.actuators import ActuatorWiring
 from .wiring.joints import JointWiring
@@ -117,7 +120,11 @@ def _named_network(
         file = checked("file", data.pop("file"), NAMED_NETWORK.keys["file"].field)
         if clashing := [key for key in ("parts", "links") if key in data]:
             raise ModelError(f"`file` and `{clashing[0]}` are both given; keep one")
-        data, place = read_model_data(folder / file) | data, str(file)
+        stated, place = read_model_data(folder / file), str(file)
+        for key in (PARAMETERS, INPUTS, SIGNALS, TABLES):
+            if isinstance(stated.get(key), Mapping) and isinstance(data.get(key), Mapping):
+                data[key] = _with_values(key, stated[key], data[key])
+        data = stated | data
     # The scene decides what is connected and recorded, so it needs every variable.
     data.pop("fmu", None)
     try:
@@ -125,6 +132,15 @@ def _named_network(
         return replace(network_subsystem(name, model), files=_plain_copy(data) if place else None)
     except ModelError as error:
         raise (error.within(place) if place else error) from None
+
+
+def _with_values(kind: str, stated: Mapping[str, Any], given: Mapping[str, Any]) -> Entry:
+    """A file's entries with the scene's in their place. A bare value keeps its unit and meaning."""
+    merged = {**stated, **given}
+    for name in stated.keys() & given.keys() if kind != TABLES else ():
+        if isinstance(stated[name], Mapping) and not isinstance(given[name], Mapping):
+            merged[name] = {**stated[name], "value": given[name]}
+    return merged
 
 
 def _check_steps(given: object, fmus: Sequence[str], checker: Checker) -> dict[str, float]:
@@ -153,7 +169,7 @@ def _public_variables(
         for name, variable in subsystem.variables.items():
             if (fmu, name) in wired or (variable.is_internal and variable.owner in coupled):
                 continue
-            is_of_wheel = variable.owner in wheels_of.get(fmu, ())
+            is_of_wheel = not variable.scope and variable.owner in wheels_of.get(fmu, ())
             # The body's FMU has the radius too, and could not follow a change.
             if is_of_wheel and variable.field == "radius":
                 continue
@@ -183,6 +199,11 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     checker = Checker()
     name = checker.read(SCENE, data, skip=SCENE.keys.keys() - {"name"}).get("name", default_name)
     problems = checker.problems
+    earlier, parameters = len(problems), SceneParameters(data, checker)
+    data = parameters.applied(data)
+    if len(problems) > earlier:
+        # Each field that is left without its number would be refused again.
+        checker.finish()
     lists = {key: checker.list_of_tables(data, key, SCENE.table_under(key)) for key in _LISTS}
     data = {key: value for key, value in data.items() if key not in lists}
     # Beside a straight-line chassis, a wheel that is under no body is the inline network's own.
@@ -216,7 +237,8 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
         vehicles, speeds, {str(e.get("name")) for key in named for e in lists[key]}
     )
     joint_wiring = JointWiring(data | lists)
-    if inline := {k: data[k] for k in (*INLINE_NETWORK_KEYS, *SCENE.python_keys) if k in data}:
+    inline = {k: data[k] for k in (*INLINE_NETWORK_KEYS, *SCENE.python_keys) if k in data}
+    if inline.keys() - {PARAMETERS}:
         fmu_names.append(INLINE_NETWORK)
         inline |= {"wheels": own_wheels} if own_wheels else {}
         with checker.collecting():
@@ -255,6 +277,8 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     sources |= dict(joint_wiring.wires())
     shafts += joint_wiring.shafts()
     public = _public_variables(by_name, list(vehicles.values()), sources, problems)
+    for built_in in parameters.built_in:
+        public.pop(f"{PARAMETERS}.{built_in}", None)
     public |= joint_wiring.losses(by_name)
     by_name = actuator_wiring.join(by_name, public, sources)
     names = {name: variable.endpoint for name, variable in public.items()}
@@ -266,6 +290,10 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
         # Each FMU that takes a wheel checks its fields, so one problem may be found twice.
         raise ModelError(*dict.fromkeys(problems))
     files = {subsystem.name: subsystem.files for subsystem in subsystems if subsystem.files}
+    for each in subsystems:
+        network = each.network and model_of(each.network)
+        if network and (network.assemblies or network.scopes[0].tables):
+            files[each.name] = network.as_data()
     return Layout(
         name, by_name, steps, [*vehicles.values()], sources, public, shafts, source, files
     )

@@ -14,6 +14,8 @@ from shaftnet.core._declaration.document import Key, ListOf, Table, keys_of
 from shaftnet.core._declaration.fields import ByName, FileName, Fractional, Name, Names, Text
 from shaftnet.core._elements.settings import Settings
 from shaftnet.core._elements.vehicle import AnyWheel
+from shaftnet.core._language.scope import LANGUAGE_KEYS
+from shaftnet.core._model.assemblies import ASSEMBLIES
 from shaftnet.core._model.model import HEADER_KEYS, MACHINE_KEYS, NETWORK
 
 _FMU_NAME = Key(Name("The first word of its variables"), required=True)
@@ -66,7 +68,12 @@ CONNECTION = Table(
     "connection",
     {"from": Key(Text("An output"), required=True), "to": Key(Text("An input"), required=True)},
 )
-INLINE_NETWORK_KEYS = {**keys_of(Settings), **MACHINE_KEYS}
+INLINE_NETWORK_KEYS = {
+    **keys_of(Settings),
+    **MACHINE_KEYS,
+    **LANGUAGE_KEYS,
+    ASSEMBLIES: NETWORK.keys[ASSEMBLIES],
+}
 SCENE = Table(
     "scene",
     {

@@ -6,15 +6,20 @@ from dataclasses import dataclass
 from html import escape
 from itertools import accumulate
 
+from .._base.variable import NamePath, name_path
 from .._declaration.element import expressions_of
 from .._elements.links.base import Link
 from .._elements.parts import Part
+from .._language.scope import INPUTS, SIGNALS, Scope
+from .._model.assemblies import Assembly
 from .._model.model import Model
 
 _MOST_PARTS = 400
 _CHARACTER_WIDTH = 7.2
 _BOX_HEIGHT, _ROW_PITCH, _COLUMN_GAP, _MARGIN = 44, 64, 54, 12
 _TITLE_HEIGHT, _WIRE_PITCH = 22, 16
+_PADDING, _NOTE_PITCH, _NOTE_CHARACTER_WIDTH = 10, 15, 6.7
+_MOST_NOTES, _LONGEST_NOTE = 8, 64
 # A link's caption has the first of these that it states.
 _LONGEST_EXPRESSION = 16
 _FIGURES = ("ratio", "capacity", "radius", "stiffness")
@@ -24,6 +29,9 @@ _STYLE = (
     ".shaftnet .title{font-weight:600;text-anchor:start}"
     ".shaftnet path{fill:none;stroke:#5b6877;stroke-width:1.5}"
     ".shaftnet .part{fill:#dceaf7;stroke:#2b6ca3}.shaftnet .link{fill:#fff4de;stroke:#b7791f}"
+    ".shaftnet .assembly{fill:#5b6877;fill-opacity:.06;stroke:#8794a3;stroke-dasharray:5 3}"
+    ".shaftnet .signals{fill:#e8f4ea;stroke:#3f8a4f}"
+    ".shaftnet .note{font:11px ui-monospace,monospace;text-anchor:start}"
 )
 
 
@@ -41,6 +49,11 @@ class _Node:
     name: str
     caption: str
     ends: tuple[tuple[str, str], ...] | None = None  # a label, and the node that it leads to
+
+    @property
+    def label(self) -> str:
+        """Its frame has the rest of its name."""
+        return name_path(self.name)[-1]
 
 
 def _figure(value: float | str) -> str:
@@ -87,34 +100,140 @@ def _nodes(model: Model) -> list[_Node]:
     return nodes
 
 
-def _arrange(nodes: list[_Node]) -> dict[str, tuple[int, float]]:
-    """name -> (column, row): a breadth-first tree, each node at the middle of its branch."""
+def _grow(nodes: list[_Node], roots: list[str]) -> tuple[dict[str, int], dict[str, str]]:
+    """Each node's column and parent, breadth first from the `roots`, then from each other part."""
     neighbours: dict[str, list[str]] = defaultdict(list)
     for link in nodes:
         for _, part in link.ends or ():
             neighbours[link.name].append(part)
             neighbours[part].append(link.name)
     column: dict[str, int] = {}
-    top: dict[str, int] = {}
+    parent: dict[str, str] = {}
+    for seeds in (roots, *([part.name] for part in nodes if part.ends is None)):
+        reached = [name for name in seeds if name not in column]
+        column |= dict.fromkeys(reached, 0)
+        for node in reached:
+            for other in neighbours[node]:
+                if other not in column:
+                    column[other], parent[other] = column[node] + 1, node
+                    reached.append(other)
+    return column, parent
+
+
+def _rows(names: list[str], parent: Mapping[str, str]) -> tuple[dict[str, float], int]:
+    """Each node's row, at the middle of its branch, and how many rows there are. Parents lead."""
+    children: dict[str, list[str]] = {"": [], **{name: [] for name in names}}
+    for name in names:
+        children.get(parent.get(name, ""), children[""]).append(name)
     height: dict[str, int] = {}
-    next_row = 0
-    for root in (part.name for part in nodes if part.ends is None):
-        if root in column:
-            continue
-        column[root], reached = 0, [root]
-        children: dict[str, list[str]] = {}
-        for node in reached:
-            children[node] = [other for other in neighbours[node] if other not in column]
-            column |= dict.fromkeys(children[node], column[node] + 1)
-            reached += children[node]
-        for node in reversed(reached):
-            height[node] = sum(height[child] for child in children[node]) or 1
-        top[root] = next_row
-        for node in reached:
-            tops = accumulate((height[child] for child in children[node]), initial=top[node])
-            top.update(zip(children[node], tops, strict=False))
-        next_row += height[root]
-    return {name: (column[name], top[name] + height[name] / 2) for name in column}
+    for node in reversed(children):
+        height[node] = sum(height[child] for child in children[node]) or int(node != "")
+    top = {"": 0}
+    for node, own in children.items():
+        tops = accumulate((height[child] for child in own), initial=top[node])
+        top.update(zip(own, tops, strict=False))
+    return {name: top[name] + height[name] / 2 for name in names}, height[""]
+
+
+def _notes(scope: Scope) -> list[str]:
+    """A line for each input, signal and chart."""
+    entries = scope.definitions
+    kinds = (
+        [
+            f"{name} ← {entry.value}" if entry.is_bound else f"{name} (input)"
+            for name, entry in entries.get(INPUTS, {}).items()
+        ],
+        [f"{name} = {entry.value}" for name, entry in entries.get(SIGNALS, {}).items()],
+        [f"{chart.name}: {' | '.join(chart.states)}" for chart in scope.charts],
+    )
+    lines = [f"every {scope.period}{' s' * (not isinstance(scope.period, str))}"] * bool(
+        scope.period
+    )
+    for own in kinds:
+        more = len(own) - _MOST_NOTES
+        lines += [*own[:_MOST_NOTES], f"and {more} more"] if more > 1 else own
+    plain = (" ".join(line.split()) for line in lines)
+    return [
+        line if len(line) <= _LONGEST_NOTE else line[: _LONGEST_NOTE - 1] + "…" for line in plain
+    ]
+
+
+def _depth(model: Model) -> int:
+    return max(len(scope.path) for scope in model.scopes)
+
+
+class _Layout:
+    """Gives each assembly a band of rows to itself, so that its frame holds nothing else."""
+
+    def __init__(self, model: Model, nodes: list[_Node]) -> None:
+        # Side by side, assemblies that each have a source look alike.
+        roots = [part.name for part in model.parts if part.is_source and model.assemblies]
+        self._column, self._parent = _grow(nodes, roots)
+        self._members = defaultdict(list)
+        for name in self._column:
+            self._members[name_path(name)[:-1]].append(name)
+        self._widths = [0] * (1 + max(self._column.values(), default=0))
+        for node in nodes:
+            column, characters = self._column[node.name], max(len(node.label), len(node.caption))
+            width = round(characters * _CHARACTER_WIDTH) + 16
+            self._widths[column] = max(self._widths[column], width)
+        pitches = (width + _COLUMN_GAP for width in self._widths)
+        self._lefts = list(accumulate(pitches, initial=_MARGIN + _PADDING * _depth(model)))
+        self.boxes: dict[str, _Box] = {}
+        self.frames: list[str] = []
+        self.cards: list[str] = []
+        self.height = 0.0
+        self.width = self._place(model, ())[1] + _MARGIN
+
+    def _place(self, model: Model, path: NamePath) -> tuple[float, float]:
+        """Adds a network's bands, its own before its last assembly's. Returns their extent."""
+        parted = sorted(model.assemblies, key=lambda assembly: bool(assembly.model.parts))
+        split = len(parted) - (sum(bool(assembly.model.parts) for assembly in parted) > 1)
+        spans = [self._frame(assembly, path) for assembly in parted[:split]]
+        rows, count = _rows(self._members[path], self._parent)
+        for name, row in rows.items():
+            left, width = self._lefts[self._column[name]], self._widths[self._column[name]]
+            self.boxes[name] = _Box(left, left + width, self.height + row * _ROW_PITCH)
+            spans.append((left, left + width))
+        self.height += count * _ROW_PITCH
+        spans += [self._frame(assembly, path) for assembly in parted[split:]]
+        left = min((span[0] for span in spans), default=self._lefts[0])
+        right = self._card(_notes(model.scopes[0]), left)
+        return left, max([right, *(span[1] for span in spans)])
+
+    def _frame(self, assembly: Assembly, outer: NamePath) -> tuple[float, float]:
+        top, origin = self.height + _PADDING / 2, assembly.origin
+        self.height += _TITLE_HEIGHT + _PADDING / 2
+        behind = len(self.frames)
+        left, right = self._place(assembly.model, (*outer, assembly.name))
+        source = origin.path.name if origin.path else origin.library
+        title = assembly.name + (f" ({source})" if source else "")
+        right = max(right, left + len(title) * _CHARACTER_WIDTH)
+        self.frames.insert(
+            behind,
+            f'<rect class="assembly" x="{left - _PADDING:g}" y="{top:g}" rx="6" '
+            f'width="{right - left + 2 * _PADDING:g}" height="{self.height - top + 2:g}"/>'
+            f'<text class="title" x="{left:g}" y="{top + 16:g}">{escape(title)}</text>',
+        )
+        self.height += _PADDING
+        return left - _PADDING, right + _PADDING
+
+    def _card(self, lines: list[str], left: float) -> float:
+        """Returns its right edge."""
+        if not lines:
+            return left
+        top, height = self.height + 2, len(lines) * _NOTE_PITCH + 8
+        width = max(map(len, lines)) * _NOTE_CHARACTER_WIDTH + 14
+        self.cards.append(
+            f'<rect class="signals" x="{left:g}" y="{top:g}" width="{width:g}" height="{height}"/>'
+        )
+        self.cards += (
+            f'<text class="note" x="{left + 7:g}" y="{top + number * _NOTE_PITCH:g}">'
+            f"{escape(line)}</text>"
+            for number, line in enumerate(lines, start=1)
+        )
+        self.height += height + _PADDING
+        return left + width
 
 
 def _wires(element: _Node, boxes: Mapping[str, _Box]) -> Iterator[str]:
@@ -144,7 +263,7 @@ def _box(element: _Node, box: _Box) -> str:
     return (
         f'<rect class="{style}" x="{box.left:g}" y="{box.middle - _BOX_HEIGHT / 2:g}" '
         f'width="{box.right - box.left:g}" height="{_BOX_HEIGHT}" rx="{corner:g}"/>'
-        f'<text class="name" x="{x:g}" y="{box.middle - 3:g}">{escape(element.name)}</text>'
+        f'<text class="name" x="{x:g}" y="{box.middle - 3:g}">{escape(element.label)}</text>'
         f'<text x="{x:g}" y="{box.middle + 13:g}">{escape(element.caption)}</text>'
     )
 
@@ -154,22 +273,14 @@ def _drawing(model: Model) -> tuple[float, float, list[str]]:
     if len(model.parts) > _MOST_PARTS:
         note = f"The diagram shows up to {_MOST_PARTS} parts; this network has {len(model.parts)}"
         return 400, 30, [f'<text x="200" y="20">{note}</text>']
+    if len(model.scopes) > _MOST_PARTS:
+        note = f"The diagram shows up to {_MOST_PARTS - 1} assemblies; this network has more"
+        return 400, 30, [f'<text x="200" y="20">{note}</text>']
     elements = _nodes(model)
-    cells = _arrange(elements)
-    widths = [0] * (1 + max(column for column, _ in cells.values()))
-    for element in elements:
-        column, _ = cells[element.name]
-        characters = max(len(element.name), len(element.caption))
-        widths[column] = max(widths[column], round(characters * _CHARACTER_WIDTH) + 16)
-    lefts = list(accumulate((width + _COLUMN_GAP for width in widths), initial=_MARGIN))
-    boxes = {
-        name: _Box(lefts[column], lefts[column] + widths[column], row * _ROW_PITCH)
-        for name, (column, row) in cells.items()
-    }
-    wires = [wire for element in elements for wire in _wires(element, boxes)]
-    nodes = [_box(element, boxes[element.name]) for element in elements]
-    height = max(box.middle for box in boxes.values()) + _ROW_PITCH / 2
-    return lefts[-1] - _COLUMN_GAP + _MARGIN, height, wires + nodes
+    layout = _Layout(model, elements)
+    wires = [wire for element in elements for wire in _wires(element, layout.boxes)]
+    nodes = [_box(element, layout.boxes[element.name]) for element in elements]
+    return layout.width, layout.height, [*layout.frames, *wires, *layout.cards, *nodes]
 
 
 def diagram_svg(*models: Model) -> str:

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from .._base.variable import name_path
 from .._compiler.tables import lower
 from .._elements.links.clutches import HandingClutch
 from .._model.model import Model
@@ -79,7 +80,9 @@ class Topology:
                         continue
                     own = range(starts[row], starts[row + 1])
                     terms = {dofs[n]: entries[n] for n in own if entries[n]}
-                    torque_name = f"{group}.{name}.{camel(shape.reported_as)}"
+                    own_name = name_path(name)[len(offsets.scope) :]
+                    pieces = *offsets.scope, group, *own_name, camel(shape.reported_as)
+                    torque_name = ".".join(pieces)
                     if shape.reported_as not in eq.outputs:
                         torque_name = f"the {shape.reported_as} of {name}"
                     follows = shape.law == HOLD and shape.leader is not None
@@ -271,6 +274,7 @@ def trains(topology: Topology) -> list[list[TrainMember]]:
             ratio = first_speeds.setdefault(train, speed) / speed
             on_joint = name in on_joints
             inertia = 0.0 if on_joint else float(topology.dofs[dof]["inertia"])
-            own_name = topology.kernel.lowered.every_element[name].path[0]
+            offsets = topology.kernel.lowered.every_element[name]
+            own_name = ".".join(offsets.path[: len(offsets.scope) + 1])
             found[train].append(TrainMember(own_name, ratio, inertia, name in linear, on_joint))
     return [train for train in found.values() if len(train) > 1]

@@ -50,7 +50,8 @@ def _field_variable(offsets: ElementOffsets, name: str, field: _Scalar) -> Varia
         return Variable(
             camel(name),
             "fixed" if field.initial else "tunable",
-            owner=offsets.path,
+            owner=offsets.path[len(offsets.scope) :],
+            scope=offsets.scope,
             meaning=f"{field.meaning}: {codes}",
             is_integer=True,
             discrete=True,
@@ -62,7 +63,8 @@ def _field_variable(offsets: ElementOffsets, name: str, field: _Scalar) -> Varia
         return Variable(
             camel(name),
             "input",
-            owner=offsets.path,
+            owner=offsets.path[len(offsets.scope) :],
+            scope=offsets.scope,
             meaning=field.meaning,
             is_boolean=True,
             discrete=True,
@@ -84,7 +86,8 @@ def _number_variable(
     return Variable(
         name,
         role,
-        owner=offsets.path,
+        owner=offsets.path[len(offsets.scope) :],
+        scope=offsets.scope,
         meaning=field.meaning,
         unit=offsets.unit_swaps.get(unit or "", unit),
         discrete=field.discrete,
@@ -128,7 +131,8 @@ def _curve_bindings(lowered: Lowered, part: str) -> Iterator[Binding]:
         variable = Variable(
             f"curve[{point + 1}].{('rpm', 'torque')[column]}",
             "tunable",
-            owner=name_path(part),
+            owner=name_path(part)[-1:],
+            scope=name_path(part)[:-1],
             meaning=f"{('Speed', 'Torque')[column]} at point {point + 1} of the curve",
             unit=("rpm", "N.m")[column],
             start=float(lowered.tables["authored"][field]),

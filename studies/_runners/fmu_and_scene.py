@@ -19,9 +19,11 @@ from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import read_bytes
 from shaftnet.core._base.units import is_quantity, quantity
 from shaftnet.core._base.variable import NamePath, Variable, decode_name
+from shaftnet.core._declaration.checker import Checker
 from shaftnet.core._declaration.document import Kinds
 from shaftnet.core._declaration.element import Element, units_open_to
 from shaftnet.core._declaration.fields import Number
+from shaftnet.core._language.scope import PARAMETERS, read_scope
 from shaftnet.fmus import FmuError, Scene, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu
 from shaftnet.fmus._scenes.check import check_scene
@@ -119,6 +121,8 @@ class FmuRunner(_SimulatingRunner):
 
 def _entry_named(data: Mapping[str, Any], path: NamePath) -> Any:
     """The table of a body, wheel, tyre or the like in a scene's file, or None."""
+    if path == (PARAMETERS,) and isinstance(data.get(PARAMETERS), dict):
+        return data[PARAMETERS]
     # A component's numbers are all variables of its FMU.
     lists = (v for key, v in data.items() if isinstance(v, list) and key != "components")
     for entry in chain.from_iterable(lists):
@@ -163,8 +167,14 @@ class SceneRunner(_SimulatingRunner):
             key = decode_name(name, "fixed")
             if (entry := _entry_named(layout_of(self._scene).source[0], key.owner)) is None:
                 raise
+            if key.owner == (PARAMETERS,) and key.field not in entry:
+                raise
         stated = entry.get(key.field)
         unit = _unit_in_file(layout_of(self._scene).source[0], entry, key.field)
+        if key.owner == (PARAMETERS,):
+            scope = read_scope(Checker(), {PARAMETERS: entry})
+            unit = scope.definitions[PARAMETERS][key.field].unit
+            stated = scope.definitions[PARAMETERS][key.field].value
         if isinstance(stated, str) and is_quantity(stated):
             with contextlib.suppress(ValueError):
                 stated = quantity(stated, unit)

@@ -2,6 +2,7 @@
 
 from .._harness.case import Family, Subsystem, cases_in
 from .network import (
+    assemblies,
     brakes,
     clutches,
     control,
@@ -50,6 +51,7 @@ FAMILIES = (
     Family(Subsystem.DRIVELINE, "Against Dymola", dymola.CASES),
     Family(Subsystem.PRECISE, "Vibration, events and order", cases_in(precise)),
     Family(Subsystem.CONTROL, "Expressions and charts", cases_in(control)),
+    Family(Subsystem.CONTROL, "Assemblies", cases_in(assemblies)),
     Family(Subsystem.VEHICLES, "Cars in one native FMU", vehicles.in_one_fmu),
     Family(Subsystem.VEHICLES, "Cars as coupled FMUs", vehicles.coupled),
     Family(Subsystem.VEHICLES, "Against outside data", vehicles.OUTSIDE_DATA),

@@ -62,7 +62,10 @@ class BlockVariable:
 
     @property
     def group(self) -> str:
-        return modelica_string(element_name(self.variable) or "Parameters")
+        return modelica_string(
+            ".".join((*self.variable.scope, element_name(self.variable))).rstrip(".")
+            or "Parameters"
+        )
 
     @property
     def as_real(self) -> str:

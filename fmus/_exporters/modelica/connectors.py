@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from shaftnet.core import ModelError
-from shaftnet.core._base.variable import Variable
+from shaftnet.core._base.variable import Variable, name_path
 from shaftnet.core._compiler.tables import Lowered, lower
 from shaftnet.core._coupling.flanges import FLANGE, SUFFIX, TorqueFlange
 from shaftnet.core._model.model import Model
@@ -48,7 +48,7 @@ def connect_flanges(model: Model) -> FlangedNetwork:
     return FlangedNetwork(
         lowered,
         [Binding(v, index_of[v.name]) for v in shown if not _serves_flange_signals(v)],
-        [Variable(FLANGE, "input", owner=(name,), meaning="Shaft end") for name in names],
+        [_connector(name) for name in names],
         [_start_switch(name) for name in names],
         [lowered.dof_of[name] for name in names],
         [index_of[f"{name}{SUFFIX}.torque"] for name in names],
@@ -63,11 +63,18 @@ def _serves_flange_signals(variable: Variable) -> bool:
     return variable.owner[1:] == (FLANGE,)
 
 
+def _connector(part: str) -> Variable:
+    path = name_path(part)
+    return Variable(FLANGE, "input", owner=path[-1:], scope=path[:-1], meaning="Shaft end")
+
+
 def _start_switch(part: str) -> Variable:
+    path = name_path(part)
     return Variable(
         "setsStart",
         "fixed",
-        owner=(part, FLANGE),
+        owner=(path[-1], FLANGE),
+        scope=path[:-1],
         meaning="The flange starts at the part's angle and speed; if false, the load decides",
         is_boolean=True,
         start=1.0,

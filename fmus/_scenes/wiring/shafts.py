@@ -173,9 +173,12 @@ class _InitialModels:
     def pass_speed(self, sender: End, receiver: End) -> None:
         """A part at rest with no stated speed follows the shaft, as it would follow a link."""
         speed = self._model(sender)["speed"]
-        part = next(p for p in self._data[receiver.fmu]["parts"] if p["name"] == receiver.part)
-        if speed and not self._model(receiver)["speed"] and "initialSpeed" not in part:
-            part["initialSpeed"] = speed
+        network = self.subsystems[receiver.fmu].network
+        assert network
+        part = next(p for p in network.parts if p.name == receiver.part)
+        if speed and not self._model(receiver)["speed"] and part.initial_speed is None:
+            started = model_of(network).overlaid({part.name: {"initial_speed": speed}})
+            self._data[receiver.fmu] = started.as_data()
             self._rebuild(receiver.fmu)
 
     def pass_model(self, sender: End, receiver: End) -> None:

@@ -141,7 +141,8 @@ class VehicleWiring:
             return dict(data)
         parts = data.get("parts")
         wheels = map(_wheel_of, parts if isinstance(parts, list | tuple) else ())
-        named = [wheel for wheel in wheels if isinstance(wheel, str)]
+        # A name with a dot is that of an assembly's wheel.
+        named = [wheel for wheel in wheels if isinstance(wheel, str) and "." not in wheel]
         wanted = [self._vehicle_of[name] for name in named if name in self._vehicle_of]
         own = next((vehicle for vehicle in wanted if vehicle.network is None), None)
         unavailable = {}
