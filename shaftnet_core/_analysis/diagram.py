@@ -167,7 +167,8 @@ class _Layout:
 
     def __init__(self, model: Model, nodes: list[_Node]) -> None:
         # Side by side, assemblies that each have a source look alike.
-        roots = [part.name for part in model.parts if part.is_source and model.assemblies]
+        driving = model.driving_parts() if model.assemblies else ()
+        roots = [part.name for part in model.parts if part.name in driving]
         self._column, self._parent = _grow(nodes, roots)
         self._members = defaultdict(list)
         for name in self._column:

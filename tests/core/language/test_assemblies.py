@@ -263,3 +263,31 @@ def test_the_diagram_frames_each_assemblys_own_parts(car):
         assert len(held) == 3
     assert len(boxes("assembly")) == 2
     assert "demand ← pedal * 0.4" in "".join(svg.itertext())
+
+
+@pytest.mark.parametrize("are_outside", [False, True])
+def test_sources_and_transmissions_run_as_they_do_flat(are_outside):
+    def drives(at):
+        gears = {1: [f"{at}low"], 2: [f"{at}high"]}
+        motor = {"part": f"{at}rotor", "battery": "pack", "maxTorque": 50, "maxPower": 2e4}
+        return {
+            "batteries": [{"name": "pack", "capacity": "1 Ah", "voltage": 400}],
+            "motors": [{"name": "motor", "demand": 1, **motor}],
+            "transmissions": [{"name": "box", "gears": gears, "gear": "1 + (time > 0.5)"}],
+        }
+
+    machine = {
+        "parts": [{"name": name, "inertia": 1} for name in ("rotor", "lay", "output")],
+        "links": [
+            shaftnet.Gear(name="pair", a="rotor", b="lay", ratio=2),
+            shaftnet.Clutch(name="low", a="lay", b="output", capacity=200),
+            shaftnet.Clutch(name="high", a="rotor", b="output", capacity=200),
+        ],
+    }
+    flat = ShaftNetwork(**machine, **drives(""))
+    inner = [{"name": "a", "network": machine if are_outside else machine | drives("")}]
+    nested = ShaftNetwork(assemblies=inner, **drives("a.") if are_outside else {})
+    nested, at = pickle.loads(pickle.dumps(nested)), "" if are_outside else "a."
+    assert after_a_second(nested, "a.parts.lay.speed") == after_a_second(flat, "parts.lay.speed")
+    for name in ("batteries.pack.charge", "motors.motor.power", "transmissions.box.gear"):
+        assert after_a_second(nested, at + name) == after_a_second(flat, name) > 0

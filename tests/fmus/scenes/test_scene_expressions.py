@@ -32,7 +32,7 @@ def test_the_language_works_at_the_top_and_in_each_network(tmp_path):
     end = scene.simulate(1, 0.1).isel(time=-1)
     assert float(end["own.parts.rotor.speed"]) == pytest.approx(5)
     assert float(end["rig.parts.rotor.speed"]) == pytest.approx(2)
-    export_ssp(scene, tmp_path / "scene.ssp", platforms=["host"])
+    export_ssp(scene, tmp_path / "scene.ssp")
     assert b"signals.demand" in zipfile.ZipFile(tmp_path / "scene.ssp").read("SystemStructure.ssd")
 
 
@@ -44,7 +44,7 @@ def test_a_shaft_and_an_actuator_reach_an_assemblys_part():
         networks=[{"name": "rig", "assemblies": inner}],
         shafts=[{"name": "shaft", "from": "flywheel", "to": "rig.a.rotor"}],
         parameters={"push": 3},
-        actuators=[{"name": "motor", "kind": "torque", "node": "rig.a.rotor", "amplitude": "push"}],
+        actuators=[{"name": "motor", "kind": "torque", "node": "rig.a.rotor", "magnitude": "push"}],
     )
     speeds = scene.simulate(1, 0.01)["rig.a.parts.rotor.speed"]
     assert float(speeds[0]) == 10

@@ -46,8 +46,8 @@ def case_assembly_against_flat() -> Case:
         title="An assembly against the same model written flat",
         setup="One axle, a motor J_m geared by n to a hub J, is used twice. Each use has its own "
         "ratio and its own share s of the pedal, and a shaft ties the hubs.",
-        links=[link("tie", "shaft", "front.output", "rear.output")],
         keys={
+            "links": [link("tie", "shaft", "front.output", "rear.output")],
             "inputs": {"pedal": _PEDAL},
             "assemblies": [
                 {
