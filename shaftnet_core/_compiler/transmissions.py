@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from .._base.errors import ModelError, suggest
 from .._base.variable import NamePath
 from .._declaration.element import expressions_of
+from .._declaration.fields import FullName
 from .._elements.links.clutches import Clutch, HandingClutch
 from .._elements.transmission import Transmission, clutches_by_gear, clutches_of
 from .._language.compiler import Drive
@@ -43,7 +44,7 @@ def with_transmissions(model: Model, solved: list[FlatElement]) -> list[FlatElem
     parts = [part.name for part in model.parts]
     owners: dict[str, str] = {}
     for scope, box in boxes:
-        own = FlatElement((*scope, box.name), "transmissions", box, ())
+        own = FlatElement((FullName(".".join((*scope, box.name))),), "transmissions", box, ())
         label, closed = box.label(own.name), clutches_by_gear(box).get(box.gear, ())
         if flats.setdefault(own.name, own) is not own:
             problems.append(f"{label}: the network has this name already; choose another")
