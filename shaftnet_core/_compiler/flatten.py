@@ -29,8 +29,8 @@ class FlatElement:
     derived: Mapping[str, float] = field(default_factory=dict)
     unit_swaps: Mapping[str, str] | None = None  # overrides its element's
     shares: str | None = None  # the earlier element that holds its shared memories
+    scope: NamePath = ()  # its assemblies, which `path` starts with
     name: str = field(init=False)
-    scope: NamePath = field(init=False, default=())  # its assemblies, which `path` starts with
 
     def __post_init__(self) -> None:
         if self.path and isinstance(self.path[0], FullName):

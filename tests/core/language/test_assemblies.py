@@ -289,5 +289,6 @@ def test_sources_and_transmissions_run_as_they_do_flat(are_outside):
     nested = ShaftNetwork(assemblies=inner, **drives("a.") if are_outside else {})
     nested, at = pickle.loads(pickle.dumps(nested)), "" if are_outside else "a."
     assert after_a_second(nested, "a.parts.lay.speed") == after_a_second(flat, "parts.lay.speed")
+    assert after_a_second(nested, "a.links.low.loss") == after_a_second(flat, "links.low.loss")
     for name in ("batteries.pack.charge", "motors.motor.power", "transmissions.box.gear"):
         assert after_a_second(nested, at + name) == after_a_second(flat, name) > 0
