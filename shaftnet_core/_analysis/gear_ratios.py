@@ -67,7 +67,7 @@ def _motions(model: Model, name: str, gear: int, clutches: set[str]) -> list[_Mo
     topology = Topology(model.overlaid({name: {"gear": gear}}))
     rows = rows_around(topology, clutches)
     rows += [row for row in topology.rows if row.owner in clutches and row.holds_by_friction]
-    found = []
+    found: list[_Motions] = []
     for pawl in ([], *([row] for row in topology.rows if row.is_freewheel)):
         speeds = topology.eliminate(rows + pawl, topology.frames).motions()
         dofs = ((part.name, topology.dof_of[part.name]) for part in model.parts)

@@ -349,7 +349,7 @@ class _Compiler:
         compiled.built_in = {compiled.settable[n].name for n in built_in}
         for n in {n for each in program.assignments for n in fields_read(each)} - live | built_in:
             compiled.settable[n] = replace(compiled.settable[n], role="fixed")
-        # An input that only stands for a whole number, such as a gear, holds between a table's rows.
+        # An input that stands for a whole number, such as a gear, holds between a table's rows.
         formulas = {a.target.index: a.formula for a in program.assignments if not a.has_state}
         for value in (made.formula.operands[0] for d, made, _ in compiled.drives if d.is_integer):
             while value.operation == "MEMORY" and value.index in formulas:
