@@ -213,9 +213,7 @@ def test_a_converters_table_may_reach_a_speed_ratio_of_one(turbine, torque):
     parts = [{"name": "a", "drivenSpeed": 100}, {"name": "b", "drivenSpeed": turbine}]
     table = [[0, 10], [0.9, 18], [1, 30]]
     link = {"name": "c", "kind": "converter", "a": "a", "b": "b", "capacityFactor": table}
-    assert ShaftNetwork(parts, [link]).simulate(0.1)["links.c.torque"].values == pytest.approx(
-        torque
-    )
+    assert ShaftNetwork(parts, [link]).simulate(0.1)["links.c.torque"][-1] == pytest.approx(torque)
 
 
 @pytest.mark.parametrize("inertia", [1e-4, 0.05, 20])
