@@ -1,5 +1,7 @@
 """The cruise-controlled car is one FMU, which gives the same bits in every host."""
 
+import tomllib
+
 import numpy as np
 import pytest
 
@@ -47,8 +49,10 @@ def fmus(tmp_path_factory):
 def test_every_output_has_the_bits_of_python(runtime, run, fmus, expected, tmp_path):
     job = Job(fmus[runtime], STEP, {name: expected[name].values[:-1] for name in DRIVE})
     assert {"signals.demand", "charts.cruise.state"} < {port.name for port in job.outputs}
+    # OMSimulator's clock drifts, so it cuts the last step to end on the stop time.
+    rows = slice(-1 if run is run_omsimulator.run_fmu else None)
     for port, column in zip(job.outputs, run(job, tmp_path).T, strict=True):
-        np.testing.assert_array_equal(column, expected[port.name].astype(float), port.name)
+        np.testing.assert_array_equal(column[rows], expected[port.name].values[rows], port.name)
 
 
 def test_the_modelica_block_climbs_the_hill_with_its_own_gain(tmp_path):
@@ -56,12 +60,13 @@ def test_the_modelica_block_climbs_the_hill_with_its_own_gain(tmp_path):
     package = export_modelica(car, tmp_path / "Cruise")
     source = (
         "model Hill Cruise.Drivetrain it(samplePeriod = 0.1, parameters_gain = 0.3);"
-        " equation it.inputs_target = 26; it.inputs_pedal = 0; end Hill;"
+        " equation it.inputs_target = 25; it.inputs_pedal = 0; end Hill;"
     )
     simulation = run_omc.build(source, "Hill", [package], tmp_path)
     assert simulation.program.exists(), simulation.log
     last = simulation.run(30.05).iloc[-1]
-    settings = {"parameters.gain": 0.3, "inputs.target": 26}
-    wanted = car.simulate(30, STEP, settings).isel(time=-1)
+    model = tomllib.loads(EXAMPLE.read_text())
+    model["parameters"]["gain"] = 0.3
+    wanted = ShaftNetwork(**model).simulate(30, STEP).isel(time=-1)
     for name in ("parts.car.speed", "signals.demand", "signals.grade", "charts.cruise.time"):
         assert last[f"it.{name.replace('.', '_')}"] == pytest.approx(wanted[name].item(), rel=1e-9)
