@@ -12,7 +12,7 @@ typedef struct {
 #define SN_LARGEST 1e140
 
 /* Returns 0 if a speed or torque is so large that its energy would overflow. */
-static int sn_find_end_speeds(sn_kernel *k) {
+static inline int sn_find_end_speeds(sn_kernel *k) {
     int in_range = sn_rows_are_numbers(k);
     for (int32_t j = 0; j < k->model->dof_count; j++) {
         sn_mass *mass = &k->masses[j];
@@ -184,7 +184,8 @@ static double sn_port_torque(const sn_kernel *k, int32_t j) {
     return torque;
 }
 
-static double sn_special_source(const sn_kernel *k, int32_t j) {
+/* It stands apart so that the usual case is inlined. */
+static SN_NOT_INLINED double sn_special_source(const sn_kernel *k, int32_t j) {
     const sn_mass *mass = &k->masses[j];
     const sn_dof *dof = &k->dofs[j];
     if (dof->is_port != 0) return -sn_port_torque(k, j);
