@@ -22,6 +22,13 @@ Points = tuple[tuple[float, float], ...]
 
 
 @dataclass(frozen=True)
+class Unchecked:
+    """A list whose items name parameters, so that only a whole model can check it."""
+
+    written: Any
+
+
+@dataclass(frozen=True)
 class Field:
     """Declares what one key holds. A check returns the value, or raises ValueError with a hint."""
 
@@ -45,6 +52,9 @@ class Field:
         """Checks a value that is set during a run."""
         return self.check(value)
 
+    def names_a_file(self, text: str) -> bool:
+        return self.is_read_from_path
+
     def renamed(self, value: Any, rename: Callable[[str], str]) -> Any:
         """A checked value, with each name of an element in it as seen from outside its assembly."""
         return value
@@ -55,7 +65,9 @@ class Field:
     def __get_pydantic_core_schema__(
         self, source: type, handler: GetCoreSchemaHandler
     ) -> core_schema.CoreSchema:
-        return core_schema.no_info_plain_validator_function(self.check)
+        return core_schema.no_info_plain_validator_function(
+            lambda value: value.written if type(value) is Unchecked else self.check(value)
+        )
 
     def __get_pydantic_json_schema__(
         self, schema: core_schema.CoreSchema, handler: GetJsonSchemaHandler

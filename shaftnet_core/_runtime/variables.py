@@ -18,6 +18,7 @@ from .._declaration.equations import Equations
 from .._declaration.fields import Choice, Lookup, Number, Switch
 from .._elements.links.own_kinds import with_new_outputs
 from .._elements.outputs import GROUPS, Energy, Reading, State, readings
+from .events import has_own_events
 from .kernel import Kernel, fingerprint
 from .overdamping import alarm_text, spring_names
 from .past_curve import past_curve_alarms
@@ -49,7 +50,8 @@ def _field_variable(offsets: ElementOffsets, name: str, field: _Scalar) -> Varia
         return Variable(
             camel(name),
             "fixed" if field.initial else "tunable",
-            owner=offsets.path,
+            owner=offsets.path[len(offsets.scope) :],
+            scope=offsets.scope,
             meaning=f"{field.meaning}: {codes}",
             is_integer=True,
             discrete=True,
@@ -61,7 +63,8 @@ def _field_variable(offsets: ElementOffsets, name: str, field: _Scalar) -> Varia
         return Variable(
             camel(name),
             "input",
-            owner=offsets.path,
+            owner=offsets.path[len(offsets.scope) :],
+            scope=offsets.scope,
             meaning=field.meaning,
             is_boolean=True,
             discrete=True,
@@ -83,7 +86,8 @@ def _number_variable(
     return Variable(
         name,
         role,
-        owner=offsets.path,
+        owner=offsets.path[len(offsets.scope) :],
+        scope=offsets.scope,
         meaning=field.meaning,
         unit=offsets.unit_swaps.get(unit or "", unit),
         discrete=field.discrete,
@@ -127,7 +131,8 @@ def _curve_bindings(lowered: Lowered, part: str) -> Iterator[Binding]:
         variable = Variable(
             f"curve[{point + 1}].{('rpm', 'torque')[column]}",
             "tunable",
-            owner=name_path(part),
+            owner=name_path(part)[-1:],
+            scope=name_path(part)[:-1],
             meaning=f"{('Speed', 'Torque')[column]} at point {point + 1} of the curve",
             unit=("rpm", "N.m")[column],
             start=float(lowered.tables["authored"][field]),
@@ -140,7 +145,7 @@ def settable_bindings(lowered: Lowered, undeclared: bool = False) -> Iterator[Bi
     """The fields that can be set; with `undeclared`, also optional ones that the model omits."""
     for name, offsets in lowered.elements.items():
         yield from _field_bindings(offsets, undeclared)
-        if name in lowered.curve_fields:
+        if name in lowered.curve_fields and CURVE not in expressions_of(offsets.element):
             yield from _curve_bindings(lowered, name)
     for named in lowered.expressions.settable.values():
         yield from starmap(Binding, named.values())
@@ -206,7 +211,7 @@ def output_bindings(lowered: Lowered) -> Iterator[Binding]:
             yield from _element_outputs(group, name, offsets, state_class)
     yield from starmap(Binding, lowered.expressions.outputs)
     springs = spring_names(lowered)
-    has_events = lowered.model.settings.method == "precise" or bool(lowered.expressions.charts)
+    has_events = lowered.model.settings.method == "precise" or has_own_events(lowered)
     alarms = {
         "overdamped": (alarm_text(springs),) if springs else (),
         _PAST_CURVE: past_curve_alarms(lowered),
@@ -227,7 +232,8 @@ def output_bindings(lowered: Lowered) -> Iterator[Binding]:
 
 def exposed_bindings(lowered: Lowered) -> list[Binding]:
     """What an FMU shows, after the model's [fmu] lists: inputs, then parameters, then outputs."""
-    settable, outputs = list(settable_bindings(lowered)), list(output_bindings(lowered))
+    built_in, outputs = lowered.expressions.built_in, list(output_bindings(lowered))
+    settable = [b for b in settable_bindings(lowered) if b.variable.name not in built_in]
     live = (b.variable.name for b in settable if b.variable.owner and b.variable.role != "fixed")
     candidates = {
         "inputs": (live, "field that `set` takes"),

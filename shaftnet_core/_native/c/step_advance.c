@@ -12,7 +12,7 @@ typedef struct {
 #define SN_LARGEST 1e140
 
 /* Returns 0 if a speed or torque is so large that its energy would overflow. */
-static int sn_find_end_speeds(sn_kernel *k) {
+static inline int sn_find_end_speeds(sn_kernel *k) {
     int in_range = sn_rows_are_numbers(k);
     for (int32_t j = 0; j < k->model->dof_count; j++) {
         sn_mass *mass = &k->masses[j];
@@ -31,6 +31,11 @@ static inline void sn_book_loss(sn_ledger *ledger, sn_sum *loss, double work) {
     } else {
         ledger->numerical += work;
     }
+}
+
+static void sn_book_source(sn_ledger *ledger, sn_row *row, double work) {
+    sn_add(&row->loss, work);
+    ledger->supplied -= work;
 }
 
 static void sn_book_nonlinear(sn_kernel *k, int32_t i, sn_ledger *ledger, double work) {
@@ -159,6 +164,8 @@ static void sn_advance_rows(sn_kernel *k, sn_ledger *ledger, int settled) {
         const double work = k->motion.torque[i] * tick * mean_slip;
         if (live->law == SN_LAW_SPRING)
             sn_advance_spring(k, i, ledger, slip);
+        else if (k->model->shapes[i].is_source)
+            sn_book_source(ledger, &k->rows[i], work);
         else if (live->law == SN_LAW_NONLINEAR)
             sn_book_nonlinear(k, i, ledger, work);
         else
@@ -177,7 +184,8 @@ static double sn_port_torque(const sn_kernel *k, int32_t j) {
     return torque;
 }
 
-static double sn_special_source(const sn_kernel *k, int32_t j) {
+/* It stands apart so that the usual case is inlined. */
+static SN_NOT_INLINED double sn_special_source(const sn_kernel *k, int32_t j) {
     const sn_mass *mass = &k->masses[j];
     const sn_dof *dof = &k->dofs[j];
     if (dof->is_port != 0) return -sn_port_torque(k, j);
