@@ -8,12 +8,13 @@ from shaftnet.core._base.errors import ModelError, SimulationError
 from ._actuators.on_bodies.extension import BodyDrives
 from ._bodies.extension import StepHooks
 from ._bodies.initial_pose import initial_poses
-from ._bodies.model import LONGEST_TICK, check_bodies
-from ._bodies.motion import Motion
+from ._bodies.laws import BodyLaws
+from ._bodies.lower import lower_bodies
+from ._bodies.model import LONGEST_TICK, BodyModel, check_bodies
 from ._bodies.mujoco.free_stepper import FreeStepper
 from ._bodies.mujoco.jointed_stepper import JointedStepper
-from ._bodies.rigid_body import RigidBody
 from ._bodies.substeps import count_steps
+from ._common.c_component import CComponent
 from ._common.variable_list import VariableList, VariableListComponent, check_step
 from ._joints.extension import Joints
 from ._mechanisms.meshes import Meshes
@@ -27,44 +28,68 @@ EXTENSION_KEYS = tuple(key for kind in EXTENSIONS for key in kind.keys)
 SCENE_KEYS = tuple(key for kind in EXTENSIONS for key in kind.keys if key not in kind.derived_keys)
 
 
-class Bodies(VariableListComponent):
-    """Built from a scene's `gravity`, `maxSubStep`, `ground`, `bodies`, `wheels` and `markers`,
-    and from the keys of the extensions."""
+def _extensions_in(data: Mapping[str, Any]) -> list[Any]:
+    return [k for k in EXTENSIONS if any(data.get(key, []) not in ([], ()) for key in k.keys)]
 
-    def __init__(self, data: Mapping[str, Any]) -> None:
-        model = check_bodies(data, EXTENSION_KEYS)
+
+def needs_of_mujoco(data: Mapping[str, Any], model: BodyModel) -> list[str]:
+    """What keeps the bodies from the native engine, in words. `model` is that of `data`."""
+    needs = [f"`{key}`" for key in EXTENSION_KEYS if data.get(key, []) not in ([], ())]
+    solids = [body for body in model.bodies if body.size and body.collides]
+    for body in model.bodies:
+        if body.static or body.soft:
+            needs.append(f"the {'static' if body.static else 'soft'} body {body.name!r}")
+        elif body.size and body.collides and (model.has_ground or len(solids) > 1):
+            needs.append(f"the colliding shape of {body.name!r}")
+    return needs
+
+
+def bodies_of(data: Mapping[str, Any]) -> "Bodies | CComponent":
+    """The bodies on the native engine where that can step them, and else on MuJoCo."""
+    model = check_bodies(data, EXTENSION_KEYS)
+    if needs_of_mujoco(data, model):
+        return Bodies(data, model)
+    return CComponent(lower_bodies(model, initial_poses(model)))
+
+
+class Bodies(VariableListComponent):
+    """The bodies on MuJoCo. Built from a scene's `gravity`, `maxSubStep`, `ground`, `bodies`,
+    `wheels` and `markers`, and from the keys of the extensions."""
+
+    def __init__(self, data: Mapping[str, Any], model: BodyModel | None = None) -> None:
+        """`model` is that of `data`, if it has been checked."""
+        model = model or check_bodies(data, EXTENSION_KEYS)
         starts = initial_poses(model)
-        kinds = [k for k in EXTENSIONS if any(data.get(key, []) not in ([], ()) for key in k.keys)]
+        kinds = _extensions_in(data)
         is_plain = not kinds and not any(body.static or body.soft for body in model.bodies)
         self._stepper = stepper = (FreeStepper if is_plain else JointedStepper)(model, starts)
         variables = VariableList()
-        self._bodies = [
-            RigidBody(variables, initial, slices, model)
-            for initial, slices in zip(starts, stepper.slices, strict=True)
-        ]
-        self._moving = [body for body in self._bodies if not body.is_static]
+        self._laws = laws = BodyLaws(lower_bodies(model, starts), variables, stepper.slices)
+        self._moving = [n for n, initial in enumerate(starts) if not initial.body.static]
         self._hooks: list[StepHooks] = []
         if isinstance(stepper, JointedStepper):
             self._hooks = stepper.hooks
             for kind in kinds:
                 extension = kind(data, stepper, variables)
                 self._hooks += *extension.parts, extension
-        self._stateful: list[RigidBody | StepHooks] = [*self._bodies, *self._hooks]
+        self._stateful: list[BodyLaws | StepHooks] = [laws, *self._hooks]
         super().__init__(variables, (model, [_canonical(data.get(key)) for key in EXTENSION_KEYS]))
         self._was_read = variables.was_read
         if self._was_read:
             # Not an override, which would slow the hundreds of reads in each step of a vehicle.
             self.get = self._get_and_note  # type: ignore[method-assign]
 
+        stepper.set_springs(laws.springs())
         stepper.assemble()
-        self._apply_forces(stepper.motion(), 0.0)
+        laws.follow(stepper.motion())
+        self._apply_forces(0.0)
         accelerations = stepper.accelerations()
-        self._motion = stepper.motion()
-        for body, initial in zip(self._bodies, starts, strict=True):
+        motion = stepper.motion()
+        for own, initial in zip(stepper.slices, starts, strict=True):
             # The stepper's loads lack the tyre forces that hold a vehicle on a slope.
             if initial.static_loads:
-                self._motion.loads[body.slices.wheels] = initial.static_loads
-            body.begin(self._motion, accelerations)
+                motion.loads[own.wheels] = initial.static_loads
+        laws.begin(motion, accelerations)
         for each in self._hooks:
             each.begin()
 
@@ -90,26 +115,23 @@ class Bodies(VariableListComponent):
     def _advance(self, step: float) -> None:
         for each in self._hooks:
             each.begin_step(step)
-        for body in self._moving:
-            body.receive(step)
+        self._laws.begin_step(step)
         count = count_steps(step, LONGEST_TICK)
         tick = step / count
         for _ in range(count):
-            before = self._motion
-            self._apply_forces(before, tick)
+            self._apply_forces(tick)
             self._stepper.advance(tick)
-            self._motion = self._stepper.motion()
-            for body in self._moving:
-                body.after_tick(before, self._motion, tick)
-        for body in self._moving:
-            body.report(self._motion, step)
+            self._laws.end_tick(self._stepper.motion(), tick)
+        self._laws.end_step(step)
         for each in self._hooks:
             each.end_step(step)
 
-    def _apply_forces(self, motion: Motion, tick: float) -> None:
+    def _apply_forces(self, tick: float) -> None:
         stepper = self._stepper
+        stepper.set_springs(self._laws.springs())
+        wrenches = self._laws.wrenches(tick, stepper.takes_world_torque)
         for body in self._moving:
-            stepper.apply(body.slices, body.wrench(motion, tick, stepper.takes_world_torque))
+            stepper.apply(stepper.slices[body], wrenches[body])
 
     def _hidden_state(self) -> list[float]:
         parts = [number for part in self._stateful for number in part.save_state()]
@@ -121,7 +143,6 @@ class Bodies(VariableListComponent):
         for part in self._stateful:
             part.restore_state(rest)
         self._stepper.restore(list(rest))
-        self._motion = self._stepper.motion()
 
 
 def _canonical(data: Any) -> object:

@@ -27,7 +27,7 @@ _UNSPRUNG_SHARE = 0.08
 _RIDE_FREQUENCY = 2 * math.pi * 1.5
 _DAMPING_RATIO = 0.4
 # A contact exists only where shapes overlap, so what rests on the ground starts this far in.
-_SINK = 1e-7
+SINK = 1e-7
 # How deep shapes may start inside the ground or each other (m).
 MOST_OVERLAP = 1e-3
 _NEWTON_ROUNDS = 30
@@ -136,7 +136,7 @@ def _initial_pose(body: Body, corners: Sequence[Corner], model: BodyModel) -> In
     if stated_height:
         z = stated_height[0]
     else:
-        z = ground.grade * x + (max(wheel_depths, default=shape_depth) - _SINK) / cosine
+        z = ground.grade * x + (max(wheel_depths, default=shape_depth) - SINK) / cosine
     height = (z - ground.grade * x) * cosine
 
     if (overlap := max(wheel_depths, default=-math.inf) - height) > MOST_OVERLAP:

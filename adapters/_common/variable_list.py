@@ -48,6 +48,16 @@ def check_step(step: float) -> None:
         raise ModelError(f"step = {short_repr(step)}: give a finite time of more than 0")
 
 
+def saved_numbers(saved: bytes, fingerprint: bytes, size: int) -> list[float]:
+    """The numbers after the fingerprint of a saved state, which has `size` bytes in all."""
+    if not saved.startswith(fingerprint) or len(saved) != size:
+        raise ModelError(
+            "the saved state is cut short or belongs to another model; "
+            "restore one that this model saved"
+        )
+    return array("d", saved[len(fingerprint) :]).tolist()
+
+
 class VariableList:
     """Variables with their values, in blocks of consecutive positions."""
 
@@ -106,12 +116,7 @@ class VariableListComponent:
         return len(self.save())
 
     def restore(self, saved: bytes) -> None:
-        if not saved.startswith(self._fingerprint) or len(saved) != self._saved_size:
-            raise ModelError(
-                "the saved state is cut short or belongs to another model; "
-                "restore one that this model saved"
-            )
-        numbers = array("d", saved[len(self._fingerprint) :]).tolist()
+        numbers = saved_numbers(saved, self._fingerprint, self._saved_size)
         count = len(self._values)
         self._values[:] = numbers[:count]
         self._restore_hidden_state(numbers[count:])

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from shaftnet.adapters._multibody import Bodies
+from shaftnet.adapters._multibody import bodies_of
 from support.common import DATA
 
 SMALL_TIR = Path(__file__).with_name("small.tir")
@@ -69,8 +69,8 @@ def car_data(body=None, wheel=None, **top):
     }
 
 
-def car(body=None, wheel=None, **top):
-    return Named(Bodies(car_data(body, wheel, **top)))
+def car(body=None, wheel=None, engine=bodies_of, **top):
+    return Named(engine(car_data(body, wheel, **top)))
 
 
 def ports(bodies, field):

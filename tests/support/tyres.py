@@ -2,15 +2,32 @@
 
 from math import tan
 
-from shaftnet.adapters._tyres.magic_formula import MagicFormula
+from shaftnet.adapters._tyres.component import Tyres
+from support.adapters import Named
 
 
-class TyreRig(MagicFormula):
+class TyreRig:
+    """One Magic Formula tyre. `side` and `radius` default to those of the fit."""
+
+    def __init__(self, fit, side=None, radius=None):
+        side = side or ("right" if fit.get("TYRESIDE") == "RIGHT" else "left")
+        wheel = {"name": "w", "tyre": "t", "side": side} | ({"radius": radius} if radius else {})
+        self._tyre = Named(
+            Tyres({"tyres": [{"name": "t", "coefficients": fit}], "wheels": [wheel]})
+        )
+
+    def outputs(self, load, grip, speed, slip_speed, side_speed):
+        names = ("load", "groundGrip", "groundSpeed", "slipSpeed", "sideSpeed")
+        for name, value in zip(names, (load, grip, speed, slip_speed, side_speed), strict=True):
+            self._tyre[f"w.{name}"] = value
+        self._tyre.step(1.0)
+        return {name.removeprefix("tyres.w."): x for name, x in self._tyre.outputs().items()}
+
     def forces(self, load, slip, slip_angle, speed, grip=1.0):
         """(Fx, Fy), for slip = slip speed / |speed| and tan(slip_angle) = side speed / |speed|."""
         side_slip = tan(slip_angle)
-        law = self.secant(load, grip, speed, slip * abs(speed), side_slip * abs(speed))
+        law = self.outputs(load, grip, speed, slip * abs(speed), side_slip * abs(speed))
         return (
-            law.slip_stiffness * (slip - law.slip_offset),
-            -law.cornering_stiffness * (side_slip - law.side_slip_offset),
+            law["slipStiffness"] * (slip - law["slipOffset"]),
+            -law["corneringStiffness"] * (side_slip - law["sideSlipOffset"]),
         )

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import ModelError, SimulationError
 
 from ..initial_pose import InitialPose
@@ -34,6 +35,8 @@ class FreeStepper:
         self.slices = motion_slices(initial_poses)
         self.max_sub_step = model.settings.max_sub_step
         self._state_kind = mujoco.mjtState.mjSTATE_INTEGRATION
+        # Of each wheel's joint, its position and its speed, once the model is built.
+        self._strut_places: tuple[Any, ...] = ()
 
     def assemble(self) -> None:
         """Builds MuJoCo's model, in the state that the bodies start in."""
@@ -56,9 +59,21 @@ class FreeStepper:
         self._free_accelerations = data.qacc_smooth
         self._positions, self._velocities = data.qpos, data.qvel
         self._applied, self._loads = data.qfrc_applied, data.sensordata
-        for initial in self._initial_poses:
-            for corner, compression in zip(initial.corners, initial.compressions, strict=True):
-                data.joint(self._model.body(corner.wheel.name).jntadr[0]).qpos = compression
+        wheels = [corner.wheel for initial in self._initial_poses for corner in initial.corners]
+        joints = np.array([self._model.body(wheel.name).jntadr[0] for wheel in wheels], np.intp)
+        self._strut_places = joints, self._model.jnt_qposadr[joints], self._model.jnt_dofadr[joints]
+        self._positions[self._strut_places[1]] = [
+            compression for initial in self._initial_poses for compression in initial.compressions
+        ]
+        self.set_springs(self._springs)
+
+    def set_springs(self, springs: Array) -> None:
+        """Holds each strut's stiffness, compression of no force and damping until the next call."""
+        self._springs = springs
+        if self._strut_places and len(springs):
+            model, (joints, positions, dofs) = self._model, self._strut_places
+            model.jnt_stiffness[joints], model.qpos_spring[positions] = springs.T[:2]
+            model.dof_damping[dofs] = springs[:, 2]
 
     def _offset_penetration(self) -> None:
         """Gives each settled wheel a contact margin equal to its static penetration, so that it

@@ -176,8 +176,7 @@ class JointedStepper(FreeStepper, Kinematics):
         roots = [model.body(branch.child).rootid[0] for branch in topology.branches]
         self._is_jointed = np.isin(model.body_rootid[model.dof_bodyid], roots)
         self._struts = [
-            [model.jnt_qposadr[model.body(corner.wheel.name).jntadr[0]] for corner in s.corners]
-            for s in self._initial_poses
+            [where[own.wheels] for where in self._strut_places[1:]] for own in self.slices
         ]
         self._locate()
 
@@ -193,13 +192,13 @@ class JointedStepper(FreeStepper, Kinematics):
 
     def motion(self) -> Motion:
         positions, velocities = list[float](), list[float]()
-        for body, struts in enumerate(self._struts, start=1):
+        for body, (struts, dofs) in enumerate(self._struts, start=1):
             pose, twist = self.poses[body], self.twists[body]
             positions += (*pose.position, *self._quaternion(body))
             velocities += (*twist[:3], *to_body(pose.rotation, twist[3:]))
-            if struts:
+            if len(struts):
                 positions += self._positions[struts].tolist()
-                velocities += [0.0] * len(struts)
+                velocities += self._velocities[dofs].tolist()
         return Motion(positions, velocities, self._loads.tolist())
 
     def accelerations(self) -> list[float]:
@@ -209,7 +208,7 @@ class JointedStepper(FreeStepper, Kinematics):
             raise ModelError("the forces at the start overflow; check their units")
         rates: list[float] = []
         all_rates = (self._body_jacobians @ self._accelerations).tolist()
-        for body, struts in enumerate(self._struts, start=1):
+        for body, (struts, _) in enumerate(self._struts, start=1):
             spin = to_body(self.poses[body].rotation, all_rates[body][3:])
             rates += (*all_rates[body][:3], *spin, *[0.0] * len(struts))
         return rates

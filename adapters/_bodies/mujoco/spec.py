@@ -105,12 +105,10 @@ def _add_wheel(mujoco: Any, spec: Any, frame: Any, corner: Corner) -> None:
         ipos=(0, 0, 0),
         explicitinertial=True,
     )
+    # The stepper sets its spring and damper.
     hub.add_joint(
         type=mujoco.mjtJoint.mjJNT_SLIDE,
         axis=(0, 0, 1),
-        stiffness=corner.stiffness,
-        springref=-corner.preload / corner.stiffness,
-        damping=corner.damping,
         range=(-corner.travel, corner.travel),
     )
     hub.add_geom(

@@ -2,6 +2,9 @@
  * gives the same bits. Each reduces its argument to a short range, where a polynomial is fitted.
  * A result is within 2 units in its last place, and NaN in any argument gives NaN. */
 
+#ifndef SN_EXPR_MATHS_C
+#define SN_EXPR_MATHS_C
+
 #include "expr_coefficients.h"
 
 #define SN_TWO_TO_52 4503599627370496.0
@@ -322,3 +325,5 @@ static double sn_normal(double seed, double counter) {
     const double radius = sn_sqrt(-2 * sn_log(sn_uniform(seed, counter, 1)));
     return radius * sn_cos(4 * sn_right_angle[0] * sn_uniform(seed, counter, 2));
 }
+
+#endif

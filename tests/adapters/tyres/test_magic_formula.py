@@ -130,9 +130,11 @@ def test_beyond_the_fitted_load_the_forces_grow_in_proportion():
 def test_rolling_resistance():
     share = 0.01 + 0.002 * 30 / 20
     new = TyreRig(FIT | {"INFLPRES": 250_000}, radius=0.25)
-    assert new.rolling_force(2000, -30, 0) == pytest.approx(
+    assert new.outputs(2000, 1, -30, 0, 0)["rollingForce"] == pytest.approx(
         0.3 * 4000 * share * 0.5**0.9 * 1.25**-0.4 / 0.25
     )
     old = TyreRig(FIT | {"FITTYP": 6, "QSY7": 0, "QSY2": 0.02})
-    assert old.rolling_force(2000, 30, 1000) == pytest.approx(2000 * (share + 0.02 / 4))
-    assert old.rolling_force(2000, 30, -4000) == 0
+    driving = old.outputs(2000, 1, 30, 1, 0)
+    assert driving["force"] > 500
+    assert driving["rollingForce"] == pytest.approx(2000 * (share + 0.02 * driving["force"] / 4000))
+    assert old.outputs(4000, 1, 30, -3, 0)["rollingForce"] == 0

@@ -1,0 +1,136 @@
+/* Free bodies and their wheels as a steppable kind, and the same laws as calls for another engine. */
+#ifndef SN_BODIES_C
+#define SN_BODIES_C
+
+#include "flat_run.h"
+
+#include "bodies.h"
+
+#include "body_geometry.c"
+#include "body_ground.c"
+#include "body_suspension.c"
+#include "body_ports.c"
+#include "body_tick.c"
+#include "body_motion.c"
+
+enum { SN_BODIES_BLEW_UP = 1, SN_BODIES_UNSOLVED, SN_BODIES_LONG_STEP };
+#define SN_MOST_SUB_STEPS 1e8
+/* Of a position, velocity or spin, in SI units. */
+#define SN_MOST_MOTION 1e10
+
+static inline sn_vehicle sn_vehicle_of(const sn_bodies_model *model, double *state, int32_t n) {
+    const sn_body *body = &model->bodies[n];
+    sn_body_state *bodies = (void *)state;
+    sn_wheel_state *wheels = (void *)(bodies + model->body_count);
+    return (sn_vehicle){model, body, model->wheels + body->first_wheel, bodies + n,
+                        wheels + body->first_wheel};
+}
+
+static size_t sn_bodies_state_length(const void *tables) {
+    const sn_bodies_model *model = tables;
+    return ((size_t)model->body_count * sizeof(sn_body_state) +
+            (size_t)model->wheel_count * sizeof(sn_wheel_state)) /
+           sizeof(double);
+}
+
+static size_t sn_bodies_size(const void *tables) {
+    const sn_bodies_model *model = tables;
+    return sn_flat_size(sn_bodies_state_length(model),
+                        (size_t)model->wheel_count * sizeof(sn_corner));
+}
+
+/* The first accelerations are those of a trial sub-step. */
+static void sn_bodies_reset(void *opened) {
+    sn_flat_run *run = opened;
+    const sn_bodies_model *model = run->model;
+    const double h = model->max_sub_step;
+    sn_corner *corners = run->work;
+    sn_flat_restore(run, model->initial);
+    for (int32_t n = 0; n < model->body_count; n++) {
+        const sn_vehicle car = sn_vehicle_of(model, run->state, n);
+        const sn_axes axes = sn_axes_of(car.state->motion.attitude);
+        sn_vector velocity_change = {0, 0, 0}, spin_change = {0, 0, 0};
+        sn_body_push(&car, 0, 0);
+        sn_find_changes(&car, &axes, h, corners, &velocity_change, &spin_change);
+        /* The trial's loads lack the tyre forces that hold a vehicle on a slope. */
+        for (int32_t i = 0; i < car.body->wheel_count && !car.body->starts_settled; i++)
+            car.wheel_states[i].load = sn_max(0, corners[i].load);
+        sn_body_begin(&car, sn_times(1 / h, sn_to_world(&axes, velocity_change)),
+                      sn_times(1 / h, spin_change));
+    }
+}
+
+static void *sn_bodies_open(const void *model, void *memory) {
+    sn_flat_run *run = sn_flat_open(model, sn_bodies_state_length(model), memory);
+    sn_bodies_reset(run);
+    return run;
+}
+
+static int32_t sn_count_pieces(double duration, double longest) {
+    const double least = duration / longest - SN_STEP_ROUNDING;
+    const int32_t whole = (int32_t)least;
+    return whole < least || !whole ? whole + 1 : whole;
+}
+
+static int32_t sn_body_step(const sn_vehicle *car, double step, sn_corner *corners) {
+    const int32_t ticks = sn_count_pieces(step, car->model->longest_tick);
+    const double tick = step / ticks;
+    const int32_t count = sn_count_pieces(tick, car->model->max_sub_step);
+    const sn_body_motion *m = &car->state->motion;
+    sn_body_begin_step(car, step);
+    for (int32_t n = 0; n < ticks; n++) {
+        sn_body_push(car, tick, 0);
+        const int is_solved = sn_body_move(car, tick / count, count, corners);
+        const double squares = sn_inner(m->centre, m->centre) + sn_inner(m->spin, m->spin) +
+                               sn_inner(m->velocity, m->velocity);
+        if (!(squares < SN_MOST_MOTION * SN_MOST_MOTION)) return SN_BODIES_BLEW_UP;
+        if (!is_solved) return SN_BODIES_UNSOLVED;
+        sn_body_end_tick(car, tick);
+    }
+    sn_body_end_step(car, step);
+    return 0;
+}
+
+static int32_t sn_bodies_step(void *opened, double step) {
+    sn_flat_run *run = opened;
+    const sn_bodies_model *model = run->model;
+    if (step > SN_MOST_SUB_STEPS * model->max_sub_step) return SN_BODIES_LONG_STEP;
+    sn_flat_save(run, run->backup);
+    for (int32_t n = 0; n < model->body_count; n++) {
+        const sn_vehicle car = sn_vehicle_of(model, run->state, n);
+        const int32_t status = sn_body_step(&car, step, run->work);
+        if (status) {
+            sn_flat_restore(run, run->backup);
+            return status;
+        }
+    }
+    return 0;
+}
+
+static void sn_bodies_explain(const void *run, int32_t status, sn_failure *failure) {
+    (void)run;
+    if (status == SN_BODIES_LONG_STEP)
+        failure->reason = "the step is over 1e8 times `maxSubStep`; shorten it, or raise that";
+    else if (status == SN_BODIES_UNSOLVED)
+        failure->reason = "the bodies blew up (no loads meet the ground and the stops); check the "
+                          "forces and impulses on them, or lower `maxSubStep`";
+    else
+        failure->reason = "the bodies blew up (a position or speed passed 1e10); check the forces "
+                          "and impulses on them, or lower `maxSubStep`";
+}
+
+SN_KIND const sn_steppable sn_bodies = {
+    SN_FLAT_CALLS,
+    .size = sn_bodies_size,
+    .open = sn_bodies_open,
+    .reset = sn_bodies_reset,
+    .step = sn_bodies_step,
+    .explain = sn_bodies_explain,
+    .state_length = sn_bodies_state_length,
+};
+
+#ifdef SN_FOR_PYTHON
+#include "body_calls.c"
+#endif
+
+#endif

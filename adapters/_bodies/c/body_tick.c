@@ -1,0 +1,79 @@
+/* What surrounds the motion, whichever engine finds it: the forces held over a tick, and the
+ * outputs. */
+
+/* Adds the mean drag over the tick: exact on a straight line, and stable at any tick.
+ *
+ * dv/dt = a - k|v|v gives v(tick) = (v + a T)/(1 + k|v| T), T = tanh(L tick)/L, L^2 = k|a|. */
+static sn_vector sn_with_drag(const sn_vehicle *car, sn_vector force, double tick) {
+    const double mass = car->body->total_mass, k = car->body->drag / mass;
+    const sn_vector velocity = car->state->motion.velocity, unforced = car->state->unforced;
+    const sn_vector pushed = sn_plus(sn_times(1 / mass, force), unforced);
+    const double slowing = k * sn_length(velocity), phase = sn_sqrt(k * sn_length(pushed)) * tick;
+    const double shortening = phase != 0 ? sn_tanh(phase) / phase : 1;
+    const double gain = shortening / (1 + slowing * shortening * tick);
+    const sn_vector mean = sn_times(gain, sn_minus(pushed, sn_times(slowing, velocity)));
+    return sn_times(mass, sn_minus(mean, unforced));
+}
+
+/* Finds the force, in the world's axes, and the torque that the engine holds over a tick. */
+static void sn_body_push(const sn_vehicle *car, double tick, int torque_in_world) {
+    sn_body_state *s = car->state;
+    /* The body turns under the force, so change axes as they will be half way through. */
+    const sn_axes axes = sn_axes_of(sn_turned(s->motion.attitude, s->motion.spin, tick / 2));
+    s->force = sn_plus(sn_to_world(&axes, s->port_force), s->applied_force);
+    if (car->body->drag != 0) s->force = sn_with_drag(car, s->force, tick);
+    s->torque = torque_in_world ? sn_plus(sn_to_world(&axes, s->port_torque), s->applied_torque)
+                                : sn_plus(sn_to_body(&axes, s->applied_torque), s->port_torque);
+    s->old_velocity = s->motion.velocity;
+}
+
+static void sn_note_acceleration(const sn_vehicle *car, sn_vector acceleration) {
+    if (car->body->drag != 0)
+        car->state->unforced =
+            sn_minus(acceleration, sn_times(1 / car->body->total_mass, car->state->force));
+}
+
+/* The yaw, with the whole turns that bring it nearest to `expected`. */
+static double sn_unwrapped_yaw(const sn_axes *axes, double expected) {
+    const double yaw = sn_bearing(axes->y.x, axes->x.x), turn = 2 * SN_HALF_TURN;
+    return yaw + turn * sn_round((expected - yaw) / turn);
+}
+
+static void sn_body_end_tick(const sn_vehicle *car, double tick) {
+    sn_body_state *s = car->state;
+    sn_note_acceleration(car, sn_times(1 / tick, sn_minus(s->motion.velocity, s->old_velocity)));
+    /* Unwrap around the yaw that the spin predicts, which holds even past half a turn a tick. */
+    const sn_axes axes = sn_axes_of(s->motion.attitude);
+    s->yaw = sn_unwrapped_yaw(&axes, s->yaw + sn_inner(axes.z, s->motion.spin) * tick);
+}
+
+static void sn_report_pose(const sn_vehicle *car) {
+    sn_body_state *s = car->state;
+    const sn_axes axes = sn_axes_of(s->motion.attitude);
+    s->roll = sn_bearing(axes.z.y, axes.z.z);
+    s->pitch = sn_bearing(-axes.z.x, sn_hypot(axes.x.x, axes.y.x));
+    s->own_velocity = sn_to_body(&axes, s->motion.velocity);
+    for (int32_t n = 0; n < car->body->wheel_count; n++) sn_wheel_report(car, n, &axes);
+}
+
+/* Publishes the start, given the rates of the velocity and the spin under a push of no length. */
+static void sn_body_begin(const sn_vehicle *car, sn_vector acceleration, sn_vector spin_rate) {
+    sn_body_state *s = car->state;
+    const sn_axes axes = sn_axes_of(s->motion.attitude);
+    sn_note_acceleration(car, acceleration);
+    s->yaw = sn_unwrapped_yaw(&axes, s->yaw);
+    sn_report_pose(car);
+    /* In turning axes, d(velocity)/dt = acceleration - spin x velocity. */
+    const sn_vector turning = sn_wedge(s->motion.spin, s->own_velocity);
+    if (car->body->wheel_count)
+        sn_ports_begin(car, sn_minus(sn_to_body(&axes, acceleration), turning), spin_rate);
+}
+
+static void sn_body_begin_step(const sn_vehicle *car, double step) {
+    if (car->body->wheel_count) sn_ports_receive(car, step);
+}
+
+static void sn_body_end_step(const sn_vehicle *car, double step) {
+    sn_report_pose(car);
+    if (car->body->wheel_count) sn_ports_report(car, step);
+}

@@ -1,0 +1,97 @@
+"""The variables of bodies, their ports and their wheels, and their places in c/bodies.h."""
+
+from .._common.c_model import Kind, PlacedVariables
+from .._common.variable_list import flag, internal, live, output
+from .model import Body, Suspension
+from .ports import AXES, LINEAR, PortUnits
+
+# By the member of sn_body_state that they fill.
+_BODY_OUTPUTS = {
+    "motion.centre": [output(a, "m", f"Centre of mass along the world's {a}") for a in "xyz"],
+    "roll": [output("roll", "rad", "Angle about its x; the right side goes down")],
+    "pitch": [output("pitch", "rad", "Angle about its y; the nose goes down")],
+    "yaw": [output("yaw", "rad", "Angle about the world's z, to the left; unwrapped")],
+    "own_velocity": [
+        output("speed", "m/s", "Velocity along its own x"),
+        output("sideSpeed", "m/s", "Velocity along its own y"),
+        output("upSpeed", "m/s", "Velocity along its own z"),
+    ],
+    "motion.spin": [
+        output("rollRate", "rad/s", "Spin about its own x"),
+        output("pitchRate", "rad/s", "Spin about its own y"),
+        output("yawRate", "rad/s", "Spin about its own z"),
+    ],
+    "motion.velocity": [
+        output(f"velocity{a.upper()}", "m/s", f"Velocity along the world's {a}") for a in "xyz"
+    ],
+}
+_WHEEL_OUTPUTS = (
+    output("load", "N", "Force normal to the ground; 0 off it"),
+    output("groundGrip", None, "The ground's grip under the wheel"),
+    output("compression", "m", "Rise of the hub from its stated position"),
+)
+_LEVERS = {
+    direction: [
+        internal(
+            output(
+                f"{direction}{axis.capitalize()}",
+                None if units is LINEAR else "m",
+                f"Speed of the contact point {direction} the wheel, per unit of the {axis} port's",
+            )
+        )
+        for axis, units in AXES.items()
+    ]
+    for direction in ("along", "across")
+}
+
+
+def place_body(listing: PlacedVariables, body: Body, first: int) -> None:
+    forces = [
+        live(f"force{a.upper()}", "N", f"Force at the centre of mass along the world's {a}", start)
+        for a, start in zip("xyz", body.force, strict=True)
+    ]
+    torques = [
+        live(f"torque{a.upper()}", "N.m", f"Torque about the world's {a}", start)
+        for a, start in zip("xyz", body.torque, strict=True)
+    ]
+    if not body.static:
+        listing.place("", body.name, forces, "sn_body_state", first, "applied_force")
+        listing.place("", body.name, torques, "sn_body_state", first, "applied_torque")
+    for member, outputs in _BODY_OUTPUTS.items():
+        listing.place("bodies", body.name, outputs, "sn_body_state", first, member)
+
+
+def place_ports(listing: PlacedVariables, kind: Kind, body: Body, first: int) -> None:
+    """`first` is the place of the body's state."""
+    first += kind.place("sn_body_state", "ports")
+    for number, (axis, units) in enumerate(AXES.items()):
+        _place_port(
+            listing, f"{body.name}.{axis}", units, first + number * kind.length("sn_body_port")
+        )
+
+
+def _place_port(listing: PlacedVariables, name: str, units: PortUnits, first: int) -> None:
+    inputs = (
+        live("sent", units.impulse, "Running total of the impulse sent to the port"),
+        live("sentTime", "s", "Running total of the time that `sent` covers"),
+    )
+    outputs = (
+        flag("connected", "True: the other outputs can be relied on"),
+        output("inverseInertia", units.inverse_inertia, "Speed gained per unit impulse"),
+        output("received", units.impulse, "Running total of the impulse applied"),
+        output("receivedTime", "s", "Running total of the time that `received` covers"),
+        output("speed", units.speed, "Generalised speed"),
+        output("acceleration", units.acceleration, "From all forces but the ports'"),
+        output("position", units.position, "Integral of the speed"),
+        output("work", "J", "Running total of the work done through the port"),
+    )
+    for group, fields in (("", inputs), ("ports", outputs)):
+        listing.place(group, name, [*map(internal, fields)], "sn_body_port", first)
+
+
+def place_wheel(listing: PlacedVariables, wheel: Suspension, first: int) -> None:
+    steer = live("steer", "rad", "Turn about the body's z, to the left", wheel.steer)
+    listing.place("", wheel.name, [steer], "sn_wheel_state", first)
+    listing.place("wheels", wheel.name, _WHEEL_OUTPUTS, "sn_wheel_state", first)
+    for member, levers in _LEVERS.items():
+        listing.place("wheels", wheel.name, levers, "sn_wheel_state", first, member)
