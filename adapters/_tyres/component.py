@@ -5,9 +5,7 @@ from typing import Any
 
 from .._common.c_component import CComponent
 from .lower import lower_tyres
-from .model import check_tyres, embed_tyre_files
-
-__all__ = ["Tyres", "embed_tyre_files"]
+from .model import check_tyres
 
 
 class Tyres(CComponent):

@@ -1,16 +1,17 @@
-"""A network's tables as C source. Nothing else in an export is generated code."""
+"""A model's tables as C source. Nothing else in an export is generated code."""
 
 import math
 import re
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shaftnet.adapters._common.c_model import CModel
 from shaftnet.core._base.variable import Role, Variable
 from shaftnet.core._compiler.tables import Lowered
 from shaftnet.core._native import abi
@@ -44,6 +45,13 @@ def _array(c_type: str, name: str, items: Iterable[str]) -> str:
     return f"static const {c_type} {name}[] = {{\n    " + ",\n    ".join(items) + "\n};\n"
 
 
+def _initialiser(value: Any) -> str:
+    """A number, or a struct or an array of such."""
+    if isinstance(value, tuple | np.ndarray):
+        return "{" + ", ".join(map(_initialiser, value)) + "}"
+    return value.hex() if isinstance(value, float) else str(value)
+
+
 def spelled_out(c_type: str, name: str, table: NDArray[Any]) -> str:
     """A table with its numbers written out, in plain C99."""
     members = table.dtype.names
@@ -51,6 +59,8 @@ def spelled_out(c_type: str, name: str, table: NDArray[Any]) -> str:
     if not len(table):
         # C has no empty arrays.
         return _array(c_type, name, ["{0}" if members else "0"])
+    if members and any(table.dtype[member] != np.int32 for member in members):
+        return _array(c_type, name, map(_initialiser, table.tolist()))
     numbers = (table.view(np.int32) if members else table).tolist()
     if table.dtype.kind == "f":
         # Hexadecimal floats are exact, whatever the compiler and its locale.
@@ -61,15 +71,21 @@ def spelled_out(c_type: str, name: str, table: NDArray[Any]) -> str:
     return _array(c_type, name, lines) % tuple(numbers)
 
 
-def _model_source(lowered: Lowered, prefix: str, write: TableWriter) -> list[str]:
-    members = [f".{name} = {count}" for name, count in lowered.counts.items()]
+def _model_source(model: Lowered | CModel, prefix: str, write: TableWriter) -> list[str]:
+    numbers: Mapping[str, float]
+    if isinstance(model, CModel):
+        struct, numbers = model.c_type, model.numbers
+        c_types = model.kind.structs[struct].pointees
+    else:
+        struct, numbers = "sn_model", model.counts
+        c_types = {name: c_type for name, (c_type, _) in abi.MEMBERS[struct].items()}
+    members = [f".{name} = {_initialiser(number)}" for name, number in numbers.items()]
     blocks = []
-    for name, table in lowered.tables.items():
-        c_type, _ = abi.MEMBERS["sn_model"][name]
-        blocks.append(write(c_type, f"{prefix}_{name}", table))
+    for name, table in model.tables.items():
+        blocks.append(write(c_types[name], f"{prefix}_{name}", table))
         members.append(f".{name} = {prefix}_{name}")
     body = textwrap.indent(",\n".join(members), "    ")
-    return [*blocks, f"static const sn_model {prefix}_model = {{\n{body}\n}};\n"]
+    return [*blocks, f"static const {struct} {prefix}_model = {{\n{body}\n}};\n"]
 
 
 def _limit(limit: float, hint: str) -> str:
@@ -107,20 +123,24 @@ class Tables:
 
     def __init__(
         self,
-        lowered: Lowered,
+        lowered: Lowered | CModel,
         bindings: Sequence[Binding],
         names: Sequence[str],
         guid: str,
         prefix: str,
     ) -> None:
         self._lowered, self._prefix = lowered, prefix
+        self.kind = "network" if isinstance(lowered, Lowered) else lowered.kind.name
+        watched = (
+            with_hidden_alarms(lowered, bindings) if isinstance(lowered, Lowered) else bindings
+        )
         self._variables, rules = _variable_table(bindings)
         firsts = range(0, len(names), _NAMES_PER_GROUP)
         groups = (c_string("\0".join(names[n : n + _NAMES_PER_GROUP])) for n in firsts)
         # The output after an alarm's holds its code only in the step that raised it.
         alarms = [
             f"{{{binding.index + 1}, {code}, {c_string(text)}}}"
-            for binding in with_hidden_alarms(lowered, bindings)
+            for binding in watched
             if binding.variable.alarms
             for code, text in enumerate(binding.variable.alarms, start=1)
         ]
@@ -129,7 +149,7 @@ class Tables:
             _array("char *const", f"{prefix}_names", groups),
             _array("sn_alarm", f"{prefix}_alarms", [*alarms, "{0, 0, NULL}"]),
             f"static const sn_interface {prefix}_interface = {{\n"
-            f"    {c_string(guid)}, &sn_network, &{prefix}_model, {prefix}_rules,\n"
+            f"    {c_string(guid)}, &sn_{self.kind}, &{prefix}_model, {prefix}_rules,\n"
             f"    {len(bindings)}, {prefix}_variables, {prefix}_names, {prefix}_alarms\n}};\n",
         ]
 

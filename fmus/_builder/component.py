@@ -1,4 +1,4 @@
-"""Builds the FMU of any component that is written in Python."""
+"""Builds the FMU of a component other than a network: one in Python, or a model that C steps."""
 
 import hashlib
 import json
@@ -6,13 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from shaftnet.adapters._common.c_model import CModel
 from shaftnet.core._base.files import write_atomically
 from shaftnet.core._base.variable import Variable
+from shaftnet.core._runtime.variables import Binding
 
 from .._format.archive import zipped
 from .._format.identifiers import guid_from, model_identifier
 from .._format.model_description import Interface, generation_tool, model_description
 from .documentation import documentation_files
+from .native import native_files, shared_sources
 from .options import choose_platforms
 from .python_runtime import python_files
 
@@ -39,4 +42,21 @@ def export_component(
     files |= python_files(slave_class, data, interface, targets)
     files |= {f"resources/{inside}": content for inside, content in resources.items()}
     files |= documentation_files(None, interface, "python", targets)
+    write_atomically(path, zipped(files))
+
+
+def export_c_model(name: str, model: CModel, path: Path, platforms: Iterable[str] | None) -> None:
+    """A native FMU, with its sources."""
+    targets = choose_platforms("native", platforms)
+    # The GUID also guards saved states, so it covers the code that gives them their meaning.
+    digest = hashlib.sha256(name.encode() + model.fingerprint())
+    for source in shared_sources():
+        digest.update(source.read_bytes())
+    names = [variable.name for variable in model.variables]
+    guid = guid_from(digest.digest())
+    interface = Interface(name, model_identifier(name), guid, model.variables, names, "flat")
+    files = {"modelDescription.xml": model_description(interface, interface.identifier + ".c")}
+    bindings = [*map(Binding, model.variables, model.places)]
+    files |= native_files(model, bindings, interface, targets)
+    files |= documentation_files(None, interface, "native", targets)
     write_atomically(path, zipped(files))

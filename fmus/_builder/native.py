@@ -1,4 +1,4 @@
-"""The native runtime: the kernel, the FMI shell and a network's tables, as sources and binaries."""
+"""The native runtime: a kind of model, its tables and the FMI shell, as sources and binaries."""
 
 import importlib.util
 import os
@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from shaftnet.adapters._common.c_model import CModel
 from shaftnet.core._compiler.tables import Lowered
 from shaftnet.core._native import abi
 from shaftnet.core._native.build import (
@@ -29,7 +30,18 @@ from .._format.model_description import Interface
 from .c_tables import Tables
 
 SHELL_FOLDER = Path(__file__).parent / "c"
-_INCLUDES = (f"-I{abi.SOURCE_FOLDER}", f"-I{SHELL_FOLDER}")
+
+
+class Unit(NamedTuple):
+    """A C file that is compiled once for each platform, and then linked into every FMU."""
+
+    source: Path
+    # It and all that it includes.
+    sources: Sequence[Path]
+
+    @property
+    def includes(self) -> list[str]:
+        return sorted({f"-I{source.parent}" for source in self.sources})
 
 
 def package_folder(name: str) -> Path:
@@ -50,17 +62,25 @@ def fmi_header_licence() -> str:
     return re.sub(r"(?m)^   ", "", notice) + "\n"
 
 
-def shared_sources() -> list[Path]:
-    """What every native FMU is built from, besides its tables."""
-    return [*kernel_sources(), *sorted(SHELL_FOLDER.glob("*.[ch]"))]
+def _shell() -> Unit:
+    own = [SHELL_FOLDER / name for name in ("fmi2.c", "instance.c", "interface.h")]
+    return Unit(own[0], [*own, *(abi.SOURCE_FOLDER / n for n in ("steppable.h", "arithmetic.h"))])
 
 
-def _prebuilt_object(source: Path, target: Platform) -> Path:
-    name = source.stem + ".o"
-    flags = (*COMPILE_FLAGS, *_INCLUDES, f"-I{fmi_header_folder()}", "-DSN_KIND=")
-    arguments = (*flags, "-c", source, "-o", name)
-    sources = [source, *shared_sources()]
-    return built_once(name, target, sources, lambda folder: compile_c(arguments, target, folder))
+def _network() -> Unit:
+    return Unit(SHELL_FOLDER / "network.c", [SHELL_FOLDER / "network.c", *kernel_sources()])
+
+
+def shared_sources(kind: Unit | None = None) -> list[Path]:
+    """What a native FMU is built from, besides its tables. By default it is a network's."""
+    return sorted({*(kind or _network()).sources, *_shell().sources})
+
+
+def _prebuilt_object(unit: Unit, target: Platform) -> Path:
+    name = unit.source.stem + ".o"
+    flags = (*COMPILE_FLAGS, *unit.includes, f"-I{fmi_header_folder()}", "-DSN_KIND=")
+    arguments = (*flags, "-c", unit.source, "-o", name)
+    return built_once(name, target, unit.sources, partial(compile_c, arguments, target))
 
 
 def _embedded(folder: Path, c_type: str, name: str, table: NDArray[Any]) -> str:
@@ -73,43 +93,60 @@ def _embedded(folder: Path, c_type: str, name: str, table: NDArray[Any]) -> str:
     )
 
 
-def _binaries(tables: Tables, identifier: str, targets: Sequence[Platform]) -> dict[str, bytes]:
+def _binaries(
+    tables: Tables, kind: Unit, header: str, identifier: str, targets: Sequence[Platform]
+) -> dict[str, bytes]:
     def build(target: Platform) -> tuple[str, bytes]:
-        shared = (SHELL_FOLDER / "fmi2.c", SHELL_FOLDER / "network.c", RUNTIME_SOURCE)
-        objects = [_prebuilt_object(source, target) for source in shared]
+        units = (_shell(), kind, Unit(RUNTIME_SOURCE, [RUNTIME_SOURCE]))
+        objects = [_prebuilt_object(unit, target) for unit in units]
         name, own_folder = identifier + target.suffix, folder / target.name
         own_folder.mkdir()
-        flags = (*COMPILE_FLAGS, *LINK_FLAGS, *_INCLUDES, "-Wno-c23-extensions")
+        flags = (
+            *COMPILE_FLAGS,
+            *LINK_FLAGS,
+            *_shell().includes,
+            *kind.includes,
+            "-Wno-c23-extensions",
+        )
         compile_c([*flags, "../tables.c", *objects, "-o", name], target, own_folder)
         return f"binaries/{target.name}/{name}", (own_folder / name).read_bytes()
 
     with tempfile.TemporaryDirectory(prefix="shaftnet-") as temporary:
         folder = Path(temporary)
         (folder / "tables.c").write_text(
-            '#include "interface.h"\n#include "kernel.h"\nextern const sn_steppable sn_network;\n'
+            f'#include "interface.h"\n#include "{header}"\n'
+            f"extern const sn_steppable sn_{tables.kind};\n"
             f"{tables.source(partial(_embedded, folder))}\n"
-            "const sn_interface *const sn_exported = &network_interface;\n"
+            "const sn_interface *const sn_exported = &exported_interface;\n"
         )
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             return dict(pool.map(build, targets))
 
 
 def native_files(
-    lowered: Lowered, bindings: Sequence[Binding], interface: Interface, targets: Sequence[Platform]
+    lowered: Lowered | CModel,
+    bindings: Sequence[Binding],
+    interface: Interface,
+    targets: Sequence[Platform],
 ) -> dict[str, bytes]:
     identifier = interface.identifier
+    if isinstance(lowered, CModel):
+        kind, header = Unit(lowered.kind.source, lowered.kind.sources), f"{lowered.kind.name}.h"
+    else:
+        kind, header = _network(), "kernel.h"
     # In a message to the host, a lone # would start a reference to a variable.
     logged_names = [name.replace("#", "##") for name in interface.names]
-    tables = Tables(lowered, bindings, logged_names, interface.guid, "network")
+    tables = Tables(lowered, bindings, logged_names, interface.guid, "exported")
     source = (
         "/* Generated by shaftnet. Compile this file alone; it needs the FMI 2.0 headers. */\n\n"
-        f'#include "shaftnet/interface.h"\n#include "shaftnet/network.c"\n\n{tables.source()}\n'
-        "#define SN_EXPORTED (&network_interface)\n"
+        f'#include "shaftnet/interface.h"\n#include "shaftnet/{kind.source.name}"\n\n'
+        f"{tables.source()}\n"
+        "#define SN_EXPORTED (&exported_interface)\n"
         "#ifndef FMI2_OVERRIDE_FUNCTION_PREFIX\n"
         f"#define FMI2_FUNCTION_PREFIX {identifier}_\n"
         "#endif\n"
         '#include "shaftnet/fmi2.c"\n'
     )
     files = {f"sources/{identifier}.c": source.encode()}
-    files |= {f"sources/shaftnet/{path.name}": path.read_bytes() for path in shared_sources()}
-    return files | _binaries(tables, identifier, targets)
+    files |= {f"sources/shaftnet/{path.name}": path.read_bytes() for path in shared_sources(kind)}
+    return files | _binaries(tables, kind, header, identifier, targets)

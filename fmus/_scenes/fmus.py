@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from shaftnet.adapters._blocks.block import DataFile
 from shaftnet.adapters._blocks.block_component import declarations, load_block_class
 from shaftnet.adapters._blocks.module_component import component_of
+from shaftnet.adapters._common.c_model import CModel
 from shaftnet.core import ModelError, ShaftNetwork, SimulationError
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import read_bytes
@@ -19,7 +20,7 @@ from shaftnet.core._elements.outputs import ShaftState, readings
 from shaftnet.core._network import tables_of
 from shaftnet.core._runtime.variables import camel, exposed_bindings
 
-from .._builder.component import export_component
+from .._builder.component import export_c_model, export_component
 from .._builder.network import write_network_fmu
 from .._format.model_description import BASE_UNITS, fmi_type
 from .._format.read_description import check_parameters, read_fmu
@@ -46,6 +47,8 @@ class Subsystem:
     # Start values that the host must set, because the FMU is not ours to build them into.
     parameters: Mapping[str, float] = field(default_factory=dict)
     network: ShaftNetwork | None = None
+    # Its tables, if C steps it and it is no network.
+    c_model: CModel | None = None
     # What it has read from the user's files.
     files: object = None
 
@@ -67,6 +70,12 @@ def network_subsystem(name: str, data: Mapping[str, Any]) -> Subsystem:
     variables, types = _declared(b.variable for b in exposed_bindings(tables_of(network)))
     export = partial(write_network_fmu, network)
     return Subsystem(name, "network", variables, types, export, network=network)
+
+
+def c_subsystem(name: str, kind: Kind, model: CModel) -> Subsystem:
+    variables, types = _declared(model.variables)
+    export = partial(export_c_model, name, model)
+    return Subsystem(name, kind, variables, types, export, c_model=model)
 
 
 def _as_json(value: Any) -> Any:

@@ -16,7 +16,7 @@ from shaftnet.core._elements.vehicle import AnyWheel
 from shaftnet.core._runtime.variables import camel
 
 from ..._master.task import Endpoint
-from ..fmus import Data, Subsystem, python_subsystem
+from ..fmus import Data, Subsystem, c_subsystem, python_subsystem
 
 BODIES, TYRES = "bodies", "tyres"
 WORLD_KEYS = (*(key for key in BODIES_TABLE.keys if key not in ("bodies", "wheels")), *SCENE_KEYS)
@@ -92,12 +92,15 @@ def wheel_key_problems(wheels: Sequence[Data]) -> Iterator[str]:
 
 def bodies_subsystem(scene: Data, wheels: Sequence[Data]) -> tuple[Subsystem, dict[str, float]]:
     """The bodies' FMU, and the speed at which each of its ports starts, by the port's name."""
-    from shaftnet.adapters._multibody import Bodies
+    from shaftnet.adapters._multibody import Bodies, bodies_of
 
     data = _only_keys(scene, (*WORLD_KEYS, "drives", "ports", "bodies"))
     data["wheels"] = [_only_keys(wheel, element_type(Suspension).attributes) for wheel in wheels]
-    bodies = Bodies(data)
-    subsystem = python_subsystem(BODIES, "bodies", bodies, "BodiesSlave", data)
+    bodies = bodies_of(data)
+    if isinstance(bodies, Bodies):
+        subsystem = python_subsystem(BODIES, "bodies", bodies, "BodiesSlave", data)
+    else:
+        subsystem = c_subsystem(BODIES, "bodies", bodies.model)
     bodies.start(0.0)
     start = {variable.name: bodies.get(n) for n, variable in enumerate(bodies.variables)}
     speeds = (v for v in bodies.variables if (v.group, v.field) == ("ports", "speed"))
@@ -113,13 +116,14 @@ def _side(wheel: Data) -> str:
 
 
 def tyres_subsystem(tyres: Sequence[Data], wheels: Sequence[Data], folder: Path) -> Subsystem:
-    from shaftnet.adapters._tyres.component import Tyres, embed_tyre_files
+    from shaftnet.adapters._tyres.lower import lower_tyres
+    from shaftnet.adapters._tyres.model import check_tyres, embed_tyre_files
 
     data = {
         "tyres": embed_tyre_files([dict(tyre) for tyre in tyres], folder),
         "wheels": [{"side": _side(wheel)} | _only_keys(wheel, _TYRE_KEYS) for wheel in wheels],
     }
-    subsystem = python_subsystem(TYRES, "tyres", Tyres(data), "TyresSlave", data)
+    subsystem = c_subsystem(TYRES, "tyres", lower_tyres(check_tyres(data)))
     return replace(subsystem, files=data["tyres"])
 
 
