@@ -10,6 +10,7 @@ import typer
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._analysis.diagram import diagram_svg
 from shaftnet.core._analysis.gear_ratios import GearTable
+from shaftnet.core._analysis.ratings import ratings
 from shaftnet.core._analysis.summary import step_warnings, summarise
 from shaftnet.core._analysis.topology import TrainMember
 from shaftnet.core._base.files import write_atomically
@@ -146,6 +147,9 @@ def _describe_network(label: str, network: ShaftNetwork, step: float) -> None:
     if summary.varying:
         names = ", ".join(summary.varying[:_MOST_ROWS])
         print(f"These depend on the run, so the figures below hold only at its start: {names}")
+    if sources := [(r.name, r.kind, ", ".join(r.joins), r.figures) for r in ratings(model)]:
+        print()
+        _print_first_rows(("source", "kind", "joins", "rating"), sources)
     for train in summary.trains:
         _describe_train(train)
     for box in summary.transmissions:

@@ -13,6 +13,7 @@ from .._elements.parts import Part
 from .._language.scope import INPUTS, SIGNALS, Scope
 from .._model.assemblies import Assembly
 from .._model.model import Model
+from .ratings import ratings
 
 _MOST_PARTS = 400
 _CHARACTER_WIDTH = 7.2
@@ -29,6 +30,7 @@ _STYLE = (
     ".shaftnet .title{font-weight:600;text-anchor:start}"
     ".shaftnet path{fill:none;stroke:#5b6877;stroke-width:1.5}"
     ".shaftnet .part{fill:#dceaf7;stroke:#2b6ca3}.shaftnet .link{fill:#fff4de;stroke:#b7791f}"
+    ".shaftnet .source{fill:#f3e6f7;stroke:#80459b}"
     ".shaftnet .assembly{fill:#5b6877;fill-opacity:.06;stroke:#8794a3;stroke-dasharray:5 3}"
     ".shaftnet .signals{fill:#e8f4ea;stroke:#3f8a4f}"
     ".shaftnet .note{font:11px ui-monospace,monospace;text-anchor:start}"
@@ -44,11 +46,12 @@ class _Box:
 
 @dataclass(frozen=True)
 class _Node:
-    """A part or a chassis; or a link or a wheel, which has `ends`."""
+    """A part or a chassis; or a link, a wheel or a source, which has `ends`."""
 
     name: str
     caption: str
     ends: tuple[tuple[str, str], ...] | None = None  # a label, and the node that it leads to
+    is_source: bool = False
 
     @property
     def label(self) -> str:
@@ -87,9 +90,13 @@ def _link_node(link: Link) -> _Node:
 
 
 def _nodes(model: Model) -> list[_Node]:
-    """Every node, with the parts that drive the machine first."""
+    """Every node, with the sources and the parts that drive the machine first."""
+    sources = [
+        _Node(each.name, each.figures or each.kind, tuple(("", n) for n in each.joins), True)
+        for each in ratings(model)
+    ]
     parts = sorted(model.parts, key=lambda part: not part.is_source)
-    nodes = [*map(_part_node, parts), *map(_link_node, model.links)]
+    nodes = [*sources, *map(_part_node, parts), *map(_link_node, model.links)]
     if chassis := model.chassis:
         mass = getattr(chassis, "mass", None)
         nodes.append(_Node(chassis.name, f"{_figure(mass)} kg" if mass else "body"))
@@ -109,7 +116,7 @@ def _grow(nodes: list[_Node], roots: list[str]) -> tuple[dict[str, int], dict[st
             neighbours[part].append(link.name)
     column: dict[str, int] = {}
     parent: dict[str, str] = {}
-    for seeds in (roots, *([part.name] for part in nodes if part.ends is None)):
+    for seeds in (roots, *([n.name] for n in nodes if n.ends is None or n.is_source)):
         reached = [name for name in seeds if name not in column]
         column |= dict.fromkeys(reached, 0)
         for node in reached:
@@ -260,7 +267,7 @@ def _wires(element: _Node, boxes: Mapping[str, _Box]) -> Iterator[str]:
 
 def _box(element: _Node, box: _Box) -> str:
     style, corner = ("link", _BOX_HEIGHT / 2) if element.ends else ("part", 3)
-    x = (box.left + box.right) / 2
+    style, x = "source" if element.is_source else style, (box.left + box.right) / 2
     return (
         f'<rect class="{style}" x="{box.left:g}" y="{box.middle - _BOX_HEIGHT / 2:g}" '
         f'width="{box.right - box.left:g}" height="{_BOX_HEIGHT}" rx="{corner:g}"/>'

@@ -5,6 +5,7 @@ tests/core/test_abi.py checks this reading against the compiler's.
 
 import ctypes
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +76,7 @@ def struct(c_type: str, **members: Any) -> Any:
     )
 
 
+@cache
 def dtype(c_type: str) -> np.dtype[Any]:
     found: np.dtype[Any] = np.dtype(TYPES[c_type])
     return found

@@ -43,7 +43,7 @@ class OwnEquations(Equations):
         self,
         law: str,
         jacobian: Jacobian,
-        limit: Term | tuple[float, float],
+        limit: Term | tuple[Term, Term],
         leader: int | None,
         reported_as: str,
     ) -> Record:

@@ -67,11 +67,23 @@ def lagged(eq: Equations, name: str) -> Formula:
     if not eq.has("lag"):
         return wanted
     # lag dx/dt = wanted - x, solved exactly.
-    reached, mean, lag = eq.memory(), eq.memory(), maximum(eq.field("lag"), TINY)
+    reached, lag = eq.memory(), maximum(eq.field("lag"), TINY)
     eq.start(reached, wanted)
-    eq.before_tick(mean, wanted + (reached - wanted) * mean_decay(NEXT_SPAN / lag))
+    mean = planned(eq, wanted + (reached - wanted) * mean_decay(NEXT_SPAN / lag))
     eq.after_tick(reached, wanted + (reached - wanted) * exp(-WHOLE.span / lag))
     return mean
+
+
+def fixed(eq: Equations, value: Term) -> Formula:
+    """A formula of fields alone, worked out only when one changes."""
+    eq.after_change(memory := eq.memory(), value)
+    return memory
+
+
+def planned(eq: Equations, value: Term) -> Formula:
+    """The value as of this point before a tick, worked out once."""
+    eq.before_tick(memory := eq.memory(), value)
+    return memory
 
 
 def kept(eq: Equations, value: Term) -> Formula:

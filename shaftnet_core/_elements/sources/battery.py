@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 from ..._declaration.element import Element
 from ..._declaration.equations import WHOLE, Equations, shared_memory
 from ..._declaration.fields import Field, Number
-from ..._declaration.formula import Formula, as_formula, clamp, exp, maximum, minimum, sqrt, where
+from ..._declaration.formula import Formula, clamp, exp, maximum, minimum, sqrt, where
 from ..friction import (
     ROOM_TEMPERATURE,
     Ambient,
@@ -16,7 +17,7 @@ from ..friction import (
     InitialTemperature,
     declare_temperature,
 )
-from .base import NEXT_SPAN, TINY, Source, Total, declare_alarm, kept, mean_decay
+from .base import NEXT_SPAN, TINY, Source, Total, declare_alarm, fixed, kept, mean_decay, planned
 from .cell_tables import OverCharge, PerPair
 from .maps import NumberOr
 
@@ -133,8 +134,7 @@ class Battery(Source):
     @classmethod
     def declare(cls, eq: Equations) -> None:
         circuit = _Circuit(eq)
-        limits = _share_out(eq, circuit)
-        _discharge(eq, circuit, limits)
+        _discharge(eq, circuit, _share_out(eq, circuit))
 
 
 class _Circuit:
@@ -142,8 +142,8 @@ class _Circuit:
 
     def __init__(self, eq: Equations) -> None:
         self._eq, self._series = eq, eq.field("series")
-        self._ohms = self._series / eq.field("parallel")
-        self.capacity = eq.field("capacity") * eq.field("parallel")
+        self._ohms = fixed(eq, self._series / eq.field("parallel"))
+        self.capacity = fixed(eq, eq.field("capacity") * eq.field("parallel"))
         self.charge = eq.memory()
         eq.start(self.charge, eq.field("initial_charge"))
         counts = (getattr(eq.declared(name), "count", 0) for name in ("rc_resistance", "rc_time"))
@@ -177,104 +177,102 @@ class _Circuit:
 
 
 @dataclass(frozen=True)
-class _Limits:
+class _Plan:
+    """What a battery expects of a tick, at its start."""
+
+    source: Formula  # V; see `_Circuit.over`
+    resistance: Formula
     load: Formula  # W, that the accessories get
     reached: Formula  # the code of an event, or 0
-    missed: Formula  # the code of an alarm, or 0
+    is_missed: Formula  # whether that is an alarm too
 
 
-def _share_out(eq: Equations, circuit: _Circuit) -> _Limits:
+def _share_out(eq: Equations, circuit: _Circuit) -> _Plan:
     """Before a tick, grants the load and then the motors what the limits leave."""
-
-    def planned(value: Formula) -> Formula:
-        eq.before_tick(memory := eq.memory(), value)
-        return memory
-
-    span, efficiency = maximum(NEXT_SPAN, 1e-9), eq.field("efficiency")
-    source, resistance = map(planned, circuit.over(span, circuit.charge))
+    plan = partial(planned, eq)
+    span, efficiency = plan(maximum(NEXT_SPAN, 1e-9)), eq.field("efficiency")
+    source, resistance = map(plan, circuit.over(span, circuit.charge))
     current = eq.field("current")
 
     def power_at(total_current: Formula) -> Formula:
         return (source - resistance * total_current) * (total_current - current)
 
     # The currents that would empty and fill it in this tick, and the one of the greatest power.
-    emptying = circuit.charge * circuit.capacity * efficiency / span
+    emptying = plan(circuit.charge * circuit.capacity * efficiency / span)
     filling = (circuit.charge - 1) * circuit.capacity / (efficiency * span)
-    peak = source / maximum(2 * resistance, TINY)
-    can_give, can_take = planned(power_at(minimum(emptying, peak))), planned(-power_at(filling))
-    gives, takes = can_give, can_take
+    most = plan(minimum(emptying, source / (2 * resistance + TINY)))
+    gives = can_give = plan(power_at(most))
+    takes = can_take = plan(-power_at(filling))
+    stated_power = (source - resistance * current) * current
     if eq.has("max_power"):
-        gives = minimum(gives, eq.field("max_power") - circuit.voltage(current) * current)
+        gives = plan(minimum(gives, eq.field("max_power") - stated_power))
     if eq.has("max_charge_power"):
-        takes = minimum(takes, eq.field("max_charge_power") + circuit.voltage(current) * current)
+        takes = plan(minimum(takes, eq.field("max_charge_power") + stated_power))
 
-    load = planned(clamp(gives + BUS.offered, 0, eq.field("load")))
-    to_give, to_take = planned(gives + BUS.offered - load), planned(takes + BUS.asked + load)
+    # What is left for the motors, which is below 0 if even the load or the current finds no room.
+    to_give = plan(gives + BUS.offered - eq.field("load"))
+    load = plan(clamp(to_give + eq.field("load"), 0, eq.field("load")))
+    to_take = plan(takes + BUS.asked + load)
     eq.before_tick(BUS.share_of_asked, _share(to_give, BUS.asked))
     eq.before_tick(BUS.share_of_offered, _share(to_take, BUS.offered))
 
-    # A limit of its own that holds the motors back is an event. All else is a miss as well.
-    is_starved = maximum(load < eq.field("load"), (to_give < 0) * (current > 0))
-    is_short, is_spent = maximum(is_starved, BUS.share_of_asked < 1), gives == can_give
-    is_flooded = maximum(BUS.share_of_offered < 1, (to_take < 0) * (current < 0))
-    shortage = where(is_spent * (emptying < peak), _EMPTY, _OVERLOADED)
-    surplus = where(takes == can_take, _FULL, _OVERLOADED)
-    reached = planned(where(is_short, shortage, is_flooded * surplus))
-    missed = reached * where(is_short, maximum(is_spent, is_starved), (to_take < 0) * (current < 0))
-    limits = _Limits(load, reached, planned(missed))
+    # A stated limit that holds the motors back is an event. All else is a miss as well.
+    is_spent = gives == can_give if gives is not can_give else 1
+    shortage = where(is_spent * (emptying == most), _EMPTY, _OVERLOADED)
+    surplus = where(takes == can_take, _FULL, _OVERLOADED) if takes is not can_take else _FULL
+    is_short = to_give < BUS.asked
+    reached = plan(where(is_short, shortage, (to_take < BUS.offered) * surplus))
+    is_missed = plan(maximum(minimum(to_give, to_take) < 0, is_short * is_spent))
     eq.before_tick(BUS.asked, 0)
     eq.before_tick(BUS.offered, 0)
-    return limits
+    return _Plan(source, resistance, load, reached, is_missed)
 
 
 def _share(room: Formula, wanted: Formula) -> Formula:
-    return where(wanted > maximum(room, 0), maximum(room, 0) / wanted, 1)
+    room = maximum(room, 0)
+    return where(wanted > room, room / wanted, 1)
 
 
-def _discharge(eq: Equations, circuit: _Circuit, limits: _Limits) -> None:
+def _discharge(eq: Equations, circuit: _Circuit, plan: _Plan) -> None:
     """After a tick, takes from the cells what the motors, the load and the current have drawn."""
     span, stated, efficiency = WHOLE.span, eq.field("current"), eq.field("efficiency")
-    charge, capacity = circuit.charge, circuit.capacity
-    power = kept(eq, BUS.taken / span + limits.load)
+    charge, capacity, current = circuit.charge, circuit.capacity, eq.memory()
+    power = kept(eq, BUS.taken / span + plan.load)
     eq.after_tick(BUS.taken, 0)
-
-    def current_at(middle: Formula) -> Formula:
-        # power = (E - R (stated + I)) I, of which the smaller root, or else the greatest power.
-        source, resistance = circuit.over(span, middle)
-        source = maximum(source - resistance * stated, 1e-9)
-        root = source * source - 4 * resistance * power
-        return stated + where(
-            root < 0, source / (2 * resistance), 2 * power / (source + sqrt(root))
-        )
 
     def spent(current: Formula) -> Formula:
         return current * span * where(current > 0, 1 / efficiency, efficiency) / capacity
 
-    # The midpoint rule, since the voltage follows the charge.
-    middle = charge
+    # The midpoint rule, where the circuit follows the charge.
+    middle, source, resistance = charge, plan.source, plan.resistance
     if eq.table_slots.keys() & {"voltage", "resistance"}:
-        middle = kept(eq, charge - spent(current_at(charge)) / 2)
-    current = kept(eq, current_at(middle))
-    source, resistance = circuit.over(span, middle)
-    voltage, wanted = kept(eq, source - resistance * current), kept(eq, charge - spent(current))
-    per_charge = circuit.open(middle) * capacity
-    heat = kept(eq, spent(current) * per_charge - voltage * current * span)
-    cells = kept(eq, (charge - clamp(wanted, 0, 1)) * per_charge)
+        guess = stated + power / maximum(source - resistance * current, source / 2, TINY)
+        middle = kept(eq, charge - spent(guess) / 2)
+        source, resistance = (kept(eq, each) for each in circuit.over(span, middle))
+    # power = (E - R (stated + I)) I, of which the smaller root, or else the greatest power.
+    behind = maximum(source - resistance * stated, 1e-9)
+    root = kept(eq, behind * behind - 4 * resistance * power)
+    own = where(root < 0, behind / (2 * resistance), 2 * power / (behind + sqrt(root)))
+    eq.after_tick(current, stated + own)
+    voltage, drop = source - resistance * current, kept(eq, spent(current))
+    per_charge, wanted = kept(eq, circuit.open(middle) * capacity), kept(eq, charge - drop)
+    heat = kept(eq, drop * per_charge - voltage * current * span)
+    cells = kept(eq, clamp(drop, charge - 1, charge) * per_charge)
     eq.after_tick(charge, clamp(wanted, 0, 1))
-    for own, ohms, seconds in circuit.pairs:
+    for pair, ohms, seconds in circuit.pairs:
         # time dv/dt = resistance current - v, solved exactly.
-        eq.after_tick(own, ohms * current + (own - ohms * current) * exp(-span / seconds))
+        eq.after_tick(pair, ohms * current + (pair - ohms * current) * exp(-span / seconds))
 
     # cells + excess = terminals + heat. The motors have booked their own part of the terminals'.
-    terminals = Total(eq, (power + voltage * stated) * span)
-    excess, used = kept(eq, terminals.each_tick + heat - cells), limits.load * span
+    terminals = Total(eq, kept(eq, (power + voltage * stated) * span))
+    excess, used = kept(eq, terminals.each_tick + heat - cells), plan.load * span
     eq.add_after_tick(WHOLE.supplied, heat + used - excess)
     eq.add_after_tick(WHOLE.dissipated, heat + used)
     eq.add_after_tick(WHOLE.numerical, -excess)
 
     # A limit may also be passed within a tick, which its start did not foresee.
-    is_overdrawn = wanted < -_ROUNDING
-    reached = where(is_overdrawn, _EMPTY, where(wanted > 1 + _ROUNDING, _FULL, limits.reached))
+    passed = kept(eq, where(wanted < -_ROUNDING, _EMPTY, (root < 0) * _OVERLOADED))
+    reached = kept(eq, maximum(passed, (wanted > 1 + _ROUNDING) * _FULL, plan.reached))
     eq.event(reached * (reached != (last := eq.memory())), charge)
     eq.after_tick(last, reached)
     loss = Total(eq, heat).so_far
@@ -289,4 +287,4 @@ def _discharge(eq: Equations, circuit: _Circuit, limits: _Limits) -> None:
         excess=Total(eq, excess).so_far,
     )
     declare_temperature(eq, loss)
-    declare_alarm(eq, maximum(limits.missed, is_overdrawn * as_formula(_EMPTY)))
+    declare_alarm(eq, maximum(plan.reached * plan.is_missed, passed))

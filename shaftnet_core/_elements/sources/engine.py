@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, ClassVar
 
 from ..._declaration.equations import WHOLE, Equations, Record, end_speed
@@ -17,8 +18,10 @@ from .base import (
     Total,
     book_heat,
     declare_alarm,
+    fixed,
     kept,
     lagged,
+    planned,
     table_in,
 )
 from .machine import DROOP, FullLoad, Machine, Shaft, declare_shaft, fade_of, ramp, work_in_tick
@@ -138,11 +141,10 @@ class Engine(Machine):
             return
         (dof,) = eq.ends
         torques, on = _Torques(eq, FullLoad.of(table)), eq.field("on")
-        fires, opening = eq.memory(), eq.memory()
         has_idle = eq.has("idle_speed")
         can_fire = on * (dof.speed >= _FIRING * eq.field("idle_speed")) if has_idle else on
-        eq.before_tick(fires, can_fire)
-        eq.before_tick(opening, lagged(eq, "throttle") * fires)
+        fires = planned(eq, can_fire)
+        opening = planned(eq, lagged(eq, "throttle") * fires)
 
         # T = opening (curve + motoring) - motoring. What it drags at rest is dry friction.
         speed, at_rest = end_speed(dof), torques.drag(as_formula(0))
@@ -150,8 +152,8 @@ class Engine(Machine):
         rows = eq.nonlinear(({dof: 1}, rising_drag - opening * torques.combustion(speed)))
         rows.append(eq.brake(dof, at_rest, "torque"))
         if fade := torques.fade:
-            start, end = fade
-            rows.append(ramp(eq, start, end - start, -opening * torques.combustion(start)))
+            start, width = fade
+            rows.append(ramp(eq, start, width, opening * fixed(eq, -torques.combustion(start))))
         if has_idle:
             rows.append(_declare_idle(eq, torques, fires, opening))
         shaft = declare_shaft(eq, rows)
@@ -180,10 +182,10 @@ class _Torques:
     eq: Equations
     curve: FullLoad
 
-    @property
+    @cached_property
     def fade(self) -> tuple[Term, Term] | None:
         last = self.curve.last_speed
-        at_the_end = None if self.curve.is_flat else (last, last * (1 + DROOP))
+        at_the_end = None if self.curve.is_flat else (last, last * DROOP)
         return fade_of(self.eq, self.curve) or at_the_end
 
     def drag(self, speed: Formula) -> Formula:
@@ -193,7 +195,7 @@ class _Torques:
         )
 
     def combustion(self, speed: Term) -> Formula:
-        """All that burning can add. It stays flat from where the rev limit starts to take it off."""
+        """All that burning can add. It is flat from where the rev limit starts to take it off."""
         speed = minimum(speed, fade[0]) if (fade := self.fade) else as_formula(speed)
         return self.curve(speed) + self.drag(speed)
 
@@ -207,9 +209,9 @@ def _declare_idle(eq: Equations, torques: _Torques, fires: Formula, opening: For
         eq.field("starter") if eq.has("starter") else _STARTER * max(torques.curve.table.columns[1])
     )
     # It has fired since it was switched on, so its starter is out.
-    has_fired, waited, reserve = eq.memory(), eq.memory(), eq.memory()
+    has_fired, waited = eq.memory(), eq.memory()
     unused = (1 - opening) * torques.combustion(minimum(dof.speed, idle))
-    eq.before_tick(reserve, where(fires, unused, on * (1 - has_fired) * starter))
+    reserve = planned(eq, where(fires, unused, on * (1 - has_fired) * starter))
     row = ramp(eq, idle * where(fires, 1, _CRANKING), idle * DROOP, reserve)
 
     eq.after_tick(has_fired, on * maximum(has_fired, fires))

@@ -7,7 +7,7 @@ from ..._declaration.equations import WHOLE, Equations, Record
 from ..._declaration.fields import End
 from ..._declaration.formula import Formula, Term, maximum, minimum, where
 from ..parts import RPM_PER_RAD_PER_S
-from .base import TINY, Source, kept
+from .base import Source, fixed, kept, planned
 from .maps import Table
 
 # A governor goes from no torque to all of it over this share of its speed.
@@ -52,15 +52,14 @@ class FullLoad:
 
 
 def fade_of(eq: Equations, curve: FullLoad | None) -> tuple[Term, Term] | None:
-    """The speeds between which its torque fades to 0, if there are any."""
-    fades: list[tuple[Term, Term]] = []
-    if eq.has("max_speed"):
-        fades.append((eq.field("max_speed") * (1 - DROOP), eq.field("max_speed")))
-    if curve and curve.limiter_end:
-        fades.append((curve.last_speed, curve.limiter_end))
-    if len(fades) == 2:
-        return minimum(fades[0][0], fades[1][0]), minimum(fades[0][1], fades[1][1])
-    return fades[0] if fades else None
+    """The speed from which its torque fades to 0, and the width of that fade, if it has one."""
+    own = (curve.last_speed, curve.limiter_end) if curve and curve.limiter_end else None
+    if not eq.has("max_speed"):
+        return own and (own[0], own[1] - own[0])
+    start, end = eq.field("max_speed") * (1 - DROOP), eq.field("max_speed")
+    if own:
+        start, end = minimum(start, own[0]), minimum(end, own[1])
+    return fixed(eq, start), fixed(eq, end - start)
 
 
 def ramp(eq: Equations, start: Term, width: Term, most: Formula) -> Record:
@@ -69,8 +68,10 @@ def ramp(eq: Equations, start: Term, width: Term, most: Formula) -> Record:
     It gets there below `start` if `most` is above 0, and otherwise above. So the torque falls as
     the speed rises, and the convex solve meets it however steep it is.
     """
-    bounds = minimum(-most, 0), maximum(-most, 0)
-    row = eq.bounded_damper({eq.ends[0]: 1}, abs(most) / maximum(width, TINY), *bounds)
+    eq.define(bound := eq.memory(), -most)
+    row = eq.bounded_damper(
+        {eq.ends[0]: 1}, abs(bound) / width, minimum(bound, 0), maximum(bound, 0)
+    )
     eq.define(row.target, start)
     return row
 
@@ -95,7 +96,7 @@ def work_in_tick(eq: Equations, rows: list[Record]) -> Formula:
 def declare_shaft(eq: Equations, rows: list[Record]) -> Shaft:
     (dof,), span = eq.ends, WHOLE.span
     eq.mark_as_source(rows)
-    eq.before_tick(start_speed := eq.memory(), dof.speed)
+    start_speed = planned(eq, dof.speed)
     torque, work = -sum((row.torque for row in rows[1:]), rows[0].torque), work_in_tick(eq, rows)
     speed = kept(eq, (start_speed + dof.speed) / 2)
     # An inner step leaves the torque that it ends with, so the mean comes from the work.

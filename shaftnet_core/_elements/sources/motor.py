@@ -5,10 +5,22 @@ from typing import Annotated, ClassVar
 
 from ..._declaration.equations import WHOLE, Equations, end_speed
 from ..._declaration.fields import Number, Reference
-from ..._declaration.formula import Formula, as_formula, clamp, maximum, minimum, sign, where
+from ..._declaration.formula import Formula, Term, as_formula, clamp, maximum, minimum, sign, where
 from ..parts import RPM_PER_RAD_PER_S
 from ..torque_curve import TorqueCurve
-from .base import TINY, Lag, MapInput, PointsInput, Total, book_heat, kept, lagged, table_in
+from .base import (
+    TINY,
+    Lag,
+    MapInput,
+    PointsInput,
+    Total,
+    book_heat,
+    fixed,
+    kept,
+    lagged,
+    planned,
+    table_in,
+)
 from .battery import BUS
 from .machine import FullLoad, Machine, declare_shaft, fade_of, ramp
 from .maps import Map, NumberOr, Table
@@ -81,33 +93,29 @@ class Motor(Machine):
     def declare(cls, eq: Equations) -> None:
         (dof,) = eq.ends
         envelope, demand = _Envelope(eq), lagged(eq, "demand")
-        share = (
-            _share_of_battery(eq, demand * envelope.faded(dof.speed, demand))
-            if eq.has("battery")
-            else None
-        )
-        used = demand if share is None else demand * share
+        used = demand
+        if eq.has("battery"):
+            share = _share_of_battery(eq, demand * envelope.faded(dof.speed, demand))
+            eq.define(used := eq.memory(), demand * share)
 
         # T = demand envelope(|speed|). While it drives, the fade at top speed is a row of its own.
         speed = end_speed(dof)
         most = envelope(speed)
-        if fade := envelope.fade:
-            most = where(used * speed < 0, envelope.faded(speed, used), most)
+        if envelope.fade:
+            most *= maximum(envelope.left(speed, 1), used * speed >= 0)
         rows = eq.nonlinear(({dof: 1}, -used * most))
-        if fade:
-            start, end = fade
-            rows.append(
-                ramp(eq, sign(used) * start, end - start, -used * envelope(as_formula(start)))
-            )
+        if envelope.fade:
+            start, width = envelope.fade
+            at_start = fixed(eq, -envelope(as_formula(start)))
+            rows.append(ramp(eq, sign(used) * start, width, used * at_start))
 
         shaft = declare_shaft(eq, rows)
         loss = _loss(eq, shaft.mean_torque, shaft.mean_speed, shaft.work / WHOLE.span)
         heat = kept(eq, loss * WHOLE.span)
         book_heat(eq, heat)
         drawn = Total(eq, shaft.work + heat)
-        if share is not None:
+        if eq.has("battery"):
             eq.after_tick(BUS.taken, BUS.taken + drawn.each_tick)
-            eq.output(share=1 - kept(eq, 1 - share))
         eq.output(
             torque=shaft.torque,
             power=drawn.rate,
@@ -140,29 +148,30 @@ class _Envelope:
             )
         return minimum(*limits) if limits[1:] else limits[0] if limits else as_formula(0)
 
+    def left(self, speed: Formula, is_braking: Term) -> Formula:
+        """Braking fades just past the top speed, or a motor could not come back from there."""
+        assert self.fade
+        start, width = self.fade
+        return clamp((start - abs(speed)) / width + (1 + is_braking), 0, 1)
+
     def faded(self, speed: Formula, demand: Formula) -> Formula:
-        if not self.fade:
-            return self(speed)
-        start, end = self.fade
-        # Braking fades just past the top speed, or a motor could not come back from there.
-        left = (end - abs(speed)) / (end - start) + (demand * speed < 0)
-        return self(speed) * clamp(left, 0, 1)
+        return self(speed) * self.left(speed, demand * speed < 0) if self.fade else self(speed)
 
 
-def _share_of_battery(eq: Equations, torque: Formula) -> Formula:
-    """Asks the battery for the power that `torque` takes now. Returns the share that it grants."""
-    speed, asked, withheld = eq.ends[0].speed, eq.memory(), eq.memory()
+def _share_of_battery(eq: Equations, wanted: Formula) -> Formula:
+    """Asks the battery for the power that a torque takes now. Returns the share that it grants."""
+    speed, withheld = eq.ends[0].speed, eq.memory()
     # Losses are not in proportion to the torque, so they are taken at the last tick's share.
     last = maximum(1 - withheld, _LEAST_SHARE)
-    power = last * torque * speed
+    torque = last * wanted
+    power = torque * speed
     # From a standstill a torque asks for next to nothing, which an empty battery must refuse too.
-    eq.before_tick(
-        asked, (power + _loss(eq, last * torque, speed, power)) / last + TINY * abs(torque)
-    )
+    asked = planned(eq, (power + _loss(eq, torque, speed, power)) / last + TINY * abs(torque))
     eq.before_tick(BUS.asked, BUS.asked + maximum(asked, 0))
-    eq.before_tick(BUS.offered, BUS.offered + maximum(-asked, 0))
+    eq.before_tick(BUS.offered, BUS.offered - minimum(asked, 0))
     share = where(asked < 0, BUS.share_of_offered, BUS.share_of_asked)
     eq.after_tick(withheld, 1 - share)
+    eq.output(share=1 - withheld)
     return share
 
 
