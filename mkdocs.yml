@@ -55,6 +55,7 @@ nav:
           - guides/assemblies.md
           - guides/driveline.md
           - guides/vehicles.md
+          - guides/powertrains.md
           - guides/own-links.md
       - Run and study it:
           - guides/precise.md

@@ -15,9 +15,9 @@ from ..._base.units import conversion
 from ..._base.variable import Variable
 from ..._declaration.fields import NUMBER_SCHEMA, Field, Number, Switch, checked, item_in
 from ..._declaration.formula import Formula, LookupTable
-from ..._tables.columns import Columns, checked_columns, header_test
+from ..._tables.columns import Columns, checked_columns
 from ..._tables.grids import read_grid
-from ..._tables.headings import heading
+from ..._tables.headings import Heading, heading
 from ..._tables.lookups import FILE_SCHEMAS, Quantity, file_and_columns, mentions, read_curve
 from ..._tables.sources import is_source, open_sheet
 from ..torque_curve import RPM, TORQUE
@@ -121,12 +121,9 @@ class Map(Field):
     def _from_file(self, source: object, columns: Columns) -> dict[str, Array]:
         picked = {heading(target).name.lower() for target in checked_columns(columns).values()}
         found: set[str] = set()
-        words = [name for each in _QUANTITIES.values() for name in each.names if len(name) > 2]
         # A file with no such header is explained by its reader, below.
-        with contextlib.suppress(ModelError):
-            with open_sheet(source, header_test(words, columns), "rpm,torque") as sheet:
-                heads = sheet.headings
-            found = {n for n, each in _QUANTITIES.items() if any(mentions(h, each) for h in heads)}
+        with contextlib.suppress(ModelError), open_sheet(source, _is_header, "rpm,torque") as sheet:
+            found = _mentioned(sheet.headings)
         kinds = [kind for names in (picked, found) for kind in self.kinds if kind in names]
         if not kinds and len(self.kinds) > 1:
             raise ModelError(
@@ -187,6 +184,15 @@ class NumberOr(Number):
 
     def json_schema(self) -> dict[str, Any]:
         return {"anyOf": [super().json_schema(), *self.table.json_schema()["anyOf"]]}
+
+
+def _mentioned(headings: Sequence[Heading]) -> set[str]:
+    return {n for n, each in _QUANTITIES.items() if any(mentions(h, each) for h in headings)}
+
+
+def _is_header(cells: list[str]) -> bool:
+    filled = [heading(cell) for cell in cells if cell]
+    return len(filled) > 1 and bool(_mentioned(filled) & {*OVER_TORQUE, *OVER_LOAD, *OVER_POWER})
 
 
 def _frozen(items: Any) -> Any:

@@ -12,7 +12,7 @@ RPM = np.pi / 30
 PACK = {"name": "pack", "capacity": "10 Ah", "voltage": 400, "initialCharge": 0.5}
 
 
-def dyno(speed=100, battery=None, settings=None, **motor):
+def dyno(speed=100, battery=None, settings=None, /, **motor):
     supply = {"battery": "pack"} if battery is not None else {}
     return ShaftNetwork(
         [{"name": "dyno", "drivenSpeed": speed}],
@@ -215,6 +215,7 @@ def test_a_cell_is_fitted_alone():
         {"time": time, "cell.current": current, "batteries.cell.voltage": volts},
         [f"cell.{n}" for n in ("voltage[2]", "voltage[1]", "voltage[3]", "resistance")]
         + ["cell.rcResistance[1]", "cell.rcTime[1]"],
+        step=1,
     )
     assert list(fit.values.values()) == pytest.approx([3.8, 3.1, 4.2, 0.01, 0.02, 8], rel=1e-4)
 
