@@ -197,6 +197,11 @@ class Run:
         heating = {n: np.diff(loss.values) > _LOSS_NOISE * largest for n, loss in losses.items()}
         slipping = {flag.label: flag.values[1:] > 0 for flag in self.states("links", "slipping")}
         phases = {name: steps & heating[name] for name, steps in slipping.items() if name in losses}
+        # An open clutch that drags makes heat all the time.
+        for engage in self.states("links", "engage"):
+            if engage.label in phases:
+                closed = engage.values > 0
+                phases[engage.label] &= closed[1:] | closed[:-1]
         # A shift can end within the step that it starts in, so a gearbox's heat marks it.
         gearboxes = [flag.label for flag in self.states("links", "synchronising")]
         phases |= {name: heating[name] for name in gearboxes if name in losses}

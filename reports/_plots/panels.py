@@ -47,7 +47,7 @@ def choose_panels(run: Run) -> list[Panel]:
     # Inputs that are speeds, such as a driver's target, share the vehicle speed's panel.
     road_speeds = [signal for signal in controls if bodies and signal.units == "m/s"]
     controls = [signal for signal in controls if signal not in road_speeds]
-    if gears := run.states("links", "engagedGear"):
+    if gears := [*run.states("links", "engagedGear"), *run.states("transmissions", "gear")]:
         controls = [signal for signal in controls if signal.variable.field != "gear"]
     forces = run.states("wheels", "force")
     temperatures = [*run.states("parts", "temperature"), *run.states("links", "temperature")]
