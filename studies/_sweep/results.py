@@ -72,7 +72,8 @@ class SweepResults:
     def add(self, cases: NDArray[np.intp], chunk: ChunkResult) -> None:
         ran = np.ones(len(cases), bool)
         ran[list(chunk.failures)] = False
-        for name, column in self._columns.items():
+        # A case whose process died brings no columns.
+        for name, column in self._columns.items() if ran.any() else ():
             column[cases[ran]] = chunk.columns[name][ran]
         self.failures |= {int(cases[case]): text for case, text in chunk.failures.items()}
         self.warnings |= {int(cases[case]): text for case, text in chunk.warnings.items()}

@@ -10,7 +10,7 @@ from shaftnet import ModelError, ShaftNetwork
     [
         ({"kind": "brake"}, "give the part a `brake`"),
         ({"kind": "gear", "ratio": 2, "backlash": 0.01}, "only a `spring` has it"),
-        ({"kind": "gearbox", "ratios": [2], "efficiency": 0.9}, "only a `gear` has it"),
+        ({"kind": "shaft", "efficiency": 0.9}, "`gear`"),
         ({"kind": "shaft", "inertia": 1}, "add it to a part"),
     ],
 )

@@ -63,7 +63,7 @@ def test_a_state_behaves_as_its_dataclass():
     ("field", "bad"),
     [
         *[("friction", -1.0), ("torque", math.nan), ("torque", math.inf)],
-        *[("torque", True), ("torque", "1"), ("torque", 10**400), ("torque", None)],
+        *[("torque", True), ("torque", "1 kg"), ("torque", 10**400), ("torque", None)],
     ],
 )
 def test_a_field_that_was_set_before_still_refuses_a_bad_value(field, bad):

@@ -24,7 +24,8 @@ def page(tmp_path, monkeypatch):
 def test_the_studies_page_runs(page):
     names = page("studies.md")
     assert names["result"]["timeTo50"].notnull().all()
-    assert list(names["fit"].values.values()) == pytest.approx([3, 0.1], rel=1e-3)
+    # The log was made from this road load, with noise.
+    assert list(names["fit"].values.values()) == pytest.approx([140, 2, 0.42], rel=0.01)
 
 
 def test_the_modes_page_prints_what_it_says(page):

@@ -26,7 +26,7 @@ def test_all_problems_come_at_once_with_the_file(tmp_path):
     data["wheels"][0] |= {"brakeTorqe": 5, "tyre": "raod"}
     data["wheels"][1]["radius"] = 0
     data["parts"][3]["wheel"] = "rll"
-    data["links"][0]["capacity"] = "450"
+    data["links"][0]["capacity"] = "450 kg"
     data["components"] = [{"name": "ecu", "fmu": "ecu.fmu"}, {"name": "parts"}]
     data["steps"] = {"bodys": 0.01, "tyres": "1/0"}
     path = tmp_path / "bad.json"
@@ -42,7 +42,7 @@ def test_all_problems_come_at_once_with_the_file(tmp_path):
         "wheel 'fl': tyre = 'raod': no such tyre; did you mean `road`?",
         "wheel 'fr': radius = 0: give more than 0",
         "wheel = 'rll': no such wheel; did you mean `rl`?",
-        "link 'clutch': capacity = '450'",
+        "link 'clutch': capacity = '450 kg'",
         f"component 'ecu': {tmp_path / 'ecu.fmu'}: cannot be read",
         "component 'parts': give one of fmu",
         "name = 'parts': the scene uses this word itself",
