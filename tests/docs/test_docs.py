@@ -48,7 +48,8 @@ def test_the_driveline_and_precise_pages_run(capsys):
     "page", ["docs/guides/network.md", "docs/guides/vehicles.md", "docs/guides/driveline.md"]
 )
 def test_model_files_in_the_docs_load_and_move(page):
-    assert (models := blocks(page, "toml"))
+    models = blocks(page, "toml")
+    assert models
     for model in models:
         Path("model.toml").write_text(model)
         assert ShaftNetwork.load("model.toml").simulate(1)["energy.kinetic"][-1] > 0
