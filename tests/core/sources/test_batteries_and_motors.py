@@ -200,6 +200,7 @@ def test_fields_are_set_and_swept():
     assert swept["motors.motor.power"].isel(time=-1).values == pytest.approx([4e4, 2.5e4])
 
 
+@pytest.mark.slow
 def test_a_cell_is_fitted_alone():
     time = np.arange(0, 400.0)
     current = 5.0 * (time % 40 < 20)
@@ -211,11 +212,11 @@ def test_a_cell_is_fitted_alone():
     volts -= pair + 0.01 * np.r_[0, current[:-1]]
     guess = {"voltage": [3, 3.6, 4.1], "resistance": 0.02, "rcResistance": [0.01], "rcTime": [5]}
     fit = shaftnet.fit(
-        ShaftNetwork(batteries=[{"name": "cell", "capacity": 1100, **guess}]),
-        {"time": time, "cell.current": current, "batteries.cell.voltage": volts},
+        ShaftNetwork(batteries=[{"name": "cell", "capacity": 1100, **guess}], max_step=1),
+        {"time": time, "batteries.cell.voltage": volts},
         [f"cell.{n}" for n in ("voltage[2]", "voltage[1]", "voltage[3]", "resistance")]
         + ["cell.rcResistance[1]", "cell.rcTime[1]"],
-        step=1,
+        inputs={"cell.current": lambda t: 5.0 * ((t + 1e-9) % 40 < 20)},
     )
     assert list(fit.values.values()) == pytest.approx([3.8, 3.1, 4.2, 0.01, 0.02, 8], rel=1e-4)
 
