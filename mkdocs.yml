@@ -52,6 +52,7 @@ nav:
           - guides/units.md
           - guides/tables.md
           - guides/expressions.md
+          - guides/control.md
           - guides/assemblies.md
           - guides/driveline.md
           - guides/vehicles.md

@@ -1,5 +1,6 @@
 """The model, its lowering to rows, the compiled kernel, and the network that runs on it."""
 
+from ._analysis.linear_system import LinearSystem
 from ._base.errors import ModelError, SimulationError
 from ._base.interrupts import Interrupted
 from ._coupling.flanges import SpeedFlange, TorqueFlange
@@ -50,6 +51,7 @@ __all__ = [
     "Gear",
     "Gearbox",
     "Interrupted",
+    "LinearSystem",
     "Link",
     "LinkState",
     "ModelError",

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from ._analysis.linear_system import LinearSystem
 from ._base.doubts import collected, reporting, warn
 from ._base.errors import ModelError, short_repr, suggest
 from ._base.files import FilePath
@@ -49,6 +50,7 @@ from ._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP
 if TYPE_CHECKING:
     import xarray as xr
 
+    from ._analysis.linearise import LinearModel
     from ._analysis.state_space import Matrices
     from ._tables.columns import Columns
     from ._timeseries.input_timing import Sampling
@@ -250,8 +252,8 @@ class ShaftNetwork:
             duration: How long to run (s).
             step: The time between the result's rows (s).
             inputs: A table's path, a DataFrame or a Dataset; or a dict by name, such as
-                "clutch.engage". Each value of a dict is a constant, a (times, values) pair or a
-                function of time, in the field's unit.
+                "clutch.engage". Each value of a dict is a constant, a (times, values) pair, a
+                function of time or a function of (time, state), in the field's unit.
             outputs: The names of the outputs to record, with `*` as a wildcard. By default, all.
             columns: The table's columns to read, by heading or by number from 1, and the input
                 that each is. Either may end in the column's unit: {"M [lbf.ft]": "motor.torque"}.
@@ -286,10 +288,9 @@ class ShaftNetwork:
         Returns:
             Each mode's frequency (Hz), damping ratio and shape.
         """
-        from ._analysis.linearise import linearise
         from ._analysis.modes import modes
 
-        return modes(linearise(self._kernel, locked))
+        return modes(self._with_fields_held("modes()", locked))
 
     def state_space(
         self, inputs: Iterable[str], outputs: Iterable[str], *, locked: Iterable[str] = ()
@@ -305,10 +306,49 @@ class ShaftNetwork:
         Returns:
             The matrices (A, B, C, D), as scipy.signal takes them.
         """
-        from ._analysis.linearise import linearise
         from ._analysis.state_space import state_space
 
-        return state_space(linearise(self._kernel, locked), inputs, outputs)
+        return state_space(self._with_fields_held("state_space()", locked), inputs, outputs)
+
+    def _with_fields_held(self, analysis: str, locked: Iterable[str]) -> "LinearModel":
+        from ._analysis.linearise import linearise, warn_of_own_laws
+
+        linear = linearise(self._kernel, locked)
+        warn_of_own_laws(self._kernel)
+        if self._kernel.lowered.expressions.driven:
+            from ._analysis.closed_loop import warn_of_feedback
+
+            warn_of_feedback(self._kernel, linear, analysis)
+        return linear
+
+    def linearize(
+        self, inputs: Iterable[str], outputs: Iterable[str], *, locked: Iterable[str] = ()
+    ) -> LinearSystem:
+        """Linearises the network and its expressions about the present state.
+
+        Limits, conditions and charts keep their present branch. Whatever is approximated or left
+        out gives a RuntimeWarning that names it.
+
+        Args:
+            inputs: Live fields, parameters or inputs, such as "clutch.engage" or "inputs.pedal",
+                each in its own unit. If an expression drives the field, the input adds to it.
+            outputs: Variables or signals, each in the unit that it has in a result.
+            locked: The clutches, locks and brakes that are to hold, whatever their state.
+
+        Returns:
+            The matrices with the names of the states, inputs and outputs, which python-control
+            takes as a system of its own.
+        """
+        from ._analysis.closed_loop import input_fields, linearize
+        from ._analysis.state_space import chosen_names
+
+        known = input_fields(self._kernel, settable_fields(self))
+        names = list(dict.fromkeys(chosen_names(inputs, known, "input of the linear model")))
+        twin = self.copy()
+        for variable in addable_fields(twin._kernel.lowered):
+            if variable.name in names:
+                twin.set(variable.owner_name, {variable.field: variable.start})
+        return linearize(twin._kernel, names, outputs, locked)
 
     def save(self, path: FilePath, current: bool = False) -> None:
         """Writes a model file.

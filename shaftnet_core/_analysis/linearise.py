@@ -26,7 +26,7 @@ Mask = NDArray[np.bool_]
 
 _LAW = {name.removeprefix("SN_LAW_"): n for name, n in abi.CONSTANTS.items() if "_LAW_" in name}
 # Long enough to put what `set` has requested into effect, and too short to move anything.
-_INSTANT = 1e-9
+INSTANT = 1e-9
 # As shares of the speeds involved: a slip that counts as none, and a finite difference's step.
 _NO_SLIP, _PERTURBATION = 1e-9, 1e-6
 _BRAKES = ("brake", "brake_torque")
@@ -48,21 +48,24 @@ class LinearModel:
     fixed: list[int]  # immovable dofs
     held: list[int]  # rows with no slip
     tyres: list[int]  # rows that grip with some slip, as dampers
+    speeds: Array  # by dof
+    yields: Mask  # rows that are springs or dampers
+    is_still: Mask  # rows whose slip is 0 at present
     loose: list[str]  # the links and wheels that slip or are slack
 
-    def motions(self, held: Iterable[int]) -> Array:
-        """A basis N of the speeds that these held rows allow: one column for each free motion."""
+    def free_motions(self, held: Iterable[int]) -> tuple[Array, list[int]]:
+        """A basis N of the speeds that these held rows allow, and the dof that is 1 in each."""
         rows = [_terms(self.jacobian[row]) for row in held] + [{dof: 1.0} for dof in self.fixed]
         speeds = Echelon(dict(enumerate(rows)), len(self.inertia)).motions()
         column_of = {free: n for n, free in enumerate(sorted(set().union(*speeds)))}
         basis = np.zeros((len(speeds), len(column_of)))
         for dof, terms in enumerate(speeds):
             basis[dof, [column_of[free] for free in terms]] = list(terms.values())
-        return basis
+        return basis, list(column_of)
 
     def unit_motions(self, held: Iterable[int]) -> Array:
         """The same basis, mass-normalised so that Nᵀ M N = 1."""
-        basis = self.motions(held)
+        basis, _ = self.free_motions(held)
         # Scale each column first, as a long reduction makes their inertias differ too much.
         basis /= np.sqrt(self.inertia @ basis**2)
         lower = np.linalg.cholesky(basis.T @ (self.inertia[:, None] * basis))
@@ -95,7 +98,7 @@ def _an_instant_later(present: Kernel) -> Kernel:
     kernel = Kernel(present.lowered)
     kernel.restore(present.save())
     kernel.request(kernel.lowered.whole.field("method"), 0)
-    kernel.step(_INSTANT)
+    kernel.step(INSTANT)
     return kernel
 
 
@@ -107,14 +110,19 @@ def _jacobian(kernel: Kernel) -> Array:
     return jacobian
 
 
-def _drags(kernel: Kernel, speeds: Array) -> Iterator[tuple[int, float]]:
-    """(dof, -d torque / d speed) for each curve and air drag, beyond the dof's own damping."""
+def curve_falls(kernel: Kernel, speeds: Array) -> Iterator[tuple[int, float]]:
+    """(dof, -d torque / d speed) for each curve."""
     lowered, rows = kernel.lowered, kernel.sections()["rows"]
     for curve in lowered.tables["curves"]:
         segments = rows[curve["first_row"] :][: curve["point_count"]]
         if len(passed := segments[segments["target"] <= speeds[curve["dof"]]]):
             yield int(curve["dof"]), float(passed["damping"][-1])
-    for offsets in lowered.groups["bodies"].values():
+
+
+def _drags(kernel: Kernel, speeds: Array) -> Iterator[tuple[int, float]]:
+    """The same for each curve and air drag, beyond the dof's own damping."""
+    yield from curve_falls(kernel, speeds)
+    for offsets in kernel.lowered.groups["bodies"].values():
         # d(drag v²)/dv is twice the drag |v| that a step uses.
         (dof,) = offsets.dofs
         yield dof, _field(kernel, offsets, "drag") * abs(speeds[dof])
@@ -135,7 +143,7 @@ def _nonlinear_slopes(kernel: Kernel, speeds: Array, jacobian: Array, is_nonline
                 rows[bound][~is_nonlinear] = 0
             dofs["driven"], dofs["driven_speed"] = 1, speeds
             dofs["driven_speed"][dof] += way * delta
-            trial.step(_INSTANT)
+            trial.step(INSTANT)
             slopes[is_nonlinear, dof] += way * rows["torque"][is_nonlinear] / (2 * delta)
     return slopes
 
@@ -153,14 +161,14 @@ class _RowStates:
         has_following_bound = (rows["gain"] > 0) & (rows["torque"][self._leaders] != 0)
         self._is_on = (rows["low"] < rows["high"]) | has_following_bound
         is_rigid = (rows["low"] <= -abi.UNLIMITED) & (rows["high"] >= abi.UNLIMITED)
-        self._is_still = np.abs(jacobian @ speeds) <= _NO_SLIP * (abs(jacobian) @ abs(speeds))
+        self.is_still = np.abs(jacobian @ speeds) <= _NO_SLIP * (abs(jacobian) @ abs(speeds))
         self._joins_dofs = np.count_nonzero(jacobian, axis=1) > 1
         is_grip, is_spring = laws == _LAW["GRIP"], laws == _LAW["SPRING"]
         self._is_dry = (laws == _LAW["HOLD"]) | (is_grip & (rows["compliance"] == 0))
         self._is_tyre = self._is_on & is_grip & ~self._is_dry
         self._is_contact = is_spring & ~is_rigid & (rows["stiffness"] > 0)
         self.is_nonlinear: Mask = laws == _LAW["NONLINEAR"]
-        self.holds: Mask = self._is_on & self._is_dry & (is_rigid | self._is_still)
+        self.holds: Mask = self._is_on & self._is_dry & (is_rigid | self.is_still)
         self.grips: Mask = self._is_tyre & (rows["active_bound"] == 0)
         self.yields: Mask = is_rigid & (is_spring | (laws == _LAW["DAMPER"]))
 
@@ -180,7 +188,7 @@ class _RowStates:
                 self.holds[row] = (self.holds[row] and has_brake) or (is_locked and is_part)
             elif shape.leader is not None and shape.reported_as == "torque":
                 # The friction of a gear's efficiency holds only if the gear is self-locking.
-                self.holds[row] = self._is_still[row] and self._rows["counter_gain"][row] >= 1
+                self.holds[row] = self.is_still[row] and self._rows["counter_gain"][row] >= 1
             else:
                 self.holds[row] |= is_locked and self._joins_dofs[row]
                 is_loose |= self._is_on[row] and not self.holds[row]
@@ -192,9 +200,19 @@ class _RowStates:
             return False
         first = self._rows[contacts[0]]
         depth = (first["windup"]["value"] - first["play"]) * (1 if first["high"] > 0 else -1)
-        bears = is_locked or len(contacts) > 1 or depth > -_INSTANT
+        bears = is_locked or len(contacts) > 1 or depth > -INSTANT
         self.yields[[row for row in own if contacts[0] in (row, self._leaders[row])]] = bears
         return not bears
+
+
+def warn_of_own_laws(kernel: Kernel) -> None:
+    """For analyses that take each coefficient as constant."""
+    for name, offsets in kernel.lowered.groups["links"].items():
+        if isinstance(eq := offsets.type.equations, OwnEquations) and eq.follows_motion:
+            warn(
+                f"link {name!r}: the linear model leaves out how its coefficients vary with speed "
+                "or angle; state a law of speeds with eq.nonlinear, or use linearize()"
+            )
 
 
 def linearise(present: Kernel, locked: Iterable[str] = ()) -> LinearModel:
@@ -205,12 +223,6 @@ def linearise(present: Kernel, locked: Iterable[str] = ()) -> LinearModel:
     known, locked = lowered.elements, [locked] if isinstance(locked, str) else list(locked)
     if unknown := [name for name in locked if name not in known]:
         raise ModelError(*(f"locked: nothing is named {n!r}; {suggest(n, known)}" for n in unknown))
-    for name, offsets in lowered.groups["links"].items():
-        if isinstance(eq := offsets.type.equations, OwnEquations) and eq.follows_motion:
-            warn(
-                f"link {name!r}: the linear model leaves out how its coefficients vary with speed "
-                "or angle; state a law of speeds with eq.nonlinear, or check the result by a run"
-            )
     kernel = _an_instant_later(present)
     dofs, rows, jacobian = kernel.sections()["dofs"], kernel.sections()["rows"], _jacobian(kernel)
     # The speeds from before that short step, so that a new ratio cannot make a locked clutch slip.
@@ -239,5 +251,8 @@ def linearise(present: Kernel, locked: Iterable[str] = ()) -> LinearModel:
         fixed=np.flatnonzero((dofs["driven"] != 0) | (is_port & ~is_tied)).tolist(),
         held=np.flatnonzero(states.holds).tolist(),
         tyres=np.flatnonzero(states.grips).tolist(),
+        speeds=speeds,
+        yields=states.yields,
+        is_still=states.is_still,
         loose=loose,
     )

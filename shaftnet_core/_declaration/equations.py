@@ -91,6 +91,8 @@ class Equations:
         self.at_end: list[Formula] = []
         self.after_each_tick: list[Formula] = []
         self.before_each_tick: list[Formula] = []
+        # For linear models: each memory that is a continuous state, its output, and its rate.
+        self.rates: list[tuple[Formula, str, Formula]] = []
         self.memory_count = 0
 
     @property

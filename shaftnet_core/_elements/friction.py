@@ -34,14 +34,17 @@ InitialTemperature = Annotated[
 ]
 
 
-def declare_friction(eq: Equations, row: Record, heat: Formula) -> None:
-    """Adds static friction to a friction `row`, and a temperature that the total `heat` raises."""
+def declare_friction(eq: Equations, row: Record, heat: Formula, power: Formula) -> None:
+    """Adds static friction to a friction `row`, and a temperature that the total `heat` raises.
+
+    `power` is the rate of that heat.
+    """
     if eq.has("peak"):
         eq.define(row.peak, eq.field("peak"))
-    declare_temperature(eq, heat)
+    declare_temperature(eq, heat, power)
 
 
-def declare_temperature(eq: Equations, heat: Formula) -> None:
+def declare_temperature(eq: Equations, heat: Formula, power: Formula | None = None) -> None:
     if not eq.has("heat_capacity"):
         return
     capacity, ambient, initial = map(eq.field, ("heat_capacity", "ambient", "initial_temperature"))
@@ -55,4 +58,7 @@ def declare_temperature(eq: Equations, heat: Formula) -> None:
     rise = (heat - heat_so_far) / capacity - x * (temperature - ambient)
     eq.after_tick(temperature, temperature + rise / (x + 1 / series))
     eq.after_tick(heat_so_far, heat)
+    if power is not None:
+        warming = (power - eq.field("cooling") * (temperature - ambient)) / capacity
+        eq.rates.append((temperature, "temperature", warming))
     eq.output(temperature=temperature)

@@ -221,4 +221,4 @@ def _declare_losses(eq: Equations, dof: Record, effort: str) -> None:
     eq.after_change(share, where(brake, brake / limit, 0))
     efforts = {f"brake_{effort}": torque, f"brake_only_{effort}": -dry.torque * share}
     eq.output(**efforts, brake=brake, loss=loss, brake_heat=brake_heat)
-    declare_friction(eq, dry, brake_heat)
+    declare_friction(eq, dry, brake_heat, brake * abs(dof.speed))

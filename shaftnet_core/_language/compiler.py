@@ -18,6 +18,7 @@ from .._declaration.items import item_name
 from .charts import Chart, ChartMemories, write_chart
 from .fields import SHORTEST_PERIOD, seconds_of
 from .program import TICK_CLOCK, Assignment, Level, Program, Source, Writer, fields_read
+from .ringing import add_watches
 from .scope import (
     CHARTS,
     INPUTS,
@@ -342,6 +343,8 @@ class _Compiler:
                 if drive.is_effort and made.level == Level.TIME
             ]
         )
+        signals = [value for variable, value in compiled.outputs if variable.group == SIGNALS]
+        add_watches(program, signals)
         # A parameter that only shapes the start cannot change a run.
         sampled = [each for each in program.assignments if each.level != Level.PARAMETERS]
         live = {n for each in program.needed_by([*self.live, *sampled]) for n in fields_read(each)}

@@ -82,6 +82,17 @@ class Delay:
     alarm: int
 
 
+@dataclass(frozen=True, eq=False)
+class Call:
+    """One use of a function with a state, for analyses that need its meaning."""
+
+    function: str
+    arguments: dict[str, Formula]
+    result: Formula
+    source: Source
+    clock: int
+
+
 @dataclass(frozen=True)
 class Probe:
     memory: Formula
@@ -98,6 +109,7 @@ class Program:
         self.memory_count = 0
         self.assignments: list[Assignment] = []
         self.delays: list[Delay] = []
+        self.calls: list[Call] = []
         self.probes: dict[tuple[int, int], Probe] = {}
         self.alarms: list[str] = []
         self.sampler = self.record("sn_sampler")

@@ -20,7 +20,7 @@ from .._declaration.expression import (
 )
 from .._declaration.formula import Formula, as_formula, logical_and, logical_not, logical_or, where
 from .functions import PURE, WITH_STATE
-from .program import Writer
+from .program import Call, Writer
 
 # A deeper part goes to a memory of its own, so that no formula outgrows the kernel's stack.
 _LEVELS_PER_FORMULA = 24
@@ -142,7 +142,7 @@ class _Translation:
         args = [inner(argument) for argument in node.args]
         named = {str(keyword.arg): inner(keyword.value) for keyword in node.keywords}
         try:
-            signature.bind(*args, **named)
+            bound = signature.bind(*args, **named)
         except TypeError:
             count = len(args) + len(named)
             wrong = "these arguments" if named else f"{count} argument{'s' * (count != 1)}"
@@ -150,7 +150,10 @@ class _Translation:
             raise fault(self._text, node.func, hint) from None
         if name in ("min", "max", "clamp", "hysteresis"):
             self._check_units(*node.args, *(keyword.value for keyword in node.keywords))
-        return function(*leading, *args, **named)
+        result, w = function(*leading, *args, **named), self._writer
+        if leading:
+            w.program.calls.append(Call(name, bound.arguments, result, w.source, w.clock_number))
+        return result
 
     def _check_units(self, *sides: ast.expr) -> None:
         """A quantity is in SI, so it must not meet a variable that is not, such as one in rpm."""

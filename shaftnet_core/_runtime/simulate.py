@@ -12,12 +12,13 @@ from .._base.interrupts import Interrupted, uninterrupted
 from .._base.variable import matching
 from .._timeseries.recorder import Recorder
 from .._timeseries.results import get_ready_for_results
-from .._timeseries.time_grid import InputSignal
+from .._timeseries.time_grid import InputSignal, takes_state
 from .events import EventLog, has_own_events
 from .kernel import Kernel
 from .overdamping import overdamping_warnings
 from .past_curve import past_curve_warnings
 from .snapshot import snapshot
+from .state_inputs import StateInputs
 from .variables import Binding, output_bindings, settable_bindings
 
 if TYPE_CHECKING:
@@ -51,7 +52,11 @@ def simulate(
     fields_by_name = {name: binding.variable for name, binding in settable.items()}
     recorder = Recorder(kernel.time, duration, step, len(recorded) + len(inputs))
     grid = recorder.grid
-    given = recorder.driving(inputs, fields_by_name, grid)
+    feedback = None
+    if any(map(takes_state, inputs.values())):
+        feedback = StateInputs(kernel, recorder, inputs, fields_by_name)
+        feedback.decide(0)
+    given = feedback or recorder.driving(inputs, fields_by_name, grid)
     driven = [settable[name] for name in inputs]
 
     fields, readings = _indices(driven), _indices(recorded)
@@ -64,9 +69,12 @@ def simulate(
 
     def fill(length: float, first: int, stop: int) -> None:
         """Takes the steps that end in these rows."""
-        if first < stop:
-            rows = samples[first - recorder.rows_done : stop - recorder.rows_done]
-            run(length, fields, given.rows(first - 1, stop - 1), readings, rows)
+        at_once = 1 if feedback else max(stop - first, 1)
+        for row in range(first, stop, at_once):
+            rows = samples[row - recorder.rows_done :][:at_once]
+            run(length, fields, given.rows(row - 1, row - 1 + at_once), readings, rows)
+            if feedback:
+                feedback.decide(row)
 
     def hand_over(stop: int) -> None:
         first = recorder.rows_done

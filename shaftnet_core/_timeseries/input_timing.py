@@ -10,7 +10,7 @@ import numpy as np
 from .._base.arrays import Array
 from .._base.errors import ModelError, short_repr, suggest
 from .sampling import InputTable, table_columns
-from .time_grid import DEFAULT_DURATION, InputSignal
+from .time_grid import DEFAULT_DURATION, InputSignal, takes_state
 
 Sampling = Literal["start", "mean"]
 
@@ -48,7 +48,7 @@ def moved_earlier(inputs: Mapping[str, Any], offset: float) -> dict[str, Any]:
         for name, times in tables_among(inputs).items():
             moved[name] = InputTable.like(inputs[name], earlier_by(times, offset))
         for name, given in inputs.items():
-            if callable(given):
+            if callable(given) and not takes_state(given):
                 moved[name] = lambda time, given=given: given(time + offset)
     return moved
 

@@ -1,5 +1,6 @@
 """When a run's steps fall, and what its inputs are at those times."""
 
+import inspect
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ InputSignal = (
     | tuple[ArrayLike, ArrayLike]
     | tuple[ArrayLike, ArrayLike, Literal["continuous", "discrete"]]
     | Callable[[float], float]
+    | Callable[[float, Any], float]
 )
 
 DEFAULT_DURATION = 10.0
@@ -77,10 +79,21 @@ def _sample_table(table: Any, variable: Variable, grid: TimeGrid) -> Array:
     return samples
 
 
-def _number(value: object, unit: str | None) -> float:
+def input_number(value: object, unit: str | None) -> float:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     return float(value) if isinstance(value, bool | np.bool_) else number_in(unit, value)
+
+
+def takes_state(given: object) -> bool:
+    """Whether it is a function with two required positional parameters, the time and the state."""
+    if not callable(given):
+        return False
+    try:
+        every = inspect.signature(given).parameters.values()
+    except (TypeError, ValueError):
+        return False
+    return sum(p.kind < p.VAR_POSITIONAL and p.default is p.empty for p in every) == 2
 
 
 def _sample_function(
@@ -90,7 +103,7 @@ def _sample_function(
     for row, time in enumerate(grid.times.tolist()):
         value = function(time)
         try:
-            values[row] = _number(value, unit)
+            values[row] = input_number(value, unit)
         except ValueError as hint:
             raise ModelError(f"is {short_repr(value)} at t = {time:g} s: {hint}") from None
     return values
@@ -105,6 +118,11 @@ def _check_values(variable: Variable, times: Array, values: Array) -> None:
 
 
 def _sample(given: Any, variable: Variable, grid: TimeGrid) -> Array:
+    if takes_state(given):
+        raise ModelError(
+            "is a function of (time, state), which only a network's own simulate() takes; in a "
+            "sweep, a fit, a scene or an FMU, write it as an expression in the model"
+        )
     if callable(given):
         values = _sample_function(given, variable.unit, grid)
         _check_values(variable, grid.times, values)
@@ -114,13 +132,13 @@ def _sample(given: Any, variable: Variable, grid: TimeGrid) -> Array:
             return _sample_table(given, variable, grid)
         if np.ndim(given):
             raise ValueError("give a number, a (times, values) pair or a function of time")
-        if hint := variable.hint_for(_number(given, variable.unit)):
+        if hint := variable.hint_for(input_number(given, variable.unit)):
             raise ValueError(hint)
     except ModelError:
         raise
     except ValueError as hint:
         raise ModelError(f"= {short_repr(given)}: {hint}") from None
-    return np.full(len(grid.times), _number(given, variable.unit))
+    return np.full(len(grid.times), input_number(given, variable.unit))
 
 
 def sample_inputs(

@@ -68,7 +68,8 @@ class Clutch(PairLink):
                 loss=plates.loss + oil.loss,
                 power=plates.power + oil.power,
             )
-        declare_friction(eq, plates, eq.outputs["loss"])
+        power = eq.outputs["torque"] * (a.speed - b.speed)
+        declare_friction(eq, plates, eq.outputs["loss"], power)
 
 
 class HandingClutch(Clutch):

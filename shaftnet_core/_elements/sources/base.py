@@ -71,6 +71,7 @@ def lagged(eq: Equations, name: str) -> Formula:
     eq.start(reached, wanted)
     mean = planned(eq, wanted + (reached - wanted) * mean_decay(NEXT_SPAN / lag))
     eq.after_tick(reached, wanted + (reached - wanted) * exp(-WHOLE.span / lag))
+    eq.rates.append((reached, name, where(eq.field("lag"), (wanted - reached) / lag, 0)))
     return mean
 
 

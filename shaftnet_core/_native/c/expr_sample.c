@@ -53,6 +53,8 @@ static inline int sn_assign(sn_kernel *k, const sn_expression *expression, doubl
     case SN_ROLE_RECORD:
         sn_record(k, &k->model->delays[detail], sn_clock_at(k, expression->clock), value);
         break;
+    case SN_ROLE_WATCH:
+    case SN_ROLE_WATCH_GROWTH: sn_watch_ringing(k, expression, value); break;
     case SN_ROLE_TRANSITION:
         if (value != 0) sn_note_event(k, (sn_event){now, value - 1, detail, SN_TRANSITION});
         break;

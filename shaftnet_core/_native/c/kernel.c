@@ -33,6 +33,7 @@
 #include "step_euler.c"
 #include "step_events.c"
 #include "expr_delay.c"
+#include "expr_ringing.c"
 #include "expr_sample.c"
 #include "step_sdirk.c"
 #include "step_sampled.c"

@@ -135,6 +135,14 @@ typedef struct {
     double value;
 } sn_sample;
 
+/* A watched value at its last evaluation, its last two changes, and its turns in a row. */
+typedef struct {
+    double value;
+    double change;
+    double change_before;
+    double turns;
+} sn_swing;
+
 /* ---- Model: constant tables. ---------------------------------------------------------------- */
 
 /* What a row does between its bounds. */
@@ -286,6 +294,8 @@ typedef enum {
     SN_ROLE_DRIVE,     /* a field takes it */
     SN_ROLE_RECALL,    /* it is a delay's seconds, and the delayed value takes its place */
     SN_ROLE_RECORD,    /* it is a delay's next sample */
+    SN_ROLE_WATCH,     /* it is watched for ringing; its memory starts two sn_swing */
+    SN_ROLE_WATCH_GROWTH, /* the same, but only a ringing that grows counts */
     SN_ROLE_TRANSITION /* unless 0, it is 1 more than the state that a chart enters */
 } sn_expression_role;
 
@@ -295,7 +305,7 @@ typedef struct {
     int32_t memory;
     int32_t clock;
     int32_t role;
-    int32_t detail; /* which drive, delay or chart */
+    int32_t detail; /* which drive, delay, chart or alarm */
     int32_t reads_network;
     int32_t label; /* in `labels`: its name and its text */
 } sn_expression;

@@ -2,17 +2,20 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from shaftnet.core import ShaftNetwork
 from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, part
-from ..._harness.checks import Basis, Values, column, exact, recurrence, within
+from ..._harness.checks import Basis, Values, column, exact, exact_values, recurrence, within
 from ..._harness.convergence import Convergence
 from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
+from ..._harness.rigs import procedure
 
 # A PI loop that is critically damped, with both poles at −_POLE.
 _INERTIA, _POLE, _TARGET = 2.0, 2.0, 10.0
@@ -174,6 +177,65 @@ def case_thermostat() -> Case:
                 (high - low) / 2 + period * (hottest - high) / tau,
                 plot=True,
             ),
+        ],
+    )
+
+
+def case_linearised_loop() -> Case:
+    from scipy.linalg import expm
+
+    drag, speed, step, period, poles = 0.05, 20.0, 1e-3, 1e-4, np.array([-7.0, -2.0, -1.0])
+    # The gains and the lag that put the poles there.
+    _, second, first, zeroth = np.poly(poles)
+    slope = 2 * drag * speed
+    lag = 1 / (second - slope / _INERTIA)
+    p, i = first * _INERTIA * lag - slope, zeroth * _INERTIA * lag
+    times, output = np.linspace(0, 4, 9), "parts.rotor.speed"
+    residues = (p * poles + i) / (
+        _INERTIA * lag * poles * np.polyval([3, 2 * second, first], poles)
+    )
+    response = 1 + np.exp(np.outer(times, poles)) @ residues
+
+    def measure(model: Any, *_: object) -> dict[str, Any]:
+        network = ShaftNetwork(**model)
+        network.step(30.0)
+        a, b, c, _d = network.linearize("inputs.target", output)
+        run = column(network.simulate(4, 0.5, {"inputs.target": speed + step}), output)
+        linear = [(c @ np.linalg.solve(a, (expm(a * t) - np.eye(3)) @ b)).item() for t in times]
+        return {
+            "poles": np.sort(np.linalg.eigvals(a).real),
+            "linear": linear,
+            "gap": (run - run[0]) / step - linear,
+        }
+
+    return Case(
+        title="A linearised closed loop against its run",
+        setup="A PI controller holds a fan at 20 rad/s through a lagging motor. The loop is "
+        "linearised there, and then its target rises by 0.001 rad/s.",
+        rig=procedure("its linear model and a run", measure),
+        parts=[
+            part(
+                "rotor",
+                inertia=_INERTIA,
+                drag=drag,
+                torque=f"lag(pid(target - {output}, p, i, 0), tau)",
+            )
+        ],
+        keys={
+            "period": period,
+            "parameters": {"p": p, "i": i, "tau": lag},
+            "inputs": {"target": speed},
+        },
+        derivation={
+            "Q = s·(J·s + 2·c·ω)·(τ·s + 1) + p·s + i": "The drag c·ω² has the slope 2·c·ω. The "
+            "gains and τ put the roots of Q at −1, −2 and −7.",
+            "y = 1 + Σ (p·s_k + i)·exp(s_k·t)/(s_k·Q′(s_k))": "The response to a unit step.",
+            "|Δy| ≤ h·max|s_k| + Δω/ω": "The run is sampled at h, and its drag is not linear.",
+        },
+        checks=[
+            exact_values("poles", "poles", poles, "1/s"),
+            exact_values("step response of the linear model", "linear", response),
+            Values("run less linear model", "gap", 0 * times, absolute=7 * period + step / speed),
         ],
     )
 
