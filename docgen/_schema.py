@@ -123,7 +123,7 @@ def _table(table: Table, **further: Schema) -> Schema:
     demands = {
         "required": [name for name, key in keys.items() if key.required],
         "dependencies": dict(_dependencies(keys)),
-        **(_wheels_suit_chassis() if "chassis" in keys else {}),
+        **(_wheels_suit_chassis() if "chassis" in keys and table is not SCENE else {}),
     }
     if demands := {word: demand for word, demand in demands.items() if demand}:
         result |= {"if": _HAS_NO_CAPITALS, "then": demands}

@@ -51,6 +51,9 @@ class SceneParameters:
             # In place of a table, a list may hold numbers, as a limit's [min, max] does.
             return [self._value(field, item, place, depth - 1) for item in value]
         if isinstance(value, Mapping) and isinstance(field, Nested):
+            if place == "wheels" and "body" not in value:
+                # It stands under the network's own chassis.
+                return value
             name = f" {value['name']!r}" if "name" in value else ""
             return self._table(field.table, value, f"{place}{name}: ")
         is_an_item = isinstance(field, Nested) and field.otherwise and depth < 2

@@ -70,6 +70,7 @@ CONNECTION = Table(
 )
 INLINE_NETWORK_KEYS = {
     **keys_of(Settings),
+    "chassis": NETWORK.keys["chassis"],
     **MACHINE_KEYS,
     **LANGUAGE_KEYS,
     ASSEMBLIES: NETWORK.keys[ASSEMBLIES],

@@ -186,7 +186,9 @@ class _Layout:
             width = round(characters * _CHARACTER_WIDTH) + 16
             self._widths[column] = max(self._widths[column], width)
         pitches = (width + _COLUMN_GAP for width in self._widths)
-        self._lefts = list(accumulate(pitches, initial=_MARGIN + _PADDING * _depth(model)))
+        self._lefts: list[float] = list(
+            accumulate(pitches, initial=_MARGIN + _PADDING * _depth(model))
+        )
         self.boxes: dict[str, _Box] = {}
         self.frames: list[str] = []
         self.cards: list[str] = []
