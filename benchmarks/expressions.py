@@ -1,6 +1,7 @@
 """What expressions add to a step, and their growth for ten times the signals: at most 13."""
 
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -74,7 +75,7 @@ def _figures(count: int, options: Options) -> list[float]:
     parts = [{"name": "rotor", "inertia": 1000, "torque": "s1"}]
     build = partial(ShaftNetwork, parts, signals=signals, max_step=STEP)
     network = build()
-    runs = [build, partial(network.step, _STEPS * STEP)]
+    runs: list[Callable[[], object]] = [build, partial(network.step, _STEPS * STEP)]
     loading, stepping = fastest(
         [partial(timed, options.clock, run) for run in runs], options.repeats or 3
     )
