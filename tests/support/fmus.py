@@ -50,6 +50,7 @@ def oddly_worded():
         parameters={"k": {"value": 2, "meaning": ODD_TEXT, "unit": '"<&*/'}},
         signals={ODD_TEXT: f"1 / k  # {ODD_TEXT}\\"},
         charts=[{"name": ODD_TEXT, "states": [ODD_TEXT]}],
+        fmu={"inputs": []},
     )
 
 

@@ -49,7 +49,7 @@ class BlockVariable:
     def attributes(self) -> str:
         variable, attributes = self.variable, []
         if unit := declared_unit(variable):
-            attributes.append(f'unit = "{_UNITS.get(unit, unit)}"')
+            attributes.append(f"unit = {modelica_string(_UNITS.get(unit, unit))}")
         if variable.role == "input":
             attributes.append(f"start = {self.start}")
         elif math.isfinite(variable.minimum) and not variable.is_boolean:

@@ -8,6 +8,7 @@ import pytest
 
 from shaftnet import ShaftNetwork
 from shaftnet.fmus import export_modelica
+from support.fmus import oddly_worded
 
 from . import run_omc
 
@@ -95,6 +96,13 @@ def test_a_loop_of_expressions_runs_inside_the_block(tmp_path):
     source = "model Closed Loop.Drivetrain it(samplePeriod = 0.1); end Closed;"
     table = built(source, "Closed", [package], tmp_path).run(0.55)
     assert table["it.parts_w_speed"].iloc[-1] == pytest.approx(10 * (1 - 0.96**50))
+
+
+def test_users_text_in_expressions_stays_text(tmp_path):
+    package = export_modelica(oddly_worded(), tmp_path / "Odd")
+    source = "model Worded Odd.Drivetrain it(samplePeriod = 0.1); end Worded;"
+    table = built(source, "Worded", [package], tmp_path).run(0.55)
+    assert table["it.parts_w_speed"].iloc[-1] == pytest.approx(0.25)
 
 
 def test_feedback_makes_no_algebraic_loop(speed_loop):
