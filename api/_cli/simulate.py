@@ -227,7 +227,9 @@ def _is_shown_at_end(name: str) -> bool:
     if group == "joints":
         return field in _SHOWN_OF_JOINTS
     is_place = (group, field) in (("bodies", "z"), ("winches", "length"))
-    return group == "energy" or is_place or field in _SHOWN_AT_END
+    is_signal = variable.owner == ("signals",)
+    is_chart = variable.owner[:1] == ("charts",) and field == "state"
+    return group == "energy" or is_place or is_signal or is_chart or field in _SHOWN_AT_END
 
 
 def _print_end_state(name: str, last: LastRow) -> None:

@@ -1,6 +1,9 @@
 """examples/cruise-control.toml, run, drawn, swept and fitted."""
 
 import math
+import re
+import subprocess
+import sys
 import tomllib
 
 import numpy as np
@@ -58,6 +61,13 @@ def test_its_plot_shows_the_signals_and_names_the_states(drive):
         "holding",
         "overridden",
     ]
+
+
+def test_the_command_prints_the_signals_that_it_ends_with():
+    command = [sys.executable, "-m", "shaftnet", "simulate", EXAMPLE, "--set", "inputs.pedal=1"]
+    command += ["--set", "inputs.target=0", "--duration", "1"]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert re.search(r"signals.demand +1\b.*charts.cruise.state +1\b", printed, re.DOTALL)
 
 
 def test_a_sweep_of_its_parameters_gives_the_single_runs(car):
