@@ -280,6 +280,8 @@ class EngineState:
     fuel_volume: Annotated[float, Reading("Volume of that fuel", "m3")]
     energy: Annotated[float, Reading("Energy of that fuel", "J")]
     loss: Annotated[float, Reading("Heat so far, with its motoring and its load", "J")]
+    envelope: Annotated[float, Reading("Torque of its `curve` at its present speed", "N.m")]
+    motoring_torque: Annotated[float, Reading("Its drag without fuel at that speed", "N.m")]
     running: Annotated[bool, Reading("Whether it is on, and fast enough to fire", is_boolean=True)]
     alarm: Annotated[
         str | None,

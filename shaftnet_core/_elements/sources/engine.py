@@ -173,6 +173,8 @@ class Engine(Machine):
             fuel_volume=Total(eq, burnt.each_tick / eq.field("density")).so_far,
             energy=released.so_far,
             loss=Total(eq, heat).so_far,
+            envelope=torques.curve(dof.speed),
+            motoring_torque=torques.drag(dof.speed),
             running=can_fire,
         )
 

@@ -35,6 +35,8 @@ def test_the_throttle_moves_between_motoring_and_full_load():
     net = bench({"drivenSpeed": "2500 rpm"}, motoring=[[0, -10], [5000, -50]], throttle=0.4)
     run = net.simulate(1, 1)
     assert last(run, "engines.engine.torque") == pytest.approx(0.4 * 195 - 0.6 * 30)
+    assert last(run, "engines.engine.envelope") == pytest.approx(195)
+    assert last(run, "engines.engine.motoringTorque") == pytest.approx(30)
 
 
 @both_methods
