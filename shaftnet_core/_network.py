@@ -23,6 +23,8 @@ from ._declaration.fields import checked
 from ._elements.links.base import Link
 from ._elements.outputs import State
 from ._elements.parts import Part
+from ._language.cycles import CYCLE
+from ._language.scope import cycle_duration
 from ._model.model import Model, Overlay, check_model
 from ._model.ratio_span import MOST_DECADES, checked_span, span_bound
 from ._runtime.kernel import Kernel, fingerprint
@@ -70,7 +72,7 @@ class ShaftNetwork:
         **settings: A model file's other keys: `max_step` or `maxStep` (s), `method`, `tolerance`,
             `start`, `batteries`, `motors`, `engines`,
             `chassis`, `wheels`, `fmu`, `parameters`, `inputs`, `signals`, `tables`,
-            `charts`, `transmissions`, `period` (s) and `assemblies`.
+            `cycle`, `charts`, `transmissions`, `period` (s) and `assemblies`.
 
     Raises:
         ModelError: If the model is wrong. It lists every mistake.
@@ -91,11 +93,13 @@ class ShaftNetwork:
 
     @classmethod
     @without_collection()
-    def load(cls, path: FilePath) -> Self:
+    def load(cls, path: FilePath, *, cycle: Any = None) -> Self:
         """Reads a model file.
 
         Args:
             path: A .toml or .json file.
+            cycle: A drive cycle in place of the file's own: "nedc", the path of a table, or
+                anything else that the key `cycle` takes.
 
         Returns:
             The network, in its initial state.
@@ -106,7 +110,10 @@ class ShaftNetwork:
         network = cls.__new__(cls)
         try:
             with collected() as network._warnings:
-                network._open(check_model(data, default_name=Path(path).stem))
+                given = data if cycle is None else {**data, CYCLE: cycle}
+                network._open(model := check_model(given, default_name=Path(path).stem))
+            if CYCLE not in data and cycle is not None and not cycle_duration(model.scopes[1:]):
+                raise ModelError("follows no cycle; add the library's `driver` to its assemblies")
         except ModelError as error:
             raise error.within(path) from None
         return network
@@ -237,7 +244,7 @@ class ShaftNetwork:
     @reporting
     def simulate(
         self,
-        duration: float | str = DEFAULT_DURATION,
+        duration: float | str | None = None,
         step: float | str = DEFAULT_STEP,
         inputs: "Inputs" = None,
         *,
@@ -249,7 +256,7 @@ class ShaftNetwork:
         """Runs a copy of the network from where it stands.
 
         Args:
-            duration: How long to run (s).
+            duration: How long to run (s). By default to the end of its `cycle`, or else 10.
             step: The time between the result's rows (s).
             inputs: A table's path, a DataFrame or a Dataset; or a dict by name, such as
                 "clutch.engage". Each value of a dict is a constant, a (times, values) pair, a
@@ -277,6 +284,7 @@ class ShaftNetwork:
         named = named_inputs(inputs, {} if inputs is None else settable_fields(self), columns)
         warn(*warnings_of(self, named))
         named = timed_inputs(named, sampling, from_first_row, self._kernel.time)
+        duration = (cycle_left(self) or DEFAULT_DURATION) if duration is None else duration
         return simulate(kernel_for_inputs(self, named), duration, step, named, outputs)
 
     def modes(self, *, locked: Iterable[str] = ()) -> "xr.Dataset":
@@ -439,6 +447,12 @@ class ShaftNetwork:
             ratios = {n: {"ratio": c["ratio"]} for n, c in changed.items() if "ratio" in c}
             span = checked_span(self._authored.model.overlaid(ratios).links)
         self._ratio_span = span
+
+
+def cycle_left(network: ShaftNetwork) -> float | None:
+    """The time to the end of its cycle (s), if it has one and has not reached that."""
+    left = (cycle_duration(network._authored.model.scopes) or 0) - network._kernel.time
+    return left if left > 1e-9 else None
 
 
 def kernel_of(network: ShaftNetwork) -> Kernel:

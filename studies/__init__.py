@@ -5,6 +5,7 @@ from ._fit.log import Log
 from ._runners.metrics import final, highest, lowest, peak, time_to
 from ._sampling import latin_hypercube
 from ._sweep.sweep import sweep
+from ._vehicle_summary import vehicle_metrics, vehicle_summary
 
 __all__ = [
     "Fit",
@@ -17,4 +18,6 @@ __all__ = [
     "peak",
     "sweep",
     "time_to",
+    "vehicle_metrics",
+    "vehicle_summary",
 ]

@@ -17,7 +17,10 @@ Model = Annotated[Path, Argument(help="A network or scene (.toml, .json), or an 
 Step = Annotated[str, Option(metavar="SECONDS", help="The step, such as 0.001, 1/60 or 5ms.")]
 Duration = Annotated[
     str | None,
-    Option(metavar="SECONDS", help="Default: 10, or to the end of a longer input table."),
+    Option(metavar="SECONDS", help="Default: the cycle's; else 10, or a longer input table's."),
+]
+Cycle = Annotated[
+    str | None, Option(metavar="FILE", help="A drive cycle in place of the model's; or nedc.")
 ]
 InputTable = Annotated[
     Path | None, Option("--input", help="A table (CSV, MDF, NetCDF) of inputs over `time`.")
@@ -99,6 +102,7 @@ class Simulate:
     """Run a model. With nothing to write, print the state that it ends in."""
 
     model: Model
+    cycle: Cycle = None
     duration: Duration = None
     step: Step = "1/60"
     input_table: InputTable = None
@@ -110,6 +114,9 @@ class Simulate:
         Path | None, Option("--output", "-o", help="Write the results (.csv, .nc); - is stdout.")
     ] = None
     plot: Annotated[Path | None, Option(help="Write a plot (.png, .svg, .pdf).")] = None
+    energy: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw where the energy went (.png, .svg, .pdf).")
+    ] = None
     signals: Signals = None
     panels: Panels = None
     units: Units = None
@@ -179,6 +186,7 @@ class Sweep:
     case_table: Annotated[
         Path | None, Option("--cases", help="A CSV with a row for each case.")
     ] = None
+    cycle: Cycle = None
     duration: Duration = None
     step: Step = "1/60"
     input_table: InputTable = None
@@ -192,7 +200,8 @@ class Sweep:
         Option(
             "--metric",
             metavar="NAME=KIND(OUTPUT)",
-            help="KIND is final, peak, highest, lowest, or time_to with a LEVEL. Repeatable.",
+            help="KIND is final, peak, highest, lowest, or time_to with a LEVEL. "
+            "Or `vehicle`, for a vehicle's summary. Repeatable.",
         ),
     ] = None
     output: Annotated[
@@ -213,6 +222,7 @@ class Export:
         Path | None,
         Option("--output", "-o", help="Default: the model's file name, in this folder."),
     ] = None
+    cycle: Cycle = None
     runtime: Annotated[
         Runtime | None,
         Option(help="native (the default) needs nothing in the host; python needs shaftnet."),

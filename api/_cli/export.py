@@ -28,7 +28,7 @@ def run(args: Export) -> None:
         check_writable(output, [path])
         return output
 
-    model = with_method(args, load_model(path))
+    model = with_method(args, load_model(path, args.cycle))
     if args.actuators:
         if isinstance(model, ShaftNetwork):
             raise ModelError(f"{path}: has no `actuators`; leave out --actuators")

@@ -32,15 +32,15 @@ def writes_to_stdout(args: Simulate) -> bool:
 def check_targets(args: Simulate) -> None:
     output = None if writes_to_stdout(args) else args.output
     taken = [args.model, args.input_table, args.measured, *(args.compared or ())]
-    for path in filter(None, (output, args.events, args.plot, args.animate)):
+    for path in filter(None, (output, args.events, args.plot, args.energy, args.animate)):
         check_writable(path, taken)
         taken.append(path)
     if output and output.suffix.lower() not in (*_CSV_SUFFIXES, ".nc"):
         raise ModelError(f"{output}: end the name in .csv, or in .nc for NetCDF")
     if args.events and args.events.suffix.lower() not in _CSV_SUFFIXES:
         raise ModelError(f"{args.events}: events are written as CSV; end the name in .csv")
-    if args.plot:
-        check_picture_name(args.plot)
+    for path in filter(None, (args.plot, args.energy)):
+        check_picture_name(path)
 
 
 class RunOutputs(contextlib.ExitStack):
@@ -80,7 +80,7 @@ class RunOutputs(contextlib.ExitStack):
         """Puts the tables in place, given the run's result `end`."""
         args = self._args
         # A block may have opened a file only during the run.
-        for path in filter(None, (args.output, args.events, args.plot, args.animate)):
+        for path in filter(None, (args.output, args.events, args.plot, args.energy, args.animate)):
             check_unused(path)
         if self._netcdf:
             self._netcdf.finish(end)

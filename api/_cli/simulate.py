@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from shaftnet.core._base.interrupts import uninterrupted
 from shaftnet.core._base.progress import progress_bar
 from shaftnet.core._base.variable import Variable, decode_name
 from shaftnet.core._elements.settings import choice_named
-from shaftnet.core._network import refuse_driven, settable_fields, starting_from
+from shaftnet.core._network import cycle_left, refuse_driven, settable_fields, starting_from
 from shaftnet.core._timeseries.csv_files import event_columns
 from shaftnet.core._timeseries.input_timing import duration_for, timed_inputs
 from shaftnet.core._timeseries.recorder import Sink, streaming_to
@@ -23,13 +24,14 @@ from shaftnet.core._timeseries.results import make_dataset
 from shaftnet.core._timeseries.sinks import Kept, LastRow, Selected
 from shaftnet.fmus import Scene, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu
-from shaftnet.fmus._scenes.load import is_fmu, load_model
+from shaftnet.fmus._scenes.load import load
 from shaftnet.fmus._scenes.scene import recorded_outputs, settable_variables
 
 from . import terminal
 from .commands import Simulate
 from .method import method_parameters, with_method
 from .run_outputs import RunOutputs, check_targets, writes_to_stdout
+from .run_totals import RunTotals
 from .tables import input_table
 from .terminal import parse_number, print_table, warn
 
@@ -52,10 +54,13 @@ def run(args: Simulate) -> None:
         )
     if args.measured_columns and not args.measured:
         raise typer.BadParameter("--measured-column needs --measured FILE; add it")
-    model = None if is_fmu(args.model) else load_model(args.model)
+    loaded = load(args.model, args.cycle)
+    model = None if isinstance(loaded, Path) else loaded
     check_targets(args)
     drawn, animation_only = _prepare_animation(args, model)
-    args = replace(args, record=args.record and [*args.record, *animation_only])
+    totals = RunTotals(args, loaded)
+    hidden = [*animation_only, *totals.beyond_record]
+    args = replace(args, record=args.record and [*args.record, *hidden])
 
     plots = []
     if args.plot:
@@ -65,9 +70,9 @@ def run(args: Simulate) -> None:
 
     stopped_by: BaseException | None = None
     last = LastRow()
-    with RunOutputs(args, set(drawn), set(animation_only)) as outputs:
+    with RunOutputs(args, set(drawn), set(hidden)) as outputs:
         try:
-            end = _simulate(args, model, [*plots, *outputs.sinks, last])
+            end = _simulate(args, model, [*plots, *outputs.sinks, *totals.sinks, last])
         except (KeyboardInterrupt, ModelError, SimulationError) as error:
             if isinstance(error, Interrupted):
                 warn(str(error))
@@ -81,9 +86,14 @@ def run(args: Simulate) -> None:
     for plot in plots:
         plot.write(outputs.plotted.result(end))
     if not isinstance(stopped_by, Exception) and not writes_to_stdout(args):
-        if not (args.output or args.plot or args.events or args.animate):
-            _print_end_state(end.attrs["name"], last)
+        if totals.is_vehicle:
+            totals.print_summary(end)
+        if not (args.output or args.plot or args.events or args.animate or args.energy) and (
+            args.record or not totals.is_vehicle
+        ):
+            _print_end_state(end.attrs["name"], last, set(hidden))
         _print_events(end)
+    totals.draw_energy(end)
     if args.animate and isinstance(model, Scene):
         _animate(args, model, outputs.animated.result(end))
     if stopped_by:
@@ -174,15 +184,17 @@ def _simulate(
     args: Simulate, model: ShaftNetwork | Scene | None, sinks: Sequence[Sink]
 ) -> "xr.Dataset":
     """Gives the rows to `sinks`, and returns a result with the events and warnings."""
+    cycle = None
     if isinstance(model, Scene):
         with_method(args, model)  # Refuses either option.
         settable = settable_variables(model)
     elif args.master:
         raise ModelError(f"{args.model}: is no scene, so it has no master; leave out --master")
     elif model is None:
-        settable = read_fmu(args.model).settable
+        contents = read_fmu(args.model)
+        settable, cycle = contents.settable, contents.cycle_duration
     else:
-        model = with_method(args, model)
+        model, cycle = with_method(args, model), cycle_left(model)
         refuse_driven(
             model, (setting.rpartition("=")[0].strip() for setting in args.settings or ())
         )
@@ -197,7 +209,7 @@ def _simulate(
     options: dict[str, Any] = {
         "duration": parse_number("--duration", args.duration, "s")
         if args.duration
-        else duration_for(table),
+        else cycle or duration_for(table),
         "step": parse_number("--step", args.step, "s"),
         "inputs": table | {name: settings[name] for name in settings if name not in initial},
         "outputs": args.record,
@@ -232,10 +244,11 @@ def _is_shown_at_end(name: str) -> bool:
     return group == "energy" or is_place or is_signal or is_chart or field in _SHOWN_AT_END
 
 
-def _print_end_state(name: str, last: LastRow) -> None:
+def _print_end_state(name: str, last: LastRow, hidden: set[str]) -> None:
     rows = [
         (variable.name, float(value != 0 if variable.is_boolean else value), variable.unit or "")
         for variable, value in zip(last.variables, last.values.tolist(), strict=True)
+        if variable.name not in hidden
     ]
     main = [row for row in rows if _is_shown_at_end(row[0])]
     print(f"{name} at t = {last.time:g} s (-o writes every step):")

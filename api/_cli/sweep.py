@@ -17,9 +17,10 @@ from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._timeseries.csv_files import csv_bytes
 from shaftnet.core._timeseries.input_timing import duration_for, timed_inputs
 from shaftnet.core._timeseries.netcdf_files import check_names, netcdf_bytes
+from shaftnet.fmus._scenes.load import load
 from shaftnet.studies._runners.base import ModelRunner
 from shaftnet.studies._runners.choose import runner_for
-from shaftnet.studies._runners.metrics import METRIC_FUNCTIONS, Metric
+from shaftnet.studies._runners.metrics import METRIC_FUNCTIONS, AnyMetric
 from shaftnet.studies._sweep.designs import read_cases
 from shaftnet.studies._sweep.results import DONE, FAILURE
 
@@ -102,9 +103,12 @@ def _cases(args: Sweep, runner: ModelRunner) -> dict[str, list[Any]] | list[dict
     return studies.latin_hypercube(ranges, args.samples, seed=args.seed)
 
 
-def _metrics(texts: Iterable[str]) -> dict[str, Metric]:
-    metrics = {}
+def _metrics(texts: Iterable[str]) -> dict[str, AnyMetric]:
+    metrics: dict[str, AnyMetric] = {}
     for text in texts:
+        if text.strip().lower() == "vehicle":
+            metrics |= studies.vehicle_metrics()
+            continue
         match = _METRIC.fullmatch(text)
         if not match or match["kind"] not in _KINDS:
             raise ModelError(
@@ -144,7 +148,8 @@ def _check_output(args: Sweep, names: Iterable[str]) -> None:
 
 
 def run(args: Sweep) -> None:
-    runner, metrics = runner_for(args.model), _metrics(args.metrics or ())
+    model = load(args.model, args.cycle)
+    runner, metrics = runner_for(model), _metrics(args.metrics or ())
     _check_output(args, [*metrics, *runner.outputs])
     if not metrics and not args.record and not args.output:
         raise ModelError("say what to keep, with --metric or --record; or keep all, with -o FILE")
@@ -170,9 +175,11 @@ def run(args: Sweep) -> None:
     if checkpoint:
         check_writable(checkpoint)
     result = studies.sweep(
-        args.model,
+        model,
         cases,
-        parse_number("--duration", args.duration, "s") if args.duration else duration_for(table),
+        parse_number("--duration", args.duration, "s")
+        if args.duration
+        else runner.cycle_left or duration_for(table),
         parse_number("--step", args.step, "s"),
         table,
         outputs=args.record,

@@ -10,9 +10,11 @@ from shaftnet.core._base.gc import without_collection
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._compiler.tables import Lowered, lower
 from shaftnet.core._elements.links.own_kinds import refuse_own_kinds
+from shaftnet.core._language.scope import cycle_duration
 from shaftnet.core._network import model_of, tables_of
 from shaftnet.core._runtime.kernel import fingerprint
 from shaftnet.core._runtime.variables import exposed_bindings
+from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION
 
 from .._format.archive import zipped
 from .._format.identifiers import guid_from, model_identifier, structured_names
@@ -64,4 +66,5 @@ def _interface(
     for source in shared_sources():
         digest.update(source.read_bytes())
     guid = guid_from(digest.digest())
-    return Interface(name, model_identifier(name), guid, variables, names, naming)
+    duration = cycle_duration(lowered.model.scopes) or DEFAULT_DURATION
+    return Interface(name, model_identifier(name), guid, variables, names, naming, duration)

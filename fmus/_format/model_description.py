@@ -89,6 +89,7 @@ class Interface:
     variables: Sequence[Variable]
     names: Sequence[str]  # of the variables, under `naming`
     naming: str
+    duration: float = DEFAULT_DURATION  # that it proposes to a host (s)
 
 
 def generation_tool() -> str:
@@ -125,7 +126,7 @@ def model_description(interface: Interface, source_file: str | None) -> bytes:
     categories = ET.SubElement(root, "LogCategories")
     for name, meaning in _LOG_CATEGORIES.items():
         ET.SubElement(categories, "Category", name=name, description=meaning)
-    times = {"startTime": 0.0, "stopTime": DEFAULT_DURATION, "stepSize": DEFAULT_STEP}
+    times = {"startTime": 0.0, "stopTime": interface.duration, "stepSize": DEFAULT_STEP}
     ET.SubElement(root, "DefaultExperiment", {key: repr(time) for key, time in times.items()})
     # The variables are written as text, since ElementTree is too slow for a large network's.
     opening, closing, _ = xml_document(root).rpartition(b"</fmiModelDescription>")

@@ -12,7 +12,7 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.limits import MOST_DESCRIPTION_BYTES, size_text
-from shaftnet.core._base.variable import Role, Variable, decode_name
+from shaftnet.core._base.variable import TRIP, Role, Variable, decode_name
 from shaftnet.core._declaration.fields import number_in
 
 from .archive import open_archive
@@ -41,6 +41,8 @@ class FmuContents:
     units: dict[str, dict[str, float]]
     # What was doubtful about its model when shaftnet exported it.
     warnings: tuple[str, ...] = ()
+    # How long the drive cycle lasts that shaftnet exported it with (s).
+    cycle_duration: float | None = None
 
     @property
     def settable(self) -> dict[str, Variable]:
@@ -128,7 +130,10 @@ def _contents(files: list[PurePosixPath], description: Any) -> FmuContents:
         if scalar.causality in ("input", "parameter", "output") and scalar.type != "String"
     ]
     binaries = [f for f in files if f.parent.parent.name == "binaries" and f.stem == identifier]
+    has_trip = any(decode_name(scalar.name).group == TRIP for scalar in scalars)
+    stop = getattr(description.defaultExperiment, "stopTime", None)
     return FmuContents(
+        cycle_duration=float(stop) if has_trip and stop else None,
         model_name=description.modelName,
         identifier=identifier,
         guid=description.guid,

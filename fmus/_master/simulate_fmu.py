@@ -28,7 +28,7 @@ _MOST_WARNINGS = 8
 @reporting
 def simulate_fmu(
     path: FilePath,
-    duration: float | str = DEFAULT_DURATION,
+    duration: float | str | None = None,
     step: float | str = DEFAULT_STEP,
     inputs: Inputs = None,
     *,
@@ -42,7 +42,7 @@ def simulate_fmu(
 
     Args:
         path: An FMI 2.0 co-simulation FMU with a binary for this machine.
-        duration: How long to run, in s.
+        duration: How long to run, in s. By default to the end of its drive cycle, or else 10.
         step: The communication step, in s.
         inputs: Values for the FMU's inputs and tunable parameters by name, in the FMU's units and
             in any form that `ShaftNetwork.simulate` takes.
@@ -68,6 +68,7 @@ def simulate_fmu(
     if outputs is not None:
         wanted = matching(outputs, recorded, "output")
         recorded = [name for name in recorded if name in wanted]
+    duration = (contents.cycle_duration or DEFAULT_DURATION) if duration is None else duration
     recorder = Recorder(0.0, duration, step, len(recorded) + len(inputs))
     given = recorder.driving(inputs, settable, recorder.grid)
     starts = check_parameters(parameters or {}, contents)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from shaftnet.core import ShaftNetwork
+from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._model.file import read_model_data
 
@@ -14,12 +14,17 @@ def is_fmu(path: FilePath) -> bool:
     return Path(path).suffix.lower() == ".fmu"
 
 
-def load_model(path: FilePath) -> ShaftNetwork | Scene:
+def load_model(path: FilePath, cycle: str | None = None) -> ShaftNetwork | Scene:
     """For callers that take no FMU."""
-    is_scene = is_scene_data(read_model_data(path, SCENE))
-    return Scene.load(path) if is_scene else ShaftNetwork.load(path)
+    if not is_scene_data(read_model_data(path, SCENE)):
+        return ShaftNetwork.load(path, cycle=cycle)
+    if cycle is not None:
+        raise ModelError(f"{path}: is a scene; state the cycle in its file, and leave out --cycle")
+    return Scene.load(path)
 
 
-def load(path: FilePath) -> ShaftNetwork | Scene | Path:
+def load(path: FilePath, cycle: str | None = None) -> ShaftNetwork | Scene | Path:
     """An FMU comes back as its path, which is all that running it takes."""
-    return Path(path) if is_fmu(path) else load_model(path)
+    if is_fmu(path) and cycle is not None:
+        raise ModelError(f"{path}: an FMU holds its cycle; export its model with this --cycle")
+    return Path(path) if is_fmu(path) else load_model(path, cycle)

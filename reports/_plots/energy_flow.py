@@ -9,13 +9,35 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from shaftnet.core._base.variable import ENERGY, TRIP, Variable
+
 from .._common.signals import Run
 from .._common.style import COLOURS, GREY, PLAIN, new_figure, shorten
 
-_WORK, _HEAT, _STORED = COLOURS[0], COLOURS[1], COLOURS[2]
-_MEANINGS = {_WORK: "work", _HEAT: "heat", _STORED: "stored", GREY: "other"}
+_WORK, _HEAT, _STORED, _REUSED = COLOURS[:4]
+_MEANINGS = {
+    _WORK: "work",
+    _HEAT: "heat",
+    _STORED: "stored",
+    _REUSED: "regenerated, which leaves on the right and returns on the left",
+    GREY: "other",
+}
 _FLOWING = ("supplied", "dissipated", "numerical")
 _MOST_BANDS = 12
+_HEATED = (
+    "links",
+    "parts",
+    "wheels",
+    "bodies",
+    "winches",
+    "meshes",
+    "batteries",
+    "motors",
+    "engines",
+)
+# The shares of an element's loss that it reports on their own.
+_SHARES = {"brakeHeat": "brake", "dragLoss": "air drag", "slipLoss": "tyre slip"}
+_TOTALS = ("loss", *_SHARES, "energy", "loadEnergy", "regenerated", "distance")
 # As shares of the total: a band under the first is rounding, and a label needs the second.
 _NOTHING, _LABEL_ROOM = 1e-7, 0.085
 
@@ -25,6 +47,12 @@ class Flow:
     label: str
     energy: float  # In J: positive for a sink, negative for a source.
     colour: str
+
+
+def is_in_energy_flow(variable: Variable) -> bool:
+    """Whether `energy_flows` reads this output."""
+    is_work = variable.group == "parts" and variable.field in ("speed", "torque", "force")
+    return is_work or variable.group == ENERGY or variable.field in _TOTALS
 
 
 def _joules(energy: float) -> str:
@@ -48,6 +76,40 @@ def _work_by_part(run: Run, supplied: float) -> Iterator[Flow]:
     yield Flow("other work" if works else "supplied", -rest, _WORK)
 
 
+def _gains(run: Run, group: str, field: str) -> dict[str, float]:
+    return {signal.label: _gain(signal.values) for signal in run.states(group, field)}
+
+
+def _drawn(run: Run) -> Iterator[Flow]:
+    """From fuel and cells. A result does not say which motors a battery supplies."""
+    cells = _gains(run, "batteries", "energy")
+    yield from (Flow(f"{name} (cells)", -energy, _STORED) for name, energy in cells.items())
+    for name, energy in _gains(run, "engines", "energy").items():
+        yield Flow(f"{name} (fuel)", -energy, _STORED)
+    for name, energy in () if cells else _gains(run, "motors", "energy").items():
+        yield Flow(f"{name} (supply)", -energy, _WORK)
+
+
+def _heats(run: Run) -> Iterator[Flow]:
+    """What a vehicle loses on the road is told apart by its cause."""
+    is_driven = bool(run.select(TRIP, "distance"))
+    on_the_road = {
+        *_gains(run, "wheels", "slipLoss"),
+        *(_gains(run, "parts", "force") if is_driven else ()),
+    }
+    for group in _HEATED:
+        shares = {cause: _gains(run, group, field) for field, cause in _SHARES.items()}
+        for name, loss in _gains(run, group, "loss").items():
+            if group not in ("parts", "wheels") or name not in on_the_road:
+                yield Flow(name + " (air)" * (group == "bodies"), loss, _HEAT)
+                continue
+            own = {cause: heats[name] for cause, heats in shares.items() if name in heats}
+            own["rolling"] = loss - sum(own.values())
+            yield from (Flow(f"{name} ({cause})", heat, _HEAT) for cause, heat in own.items())
+    for name, energy in _gains(run, "batteries", "loadEnergy").items():
+        yield Flow(f"{name} (accessories)", energy, _HEAT)
+
+
 def energy_flows(result: xr.Dataset) -> list[Flow]:
     """A run's sources and sinks of energy. They sum to 0, since the ledger balances."""
     run = Run(result)
@@ -56,14 +118,13 @@ def energy_flows(result: xr.Dataset) -> list[Flow]:
         raise ValueError("cannot draw energy flow without the ledger; record `energy.*` too")
     if not np.isfinite(list(ledger.values())).all():
         raise ValueError("cannot draw the energy flow of a run that failed")
-    heats = [
-        Flow(signal.label + " (air)" * (group == "bodies"), _gain(signal.values), _HEAT)
-        for group in ("links", "parts", "wheels", "bodies", "winches", "meshes")
-        for signal in run.states(group, "loss")
-    ]
+    heats, drawn = list(_heats(run)), list(_drawn(run))
+    regenerated = sum(_gains(run, "motors", "regenerated").values())
     rest = ledger["dissipated"] - sum(heat.energy for heat in heats)
     return [
-        *_work_by_part(run, ledger["supplied"]),
+        *drawn,
+        *(Flow("regenerated", sign * regenerated, _REUSED) for sign in (-1, 1) if regenerated),
+        *_work_by_part(run, ledger["supplied"] + sum(flow.energy for flow in drawn)),
         *(Flow(term, gain, _STORED) for term, gain in ledger.items() if term not in _FLOWING),
         *heats,
         Flow("other losses" if heats else "dissipated", rest, _HEAT),
@@ -108,7 +169,8 @@ def plot_energy(result: xr.Dataset) -> Figure:
 
     Returns:
         A Sankey diagram, in J. A scene's shows its networks' energy, and what they pass to bodies
-        is `other work`.
+        is `other work`. It starts from fuel and cells where the network has them, and what motors
+        regenerate shows on both sides.
     """
     flows = energy_flows(result)
     total = sum(flow.energy for flow in flows if flow.energy > 0)

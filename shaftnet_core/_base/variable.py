@@ -15,10 +15,13 @@ NamePath = tuple[str, ...]
 
 ENERGY, EVENTS = "energy", "events"
 ENERGY_TERMS = ("supplied", "kinetic", "elastic", "dissipated", "numerical")
+# What a vehicle's summary needs of its driver. A signal says that it is one of these.
+TRIP, TRIP_TERMS = "trip", ("distance", "worstMiss")
 # The groups whose outputs have an owner.
 _GROUPS = {"parts", "links", "flanges", "shafts", "ports", "wheels", "tyres", "bodies", "joints"}
 _GROUPS |= {"transmissions", "winches", "meshes", "actuators", "animate", "bindings", EVENTS}
 _GROUPS |= {"batteries", "motors", "engines"}
+_OWNERLESS = [*(([ENERGY], term) for term in ENERGY_TERMS), *(([TRIP], t) for t in TRIP_TERMS)]
 
 
 # Never changed, but not frozen: that would triple the time to make a large network's.
@@ -120,7 +123,7 @@ def decode_name(name: str, role: Role = "output") -> Variable:
     # A model or an element may be named like a group, so the usual shapes come first.
     if role != "output":
         return Variable(field, role, owner=tuple(path))
-    if path[-1:] == [ENERGY] and field in ENERGY_TERMS:
+    if (path[-1:], field) in _OWNERLESS:
         at = len(path) - 1
     elif path[-3:-2] == [EVENTS]:
         at = len(path) - 3

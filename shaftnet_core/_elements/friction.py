@@ -34,6 +34,20 @@ InitialTemperature = Annotated[
 ]
 
 
+def brake_share(
+    eq: Equations, row: Record, brake: Formula, limit: Formula
+) -> tuple[Formula, Formula]:
+    """A brake's share of a row that other dry friction is in too, and its heat so far."""
+    # They share the row's torque and heat in proportion to their limits. A limit changes only
+    # between ticks, and the heat so far is booked when it does.
+    share, heat_at_change, loss_at_change = eq.memory(), eq.memory(), eq.memory()
+    heat = heat_at_change + share * (row.loss - loss_at_change)
+    eq.after_change(heat_at_change, heat)
+    eq.after_change(loss_at_change, row.loss)
+    eq.after_change(share, where(brake, brake / limit, 0))
+    return share, heat
+
+
 def declare_friction(eq: Equations, row: Record, heat: Formula, power: Formula) -> None:
     """Adds static friction to a friction `row`, and a temperature that the total `heat` raises.
 

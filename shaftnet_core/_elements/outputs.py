@@ -88,6 +88,7 @@ class PartState:
     power: Annotated[
         float, Reading("Mean power of its torque or force; above 0 while it drives", "W")
     ] = 0.0
+    drag_loss: Annotated[float, Reading("The drag's own share of loss", "J")] = 0.0
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,8 @@ class WheelState:
     loss: Annotated[float, Reading("Heat so far in its tyre and brake", "J")]
     side_speed: Annotated[float, Reading("Speed over the ground, to its left", "m/s")] = 0.0
     side_force: Annotated[float, Reading("Force of the ground on it, to its left", "N")] = 0.0
+    slip_loss: Annotated[float | None, Reading("The share of loss in its tyre's slip", "J")] = None
+    brake_heat: Annotated[float | None, Reading("The brake's own share of loss", "J")] = None
 
 
 @dataclass(frozen=True)
@@ -246,6 +249,7 @@ class BatteryState:
     excess: Annotated[
         float, Reading("Energy that it gave past empty, less that taken past full", "J")
     ]
+    full_energy: Annotated[float, Reading("Energy in its cells when they are full", "J")]
     alarm: Annotated[
         str | None,
         Reading(

@@ -18,6 +18,7 @@ from .friction import (
     HeatCapacity,
     InitialTemperature,
     Peak,
+    brake_share,
     declare_friction,
 )
 from .torque_curve import TorqueCurve
@@ -211,14 +212,9 @@ def _declare_losses(eq: Equations, dof: Record, effort: str) -> None:
         drag = eq.field("drag") * end_speed(dof) * abs(end_speed(dof))
         (air,) = eq.nonlinear(({dof: 1}, drag), reported_as=f"brake_{effort}")
         torque, loss = torque - air.torque, loss + air.loss
+        eq.output(drag_loss=air.loss)
 
-    # Brake and friction are one row, whose torque and heat they share in proportion to their
-    # limits. A limit changes only between steps, and the heat so far is booked when it does.
-    share, heat_at_change, loss_at_change = eq.memory(), eq.memory(), eq.memory()
-    brake_heat = heat_at_change + share * (dry.loss - loss_at_change)
-    eq.after_change(heat_at_change, brake_heat)
-    eq.after_change(loss_at_change, dry.loss)
-    eq.after_change(share, where(brake, brake / limit, 0))
+    share, brake_heat = brake_share(eq, dry, brake, limit)
     efforts = {f"brake_{effort}": torque, f"brake_only_{effort}": -dry.torque * share}
     eq.output(**efforts, brake=brake, loss=loss, brake_heat=brake_heat)
     declare_friction(eq, dry, brake_heat, brake * abs(dof.speed))

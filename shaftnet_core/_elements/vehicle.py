@@ -7,6 +7,7 @@ from .._declaration.element import Element, element_type
 from .._declaration.equations import Equations, Record, is_at_limit
 from .._declaration.fields import Name, Number
 from .._declaration.formula import Formula, Term, maximum, sqrt, where
+from .friction import brake_share
 from .parts import Part
 
 # Below this speed (m/s) a tyre holds like dry friction, so that a parked vehicle does not creep.
@@ -132,7 +133,9 @@ class Wheel(AnyWheel):
         )
         share = where(eq.given("load_share"), eq.field("load_share"), eq.derived("even_share"))
         radius, load = eq.field("radius"), weight * share
-        brake = declare_axle(eq, eq.field("rolling_resistance") * load)
+        brake = declare_axle(eq, rolling := eq.field("rolling_resistance") * load)
+        own = eq.field("brake_torque")
+        _, brake_heat = brake_share(eq, brake, own, own + rolling * radius)
         law = tyre_law(body.speed, eq.field("slip_stiffness"), eq.field("grip") * load)
         (tyre,) = eq.grip(({spin: radius, body: -1}, *law))
         eq.output(
@@ -142,4 +145,6 @@ class Wheel(AnyWheel):
             force=tyre.torque,
             slipping=is_at_limit(tyre),
             loss=tyre.loss + brake.loss,
+            slip_loss=tyre.loss,
+            brake_heat=brake_heat,
         )

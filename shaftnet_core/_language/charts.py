@@ -20,6 +20,7 @@ _TRANSITION = Table(
         "from": Key(Text("The state that it leaves"), required=True),
         "to": Key(Text("The state that it enters"), required=True),
         "when": Key(Value("The condition on which it fires"), required=True),
+        "warning": Key(Text("A warning that the run gives when it first fires")),
     },
 )
 CHART = Table(
@@ -38,6 +39,7 @@ class Transition:
     leaves: int
     enters: int
     when: str
+    warning: str = ""
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,9 @@ def read_chart(entry: Mapping[str, Any]) -> Chart:
     if problems:
         raise ModelError(*problems)
     transitions = tuple(
-        Transition(numbers[each["from"]], numbers[each["to"]], str(each["when"]))
+        Transition(
+            numbers[each["from"]], numbers[each["to"]], str(each["when"]), each.get("warning", "")
+        )
         for each in values["transitions"]
     )
     written = values | {"states": list(states)}
@@ -100,6 +104,10 @@ def write_chart(
         writer = Writer(w.program, source, w.clock_number)
         can_fire = (own.state == transition.leaves) * (fired == 0) * w.clock.interval
         outcome = where(translate(writer), transition.enters + 1, 0)
+        if transition.warning:
+            alarm = writer.assign(w.memory(), where(can_fire, outcome, 0), Phase.CONDITIONS)
+            text = " ".join(transition.warning.split())
+            alarm.role, alarm.detail = "ALARM", w.program.alarm(f"{w.source.name}: {text}")
         writer.assign(fired, where(can_fire, outcome, fired), Phase.CONDITIONS)
     event = w.assign(fired, fired, Phase.TRANSITIONS)
     event.role, event.detail = "TRANSITION", number

@@ -11,11 +11,12 @@ from typing import NamedTuple, Protocol
 
 from .._base.errors import ModelError
 from .._base.units import Conversion, conversion
-from .._base.variable import NamePath, Variable
+from .._base.variable import TRIP, TRIP_TERMS, NamePath, Variable
 from .._declaration.expression import is_quantity_node, is_si, parse
 from .._declaration.formula import Formula, LookupTable, as_formula, maximum, rounded
 from .._declaration.items import item_name
 from .charts import Chart, ChartMemories, write_chart
+from .cycles import CYCLE
 from .fields import SHORTEST_PERIOD, seconds_of
 from .program import TICK_CLOCK, Assignment, Level, Program, Source, Writer, fields_read
 from .ringing import add_watches
@@ -28,6 +29,7 @@ from .scope import (
     Constants,
     Definition,
     Scope,
+    cycle_for,
     spelled,
 )
 from .shifting import Shifter, write_shifts
@@ -230,6 +232,8 @@ class _Compiler:
         source = Source(variable.name, str(entry.value))
         if kind == SIGNALS:
             compiled.outputs.append((variable, value))
+        if entry.trip:
+            self._declare_trip(replace(variable, field=entry.trip, group=TRIP), value)
         compiled.driven[variable.name] = source
         home = self.scopes[scope.path[:-1]] if entry.is_bound else scope
 
@@ -242,6 +246,12 @@ class _Compiler:
                 self.live.append(made)
 
         return write
+
+    def _declare_trip(self, variable: Variable, value: Formula) -> None:
+        if any(other.name == variable.name for other, _ in self.compiled.outputs):
+            self.problems.append(f"{variable.name}: two signals say that they are it; keep one")
+        unit = dict(zip(TRIP_TERMS, ("m", "m/s"), strict=True))[variable.field]
+        self.compiled.outputs.append((replace(variable, unit=unit), value))
 
     def _declare_chart(self, scope: Scope, chart: Chart) -> Callable[[], None]:
         own, path = (
@@ -376,6 +386,8 @@ class _Names:
             compiler.parameters_read[writer.source.name][name] = named.unit
             return named
         if (place := compiler.network.find(full)) is None:
+            if path == ("period",):
+                return Named(writer.clock.interval, "s")
             raise ValueError("no such name; " + self._nearest(".".join(path)))
         if place.is_output:
             is_mean = place.unit in _MEAN_UNITS
@@ -406,7 +418,11 @@ class _Names:
         return (name.removeprefix(prefix) for name in names if name.startswith(prefix))
 
     def table(self, path: NamePath) -> Callable[..., Formula] | None:
-        return self.compiler.tables.get(_key((*self.scope, *path)))
+        found = self.compiler.tables.get(_key((*self.scope, *path)))
+        cycle = cycle_for(self.compiler.scopes, self.scope) if path[:-1] == (CYCLE,) else None
+        if found is None and cycle and path[-1] in cycle.tables:
+            return partial(_look_up_1d, cycle.tables[path[-1]])
+        return found
 
     def table_names(self) -> Iterator[str]:
         return self._own(self.compiler.tables)

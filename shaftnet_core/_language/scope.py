@@ -10,14 +10,15 @@ from typing import Any
 
 from .._base.errors import ModelError, short_repr, suggest
 from .._base.limits import check_count
-from .._base.variable import NamePath
+from .._base.variable import TRIP, TRIP_TERMS, NamePath
 from .._declaration.checker import Checker, check_table
 from .._declaration.document import ByNameOf, Key, ListOf, Table
 from .._declaration.element import written_fields
 from .._declaration.expression import constant
-from .._declaration.fields import Name, Text, checked
+from .._declaration.fields import Name, Text, Word, checked
 from .._elements.transmission import Transmission
 from .charts import CHART, Chart, read_chart
+from .cycles import CYCLE, Cycle, CycleField, read_cycle
 from .fields import PERIOD, Value, is_named
 from .functions import PURE, WITH_STATE
 from .tables import LOOKUP, Lookup, read_table
@@ -32,7 +33,8 @@ _ENTRY_KEYS = {
     "meaning": Key(Text("What it is, for plots and FMUs")),
 }
 _ENTRY = Table("entry", _ENTRY_KEYS)
-_SIGNAL = Table("signal", _ENTRY_KEYS | {"period": Key(PERIOD)})
+_TRIP = Word("What it is in a vehicle's summary: `distance` (m) or `worstMiss` (m/s)", TRIP_TERMS)
+_SIGNAL = Table("signal", _ENTRY_KEYS | {"period": Key(PERIOD), TRIP: Key(_TRIP)})
 _ENTRIES = {PARAMETERS: _ENTRY, INPUTS: _ENTRY, SIGNALS: _SIGNAL}
 
 LANGUAGE_KEYS = {
@@ -41,6 +43,7 @@ LANGUAGE_KEYS = {
     INPUTS: Key(ByNameOf("Named numbers that a run or a host drives", _ENTRY, otherwise=_VALUE)),
     SIGNALS: Key(ByNameOf("Named expressions, which are outputs", _SIGNAL, otherwise=_VALUE)),
     TABLES: Key(ByNameOf("Look-up tables, which expressions call by name", LOOKUP)),
+    CYCLE: Key(CycleField('The drive cycle: "nedc", a file, or `time`, `speed` and `grade`')),
     CHARTS: Key(ListOf("State charts", CHART)),
     TRANSMISSIONS: Key(ListOf("What closes the clutches of each gear", Transmission)),
 }
@@ -56,6 +59,7 @@ class Definition:
     meaning: str = ""
     period: float | str | None = None
     is_boolean: bool = False
+    trip: str | None = None
     # Its text belongs to the enclosing scope, and has that one's names and period.
     is_bound: bool = False
 
@@ -75,9 +79,19 @@ class Scope:
     tables: Mapping[str, Lookup] = field(default_factory=dict)
     charts: tuple[Chart, ...] = ()
     transmissions: tuple[Transmission, ...] = ()
+    cycle: Cycle | None = None
 
     def __bool__(self) -> bool:
-        return any((self.period, self.definitions, self.tables, self.charts, self.transmissions))
+        return any(
+            (
+                self.period,
+                self.definitions,
+                self.tables,
+                self.charts,
+                self.transmissions,
+                self.cycle,
+            )
+        )
 
     def stated_tables(self) -> list[str]:
         """The keys that start its variables' names."""
@@ -86,6 +100,7 @@ class Scope:
     def as_data(self) -> dict[str, Any]:
         data = {
             "period": self.period,
+            CYCLE: self.cycle and self.cycle.written,
             **{
                 kind: {name: each.written for name, each in entries.items()}
                 for kind, entries in self.definitions.items()
@@ -169,6 +184,19 @@ class Constants:
         return found
 
 
+def cycle_for(scopes: Mapping[NamePath, Scope], path: NamePath) -> Cycle | None:
+    """The cycle that a scope follows: that of the outermost network around it that has one."""
+    around = (scopes.get(path[:depth]) for depth in range(len(path) + 1))
+    return next((scope.cycle for scope in around if scope is not None and scope.cycle), None)
+
+
+def cycle_duration(scopes: Iterable[Scope]) -> float | None:
+    """How long the longest cycle lasts that any of them follows (s)."""
+    by_path = {scope.path: scope for scope in scopes}
+    cycles = filter(None, (cycle_for(by_path, path) for path in by_path))
+    return max((cycle.duration for cycle in cycles), default=None)
+
+
 def spelled(name: str) -> str:
     """As Python's parser spells a name, which takes a micro sign for a mu."""
     return unicodedata.normalize("NFKC", name)
@@ -192,6 +220,7 @@ def _read_definition(kind: str, given: object) -> Definition:
         entry.get("meaning", ""),
         entry.get("period"),
         isinstance(written, bool),
+        entry.get(TRIP),
     )
 
 
@@ -224,6 +253,14 @@ def read_scope(checker: Checker, data: Mapping[str, Any]) -> Scope:
     if data.get("period") is not None:
         with checker.collecting():
             period = checked("period", data["period"], PERIOD)
+    cycle = None
+    if (given := data.get(CYCLE)) is not None:
+        try:
+            cycle = read_cycle(given)
+        except ModelError as error:
+            checker.problems += error.within(CYCLE).problems
+        except ValueError as hint:
+            checker.problems.append(f"{CYCLE} = {short_repr(given)}: {hint}")
     named = {kind: dict(_entries(checker, data, kind)) for kind in (*_ENTRIES, TABLES)}
     entries = checker.list_of_tables(data, CHARTS, CHART)
     checker.require_distinct_names(entries, "chart")
@@ -234,7 +271,7 @@ def read_scope(checker: Checker, data: Mapping[str, Any]) -> Scope:
     tables = named.pop(TABLES)
     definitions = {kind: each for kind, each in named.items() if each}
     transmissions = checker.build_list(data, TRANSMISSIONS, Transmission)
-    return Scope((), period, definitions, tables, tuple(charts), tuple(transmissions))
+    return Scope((), period, definitions, tables, tuple(charts), tuple(transmissions), cycle)
 
 
 def _name_problems(named: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:

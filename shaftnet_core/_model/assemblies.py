@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic.alias_generators import to_snake
 
 from .._base.errors import ModelError, short_repr, suggest
+from .._base.units import Conversion
 from .._declaration.checker import Checker
 from .._declaration.document import ByNameOf, Entry, Key, Nested, Table
 from .._declaration.element import Element, declared_fields
@@ -16,6 +17,7 @@ from .._declaration.fields import ByName, FileName, FullName, Name, Text
 from .._language.fields import Value
 from .._language.scope import INPUTS, LANGUAGE_KEYS, PARAMETERS, TABLES, Scope
 from .._language.tables import LOOKUP, Lookup, read_table
+from .._tables.headings import converter, converts
 
 if TYPE_CHECKING:
     from .model import Model, Overlay
@@ -168,6 +170,25 @@ def passed_tables(given: object, own: object, outer: Scope) -> dict[str, Lookup]
                 raise ModelError(f'the assembly reads it in {unit}; give it unit = "{unit}"')
     checker.finish()
     return {name: replace(table, levels_up=table.levels_up + 1) for name, table in tables.items()}
+
+
+def check_bound_units(bindings: Mapping[str, Mapping[str, Any]], own: Scope, outer: Scope) -> None:
+    """A name passes its number as it is, so the two sides must not state different units."""
+    units = {name: e.unit for entries in outer.definitions.values() for name, e in entries.items()}
+    for kind, entries in own.definitions.items():
+        for name, value in bindings.get(kind, {}).items():
+            given = units.get(value.strip()) if isinstance(value, str) else None
+            taken = entries[name].unit if name in entries else None
+            if (
+                given
+                and taken
+                and converts(given, taken)
+                and converter(given, taken) != Conversion()
+            ):
+                raise ModelError(
+                    f"{kind}.{name} = {short_repr(value)}: is in {given}, and the assembly takes "
+                    f'{taken}; give `{value}` as {{ value = …, unit = "{taken}" }}'
+                )
 
 
 def _table_named(name: str, outer: Scope) -> Lookup:

@@ -52,6 +52,7 @@ from .assemblies import (
     INLINE,
     Assembly,
     Origin,
+    check_bound_units,
     element_keys,
     label_of,
     passed_tables,
@@ -343,6 +344,7 @@ def _assembly(entry: Entry, origin: Origin, document: Document, outer: Scope) ->
             label = label_of(name, origin)
             raise
         warn(*within(label_of(name, origin), doubts))
+        check_bound_units(bindings, model.scopes[0], outer)
         scopes = model.scopes[0].with_bindings(bindings), *model.scopes[1:]
     except ModelError as error:
         raise error.within(label) from None

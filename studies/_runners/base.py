@@ -86,6 +86,8 @@ class ModelRunner(ABC):
     ) -> None:
         self.name, self.settable, self.outputs = name, dict(settable), dict(outputs)
         self.start_time = start_time
+        # The time to the end of the model's drive cycle (s), if it has one.
+        self.cycle_left: float | None = None
         # The outputs that a run records by default. None stands for all.
         self.default_outputs: list[str] | None = None
 

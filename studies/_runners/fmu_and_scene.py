@@ -103,6 +103,7 @@ class FmuRunner(_SimulatingRunner):
         self._archive, self._file_name = read_bytes(path), path.name
         outputs = {name: v for name, v in contents.variables.items() if v.role == "output"}
         super().__init__(contents.model_name, contents.settable, outputs)
+        self.cycle_left = contents.cycle_duration
 
     def stated(self) -> dict[str, object]:
         return super().stated() | {"fmu": self._archive}

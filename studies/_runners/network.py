@@ -18,6 +18,7 @@ from shaftnet.core._base.variable import Variable
 from shaftnet.core._declaration.element import element_type
 from shaftnet.core._network import (
     changes_of,
+    cycle_left,
     kernel_of,
     model_of,
     reauthored,
@@ -63,6 +64,7 @@ class NetworkRunner(ModelRunner):
         self._network = network.copy()
         kernel = kernel_of(network)
         super().__init__(network.name, settable_fields(network), _outputs(kernel), kernel.time)
+        self.cycle_left = cycle_left(network)
 
     def field(self, name: str) -> Variable:
         refuse_driven(self._network, [name])

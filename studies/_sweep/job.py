@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr, suggest
-from shaftnet.core._base.variable import Variable, matching
+from shaftnet.core._base.variable import Variable, decode_name, matching
 
 from .._runners.base import ModelRunner, Recording
 from .._runners.metrics import METRIC_FUNCTIONS, AnyMetric, Metric, in_unit_of
+from .._vehicle_summary import UNITS, SummaryMetric, check_vehicle, is_summarised, summary_between
 from .digest import code_identity, digest_of
 
 IMPACT = ".impact"
@@ -86,7 +87,15 @@ class Job:
             for name, m in metrics.items()
             if isinstance(m, Metric)
         }
-        self._functions = {name: m for name, m in metrics.items() if not isinstance(m, Metric)}
+        self._figures = {n: m.figure for n, m in metrics.items() if isinstance(m, SummaryMetric)}
+        self._functions = {
+            name: m for name, m in metrics.items() if not isinstance(m, Metric | SummaryMetric)
+        }
+        self._summarised = [
+            n for n in runner.outputs if self._figures and is_summarised(decode_name(n))
+        ]
+        if self._figures:
+            check_vehicle(self._summarised)
         self._patterns = outputs = list(outputs) if isinstance(outputs, Iterator) else outputs
         if outputs is None:
             outputs = [] if metrics else runner.default_outputs or ["*"]
@@ -95,13 +104,15 @@ class Job:
         self.numbers: list[Variable] = []
         for name, metric in metrics.items():
             if not isinstance(metric, Metric):
-                self.numbers.append(Variable(name, "output"))
+                unit = UNITS.get(self._figures.get(name, "")) or None
+                self.numbers.append(Variable(name, "output", unit=unit))
                 continue
             self.numbers.append(metric.described(name, runner.outputs[metric.variable]))
             if metric.is_extreme:
                 flag = Variable(name + IMPACT, "output", meaning=_IMPACT_MEANING, is_boolean=True)
                 self.numbers.append(flag)
         read = [metric.variable for metric in self._metrics.values() if not metric.is_extreme]
+        read += self._summarised
         self._read = list(dict.fromkeys([variable.name for variable in self.series] + read))
         self._watched = list({m.variable: None for m in self._metrics.values() if m.is_extreme})
 
@@ -123,6 +134,8 @@ class Job:
             "metrics": {n: (m.kind, m.variable, m.level) for n, m in self._metrics.items()},
             "functions": {name: code_identity(f) for name, f in self._functions.items()},
         }
+        if self._figures:
+            own["figures"] = self._figures
         return digest_of(self.runner.stated() | own)
 
     def run(self, values: Array) -> ChunkResult:
@@ -145,4 +158,13 @@ class Job:
             else:
                 series = batch.series[metric.variable]
                 columns[name] = metric.of_series(self.runner.grid.times, series)
+        columns |= {name: np.full(len(values), np.nan) for name in self._figures}
+        for case in set(range(len(values))) - batch.failures.keys() if self._figures else ():
+            first, last = (
+                {name: float(batch.series[name][case, row]) for name in self._summarised}
+                for row in (0, -1)
+            )
+            summary = summary_between(first, last)
+            for name, figure in self._figures.items():
+                columns[name][case] = summary.get(figure, np.nan)
         return ChunkResult(columns, batch.failures, batch.warnings, time.perf_counter() - started)

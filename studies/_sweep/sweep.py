@@ -67,7 +67,7 @@ class _Checkpoint:
 def sweep(
     model: AnyModel,
     cases: Cases,
-    duration: float = DEFAULT_DURATION,
+    duration: float | None = None,
     step: float = DEFAULT_STEP,
     inputs: Inputs = None,
     *,
@@ -90,7 +90,7 @@ def sweep(
         cases: The values of the fields to vary, each in its own unit. A grid, such as
             `{"gear.ratio": [2, 3]}`, gives the result one dimension for each name. A list of dicts,
             such as `latin_hypercube` makes, or a DataFrame gives it the dimension `case`.
-        duration: How long each case runs, in s.
+        duration: How long each case runs, in s. By default to the end of a `cycle`, or else 10.
         step: The step, in s.
         inputs: The inputs that all cases share, as for `ShaftNetwork.simulate`.
         outputs: The outputs to keep over time, with `*` as a wildcard. With neither these nor
@@ -123,6 +123,7 @@ def sweep(
     if master is not None:
         runner.set_master(master)
     named = named_inputs(inputs, runner.settable, columns)
+    duration = (runner.cycle_left or DEFAULT_DURATION) if duration is None else duration
     runner.set_run(duration, step, timed_inputs(named, sampling, from_first_row, runner.start_time))
     runner.vary(design.names, design.values)
     for field, values in zip(runner.fields, design.values.T, strict=True):

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from ..._declaration.element import Element
 from ..._declaration.equations import WHOLE, Equations, shared_memory
 from ..._declaration.fields import Field, Number
-from ..._declaration.formula import Formula, clamp, exp, maximum, minimum, sqrt, where
+from ..._declaration.formula import Formula, as_formula, clamp, exp, maximum, minimum, sqrt, where
 from ..friction import (
     ROOM_TEMPERATURE,
     Ambient,
@@ -25,6 +25,7 @@ _EVENTS = ("full", "overloaded", "empty")
 _FULL, _OVERLOADED, _EMPTY = range(1, 4)
 # A charge that passes its limit by less than this has only reached it.
 _ROUNDING = 1e-12
+_SLICES = 40
 
 
 class _Bus(NamedTuple):
@@ -160,6 +161,15 @@ class _Circuit:
     def open(self, charge: Formula) -> Formula:
         return self._at("voltage", charge) * self._series
 
+    def mean_open(self) -> Formula:
+        """From empty to full. Points are averaged once, at the start, by the midpoint rule."""
+        if "voltage" not in self._eq.table_slots:
+            return self.open(self.charge)
+        mean = self._eq.memory()
+        voltages = (self.open(as_formula((n + 0.5) / _SLICES)) for n in range(_SLICES))
+        self._eq.start(mean, sum(voltages, as_formula(0)) / _SLICES)
+        return mean
+
     def resistance(self, charge: Formula) -> Formula:
         return self._at("resistance", charge) * self._ohms
 
@@ -285,6 +295,7 @@ def _discharge(eq: Equations, circuit: _Circuit, plan: _Plan) -> None:
         loss=loss,
         load_energy=Total(eq, used).so_far,
         excess=Total(eq, excess).so_far,
+        full_energy=capacity * circuit.mean_open(),
     )
     declare_temperature(eq, loss)
     declare_alarm(eq, maximum(plan.reached * plan.is_missed, passed))

@@ -55,6 +55,9 @@ static inline int sn_assign(sn_kernel *k, const sn_expression *expression, doubl
         break;
     case SN_ROLE_WATCH:
     case SN_ROLE_WATCH_GROWTH: sn_watch_ringing(k, expression, value); break;
+    case SN_ROLE_ALARM:
+        if (value != 0) sn_raise_alarm(k, detail);
+        break;
     case SN_ROLE_TRANSITION:
         if (value != 0) sn_note_event(k, (sn_event){now, value - 1, detail, SN_TRANSITION});
         break;

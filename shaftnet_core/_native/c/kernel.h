@@ -296,6 +296,7 @@ typedef enum {
     SN_ROLE_RECORD,    /* it is a delay's next sample */
     SN_ROLE_WATCH,     /* it is watched for ringing; its memory starts two sn_swing */
     SN_ROLE_WATCH_GROWTH, /* the same, but only a ringing that grows counts */
+    SN_ROLE_ALARM,     /* unless 0, it raises a warning */
     SN_ROLE_TRANSITION /* unless 0, it is 1 more than the state that a chart enters */
 } sn_expression_role;
 
