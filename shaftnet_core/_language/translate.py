@@ -1,6 +1,7 @@
 """Turns an expression's tree into a formula. Every ValueError here points into its text."""
 
 import ast
+import contextlib
 import inspect
 import math
 from collections.abc import Callable, Iterator
@@ -8,9 +9,11 @@ from functools import cache, partial, reduce
 from typing import NamedTuple, Protocol
 
 from .._base.errors import suggest
+from .._base.units import is_unit, quantity
 from .._base.variable import NamePath
 from .._declaration.expression import (
     OPERATORS,
+    constant,
     fault,
     is_quantity_node,
     is_si,
@@ -35,6 +38,15 @@ _OTHER_NAMES = {
     "step": "write a comparison, as time >= 1",
     "der": "write derivative(x)",
     "pre": "write previous(x)",
+}
+_OTHER_VALUES = {
+    "true": "write True",
+    "false": "write False",
+    "t": "write time",
+    "e": "write exp(1)",
+    "inf": "leave the limit out, or write a large number",
+    "math.pi": "write pi",
+    "np.pi": "write pi",
 }
 
 
@@ -123,9 +135,10 @@ class _Translation:
             value, self._units[node] = self._names.value(path, self._writer)
         except ValueError as hint:
             name = ".".join(path)
+            words = f"no such name; {_OTHER_VALUES[name]}" if name in _OTHER_VALUES else str(hint)
             is_called = self._names.table(path) or name in PURE or name in WITH_STATE
             raise fault(
-                self._text, node, f"call it, as {name}(x)" if is_called else str(hint)
+                self._text, node, f"call it, as {name}(x)" if is_called else words
             ) from None
         return value
 
@@ -148,12 +161,25 @@ class _Translation:
             wrong = "these arguments" if named else f"{count} argument{'s' * (count != 1)}"
             hint = f"does not take {wrong}; write {_usage(name, signature)}"
             raise fault(self._text, node.func, hint) from None
+        written = signature.bind(*node.args, **{str(k.arg): k.value for k in node.keywords})
+        self._check_ranges(written.arguments)
         if name in ("min", "max", "clamp", "hysteresis"):
             self._check_units(*node.args, *(keyword.value for keyword in node.keywords))
         result, w = function(*leading, *args, **named), self._writer
         if leading:
             w.program.calls.append(Call(name, bound.arguments, result, w.source, w.clock_number))
         return result
+
+    def _check_ranges(self, arguments: dict[str, ast.expr]) -> None:
+        """Of the arguments that are plain numbers."""
+        numbers = {}
+        for name in arguments.keys() & {"seconds", "low", "high"}:
+            with contextlib.suppress(LookupError, ValueError):
+                numbers[name] = constant(ast.unparse(arguments[name]))
+        if numbers.get("seconds", 0) < 0:
+            raise fault(self._text, arguments["seconds"], "is a time below 0; give 0 or more")
+        if numbers.get("low", -math.inf) > numbers.get("high", math.inf):
+            raise fault(self._text, arguments["low"], "is above the high limit; give the low first")
 
     def _check_units(self, *sides: ast.expr) -> None:
         """A quantity is in SI, so it must not meet a variable that is not, such as one in rpm."""
@@ -163,6 +189,13 @@ class _Translation:
                 other = "`speed` in its place" if unit == "rpm" else "a variable in SI"
                 hint = f"is in {unit}, and a quantity is in SI; use a plain number, or {other}"
                 raise fault(self._text, side, hint)
+            for other_side in bare if unit and is_unit(unit) else ():
+                if isinstance(other_side, ast.Constant) and isinstance(other_side.value, str):
+                    try:
+                        quantity(other_side.value, unit)
+                    except ValueError:
+                        hint = f"does not convert to {unit}, the unit of `{ast.unparse(side)}`"
+                        raise fault(self._text, other_side, f"{hint}; give one that does") from None
 
 
 def _same_unit(node: ast.expr) -> Iterator[ast.expr]:
