@@ -100,12 +100,11 @@ def simulate(
         hand_over(count)
         stopped_by = error
 
-    result = recorder.result()
+    events = log.variables(grid.times[count - 1] if stopped_by else np.inf) if log else None
+    result = recorder.result(events)
     warn(*past_curve_warnings(kernel), *kernel.alarms())
     if snapshot(kernel).overdamped:
         warn(*overdamping_warnings(kernel, min(grid.step, lowered.model.settings.max_step)))
-    if log:
-        result = result.assign(log.variables(grid.times[count - 1] if stopped_by else np.inf))
     if isinstance(stopped_by, KeyboardInterrupt):
         raise Interrupted(result)
     if stopped_by:

@@ -10,7 +10,7 @@ import numpy as np
 from .._base.arrays import Array
 from .._base.variable import Variable
 from .input_rows import InputRows
-from .results import make_dataset
+from .results import EventVariables, make_dataset
 from .time_grid import InputSignal, TimeGrid, make_grid
 
 if TYPE_CHECKING:
@@ -99,6 +99,6 @@ class Recorder:
         self._times, self._columns = times, columns
         self.rows_done += count
 
-    def result(self) -> "xr.Dataset":
+    def result(self, events: EventVariables | None = None) -> "xr.Dataset":
         columns = zip(self._variables, self._columns, strict=True)
-        return make_dataset(self._name, self._times, columns)
+        return make_dataset(self._name, self._times, columns, events)

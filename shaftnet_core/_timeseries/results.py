@@ -37,7 +37,10 @@ def variables_over(result: "xr.Dataset", dimension: str) -> dict[str, "xr.Variab
 
 @without_collection()
 def make_dataset(
-    name: str, times: Array, columns: Iterable[tuple[Variable, Array]]
+    name: str,
+    times: Array,
+    columns: Iterable[tuple[Variable, Array]],
+    events: EventVariables | None = None,
 ) -> "xr.Dataset":
     """The result of the model `name`, from each variable with its values at `times` (s)."""
     import xarray as xr
@@ -47,7 +50,10 @@ def make_dataset(
         return xr.Variable(("time",), values, attributes_of(variable), fastpath=True)
 
     return xr.Dataset(
-        {variable.name: labelled(variable, values) for variable, values in columns},
+        {
+            **{variable.name: labelled(variable, values) for variable, values in columns},
+            **(events or {}),
+        },
         coords={"time": ("time", times, {"units": "s"})},
         attrs={"name": name},
     )
