@@ -52,9 +52,11 @@ nav:
           - guides/units.md
           - guides/tables.md
           - guides/expressions.md
+          - guides/control.md
           - guides/assemblies.md
           - guides/driveline.md
           - guides/vehicles.md
+          - guides/powertrains.md
           - guides/own-links.md
       - Run and study it:
           - guides/precise.md

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from ._analysis.linear_system import LinearSystem
 from ._base.doubts import collected, reporting, warn
 from ._base.errors import ModelError, short_repr, suggest
 from ._base.files import FilePath
@@ -22,6 +23,8 @@ from ._declaration.fields import checked
 from ._elements.links.base import Link
 from ._elements.outputs import State
 from ._elements.parts import Part
+from ._language.cycles import CYCLE
+from ._language.scope import cycle_duration
 from ._model.model import Model, Overlay, check_model
 from ._model.ratio_span import MOST_DECADES, checked_span, span_bound
 from ._runtime.kernel import Kernel, fingerprint
@@ -49,6 +52,7 @@ from ._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP
 if TYPE_CHECKING:
     import xarray as xr
 
+    from ._analysis.linearise import LinearModel
     from ._analysis.state_space import Matrices
     from ._tables.columns import Columns
     from ._timeseries.input_timing import Sampling
@@ -68,7 +72,7 @@ class ShaftNetwork:
         **settings: A model file's other keys: `max_step` or `maxStep` (s), `method`, `tolerance`,
             `start`, `batteries`, `motors`, `engines`,
             `chassis`, `wheels`, `fmu`, `parameters`, `inputs`, `signals`, `tables`,
-            `charts`, `transmissions`, `period` (s) and `assemblies`.
+            `cycle`, `charts`, `transmissions`, `period` (s) and `assemblies`.
 
     Raises:
         ModelError: If the model is wrong. It lists every mistake.
@@ -89,11 +93,13 @@ class ShaftNetwork:
 
     @classmethod
     @without_collection()
-    def load(cls, path: FilePath) -> Self:
+    def load(cls, path: FilePath, *, cycle: Any = None) -> Self:
         """Reads a model file.
 
         Args:
             path: A .toml or .json file.
+            cycle: A drive cycle in place of the file's own: "nedc", the path of a table, or
+                anything else that the key `cycle` takes.
 
         Returns:
             The network, in its initial state.
@@ -104,7 +110,10 @@ class ShaftNetwork:
         network = cls.__new__(cls)
         try:
             with collected() as network._warnings:
-                network._open(check_model(data, default_name=Path(path).stem))
+                given = data if cycle is None else {**data, CYCLE: cycle}
+                network._open(model := check_model(given, default_name=Path(path).stem))
+            if CYCLE not in data and cycle is not None and not cycle_duration(model.scopes[1:]):
+                raise ModelError("follows no cycle; add the library's `driver` to its assemblies")
         except ModelError as error:
             raise error.within(path) from None
         return network
@@ -235,7 +244,7 @@ class ShaftNetwork:
     @reporting
     def simulate(
         self,
-        duration: float | str = DEFAULT_DURATION,
+        duration: float | str | None = None,
         step: float | str = DEFAULT_STEP,
         inputs: "Inputs" = None,
         *,
@@ -247,11 +256,11 @@ class ShaftNetwork:
         """Runs a copy of the network from where it stands.
 
         Args:
-            duration: How long to run (s).
+            duration: How long to run (s). By default to the end of its `cycle`, or else 10.
             step: The time between the result's rows (s).
             inputs: A table's path, a DataFrame or a Dataset; or a dict by name, such as
-                "clutch.engage". Each value of a dict is a constant, a (times, values) pair or a
-                function of time, in the field's unit.
+                "clutch.engage". Each value of a dict is a constant, a (times, values) pair, a
+                function of time or a function of (time, state), in the field's unit.
             outputs: The names of the outputs to record, with `*` as a wildcard. By default, all.
             columns: The table's columns to read, by heading or by number from 1, and the input
                 that each is. Either may end in the column's unit: {"M [lbf.ft]": "motor.torque"}.
@@ -275,6 +284,7 @@ class ShaftNetwork:
         named = named_inputs(inputs, {} if inputs is None else settable_fields(self), columns)
         warn(*warnings_of(self, named))
         named = timed_inputs(named, sampling, from_first_row, self._kernel.time)
+        duration = (cycle_left(self) or DEFAULT_DURATION) if duration is None else duration
         return simulate(kernel_for_inputs(self, named), duration, step, named, outputs)
 
     def modes(self, *, locked: Iterable[str] = ()) -> "xr.Dataset":
@@ -286,10 +296,9 @@ class ShaftNetwork:
         Returns:
             Each mode's frequency (Hz), damping ratio and shape.
         """
-        from ._analysis.linearise import linearise
         from ._analysis.modes import modes
 
-        return modes(linearise(self._kernel, locked))
+        return modes(self._with_fields_held("modes()", locked))
 
     def state_space(
         self, inputs: Iterable[str], outputs: Iterable[str], *, locked: Iterable[str] = ()
@@ -305,10 +314,49 @@ class ShaftNetwork:
         Returns:
             The matrices (A, B, C, D), as scipy.signal takes them.
         """
-        from ._analysis.linearise import linearise
         from ._analysis.state_space import state_space
 
-        return state_space(linearise(self._kernel, locked), inputs, outputs)
+        return state_space(self._with_fields_held("state_space()", locked), inputs, outputs)
+
+    def _with_fields_held(self, analysis: str, locked: Iterable[str]) -> "LinearModel":
+        from ._analysis.linearise import linearise, warn_of_own_laws
+
+        linear = linearise(self._kernel, locked)
+        warn_of_own_laws(self._kernel)
+        if self._kernel.lowered.expressions.driven:
+            from ._analysis.closed_loop import warn_of_feedback
+
+            warn_of_feedback(self._kernel, linear, analysis)
+        return linear
+
+    def linearize(
+        self, inputs: Iterable[str], outputs: Iterable[str], *, locked: Iterable[str] = ()
+    ) -> LinearSystem:
+        """Linearises the network and its expressions about the present state.
+
+        Limits, conditions and charts keep their present branch. Whatever is approximated or left
+        out gives a RuntimeWarning that names it.
+
+        Args:
+            inputs: Live fields, parameters or inputs, such as "clutch.engage" or "inputs.pedal",
+                each in its own unit. If an expression drives the field, the input adds to it.
+            outputs: Variables or signals, each in the unit that it has in a result.
+            locked: The clutches, locks and brakes that are to hold, whatever their state.
+
+        Returns:
+            The matrices with the names of the states, inputs and outputs, which python-control
+            takes as a system of its own.
+        """
+        from ._analysis.closed_loop import input_fields, linearize
+        from ._analysis.state_space import chosen_names
+
+        known = input_fields(self._kernel, settable_fields(self))
+        names = list(dict.fromkeys(chosen_names(inputs, known, "input of the linear model")))
+        twin = self.copy()
+        for variable in addable_fields(twin._kernel.lowered):
+            if variable.name in names:
+                twin.set(variable.owner_name, {variable.field: variable.start})
+        return linearize(twin._kernel, names, outputs, locked)
 
     def save(self, path: FilePath, current: bool = False) -> None:
         """Writes a model file.
@@ -399,6 +447,12 @@ class ShaftNetwork:
             ratios = {n: {"ratio": c["ratio"]} for n, c in changed.items() if "ratio" in c}
             span = checked_span(self._authored.model.overlaid(ratios).links)
         self._ratio_span = span
+
+
+def cycle_left(network: ShaftNetwork) -> float | None:
+    """The time to the end of its cycle (s), if it has one and has not reached that."""
+    left = (cycle_duration(network._authored.model.scopes) or 0) - network._kernel.time
+    return left if left > 1e-9 else None
 
 
 def kernel_of(network: ShaftNetwork) -> Kernel:
