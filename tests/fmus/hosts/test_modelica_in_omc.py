@@ -105,6 +105,21 @@ def test_users_text_in_expressions_stays_text(tmp_path):
     assert table["it.parts_w_speed"].iloc[-1] == pytest.approx(0.25)
 
 
+def test_sources_run_inside_the_block(tmp_path):
+    motor = {"maxTorque": 20, "demand": 1, "efficiency": 0.5}
+    network = ShaftNetwork(
+        [{"name": "w", "inertia": 2}],
+        name="Drive",
+        batteries=[{"name": "pack", "capacity": 100, "voltage": [400, 400]}],
+        motors=[{"name": "motor", "part": "w", "battery": "pack", **motor}],
+        fmu={"inputs": []},
+    )
+    package = export_modelica(network, tmp_path / "Drive")
+    source = "model Run Drive.Drivetrain it(samplePeriod = 0.1); end Run;"
+    table = built(source, "Run", [package], tmp_path).run(0.55)
+    assert table["it.batteries_pack_energy"].iloc[-1] == pytest.approx(2 * 5**2 / 2 / 0.5)
+
+
 def test_feedback_makes_no_algebraic_loop(speed_loop):
     solved = speed_loop.program.with_name("SpeedLoop_info.json").read_text()
     assert "Internal.advance" in solved
