@@ -33,6 +33,7 @@ from .scope import (
     spelled,
 )
 from .shifting import Shifter, write_shifts
+from .tables import Lookup
 from .translate import Named, translate
 
 _MEAN_UNITS = ("N.m", "N", "W", "rad/s2", "m/s2")
@@ -148,6 +149,7 @@ class _Compiler:
         self.problems: list[str] = []
         self.named: dict[str, Named] = {}
         self.tables: dict[str, Callable[..., Formula]] = {}
+        self.lookups: dict[str, Lookup] = {}
         items = [each for each in drives if isinstance(each, BuiltIn)]
         constants = Constants(scopes)
         items += [item for scope in scopes for item in self._declare_tables(scope, constants)]
@@ -189,6 +191,7 @@ class _Compiler:
                 raise error.within(full) from None
             call = partial(_look_up_1d if lookup.axis_count == 1 else _look_up_2d, table)
             self.tables[_key((*scope.path, name))] = self.tables[spelled(full)] = call
+            self.lookups[_key((*scope.path, name))] = lookup
             for path, text in lookup.named.items():
                 unit = lookup.unit if path[0] == "values" else None
                 yield BuiltIn(Source(item_name(full, path), text), home, unit)
@@ -423,6 +426,10 @@ class _Names:
         if found is None and cycle and path[-1] in cycle.tables:
             return partial(_look_up_1d, cycle.tables[path[-1]])
         return found
+
+    def has_converted_axis(self, path: NamePath, axis: int) -> bool:
+        lookup = self.compiler.lookups.get(_key((*self.scope, *path)))
+        return lookup is not None and lookup.was_converted(axis)
 
     def table_names(self) -> Iterator[str]:
         return self._own(self.compiler.tables)

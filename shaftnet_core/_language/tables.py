@@ -11,7 +11,7 @@ import numpy as np
 
 from .._base.errors import ModelError, short_repr
 from .._base.files import sha256
-from .._base.units import ANY_SI
+from .._base.units import ANY_SI, is_expression
 from .._base.variable import Variable
 from .._declaration.checker import check_table, entry_at
 from .._declaration.document import Key, RelativePath, Table
@@ -116,6 +116,21 @@ class Lookup:
             raise ModelError(str(hint)) from None
         return _table_of(entry, _numbers_in(entry))
 
+    def was_converted(self, axis: int) -> bool:
+        """Whether an axis, 0 or 1, stated a unit and so is now in SI."""
+        key = _AXES[axis]
+        if not self.file:
+            return any(
+                isinstance(item, str) and not is_expression(item) for item in self.written[key]
+            )
+        # A column with no unit gives the same numbers whatever unit is asked for.
+        try:
+            return not np.array_equal(
+                _from_file(self.file.entry, {key: "rpm"})[key], self.written[key]
+            )
+        except ModelError:
+            return True
+
     def as_data(self, folder: Path) -> dict[str, Any]:
         """Its entry for a model file in `folder`. It keeps its path while that file holds it."""
         with contextlib.suppress(OSError):
@@ -175,7 +190,9 @@ def _converted(key: str, items: Any, unit: str | None) -> Any:
         raise ModelError(f"{key}: {short_repr(items)}: {hint}") from None
 
 
-def _from_file(entry: Mapping[str, Any]) -> dict[str, np.ndarray[Any, Any]]:
+def _from_file(
+    entry: Mapping[str, Any], units: Mapping[str, str] | None = None
+) -> dict[str, np.ndarray[Any, Any]]:
     from .._tables.grids import read_grid
     from .._tables.lookups import Quantity, read_curve
 
@@ -184,10 +201,8 @@ def _from_file(entry: Mapping[str, Any]) -> dict[str, np.ndarray[Any, Any]]:
         if not isinstance(entry[key], str):
             raise ModelError(f"`{key}` is a list, beside a `file`; give its column's heading")
         columns[entry[key]] = key
-    x, y, values = (
-        Quantity(Variable(key, "input", unit=(key == "values" and entry.get("unit")) or ANY_SI))
-        for key in _AXES
-    )
+    units = {"values": entry.get("unit") or ANY_SI, **(units or {})}
+    x, y, values = (Quantity(Variable(key, "input", unit=units.get(key, ANY_SI))) for key in _AXES)
     if any(target.partition("[")[0].strip() == "y" for target in columns.values()):
         return dict(zip(_AXES, read_grid(entry["file"], x, y, values, columns), strict=True))
     points = read_curve(entry["file"], x, values, columns or None)

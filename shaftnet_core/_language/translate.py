@@ -63,6 +63,8 @@ class Names(Protocol):
 
     def table(self, path: NamePath) -> Callable[..., Formula] | None: ...
 
+    def has_converted_axis(self, path: NamePath, axis: int) -> bool: ...
+
     def table_names(self) -> Iterator[str]: ...
 
 
@@ -165,6 +167,11 @@ class _Translation:
         self._check_ranges(written.arguments)
         if name in ("min", "max", "clamp", "hysteresis"):
             self._check_units(*node.args, *(keyword.value for keyword in node.keywords))
+        for axis, argument in enumerate(written.args):
+            for side in _same_unit(argument):
+                if self._units.get(side) == "rpm" and self._names.has_converted_axis(path, axis):
+                    hint = f"is in rpm, and `{name}` was converted to SI; use `speed` in its place"
+                    raise fault(self._text, side, hint)
         result, w = function(*leading, *args, **named), self._writer
         if leading:
             w.program.calls.append(Call(name, bound.arguments, result, w.source, w.clock_number))

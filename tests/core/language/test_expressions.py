@@ -421,3 +421,20 @@ def test_no_name_is_reserved():
 def test_a_long_chain_of_signals_compiles_in_any_order():
     signals = {f"s{n}": f"s{n + 1} + 1" for n in range(3000)} | {"s3000": "time"}
     assert wheel(signals=signals).state().signals["s0"] == 3000
+
+
+def test_rpm_is_refused_only_by_a_table_whose_axis_was_converted(tmp_path):
+    def looked_up(table):
+        part = {"name": "w", "drivenSpeed": "500 rpm"}
+        network = ShaftNetwork([part], tables={"t": table}, signals={"y": "t(parts.w.rpm)"})
+        return network.state().signals["y"]
+
+    def in_file(heading):
+        (tmp_path / "t.csv").write_text(f"{heading},y\n0,0\n1000,8\n")
+        return {"file": tmp_path / "t.csv", "x": heading, "values": "y"}
+
+    assert looked_up({"x": [0, 1000], "values": [0, 8]}) == pytest.approx(4)
+    assert looked_up(in_file("n")) == pytest.approx(4)
+    for table in ({"x": [0, "1000 rpm"], "values": [0, 8]}, in_file("n [rpm]")):
+        with pytest.raises(ModelError, match="use `speed`"):
+            looked_up(table)
