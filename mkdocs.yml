@@ -93,5 +93,6 @@ nav:
   - Internals:
       - internals/architecture.md
       - internals/solver.md
+      - internals/vehicles.md
       - internals/benchmarks.md
       - internals/development.md

@@ -1,4 +1,4 @@
-/* Free bodies and their wheels as a steppable kind, and the same laws as calls for another engine. */
+/* Free bodies and their wheels as a steppable kind, and their laws as calls for another engine. */
 #ifndef SN_BODIES_C
 #define SN_BODIES_C
 

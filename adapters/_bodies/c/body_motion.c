@@ -212,7 +212,7 @@ static int sn_find_changes(const sn_vehicle *car, const sn_axes *axes, double h,
     return 0;
 }
 
-/* The velocity of the whole vehicle's centre of mass relative to the body's, in the world's axes. */
+/* The velocity of the vehicle's centre of mass relative to the body's, in the world's axes. */
 static inline sn_vector sn_wheels_drift(const sn_vehicle *car, const sn_axes *axes) {
     sn_vector moment = {0, 0, 0};
     double rising = 0;

@@ -57,7 +57,8 @@ static void sn_ports_report(const sn_vehicle *car, double step) {
         const double mean = (port->speed + speeds[i]) / 2;
         /* change of speed = measured acceleration step + inverse inertia impulse */
         const double gained = speeds[i] - port->speed - port->inverse_inertia * port->impulse;
-        port->acceleration += (gained - port->acceleration * step) / (step + car->body->smoothing[i]);
+        port->acceleration +=
+            (gained - port->acceleration * step) / (step + car->body->smoothing[i]);
         port->position += mean * step;
         port->work += mean * port->impulse;
         port->speed = speeds[i];

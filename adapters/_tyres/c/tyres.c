@@ -1,4 +1,4 @@
-/* Tyres as a steppable kind. Each publishes its force law about the present slip, for the network. */
+/* Tyres as a steppable kind. Each publishes its force law about the present slip. */
 #ifndef SN_TYRES_C
 #define SN_TYRES_C
 

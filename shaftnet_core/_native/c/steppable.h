@@ -9,8 +9,8 @@
  *     again and again: set the inputs, step, get the outputs
  *
  * Every value is a double, with a Boolean as 0 or 1. *Fields* (inputs and parameters) and *outputs*
- * are two ranges of indices, which may overlap; an sn_variable holds the index for each name. A kind
- * trusts its caller to pass valid indices, finite values within their bounds, and a positive step.
+ * are two ranges of indices, which may overlap; an sn_variable holds the index for each name. A
+ * kind trusts its caller for valid indices, finite values within their bounds, and a positive step.
  *
  * A kind is defined by one C file. Several such files can be included in one translation unit, or
  * each compiled alone with SN_KIND defined as nothing, and then linked.
