@@ -59,7 +59,7 @@ def library(kind: Kind) -> ctypes.CDLL:
     export = "__declspec(dllexport)" if is_windows else '__attribute__((visibility("default")))'
     includes = sorted({f"-I{source.parent}" for source in kind.sources})
     flags = (*COMPILE_FLAGS, *LINK_FLAGS, *includes, f"-DSN_KIND={export}", "-DSN_FOR_PYTHON")
-    arguments = (*flags, kind.source, RUNTIME_SOURCE, "-o", name)
+    arguments = (*flags, str(kind.source), str(RUNTIME_SOURCE), "-o", name)
     sources = [*kind.sources, RUNTIME_SOURCE]
     path = built_once(name, host, sources, lambda folder: compile_c(arguments, host, folder))
     return ctypes.CDLL(str(path))

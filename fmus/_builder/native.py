@@ -79,7 +79,7 @@ def shared_sources(kind: Unit | None = None) -> list[Path]:
 def _prebuilt_object(unit: Unit, target: Platform) -> Path:
     name = unit.source.stem + ".o"
     flags = (*COMPILE_FLAGS, *unit.includes, f"-I{fmi_header_folder()}", "-DSN_KIND=")
-    arguments = (*flags, "-c", unit.source, "-o", name)
+    arguments = (*flags, "-c", str(unit.source), "-o", name)
     return built_once(name, target, unit.sources, partial(compile_c, arguments, target))
 
 
