@@ -1,4 +1,4 @@
-"""The Magic Formula coefficients that shape the forces at zero camber, by their .tir names."""
+"""The Magic Formula coefficients that shaftnet uses, by their .tir names."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, dataclass, fields
@@ -9,6 +9,11 @@ from shaftnet.core._declaration.fields import finite
 
 VERSION_5_FITS = (5, 6, 21, 52)
 VERSION_6_FITS = (61, 62)
+# The fields of a tyre that its fit can give instead.
+EFFECTS = (
+    *("verticalStiffness", "relaxationLength", "slipRelaxationLength"),
+    *("camberStiffness", "trail"),
+)
 WORDS = {"TYRESIDE": ("LEFT", "RIGHT", "SYMMETRIC", "UNKNOWN"), "FE_METHOD": ("YES", "NO")}
 _POSITIVE = (
     *("FNOMIN", "UNLOADED_RADIUS", "LONGVL", "LFZO", "LIP"),
@@ -16,6 +21,7 @@ _POSITIVE = (
 )
 _NOT_ZERO = ("PDY1", "PKY1", "PKY2")
 _NOT_NEGATIVE = ("VXLOW", "FZMAX", "INFLPRES", "NOMPRES", "LMUV", "PKY4")
+_NOT_NEGATIVE_EXTRAS = ("VERTICAL_DAMPING", "LSGKP", "LSGAL")
 # Beyond these, a value is more likely in another unit than true.
 _PRESSURE_RATIOS = (0.25, 4.0)
 _RADII = (0.01, 2.5)  # m
@@ -126,6 +132,130 @@ class Coefficients:
     QSY7: float = 0
     QSY8: float = 0
 
+    # All from here on count only where a tyre's `fromFile` asks for them.
+
+    # The vertical spring
+    VERTICAL_STIFFNESS: float = 0
+    VERTICAL_DAMPING: float = 0
+    PFZ1: float = 0
+
+    # Relaxation
+    PTX1: float = 0
+    PTX2: float = 0
+    PTX3: float = 0
+    PTY1: float = 0
+    PTY2: float = 0
+    LONGITUDINAL_STIFFNESS: float = 0
+    LATERAL_STIFFNESS: float = 0
+    PCFX1: float = 0
+    PCFX2: float = 0
+    PCFX3: float = 0
+    PCFY1: float = 0
+    PCFY2: float = 0
+    PCFY3: float = 0
+    LSGKP: float = 1
+    LSGAL: float = 1
+
+    # Camber
+    PDX3: float = 0
+    PDY3: float = 0
+    PEY4: float = 0
+    PEY5: float = 0
+    PKY3: float = 0
+    PKY5: float = 0
+    PKY6: float = 0
+    PKY7: float = 0
+    PHY3: float = 0
+    PVY3: float = 0
+    PVY4: float = 0
+    PPY5: float = 0
+    RBX3: float = 0
+    RBY4: float = 0
+    RVY3: float = 0
+    LGAX: float = 1
+    LGAY: float = 1
+    LKYG: float = 1
+    LKYC: float = 1
+
+    # The aligning moment
+    QBZ1: float = 0
+    QBZ2: float = 0
+    QBZ3: float = 0
+    QBZ4: float = 0
+    QBZ5: float = 0
+    QBZ6: float = 0
+    QBZ9: float = 0
+    QBZ10: float = 0
+    QCZ1: float = 0
+    QDZ1: float = 0
+    QDZ2: float = 0
+    QDZ3: float = 0
+    QDZ4: float = 0
+    QDZ6: float = 0
+    QDZ7: float = 0
+    QDZ8: float = 0
+    QDZ9: float = 0
+    QDZ10: float = 0
+    QDZ11: float = 0
+    QEZ1: float = 0
+    QEZ2: float = 0
+    QEZ3: float = 0
+    QEZ4: float = 0
+    QEZ5: float = 0
+    QHZ1: float = 0
+    QHZ2: float = 0
+    QHZ3: float = 0
+    QHZ4: float = 0
+    SSZ1: float = 0
+    SSZ2: float = 0
+    SSZ3: float = 0
+    SSZ4: float = 0
+    PPZ1: float = 0
+    PPZ2: float = 0
+    LGAZ: float = 1
+    LKZC: float = 1
+    LTR: float = 1
+    LRES: float = 1
+    LS: float = 1
+
+    @property
+    def is_version_6(self) -> bool:
+        return self.FITTYP in VERSION_6_FITS
+
+    @property
+    def vertical_stiffness(self) -> float:
+        return self.VERTICAL_STIFFNESS * self.pressure_factor(self.PFZ1)
+
+    @property
+    def carcass_stiffnesses(self) -> tuple[float, float]:
+        """Along and across the wheel at the nominal load, or 0 where the fit has none."""
+        return (
+            self.LONGITUDINAL_STIFFNESS * self.pressure_factor(self.PCFX3) * self.is_version_6,
+            self.LATERAL_STIFFNESS * self.pressure_factor(self.PCFY3) * self.is_version_6,
+        )
+
+    def lacks(self, effect: str) -> str | None:
+        """The coefficients that one of EFFECTS needs, if the fit does not have them."""
+        along, across = self.carcass_stiffnesses
+        six = self.is_version_6
+        has, names = {
+            "verticalStiffness": (self.vertical_stiffness > 0, "VERTICAL_STIFFNESS"),
+            "relaxationLength": (
+                across > 0 or min(self.PTY1, self.PTY2) > 0,
+                "LATERAL_STIFFNESS" if six else "PTY1 and PTY2",
+            ),
+            "slipRelaxationLength": (
+                along > 0 or self.PTX1 > 0,
+                "LONGITUDINAL_STIFFNESS" if six else "PTX1",
+            ),
+            "camberStiffness": (
+                bool(self.PVY3 or (self.PKY6 if six else self.PHY3)),
+                "PKY6 or PVY3" if six else "PHY3 or PVY3",
+            ),
+            "trail": (bool(self.QDZ1), "QDZ1"),
+        }[effect]
+        return None if has else names
+
     @property
     def pressure_ratio(self) -> float:
         return self.LIP * (self.INFLPRES / self.NOMPRES if self.INFLPRES and self.NOMPRES else 1)
@@ -136,6 +266,7 @@ class Coefficients:
 
 
 NAMES = tuple(field.name for field in fields(Coefficients))
+BASIC_NAMES = NAMES[: NAMES.index("VERTICAL_STIFFNESS")]
 _REQUIRED = tuple(field.name for field in fields(Coefficients) if field.default is MISSING)
 
 
@@ -152,7 +283,7 @@ def hint_for(name: str, value: object) -> str | None:
         return f"unknown Magic Formula version; give a fit of type {known}"
     if name in _POSITIVE and number <= 0:
         return "give more than 0"
-    if name in _NOT_NEGATIVE and number < 0:
+    if name in _NOT_NEGATIVE + _NOT_NEGATIVE_EXTRAS and number < 0:
         return "give 0 or more"
     return "give a number other than 0" if name in _NOT_ZERO and number == 0 else None
 

@@ -9,8 +9,8 @@ from .model import check_tyres
 
 
 class Tyres(CComponent):
-    """Built from a scene's `tyres` and `wheels`. Every output is 0 until the first step, and a step
-    depends on nothing but the inputs."""
+    """Built from a scene's `tyres` and `wheels`. Every output is 0 until the first step. Only a
+    tyre that relaxes remembers anything of the step before."""
 
     def __init__(self, data: Mapping[str, Any]) -> None:
         super().__init__(lower_tyres(check_tyres(data)))

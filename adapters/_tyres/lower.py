@@ -4,11 +4,12 @@ from math import copysign
 from pathlib import Path
 
 import numpy as np
+from pydantic.alias_generators import to_snake
 
 from .._common.c_model import CModel, Kind, PlacedVariables
 from .._common.variable_list import flag, internal, live, output
-from .coefficients import VERSION_6_FITS, Coefficients, check_coefficients
-from .model import Fitment, TyreModel
+from .coefficients import EFFECTS, Coefficients, check_coefficients
+from .model import Fitment, Tyre, TyreModel
 
 TYRES = Kind("tyres", Path(__file__).parent / "c")
 
@@ -34,6 +35,28 @@ _OUTPUTS = (
     output("slip", None, "slipSpeed / |groundSpeed|"),
     output("slipAngle", "rad", "atan(sideSpeed / |groundSpeed|)"),
 )
+# A tyre has these only with the effect that they belong to.
+_CAMBER = live("inclination", "rad", "Lean from the ground's normal, with its top to the right")
+_RELAXATION = (
+    output("relaxationLength", "m", "Of the side force, at the present load"),
+    output("slipRelaxationLength", "m", "Of the force along the wheel, at the present load"),
+)
+_MOMENT = output("aligningMoment", "N.m", "Of the ground on the wheel, turning it to the left")
+
+
+def relaxes(tyre: Tyre) -> bool:
+    return tyre.has("relaxationLength") or tyre.has("slipRelaxationLength")
+
+
+def vertical_spring(tyre: Tyre) -> tuple[float, float] | None:
+    """Its stiffness and damping, unless it is rigid."""
+    stiffness, damping = tyre.vertical_stiffness, 0.0
+    if tyre.coefficients and "verticalStiffness" in tyre.from_file:
+        fit = check_coefficients(tyre.coefficients)
+        stiffness, damping = fit.vertical_stiffness, fit.VERTICAL_DAMPING
+    if stiffness is None:
+        return None
+    return stiffness, damping if tyre.vertical_damping is None else tyre.vertical_damping
 
 
 def lower_tyres(model: TyreModel) -> CModel:
@@ -46,10 +69,13 @@ def lower_tyres(model: TyreModel) -> CModel:
     listing, length = PlacedVariables(TYRES), TYRES.length("sn_tyre_state")
     rows, labels = [], bytearray()
     for number, wheel in enumerate(model.wheels):
-        listing.place("", wheel.name, _INPUTS, "sn_tyre_state", number * length)
-        listing.place("tyres", wheel.name, _OUTPUTS, "sn_tyre_state", number * length)
+        tyre = model.tyres[wheel.tyre]
+        inputs = _INPUTS + (_CAMBER,) * tyre.has("camberStiffness")
+        outputs = _OUTPUTS + _RELAXATION * relaxes(tyre) + (_MOMENT,) * tyre.has("trail")
+        listing.place("", wheel.name, inputs, "sn_tyre_state", number * length)
+        listing.place("tyres", wheel.name, outputs, "sn_tyre_state", number * length)
         indices = {"fit": fit_numbers.get(wheel.tyre, -1), "label": len(labels)}
-        rows.append((indices, _mounting(wheel, fits.get(wheel.tyre)), model.tyres[wheel.tyre]))
+        rows.append((indices, _mounting(wheel, fits.get(wheel.tyre)), _effects(tyre), tyre))
         labels += f"the tyre on wheel {wheel.name!r} overflows\0".encode()
     tables = {
         "tyres": TYRES.table("sn_tyre", rows),
@@ -58,6 +84,13 @@ def lower_tyres(model: TyreModel) -> CModel:
         "initial": listing.initial(len(rows) * length),
     }
     return CModel(TYRES, {"tyre_count": len(rows)}, tables, listing.variables, listing.places)
+
+
+def _effects(tyre: Tyre) -> dict[str, float]:
+    """Each effect's own number, and whether the fit gives it instead."""
+    names = {to_snake(effect): effect in tyre.from_file for effect in EFFECTS}
+    numbers = {name: getattr(tyre, name) or 0.0 for name in names}
+    return numbers | {f"fits_{name}": is_fitted for name, is_fitted in names.items()}
 
 
 def _mounting(wheel: Fitment, fit: Coefficients | None) -> dict[str, float]:
@@ -73,7 +106,7 @@ def _mounting(wheel: Fitment, fit: Coefficients | None) -> dict[str, float]:
 
 def _derived(c: Coefficients) -> dict[str, float]:
     """What follows from a fit's version and pressure, which no step changes."""
-    is_version_6, nominal_load = c.FITTYP in VERSION_6_FITS, c.FNOMIN * c.LFZO
+    is_version_6, nominal_load = c.is_version_6, c.FNOMIN * c.LFZO
     return {
         # In ISO axes Fy falls with the slip angle. A fit that rises counts the angle the other way.
         "falls": -copysign(1, c.PKY1 * c.PKY2),
@@ -90,4 +123,10 @@ def _derived(c: Coefficients) -> dict[str, float]:
         # Before 6.1 the moment is proportional to the load even with no QSY7.
         "rolling_power": (c.QSY7 or 1.0) if is_version_6 else 1 + c.QSY7,
         "rolling_scale": c.FNOMIN * c.LMY * c.pressure_ratio**c.QSY8,
+        "carcass_x": c.carcass_stiffnesses[0],
+        "carcass_y": c.carcass_stiffnesses[1],
+        "camber_slope_scale": c.LKYC * c.pressure_factor(c.PPY5),
+        "camber_shift_scale": c.LKYC if is_version_6 else c.LKYG,
+        "camber_moment_factor": c.pressure_factor(c.PPZ2),
+        "trail_scale": c.LTR * c.pressure_factor(-c.PPZ1),
     }

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic.alias_generators import to_camel
+from pydantic.alias_generators import to_camel, to_snake
 
 from shaftnet.core._base.doubts import warn, within
-from shaftnet.core._base.errors import ModelError
+from shaftnet.core._base.errors import ModelError, suggest
 from shaftnet.core._declaration.checker import Checker, entry_at
 from shaftnet.core._declaration.document import Entry, Key, ListOf, Table, table_of
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Field, Name, Number, Text, Word
 
-from .coefficients import check_coefficients, contradictions
+from .coefficients import BASIC_NAMES, EFFECTS, NAMES, check_coefficients, contradictions
 from .tir import read_tir
 
 _SIMPLE_LAW_FIELDS = ("slip_stiffness", "cornering_stiffness", "rolling_resistance")
@@ -34,6 +34,20 @@ class Fit(Field):
 
     def json_schema(self) -> dict[str, Any]:
         return {"type": "object", "additionalProperties": {"type": ["number", "string"]}}
+
+
+@dataclass(frozen=True)
+class Effects(Field):
+    def check(self, value: object) -> tuple[str, ...]:
+        if not isinstance(value, list | tuple):
+            raise ValueError(f"give a list of any of {', '.join(EFFECTS)}")
+        for word in value:
+            if word not in EFFECTS:
+                raise ValueError(suggest(word, EFFECTS))
+        return tuple(value)
+
+    def json_schema(self) -> dict[str, Any]:
+        return {"type": "array", "items": {"enum": list(EFFECTS)}}
 
 
 class Tyre(Element):
@@ -58,8 +72,75 @@ class Tyre(Element):
     coefficients: (
         Annotated[Mapping[str, Any], Fit("In place of `file`: its keys, in SI units")] | None
     ) = None
+    vertical_stiffness: (
+        Annotated[float, Number("Load over deflection; if unset it is rigid", "N/m", positive=True)]
+        | None
+    ) = None
+    vertical_damping: (
+        Annotated[
+            float,
+            Number(
+                "Load over the rate of deflection; if unset, the file's or 0", "N.s/m", minimum=0
+            ),
+        ]
+        | None
+    ) = None
+    relaxation_length: (
+        Annotated[
+            float,
+            Number(
+                "Distance rolled in which the side force makes 63 % of a change", "m", minimum=0
+            ),
+        ]
+        | None
+    ) = None
+    slip_relaxation_length: (
+        Annotated[float, Number("The same for the force along the wheel", "m", minimum=0)] | None
+    ) = None
+    camber_stiffness: (
+        Annotated[
+            float,
+            Number(
+                "Side force per unit of camber, towards the side that it leans to",
+                "N/rad",
+                minimum=0,
+            ),
+        ]
+        | None
+    ) = None
+    trail: (
+        Annotated[
+            float,
+            Number("Pneumatic trail at small slip, which gives an aligning moment", "m", minimum=0),
+        ]
+        | None
+    ) = None
+    from_file: Annotated[
+        Sequence[str],
+        Effects(f"Those that the Magic Formula's fit gives instead, of {', '.join(EFFECTS)}"),
+    ] = ()
+
+    def has(self, effect: str) -> bool:
+        """Whether a field or the fit gives one of EFFECTS."""
+        return effect in self.from_file or getattr(self, to_snake(effect)) is not None
+
+    def _effect_conflicts(self) -> Iterator[str]:
+        fit = check_coefficients(self.coefficients) if self.coefficients else None
+        if self.from_file and not (fit or self.file):
+            yield "`fromFile` has no file to read; add `file`, or give those fields as numbers"
+        for effect in self.from_file:
+            if getattr(self, to_snake(effect)) is not None:
+                yield f"`{effect}` is both given and in `fromFile`; keep one"
+            elif fit and (names := fit.lacks(effect)):
+                yield (
+                    f"its fit has no usable {names}; take `{effect}` out of `fromFile`, "
+                    "and give it as a number"
+                )
+        if self.vertical_damping is not None and not self.has("verticalStiffness"):
+            yield "a rigid tyre takes no `verticalDamping`; add `verticalStiffness`"
 
     def conflicts(self) -> Iterator[str]:
+        yield from self._effect_conflicts()
         if self.file and self.coefficients:
             yield "`file` and `coefficients` both give its fit; keep one"
         if self.file or self.coefficients:
@@ -129,5 +210,7 @@ def _with_coefficients(data: Entry, folder: Path, checker: Checker) -> list[Entr
         # Anything odd is left as it is, for `Tyre` to refuse.
         if isinstance(file, str) and file.isprintable() and tyre.get("coefficients") is None:
             with checker.collecting(Tyre.label(tyre.get("name"))):
-                tyre["coefficients"] = read_tir(folder / tyre.pop("file"))
+                # A flaw in a key that is not asked for must not refuse the file.
+                names = NAMES if tyre.get("fromFile") or tyre.get("from_file") else BASIC_NAMES
+                tyre["coefficients"] = read_tir(folder / tyre.pop("file"), names)
     return tyres

@@ -10,7 +10,7 @@ from shaftnet.core._base.errors import ModelError, short_repr, suggest
 from shaftnet.core._base.files import FilePath, read_text
 from shaftnet.core._tables.number_format import NumberFormat, find_number_format
 
-from .coefficients import NAMES, WORDS, check_coefficients, contradictions, hint_for
+from .coefficients import BASIC_NAMES, WORDS, check_coefficients, contradictions, hint_for
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([ED][+-]?\d+)?", re.ASCII)
 _COMMENT = re.compile(r"[$!#%]|//")
@@ -63,11 +63,11 @@ class _Entry(NamedTuple):
         return f"line {self.line}: {self.name} = {short_repr(self.text)}: {hint}"
 
 
-def read_tir(path: FilePath) -> dict[str, float | str]:
-    """The coefficients that the file states and the forces need, checked and in SI units."""
+def read_tir(path: FilePath, names: Collection[str] = BASIC_NAMES) -> dict[str, float | str]:
+    """Those of the named coefficients that the file states, checked and in SI units."""
     text = read_text(path)
     try:
-        values = _parse(text)
+        values = _parse(text, names)
     except ModelError as error:
         raise error.within(path) from None
     warn(*within(path, (*_missing_sections(text, values), *contradictions(values))))
@@ -92,11 +92,11 @@ def _lines(text: str) -> Iterator[tuple[str, str]]:
         yield line, _COMMENT.split(line, maxsplit=1)[0].strip().strip("\ufeff\x1a").upper()
 
 
-def _parse(text: str) -> dict[str, float | str]:
+def _parse(text: str, names: Collection[str]) -> dict[str, float | str]:
     problems: list[str] = []
     values: dict[str, float | str] = {}
     first_lines: dict[str, int] = {}
-    entries = list(_entries(text, problems))
+    entries = list(_entries(text, names, problems))
     has_commas = _has_decimal_commas(entries)
     for entry in entries:
         name = _ALIASES.get(entry.name, entry.name)
@@ -120,6 +120,10 @@ def _parse(text: str) -> dict[str, float | str]:
         "UNLOADED_RADIUS": length,
         "LONGVL": length / time,
         "VXLOW": length / time,
+        "VERTICAL_STIFFNESS": force / length,
+        "VERTICAL_DAMPING": force * time / length,
+        "LONGITUDINAL_STIFFNESS": force / length,
+        "LATERAL_STIFFNESS": force / length,
     }.items():
         if name in values:
             values[name] = float(values[name]) * size
@@ -135,10 +139,10 @@ def _has_decimal_commas(entries: list[_Entry]) -> bool:
     return False
 
 
-def _entries(text: str, problems: list[str]) -> Iterator[_Entry]:
+def _entries(text: str, names: Collection[str], problems: list[str]) -> Iterator[_Entry]:
     """The lines that matter here. Tables, notes and other models' keys pass unread."""
     section = ""
-    coefficients = {*NAMES, *_ALIASES, _FORMAT}
+    coefficients = {*names, *_ALIASES, _FORMAT}
     for number, (whole_line, line) in enumerate(_lines(text), start=1):
         if header := _SECTION.match(line):
             section = header[1].strip()

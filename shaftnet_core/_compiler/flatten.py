@@ -1,5 +1,6 @@
 """Everything in a model that the kernel solves, with what each acts on and reads."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -124,9 +125,14 @@ def flatten(model: Model) -> Iterator[FlatElement]:
     shares = [wheel.load_share for wheel in model.wheels if isinstance(wheel, Wheel)]
     even_share = max(0, 1 - sum(filter(None, shares))) / max(1, shares.count(None))
     part_of = {part.wheel: part.name for part in model.parts if part.name not in problems}
+    axles = Counter(wheel.axle for wheel in model.wheels if isinstance(wheel, Wheel))
     for wheel in model.wheels:
         if wheel.name not in part_of:
             yield (spin := FlatElement((wheel.name, "spin"), None, Part(name=wheel.name)))
             part_of[wheel.name] = spin.name
         ends = (part_of[wheel.name], *(dof.name for dof in body))
-        yield FlatElement((wheel.name,), "wheels", wheel, ends, ends, {"even_share": even_share})
+        derived, shared = {"even_share": even_share}, None
+        if isinstance(wheel, Wheel) and wheel.axle:
+            derived["transfer_share"] = (1 if wheel.axle == "rear" else -1) / axles[wheel.axle]
+            shared = body[0].name
+        yield FlatElement((wheel.name,), "wheels", wheel, ends, ends, derived, shares=shared)

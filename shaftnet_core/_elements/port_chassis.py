@@ -8,9 +8,9 @@ from pydantic import create_model
 
 from .._coupling.ports import Port, RotaryPort
 from .._declaration.element import Element, element_type
-from .._declaration.equations import Equations, is_at_limit
+from .._declaration.equations import WHOLE, Equations, is_at_limit
 from .._declaration.fields import Name, Number, Switch
-from .._declaration.formula import Formula, maximum
+from .._declaration.formula import Formula, maximum, where
 from .vehicle import CHASSIS, AnyWheel, declare_axle, tyre_law
 
 LINEAR_AXES = ("surge", "sway", "heave")
@@ -18,6 +18,9 @@ AXES = (*LINEAR_AXES, "roll", "pitch", "yaw")
 # Tyres that held exactly would also fix heave and pitch, through tiny differences in their lever
 # arms. At standstill they slip as at this ground speed (m/s): under 1 mm a day on a 20 % slope.
 _CREEP = 1e-6
+# Below this speed (m/s) relaxation gets no slower, so a tyre at rest holds as any other does.
+_WALKING = 1.0
+_RELAXES: dict[str, Any] = {"minimum": 0, "wired": True, "needs": "relaxation_length"}
 
 
 class PortChassis(Element):
@@ -60,6 +63,13 @@ class _PortTyre(AnyWheel):
         0.0
     )
     rolling_force: Annotated[float, Number("Rolling resistance", "N", minimum=0, wired=True)] = 0.0
+    relaxation_length: (
+        Annotated[float, Number("Distance rolled by which the side force lags", "m", **_RELAXES)]
+        | None
+    ) = None
+    slip_relaxation_length: Annotated[
+        float, Number("The same for the force along the wheel", "m", **_RELAXES)
+    ] = 0.0
 
     @classmethod
     def declare(cls, eq: Equations) -> None:
@@ -77,16 +87,33 @@ class _PortTyre(AnyWheel):
         )
         brake = declare_axle(eq, eq.field("rolling_force") * connected)
 
-        def law(stiffness: str, offset: Formula) -> tuple[Formula, Formula, Formula]:
-            return tyre_law(ground_speed, eq.field(stiffness), limit, offset, _CREEP)
+        last_forces: list[Formula] = []
+
+        def law(stiffness: str, offset: Formula, length: str) -> tuple[Formula, Formula, Formula]:
+            slope = eq.field(stiffness)
+            if eq.has(length):
+                # length / speed dF/dt + F = slope (slip - offset).  By implicit Euler, with
+                # m = length / (speed tick):  F = slope / (1 + m) (slip - offset + m last F / slope)
+                last_forces.append(last := eq.memory())
+                m = eq.field(length) / (maximum(abs(ground_speed), _WALKING) * WHOLE.tick)
+                offset, slope = offset - where(slope, m * last / slope, 0), slope / (1 + m)
+            return tyre_law(ground_speed, slope, limit, offset, _CREEP)
 
         # rolling slip = spin × radius - ground speed,  cornering slip = -side speed
         rolling_row = {spin: radius} | {dof: -arm for dof, arm in along.items()}
         cornering_row = {dof: -arm for dof, arm in across.items()}
         rolling, cornering = eq.grip(
-            (rolling_row, *law("slip_stiffness", eq.field("slip_offset"))),
-            (cornering_row, *law("cornering_stiffness", -eq.field("side_slip_offset"))),
+            (
+                rolling_row,
+                *law("slip_stiffness", eq.field("slip_offset"), "slip_relaxation_length"),
+            ),
+            (
+                cornering_row,
+                *law("cornering_stiffness", -eq.field("side_slip_offset"), "relaxation_length"),
+            ),
         )
+        for last, row in zip(last_forces, (rolling, cornering), strict=False):
+            eq.after_tick(last, row.torque)
         eq.output(
             speed=spin.speed,
             ground_speed=ground_speed,

@@ -1,12 +1,13 @@
 """Wheels, and the straight-line chassis that is solved inside the network."""
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import Annotated, ClassVar, Literal
 
 from .._declaration.element import Element, element_type
-from .._declaration.equations import Equations, Record, is_at_limit
-from .._declaration.fields import Name, Number
-from .._declaration.formula import Formula, Term, maximum, sqrt, where
+from .._declaration.equations import Equations, Record, is_at_limit, link_torque, shared_memory
+from .._declaration.fields import Name, Number, Word
+from .._declaration.formula import Formula, Term, maximum, minimum, sqrt, where
 from .friction import brake_share
 from .parts import Part
 
@@ -14,6 +15,7 @@ from .parts import Part
 _STANDSTILL = 1e-3
 # The elements whose fields a wheel reads, as `field_of_relative` numbers them.
 _PART, CHASSIS = 0, 1
+_AXLES = ("front", "rear")
 
 
 class Chassis(Element):
@@ -35,6 +37,25 @@ class Chassis(Element):
         ]
         | None
     ) = None
+    height: (
+        Annotated[
+            float,
+            Number(
+                "Of the centre of mass above the road; it makes load shift between the axles",
+                "m",
+                minimum=0,
+                needs="height",
+            ),
+        ]
+        | None
+    ) = None
+    wheelbase: (
+        Annotated[float, Number("From axle to axle", "m", positive=True, needs="height")] | None
+    ) = None
+
+    def conflicts(self) -> Iterator[str]:
+        if self.height is not None and self.wheelbase is None:
+            yield "`height` shifts load only with a `wheelbase`; add that"
 
     @classmethod
     def label(cls, name: object) -> str:
@@ -50,6 +71,10 @@ class Chassis(Element):
         eq.define(dof.damping, eq.field("drag") * abs(dof.speed))
         eq.start(dof.stated, eq.given("initial_speed"))
         eq.start(dof.speed, eq.field("initial_speed"))
+        if eq.has("height"):
+            # load moved to the rear = the tyres' forces of the last tick × height / wheelbase
+            leverage = eq.field("height") / eq.field("wheelbase")
+            eq.after_tick(eq.memory(), link_torque(dof) * leverage)
         eq.output(x=dof.angle, speed=dof.speed, loss=dof.loss)
 
 
@@ -75,12 +100,12 @@ class AnyWheel(Element):
     ] = 0.0
 
 
-def declare_axle(eq: Equations, rolling_force: Formula) -> Record:
+def declare_axle(eq: Equations, rolling_force: Formula, relative: int = _PART) -> Record:
     """Puts the wheel's inertia, motor and brake on its part. Returns the brake's row."""
     spin, part = eq.ends[0], element_type(Part).equations
     inertia = eq.field("inertia")
-    eq.define(spin.inertia, where(inertia, inertia, part.field_of_relative(_PART, "inertia")))
-    torque = part.field_of_relative(_PART, "torque") + eq.field("motor_torque")
+    eq.define(spin.inertia, where(inertia, inertia, part.field_of_relative(relative, "inertia")))
+    torque = part.field_of_relative(relative, "torque") + eq.field("motor_torque")
     eq.define(spin.applied, where(spin.driven, 0, torque))
     # spin = 0 while |T| <= brakeTorque + rolling force × radius
     limit = eq.field("brake_torque") + rolling_force * eq.field("radius")
@@ -123,17 +148,35 @@ class Wheel(AnyWheel):
         ]
         | None
     ) = None
+    axle: (
+        Annotated[
+            str,
+            Word("Which axle it is on, if the chassis has a `height`", _AXLES, needs="axle"),
+        ]
+        | None
+    ) = None
 
     @classmethod
     def declare(cls, eq: Equations) -> None:
         spin, body = eq.ends
+        # A wheel on an axle shares the chassis's memory, which comes first among its relatives.
+        first = int(eq.has("axle"))
         chassis = element_type(Chassis).equations
         weight = _normal_force(
-            *(chassis.field_of_relative(CHASSIS, name) for name in ("mass", "gravity", "grade"))
+            *(
+                chassis.field_of_relative(first + CHASSIS, name)
+                for name in ("mass", "gravity", "grade")
+            )
         )
         share = where(eq.given("load_share"), eq.field("load_share"), eq.derived("even_share"))
         radius, load = eq.field("radius"), weight * share
-        brake = declare_axle(eq, rolling := eq.field("rolling_resistance") * load)
+        brake = declare_axle(eq, rolling := eq.field("rolling_resistance") * load, first + _PART)
+        if eq.has("axle"):
+            # An axle carries from none of the weight to all of it.
+            gain = eq.derived("transfer_share")
+            most = maximum(load, weight * abs(gain))
+            load = minimum(maximum(load + gain * shared_memory(0), 0), most)
+            eq.new_output("load", load, "Force normal to the road", "N")
         own = eq.field("brake_torque")
         _, brake_heat = brake_share(eq, brake, own, own + rolling * radius)
         law = tyre_law(body.speed, eq.field("slip_stiffness"), eq.field("grip") * load)
@@ -148,3 +191,17 @@ class Wheel(AnyWheel):
             slip_loss=tyre.loss,
             brake_heat=brake_heat,
         )
+
+
+def axle_problems(chassis: object, wheels: Sequence[AnyWheel]) -> Iterator[str]:
+    if not isinstance(chassis, Chassis):
+        return
+    axles = {wheel.name: wheel.axle for wheel in wheels if isinstance(wheel, Wheel)}
+    if chassis.height is None:
+        if any(axles.values()):
+            yield "chassis: its wheels' `axle` needs its `height` and `wheelbase`; add them"
+    elif lacking := [name for name, axle in axles.items() if axle is None]:
+        for name in lacking:
+            yield f'{Wheel.label(name)}: the chassis has a `height`; add axle = "front" or "rear"'
+    elif len(set(axles.values())) == 1:
+        yield "chassis: `height` shifts load between two axles; put a wheel on each"

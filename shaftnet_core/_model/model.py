@@ -35,7 +35,7 @@ from .._elements.settings import Settings
 from .._elements.sources.battery import Battery
 from .._elements.sources.engine import Engine
 from .._elements.sources.motor import Motor
-from .._elements.vehicle import AnyWheel, Chassis, Wheel
+from .._elements.vehicle import AnyWheel, Chassis, Wheel, axle_problems
 from .._language.scope import (
     INPUTS,
     LANGUAGE_KEYS,
@@ -402,6 +402,8 @@ def _checked(document: Document, is_assembly: bool = False) -> Model:
         is_assembly or any(assembly.model.wheels for assembly in assemblies)
     ):
         problems.append("a port chassis and its wheels cannot be in an assembly; move them out")
+
+    problems += axle_problems(chassis, values["wheels"])
 
     unavailable = values.get(_UNAVAILABLE, {})
     vehicle = [*entries["wheels"], {"name": chassis and chassis.name}]

@@ -12,6 +12,7 @@
  */
 typedef struct {
     double slip_stiffness, cornering_stiffness, slip_offset, side_slip_offset, limit;
+    double aligning_moment, relaxation_length, slip_relaxation_length; /* if the fit gives them */
 } sn_tyre_secant;
 
 #include "tyre_magic_formula.c"
@@ -19,14 +20,28 @@ typedef struct {
 /* The reported slips and forces divide by at least this speed, so a parked wheel shows none. */
 #define SN_TYRE_STANDSTILL 0.01
 
+/* Below this speed (m/s) the moment fades out, and relaxation gets no slower, as in the network. */
+#define SN_TYRE_WALKING 1.0
+
+/* length / speed dF/dt = steady - F, by implicit Euler over the distance rolled */
+static inline double sn_relaxed(double old, double steady, double length, double rolled) {
+    return length > 0 ? steady + (old - steady) * length / (length + rolled) : steady;
+}
+
 /* Writes the outputs, and returns whether they are finite. */
-static int sn_tyre_respond(const sn_tyres_model *model, const sn_tyre *tyre, sn_tyre_state *s) {
+static int sn_tyre_respond(const sn_tyres_model *model, const sn_tyre *tyre, sn_tyre_state *s,
+                           double step) {
     const sn_tyre_fit *fit = tyre->fit < 0 ? NULL : &model->fits[tyre->fit];
     const double load = sn_max(0, s->load), grip = sn_max(0, s->ground_grip) * tyre->grip;
     /* The simple law is linear in slip, up to a friction circle. */
-    const sn_tyre_secant law =
-        fit ? sn_magic_secant(fit, tyre->mirror, load, grip, s)
-            : (sn_tyre_secant){tyre->slip_stiffness, tyre->cornering_stiffness, 0, 0, grip * load};
+    sn_tyre_secant law = {
+        tyre->slip_stiffness, tyre->cornering_stiffness, 0, 0, grip * load, 0, 0, 0};
+    if (fit) law = sn_magic_secant(fit, tyre, load, grip, s);
+    const double speed = sn_abs(s->ground_speed), fade = sn_min(1, speed / SN_TYRE_WALKING);
+    /* camber thrust = -camber stiffness inclination */
+    if (tyre->camber_stiffness > 0 && law.cornering_stiffness > 0)
+        law.side_slip_offset -=
+            fade * tyre->camber_stiffness * s->inclination / law.cornering_stiffness;
     const double reference = sn_max(SN_TYRE_STANDSTILL, sn_abs(s->ground_speed));
     const double slip = s->slip_speed / reference, side_slip = s->side_speed / reference;
     double force = law.slip_stiffness * (slip - law.slip_offset);
@@ -36,6 +51,17 @@ static int sn_tyre_respond(const sn_tyres_model *model, const sn_tyre *tyre, sn_
         force = force * law.limit / total;
         side_force = side_force * law.limit / total;
     }
+    /* The side force acts behind the centre, by a trail that is gone once the tyre slides. */
+    double moment = law.aligning_moment;
+    if (tyre->trail > 0 && total < law.limit)
+        moment = -sn_with_sign(tyre->trail, s->ground_speed) * (1 - total / law.limit) * side_force;
+    s->relaxation_length = law.relaxation_length + tyre->relaxation_length;
+    s->slip_relaxation_length = law.slip_relaxation_length + tyre->slip_relaxation_length;
+    /* A tyre that has no grip keeps no force. */
+    const double rolled = law.limit > 0 ? sn_max(speed, SN_TYRE_WALKING) * step : 1e300;
+    force = sn_relaxed(s->force, force, s->slip_relaxation_length, rolled);
+    side_force = sn_relaxed(s->side_force, side_force, s->relaxation_length, rolled);
+    s->aligning_moment = sn_relaxed(s->aligning_moment, fade * moment, s->relaxation_length, rolled);
     s->connected = 1;
     s->slip_stiffness = law.slip_stiffness;
     s->cornering_stiffness = law.cornering_stiffness;
@@ -50,7 +76,7 @@ static int sn_tyre_respond(const sn_tyres_model *model, const sn_tyre *tyre, sn_
     s->slip = slip;
     s->slip_angle = sn_atan(side_slip);
     /* Whatever else is not finite makes a force so. */
-    const double sum = law.limit + s->rolling_force + force + side_force;
+    const double sum = law.limit + s->rolling_force + force + side_force + s->aligning_moment;
     return sum - sum == 0;
 }
 
@@ -79,10 +105,9 @@ static int32_t sn_tyres_step(void *opened, double step) {
     sn_flat_run *run = opened;
     const sn_tyres_model *model = run->model;
     sn_tyre_state *states = (void *)run->state;
-    (void)step;
     sn_flat_save(run, run->backup);
     for (int32_t n = 0; n < model->tyre_count; n++)
-        if (!sn_tyre_respond(model, &model->tyres[n], &states[n])) {
+        if (!sn_tyre_respond(model, &model->tyres[n], &states[n], step)) {
             sn_flat_restore(run, run->backup);
             return n + 1;
         }
