@@ -9,11 +9,15 @@ from ._master.simulate_fmu import simulate_fmu
 from ._master.task import FmuError
 from ._scenes.events import Event
 from ._scenes.scene import Scene
+from ._scenes.state import SceneState
+from ._scenes.stepping import SceneRun
 
 __all__ = [
     "Event",
     "FmuError",
     "Scene",
+    "SceneRun",
+    "SceneState",
     "export_actuators",
     "export_block",
     "export_fmu",

@@ -7,14 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from shaftnet.adapters._blocks.block_component import load_block_class
-from shaftnet.adapters._blocks.module_component import component_of
 from shaftnet.core._base.variable import Component
 from shaftnet.core._compiler.tables import lower
 from shaftnet.core._model.model import check_model
 from shaftnet.core._runtime.variables import NetworkComponent
 
 from ._python_runtime.slave import ComponentSlave
+from ._scenes.recipes import build_component
 
 
 class NetworkSlave(ComponentSlave):
@@ -24,9 +23,7 @@ class NetworkSlave(ComponentSlave):
 
 class BodiesSlave(ComponentSlave):
     def build(self, data: Mapping[str, Any]) -> Component:
-        from shaftnet.adapters._multibody import Bodies
-
-        return Bodies(data)
+        return build_component("BodiesSlave", data, Path(self.resources))
 
 
 class TyresSlave(ComponentSlave):
@@ -38,14 +35,9 @@ class TyresSlave(ComponentSlave):
 
 class ActuatorsSlave(ComponentSlave):
     def build(self, data: Mapping[str, Any]) -> Component:
-        from shaftnet.adapters._actuators.component import Actuators
-
-        return Actuators(data)
+        return build_component("ActuatorsSlave", data, Path(self.resources))
 
 
 class BlockSlave(ComponentSlave):
     def build(self, data: Mapping[str, Any]) -> Component:
-        source = Path(self.resources, data["source"])
-        block_class = load_block_class(source, source.read_bytes(), data["class"])
-        files = {name: Path(self.resources, inside) for name, inside in data["files"].items()}
-        return component_of(block_class, data["parameters"] | files)
+        return build_component("BlockSlave", data, Path(self.resources))

@@ -42,7 +42,7 @@ _CALLS: dict[str, tuple[Any, ...]] = {
 }
 
 
-class _Steppable(ctypes.Structure):
+class Steppable(ctypes.Structure):
     _fields_ = [(name, ctypes.CFUNCTYPE(*types)) for name, types in _CALLS.items()]
 
 
@@ -71,7 +71,7 @@ class CComponent:
     def __init__(self, model: CModel) -> None:
         self.model = model
         self._places = model.places
-        self._calls = calls = _Steppable.in_dll(library(model.kind), f"sn_{model.kind.name}")
+        self._calls = calls = Steppable.in_dll(library(model.kind), f"sn_{model.kind.name}")
         self._struct = model.struct()
         tables = ctypes.addressof(self._struct)
         self._memory = np.zeros(calls.size(tables) // 8 + 1)

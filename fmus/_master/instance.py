@@ -57,6 +57,13 @@ def _remove_folder(folder: Path, owner: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def temporary_folder(owner: object, needs_python: bool = False) -> Path:
+    """A new folder, which lasts as long as `owner`."""
+    folder = _make_folder(needs_python)
+    weakref.finalize(owner, _remove_folder, folder, os.getpid())
+    return folder
+
+
 class Unpacked:
     """An FMU's files in a temporary folder, which lasts as long as this object."""
 
@@ -66,8 +73,7 @@ class Unpacked:
             has = ", ".join(self.contents.platforms) or "no platform"
             raise ModelError(f"{label or path}: has binaries for {has}; export it for {host} too")
         self.sha256 = sha256(path)
-        self.folder = _make_folder(self.contents.needs_python)
-        weakref.finalize(self, _remove_folder, self.folder, os.getpid())
+        self.folder = temporary_folder(self, self.contents.needs_python)
         with open_archive(path) as archive:
             archive.unpack(self.folder)
 
@@ -199,7 +205,7 @@ class Instance:
     def channel(self, verb: str, names: Sequence[str]) -> Channel:
         return Channel(self.fmu, self._unpacked.contents, names, verb)
 
-    def explain(self, error: Exception) -> str:
+    def explain(self, error: BaseException) -> str:
         """Why a call failed: what the FMU logged, or else what FMPy raised."""
         if getattr(error, "status", None) == _FATAL:
             # The standard allows no further call, and pythonfmu crashes on one.

@@ -1,67 +1,70 @@
-"""Steps connected FMUs, each at its own rate.
-
-The FMUs exchange values through a bus of two rows, with a column for each output. An FMU reads its
-inputs at the start of its step, and writes what the step gives to the row of newest values. That is
-copied to the row of published values when the master's clock reaches the end of the step.
-
-The result holds published values, and under the Jacobi master the FMUs read only those. Under the
-ordered (Gauss-Seidel) master, an FMU reads the newest values of the FMUs before it. Modules are
-then given the newest values of those after them too, from the last to the first.
-"""
+"""Runs members for a known time. The loop is c/scene.c; this feeds it inputs and takes its rows."""
 
 import contextlib
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+import time
+from collections.abc import Sequence
 
 import numpy as np
 
-from shaftnet.core import ModelError, SimulationError
-from shaftnet.core._base.arrays import Array
+from shaftnet.core import ModelError
 from shaftnet.core._base.interrupts import uninterrupted
 from shaftnet.core._timeseries.recorder import Recorder
 from shaftnet.core._timeseries.results import get_ready_for_results
 
-from .stepper import FmuStepper
-from .task import Endpoint, Outcome, Progress, TakeRows, Task, Trace, Watch
+from .harness import Failure, Harness, Watch
+from .task import Endpoint, Outcome, Progress, TakeRows, Task, Trace, Track
 
-# Times closer than this fraction of the shortest step are the same time.
-_SAME_TIME = 1e-6
 _PROGRESS_REPORTS = 200
+# Python hears of Ctrl-C only between calls into C, so each call aims to last this long (s).
+_CALL_SECONDS = 0.05
+_MOST_GROWTH = 32
 
 
-class _PeakHold:
-    """Keeps the highest value of each peak output over an FMU's steps between two result rows."""
-
-    def __init__(
-        self, peaks: Sequence[Endpoint], recorded: Sequence[Endpoint], slots: Mapping[Endpoint, int]
-    ) -> None:
-        """`slots` gives each output's column on the bus."""
-        column = {endpoint: number for number, endpoint in enumerate(recorded)}
-        self._columns = np.array([column[endpoint] for endpoint in peaks])
-        self._slots = np.array([slots[endpoint] for endpoint in peaks])
-        owners = np.array([fmu for fmu, _ in peaks])
-        self._owned = {fmu: np.flatnonzero(owners == fmu) for fmu in set(owners.tolist())}
-        self._highest = np.full(len(peaks), -np.inf)
-
-    def take(self, fmu: str, published: Array) -> None:
-        if (own := self._owned.get(fmu)) is not None:
-            self._highest[own] = np.maximum(self._highest[own], published[self._slots[own]])
-
-    def fill(self, row: Array) -> None:
-        row[self._columns] = np.maximum(row[self._columns], self._highest)
-        self._highest[:] = -np.inf
-
-
-def _check_last_steps(tasks: Sequence[Task]) -> None:
+def _check_last_steps(tasks: Sequence[Task], tracks: Sequence[Track]) -> None:
     if problems := [
         f"{task.name}: takes steps of one length only; give a duration that is a multiple of "
-        f"{task.grid.step:g} s"
-        for task in tasks
-        if task.grid.last_step != task.grid.step
-        and len(task.grid.times) > 2
-        and not task.unpacked.contents.takes_variable_steps
+        f"{track.grid.step:g} s"
+        for task, track in zip(tasks, tracks, strict=True)
+        if track.grid.last_step != track.grid.step
+        and len(track.grid.times) > 2
+        and not task.member.takes_variable_steps
     ]:
         raise ModelError(*problems)
+
+
+class _Feeder:
+    """The arrays behind one member's sn_track."""
+
+    def __init__(self, harness: Harness, number: int, task: Task, track: Track) -> None:
+        self._track, self._shared = track, harness.tracks[number]
+        is_input = [task.member.variables[name].role == "input" for name in track.driven]
+        # Inputs come first, since driven parameters wait for the first step.
+        self._order = sorted(range(len(is_input)), key=lambda n: not is_input[n])
+        indices = [task.member.indices[track.driven[n]] for n in self._order]
+        self._driven = np.array(indices, np.int32)
+        self._traced = harness.slots((task.name, name) for name in track.traced)
+        self._trace = np.empty((len(track.traced), len(track.grid.times)))
+        shared = self._shared
+        shared.driven_count, shared.input_count = len(is_input), sum(is_input)
+        shared.traced_count, shared.row_count = self._trace.shape
+        shared.last_step = track.grid.last_step
+        shared.driven, shared.traced = self._driven.ctypes.data, self._traced.ctypes.data
+        shared.trace = self._trace.ctypes.data
+
+    def give_until(self, end: float) -> None:
+        """Hands C the inputs of each step that starts by the time `end` (s)."""
+        if self._order:
+            times, first = self._track.grid.times, max(self._shared.rows_traced - 1, 0)
+            stop = min(int(times.searchsorted(end)) + 2, len(times))
+            self._given = np.ascontiguousarray(self._track.given(first, stop)[:, self._order])
+            self._shared.first_given, self._shared.given = first, self._given.ctypes.data
+
+    def trace(self) -> Trace:
+        rows = self._shared.rows_traced
+        columns = dict(zip(self._track.traced, self._trace[:, :rows], strict=True))
+        return Trace(self._track.grid.times[:rows], columns)
 
 
 class _Master:
@@ -69,130 +72,74 @@ class _Master:
 
     def __init__(
         self,
+        harness: Harness,
         tasks: Sequence[Task],
+        tracks: Sequence[Track],
         recorder: Recorder,
-        recorded: Sequence[Endpoint],
+        column_count: int,
         take: TakeRows,
-        ordered: bool,
-        watch: Watch | None,
-        peaks: Sequence[Endpoint],
     ) -> None:
-        watched = watch.outputs if watch else ()
-        outputs: dict[str, dict[str, None]] = {t.name: dict.fromkeys(t.traced) for t in tasks}
-        sources = (endpoint for task in tasks for endpoint in task.sources.values())
-        for fmu, name in (*recorded, *watched, *sources):
-            outputs[fmu][name] = None
-        endpoints = [(fmu, name) for fmu, names in outputs.items() for name in names]
-        column = {endpoint: n for n, endpoint in enumerate(endpoints)}
-        bus = np.zeros((2, len(endpoints)))
-
-        self.steppers: list[FmuStepper] = []
-        self._slots: list[list[int]] = []
-        first, earlier = 0, set[str]()
-        for task in tasks:
-            self.steppers.append(FmuStepper(task, list(outputs[task.name]), bus, first))
-            # Positions in the flattened bus: the newest row, then the published one.
-            self._slots.append(
-                [
-                    column[source] + (0 if ordered and source[0] in earlier else len(endpoints))
-                    for source in task.sources.values()
-                ]
-            )
-            first += len(outputs[task.name])
-            earlier.add(task.name)
-        self._feedback_order = [r for r in reversed(self.steppers) if ordered and r.task.feedback]
-        self._published = bus[1]
-        self._recorded = np.array([column[endpoint] for endpoint in recorded], np.intp)
-        self._watch, self._watched = watch, np.array([column[a] for a in watched], np.intp)
-        self._peaks = _PeakHold(peaks, recorded, column) if peaks else None
+        self._harness = harness
+        self._feeders = {t.name: _Feeder(harness, n, t, tracks[n]) for n, t in enumerate(tasks)}
         self._rows, self._piece_rows, self._take = recorder.grid, recorder.piece_rows, take
         # A row's coupling errors are known only once every FMU has stepped past it.
-        lag = math.ceil(2 * max(task.grid.step for task in tasks) / self._rows.step) + 1
+        lag = math.ceil(2 * max(track.grid.step for track in tracks) / self._rows.step) + 1
         room = min(self._piece_rows + lag, len(self._rows.times))
-        self._samples = np.empty((room, len(recorded)))
-        self._rows_done = self._rows_taken = 0
-        # The FMU that is being called, which a failure is reported for.
-        self.current = self.steppers[0]
+        self._samples = np.empty((room, column_count))
+        self._rows_taken = 0
 
-    def _each(self) -> Iterator[FmuStepper]:
-        for stepper in self.steppers:
-            self.current = stepper
-            yield stepper
-
-    def initialize(self) -> None:
-        for stepper, slots in zip(self._each(), self._slots, strict=True):
-            stepper.enter_initialization(slots)
-        for stepper in self._each():
-            stepper.take_initial_inputs()
-        # What each FMU presents at a shaft depends on its neighbours, so pass it both ways.
-        chained = [stepper for stepper in self.steppers if stepper.task.has_shafts]
-        for stepper in (*reversed(chained), *chained):
-            self.current = stepper
-            stepper.take_initial_inputs()
-        for stepper in self._each():
-            stepper.exit_initialization()
+    def start(self) -> None:
+        for feeder in self._feeders.values():
+            feeder.give_until(0.0)
+        self._harness.start()
+        self._harness.record(self._samples[0])
 
     def advance(self, progress: Progress | None) -> None:
-        times = self._rows.times
-        grids = (self._rows, *(stepper.task.grid for stepper in self.steppers))
-        tolerance = _SAME_TIME * min(min(grid.step, abs(grid.last_step)) for grid in grids)
-        rows_per_report = math.ceil(len(times) / _PROGRESS_REPORTS)
+        grid, harness = self._rows, self._harness
+        count = len(grid.times)
+        rows_per_report = math.ceil(count / _PROGRESS_REPORTS) if progress else count
+        # Only the main thread gets signals.
+        most = 1 if threading.current_thread() is threading.main_thread() else count
         while True:
-            row = self._rows_done
-            row_time = times.item(row)
-            now = min(row_time, *[stepper.time for stepper in self.steppers])
-            now += tolerance + 4 * math.ulp(now)
-            due = [stepper for stepper in self.steppers if stepper.time <= now]
-            for stepper in due:
-                stepper.publish()
-                if self._peaks:
-                    self._peaks.take(stepper.task.name, self._published)
-            if self._watch:
-                self._watch.callback(self._published[self._watched])
-            if row_time <= now:
-                if row - self._rows_taken == len(self._samples):
-                    self._hand_over_piece()
-                samples = self._samples[row - self._rows_taken]
-                self._published.take(self._recorded, out=samples)
-                if self._peaks:
-                    self._peaks.fill(samples)
-                self._rows_done += 1
-                is_last = self._rows_done == len(times)
-                if progress and (is_last or row % rows_per_report == 0):
-                    progress(row_time, times.item(-1))
-                if is_last:
-                    return
-            for stepper in due:
-                self.current = stepper
-                stepper.step()
-            for stepper in self._feedback_order:
-                if stepper in due:
-                    self.current = stepper
-                    stepper.take_feedback()
+            done = harness.rows_done
+            if progress and (done == count or (done - 1) % rows_per_report == 0):
+                progress(grid.times.item(done - 1), grid.times.item(-1))
+            if done == count:
+                return
+            if done - self._rows_taken == len(self._samples):
+                self._hand_over(self._piece_rows)
+            stop = min(
+                done + most,
+                done + rows_per_report - (done - 1) % rows_per_report,
+                self._rows_taken + len(self._samples),
+                count if done == count - 1 or grid.last_step == grid.step else count - 1,
+            )
+            for feeder in self._feeders.values():
+                feeder.give_until(grid.times.item(stop - 1))
+            began = time.perf_counter()
+            rows = self._samples[done - self._rows_taken : stop - self._rows_taken]
+            harness.advance(grid.last_step if stop == count else grid.step, rows)
+            growth = _CALL_SECONDS / (time.perf_counter() - began + 1e-9)
+            most = max(1, int(min(len(rows) * growth, most * _MOST_GROWTH)))
 
     def traces(self) -> dict[str, Trace]:
-        return {stepper.task.name: stepper.trace() for stepper in self.steppers}
+        return {name: feeder.trace() for name, feeder in self._feeders.items()}
 
-    def _hand_over_piece(self) -> None:
-        count = self._piece_rows
+    def _hand_over(self, count: int) -> None:
         with uninterrupted():
             self._take(self._samples[:count], self.traces())
-            self._samples[:-count] = self._samples[count:]
             self._rows_taken += count
+            left = self._harness.rows_done - self._rows_taken
+            self._samples[:left] = self._samples[count : count + left]
 
     def hand_over_rest(self) -> None:
-        if count := self._rows_done - self._rows_taken:
-            with uninterrupted():
-                self._take(self._samples[:count], self.traces())
-                self._rows_taken += count
-
-    def terminate(self) -> None:
-        for stepper in self._each():
-            stepper.instance.fmu.terminate()
+        if count := self._harness.rows_done - self._rows_taken:
+            self._hand_over(count)
 
 
 def run(
     tasks: Sequence[Task],
+    tracks: Sequence[Track],
     recorder: Recorder,
     recorded: Sequence[Endpoint],
     take: TakeRows,
@@ -206,23 +153,19 @@ def run(
     Where steps start together, the FMUs take them in the order of `tasks`. `peaks` are those of the
     `recorded` outputs that keep their highest value since the row before.
     """
-    from fmpy.fmi1 import FMICallException
-
-    _check_last_steps(tasks)
+    _check_last_steps(tasks, tracks)
     get_ready_for_results()
-    master = _Master(tasks, recorder, recorded, take, ordered, watch, peaks)
+    harness = Harness(tasks, recorded, peaks=peaks, tracks=tracks, watch=watch, ordered=ordered)
+    master = _Master(harness, tasks, tracks, recorder, len(recorded), take)
     failure, is_interrupted = None, True
-    with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as loaded:
-        for stepper in master.steppers:
-            loaded.callback(stepper.instance.close)
+    with contextlib.suppress(KeyboardInterrupt), contextlib.closing(harness):
         try:
-            master.initialize()
+            master.start()
             master.advance(progress)
             master.hand_over_rest()
-            master.terminate()
-        except (FMICallException, SimulationError) as error:
-            failed = master.current
-            failure = failed.task.name, failed.time, failed.instance.explain(error)
+            harness.terminate()
+        except Failure as error:
+            failure = error.facts
         is_interrupted = False
     master.hand_over_rest()
     return Outcome(master.traces(), failure, is_interrupted)

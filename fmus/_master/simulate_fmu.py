@@ -17,7 +17,8 @@ from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP
 from .._format.read_description import check_parameters
 from .instance import Unpacked, logged_warnings
 from .master import run
-from .task import FmuError, Task
+from .members import loaded_member
+from .task import FmuError, Task, Track
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -77,11 +78,12 @@ def simulate_fmu(
         first, count = recorder.rows_done, len(samples)
         recorder.add(count, (*given.rows(first, first + count).T, *samples.T))
 
-    task = Task(contents.identifier, unpacked, recorder.grid, list(inputs), given.row, starts)
+    task = Task(contents.identifier, loaded_member(unpacked), starts)
+    track = Track(recorder.grid, list(inputs), given.rows)
     recorder.begin(contents.model_name, [contents.variables[n] for n in (*inputs, *recorded)])
     warn(*within(contents.model_name, contents.warnings))
     with logged_warnings() as logged:
-        outcome = run([task], recorder, [(task.name, name) for name in recorded], take)
+        outcome = run([task], [track], recorder, [(task.name, name) for name in recorded], take)
     result = recorder.result()
     # Unsettled steps give no warning here: the output `settled` shows them, as for a network.
     if lines := [line for line in dict.fromkeys(logged) if not line.startswith("not settled")]:

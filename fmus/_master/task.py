@@ -8,7 +8,7 @@ from shaftnet.core import SimulationError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._timeseries.time_grid import TimeGrid
 
-from .instance import Unpacked
+from .members import Member
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -21,19 +21,16 @@ Progress = Callable[[float, float], object]
 
 @dataclass(frozen=True)
 class Task:
-    """What one FMU is to do in a run."""
+    """One member's place in a scene."""
 
     name: str
-    unpacked: Unpacked
-    grid: TimeGrid
-    # The variables that the user drives, and their values at each row of the grid.
-    driven: Sequence[str]
-    given: Callable[[int], Array]
+    member: Member
+    # Values to set before the start.
     parameters: Mapping[str, float]
+    # 0 if it takes the steps of the scene (s).
+    own_step: float = 0.0
     # Its connected inputs, and the output that feeds each.
     sources: Mapping[str, Endpoint] = field(default_factory=dict)
-    # Outputs to keep from each of its own steps.
-    traced: Sequence[str] = ()
     # Connected inputs that the ordered master passes again, once those after it have stepped.
     feedback: Sequence[str] = ()
     # Whether shafts join it to other FMUs, so that its initial outputs depend on theirs.
@@ -41,11 +38,14 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Watch:
-    """`callback` is given these outputs whenever an FMU has published."""
+class Track:
+    """What a run of known length gives one member, and keeps of it, at each of its own steps."""
 
-    outputs: Sequence[Endpoint]
-    callback: Callable[[Array], None]
+    grid: TimeGrid
+    # The variables that the user drives, and their values from one row of the grid up to another.
+    driven: Sequence[str]
+    given: Callable[[int, int], Array]
+    traced: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

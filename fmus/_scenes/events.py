@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.variable import EVENTS, Variable
 from shaftnet.core._timeseries.results import event_variables
 
-from .._master.task import Watch
+from .._master.harness import Harness
 from .check import Layout
 
 if TYPE_CHECKING:
@@ -54,6 +53,7 @@ class EventLog:
     def __init__(self, layout: Layout, on_event: OnEvent | None) -> None:
         self._on_event = on_event
         self._events: list[Event] = []
+        self._so_far: tuple[Event, ...] = ()
         self._labels: list[tuple[str, str]] = []
         endpoints = []
         for variable, (fmu, name) in layout.public.values():
@@ -65,9 +65,13 @@ class EventLog:
                     *source, kind = variable.scope + variable.owner
                     self._labels.append((".".join(source), kind))
         self._counts = [0.0] * len(self._labels)
-        self.watch = Watch(endpoints, self._read_counters) if endpoints else None
+        self.outputs, self.counters = endpoints, endpoints[::3]
+        self._slots: Any = None
 
-    def _read_counters(self, values: Array) -> None:
+    def read(self, harness: Harness) -> None:
+        if self._slots is None:
+            self._slots = harness.slots(self.outputs)
+        values = harness.published[self._slots]
         if (counts := values[::3].tolist()) == self._counts:
             return
         found = [
@@ -78,14 +82,21 @@ class EventLog:
             for _ in range(int(count - before))
         ]
         self._counts = counts
-        for event in sorted(found, key=lambda event: event.time):
-            self._events.append(event)
-            if self._on_event:
+        found.sort(key=lambda event: event.time)
+        self._events += found
+        if self._on_event:
+            for event in found:
                 self._on_event(event)
+
+    @property
+    def so_far(self) -> tuple[Event, ...]:
+        if len(self._so_far) != len(self._events):
+            self._so_far = tuple(self._events)
+        return self._so_far
 
     def add_to(self, result: "xr.Dataset") -> None:
         """Adds the table of events, if any of the scene's FMUs can raise one."""
-        if not self.watch:
+        if not self.outputs:
             return
         events = sorted(self._events, key=lambda event: event.time)
         times, sources, kinds, values = zip(*events, strict=True) if events else [()] * 4

@@ -25,6 +25,7 @@ from .._builder.network import write_network_fmu
 from .._format.model_description import BASE_UNITS, fmi_type
 from .._format.read_description import check_parameters, read_fmu
 from .._master.task import Endpoint
+from .recipes import Recipe
 
 # Keys of a scene file, or of one of its entries.
 Data = Mapping[str, Any]
@@ -49,8 +50,18 @@ class Subsystem:
     network: ShaftNetwork | None = None
     # Its tables, if C steps it and it is no network.
     c_model: CModel | None = None
+    # What its component is built from, if it is no network and no one else's FMU.
+    recipe: Recipe | None = None
     # What it has read from the user's files.
     files: object = None
+
+    @property
+    def is_native(self) -> bool:
+        return bool(self.network or self.c_model)
+
+    @property
+    def is_foreign(self) -> bool:
+        return not (self.is_native or self.recipe)
 
 
 class PublicVariable(NamedTuple):
@@ -72,15 +83,21 @@ def network_subsystem(name: str, data: Mapping[str, Any]) -> Subsystem:
     return Subsystem(name, "network", variables, types, export, network=network)
 
 
-def c_subsystem(name: str, kind: Kind, model: CModel) -> Subsystem:
+def c_subsystem(name: str, kind: Kind, model: CModel, data: Data) -> Subsystem:
+    """`model` is what the adapter of that `kind` lowers `data` to."""
     variables, types = _declared(model.variables)
     export = partial(export_c_model, name, model)
-    return Subsystem(name, kind, variables, types, export, c_model=model)
+    recipe = Recipe(f"{kind.title()}Slave", _plain(data), {})
+    return Subsystem(name, kind, variables, types, export, c_model=model, recipe=recipe)
 
 
 def _as_json(value: Any) -> Any:
     """Converts what `json` cannot write: other mappings than dict, and NumPy's values."""
     return dict(value) if isinstance(value, Mapping) else value.tolist()
+
+
+def _plain(data: Data) -> Any:
+    return json.loads(json.dumps(data, default=_as_json))
 
 
 def python_subsystem(
@@ -93,9 +110,9 @@ def python_subsystem(
 ) -> Subsystem:
     """`component` is what `slave_class` will build from `data`."""
     variables, types = _declared(component.variables)
-    data = json.loads(json.dumps(data, default=_as_json))
-    recipe = (name, [*variables.values()], slave_class, data, resources or {})
-    return Subsystem(name, kind, variables, types, partial(export_component, *recipe))
+    recipe = Recipe(slave_class, _plain(data), resources or {})
+    export = partial(export_component, name, [*variables.values()], *recipe)
+    return Subsystem(name, kind, variables, types, export, recipe=recipe)
 
 
 def block_subsystem(

@@ -1,7 +1,6 @@
 """Networks, bodies, tyres and other FMUs, run together."""
 
-import tempfile
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
 from shaftnet.core import Interrupted, ModelError, ShaftNetwork
 from shaftnet.core._base.arrays import Array
-from shaftnet.core._base.doubts import collected, reporting, warn, within
+from shaftnet.core._base.doubts import collected, reporting, warn
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable, matching
+from shaftnet.core._declaration.fields import checked
 from shaftnet.core._model.file import read_model_data
-from shaftnet.core._network import warnings_of
 from shaftnet.core._tables.columns import Columns
 from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
@@ -21,19 +20,22 @@ from shaftnet.core._timeseries.recorder import Recorder
 from shaftnet.core._timeseries.time_grid import (
     DEFAULT_DURATION,
     DEFAULT_STEP,
+    STEP,
     make_grid,
 )
 
 from .._builder.options import check_choice
 from .._master.instance import Unpacked, unprinted_logs
 from .._master.master import run
-from .._master.task import Endpoint, FmuError, Progress, Task, Trace
+from .._master.task import FmuError, Progress, Trace, Track
 from .check import Layout, check_scene
-from .coupling_errors import coupling_columns, coupling_warnings, port_variables, traced_outputs
+from .coupling_errors import coupling_columns, coupling_warnings
 from .events import EventLog, OnEvent, is_event_output
+from .live_inputs import LiveInputs, takes_state
+from .prepared import Prepared
+from .stepping import SceneRun
 from .tables import SCENE
 from .wiring.actuators import ActuatorSubsystem, loose_actuators
-from .wiring.shafts import feedback_inputs
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -81,8 +83,9 @@ class Scene:
         return scene
 
     def _open(self, layout: Layout) -> None:
-        self._layout = layout
-        self._unpacked: dict[str, Unpacked] = {}
+        self._layout, self._prepared = layout, Prepared(layout)
+        # Values that each run sets before its start.
+        self._starts: Mapping[str, float] = {}
 
     @property
     def name(self) -> str:
@@ -113,7 +116,9 @@ class Scene:
             duration: How long to run (s).
             step: The time between the result's rows, and each FMU's step unless the scene's
                 `steps` gives it another (s).
-            inputs: As for `ShaftNetwork.simulate`.
+            inputs: As for `ShaftNetwork.simulate`. A function may also take `(time, state)`, and
+                is then called with the `SceneState` at the start of each step. With `on_event`,
+                a function of the time alone is called as the run reaches that time, too.
             master: Under "ordered", an FMU sees what those before it have just computed. Under
                 "jacobi", as in most hosts, it sees all others one step late.
             outputs: The names of the outputs to record, with `*` as a wildcard.
@@ -130,51 +135,75 @@ class Scene:
             FmuError: If an FMU fails. It holds the result so far.
             Interrupted: On Ctrl-C. It holds the result so far.
         """
-        layout = self._layout
+        layout, prepared = self._layout, self._prepared
         check_choice("master", master, get_args(Master))
         recorded = recorded_outputs(self, outputs)
         if progress is not None and not callable(progress):
             raise ModelError(f"progress = {progress!r}: give a function of (time done, duration)")
         if on_event is not None and not callable(on_event):
             raise ModelError(f"on_event = {on_event!r}: give a function of one event")
-        settable = settable_variables(self)
+        settable = prepared.settable
         inputs = timed_inputs(named_inputs(inputs, settable, columns), sampling, from_first_row)
-        refuse_connected(self, inputs)
+        prepared.refuse_connected(inputs)
         recorder = Recorder(0.0, duration, step, len(recorded) + len(inputs))
-        given = recorder.sampled(inputs, settable)
-
-        tasks = _tasks(self, duration, step, recorder, inputs, settable)
+        functions: dict[str, Any] = {
+            name: each
+            for name, each in inputs.items()
+            if name in settable and settable[name].role != "fixed"
+            if takes_state(each) or (on_event and callable(each))
+        }
+        known = {name: each for name, each in inputs.items() if name not in functions}
+        given = recorder.sampled(known, settable)
+        own_steps = {fmu: own for fmu, own in layout.steps.items() if own != recorder.grid.step}
+        tracks = _tracks(prepared, duration, own_steps, recorder, known)
+        events = EventLog(layout, on_event)
+        live = LiveInputs(prepared, functions, {n: t.grid for n, t in tracks.items()}, events)
+        tasks = prepared.tasks(own_steps, {**self._starts, **live.starts()})
         read = [name for name in recorded if name in layout.names]
         endpoints = [layout.names[name] for name in read]
         peaks = [layout.names[name] for name in read if recorded[name].is_peak]
-        events = EventLog(layout, on_event)
 
         def take(samples: Array, traces: Mapping[str, Trace]) -> None:
             first, count = recorder.rows_done, len(samples)
-            columns = coupling_columns(layout, traces, recorder.next_times(count))
+            times = recorder.next_times(count)
+            columns = coupling_columns(layout, traces, times) if len(read) < len(recorded) else {}
             columns.update(zip(read, samples.T, strict=True))
-            recorder.add(
-                count, (*given.rows(first, first + count).T, *map(columns.__getitem__, recorded))
-            )
+            driven = dict(zip(known, given.rows(first, first + count).T, strict=True))
+            driven |= live.columns(times)
+            recorder.add(count, [*(driven[n] for n in inputs), *(columns[n] for n in recorded)])
 
         recorder.begin(layout.name, [*map(settable.__getitem__, inputs), *recorded.values()])
         with unprinted_logs():
-            outcome = run(
-                tasks, recorder, endpoints, take, master == "ordered", progress, events.watch, peaks
-            )
+            what = tasks, list(tracks.values()), recorder, endpoints, take
+            outcome = run(*what, master == "ordered", progress, live.watch(), peaks)
 
         result = recorder.result()
         events.add_to(result)
-        warn(*layout.warnings)
-        for name, subsystem in layout.subsystems.items():
-            warn(*within(name, warnings_of(subsystem.network) if subsystem.network else ()))
-        warn(*loose_actuators(layout.subsystems, layout.sources))
+        live.warn_of_shares()
+        warn(*prepared.warnings)
         warn(*coupling_warnings(layout, outcome.traces, recorder.grid.times[: recorder.rows_done]))
         if outcome.failure:
             raise FmuError(*outcome.failure, result)
         if outcome.is_interrupted:
             raise Interrupted(result)
         return result
+
+    def start(self, step: float | str = DEFAULT_STEP, *, master: Master = "ordered") -> SceneRun:
+        """Starts a run that the caller steps, as a game or a controller's test does.
+
+        Args:
+            step: The longest step that a member takes, unless `steps` gives it its own (s).
+            master: As for `simulate`.
+
+        Returns:
+            The run at t = 0. Any number of runs of one scene can go on at once.
+
+        Raises:
+            FmuError: If a member fails to start.
+        """
+        check_choice("master", master, get_args(Master))
+        step = checked("step", step, STEP)
+        return SceneRun(self._prepared, step, master == "ordered", self._starts)
 
     def __getstate__(self) -> Layout:
         return self._layout
@@ -186,57 +215,31 @@ class Scene:
         return f"<Scene {self.name!r}: {', '.join(self._layout.subsystems)}>"
 
 
-def _tasks(
-    scene: Scene,
+def _tracks(
+    prepared: Prepared,
     duration: float | str,
-    step: float | str,
+    own_steps: Mapping[str, float],
     recorder: Recorder,
     inputs: Mapping[str, Any],
-    settable: Mapping[str, Variable],
-) -> list[Task]:
-    """What each FMU is to do."""
-    layout, tasks = scene._layout, []
-    sources: dict[str, dict[str, Endpoint]] = defaultdict(dict)
-    for (fmu, name), source in layout.sources.items():
-        sources[fmu][name] = source
-    for fmu, traced in traced_outputs(layout).items():
-        subsystem = layout.subsystems[fmu]
-        own = {name: inputs[name] for name in inputs if layout.names[name][0] == fmu}
+) -> dict[str, Track]:
+    names, tracks = prepared.layout.names, {}
+    for fmu, traced in prepared.traced.items():
+        own = {name: inputs[name] for name in inputs if names[name][0] == fmu}
         grid = recorder.grid
-        if layout.steps.get(fmu, step) != step:
-            grid = make_grid(0.0, duration, layout.steps[fmu], len(traced) + len(own))
-        values = recorder.driving(own, settable, grid).row
-        driven = [layout.names[name][1] for name in own]
-        common = (fmu, unpacked_fmu(scene, fmu), grid, driven, values, subsystem.parameters)
-        feedback = [name for name in feedback_inputs(subsystem) if name in sources[fmu]]
-        has_shafts = any(end.fmu == fmu for shaft in layout.shafts for end in shaft.ends)
-        tasks.append(Task(*common, sources[fmu], traced, feedback, has_shafts))
-    return tasks
+        if fmu in own_steps:
+            grid = make_grid(0.0, duration, own_steps[fmu], len(traced) + len(own))
+        given = recorder.driving(own, prepared.settable, grid).rows
+        tracks[fmu] = Track(grid, [names[name][1] for name in own], given, traced)
+    return tracks
 
 
 def recorded_outputs(scene: Scene, patterns: Iterable[str] | None) -> dict[str, Variable]:
     """The outputs that the patterns select; with none, all but those that make up events."""
-    layout = scene._layout
-    variables = (*map(layout.variable, layout.names), *port_variables(layout))
-    outputs = {variable.name: variable for variable in variables if variable.role == "output"}
+    outputs = scene._prepared.outputs
     if patterns is None:
         return {name: v for name, v in outputs.items() if not is_event_output(v)}
     wanted = matching(patterns, outputs, "state variable")
     return {name: variable for name, variable in outputs.items() if name in wanted}
-
-
-def refuse_connected(scene: Scene, inputs: Iterable[str]) -> None:
-    """Raises a ModelError for each of these inputs that a connection feeds already."""
-    layout = scene._layout
-    if connected := [name for name in inputs if layout.names.get(name) in layout.sources]:
-        public = {endpoint: name for name, endpoint in layout.names.items()}
-        raise ModelError(
-            *(
-                f"input {name!r}: {public[layout.sources[layout.names[name]]]} feeds it already; "
-                "leave it out, or remove that connection"
-                for name in connected
-            )
-        )
 
 
 def layout_of(scene: Scene) -> Layout:
@@ -244,35 +247,43 @@ def layout_of(scene: Scene) -> Layout:
     return scene._layout
 
 
-def scene_of(layout: Layout, sharing_fmus_with: Scene | None = None) -> Scene:
-    """A checked layout's scene. Two may share FMUs if only the subsystems' `parameters` differ."""
+def prepared_of(scene: Scene) -> Prepared:
+    return scene._prepared
+
+
+def scene_of(layout: Layout) -> Scene:
     scene = Scene.__new__(Scene)
     scene._open(layout)
-    if sharing_fmus_with:
-        scene._unpacked = sharing_fmus_with._unpacked
     return scene
+
+
+def starting_with(scene: Scene, values: Mapping[str, float]) -> Scene:
+    """The scene with other values for some of its parameters. The two share their members."""
+    changed = scene_of(scene._layout)
+    changed._prepared, changed._starts = scene._prepared, values
+    return changed
+
+
+def as_fmus(scene: Scene) -> Scene:
+    """The scene with each member exported and loaded, as another tool would run it."""
+    loaded = scene_of(scene._layout)
+    loaded._prepared = Prepared(scene._layout, as_fmus=True)
+    return loaded
 
 
 def unpacked_fmu(scene: Scene, fmu: str) -> Unpacked:
     """One of its FMUs, ready to run. It is exported on first use."""
-    if fmu not in scene._unpacked:
-        with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
-            path = Path(folder, "exported.fmu")
-            scene._layout.subsystems[fmu].export(path, ["host"])
-            scene._unpacked[fmu] = Unpacked(path, label=f"component {fmu!r}")
-    return scene._unpacked[fmu]
+    return scene._prepared.fmu(fmu)
 
 
 def scene_hashes(scene: Scene) -> dict[str, str]:
-    """The SHA-256 of each FMU that it has run."""
-    return {name: fmu.sha256 for name, fmu in scene._unpacked.items()}
+    """The SHA-256 of each FMU that it has loaded."""
+    return {name: fmu.sha256 for name, fmu in scene._prepared.unpacked.items()}
 
 
 def settable_variables(scene: Scene) -> dict[str, Variable]:
     """The inputs that no connection feeds, and the parameters."""
-    layout = layout_of(scene)
-    free = (name for name, endpoint in layout.names.items() if endpoint not in layout.sources)
-    return {v.name: v for v in map(layout.variable, free) if v.role != "output"}
+    return dict(scene._prepared.settable)
 
 
 class FmuSummary(NamedTuple):

@@ -74,8 +74,10 @@ class ModelRunner(ABC):
     Call `set_run`, then `vary`, then `run` as often as needed.
     """
 
-    # If so, its runs release the GIL and cannot crash the process, so threads can share them.
+    # If so, it is one network, and a case costs no Python.
     runs_in_kernel: ClassVar[bool] = False
+    # If so, its runs release the GIL and cannot crash the process.
+    shares_threads = False
 
     def __init__(
         self,

@@ -4,7 +4,7 @@ import contextlib
 import copy
 import tempfile
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -15,6 +15,7 @@ import xarray as xr
 
 from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.doubts import collected
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import read_bytes
 from shaftnet.core._base.units import is_quantity, quantity
@@ -30,10 +31,11 @@ from shaftnet.fmus._scenes.check import check_scene
 from shaftnet.fmus._scenes.scene import (
     Master,
     layout_of,
+    prepared_of,
     recorded_outputs,
-    refuse_connected,
     scene_of,
     settable_variables,
+    starting_with,
 )
 from shaftnet.fmus._scenes.tables import SCENE
 
@@ -59,6 +61,18 @@ class _SimulatingRunner(ModelRunner):
     @abstractmethod
     def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset: ...
 
+    @contextlib.contextmanager
+    def _noting(self) -> Iterator[list[str]]:
+        """Yields a list that holds the run's warnings once the block has ended."""
+        if self.shares_threads:
+            with collected() as notes:
+                yield notes
+            return
+        notes = []
+        with running_alone() as caught:
+            yield notes
+        notes += (str(w.message) for w in caught if issubclass(w.category, RuntimeWarning))
+
     def run(self, values: Array, recording: Recording) -> BatchResult:
         series = {name: np.zeros((len(values), len(self.grid.times))) for name in recording.series}
         batch, shape = BatchResult(series, {}), (len(values), 2)
@@ -72,7 +86,7 @@ class _SimulatingRunner(ModelRunner):
             try:
                 self.check_values(row)
                 named = {field.name: value for field, value in zip(self.fields, row, strict=True)}
-                with running_alone() as caught:
+                with self._noting() as notes:
                     result = self._simulate(named, outputs)
                 if recording.inspect:
                     recording.inspect(case, result)
@@ -84,7 +98,6 @@ class _SimulatingRunner(ModelRunner):
                 table[case] = columns[name].values
             for name, extremes in batch.extremes.items():
                 _record_extremes(extremes, case, columns[name].values * 1.0, self.outputs[name])
-            notes = [str(w.message) for w in caught if issubclass(w.category, RuntimeWarning)]
             notes += [
                 unsettled_warning(self.grid.times, columns[flag].values)
                 for flag in flags
@@ -183,7 +196,12 @@ class SceneRunner(_SimulatingRunner):
 
     def vary(self, names: Iterable[str], values: Array) -> None:
         super().vary(names, values)
-        refuse_connected(self._scene, self.inputs)
+        prepared_of(self._scene).refuse_connected(self.inputs)
+        # A number of the file is changed by checking the scene again, which is all Python.
+        self.shares_threads = all(field.name in self.settable for field in self.fields) and all(
+            subsystem.is_native for subsystem in layout_of(self._scene).subsystems.values()
+        )
+        self.shares_threads &= not any(map(callable, self.inputs.values()))
         for field, column in zip(self.fields, values.T, strict=True):
             if field.name not in self.settable:
                 self._check_file_takes(field.name, column)
@@ -211,17 +229,9 @@ class SceneRunner(_SimulatingRunner):
     def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset:
         in_file = {name: value for name, value in values.items() if name not in self.settable}
         base = self._with_file_values(in_file) if in_file else self._scene
-        layout, inputs = layout_of(base), dict(self.inputs)
-        subsystems = dict(layout.subsystems)
-        for name in filter(self.settable.__contains__, values):
-            if self.settable[name].role == "fixed":
-                fmu, own_name = layout.names[name]
-                parameters = {**subsystems[fmu].parameters, own_name: values[name]}
-                subsystems[fmu] = replace(subsystems[fmu], parameters=parameters)
-            else:
-                inputs[name] = values[name]
-        # The master sets parameters on each instance, so no case needs a new export.
-        scene = scene_of(replace(layout, subsystems=subsystems), sharing_fmus_with=base)
+        live = {name: value for name, value in values.items() if name not in in_file}
+        starts = {name: live.pop(name) for name in [*live] if self.settable[name].role == "fixed"}
+        scene, inputs = starting_with(base, starts), {**self.inputs, **live}
         return scene.simulate(
             self.duration, self.step, inputs, master=self._master, outputs=outputs
         )

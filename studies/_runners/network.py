@@ -59,6 +59,7 @@ def _outputs(kernel: Kernel) -> dict[str, Variable]:
 
 class NetworkRunner(ModelRunner):
     runs_in_kernel = True
+    shares_threads = True
 
     def __init__(self, network: ShaftNetwork) -> None:
         self._network = network.copy()

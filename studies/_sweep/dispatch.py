@@ -83,15 +83,15 @@ class Dispatcher:
             self._run_on(executor, self._picklable_run())
         elif self._workers == 1:
             self._run_here(math.inf)
-        elif job.runs_in_kernel:
+        elif job.shares_threads:
             threads = ThreadPoolExecutor(self._workers, thread_name_prefix="sweep")
             try:
                 self._run_on(threads, job.run)
             finally:
                 threads.shutdown(wait=False)
         else:
-            # A network cannot crash this process, so a short sweep of one need not start others.
-            if job.runner.runs_in_kernel:
+            # A native model cannot crash this process, so a short sweep need not start others.
+            if job.runner.shares_threads:
                 self._run_here(_PROCESS_START_SECONDS * self._workers / (self._workers - 1))
             if len(self._waiting):
                 with WorkerPool(self._workers) as pool:

@@ -117,8 +117,8 @@ class Job:
         self._watched = list({m.variable: None for m in self._metrics.values() if m.is_extreme})
 
     @property
-    def runs_in_kernel(self) -> bool:
-        return self.runner.runs_in_kernel and not self._functions
+    def shares_threads(self) -> bool:
+        return self.runner.shares_threads and not self._functions
 
     @property
     def bytes_per_case(self) -> int:

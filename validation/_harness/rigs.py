@@ -12,7 +12,7 @@ import xarray as xr
 from shaftnet.core import ShaftNetwork
 from shaftnet.core._base.files import sha256
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
-from shaftnet.fmus._scenes.scene import scene_hashes
+from shaftnet.fmus._scenes.scene import as_fmus, scene_hashes
 from shaftnet.fmus._scenes.wiring.vehicles import tyres_subsystem
 
 from .checks import Check, flag
@@ -90,7 +90,7 @@ def _build_tyres(model: Model, folder: Path) -> BuiltModel:
 
 
 def _build_scene(model: Model, _: Path) -> BuiltModel:
-    scene = Scene(**model)
+    scene = as_fmus(Scene(**model))
 
     def simulate(run: RunSpec, **options: Any) -> xr.Dataset:
         # The result holds the warnings too, and a check counts them.

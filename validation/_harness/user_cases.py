@@ -43,7 +43,7 @@ from shaftnet.fmus._format.read_description import read_fmu
 from shaftnet.fmus._scenes.check import flattened
 from shaftnet.fmus._scenes.coupling_errors import port_variables
 from shaftnet.fmus._scenes.load import load
-from shaftnet.fmus._scenes.scene import layout_of, scene_hashes, settable_variables
+from shaftnet.fmus._scenes.scene import as_fmus, layout_of, scene_hashes, settable_variables
 
 from .case import Case, Family, Subsystem
 from .checks import Basis, Comparison, column
@@ -116,6 +116,8 @@ def _whole_steps(duration: float, run: RunSpec) -> tuple[float, float]:
 
 
 def _scene(scene: Scene, inputs: Mapping[str, Any]) -> BuiltModel:
+    scene = as_fmus(scene)
+
     def simulate(run: RunSpec, duration: float, outputs: Any, **_: Any) -> xr.Dataset:
         span = _whole_steps(duration, run)
         return scene.simulate(*span, inputs, master=run.master or "ordered", outputs=outputs)

@@ -100,7 +100,7 @@ def bodies_subsystem(scene: Data, wheels: Sequence[Data]) -> tuple[Subsystem, di
     if isinstance(bodies, Bodies):
         subsystem = python_subsystem(BODIES, "bodies", bodies, "BodiesSlave", data)
     else:
-        subsystem = c_subsystem(BODIES, "bodies", bodies.model)
+        subsystem = c_subsystem(BODIES, "bodies", bodies.model, data)
     bodies.start(0.0)
     start = {variable.name: bodies.get(n) for n, variable in enumerate(bodies.variables)}
     speeds = (v for v in bodies.variables if (v.group, v.field) == ("ports", "speed"))
@@ -123,7 +123,7 @@ def tyres_subsystem(tyres: Sequence[Data], wheels: Sequence[Data], folder: Path)
         "tyres": embed_tyre_files([dict(tyre) for tyre in tyres], folder),
         "wheels": [{"side": _side(wheel)} | _only_keys(wheel, _TYRE_KEYS) for wheel in wheels],
     }
-    subsystem = c_subsystem(TYRES, "tyres", lower_tyres(check_tyres(data)))
+    subsystem = c_subsystem(TYRES, "tyres", lower_tyres(check_tyres(data)), data)
     return replace(subsystem, files=data["tyres"])
 
 

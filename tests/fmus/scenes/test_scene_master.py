@@ -12,6 +12,7 @@ import pytest
 from shaftnet import ModelError, ShaftNetwork, SimulationError
 from shaftnet.fmus import FmuError, Scene
 from shaftnet.fmus._master.instance import Unpacked
+from shaftnet.fmus._scenes.scene import as_fmus
 from support.common import MASTERS, last
 from support.scenes import FLYWHEEL, block, wires
 
@@ -152,8 +153,8 @@ def test_a_scene_exports_once_and_takes_its_files_with_it(monkeypatch):
             super().__init__(*arguments, **options)
             folders.append(self.folder)
 
-    monkeypatch.setattr("shaftnet.fmus._scenes.scene.Unpacked", Watched)
-    scene = Scene(parts=FLYWHEEL)
+    monkeypatch.setattr("shaftnet.fmus._scenes.prepared.Unpacked", Watched)
+    scene = as_fmus(Scene(parts=FLYWHEEL))
     first = scene.simulate(1, inputs={"wheel.torque": 1})
     assert scene.simulate(1, inputs={"wheel.torque": 1}).identical(first)
     assert [folder.exists() for folder in folders] == [True]
@@ -172,8 +173,9 @@ def test_python_fmus_run_when_the_temporary_folder_has_an_odd_name(tmp_path):
     script = (
         "import sys, tempfile\n"
         "from shaftnet.fmus import Scene\n"
+        "from shaftnet.fmus._scenes.scene import as_fmus\n"
         "for tempfile.tempdir in sys.argv[1:]:\n"
-        f"    scene = Scene(components=[{block(tmp_path, 'clock', 'Clock')!r}])\n"
+        f"    scene = as_fmus(Scene(components=[{block(tmp_path, 'clock', 'Clock')!r}]))\n"
         "    print(float(scene.simulate(1, 0.5)['clock.now'][-1]))\n"
     )
     command = [sys.executable, "-c", script, *map(os.fspath, folders)]

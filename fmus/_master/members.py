@@ -1,0 +1,199 @@
+"""What the master steps: native models, and loaded FMUs and Python components as guests."""
+
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Protocol
+
+from shaftnet.adapters._common.c_model import CModel
+from shaftnet.core import ModelError, SimulationError
+from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.variable import Component, Variable
+from shaftnet.core._compiler.tables import Lowered
+from shaftnet.core._runtime.variables import exposed_bindings
+
+from .instance import Channel, Instance, Unpacked
+
+
+class Guest(Protocol):
+    """A member that C calls back. Variables go by their positions in its `Member.variables`."""
+
+    def set(self, variables: Sequence[int], values: Array) -> None: ...
+
+    def get(self, variables: Sequence[int], values: Array) -> None:
+        """Fills the start of `values`."""
+
+    def start(self) -> None:
+        """Its outputs are about to be read. This comes several times in the set-up."""
+
+    def begin(self) -> None:
+        """Ends the set-up."""
+
+    def step(self, step: float) -> None: ...
+
+    def save(self) -> bytes: ...
+
+    def restore(self, saved: bytes, time: float) -> None: ...
+
+    def explain(self, error: BaseException) -> str:
+        """Why the call that raised `error` failed."""
+
+    def terminate(self) -> None:
+        """Ends a run that went well."""
+
+    def close(self) -> None: ...
+
+
+# Takes the member's name, the start time, and the times of its steps where those are known.
+MakeGuest = Callable[[str, float, Array | None], Guest]
+
+
+@dataclass(frozen=True)
+class Member:
+    """A model that any number of runs can step."""
+
+    model: Lowered | CModel | MakeGuest
+    variables: Mapping[str, Variable]
+    # The index of each variable, for `set` or `get`.
+    indices: Mapping[str, int]
+    # A loaded FMU judges the values that it is given. For any other member the master does.
+    checks_itself: bool = False
+    takes_variable_steps: bool = True
+
+
+def native_member(model: Lowered | CModel) -> Member:
+    if isinstance(model, CModel):
+        pairs = list(zip(model.variables, model.places, strict=True))
+    else:
+        pairs = [(binding.variable, binding.index) for binding in exposed_bindings(model)]
+    return Member(model, {v.name: v for v, _ in pairs}, {v.name: index for v, index in pairs})
+
+
+def _positions(variables: Mapping[str, Variable]) -> dict[str, int]:
+    return {name: position for position, name in enumerate(variables)}
+
+
+def python_member(variables: Mapping[str, Variable], build: Callable[[], Component]) -> Member:
+    """Each run builds a component of its own, which has these variables in this order."""
+    return Member(partial(_ComponentGuest, build), variables, _positions(variables))
+
+
+def loaded_member(unpacked: Unpacked) -> Member:
+    contents = unpacked.contents
+    return Member(
+        partial(_FmuGuest, unpacked),
+        contents.variables,
+        _positions(contents.variables),
+        checks_itself=True,
+        takes_variable_steps=contents.takes_variable_steps,
+    )
+
+
+class _ComponentGuest:
+    def __init__(self, build: Callable[[], Component], _: str, time: float, __: object) -> None:
+        self._build, self._start_time = build, time
+
+    @cached_property
+    def _component(self) -> Component:
+        """Built within the first call, so that a failure is that of this member."""
+        return self._build()
+
+    def set(self, variables: Sequence[int], values: Array) -> None:
+        assign = self._component.set
+        for variable, value in zip(variables, values[: len(variables)].tolist(), strict=True):
+            assign(variable, value)
+
+    def get(self, variables: Sequence[int], values: Array) -> None:
+        values[: len(variables)] = list(map(self._component.get, variables))
+
+    def start(self) -> None:
+        """A component shows its first outputs from the moment that it is built."""
+
+    def begin(self) -> None:
+        self._component.start(self._start_time)
+
+    def step(self, step: float) -> None:
+        self._component.step(step)
+
+    def save(self) -> bytes:
+        return self._component.save()
+
+    def restore(self, saved: bytes, time: float) -> None:
+        self._component.restore(saved)
+
+    def explain(self, error: BaseException) -> str:
+        if isinstance(error, ModelError | SimulationError):
+            return str(error)
+        return "an unexpected exception:\n" + "".join(traceback.format_exception(error)).rstrip()
+
+    def terminate(self) -> None:
+        """A component holds nothing that must be ended or released."""
+
+    close = terminate
+
+
+class _FmuGuest:
+    def __init__(self, unpacked: Unpacked, name: str, time: float, times: Array | None) -> None:
+        self._instance = Instance(unpacked, name)
+        self._names = list(unpacked.contents.variables)
+        self._time, self._times, self._steps_taken = time, times, 0
+        self._channels: dict[tuple[str, Sequence[int]], Channel] = {}
+        self._has_started = False
+
+    @cached_property
+    def _fmu(self) -> Any:
+        """Loaded within the first call, so that a failure is that of this member."""
+        self._instance.load()
+        self._instance.fmu.setupExperiment(startTime=self._time)
+        return self._instance.fmu
+
+    def _channel(self, verb: str, variables: Sequence[int]) -> Channel:
+        if (verb, variables) not in self._channels and self._fmu:
+            names = [self._names[variable] for variable in variables]
+            self._channels[verb, variables] = self._instance.channel(verb, names)
+        return self._channels[verb, variables]
+
+    def set(self, variables: Sequence[int], values: Array) -> None:
+        self._channel("Set", variables).write(values)
+
+    def get(self, variables: Sequence[int], values: Array) -> None:
+        self._channel("Get", variables).read(values)
+
+    def start(self) -> None:
+        if not self._has_started:
+            self._has_started = True
+            self._fmu.enterInitializationMode()
+
+    def begin(self) -> None:
+        self._fmu.exitInitializationMode()
+
+    def step(self, step: float) -> None:
+        self._fmu.doStep(self._time, step)
+        self._steps_taken += 1
+        known = self._times
+        self._time = self._time + step if known is None else known.item(self._steps_taken)
+
+    def save(self) -> bytes:
+        state = self._fmu.getFMUState()
+        try:
+            return bytes(self._fmu.serializeFMUState(state))
+        finally:
+            self._fmu.freeFMUState(state)
+
+    def restore(self, saved: bytes, time: float) -> None:
+        state = self._fmu.deserializeFMUState(saved)
+        try:
+            self._fmu.setFMUState(state)
+        finally:
+            self._fmu.freeFMUState(state)
+        self._time = time
+
+    def explain(self, error: BaseException) -> str:
+        return self._instance.explain(error)
+
+    def terminate(self) -> None:
+        self._fmu.terminate()
+
+    def close(self) -> None:
+        self._instance.close()

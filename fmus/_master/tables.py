@@ -1,0 +1,102 @@
+"""Lowers members and wires to the tables of scene.h."""
+
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shaftnet.adapters._common.c_model import Kind
+
+from .task import Endpoint, Task
+
+SCENE = Kind("scene", Path(__file__).parent / "c")
+# C source has no word for infinity.
+UNLIMITED = sys.float_info.max
+
+
+@dataclass(frozen=True)
+class SceneTables:
+    # An sn_scene_model, but for its members and names.
+    numbers: dict[str, float]
+    tables: dict[str, NDArray[Any]]
+    slots: dict[Endpoint, int]
+    # The input that each wire feeds.
+    wires: list[Endpoint]
+
+
+def _structs(c_type: str, rows: Sequence[tuple[int, ...]]) -> NDArray[Any]:
+    return np.array(rows, np.dtype(SCENE.structs[c_type]))
+
+
+def lower_scene(
+    tasks: Sequence[Task],
+    fields: Sequence[Endpoint],
+    outputs: Sequence[Endpoint],
+    watched: Iterable[Endpoint],
+    peaks: Iterable[Endpoint],
+    ordered: bool = True,
+    longest_piece: float = UNLIMITED,
+    shortest_step: float = UNLIMITED,
+) -> SceneTables:
+    """`fields` and `outputs` become the scene's own, numbered in this order.
+
+    The `watched` outputs and the `peaks` are read at every step. Any other output that no wire
+    needs is read only when it is asked for, unless its member may have stepped ahead by then.
+    """
+    number = {task.name: n for n, task in enumerate(tasks)}
+    read: list[dict[str, None]] = [{} for _ in tasks]
+    for fmu, name in peaks:
+        read[number[fmu]][name] = None
+    peak_counts = list(map(len, read))
+    ahead = (output for output in outputs if tasks[number[output[0]]].own_step)
+    for fmu, name in (*watched, *ahead, *(s for task in tasks for s in task.sources.values())):
+        read[number[fmu]][name] = None
+    endpoints = [(t.name, name) for t, names in zip(tasks, read, strict=True) for name in names]
+    slots = {endpoint: slot for slot, endpoint in enumerate(endpoints)}
+
+    shares, wires, fed, limits, first_slot = [], [], [], [], 0
+    for n, task in enumerate(tasks):
+        feedback = task.feedback if ordered else ()
+        counts = len(read[n]), peak_counts[n], len(fed), len(task.sources), len(feedback)
+        shares.append((first_slot, *counts, task.has_shafts))
+        first_slot += len(read[n])
+        for place, name in enumerate((*task.sources, *feedback)):
+            source, variable = task.sources[name], task.member.variables[name]
+            # The ordered master passes on what the members before this one have just computed.
+            is_newest = place >= len(task.sources) or number[source[0]] < n
+            position = slots[source] + (0 if ordered and is_newest else len(slots))
+            is_checked = not task.member.checks_itself
+            wires.append((position, is_checked and variable.zero_hint is not None))
+            limits += (variable.minimum, variable.maximum) if is_checked else (-math.inf, math.inf)
+            fed.append((task.name, name))
+
+    def index(endpoint: Endpoint) -> int:
+        return tasks[number[endpoint[0]]].member.indices[endpoint[1]]
+
+    def pins(endpoints: Sequence[Endpoint]) -> NDArray[Any]:
+        return _structs("sn_pin", [(number[e[0]], index(e), slots.get(e, -1)) for e in endpoints])
+
+    numbers = {
+        "member_count": len(tasks),
+        "slot_count": len(slots),
+        "wire_count": len(wires),
+        "field_count": len(fields),
+        "longest_piece": float(longest_piece),
+        "shortest_step": min([shortest_step, *(t.own_step for t in tasks if t.own_step)]),
+    }
+    tables = {
+        "shares": _structs("sn_share", shares),
+        "own_steps": np.array([task.own_step for task in tasks], float),
+        "slot_outputs": np.array(list(map(index, slots)), np.int32),
+        "wires": _structs("sn_wire", wires),
+        "wire_fields": np.array(list(map(index, fed)), np.int32),
+        "wire_limits": np.array(limits, float).clip(-UNLIMITED, UNLIMITED),
+        "fields": pins(fields),
+        "outputs": pins(outputs),
+    }
+    return SceneTables(numbers, tables, slots, fed)

@@ -1,0 +1,129 @@
+"""What all the runs of one scene share: its members, and the variables that users see."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cached_property, partial
+from pathlib import Path
+
+from shaftnet.core import ModelError
+from shaftnet.core._base.doubts import within
+from shaftnet.core._base.variable import Variable
+from shaftnet.core._network import tables_of, warnings_of
+
+from .._master.instance import Unpacked, temporary_folder
+from .._master.members import Member, loaded_member, native_member, python_member
+from .._master.task import Endpoint, Task
+from .check import Layout
+from .coupling_errors import port_variables, traced_outputs
+from .fmus import Subsystem
+from .recipes import build_component
+from .wiring.actuators import loose_actuators
+from .wiring.shafts import feedback_inputs
+
+
+class Prepared:
+    """With `as_fmus`, each member is exported and loaded, as another tool would run it."""
+
+    def __init__(self, layout: Layout, as_fmus: bool = False) -> None:
+        self.layout, self._as_fmus = layout, as_fmus
+        self.unpacked: dict[str, Unpacked] = {}
+
+    @cached_property
+    def outputs(self) -> dict[str, Variable]:
+        layout = self.layout
+        variables = (*map(layout.variable, layout.names), *port_variables(layout))
+        return {variable.name: variable for variable in variables if variable.role == "output"}
+
+    @cached_property
+    def settable(self) -> dict[str, Variable]:
+        """The inputs that no connection feeds, and the parameters."""
+        layout = self.layout
+        free = (name for name, endpoint in layout.names.items() if endpoint not in layout.sources)
+        return {v.name: v for v in map(layout.variable, free) if v.role != "output"}
+
+    @cached_property
+    def traced(self) -> dict[str, list[str]]:
+        return traced_outputs(self.layout)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What is doubtful about it before any run."""
+        layout = self.layout
+        found = list(layout.warnings)
+        for name, subsystem in layout.subsystems.items():
+            found += within(name, warnings_of(subsystem.network) if subsystem.network else ())
+        return [*found, *loose_actuators(layout.subsystems, layout.sources)]
+
+    def refuse_connected(self, inputs: Iterable[str]) -> None:
+        """Raises a ModelError for each of these inputs that a connection feeds already."""
+        layout = self.layout
+        if connected := [name for name in inputs if layout.names.get(name) in layout.sources]:
+            public = {endpoint: name for name, endpoint in layout.names.items()}
+            raise ModelError(
+                *(
+                    f"input {name!r}: {public[layout.sources[layout.names[name]]]} feeds it "
+                    "already; leave it out, or remove that connection"
+                    for name in connected
+                )
+            )
+
+    def fmu(self, name: str) -> Unpacked:
+        """One of its FMUs, ready to run. It is exported on first use."""
+        if name not in self.unpacked:
+            with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
+                path = Path(folder, "exported.fmu")
+                self.layout.subsystems[name].export(path, ["host"])
+                self.unpacked[name] = Unpacked(path, label=f"component {name!r}")
+        return self.unpacked[name]
+
+    def _member(self, subsystem: Subsystem) -> Member:
+        if self._as_fmus or subsystem.is_foreign:
+            return loaded_member(self.fmu(subsystem.name))
+        if subsystem.network:
+            return native_member(tables_of(subsystem.network))
+        if subsystem.c_model:
+            return native_member(subsystem.c_model)
+        assert subsystem.recipe
+        slave_class, data, resources = subsystem.recipe
+        folder = temporary_folder(self) if resources else Path()
+        for inside, content in resources.items():
+            (folder / inside).parent.mkdir(parents=True, exist_ok=True)
+            (folder / inside).write_bytes(content)
+        build = partial(build_component, slave_class, data, folder)
+        return python_member(subsystem.variables, build)
+
+    @cached_property
+    def members(self) -> dict[str, Member]:
+        return {name: self._member(each) for name, each in self.layout.subsystems.items()}
+
+    @cached_property
+    def _sources(self) -> dict[str, dict[str, Endpoint]]:
+        sources: dict[str, dict[str, Endpoint]] = defaultdict(dict)
+        for (fmu, name), source in self.layout.sources.items():
+            sources[fmu][name] = source
+        return sources
+
+    def tasks(
+        self,
+        own_steps: Mapping[str, float],
+        starts: Mapping[str, float],
+        members: Mapping[str, Member] | None = None,
+    ) -> list[Task]:
+        """`starts` are values to set before the start, by the names that users see."""
+        layout, tasks = self.layout, []
+        given = {layout.names[name]: value for name, value in starts.items()}
+        for fmu, member in (members or self.members).items():
+            subsystem, sources = layout.subsystems[fmu], self._sources[fmu]
+            own = {name: value for (owner, name), value in given.items() if owner == fmu}
+            parameters = {**subsystem.parameters, **own}
+            feedback = [name for name in feedback_inputs(subsystem) if name in sources]
+            has_shafts = any(end.fmu == fmu for shaft in layout.shafts for end in shaft.ends)
+            step = own_steps.get(fmu, 0.0)
+            tasks.append(Task(fmu, member, parameters, step, sources, feedback, has_shafts))
+        return tasks
+
+    def own_steps(self, step: float) -> dict[str, float]:
+        """For a run whose steps may have any length, which a member may be unable to take."""
+        fixed = {name: step for name, m in self.members.items() if not m.takes_variable_steps}
+        return {**fixed, **self.layout.steps}

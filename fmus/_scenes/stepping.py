@@ -1,0 +1,196 @@
+"""A scene that its caller steps."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from pydantic.alias_generators import to_camel
+
+from shaftnet.core import ModelError, SimulationError
+from shaftnet.core._base.doubts import warn
+from shaftnet.core._base.errors import short_repr, suggest
+from shaftnet.core._base.variable import Variable
+from shaftnet.core._declaration.fields import checked, number_in
+from shaftnet.core._timeseries.results import make_dataset
+from shaftnet.core._timeseries.time_grid import STEP
+
+from .._master.harness import Failure, Harness, Watch
+from .._master.instance import unprinted_logs
+from .._master.task import FmuError
+from .events import Event, EventLog
+from .prepared import Prepared
+from .state import SceneState, StateNames
+
+
+def number_for(variable: Variable, given: Any) -> float:
+    """A number, a Boolean or a quantity as the variable takes it. A ValueError holds a hint."""
+    given = given.item() if getattr(given, "ndim", None) == 0 else given
+    value = float(given) if isinstance(given, bool) else number_in(variable.unit, given)
+    if hint := variable.hint_for(value):
+        raise ValueError(hint)
+    return value
+
+
+class StateReader:
+    """Takes a scene's state from the outputs that its members have published."""
+
+    def __init__(self, prepared: Prepared) -> None:
+        names = prepared.layout.names
+        self._names = StateNames([v for name, v in prepared.outputs.items() if name in names])
+        self.variables = self._names.variables
+        self.outputs = [names[variable.name] for variable in self.variables]
+        self._slots: Any = None
+
+    def read(self, harness: Harness, time: float, events: EventLog) -> SceneState:
+        if self._slots is None:
+            self._slots = harness.slots(self.outputs)
+        return SceneState(self._names, harness.published[self._slots], time, events.so_far)
+
+
+class _Alarms:
+    """Gives a warning when a member first raises an alarm, or first fails to settle."""
+
+    def __init__(self, prepared: Prepared) -> None:
+        self._watched = [
+            (fmu, variable)
+            for fmu, subsystem in prepared.layout.subsystems.items()
+            for variable in subsystem.variables.values()
+            if variable.alarms or (subsystem.network and variable.name == "settled")
+        ]
+        self.outputs = [(fmu, variable.name) for fmu, variable in self._watched]
+        self._seen: set[str] = set()
+        self.unreported: list[str] = []
+
+    def read(self, harness: Harness) -> None:
+        codes = harness.published[harness.slots(self.outputs)].tolist()
+        for (fmu, variable), code in zip(self._watched, codes, strict=True):
+            if variable.alarms and code:
+                text = f"{fmu}: {variable.alarms[int(code) - 1]}"
+            elif not variable.alarms and not code:
+                text = (
+                    f"{fmu}: a step did not settle: its links, frictions and drives could not all "
+                    "be met; look for links between driven parts, or shorten the step"
+                )
+            else:
+                continue
+            if text not in self._seen:
+                self._seen.add(text)
+                self.unreported.append(text)
+
+
+class SceneRun:
+    """A running scene, with the calls of a network. `Scene.start` makes one."""
+
+    def __init__(
+        self, prepared: Prepared, step: float, ordered: bool, starts: Mapping[str, float]
+    ) -> None:
+        layout = prepared.layout
+        self._prepared, self._reader = prepared, StateReader(prepared)
+        self._events = events = EventLog(layout, None)
+        self._alarms = alarms = _Alarms(prepared)
+        self._stopped_by: str | None = None
+
+        def look(harness: Harness) -> None:
+            events.read(harness)
+            alarms.read(harness)
+
+        watched, counters = [*events.outputs, *alarms.outputs], [*events.counters, *alarms.outputs]
+        self._harness = Harness(
+            prepared.tasks(prepared.own_steps(step), starts),
+            self._reader.outputs,
+            fields=[layout.names[name] for name in prepared.settable],
+            watch=Watch(look, watched, (), counters),
+            ordered=ordered,
+            longest_piece=step,
+        )
+        self._state = self._reader.read(self._harness, 0.0, events)
+        warn(*prepared.warnings)
+        self._call(self._harness.start)
+
+    def set(self, name: str, values: Mapping[str, Any] | None = None, /, **fields: Any) -> None:
+        """Changes inputs or tunable parameters of one thing, from its next step on.
+
+        Args:
+            name: What their names start with, such as "engine", "fl", "front.motor" or "inputs".
+            values: New values by field, each in the field's unit or as a quantity.
+            **fields: New values as keywords, such as `throttle=1`.
+
+        Raises:
+            ModelError: If a name or a value is wrong. Nothing is changed then.
+        """
+        if not isinstance(values, Mapping | None):
+            raise ModelError(
+                f"set({name!r}, {short_repr(values)}): give fields by name, as field=value"
+            )
+        prepared, numbers, problems = self._prepared, {}, []
+        for field, given in {**(values or {}), **fields}.items():
+            full = f"{name}.{field}"
+            if full not in prepared.layout.names:
+                full = f"{name}.{to_camel(str(field))}"
+            try:
+                if (variable := prepared.settable.get(full)) is None:
+                    prepared.refuse_connected([full])
+                    raise ValueError(f"no such field; {suggest(full, prepared.settable)}")
+                if variable.role == "fixed":
+                    raise ValueError("is read only at the start; give it in the scene")
+                numbers[full] = number_for(variable, given)
+            except ModelError as error:
+                problems += error.problems
+            except ValueError as hint:
+                problems.append(f"{full} = {short_repr(given)}: {hint}")
+        if problems:
+            raise ModelError(*problems)
+        for full, value in numbers.items():
+            self._harness.set(prepared.layout.names[full], value)
+
+    def step(self, step: float | str) -> None:
+        """Advances the scene, in equal pieces no longer than the `step` that it was started with.
+
+        Args:
+            step: The time to advance by (s).
+
+        Raises:
+            FmuError: If a member fails. That ends the run, and `state` stays as it was.
+        """
+        if not (type(step) is float and 0.0 < step < math.inf):
+            step = checked("step", step, STEP)
+        self._call(self._harness.step, step)
+
+    def _call(self, call: Any, *arguments: float) -> None:
+        if self._stopped_by:
+            raise SimulationError(f"this run has ended, as {self._stopped_by}; start another")
+        try:
+            with unprinted_logs():
+                call(*arguments)
+        except Failure as failure:
+            self._stopped_by = str(failure)
+            raise FmuError(*failure.facts, self._last_row()) from None
+        except KeyboardInterrupt:
+            self._stopped_by = "it was interrupted within a step"
+            raise
+        self._state = self._reader.read(self._harness, self._harness.time, self._events)
+        if texts := self._alarms.unreported:
+            self._alarms.unreported = []
+            warn(*texts)
+
+    def _last_row(self) -> Any:
+        state, shown = self._state, self._reader.variables
+        columns = ((variable, np.array([state[variable.name]], float)) for variable in shown)
+        return make_dataset(self._prepared.layout.name, np.array([state.time]), columns)
+
+    def state(self) -> SceneState:
+        """Reads the scene's outputs.
+
+        Returns:
+            A snapshot, as of the last step.
+        """
+        return self._state
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        """Each event so far."""
+        return self._events.so_far
+
+    def __repr__(self) -> str:
+        return f"<SceneRun of {self._prepared.layout.name!r} at t = {self._state.time:g} s>"
