@@ -13,6 +13,7 @@ from shaftnet.core._model.model import check_model
 from shaftnet.core._runtime.variables import NetworkComponent
 
 from ._python_runtime.slave import ComponentSlave
+from ._scenes.component import SceneComponent
 from ._scenes.recipes import build_component
 
 
@@ -41,3 +42,8 @@ class ActuatorsSlave(ComponentSlave):
 class BlockSlave(ComponentSlave):
     def build(self, data: Mapping[str, Any]) -> Component:
         return build_component("BlockSlave", data, Path(self.resources))
+
+
+class SceneSlave(ComponentSlave):
+    def build(self, data: Mapping[str, Any]) -> Component:
+        return SceneComponent(data, Path(self.resources))

@@ -215,7 +215,7 @@ class Sweep:
 
 @dataclass(frozen=True)
 class Export:
-    """Export a network as an FMU or to Modelica, or a scene as SSP."""
+    """Export a model as an FMU or to Modelica. A scene becomes an SSP, unless -o names an .fmu."""
 
     model: Annotated[Path, Argument(help="A network or scene (.toml, .json).")]
     output: Annotated[

@@ -7,7 +7,8 @@ from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._network import model_of
 from shaftnet.fmus import export_actuators, export_fmu, export_modelica, export_ssp
 from shaftnet.fmus._exporters.modelica.export import default_package_name
-from shaftnet.fmus._scenes.load import load_model
+from shaftnet.fmus._scenes.load import is_fmu, load_model
+from shaftnet.fmus._scenes.scene import layout_of
 
 from .commands import Export
 from .method import with_method
@@ -36,25 +37,29 @@ def run(args: Export) -> None:
             raise ModelError("--actuators goes with --output and --platform only")
         print("wrote", export_actuators(model, target("-actuators.fmu"), **fmu_options))
         return
-    if not isinstance(model, ShaftNetwork):
-        if fmu_options or modelica:
-            raise ModelError(f"{path}: is a scene; --modelica, {_FMU_OPTIONS} are for networks")
-        print(
-            "wrote",
-            export_ssp(model, target(".ssp"), step=parse_number("--step", step or "1/60", "s")),
-        )
-        return
-
-    if step:
-        raise ModelError(f"{path}: is a network, whose host chooses the step; leave out --step")
-    warn_of_mistakes(path, model)
+    if isinstance(model, ShaftNetwork):
+        if step:
+            raise ModelError(f"{path}: is a network, whose host chooses the step; leave out --step")
+        warn_of_mistakes(path, model)
+        seconds, lists = None, model_of(model).fmu
+    else:
+        seconds, lists = parse_number("--step", step or "1/60", "s"), layout_of(model).fmu_lists
+        if not modelica and not (args.output and is_fmu(args.output)):
+            if fmu_options:
+                raise ModelError(
+                    f"{path}: is a scene, and {_FMU_OPTIONS} are not for an SSP; leave them out, "
+                    f"or write one FMU with -o {path.stem}.fmu"
+                )
+            print("wrote", export_ssp(model, target(".ssp"), step=seconds))
+            return
     if modelica:
         if fmu_options:
             raise ModelError(f"--modelica writes sources only; leave out {_FMU_OPTIONS}")
-        print("wrote", export_modelica(model, args.output or default_package_name(model)))
+        folder = args.output or default_package_name(model)
+        print("wrote", export_modelica(model, folder, step=seconds))
     else:
-        print("wrote", export_fmu(model, target(".fmu"), **fmu_options))
-    if "inputs" not in model_of(model).fmu:
+        print("wrote", export_fmu(model, target(".fmu"), step=seconds, **fmu_options))
+    if "inputs" not in lists:
         warn(
             f"{path} has no [fmu] inputs list, so every field is an input. Simulink feeds 0 to an "
             "unconnected one, which puts a gear in neutral; list the inputs that you will connect"

@@ -5,6 +5,7 @@ import re
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, get_args
 
@@ -32,6 +33,18 @@ _NOT_PLAIN = re.compile(rb"[^\0 !#->@-\[\]-~]")
 _role_type_and_limits = attrgetter(
     "role", "is_boolean", "is_integer", "minimum", "maximum", "zero_hint"
 )
+
+
+@dataclass(frozen=True)
+class Composite(CModel):
+    """A model whose struct also points to other models, and to the names for its messages."""
+
+    members: Sequence[Lowered | CModel]
+    names: Sequence[str]
+
+
+def kind_name(model: Lowered | CModel) -> str:
+    return "network" if isinstance(model, Lowered) else model.kind.name
 
 
 def c_string(text: str | None) -> str:
@@ -84,6 +97,14 @@ def _model_source(model: Lowered | CModel, prefix: str, write: TableWriter) -> l
     for name, table in model.tables.items():
         blocks.append(write(c_types[name], f"{prefix}_{name}", table))
         members.append(f".{name} = {prefix}_{name}")
+    if isinstance(model, Composite):
+        entries = []
+        for number, member in enumerate(model.members):
+            blocks += _model_source(member, f"{prefix}_{number}", write)
+            entries.append(f"{{&sn_{kind_name(member)}, &{prefix}_{number}_model, NULL}}")
+        blocks.append(_array("sn_member", f"{prefix}_members", entries))
+        blocks.append(_array("char *const", f"{prefix}_subjects", map(c_string, model.names)))
+        members += f".members = {prefix}_members", f".names = {prefix}_subjects"
     body = textwrap.indent(",\n".join(members), "    ")
     return [*blocks, f"static const {struct} {prefix}_model = {{\n{body}\n}};\n"]
 
@@ -130,10 +151,10 @@ class Tables:
         prefix: str,
     ) -> None:
         self._lowered, self._prefix = lowered, prefix
-        self.kind = "network" if isinstance(lowered, Lowered) else lowered.kind.name
-        watched = (
-            with_hidden_alarms(lowered, bindings) if isinstance(lowered, Lowered) else bindings
-        )
+        if isinstance(lowered, Lowered):
+            watched = with_hidden_alarms(lowered, bindings)
+        else:
+            watched = [*map(Binding, lowered.variables, lowered.places)]
         self._variables, rules = _variable_table(bindings)
         firsts = range(0, len(names), _NAMES_PER_GROUP)
         groups = (c_string("\0".join(names[n : n + _NAMES_PER_GROUP])) for n in firsts)
@@ -149,7 +170,7 @@ class Tables:
             _array("char *const", f"{prefix}_names", groups),
             _array("sn_alarm", f"{prefix}_alarms", [*alarms, "{0, 0, NULL}"]),
             f"static const sn_interface {prefix}_interface = {{\n"
-            f"    {c_string(guid)}, &sn_{self.kind}, &{prefix}_model, {prefix}_rules,\n"
+            f"    {c_string(guid)}, &sn_{kind_name(lowered)}, &{prefix}_model, {prefix}_rules,\n"
             f"    {len(bindings)}, {prefix}_variables, {prefix}_names, {prefix}_alarms\n}};\n",
         ]
 

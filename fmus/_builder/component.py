@@ -20,6 +20,20 @@ from .options import choose_platforms
 from .python_runtime import python_files
 
 
+def python_digest(
+    name: str,
+    variables: Sequence[Variable],
+    slave_class: str,
+    data: Mapping[str, Any],
+    resources: Mapping[str, bytes],
+) -> bytes:
+    digest = hashlib.sha256(json.dumps([generation_tool(), name, slave_class, data]).encode())
+    digest.update(repr(list(variables)).encode())
+    for content in resources.values():
+        digest.update(hashlib.sha256(content).digest())
+    return digest.digest()
+
+
 def export_component(
     name: str,
     variables: Sequence[Variable],
@@ -31,12 +45,8 @@ def export_component(
 ) -> None:
     """`slave_class`, in _slave.py, builds the component from `data` and the files `resources`."""
     targets = choose_platforms("python", platforms)
-    digest = hashlib.sha256(json.dumps([generation_tool(), name, slave_class, data]).encode())
-    digest.update(repr(list(variables)).encode())
-    for content in resources.values():
-        digest.update(hashlib.sha256(content).digest())
     names = [variable.name for variable in variables]
-    guid = guid_from(digest.digest())
+    guid = guid_from(python_digest(name, variables, slave_class, data, resources))
     interface = Interface(name, model_identifier(name), guid, variables, names, "flat")
     files = {"modelDescription.xml": model_description(interface, None)}
     files |= python_files(slave_class, data, interface, targets)

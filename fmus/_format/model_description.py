@@ -89,6 +89,8 @@ class Interface:
     variables: Sequence[Variable]
     names: Sequence[str]  # of the variables, under `naming`
     naming: str
+    step: float = DEFAULT_STEP  # that it suggests
+    saves_state: bool = True
     duration: float = DEFAULT_DURATION  # that it proposes to a host (s)
 
 
@@ -117,8 +119,8 @@ def model_description(interface: Interface, source_file: str | None) -> bytes:
         modelIdentifier=interface.identifier,
         canHandleVariableCommunicationStepSize="true",
         canNotUseMemoryManagementFunctions="false" if source_file else "true",
-        canGetAndSetFMUstate="true",
-        canSerializeFMUstate="true",
+        canGetAndSetFMUstate=str(interface.saves_state).lower(),
+        canSerializeFMUstate=str(interface.saves_state).lower(),
     )
     if source_file:
         ET.SubElement(ET.SubElement(co_simulation, "SourceFiles"), "File", name=source_file)
@@ -126,7 +128,7 @@ def model_description(interface: Interface, source_file: str | None) -> bytes:
     categories = ET.SubElement(root, "LogCategories")
     for name, meaning in _LOG_CATEGORIES.items():
         ET.SubElement(categories, "Category", name=name, description=meaning)
-    times = {"startTime": 0.0, "stopTime": interface.duration, "stepSize": DEFAULT_STEP}
+    times = {"startTime": 0.0, "stopTime": interface.duration, "stepSize": interface.step}
     ET.SubElement(root, "DefaultExperiment", {key: repr(time) for key, time in times.items()})
     # The variables are written as text, since ElementTree is too slow for a large network's.
     opening, closing, _ = xml_document(root).rpartition(b"</fmiModelDescription>")

@@ -52,6 +52,10 @@ class FmuContents:
     def takes_variable_steps(self) -> bool:
         return _CAPABILITIES["canHandleVariableCommunicationStepSize"] in self.capabilities
 
+    @property
+    def serialises_its_state(self) -> bool:
+        return _CAPABILITIES["canSerializeFMUstate"] in self.capabilities
+
 
 _CAPABILITIES = {
     "canHandleVariableCommunicationStepSize": "variable steps",

@@ -22,6 +22,7 @@ from shaftnet.core._network import model_of
 
 from .._master.task import Endpoint
 from .connections import check_connections
+from .exposed import exposed_variables
 from .fmus import PublicVariable, Subsystem, block_subsystem, foreign_subsystem, network_subsystem
 from .parameters import SceneParameters
 from .tables import COMPONENT, INLINE_NETWORK_KEYS, NAMED_NETWORK, SCENE
@@ -64,6 +65,8 @@ class Layout:
     source: tuple[Mapping[str, Any], Path]
     # What the files that those keys name held, by the name of the FMU that read them.
     files: Mapping[str, object]
+    # The patterns that narrow the inputs and the outputs of the scene as one FMU.
+    fmu_lists: Mapping[str, Sequence[str]]
     # What was doubtful when it was read. Its networks keep their own.
     warnings: Sequence[str] = ()
 
@@ -197,7 +200,8 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     check_format(data)
     source = _plain_copy(data), folder
     checker = Checker()
-    name = checker.read(SCENE, data, skip=SCENE.keys.keys() - {"name"}).get("name", default_name)
+    header = checker.read(SCENE, data, skip=SCENE.keys.keys() - {"name", "fmu"})
+    name, fmu_lists = header.get("name", default_name), header.get("fmu", {})
     problems = checker.problems
     earlier, parameters = len(problems), SceneParameters(data, checker)
     data = parameters.applied(data)
@@ -284,6 +288,9 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     names = {name: variable.endpoint for name, variable in public.items()}
     sources |= check_connections(lists["connections"], by_name, names, problems)
     steps = _check_steps(data.get("steps", {}), fmu_names, checker)
+    if fmu_lists and not problems:
+        with checker.collecting():
+            exposed_variables(public, sources, fmu_lists)
     if not fmu_names and not problems:
         problems.append("the scene is empty; add `parts`, `bodies`, `networks` or `components`")
     if problems:
@@ -295,5 +302,14 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
         if network and (network.assemblies or network.scopes[0].tables):
             files[each.name] = network.as_data()
     return Layout(
-        name, by_name, steps, [*vehicles.values()], sources, public, shafts, source, files
+        name,
+        by_name,
+        steps,
+        [*vehicles.values()],
+        sources,
+        public,
+        shafts,
+        source,
+        files,
+        fmu_lists,
     )

@@ -93,6 +93,7 @@ SCENE = Table(
         "components": Key(ListOf("Your own blocks, and anyone's FMUs", COMPONENT)),
         "shafts": Key(ListOf("What joins networks and modules into a driveline", SHAFT)),
         "connections": Key(ListOf("Signals from outputs to inputs", CONNECTION)),
+        "fmu": NETWORK.keys["fmu"],
         "steps": Key(
             ByName(
                 'A step of its own for any FMU: `{ bodies = "1/120", ecu = 0.01 }`',

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from shaftnet.adapters._common.c_model import CModel
 from shaftnet.core import ModelError
 from shaftnet.core._base.variable import Variable, name_path
 from shaftnet.core._compiler.tables import Lowered, lower
@@ -17,9 +18,9 @@ from shaftnet.core._runtime.variables import (
 
 @dataclass(frozen=True)
 class FlangedNetwork:
-    """A network whose flanges take their torques from connectors."""
+    """A network whose flanges take their torques from connectors. A scene has no flanges."""
 
-    lowered: Lowered
+    lowered: Lowered | CModel
     bindings: list[Binding]
     # For each flange:
     connectors: list[Variable]

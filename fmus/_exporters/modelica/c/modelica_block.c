@@ -20,7 +20,7 @@
 typedef struct {
     const sn_interface *exported;
     const char *name;
-    sn_kernel *kernel;
+    void *run; /* an sn_kernel, if there are flanges */
     sn_flanges flanges;
     double start_time;
     double period;
@@ -29,17 +29,17 @@ typedef struct {
 
 static inline void *sn_block_open(const sn_interface *exported, const sn_flange_table *flanges,
                                   const char *name) {
-    /* One allocation: the block, the flanges' arrays, the kernel, the name. */
+    /* One allocation: the block, the flanges' arrays, the run, the name. */
     const size_t flanges_start = (sizeof(sn_block) / sizeof(double) + 1) * sizeof(double);
-    const size_t kernel_start =
+    const size_t run_start =
         flanges_start + SN_ARRAYS_PER_FLANGE * (size_t)flanges->count * sizeof(double);
-    const size_t name_start = kernel_start + sn_size(exported->model);
+    const size_t name_start = run_start + exported->kind->size(exported->model);
     char *memory = calloc(1, name_start + strlen(name) + 1);
     if (!memory) ModelicaFormatError("%s: out of memory", name);
     sn_block *block = (void *)memory;
     block->exported = exported;
     block->name = strcpy(memory + name_start, name);
-    block->kernel = sn_open(exported->model, memory + kernel_start);
+    block->run = exported->kind->open(exported->model, memory + run_start);
     block->flanges = sn_flanges_open(flanges, (void *)(memory + flanges_start));
     return block;
 }
@@ -57,18 +57,18 @@ static inline void sn_block_refuse(const sn_block *block, const char *variable, 
                         sn_block_time(block), hint);
 }
 
-static inline void sn_block_check_status(const sn_block *block, sn_status status) {
-    if (status == SN_BAD_CURVE) {
-        const int32_t field = sn_bad_field(block->kernel);
-        sn_block_refuse(block, sn_name_of_field(block->exported, field),
-                        sn_requested(block->kernel, field), sn_explain(status));
-    } else if (status == SN_NOT_FINITE) {
-        ModelicaFormatError("%s at t = %.12g s: %s: %s", block->name, sn_bad_time(block->kernel),
-                            sn_bad_expression(block->kernel), sn_explain(status));
-    } else if (status != SN_OK) {
-        ModelicaFormatError("%s at t = %.12g s: %s", block->name, sn_block_time(block),
-                            sn_explain(status));
-    }
+static inline void sn_block_check_status(const sn_block *block, int32_t status) {
+    if (!status) return;
+    const sn_steppable *kind = block->exported->kind;
+    sn_failure failure = {"", NULL, -1, sn_block_time(block)};
+    kind->explain(block->run, status, &failure);
+    if (failure.field >= 0)
+        sn_block_refuse(block, sn_name_of_field(block->exported, failure.field),
+                        kind->field(block->run, failure.field), failure.reason);
+    else
+        ModelicaFormatError("%s at t = %.12g s: %s%s%s", block->name, failure.time,
+                            failure.subject ? failure.subject : "", failure.subject ? ": " : "",
+                            failure.reason);
 }
 
 /* Sets all inputs or all parameters from `values`. Returns the rest of that array. */
@@ -80,7 +80,10 @@ static inline const double *sn_block_set(sn_block *block, const double *values, 
         const double value = *values++;
         const char *hint = sn_value_hint(exported, variable, value);
         if (hint) sn_block_refuse(block, sn_name_of(exported, variable), value, hint);
-        (are_inputs ? sn_request : sn_author)(block->kernel, variable->index, value);
+        if (are_inputs)
+            exported->kind->set(block->run, 1, &variable->index, &value);
+        else
+            exported->kind->author(block->run, variable->index, value);
     }
     return values;
 }
@@ -88,7 +91,8 @@ static inline const double *sn_block_set(sn_block *block, const double *values, 
 static inline void sn_block_read(const sn_block *block, double *outputs) {
     for (uint32_t v = 0; v < block->exported->variable_count; v++) {
         const sn_variable *variable = &block->exported->variables[v];
-        if (variable->role == SN_OUTPUT) *outputs++ = sn_read(block->kernel, variable->index);
+        if (variable->role == SN_OUTPUT)
+            block->exported->kind->get(block->run, 1, &variable->index, outputs++);
     }
 }
 
@@ -99,11 +103,11 @@ static inline void sn_block_begin(sn_block *block, double time, double period,
     if (!(period > 0 && sn_is_finite(period)))
         sn_block_refuse(block, "samplePeriod", period, "give a finite number above 0");
     block->period = period;
-    sn_reset(block->kernel);
+    block->exported->kind->reset(block->run);
     sn_block_set(block, parameters, 0);
-    sn_block_check_status(block, sn_start(block->kernel, time));
+    sn_block_check_status(block, block->exported->kind->start(block->run, time));
     sn_flanges_reset(&block->flanges);
-    if (block->flanges.table->count && period > block->kernel->whole->max_step)
+    if (block->flanges.table->count && period > ((sn_kernel *)block->run)->whole->max_step)
         sn_block_refuse(block, "samplePeriod", period,
                         "flanges need one tick a sample; give at most maxStep, or raise that");
 }
@@ -124,9 +128,9 @@ static inline void sn_block_step_to(sn_block *block, double steps, const double 
     const sn_flanges *flanges = &block->flanges;
     const double *impulses = sn_block_set(block, inputs, 1);
     const double *speeds = impulses + flanges->table->count;
-    sn_block_check_status(block, sn_flanges_load(flanges, block->kernel, block->period, impulses));
-    sn_block_check_status(block, sn_step(block->kernel, block->period));
-    sn_flanges_compare(flanges, block->kernel, block->period, speeds);
+    sn_block_check_status(block, sn_flanges_load(flanges, block->run, block->period, impulses));
+    sn_block_check_status(block, block->exported->kind->step(block->run, block->period));
+    sn_flanges_compare(flanges, block->run, block->period, speeds);
     block->steps = steps;
 }
 
@@ -142,14 +146,15 @@ static inline void sn_block_start_flanges(void *object, double time, double peri
                                           const double *parameters, double *values) {
     sn_block *block = object;
     const sn_flange_table *table = block->flanges.table;
+    const sn_kernel *kernel = block->run;
     double *speeds = values + table->count, *port = speeds + table->count;
     sn_block_begin(block, time, period, parameters);
     for (int32_t n = 0; n < table->count; n++) {
-        values[n] = block->kernel->dofs[table->dofs[n]].angle.value;
-        speeds[n] = block->kernel->dofs[table->dofs[n]].speed;
+        values[n] = kernel->dofs[table->dofs[n]].angle.value;
+        speeds[n] = kernel->dofs[table->dofs[n]].speed;
     }
     sn_block_check_status(block,
-                          sn_flanges_publish(&block->flanges, block->kernel, period, speeds, port));
+                          sn_flanges_publish(&block->flanges, block->run, period, speeds, port));
 }
 
 /* The flanges' port for the next period. This and sn_block_advance may come in either order. */
@@ -159,5 +164,5 @@ static inline void sn_block_publish(void *object, double steps, const double *in
     sn_block_step_to(block, steps, inputs);
     sn_block_set(block, next_inputs, 1);
     sn_block_check_status(
-        block, sn_flanges_publish(&block->flanges, block->kernel, block->period, speeds, port));
+        block, sn_flanges_publish(&block->flanges, block->run, block->period, speeds, port));
 }

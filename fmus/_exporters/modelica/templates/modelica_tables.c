@@ -9,6 +9,14 @@
 #elif SN_BLOCK_SOURCES != ${sources_digest}
 #error "${package} and another package come from different versions of shaftnet; export both again"
 #endif
+{% for kind, digest in kinds.items() %}
+#ifndef SN_BLOCK_SOURCES_${kind}
+#define SN_BLOCK_SOURCES_${kind} ${digest}
+#include "shaftnet/${kind}.c"
+#elif SN_BLOCK_SOURCES_${kind} != ${digest}
+#error "${package} and another package come from different versions of shaftnet; export both again"
+#endif
+{% endfor %}
 
 ${tables}
 static const int32_t ${prefix}_flange_dofs[] = {${network.dofs | join(", ") or 0}};

@@ -13,15 +13,15 @@ annotation(Icon(graphics = {Polygon(
 {% set applied_count = held_count if not flanges else inputs | length + 2 * n %}
 {% set parameter_values %}
 {
-      ${parameters | map(attribute="as_real") | join(",\n      ")}}
+      ${parameters | map(attribute="as_real") | join(",\n      ") or "0.0"}}
 {%- endset %}
 {% if flanges %}
 {% import "flanges.mo" as coupling with context %}
 {% endif %}
 within;
 package ${package} ${title}
-  ${"model" if flanges else "block"} Drivetrain "The network, stepped once every sample period"
-    parameter Real samplePeriod(unit = "s") = ${0.001 if flanges else 0.01} "Time between two samples";
+  ${"model" if flanges else "block"} Drivetrain "The ${what}, stepped once every sample period"
+    parameter Real samplePeriod(unit = "s") = ${period} "Time between two samples";
 {% for parameter in parameters + start_switches %}
     parameter ${parameter.type} ${parameter.name}${parameter.attributes} = ${parameter.start}
       ${parameter.description}
@@ -97,7 +97,7 @@ ${coupling.equations()}
 {% endfor %}
         Text(extent = ${icon.title_extent}, textString = "%name", textColor = {0, 0, 255})}),
       Documentation(info = "<html>
-<p>Every <code>samplePeriod</code> from the start of the run, the block shows the network's state
+<p>Every <code>samplePeriod</code> from the start of the run, the block shows the ${what}'s state
 at that time, and reads the inputs that it holds over the next period.</p>
 <p>Connect each input, or give it a value in a modifier. To turn inputs into parameters or to
 have fewer outputs, edit the <code>[fmu]</code> lists of the model file and export again.</p>
@@ -141,7 +141,7 @@ ${coupling.connector()}
       input Kernel kernel;
       input Real startTime;
       input Real period;
-      input Real parameters[${parameters | length}];
+      input Real parameters[${parameters | length or 1}];
       output Real results[${outputs | length}];
     external "C" sn_block_start(kernel, startTime, period, parameters, results) ${external()}
     end start;

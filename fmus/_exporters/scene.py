@@ -1,0 +1,172 @@
+"""A whole scene as one model: native where all its members are, and else in Python."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from shaftnet.core import ModelError, ShaftNetwork
+from shaftnet.core._base.doubts import warn, within
+from shaftnet.core._base.errors import short_repr
+from shaftnet.core._base.files import FilePath, write_atomically
+from shaftnet.core._base.variable import Variable
+from shaftnet.core._compiler.tables import Lowered
+from shaftnet.core._declaration.fields import checked
+from shaftnet.core._runtime.kernel import fingerprint
+from shaftnet.core._runtime.variables import Binding
+from shaftnet.core._timeseries.time_grid import DEFAULT_STEP, STEP
+
+from .._builder.c_tables import Composite
+from .._builder.component import python_digest
+from .._builder.documentation import documentation_files
+from .._builder.native import native_files, shared_sources, units_of
+from .._builder.options import Naming, Runtime, choose_platforms
+from .._builder.python_runtime import python_files
+from .._format.archive import zipped
+from .._format.identifiers import guid_from, model_identifier, structured_names
+from .._format.model_description import Interface, model_description
+from .._master.tables import SCENE, lower_scene
+from .._scenes.check import Layout
+from .._scenes.component import scene_recipe
+from .._scenes.exposed import exposed_variables
+from .._scenes.prepared import Prepared
+from .._scenes.scene import Scene
+from .._scenes.wiring.vehicles import BodiesSubsystem
+
+# Ends the name of the output that holds an alarm's code only in the step that raised it.
+_JUST_RAISED = " (just raised)"
+
+
+def checked_step(model: object, step: float | str | None, current: bool) -> float:
+    """Checks what an export is given, and the arguments that suit only a network or a scene."""
+    if not isinstance(model, ShaftNetwork | Scene):
+        raise ModelError(
+            f"network = {short_repr(model)}: give a ShaftNetwork or a Scene; see ShaftNetwork.load"
+        )
+    if isinstance(model, ShaftNetwork) and step is not None:
+        raise ModelError("step: a network's host chooses the step; leave it out, or give maxStep")
+    if isinstance(model, Scene) and current:
+        raise ModelError("current: a scene is exported as it was written; leave it out")
+    return DEFAULT_STEP if step is None else float(checked("step", step, STEP))
+
+
+def needs_of_python(layout: Layout) -> Iterator[str]:
+    """What keeps a scene from being native, in words."""
+    for name, subsystem in layout.subsystems.items():
+        if subsystem.is_native:
+            continue
+        if isinstance(subsystem, BodiesSubsystem):
+            from shaftnet.adapters._bodies.model import check_bodies
+            from shaftnet.adapters._multibody import EXTENSION_KEYS, SCENE_KEYS, needs_of_mujoco
+
+            derived = {f"`{key}`" for key in EXTENSION_KEYS if key not in SCENE_KEYS}
+            needs = needs_of_mujoco(subsystem.data, check_bodies(subsystem.data, EXTENSION_KEYS))
+            yield from (need for need in needs if need not in derived)
+        elif subsystem.kind == "actuators":
+            yield "`actuators`"
+        else:
+            yield f"the {'FMU' if subsystem.is_foreign else 'Python component'} {name!r}"
+
+
+def _shown_and_hidden(layout: Layout) -> tuple[list[Variable], list[Variable]]:
+    """The host hears of an alarm, or of a step that did not settle, even if it is not shown."""
+    shown = exposed_variables(layout.public, layout.sources, layout.fmu_lists)
+    names = {variable.name for variable in shown}
+    left_out = (v for v, _ in layout.public.values() if v.name not in names)
+    return shown, [v for v in left_out if v.alarms or v.name == "settled"]
+
+
+def native_scene(prepared: Prepared, step: float) -> tuple[Composite, list[Binding]]:
+    """The scene's tables, and the variables that it shows."""
+    layout = prepared.layout
+    shown, hidden = _shown_and_hidden(layout)
+    members = dict(prepared.members)
+    fields, outputs, peaks, variables, places = [], [], [], [], []
+    for variable in (*shown, *hidden):
+        fmu, name = endpoint = layout.names[variable.name]
+        own = outputs if variable.role == "output" else fields
+        variables.append(replace(variable, alarms=tuple(within(fmu, variable.alarms))))
+        places.append(len(own))
+        own.append(endpoint)
+        if variable.alarms:
+            # It must outlast the further pieces of a host's step.
+            indices = members[fmu].indices
+            indices = {**indices, name + _JUST_RAISED: indices[name] + 1}
+            members[fmu] = replace(members[fmu], indices=indices)
+            outputs.append((fmu, name + _JUST_RAISED))
+            peaks.append(outputs[-1])
+    tasks = prepared.tasks(prepared.own_steps(step), {}, members)
+    lowered = lower_scene(tasks, fields, outputs, (), peaks, longest_piece=step)
+    model = Composite(
+        SCENE,
+        lowered.numbers | {"rolls_back": 1},
+        lowered.tables,
+        variables,
+        places,
+        [s.c_model or _network_tables(prepared, name) for name, s in layout.subsystems.items()],
+        [*members, *(name for _, name in (*lowered.slots, *lowered.wires))],
+    )
+    return model, [*map(Binding, shown, places)]
+
+
+def _network_tables(prepared: Prepared, name: str) -> Lowered:
+    tables = prepared.members[name].model
+    assert isinstance(tables, Lowered)
+    return tables
+
+
+def _host_names(variables: Sequence[Variable], naming: Naming) -> list[str]:
+    names = structured_names(variables) if naming == "structured" else [v.name for v in variables]
+    if len(set(names)) < len(names):
+        [(shared, _)] = Counter(names).most_common(1)
+        raise ModelError(f"two variables would be named {shared!r}; rename something in it")
+    return names
+
+
+def write_scene_fmu(
+    prepared: Prepared,
+    path: FilePath,
+    step: float,
+    runtime: Runtime,
+    platforms: Iterable[str] | None,
+    naming: Naming,
+) -> None:
+    layout = prepared.layout
+    needs = ", ".join(needs_of_python(layout))
+    is_native = runtime == "native" and not needs
+    try:
+        targets = choose_platforms("native" if is_native else "python", platforms)
+    except ModelError as error:
+        raise (error.within(f"the scene needs Python for {needs}") if needs else error) from None
+    shown, hidden = _shown_and_hidden(layout)
+    names, identifier = _host_names(shown, naming), model_identifier(layout.name)
+
+    def interface_for(content: bytes, saves_state: bool = True) -> Interface:
+        # The GUID also guards saved states, so it covers all that gives them their meaning.
+        guid = guid_from(hashlib.sha256(repr((layout.name, names)).encode() + content).digest())
+        return Interface(layout.name, identifier, guid, shown, names, naming, step, saves_state)
+
+    if is_native:
+        model, bindings = native_scene(prepared, step)
+        parts = [
+            fingerprint(m) if isinstance(m, Lowered) else m.fingerprint() for m in model.members
+        ]
+        parts += (source.read_bytes() for source in shared_sources(units_of(model)))
+        interface = interface_for(b"".join([model.fingerprint(), *parts]))
+        files = native_files(model, bindings, interface, targets)
+    else:
+        slave_class, data, resources = scene_recipe(prepared, [*shown, *hidden], step)
+        interface = interface_for(
+            python_digest(layout.name, shown, slave_class, data, resources),
+            all(fmu.contents.serialises_its_state for fmu in prepared.unpacked.values()),
+        )
+        files = python_files(slave_class, data, interface, targets)
+        files |= {f"resources/{inside}": content for inside, content in resources.items()}
+    files |= documentation_files(None, interface, "native" if is_native else "python", targets)
+    description = model_description(interface, identifier + ".c" if is_native else None)
+    write_atomically(path, zipped({"modelDescription.xml": description} | files))
+    if needs and runtime == "native":
+        warn(
+            f"{path}: needs Python with shaftnet in its host, because the scene has {needs}; "
+            'leave that out, or accept it with runtime="python" or --runtime python'
+        )
