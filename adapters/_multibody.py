@@ -79,7 +79,9 @@ class Bodies(VariableListComponent):
             # Not an override, which would slow the hundreds of reads in each step of a vehicle.
             self.get = self._get_and_note  # type: ignore[method-assign]
 
-        stepper.set_springs(laws.springs())
+        # MuJoCo holds a strut's tangent and a wheel's plane for a tick.
+        self._longest_tick = LONGEST_TICK if model.has_linear_wheels else stepper.max_sub_step
+        self._set_wheels(0.0)
         stepper.assemble()
         laws.follow(stepper.motion())
         self._apply_forces(0.0)
@@ -94,7 +96,8 @@ class Bodies(VariableListComponent):
             each.begin()
 
     def start(self, time: float) -> None:
-        """The start depends on neither the time nor the inputs, so it is already published."""
+        """No output depends on the time or the inputs, so the start is already published."""
+        self._laws.start()
         if isinstance(self._stepper, JointedStepper):
             self._stepper.time = time
 
@@ -116,7 +119,7 @@ class Bodies(VariableListComponent):
         for each in self._hooks:
             each.begin_step(step)
         self._laws.begin_step(step)
-        count = count_steps(step, LONGEST_TICK)
+        count = count_steps(step, self._longest_tick)
         tick = step / count
         for _ in range(count):
             self._apply_forces(tick)
@@ -126,9 +129,14 @@ class Bodies(VariableListComponent):
         for each in self._hooks:
             each.end_step(step)
 
+    def _set_wheels(self, tick: float) -> None:
+        self._stepper.set_springs(self._laws.springs(tick))
+        if self._stepper.body_model.ground.is_uneven:
+            self._stepper.set_planes(self._laws.planes(tick))
+
     def _apply_forces(self, tick: float) -> None:
         stepper = self._stepper
-        stepper.set_springs(self._laws.springs())
+        self._set_wheels(tick)
         wrenches = self._laws.wrenches(tick, stepper.takes_world_torque)
         for body in self._moving:
             stepper.apply(stepper.slices[body], wrenches[body])

@@ -98,14 +98,21 @@ _SCENE = (
         "The keys that a [network](fields.md#at-the-top) has too, but for `wheels`, make one "
         "network, whose variables have no prefix.",
     ),
-    Section("## Ground", "ground", "A plane through the origin."),
+    Section(
+        "## Ground",
+        "ground",
+        "A plane through the origin, and the [road](../guides/chassis.md#road) on it.",
+    ),
+    Section("### Roughness", "roughness"),
     Section("### Patches", "patch", "Rectangles, seen from above."),
     Section(
         "## Bodies", "body", "[Conventions](../guides/bodies.md). Give `inertia`, `size` or both."
     ),
     Section("### Soft bodies", "softness", "[Behaviour](../guides/bodies.md#soft-bodies)."),
+    Section("### Steering", "steering", "[Geometry](../guides/chassis.md#steering)."),
     Section("## Markers", "marker"),
     Section("## Wheels", "sceneWheel", "[Suspension](../guides/bodies.md#wheels)."),
+    Section("## Axles", "axle", "[Conventions](../guides/chassis.md#axles)."),
     Section(
         "## Tyres", "tyre", "[Laws](../guides/tyres.md). The Magic Formula excludes the simple law."
     ),

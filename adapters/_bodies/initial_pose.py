@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from .._common.geometry import (
     to_body,
     to_world,
 )
+from .linkage import BODIES, Linkages, rate_at_rest
 from .model import Body, BodyModel, Ground, Suspension, reach
 
 _UNSPRUNG_SHARE = 0.08
@@ -31,6 +32,13 @@ SINK = 1e-7
 # How deep shapes may start inside the ground or each other (m).
 MOST_OVERLAP = 1e-3
 _NEWTON_ROUNDS = 30
+# Of the search for the tangents of the struts and the road, and its tolerance in m.
+_TANGENT_ROUNDS, _AT_REST = 200, 1e-9
+_CANNOT_REST = (
+    "cannot rest on its springs within their travel; put its wheels around its centre of "
+    "mass (their positions are measured from it), raise their `stiffness` or `travel`, "
+    "or give its `position` as [x, y, z] to start it unsettled"
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,7 @@ class InitialPose:
     compressions: Sequence[float]
     # The normal force on each wheel, if the body was settled on its springs.
     static_loads: Sequence[float] | None
+    linkages: Linkages
 
     @property
     def total_mass(self) -> float:
@@ -71,10 +80,11 @@ def initial_poses(model: BodyModel) -> list[InitialPose]:
     for wheel in model.wheels:
         wheels[wheel.body].append(wheel)
     gravity = model.settings.gravity
-    found, checker = [], Checker()
+    found, checker, linkages = [], Checker(), Linkages(model)
     for body in model.bodies:
         with checker.collecting(Body.label(body.name)):
-            found.append(_initial_pose(body, _corners(body, wheels[body.name], gravity), model))
+            corners = _corners(body, wheels[body.name], gravity)
+            found.append(_initial_pose(body, corners, model, linkages))
     checker.finish()
     return found
 
@@ -94,7 +104,9 @@ def _corners(body: Body, wheels: Sequence[Suspension], gravity: float) -> list[C
     # The mass on each wheel. The lower bound gives a spring even to one that carries nothing.
     sprung = (body.mass * np.maximum(_shares(wheels, np.ones(count)), 0.1 / count)).tolist()
     rates = [
-        wheel.stiffness or mass * _RIDE_FREQUENCY**2
+        rate_at_rest(wheel.spring_curve)
+        if wheel.spring_curve
+        else wheel.stiffness or mass * _RIDE_FREQUENCY**2
         for wheel, mass in zip(wheels, sprung, strict=True)
     ]
     preloads = (body.mass * gravity * _shares(wheels, np.array(rates))).tolist()
@@ -111,7 +123,27 @@ def _corners(body: Body, wheels: Sequence[Suspension], gravity: float) -> list[C
     ]
 
 
-def _initial_pose(body: Body, corners: Sequence[Corner], model: BodyModel) -> InitialPose:
+def _at_rest(
+    corners: Sequence[Corner],
+    linkages: Linkages,
+    place: Sequence[float],
+    orientation: Quaternion,
+    compressions: Sequence[float],
+) -> Array:
+    """Each strut's force and stiffness, and the road's lift of each hub, by the laws in C."""
+    unused = dict.fromkeys(np.dtype(BODIES.structs["sn_wheel"]).names or (), 0)
+    rows = [
+        ({"position": tuple(c.wheel.position)}, linkages.wheels[c.wheel.name], c, unused)
+        for c in corners
+    ]
+    hubs = np.array([c.wheel.position for c in corners]) + np.outer(compressions, (0, 0, 1))
+    places = hubs @ np.transpose(rotation_of(orientation)) + (*place[:2], 0)
+    return linkages.at_rest(BODIES.table("sn_wheel", rows), compressions, places)
+
+
+def _initial_pose(
+    body: Body, corners: Sequence[Corner], model: BodyModel, linkages: Linkages
+) -> InitialPose:
     ground = model.ground
     x, y, *stated_height = body.position
     if not model.has_ground:
@@ -122,9 +154,11 @@ def _initial_pose(body: Body, corners: Sequence[Corner], model: BodyModel) -> In
     elif stated_height:
         orientation = from_angles(0, 0, body.initial_yaw)
     else:
-        orientation = _along_ground(ground, body.initial_yaw)
+        orientation = along_ground(ground, body.initial_yaw)
         if corners:
-            orientation, compressions, loads = _settle(body, corners, orientation, model)
+            orientation, compressions, loads = _settle_fully(
+                body, corners, orientation, model, linkages
+            )
 
     up = to_body(rotation_of(orientation), ground.normal)
     shape_depth = reach(body.shape, body.size, up) if body.size else 0.0
@@ -133,11 +167,14 @@ def _initial_pose(body: Body, corners: Sequence[Corner], model: BodyModel) -> In
         for corner, compression in zip(corners, compressions, strict=True)
     ]
     cosine = ground.normal[2]
+    if corners and ground.is_uneven:
+        lifts = _at_rest(corners, linkages, (x, y), orientation, compressions)[2]
+        wheel_depths = (wheel_depths + lifts * cosine).tolist()
     if stated_height:
         z = stated_height[0]
     else:
-        z = ground.grade * x + (max(wheel_depths, default=shape_depth) - SINK) / cosine
-    height = (z - ground.grade * x) * cosine
+        z = ground.plane_at(x, y) + (max(wheel_depths, default=shape_depth) - SINK) / cosine
+    height = (z - ground.plane_at(x, y)) * cosine
 
     if (overlap := max(wheel_depths, default=-math.inf) - height) > MOST_OVERLAP:
         raise ModelError(
@@ -151,17 +188,48 @@ def _initial_pose(body: Body, corners: Sequence[Corner], model: BodyModel) -> In
             "raise it, make `size` smaller, or set `collides = false`; "
             "a scene with `ground = false` has none"
         )
-    return InitialPose(body, corners, (x, y, z), orientation, compressions, loads)
+    return InitialPose(body, corners, (x, y, z), orientation, compressions, loads, linkages)
 
 
-def _along_ground(ground: Ground, yaw: float) -> Quaternion:
+def along_ground(ground: Ground, yaw: float = 0.0) -> Quaternion:
     """Flat on the slope, with the stated yaw as seen from above."""
-    in_plane = math.atan2(math.sin(yaw) * ground.normal[2], math.cos(yaw))
-    return compose(from_angles(0, -math.atan(ground.grade), 0), from_angles(0, 0, in_plane))
+    pitch = -math.atan(ground.grade)
+    roll = math.atan(ground.bank / math.hypot(1, ground.grade))
+    tilt = from_angles(roll, pitch, 0)
+    cosine, sine = math.cos(yaw), math.sin(yaw)
+    x, y, _ = to_body(rotation_of(tilt), (cosine, sine, ground.plane_at(cosine, sine)))
+    return compose(tilt, from_angles(0, 0, math.atan2(y, x)))
+
+
+def _settle_fully(
+    body: Body, corners: Sequence[Corner], flat: Quaternion, model: BodyModel, linkages: Linkages
+) -> tuple[Quaternion, list[float], list[float]]:
+    """Settles it on its struts' tangents and the heights under its wheels, until they hold."""
+    orientation, compressions, loads = flat, [0.0] * len(corners), list[float]()
+    tangents, lifts = corners, np.zeros(len(corners))
+    for _ in range(_TANGENT_ROUNDS):
+        if not model.has_linear_wheels:
+            forces, rates, lifts = _at_rest(
+                corners, linkages, body.position, orientation, compressions
+            )
+            tangents = [
+                replace(corner, stiffness=rate, preload=force - rate * compression)
+                for corner, force, rate, compression in zip(
+                    corners, forces, rates, compressions, strict=True
+                )
+            ]
+        before = orientation, compressions
+        orientation, compressions, loads = _settle(body, tangents, flat, model, lifts)
+        change = np.r_[orientation, compressions] - np.r_[before]
+        if model.has_linear_wheels or np.abs(change).max() < _AT_REST:
+            break
+    if not (np.abs(compressions) <= [corner.travel for corner in corners]).all():
+        raise ModelError(_CANNOT_REST)
+    return orientation, compressions, loads
 
 
 def _settle(
-    body: Body, corners: Sequence[Corner], flat: Quaternion, model: BodyModel
+    body: Body, corners: Sequence[Corner], flat: Quaternion, model: BodyModel, lifts: Array
 ) -> tuple[Quaternion, list[float], list[float]]:
     """Orientation, compressions and loads at rest, with the tyres holding it on any slope.
 
@@ -170,9 +238,11 @@ def _settle(
     """
     gravity = np.array(to_body(rotation_of(flat), (0, 0, -model.settings.gravity)))
     hubs = np.array([corner.wheel.position for corner in corners])
-    radius, mass, rate, preload, travel = np.array(
-        [(c.wheel.radius, c.mass, c.stiffness, c.preload, c.travel) for c in corners]
+    radius, mass, rate, preload = np.array(
+        [(c.wheel.radius, c.mass, c.stiffness, c.preload) for c in corners]
     ).T
+    # The road's mean lift raises the whole vehicle, and changes no load.
+    radius += (lifts - lifts.mean()) * model.ground.normal[2]
 
     def imbalance(pose: Array) -> tuple[Array, Array, Array]:
         height, roll, pitch = pose
@@ -200,11 +270,5 @@ def _settle(
         slopes = [(residual - imbalance(pose - step)[0]) / nudge for step in nudge * np.eye(3)]
         pose = pose - np.linalg.lstsq(np.array(slopes).T, residual, rcond=1e-9)[0]
     else:
-        compression = np.full(len(corners), math.inf)
-    if not (np.abs(compression) <= travel).all():
-        raise ModelError(
-            "cannot rest on its springs within their travel; put its wheels around its centre of "
-            "mass (their positions are measured from it), raise their `stiffness` or `travel`, "
-            "or give its `position` as [x, y, z] to start it unsettled"
-        )
+        raise ModelError(_CANNOT_REST)
     return compose(flat, from_angles(pose[1], pose[2], 0)), compression.tolist(), load.tolist()

@@ -12,6 +12,7 @@ from .._common.c_component import library
 from .._common.c_model import CModel
 from .._common.state import Stateful
 from .._common.variable_list import VariableList
+from .linkage import BODIES
 from .lower import split_state
 from .motion import Motion, MotionSlices
 
@@ -42,6 +43,7 @@ class BodyLaws(Stateful):
         self._wrenches = np.array([(*b["force"], *b["torque"]) for b in bodies], np.intp)
         self._slices = slices
         self._springs = np.zeros((len(wheels), 3))
+        self._planes = np.zeros((len(wheels), BODIES.length("sn_body_motion")))
 
     def _call(self, name: str, *arguments: object) -> None:
         function = getattr(self._library, f"sn_bodies_{name}")
@@ -53,11 +55,20 @@ class BodyLaws(Stateful):
     def follow(self, motion: Motion) -> None:
         self._state[self._motion] = motion.positions + motion.velocities + motion.loads
 
-    def springs(self) -> Array:
-        """Each strut's stiffness, its compression of no force, and its damping."""
+    def springs(self, h: float = 0.0) -> Array:
+        """Each strut's stiffness, its compression of no force, and its damping, for a sub-step."""
         if len(self._springs):
-            self._call("springs", c_void_p(self._springs.ctypes.data))
+            self._call("springs", c_double(h), c_void_p(self._springs.ctypes.data))
         return self._springs
+
+    def planes(self, h: float) -> Array:
+        """The plane under each wheel for a sub-step, as a point and a quaternion."""
+        self._call("planes", c_double(h), c_void_p(self._planes.ctypes.data))
+        return self._planes[:, :7]
+
+    def start(self) -> None:
+        self._state[self._places] = self._values[: len(self._places)]
+        self._call("start_spins")
 
     def wrenches(self, tick: float, world_torque: bool) -> list[list[float]]:
         """Each body's force, in the world's axes, and its torque, to be held over a tick."""

@@ -2,21 +2,19 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from shaftnet.core._base.arrays import Array
 
-from .._common.c_model import CModel, Kind, PlacedVariables
+from .._common.c_model import CModel, PlacedVariables
 from .._common.geometry import ZERO, cross
 from .initial_pose import SINK, InitialPose
+from .linkage import BODIES
 from .model import LONGEST_TICK, BodyModel, Patch
 from .ports import AXES
-from .variables import place_body, place_ports, place_wheel
-
-BODIES = Kind("bodies", Path(__file__).parent / "c")
+from .variables import place_body, place_ports, place_vehicle, place_wheel
 
 # Time constants, in s. In roll and pitch the suspension reacts to the tyres' own forces. Fed back
 # unfiltered, a step or two late, that reaction makes a stiff or light vehicle, or one on its stops,
@@ -36,9 +34,11 @@ def lower_bodies(model: BodyModel, starts: Sequence[InitialPose]) -> CModel:
     for number, initial in enumerate(starts):
         place_body(listing, initial.body, number * body_length)
         if initial.corners:
+            place_vehicle(listing, model, initial.body, number * body_length)
             place_ports(listing, BODIES, initial.body, number * body_length)
         for index, corner in enumerate(initial.corners, start=len(wheels)):
-            place_wheel(listing, corner.wheel, wheels_start + index * wheel_length)
+            first = wheels_start + index * wheel_length
+            place_wheel(listing, model, initial.body, corner.wheel, first)
         bodies.append(({"first_wheel": len(wheels)}, _body(initial), initial, initial.body))
         wheels += _wheels(initial)
     state = listing.initial(wheels_start + len(wheels) * wheel_length)
@@ -56,6 +56,7 @@ def lower_bodies(model: BodyModel, starts: Sequence[InitialPose]) -> CModel:
         "patches": BODIES.table("sn_patch", [(_bounds(patch), patch) for patch in model.patches]),
         "bodies": BODIES.table("sn_body", bodies),
         "wheels": BODIES.table("sn_wheel", wheels),
+        "tables": starts[0].linkages.tables if starts else np.zeros(1),
         "initial": state,
     }
     return CModel(BODIES, numbers, tables, listing.variables, listing.places)
@@ -94,6 +95,7 @@ def _body(initial: InitialPose) -> dict[str, object]:
     root = np.linalg.cholesky(_inertia(initial)).T if initial.corners else np.eye(6)
     basis = root / root.diagonal()[:, None]
     return {
+        **initial.linkages.bodies[body.name],
         "moments": ZERO if body.static else tuple(body.moments),
         "basis": basis.ravel(),
         "inverse_basis": np.linalg.inv(basis).ravel(),
@@ -131,4 +133,4 @@ def _wheels(initial: InitialPose) -> Iterator[tuple[object, ...]]:
             # So that a settled wheel starts at rest.
             "contact_margin": load / hard - SINK if load > 0 else 0.0,
         }
-        yield derived, corner, corner.wheel
+        yield derived, initial.linkages.wheels[corner.wheel.name], corner, corner.wheel

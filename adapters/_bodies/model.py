@@ -3,15 +3,21 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from statistics import fmean
 from typing import Annotated, Any, ClassVar
 
 from pydantic.alias_generators import to_camel
 
+from shaftnet.core._base.doubts import warn
+from shaftnet.core._base.errors import suggest
 from shaftnet.core._declaration.checker import Checker, entry_at
 from shaftnet.core._declaration.document import Key, ListOf, Nested, Table
 from shaftnet.core._declaration.element import Element
-from shaftnet.core._declaration.fields import Interval, Name, Number, Switch, Vector, Word
+from shaftnet.core._declaration.fields import Interval, Name, Names, Number, Switch, Vector, Word
 from shaftnet.core._declaration.sizes import degrees_for_radians
+
+from .curves import Points, Tabulated
 
 # What `size` lists for each shape. Cylinders and capsules lie along z.
 SIZES = {
@@ -62,9 +68,12 @@ STANDARD_GRAVITY = 9.81
 LONGEST_TICK = 1 / 30
 WORLD = "world"
 _STARTING = ("initial_speed", "initial_velocity", "initial_spin")
-_MOVING = (*_STARTING, "force", "torque", "drag", "soft")
+_MOVING = (*_STARTING, "force", "torque", "drag", "downforce", "soft")
 _MOST_PARTICLES = 216
 _ZERO = (0.0, 0.0, 0.0)
+ROUGHNESS_CLASSES = tuple("ABCDEFGH")
+# In rad. A toe or a camber beyond this was surely meant in degrees.
+_MOST_ALIGNMENT = 0.35
 
 
 class WorldSettings(Element):
@@ -76,10 +85,33 @@ class WorldSettings(Element):
     ] = 1 / 240
 
 
+class Roughness(Element):
+    """Random heights along x, with the spectrum of ISO 8608."""
+
+    iso_class: Annotated[str, Word("A is a new motorway, and D a bad lane", ROUGHNESS_CLASSES)]
+    seed: Annotated[
+        float, Number("Picks one road of that class", minimum=0, maximum=2**32 - 1, integer=True)
+    ] = 0
+    length: Annotated[
+        float, Number("The road repeats after this", "m", minimum=100, maximum=50_000)
+    ] = 1000.0
+
+
+def _heights(meaning: str, *, takes_grid: bool = False) -> Tabulated:
+    return Tabulated(meaning, unit="m", takes_grid=takes_grid, takes_jumps=True)
+
+
 class Ground(Element):
-    """A plane through the origin."""
+    """A plane through the origin, and the heights of the road above it."""
 
     grade: Annotated[float, Number("Rise over run along +x")] = 0.0
+    bank: Annotated[float, Number("Rise over run along +y")] = 0.0
+    height: (
+        Annotated[Points, _heights("Height of the road over x, or x and y", takes_grid=True)] | None
+    ) = None
+    left: Annotated[Points, _heights("Further height over x, under left wheels")] | None = None
+    right: Annotated[Points, _heights("Further height over x, under right wheels")] | None = None
+    roughness: Annotated[Roughness, Nested("Further heights, at random", Roughness)] | None = None
     grip: Annotated[float, Number("Factor on every tyre's friction", minimum=0)] = 1.0
 
     @classmethod
@@ -88,8 +120,15 @@ class Ground(Element):
 
     @property
     def normal(self) -> tuple[float, float, float]:
-        length = math.hypot(1, self.grade)
-        return -self.grade / length, 0.0, 1 / length
+        length = math.hypot(1, self.grade, self.bank)
+        return -self.grade / length, 0.0 - self.bank / length, 1 / length
+
+    @property
+    def is_uneven(self) -> bool:
+        return bool(self.height or self.left or self.right or self.roughness)
+
+    def plane_at(self, x: float, y: float) -> float:
+        return self.grade * x + self.bank * y
 
 
 class Patch(Element):
@@ -123,6 +162,28 @@ class Softness(Element):
                 f"particles = {list(counts)}: give whole numbers of 2 or more, "
                 f"whose product is at most {_MOST_PARTICLES}"
             )
+
+
+class Steering(Element):
+    """A steering wheel, and the wheels that it turns."""
+
+    wheels: Annotated[Sequence[str], Names("The wheels that it turns")]
+    ratio: Annotated[
+        float, Number("Its angle over that of a wheel on the centre line", positive=True)
+    ] = 1.0
+    ackermann: Annotated[
+        float,
+        Number("1 turns the wheels about one centre; 0 keeps them parallel", minimum=-2, maximum=2),
+    ] = 1.0
+    trail: Annotated[
+        float, Number("Distance of the contact point behind the steering axis", "m")
+    ] = 0.02
+    angle: Annotated[float, Number("Its turn to the left at the start", "rad")] = 0.0
+
+    def leads(self, wheels: Sequence["Suspension"]) -> dict[str, float]:
+        """How far each steered wheel is ahead of the others, or else of the centre of mass."""
+        pivot = fmean([w.position[0] for w in wheels if w.name not in self.wheels] or [0.0])
+        return {w.name: w.position[0] - pivot for w in wheels if w.name in self.wheels}
 
 
 class Body(Element):
@@ -171,6 +232,16 @@ class Body(Element):
     drag: Annotated[
         float, Number("Air drag over speed squared, at the centre of mass", "N.s2/m2", minimum=0)
     ] = 0.0
+    downforce: Annotated[
+        float, Number("Air's force along its -z, over forward speed squared", "N.s2/m2")
+    ] = 0.0
+    pressure_centre: Annotated[
+        float, Number("How far ahead of the centre of mass the downforce acts", "m")
+    ] = 0.0
+    steering: Annotated[Steering, Nested("Turns its wheels from one input", Steering)] | None = None
+    wheel_moments: Annotated[
+        bool, Switch("Whether it feels the reaction and gyroscopic moments of its wheels' spin")
+    ] = False
     position: Annotated[
         Sequence[float],
         Vector("Centre of mass at the start; [x, y] rests it on the ground", "m", lengths=(2, 3)),
@@ -239,6 +310,12 @@ class Body(Element):
         return bool(self.model_fields_set & {"initial_speed", "initial_velocity"})
 
 
+def _alignment(meaning: str) -> Tabulated:
+    return Tabulated(
+        f"{meaning}: an angle, or a table over compression", unit="rad", otherwise=Number("", "rad")
+    )
+
+
 class Suspension(Element):
     """A wheel as its body sees it: a mass that slides along the body's z, on a spring."""
 
@@ -284,6 +361,73 @@ class Suspension(Element):
         | None
     ) = None
     steer: Annotated[float, Number("Turn about the body's z, to the left", "rad")] = 0.0
+    spring_curve: (
+        Annotated[Points, Tabulated("Force over compression, in place of `stiffness`", unit="N")]
+        | None
+    ) = None
+    damper_curve: (
+        Annotated[
+            Points, Tabulated("Force over the rate of compression, in place of `damping`", unit="N")
+        ]
+        | None
+    ) = None
+    toe: Annotated[Points, _alignment("Turn of its front inwards")] | None = None
+    camber: Annotated[Points, _alignment("Lean of its top outwards")] | None = None
+    inertia: Annotated[float, Number("Moment of inertia of its spin", "kg.m2", minimum=0)] = 0.0
+
+    def conflicts(self) -> Iterator[str]:
+        spring, damper = self.spring_curve, self.damper_curve
+        if spring and self.stiffness:
+            yield "`stiffness` and `springCurve` both give its spring; keep one"
+        if damper and self.damping is not None:
+            yield "`damping` and `damperCurve` both give its damper; keep one"
+        if spring and (len(spring.x) < 2 or any(b <= a for a, b in pairwise(spring.values))):
+            yield "springCurve: give two or more forces, which rise with the compression"
+        if damper and not (
+            len(damper.x) > 1
+            and damper.x[0] < 0 < damper.x[-1]
+            and abs(damper.at(0)) <= 1e-9 * damper.values[-1]
+            and all(a <= b for a, b in pairwise(damper.values))
+        ):
+            yield (
+                "damperCurve: give forces that never fall and that pass through 0 at rest; "
+                "in rebound, both the rate and the force are negative"
+            )
+        for name, table in (("toe", self.toe), ("camber", self.camber)):
+            if table and max(map(abs, table.values)) > _MOST_ALIGNMENT:
+                yield (
+                    f"{name}: over {_MOST_ALIGNMENT} rad looks like degrees; "
+                    'write "1 deg", or give its table `unit = "deg"`'
+                )
+
+
+def _anti(meaning: str) -> Number:
+    return Number(
+        f"Share of the load moved by its {meaning} that its links carry", minimum=-3, maximum=3
+    )
+
+
+class Axle(Element):
+    """Two wheels side by side, and the links that hold them."""
+
+    noun: ClassVar[str] = "an axle"
+
+    name: Annotated[str, Name("What messages call it")] | None = None
+    wheels: Annotated[Sequence[str], Names("Its left and right wheels")]
+    anti_roll: Annotated[
+        float, Number("Roll stiffness that its anti-roll bar adds", "N.m/rad", minimum=0)
+    ] = 0.0
+    roll_centre: Annotated[float, Number("Height of its roll centre above the ground", "m")] = 0.0
+    anti_dive: Annotated[float, _anti("braking force")] = 0.0
+    anti_squat: Annotated[float, _anti("driving force")] = 0.0
+
+    def conflicts(self) -> Iterator[str]:
+        if len(set(self.wheels)) != 2 or len(self.wheels) != 2:
+            yield f"wheels = {list(self.wheels)}: give two wheels, a left and a right"
+
+    @property
+    def jacks(self) -> bool:
+        return bool(self.roll_centre or self.anti_dive or self.anti_squat)
 
 
 class Marker(Element):
@@ -311,6 +455,13 @@ class BodyModel:
     wheels: Sequence[Suspension]
     markers: Sequence[Marker]
     has_ground: bool
+    axles: Sequence[Axle] = ()
+
+    @property
+    def has_linear_wheels(self) -> bool:
+        """Whether each wheel has only a constant spring and damper, and a plane to roll on."""
+        curves = (wheel.spring_curve or wheel.damper_curve for wheel in self.wheels)
+        return not (self.wheels and (self.axles or self.ground.is_uneven or any(curves)))
 
 
 _GROUND = Table(
@@ -323,6 +474,7 @@ BODIES_TABLE = Table(
         "bodies": Key(ListOf("Rigid and soft bodies", Body), required=True),
         "markers": Key(ListOf("Named frames on bodies", Marker)),
         "wheels": Key(ListOf("The wheels under bodies", Suspension)),
+        "axles": Key(ListOf("Pairs of wheels, with their anti-roll bars and links", Axle)),
     },
     WorldSettings,
 )
@@ -359,6 +511,53 @@ def check_bodies(data: Mapping[str, Any], other_keys: Sequence[str] = ()) -> Bod
     )
     checker.require_known(Suspension, wheel_entries, "body", body_entries)
     checker.finish()
-    return BodyModel(
-        values["world"], ground["ground"], ground["patches"], bodies, wheels, markers, has_ground
-    )
+    parts = ground["ground"], ground["patches"], bodies, wheels, markers
+    model = BodyModel(values["world"], *parts, has_ground, values["axles"])
+    checker.problems += (*_axle_problems(model), *_vehicle_problems(model))
+    checker.finish()
+    if model.ground.is_uneven:
+        warn(
+            *(
+                f"{Body.label(body.name)}: its shape meets the ground's plane and not the road's "
+                "heights, which only wheels feel; set `collides = false`, or level the road"
+                for body in bodies
+                if body.size and body.collides and not body.static
+            )
+        )
+    return model
+
+
+def _axle_problems(model: BodyModel) -> Iterator[str]:
+    wheels, taken = {wheel.name: wheel for wheel in model.wheels}, set[str]()
+    for axle in model.axles:
+        label = f"{Axle.label(axle.name)}: wheels = {list(axle.wheels)}"
+        if unknown := [name for name in axle.wheels if name not in wheels]:
+            yield f"{label}: no wheel {unknown[0]!r}; {suggest(unknown[0], wheels)}"
+            continue
+        first, second = (wheels[name] for name in axle.wheels)
+        ahead = {wheel.position[0] for wheel in model.wheels if wheel.body == first.body}
+        if first.body != second.body or first.position[1] == second.position[1]:
+            yield f"{label}: give a left and a right wheel of one body"
+        elif taken.intersection(axle.wheels):
+            yield f"{label}: an earlier axle has one of these; put each wheel on one axle"
+        elif (axle.anti_dive or axle.anti_squat) and len(ahead) == 1:
+            yield f"{label}: its body has no wheelbase; remove `antiDive` and `antiSquat`"
+        taken.update(axle.wheels)
+
+
+def _vehicle_problems(model: BodyModel) -> Iterator[str]:
+    for body in (body for body in model.bodies if body.steering or body.wheel_moments):
+        label = Body.label(body.name)
+        own = {wheel.name: wheel for wheel in model.wheels if wheel.body == body.name}
+        if body.wheel_moments and (lacking := [n for n, w in own.items() if not w.inertia]):
+            yield f"{label}: `wheelMoments` needs the `inertia` of wheel {lacking[0]!r}; add it"
+        if not (steering := body.steering):
+            continue
+        if unknown := [name for name in steering.wheels if name not in own]:
+            hint = suggest(unknown[0], own) if own else "give it wheels"
+            yield f"{label}: steering: it has no wheel {unknown[0]!r}; {hint}"
+        elif not any(abs(lead) > 1e-6 for lead in steering.leads([*own.values()]).values()):
+            yield (
+                f"{label}: steering: name wheels that are ahead of the others or behind them, "
+                "or use each wheel's own `steer`"
+            )

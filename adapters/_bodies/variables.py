@@ -1,8 +1,10 @@
 """The variables of bodies, their ports and their wheels, and their places in c/bodies.h."""
 
+from dataclasses import replace
+
 from .._common.c_model import Kind, PlacedVariables
-from .._common.variable_list import flag, internal, live, output
-from .model import Body, Suspension
+from .._common.variable_list import counter, flag, internal, live, output
+from .model import Body, BodyModel, Suspension
 from .ports import AXES, LINEAR, PortUnits
 
 # By the member of sn_body_state that they fill.
@@ -29,6 +31,13 @@ _WHEEL_OUTPUTS = (
     output("load", "N", "Force normal to the ground; 0 off it"),
     output("groundGrip", None, "The ground's grip under the wheel"),
     output("compression", "m", "Rise of the hub from its stated position"),
+    output("steerAngle", "rad", "Turn to the left in all: `steer`, the steering's and toe"),
+    output("inclination", "rad", "Camber to the ground, with its top to the right"),
+)
+_ALIGNING = live("aligningMoment", "N.m", "Of its tyre, about the ground's normal, to the left")
+_TYRE_FORCES = (
+    live("force", "N", "Of the ground on it, along its heading"),
+    live("sideForce", "N", "Of the ground on it, to its left"),
 )
 _LEVERS = {
     direction: [
@@ -61,6 +70,24 @@ def place_body(listing: PlacedVariables, body: Body, first: int) -> None:
         listing.place("bodies", body.name, outputs, "sn_body_state", first, member)
 
 
+def place_vehicle(listing: PlacedVariables, model: BodyModel, body: Body, first: int) -> None:
+    if body.steering:
+        meaning = "Turn of the steering wheel, to the left"
+        angle = live("steeringAngle", "rad", meaning, body.steering.angle)
+        torque = output("steeringTorque", "N.m", "That holds the steering wheel, to the left")
+        listing.place("", body.name, [angle], "sn_body_state", first)
+        listing.place("bodies", body.name, [torque], "sn_body_state", first)
+    if model.ground.is_uneven:
+        cause = (
+            f"a wheel of {body.name!r} jumped over a bump or a dip of the road within one "
+            "sub-step; lower `maxSubStep`"
+        )
+        alarm = counter("alarm", "1 once a sub-step has jumped over a feature of the road")
+        listing.place(
+            "bodies", body.name, [replace(alarm, alarms=(cause,))], "sn_body_state", first
+        )
+
+
 def place_ports(listing: PlacedVariables, kind: Kind, body: Body, first: int) -> None:
     """`first` is the place of the body's state."""
     first += kind.place("sn_body_state", "ports")
@@ -89,7 +116,17 @@ def _place_port(listing: PlacedVariables, name: str, units: PortUnits, first: in
         listing.place(group, name, [*map(internal, fields)], "sn_body_port", first)
 
 
-def place_wheel(listing: PlacedVariables, wheel: Suspension, first: int) -> None:
+def place_wheel(
+    listing: PlacedVariables, model: BodyModel, body: Body, wheel: Suspension, first: int
+) -> None:
+    # Each costs a wire, so a wheel has only those that it uses.
+    fed = [_ALIGNING]
+    is_steered = body.steering and wheel.name in body.steering.wheels
+    if is_steered or any(axle.jacks and wheel.name in axle.wheels for axle in model.axles):
+        fed += _TYRE_FORCES
+    if body.wheel_moments:
+        fed.append(live("spin", "rad/s", "About its axle", body.initial_speed / wheel.radius))
+    listing.place("", wheel.name, [*map(internal, fed)], "sn_wheel_state", first)
     steer = live("steer", "rad", "Turn about the body's z, to the left", wheel.steer)
     listing.place("", wheel.name, [steer], "sn_wheel_state", first)
     listing.place("wheels", wheel.name, _WHEEL_OUTPUTS, "sn_wheel_state", first)

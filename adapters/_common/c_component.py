@@ -92,7 +92,9 @@ class CComponent:
         return value
 
     def start(self, time: float) -> None:
-        """The start depends on neither the time nor the inputs, so it is already published."""
+        self._calls.restore(self._run, self._state)
+        self._calls.start(self._run, time)
+        self._calls.save(self._run, self._state)
 
     def step(self, step: float) -> None:
         check_step(step)

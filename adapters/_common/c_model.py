@@ -18,7 +18,13 @@ from shaftnet.core._native import abi
 from .variable_list import VariableList
 
 _COMMON = Path(__file__).parent / "c"
-_FROM_KERNEL = ("steppable.h", "arithmetic.h", "expr_maths.c", "expr_coefficients.h")
+_FROM_KERNEL = (
+    "steppable.h",
+    "arithmetic.h",
+    "expr_maths.c",
+    "expr_coefficients.h",
+    "expr_table.c",
+)
 _DECLARATION = re.compile(r"\s*(?:const )?(\w+) (\*?)(.*)", re.S)
 _MEMBER = re.compile(r"(\w+)(?:\[(\d+)\])?")
 

@@ -276,7 +276,7 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     shafts = check_shafts(lists["shafts"], by_name, INLINE_NETWORK, problems)
     with checker.collecting():
         by_name = in_order(with_ports(by_name, shafts), shafts)
-    sources = {target: source for v in vehicles.values() for target, source in v.wires()}
+    sources = {target: source for v in vehicles.values() for target, source in v.wires(by_name)}
     sources |= {target: source for shaft in shafts for target, source in shaft.wires()}
     sources |= dict(joint_wiring.wires())
     shafts += joint_wiring.shafts()

@@ -56,7 +56,11 @@ class SceneParameters:
                 return value
             name = f" {value['name']!r}" if "name" in value else ""
             return self._table(field.table, value, f"{place}{name}: ")
-        is_an_item = isinstance(field, Nested) and field.otherwise and depth < 2
+        is_an_item = (
+            isinstance(field, Nested)
+            and field.otherwise
+            and (depth < 2 or isinstance(field.otherwise, Number))
+        )
         if isinstance(value, str) and (isinstance(field, _NUMERIC) or is_an_item):
             return self._number(field, value, place)
         return value

@@ -5,10 +5,12 @@
 #include "flat_run.h"
 
 #include "bodies.h"
+#include "expr_table.c"
 
 #include "body_geometry.c"
 #include "body_ground.c"
 #include "body_suspension.c"
+#include "body_steering.c"
 #include "body_ports.c"
 #include "body_tick.c"
 #include "body_motion.c"
@@ -66,6 +68,20 @@ static void *sn_bodies_open(const void *model, void *memory) {
     return run;
 }
 
+/* The wheels' spins at the start are no change for their bodies to feel. */
+static void sn_bodies_take_spins(const sn_bodies_model *model, double *state) {
+    for (int32_t n = 0; n < model->body_count; n++) {
+        const sn_vehicle car = sn_vehicle_of(model, state, n);
+        car.state->wheels_momentum = sn_spin_momentum(&car, car.state->motion.attitude);
+    }
+}
+
+static int32_t sn_bodies_start(void *opened, double time) {
+    sn_flat_run *run = opened;
+    sn_bodies_take_spins(run->model, run->state);
+    return sn_flat_start(run, time);
+}
+
 static int32_t sn_count_pieces(double duration, double longest) {
     const double least = duration / longest - SN_STEP_ROUNDING;
     const int32_t whole = (int32_t)least;
@@ -121,6 +137,7 @@ static void sn_bodies_explain(const void *run, int32_t status, sn_failure *failu
 
 SN_KIND const sn_steppable sn_bodies = {
     SN_FLAT_CALLS,
+    .start = sn_bodies_start,
     .size = sn_bodies_size,
     .open = sn_bodies_open,
     .reset = sn_bodies_reset,

@@ -20,7 +20,7 @@ typedef struct {
 } sn_patch;
 
 typedef struct {
-    double grade;
+    double grade, bank;
     double grip;
     sn_vector normal;
 } sn_ground;
@@ -30,12 +30,16 @@ typedef struct {
     double total_mass; /* with its wheels */
     sn_vector moments;
     double drag;
+    double downforce, pressure_centre;
+    double steering_ratio; /* 0 if it has no steering */
+    double steering_base, trail;
     /* The ports' speeds are U (velocity, spin), in the body's axes. U is unit upper triangular. */
     double basis[36], inverse_basis[36]; /* by rows */
     double inverse_inertias[6];          /* of the ports */
     double smoothing[6];                 /* the time constants of the ports' accelerations */
     int32_t first_wheel, wheel_count;
     int32_t is_static;
+    int32_t wheel_moments;
     int32_t starts_settled; /* the initial state holds its wheels' loads */
 } sn_body;
 
@@ -48,6 +52,17 @@ typedef struct {
     double stop_stiffness, stop_damping;
     double contact_stiffness, contact_damping;
     double contact_margin; /* the ground begins to push this far below the wheel */
+    double outward;        /* 1 on the left, and -1 on the right */
+    double spin_inertia;
+    double bar_stiffness;                  /* against the rise over its partner's */
+    double scrub, dive_slope, squat_slope; /* its tyre's dy/dz, and dx/dz braked and driven */
+    double steer_lead, steer_offset;       /* see sn_turn_of */
+    double rough_period;
+    int32_t partner; /* among its body's wheels; -1 with no anti-roll bar */
+    /* Where each table starts in the model's `tables`, or 0. */
+    int32_t spring_curve, damper_curve, toe, camber;
+    int32_t grid, profile, track, roughness; /* each lifts the hub off the ground's plane */
+    int32_t has_road;
 } sn_wheel;
 
 /* ---- State. The variables of variables.py come first in each struct. ------------------------ */
@@ -70,6 +85,8 @@ typedef struct {
     sn_vector applied_force, applied_torque; /* the inputs, in the world's axes */
     double roll, pitch, yaw;
     sn_vector own_velocity; /* in the body's axes */
+    double steering_angle, steering_torque, alarm;
+    sn_vector wheels_momentum; /* of their spin, in the world's axes, as far as the body has felt */
     sn_body_port ports[6];
     sn_vector port_force, port_torque; /* over this step, in the body's axes */
     sn_vector force, torque;           /* all that is held over this tick; see sn_body_push */
@@ -80,7 +97,11 @@ typedef struct {
 typedef struct {
     double steer;
     double load, ground_grip, compression;
+    double force, side_force, aligning_moment, spin;
+    double steer_angle, inclination;
     double along[6], across[6];
+    sn_vector axle, up; /* to its left, and the ground's normal, in the body's axes */
+    double jacking;
     double rate; /* of the compression */
 } sn_wheel_state;
 
@@ -94,6 +115,7 @@ typedef struct {
     const sn_patch *patches; /* a later one lies on top */
     const sn_body *bodies;
     const sn_wheel *wheels; /* body by body */
+    const double *tables;   /* each as expr_table.c reads it */
     const double *initial;  /* the state, before its outputs are worked out */
 } sn_bodies_model;
 

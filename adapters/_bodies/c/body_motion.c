@@ -48,7 +48,7 @@ static inline void sn_corner_begin(const sn_vehicle *car, int32_t n, const sn_ax
     const sn_wheel_state *s = &car->wheel_states[n];
     const sn_vector spin = car->state->motion.spin, hub = sn_hub_of(car, n);
     const sn_vector place = sn_plus(car->state->motion.centre, sn_to_world(axes, hub));
-    const sn_surface surface = sn_surface_at(car->model, place);
+    const sn_surface surface = sn_surface_ahead(car, n, place, h);
     const sn_vector normal = sn_to_body(axes, surface.normal);
     const double gap = (place.z - surface.height) * surface.normal.z - wheel->radius;
     sn_vector swing = sn_wedge(spin, hub);
@@ -61,7 +61,7 @@ static inline void sn_corner_begin(const sn_vehicle *car, int32_t n, const sn_ax
     swing.z += s->rate;
     corner->weight = sn_times(
         -wheel->mass, sn_plus(sn_times(car->model->gravity, axes->z), sn_wedge(spin, swing)));
-    const sn_strut strut = sn_strut_of(car, n);
+    const sn_strut strut = sn_strut_of(car, n, h);
     corner->strut = (sn_pusher){strut.force + strut.stiffness * h * s->rate,
                                 strut.damping + strut.stiffness * h};
     corner->bump = sn_pusher_of(wheel->stop_stiffness, wheel->stop_damping,

@@ -77,17 +77,30 @@ static inline void sn_levers_of(const sn_body *body, sn_vector point, sn_vector 
     }
 }
 
+/* On a face steeper than this cosine, the strut no longer follows the ground. */
+#define SN_STEEPEST_FOLLOWED 0.3
+
+/* The strut gives way so that the wheel stays on the ground, at rate = -up . velocity / up.z. So a
+ * tyre's speed along a direction is (direction - up direction.z / up.z) . velocity. Without that,
+ * braked tyres on different slopes would fight over the body's heave. */
+static inline sn_vector sn_past_strut(sn_vector direction, sn_vector up) {
+    return sn_minus(direction, sn_times(direction.z / sn_max(SN_STEEPEST_FOLLOWED, up.z), up));
+}
+
 static void sn_wheel_report(const sn_vehicle *car, int32_t n, const sn_axes *axes) {
     sn_wheel_state *s = &car->wheel_states[n];
     const sn_vector centre = car->state->motion.centre, hub = sn_hub_of(car, n);
-    const sn_surface surface = sn_surface_at(car->model, sn_plus(centre, sn_to_world(axes, hub)));
-    const sn_vector up = sn_to_body(axes, surface.normal);
+    const sn_surface surface = sn_surface_ahead(car, n, sn_plus(centre, sn_to_world(axes, hub)), 0);
+    const sn_vector up = s->up = sn_to_body(axes, surface.normal);
     const sn_vector contact = sn_minus(hub, sn_times(car->wheels[n].radius, up));
     /* The wheel rolls where its plane meets the ground: along axle x up. */
-    sn_vector along = sn_wedge(sn_axle_of(car, n), up);
+    sn_vector along = sn_wedge(s->axle, up);
     const double length = sn_length(along);
+    s->inclination = sn_bearing(sn_inner(s->axle, up), length);
     along = length > 0 ? sn_times(1 / length, along) : (sn_vector){0, 0, 1};
+    sn_vector across = sn_wedge(up, along);
+    if (car->wheels[n].has_road) along = sn_past_strut(along, up), across = sn_past_strut(across, up);
     sn_levers_of(car->body, contact, along, s->along);
-    sn_levers_of(car->body, contact, sn_wedge(up, along), s->across);
+    sn_levers_of(car->body, contact, across, s->across);
     s->ground_grip = sn_grip_at(car->model, sn_plus(centre, sn_to_world(axes, contact)));
 }

@@ -15,15 +15,47 @@ static sn_vector sn_with_drag(const sn_vehicle *car, sn_vector force, double tic
     return sn_times(mass, sn_minus(mean, unforced));
 }
 
+/* The angular momentum of the wheels' spins at an attitude of their body, in the world's axes. */
+static sn_vector sn_spin_momentum(const sn_vehicle *car, sn_quaternion attitude) {
+    const sn_axes axes = sn_axes_of(attitude);
+    sn_vector sum = {0, 0, 0};
+    for (int32_t n = 0; n < car->body->wheel_count; n++) {
+        const sn_wheel_state *s = &car->wheel_states[n];
+        sum = sn_plus(sum, sn_times(car->wheels[n].spin_inertia * s->spin, s->axle));
+    }
+    return sn_to_world(&axes, sum);
+}
+
+/* The body loses the angular momentum that its wheels gain, by spinning up or by turning with it.
+ * Returns that torque over a tick, in the world's axes. */
+static sn_vector sn_wheels_reaction(const sn_vehicle *car, double tick) {
+    sn_body_state *s = car->state;
+    const sn_vector before = s->wheels_momentum;
+    s->wheels_momentum = sn_spin_momentum(car, sn_turned(s->motion.attitude, s->motion.spin, tick));
+    return sn_times(1 / tick, sn_minus(before, s->wheels_momentum));
+}
+
 /* Finds the force, in the world's axes, and the torque that the engine holds over a tick. */
 static void sn_body_push(const sn_vehicle *car, double tick, int torque_in_world) {
     sn_body_state *s = car->state;
     /* The body turns under the force, so change axes as they will be half way through. */
     const sn_axes axes = sn_axes_of(sn_turned(s->motion.attitude, s->motion.spin, tick / 2));
-    s->force = sn_plus(sn_to_world(&axes, s->port_force), s->applied_force);
+    sn_vector force = s->port_force, torque = s->port_torque, world_torque = s->applied_torque;
+    for (int32_t n = 0; n < car->body->wheel_count; n++) {
+        const sn_wheel_state *wheel = &car->wheel_states[n];
+        torque = sn_plus(torque, sn_times(wheel->aligning_moment, wheel->up));
+    }
+    if (car->body->downforce != 0) {
+        const double speed = sn_to_body(&axes, s->motion.velocity).x;
+        const double down = car->body->downforce * speed * speed;
+        force.z -= down, torque.y += down * car->body->pressure_centre;
+    }
+    if (car->body->wheel_moments && tick > 0)
+        world_torque = sn_plus(world_torque, sn_wheels_reaction(car, tick));
+    s->force = sn_plus(sn_to_world(&axes, force), s->applied_force);
     if (car->body->drag != 0) s->force = sn_with_drag(car, s->force, tick);
-    s->torque = torque_in_world ? sn_plus(sn_to_world(&axes, s->port_torque), s->applied_torque)
-                                : sn_plus(sn_to_body(&axes, s->applied_torque), s->port_torque);
+    s->torque = torque_in_world ? sn_plus(sn_to_world(&axes, torque), world_torque)
+                                : sn_plus(sn_to_body(&axes, world_torque), torque);
     s->old_velocity = s->motion.velocity;
 }
 
@@ -53,6 +85,7 @@ static void sn_report_pose(const sn_vehicle *car) {
     s->roll = sn_bearing(axes.z.y, axes.z.z);
     s->pitch = sn_bearing(-axes.z.x, sn_hypot(axes.x.x, axes.y.x));
     s->own_velocity = sn_to_body(&axes, s->motion.velocity);
+    sn_point_wheels(car);
     for (int32_t n = 0; n < car->body->wheel_count; n++) sn_wheel_report(car, n, &axes);
 }
 
@@ -71,6 +104,7 @@ static void sn_body_begin(const sn_vehicle *car, sn_vector acceleration, sn_vect
 
 static void sn_body_begin_step(const sn_vehicle *car, double step) {
     if (car->body->wheel_count) sn_ports_receive(car, step);
+    sn_find_jacking(car);
 }
 
 static void sn_body_end_step(const sn_vehicle *car, double step) {

@@ -37,6 +37,7 @@ class FreeStepper:
         self._state_kind = mujoco.mjtState.mjSTATE_INTEGRATION
         # Of each wheel's joint, its position and its speed, once the model is built.
         self._strut_places: tuple[Any, ...] = ()
+        self._planes: Array = np.zeros((0, 7))
 
     def assemble(self) -> None:
         """Builds MuJoCo's model, in the state that the bodies start in."""
@@ -66,6 +67,14 @@ class FreeStepper:
             compression for initial in self._initial_poses for compression in initial.compressions
         ]
         self.set_springs(self._springs)
+        self.set_planes(self._planes)
+
+    def set_planes(self, planes: Array) -> None:
+        """On an uneven road, holds the point and the quaternion of the plane under each wheel."""
+        self._planes = planes
+        if self._strut_places and len(planes):
+            count = len(planes)
+            self._data.mocap_pos[:count], self._data.mocap_quat[:count] = np.hsplit(planes, [3])
 
     def set_springs(self, springs: Array) -> None:
         """Holds each strut's stiffness, compression of no force and damping until the next call."""
@@ -89,6 +98,10 @@ class FreeStepper:
                     stiffness, b, impedance, _ = data.efc_KBIP[row]
                     k, h = stiffness * impedance, self.max_sub_step
                     geom.margin = max(load, 0) * data.efc_R[row] * (1 + b * h + k * h**2) / k
+        # The only pairs are those of a wheel and its own plane.
+        model.pair_margin[:] = (
+            model.geom_margin[model.pair_geom1] + model.geom_margin[model.pair_geom2]
+        )
 
     def motion(self) -> Motion:
         return Motion(self._positions.tolist(), self._velocities.tolist(), self._loads.tolist())

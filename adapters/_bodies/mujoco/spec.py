@@ -1,13 +1,12 @@
 """The ground, the bodies and their wheels, described to MuJoCo."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ..._common.geometry import compose, from_angles, inverse, rotation_of, to_body
-from ..initial_pose import Corner, InitialPose
+from ..._common.geometry import compose, inverse, rotation_of, to_body
+from ..initial_pose import Corner, InitialPose, along_ground
 from ..model import WORLD, BodyModel, half_sizes
 from ..topology import Branch
 
@@ -44,9 +43,9 @@ def describe(
         spec.worldbody.add_geom(
             type=mujoco.mjtGeom.mjGEOM_PLANE,
             size=(0, 0, 1),
-            quat=from_angles(0, -math.atan(model.ground.grade), 0),
+            quat=along_ground(model.ground),
             contype=0,
-            conaffinity=SHAPES | _WHEELS,
+            conaffinity=SHAPES if model.ground.is_uneven else SHAPES | _WHEELS,
             condim=1,
             friction=(0, 0, 0),
         )
@@ -67,7 +66,19 @@ def describe(
     for name, initial in by_name.items():
         for corner in initial.corners:
             _add_wheel(mujoco, spec, spec.body(name), corner)
+            if model.ground.is_uneven:
+                _add_own_plane(mujoco, spec, corner.wheel.name)
     return spec
+
+
+def _add_own_plane(mujoco: Any, spec: Any, wheel: str) -> None:
+    """The road under one wheel, which the stepper moves. These are the first mocap bodies."""
+    # No name of a user's has a line break.
+    name, tyre = f"road\n{wheel}", spec.geom(wheel)
+    spec.worldbody.add_body(mocap=True).add_geom(
+        name=name, type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), contype=0, conaffinity=0
+    )
+    spec.add_pair(geomname1=name, geomname2=wheel, condim=1, solref=tyre.solref, solimp=tyre.solimp)
 
 
 def _add_body(mujoco: Any, parent: Any, initial: InitialPose, base: InitialPose | None) -> Any:

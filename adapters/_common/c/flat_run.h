@@ -69,8 +69,7 @@ static inline void sn_flat_restore(void *run, const double *state) {
 }
 
 #define SN_FLAT_CALLS                                                                              \
-    .author = sn_flat_author, .start = sn_flat_start, .set = sn_flat_set, .field = sn_flat_field,  \
-    .get = sn_flat_get, .is_settled = sn_flat_is_settled, .save = sn_flat_save,                    \
-    .restore = sn_flat_restore
+    .author = sn_flat_author, .set = sn_flat_set, .field = sn_flat_field, .get = sn_flat_get,      \
+    .is_settled = sn_flat_is_settled, .save = sn_flat_save, .restore = sn_flat_restore
 
 #endif

@@ -122,6 +122,7 @@ static void sn_tyres_explain(const void *run, int32_t status, sn_failure *failur
 
 SN_KIND const sn_steppable sn_tyres = {
     SN_FLAT_CALLS,
+    .start = sn_flat_start,
     .size = sn_tyres_size,
     .open = sn_tyres_open,
     .reset = sn_tyres_reset,

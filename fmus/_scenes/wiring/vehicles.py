@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from shaftnet.adapters._bodies.curves import with_files_read
 from shaftnet.adapters._bodies.model import BODIES_TABLE, Suspension
 from shaftnet.adapters._multibody import SCENE_KEYS
 from shaftnet.core import ModelError
@@ -34,6 +35,14 @@ _WIRING = (
     (_NETWORK, TYRES, "wheels", ("groundSpeed", "slipSpeed", "sideSpeed")),
     (TYRES, _NETWORK, "tyres", (*_TYRE_LAW, "connected", "slipOffset", "sideSlipOffset")),
 )
+# A wheel's output and the input that it feeds, which are wired where the FMUs have both.
+_OPTIONAL_WIRING = (
+    (_NETWORK, "wheels.{}.force", BODIES, "{}.force"),
+    (_NETWORK, "wheels.{}.sideForce", BODIES, "{}.sideForce"),
+    (_NETWORK, "wheels.{}.speed", BODIES, "{}.spin"),
+    (TYRES, "tyres.{}.aligningMoment", BODIES, "{}.aligningMoment"),
+    (BODIES, "wheels.{}.inclination", TYRES, "{}.inclination"),
+)
 
 
 @dataclass
@@ -52,13 +61,20 @@ class Vehicle:
     def wheel_names(self) -> list[str]:
         return [wheel["name"] for wheel in self.wheels]
 
-    def wires(self) -> Iterator[tuple[Endpoint, Endpoint]]:
+    def wires(self, subsystems: Mapping[str, Subsystem]) -> Iterator[tuple[Endpoint, Endpoint]]:
         """Each input with the output that feeds it."""
         fmu = {BODIES: BODIES, TYRES: TYRES, _NETWORK: self.network or ""}
         for source, target, group, fields in _WIRING:
             for owner in self.ports if group == "ports" else self.wheel_names:
                 for name in (f"{owner}.{each}" for each in fields):
                     yield (fmu[target], name), (fmu[source], f"{group}.{name}")
+        for source, given, target, taken in _OPTIONAL_WIRING:
+            for wheel in self.wheel_names:
+                wire = (fmu[target], taken.format(wheel)), (fmu[source], given.format(wheel))
+                if all(
+                    end in subsystems and name in subsystems[end].variables for end, name in wire
+                ):
+                    yield wire
 
 
 @dataclass(frozen=True)
@@ -95,7 +111,10 @@ def bodies_subsystem(scene: Data, wheels: Sequence[Data]) -> tuple[Subsystem, di
     from shaftnet.adapters._multibody import Bodies, bodies_of
 
     data = _only_keys(scene, (*WORLD_KEYS, "drives", "ports", "bodies"))
-    data["wheels"] = [_only_keys(wheel, element_type(Suspension).attributes) for wheel in wheels]
+    own = (_only_keys(wheel, element_type(Suspension).attributes) for wheel in wheels)
+    data["wheels"] = [with_files_read(BODIES_TABLE.table_under("wheels"), wheel) for wheel in own]
+    if "ground" in data:
+        data["ground"] = with_files_read(BODIES_TABLE.table_under("ground"), data["ground"])
     bodies = bodies_of(data)
     if isinstance(bodies, Bodies):
         subsystem = python_subsystem(BODIES, "bodies", bodies, "BodiesSlave", data)
