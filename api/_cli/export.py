@@ -41,9 +41,10 @@ def run(args: Export) -> None:
         if step:
             raise ModelError(f"{path}: is a network, whose host chooses the step; leave out --step")
         warn_of_mistakes(path, model)
-        seconds, lists = None, model_of(model).fmu
+        seconds, is_narrowed = None, "inputs" in model_of(model).fmu
     else:
-        seconds, lists = parse_number("--step", step or "1/60", "s"), layout_of(model).fmu_lists
+        seconds = parse_number("--step", step or "1/60", "s")
+        is_narrowed = "inputs" in layout_of(model).fmu_lists
         if not modelica and not (args.output and is_fmu(args.output)):
             if fmu_options:
                 raise ModelError(
@@ -59,7 +60,7 @@ def run(args: Export) -> None:
         print("wrote", export_modelica(model, folder, step=seconds))
     else:
         print("wrote", export_fmu(model, target(".fmu"), step=seconds, **fmu_options))
-    if "inputs" not in lists:
+    if not is_narrowed:
         warn(
             f"{path} has no [fmu] inputs list, so every field is an input. Simulink feeds 0 to an "
             "unconnected one, which puts a gear in neutral; list the inputs that you will connect"

@@ -26,6 +26,7 @@ from .._format.archive import zipped
 from .._format.identifiers import guid_from, model_identifier, structured_names
 from .._format.model_description import Interface, model_description
 from .._master.tables import SCENE, lower_scene
+from .._master.task import Endpoint
 from .._scenes.check import Layout
 from .._scenes.component import scene_recipe
 from .._scenes.exposed import exposed_variables
@@ -81,7 +82,9 @@ def native_scene(prepared: Prepared, step: float) -> tuple[Composite, list[Bindi
     layout = prepared.layout
     shown, hidden = _shown_and_hidden(layout)
     members = dict(prepared.members)
-    fields, outputs, peaks, variables, places = [], [], [], [], []
+    fields: list[Endpoint] = []
+    outputs: list[Endpoint] = []
+    peaks, variables, places = [], [], []
     for variable in (*shown, *hidden):
         fmu, name = endpoint = layout.names[variable.name]
         own = outputs if variable.role == "output" else fields

@@ -94,6 +94,13 @@ def _answers(
             raised.append((question, error))
 
 
+def _callback(handlers: Sequence[Any], raised: list[tuple[int, BaseException]]) -> c_void_p:
+    """An sn_answer, which cannot be called from within itself."""
+    answers = _answers(handlers, raised)
+    next(answers)
+    return ctypes.cast(_ANSWER(answers.send), c_void_p)
+
+
 @lru_cache(maxsize=1024)
 def _numbers(packed: bytes) -> tuple[int, ...]:
     return tuple(memoryview(packed).cast("i"))
@@ -116,7 +123,7 @@ def _close_all(guests: Iterable[Guest]) -> None:
 
 
 def _view(address: int, count: int) -> Array:
-    return np.frombuffer((c_double * count).from_address(address))
+    return np.frombuffer(memoryview((c_double * count).from_address(address)))
 
 
 class Harness:
@@ -157,9 +164,7 @@ class Harness:
         handlers: list[Any] = [None] * (_QUESTIONS * len(tasks))
         # Weakly, so that a run which is dropped frees its FMUs at once.
         handlers.append(watch and partial(watch.callback, weakref.proxy(self)))
-        answers = _answers(handlers, self._raised)
-        next(answers)
-        self._answer = ctypes.cast(_ANSWER(answers.send), c_void_p)
+        self._answer = _callback(handlers, self._raised)
         self._guests: dict[int, Guest] = {}
         self.close = weakref.finalize(self, _close_all, self._guests.values())
         members = self._members(tracks, handlers)
@@ -171,7 +176,8 @@ class Harness:
         self._own = self._struct(
             _HARNESS,
             "sn_harness",
-            answer=self._answer,
+            # A callback of its own, since a watch may set the inputs of a guest.
+            answer=_callback(handlers, self._raised),
             tracks=ctypes.addressof(self.tracks),
             asks_always=bool(watch and watch.counters is None),
             counter_count=len(counters),
@@ -211,12 +217,17 @@ class Harness:
             times = tracks[number].grid.times if tracks else None
             self._guests[number] = guest = model(task.name, self._start_time, times)
             room = len(task.member.variables) + 1
-            arguments = {"indices": np.zeros(room, np.int32), "values": np.zeros(room)}
+            indices, values = np.zeros(room, np.int32), np.zeros(room)
             shared = self._struct(
-                _HARNESS, "sn_guest", answer=self._answer, member=number, **arguments
+                _HARNESS,
+                "sn_guest",
+                answer=self._answer,
+                member=number,
+                indices=indices,
+                values=values,
             )
             first = _QUESTIONS * number
-            handlers[first : first + _QUESTIONS] = _handlers(guest, shared, *arguments.values())
+            handlers[first : first + _QUESTIONS] = _handlers(guest, shared, indices, values)
             self._c.sn_guest_member(ctypes.addressof(member), ctypes.addressof(shared))
         return ctypes.addressof(members)
 

@@ -59,7 +59,9 @@ def lower_scene(
     endpoints = [(t.name, name) for t, names in zip(tasks, read, strict=True) for name in names]
     slots = {endpoint: slot for slot, endpoint in enumerate(endpoints)}
 
-    shares, wires, fed, limits, first_slot = [], [], [], [], 0
+    fed: list[Endpoint] = []
+    limits: list[float] = []
+    shares, wires, first_slot = [], [], 0
     for n, task in enumerate(tasks):
         feedback = task.feedback if ordered else ()
         counts = len(read[n]), peak_counts[n], len(fed), len(task.sources), len(feedback)
@@ -95,7 +97,7 @@ def lower_scene(
         "slot_outputs": np.array(list(map(index, slots)), np.int32),
         "wires": _structs("sn_wire", wires),
         "wire_fields": np.array(list(map(index, fed)), np.int32),
-        "wire_limits": np.array(limits, float).clip(-UNLIMITED, UNLIMITED),
+        "wire_limits": np.array(limits, np.float64).clip(-UNLIMITED, UNLIMITED),
         "fields": pins(fields),
         "outputs": pins(outputs),
     }

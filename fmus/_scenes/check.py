@@ -23,9 +23,10 @@ from shaftnet.core._network import model_of
 from .._master.task import Endpoint
 from .connections import check_connections
 from .exposed import exposed_variables
+from .expressions import Expressions, Wiring
 from .fmus import PublicVariable, Subsystem, block_subsystem, foreign_subsystem, network_subsystem
 from .parameters import SceneParameters
-from .tables import COMPONENT, INLINE_NETWORK_KEYS, NAMED_NETWORK, SCENE
+from .tables import COMPONENT, INLINE_NETWORK, INLINE_NETWORK_KEYS, NAMED_NETWORK, SCENE
 from .wiring.actuators import ActuatorWiring
 from .wiring.joints import JointWiring
 from .wiring.shafts import Shaft, check_shafts, in_order, with_ports
@@ -33,6 +34,7 @@ from .wiring.vehicles import (
     BODIES,
     TYRES,
     WORLD_KEYS,
+    BodiesSubsystem,
     Vehicle,
     VehicleWiring,
     bodies_subsystem,
@@ -41,7 +43,6 @@ from .wiring.vehicles import (
     wheel_key_problems,
 )
 
-INLINE_NETWORK = "network"
 # The lists that the scene reads itself. Each of its FMUs checks the other keys that it takes.
 _LISTS = ("bodies", "wheels", "tyres", "networks", "components", "connections", "shafts")
 # The first release let a body or a network have the name of a list of sources.
@@ -198,12 +199,29 @@ def _plain_copy(value: Any) -> Any:
 def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scene") -> Layout:
     """Raises one ModelError with every problem. Paths in `data` start from `folder`."""
     check_format(data)
+    parameters = SceneParameters(data, Checker())
+    parameters.applied(data)
+    expressions = Expressions(data, parameters.driven)
+    try:
+        layout = _lay_out(data, folder, default_name, expressions.trial())
+        if not expressions:
+            return layout
+        bodies, checker = layout.subsystems.get(BODIES), Checker()
+        starts = bodies.start if isinstance(bodies, BodiesSubsystem) else {}
+        wiring = expressions.final(layout.public, starts, checker.problems)
+        checker.finish()
+        return _lay_out(data, folder, default_name, wiring)
+    except ModelError as error:
+        raise ModelError(*map(expressions.with_hints, error.problems)) from None
+
+
+def _lay_out(data: Mapping[str, Any], folder: Path, default_name: str, wiring: Wiring) -> Layout:
     source = _plain_copy(data), folder
     checker = Checker()
     header = checker.read(SCENE, data, skip=SCENE.keys.keys() - {"name", "fmu"})
     name, fmu_lists = header.get("name", default_name), header.get("fmu", {})
     problems = checker.problems
-    earlier, parameters = len(problems), SceneParameters(data, checker)
+    earlier, parameters = len(problems), SceneParameters(data, checker, wiring.own_fields)
     data = parameters.applied(data)
     if len(problems) > earlier:
         # Each field that is left without its number would be refused again.
@@ -242,6 +260,7 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     )
     joint_wiring = JointWiring(data | lists)
     inline = {k: data[k] for k in (*INLINE_NETWORK_KEYS, *SCENE.python_keys) if k in data}
+    inline = wiring.added_to(inline)
     if inline.keys() - {PARAMETERS}:
         fmu_names.append(INLINE_NETWORK)
         inline |= {"wheels": own_wheels} if own_wheels else {}
@@ -286,9 +305,12 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     public |= joint_wiring.losses(by_name)
     by_name = actuator_wiring.join(by_name, public, sources)
     names = {name: variable.endpoint for name, variable in public.items()}
-    sources |= check_connections(lists["connections"], by_name, names, problems)
+    connections = [each for each in wiring.connections if isinstance(each, Mapping | None)]
+    sources |= check_connections(connections, by_name, names, problems)
+    for read in wiring.inputs:
+        public.pop(f"{INPUTS}.{read}", None)
     steps = _check_steps(data.get("steps", {}), fmu_names, checker)
-    if fmu_lists and not problems:
+    if fmu_lists and not (problems or wiring.is_trial):
         with checker.collecting():
             exposed_variables(public, sources, fmu_lists)
     if not fmu_names and not problems:

@@ -25,7 +25,8 @@ _FMU_FILE = "member.fmu"
 
 def scene_recipe(prepared: Prepared, variables: Sequence[Variable], step: float) -> Recipe:
     """What `SceneComponent` is built from. It needs none of the scene's files."""
-    layout, members, resources = prepared.layout, [], {}
+    layout, members = prepared.layout, []
+    resources: dict[str, bytes] = {}
     for number, task in enumerate(prepared.tasks(prepared.own_steps(step), {})):
         subsystem, folder = layout.subsystems[task.name], f"members/{number}"
         if subsystem.network:

@@ -49,12 +49,12 @@ def _mismatches(
 
 
 def check_connections(
-    entries: Sequence[Mapping[str, Any]],
+    entries: Sequence[Mapping[str, Any] | None],
     subsystems: Mapping[str, Subsystem],
     names: Mapping[str, Endpoint],
     problems: list[str],
 ) -> dict[Endpoint, Endpoint]:
-    """Returns the output that feeds each connected input."""
+    """Returns the output that feeds each connected input. None only holds an entry's number."""
     # An FMU with a problem has no variables, so each of its connections would be reported too.
     all_are_known = not problems
     roles = {name: subsystems[fmu].variables[own].role for name, (fmu, own) in names.items()}
@@ -75,6 +75,8 @@ def check_connections(
     sources: dict[Endpoint, Endpoint] = {}
     fed_by: dict[str, str] = {}
     for number, entry in enumerate(entries, start=1):
+        if entry is None:
+            continue
         checker = Checker()
         checker.refuse_unknown_keys(CONNECTION, entry)
         found = checker.problems

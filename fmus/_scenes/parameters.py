@@ -1,7 +1,10 @@
-"""Works out the expressions in a scene's bodies, joints, tyres and the like, when it is read."""
+"""Works out the expressions in a scene's bodies, joints, tyres and the like, when it is read.
 
-from collections.abc import Mapping
-from typing import Any
+One that names more than parameters is set aside, to drive that field's input.
+"""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
 from pydantic.alias_generators import to_camel
 
@@ -21,10 +24,22 @@ _NUMERIC = Number | Switch | Vector | Shift | Arc | Direction
 _LEFT_ALONE = (*INLINE_NETWORK_KEYS, "networks", "components")
 
 
+class Driven(NamedTuple):
+    text: str
+    # What to say if its field turns out to be no input.
+    refusal: str
+
+
 class SceneParameters:
     """The `parameters` at a scene's top."""
 
-    def __init__(self, data: Mapping[str, Any], checker: Checker) -> None:
+    def __init__(
+        self, data: Mapping[str, Any], checker: Checker, own_fields: Collection[str] = ()
+    ) -> None:
+        """The top-level network drives the inputs `own_fields` itself, so they keep their text."""
+        self._own_fields = own_fields
+        # By the name that each one's input would have.
+        self.driven: dict[str, Driven] = {}
         scope = read_scope(checker, {PARAMETERS: data.get(PARAMETERS)})
         self._entries = scope.definitions.get(PARAMETERS, {})
         self._constants, self._problems = Constants([scope]), checker.problems
@@ -34,58 +49,71 @@ class SceneParameters:
     def applied(self, data: Mapping[str, Any]) -> dict[str, Any]:
         """The scene's keys, with a number in place of each expression that is not a network's."""
         own = {key: value for key, value in data.items() if key not in _LEFT_ALONE}
-        return {**data, **self._table(SCENE, own, "")}
+        return {**data, **self._table(SCENE, own, "", "")}
 
-    def _table(self, table: Table | Kinds, entry: Mapping[str, Any], place: str) -> dict[str, Any]:
+    def _table(
+        self, table: Table | Kinds, entry: Mapping[str, Any], place: str, stem: str
+    ) -> dict[str, Any]:
+        """`stem` starts the names of its inputs, as "fl." or "hinge.motor" does."""
         keys = (table.choose(entry) or table).keys if isinstance(table, Kinds) else table.keys
-        result = dict(entry)
+        result, stem = dict(entry), f"{entry['name']}." if "name" in entry else stem
         for name, value in entry.items():
-            if isinstance(value, str | list | tuple | Mapping) and (
-                key := keys.get(name) or keys.get(to_camel(str(name)))
-            ):
-                result[name] = self._value(key.field, value, place + name)
+            word = name if name in keys else to_camel(str(name))
+            if isinstance(value, str | list | tuple | Mapping) and (key := keys.get(word)):
+                target = stem and stem + (word if stem[-1] == "." else word[0].upper() + word[1:])
+                # A field that must be given has no value to start from.
+                is_open = not key.required or isinstance(value, Mapping)
+                result[name] = self._value(key.field, value, place + name, target * is_open)
+                if result[name] is None:
+                    del result[name]
         return result
 
-    def _value(self, field: Field, value: Any, place: str, depth: int = 2) -> Any:
+    def _value(self, field: Field, value: Any, place: str, target: str, depth: int = 2) -> Any:
         if isinstance(value, list | tuple) and depth and isinstance(field, Nested | _NUMERIC):
             # In place of a table, a list may hold numbers, as a limit's [min, max] does.
-            return [self._value(field, item, place, depth - 1) for item in value]
+            return [self._value(field, item, place, "", depth - 1) for item in value]
         if isinstance(value, Mapping) and isinstance(field, Nested):
             if place == "wheels" and "body" not in value:
                 # It stands under the network's own chassis.
                 return value
             name = f" {value['name']!r}" if "name" in value else ""
-            return self._table(field.table, value, f"{place}{name}: ")
+            return self._table(field.table, value, f"{place}{name}: ", target)
         is_an_item = (
             isinstance(field, Nested)
             and field.otherwise
             and (depth < 2 or isinstance(field.otherwise, Number))
         )
         if isinstance(value, str) and (isinstance(field, _NUMERIC) or is_an_item):
-            return self._number(field, value, place)
+            return (
+                value if target in self._own_fields else self._number(field, value, place, target)
+            )
         return value
 
-    def _number(self, field: Field, text: str, place: str) -> float | str:
+    def _number(self, field: Field, text: str, place: str, target: str) -> float | str | None:
+        """None for an expression that is set aside."""
         try:
             if not (is_expression(text) and names_anything(text)):
                 return text
         except ValueError:
             # The field's own check says what is wrong.
             return text
+        built_in = set(self.built_in)
         try:
             value = constant(text, self._parameter)
         except LookupError:
-            self._refuse(place, text, "tables and functions with a state are not read here")
-        except ValueError as hint:
-            self._refuse(place, text, str(hint))
+            hint = "tables and functions with a state are not read here"
+        except ValueError as error:
+            hint = str(error)
         else:
             if isinstance(field, Switch):
                 return bool(value)
             return round(value) if getattr(field, "integer", False) else value
-        return text
-
-    def _refuse(self, place: str, text: str, hint: str) -> None:
-        self._problems.append(f"{place} = {short_repr(text)}: {hint}")
+        refusal = f"{place} = {short_repr(text)}: {hint}"
+        if not target:
+            self._problems.append(refusal)
+            return text
+        self.built_in, self.driven[target] = built_in, Driven(text, refusal)
+        return None
 
     def _parameter(self, path: NamePath) -> float:
         name = ".".join(path).removeprefix(PARAMETERS + ".")
@@ -93,7 +121,7 @@ class SceneParameters:
             hint = suggest(name, self._entries) if self._entries else "give a number, or declare it"
             raise ValueError(
                 f"`{name}` is not one of the scene's `parameters`, and only those may be named "
-                f"here (to vary a field in a run, feed its input under `connections`); {hint}"
+                f"here (only a field that is an input can follow the run); {hint}"
             )
         if not isinstance(value := self._entries[name].value, str):
             self.built_in.add(name)

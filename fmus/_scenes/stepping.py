@@ -123,7 +123,8 @@ class SceneRun:
             raise ModelError(
                 f"set({name!r}, {short_repr(values)}): give fields by name, as field=value"
             )
-        prepared, numbers, problems = self._prepared, {}, []
+        prepared, numbers = self._prepared, {}
+        problems: list[str] = []
         for field, given in {**(values or {}), **fields}.items():
             full = f"{name}.{field}"
             if full not in prepared.layout.names:

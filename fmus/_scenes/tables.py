@@ -18,6 +18,7 @@ from shaftnet.core._language.scope import LANGUAGE_KEYS
 from shaftnet.core._model.assemblies import ASSEMBLIES
 from shaftnet.core._model.model import HEADER_KEYS, MACHINE_KEYS, NETWORK
 
+INLINE_NETWORK = "network"
 _FMU_NAME = Key(Name("The first word of its variables"), required=True)
 _SHAFT_END = "`network.part`, `part`, or a module"
 _STEP = Fractional("Length of a step", "s", positive=True)
@@ -66,7 +67,10 @@ SHAFT = Table(
 )
 CONNECTION = Table(
     "connection",
-    {"from": Key(Text("An output"), required=True), "to": Key(Text("An input"), required=True)},
+    {
+        "from": Key(Text("An output, or an expression"), required=True),
+        "to": Key(Text("An input"), required=True),
+    },
 )
 INLINE_NETWORK_KEYS = {
     **keys_of(Settings),

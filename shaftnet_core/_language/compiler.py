@@ -223,6 +223,11 @@ class _Compiler:
         self, scope: Scope, kind: str, name: str, entry: Definition
     ) -> Callable[[], None] | None:
         variable, compiled = _variable(scope, kind, name, entry), self.compiled
+        if entry.wired_type in ("Boolean", "Integer"):
+            is_boolean = entry.wired_type == "Boolean"
+            variable = replace(
+                variable, is_boolean=is_boolean, is_integer=not is_boolean, discrete=True
+            )
         is_field = kind != SIGNALS and not isinstance(entry.value, str)
         value = (
             Formula("FIELD", index=len(compiled.settable)) if is_field else self.program.memory()

@@ -27,7 +27,12 @@ from .values import number_in_si, si_unit_of
 PARAMETERS, INPUTS, SIGNALS, TABLES, CHARTS = "parameters", "inputs", "signals", "tables", "charts"
 TRANSMISSIONS = "transmissions"
 _VALUE = Value("A number, a quantity or an expression")
+# A scene adds inputs and signals that have the dotted names and the types of other FMUs' variables.
+WIRED = "wired"
 _ENTRY_KEYS = {
+    WIRED: Key(
+        Word("Its type in FMI", ("Real", "Integer", "Boolean")), listed=False, internal=True
+    ),
     "value": Key(_VALUE, required=True),
     "unit": Key(Text("The unit that its number is in, for plots and FMUs")),
     "meaning": Key(Text("What it is, for plots and FMUs")),
@@ -60,6 +65,7 @@ class Definition:
     period: float | str | None = None
     is_boolean: bool = False
     trip: str | None = None
+    wired_type: str | None = None
     # Its text belongs to the enclosing scope, and has that one's names and period.
     is_bound: bool = False
 
@@ -221,6 +227,7 @@ def _read_definition(kind: str, given: object) -> Definition:
         entry.get("period"),
         isinstance(written, bool),
         entry.get(TRIP),
+        entry.get(WIRED),
     )
 
 
@@ -234,7 +241,8 @@ def _entries(checker: Checker, data: Mapping[str, Any], kind: str) -> Iterator[t
     check_count(kind, len(given))
     for name, value in given.items():
         try:
-            checked(kind, name, Name(""))
+            if not (isinstance(value, Mapping) and WIRED in value):
+                checked(kind, name, Name(""))
             if kind == TABLES:
                 yield name, value if isinstance(value, Lookup) else read_table(value)
             else:
