@@ -40,7 +40,7 @@ def lower_bodies(model: BodyModel, starts: Sequence[InitialPose]) -> CModel:
             first = wheels_start + index * wheel_length
             place_wheel(listing, model, initial.body, corner.wheel, first)
         bodies.append(({"first_wheel": len(wheels)}, _body(initial), initial, initial.body))
-        wheels += _wheels(initial)
+        wheels += _wheels(initial, model.settings.gravity)
     state = listing.initial(wheels_start + len(wheels) * wheel_length)
     _write_start(starts, *split_state(state, len(starts)))
     numbers = {
@@ -121,7 +121,7 @@ def _inertia(initial: InitialPose) -> Array:
     return inertia
 
 
-def _wheels(initial: InitialPose) -> Iterator[tuple[object, ...]]:
+def _wheels(initial: InitialPose, gravity: float) -> Iterator[tuple[object, ...]]:
     hard = initial.total_mass / max(len(initial.corners), 1) * _HARD_FREQUENCY**2
     for corner, load in zip(initial.corners, _static_loads(initial), strict=True):
         derived = {
@@ -133,4 +133,12 @@ def _wheels(initial: InitialPose) -> Iterator[tuple[object, ...]]:
             # So that a settled wheel starts at rest.
             "contact_margin": load / hard - SINK if load > 0 else 0.0,
         }
+        if stiffness := corner.wheel.tyre_stiffness:
+            # `radius` is the height of the hub at rest, so the unloaded tyre is larger.
+            resting = load if initial.static_loads else corner.preload + corner.mass * gravity
+            derived |= {
+                "contact_stiffness": stiffness,
+                "contact_damping": corner.wheel.tyre_damping,
+                "contact_margin": resting / stiffness - SINK,
+            }
         yield derived, initial.linkages.wheels[corner.wheel.name], corner, corner.wheel

@@ -374,6 +374,16 @@ class Suspension(Element):
     toe: Annotated[Points, _alignment("Turn of its front inwards")] | None = None
     camber: Annotated[Points, _alignment("Lean of its top outwards")] | None = None
     inertia: Annotated[float, Number("Moment of inertia of its spin", "kg.m2", minimum=0)] = 0.0
+    tyre_stiffness: (
+        Annotated[
+            float,
+            Number("Not for a scene to give: its tyre's `verticalStiffness`", "N/m", positive=True),
+        ]
+        | None
+    ) = None
+    tyre_damping: Annotated[
+        float, Number("Not for a scene to give: its tyre's `verticalDamping`", "N.s/m", minimum=0)
+    ] = 0.0
 
     def conflicts(self) -> Iterator[str]:
         spring, damper = self.spring_curve, self.damper_curve

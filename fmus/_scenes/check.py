@@ -244,7 +244,8 @@ def _lay_out(data: Mapping[str, Any], folder: Path, default_name: str, wiring: W
         fmu_names.append(TYRES)
         problems += wheel_key_problems(wheels)
         with checker.collecting():
-            subsystems.append(tyres_subsystem(lists["tyres"], wheels, folder))
+            subsystems.append(tyres := tyres_subsystem(lists["tyres"], wheels, folder))
+            wheels = lists["wheels"] = [dict(wheel) for wheel in tyres.wheels]
     last: list[Subsystem] = []
     speeds: dict[str, float] = {}
     if wheels or lists["bodies"] or any(key in data for key in WORLD_KEYS):

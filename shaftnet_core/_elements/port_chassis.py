@@ -10,7 +10,7 @@ from .._coupling.ports import Port, RotaryPort
 from .._declaration.element import Element, element_type
 from .._declaration.equations import WHOLE, Equations, is_at_limit
 from .._declaration.fields import Name, Number, Switch
-from .._declaration.formula import Formula, maximum, where
+from .._declaration.formula import Formula, Term, maximum, where
 from .vehicle import CHASSIS, AnyWheel, declare_axle, tyre_law
 
 LINEAR_AXES = ("surge", "sway", "heave")
@@ -91,13 +91,16 @@ class _PortTyre(AnyWheel):
 
         def law(stiffness: str, offset: Formula, length: str) -> tuple[Formula, Formula, Formula]:
             slope = eq.field(stiffness)
+            creep: Term = _CREEP
             if eq.has(length):
                 # length / speed dF/dt + F = slope (slip - offset).  By implicit Euler, with
                 # m = length / (speed tick):  F = slope / (1 + m) (slip - offset + m last F / slope)
                 last_forces.append(last := eq.memory())
-                m = eq.field(length) / (maximum(abs(ground_speed), _WALKING) * WHOLE.tick)
+                rolled = maximum(abs(ground_speed), _WALKING) * WHOLE.tick
+                m = where(rolled, eq.field(length) / rolled, 0)
                 offset, slope = offset - where(slope, m * last / slope, 0), slope / (1 + m)
-            return tyre_law(ground_speed, slope, limit, offset, _CREEP)
+                creep = _CREEP / (1 + m)
+            return tyre_law(ground_speed, slope, limit, offset, creep)
 
         # rolling slip = spin × radius - ground speed,  cornering slip = -side speed
         rolling_row = {spin: radius} | {dof: -arm for dof, arm in along.items()}

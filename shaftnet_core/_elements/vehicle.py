@@ -113,7 +113,7 @@ def declare_axle(eq: Equations, rolling_force: Formula, relative: int = _PART) -
 
 
 def tyre_law(
-    ground_speed: Formula, stiffness: Formula, limit: Formula, offset: Term = 0, creep: float = 0
+    ground_speed: Formula, stiffness: Formula, limit: Formula, offset: Term = 0, creep: Term = 0
 ) -> tuple[Formula, Formula, Formula]:
     """The limit, compliance and target of the grip row for a tyre with
 

@@ -102,6 +102,7 @@ typedef struct {
     double along[6], across[6];
     sn_vector axle, up; /* to its left, and the ground's normal, in the body's axes */
     double jacking;
+    double last_steer, steer_change, steer_ahead; /* see sn_foresee_steer */
     double rate; /* of the compression */
 } sn_wheel_state;
 

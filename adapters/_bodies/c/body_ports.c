@@ -98,6 +98,9 @@ static void sn_wheel_report(const sn_vehicle *car, int32_t n, const sn_axes *axe
     const double length = sn_length(along);
     s->inclination = sn_bearing(sn_inner(s->axle, up), length);
     along = length > 0 ? sn_times(1 / length, along) : (sn_vector){0, 0, 1};
+    if (s->steer_ahead != 0)
+        along = sn_plus(sn_times(sn_cos(s->steer_ahead), along),
+                        sn_times(sn_sin(s->steer_ahead), sn_wedge(up, along)));
     sn_vector across = sn_wedge(up, along);
     if (car->wheels[n].has_road) along = sn_past_strut(along, up), across = sn_past_strut(across, up);
     sn_levers_of(car->body, contact, along, s->along);

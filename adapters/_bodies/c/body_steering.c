@@ -24,6 +24,16 @@ static inline double sn_alignment(const sn_vehicle *car, int32_t n, int32_t tabl
     return car->wheels[n].outward * sn_look_up(car->model->tables + table, compression, 0);
 }
 
+/* The network uses a wheel's levers over the next step, whose middle is 1.5 steps after this one's
+ * steer was read. So they are turned on by that much of a steady change: the lesser of the last
+ * two, which leaves a jump or a reversal as it is. */
+static inline void sn_foresee_steer(sn_wheel_state *s, double steer) {
+    const double change = steer - s->last_steer, before = s->steer_change;
+    s->steer_ahead =
+        change * before <= 0 ? 0 : 1.5 * (sn_abs(change) < sn_abs(before) ? change : before);
+    s->last_steer = steer, s->steer_change = change;
+}
+
 /* Finds each wheel's steer angle and axle, and the torque that holds the steering wheel. */
 static void sn_point_wheels(const sn_vehicle *car) {
     double torque = 0;
@@ -33,6 +43,7 @@ static void sn_point_wheels(const sn_vehicle *car) {
         const double steer = s->steer + turn.angle - sn_alignment(car, n, car->wheels[n].toe);
         const double camber = sn_alignment(car, n, car->wheels[n].camber);
         s->steer_angle = steer;
+        sn_foresee_steer(s, s->steer + turn.angle);
         s->axle = steer == 0 ? (sn_vector){0, 1, 0} : (sn_vector){-sn_sin(steer), sn_cos(steer), 0};
         if (camber != 0) s->axle = sn_times(sn_cos(camber), s->axle), s->axle.z = -sn_sin(camber);
         /* By virtual work. The side force acts `trail` behind the steering axis. */

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from shaftnet.core._base.errors import ModelError
+
 from ..._common.geometry import compose, inverse, rotation_of, to_body
 from ..initial_pose import Corner, InitialPose, along_ground
 from ..model import WORLD, BodyModel, half_sizes
@@ -108,6 +110,12 @@ def _add_body(mujoco: Any, parent: Any, initial: InitialPose, base: InitialPose 
 def _add_wheel(mujoco: Any, spec: Any, frame: Any, corner: Corner) -> None:
     sphere = mujoco.mjtGeom.mjGEOM_SPHERE
     wheel = corner.wheel
+    if wheel.tyre_stiffness:
+        raise ModelError(
+            f"wheel {wheel.name!r}: tyres are rigid in a scene that runs on MuJoCo, as one with "
+            "joints or colliding shapes does; take `verticalStiffness` off its tyre, or set "
+            "`collides = false` if only a shape is the cause"
+        )
     hub = frame.add_body(
         name=wheel.name,
         pos=wheel.position,

@@ -57,8 +57,8 @@ static int sn_tyre_respond(const sn_tyres_model *model, const sn_tyre *tyre, sn_
         moment = -sn_with_sign(tyre->trail, s->ground_speed) * (1 - total / law.limit) * side_force;
     s->relaxation_length = law.relaxation_length + tyre->relaxation_length;
     s->slip_relaxation_length = law.slip_relaxation_length + tyre->slip_relaxation_length;
-    /* A tyre that has no grip keeps no force. */
-    const double rolled = law.limit > 0 ? sn_max(speed, SN_TYRE_WALKING) * step : 1e300;
+    if (law.limit == 0) s->force = s->side_force = s->aligning_moment = 0;
+    const double rolled = sn_max(speed, SN_TYRE_WALKING) * step;
     force = sn_relaxed(s->force, force, s->slip_relaxation_length, rolled);
     side_force = sn_relaxed(s->side_force, side_force, s->relaxation_length, rolled);
     s->aligning_moment = sn_relaxed(s->aligning_moment, fade * moment, s->relaxation_length, rolled);

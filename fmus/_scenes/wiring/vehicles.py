@@ -42,7 +42,11 @@ _OPTIONAL_WIRING = (
     (_NETWORK, "wheels.{}.speed", BODIES, "{}.spin"),
     (TYRES, "tyres.{}.aligningMoment", BODIES, "{}.aligningMoment"),
     (BODIES, "wheels.{}.inclination", TYRES, "{}.inclination"),
+    (TYRES, "tyres.{}.relaxationLength", _NETWORK, "{}.relaxationLength"),
+    (TYRES, "tyres.{}.slipRelaxationLength", _NETWORK, "{}.slipRelaxationLength"),
 )
+# The keys that the bodies' FMU gets from a wheel's tyre.
+_TYRE_SPRING = ("tyreStiffness", "tyreDamping")
 
 
 @dataclass
@@ -84,6 +88,12 @@ class BodiesSubsystem(Subsystem):
     start: Mapping[str, float] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class TyresSubsystem(Subsystem):
+    # The scene's wheels, each with what the other FMUs need to know of its tyre.
+    wheels: Sequence[Data] = ()
+
+
 def _only_keys(entry: Data, keys: Mapping[str, str] | Sequence[str]) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if key in keys}
 
@@ -99,6 +109,7 @@ def find_vehicles(wheels: Sequence[Data]) -> dict[str, Vehicle]:
 
 def wheel_key_problems(wheels: Sequence[Data]) -> Iterator[str]:
     keys = [*element_type(Suspension).attributes, *element_type(AnyWheel).attributes, *_TYRE_KEYS]
+    keys = [key for key in keys if (camel(key) if "_" in key else key) not in _TYRE_SPRING]
     for wheel in wheels:
         for key in (key for key in wheel if key not in keys):
             hint = suggest(key, dict.fromkeys(camel(k) if "_" in k else k for k in keys))
@@ -134,16 +145,22 @@ def _side(wheel: Data) -> str:
         return "left"
 
 
-def tyres_subsystem(tyres: Sequence[Data], wheels: Sequence[Data], folder: Path) -> Subsystem:
-    from shaftnet.adapters._tyres.lower import lower_tyres
+def tyres_subsystem(tyres: Sequence[Data], wheels: Sequence[Data], folder: Path) -> TyresSubsystem:
+    from shaftnet.adapters._tyres.lower import lower_tyres, relaxes, vertical_spring
     from shaftnet.adapters._tyres.model import check_tyres, embed_tyre_files
 
     data = {
         "tyres": embed_tyre_files([dict(tyre) for tyre in tyres], folder),
         "wheels": [{"side": _side(wheel)} | _only_keys(wheel, _TYRE_KEYS) for wheel in wheels],
     }
-    subsystem = c_subsystem(TYRES, "tyres", lower_tyres(check_tyres(data)), data)
-    return replace(subsystem, files=data["tyres"])
+    model = check_tyres(data)
+    gains = {
+        name: dict(zip(_TYRE_SPRING, vertical_spring(tyre) or (), strict=False))
+        | ({"relaxationLength": 0.0} if relaxes(tyre) else {})
+        for name, tyre in model.tyres.items()
+    }
+    subsystem = replace(c_subsystem(TYRES, "tyres", lower_tyres(model), data), files=data["tyres"])
+    return TyresSubsystem(**vars(subsystem), wheels=[{**w, **gains[w["tyre"]]} for w in wheels])
 
 
 class VehicleWiring:
@@ -193,7 +210,8 @@ class VehicleWiring:
         return {
             "chassis": {"name": vehicle.body, "kind": "port", "initialSpeed": speed},
             "wheels": [
-                _only_keys(wheel, element_type(AnyWheel).attributes) for wheel in vehicle.wheels
+                _only_keys(wheel, [*element_type(AnyWheel).attributes, "relaxationLength"])
+                for wheel in vehicle.wheels
             ],
         }
 

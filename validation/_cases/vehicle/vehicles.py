@@ -1,7 +1,7 @@
 """The families of whole cars. They are made on demand, since the launch integrates its answer."""
 
 from ..._harness.case import Case, NeedsData
-from . import launch, outside_data, road, split_grip
+from . import launch, outside_data, relaxation, road, split_grip
 from .saloon import COUPLED, STRAIGHT, Car
 
 OUTSIDE_DATA = (
@@ -19,4 +19,4 @@ def in_one_fmu() -> list[Case]:
 
 
 def coupled() -> list[Case]:
-    return [*_for_either(COUPLED), road.slow_turn(), road.top_speed()]
+    return [*_for_either(COUPLED), road.slow_turn(), road.top_speed(), relaxation.toe_in()]
