@@ -93,7 +93,8 @@ def run(args: Simulate) -> None:
         ):
             _print_end_state(end.attrs["name"], last, set(hidden))
         _print_events(end)
-    totals.draw_energy(end)
+    if not isinstance(stopped_by, Exception):
+        totals.draw_energy(end)
     if args.animate and isinstance(model, Scene):
         _animate(args, model, outputs.animated.result(end))
     if stopped_by:

@@ -87,12 +87,21 @@ def test_a_wheel_tells_slip_rolling_and_its_brake_apart():
 def test_a_sweep_gives_the_summary_of_each_case():
     car = ShaftNetwork.load(EXAMPLE, cycle=TOWN)
     swept = shaftnet.sweep(
-        car, {"parameters.ratio": [7, 9]}, step=0.5, metrics=vehicle_metrics(), workers=1
+        car, {"reduction.ratio": [7, 9]}, step=0.5, metrics=vehicle_metrics(), workers=1
     )
     for name, value in vehicle_summary(car.simulate(step=0.5)).items():
         assert swept[name].values[1] == pytest.approx(value)
     assert swept["electricity"].units == "kWh/100 km"
     assert np.isnan(swept["fuel"]).all()
+
+
+def test_a_fit_finds_the_road_load_from_a_logged_cycle():
+    car = ShaftNetwork.load(EXAMPLE, cycle=TOWN)
+    heavy = car.copy()
+    heavy.set("car.parameters", A=35)
+    log = heavy.simulate(step=0.5, outputs=["batteries.battery.energy"])
+    found = shaftnet.fit(car, log, ["car.parameters.A"], step=0.5)
+    assert found.values["car.parameters.A"] == pytest.approx(35, rel=1e-3)
 
 
 def test_what_is_no_vehicle_says_so():
@@ -116,6 +125,6 @@ def test_every_command_takes_a_cycle(town, tmp_path):
         assert not run.stderr
         assert "after 55 s" in run.stdout
         assert f"{expected['electricity']:.4g}  kWh/100 km" in run.stdout
-    varied = ("--vary", "parameters.ratio=9", "--metric", "vehicle")
+    varied = ("--vary", "reduction.ratio=9", "--metric", "vehicle")
     (row,) = csv.DictReader(io.StringIO(command("sweep", EXAMPLE, "--cycle", town, *varied).stdout))
     assert float(row["range"]) == pytest.approx(expected["range"])
