@@ -9,7 +9,7 @@ from shaftnet.core._declaration.docstrings import summary_of
 from shaftnet.core._declaration.document import Key, Kinds, Nested, Table
 from shaftnet.core._declaration.fields import Choice, Curve, Lookup, Number, Switch, Vector
 from shaftnet.core._elements.torque_map import TorqueMap
-from shaftnet.core._model.model import HEADER_KEYS
+from shaftnet.core._model.keys import HEADER_KEYS
 
 from ._cells import cells
 from ._markdown import grid, page, which

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from shaftnet.core._language.scope import SIGNALS
 from shaftnet.core._model.assembly_files import library_files
-from shaftnet.core._model.model import check_model
+from shaftnet.core._model.check import check_model
 
 from ._markdown import grid, page, unit_text
 

@@ -11,7 +11,7 @@ from shaftnet.adapters._blocks.block_component import load_block_class
 from shaftnet.adapters._blocks.module_component import component_of
 from shaftnet.core._base.variable import Component
 from shaftnet.core._compiler.tables import lower
-from shaftnet.core._model.model import check_model
+from shaftnet.core._model.check import check_model
 from shaftnet.core._runtime.variables import NetworkComponent
 
 from ._python_runtime.slave import ComponentSlave

@@ -25,7 +25,8 @@ from ._elements.outputs import State
 from ._elements.parts import Part
 from ._language.cycles import CYCLE
 from ._language.scope import cycle_duration
-from ._model.model import Model, Overlay, check_model
+from ._model.check import check_model
+from ._model.model import Model, Overlay
 from ._model.ratio_span import MOST_DECADES, checked_span, span_bound
 from ._runtime.kernel import Kernel, fingerprint
 from ._runtime.set_fields import (

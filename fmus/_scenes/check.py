@@ -16,7 +16,7 @@ from shaftnet.core._declaration.fields import checked, missing
 from shaftnet.core._elements.outputs import GROUPS
 from shaftnet.core._language.scope import INPUTS, PARAMETERS, SIGNALS, TABLES
 from shaftnet.core._model.file import read_model_data
-from shaftnet.core._model.model import check_format
+from shaftnet.core._model.keys import check_format
 from shaftnet.core._model.source_lists import SOURCE_KEYS
 from shaftnet.core._network import model_of
 

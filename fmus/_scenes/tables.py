@@ -16,7 +16,7 @@ from shaftnet.core._elements.settings import Settings
 from shaftnet.core._elements.vehicle import AnyWheel
 from shaftnet.core._language.scope import LANGUAGE_KEYS
 from shaftnet.core._model.assemblies import ASSEMBLIES
-from shaftnet.core._model.model import HEADER_KEYS, MACHINE_KEYS, NETWORK
+from shaftnet.core._model.keys import HEADER_KEYS, MACHINE_KEYS, NETWORK
 
 _FMU_NAME = Key(Name("The first word of its variables"), required=True)
 _SHAFT_END = "`network.part`, `part`, or a module"

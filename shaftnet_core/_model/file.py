@@ -14,7 +14,8 @@ from .._base.files import FilePath, read_text, write_atomically
 from .._base.limits import MOST_LEVELS, MOST_MODEL_BYTES, TOO_DEEP, check_count, size_text
 from .._declaration.document import Table, normalised
 from .._elements.links.own_kinds import refuse_own_kinds
-from .model import NETWORK, Model
+from .keys import NETWORK
+from .model import Model
 
 # Strings and comments. One that is never closed runs to the end, so that a search is linear.
 _VERBATIM = re.compile(

@@ -30,7 +30,7 @@ from shaftnet.core._declaration.fields import (
 )
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._model.file import read_model_data
-from shaftnet.core._model.model import HEADER_KEYS, check_format
+from shaftnet.core._model.keys import HEADER_KEYS, check_format
 from shaftnet.core._network import reauthored, settable_fields, starting_from, tables_of
 from shaftnet.core._runtime.variables import exposed_bindings
 from shaftnet.core._tables.columns import Names, target_of
