@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.files import FilePath, write_atomically
@@ -33,10 +33,11 @@ def write_network_fmu(
     runtime: Runtime = "native",
     current: bool = False,
     naming: Naming = "flat",
+    left_out: Container[str] = (),
 ) -> None:
     targets = choose_platforms(runtime, platforms)
     lowered = lower(model_of(network, current)) if current else tables_of(network)
-    bindings = exposed_bindings(lowered)
+    bindings = [b for b in exposed_bindings(lowered) if b.variable.name not in left_out]
     interface = _interface(lowered, [binding.variable for binding in bindings], naming, runtime)
     if runtime == "native":
         source_file = interface.identifier + ".c"

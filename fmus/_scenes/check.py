@@ -22,7 +22,14 @@ from shaftnet.core._network import model_of
 
 from .._master.task import Endpoint
 from .connections import check_connections
-from .fmus import PublicVariable, Subsystem, block_subsystem, foreign_subsystem, network_subsystem
+from .fmus import (
+    PublicVariable,
+    Subsystem,
+    block_subsystem,
+    foreign_subsystem,
+    network_subsystem,
+    without_variables,
+)
 from .parameters import SceneParameters
 from .tables import COMPONENT, INLINE_NETWORK_KEYS, NAMED_NETWORK, SCENE
 from .wiring.actuators import ActuatorWiring
@@ -276,9 +283,11 @@ def check_scene(data: Mapping[str, Any], folder: Path, default_name: str = "scen
     sources |= {target: source for shaft in shafts for target, source in shaft.wires()}
     sources |= dict(joint_wiring.wires())
     shafts += joint_wiring.shafts()
+    if parameters.built_in and INLINE_NETWORK in by_name and inline.keys() - {PARAMETERS}:
+        # Another FMU has their values built in, and would not follow a change.
+        built_in = {f"{PARAMETERS}.{each}" for each in parameters.built_in}
+        by_name[INLINE_NETWORK] = without_variables(by_name[INLINE_NETWORK], built_in)
     public = _public_variables(by_name, list(vehicles.values()), sources, problems)
-    for built_in in parameters.built_in:
-        public.pop(f"{PARAMETERS}.{built_in}", None)
     public |= joint_wiring.losses(by_name)
     by_name = actuator_wiring.join(by_name, public, sources)
     names = {name: variable.endpoint for name, variable in public.items()}

@@ -1,7 +1,7 @@
 """The FMUs of a scene: what each shows, and how it is exported."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -67,6 +67,14 @@ def network_subsystem(name: str, data: Mapping[str, Any]) -> Subsystem:
     variables, types = _declared(b.variable for b in exposed_bindings(tables_of(network)))
     export = partial(write_network_fmu, network)
     return Subsystem(name, "network", variables, types, export, network=network)
+
+
+def without_variables(subsystem: Subsystem, names: Collection[str]) -> Subsystem:
+    """A network's FMU, with no way for a host to set these."""
+    assert subsystem.network is not None
+    variables, types = _declared(v for name, v in subsystem.variables.items() if name not in names)
+    export = partial(write_network_fmu, subsystem.network, left_out=names)
+    return replace(subsystem, variables=variables, types=types, export=export)
 
 
 def _as_json(value: Any) -> Any:

@@ -6,14 +6,14 @@ import numpy as np
 
 from .._base.doubts import warn
 from .._base.variable import Variable
-from .._compiler.expressions import compile_expressions
 from .._compiler.tables import Lowered
 from .._language.compiler import Compiled, Drive
 from .._language.program import Assignment, Level, fields_read
+from .._runtime.clocks import intervals
 from .._runtime.kernel import Kernel
 from .._runtime.variables import Binding, output_bindings, settable_bindings
 from .equation_set import EquationSet
-from .linear_expressions import LinearExpressions, intervals
+from .linear_expressions import LinearExpressions
 from .linear_plant import LinearPlant
 from .linear_system import LinearSystem, linear_system
 from .linearise import LinearModel, linearise
@@ -22,14 +22,6 @@ from .state_space import chosen_names, linear_outputs
 
 # The share by which sampling may move a pole, or its rate of decay, without a warning.
 _MOST_SHIFT = 0.1
-
-
-def _compiled(lowered: Lowered) -> Compiled | None:
-    """The formulas behind the kernel's expressions, which the tables do not keep."""
-    starts = {part: fields.start for part, fields in lowered.curve_fields.items()}
-    first = min(starts.values(), default=0)
-    starts = {part: start - first for part, start in starts.items()}
-    return compile_expressions(lowered.model, lowered.every_element, lowered.groups, starts)
 
 
 def _changing_drives(
@@ -54,7 +46,7 @@ class _ClosedLoop:
     ) -> None:
         lowered, values = linear.kernel.lowered, linear.kernel.sections()["fields"]
         self.eq = eq = EquationSet()
-        self._compiled = _compiled(lowered)
+        self._compiled = lowered.expressions.compiled
         self._names = {b.index: b.variable.name for b in output_bindings(lowered)}
         self.inputs = {field: eq.unknown(values[field]) for field in inputs}
         drives = _changing_drives(lowered, self._compiled, inputs) if self._compiled else {}
@@ -65,7 +57,7 @@ class _ClosedLoop:
         self.left_out: list[str] = []
         if not self._compiled:
             return
-        seconds = intervals(present, self._compiled)
+        seconds = intervals(present)
         self._expressions = LinearExpressions(
             linear.kernel, self._compiled, eq, fields, self._network_output, seconds
         )
@@ -144,8 +136,8 @@ def _sampling_warnings(present: Kernel, linear: LinearModel, loop: _ClosedLoop) 
 
 def _driven_fields(kernel: Kernel) -> dict[str, int]:
     """The places of the real, live fields that expressions drive."""
-    expressions, compiled = kernel.lowered.expressions, _compiled(kernel.lowered)
-    drives = compiled.drives if compiled else []
+    expressions = kernel.lowered.expressions
+    drives = expressions.compiled.drives if expressions.compiled else []
     return {
         drive.source.name: place
         for place, (drive, *_) in zip(expressions.driven_fields, drives, strict=True)

@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from html import escape
 from itertools import accumulate
 
 from .._base.variable import NamePath, name_path
-from .._declaration.element import expressions_of
+from .._declaration.element import Element, expressions_of
 from .._elements.links.base import Link
 from .._elements.parts import Part
-from .._language.scope import INPUTS, SIGNALS, Scope
+from .._language.scope import INPUTS, SIGNALS, Constants, Scope
 from .._model.assemblies import Assembly
 from .._model.model import Model
 from .ratings import ratings
@@ -21,8 +22,8 @@ _BOX_HEIGHT, _ROW_PITCH, _COLUMN_GAP, _MARGIN = 44, 64, 54, 12
 _TITLE_HEIGHT, _WIRE_PITCH = 22, 16
 _PADDING, _NOTE_PITCH, _NOTE_CHARACTER_WIDTH = 10, 15, 6.7
 _MOST_NOTES, _LONGEST_NOTE = 8, 64
-# A link's caption has the first of these that it states.
 _LONGEST_EXPRESSION = 16
+# A link's caption has the first of these that it states.
 _FIGURES = ("ratio", "capacity", "radius", "stiffness")
 _STYLE = (
     ".shaftnet text{font:12px system-ui,sans-serif;fill:#1d2733;text-anchor:middle}"
@@ -65,25 +66,36 @@ def _figure(value: float | str) -> str:
     return f"{float(f'{value:.4g}'):g}"
 
 
-def _part_node(part: Part) -> _Node:
-    shown = {name: getattr(part, name) for name in ("driven_speed", "mass", "inertia")}
-    shown |= expressions_of(part)
+def _shown(element: Element, name: str, constants: Constants) -> str:
+    """A field's value. One that depends on the run has only a stand-in, so it shows its text."""
+    own, text = getattr(element, "name", ""), expressions_of(element).get(name)
+    if not isinstance(text, str):
+        return _figure(getattr(element, name))
+    if constants.value(name_path(own)[:-1], text) is None:
+        return _figure(text)
+    value = _figure(getattr(element, name))
+    return f"{text} = {value}" if len(text) <= _LONGEST_EXPRESSION else value
+
+
+def _part_node(part: Part, constants: Constants) -> _Node:
+    shown = partial(_shown, part, constants=constants)
     if part.driven_speed is not None:
-        caption = f"driven {_figure(shown['driven_speed'])} {'m/s' if part.mass else 'rad/s'}"
+        caption = f"driven {shown('driven_speed')} {'m/s' if part.mass else 'rad/s'}"
     elif part.mass:
-        caption = f"{_figure(shown['mass'])} kg"
+        caption = f"{shown('mass')} kg"
     elif part.joint or (part.wheel and not part.inertia):
         caption = f"joint {part.joint}" if part.joint else f"wheel {part.wheel}"
     else:
-        caption = f"{_figure(shown['inertia'])} kg·m²" if part.inertia else "light"
+        caption = f"{shown('inertia')} kg·m²" if part.inertia else "light"
     return _Node(part.name, caption)
 
 
-def _link_node(link: Link) -> _Node:
+def _link_node(link: Link, constants: Constants) -> _Node:
     stated = link.stated_fields()
     caption = link.kind
     if key := next((key for key in _FIGURES if key in stated), None):
-        caption += " " + _figure(stated[key]) + " m" * (key == "radius")
+        figure = _shown(link, key, constants)
+        caption += " " + figure + " m" * (key == "radius")
     elif "ratios" in stated:
         caption += f" of {len(stated['ratios'])}"
     return _Node(link.name, caption, tuple(link.ends.items()))
@@ -96,14 +108,16 @@ def _nodes(model: Model) -> list[_Node]:
         for each in ratings(model)
     ]
     parts = sorted(model.parts, key=lambda part: not part.is_source)
-    nodes = [*sources, *map(_part_node, parts), *map(_link_node, model.links)]
+    constants = Constants(model.scopes)
+    nodes = sources + [_part_node(part, constants) for part in parts]
+    nodes += (_link_node(link, constants) for link in model.links)
     if chassis := model.chassis:
-        mass = getattr(chassis, "mass", None)
-        nodes.append(_Node(chassis.name, f"{_figure(mass)} kg" if mass else "body"))
+        mass = getattr(chassis, "mass", None) and _shown(chassis, "mass", constants)
+        nodes.append(_Node(chassis.name, f"{mass} kg" if mass else "body"))
         for wheel in model.wheels:
             hubs = [part.name for part in model.parts if part.wheel == wheel.name]
             ends = tuple(("", name) for name in (*hubs[:1], chassis.name))
-            nodes.append(_Node(wheel.name, f"wheel {_figure(wheel.radius)} m", ends))
+            nodes.append(_Node(wheel.name, f"wheel {_shown(wheel, 'radius', constants)} m", ends))
     return nodes
 
 

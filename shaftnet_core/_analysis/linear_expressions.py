@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from .._declaration.formula import Formula
 from .._language.compiler import Compiled
 from .._language.program import TICK_CLOCK, Call, Phase
+from .._runtime.clocks import expression_memories
 from .._runtime.kernel import Kernel
 from .equation_set import EquationSet
 from .slopes import Dual, differentiate
@@ -13,19 +14,6 @@ _PADE_ORDER = 4
 # The interval (s) of expressions with no period, before any step has shown their tick.
 _UNKNOWN_TICK = 1e-3
 _ROUNDING = 1e-9
-
-
-def _memories(kernel: Kernel) -> list[float]:
-    first = kernel.lowered.tables["elements"]["first_memory"][-2]
-    listed: list[float] = kernel.sections()["memories"][first:].tolist()
-    return listed
-
-
-def intervals(present: Kernel, compiled: Compiled) -> list[float]:
-    """The time between each clock's evaluations, or 0 if it is not known yet."""
-    memories = _memories(present)
-    clocks = enumerate(compiled.program.clocks)
-    return [memories[(c.interval if n == TICK_CLOCK else c.period).index] for n, c in clocks]
 
 
 class LinearExpressions:
@@ -41,7 +29,7 @@ class LinearExpressions:
         clock_intervals: list[float],
     ) -> None:
         self._kernel, self._eq, self._fields = kernel, eq, fields
-        self._memories, self._intervals = _memories(kernel), clock_intervals
+        self._memories, self._intervals = expression_memories(kernel), clock_intervals
         self._field_values = kernel.sections()["fields"]
         program = compiled.program
         self._changing = {p.memory.index: read_output(p.output) for p in program.probes.values()}

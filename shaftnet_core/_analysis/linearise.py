@@ -170,7 +170,10 @@ class _RowStates:
         self.is_nonlinear: Mask = laws == _LAW["NONLINEAR"]
         self.holds: Mask = self._is_on & self._is_dry & (is_rigid | self.is_still)
         self.grips: Mask = self._is_tyre & (rows["active_bound"] == 0)
-        self.yields: Mask = is_rigid & (is_spring | (laws == _LAW["DAMPER"]))
+        # A governor is a damper between its bounds. A contact's damper has none of its own.
+        is_between = (rows["low"] < rows["torque"]) & (rows["torque"] < rows["high"])
+        is_damper = (laws == _LAW["DAMPER"]) & (is_rigid | is_between)
+        self.yields: Mask = (is_rigid & is_spring) | is_damper
 
     def classify(self, offsets: ElementOffsets, is_locked: bool) -> bool:
         """Corrects the element's rows, and returns whether it slips or is slack."""

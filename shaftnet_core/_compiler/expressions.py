@@ -15,6 +15,7 @@ from .._declaration.code import Code
 from .._declaration.element import expressions_of, range_of
 from .._declaration.fields import Number, Switch
 from .._declaration.formula import Formula
+from .._elements.links.own_kinds import with_new_outputs
 from .._elements.outputs import GROUPS, Energy, State, readings
 from .._language.compiler import BuiltIn, Compiled, Drive, Place, compile_scopes
 from .._language.program import TICK_CLOCK, Delay, Level, Source
@@ -51,6 +52,8 @@ class Expressions:
     varying: Sequence[str] = ()
     # The names of the parameters that the tables are built with, so that no FMU can offer them.
     built_in: frozenset[str] = frozenset()
+    # The formulas behind the tables, for linear models.
+    compiled: Compiled | None = field(default=None, repr=False)
 
 
 class _Variables:
@@ -84,7 +87,8 @@ class _Variables:
         for group, members in self._groups.items():
             for name, offsets in members.items():
                 *scope, own = name.split(".")
-                shown = (n for n in offsets.type.equations.outputs if n in readings(GROUPS[group]))
+                declared = readings(with_new_outputs(GROUPS[group], offsets.type.equations))
+                shown = (n for n in offsets.type.equations.outputs if n in declared)
                 yield from (".".join((*scope, group, own, to_camel(n))) for n in shown)
         for name, offsets in self._elements.items():
             fields = offsets.type.fields.items()
@@ -99,7 +103,7 @@ def _unit(offsets: "ElementOffsets", unit: str | None) -> str | None:
 
 
 def _output(offsets: "ElementOffsets", state_class: type, spelling: str) -> Place | None:
-    declared = readings(state_class)
+    declared = readings(with_new_outputs(state_class, offsets.type.equations))
     for number, name in enumerate(offsets.type.equations.outputs):
         if name in declared and spelling in (name, to_camel(name)):
             return Place(offsets.first_output + number, True, _unit(offsets, declared[name].unit))
@@ -264,4 +268,5 @@ def lower_expressions(
         places,
         [drive.source.name for drive, made, _ in compiled.drives if made.level > Level.PARAMETERS],
         frozenset(compiled.built_in),
+        compiled,
     )

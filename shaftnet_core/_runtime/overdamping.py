@@ -6,6 +6,7 @@ One implicit Euler tick acts on a spring as a damper of stiffness × tick would.
 from collections.abc import Iterable
 
 from .._compiler.tables import Lowered
+from .clocks import shortest_period
 from .kernel import Kernel
 
 _MOST_NAMED = 3
@@ -30,7 +31,7 @@ def alarm_text(springs: Iterable[str]) -> str:
 
 def overdamping_warnings(kernel: Kernel, tick: float) -> list[str]:
     """A warning for each of the springs that a tick of `tick` seconds overdamps most."""
-    excess = []
+    excess, tick = [], min(tick, shortest_period(kernel))
     for name in spring_names(kernel.lowered):
         field = kernel.lowered.elements[name].field
         stiffness, damping = map(kernel.requested, (field("stiffness"), field("damping")))

@@ -266,3 +266,14 @@ def test_a_converter_and_quadratic_drag_damp_by_their_slopes():
 def test_a_flange_is_a_free_end():
     network = driveline(car={"flange": {"input": "speed", "inertia": 50}})
     assert hz(network) == pytest.approx([0, shuffle()])
+
+
+@pytest.mark.parametrize(("speed", "slope"), [(99.95, 50 / 0.1), (50, 0)])
+def test_a_motors_limiter_is_a_damper_only_while_it_regulates(speed, slope):
+    # Its 50 N.m fade over the last thousandth of its top speed.
+    motor = {"name": "motor", "part": "rotor", "maxTorque": 50, "maxSpeed": 100, "demand": 1}
+    rotor = {"name": "rotor", "inertia": 2, "initialSpeed": speed, "torque": -25}
+    net = ShaftNetwork(parts=[rotor], motors=[motor])
+    net.step(0.01)
+    a, *_ = net.state_space("rotor.torque", "parts.rotor.speed")
+    assert np.linalg.eigvals(a).real.min() == pytest.approx(-slope / 2, abs=1e-3)

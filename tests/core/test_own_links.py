@@ -227,3 +227,13 @@ def test_a_mistake_in_the_class_is_named():
     for kind, message in ((Nameless, "no kind"), (Bare, "gap is not"), (Plain, "@classmethod")):
         with pytest.raises(ModelError, match=message):
             kind(name="k", a="p", b="q")
+
+
+def test_expressions_drive_own_fields_and_read_own_outputs_in_an_assembly():
+    link = Damper(name="k", a="p", b="q", rate="2 * half")
+    inner = pair(link, parameters={"half": 1}, signals={"seen": "links.k.twiceTorque"})
+    assemblies = [{"name": "rig", "network": inner, "parameters": {"half": 0.5}}]
+    run = ShaftNetwork(assemblies=assemblies).simulate(1, 0.001)
+    assert float(run["rig.signals.seen"][-1]) == pytest.approx(120 / math.e, rel=3e-3)
+    with pytest.raises(ModelError, match=r"did you mean `links\.k\.twiceTorque`"):
+        pair(link, parameters={"half": 1}, signals={"seen": "links.k.twiceTorqe"})

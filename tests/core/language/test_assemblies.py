@@ -11,6 +11,8 @@ import pytest
 
 import shaftnet
 from shaftnet import ModelError, ShaftNetwork
+from shaftnet.core._analysis.summary import step_warnings
+from shaftnet.core._network import model_of
 from shaftnet.fmus import export_fmu, simulate_fmu
 from shaftnet.studies import sweep
 
@@ -292,3 +294,30 @@ def test_sources_and_transmissions_run_as_they_do_flat(are_outside):
     assert after_a_second(nested, "a.links.low.loss") == after_a_second(flat, "links.low.loss")
     for name in ("batteries.pack.charge", "motors.motor.power", "transmissions.box.gear"):
         assert after_a_second(nested, at + name) == after_a_second(flat, name) > 0
+
+
+def test_the_diagram_gives_a_parameters_value_and_no_stand_in():
+    net = ShaftNetwork(
+        parameters={"final": 4.1, "r": 0.3},
+        inputs={"load": 0},
+        parts=[{"name": "motor", "inertia": 1}, {"name": "hub", "inertia": 1, "wheel": "tyre"}],
+        links=[{"name": "gear", "kind": "gear", "a": "motor", "b": "hub", "ratio": "final"}],
+        chassis={"name": "car", "mass": "900 + load"},
+        wheels=[{"name": "tyre", "radius": "r"}],
+    )
+    captions = set(ET.fromstring(net._repr_svg_()).itertext())
+    assert {"gear final = 4.1", "900 + load kg", "wheel r = 0.3 m"} <= captions
+
+
+def test_a_spring_is_judged_at_the_ticks_that_a_period_makes():
+    def springy(period):
+        spring = {"kind": "spring", "a": "p", "b": "q", "stiffness": 500, "damping": 2}
+        return ShaftNetwork(
+            assemblies=[{"name": "unit", "network": {"period": period, "signals": {"y": "time"}}}],
+            parts=[{"name": "p", "inertia": 1, "torque": 1}, {"name": "q", "inertia": 1}],
+            links=[{"name": "s", **spring}],
+        )
+
+    assert not step_warnings(model_of(springy(0.001)), 0.03)
+    with pytest.warns(RuntimeWarning, match="a step of 0.01 s damps it as a damping of 5 would"):
+        springy(0.01).simulate(0.3, 0.03)

@@ -70,3 +70,13 @@ def test_a_bodys_field_may_name_only_parameters(mass):
 
 def test_a_component_may_be_called_signals():
     assert "signals" in repr(Scene(networks=[{"name": "signals", "parts": [{"name": "inputs"}]}]))
+
+
+@pytest.mark.slow
+def test_an_ssp_offers_no_parameter_that_a_body_is_built_with(tmp_path):
+    parameters = {"m": 1, "h": "2 * w", "w": 3, "gain": 2}
+    scene = Scene(parameters=parameters, signals={"y": "gain * m * w"}, bodies=[BALL])
+    with zipfile.ZipFile(export_ssp(scene, tmp_path / "scene.ssp")) as archive:
+        [name] = (each for each in archive.namelist() if each.endswith("network.fmu"))
+        description = zipfile.ZipFile(archive.open(name)).read("modelDescription.xml").decode()
+    assert [each for each in parameters if f'"parameters.{each}"' in description] == ["gain"]
