@@ -348,11 +348,9 @@ class ShaftNetwork:
             The matrices with the names of the states, inputs and outputs, which python-control
             takes as a system of its own.
         """
-        from ._analysis.closed_loop import input_fields, linearize
-        from ._analysis.state_space import chosen_names
+        from ._analysis.closed_loop import chosen_inputs, linearize
 
-        known = input_fields(self._kernel, settable_fields(self))
-        names = list(dict.fromkeys(chosen_names(inputs, known, "input of the linear model")))
+        names = chosen_inputs(self._kernel, settable_fields(self), inputs)
         twin = self.copy()
         for variable in addable_fields(twin._kernel.lowered):
             if variable.name in names:

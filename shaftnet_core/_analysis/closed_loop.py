@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from .._base.doubts import warn
+from .._base.errors import ModelError
 from .._base.variable import Variable
 from .._compiler.tables import Lowered
 from .._language.compiler import Compiled, Drive
@@ -147,14 +148,24 @@ def _driven_fields(kernel: Kernel) -> dict[str, int]:
     }
 
 
-def input_fields(present: Kernel, settable: Mapping[str, Variable]) -> dict[str, None]:
-    """The names that may be inputs: whatever can change by a little during a run."""
+def chosen_inputs(
+    present: Kernel, settable: Mapping[str, Variable], patterns: Iterable[str]
+) -> list[str]:
+    """The names that the patterns select, of whatever can change by a little during a run."""
     own = (
         name
         for name, v in settable.items()
         if v.owner and v.role != "fixed" and not (v.is_integer or v.is_boolean or v.list_item)
     )
-    return dict.fromkeys([*own, *_driven_fields(present)])
+    known = dict.fromkeys([*own, *_driven_fields(present)])
+    patterns = [patterns] if isinstance(patterns, str) else list(patterns)
+    for name, source in present.lowered.expressions.driven.items():
+        if name in patterns and name not in known:
+            raise ModelError(
+                f"{source}: follows this expression, so it is no input of the linear model; take "
+                "an input or a parameter that it names, or add one to it"
+            )
+    return list(dict.fromkeys(chosen_names(patterns, known, "input of the linear model")))
 
 
 def linearize(

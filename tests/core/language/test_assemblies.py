@@ -321,3 +321,8 @@ def test_a_spring_is_judged_at_the_ticks_that_a_period_makes():
     assert not step_warnings(model_of(springy(0.001)), 0.03)
     with pytest.warns(RuntimeWarning, match="a step of 0.01 s damps it as a damping of 5 would"):
         springy(0.01).simulate(0.3, 0.03)
+
+
+def test_linearize_says_why_a_bound_input_is_none_of_its_inputs(car):
+    with pytest.raises(ModelError, match=r"front\.inputs\.demand = 'pedal \* 0\.4': follows this"):
+        car.linearize("front.inputs.demand", "front.parts.output.speed")
