@@ -70,6 +70,8 @@ def network_outputs() -> list[Variable]:
         {"name": "turning+wheel", "wheel": "line"},
         {"name": "turning+flange", "flange": {"input": "torque"}, "curve": [[0, 1]]},
         {"name": "travelling", "mass": 1},
+        {"name": "turning+drag", "drag": 1},
+        {"name": "travelling+drag", "mass": 1, "drag": 1},
         {"name": "travelling+heatCapacity", "mass": 1, "heatCapacity": 1},
     ]
     links = list(_each_kind(_LINKS, a="turning", b="turning+wheel"))

@@ -34,6 +34,7 @@ _NETWORK_GROUPS = {
         "`overdamped` needs a spring or a rope, `eventCount` and `eventTime` need `precise` or a "
         "chart, and `housingTorque` needs a flange. [Expressions](../guides/expressions.md) add "
         "`signals.<name>`, `charts.<name>.state`, `charts.<name>.time` and `expressionAlarm`. "
+        "A driver adds `trip.distance` and `trip.worstMiss`. "
         "The terms of `energy` make a "
         "[ledger](../guides/network.md#state).",
     ),

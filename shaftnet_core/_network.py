@@ -48,7 +48,7 @@ from ._runtime.variables import (
     field_named,
     settable_bindings,
 )
-from ._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP
+from ._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP, UNSTATED_DURATION
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -245,7 +245,7 @@ class ShaftNetwork:
     @reporting
     def simulate(
         self,
-        duration: float | str | None = None,
+        duration: float | str = UNSTATED_DURATION,
         step: float | str = DEFAULT_STEP,
         inputs: "Inputs" = None,
         *,
@@ -285,7 +285,8 @@ class ShaftNetwork:
         named = named_inputs(inputs, {} if inputs is None else settable_fields(self), columns)
         warn(*warnings_of(self, named))
         named = timed_inputs(named, sampling, from_first_row, self._kernel.time)
-        duration = (cycle_left(self) or DEFAULT_DURATION) if duration is None else duration
+        if duration is UNSTATED_DURATION:
+            duration = cycle_left(self) or DEFAULT_DURATION
         return simulate(kernel_for_inputs(self, named), duration, step, named, outputs)
 
     def modes(self, *, locked: Iterable[str] = ()) -> "xr.Dataset":

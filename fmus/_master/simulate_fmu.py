@@ -12,7 +12,7 @@ from shaftnet.core._tables.columns import Columns
 from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.recorder import Recorder
-from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP
+from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, UNSTATED_DURATION
 
 from .._format.read_description import check_parameters
 from .instance import Unpacked, logged_warnings
@@ -28,7 +28,7 @@ _MOST_WARNINGS = 8
 @reporting
 def simulate_fmu(
     path: FilePath,
-    duration: float | str | None = None,
+    duration: float | str = UNSTATED_DURATION,
     step: float | str = DEFAULT_STEP,
     inputs: Inputs = None,
     *,
@@ -68,7 +68,8 @@ def simulate_fmu(
     if outputs is not None:
         wanted = matching(outputs, recorded, "output")
         recorded = [name for name in recorded if name in wanted]
-    duration = (contents.cycle_duration or DEFAULT_DURATION) if duration is None else duration
+    if duration is UNSTATED_DURATION:
+        duration = contents.cycle_duration or DEFAULT_DURATION
     recorder = Recorder(0.0, duration, step, len(recorded) + len(inputs))
     given = recorder.driving(inputs, settable, recorder.grid)
     starts = check_parameters(parameters or {}, contents)

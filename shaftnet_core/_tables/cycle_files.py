@@ -1,7 +1,5 @@
 """Reads a drive cycle as its publisher gives it."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from .._base.arrays import Array
@@ -50,7 +48,7 @@ def read_cycle_file(source: object, columns: Columns = None) -> dict[str, Array]
     """The `time` from its first row, the `speed`, and the `grade` if it has one; all in SI."""
     is_picked = header_test(_KNOWN, columns)
 
-    def is_header(cells: Sequence[str]) -> bool:
+    def is_header(cells: list[str]) -> bool:
         # The EPA heads its columns as "Test Time, secs", with tabs between them.
         if any("\t" in cell for cell in cells):
             return False

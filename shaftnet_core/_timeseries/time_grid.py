@@ -25,6 +25,14 @@ InputSignal = (
 )
 
 DEFAULT_DURATION = 10.0
+
+
+class _Unstated(float):
+    """Tells a default from the same number that a caller states."""
+
+
+# The default of a run that may have a drive cycle, which then decides.
+UNSTATED_DURATION: float = _Unstated(DEFAULT_DURATION)
 DEFAULT_STEP = 1 / 60
 # Times closer than this share of a step are the same time.
 _SAME_TIME = 1e-9

@@ -127,7 +127,7 @@ class Job:
     def digest(self, values: Array) -> str:
         """A hash that is equal for two sweeps if one may resume from the other."""
         patterns = [self._patterns] if isinstance(self._patterns, str) else self._patterns
-        own = {
+        own: dict[str, object] = {
             "cases": ([field.name for field in self.runner.fields], values.tobytes()),
             # Not the names that they match, since a later version may have more outputs.
             "outputs": None if patterns is None else sorted(patterns),

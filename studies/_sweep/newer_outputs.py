@@ -7,7 +7,10 @@ from shaftnet.core._base.variable import Variable
 _NEWER = {
     ("parts", "acceleration"),
     ("parts", "power"),
+    ("parts", "dragLoss"),
     ("links", "power"),
+    ("wheels", "slipLoss"),
+    ("wheels", "brakeHeat"),
     ("", "pastCurve"),
 }
 

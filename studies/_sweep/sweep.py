@@ -18,7 +18,7 @@ from shaftnet.core._base.shares import share_warning
 from shaftnet.core._tables.columns import Columns
 from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
-from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP
+from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, UNSTATED_DURATION
 
 from .._runners.choose import AnyModel, runner_for
 from .._runners.metrics import AnyMetric
@@ -67,7 +67,7 @@ class _Checkpoint:
 def sweep(
     model: AnyModel,
     cases: Cases,
-    duration: float | None = None,
+    duration: float = UNSTATED_DURATION,
     step: float = DEFAULT_STEP,
     inputs: Inputs = None,
     *,
@@ -123,7 +123,8 @@ def sweep(
     if master is not None:
         runner.set_master(master)
     named = named_inputs(inputs, runner.settable, columns)
-    duration = (runner.cycle_left or DEFAULT_DURATION) if duration is None else duration
+    if duration is UNSTATED_DURATION:
+        duration = runner.cycle_left or DEFAULT_DURATION
     runner.set_run(duration, step, timed_inputs(named, sampling, from_first_row, runner.start_time))
     runner.vary(design.names, design.values)
     for field, values in zip(runner.fields, design.values.T, strict=True):

@@ -95,6 +95,7 @@ def test_a_sweep_gives_the_summary_of_each_case():
     assert np.isnan(swept["fuel"]).all()
 
 
+@pytest.mark.filterwarnings("ignore:the step of")
 def test_a_fit_finds_the_road_load_from_a_logged_cycle():
     car = ShaftNetwork.load(EXAMPLE, cycle=TOWN)
     heavy = car.copy()

@@ -44,6 +44,8 @@ HILLS = {
 }
 
 
+# At 1 s, a wrong mass or a heavy unknown load takes it past its tolerance for a moment.
+@pytest.mark.filterwarnings("ignore:.*cannot follow its cycle")
 @pytest.mark.parametrize("step", [1, 0.02])
 @pytest.mark.parametrize(
     ("mass", "lag", "error"), [(250, 0, 1), (1500, 0.3, 1), (1500, 0, 0.9), (30000, 0.1, 1.25)]
