@@ -6,6 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from shaftnet.core._base.variable import TRIP
+
 from .._common.signals import GroundPath, Run, Series, group_by, rows_before_break
 
 # In m or rad. A joint that moves less is part of a structure.
@@ -19,6 +21,8 @@ _STEADY = 0.1
 _LEAST_SWEEP = 0.5
 # A signal this many times smaller than another would look flat beside it.
 _MOST_SIZE_RATIO = 20
+# The name and unit of the speed that a driver aims for.
+_TARGET = ("target", "m/s")
 
 # A state is a value at an instant; a torque or force is of the step that ended in its row, and an
 # input is held over the step that starts there.
@@ -51,6 +55,12 @@ def choose_panels(run: Run) -> list[Panel]:
         controls = [signal for signal in controls if signal.variable.field != "gear"]
     forces = run.states("wheels", "force")
     temperatures = [*run.states("parts", "temperature"), *run.states("links", "temperature")]
+    signals = run.varying_signals()
+    if run.select(TRIP, "distance"):
+        # A vehicle's controllers have dozens of signals, which would bury its own story.
+        speeds = [*speeds, *(s for s in signals if (s.variable.field, s.units) == _TARGET)]
+        signals = [signal for signal in signals if signal.label == signal.variable.field]
+    powers = [*run.states("engines", "power"), *run.states("motors", "power")]
     panels = [
         Panel("vehicle speed" if forces else "body speed", [*bodies, *road_speeds]),
         Panel("tyre slip", run.states("wheels", "slipSpeed")),
@@ -63,10 +73,13 @@ def choose_panels(run: Run) -> list[Panel]:
         Panel("rope tension", run.states("links", "tension"), "torque"),
         Panel("temperature", temperatures),
         Panel("gear", gears, "input", whole=True),
+        Panel("power", [*powers, *run.states("batteries", "power")], "torque"),
+        Panel("fuel flow", run.states("engines", "fuelRate"), "torque"),
+        Panel("charge", run.states("batteries", "charge")),
         Panel("actuator force", run.states("actuators", "force"), "torque"),
         Panel("actuator torque", run.states("actuators", "torque"), "torque"),
         Panel("command", commands, "torque"),
-        *(Panel("signal", group, "torque") for group in _by_size(run.varying_signals())),
+        *(Panel("signal", group, "torque") for group in _by_size(signals)),
         *(Panel(chart.label, [chart], "torque", whole=True) for chart in run.charts()),
         *(Panel("input", group, "input") for group in _by_units(controls)),
         # A body in another FMU is outside the ledger.

@@ -391,6 +391,8 @@ class _Names:
         if (place := compiler.network.find(full)) is None:
             if path == ("period",):
                 return Named(writer.clock.interval, "s")
+            if path == (CYCLE, "duration") and (cycle := cycle_for(compiler.scopes, self.scope)):
+                return Named(as_formula(cycle.duration), "s")
             raise ValueError("no such name; " + self._nearest(".".join(path)))
         if place.is_output:
             is_mean = place.unit in _MEAN_UNITS

@@ -1,0 +1,101 @@
+"""examples/petrol-car.toml and hybrid-car.toml, over whole cycles."""
+
+import tomllib
+
+import numpy as np
+import pytest
+
+from shaftnet import ShaftNetwork
+from shaftnet.fmus import export_fmu, simulate_fmu
+from shaftnet.reports import plot
+from shaftnet.studies import vehicle_summary
+from support.common import EXAMPLES, ROOT, last
+from support.sources import ledger_error
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+both_cars = pytest.mark.parametrize("name", ["petrol", "hybrid"])
+
+CYCLES = ROOT.parent / "shared" / "data" / "cycles"
+HILLS = {
+    "time": [0, 5, 15, 30, 36, 45, 60, 80, 95, 110],
+    "speed": [0, 0, 12, 12, 0, 0, 20, 25, 0, 0],
+    "grade": [0.1, 0.1, 0.1, 0, -0.12, -0.12, 0, 0.05, 0.05, 0.05],
+}
+# Real cars of each kind and size lie within these, in L/100 km, on every one of the cycles.
+PLAUSIBLE = {"petrol": (4.5, 9), "hybrid": (2.8, 6.5)}
+
+
+def car(name, cycle, **settings):
+    model = tomllib.loads((EXAMPLES / f"{name}-car.toml").read_text(encoding="utf-8"))
+    return ShaftNetwork(**model | {"cycle": cycle} | settings)
+
+
+@pytest.mark.slow
+@both_cars
+@pytest.mark.parametrize("cycle", ["nedc", "udds", "hwfet", "us06", "wltc_3b"])
+def test_it_follows_a_cycle_on_a_converged_amount_of_fuel(name, cycle):
+    if cycle != "nedc":
+        if not CYCLES.exists():
+            pytest.skip("needs the published cycles")
+        cycle = str(CYCLES / f"{cycle}.csv")
+    run = car(name, cycle).simulate(step=1)
+    summary = vehicle_summary(run)
+    fine = vehicle_summary(car(name, cycle, maxStep=0.025).simulate(step=1))
+    assert summary["fuel"] == pytest.approx(fine["fuel"], rel=0.01)
+    assert PLAUSIBLE[name][0] < summary["fuel"] < PLAUSIBLE[name][1]
+    assert 3.6 * np.sqrt(np.mean(run["driver.signals.miss"] ** 2)) < 1
+    assert run["settled"].all()
+    assert ledger_error(run) < 1e-12
+    if name == "hybrid":
+        assert abs(summary["charge_change"]) < 0.005
+
+
+@pytest.mark.parametrize(("mass", "axle"), [(1150, 4.1), (1900, 3.0)])
+def test_another_hybrid_ends_with_its_charge_too(mass, axle):
+    hybrid = car("hybrid", "nedc")
+    hybrid.set("car.parameters", mass=mass)
+    hybrid.set("axle", ratio=axle)
+    run = hybrid.simulate(step=1)
+    assert last(run, "batteries.battery.charge") == pytest.approx(0.6, abs=0.005)
+    assert np.ptp(run["batteries.battery.charge"].values) > 0.05
+
+
+@pytest.mark.parametrize("speed", [8, 14, 22, 33])
+@pytest.mark.parametrize("grade", [-0.05, 0, 0.04, 0.08])
+def test_the_automatic_does_not_hunt_on_a_steady_hill(speed, grade):
+    cycle = {"time": [0, 40, 150], "speed": [0, speed, speed], "grade": [grade] * 3}
+    steady = car("petrol", cycle).simulate(step=1).sel(time=slice(70, None))
+    assert vehicle_summary(steady)["shifts"] == 0
+    assert steady["car.parts.body.speed"].values == pytest.approx(speed, abs=0.03)
+
+
+def test_a_long_descent_fills_the_hybrid_no_further_than_its_limit():
+    run = car("hybrid", {"time": [0, 300], "speed": [20, 20], "grade": [-0.08] * 2}).simulate(
+        step=1
+    )
+    assert run["batteries.battery.charge"].max() == pytest.approx(0.85, abs=0.005)
+    assert run["car.parts.body.speed"].values == pytest.approx(20, abs=0.1)
+    assert last(run, "engines.engine.fuel") == 0
+
+
+@pytest.mark.slow
+@both_cars
+def test_its_fmu_gives_the_same_bits(name, tmp_path):
+    network = car(name, HILLS)
+    hosted = simulate_fmu(export_fmu(network, tmp_path / "car.fmu", platforms=["host"]), step=1)
+    run = network.simulate(step=1)
+    for output in ("engines.engine.fuel", "parts.crank.speed", "car.parts.body.speed"):
+        assert np.array_equal(hosted[output], run[output])
+
+
+def test_the_default_plot_shows_the_sources_and_not_the_controllers():
+    figure = plot(car("hybrid", HILLS).simulate(step=1))
+    shown = {
+        axes.get_ylabel(): [text.get_text() for text in legend.get_texts()]
+        for axes in figure.axes
+        if (legend := axes.get_legend())
+    }
+    assert shown["speed (m/s)"] == ["car.body", "driver.target"]
+    assert shown["power (W)"] == ["engine", "generator", "motor", "battery"]
+    assert {"fuel flow (kg/s)", "charge"} <= shown.keys()
+    assert not [label for label in shown if label.startswith("signal")]
