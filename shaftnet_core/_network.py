@@ -81,6 +81,7 @@ class ShaftNetwork:
 
     # Worked out for the first run; see `warnings_of`.
     _stand_ins: Mapping[str, float] | None = None
+    _faulty_gears: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -378,6 +379,7 @@ class ShaftNetwork:
         twin = type(self).__new__(type(self))
         twin._resume(self._authored, self._overlay, self._kernel.lowered, self._kernel.save())
         twin._warnings, twin._stand_ins = self._warnings, self._stand_ins
+        twin._faulty_gears = self._faulty_gears
         return twin
 
     def __copy__(self) -> Self:
@@ -467,11 +469,14 @@ def tables_of(network: ShaftNetwork) -> Lowered:
 
 def warnings_of(network: ShaftNetwork, given: Collection[str] = ()) -> list[str]:
     """What is doubtful about it before a run, which has its own values for the `given` fields."""
+    from ._analysis.gear_ratios import gear_tables
     from ._analysis.stand_ins import stand_in_shares, stand_in_warnings
     from ._elements.links.converter import overrun_warnings
 
     if network._stand_ins is None:
         network._stand_ins = stand_in_shares(network._authored.model)
+        boxes = gear_tables(network._authored.model)
+        network._faulty_gears = tuple(text for box in boxes for text in box.warnings())
     stand_ins = {
         part: share
         for part, share in network._stand_ins.items()
@@ -479,7 +484,8 @@ def warnings_of(network: ShaftNetwork, given: Collection[str] = ()) -> list[str]
     }
     changed = changed_shares(network._kernel.lowered, network._overlay)
     overruns = overrun_warnings(network._authored.model.links)
-    return [*network._warnings, *changed, *overruns, *stand_in_warnings(stand_ins)]
+    gears = network._faulty_gears
+    return [*network._warnings, *changed, *overruns, *gears, *stand_in_warnings(stand_ins)]
 
 
 def refuse_driven(network: ShaftNetwork, names: Iterable[Any]) -> None:

@@ -156,7 +156,7 @@ def _describe_network(label: str, network: ShaftNetwork, step: float) -> None:
         _describe_gears(box)
     for advice in summary.flanges:
         _describe_flange(advice)
-    known = (*warnings_of(network), *summary.warnings)
+    known = dict.fromkeys((*warnings_of(network), *summary.warnings))
     for warning in (*known, *step_warnings(model, step)):
         warn(f"{label}: {warning}")
     for remark in summary.remarks:

@@ -9,7 +9,7 @@ from .._compiler.transmissions import transmissions_of
 from .._elements.transmission import Transmission, clutches_by_gear, clutches_of
 from .._model.model import Model
 from .echelon import Terms
-from .topology import Topology, rows_around
+from .topology import HOLD, Topology, TopologyRow, rows_around
 
 TIED_UP, FREE = "tied up", "free"
 
@@ -62,15 +62,13 @@ def _ratio(motions: _Motions, first: str, second: str) -> float | str:
     return ratios[0] if is_fixed else FREE
 
 
-def _motions(model: Model, name: str, gear: int, clutches: set[str]) -> list[_Motions]:
-    """In this gear: as it is, and then with each freewheel holding as well."""
-    topology = Topology(model.overlaid({name: {"gear": gear}}))
-    rows = rows_around(topology, clutches)
-    rows += [row for row in topology.rows if row.owner in clutches and row.holds_by_friction]
+def _motions(topology: Topology, around: list[TopologyRow], closed: set[str]) -> list[_Motions]:
+    """With these clutches closed: as it is, and then with each freewheel holding as well."""
+    rows = around + [row for row in topology.rows if row.owner in closed and row.law == HOLD]
     found: list[_Motions] = []
     for pawl in ([], *([row] for row in topology.rows if row.is_freewheel)):
         speeds = topology.eliminate(rows + pawl, topology.frames).motions()
-        dofs = ((part.name, topology.dof_of[part.name]) for part in model.parts)
+        dofs = ((part.name, topology.dof_of[part.name]) for part in topology.model.parts)
         found.append({part: {} if j in topology.frames else speeds[j] for part, j in dofs})
     return found
 
@@ -91,16 +89,18 @@ def _distances(model: Model, starts: Sequence[str]) -> dict[str, int]:
     return found
 
 
-def _table(model: Model, scope: Sequence[str], box: Transmission) -> GearTable:
+def _table(topology: Topology, scope: Sequence[str], box: Transmission) -> GearTable:
     """Where the model does not say, the input is its first source, and the load its heaviest part.
     The output is then the part on which most links meet, of those that move with the load."""
 
     def full(name: str) -> str:
         return ".".join((*scope, name))
 
+    model = topology.model
     clutches, table = set(map(full, clutches_of(box))), clutches_by_gear(box)
     gears = [gear for gear in table if str(gear) in box.gears]
-    motions = {gear: _motions(model, full(box.name), gear, clutches) for gear in table}
+    around = rows_around(topology, clutches)
+    motions = {gear: _motions(topology, around, set(map(full, table[gear]))) for gear in table}
     ends = [end for link in model.links if link.name in clutches for end in link.ends.values()]
     joined = _distances(model, ends)
     parts = [part for part in model.parts if part.name in joined] or list(model.parts)
@@ -132,4 +132,7 @@ def _table(model: Model, scope: Sequence[str], box: Transmission) -> GearTable:
 
 
 def gear_tables(model: Model) -> list[GearTable]:
-    return [_table(model, scope, box) for scope, box in transmissions_of(model)]
+    if not (boxes := list(transmissions_of(model))):
+        return []
+    topology = Topology(model)
+    return [_table(topology, scope, box) for scope, box in boxes]

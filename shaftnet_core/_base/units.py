@@ -196,6 +196,9 @@ def _mismatch(unit: str, to_unit: str | None) -> str:
         return f"`{unit}` could count turns or radians; write rev/s, rpm or rad/s"
     if given == _dimension("kg.m") and wanted == _dimension("N.m"):
         return f"`{unit}` does not convert to {to_unit}; for kilograms of force write kgf.m"
+    if given == _dimension("J") and wanted == _dimension("A.s"):
+        cure = f"\"'60 {unit}' / '360 V'\""
+        return f"`{unit}` does not convert to a charge; divide by the nominal voltage, as in {cure}"
     if not wanted:
         return f"`{unit}` does not convert to a pure number, which this takes; work that out"
     return f"`{unit}` does not convert to {to_unit}, which this takes; give a unit that does"

@@ -10,7 +10,7 @@ from random_networks import random_model, seeded
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet.core._analysis.summary import summarise
 from shaftnet.core._network import model_of
-from shaftnet.fmus import Scene
+from shaftnet.fmus import Scene, export_fmu
 
 RATIOS = {"first": 3, "second": 2, "third": 1, "back": -3}
 GEARS = {1: ["first"], 2: ["second"], 3: ["third"], -1: ["back"]}
@@ -110,7 +110,7 @@ def test_a_gear_that_does_not_exist_is_refused_or_warned_of():
         layshaft().simulate(1, 0.1, {"box.gear": 4})
     with pytest.warns(RuntimeWarning, match="left its range"):
         layshaft({"gear": "1 + 9 * time"}).simulate(1, 0.1)
-    gapped = layshaft({"gears": {1: ["first"], 2: ["second"], 4: ["third", "back"]}})
+    gapped = layshaft({"gears": {1: ["first"], 2: ["second"], 4: ["third"]}})
     with pytest.warns(RuntimeWarning, match="does not have, and kept its last"):
         assert gapped.simulate(1, 0.1, {"box.gear": 3})["transmissions.box.gear"][-1] == 1
 
@@ -177,6 +177,16 @@ def test_the_summary_gives_each_ratio_and_names_faulty_gears():
         " gear 4 is tied up",
         " gear 5 is left free",
     ]
+
+
+@pytest.mark.parametrize(("closed", "fault"), [(["first", "third"], "tied up"), ([], "left free")])
+def test_a_run_and_an_export_warn_of_a_faulty_gear(tmp_path, closed, fault):
+    net = layshaft({"gears": GEARS | {4: closed}})
+    with pytest.warns(RuntimeWarning, match=f"gear 4 is {fault}"):
+        run = net.simulate(1, 0.1, {"box.gear": 4})
+    assert run.attrs["warnings"].count(fault) == 1
+    with pytest.warns(RuntimeWarning, match=f"gear 4 is {fault}"):
+        export_fmu(net, tmp_path / "box.fmu", platforms=["host"])
 
 
 def test_a_freewheel_completes_a_gear():

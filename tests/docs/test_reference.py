@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet._cli import app
 from shaftnet.core._elements import outputs
-from shaftnet.core._model import model as network_model
+from shaftnet.core._model.check import check_model
 from shaftnet.core._runtime.variables import camel
 from shaftnet.fmus import Scene
 from shaftnet.fmus._scenes.tables import is_scene_data
@@ -166,7 +166,7 @@ def test_the_schema_and_the_reader_both_refuse_a_mistake(file, path, value, comp
     assert complaint in "\n".join(problems(data))
     is_scene = is_scene_data(data)
     with pytest.raises(ModelError):
-        Scene(**data) if is_scene else network_model.check_model(data)
+        Scene(**data) if is_scene else check_model(data)
 
 
 def test_a_case_needs_its_tolerance():

@@ -22,6 +22,11 @@ def dyno(speed=100, battery=None, settings=None, /, **motor):
     )
 
 
+def test_a_capacity_in_kwh_is_told_how_to_become_a_charge():
+    with pytest.raises(ModelError, match=r"nominal voltage, as in \"'60 kWh' / '360 V'\""):
+        ShaftNetwork(batteries=[{"name": "pack", "capacity": "40 kWh", "voltage": 360}])
+
+
 @both_methods
 @pytest.mark.parametrize("demand", [1, -0.5])
 @pytest.mark.parametrize("way", [1, -1])
