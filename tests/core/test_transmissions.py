@@ -110,7 +110,7 @@ def test_a_gear_that_does_not_exist_is_refused_or_warned_of():
         layshaft().simulate(1, 0.1, {"box.gear": 4})
     with pytest.warns(RuntimeWarning, match="left its range"):
         layshaft({"gear": "1 + 9 * time"}).simulate(1, 0.1)
-    gapped = layshaft({"gears": {1: ["first"], 2: ["second"], 4: ["third"]}})
+    gapped = layshaft({"gears": {1: ["first"], 2: ["second"], 4: ["third"], -1: ["back"]}})
     with pytest.warns(RuntimeWarning, match="does not have, and kept its last"):
         assert gapped.simulate(1, 0.1, {"box.gear": 3})["transmissions.box.gear"][-1] == 1
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -126,6 +127,10 @@ class Map(Field):
             found = _mentioned(sheet.headings)
         kinds = [kind for names in (picked, found) for kind in self.kinds if kind in names]
         if not kinds and len(self.kinds) > 1:
+            if isinstance(source, str | Path) and not Path(source).exists():
+                raise ModelError(
+                    f"{source}: no such file; give a map of {self._kinds}, or its path"
+                )
             raise ModelError(
                 f"{short_repr(source)} does not say whether it holds {self._kinds}; write "
                 '{ file = "…", columns = { values = "bsfc [g/kWh]" } }, with the heading of that '

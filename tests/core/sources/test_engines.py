@@ -139,3 +139,9 @@ def test_a_wrong_engine_is_refused(engine, message):
 def test_a_part_that_travels_is_refused():
     with pytest.raises(ModelError, match="join the two by a `rack`"):
         bench({"mass": 1000})
+
+
+@pytest.mark.parametrize("fuel", ["mistyped.csv", "250 g/kWh"])
+def test_a_fuel_map_that_is_no_file_is_named_so(fuel):
+    with pytest.raises(ModelError, match="no such file; give a map of `bsfc`"):
+        bench({"inertia": 1}, fuel=fuel)
