@@ -56,9 +56,13 @@ def choose_panels(run: Run) -> list[Panel]:
     forces = run.states("wheels", "force")
     temperatures = [*run.states("parts", "temperature"), *run.states("links", "temperature")]
     signals = run.varying_signals()
+    torques = run.states("links", "torque")
     if run.select(TRIP, "distance"):
-        # A vehicle's controllers have dozens of signals, which would bury its own story.
-        speeds = [*speeds, *(s for s in signals if (s.variable.field, s.units) == _TARGET)]
+        # A vehicle's assemblies have dozens of signals and parts, which would bury its own story.
+        targets = [s for s in signals if (s.variable.field, s.units) == _TARGET]
+        on_road = [speed for speed in speeds if speed.units == "m/s"]
+        speeds = [*on_road, *targets, *_outermost([s for s in speeds if s not in on_road])]
+        torques = _outermost(torques)
         signals = [signal for signal in signals if signal.label == signal.variable.field]
     powers = [*run.states("engines", "power"), *run.states("motors", "power")]
     panels = [
@@ -68,7 +72,7 @@ def choose_panels(run: Run) -> list[Panel]:
         *(Panel("speed", group, shaded=True) for group in _by_units(speeds)),
         Panel("position", run.states("parts", "position")),
         *_motion_panels(run),
-        *_torque_panels(run),
+        *_torque_panels(run, torques),
         *_load_panels(run),
         Panel("rope tension", run.states("links", "tension"), "torque"),
         Panel("temperature", temperatures),
@@ -90,8 +94,14 @@ def choose_panels(run: Run) -> list[Panel]:
     ]
 
 
-def _torque_panels(run: Run) -> list[Panel]:
-    source, signals = "link", run.states("links", "torque")
+def _outermost(signals: list[Series]) -> list[Series]:
+    """Those that lie in the fewest assemblies."""
+    by_depth = group_by(signals, lambda signal: signal.label.count("."))
+    return by_depth[min(by_depth)] if signals else []
+
+
+def _torque_panels(run: Run, of_links: list[Series]) -> list[Panel]:
+    source, signals = "link", of_links
     if not signals:
         source, signals = "applied", [*run.states("parts", "torque"), *run.states("parts", "force")]
     return [

@@ -96,6 +96,16 @@ def test_the_default_plot_shows_the_sources_and_not_the_controllers():
         if (legend := axes.get_legend())
     }
     assert shown["speed (m/s)"] == ["car.body", "driver.target"]
+    assert next(iter(shown)) == "speed (m/s)"
+    assert not [name for name in shown["speed (rad/s)"] if "." in name]
     assert shown["power (W)"] == ["engine", "generator", "motor", "battery"]
     assert {"fuel flow (kg/s)", "charge"} <= shown.keys()
     assert not [label for label in shown if label.startswith("signal")]
+
+
+@pytest.mark.parametrize("name", ["electric", "petrol", "hybrid"])
+def test_the_driver_is_told_a_changed_mass(name):
+    # At rest on the level, it holds the car with 3 m/s² times the mass that it knows.
+    network = car(name, {"time": [0, 2], "speed": [0, 0]})
+    network.set("car.parameters", mass=2500)
+    assert last(network.simulate(step=1), "driver.signals.braking") == pytest.approx(7500)
