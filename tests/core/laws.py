@@ -85,7 +85,8 @@ def slip_terms(link):
 
 
 class Tick:
-    def __init__(self, parts, links, before, after, step):
+    def __init__(self, parts, links, before, after, step, drives=()):
+        """`drives` has a (part, torque) for each motor and engine."""
         self.parts, self.links, self.step = parts, links, step
         self.start, self.end = (
             {name: as_turning(state) for name, state in each.parts.items()}
@@ -99,6 +100,8 @@ class Tick:
         for link in links:
             for name, torque in self.link_torques(link):
                 self.on_part[name].append(torque)
+        for name, torque in drives:
+            self.on_part[name].append(torque)
         self.torque_size = {part["name"]: self.size_of_torques(part) for part in parts}
         # A speed is the sum of what each torque adds in the tick, so those bound its rounding.
         self.speed_noise = ROUNDING * max(
@@ -249,6 +252,15 @@ class Tick:
         assert slip != 0 or not state.slipping, f"{link['name']}: flag is on"
 
     def check_clutch(self, link, state, terms, noise):
+        if link["engage"] is None:
+            slip, tolerance = self.slip(*terms)
+            most = link.get("peak", 1) * link["capacity"] + link.get("drag", 0) * (
+                abs(slip) + noise
+            )
+            assert abs(state.torque) <= most * (1 + EXACT) + self.torque_noise, link["name"]
+            if abs(slip) > tolerance + noise:
+                assert math.copysign(1, slip) * state.torque >= -self.torque_noise, link["name"]
+            return
         limit = link["capacity"] * link["engage"]
         drag = link.get("drag", 0) * (1 - link["engage"])
         viscous = drag * self.slip(*terms)[0]
@@ -310,26 +322,28 @@ class Tick:
         )
 
 
-def check_tick(parts, links, before, after, step):
+def check_tick(parts, links, before, after, step, drives=()):
     """An unsettled tick still keeps every balance; a settled one keeps every law."""
-    tick = Tick(parts, links, before, after, step)
+    tick = Tick(parts, links, before, after, step, drives)
     tick.check_balances()
     if after.settled:
         for part in parts:
             tick.check_part(part)
         for link in links:
             tick.check_link(link)
+    return tick
 
 
-def check_precise_step(parts, links, before, after, step):
+def check_precise_step(parts, links, before, after, step, drives=()):
     """Its torques are means over changing speeds, so only balances and rigid links can be told."""
-    tick = Tick(parts, links, before, after, step)
+    tick = Tick(parts, links, before, after, step, drives)
     tick.check_balances()
     for link in links if after.settled else ():
         if link["kind"] in ("shaft", "planetary", "rack") or (
             link["kind"] == "gear" and link["ratio"]
         ):
             tick.assert_rigid(link["name"], *slip_terms(link))
+    return tick
 
 
 def stored_energy(parts, links, state):
@@ -351,7 +365,12 @@ def check_ledger(parts, links, start_energy, state, largest_so_far):
     assert abs(energy.kinetic + energy.elastic - stored) <= tolerance
     balance = energy.supplied - energy.dissipated - energy.numerical
     assert abs(stored - start_energy - balance) <= tolerance, f"ledger: {energy}"
-    losses = [element.loss for element in (*state.parts.values(), *state.links.values())]
+    lists = state.parts, state.links, state.motors, state.engines
+    losses = [element.loss for elements in lists for element in elements.values()]
     assert min(losses) >= 0
+    for battery in state.batteries.values():
+        # Its heat is the difference of two energies, so an ideal one's is their rounding.
+        assert battery.loss >= -ROUNDING * largest - 1e-20, f"battery's loss: {battery}"
+        losses += [battery.loss, battery.load_energy]
     assert abs(sum(losses) - energy.dissipated) <= tolerance
     return largest

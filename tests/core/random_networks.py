@@ -1,4 +1,8 @@
-"""Seeded harsh networks: loops, redundant brakes, inertias of 1e-3 to 1e6, and live changes."""
+"""Seeded harsh networks: loops, redundant brakes, inertias of 1e-3 to 1e6, and live changes.
+
+The docs cite seeds, so a seed must keep its network. Draw anything new in a family of its own, as
+`random_powertrains` does.
+"""
 
 import random
 
@@ -136,19 +140,15 @@ def random_link(rng, name, kind, a, b, third):
     link = {"name": name, "kind": kind, "a": a, "b": b, **link_fields(rng, kind)}
     if kind == "differential":
         link["input"] = third
-        add_features(rng, link, "efficiency")
     elif kind == "planetary":
         link |= {"sun": link.pop("a"), "ring": link.pop("b"), "carrier": third}
-        add_features(rng, link, "efficiency")
     elif kind == "gear":
         link |= {"housing": third} if rng.random() < 0.15 else {}
         add_features(rng, link, "efficiency backEfficiency")
     elif kind == "gearbox":
         link["ratios"] = [3, decades(rng, -1, 1), 1, -decades(rng, 0, 1)]
-        if rng.random() < 0.25:
-            link["efficiency"] = for_each_gear(rng)
     elif kind == "clutch":
-        add_features(rng, link, "peak", "drag")
+        add_features(rng, link, "peak")
     elif kind == "converter":
         link |= a_converter(rng)
     elif kind == "spring":
@@ -185,7 +185,7 @@ def random_change(rng, parts, links):
         # Whether or not the model gave it.
         fields["drag"] = a_feature(rng)["drag"]
     others = {"drivenSpeed": signed(rng, -1, 2), "curve": a_curve(rng), **a_feature(rng)}
-    if element.get("kind") == "gearbox":
+    if element.get("kind") == "gearbox" and "efficiency" in element:
         others["efficiency"] = for_each_gear(rng)
     fields |= {key: value for key, value in others.items() if key in element}
     key = rng.choice(sorted(fields))

@@ -1,16 +1,21 @@
 """Runs seeded random networks against their laws, on all cores: python tests/core/soak.py [N]
 
+With `--powertrains`, they are of the family that has sources, transmissions and lossy sets.
 One in four has immovable parts, and one in a hundred takes the precise method. A broken law, an
 error or a crash fails the run. Steps that did not settle are legal, and are counted.
 """
 
+import argparse
 import faulthandler
 import sys
+import warnings
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 from laws import check_ledger, check_precise_step, check_tick, stored_energy
 from random_networks import random_change, random_model, seeded
+from random_powertrains import Powertrain
 
 from shaftnet import ShaftNetwork
 
@@ -26,24 +31,30 @@ def soften(element):
     return element
 
 
-def run_and_check(seed, *, immovable=False, method="tick", steps=20):
+def run_and_check(seed, *, immovable=False, method="tick", steps=20, powertrains=False):
     """Returns how many steps did not settle."""
     rng, is_precise = seeded(seed), method == "precise"
     parts, links = random_model(rng, immovable=immovable)
-    net = ShaftNetwork(parts, list(map(soften, links)) if is_precise else links, method=method)
+    added = Powertrain(rng, parts, links) if powertrains else None
+    links = list(map(soften, links)) if is_precise else links
+    net = ShaftNetwork(parts, links, method=method, **(added.keys if added else {}))
     step, state = rng.choice(STEPS), net.state()
     start_energy = largest = stored_energy(parts, links, state)
     unsettled = 0
     for number in range(steps):
         while rng.random() < 0.4:
-            name, change = random_change(rng, parts, links)
+            name, change = added.change(rng) if added else random_change(rng, parts, links)
             if is_precise:
                 list(map(soften, [change, *links]))
             net.set(name, change)
         try:
             net.step(step)
             before, state = state, net.state()
-            (check_precise_step if is_precise else check_tick)(parts, links, before, state, step)
+            if added:
+                added.check(before, state, step, is_precise)
+            else:
+                check = check_precise_step if is_precise else check_tick
+                check(parts, links, before, state, step)
             largest = check_ledger(parts, links, start_energy, state, largest)
         except Exception as error:
             error.add_note(f"seed {seed}, step {number}")
@@ -52,13 +63,16 @@ def run_and_check(seed, *, immovable=False, method="tick", steps=20):
     return unsettled
 
 
-def soak(seed):
+def soak(seed, powertrains=False):
     """The network's group, its steps, those that did not settle, and any fault."""
     group, options = "free", {"steps": 10}
     if seed % 4 == 3:
         group, options["immovable"] = "with immovable parts", True
     elif seed % 100 == 0:
         group, options = "precise", {"steps": 3, "method": "precise"}
+    options["powertrains"] = powertrains
+    # Random demands stall engines and empty batteries, and each of those warns.
+    warnings.simplefilter("ignore" if powertrains else "default", RuntimeWarning)
     faulthandler.dump_traceback_later(SECONDS_TO_A_HANG, exit=True)
     try:
         return group, options["steps"], run_and_check(seed, **options), None
@@ -68,10 +82,11 @@ def soak(seed):
         faulthandler.cancel_dump_traceback_later()
 
 
-def main(count):
+def main(count, powertrains):
     networks, steps, unsettled, faults = Counter(), Counter(), Counter(), 0
     with ProcessPoolExecutor() as workers:
-        for group, taken, missed, fault in workers.map(soak, range(count), chunksize=100):
+        outcomes = workers.map(partial(soak, powertrains=powertrains), range(count), chunksize=100)
+        for group, taken, missed, fault in outcomes:
             networks[group] += 1
             steps[group] += taken
             unsettled[group] += missed
@@ -87,4 +102,7 @@ def main(count):
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if len(sys.argv) > 1 else 100_000))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("count", nargs="?", type=int, default=100_000)
+    parser.add_argument("--powertrains", action="store_true")
+    sys.exit(main(**vars(parser.parse_args())))

@@ -17,6 +17,14 @@ def test_free_networks_settle_and_keep_every_law(batch):
     assert [seed for seed in seeds(batch) if run_and_check(seed)] == []
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("method", ["tick", "precise"])
+def test_powertrains_keep_every_law_and_the_ledger(method):
+    # In seed 113, an engine is turned backwards within a tick.
+    some, steps = (range(100, 130), 10) if method == "tick" else (range(0, 500, 100), 3)
+    assert not any(run_and_check(n, method=method, steps=steps, powertrains=True) for n in some)
+
+
 def test_precise_steps_settle_and_keep_the_balances():
     assert [seed for seed in range(30) if run_and_check(seed, method="precise", steps=3)] == []
 

@@ -163,8 +163,12 @@ class Engine(Machine):
         )
         released = Total(eq, burnt.each_tick * eq.field("heating_value"))
         cranking = work_in_tick(eq, rows[-1:]) * (1 - fires) if has_idle else 0
-        heat = kept(eq, released.each_tick + cranking - shaft.work)
+        unused = kept(eq, released.each_tick + cranking - shaft.work)
+        heat = kept(eq, maximum(unused, 0))
         book_heat(eq, heat)
+        # In a tick that reverses it, its drag may act along the mean speed. No fuel gave that work.
+        eq.add_after_tick(WHOLE.supplied, unused - heat)
+        eq.add_after_tick(WHOLE.numerical, unused - heat)
         eq.output(
             torque=shaft.torque,
             power=Total(eq, shaft.work).rate,
