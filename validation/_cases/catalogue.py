@@ -1,6 +1,7 @@
 """Every family of cases, under its subsystem."""
 
 from .._harness.case import Family, Subsystem, cases_in
+from .energy import families as energy
 from .network import (
     assemblies,
     brakes,
@@ -57,6 +58,8 @@ FAMILIES = (
     Family(Subsystem.VEHICLES, "Cars in one native FMU", vehicles.in_one_fmu),
     Family(Subsystem.VEHICLES, "Cars as coupled FMUs", vehicles.coupled),
     Family(Subsystem.VEHICLES, "Against outside data", vehicles.OUTSIDE_DATA),
+    Family(Subsystem.ENERGY, "Against measurements", energy.MEASURED),
+    Family(Subsystem.ENERGY, "Against FASTSim", energy.FASTSIM),
     Family(Subsystem.JOINTS, "Joints in motion", cases_in(joint_motion)),
     Family(Subsystem.JOINTS, "Structures that break", cases_in(joint_structures)),
     Family(Subsystem.ACTUATORS, "Schedules, spins and motors", cases_in(actuator_schedules)),

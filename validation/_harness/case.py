@@ -104,6 +104,7 @@ class Subsystem(StrEnum):
     PRECISE = "Precise method"
     CONTROL = "Closed loops"
     VEHICLES = "Vehicles"
+    ENERGY = "Energy use"
     JOINTS = "Joints"
     MECHANISMS = "Mechanisms"
     MODULES = "Modules"

@@ -1,0 +1,1 @@
+"""Cars and a cell against measurements and FASTSim, from data that the user supplies."""
