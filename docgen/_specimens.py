@@ -95,6 +95,7 @@ def network_outputs() -> list[Variable]:
         engines=[
             {"name": "engine", **engine},
             {"name": "engine+idleSpeed", "idleSpeed": 1, **engine},
+            {"name": "engine+tank", "tank": 1, **engine},
         ],
     )
     ported = ShaftNetwork(

@@ -25,10 +25,12 @@ UNITS = {
 _READ = {
     TRIP: ("distance", "worstMiss"),
     "batteries": ("energy", "charge", "fullEnergy"),
-    "engines": ("fuelVolume",),
+    "engines": ("fuelVolume", "tankVolume", "energy"),
     "transmissions": ("shifts",),
 }
 _JOULES_PER_KWH = 3.6e6
+# A hybrid that takes more of its energy from its cells could not keep that up for a whole tank.
+_MOST_FROM_CELLS = 0.05
 
 
 def is_summarised(variable: Variable) -> bool:
@@ -69,6 +71,9 @@ def summary_between(first: "Mapping[str, float]", last: "Mapping[str, float]") -
     if drawn and len(full) == len(drawn) and not any(burnt):
         # By energy and not by charge, since the first kilometres have the highest voltage.
         summary["range"] = km * sum(full) / sum(drawn) if sum(drawn) > 0 else math.inf
+    lives_on_fuel = sum(drawn) <= _MOST_FROM_CELLS * sum(gains["engines", "energy"])
+    if any(burnt) and lives_on_fuel and len(tanks := ends["engines", "tankVolume"]) == len(burnt):
+        summary["range"] = km * sum(tanks) / sum(burnt)
     if (changes := gains["batteries", "charge"]) and len(changes) in (1, len(full)):
         weights = full if changes[1:] else [1.0]
         summary["charge_change"] = math.fsum(
@@ -89,9 +94,9 @@ def vehicle_summary(result: "xr.Dataset") -> dict[str, float]:
 
     Returns:
         Those of these figures that the vehicle has and the result records: `distance` (km),
-        `electricity` from the cells (kWh/100 km), `fuel` (L/100 km), `range` on full batteries if
-        no fuel was burnt (km), `charge_change` (-1 to 1), `worst_miss` of the cycle's speed since
-        the run began (km/h), and the number of `shifts`.
+        `electricity` from the cells (kWh/100 km), `fuel` (L/100 km), `range` on full tanks or, if
+        no fuel was burnt, on full batteries (km), `charge_change` (-1 to 1), `worst_miss` of the
+        cycle's speed since the run began (km/h), and the number of `shifts`.
 
     Raises:
         ModelError: The result is not that of one run of one vehicle.

@@ -287,11 +287,12 @@ class EngineState:
     envelope: Annotated[float, Reading("Torque of its `curve` at its present speed", "N.m")]
     motoring_torque: Annotated[float, Reading("Its drag without fuel at that speed", "N.m")]
     running: Annotated[bool, Reading("Whether it is on, and fast enough to fire", is_boolean=True)]
+    tank_volume: Annotated[float | None, Reading("Volume of its full `tank`", "m3")] = None
     alarm: Annotated[
         str | None,
         Reading(
-            "The worst so far: 0 sound, 1 it did not start, 2 it stalled",
-            codes=(None, "no start", "stall"),
+            "The worst so far: 0 sound, 1 it did not start, 2 it stalled, 3 its tank is empty",
+            codes=(None, "no start", "stall", "empty"),
         ),
     ] = None
 

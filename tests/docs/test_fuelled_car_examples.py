@@ -4,10 +4,11 @@ import tomllib
 
 import numpy as np
 import pytest
+import xarray as xr
 
 from shaftnet import ShaftNetwork
 from shaftnet.fmus import export_fmu, simulate_fmu
-from shaftnet.reports import plot
+from shaftnet.reports import plot, plot_energy
 from shaftnet.studies import vehicle_summary
 from support.common import EXAMPLES, ROOT, last
 from support.sources import ledger_error
@@ -109,3 +110,29 @@ def test_the_driver_is_told_a_changed_mass(name):
     network = car(name, {"time": [0, 2], "speed": [0, 0]})
     network.set("car.parameters", mass=2500)
     assert last(network.simulate(step=1), "driver.signals.braking") == pytest.approx(7500)
+
+
+def test_a_petrol_cars_summary_and_picture_count_its_fuel():
+    network = car("petrol", HILLS)
+    network.set("engine", tank=0.05)
+    run = network.simulate(step=0.25)
+    summary, kg = vehicle_summary(run), last(run, "engines.engine.fuel")
+    km = last(run, "car.parts.body.position") / 1000
+    assert summary["fuel"] == pytest.approx(100 * kg / 0.745 / km, rel=1e-3)
+    assert summary["range"] == pytest.approx(km * 50 * 0.745 / kg, rel=1e-3)
+    assert summary["shifts"] == np.count_nonzero(np.diff(run["shifts.signals.gear"][1:])) > 5
+    labels = [text.get_text() for text in plot_energy(run).axes[0].texts]
+    assert [each for each in labels if "engine (fuel)" in each and f"{43 * kg:.3g} MJ" in each]
+
+
+@pytest.mark.parametrize(("from_cells", "ranges"), [(0.04, [500]), (0.06, [])])
+def test_a_hybrid_that_lives_on_its_cells_has_no_range_by_its_tank(from_cells, ranges):
+    gains = {
+        "trip.distance": 1e4,
+        "engines.e.fuelVolume": 1e-3,
+        "engines.e.energy": 32e6,
+        "engines.e.tankVolume": 0.05,
+        "batteries.b.energy": from_cells * 32e6,
+    }
+    run = xr.Dataset({name: ("time", [0, gain]) for name, gain in gains.items()})
+    assert [v for name, v in vehicle_summary(run).items() if name == "range"] == ranges

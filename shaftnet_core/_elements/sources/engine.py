@@ -33,7 +33,9 @@ _FIRING, _CRANKING = 0.5, 0.6
 # If none is stated, the starter's torque over the curve's highest.
 _STARTER = 0.5
 _LONGEST_START = 5
-_NOT_STARTED, _STALLED = 1, 2
+# A rev limit this many times the curve's last speed was meant in rpm.
+_FARTHEST_LIMIT = 5
+_NOT_STARTED, _STALLED, _RAN_DRY = 1, 2, 3
 # Below this share of its full load, the throttle counts as closed.
 _CLOSED = 1e-3
 
@@ -42,11 +44,12 @@ class Engine(Machine):
     """A combustion engine:  torque = throttle × curve − (1 − throttle) × motoring."""
 
     noun: ClassVar[str] = "an engine"
-    _events: ClassVar[tuple[str, ...]] = ("no start", "stall")
+    _events: ClassVar[tuple[str, ...]] = ("no start", "stall", "empty")
     alarms: ClassVar[tuple[str, ...]] = (
         f"has been on for {_LONGEST_START} s and has not started; take its load off, or give it a "
         "stronger `starter`",
         "has stalled; slip its clutch or open its throttle. To restart it, switch it off and on",
+        "has burnt all its fuel; give it a larger `tank`, or shorten the run",
     )
     elsewhere: ClassVar[dict[str, str]] = {
         "inertia": "give it to the engine's `part`",
@@ -128,12 +131,33 @@ class Engine(Machine):
         float, Number("The fuel's lower heating value", "J/kg", minimum=1e6)
     ] = 43e6
     density: Annotated[float, Number("The fuel's density", "kg/m3", positive=True)] = 745.0
+    tank: (
+        Annotated[
+            float,
+            Number(
+                'Fuel that it has, as "50 L"; unlimited if unset', "m3", positive=True, needs="tank"
+            ),
+        ]
+        | None
+    ) = None
 
     def conflicts(self) -> Iterator[str]:
         if isinstance(self.curve, tuple) and max(torque for _, torque in self.curve) <= 0:
             yield "`curve` has no torque above 0; give the torque at full load"
         if self.starter is not None and self.idle_speed is None:
             yield "`starter` needs `idleSpeed`, without which the engine fires at any speed"
+        if isinstance(self.curve, tuple) and len(self.curve) > 1:
+            end = self.curve[-1][0]
+            speeds = (
+                ("idleSpeed", self.idle_speed, 1),
+                ("maxSpeed", self.max_speed, _FARTHEST_LIMIT),
+            )
+            for key, speed, most in speeds:
+                if speed and (rpm := speed * RPM_PER_RAD_PER_S) > most * end:
+                    yield (
+                        f"`{key}` is {rpm:.0f} rpm, and the curve ends at {end:g} rpm; a plain "
+                        f'number is in rad/s, so write "{speed:g} rpm" or lengthen the curve'
+                    )
 
     @classmethod
     def declare(cls, eq: Equations) -> None:
@@ -143,6 +167,9 @@ class Engine(Machine):
         torques, on = _Torques(eq, FullLoad.of(table)), eq.field("on")
         has_idle = eq.has("idle_speed")
         can_fire = on * (dof.speed >= _FIRING * eq.field("idle_speed")) if has_idle else on
+        if has_tank := eq.has("tank"):
+            is_dry = eq.memory()
+            can_fire = can_fire * (1 - is_dry)
         fires = planned(eq, can_fire)
         opening = planned(eq, lagged(eq, "throttle") * fires)
 
@@ -154,8 +181,10 @@ class Engine(Machine):
         if fade := torques.fade:
             start, width = fade
             rows.append(ramp(eq, start, width, opening * fixed(eq, -torques.combustion(start))))
+        fault = as_formula(0)
         if has_idle:
-            rows.append(_declare_idle(eq, torques, fires, opening))
+            governor, fault = _declare_idle(eq, torques, fires, opening)
+            rows.append(governor)
         shaft = declare_shaft(eq, rows)
 
         burnt = Total(
@@ -174,13 +203,20 @@ class Engine(Machine):
             power=Total(eq, shaft.work).rate,
             fuel_rate=burnt.rate,
             fuel=burnt.so_far,
-            fuel_volume=Total(eq, burnt.each_tick / eq.field("density")).so_far,
+            fuel_volume=(volume := Total(eq, burnt.each_tick / eq.field("density")).so_far),
             energy=released.so_far,
             loss=Total(eq, heat).so_far,
             envelope=torques.curve(dof.speed),
             motoring_torque=torques.drag(dof.speed),
             running=can_fire,
         )
+        if has_tank:
+            eq.output(tank_volume=(tank := eq.field("tank")))
+            fault = kept(eq, where((volume >= tank) * (1 - is_dry), _RAN_DRY, fault))
+            eq.after_tick(is_dry, volume >= tank)
+        if has_idle or has_tank:
+            eq.event(fault, dof.speed)
+            declare_alarm(eq, fault)
 
 
 @dataclass(frozen=True)
@@ -206,8 +242,10 @@ class _Torques:
         return self.curve(speed) + self.drag(speed)
 
 
-def _declare_idle(eq: Equations, torques: _Torques, fires: Formula, opening: Formula) -> Record:
-    """One row is the idle governor while it fires, and the starter until then."""
+def _declare_idle(
+    eq: Equations, torques: _Torques, fires: Formula, opening: Formula
+) -> tuple[Record, Formula]:
+    """One row, the idle governor while it fires and the starter until then; and a tick's fault."""
     (dof,) = eq.ends
     idle, on = eq.field("idle_speed"), eq.field("on")
     eq.start(dof.speed, where(dof.stated, dof.speed, on * idle))
@@ -225,9 +263,7 @@ def _declare_idle(eq: Equations, torques: _Torques, fires: Formula, opening: For
     gives_up = is_waiting * (waited <= _LONGEST_START) * (waited + WHOLE.span > _LONGEST_START)
     fault = kept(eq, where(fires * (dof.speed < _FIRING * idle), _STALLED, gives_up * _NOT_STARTED))
     eq.after_tick(waited, is_waiting * (waited + WHOLE.span))
-    eq.event(fault, dof.speed)
-    declare_alarm(eq, fault)
-    return row
+    return row, fault
 
 
 def _flow(eq: Equations, torques: _Torques, shaft: Shaft, opening: Formula) -> Formula:

@@ -145,3 +145,24 @@ def test_a_part_that_travels_is_refused():
 def test_a_fuel_map_that_is_no_file_is_named_so(fuel):
     with pytest.raises(ModelError, match="no such file; give a map of `bsfc`"):
         bench({"inertia": 1}, fuel=fuel)
+
+
+@both_methods
+@pytest.mark.parametrize("idle", [{}, {"idleSpeed": "800 rpm"}])
+def test_it_stops_when_its_tank_is_empty(method, idle):
+    # 2 g/s at 800 kg/m³ empty 2.6 mL in 1.04 s.
+    fuel = {"power": [0, 1e6], "flow": [2, 2], "units": {"flow": "g/s"}}
+    keys = {"fuel": fuel, "density": 800, "tank": "2.6 mL", "throttle": 1, **idle}
+    net = bench({"drivenSpeed": 200}, {"method": method, "max_step": 0.1}, **keys)
+    with pytest.warns(RuntimeWarning, match="larger `tank`"):
+        run = net.simulate(2, 0.1)
+    assert events(run, "engine") == [(pytest.approx(1.07, abs=0.031), "empty")]
+    assert last(run, "engines.engine.fuelVolume") == pytest.approx(2.675e-6, abs=0.076e-6)
+    assert last(run, "engines.engine.torque") == pytest.approx(-20)
+    assert ledger_error(run) < 1e-12
+
+
+@pytest.mark.parametrize(("key", "rpm"), [("idleSpeed", 800), ("maxSpeed", 5500)])
+def test_a_speed_in_plain_rpm_is_refused(key, rpm):
+    with pytest.raises(ModelError, match=f'write "{rpm} rpm"'):
+        bench({"inertia": 1}, **{key: rpm})
