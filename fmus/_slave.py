@@ -9,7 +9,7 @@ from typing import Any
 
 from shaftnet.core._base.variable import Component
 from shaftnet.core._compiler.tables import lower
-from shaftnet.core._model.model import check_model
+from shaftnet.core._model.check import check_model
 from shaftnet.core._runtime.variables import NetworkComponent
 
 from ._python_runtime.slave import ComponentSlave

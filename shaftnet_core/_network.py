@@ -25,7 +25,8 @@ from ._elements.outputs import State
 from ._elements.parts import Part
 from ._language.cycles import CYCLE
 from ._language.scope import cycle_duration
-from ._model.model import Model, Overlay, check_model
+from ._model.check import check_model
+from ._model.model import Model, Overlay
 from ._model.ratio_span import MOST_DECADES, checked_span, span_bound
 from ._runtime.kernel import Kernel, fingerprint
 from ._runtime.set_fields import (
@@ -47,7 +48,7 @@ from ._runtime.variables import (
     field_named,
     settable_bindings,
 )
-from ._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP
+from ._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP, UNSTATED_DURATION
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -80,6 +81,7 @@ class ShaftNetwork:
 
     # Worked out for the first run; see `warnings_of`.
     _stand_ins: Mapping[str, float] | None = None
+    _faulty_gears: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -244,7 +246,7 @@ class ShaftNetwork:
     @reporting
     def simulate(
         self,
-        duration: float | str | None = None,
+        duration: float | str = UNSTATED_DURATION,
         step: float | str = DEFAULT_STEP,
         inputs: "Inputs" = None,
         *,
@@ -284,7 +286,8 @@ class ShaftNetwork:
         named = named_inputs(inputs, {} if inputs is None else settable_fields(self), columns)
         warn(*warnings_of(self, named))
         named = timed_inputs(named, sampling, from_first_row, self._kernel.time)
-        duration = (cycle_left(self) or DEFAULT_DURATION) if duration is None else duration
+        if duration is UNSTATED_DURATION:
+            duration = cycle_left(self) or DEFAULT_DURATION
         return simulate(kernel_for_inputs(self, named), duration, step, named, outputs)
 
     def modes(self, *, locked: Iterable[str] = ()) -> "xr.Dataset":
@@ -347,11 +350,9 @@ class ShaftNetwork:
             The matrices with the names of the states, inputs and outputs, which python-control
             takes as a system of its own.
         """
-        from ._analysis.closed_loop import input_fields, linearize
-        from ._analysis.state_space import chosen_names
+        from ._analysis.closed_loop import chosen_inputs, linearize
 
-        known = input_fields(self._kernel, settable_fields(self))
-        names = list(dict.fromkeys(chosen_names(inputs, known, "input of the linear model")))
+        names = chosen_inputs(self._kernel, settable_fields(self), inputs)
         twin = self.copy()
         for variable in addable_fields(twin._kernel.lowered):
             if variable.name in names:
@@ -378,6 +379,7 @@ class ShaftNetwork:
         twin = type(self).__new__(type(self))
         twin._resume(self._authored, self._overlay, self._kernel.lowered, self._kernel.save())
         twin._warnings, twin._stand_ins = self._warnings, self._stand_ins
+        twin._faulty_gears = self._faulty_gears
         return twin
 
     def __copy__(self) -> Self:
@@ -467,11 +469,14 @@ def tables_of(network: ShaftNetwork) -> Lowered:
 
 def warnings_of(network: ShaftNetwork, given: Collection[str] = ()) -> list[str]:
     """What is doubtful about it before a run, which has its own values for the `given` fields."""
+    from ._analysis.gear_ratios import gear_tables
     from ._analysis.stand_ins import stand_in_shares, stand_in_warnings
     from ._elements.links.converter import overrun_warnings
 
     if network._stand_ins is None:
         network._stand_ins = stand_in_shares(network._authored.model)
+        boxes = gear_tables(network._authored.model)
+        network._faulty_gears = tuple(text for box in boxes for text in box.warnings())
     stand_ins = {
         part: share
         for part, share in network._stand_ins.items()
@@ -479,7 +484,8 @@ def warnings_of(network: ShaftNetwork, given: Collection[str] = ()) -> list[str]
     }
     changed = changed_shares(network._kernel.lowered, network._overlay)
     overruns = overrun_warnings(network._authored.model.links)
-    return [*network._warnings, *changed, *overruns, *stand_in_warnings(stand_ins)]
+    gears = network._faulty_gears
+    return [*network._warnings, *changed, *overruns, *gears, *stand_in_warnings(stand_ins)]
 
 
 def refuse_driven(network: ShaftNetwork, names: Iterable[Any]) -> None:

@@ -16,7 +16,7 @@ from shaftnet.core._declaration.fields import checked, missing
 from shaftnet.core._elements.outputs import GROUPS
 from shaftnet.core._language.scope import INPUTS, PARAMETERS, SIGNALS, TABLES
 from shaftnet.core._model.file import read_model_data
-from shaftnet.core._model.model import check_format
+from shaftnet.core._model.keys import check_format
 from shaftnet.core._model.source_lists import SOURCE_KEYS
 from shaftnet.core._network import model_of
 
@@ -24,7 +24,14 @@ from .._master.task import Endpoint
 from .connections import check_connections
 from .exposed import exposed_variables
 from .expressions import Expressions, Wiring
-from .fmus import PublicVariable, Subsystem, block_subsystem, foreign_subsystem, network_subsystem
+from .fmus import (
+    PublicVariable,
+    Subsystem,
+    block_subsystem,
+    foreign_subsystem,
+    network_subsystem,
+    without_variables,
+)
 from .parameters import SceneParameters
 from .tables import COMPONENT, INLINE_NETWORK, INLINE_NETWORK_KEYS, NAMED_NETWORK, SCENE
 from .wiring.actuators import ActuatorWiring
@@ -300,9 +307,11 @@ def _lay_out(data: Mapping[str, Any], folder: Path, default_name: str, wiring: W
     sources |= {target: source for shaft in shafts for target, source in shaft.wires()}
     sources |= dict(joint_wiring.wires())
     shafts += joint_wiring.shafts()
+    if parameters.built_in and INLINE_NETWORK in by_name and inline.keys() - {PARAMETERS}:
+        # Another FMU has their values built in, and would not follow a change.
+        built_in = {f"{PARAMETERS}.{each}" for each in parameters.built_in}
+        by_name[INLINE_NETWORK] = without_variables(by_name[INLINE_NETWORK], built_in)
     public = _public_variables(by_name, list(vehicles.values()), sources, problems)
-    for built_in in parameters.built_in:
-        public.pop(f"{PARAMETERS}.{built_in}", None)
     public |= joint_wiring.losses(by_name)
     by_name = actuator_wiring.join(by_name, public, sources)
     names = {name: variable.endpoint for name, variable in public.items()}

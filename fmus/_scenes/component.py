@@ -10,7 +10,7 @@ from typing import Any
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._compiler.tables import lower
 from shaftnet.core._elements.links.own_kinds import refuse_own_kinds
-from shaftnet.core._model.model import check_model
+from shaftnet.core._model.check import check_model
 from shaftnet.core._network import model_of
 
 from .._master.harness import Harness

@@ -1,7 +1,7 @@
 """The FMUs of a scene: what each shows, and how it is exported."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -89,6 +89,14 @@ def c_subsystem(name: str, kind: Kind, model: CModel, data: Data) -> Subsystem:
     export = partial(export_c_model, name, model)
     recipe = Recipe(f"{kind.title()}Slave", _plain(data), {})
     return Subsystem(name, kind, variables, types, export, c_model=model, recipe=recipe)
+
+
+def without_variables(subsystem: Subsystem, names: Collection[str]) -> Subsystem:
+    """A network's FMU, with no way for a host to set these."""
+    assert subsystem.network is not None
+    variables, types = _declared(v for name, v in subsystem.variables.items() if name not in names)
+    export = partial(write_network_fmu, subsystem.network, left_out=names)
+    return replace(subsystem, variables=variables, types=types, export=export)
 
 
 def _as_json(value: Any) -> Any:

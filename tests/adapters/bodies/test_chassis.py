@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 import pytest
+
+from shaftnet import ModelError
 from support.chassis import (
     AHEAD,
     ASIDE,
@@ -22,8 +24,6 @@ from support.chassis import (
     of_wheels,
     on_both_engines,
 )
-
-from shaftnet import ModelError
 
 BRAKED = {"brakeTorque": 2000}
 approx = pytest.approx
