@@ -26,7 +26,8 @@ _SOURCES = r"(batteries|engines)\.\w+\.energy"
 def _car(name: str, cycle: dict[str, list[float]], step: float) -> ShaftNetwork:
     keys = tomllib.loads((_EXAMPLES / f"{name}.toml").read_text(encoding="utf-8"))
     keys = {key: value for key, value in keys.items() if key not in ("format", "fmu")}
-    return ShaftNetwork(**keys | {"cycle": cycle, "maxStep": step})
+    keys |= {"cycle": cycle, "maxStep": step}
+    return ShaftNetwork(**keys)
 
 
 def _energy(car: ShaftNetwork, duration: float) -> float:
