@@ -47,7 +47,7 @@ def _road_load(folder: Path, top_ratio: float) -> dict[str, Any]:
 
     with reading(path := find(folder, _EPA_LIST)):
         keys = ["Represented Test Veh Model", "Test Veh Configuration #"]
-        row = pd.read_csv(path).groupby(keys).first().loc[_EPA_CAR]
+        row: Any = pd.read_csv(path).groupby(keys).first().loc[_EPA_CAR]
         units = {"A": "lbf", "B": "lbf/mph", "C": "lbf/mph**2"}
         return {
             **{key: float(row[f"Target Coef {key} ({unit})"]) for key, unit in units.items()},
