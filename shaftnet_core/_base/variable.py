@@ -70,6 +70,11 @@ class Variable:
         """Its owner's full name, as `ShaftNetwork.set` takes it."""
         return ".".join(self.scope + self.owner)
 
+    @property
+    def is_load(self) -> bool:
+        """Whether it is a torque, force, power or acceleration, which may be 0 until a step."""
+        return self.unit in ("N.m", "N", "W", "rad/s2", "m/s2")
+
     def within(self, model: str) -> "Variable":
         """This variable as seen from outside the nested model of that name."""
         return replace(self, scope=(model, *self.scope))

@@ -369,13 +369,11 @@ class State:
     transmissions: Annotated[Mapping[str, TransmissionState], "Each transmission, by name"] = field(
         default_factory=dict, kw_only=True
     )
+    # Not an integer, so that an FMU with a curve keeps to the types that its host was set up for.
     past_curve: Annotated[
-        int,
-        Reading(
-            "Above 0 once a curve or map, read past its ends, has given more power than on it",
-            is_integer=True,
-        ),
-    ] = 0
+        float,
+        Reading("Above 0 once a curve or map, read past its ends, has given more power than on it"),
+    ] = 0.0
 
 
 # The groups of State, which are also the first word of their variables' names.

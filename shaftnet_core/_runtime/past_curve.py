@@ -23,5 +23,5 @@ def past_curve_alarms(lowered: Lowered) -> tuple[str, ...]:
 
 def past_curve_warnings(kernel: Kernel) -> list[str]:
     """The warning that its run has raised, if any."""
-    code = snapshot(kernel).past_curve
+    code = int(snapshot(kernel).past_curve)
     return [past_curve_alarms(kernel.lowered)[code - 1]] if code else []

@@ -37,7 +37,6 @@ _START_SPEED = "initialSpeed"
 # A first sample shows motion if it is over this share of the fastest, and this many times noise.
 _LEAST_MOTION, _LEAST_OVER_NOISE = 0.02, 5
 _STEPS_TO_FIRST_SAMPLE = 200
-_LOAD_UNITS = ("N.m", "N", "W", "rad/s2", "m/s2")
 # A first sample shows a load if it is over this share of the largest.
 _LEAST_LOAD = 0.1
 # Speeds that differ by less than this share are taken for the same start.
@@ -103,7 +102,7 @@ class LogRun:
             return
         for name, signal in self.signals.items():
             is_loaded = abs(signal[0]) > _LEAST_LOAD * np.nanmax(np.abs(signal))
-            is_load = self.runner.outputs[name].unit in _LOAD_UNITS
+            is_load = self.runner.outputs[name].is_load
             if is_load and is_loaded and self._run_up_to(name)[0] == 0:
                 self.signals[name] = np.concatenate([[np.nan], signal[1:]])
         self._check_samples()

@@ -144,8 +144,13 @@ class Expected:
         is_held = self.variable.discrete or self.variable.is_boolean
         on_a_row = is_held | (self.times - rows[before] < _SAME_TIME * grid.h)
         simulated = np.where(on_a_row, signal[before], np.interp(self.times, rows, signal))
+        # A stored result may have 0 for a load before the first step, which is no measurement.
+        kept = (self.times > rows[0]) | (self.values != 0) | (not self.variable.is_load)
+        kept |= not kept.any()
         units = self.variable.unit or ""
-        return Comparison(self.times, simulated, self.values, self.tolerance, units)
+        return Comparison(
+            self.times[kept], simulated[kept], self.values[kept], self.tolerance, units
+        )
 
 
 def comparable(variable: Variable) -> Variable:

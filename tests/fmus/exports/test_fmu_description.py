@@ -114,7 +114,7 @@ def test_default_naming_is_flat_with_a_scalar_port_for_each_input(unpacked, runt
     throttle = variables_of(unpacked(car, runtime))["engine.throttle"]
     assert (throttle.causality, throttle.type) == ("input", "Real")
     signals = [each for each in description.modelVariables if each.causality != "parameter"]
-    assert {variable.type for variable in signals} == {"Real", "Boolean", "Integer"}
+    assert {variable.type for variable in signals} == {"Real", "Boolean"}
 
 
 def test_flat_names_are_the_users_own(unpacked, runtime):
