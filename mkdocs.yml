@@ -73,6 +73,7 @@ nav:
           - guides/scenes.md
           - guides/modules.md
           - guides/bodies.md
+          - guides/chassis.md
           - guides/tyres.md
           - guides/joints.md
           - guides/mechanisms.md

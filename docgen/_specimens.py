@@ -120,9 +120,10 @@ def _scene() -> Scene:
         return {"name": name, "mass": 1, "inertia": [1, 1, 1], "position": [x, 0, 5]}
 
     carriers = [body(f"on {name}", 2 * n) for n, name in enumerate(_JOINTS, start=1)]
-    wheel = {"name": "wheel", "body": "body", "position": [0, 0, 0], "radius": 1, "tyre": "tyre"}
+    wheel = {"name": "wheel", "body": "body", "position": [1, 0, 0], "radius": 1, "tyre": "tyre"}
     return Scene(
-        bodies=[body("body", 0), *carriers],
+        ground={"height": {"x": [0], "values": [0]}},
+        bodies=[body("body", 0) | {"steering": {"wheels": ["wheel"]}}, *carriers],
         wheels=[wheel],
         tyres=[{"name": "tyre"}],
         joints=[joint | {"body": f"on {joint['name']}"} for joint in _each_kind(_JOINTS)],

@@ -49,7 +49,7 @@ _NETWORK_GROUPS = {
     "ports": ("A port chassis", "A scene hides these."),
 }
 _SCENE_GROUPS = {
-    "bodies": ("Bodies", ""),
+    "bodies": ("Bodies", "`steeringTorque` needs `steering`, and `alarm` an uneven road."),
     "wheels": ("Wheels under bodies", "They have those of [wheels](#wheels) too."),
     "tyres": ("Tyres", "Each has the name of its wheel."),
     "joints": (

@@ -88,6 +88,7 @@ class Linkages:
         return {
             **_NO_AXLE,
             **_UNSTEERED,
+            "is_on_axle": False,
             "outward": 1 if is_left else -1,
             "spring_curve": self._add(*_extended(spring)) if spring else 0,
             "damper_curve": self._add(*_extended(damper)) if damper else 0,
@@ -123,6 +124,7 @@ class Linkages:
         for wheel, other in (pair, pair[::-1]):
             track = wheel.position[1] - other.position[1]
             self.wheels[wheel.name] |= {
+                "is_on_axle": True,
                 "partner": wheels.index(other) if axle.anti_roll else -1,
                 "bar_stiffness": axle.anti_roll / track**2,
                 "scrub": 2 * axle.roll_centre / track,

@@ -8,7 +8,7 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import ModelError
 
 from .curves import Points
-from .model import ROUGHNESS_CLASSES, Roughness
+from .model import ROUGHNESS_CLASSES, Ground, Roughness
 
 # ISO 8608: the band and the reference frequency in cycles/m, and class A's density there in m³.
 _BAND, _REFERENCE, _CLASS_A = (0.011, 2.83), 0.1, 16e-6
@@ -41,6 +41,19 @@ def rough_profile(roughness: Roughness, is_left: bool, margin: float) -> tuple[A
     reach = count // 2 + math.ceil(margin / _ROUGH_SPACING)
     numbers = np.arange(-reach, reach + 1)
     return numbers * length / count, heights[numbers % count]
+
+
+def section(ground: Ground, is_left: bool, x: Array, y: float) -> Array:
+    """The heights along a line of the road, for pictures."""
+    heights = ground.grade * x + ground.bank * y
+    for road in filter(None, (ground.height, ground.left if is_left else ground.right)):
+        values = [np.interp(y, road.y, row) for row in road.values] if road.y else road.values
+        heights += np.interp(x, road.x, values)
+    if rough := ground.roughness:
+        heights += np.interp(
+            x - rough.length * np.round(x / rough.length), *rough_profile(rough, is_left, 0)
+        )
+    return heights
 
 
 def envelope(x: Array, heights: Array, radius: float) -> tuple[Array, Array]:

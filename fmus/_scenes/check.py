@@ -184,6 +184,13 @@ def _public_variables(
             # The body's FMU has the radius too, and could not follow a change.
             if is_of_wheel and variable.field == "radius":
                 continue
+            # So it is with the inertia, if the body feels the wheel's spin.
+            if (
+                is_of_wheel
+                and name.endswith(".inertia")
+                and (BODIES, f"{variable.owner_name}.spin") in wired
+            ):
+                continue
             # A wheel belongs to the scene, whichever network solves it.
             is_bare = is_of_wheel or fmu in (BODIES, TYRES, INLINE_NETWORK)
             shown = variable if is_bare else variable.within(fmu)

@@ -76,7 +76,12 @@ def _stand_in(run: Recording, body: Body) -> Solid | None:
 def _wheel(run: Recording, wheel: Suspension) -> Solid:
     rise = run.output(f"wheels.{wheel.name}.compression")
     # Its z lies along the axle, and it rolls about that.
-    steered = rotation_matrices(-np.pi / 2, 0, run.setting(f"{wheel.name}.steer"))
+    steering = next(body.steering for body in run.model.bodies if body.name == wheel.body)
+    if steering and wheel.name in steering.wheels:
+        steer = run.output(f"wheels.{wheel.name}.steerAngle")
+    else:
+        steer = run.setting(f"{wheel.name}.steer")
+    steered = rotation_matrices(-np.pi / 2, 0, steer)
     rolled = rotation_matrices(0, 0, run.integral(f"wheels.{wheel.name}.speed"))
     hub = run.tracks[wheel.body].then(wheel.position + np.outer(rise, [0, 0, 1]), steered @ rolled)
     solid = _disc(wheel.name, hub, wheel.radius, _WHEEL_WIDTH)

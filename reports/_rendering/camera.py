@@ -164,7 +164,7 @@ class Camera:
             places = [solid.track.position[:intact] for solid in shapes.solids]
             places += [line.points[0] for line in shapes.lines if line.look == "rail"]
             above = np.vstack([*places, self.box.mean(axis=0)])
-            below = np.c_[above[:, :2], run.model.ground.grade * above[:, 0]]
+            below = np.c_[above[:, :2], run.model.ground.plane_at(*above.T[:2])]
             if np.abs(above - below)[:, 2].min() < self.size:
                 marks.append(below)
         middle = self.box.mean(axis=0)

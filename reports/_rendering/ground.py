@@ -9,6 +9,7 @@ from matplotlib.path import Path
 from scipy.spatial import ConvexHull
 
 from shaftnet.adapters._actuators.model.commands import Zone
+from shaftnet.adapters._bodies.road import section
 from shaftnet.core._base.arrays import Array
 
 from .camera import Camera
@@ -25,6 +26,9 @@ _CORNERS = np.array([*product((-1.0, 1.0), repeat=3)])
 _ENDLESS = (-math.inf, math.inf)
 # A plane that is seen at a smaller sine than this is drawn as a line.
 _EDGE_ON = 0.02
+_ROAD, _ROAD_POINTS = "#8a7a5c", 800
+# Rise over run along x and along y.
+Slope = tuple[float, float]
 
 
 def round_number(most: float) -> float:
@@ -51,13 +55,13 @@ class Background:
         if self._run.model.has_ground:
             self._draw_ground(canvas, row)
         if water := self._run.water:
-            self._draw_plane(canvas, row, water.level, 0.0, _WATER + "b0", _RIPPLE)
+            self._draw_plane(canvas, row, water.level, (0.0, 0.0), _WATER + "b0", _RIPPLE)
         for zone in self._run.zones:
             self._draw_zone(canvas, row, zone)
 
-    def _region(self, row: int, level: float, grade: float) -> tuple[Array, bool]:
+    def _region(self, row: int, level: float, slope: Slope) -> tuple[Array, bool]:
         """The lowest and highest x and y of the plane that show, and whether it is edge on."""
-        camera, normal = self._camera, np.array([-grade, 0, 1])
+        camera, normal = self._camera, np.array([-slope[0], -slope[1], 1])
         middle = camera.centres[row] + camera.box.mean(axis=0)
         if abs(facing := normal @ camera.toward) < _EDGE_ON:
             return middle[:2] + 2 * self._width * np.array([[-1], [1]]), True
@@ -66,15 +70,15 @@ class Background:
         hits = np.clip(hits, middle[:2] - 4 * self._width, middle[:2] + 4 * self._width)
         return np.array([hits.min(axis=0), hits.max(axis=0)]), False
 
-    def _on(self, row: int, places: Array, level: float, grade: float) -> Array:
-        heights = level + grade * places[..., :1]
+    def _on(self, row: int, places: Array, level: float, slope: Slope) -> Array:
+        heights = level + (places[..., :2] @ slope)[..., None]
         return self._camera.project(np.concatenate([places[..., :2], heights], axis=-1), row)
 
     def _draw_plane(
-        self, canvas: Canvas, row: int, level: float, grade: float, face: str, lines: str
+        self, canvas: Canvas, row: int, level: float, slope: Slope, face: str, lines: str
     ) -> None:
-        region, is_edge_on = self._region(row, level, grade)
-        corners = self._on(row, _rectangle(region), level, grade)
+        region, is_edge_on = self._region(row, level, slope)
+        corners = self._on(row, _rectangle(region), level, slope)
         (x0, y0), (x1, y1), spacing = *region, self.spacing
         xs, ys = (
             spacing * np.arange(math.ceil(low / spacing), math.floor(high / spacing) + 1)
@@ -83,7 +87,7 @@ class Background:
         if not is_edge_on:
             canvas.fill(corners, face)
             grid = [[(x, y0), (x, y1)] for x in xs] + [[(x0, y), (x1, y)] for y in ys]
-            canvas.segments(self._on(row, np.reshape(grid, (-1, 2, 2)), level, grade), lines, 0.6)
+            canvas.segments(self._on(row, np.reshape(grid, (-1, 2, 2)), level, slope), lines, 0.6)
             return
         edge = corners[[corners[:, 0].argmin(), corners[:, 0].argmax()]]
         canvas.fill(np.vstack([edge, edge[::-1] - [0, 4 * self._width]]), face)
@@ -98,23 +102,35 @@ class Background:
 
     def _draw_ground(self, canvas: Canvas, row: int) -> None:
         ground = self._run.model.ground
-        self._draw_plane(canvas, row, 0.0, ground.grade, _GROUND, _GRID)
-        region, is_edge_on = self._region(row, 0.0, ground.grade)
+        slope = ground.grade, ground.bank
+        self._draw_plane(canvas, row, 0.0, slope, _GROUND, _GRID)
+        region, is_edge_on = self._region(row, 0.0, slope)
         for patch in self._run.model.patches:
             if (part := _within(region, [patch.x, patch.y])) is not None:
-                corners = self._on(row, _rectangle(part), 0.0, ground.grade)
+                corners = self._on(row, _rectangle(part), 0.0, slope)
                 colour = _SLIPPERY if patch.grip < ground.grip else _GRIPPY
                 canvas.fill(corners, colour + "c0", colour, 4 if is_edge_on else 0.7)
                 self._label(canvas, f"grip {patch.grip:g}", corners, MUTED)
+        if ground.is_uneven:
+            self._draw_road(canvas, row, region)
         if is_edge_on or self._camera.toward[2] > 0.99:
             return
         for solid in self._shapes.solids:
-            canvas.fill(self._on(row, _footprint(solid, row), 0.0, ground.grade), _SHADOW)
+            canvas.fill(self._on(row, _footprint(solid, row), 0.0, slope), _SHADOW)
         for rail in (line.points[row] for line in self._shapes.lines if line.look == "rail"):
-            below = self._on(row, rail, 0.0, ground.grade)
+            below = self._on(row, rail, 0.0, slope)
             canvas.line(below, "#cfcec7", 1.5)
             posts = np.stack([below, self._camera.project(rail, row)], axis=1)
             canvas.segments(posts[:: 1 + len(posts) // 70], "#c9cbcc", 0.5)
+
+    def _draw_road(self, canvas: Canvas, row: int, region: Array) -> None:
+        """The road's heights, as a line along x under each wheel."""
+        x, model = np.linspace(*region[:, 0], _ROAD_POINTS), self._run.model
+        sides = {wheel.name: wheel.position[1] >= 0 for wheel in model.wheels}
+        for solid in (solid for solid in self._shapes.solids if solid.look == "wheel"):
+            y = solid.track.position[row, 1]
+            line = np.c_[x, np.full_like(x, y), section(model.ground, sides[solid.name], x, y)]
+            canvas.line(self._camera.project(line, row), _ROAD, 1.2)
 
     def _draw_zone(self, canvas: Canvas, row: int, zone: Zone) -> None:
         camera = self._camera
@@ -128,7 +144,7 @@ class Background:
             corners = np.array([*product(*part.T)])
             if zone.z is None and abs(camera.toward[2]) > _EDGE_ON:
                 # Seen from above, a zone of any height is plainest as an area of the ground.
-                corners[:, 2] = self._run.model.ground.grade * corners[:, 0]
+                corners[:, 2] = self._run.model.ground.plane_at(*corners.T[:2])
             outline = _hull(camera.project(corners, row))
         canvas.fill(outline, _ZONE_WASH)
         canvas.line(np.vstack([outline, outline[:1]]), _ZONE, 0.9, (5, 3))

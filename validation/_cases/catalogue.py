@@ -57,6 +57,7 @@ FAMILIES = (
     Family(Subsystem.CONTROL, "Assemblies", cases_in(assemblies)),
     Family(Subsystem.VEHICLES, "Cars in one native FMU", vehicles.in_one_fmu),
     Family(Subsystem.VEHICLES, "Cars as coupled FMUs", vehicles.coupled),
+    Family(Subsystem.VEHICLES, "Ride and handling", vehicles.CHASSIS),
     Family(Subsystem.VEHICLES, "Against outside data", vehicles.OUTSIDE_DATA),
     Family(Subsystem.ENERGY, "Against measurements", energy.MEASURED),
     Family(Subsystem.ENERGY, "Against FASTSim", energy.FASTSIM),

@@ -62,7 +62,7 @@ typedef struct {
     /* Where each table starts in the model's `tables`, or 0. */
     int32_t spring_curve, damper_curve, toe, camber;
     int32_t grid, profile, track, roughness; /* each lifts the hub off the ground's plane */
-    int32_t has_road;
+    int32_t has_road, is_on_axle;
 } sn_wheel;
 
 /* ---- State. The variables of variables.py come first in each struct. ------------------------ */

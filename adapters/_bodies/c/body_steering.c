@@ -53,17 +53,23 @@ static void sn_point_wheels(const sn_vehicle *car) {
         car->state->steering_torque = torque / car->body->steering_ratio;
 }
 
+/* In m/s. Below this the jacking fades out. At rest the tyres' forces are constraints that may
+ * oppose each other, and fed back to the struts a step late they would rock the vehicle. */
+#define SN_JACKING_SPEED 2.0
+
 /* Links move a tyre along x and y as it rises, so they carry some of its force up to the body:
  *
  *     jacking = -(force along x dx/dz + force along y dy/dz)
  *
  * It acts between the wheel and the body, and so changes no momentum. */
 static void sn_find_jacking(const sn_vehicle *car) {
+    const double share = sn_min(1, sn_length(car->state->motion.velocity) / SN_JACKING_SPEED);
     for (int32_t n = 0; n < car->body->wheel_count; n++) {
         const sn_wheel *wheel = &car->wheels[n];
         sn_wheel_state *s = &car->wheel_states[n];
         const double x = s->force * s->axle.y + s->side_force * s->axle.x;
         const double y = s->side_force * s->axle.y - s->force * s->axle.x;
-        s->jacking = -(x * (x < 0 ? wheel->dive_slope : wheel->squat_slope) + y * wheel->scrub);
+        const double slope = x < 0 ? wheel->dive_slope : wheel->squat_slope;
+        s->jacking = -share * (x * slope + y * wheel->scrub);
     }
 }

@@ -44,6 +44,9 @@ static void sn_body_push(const sn_vehicle *car, double tick, int torque_in_world
     for (int32_t n = 0; n < car->body->wheel_count; n++) {
         const sn_wheel_state *wheel = &car->wheel_states[n];
         torque = sn_plus(torque, sn_times(wheel->aligning_moment, wheel->up));
+        /* An axle's links hold the tyre's contact, which so swings out as the body rolls. The
+         * engines put the load straight under the hub. */
+        if (car->wheels[n].is_on_axle) torque.x += wheel->load * car->wheels[n].radius * wheel->up.y;
     }
     if (car->body->downforce != 0) {
         const double speed = sn_to_body(&axes, s->motion.velocity).x;

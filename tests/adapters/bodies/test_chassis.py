@@ -47,7 +47,7 @@ def test_a_bar_stiffens_roll_and_leaves_heave_alone(jointed, bar):
 def test_a_roll_centre_at_the_centre_of_mass_leaves_no_roll(jointed):
     def roll(height):
         axles = [{"wheels": pair, "rollCentre": height} for pair in (FRONT, REAR)]
-        scene = car(jointed, {"force": [0, 2000, 0]}, BRAKED, axles=axles)
+        scene = car(jointed, {"force": [0, 2000, 0], "initialSpeed": 5}, axles=axles)
         return end(scene.simulate(2.5, step=1 / 30), "bodies.car.roll")
 
     assert roll(0) < -0.015

@@ -1,13 +1,15 @@
 """The families of whole cars. They are made on demand, since the launch integrates its answer."""
 
-from ..._harness.case import Case, NeedsData
-from . import launch, outside_data, relaxation, road, split_grip
+from ..._harness.case import Case, NeedsData, cases_in
+from . import chassis, launch, outside_data, relaxation, road, split_grip, step_steer
 from .saloon import COUPLED, STRAIGHT, Car
 
 OUTSIDE_DATA = (
     NeedsData("Magic Formula against MFeval", outside_data.mfeval),
     NeedsData("The driver follows UDDS", outside_data.udds, is_long=True),
+    *step_steer.CASES,
 )
+CHASSIS = cases_in(chassis)
 
 
 def _for_either(car: Car) -> list[Case]:
