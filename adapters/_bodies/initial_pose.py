@@ -241,6 +241,8 @@ def _settle(
     radius, mass, rate, preload = np.array(
         [(c.wheel.radius, c.mass, c.stiffness, c.preload) for c in corners]
     ).T
+    on_axles = {name for axle in model.axles for name in axle.wheels}
+    swings = radius * [corner.wheel.name in on_axles for corner in corners]
     # The road's mean lift raises the whole vehicle, and changes no load.
     radius += (lifts - lifts.mean()) * model.ground.normal[2]
 
@@ -256,6 +258,8 @@ def _settle(
         forces = np.outer(mass, gravity) + np.outer(load, (0, 0, 1))
         points = unmoved + np.outer(compression, strut)
         moment = np.cross(points, forces).sum(axis=0) + np.cross(centre, body.mass * gravity)
+        # An axle's contact points swing out as the body rolls; see sn_body_push.
+        moment[0] += load @ swings * rotation[2, 1]
         lift = forces[:, 2].sum() + body.mass * gravity[2]
         return np.array([lift, *moment[:2]]), compression, load
 

@@ -125,7 +125,7 @@ class Background:
 
     def _draw_road(self, canvas: Canvas, row: int, region: Array) -> None:
         """The road's heights, as a line along x under each wheel."""
-        x, model = np.linspace(*region[:, 0], _ROAD_POINTS), self._run.model
+        x, model = np.linspace(region[0, 0], region[1, 0], _ROAD_POINTS), self._run.model
         sides = {wheel.name: wheel.position[1] >= 0 for wheel in model.wheels}
         for solid in (solid for solid in self._shapes.solids if solid.look == "wheel"):
             y = solid.track.position[row, 1]

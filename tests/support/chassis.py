@@ -15,10 +15,12 @@ FRONT, REAR = ["fl", "fr"], ["rl", "rr"]
 _ASIDE = {"name": "post", "mass": 1, "inertia": [1, 1, 1], "position": [0, 50, 5]}
 _JOINT = {"name": "pin", "kind": "hinge", "body": "post"}
 
-on_both_engines = pytest.mark.parametrize("jointed", [False, True], ids=["native", "jointed"])
+on_both_engines = pytest.mark.parametrize(
+    "jointed", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["native", "jointed"]
+)
 
 
-def car(jointed=False, body=None, wheel=None, each=None, **keys):
+def car(jointed=False, body=None, wheel=None, each=None, tyre=None, **keys):
     """`wheel` holds fields of every wheel, where None removes one, and `each` those of some."""
     common = {"body": "car", "radius": RADIUS, "mass": WHEEL, "inertia": 1.0, "tyre": "plain"}
     common |= {"stiffness": SPRING, "damping": DAMPER} | (wheel or {})
@@ -31,7 +33,7 @@ def car(jointed=False, body=None, wheel=None, each=None, **keys):
     bodies = [{"name": "car", "mass": BODY, "inertia": list(MOMENTS)} | (body or {})]
     if jointed:
         bodies, keys = [*bodies, _ASIDE], keys | {"joints": [_JOINT]}
-    tyres = [{"name": "plain", "rollingResistance": 0}]
+    tyres = [{"name": "plain", "rollingResistance": 0} | (tyre or {})]
     return Scene(bodies=bodies, wheels=wheels, tyres=tyres, **keys)
 
 

@@ -140,6 +140,18 @@ def test_a_car_in_the_air_pitches_as_its_wheels_speed_up(jointed, master):
 
 
 @on_both_engines
+@pytest.mark.parametrize("master", ["ordered", "jacobi"])
+def test_a_wheel_that_spins_from_the_start_gives_no_kick(jointed, master):
+    parts = [{"name": "hub", "wheel": "rl", "initialSpeed": 80}]
+    scene = car(jointed, {"position": [0, 0, 5], "wheelMoments": True}, gravity=0, parts=parts)
+    result = scene.simulate(0.2, step=1 / 30, master=master)
+    assert end(result, "wheels.rl.speed") == approx(80)
+    assert end(result, "bodies.car.pitchRate") == approx(0, abs=1e-9)
+    with pytest.raises(ModelError, match=r"rl\.inertia"):
+        scene.simulate(0.1, inputs={"rl.inertia": 2})
+
+
+@on_both_engines
 def test_spinning_wheels_roll_a_yawing_car(jointed):
     body = {"position": [0, 0, 5], "wheelMoments": True, "initialSpeed": 30}
     body |= {"initialSpin": [0, 0, 0.2]}

@@ -97,6 +97,18 @@ def test_a_parked_car_neither_creeps_nor_chatters(jointed, master, ground):
     assert np.ptp(late["wheels.fl.load"].values) < 5
 
 
+@on_both_engines
+def test_tyres_that_give_carry_a_car_over_a_rough_road_and_park_on_it(jointed):
+    ground = {"roughness": {"isoClass": "C", "length": 100}}
+    tyre = {"verticalStiffness": 2e5}
+    scene = car(jointed, {"initialSpeed": 10}, tyre=tyre, ground=ground)
+    brakes = {f"{name}.brakeTorque": ([1, 1], [0, 600]) for name in FRONT + REAR}
+    result = scene.simulate(7, step=1 / 30, master="jacobi", inputs=brakes)
+    assert result["wheels.fl.load"].min() > 0
+    assert np.ptp(result["wheels.fl.load"].values[:30]) > 500
+    assert np.ptp(result["bodies.car.x"].values[-30:]) < 1e-4
+
+
 def test_a_car_starts_at_rest_on_a_twisted_road_with_bars_and_curves():
     curve = {"x": [-0.1, 0, 0.01, 0.1], "values": [-2000, 0, 300, 6000]}
     wheel = {"stiffness": None, "springCurve": curve, "brakeTorque": 1000}
@@ -107,6 +119,7 @@ def test_a_car_starts_at_rest_on_a_twisted_road_with_bars_and_curves():
     assert of_wheels(result, "compression") == approx(of_wheels(result, "compression", 0), abs=2e-4)
 
 
+@pytest.mark.slow
 def test_roughness_has_the_density_of_its_class_and_follows_its_seed():
     def heights(seed):
         # A tiny, light wheel traces the road.

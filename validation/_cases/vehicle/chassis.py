@@ -25,7 +25,7 @@ def _saloon(body: dict[str, Any], **options: Any) -> dict[str, Any]:
 
 
 def case_quarter_car() -> Case:
-    amplitude, wavelength, speed, share = 0.01, 8.0, 12.0, 0.04
+    amplitude, wavelength, speed, share = 0.01, 8.0, 12.0, 0.015
     mass, rest = saloon.BODY_MASS / 4, saloon.RADIUS + saloon.HUB_DROP
     wavenumber = 2 * math.pi / wavelength
     strut = saloon.SPRING + 1j * saloon.DAMPER * wavenumber * speed
@@ -46,12 +46,12 @@ def case_quarter_car() -> Case:
         "waves of height A and wavenumber κ, near its resonance.",
         rig=COUPLED.rig,
         parts=[part("hub", wheel="fl", drivenSpeed=speed / saloon.RADIUS)],
-        keys=keys,
+        keys=keys | {"maxSubStep": 1 / 960},
         duration=5.0,
         derivation={
             "T = (k + i·c·ω)/(k + i·c·ω − m·ω²),  ω = κ·v": f"Its gain is {gain:.4g}.",
             "z = A·|T|·sin(κ·x + arg T)": "The motion once the start has died away.",
-            f"|Δz| ≤ {share}·A·|T|": "Limit: a sub-step h is first order, and ω·h = 0.039.",
+            f"|Δz| ≤ {share}·A·|T|": "Limit: 1.5·ω·h, since the sub-step h is first order.",
         },
         checks=[
             within(

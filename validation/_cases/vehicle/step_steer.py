@@ -32,29 +32,37 @@ _COEFFICIENTS = (
 _STIFFEST = 100.0
 
 
-def _tyre(fit: Mapping[str, float], radius: float) -> dict[str, Any]:
-    coefficients = {name.replace("_", "").upper(): fit[name] for name in _COEFFICIENTS.split()}
-    coefficients |= {"FITTYP": 6, "FNOMIN": 3000.0, "UNLOADED_RADIUS": radius}
+def _tyre(p: Mapping[str, Any], name: str, scale: float) -> dict[str, Any]:
+    fit = p["tire"]
+    coefficients = {key.replace("_", "").upper(): fit[key] for key in _COEFFICIENTS.split()}
+    coefficients |= {"FITTYP": 6, "FNOMIN": 3000.0, "UNLOADED_RADIUS": p["R_w"]}
     coefficients |= {"PKY1": fit["p_ky1"] * _STIFFEST / 2, "PKY2": _STIFFEST}
-    return {"name": "road", "coefficients": coefficients}
+    coefficients |= {"LKY": scale, "LMUY": scale}
+    return {"name": name, "coefficients": coefficients, "verticalStiffness": p["K_zt"]}
 
 
 def _scene(p: Mapping[str, Any]) -> dict[str, Any]:
-    wheels, axles, yaw_inertia = [], [], p["I_z"]
-    for end, x in (("f", p["a"]), ("r", -p["b"])):
-        track, strut = p[f"T_{end}"], {"stiffness": p[f"K_s{end}"], "damping": p[f"K_sd{end}"]}
-        wheel = {"body": "car", "radius": p["R_w"], "inertia": p["I_y_w"], "tyre": "road"}
-        wheel |= {"mass": p[f"m_u{end}"] / 2, **strut}
+    """The reference yaws as if a and b led to the whole car's centre of mass, but loads its tyres
+    as if they led to the body's. No rigid body does both, so this one has the first, and each
+    axle's side force is scaled to the load of the second."""
+    a, b, sprung = p["a"], p["b"], p["m_s"]
+    shift = (p["m_uf"] * a - p["m_ur"] * b) / sprung
+    wheels: list[dict[str, Any]] = []
+    axles, tyres, yaw_inertia = [], [], p["I_z"] - sprung * shift**2
+    for end, x, share in (("f", a, b / (a + b)), ("r", -b, a / (a + b))):
+        track, unsprung = p[f"T_{end}"], p[f"m_u{end}"]
+        tyres.append(_tyre(p, end, (sprung * share + unsprung) / (p["m"] * share)))
+        wheel = {"body": "car", "radius": p["R_w"], "inertia": p["I_y_w"], "tyre": end}
+        wheel |= {"mass": unsprung / 2, "stiffness": p[f"K_s{end}"], "damping": p[f"K_sd{end}"]}
         wheels += (
-            {"name": end + side, "position": [x, y, p["R_w"] - p["h_s"]], **wheel}
+            {"name": end + side, "position": [x + shift, y, p["R_w"] - p["h_s"]], **wheel}
             for side, y in (("l", track / 2), ("r", -track / 2))
         )
-        pair = [end + "l", end + "r"]
-        axles.append({"wheels": pair, "antiRoll": -p[f"K_ts{end}"], "rollCentre": p[f"h_ra{end}"]})
-        yaw_inertia -= p[f"m_u{end}"] * (x**2 + track**2 / 4)
-    body = {"name": "car", "mass": p["m_s"], "inertia": [p["I_Phi_s"], p["I_y_s"], yaw_inertia]}
+        links = {"antiRoll": -p[f"K_ts{end}"], "rollCentre": p[f"h_ra{end}"]}
+        axles.append({"wheels": [end + "l", end + "r"], **links})
+        yaw_inertia -= unsprung * (x**2 + track**2 / 4)
+    body = {"name": "car", "mass": sprung, "inertia": [p["I_Phi_s"], p["I_y_s"], yaw_inertia]}
     body |= {"initialSpeed": _SPEED, "steering": {"wheels": ["fl", "fr"], "ackermann": 0}}
-    tyres = [_tyre(p["tire"], p["R_w"]) | {"verticalStiffness": p["K_zt"]}]
     return {"bodies": [body], "wheels": wheels, "axles": axles, "tyres": tyres}
 
 
@@ -85,14 +93,16 @@ def _case(vehicle: str, degrees: float, title: str, folder: Path) -> Case:
         name=f"step_steer_{vehicle}_{degrees:g}".replace(".", "_"),
         title=title,
         setup=f"The car coasts at {_SPEED:g} m/s, and both front wheels turn by {degrees:g}° in "
-        "0.1 s. It has CommonRoad's masses, springs, anti-roll bars and Magic Formula.",
+        "0.1 s. It has CommonRoad's masses, springs, anti-roll bars and Magic Formula. That "
+        "model leaves the axles' masses out of its balance of yaw, so each axle's side force is "
+        "scaled, by under 4 %, to the load that it has there.",
         rig=SCENE,
         runs=(RunSpec(240, "ordered"), RunSpec(240, "jacobi")),
         keys=_scene(parameters),
         inputs={
             "car.steeringAngle": Sampled(
                 f"a ramp to {degrees:g}° from {_RAMP[0]:g} to {_RAMP[1]:g} s",
-                partial(np.interp, xp=_RAMP, fp=(0, math.radians(degrees))),
+                lambda t: np.interp(t, _RAMP, (0, math.radians(degrees))),
                 _STEADY,
                 10,
             )
