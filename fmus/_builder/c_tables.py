@@ -102,7 +102,7 @@ def _model_source(model: Lowered | CModel, prefix: str, write: TableWriter) -> l
         for number, member in enumerate(model.members):
             blocks += _model_source(member, f"{prefix}_{number}", write)
             entries.append(f"{{&sn_{kind_name(member)}, &{prefix}_{number}_model, NULL}}")
-        blocks.append(_array("sn_member", f"{prefix}_members", entries))
+        blocks.append(_array("sn_scene_member", f"{prefix}_members", entries))
         blocks.append(_array("char *const", f"{prefix}_subjects", map(c_string, model.names)))
         members += f".members = {prefix}_members", f".names = {prefix}_subjects"
     body = textwrap.indent(",\n".join(members), "    ")

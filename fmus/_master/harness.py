@@ -200,8 +200,8 @@ class Harness:
         return made
 
     def _members(self, tracks: Sequence[Track], handlers: list[Any]) -> int:
-        """The address of the scene's sn_members."""
-        members = (SCENE.structs["sn_member"] * len(self._tasks))()
+        """The address of the scene's sn_scene_members."""
+        members = (SCENE.structs["sn_scene_member"] * len(self._tasks))()
         self._kept.append(members)
         for number, (task, member) in enumerate(zip(self._tasks, members, strict=True)):
             model = task.member.model
@@ -329,7 +329,7 @@ class Harness:
         if cause == _TOO_MANY_PIECES:
             raise ModelError("the step is over 1e8 times the scene's own; shorten it")
         if cause:
-            fault = SCENE.structs["sn_fault"].from_address(self._own.fault)
+            fault = SCENE.structs["sn_scene_fault"].from_address(self._own.fault)
             raise self._failure(fault.member, self._reason(fault))
 
     def _reason(self, fault: Any) -> str:

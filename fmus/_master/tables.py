@@ -81,7 +81,9 @@ def lower_scene(
         return tasks[number[endpoint[0]]].member.indices[endpoint[1]]
 
     def pins(endpoints: Sequence[Endpoint]) -> NDArray[Any]:
-        return _structs("sn_pin", [(number[e[0]], index(e), slots.get(e, -1)) for e in endpoints])
+        return _structs(
+            "sn_scene_pin", [(number[e[0]], index(e), slots.get(e, -1)) for e in endpoints]
+        )
 
     numbers = {
         "member_count": len(tasks),
@@ -92,10 +94,10 @@ def lower_scene(
         "shortest_step": min([shortest_step, *(t.own_step for t in tasks if t.own_step)]),
     }
     tables = {
-        "shares": _structs("sn_share", shares),
+        "shares": _structs("sn_scene_share", shares),
         "own_steps": np.array([task.own_step for task in tasks], float),
         "slot_outputs": np.array(list(map(index, slots)), np.int32),
-        "wires": _structs("sn_wire", wires),
+        "wires": _structs("sn_scene_wire", wires),
         "wire_fields": np.array(list(map(index, fed)), np.int32),
         "wire_limits": np.array(limits, np.float64).clip(-UNLIMITED, UNLIMITED),
         "fields": pins(fields),

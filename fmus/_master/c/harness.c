@@ -85,14 +85,14 @@ static const sn_steppable sn_guest_kind = {
     .restore = sn_guest_restore,
 };
 
-SN_KIND void sn_guest_member(sn_member *member, const sn_guest *guest) {
-    *member = (sn_member){&sn_guest_kind, guest, sn_guest_begin};
+SN_KIND void sn_guest_member(sn_scene_member *member, const sn_guest *guest) {
+    *member = (sn_scene_member){&sn_guest_kind, guest, sn_guest_begin};
 }
 
 /* ---- Watching the loop. --------------------------------------------------------------------- */
 
 typedef struct {
-    sn_watcher watcher;
+    sn_scene_watcher watcher;
     sn_harness *harness;
 } sn_watching;
 

@@ -56,7 +56,7 @@ typedef struct {
     const double *published;
     const double *time;
     const double *clocks; /* two numbers for each member: its time, and its count of steps */
-    const sn_fault *fault;
+    const sn_scene_fault *fault;
 } sn_harness;
 
 #endif

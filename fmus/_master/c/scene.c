@@ -32,11 +32,11 @@ typedef struct {
     void (*published)(sn_scene_run *run, int32_t member);
     /* All that is due has been published, and nothing has stepped on. Nonzero stops the run. */
     int32_t (*instant)(sn_scene_run *run);
-} sn_watcher;
+} sn_scene_watcher;
 
 struct sn_scene_run {
     const sn_scene_model *model;
-    const sn_watcher *watcher;
+    const sn_scene_watcher *watcher;
     void **members;
     int32_t *is_due;
     double *values;      /* on their way to one member */
@@ -48,7 +48,7 @@ struct sn_scene_run {
     double *newest;
     double *published;
     double *highest;
-    sn_fault fault;
+    sn_scene_fault fault;
     char subject[SN_SUBJECT_SIZE];
 };
 
@@ -90,7 +90,7 @@ static size_t sn_scene_lay_out(const sn_scene_model *model, char *memory) {
     run->backup = sn_scene_take(memory, &used, backup * sizeof(double));
     run->clock = sn_scene_take(memory, &used, sn_scene_own_length(model) * sizeof(double));
     for (size_t m = 0; m < members; m++) {
-        const sn_member *member = &model->members[m];
+        const sn_scene_member *member = &model->members[m];
         void *own = sn_scene_take(memory, &used, member->kind->size(member->model));
         if (memory) run->members[m] = member->kind->open(member->model, own);
     }
@@ -105,7 +105,7 @@ static void sn_scene_reset(void *scene) {
     sn_clear((double *)run->clock, sn_scene_own_length(model));
     for (int32_t m = 0; m < model->member_count; m++) {
         const sn_steppable *kind = model->members[m].kind;
-        const sn_share *share = &model->shares[m];
+        const sn_scene_share *share = &model->shares[m];
         if (model->members[m].begin) continue;
         kind->reset(run->members[m]);
         for (int32_t w = share->first_wire; w < share->first_wire + share->wire_count; w++)
@@ -129,7 +129,7 @@ static void sn_scene_save(void *scene, double *state) {
     size_t length = sn_scene_own_length(run->model);
     sn_copy(state, (double *)run->clock, length);
     for (int32_t m = 0; m < run->model->member_count; m++) {
-        const sn_member *member = &run->model->members[m];
+        const sn_scene_member *member = &run->model->members[m];
         member->kind->save(run->members[m], state += length);
         length = member->kind->state_length(member->model);
     }
@@ -140,17 +140,17 @@ static void sn_scene_restore(void *scene, const double *state) {
     size_t length = sn_scene_own_length(run->model);
     sn_copy((double *)run->clock, state, length);
     for (int32_t m = 0; m < run->model->member_count; m++) {
-        const sn_member *member = &run->model->members[m];
+        const sn_scene_member *member = &run->model->members[m];
         member->kind->restore(run->members[m], state += length);
         length = member->kind->state_length(member->model);
     }
 }
 
-/* ---- Faults. Each function that returns int32_t returns 0, or else an sn_cause. -------------- */
+/* ---- Faults. Each function that returns int32_t returns 0, or else a cause. ------------------ */
 
-static int32_t sn_scene_blame(sn_scene_run *run, sn_cause cause, int32_t member, int32_t place,
-                              double value) {
-    run->fault = (sn_fault){cause, member, place, value, run->clocks[member].time, "", NULL};
+static int32_t sn_scene_blame(sn_scene_run *run, sn_scene_cause cause, int32_t member,
+                              int32_t place, double value) {
+    run->fault = (sn_scene_fault){cause, member, place, value, run->clocks[member].time, "", NULL};
     return cause;
 }
 
@@ -176,7 +176,7 @@ static size_t sn_scene_append(char *subject, size_t length, const char *text) {
 static void sn_scene_explain(const void *scene, int32_t status, sn_failure *failure) {
     sn_scene_run *run = (sn_scene_run *)scene;
     const sn_scene_model *model = run->model;
-    const sn_fault *fault = &run->fault;
+    const sn_scene_fault *fault = &run->fault;
     const char *const *names = model->names, *detail = fault->subject;
     failure->time = fault->time;
     failure->reason = fault->reason;
@@ -229,7 +229,7 @@ static int32_t sn_scene_read(sn_scene_run *run, int32_t member) {
 
 static void sn_scene_forget_peaks(sn_scene_run *run) {
     for (int32_t m = 0; m < run->model->member_count; m++) {
-        const sn_share *share = &run->model->shares[m];
+        const sn_scene_share *share = &run->model->shares[m];
         for (int32_t p = 0; p < share->peak_count; p++)
             run->highest[share->first_slot + p] = -SN_HUGE;
     }
@@ -238,7 +238,7 @@ static void sn_scene_forget_peaks(sn_scene_run *run) {
 /* Publishes the members that have not stepped past `now`. */
 static int32_t sn_scene_publish(sn_scene_run *run, double now) {
     for (int32_t m = 0; m < run->model->member_count; m++) {
-        const sn_share *share = &run->model->shares[m];
+        const sn_scene_share *share = &run->model->shares[m];
         const int32_t first = share->first_slot;
         if (run->clocks[m].time > now) continue;
         sn_copy(run->published + first, run->newest + first, (size_t)share->slot_count);
@@ -255,7 +255,7 @@ static int32_t sn_scene_publish(sn_scene_run *run, double now) {
 
 /* Until the set-up ends, an output need not be finite. */
 static int32_t sn_scene_start_member(sn_scene_run *run, int32_t m, int is_fed) {
-    const sn_share *share = &run->model->shares[m];
+    const sn_scene_share *share = &run->model->shares[m];
     const sn_steppable *kind = run->model->members[m].kind;
     if (is_fed && sn_scene_pass(run, m, share->first_wire, share->wire_count))
         return run->fault.cause;
@@ -291,7 +291,7 @@ static int32_t sn_scene_start(void *scene, double time) {
         if (model->shares[m].has_shafts) cause = sn_scene_start_member(run, m, 1);
     }
     for (int32_t m = 0; m < count && !cause; m++) {
-        sn_begin *begin = model->members[m].begin;
+        sn_scene_begin *begin = model->members[m].begin;
         cause = sn_scene_check(run, m, begin ? begin(run->members[m]) : 0);
         if (!cause) cause = sn_scene_read(run, m);
     }
@@ -303,7 +303,7 @@ static int32_t sn_scene_start(void *scene, double time) {
 
 /* Takes the member's own step, or else the scene's `piece`, which ends at `end`. */
 static int32_t sn_scene_step_member(sn_scene_run *run, int32_t m, double piece, double end) {
-    const sn_share *share = &run->model->shares[m];
+    const sn_scene_share *share = &run->model->shares[m];
     const sn_steppable *kind = run->model->members[m].kind;
     sn_member_clock *clock = &run->clocks[m];
     const double own = run->model->own_steps[m];
@@ -322,7 +322,7 @@ static int32_t sn_scene_step_member(sn_scene_run *run, int32_t m, double piece, 
     return 0;
 }
 
-/* Steps the members that stand at `now`, in order. Feedback then goes from the last to the first. */
+/* Steps the members that stand at `now`, in order. Feedback then goes the other way. */
 static int32_t sn_scene_step_due(sn_scene_run *run, double now, double piece, double end) {
     const sn_scene_model *model = run->model;
     for (int32_t m = 0; m < model->member_count; m++) {
@@ -330,7 +330,7 @@ static int32_t sn_scene_step_due(sn_scene_run *run, double now, double piece, do
         if (run->is_due[m] && sn_scene_step_member(run, m, piece, end)) return run->fault.cause;
     }
     for (int32_t m = model->member_count - 1; m >= 0; m--) {
-        const sn_share *share = &model->shares[m];
+        const sn_scene_share *share = &model->shares[m];
         if (run->is_due[m] && share->feedback_count &&
             (sn_scene_pass(run, m, share->first_wire + share->wire_count, share->feedback_count) ||
              sn_scene_read(run, m)))
@@ -382,14 +382,14 @@ static int32_t sn_scene_is_settled(const void *scene) {
 
 static void sn_scene_author(void *scene, int32_t field, double value) {
     sn_scene_run *run = scene;
-    const sn_pin *pin = &run->model->fields[field];
+    const sn_scene_pin *pin = &run->model->fields[field];
     run->model->members[pin->member].kind->author(run->members[pin->member], pin->index, value);
 }
 
 static void sn_scene_set(void *scene, int32_t count, const int32_t *fields, const double *values) {
     sn_scene_run *run = scene;
     for (int32_t i = 0; i < count; i++) {
-        const sn_pin *pin = &run->model->fields[fields[i]];
+        const sn_scene_pin *pin = &run->model->fields[fields[i]];
         run->model->members[pin->member].kind->set(run->members[pin->member], 1, &pin->index,
                                                    &values[i]);
     }
@@ -397,15 +397,15 @@ static void sn_scene_set(void *scene, int32_t count, const int32_t *fields, cons
 
 static double sn_scene_field(const void *scene, int32_t field) {
     const sn_scene_run *run = scene;
-    const sn_pin *pin = &run->model->fields[field];
+    const sn_scene_pin *pin = &run->model->fields[field];
     return run->model->members[pin->member].kind->field(run->members[pin->member], pin->index);
 }
 
 static void sn_scene_get(void *scene, int32_t count, const int32_t *outputs, double *values) {
     sn_scene_run *run = scene;
     for (int32_t i = 0; i < count; i++) {
-        const sn_pin *pin = &run->model->outputs[outputs[i]];
-        const sn_share *share = &run->model->shares[pin->member];
+        const sn_scene_pin *pin = &run->model->outputs[outputs[i]];
+        const sn_scene_share *share = &run->model->shares[pin->member];
         if (pin->slot < 0)
             run->model->members[pin->member].kind->get(run->members[pin->member], 1, &pin->index,
                                                        &values[i]);

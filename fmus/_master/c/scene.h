@@ -10,14 +10,14 @@
 
 #include "steppable.h"
 
-typedef int32_t sn_begin(void *run);
+typedef int32_t sn_scene_begin(void *run);
 
 typedef struct {
     const sn_steppable *kind;
     const void *model;
     /* Ends the set-up of a member that can start only once, such as a loaded FMU. Else NULL. */
-    sn_begin *begin;
-} sn_member;
+    sn_scene_begin *begin;
+} sn_scene_member;
 
 /* A member's share of the scene's tables. */
 typedef struct {
@@ -28,19 +28,19 @@ typedef struct {
     int32_t wire_count;
     int32_t feedback_count; /* further wires, passed once the members after it have stepped */
     int32_t has_shafts;     /* so its initial outputs depend on those of its neighbours */
-} sn_share;
+} sn_scene_share;
 
 typedef struct {
     int32_t position; /* in the bus: the newest row, and then the published one */
     int32_t refuses_zero;
-} sn_wire;
+} sn_scene_wire;
 
 /* One of the scene's own fields or outputs. */
 typedef struct {
     int32_t member;
     int32_t index; /* among that member's */
     int32_t slot;  /* -1 for a field, or for an output that is read only when it is asked for */
-} sn_pin;
+} sn_scene_pin;
 
 typedef struct {
     int32_t member_count;
@@ -50,15 +50,15 @@ typedef struct {
     int32_t rolls_back;   /* whether a step that fails is undone */
     double longest_piece; /* of a step (s) */
     double shortest_step; /* that any member is known to take (s) */
-    const sn_member *members; /* in the order of their steps */
-    const sn_share *shares;
+    const sn_scene_member *members; /* in the order of their steps */
+    const sn_scene_share *shares;
     const double *own_steps; /* 0 for a member that takes each piece of the scene's step */
     const int32_t *slot_outputs;
-    const sn_wire *wires;
+    const sn_scene_wire *wires;
     const int32_t *wire_fields;
     const double *wire_limits; /* the least and the greatest value of each */
-    const sn_pin *fields;
-    const sn_pin *outputs;
+    const sn_scene_pin *fields;
+    const sn_scene_pin *outputs;
     const void *names; /* strings: of the members, then the slots, then the wires; or NULL */
 } sn_scene_model;
 
@@ -69,7 +69,7 @@ typedef enum {
     SN_INPUT_REFUSED,
     SN_TOO_MANY_PIECES,
     SN_WATCHER_STOPPED
-} sn_cause;
+} sn_scene_cause;
 
 /* Why a scene's call failed. */
 typedef struct {
@@ -80,6 +80,6 @@ typedef struct {
     double time;        /* of the failure itself */
     const char *reason; /* as the member explained it */
     const char *subject;
-} sn_fault;
+} sn_scene_fault;
 
 #endif
