@@ -1,6 +1,8 @@
 /* Look-ups in tables, which are flat past their ends. A table holds the length of each axis, then
  * the points of each axis, and then its values. With `steps`, a value holds until the next point.
  */
+#ifndef SN_EXPR_TABLE_C
+#define SN_EXPR_TABLE_C
 
 /* A place on an axis: a point, and the share of the way from there to the next. */
 typedef struct {
@@ -36,3 +38,5 @@ static SN_NOT_INLINED double sn_look_up_2d(const double *table, double x, double
     if (down.share == 0) return first;
     return first + down.share * (sn_table_value(row + width, across) - first);
 }
+
+#endif
