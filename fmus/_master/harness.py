@@ -18,12 +18,11 @@ from shaftnet.adapters._common.c_model import CModel, Kind
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._compiler.tables import Lowered
-from shaftnet.core._native import abi
 from shaftnet.core._native.build import kernel_sources
 
 from .._builder.native import SHELL_FOLDER
 from .members import Guest
-from .tables import SCENE, UNLIMITED, lower_scene
+from .tables import SCENE, UNLIMITED, SceneTables, lower_scene
 from .task import Endpoint, Task, Track
 
 _ANSWER = ctypes.CFUNCTYPE(c_int32, c_int32)
@@ -146,6 +145,7 @@ class Harness:
         longest_piece: float = UNLIMITED,
         start_time: float = 0.0,
         is_lazy: bool = False,
+        lower: Callable[..., SceneTables] = lower_scene,
     ) -> None:
         self._c, self._tasks, self._start_time = _library(), tasks, start_time
         self._scene = Steppable.in_dll(self._c, "sn_scene")
@@ -155,7 +155,7 @@ class Harness:
         watched = [*(() if is_lazy else outputs), *(watch.outputs if watch else ())]
         watched += [(t.name, n) for t, k in zip(tasks, tracks, strict=False) for n in k.traced]
         shortest = min((abs(track.grid.last_step) for track in tracks), default=0.0) or UNLIMITED
-        self._tables = lower_scene(
+        self._tables = lower(
             tasks, fields, outputs, watched, peaks, ordered, longest_piece, shortest
         )
         # All that C points into.
@@ -206,13 +206,9 @@ class Harness:
         for number, (task, member) in enumerate(zip(self._tasks, members, strict=True)):
             model = task.member.model
             if isinstance(model, CModel | Lowered):
-                if isinstance(model, CModel):
-                    kind, tables = model.kind, model.struct()
-                else:
-                    kind, tables = _NETWORK, abi.struct("sn_model", **model.counts, **model.tables)
-                self._kept.append(tables)
+                kind = model.kind if isinstance(model, CModel) else _NETWORK
                 member.kind = ctypes.addressof(Steppable.in_dll(library(kind), f"sn_{kind.name}"))
-                member.model = ctypes.addressof(tables)
+                member.model = ctypes.addressof(task.member.struct)
                 continue
             times = tracks[number].grid.times if tracks else None
             self._guests[number] = guest = model(task.name, self._start_time, times)

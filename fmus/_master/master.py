@@ -4,7 +4,7 @@ import contextlib
 import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from shaftnet.core._timeseries.recorder import Recorder
 from shaftnet.core._timeseries.results import get_ready_for_results
 
 from .harness import Failure, Harness, Watch
+from .tables import SceneTables, lower_scene
 from .task import Endpoint, Outcome, Progress, TakeRows, Task, Trace, Track
 
 _PROGRESS_REPORTS = 200
@@ -147,6 +148,7 @@ def run(
     progress: Progress | None = None,
     watch: Watch | None = None,
     peaks: Sequence[Endpoint] = (),
+    lower: Callable[..., SceneTables] = lower_scene,
 ) -> Outcome:
     """Runs the FMUs to the end of the recorder's grid, or until one fails or the user interrupts.
 
@@ -155,7 +157,9 @@ def run(
     """
     _check_last_steps(tasks, tracks)
     get_ready_for_results()
-    harness = Harness(tasks, recorded, peaks=peaks, tracks=tracks, watch=watch, ordered=ordered)
+    harness = Harness(
+        tasks, recorded, peaks=peaks, tracks=tracks, watch=watch, ordered=ordered, lower=lower
+    )
     master = _Master(harness, tasks, tracks, recorder, len(recorded), take)
     failure, is_interrupted = None, True
     with contextlib.suppress(KeyboardInterrupt), contextlib.closing(harness):

@@ -11,6 +11,7 @@ from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.variable import Component, Variable
 from shaftnet.core._compiler.tables import Lowered
+from shaftnet.core._native import abi
 from shaftnet.core._runtime.variables import exposed_bindings
 
 from .instance import Channel, Instance, Unpacked
@@ -60,6 +61,14 @@ class Member:
     # A loaded FMU judges the values that it is given. For any other member the master does.
     checks_itself: bool = False
     takes_variable_steps: bool = True
+
+    @cached_property
+    def struct(self) -> Any:
+        """A native model for C."""
+        if isinstance(self.model, Lowered):
+            return abi.struct("sn_model", **self.model.counts, **self.model.tables)
+        assert isinstance(self.model, CModel)
+        return self.model.struct()
 
 
 def native_member(model: Lowered | CModel) -> Member:

@@ -104,3 +104,16 @@ def lower_scene(
         "outputs": pins(outputs),
     }
     return SceneTables(numbers, tables, slots, fed)
+
+
+class LastTables:
+    """`lower_scene` for the tasks of one scene. It keeps its last result, since runs repeat."""
+
+    def __init__(self) -> None:
+        self._last: tuple[object, SceneTables] | None = None
+
+    def __call__(self, tasks: Sequence[Task], *choices: Any) -> SceneTables:
+        key, last = ([task.own_step for task in tasks], choices), self._last
+        if last is None or last[0] != key:
+            self._last = last = key, lower_scene(tasks, *choices)
+        return last[1]

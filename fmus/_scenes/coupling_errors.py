@@ -107,7 +107,7 @@ def _port_gaps(port: str, network: Trace, bodies: Trace, steps: Any) -> dict[str
     sent_time = network.columns[prefix + "sentTime"]
     in_network = {
         field: np.interp(body["receivedTime"], sent_time, network.columns[prefix + field])
-        for field in _NETWORK_FIELDS
+        for field in ("sent", "work", "position")
     }
     # Where steps do not line up, a body takes part of an impulse early or late.
     early_work = body["speed"] * (body["received"] - in_network["sent"])

@@ -13,6 +13,7 @@ from shaftnet.core._network import tables_of, warnings_of
 
 from .._master.instance import Unpacked, temporary_folder
 from .._master.members import Member, loaded_member, native_member, python_member
+from .._master.tables import LastTables
 from .._master.task import Endpoint, Task
 from .check import Layout
 from .coupling_errors import port_variables, traced_outputs
@@ -28,6 +29,7 @@ class Prepared:
     def __init__(self, layout: Layout, as_fmus: bool = False) -> None:
         self.layout, self._as_fmus = layout, as_fmus
         self.unpacked: dict[str, Unpacked] = {}
+        self.lower = LastTables()
 
     @cached_property
     def outputs(self) -> dict[str, Variable]:

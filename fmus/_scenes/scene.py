@@ -1,14 +1,13 @@
 """Networks, bodies, tyres and other FMUs, run together."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
-from shaftnet.core import Interrupted, ModelError, ShaftNetwork
-from shaftnet.core._base.arrays import Array
-from shaftnet.core._base.doubts import collected, reporting, warn
+from shaftnet.core import ModelError, ShaftNetwork
+from shaftnet.core._base.doubts import collected, reporting
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable, matching
 from shaftnet.core._declaration.fields import checked
@@ -16,25 +15,21 @@ from shaftnet.core._model.file import read_model_data
 from shaftnet.core._tables.columns import Columns
 from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
-from shaftnet.core._timeseries.recorder import Recorder
 from shaftnet.core._timeseries.time_grid import (
     DEFAULT_DURATION,
     DEFAULT_STEP,
     STEP,
-    make_grid,
 )
 
 from .._builder.options import check_choice
-from .._master.instance import Unpacked, unprinted_logs
-from .._master.master import run
-from .._master.task import FmuError, Progress, Trace, Track
+from .._master.instance import Unpacked
+from .._master.task import Progress
 from .check import Layout, check_scene
-from .coupling_errors import coupling_columns, coupling_warnings
-from .events import EventLog, OnEvent, is_event_output
-from .live_inputs import LiveInputs, takes_state
+from .events import OnEvent, is_event_output
 from .prepared import Prepared
 from .stepping import SceneRun
 from .tables import SCENE
+from .timed_run import TimedRun
 from .wiring.actuators import ActuatorSubsystem, loose_actuators
 
 if TYPE_CHECKING:
@@ -84,8 +79,6 @@ class Scene:
 
     def _open(self, layout: Layout) -> None:
         self._layout, self._prepared = layout, Prepared(layout)
-        # Values that each run sets before its start.
-        self._starts: Mapping[str, float] = {}
 
     @property
     def name(self) -> str:
@@ -135,7 +128,7 @@ class Scene:
             FmuError: If an FMU fails. It holds the result so far.
             Interrupted: On Ctrl-C. It holds the result so far.
         """
-        layout, prepared = self._layout, self._prepared
+        prepared = self._prepared
         check_choice("master", master, get_args(Master))
         recorded = recorded_outputs(self, outputs)
         if progress is not None and not callable(progress):
@@ -145,48 +138,8 @@ class Scene:
         settable = prepared.settable
         inputs = timed_inputs(named_inputs(inputs, settable, columns), sampling, from_first_row)
         prepared.refuse_connected(inputs)
-        recorder = Recorder(0.0, duration, step, len(recorded) + len(inputs))
-        functions: dict[str, Any] = {
-            name: each
-            for name, each in inputs.items()
-            if name in settable and settable[name].role != "fixed"
-            if takes_state(each) or (on_event and callable(each))
-        }
-        known = {name: each for name, each in inputs.items() if name not in functions}
-        given = recorder.sampled(known, settable)
-        own_steps = {fmu: own for fmu, own in layout.steps.items() if own != recorder.grid.step}
-        tracks = _tracks(prepared, duration, own_steps, recorder, known)
-        events = EventLog(layout, on_event)
-        live = LiveInputs(prepared, functions, {n: t.grid for n, t in tracks.items()}, events)
-        tasks = prepared.tasks(own_steps, {**self._starts, **live.starts()})
-        read = [name for name in recorded if name in layout.names]
-        endpoints = [layout.names[name] for name in read]
-        peaks = [layout.names[name] for name in read if recorded[name].is_peak]
-
-        def take(samples: Array, traces: Mapping[str, Trace]) -> None:
-            first, count = recorder.rows_done, len(samples)
-            times = recorder.next_times(count)
-            columns = coupling_columns(layout, traces, times) if len(read) < len(recorded) else {}
-            columns.update(zip(read, samples.T, strict=True))
-            driven = dict(zip(known, given.rows(first, first + count).T, strict=True))
-            driven |= live.columns(times)
-            recorder.add(count, [*(driven[n] for n in inputs), *(columns[n] for n in recorded)])
-
-        recorder.begin(layout.name, [*map(settable.__getitem__, inputs), *recorded.values()])
-        with unprinted_logs():
-            what = tasks, list(tracks.values()), recorder, endpoints, take
-            outcome = run(*what, master == "ordered", progress, live.watch(), peaks)
-
-        result = recorder.result()
-        events.add_to(result)
-        live.warn_of_shares()
-        warn(*prepared.warnings)
-        warn(*coupling_warnings(layout, outcome.traces, recorder.grid.times[: recorder.rows_done]))
-        if outcome.failure:
-            raise FmuError(*outcome.failure, result)
-        if outcome.is_interrupted:
-            raise Interrupted(result)
-        return result
+        how = master == "ordered", progress, on_event
+        return TimedRun(prepared, {}, duration, step, inputs, recorded, *how).result()
 
     def start(self, step: float | str = DEFAULT_STEP, *, master: Master = "ordered") -> SceneRun:
         """Starts a run that the caller steps, as a game or a controller's test does.
@@ -203,7 +156,7 @@ class Scene:
         """
         check_choice("master", master, get_args(Master))
         step = checked("step", step, STEP)
-        return SceneRun(self._prepared, step, master == "ordered", self._starts)
+        return SceneRun(self._prepared, step, master == "ordered")
 
     def __getstate__(self) -> Layout:
         return self._layout
@@ -213,24 +166,6 @@ class Scene:
 
     def __repr__(self) -> str:
         return f"<Scene {self.name!r}: {', '.join(self._layout.subsystems)}>"
-
-
-def _tracks(
-    prepared: Prepared,
-    duration: float | str,
-    own_steps: Mapping[str, float],
-    recorder: Recorder,
-    inputs: Mapping[str, Any],
-) -> dict[str, Track]:
-    names, tracks = prepared.layout.names, {}
-    for fmu, traced in prepared.traced.items():
-        own = {name: inputs[name] for name in inputs if names[name][0] == fmu}
-        grid = recorder.grid
-        if fmu in own_steps:
-            grid = make_grid(0.0, duration, own_steps[fmu], len(traced) + len(own))
-        given = recorder.driving(own, prepared.settable, grid).rows
-        tracks[fmu] = Track(grid, [names[name][1] for name in own], given, traced)
-    return tracks
 
 
 def recorded_outputs(scene: Scene, patterns: Iterable[str] | None) -> dict[str, Variable]:
@@ -255,13 +190,6 @@ def scene_of(layout: Layout) -> Scene:
     scene = Scene.__new__(Scene)
     scene._open(layout)
     return scene
-
-
-def starting_with(scene: Scene, values: Mapping[str, float]) -> Scene:
-    """The scene with other values for some of its parameters. The two share their members."""
-    changed = scene_of(scene._layout)
-    changed._prepared, changed._starts = scene._prepared, values
-    return changed
 
 
 def as_fmus(scene: Scene) -> Scene:

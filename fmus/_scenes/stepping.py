@@ -82,9 +82,7 @@ class _Alarms:
 class SceneRun:
     """A running scene, with the calls of a network. `Scene.start` makes one."""
 
-    def __init__(
-        self, prepared: Prepared, step: float, ordered: bool, starts: Mapping[str, float]
-    ) -> None:
+    def __init__(self, prepared: Prepared, step: float, ordered: bool) -> None:
         layout = prepared.layout
         self._prepared, self._reader = prepared, StateReader(prepared)
         self._events = events = EventLog(layout, None)
@@ -97,7 +95,7 @@ class SceneRun:
 
         watched, counters = [*events.outputs, *alarms.outputs], [*events.counters, *alarms.outputs]
         self._harness = Harness(
-            prepared.tasks(prepared.own_steps(step), starts),
+            prepared.tasks(prepared.own_steps(step), {}),
             self._reader.outputs,
             fields=[layout.names[name] for name in prepared.settable],
             watch=Watch(look, watched, (), counters),

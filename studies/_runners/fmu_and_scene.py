@@ -1,4 +1,4 @@
-"""Cases of a scene or of an FMU, each of which is one call of its `simulate`."""
+"""Cases of a scene or of an FMU, each of which is one run of the master."""
 
 import contextlib
 import copy
@@ -15,7 +15,7 @@ import xarray as xr
 
 from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
-from shaftnet.core._base.doubts import collected
+from shaftnet.core._base.doubts import collected, reporting
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import read_bytes
 from shaftnet.core._base.units import is_quantity, quantity
@@ -35,9 +35,9 @@ from shaftnet.fmus._scenes.scene import (
     recorded_outputs,
     scene_of,
     settable_variables,
-    starting_with,
 )
 from shaftnet.fmus._scenes.tables import SCENE
+from shaftnet.fmus._scenes.timed_run import TimedRun
 
 from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone, unsettled_warning
 from .metrics import Extremes
@@ -57,9 +57,16 @@ def _record_extremes(extremes: Extremes, case: int, series: Array, variable: Var
     extremes.from_impact[case] = is_spike & bool(first and len(series) > 1)
 
 
+def _columns_of(result: xr.Dataset) -> dict[str, Array]:
+    return {str(name): variable.values for name, variable in result.variables.items()}
+
+
 class _SimulatingRunner(ModelRunner):
     @abstractmethod
     def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset: ...
+
+    def _columns(self, values: Mapping[str, float], outputs: list[str]) -> Mapping[str, Array]:
+        return _columns_of(self._simulate(values, outputs))
 
     @contextlib.contextmanager
     def _noting(self) -> Iterator[list[str]]:
@@ -87,24 +94,26 @@ class _SimulatingRunner(ModelRunner):
                 self.check_values(row)
                 named = {field.name: value for field, value in zip(self.fields, row, strict=True)}
                 with self._noting() as notes:
-                    result = self._simulate(named, outputs)
-                if recording.inspect:
+                    result = self._simulate(named, outputs) if recording.inspect else None
+                    columns = (
+                        self._columns(named, outputs) if result is None else _columns_of(result)
+                    )
+                if recording.inspect and result is not None:
                     recording.inspect(case, result)
             except Exception as error:
                 batch.fail(case, error)
                 continue
-            columns = result.variables
             for name, table in series.items():
-                table[case] = columns[name].values
+                table[case] = columns[name]
             for name, extremes in batch.extremes.items():
-                _record_extremes(extremes, case, columns[name].values * 1.0, self.outputs[name])
+                _record_extremes(extremes, case, columns[name] * 1.0, self.outputs[name])
             notes += [
-                unsettled_warning(self.grid.times, columns[flag].values)
+                unsettled_warning(self.grid.times, columns[flag])
                 for flag in flags
-                if not columns[flag].values.all() and not any("settle" in note for note in notes)
+                if not columns[flag].all() and not any("settle" in note for note in notes)
             ]
             if notes:
-                batch.warnings[case] = "\n".join(notes)
+                batch.warnings[case] = "\n".join(dict.fromkeys(notes))
         return batch
 
 
@@ -226,12 +235,18 @@ class SceneRunner(_SimulatingRunner):
             _entry_named(data, key.owner)[key.field] = value
         return scene_of(check_scene(data, folder, self.name))
 
-    def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset:
+    def _run(self, values: Mapping[str, float], outputs: list[str]) -> TimedRun:
         in_file = {name: value for name, value in values.items() if name not in self.settable}
-        base = self._with_file_values(in_file) if in_file else self._scene
+        scene = self._with_file_values(in_file) if in_file else self._scene
         live = {name: value for name, value in values.items() if name not in in_file}
         starts = {name: live.pop(name) for name in [*live] if self.settable[name].role == "fixed"}
-        scene, inputs = starting_with(base, starts), {**self.inputs, **live}
-        return scene.simulate(
-            self.duration, self.step, inputs, master=self._master, outputs=outputs
-        )
+        inputs, recorded = {**self.inputs, **live}, recorded_outputs(scene, outputs)
+        span, ordered = (self.duration, self.step), self._master == "ordered"
+        return TimedRun(prepared_of(scene), starts, *span, inputs, recorded, ordered)
+
+    @reporting
+    def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset:
+        return self._run(values, outputs).result()
+
+    def _columns(self, values: Mapping[str, float], outputs: list[str]) -> Mapping[str, Array]:
+        return self._run(values, outputs).columns()

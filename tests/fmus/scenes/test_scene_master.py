@@ -13,6 +13,7 @@ from shaftnet import ModelError, ShaftNetwork, SimulationError
 from shaftnet.fmus import FmuError, Scene
 from shaftnet.fmus._master.instance import Unpacked
 from shaftnet.fmus._scenes.scene import as_fmus
+from shaftnet.studies import sweep
 from support.common import MASTERS, last
 from support.scenes import FLYWHEEL, block, wires
 
@@ -181,3 +182,21 @@ def test_python_fmus_run_when_the_temporary_folder_has_an_odd_name(tmp_path):
     command = [sys.executable, "-c", script, *map(os.fspath, folders)]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stdout.split()) == (0, ["1.0"] * 4), done.stderr
+
+
+def test_a_native_scene_is_swept_with_no_fmu_and_no_guest(monkeypatch):
+    for name in ("Unpacked", "python_member"):
+        monkeypatch.delattr(f"shaftnet.fmus._scenes.prepared.{name}")
+    scene = Scene(
+        networks=[
+            {"name": "a", "parts": [{"name": "m", "inertia": 1, "initialSpeed": 0}]},
+            {"name": "b", "parts": [{"name": "m", "inertia": 3}]},
+        ],
+        shafts=[{"name": "s", "from": "a.m", "to": "b.m"}],
+    )
+    cases = {"a.m.torque": [4, 8, 12], "a.m.initialSpeed": [0, 4]}
+    speeds = sweep(scene, cases, duration=1, outputs=["b.parts.m.speed"], workers=2)
+    # Momentum is shared by 4 kg·m².
+    assert speeds["b.parts.m.speed"].isel(time=-1).values.ravel() == pytest.approx(
+        [1, 2, 2, 3, 3, 4]
+    )

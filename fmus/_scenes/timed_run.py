@@ -1,0 +1,120 @@
+"""A scene's run of known length: its inputs, its recorded columns and its warnings."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from shaftnet.core import Interrupted, ModelError
+from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.doubts import warn
+from shaftnet.core._base.variable import Variable
+from shaftnet.core._timeseries.input_rows import InputRows
+from shaftnet.core._timeseries.recorder import Recorder
+from shaftnet.core._timeseries.time_grid import make_grid
+
+from .._master.instance import unprinted_logs
+from .._master.master import run
+from .._master.task import FmuError, Progress, Trace, Track
+from .coupling_errors import coupling_columns, coupling_warnings
+from .events import EventLog, OnEvent
+from .live_inputs import LiveInputs, takes_state
+from .prepared import Prepared
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class TimedRun:
+    """Making one takes the run, and states its warnings. `starts` are set before it starts."""
+
+    def __init__(
+        self,
+        prepared: Prepared,
+        starts: Mapping[str, float],
+        duration: float | str,
+        step: float | str,
+        inputs: Mapping[str, Any],
+        recorded: Mapping[str, Variable],
+        ordered: bool,
+        progress: Progress | None = None,
+        on_event: OnEvent | None = None,
+    ) -> None:
+        layout, settable = prepared.layout, prepared.settable
+        self._prepared, self._names = prepared, [*inputs, *recorded]
+        self._recorder = recorder = Recorder(0.0, duration, step, len(self._names))
+        functions = {
+            name: each
+            for name, each in inputs.items()
+            if name in settable and settable[name].role != "fixed"
+            if takes_state(each) or (on_event and callable(each))
+        }
+        known = {name: each for name, each in inputs.items() if name not in functions}
+        own_steps = {fmu: own for fmu, own in layout.steps.items() if own != recorder.grid.step}
+        # The inputs that the result shows, in groups that are sampled together.
+        self._shown: list[tuple[Sequence[str], InputRows]] = []
+        try:
+            tracks = self._tracks(duration, own_steps, known)
+        except (KeyError, ModelError):
+            # This lists the faults of all the inputs, and not only those of one member.
+            recorder.sampled(known, settable)
+            raise
+        self._events = EventLog(layout, on_event)
+        grids = {fmu: track.grid for fmu, track in tracks.items()}
+        self._live = live = LiveInputs(prepared, functions, grids, self._events)
+        tasks = prepared.tasks(own_steps, {**starts, **live.starts()})
+        self._read = [name for name in recorded if name in layout.names]
+        self._records_couplings = len(self._read) < len(recorded)
+        endpoints = [layout.names[name] for name in self._read]
+        peaks = [layout.names[name] for name in self._read if recorded[name].is_peak]
+        self._columns: dict[str, Array] = {}
+
+        recorder.begin(layout.name, [*map(settable.__getitem__, inputs), *recorded.values()])
+        with unprinted_logs():
+            what = tasks, list(tracks.values()), recorder, endpoints, self._take
+            outcome = run(*what, ordered, progress, live.watch(), peaks, prepared.lower)
+        self._failure, self._is_interrupted = outcome.failure, outcome.is_interrupted
+        live.warn_of_shares()
+        warn(*prepared.warnings)
+        warn(*coupling_warnings(layout, outcome.traces, recorder.grid.times[: recorder.rows_done]))
+
+    def _tracks(
+        self, duration: float | str, own_steps: Mapping[str, float], inputs: Mapping[str, Any]
+    ) -> dict[str, Track]:
+        prepared, recorder, tracks = self._prepared, self._recorder, {}
+        names, settable = prepared.layout.names, prepared.settable
+        for fmu, traced in prepared.traced.items():
+            own = {name: inputs[name] for name in inputs if names[name][0] == fmu}
+            grid = recorder.grid
+            if fmu in own_steps:
+                grid = make_grid(0.0, duration, own_steps[fmu], len(traced) + len(own))
+            given = recorder.driving(own, settable, grid)
+            is_shown = fmu not in own_steps and not recorder.is_streaming
+            self._shown.append(([*own], given if is_shown else recorder.sampled(own, settable)))
+            tracks[fmu] = Track(grid, [names[name][1] for name in own], given.rows, traced)
+        return tracks
+
+    def _take(self, samples: Array, traces: Mapping[str, Trace]) -> None:
+        recorder, count = self._recorder, len(samples)
+        first, times = recorder.rows_done, recorder.next_times(count)
+        self._columns = columns = self._live.columns(times)
+        if self._records_couplings:
+            columns |= coupling_columns(self._prepared.layout, traces, times)
+        columns.update(zip(self._read, samples.T, strict=True))
+        for names, given in self._shown:
+            columns.update(zip(names, given.rows(first, first + count).T, strict=True))
+        recorder.add(count, [columns[name] for name in self._names])
+
+    def result(self) -> "xr.Dataset":
+        """Raises FmuError or Interrupted, with the result so far, if the run ended early."""
+        result = self._recorder.result()
+        self._events.add_to(result)
+        if self._failure:
+            raise FmuError(*self._failure, result)
+        if self._is_interrupted:
+            raise Interrupted(result)
+        return result
+
+    def columns(self) -> Mapping[str, Array]:
+        """The numbers of `result`, which take far less time than a Dataset."""
+        if self._failure or self._is_interrupted:
+            self.result()
+        return self._columns
