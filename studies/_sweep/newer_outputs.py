@@ -11,6 +11,8 @@ _NEWER = {
     ("links", "power"),
     ("wheels", "slipLoss"),
     ("wheels", "brakeHeat"),
+    ("wheels", "steerAngle"),
+    ("wheels", "inclination"),
     ("", "pastCurve"),
 }
 

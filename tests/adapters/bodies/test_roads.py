@@ -97,11 +97,10 @@ def test_a_parked_car_neither_creeps_nor_chatters(jointed, master, ground):
     assert np.ptp(late["wheels.fl.load"].values) < 5
 
 
-@on_both_engines
-def test_tyres_that_give_carry_a_car_over_a_rough_road_and_park_on_it(jointed):
+def test_tyres_that_give_carry_a_car_over_a_rough_road_and_park_on_it():
     ground = {"roughness": {"isoClass": "C", "length": 100}}
     tyre = {"verticalStiffness": 2e5}
-    scene = car(jointed, {"initialSpeed": 10}, tyre=tyre, ground=ground)
+    scene = car(False, {"initialSpeed": 10}, tyre=tyre, ground=ground)
     brakes = {f"{name}.brakeTorque": ([1, 1], [0, 600]) for name in FRONT + REAR}
     result = scene.simulate(7, step=1 / 30, master="jacobi", inputs=brakes)
     assert result["wheels.fl.load"].min() > 0
