@@ -52,6 +52,7 @@ static void sn_bodies_reset(void *opened) {
         const sn_vehicle car = sn_vehicle_of(model, run->state, n);
         const sn_axes axes = sn_axes_of(car.state->motion.attitude);
         sn_vector velocity_change = {0, 0, 0}, spin_change = {0, 0, 0};
+        sn_report_pose(&car);
         sn_body_push(&car, 0, 0);
         sn_find_changes(&car, &axes, h, corners, &velocity_change, &spin_change);
         /* The trial's loads lack the tyre forces that hold a vehicle on a slope. */

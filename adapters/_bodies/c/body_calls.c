@@ -20,6 +20,8 @@ SN_KIND void sn_bodies_begin_step(const sn_bodies_model *model, double *state, d
 
 SN_KIND void sn_bodies_push(const sn_bodies_model *model, double *state, double tick,
                             int32_t torque_in_world) {
+    /* The first push comes before any step has found the wheels' directions. */
+    if (tick == 0) SN_EACH_MOVING(car, sn_report_pose(&car))
     SN_EACH_MOVING(car, sn_body_push(&car, tick, torque_in_world))
 }
 

@@ -108,11 +108,12 @@ def test_tyres_that_give_carry_a_car_over_a_rough_road_and_park_on_it():
     assert np.ptp(result["bodies.car.x"].values[-30:]) < 1e-4
 
 
-def test_a_car_starts_at_rest_on_a_twisted_road_with_bars_and_curves():
+@on_both_engines
+def test_a_car_starts_at_rest_on_a_twisted_road_with_bars_and_curves(jointed):
     curve = {"x": [-0.1, 0, 0.01, 0.1], "values": [-2000, 0, 300, 6000]}
     wheel = {"stiffness": None, "springCurve": curve, "brakeTorque": 1000}
     ground = {"left": {"x": [-0.1, 0.1], "values": [2, 2.08]}, "right": {"x": [0], "values": [2]}}
-    scene = car(False, None, wheel, ground=ground, axles=[{"wheels": FRONT, "antiRoll": 5e4}])
+    scene = car(jointed, None, wheel, ground=ground, axles=[{"wheels": FRONT, "antiRoll": 5e4}])
     result = scene.simulate(1, step=1 / 30)
     assert np.ptp(of_wheels(result, "compression", 0)) > 0.02
     assert of_wheels(result, "compression") == approx(of_wheels(result, "compression", 0), abs=2e-4)
