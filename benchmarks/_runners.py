@@ -1,7 +1,7 @@
 """A scene's run on each side. Only the C loop is timed, from a fresh start every time."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from ctypes import c_double, c_int, c_size_t, c_uint, c_void_p
 from functools import cache, partial
 from pathlib import Path
@@ -45,16 +45,16 @@ def _table(columns: Sequence[Array]) -> Array:
     return np.ascontiguousarray(np.reshape(columns, (len(columns), STEP_COUNT)).T, float)
 
 
-class FmuRunner:
-    """Steps the binary of the scene's exported FMU, which it unpacks in `folder`."""
+class BareFmu:
+    """Steps the binary of an FMU, which it unpacks beside it. Inputs have a value a step."""
 
-    def __init__(self, scene: Scene, folder: Path) -> None:
-        path = export_fmu(scene.network, folder.with_suffix(".fmu"), platforms=["host"])
+    def __init__(self, path: Path, inputs: Mapping[str, Array]) -> None:
+        folder = path.with_suffix("")
         description = fmpy.read_model_description(fmpy.extract(path, folder), validate=False)
         self._fmu = fmpy.instantiate_fmu(str(folder), description)
-        self._scene = scene
+        self._name, self._driven = path.stem, list(inputs)
         self._references = {v.name: v.valueReference for v in description.modelVariables}
-        self._inputs = _table(list(scene.inputs.values()))
+        self._inputs = _table(list(inputs.values()))
         outputs = description.outputs
         self._reals = [o.variable.name for o in outputs if o.variable.type == "Real"]
         self._flags = [o.variable.name for o in outputs if o.variable.type == "Boolean"]
@@ -70,16 +70,20 @@ class FmuRunner:
         self._fmu.enterInitializationMode()
         self._fmu.exitInitializationMode()
 
-    def run(self, clock: Clock, read_outputs: bool = False) -> float:
-        """Seconds for one step."""
+    def run(
+        self, clock: Clock, read_outputs: bool = False, held: Mapping[str, float] | None = None
+    ) -> float:
+        """Seconds for one step. `held` is set once, before the first."""
         fmu = self._fmu
         self._restart()
+        if held:
+            fmu.setReal([self._references[name] for name in held], list(held.values()))
         reals, flags = (self._reals, self._flags) if read_outputs else ([], [])
         calls = ("fmi2DoStep", "fmi2SetReal", "fmi2GetReal", "fmi2GetBoolean")
         arguments = (
             *(c_void_p(fmu.component), *(getattr(fmu.dll, call) for call in calls)),
             *(c_size_t(STEP_COUNT), c_double(STEP)),
-            *(*self._listed(list(self._scene.inputs)), _pointer(self._inputs)),
+            *(*self._listed(self._driven), _pointer(self._inputs)),
             *(*self._listed(reals), (c_double * len(reals))()),
             *(*self._listed(flags), (c_int * len(flags))()),
         )
@@ -88,8 +92,24 @@ class FmuRunner:
         status = loop(*arguments)
         seconds = clock() - start
         if status:
-            raise RuntimeError(f"{self._scene.name}: the FMU refused a call; see its log above")
+            raise RuntimeError(f"{self._name}: the FMU refused a call; see its log above")
         return seconds / STEP_COUNT
+
+    def read(self, name: str) -> float:
+        """As the last run left it."""
+        return float(self._fmu.getReal([self._references[name]])[0])
+
+    def close(self) -> None:
+        self._fmu.freeInstance()
+
+
+class FmuRunner(BareFmu):
+    """The scene's network, exported and unpacked in `folder`."""
+
+    def __init__(self, scene: Scene, folder: Path) -> None:
+        path = export_fmu(scene.network, folder.with_suffix(".fmu"), platforms=["host"])
+        super().__init__(path, scene.inputs)
+        self._scene = scene
 
     def speeds(self) -> Array:
         """Of every part, as the last run left them."""
@@ -105,9 +125,6 @@ class FmuRunner:
             self._fmu.doStep(time, STEP)
             rows.append(self.speeds())
         return np.array(rows)
-
-    def close(self) -> None:
-        self._fmu.freeInstance()
 
 
 class MujocoRunner:

@@ -2,9 +2,13 @@
 
 import math
 import os
+import re
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 Clock = Callable[[], float]
 
@@ -47,6 +51,18 @@ def judged(
         return text
     MISSES.append(text)
     return f"**{text}**"
+
+
+def peak_megabytes(job: Callable[[int], object], size: int, most: float) -> str:
+    """The most that a new process holds for `job(size)`, imports included. Linux keeps that."""
+    if sys.platform != "linux":
+        return "not measured"
+    code = f"from {job.__module__} import {job.__name__} as job; job({size}); "
+    code += "print(open('/proc/self/status').read())"
+    root = Path(__file__).parents[1]
+    status = subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True)
+    [kibibytes] = re.findall(r"VmHWM:\s*(\d+)", status)
+    return judged(int(kibibytes) * 1024 / 1e6, ".0f", most=most)
 
 
 def three_digits(figure: float) -> str:

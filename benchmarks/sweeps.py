@@ -1,8 +1,5 @@
 """A sweep of ten-second launches of the car at 60 Hz, against the bare kernel over the cores."""
 
-import re
-import subprocess
-import sys
 import time
 from functools import partial
 from itertools import product
@@ -17,10 +14,9 @@ from shaftnet.core._network import kernel_of
 from shaftnet.core._runtime.variables import output_bindings, settable_bindings
 from shaftnet.studies import final, peak, time_to
 
-from ._timing import Clock, Options, fastest, judged, print_table, timed
+from ._timing import Clock, Options, fastest, judged, peak_megabytes, print_table, timed
 
-_ROOT = Path(__file__).parents[1]
-_CAR = _ROOT / "examples" / "car.toml"
+_CAR = Path(__file__).parents[1] / "examples" / "car.toml"
 _STEP, _STEP_COUNT = 1 / 60, 600
 _TIMES = np.arange(_STEP_COUNT + 1) / 60
 _INPUTS = {"engine.throttle": np.ones_like(_TIMES), "clutch.engage": np.minimum(_TIMES, 1)}
@@ -66,16 +62,6 @@ def _bare_seconds(clock: Clock, side: int, heats: list[float]) -> float:
     return seconds
 
 
-def _megabytes(side: int) -> str:
-    """The most that a new process holds, imports included. Linux keeps that figure."""
-    if sys.platform != "linux":
-        return "not measured"
-    code = f"from {__name__} import _sweep; _sweep({side}); print(open('/proc/self/status').read())"
-    status = subprocess.check_output([sys.executable, "-c", code], cwd=_ROOT, text=True)
-    [kibibytes] = re.findall(r"VmHWM:\s*(\d+)", status)
-    return judged(int(kibibytes) * 1024 / 1e6, ".0f", most=_MOST_MEGABYTES)
-
-
 def report(options: Options) -> None:
     side = 30 if options.quick else 100
     is_wall_clock = options.clock is time.perf_counter
@@ -95,7 +81,8 @@ def report(options: Options) -> None:
     if results[-1]["heat"].values.ravel().tolist() != heats:
         raise SystemExit("the sweep and the bare kernel end with different heats in the clutch")
     ratio = judged(swept / (bare / cores), ".2f", most=_MOST_RATIO)
+    memory = peak_megabytes(_sweep, side, _MOST_MEGABYTES)
     print_table(
         ["Launches", "Bare kernel, s", "Cores", "Sweep, s", "Ratio", "Peak memory, MB"],
-        [[f"{side**2:,}", f"{bare:.2f}", str(cores), f"{swept:.2f}", ratio, _megabytes(side)]],
+        [[f"{side**2:,}", f"{bare:.2f}", str(cores), f"{swept:.2f}", ratio, memory]],
     )
