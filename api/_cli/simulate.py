@@ -25,7 +25,7 @@ from shaftnet.core._timeseries.sinks import Kept, LastRow, Selected
 from shaftnet.fmus import Scene, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu
 from shaftnet.fmus._scenes.load import load
-from shaftnet.fmus._scenes.scene import recorded_outputs, settable_variables
+from shaftnet.fmus._scenes.scene import prepared_of, recorded_outputs, settable_variables
 
 from . import terminal
 from .commands import Simulate
@@ -185,10 +185,9 @@ def _simulate(
     args: Simulate, model: ShaftNetwork | Scene | None, sinks: Sequence[Sink]
 ) -> "xr.Dataset":
     """Gives the rows to `sinks`, and returns a result with the events and warnings."""
-    cycle = None
     if isinstance(model, Scene):
         with_method(args, model)  # Refuses either option.
-        settable = settable_variables(model)
+        settable, cycle = settable_variables(model), prepared_of(model).cycle_duration
     elif args.master:
         raise ModelError(f"{args.model}: is no scene, so it has no master; leave out --master")
     elif model is None:

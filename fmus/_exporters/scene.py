@@ -14,7 +14,7 @@ from shaftnet.core._compiler.tables import Lowered
 from shaftnet.core._declaration.fields import checked
 from shaftnet.core._runtime.kernel import fingerprint
 from shaftnet.core._runtime.variables import Binding
-from shaftnet.core._timeseries.time_grid import DEFAULT_STEP, STEP
+from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP
 
 from .._builder.c_tables import Composite
 from .._builder.component import python_digest
@@ -147,7 +147,8 @@ def write_scene_fmu(
     def interface_for(content: bytes, saves_state: bool = True) -> Interface:
         # The GUID also guards saved states, so it covers all that gives them their meaning.
         guid = guid_from(hashlib.sha256(repr((layout.name, names)).encode() + content).digest())
-        return Interface(layout.name, identifier, guid, shown, names, naming, step, saves_state)
+        proposed = step, saves_state, prepared.cycle_duration or DEFAULT_DURATION
+        return Interface(layout.name, identifier, guid, shown, names, naming, *proposed)
 
     if is_native:
         model, bindings = native_scene(prepared, step)

@@ -9,7 +9,7 @@ from pathlib import Path
 from shaftnet.core import ModelError
 from shaftnet.core._base.doubts import within
 from shaftnet.core._base.variable import Variable
-from shaftnet.core._network import tables_of, warnings_of
+from shaftnet.core._network import cycle_left, tables_of, warnings_of
 
 from .._master.instance import Unpacked, temporary_folder
 from .._master.members import Member, loaded_member, native_member, python_member
@@ -43,6 +43,12 @@ class Prepared:
         layout = self.layout
         free = (name for name, endpoint in layout.names.items() if endpoint not in layout.sources)
         return {v.name: v for v in map(layout.variable, free) if v.role != "output"}
+
+    @cached_property
+    def cycle_duration(self) -> float | None:
+        """Of the longest cycle that any of its networks follows (s)."""
+        networks = (each.network for each in self.layout.subsystems.values() if each.network)
+        return max(filter(None, map(cycle_left, networks)), default=None)
 
     @cached_property
     def traced(self) -> dict[str, list[str]]:

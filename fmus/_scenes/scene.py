@@ -19,6 +19,7 @@ from shaftnet.core._timeseries.time_grid import (
     DEFAULT_DURATION,
     DEFAULT_STEP,
     STEP,
+    UNSTATED_DURATION,
 )
 
 from .._builder.options import check_choice
@@ -88,7 +89,7 @@ class Scene:
     @reporting
     def simulate(
         self,
-        duration: float | str = DEFAULT_DURATION,
+        duration: float | str = UNSTATED_DURATION,
         step: float | str = DEFAULT_STEP,
         inputs: Inputs = None,
         *,
@@ -106,7 +107,7 @@ class Scene:
         attribute.
 
         Args:
-            duration: How long to run (s).
+            duration: How long to run (s). By default to the end of a `cycle`, or else 10.
             step: The time between the result's rows, and each FMU's step unless the scene's
                 `steps` gives it another (s).
             inputs: As for `ShaftNetwork.simulate`. A function may also take `(time, state)`, and
@@ -138,6 +139,8 @@ class Scene:
         settable = prepared.settable
         inputs = timed_inputs(named_inputs(inputs, settable, columns), sampling, from_first_row)
         prepared.refuse_connected(inputs)
+        if duration is UNSTATED_DURATION:
+            duration = prepared.cycle_duration or DEFAULT_DURATION
         how = master == "ordered", progress, on_event
         return TimedRun(prepared, {}, duration, step, inputs, recorded, *how).result()
 

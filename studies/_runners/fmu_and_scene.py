@@ -177,6 +177,7 @@ class SceneRunner(_SimulatingRunner):
         self._master: Any = "ordered"
         super().__init__(scene.name, settable_variables(scene), recorded_outputs(scene, ["*"]))
         self.default_outputs = list(recorded_outputs(scene, None))
+        self.cycle_left = prepared_of(scene).cycle_duration
 
     def set_master(self, master: str) -> None:
         if master not in _MASTERS:

@@ -2,11 +2,12 @@
 
 import tomllib
 
+import fmpy
 import numpy as np
 import pytest
 
-from shaftnet import ShaftNetwork
-from shaftnet.fmus import Scene
+from shaftnet import ShaftNetwork, sweep
+from shaftnet.fmus import Scene, export_fmu
 from support.common import EXAMPLES, last
 
 WHEELS = ("fl", "fr", "rl", "rr")
@@ -63,7 +64,8 @@ def test_the_rough_road_shakes_the_electric_car_while_it_follows_its_cycle():
     keys, flat = keys_of("rough-road"), keys_of("electric-car")
     assert (keys["batteries"], keys["motors"]) == (flat["batteries"], flat["motors"])
     outputs = ["bodies.car.*", "wheels.fl.load", "driver.signals.miss", "batteries.*"]
-    run = Scene.load(EXAMPLES / "rough-road.toml").simulate(70, 0.01, outputs=outputs)
+    run = Scene.load(EXAMPLES / "rough-road.toml").simulate(step=0.01, outputs=outputs)
+    assert last(run, "time") == pytest.approx(70)
     assert not run.attrs["warnings"]
     assert np.abs(run["driver.signals.miss"]).max() < 2 / 3.6
     assert np.abs(run["bodies.car.y"]).max() < 0.1
@@ -75,3 +77,11 @@ def test_the_rough_road_shakes_the_electric_car_while_it_follows_its_cycle():
     straight = ShaftNetwork(**flat | {"cycle": cycle}).simulate(70, 0.1)
     energy = "batteries.battery.energy"
     assert last(run, energy) == pytest.approx(last(straight, energy), rel=0.1)
+
+
+def test_a_sweep_and_an_fmu_of_a_scene_last_as_long_as_its_cycle(tmp_path):
+    scene = Scene.load(EXAMPLES / "rough-road.toml")
+    swept = sweep(scene, {"battery.load": [500]}, outputs=["bodies.car.x"], progress=False)
+    assert last(swept, "time") == pytest.approx(70)
+    fmu = export_fmu(scene, tmp_path / "car.fmu", platforms=[])
+    assert float(fmpy.read_model_description(fmu).defaultExperiment.stopTime) == 70
