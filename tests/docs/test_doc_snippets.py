@@ -61,7 +61,7 @@ def command_lines(page):
 @pytest.mark.parametrize("page", having("toml"))
 def test_toml_loads(page):
     shutil.copy(ROOT / "tests/support/small.tir", "examples/205_55R16.tir")
-    Path("examples/governor.py").write_text(blocks("docs/guides/scenes.md", "python")[1])
+    Path("examples/governor.py").write_text(blocks("docs/guides/scenes.md", "python")[-1])
     for text in blocks(page, "toml"):
         file = Path("examples/snippet.toml")
         file.write_text(REST_OF_FILE.get(Path(page).stem, "") + text, "utf-8")

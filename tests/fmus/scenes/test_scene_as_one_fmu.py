@@ -1,5 +1,6 @@
 """A whole scene exported as one FMU, or as one Modelica block."""
 
+import json
 import tomllib
 import zipfile
 
@@ -168,3 +169,13 @@ def test_arguments_that_suit_only_the_other_model_are_refused(tmp_path):
         export(Scene(**CHAIN), tmp_path, current=True)
     with pytest.raises(ModelError, match="give more than 0"):
         export(Scene(**CHAIN), tmp_path, step=0)
+
+
+def test_the_command_writes_one_fmu_only_if_the_output_names_one(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pair.json").write_text(json.dumps(CHAIN))
+    assert command("export pair.json -o pair.fmu --step 0.01 --platform host")[0] == 0
+    assert float(fmpy.read_model_description("pair.fmu").defaultExperiment.stepSize) == 0.01
+    assert command("export pair.json --platform host")[0] == 1
+    assert command("export pair.json --modelica -o Pair")[0] == 0
+    assert (tmp_path / "Pair" / "package.mo").exists()
