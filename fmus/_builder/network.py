@@ -68,4 +68,6 @@ def _interface(
         digest.update(source.read_bytes())
     guid = guid_from(digest.digest())
     duration = cycle_duration(lowered.model.scopes) or DEFAULT_DURATION
-    return Interface(name, model_identifier(name), guid, variables, names, naming, duration)
+    return Interface(
+        name, model_identifier(name), guid, variables, names, naming, duration=duration
+    )

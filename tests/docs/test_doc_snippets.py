@@ -84,6 +84,7 @@ def test_python_runs(page, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in STANDALONE if command_lines(page)])
+@pytest.mark.slow
 def test_commands_run(page):
     for line in command_lines(page):
         name, *words = shlex.split(line)

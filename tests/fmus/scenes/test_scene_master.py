@@ -166,6 +166,7 @@ def test_a_scene_exports_once_and_takes_its_files_with_it(monkeypatch):
     assert twin.simulate(1, inputs={"wheel.torque": 1}).identical(first)
 
 
+@pytest.mark.slow
 def test_python_fmus_run_when_the_temporary_folder_has_an_odd_name(tmp_path):
     folders = [tmp_path / name for name in ("a b", "müller", "run(1)", "50%")]
     for folder in folders:
