@@ -33,6 +33,7 @@ def test_sweep_takes_quantities(command):
 
 
 @pytest.mark.parametrize(("kelvins", "passes"), [(293.65, True), (294.65, False)])
+@pytest.mark.slow
 def test_a_cases_tolerance_in_degrees_is_a_difference(command, folder, kelvins, passes):
     (folder / "e.csv").write_text(f"time,parts.car.speed,parts.car.temperature\n1,2,{kelvins}\n")
     (folder / "c.toml").write_text(

@@ -121,7 +121,7 @@ def test_a_signal_during_a_write_lets_that_piece_end(command, monkeypatch, numbe
 
 
 def test_ctrl_c_after_the_last_step_keeps_every_row(command, monkeypatch):
-    monkeypatch.setattr(recorder.Recorder, "result", lambda _: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(recorder.Recorder, "result", lambda *_: signal.raise_signal(signal.SIGINT))
     assert command("simulate wheel.toml --duration 1 -o run.nc")[0] == 130
     assert read("run.nc").sizes["time"] == 61
 

@@ -99,6 +99,7 @@ def ring_down():
     return network, {"time": times, SPEED: speeds + noise}
 
 
+@pytest.mark.slow
 def test_a_range_finds_a_stiffness_and_the_step_does_not_pass_for_damping():
     fit = shaftnet.fit(*ring_down(), {"coil.stiffness": (100, 4000), "coil.damping": 1})
     assert all(holds(fit, {"coil.stiffness": 800, "coil.damping": 3}))

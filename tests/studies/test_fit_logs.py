@@ -113,6 +113,7 @@ def test_fields_that_the_data_cannot_tell_apart_are_named():
 
 
 @pytest.mark.parametrize("output", ["acceleration", "power"])
+@pytest.mark.slow
 def test_acceleration_and_power_can_be_fitted_to(output):
     speeds = coasting(35, a=A - 100)
     exact = {"acceleration": (100 - A - B * speeds - C * speeds**2) / MASS, "power": 100 * speeds}

@@ -63,6 +63,7 @@ def test_a_case_that_kills_its_process_fails_alone(monkeypatch):
     assert result["v"].values == pytest.approx([1, np.nan], nan_ok=True)
 
 
+@pytest.mark.slow
 def test_each_case_of_an_fmu_equals_its_single_run(tmp_path):
     fmu = export_fmu(ShaftNetwork.load(CAR), tmp_path / "car.fmu", platforms=["host"])
     cases = {"gear.ratio": [2, 3.5], "engine.initialSpeed": [90, 300]}

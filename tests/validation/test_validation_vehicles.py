@@ -95,6 +95,7 @@ def test_the_contrast_fails_by_its_step_and_not_by_its_model(cases, tmp_path):
         ("coupled_slow_turn", "wheels", "radius", 1.002, "bodies.car.yawRate from 3 s"),
     ],
 )
+@pytest.mark.slow
 def test_a_slightly_wrong_car_is_a_miss(cases, tmp_path, name, key, field, factor, missed):
     case = cases[name]
     entries = [entry | {field: entry[field] * factor} for entry in case.keys[key]]

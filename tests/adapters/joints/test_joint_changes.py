@@ -226,6 +226,7 @@ def test_a_heavy_load_swings_on_light_links():
     assert x == pytest.approx(0.1 / rate * np.sin(rate * np.arange(1, 61) / 60), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_whipping_chain_makes_no_energy():
     links = [body(f"b{n}", [0.1 + 0.2 * n, 0, 0], 0.2, size=[0.19, 0.02, 0.02]) for n in range(8)]
     above = ["world", *(link["name"] for link in links)]

@@ -131,7 +131,9 @@ def test_nothing_is_executed(place, text, tmp_path):
 EXACT = [
     *(f"({{}} {sign} {{}})" for sign in "+ - * / % < <= > >= == != and or".split()),
     *(f"{{}} {sign} {{}}" for sign in "+ - * / % < and or".split()),
-    *("-{}", "(not {})", "({} if {} else {})", "({} < {} <= {})", "clamp({}, {}, {})"),
+    *("-{}", "(not {})", "({} if {} else {})", "({} < {} <= {})"),
+    # The name keeps a limit from being a constant, since reversed constants are refused.
+    "clamp({}, {}, z + ({}))",
     *("abs({})", "floor({})", "sign({})", "sqrt({})", "min({}, {})", "max({}, {}, {})"),
 ]
 ROUNDED = [*(f"{name}({{}})" for name in "exp log sin cos tan tanh".split()), "({}) ** ({})"]

@@ -22,6 +22,7 @@ def geared(**motor):
 
 @both_masters
 @pytest.mark.parametrize("rate", [30, 60, 1000])
+@pytest.mark.slow
 def test_a_brake_on_a_hinge_between_free_bodies(master, rate):
     rig = Stepped(
         master,

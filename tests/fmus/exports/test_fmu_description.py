@@ -38,6 +38,7 @@ def described(network, folder, **options):
 
 @each_network
 @pytest.mark.parametrize("naming", ["flat", "structured"])
+@pytest.mark.slow
 def test_validator_finds_nothing(unpacked, build, runtime, naming):
     assert validate_fmu(str(unpacked(build, runtime, naming).with_suffix(".fmu"))) == []
 
@@ -189,3 +190,8 @@ def test_current_exports_what_was_set(tmp_path, runtime):
         path = export_fmu(network, tmp_path / "a.fmu", runtime, current=current, platforms="host")
         assert float(variables_of(path)["wheel.inertia"].start) == (4 if current else 2)
         assert simulate_fmu(path, 1)["parts.wheel.speed"][-1] == pytest.approx(speed, rel=1e-12)
+
+
+def test_it_proposes_ten_seconds_at_60_hz(unpacked, runtime):
+    proposed = fmpy.read_model_description(unpacked(car, runtime)).defaultExperiment
+    assert (float(proposed.stopTime), float(proposed.stepSize)) == (10, 1 / 60)

@@ -4,6 +4,8 @@ import ctypes
 import json
 import sys
 
+import pytest
+
 from shaftnet import ShaftNetwork
 from support.fmus import HERE, rig, run, wheel
 
@@ -41,6 +43,7 @@ def test_restoring_before_every_step_changes_nothing(new):
         assert restored.step().save() == steady.step().save()
 
 
+@pytest.mark.slow
 def test_state_continues_in_another_process(new, unpacked, runtime, tmp_path):
     instance = mid_run(new(rig))
     (tmp_path / "state").write_bytes(instance.save())
