@@ -40,7 +40,8 @@ def public_things():
 
 
 def arguments_of(thing):
-    if not callable(thing):
+    # Only `Scene.start` makes these, so their constructors are not public.
+    if not callable(thing) or thing in (shaftnet.fmus.SceneRun, shaftnet.fmus.SceneState):
         return []
     if inspect.isclass(thing):
         if issubclass(thing, pydantic.BaseModel):

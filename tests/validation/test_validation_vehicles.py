@@ -20,7 +20,7 @@ from support.common import DATA, ROOT, needs_data
 BOTH = ["launch", "slope_hold", "coast_down"]
 BOTH += [f"split_grip_{kind}" for kind in ("open", "limited_slip", "locked")]
 NAMES = [f"{car}_{name}" for car in ("straight", "coupled") for name in BOTH]
-NAMES += ["coupled_slow_turn"]
+NAMES += ["coupled_slow_turn", "coupled_relaxation"]
 COARSE = RunSpec(30, "jacobi")
 
 
@@ -53,7 +53,8 @@ def assert_passes(case):
 
 def test_the_default_run_holds_these_cases_and_names_the_rest():
     families, left_out = select(VEHICLES, full=False, reference=None)
-    assert set(by_name(families)) == set(NAMES)
+    ride = {"quarter_car", "understeer_gradient", "roll_stiffness", "car_in_the_air"}
+    assert set(by_name(families)) == {*NAMES, *ride}
     assert sorted(left_out.values()) == ["--full", "--full --reference DIR", "--reference DIR"]
 
 
