@@ -23,7 +23,7 @@ from ..common import reference_file
 
 _VEHICLES = "handling/commonroad_vehicles.json"
 _CURE = f"give a folder that holds {_VEHICLES} and the step steers beside it"
-_SPEED, _RAMP, _STEADY = 20.0, (2.0, 2.1), 4.0
+_SPEED, _RAMP, _STEADY, _GRAVITY = 20.0, (2.0, 2.1), 4.0, 9.81
 _COEFFICIENTS = (
     "p_cx1 p_dx1 p_ex1 p_kx1 p_cy1 p_dy1 p_ey1 r_bx1 r_bx2 r_cx1 r_ex1 r_by1 r_by2 r_cy1 r_ey1"
 )
@@ -32,27 +32,26 @@ _COEFFICIENTS = (
 _STIFFEST = 100.0
 
 
-def _tyre(p: Mapping[str, Any], name: str, scale: float) -> dict[str, Any]:
+def _tyre(p: Mapping[str, Any]) -> dict[str, Any]:
     fit = p["tire"]
     coefficients = {key.replace("_", "").upper(): fit[key] for key in _COEFFICIENTS.split()}
     coefficients |= {"FITTYP": 6, "FNOMIN": 3000.0, "UNLOADED_RADIUS": p["R_w"]}
     coefficients |= {"PKY1": fit["p_ky1"] * _STIFFEST / 2, "PKY2": _STIFFEST}
-    coefficients |= {"LKY": scale, "LMUY": scale}
-    return {"name": name, "coefficients": coefficients, "verticalStiffness": p["K_zt"]}
+    return {"name": "tyre", "coefficients": coefficients, "verticalStiffness": p["K_zt"]}
 
 
 def _scene(p: Mapping[str, Any]) -> dict[str, Any]:
-    """The reference yaws as if a and b led to the whole car's centre of mass, but loads its tyres
-    as if they led to the body's. No rigid body does both, so this one has the first, and each
-    axle's side force is scaled to the load of the second."""
+    """The reference turns about the body's centre of mass, from which a and b are measured, with
+    the whole car's mass. Its weight acts `moment` / (m g) ahead of that point, since the axles
+    weigh on their own tyres. This car has the first point as its centre, and that moment."""
     a, b, sprung = p["a"], p["b"], p["m_s"]
-    shift = (p["m_uf"] * a - p["m_ur"] * b) / sprung
+    offset = p["m_uf"] * a - p["m_ur"] * b
+    shift, moment = offset / sprung, offset * _GRAVITY
     wheels: list[dict[str, Any]] = []
-    axles, tyres, yaw_inertia = [], [], p["I_z"] - sprung * shift**2
-    for end, x, share in (("f", a, b / (a + b)), ("r", -b, a / (a + b))):
+    axles, yaw_inertia = [], p["I_z"] - sprung * shift**2
+    for end, x in (("f", a), ("r", -b)):
         track, unsprung = p[f"T_{end}"], p[f"m_u{end}"]
-        tyres.append(_tyre(p, end, (sprung * share + unsprung) / (p["m"] * share)))
-        wheel = {"body": "car", "radius": p["R_w"], "inertia": p["I_y_w"], "tyre": end}
+        wheel = {"body": "car", "radius": p["R_w"], "inertia": p["I_y_w"], "tyre": "tyre"}
         wheel |= {"mass": unsprung / 2, "stiffness": p[f"K_s{end}"], "damping": p[f"K_sd{end}"]}
         wheels += (
             {"name": end + side, "position": [x + shift, y, p["R_w"] - p["h_s"]], **wheel}
@@ -63,7 +62,13 @@ def _scene(p: Mapping[str, Any]) -> dict[str, Any]:
         yaw_inertia -= unsprung * (x**2 + track**2 / 4)
     body = {"name": "car", "mass": sprung, "inertia": [p["I_Phi_s"], p["I_y_s"], yaw_inertia]}
     body |= {"initialSpeed": _SPEED, "steering": {"wheels": ["fl", "fr"], "ackermann": 0}}
-    return {"bodies": [body], "wheels": wheels, "axles": axles, "tyres": tyres}
+    # It is about the car's own y, and torques are given about the world's axes.
+    connections = [
+        {"from": f"{-moment} * sin(bodies.car.yaw)", "to": "car.torqueX"},
+        {"from": f"{moment} * cos(bodies.car.yaw)", "to": "car.torqueY"},
+    ]
+    keys = {"bodies": [body], "wheels": wheels, "axles": axles, "tyres": [_tyre(p)]}
+    return keys | {"gravity": _GRAVITY, "connections": connections}
 
 
 def _figures(times: Array, yaw_rate: Array, roll: Array) -> tuple[float, float, float]:
@@ -94,8 +99,8 @@ def _case(vehicle: str, degrees: float, title: str, folder: Path) -> Case:
         title=title,
         setup=f"The car coasts at {_SPEED:g} m/s, and both front wheels turn by {degrees:g}° in "
         "0.1 s. It has CommonRoad's masses, springs, anti-roll bars and Magic Formula. That "
-        "model leaves the axles' masses out of its balance of yaw, so each axle's side force is "
-        "scaled, by under 4 %, to the load that it has there.",
+        "model turns about the body's centre of mass, while the axles' weight acts at the axles. "
+        "So the car has its centre of mass at that point, and bears that weight's moment.",
         rig=SCENE,
         runs=(RunSpec(240, "ordered"), RunSpec(240, "jacobi")),
         keys=_scene(parameters),
