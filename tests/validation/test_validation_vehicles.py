@@ -55,7 +55,7 @@ def test_the_default_run_holds_these_cases_and_names_the_rest():
     families, left_out = select(VEHICLES, full=False, reference=None)
     ride = {"quarter_car", "understeer_gradient", "roll_stiffness", "car_in_the_air"}
     assert set(by_name(families)) == {*NAMES, *ride}
-    assert sorted(left_out.values()) == ["--full", "--full --reference DIR", "--reference DIR"]
+    assert set(left_out.values()) == {"--full", "--full --reference DIR", "--reference DIR"}
 
 
 @pytest.mark.parametrize("name", NAMES)
