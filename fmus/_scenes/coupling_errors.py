@@ -126,7 +126,9 @@ def _first_excess(gap: Array, turnover: Array, allowance: float) -> int | None:
 
 def _turnover(total: Array) -> Array:
     """How much a running total has changed so far, counting both directions."""
-    return np.cumsum(np.abs(np.diff(total, prepend=total[0])))
+    turnover = np.zeros(len(total))
+    np.abs(total[1:] - total[:-1]).cumsum(out=turnover[1:])
+    return turnover
 
 
 def _port_warnings(vehicle: Vehicle, gaps: Mapping[str, Array], bodies: Trace) -> Iterator[str]:
@@ -174,6 +176,8 @@ def _unsettled_warning(network: str, trace: Trace) -> Iterator[str]:
 
 def _alarm_warnings(fmu: str, variables: Iterable[Variable], trace: Trace) -> Iterator[str]:
     for variable in variables:
+        if not (variable.alarms and trace.columns[variable.name].any()):
+            continue
         for code, text in enumerate(variable.alarms, start=1):
             if len(times := trace.times[trace.columns[variable.name] == code]):
                 yield f"{fmu}: at t = {times[0]:.6g} s, {text}"

@@ -51,6 +51,8 @@ def _spacing(times: Array) -> float:
 
 def _late_start(table: object, times: Array, grid: TimeGrid) -> Iterator[str]:
     wait = times[0] - grid.times[0]
+    if wait <= 0:
+        return
     if len(times) >= _ROWS_OF_A_LOG:
         is_late = wait > max(_LONGEST_WAIT_OF_A_LOG, 10 * _spacing(times))
     else:
