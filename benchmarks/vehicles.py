@@ -244,7 +244,7 @@ def _print_growth(
 
 
 def report(options: Options) -> None:
-    tables = {
+    tables: dict[str, Callable[[Options], None]] = {
         "step": _print_steps,
         "sweep": _print_sweep,
         "wheels": partial(_print_growth, "Wheels", _many_wheels, (4, 8, 16, 32)),
