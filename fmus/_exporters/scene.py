@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from shaftnet.adapters._common.c_model import CModel
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.doubts import warn, within
 from shaftnet.core._base.errors import short_repr
@@ -26,10 +27,11 @@ from .._format.archive import zipped
 from .._format.identifiers import guid_from, model_identifier, structured_names
 from .._format.model_description import Interface, model_description
 from .._master.tables import SCENE, lower_scene
-from .._master.task import Endpoint
+from .._master.task import Endpoint, Task
 from .._scenes.check import Layout
 from .._scenes.component import scene_recipe
 from .._scenes.exposed import exposed_variables
+from .._scenes.monitor import MONITOR, Monitor
 from .._scenes.prepared import Prepared
 from .._scenes.scene import Scene
 from .._scenes.wiring.vehicles import BodiesSubsystem
@@ -81,40 +83,41 @@ def native_scene(prepared: Prepared, step: float) -> tuple[Composite, list[Bindi
     """The scene's tables, and the variables that it shows."""
     layout = prepared.layout
     shown, hidden = _shown_and_hidden(layout)
-    members = dict(prepared.members)
+    own_steps = prepared.own_steps(step)
+    monitor = Monitor(layout, step, own_steps)
+    tasks = {task.name: task for task in (*prepared.tasks(own_steps, {}), *monitor.tasks)}
     fields: list[Endpoint] = []
     outputs: list[Endpoint] = []
     peaks, variables, places = [], [], []
-    for variable in (*shown, *hidden):
-        fmu, name = endpoint = layout.names[variable.name]
+    for variable in (*shown, *hidden, *monitor.alarms):
+        fmu, name = endpoint = layout.names.get(variable.name, (MONITOR, variable.name))
         own = outputs if variable.role == "output" else fields
         variables.append(replace(variable, alarms=tuple(within(fmu, variable.alarms))))
         places.append(len(own))
         own.append(endpoint)
         if variable.alarms:
             # It must outlast the further pieces of a host's step.
-            indices = members[fmu].indices
-            indices = {**indices, name + _JUST_RAISED: indices[name] + 1}
-            members[fmu] = replace(members[fmu], indices=indices)
+            member = tasks[fmu].member
+            indices = {**member.indices, name + _JUST_RAISED: member.indices[name] + 1}
+            tasks[fmu] = replace(tasks[fmu], member=replace(member, indices=indices))
             outputs.append((fmu, name + _JUST_RAISED))
             peaks.append(outputs[-1])
-    tasks = prepared.tasks(prepared.own_steps(step), {}, members)
-    lowered = lower_scene(tasks, fields, outputs, (), peaks, longest_piece=step)
+    lowered = lower_scene(list(tasks.values()), fields, outputs, (), peaks, longest_piece=step)
     model = Composite(
         SCENE,
         lowered.numbers | {"rolls_back": 1},
         lowered.tables,
         variables,
         places,
-        [s.c_model or _network_tables(prepared, name) for name, s in layout.subsystems.items()],
-        [*members, *(name for _, name in (*lowered.slots, *lowered.wires))],
+        [_tables(task) for task in tasks.values()],
+        [*tasks, *(name for _, name in (*lowered.slots, *lowered.wires))],
     )
     return model, [*map(Binding, shown, places)]
 
 
-def _network_tables(prepared: Prepared, name: str) -> Lowered:
-    tables = prepared.members[name].model
-    assert isinstance(tables, Lowered)
+def _tables(task: Task) -> Lowered | CModel:
+    tables = task.member.model
+    assert isinstance(tables, Lowered | CModel)
     return tables
 
 

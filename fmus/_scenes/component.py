@@ -17,6 +17,7 @@ from .._master.harness import Harness
 from .._master.instance import Unpacked
 from .._master.members import Member, loaded_member, native_member, python_member
 from .._master.task import Endpoint, Task
+from .monitor import MONITOR, Monitor, monitor_model
 from .prepared import Prepared
 from .recipes import Recipe, build_component
 
@@ -27,9 +28,13 @@ def scene_recipe(prepared: Prepared, variables: Sequence[Variable], step: float)
     """What `SceneComponent` is built from. It needs none of the scene's files."""
     layout, members = prepared.layout, []
     resources: dict[str, bytes] = {}
-    for number, task in enumerate(prepared.tasks(prepared.own_steps(step), {})):
-        subsystem, folder = layout.subsystems[task.name], f"members/{number}"
-        if subsystem.network:
+    own_steps = prepared.own_steps(step)
+    monitor = Monitor(layout, step, own_steps)
+    for number, task in enumerate((*prepared.tasks(own_steps, {}), *monitor.tasks)):
+        subsystem, folder = layout.subsystems.get(task.name), f"members/{number}"
+        if subsystem is None:
+            recipe = Recipe(MONITOR, monitor.data, {})
+        elif subsystem.network:
             model = model_of(subsystem.network)
             refuse_own_kinds(model.links, "a Python-runtime FMU", "export the scene as an SSP")
             recipe = Recipe("NetworkSlave", model.as_data(), {})
@@ -44,12 +49,15 @@ def scene_recipe(prepared: Prepared, variables: Sequence[Variable], step: float)
             {"class": recipe.slave_class, "data": recipe.data, "folder": folder, "task": place}
         )
     shown = {variable.name: [*layout.names[variable.name], variable.role] for variable in variables}
+    shown |= {alarm.name: [MONITOR, alarm.name, alarm.role] for alarm in monitor.alarms}
     return Recipe("SceneSlave", {"step": step, "members": members, "variables": shown}, resources)
 
 
 def _member(slave_class: str, data: Mapping[str, Any], folder: Path) -> Member:
     if not slave_class:
         return loaded_member(Unpacked(folder / _FMU_FILE))
+    if slave_class == MONITOR:
+        return native_member(monitor_model(data))
     if slave_class == "NetworkSlave":
         return native_member(lower(check_model(data)))
     if slave_class == "TyresSlave":

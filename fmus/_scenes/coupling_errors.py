@@ -26,9 +26,19 @@ _TROUBLE_SHARE = 0.1
 _ENERGY_ALLOWANCE = 10.0  # J
 # A port's acceleration lags its springs, so leaning into a hard turn drifts 0.13 rad at 30 Hz.
 _DRIFT_ALLOWANCE = 0.25  # m or rad
-_NETWORK_FIELDS = ("sent", "sentTime", "work", "position")
-_BODY_FIELDS = ("received", "receivedTime", "work", "position", "speed")
-_SHORTER_STEP = "shorten the step, or use the ordered master if this was Jacobi"
+# The same limits, by their names in monitor.h.
+LIMITS = {
+    "most_swaps": _MOST_SWAPS,
+    "window": _WINDOW,
+    "trouble_share": _TROUBLE_SHARE,
+    "energy_allowance": _ENERGY_ALLOWANCE,
+    "drift_allowance": _DRIFT_ALLOWANCE,
+    "speed_share": _SPEED_SHARE,
+    "speed_allowance": _SPEED_ALLOWANCE,
+}
+NETWORK_FIELDS = ("sent", "sentTime", "work", "position")
+BODY_FIELDS = ("received", "receivedTime", "work", "position", "speed")
+SHORTER_STEP = "shorten the step, or use the ordered master if this was Jacobi"
 # Of the energy residual and of the drift.
 _MEANINGS = {
     "shafts": (
@@ -79,7 +89,7 @@ def traced_outputs(layout: Layout) -> dict[str, list[str]]:
             variable.name for variable in subsystem.variables.values() if variable.alarms
         ]
     for vehicle in layout.vehicles:
-        for fmu, fields in ((vehicle.network or "", _NETWORK_FIELDS), (BODIES, _BODY_FIELDS)):
+        for fmu, fields in ((vehicle.network or "", NETWORK_FIELDS), (BODIES, BODY_FIELDS)):
             traced[fmu] += [f"ports.{port}.{field}" for port in vehicle.ports for field in fields]
     for end in (end for shaft in layout.shafts for end in shaft.ends):
         traced[end.fmu] += map(end.output, _SHAFT_FIELDS)
@@ -103,7 +113,7 @@ def _port_gaps(port: str, network: Trace, bodies: Trace, steps: Any) -> dict[str
     """At these of the bodies' steps: the network's totals at the time that the body has received,
     less the body's own. Impulse in flight is thus on neither side."""
     prefix = f"ports.{port}."
-    body = {field: bodies.columns[prefix + field][steps] for field in _BODY_FIELDS}
+    body = {field: bodies.columns[prefix + field][steps] for field in BODY_FIELDS}
     sent_time = network.columns[prefix + "sentTime"]
     in_network = {
         field: np.interp(body["receivedTime"], sent_time, network.columns[prefix + field])
@@ -141,14 +151,14 @@ def _port_warnings(vehicle: Vehicle, gaps: Mapping[str, Array], bodies: Trace) -
                 f"port {port}: at t = {times[row]:.6g} s the coupling had "
                 f"{'lost' if residual[row] > 0 else 'made'} {abs(residual[row]):.3g} J, against "
                 f"{energy[row]:.3g} J passed: the other forces on the body changed faster than "
-                f"the network heard of them; {_SHORTER_STEP}"
+                f"the network heard of them; {SHORTER_STEP}"
             )
         travel = _turnover(bodies.columns[f"ports.{port}.position"])
         if (row := _first_excess(drift, travel, _DRIFT_ALLOWANCE)) is not None:
             yield (
                 f"port {port}: at t = {times[row]:.6g} s the network and the body were "
                 f"{abs(drift[row]):.3g} apart, in a travel of {travel[row]:.3g}: the body did not "
-                f"move as its port foretold, as in an impact; {_SHORTER_STEP}"
+                f"move as its port foretold, as in an impact; {SHORTER_STEP}"
             )
 
 

@@ -6,6 +6,7 @@ that an expression reads, and a signal for each input that one drives. Connectio
 
 import ast
 import contextlib
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +15,7 @@ from shaftnet.core._base.errors import suggest
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._declaration.element import Element, written_fields
 from shaftnet.core._declaration.expression import parse, path_of
-from shaftnet.core._language.scope import INPUTS, SIGNALS, TABLES, WIRED
+from shaftnet.core._language.scope import GREATEST, INPUTS, LEAST, SIGNALS, TABLES, WIRED
 
 from .._format.model_description import fmi_type
 from .fmus import Data, PublicVariable
@@ -136,7 +137,9 @@ class Expressions:
             return found.variable if found and found.variable.role == "input" else None
 
         def drive(text: str, target: Variable) -> dict[str, str]:
-            wiring.signals[target.name] = _entry(_whole(text, target), target)
+            ends = (LEAST, target.minimum), (GREATEST, target.maximum)
+            limits = {key: end for key, end in ends if math.isfinite(end)}
+            wiring.signals[target.name] = _entry(_whole(text, target), target) | limits
             return {"from": f"{SIGNALS}.{target.name}", "to": target.name}
 
         for number, text in self._computed.items():

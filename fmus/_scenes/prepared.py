@@ -112,16 +112,11 @@ class Prepared:
             sources[fmu][name] = source
         return sources
 
-    def tasks(
-        self,
-        own_steps: Mapping[str, float],
-        starts: Mapping[str, float],
-        members: Mapping[str, Member] | None = None,
-    ) -> list[Task]:
+    def tasks(self, own_steps: Mapping[str, float], starts: Mapping[str, float]) -> list[Task]:
         """`starts` are values to set before the start, by the names that users see."""
         layout, tasks = self.layout, []
         given = {layout.names[name]: value for name, value in starts.items()}
-        for fmu, member in (members or self.members).items():
+        for fmu, member in self.members.items():
             subsystem, sources = layout.subsystems[fmu], self._sources[fmu]
             own = {name: value for (owner, name), value in given.items() if owner == fmu}
             parameters = {**subsystem.parameters, **own}

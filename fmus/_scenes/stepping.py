@@ -19,6 +19,7 @@ from .._master.harness import Failure, Harness, Watch
 from .._master.instance import unprinted_logs
 from .._master.task import FmuError
 from .events import Event, EventLog
+from .monitor import MONITOR, Monitor
 from .prepared import Prepared
 from .state import SceneState, StateNames
 
@@ -51,13 +52,14 @@ class StateReader:
 class _Alarms:
     """Gives a warning when a member first raises an alarm, or first fails to settle."""
 
-    def __init__(self, prepared: Prepared) -> None:
+    def __init__(self, prepared: Prepared, monitor: Monitor) -> None:
         self._watched = [
             (fmu, variable)
             for fmu, subsystem in prepared.layout.subsystems.items()
             for variable in subsystem.variables.values()
             if variable.alarms or (subsystem.network and variable.name == "settled")
         ]
+        self._watched += ((MONITOR, variable) for variable in monitor.alarms)
         self.outputs = [(fmu, variable.name) for fmu, variable in self._watched]
         self._seen: set[str] = set()
         self.unreported: list[str] = []
@@ -86,7 +88,9 @@ class SceneRun:
         layout = prepared.layout
         self._prepared, self._reader = prepared, StateReader(prepared)
         self._events = events = EventLog(layout, None)
-        self._alarms = alarms = _Alarms(prepared)
+        own_steps = prepared.own_steps(step)
+        monitor = Monitor(layout, step, own_steps)
+        self._alarms = alarms = _Alarms(prepared, monitor)
         self._stopped_by: str | None = None
 
         def look(harness: Harness) -> None:
@@ -95,7 +99,7 @@ class SceneRun:
 
         watched, counters = [*events.outputs, *alarms.outputs], [*events.counters, *alarms.outputs]
         self._harness = Harness(
-            prepared.tasks(prepared.own_steps(step), {}),
+            [*prepared.tasks(own_steps, {}), *monitor.tasks],
             self._reader.outputs,
             fields=[layout.names[name] for name in prepared.settable],
             watch=Watch(look, watched, (), counters),

@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import difflib
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ from .._base.errors import ModelError
 from .._base.units import Conversion, conversion
 from .._base.variable import TRIP, TRIP_TERMS, NamePath, Variable
 from .._declaration.expression import is_quantity_node, is_si, parse
-from .._declaration.formula import Formula, LookupTable, as_formula, maximum, rounded
+from .._declaration.formula import Formula, LookupTable, as_formula, maximum, minimum, rounded
 from .._declaration.items import item_name
 from .charts import Chart, ChartMemories, write_chart
 from .cycles import CYCLE
@@ -80,13 +81,27 @@ class Drive:
         return self.unit in _EFFORT_UNITS
 
     def alarm_text(self) -> str:
-        if self.own_alarm:
-            return self.own_alarm
-        ends = (("at least", self.low), ("at most", self.high))
-        rules = [f"{words} {end:g}" for words, end in ends if abs(end) != float("inf")]
-        wanted = " and ".join(rules + ["not 0"] * self.refuses_zero)
-        outcome = "kept its last value or was clamped" if self.refuses_zero else "was clamped"
-        return f"{self.source}: left its range ({wanted}), and {outcome}; limit it, as with clamp()"
+        return self.own_alarm or _range_alarm(self.source, self.low, self.high, self.refuses_zero)
+
+
+def _range_alarm(source: Source, low: float, high: float, refuses_zero: bool = False) -> str:
+    ends = (("at least", low), ("at most", high))
+    rules = [f"{words} {end:g}" for words, end in ends if math.isfinite(end)]
+    wanted = " and ".join(rules + ["not 0"] * refuses_zero)
+    outcome = "kept its last value or was clamped" if refuses_zero else "was clamped"
+    return f"{source}: left its range ({wanted}), and {outcome}; limit it, as with clamp()"
+
+
+def _limited(writer: Writer, value: Formula, low: float, high: float) -> Formula:
+    """The value within its limits. Leaving them raises an alarm."""
+    if not (math.isfinite(low) or math.isfinite(high)):
+        return value
+    wanted = writer.kept(value)
+    value = maximum(wanted, low) if math.isfinite(low) else wanted
+    value = minimum(value, high) if math.isfinite(high) else value
+    alarm = writer.assign(writer.memory(), value != wanted)
+    alarm.role, alarm.detail = "ALARM", writer.program.alarm(_range_alarm(writer.source, low, high))
+    return value
 
 
 @dataclass(frozen=True)
@@ -247,7 +262,9 @@ class _Compiler:
 
         def write() -> None:
             writer = Writer(self.program, source, self._clock(home, entry.period, source.name))
-            made = writer.assign(value, self._translate(home, writer))
+            made = writer.assign(
+                value, _limited(writer, self._translate(home, writer), *entry.limits)
+            )
             if kind == PARAMETERS:
                 self.static.append((made, "is a parameter"))
             else:

@@ -1,6 +1,7 @@
 """What one network file declares in the language, and the keys that it does so with."""
 
 import contextlib
+import math
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,7 +16,7 @@ from .._declaration.checker import Checker, check_table
 from .._declaration.document import ByNameOf, Key, ListOf, Table
 from .._declaration.element import written_fields
 from .._declaration.expression import constant
-from .._declaration.fields import Name, Text, Word, checked
+from .._declaration.fields import Name, Number, Text, Word, checked
 from .._elements.transmission import Transmission
 from .charts import CHART, Chart, read_chart
 from .cycles import CYCLE, Cycle, CycleField, read_cycle
@@ -29,10 +30,13 @@ TRANSMISSIONS = "transmissions"
 _VALUE = Value("A number, a quantity or an expression")
 # A scene adds inputs and signals that have the dotted names and the types of other FMUs' variables.
 WIRED = "wired"
+# The range of the input that such a signal drives.
+LEAST, GREATEST = "least", "greatest"
 _ENTRY_KEYS = {
     WIRED: Key(
         Word("Its type in FMI", ("Real", "Integer", "Boolean")), listed=False, internal=True
     ),
+    **dict.fromkeys((LEAST, GREATEST), Key(Number("A limit"), listed=False, internal=True)),
     "value": Key(_VALUE, required=True),
     "unit": Key(Text("The unit that its number is in, for plots and FMUs")),
     "meaning": Key(Text("What it is, for plots and FMUs")),
@@ -66,6 +70,7 @@ class Definition:
     is_boolean: bool = False
     trip: str | None = None
     wired_type: str | None = None
+    limits: tuple[float, float] = (-math.inf, math.inf)
     # Its text belongs to the enclosing scope, and has that one's names and period.
     is_bound: bool = False
 
@@ -228,6 +233,7 @@ def _read_definition(kind: str, given: object) -> Definition:
         isinstance(written, bool),
         entry.get(TRIP),
         entry.get(WIRED),
+        (entry.get(LEAST, -math.inf), entry.get(GREATEST, math.inf)),
     )
 
 

@@ -68,6 +68,18 @@ def test_a_switch_is_on_unless_its_expression_is_zero():
     assert 50 - last(result, "bodies.ball.z") == pytest.approx(9.81 / 2, rel=0.02)
 
 
+def test_an_input_that_is_driven_out_of_range_is_clamped_with_one_warning():
+    other = {"name": "other", "parts": [{"name": "m", "inertia": 1, "initialSpeed": 4}]}
+    scene = Scene(
+        networks=[other], connections=[{"from": "1 - 2 * time", "to": "other.m.friction"}]
+    )
+    with pytest.warns(RuntimeWarning, match="other.m.friction.*at least 0.*clamped") as heard:
+        result = scene.simulate(2, 0.001)
+    assert len(heard) == 1
+    # The friction's impulse is the triangle under the part that is positive.
+    assert last(result, "other.parts.m.speed") == pytest.approx(4 - 0.25, abs=2e-3)
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
