@@ -29,6 +29,12 @@ _CAPITAL = "^[A-Z]"
 _CAPITALISED = {"type": "string", "pattern": _CAPITAL}
 _HAS_NO_CAPITALS = {"propertyNames": {"not": {"pattern": _CAPITAL}}}
 _POINTER = {"description": "Where an editor finds this schema", "type": "string"}
+# A scene works out the expressions in these, and wires them.
+_DRIVEN_BY_A_SCENE = [
+    field.table.name
+    for field in (SCENE.keys[key].field for key in ("bodies", "wheels", "tyres"))
+    if isinstance(field, Nested)
+]
 
 
 def _reference(name: str) -> Schema:
@@ -111,6 +117,7 @@ def _wheels_suit_chassis() -> Schema:
 def _table(table: Table, **further: Schema) -> Schema:
     keys = table.keys
     may_name = bool(table.element and takes_expressions(table.element))
+    may_name |= table.name in _DRIVEN_BY_A_SCENE
     properties = further | {
         name: _value(name, key, may_name=may_name) for name, key in keys.items()
     }
