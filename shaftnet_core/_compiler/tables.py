@@ -60,7 +60,7 @@ class ElementOffsets:
         raise KeyError(name)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lowered:
     model: Model
     counts: dict[str, int]  # sn_model's numbers

@@ -1,5 +1,6 @@
 """Compiles formulas to instructions for the kernel's stack machine."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -13,6 +14,27 @@ _Value = tuple[Instruction, tuple[int, ...]]
 
 _END, _KEEP, _RECALL = (abi.CONSTANTS["SN_OP_" + name] for name in ("END", "KEEP", "RECALL"))
 _KEPT_COUNT = int(abi.MACROS["SN_KEPT_COUNT"])
+_COMMUTING = abi.CONSTANTS["SN_OP_ADD"], abi.CONSTANTS["SN_OP_MULTIPLY"]
+_WHOLE, _WHERE = abi.CONSTANTS["SN_OP_WHOLE"], abi.CONSTANTS["SN_OP_WHERE"]
+# For each operand of a WHERE.
+_SKIPS = 0, abi.CONSTANTS["SN_OP_SKIP_FIRST"], abi.CONSTANTS["SN_OP_SKIP_SECOND"]
+_LEAST_SKIPPED = 4
+
+
+def _by_operation(pattern: str) -> dict[int, int]:
+    """The constants whose names fit `pattern`, each by the operation that it is named after."""
+    matches = filter(None, (re.fullmatch(pattern, name) for name in abi.CONSTANTS))
+    return {abi.CONSTANTS["SN_OP_" + match[1]]: abi.CONSTANTS[match[0]] for match in matches}
+
+
+_BANKS = _by_operation(r"SN_BANK_(\w+)")
+_READING, _PUSHING = _by_operation(r"SN_OP_(\w+)_READ"), _by_operation(r"SN_OP_PUSH_THEN_(\w+)")
+
+
+def _from_bank(operation: int, push: Instruction) -> Instruction:
+    """`operation`, on the number that `push` would push."""
+    source, index, member = push
+    return operation, member if source == _WHOLE else index, _BANKS[source]
 
 
 class Code:
@@ -52,13 +74,29 @@ class Code:
             number_of[id(node)] = numbers.setdefault(value, len(numbers))
         return list(numbers)
 
+    def _append(self, instruction: Instruction) -> None:
+        """Joins it with the pushes before it where it can, since each dispatch takes time."""
+        code, operation = self.instructions, instruction[0]
+        if operation in _READING and code[-1][0] in _BANKS:
+            instruction = _from_bank(_READING[operation], code.pop())
+            if operation in _PUSHING and code[-1][0] in _BANKS:
+                code[-1] = _from_bank(_PUSHING[operation], code[-1])
+        code.append(instruction)
+
+    def _guard(self, skip: int, start: int) -> None:
+        """Lets the kernel skip the branch that runs from `start` to here."""
+        if (length := len(self.instructions) - start) >= _LEAST_SKIPPED:
+            self.instructions.insert(start, (skip, length, 0))
+
     def _emit(self, values: list[_Value]) -> None:
         uses_left = Counter(number for _, operands in values for number in operands)
         kept: dict[int, int] = {}
         free: list[int] = []
-        pending = [(len(values) - 1, 1, False)]
+        # Each value, its depth, its SN_OP_SKIP if it is a branch, and once begun, where it starts.
+        pending: list[tuple[int, int, int, int | None]] = [(len(values) - 1, 1, 0, None)]
+        kept_at: dict[int, int] = {}
         while pending:
-            number, depth, is_ready = pending.pop()
+            number, depth, skip, start = pending.pop()
             instruction, operands = values[number]
             if depth > abi.STACK_DEPTH or len(kept) > _KEPT_COUNT:
                 raise ModelError("a formula is too deeply nested for the kernel; split it up")
@@ -67,13 +105,24 @@ class Code:
                 uses_left[number] -= 1
                 if not uses_left[number]:
                     free.append(kept.pop(number))
-            elif operands and not is_ready:
-                pending.append((number, depth, True))
-                pending += reversed([(each, depth + n, False) for n, each in enumerate(operands)])
+                    del kept_at[number]
+            elif operands and start is None:
+                pending.append((number, depth, skip, len(self.instructions)))
+                # A last operand that is a plain read needs no instruction of its own.
+                is_read = [values[each][0][0] in _BANKS for each in operands]
+                if instruction[0] in _COMMUTING and is_read == [True, False]:
+                    operands = operands[::-1]
+                skips = _SKIPS if instruction[0] == _WHERE else (0,) * len(operands)
+                order = reversed(list(enumerate(operands)))
+                pending += [(each, depth + n, skips[n], None) for n, each in order]
             else:
-                self.instructions.append(instruction)
+                self._append(instruction)
                 uses_left[number] -= 1
                 # A plain read is as quick as a recall.
                 if operands and uses_left[number] > 0:
                     kept[number] = free.pop() if free else len(kept)
+                    kept_at[number] = len(self.instructions)
                     self.instructions.append((_KEEP, kept[number], 0))
+                # A branch must run if it keeps a value for what follows.
+                if skip and start is not None and max(kept_at.values(), default=-1) < start:
+                    self._guard(skip, start)

@@ -43,7 +43,7 @@ PLATFORMS = {
 # With no C runtime a library loads anywhere, and links in a fraction of a second.
 COMPILE_FLAGS = (
     *("-std=c99", "-O2", "-g0", "-mcpu=baseline", "-fPIC", "-fvisibility=hidden"),
-    *("-ffreestanding", "-fno-math-errno", "-fno-stack-protector"),
+    *("-ffreestanding", "-fno-math-errno", "-fno-stack-protector", "-fomit-frame-pointer"),
 )
 LINK_FLAGS = ("-shared", "-nostdlib", "-s")
 RUNTIME_SOURCE = SOURCE_FOLDER / "freestanding.c"

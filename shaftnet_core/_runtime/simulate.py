@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from .._base.errors import ModelError, SimulationError
 from .._base.gc import without_collection
 from .._base.interrupts import Interrupted, uninterrupted
 from .._base.variable import matching
+from .._compiler.tables import Lowered
 from .._timeseries.recorder import Recorder
 from .._timeseries.results import get_ready_for_results
 from .._timeseries.time_grid import InputSignal, takes_state
@@ -23,6 +25,9 @@ from .variables import Binding, output_bindings, settable_bindings
 
 if TYPE_CHECKING:
     import xarray as xr
+
+# Listed once for all the runs of a compiled model.
+_outputs = WeakKeyDictionary[Lowered, list[Binding]]()
 
 
 def _indices(bindings: Iterable[Binding]) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
@@ -43,7 +48,8 @@ def simulate(
     """
     lowered = kernel.lowered
     with without_collection():
-        recorded = list(output_bindings(lowered))
+        if (recorded := _outputs.get(lowered)) is None:
+            recorded = _outputs[lowered] = list(output_bindings(lowered))
         bindings = settable_bindings(lowered, undeclared=True) if inputs else ()
         settable = {binding.variable.name: binding for binding in bindings}
     if outputs is not None:

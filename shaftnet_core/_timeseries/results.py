@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     import xarray as xr
 
 EventVariables = dict[str, tuple[str, NDArray[Any], dict[str, str]]]
+
+# A larger result's layout is not worth its memory.
+_MOST_KEPT_VARIABLES, _MOST_KEPT_ROWS = 1000, 20_000
 
 
 def get_ready_for_results() -> None:
@@ -43,20 +47,41 @@ def make_dataset(
     events: EventVariables | None = None,
 ) -> "xr.Dataset":
     """The result of the model `name`, from each variable with its values at `times` (s)."""
+    data: EventVariables = {}
+    for variable, values in columns:
+        shown = values != 0 if variable.is_boolean else values
+        data[variable.name] = "time", shown, attributes_of(variable)
+    data |= events or {}
+    if len(data) > _MOST_KEPT_VARIABLES or len(times) > _MOST_KEPT_ROWS:
+        result = _dataset(times, data)
+    else:
+        layout = tuple((key, along, len(values)) for key, (along, values, _) in data.items())
+        blank = _blank_dataset(np.asarray(times, float).tobytes(), layout)
+        # Deep, so that no two results share their times. It takes the data without copying them.
+        result = blank.copy(deep=True, data={key: each[1] for key, each in data.items()})
+        variables = result.variables
+        for key, (_, _, attributes) in data.items():
+            variables[key].attrs = attributes
+    result.attrs = {"name": name}
+    return result
+
+
+def _dataset(times: Array, data: Mapping[str, tuple[str, NDArray[Any], Any]]) -> "xr.Dataset":
     import xarray as xr
 
-    def labelled(variable: Variable, values: Array) -> xr.Variable:
-        values = values != 0 if variable.is_boolean else values
-        return xr.Variable(("time",), values, attributes_of(variable), fastpath=True)
+    variables = {
+        name: xr.Variable((along,), values, attributes, fastpath=True)
+        for name, (along, values, attributes) in data.items()
+    }
+    return xr.Dataset(variables, coords={"time": ("time", times, {"units": "s"})})
 
-    return xr.Dataset(
-        {
-            **{variable.name: labelled(variable, values) for variable, values in columns},
-            **(events or {}),
-        },
-        coords={"time": ("time", times, {"units": "s"})},
-        attrs={"name": name},
-    )
+
+@lru_cache(maxsize=4)
+def _blank_dataset(times: bytes, layout: tuple[tuple[str, str, int], ...]) -> "xr.Dataset":
+    """Filling a copy of this takes half as long as making a Dataset, which helps repeated runs."""
+    zeros = cache(lambda length: np.broadcast_to(0.0, length))
+    data = {name: (along, zeros(length), None) for name, along, length in layout}
+    return _dataset(np.frombuffer(times), data)
 
 
 def event_variables(

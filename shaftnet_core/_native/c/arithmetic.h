@@ -3,12 +3,14 @@
 #if defined(__GNUC__)
 #define sn_abs __builtin_fabs
 #define sn_sqrt __builtin_sqrt
+#define SN_INLINED inline __attribute__((always_inline))
 #define SN_NOT_INLINED __attribute__((noinline))
 #define SN_RARELY(condition) __builtin_expect(condition, 0)
 #else
 #include <math.h>
 #define sn_abs fabs
 #define sn_sqrt sqrt
+#define SN_INLINED inline
 #define SN_NOT_INLINED
 #define SN_RARELY(condition) (condition)
 #endif

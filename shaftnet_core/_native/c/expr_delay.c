@@ -8,7 +8,7 @@ static const sn_element *sn_language(const sn_kernel *k) {
 }
 
 /* The memories of the expressions, which start with an sn_sampler. */
-static double *sn_values(const sn_kernel *k) { return k->memories + sn_language(k)->first_memory; }
+static double *sn_values(const sn_kernel *k) { return k->values; }
 
 static sn_sampler *sn_sampler_of(const sn_kernel *k) { return (sn_sampler *)sn_values(k); }
 

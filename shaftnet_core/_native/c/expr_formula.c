@@ -116,109 +116,214 @@ static double *sn_member(void *record, const sn_instruction *at) {
     return (double *)record + at->member;
 }
 
+/* Where the compiler allows it, each operation jumps straight to the next. A processor predicts
+ * those jumps far better than the one jump of a switch. */
+#if defined(__GNUC__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpedantic"
+#define SN_CASE(name) case SN_OP_##name: sn_do_##name
+#define SN_LABEL(name) [SN_OP_##name] = &&sn_do_##name
+#define SN_ENTER goto *labels[at->operation]
+#define SN_NEXT goto *labels[(++at)->operation]
+#define SN_THEN(name) at++; goto sn_do_##name
+#else
+#define SN_CASE(name) case SN_OP_##name
+#define SN_ENTER (void)0
+#define SN_NEXT break
+#define SN_THEN(name) break
+#endif
+
 /* Returns what the formula leaves on the stack, or 0 if it only stores. */
 static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formula) {
     const sn_model *model = k->model;
     const double *fields = k->fields + element->first_field;
-    const int32_t *ends = model->ends + element->first_end;
-    const int32_t *relatives = model->relatives + element->first_relative;
-    sn_row *rows = k->rows + element->first_row;
-    double *entries = k->entries + model->shapes[element->first_row].first_entry;
     double *memories = k->memories + element->first_memory;
     double stack[SN_STACK_DEPTH], kept[SN_KEPT_COUNT];
+    const double *const banks[] = {model->constants, fields, memories, kept, (double *)k->whole};
     double *below = stack;
     double top = 0;
+#if defined(__GNUC__)
+    static const void *const labels[] = {
+        SN_LABEL(END), SN_LABEL(CONSTANT), SN_LABEL(FIELD), SN_LABEL(RELATIVE), SN_LABEL(WHOLE),
+        SN_LABEL(DOF), SN_LABEL(ROW), SN_LABEL(MEMORY), SN_LABEL(SHARED), SN_LABEL(END_SPEED),
+        SN_LABEL(HOUSING_TORQUE), SN_LABEL(LINK_TORQUE), SN_LABEL(KINETIC), SN_LABEL(ELASTIC),
+        SN_LABEL(KEEP), SN_LABEL(RECALL), SN_LABEL(NEGATE), SN_LABEL(ABS), SN_LABEL(SQRT),
+        SN_LABEL(LOOKUP), SN_LABEL(TABLE_1D), SN_LABEL(TABLE_2D), SN_LABEL(SIGN), SN_LABEL(FLOOR),
+        SN_LABEL(ROUND), SN_LABEL(EXP), SN_LABEL(LOG), SN_LABEL(SIN), SN_LABEL(COS), SN_LABEL(TAN),
+        SN_LABEL(TANH), SN_LABEL(POWER), SN_LABEL(MODULO), SN_LABEL(ATAN2), SN_LABEL(UNIFORM),
+        SN_LABEL(NORMAL), SN_LABEL(ADD), SN_LABEL(SUBTRACT), SN_LABEL(MULTIPLY), SN_LABEL(DIVIDE),
+        SN_LABEL(MIN), SN_LABEL(MAX), SN_LABEL(LESS), SN_LABEL(AT_MOST), SN_LABEL(EQUAL),
+        SN_LABEL(SKIP_FIRST), SN_LABEL(SKIP_SECOND), SN_LABEL(WHERE), SN_LABEL(STORE_WHOLE),
+        SN_LABEL(STORE_DOF), SN_LABEL(STORE_ROW), SN_LABEL(STORE_ENTRY), SN_LABEL(STORE_MEMORY),
+        SN_LABEL(STORE_SHARED), SN_LABEL(ADD_TO_WHOLE), SN_LABEL(EVENT), SN_LABEL(PUSH_THEN_ADD),
+        SN_LABEL(ADD_READ), SN_LABEL(PUSH_THEN_SUBTRACT), SN_LABEL(SUBTRACT_READ),
+        SN_LABEL(PUSH_THEN_MULTIPLY), SN_LABEL(MULTIPLY_READ), SN_LABEL(PUSH_THEN_DIVIDE),
+        SN_LABEL(DIVIDE_READ), SN_LABEL(MIN_READ), SN_LABEL(PUSH_THEN_MAX), SN_LABEL(MAX_READ),
+        SN_LABEL(PUSH_THEN_LESS), SN_LABEL(LESS_READ), SN_LABEL(AT_MOST_READ), SN_LABEL(EQUAL_READ),
+        SN_LABEL(PUSH_THEN_WHERE), SN_LABEL(WHERE_READ),
+    };
+#endif
 
 #define SN_INDEX(first) (SN_ASSERT(at->index < element[1].first - element->first), at->index)
+#define SN_END model->ends[element->first_end + SN_INDEX(first_end)]
+#define SN_ROW k->rows[element->first_row + SN_INDEX(first_row)]
+#define SN_RELATIVE(number) model->relatives[element->first_relative + (number)]
+#define SN_READ banks[at->member][at->index]
+#define SN_CHOOSE_READ(choice) (top = sn_unless_nan(top, SN_READ, choice))
 #define SN_PUSH(value) (SN_ASSERT(below < stack + SN_STACK_DEPTH), *below++ = top, top = (value))
 #define SN_CHOOSE(choice) (below--, top = sn_unless_nan(*below, top, choice))
 #define SN_STORE(place) (sn_store(k, place, top), top = *--below)
     for (const sn_instruction *at = model->code + formula;; at++) {
+        SN_ENTER;
         switch ((sn_operation)at->operation) {
-        case SN_OP_END: SN_ASSERT(below == stack || below == stack + 1); return top;
-        case SN_OP_CONSTANT: SN_PUSH(model->constants[at->index]); break;
-        case SN_OP_FIELD: SN_PUSH(fields[SN_INDEX(first_field)]); break;
-        case SN_OP_RELATIVE:
-            SN_PUSH(k->fields[relatives[SN_INDEX(first_relative)] + at->member]);
-            break;
-        case SN_OP_WHOLE: SN_PUSH(*sn_member(k->whole, at)); break;
-        case SN_OP_DOF: SN_PUSH(*sn_member(&k->dofs[ends[SN_INDEX(first_end)]], at)); break;
-        case SN_OP_ROW: SN_PUSH(*sn_member(&rows[SN_INDEX(first_row)], at)); break;
-        case SN_OP_MEMORY: SN_PUSH(memories[SN_INDEX(first_memory)]); break;
-        case SN_OP_SHARED: SN_PUSH(k->memories[relatives[0] + at->index]); break;
-        case SN_OP_END_SPEED: SN_PUSH(k->masses[ends[SN_INDEX(first_end)]].end_speed); break;
-        case SN_OP_HOUSING_TORQUE: SN_PUSH(sn_housing_torque(k)); break;
-        case SN_OP_LINK_TORQUE: SN_PUSH(sn_link_torque(k, ends[SN_INDEX(first_end)])); break;
-        case SN_OP_KINETIC: SN_PUSH(sn_total_kinetic(k)); break;
-        case SN_OP_ELASTIC: SN_PUSH(sn_total_elastic(k, 0, model->row_count)); break;
-        case SN_OP_KEEP: kept[at->index] = top; break;
-        case SN_OP_RECALL: SN_PUSH(kept[at->index]); break;
-        case SN_OP_NEGATE: top = -top; break;
-        case SN_OP_ABS: top = sn_abs(top); break;
-        case SN_OP_SQRT: top = sn_sqrt(top); break;
-        case SN_OP_LOOKUP:
+        SN_CASE(END): SN_ASSERT(below == stack || below == stack + 1); return top;
+        SN_CASE(CONSTANT): SN_PUSH(model->constants[at->index]); SN_NEXT;
+        SN_CASE(FIELD): SN_PUSH(fields[SN_INDEX(first_field)]); SN_NEXT;
+        SN_CASE(RELATIVE):
+            SN_PUSH(k->fields[SN_RELATIVE(SN_INDEX(first_relative)) + at->member]);
+            SN_NEXT;
+        SN_CASE(WHOLE): SN_PUSH(*sn_member(k->whole, at)); SN_NEXT;
+        SN_CASE(DOF): SN_PUSH(*sn_member(&k->dofs[SN_END], at)); SN_NEXT;
+        SN_CASE(ROW): SN_PUSH(*sn_member(&SN_ROW, at)); SN_NEXT;
+        SN_CASE(MEMORY): SN_PUSH(memories[SN_INDEX(first_memory)]); SN_NEXT;
+        SN_CASE(SHARED): SN_PUSH(k->memories[SN_RELATIVE(0) + at->index]); SN_NEXT;
+        SN_CASE(END_SPEED): SN_PUSH(k->masses[SN_END].end_speed); SN_NEXT;
+        SN_CASE(HOUSING_TORQUE): SN_PUSH(sn_housing_torque(k)); SN_NEXT;
+        SN_CASE(LINK_TORQUE): SN_PUSH(sn_link_torque(k, SN_END)); SN_NEXT;
+        SN_CASE(KINETIC): SN_PUSH(sn_total_kinetic(k)); SN_NEXT;
+        SN_CASE(ELASTIC): SN_PUSH(sn_total_elastic(k, 0, model->row_count)); SN_NEXT;
+        SN_CASE(KEEP): kept[at->index] = top; SN_NEXT;
+        SN_CASE(RECALL): SN_PUSH(kept[at->index]); SN_NEXT;
+        SN_CASE(NEGATE): top = -top; SN_NEXT;
+        SN_CASE(ABS): top = sn_abs(top); SN_NEXT;
+        SN_CASE(SQRT): top = sn_sqrt(top); SN_NEXT;
+        SN_CASE(LOOKUP):
             top = sn_look_up(fields + (int32_t)fields[SN_INDEX(first_field)], top, 0);
-            break;
-        case SN_OP_TABLE_1D: top = sn_look_up(model->constants + at->index, top, at->member); break;
-        case SN_OP_TABLE_2D:
+            SN_NEXT;
+        SN_CASE(TABLE_1D): top = sn_look_up(model->constants + at->index, top, at->member); SN_NEXT;
+        SN_CASE(TABLE_2D):
             top = sn_look_up_2d(model->constants + at->index, *--below, top, at->member);
-            break;
-        case SN_OP_SIGN:
-        case SN_OP_FLOOR:
-        case SN_OP_ROUND:
-        case SN_OP_EXP:
-        case SN_OP_LOG:
-        case SN_OP_SIN:
-        case SN_OP_COS:
-        case SN_OP_TAN:
-        case SN_OP_TANH: top = sn_function((sn_operation)at->operation, top, 0); break;
-        case SN_OP_POWER:
-        case SN_OP_MODULO:
-        case SN_OP_ATAN2:
-        case SN_OP_UNIFORM:
-        case SN_OP_NORMAL: top = sn_function((sn_operation)at->operation, *--below, top); break;
-        case SN_OP_ADD: top = *--below + top; break;
-        case SN_OP_SUBTRACT: top = *--below - top; break;
-        case SN_OP_MULTIPLY: top = *--below * top; break;
-        case SN_OP_DIVIDE: top = *--below / top; break;
-        case SN_OP_MIN: SN_CHOOSE(sn_min(top, *below)); break;
-        case SN_OP_MAX: SN_CHOOSE(sn_max(top, *below)); break;
-        case SN_OP_LESS: SN_CHOOSE(*below < top); break;
-        case SN_OP_AT_MOST: SN_CHOOSE(*below <= top); break;
-        case SN_OP_EQUAL: SN_CHOOSE(*below == top); break;
-        case SN_OP_WHERE:
+            SN_NEXT;
+        SN_CASE(SIGN):
+        SN_CASE(FLOOR):
+        SN_CASE(ROUND):
+        SN_CASE(EXP):
+        SN_CASE(LOG):
+        SN_CASE(SIN):
+        SN_CASE(COS):
+        SN_CASE(TAN):
+        SN_CASE(TANH): top = sn_function((sn_operation)at->operation, top, 0); SN_NEXT;
+        SN_CASE(POWER):
+        SN_CASE(MODULO):
+        SN_CASE(ATAN2):
+        SN_CASE(UNIFORM):
+        SN_CASE(NORMAL): top = sn_function((sn_operation)at->operation, *--below, top); SN_NEXT;
+        SN_CASE(ADD): top = *--below + top; SN_NEXT;
+        SN_CASE(SUBTRACT): top = *--below - top; SN_NEXT;
+        SN_CASE(MULTIPLY): top = *--below * top; SN_NEXT;
+        SN_CASE(DIVIDE): top = *--below / top; SN_NEXT;
+        SN_CASE(MIN): SN_CHOOSE(sn_min(top, *below)); SN_NEXT;
+        SN_CASE(MAX): SN_CHOOSE(sn_max(top, *below)); SN_NEXT;
+        SN_CASE(LESS): SN_CHOOSE(*below < top); SN_NEXT;
+        SN_CASE(AT_MOST): SN_CHOOSE(*below <= top); SN_NEXT;
+        SN_CASE(EQUAL): SN_CHOOSE(*below == top); SN_NEXT;
+        SN_CASE(SKIP_FIRST):
+            if (top == 0) SN_PUSH(0), at += at->index;
+            SN_NEXT;
+        SN_CASE(SKIP_SECOND):
+            if (below[-1] != 0) SN_PUSH(0), at += at->index;
+            SN_NEXT;
+        SN_CASE(WHERE):
             below -= 2;
             if (below[0] != 0) top = below[0] == below[0] ? below[1] : below[0];
-            break;
-        case SN_OP_STORE_WHOLE: SN_STORE(sn_member(k->whole, at)); break;
-        case SN_OP_STORE_DOF: SN_STORE(sn_member(&k->dofs[ends[SN_INDEX(first_end)]], at)); break;
-        case SN_OP_STORE_ROW: SN_STORE(sn_member(&rows[SN_INDEX(first_row)], at)); break;
-        case SN_OP_STORE_ENTRY:
-            k->factor.stale |= sn_store(k, &entries[at->index], top);
+            SN_NEXT;
+        SN_CASE(STORE_WHOLE): SN_STORE(sn_member(k->whole, at)); SN_NEXT;
+        SN_CASE(STORE_DOF): SN_STORE(sn_member(&k->dofs[SN_END], at)); SN_NEXT;
+        SN_CASE(STORE_ROW): SN_STORE(sn_member(&SN_ROW, at)); SN_NEXT;
+        SN_CASE(STORE_ENTRY):
+            k->factor.stale |= sn_store(
+                k, &k->entries[model->shapes[element->first_row].first_entry + at->index], top);
             top = *--below;
-            break;
-        case SN_OP_STORE_MEMORY:
+            SN_NEXT;
+        SN_CASE(STORE_MEMORY):
             memories[SN_INDEX(first_memory)] = top;
             top = *--below;
-            break;
-        case SN_OP_STORE_SHARED:
-            k->memories[relatives[0] + at->index] = top;
+            SN_NEXT;
+        SN_CASE(STORE_SHARED):
+            k->memories[SN_RELATIVE(0) + at->index] = top;
             top = *--below;
-            break;
-        case SN_OP_ADD_TO_WHOLE:
+            SN_NEXT;
+        SN_CASE(ADD_TO_WHOLE):
             sn_add((sn_sum *)sn_member(k->whole, at), top);
             top = *--below;
-            break;
-        case SN_OP_EVENT:
+            SN_NEXT;
+        SN_CASE(EVENT):
             if (*--below > 0) sn_note_own_event(k, element, *below, top);
             top = *--below;
-            break;
+            SN_NEXT;
+        SN_CASE(PUSH_THEN_ADD): SN_PUSH(SN_READ); SN_THEN(ADD_READ);
+        SN_CASE(ADD_READ): top += SN_READ; SN_NEXT;
+        SN_CASE(PUSH_THEN_SUBTRACT): SN_PUSH(SN_READ); SN_THEN(SUBTRACT_READ);
+        SN_CASE(SUBTRACT_READ): top -= SN_READ; SN_NEXT;
+        SN_CASE(PUSH_THEN_MULTIPLY): SN_PUSH(SN_READ); SN_THEN(MULTIPLY_READ);
+        SN_CASE(MULTIPLY_READ): top *= SN_READ; SN_NEXT;
+        SN_CASE(PUSH_THEN_DIVIDE): SN_PUSH(SN_READ); SN_THEN(DIVIDE_READ);
+        SN_CASE(DIVIDE_READ): top /= SN_READ; SN_NEXT;
+        SN_CASE(MIN_READ): SN_CHOOSE_READ(sn_min(SN_READ, top)); SN_NEXT;
+        SN_CASE(PUSH_THEN_MAX): SN_PUSH(SN_READ); SN_THEN(MAX_READ);
+        SN_CASE(MAX_READ): SN_CHOOSE_READ(sn_max(SN_READ, top)); SN_NEXT;
+        SN_CASE(PUSH_THEN_LESS): SN_PUSH(SN_READ); SN_THEN(LESS_READ);
+        SN_CASE(LESS_READ): SN_CHOOSE_READ(top < SN_READ); SN_NEXT;
+        SN_CASE(AT_MOST_READ): SN_CHOOSE_READ(top <= SN_READ); SN_NEXT;
+        SN_CASE(EQUAL_READ): SN_CHOOSE_READ(top == SN_READ); SN_NEXT;
+        SN_CASE(PUSH_THEN_WHERE): SN_PUSH(SN_READ); SN_THEN(WHERE_READ);
+        SN_CASE(WHERE_READ):
+            below--;
+            top = *below == 0 ? SN_READ : *below == *below ? top : *below;
+            SN_NEXT;
         }
     }
 #undef SN_INDEX
+#undef SN_END
+#undef SN_ROW
+#undef SN_RELATIVE
+#undef SN_READ
+#undef SN_CHOOSE_READ
 #undef SN_PUSH
 #undef SN_CHOOSE
 #undef SN_STORE
+}
+
+#if defined(__GNUC__)
+#pragma GCC diagnostic pop
+#endif
+
+/* Whether a formula is sure to give what it gave with `before` as the memories and fields, if the
+ * speeds are the same. */
+static int sn_reads_the_same(const sn_kernel *k, const sn_element *element, int32_t formula,
+                             const double *before) {
+    for (const sn_instruction *at = k->model->code + formula; at->operation != SN_OP_END; at++) {
+        const int32_t op = at->operation;
+        const int32_t bank = op >= SN_OP_ADD_READ ? at->member
+                             : op == SN_OP_FIELD  ? SN_BANK_FIELD
+                             : op == SN_OP_MEMORY ? SN_BANK_MEMORY
+                                                  : -1;
+        if (bank == SN_BANK_FIELD || bank == SN_BANK_MEMORY) {
+            const int32_t first = bank == SN_BANK_MEMORY
+                                      ? element->first_memory
+                                      : k->model->memory_count + element->first_field;
+            if (k->memories[first + at->index] != before[first + at->index]) return 0;
+        } else if (bank == SN_BANK_WHOLE || op == SN_OP_LOOKUP ||
+                   (op < SN_OP_KEEP && op != SN_OP_CONSTANT && op != SN_OP_END_SPEED)) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+/* For the stages that run in every tick, many of which are empty. */
+static inline void sn_run_stage(sn_kernel *k, const sn_element *element, int32_t formula) {
+    if (k->model->code[formula].operation != SN_OP_END) sn_evaluate(k, element, formula);
 }
 
 /* ---- Outputs. Most are one number of the state, which is read without its formula. ---- */
@@ -227,8 +332,11 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
 static const double *sn_address_of(sn_kernel *k, const sn_element *element,
                                    const sn_instruction *at) {
     const sn_model *model = k->model;
-    if (at->operation == SN_OP_FIELD) return k->fields + element->first_field + at->index;
-    if (at->operation == SN_OP_MEMORY) return k->memories + element->first_memory + at->index;
+    const int32_t bank = at->operation == SN_OP_PUSH_THEN_MULTIPLY ? at->member : -1;
+    if (at->operation == SN_OP_FIELD || bank == SN_BANK_FIELD)
+        return k->fields + element->first_field + at->index;
+    if (at->operation == SN_OP_MEMORY || bank == SN_BANK_MEMORY)
+        return k->memories + element->first_memory + at->index;
     if (at->operation == SN_OP_WHOLE) return sn_member(k->whole, at);
     if (at->operation == SN_OP_ROW) return sn_member(&k->rows[element->first_row + at->index], at);
     if (at->operation != SN_OP_DOF) return NULL;
@@ -242,8 +350,8 @@ static void sn_find_shortcuts(sn_kernel *k) {
         const double *value = sn_address_of(k, &model->elements[model->outputs[n].element], at);
         if (at[1].operation == SN_OP_END)
             k->shortcuts[n] = (sn_shortcut){value, 1};
-        else if (at[1].operation == SN_OP_CONSTANT && at[2].operation == SN_OP_MULTIPLY &&
-                 at[3].operation == SN_OP_END)
+        else if (at[1].operation == SN_OP_MULTIPLY_READ && at[1].member == SN_BANK_CONSTANT &&
+                 at[2].operation == SN_OP_END)
             k->shortcuts[n] = (sn_shortcut){value, model->constants[at[1].index]};
     }
 }

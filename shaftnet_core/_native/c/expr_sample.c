@@ -36,14 +36,9 @@ static double sn_drive_field(sn_kernel *k, const sn_expression *expression, doub
     return value;
 }
 
-/* Returns 0 if its value is not finite. */
-static inline int sn_assign(sn_kernel *k, const sn_expression *expression, double now) {
-    double value = sn_evaluate(k, sn_language(k), expression->formula);
-    if (value - value != 0 && expression->role != SN_ROLE_PIECE) {
-        k->bad_label = expression->label;
-        k->bad_time = now;
-        return 0;
-    }
+/* Returns the value to keep. */
+static SN_NOT_INLINED double sn_play_role(sn_kernel *k, const sn_expression *expression, double now,
+                                          double value) {
     const int32_t detail = expression->detail;
     switch ((sn_expression_role)expression->role) {
     case SN_ROLE_VALUE:
@@ -62,6 +57,33 @@ static inline int sn_assign(sn_kernel *k, const sn_expression *expression, doubl
         if (value != 0) sn_note_event(k, (sn_event){now, value - 1, detail, SN_TRANSITION});
         break;
     }
+    return value;
+}
+
+/* Many formulas only pass a memory on, as an assembly's inputs do, or choose between two, as
+ * `previous` does. Those are not worth starting the stack machine. */
+static SN_INLINED double sn_expression_value(sn_kernel *k, int32_t formula) {
+    const sn_instruction *at = k->model->code + formula;
+    const double *values = sn_values(k);
+    if (at->operation == SN_OP_MEMORY) {
+        const double first = values[at->index];
+        if (at[1].operation == SN_OP_END) return first;
+        if (at[1].operation == SN_OP_PUSH_THEN_WHERE && at[1].member == SN_BANK_MEMORY &&
+            at[2].member == SN_BANK_MEMORY && at[3].operation == SN_OP_END && first == first)
+            return values[at[first != 0 ? 1 : 2].index];
+    }
+    return sn_evaluate(k, sn_language(k), formula);
+}
+
+/* Returns 0 if its value is not finite. */
+static SN_INLINED int sn_assign(sn_kernel *k, const sn_expression *expression, double now) {
+    double value = sn_expression_value(k, expression->formula);
+    if (value - value != 0 && expression->role != SN_ROLE_PIECE) {
+        k->bad_label = expression->label;
+        k->bad_time = now;
+        return 0;
+    }
+    if (expression->role > SN_ROLE_PIECE) value = sn_play_role(k, expression, now, value);
     sn_values(k)[expression->memory] = value;
     return 1;
 }

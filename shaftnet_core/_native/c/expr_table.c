@@ -8,8 +8,18 @@ typedef struct {
     double share;
 } sn_axis_place;
 
+/* As sn_count_up_to. A long axis is mostly an even one, such as a cycle's, so it guesses first. */
+static inline int32_t sn_points_up_to(const double *xs, int32_t count, double x) {
+    const double place = count > 32 ? (x - xs[0]) * ((count - 1) / (xs[count - 1] - xs[0])) : -1;
+    if (place >= 0 && place < count - 1) {
+        const int32_t guess = (int32_t)place;
+        if (xs[guess] <= x && x < xs[guess + 1]) return guess + 1;
+    }
+    return sn_count_up_to(xs, count, x);
+}
+
 static sn_axis_place sn_place_on_axis(const double *xs, int32_t count, double x, int steps) {
-    const int32_t above = sn_count_up_to(xs, count, x);
+    const int32_t above = sn_points_up_to(xs, count, x);
     if (above == 0 || above == count || steps) return (sn_axis_place){above ? above - 1 : 0, 0};
     return (sn_axis_place){above - 1, (x - xs[above - 1]) / (xs[above] - xs[above - 1])};
 }

@@ -211,8 +211,40 @@ typedef enum {
     SN_OP_STORE_MEMORY,
     SN_OP_STORE_SHARED,
     SN_OP_ADD_TO_WHOLE, /* to one of its sums */
-    SN_OP_EVENT         /* takes a code and a value, and records them unless the code is 0 */
+    SN_OP_EVENT,        /* takes a code and a value, and records them unless the code is 0 */
+    /* Before a long branch of SN_OP_WHERE. If it is not taken, they push 0 in its place and skip
+     * its `index` instructions. */
+    SN_OP_SKIP_FIRST,
+    SN_OP_SKIP_SECOND,
+    /* These read their last operand themselves: number `index` of the sn_bank `member`. */
+    SN_OP_ADD_READ,
+    SN_OP_SUBTRACT_READ,
+    SN_OP_MULTIPLY_READ,
+    SN_OP_DIVIDE_READ,
+    SN_OP_MIN_READ,
+    SN_OP_MAX_READ,
+    SN_OP_LESS_READ,
+    SN_OP_AT_MOST_READ,
+    SN_OP_EQUAL_READ,
+    SN_OP_WHERE_READ,
+    /* These push from a bank, and then do the next instruction, which is the one they name. */
+    SN_OP_PUSH_THEN_ADD,
+    SN_OP_PUSH_THEN_SUBTRACT,
+    SN_OP_PUSH_THEN_MULTIPLY,
+    SN_OP_PUSH_THEN_DIVIDE,
+    SN_OP_PUSH_THEN_MAX,
+    SN_OP_PUSH_THEN_LESS,
+    SN_OP_PUSH_THEN_WHERE
 } sn_operation;
+
+/* The arrays that those can read, each named after the operation that pushes from it. */
+typedef enum {
+    SN_BANK_CONSTANT,
+    SN_BANK_FIELD,
+    SN_BANK_MEMORY,
+    SN_BANK_RECALL,
+    SN_BANK_WHOLE
+} sn_bank;
 
 /* Together they stay under a page of memory, past which Windows calls its C library. */
 #define SN_STACK_DEPTH 160

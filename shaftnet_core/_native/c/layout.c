@@ -128,6 +128,7 @@ static void sn_carve_kernel(sn_kernel *k, const sn_model *model, sn_arena *arena
     SN_CARVE(k->stage_sums, model->dof_count + model->row_count);
     SN_CARVE(k->phases, model->row_count);
     SN_CARVE(k->shortcuts, model->output_count);
+    SN_CARVE(k->rested, model->nonlinear_count ? model->memory_count + model->field_count : 0);
     SN_CARVE(k->backup, sn_state_length(model));
 }
 

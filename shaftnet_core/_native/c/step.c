@@ -17,9 +17,11 @@ SN_API sn_kernel *sn_open(const sn_model *model, void *memory) {
     for (size_t i = 0; i < size; i++) arena.memory[i] = 0;
     sn_carve_kernel(memory, model, &arena);
     SN_ASSERT(arena.used == size && (uintptr_t)memory % sizeof(double) == 0);
-    sn_find_shortcuts(memory);
-    sn_reset(memory);
-    return memory;
+    sn_kernel *k = memory;
+    k->values = k->memories + sn_language(k)->first_memory;
+    sn_find_shortcuts(k);
+    sn_reset(k);
+    return k;
 }
 
 static sn_status sn_take_step(sn_kernel *k, double step) {
@@ -39,7 +41,7 @@ static sn_status sn_take_step(sn_kernel *k, double step) {
     whole->just_overdamped = k->overdamps && whole->precise == 0 && whole->overdamped == 0;
     whole->overdamped += whole->just_overdamped;
     for (int32_t t = 0; t < k->model->dynamic_count; t++)
-        sn_evaluate(k, sn_dynamic(k, t), sn_dynamic(k, t)->after_step);
+        sn_run_stage(k, sn_dynamic(k, t), sn_dynamic(k, t)->after_step);
     sn_publish_shaft_models(k);
     return SN_OK;
 }

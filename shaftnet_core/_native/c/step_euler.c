@@ -29,19 +29,25 @@ static const sn_element *sn_dynamic(const sn_kernel *k, int32_t index) {
 static void sn_open_step(sn_kernel *k) {
     k->elapsed = 0;
     for (int32_t t = 0; t < k->model->dynamic_count; t++)
-        sn_evaluate(k, sn_dynamic(k, t), sn_dynamic(k, t)->before_step);
+        sn_run_stage(k, sn_dynamic(k, t), sn_dynamic(k, t)->before_step);
 }
 
 static void sn_update_dynamic(sn_kernel *k) {
+    int has_run = 0;
     for (int32_t t = 0; t < k->model->dynamic_count; t++) {
         const sn_element *element = sn_dynamic(k, t);
         if (k->model->code[element->before_tick].operation == SN_OP_END) continue;
         sn_evaluate(k, element, element->before_tick);
-        /* A nonlinear row may read the memories that this has changed. */
-        k->at_rest = 0;
+        has_run = 1;
     }
     for (int32_t t = 0; t < k->model->dynamic_count; t++)
         sn_update_element(k, sn_dynamic(k, t), sn_dynamic(k, t)->tick);
+    /* A nonlinear row may read the memories that those have changed. */
+    for (int32_t f = 0; has_run && k->at_rest && f < k->model->nonlinear_count; f++) {
+        const sn_nonlinear_row *row = &k->model->nonlinear_rows[f];
+        const sn_element *element = &k->model->elements[row->element];
+        k->at_rest = sn_reads_the_same(k, element, row->formula, k->rested);
+    }
 }
 
 static void sn_set_tick(sn_kernel *k, double tick) {
@@ -55,7 +61,7 @@ static void sn_close_span(sn_kernel *k, double span, int impact) {
     k->elapsed += span;
     sn_watch_curves(k);
     for (int32_t t = 0; t < k->model->dynamic_count; t++)
-        sn_evaluate(k, sn_dynamic(k, t), sn_dynamic(k, t)->after_tick);
+        sn_run_stage(k, sn_dynamic(k, t), sn_dynamic(k, t)->after_tick);
     if (sn_has_ranges(k)) sn_widen_ranges(k, impact);
 }
 
@@ -68,6 +74,8 @@ static sn_status sn_take_tick(sn_kernel *k, int *settled) {
         k->settled = sn_solve_tick(k);
         if (!sn_find_end_speeds(k)) return SN_OVERFLOW;
         k->at_rest = sn_comes_to_rest(k, k->settled);
+        if (k->at_rest && k->model->nonlinear_count)
+            sn_copy(k->rested, k->memories, (size_t)(k->requests - k->memories));
     }
     const int impact = sn_has_ranges(k) && sn_had_impact(k);
     sn_advance(k, k->settled);

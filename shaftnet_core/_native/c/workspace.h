@@ -180,10 +180,12 @@ struct sn_kernel {
     const sn_model *model;
 
     double *state, *backup;
+    double *rested; /* the memories and fields as the tick that came to rest read them */
     sn_whole *whole;
     sn_dof *dofs;
     sn_row *rows;
     double *entries, *memories, *fields, *requests;
+    double *values; /* the expressions' own memories */
     sn_sample *samples;
 
     int prepared; /* the lists and weights below match the fields in effect and the tick */
