@@ -57,7 +57,7 @@ def make_dataset(
     else:
         layout = tuple((key, along, len(values)) for key, (along, values, _) in data.items())
         blank = _blank_dataset(np.asarray(times, float).tobytes(), layout)
-        # Deep, so that no two results share their times. It takes the data without copying them.
+        # No two results may share times that can be written. Even a deep copy takes `data` as is.
         result = blank.copy(deep=True, data={key: each[1] for key, each in data.items()})
         variables = result.variables
         for key, (_, _, attributes) in data.items():

@@ -104,3 +104,17 @@ def test_a_field_is_still_found_after_the_tables_have_moved():
     net.set("b", torque=4.0)
     net.step(1.0)
     assert net.state().parts["a"].speed == pytest.approx(2)
+
+
+def test_the_results_of_repeated_runs_share_nothing_that_can_change():
+    network = pair()
+    first, second = network.simulate(1, 0.5), network.simulate(1, 0.5)
+    for name, variable in first.variables.items():
+        is_shared = np.shares_memory(variable.values, second.variables[name].values)
+        assert not (is_shared and variable.values.flags.writeable)
+        variable.attrs["units"] = "furlong"
+    assert second["time"].units == "s"
+    # An inertia of 1 + 4 / 2² = 2 under a torque of 2.
+    speed = network.simulate(1, 0.5)["parts.a.speed"]
+    assert speed.units == "rad/s"
+    assert speed.values == pytest.approx([0, 0.5, 1])
