@@ -55,7 +55,8 @@ static int sn_jumps_over(const sn_bodies_model *model, const sn_wheel *wheel, sn
                          sn_vector stride) {
     const double pieces = sn_hypot(stride.x, stride.y) / (SN_SEARCH_SPACING * wheel->radius);
     if (!(pieces > 1)) return 0;
-    const int32_t count = pieces < SN_MOST_SEARCHES ? (int32_t)pieces + 1 : SN_MOST_SEARCHES;
+    const int32_t count =
+        pieces < (double)SN_MOST_SEARCHES ? (int32_t)pieces + 1 : SN_MOST_SEARCHES;
     const double first = sn_lift_at(model, wheel, hub.x, hub.y);
     const double last = sn_lift_at(model, wheel, hub.x + stride.x, hub.y + stride.y);
     const double most = sn_abs(last - first) / 2 + SN_LEAST_BUMP * wheel->radius;

@@ -103,12 +103,13 @@ static sn_harness *sn_harness_of(const sn_scene_run *run) {
 static double sn_harness_feed(sn_scene_run *run, int32_t member, double step) {
     const sn_track *track = &sn_harness_of(run)->tracks[member];
     const size_t row = (size_t)run->clocks[member].steps;
-    if (step && row + 1 == track->row_count) return 0;
+    if (step != 0 && row + 1 == track->row_count) return 0;
     if (track->driven_count)
         run->model->members[member].kind->set(
-            run->members[member], step ? track->driven_count : track->input_count, track->driven,
+            run->members[member], step != 0 ? track->driven_count : track->input_count,
+            track->driven,
             track->given + (row - track->first_given) * (size_t)track->driven_count);
-    return step && row + 2 == track->row_count ? track->last_step : step;
+    return step != 0 && row + 2 == track->row_count ? track->last_step : step;
 }
 
 static void sn_harness_trace(sn_scene_run *run, int32_t member) {

@@ -150,8 +150,9 @@ static void sn_scene_restore(void *scene, const double *state) {
 
 static int32_t sn_scene_blame(sn_scene_run *run, sn_scene_cause cause, int32_t member,
                               int32_t place, double value) {
-    run->fault = (sn_scene_fault){cause, member, place, value, run->clocks[member].time, "", NULL};
-    return cause;
+    run->fault = (sn_scene_fault){
+        (int32_t)cause, member, place, value, run->clocks[member].time, "", NULL};
+    return (int32_t)cause;
 }
 
 static int32_t sn_scene_check(sn_scene_run *run, int32_t member, int32_t status) {
@@ -307,17 +308,17 @@ static int32_t sn_scene_step_member(sn_scene_run *run, int32_t m, double piece, 
     const sn_steppable *kind = run->model->members[m].kind;
     sn_member_clock *clock = &run->clocks[m];
     const double own = run->model->own_steps[m];
-    double step = own ? own : piece;
+    double step = own != 0 ? own : piece;
     if (sn_scene_pass(run, m, share->first_wire, share->wire_count)) return run->fault.cause;
     if (run->watcher) step = run->watcher->feed(run, m, step);
-    if (!step) {
+    if (step == 0) {
         clock->time = SN_HUGE;
         return 0;
     }
     if (sn_scene_check(run, m, kind->step(run->members[m], step)) || sn_scene_read(run, m))
         return run->fault.cause;
     if (!kind->is_settled(run->members[m])) run->clock->settled = 0;
-    if (own) end = run->clock->start + clock->steps * own + step;
+    if (own != 0) end = run->clock->start + clock->steps * own + step;
     *clock = (sn_member_clock){end, clock->steps + 1};
     return 0;
 }

@@ -67,7 +67,7 @@ def case_equilibrium() -> Case:
         },
         checks=[
             exact("parts.load.speed", lambda g: acceleration * g.t),
-            exact("links.rope.tension", lambda g: g.step_torque(tension), plot=True),
+            exact("links.rope.tension", tension, plot=True),
             exact("links.rope.stretch", tension / rope),
             exact("links.shaft.windup", play / 2 + passed / shaft),
             zero("energy.numerical", scale=tension**2 / rope),
