@@ -7,7 +7,7 @@ import pytest
 from scipy import signal
 
 from shaftnet import ModelError, ShaftNetwork
-from tests.support.common import EXAMPLES
+from support.common import EXAMPLES
 
 SPEED, ANGLE = "parts.rotor.speed", "parts.rotor.angle"
 S = 1j * np.array([0.3, 2.0, 7.0])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from shaftnet import ShaftNetwork
-from tests.support.common import EXAMPLES
+from support.common import EXAMPLES
 
 SPEED = "parts.rotor.speed"
 SQUARE = "(1 if time % 0.02 < 0.005 or time % 0.02 > 0.015 else -1)"
