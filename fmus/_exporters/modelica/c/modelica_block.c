@@ -128,7 +128,8 @@ static inline void sn_block_step_to(sn_block *block, double steps, const double 
     const sn_flanges *flanges = &block->flanges;
     const double *impulses = sn_block_set(block, inputs, 1);
     const double *speeds = impulses + flanges->table->count;
-    sn_block_check_status(block, sn_flanges_load(flanges, block->run, block->period, impulses));
+    sn_block_check_status(
+        block, (int32_t)sn_flanges_load(flanges, block->run, block->period, impulses));
     sn_block_check_status(block, block->exported->kind->step(block->run, block->period));
     sn_flanges_compare(flanges, block->run, block->period, speeds);
     block->steps = steps;
@@ -153,8 +154,8 @@ static inline void sn_block_start_flanges(void *object, double time, double peri
         values[n] = kernel->dofs[table->dofs[n]].angle.value;
         speeds[n] = kernel->dofs[table->dofs[n]].speed;
     }
-    sn_block_check_status(block,
-                          sn_flanges_publish(&block->flanges, block->run, period, speeds, port));
+    sn_block_check_status(
+        block, (int32_t)sn_flanges_publish(&block->flanges, block->run, period, speeds, port));
 }
 
 /* The flanges' port for the next period. This and sn_block_advance may come in either order. */
@@ -164,5 +165,6 @@ static inline void sn_block_publish(void *object, double steps, const double *in
     sn_block_step_to(block, steps, inputs);
     sn_block_set(block, next_inputs, 1);
     sn_block_check_status(
-        block, sn_flanges_publish(&block->flanges, block->run, block->period, speeds, port));
+        block,
+        (int32_t)sn_flanges_publish(&block->flanges, block->run, block->period, speeds, port));
 }
