@@ -13,6 +13,7 @@ from ._bodies.lower import lower_bodies
 from ._bodies.model import LONGEST_TICK, BodyModel, check_bodies
 from ._bodies.mujoco.free_stepper import FreeStepper
 from ._bodies.mujoco.jointed_stepper import JointedStepper
+from ._bodies.particles import ParticleOutputs
 from ._bodies.substeps import count_steps
 from ._common.c_component import CComponent
 from ._common.variable_list import VariableList, VariableListComponent, check_step
@@ -72,6 +73,8 @@ class Bodies(VariableListComponent):
             for kind in kinds:
                 extension = kind(data, stepper, variables)
                 self._hooks += *extension.parts, extension
+            soft = (number for number, body in enumerate(model.bodies, start=1) if body.soft)
+            self._hooks += (ParticleOutputs(number, stepper, variables) for number in soft)
         self._stateful: list[BodyLaws | StepHooks] = [laws, *self._hooks]
         super().__init__(variables, (model, [_canonical(data.get(key)) for key in EXTENSION_KEYS]))
         self._was_read = variables.was_read

@@ -18,6 +18,7 @@ from shaftnet.core._declaration.fields import Interval, Name, Names, Number, Swi
 from shaftnet.core._declaration.sizes import degrees_for_radians
 
 from .curves import Points, Tabulated
+from .media import Air
 
 # What `size` lists for each shape. Cylinders and capsules lie along z.
 SIZES = {
@@ -230,10 +231,10 @@ class Body(Element):
         Number("Friction coefficient of its shape; between two, the larger counts", minimum=0),
     ] = 0.6
     drag: Annotated[
-        float, Number("Air drag over speed squared, at the centre of mass", "N.s2/m2", minimum=0)
+        float, Number("Air drag over airspeed squared, at the centre of mass", "N.s2/m2", minimum=0)
     ] = 0.0
     downforce: Annotated[
-        float, Number("Air's force along its -z, over forward speed squared", "N.s2/m2")
+        float, Number("Air's force along its -z, over forward airspeed squared", "N.s2/m2")
     ] = 0.0
     pressure_centre: Annotated[
         float, Number("How far ahead of the centre of mass the downforce acts", "m")
@@ -466,6 +467,7 @@ class BodyModel:
     markers: Sequence[Marker]
     has_ground: bool
     axles: Sequence[Axle] = ()
+    air: Air | None = None
 
     @property
     def has_linear_wheels(self) -> bool:
@@ -485,6 +487,7 @@ BODIES_TABLE = Table(
         "markers": Key(ListOf("Named frames on bodies", Marker)),
         "wheels": Key(ListOf("The wheels under bodies", Suspension)),
         "axles": Key(ListOf("Pairs of wheels, with their anti-roll bars and links", Axle)),
+        "air": Key(Nested("What `drag`, `downforce` and blades out of the water meet", Air)),
     },
     WorldSettings,
 )
@@ -522,7 +525,7 @@ def check_bodies(data: Mapping[str, Any], other_keys: Sequence[str] = ()) -> Bod
     checker.require_known(Suspension, wheel_entries, "body", body_entries)
     checker.finish()
     parts = ground["ground"], ground["patches"], bodies, wheels, markers
-    model = BodyModel(values["world"], *parts, has_ground, values["axles"])
+    model = BodyModel(values["world"], *parts, has_ground, values["axles"], values.get("air"))
     checker.problems += (*_axle_problems(model), *_vehicle_problems(model))
     checker.finish()
     if model.ground.is_uneven:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from .._common.c_model import Kind, PlacedVariables
 from .._common.variable_list import counter, flag, internal, live, output
+from .media import Air
 from .model import Body, BodyModel, Suspension
 from .ports import AXES, LINEAR, PortUnits
 
@@ -52,6 +53,17 @@ _LEVERS = {
     ]
     for direction in ("along", "across")
 }
+
+WIND = tuple(f"air.flow{a}" for a in "XYZ")
+
+
+def place_air(listing: PlacedVariables, model: BodyModel, first: int) -> None:
+    if model.air or any(body.drag or body.downforce for body in model.bodies):
+        flow = [
+            live(f"flow{a.upper()}", "m/s", f"The air's velocity along the world's {a}", start)
+            for a, start in zip("xyz", (model.air or Air()).flow, strict=True)
+        ]
+        listing.place("", "air", flow, "sn_air_state", first, "flow")
 
 
 def place_body(listing: PlacedVariables, body: Body, first: int) -> None:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.errors import ModelError
 from shaftnet.core._declaration.checker import Checker
 
@@ -52,6 +53,8 @@ class Joints(Extension):
             rail.is_alone = ends[body] == 1 and not (world.is_soft(body) or world.is_static(body))
         shaped = {body.name for body in world.body_model.bodies if body.size and body.collides}
         self._colliding = [joint for joint in joints if self._pair(joint) <= shaped]
+        # The joints whose bodies start in contact, one of them soft.
+        self._touching: list[Joint] = []
         self._update_exclusions()
 
     def _pair(self, joint: Joint) -> frozenset[str]:
@@ -64,7 +67,8 @@ class Joints(Extension):
     def _update_exclusions(self) -> None:
         """Updates which joined pairs of bodies do not collide, and passes the topology on."""
         for joint in self._colliding:
-            if joint.engaged and not joint.settings["collideConnected"]:
+            collides = joint.settings["collideConnected"] and joint not in self._touching
+            if joint.engaged and not collides:
                 joint.excludes_contact = True
             elif joint.excludes_contact:
                 # Shapes that overlap at a broken joint would be flung apart.
@@ -80,6 +84,7 @@ class Joints(Extension):
     def after_assembly(self) -> None:
         if problems := list(self._overlaps_at_start()):
             raise ModelError(*problems)
+        self._update_exclusions()
 
     def _overlaps_at_start(self) -> Iterator[str]:
         """Reports joined bodies that start in contact, which would load the joints."""
@@ -101,10 +106,16 @@ class Joints(Extension):
         # A soft body has a skin, so even faces that only meet are pressed apart.
         for pair in dict.fromkeys(pair for pair, _, is_soft in contacts if is_soft):
             if pair in joining and WORLD not in pair:
-                yield (
-                    f"{JointFields.label(joining[pair].fields.name)}: its bodies start in contact, "
-                    "and one is soft; set `collideConnected = false`"
-                )
+                yield from self._exclude_touching(joining[pair])
+
+    def _exclude_touching(self, joint: Joint) -> Iterator[str]:
+        fields = joint.fields
+        cause = f"{fields.label(fields.name)}: its bodies start in contact, and one is soft"
+        if "collide_connected" in fields.model_fields_set:
+            yield f"{cause}; set `collideConnected = false`"
+        elif fields.kind != "fixed":
+            warn(f"{cause}, so they do not collide; part them, or set `collideConnected = false`")
+        self._touching.append(joint)
 
     def begin_step(self, step: float) -> None:
         self._update_exclusions()

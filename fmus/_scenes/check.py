@@ -171,11 +171,15 @@ def _public_variables(
     wired: Mapping[Endpoint, Endpoint],
     problems: list[str],
 ) -> dict[str, PublicVariable]:
-    """All but the inputs that the scene feeds, and the internal variables of what it couples."""
+    """All but the inputs that the scene feeds, and the internal variables of what it couples.
+
+    A joint is often named after its part, and both have a `damping`. So an input of the bodies
+    whose name is taken goes by `bodies.` and that name.
+    """
     wheels_of = {vehicle.network: {(n,) for n in vehicle.wheel_names} for vehicle in vehicles}
     public: dict[str, PublicVariable] = {}
     clashes, wire_ends = {}, {*wired, *wired.values()}
-    for fmu, subsystem in subsystems.items():
+    for fmu, subsystem in sorted(subsystems.items(), key=lambda item: item[0] == BODIES):
         coupled = {v.owner for name, v in subsystem.variables.items() if (fmu, name) in wire_ends}
         for name, variable in subsystem.variables.items():
             if (fmu, name) in wired or (variable.is_internal and variable.owner in coupled):
@@ -194,6 +198,8 @@ def _public_variables(
             # A wheel belongs to the scene, whichever network solves it.
             is_bare = is_of_wheel or fmu in (BODIES, TYRES, INLINE_NETWORK)
             shown = variable if is_bare else variable.within(fmu)
+            if fmu == BODIES and variable.role != "output" and shown.name in public:
+                shown = variable.within(fmu)
             other, _ = public.setdefault(shown.name, PublicVariable(shown, (fmu, name))).endpoint
             if other != fmu:
                 clashes[other, fmu] = shown.name

@@ -14,6 +14,7 @@ _NEWER = {
     ("wheels", "steerAngle"),
     ("wheels", "inclination"),
     ("", "pastCurve"),
+    *(("particles", axis) for axis in "xyz"),
 }
 
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..._bodies.media import Air, Water
 from ..._common.geometry import Triple, cross, plus, rotation_of, scaled, to_world, turn
-from ..model.actuators import Air, Blade, Oar, Water
+from ..model.actuators import Blade, Oar
 from ..model.command_state import Command
 from ..model.waveforms import TOLERANCE
 from .base import ActuatorLaw, Connections
@@ -56,10 +57,15 @@ def stroke_pose(oar: Oar, strokes: float) -> BladePose:
     )
 
 
-def plate_law(blade: Blade, water: Water | None, air: Air, height: float) -> tuple[float, Triple]:
-    """(k, flow) of  force = k |u| u  along the normal, with u the flow through the face."""
+def plate_law(
+    blade: Blade, water: Water | None, air: Air, height: float, wind: Sequence[float] = ()
+) -> tuple[float, Triple]:
+    """(k, flow) of  force = k |u| u  along the normal, with u the flow through the face.
+
+    `wind` is the air's present flow, where that is an input.
+    """
     medium = water if water and height < water.level else air
-    x, y, z = medium.flow
+    x, y, z = wind if wind and medium is air else medium.flow
     return medium.density * blade.drag_coefficient * blade.area / 2, (x, y, z)
 
 

@@ -246,24 +246,6 @@ class Blade(Actuator):
             yield "oar: `reach` lies along `axis`, so the blade would not move; point it outwards"
 
 
-class Medium(Element):
-    density: Annotated[float, Number("Its density", "kg/m3", minimum=0)]
-    flow: Annotated[Sequence[float], Vector("Its velocity, in the world's axes", "m/s")] = (0, 0, 0)
-
-    @classmethod
-    def label(cls, name: object) -> str:
-        return f"the {cls.__name__.lower()}"
-
-
-class Air(Medium):
-    density: Annotated[float, Number("Its density", "kg/m3", minimum=0)] = 1.2
-
-
-class Water(Medium):
-    density: Annotated[float, Number("Its density", "kg/m3", minimum=0)] = 1000.0
-    level: Annotated[float, Number("Height of its surface", "m")] = 0.0
-
-
 KINDS: dict[str, type[Actuator]] = {
     kind.model_fields["kind"].default: kind for kind in (Force, Impulse, Torque, Motor, Spin, Blade)
 }

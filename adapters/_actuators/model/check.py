@@ -10,7 +10,9 @@ from shaftnet.core._declaration.checker import Checker
 from shaftnet.core._declaration.document import Entry, Key, Kinds, ListOf, Nested, Table, table_of
 from shaftnet.core._declaration.sizes import plausible
 
-from .actuators import KINDS, Actuator, Air, Profiled, Water
+from ..._bodies.media import Air, Water
+from ..._bodies.model import BODIES_TABLE
+from .actuators import KINDS, Actuator, Profiled
 from .commands import Binding, TimedCommand, Zone
 
 _ACTUATOR = Kinds.of("actuator", KINDS)
@@ -24,7 +26,7 @@ ACTUATORS_TABLE = Table(
         "bindings": Key(ListOf("What else commands actuators", Binding)),
         "zones": Key(ListOf("Regions that raise events as bodies pass", Zone)),
         "water": Key(Nested("What blades row in", Water)),
-        "air": Key(Nested("What blades meet out of the water", Air)),
+        "air": BODIES_TABLE.keys["air"],
     },
 )
 KEYS = tuple(ACTUATORS_TABLE.keys)

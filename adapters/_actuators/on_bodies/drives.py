@@ -10,8 +10,10 @@ from shaftnet.core._declaration.equations import UNLIMITED
 
 from ..._bodies.constraints import ConstraintRow, JacobianRow
 from ..._bodies.extension import StepHooks
+from ..._bodies.media import Air, Water
 from ..._bodies.mujoco.jointed_stepper import JointedStepper
 from ..._bodies.substeps import ROUNDING
+from ..._bodies.variables import WIND
 from ..._common.geometry import (
     IDENTITY,
     ZERO,
@@ -28,7 +30,7 @@ from ..._common.geometry import (
 from ..._common.variable_list import VariableList, output
 from ..laws.oar import plate_law, stroke_pose
 from ..laws.signals import DRIVE, GAUGE, demands, feedback, motion, receiving, sending
-from ..model.actuators import Actuator, Air, Blade, Motor, Pointed, Spin, Torque, Water
+from ..model.actuators import Actuator, Blade, Motor, Pointed, Spin, Torque
 from ..model.fields import Aim
 from ..model.waveforms import TOLERANCE
 
@@ -270,6 +272,9 @@ class BladeDrive(BodyDrive):
     def __init__(self, site: Site, fields: Blade, media: tuple[Water | None, Air]) -> None:
         super().__init__(site, fields, None)
         self._blade, self._media = fields, media
+        listed = enumerate(site.variables.variables)
+        self._wind = [n for n, each in listed if each.name in WIND]
+        self._values = site.variables.values
 
     def _strokes(self, time: float) -> float:
         return self.demands["strokes"] + self.demands["rate"] * (time - self.demands["strokesTime"])
@@ -280,7 +285,8 @@ class BladeDrive(BodyDrive):
             return
         pose = self.world.poses[self.body]
         self.at, velocity, normal = stroke_pose(self._blade.oar, self._strokes(self._time + h / 2))
-        drag, flow = plate_law(self._blade, *self._media, pose.point(self.at)[2])
+        wind = [self._values[n] for n in self._wind]
+        drag, flow = plate_law(self._blade, *self._media, pose.point(self.at)[2], wind)
         normal = to_world(pose.rotation, normal)
         jacobian = self.jacobian(normal)
         # force = drag |start flow| (end flow) through the face, which is stable at any size.

@@ -25,13 +25,13 @@ static inline sn_vehicle sn_vehicle_of(const sn_bodies_model *model, double *sta
     sn_body_state *bodies = (void *)state;
     sn_wheel_state *wheels = (void *)(bodies + model->body_count);
     return (sn_vehicle){model, body, model->wheels + body->first_wheel, bodies + n,
-                        wheels + body->first_wheel};
+                        wheels + body->first_wheel, (void *)(wheels + model->wheel_count)};
 }
 
 static size_t sn_bodies_state_length(const void *tables) {
     const sn_bodies_model *model = tables;
     return ((size_t)model->body_count * sizeof(sn_body_state) +
-            (size_t)model->wheel_count * sizeof(sn_wheel_state)) /
+            (size_t)model->wheel_count * sizeof(sn_wheel_state) + sizeof(sn_air_state)) /
            sizeof(double);
 }
 

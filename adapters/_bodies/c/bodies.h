@@ -106,7 +106,11 @@ typedef struct {
     double rate; /* of the compression */
 } sn_wheel_state;
 
-/* The state is an sn_body_state for each body, and then an sn_wheel_state for each wheel. */
+typedef struct {
+    sn_vector flow; /* in the world's axes */
+} sn_air_state;
+
+/* The state is an sn_body_state for each body, an sn_wheel_state for each wheel, and the air's. */
 typedef struct {
     double gravity;
     double max_sub_step;

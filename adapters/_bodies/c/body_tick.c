@@ -1,12 +1,17 @@
 /* What surrounds the motion, whichever engine finds it: the forces held over a tick, and the
  * outputs. */
 
-/* Adds the mean drag over the tick: exact on a straight line, and stable at any tick.
+static inline sn_vector sn_air_velocity(const sn_vehicle *car) {
+    return sn_minus(car->state->motion.velocity, car->air->flow);
+}
+
+/* Adds the mean drag over the tick: exact on a straight line, and stable at any tick. Here v
+ * is the velocity through the air.
  *
  * dv/dt = a - k|v|v gives v(tick) = (v + a T)/(1 + k|v| T), T = tanh(L tick)/L, L^2 = k|a|. */
 static sn_vector sn_with_drag(const sn_vehicle *car, sn_vector force, double tick) {
     const double mass = car->body->total_mass, k = car->body->drag / mass;
-    const sn_vector velocity = car->state->motion.velocity, unforced = car->state->unforced;
+    const sn_vector velocity = sn_air_velocity(car), unforced = car->state->unforced;
     const sn_vector pushed = sn_plus(sn_times(1 / mass, force), unforced);
     const double slowing = k * sn_length(velocity), phase = sn_sqrt(k * sn_length(pushed)) * tick;
     const double shortening = phase != 0 ? sn_tanh(phase) / phase : 1;
@@ -49,7 +54,7 @@ static void sn_body_push(const sn_vehicle *car, double tick, int torque_in_world
         if (car->wheels[n].is_on_axle) torque.x += wheel->load * car->wheels[n].radius * wheel->up.y;
     }
     if (car->body->downforce != 0) {
-        const double speed = sn_to_body(&axes, s->motion.velocity).x;
+        const double speed = sn_to_body(&axes, sn_air_velocity(car)).x;
         const double down = car->body->downforce * speed * speed;
         force.z -= down, torque.y += down * car->body->pressure_centre;
     }

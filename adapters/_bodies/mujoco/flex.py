@@ -113,11 +113,16 @@ class ParticleSet:
         self._linear = jacobians[self._chosen].mean(axis=0)
         self._turning_jacobians = jacobians[self._turning]
 
+    def places(self, positions: Array) -> Array:
+        """Where its particles are, given the positions of all of MuJoCo's bodies."""
+        places: Array = positions[self._chosen_ids]
+        return places
+
     def pose(self, positions: Array) -> tuple[Array, Array]:
         """The centre, and the rotation R that minimises Σ |R · rest − position|² (Kabsch)."""
         left, _, right = np.linalg.svd(positions[self._turning_ids].T @ self._rest)
         left[:, 2] *= np.linalg.det(left @ right)
-        return positions[self._chosen_ids].mean(axis=0), left @ right
+        return self.places(positions).mean(axis=0), left @ right
 
     def jacobian(self, positions: Array, rotation: Array) -> Array:
         """The twist per unit of MuJoCo's speeds. The fit keeps Σ r × position = 0, with r = R ·

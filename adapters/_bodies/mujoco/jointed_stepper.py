@@ -138,6 +138,7 @@ class JointedStepper(FreeStepper, Kinematics):
         self._build()
         for each in self.hooks:
             each.after_assembly()
+        self._follow_topology()
         # Room for any later topology: a body that leaves its tree gains at most 7 positions, and 6
         # numbers in each of 3 other arrays.
         self._state_size = len(super().state()) + 25 * len(self.names)

@@ -71,6 +71,10 @@ class Kinematics:
         """A soft body's particles, in a box from −0.5 to 0.5."""
         return self._particle_sets[body].grid
 
+    def particle_places(self, body: int) -> Array:
+        """Where a soft body's particles are now, in the order of `particle_grid`."""
+        return self._particle_sets[body].places(self._data.xpos)
+
     def add_region(self, body: int, particles: Sequence[int]) -> int:
         """Numbers some particles of a soft body as a body of their own. Only before assembly."""
         fields = self.body_model.bodies[body - 1]

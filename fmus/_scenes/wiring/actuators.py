@@ -194,6 +194,8 @@ class ActuatorWiring:
 
     def __init__(self, data: Data, bodies: Sequence[Data], problems: list[str]) -> None:
         self._data = {key: data[key] for key in KEYS if key in data}
+        if bodies and self._data.keys() == {"air"}:
+            self._data = {}
         # Bindings go unchecked into the FMU, so each value must at least be one that JSON holds.
         if "bindings" in data:
             self._data["bindings"] = _plain(data["bindings"])

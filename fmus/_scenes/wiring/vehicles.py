@@ -20,7 +20,8 @@ from ..._master.task import Endpoint
 from ..fmus import Data, Subsystem, c_subsystem, python_subsystem
 
 BODIES, TYRES = "bodies", "tyres"
-WORLD_KEYS = (*(key for key in BODIES_TABLE.keys if key not in ("bodies", "wheels")), *SCENE_KEYS)
+# Each of these gives a scene the bodies' FMU. The air may be there for a blade alone.
+WORLD_KEYS = (*(k for k in BODIES_TABLE.keys if k not in ("bodies", "wheels", "air")), *SCENE_KEYS)
 _TYRE_KEYS = ("name", "tyre", "radius", "side")
 _LEVER_ARMS = tuple(way + axis.title() for way in ("along", "across") for axis in AXES)
 _TYRE_LAW = ("slipStiffness", "corneringStiffness", "limit", "rollingForce")
@@ -121,7 +122,7 @@ def bodies_subsystem(scene: Data, wheels: Sequence[Data]) -> tuple[Subsystem, di
     """The bodies' FMU, and the speed at which each of its ports starts, by the port's name."""
     from shaftnet.adapters._multibody import Bodies, bodies_of
 
-    data = _only_keys(scene, (*WORLD_KEYS, "drives", "ports", "bodies"))
+    data = _only_keys(scene, (*WORLD_KEYS, "drives", "ports", "bodies", "air"))
     own = (_only_keys(wheel, element_type(Suspension).attributes) for wheel in wheels)
     data["wheels"] = [with_files_read(BODIES_TABLE.table_under("wheels"), wheel) for wheel in own]
     if "ground" in data:

@@ -123,4 +123,4 @@ def test_joined_soft_faces_that_would_press_each_other_apart_are_refused():
     jelly = {"size": [0.2] * 3, "soft": {"young": 1e5}}
     pair = [body("a", (0.2, 0, 0), **jelly), body(**jelly)]
     with pytest.raises(ModelError, match=r"joint 'j': .* set `collideConnected = false`"):
-        machine(pair, [joint("fixed", connected="a")])
+        machine(pair, [joint("fixed", connected="a", collideConnected=True)])

@@ -97,16 +97,15 @@ def test_no_shape_of_junk_escapes_as_another_exception(junk):
 def test_names_must_not_clash(tmp_path):
     twice = [{"name": "a", "parts": FLYWHEEL}] * 2
     assert "name = 'a': used 2 times" in problems(networks=twice)[0]
-    body, _ = vehicle("echo")
     clash = {"name": "echo", "python": f"{tmp_path / 'force.py'}:Force"}
     (tmp_path / "force.py").write_text(
         "from shaftnet.adapters import *\n"
         "class Force(Block):\n"
-        "    force_x = Input('A force')\n"
+        "    damping = Input('A damping')\n"
         "    def step(self, step): pass\n"
     )
-    [found] = problems(bodies=[body], components=[clash])
-    assert "both have a variable named 'echo.forceX'" in found
+    [found] = problems(parts=[{"name": "echo"}], components=[clash])
+    assert "both have a variable named 'echo.damping'" in found
     assert "the scene is empty" in problems()[0]
     assert "upgrade shaftnet" in problems(format=2)[0]
 
