@@ -62,6 +62,7 @@ nav:
           - guides/precise.md
           - guides/studies.md
           - guides/modes.md
+          - guides/vibration.md
           - guides/validation.md
       - Export it:
           - guides/fmu.md

@@ -4,6 +4,7 @@ from ._analysis.linear_system import LinearSystem
 from ._base.errors import ModelError, SimulationError
 from ._base.interrupts import Interrupted
 from ._coupling.flanges import SpeedFlange, TorqueFlange
+from ._elements.links.bar import Bar
 from ._elements.links.base import Link
 from ._elements.links.clutches import Clutch, Freewheel
 from ._elements.links.converter import Converter
@@ -34,6 +35,7 @@ from ._elements.vehicle import Chassis, Wheel
 from ._network import ShaftNetwork
 
 __all__ = [
+    "Bar",
     "Battery",
     "BatteryState",
     "BodyState",

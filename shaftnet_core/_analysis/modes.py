@@ -1,29 +1,42 @@
 """Natural frequencies, damping ratios and mode shapes."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 import xarray as xr
 from scipy.optimize import linear_sum_assignment
 
 from .._base.arrays import Array
+from .._elements.links.bar import Bar
 from .linearise import LinearModel
 
 # A damped motion belongs to an undamped mode that holds this share of its kinetic energy.
 _SAME_MODE = 0.5
 
 
-def _undamped(linear: LinearModel) -> tuple[Array, Array]:
-    """Angular frequencies, ascending, and shapes Φ with Φᵀ M Φ = 1. Tyres roll without slip.
+class Undamped(NamedTuple):
+    frequencies: Array  # angular, ascending
+    shapes: Array  # dof, mode:  Φᵀ M Φ = 1
+    torques: Array  # row, mode:  k J Φ, without the rounding that a stiff spring would magnify
+
+
+def undamped(linear: LinearModel, held: Sequence[int]) -> Undamped:
+    """The modes in which these rows do not slip.
 
     The frequencies are the singular values of √k J N. The eigenvalues of Nᵀ K N are their squares,
     and would lose a soft mode beside a stiff one.
     """
-    held, springs = [*linear.held, *linear.tyres], np.flatnonzero(linear.stiffness)
+    springs = np.flatnonzero(linear.stiffness)
     basis, rigid = linear.unit_motions(held), linear.unit_motions([*held, *springs])
-    strains = np.sqrt(linear.stiffness[springs, None]) * (linear.jacobian[springs] @ basis)
-    _, sizes, directions = np.linalg.svd(strains, full_matrices=False)
+    roots = np.sqrt(linear.stiffness[springs, None])
+    strains = roots * (linear.jacobian[springs] @ basis)
+    loads, sizes, directions = np.linalg.svd(strains, full_matrices=False)
     elastic = np.arange(basis.shape[1] - rigid.shape[1])[::-1]
     frequencies = np.r_[np.zeros(rigid.shape[1]), sizes[elastic]]
-    return frequencies, np.hstack([rigid, basis @ directions[elastic].T])
+    torques = np.zeros((len(linear.stiffness), len(frequencies)))
+    torques[springs, rigid.shape[1] :] = roots * loads[:, elastic] * sizes[elastic]
+    return Undamped(frequencies, np.hstack([rigid, basis @ directions[elastic].T]), torques)
 
 
 def _poles(linear: LinearModel, frequencies: Array, shapes: Array) -> np.ndarray:
@@ -47,7 +60,8 @@ def _poles(linear: LinearModel, frequencies: Array, shapes: Array) -> np.ndarray
 
 def modes(linear: LinearModel) -> xr.Dataset:
     lowered = linear.kernel.lowered
-    frequencies, shapes = _undamped(linear)
+    # Tyres roll without slip.
+    frequencies, shapes, _ = undamped(linear, [*linear.held, *linear.tyres])
     elastic = np.where(frequencies > 0, frequencies, np.nan)
     poles = _poles(linear, frequencies, shapes)
     # ζ = -Re λ / |λ|. An overdamped mode takes φᵀ C φ / 2ω, which for damping that is
@@ -58,9 +72,15 @@ def modes(linear: LinearModel) -> xr.Dataset:
     strain = linear.stiffness[:, None] * (linear.jacobian @ shapes) ** 2 / elastic**2
     springs = {n: e.rows for n, e in lowered.elements.items() if linear.stiffness[e.rows].any()}
     shares = [strain[rows].sum(axis=0) for rows in springs.values()]
-    parts = {n: lowered.dof_of[n] for group in ("parts", "bodies") for n in lowered.groups[group]}
-    amplitudes = shapes[list(parts.values())].T
-    energy = amplitudes**2 * linear.inertia[list(parts.values())]
+    parts = {n: e.dofs for group in ("parts", "bodies") for n, e in lowered.groups[group].items()}
+    # A bar counts as a part, which swings as the disc of it that swings most.
+    links = lowered.groups["links"].items()
+    parts |= {name: e.dofs[2:] for name, e in links if isinstance(e.element, Bar)}
+    amplitudes, energy = np.zeros((2, len(frequencies), len(parts)))
+    for column, dofs in enumerate(parts.values()):
+        swings = shapes[dofs]
+        amplitudes[:, column] = np.take_along_axis(swings, np.abs(swings).argmax(0)[None], 0)
+        energy[:, column] = linear.inertia[dofs] @ swings**2
     # Scale by the first of the largest amplitudes, so that rounding cannot flip a symmetric mode.
     sizes = np.abs(amplitudes)
     largest = (sizes >= (1 - 1e-9) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from .._base.variable import name_path
 from .._compiler.tables import lower
+from .._elements.links.bar import Disc
 from .._elements.links.clutches import HandingClutch
 from .._model.model import Model
 from .._native import abi
@@ -266,7 +267,7 @@ def trains(topology: Topology) -> list[list[TrainMember]]:
     linear = {*topology.kernel.lowered.groups["bodies"], *(p.name for p in parts if p.mass)}
     on_joints = set(topology.model.joint_parts().values())
     first_speeds: dict[int, float] = {}
-    found: dict[int, list[TrainMember]] = defaultdict(list)
+    found: dict[int, dict[str, TrainMember]] = defaultdict(dict)
     for name in sorted(topology.dof_of, key=lambda name: (name in linear, name not in sources)):
         dof = topology.dof_of[name]
         if len(motions[dof]) == 1 and dof not in topology.frames and dof not in topology.ports:
@@ -276,5 +277,9 @@ def trains(topology: Topology) -> list[list[TrainMember]]:
             inertia = 0.0 if on_joint else float(topology.dofs[dof]["inertia"])
             offsets = topology.kernel.lowered.every_element[name]
             own_name = ".".join(offsets.path[: len(offsets.scope) + 1])
-            found[train].append(TrainMember(own_name, ratio, inertia, name in linear, on_joint))
-    return [train for train in found.values() if len(train) > 1]
+            # The discs of a bar are one member.
+            if isinstance(offsets.element, Disc) and own_name in found[train]:
+                inertia += found[train][own_name].inertia
+            member = TrainMember(own_name, ratio, inertia, name in linear, on_joint)
+            found[train][own_name if isinstance(offsets.element, Disc) else name] = member
+    return [list(train.values()) for train in found.values() if len(train) > 1]

@@ -11,6 +11,7 @@ from .._coupling.joint_ports import PORT, BodyPort
 from .._coupling.shaft_ports import ShaftPort
 from .._declaration.element import Element
 from .._declaration.fields import FullName
+from .._elements.links.bar import Bar, Disc, disc_count
 from .._elements.outputs import PROBLEMS
 from .._elements.parts import LIGHT_SHAFT, LINEAR_UNITS, Part
 from .._elements.port_chassis import PortChassis
@@ -103,6 +104,9 @@ def flatten(model: Model) -> Iterator[FlatElement]:
         yield FlatElement((part.name,), "parts", part, None, (), problem, units.get(part.name))
     for link in model.links:
         ends = tuple(link.ends.values())
+        for number in range(disc_count(link)) if isinstance(link, Bar) else ():
+            yield (disc := FlatElement((link.name, f"disc{number}"), None, Disc()))
+            ends += (disc.name,)
         yield FlatElement((link.name,), "links", link, ends, unit_swaps=units.get(ends[0]))
     for part in model.parts:
         if part.flange:

@@ -15,6 +15,7 @@ from .._declaration.code import Code
 from .._declaration.element import Element, ElementType, points_of, type_in_use
 from .._declaration.equations import Equations, presence_slot
 from .._declaration.fields import Choice, Lookup
+from .._elements.links.bar import Bar
 from .._elements.outputs import GROUPS
 from .._elements.parts import Part
 from .._language.compiler import Compiled
@@ -120,12 +121,20 @@ def _table(c_type: str, numbers: Sequence[float | None] | NDArray[Any]) -> NDArr
     return np.where(np.isnan(table), 0, table)
 
 
+def _joined(flat: FlatElement) -> list[Sequence[str]]:
+    """The sets of dofs that it couples. A bar's discs each meet only their neighbours."""
+    ends = flat.ends or ()
+    if isinstance(flat.element, Bar):
+        return [[ends[n] for n in row.ends] for row in type_in_use(flat.element).equations.rows]
+    return [ends] if ends else []
+
+
 class _Lowering:
     """Collects the arrays of sn_model, element by element."""
 
     def __init__(self, solved: Sequence[FlatElement]) -> None:
         number_of = {name: n for n, name in enumerate(e.name for e in solved if e.ends is None)}
-        groups = ([number_of[name] for name in flat.ends] for flat in solved if flat.ends)
+        groups = ([number_of[name] for name in ends] for flat in solved for ends in _joined(flat))
         self.ordering = minimum_degree(len(number_of), groups)
         self.dof_of = dict(zip(number_of, self.ordering.column_of, strict=True))
         self.elements: dict[str, ElementOffsets] = {}

@@ -126,6 +126,9 @@ class LinkState:
         float | None, Reading("Stretch of the rope; below 0 while it is slack", "m")
     ] = None
     power: Annotated[float, Reading("Mean power taken from a, an input or a sun", "W")] = 0.0
+    stress: Annotated[
+        float | None, Reading("Shear stress at the surface of its most loaded section", "Pa")
+    ] = None
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ One implicit Euler tick acts on a spring as a damper of stiffness × tick would.
 from collections.abc import Iterable
 
 from .._compiler.tables import Lowered
+from .._elements.links.bar import Bar, stiffness_of
 from .clocks import shortest_period
 from .kernel import Kernel
 
@@ -16,7 +17,9 @@ _HINT = 'use method = "precise", or a shorter `maxStep`'
 def spring_names(lowered: Lowered) -> list[str]:
     """The links that have a stiffness."""
     links = lowered.groups["links"]
-    return [name for name, offsets in links.items() if "stiffness" in offsets.type.fields]
+    return [
+        n for n, e in links.items() if "stiffness" in e.type.fields or isinstance(e.element, Bar)
+    ]
 
 
 def alarm_text(springs: Iterable[str]) -> str:
@@ -33,8 +36,12 @@ def overdamping_warnings(kernel: Kernel, tick: float) -> list[str]:
     """A warning for each of the springs that a tick of `tick` seconds overdamps most."""
     excess, tick = [], min(tick, shortest_period(kernel))
     for name in spring_names(kernel.lowered):
-        field = kernel.lowered.elements[name].field
-        stiffness, damping = map(kernel.requested, (field("stiffness"), field("damping")))
+        offsets = kernel.lowered.elements[name]
+        damping = kernel.requested(offsets.field("damping"))
+        if isinstance(offsets.element, Bar):
+            stiffness = stiffness_of(offsets.element)
+        else:
+            stiffness = kernel.requested(offsets.field("stiffness"))
         if stiffness * tick > damping:
             excess.append((damping / stiffness, name, stiffness * tick, damping))
     lines = [

@@ -32,6 +32,7 @@ from .scene import (
     modules,
 )
 from .vehicle import vehicles
+from .vibration import bars
 
 FAMILIES = (
     Family(Subsystem.MECHANISMS, "Driven joints", cases_in(mechanisms)),
@@ -39,6 +40,7 @@ FAMILIES = (
     Family(Subsystem.MODULES, "Drivelines in several FMUs", cases_in(modules)),
     Family(Subsystem.MODES, "Natural frequencies", cases_in(natural_modes)),
     Family(Subsystem.MODES, "Published torsional systems", natural_modes.PUBLISHED),
+    Family(Subsystem.VIBRATION, "Shafts from their geometry", cases_in(bars)),
     Family(Subsystem.NETWORKS, "Shafts and gears", cases_in(gears)),
     Family(Subsystem.NETWORKS, "Clutches", cases_in(clutches)),
     Family(Subsystem.NETWORKS, "Differentials", cases_in(differentials)),

@@ -110,6 +110,7 @@ class Subsystem(StrEnum):
     MODULES = "Modules"
     ACTUATORS = "Actuators"
     MODES = "Modes"
+    VIBRATION = "Torsional vibration"
     OWN = "Your cases"
 
     @property

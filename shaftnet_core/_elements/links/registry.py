@@ -6,6 +6,7 @@ from typing import Any
 
 from ..._declaration.document import Entry, Kinds, Table, table_of
 from ..._declaration.element import Element
+from .bar import Bar
 from .base import Link
 from .clutches import Clutch, Freewheel
 from .converter import Converter
@@ -16,7 +17,7 @@ from .springs import Drum, Spring
 
 _CLASSES = (
     *(Shaft, Gear, Clutch, Differential, Spring),
-    *(Planetary, Freewheel, Converter, Gearbox, Rack, Drum),
+    *(Planetary, Freewheel, Converter, Gearbox, Rack, Drum, Bar),
 )
 LINK_KINDS: dict[str, type[Link]] = {link.model_fields["kind"].default: link for link in _CLASSES}
 

@@ -60,7 +60,7 @@ typedef struct {
     double throttle; /* the factor on its torque curve */
     double driven;   /* 1 if it turns at driven_speed whatever the load */
     double driven_speed;
-    double stated;  /* 1 if its initial speed is given, 0 if that follows the rigid rows */
+    double stated;  /* 1 if its initial speed is given; it follows rigid rows at 0, springs at -1 */
     double brake;   /* the share of its dry friction that is a brake's, as a torque */
     double is_port; /* not 0 if it stands for another subsystem, outside our energy balance */
     double housed;  /* 1 if it turns in the network's housing */

@@ -12,6 +12,13 @@ static int sn_is_preloaded(const sn_kernel *k, int32_t i) {
     return k->whole->preloads != 0 && k->rows[i].stiffness > 0 && k->rows[i].windup.value == 0;
 }
 
+/* The springs inside a bar do, or its middle would start at rest while its ends turn. */
+static int sn_passes_speed(const sn_kernel *k, int32_t i) {
+    const sn_row_shape *shape = &k->model->shapes[i];
+    if (shape->law != SN_LAW_SPRING) return sn_is_preloaded(k, i);
+    return sn_is_preloaded(k, i) || k->dofs[k->model->entry_dofs[shape->first_entry]].stated < 0;
+}
+
 /* The torque with which a clutch or a brake is engaged. A part's plain friction holds nothing. */
 static double sn_engagement(const sn_kernel *k, int32_t i) {
     const sn_row_shape *shape = &k->model->shapes[i];
@@ -27,7 +34,7 @@ static double sn_engagement(const sn_kernel *k, int32_t i) {
 static void sn_pose_start(sn_kernel *k) {
     const sn_model *model = k->model;
     for (int32_t j = 0; j < model->dof_count; j++) {
-        sn_fix_dof(k, j, k->dofs[j].stated != 0);
+        sn_fix_dof(k, j, k->dofs[j].stated > 0);
         sn_set_mass_weight(k, j, k->dofs[j].inertia);
         k->masses[j].base = k->dofs[j].speed;
         k->load.force[j] = 0;
@@ -39,7 +46,7 @@ static void sn_pose_start(sn_kernel *k) {
         } else if (sn_engagement(k, i) > 0) {
             sn_prepare_row(k, i, 0);
             sn_set_bound(&k->live_rows[i], SN_LONG_TIME * sn_engagement(k, i));
-        } else if (model->shapes[i].law == SN_LAW_GRIP || sn_is_preloaded(k, i)) {
+        } else if (model->shapes[i].law == SN_LAW_GRIP || sn_passes_speed(k, i)) {
             sn_clear_live_row(k, i);
             sn_append(&k->live, i);
             sn_set_row_level(k, i, SN_HELD, 1);

@@ -9,7 +9,7 @@ from shaftnet.fmus import Scene
 from shaftnet.fmus._scenes.scene import scene_summary, settable_variables
 from shaftnet.fmus._scenes.tables import is_scene_data
 from support.common import EXAMPLES, problems
-from support.scenes import FLYWHEEL, block, example, vehicle, wires
+from support.scenes import FLYWHEEL, block, example, wires
 
 
 def assert_each_is_found_once(found, wanted):

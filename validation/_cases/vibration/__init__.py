@@ -1,0 +1,1 @@
+"""Torsional vibration: forced responses, and what excites them."""
