@@ -239,6 +239,12 @@ class Export:
         Naming | None,
         Option(help="flat (the default) gives a port for each signal; structured, buses."),
     ] = None
+    fmi: Annotated[
+        str | None,
+        Option(
+            metavar="2|3", help="The version of the FMI standard. Default: 2. 3 is native only."
+        ),
+    ] = None
     modelica: Annotated[
         bool, Option("--modelica", help="Write a Modelica package, not an FMU.")
     ] = False

@@ -15,13 +15,18 @@ from .method import with_method
 from .targets import check_writable
 from .terminal import parse_number, warn, warn_of_mistakes
 
-_FMU_OPTIONS = "--runtime, --platform and --naming"
+_FMU_OPTIONS = "--runtime, --platform, --naming and --fmi"
 
 
 def run(args: Export) -> None:
     path, step, modelica = args.model, args.step, args.modelica
     platforms = [name.strip() for names in args.platform or () for name in names.split(",")]
-    given = {"runtime": args.runtime, "platforms": platforms, "naming": args.naming}
+    given = {
+        "runtime": args.runtime,
+        "platforms": platforms,
+        "naming": args.naming,
+        "fmi": args.fmi,
+    }
     fmu_options: dict[str, Any] = {k: getattr(v, "value", v) for k, v in given.items() if v}
 
     def target(ending: str) -> Path:

@@ -12,7 +12,7 @@ from shaftnet.core._native.build import Platform
 
 from .._format.model_description import Interface, generation_tool
 from .._format.read_description import WARNINGS_FILE
-from .native import fmi_header_licence
+from .native import binary_folder, fmi_header_licence
 from .python_runtime import pythonfmu_licence
 
 # Of each table. No one reads a longer page, and browsers stall on it.
@@ -37,7 +37,7 @@ def documentation_files(
         "interface": interface,
         "runtime": runtime,
         "tool": generation_tool(),
-        "platforms": [target.name for target in targets],
+        "platforms": [binary_folder(target, interface.fmi) for target in targets],
         "diagram": diagram_svg(model) if model else None,
         "most_rows": _MOST_ROWS,
         "groups": {
@@ -49,7 +49,7 @@ def documentation_files(
     texts = {
         "index.html": TEMPLATES.get_template("index.html").render(facts),
         "licenses/license.txt": TEMPLATES.get_template("license.txt").render(facts),
-        "licenses/fmi-headers.txt": fmi_header_licence(),
+        "licenses/fmi-headers.txt": fmi_header_licence(interface.fmi),
     }
     if runtime == "python":
         needs = "externalDependencies.txt"

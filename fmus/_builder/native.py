@@ -18,6 +18,7 @@ from shaftnet.core._native import abi
 from shaftnet.core._native.build import (
     COMPILE_FLAGS,
     LINK_FLAGS,
+    PLATFORMS,
     RUNTIME_SOURCE,
     Platform,
     built_once,
@@ -26,10 +27,21 @@ from shaftnet.core._native.build import (
 )
 from shaftnet.core._runtime.variables import Binding
 
-from .._format.model_description import Interface
+from .._format.model_description import Interface, build_description
 from .c_tables import Composite, Tables
+from .universal import universal_binary
 
 SHELL_FOLDER = Path(__file__).parent / "c"
+# FMI 3.0 names a binary's folder by processor and system, as the ARM platforms are named already.
+_PLATFORM_TUPLES = {
+    "linux64": "x86_64-linux",
+    "win64": "x86_64-windows",
+    "darwin64": "x86_64-darwin",
+}
+# The FMI 3.0 shell calls calloc, free and vsnprintf. On Linux they are left for the loader to find
+# in the host, whichever C library that has.
+_FMI3_LIBRARIES = {"win64": ("-lapi-ms-win-crt-heap-l1-1-0", "-lapi-ms-win-crt-stdio-l1-1-0")}
+_INTEL_MAC, _APPLE_SILICON = PLATFORMS["darwin64"], PLATFORMS["aarch64-darwin"]
 
 
 class Unit(NamedTuple):
@@ -58,8 +70,12 @@ def fmi_header_folder() -> Path:
     return package_folder("fmpy") / "c-code"
 
 
-def fmi_header_licence() -> str:
-    header = (fmi_header_folder() / "fmi2Functions.h").read_text("utf-8", errors="replace")
+def binary_folder(target: Platform, fmi: int) -> str:
+    return _PLATFORM_TUPLES.get(target.name, target.name) if fmi == 3 else target.name
+
+
+def fmi_header_licence(fmi: int) -> str:
+    header = (fmi_header_folder() / f"fmi{fmi}Functions.h").read_text("utf-8", errors="replace")
     [notice] = re.findall(r"Copyright .*?SUCH DAMAGE\.", header, re.S)
     return re.sub(r"(?m)^   ", "", notice) + "\n"
 
@@ -68,8 +84,8 @@ def _common_headers() -> list[Path]:
     return [abi.SOURCE_FOLDER / name for name in ("steppable.h", "arithmetic.h")]
 
 
-def _shell() -> Unit:
-    own = [SHELL_FOLDER / name for name in ("fmi2.c", "instance.c", "interface.h")]
+def _shell(fmi: int) -> Unit:
+    own = [SHELL_FOLDER / name for name in (f"fmi{fmi}.c", "instance.c", "interface.h")]
     return Unit(own[0], [*own, *_common_headers()])
 
 
@@ -90,9 +106,9 @@ def units_of(model: Lowered | CModel) -> list[Unit]:
     return [*(kinds[name] for name in sorted(kinds)), Unit(kind.source, own, f"{kind.name}.h")]
 
 
-def shared_sources(kinds: Sequence[Unit] = ()) -> list[Path]:
+def shared_sources(kinds: Sequence[Unit] = (), fmi: int = 2) -> list[Path]:
     """What a native FMU is built from, besides its tables. By default it is a network's."""
-    return sorted({s for unit in (*(kinds or [_network()]), _shell()) for s in unit.sources})
+    return sorted({s for unit in (*(kinds or [_network()]), _shell(fmi)) for s in unit.sources})
 
 
 def _prebuilt_object(unit: Unit, target: Platform) -> Path:
@@ -113,17 +129,23 @@ def _embedded(folder: Path, c_type: str, name: str, table: NDArray[Any]) -> str:
 
 
 def _binaries(
-    tables: Tables, kinds: Sequence[Unit], identifier: str, targets: Sequence[Platform]
+    tables: Tables, kinds: Sequence[Unit], interface: Interface, targets: Sequence[Platform]
 ) -> dict[str, bytes]:
-    def build(target: Platform) -> tuple[str, bytes]:
-        units = (_shell(), *kinds, Unit(RUNTIME_SOURCE, [RUNTIME_SOURCE]))
+    identifier, fmi = interface.identifier, interface.fmi
+    # FMI 2.0 hosts such as FMPy load darwin64 on Apple silicon too.
+    is_universal = fmi == 2 and _INTEL_MAC in targets
+    needed = list(dict.fromkeys([*targets, *[_APPLE_SILICON] * is_universal]))
+
+    def build(target: Platform) -> bytes:
+        units = (_shell(fmi), *kinds, Unit(RUNTIME_SOURCE, [RUNTIME_SOURCE]))
         objects = [_prebuilt_object(unit, target) for unit in units]
         name, own_folder = identifier + target.suffix, folder / target.name
         own_folder.mkdir()
         includes = sorted({include for unit in units for include in unit.includes})
         flags = (*COMPILE_FLAGS, *LINK_FLAGS, *includes, "-Wno-c23-extensions")
-        compile_c([*flags, "../tables.c", *objects, "-o", name], target, own_folder)
-        return f"binaries/{target.name}/{name}", (own_folder / name).read_bytes()
+        libraries = _FMI3_LIBRARIES.get(target.name, ()) if fmi == 3 else ()
+        compile_c([*flags, "../tables.c", *objects, *libraries, "-o", name], target, own_folder)
+        return (own_folder / name).read_bytes()
 
     with tempfile.TemporaryDirectory(prefix="shaftnet-") as temporary:
         folder = Path(temporary)
@@ -137,7 +159,10 @@ def _binaries(
             "const sn_interface *const sn_exported = &exported_interface;\n"
         )
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            return dict(pool.map(build, targets))
+            built = dict(zip(needed, pool.map(build, needed), strict=True))
+    if is_universal:
+        built[_INTEL_MAC] = universal_binary([built[_INTEL_MAC], built[_APPLE_SILICON]])
+    return {f"binaries/{binary_folder(t, fmi)}/{identifier}{t.suffix}": built[t] for t in targets}
 
 
 def native_files(
@@ -146,22 +171,25 @@ def native_files(
     interface: Interface,
     targets: Sequence[Platform],
 ) -> dict[str, bytes]:
-    identifier = interface.identifier
+    identifier, fmi = interface.identifier, interface.fmi
     kinds = units_of(lowered)
     included = "".join(f'#include "shaftnet/{kind.source.name}"\n' for kind in kinds)
     # In a message to the host, a lone # would start a reference to a variable.
     logged_names = [name.replace("#", "##") for name in interface.names]
     tables = Tables(lowered, bindings, logged_names, interface.guid, "exported")
     source = (
-        "/* Generated by shaftnet. Compile this file alone; it needs the FMI 2.0 headers. */\n\n"
+        "/* Generated by shaftnet. Compile this file alone; "
+        f"it needs the FMI {fmi}.0 headers. */\n\n"
         f'#include "shaftnet/interface.h"\n{included}\n'
         f"{tables.source()}\n"
         "#define SN_EXPORTED (&exported_interface)\n"
-        "#ifndef FMI2_OVERRIDE_FUNCTION_PREFIX\n"
-        f"#define FMI2_FUNCTION_PREFIX {identifier}_\n"
+        f"#ifndef FMI{fmi}_OVERRIDE_FUNCTION_PREFIX\n"
+        f"#define FMI{fmi}_FUNCTION_PREFIX {identifier}_\n"
         "#endif\n"
-        '#include "shaftnet/fmi2.c"\n'
+        f'#include "shaftnet/fmi{fmi}.c"\n'
     )
     files = {f"sources/{identifier}.c": source.encode()}
-    files |= {f"sources/shaftnet/{path.name}": path.read_bytes() for path in shared_sources(kinds)}
-    return files | _binaries(tables, kinds, identifier, targets)
+    files |= {f"sources/shaftnet/{s.name}": s.read_bytes() for s in shared_sources(kinds, fmi)}
+    if fmi == 3:
+        files["sources/buildDescription.xml"] = build_description(identifier)
+    return files | _binaries(tables, kinds, interface, targets)

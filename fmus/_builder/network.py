@@ -34,11 +34,14 @@ def write_network_fmu(
     current: bool = False,
     naming: Naming = "flat",
     left_out: Container[str] = (),
+    fmi: int = 2,
 ) -> None:
     targets = choose_platforms(runtime, platforms)
     lowered = lower(model_of(network, current)) if current else tables_of(network)
     bindings = [b for b in exposed_bindings(lowered) if b.variable.name not in left_out]
-    interface = _interface(lowered, [binding.variable for binding in bindings], naming, runtime)
+    interface = _interface(
+        lowered, [binding.variable for binding in bindings], naming, runtime, fmi
+    )
     if runtime == "native":
         source_file = interface.identifier + ".c"
         files = native_files(lowered, bindings, interface, targets)
@@ -53,7 +56,7 @@ def write_network_fmu(
 
 
 def _interface(
-    lowered: Lowered, variables: Sequence[Variable], naming: str, runtime: str
+    lowered: Lowered, variables: Sequence[Variable], naming: str, runtime: str, fmi: int
 ) -> Interface:
     name = lowered.model.name
     names = structured_names(variables) if naming == "structured" else [v.name for v in variables]
@@ -64,10 +67,10 @@ def _interface(
     digest = hashlib.sha256(fingerprint(lowered))
     roles = [variable.role for variable in variables]
     digest.update(repr((name, names, roles, runtime, dict(lowered.model.fmu))).encode())
-    for source in shared_sources():
+    for source in shared_sources(fmi=fmi):
         digest.update(source.read_bytes())
     guid = guid_from(digest.digest())
     duration = cycle_duration(lowered.model.scopes) or DEFAULT_DURATION
     return Interface(
-        name, model_identifier(name), guid, variables, names, naming, duration=duration
+        name, model_identifier(name), guid, variables, names, naming, duration=duration, fmi=fmi
     )

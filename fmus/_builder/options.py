@@ -10,11 +10,10 @@ from shaftnet.core._base.files import FilePath
 from shaftnet.core._native.build import PLATFORMS, Platform, host_platform
 
 from . import python_runtime
+from .native import binary_folder
 
 Runtime = Literal["native", "python"]
 Naming = Literal["flat", "structured"]
-
-_NATIVE_PLATFORM_NAMES = ("linux64", "win64", "darwin64", "aarch64-darwin")
 
 
 def check_fmu_path(path: FilePath) -> None:
@@ -29,16 +28,26 @@ def check_choice(option: str, value: object, choices: Sequence[str]) -> None:
         )
 
 
+def check_fmi(fmi: object, runtime: str) -> int:
+    """The major version of the standard, from 2, 3, "2.0" or "3.0"."""
+    if str(fmi) not in ("2", "3", "2.0", "3.0"):
+        raise ModelError(f"fmi = {short_repr(fmi)}: not offered; use 2 or 3")
+    version = int(str(fmi)[0])
+    if version == 3 and runtime == "python":
+        raise ModelError(
+            "the Python runtime is built on pythonfmu, which has only FMI 2.0; "
+            "use the native runtime, or export as FMI 2.0"
+        )
+    return version
+
+
 def choose_platforms(runtime: str, names: Iterable[str] | None) -> list[Platform]:
-    host = host_platform().name
-    offered: Sequence[str]
-    default: Sequence[str]
-    if runtime == "native":
-        offered, default = tuple(PLATFORMS), (*_NATIVE_PLATFORM_NAMES, host)
-    else:
-        offered = default = python_runtime.PLATFORM_NAMES
-    asked = default if names is None else [names] if isinstance(names, str) else names
-    chosen = [host if name == "host" else name for name in asked]
+    """A platform may go by the name of its folder in either version of the standard."""
+    offered = tuple(PLATFORMS) if runtime == "native" else python_runtime.PLATFORM_NAMES
+    aliases = {binary_folder(platform, 3): name for name, platform in PLATFORMS.items()}
+    aliases["host"] = host_platform().name
+    asked = offered if names is None else [names] if isinstance(names, str) else names
+    chosen = [aliases.get(str(name), name) for name in asked]
     if runtime == "python" and not chosen:
         raise ModelError("platforms is empty, and a python FMU has no sources; name a platform")
     for name in chosen:

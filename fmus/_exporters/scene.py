@@ -136,9 +136,15 @@ def write_scene_fmu(
     runtime: Runtime,
     platforms: Iterable[str] | None,
     naming: Naming,
+    fmi: int,
 ) -> None:
     layout = prepared.layout
     needs = ", ".join(needs_of_python(layout))
+    if needs and fmi == 3:
+        raise ModelError(
+            f"the scene needs Python for {needs}, and the Python runtime has only FMI 2.0; "
+            "leave that out, or export as FMI 2.0"
+        )
     is_native = runtime == "native" and not needs
     try:
         targets = choose_platforms("native" if is_native else "python", platforms)
@@ -151,14 +157,14 @@ def write_scene_fmu(
         # The GUID also guards saved states, so it covers all that gives them their meaning.
         guid = guid_from(hashlib.sha256(repr((layout.name, names)).encode() + content).digest())
         proposed = step, saves_state, prepared.cycle_duration or DEFAULT_DURATION
-        return Interface(layout.name, identifier, guid, shown, names, naming, *proposed)
+        return Interface(layout.name, identifier, guid, shown, names, naming, *proposed, fmi=fmi)
 
     if is_native:
         model, bindings = native_scene(prepared, step)
         parts = [
             fingerprint(m) if isinstance(m, Lowered) else m.fingerprint() for m in model.members
         ]
-        parts += (source.read_bytes() for source in shared_sources(units_of(model)))
+        parts += (source.read_bytes() for source in shared_sources(units_of(model), fmi))
         interface = interface_for(b"".join([model.fingerprint(), *parts]))
         files = native_files(model, bindings, interface, targets)
     else:

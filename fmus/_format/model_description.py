@@ -1,4 +1,4 @@
-"""Writes modelDescription.xml, for the native runtime or the Python one."""
+"""Writes modelDescription.xml, in FMI 2.0 or 3.0, for the native runtime or the Python one."""
 
 import importlib.metadata
 import math
@@ -66,6 +66,7 @@ _LOG_CATEGORIES = {
     "logStatusError": "Refused calls and values",
     "logAll": "All messages",
 }
+_FMI3_TYPES = {"Real": "Float64", "Integer": "Int32", "Boolean": "Boolean"}
 _shared_key = attrgetter(
     "role",
     "meaning",
@@ -92,6 +93,7 @@ class Interface:
     step: float = DEFAULT_STEP  # that it suggests
     saves_state: bool = True
     duration: float = DEFAULT_DURATION  # that it proposes to a host (s)
+    fmi: int = 2  # the standard's major version
 
 
 def generation_tool() -> str:
@@ -104,27 +106,35 @@ def fmi_type(variable: Variable) -> str:
 
 def model_description(interface: Interface, source_file: str | None) -> bytes:
     """The text of modelDescription.xml. With no C `source_file`, it is a Python-runtime FMU's."""
-    root = ET.Element(
-        "fmiModelDescription",
-        fmiVersion="2.0",
-        modelName=interface.model_name,
-        guid=interface.guid,
-        generationTool=generation_tool() + ("" if source_file else " (pythonfmu)"),
-        variableNamingConvention=interface.naming,
-    )
+    is_fmi3, saves_state = interface.fmi == 3, str(interface.saves_state).lower()
+    identity = {
+        "fmiVersion": f"{interface.fmi}.0",
+        "modelName": interface.model_name,
+        "instantiationToken" if is_fmi3 else "guid": interface.guid,
+        "generationTool": generation_tool() + ("" if source_file else " (pythonfmu)"),
+        "variableNamingConvention": interface.naming,
+    }
+    root = ET.Element("fmiModelDescription", identity)
     # needsExecutionTool stays false even for Python, because PyFMI refuses FMUs that set it.
     co_simulation = ET.SubElement(
         root,
         "CoSimulation",
         modelIdentifier=interface.identifier,
         canHandleVariableCommunicationStepSize="true",
-        canNotUseMemoryManagementFunctions="false" if source_file else "true",
-        canGetAndSetFMUstate=str(interface.saves_state).lower(),
-        canSerializeFMUstate=str(interface.saves_state).lower(),
     )
-    if source_file:
-        ET.SubElement(ET.SubElement(co_simulation, "SourceFiles"), "File", name=source_file)
-    _add_units(root, interface.variables)
+    if is_fmi3:
+        co_simulation.attrib.update(
+            canGetAndSetFMUState=saves_state, canSerializeFMUState=saves_state
+        )
+    else:
+        co_simulation.attrib.update(
+            canNotUseMemoryManagementFunctions="false" if source_file else "true",
+            canGetAndSetFMUstate=saves_state,
+            canSerializeFMUstate=saves_state,
+        )
+        if source_file:
+            ET.SubElement(ET.SubElement(co_simulation, "SourceFiles"), "File", name=source_file)
+    _add_units(root, {*map(declared_unit, interface.variables), "s" if is_fmi3 else None})
     categories = ET.SubElement(root, "LogCategories")
     for name, meaning in _LOG_CATEGORIES.items():
         ET.SubElement(categories, "Category", name=name, description=meaning)
@@ -132,8 +142,17 @@ def model_description(interface: Interface, source_file: str | None) -> bytes:
     ET.SubElement(root, "DefaultExperiment", {key: repr(time) for key, time in times.items()})
     # The variables are written as text, since ElementTree is too slow for a large network's.
     opening, closing, _ = xml_document(root).rpartition(b"</fmiModelDescription>")
-    lists = (_model_variables(interface), _model_structure(interface.variables))
+    lists = (_model_variables(interface), _model_structure(interface))
     return b"".join([opening, *(text.encode() for text in lists), closing, b"\n"])
+
+
+def build_description(identifier: str) -> bytes:
+    """The text of buildDescription.xml, in which FMI 3.0 lists the file to compile."""
+    root = ET.Element("fmiBuildDescription", fmiVersion="3.0")
+    configuration = ET.SubElement(root, "BuildConfiguration", modelIdentifier=identifier)
+    files = ET.SubElement(configuration, "SourceFileSet", language="C99")
+    ET.SubElement(files, "SourceFile", name=identifier + ".c")
+    return xml_document(root)
 
 
 def xml_document(root: ET.Element) -> bytes:
@@ -147,8 +166,8 @@ def declared_unit(variable: Variable) -> str | None:
     return None if variable.unit == "rad/s/sqrt(N.m)" else variable.unit
 
 
-def _add_units(root: ET.Element, variables: Sequence[Variable]) -> None:
-    if not (units := sorted(set(filter(None, map(declared_unit, variables))))):
+def _add_units(root: ET.Element, names: set[str | None]) -> None:
+    if not (units := sorted(filter(None, names))):
         return
     definitions = ET.SubElement(root, "UnitDefinitions")
     for name in units:
@@ -170,7 +189,7 @@ def _number(variable: Variable, number: float) -> str:
     return repr(int(number) if variable.is_integer else float(number))
 
 
-def _shared_attributes(variable: Variable) -> tuple[str, str]:
+def _shared_attributes(variable: Variable, fmi: int) -> tuple[str, str]:
     """The XML that similar variables share: the description, and all up to the start value."""
     if variable.role in ("tunable", "fixed"):
         role = f'causality="parameter" variability="{variable.role}" initial="exact"'
@@ -178,40 +197,63 @@ def _shared_attributes(variable: Variable) -> tuple[str, str]:
         variability = "discrete" if variable.discrete else "continuous"
         role = f'causality="{variable.role}" variability="{variability}"'
     unit = declared_unit(variable)
-    value = fmi_type(variable) + (f' unit="{_escaped(unit)}"' if unit else "")
+    value = f' unit="{_escaped(unit)}"' if unit else ""
     if variable.is_share:
         value += f' quantity="{SHARE}"'
     for key, limit in (("min", variable.minimum), ("max", variable.maximum)):
         if math.isfinite(limit):
             value += f' {key}="{_number(variable, limit)}"'
-    return _escaped(variable.meaning), f"{role}>\n      <{value}"
+    child = "" if fmi == 3 else f">\n      <{fmi_type(variable)}"
+    return _escaped(variable.meaning), role + child + value
+
+
+def _independent_variable(interface: Interface) -> str:
+    """It comes last, so that the others have the value references that they have in FMI 2.0."""
+    name, taken = "time", {name.partition(".")[0] for name in interface.names}
+    while name in taken:
+        name += "_"
+    return (
+        f'    <Float64 name="{name}" valueReference="{len(interface.names)}" '
+        'description="Time" causality="independent" variability="continuous" unit="s" />\n'
+    )
 
 
 def _model_variables(interface: Interface) -> str:
     shared: dict[object, tuple[str, str]] = {}
-    lines = ["  <ModelVariables>\n"]
+    lines, is_fmi3 = ["  <ModelVariables>\n"], interface.fmi == 3
+    ending = "" if is_fmi3 else "    </ScalarVariable>\n"
     # No name holds a NUL, and one long text is escaped faster than many short ones.
     escaped_names = _escaped("\0".join(interface.names)).split("\0")
     for reference, variable in enumerate(interface.variables):
         if (key := _shared_key(variable)) not in shared:
-            shared[key] = _shared_attributes(variable)
+            shared[key] = _shared_attributes(variable, interface.fmi)
         meaning, attributes = shared[key]
         if interface.names[reference] != variable.name:
             meaning += f" ({_escaped(variable.name)})"
         if variable.start is not None and math.isfinite(variable.start):
             attributes += f' start="{_number(variable, variable.start)}"'
+        tag = _FMI3_TYPES[fmi_type(variable)] if is_fmi3 else "ScalarVariable"
         lines.append(
-            f'    <ScalarVariable name="{escaped_names[reference]}" valueReference="{reference}" '
-            f'description="{meaning}" {attributes} />\n    </ScalarVariable>\n'
+            f'    <{tag} name="{escaped_names[reference]}" valueReference="{reference}" '
+            f'description="{meaning}" {attributes} />\n{ending}'
         )
+    if is_fmi3:
+        lines.append(_independent_variable(interface))
     lines.append("  </ModelVariables>\n")
     return "".join(lines)
 
 
-def _model_structure(variables: Sequence[Variable]) -> str:
+def _model_structure(interface: Interface) -> str:
     """Outputs come from the last step, so none depends on an input at the same instant."""
-    outputs = (n for n, variable in enumerate(variables, 1) if variable.role == "output")
-    unknowns = "".join([f'      <Unknown index="{n}" dependencies="" />\n' for n in outputs])
-    groups = ("Outputs", "InitialUnknowns") if unknowns else ()
-    lists = "".join(f"    <{group}>\n{unknowns}    </{group}>\n" for group in groups)
-    return f"  <ModelStructure>\n{lists}  </ModelStructure>\n"
+    # FMI 2.0 counts variables from 1, and FMI 3.0 gives their value references.
+    key, first = ("valueReference", 0) if interface.fmi == 3 else ("index", 1)
+    outputs = [n for n, v in enumerate(interface.variables, first) if v.role == "output"]
+    stepping = [f'{key}="{n}" dependencies=""' for n in outputs]
+    lines = ["  <ModelStructure>\n"]
+    for tag, entries in (("Output", stepping), ("InitialUnknown", stepping)):
+        if interface.fmi == 3:
+            lines += [f"    <{tag} {entry} />\n" for entry in entries]
+        elif entries:
+            unknowns = [f"      <Unknown {entry} />\n" for entry in entries]
+            lines += [f"    <{tag}s>\n", *unknowns, f"    </{tag}s>\n"]
+    return "".join([*lines, "  </ModelStructure>\n"])

@@ -27,6 +27,8 @@ typedef fmi2ValueReference sn_reference;
 
 #define SN_FMI "fmi2"
 #define SN_SET_STATE "fmi2SetFMUstate"
+#define SN_GUID "GUID"
+#define SN_TYPE_NAMES "Real", "Boolean", "Integer", "String"
 #define SN_LOG(instance, level, ...)                                                               \
     ((instance)->host.logger                                                                       \
          ? (instance)->host.logger((instance)->host.environment, (instance)->name, fmi2##level,    \
@@ -154,14 +156,11 @@ fmi2Status fmi2SetFMUstate(fmi2Component c, fmi2FMUstate state) {
 }
 
 fmi2Status fmi2FreeFMUstate(fmi2Component c, fmi2FMUstate *state) {
-    if (state && sn_free(c, *state)) *state = NULL;
-    return sn_fmi2(c != NULL);
+    return sn_fmi2(sn_free_saved(c, state));
 }
 
 fmi2Status fmi2SerializedFMUstateSize(fmi2Component c, fmi2FMUstate state, size_t *size) {
-    if (!sn_check_saved(c, state) || !sn_check_pointer(c, size)) return fmi2Error;
-    *size = sn_saved_size(c);
-    return fmi2OK;
+    return sn_fmi2(sn_serialised_size(c, state, size));
 }
 
 fmi2Status fmi2SerializeFMUstate(fmi2Component c, fmi2FMUstate state, fmi2Byte bytes[],
@@ -203,30 +202,23 @@ fmi2Status fmi2GetStringStatus(fmi2Component c, const fmi2StatusKind s, fmi2Stri
     return c ? fmi2Discard : fmi2Error;
 }
 
-static fmi2Status sn_not_offered(const sn_instance *instance, const char *call) {
-    if (instance)
-        SN_LOG(instance, Error,
-               "%s is not offered; see the capability flags in modelDescription.xml", call);
-    return fmi2Error;
-}
-
-fmi2Status fmi2CancelStep(fmi2Component c) { return sn_not_offered(c, "fmi2CancelStep"); }
+fmi2Status fmi2CancelStep(fmi2Component c) { return sn_fmi2(sn_not_offered(c, "fmi2CancelStep")); }
 
 fmi2Status fmi2GetDirectionalDerivative(fmi2Component c, const sn_reference unknowns[],
                                         size_t nUnknown, const sn_reference knowns[], size_t nKnown,
                                         const fmi2Real dvKnown[], fmi2Real dvUnknown[]) {
     (void)unknowns, (void)nUnknown, (void)knowns, (void)nKnown, (void)dvKnown, (void)dvUnknown;
-    return sn_not_offered(c, "fmi2GetDirectionalDerivative");
+    return sn_fmi2(sn_not_offered(c, "fmi2GetDirectionalDerivative"));
 }
 
 fmi2Status fmi2SetRealInputDerivatives(fmi2Component c, const sn_reference vr[], size_t nvr,
                                        const fmi2Integer order[], const fmi2Real value[]) {
     (void)vr, (void)nvr, (void)order, (void)value;
-    return sn_not_offered(c, "fmi2SetRealInputDerivatives");
+    return sn_fmi2(sn_not_offered(c, "fmi2SetRealInputDerivatives"));
 }
 
 fmi2Status fmi2GetRealOutputDerivatives(fmi2Component c, const sn_reference vr[], size_t nvr,
                                         const fmi2Integer order[], fmi2Real value[]) {
     (void)vr, (void)nvr, (void)order, (void)value;
-    return sn_not_offered(c, "fmi2GetRealOutputDerivatives");
+    return sn_fmi2(sn_not_offered(c, "fmi2GetRealOutputDerivatives"));
 }

@@ -1,12 +1,13 @@
 /* A running model as any version of FMI sees it: its modes, the checks of values and times, its
  * alarms and its saved states. It uses no FMI types, no globals and no C library.
  *
- * A shell, such as fmi2.c, defines these and then includes this file:
+ * A shell, fmi2.c or fmi3.c, defines these and then includes this file:
  *     sn_host                      the host's callbacks, with allocate(count, size) and release(p)
  *     sn_reference                 the type of a value reference
  *     sn_value_at, sn_set_value_at read and write one item of the host's typed arrays
  *     SN_LOG(instance, level, ...) logs a printf format at the level Warning or Error
  *     SN_FMI, SN_SET_STATE         the prefix of its calls, and the call that restores a state
+ *     SN_GUID, SN_TYPE_NAMES       its words for the GUID, and for each sn_type
  *
  * Functions that return int return 1 on success. On failure they have logged why and changed
  * nothing, so the instance stays usable. Those that a shell calls first accept a NULL instance.
@@ -69,6 +70,12 @@ static int sn_check_status(const sn_instance *instance, int32_t status) {
     return SN_REFUSE(instance, "at t = %.12g s, %s", failure.time, failure.reason);
 }
 
+static int sn_not_offered(const sn_instance *instance, const char *call) {
+    return instance &&
+           SN_REFUSE(instance, "%s is not offered; see the capability flags in modelDescription.xml",
+                     call);
+}
+
 static void *sn_allocate(const sn_instance *instance, size_t size) {
     void *memory = instance->host.allocate(1, size);
     return sn_require(instance, memory != NULL, "out of memory") ? memory : NULL;
@@ -121,7 +128,7 @@ static sn_instance *sn_instantiate(const sn_instance *asked, int is_co_simulatio
         return NULL;
     if (!guid || !sn_same_text(guid, exported->guid)) {
         SN_LOG(asked, Error,
-               "the GUID given is %s but this binary's is %s; unpack the FMU afresh, and "
+               "the " SN_GUID " given is %s but this binary's is %s; unpack the FMU afresh, and "
                "unload any other FMU of the same name",
                guid ? guid : "missing", exported->guid);
         return NULL;
@@ -182,12 +189,16 @@ static int sn_set_times(sn_instance *instance, double start, int has_stop, doubl
 
 /* ---- Variables. Outputs are those of the last step, whatever was set since. ----------------- */
 
+static int sn_check_given(const sn_instance *instance, const sn_reference references[],
+                          size_t count, const void *values) {
+    return sn_require(instance, !count || (references && values),
+                      "an array of value references or values is NULL; pass both");
+}
+
 static int sn_check_references(const sn_instance *instance, sn_type type,
                                const sn_reference references[], size_t count, const void *values) {
-    static const char *const type_names[] = {"Real", "Boolean", "Integer", "String"};
-    if (!sn_require(instance, !count || (references && values),
-                    "an array of value references or values is NULL; pass both"))
-        return 0;
+    static const char *const type_names[] = {SN_TYPE_NAMES};
+    if (!sn_check_given(instance, references, count, values)) return 0;
     for (size_t i = 0; i < count; i++) {
         if (references[i] >= instance->exported->variable_count)
             return SN_REFUSE(instance,
@@ -360,6 +371,17 @@ static int sn_restore(sn_instance *instance, const sn_saved *saved) {
     if (!sn_check_saved(instance, saved)) return 0;
     instance->progress = saved->progress;
     instance->exported->kind->restore(instance->run, saved->state);
+    return 1;
+}
+
+static int sn_free_saved(const sn_instance *instance, void **state) {
+    if (state && sn_free(instance, *state)) *state = NULL;
+    return instance != NULL;
+}
+
+static int sn_serialised_size(const sn_instance *instance, const void *saved, size_t *size) {
+    if (!sn_check_saved(instance, saved) || !sn_check_pointer(instance, size)) return 0;
+    *size = sn_saved_size(instance);
     return 1;
 }
 

@@ -25,15 +25,16 @@ def binaries_in(path):
     return {name for name in files_in(path) if name.startswith("binaries/")}
 
 
-def test_one_export_serves_four_platforms(tmp_path):
+def test_one_export_serves_five_platforms(tmp_path):
     files = files_in(export_fmu(car(), tmp_path / "car.fmu"))
     elf, dll = files["binaries/linux64/car.so"], files["binaries/win64/car.dll"]
     assert (elf[:4], elf[18]) == (b"\x7fELF", 62)
     [header] = struct.unpack_from("<I", dll, 0x3C)
     assert dll[header : header + 6] == b"PE\0\0\x64\x86"
-    for platform, processor in (("darwin64", 0x1000007), ("aarch64-darwin", 0x100000C)):
-        mach_o = files[f"binaries/{platform}/car.dylib"]
-        assert struct.unpack_from("<II", mach_o) == (0xFEEDFACF, processor)
+    assert files["binaries/aarch64-linux/car.so"][18] == 183
+    assert struct.unpack_from(">II", files["binaries/darwin64/car.dylib"]) == (0xCAFEBABE, 2)
+    mach_o = files["binaries/aarch64-darwin/car.dylib"]
+    assert struct.unpack_from("<II", mach_o) == (0xFEEDFACF, 0x100000C)
     assert "sources/car.c" in files
     assert not [name for name in files if re.search(r"fmi2\w+\.h$", name)]
 
