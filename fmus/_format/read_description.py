@@ -53,6 +53,10 @@ class FmuContents:
         return _CAPABILITIES["canHandleVariableCommunicationStepSize"] in self.capabilities
 
     @property
+    def is_once_per_process(self) -> bool:
+        return _CAPABILITIES["canBeInstantiatedOnlyOncePerProcess"] in self.capabilities
+
+    @property
     def serialises_its_state(self) -> bool:
         return _CAPABILITIES["canSerializeFMUstate"] in self.capabilities
 
@@ -61,6 +65,7 @@ _CAPABILITIES = {
     "canHandleVariableCommunicationStepSize": "variable steps",
     "canGetAndSetFMUstate": "saving its state",
     "canSerializeFMUstate": "serialising its state",
+    "canBeInstantiatedOnlyOncePerProcess": "one instance in a process",
 }
 
 

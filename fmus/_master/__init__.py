@@ -1,1 +1,1 @@
-"""Loads FMUs and steps them together."""
+"""Steps native models, loaded FMUs and components together."""

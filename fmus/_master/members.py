@@ -14,7 +14,8 @@ from shaftnet.core._compiler.tables import Lowered
 from shaftnet.core._native import abi
 from shaftnet.core._runtime.variables import exposed_bindings
 
-from .instance import Channel, Instance, Unpacked
+from .._importer.fmu_guest import FmuGuest
+from .._importer.unpacked import Unpacked
 
 
 class Guest(Protocol):
@@ -91,7 +92,7 @@ def python_member(variables: Mapping[str, Variable], build: Callable[[], Compone
 def loaded_member(unpacked: Unpacked) -> Member:
     contents = unpacked.contents
     return Member(
-        partial(_FmuGuest, unpacked),
+        partial(FmuGuest, unpacked),
         contents.variables,
         _positions(contents.variables),
         checks_itself=True,
@@ -140,69 +141,3 @@ class _ComponentGuest:
         """A component holds nothing that must be ended or released."""
 
     close = terminate
-
-
-class _FmuGuest:
-    def __init__(self, unpacked: Unpacked, name: str, time: float, times: Array | None) -> None:
-        self._instance = Instance(unpacked, name)
-        self._names = list(unpacked.contents.variables)
-        self._time, self._times, self._steps_taken = time, times, 0
-        self._channels: dict[tuple[str, Sequence[int]], Channel] = {}
-        self._has_started = False
-
-    @cached_property
-    def _fmu(self) -> Any:
-        """Loaded within the first call, so that a failure is that of this member."""
-        self._instance.load()
-        self._instance.fmu.setupExperiment(startTime=self._time)
-        return self._instance.fmu
-
-    def _channel(self, verb: str, variables: Sequence[int]) -> Channel:
-        if (verb, variables) not in self._channels and self._fmu:
-            names = [self._names[variable] for variable in variables]
-            self._channels[verb, variables] = self._instance.channel(verb, names)
-        return self._channels[verb, variables]
-
-    def set(self, variables: Sequence[int], values: Array) -> None:
-        self._channel("Set", variables).write(values)
-
-    def get(self, variables: Sequence[int], values: Array) -> None:
-        self._channel("Get", variables).read(values)
-
-    def start(self) -> None:
-        if not self._has_started:
-            self._has_started = True
-            self._fmu.enterInitializationMode()
-
-    def begin(self) -> None:
-        self._fmu.exitInitializationMode()
-
-    def step(self, step: float) -> None:
-        self._fmu.doStep(self._time, step)
-        self._steps_taken += 1
-        known = self._times
-        self._time = self._time + step if known is None else known.item(self._steps_taken)
-
-    def save(self) -> bytes:
-        state = self._fmu.getFMUState()
-        try:
-            return bytes(self._fmu.serializeFMUState(state))
-        finally:
-            self._fmu.freeFMUState(state)
-
-    def restore(self, saved: bytes, time: float) -> None:
-        state = self._fmu.deserializeFMUState(saved)
-        try:
-            self._fmu.setFMUState(state)
-        finally:
-            self._fmu.freeFMUState(state)
-        self._time = time
-
-    def explain(self, error: BaseException) -> str:
-        return self._instance.explain(error)
-
-    def terminate(self) -> None:
-        self._fmu.terminate()
-
-    def close(self) -> None:
-        self._instance.close()

@@ -15,7 +15,8 @@ from shaftnet.core._timeseries.recorder import Recorder
 from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, UNSTATED_DURATION
 
 from .._format.read_description import check_parameters
-from .instance import Unpacked, logged_warnings
+from .._importer.instance import logged_warnings
+from .._importer.unpacked import Unpacked
 from .master import run
 from .members import loaded_member
 from .task import FmuError, Task, Track

@@ -13,8 +13,8 @@ from shaftnet.core._elements.links.own_kinds import refuse_own_kinds
 from shaftnet.core._model.check import check_model
 from shaftnet.core._network import model_of
 
+from .._importer.unpacked import Unpacked
 from .._master.harness import Harness
-from .._master.instance import Unpacked
 from .._master.members import Member, loaded_member, native_member, python_member
 from .._master.task import Endpoint, Task
 from .monitor import MONITOR, Monitor, monitor_model

@@ -11,7 +11,7 @@ from shaftnet.core._base.doubts import within
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._network import cycle_left, tables_of, warnings_of
 
-from .._master.instance import Unpacked, temporary_folder
+from .._importer.unpacked import Unpacked, temporary_folder
 from .._master.members import Member, loaded_member, native_member, python_member
 from .._master.tables import LastTables
 from .._master.task import Endpoint, Task

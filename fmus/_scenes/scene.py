@@ -23,7 +23,7 @@ from shaftnet.core._timeseries.time_grid import (
 )
 
 from .._builder.options import check_choice
-from .._master.instance import Unpacked
+from .._importer.unpacked import Unpacked
 from .._master.task import Progress
 from .check import Layout, check_scene
 from .events import OnEvent, is_event_output

@@ -15,8 +15,8 @@ from shaftnet.core._declaration.fields import checked, number_in
 from shaftnet.core._timeseries.results import make_dataset
 from shaftnet.core._timeseries.time_grid import STEP
 
+from .._importer.instance import unprinted_logs
 from .._master.harness import Failure, Harness, Watch
-from .._master.instance import unprinted_logs
 from .._master.task import FmuError
 from .events import Event, EventLog
 from .monitor import MONITOR, Monitor

@@ -11,7 +11,7 @@ from shaftnet.core._timeseries.input_rows import InputRows
 from shaftnet.core._timeseries.recorder import Recorder
 from shaftnet.core._timeseries.time_grid import make_grid
 
-from .._master.instance import unprinted_logs
+from .._importer.instance import unprinted_logs
 from .._master.master import run
 from .._master.task import FmuError, Progress, Trace, Track
 from .coupling_errors import coupling_columns, coupling_warnings

@@ -11,7 +11,9 @@ from fmpy.validation import validate_fmu
 
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet.fmus import FmuError, Scene, export_fmu, export_modelica, simulate_fmu
-from shaftnet.fmus._master.instance import Instance, Unpacked, logged_warnings
+from shaftnet.fmus._importer.fmu_guest import Channel
+from shaftnet.fmus._importer.instance import Instance, logged_warnings
+from shaftnet.fmus._importer.unpacked import Unpacked
 from support.common import EXAMPLES, last
 from support.scenes import FLYWHEEL, block, wires
 
@@ -50,7 +52,7 @@ def started(path):
 
 def read(instance, name):
     row = np.zeros(1)
-    instance.channel("Get", [name]).read(row)
+    Channel(instance.fmu, instance.unpacked.contents, [name], "Get").read(row)
     return row[0]
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from shaftnet import ModelError, ShaftNetwork, SimulationError
 from shaftnet.fmus import FmuError, Scene
-from shaftnet.fmus._master.instance import Unpacked
+from shaftnet.fmus._importer.unpacked import Unpacked
 from shaftnet.fmus._scenes.scene import as_fmus
 from shaftnet.studies import sweep
 from support.common import MASTERS, last

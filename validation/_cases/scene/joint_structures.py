@@ -9,7 +9,8 @@ import xarray as xr
 
 from shaftnet.core._base.arrays import Array
 from shaftnet.fmus import FmuError, Scene
-from shaftnet.fmus._master.instance import Instance
+from shaftnet.fmus._importer.fmu_guest import Channel
+from shaftnet.fmus._importer.instance import Instance
 from shaftnet.fmus._scenes.scene import unpacked_fmu
 
 from ..._harness.case import Case
@@ -137,7 +138,8 @@ def _replay(model: Model, _: Path, run: RunSpec) -> dict[str, Any]:
     first, second = Instance(unpacked, "first"), Instance(unpacked, "second")
 
     def advance(instance: Instance, done: int, steps: int) -> Array:
-        rows, outputs = np.empty((steps, len(names))), instance.channel("Get", names)
+        rows = np.empty((steps, len(names)))
+        outputs = Channel(instance.fmu, unpacked.contents, names, "Get")
         for number, row in enumerate(rows, start=done):
             instance.fmu.doStep(number * _STEP, _STEP)
             outputs.read(row)

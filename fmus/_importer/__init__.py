@@ -1,0 +1,1 @@
+"""Unpacks, loads and calls one FMU."""

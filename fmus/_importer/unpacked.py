@@ -1,0 +1,61 @@
+"""An FMU's files in a temporary folder."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+
+from shaftnet.core import ModelError, SimulationError
+from shaftnet.core._base.files import FilePath, sha256
+from shaftnet.core._native.build import cache_folder, host_platform
+
+from .._format.archive import open_archive
+from .._format.read_description import read_fmu
+
+
+def _temporary_roots() -> Iterator[Path]:
+    yield Path(tempfile.gettempdir())
+    yield cache_folder()
+    yield Path(os.environ.get("PUBLIC", "/") if os.name == "nt" else "/tmp")
+
+
+def _make_folder(needs_python: bool) -> Path:
+    """A Python FMU needs a plain path: pythonfmu crashes on any escape in its URI but %20."""
+    for root in _temporary_roots():
+        if not needs_python or "%" not in root.absolute().as_uri().replace("%20", ""):
+            with contextlib.suppress(OSError):
+                return Path(tempfile.mkdtemp(prefix="shaftnet-", dir=root)).absolute()
+    raise SimulationError(
+        "found no folder to unpack an FMU in; set TMPDIR to a writable one whose path has only "
+        "ASCII letters, digits and spaces"
+    )
+
+
+def _remove_folder(folder: Path, owner: int) -> None:
+    # A forked worker must leave its parent's files alone.
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def temporary_folder(owner: object, needs_python: bool = False) -> Path:
+    """A new folder, which lasts as long as `owner`."""
+    folder = _make_folder(needs_python)
+    weakref.finalize(owner, _remove_folder, folder, os.getpid())
+    return folder
+
+
+class Unpacked:
+    """An FMU's files in a temporary folder, which lasts as long as this object."""
+
+    def __init__(self, path: FilePath, label: str = "") -> None:
+        self.contents = read_fmu(path)
+        if (host := host_platform().name) not in self.contents.platforms:
+            has = ", ".join(self.contents.platforms) or "no platform"
+            raise ModelError(f"{label or path}: has binaries for {has}; export it for {host} too")
+        self.sha256 = sha256(path)
+        self.folder = temporary_folder(self, self.contents.needs_python)
+        with open_archive(path) as archive:
+            archive.unpack(self.folder)
