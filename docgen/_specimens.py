@@ -97,6 +97,7 @@ def network_outputs() -> list[Variable]:
             {"name": "engine+idleSpeed", "idleSpeed": 1, **engine},
             {"name": "engine+tank", "tank": 1, **engine},
         ],
+        excitations=[{"name": "excitation", "part": "turning", "order": 1, "amplitude": 1}],
     )
     ported = ShaftNetwork(
         parts[:1],

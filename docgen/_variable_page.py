@@ -41,6 +41,7 @@ _NETWORK_GROUPS = {
     "transmissions": ("Transmissions", "[How they shift](../guides/driveline.md#transmissions)."),
     "batteries": ("Batteries", "See [sources](../guides/powertrains.md#batteries)."),
     "motors": ("Motors", "A motor's torque is part of its part's `linkTorque`."),
+    "excitations": ("Excitations", "An excitation's torque is part of its parts' `linkTorque`."),
     "engines": ("Engines", "An engine's torque is part of its part's `linkTorque`."),
     "bodies": ("A straight-line chassis", ""),
     "wheels": ("Wheels", "By the kind of chassis. A scene's wheels are under a port chassis."),

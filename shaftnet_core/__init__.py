@@ -4,6 +4,8 @@ from ._analysis.linear_system import LinearSystem
 from ._base.errors import ModelError, SimulationError
 from ._base.interrupts import Interrupted
 from ._coupling.flanges import SpeedFlange, TorqueFlange
+from ._elements.excitations.cylinders import Cylinders
+from ._elements.excitations.harmonic import Harmonic
 from ._elements.links.bar import Bar
 from ._elements.links.base import Link
 from ._elements.links.clutches import Clutch, Freewheel
@@ -17,6 +19,7 @@ from ._elements.outputs import (
     ChartState,
     Energy,
     EngineState,
+    ExcitationState,
     FlangeState,
     LinkState,
     MotorState,
@@ -43,15 +46,18 @@ __all__ = [
     "Chassis",
     "Clutch",
     "Converter",
+    "Cylinders",
     "Differential",
     "Drum",
     "Energy",
     "Engine",
     "EngineState",
+    "ExcitationState",
     "FlangeState",
     "Freewheel",
     "Gear",
     "Gearbox",
+    "Harmonic",
     "Interrupted",
     "LinearSystem",
     "Link",

@@ -71,7 +71,7 @@ class ShaftNetwork:
         links: `Link` objects, or dicts with the keys of a model file.
         name: The name that its results and FMUs carry.
         **settings: A model file's other keys: `max_step` or `maxStep` (s), `method`, `tolerance`,
-            `start`, `batteries`, `motors`, `engines`,
+            `start`, `batteries`, `motors`, `engines`, `excitations`,
             `chassis`, `wheels`, `fmu`, `parameters`, `inputs`, `signals`, `tables`,
             `cycle`, `charts`, `transmissions`, `period` (s) and `assemblies`.
 

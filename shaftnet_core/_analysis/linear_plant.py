@@ -171,6 +171,8 @@ class LinearPlant:
                     return value if value.value == 1 else self._held(name, value)
                 case "END_SPEED":
                     return self._dof(element.dofs[node.index], "speed")
+                case "STAGE_ANGLE":
+                    return Dual(0)
                 case "LINK_TORQUE":
                     return self._link_torque(element.dofs[node.index])
                 case "KINETIC" | "ELASTIC":
@@ -227,7 +229,11 @@ class LinearPlant:
                 power = now("torque") * entries[0][1] * self._dof(entries[0][0], "speed")
                 self._known["ROW", row, "power"] = power
             shape = element.type.equations.rows[row - element.first_row]
-            if shape.formula is not None:
+            if shape.mean is not None:
+                note = f"{name}: the linear model takes its mean over a cycle; see forced_response"
+                torque = self._evaluate(element, shape.mean, name)
+                torque = eq.noted(torque, note)
+            elif shape.formula is not None:
                 torque = self._evaluate(element, shape.formula, name)
             elif row in linear.tyres:
                 torque = slip / now("compliance")

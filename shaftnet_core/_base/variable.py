@@ -20,7 +20,7 @@ TRIP, TRIP_TERMS = "trip", ("distance", "worstMiss")
 # The groups whose outputs have an owner.
 _GROUPS = {"parts", "links", "flanges", "shafts", "ports", "wheels", "tyres", "bodies", "joints"}
 _GROUPS |= {"transmissions", "winches", "meshes", "actuators", "animate", "bindings", EVENTS}
-_GROUPS |= {"batteries", "motors", "engines", "particles"}
+_GROUPS |= {"batteries", "motors", "engines", "excitations", "particles"}
 _OWNERLESS = [*(([ENERGY], term) for term in ENERGY_TERMS), *(([TRIP], t) for t in TRIP_TERMS)]
 
 

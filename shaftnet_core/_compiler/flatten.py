@@ -11,6 +11,7 @@ from .._coupling.joint_ports import PORT, BodyPort
 from .._coupling.shaft_ports import ShaftPort
 from .._declaration.element import Element
 from .._declaration.fields import FullName
+from .._elements.excitations.base import excited_parts
 from .._elements.links.bar import Bar, Disc, disc_count
 from .._elements.outputs import PROBLEMS
 from .._elements.parts import LIGHT_SHAFT, LINEAR_UNITS, Part
@@ -88,6 +89,8 @@ def _sources(model: Model) -> Iterator[FlatElement]:
         )
     for engine in model.engines:
         yield FlatElement((engine.name,), "engines", engine, (engine.part,))
+    for each in model.excitations:
+        yield FlatElement((each.name,), "excitations", each, excited_parts(each))
 
 
 def flatten(model: Model) -> Iterator[FlatElement]:

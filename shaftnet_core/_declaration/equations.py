@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from .._base.errors import ModelError, suggest
 from .._native import abi
@@ -43,6 +44,7 @@ class RowShape:
     formula: Formula | None = None  # a nonlinear row's torque
     is_brake: bool = False  # dry friction against the frame
     is_source: bool = False  # its work is supplied, and is no heat
+    mean: Formula | None = None  # what linear models take for a `formula` that varies with angle
 
 
 def presence_slot(field: str) -> str:
@@ -183,10 +185,18 @@ class Equations:
         """After each tick, records the element's event of this number from 1, unless it is 0."""
         self.after_each_tick.append(Formula("EVENT", (code, value)))
 
+    def resolve(self, rate: Formula) -> None:
+        """Has `precise` take at least this many inner steps a second."""
+        self.before_each_tick.append(Formula("RESOLVE", (rate,)))
+
+    def mark(self, row: Record, **traits: Any) -> None:
+        """Sets members of a row's RowShape."""
+        self.rows[row.index] = replace(self.rows[row.index], **traits)
+
     def mark_as_source(self, rows: list[Record]) -> None:
         """Their work counts as supplied, and the `loss` of each is minus its work so far."""
         for row in rows:
-            self.rows[row.index] = replace(self.rows[row.index], is_source=True)
+            self.mark(row, is_source=True)
 
     def after_change(self, memory: Formula, value: Term) -> None:
         """At the start, and whenever one of its fields takes a new value."""
@@ -351,6 +361,11 @@ def is_at_limit(row: Record) -> Formula:
 def end_speed(end: Record) -> Formula:
     """Returns the speed that `end` has when the tick ends, in rad/s, for a nonlinear row."""
     return Formula("END_SPEED", index=end.index)
+
+
+def stage_angle(end: Record) -> Formula:
+    """What `end` turns from an inner step's start to the base of its stage. In a tick it is 0."""
+    return Formula("STAGE_ANGLE", index=end.index)
 
 
 def shared_memory(index: int) -> Formula:

@@ -25,6 +25,10 @@ class Reading:
 # A reading that only the other side of a coupling needs.
 _wiring = partial(Reading, is_internal=True)
 
+_UNRESOLVED = Reading(
+    "1 once a tick has been too long to follow how it varies with angle", codes=(None, "unresolved")
+)
+
 
 # Why a part may fail to turn with its wheel or joint. The order gives the codes that an FMU shows.
 PROBLEMS = {
@@ -129,6 +133,7 @@ class LinkState:
     stress: Annotated[
         float | None, Reading("Shear stress at the surface of its most loaded section", "Pa")
     ] = None
+    alarm: Annotated[str | None, _UNRESOLVED] = None
 
 
 @dataclass(frozen=True)
@@ -301,6 +306,16 @@ class EngineState:
 
 
 @dataclass(frozen=True)
+class ExcitationState:
+    """The state of an excitation: a harmonic torque, or an engine's cylinders."""
+
+    torque: Annotated[float, Reading("Mean torque over the step, on all its parts", "N.m")]
+    power: Annotated[float, Reading("Mean power; above 0 while it drives", "W")]
+    work: Annotated[float, Reading("Work done so far", "J")]
+    alarm: Annotated[str | None, _UNRESOLVED]
+
+
+@dataclass(frozen=True)
 class ChartState:
     """The state of a chart, as of its last evaluation."""
 
@@ -363,6 +378,9 @@ class State:
     engines: Annotated[Mapping[str, EngineState], "Each engine, by name"] = field(
         default_factory=dict, kw_only=True
     )
+    excitations: Annotated[Mapping[str, ExcitationState], "Each excitation, by name"] = field(
+        default_factory=dict, kw_only=True
+    )
     signals: Annotated[Mapping[str, float], "Each signal, by name"] = field(
         default_factory=dict, kw_only=True
     )
@@ -392,6 +410,7 @@ GROUPS: dict[str, type] = {
     "batteries": BatteryState,
     "motors": MotorState,
     "engines": EngineState,
+    "excitations": ExcitationState,
     "transmissions": TransmissionState,
 }
 

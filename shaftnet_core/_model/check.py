@@ -173,7 +173,7 @@ def _checked(document: Document, is_assembly: bool = False) -> Model:
     named += ({"name": assembly.name} for assembly in assemblies)
     named += (entry for key in SOURCE_KEYS for entry in entries[key])
     checker.require_distinct_names(named)
-    check_sources(checker, parts)
+    check_sources(checker, parts, values["excitations"])
     problems += (
         f"`{name}` is used twice, for a table and for a part or link; rename the part or link"
         for name in scope.stated_tables()
@@ -215,6 +215,7 @@ def _checked(document: Document, is_assembly: bool = False) -> Model:
         batteries=tuple(values["batteries"]),
         motors=tuple(values["motors"]),
         engines=tuple(values["engines"]),
+        excitations=tuple(values["excitations"]),
         scopes=(scope, *(each for assembly in assemblies for each in assembly.scopes())),
         assemblies=assemblies,
     )

@@ -19,10 +19,12 @@ from .._declaration.element import (
     written_fields,
 )
 from .._declaration.fields import FullName
+from .._elements.excitations.base import Excitation, can_drive, excited_parts
 from .._elements.links.base import Link
 from .._elements.parts import Part
 from .._elements.port_chassis import PortChassis
 from .._elements.settings import Settings
+from .._elements.sources.base import Source
 from .._elements.sources.battery import Battery
 from .._elements.sources.engine import Engine
 from .._elements.sources.motor import Motor
@@ -43,9 +45,7 @@ from .source_lists import SOURCE_KEYS
 
 # part or link name -> attribute -> value
 Overlay = Mapping[str, Mapping[str, Any]]
-_Named = TypeVar(
-    "_Named", bound=Part | Link | AnyWheel | Chassis | PortChassis | Battery | Motor | Engine
-)
+_Named = TypeVar("_Named", bound=Part | Link | AnyWheel | Chassis | PortChassis | Source)
 _Bound = TypeVar("_Bound", bound=Element)
 
 
@@ -67,15 +67,17 @@ class Model:
     batteries: tuple[Battery, ...] = ()
     motors: tuple[Motor, ...] = ()
     engines: tuple[Engine, ...] = ()
+    excitations: tuple[Excitation, ...] = ()
     # What its file declares in the language, and then what each network within it does.
     scopes: tuple[Scope, ...] = (Scope(),)
     # Their elements are in the lists above too, under their full names.
     assemblies: tuple[Assembly, ...] = ()
 
     def driving_parts(self) -> set[str]:
-        """The parts that can drive the machine, by themselves or by a motor or an engine."""
+        """The parts that can drive the machine, by themselves or by a source on them."""
         machines: tuple[Motor | Engine, ...] = (*self.engines, *self.motors)
-        return {p.name for p in self.parts if p.is_source} | {each.part for each in machines}
+        driving = {p.name for p in self.parts if p.is_source} | {each.part for each in machines}
+        return driving.union(*map(excited_parts, filter(can_drive, self.excitations)))
 
     def joint_parts(self) -> dict[str, str]:
         """The part that turns with each joint: the first to name it."""
@@ -118,6 +120,7 @@ class Model:
             batteries=tuple(map(changed, self.batteries)),
             motors=tuple(map(changed, self.motors)),
             engines=tuple(map(changed, self.engines)),
+            excitations=tuple(map(changed, self.excitations)),
             chassis=self.chassis and changed(self.chassis),
             scopes=tuple(scope.overlaid(overlay) for scope in self.scopes),
             assemblies=tuple(assembly.overlaid(overlay) for assembly in self.assemblies),
@@ -143,6 +146,7 @@ class Model:
             batteries=tuple(map(applied, self.batteries)),
             motors=tuple(map(applied, self.motors)),
             engines=tuple(map(applied, self.engines)),
+            excitations=tuple(map(applied, self.excitations)),
             chassis=self.chassis and applied(self.chassis),
         )
         checker.finish()

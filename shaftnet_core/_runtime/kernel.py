@@ -276,8 +276,9 @@ class Kernel:
                 place.first_output + list(place.type.equations.outputs).index("alarm"),
                 [f"{place.element.label(name)}: {text}" for text in place.element.alarms],
             )
-            for name, place in (*groups["batteries"].items(), *groups["engines"].items())
-            if "alarm" in place.type.equations.outputs
+            for group in ("batteries", "engines", "excitations", "links")
+            for name, place in groups[group].items()
+            if place.element.alarms and "alarm" in place.type.equations.outputs
         ]
 
     def _raised(self, places: Sequence[tuple[int, Sequence[str]]]) -> list[str]:

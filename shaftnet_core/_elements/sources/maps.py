@@ -34,10 +34,13 @@ _QUANTITIES = {
         Quantity(Variable("loss", "input", unit="W"), ("losses",), needs_unit=True),
         Quantity(Variable("bsfc", "input", unit="kg/J"), ("sfc", "specific"), needs_unit=True),
         Quantity(Variable("flow", "input", unit="kg/s"), ("fuel", "rate"), needs_unit=True),
+        Quantity(Variable("angle", "input", unit="rad"), ("crank", "ca", "kurbelwinkel"), True),
+        Quantity(Variable("pressure", "input", unit="Pa"), ("p", "pcyl", "druck"), True),
+        Quantity(Variable("windup", "input", unit="rad"), ("angle", "twist", "winkel"), True),
     )
 }
 # Nobody publishes these in SI, so a table must say what they are in.
-_USUAL_UNITS = {"flow": "g/s", "bsfc": "g/kWh"}
+_USUAL_UNITS = {"flow": "g/s", "bsfc": "g/kWh", "angle": "deg", "pressure": "bar"}
 # Where text may also be a quantity or an expression, its ending tells a file.
 _TABLE_FILE = re.compile(r"(?i)\.(csv|tsv|txt|dat|xlsx?|nc)$")
 OVER_TORQUE, OVER_LOAD, OVER_POWER = ("rpm", "torque"), ("rpm", "load"), ("power",)
@@ -98,7 +101,8 @@ class Map(Field):
         if "load" in axes and table["load"][-1] > 2:
             raise ValueError('full `load` is 1; write 0.5, not 50, or state its unit as "%"')
         table[kind] = _checked_values(kind, table[kind])
-        units = {"units": {kind: _QUANTITIES[kind].variable.unit}} if kind in _USUAL_UNITS else {}
+        stated = {name: _QUANTITIES[name].variable.unit for name in table if name in _USUAL_UNITS}
+        units = {"units": stated} if stated else {}
         numbers = {name: _frozen(array.tolist()) for name, array in table.items()}
         return numbers | units | ({"steps": True} if steps else {})
 
@@ -123,7 +127,7 @@ class Map(Field):
         picked = {heading(target).name.lower() for target in checked_columns(columns).values()}
         found: set[str] = set()
         # A file with no such header is explained by its reader, below.
-        with contextlib.suppress(ModelError), open_sheet(source, _is_header, "rpm,torque") as sheet:
+        with contextlib.suppress(ModelError), open_sheet(source, self._is_header, "x,y") as sheet:
             found = _mentioned(sheet.headings)
         kinds = [kind for names in (picked, found) for kind in self.kinds if kind in names]
         if not kinds and len(self.kinds) > 1:
@@ -136,13 +140,7 @@ class Map(Field):
                 '{ file = "…", columns = { values = "bsfc [g/kWh]" } }, with the heading of that '
                 "column, if it has one, in place of `values`"
             )
-        layouts = [
-            axes
-            for names in (picked, picked | found)
-            for axes in self.layouts
-            if axes[-1] in names and (len(axes) > 1 or names is picked or "rpm" not in names)
-        ]
-        names = (*(layouts or self.layouts)[0], (kinds or self.kinds)[0])
+        names = (*self._layout(picked, found), (kinds or self.kinds)[0])
         x, *y, values = (_QUANTITIES[name] for name in names)
         arrays: Sequence[Array] = (
             read_grid(source, x, y[0], values, columns)
@@ -150,6 +148,21 @@ class Map(Field):
             else read_curve(source, x, values, columns)
         )
         return dict(zip(names, arrays, strict=True))
+
+    def _is_header(self, cells: list[str]) -> bool:
+        filled = [heading(cell) for cell in cells if cell]
+        axes = {*OVER_TORQUE, *OVER_LOAD, *OVER_POWER}.union(*self.layouts)
+        return len(filled) > 1 and bool(_mentioned(filled) & axes)
+
+    def _layout(self, picked: set[str], found: set[str]) -> tuple[str, ...]:
+        """A file's axes, from the quantities that were picked and those that its header names."""
+        layouts = [
+            axes
+            for names in (picked, picked | found)
+            for axes in self.layouts
+            if axes[-1] in names and (len(axes) > 1 or names is picked or "rpm" not in names)
+        ]
+        return (layouts or self.layouts)[0]
 
     def json_schema(self) -> dict[str, Any]:
         row = {"type": "array", "items": NUMBER_SCHEMA, "minItems": 1}
@@ -162,6 +175,30 @@ class Map(Field):
         path, file = FILE_SCHEMAS
         inline = {"type": "object", "properties": properties | steps, "additionalProperties": False}
         return {"anyOf": [path, file | {"properties": file["properties"] | steps}, inline]}
+
+
+@dataclass(frozen=True)
+class Trace(Map):
+    """A map that may also be a list of points. Its last layout is the one with a single axis."""
+
+    def check(self, value: object) -> Any:
+        if isinstance(value, list | tuple | np.ndarray):
+            names = (*self.layouts[-1], *self.kinds)
+            if (points := np.array(value, object)).shape[1:] != (2,):
+                raise ValueError(f"give a list of [{', '.join(names)}] pairs")
+            value = dict(zip(names, points.T, strict=True))
+        if isinstance(value, Mapping) and "steps" in value:
+            raise ValueError("lines join its points; leave `steps` out")
+        return super().check(value)
+
+    def _layout(self, picked: set[str], found: set[str]) -> tuple[str, ...]:
+        grids = self.layouts[:-1]
+        named = (axes for names in (picked, found) for axes in grids if axes[0] in names)
+        return next(named, self.layouts[-1])
+
+    def json_schema(self) -> dict[str, Any]:
+        pair = {"type": "array", "items": NUMBER_SCHEMA, "minItems": 2, "maxItems": 2}
+        return {"anyOf": [{"type": "array", "items": pair}, *super().json_schema()["anyOf"]]}
 
 
 @dataclass(frozen=True)
@@ -195,11 +232,6 @@ def _mentioned(headings: Sequence[Heading]) -> set[str]:
     return {n for n, each in _QUANTITIES.items() if any(mentions(h, each) for h in headings)}
 
 
-def _is_header(cells: list[str]) -> bool:
-    filled = [heading(cell) for cell in cells if cell]
-    return len(filled) > 1 and bool(_mentioned(filled) & {*OVER_TORQUE, *OVER_LOAD, *OVER_POWER})
-
-
 def _frozen(items: Any) -> Any:
     return tuple(map(_frozen, items)) if isinstance(items, list) else items
 
@@ -221,7 +253,7 @@ def _converted(name: str, items: Any, unit: object) -> Array:
 
 
 def _checked_values(kind: str, values: Array) -> Array:
-    if (values < 0).any():
+    if kind not in ("torque", "pressure") and (values < 0).any():
         raise ValueError(f"give `{kind}` values of 0 or more")
     if kind == "efficiency" and values.max() > 1:
         raise ValueError('keep `efficiency` at 1 or less; write 0.9, not 90, or state its unit "%"')

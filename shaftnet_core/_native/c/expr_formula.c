@@ -112,6 +112,8 @@ static SN_NOT_INLINED void sn_note_own_event(sn_kernel *k, const sn_element *ele
     sn_note_event(k, (sn_event){time, value, number, SN_OWN_EVENT + (int32_t)code - 1});
 }
 
+static double sn_stage_angle(const sn_kernel *k, int32_t dof);
+
 static double *sn_member(void *record, const sn_instruction *at) {
     return (double *)record + at->member;
 }
@@ -160,7 +162,7 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
         SN_LABEL(PUSH_THEN_MULTIPLY), SN_LABEL(MULTIPLY_READ), SN_LABEL(PUSH_THEN_DIVIDE),
         SN_LABEL(DIVIDE_READ), SN_LABEL(MIN_READ), SN_LABEL(PUSH_THEN_MAX), SN_LABEL(MAX_READ),
         SN_LABEL(PUSH_THEN_LESS), SN_LABEL(LESS_READ), SN_LABEL(AT_MOST_READ), SN_LABEL(EQUAL_READ),
-        SN_LABEL(PUSH_THEN_WHERE), SN_LABEL(WHERE_READ),
+        SN_LABEL(PUSH_THEN_WHERE), SN_LABEL(WHERE_READ), SN_LABEL(STAGE_ANGLE), SN_LABEL(RESOLVE),
     };
 #endif
 
@@ -188,6 +190,7 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
         SN_CASE(MEMORY): SN_PUSH(memories[SN_INDEX(first_memory)]); SN_NEXT;
         SN_CASE(SHARED): SN_PUSH(k->memories[SN_RELATIVE(0) + at->index]); SN_NEXT;
         SN_CASE(END_SPEED): SN_PUSH(k->masses[SN_END].end_speed); SN_NEXT;
+        SN_CASE(STAGE_ANGLE): SN_PUSH(sn_stage_angle(k, SN_END)); SN_NEXT;
         SN_CASE(HOUSING_TORQUE): SN_PUSH(sn_housing_torque(k)); SN_NEXT;
         SN_CASE(LINK_TORQUE): SN_PUSH(sn_link_torque(k, SN_END)); SN_NEXT;
         SN_CASE(KINETIC): SN_PUSH(sn_total_kinetic(k)); SN_NEXT;
@@ -259,6 +262,10 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
             SN_NEXT;
         SN_CASE(EVENT):
             if (*--below > 0) sn_note_own_event(k, element, *below, top);
+            top = *--below;
+            SN_NEXT;
+        SN_CASE(RESOLVE):
+            k->least_rate = sn_max(k->least_rate, top);
             top = *--below;
             SN_NEXT;
         SN_CASE(PUSH_THEN_ADD): SN_PUSH(SN_READ); SN_THEN(ADD_READ);

@@ -170,6 +170,7 @@ typedef enum {
     SN_OP_MEMORY,
     SN_OP_SHARED, /* a memory of another element, which its first relative locates */
     SN_OP_END_SPEED,
+    SN_OP_STAGE_ANGLE, /* from an inner step's start to the base of its stage; 0 in a tick */
     SN_OP_LINK_TORQUE,
     SN_OP_HOUSING_TORQUE,
     SN_OP_KINETIC,
@@ -214,6 +215,7 @@ typedef enum {
     SN_OP_STORE_SHARED,
     SN_OP_ADD_TO_WHOLE, /* to one of its sums */
     SN_OP_EVENT,        /* takes a code and a value, and records them unless the code is 0 */
+    SN_OP_RESOLVE,      /* takes a rate, and keeps the next inner step shorter than its inverse */
     /* Before a long branch of SN_OP_WHERE. If it is not taken, they push 0 in its place and skip
      * its `index` instructions. */
     SN_OP_SKIP_FIRST,

@@ -133,7 +133,7 @@ static void sn_carve_kernel(sn_kernel *k, const sn_model *model, sn_arena *arena
 }
 
 SN_API void sn_state_replaced(sn_kernel *k) {
-    k->prepared = k->no_nan = 0;
+    k->prepared = k->no_nan = k->stage = 0;
     k->factor.stale = 1;
 }
 

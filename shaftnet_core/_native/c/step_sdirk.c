@@ -47,8 +47,20 @@ static double sn_stage_offset(const sn_stage_sums *sums, int32_t stage, int32_t 
     return sn_dot(sn_stage_shares[stage], sums->increments, count);
 }
 
+/* An angle's increment in stage j is the tick times that stage's speed. The state's angles stay at
+ * the inner step's start, so a formula of an angle adds this. */
+static SN_NOT_INLINED double sn_stage_angle(const sn_kernel *k, int32_t dof) {
+    double speeds = 0;
+    for (int32_t j = 0; j < k->stage; j++) {
+        const sn_stage_sums *sums = &k->stage_sums[dof];
+        speeds += sn_stage_shares[k->stage][j] * (sums->start + sn_stage_offset(sums, j, j + 1));
+    }
+    return k->whole->tick * speeds;
+}
+
 /* Stage 0 puts the state back as it was. */
 static void sn_move_to_base(sn_kernel *k, int32_t stage) {
+    k->stage = stage;
     for (int32_t j = 0; j < k->model->dof_count; j++)
         k->dofs[j].speed =
             k->stage_sums[j].start + sn_stage_offset(&k->stage_sums[j], stage, stage);
@@ -179,6 +191,7 @@ static void sn_commit_rows(sn_kernel *k, sn_ledger *ledger, double span, int set
 static void sn_commit_stages(sn_kernel *k, double span, int settled) {
     const double share = span / k->whole->step;
     sn_ledger ledger = {0, 0, 0, 0};
+    k->stage = 0;
     sn_record_active_set(k, settled);
     sn_commit_rows(k, &ledger, span, settled);
     for (int32_t j = 0; j < k->model->dof_count; j++) {
@@ -300,12 +313,23 @@ static double sn_source_error(const sn_kernel *k) {
     return worst;
 }
 
+/* The error estimate cannot see a pulse between the stages, nor any on a driven part. So what
+ * varies with an angle limits the span, with room for the speed to rise. */
+static void sn_keep_resolved(sn_kernel *k) {
+    if (k->least_rate > 0) k->whole->allowed_span = sn_min(k->whole->allowed_span, 0.9 / k->least_rate);
+}
+
 static sn_status sn_try_span(sn_kernel *k, sn_stepper *stepper, double span) {
     const double now = sn_now(k, stepper);
     int settled = 1, stage_settled = 1;
     sn_set_tick(k, SN_GAMMA * span);
     if (!sn_follow(k, now + 1e-6 * span, SN_STAGE_COUNT)) return SN_NOT_FINITE;
+    k->least_rate = 0;
     sn_update_dynamic(k);
+    if (span * k->least_rate > 1) {
+        sn_keep_resolved(k);
+        return SN_OK;
+    }
     sn_open_stages(k);
     for (int32_t stage = 0; stage < SN_STAGE_COUNT; stage++) {
         if (!sn_follow(k, now + span * sn_stage_times[stage], stage)) return SN_NOT_FINITE;
@@ -324,6 +348,7 @@ static sn_status sn_try_span(sn_kernel *k, sn_stepper *stepper, double span) {
 
     const double error = sn_max(sn_source_error(k), sn_error(k));
     sn_adapt_span(k->whole, span, error);
+    sn_keep_resolved(k);
     if (!(error <= 1)) {
         sn_move_to_base(k, 0);
         return k->whole->allowed_span < stepper->crossing ? sn_cross(k, stepper, stepper->crossing)

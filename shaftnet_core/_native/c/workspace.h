@@ -221,6 +221,8 @@ struct sn_kernel {
     sn_row_means *other_row_means;
     sn_followed *followed;
     sn_stage_sums *stage_sums; /* equations */
+    int32_t stage;             /* the one being solved; 0 outside an inner step */
+    double least_rate;         /* of inner steps per second, as the elements last asked */
     int8_t *phases;            /* rows: as of the last inner step; see step_events.c */
     sn_observer *observer;
     sn_shortcut *shortcuts; /* outputs */

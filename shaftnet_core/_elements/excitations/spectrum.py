@@ -1,0 +1,44 @@
+"""What an element excites, for analyses in the frequency domain.
+
+With θ the angle of the part that it follows, each harmonic is the torque
+
+    Re(A exp(i order θ)) = amplitude cos(order θ + phase),    A = amplitude exp(i phase)
+
+So orders count turns of that part, and a positive phase leads.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._base.arrays import Array
+from ..._declaration.element import Element
+
+Amplitudes = NDArray[np.complex128]  # speed, order
+# A part's speed in rad/s, at each of the speeds that are swept.
+SpeedOf = Callable[[str], Array]
+# The value in effect of one of the element's numbers, by its attribute's name.
+ValueOf = Callable[[str], float]
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    follows: str  # the part whose angle is θ
+    orders: Array  # above 0
+    torques: Mapping[str, Amplitudes]  # on each part
+    # For a link: what adds to the `torque` that its parts' motion gives it.
+    link_torque: Amplitudes | None = None
+
+
+class Periodic(Element):
+    """An element that may excite."""
+
+    def _spectra(self, speed_of: SpeedOf, value_of: ValueOf) -> list[Spectrum]:
+        raise NotImplementedError
+
+
+def spectra(element: Element, speed_of: SpeedOf, value_of: ValueOf) -> list[Spectrum]:
+    """The harmonics of any element at steady speeds, without their mean. Most have none."""
+    return element._spectra(speed_of, value_of) if isinstance(element, Periodic) else []
