@@ -23,6 +23,10 @@ _LINKS: dict[str, dict[str, Any]] = {
     "differential": {"input": "turning+heatCapacity"},
     "differential+efficiency": {"input": "turning+heatCapacity", "efficiency": 0.9},
     "spring": {"stiffness": 1},
+    "cardan": {"bend": 0.1},
+    "mesh": {"ratio": 2, "radius": 1, "stiffness": 1},
+    "mesh+transmissionError": {"ratio": 2, "radius": 1, "stiffness": 1}
+    | {"teeth": 20, "transmissionError": 1e-6},
     "freewheel": {},
     "converter": {"capacityFactor": [[0, 10]]},
     "gearbox": {"ratios": [2]},

@@ -8,9 +8,11 @@ from ._elements.excitations.cylinders import Cylinders
 from ._elements.excitations.harmonic import Harmonic
 from ._elements.links.bar import Bar
 from ._elements.links.base import Link
+from ._elements.links.cardan import Cardan
 from ._elements.links.clutches import Clutch, Freewheel
 from ._elements.links.converter import Converter
 from ._elements.links.gears import Gear, Gearbox, Planetary, Rack
+from ._elements.links.mesh import Mesh
 from ._elements.links.shafts import Differential, Shaft
 from ._elements.links.springs import Drum, Spring
 from ._elements.outputs import (
@@ -42,6 +44,7 @@ __all__ = [
     "Battery",
     "BatteryState",
     "BodyState",
+    "Cardan",
     "ChartState",
     "Chassis",
     "Clutch",
@@ -62,6 +65,7 @@ __all__ = [
     "LinearSystem",
     "Link",
     "LinkState",
+    "Mesh",
     "ModelError",
     "Motor",
     "MotorState",

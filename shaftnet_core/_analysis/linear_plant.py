@@ -229,11 +229,7 @@ class LinearPlant:
                 power = now("torque") * entries[0][1] * self._dof(entries[0][0], "speed")
                 self._known["ROW", row, "power"] = power
             shape = element.type.equations.rows[row - element.first_row]
-            if shape.mean is not None:
-                note = f"{name}: the linear model takes its mean over a cycle; see forced_response"
-                torque = self._evaluate(element, shape.mean, name)
-                torque = eq.noted(torque, note)
-            elif shape.formula is not None:
+            if shape.formula is not None:
                 torque = self._evaluate(element, shape.formula, name)
             elif row in linear.tyres:
                 torque = slip / now("compliance")

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from .._base.arrays import Array
 from .._base.doubts import warn
 from .._base.errors import ModelError, suggest
-from .._compiler.tables import ElementOffsets
+from .._compiler.tables import ElementOffsets, averaging_fields
 from .._elements.links.own_equations import OwnEquations
 from .._native import abi
 from .._runtime.kernel import Kernel
@@ -29,6 +29,7 @@ _LAW = {name.removeprefix("SN_LAW_"): n for name, n in abi.CONSTANTS.items() if 
 INSTANT = 1e-9
 # As shares of the speeds involved: a slip that counts as none, and a finite difference's step.
 _NO_SLIP, _PERTURBATION = 1e-9, 1e-6
+_PAST_A_POINT = 1e-12
 _BRAKES = ("brake", "brake_torque")
 _MOST_DOFS = 2000
 
@@ -98,6 +99,8 @@ def _an_instant_later(present: Kernel) -> Kernel:
     kernel = Kernel(present.lowered)
     kernel.restore(present.save())
     kernel.request(kernel.lowered.whole.field("method"), 0)
+    for field in averaging_fields(kernel.lowered):
+        kernel.request(field, 1)
     kernel.step(INSTANT)
     return kernel
 
@@ -177,14 +180,20 @@ class _RowStates:
 
     def classify(self, offsets: ElementOffsets, is_locked: bool) -> bool:
         """Corrects the element's rows, and returns whether it slips or is slack."""
-        is_loose = self._classify_contacts(offsets.rows, is_locked)
+        shapes = dict(zip(offsets.rows, offsets.type.equations.rows, strict=True))
+        is_loose = self._classify_contacts([n for n in shapes if not shapes[n].is_piece], is_locked)
+        if pieces := [row for row, shape in shapes.items() if shape.is_piece]:
+            self._classify_pieces(pieces, offsets.rows)
+            is_loose = not (self.yields * self._rows["stiffness"])[offsets.rows].any()
         has_brake = any(_field(self._kernel, offsets, name) > 0 for name in _BRAKES)
-        for row, shape in enumerate(offsets.type.equations.rows, start=offsets.first_row):
+        for row, shape in shapes.items():
             if self._is_tyre[row]:
                 self.grips[row] |= is_locked
                 is_loose |= not self.grips[row]
             elif not self._is_dry[row]:
                 continue
+            elif shape.slides:
+                self.holds[row] = is_locked
             elif shape.is_brake:
                 # Bearing friction sticks at rest too, but only a brake fixes a part in the modes.
                 is_part = len(offsets.type.equations.ends) == 1
@@ -197,7 +206,15 @@ class _RowStates:
                 is_loose |= self._is_on[row] and not self.holds[row]
         return bool(is_loose)
 
-    def _classify_contacts(self, own: range, is_locked: bool) -> bool:
+    def _classify_pieces(self, pieces: list[int], own: range) -> None:
+        """Each bears between two windups. At a point of a curve, the one above it does."""
+        for row in pieces:
+            piece = self._rows[row]
+            torque = piece["stiffness"] * (piece["windup"]["value"] + _PAST_A_POINT - piece["play"])
+            bears = piece["low"] < torque < piece["high"]
+            self.yields[[n for n in own if row in (n, self._leaders[n])]] = bears
+
+    def _classify_contacts(self, own: list[int], is_locked: bool) -> bool:
         """Of a backlash's two flanks, one always bears. A lone contact may be slack."""
         if not (contacts := [row for row in own if self._is_contact[row]]):
             return False

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from .._base.variable import name_path
-from .._compiler.tables import lower
+from .._compiler.tables import averaging_fields, lower
 from .._elements.links.bar import Disc
 from .._elements.links.clutches import HandingClutch
 from .._model.model import Model
@@ -57,6 +57,8 @@ class Topology:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.kernel = Kernel(lower(model))
+        for field in averaging_fields(self.kernel.lowered):
+            self.kernel.author(field, 1)
         self.kernel.start()
         self.dofs = self.kernel.sections()["dofs"].copy()
         self.dof_of = self.kernel.lowered.dof_of

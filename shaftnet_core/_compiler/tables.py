@@ -18,6 +18,7 @@ from .._declaration.fields import Choice, Lookup
 from .._elements.links.bar import Bar
 from .._elements.outputs import GROUPS
 from .._elements.parts import Part
+from .._elements.periodic import AVERAGED
 from .._language.compiler import Compiled
 from .._model.model import Model
 from .._native import abi
@@ -73,6 +74,12 @@ class Lowered:
     dof_of: dict[str, int]
     curve_fields: dict[str, range]  # by part: rpm and torque of each point in turn
     expressions: Expressions
+
+
+def averaging_fields(lowered: Lowered) -> list[int]:
+    """The fields that, at 1, make all that varies with an angle take its mean."""
+    elements = lowered.elements.values()
+    return [each.field(AVERAGED) for each in elements if AVERAGED in each.type.equations.slots]
 
 
 def _lookup_points(element: Element, declared: ElementType) -> dict[str, list[tuple[float, float]]]:

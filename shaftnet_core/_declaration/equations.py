@@ -44,7 +44,8 @@ class RowShape:
     formula: Formula | None = None  # a nonlinear row's torque
     is_brake: bool = False  # dry friction against the frame
     is_source: bool = False  # its work is supplied, and is no heat
-    mean: Formula | None = None  # what linear models take for a `formula` that varies with angle
+    is_piece: bool = False  # of a spring's curve or stop: it bears only at some windups
+    slides: bool = False  # a friction that vibration overcomes, so linear models leave it out
 
 
 def presence_slot(field: str) -> str:
@@ -275,6 +276,16 @@ class Equations:
         self.define(damper.gain, 1)
         self.define(damper.counter_gain, 1)
         return spring, damper
+
+    def piece(
+        self, jacobian: Jacobian, stiffness: Term, play: Term, low: Term, high: Term, damped: Record
+    ) -> Record:
+        """T = stiffness (windup - play), from low to high. The row `damped` lies beside it."""
+        row = self._add_row("SPRING", jacobian, (low, high), damped.index, "torque")
+        self.define(row.stiffness, stiffness)
+        self.define(row.play, play)
+        self.mark(row, is_piece=True)
+        return row
 
     def nonlinear(self, *rows: tuple[Jacobian, Term], reported_as: str = "torque") -> list[Record]:
         """Adds rows whose torque is any formula of two ends' speeds, and returns them as a list.

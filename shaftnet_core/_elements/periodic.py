@@ -1,12 +1,20 @@
 """What the elements that vary with a part's angle share."""
 
 import math
+from collections.abc import Callable
 
 from .._declaration.equations import WHOLE, Equations, Record, end_speed, stage_angle
 from .._declaration.formula import Formula, Term, where
 from .sources.base import declare_alarm, planned
 
 STEPS_PER_PERIOD = 10
+# The slot that linear analyses set to 1, in each element that has it.
+AVERAGED = "averaged"
+
+
+def or_mean(eq: Equations, varying: Term, mean: Term) -> Formula:
+    """`varying` in a run, and its mean over a cycle in linear analyses."""
+    return where(eq.derived(AVERAGED), mean, varying)
 
 
 def unresolved(what: str) -> tuple[str]:
@@ -42,3 +50,20 @@ def acting_phase(eq: Equations, dof: Record, order: Term, phase: Term, period: f
     start = planned(eq, (order * dof.angle + phase) % period)
     in_stage = stage_angle(dof) + WHOLE.tick * end_speed(dof)
     return start + order * where(WHOLE.precise, in_stage, WHOLE.tick * dof.speed / 2)
+
+
+def stage_end(dof: Record) -> Formula:
+    """For a coefficient: the angle that a stage ends with, or that a tick starts with."""
+    return dof.angle + where(WHOLE.precise, stage_angle(dof) + WHOLE.tick * dof.speed, 0)
+
+
+def slope_over_angle(
+    dof: Record, curve: Callable[[Formula], Formula], slope: Callable[[Formula], Formula]
+) -> Formula:
+    """For a coefficient: a curve's slope at a stage's end, or its chord over a tick.
+
+    An angle advances by the speed that a tick ends with, so the chord keeps it on the curve.
+    """
+    angle, turn = stage_end(dof), where(WHOLE.precise, 0, WHOLE.tick * dof.speed)
+    chord = (curve(angle + turn) - curve(angle)) / turn
+    return where(abs(turn) > 1e-4, chord, slope(angle + turn / 2))

@@ -9,6 +9,7 @@ _NEWER = {
     ("parts", "power"),
     ("parts", "dragLoss"),
     ("links", "power"),
+    ("links", "alarm"),
     ("links", "stress"),
     ("wheels", "slipLoss"),
     ("wheels", "brakeHeat"),

@@ -3,7 +3,8 @@
 from typing import ClassVar
 
 from ..._declaration.equations import Equations
-from ..._declaration.formula import Formula, Term, as_formula
+from ..._declaration.formula import Formula, Term
+from ..periodic import or_mean
 from ..sources.base import Source
 from .spectrum import Periodic
 
@@ -33,8 +34,8 @@ def declare_torques(eq: Equations, torques: list[tuple[Formula, Term]]) -> None:
     """Puts a torque on each end, and books its work as supplied. Each comes with its mean."""
     rows = []
     for end, (torque, mean) in zip(eq.ends, torques, strict=True):
-        rows += eq.nonlinear(({end: 1}, -torque))
-        eq.mark(rows[-1], is_source=True, mean=as_formula(-mean))
+        rows += eq.nonlinear(({end: 1}, -or_mean(eq, torque, mean)))
+    eq.mark_as_source(rows)
     eq.output(
         torque=-sum(row.torque for row in rows),
         power=-sum(row.power for row in rows),

@@ -8,16 +8,18 @@ from ..._declaration.document import Entry, Kinds, Table, table_of
 from ..._declaration.element import Element
 from .bar import Bar
 from .base import Link
+from .cardan import Cardan
 from .clutches import Clutch, Freewheel
 from .converter import Converter
 from .gears import Gear, Gearbox, Planetary, Rack
+from .mesh import Mesh
 from .own_kinds import OwnKind
 from .shafts import Differential, Shaft
 from .springs import Drum, Spring
 
 _CLASSES = (
     *(Shaft, Gear, Clutch, Differential, Spring),
-    *(Planetary, Freewheel, Converter, Gearbox, Rack, Drum, Bar),
+    *(Planetary, Freewheel, Converter, Gearbox, Rack, Drum, Bar, Cardan, Mesh),
 )
 LINK_KINDS: dict[str, type[Link]] = {link.model_fields["kind"].default: link for link in _CLASSES}
 

@@ -1,15 +1,24 @@
 """Links that stretch: the spring, and the rope on a drum."""
 
+import operator
+from collections.abc import Iterator, Mapping
+from functools import reduce
 from typing import Annotated, ClassVar, Literal
 
-from ..._declaration.equations import Equations
-from ..._declaration.fields import Number
-from ..._declaration.formula import where
-from .base import PairLink
+from ..._declaration.equations import Equations, Jacobian, Record
+from ..._declaration.fields import Field, Number
+from ..._declaration.formula import Formula, where
+from ..._native import abi
+from ..sources.base import PointsInput, table_in
+from ..sources.maps import Table
+from .base import PairLink, is_slipping
+from .spring_curve import WindupCurve, pieces_of
+
+_SPRING = abi.CONSTANTS["SN_LAW_SPRING"]
 
 
 class Spring(PairLink):
-    """A torsion spring and damper between `a` and `b`."""
+    """A torsion spring and damper between `a` and `b`, with any curve, friction and stops."""
 
     works_along_a_line: ClassVar[bool] = True
 
@@ -33,30 +42,88 @@ class Spring(PairLink):
         | None
     ) = None
 
+    curve: (
+        Annotated[
+            PointsInput,
+            WindupCurve(
+                "Torque that adds to that of `stiffness`, as [rad, N.m] points over its windup",
+                needs="curve",
+            ),
+        ]
+        | None
+    ) = None
+    friction: (
+        Annotated[
+            float,
+            Number("Dry friction across it", "N.m", minimum=0, needs="friction", neutral=0),
+        ]
+        | None
+    ) = None
+    stop: (
+        Annotated[
+            float,
+            Number("Windup, either way, at which it meets a stop", "rad", minimum=0, needs="stop"),
+        ]
+        | None
+    ) = None
+    stop_stiffness: Annotated[
+        float, Number("What a stop adds to its stiffness", "N.m/rad", minimum=0, needs="stop")
+    ] = 0.0
+    stop_damping: Annotated[
+        float, Number("What a stop adds to its damping", "N.m.s/rad", minimum=0, needs="stop")
+    ] = 0.0
+
+    def conflicts(self) -> Iterator[str]:
+        if self.stop is not None and "stop_stiffness" not in self.model_fields_set:
+            yield "`stop` needs `stopStiffness`; ten to a hundred times the spring's own is usual"
+
+    def _own_fields(self) -> tuple[tuple[str, Field], ...]:
+        return (("curve", Table.of("", self.curve)),) if isinstance(self.curve, Mapping) else ()
+
     @classmethod
     def declare(cls, eq: Equations) -> None:
         a, b = eq.ends
-        stiffness, damping = eq.field("stiffness"), eq.field("damping")
         twist = {a: 1, b: -1}
-        if eq.has("backlash"):
-            # While the backlash is above 0, a one-sided spring on each flank replaces the coil.
-            play = eq.field("backlash")
-            coil = eq.spring(twist, where(play, 0, stiffness), where(play, 0, damping))
-            on_contact = where(play, stiffness, 0), where(play, damping, 0)
-            flanks = [eq.contact(twist, way, *on_contact, play * (way / 2)) for way in (1, -1)]
-        else:
-            # T = stiffness windup + damping (a - b)
-            coil, flanks = eq.spring(twist, stiffness, damping), []
-        torque, loss, power = coil.torque, coil.loss, coil.power
-        eq.start(coil.windup, eq.field("initial_windup"))
-        for spring, damper in flanks:
-            eq.start(spring.windup, eq.field("initial_windup"))
-            torque, loss = torque + spring.torque + damper.torque, loss + damper.loss
-            power = power + spring.power + damper.power
-        eq.output(
-            torque=torque, lock_torque=torque, slip=a.speed - b.speed, windup=coil.windup, loss=loss
-        )
-        eq.output(power=power)
+        rows = declare_coil(eq, twist)
+        # The row whose damping its curve has beside it.
+        damped = rows[2] if eq.has("backlash") else rows[0]
+        if table := table_in(eq, "curve"):
+            rows += (eq.piece(twist, *piece, damped) for piece in pieces_of(table))
+        for way in (1, -1) if eq.has("stop") else ():
+            contact = eq.field("stop_stiffness"), eq.field("stop_damping"), way * eq.field("stop")
+            rows += eq.contact(twist, way, *contact)
+            eq.mark(rows[-2], is_piece=True)
+        if eq.has("friction"):
+            # a - b = 0 while |T| <= friction
+            rows.append(eq.hold(twist, eq.field("friction"), reported_as="lock_torque"))
+            eq.mark(rows[-1], slides=True)
+        for row in rows:
+            if eq.rows[row.index].law == _SPRING:
+                eq.start(row.windup, eq.field("initial_windup"))
+        torque, loss, power = (total(rows, member) for member in ("torque", "loss", "power"))
+        eq.output(torque=torque, lock_torque=torque, slip=a.speed - b.speed, windup=rows[0].windup)
+        eq.output(loss=loss, power=power)
+        if eq.has("friction"):
+            eq.output(slipping=is_slipping(rows[-1], a, b))
+
+
+def declare_coil(eq: Equations, twist: Jacobian) -> list[Record]:
+    """The rows of a link's `stiffness`, `damping` and any `backlash`. The first has its windup."""
+    stiffness, damping = eq.field("stiffness"), eq.field("damping")
+    if not eq.has("backlash"):
+        # T = stiffness windup + damping slip
+        return [eq.spring(twist, stiffness, damping)]
+    # While the backlash is above 0, a one-sided spring on each flank replaces the coil.
+    play = eq.field("backlash")
+    rows = [eq.spring(twist, where(play, 0, stiffness), where(play, 0, damping))]
+    for way in (1, -1):
+        on_contact = where(play, stiffness, 0), where(play, damping, 0)
+        rows += eq.contact(twist, way, *on_contact, play * (way / 2))
+    return rows
+
+
+def total(rows: list[Record], member: str) -> Formula:
+    return reduce(operator.add, (getattr(row, member) for row in rows))
 
 
 class Drum(PairLink):

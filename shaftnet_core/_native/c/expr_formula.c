@@ -7,7 +7,11 @@ static double sn_kinetic(const sn_dof *dof) {
 
 static double sn_elastic(const sn_row *row) {
     const double depth = row->windup.value - row->play;
-    return sn_clamp(row->stiffness * depth, row->low, row->high) * depth / 2;
+    const double unbounded = row->stiffness * depth;
+    const double torque = sn_clamp(unbounded, row->low, row->high);
+    /* Past a bound, it has been wound on at a constant torque. */
+    if (torque != unbounded && torque != 0) return torque * (depth - torque / row->stiffness / 2);
+    return torque * depth / 2;
 }
 
 static double sn_total_kinetic(const sn_kernel *k) {

@@ -62,8 +62,9 @@ static void sn_clear_live_row(sn_kernel *k, int32_t i) {
     k->load.known[i] = live->extra_compliance = 0;
 }
 
-/* A contact's damper is the row that follows it. */
+/* A contact's damper is the row that follows it. A piece of a curve has its leader's damping. */
 static double sn_contact_damping(const sn_kernel *k, int32_t i) {
+    if (k->model->shapes[i].leader >= 0) return k->rows[k->model->shapes[i].leader].damping;
     return k->model->shapes[i + 1].leader == i ? k->rows[i + 1].damping : 0;
 }
 

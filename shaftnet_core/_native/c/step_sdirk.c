@@ -70,13 +70,17 @@ static void sn_move_to_base(sn_kernel *k, int32_t stage) {
                 sn_row_sums(k, i)->start + sn_stage_offset(sn_row_sums(k, i), stage, stage);
 }
 
+static void sn_evaluate_dynamic(sn_kernel *k) {
+    for (int32_t t = 0; t < k->model->dynamic_count; t++)
+        sn_evaluate(k, sn_dynamic(k, t), sn_dynamic(k, t)->tick);
+}
+
 /* A tick evaluates coefficients that depend on speeds, such as a tyre's, at its start. That is only
  * of first order, so a stage evaluates them again at its end. Returns whether any changed. */
 static int sn_update_at_stage_end(sn_kernel *k, int32_t stage) {
     if (!k->model->dynamic_count) return 0;
     for (int32_t j = 0; j < k->model->dof_count; j++) k->dofs[j].speed = k->masses[j].end_speed;
-    for (int32_t t = 0; t < k->model->dynamic_count; t++)
-        sn_evaluate(k, sn_dynamic(k, t), sn_dynamic(k, t)->tick);
+    sn_evaluate_dynamic(k);
     sn_move_to_base(k, stage);
     return !k->prepared;
 }
@@ -84,6 +88,8 @@ static int sn_update_at_stage_end(sn_kernel *k, int32_t stage) {
 /* Returns 0 on overflow. */
 static int sn_solve_stage(sn_kernel *k, int32_t stage, int *settled) {
     sn_move_to_base(k, stage);
+    /* The last stage's coefficients are a poor first guess for those that vary with an angle. */
+    if (stage > 0 && k->least_rate > 0) sn_evaluate_dynamic(k);
     for (int32_t round = 1;; round++) {
         if (!k->prepared) sn_prepare(k);
         sn_pose_tick(k);

@@ -68,15 +68,42 @@ static void sn_drop_sliding_rows(sn_kernel *k) {
     sn_solve_convex(k);
 }
 
-/* An element's springs share one windup, which the one that carries the load decides. */
+static double sn_torque_at_windup(const sn_kernel *k, const sn_element *element, double windup) {
+    double torque = 0;
+    for (const sn_row *row = k->rows + element->first_row; row < k->rows + element[1].first_row; row++)
+        torque += sn_clamp(row->stiffness * (windup - row->play), row->low, row->high);
+    return torque;
+}
+
+/* By bisection, since that torque never falls as the windup rises. */
+static double sn_windup_under(const sn_kernel *k, const sn_element *element, double load,
+                              double guess) {
+    const double way = sn_sign(load);
+    double short_of = 0, past = way * sn_abs(guess) + way * SN_TINY;
+    while (way * (sn_torque_at_windup(k, element, past) - load) < 0 && sn_abs(past) < SN_LARGEST)
+        past *= 2;
+    for (int32_t round = 0; round < 100; round++) {
+        const double middle = (short_of + past) / 2;
+        *(way * (sn_torque_at_windup(k, element, middle) - load) < 0 ? &short_of : &past) = middle;
+    }
+    return past;
+}
+
+/* An element's springs share one windup. If one carries the load, that one decides it. Several
+ * with bounds are the pieces of a curve, or a spring and its stop. */
 static void sn_wind_to_load(sn_kernel *k, const sn_element *element) {
-    double windup = 0, most = 0;
+    double windup = 0, most = 0, load = 0;
+    int has_pieces = 0;
     for (int32_t i = element->first_row; i < element[1].first_row; i++) {
         const double torque = k->motion.torque[i];
-        if (!sn_is_preloaded(k, i) || sn_abs(torque) <= most) continue;
+        if (!sn_is_preloaded(k, i)) continue;
+        load += torque;
+        has_pieces |= torque != 0 && !sn_is_unbounded(&k->rows[i]);
+        if (sn_abs(torque) <= most) continue;
         most = sn_abs(torque);
         windup = k->rows[i].play + torque / k->rows[i].stiffness;
     }
+    if (has_pieces && sn_abs(load) != most) windup = sn_windup_under(k, element, load, windup);
     for (int32_t i = element->first_row; i < element[1].first_row && most > 0; i++)
         if (sn_is_spring(k, i)) k->rows[i].windup.value = windup;
 }
