@@ -290,7 +290,7 @@ class Cylinders(Excitation):
 
 
 def _sampled(cycle: float) -> Array:
-    return np.arange(_SAMPLES) * (cycle / _SAMPLES)
+    return np.linspace(0, cycle, _SAMPLES, endpoint=False, dtype=np.float64)
 
 
 def _slider(sine: Any, cosine: Any, ratio: Any, root: Callable[[Any], Any]) -> tuple[Any, Any]:

@@ -70,11 +70,11 @@ class Mesh(PairLink, Periodic):
     def conflicts(self) -> Iterator[str]:
         if self.transmission_error is None:
             return
+        is_known = "transmission_error" not in expressions_of(self)
         if self.teeth is None:
             yield "`transmissionError` needs `teeth`, which gives its order"
-        elif self.transmission_error * self.teeth > _STEEPEST_ERROR * self.radius:
-            if "transmission_error" not in expressions_of(self):
-                yield '`transmissionError` is a large share of a tooth; it is in m, so write "5 um"'
+        elif is_known and self.transmission_error * self.teeth > _STEEPEST_ERROR * self.radius:
+            yield '`transmissionError` is a large share of a tooth; it is in m, so write "5 um"'
 
     @classmethod
     def declare(cls, eq: Equations) -> None:
@@ -107,6 +107,6 @@ class Mesh(PairLink, Periodic):
         # With the gears held, the error gives  force = -(stiffness + iω damping) error,
         # and a sine's complex amplitude is -i.
         impedance = value_of("stiffness") + 1j * teeth * speed_of(self.a) * value_of("damping")
-        taken = 1j * size * radius * impedance[:, None]
+        taken = np.asarray(1j * size * radius * impedance[:, None], np.complex128)
         torques = {self.a: -taken, self.b: value_of("ratio") * taken}
         return [Spectrum(self.a, np.array([teeth], float), torques, taken)]

@@ -1,13 +1,11 @@
 """Links that stretch: the spring, and the rope on a drum."""
 
-import operator
 from collections.abc import Iterator, Mapping
-from functools import reduce
 from typing import Annotated, ClassVar, Literal
 
 from ..._declaration.equations import Equations, Jacobian, Record
 from ..._declaration.fields import Field, Number
-from ..._declaration.formula import Formula, where
+from ..._declaration.formula import Formula, as_formula, where
 from ..._native import abi
 from ..sources.base import PointsInput, table_in
 from ..sources.maps import Table
@@ -123,7 +121,8 @@ def declare_coil(eq: Equations, twist: Jacobian) -> list[Record]:
 
 
 def total(rows: list[Record], member: str) -> Formula:
-    return reduce(operator.add, (getattr(row, member) for row in rows))
+    first, *others = (as_formula(getattr(row, member)) for row in rows)
+    return sum(others, first)
 
 
 class Drum(PairLink):
