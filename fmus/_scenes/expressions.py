@@ -24,7 +24,7 @@ from .tables import INLINE_NETWORK, INLINE_NETWORK_KEYS
 
 # What the outputs of the bodies, the tyres and the actuators start with.
 _GROUPS = {"bodies", "wheels", "tyres", "ports", "joints", "winches", "meshes", "events"}
-_GROUPS |= {"actuators", "animate", "bindings"}
+_GROUPS |= {"actuators", "animate", "bindings", "particles"}
 _NAME = ast.Name | ast.Attribute | ast.Subscript
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from pydantic.alias_generators import to_camel
 
+from shaftnet.adapters._actuators.model.command_state import SETTINGS
 from shaftnet.adapters._actuators.model.fields import Arc, Direction, Shift
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.units import is_expression
@@ -61,10 +62,13 @@ class SceneParameters:
             word = name if name in keys else to_camel(str(name))
             if isinstance(value, str | list | tuple | Mapping) and (key := keys.get(word)):
                 target = stem and stem + (word if stem[-1] == "." else word[0].upper() + word[1:])
-                # A field that must be given has no value to start from.
-                is_open = not key.required or isinstance(value, Mapping)
+                # A field that must be given has no value to start from, but a setting may be 0.
+                is_setting = key.required and word in SETTINGS
+                is_open = not key.required or isinstance(value, Mapping) or is_setting
                 result[name] = self._value(key.field, value, place + name, target * is_open)
-                if result[name] is None:
+                if result[name] is None and is_setting:
+                    result[name] = 0.0
+                elif result[name] is None:
                     del result[name]
         return result
 

@@ -1,11 +1,12 @@
 """The shapes of bodies and wheels, and the axial force in those that are members."""
 
+import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
-from shaftnet.adapters._bodies.model import Body, Suspension, half_sizes
+from shaftnet.adapters._bodies.model import Body, Softness, Suspension, half_sizes
 from shaftnet.adapters._common.geometry import align_x
 from shaftnet.core._base.arrays import Array
 
@@ -31,7 +32,19 @@ def _disc(name: str, track: Trajectory, radius: float, width: float) -> Solid:
     return Solid(name, track, np.array([0, 0, width * radius / 2]), disc=radius)
 
 
-def _shaped(body: Body, size: Sequence[float], track: Trajectory) -> Solid:
+def _particles(run: Recording, name: str, soft: Softness, size: Sequence[float]) -> Array:
+    """Where they are, by row and along the body's axes. With no record of them, undeformed."""
+    counts = [int(n) for n in soft.particles]
+    if run.holds(f"particles.{name}.1.x"):
+        places = [run.vector(f"particles.{name}.{n + 1}.", "xyz") for n in range(math.prod(counts))]
+    else:
+        grid = product(*(np.linspace(-0.5, 0.5, count) for count in counts))
+        places = [run.tracks[name].point(np.multiply(own, size)) for own in grid]
+    return np.stack(places, axis=1).reshape(-1, *counts, 3)
+
+
+def _shaped(run: Recording, body: Body, size: Sequence[float]) -> Solid:
+    track = run.tracks[body.name]
     first, second, third = half_sizes(body.shape, size)
     if body.shape == "box":
         solid = Solid(body.name, track, np.array([first, second, third]))
@@ -39,7 +52,7 @@ def _shaped(body: Body, size: Sequence[float], track: Trajectory) -> Solid:
         disc, ball = (first, 0.0) if body.shape == "cylinder" else (0.0, first)
         solid = Solid(body.name, track, np.array([0, 0, second]), disc, ball)
     if body.soft:
-        solid.look, solid.cells = "soft", tuple(int(n) - 1 for n in body.soft.particles)
+        solid.look, solid.particles = "soft", _particles(run, body.name, body.soft, size)
     elif body.static:
         solid.look = "static"
     return solid
@@ -138,7 +151,7 @@ def add_bodies(run: Recording, shapes: Shapes) -> None:
     gears = {run.owners[end] for mesh in run.meshes for end in (mesh.a, mesh.b)}
     for name, body in run.bodies.items():
         track = run.tracks[name]
-        solid = _shaped(body, body.size, track) if body.size else _stand_in(run, body)
+        solid = _shaped(run, body, body.size) if body.size else _stand_in(run, body)
         if solid:
             shapes.solids.append(solid)
         elif name not in held | gears:

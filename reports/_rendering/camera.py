@@ -126,7 +126,7 @@ class Camera:
 
         # Metres of arrow for each newton, or newton metre.
         self.arrow_scales: dict[str, float] = {}
-        for arrow in shapes.arrows:
+        for arrow in (arrow for arrow in shapes.arrows if arrow.axis is None):
             scale = _ARROW * self.size / (np.linalg.norm(arrow.vector, axis=1).max() or 1e-300)
             self.arrow_scales[arrow.unit] = min(scale, self.arrow_scales.get(arrow.unit, math.inf))
         seen = [self._bounds(run, shapes, self.basis[:2], intact)]
@@ -154,7 +154,7 @@ class Camera:
     def _landmarks(self, run: Recording, shapes: Shapes, intact: int) -> list[Array]:
         """Further points to show, relative to the centre: arrows' tips, nearby ground and zones."""
         marks = []
-        for arrow in shapes.arrows:
+        for arrow in (arrow for arrow in shapes.arrows if arrow.axis is None):
             if not self.followed or arrow.body in _assembly(run, self.followed):
                 tips = arrow.point + arrow.vector * self.arrow_scales[arrow.unit] - self.centres
                 marks.append(tips[:intact])

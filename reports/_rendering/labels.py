@@ -49,7 +49,9 @@ def place_labels(canvas: Canvas, labels: Sequence[Label], window: Array) -> list
     for label in labels:
         if (label.at < window[0]).any() or (label.at > window[1]).any():
             continue
-        half = canvas.point * np.array([_LETTER * _SIZE * len(label.text) + 4, _SIZE + 3]) / 2
+        lengths = [len(line) for line in label.text.split("\n")]
+        size = _LETTER * _SIZE * max(lengths) + 4, (_SIZE + 3) * len(lengths)
+        half = canvas.point * np.array(size) / 2
         boxes = np.reshape(taken, (-1, 4))
         boxes = boxes[(boxes[:, :2] != label.at).any(axis=1)]
         for centre, edge in _spots(label, half, canvas.point):

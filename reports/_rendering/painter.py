@@ -23,7 +23,16 @@ _BODIES = {
     "wheel": "#4a5158",
     "soft": "#e9c9da",
 }
-_ARROW, _BROKEN, _JOINT_NAME = "#a3197c", "#d0021b", "#1f5a55"
+_ARROWS = {
+    "input": "#4a5158",
+    "force": "#a3197c",
+    "impulse": "#c45500",
+    "torque": "#5e35b1",
+    "motor": "#1b7a3d",
+    "spin": "#00739e",
+    "blade": "#7d6200",
+}
+_BROKEN, _JOINT_NAME = "#d0021b", "#1f5a55"
 # Colour, width in points, and dashes in widths.
 _PENS: Mapping[str, tuple[str, float, tuple[float, ...]]] = {
     "arm": (MUTED, 1.6, ()),
@@ -50,6 +59,9 @@ _CROSS = 4.5 * np.array([[[-1.0, -1], [1, 1]], [[-1, 1], [1, -1]]])
 _COILS = np.array(
     [(0, 0), (0.15, 0), *((0.175 + 0.05 * n, (-1) ** n) for n in range(14)), (0.85, 0), (1, 0)]
 )
+_HEAD = np.array([(0, 0), (-1, 0.4), (-1, -0.4)])
+# The radius of a spin's ring, in points.
+_RING = 20
 _SAG_PIECES = 20
 # With more than this, names would hide the machine.
 _MOST_NAMES, _MOST_BREAKS_NAMED = 24, 3
@@ -72,6 +84,25 @@ def _sagging(points: Array, slack: float) -> Array:
         + 4 * shares * (1 - shares) * sag * math.dist(start, end) * bow
     )
     return np.vstack([points[:-2], curve])
+
+
+def _draw_head(canvas: Canvas, tip: Array, along: Array, colour: str) -> None:
+    canvas.fill(tip + _HEAD @ np.array([along, _sideways(along)]), colour)
+
+
+def _draw_turning(canvas: Canvas, centre: Array, axis: Array, colour: str) -> None:
+    """A ring with a head, around an axis that is given in the camera's axes."""
+    along = unit(axis[:2]) if np.abs(axis[:2]).max() > 1e-6 else np.array([0.0, 1.0])
+    # Seen edge on it stays a little open, so that its sense shows. Its gap is on the far side.
+    opening = math.copysign(max(abs(axis[2]), 0.3), axis[2] + 1e-9)
+    radii = _RING * canvas.point * np.array([opening * along, _sideways(along)])
+    angles = np.linspace(0.9, math.tau - 0.9, 40)
+    ring = centre + np.c_[np.cos(angles), np.sin(angles)] @ radii
+    axle = 1.4 * _RING * canvas.point * axis[:2]
+    canvas.line(np.array([centre - axle, centre + axle]), colour, *_PENS["guide"][1:])
+    canvas.line(ring, colour, 2.0)
+    way = unit(ring[-1] - ring[-2])
+    _draw_head(canvas, ring[-1] + 8 * canvas.point * way, 10 * canvas.point * way, colour)
 
 
 class Painter:
@@ -165,15 +196,32 @@ class Painter:
             canvas.fill(at + canvas.point * _SYMBOLS[mark.look], "none", MUTED, 0.5)
 
     def _draw_arrow(self, canvas: Canvas, row: int, arrow: Arrow) -> None:
-        camera, point = self._camera, canvas.point
-        tail = camera.project(arrow.point[row], row)
-        seen = camera.basis @ arrow.vector[row] * camera.arrow_scales[arrow.unit]
-        if (length := float(np.linalg.norm(seen))) < point:
-            return
-        heads = 1 if arrow.unit == "N" else 2
-        if heads == 2 and abs(seen[2]) > 0.7 * length:
+        colour, centre = _ARROWS[arrow.kind], self._camera.project(arrow.point[row], row)
+        if arrow.axis is not None:
+            _draw_turning(canvas, centre, self._camera.basis @ arrow.axis[row], colour)
+            at, outward, clearance = centre, np.array([0.0, 1.0]), _RING + 8
+        else:
+            seen = self._camera.basis @ arrow.vector[row] * self._camera.arrow_scales[arrow.unit]
+            if np.linalg.norm(seen) < canvas.point:
+                return
+            at, outward = self._draw_effort(canvas, centre, seen, arrow.unit != "N", colour)
+            clearance = 6
+        text = arrow.name
+        if self._has_run:
+            text += "  " + format_load(float(np.linalg.norm(arrow.vector[row])), arrow.unit)
+        if arrow.stalled is not None and arrow.stalled[row]:
+            text, colour = f"{text}  stalled", _BROKEN
+        text += f"\n{arrow.notes[row]}" if arrow.notes else ""
+        canvas.labels.append(Label(text, at, colour, (outward[0], outward[1]), clearance))
+
+    def _draw_effort(
+        self, canvas: Canvas, tail: Array, seen: Array, is_torque: bool, colour: str
+    ) -> tuple[Array, Array]:
+        """`seen` is in the camera's axes. Returns its label's place, and the way out from there."""
+        point, length, heads = canvas.point, float(np.linalg.norm(seen)), 1 + is_torque
+        if is_torque and abs(seen[2]) > 0.7 * length:
             # A torque that faces the viewer is an arc, anticlockwise if it points at them.
-            sweep = min(1.0 + 20 * length / camera.size, 5.0)
+            sweep = min(1.0 + 20 * length / self._camera.size, 5.0)
             angles = np.pi / 2 + np.sign(seen[2]) * sweep * np.linspace(-0.5, 0.5, 30)
             shaft, heads = tail + 22 * point * np.c_[np.cos(angles), np.sin(angles)], 1
             way, at, outward = unit(shaft[-1] - shaft[-2]), shaft[15], np.array([0.0, 1.0])
@@ -182,13 +230,10 @@ class Painter:
             way, tip = unit(seen[:2]), tail + seen[:2]
             size = min(10 * point, float(np.linalg.norm(seen[:2])) / heads)
             shaft, at, outward = np.array([tail, tip - 0.8 * size * way]), tip, way
-        canvas.line(shaft, _ARROW, 2.0)
+        canvas.line(shaft, colour, 2.0)
         for back in range(heads):
-            head = np.array([(-0.8 * back, 0), (-1 - 0.8 * back, 0.4), (-1 - 0.8 * back, -0.4)])
-            canvas.fill(tip + size * head @ np.array([way, _sideways(way)]), _ARROW)
-        amount = format_load(float(np.linalg.norm(arrow.vector[row])), arrow.unit)
-        text = f"{arrow.name}  {amount}" if self._has_run else arrow.name
-        canvas.labels.append(Label(text, at, _ARROW, (outward[0], outward[1]), 6))
+            _draw_head(canvas, tip - 0.8 * back * size * way, size * way, colour)
+        return at, outward
 
     def _name_the_rest(self, canvas: Canvas, row: int) -> None:
         camera, marks = self._camera, [mark for mark in self._shapes.marks if mark.name]

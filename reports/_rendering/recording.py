@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
-from shaftnet.adapters._actuators.model.check import KEYS, check_actuators
+from shaftnet.adapters._actuators.model.check import check_actuators
 from shaftnet.adapters._bodies.model import WORLD, check_bodies
 from shaftnet.adapters._joints.check import check_joints
 from shaftnet.adapters._mechanisms.meshes import MeshFields
@@ -20,13 +20,14 @@ from shaftnet.core._base.variable import name_path
 from shaftnet.core._declaration.checker import Checker
 from shaftnet.fmus import Scene
 from shaftnet.fmus._scenes.scene import layout_of
+from shaftnet.fmus._scenes.wiring.actuators import ACTUATORS, ActuatorSubsystem
 from shaftnet.fmus._scenes.wiring.vehicles import BODIES, BodiesSubsystem
 
 from .._common.signals import events_of, group_by
 
 Rows = NDArray[np.intp]
 # The groups of the outputs that a picture reads.
-DRAWN_GROUPS = ("bodies", "wheels", "joints", "winches", "meshes", "actuators")
+DRAWN_GROUPS = ("bodies", "wheels", "joints", "winches", "meshes", "actuators", "particles")
 # An axial force is positive in tension. A share is of the load that breaks a joint.
 Measure = Literal["axial", "force", "share"]
 
@@ -107,8 +108,8 @@ class Recording:
         self.joints = list(check_joints(data, checker))
         self.meshes = checker.build_list(data, "meshes", MeshFields)
         self.winches = checker.build_list(data, "winches", WinchFields)
-        tables = {key: value for key, value in self._layout.source[0].items() if key in KEYS}
-        declared = check_actuators(tables) if tables else None
+        member = self._layout.subsystems.get(ACTUATORS)
+        declared = check_actuators(member.data) if isinstance(member, ActuatorSubsystem) else None
         self.actuators = declared.actuators if declared else {}
         self.zones = list(declared.zones.values()) if declared else []
         self.water = declared.water if declared else None
@@ -131,6 +132,10 @@ class Recording:
 
     def has(self, name: str) -> bool:
         return name in self._layout.names
+
+    def holds(self, name: str) -> bool:
+        """Whether it can be read. A narrowed result may lack what a picture can do without."""
+        return self.has(name) and (self._result is None or name in self._result)
 
     def _all_rows(self, name: str) -> Array:
         if self._result is None:

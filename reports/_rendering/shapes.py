@@ -1,5 +1,6 @@
 """The shapes that show a scene, in the world's axes. Every array's first index is the row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -26,8 +27,8 @@ class Solid:
     # A ghost stands in for a body that has no shape.
     look: Literal["moving", "gear", "static", "ghost", "wheel", "soft"] = "moving"
     load: Load | None = None
-    # The number of cells in a soft body's grid, along each axis.
-    cells: tuple[int, ...] = (1, 1, 1)
+    # Of a soft body: where its particles are, by row and by place along its x, y and z.
+    particles: Array | None = None
 
     @property
     def extents(self) -> Array:
@@ -36,6 +37,11 @@ class Solid:
 
     def reach(self, direction: Array) -> Array:
         """How far it extends from its centre along one of the world's unit vectors."""
+        if self.particles is not None:
+            offsets = (
+                self.particles.reshape(len(self.particles), -1, 3) - self.track.position[:, None]
+            )
+            return np.asarray(np.abs(offsets @ direction).max(axis=1))
         own = direction @ self.track.rotation
         far: Array = np.abs(own) @ self.half + self.disc * np.hypot(*own.T[:2]) + self.ball
         return far
@@ -72,6 +78,13 @@ class Arrow:
     point: Array
     vector: Array
     unit: str
+    # The actuator's kind, or "input" for a body's own force or torque.
+    kind: str = "input"
+    # What its label adds at each row, and the rows at which it has stalled.
+    notes: Sequence[str] = ()
+    stalled: Mask | None = None
+    # For what holds a speed: the unit vector that it turns right-handed about.
+    axis: Array | None = None
 
 
 @dataclass(eq=False)

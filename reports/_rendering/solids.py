@@ -68,9 +68,23 @@ def _draw_box(canvas: Canvas, solid: Solid, centre: Array, axes: Array, colour: 
             middle, light = centre + side * arms[axis], _light(side * np.array([x, y, depth]))
             face = shaded(colour, light, _GHOST_OPACITY if is_ghost else 1.0)
             canvas.fill(middle + SQUARE @ arms[others], face, MUTED if is_ghost else DARK)
-            for along, across in (others, others[::-1]) if solid.look == "soft" else ():
-                cuts = np.linspace(-1, 1, solid.cells[along] + 1)[:, None, None] * arms[along]
-                canvas.segments(middle + cuts + np.outer([-1, 1], arms[across]), MUTED, 0.4)
+
+
+def _draw_soft(canvas: Canvas, grid: Array, camera: Camera, row: int, colour: Colour) -> None:
+    """Draws the cells of its surface that face the viewer, from back to front."""
+    cells = []
+    for axis in range(3):
+        # In this order of the other two axes, a cell's corners run anticlockwise about `axis`.
+        layers = grid.transpose(axis, (axis + 1) % 3, (axis + 2) % 3, 3)
+        for face in (layers[-1], layers[0, ::-1]):
+            corners = face[:-1, :-1], face[1:, :-1], face[1:, 1:], face[:-1, 1:]
+            cells.append(np.stack(corners, axis=2).reshape(-1, 4, 3))
+    quads = np.concatenate(cells)
+    normals = unit(np.cross(quads[:, 2] - quads[:, 0], quads[:, 3] - quads[:, 1])) @ camera.basis.T
+    for n in np.argsort(quads.mean(axis=1) @ camera.toward):
+        if normals[n, 2] > 1e-6:
+            face = shaded(colour, _light(normals[n]))
+            canvas.fill(camera.project(quads[n], row), face, MUTED, 0.5)
 
 
 def _stadium(centre: Array, arm: Array, across: Array, along: Array) -> Array:
@@ -89,6 +103,9 @@ def silhouette(solid: Solid, centre: Array, axes: Array) -> Array:
 
 
 def draw_solid(canvas: Canvas, solid: Solid, camera: Camera, row: int, colour: Colour) -> None:
+    if solid.particles is not None:
+        _draw_soft(canvas, solid.particles[row], camera, row, colour)
+        return
     centre = camera.project(solid.track.position[row], row)
     axes = (camera.basis @ solid.track.rotation[row]).T
     if not solid.disc and not solid.ball:

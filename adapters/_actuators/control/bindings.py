@@ -6,7 +6,7 @@ from typing import Any
 
 from shaftnet.core._base.errors import ModelError, short_repr, suggest
 from shaftnet.core._declaration.document import Entry
-from shaftnet.core._declaration.fields import finite
+from shaftnet.core._declaration.fields import Name, checked, finite
 
 from ..._common.variable_list import VariableList, counter, live, output
 from ..laws.base import ActuatorEvent, ActuatorLaw
@@ -14,7 +14,7 @@ from ..laws.signals import SignalGroup
 from ..model.check import ActuatorModel, refusal
 from ..model.command_state import Command
 from ..model.commands import Animate, Binding
-from .sensors import Sensors
+from .sensors import PART_STALL, Sensors
 
 # The codes of a binding's `error` output.
 _BROKEN, _LOOPING = 1, 2
@@ -30,6 +30,8 @@ _STATE_KEYS = ("stalled", "overloaded", "on")
 _MATCH_KEYS = (*_SOURCE_KEYS, *_STATE_KEYS, "value", "actor")
 # These events mark both the start and the end of a state. By default a binding takes the start.
 _TWO_WAY = ("stall", "overload")
+# The event of an animation that plays in the host.
+_NOTIFY = "anim:notify"
 _NO_OUTPUT = "no other FMU has this output; spell it as a result does"
 
 
@@ -166,6 +168,9 @@ class Bindings:
                 hint = suggest(fields.zone, model.zones)
                 raise ModelError(f"zone = {fields.zone!r}: no such zone; {hint}")
             binding.actors = _actors_named(fields.actor, self._actors)
+        elif fields.event == _NOTIFY:
+            variable = live(_notify_name(fields.match or {}), None, "Occurs as it rises past 0.5")
+            binding.read = sensors.input("notifies", variable)
         elif fields.event:
             binding.waits_for = self._event_test(fields.event, fields.match or {})
         if fields.animate:
@@ -226,6 +231,17 @@ class Bindings:
                 f"match: {unknown[0]}: unknown key; {suggest(unknown[0], _MATCH_KEYS)}"
             )
         model, sensors, candidates = self._model, self._sensors, self._event_sources()
+
+        def node_of(source: str) -> str | None:
+            actuator = model.actuators.get(source)
+            return actuator.node if actuator else sensors.carriers.get(source)
+
+        # A part that a motor turns stalls with that motor. Any other is watched if it is named.
+        motors = {each for s in candidates.get(name, ()) for each in (s, node_of(s))}
+        named_sources = (match.get(key) for key in _SOURCE_KEYS if name == PART_STALL)
+        parts = [str(p) for p in named_sources if sensors.can_stall(p) and p not in motors]
+        if parts:
+            candidates[name] = dict.fromkeys(parts)
         if name in sensors.signals:
             kind, sources = name, dict[str, str | None]({name: name})
         elif name in candidates:
@@ -233,11 +249,8 @@ class Bindings:
         else:
             known = (each for each in candidates if ":" in each)
             cause = _NO_OUTPUT if "." in name else f"nothing here raises it; {suggest(name, known)}"
+            cause = "name a part or a motor in its `match`" if name == PART_STALL else cause
             raise ModelError(f"event = {name!r}: {cause}")
-
-        def node_of(source: str) -> str | None:
-            actuator = model.actuators.get(source)
-            return actuator.node if actuator else sensors.carriers.get(source)
 
         for key in (key for key in _SOURCE_KEYS if key in match):
             wanted = match[key]
@@ -264,6 +277,8 @@ class Bindings:
         bodies = _actors_named(match["actor"], self._actors) if "actor" in match else None
         for count_name in filter(None, sources.values()):
             sensors.listen(count_name)
+        for part in parts:
+            sensors.listen_for_stall(part)
 
         def test(event: ActuatorEvent) -> bool:
             return (
@@ -275,6 +290,12 @@ class Bindings:
             )
 
         return test
+
+
+def _notify_name(match: Mapping[str, Any]) -> str:
+    if match.keys() != {"entity", "name"}:
+        raise ModelError(f"match: for {_NOTIFY!r}, give just an `entity` and the notify's `name`")
+    return ".".join(checked(f"match: {key}", match[key], Name("")) for key in ("entity", "name"))
 
 
 def _actors_named(actor: object, actors: Mapping[str, Sequence[str]]) -> set[str]:

@@ -9,8 +9,20 @@ from ..._common.events import EventOutput
 from ..._common.variable_list import VariableList, live
 from ..laws.base import ActuatorEvent
 from ..model.commands import Zone
+from ..model.waveforms import TOLERANCE
 
 HEARD = "heard"
+PART_STALL = "machine:stall"
+# A part stalls once an effort above the first (N.m, N) has left it below the second (rad/s, m/s)
+# for the third (s).
+_LEAST_EFFORT, _AT_REST, _STALL_TIME = 1e-6, 1e-3, 0.5
+
+
+def stall_outputs(part: str) -> list[str]:
+    """The part's speed, and then each effort that it may have. `part` may start with a network."""
+    network, dot, name = part.rpartition(".")
+    fields = ("speed", "torque", "linkTorque", "force", "linkForce")
+    return [f"{network}{dot}parts.{name}.{field}" for field in fields]
 
 
 def is_event_counter(name: str) -> bool:
@@ -26,6 +38,9 @@ class _SensorState:
     places: dict[str, list[float]] = field(default_factory=dict)
     looked_at: float = 0.0
     inside: dict[str, list[str]] = field(default_factory=dict)
+    # When each part that is held was first seen so, and those that have stalled.
+    held_since: dict[str, float] = field(default_factory=dict)
+    stalled: list[str] = field(default_factory=list)
 
 
 class Sensors:
@@ -47,6 +62,7 @@ class Sensors:
         self._heard: dict[str, tuple[Callable[[], float], Callable[[], float] | None]] = {}
         self._zones: list[tuple[Zone, EventOutput, EventOutput]] = []
         self._bodies: dict[str, list[Callable[[], float]]] = {}
+        self._parts: dict[str, tuple[EventOutput, list[Callable[[], float]]]] = {}
 
     def input(self, group: str, variable: Variable) -> Callable[[], float]:
         """Returns a reader for an input, which any number of actuators and bindings may share."""
@@ -71,6 +87,16 @@ class Sensors:
         value_name = replace(decode_name(name), field="value").name
         value = self._input_for(value_name) if is_event_counter(name) else None
         self._heard[name] = self._input_for(name), value
+
+    def can_stall(self, part: object) -> bool:
+        return isinstance(part, str) and stall_outputs(part)[0] in self.signals
+
+    def listen_for_stall(self, part: str) -> None:
+        if part not in self._parts:
+            meaning = "1 as it stalls, 0 as it recovers"
+            event = EventOutput(self._variables, part.replace(".", "_"), "stall", None, meaning)
+            names = (name for name in stall_outputs(part) if name in self.signals)
+            self._parts[part] = event, [*map(self._input_for, names)]
 
     def watch(self, zones: Iterable[Zone], bodies: Iterable[str]) -> None:
         for zone in zones:
@@ -97,7 +123,20 @@ class Sensors:
             place = [read() for read in readers]
             self._follow(body, state.places.get(body, place), place, time)
             state.places[body] = place
+        for part, (_, readers) in self._parts.items():
+            speed, *efforts = (abs(read()) for read in readers)
+            self._check_stall(part, speed < _AT_REST and max(efforts) > _LEAST_EFFORT, time)
         state.looked_at = time
+
+    def _check_stall(self, part: str, is_held: bool, time: float) -> None:
+        state = self.state
+        if not is_held:
+            state.held_since.pop(part, None)
+        held_for = time - state.held_since.setdefault(part, time) if is_held else 0.0
+        if (is_stalled := held_for > _STALL_TIME - TOLERANCE) != (part in state.stalled):
+            (state.stalled.append if is_stalled else state.stalled.remove)(part)
+            self._parts[part][0].fire(time, is_stalled)
+            self._notify(ActuatorEvent(part, "stall", time, is_stalled))
 
     def _follow(self, body: str, start: Sequence[float], end: Sequence[float], time: float) -> None:
         """Raises the events of a straight path, so that a fast body cannot jump over a zone."""

@@ -11,7 +11,7 @@ from shaftnet.core._base.variable import Variable
 from ..._common.events import EventOutput
 from ..._common.variable_list import VariableList, flag, output
 from ..model.actuators import Actuator
-from ..model.command_state import Command, CommandState
+from ..model.command_state import SETTINGS, Command, CommandState
 from .signals import GROUP, SignalGroup
 
 # The meaning of each kind of event's value. At one instant, a run lists events in this order.
@@ -51,6 +51,7 @@ class Connections(NamedTuple):
 
 @dataclass
 class _LawState:
+    settings: dict[str, float]
     # The start of the run, on the shared clock.
     epoch: float = 0.0
     # Active: the command in effect is not 0. Running: active, and its profile is not finished.
@@ -75,7 +76,7 @@ class ActuatorLaw:
         self.name = fields.name
         self._variables, self._notify, self.demands, self.feedback, self.gauge = connections
         self.commanded = CommandState(fields.command, fields.on)
-        self.state = _LawState()
+        self.state = _LawState(fields.settings)
         # Dataclasses of plain values, which hold all that a saved state needs.
         self.saved: list[Any] = [self.commanded, self.state]
         self._counters: dict[str, EventOutput] = {}
@@ -116,6 +117,9 @@ class ActuatorLaw:
         """Reads what the drive reports."""
 
     def apply(self, command: Command) -> None:
+        if command.verb in SETTINGS and command.value is not None:
+            self.state.settings[command.verb] = command.value
+            return
         self.commanded.apply(command)
         self.state.is_fired |= command.verb == "fire"
 

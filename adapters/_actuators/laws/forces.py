@@ -14,7 +14,6 @@ FIRINGS = counter("firings", "Strokes so far")
 class ForceLaw(ProfiledLaw):
     def __init__(self, fields: Pointed | Torque, connections: Connections) -> None:
         super().__init__(fields, connections)
-        self._magnitude = fields.magnitude
         self._firings = self.add_outputs(FIRINGS) if fields.kind == "impulse" else None
         if self._firings:
             self.event_kinds += ["stroke"]
@@ -25,7 +24,7 @@ class ForceLaw(ProfiledLaw):
         self.demands.write(sent=0, sentTime=0)
 
     def play(self, start: float, end: float) -> None:
-        size = self._magnitude * self.commanded.level
+        size = self.state.settings["magnitude"] * self.commanded.level
         if not self._firings:
             self.state.sent += size * self.player.integral(start, end)
             return

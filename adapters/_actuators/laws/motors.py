@@ -38,14 +38,17 @@ class StallingLaw(ActuatorLaw):
 
     def __init__(self, fields: Motor | Spin, connections: Connections) -> None:
         super().__init__(fields, connections)
-        self._speed = fields.speed
-        self._max_torque, self._stall_time = fields.max_torque, fields.stall_time
+        self._stall_time = fields.stall_time
         self._motor, self._turns = _MotorState(), StepLine()
         self.saved += [self._motor, self._turns]
         self._stalled = self.add_outputs(
             flag("stalled", "Whether it has stalled and not recovered")
         )
         self.event_kinds += ["stall", "overload"]
+
+    @property
+    def _speed(self) -> float:
+        return self.state.settings["speed"]
 
     def begin_step(self, time: float, step: float) -> None:
         super().begin_step(time, step)
@@ -108,7 +111,8 @@ class StallingLaw(ActuatorLaw):
         # If it was engaged for only a share of the step, its torque limit is scaled by that share.
         share = state.engaged_time / step
         share = round(share) if abs(share - round(share)) < 1e-9 else share
-        limit = UNLIMITED * bool(share) if self._max_torque is None else self._max_torque * share
+        most = self.state.settings["maxTorque"]
+        limit = UNLIMITED * bool(share) if most >= UNLIMITED else most * share
         target = state.asked_angle / state.engaged_time if share else 0.0
         self.demands.write(target=target, limit=limit)
         self._stalled.write(stalled=state.is_stalled)

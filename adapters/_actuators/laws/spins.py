@@ -45,10 +45,24 @@ class _SpeedRamp:
         return share, integral + share * left
 
 
+@dataclass
+class _Turning:
+    """The angle as a closed form of the ramp's integral, since the full speed last changed."""
+
+    speed: float
+    angle_then: float = 0.0
+    integral_then: float = 0.0
+
+    def angle(self, integral: float) -> float:
+        return self.angle_then + self.speed * (integral - self.integral_then)
+
+    def change(self, speed: float, integral: float) -> None:
+        self.angle_then, self.integral_then, self.speed = self.angle(integral), integral, speed
+
+
 class _SpinLaw(ActuatorLaw):
     def __init__(self, fields: Spin, connections: Connections) -> None:
         super().__init__(fields, connections)
-        self._speed = fields.speed
         self._ramp = _SpeedRamp(fields.ramp_up, fields.ramp_down)
         self.saved.append(self._ramp)
         if "switchable" in fields.mode:
@@ -71,22 +85,29 @@ class ClockSpinLaw(_SpinLaw):
     def __init__(self, fields: Spin, connections: Connections) -> None:
         super().__init__(fields, connections)
         self._initial_angle = fields.initial_angle or 0.0
+        self._turning = _Turning(fields.speed)
+        self.saved.append(self._turning)
         self._motion = self.add_outputs(
             output("speed", "rad/s", "Speed on the clock"),
             output("angle", "rad", "Angle on the clock, unwrapped"),
         )
 
+    def update(self, time: float) -> None:
+        super().update(time)
+        if (speed := self.state.settings["speed"]) != self._turning.speed:
+            self._turning.change(speed, self._ramp.at(time)[1])
+
     def begin(self, epoch: float) -> None:
         super().begin(epoch)
-        self.state.turned_before = self._speed * self._ramp.at(epoch)[1]
+        self.state.turned_before = self._turning.angle(self._ramp.at(epoch)[1])
         self.demands.write(connected=True, turned=0, turnedTime=0)
         self._motion.write(angle=self._initial_angle + self.state.turned_before)
 
     def end_step(self, time: float, step: float, upcoming: Sequence[tuple[float, Command]]) -> None:
         super().end_step(time, step, upcoming)
         share, integral = self._ramp.at(time)
-        turned = self._speed * integral
-        self._motion.write(speed=self._speed * share, angle=self._initial_angle + turned)
+        speed, turned = self._turning.speed, self._turning.angle(integral)
+        self._motion.write(speed=speed * share, angle=self._initial_angle + turned)
         # Predict the next step's mean speed, so that a drive which reads it a step late is on time.
         commanded, ramp = replace(self.commanded), replace(self._ramp)
         for command_time, command in upcoming:
@@ -97,11 +118,11 @@ class ClockSpinLaw(_SpinLaw):
         self.demands.write(
             turned=turned - self.state.turned_before,
             turnedTime=time - self.state.epoch,
-            rate=self._speed * share,
+            rate=speed * share,
         )
 
     def cycles(self, time: float) -> float:
-        return (self._initial_angle + self._speed * self._ramp.at(time)[1]) / math.tau
+        return (self._initial_angle + self._turning.angle(self._ramp.at(time)[1])) / math.tau
 
     def readout(self, name: str) -> float:
         return self._motion[name] if name in self._motion else super().readout(name)

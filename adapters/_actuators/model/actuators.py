@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from shaftnet.core._declaration.document import Nested
 from shaftnet.core._declaration.element import Element, quantities_of
+from shaftnet.core._declaration.equations import UNLIMITED
 from shaftnet.core._declaration.fields import Name, Number, Switch, Text, Vector
 from shaftnet.core._declaration.sizes import degrees_for_radians
 
@@ -45,6 +46,15 @@ class Actuator(Element):
     @property
     def verbs(self) -> tuple[str, ...]:
         return ("command", "on", "off", "fire")
+
+    @property
+    def settings(self) -> dict[str, float]:
+        """Those of SETTINGS that it has, as they start."""
+        stated = {key: getattr(self, key) for key in ("magnitude", "speed") if hasattr(self, key)}
+        if self.law == "motor":
+            most = getattr(self, "max_torque", None)
+            stated["maxTorque"] = UNLIMITED if most is None else most
+        return stated
 
     @property
     def is_linear(self) -> bool:

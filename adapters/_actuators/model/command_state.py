@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+# The fields that are inputs, on the actuators that have them.
+SETTINGS = ("magnitude", "speed", "maxTorque")
+
 
 class Command(NamedTuple):
-    # "command", "on", "off" or "fire"
+    # "command", "on", "off" or "fire"; or one of SETTINGS.
     verb: str
-    # The new multiplier, if it gives one.
+    # The new multiplier, if it gives one; or that setting's new value.
     value: float | None = None
 
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from shaftnet.adapters._actuators.component import Actuators
-from shaftnet.adapters._actuators.control.sensors import HEARD, is_event_counter
+from shaftnet.adapters._actuators.control.sensors import HEARD, is_event_counter, stall_outputs
 from shaftnet.adapters._actuators.laws.signals import DRIVE, GAUGE, GROUP
 from shaftnet.adapters._actuators.model.actuators import Actuator, Motor, Spin, watched_name
 from shaftnet.adapters._actuators.model.check import KEYS, ActuatorModel, check_actuators
+from shaftnet.adapters._actuators.model.command_state import SETTINGS
 from shaftnet.adapters._bodies.model import Body
 from shaftnet.adapters._common.geometry import (
     angles_of,
@@ -21,6 +22,7 @@ from shaftnet.adapters._common.geometry import (
     turn,
 )
 from shaftnet.core import ModelError, Part
+from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._declaration.fields import number_in
 from shaftnet.core._network import model_of
@@ -153,13 +155,19 @@ class ActuatorSubsystem(Subsystem):
     nodeless: Sequence[str] = ()
     # The data for a standalone FMU, whose host simulates the bodies and parts that they act on.
     alone: Data = field(default_factory=dict)
+    # The data that the FMU is built from.
+    data: Data = field(default_factory=dict)
 
 
 def actuators_subsystem(name: str, data: Data, alone: Data) -> ActuatorSubsystem:
     component = Actuators(data)
     subsystem = python_subsystem(name, "actuators", component, "ActuatorsSlave", data)
     return ActuatorSubsystem(
-        **vars(subsystem), warnings=component.problems, nodeless=component.nodeless, alone=alone
+        **vars(subsystem),
+        warnings=component.problems,
+        nodeless=component.nodeless,
+        alone=alone,
+        data=data,
     )
 
 
@@ -194,8 +202,10 @@ class ActuatorWiring:
 
     def __init__(self, data: Data, bodies: Sequence[Data], problems: list[str]) -> None:
         self._data = {key: data[key] for key in KEYS if key in data}
-        if bodies and self._data.keys() == {"air"}:
+        if self._data.keys() == {"air"}:
             self._data = {}
+        if "air" in data and not (bodies or self._data):
+            warn("`air` does nothing, since only `bodies` and blades feel it; remove it")
         # Bindings go unchecked into the FMU, so each value must at least be one that JSON holds.
         if "bindings" in data:
             self._data["bindings"] = _plain(data["bindings"])
@@ -314,7 +324,8 @@ class ActuatorWiring:
                 sources[endpoint] = public[variable.field].endpoint
             elif own not in public:
                 public[own] = PublicVariable(variable, endpoint)
-            else:
+            elif variable.group or variable.field not in SETTINGS:
+                # A setting gives way, since an actuator is often named after what it drives.
                 other, _ = public[own].endpoint
                 self._problems.append(
                     f"{other!r} and the actuators both have a variable named {own!r}; "
@@ -332,6 +343,8 @@ class ActuatorWiring:
         public: Mapping[str, PublicVariable],
     ) -> ActuatorSubsystem:
         awaited = {str(binding.get("event")) for binding in model.bindings}
+        matches = (b["match"] for b in model.bindings if isinstance(b.get("match"), Mapping))
+        awaited |= {n for match in matches for v in match.values() for n in stall_outputs(str(v))}
         signals = {
             name: subsystems[fmu].types[own]
             for name, (variable, (fmu, own)) in public.items()
