@@ -5,6 +5,7 @@ import gc
 import importlib
 import sys
 import warnings
+from keyword import iskeyword
 from typing import Annotated
 
 import typer
@@ -32,7 +33,7 @@ def _add_command(command: type) -> None:
         from shaftnet.core._base.interrupts import sigterm_as_ctrl_c
 
         with sigterm_as_ctrl_c():
-            module = importlib.import_module(f".{name}", __name__)
+            module = importlib.import_module(f".{name}{'_' * iskeyword(name)}", __name__)
             with recording_reads():
                 module.run(command(**arguments))
 

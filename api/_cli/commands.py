@@ -259,6 +259,19 @@ class Export:
 
 
 @dataclass(frozen=True)
+class Import:
+    """Turn an Unreal level's thrusters, rotating movement and wind into a scene."""
+
+    level: Annotated[Path, Argument(help="The editor's text export (.t3d).")]
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output", "-o", help="The scene (.toml). Default: the level's name, in this folder."
+        ),
+    ] = None
+
+
+@dataclass(frozen=True)
 class Validate:
     """Compare exported FMUs with known answers, and write a report. Exits with 1 on a miss."""
 
@@ -296,4 +309,4 @@ class Schema:
     path: Annotated[bool, Option("--path", help="Print where the installed one is.")] = False
 
 
-COMMANDS = (Check, Simulate, Plot, Sweep, Export, Validate, Schema)
+COMMANDS = (Check, Simulate, Plot, Sweep, Export, Import, Validate, Schema)

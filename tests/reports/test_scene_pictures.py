@@ -32,7 +32,7 @@ def example(name):
 
 
 def texts(figure):
-    return [text.get_text() for text in figure.findobj(Text)]
+    return [line for text in figure.findobj(Text) for line in text.get_text().split("\n")]
 
 
 def pixels(figure):
