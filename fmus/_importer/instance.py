@@ -1,50 +1,34 @@
-"""Loads an FMU's library through FMPy, instantiates it and hears what it logs."""
+"""Loads an FMU's library, instantiates it and hears what it logs."""
 
 import contextlib
-import ctypes
 import logging
 import os
 import threading
 from collections import deque
 from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from shaftnet.core import SimulationError
-from shaftnet.core._native.build import host_platform
+from shaftnet.core._base.time_limit import time_limit
 
+from .._loader.binary import Binary
+from .._loader.host_library import host_library
+from .._loader.remote import ProcessEnded, RemoteBinary
 from .unpacked import Unpacked
 
-_WARNING, _DISCARD, _FATAL = 1, 2, 4
+_DISCARD, _FATAL = 2, 4
 _MESSAGES_KEPT = 8
+_FREEING_SECONDS = 10.0
+# pythonfmu changes `sys.path` while it instantiates.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 class _Listeners(threading.local):
-    def __init__(self) -> None:
-        self.by_instance: dict[bytes, deque[str]] = {}
-        self.warnings: list[str] | None = None
+    warnings: list[str] | None = None
 
 
 _LISTENERS = _Listeners()
-
-
-@cache
-def _logger() -> Any:
-    """FMPy's proxy, which formats messages, keeps one logger for the whole process."""
-    from fmpy import fmi2
-
-    def log(environment: object, name: bytes, status: int, category: bytes, text: bytes) -> None:
-        messages = _LISTENERS.by_instance.get(name)
-        if messages is None:
-            if status >= _DISCARD:
-                fmi2.printLogMessage(environment, name, status, category, text)
-        elif status >= _WARNING:
-            kept = messages if status >= _DISCARD else _LISTENERS.warnings
-            if kept is not None:
-                kept.append(text.decode(errors="replace").replace("##", "#"))
-
-    return fmi2.fmi2CallbackLoggerTYPE(log)
 
 
 @contextlib.contextmanager
@@ -69,52 +53,59 @@ def logged_warnings() -> Iterator[list[str]]:
         _LISTENERS.warnings = before
 
 
-def _callbacks() -> Any:
-    import fmpy
-    from fmpy import fmi2
-    from fmpy.logging import addLoggerProxy
+def _hear(errors: deque[str], status: int, text: str) -> None:
+    if status >= _DISCARD:
+        errors.append(text)
+    elif _LISTENERS.warnings is not None:
+        _LISTENERS.warnings.append(text)
 
-    callbacks = fmi2.fmi2CallbackFunctions()
-    callbacks.logger = _logger()
-    callbacks.allocateMemory = fmi2.fmi2CallbackAllocateMemoryTYPE(fmpy.calloc)
-    callbacks.freeMemory = fmi2.fmi2CallbackFreeMemoryTYPE(fmpy.free)
-    addLoggerProxy(ctypes.byref(callbacks))
-    return callbacks
+
+def _fmpy_calls(version: int, binary: Binary | RemoteBinary) -> Any:
+    """FMPy's object for a loaded library. Its constructor would change the working folder."""
+    from fmpy import fmi2, fmi3
+
+    fmu: Any = object.__new__(fmi2.FMU2Slave if version == 2 else fmi3.FMU3Slave)
+    vars(fmu).update(dll=binary, fmiCallLogger=None, _functions={})
+    fmu._loadFunctions()
+    return fmu
 
 
 class Instance:
-    """A loaded FMU. `fmu` is FMPy's object, on which the FMI calls are made."""
+    """A loaded FMU. `fmu` is FMPy's object, on which the FMI calls are made.
+
+    One that shaftnet exported runs in this process, and any other in a process of its own.
+    """
 
     def __init__(self, unpacked: Unpacked, name: str) -> None:
         self.unpacked = unpacked
         self._name = name
         self._messages: deque[str] = deque(maxlen=_MESSAGES_KEPT)
+        self._binary: Binary | RemoteBinary | None = None
         self._may_be_freed = False
         self.fmu: Any = None
 
-    def load(self) -> None:
-        from fmpy.fmi2 import FMU2Slave
-
-        host, contents, folder = host_platform(), self.unpacked.contents, self.unpacked.folder
-        _LISTENERS.by_instance[self._name.encode()] = self._messages
-        working_folder = Path.cwd()
-        try:
-            self.fmu = FMU2Slave(
-                guid=contents.guid,
-                modelIdentifier=contents.identifier,
-                unzipDirectory=str(folder),
-                libraryPath=str(folder / "binaries" / host.name / contents.identifier)
-                + host.suffix,
-                instanceName=self._name,
-            )
-            # pythonfmu passes on messages only while logging is on.
-            self.fmu.instantiate(callbacks=_callbacks(), loggingOn=True)
-        except Exception as error:  # FMPy raises plain Exceptions here
-            raise SimulationError(str(error)) from None
-        finally:
-            # FMPy changes folder to load a library, and stays there if that fails.
-            os.chdir(working_folder)
-        self._may_be_freed = True
+    def load(self, version: int = 2) -> None:
+        """`version` is that of the FMI standard, 2 or 3."""
+        unpacked, log = self.unpacked, partial(_hear, self._messages)
+        contents, resources = unpacked.contents, unpacked.folder / "resources"
+        location = resources.as_uri() if version == 2 else f"{resources}{os.sep}"
+        arguments = version, self._name.encode(), contents.guid.encode(), os.fsencode(location)
+        if contents.tool.startswith("shaftnet"):
+            with _ONE_AT_A_TIME:
+                try:
+                    self._binary = Binary(str(unpacked.library), host_library(), log)
+                except OSError as error:
+                    raise SimulationError(f"in loading, {error}") from None
+                component = self._binary.instantiate(*arguments)
+        else:
+            key = None if contents.is_once_per_process else unpacked.sha256
+            self._binary = RemoteBinary(unpacked.folder, unpacked.library, self._name, key, log)
+            component = self._binary.instantiate(*arguments)
+        if not component:
+            raise SimulationError("it could not be instantiated, and gave no reason")
+        self.fmu = _fmpy_calls(version, self._binary)
+        self.fmu.component, self._may_be_freed = component, True
+        self._free = partial(getattr(self.fmu, f"fmi{version}FreeInstance"), component)
 
     def explain(self, error: BaseException) -> str:
         """Why a call failed: what the FMU logged, or else what FMPy raised."""
@@ -125,10 +116,16 @@ class Instance:
         # An FMU in Python has to catch Ctrl-C, which cannot pass through its binary.
         if logged.endswith("KeyboardInterrupt"):
             raise KeyboardInterrupt from None
+        if logged and isinstance(error, ProcessEnded):
+            return f"{error}. It had logged: {logged}"
         return logged or str(error)
 
     def close(self) -> None:
-        if self._may_be_freed:
-            self._may_be_freed = False
-            self.fmu.freeInstance()
-        _LISTENERS.by_instance.pop(self._name.encode(), None)
+        """The results are whole by now, so a crash or a hang here is no failure."""
+        binary, is_freed = self._binary, self._may_be_freed
+        self._binary, self._may_be_freed = None, False
+        if binary:
+            with contextlib.suppress(ProcessEnded), time_limit(_FREEING_SECONDS):
+                if is_freed:
+                    self._free()
+                binary.release(is_freed)

@@ -1,0 +1,122 @@
+"""The process that an outside FMU runs in. It makes the C calls that its parent sends.
+
+A request is the name of a method of `_Server`, and its arguments. Any number of ("log", status,
+text) may come back, and then ("done", result) or ("failed", reason).
+"""
+
+from __future__ import annotations
+
+import _thread
+import ctypes
+import gc
+import marshal
+import os
+import socket
+import sys
+import time
+from functools import partial
+
+from .binary import C_LIBRARY, Binary, host_calls
+from .messages import Messages
+
+TYPE_CHECKING = False  # as in typing, which is slow to import
+if TYPE_CHECKING:
+    from typing import Any
+
+    # A function, the codes of its result's and arguments' types in ctypes, and its arguments.
+    # A list stands for a pointer to a copy of the bytes in it, and a tuple for an array of strings.
+    Call = tuple[str, str, list[Any]]
+    # What a function returned, and what it left behind each pointer.
+    Reply = tuple[Any, list[Any]]
+
+_WARNING = 1
+_PATIENCE = 10  # s
+_TYPES = {kind._type_: kind for kind in ctypes._SimpleCData.__subclasses__()[::-1]}  # type: ignore[attr-defined]
+
+
+class _Server:
+    def __init__(self, messages: Messages, host_path: str) -> None:
+        self._messages, self._host_path = messages, host_path
+        # An FMU may log from threads of its own.
+        self._sending = _thread.allocate_lock()
+
+    def send(self, *message: object) -> None:
+        with self._sending:
+            self._messages.send(message)
+
+    def load(self, folder: str, library: str, import_path: list[str]) -> None:
+        self._folder, self._functions = folder, dict[str, "Any"]()
+        sys.path[:] = import_path
+        # Some libraries find those that they need only from their own folder.
+        working_folder = os.getcwd()  # noqa: PTH109
+        os.chdir(os.path.dirname(library))  # noqa: PTH120
+        self._binary = Binary(library, self._host_path, partial(self.send, "log"))
+        os.chdir(working_folder)
+
+    def instantiate(self, *arguments: Any) -> int | None:
+        return self._binary.instantiate(*arguments)
+
+    def call(self, calls: list[Call]) -> list[Reply]:
+        """Makes the calls in turn, until one fails."""
+        replies = []
+        for name, codes, given in calls:
+            if (function := self._functions.get(name)) is None:
+                self._functions[name] = function = getattr(self._binary, name)
+                function.restype, *function.argtypes = map(_TYPES.get, codes)
+            arguments, pointed = list(given), list["Any"]()
+            for place, value in enumerate(given):
+                if type(value) is list:
+                    arguments[place] = (ctypes.c_char * len(value[0])).from_buffer_copy(value[0])
+                elif type(value) is tuple:
+                    arguments[place] = (ctypes.c_char_p * len(value))(*value)
+                else:
+                    continue
+                pointed.append(arguments[place])
+            result = function(*arguments)
+            replies.append((result, [p.raw if hasattr(p, "raw") else list(p) for p in pointed]))
+            if codes[0] == "i" and result > _WARNING:
+                break
+        return replies
+
+    def release(self) -> None:
+        """Leaves no file unwritten, and nothing that the next instance could see."""
+        for name, module in list(sys.modules.items()):
+            if str(getattr(module, "__file__", "")).startswith(self._folder):
+                # pythonfmu has dropped a reference to its module's globals that it never took.
+                ctypes.pythonapi.Py_IncRef(ctypes.py_object(vars(module)))
+                del sys.modules[name]
+        gc.collect()
+        self._binary.release(is_freed=True)
+        C_LIBRARY.fflush(None)
+
+
+def _end_with_parent(host_path: str) -> None:
+    """Standard input is a pipe that closes however the parent ends. The FMU must not read it."""
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    if sys.platform == "win32":
+        read, end = C_LIBRARY._read, (ctypes.windll.kernel32.TerminateProcess, ctypes.c_void_p(-1))
+    else:
+        # The whole group, which has any process that the FMU started.
+        read, end = C_LIBRARY.read, (C_LIBRARY.kill, ctypes.c_void_p(0))
+    _thread.start_new_thread(host_calls(host_path).sn_end_with_pipe, (read, lifeline, *end, 9))
+
+
+def serve(connection: int, host_path: str) -> None:
+    _end_with_parent(host_path)
+    # The parent's standard output may be a table of results.
+    os.dup2(2, 1)
+    messages = Messages(socket.socket(fileno=connection))
+    messages.socket.set_inheritable(False)
+    server = _Server(messages, host_path)
+    try:
+        while True:
+            method, *arguments = marshal.loads(messages.receive())
+            try:
+                reply = "done", getattr(server, method)(*arguments)
+            except (OSError, AttributeError) as error:  # what ctypes raises
+                reply = "failed", str(error)
+            server.send(*reply)
+    except ConnectionError:
+        # The lifeline is about to close too.
+        time.sleep(_PATIENCE)
