@@ -10,7 +10,8 @@ static double sn_elastic(const sn_row *row) {
     const double unbounded = row->stiffness * depth;
     const double torque = sn_clamp(unbounded, row->low, row->high);
     /* Past a bound, it has been wound on at a constant torque. */
-    if (torque != unbounded && torque != 0) return torque * (depth - torque / row->stiffness / 2);
+    if (torque != unbounded && torque != 0 && row->stiffness > 0)
+        return torque * (depth - torque / row->stiffness / 2);
     return torque * depth / 2;
 }
 
