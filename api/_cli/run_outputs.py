@@ -12,7 +12,7 @@ from shaftnet.core._timeseries.recorder import Sink
 from shaftnet.core._timeseries.sinks import Kept, Selected
 
 from .commands import Simulate
-from .targets import check_unused, check_writable
+from .targets import check_table_name, check_unused, check_writable
 from .terminal import check_picture_name
 
 if TYPE_CHECKING:
@@ -35,8 +35,8 @@ def check_targets(args: Simulate) -> None:
     for path in filter(None, (output, args.events, args.plot, args.energy, args.animate)):
         check_writable(path, taken)
         taken.append(path)
-    if output and output.suffix.lower() not in (*_CSV_SUFFIXES, ".nc"):
-        raise ModelError(f"{output}: end the name in .csv, or in .nc for NetCDF")
+    if output:
+        check_table_name(output, _CSV_SUFFIXES)
     if args.events and args.events.suffix.lower() not in _CSV_SUFFIXES:
         raise ModelError(f"{args.events}: events are written as CSV; end the name in .csv")
     for path in filter(None, (args.plot, args.energy)):

@@ -16,7 +16,6 @@ from shaftnet.core._base.units import is_quantity, split_quantity
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._timeseries.csv_files import csv_bytes
 from shaftnet.core._timeseries.input_timing import duration_for, timed_inputs
-from shaftnet.core._timeseries.netcdf_files import check_names, netcdf_bytes
 from shaftnet.fmus._scenes.load import load
 from shaftnet.studies._runners.base import ModelRunner
 from shaftnet.studies._runners.choose import runner_for
@@ -27,7 +26,7 @@ from shaftnet.studies._sweep.results import DONE, FAILURE
 from .. import studies
 from .commands import Sweep
 from .tables import input_table
-from .targets import check_writable
+from .targets import check_table_name, check_writable
 from .terminal import parse_number
 
 _METRIC = re.compile(r"(?:(?P<name>[^=(]+)=)?\s*(?P<kind>\w+)\((?P<arguments>.+)\)\s*")
@@ -141,9 +140,10 @@ def _csv(result: xr.Dataset) -> bytes:
 def _check_output(args: Sweep, names: Iterable[str]) -> None:
     if output := args.output:
         check_writable(output, [args.model, args.input_table, args.case_table])
-        if output.suffix.lower() not in (".csv", ".nc"):
-            raise ModelError(f"{output}: end the name in .csv, or in .nc for NetCDF")
+        check_table_name(output)
         if output.suffix.lower() == ".nc":
+            from shaftnet.core._timeseries.netcdf_files import check_names
+
             check_names(names)
 
 
@@ -192,6 +192,8 @@ def run(args: Sweep) -> None:
     if args.output is None:
         sys.stdout.buffer.write(_csv(result))
     elif args.output.suffix.lower() == ".nc":
+        from shaftnet.core._timeseries.netcdf_files import netcdf_bytes
+
         write_atomically(args.output, netcdf_bytes(result))
     else:
         write_atomically(args.output, _csv(result))

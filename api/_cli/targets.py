@@ -68,6 +68,16 @@ def check_folder(folder: Path, target: Path) -> None:
         ) from None
 
 
+def check_table_name(target: Path, csv_suffixes: Iterable[str] = (".csv",)) -> None:
+    """Refuses a result's file if its name asks for a format that cannot be written."""
+    from shaftnet.core._base.optional import require_h5py
+
+    if target.suffix.lower() == ".nc":
+        require_h5py()
+    elif target.suffix.lower() not in csv_suffixes:
+        raise _refusal(f"{target}: end the name in .csv, or in .nc for NetCDF")
+
+
 def check_writable(target: Path, others: Iterable[Path | None] = ()) -> None:
     """Call it once the model and its inputs have been read."""
     if target.is_dir():

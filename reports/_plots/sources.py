@@ -11,6 +11,7 @@ import xarray as xr
 
 from shaftnet.core import ModelError
 from shaftnet.core._base import doubts
+from shaftnet.core._base.optional import require_reader_of
 from shaftnet.core._base.variable import Variable, decode_name
 from shaftnet.core._tables.columns import Columns, header_test
 from shaftnet.core._tables.logs import Log, read_log
@@ -70,6 +71,7 @@ def _is_netcdf(item: Result) -> bool:
 def _read_netcdf(path: Path) -> xr.Dataset:
     if not path.is_file():
         raise ModelError(f"{path}: no such file; check the path")
+    require_reader_of(path)
     try:
         return xr.load_dataset(path, decode_times=False, decode_timedelta=False)
     except (ValueError, OSError):

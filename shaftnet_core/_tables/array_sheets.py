@@ -11,6 +11,7 @@ import xarray as xr
 from .._base.arrays import Array
 from .._base.errors import ModelError, short_repr
 from .._base.files import FilePath
+from .._base.optional import require_reader_of
 from .clock import clock_seconds, is_stamp, since_first
 from .headings import heading
 from .sheet import GAPS, BadCellError, Kind
@@ -117,6 +118,7 @@ def mapping_sheet(given: Mapping[Any, Any]) -> ArraySheet:
 
 @contextlib.contextmanager
 def netcdf_sheet(path: FilePath) -> Iterator[ArraySheet]:
+    require_reader_of(path)
     try:
         data = xr.open_dataset(path, decode_timedelta=False)
     except (OSError, ValueError) as error:

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
-import orjson
 
 from .._base.arrays import Array
 from .._base.variable import Variable
@@ -16,6 +15,13 @@ from .results import variables_over
 
 if TYPE_CHECKING:
     import xarray as xr
+
+try:
+    from orjson import OPT_SERIALIZE_NUMPY, dumps
+
+    _HAS_ORJSON = True
+except ImportError:  # an install leaves it out where it has no wheel
+    _HAS_ORJSON = False
 
 _NUMBERS_PER_WRITE = 100_000
 
@@ -49,10 +55,10 @@ def csv_bytes(names: Iterable[str], columns: Iterable[Any]) -> bytes:
 def _number_lines(columns: Any) -> list[bytes]:
     """Each row as text, with the fewest digits that read back as the same bits."""
     rows = np.ascontiguousarray(columns.T)
-    if not np.isfinite(rows).all():
+    if not (_HAS_ORJSON and np.isfinite(rows).all()):
         return [",".join(map(repr, row)).encode() for row in rows.tolist()]
     # A JSON array of numbers is a line of CSV, and orjson writes it far faster than `repr`.
-    return orjson.dumps(rows, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2].split(b"],[")
+    return dumps(rows, option=OPT_SERIALIZE_NUMPY)[2:-2].split(b"],[")
 
 
 class CsvSink:

@@ -9,6 +9,7 @@ import numpy as np
 
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import ModelError, SimulationError
+from shaftnet.core._base.optional import import_mujoco
 
 from ..initial_pose import InitialPose
 from ..model import BodyModel
@@ -24,7 +25,7 @@ class FreeStepper:
     takes_world_torque = False
 
     def __init__(self, model: BodyModel, initial_poses: Sequence[InitialPose]) -> None:
-        import mujoco
+        mujoco = import_mujoco()
 
         # Left alone, MuJoCo writes its warnings to a file in the working directory.
         if mujoco.get_mju_user_warning() is None:
