@@ -258,7 +258,8 @@ class Coefficients:
 
     @property
     def pressure_ratio(self) -> float:
-        return self.LIP * (self.INFLPRES / self.NOMPRES if self.INFLPRES and self.NOMPRES else 1)
+        # p / (λip p0): LIP scales the nominal pressure, as LFZO does the nominal load.
+        return (self.INFLPRES / self.NOMPRES if self.INFLPRES and self.NOMPRES else 1) / self.LIP
 
     def pressure_factor(self, linear: float, quadratic: float = 0.0) -> float:
         change = self.pressure_ratio - 1

@@ -16,9 +16,10 @@ FIT = read_tir(SMALL_TIR)
 
 def by_the_book(fit, fz, kappa, slip_angle):
     """Equations 4.E9 to 4.E67 at zero camber, with unit scaling factors but for friction."""
-    p = defaultdict(float, {"LMUX": 1, "LMUY": 1, "PKY4": 2} | fit)
+    p = defaultdict(float, {"LMUX": 1, "LMUY": 1, "LIP": 1, "PKY4": 2} | fit)
     fz0, alpha = p["FNOMIN"], tan(slip_angle)
-    dfz, dpi = fz / fz0 - 1, p["INFLPRES"] / p["NOMPRES"] - 1 if p["NOMPRES"] else 0
+    nominal = p["NOMPRES"] * p["LIP"]
+    dfz, dpi = fz / fz0 - 1, (p["INFLPRES"] - nominal) / nominal if nominal else 0
 
     def angle(b, c, e, x):
         return c * atan(b * x - min(e, 1) * (b * x - atan(b * x)))
@@ -64,7 +65,14 @@ def test_longitudinal_force_matches_mfeval():
 
 
 @pytest.mark.parametrize(
-    "changes", [{}, {"INFLPRES": 250_000}, {"LMUX": 0.7, "LMUY": 0.6}, {"PDY1": -0.9, "PDY2": 0.1}]
+    "changes",
+    [
+        {},
+        {"INFLPRES": 250_000},
+        {"INFLPRES": 250_000, "LIP": 1.1},
+        {"LMUX": 0.7, "LMUY": 0.6},
+        {"PDY1": -0.9, "PDY2": 0.1},
+    ],
 )
 def test_combined_forces_follow_the_book(changes):
     assert_by_the_book(FIT | changes)
