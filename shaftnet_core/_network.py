@@ -52,6 +52,7 @@ from ._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP, UNSTATE
 
 if TYPE_CHECKING:
     import xarray as xr
+    from numpy.typing import ArrayLike
 
     from ._analysis.linearise import LinearModel
     from ._analysis.state_space import Matrices
@@ -72,7 +73,7 @@ class ShaftNetwork:
         name: The name that its results and FMUs carry.
         **settings: A model file's other keys: `max_step` or `maxStep` (s), `method`, `tolerance`,
             `start`, `batteries`, `motors`, `engines`, `excitations`,
-            `chassis`, `wheels`, `fmu`, `parameters`, `inputs`, `signals`, `tables`,
+            `chassis`, `wheels`, `fmu`, `vibration`, `parameters`, `inputs`, `signals`, `tables`,
             `cycle`, `charts`, `transmissions`, `period` (s) and `assemblies`.
 
     Raises:
@@ -321,6 +322,57 @@ class ShaftNetwork:
 
         return state_space(self._with_fields_held("state_space()", locked), inputs, outputs)
 
+    @reporting
+    def forced_response(
+        self,
+        reference: str | None = None,
+        rpm: "ArrayLike | None" = None,
+        excitations: Iterable[Mapping[str, Any]] | None = None,
+        *,
+        modal_damping: float | None = None,
+        loss_factor: float | None = None,
+        locked: Iterable[str] | None = None,
+        neglect: Iterable[str] | None = None,
+        outputs: Iterable[str] | None = None,
+    ) -> "xr.Dataset":
+        """Finds the steady vibration at each speed, in the present gear and clutch states.
+
+        An argument that is left out is taken from the model's `vibration` table.
+
+        Args:
+            reference: The part whose speed is swept. Orders count its turns.
+            rpm: Its speeds (rev/min). The table's range gets enough to resolve every peak.
+            excitations: Dicts of `part`, `order`, `amplitude` (N.m) and `phase` (rad), each the
+                torque amplitude × cos(order × the reference's angle + phase). An amplitude or a
+                phase may be an array over `rpm`. By default, those that the network declares.
+            modal_damping: The share of critical damping that is added to every mode.
+            loss_factor: The η that makes every stiffness k (1 + iη).
+            locked: The clutches, locks and brakes that are to hold, whatever their state.
+            neglect: The elements that the linear model may simplify without a warning.
+            outputs: The outputs of the linear model to give, with `*` as a wildcard. By default,
+                the parts' angles, the links' torques and the bars' stresses.
+
+        Returns:
+            Each output's complex amplitudes over `rpm` and `order`; over `rpm`, its `.sum` of
+            amplitudes and its `.synthesis` with their phases; and the critical speeds. Each line
+            of the "warnings" attribute is a doubt, and gives a RuntimeWarning too.
+
+        Raises:
+            ModelError: If an argument is wrong, or nothing excites the network.
+        """
+        from ._analysis.vibration.response import settings_of
+
+        settings = settings_of(
+            self._authored.model.vibration,
+            rpm,
+            reference=reference,
+            modal_damping=modal_damping,
+            loss_factor=loss_factor,
+            locked=locked,
+            neglect=neglect,
+        )
+        return response_of(self, settings, excitations, outputs, resolves_peaks=rpm is None)
+
     def _with_fields_held(self, analysis: str, locked: Iterable[str]) -> "LinearModel":
         from ._analysis.linearise import linearise, warn_of_own_laws
 
@@ -449,6 +501,22 @@ class ShaftNetwork:
             ratios = {n: {"ratio": c["ratio"]} for n, c in changed.items() if "ratio" in c}
             span = checked_span(self._authored.model.overlaid(ratios).links)
         self._ratio_span = span
+
+
+def response_of(
+    network: ShaftNetwork,
+    settings: Mapping[str, Any],
+    excitations: object,
+    outputs: Iterable[str] | None,
+    *,
+    resolves_peaks: bool,
+) -> "xr.Dataset":
+    """Its forced response, with the settings that `settings_of` gives."""
+    from ._analysis.vibration.response import forced_response
+
+    warn(*warnings_of(network))
+    linear = network._with_fields_held("forced_response()", settings["locked"] or ())
+    return forced_response(linear, settings, excitations, outputs, resolves_peaks=resolves_peaks)
 
 
 def cycle_left(network: ShaftNetwork) -> float | None:

@@ -50,7 +50,7 @@ def chosen_names(patterns: Iterable[str], known: Mapping[str, object], what: str
     return [name for names in found for name in known if name in names]
 
 
-def _read(kernel: Kernel, outputs: list[int], **columns: Array) -> Array:
+def read_outputs(kernel: Kernel, outputs: list[int], **columns: Array) -> Array:
     """The outputs' response to each column of speeds, angles, torques and windups, found by
     writing the column into the kernel and evaluating the kernel's own output formulas."""
     dofs, rows = (kernel.sections()[name] for name in ("dofs", "rows"))
@@ -68,6 +68,22 @@ def _read(kernel: Kernel, outputs: list[int], **columns: Array) -> Array:
             view[:] = columns[name][:, column] if name in columns and column >= 0 else 0
         readings[:, column] = kernel.read_all()[outputs]
     return readings[:, :-1] - readings[:, -1:]
+
+
+def with_held_torques(linear: LinearModel, torques: Array, residual: Array) -> Array:
+    """The springs' and dampers' `torques`, with those of the rows that hold, from
+
+    Jᵀ T = residual = applied - M v' - drag v,    on the dofs that can move
+    """
+    jacobian, torques = linear.jacobian, torques.copy()
+    free = np.setdiff1d(np.arange(len(residual)), linear.fixed)
+    holding = jacobian[linear.held][:, free]
+    norms = np.linalg.norm(jacobian[linear.held], axis=1, keepdims=True).clip(1e-300)
+    shares = np.linalg.lstsq(
+        (holding / norms).T, (residual - jacobian.T @ torques)[free], rcond=None
+    )[0]
+    torques[linear.held] = shares / norms
+    return torques
 
 
 def state_space(linear: LinearModel, inputs: Iterable[str], outputs: Iterable[str]) -> Matrices:
@@ -95,21 +111,14 @@ def state_space(linear: LinearModel, inputs: Iterable[str], outputs: Iterable[st
     accelerations = basis @ np.hstack([system, drive])[size:]
     windups = jacobian @ angles
     row_torques = linear.stiffness[:, None] * windups + linear.damping @ speeds
-    # Jᵀ T = torques - M v' - drag v - the springs' and dampers' share, on the dofs that can move.
     residual = applied - linear.inertia[:, None] * accelerations - linear.drag[:, None] * speeds
-    free = np.setdiff1d(np.arange(len(basis)), linear.fixed)
-    holding = jacobian[linear.held][:, free]
-    norms = np.linalg.norm(jacobian[linear.held], axis=1, keepdims=True).clip(1e-300)
-    shares = np.linalg.lstsq(
-        (holding / norms).T, (residual - jacobian.T @ row_torques)[free], rcond=None
-    )[0]
-    row_torques[linear.held] = shares / norms
+    row_torques = with_held_torques(linear, row_torques, residual)
 
     numbers = [readable[name].index for name in outputs]
-    values = _read(
+    values = read_outputs(
         linear.kernel, numbers, speed=speeds, angle=angles, torque=row_torques, windup=windups
     )
-    rates = _read(linear.kernel, numbers, speed=accelerations)
+    rates = read_outputs(linear.kernel, numbers, speed=accelerations)
     is_rate = [[readable[name].variable.field == "acceleration"] for name in outputs]
     both = np.where(is_rate, rates, values)
     return system, drive, both[:, : 2 * size], both[:, 2 * size :]

@@ -45,6 +45,7 @@ from .model import Model
 from .port_lists import BODY_PORTS, SHAFT_PORTS, UNAVAILABLE_JOINTS, port_problems
 from .ratio_span import checked_span
 from .source_lists import SOURCE_KEYS, check_sources
+from .vibration import VIBRATION, vibration_problems
 
 # The core cannot see a scene's tables. These keys are enough to point to the right loader.
 _SIGNS_OF_A_SCENE = ("bodies", "tyres", "networks", "components", "actuators")
@@ -184,6 +185,7 @@ def _checked(document: Document, is_assembly: bool = False) -> Model:
     problems += port_problems(values, entries["parts"], names_in(named))
     with checker.collecting():
         checked_span(links)
+    problems += vibration_problems(values.get(VIBRATION, {}), entries, names_in(named))
     problems += travel_problems(parts, links)
     problems += link_unit_problems(parts, links)
     drives = check_drives(data, entries["parts"], problems)
@@ -205,6 +207,7 @@ def _checked(document: Document, is_assembly: bool = False) -> Model:
         parts=parts,
         links=links,
         fmu=values.get("fmu", {}),
+        vibration=values.get(VIBRATION, {}),
         chassis=chassis,
         wheels=tuple(values["wheels"]),
         unavailable_wheels=unavailable,

@@ -26,6 +26,7 @@ from .assemblies import (
 )
 from .port_lists import BODY_PORTS, SHAFT_PORTS, UNAVAILABLE_JOINTS
 from .source_lists import SOURCE_KEYS
+from .vibration import VIBRATION, VIBRATION_TABLE
 
 FORMAT = 1
 UNAVAILABLE_WHEELS = "unavailableWheels"
@@ -84,6 +85,7 @@ NETWORK = Table(
         "wheels": Key(ListOf("The wheels under the chassis", WHEEL)),
         SHAFT_PORTS: Key(ListOf("Where another FMU's shaft joins a part", ShaftPort)),
         "fmu": Key(Nested("Narrows the ports of its FMU", _FMU)),
+        VIBRATION: Key(Nested("The settings of its forced response", VIBRATION_TABLE)),
         UNAVAILABLE_WHEELS: Key(
             _reasons("Under a port chassis: why each of these names is no wheel of this network")
         ),

@@ -42,6 +42,7 @@ from .assemblies import (
 from .keys import FORMAT, NETWORK, UNAVAILABLE_WHEELS
 from .port_lists import BODY_PORTS, SHAFT_PORTS, UNAVAILABLE_JOINTS
 from .source_lists import SOURCE_KEYS
+from .vibration import VIBRATION, Vibration
 
 # part or link name -> attribute -> value
 Overlay = Mapping[str, Mapping[str, Any]]
@@ -57,6 +58,7 @@ class Model:
     links: tuple[Link, ...]
     # "inputs" and "outputs": the name patterns that an FMU exposes, where the model narrows them.
     fmu: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    vibration: Vibration = field(default_factory=dict)
     chassis: Chassis | PortChassis | None = None
     wheels: tuple[AnyWheel, ...] = ()
     unavailable_wheels: Mapping[str, str] = field(default_factory=dict)
@@ -181,6 +183,7 @@ class Model:
             UNAVAILABLE_JOINTS: dict(self.unavailable_joints),
             DRIVES: [written_fields(drive) for drive in self.drives],
             "fmu": dict(self.fmu),
+            VIBRATION: dict(self.vibration),
         }
         return {
             "format": FORMAT,

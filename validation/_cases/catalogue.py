@@ -32,7 +32,7 @@ from .scene import (
     modules,
 )
 from .vehicle import vehicles
-from .vibration import bars
+from .vibration import bars, opentorsion, responses
 
 FAMILIES = (
     Family(Subsystem.MECHANISMS, "Driven joints", cases_in(mechanisms)),
@@ -41,6 +41,8 @@ FAMILIES = (
     Family(Subsystem.MODES, "Natural frequencies", cases_in(natural_modes)),
     Family(Subsystem.MODES, "Published torsional systems", natural_modes.PUBLISHED),
     Family(Subsystem.VIBRATION, "Shafts from their geometry", cases_in(bars)),
+    Family(Subsystem.VIBRATION, "Forced responses", cases_in(responses)),
+    Family(Subsystem.VIBRATION, "Against openTorsion", opentorsion.CASES),
     Family(Subsystem.NETWORKS, "Shafts and gears", cases_in(gears)),
     Family(Subsystem.NETWORKS, "Clutches", cases_in(clutches)),
     Family(Subsystem.NETWORKS, "Differentials", cases_in(differentials)),

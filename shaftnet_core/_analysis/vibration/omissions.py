@@ -1,0 +1,102 @@
+"""Names each element that a forced response leaves out or simplifies."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from ..._base.arrays import Array
+from ..._base.doubts import warn
+from ..._base.errors import ModelError
+from ..._base.variable import matching
+from ..._compiler.tables import ElementOffsets
+from ..._elements.links.bar import Bar
+from ..._native import abi
+from ..linearise import LinearModel
+from ..topology import HOLD, NONLINEAR, SPRING
+
+_LOOSE = "passes no vibration, since it slips or is slack, unless it is `locked`"
+_FRICTION = "has its dry friction or its efficiency left out"
+_PIECEWISE = "is taken as linear, with no play"
+_PRESENT = "keeps the damping that it has at the present speeds"
+_COUPLED = "is a free end, without what lies beyond it"
+_BY_GROUP = {
+    **dict.fromkeys(("engines", "motors", "wheels"), _PRESENT),
+    **dict.fromkeys(("flanges", "shafts", "ports", "actuators"), _COUPLED),
+}
+# The phase of a wave across one element at which its frequency is 1 % off.
+_MOST_PHASE = 0.5
+
+
+def _simplifications(linear: LinearModel, group: str, offsets: ElementOffsets) -> Iterator[str]:
+    kernel = linear.kernel
+    if group in _BY_GROUP:
+        yield _BY_GROUP[group]
+        return
+    if group == "bodies" and kernel.requested(offsets.field("drag")):
+        yield _PRESENT
+    rows = kernel.sections()["rows"][offsets.rows.start : offsets.rows.stop]
+    for number, row, shape in zip(offsets.rows, rows, offsets.type.equations.rows, strict=True):
+        is_on = row["low"] < row["high"] or row["gain"] > 0
+        if shape.law == HOLD and is_on and number not in linear.held:
+            yield _FRICTION
+        elif shape.law == SPRING and row["stiffness"] and row["high"] - row["low"] <= abi.UNLIMITED:
+            yield _PIECEWISE
+        elif shape.law == NONLINEAR and group != "parts" and not shape.is_source:
+            yield _PRESENT
+
+
+def warn_of_omissions(linear: LinearModel, neglect: Iterable[str]) -> list[str]:
+    """Returns the lines for the elements to `neglect`, and warns of the others."""
+    lowered = linear.kernel.lowered
+    try:
+        accepted = matching(neglect, lowered.elements, "part or link")
+    except ModelError as error:
+        raise error.within("neglect") from None
+    names: dict[tuple[bool, str], list[str]] = defaultdict(list)
+    for group, elements in lowered.groups.items():
+        for offsets in elements.values():
+            name = ".".join(offsets.path)
+            ways = [_LOOSE] if name in linear.loose else _simplifications(linear, group, offsets)
+            for way in dict.fromkeys(ways):
+                names[name in accepted, way].append(name)
+    notes = []
+    for (is_accepted, way), each in names.items():
+        line = f"in the linear model, {_listed(each)} {way}"
+        if is_accepted:
+            notes.append(line)
+        else:
+            warn(f"{line}; check its effect by a run in time, and then list it under `neglect`")
+    return notes
+
+
+def _listed(names: Sequence[str]) -> str:
+    return "each of " * (len(names) > 1) + ", ".join(map(repr, names))
+
+
+def warn_of_coarse_bars(linear: LinearModel, highest: float) -> None:
+    """`highest` is the angular frequency of the fastest excitation."""
+    for name, link in linear.kernel.lowered.groups["links"].items():
+        if isinstance(bar := link.element, Bar):
+            phase = highest * bar.length * math.sqrt(bar.density / bar.shear_modulus)
+            if (needed := math.ceil(phase / _MOST_PHASE)) > bar.elements:
+                warn(
+                    f"link {name!r}: its elements are too long for waves of "
+                    f"{highest / math.tau:.4g} Hz; give it elements = {needed} or more"
+                )
+
+
+def warn_of_slipping(linear: LinearModel, rpm: Array, torques: Mapping[str, Array]) -> None:
+    """`torques` has the vibratory torque of links, over `rpm`."""
+    lowered, highs = linear.kernel.lowered, linear.kernel.sections()["rows"]["high"]
+    for name, torque in torques.items():
+        link = lowered.elements[name]
+        shapes = link.type.equations.rows
+        if not (shapes and shapes[0].reported_as == "torque" and link.first_row in linear.held):
+            continue
+        if 0 < (capacity := highs[link.first_row]) < torque.max():
+            warn(
+                f"link {name!r} is taken to hold, but its vibratory torque passes its capacity of "
+                f"{capacity:.4g} at {rpm[np.argmax(torque)]:.5g} rpm; use a run in time there"
+            )

@@ -1,0 +1,95 @@
+"""The outputs of a forced response, as matrices on the modes' amplitudes p and the loads u.
+
+y = (S + iω D - ω² I) p + F u
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from ..._base.arrays import Array
+from ..._base.variable import Variable
+from ..._elements.links.bar import Bar, section_count, section_modulus
+from ..._runtime.kernel import Kernel
+from ..._runtime.variables import Binding, output_bindings
+from ..linearise import LinearModel
+from ..modes import Undamped
+from ..state_space import chosen_names, linear_outputs, read_outputs, with_held_torques
+from .solver import Complex
+
+_STRESS = "stress"
+_USUAL = {"parts": ("angle", "position"), "links": ("torque", "force", _STRESS)}
+
+
+def chosen_outputs(kernel: Kernel, patterns: Iterable[str] | None) -> list[Binding]:
+    stresses = (b for b in output_bindings(kernel.lowered) if b.variable.field == _STRESS)
+    known = linear_outputs(kernel) | {
+        b.variable.name: b for b in stresses if _bar_rows(kernel, b.variable)
+    }
+    if patterns is None:
+        return [b for b in known.values() if b.variable.field in _USUAL.get(b.variable.group, ())]
+    names = chosen_names(patterns, known, "output of the linear model")
+    return [known[name] for name in dict.fromkeys(names)]
+
+
+def _bar_rows(kernel: Kernel, variable: Variable) -> dict[int, float]:
+    """For a bar's stress: the row of each section, with its stress per torque."""
+    offsets = kernel.lowered.groups["links"].get(variable.owner_name)
+    if variable.field != _STRESS or not offsets or not isinstance(bar := offsets.element, Bar):
+        return {}
+    return dict.fromkeys(offsets.rows[: section_count(bar)], 1 / section_modulus(bar))
+
+
+class Readings:
+    """An output has one row, or if it is a stress, one for each section of its bar."""
+
+    def __init__(
+        self,
+        linear: LinearModel,
+        modes: Undamped,
+        modal_damping: Array,
+        loss_factor: float,
+        loaded: Sequence[int],
+        outputs: Sequence[Binding],
+    ) -> None:
+        shapes, count = modes.shapes, len(modes.frequencies)
+        momenta = linear.inertia[:, None] * shapes
+        # These have a column for each p, each p', each p'' and each load.
+        drags = linear.drag[:, None] * shapes + momenta @ modal_damping
+        applied = np.hstack([0 * shapes, -drags, -momenta, np.eye(len(shapes))[:, loaded]])
+        torques = np.zeros((len(linear.jacobian), applied.shape[1]))
+        torques[:, : 2 * count] = np.hstack([modes.torques, linear.damping @ shapes])
+        torques = with_held_torques(linear, torques, applied)
+
+        # Reading overwrites the kernel's state.
+        kernel, numbers = Kernel(linear.kernel.lowered), [each.index for each in outputs]
+        kernel.restore(linear.kernel.save())
+        by_torque = read_outputs(kernel, numbers, speed=0 * applied, torque=torques)
+        by_speed = read_outputs(kernel, numbers, speed=shapes)
+        windups = linear.jacobian @ shapes
+        by_angle = read_outputs(kernel, numbers, speed=0 * shapes, angle=shapes, windup=windups)
+
+        blocks = []
+        for number, binding in enumerate(outputs):
+            sections = _bar_rows(kernel, binding.variable)
+            rows = [torques[row] * factor for row, factor in sections.items()]
+            block = np.array(rows or [by_torque[number]], np.complex128)
+            block[:, :count] *= 1 + 1j * loss_factor
+            if not sections:
+                first = 2 * count if binding.variable.field == "acceleration" else count
+                block[0, :count] += by_angle[number]
+                block[0, first : first + count] += by_speed[number]
+            blocks.append(block)
+        # Of each matrix, only the rows that are not 0.
+        matrices = np.split(np.vstack(blocks), [count, 2 * count, 3 * count], axis=1)
+        self._matrices = [(used := np.flatnonzero(m.any(axis=1)), m[used]) for m in matrices]
+        *self.starts, self.row_count = accumulate(map(len, blocks), initial=0)
+
+    def __call__(self, omega: Array, modal: Complex, loads: Complex) -> Complex:
+        """Over the rows of the outputs, and then the frequencies."""
+        values = np.zeros((self.row_count, len(omega)), np.complex128)
+        terms = (modal, 1), (modal, 1j * omega), (modal, -(omega**2)), (loads, 1)
+        for (rows, matrix), (amplitudes, factor) in zip(self._matrices, terms, strict=True):
+            values[rows] += (matrix @ amplitudes.T) * factor
+        return values

@@ -1,0 +1,203 @@
+"""The steady response of a network's linear model to harmonics of a reference's angle."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..._base.arrays import Array
+from ..._base.doubts import warn
+from ..._base.errors import ModelError, short_repr
+from ..._base.limits import MOST_FILE_BYTES, size_text
+from ..._declaration.fields import checked
+from ..._model.vibration import VIBRATION, VIBRATION_TABLE, Vibration
+from ..._runtime.variables import Binding, camel
+from ..._timeseries.results import attributes_of
+from ..linearise import LinearModel
+from ..modes import undamped
+from .loads import Load, Sweep, by_order, declared_loads, given_loads
+from .omissions import warn_of_coarse_bars, warn_of_omissions, warn_of_slipping
+from .readings import Readings, chosen_outputs
+from .resonances import critical_speeds, resolving_speeds, warn_of_undamped
+from .solver import Complex, ModalSystem
+from .synthesis import Synthesis
+from .turning import speed_ratios, swept_damping, without_swept_damping
+
+SUM, SYNTHESIS = ".sum", ".synthesis"
+USUAL_SPEED_COUNT = 1000
+# The amplitudes that are worked on at once.
+_PIECE = 200_000
+
+
+def settings_of(stated: Vibration, rpm: Any, **given: Any) -> dict[str, Any]:
+    """A model's own settings, overruled by the arguments that are not None, with `rpm` an array."""
+    settings = {name: key.default for name, key in VIBRATION_TABLE.keys.items()} | dict(stated)
+    for name, value in given.items():
+        if value is not None:
+            if name in ("locked", "neglect") and isinstance(value, Iterable):
+                value = [value] if isinstance(value, str) else list(value)
+            settings[camel(name)] = checked(name, value, VIBRATION_TABLE.keys[camel(name)].field)
+    if rpm is None and settings["rpm"]:
+        rpm = np.linspace(settings["rpm"][0], settings["rpm"][1], USUAL_SPEED_COUNT)
+    if absent := [
+        key for key, v in (("reference", settings["reference"]), ("rpm", rpm)) if v is None
+    ]:
+        hint = f"give it, or state it in the model's [{VIBRATION}] table"
+        raise ModelError(*(f"`{key}` is missing; {hint}" for key in absent))
+    try:
+        speeds = np.array(rpm, float, ndmin=1)
+    except (TypeError, ValueError):
+        speeds = np.zeros(0)
+    if speeds.ndim > 1 or not len(speeds) or not (np.isfinite(speeds) & (speeds > 0)).all():
+        raise ModelError(
+            f"rpm = {short_repr(rpm)}: give speeds above 0, as np.linspace(10, 100, 500)"
+        )
+    return settings | {"rpm": speeds}
+
+
+def _loads(sweep: Sweep, given: Sequence[Load] | None) -> tuple[Array, dict[int | str, Complex]]:
+    if not (loads := list(declared_loads(sweep) if given is None else given)):
+        raise ModelError(
+            f"nothing that turns with {sweep.reference!r} excites the network; give it "
+            "`excitations`, and name under `locked` any clutch that parts them from the reference"
+        )
+    orders, table = by_order(loads)
+    for name, part in sweep.linear.kernel.lowered.groups["parts"].items():
+        if (dof := part.dofs[0]) in table and dof in sweep.linear.fixed:
+            warn(
+                f"part {name!r} has a `drivenSpeed`, so its excitation moves nothing; leave that "
+                "field out, since the response sets the speeds itself"
+            )
+    return orders, table
+
+
+class _Machine:
+    """The modal equations. Where damping varies with speed, they hold its mean."""
+
+    def __init__(self, sweep: Sweep, modal_ratio: float, loss_factor: float) -> None:
+        self.linear = linear = without_swept_damping(sweep.linear)
+        self.modes = modes = undamped(linear, linear.held)
+        if not len(modes.frequencies):
+            raise ModelError("every part is held fast, so nothing vibrates; release one")
+        # As `modes()` gives them.
+        self.rolling = undamped(linear, [*linear.held, *linear.tyres]) if linear.tyres else modes
+        # C = M Φ 2ζΩ Φᵀ M
+        overlap = self.rolling.shapes.T @ (linear.inertia[:, None] * modes.shapes)
+        self.modal = overlap.T @ (2 * modal_ratio * self.rolling.frequencies[:, None] * overlap)
+        self.damping = linear.damping_of(modes.shapes) + self.modal
+        self.loss_factor = loss_factor
+        swept = swept_damping(sweep.linear, sweep.ratios, sweep.omega)
+        self.means = {dof: float(values.mean()) for dof, values in swept.items()}
+        arms = modes.shapes[list(swept)].T
+        mean = (arms * list(self.means.values())) @ arms.T
+        self.system = ModalSystem(modes.frequencies, self.damping + mean, loss_factor, arms)
+
+
+def _amplitudes(
+    machine: _Machine,
+    sweep: Sweep,
+    orders: Array,
+    loads: Mapping[int, Complex],
+    outputs: Sequence[Binding],
+) -> Iterator[tuple[slice, list[Complex]]]:
+    """For some speeds at a time: each output's amplitudes over its sections, speed and order."""
+    modes = machine.modes
+    swept = swept_damping(sweep.linear, sweep.ratios, sweep.omega)
+    hysteresis = np.diag(machine.loss_factor * modes.frequencies)
+    warn_of_undamped(modes, machine.damping + hysteresis, swept, orders, sweep.rpm, loads)
+    damped, means = list(machine.means), np.array([*machine.means.values()])
+    slopes = np.reshape([swept[dof] for dof in damped], (len(damped), len(sweep.rpm))).T
+    read = Readings(
+        machine.linear, modes, machine.modal, machine.loss_factor, [*loads, *damped], outputs
+    )
+    width = max(read.row_count, len(modes.frequencies) * (1 + len(damped)))
+    size = max(1, _PIECE // (len(orders) * width))
+    for some in (slice(first, first + size) for first in range(0, len(sweep.rpm), size)):
+        omega = np.outer(sweep.omega[some], orders).ravel()
+        torques = np.stack([load[some].ravel() for load in loads.values()], axis=1)
+        dampers = np.repeat(slopes[some], len(orders), axis=0)
+        modal = machine.system.solve(omega, modes.shapes[list(loads)], torques, dampers - means)
+        drags = -1j * omega[:, None] * dampers * (modal @ modes.shapes[damped].T)
+        values = read(omega, modal, np.hstack([torques, drags]))
+        yield some, np.split(values.reshape(len(values), -1, len(orders)), read.starts[1:])
+
+
+def _variables(
+    machine: _Machine,
+    sweep: Sweep,
+    orders: Array,
+    loads: Mapping[int | str, Complex],
+    outputs: Sequence[Binding],
+) -> dict[str, xr.Variable]:
+    shape = len(outputs), len(sweep.rpm), len(orders)
+    if (size := 16 * np.prod(shape, dtype=float)) > MOST_FILE_BYTES:
+        raise ModelError(
+            f"the response would take {size_text(float(size))}, over the limit of "
+            f"{size_text(MOST_FILE_BYTES)}; ask for fewer speeds or `outputs`"
+        )
+    variables, synthesis = [each.variable for each in outputs], Synthesis(orders)
+    amplitudes, sums = np.empty(shape, np.complex128), np.empty(shape[:2])
+    on_dofs = {on: load for on, load in loads.items() if isinstance(on, int)}
+    for some, pieces in _amplitudes(machine, sweep, orders, on_dofs, outputs):
+        for number, sections in enumerate(pieces):
+            if len(sections) > 1:
+                worst = synthesis(sections).argmax(axis=0)
+                sections = np.take_along_axis(sections, worst[None, :, None], axis=0)
+            amplitudes[number, some] = sections[0]
+    found, torques = {}, {}
+    for variable, values, total in zip(variables, amplitudes, sums, strict=True):
+        is_torque = (variable.group, variable.field) == ("links", "torque")
+        if is_torque and variable.owner_name in loads:
+            values += loads[variable.owner_name]
+        np.abs(values).sum(axis=1, out=total)
+        peaks, described = synthesis(values), attributes_of(variable)
+        found[variable.name] = xr.Variable(("rpm", "order"), values, described)
+        for suffix, over_rpm, meaning in (
+            (SUM, total, "the sum of its orders' amplitudes"),
+            (SYNTHESIS, peaks, "half the swing of its orders together"),
+        ):
+            attributes = described | {"description": f"{variable.meaning}: {meaning}"}
+            found[variable.name + suffix] = xr.Variable("rpm", over_rpm, attributes)
+        if is_torque:
+            torques[variable.owner_name] = peaks
+    warn_of_slipping(sweep.linear, sweep.rpm, torques)
+    return found
+
+
+def forced_response(
+    linear: LinearModel,
+    settings: Vibration,
+    excitations: object,
+    outputs: Iterable[str] | None,
+    *,
+    resolves_peaks: bool,
+) -> xr.Dataset:
+    """`settings` is from `settings_of`. With `resolves_peaks`, speeds are added around each."""
+    reference = settings["reference"]
+    sweep = Sweep(linear, reference, speed_ratios(linear, reference), settings["rpm"])
+    chosen = chosen_outputs(linear.kernel, outputs)
+    given = None if excitations is None else given_loads(sweep, excitations)
+    orders, loads = _loads(sweep, given)
+    neglected = warn_of_omissions(linear, settings["neglect"] or ())
+    warn_of_coarse_bars(linear, orders[-1] * sweep.omega.max())
+    machine = _Machine(sweep, settings["modalDamping"], settings["lossFactor"])
+    if resolves_peaks:
+        asked, ranks = np.unique(sweep.rpm, return_index=True)
+        sweep = replace(sweep, rpm=resolving_speeds(machine.system.poles, orders, asked))
+        given = given and [
+            each._replace(amplitudes=np.interp(sweep.rpm, asked, each.amplitudes[ranks]))
+            for each in given
+        ]
+        orders, loads = _loads(sweep, given)
+
+    variables = _variables(machine, sweep, orders, loads, chosen)
+    variables |= critical_speeds(machine.rolling.frequencies, orders, sweep.rpm)
+    coords = {
+        "rpm": ("rpm", sweep.rpm, {"description": f"Speed of {reference}", "units": "rpm"}),
+        "order": ("order", orders, {"description": f"Cycles in each turn of {reference}"}),
+    }
+    attributes = {key: settings[key] for key in ("reference", "modalDamping", "lossFactor")}
+    attributes |= {"name": linear.kernel.lowered.model.name, "neglected": "\n".join(neglected)}
+    return xr.Dataset(variables, coords, attributes)
