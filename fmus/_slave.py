@@ -22,6 +22,13 @@ class NetworkSlave(ComponentSlave):
         return NetworkComponent(lower(check_model(data)))
 
 
+class LoneNetworkSlave(ComponentSlave):
+    """As `NetworkSlave`, which earlier exports use, but no initial output follows an input."""
+
+    def build(self, data: Mapping[str, Any]) -> Component:
+        return NetworkComponent(lower(check_model(data)), alone=True)
+
+
 class BodiesSlave(ComponentSlave):
     def build(self, data: Mapping[str, Any]) -> Component:
         return build_component("BodiesSlave", data, Path(self.resources))
@@ -42,6 +49,13 @@ class ActuatorsSlave(ComponentSlave):
 class BlockSlave(ComponentSlave):
     def build(self, data: Mapping[str, Any]) -> Component:
         return build_component("BlockSlave", data, Path(self.resources))
+
+
+class LoneBlockSlave(ComponentSlave):
+    """As `BlockSlave`, which earlier exports use, but a module takes no feedback."""
+
+    def build(self, data: Mapping[str, Any]) -> Component:
+        return build_component("BlockSlave", data, Path(self.resources), takes_feedback=False)
 
 
 class SceneSlave(ComponentSlave):

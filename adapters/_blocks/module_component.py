@@ -82,12 +82,21 @@ class _ModulePort:
 
 
 class ModuleComponent(BlockComponent):
-    """The ports' variables follow the block's own."""
+    """The ports' variables follow the block's own.
+
+    shaftnet's ordered master gives it feedback: it sets the application's inputs again once that
+    has stepped, and reads a model that includes them. FMI allows no such reading, so a module in an
+    FMU of its own takes no feedback. Its outputs are those of its last step, and its initial ones
+    ignore the application, since two modules would otherwise make an algebraic loop.
+    """
 
     _block: Module
 
-    def __init__(self, module_class: type[Block], parameters: Mapping[str, Any]) -> None:
+    def __init__(
+        self, module_class: type[Block], parameters: Mapping[str, Any], takes_feedback: bool
+    ) -> None:
         super().__init__(module_class, parameters)
+        self._takes_feedback = takes_feedback
         variables = VariableList()
         self._ends = [_ModulePort(variables, name) for name in ENDS]
         self._first_port = len(self.variables)
@@ -96,22 +105,30 @@ class ModuleComponent(BlockComponent):
         # 0 until the start.
         self._last_step = 0.0
         self._inputs_changed = False
+        # With no feedback: what it shows until its first step, once that has been worked out.
+        self._first_values: list[float] | None = None
         self._checks_due = cycle(range(_STEPS_PER_CHECK))
         self._has_warned = False
 
     def set(self, variable: int, value: float) -> None:
+        if not self._last_step:
+            self._first_values = None
         if variable < self._first_port:
             super().set(variable, value)
             self._inputs_changed |= not self._last_step
         else:
             self._port_values[variable - self._first_port] = value
-            self._inputs_changed = True
+            is_feedback = self._takes_feedback and self.variables[variable].owner == ENDS[1:]
+            self._inputs_changed |= is_feedback or not self._last_step
 
     def get(self, variable: int) -> float:
+        if not self._takes_feedback and self.variables[variable].role == "output":
+            if not self._last_step and self._first_values is None:
+                self._find_first_values(self._block.time)
+            if self._first_values is not None:
+                return self._first_values[variable]
         if variable < self._first_port:
             return super().get(variable)
-        # A master may read again after the application has stepped. It then gets a model that
-        # includes the application's new inputs.
         if self._inputs_changed and self.variables[variable].role == "output":
             if self._last_step:
                 self._publish()
@@ -126,7 +143,21 @@ class ModuleComponent(BlockComponent):
         super().restore(unstarted)
         self._last_step = 0.0
 
+    def _find_first_values(self, time: float) -> None:
+        """Tries a start with nothing on the application's shaft."""
+        unstarted = self.save()
+        self._ends[1].neighbour.clear()
+        self._start(time)
+        values = [*map(super().get, range(self._first_port)), *self._port_values]
+        self.restore(unstarted)
+        self._first_values = values
+
     def start(self, time: float) -> None:
+        if not self._takes_feedback:
+            self._find_first_values(time)
+        self._start(time)
+
+    def _start(self, time: float) -> None:
         self._block.source, self._block.application = (
             ShaftMotion(e.neighbour.as_published.speed, 0) for e in self._ends
         )
@@ -151,7 +182,7 @@ class ModuleComponent(BlockComponent):
         self._block.source = source
         self._block.application = ShaftMotion(application.speed, -application.torque)
         super().step(step)
-        self._last_step = step
+        self._last_step, self._first_values = step, None
         self._publish()
 
     def _check_methods_agree(
@@ -200,16 +231,20 @@ class ModuleComponent(BlockComponent):
 
     def save(self) -> bytes:
         pasts = [end.neighbour.past for end in self._ends]
-        own = self._port_values, pasts, self._last_step, self._inputs_changed
+        own = self._port_values, pasts, self._last_step, self._inputs_changed, self._first_values
         return pickle.dumps((super().save(), *own))
 
     def restore(self, saved: bytes) -> None:
-        block, values, pasts, self._last_step, self._inputs_changed = pickle.loads(saved)
+        block, values, pasts, *own = pickle.loads(saved)
+        self._last_step, self._inputs_changed, self._first_values = own
         self._port_values[:] = values
         self._ends[0].neighbour.past, self._ends[1].neighbour.past = pasts
         super().restore(block)
 
 
-def component_of(block_class: type[Block], parameters: Mapping[str, Any]) -> BlockComponent:
-    is_module = issubclass(block_class, Module)
-    return (ModuleComponent if is_module else BlockComponent)(block_class, parameters)
+def component_of(
+    block_class: type[Block], parameters: Mapping[str, Any], takes_feedback: bool = True
+) -> BlockComponent:
+    if issubclass(block_class, Module):
+        return ModuleComponent(block_class, parameters, takes_feedback)
+    return BlockComponent(block_class, parameters)

@@ -3,9 +3,11 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from shaftnet.adapters._blocks.module_component import ENDS
 from shaftnet.adapters._common.c_model import CModel
 from shaftnet.core._base.files import write_atomically
 from shaftnet.core._base.variable import Variable
@@ -48,6 +50,11 @@ def export_component(
     names = [variable.name for variable in variables]
     guid = guid_from(python_digest(name, variables, slave_class, data, resources))
     interface = Interface(name, model_identifier(name), guid, variables, names, "flat")
+    if slave_class == "BlockSlave":
+        # A user's `start` may read any input, but a module starts without its application's.
+        unheard = {v.name for v in variables if v.owner == ENDS[1:]}
+        interface = replace(interface, follow_inputs=set(names), late_inputs=unheard)
+        slave_class = "LoneBlockSlave"
     files = {"modelDescription.xml": model_description(interface, None)}
     files |= python_files(slave_class, data, interface, targets)
     files |= {f"resources/{inside}": content for inside, content in resources.items()}

@@ -34,6 +34,7 @@ from .._scenes.exposed import exposed_variables
 from .._scenes.monitor import MONITOR, Monitor
 from .._scenes.prepared import Prepared
 from .._scenes.scene import Scene
+from .._scenes.wiring.shafts import MODEL_FIELDS
 from .._scenes.wiring.vehicles import BodiesSubsystem
 
 # Ends the name of the output that holds an alarm's code only in the step that raised it.
@@ -129,6 +130,16 @@ def _host_names(variables: Sequence[Variable], naming: Naming) -> list[str]:
     return names
 
 
+def _may_follow_inputs(layout: Layout, name: str) -> bool:
+    """Whether an initial value may: a user's component's, or a model that a shaft passes."""
+    fmu, own = layout.names[name]
+    subsystem = layout.subsystems[fmu]
+    variable = subsystem.variables[own]
+    return subsystem.kind == "component" or (
+        variable.group == "shafts" and variable.field in MODEL_FIELDS
+    )
+
+
 def write_scene_fmu(
     prepared: Prepared,
     path: FilePath,
@@ -152,12 +163,15 @@ def write_scene_fmu(
         raise (error.within(f"the scene needs Python for {needs}") if needs else error) from None
     shown, hidden = _shown_and_hidden(layout)
     names, identifier = _host_names(shown, naming), model_identifier(layout.name)
+    follow_inputs = {v.name for v in shown if _may_follow_inputs(layout, v.name)}
 
     def interface_for(content: bytes, saves_state: bool = True) -> Interface:
         # The GUID also guards saved states, so it covers all that gives them their meaning.
         guid = guid_from(hashlib.sha256(repr((layout.name, names)).encode() + content).digest())
         proposed = step, saves_state, prepared.cycle_duration or DEFAULT_DURATION
-        return Interface(layout.name, identifier, guid, shown, names, naming, *proposed, fmi=fmi)
+        return Interface(
+            layout.name, identifier, guid, shown, names, naming, *proposed, fmi, follow_inputs
+        )
 
     if is_native:
         model, bindings = native_scene(prepared, step)

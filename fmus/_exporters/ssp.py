@@ -18,7 +18,7 @@ from .._format.identifiers import model_identifier, unique_identifiers
 from .._format.model_description import generation_tool, xml_document
 from .._scenes.check import Layout
 from .._scenes.fmus import Subsystem
-from .._scenes.scene import Scene, layout_of
+from .._scenes.scene import Scene, layout_of, prepared_of
 
 _NAMESPACES = {
     "xmlns:ssd": "http://ssp-standard.org/SSP1/SystemStructureDescription",
@@ -63,7 +63,10 @@ def export_ssp(scene: Scene, path: FilePath, *, step: float = DEFAULT_STEP) -> P
     names = unique_identifiers(layout.subsystems, model_identifier)
     # Numbered, for file systems that cannot tell `Driver` from `driver`.
     sources = {fmu: f"resources/{n}_{name}.fmu" for n, (fmu, name) in enumerate(names.items(), 1)}
-    files = {"SystemStructure.ssd": xml_document(_structure(layout, names, sources, step))}
+    duration = prepared_of(scene).cycle_duration or DEFAULT_DURATION
+    files = {
+        "SystemStructure.ssd": xml_document(_structure(layout, names, sources, step, duration))
+    }
     with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
         exported = Path(folder, "exported.fmu")
         for fmu, subsystem in layout.subsystems.items():
@@ -84,7 +87,11 @@ def _annotation(parent: ET.Element, owner: str) -> ET.Element:
 
 
 def _structure(
-    layout: Layout, names: Mapping[str, str], sources: Mapping[str, str], step: float
+    layout: Layout,
+    names: Mapping[str, str],
+    sources: Mapping[str, str],
+    step: float,
+    duration: float,
 ) -> ET.Element:
     root = ET.Element(
         "ssd:SystemStructureDescription",
@@ -127,7 +134,7 @@ def _structure(
         relativeTolerance="0.0001",
     )
     experiment = ET.SubElement(
-        root, "ssd:DefaultExperiment", startTime="0.0", stopTime=repr(DEFAULT_DURATION)
+        root, "ssd:DefaultExperiment", startTime="0.0", stopTime=repr(duration)
     )
     algorithm = _nest(_annotation(experiment, "com.opensimulationplatform"), "osp:Algorithm")
     ET.SubElement(algorithm, "osp:FixedStepAlgorithm", baseStepSize=repr(step))

@@ -3,7 +3,7 @@
 import importlib.metadata
 import math
 import xml.etree.ElementTree as ET
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from html import escape
 from operator import attrgetter
@@ -67,6 +67,8 @@ _LOG_CATEGORIES = {
     "logAll": "All messages",
 }
 _FMI3_TYPES = {"Real": "Float64", "Integer": "Int32", "Boolean": "Boolean"}
+# Lists of dependencies grow as outputs × parameters, so there is a limit to their entries.
+_MOST_DEPENDENCIES = 250_000
 _shared_key = attrgetter(
     "role",
     "meaning",
@@ -94,6 +96,10 @@ class Interface:
     saves_state: bool = True
     duration: float = DEFAULT_DURATION  # that it proposes to a host (s)
     fmi: int = 2  # the standard's major version
+    # The outputs whose initial values may follow the inputs, by their flat names.
+    follow_inputs: Container[str] = ()
+    # The inputs that even those do not follow.
+    late_inputs: Container[str] = ()
 
 
 def generation_tool() -> str:
@@ -244,13 +250,32 @@ def _model_variables(interface: Interface) -> str:
 
 
 def _model_structure(interface: Interface) -> str:
-    """Outputs come from the last step, so none depends on an input at the same instant."""
+    """Outputs come from the last step, so none depends on anything at the same instant.
+
+    Their initial values may follow any parameter, and the start time. An entry with no list of
+    dependencies says that it may follow anything.
+    """
     # FMI 2.0 counts variables from 1, and FMI 3.0 gives their value references.
     key, first = ("valueReference", 0) if interface.fmi == 3 else ("index", 1)
-    outputs = [n for n, v in enumerate(interface.variables, first) if v.role == "output"]
+    numbered = list(enumerate(interface.variables, first))
+    outputs = {n: variable.name for n, variable in numbered if variable.role == "output"}
+    parameters = [n for n, variable in numbered if variable.role in ("tunable", "fixed")]
+    if interface.fmi == 3:
+        parameters.append(len(numbered))
+    inputs = [n for n, v in numbered if v.role == "input" and v.name not in interface.late_inputs]
+
+    def listed(knowns: list[int]) -> str:
+        is_short = len(outputs) * len(knowns) <= _MOST_DEPENDENCIES
+        return f' dependencies="{" ".join(map(str, sorted(knowns)))}"' if is_short else ""
+
+    free, following = listed(parameters), listed(parameters + inputs)
     stepping = [f'{key}="{n}" dependencies=""' for n in outputs]
+    initial = [
+        f'{key}="{n}"' + (following if name in interface.follow_inputs else free)
+        for n, name in outputs.items()
+    ]
     lines = ["  <ModelStructure>\n"]
-    for tag, entries in (("Output", stepping), ("InitialUnknown", stepping)):
+    for tag, entries in (("Output", stepping), ("InitialUnknown", initial)):
         if interface.fmi == 3:
             lines += [f"    <{tag} {entry} />\n" for entry in entries]
         elif entries:

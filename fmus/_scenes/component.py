@@ -53,7 +53,9 @@ def scene_recipe(prepared: Prepared, variables: Sequence[Variable], step: float)
     return Recipe("SceneSlave", {"step": step, "members": members, "variables": shown}, resources)
 
 
-def _member(slave_class: str, data: Mapping[str, Any], folder: Path) -> Member:
+def _member(
+    slave_class: str, data: Mapping[str, Any], folder: Path, takes_feedback: bool
+) -> Member:
     if not slave_class:
         return loaded_member(Unpacked(folder / _FMU_FILE))
     if slave_class == MONITOR:
@@ -64,7 +66,7 @@ def _member(slave_class: str, data: Mapping[str, Any], folder: Path) -> Member:
         from shaftnet.adapters._tyres.component import Tyres
 
         return native_member(Tyres(data).model)
-    build = partial(build_component, slave_class, data, folder)
+    build = partial(build_component, slave_class, data, folder, takes_feedback)
     if slave_class == "BodiesSlave":
         from shaftnet.adapters._multibody import Bodies, bodies_of
 
@@ -81,7 +83,8 @@ class SceneComponent:
         self._step = data["step"]
         self._tasks: dict[str, Task] = {}
         for entry in data["members"]:
-            member = _member(entry["class"], entry["data"], resources / entry["folder"])
+            folder, takes_feedback = resources / entry["folder"], bool(entry["task"]["feedback"])
+            member = _member(entry["class"], entry["data"], folder, takes_feedback)
             sources = {name: tuple(source) for name, source in entry["task"]["sources"].items()}
             task = Task(**entry["task"] | {"member": member, "sources": sources})
             self._tasks[task.name] = task

@@ -18,7 +18,9 @@ class Recipe(NamedTuple):
     resources: Mapping[str, bytes]
 
 
-def build_component(slave_class: str, data: Mapping[str, Any], resources: Path) -> Component:
+def build_component(
+    slave_class: str, data: Mapping[str, Any], resources: Path, takes_feedback: bool = True
+) -> Component:
     """`resources` is the folder that holds the recipe's files."""
     if slave_class == "BodiesSlave":
         from shaftnet.adapters._multibody import Bodies
@@ -31,4 +33,4 @@ def build_component(slave_class: str, data: Mapping[str, Any], resources: Path) 
     source = resources / data["source"]
     block_class = load_block_class(source, source.read_bytes(), data["class"])
     files = {name: resources / inside for name, inside in data["files"].items()}
-    return component_of(block_class, data["parameters"] | files)
+    return component_of(block_class, data["parameters"] | files, takes_feedback)

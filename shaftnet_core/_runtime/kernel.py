@@ -148,9 +148,10 @@ class Kernel:
         self._detach_view()
         self._c.sn_author(self._handle, field, value)
 
-    def start(self, time: float = 0.0) -> None:
+    def start(self, time: float = 0.0, alone: bool = False) -> None:
+        """If it starts `alone`, no output follows the requests: see sn_start_alone."""
         self._detach_view()
-        if status := self._c.sn_start(self._handle, time):
+        if status := (self._c.sn_start_alone if alone else self._c.sn_start)(self._handle, time):
             raise self._error(status)
 
     def update_first_outputs(self) -> None:

@@ -250,7 +250,9 @@ def exposed_bindings(lowered: Lowered) -> list[Binding]:
         if "inputs" in chosen and variable.role != "fixed" and not binding.wired:
             role: Role = "input" if variable.name in chosen["inputs"] else "tunable"
             variable = replace(variable, role=role)
-        if variable.role == "input" and variable.start and variable.field == "inertia":
+        # On a port, 0 is a shaft with nothing on it, which is what some hosts feed in at first.
+        is_inertia = variable.field == "inertia" and not binding.wired
+        if variable.role == "input" and variable.start and is_inertia:
             variable = replace(variable, zero_hint=_UNCONNECTED)
         return binding if variable is binding.variable else Binding(variable, binding.index)
 
@@ -271,7 +273,8 @@ def with_hidden_alarms(lowered: Lowered, exposed: Sequence[Binding]) -> list[Bin
 class NetworkComponent:
     """A network behind the Component interface, with the variables that its FMU shows."""
 
-    def __init__(self, lowered: Lowered) -> None:
+    def __init__(self, lowered: Lowered, alone: bool = False) -> None:
+        self._alone = alone
         self._bindings = with_hidden_alarms(lowered, exposed_bindings(lowered))
         self.variables = [binding.variable for binding in self._bindings]
         self._kernel = Kernel(lowered)
@@ -292,12 +295,12 @@ class NetworkComponent:
         if binding.variable.role != "output":
             return self._kernel.requested(binding.index)
         if not self._running and not self._start_is_current:
-            self._kernel.start()
+            self._kernel.start(alone=self._alone)
             self._start_is_current = True
         return self._kernel.read(binding.index)
 
     def start(self, time: float) -> None:
-        self._kernel.start(time)
+        self._kernel.start(time, alone=self._alone)
         self._running = True
 
     def step(self, step: float) -> None:

@@ -267,7 +267,7 @@ static int sn_set(sn_instance *instance, sn_type type, const sn_reference refere
         const sn_variable *variable = &exported->variables[references[i]];
         const double value = sn_value_at(type, values, i);
         /* Parameters shape the initial state. Inputs never do, so hosts see no algebraic loop at
-         * the start. They affect only the models that shaft ports publish for the first step. */
+         * the start. In a scene they affect the models that its shafts pass for the first step. */
         if (variable->role != SN_INPUT && is_early)
             exported->kind->author(instance->run, variable->index, value);
         else

@@ -72,8 +72,13 @@ def is_module(subsystem: Subsystem) -> bool:
 
 
 def feedback_inputs(subsystem: Subsystem) -> list[str]:
-    """A module's inputs from its application side, which the ordered master passes again."""
-    return [f"{_APPLICATION}.{field}" for field in MODEL_FIELDS] if is_module(subsystem) else []
+    """A module's inputs from its application side, which the ordered master passes again.
+
+    It then reads the module's outputs with no step between, which FMI forbids, so an FMU has none.
+    """
+    if subsystem.is_foreign or not is_module(subsystem):
+        return []
+    return [f"{_APPLICATION}.{field}" for field in MODEL_FIELDS]
 
 
 def _end(

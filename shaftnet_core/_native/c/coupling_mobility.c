@@ -20,7 +20,6 @@ SN_API double sn_dominant_inertia(const sn_kernel *k) {
 }
 
 static void sn_begin_trial_tick(sn_kernel *k, double step) {
-    sn_latch_requests(k);
     k->whole->step = k->whole->tick = step;
     sn_sample_for_trial(k, step);
     sn_open_step(k);
@@ -29,6 +28,7 @@ static void sn_begin_trial_tick(sn_kernel *k, double step) {
 
 static void sn_open_trial(sn_kernel *k, double step) {
     sn_copy(k->backup, k->state, sn_state_length(k->model));
+    sn_latch_requests(k);
     sn_begin_trial_tick(k, step);
     sn_prepare(k);
     sn_pose_tick(k);

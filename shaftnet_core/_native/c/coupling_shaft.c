@@ -23,11 +23,13 @@ typedef struct {
 typedef struct {
     int32_t part, other, joint, hold;
     double step;
+    int with_requests;
 } sn_shaft;
 
 /* Solves the next step as one tick. `other_speed`, if given, is forced on the port. */
 static void sn_try_shaft(sn_kernel *k, const sn_shaft *shaft, const double *other_speed) {
     sn_close_trial(k);
+    if (shaft->with_requests) sn_latch_requests(k);
     sn_begin_trial_tick(k, shaft->step);
     if (other_speed) {
         k->dofs[shaft->other].driven = 1;
@@ -78,7 +80,7 @@ static sn_shaft_model sn_model_at(sn_kernel *k, const sn_shaft *shaft) {
 }
 
 /* Changes nothing in the state but the shaft ports' models. */
-static void sn_publish_shaft_models(sn_kernel *k) {
+static void sn_publish_shaft_models(sn_kernel *k, int with_requests) {
     const sn_model *model = k->model;
     for (int32_t t = 0; t < model->dynamic_count; t++) {
         const sn_element *element = sn_dynamic(k, t);
@@ -89,7 +91,8 @@ static void sn_publish_shaft_models(sn_kernel *k) {
         const sn_shaft shaft = {ends[SN_SHAFT_PART], ends[SN_SHAFT_OTHER],
                                 element->first_row + SN_SHAFT_JOINT,
                                 element->first_row + SN_SHAFT_HOLD,
-                                k->whole->step > 0 ? k->whole->step : SN_FIRST_STEP};
+                                k->whole->step > 0 ? k->whole->step : SN_FIRST_STEP,
+                                with_requests};
         sn_copy(k->backup, k->state, sn_state_length(model));
         const sn_shaft_model own = sn_model_at(k, &shaft);
         sn_close_trial(k);

@@ -507,6 +507,9 @@ SN_API void sn_reset(sn_kernel *kernel);
 SN_API void sn_author(sn_kernel *kernel, int32_t field, double value);
 /* Makes the initial state from the fields in effect. Requested fields wait for the first step. */
 SN_API sn_status sn_start(sn_kernel *kernel, double time);
+/* The same, but even the shaft ports' first models ignore the requests. An FMU starts so, since
+ * hosts fail on the algebraic loop that two joined ports would otherwise make. */
+SN_API sn_status sn_start_alone(sn_kernel *kernel, double time);
 /* Before the first step, brings the torques, powers and accelerations up to date with the requests.
  * It changes nothing else. */
 SN_API void sn_update_first_outputs(sn_kernel *kernel);

@@ -42,7 +42,7 @@ static sn_status sn_take_step(sn_kernel *k, double step) {
     whole->overdamped += whole->just_overdamped;
     for (int32_t t = 0; t < k->model->dynamic_count; t++)
         sn_run_stage(k, sn_dynamic(k, t), sn_dynamic(k, t)->after_step);
-    sn_publish_shaft_models(k);
+    sn_publish_shaft_models(k, 1);
     return SN_OK;
 }
 

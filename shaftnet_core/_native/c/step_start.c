@@ -187,10 +187,16 @@ static sn_status sn_start_with_expressions(sn_kernel *k, double time) {
     return SN_OK;
 }
 
-SN_API sn_status sn_start(sn_kernel *k, double time) {
+static sn_status sn_start_and_publish(sn_kernel *k, double time, int with_requests) {
     if (!sn_check_curves(k)) return SN_BAD_CURVE;
     const sn_status status =
         k->model->expression_count ? sn_start_with_expressions(k, time) : sn_start_network(k, time);
-    if (status == SN_OK) sn_publish_shaft_models(k);
+    if (status == SN_OK) sn_publish_shaft_models(k, with_requests);
     return status;
+}
+
+SN_API sn_status sn_start(sn_kernel *k, double time) { return sn_start_and_publish(k, time, 1); }
+
+SN_API sn_status sn_start_alone(sn_kernel *k, double time) {
+    return sn_start_and_publish(k, time, 0);
 }

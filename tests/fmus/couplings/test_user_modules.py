@@ -105,19 +105,22 @@ def test_the_example_clutch_books_its_heat_and_restores_its_state():
     assert (rig.run(1, "load.parts.p.speed", "clutch.warming") == first).all()
 
 
-def test_exported_modules_hear_back_from_the_application_within_a_step(module, tmp_path):
+def test_only_modules_outside_an_fmu_hear_back_within_a_step(module, tmp_path):
     fmu = export_block(module("any")["python"], tmp_path / "gear.fmu", {"ratio": 2})
     assert validate_fmu(str(fmu)) == []
-    gears = [{"name": name, "fmu": fmu} for name in ("first", "second", "third")]
-    scene = Scene(**between(gears, {"inertia": 1}, {"inertia": 64}))
+    own = {"python": module("any")["python"], "parameters": {"ratio": 2}}
 
-    def steps_until_the_motor_turns(master):
+    def steps_until_the_motor_turns(master, gear):
+        gears = [{"name": name, **gear} for name in ("first", "second", "third")]
+        scene = Scene(**between(gears, {"inertia": 1}, {"inertia": 64}))
         result = scene.simulate(1, 0.1, {"load.p.torque": ([0.5, 0.5], [0, 16])}, master=master)
         assert float(result["motor.parts.p.speed"][-1]) == pytest.approx(0.5)
         return int((result["motor.parts.p.speed"].values[6:] > 1e-9).argmax())
 
-    assert steps_until_the_motor_turns("ordered") == 1
-    assert steps_until_the_motor_turns("jacobi") == 4
+    assert steps_until_the_motor_turns("ordered", own) == 1
+    assert steps_until_the_motor_turns("jacobi", own) == 4
+    # FMI forbids reading an output after setting an input, with no step between.
+    assert steps_until_the_motor_turns("ordered", {"fmu": fmu}) == 4
 
 
 def test_bad_modules_are_refused(module, tmp_path):

@@ -82,8 +82,11 @@ def test_no_output_depends_on_an_input(unpacked, runtime):
         {"index": str(n), "dependencies": ""} for n, v in scalars if v.get("causality") == "output"
     ]
     assert expected
-    for group in ("Outputs", "InitialUnknowns"):
-        assert [unknown.attrib for unknown in root.find(f"ModelStructure/{group}")] == expected
+    assert [unknown.attrib for unknown in root.find("ModelStructure/Outputs")] == expected
+    scalars = enumerate(root.iter("ScalarVariable"), 1)
+    parameters = " ".join(str(n) for n, v in scalars if v.get("causality") == "parameter")
+    initial = [entry | {"dependencies": parameters} for entry in expected]
+    assert [unknown.attrib for unknown in root.find("ModelStructure/InitialUnknowns")] == initial
 
 
 def test_units_have_their_si_meaning(unpacked, runtime):

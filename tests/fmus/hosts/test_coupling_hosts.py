@@ -41,3 +41,23 @@ def test_a_winch_behind_a_users_clutch_ends_as_in_our_jacobi_run(host, tmp_path)
     assert ours[-1] == pytest.approx(theirs[-1], rel=1e-6)
     # At first it slips, and our harness has told each FMU so before the first step.
     assert ours[0, 0] == pytest.approx(0.1 * STEP * (90 - 50 * 9.81 * 0.1) / 1.5, rel=1e-3)
+
+
+@HOSTS
+def test_modules_in_a_row_make_no_loop_at_the_start(host, tmp_path):
+    clutch = {"python": f"{EXAMPLES / 'clutch.py'}:FadingClutch", "parameters": {"capacity": 90}}
+    scene = Scene(
+        networks=[
+            {"name": "drive", "parts": [{"name": "rotor", "inertia": 1, "torque": 6}]},
+            {"name": "load", "parts": [{"name": "disc", "inertia": 2}]},
+        ],
+        components=[{"name": name, **clutch} for name in ("first", "second")],
+        shafts=[
+            {"name": "a", "from": "drive.rotor", "to": "first"},
+            {"name": "b", "from": "first", "to": "second"},
+            {"name": "c", "from": "second", "to": "load.disc"},
+        ],
+    )
+    signals = [("drive", "parts.rotor.speed"), ("load", "parts.disc.speed")]
+    speeds = host(export_ssp(scene, tmp_path / "row.ssp", step=STEP), signals, tmp_path)[-1]
+    assert speeds == pytest.approx(6 / (1 + 2) * STEPS * STEP, rel=1e-3)
