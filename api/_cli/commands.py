@@ -45,6 +45,9 @@ Settings = Annotated[
 Master = Annotated[
     MasterName | None, Option(help="How a scene's FMUs are stepped. Default: ordered.")
 ]
+Timeout = Annotated[
+    str | None, Option(metavar="SECONDS", help="Fail a run that takes more clock time than this.")
+]
 Method = Annotated[
     MethodName | None,
     Option(help="precise controls the error and locates events. Default: the model's."),
@@ -143,6 +146,7 @@ class Simulate:
     master: Master = None
     method: Method = None
     tolerance: Tolerance = None
+    timeout: Timeout = None
 
 
 @dataclass(frozen=True)
@@ -211,6 +215,7 @@ class Sweep:
     master: Master = None
     method: Method = None
     tolerance: Tolerance = None
+    timeout: Timeout = None
 
 
 @dataclass(frozen=True)

@@ -214,6 +214,10 @@ def _simulate(
         "inputs": table | {name: settings[name] for name in settings if name not in initial},
         "outputs": args.record,
     }
+    if args.timeout:
+        if isinstance(model, ShaftNetwork):
+            raise ModelError(f"{args.model}: is a network, which cannot hang; leave out --timeout")
+        options["timeout"] = parse_number("--timeout", args.timeout, "s")
     if isinstance(model, Scene):
         options["inputs"] |= initial
         options["master"] = args.master.value if args.master else "ordered"

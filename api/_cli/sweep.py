@@ -187,6 +187,7 @@ def run(args: Sweep) -> None:
         master=args.master and args.master.value,
         workers=args.workers,
         checkpoint=checkpoint,
+        timeout=parse_number("--timeout", args.timeout, "s") if args.timeout else None,
     )
     result = result.squeeze([name for name in settings if name in result.dims])
     if args.output is None:

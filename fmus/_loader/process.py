@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from shaftnet.core import SimulationError
-from shaftnet.core._base.time_limit import check_time_limit
+from shaftnet.core._base.time_limit import overdue
 
 from .binary import Log
 from .messages import Messages
@@ -83,7 +83,8 @@ class Process:
         try:
             self._messages.send(request)
             while True:
-                check_time_limit()
+                if reason := overdue():
+                    raise SimulationError(reason)
                 if self._selector.select(_POLL_SECONDS):
                     kind, *content = marshal.loads(self._messages.receive())
                     if kind == "done":

@@ -10,6 +10,7 @@ import numpy as np
 
 from shaftnet.core import ModelError
 from shaftnet.core._base.interrupts import uninterrupted
+from shaftnet.core._base.time_limit import has_time_limit, overdue
 from shaftnet.core._timeseries.recorder import Recorder
 from shaftnet.core._timeseries.results import get_ready_for_results
 
@@ -100,13 +101,16 @@ class _Master:
         count = len(grid.times)
         rows_per_report = math.ceil(count / _PROGRESS_REPORTS) if progress else count
         # Only the main thread gets signals.
-        most = 1 if threading.current_thread() is threading.main_thread() else count
+        is_watched = threading.current_thread() is threading.main_thread() or has_time_limit()
+        most = 1 if is_watched else count
         while True:
             done = harness.rows_done
             if progress and (done == count or (done - 1) % rows_per_report == 0):
                 progress(grid.times.item(done - 1), grid.times.item(-1))
             if done == count:
                 return
+            if reason := overdue():
+                raise Failure("the run", harness.time, reason)
             if done - self._rows_taken == len(self._samples):
                 self._hand_over(self._piece_rows)
             stop = min(

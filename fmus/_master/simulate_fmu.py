@@ -7,12 +7,18 @@ from shaftnet.core import Interrupted
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import reporting, warn, within
 from shaftnet.core._base.files import FilePath
+from shaftnet.core._base.time_limit import time_limit
 from shaftnet.core._base.variable import matching
 from shaftnet.core._tables.columns import Columns
 from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.recorder import Recorder
-from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, UNSTATED_DURATION
+from shaftnet.core._timeseries.time_grid import (
+    DEFAULT_DURATION,
+    DEFAULT_STEP,
+    UNSTATED_DURATION,
+    checked_timeout,
+)
 
 from .._format.read_description import check_parameters
 from .._importer.instance import logged_warnings
@@ -39,6 +45,7 @@ def simulate_fmu(
     columns: Columns = None,
     sampling: Sampling = "start",
     from_first_row: bool = False,
+    timeout: float | str | None = None,
 ) -> "xr.Dataset":
     """Runs an FMU as `ShaftNetwork.simulate` runs a network. Loading an FMU runs its code.
 
@@ -53,6 +60,7 @@ def simulate_fmu(
         columns: As for `ShaftNetwork.simulate`.
         sampling: As for `ShaftNetwork.simulate`.
         from_first_row: As for `ShaftNetwork.simulate`.
+        timeout: The clock time after which the run fails, in s. By default there is none.
 
     Returns:
         The inputs and the outputs over `time`. Each warning that the FMU logs is a line of the
@@ -84,7 +92,7 @@ def simulate_fmu(
     track = Track(recorder.grid, list(inputs), given.rows)
     recorder.begin(contents.model_name, [contents.variables[n] for n in (*inputs, *recorded)])
     warn(*within(contents.model_name, contents.warnings))
-    with logged_warnings() as logged:
+    with logged_warnings() as logged, time_limit(checked_timeout(timeout)):
         outcome = run([task], [track], recorder, [(task.name, name) for name in recorded], take)
     result = recorder.result()
     # Unsettled steps give no warning here: the output `settled` shows them, as for a network.

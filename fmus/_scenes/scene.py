@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.doubts import collected, reporting
 from shaftnet.core._base.files import FilePath
+from shaftnet.core._base.time_limit import time_limit
 from shaftnet.core._base.variable import Variable, matching
 from shaftnet.core._declaration.fields import checked
 from shaftnet.core._model.file import read_model_data
@@ -20,6 +21,7 @@ from shaftnet.core._timeseries.time_grid import (
     DEFAULT_STEP,
     STEP,
     UNSTATED_DURATION,
+    checked_timeout,
 )
 
 from .._builder.options import check_choice
@@ -100,6 +102,7 @@ class Scene:
         columns: Columns = None,
         sampling: Sampling = "start",
         from_first_row: bool = False,
+        timeout: float | str | None = None,
     ) -> "xr.Dataset":
         """Runs the scene from its start.
 
@@ -121,6 +124,7 @@ class Scene:
             columns: As for `ShaftNetwork.simulate`.
             sampling: As for `ShaftNetwork.simulate`.
             from_first_row: As for `ShaftNetwork.simulate`.
+            timeout: The clock time after which the run fails (s). By default there is none.
 
         Returns:
             The inputs and outputs over `time`, and any events along `event`.
@@ -142,7 +146,8 @@ class Scene:
         if duration is UNSTATED_DURATION:
             duration = prepared.cycle_duration or DEFAULT_DURATION
         how = master == "ordered", progress, on_event
-        return TimedRun(prepared, {}, duration, step, inputs, recorded, *how).result()
+        with time_limit(checked_timeout(timeout)):
+            return TimedRun(prepared, {}, duration, step, inputs, recorded, *how).result()
 
     def start(self, step: float | str = DEFAULT_STEP, *, master: Master = "ordered") -> SceneRun:
         """Starts a run that the caller steps, as a game or a controller's test does.

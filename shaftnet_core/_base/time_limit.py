@@ -1,11 +1,9 @@
-"""A limit on the clock time of a run, which holds wherever this thread waits for an outside FMU."""
+"""A limit on the clock time of this thread's run. What may take long checks it."""
 
 import contextlib
 import time
 from collections.abc import Iterator
 from contextvars import ContextVar
-
-from .errors import SimulationError
 
 # When it runs out by `time.monotonic`, and how long it was (s).
 _limit: ContextVar[tuple[float, float] | None] = ContextVar("time limit", default=None)
@@ -25,6 +23,11 @@ def time_limit(seconds: float | None) -> Iterator[None]:
         _limit.reset(token)
 
 
-def check_time_limit() -> None:
-    if (limit := _limit.get()) and time.monotonic() > limit[0]:
-        raise SimulationError(out_of_time(limit[1]))
+def has_time_limit() -> bool:
+    return _limit.get() is not None
+
+
+def overdue() -> str | None:
+    """The reason to stop, once the limit has run out."""
+    limit = _limit.get()
+    return out_of_time(limit[1]) if limit and time.monotonic() > limit[0] else None

@@ -10,7 +10,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import loky
 
@@ -53,6 +53,17 @@ def _prepare_worker(lifeline: Any, scratch: str) -> None:
     threading.Thread(target=_end_with_parent, args=(lifeline, scratch), daemon=True).start()
 
 
+class TaskLimit(NamedTuple):
+    """How long a task may take. Each new process calls `get_ready` first, which does not count."""
+
+    seconds: float
+    get_ready: Callable[[], None]
+
+
+class TaskTooLong(BrokenExecutor):
+    """The task's process was killed at its limit."""
+
+
 class WorkerPool(ThreadPoolExecutor):
     """An executor of up to `count` processes, with `env` added to their environment.
 
@@ -61,8 +72,11 @@ class WorkerPool(ThreadPoolExecutor):
     Use it in a `with` block: an exception there, such as Ctrl-C, kills whatever still runs.
     """
 
-    def __init__(self, count: int, env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, count: int, env: Mapping[str, str] | None = None, limit: TaskLimit | None = None
+    ) -> None:
         super().__init__(count, thread_name_prefix="shaftnet-worker")
+        self._limit = limit
         self._scratch = tempfile.TemporaryDirectory(prefix="shaftnet-", ignore_cleanup_errors=True)
         self._env = {**(env or {}), "TMPDIR": self._scratch.name}
         self._processes: dict[int, loky.ProcessPoolExecutor] = {}  # by thread
@@ -74,7 +88,7 @@ class WorkerPool(ThreadPoolExecutor):
         return super().submit(self._run_in_process, fn, *args, **kwargs)
 
     def _run_in_process(self, /, *call: Any, **kwargs: Any) -> Any:
-        thread = threading.get_ident()
+        thread, limit, ready = threading.get_ident(), self._limit, []
         try:
             with self._lock:
                 if self._is_closed:
@@ -84,7 +98,11 @@ class WorkerPool(ThreadPoolExecutor):
                     self._processes[thread] = loky.ProcessPoolExecutor(
                         1, initializer=_prepare_worker, initargs=given, env=self._env
                     )
+                    ready = [self._processes[thread].submit(limit.get_ready)] if limit else []
                 future = self._processes[thread].submit(*call, **kwargs)
+            wait(ready)
+            if limit and not wait([future], min(limit.seconds, threading.TIMEOUT_MAX)).done:
+                raise TaskTooLong
             return future.result()
         except BrokenExecutor:
             self._processes.pop(thread).shutdown(kill_workers=True)

@@ -40,6 +40,7 @@ _MOST_RESULT_BYTES = 8e9
 
 
 STEP = Number("Length of a step", "s", positive=True)
+_TIMEOUT = Number("Longest clock time of a run", "s", positive=True)
 _DURATION = Number("Length of a run", "s", minimum=0)
 
 
@@ -169,3 +170,7 @@ def sample_inputs(
     if problems:
         raise ModelError(*problems)
     return samples
+
+
+def checked_timeout(timeout: object) -> float | None:
+    return None if timeout is None else float(checked("timeout", timeout, _TIMEOUT))

@@ -17,11 +17,12 @@ from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._timeseries.input_warnings import driving_values
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
+from shaftnet.core._timeseries.results import make_dataset
 from shaftnet.core._timeseries.time_grid import make_grid
 
 from .metrics import Extremes
 
-# Neither catching warnings nor FMPy, which changes the working folder, is safe among threads.
+# Catching warnings is not safe among threads.
 _ONE_RUN_AT_A_TIME = threading.Lock()
 
 
@@ -150,6 +151,10 @@ class ModelRunner(ABC):
         """All that the user gave and the results depend on. A sweep's digest is made from it."""
         inputs = {name: v.tobytes() for name, v in zip(self.inputs, self.given.T, strict=True)}
         return {"duration": self.duration, "step": self.step, "inputs": inputs}
+
+    def get_ready(self) -> None:
+        """Does the work that only a process's first run would do, such as compiling."""
+        make_dataset(self.name, self.grid.times[:1], [])
 
     @abstractmethod
     def run(self, values: Array, recording: Recording) -> BatchResult:

@@ -6,6 +6,7 @@ import tempfile
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
@@ -26,7 +27,12 @@ from shaftnet.core._declaration.element import Element, units_open_to
 from shaftnet.core._declaration.fields import Number
 from shaftnet.core._language.scope import PARAMETERS, read_scope
 from shaftnet.fmus import FmuError, Scene, simulate_fmu
+from shaftnet.fmus._format.fmpy_import import import_fmpy
 from shaftnet.fmus._format.read_description import read_fmu
+from shaftnet.fmus._loader.host_library import host_library
+from shaftnet.fmus._loader.remote import SpareProcesses
+from shaftnet.fmus._master.harness import Harness
+from shaftnet.fmus._master.task import Task
 from shaftnet.fmus._scenes.check import check_scene
 from shaftnet.fmus._scenes.scene import (
     Master,
@@ -62,6 +68,19 @@ def _columns_of(result: xr.Dataset) -> dict[str, Array]:
 
 
 class _SimulatingRunner(ModelRunner):
+    @cached_property
+    def _spares(self) -> SpareProcesses:
+        return SpareProcesses()
+
+    def _tasks(self) -> list[Task]:
+        return []
+
+    def get_ready(self) -> None:
+        super().get_ready()
+        import_fmpy()
+        host_library()
+        Harness(self._tasks(), []).close()
+
     @abstractmethod
     def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset: ...
 
@@ -93,7 +112,7 @@ class _SimulatingRunner(ModelRunner):
             try:
                 self.check_values(row)
                 named = {field.name: value for field, value in zip(self.fields, row, strict=True)}
-                with self._noting() as notes:
+                with self._noting() as notes, self._spares.in_use():
                     result = self._simulate(named, outputs) if recording.inspect else None
                     columns = (
                         self._columns(named, outputs) if result is None else _columns_of(result)
@@ -178,6 +197,9 @@ class SceneRunner(_SimulatingRunner):
         super().__init__(scene.name, settable_variables(scene), recorded_outputs(scene, ["*"]))
         self.default_outputs = list(recorded_outputs(scene, None))
         self.cycle_left = prepared_of(scene).cycle_duration
+
+    def _tasks(self) -> list[Task]:
+        return prepared_of(self._scene).tasks({}, {})
 
     def set_master(self, master: str) -> None:
         if master not in _MASTERS:

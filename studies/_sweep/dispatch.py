@@ -17,7 +17,14 @@ from numpy.typing import NDArray
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr
-from shaftnet.core._base.workers import WorkerPool, wait_for_any, worker_count
+from shaftnet.core._base.time_limit import out_of_time
+from shaftnet.core._base.workers import (
+    TaskLimit,
+    TaskTooLong,
+    WorkerPool,
+    wait_for_any,
+    worker_count,
+)
 
 from .job import ChunkResult, Job
 
@@ -29,6 +36,8 @@ _CHUNK_SECONDS = 0.2
 _CHUNK_BYTES = 4e6
 # About what it takes a new process to import what it needs.
 _PROCESS_START_SECONDS = 2.0
+# A case that is out of time has this long to stop by itself, and to name the FMU that hangs.
+_GRACE_SECONDS = 1.0
 # What loky and Dask raise for a task whose worker has died.
 _WORKER_DEATHS = ("TerminatedWorkerError", "KilledWorker")
 _CRASH = "its process died; the case may have crashed an FMU, or run out of memory"
@@ -38,7 +47,13 @@ _CRASH = "its process died; the case may have crashed an FMU, or run out of memo
 def _unpickled(payload: bytes) -> Job:
     """Once for each worker, so that a scene exports its FMUs only once there."""
     job: Job = pickle.loads(payload)[1]
+    if job.timeout:
+        job.runner.get_ready()
     return job
+
+
+def _get_ready(payload: bytes) -> None:
+    _unpickled(payload)
 
 
 def _run_payload(payload: bytes, values: Array) -> ChunkResult:
@@ -80,7 +95,13 @@ class Dispatcher:
     def run(self, executor: Executor | None) -> None:
         job = self._job
         if executor is not None:
-            self._run_on(executor, self._picklable_run())
+            self._run_on(executor, partial(_run_payload, self._payload()))
+        elif job.timeout:
+            # Only a process can be stopped whatever it does.
+            payload = self._payload()
+            limit = TaskLimit(job.timeout + _GRACE_SECONDS, partial(_get_ready, payload))
+            with WorkerPool(self._workers, limit=limit) as pool:
+                self._run_on(pool, partial(_run_payload, payload))
         elif self._workers == 1:
             self._run_here(math.inf)
         elif job.shares_threads:
@@ -95,22 +116,22 @@ class Dispatcher:
                 self._run_here(_PROCESS_START_SECONDS * self._workers / (self._workers - 1))
             if len(self._waiting):
                 with WorkerPool(self._workers) as pool:
-                    self._run_on(pool, self._picklable_run())
+                    self._run_on(pool, partial(_run_payload, self._payload()))
 
-    def _picklable_run(self) -> RunChunk:
+    def _payload(self) -> bytes:
         try:
             # The token keeps a worker from reusing the job of an earlier sweep.
-            return partial(_run_payload, cloudpickle.dumps((uuid.uuid4(), self._job)))
+            return bytes(cloudpickle.dumps((uuid.uuid4(), self._job)))
         except (TypeError, ValueError, pickle.PicklingError) as error:
             raise ModelError(
                 f"a metric or an input cannot be sent to another process ({error}); keep open "
-                "files and locks out of it, or give workers=1"
+                "files and locks out of it, or give workers=1 and no timeout"
             ) from None
 
     def _next_chunk(self) -> CaseNumbers:
         even = len(self._waiting) / (2 * self._workers)
         limits = (_CHUNK_SECONDS / self._seconds_per_case, _CHUNK_BYTES / self._job.bytes_per_case)
-        size = max(1, int(min(even, *limits)))
+        size = 1 if self._job.timeout else max(1, int(min(even, *limits)))
         cases, self._waiting = self._waiting[:size], self._waiting[size:]
         return cases
 
@@ -161,6 +182,8 @@ class Dispatcher:
     def _collect(self, future: Future[ChunkResult], cases: CaseNumbers, is_retry: bool) -> None:
         try:
             chunk = future.result()
+        except TaskTooLong:
+            self._receive(cases, ChunkResult({}, {0: out_of_time(self._job.timeout or 0)}, {}))
         except Exception as error:
             if type(error).__name__ not in _WORKER_DEATHS:
                 raise SimulationError(

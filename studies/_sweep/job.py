@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr, suggest
+from shaftnet.core._base.time_limit import overdue, time_limit
 from shaftnet.core._base.variable import Variable, decode_name, matching
 
 from .._runners.base import ModelRunner, Recording
@@ -77,8 +78,10 @@ class Job:
         runner: ModelRunner,
         outputs: Iterable[str] | None,
         metrics: Mapping[str, AnyMetric] | None,
+        timeout: float | None = None,
     ) -> None:
-        self.runner = runner
+        """With a `timeout` (s), each chunk must be one case."""
+        self.runner, self.timeout = runner, timeout
         metrics = {} if metrics is None else metrics
         if problems := list(_metric_problems(metrics, runner.outputs)):
             raise ModelError(*problems)
@@ -149,7 +152,10 @@ class Job:
                 columns[name][case] = _measure(name, function, result)
 
         recording = Recording(self._read, self._watched, inspect if self._functions else None)
-        batch = self.runner.run(values, recording)
+        with time_limit(self.timeout):
+            batch = self.runner.run(values, recording)
+            if reason := overdue():
+                batch.failures.setdefault(0, reason)
         columns |= {variable.name: batch.series[variable.name] for variable in self.series}
         for name, metric in self._metrics.items():
             if metric.is_extreme:

@@ -18,7 +18,12 @@ from shaftnet.core._base.shares import share_warning
 from shaftnet.core._tables.columns import Columns
 from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
-from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, UNSTATED_DURATION
+from shaftnet.core._timeseries.time_grid import (
+    DEFAULT_DURATION,
+    DEFAULT_STEP,
+    UNSTATED_DURATION,
+    checked_timeout,
+)
 
 from .._runners.choose import AnyModel, runner_for
 from .._runners.metrics import AnyMetric
@@ -82,6 +87,7 @@ def sweep(
     columns: Columns = None,
     sampling: Sampling = "start",
     from_first_row: bool = False,
+    timeout: float | str | None = None,
 ) -> xr.Dataset:
     """Runs a network, a scene or an FMU once for each case, on all cores.
 
@@ -107,6 +113,8 @@ def sweep(
         columns: As for `ShaftNetwork.simulate`.
         sampling: As for `ShaftNetwork.simulate`.
         from_first_row: As for `ShaftNetwork.simulate`.
+        timeout: The clock time after which a case fails and the sweep goes on, in s. By default
+            there is none.
 
     Returns:
         The outputs and metrics of every case, with `done`, `failure` and `warning`. A failed case
@@ -130,7 +138,7 @@ def sweep(
     for field, values in zip(runner.fields, design.values.T, strict=True):
         if field.is_share:
             warn(*share_warning(field.name, values))
-    job = Job(runner, outputs, metrics)
+    job = Job(runner, outputs, metrics, checked_timeout(timeout))
     results = SweepResults(design, job)
     if resume is not None:
         results.resume_from(resume)

@@ -63,3 +63,8 @@ def stock_python_fmu(folder, statement):
     command = sys.executable, "-m", "pythonfmu", "build", "-f", "model.py"
     subprocess.run(command, cwd=folder, check=True, capture_output=True)
     return folder / "Gain.fmu"
+
+
+def command(*arguments):
+    line = sys.executable, "-c", "from shaftnet._cli import main; main()", *map(str, arguments)
+    return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)

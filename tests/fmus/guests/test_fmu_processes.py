@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +18,7 @@ from shaftnet.fmus._importer.unpacked import Unpacked
 from shaftnet.fmus._loader.process import Process
 from support import outside_fmus as vices
 from support.fmus import wheel
-from support.outside_fmus import stock_python_fmu, unruly_fmu
+from support.outside_fmus import command, stock_python_fmu, unruly_fmu
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -33,11 +32,6 @@ def has_ended(process):
             return True
         time.sleep(0.01)
     return False
-
-
-def command(*arguments):
-    line = sys.executable, "-c", "from shaftnet._cli import main; main()", *map(str, arguments)
-    return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
 def test_python_fmus_of_one_module_name_keep_their_own_numbers(gains):
