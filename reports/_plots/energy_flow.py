@@ -52,6 +52,7 @@ class Flow:
 def is_in_energy_flow(variable: Variable) -> bool:
     """Whether `energy_flows` reads this output."""
     is_work = variable.group == "parts" and variable.field in ("speed", "torque", "force")
+    is_work |= (variable.group, variable.field) == ("excitations", "work")
     return is_work or variable.group == ENERGY or variable.field in _TOTALS
 
 
@@ -81,13 +82,15 @@ def _gains(run: Run, group: str, field: str) -> dict[str, float]:
 
 
 def _drawn(run: Run) -> Iterator[Flow]:
-    """From fuel and cells. A result does not say which motors a battery supplies."""
+    """From fuel, cells and excitations. A result does not say which motors a battery supplies."""
     cells = _gains(run, "batteries", "energy")
     yield from (Flow(f"{name} (cells)", -energy, _STORED) for name, energy in cells.items())
     for name, energy in _gains(run, "engines", "energy").items():
         yield Flow(f"{name} (fuel)", -energy, _STORED)
     for name, energy in () if cells else _gains(run, "motors", "energy").items():
         yield Flow(f"{name} (supply)", -energy, _WORK)
+    for name, work in _gains(run, "excitations", "work").items():
+        yield Flow(name, -work, _WORK)
 
 
 def _heats(run: Run) -> Iterator[Flow]:

@@ -73,6 +73,7 @@ def choose_panels(run: Run) -> list[Panel]:
         Panel("position", run.states("parts", "position")),
         *_motion_panels(run),
         *_torque_panels(run, torques),
+        Panel("excitation", run.states("excitations", "torque"), "torque"),
         *_load_panels(run),
         Panel("rope tension", run.states("links", "tension"), "torque"),
         Panel("temperature", temperatures),

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._base.doubts import warn
 from .._base.errors import ModelError
+from .._elements.periodic import AVERAGED
 from .._base.variable import Variable
 from .._compiler.tables import Lowered
 from .._language.compiler import Compiled, Drive
@@ -188,6 +189,13 @@ def linearize(
     _, b, _, d = matrices
     warn(
         *loop.eq.notes([*readings, *loop.plant.speeds]), *_sampling_warnings(present, linear, loop)
+    )
+    warn(
+        *(
+            f"{name}: it varies with an angle, and the linear model takes its mean over a cycle"
+            for name, offsets in lowered.elements.items()
+            if AVERAGED in offsets.type.equations.slots
+        )
     )
     moving = {n for each in (*loop.inputs.values(), *loop.plant.speeds) for n in each.slopes}
     for name in loop.left_out:

@@ -24,7 +24,7 @@ _PADDING, _NOTE_PITCH, _NOTE_CHARACTER_WIDTH = 10, 15, 6.7
 _MOST_NOTES, _LONGEST_NOTE = 8, 64
 _LONGEST_EXPRESSION = 16
 # A link's caption has the first of these that it states.
-_FIGURES = ("ratio", "capacity", "radius", "stiffness")
+_FIGURES = ("ratio", "capacity", "radius", "stiffness", "bend")
 _STYLE = (
     ".shaftnet text{font:12px system-ui,sans-serif;fill:#1d2733;text-anchor:middle}"
     ".shaftnet .name{font-weight:600}.shaftnet .end{font-size:10px;fill:#5b6877}"
@@ -95,7 +95,7 @@ def _link_node(link: Link, constants: Constants) -> _Node:
     caption = link.kind
     if key := next((key for key in _FIGURES if key in stated), None):
         figure = _shown(link, key, constants)
-        caption += " " + figure + " m" * (key == "radius")
+        caption += " " + figure + {"radius": " m", "bend": " rad"}.get(key, "")
     elif "ratios" in stated:
         caption += f" of {len(stated['ratios'])}"
     return _Node(link.name, caption, tuple(link.ends.items()))

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._declaration.element import expressions_of
+from .._elements.excitations.base import excited_parts
+from .._elements.excitations.cylinders import Cylinders
+from .._elements.excitations.harmonic import Harmonic
 from .._elements.parts import RPM_PER_RAD_PER_S
 from .._elements.sources.battery import Battery
 from .._elements.sources.engine import Engine
@@ -65,3 +68,11 @@ def ratings(model: Model) -> Iterator[Rating]:
     for motor in model.motors:
         joins = (motor.battery, motor.part) if motor.battery else (motor.part,)
         yield Rating(motor.name, "motor", joins, _machine(motor))
+    for each in model.excitations:
+        if isinstance(each, Harmonic):
+            yield Rating(each.name, each.kind, excited_parts(each), f"order {each.order:g}")
+        elif isinstance(each, Cylinders):
+            count = len(each.firing_order or each.firing_angles or [1])
+            litres = count * np.pi / 4 * each.bore**2 * each.stroke * 1e3
+            figures = f"{count} cylinder{'s' * (count > 1)}, {float(f'{litres:.3g}'):g} L"
+            yield Rating(each.name, each.kind, excited_parts(each), figures)

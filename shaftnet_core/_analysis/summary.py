@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._base.errors import SimulationError
-from .._compiler.tables import lower
+from .._compiler.tables import averaging_fields, lower
 from .._coupling.flange_stability import FlangeAdvice, advise
 from .._elements.outputs import PROBLEMS
 from .._elements.vehicle import Wheel
@@ -207,7 +207,13 @@ def step_warnings(model: Model, step: float) -> list[str]:
     if model.settings.method != "tick":
         return past_curve_warnings(kernel)
     ticks = math.ceil(step / model.settings.max_step * (1 - 1e-9))
-    return [*past_curve_warnings(kernel), *overdamping_warnings(kernel, step / ticks)]
+    found = [*past_curve_warnings(kernel), *overdamping_warnings(kernel, step / ticks)]
+    if averaging_fields(kernel.lowered):
+        # Whether a tick can follow what varies with an angle shows once one is taken.
+        with contextlib.suppress(SimulationError):
+            kernel.step(step / ticks)
+        found += kernel.alarms()
+    return found
 
 
 def summarise(model: Model) -> Summary:

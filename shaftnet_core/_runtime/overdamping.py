@@ -3,10 +3,13 @@
 One implicit Euler tick acts on a spring as a damper of stiffness × tick would.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from .._compiler.tables import Lowered
 from .._elements.links.bar import Bar, stiffness_of
+from .._elements.links.spring_curve import pieces_of
+from .._elements.links.springs import Spring
+from .._elements.sources.base import table_in
 from .clocks import shortest_period
 from .kernel import Kernel
 
@@ -32,18 +35,32 @@ def alarm_text(springs: Iterable[str]) -> str:
     )
 
 
+def _springs_of(kernel: Kernel, name: str) -> Iterator[tuple[float, float]]:
+    """A link's stiffness and damping: at the steepest of any curve, and then of any stop."""
+    offsets = kernel.lowered.elements[name]
+
+    def value(field: str) -> float:
+        return kernel.requested(offsets.field(field))
+
+    if isinstance(offsets.element, Bar):
+        yield stiffness_of(offsets.element), value("damping")
+        return
+    curve = table_in(offsets.type.equations, "curve")
+    slopes = [piece.stiffness for piece in pieces_of(curve)] if curve else []
+    yield value("stiffness") + max(slopes, default=0), value("damping")
+    if isinstance(offsets.element, Spring) and offsets.element.stop is not None:
+        yield value("stop_stiffness"), value("stop_damping")
+
+
 def overdamping_warnings(kernel: Kernel, tick: float) -> list[str]:
     """A warning for each of the springs that a tick of `tick` seconds overdamps most."""
     excess, tick = [], min(tick, shortest_period(kernel))
     for name in spring_names(kernel.lowered):
-        offsets = kernel.lowered.elements[name]
-        damping = kernel.requested(offsets.field("damping"))
-        if isinstance(offsets.element, Bar):
-            stiffness = stiffness_of(offsets.element)
-        else:
-            stiffness = kernel.requested(offsets.field("stiffness"))
-        if stiffness * tick > damping:
-            excess.append((damping / stiffness, name, stiffness * tick, damping))
+        excess += sorted(
+            (damping / stiffness, name, stiffness * tick, damping)
+            for stiffness, damping in _springs_of(kernel, name)
+            if stiffness * tick > damping
+        )[:1]
     lines = [
         f"link {name!r}: a step of {tick:.3g} s damps it as a damping of {added:.3g} would, more "
         f"than its own {own:g}, so vibration and peaks are understated; {_HINT}"

@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
 EXACT = 1e-9
 # What a double's last digits can add up to, as a share of the largest value around.
@@ -62,9 +63,65 @@ def contact_torque(link, depth, rate):
 def spring_torque(link, windup, slip):
     if link["kind"] == "drum":
         return contact_torque(link, windup, slip)
+    torque = curve_torque(link["curve"], windup) if "curve" in link else 0
+    if "stop" in link:
+        stop = {"stiffness": link["stopStiffness"], "damping": link["stopDamping"]}
+        torque += flank_torque(stop, link["stop"], windup, slip)
     if play := link.get("backlash", 0) / 2:
-        return sum(way * contact_torque(link, way * windup - play, way * slip) for way in (1, -1))
-    return link["stiffness"] * windup + link["damping"] * slip
+        return torque + flank_torque(link, play, windup, slip)
+    return torque + link["stiffness"] * windup + link["damping"] * slip
+
+
+def flank_torque(link, play, windup, slip):
+    return sum(way * contact_torque(link, way * windup - play, way * slip) for way in (1, -1))
+
+
+def curve_torque(points, windup):
+    """Straight on past its ends."""
+    return float(make_interp_spline(*np.transpose(points), k=1)(windup))
+
+
+def curve_energy(points, windup):
+    work = make_interp_spline(*np.transpose(points), k=1).antiderivative()
+    windups, torques = np.transpose(points)
+    return float(work(windup) - work(np.interp(0, torques, windups)))
+
+
+def cylinder_torque(engine, angle, speed):
+    """Of one cylinder, with the piston's motion differentiated in the complex plane."""
+    radius, rod, table = engine["stroke"] / 2, engine["rod"], engine["pressure"]
+    around = np.exp(2j * np.pi * np.arange(16) / 16)
+    near = angle % math.tau + 0.05 * around
+    travel = -radius * np.cos(near) - np.sqrt(rod**2 - (radius * np.sin(near)) ** 2)
+    first, second = (n * np.mean(travel / (0.05 * around) ** n).real for n in (1, 2))
+    pressure = np.interp(angle % (engine["strokes"] * math.pi), table["angle"], table["pressure"])
+    gas = engine["throttle"] * pressure * math.pi / 4 * engine["bore"] ** 2
+    inertial = engine["reciprocatingMass"] * speed**2
+    return (gas - inertial * second) * first, (gas + inertial * radius) * radius
+
+
+def excitation_torque(excitation, angle, speed):
+    """The torque, and its size."""
+    if "order" in excitation:
+        phase, size = excitation["order"] * angle + excitation["phase"], excitation["amplitude"]
+        return size * math.cos(phase), abs(size) * (1 + excitation["order"])
+    count, angle = len(excitation["firingOrder"]), angle + excitation["phase"]
+    delays = np.arange(count) * excitation["strokes"] * math.pi / count
+    return np.sum([cylinder_torque(excitation, angle - delay, speed) for delay in delays], axis=0)
+
+
+def chord(curve, slope, start, turn):
+    """What a tick takes for the slope of a curve over an angle."""
+    if abs(turn) > 1e-4:
+        return (curve(start + turn) - curve(start)) / turn
+    return slope(start + turn / 2)
+
+
+def mesh_arm(link, part, step):
+    """The lever of the tooth force on a, in a tick that `part` starts."""
+    teeth, error = link.get("teeth", 0), link.get("transmissionError", 0)
+    curve, slope = lambda x: math.sin(teeth * x), lambda x: teeth * math.cos(teeth * x)
+    return link["radius"] - error * chord(curve, slope, part.angle, step * part.speed)
 
 
 def windup_of(state):
@@ -79,7 +136,10 @@ def slip_terms(link):
         return (1, link["sun"]), (ratio, link["ring"]), (-1 - ratio, link["carrier"])
     if kind in ("rack", "drum"):
         return (link["radius"], link["a"]), (-link.get("falls", 1), link["b"])
-    ratio = gearbox_ratio(link) if kind == "gearbox" else link["ratio"] if kind == "gear" else 1
+    if kind == "mesh":
+        return (link["arm"], link["a"]), (-link["radius"] * link["ratio"], link["b"])
+    ratio = gearbox_ratio(link) if kind == "gearbox" else link.get("ratio", 1)
+    ratio = 1 if kind == "differential" else ratio
     housing = [(ratio - 1, link["housing"])] if "housing" in link else []
     return (1, link["a"]), (-ratio, link["b"]), *housing
 
@@ -87,12 +147,13 @@ def slip_terms(link):
 class Tick:
     def __init__(self, parts, links, before, after, step, drives=()):
         """`drives` has a (part, torque) for each motor and engine."""
-        self.parts, self.links, self.step = parts, links, step
+        self.parts, self.step = parts, step
         self.start, self.end = (
             {name: as_turning(state) for name, state in each.parts.items()}
             for each in (before, after)
         )
         self.start_links, self.end_links = dict(before.links), dict(after.links)
+        self.links = links = list(map(self.as_it_stands, links))
         self.speed_size = {
             name: abs(self.start[name].speed) + abs(self.end[name].speed) for name in self.end
         }
@@ -113,6 +174,14 @@ class Tick:
             self.torque_size[p["name"]] + inertia_of(p) * self.speed_size[p["name"]] / step
             for p in parts
         )
+
+    def as_it_stands(self, link):
+        """With what varies with an angle."""
+        if link["kind"] == "mesh":
+            return link | {"arm": mesh_arm(link, self.start[link["a"]], self.step)}
+        if link["kind"] == "cardan":
+            return link | {"ratio": self.end_links[link["name"]].ratio}
+        return link
 
     def size_of_torques(self, part):
         state = self.end[part["name"]]
@@ -163,8 +232,8 @@ class Tick:
         if abs(slip) > tolerance + self.speed_noise:
             self.assert_torque(torque, math.copysign(limit, slip), law, extra)
 
-    def check_balances(self):
-        for part in self.parts:
+    def check_balances(self, but=()):
+        for part in (part for part in self.parts if part["name"] not in but):
             name = part["name"]
             state, size = self.end[name], EXACT * self.torque_size[name]
             self.assert_torque(state.link_torque, sum(self.on_part[name]), f"{name} links", size)
@@ -202,6 +271,19 @@ class Tick:
         self.assert_rigid(link["name"], *terms)
 
     check_rack = check_shaft
+
+    def check_cardan(self, link, state, terms, noise):
+        self.assert_rigid(link["name"], *terms)
+        # Taking back its drift changes the ratio by a tenth at the most.
+        least = math.cos(link["bend"])
+        assert least / 1.1 <= state.ratio <= 1 / least / 0.9, f"{link['name']}: ratio"
+
+    def check_excitation(self, excitation, state):
+        part = self.start[excitation["part"]]
+        angle = part.angle + self.step * part.speed / 2
+        torque, size = excitation_torque(excitation, angle, part.speed)
+        extra = size * (EXACT + 100 * ROUNDING * abs(angle))
+        self.assert_torque(state.torque, torque, excitation["name"], extra)
 
     def assert_mesh_loss(self, link, state, passed, forward, backward, *turning, extra=0.0):
         """What the first part must give to pass this torque, as it turns with it or against it."""
@@ -290,13 +372,25 @@ class Tick:
         size = abs(before) + abs(windup) + link.get("slack", 0)
         wound = windup - before - self.step * slip
         assert abs(wound) <= ROUNDING * size + self.step * tolerance, f"{link['name']}: windup"
-        extra = 2 * (link["stiffness"] * self.step + link["damping"]) * noise
-        extra += EXACT * link["stiffness"] * size
-        torque = state.lock_torque if state.tension is None else state.tension
-        self.assert_torque(torque, spring_torque(link, windup, slip), link["name"], extra)
+        stiffness = link["stiffness"] + link.get("stopStiffness", 0)
+        if "curve" in link:
+            windups, torques = np.transpose(link["curve"])
+            stiffness += max(np.diff(torques) / np.diff(windups))
+            size += np.abs(windups).max()
+        extra = 2 * (stiffness * self.step + link["damping"] + link.get("stopDamping", 0)) * noise
+        extra += EXACT * stiffness * size
+        torque = {"drum": state.tension, "mesh": state.force}.get(link["kind"], state.lock_torque)
+        expected = spring_torque(link, windup, slip)
+        if "friction" in link:
+            extra += EXACT * abs(expected)
+            self.assert_friction(
+                link["name"], torque - expected, link["friction"], *terms, extra=extra
+            )
+        else:
+            self.assert_torque(torque, expected, link["name"], extra)
         assert state.torque == torque * link.get("radius", 1)
 
-    check_drum = check_spring
+    check_drum = check_mesh = check_spring
 
     def check_differential(self, link, state, terms, noise):
         name, ratio = link["name"], link["ratio"]
@@ -329,7 +423,7 @@ def check_tick(parts, links, before, after, step, drives=()):
     if after.settled:
         for part in parts:
             tick.check_part(part)
-        for link in links:
+        for link in tick.links:
             tick.check_link(link)
     return tick
 
@@ -337,9 +431,11 @@ def check_tick(parts, links, before, after, step, drives=()):
 def check_precise_step(parts, links, before, after, step, drives=()):
     """Its torques are means over changing speeds, so only balances and rigid links can be told."""
     tick = Tick(parts, links, before, after, step, drives)
-    tick.check_balances()
-    for link in links if after.settled else ():
-        if link["kind"] in ("shaft", "planetary", "rack") or (
+    # A mean torque times a ratio that varies is not the mean of their product.
+    varying = [link["b"] for link in links if link["kind"] == "cardan"]
+    tick.check_balances(varying + [link["a"] for link in links if "transmissionError" in link])
+    for link in tick.links if after.settled else ():
+        if link["kind"] in ("shaft", "planetary", "rack", "cardan") or (
             link["kind"] == "gear" and link["ratio"]
         ):
             tick.assert_rigid(link["name"], *slip_terms(link))
@@ -352,6 +448,8 @@ def stored_energy(parts, links, state):
         windup = windup_of(state.links[link["name"]])
         depth = windup if link["kind"] == "drum" else abs(windup) - link.get("backlash", 0) / 2
         stored += link["stiffness"] * max(depth, 0) ** 2 / 2
+        stored += link.get("stopStiffness", 0) * max(abs(windup) - link.get("stop", 0), 0) ** 2 / 2
+        stored += curve_energy(link["curve"], windup) if "curve" in link else 0
     return stored
 
 

@@ -1,6 +1,7 @@
 """Runs seeded random networks against their laws, on all cores: python tests/core/soak.py [N]
 
 With `--powertrains`, they are of the family that has sources, transmissions and lossy sets.
+With `--vibrations`, of the one with excitations, Cardan joints, meshes and springs with curves.
 One in four has immovable parts, and one in a hundred takes the precise method. A broken law, an
 error or a crash fails the run. Steps that did not settle are legal, and are counted.
 """
@@ -16,6 +17,7 @@ from functools import partial
 from laws import check_ledger, check_precise_step, check_tick, stored_energy
 from random_networks import random_change, random_model, seeded
 from random_powertrains import Powertrain
+from random_vibrations import Vibrations
 
 from shaftnet import ShaftNetwork
 
@@ -31,11 +33,11 @@ def soften(element):
     return element
 
 
-def run_and_check(seed, *, immovable=False, method="tick", steps=20, powertrains=False):
+def run_and_check(seed, *, immovable=False, method="tick", steps=20, family=None):
     """Returns how many steps did not settle."""
     rng, is_precise = seeded(seed), method == "precise"
     parts, links = random_model(rng, immovable=immovable)
-    added = Powertrain(rng, parts, links) if powertrains else None
+    added = family(rng, parts, links) if family else None
     links = list(map(soften, links)) if is_precise else links
     net = ShaftNetwork(parts, links, method=method, **(added.keys if added else {}))
     step, state = rng.choice(STEPS), net.state()
@@ -63,16 +65,16 @@ def run_and_check(seed, *, immovable=False, method="tick", steps=20, powertrains
     return unsettled
 
 
-def soak(seed, powertrains=False):
+def soak(seed, family=None):
     """The network's group, its steps, those that did not settle, and any fault."""
     group, options = "free", {"steps": 10}
     if seed % 4 == 3:
         group, options["immovable"] = "with immovable parts", True
     elif seed % 100 == 0:
         group, options = "precise", {"steps": 3, "method": "precise"}
-    options["powertrains"] = powertrains
-    # Random demands stall engines and empty batteries, and each of those warns.
-    warnings.simplefilter("ignore" if powertrains else "default", RuntimeWarning)
+    options["family"] = family
+    # Random demands stall engines, empty batteries and outrun the tick, and each of those warns.
+    warnings.simplefilter("ignore" if family else "default", RuntimeWarning)
     faulthandler.dump_traceback_later(SECONDS_TO_A_HANG, exit=True)
     try:
         return group, options["steps"], run_and_check(seed, **options), None
@@ -82,10 +84,10 @@ def soak(seed, powertrains=False):
         faulthandler.cancel_dump_traceback_later()
 
 
-def main(count, powertrains):
+def main(count, family):
     networks, steps, unsettled, faults = Counter(), Counter(), Counter(), 0
     with ProcessPoolExecutor() as workers:
-        outcomes = workers.map(partial(soak, powertrains=powertrains), range(count), chunksize=100)
+        outcomes = workers.map(partial(soak, family=family), range(count), chunksize=100)
         for group, taken, missed, fault in outcomes:
             networks[group] += 1
             steps[group] += taken
@@ -104,5 +106,6 @@ def main(count, powertrains):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("count", nargs="?", type=int, default=100_000)
-    parser.add_argument("--powertrains", action="store_true")
+    for flag, family in (("--powertrains", Powertrain), ("--vibrations", Vibrations)):
+        parser.add_argument(flag, dest="family", action="store_const", const=family)
     sys.exit(main(**vars(parser.parse_args())))

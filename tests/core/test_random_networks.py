@@ -1,6 +1,8 @@
 import pytest
 from laws import stored_energy
 from random_networks import random_change, random_model, seeded
+from random_powertrains import Powertrain
+from random_vibrations import Vibrations
 from soak import STEPS, run_and_check
 
 from shaftnet import ShaftNetwork
@@ -22,7 +24,14 @@ def test_free_networks_settle_and_keep_every_law(batch):
 def test_powertrains_keep_every_law_and_the_ledger(method):
     # In seed 113, an engine is turned backwards within a tick.
     some, steps = (range(100, 130), 10) if method == "tick" else (range(0, 500, 100), 3)
-    assert not any(run_and_check(n, method=method, steps=steps, powertrains=True) for n in some)
+    assert not any(run_and_check(n, method=method, steps=steps, family=Powertrain) for n in some)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("method", ["tick", "precise"])
+def test_vibrating_elements_keep_every_law_and_the_ledger(method):
+    some, steps = (range(30), 10) if method == "tick" else (range(5), 2)
+    assert not any(run_and_check(n, method=method, steps=steps, family=Vibrations) for n in some)
 
 
 def test_precise_steps_settle_and_keep_the_balances():

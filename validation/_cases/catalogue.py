@@ -32,7 +32,7 @@ from .scene import (
     modules,
 )
 from .vehicle import vehicles
-from .vibration import bars, opentorsion, responses
+from .vibration import bars, elements, opentorsion, responses
 
 FAMILIES = (
     Family(Subsystem.MECHANISMS, "Driven joints", cases_in(mechanisms)),
@@ -43,6 +43,7 @@ FAMILIES = (
     Family(Subsystem.VIBRATION, "Shafts from their geometry", cases_in(bars)),
     Family(Subsystem.VIBRATION, "Forced responses", cases_in(responses)),
     Family(Subsystem.VIBRATION, "Against openTorsion", opentorsion.CASES),
+    Family(Subsystem.VIBRATION, "Excitations, joints and springs", cases_in(elements)),
     Family(Subsystem.NETWORKS, "Shafts and gears", cases_in(gears)),
     Family(Subsystem.NETWORKS, "Clutches", cases_in(clutches)),
     Family(Subsystem.NETWORKS, "Differentials", cases_in(differentials)),

@@ -39,8 +39,8 @@ class WindupCurve(Trace):
             raise ValueError("a curve with no windup below 0 is mirrored, so start it at [0, 0]")
         if windups[0] < 0 and not torques[0] <= 0 <= torques[-1]:
             raise ValueError("give points on both sides of a torque of 0")
-        if not torques.any() or len(_both_ways(windups, torques)[0]) < 2:
-            raise ValueError("give two or more points, with a torque other than 0")
+        if len(_both_ways(windups, torques)[0]) < 2:
+            raise ValueError("give a point at a windup other than 0")
         if np.abs(windups).max() > math.tau and not (isinstance(value, dict) and "units" in value):
             raise ValueError(
                 'its windups are in rad; write "30 deg", or give { windup = […], torque = […], '

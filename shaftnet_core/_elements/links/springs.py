@@ -9,7 +9,7 @@ from ..._declaration.formula import Formula, as_formula, where
 from ..._native import abi
 from ..sources.base import PointsInput, table_in
 from ..sources.maps import Table
-from .base import PairLink, is_slipping
+from .base import PairLink
 from .spring_curve import WindupCurve, pieces_of
 
 _SPRING = abi.CONSTANTS["SN_LAW_SPRING"]
@@ -101,8 +101,6 @@ class Spring(PairLink):
         torque, loss, power = (total(rows, member) for member in ("torque", "loss", "power"))
         eq.output(torque=torque, lock_torque=torque, slip=a.speed - b.speed, windup=rows[0].windup)
         eq.output(loss=loss, power=power)
-        if eq.has("friction"):
-            eq.output(slipping=is_slipping(rows[-1], a, b))
 
 
 def declare_coil(eq: Equations, twist: Jacobian) -> list[Record]:
