@@ -1,4 +1,4 @@
-"""Plots of runs and of modes, pictures of scenes, and the validation report."""
+"""Plots of runs and of modes, pictures of scenes, and the reports of validation and vibration."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -9,9 +9,11 @@ if TYPE_CHECKING:
     from ._plots.modes import plot_modes, plot_response
     from ._plots.profile import plot_profile
     from ._plots.time_series import plot
+    from ._plots.waterfall import plot_waterfall
     from ._rendering.animation import write_animation
     from ._rendering.still import plot_scene
     from ._validation.report import write_report
+    from ._vibration.page import write_vibration_report
 
 __all__ = [
     "plot",
@@ -21,8 +23,10 @@ __all__ = [
     "plot_profile",
     "plot_response",
     "plot_scene",
+    "plot_waterfall",
     "write_animation",
     "write_report",
+    "write_vibration_report",
 ]
 _MODULES = {
     "plot_campbell": "._plots.campbell",
@@ -34,6 +38,8 @@ _MODULES = {
     "write_animation": "._rendering.animation",
     "plot_scene": "._rendering.still",
     "write_report": "._validation.report",
+    "plot_waterfall": "._plots.waterfall",
+    "write_vibration_report": "._vibration.page",
 }
 
 

@@ -72,10 +72,14 @@ VIBRATION_TABLE = Table(
         "reference": Key(Reference("The part whose speed is swept, and whose turns orders count")),
         "rpm": Key(Interval("Its lowest and highest speed", "rpm", positive=True)),
         "modalDamping": Key(
-            Number("Share of critical damping, added to every mode", minimum=0, maximum=1), 0.0
+            Number("Share of critical, added to every mode", minimum=0, maximum=1, initial=True),
+            0.0,
         ),
         "lossFactor": Key(
-            Number("Hysteresis η of every spring, as in k (1 + iη)", minimum=0, maximum=2), 0.0
+            Number(
+                "Hysteresis η of every spring, as in k (1 + iη)", minimum=0, maximum=2, initial=True
+            ),
+            0.0,
         ),
         "locked": Key(Names("The clutches, locks and brakes that hold, whatever their state")),
         "neglect": Key(Names("Elements that the linear model may simplify without a warning")),

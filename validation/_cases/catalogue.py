@@ -32,7 +32,7 @@ from .scene import (
     modules,
 )
 from .vehicle import vehicles
-from .vibration import bars, elements, opentorsion, responses
+from .vibration import bars, elements, opentorsion, responses, tracked_orders
 
 FAMILIES = (
     Family(Subsystem.MECHANISMS, "Driven joints", cases_in(mechanisms)),
@@ -41,7 +41,7 @@ FAMILIES = (
     Family(Subsystem.MODES, "Natural frequencies", cases_in(natural_modes)),
     Family(Subsystem.MODES, "Published torsional systems", natural_modes.PUBLISHED),
     Family(Subsystem.VIBRATION, "Shafts from their geometry", cases_in(bars)),
-    Family(Subsystem.VIBRATION, "Forced responses", cases_in(responses)),
+    Family(Subsystem.VIBRATION, "Forced responses", cases_in(responses, tracked_orders)),
     Family(Subsystem.VIBRATION, "Against openTorsion", opentorsion.CASES),
     Family(Subsystem.VIBRATION, "Excitations, joints and springs", cases_in(elements)),
     Family(Subsystem.NETWORKS, "Shafts and gears", cases_in(gears)),

@@ -39,6 +39,11 @@ def settings_of(stated: Vibration, rpm: Any, **given: Any) -> dict[str, Any]:
             if name in ("locked", "neglect") and isinstance(value, Iterable):
                 value = [value] if isinstance(value, str) else list(value)
             settings[camel(name)] = checked(name, value, VIBRATION_TABLE.keys[camel(name)].field)
+    # Limits add to the model's own. The later of two for one link counts.
+    added = settings["limits"] or {}
+    settings["limits"] = {
+        n: v for n, v in stated.get("limits", {}).items() if n not in added
+    } | added
     if rpm is None and settings["rpm"]:
         rpm = np.linspace(settings["rpm"][0], settings["rpm"][1], USUAL_SPEED_COUNT)
     if absent := [
