@@ -80,6 +80,7 @@ nav:
           - guides/mechanisms.md
           - guides/actuators.md
           - guides/pictures.md
+          - guides/game-engines.md
   - Reference:
       - reference/command-line.md
       - reference/python.md

@@ -125,10 +125,12 @@ def _scene() -> Scene:
         return {"name": name, "mass": 1, "inertia": [1, 1, 1], "position": [x, 0, 5]}
 
     carriers = [body(f"on {name}", 2 * n) for n, name in enumerate(_JOINTS, start=1)]
+    jelly = {"name": "jelly", "mass": 1, "size": [1, 1, 1], "soft": {"young": 1e5}}
+    jelly |= {"position": [-5, 0, 5], "collides": False}
     wheel = {"name": "wheel", "body": "body", "position": [1, 0, 0], "radius": 1, "tyre": "tyre"}
     return Scene(
         ground={"height": {"x": [0], "values": [0]}},
-        bodies=[body("body", 0) | {"steering": {"wheels": ["wheel"]}}, *carriers],
+        bodies=[body("body", 0) | {"steering": {"wheels": ["wheel"]}}, *carriers, jelly],
         wheels=[wheel],
         tyres=[{"name": "tyre"}],
         joints=[joint | {"body": f"on {joint['name']}"} for joint in _each_kind(_JOINTS)],

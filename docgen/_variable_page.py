@@ -51,6 +51,10 @@ _NETWORK_GROUPS = {
 }
 _SCENE_GROUPS = {
     "bodies": ("Bodies", "`steeringTorque` needs `steering`, and `alarm` an uneven road."),
+    "particles": (
+        "Particles",
+        "The name is a [soft body's](../guides/bodies.md#soft-bodies), and then a number from 1.",
+    ),
     "wheels": ("Wheels under bodies", "They have those of [wheels](#wheels) too."),
     "tyres": ("Tyres", "Each has the name of its wheel."),
     "joints": (
@@ -88,7 +92,7 @@ _LABELS = {
 def _owner_and_field(variable: Variable, group: str) -> tuple[str, str]:
     if not group:
         return "", variable.name
-    if group == "ports":
+    if group in ("ports", "particles"):
         return "", variable.field
     owner, field = variable.owner[0], ".".join([*variable.owner[1:], variable.field])
     owner = "" if group in ("flanges", "events") else owner

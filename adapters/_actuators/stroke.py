@@ -40,6 +40,7 @@ def stroke_pose(oar: Mapping[str, Any], time: float) -> StrokePose:
     """
     if not isinstance(oar, Mapping):
         raise ModelError(f"oar = {short_repr(oar)}: give a blade's `oar` table, as a dict")
-    fields = Blade(name="oar", oar=oar).oar
+    table: dict[str, Any] = {"name": "oar", "oar": oar}
+    fields = Blade(**table).oar
     pose = law.stroke_pose(fields, checked("time", time, Number("", "s")) / fields.period)
     return StrokePose(pose.point, scaled(pose.velocity, 1 / fields.period), pose.normal)

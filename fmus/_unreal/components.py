@@ -84,7 +84,7 @@ class Component:
         """That of its own actor, or of another."""
         actor = actor or self.actor
         block = actor.components.get("".join(actor.properties.path("RootComponent")[-1:]))
-        return block and Component(self.actors, actor, block)
+        return Component(self.actors, actor, block) if block else None
 
     def referred(self, key: str) -> "Component | None":
         """The component that one of its properties names, if it has that property."""

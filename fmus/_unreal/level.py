@@ -5,7 +5,7 @@ A number beside a property's name is Unreal's default for it.
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from shaftnet.adapters._bodies.model import WORLD
@@ -60,7 +60,7 @@ class Level:
         self._air: dict[str, Any] = {}
         self._names, self._repeats = {WORLD, "body"}, Counter[str]()
         self._from_blueprints: dict[Component, None] = {}
-        readers = {
+        readers: dict[str, Callable[[Component], None]] = {
             "physicsthrustercomponent": self._read_thruster,
             "rotatingmovementcomponent": self._read_rotation,
             "winddirectionalsourcecomponent": self._read_wind,

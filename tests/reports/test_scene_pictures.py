@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
 from matplotlib.text import Text
 from PIL import Image, ImageSequence
 
@@ -357,3 +358,62 @@ def test_the_plot_shows_each_shaft_once_and_no_outputs_as_inputs():
     figure = plot(xr.Dataset(variables, {"time": [0, 1]}))
     assert labels(figure) == ["shaft torque (N·m)", "tooth force (N)"]
     assert [line.get_label() for line in figure.axes[0].lines] == ["axle.prop"]
+
+
+def pens(figure):
+    """The colours of a picture's strokes."""
+    edges = (each.get_edgecolor() for each in figure.axes[0].collections)
+    return {to_hex(colour) for colours in edges for colour in colours}
+
+
+def test_actuators_are_coloured_by_kind_and_labelled_with_power_phase_and_stall():
+    bodies = [CUBE | {"name": f"b{n}", "position": [2 * n, 0, 0]} for n in range(3)]
+    turning = {"kind": "spin", "axis": [0, 1, 0], "speed": "15rpm"}
+    scene = Scene(
+        ground=False,
+        gravity=0,
+        parameters={"thrust": 2},
+        bodies=bodies,
+        joints=[{"name": "jam", "kind": "fixed", "body": "b1"}],
+        actuators=[
+            {"name": "mill", "node": "b0", **turning},
+            {"name": "belt", "node": "b1", **turning, "mode": "jammable", "maxTorque": 7},
+            {"name": "jet", "node": "b2", "kind": "force", "dir": [0, 0, 1], "magnitude": "thrust"},
+        ],
+    )
+    result = scene.simulate(1, 1 / 20)
+    figure = plot_scene(scene, result)
+    # The jet's mean speed over the last step is 1.95 m/s.
+    labels = {"0 W, 15 rpm, phase 0.25", "belt  7.00 N·m  stalled", "jet  2.00 N", "3.90 W"}
+    assert labels <= set(texts(figure))
+    assert {"#00739e", "#a3197c"} <= pens(figure)
+    assert "belt  7.00 N·m" in texts(plot_scene(scene, result, time=0.3))
+    narrow = result.drop_vars([n for n in result if n.endswith(("power", "phase", "stalled"))])
+    assert "jet  2.00 N" in texts(plot_scene(scene, narrow))
+
+
+def test_a_soft_body_is_drawn_through_its_particles_or_else_undeformed():
+    bar = {"name": "bar", "mass": 5, "size": [0.2, 0.2, 1], "position": [0, 0, 0]}
+    top = {"box": {"min": [-0.5, -0.5, 0.4], "max": [0.5, 0.5, 0.5]}}
+    scene = Scene(
+        ground=False,
+        air={"flow": [1, 0, 0]},
+        bodies=[bar | {"soft": {"young": 5e3, "particles": [2, 2, 3]}}],
+        joints=[{"name": "j", "kind": "fixed", "body": "bar", "region": top}],
+    )
+    result = scene.simulate(0.2, 0.1)
+
+    def drawn_height(run):
+        paths = (
+            p
+            for c in plot_scene(scene, run, view="side").axes[0].collections
+            for p in c.get_paths()
+        )
+        cells = [path.vertices for path in paths if np.ptp(path.vertices[:, 0]) > 0.1]
+        return np.ptp(np.vstack([cell for cell in cells if len(cell) == 5])[:, 1])
+
+    length = np.ptp([result[f"particles.bar.{n}.z"].values[-1] for n in range(1, 13)])
+    assert length > 1.05
+    assert drawn_height(result) == pytest.approx(length)
+    bare = result.drop_vars([name for name in result if name.startswith("particles.")])
+    assert drawn_height(bare) == pytest.approx(1, abs=0.03)
