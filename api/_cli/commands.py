@@ -72,6 +72,9 @@ Units = Annotated[
 ]
 Measured = Annotated[Path | None, Option(metavar="FILE", help="Plot this log beside the runs.")]
 _PICK: dict[str, Any] = {"metavar": "COLUMN=NAME", "help": "Pick a column of that log; repeatable."}
+Reference = Annotated[
+    str | None, Option(metavar="PART", help="The part whose speed is swept. Default: the model's.")
+]
 View = Annotated[
     str | None,
     Option(
@@ -120,6 +123,15 @@ class Simulate:
     energy: Annotated[
         Path | None, Option(metavar="FILE", help="Draw where the energy went (.png, .svg, .pdf).")
     ] = None
+    waterfall: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Draw a signal's spectrum over speed (.png, .svg, .pdf)."),
+    ] = None
+    waterfall_signal: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Default: the first limited or twisting link's load."),
+    ] = None
+    reference: Reference = None
     signals: Signals = None
     panels: Panels = None
     units: Units = None
@@ -219,6 +231,45 @@ class Sweep:
 
 
 @dataclass(frozen=True)
+class Vibration:
+    """Write a page of a network's modes, critical speeds and vibratory torques over speed."""
+
+    model: Annotated[Path, Argument(help="A network (.toml, .json), with its `excitations`.")]
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="Default: MODEL-vibration.html, in this folder."),
+    ] = None
+    reference: Reference = None
+    rpm: Annotated[
+        str | None, Option(metavar="LOW:HIGH[:COUNT]", help="Its speeds. Default: the model's.")
+    ] = None
+    limits: Annotated[
+        list[str] | None,
+        Option(
+            "--limit",
+            metavar="[LINK=]LIMIT",
+            help="A torque, or a bar's stress such as 40MPa; * is a wildcard; repeatable.",
+        ),
+    ] = None
+    modal_damping: Annotated[
+        str | None, Option(metavar="SHARE", help="Of critical, added to every mode.")
+    ] = None
+    loss_factor: Annotated[str | None, Option(metavar="SHARE", help="Of every spring.")] = None
+    locked: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A clutch that is to hold; repeatable.")
+    ] = None
+    neglect: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="An element to simplify without a warning; repeatable."),
+    ] = None
+    settings: Settings = None
+    run: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Add the waterfalls, orders and fatigue loads of this result."),
+    ] = None
+
+
+@dataclass(frozen=True)
 class Export:
     """Export a model as an FMU or to Modelica. A scene becomes an SSP, unless -o names an .fmu."""
 
@@ -314,4 +365,4 @@ class Schema:
     path: Annotated[bool, Option("--path", help="Print where the installed one is.")] = False
 
 
-COMMANDS = (Check, Simulate, Plot, Sweep, Export, Import, Validate, Schema)
+COMMANDS = (Check, Simulate, Plot, Sweep, Vibration, Export, Import, Validate, Schema)

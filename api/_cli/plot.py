@@ -32,14 +32,14 @@ _THIS_RUN = "this run"
 
 
 def run(args: Plot) -> None:
-    units = _units_of(args.model) if args.model else {}
+    units = units_of(args.model) if args.model else {}
     check_writable(args.output, [*args.results, args.measured, args.model])
     check_picture_name(args.output)
     columns = picked_columns(args.measured_columns)
     _write(args.output, labelled_results(args.results, units), args, args.measured, columns)
 
 
-def _units_of(path: Path) -> dict[str, str]:
+def units_of(path: Path) -> dict[str, str]:
     if is_fmu(path):
         variables = list(read_fmu(path).variables.values())
     elif isinstance(model := load_model(path), Scene):

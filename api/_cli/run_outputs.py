@@ -32,14 +32,16 @@ def writes_to_stdout(args: Simulate) -> bool:
 def check_targets(args: Simulate) -> None:
     output = None if writes_to_stdout(args) else args.output
     taken = [args.model, args.input_table, args.measured, *(args.compared or ())]
-    for path in filter(None, (output, args.events, args.plot, args.energy, args.animate)):
+    for path in filter(
+        None, (output, args.events, args.plot, args.energy, args.waterfall, args.animate)
+    ):
         check_writable(path, taken)
         taken.append(path)
     if output:
         check_table_name(output, _CSV_SUFFIXES)
     if args.events and args.events.suffix.lower() not in _CSV_SUFFIXES:
         raise ModelError(f"{args.events}: events are written as CSV; end the name in .csv")
-    for path in filter(None, (args.plot, args.energy)):
+    for path in filter(None, (args.plot, args.energy, args.waterfall)):
         check_picture_name(path)
 
 
@@ -80,7 +82,9 @@ class RunOutputs(contextlib.ExitStack):
         """Puts the tables in place, given the run's result `end`."""
         args = self._args
         # A block may have opened a file only during the run.
-        for path in filter(None, (args.output, args.events, args.plot, args.energy, args.animate)):
+        for path in filter(
+            None, (args.output, args.events, args.plot, args.energy, args.waterfall, args.animate)
+        ):
             check_unused(path)
         if self._netcdf:
             self._netcdf.finish(end)

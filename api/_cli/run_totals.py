@@ -1,4 +1,4 @@
-"""What `shaftnet simulate` makes of a whole run: a vehicle's summary, and the flow of energy."""
+"""What `shaftnet simulate` makes of a whole run: a vehicle's summary, and pictures of it all."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -64,6 +64,13 @@ class RunTotals:
             flowing = {v.name for v in outputs if is_in_energy_flow(v)}
             self.sinks.append(Selected(self._kept, lambda v: v.name in flowing))
             needed |= flowing
+        self._waterfall = None
+        if args.waterfall:
+            from .run_waterfall import RunWaterfall
+
+            self._waterfall = RunWaterfall(args.waterfall, args, model, [v.name for v in outputs])
+            self.sinks.append(self._waterfall.sink)
+            needed |= self._waterfall.needs
         self.beyond_record: list[str] = []
         if args.record and needed:
             asked = matching(args.record, (v.name for v in outputs), "output")
@@ -78,7 +85,9 @@ class RunTotals:
             [(n.replace("_", " "), float(f"{v:.4g}"), UNITS[n]) for n, v in figures.items()]
         )
 
-    def draw_energy(self, end: "xr.Dataset") -> None:
+    def draw(self, end: "xr.Dataset") -> None:
+        if self._waterfall:
+            self._waterfall.draw(end)
         if self._picture:
             from shaftnet.reports import plot_energy
 

@@ -52,6 +52,8 @@ def run(args: Simulate) -> None:
         raise typer.BadParameter(
             "--signal, --panel, --unit, --compare and --measured need --plot FILE; add it"
         )
+    if (args.waterfall_signal or args.reference) and not args.waterfall:
+        raise typer.BadParameter("--waterfall-signal and --reference need --waterfall FILE; add it")
     if args.measured_columns and not args.measured:
         raise typer.BadParameter("--measured-column needs --measured FILE; add it")
     loaded = load(args.model, args.cycle)
@@ -88,13 +90,12 @@ def run(args: Simulate) -> None:
     if not isinstance(stopped_by, Exception) and not writes_to_stdout(args):
         if totals.is_vehicle:
             totals.print_summary(end)
-        if not (args.output or args.plot or args.events or args.animate or args.energy) and (
-            args.record or not totals.is_vehicle
-        ):
+        files = args.output, args.plot, args.events, args.animate, args.energy, args.waterfall
+        if not any(files) and (args.record or not totals.is_vehicle):
             _print_end_state(end.attrs["name"], last, set(hidden))
         _print_events(end)
     if not isinstance(stopped_by, Exception):
-        totals.draw_energy(end)
+        totals.draw(end)
     if args.animate and isinstance(model, Scene):
         _animate(args, model, outputs.animated.result(end))
     if stopped_by:
@@ -154,7 +155,7 @@ def _warn_if_unsettled(result: "xr.Dataset") -> None:
         )
 
 
-def _parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dict[str, float]:
+def parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dict[str, float]:
     values: dict[str, float] = {}
     problems = []
     for setting in settings:
@@ -201,7 +202,7 @@ def _simulate(
         settable = settable_fields(model) if args.input_table or args.settings else {}
 
     table = input_table(args.input_table, settable, args.columns)
-    settings = _parse_settings(args.settings or [], settable)
+    settings = parse_settings(args.settings or [], settable)
     if both := sorted(table.keys() & settings.keys()):
         raise ModelError(*(f"{name} is in --input and in --set; keep one" for name in both))
     table = timed_inputs(table, args.sampling.value, args.from_first_row)

@@ -1,6 +1,7 @@
 """The waterfall: a signal's spectrum at each speed of a run-up."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -64,7 +65,7 @@ def _draw_orders(axes: Axes, orders: Array, heights: Array, rpm: Array, top: flo
         if (is_seen := (hz := order * rpm / 60) <= top).any():
             axes.plot(hz, heights, color="white", linewidth=0.6, linestyle=(0, (4, 6)), alpha=0.8)
             end = hz[is_seen][-1], heights[is_seen][-1]
-            style = {"color": "white", "size": 9, "ha": "right", "va": "top"}
+            style: dict[str, Any] = {"color": "white", "size": 9, "ha": "right", "va": "top"}
             axes.annotate(f"{order:g}×", end, (-9, -3), textcoords="offset points", **style)
 
 
@@ -105,7 +106,9 @@ def plot_waterfall(
     if is_missed.any():
         warn_of_sampling(marked[is_missed], rpm.max())
     largest = amplitudes.max() or 1.0
-    top = 1.3 * frequencies[amplitudes.max(axis=0) >= _SEEN * largest].max(initial=frequencies[8 * _PADDING])
+    top = 1.3 * frequencies[amplitudes.max(axis=0) >= _SEEN * largest].max(
+        initial=frequencies[8 * _PADDING]
+    )
     if hz is not None:
         top = checked("hz", hz, Number("", "Hz", positive=True))
     top = min(top, frequencies[-1])

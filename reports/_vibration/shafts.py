@@ -25,7 +25,7 @@ def output_of(link: Link) -> str:
 
 def limits_by_link(links: Mapping[str, Link], written: Mapping[str, object]) -> dict[str, Limit]:
     """A later entry overrules an earlier one, and a wildcard's stress applies only to bars."""
-    limits = {}
+    limits: dict[str, Limit] = {}
     for pattern, each in written.items():
         limit, names = read_limit(each), matching([pattern], links, "link")
         names = {name for name in names if isinstance(links[name], Bar) or not limit.is_stress}

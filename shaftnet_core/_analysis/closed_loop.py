@@ -6,9 +6,9 @@ import numpy as np
 
 from .._base.doubts import warn
 from .._base.errors import ModelError
-from .._elements.periodic import AVERAGED
 from .._base.variable import Variable
 from .._compiler.tables import Lowered
+from .._elements.periodic import AVERAGED
 from .._language.compiler import Compiled, Drive
 from .._language.program import Assignment, Level, fields_read
 from .._runtime.clocks import intervals

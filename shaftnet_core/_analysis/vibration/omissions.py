@@ -11,14 +11,18 @@ from ..._base.doubts import warn
 from ..._base.errors import ModelError
 from ..._base.variable import matching
 from ..._compiler.tables import ElementOffsets
+from ..._elements.excitations.spectrum import Periodic
 from ..._elements.links.bar import Bar
+from ..._elements.periodic import AVERAGED
 from ..._native import abi
 from ..linearise import LinearModel
 from ..topology import HOLD, NONLINEAR, SPRING
 
 _LOOSE = "passes no vibration, since it slips or is slack, unless it is `locked`"
 _FRICTION = "has its dry friction or its efficiency left out"
-_PIECEWISE = "is taken as linear, with no play"
+_PLAY = "is taken as linear, with no play"
+_PIECEWISE = "keeps the stiffness that it has at the present windup"
+_MEAN = "has its mean ratio, and excites nothing"
 _PRESENT = "keeps the damping that it has at the present speeds"
 _COUPLED = "is a free end, without what lies beyond it"
 _BY_GROUP = {
@@ -36,13 +40,17 @@ def _simplifications(linear: LinearModel, group: str, offsets: ElementOffsets) -
         return
     if group == "bodies" and kernel.requested(offsets.field("drag")):
         yield _PRESENT
+    if AVERAGED in offsets.type.equations.slots and not isinstance(offsets.element, Periodic):
+        yield _MEAN
     rows = kernel.sections()["rows"][offsets.rows.start : offsets.rows.stop]
     for number, row, shape in zip(offsets.rows, rows, offsets.type.equations.rows, strict=True):
         is_on = row["low"] < row["high"] or row["gain"] > 0
         if shape.law == HOLD and is_on and number not in linear.held:
             yield _FRICTION
-        elif shape.law == SPRING and row["stiffness"] and row["high"] - row["low"] <= abi.UNLIMITED:
+        elif shape.is_piece:
             yield _PIECEWISE
+        elif shape.law == SPRING and row["stiffness"] and row["high"] - row["low"] <= abi.UNLIMITED:
+            yield _PLAY
         elif shape.law == NONLINEAR and group != "parts" and not shape.is_source:
             yield _PRESENT
 

@@ -41,8 +41,20 @@ def _bar_rows(kernel: Kernel, variable: Variable) -> dict[int, float]:
     return dict.fromkeys(offsets.rows[: section_count(bar)], 1 / section_modulus(bar))
 
 
+def _own_torque(linear: LinearModel, kernel: Kernel, name: str) -> Array:
+    """The torques of the rows that give this link a `torque` of 1, in its spring."""
+    link, torques = kernel.lowered.elements[name], np.zeros((len(linear.jacobian), 1))
+    torques[link.first_row + linear.stiffness[link.rows].argmax()] = 1
+    output = link.first_output + list(link.type.equations.outputs).index("torque")
+    still = np.zeros((len(linear.inertia), 1))
+    return np.ravel(torques / read_outputs(kernel, [output], speed=still, torque=torques))
+
+
 class Readings:
-    """An output has one row, or if it is a stress, one for each section of its bar."""
+    """An output has one row, or if it is a stress, one for each section of its bar.
+
+    `loaded` has the dof or the link that each load is on.
+    """
 
     def __init__(
         self,
@@ -50,14 +62,15 @@ class Readings:
         modes: Undamped,
         modal_damping: Array,
         loss_factor: float,
-        loaded: Sequence[int],
+        loaded: Sequence[int | str],
         outputs: Sequence[Binding],
     ) -> None:
         shapes, count = modes.shapes, len(modes.frequencies)
         momenta = linear.inertia[:, None] * shapes
         # These have a column for each p, each p', each p'' and each load.
         drags = linear.drag[:, None] * shapes + momenta @ modal_damping
-        applied = np.hstack([0 * shapes, -drags, -momenta, np.eye(len(shapes))[:, loaded]])
+        on_dofs = np.array([[on == dof for on in loaded] for dof in range(len(shapes))], float)
+        applied = np.hstack([0 * shapes, -drags, -momenta, on_dofs])
         torques = np.zeros((len(linear.jacobian), applied.shape[1]))
         torques[:, : 2 * count] = np.hstack([modes.torques, linear.damping @ shapes])
         torques = with_held_torques(linear, torques, applied)
@@ -65,6 +78,9 @@ class Readings:
         # Reading overwrites the kernel's state.
         kernel, numbers = Kernel(linear.kernel.lowered), [each.index for each in outputs]
         kernel.restore(linear.kernel.save())
+        for column, on in enumerate(loaded, start=3 * count):
+            if isinstance(on, str):
+                torques[:, column] = _own_torque(linear, kernel, on)
         by_torque = read_outputs(kernel, numbers, speed=0 * applied, torque=torques)
         by_speed = read_outputs(kernel, numbers, speed=shapes)
         windups = linear.jacobian @ shapes

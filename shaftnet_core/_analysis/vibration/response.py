@@ -104,14 +104,18 @@ def _amplitudes(
     machine: _Machine,
     sweep: Sweep,
     orders: Array,
-    loads: Mapping[int, Complex],
+    loads: Mapping[int | str, Complex],
     outputs: Sequence[Binding],
 ) -> Iterator[tuple[slice, list[Complex]]]:
     """For some speeds at a time: each output's amplitudes over its sections, speed and order."""
     modes = machine.modes
     swept = swept_damping(sweep.linear, sweep.ratios, sweep.omega)
     hysteresis = np.diag(machine.loss_factor * modes.frequencies)
-    warn_of_undamped(modes, machine.damping + hysteresis, swept, orders, sweep.rpm, loads)
+    on_dofs = {on: load for on, load in loads.items() if isinstance(on, int)}
+    warn_of_undamped(modes, machine.damping + hysteresis, swept, orders, sweep.rpm, on_dofs)
+    places = np.array(
+        [modes.shapes[on] if isinstance(on, int) else 0 * modes.frequencies for on in loads]
+    )
     damped, means = list(machine.means), np.array([*machine.means.values()])
     slopes = np.reshape([swept[dof] for dof in damped], (len(damped), len(sweep.rpm))).T
     read = Readings(
@@ -123,7 +127,7 @@ def _amplitudes(
         omega = np.outer(sweep.omega[some], orders).ravel()
         torques = np.stack([load[some].ravel() for load in loads.values()], axis=1)
         dampers = np.repeat(slopes[some], len(orders), axis=0)
-        modal = machine.system.solve(omega, modes.shapes[list(loads)], torques, dampers - means)
+        modal = machine.system.solve(omega, places, torques, dampers - means)
         drags = -1j * omega[:, None] * dampers * (modal @ modes.shapes[damped].T)
         values = read(omega, modal, np.hstack([torques, drags]))
         yield some, np.split(values.reshape(len(values), -1, len(orders)), read.starts[1:])
@@ -144,8 +148,7 @@ def _variables(
         )
     variables, synthesis = [each.variable for each in outputs], Synthesis(orders)
     amplitudes, sums = np.empty(shape, np.complex128), np.empty(shape[:2])
-    on_dofs = {on: load for on, load in loads.items() if isinstance(on, int)}
-    for some, pieces in _amplitudes(machine, sweep, orders, on_dofs, outputs):
+    for some, pieces in _amplitudes(machine, sweep, orders, loads, outputs):
         for number, sections in enumerate(pieces):
             if len(sections) > 1:
                 worst = synthesis(sections).argmax(axis=0)
@@ -153,9 +156,6 @@ def _variables(
             amplitudes[number, some] = sections[0]
     found, torques = {}, {}
     for variable, values, total in zip(variables, amplitudes, sums, strict=True):
-        is_torque = (variable.group, variable.field) == ("links", "torque")
-        if is_torque and variable.owner_name in loads:
-            values += loads[variable.owner_name]
         np.abs(values).sum(axis=1, out=total)
         peaks, described = synthesis(values), attributes_of(variable)
         found[variable.name] = xr.Variable(("rpm", "order"), values, described)
@@ -165,7 +165,7 @@ def _variables(
         ):
             attributes = described | {"description": f"{variable.meaning}: {meaning}"}
             found[variable.name + suffix] = xr.Variable("rpm", over_rpm, attributes)
-        if is_torque:
+        if (variable.group, variable.field) == ("links", "torque"):
             torques[variable.owner_name] = peaks
     warn_of_slipping(sweep.linear, sweep.rpm, torques)
     return found

@@ -241,3 +241,32 @@ def test_a_wrong_argument_is_named(changes, message):
 def test_a_wrong_table_is_refused_with_the_model(table, message):
     with pytest.raises(ModelError, match=message):
         pair(vibration=table)
+
+
+def test_a_transmission_error_loads_its_own_mesh_and_what_is_rigid_beside_it():
+    teeth = {"ratio": 2, "radius": 0.05, "teeth": 20, "transmissionError": 1e-5}
+    mesh = {"name": "s", "kind": "mesh", "a": "a", "b": "b", "stiffness": 4e8, "damping": 2e3}
+    parts = [Part(name="a", inertia=0.01), *(Part(name=name, inertia=0.02) for name in "bc")]
+    net = ShaftNetwork(parts, [mesh | teeth, {"name": "hub", "kind": "shaft", "a": "b", "b": "c"}])
+    response = net.forced_response("a", rpm := np.linspace(500, 9000, 9))
+    omega, mass = 20 * rpm * RPM, 1 / (0.05**2 / 0.01 + 0.1**2 / 0.04)
+    spring = 4e8 + 2e3j * omega
+    force = abs(1e-5 * spring * mass * omega**2 / (spring - mass * omega**2))
+    np.testing.assert_allclose(response["links.s.force.sum"], force)
+    np.testing.assert_allclose(response["links.s.torque.sum"], 0.05 * force)
+    np.testing.assert_allclose(response["links.hub.torque.sum"], 0.1 * force / 2)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"kind": "cardan", "bend": 0.2}, "has its mean ratio"),
+        ({"kind": "spring", "curve": [[0.1, 10], [0.2, 90]]}, "stiffness that it has at the"),
+        ({"kind": "spring", "stiffness": 9, "friction": 1}, "has its dry friction"),
+        ({"kind": "gear", "ratio": 2, "efficiency": 0.9}, "its efficiency left out"),
+    ],
+)
+def test_each_simplified_link_is_named(fields, message):
+    net = ShaftNetwork(pair().parts, [{"name": "s", "a": "a", "b": "b"} | fields])
+    with pytest.warns(RuntimeWarning, match=f"'s' .*{message}"):
+        net.forced_response("a", 1000, PUSH)
