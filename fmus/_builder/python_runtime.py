@@ -1,18 +1,29 @@
 """The Python runtime: pythonfmu's binaries, and the files that tell them which component to run."""
 
+import hashlib
 import importlib.metadata
 import json
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from shaftnet.core._native.build import Platform
+from shaftnet.core._native.build import (
+    COMPILE_FLAGS,
+    LINK_FLAGS,
+    RUNTIME_SOURCE,
+    Platform,
+    built_once,
+    compile_c,
+)
 
 from .._format.model_description import Interface
-from .native import package_folder
+from .native import SHELL_FOLDER, fmi_header_folder, package_folder
 
 PLATFORM_NAMES = ("linux64", "win64")
 RECIPE_FILE = "component.json"
 RECIPE_FORMAT = 1
+_SHIM = SHELL_FOLDER / "python_shim.c"
+_SONAME = b"libpythonfmu-export.so\0"
 
 _MODULE_SOURCE = """\
 import ctypes
@@ -39,6 +50,30 @@ def pythonfmu_licence() -> str:
     return "\n".join(file.read_text("utf-8") for file in files if file.name.startswith("LICENSE"))
 
 
+def _binaries(identifier: str, target: Platform) -> dict[str, bytes]:
+    """pythonfmu's library, and in front of it c/python_shim.c."""
+    folder = package_folder("pythonfmu") / "resources" / "binaries" / target.name
+    [path] = folder.glob("*" + target.suffix)
+    library = path.read_bytes()
+    # FMUs find a loaded copy by its name, which must therefore stand for this very version.
+    name = f"pythonfmu-{hashlib.sha256(library).hexdigest()[:8]}{target.suffix}"
+    if target.suffix == ".so":
+        library = library.replace(_SONAME, name.encode().ljust(len(_SONAME), b"\0"))
+    shim = "shim" + target.suffix
+
+    def build(work: Path) -> None:
+        flags = f"-I{fmi_header_folder()}", f'-DSN_LIBRARY="{name}"'
+        compile_c((*COMPILE_FLAGS, *flags, "-c", _SHIM, "-o", "shim.o"), target, work)
+        inputs = "shim.o", RUNTIME_SOURCE, *["-lkernel32"] * (target.suffix == ".dll")
+        compile_c((*COMPILE_FLAGS, *LINK_FLAGS, *inputs, "-o", shim), target, work)
+
+    built = built_once(shim, target, (_SHIM, RUNTIME_SOURCE, path), build)
+    return {
+        f"binaries/{target.name}/{identifier}{target.suffix}": built.read_bytes(),
+        f"resources/{name}": library,
+    }
+
+
 def python_files(
     slave_class: str, data: Mapping[str, Any], interface: Interface, targets: Sequence[Platform]
 ) -> dict[str, bytes]:
@@ -60,9 +95,6 @@ def python_files(
         f"resources/{module}.py": _MODULE_SOURCE.format(slave_class=slave_class).encode(),
         f"resources/{RECIPE_FILE}": json.dumps(recipe, indent=1).encode(),
     }
-    binaries = package_folder("pythonfmu") / "resources" / "binaries"
     for target in targets:
-        [library] = (binaries / target.name).glob("*" + target.suffix)
-        name = f"binaries/{target.name}/{interface.identifier}{target.suffix}"
-        files[name] = library.read_bytes()
+        files |= _binaries(interface.identifier, target)
     return files

@@ -61,10 +61,13 @@ def _for_host(message: str) -> str:
 @functools.cache
 def _finalize_before_exit(library: Path) -> None:
     """If pythonfmu's library is still loaded at exit, it frees its state and then writes to it,
-    which can abort the host. Releasing that state first leaves it nothing to free."""
+    which can abort the host. Releasing that state first leaves it nothing to free.
+
+    This is for the first release's FMUs, whose binary is that library itself.
+    """
 
     def finalize() -> None:
-        with contextlib.suppress(OSError):  # it has been unloaded
+        with contextlib.suppress(OSError, AttributeError):  # it is unloaded, or is our shim
             ctypes.CDLL(str(library), os.RTLD_NOLOAD).finalizePythonInterpreter()
 
     atexit.register(finalize)
@@ -105,6 +108,9 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
         # pythonfmu adds this for each instance, and has imported the FMU's module by now.
         if self.resources in sys.path:
             sys.path.remove(self.resources)
+        # The shim may name it by a file descriptor, whose number the next FMU can get.
+        sys.path_importer_cache.pop(self.resources, None)
+        self.resources: str = os.path.realpath(self.resources)
         # Only where Python is the host: elsewhere the library owns the interpreter.
         if sys.platform == "linux" and sys.orig_argv:
             for library in Path(self.resources).parent.glob("binaries/linux64/*.so"):
