@@ -31,6 +31,8 @@ class LoneNetworkSlave(ComponentSlave):
 
 class BodiesSlave(ComponentSlave):
     def build(self, data: Mapping[str, Any]) -> Component:
+        # The first release gave the air only to the drives.
+        data = {"air": data["drives"]["air"], **data} if "air" in data.get("drives", ()) else data
         return build_component("BodiesSlave", data, Path(self.resources))
 
 

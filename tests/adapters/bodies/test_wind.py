@@ -1,8 +1,13 @@
 """Drag, downforce and blades in moving air."""
 
+import io
+import json
+from zipfile import ZipFile
+
 import pytest
 
-from shaftnet.fmus import Scene
+from shaftnet.fmus import Scene, export_ssp, simulate_fmu
+from shaftnet.fmus._builder.python_runtime import RECIPE_FILE
 from support.common import last
 
 KITE = {"name": "kite", "mass": 2, "inertia": [1, 1, 1], "position": [0, 0, 0]}
@@ -46,3 +51,21 @@ def test_a_blade_feels_the_input_as_it_does_the_stated_flow():
 def test_air_that_nothing_feels_warns():
     with pytest.warns(RuntimeWarning, match="`air` does nothing"):
         Scene(parts=[{"name": "disc", "inertia": 1}], air={"flow": [1, 0, 0]}).simulate(0.1, 0.1)
+
+
+def test_an_fmu_of_the_first_release_keeps_its_wind(tmp_path):
+    """Its recipe has the air only among the drives."""
+    idle = {"name": "jet", "kind": "force", "node": "kite", "dir": [1, 0, 0], "magnitude": 0}
+    scene = aloft(KITE | {"drag": 0.5}, actuators=[idle], air={"flow": [4, 0, 0]})
+    with ZipFile(export_ssp(scene, tmp_path / "kite.ssp")) as ssp:
+        bodies = ssp.read(next(name for name in ssp.namelist() if name.endswith("bodies.fmu")))
+    with ZipFile(io.BytesIO(bodies)) as new, ZipFile(tmp_path / "old.fmu", "w") as old:
+        for name in new.namelist():
+            content = new.read(name)
+            if name.endswith(RECIPE_FILE):
+                recipe = json.loads(content)
+                del recipe["data"]["air"]
+                content = json.dumps(recipe)
+            old.writestr(name, content)
+    result = simulate_fmu(tmp_path / "old.fmu", 1, 1 / 30)
+    assert last(result, "bodies.kite.velocityX") == pytest.approx(2)
