@@ -1,5 +1,5 @@
 site_name: shaftnet
-site_description: Drivetrains solved implicitly at coarse steps, and exported as FMI 2.0 FMUs
+site_description: Drivetrains solved implicitly at coarse steps, and exported as FMI 2.0 or 3.0 FMUs
 # Links name files, so the built site also opens straight from a disk.
 use_directory_urls: false
 

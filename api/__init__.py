@@ -1,4 +1,4 @@
-"""Drivetrains solved implicitly and exactly at coarse steps, and exported as FMI 2.0 FMUs."""
+"""Drivetrains solved implicitly and exactly at coarse steps, and exported as FMUs."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""Exporting networks as FMI 2.0 co-simulation FMUs, and running FMUs alone or in scenes."""
+"""Exporting networks as FMI 2.0 or 3.0 co-simulation FMUs, and running FMUs alone or in scenes."""
 
 from ._exporters.actuators import export_actuators
 from ._exporters.block import export_block

@@ -14,7 +14,7 @@ from .commands import COMMANDS
 from .targets import recording_reads
 
 app = typer.Typer(
-    help="Drivetrains solved implicitly and exactly at coarse steps, and exported as FMI 2.0 FMUs.",
+    help="Drivetrains solved implicitly and exactly at coarse steps, and exported as FMUs.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

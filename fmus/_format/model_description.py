@@ -68,7 +68,7 @@ _LOG_CATEGORIES = {
 }
 _FMI3_TYPES = {"Real": "Float64", "Integer": "Int32", "Boolean": "Boolean"}
 # Lists of dependencies grow as outputs × parameters, so there is a limit to their entries.
-_MOST_DEPENDENCIES = 250_000
+_MOST_DEPENDENCIES = 1_000_000
 _shared_key = attrgetter(
     "role",
     "meaning",

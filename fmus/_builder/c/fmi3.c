@@ -38,8 +38,8 @@ typedef fmi3ValueReference sn_reference;
 #define SN_FORMAT vsnprintf
 #endif
 
-static void sn_log(const sn_host *host, fmi3Status status, const char *category, const char *format,
-                   ...) {
+static void sn_tell_host(const sn_host *host, fmi3Status status, const char *category,
+                         const char *format, ...) {
     if (!host->logger) return;
     va_list arguments;
     va_start(arguments, format);
@@ -58,7 +58,7 @@ static void sn_log(const sn_host *host, fmi3Status status, const char *category,
 #define SN_GUID "instantiation token"
 #define SN_TYPE_NAMES "Float64", "Boolean", "Int32"
 #define SN_LOG(instance, level, ...)                                                               \
-    sn_log(&(instance)->host, fmi3##level, "logStatus" #level, __VA_ARGS__)
+    sn_tell_host(&(instance)->host, fmi3##level, "logStatus" #level, __VA_ARGS__)
 
 static double sn_value_at(sn_type type, const void *values, size_t i) {
     if (type == SN_INTEGER) return ((const fmi3Int32 *)values)[i];

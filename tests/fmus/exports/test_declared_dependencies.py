@@ -42,7 +42,7 @@ def moved(variable):
 
 
 def outputs_after(folder, description, changed, is_stepping):
-    """Every output, after the variables `changed` were set during initialization or after a step."""
+    """Every output, after `changed` were set during initialization or after a step."""
     fmu = fmpy.instantiate_fmu(folder, description)
 
     def change():

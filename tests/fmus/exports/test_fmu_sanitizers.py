@@ -134,8 +134,8 @@ def networks_header():
     return "\n".join([*blocks, f"static const sn_interface *const networks[] = {{{listed}}};\n"])
 
 
-@pytest.fixture(scope="module")
-def random_calls(tmp_path_factory):
+@pytest.fixture(scope="module", params=["FMI2", "FMI3"])
+def random_calls(tmp_path_factory, request):
     folder = tmp_path_factory.mktemp("sanitized")
     probe = (tool("cc"), *SANITIZE, "-x", "c", "-", "-o", folder / "probe")
     if subprocess.run(probe, input=b"int main(void) {}", capture_output=True).returncode:
@@ -143,7 +143,15 @@ def random_calls(tmp_path_factory):
     (folder / "networks.h").write_text(networks_header())
     includes = [f"-I{path}" for path in (folder, SOURCE_FOLDER, SHELL_FOLDER, FMI_HEADERS)]
     flags = ("-std=c99", "-Og", "-g1", "-DSN_DEBUG", "-DSN_GUARD_GAPS", *SANITIZE, *includes)
-    run(tool("cc"), *flags, HERE / "c/random_calls.c", "-o", folder / "random_calls", "-lm")
+    run(
+        tool("cc"),
+        *flags,
+        f"-D{request.param}",
+        HERE / "c/random_calls.c",
+        "-o",
+        folder / "random_calls",
+        "-lm",
+    )
     return folder / "random_calls"
 
 

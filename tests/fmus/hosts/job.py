@@ -8,9 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import fmpy
 import numpy as np
 
-from shaftnet.fmus._format.read_description import read_fmu
+_FMI2_TYPES = {"Float64": "Real", "Int32": "Integer"}
 
 
 class Port(NamedTuple):
@@ -26,19 +27,27 @@ class Job:
     given: dict[str, np.ndarray]  # each input's value over each step
 
     @cached_property
-    def contents(self):
-        return read_fmu(self.fmu)
+    def description(self):
+        return fmpy.read_model_description(self.fmu, validate=False)
 
-    def _port(self, name):
-        return Port(name, self.contents.references[name], self.contents.types[name])
+    @property
+    def fmi(self):
+        return int(self.description.fmiVersion[0])
+
+    @cached_property
+    def _ports(self):
+        return {
+            v.name: Port(v.name, v.valueReference, _FMI2_TYPES.get(v.type, v.type))
+            for v in self.description.modelVariables
+        }
 
     @cached_property
     def inputs(self):
-        return [self._port(name) for name in self.given]
+        return [self._ports[name] for name in self.given]
 
     @cached_property
     def outputs(self):
-        return [self._port(n) for n, v in self.contents.variables.items() if v.role == "output"]
+        return [self._ports[output.variable.name] for output in self.description.outputs]
 
     @cached_property
     def rows(self):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from shaftnet.core._native.build import PLATFORMS, compile_c, host_platform
-from shaftnet.fmus._builder.native import fmi_header_folder
+from shaftnet.fmus._builder.native import binary_folder, fmi_header_folder
 
 from .locate import run_program, wine
 
@@ -18,10 +18,11 @@ _FLAGS = ("-std=c99", "-O1", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
 
 def _run(job, platform, command, folder, environment=None):
     with zipfile.ZipFile(job.fmu) as archive:
-        binary = f"binaries/{platform.name}/{job.contents.identifier}{platform.suffix}"
+        name = job.description.coSimulation.modelIdentifier + platform.suffix
+        binary = f"binaries/{binary_folder(platform, job.fmi)}/{name}"
         (folder / f"model{platform.suffix}").write_bytes(archive.read(binary))
     counts = len(job.rows), len(job.inputs), len(job.outputs)
-    request = struct.pack("=64sd3I4x", job.contents.guid.encode(), job.step, *counts)
+    request = struct.pack("=64sd3I4x", job.description.guid.encode(), job.step, *counts)
     for port in (*job.inputs, *job.outputs):
         request += struct.pack(
             "=I2H", port.reference, port.type == "Boolean", port.type == "Integer"
@@ -31,7 +32,9 @@ def _run(job, platform, command, folder, environment=None):
 
 
 def _build(platform, folder, name, *flags):
-    compile_c([*_FLAGS, f"-I{fmi_header_folder()}", _SOURCE, *flags, "-o", name], platform, folder)
+    compile_c(
+        [*_FLAGS, "-isystem", fmi_header_folder(), _SOURCE, *flags, "-o", name], platform, folder
+    )
     return folder / name
 
 
@@ -39,12 +42,14 @@ def run_fmu(job, folder):
     platform = host_platform()
     if platform.suffix != ".so":
         pytest.skip("the plain C host is built for Linux")
-    return _run(job, platform, [_build(platform, folder, "host", "-ldl")], folder)
+    return _run(
+        job, platform, [_build(platform, folder, "host", f"-DFMI{job.fmi}", "-ldl")], folder
+    )
 
 
 def run_fmu_under_wine(job, folder):
     loader, platform = wine(), PLATFORMS["win64"]
-    flags = ("-ffreestanding", "-fno-stack-protector", "-nostdlib", "-lkernel32")
+    flags = ("-ffreestanding", "-fno-stack-protector", "-nostdlib", "-lkernel32", f"-DFMI{job.fmi}")
     program = _build(platform, folder, "host.exe", *flags, "-Wl,--entry=mainCRTStartup")
     environment = {
         "WINEPREFIX": str(folder / "wine"),

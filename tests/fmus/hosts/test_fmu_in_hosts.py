@@ -33,6 +33,7 @@ def jobs(car_file, expected, tmp_path_factory):
     car, folder = ShaftNetwork.load(car_file), tmp_path_factory.mktemp("fmus")
     fmus = {
         "native": export_fmu(car, folder / "native.fmu"),
+        "fmi3": export_fmu(car, folder / "fmi3.fmu", fmi=3),
         "python": export_fmu(car, folder / "python.fmu", "python"),
         "structured": export_fmu(car, folder / "bus.fmu", naming="structured", platforms="host"),
     }
@@ -68,9 +69,21 @@ def test_native_fmu(run, jobs, expected, tmp_path):
     assert_same_numbers(run(jobs["native"], tmp_path), jobs["native"], expected)
 
 
+@pytest.mark.parametrize(
+    "run",
+    [
+        pytest.param(run_fmpy.run_fmu, id="FMPy"),
+        pytest.param(run_plain_c.run_fmu, id="C"),
+        pytest.param(run_plain_c.run_fmu_under_wine, id="Wine"),
+    ],
+)
+def test_fmi_3(run, jobs, expected, tmp_path):
+    assert_same_numbers(run(jobs["fmi3"], tmp_path), jobs["fmi3"], expected)
+
+
 def test_structured_names_in_omsimulator(jobs, expected, tmp_path):
     job = jobs["structured"]
-    assert job.contents.naming == "structured"
+    assert job.description.variableNamingConvention == "structured"
     assert_same_numbers(run_omsimulator.run_fmu(job, tmp_path), job, expected)
 
 

@@ -1,5 +1,6 @@
 /* Seeded random FMI calls, sound and unsound, on the shell built with several networks' tables.
  * Besides what the sanitizers find, it checks that a refused call logs and changes nothing.
+ * With FMI3 defined, the same calls go to the FMI 3.0 shell.
  *
  * usage: random_calls SEED CALLS    prints the solver's effort for each network
  *        random_calls overrun       reads past one of the kernel's arrays
@@ -19,7 +20,11 @@
 static const sn_interface *network;
 #define SN_EXPORTED network
 #define MODEL ((const sn_model *)network->model)
+#ifdef FMI3
+#include "fmi3_as_fmi2.h"
+#else
 #include "fmi2.c"
+#endif
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define REQUIRE(condition)                                                                         \
