@@ -241,6 +241,8 @@ def _simulate(
 def _is_shown_at_end(name: str) -> bool:
     variable = decode_name(name)
     group, field = "" if variable.scope else variable.group, variable.field
+    if group == "particles":
+        return False
     if group == "joints":
         return field in _SHOWN_OF_JOINTS
     is_place = (group, field) in (("bodies", "z"), ("winches", "length"))
