@@ -1,7 +1,7 @@
 """An FMU's shared library, with one instance.
 
-A child process imports this, so it uses only the standard library: that starts in a twentieth of
-the time that shaftnet takes.
+A child process imports this, so it uses only the standard library: that starts in a tenth of the
+time that shaftnet takes.
 """
 
 import _ctypes

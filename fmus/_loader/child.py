@@ -4,48 +4,41 @@ A request is the name of a method of `_Server`, and its arguments. Any number of
 text) may come back, and then ("done", result) or ("failed", reason).
 """
 
-from __future__ import annotations
-
-import _thread
 import ctypes
 import gc
-import marshal
 import os
-import socket
 import sys
+import threading
 import time
 from functools import partial
+from multiprocessing import connection
+from typing import Any
 
 from .binary import C_LIBRARY, Binary, host_calls
-from .messages import Messages
 
-TYPE_CHECKING = False  # as in typing, which is slow to import
-if TYPE_CHECKING:
-    from typing import Any
+# A function, the codes of its result's and arguments' types in ctypes, and its arguments. A list
+# stands for a pointer to a copy of the bytes in it, and a tuple for an array of strings.
+Call = tuple[str, str, list[Any]]
+# What a function returned, and what it left behind each pointer.
+Reply = tuple[Any, list[Any]]
 
-    # A function, the codes of its result's and arguments' types in ctypes, and its arguments.
-    # A list stands for a pointer to a copy of the bytes in it, and a tuple for an array of strings.
-    Call = tuple[str, str, list[Any]]
-    # What a function returned, and what it left behind each pointer.
-    Reply = tuple[Any, list[Any]]
-
-_WARNING = 1
+_WARNING, _KILL = 1, 9
 _PATIENCE = 10  # s
 _TYPES = {kind._type_: kind for kind in ctypes._SimpleCData.__subclasses__()[::-1]}  # type: ignore[attr-defined]
 
 
 class _Server:
-    def __init__(self, messages: Messages, host_path: str) -> None:
-        self._messages, self._host_path = messages, host_path
+    def __init__(self, pipe: Any, host_path: str) -> None:
+        self._pipe, self._host_path = pipe, host_path
         # An FMU may log from threads of its own.
-        self._sending = _thread.allocate_lock()
+        self._sending = threading.Lock()
 
     def send(self, *message: object) -> None:
         with self._sending:
-            self._messages.send(message)
+            self._pipe.send(message)
 
     def load(self, folder: str, library: str, import_path: list[str]) -> None:
-        self._folder, self._functions = folder, dict[str, "Any"]()
+        self._folder, self._functions = folder, dict[str, Any]()
         sys.path[:] = import_path
         # Some libraries find those that they need only from their own folder.
         working_folder = os.getcwd()  # noqa: PTH109
@@ -63,7 +56,7 @@ class _Server:
             if (function := self._functions.get(name)) is None:
                 self._functions[name] = function = getattr(self._binary, name)
                 function.restype, *function.argtypes = map(_TYPES.get, codes)
-            arguments, pointed = list(given), list["Any"]()
+            arguments, pointed = list(given), list[Any]()
             for place, value in enumerate(given):
                 if type(value) is list:
                     arguments[place] = (ctypes.c_char * len(value[0])).from_buffer_copy(value[0])
@@ -99,24 +92,27 @@ def _end_with_parent(host_path: str) -> None:
     else:
         # The whole group, which has any process that the FMU started.
         read, end = C_LIBRARY.read, (C_LIBRARY.kill, ctypes.c_void_p(0))
-    _thread.start_new_thread(host_calls(host_path).sn_end_with_pipe, (read, lifeline, *end, 9))
+    watch = host_calls(host_path).sn_end_with_pipe
+    threading.Thread(target=watch, args=(read, lifeline, *end, _KILL), daemon=True).start()
 
 
-def serve(connection: int, host_path: str) -> None:
+def serve(handle: int, host_path: str) -> None:
     _end_with_parent(host_path)
     # The parent's standard output may be a table of results.
     os.dup2(2, 1)
-    messages = Messages(socket.socket(fileno=connection))
-    messages.socket.set_inheritable(False)
-    server = _Server(messages, host_path)
+    if sys.platform == "win32":
+        pipe = connection.PipeConnection(handle)
+    else:
+        pipe = connection.Connection(handle)
+    server = _Server(pipe, host_path)
     try:
         while True:
-            method, *arguments = marshal.loads(messages.receive())
+            method, *arguments = pipe.recv()
             try:
                 reply = "done", getattr(server, method)(*arguments)
             except (OSError, AttributeError) as error:  # what ctypes raises
                 reply = "failed", str(error)
             server.send(*reply)
-    except ConnectionError:
+    except (EOFError, OSError):
         # The lifeline is about to close too.
         time.sleep(_PATIENCE)

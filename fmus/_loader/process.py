@@ -1,11 +1,9 @@
 """A child process for an outside FMU, whose crash, exit or hang is then only an error here."""
 
 import contextlib
-import marshal
+import multiprocessing
 import os
-import selectors
 import signal
-import socket
 import subprocess
 import sys
 import weakref
@@ -16,9 +14,8 @@ from shaftnet.core import SimulationError
 from shaftnet.core._base.time_limit import overdue
 
 from .binary import Log
-from .messages import Messages
 
-# Ctrl-C on Windows, a time limit and a death that leaves the socket open are noticed this often.
+# Ctrl-C on Windows, a time limit and a death that leaves the pipe open are noticed this often.
 _POLL_SECONDS = 0.05
 # As a package of its own, so that it imports nothing else of shaftnet's.
 _PROGRAM = (
@@ -35,13 +32,13 @@ def _interpreter() -> str:
     return str(Path(sys.base_prefix, name))
 
 
-def _handing_on(connection: socket.socket) -> dict[str, Any]:
+def _handing_on(handle: int) -> dict[str, Any]:
     """Popen's options. In a group of its own, the child leaves Ctrl-C to its parent."""
     if sys.platform == "win32":
-        connection.set_inheritable(True)
-        handles = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [connection.fileno()]})
+        os.set_handle_inheritable(handle, True)
+        handles = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [handle]})
         return {"startupinfo": handles, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-    return {"pass_fds": [connection.fileno()], "start_new_session": True}
+    return {"pass_fds": [handle], "start_new_session": True}
 
 
 def _end(process: subprocess.Popen[bytes], owner: int, *files: Any) -> None:
@@ -67,34 +64,33 @@ class Process:
     """It lasts until `end` is called, this object is dropped, or this process ends."""
 
     def __init__(self, host_path: str) -> None:
-        ours, theirs = socket.socketpair()
+        self._pipe, theirs = multiprocessing.Pipe()
         with theirs:
             given = host_path, str(theirs.fileno()), str(Path(__file__).parents[1])
             command = _interpreter(), "-P", "-u", "-c", _PROGRAM, *given
-            self._child = subprocess.Popen(command, stdin=subprocess.PIPE, **_handing_on(theirs))
-        self._messages, self._selector = Messages(ours), selectors.DefaultSelector()
-        self._selector.register(ours, selectors.EVENT_READ)
-        files = self._selector, ours, self._child.stdin
+            options = _handing_on(theirs.fileno())
+            self._child = subprocess.Popen(command, stdin=subprocess.PIPE, **options)
+        files = self._pipe, self._child.stdin
         self.end = weakref.finalize(self, _end, self._child, os.getpid(), *files)
         self.uses = 0
 
     def ask(self, request: tuple[object, ...], log: Log) -> Any:
         """The result of one of child.py's requests. Whatever stops the wait ends the process."""
         try:
-            self._messages.send(request)
+            self._pipe.send(request)
             while True:
                 if reason := overdue():
                     raise SimulationError(reason)
-                if self._selector.select(_POLL_SECONDS):
-                    kind, *content = marshal.loads(self._messages.receive())
+                if self._pipe.poll(_POLL_SECONDS):
+                    kind, *content = self._pipe.recv()
                     if kind == "done":
                         return content[0]
                     if kind == "failed":
                         raise SimulationError(*content)
                     log(*content)
                 elif self._child.poll() is not None:
-                    raise ConnectionResetError
-        except ConnectionError:
+                    raise EOFError
+        except (EOFError, OSError):
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._child.wait(1)
             self.end()

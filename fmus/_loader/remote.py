@@ -14,17 +14,17 @@ from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from shaftnet.core import SimulationError
 from shaftnet.core._base.doubts import warn
 
 from .binary import Log
+from .child import Call, Reply
 from .host_library import host_library
 from .process import Process
-
-if TYPE_CHECKING:
-    from .child import Call, Reply
 
 _MOVES_VALUES = re.compile(r"fmi\d(Get|Set)(Real|Integer|Boolean|Float\d+|U?Int\d+)")
 # Among the arguments of such a call.
@@ -82,6 +82,8 @@ class _Function:
     def __call__(self, *arguments: Any) -> Any:
         given, pointed = list(arguments), []
         for place, value in enumerate(arguments):
+            if isinstance(value, np.generic):  # which would make the child import NumPy
+                given[place] = value = value.item()
             if value is None or isinstance(value, int | float | bytes):
                 continue
             if isinstance(value, ctypes._SimpleCData):
@@ -141,7 +143,7 @@ class RemoteBinary:
         component: int | None = self._ask(f"fmi{version}Instantiate", "instantiate", *arguments)
         return component
 
-    def call(self, verb: str, call: "Call") -> "Reply":
+    def call(self, verb: str, call: Call) -> Reply:
         if verb == "Get" and self._follows_step:
             self._gets.append(call)
             if self._read_ahead and self._read_ahead[0][0] == call:
