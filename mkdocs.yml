@@ -90,6 +90,7 @@ nav:
       - reference/library.md
       - reference/files.md
       - reference/fmu.md
+      - reference/platforms.md
       - reference/ports.md
       - reference/cases.md
       - reference/accuracy.md

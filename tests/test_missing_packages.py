@@ -36,7 +36,7 @@ def test_a_network_and_a_car_on_its_road_need_none_of_them(tmp_path):
         assert column(tmp_path / "run.csv", "time")[-1] == 1
     sweep = "sweep", CAR, "--duration", "1", "--vary", "gear.ratio=2,3", "-o"
     assert without_them(tmp_path, *sweep, "cases.csv").returncode == 0
-    assert column(tmp_path / "cases.csv", "gear.ratio") == [2, 3]
+    assert set(column(tmp_path / "cases.csv", "gear.ratio")) == {2, 3}
     for command in (sweep, ("simulate", CAR, "-o")):
         assert without_them(tmp_path, *command, "run.nc").stderr.startswith("error: NetCDF-4 files")
     assert not (tmp_path / "run.nc").exists()

@@ -67,7 +67,7 @@ def _has_arm_code(library: Path) -> bool:
 
 def _library_in(folder: Path, identifier: str) -> Path | None:
     host = host_platform()
-    for name in (host.name, _OTHER_FOLDERS[host.name]):
+    for name in (host.name, _OTHER_FOLDERS.get(host.name, host.name)):
         library = folder / "binaries" / name / (identifier + host.suffix)
         may_be_intel = host.name.startswith("aarch64") and name != host.name
         if library.is_file() and (not may_be_intel or _has_arm_code(library)):

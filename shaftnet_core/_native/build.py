@@ -9,6 +9,7 @@ import platform
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -39,6 +40,8 @@ PLATFORMS = {
         Platform("aarch64-linux", "aarch64-linux-gnu.2.17", ".so"),
     )
 }
+# FMUs have no binary for it, but a Python that is built for it can load nothing else.
+WINDOWS_ON_ARM = Platform("aarch64-windows", "aarch64-windows-gnu", ".dll")
 
 # With no C runtime a library loads anywhere, and links in a fraction of a second.
 COMPILE_FLAGS = (
@@ -50,6 +53,8 @@ RUNTIME_SOURCE = SOURCE_FOLDER / "freestanding.c"
 
 
 def host_platform() -> Platform:
+    if sysconfig.get_platform() == "win-arm64":
+        return WINDOWS_ON_ARM
     is_arm = platform.machine().lower() in ("arm64", "aarch64")
     if sys.platform == "win32":
         name = "win64"

@@ -39,6 +39,14 @@ def wine():
     return Path(found or absent("Wine is not installed"))
 
 
+def arm_emulator():
+    """The command that runs an ARM Linux program, with Debian's C library for ARM."""
+    qemu, libraries = shutil.which("qemu-aarch64"), Path("/usr/aarch64-linux-gnu")
+    if not (qemu and libraries.is_dir()):
+        absent("qemu-user or libc6-arm64-cross is not installed")
+    return [qemu, "-L", libraries]
+
+
 def run_program(command, folder, environment=None, stdin=b""):
     """Returns what the program wrote to its standard output."""
     done = subprocess.run(

@@ -10,7 +10,7 @@ import pytest
 from shaftnet.core._native.build import PLATFORMS, compile_c, host_platform
 from shaftnet.fmus._builder.native import binary_folder, fmi_header_folder
 
-from .locate import run_program, wine
+from .locate import arm_emulator, run_program, wine
 
 _SOURCE = Path(__file__).with_name("plain_host.c")
 _FLAGS = ("-std=c99", "-O1", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
@@ -45,6 +45,12 @@ def run_fmu(job, folder):
     return _run(
         job, platform, [_build(platform, folder, "host", f"-DFMI{job.fmi}", "-ldl")], folder
     )
+
+
+def run_fmu_on_arm(job, folder):
+    emulator, platform = arm_emulator(), PLATFORMS["aarch64-linux"]
+    program = _build(platform, folder, "host", f"-DFMI{job.fmi}", "-ldl")
+    return _run(job, platform, [*emulator, program], folder)
 
 
 def run_fmu_under_wine(job, folder):

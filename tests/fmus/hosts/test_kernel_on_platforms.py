@@ -56,7 +56,9 @@ def undefined_symbols(source, platform, folder):
     return readers[platform.suffix]((folder / name).read_bytes())
 
 
-@pytest.mark.parametrize("platform", build.PLATFORMS.values(), ids=build.PLATFORMS)
+@pytest.mark.parametrize(
+    "platform", [*build.PLATFORMS.values(), build.WINDOWS_ON_ARM], ids=lambda each: each.name
+)
 def test_the_kernel_leaves_no_symbol_undefined(platform, tmp_path):
     careless = tmp_path / "careless.c"
     careless.write_text("double sin(double);\nSN_API double wave(double x) { return sin(x); }\n")
