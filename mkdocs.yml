@@ -55,6 +55,7 @@ nav:
           - guides/control.md
           - guides/assemblies.md
           - guides/driveline.md
+          - guides/excitation.md
           - guides/vehicles.md
           - guides/powertrains.md
           - guides/own-links.md

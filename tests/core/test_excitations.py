@@ -187,3 +187,19 @@ def test_cylinders_survive_a_file_and_an_assembly(tmp_path):
 def test_a_mistake_is_named(changes, message):
     with pytest.raises(ModelError, match=message):
         driven(ENGINE | {"pressure": PRESSURE} | changes)
+
+
+def test_cylinders_give_the_same_vibration_in_time_and_over_speed():
+    engine = ENGINE | {"pressure": PRESSURE, "reciprocatingMass": 0.5, "meanTorque": False}
+    engine |= {"part": ["crank", "rear"], "firingOrder": [1, 2], "phase": 0.3}
+    parts = [{"name": name, "inertia": 40, "initialSpeed": 100} for name in engine["part"]]
+    shaft = {"name": "web", "kind": "spring", "a": "crank", "b": "rear", "stiffness": 1e6}
+    network = ShaftNetwork(
+        parts, [shaft | {"damping": 3e3}], excitations=[engine], method="precise"
+    )
+    name, cycle = "links.web.windup", 4 * math.pi / 100
+    expected = network.forced_response("crank", [3000 / math.pi], outputs=[name])[name][0]
+    run = network.simulate(3 * cycle, cycle / 200).isel(time=slice(-200, None))
+    waves = np.exp(-1j * np.outer(expected["order"], run["parts.crank.angle"]))
+    measured = waves @ run[name].values / 100
+    np.testing.assert_allclose(measured, expected, atol=0.01 * float(abs(expected).max()))

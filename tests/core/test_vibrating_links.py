@@ -92,7 +92,7 @@ def joint(method="tick", **fields):
     return pair("cardan", a, {"inertia": 0.2}, {"method": method}, bend="20 deg", **fields)
 
 
-def off_the_joint(state, bend=math.radians(20)):
+def off_the_joint(state, bend=math.pi / 9):
     a, b = state.parts["a"].angle, state.parts["b"].angle
     return abs(math.sin(b - math.atan2(math.sin(a), math.cos(a) * math.cos(bend))))
 
@@ -174,3 +174,25 @@ def test_the_rubber_coupling_has_its_catalogues_figures(progression):
     modes = idle.modes()
     expected = modes["frequency"][0] / 14 / (4 * math.pi)
     np.testing.assert_allclose(modes["dampingRatio"][0], expected)
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_transmission_error_gives_the_same_vibration_in_time_and_over_speed(way):
+    speed, fields = 100, {"teeth": 20, "transmissionError": "5 um", "damping": 3e4}
+    a, b = {"initialSpeed": way * speed, "inertia": 0.02}, {"inertia": 0.1}
+    settings = {"method": "precise", "start": "equilibrium", "tolerance": 1e-9}
+    network = pair("mesh", a, b, settings, **MESH | fields | {"ratio": 2 * way})
+    names = [f"links.link.{name}" for name in ("torque", "force", "windup")]
+    response = network.forced_response("b", [speed * 15 / math.pi], outputs=names)
+    period = math.tau / (20 * speed)
+    run = network.simulate(10 * period, period / 100).isel(time=slice(-100, None))
+    wave = np.exp(-40j * run["parts.b.angle"].values)
+    for name, lag in zip(names, (0.005, 0.005, 0), strict=True):
+        # A torque is its step's mean, and so half a step old.
+        measured = 2 * (run[name].values * wave).mean() * np.exp(1j * math.tau * lag)
+        assert measured == pytest.approx(response[name].sel(order=40).item(), rel=1e-3)
+
+
+def test_a_forced_response_names_the_joint_that_it_takes_as_straight():
+    with pytest.warns(RuntimeWarning, match="'link' has its mean ratio"):
+        joint().forced_response("a", [1000], [{"part": "a", "order": 1, "amplitude": 1}])

@@ -25,7 +25,7 @@ _EXAMPLE = '{"part": "propeller", "order": 5, "amplitude": 3e4}'
 class Load(NamedTuple):
     """The torque Re(amplitude exp(i order θ)), where θ is the reference's angle."""
 
-    on: int | str  # a dof, or a link whose torque it adds to
+    on: int | str  # a dof, or what it adds to: a link's torque, or an output as "mesh.slip"
     order: float
     amplitudes: Complex  # over the speeds
 
@@ -115,6 +115,7 @@ def declared_loads(sweep: Sweep) -> Iterator[Load]:
             torques: dict[int | str, Complex] = {dof_of[p]: t for p, t in spectrum.torques.items()}
             if spectrum.link_torque is not None:
                 torques[name] = spectrum.link_torque
+            torques |= {f"{name}.{output}": each for output, each in spectrum.outputs.items()}
             for on, amplitudes in torques.items():
                 led = amplitudes * np.exp(1j * spectrum.orders * lead)
                 for order, column in zip(spectrum.orders, led.T, strict=True):

@@ -8,7 +8,7 @@ So orders count turns of that part, and a positive phase leads.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,8 +28,9 @@ class Spectrum:
     follows: str  # the part whose angle is θ
     orders: Array  # above 0
     torques: Mapping[str, Amplitudes]  # on each part
-    # For a link: what adds to the `torque` that its parts' motion gives it.
+    # For a link: what adds to the `torque`, and to other outputs, that its parts' motion gives it.
     link_torque: Amplitudes | None = None
+    outputs: Mapping[str, Amplitudes] = field(default_factory=dict)
 
 
 class Periodic(Element):

@@ -104,9 +104,11 @@ class Mesh(PairLink, Periodic):
         if self.transmission_error is None or not (size := value_of("transmission_error")):
             return []
         teeth, radius = value_of("teeth"), value_of("radius")
-        # With the gears held, the error gives  force = -(stiffness + iω damping) error,
-        # and a sine's complex amplitude is -i.
-        impedance = value_of("stiffness") + 1j * teeth * speed_of(self.a) * value_of("damping")
-        taken = np.asarray(1j * size * radius * impedance[:, None], np.complex128)
-        torques = {self.a: -taken, self.b: value_of("ratio") * taken}
-        return [Spectrum(self.a, np.array([teeth], float), torques, taken)]
+        # With the gears held, the deflection is -error sin(teeth θ), whose amplitude is i error.
+        passing = teeth * speed_of(self.a)[:, None]
+        windup = np.full(passing.shape, 1j * size, np.complex128)
+        slip = 1j * passing * windup
+        force = value_of("stiffness") * windup + value_of("damping") * slip
+        torques = {self.a: -radius * force, self.b: value_of("ratio") * radius * force}
+        outputs = {"windup": windup, "slip": slip}
+        return [Spectrum(self.a, np.array([teeth], float), torques, radius * force, outputs)]

@@ -28,7 +28,7 @@ def case_cardan_ratio() -> Case:
 
     return both_methods_case(
         title="Two Cardan joints",
-        setup="A steady shaft drives another through two joints, bent by β and a quarter turn apart.",
+        setup="A steady shaft drives another through two joints, bent by β and 90° apart.",
         parts=[part("in", drivenSpeed=speed), part("middle", inertia=0.1), part("out", inertia=1)],
         links=[
             link("first", "cardan", "in", "middle", bend=bend),
@@ -168,7 +168,7 @@ def case_slider_crank() -> Case:
 
     return Case(
         title="A slider crank",
-        setup="A steady crank carries one piston of mass m and area A, under a constant pressure p.",
+        setup="A steady crank has one piston of mass m and area A, under a constant pressure p.",
         runs=PRECISE,
         parts=[part("crank", drivenSpeed=speed)],
         keys={"excitations": [engine | sizes | table]},
@@ -201,7 +201,7 @@ def case_transmission_error() -> Case:
         links=[link("mesh", "mesh", "pinion", "wheel", transmissionError=error, **mesh)],
         duration=1,
         derivation={
-            "δ″ + Ω²·δ = e·ν²·sin νt,  δ′(0) = −e·ν": "The deflection, with ν = z·ω and Ω² = k·r²/J.",
+            "δ″ + Ω²·δ = e·ν²·sin νt,  δ′(0) = −e·ν": "The windup; ν = z·ω and Ω² = k·r²/J.",
             "δ = e·ν·(Ω·sin Ωt − ν·sin νt)/(ν² − Ω²)": "Its solution.",
         },
         checks=[precisely("links.mesh.windup", deflection, plot=True)],
