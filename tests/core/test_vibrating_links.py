@@ -179,8 +179,8 @@ def test_the_rubber_coupling_has_its_catalogues_figures(progression):
 @pytest.mark.parametrize("way", [1, -1])
 def test_a_transmission_error_gives_the_same_vibration_in_time_and_over_speed(way):
     speed, fields = 100, {"teeth": 20, "transmissionError": "5 um", "damping": 3e4}
-    a, b = {"initialSpeed": way * speed, "inertia": 0.02}, {"inertia": 0.1}
-    settings = {"method": "precise", "start": "equilibrium", "tolerance": 1e-9}
+    a, b = {"initialSpeed": way * speed, "inertia": 0.02}, {"initialSpeed": 50, "inertia": 0.1}
+    settings = {"method": "precise", "tolerance": 1e-9}
     network = pair("mesh", a, b, settings, **MESH | fields | {"ratio": 2 * way})
     names = [f"links.link.{name}" for name in ("torque", "force", "windup")]
     response = network.forced_response("b", [speed * 15 / math.pi], outputs=names)

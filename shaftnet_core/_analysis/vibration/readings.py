@@ -53,7 +53,7 @@ def _own_torque(linear: LinearModel, kernel: Kernel, name: str) -> Array:
 class Readings:
     """An output has one row, or if it is a stress, one for each section of its bar.
 
-    `loaded` has the dof or the link that each load is on.
+    `loaded` has the dof, the link or the output that each load is on.
     """
 
     def __init__(
@@ -79,7 +79,7 @@ class Readings:
         kernel, numbers = Kernel(linear.kernel.lowered), [each.index for each in outputs]
         kernel.restore(linear.kernel.save())
         for column, on in enumerate(loaded, start=3 * count):
-            if isinstance(on, str):
+            if isinstance(on, str) and on in kernel.lowered.elements:
                 torques[:, column] = _own_torque(linear, kernel, on)
         by_torque = read_outputs(kernel, numbers, speed=0 * applied, torque=torques)
         by_speed = read_outputs(kernel, numbers, speed=shapes)
@@ -96,6 +96,8 @@ class Readings:
                 first = 2 * count if binding.variable.field == "acceleration" else count
                 block[0, :count] += by_angle[number]
                 block[0, first : first + count] += by_speed[number]
+                own = f"{binding.variable.owner_name}.{binding.variable.field}"
+                block[0, 3 * count :] += [on == own for on in loaded]
             blocks.append(block)
         # Of each matrix, only the rows that are not 0.
         matrices = np.split(np.vstack(blocks), [count, 2 * count, 3 * count], axis=1)

@@ -95,7 +95,7 @@ def case_friction_damper_decay() -> Case:
     def windup(grid: CaseGrid) -> Array:
         done = np.floor(frequency * grid.t / math.pi)
         free = (start - (2 * done + 1) * dead) * np.cos(frequency * grid.t) + dead * (-1) ** done
-        return np.where(done < swings, free, rest)
+        return np.asarray(np.where(done < swings, free, rest))
 
     damper = {"stiffness": stiffness, "friction": friction, "initialWindup": start}
     return Case(
