@@ -8,15 +8,20 @@ import sys
 import fmpy
 import pytest
 
-from shaftnet.fmus import export_fmu
+from shaftnet.fmus import Scene, export_fmu
 from shaftnet.fmus._format.read_description import read_fmu
 from support.fmus import FMI_HEADERS, HERE, run, tool, wheel
+from support.outside_fmus import unruly_fmu
 
 from .python_environment import preloaded_python, python_path
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses glibc")
 # 1 N.m for 2 s on 2 kg.m2.
 SPEED = 1.0
+
+
+def numbers_of(done):
+    return [struct.unpack(">d", bytes.fromhex(b))[0] for b in done.stdout.decode().split()[:-1]]
 
 
 @pytest.fixture(scope="module")
@@ -27,14 +32,17 @@ def archive(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def c_host(archive):
-    program, contents = archive.with_name("reload_host"), read_fmu(archive)
+    program = archive.with_name("reload_host")
     run(tool("cc"), f"-I{FMI_HEADERS}", HERE / "c/reload_host.c", "-o", program, "-ldl")
 
-    def drive(folder, start, environment):
-        fmpy.extract(archive, folder)
+    def drive(
+        folder, start, environment, path=archive, names=("wheel.torque", "parts.wheel.speed")
+    ):
+        fmpy.extract(path, folder)
+        contents, [library] = read_fmu(path), folder.glob("binaries/*/*.so")
         uri = (folder / "resources").as_uri().replace("file:///", start)
-        references = [str(contents.references[n]) for n in ("wheel.torque", "parts.wheel.speed")]
-        command = program, folder / "binaries/linux64/wheel.so", contents.guid, uri, "3"
+        references = [str(contents.references[n]) for n in names]
+        command = program, library, contents.guid, uri, "3"
         # Memory that is written to once it is freed then shows.
         environment |= {"LC_ALL": "C", "MALLOC_PERTURB_": "165", "PATH": os.environ["PATH"]}
         return subprocess.run([*command, *references], env=environment, capture_output=True)
@@ -51,8 +59,18 @@ def test_three_loads_and_a_clean_exit(c_host, tmp_path, name, start):
     environment = python_path(tmp_path / "packages") | preloaded_python()
     done = c_host(tmp_path / name, start, environment)
     assert (done.returncode, done.stderr) == (0, b"")
-    speeds = [struct.unpack(">d", bytes.fromhex(b))[0] for b in done.stdout.decode().split()[:-1]]
-    assert speeds == pytest.approx([SPEED] * 3, rel=1e-12)
+    assert numbers_of(done) == pytest.approx([SPEED] * 3, rel=1e-12)
+
+
+@pytest.mark.slow
+def test_a_scenes_outside_fmu_gets_its_process_in_such_a_host_too(c_host, tmp_path):
+    member = {"name": "k", "fmu": str(unruly_fmu(tmp_path))}
+    scene = Scene(components=[member], fmu={"inputs": ["k.u"]})
+    path = export_fmu(scene, tmp_path / "scene.fmu", "python", platforms=["host"])
+    environment = python_path(tmp_path / "packages") | preloaded_python()
+    done = c_host(tmp_path / "Büro", "file:///", environment, path, ("k.u", "k.y"))
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert numbers_of(done) == pytest.approx([6] * 3, rel=1e-12)
 
 
 def test_a_host_without_python_gets_no_instance(c_host, tmp_path):
