@@ -30,6 +30,7 @@ _TYPES = {kind._type_: kind for kind in ctypes._SimpleCData.__subclasses__()[::-
 class _Server:
     def __init__(self, pipe: Any, host_path: str) -> None:
         self._pipe, self._host_path = pipe, host_path
+        self._working_folder = os.getcwd()  # noqa: PTH109
         # An FMU may log from threads of its own.
         self._sending = threading.Lock()
 
@@ -41,10 +42,9 @@ class _Server:
         self._folder, self._functions = folder, dict[str, Any]()
         sys.path[:] = import_path
         # Some libraries find those that they need only from their own folder.
-        working_folder = os.getcwd()  # noqa: PTH109
         os.chdir(os.path.dirname(library))  # noqa: PTH120
         self._binary = Binary(library, self._host_path, partial(self.send, "log"))
-        os.chdir(working_folder)
+        os.chdir(self._working_folder)
 
     def instantiate(self, *arguments: Any) -> int | None:
         return self._binary.instantiate(*arguments)
@@ -71,16 +71,20 @@ class _Server:
                 break
         return replies
 
-    def release(self) -> None:
-        """Leaves no file unwritten, and nothing that the next instance could see."""
+    def release(self) -> bool:
+        """Leaves no file unwritten. Returns whether the FMU could start afresh in this process."""
+        is_clean = True
         for name, module in list(sys.modules.items()):
-            if str(getattr(module, "__file__", "")).startswith(self._folder):
+            if (file := str(getattr(module, "__file__", ""))).startswith(self._folder):
+                # An extension module cannot be unloaded.
+                is_clean &= file.endswith(".py")
                 # pythonfmu has dropped a reference to its module's globals that it never took.
                 ctypes.pythonapi.Py_IncRef(ctypes.py_object(vars(module)))
                 del sys.modules[name]
         gc.collect()
         self._binary.release(is_freed=True)
         C_LIBRARY.fflush(None)
+        return is_clean
 
 
 def _end_with_parent(host_path: str) -> None:

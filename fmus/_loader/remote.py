@@ -169,9 +169,8 @@ class RemoteBinary:
     def release(self, is_freed: bool) -> None:
         process = self._process
         process.uses += 1
-        if is_freed:
-            self._ask("unloading", "release")
-        if is_freed and self._spares is not None and process.uses < _MOST_USES:
+        is_clean = is_freed and self._ask("unloading", "release")
+        if is_clean and self._spares is not None and process.uses < _MOST_USES:
             self._spares.append(process)
         else:
             process.end()
