@@ -68,7 +68,11 @@ def damage_equivalent_load(
     """
     exponent, counted = checked("slope", slope, _POSITIVE), count_cycles(result, signal)
     number = np.ptp(times_of(result)) if cycles is None else checked("cycles", cycles, _POSITIVE)
+    return equivalent_range(counted, exponent, number)
+
+
+def equivalent_range(counted: xr.Dataset, slope: float, cycles: float) -> float:
     ranges = counted["range"].values
     largest = ranges.max(initial=0)
-    damage = counted["count"].values @ (ranges / largest) ** exponent
-    return float(largest * (damage / number) ** (1 / exponent))
+    damage = counted["count"].values @ (ranges / largest) ** slope
+    return float(largest * (damage / cycles) ** (1 / slope))

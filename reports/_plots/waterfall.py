@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.doubts import warn
 from shaftnet.core._declaration.fields import Number, checked
 from shaftnet.studies._orders import LEAST_ROWS_PER_CYCLE, checked_orders, warn_of_sampling
 from shaftnet.studies._signals import angle_of, is_step_mean, samples_of, times_of
@@ -106,6 +107,12 @@ def plot_waterfall(
     if is_missed.any():
         warn_of_sampling(marked[is_missed], rpm.max())
     largest = amplitudes.max() or 1.0
+    highest = amplitudes[:, frequencies * LEAST_ROWS_PER_CYCLE > 2 * frequencies[-1]].max()
+    if not is_missed.any() and (highest > 0.1 * largest or rpm.max() / 60 > frequencies[-1]):
+        warn(
+            f"{signal}: the rows show nothing above {frequencies[-1]:.4g} Hz, and what is faster "
+            "folds back into the waterfall; run with a shorter step"
+        )
     top = 1.3 * frequencies[amplitudes.max(axis=0) >= _SEEN * largest].max(
         initial=frequencies[8 * _PADDING]
     )

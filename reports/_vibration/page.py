@@ -20,7 +20,8 @@ from shaftnet.core._analysis.vibration.response import settings_of
 from shaftnet.core._base.doubts import collected, warn, within
 from shaftnet.core._base.files import FilePath, write_atomically
 from shaftnet.core._network import kernel_of, model_of, response_of
-from shaftnet.studies import damage_equivalent_load, track_orders
+from shaftnet.studies import count_cycles, track_orders
+from shaftnet.studies._fatigue import equivalent_range
 from shaftnet.studies._signals import angle_of
 
 from .._common.style import printed_units
@@ -41,7 +42,7 @@ class _InARun:
     signal: str
     unit: str
     tracked: xr.DataArray | None
-    equivalent_loads: list[float]
+    ranges: list[float]  # of its largest cycle, and then the equivalent one at each slope
 
 
 def _image(figure: Figure) -> str:
@@ -87,7 +88,9 @@ def _in_a_run(shaft: ShaftLoad, run: xr.Dataset) -> _InARun:
         tracked = found[signal]
     except ModelError as error:
         warn(*within("the run's orders are not tracked", error.problems))
-    loads = [damage_equivalent_load(run, signal, slope) for slope in _SLOPES]
+    cycles, seconds = count_cycles(run, signal), np.ptp(run["time"].values)
+    loads = [cycles["range"].values.max(initial=0)]
+    loads += (equivalent_range(cycles, slope, seconds) for slope in _SLOPES)
     if shaft.modulus:
         return _InARun(signal, "MPa", tracked, [load / 1e6 for load in loads])
     return _InARun(signal, shaft.unit, tracked, loads)

@@ -43,7 +43,8 @@ def shaft_figure(shaft: ShaftLoad, tracked: xr.DataArray | None) -> Figure:
         axes.set_xlim(rpm[0], rpm[-1])
     axes.set_xlabel(f"speed of {shaft.response.attrs['reference']} (rpm)", **PLAIN)
     axes.set_ylabel(f"amplitude ({printed_units(shaft.unit)})")
-    axes.yaxis.set_major_formatter(EngFormatter(sep=""))
+    if axes.get_ylim()[1] > 1e4:
+        axes.yaxis.set_major_formatter(EngFormatter(sep=""))
     style_axes(axes)
     if modulus := shaft.modulus:
         scale = 1e6 * modulus

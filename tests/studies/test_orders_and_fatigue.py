@@ -51,6 +51,8 @@ def test_an_order_that_the_rows_cannot_resolve_is_nan_and_warned_of():
     assert missing[[0, -1]].tolist() == [[False, False], [False, True]]
     with pytest.warns(RuntimeWarning, match="too far apart for order 6 at"):
         plot_waterfall(run_up(3e-3), "x", "e", orders=[2, 6])
+    with pytest.warns(RuntimeWarning, match="nothing above 50 Hz"):
+        plot_waterfall(run_up(0.01), "x", "e")
     with pytest.warns(RuntimeWarning, match="cannot part these orders; give 4 or more"):
         track_orders(run_up(), "x", "e", [2, 2.5], turns=2)
 

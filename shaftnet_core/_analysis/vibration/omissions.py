@@ -11,15 +11,19 @@ from ..._base.doubts import warn
 from ..._base.errors import ModelError
 from ..._base.variable import matching
 from ..._compiler.tables import ElementOffsets
+from ..._declaration.element import expressions_of
 from ..._elements.excitations.spectrum import Periodic
 from ..._elements.links.bar import Bar
 from ..._elements.periodic import AVERAGED
 from ..._native import abi
+from ..._runtime.variables import camel
 from ..linearise import LinearModel
 from ..topology import HOLD, NONLINEAR, SPRING
+from .loads import Sweep
 
 _LOOSE = "passes no vibration, since it slips or is slack, unless it is `locked`"
 _FRICTION = "has its dry friction or its efficiency left out"
+_BRAKED = "is held fast by its brake, though it is taken to turn"
 _PLAY = "is taken as linear, with no play"
 _PIECEWISE = "keeps the stiffness that it has at the present windup"
 _MEAN = "has its mean ratio, and excites nothing"
@@ -33,8 +37,8 @@ _BY_GROUP = {
 _MOST_PHASE = 0.5
 
 
-def _simplifications(linear: LinearModel, group: str, offsets: ElementOffsets) -> Iterator[str]:
-    kernel = linear.kernel
+def _simplifications(sweep: Sweep, group: str, offsets: ElementOffsets) -> Iterator[str]:
+    linear, kernel = sweep.linear, sweep.linear.kernel
     if group in _BY_GROUP:
         yield _BY_GROUP[group]
         return
@@ -42,11 +46,18 @@ def _simplifications(linear: LinearModel, group: str, offsets: ElementOffsets) -
         yield _PRESENT
     if AVERAGED in offsets.type.equations.slots and not isinstance(offsets.element, Periodic):
         yield _MEAN
+    if group == "excitations":
+        for attribute in expressions_of(offsets.element):
+            if ".".join((*offsets.path, camel(attribute))) in kernel.lowered.expressions.varying:
+                value = kernel.sections()["fields"][offsets.field(attribute)]
+                yield f"keeps {camel(attribute)} = {value:.4g}, which its expression gives now"
     rows = kernel.sections()["rows"][offsets.rows.start : offsets.rows.stop]
     for number, row, shape in zip(offsets.rows, rows, offsets.type.equations.rows, strict=True):
         is_on = row["low"] < row["high"] or row["gain"] > 0
         if shape.law == HOLD and is_on and number not in linear.held:
             yield _FRICTION
+        elif shape.is_brake and number in linear.held and sweep.ratios[offsets.dofs[0]]:
+            yield _BRAKED
         elif shape.is_piece:
             yield _PIECEWISE
         elif shape.law == SPRING and row["stiffness"] and row["high"] - row["low"] <= abi.UNLIMITED:
@@ -55,9 +66,9 @@ def _simplifications(linear: LinearModel, group: str, offsets: ElementOffsets) -
             yield _PRESENT
 
 
-def warn_of_omissions(linear: LinearModel, neglect: Iterable[str]) -> list[str]:
+def warn_of_omissions(sweep: Sweep, neglect: Iterable[str]) -> list[str]:
     """Returns the lines for the elements to `neglect`, and warns of the others."""
-    lowered = linear.kernel.lowered
+    linear, lowered = sweep.linear, sweep.linear.kernel.lowered
     try:
         accepted = matching(neglect, lowered.elements, "part or link")
     except ModelError as error:
@@ -66,7 +77,7 @@ def warn_of_omissions(linear: LinearModel, neglect: Iterable[str]) -> list[str]:
     for group, elements in lowered.groups.items():
         for offsets in elements.values():
             name = ".".join(offsets.path)
-            ways = [_LOOSE] if name in linear.loose else _simplifications(linear, group, offsets)
+            ways = [_LOOSE] if name in linear.loose else _simplifications(sweep, group, offsets)
             for way in dict.fromkeys(ways):
                 names[name in accepted, way].append(name)
     notes = []

@@ -89,11 +89,12 @@ def resolving_speeds(poles: Complex, orders: Array, rpm: Array) -> Array:
     """The ascending `rpm`, with more speeds wherever a peak would fall between two of them."""
     poles = poles[poles.imag > 0]
     speeds, which, _ = _crossings(poles.imag, orders, rpm)
-    # An undamped peak is cut off here.
-    widths = speeds * np.maximum(np.abs(poles.real / poles.imag), 1e-6)[which]
+    ratios = np.abs(poles.real / poles.imag)[which]
+    # An undamped peak has no top, so it gets only flanks.
+    has_top = ratios > _NO_DAMPING
+    widths = speeds * np.where(has_top, ratios, 1e-3)
     gaps = np.diff(rpm)[np.searchsorted(rpm[1:-1], speeds)] if len(rpm) > 1 else 0 * speeds
-    is_narrow = gaps > widths * _FLANKS[0]
-    added = [speeds[is_narrow]]
+    added = [speeds[has_top & (gaps > widths * _FLANKS[0] / 2)]]
     if len(added[0]) > _MOST_ADDED:
         warn(
             f"{len(added[0])} peaks are too narrow for the speeds, and those above "

@@ -85,7 +85,7 @@ class _Machine:
         self.linear = linear = without_swept_damping(sweep.linear)
         self.modes = modes = undamped(linear, linear.held)
         if not len(modes.frequencies):
-            raise ModelError("every part is held fast, so nothing vibrates; release one")
+            raise ModelError("every part is driven or braked, so none vibrates; release one")
         # As `modes()` gives them.
         self.rolling = undamped(linear, [*linear.held, *linear.tyres]) if linear.tyres else modes
         # C = M Φ 2ζΩ Φᵀ M
@@ -185,7 +185,7 @@ def forced_response(
     chosen = chosen_outputs(linear.kernel, outputs)
     given = None if excitations is None else given_loads(sweep, excitations)
     orders, loads = _loads(sweep, given)
-    neglected = warn_of_omissions(linear, settings["neglect"] or ())
+    neglected = warn_of_omissions(sweep, settings["neglect"] or ())
     warn_of_coarse_bars(linear, orders[-1] * sweep.omega.max())
     machine = _Machine(sweep, settings["modalDamping"], settings["lossFactor"])
     if resolves_peaks:

@@ -65,3 +65,13 @@ def test_a_coarse_step_is_warned_of():
 def test_a_wrong_field_is_named(fields, message):
     with pytest.raises(ModelError, match=message):
         line(**fields)
+
+
+def test_it_keeps_its_motion_in_an_assembly_when_the_network_is_rebuilt():
+    inner = line({"initial_speed": 10}, elements=3)
+    net = ShaftNetwork(assemblies=[{"name": "line", "network": inner}], max_step=1e-4)
+    net.step(0.01)
+    net.set("line.a", drag=0)
+    net.step(0.01)
+    assert net.state().energy.kinetic == pytest.approx((0.03 + OWN_INERTIA) * 10**2 / 2)
+    assert "line.links.s.stress" in net.simulate(0.01, 0.01)

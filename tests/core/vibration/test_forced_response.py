@@ -270,3 +270,16 @@ def test_each_simplified_link_is_named(fields, message):
     net = ShaftNetwork(pair().parts, [{"name": "s", "a": "a", "b": "b"} | fields])
     with pytest.warns(RuntimeWarning, match=f"'s' .*{message}"):
         net.forced_response("a", 1000, PUSH)
+
+
+def test_an_excitation_that_follows_an_expression_is_named_unless_that_is_constant():
+    harmonic = {"name": "e", "part": "a", "order": 2}
+    net = pair(excitations=[harmonic | {"amplitude": "size"}], parameters={"size": 100})
+    assert torque_of(net.forced_response("a", 100)) == pytest.approx([pair_torque(200 * RPM)])
+    with pytest.warns(RuntimeWarning, match="'e' keeps amplitude = 5, "):
+        pair(excitations=[harmonic | {"amplitude": "5 + time"}]).forced_response("a", 100)
+
+
+def test_a_brake_that_holds_the_line_at_rest_is_named():
+    with pytest.warns(RuntimeWarning, match="'b' is held fast by its brake"):
+        pair(b={"brake": 50}).forced_response("a", 100, PUSH)
