@@ -64,7 +64,7 @@ def _binaries(identifier: str, target: Platform) -> dict[str, bytes]:
     def build(work: Path) -> None:
         flags = f"-I{fmi_header_folder()}", f'-DSN_LIBRARY="{name}"'
         compile_c((*COMPILE_FLAGS, *flags, "-c", _SHIM, "-o", "shim.o"), target, work)
-        inputs = "shim.o", RUNTIME_SOURCE, *["-lkernel32"] * (target.suffix == ".dll")
+        inputs = ["shim.o", str(RUNTIME_SOURCE), *["-lkernel32"] * (target.suffix == ".dll")]
         compile_c((*COMPILE_FLAGS, *LINK_FLAGS, *inputs, "-o", shim), target, work)
 
     built = built_once(shim, target, (_SHIM, RUNTIME_SOURCE, path), build)

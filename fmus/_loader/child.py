@@ -24,7 +24,11 @@ Reply = tuple[Any, list[Any]]
 
 _WARNING, _KILL = 1, 9
 _PATIENCE = 10  # s
-_TYPES = {kind._type_: kind for kind in ctypes._SimpleCData.__subclasses__()[::-1]}  # type: ignore[attr-defined]
+_TYPES = {
+    kind._type_: kind
+    for name, kind in vars(ctypes).items()
+    if name.startswith("c_") and hasattr(kind, "_type_")
+}
 
 
 class _Server:
@@ -67,7 +71,7 @@ class _Server:
                 pointed.append(arguments[place])
             result = function(*arguments)
             replies.append((result, [p.raw if hasattr(p, "raw") else list(p) for p in pointed]))
-            if codes[0] == "i" and result > _WARNING:
+            if function.restype is ctypes.c_int and result > _WARNING:
                 break
         return replies
 
