@@ -50,7 +50,8 @@ def run(args: Export) -> None:
     else:
         seconds = parse_number("--step", step or "1/60", "s")
         is_narrowed = "inputs" in layout_of(model).fmu_lists
-        if not modelica and not (args.output and is_fmu(args.output)):
+        names_fmu = is_fmu(args.output) if args.output else args.fmi is not None
+        if not modelica and not names_fmu:
             if fmu_options:
                 raise ModelError(
                     f"{path}: is a scene, and {_FMU_OPTIONS} are not for an SSP; leave them out, "

@@ -198,7 +198,7 @@ def test_scenes_whole_and_member_by_member(file, tmp_path):
 
 @pytest.mark.slow
 def test_a_large_network_has_no_lists_that_grow_with_its_square(tmp_path):
-    parts = [{"name": f"p{n}", "inertia": 1} for n in range(100)]
+    parts = [{"name": f"p{n}", "inertia": 1} for n in range(200)]
     path = export_fmu(ShaftNetwork(parts, fmu={"inputs": []}), tmp_path / "a.fmu", platforms=[])
     root = ET.parse(f"{fmpy.extract(path, tmp_path / 'a')}/modelDescription.xml")
     assert {u.get("dependencies") for u in root.find("ModelStructure/InitialUnknowns")} == {None}

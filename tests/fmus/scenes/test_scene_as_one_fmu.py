@@ -173,11 +173,14 @@ def test_arguments_that_suit_only_the_other_model_are_refused(tmp_path):
         export(Scene(**CHAIN), tmp_path, step=0)
 
 
-def test_the_command_writes_one_fmu_only_if_the_output_names_one(command, tmp_path, monkeypatch):
+def test_the_command_writes_one_fmu_only_if_it_is_asked_to(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "pair.json").write_text(json.dumps(CHAIN))
     assert command("export pair.json -o pair.fmu --step 0.01 --platform host")[0] == 0
     assert float(fmpy.read_model_description("pair.fmu").defaultExperiment.stepSize) == 0.01
     assert command("export pair.json --platform host")[0] == 1
+    assert command("export pair.json --fmi 3 --platform host")[0] == 0
+    assert fmpy.read_model_description("pair.fmu").fmiVersion == "3.0"
+    assert command("export pair.json --fmi 3 -o pair.ssp")[0] == 1
     assert command("export pair.json --modelica -o Pair")[0] == 0
     assert (tmp_path / "Pair" / "package.mo").exists()
