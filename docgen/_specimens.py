@@ -33,6 +33,7 @@ _LINKS: dict[str, dict[str, Any]] = {
     "gearbox+efficiency": {"ratios": [2], "efficiency": 0.9},
     "rack": {"radius": 1, "b": "travelling"},
     "drum": {"radius": 1, "stiffness": 1, "b": "travelling"},
+    "bar": {"length": 1, "diameter": 0.1},
 }
 _PLANETARY_ENDS = {"sun": "turning", "ring": "turning+wheel", "carrier": "turning+flange"}
 _DRIVEN = {"stiffness": 1, "damping": 1}

@@ -45,6 +45,12 @@ class ShaftLoad:
     response: xr.Dataset
     limit: Limit | None
 
+    def __post_init__(self) -> None:
+        if self.limit and self.limit.unit not in (None, "Pa", self.unit):
+            raise ModelError(
+                f"the limit of {self.link.name!r} is in {self.limit.unit}; give it in {self.unit}"
+            )
+
     @cached_property
     def modulus(self) -> float | None:
         return section_modulus(self.link) if isinstance(self.link, Bar) else None

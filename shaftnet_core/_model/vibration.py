@@ -1,12 +1,13 @@
 """A model's `[vibration]` table: what its forced response sweeps, and what its shafts may carry."""
 
+import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from .._base.errors import ModelError
-from .._base.units import quantity
+from .._base.units import quantity, split_quantity
 from .._base.variable import matching
 from .._coupling.flanges import SUFFIX
 from .._declaration.checker import names_in
@@ -27,16 +28,21 @@ _LIMIT = Number("", text_units=("N.m", "Pa", "N"), positive=True)
 
 
 class Limit(NamedTuple):
-    is_stress: bool
+    unit: str | None  # None for plain numbers, which are in the unit of the link's `torque`
     rpm: tuple[float, ...]
     values: tuple[float, ...]
 
+    @property
+    def is_stress(self) -> bool:
+        return self.unit == "Pa"
 
-def _is_stress(value: object) -> bool:
-    try:
-        return isinstance(value, str) and quantity(value, "Pa") > 0 and value[-1].isalpha()
-    except ValueError:
-        return False
+
+def _unit_of(value: object) -> str | None:
+    for unit in _LIMIT.text_units if isinstance(value, str) and split_quantity(value) else ():
+        with contextlib.suppress(ValueError):
+            quantity(str(value), unit)
+            return unit
+    return None
 
 
 def read_limit(written: object) -> Limit:
@@ -48,9 +54,10 @@ def read_limit(written: object) -> Limit:
     if any(after <= before for before, after in pairwise(speeds)):
         raise ValueError("give the points in the order of rising rpm")
     values = tuple(_LIMIT.check(value) for _, value in points)
-    if len(kinds := {_is_stress(value) for _, value in points}) > 1:
+    units = {_unit_of(value) for _, value in points}
+    if len(stated := units - {None}) > 1 or {"Pa", None} <= units:
         raise ValueError('a plain number is a torque; give each stress its unit, as "40 MPa"')
-    return Limit(kinds.pop(), speeds, values)
+    return Limit(next(iter(stated), None), speeds, values)
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,8 @@ def test_the_page_has_the_barred_range_its_doubts_and_only_text_of_users(tmp_pat
 def test_a_stress_limit_needs_a_bar(tmp_path):
     with pytest.raises(ModelError, match="only a `bar` has"):
         write_vibration_report(pair(), tmp_path / "p.html", limits={"*": "40 MPa"})
+    with pytest.raises(ModelError, match=r"is in N; give it in N\.m"):
+        write_vibration_report(pair(), tmp_path / "p.html", limits={"*": "4 kN"})
     assert not list(tmp_path.iterdir())
 
 
@@ -45,7 +47,7 @@ def test_a_bar_is_judged_by_its_stress(tmp_path):
     bar = Bar(name="s", a="a", b="b", length=0.1, diameter=0.1, density=1e-6)
     net = ShaftNetwork(pair().parts, [bar])
     push = {"part": "a", "order": 1, "amplitude": [0, 2000]}
-    limits = {"s": [[1, "20 MPa"], [2, "10 MPa"]]}
+    limits = {"s": [[1, "20 MPa"], [2, "10 N/mm2"]]}
     options = {"reference": "a", "rpm": [1, 2], "excitations": [push], "limits": limits}
     text = write_vibration_report(net, tmp_path / "p.html", **options).read_text(encoding="utf-8")
     assert "No barred speed range" in text

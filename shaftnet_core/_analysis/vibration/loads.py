@@ -114,6 +114,8 @@ def declared_loads(sweep: Sweep) -> Iterator[Load]:
             lead = angles[dof] - ratio * angles[dof_of[sweep.reference]]
             torques: dict[int | str, Complex] = {dof_of[p]: t for p, t in spectrum.torques.items()}
             if spectrum.link_torque is not None:
+                # It acts through its spring, so one of its parts may well be driven.
+                torques = {on: t for on, t in torques.items() if on not in sweep.linear.fixed}
                 torques[name] = spectrum.link_torque
             torques |= {f"{name}.{output}": each for output, each in spectrum.outputs.items()}
             for on, amplitudes in torques.items():

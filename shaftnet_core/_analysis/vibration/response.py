@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ..._base.arrays import Array
-from ..._base.doubts import warn
+from ..._base.doubts import collected, warn
 from ..._base.errors import ModelError, short_repr
 from ..._base.limits import MOST_FILE_BYTES, size_text
 from ..._declaration.fields import checked
@@ -18,7 +18,7 @@ from ..._timeseries.results import attributes_of
 from ..linearise import LinearModel
 from ..modes import undamped
 from .loads import Load, Sweep, by_order, declared_loads, given_loads
-from .omissions import warn_of_coarse_bars, warn_of_omissions, warn_of_slipping
+from .omissions import collected, warn_of_coarse_bars, warn_of_omissions, warn_of_slipping
 from .readings import Readings, chosen_outputs
 from .resonances import critical_speeds, resolving_speeds, warn_of_undamped
 from .solver import Complex, ModalSystem
@@ -40,15 +40,12 @@ def settings_of(stated: Vibration, rpm: Any, **given: Any) -> dict[str, Any]:
                 value = [value] if isinstance(value, str) else list(value)
             settings[camel(name)] = checked(name, value, VIBRATION_TABLE.keys[camel(name)].field)
     # Limits add to the model's own. The later of two for one link counts.
-    added = settings["limits"] or {}
-    settings["limits"] = {
-        n: v for n, v in stated.get("limits", {}).items() if n not in added
-    } | added
+    own, added = stated.get("limits", {}), settings["limits"] or {}
+    settings["limits"] = {name: own[name] for name in own if name not in added} | added
     if rpm is None and settings["rpm"]:
         rpm = np.linspace(settings["rpm"][0], settings["rpm"][1], USUAL_SPEED_COUNT)
-    if absent := [
-        key for key, v in (("reference", settings["reference"]), ("rpm", rpm)) if v is None
-    ]:
+    settings["rpm"] = rpm
+    if absent := [key for key in ("reference", "rpm") if settings[key] is None]:
         hint = f"give it, or state it in the model's [{VIBRATION}] table"
         raise ModelError(*(f"`{key}` is missing; {hint}" for key in absent))
     try:
@@ -63,10 +60,14 @@ def settings_of(stated: Vibration, rpm: Any, **given: Any) -> dict[str, Any]:
 
 
 def _loads(sweep: Sweep, given: Sequence[Load] | None) -> tuple[Array, dict[int | str, Complex]]:
-    if not (loads := list(declared_loads(sweep) if given is None else given)):
+    with collected() as left_out:
+        loads = list(declared_loads(sweep) if given is None else given)
+    warn(*left_out)
+    if not loads:
         raise ModelError(
             f"nothing that turns with {sweep.reference!r} excites the network; give it "
-            "`excitations`, and name under `locked` any clutch that parts them from the reference"
+            "`excitations`",
+            *left_out,
         )
     orders, table = by_order(loads)
     for name, part in sweep.linear.kernel.lowered.groups["parts"].items():
@@ -98,6 +99,10 @@ class _Machine:
         arms = modes.shapes[list(swept)].T
         mean = (arms * list(self.means.values())) @ arms.T
         self.system = ModalSystem(modes.frequencies, self.damping + mean, loss_factor, arms)
+        # The poles with the least damping that any speed may leave them.
+        shares = [np.abs(values).min() / np.abs(values).mean() for values in swept.values()]
+        least, poles = max(min(shares, default=1), 0.02), self.system.poles
+        self.sharpest = least * poles.real + 1j * poles.imag
 
 
 def _amplitudes(
@@ -190,7 +195,7 @@ def forced_response(
     machine = _Machine(sweep, settings["modalDamping"], settings["lossFactor"])
     if resolves_peaks:
         asked, ranks = np.unique(sweep.rpm, return_index=True)
-        sweep = replace(sweep, rpm=resolving_speeds(machine.system.poles, orders, asked))
+        sweep = replace(sweep, rpm=resolving_speeds(machine.sharpest, orders, asked))
         given = given and [
             each._replace(amplitudes=np.interp(sweep.rpm, asked, each.amplitudes[ranks]))
             for each in given

@@ -168,6 +168,8 @@ def test_an_excitation_that_does_not_turn_with_the_reference_is_named():
         net.forced_response("a", 100)
     with pytest.warns(RuntimeWarning, match="part 'c' does not turn with the reference, 'a'"):
         net.forced_response("a", 100, [PUSH[0] | {"part": "c"}])
+    with pytest.raises(ModelError, match="'c1' is left out"):
+        clutched(engage=0, excitations=declared[1:]).forced_response("a", 100)
     locked = net.forced_response("a", 100, PUSH, locked=["clutch"])
     assert torque_of(locked) == pytest.approx([pair_torque(200 * RPM)])
 
@@ -283,3 +285,12 @@ def test_an_excitation_that_follows_an_expression_is_named_unless_that_is_consta
 def test_a_brake_that_holds_the_line_at_rest_is_named():
     with pytest.warns(RuntimeWarning, match="'b' is held fast by its brake"):
         pair(b={"brake": 50}).forced_response("a", 100, PUSH)
+
+
+def test_a_transmission_error_excites_from_a_driven_pinion():
+    teeth = {"ratio": 2, "radius": 0.05, "teeth": 20, "transmissionError": 1e-5}
+    mesh = {"name": "s", "kind": "mesh", "a": "a", "b": "b", "stiffness": 4e8}
+    parts = [Part(name="a", driven_speed=9), Part(name="b", inertia=0.04)]
+    response = ShaftNetwork(parts, [mesh | teeth]).forced_response("a", 3000)
+    inertial = 0.04 / 0.1**2 * (20 * 3000 * RPM) ** 2
+    assert response["links.s.force.sum"] == pytest.approx(1e-5 * 4e8 * inertial / (4e8 - inertial))
