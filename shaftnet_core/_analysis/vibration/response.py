@@ -18,7 +18,7 @@ from ..._timeseries.results import attributes_of
 from ..linearise import LinearModel
 from ..modes import undamped
 from .loads import Load, Sweep, by_order, declared_loads, given_loads
-from .omissions import collected, warn_of_coarse_bars, warn_of_omissions, warn_of_slipping
+from .omissions import warn_of_coarse_bars, warn_of_omissions, warn_of_slipping
 from .readings import Readings, chosen_outputs
 from .resonances import critical_speeds, resolving_speeds, warn_of_undamped
 from .solver import Complex, ModalSystem
