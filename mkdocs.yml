@@ -73,6 +73,7 @@ nav:
           - guides/flanges.md
       - Build a scene:
           - guides/scenes.md
+          - guides/other-fmus.md
           - guides/modules.md
           - guides/bodies.md
           - guides/chassis.md

@@ -195,13 +195,20 @@ def _describe_scene(path: Path, scene: Scene, step: float) -> None:
 
 def _describe_fmu(path: Path) -> None:
     fmu = read_fmu(path)
-    roles = Counter(variable.role for variable in fmu.variables.values())
+    roles = Counter(
+        v.role for n, v in fmu.variables.items() if not (v.is_optional or n in fmu.local_names)
+    )
     counts = {
         "input": roles["input"],
-        "parameter": roles["tunable"] + roles["fixed"],
+        "parameter": roles["tunable"] + roles["fixed"] + len(fmu.texts),
         "output": roles["output"],
     }
-    print(f"{path}: FMI 2.0 co-simulation FMU {fmu.model_name!r}, from {fmu.tool}")
+    counts |= {"local": len(fmu.local_names)} if fmu.local_names else {}
+    start, duration, step, _ = fmu.experiment
+    span = (
+        f"{start:g} s to {start + (fmu.cycle_duration or duration):g} s, in steps of {step:.4g} s"
+    )
+    print(f"{path}: FMI {fmu.version}.0 co-simulation FMU {fmu.model_name!r}, from {fmu.tool}")
     print_table(
         [
             ("runs on", ", ".join(fmu.platforms) or "no platform until it is compiled"),
@@ -209,6 +216,7 @@ def _describe_fmu(path: Path) -> None:
             ("C sources", "yes" if fmu.has_sources else "no"),
             ("supports", ", ".join(fmu.capabilities) or "fixed steps only"),
             ("variables", ", ".join(_counted(count, role) for role, count in counts.items())),
+            ("default run", span),
             ("naming", fmu.naming),
             ("GUID", fmu.guid),
         ]

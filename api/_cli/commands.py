@@ -14,10 +14,15 @@ MethodName = StrEnum("MethodName", ["tick", "precise"])
 SamplingName = StrEnum("SamplingName", ["start", "mean"])
 
 Model = Annotated[Path, Argument(help="A network or scene (.toml, .json), or an FMU.")]
-Step = Annotated[str, Option(metavar="SECONDS", help="The step, such as 0.001, 1/60 or 5ms.")]
+Step = Annotated[
+    str | None,
+    Option(metavar="SECONDS", help="Such as 0.001 or 5ms. Default: an FMU's own, or 1/60."),
+]
 Duration = Annotated[
     str | None,
-    Option(metavar="SECONDS", help="Default: the cycle's; else 10, or a longer input table's."),
+    Option(
+        metavar="SECONDS", help="Default: the cycle's; else an FMU's or 10, or a longer table's."
+    ),
 ]
 Cycle = Annotated[
     str | None, Option(metavar="FILE", help="A drive cycle in place of the model's; or nedc.")
@@ -110,7 +115,7 @@ class Simulate:
     model: Model
     cycle: Cycle = None
     duration: Duration = None
-    step: Step = "1/60"
+    step: Step = None
     input_table: InputTable = None
     columns: Columns = None
     sampling: Sampling = SamplingName.start
@@ -204,7 +209,7 @@ class Sweep:
     ] = None
     cycle: Cycle = None
     duration: Duration = None
-    step: Step = "1/60"
+    step: Step = None
     input_table: InputTable = None
     columns: Columns = None
     sampling: Sampling = SamplingName.start

@@ -37,7 +37,7 @@ class _Ends:
 
 def _outputs(model: ShaftNetwork | Scene | Path) -> list[str]:
     if isinstance(model, Path):
-        return [name for name, v in read_fmu(model).variables.items() if v.role == "output"]
+        return list(read_fmu(model).outputs)
     if isinstance(model, Scene):
         return list(recorded_outputs(model, "*"))
     return [binding.variable.name for binding in output_bindings(tables_of(model))]

@@ -1,5 +1,6 @@
 """`shaftnet simulate`"""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -23,7 +24,8 @@ from shaftnet.core._timeseries.recorder import Sink, streaming_to
 from shaftnet.core._timeseries.results import make_dataset
 from shaftnet.core._timeseries.sinks import Kept, LastRow, Selected
 from shaftnet.fmus import Scene, simulate_fmu
-from shaftnet.fmus._format.read_description import read_fmu
+from shaftnet.fmus._format.read_description import Experiment, FmuContents, StartValues, read_fmu
+from shaftnet.fmus._format.start_values import check_parameters
 from shaftnet.fmus._scenes.load import load
 from shaftnet.fmus._scenes.scene import prepared_of, recorded_outputs, settable_variables
 
@@ -85,6 +87,8 @@ def run(args: Simulate) -> None:
         with uninterrupted():
             outputs.finish(end)
 
+    if ended := end.attrs.get("ended"):
+        print(ended, file=sys.stderr)
     for plot in plots:
         plot.write(outputs.plotted.result(end))
     if not isinstance(stopped_by, Exception) and not writes_to_stdout(args):
@@ -181,19 +185,43 @@ def parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dic
     return values
 
 
+def _fmu_starts(
+    settings: list[str], fmu: FmuContents
+) -> tuple[StartValues, list[str], FmuContents]:
+    """Checks the settings that only other people's FMUs take, such as strings.
+
+    Returns their values, the other settings, and the FMU as they size it.
+    """
+    own: dict[str, object] = {}
+    others = []
+    for setting in settings:
+        name, _, text = (piece.strip() for piece in setting.partition("="))
+        target = fmu.spellings.get(name, name)
+        if name in fmu.texts or (target in fmu.items and not text.lstrip("-").isdecimal()):
+            own[name] = text
+        elif target != name or name in fmu.structural:
+            own[name] = parse_number(f"--set {name}", text, fmu.variables[name].unit)
+        else:
+            others.append(setting)
+    starts, sized = check_parameters(own, fmu)
+    return starts, others, sized
+
+
 @doubts.reporting
 def _simulate(
     args: Simulate, model: ShaftNetwork | Scene | None, sinks: Sequence[Sink]
 ) -> "xr.Dataset":
     """Gives the rows to `sinks`, and returns a result with the events and warnings."""
+    texts, usual = args.settings or [], Experiment()
     if isinstance(model, Scene):
         with_method(args, model)  # Refuses either option.
         settable, cycle = settable_variables(model), prepared_of(model).cycle_duration
+        usual = prepared_of(model).experiment
     elif args.master:
         raise ModelError(f"{args.model}: is no scene, so it has no master; leave out --master")
     elif model is None:
-        contents = read_fmu(args.model)
-        settable, cycle = contents.settable, contents.cycle_duration
+        starts, texts, contents = _fmu_starts(texts, read_fmu(args.model))
+        settable, cycle, usual = contents.settable, contents.cycle_duration, contents.experiment
     else:
         model, cycle = with_method(args, model), cycle_left(model)
         refuse_driven(
@@ -202,16 +230,16 @@ def _simulate(
         settable = settable_fields(model) if args.input_table or args.settings else {}
 
     table = input_table(args.input_table, settable, args.columns)
-    settings = parse_settings(args.settings or [], settable)
+    settings = parse_settings(texts, settable)
     if both := sorted(table.keys() & settings.keys()):
         raise ModelError(*(f"{name} is in --input and in --set; keep one" for name in both))
-    table = timed_inputs(table, args.sampling.value, args.from_first_row)
+    table = timed_inputs(table, args.sampling.value, args.from_first_row, usual.start)
     initial = {name: value for name, value in settings.items() if settable[name].role == "fixed"}
     options: dict[str, Any] = {
         "duration": parse_number("--duration", args.duration, "s")
         if args.duration
-        else cycle or duration_for(table),
-        "step": parse_number("--step", args.step, "s"),
+        else cycle or duration_for(table, usual.duration, usual.start),
+        "step": parse_number("--step", args.step, "s") if args.step else usual.step,
         "inputs": table | {name: settings[name] for name in settings if name not in initial},
         "outputs": args.record,
     }
@@ -227,7 +255,7 @@ def _simulate(
     if model is None:
         parameters = {n: value for n, value in settings.items() if settable[n].role != "input"}
         parameters = method_parameters(args, settable) | parameters
-        simulate = partial(simulate_fmu, args.model, parameters=parameters)
+        simulate = partial(simulate_fmu, args.model, parameters={**starts, **parameters})
     else:
         model = starting_from(model, settings) if settings else model
         terminal.warn_of_mistakes(args.model, model)

@@ -170,7 +170,7 @@ def run(args: Sweep) -> None:
     else:
         cases = [case | settings for case in cases]
 
-    table = timed_inputs(table, args.sampling.value, args.from_first_row)
+    table = timed_inputs(table, args.sampling.value, args.from_first_row, runner.start_time)
     checkpoint = args.output and args.output.with_name(args.output.name + ".checkpoint")
     if checkpoint:
         check_writable(checkpoint)
@@ -179,8 +179,8 @@ def run(args: Sweep) -> None:
         cases,
         parse_number("--duration", args.duration, "s")
         if args.duration
-        else runner.cycle_left or duration_for(table),
-        parse_number("--step", args.step, "s"),
+        else runner.cycle_left or duration_for(table, runner.usual_duration, runner.start_time),
+        parse_number("--step", args.step, "s") if args.step else runner.usual_step,
         table,
         outputs=args.record,
         metrics=metrics,

@@ -14,11 +14,13 @@ from shaftnet.core._declaration.fields import checked
 from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP
 
 from .._format.archive import zipped
+from .._format.declared_variables import START
 from .._format.identifiers import model_identifier, unique_identifiers
 from .._format.model_description import generation_tool, xml_document
 from .._scenes.check import Layout
 from .._scenes.fmus import Subsystem
 from .._scenes.scene import Scene, layout_of, prepared_of
+from .._scenes.tables import KEEPS_UNITS
 
 _NAMESPACES = {
     "xmlns:ssd": "http://ssp-standard.org/SSP1/SystemStructureDescription",
@@ -121,7 +123,11 @@ def _structure(
         for (target, taken), (source, given) in layout.sources.items():
             start = {"startElement": names[source], "startConnector": given}
             end = {"endElement": names[target], "endConnector": taken}
-            ET.SubElement(connections, "ssd:Connection", start | end)
+            connection = ET.SubElement(connections, "ssd:Connection", start | end)
+            if line := layout.conversions.get((target, taken)):
+                connection.set(KEEPS_UNITS, "true")
+                terms = {"factor": repr(line.scale), "offset": repr(line.offset)}
+                ET.SubElement(connection, "ssc:LinearTransformation", terms)
 
     # Neither OMSimulator nor libcosim starts unless its own annotation names a master algorithm.
     settings = _annotation(system, "org.openmodelica")
@@ -161,6 +167,13 @@ def _add_parameters(component: ET.Element, subsystem: Subsystem) -> None:
     parameters = _nest(named, "ssv:Parameters")
     for name, value in subsystem.parameters.items():
         type_name = subsystem.types[name]
-        typed = {"Real": value, "Integer": int(value), "Boolean": bool(value)}[type_name]
+        typed = {"Integer": int, "Boolean": bool}.get(type_name, type(value))(value)
+        # A start value goes by the name of the variable that it starts.
+        if (
+            subsystem.contents
+            and subsystem.contents.spellings.get(name.removesuffix(START)) == name
+        ):
+            name = name.removesuffix(START)
         parameter = ET.SubElement(parameters, "ssv:Parameter", name=name)
-        ET.SubElement(parameter, f"ssv:{type_name}", value=repr(typed).lower())
+        text = value if isinstance(value, str) else repr(typed).lower()
+        ET.SubElement(parameter, f"ssv:{type_name}", value=text)

@@ -2,29 +2,45 @@
 
 import io
 import math
+import xml.etree.ElementTree as ET
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from shaftnet.core import ModelError
-from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.limits import MOST_DESCRIPTION_BYTES, size_text
-from shaftnet.core._base.variable import TRIP, Role, Variable, decode_name
-from shaftnet.core._declaration.fields import number_in
+from shaftnet.core._base.variable import TRIP, Variable
+from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP
 
 from .archive import open_archive
-from .model_description import SHARE
+from .declared_variables import DeclaredVariables, declared_variables
+from .initial_needs import InitialNeeds, initial_needs
+
+# Numbers and strings to set before the start, by the names of their variables.
+StartValues = Mapping[str, float | str]
 
 WARNINGS_FILE = PurePosixPath("documentation/warnings.txt")
 _DESCRIPTION = PurePosixPath("modelDescription.xml")
 
 
-@dataclass(frozen=True)
-class FmuContents:
+class Experiment(NamedTuple):
+    """A run's defaults, in s. With `tolerance`, they are what an FMU proposes."""
+
+    start: float = 0.0
+    duration: float = DEFAULT_DURATION
+    step: float = DEFAULT_STEP
+    tolerance: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FmuContents(DeclaredVariables):
     model_name: str
+    # The standard's major version.
+    version: int
     identifier: str
     guid: str
     tool: str
@@ -33,32 +49,77 @@ class FmuContents:
     has_sources: bool
     needs_python: bool
     capabilities: list[str]
-    # Its numeric inputs, parameters and outputs, by name.
-    variables: dict[str, Variable]
-    references: dict[str, int]
-    types: dict[str, str]
     # Exponents of the SI units, and any factor and offset, by the name of each unit it defines.
     units: dict[str, dict[str, float]]
+    # The variables that are differences, to which a unit's offset does not apply.
+    differences: frozenset[str]
+    needs: InitialNeeds
+    # shaftnet's own FMUs run as their networks do, whatever they propose to other hosts.
+    experiment: Experiment
+    # How long the drive cycle lasts that shaftnet exported it with (s).
+    cycle_duration: float | None
+    # The step that it was made for, if it cannot follow another (s).
+    fixed_step: float | None
+    # Its outputs change only at multiples of this (s).
+    internal_step: float | None
     # What was doubtful about its model when shaftnet exported it.
     warnings: tuple[str, ...] = ()
-    # How long the drive cycle lasts that shaftnet exported it with (s).
-    cycle_duration: float | None = None
+    # Its model description, if structural parameters can resize its arrays.
+    xml: bytes = b""
+
+    @property
+    def is_ours(self) -> bool:
+        return self.tool.startswith("shaftnet")
 
     @property
     def settable(self) -> dict[str, Variable]:
         return {name: v for name, v in self.variables.items() if v.role != "output"}
 
     @property
+    def outputs(self) -> dict[str, Variable]:
+        """All that can be recorded."""
+        return {name: v for name, v in self.variables.items() if v.role == "output"}
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        """The type of each variable, in FMI 2.0's words."""
+        kinds = {name: place.kind for name, place in self.places.items()}
+        return kinds | dict.fromkeys(self.texts, "String")
+
+    def _has(self, *flags: str) -> bool:
+        return all(_CAPABILITIES[flag] in self.capabilities for flag in flags)
+
+    @property
     def takes_variable_steps(self) -> bool:
-        return _CAPABILITIES["canHandleVariableCommunicationStepSize"] in self.capabilities
+        return self._has("canHandleVariableCommunicationStepSize")
 
     @property
     def is_once_per_process(self) -> bool:
-        return _CAPABILITIES["canBeInstantiatedOnlyOncePerProcess"] in self.capabilities
+        return self._has("canBeInstantiatedOnlyOncePerProcess")
+
+    @property
+    def needs_tool(self) -> bool:
+        return self._has("needsExecutionTool")
 
     @property
     def serialises_its_state(self) -> bool:
-        return _CAPABILITIES["canSerializeFMUstate"] in self.capabilities
+        return self._has("canGetAndSetFMUstate", "canSerializeFMUstate")
+
+    def shows_early(self, output: str) -> bool:
+        """Whether the standard lets it be read during initialisation."""
+        return self.places[output][:2] in self.needs.readable
+
+    def depends(self, output: str, inputs: Iterable[str]) -> bool:
+        """Whether an output that it shows early may depend on one of the inputs."""
+        needs = self.needs.readable[self.places[output][:2]]
+        return any(needs is None or self.places[name][:2] in needs for name in inputs)
+
+    def sized_by(self, parameters: StartValues) -> "FmuContents":
+        """With its arrays as long as these checked values make them."""
+        sizes = {name: int(parameters.get(name, size)) for name, size in self.sizes.items()}
+        if sizes == self.sizes:
+            return self
+        return replace(self, **vars(declared_variables(_parse_description(self.xml), sizes)))
 
 
 _CAPABILITIES = {
@@ -66,24 +127,8 @@ _CAPABILITIES = {
     "canGetAndSetFMUstate": "saving its state",
     "canSerializeFMUstate": "serialising its state",
     "canBeInstantiatedOnlyOncePerProcess": "one instance in a process",
+    "needsExecutionTool": "running only beside the tool that made it",
 }
-
-
-def _variable(scalar: Any) -> Variable:
-    role: Role = scalar.variability if scalar.causality == "parameter" else scalar.causality
-    start = {"true": "1", "false": "0"}.get(scalar.start, scalar.start)
-    return replace(
-        decode_name(scalar.name, role),
-        meaning=scalar.description or "",
-        unit=scalar.unit or getattr(scalar.declaredType, "unit", None),
-        is_boolean=scalar.type == "Boolean",
-        is_integer=scalar.type in ("Integer", "Enumeration"),
-        is_share=scalar.quantity == SHARE,
-        discrete=scalar.variability == "discrete" or scalar.type != "Real",
-        start=None if start is None else float(start),
-        minimum=-math.inf if scalar.min is None else float(scalar.min),
-        maximum=math.inf if scalar.max is None else float(scalar.max),
-    )
 
 
 def _base_unit(base: Any) -> dict[str, float]:
@@ -103,7 +148,7 @@ def _parse_description(xml: bytes) -> Any:
 
 
 def read_fmu(path: FilePath) -> FmuContents:
-    """Checks an FMI 2.0 co-simulation FMU's archive, and reads its model description."""
+    """Checks a co-simulation FMU's archive, and reads its model description."""
     with open_archive(path) as archive:
         if _DESCRIPTION not in archive.files:
             raise ModelError(f"holds no {_DESCRIPTION}; copy or export it again")
@@ -114,9 +159,8 @@ def read_fmu(path: FilePath) -> FmuContents:
             )
         archive.verify()
         try:
-            description = _parse_description(archive.read(_DESCRIPTION))
-            contents = _contents(list(archive.files), description)
-            if contents.tool.startswith("shaftnet") and WARNINGS_FILE in archive.files:
+            contents = _contents(list(archive.files), archive.read(_DESCRIPTION))
+            if contents.is_ours and WARNINGS_FILE in archive.files:
                 lines = archive.read(WARNINGS_FILE).decode().splitlines()
                 return replace(contents, warnings=tuple(lines))
             return contents
@@ -126,63 +170,89 @@ def read_fmu(path: FilePath) -> FmuContents:
             raise ModelError(f"{_DESCRIPTION}: {error}; export it again") from None
 
 
-def _contents(files: list[PurePosixPath], description: Any) -> FmuContents:
-    if description.fmiVersion != "2.0" or description.coSimulation is None:
-        kind = "co-simulation" if description.coSimulation else "model exchange"
-        raise ModelError(
-            f"is an FMI {description.fmiVersion} {kind} FMU; export it as FMI 2.0 co-simulation"
-        )
-    identifier = description.coSimulation.modelIdentifier
-    scalars = [
-        scalar
-        for scalar in description.modelVariables
-        if scalar.causality in ("input", "parameter", "output") and scalar.type != "String"
-    ]
+def _refuse_other_kinds(description: Any) -> None:
+    if description.fmiVersion != "1.0" and description.coSimulation:
+        return
+    kind = "scheduled execution" if description.scheduledExecution else "co-simulation"
+    if description.modelExchange and not description.coSimulation:
+        kind = "model exchange"
+    raise ModelError(
+        f"is an FMI {description.fmiVersion} {kind} FMU; export it as FMI 2.0 co-simulation, or "
+        "as FMI 3.0 co-simulation"
+    )
+
+
+def _positive(number: str | float | None) -> float | None:
+    return float(number) if number and 0 < float(number) < math.inf else None
+
+
+def _experiment(stated: Any, step: float, is_fixed: bool) -> Experiment:
+    start, stop = (float(getattr(stated, key, None) or 0) for key in ("startTime", "stopTime"))
+    duration = _positive(stop - start) or DEFAULT_DURATION
+    if is_fixed and not is_multiple(duration, step):
+        duration = math.ceil(duration / step) * step
+    return Experiment(start, duration, step, _positive(getattr(stated, "tolerance", None)))
+
+
+def is_multiple(time: float, step: float) -> bool:
+    """Whether it is a whole number of steps, to within rounding."""
+    return math.isclose(time / step, round(time / step), rel_tol=1e-9)
+
+
+def _differences(xml: bytes) -> frozenset[str]:
+    """FMPy does not read a variable's own `relativeQuantity`."""
+    if b"relativeQuantity" not in xml:
+        return frozenset()
+    root = ET.fromstring(xml)
+
+    def stated(element: ET.Element, key: str) -> str | None:
+        return next((value for each in element.iter() if (value := each.get(key))), None)
+
+    types = {
+        t.get("name"): stated(t, "relativeQuantity") for t in root.iterfind("TypeDefinitions/*")
+    }
+    return frozenset(
+        each.get("name", "")
+        for each in root.iterfind("ModelVariables/*")
+        if (stated(each, "relativeQuantity") or types.get(stated(each, "declaredType")))
+        in ("true", "1")
+    )
+
+
+def _contents(files: list[PurePosixPath], xml: bytes) -> FmuContents:
+    description = _parse_description(xml)
+    _refuse_other_kinds(description)
+    interface, tool = description.coSimulation, description.generationTool or "an unnamed tool"
+    identifier, declared = interface.modelIdentifier, declared_variables(description, {})
     binaries = [f for f in files if f.parent.parent.name == "binaries" and f.stem == identifier]
-    has_trip = any(decode_name(scalar.name).group == TRIP for scalar in scalars)
-    stop = getattr(description.defaultExperiment, "stopTime", None)
+    internal_step = _positive(interface.fixedInternalStepSize)
+    stated, is_ours = description.defaultExperiment, tool.startswith("shaftnet")
+    step = None if is_ours else _positive(getattr(stated, "stepSize", None)) or internal_step
+    is_fixed = bool(internal_step or not interface.canHandleVariableCommunicationStepSize)
+    experiment = _experiment(stated, step or DEFAULT_STEP, is_fixed)
+    has_trip = any(variable.group == TRIP for variable in declared.variables.values())
     return FmuContents(
-        cycle_duration=float(stop) if has_trip and stop else None,
+        **vars(declared),
         model_name=description.modelName,
+        version=int(description.fmiVersion[0]),
         identifier=identifier,
         guid=description.guid,
-        tool=description.generationTool or "an unnamed tool",
+        tool=tool,
         naming=description.variableNamingConvention,
         platforms=list(dict.fromkeys(binary.parent.name for binary in binaries)),
         has_sources=any(file.parts[:1] == ("sources",) for file in files),
         needs_python=PurePosixPath("resources/slavemodule.txt") in files,
-        capabilities=[
-            text for flag, text in _CAPABILITIES.items() if getattr(description.coSimulation, flag)
-        ],
-        variables={scalar.name: _variable(scalar) for scalar in scalars},
-        references={scalar.name: scalar.valueReference for scalar in scalars},
-        types={scalar.name: scalar.type.replace("Enumeration", "Integer") for scalar in scalars},
+        capabilities=[text for flag, text in _CAPABILITIES.items() if getattr(interface, flag)],
         units={
             unit.name: _base_unit(unit.baseUnit)
             for unit in description.unitDefinitions
             if unit.baseUnit is not None
         },
+        differences=_differences(xml),
+        needs=InitialNeeds({}, frozenset()) if is_ours else initial_needs(description),
+        experiment=Experiment() if is_ours else experiment,
+        cycle_duration=experiment.duration if is_ours and has_trip else None,
+        fixed_step=step if is_fixed else None,
+        internal_step=internal_step,
+        xml=xml if declared.sizes else b"",
     )
-
-
-def check_parameters(parameters: Mapping[str, object], contents: FmuContents) -> dict[str, float]:
-    """Checks start values for an FMU's parameters and inputs, and returns them as numbers."""
-    settable, checked, problems = contents.settable, {}, []
-    for name, given in parameters.items():
-        if name not in settable:
-            problems.append(f"parameter {name!r}: no such variable; {suggest(name, settable)}")
-            continue
-        try:
-            unit = settable[name].unit
-            checked[name] = value = (
-                float(given) if isinstance(given, bool) else number_in(unit, given)
-            )
-            if hint := settable[name].hint_for(value):
-                raise ValueError(hint)
-            if settable[name].is_integer and not (value.is_integer() and abs(value) < 2**31):
-                raise ValueError("give a whole number that fits 32 bits")
-        except ValueError as hint:
-            problems.append(f"{name} = {short_repr(given)}: {hint}")
-    if problems:
-        raise ModelError(*problems)
-    return checked

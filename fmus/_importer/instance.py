@@ -24,13 +24,6 @@ _FREEING_SECONDS = 10.0
 _ONE_AT_A_TIME = threading.RLock()
 
 
-class _Listeners(threading.local):
-    warnings: list[str] | None = None
-
-
-_LISTENERS = _Listeners()
-
-
 @contextlib.contextmanager
 def unprinted_logs() -> Iterator[None]:
     """Keeps Python FMUs from printing their messages, for a caller that reports them itself."""
@@ -42,22 +35,11 @@ def unprinted_logs() -> Iterator[None]:
         python_fmus.removeHandler(quiet)
 
 
-@contextlib.contextmanager
-def logged_warnings() -> Iterator[list[str]]:
-    """Yields a list that collects the warnings that this thread's FMUs log."""
-    before, _LISTENERS.warnings = _LISTENERS.warnings, []
-    try:
-        with unprinted_logs():
-            yield _LISTENERS.warnings
-    finally:
-        _LISTENERS.warnings = before
-
-
-def _hear(errors: deque[str], status: int, text: str) -> None:
+def _hear(errors: deque[tuple[int, str]], warnings: list[str], status: int, text: str) -> None:
     if status >= _DISCARD:
-        errors.append(text)
-    elif _LISTENERS.warnings is not None:
-        _LISTENERS.warnings.append(text)
+        errors.append((status, text))
+    else:
+        warnings.append(text)
 
 
 def _fmpy_calls(version: int, binary: Binary | RemoteBinary) -> Any:
@@ -79,18 +61,19 @@ class Instance:
     def __init__(self, unpacked: Unpacked, name: str) -> None:
         self.unpacked = unpacked
         self._name = name
-        self._messages: deque[str] = deque(maxlen=_MESSAGES_KEPT)
+        self._messages: deque[tuple[int, str]] = deque(maxlen=_MESSAGES_KEPT)
         self._binary: Binary | RemoteBinary | None = None
         self._may_be_freed = False
         self.fmu: Any = None
+        self.warnings: list[str] = []
 
-    def load(self, version: int = 2) -> None:
-        """`version` is that of the FMI standard, 2 or 3."""
-        unpacked, log = self.unpacked, partial(_hear, self._messages)
+    def load(self) -> None:
+        unpacked, log = self.unpacked, partial(_hear, self._messages, self.warnings)
         contents, resources = unpacked.contents, unpacked.folder / "resources"
+        version = contents.version
         location = resources.as_uri() if version == 2 else f"{resources}{os.sep}"
         arguments = version, self._name.encode(), contents.guid.encode(), os.fsencode(location)
-        if contents.tool.startswith("shaftnet"):
+        if contents.is_ours:
             with _ONE_AT_A_TIME:
                 try:
                     self._binary = Binary(str(unpacked.library), host_library(), log)
@@ -107,12 +90,16 @@ class Instance:
         self.fmu.component, self._may_be_freed = component, True
         self._free = partial(getattr(self.fmu, f"fmi{version}FreeInstance"), component)
 
+    def warn_of_errors(self) -> None:
+        """For an FMU that has logged errors and yet ends its run as if all were well."""
+        self.warnings += (text for status, text in self._messages if status > _DISCARD)
+
     def explain(self, error: BaseException) -> str:
         """Why a call failed: what the FMU logged, or else what FMPy raised."""
         if getattr(error, "status", None) == _FATAL:
             # The standard allows no further call, and pythonfmu crashes on one.
             self._may_be_freed = False
-        logged = "; ".join(dict.fromkeys(self._messages))
+        logged = "; ".join(dict.fromkeys(text for _, text in self._messages))
         # An FMU in Python has to catch Ctrl-C, which cannot pass through its binary.
         if logged.endswith("KeyboardInterrupt"):
             raise KeyboardInterrupt from None

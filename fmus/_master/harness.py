@@ -4,7 +4,7 @@ import contextlib
 import ctypes
 import struct
 import weakref
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from ctypes import c_double, c_int32, c_size_t, c_void_p
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
@@ -17,11 +17,14 @@ from shaftnet.adapters._common.c_component import Steppable, library
 from shaftnet.adapters._common.c_model import CModel, Kind
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.doubts import within
 from shaftnet.core._compiler.tables import Lowered
 from shaftnet.core._native.build import kernel_sources
 
 from .._builder.native import SHELL_FOLDER
+from .._importer.fmu_guest import RunEnded
 from .members import Guest
+from .set_up import SetUp
 from .tables import SCENE, UNLIMITED, SceneTables, lower_scene
 from .task import Endpoint, Task, Track
 
@@ -48,6 +51,10 @@ def _library() -> ctypes.CDLL:
         "sn_guest_member": (None, c_void_p, c_void_p),
         "sn_harness_size": (c_size_t, c_void_p),
         "sn_harness_open": (None, c_void_p, c_void_p, c_void_p),
+        "sn_harness_prepare": (None, c_void_p, c_double),
+        "sn_harness_start_ours": (c_int32, c_void_p),
+        "sn_harness_begin": (c_int32, c_void_p, c_int32),
+        "sn_harness_end_set_up": (c_int32, c_void_p),
         "sn_harness_record": (None, c_void_p, c_void_p),
         "sn_harness_run": (c_int32, c_void_p, c_double, c_size_t, c_void_p),
     }
@@ -62,6 +69,10 @@ class Failure(SimulationError):
     def __init__(self, member: str, time: float, reason: str) -> None:
         super().__init__(f"{member} failed at t = {time:.9g} s: {reason}")
         self.facts = member, time, reason
+
+
+class Ended(Failure):
+    """A member was asked for a step after it had ended the run."""
 
 
 @dataclass(frozen=True)
@@ -149,8 +160,14 @@ class Harness:
     ) -> None:
         self._c, self._tasks, self._start_time = _library(), tasks, start_time
         self._scene = Steppable.in_dll(self._c, "sn_scene")
-        parameters = [(task.name, name) for task in tasks for name in task.parameters]
-        fields = list(dict.fromkeys((*fields, *parameters, *(watch.fields if watch else ()))))
+        # A loaded FMU sets its own strings.
+        self._starts = {
+            (task.name, name): (value, task.member.variables[name].role)
+            for task in tasks
+            for name, value in task.parameters.items()
+            if not isinstance(value, str)
+        }
+        fields = list(dict.fromkeys((*fields, *self._starts, *(watch.fields if watch else ()))))
         self._fields = {endpoint: number for number, endpoint in enumerate(fields)}
         watched = [*(() if is_lazy else outputs), *(watch.outputs if watch else ())]
         watched += [(t.name, n) for t, k in zip(tasks, tracks, strict=False) for n in k.traced]
@@ -239,14 +256,49 @@ class Harness:
         """Their places in `published`."""
         return np.array([self._tables.slots[output] for output in outputs], np.int32)
 
+    @property
+    def ending(self) -> tuple[str, float] | None:
+        """The member that first ended the run, and the time (s)."""
+        ends = [(g.end_time, n) for n, g in self._guests.items() if g.end_time is not None]
+        return (self._tasks[min(ends)[1]].name, min(ends)[0]) if ends else None
+
+    def new_warnings(self) -> list[str]:
+        """What its guests have logged since the last call, each after its name."""
+        logged = ((self._tasks[n].name, guest.new_warnings()) for n, guest in self._guests.items())
+        return [line for name, lines in logged for line in within(name, lines)]
+
     def start(self) -> None:
-        for task in self._tasks:
-            for name, value in task.parameters.items():
-                if task.member.variables[name].role == "input":
-                    self.set((task.name, name), value)
-                else:
-                    self._scene.author(self._own.run, self._fields[task.name, name], value)
-        self._check(self._scene.start(self._own.run, self._start_time))
+        for field, (value, role) in self._starts.items():
+            if role == "input":
+                self.set(field, value)
+            else:
+                self._scene.author(self._own.run, self._fields[field], value)
+        if not any(task.member.outside for task in self._tasks):
+            self._check(self._scene.start(self._own.run, self._start_time))
+            return
+        self._c.sn_harness_prepare(self._address, self._start_time)
+        SetUp(self, self._tasks, self._tables.slots).run()
+        self._check(self._c.sn_harness_end_set_up(self._address))
+
+    def start_ours(self) -> None:
+        self._check(self._c.sn_harness_start_ours(self._address))
+
+    def give(self, member: int, values: Mapping[str, float]) -> None:
+        indices = self._tasks[member].member.indices
+        with self._blaming(member):
+            self._guests[member].set(
+                [*map(indices.__getitem__, values)], np.array([*values.values()])
+            )
+            self._guests[member].start()
+
+    def show(self, member: int, outputs: Sequence[str]) -> None:
+        task, values = self._tasks[member], np.empty(len(outputs))
+        with self._blaming(member):
+            self._guests[member].get(tuple(map(task.member.indices.__getitem__, outputs)), values)
+        self.published[self.slots((task.name, name) for name in outputs)] = values
+
+    def begin(self, member: int) -> None:
+        self._check(self._c.sn_harness_begin(self._address, member))
 
     def set(self, field: Endpoint, value: float) -> None:
         """The value must be one that the field takes."""
@@ -320,6 +372,8 @@ class Harness:
             question, error = self._raised[0]
             if question == _INSTANT or isinstance(error, KeyboardInterrupt):
                 raise error
+            if isinstance(error, RunEnded) and (ending := self.ending):
+                raise Ended(*ending, "it has ended the run")
             member = question // _QUESTIONS
             raise self._failure(member, self._guests[member].explain(error))
         if cause == _TOO_MANY_PIECES:

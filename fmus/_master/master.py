@@ -9,12 +9,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from shaftnet.core import ModelError
+from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.interrupts import uninterrupted
 from shaftnet.core._base.time_limit import has_time_limit, overdue
 from shaftnet.core._timeseries.recorder import Recorder
 from shaftnet.core._timeseries.results import get_ready_for_results
 
-from .harness import Failure, Harness, Watch
+from .._format.read_description import is_multiple
+from .harness import Ended, Failure, Harness, Watch
 from .tables import SceneTables, lower_scene
 from .task import Endpoint, Outcome, Progress, TakeRows, Task, Trace, Track
 
@@ -22,6 +25,9 @@ _PROGRESS_REPORTS = 200
 # Python hears of Ctrl-C only between calls into C, so each call aims to last this long (s).
 _CALL_SECONDS = 0.05
 _MOST_GROWTH = 32
+# Times closer than this share of a step are the same time.
+_SAME_TIME = 1e-6
+_MOST_NAMED = 5
 
 
 def _check_last_steps(tasks: Sequence[Task], tracks: Sequence[Track]) -> None:
@@ -34,6 +40,17 @@ def _check_last_steps(tasks: Sequence[Task], tracks: Sequence[Track]) -> None:
         and not task.member.takes_variable_steps
     ]:
         raise ModelError(*problems)
+
+
+def step_warnings(task: Task, *steps: float) -> list[str]:
+    """For a member that is to take steps of these lengths (s)."""
+    own = task.member.outside.internal_step if task.member.outside else None
+    return [
+        f"{task.name}: computes in fixed steps of {own:g} s, so a step of {step:g} s gets its "
+        "outputs for another time; make the step and the duration multiples of that"
+        for step in steps
+        if own and not is_multiple(step, own)
+    ][:1]
 
 
 class _Feeder:
@@ -78,7 +95,7 @@ class _Master:
         tasks: Sequence[Task],
         tracks: Sequence[Track],
         recorder: Recorder,
-        column_count: int,
+        recorded: Sequence[Endpoint],
         take: TakeRows,
     ) -> None:
         self._harness = harness
@@ -87,12 +104,20 @@ class _Master:
         # A row's coupling errors are known only once every FMU has stepped past it.
         lag = math.ceil(2 * max(track.grid.step for track in tracks) / self._rows.step) + 1
         room = min(self._piece_rows + lag, len(self._rows.times))
-        self._samples = np.empty((room, column_count))
+        self._samples = np.empty((room, len(recorded)))
         self._rows_taken = 0
+        self._is_alone = len(tasks) == 1 and not tasks[0].own_step
+        outside = {task.name: task.member.outside for task in tasks if task.member.outside}
+        # The columns that C does not check, until they have been warned of.
+        self._locals = {
+            column: (fmu, name)
+            for column, (fmu, name) in enumerate(recorded)
+            if fmu in outside and name in outside[fmu].local_names
+        }
 
     def start(self) -> None:
         for feeder in self._feeders.values():
-            feeder.give_until(0.0)
+            feeder.give_until(self._rows.times.item(0))
         self._harness.start()
         self._harness.record(self._samples[0])
 
@@ -112,7 +137,7 @@ class _Master:
             if reason := overdue():
                 raise Failure("the run", harness.time, reason)
             if done - self._rows_taken == len(self._samples):
-                self._hand_over(self._piece_rows)
+                self._hand_over(self._piece_rows, len(self._samples) - self._piece_rows)
             stop = min(
                 done + most,
                 done + rows_per_report - (done - 1) % rows_per_report,
@@ -130,16 +155,40 @@ class _Master:
     def traces(self) -> dict[str, Trace]:
         return {name: feeder.trace() for name, feeder in self._feeders.items()}
 
-    def _hand_over(self, count: int) -> None:
+    def _warn_of_locals(self, rows: Array) -> None:
+        columns = list(self._locals)
+        is_bad = ~np.isfinite(rows[:, columns])
+        if bad := [columns[n] for n in np.flatnonzero(is_bad.any(axis=0))]:
+            names = [".".join(self._locals.pop(column)) for column in bad]
+            first = self._rows.times[self._rows_taken + is_bad.any(axis=1).argmax()]
+            more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+            warn(
+                f"{', '.join(names[:_MOST_NAMED])}{more}: not finite, first at t = {first:g} s; "
+                "check the FMU's inputs, or record other `outputs`"
+            )
+
+    def _hand_over(self, count: int, kept: int = 0) -> None:
+        """Gives away the first rows, and moves up the `kept` ones that follow them."""
         with uninterrupted():
+            self._warn_of_locals(self._samples[:count])
             self._take(self._samples[:count], self.traces())
             self._rows_taken += count
-            left = self._harness.rows_done - self._rows_taken
-            self._samples[:left] = self._samples[count : count + left]
+            self._samples[:kept] = self._samples[count : count + kept]
+
+    def _rows_until(self, end: float) -> int:
+        """An FMU that ends the run within a step has a row then, unless others had gone on."""
+        times, margin = self._rows.times, _SAME_TIME * self._rows.step
+        count = int(times.searchsorted(end + margin))
+        if self._is_alone and count < self._harness.rows_done and end > times[count - 1] + margin:
+            times[count] = end
+            return count + 1
+        return min(count, self._harness.rows_done)
 
     def hand_over_rest(self) -> None:
-        if count := self._harness.rows_done - self._rows_taken:
-            self._hand_over(count)
+        ending = self._harness.ending
+        done = self._rows_until(ending[1]) if ending else self._harness.rows_done
+        if done > self._rows_taken:
+            self._hand_over(done - self._rows_taken)
 
 
 def run(
@@ -154,26 +203,37 @@ def run(
     peaks: Sequence[Endpoint] = (),
     lower: Callable[..., SceneTables] = lower_scene,
 ) -> Outcome:
-    """Runs the FMUs to the end of the recorder's grid, or until one fails or the user interrupts.
+    """Runs the FMUs to the end of the recorder's grid, or until one fails or ends the run.
 
     Where steps start together, the FMUs take them in the order of `tasks`. `peaks` are those of the
     `recorded` outputs that keep their highest value since the row before.
     """
     _check_last_steps(tasks, tracks)
+    for task, track in zip(tasks, tracks, strict=True):
+        warn(*step_warnings(task, track.grid.step, track.grid.last_step))
     get_ready_for_results()
     harness = Harness(
-        tasks, recorded, peaks=peaks, tracks=tracks, watch=watch, ordered=ordered, lower=lower
+        tasks,
+        recorded,
+        peaks=peaks,
+        tracks=tracks,
+        watch=watch,
+        ordered=ordered,
+        start_time=recorder.grid.times.item(0),
+        lower=lower,
     )
-    master = _Master(harness, tasks, tracks, recorder, len(recorded), take)
+    master = _Master(harness, tasks, tracks, recorder, recorded, take)
     failure, is_interrupted = None, True
     with contextlib.suppress(KeyboardInterrupt), contextlib.closing(harness):
         try:
             master.start()
-            master.advance(progress)
+            with contextlib.suppress(Ended):
+                master.advance(progress)
             master.hand_over_rest()
             harness.terminate()
         except Failure as error:
             failure = error.facts
         is_interrupted = False
     master.hand_over_rest()
-    return Outcome(master.traces(), failure, is_interrupted)
+    warn(*harness.new_warnings())
+    return Outcome(master.traces(), failure, is_interrupted, harness.ending)

@@ -14,12 +14,16 @@ from shaftnet.core._compiler.tables import Lowered
 from shaftnet.core._native import abi
 from shaftnet.core._runtime.variables import exposed_bindings
 
+from .._format.read_description import FmuContents, StartValues
 from .._importer.fmu_guest import FmuGuest
 from .._importer.unpacked import Unpacked
 
 
 class Guest(Protocol):
     """A member that C calls back. Variables go by their positions in its `Member.variables`."""
+
+    # When it ended the run, if it has (s). A further step then raises RunEnded.
+    end_time: float | None
 
     def set(self, variables: Sequence[int], values: Array) -> None: ...
 
@@ -37,6 +41,9 @@ class Guest(Protocol):
     def save(self) -> bytes: ...
 
     def restore(self, saved: bytes, time: float) -> None: ...
+
+    def new_warnings(self) -> list[str]:
+        """What it has warned of since it was last asked."""
 
     def explain(self, error: BaseException) -> str:
         """Why the call that raised `error` failed."""
@@ -62,6 +69,8 @@ class Member:
     # A loaded FMU judges the values that it is given. For any other member the master does.
     checks_itself: bool = False
     takes_variable_steps: bool = True
+    # Its description, if it is an FMU that shaftnet did not export.
+    outside: FmuContents | None = None
 
     @cached_property
     def struct(self) -> Any:
@@ -89,18 +98,22 @@ def python_member(variables: Mapping[str, Variable], build: Callable[[], Compone
     return Member(partial(_ComponentGuest, build), variables, _positions(variables))
 
 
-def loaded_member(unpacked: Unpacked) -> Member:
-    contents = unpacked.contents
+def loaded_member(unpacked: Unpacked, parameters: StartValues) -> Member:
+    """`parameters` are those of its tasks, which may size its arrays and set its strings."""
+    contents = unpacked.contents.sized_by(parameters)
     return Member(
-        partial(FmuGuest, unpacked),
+        partial(FmuGuest, unpacked, contents, parameters),
         contents.variables,
         _positions(contents.variables),
         checks_itself=True,
         takes_variable_steps=contents.takes_variable_steps,
+        outside=None if contents.is_ours else contents,
     )
 
 
 class _ComponentGuest:
+    end_time: float | None = None
+
     def __init__(self, build: Callable[[], Component], _: str, time: float, __: object) -> None:
         self._build, self._start_time = build, time
 
@@ -131,6 +144,9 @@ class _ComponentGuest:
 
     def restore(self, saved: bytes, time: float) -> None:
         self._component.restore(saved)
+
+    def new_warnings(self) -> list[str]:
+        return []
 
     def explain(self, error: BaseException) -> str:
         if isinstance(error, ModelError | SimulationError):

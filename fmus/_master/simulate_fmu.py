@@ -1,4 +1,4 @@
-"""Runs one FMI 2.0 co-simulation FMU, as a network is run."""
+"""Runs one co-simulation FMU, as a network is run."""
 
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
@@ -14,14 +14,13 @@ from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.recorder import Recorder
 from shaftnet.core._timeseries.time_grid import (
-    DEFAULT_DURATION,
-    DEFAULT_STEP,
     UNSTATED_DURATION,
+    UNSTATED_STEP,
     checked_timeout,
 )
 
-from .._format.read_description import check_parameters
-from .._importer.instance import logged_warnings
+from .._format.start_values import check_parameters
+from .._importer.instance import unprinted_logs
 from .._importer.unpacked import Unpacked
 from .master import run
 from .members import loaded_member
@@ -30,18 +29,16 @@ from .task import FmuError, Task, Track
 if TYPE_CHECKING:
     import xarray as xr
 
-_MOST_WARNINGS = 8
-
 
 @reporting
 def simulate_fmu(
     path: FilePath,
     duration: float | str = UNSTATED_DURATION,
-    step: float | str = DEFAULT_STEP,
+    step: float | str = UNSTATED_STEP,
     inputs: Inputs = None,
     *,
     outputs: Iterable[str] | None = None,
-    parameters: Mapping[str, float] | None = None,
+    parameters: Mapping[str, object] | None = None,
     columns: Columns = None,
     sampling: Sampling = "start",
     from_first_row: bool = False,
@@ -50,13 +47,17 @@ def simulate_fmu(
     """Runs an FMU as `ShaftNetwork.simulate` runs a network. Loading an FMU runs its code.
 
     Args:
-        path: An FMI 2.0 co-simulation FMU with a binary for this machine.
-        duration: How long to run, in s. By default to the end of its drive cycle, or else 10.
-        step: The communication step, in s.
+        path: An FMI 2.0 or 3.0 co-simulation FMU with a binary for this machine.
+        duration: How long to run from the FMU's start time, in s. By default to the end of its
+            drive cycle, or to the stop time that it proposes, or else 10.
+        step: The communication step, in s. By default the one that it proposes, or else 1/60.
         inputs: Values for the FMU's inputs and tunable parameters by name, in the FMU's units and
             in any form that `ShaftNetwork.simulate` takes.
-        outputs: The outputs to record, with `*` as a wildcard; by default all.
-        parameters: Values to set before initialization, by name and in the FMU's units.
+        outputs: The outputs and local variables to record, with `*` as a wildcard. By default all
+            its outputs or, if it declares none, its local variables that change with time.
+        parameters: Values to set before initialization, by name and in the FMU's units: those of
+            parameters, inputs, and states that have start values. A string takes text, an
+            enumeration the name of an item too, and an array a list.
         columns: As for `ShaftNetwork.simulate`.
         sampling: As for `ShaftNetwork.simulate`.
         from_first_row: As for `ShaftNetwork.simulate`.
@@ -64,7 +65,8 @@ def simulate_fmu(
 
     Returns:
         The inputs and the outputs over `time`. Each warning that the FMU logs is a line of the
-        "warnings" attribute, and gives a RuntimeWarning too.
+        "warnings" attribute, and gives a RuntimeWarning too. If the FMU ends the run itself, the
+        attribute "ended" says when.
 
     Raises:
         ModelError: The file or an argument is not valid.
@@ -72,34 +74,32 @@ def simulate_fmu(
         Interrupted: The user pressed Ctrl-C. The error holds the result so far.
     """
     unpacked = Unpacked(path)
-    contents, settable = unpacked.contents, unpacked.contents.settable
-    inputs = timed_inputs(named_inputs(inputs, settable, columns), sampling, from_first_row)
-    recorded = [name for name in contents.variables if name not in settable]
+    starts, contents = check_parameters(parameters or {}, unpacked.contents)
+    settable, readable, proposed = contents.settable, contents.outputs, contents.experiment
+    named = named_inputs(inputs, settable, columns)
+    inputs = timed_inputs(named, sampling, from_first_row, proposed.start)
+    recorded = [name for name, variable in readable.items() if not variable.is_optional]
     if outputs is not None:
-        wanted = matching(outputs, recorded, "output")
-        recorded = [name for name in recorded if name in wanted]
+        wanted = matching(outputs, readable, "output")
+        recorded = [name for name in readable if name in wanted]
     if duration is UNSTATED_DURATION:
-        duration = contents.cycle_duration or DEFAULT_DURATION
-    recorder = Recorder(0.0, duration, step, len(recorded) + len(inputs))
+        duration = contents.cycle_duration or proposed.duration
+    step = proposed.step if step is UNSTATED_STEP else step
+    recorder = Recorder(proposed.start, duration, step, len(recorded) + len(inputs))
     given = recorder.driving(inputs, settable, recorder.grid)
-    starts = check_parameters(parameters or {}, contents)
 
     def take(samples: Array, _: object) -> None:
         first, count = recorder.rows_done, len(samples)
         recorder.add(count, (*given.rows(first, first + count).T, *samples.T))
 
-    task = Task(contents.identifier, loaded_member(unpacked), starts)
+    task = Task(contents.model_name or contents.identifier, loaded_member(unpacked, starts), starts)
     track = Track(recorder.grid, list(inputs), given.rows)
     recorder.begin(contents.model_name, [contents.variables[n] for n in (*inputs, *recorded)])
     warn(*within(contents.model_name, contents.warnings))
-    with logged_warnings() as logged, time_limit(checked_timeout(timeout)):
+    with unprinted_logs(), time_limit(checked_timeout(timeout)):
         outcome = run([task], [track], recorder, [(task.name, name) for name in recorded], take)
     result = recorder.result()
-    # Unsettled steps give no warning here: the output `settled` shows them, as for a network.
-    if lines := [line for line in dict.fromkeys(logged) if not line.startswith("not settled")]:
-        more = len(lines) - _MOST_WARNINGS
-        lines[_MOST_WARNINGS:] = [f"it logged {more} more warnings"] * (more > 0)
-        warn(*within(contents.model_name, lines))
+    outcome.note_ending(result)
     if outcome.failure:
         raise FmuError(str(path), *outcome.failure[1:], result)
     if outcome.is_interrupted:

@@ -56,16 +56,27 @@ def lower_scene(
     ahead = (output for output in outputs if tasks[number[output[0]]].own_step)
     for fmu, name in (*watched, *ahead, *(s for task in tasks for s in task.sources.values())):
         read[number[fmu]][name] = None
+    # A local variable that feeds nothing may be infinite, so such ones come last.
+    wired = {source for task in tasks for source in task.sources.values()}
+    local_counts = []
+    for task, names in zip(tasks, read, strict=True):
+        own = task.member.outside.local_names if task.member.outside else ()
+        last = [name for name in names if name in own and (task.name, name) not in wired]
+        for name in last:
+            names[name] = names.pop(name)
+        local_counts.append(len(last))
     endpoints = [(t.name, name) for t, names in zip(tasks, read, strict=True) for name in names]
     slots = {endpoint: slot for slot, endpoint in enumerate(endpoints)}
 
     fed: list[Endpoint] = []
     limits: list[float] = []
+    lines: list[float] = []
     shares, wires, first_slot = [], [], 0
     for n, task in enumerate(tasks):
         feedback = task.feedback if ordered else ()
-        counts = len(read[n]), peak_counts[n], len(fed), len(task.sources), len(feedback)
-        shares.append((first_slot, *counts, task.has_shafts))
+        own_slots = first_slot, len(read[n]), peak_counts[n], local_counts[n]
+        own_wires = len(fed), len(task.sources), len(feedback)
+        shares.append((*own_slots, *own_wires, task.has_shafts, bool(task.member.outside)))
         first_slot += len(read[n])
         for place, name in enumerate((*task.sources, *feedback)):
             source, variable = task.sources[name], task.member.variables[name]
@@ -73,7 +84,9 @@ def lower_scene(
             is_newest = place >= len(task.sources) or number[source[0]] < n
             position = slots[source] + (0 if ordered and is_newest else len(slots))
             is_checked = not task.member.checks_itself
-            wires.append((position, is_checked and variable.zero_hint is not None))
+            refuses_zero = is_checked and variable.zero_hint is not None
+            wires.append((position, refuses_zero, name in task.conversions, name in task.authored))
+            lines += task.conversions.get(name, (1.0, 0.0))
             limits += (variable.minimum, variable.maximum) if is_checked else (-math.inf, math.inf)
             fed.append((task.name, name))
 
@@ -100,6 +113,7 @@ def lower_scene(
         "wires": _structs("sn_scene_wire", wires),
         "wire_fields": np.array(list(map(index, fed)), np.int32),
         "wire_limits": np.array(limits, np.float64).clip(-UNLIMITED, UNLIMITED),
+        "wire_lines": np.array(lines, np.float64),
         "fields": pins(fields),
         "outputs": pins(outputs),
     }

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from shaftnet.core import SimulationError
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.units import Conversion
 from shaftnet.core._timeseries.time_grid import TimeGrid
 
+from .._format.read_description import StartValues
 from .members import Member
 
 if TYPE_CHECKING:
@@ -26,7 +28,7 @@ class Task:
     name: str
     member: Member
     # Values to set before the start.
-    parameters: Mapping[str, float]
+    parameters: StartValues
     # 0 if it takes the steps of the scene (s).
     own_step: float = 0.0
     # Its connected inputs, and the output that feeds each.
@@ -35,6 +37,14 @@ class Task:
     feedback: Sequence[str] = ()
     # Whether shafts join it to other FMUs, so that its initial outputs depend on theirs.
     has_shafts: bool = False
+    # The factor and the offset of each connected input that does not take its output as it is.
+    conversions: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    # Connected inputs that its first outputs follow. A network's otherwise wait for a step.
+    authored: Sequence[str] = ()
+
+    def converted(self, name: str, value: float) -> float:
+        """What a connected input gets of its output's value."""
+        return Conversion(*self.conversions.get(name, ()))(value)
 
 
 @dataclass(frozen=True)
@@ -66,6 +76,12 @@ class Outcome:
     # The FMU, the time and the reason, if the run ended early.
     failure: tuple[str, float, str] | None
     is_interrupted: bool
+    # The FMU and the time, if one asked for the run to end.
+    ending: tuple[str, float] | None
+
+    def note_ending(self, result: "xr.Dataset") -> None:
+        if self.ending:
+            result.attrs["ended"] = "{} ended the run at t = {:.9g} s".format(*self.ending)
 
 
 class FmuError(SimulationError):

@@ -9,6 +9,7 @@ from typing import Any
 
 from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr, suggest
+from shaftnet.core._base.units import Conversion
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._declaration.checker import Checker
 from shaftnet.core._declaration.document import Entry
@@ -75,6 +76,8 @@ class Layout:
     files: Mapping[str, object]
     # The patterns that narrow the inputs and the outputs of the scene as one FMU.
     fmu_lists: Mapping[str, Sequence[str]]
+    # What happens to a value on its way to each connected input that does not take it as it is.
+    conversions: Mapping[Endpoint, Conversion]
     # What was doubtful when it was read. Its networks keep their own.
     warnings: Sequence[str] = ()
 
@@ -329,7 +332,8 @@ def _lay_out(data: Mapping[str, Any], folder: Path, default_name: str, wiring: W
     by_name = actuator_wiring.join(by_name, public, sources)
     names = {name: variable.endpoint for name, variable in public.items()}
     connections = [each for each in wiring.connections if isinstance(each, Mapping | None)]
-    sources |= check_connections(connections, by_name, names, problems)
+    stated, conversions = check_connections(connections, by_name, names, problems)
+    sources |= stated
     for read in wiring.inputs:
         public.pop(f"{INPUTS}.{read}", None)
     steps = _check_steps(data.get("steps", {}), fmu_names, checker)
@@ -357,4 +361,5 @@ def _lay_out(data: Mapping[str, Any], folder: Path, default_name: str, wiring: W
         source,
         files,
         fmu_lists,
+        conversions,
     )

@@ -56,8 +56,6 @@ def scene_recipe(prepared: Prepared, variables: Sequence[Variable], step: float)
 def _member(
     slave_class: str, data: Mapping[str, Any], folder: Path, takes_feedback: bool
 ) -> Member:
-    if not slave_class:
-        return loaded_member(Unpacked(folder / _FMU_FILE))
     if slave_class == MONITOR:
         return native_member(monitor_model(data))
     if slave_class == "NetworkSlave":
@@ -84,7 +82,10 @@ class SceneComponent:
         self._tasks: dict[str, Task] = {}
         for entry in data["members"]:
             folder, takes_feedback = resources / entry["folder"], bool(entry["task"]["feedback"])
-            member = _member(entry["class"], entry["data"], folder, takes_feedback)
+            if entry["class"]:
+                member = _member(entry["class"], entry["data"], folder, takes_feedback)
+            else:
+                member = loaded_member(Unpacked(folder / _FMU_FILE), entry["task"]["parameters"])
             sources = {name: tuple(source) for name, source in entry["task"]["sources"].items()}
             task = Task(**entry["task"] | {"member": member, "sources": sources})
             self._tasks[task.name] = task

@@ -1,51 +1,93 @@
 """Checks the connections that a scene states."""
 
+import contextlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from shaftnet.core._base.errors import suggest
+from shaftnet.core._base.units import Conversion, conversion
 from shaftnet.core._declaration.checker import Checker
 
 from .._master.task import Endpoint
 from .fmus import Subsystem
-from .tables import CONNECTION
+from .tables import CONNECTION, FACTOR, KEEPS_UNITS, OFFSET
+
+_ENDS = ("from", "to")
+_AS_IT_IS = Conversion()
 
 
-def _same_unit(
-    source: Subsystem, source_unit: str | None, target: Subsystem, unit: str | None
-) -> bool:
-    # With no unit, a variable of a component or an actuator fits any other. Elsewhere, no unit
-    # means a pure number.
-    ends = ((source, source_unit), (target, unit))
-    if any(
-        name is None and subsystem.kind in ("component", "actuators") for subsystem, name in ends
-    ):
-        return True
-    if source_unit == unit:
-        return True
-    first, second = ({} if name in (None, "1") else m.units.get(name or "") for m, name in ends)
-    return (
-        first is not None
-        and second is not None
-        and first.keys() == second.keys()
-        and all(math.isclose(first[term], second[term], rel_tol=1e-9) for term in first)
+class _End(NamedTuple):
+    subsystem: Subsystem
+    name: str
+
+    @property
+    def type(self) -> str:
+        return self.subsystem.types[self.name]
+
+    @property
+    def unit(self) -> str | None:
+        return self.subsystem.variables[self.name].unit
+
+    @property
+    def fits_any_unit(self) -> bool:
+        """Anywhere but in a component or an actuator, no unit means a pure number."""
+        return self.unit is None and self.subsystem.kind in ("component", "actuators")
+
+    @property
+    def is_difference(self) -> bool:
+        return bool((contents := self.subsystem.contents) and self.name in contents.differences)
+
+    @property
+    def base_unit(self) -> tuple[dict[str, float], Conversion] | None:
+        """The exponents of its unit and the way to SI, if its FMU defines them."""
+        stated = {} if self.unit in (None, "1") else self.subsystem.units.get(self.unit or "")
+        if stated is None:
+            return None
+        powers = dict(stated)
+        return powers, Conversion(powers.pop("factor", 1.0), powers.pop("offset", 0.0))
+
+
+def _unit_conversion(source: _End, target: _End) -> Conversion:
+    """By the units' definitions or, where those are missing or differ in radians, their names."""
+    if source.fits_any_unit or target.fits_any_unit or source.unit == target.unit:
+        return _AS_IT_IS
+    is_difference = source.is_difference or target.is_difference
+    given, taken = source.base_unit, target.base_unit
+    if given and taken and given[0] == taken[0]:
+        (factor, offset), (to_factor, to_offset) = given[1], taken[1]
+        # factor·x + offset = to_factor·y + to_offset
+        if math.isclose(factor, to_factor, rel_tol=1e-9):
+            factor = to_factor
+        shift = 0.0 if is_difference else offset - to_offset
+        return Conversion(factor / to_factor, shift / to_factor)
+    if not (given and taken) or given[0] | {"rad": 0} == taken[0] | {"rad": 0}:
+        with contextlib.suppress(ValueError):
+            return conversion(source.unit or "1", target.unit, difference=is_difference)
+    raise ValueError(
+        f"joins {source.unit or 'a pure number'} to {target.unit or 'a pure number'}; connect a "
+        "variable of the same dimension, or convert it in a component"
     )
 
 
-def _mismatches(
-    source: Endpoint, target: Endpoint, subsystems: Mapping[str, Subsystem]
-) -> Iterator[str]:
-    giver, taker = subsystems[source[0]], subsystems[target[0]]
-    given, taken = giver.types[source[1]], taker.types[target[1]]
-    if given != taken:
-        yield f"joins the type {given} to {taken}; convert it in a component"
-    given_unit, taken_unit = giver.variables[source[1]].unit, taker.variables[target[1]].unit
-    if not _same_unit(giver, given_unit, taker, taken_unit):
-        yield (
-            f"joins {given_unit or 'a pure number'} to {taken_unit or 'a pure number'}; connect "
-            "a variable in the same unit, or convert it in a component"
+def _conversion(
+    source: _End, target: _End, entry: Mapping[str, Any], found: list[str]
+) -> Conversion:
+    """What the connection does to a value. Adds to `found` what does not match."""
+    place, units = f"{entry['from']} → {entry['to']}", _AS_IT_IS
+    if source.type != target.type:
+        found.append(
+            f"{place}: joins the type {source.type} to {target.type}; convert it in a component"
         )
+    try:
+        units = units if entry.get(KEEPS_UNITS) else _unit_conversion(source, target)
+    except ValueError as mismatch:
+        found.append(f"{place}: {mismatch}")
+    stated = Conversion(entry.get(FACTOR, 1.0), entry.get(OFFSET, 0.0))
+    whole = Conversion(stated.scale * units.scale, stated(units.offset))
+    if whole != _AS_IT_IS and source.type == target.type != "Real":
+        found.append(f"{place}: only a Real can be scaled; convert it in a component")
+    return whole
 
 
 def check_connections(
@@ -53,8 +95,11 @@ def check_connections(
     subsystems: Mapping[str, Subsystem],
     names: Mapping[str, Endpoint],
     problems: list[str],
-) -> dict[Endpoint, Endpoint]:
-    """Returns the output that feeds each connected input. None only holds an entry's number."""
+) -> tuple[dict[Endpoint, Endpoint], dict[Endpoint, Conversion]]:
+    """Returns the output that feeds each connected input, and any conversion on the way there.
+
+    Among the entries, None only holds a number.
+    """
     # An FMU with a problem has no variables, so each of its connections would be reported too.
     all_are_known = not problems
     roles = {name: subsystems[fmu].variables[own].role for name, (fmu, own) in names.items()}
@@ -73,23 +118,25 @@ def check_connections(
             yield f"{key} = {name!r}: is an {roles[name]}; connect `from` an output `to` an input"
 
     sources: dict[Endpoint, Endpoint] = {}
+    conversions: dict[Endpoint, Conversion] = {}
     fed_by: dict[str, str] = {}
     for number, entry in enumerate(entries, start=1):
         if entry is None:
             continue
         checker = Checker()
-        checker.refuse_unknown_keys(CONNECTION, entry)
+        stated = checker.read(CONNECTION, entry, skip=_ENDS)
         found = checker.problems
-        found += [
-            problem for key in CONNECTION.keys for problem in end_problems(key, entry.get(key))
-        ]
+        found += [problem for key in _ENDS for problem in end_problems(key, entry.get(key))]
         if not found and entry["from"] in names and entry["to"] in names:
             source, target = entry["from"], entry["to"]
-            mismatches = _mismatches(names[source], names[target], subsystems)
-            found += [f"{source} → {target}: {mismatch}" for mismatch in mismatches]
+            giver, taker = (
+                _End(subsystems[fmu], own) for fmu, own in (names[source], names[target])
+            )
+            if (line := _conversion(giver, taker, {**entry, **stated}, found)) != _AS_IT_IS:
+                conversions[names[target]] = line
             if target in fed_by:
                 found.append(f"to = {target!r}: {fed_by[target]} feeds it already; keep one")
             fed_by.setdefault(target, source)
             sources[names[target]] = names[source]
         problems += [f"connection {number}: {problem}" for problem in found]
-    return sources
+    return sources, conversions

@@ -17,7 +17,9 @@ def exposed_variables(
 ) -> list[Variable]:
     """Inputs, then parameters, then outputs, after the [fmu] `lists`."""
     free = [variable for variable, endpoint in public.values() if endpoint not in sources]
-    settable = [variable for variable in free if variable.role != "output"]
+    settable = [
+        variable for variable in free if variable.role != "output" and not variable.is_optional
+    ]
     outputs = [variable for variable in free if variable.role == "output"]
     candidates = {
         "inputs": ([v.name for v in settable if v.role != "fixed"], "input that nothing feeds"),
@@ -35,5 +37,7 @@ def exposed_variables(
         role: Role = "input" if variable.name in chosen["inputs"] else "tunable"
         return replace(variable, role=role)
 
-    shown = [v for v in outputs if "outputs" not in chosen or v.name in chosen["outputs"]]
+    usual = (variable.name for variable in outputs if not variable.is_optional)
+    names = chosen["outputs"] if "outputs" in chosen else set(usual)
+    shown = [variable for variable in outputs if variable.name in names]
     return sorted(map(narrowed, settable), key=lambda v: v.role != "input") + shown

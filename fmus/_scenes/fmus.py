@@ -12,6 +12,7 @@ from shaftnet.adapters._blocks.block_component import declarations, load_block_c
 from shaftnet.adapters._blocks.module_component import component_of
 from shaftnet.adapters._common.c_model import CModel
 from shaftnet.core import ModelError, ShaftNetwork, SimulationError
+from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import read_bytes
 from shaftnet.core._base.variable import Component, Variable
@@ -23,7 +24,8 @@ from shaftnet.core._runtime.variables import camel, exposed_bindings
 from .._builder.component import export_c_model, export_component
 from .._builder.network import write_network_fmu
 from .._format.model_description import BASE_UNITS, fmi_type
-from .._format.read_description import check_parameters, read_fmu
+from .._format.read_description import FmuContents, StartValues, read_fmu
+from .._format.start_values import check_parameters
 from .._master.task import Endpoint
 from .recipes import Recipe
 
@@ -46,7 +48,7 @@ class Subsystem:
     export: Callable[[Path, Iterable[str] | None], object]
     units: Mapping[str, Mapping[str, float]] = field(default_factory=lambda: BASE_UNITS)
     # Start values that the host must set, because the FMU is not ours to build them into.
-    parameters: Mapping[str, float] = field(default_factory=dict)
+    parameters: StartValues = field(default_factory=dict)
     network: ShaftNetwork | None = None
     # Its tables, if C steps it and it is no network.
     c_model: CModel | None = None
@@ -54,6 +56,8 @@ class Subsystem:
     recipe: Recipe | None = None
     # What it has read from the user's files.
     files: object = None
+    # Its description, if it comes from an FMU's file.
+    contents: FmuContents | None = None
 
     @property
     def is_native(self) -> bool:
@@ -166,7 +170,13 @@ def _with_internal_flag(variable: Variable) -> Variable:
 
 
 def foreign_subsystem(name: str, fmu: Path, parameters: Mapping[str, Any]) -> Subsystem:
-    contents, archive = read_fmu(fmu), read_bytes(fmu)
+    starts, contents = check_parameters(parameters, read_fmu(fmu))
+    archive = read_bytes(fmu)
+    if start := contents.experiment.start:
+        warn(
+            f"component {name!r}: proposes to start at t = {start:g} s, but a scene starts at 0; "
+            "check that it can, or export it to start at 0"
+        )
     return Subsystem(
         name,
         "component",
@@ -174,6 +184,7 @@ def foreign_subsystem(name: str, fmu: Path, parameters: Mapping[str, Any]) -> Su
         contents.types,
         partial(_copy_fmu, archive),
         contents.units,
-        check_parameters(parameters, contents),
+        starts,
         files=archive,
+        contents=contents,
     )

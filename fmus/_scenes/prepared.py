@@ -9,8 +9,10 @@ from pathlib import Path
 from shaftnet.core import ModelError
 from shaftnet.core._base.doubts import within
 from shaftnet.core._base.variable import Variable
+from shaftnet.core._language.scope import INPUTS, SIGNALS
 from shaftnet.core._network import cycle_left, tables_of, warnings_of
 
+from .._format.read_description import Experiment
 from .._importer.unpacked import Unpacked, temporary_folder
 from .._master.members import Member, loaded_member, native_member, python_member
 from .._master.tables import LastTables
@@ -51,6 +53,19 @@ class Prepared:
         return max(filter(None, map(cycle_left, networks)), default=None)
 
     @cached_property
+    def spellings(self) -> dict[str, str]:
+        """Names that cannot be set themselves, and the variable that is set in their place."""
+        fmus = ((fmu, m.contents) for fmu, m in self.layout.subsystems.items() if m.contents)
+        return {f"{fmu}.{a}": f"{fmu}.{b}" for fmu, each in fmus for a, b in each.spellings.items()}
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        """The longest run and the shortest step that its members propose."""
+        members = self.layout.subsystems.values()
+        each = [m.contents.experiment if m.contents else Experiment() for m in members]
+        return Experiment(0.0, max(e.duration for e in each), min(e.step for e in each))
+
+    @cached_property
     def traced(self) -> dict[str, list[str]]:
         return traced_outputs(self.layout)
 
@@ -87,7 +102,7 @@ class Prepared:
 
     def _member(self, subsystem: Subsystem) -> Member:
         if self._as_fmus or subsystem.is_foreign:
-            return loaded_member(self.fmu(subsystem.name))
+            return loaded_member(self.fmu(subsystem.name), subsystem.parameters)
         if subsystem.network:
             return native_member(tables_of(subsystem.network))
         if subsystem.c_model:
@@ -112,6 +127,20 @@ class Prepared:
             sources[fmu][name] = source
         return sources
 
+    @cached_property
+    def _signals_outside(self) -> set[str]:
+        """The members with a signal that feeds someone else's FMU."""
+        fed = (self._sources[name] for name, member in self.members.items() if member.outside)
+        return {
+            fmu for each in fed for fmu, name in each.values() if name.startswith(f"{SIGNALS}.")
+        }
+
+    def _authored(self, fmu: str) -> list[str]:
+        """What a network's expressions read, if an FMU is initialised from what they give."""
+        if not (fmu in self._signals_outside and self.layout.subsystems[fmu].network):
+            return []
+        return [name for name in self._sources[fmu] if name.startswith(f"{INPUTS}.")]
+
     def tasks(self, own_steps: Mapping[str, float], starts: Mapping[str, float]) -> list[Task]:
         """`starts` are values to set before the start, by the names that users see."""
         layout, tasks = self.layout, []
@@ -123,10 +152,18 @@ class Prepared:
             feedback = [name for name in feedback_inputs(subsystem) if name in sources]
             has_shafts = any(end.fmu == fmu for shaft in layout.shafts for end in shaft.ends)
             step = own_steps.get(fmu, 0.0)
-            tasks.append(Task(fmu, member, parameters, step, sources, feedback, has_shafts))
+            lines = {n: line for n in sources if (line := layout.conversions.get((fmu, n)))}
+            wiring = sources, feedback, has_shafts, lines, self._authored(fmu)
+            tasks.append(Task(fmu, member, parameters, step, *wiring))
         return tasks
+
+    def stated_steps(self, step: float) -> dict[str, float]:
+        """The scene's `steps`. At its default step, an FMU that was made for one step takes it."""
+        members = self.layout.subsystems.items() if step == self.experiment.step else ()
+        made_for = {name: m.contents.fixed_step for name, m in members if m.contents}
+        return {**{name: own for name, own in made_for.items() if own}, **self.layout.steps}
 
     def own_steps(self, step: float) -> dict[str, float]:
         """For a run whose steps may have any length, which a member may be unable to take."""
         fixed = {name: step for name, m in self.members.items() if not m.takes_variable_steps}
-        return {**fixed, **self.layout.steps}
+        return {**fixed, **self.stated_steps(step)}

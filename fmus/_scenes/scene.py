@@ -17,10 +17,9 @@ from shaftnet.core._tables.columns import Columns
 from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.time_grid import (
-    DEFAULT_DURATION,
-    DEFAULT_STEP,
     STEP,
     UNSTATED_DURATION,
+    UNSTATED_STEP,
     checked_timeout,
 )
 
@@ -92,7 +91,7 @@ class Scene:
     def simulate(
         self,
         duration: float | str = UNSTATED_DURATION,
-        step: float | str = DEFAULT_STEP,
+        step: float | str = UNSTATED_STEP,
         inputs: Inputs = None,
         *,
         master: Master = "ordered",
@@ -110,9 +109,11 @@ class Scene:
         attribute.
 
         Args:
-            duration: How long to run (s). By default to the end of a `cycle`, or else 10.
+            duration: How long to run (s). By default to the end of a `cycle`, or else the
+                longest that a member proposes. shaftnet's own propose 10.
             step: The time between the result's rows, and each FMU's step unless the scene's
-                `steps` gives it another (s).
+                `steps` gives it another (s). By default the shortest that a member proposes.
+                shaftnet's own propose 1/60.
             inputs: As for `ShaftNetwork.simulate`. A function may also take `(time, state)`, and
                 is then called with the `SceneState` at the start of each step. With `on_event`,
                 a function of the time alone is called as the run reaches that time, too.
@@ -127,7 +128,8 @@ class Scene:
             timeout: The clock time after which the run fails (s). By default there is none.
 
         Returns:
-            The inputs and outputs over `time`, and any events along `event`.
+            The inputs and outputs over `time`, and any events along `event`. If an FMU ends the
+            run itself, the attribute "ended" says which, and when.
 
         Raises:
             FmuError: If an FMU fails. It holds the result so far.
@@ -144,16 +146,18 @@ class Scene:
         inputs = timed_inputs(named_inputs(inputs, settable, columns), sampling, from_first_row)
         prepared.refuse_connected(inputs)
         if duration is UNSTATED_DURATION:
-            duration = prepared.cycle_duration or DEFAULT_DURATION
+            duration = prepared.cycle_duration or prepared.experiment.duration
+        step = prepared.experiment.step if step is UNSTATED_STEP else step
         how = master == "ordered", progress, on_event
         with time_limit(checked_timeout(timeout)):
             return TimedRun(prepared, {}, duration, step, inputs, recorded, *how).result()
 
-    def start(self, step: float | str = DEFAULT_STEP, *, master: Master = "ordered") -> SceneRun:
+    def start(self, step: float | str = UNSTATED_STEP, *, master: Master = "ordered") -> SceneRun:
         """Starts a run that the caller steps, as a game or a controller's test does.
 
         Args:
             step: The longest step that a member takes, unless `steps` gives it its own (s).
+                The default is that of `simulate`.
             master: As for `simulate`.
 
         Returns:
@@ -163,6 +167,7 @@ class Scene:
             FmuError: If a member fails to start.
         """
         check_choice("master", master, get_args(Master))
+        step = self._prepared.experiment.step if step is UNSTATED_STEP else step
         step = checked("step", step, STEP)
         return SceneRun(self._prepared, step, master == "ordered")
 
@@ -177,10 +182,10 @@ class Scene:
 
 
 def recorded_outputs(scene: Scene, patterns: Iterable[str] | None) -> dict[str, Variable]:
-    """The outputs that the patterns select; with none, all but those that make up events."""
+    """The outputs that the patterns select; with none, the usual ones, less those of events."""
     outputs = scene._prepared.outputs
     if patterns is None:
-        return {name: v for name, v in outputs.items() if not is_event_output(v)}
+        return {name: v for name, v in outputs.items() if not (v.is_optional or is_event_output(v))}
     wanted = matching(patterns, outputs, "state variable")
     return {name: variable for name, variable in outputs.items() if name in wanted}
 

@@ -1,5 +1,6 @@
 """A scene that its caller steps."""
 
+import contextlib
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -16,7 +17,8 @@ from shaftnet.core._timeseries.results import make_dataset
 from shaftnet.core._timeseries.time_grid import STEP
 
 from .._importer.instance import unprinted_logs
-from .._master.harness import Failure, Harness, Watch
+from .._master.harness import Ended, Failure, Harness, Watch
+from .._master.master import step_warnings
 from .._master.task import FmuError
 from .events import Event, EventLog
 from .monitor import MONITOR, Monitor
@@ -37,8 +39,9 @@ class StateReader:
     """Takes a scene's state from the outputs that its members have published."""
 
     def __init__(self, prepared: Prepared) -> None:
-        names = prepared.layout.names
-        self._names = StateNames([v for name, v in prepared.outputs.items() if name in names])
+        names, wired = prepared.layout.names, {*prepared.layout.sources.values()}
+        own = (v for name, v in prepared.outputs.items() if name in names)
+        self._names = StateNames([v for v in own if not v.is_optional or names[v.name] in wired])
         self.variables = self._names.variables
         self.outputs = [names[variable.name] for variable in self.variables]
         self._slots: Any = None
@@ -92,14 +95,16 @@ class SceneRun:
         monitor = Monitor(layout, step, own_steps)
         self._alarms = alarms = _Alarms(prepared, monitor)
         self._stopped_by: str | None = None
+        self._has_fmus = any(member.is_foreign for member in layout.subsystems.values())
 
         def look(harness: Harness) -> None:
             events.read(harness)
             alarms.read(harness)
 
         watched, counters = [*events.outputs, *alarms.outputs], [*events.counters, *alarms.outputs]
+        tasks = prepared.tasks(own_steps, {})
         self._harness = Harness(
-            [*prepared.tasks(own_steps, {}), *monitor.tasks],
+            [*tasks, *monitor.tasks],
             self._reader.outputs,
             fields=[layout.names[name] for name in prepared.settable],
             watch=Watch(look, watched, (), counters),
@@ -108,6 +113,8 @@ class SceneRun:
         )
         self._state = self._reader.read(self._harness, 0.0, events)
         warn(*prepared.warnings)
+        for task in tasks:
+            warn(*step_warnings(task, task.own_step or step))
         self._call(self._harness.start)
 
     def set(self, name: str, values: Mapping[str, Any] | None = None, /, **fields: Any) -> None:
@@ -164,7 +171,7 @@ class SceneRun:
         if self._stopped_by:
             raise SimulationError(f"this run has ended, as {self._stopped_by}; start another")
         try:
-            with unprinted_logs():
+            with unprinted_logs(), contextlib.suppress(Ended):
                 call(*arguments)
         except Failure as failure:
             self._stopped_by = str(failure)
@@ -173,6 +180,10 @@ class SceneRun:
             self._stopped_by = "it was interrupted within a step"
             raise
         self._state = self._reader.read(self._harness, self._harness.time, self._events)
+        if self._has_fmus:
+            if ending := self._harness.ending:
+                self._stopped_by = "{} asked at t = {:.9g} s".format(*ending)
+            warn(*self._harness.new_warnings())
         if texts := self._alarms.unreported:
             self._alarms.unreported = []
             warn(*texts)
@@ -194,6 +205,11 @@ class SceneRun:
     def events(self) -> tuple[Event, ...]:
         """Each event so far."""
         return self._events.so_far
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether it takes no more steps, because an FMU has ended the run or a member failed."""
+        return self._stopped_by is not None
 
     def __repr__(self) -> str:
         return f"<SceneRun of {self._prepared.layout.name!r} at t = {self._state.time:g} s>"

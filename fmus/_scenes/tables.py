@@ -11,7 +11,16 @@ from shaftnet.adapters._mechanisms.meshes import MeshFields
 from shaftnet.adapters._mechanisms.winches import WinchFields
 from shaftnet.adapters._tyres.model import TYRES_TABLE, Fitment
 from shaftnet.core._declaration.document import Key, ListOf, Table, keys_of
-from shaftnet.core._declaration.fields import ByName, FileName, Fractional, Name, Names, Text
+from shaftnet.core._declaration.fields import (
+    ByName,
+    FileName,
+    Fractional,
+    Name,
+    Names,
+    Number,
+    Switch,
+    Text,
+)
 from shaftnet.core._elements.settings import Settings
 from shaftnet.core._elements.vehicle import AnyWheel
 from shaftnet.core._language.scope import LANGUAGE_KEYS
@@ -50,7 +59,9 @@ COMPONENT = Table(
     "component",
     {
         "name": _FMU_NAME,
-        "fmu": Key(FileName("The path of an FMI 2.0 co-simulation FMU", excluded_by="python")),
+        "fmu": Key(
+            FileName("The path of an FMI 2.0 or 3.0 co-simulation FMU", excluded_by="python")
+        ),
         "python": Key(Text('A block or a module, as "file.py:Class"', excluded_by="fmu")),
         "parameters": Key(ByName("Its parameters, and inputs' start values", "{ gain = 2 }")),
     },
@@ -65,11 +76,16 @@ SHAFT = Table(
         "to": Key(Text(f"Its application end: {_SHAFT_END}"), required=True),
     },
 )
+# An SSP's connections have these keys.
+FACTOR, OFFSET, KEEPS_UNITS = "factor", "offset", "suppressUnitConversion"
 CONNECTION = Table(
     "connection",
     {
         "from": Key(Text("An output, or an expression"), required=True),
         "to": Key(Text("An input"), required=True),
+        FACTOR: Key(Number("Multiplies the value, once it is in the input's unit"), internal=True),
+        OFFSET: Key(Number("Is added after that"), internal=True),
+        KEEPS_UNITS: Key(Switch("Whether units are neither checked nor converted"), internal=True),
     },
 )
 INLINE_NETWORK_KEYS = {

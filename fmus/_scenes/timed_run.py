@@ -48,7 +48,8 @@ class TimedRun:
             if takes_state(each) or (on_event and callable(each))
         }
         known = {name: each for name, each in inputs.items() if name not in functions}
-        own_steps = {fmu: own for fmu, own in layout.steps.items() if own != recorder.grid.step}
+        steps = prepared.stated_steps(recorder.grid.step)
+        own_steps = {fmu: own for fmu, own in steps.items() if own != recorder.grid.step}
         # The inputs that the result shows, in groups that are sampled together.
         self._shown: list[tuple[Sequence[str], InputRows]] = []
         try:
@@ -71,7 +72,7 @@ class TimedRun:
         with unprinted_logs():
             what = tasks, list(tracks.values()), recorder, endpoints, self._take
             outcome = run(*what, ordered, progress, live.watch(), peaks, prepared.lower)
-        self._failure, self._is_interrupted = outcome.failure, outcome.is_interrupted
+        self._outcome = outcome
         live.warn_of_shares()
         warn(*prepared.warnings)
         warn(*coupling_warnings(layout, outcome.traces, recorder.grid.times[: recorder.rows_done]))
@@ -107,14 +108,15 @@ class TimedRun:
         """Raises FmuError or Interrupted, with the result so far, if the run ended early."""
         result = self._recorder.result()
         self._events.add_to(result)
-        if self._failure:
-            raise FmuError(*self._failure, result)
-        if self._is_interrupted:
+        self._outcome.note_ending(result)
+        if self._outcome.failure:
+            raise FmuError(*self._outcome.failure, result)
+        if self._outcome.is_interrupted:
             raise Interrupted(result)
         return result
 
     def columns(self) -> Mapping[str, Array]:
         """The numbers of `result`, which take far less time than a Dataset."""
-        if self._failure or self._is_interrupted:
+        if self._outcome.failure or self._outcome.is_interrupted:
             self.result()
-        return self._columns
+        return {**self._columns, "time": self._recorder.grid.times[: self._recorder.rows_done]}

@@ -60,6 +60,8 @@ class Variable:
     alarms: tuple[str, ...] = ()
     # A plain number in which 1 stands for 100 %.
     is_share: bool = False
+    # Left out of results and exports unless it is asked for, as an FMU's local variables are.
+    is_optional: bool = False
 
     def __post_init__(self) -> None:
         prefix = (*self.scope, self.group) if self.group else self.scope

@@ -73,8 +73,10 @@ def timed_inputs(
     return timed
 
 
-def duration_for(inputs: Mapping[str, InputSignal]) -> float:
-    """The default duration, or the time to the end of a longer table (s)."""
+def duration_for(
+    inputs: Mapping[str, InputSignal], usual: float = DEFAULT_DURATION, start: float = 0.0
+) -> float:
+    """The usual duration, or the time to the end of a longer table (s)."""
     tables = tables_among(inputs)
     for name, times in tables.items():
         if times[0] > LEAST_DATE:
@@ -82,4 +84,4 @@ def duration_for(inputs: Mapping[str, InputSignal]) -> float:
                 f"{time_column(inputs[name])} starts at {times[0]:.0f} s, which looks like a date; "
                 + FIRST_ROW_HINT
             )
-    return max([DEFAULT_DURATION, *(float(times[-1]) for times in tables.values())])
+    return max([usual, *(float(times[-1]) - start for times in tables.values())])

@@ -34,6 +34,8 @@ class _Unstated(float):
 # The default of a run that may have a drive cycle, which then decides.
 UNSTATED_DURATION: float = _Unstated(DEFAULT_DURATION)
 DEFAULT_STEP = 1 / 60
+# The default of a run that may have FMUs which propose a step.
+UNSTATED_STEP: float = _Unstated(DEFAULT_STEP)
 # Times closer than this share of a step are the same time.
 _SAME_TIME = 1e-9
 _MOST_RESULT_BYTES = 8e9

@@ -18,7 +18,7 @@ from shaftnet.core._base.variable import Variable
 from shaftnet.core._timeseries.input_warnings import driving_values
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.results import make_dataset
-from shaftnet.core._timeseries.time_grid import make_grid
+from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, make_grid
 
 from .metrics import Extremes
 
@@ -91,6 +91,10 @@ class ModelRunner(ABC):
         self.start_time = start_time
         # The time to the end of the model's drive cycle (s), if it has one.
         self.cycle_left: float | None = None
+        # The defaults of a run (s).
+        self.usual_duration, self.usual_step = DEFAULT_DURATION, DEFAULT_STEP
+        # Names that cannot be set themselves, and the field that is set in their place.
+        self.spellings: Mapping[str, str] = {}
         # The outputs that a run records by default. None stands for all.
         self.default_outputs: list[str] | None = None
 
@@ -105,7 +109,7 @@ class ModelRunner(ABC):
 
     def field(self, name: str) -> Variable:
         """The field that `name` stands for, in camelCase or snake_case."""
-        (spelled,) = named_inputs({name: 0.0}, self.settable)
+        (spelled,) = named_inputs({self.spellings.get(name, name): 0.0}, self.settable)
         if spelled not in self.settable:
             raise ModelError(f"{name}: no such field; {suggest(spelled, self.settable)}")
         return self.settable[spelled]

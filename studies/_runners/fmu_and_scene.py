@@ -122,12 +122,17 @@ class _SimulatingRunner(ModelRunner):
             except Exception as error:
                 batch.fail(case, error)
                 continue
+            times = columns["time"]
             for name, table in series.items():
-                table[case] = columns[name]
+                table[case, : len(times)], table[case, len(times) :] = columns[name], np.nan
+            if times[-1] != self.grid.times[-1]:
+                notes.append(
+                    f"an FMU ended the run early; the last row is for t = {times[-1]:.9g} s"
+                )
             for name, extremes in batch.extremes.items():
                 _record_extremes(extremes, case, columns[name] * 1.0, self.outputs[name])
             notes += [
-                unsettled_warning(self.grid.times, columns[flag])
+                unsettled_warning(times, columns[flag])
                 for flag in flags
                 if not columns[flag].all() and not any("settle" in note for note in notes)
             ]
@@ -142,8 +147,12 @@ class FmuRunner(_SimulatingRunner):
     def __init__(self, path: Path) -> None:
         contents = read_fmu(path)
         self._archive, self._file_name = read_bytes(path), path.name
-        outputs = {name: v for name, v in contents.variables.items() if v.role == "output"}
-        super().__init__(contents.model_name, contents.settable, outputs)
+        outputs, proposed = contents.outputs, contents.experiment
+        super().__init__(contents.model_name, contents.settable, outputs, proposed.start)
+        self.usual_duration, self.usual_step = proposed.duration, proposed.step
+        self.spellings = contents.spellings
+        if any(variable.is_optional for variable in outputs.values()):
+            self.default_outputs = [name for name, v in outputs.items() if not v.is_optional]
         self.cycle_left = contents.cycle_duration
 
     def stated(self) -> dict[str, object]:
@@ -196,7 +205,12 @@ class SceneRunner(_SimulatingRunner):
         self._master: Any = "ordered"
         super().__init__(scene.name, settable_variables(scene), recorded_outputs(scene, ["*"]))
         self.default_outputs = list(recorded_outputs(scene, None))
-        self.cycle_left = prepared_of(scene).cycle_duration
+        prepared = prepared_of(scene)
+        self.cycle_left, self.spellings = prepared.cycle_duration, prepared.spellings
+        self.usual_duration, self.usual_step = (
+            prepared.experiment.duration,
+            prepared.experiment.step,
+        )
 
     def _tasks(self) -> list[Task]:
         return prepared_of(self._scene).tasks({}, {})

@@ -45,11 +45,11 @@ class Metric:
 
     def of_series(self, times: Array, series: Array) -> Array:
         """`series` has a row for each case."""
-        return (
-            series[:, -1]
-            if self.kind == "final"
-            else _first_crossing(times, series, float(self.level))
-        )
+        if self.kind != "final":
+            return _first_crossing(times, series, float(self.level))
+        # A run that an FMU ended early has NaN from then on.
+        last: Array = series[np.arange(len(series)), -1 - np.isnan(series[:, ::-1]).argmin(axis=1)]
+        return last
 
     def of_extremes(self, extremes: Extremes) -> tuple[Array, Mask]:
         values = np.abs(extremes.values) if self.kind == "peak" else extremes.values

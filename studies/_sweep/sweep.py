@@ -19,9 +19,8 @@ from shaftnet.core._tables.columns import Columns
 from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.time_grid import (
-    DEFAULT_DURATION,
-    DEFAULT_STEP,
     UNSTATED_DURATION,
+    UNSTATED_STEP,
     checked_timeout,
 )
 
@@ -73,7 +72,7 @@ def sweep(
     model: AnyModel,
     cases: Cases,
     duration: float = UNSTATED_DURATION,
-    step: float = DEFAULT_STEP,
+    step: float = UNSTATED_STEP,
     inputs: Inputs = None,
     *,
     outputs: Iterable[str] | None = None,
@@ -97,7 +96,7 @@ def sweep(
             `{"gear.ratio": [2, 3]}`, gives the result one dimension for each name. A list of dicts,
             such as `latin_hypercube` makes, or a DataFrame gives it the dimension `case`.
         duration: How long each case runs, in s. By default to the end of a `cycle`, or else 10.
-        step: The step, in s.
+        step: The step, in s. By default 1/60, or what other people's FMUs propose.
         inputs: The inputs that all cases share, as for `ShaftNetwork.simulate`.
         outputs: The outputs to keep over time, with `*` as a wildcard. With neither these nor
             `metrics`, all are kept.
@@ -132,7 +131,8 @@ def sweep(
         runner.set_master(master)
     named = named_inputs(inputs, runner.settable, columns)
     if duration is UNSTATED_DURATION:
-        duration = runner.cycle_left or DEFAULT_DURATION
+        duration = runner.cycle_left or runner.usual_duration
+    step = runner.usual_step if step is UNSTATED_STEP else step
     runner.set_run(duration, step, timed_inputs(named, sampling, from_first_row, runner.start_time))
     runner.vary(design.names, design.values)
     for field, values in zip(runner.fields, design.values.T, strict=True):

@@ -147,6 +147,38 @@ SN_KIND void sn_harness_open(sn_harness *harness, const sn_scene_model *model, v
     harness->fault = &run->fault;
 }
 
+/* The next four take the place of the scene's `start` where it has outside FMUs. In between, Python
+ * moves their values in the row of published ones. */
+SN_KIND void sn_harness_prepare(sn_harness *harness, double time) {
+    sn_scene_run *run = harness->run;
+    sn_scene_set_clocks(run, time);
+    for (int32_t m = 0; m < run->model->member_count; m++) {
+        const sn_scene_share *share = &run->model->shares[m];
+        if (!share->is_outside) continue;
+        sn_harness_feed(run, m, 0);
+        for (int32_t s = 0; s < share->slot_count; s++)
+            run->published[share->first_slot + s] = __builtin_nan("");
+    }
+}
+
+SN_KIND int32_t sn_harness_start_ours(sn_harness *harness) {
+    sn_scene_run *run = harness->run;
+    sn_copy(run->newest, run->published, (size_t)run->model->slot_count);
+    return sn_scene_start_members(run);
+}
+
+SN_KIND int32_t sn_harness_begin(sn_harness *harness, int32_t member) {
+    sn_scene_run *run = harness->run;
+    const sn_scene_share *share = &run->model->shares[member];
+    const int32_t cause = sn_scene_begin_member(run, member), first = share->first_slot;
+    sn_copy(run->published + first, run->newest + first, (size_t)share->slot_count);
+    return cause;
+}
+
+SN_KIND int32_t sn_harness_end_set_up(sn_harness *harness) {
+    return sn_scene_end_set_up(harness->run);
+}
+
 /* Writes the recorded outputs as one more row. */
 SN_KIND void sn_harness_record(sn_harness *harness, double *row) {
     sn_scene.get(harness->run, harness->recorded_count, harness->recorded, row);

@@ -206,7 +206,10 @@ static void sn_scene_explain(const void *scene, int32_t status, sn_failure *fail
 static int32_t sn_scene_pass(sn_scene_run *run, int32_t member, int32_t first, int32_t count) {
     const sn_scene_model *model = run->model;
     for (int32_t w = first; w < first + count; w++) {
-        const double value = run->values[w] = run->newest[model->wires[w].position];
+        double value = run->newest[model->wires[w].position];
+        if (model->wires[w].converts)
+            value = value * model->wire_lines[2 * w] + model->wire_lines[2 * w + 1];
+        run->values[w] = value;
         if (SN_RARELY(value < model->wire_limits[2 * w] || value > model->wire_limits[2 * w + 1] ||
                       (model->wires[w].refuses_zero && value == 0)))
             return sn_scene_blame(run, SN_INPUT_REFUSED, member, w, value);
@@ -222,7 +225,7 @@ static int32_t sn_scene_read(sn_scene_run *run, int32_t member) {
     const int32_t count = model->shares[member].slot_count;
     model->members[member].kind->get(run->members[member], count, model->slot_outputs + first,
                                      run->newest + first);
-    for (int32_t s = first; s < first + count; s++)
+    for (int32_t s = first; s < first + count - model->shares[member].local_count; s++)
         if (SN_RARELY(run->newest[s] - run->newest[s] != 0))
             return sn_scene_blame(run, SN_OUTPUT_NOT_FINITE, member, s, run->newest[s]);
     return 0;
@@ -254,12 +257,31 @@ static int32_t sn_scene_publish(sn_scene_run *run, double now) {
 
 /* ---- The start. ----------------------------------------------------------------------------- */
 
+/* Leaves out the wires whose outputs are not known yet, for which NaN stands. */
+static int32_t sn_scene_pass_known(sn_scene_run *run, int32_t m) {
+    const sn_scene_share *share = &run->model->shares[m];
+    const int32_t end = share->first_wire + share->wire_count;
+    int32_t first = share->first_wire;
+    for (int32_t w = first; w < end; w++) {
+        const double value = run->newest[run->model->wires[w].position];
+        if (value == value) continue;
+        if (sn_scene_pass(run, m, first, w - first)) return run->fault.cause;
+        first = w + 1;
+    }
+    return sn_scene_pass(run, m, first, end - first);
+}
+
 /* Until the set-up ends, an output need not be finite. */
 static int32_t sn_scene_start_member(sn_scene_run *run, int32_t m, int is_fed) {
     const sn_scene_share *share = &run->model->shares[m];
     const sn_steppable *kind = run->model->members[m].kind;
-    if (is_fed && sn_scene_pass(run, m, share->first_wire, share->wire_count))
-        return run->fault.cause;
+    if (share->is_outside) return 0;
+    if (is_fed && sn_scene_pass_known(run, m)) return run->fault.cause;
+    for (int32_t w = share->first_wire; is_fed && w < share->first_wire + share->wire_count; w++) {
+        const int32_t field = run->model->wire_fields[w];
+        if (run->model->wires[w].authors)
+            kind->author(run->members[m], field, kind->field(run->members[m], field));
+    }
     if (is_fed && run->watcher) run->watcher->feed(run, m, 0);
     if (sn_scene_check(run, m, kind->start(run->members[m], run->clock->start)))
         return run->fault.cause;
@@ -270,15 +292,18 @@ static int32_t sn_scene_start_member(sn_scene_run *run, int32_t m, int is_fed) {
     return 0;
 }
 
-static int32_t sn_scene_start(void *scene, double time) {
-    sn_scene_run *run = scene;
+static void sn_scene_set_clocks(sn_scene_run *run, double time) {
+    *run->clock = (sn_scene_clock){time, time, 0, 1};
+    for (int32_t m = 0; m < run->model->member_count; m++)
+        run->clocks[m] = (sn_member_clock){time, 0};
+}
+
+static int32_t sn_scene_start_members(sn_scene_run *run) {
     const sn_scene_model *model = run->model;
     const int32_t count = model->member_count;
     int32_t cause = 0;
-    *run->clock = (sn_scene_clock){time, time, 0, 1};
     for (int32_t m = 0; m < count; m++) {
         const int32_t first = model->shares[m].first_wire;
-        run->clocks[m] = (sn_member_clock){time, 0};
         /* So that starting again gives what starting once does. */
         if (!model->members[m].begin)
             model->members[m].kind->set(run->members[m], model->shares[m].wire_count,
@@ -291,13 +316,27 @@ static int32_t sn_scene_start(void *scene, double time) {
         const int32_t m = n < 0 ? -n - 1 : n;
         if (model->shares[m].has_shafts) cause = sn_scene_start_member(run, m, 1);
     }
-    for (int32_t m = 0; m < count && !cause; m++) {
-        sn_scene_begin *begin = model->members[m].begin;
-        cause = sn_scene_check(run, m, begin ? begin(run->members[m]) : 0);
-        if (!cause) cause = sn_scene_read(run, m);
-    }
+    return cause;
+}
+
+static int32_t sn_scene_begin_member(sn_scene_run *run, int32_t m) {
+    sn_scene_begin *begin = run->model->members[m].begin;
+    const int32_t cause = sn_scene_check(run, m, begin ? begin(run->members[m]) : 0);
+    return cause ? cause : sn_scene_read(run, m);
+}
+
+static int32_t sn_scene_end_set_up(sn_scene_run *run) {
+    for (int32_t m = 0; m < run->model->member_count; m++)
+        if (!run->model->shares[m].is_outside && sn_scene_begin_member(run, m))
+            return run->fault.cause;
     sn_scene_forget_peaks(run);
-    return cause ? cause : sn_scene_publish(run, time);
+    return sn_scene_publish(run, run->clock->start);
+}
+
+static int32_t sn_scene_start(void *scene, double time) {
+    sn_scene_set_clocks(scene, time);
+    const int32_t cause = sn_scene_start_members(scene);
+    return cause ? cause : sn_scene_end_set_up(scene);
 }
 
 /* ---- Steps. --------------------------------------------------------------------------------- */

@@ -24,15 +24,19 @@ typedef struct {
     int32_t first_slot;
     int32_t slot_count;
     int32_t peak_count; /* its first slots show their highest value over a step of the scene */
+    int32_t local_count; /* its last slots need not be finite */
     int32_t first_wire;
     int32_t wire_count;
     int32_t feedback_count; /* further wires, passed once the members after it have stepped */
     int32_t has_shafts;     /* so its initial outputs depend on those of its neighbours */
+    int32_t is_outside;     /* someone else's FMU, which the harness initialises */
 } sn_scene_share;
 
 typedef struct {
     int32_t position; /* in the bus: the newest row, and then the published one */
     int32_t refuses_zero;
+    int32_t converts; /* by its entry in `wire_lines` */
+    int32_t authors;  /* its field at the start, so that the member's first outputs follow it */
 } sn_scene_wire;
 
 /* One of the scene's own fields or outputs. */
@@ -57,6 +61,7 @@ typedef struct {
     const sn_scene_wire *wires;
     const int32_t *wire_fields;
     const double *wire_limits; /* the least and the greatest value of each */
+    const double *wire_lines;  /* the factor and the offset of each */
     const sn_scene_pin *fields;
     const sn_scene_pin *outputs;
     const void *names; /* strings: of the members, then the slots, then the wires; or NULL */

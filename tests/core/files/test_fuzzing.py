@@ -150,7 +150,7 @@ def test_fmus(folder, description, data):
         content[at] = byte
     with contextlib.suppress(ModelError):
         contents = read_fmu(written(folder / "b.fmu", content))
-        assert contents.variables.keys() == contents.references.keys()
+        assert contents.variables.keys() == contents.places.keys()
 
 
 WORDS = st.lists(st.sampled_from([*PIECES, "False", '"""', "'''", "−", "\xa0"]), max_size=6).map(

@@ -11,8 +11,8 @@ from fmpy.validation import validate_fmu
 
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet.fmus import FmuError, Scene, export_fmu, export_modelica, simulate_fmu
-from shaftnet.fmus._importer.fmu_guest import Channel
-from shaftnet.fmus._importer.instance import Instance, logged_warnings
+from shaftnet.fmus._importer.channel import Channel
+from shaftnet.fmus._importer.instance import Instance, unprinted_logs
 from shaftnet.fmus._importer.unpacked import Unpacked
 from support.common import EXAMPLES, last
 from support.scenes import FLYWHEEL, block, wires
@@ -122,7 +122,7 @@ def test_a_failed_step_names_its_member_and_changes_nothing(tmp_path):
     with pytest.raises(FmuError, match=r"network: wheel.friction: .* left its range"):
         simulate_fmu(path, 1, 0.1)
     instance = started(path)
-    with pytest.raises(Exception, match="fmi2DoStep"), logged_warnings():
+    with pytest.raises(Exception, match="fmi2DoStep"), unprinted_logs():
         instance.fmu.doStep(0, 1)
     instance.fmu.doStep(0, 0.25)
     assert read(instance, "parts.wheel.speed") == pytest.approx(0.25)

@@ -174,20 +174,20 @@ def test_units_match_by_definition_and_fixed_steps_are_respected(tmp_path):
     )
     driven = [{"name": "wheel", "drivenSpeed": 0}]
     scaled = wires(("p.parts.wheel.rpm", "wheel.drivenSpeed"))
-    assert (
-        "joins rpm to rad/s" in problems(parts=driven, components=[spelled], connections=scaled)[0]
-    )
+    scene = Scene(parts=driven, components=[spelled], connections=scaled)
+    result = scene.simulate(1, inputs={"p.wheel.torque": 3})
+    assert last(result, "parts.wheel.speed") == pytest.approx(last(result, "p.parts.wheel.speed"))
 
     fixed = rewritten(path, tmp_path / "b.fmu", b'StepSize="true"', b'StepSize="false"')
     with pytest.raises(ModelError, match="takes steps of one length only"):
         simulate_fmu(fixed, 1, 0.3)
 
 
-def test_an_fmu_from_another_tool_passes_integers_and_may_give_up(tmp_path):
+def test_an_fmu_from_another_tool_passes_integers_and_may_end_the_run(tmp_path):
     (tmp_path / "outside_counter.py").write_text(COUNTER)
     path = FmuBuilder.build_FMU(tmp_path / "outside_counter.py", tmp_path)
     counter = {"name": "counter", "fmu": path, "parameters": {"stride": 30}}
-    with pytest.raises(FmuError, match="counter failed at t = 3 s") as failure:
-        Scene(components=[counter]).simulate(10, 1)
-    assert failure.value.result["counter.count"].values.tolist() == [0, 30, 60, 90]
+    result = Scene(components=[counter]).simulate(10, 1)
+    assert result.attrs["ended"] == "counter ended the run at t = 3 s"
+    assert result["counter.count"].values.tolist() == [0, 30, 60, 90]
     assert "whole number" in problems(components=[counter | {"parameters": {"stride": 0.5}}])[0]

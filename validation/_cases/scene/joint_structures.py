@@ -9,7 +9,7 @@ import xarray as xr
 
 from shaftnet.core._base.arrays import Array
 from shaftnet.fmus import FmuError, Scene
-from shaftnet.fmus._importer.fmu_guest import Channel
+from shaftnet.fmus._importer.channel import Channel
 from shaftnet.fmus._importer.instance import Instance
 from shaftnet.fmus._scenes.scene import unpacked_fmu
 
