@@ -18,6 +18,7 @@ from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP
 
 from .archive import open_archive
 from .declared_variables import DeclaredVariables, declared_variables
+from .fmpy_import import import_fmpy
 from .initial_needs import InitialNeeds, initial_needs
 
 # Numbers and strings to set before the start, by the names of their variables.
@@ -138,13 +139,11 @@ def _base_unit(base: Any) -> dict[str, float]:
 
 
 def _parse_description(xml: bytes) -> Any:
-    import fmpy
-
     # FMPy takes only archives and paths, and must not unpack an archive that is not checked.
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         archive.writestr(str(_DESCRIPTION), xml)
-    return fmpy.read_model_description(packed, validate=False)
+    return import_fmpy().read_model_description(packed, validate=False)
 
 
 def read_fmu(path: FilePath) -> FmuContents:

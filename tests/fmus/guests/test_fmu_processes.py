@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -161,3 +162,16 @@ def test_nothing_outlives_a_killed_parent_even_while_it_holds_the_gil(tmp_path):
         run.kill()
         assert has_ended(child)
         assert has_ended(grandchild)
+
+
+@pytest.mark.slow
+def test_fmpys_logging_library_is_not_needed(unruly):
+    """As on ARM Linux, where it does not load."""
+    script = (
+        "import sys; sys.modules['fmpy.logging'] = None\n"
+        "from shaftnet.fmus import simulate_fmu\n"
+        f"simulate_fmu(sys.argv[1], 1, 0.5, parameters={{'vice': {vices.CRASH}}})"
+    )
+    done = subprocess.run((sys.executable, "-c", script, unruly), capture_output=True, text=True)
+    assert done.stdout == ""
+    assert "cell 7 of the pack" in done.stderr
