@@ -33,6 +33,8 @@ REST_OF_FILE = {
 # These are slow, and test_flange_hosts.py and test_coupling_docs.py run them. The built-in
 # validation cases are left to .ci/run.
 ONLY_PARSED = {"speed-in.toml", "examples/modules.toml"}
+# A waterfall needs a whole run-up, which test_vibration_command.py gives one.
+ONLY_PARSED |= {"run.nc"}
 BRIEF = {
     "simulate": ["--duration", "0.1"],
     "sweep": ["--workers", "1"],

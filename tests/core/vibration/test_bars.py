@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from shaftnet import Bar, ModelError, Part, ShaftNetwork
+from shaftnet.fmus import export_fmu, simulate_fmu
 
 POLAR = math.pi * 0.05**4 / 32
 OWN_INERTIA = 7850 * POLAR * 2
@@ -34,6 +35,15 @@ def test_a_steady_torque_gives_the_torques_windup_and_stress_of_a_heavy_shaft(me
     held = sum(end[f"energy.{n}"] for n in ("kinetic", "elastic", "dissipated", "numerical"))
     assert held == pytest.approx(float(end["energy.supplied"]))
     assert end["links.s.loss"] == pytest.approx(float(end["energy.dissipated"]))
+
+
+@pytest.mark.slow
+def test_its_fmu_gives_the_same_stress(tmp_path):
+    net = line({"torque": 100}, {"method": "precise"}, elements=3, inner_diameter=0.02, damping=1)
+    fmu = export_fmu(net, tmp_path / "bar.fmu", platforms=["host"])
+    ours, its = net.simulate(0.02, 1e-3), simulate_fmu(fmu, 0.02, 1e-3)
+    assert ours["links.s.stress"].max() > 1e6
+    np.testing.assert_array_equal(its["links.s.stress"], ours["links.s.stress"])
 
 
 def test_it_counts_as_a_part_of_a_mode():
