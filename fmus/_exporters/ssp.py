@@ -11,7 +11,7 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import FilePath, write_atomically
 from shaftnet.core._declaration.fields import checked
-from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, STEP
+from shaftnet.core._timeseries.time_grid import DEFAULT_STEP, STEP
 
 from .._format.archive import zipped
 from .._format.declared_variables import START
@@ -61,11 +61,18 @@ def export_ssp(scene: Scene, path: FilePath, *, step: float = DEFAULT_STEP) -> P
             RuntimeWarning,
             stacklevel=2,
         )
+    if any(member.is_relay for member in layout.subsystems.values()):
+        warnings.warn(
+            "the system's own inputs and outputs become FMUs, which a host may delay by a step; "
+            "give it the archive that was opened",
+            RuntimeWarning,
+            stacklevel=2,
+        )
     # OMSimulator takes nothing but identifiers.
     names = unique_identifiers(layout.subsystems, model_identifier)
     # Numbered, for file systems that cannot tell `Driver` from `driver`.
     sources = {fmu: f"resources/{n}_{name}.fmu" for n, (fmu, name) in enumerate(names.items(), 1)}
-    duration = prepared_of(scene).cycle_duration or DEFAULT_DURATION
+    duration = prepared_of(scene).cycle_duration or prepared_of(scene).experiment.duration
     files = {
         "SystemStructure.ssd": xml_document(_structure(layout, names, sources, step, duration))
     }
@@ -124,8 +131,11 @@ def _structure(
             start = {"startElement": names[source], "startConnector": given}
             end = {"endElement": names[target], "endConnector": taken}
             connection = ET.SubElement(connections, "ssd:Connection", start | end)
-            if line := layout.conversions.get((target, taken)):
+            ends = (source, given), (target, taken)
+            units = {layout.subsystems[fmu].variables[name].unit for fmu, name in ends} - {None}
+            if (line := layout.conversions.get((target, taken))) or len(units) > 1:
                 connection.set(KEEPS_UNITS, "true")
+            if line:
                 terms = {"factor": repr(line.scale), "offset": repr(line.offset)}
                 ET.SubElement(connection, "ssc:LinearTransformation", terms)
 

@@ -82,7 +82,8 @@ def lower_scene(
             source, variable = task.sources[name], task.member.variables[name]
             # The ordered master passes on what the members before this one have just computed.
             is_newest = place >= len(task.sources) or number[source[0]] < n
-            position = slots[source] + (0 if ordered and is_newest else len(slots))
+            is_prompt = ordered or task.is_relay or tasks[number[source[0]]].is_relay
+            position = slots[source] + (0 if is_prompt and is_newest else len(slots))
             is_checked = not task.member.checks_itself
             refuses_zero = is_checked and variable.zero_hint is not None
             wires.append((position, refuses_zero, name in task.conversions, name in task.authored))

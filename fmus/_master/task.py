@@ -41,6 +41,8 @@ class Task:
     conversions: Mapping[str, Sequence[float]] = field(default_factory=dict)
     # Connected inputs that its first outputs follow. A network's otherwise wait for a step.
     authored: Sequence[str] = ()
+    # Whether it only passes values on, so that no master may delay them.
+    is_relay: bool = False
 
     def converted(self, name: str, value: float) -> float:
         """What a connected input gets of its output's value."""

@@ -80,6 +80,9 @@ class Layout:
     conversions: Mapping[Endpoint, Conversion]
     # What was doubtful when it was read. Its networks keep their own.
     warnings: Sequence[str] = ()
+    # The duration and the step that an SSP proposes, in place of those of its FMUs (s).
+    duration: float | None = None
+    step: float | None = None
 
     @cached_property
     def names(self) -> dict[str, Endpoint]:

@@ -17,7 +17,7 @@ _ENDS = ("from", "to")
 _AS_IT_IS = Conversion()
 
 
-class _End(NamedTuple):
+class ConnectionEnd(NamedTuple):
     subsystem: Subsystem
     name: str
 
@@ -48,7 +48,7 @@ class _End(NamedTuple):
         return powers, Conversion(powers.pop("factor", 1.0), powers.pop("offset", 0.0))
 
 
-def _unit_conversion(source: _End, target: _End) -> Conversion:
+def unit_conversion(source: ConnectionEnd, target: ConnectionEnd) -> Conversion:
     """By the units' definitions or, where those are missing or differ in radians, their names."""
     if source.fits_any_unit or target.fits_any_unit or source.unit == target.unit:
         return _AS_IT_IS
@@ -71,7 +71,7 @@ def _unit_conversion(source: _End, target: _End) -> Conversion:
 
 
 def _conversion(
-    source: _End, target: _End, entry: Mapping[str, Any], found: list[str]
+    source: ConnectionEnd, target: ConnectionEnd, entry: Mapping[str, Any], found: list[str]
 ) -> Conversion:
     """What the connection does to a value. Adds to `found` what does not match."""
     place, units = f"{entry['from']} → {entry['to']}", _AS_IT_IS
@@ -80,7 +80,7 @@ def _conversion(
             f"{place}: joins the type {source.type} to {target.type}; convert it in a component"
         )
     try:
-        units = units if entry.get(KEEPS_UNITS) else _unit_conversion(source, target)
+        units = units if entry.get(KEEPS_UNITS) else unit_conversion(source, target)
     except ValueError as mismatch:
         found.append(f"{place}: {mismatch}")
     stated = Conversion(entry.get(FACTOR, 1.0), entry.get(OFFSET, 0.0))
@@ -130,7 +130,7 @@ def check_connections(
         if not found and entry["from"] in names and entry["to"] in names:
             source, target = entry["from"], entry["to"]
             giver, taker = (
-                _End(subsystems[fmu], own) for fmu, own in (names[source], names[target])
+                ConnectionEnd(subsystems[fmu], own) for fmu, own in (names[source], names[target])
             )
             if (line := _conversion(giver, taker, {**entry, **stated}, found)) != _AS_IT_IS:
                 conversions[names[target]] = line

@@ -58,6 +58,8 @@ class Subsystem:
     files: object = None
     # Its description, if it comes from an FMU's file.
     contents: FmuContents | None = None
+    # Whether it only passes values on, so that no master may delay them.
+    is_relay: bool = False
 
     @property
     def is_native(self) -> bool:

@@ -6,6 +6,7 @@ from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._model.file import read_model_data
 
+from .from_ssp import is_ssp
 from .scene import Scene
 from .tables import SCENE, is_scene_data
 
@@ -16,7 +17,7 @@ def is_fmu(path: FilePath) -> bool:
 
 def load_model(path: FilePath, cycle: str | None = None) -> ShaftNetwork | Scene:
     """For callers that take no FMU."""
-    if not is_scene_data(read_model_data(path, SCENE)):
+    if not is_ssp(path) and not is_scene_data(read_model_data(path, SCENE)):
         return ShaftNetwork.load(path, cycle=cycle)
     if cycle is not None:
         raise ModelError(f"{path}: is a scene; state the cycle in its file, and leave out --cycle")

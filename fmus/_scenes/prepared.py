@@ -22,7 +22,7 @@ from .coupling_errors import port_variables, traced_outputs
 from .fmus import Subsystem
 from .recipes import build_component
 from .wiring.actuators import loose_actuators
-from .wiring.shafts import feedback_inputs
+from .wiring.shafts import feedback_inputs, is_shaft_input
 
 
 class Prepared:
@@ -60,10 +60,12 @@ class Prepared:
 
     @cached_property
     def experiment(self) -> Experiment:
-        """The longest run and the shortest step that its members propose."""
-        members = self.layout.subsystems.values()
+        """Its own, or else the longest run and the shortest step that its members propose."""
+        layout = self.layout
+        members = [member for member in layout.subsystems.values() if not member.is_relay]
         each = [m.contents.experiment if m.contents else Experiment() for m in members]
-        return Experiment(0.0, max(e.duration for e in each), min(e.step for e in each))
+        duration = layout.duration or max(e.duration for e in each)
+        return Experiment(0.0, duration, layout.step or min(e.step for e in each))
 
     @cached_property
     def traced(self) -> dict[str, list[str]]:
@@ -151,10 +153,12 @@ class Prepared:
             parameters = {**subsystem.parameters, **own}
             feedback = [name for name in feedback_inputs(subsystem) if name in sources]
             has_shafts = any(end.fmu == fmu for shaft in layout.shafts for end in shaft.ends)
+            # An SSP shows its shafts only as connections.
+            has_shafts |= subsystem.is_foreign and any(map(is_shaft_input, sources))
             step = own_steps.get(fmu, 0.0)
             lines = {n: line for n in sources if (line := layout.conversions.get((fmu, n)))}
             wiring = sources, feedback, has_shafts, lines, self._authored(fmu)
-            tasks.append(Task(fmu, member, parameters, step, *wiring))
+            tasks.append(Task(fmu, member, parameters, step, *wiring, is_relay=subsystem.is_relay))
         return tasks
 
     def stated_steps(self, step: float) -> dict[str, float]:

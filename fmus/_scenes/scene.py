@@ -1,7 +1,7 @@
 """Networks, bodies, tyres and other FMUs, run together."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
@@ -28,6 +28,7 @@ from .._importer.unpacked import Unpacked
 from .._master.task import Progress
 from .check import Layout, check_scene
 from .events import OnEvent, is_event_output
+from .from_ssp import is_ssp, ssp_layout
 from .prepared import Prepared
 from .stepping import SceneRun
 from .tables import SCENE
@@ -40,9 +41,9 @@ if TYPE_CHECKING:
 Master = Literal["ordered", "jacobi"]
 
 
-def _read(*arguments: Any) -> Layout:
+def _read(lay_out: Callable[..., Layout], *arguments: Any) -> Layout:
     with collected() as messages:
-        layout = check_scene(*arguments)
+        layout = lay_out(*arguments)
     return replace(layout, warnings=tuple(messages))
 
 
@@ -59,22 +60,25 @@ class Scene:
     """
 
     def __init__(self, **keys: Any) -> None:
-        self._open(_read(keys, Path.cwd()))
+        self._open(_read(check_scene, keys, Path.cwd()))
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """Reads a scene file, and the files that it names.
+        """Reads a scene file, and the files that it names, or an SSP archive.
 
         Args:
-            path: A .toml or .json file.
+            path: A .toml or .json file, or an .ssp file with a flat system of FMUs.
 
         Returns:
             The checked scene.
         """
-        data = read_model_data(path, SCENE)
         scene = cls.__new__(cls)
+        if is_ssp(path):
+            scene._open(_read(ssp_layout, path))
+            return scene
+        data = read_model_data(path, SCENE)
         try:
-            scene._open(_read(data, Path(path).absolute().parent, Path(path).stem))
+            scene._open(_read(check_scene, data, Path(path).absolute().parent, Path(path).stem))
         except ModelError as error:
             raise error.within(path) from None
         return scene

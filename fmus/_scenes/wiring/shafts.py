@@ -64,6 +64,11 @@ class Shaft:
                 yield (receiver.fmu, f"{receiver.port}.{field}"), (sender.fmu, sender.output(field))
 
 
+def is_shaft_input(name: str) -> bool:
+    """Whether it is the input that every shaft port has, and nothing else."""
+    return name.endswith(".receivedTime")
+
+
 def is_module(subsystem: Subsystem) -> bool:
     """A module is any FMU but a network that has a source port and an application port."""
     return not subsystem.network and all(
