@@ -100,5 +100,6 @@ nav:
       - internals/architecture.md
       - internals/solver.md
       - internals/vehicles.md
+      - internals/engine.md
       - internals/benchmarks.md
       - internals/development.md

@@ -3,20 +3,20 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import ModelError, SimulationError
 
 from ._actuators.on_bodies.extension import BodyDrives
-from ._bodies.extension import StepHooks
 from ._bodies.initial_pose import initial_poses
-from ._bodies.laws import BodyLaws
 from ._bodies.lower import lower_bodies
-from ._bodies.model import LONGEST_TICK, BodyModel, check_bodies
-from ._bodies.mujoco.free_stepper import FreeStepper
-from ._bodies.mujoco.jointed_stepper import JointedStepper
+from ._bodies.model import BodyModel, check_bodies
+from ._bodies.mujoco.stepper import Stepper
 from ._bodies.particles import ParticleOutputs
-from ._bodies.substeps import count_steps
 from ._common.c_component import CComponent
-from ._common.variable_list import VariableList, VariableListComponent, check_step
+from ._common.variable_list import SharedVariableList, VariableListComponent, check_step
 from ._joints.extension import Joints
 from ._mechanisms.meshes import Meshes
 from ._mechanisms.ports import MechanismPorts
@@ -61,99 +61,50 @@ class Bodies(VariableListComponent):
         """`model` is that of `data`, if it has been checked."""
         model = model or check_bodies(data, EXTENSION_KEYS)
         starts = initial_poses(model)
-        kinds = _extensions_in(data)
-        is_plain = not kinds and not any(body.static or body.soft for body in model.bodies)
-        self._stepper = stepper = (FreeStepper if is_plain else JointedStepper)(model, starts)
-        variables = VariableList()
-        self._laws = laws = BodyLaws(lower_bodies(model, starts), variables, stepper.slices)
-        self._moving = [n for n, initial in enumerate(starts) if not initial.body.static]
-        self._hooks: list[StepHooks] = []
-        if isinstance(stepper, JointedStepper):
-            self._hooks = stepper.hooks
-            for kind in kinds:
-                extension = kind(data, stepper, variables)
-                self._hooks += *extension.parts, extension
-            soft = (number for number, body in enumerate(model.bodies, start=1) if body.soft)
-            self._hooks += (ParticleOutputs(number, stepper, variables) for number in soft)
-        self._stateful: list[BodyLaws | StepHooks] = [laws, *self._hooks]
+        laws = lower_bodies(model, starts)
+        self._stepper = stepper = Stepper(model, starts, laws)
+        variables = SharedVariableList()
+        variables.variables += laws.variables
+        variables.values.extend(laws.tables["initial"][laws.places].tolist())
+        for kind in _extensions_in(data):
+            extension = kind(data, stepper, variables)
+            stepper.parts += *extension.parts, extension
+        soft = (number for number, body in enumerate(model.bodies, start=1) if body.soft)
+        stepper.parts += (ParticleOutputs(number, stepper, variables) for number in soft)
         super().__init__(variables, (model, [_canonical(data.get(key)) for key in EXTENSION_KEYS]))
-        self._was_read = variables.was_read
-        if self._was_read:
-            # Not an override, which would slow the hundreds of reads in each step of a vehicle.
-            self.get = self._get_and_note  # type: ignore[method-assign]
-
-        # MuJoCo holds a strut's tangent and a wheel's plane for a tick.
-        self._longest_tick = LONGEST_TICK if model.has_linear_wheels else stepper.max_sub_step
-        self._set_wheels(0.0)
-        stepper.assemble()
-        laws.follow(stepper.motion())
-        self._apply_forces(0.0)
-        accelerations = stepper.accelerations()
-        motion = stepper.motion()
-        for own, initial in zip(stepper.slices, starts, strict=True):
-            # The stepper's loads lack the tyre forces that hold a vehicle on a slope.
-            if initial.static_loads:
-                motion.loads[own.wheels] = initial.static_loads
-        laws.begin(motion, accelerations)
-        for each in self._hooks:
-            each.begin()
+        self._shared = np.asarray(variables.values)
+        # An output that holds a peak starts again in the step after it is read.
+        self._was_read = np.zeros(len(self._shared), bool)
+        self._peaks = [n for n, variable in enumerate(self.variables) if variable.is_peak]
+        stepper.assemble(self._shared, self._was_read)
 
     def start(self, time: float) -> None:
         """No output depends on the time or the inputs, so the start is already published."""
-        self._laws.start()
-        if isinstance(self._stepper, JointedStepper):
-            self._stepper.time = time
+        self._stepper.start(time)
 
-    def _get_and_note(self, variable: int) -> float:
-        if variable in self._was_read:
-            self._was_read[variable] = True
+    def get(self, variable: int) -> float:
+        self._was_read[variable] = True
         return self._values[variable]
+
+    def get_many(self, variables: NDArray[np.intp]) -> Array:
+        self._was_read[variables] = True
+        return self._shared[variables]
 
     def step(self, step: float) -> None:
         check_step(step)
-        published = self._values.copy()
+        published = self._shared.copy()
         try:
-            self._advance(step)
+            self._stepper.step(step)
         except (ModelError, SimulationError):
-            self._values[:] = published
+            self._shared[:] = published
             raise
 
-    def _advance(self, step: float) -> None:
-        for each in self._hooks:
-            each.begin_step(step)
-        self._laws.begin_step(step)
-        count = count_steps(step, self._longest_tick)
-        tick = step / count
-        for _ in range(count):
-            self._apply_forces(tick)
-            self._stepper.advance(tick)
-            self._laws.end_tick(self._stepper.motion(), tick)
-        self._laws.end_step(step)
-        for each in self._hooks:
-            each.end_step(step)
-
-    def _set_wheels(self, tick: float) -> None:
-        self._stepper.set_springs(self._laws.springs(tick))
-        if self._stepper.body_model.ground.is_uneven:
-            self._stepper.set_planes(self._laws.planes(tick))
-
-    def _apply_forces(self, tick: float) -> None:
-        stepper = self._stepper
-        self._set_wheels(tick)
-        wrenches = self._laws.wrenches(tick, stepper.takes_world_torque)
-        for body in self._moving:
-            stepper.apply(stepper.slices[body], wrenches[body])
-
     def _hidden_state(self) -> list[float]:
-        parts = [number for part in self._stateful for number in part.save_state()]
-        return [*self._was_read.values(), *parts, *self._stepper.state()]
+        return [*self._was_read[self._peaks].tolist(), *self._stepper.state().tolist()]
 
     def _restore_hidden_state(self, numbers: list[float]) -> None:
-        rest = iter(numbers)
-        self._was_read.update(zip(self._was_read, map(bool, rest), strict=False))
-        for part in self._stateful:
-            part.restore_state(rest)
-        self._stepper.restore(list(rest))
+        self._was_read[self._peaks] = numbers[: len(self._peaks)]
+        self._stepper.restore(numbers[len(self._peaks) :])
 
 
 def _canonical(data: Any) -> object:

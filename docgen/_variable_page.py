@@ -51,6 +51,7 @@ _NETWORK_GROUPS = {
 }
 _SCENE_GROUPS = {
     "bodies": ("Bodies", "`steeringTorque` needs `steering`, and `alarm` an uneven road."),
+    "": ("All the bodies", "See [fast spins](../guides/bodies.md#fast-spins)."),
     "particles": (
         "Particles",
         "The name is a [soft body's](../guides/bodies.md#soft-bodies), and then a number from 1.",

@@ -6,6 +6,8 @@ The equations are those of the core's `ShaftPort`, where they are explained.
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from shaftnet.core._coupling.shaft_ports import AT_REST, SHAFT_MODEL, ShaftPort
 from shaftnet.core._declaration.element import element_type
 from shaftnet.core._declaration.equations import UNLIMITED
@@ -45,7 +47,7 @@ class Neighbour(Stateful):
         self._values = variables.values
         self._inputs = variables.add("", name, inputs, is_internal=True)
         # Its `received_time` in the last step, and its `own_torque` in the last three.
-        self.past = [0.0] * 4
+        self.past = np.zeros(4)
         # The impulse that this side adds to its total if it takes the step last passed to `side`.
         self.written_off = 0.0
 
@@ -66,7 +68,7 @@ class Neighbour(Stateful):
         self.written_off = gap / 2 if rests else 0.0
         surplus = inertia * (speed - own.speed) + (0.0 if rests else gap)
         # A model that the last step used already is stale: drop its surplus, and smooth its torque.
-        last_time, latest, before, earliest = self.past
+        last_time, latest, before, earliest = self.past.tolist()
         if time == last_time and lag > step / 2:
             surplus = 0.0
             torque += (before - sorted((latest, before, earliest))[1]) / 2
@@ -82,4 +84,4 @@ class Neighbour(Stateful):
         self._values[self._inputs] = [0.0] * len(SHAFT_MODEL)
 
     def end_step(self) -> None:
-        self.past = [self._values[self._inputs][-1], self.as_published.torque, *self.past[1:3]]
+        self.past[:] = self._values[self._inputs][-1], self.as_published.torque, *self.past[1:3]

@@ -14,7 +14,14 @@ from .initial_pose import SINK, InitialPose
 from .linkage import BODIES
 from .model import LONGEST_TICK, BodyModel, Patch
 from .ports import AXES
-from .variables import place_air, place_body, place_ports, place_vehicle, place_wheel
+from .variables import (
+    place_air,
+    place_body,
+    place_ports,
+    place_spin_alarm,
+    place_vehicle,
+    place_wheel,
+)
 
 # Time constants, in s. In roll and pitch the suspension reacts to the tyres' own forces. Fed back
 # unfiltered, a step or two late, that reaction makes a stiff or light vehicle, or one on its stops,
@@ -41,9 +48,10 @@ def lower_bodies(model: BodyModel, starts: Sequence[InitialPose]) -> CModel:
             place_wheel(listing, model, initial.body, corner.wheel, first)
         bodies.append(({"first_wheel": len(wheels)}, _body(initial), initial, initial.body))
         wheels += _wheels(initial, model.settings.gravity)
-    air_start = wheels_start + len(wheels) * wheel_length
-    place_air(listing, model, air_start)
-    state = listing.initial(air_start + BODIES.length("sn_air_state"))
+    common_start = wheels_start + len(wheels) * wheel_length
+    place_air(listing, model, common_start)
+    place_spin_alarm(listing, common_start)
+    state = listing.initial(common_start + BODIES.length("sn_common_state"))
     _write_start(starts, *split_state(state, len(starts)))
     numbers = {
         "gravity": float(model.settings.gravity),
@@ -66,7 +74,7 @@ def lower_bodies(model: BodyModel, starts: Sequence[InitialPose]) -> CModel:
 
 def split_state(state: Array, body_count: int) -> tuple[Any, Any]:
     """Views of a state, as arrays of sn_body_state and of sn_wheel_state."""
-    starts = [body_count * BODIES.length("sn_body_state"), -BODIES.length("sn_air_state")]
+    starts = [body_count * BODIES.length("sn_body_state"), -BODIES.length("sn_common_state")]
     bodies, wheels, _ = np.split(state, starts)
     body_type, wheel_type = (np.dtype(BODIES.structs[f"sn_{n}_state"]) for n in ("body", "wheel"))
     return np.frombuffer(bodies.data, body_type), np.frombuffer(wheels.data, wheel_type)

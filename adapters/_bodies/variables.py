@@ -63,7 +63,16 @@ def place_air(listing: PlacedVariables, model: BodyModel, first: int) -> None:
             live(f"flow{a.upper()}", "m/s", f"The air's velocity along the world's {a}", start)
             for a, start in zip("xyz", (model.air or Air()).flow, strict=True)
         ]
-        listing.place("", "air", flow, "sn_air_state", first, "flow")
+        listing.place("", "air", flow, "sn_common_state", first, "flow")
+
+
+def place_spin_alarm(listing: PlacedVariables, first: int) -> None:
+    cause = (
+        "a body spins too fast for the shortest sub-step, a 4,096th of `maxSubStep`, so its "
+        "precession and tumbling are not accurate; lower `maxSubStep`"
+    )
+    alarm = counter("spinAlarm", "1 once a body has spun too fast for the shortest sub-step")
+    listing.place("bodies", "", [replace(alarm, alarms=(cause,))], "sn_common_state", first)
 
 
 def place_body(listing: PlacedVariables, body: Body, first: int) -> None:

@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Sequence
 from ctypes import c_char_p, c_double, c_int32, c_size_t, c_void_p
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -51,18 +52,26 @@ class _Failure(ctypes.Structure):
 
 
 @cache
-def library(kind: Kind) -> ctypes.CDLL:
-    """The kind as a shared library for this machine, compiled on first use."""
+def library(
+    kind: Kind, headers: Path | None = None, loader: type[ctypes.CDLL] = ctypes.CDLL
+) -> ctypes.CDLL:
+    """The kind as a shared library for this machine, compiled on first use.
+
+    `headers` is the folder of another library's headers, if it includes any.
+    """
     host = host_platform()
     name = kind.name + host.suffix
     is_windows = host.name == "win64"
     export = "__declspec(dllexport)" if is_windows else '__attribute__((visibility("default")))'
     includes = sorted({f"-I{source.parent}" for source in kind.sources})
+    sources = [*kind.sources, RUNTIME_SOURCE]
+    if headers:
+        includes += "-isystem", str(headers)
+        sources += sorted(headers.rglob("*.h"))
     flags = (*COMPILE_FLAGS, *LINK_FLAGS, *includes, f"-DSN_KIND={export}", "-DSN_FOR_PYTHON")
     arguments = (*flags, str(kind.source), str(RUNTIME_SOURCE), "-o", name)
-    sources = [*kind.sources, RUNTIME_SOURCE]
     path = built_once(name, host, sources, lambda folder: compile_c(arguments, host, folder))
-    return ctypes.CDLL(str(path))
+    return loader(str(path))
 
 
 class CComponent:

@@ -35,6 +35,8 @@ class Kind:
 
     name: str
     folder: Path
+    # The kind whose source and header its own include.
+    base: "Kind | None" = None
 
     @property
     def source(self) -> Path:
@@ -43,6 +45,8 @@ class Kind:
     @property
     def sources(self) -> list[Path]:
         """`source` and all that it includes."""
+        if self.base:
+            return [*sorted(self.folder.glob("*.[ch]")), *self.base.sources]
         own = sorted([*self.folder.glob("*.[ch]"), *_COMMON.glob("*.[ch]")])
         return [*own, *(abi.SOURCE_FOLDER / name for name in _FROM_KERNEL)]
 
@@ -51,7 +55,7 @@ class Kind:
         """The header's structs as ctypes. Each has `pointees`, the C type behind each pointer."""
         header = self.source.with_suffix(".h").read_text("utf-8")
         header = re.sub(r"/\*.*?\*/", "", header, flags=re.S)
-        structs: dict[str, Any] = {}
+        structs = dict(self.base.structs) if self.base else {}
         for body, name in re.findall(r"typedef struct \{(.*?)\} (\w+);", header, re.S):
             fields, pointees = [], {}
             for c_type, pointer, members in (

@@ -15,7 +15,7 @@ class EventOutput:
     ) -> None:
         """`unit` and `meaning` are those of the value."""
         self._values = listing.values
-        self._outputs = listing.add(
+        self.outputs = listing.add(
             EVENTS,
             f"{source}.{kind}",
             [
@@ -27,4 +27,4 @@ class EventOutput:
 
     def fire(self, time: float, value: float = 0.0) -> None:
         """Counts one event, at `time` (s)."""
-        self._values[self._outputs] = self._values[self._outputs.start] + 1, time, value
+        self._values[self.outputs] = self._values[self.outputs.start] + 1, time, value

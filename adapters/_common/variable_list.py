@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 from shaftnet.core._base.errors import ModelError, short_repr
 from shaftnet.core._base.variable import Variable, name_path
@@ -64,8 +65,6 @@ class VariableList:
     def __init__(self) -> None:
         self.variables: list[Variable] = []
         self.values: list[float] = []
-        # The outputs that hold a peak, and whether each was read since the last step.
-        self.was_read: dict[int, bool] = {}
 
     def add(
         self, group: str, owner: str, fields: Iterable[Variable], is_internal: bool = False
@@ -89,6 +88,14 @@ class VariableList:
         return slice(first, len(self.variables))
 
 
+class SharedVariableList(VariableList):
+    """Its values are packed doubles, which C can share once all are listed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.values = cast(list[float], array("d"))
+
+
 class VariableListComponent:
     """The part of the Component interface that a VariableList provides."""
 
@@ -109,7 +116,7 @@ class VariableListComponent:
         return self._values[variable]
 
     def save(self) -> bytes:
-        return self._fingerprint + array("d", self._values + self._hidden_state()).tobytes()
+        return self._fingerprint + array("d", [*self._values, *self._hidden_state()]).tobytes()
 
     @cached_property
     def _saved_size(self) -> int:
@@ -118,7 +125,7 @@ class VariableListComponent:
     def restore(self, saved: bytes) -> None:
         numbers = saved_numbers(saved, self._fingerprint, self._saved_size)
         count = len(self._values)
-        self._values[:] = numbers[:count]
+        self._values[:] = array("d", numbers[:count])
         self._restore_hidden_state(numbers[count:])
 
     def _hidden_state(self) -> list[float]:

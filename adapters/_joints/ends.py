@@ -4,14 +4,14 @@ import numpy as np
 
 from shaftnet.core._base.errors import ModelError
 
-from .._bodies.mujoco.jointed_stepper import JointedStepper
+from .._bodies.mujoco.stepper import Stepper
 from .._common.geometry import BodyFrame
 from .model import JointFields, Region
 
 _EDGE = 1e-9
 
 
-def find_ends(fields: JointFields, world: JointedStepper) -> tuple[BodyFrame, BodyFrame]:
+def find_ends(fields: JointFields, world: Stepper) -> tuple[BodyFrame, BodyFrame]:
     near = _end(world, "body", fields.body, "region", fields.region)
     far = _end(world, "connected", fields.connected, "remoteRegion", fields.remote_region)
     if (name := world.names[near.body]) == world.names[far.body]:
@@ -21,9 +21,7 @@ def find_ends(fields: JointFields, world: JointedStepper) -> tuple[BodyFrame, Bo
     return near, far
 
 
-def _end(
-    world: JointedStepper, key: str, name: str, region_key: str, region: Region | None
-) -> BodyFrame:
+def _end(world: Stepper, key: str, name: str, region_key: str, region: Region | None) -> BodyFrame:
     frame = world.frame(key, name)
     if region is None:
         return frame
@@ -33,7 +31,7 @@ def _end(
     particles = world.particle_grid(frame.body)
     scale = np.array(body.size)
     if region.space == "world":
-        position, rotation = world.poses[frame.body]
+        position, rotation = world.pose(frame.body)
         particles, scale = position + particles * scale @ np.transpose(rotation), np.ones(3)
     if region.box:
         low, high = np.array(region.box.min) - _EDGE, np.array(region.box.max) + _EDGE

@@ -1,9 +1,13 @@
 """All of a scene's joints, as one extension of the bodies."""
 
+import ctypes
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.errors import ModelError
 from shaftnet.core._declaration.checker import Checker
@@ -11,14 +15,14 @@ from shaftnet.core._declaration.checker import Checker
 from .._bodies.extension import Extension
 from .._bodies.initial_pose import MOST_OVERLAP
 from .._bodies.model import WORLD
-from .._bodies.mujoco.jointed_stepper import JointedStepper
+from .._bodies.mujoco.engine import PartKind, new
+from .._bodies.mujoco.stepper import Stepper, part_array
 from .._bodies.topology import Topology
 from .._common.variable_list import VariableList
 from .axes import AxisJoint
 from .check import check_joints
 from .ends import find_ends
 from .joint import Joint
-from .mass_scaling import MassScaling
 from .model import JointFields
 from .rail import RailJoint
 from .ropes_and_springs import RopeJoint, SpringJoint
@@ -29,10 +33,9 @@ _CLASSES: Mapping[str, type[Joint]] = {"rope": RopeJoint, "spring": SpringJoint,
 
 class Joints(Extension):
     keys = ("joints",)
+    kind = PartKind.JOINTS
 
-    def __init__(
-        self, data: Mapping[str, Any], world: JointedStepper, variables: VariableList
-    ) -> None:
+    def __init__(self, data: Mapping[str, Any], world: Stepper, variables: VariableList) -> None:
         self.world = world
         checker = Checker()
         self.by_name: dict[str, Joint] = {}
@@ -45,12 +48,18 @@ class Joints(Extension):
         checker.finish()
         self._joints = joints = list(self.by_name.values())
         self._tree_joints = spanning_trees(joints, world)
-        self.parts = [*joints, MassScaling(world, joints)]
+        self.parts, self._listed = joints, part_array(joints)
+        self.c = new("sn_joints", each=ctypes.addressof(self._listed), count=len(joints))
+        # All their inputs, the joint that each belongs to, and their values in the last step.
+        self._values, spans = variables.values, [joint.inputs for joint in joints]
+        self._inputs = np.concatenate([np.arange(span.start, span.stop) for span in spans])
+        self._owners = np.repeat(range(len(joints)), [span.stop - span.start for span in spans])
+        self._seen = np.array(self._values)[self._inputs]
         self._latches = [joint for joint in joints if joint.fields.latch_reach]
         ends = Counter(end.body for joint in joints for end in (joint.near, joint.far))
         for rail in (joint for joint in joints if isinstance(joint, RailJoint)):
             body = rail.near.body
-            rail.is_alone = ends[body] == 1 and not (world.is_soft(body) or world.is_static(body))
+            rail.c.is_alone = ends[body] == 1 and not (world.is_soft(body) or world.is_static(body))
         shaped = {body.name for body in world.body_model.bodies if body.size and body.collides}
         self._colliding = [joint for joint in joints if self._pair(joint) <= shaped]
         # The joints whose bodies start in contact, one of them soft.
@@ -69,16 +78,23 @@ class Joints(Extension):
         for joint in self._colliding:
             collides = joint.settings["collideConnected"] and joint not in self._touching
             if joint.engaged and not collides:
-                joint.excludes_contact = True
-            elif joint.excludes_contact:
+                joint.state.excludes_contact = True
+            elif joint.state.excludes_contact:
                 # Shapes that overlap at a broken joint would be flung apart.
-                joint.excludes_contact = self._overlap(joint) > MOST_OVERLAP
+                joint.state.excludes_contact = self._overlap(joint) > MOST_OVERLAP
         self._set_topology()
 
     def _set_topology(self) -> None:
+        excluding = [joint for joint in self._colliding if joint.state.excludes_contact]
+        # Whether shapes that do not collide may have to before the next change of an input: a rail
+        # lets go with no question, and shapes that overlapped when their joint let go move apart.
+        self._is_parting = any(
+            isinstance(joint, RailJoint) or not joint.engaged or joint.settings["collideConnected"]
+            for joint in excluding
+        )
         self.world.topology = Topology(
-            tuple(joint.branch for joint in self._tree_joints if joint.in_tree and joint.branch),
-            frozenset(self._pair(joint) for joint in self._colliding if joint.excludes_contact),
+            tuple(each.branch for each in self._tree_joints if each.state.in_tree and each.branch),
+            frozenset(map(self._pair, excluding)),
         )
 
     def after_assembly(self) -> None:
@@ -118,33 +134,33 @@ class Joints(Extension):
         self._touching.append(joint)
 
     def begin_step(self, step: float) -> None:
-        self._update_exclusions()
+        given = np.asarray(self._values)[self._inputs]
+        changed = dict.fromkeys(self._owners[given != self._seen].tolist())
+        for joint in map(self._joints.__getitem__, changed):
+            joint.take_inputs(self._values[joint.inputs])
+        self._seen[:] = given
+        if changed or self._is_parting:
+            self._update_exclusions()
 
-    def rejects_substep(self, h: float) -> bool:
-        """Breaks or latches one joint at a time. So no joint passes on more than its breaking load,
-        and the most overloaded breaks first, which may spare the others."""
-        for joint in self._joints:
-            joint.measure()
-        worst = max(self._joints, key=lambda joint: joint.gauge.load)
-        if worst.gauge.load > 1:
-            worst.break_apart()
-        elif latch := next((each for each in self._latches if self._can_latch(each, h)), None):
-            latch.latch()
-        else:
-            return False
+    def answer(self, subject: int) -> bool:
+        """A joint has broken, or else `subject` numbers a latch whose anchors are in reach."""
+        if subject >= 0:
+            if self._is_taken(latch := self._joints[subject]):
+                return False
+            latch.engage()
         self._update_exclusions()
         return True
 
-    def _can_latch(self, latch: Joint, h: float) -> bool:
+    def _is_taken(self, latch: Joint) -> bool:
         """A marker takes one latch at a time."""
-        if not latch.would_latch(h):
-            return False
         markers = {latch.fields.body, latch.fields.connected}.difference(self.world.names)
-        return not any(
+        return any(
             other.engaged and markers & {other.fields.body, other.fields.connected}
             for other in self._latches
         )
 
-    def restore_state(self, numbers: Iterator[float]) -> None:
-        """Its joints have just been restored, and the topology follows from them."""
+    def saved(self) -> Sequence[Array]:
+        return [self._seen]
+
+    def after_restore(self) -> None:
         self._set_topology()

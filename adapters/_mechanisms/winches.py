@@ -1,28 +1,23 @@
 """Ropes that wind on a drum: a hinge's turn takes rope in, and the tension turns the hinge back."""
 
+import ctypes
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
 from typing import Annotated, Any, ClassVar
 
 from shaftnet.core._base.errors import ModelError, suggest
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Field, Name, Number
 
-from .._bodies.constraints import ConstraintRow
-from .._bodies.mujoco.jointed_stepper import JointedStepper
-from .._common.geometry import Pose, Triple, minus, scaled, unit
+from .._bodies.mujoco.engine import PartKind, new, new_array
+from .._bodies.mujoco.stepper import Stepper
 from .._common.variable_list import VariableList, output
 from .._joints.extension import Joints
-from .._joints.limits_and_motors import Coordinate
 from .transmission import Transmission, Transmissions, rigid_frame
 
 # In m. A run of rope that is shorter than this has been wound in fully.
 _SHORTEST_RUN = 1e-3
-# In s. Stretch is corrected this slowly, since the correcting speed stays with the load.
-_RECOVERY_TIME = 0.1
 _OUTPUTS = (
     output("tension", "N", "Mean force in the rope over the last step"),
     output("length", "m", "Rope that is paid out, from the drum's anchor"),
@@ -53,80 +48,39 @@ class WinchFields(Element):
 
 
 class Winch(Transmission):
-    """Its coordinate is the distance that the rope spans, less the length that is paid out."""
+    kind = PartKind.WINCH
 
-    def __init__(self, fields: WinchFields, world: JointedStepper, variables: VariableList) -> None:
+    def __init__(self, fields: WinchFields, world: Stepper, variables: VariableList) -> None:
         super().__init__(fields, world, variables)
-        self._fields = fields
         joints = world.find(Joints)
         by_name = joints.by_name if joints else {}
         hinges = {name: joint for name, joint in by_name.items() if joint.fields.kind == "hinge"}
         if fields.drum not in hinges:
             hint = suggest(fields.drum, hinges)
             raise ModelError(f"drum = {fields.drum!r}: no such hinge; {hint}")
-        self._drum = hinges[fields.drum]
-        self._frames = [rigid_frame(world, "over", name) for name in fields.over]
-        self._frames.append(rigid_frame(world, "end", fields.end))
-        points = self._points(world.poses)
+        drum = hinges[fields.drum]
+        frames = [rigid_frame(world, "over", name) for name in fields.over]
+        frames.append(rigid_frame(world, "end", fields.end))
+        points = [world.placed(frame).position for frame in (drum.near, *frames)]
         if min(map(math.dist, points, points[1:])) < _SHORTEST_RUN:
             raise ModelError("two points that follow each other on its way coincide; move one")
-        self._outputs = variables.add("winches", fields.name, _OUTPUTS)
+        self._stations = new_array("sn_frame", len(frames))
+        self._stations[:] = [(frame.body, frame.pose) for frame in frames]
+        self._terms = [new_array("sn_term", 2 + 2 * len(frames)) for _ in range(2)]
+        self.c = c = new("sn_winch", count=len(frames), radius=fields.radius, slack=fields.slack)
+        c.drum, c.stations = ctypes.addressof(drum.c), ctypes.addressof(self._stations)
+        c.terms, c.row_terms = map(ctypes.addressof, self._terms)
+        c.shortest_run = _SHORTEST_RUN
+        c.base.outputs_at = variables.add("winches", fields.name, _OUTPUTS).start
 
-    @cached_property
-    def _full(self) -> float:
-        """The length paid out at a drum angle of 0. First read as the bodies are assembled."""
-        wound = self._fields.radius * self._drum.coordinate().value
-        return _span(self._points(self._world.poses)) + self._fields.slack + wound
-
-    def _points(self, poses: Sequence[Pose]) -> list[Triple]:
-        start = self._drum.frames_in(poses)[0].position
-        return [start, *(poses[frame.body].point(frame.position) for frame in self._frames)]
-
-    def coordinate(self) -> Coordinate:
-        world, radius, turn = self._world, self._fields.radius, self._drum.coordinate()
-        points = self._points(world.poses)
-        bodies = [self._drum.near.body, *(frame.body for frame in self._frames)]
-        jacobian: list[tuple[int, Sequence[float]]] = [
-            (body, [radius * part for part in wrench]) for body, wrench in turn.jacobian
-        ]
-        for (body, point), (next_body, next_point) in pairwise(zip(bodies, points, strict=True)):
-            way = unit(minus(next_point, point))
-            jacobian += world.along(next_body, next_point, way)
-            jacobian += world.along(body, point, scaled(way, -1))
-        stretch = _span(points) + radius * turn.value - self._full
-        return Coordinate(stretch, world.speed(jacobian), 0.0, jacobian)
-
-    def _make_row(self, h: float) -> ConstraintRow | None:
-        world, (stretch, rate, _, jacobian) = self._world, self.coordinate()
-        if not self._drum.engaged:
-            return None
-        spanned = _span(self._points(world.predict(h))) - _span(self._points(world.poses))
-        convective = spanned / h + self._fields.radius * self._drum.coordinate().rate - rate
-        speed = -stretch / (h if stretch < 0 else _RECOVERY_TIME)
-        return ConstraintRow(jacobian, speed - convective, high=0.0, structural=True, workless=True)
-
-    def after_substep(self, h: float) -> None:
-        super().after_substep(h)
-        if not self.port_force:
-            return
-        points = self._points(self._world.poses)
-        winding = self._fields.radius * self._drum.coordinate().rate * h
-        if winding > 0 and min(map(math.dist, points, points[1:])) < winding + _SHORTEST_RUN:
-            raise ModelError(
-                f"winch {self._fields.name!r} has wound a run of its rope down to nothing; stop "
-                "the drum sooner, or give its hinge a `limitMax`"
-            )
-
-    def _report(self, force: float) -> None:
-        paid_out = self._full - self._fields.radius * self._drum.coordinate().value
-        self._values[self._outputs] = 0.0 - force, paid_out, max(0.0, -self.coordinate().value)
-
-
-def _span(points: Sequence[Triple]) -> float:
-    return sum(map(math.dist, points, points[1:]))
+    def failure(self, code: int, amount: float) -> Exception:
+        return ModelError(
+            f"winch {self._fields.name!r} has wound a run of its rope down to nothing; stop "
+            "the drum sooner, or give its hinge a `limitMax`"
+        )
 
 
 class Winches(Transmissions):
     keys = ("winches",)
     fields = WinchFields
-    kind = Winch
+    member = Winch

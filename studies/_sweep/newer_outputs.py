@@ -16,6 +16,7 @@ _NEWER = {
     ("wheels", "steerAngle"),
     ("wheels", "inclination"),
     ("", "pastCurve"),
+    ("bodies", "spinAlarm"),
     *(("particles", axis) for axis in "xyz"),
 }
 

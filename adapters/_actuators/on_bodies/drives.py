@@ -1,32 +1,22 @@
-"""The drives that apply actuators' laws to bodies, and account for their impulse and work."""
+"""The drives that apply actuators' laws to bodies. Each fills an sn_drive, for drives.c."""
 
 import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from pydantic.alias_generators import to_snake
+
+from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import ModelError, SimulationError
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._declaration.equations import UNLIMITED
 
-from ..._bodies.constraints import ConstraintRow, JacobianRow
-from ..._bodies.extension import StepHooks
+from ..._bodies.extension import Part
 from ..._bodies.media import Air, Water
-from ..._bodies.mujoco.jointed_stepper import JointedStepper
-from ..._bodies.substeps import ROUNDING
+from ..._bodies.mujoco.engine import PartKind, doubles, new
+from ..._bodies.mujoco.stepper import Stepper
 from ..._bodies.variables import WIND
-from ..._common.geometry import (
-    IDENTITY,
-    ZERO,
-    Triple,
-    align_x,
-    cross,
-    dot,
-    minus,
-    plus,
-    scaled,
-    to_body,
-    to_world,
-)
+from ..._common.geometry import ZERO, Triple, dot, plus, to_body, to_world
 from ..._common.variable_list import VariableList, output
 from ..laws.oar import plate_law, stroke_pose
 from ..laws.signals import DRIVE, GAUGE, demands, feedback, motion, receiving, sending
@@ -38,52 +28,43 @@ from ..model.waveforms import TOLERANCE
 class Site(NamedTuple):
     """Where a drive is built: its world and variables, and the body or marker that it is on."""
 
-    world: JointedStepper
+    world: Stepper
     variables: VariableList
     node: str
 
 
-def _summed(total: float, more: float) -> tuple[float, float]:
-    """Kahan summation: the sum, and what rounding added to it."""
-    return total + more, ((total + more) - total) - more
-
-
-class SpinTracker(StepHooks):
+class SpinTracker(Part):
     """Integrates a body's rotation about an axis. Its totals count from the start of the run."""
-
-    # The last two compensate the rounding in the first two.
-    saved = ("_time", "_angle", "_work", "_received", "_received_time", "_time_err", "_angle_err")
-    _time = _angle = _work = _received = _received_time = _time_err = _angle_err = 0.0
 
     def __init__(self, site: Site, axis: Aim | None) -> None:
         self.world, self.body = site.world, site.world.frame("node", site.node).body
         aim = axis or Aim("body", (1.0, 0.0, 0.0))
         frame = site.world.frame("frame", site.node if aim.frame == "body" else aim.frame)
-        self._carrier, self._carried_axis = frame.body, to_world(frame.rotation, aim.vector)
+        carried = to_world(frame.rotation, aim.vector)
+        self._first_axis = to_world(self.world.pose(frame.body).rotation, carried)
+        self.c = new("sn_drive", body=self.body, carrier=frame.body, axis=carried)
+        self._first_signal = len(site.variables.variables)
 
-    def fixed_direction(self) -> Triple:
-        """Its axis in the world. It is fixed in a body, in a marker or in the world itself."""
-        return to_world(self.world.poses[self._carrier].rotation, self._carried_axis)
+    def _find_signals(self, variables: VariableList) -> dict[str, int]:
+        """Points each `<signal>_at` of its struct at that variable, among those it has listed."""
+        listed = enumerate(variables.variables[self._first_signal :], self._first_signal)
+        places = {to_snake(variable.field) + "_at": place for place, variable in listed}
+        for member, _ in self.c._fields_:
+            if member.endswith("_at"):
+                setattr(self.c, member, places.get(member, -1))
+        return places
 
-    @property
-    def spin(self) -> float:
-        return dot(self.world.twists[self.body][3:], self.fixed_direction())
-
-    def begin(self) -> None:
-        self.end_step(math.inf)
-
-    def after_substep(self, h: float) -> None:
-        self._time, self._time_err = _summed(self._time, h - self._time_err)
-        self._angle, self._angle_err = _summed(self._angle, h * self.spin - self._angle_err)
+    def saved(self) -> Sequence[Array]:
+        return [doubles(self.c, "state")]
 
 
 class AngleSensor(SpinTracker):
+    kind = PartKind.GAUGE
+
     def __init__(self, site: Site, name: str, axis: Aim) -> None:
         super().__init__(site, axis)
-        self._outputs = sending(site.variables, name + GAUGE, motion())
-
-    def end_step(self, step: float) -> None:
-        self._outputs.write(speed=self.spin, angle=self._angle, time=self._time)
+        sending(site.variables, name + GAUGE, motion())
+        self._find_signals(site.variables)
 
 
 def _effort_outputs(effort: str, unit: str) -> list[Variable]:
@@ -95,78 +76,24 @@ def _effort_outputs(effort: str, unit: str) -> list[Variable]:
 
 
 class BodyDrive(SpinTracker):
-    """A drive along one direction. `apply_forces` sets `effort` if it is known, or else `row`."""
+    """A drive along one direction."""
 
     def __init__(self, site: Site, fields: Actuator, aim: Aim | None) -> None:
         super().__init__(site, aim)
         world, variables, node = site
         if world.is_static(self.body):
             raise ModelError(f"node = {node!r}: is static, so nothing moves it; remove `static`")
-        self._label, self._is_linear = fields.label(fields.name), fields.is_linear
-        self._effort_name, unit = ("force", "N") if fields.is_linear else ("torque", "N.m")
+        self._label, self.c.is_linear = fields.label(fields.name), fields.is_linear
+        effort, unit = ("force", "N") if fields.is_linear else ("torque", "N.m")
         self.demands = receiving(variables, fields.name + DRIVE, demands(fields, on_body=True))
-        shown = [*feedback(fields), *_effort_outputs(self._effort_name, unit)]
-        self.outputs = sending(variables, fields.name + DRIVE, shown)
-        # In the body's frame.
-        self.at: Sequence[float] = ZERO
-        self.effort = 0.0
-        self.row: ConstraintRow | None = None
-        self._jacobian: JacobianRow = []
-        self._direction = self._vector_impulse = ZERO
-        self._impulse = self._work_before = self._mean_speed = 0.0
+        sending(variables, fields.name + DRIVE, [*feedback(fields), *_effort_outputs(effort, unit)])
+        self.c.effort_at = self._find_signals(variables)[f"{effort}_at"]
 
-    def jacobian(self, direction: Triple | None = None) -> JacobianRow:
-        """Sets the direction and the Jacobian row for this sub-step."""
-        world, self._direction = self.world, direction or self.fixed_direction()
-        if self._is_linear:
-            point = world.poses[self.body].point(self.at)
-            self._jacobian = world.along(self.body, point, self._direction)
-        else:
-            self._jacobian = world.about(self.body, self._direction)
-        return self._jacobian
-
-    def begin_step(self, step: float) -> None:
-        self._impulse, self._vector_impulse, self._work_before = 0.0, ZERO, self._work
-
-    def rejects_substep(self, h: float) -> bool:
-        # work = impulse (start speed + end speed) / 2, which is the kinetic energy that it gives.
-        if self.row or self.effort:
-            [gain] = self.world.accelerations_of([self._jacobian]).tolist()
-            self._mean_speed = self.world.speed(self._jacobian) + gain * h / 2
-        return False
-
-    def after_substep(self, h: float) -> None:
-        super().after_substep(h)
-        if self.row and self.row.is_violated(h):
-            raise SimulationError(
-                f"{self._label} has no limit to its torque, and its body cannot follow; check its "
-                "`axis` against the body's joints and other drives, or give it a `maxTorque`"
-            )
-        impulse = (self.row.force if self.row else self.effort) * h
-        self._impulse += impulse
-        self._vector_impulse = plus(self._vector_impulse, self._direction, impulse)
-        self._work += impulse * self._mean_speed
-
-    def speed(self) -> float:
-        return self.world.speed(self.jacobian())
-
-    def end_step(self, step: float) -> None:
-        """`step` is infinite at the start."""
-        effort = self._effort_name
-        values = {
-            effort: self._impulse / step,
-            "speed": self.speed(),
-            "time": self._time,
-            "work": self._work,
-            "power": (self._work - self._work_before) / step,
-        }
-        mean = scaled(self._vector_impulse, 1 / step)
-        point = self.world.poses[self.body].point(self.at)
-        for axis, part, position in zip("XYZ", mean, point, strict=True):
-            values |= {effort + axis: part, "point" + axis: position}
-        if not self._is_linear:
-            values["angle"] = self._angle
-        self.outputs.write(**values)
+    def failure(self, code: int, amount: float) -> Exception:
+        return SimulationError(
+            f"{self._label} has no limit to its torque, and its body cannot follow; check its "
+            "`axis` against the body's joints and other drives, or give it a `maxTorque`"
+        )
 
 
 def _needed(fields: Actuator, key: str) -> Aim:
@@ -177,96 +104,50 @@ def _needed(fields: Actuator, key: str) -> Aim:
 
 
 class PushDrive(BodyDrive):
-    """An impulse that is sent but not yet applied acts as a constant force over the time that it
-    covers. That of an impulse actuator acts in the one sub-step in which it is fired."""
+    kind = PartKind.PUSH
 
     def __init__(self, site: Site, fields: Pointed | Torque) -> None:
         is_angular = isinstance(fields, Torque) or (fields.axis and not fields.is_linear)
         super().__init__(site, fields, _needed(fields, "axis" if is_angular else "dir"))
         if isinstance(fields, Pointed):
-            self.at = self._point(fields)
-        self._steady = 0.0
+            self.c.point = self._point(fields)
+        self.c.time_tolerance = TOLERANCE
 
-    def _point(self, fields: Pointed) -> Sequence[float]:
+    def _point(self, fields: Pointed) -> Triple:
         if fields.point is None:
-            return fields.at or self.at
+            return plus(ZERO, fields.at or ZERO)
         frame = self.world.frame("point", fields.point)
         if frame.body != self.body:
             raise ModelError(f"point = {fields.point!r}: is not on its node; name a marker that is")
         return frame.position
 
-    def begin_step(self, step: float) -> None:
-        super().begin_step(step)
-        sent_time = self.demands["sentTime"]
-        span = sent_time - self._received_time
-        is_long = span > step * (1 + ROUNDING)
-        self._received_time = self._received_time + step if is_long else sent_time
-        self._steady = (self.demands["sent"] - self._received) / (span if is_long else step)
-
-    def apply_forces(self, h: float) -> None:
-        self.effort = self._steady
-        if "firedAt" in self.demands:
-            is_due = self.demands["firedAt"] < self._time + h - TOLERANCE
-            self.effort = (self.demands["sent"] - self._received) / h * is_due
-        if self.effort:
-            self.world.apply_force(self.jacobian(), self.effort)
-
-    def after_substep(self, h: float) -> None:
-        super().after_substep(h)
-        is_impulse = self.effort and "firedAt" in self.demands
-        self._received = self.demands["sent"] if is_impulse else self._received + self.effort * h
-
-    def end_step(self, step: float) -> None:
-        super().end_step(step)
-        self.outputs.write(lag=self._time - self._received_time)
-
 
 class MotorDrive(BodyDrive):
+    kind = PartKind.MOTOR
     max_rows = 1
 
     def __init__(self, site: Site, fields: Motor | Spin) -> None:
         super().__init__(site, fields, _needed(fields, "axis"))
-        self._gain = fields.gain or math.inf
-
-    def apply_forces(self, h: float) -> None:
-        self.row = None
-        if (limit := self.demands["limit"]) > 0:
-            limit = math.inf if limit >= UNLIMITED else limit
-            row = ConstraintRow(self.jacobian(), self.demands["target"], -limit, limit, self._gain)
-            self.row = self.world.add_row(row)
-
-    def end_step(self, step: float) -> None:
-        super().end_step(step)
-        self.outputs.write(limited=bool(self.row and self.row.saturated))
+        self.c.gain, self.c.unlimited = fields.gain or math.inf, UNLIMITED
 
 
 class TurnDrive(BodyDrive):
     """Prescribes the angle at the end of each sub-step. It also holds a body that has no joint in
     its other five degrees of freedom, as a bearing would."""
 
+    kind = PartKind.TURN
+
     def __init__(self, site: Site, fields: Spin, jointed_bodies: Collection[int]) -> None:
         super().__init__(site, fields, _needed(fields, "axis"))
-        self.max_rows = 1 if self.body in jointed_bodies else 6
-        pose, self._axis = self.world.poses[self.body], self.fixed_direction()
-        self._centre, self._own_axis = pose.position, to_body(pose.rotation, self._axis)
-        self._across = [to_world(align_x(self._axis), way) for way in IDENTITY[1:]]
-
-    def apply_forces(self, h: float) -> None:
-        world, demands, speed = self.world, self.demands, self.spin
-        if demands["connected"]:
-            ahead, owed = demands["turnedTime"] - self._time, demands["turned"] - self._angle
-            speed = owed / ahead if ahead > h else (owed + demands["rate"] * (h - ahead)) / h
-        self.row = world.add_row(ConstraintRow(self.jacobian(), speed))
-        if self.max_rows > 1:
-            pose = world.poses[self.body]
-            for way, offset in zip(IDENTITY, minus(self._centre, pose.position), strict=True):
-                world.add_row(ConstraintRow(world.along(self.body, pose.position, way), offset / h))
-            tilt = cross(to_world(pose.rotation, self._own_axis), self._axis)
-            for way in self._across:
-                world.add_row(ConstraintRow(world.about(self.body, way), dot(tilt, way) / h))
+        c, pose = self.c, self.world.pose(self.body)
+        c.is_bearing = self.body not in jointed_bodies
+        self.max_rows = 6 if c.is_bearing else 1
+        c.centre, c.fixed_axis = pose.position, self._first_axis
+        c.own_axis = to_body(pose.rotation, self._first_axis)
 
 
 class BladeDrive(BodyDrive):
+    kind = PartKind.BLADE
     max_rows = 1
 
     def __init__(self, site: Site, fields: Blade, media: tuple[Water | None, Air]) -> None:
@@ -276,30 +157,13 @@ class BladeDrive(BodyDrive):
         self._wind = [n for n, each in listed if each.name in WIND]
         self._values = site.variables.values
 
-    def _strokes(self, time: float) -> float:
-        return self.demands["strokes"] + self.demands["rate"] * (time - self.demands["strokesTime"])
-
-    def apply_forces(self, h: float) -> None:
-        self.row = None
-        if not (share := self.demands["share"]):
-            return
-        pose = self.world.poses[self.body]
-        self.at, velocity, normal = stroke_pose(self._blade.oar, self._strokes(self._time + h / 2))
+    def answer(self, subject: int) -> bool:
+        """Places the blade at the time that is asked for, and gives the law of its plate."""
+        c, demands, pose = self.c, self.demands, self.world.pose(self.body)
+        strokes = demands["strokes"] + demands["rate"] * (c.asked_time - demands["strokesTime"])
+        point, velocity, normal = stroke_pose(self._blade.oar, strokes)
         wind = [self._values[n] for n in self._wind]
-        drag, flow = plate_law(self._blade, *self._media, pose.point(self.at)[2], wind)
-        normal = to_world(pose.rotation, normal)
-        jacobian = self.jacobian(normal)
-        # force = drag |start flow| (end flow) through the face, which is stable at any size.
-        blade_velocity = to_world(pose.rotation, velocity)
-        plate_speed = dot(normal, plus(flow, blade_velocity, -self.demands["rate"]))
-        if damping := drag * share * abs(plate_speed - self.world.speed(jacobian)):
-            self.row = self.world.add_row(ConstraintRow(jacobian, plate_speed, damping=damping))
-
-    def speed(self) -> float:
-        """The hull's, along its own x."""
-        return dot(self.world.twists[self.body][:3], self.fixed_direction())
-
-    def end_step(self, step: float) -> None:
-        self.at = stroke_pose(self._blade.oar, self._strokes(self._time)).point
-        super().end_step(step)
-        self.outputs.write(force=math.hypot(*self._vector_impulse) / step)
+        c.drag, flow = plate_law(self._blade, *self._media, pose.point(point)[2], wind)
+        c.point, c.normal = point, (normal := to_world(pose.rotation, normal))
+        c.plate_speed = dot(normal, plus(flow, to_world(pose.rotation, velocity), -demands["rate"]))
+        return True

@@ -7,7 +7,7 @@ from shaftnet.core._base.errors import ModelError
 from shaftnet.core._declaration.checker import Checker
 
 from ..._bodies.extension import Extension
-from ..._bodies.mujoco.jointed_stepper import JointedStepper
+from ..._bodies.mujoco.stepper import Stepper
 from ..._common.variable_list import VariableList
 from ..model.actuators import Actuator, Blade, Motor, Pointed, Profiled, Spin, Torque
 from ..model.check import ActuatorModel, check_actuators
@@ -22,9 +22,7 @@ class BodyDrives(Extension):
 
     keys = derived_keys = (BODY_DRIVES,)
 
-    def __init__(
-        self, data: Mapping[str, Any], world: JointedStepper, variables: VariableList
-    ) -> None:
+    def __init__(self, data: Mapping[str, Any], world: Stepper, variables: VariableList) -> None:
         given, model = data[BODY_DRIVES], check_actuators(data[BODY_DRIVES])
         ends = (joint.get(end) for joint in data.get("joints", ()) for end in ("body", "connected"))
         self._jointed = {world.frames[end].body for end in ends if end in world.frames}

@@ -1,4 +1,4 @@
-/* Free bodies and their wheels as a steppable kind, and their laws as calls for another engine. */
+/* Free bodies and their wheels as a steppable kind. The engine on MuJoCo shares their laws. */
 #ifndef SN_BODIES_C
 #define SN_BODIES_C
 
@@ -13,12 +13,15 @@
 #include "body_steering.c"
 #include "body_ports.c"
 #include "body_tick.c"
+#include "body_spin.c"
 #include "body_motion.c"
 
 enum { SN_BODIES_BLEW_UP = 1, SN_BODIES_UNSOLVED, SN_BODIES_LONG_STEP };
 #define SN_MOST_SUB_STEPS 1e8
 /* Of a position, velocity or spin, in SI units. */
 #define SN_MOST_MOTION 1e10
+/* In rad. A body that turns by more in a tick cannot hold its torque in its own axes. */
+#define SN_MOST_HELD_TURN 0.1
 
 static inline sn_vehicle sn_vehicle_of(const sn_bodies_model *model, double *state, int32_t n) {
     const sn_body *body = &model->bodies[n];
@@ -31,7 +34,7 @@ static inline sn_vehicle sn_vehicle_of(const sn_bodies_model *model, double *sta
 static size_t sn_bodies_state_length(const void *tables) {
     const sn_bodies_model *model = tables;
     return ((size_t)model->body_count * sizeof(sn_body_state) +
-            (size_t)model->wheel_count * sizeof(sn_wheel_state) + sizeof(sn_air_state)) /
+            (size_t)model->wheel_count * sizeof(sn_wheel_state) + sizeof(sn_common_state)) /
            sizeof(double);
 }
 
@@ -54,7 +57,7 @@ static void sn_bodies_reset(void *opened) {
         sn_vector velocity_change = {0, 0, 0}, spin_change = {0, 0, 0};
         sn_report_pose(&car);
         sn_body_push(&car, 0, 0);
-        sn_find_changes(&car, &axes, h, corners, &velocity_change, &spin_change);
+        sn_find_changes(&car, &axes, h, 0, corners, &velocity_change, &spin_change);
         /* The trial's loads lack the tyre forces that hold a vehicle on a slope. */
         for (int32_t i = 0; i < car.body->wheel_count && !car.body->starts_settled; i++)
             car.wheel_states[i].load = sn_max(0, corners[i].load);
@@ -96,8 +99,11 @@ static int32_t sn_body_step(const sn_vehicle *car, double step, sn_corner *corne
     const sn_body_motion *m = &car->state->motion;
     sn_body_begin_step(car, step);
     for (int32_t n = 0; n < ticks; n++) {
-        sn_body_push(car, tick, 0);
-        const int is_solved = sn_body_move(car, tick / count, count, corners);
+        const double pace = sn_spin_pace(car->body->moments, m->spin);
+        const int32_t pieces = count * sn_spin_pieces(car->common, tick / count, pace);
+        const int is_fast = tick * sn_length(m->spin) > SN_MOST_HELD_TURN;
+        sn_body_push(car, tick, is_fast);
+        const int is_solved = sn_body_move(car, tick / pieces, pieces, is_fast, corners);
         const double squares = sn_inner(m->centre, m->centre) + sn_inner(m->spin, m->spin) +
                                sn_inner(m->velocity, m->velocity);
         if (!(squares < SN_MOST_MOTION * SN_MOST_MOTION)) return SN_BODIES_BLEW_UP;

@@ -12,6 +12,11 @@ typedef struct {
     double w, x, y, z;
 } sn_quaternion;
 
+/* By rows; takes a body's axes to the world's. */
+typedef struct {
+    sn_vector x, y, z;
+} sn_axes;
+
 /* ---- Tables. -------------------------------------------------------------------------------- */
 
 typedef struct {
@@ -107,10 +112,11 @@ typedef struct {
 } sn_wheel_state;
 
 typedef struct {
-    sn_vector flow; /* in the world's axes */
-} sn_air_state;
+    sn_vector flow; /* the air's, in the world's axes */
+    double spin_alarm;
+} sn_common_state;
 
-/* The state is an sn_body_state for each body, an sn_wheel_state for each wheel, and the air's. */
+/* The state is an sn_body_state for each body, an sn_wheel_state for each wheel, and then that. */
 typedef struct {
     double gravity;
     double max_sub_step;

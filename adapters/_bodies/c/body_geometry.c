@@ -1,10 +1,5 @@
 /* Vectors and rotations. */
 
-/* By rows; takes a body's axes to the world's. */
-typedef struct {
-    sn_vector x, y, z;
-} sn_axes;
-
 static inline sn_vector sn_plus(sn_vector a, sn_vector b) {
     return (sn_vector){a.x + b.x, a.y + b.y, a.z + b.z};
 }

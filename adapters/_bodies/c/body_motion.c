@@ -176,9 +176,23 @@ static inline sn_vector sn_gyroscopic_impulse(sn_vector moments, sn_vector w, do
     return (sn_vector){moments.x * change.x, moments.y * change.y, moments.z * change.z};
 }
 
+/* The impulse of the held torque and of Euler's equations over h. A fast body's torque is held in
+ * the world's axes, and half of it acts before the gyroscopic impulse, which is of second order. */
+static inline sn_vector sn_angular_impulse(const sn_vehicle *car, const sn_axes *axes, double h,
+                                           int is_fast) {
+    const sn_vector moments = car->body->moments;
+    sn_vector impulse = sn_times(h, car->state->torque), spin = car->state->motion.spin;
+    if (is_fast) {
+        impulse = sn_to_body(axes, impulse);
+        spin.x += impulse.x / (2 * moments.x), spin.y += impulse.y / (2 * moments.y);
+        spin.z += impulse.z / (2 * moments.z);
+    }
+    return sn_plus(impulse, sn_gyroscopic_impulse(moments, spin, h));
+}
+
 /* Solves a sub-step and moves nothing. Returns 0 if no guess holds. */
-static int sn_find_changes(const sn_vehicle *car, const sn_axes *axes, double h, sn_corner *corners,
-                           sn_vector *velocity_change, sn_vector *spin_change) {
+static int sn_find_changes(const sn_vehicle *car, const sn_axes *axes, double h, int is_fast,
+                           sn_corner *corners, sn_vector *velocity_change, sn_vector *spin_change) {
     const sn_body *body = car->body;
     const sn_body_state *s = car->state;
     const int32_t count = body->wheel_count;
@@ -187,8 +201,7 @@ static int sn_find_changes(const sn_vehicle *car, const sn_axes *axes, double h,
     sn_vector force = s->force;
     force.z -= body->mass * car->model->gravity;
     const sn_vector impulse = sn_times(h, sn_to_body(axes, force));
-    const sn_vector moment =
-        sn_plus(sn_times(h, s->torque), sn_gyroscopic_impulse(body->moments, s->motion.spin, h));
+    const sn_vector moment = sn_angular_impulse(car, axes, h, is_fast);
 
     for (int32_t round = 0; round <= SN_ROUNDS_PER_WHEEL * count; round++) {
         sn_body_system system;
@@ -226,13 +239,15 @@ static inline sn_vector sn_wheels_drift(const sn_vehicle *car, const sn_axes *ax
 }
 
 /* Takes `count` sub-steps of h under the held force and torque. Returns 0 if no guess holds. */
-static int sn_body_move(const sn_vehicle *car, double h, int32_t count, sn_corner *corners) {
+static int sn_body_move(const sn_vehicle *car, double h, int32_t count, int is_fast,
+                        sn_corner *corners) {
     sn_body_motion *motion = &car->state->motion;
     sn_axes axes = sn_axes_of(motion->attitude);
     sn_vector overall = sn_plus(motion->velocity, sn_wheels_drift(car, &axes));
     for (; count > 0; count--) {
         sn_vector velocity_change, spin_change, force = car->state->force;
-        if (!sn_find_changes(car, &axes, h, corners, &velocity_change, &spin_change)) return 0;
+        if (!sn_find_changes(car, &axes, h, is_fast, corners, &velocity_change, &spin_change))
+            return 0;
         for (int32_t n = 0; n < car->body->wheel_count; n++) {
             sn_wheel_state *s = &car->wheel_states[n];
             s->rate = sn_zero_below(s->rate + corners[n].change, SN_TINY);

@@ -7,7 +7,7 @@ typedef struct {
     const sn_wheel *wheels;
     sn_body_state *state;
     sn_wheel_state *wheel_states;
-    const sn_air_state *air;
+    sn_common_state *common;
 } sn_vehicle;
 
 /* The force that pushes a wheel down and its body up, and its slopes against the wheel's own

@@ -2,7 +2,7 @@
  * outputs. */
 
 static inline sn_vector sn_air_velocity(const sn_vehicle *car) {
-    return sn_minus(car->state->motion.velocity, car->air->flow);
+    return sn_minus(car->state->motion.velocity, car->common->flow);
 }
 
 /* Adds the mean drag over the tick: exact on a straight line, and stable at any tick. Here v

@@ -1,13 +1,13 @@
-"""Consistent speeds at the start, and the transfer of the state to a recompiled model."""
+"""Settled wheels and consistent speeds at the start, and the state of a recompiled model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from shaftnet.core._base.arrays import Array
 
-from ..._common.geometry import Pose, to_world
+from ..._common.geometry import rotation_of, to_world
 from ..initial_pose import InitialPose
 
 # Where the stated velocities leave a choice, a joint moves before a whole tree does.
@@ -18,12 +18,13 @@ def starting_speeds(
     mujoco: Any,
     model: Any,
     initial_poses: Sequence[InitialPose],
-    poses: Sequence[Pose],
-    to_twists: Array,
-    locks: Array,
+    matrices: Callable[[], tuple[Array, Array]],
 ) -> Array:
-    """The speeds v with `locks` · v = 0 that fit the stated velocities by least squares. Velocities
-    that are not stated follow from the joints."""
+    """The speeds v that fit the stated velocities by least squares, with no motion in a lock.
+
+    Velocities that are not stated follow from the joints. `matrices` gives those from v to the
+    bodies' twists and to the locks' speeds.
+    """
     stated, wanted = list[int](), list[float]()
     for body, initial in enumerate(initial_poses, start=1):
         if initial.body.states_velocity:
@@ -31,10 +32,14 @@ def starting_speeds(
             wanted += initial.velocity
         if "initial_spin" in initial.body.model_fields_set:
             stated += range(6 * body + 3, 6 * body + 6)
-            wanted += to_world(poses[body].rotation, initial.body.initial_spin)
+            wanted += to_world(rotation_of(initial.orientation), initial.body.initial_spin)
     if not any(wanted):
         return np.zeros(model.nv)
+    to_twists, locks = matrices()
     is_root = model.jnt_type[model.dof_jntid] == int(mujoco.mjtJoint.mjJNT_FREE)
+    if not len(locks) and np.count_nonzero(is_root) == 6 * len(initial_poses):
+        # The bodies are all free, so their speeds are independent and have unit rows.
+        return np.asarray(wanted @ to_twists[stated])
     allowed = np.diag(np.where(is_root, _ROOT_WEIGHT, 1.0))
     if len(locks):
         _, sizes, directions = np.linalg.svd(locks @ allowed)
@@ -43,6 +48,25 @@ def starting_speeds(
     kept = sizes > 1e-10
     speeds: Array = allowed @ right[kept].T @ (left[:, kept].T @ wanted / sizes[kept])
     return speeds
+
+
+def offset_penetration(
+    mujoco: Any, model: Any, data: Any, initial_poses: Sequence[InitialPose]
+) -> None:
+    """Gives each settled wheel a contact margin equal to its static penetration, so that it starts
+    at rest."""
+    mujoco.mj_forward(model, data)
+    rows = dict(zip(data.contact.geom2.tolist(), data.contact.efc_address, strict=True))
+    for initial in initial_poses:
+        for corner, load in zip(initial.corners, initial.static_loads or (), strict=False):
+            geom = model.geom(corner.wheel.name)
+            if (row := rows.get(geom.id)) is not None:
+                # At rest, load · R = k · depth / (1 + b h + k h²), with h the sub-step.
+                stiffness, b, impedance, _ = data.efc_KBIP[row]
+                k, h = stiffness * impedance, model.opt.timestep
+                geom.margin = max(load, 0) * data.efc_R[row] * (1 + b * h + k * h**2) / k
+    # The only pairs are those of a wheel and its own plane.
+    model.pair_margin[:] = model.geom_margin[model.pair_geom1] + model.geom_margin[model.pair_geom2]
 
 
 def carry_over(mujoco: Any, old_model: Any, old: Any, model: Any, data: Any) -> None:
@@ -62,5 +86,5 @@ def carry_over(mujoco: Any, old_model: Any, old: Any, model: Any, data: Any) -> 
         else:
             same = old.joint(before.jntadr[0] + number - body.jntadr[0])
             state.qpos, state.qvel = same.qpos, same.qvel
-    for name in ("ctrl", "eq_active", "mocap_pos", "mocap_quat"):
+    for name in ("mocap_pos", "mocap_quat"):
         getattr(data, name)[:] = getattr(old, name)

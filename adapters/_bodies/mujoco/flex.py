@@ -1,4 +1,4 @@
-"""Soft bodies as MuJoCo flexes, and sets of their particles seen as rigid bodies."""
+"""Soft bodies as MuJoCo flexes, and sets of their particles that act as rigid bodies."""
 
 import warnings
 from collections.abc import Collection, Sequence
@@ -66,22 +66,8 @@ def body_name(mujoco: Any, model: Any, geom: int, flex: int) -> str:
     return str(mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_FLEX, flex)).rpartition(".")[0]
 
 
-def add_soft_contacts(mujoco: Any, model: Any, data: Any) -> None:
-    """Adds to `xfrc_applied` what soft bodies put on rigid ones, which MuJoCo leaves out of the
-    forces between bodies."""
-    local = np.empty(6)
-    for number in np.flatnonzero((data.contact.geom < 0).sum(axis=1) == 1):
-        contact = data.contact[number]
-        mujoco.mj_contactForce(model, data, number, local)
-        # The force is that on the second of the two.
-        side = int(contact.geom.argmax())
-        force = (2 * side - 1) * local[:3] @ contact.frame.reshape(3, 3)
-        body = model.geom_bodyid[contact.geom[side]]
-        data.xfrc_applied[body] += (*force, *np.cross(contact.pos - data.xipos[body], force))
-
-
 class ParticleSet:
-    """Some particles of a soft body, and the rigid motion that fits them best.
+    """Some particles of a soft body, whose rigid motion sn_fit_particles finds.
 
     Particles on one line have no orientation of their own, and take that of the whole body.
     """
@@ -101,33 +87,17 @@ class ParticleSet:
         self.mass = particle_mass * len(self._chosen)
         self.mean_moment = particle_mass * 2 / 3 * float((self._rest**2).sum())
 
-    def bind(self, mujoco: Any, model: Any, data: Any) -> None:
+    def bind(self, mujoco: Any, model: Any, link: Any) -> None:
+        """Points its sn_link at its particles in a newly compiled model."""
         flex = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_FLEX, f"{self.name}.particle")
         first = model.flex_vertadr[flex]
         particles = model.flex_vertbodyid[first : first + model.flex_vertnum[flex]]
-        # Particles slide along fixed axes, so their Jacobians are constant.
-        jacobians = np.zeros((len(particles), 3, model.nv))
-        for particle, jacobian in zip(particles, jacobians, strict=True):
-            mujoco.mj_jacBodyCom(model, data, jacobian, None, particle)
         self._chosen_ids, self._turning_ids = particles[self._chosen], particles[self._turning]
-        self._linear = jacobians[self._chosen].mean(axis=0)
-        self._turning_jacobians = jacobians[self._turning]
+        link.chosen, link.chosen_count = self._chosen_ids.ctypes.data, len(self._chosen)
+        link.turning, link.turning_count = self._turning_ids.ctypes.data, len(self._turning)
+        link.rest = self._rest.ctypes.data
 
     def places(self, positions: Array) -> Array:
         """Where its particles are, given the positions of all of MuJoCo's bodies."""
         places: Array = positions[self._chosen_ids]
         return places
-
-    def pose(self, positions: Array) -> tuple[Array, Array]:
-        """The centre, and the rotation R that minimises Σ |R · rest − position|² (Kabsch)."""
-        left, _, right = np.linalg.svd(positions[self._turning_ids].T @ self._rest)
-        left[:, 2] *= np.linalg.det(left @ right)
-        return self.places(positions).mean(axis=0), left @ right
-
-    def jacobian(self, positions: Array, rotation: Array) -> Array:
-        """The twist per unit of MuJoCo's speeds. The fit keeps Σ r × position = 0, with r = R ·
-        rest. So (tr S − S) spin = Σ r × velocity, with S = Σ r positionᵀ."""
-        arms = self._rest @ rotation.T
-        fit = arms.T @ positions[self._turning_ids]
-        moments = np.cross(arms[:, :, None], self._turning_jacobians, axis=1).sum(axis=0)
-        return np.vstack([self._linear, np.linalg.solve(np.trace(fit) * np.eye(3) - fit, moments)])

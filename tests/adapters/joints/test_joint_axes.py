@@ -31,7 +31,8 @@ def arm(kind="hinge", **fields):
 @pytest.mark.parametrize("twisting", range(3))
 def test_directions_are_the_coordinates_gradients(twisting):
     def relation(rotation):
-        return RelativePose(Pose((0, 0, 0), rotation.as_matrix().tolist()), ORIGIN, twisting)
+        rows = tuple(map(tuple, rotation.as_matrix()))
+        return RelativePose(Pose((0, 0, 0), rows), ORIGIN, twisting)
 
     for rotation in Rotation.random(5, 1):
         spin = np.array([0.3, -0.5, 0.8])
