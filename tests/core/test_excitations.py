@@ -161,6 +161,12 @@ def test_a_file_gives_what_the_same_table_gives(tmp_path, heading, rows):
     np.testing.assert_allclose(read.torques["crank"], typed.torques["crank"])
 
 
+@pytest.mark.parametrize("change", [{"part": "crank"}, {"firingOrder": [1, 2]}, {"strokes": 2}])
+def test_an_engines_layout_is_not_set_during_a_run(change):
+    with pytest.raises(ModelError, match="only at the start"):
+        driven(ENGINE | {"reciprocatingMass": 1}).set("engine", change)
+
+
 def test_cylinders_survive_a_file_and_an_assembly(tmp_path):
     engine = ENGINE | {"pressure": PRESSURE, "part": ["crank"] * 2, "firingOrder": "1-2"}
     network = driven(engine | {"bore": "size"}, parameters={"size": 0.07})
@@ -179,6 +185,7 @@ def test_cylinders_survive_a_file_and_an_assembly(tmp_path):
         ({"firingAngles": [0, 270]}, "are in rad"),
         ({"strokes": 2}, "covers 720°"),
         ({"strokes": 3}, "give 2 or 4"),
+        ({"bore": 82}, "are in m"),
         ({"rod": 0.04}, "too short"),
         ({"pressure": None}, "it has no torque"),
         ({"pressure": {"angle": ANGLES, "pressure": FIRED}}, 'units = { angle = "deg" }'),

@@ -41,6 +41,22 @@ def test_a_curve_is_met_in_one_long_tick():
     assert run["energy.elastic"][-1] == pytest.approx(2 + 12 + 12)
 
 
+@pytest.mark.parametrize("added", [("backlash", "friction"), ("friction", "backlash")])
+@pytest.mark.parametrize("fields", [{}, CURVE])
+def test_what_set_adds_acts_as_if_the_model_had_it(fields, added):
+    fields = fields | {"stiffness": 50, "damping": 1}
+    bare = pair("spring", {"torque": 70}, **fields)
+    stated = pair("spring", {"torque": 70}, backlash=0, friction=0, **fields)
+    for key in added:
+        for network in (bare, stated):
+            network.step(0.1)
+            network.set("link", {key: 0.2})
+            network.step(0.1)
+        assert bare.state().links["link"].torque == pytest.approx(
+            stated.state().links["link"].torque
+        )
+
+
 def test_a_flat_piece_is_named_as_loose():
     assert pair("spring", **CURVE).modes().attrs["loose"] == "link"
 

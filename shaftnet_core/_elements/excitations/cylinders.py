@@ -30,6 +30,8 @@ from .spectrum import Spectrum, SpeedOf, ValueOf
 
 _OVER_ANGLE, _OVER_RPM, _OVER_LOAD = ("angle",), ("rpm", "angle"), ("load", "angle")
 _MOST_CYLINDERS = 32
+# In m. No engine's is as large, so it was meant in mm.
+_LARGEST_SIZE = 10
 # Ten steps in each period of this order are 6° each, which follows a combustion's peak.
 _RESOLVED_ORDER = 6
 # Of a cycle, for its means and harmonics.
@@ -57,6 +59,7 @@ class _Cranks(Reference):
 class _BuiltIn(Field):
     """A number that shapes the equations, and so is no variable."""
 
+    initial: ClassVar[bool] = True
     item: Number
 
     def check(self, value: object) -> float:
@@ -68,6 +71,7 @@ class _BuiltIn(Field):
 
 @dataclass(frozen=True)
 class _EachCylinder(Field):
+    initial: ClassVar[bool] = True
     unit: str | None = None
 
     def check(self, value: object) -> tuple[float, ...]:
@@ -93,6 +97,7 @@ class _EachCylinder(Field):
 class _Firing(Field):
     """Stands for `part` in the equations: how long after θ = 0 each cylinder of each end fires."""
 
+    initial: ClassVar[bool] = True
     delays: tuple[tuple[float, ...], ...]
     cycle: float
 
@@ -187,7 +192,9 @@ class Cylinders(Excitation):
         if self.strokes == 3:
             yield "strokes = 3: give 2 or 4"
             return
-        if self.stroke / 2 > _ROD_RATIOS[-1] * self.rod:
+        if max(self.bore, self.stroke, self.rod) > _LARGEST_SIZE:
+            yield '`bore`, `stroke` and `rod` are in m; write millimetres as "82 mm"'
+        elif self.stroke / 2 > _ROD_RATIOS[-1] * self.rod:
             yield "`rod` is too short for the crank to turn; it is usually 1.5 to 2 times `stroke`"
         if self.firing_order and self.firing_angles:
             yield "`firingOrder` and `firingAngles` are both given; keep one"

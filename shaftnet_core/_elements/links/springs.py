@@ -82,7 +82,8 @@ class Spring(PairLink):
     def declare(cls, eq: Equations) -> None:
         a, b = eq.ends
         twist = {a: 1, b: -1}
-        rows = declare_coil(eq, twist)
+        # `set` may add backlash or friction to a running network, and can only append rows.
+        rows = declare_coil(eq, twist, has_flanks=any(map(eq.has, ("curve", "stop", "friction"))))
         # The row whose damping its curve has beside it.
         damped = rows[2] if eq.has("backlash") else rows[0]
         if table := table_in(eq, "curve"):
@@ -103,14 +104,14 @@ class Spring(PairLink):
         eq.output(loss=loss, power=power)
 
 
-def declare_coil(eq: Equations, twist: Jacobian) -> list[Record]:
+def declare_coil(eq: Equations, twist: Jacobian, has_flanks: bool = False) -> list[Record]:
     """The rows of a link's `stiffness`, `damping` and any `backlash`. The first has its windup."""
     stiffness, damping = eq.field("stiffness"), eq.field("damping")
-    if not eq.has("backlash"):
+    if not (has_flanks or eq.has("backlash")):
         # T = stiffness windup + damping slip
         return [eq.spring(twist, stiffness, damping)]
     # While the backlash is above 0, a one-sided spring on each flank replaces the coil.
-    play = eq.field("backlash")
+    play = eq.field("backlash") if eq.has("backlash") else 0
     rows = [eq.spring(twist, where(play, 0, stiffness), where(play, 0, damping))]
     for way in (1, -1):
         on_contact = where(play, stiffness, 0), where(play, damping, 0)
