@@ -14,7 +14,7 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.limits import MOST_DESCRIPTION_BYTES, size_text
 from shaftnet.core._base.variable import TRIP, Variable
-from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP
+from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, whole_steps
 
 from .archive import open_archive
 from .declared_variables import DeclaredVariables, declared_variables
@@ -188,14 +188,8 @@ def _positive(number: str | float | None) -> float | None:
 def _experiment(stated: Any, step: float, is_fixed: bool) -> Experiment:
     start, stop = (float(getattr(stated, key, None) or 0) for key in ("startTime", "stopTime"))
     duration = _positive(stop - start) or DEFAULT_DURATION
-    if is_fixed and not is_multiple(duration, step):
-        duration = math.ceil(duration / step) * step
+    duration = whole_steps(duration, step) if is_fixed else duration
     return Experiment(start, duration, step, _positive(getattr(stated, "tolerance", None)))
-
-
-def is_multiple(time: float, step: float) -> bool:
-    """Whether it is a whole number of steps, to within rounding."""
-    return math.isclose(time / step, round(time / step), rel_tol=1e-9)
 
 
 def _differences(xml: bytes) -> frozenset[str]:

@@ -199,6 +199,24 @@ class FmuGuest:
         self.end_time = min(max(self._time, reached), self._time + step)
         self._instance.warn_of_errors()
 
+    def _serialised(self, state: object) -> bytes:
+        """FMPy's FMI 3.0 calls pass a bare pointer, which cannot reach another process."""
+        fmu, size = self._fmu, ctypes.c_size_t()
+        if self._contents.version == 2:
+            return bytes(fmu.serializeFMUState(state))
+        fmu.fmi3SerializedFMUStateSize(fmu.component, state, ctypes.byref(size))
+        buffer = (ctypes.c_uint8 * size.value)()
+        fmu.fmi3SerializeFMUState(fmu.component, state, buffer, len(buffer))
+        return bytes(buffer)
+
+    def _deserialised(self, saved: bytes) -> object:
+        fmu, state = self._fmu, ctypes.c_void_p()
+        if self._contents.version == 2:
+            return fmu.deserializeFMUState(saved)
+        buffer = (ctypes.c_uint8 * len(saved)).from_buffer_copy(saved)
+        fmu.fmi3DeserializeFMUState(fmu.component, buffer, len(buffer), ctypes.byref(state))
+        return state
+
     def save(self) -> bytes:
         if not self._contents.serialises_its_state:
             raise SimulationError(
@@ -206,7 +224,7 @@ class FmuGuest:
             )
         state = self._fmu.getFMUState()
         try:
-            saved = bytes(self._fmu.serializeFMUState(state))
+            saved = self._serialised(state)
         finally:
             self._fmu.freeFMUState(state)
         own = [[*self._waiting.items()], [*self._held.items()], self.end_time]
@@ -217,7 +235,7 @@ class FmuGuest:
         if saved.startswith(_WITH_VALUES):
             head, _, saved = saved.removeprefix(_WITH_VALUES).partition(b"\n")
             waiting, held, self.end_time = json.loads(head)
-        state = self._fmu.deserializeFMUState(saved)
+        state = self._deserialised(saved)
         try:
             self._fmu.setFMUState(state)
         finally:

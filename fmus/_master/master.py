@@ -15,8 +15,8 @@ from shaftnet.core._base.interrupts import uninterrupted
 from shaftnet.core._base.time_limit import has_time_limit, overdue
 from shaftnet.core._timeseries.recorder import Recorder
 from shaftnet.core._timeseries.results import get_ready_for_results
+from shaftnet.core._timeseries.time_grid import whole_steps
 
-from .._format.read_description import is_multiple
 from .harness import Ended, Failure, Harness, Watch
 from .tables import SceneTables, lower_scene
 from .task import Endpoint, Outcome, Progress, TakeRows, Task, Trace, Track
@@ -49,7 +49,7 @@ def step_warnings(task: Task, *steps: float) -> list[str]:
         f"{task.name}: computes in fixed steps of {own:g} s, so a step of {step:g} s gets its "
         "outputs for another time; make the step and the duration multiples of that"
         for step in steps
-        if own and not is_multiple(step, own)
+        if own and not math.isclose(whole_steps(step, own), step)
     ][:1]
 
 

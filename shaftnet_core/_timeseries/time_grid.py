@@ -53,6 +53,12 @@ class TimeGrid:
     last_step: float  # shorter than `step` where the duration is no multiple of it
 
 
+def whole_steps(duration: float, step: float) -> float:
+    """The duration, or else the next longer one that ends in no short step (s)."""
+    steps = duration / step
+    return duration if abs(steps - round(steps)) <= _SAME_TIME else math.ceil(steps) * step
+
+
 def make_grid(
     start: float, duration: float | str, step: float | str, column_count: int
 ) -> TimeGrid:

@@ -119,7 +119,7 @@ def fit(
             each a first guess, or a (low, high) range to search, in the field's unit.
         inputs: Further inputs for every log, as for `ShaftNetwork.simulate`, on the log's clock.
         step: The step, in s. By default the fit shortens it, or takes the precise method, until it
-            no longer moves the estimates.
+            no longer moves the estimates. An FMU that was made for one step takes that.
         confidence: The confidence level of the intervals, between 0 and 1.
         columns: Picks and renames the measured columns, as for `ShaftNetwork.simulate`.
         sampling: What a step gets of an input table, as for `ShaftNetwork.simulate`.
@@ -186,8 +186,12 @@ def _problem(
 def _search(problem: FitProblem, step: float | None) -> tuple[Estimate, Array]:
     """The estimate at `step` or else at one that is short enough, and its `_excess_bias`."""
     shortest = problem.duration / _MOST_STEPS[problem.runs[0].runner.runs_in_kernel]
-    length = problem.sample_step if step is None else checked("step", step, STEP)
+    fixed = problem.runs[0].runner.fixed_step
+    length = (fixed or problem.sample_step) if step is None else checked("step", step, STEP)
     estimate = problem.solve(length)
+    if length == fixed:
+        # That step is part of the model.
+        return estimate, np.zeros(len(estimate.values))
     excess = _excess_bias(problem, estimate)
     while step is None and excess.max() > 1 and length / 2 >= shortest:
         # A whole divisor keeps the steps on the samples.

@@ -24,6 +24,7 @@ from shaftnet.core._timeseries.input_timing import (
     timed_inputs,
 )
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
+from shaftnet.core._timeseries.time_grid import whole_steps
 
 from .._runners.base import BatchResult, ModelRunner, Recording
 from .._runners.network import NetworkRunner
@@ -243,8 +244,9 @@ class LogRun:
 
     def set_step(self, step: float) -> list[str]:
         """Returns the warnings about its inputs at this step."""
+        duration = whole_steps(self.duration, step) if self.runner.fixed_step else self.duration
         with collected() as doubts:
-            self.runner.set_run(self.duration, step, self._model_inputs())
+            self.runner.set_run(duration, step, self._model_inputs())
         return doubts
 
     def states(self, name: str) -> bool:
@@ -266,6 +268,10 @@ class LogRun:
             name: np.array([np.interp(times, steps, run) for run in batch.series[name]])
             for name in self.signals
         }
+        for name, rows in signals.items():
+            for case in np.flatnonzero(np.isnan(rows[:, self.is_given[name]]).any(axis=1)).tolist():
+                reason = batch.warnings.get(case, "it is not a number")
+                batch.failures.setdefault(case, f"{name} is missing at measured times: {reason}")
         return signals, batch
 
     def late_start(self) -> Iterator[str]:

@@ -93,6 +93,8 @@ class ModelRunner(ABC):
         self.cycle_left: float | None = None
         # The defaults of a run (s).
         self.usual_duration, self.usual_step = DEFAULT_DURATION, DEFAULT_STEP
+        # The step of an FMU that cannot follow another (s).
+        self.fixed_step: float | None = None
         # Names that cannot be set themselves, and the field that is set in their place.
         self.spellings: Mapping[str, str] = {}
         # The outputs that a run records by default. None stands for all.

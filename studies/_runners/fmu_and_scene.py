@@ -150,7 +150,7 @@ class FmuRunner(_SimulatingRunner):
         outputs, proposed = contents.outputs, contents.experiment
         super().__init__(contents.model_name, contents.settable, outputs, proposed.start)
         self.usual_duration, self.usual_step = proposed.duration, proposed.step
-        self.spellings = contents.spellings
+        self.spellings, self.fixed_step = contents.spellings, contents.fixed_step
         if any(variable.is_optional for variable in outputs.values()):
             self.default_outputs = [name for name, v in outputs.items() if not v.is_optional]
         self.cycle_left = contents.cycle_duration
@@ -211,6 +211,8 @@ class SceneRunner(_SimulatingRunner):
             prepared.experiment.duration,
             prepared.experiment.step,
         )
+        if any(m.contents and m.contents.fixed_step for m in prepared.layout.subsystems.values()):
+            self.fixed_step = self.usual_step
 
     def _tasks(self) -> list[Task]:
         return prepared_of(self._scene).tasks({}, {})

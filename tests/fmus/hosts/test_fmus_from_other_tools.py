@@ -28,11 +28,11 @@ end Motor;
 model Fan "It declares no outputs."
   parameter Real drag = 0.02;
   input Real n(unit = "rev/min") "The speed of its shaft";
-  Real flow(start = 1, fixed = true);
+  Real air(start = 1, fixed = true);
   Real load(unit = "N.m", start = 0, fixed = true);
 equation
-  0.5 * der(flow) = 0.01 * n - flow;
-  0.1 * der(load) = -drag * flow ^ 2 - load;
+  0.5 * der(air) = 0.01 * n - air;
+  0.1 * der(load) = -drag * air ^ 2 - load;
   annotation(experiment(StopTime = 2, Interval = 0.001));
 end Fan;
 """
@@ -89,48 +89,48 @@ def test_openmodelicas_outputs_wait_for_their_inputs(modelica):
 
 
 def test_openmodelicas_states_and_experiment(modelica):
-    result = simulate_fmu(modelica / "Fan.fmu", parameters={"flow": 3})
+    result = simulate_fmu(modelica / "Fan.fmu", parameters={"air": 3})
     assert result.sizes["time"] == 2001
-    assert last(result, "flow") == pytest.approx(3 * np.exp(-4), rel=0.01)
+    assert last(result, "air") == pytest.approx(3 * np.exp(-4), rel=0.01)
 
 
 def test_a_scene_of_five_makers_follows_an_independent_integration(modelica, tmp_path):
-    """Two controllers in cascade hold a fan's flow, which an FMI 3.0 FMU adds up."""
+    """Two controllers in cascade hold a fan's flow of air, which an FMI 3.0 FMU adds up."""
     motor, ratio, shaft = 0.1, 2.0, 0.6
     scene = Scene(
         parts=[{"name": "motor", "inertia": motor}, {"name": "shaft", "inertia": shaft}],
-        links=[{"name": "gear", "type": "gear", "a": "motor", "b": "shaft", "ratio": ratio}],
+        links=[{"name": "gear", "kind": "gear", "a": "motor", "b": "shaft", "ratio": ratio}],
         components=[
-            {"name": "fan", "fmu": modelica / "Fan.fmu", "parameters": {"flow": 2}},
+            {"name": "fan", "fmu": modelica / "Fan.fmu", "parameters": {"air": 2}},
             {"name": "outer", "fmu": controller(tmp_path / "outer", OUTER)},
             {"name": "inner", "fmu": controller(tmp_path / "inner", INNER)},
             {"name": "meter", "fmu": StrictFmus(tmp_path, 3)(), "parameters": {"h": 0}},
         ],
         connections=wires(
-            ("fan.flow", "outer.measured"),
+            ("fan.air", "outer.measured"),
             ("outer.demand", "inner.target"),
             ("parts.shaft.speed", "inner.measured"),
             ("inner.demand", "motor.torque"),
             ("parts.shaft.speed", "fan.n"),
             ("fan.load", "shaft.torque"),
-            ("fan.flow", "meter.u"),
+            ("fan.air", "meter.u"),
         ),
     )
 
     def rates(_, state):
-        speed, flow, load, _, outer, inner = state
-        target = OUTER[0] * (10 - flow) + OUTER[1] * outer
+        speed, air, load, _, outer, inner = state
+        target = OUTER[0] * (10 - air) + OUTER[1] * outer
         torque = INNER[0] * (target - speed) + INNER[1] * inner
         return [
             (ratio * torque + load) / (shaft + motor * ratio**2),
-            (0.01 * speed * 30 / np.pi - flow) / 0.5,
-            (-0.02 * flow**2 - load) / 0.1,
-            flow,
-            10 - flow,
+            (0.01 * speed * 30 / np.pi - air) / 0.5,
+            (-0.02 * air**2 - load) / 0.1,
+            air,
+            10 - air,
             target - speed,
         ]
 
-    names = ["parts.shaft.speed", "fan.flow", "fan.load", "meter.h"]
+    names = ["parts.shaft.speed", "fan.air", "fan.load", "meter.h"]
     exact = solve_ivp(rates, (0, 2), [0, 2, 0, 0, 0, 0], rtol=1e-10, atol=1e-10, dense_output=True)
 
     def errors(result):

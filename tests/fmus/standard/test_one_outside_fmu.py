@@ -3,15 +3,17 @@
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from shaftnet import ModelError
+from shaftnet import ModelError, ShaftNetwork, SimulationError
 from shaftnet._cli import app
-from shaftnet.fmus import FmuError, simulate_fmu
-from shaftnet.studies import final, sweep
+from shaftnet.fmus import FmuError, export_fmu, simulate_fmu
+from shaftnet.studies import final, fit, sweep
 from support import strict_fmu as vices
 from support.common import last
+from support.scenes import FLYWHEEL
 
 
 def test_inputs_are_set_before_outputs_are_read(strict):
@@ -158,6 +160,27 @@ def test_a_sweep_varies_a_start_value_and_takes_an_early_end(strict):
     np.testing.assert_array_equal(result["h"], [[2, 3, 4, 5, 6], [3, 4, 5, np.nan, np.nan]])
     assert result["last"].values.tolist() == [6, 5]
     assert result["h.start"].values.tolist() == [2, 3]
+
+
+def test_a_fit_finds_a_start_value_at_the_fmus_own_step(builders):
+    path = builders[2](flags={"canHandleVariableCommunicationStepSize": None}, stepSize=0.4)
+    times = np.linspace(0, 1, 11)
+    # u = t is held over each step of 0.4 s.
+    held = np.interp(times, [0, 0.4, 0.8, 1.2], [0, 0, 0.16, 0.48])
+    measured = pd.DataFrame({"time": times, "h": 3 - 2 * times + held})
+    found = fit(
+        path, measured, {"h": 1, "rate": -1}, inputs={"u": ([0, 2], [0, 2])}, sampling="start"
+    )
+    assert found.values == pytest.approx({"h.start": 3, "rate": -2}, rel=1e-6)
+    with pytest.raises(SimulationError, match=r"h is missing at measured times: .* ended the run"):
+        fit(path, measured, {"h": 1, "end": 0.4})
+
+
+def test_our_own_fmi3_export_runs_as_its_network_does(tmp_path):
+    path = export_fmu(ShaftNetwork(FLYWHEEL), tmp_path / "wheel.fmu", platforms=["host"], fmi=3)
+    result = simulate_fmu(path, inputs={"wheel.torque": 3}, parameters={"wheel.inertia": 2})
+    assert result.sizes["time"] == 601
+    assert last(result, "parts.wheel.speed") == pytest.approx(15)
 
 
 def invoke(*arguments):

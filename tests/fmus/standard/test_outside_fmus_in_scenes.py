@@ -8,6 +8,8 @@ import pytest
 
 from shaftnet import ModelError, SimulationError
 from shaftnet.fmus import FmuError, Scene, export_fmu, export_ssp, simulate_fmu
+from shaftnet.fmus._master.harness import Harness
+from shaftnet.fmus._scenes.scene import prepared_of
 from support import strict_fmu as vices
 from support.common import last
 from support.scenes import FLYWHEEL, wires
@@ -175,3 +177,26 @@ def test_an_ssp_states_conversions_strings_and_start_values(builders, tmp_path):
         text = archive.read("SystemStructure.ssd").decode()
     for piece in ('factor="1000.0"', '<ssv:String value="Left"', '<ssv:Parameter name="h">'):
         assert piece in text
+
+
+def test_a_value_that_waits_for_a_step_is_saved_with_the_state(strict):
+    prepared = prepared_of(Scene(components=parts(strict(), a={"label": "x"})))
+    run = Harness(prepared.tasks({}, {}), [("a", "h")], fields=[("a", "u")], is_lazy=True)
+    run.start()
+    run.set(("a", "u"), 2)
+    saved = run.save()
+    assert (run.output(0), run.field(("a", "u"))) == (1, 2)
+    run.set(("a", "u"), 5)
+    run.step(1)
+    run.restore(saved)
+    run.step(1)
+    assert run.output(0) == 3
+
+
+@pytest.mark.slow
+def test_a_scene_as_one_fmu_keeps_their_values_and_hides_their_locals(strict, tmp_path):
+    members = parts(strict(), a={"label": "abc", "h": 4}, b={})
+    scene = Scene(components=members, connections=wires(("a.h", "b.u")))
+    result = simulate_fmu(export_fmu(scene, tmp_path / "both.fmu", runtime="python"), 0.1)
+    assert (last(result, "a.seen"), last(result, "b.y")) == (310, 4)
+    assert "a.twice" not in result
