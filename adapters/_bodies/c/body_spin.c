@@ -1,7 +1,7 @@
 /* How short a sub-step must be for a spinning body, in either engine. A pace is a number of
  * sub-steps in a second. Moments and spins are in the body's axes. */
 
-enum { SN_MOST_PIECES = 4096 };
+#define SN_MOST_PIECES 4096
 
 /* A spin w that is integrated in the body's own axes precesses wrongly by about a (h w)^2 / 12, where
  * a is the most that a principal moment differs from the moment about the spin, as a share of it. */

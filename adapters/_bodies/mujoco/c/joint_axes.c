@@ -16,11 +16,11 @@ SN_KIND void sn_relate(const sn_pose *near, const sn_pose *far, int32_t twisting
     r->far_axes[0] = other.x, r->far_axes[1] = other.y, r->far_axes[2] = other.z;
     r->twisting = x, r->near_axis = a[x], r->cosine = sn_inner(b[x], a[x]);
     r->off_y = sn_inner(b[y], a[x]), r->off_z = sn_inner(b[z], a[x]);
-    const double sine = sn_hypot(r->off_y, r->off_z), swing = sn_bearing(sine, r->cosine);
+    const double sine = sn_hypot(r->off_y, r->off_z), swing = sn_atan2(sine, r->cosine);
     r->stretch = swing > 1e-6 ? swing / sn_max(sine, SN_NEAR_SINGULAR) : 1;
     sn_put(r->values, sn_local(far, near->position));
-    r->values[3 + x] = sn_bearing(sn_inner(b[z], a[y]) - sn_inner(b[y], a[z]),
-                                  sn_inner(b[y], a[y]) + sn_inner(b[z], a[z]));
+    r->values[3 + x] = sn_atan2(sn_inner(b[z], a[y]) - sn_inner(b[y], a[z]),
+                                sn_inner(b[y], a[y]) + sn_inner(b[z], a[z]));
     r->values[3 + y] = -r->stretch * r->off_z, r->values[3 + z] = r->stretch * r->off_y;
     r->values[SN_SWING] = swing;
 }
