@@ -12,7 +12,7 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.interrupts import uninterrupted
-from shaftnet.core._base.time_limit import has_time_limit, overdue
+from shaftnet.core._base.time_limit import has_time_limit, overdue, restart_time_limit
 from shaftnet.core._timeseries.recorder import Recorder
 from shaftnet.core._timeseries.results import get_ready_for_results
 from shaftnet.core._timeseries.time_grid import whole_steps
@@ -222,6 +222,8 @@ def run(
         start_time=recorder.grid.times.item(0),
         lower=lower,
     )
+    # A first run has imported and compiled until now, which no member should be blamed for.
+    restart_time_limit()
     master = _Master(harness, tasks, tracks, recorder, recorded, take)
     failure, is_interrupted = None, True
     with contextlib.suppress(KeyboardInterrupt), contextlib.closing(harness):

@@ -23,6 +23,11 @@ def time_limit(seconds: float | None) -> Iterator[None]:
         _limit.reset(token)
 
 
+def restart_time_limit() -> None:
+    if limit := _limit.get():
+        _limit.set((time.monotonic() + limit[1], limit[1]))
+
+
 def has_time_limit() -> bool:
     return _limit.get() is not None
 

@@ -9,7 +9,6 @@ import fmpy
 import pytest
 
 from shaftnet.fmus import Scene, export_fmu
-from shaftnet.fmus._format.read_description import read_fmu
 from support.fmus import FMI_HEADERS, HERE, run, tool, wheel
 from support.outside_fmus import unruly_fmu
 
@@ -39,9 +38,10 @@ def c_host(archive):
         folder, start, environment, path=archive, names=("wheel.torque", "parts.wheel.speed")
     ):
         fmpy.extract(path, folder)
-        contents, [library] = read_fmu(path), folder.glob("binaries/*/*.so")
+        contents, [library] = fmpy.read_model_description(path), folder.glob("binaries/*/*.so")
         uri = (folder / "resources").as_uri().replace("file:///", start)
-        references = [str(contents.references[n]) for n in names]
+        by_name = {v.name: str(v.valueReference) for v in contents.modelVariables}
+        references = [by_name[name] for name in names]
         command = program, library, contents.guid, uri, "3"
         # Memory that is written to once it is freed then shows.
         environment |= {"LC_ALL": "C", "MALLOC_PERTURB_": "165", "PATH": os.environ["PATH"]}
