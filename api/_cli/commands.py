@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 Runtime = StrEnum("Runtime", ["native", "python"])
 Naming = StrEnum("Naming", ["flat", "structured"])
@@ -13,10 +13,21 @@ MasterName = StrEnum("MasterName", ["ordered", "jacobi"])
 MethodName = StrEnum("MethodName", ["tick", "precise"])
 SamplingName = StrEnum("SamplingName", ["start", "mean"])
 
+
+def _stated_step(context: Context, step: str) -> str | None:
+    """None if the user gave none, so that an FMU may propose one."""
+    source = context.get_parameter_source("step")
+    return None if source and source.name == "DEFAULT" else step
+
+
 Model = Annotated[Path, Argument(help="A network or scene (.toml, .json), or an FMU.")]
 Step = Annotated[
     str | None,
-    Option(metavar="SECONDS", help="Such as 0.001 or 5ms. Default: an FMU's own, or 1/60."),
+    Option(
+        metavar="SECONDS",
+        help="The step, such as 0.001 or 5ms. An FMU's own comes before the default.",
+        callback=_stated_step,
+    ),
 ]
 Duration = Annotated[
     str | None,
@@ -115,7 +126,7 @@ class Simulate:
     model: Model
     cycle: Cycle = None
     duration: Duration = None
-    step: Step = None
+    step: Step = "1/60"
     input_table: InputTable = None
     columns: Columns = None
     sampling: Sampling = SamplingName.start
@@ -209,7 +220,7 @@ class Sweep:
     ] = None
     cycle: Cycle = None
     duration: Duration = None
-    step: Step = None
+    step: Step = "1/60"
     input_table: InputTable = None
     columns: Columns = None
     sampling: Sampling = SamplingName.start

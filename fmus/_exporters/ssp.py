@@ -4,7 +4,7 @@ import tempfile
 import warnings
 import xml.etree.ElementTree as ET
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from shaftnet.core import ModelError
@@ -68,6 +68,13 @@ def export_ssp(scene: Scene, path: FilePath, *, step: float = DEFAULT_STEP) -> P
             RuntimeWarning,
             stacklevel=2,
         )
+    if unfit := list(_beyond_ssp(layout)):
+        warnings.warn(
+            f"SSP 1.0 cannot describe {', '.join(unfit)}, so another host may refuse the archive; "
+            "export the scene as one FMU",
+            RuntimeWarning,
+            stacklevel=2,
+        )
     # OMSimulator takes nothing but identifiers.
     names = unique_identifiers(layout.subsystems, model_identifier)
     # Numbered, for file systems that cannot tell `Driver` from `driver`.
@@ -83,6 +90,14 @@ def export_ssp(scene: Scene, path: FilePath, *, step: float = DEFAULT_STEP) -> P
             files[sources[fmu]] = exported.read_bytes()
     write_atomically(path, zipped(files))
     return Path(path)
+
+
+def _beyond_ssp(layout: Layout) -> Iterator[str]:
+    fmus = {name: m.contents for name, m in layout.subsystems.items() if m.contents}
+    yield from (f"the FMI 3.0 FMU {name!r}" for name, fmu in fmus.items() if fmu.version == 3)
+    for fmu, name in dict.fromkeys(layout.sources.values()):
+        if fmu in fmus and name in fmus[fmu].local_names:
+            yield f"a connection from the local variable {fmu}.{name}"
 
 
 def _nest(parent: ET.Element, *tags: str) -> ET.Element:

@@ -200,3 +200,12 @@ def test_a_scene_as_one_fmu_keeps_their_values_and_hides_their_locals(strict, tm
     result = simulate_fmu(export_fmu(scene, tmp_path / "both.fmu", runtime="python"), 0.1)
     assert (last(result, "a.seen"), last(result, "b.y")) == (310, 4)
     assert "a.twice" not in result
+
+
+def test_an_ssp_warns_of_what_it_cannot_describe(builders, tmp_path):
+    members = parts(builders[2](), a={}) + parts(builders[3](), b={})
+    scene = Scene(components=members, connections=wires(("a.h", "b.u")))
+    with pytest.warns(
+        RuntimeWarning, match=r"3\.0 FMU 'b', a connection from the local variable a\.h"
+    ):
+        export_ssp(scene, tmp_path / "both.ssp")
