@@ -198,3 +198,11 @@ def test_the_command_line_takes_the_same_defaults_and_values(strict, tmp_path):
     described = invoke("check", path).stdout
     assert f"FMI {strict.version}.0 co-simulation" in described
     assert "1 s to 2 s, in steps of 0.25 s" in described
+
+
+@pytest.mark.slow
+def test_a_failure_of_our_python_runtime_is_no_normal_end(tmp_path):
+    network = ShaftNetwork(FLYWHEEL, signals={"root": "sqrt(0.5 - time)"})
+    path = export_fmu(network, tmp_path / "root.fmu", runtime="python")
+    with pytest.raises(FmuError, match="root"):
+        simulate_fmu(path, 1, 0.1)
