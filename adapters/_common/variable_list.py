@@ -1,15 +1,20 @@
 """A component whose variables live in one list, so that `get` and `set` cost next to nothing."""
 
+import dataclasses
 import hashlib
 import math
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 from typing import cast
 
 from shaftnet.core._base.errors import ModelError, short_repr
 from shaftnet.core._base.variable import Variable, name_path
+
+# A variable's arguments after its owner. `replace` takes several times as long as passing them on.
+_THE_REST = attrgetter(*[each.name for each in dataclasses.fields(Variable) if each.init][4:])
 
 
 def output(name: str, unit: str | None, meaning: str) -> Variable:
@@ -82,7 +87,7 @@ class VariableList:
         """
         first, path = len(self.variables), name_path(owner)
         for field in fields:
-            placed = replace(field, group=group, owner=path + field.owner)
+            placed = Variable(field.field, field.role, group, path + field.owner, *_THE_REST(field))
             self.variables.append(internal(placed) if is_internal else placed)
             self.values.append(field.start or 0.0)
         return slice(first, len(self.variables))

@@ -3,8 +3,11 @@
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from shaftnet.adapters._common.c_model import CModel
 from shaftnet.core import ModelError, SimulationError
@@ -111,6 +114,11 @@ def loaded_member(unpacked: Unpacked, parameters: StartValues) -> Member:
     )
 
 
+@lru_cache(maxsize=64)
+def _index_array(variables: Sequence[int]) -> NDArray[np.intp]:
+    return np.array(variables, np.intp)
+
+
 class _ComponentGuest:
     end_time: float | None = None
 
@@ -128,7 +136,12 @@ class _ComponentGuest:
             assign(variable, value)
 
     def get(self, variables: Sequence[int], values: Array) -> None:
-        values[: len(variables)] = list(map(self._component.get, variables))
+        component = self._component
+        # A component with thousands of outputs offers them as an array.
+        if get_many := getattr(component, "get_many", None):
+            values[: len(variables)] = get_many(_index_array(variables))
+        else:
+            values[: len(variables)] = list(map(component.get, variables))
 
     def start(self) -> None:
         """A component shows its first outputs from the moment that it is built."""

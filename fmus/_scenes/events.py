@@ -2,16 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from shaftnet.core._base.variable import EVENTS, Variable
-from shaftnet.core._timeseries.results import event_variables
+from shaftnet.core._timeseries.results import EventVariables, event_variables
 
 from .._master.harness import Harness
 from .check import Layout
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _FIELDS = ("count", "time", "value")
 _DESCRIPTIONS = {
@@ -94,10 +91,10 @@ class EventLog:
             self._so_far = tuple(self._events)
         return self._so_far
 
-    def add_to(self, result: "xr.Dataset") -> None:
-        """Adds the table of events, if any of the scene's FMUs can raise one."""
+    def table(self) -> EventVariables | None:
+        """The table of events, if any of the scene's FMUs can raise one."""
         if not self.outputs:
-            return
+            return None
         events = sorted(self._events, key=lambda event: event.time)
         times, sources, kinds, values = zip(*events, strict=True) if events else [()] * 4
-        result.update(event_variables(times, sources, kinds, values, _DESCRIPTIONS))
+        return event_variables(times, sources, kinds, values, _DESCRIPTIONS)

@@ -106,8 +106,7 @@ class TimedRun:
 
     def result(self) -> "xr.Dataset":
         """Raises FmuError or Interrupted, with the result so far, if the run ended early."""
-        result = self._recorder.result()
-        self._events.add_to(result)
+        result = self._recorder.result(self._events.table())
         self._outcome.note_ending(result)
         if self._outcome.failure:
             raise FmuError(*self._outcome.failure, result)
