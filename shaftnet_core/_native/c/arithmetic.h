@@ -20,6 +20,13 @@
 #define SN_RARELY(condition) (condition)
 #endif
 
+/* Before a loop of a few rounds, such as a row's entries. Unrolling it would cost more than it saves. */
+#if defined(__clang__)
+#define SN_SHORT_LOOP _Pragma("clang loop unroll(disable) vectorize(disable)")
+#else
+#define SN_SHORT_LOOP
+#endif
+
 /* A debug build (-DSN_DEBUG) checks the invariants. Any other build only checks their syntax. */
 #ifdef SN_DEBUG
 #include <assert.h>

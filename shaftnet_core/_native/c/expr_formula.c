@@ -82,10 +82,11 @@ static inline double sn_unless_nan(double a, double b, double choice) {
 }
 
 /* Returns whether the value changed. */
-static inline int sn_store(sn_kernel *k, double *coefficient, double value) {
+static inline int sn_store(sn_kernel *k, double *coefficient, double value, int place) {
     if (*coefficient == value) return 0;
     *coefficient = value + 0.0; /* never -0 */
     k->prepared = 0;
+    k->stored |= place;
     if (value != value) k->no_nan = 0;
     return k->changed = 1;
 }
@@ -174,12 +175,13 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
 #define SN_INDEX(first) (SN_ASSERT(at->index < element[1].first - element->first), at->index)
 #define SN_END model->ends[element->first_end + SN_INDEX(first_end)]
 #define SN_ROW k->rows[element->first_row + SN_INDEX(first_row)]
+#define SN_ENTRY k->entries[model->shapes[element->first_row].first_entry + at->index]
 #define SN_RELATIVE(number) model->relatives[element->first_relative + (number)]
 #define SN_READ banks[at->member][at->index]
 #define SN_CHOOSE_READ(choice) (top = sn_unless_nan(top, SN_READ, choice))
 #define SN_PUSH(value) (SN_ASSERT(below < stack + SN_STACK_DEPTH), *below++ = top, top = (value))
 #define SN_CHOOSE(choice) (below--, top = sn_unless_nan(*below, top, choice))
-#define SN_STORE(place) (sn_store(k, place, top), top = *--below)
+#define SN_STORE(record, place) (sn_store(k, sn_member(record, at), top, place), top = *--below)
     for (const sn_instruction *at = model->code + formula;; at++) {
         SN_ENTER;
         switch ((sn_operation)at->operation) {
@@ -245,12 +247,11 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
             below -= 2;
             if (below[0] != 0) top = below[0] == below[0] ? below[1] : below[0];
             SN_NEXT;
-        SN_CASE(STORE_WHOLE): SN_STORE(sn_member(k->whole, at)); SN_NEXT;
-        SN_CASE(STORE_DOF): SN_STORE(sn_member(&k->dofs[SN_END], at)); SN_NEXT;
-        SN_CASE(STORE_ROW): SN_STORE(sn_member(&SN_ROW, at)); SN_NEXT;
+        SN_CASE(STORE_WHOLE): SN_STORE(k->whole, SN_IN_WHOLE); SN_NEXT;
+        SN_CASE(STORE_DOF): SN_STORE(&k->dofs[SN_END], SN_IN_DOF); SN_NEXT;
+        SN_CASE(STORE_ROW): SN_STORE(&SN_ROW, SN_IN_ROW); SN_NEXT;
         SN_CASE(STORE_ENTRY):
-            k->factor.stale |= sn_store(
-                k, &k->entries[model->shapes[element->first_row].first_entry + at->index], top);
+            k->factor.stale |= sn_store(k, &SN_ENTRY, top, SN_IN_ROW);
             top = *--below;
             SN_NEXT;
         SN_CASE(STORE_MEMORY):
@@ -298,6 +299,7 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
 #undef SN_INDEX
 #undef SN_END
 #undef SN_ROW
+#undef SN_ENTRY
 #undef SN_RELATIVE
 #undef SN_READ
 #undef SN_CHOOSE_READ

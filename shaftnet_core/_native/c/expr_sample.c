@@ -30,7 +30,7 @@ static double sn_drive_field(sn_kernel *k, const sn_expression *expression, doub
     k->fields[drive->field] = k->requests[drive->field] = value;
     k->has_driven = 1;
     if (drive->is_effort)
-        sn_evaluate(k, element, element->refresh);
+        sn_set_coefficients(k, element, element->refresh);
     else
         sn_update_element(k, element, element->refresh);
     return value;

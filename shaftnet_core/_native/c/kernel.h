@@ -98,7 +98,7 @@ typedef struct {
     double held;         /* 1 if it ended the tick without slip */
     double was_bounded;  /* 1 if it had bounds in the last tick, so active_bound is a good guess */
     double active_bound; /* -1 at low, 0 between, +1 at high or on its friction circle */
-    double warm_start;   /* the last bound, or a friction circle's last extra compliance */
+    double warm_start;   /* a follower's last bound, or a friction circle's last extra compliance */
     sn_sum windup;
     sn_sum loss;
 } sn_row;

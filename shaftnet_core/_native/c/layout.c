@@ -34,6 +34,10 @@ static int32_t sn_entry_count(const sn_model *model) {
     return model->shapes[model->row_count].first_entry;
 }
 
+static int32_t sn_fill_count(const sn_model *model) {
+    return model->columns[model->dof_count].first_fill;
+}
+
 static int32_t sn_unknown_limit(const sn_model *model) {
     return model->follower_count + model->curve_count + model->nonlinear_count;
 }
@@ -60,8 +64,10 @@ static void sn_carve_factor(sn_factor *factor, const sn_model *model, sn_arena *
     SN_CARVE(factor->level, equation_count);
     SN_CARVE(factor->weight, equation_count);
     SN_CARVE(factor->leftover_weight, equation_count);
-    SN_CARVE(factor->slots, SN_LEVEL_COUNT * model->dof_count);
-    SN_CARVE(factor->tails, SN_LEVEL_COUNT * model->columns[model->dof_count].first_fill);
+    SN_CARVE(factor->slots, (SN_LEVEL_COUNT - 1) * model->dof_count);
+    SN_CARVE(factor->soft_weights, model->dof_count);
+    SN_CARVE(factor->soft_rows, model->row_count);
+    SN_CARVE(factor->tails, SN_LEVEL_COUNT * sn_fill_count(model));
     SN_CARVE(factor->pivots, model->dof_count);
     SN_CARVE(factor->scattered, model->dof_count);
     SN_CARVE(factor->rotations, model->rotation_limit);

@@ -5,13 +5,19 @@
  * below it, which move on to later columns. Replaying the rotations solves for speeds. Replaying
  * their transposes backwards gives the torques, with the least sum of T^2 / weight where equations
  * are redundant.
+ *
+ * Nothing passes from the soft level to the *hard* ones above it. So those are factorised first, and
+ * stand while only soft weights change, as a throttle or a nonlinear row makes them do in each tick.
  */
 
 static void sn_set_equation(sn_factor *factor, int32_t equation, int32_t level, double weight) {
     if (factor->level[equation] == level && factor->weight[equation] == weight) return;
+    if (level == SN_SOFT && factor->level[equation] == SN_SOFT)
+        factor->reweighed = 1;
+    else
+        factor->stale = 1;
     factor->level[equation] = level;
     factor->weight[equation] = weight;
-    factor->stale = 1;
 }
 
 /* a + b, but exactly 0 where they cancel, which is how a redundant row is recognised. NaN gives 0
@@ -23,15 +29,21 @@ static inline double sn_cancel(double a, double b) {
 /* The later columns in one row of the factor. */
 typedef struct {
     const int32_t *columns;
-    int32_t count;
-    double *tails; /* levels x count */
+    int32_t first, count;
 } sn_fill;
 
 static inline sn_fill sn_fill_of(const sn_kernel *k, int32_t column) {
     const sn_column *at = &k->model->columns[column];
-    const sn_fill fill = {k->model->fill + at->first_fill, at[1].first_fill - at->first_fill,
-                          k->factor.tails + SN_LEVEL_COUNT * at->first_fill};
-    return fill;
+    const int32_t first = at->first_fill;
+    return (sn_fill){k->model->fill + first, first, at[1].first_fill - first};
+}
+
+static inline double *sn_tail_of(const sn_kernel *k, sn_fill fill, int32_t level) {
+    return k->factor.tails + level * sn_fill_count(k->model) + fill.first;
+}
+
+static inline sn_slot *sn_slot_of(const sn_kernel *k, int32_t column, int32_t level) {
+    return &k->factor.slots[(SN_LEVEL_COUNT - 1) * column + level - 1];
 }
 
 static inline int32_t sn_first_nonzero(const double *scattered, sn_fill fill) {
@@ -45,103 +57,155 @@ static inline void sn_record_rotation(sn_kernel *k, sn_rotation rotation) {
     k->factor.rotations[k->factor.rotation_count++] = rotation;
 }
 
-/* Rotates the scattered row, which starts at `column`, into its level until it finds an empty slot
- * or nothing is left of it. With weights w (row) and D (slot), r = the row's lead / the slot's
- * lead, and total = D + w r^2:
+static inline void sn_scatter_row(sn_kernel *k, int32_t row) {
+    const sn_row_shape *shape = &k->model->shapes[row];
+    SN_SHORT_LOOP
+    for (int32_t e = shape->first_entry; e < shape[1].first_entry; e++) {
+        const int32_t dof = k->model->entry_dofs[e];
+        if (!k->masses[dof].fixed) k->factor.scattered[dof] = k->entries[e];
+    }
+}
+
+/* Rotates the scattered row into a slot, and returns the weight that the row keeps. With weights w
+ * (row) and D (slot), r = the row's lead / the slot's lead, and total = D + w r^2:
  *     slot' = (D slot + w r row) / total,  D' = total;    row' = row - r slot,  w' = w D / total */
-static void sn_merge(sn_kernel *k, int32_t equation, int32_t level, double weight, int32_t column) {
-    sn_factor *factor = &k->factor;
-    double *row = factor->scattered;
+static SN_INLINED double sn_rotate_into(sn_kernel *k, sn_fill fill, double *tail, double *slot_weight,
+                                        double weight, sn_rotation rotation) {
+    double *row = k->factor.scattered;
+    const double total = *slot_weight + weight * rotation.ratio * rotation.ratio;
+    rotation.keep = *slot_weight / total;
+    rotation.take = weight * rotation.ratio / total;
+    *slot_weight = total;
+    SN_SHORT_LOOP
+    for (int32_t f = 0; f < fill.count; f++) {
+        const double kept = tail[f], moving = row[fill.columns[f]];
+        tail[f] = sn_cancel(rotation.keep * kept, rotation.take * moving);
+        row[fill.columns[f]] = sn_cancel(moving, -rotation.ratio * kept);
+    }
+    sn_record_rotation(k, rotation);
+    return weight * rotation.keep;
+}
+
+/* Substitutes a column's pivot into a lower slot's equation, and scatters what is left of that.
+ * Returns the column at which it starts, or -1. */
+static SN_INLINED int32_t sn_substitute(sn_kernel *k, int32_t column, int32_t level,
+                                        int32_t equation, double lead) {
+    const sn_fill fill = sn_fill_of(k, column);
+    const sn_pivot *pivot = &k->factor.pivots[column];
+    const double ratio = lead * pivot->inverse_lead, *tail = sn_tail_of(k, fill, level);
+    SN_SHORT_LOOP
+    for (int32_t f = 0; f < fill.count; f++)
+        k->factor.scattered[fill.columns[f]] = sn_cancel(tail[f], -ratio * pivot->tail[f]);
+    sn_record_rotation(k, (sn_rotation){equation, pivot->equation, ratio, 1, 0});
+    return sn_first_nonzero(k->factor.scattered, fill);
+}
+
+/* Rotates the scattered row, which starts at `column`, into its hard level until it finds an empty
+ * slot or nothing is left of it. */
+static void sn_merge_hard(sn_kernel *k, int32_t equation, int32_t level, double weight,
+                          int32_t column) {
+    double *row = k->factor.scattered;
     while (column >= 0) {
         const sn_fill fill = sn_fill_of(k, column);
-        sn_slot *slot = &factor->slots[SN_LEVEL_COUNT * column + level];
-        double *tail = fill.tails + level * fill.count;
+        sn_slot *slot = sn_slot_of(k, column, level);
+        double *tail = sn_tail_of(k, fill, level);
         const double lead = row[column];
         row[column] = 0;
         if (lead != 0 && slot->equation < 0) {
             *slot = (sn_slot){equation, lead, weight};
+            SN_SHORT_LOOP
             for (int32_t f = 0; f < fill.count; f++) {
                 tail[f] = row[fill.columns[f]];
                 row[fill.columns[f]] = 0;
             }
             return;
         }
-        if (lead != 0) {
-            const double ratio = lead / slot->lead;
-            const double total = slot->weight + weight * ratio * ratio;
-            const double keep = slot->weight / total, take = weight * ratio / total;
-            for (int32_t f = 0; f < fill.count; f++) {
-                const double kept = tail[f], moving = row[fill.columns[f]];
-                tail[f] = sn_cancel(keep * kept, take * moving);
-                row[fill.columns[f]] = sn_cancel(moving, -ratio * kept);
-            }
-            slot->weight = total;
-            weight *= keep;
-            sn_record_rotation(k, (sn_rotation){equation, slot->equation, ratio, keep, take});
-        }
+        if (lead != 0)
+            weight = sn_rotate_into(k, fill, tail, &slot->weight, weight,
+                                    (sn_rotation){equation, slot->equation, lead / slot->lead, 0, 0});
         column = sn_first_nonzero(row, fill);
     }
-    if (level == SN_SOFT) factor->leftover_weight[equation] = weight;
 }
 
-static void sn_merge_rows_of(sn_kernel *k, int32_t column) {
-    const sn_model *model = k->model;
-    for (int32_t r = model->columns[column].first_row; r < model->columns[column + 1].first_row;
-         r++) {
-        const int32_t row = model->rows_by_column[r], equation = model->dof_count + row;
-        if (k->factor.level[equation] == SN_ABSENT) continue;
-        for (int32_t e = model->shapes[row].first_entry; e < model->shapes[row + 1].first_entry;
-             e++) {
-            const int32_t dof = model->entry_dofs[e];
-            if (!k->masses[dof].fixed) k->factor.scattered[dof] = k->entries[e];
-        }
-        sn_merge(k, equation, k->factor.level[equation], k->factor.weight[equation], column);
+/* No soft slot is empty, so a soft row is always reduced to 0 = rhs. */
+static SN_INLINED void sn_merge_soft(sn_kernel *k, int32_t equation, double weight, int32_t column) {
+    double *row = k->factor.scattered;
+    while (column >= 0) {
+        const sn_fill fill = sn_fill_of(k, column);
+        const double lead = row[column];
+        row[column] = 0;
+        if (lead != 0)
+            weight = sn_rotate_into(k, fill, sn_tail_of(k, fill, SN_SOFT),
+                                    &k->factor.soft_weights[column], weight,
+                                    (sn_rotation){equation, column, lead, 0, 0});
+        column = sn_first_nonzero(row, fill);
     }
+    k->factor.leftover_weight[equation] = weight;
 }
 
-static void sn_eliminate(sn_kernel *k, int32_t column) {
-    sn_factor *factor = &k->factor;
+static void sn_choose_pivot(sn_kernel *k, int32_t column) {
     const sn_fill fill = sn_fill_of(k, column);
-    const sn_slot *slots = &factor->slots[SN_LEVEL_COUNT * column];
-    int32_t top = SN_RIGID;
-    while (slots[top].equation < 0) top--;
-    SN_ASSERT(top >= SN_SOFT && slots[top].lead != 0 && factor->scattered[column] == 0);
-    const sn_pivot pivot = {slots[top].equation, 1 / slots[top].lead,
-                            fill.tails + top * fill.count};
-    factor->pivots[column] = pivot;
+    const sn_slot *held = sn_slot_of(k, column, SN_HELD), *rigid = sn_slot_of(k, column, SN_RIGID);
+    const int32_t level = rigid->equation >= 0 ? SN_RIGID : held->equation >= 0 ? SN_HELD : SN_SOFT;
+    sn_pivot *pivot = &k->factor.pivots[column];
+    *pivot = (sn_pivot){column, 1, sn_tail_of(k, fill, level)};
+    if (level == SN_SOFT) return;
+    const sn_slot *top = sn_slot_of(k, column, level);
+    SN_ASSERT(top->lead != 0 && k->factor.scattered[column] == 0);
+    pivot->equation = top->equation;
+    pivot->inverse_lead = 1 / top->lead;
+    if (level == SN_RIGID && held->equation >= 0)
+        sn_merge_hard(k, held->equation, SN_HELD, held->weight,
+                      sn_substitute(k, column, SN_HELD, held->equation, held->lead));
+}
 
-    for (int32_t level = 0; level < top; level++) {
-        if (slots[level].equation < 0) continue;
-        const double ratio = slots[level].lead * pivot.inverse_lead;
-        const double *tail = fill.tails + level * fill.count;
-        for (int32_t f = 0; f < fill.count; f++)
-            factor->scattered[fill.columns[f]] = sn_cancel(tail[f], -ratio * pivot.tail[f]);
-        sn_record_rotation(k, (sn_rotation){slots[level].equation, pivot.equation, ratio, 1, 0});
-        sn_merge(k, slots[level].equation, level, slots[level].weight,
-                 sn_first_nonzero(factor->scattered, fill));
+/* Also chooses the pivots, and lists the soft rows. */
+static SN_NOT_INLINED void sn_factorise_hard(sn_kernel *k) {
+    const sn_model *model = k->model;
+    sn_factor *factor = &k->factor;
+    factor->rotation_count = factor->soft_row_count = 0;
+    sn_clear(factor->leftover_weight, (size_t)(model->dof_count + model->row_count));
+    for (int32_t j = 0; j < model->dof_count; j++)
+        sn_slot_of(k, j, SN_HELD)->equation = sn_slot_of(k, j, SN_RIGID)->equation = -1;
+    for (int32_t j = 0, r = 0; j < model->dof_count; j++) {
+        for (; r < model->columns[j + 1].first_row; r++) {
+            const int32_t row = model->rows_by_column[r], equation = model->dof_count + row;
+            const int32_t level = factor->level[equation];
+            if (level == SN_SOFT) factor->soft_rows[factor->soft_row_count++] = r;
+            if (level <= SN_SOFT) continue;
+            sn_scatter_row(k, row);
+            sn_merge_hard(k, equation, level, factor->weight[equation], j);
+        }
+        sn_choose_pivot(k, j);
+    }
+    factor->hard_rotation_count = factor->rotation_count;
+}
+
+static SN_NOT_INLINED void sn_factorise_soft(sn_kernel *k) {
+    const sn_model *model = k->model;
+    sn_factor *factor = &k->factor;
+    const int32_t *next = factor->soft_rows, *end = next + factor->soft_row_count;
+    factor->rotation_count = factor->hard_rotation_count;
+    sn_copy(factor->soft_weights, factor->weight, (size_t)model->dof_count);
+    sn_clear(factor->tails, (size_t)sn_fill_count(model));
+    for (int32_t j = 0; j < model->dof_count; j++) {
+        for (; next < end && *next < model->columns[j + 1].first_row; next++) {
+            const int32_t row = model->rows_by_column[*next], equation = model->dof_count + row;
+            sn_scatter_row(k, row);
+            sn_merge_soft(k, equation, factor->weight[equation], j);
+        }
+        if (factor->pivots[j].equation != j)
+            sn_merge_soft(k, j, factor->soft_weights[j], sn_substitute(k, j, SN_SOFT, j, 1));
     }
 }
 
-static void sn_factorise_if_stale(sn_kernel *k) {
-    const sn_model *model = k->model;
+static inline void sn_factorise_if_stale(sn_kernel *k) {
     sn_factor *factor = &k->factor;
-    if (!factor->stale) return;
-    factor->stale = 0;
-    factor->rotation_count = 0;
+    if (!(factor->stale | factor->reweighed)) return;
+    if (factor->stale) sn_factorise_hard(k);
+    sn_factorise_soft(k);
+    factor->stale = factor->reweighed = 0;
     k->effort.factorisations++;
-    sn_clear(factor->leftover_weight, (size_t)(model->dof_count + model->row_count));
-    /* Each dof's own equation fills its soft slot, so that every column has a pivot. */
-    for (int32_t j = 0; j < model->dof_count; j++) {
-        const sn_fill fill = sn_fill_of(k, j);
-        sn_slot *slots = &factor->slots[SN_LEVEL_COUNT * j];
-        slots[SN_SOFT] = (sn_slot){j, 1, factor->weight[j]};
-        slots[SN_HELD].equation = slots[SN_RIGID].equation = -1;
-        sn_clear(fill.tails, (size_t)fill.count);
-    }
-    for (int32_t j = 0; j < model->dof_count; j++) {
-        sn_merge_rows_of(k, j);
-        sn_eliminate(k, j);
-    }
 }
 
 static void sn_rotate_forward(const sn_factor *factor, double *by_equation) {
@@ -165,6 +229,7 @@ static void sn_factor_solve(sn_kernel *k, const sn_motion *motion) {
         const sn_fill fill = sn_fill_of(k, j);
         const sn_pivot *pivot = &factor->pivots[j];
         double rest = by_equation[pivot->equation];
+        SN_SHORT_LOOP
         for (int32_t f = 0; f < fill.count; f++) rest -= pivot->tail[f] * change[fill.columns[f]];
         change[j] = rest * pivot->inverse_lead;
     }

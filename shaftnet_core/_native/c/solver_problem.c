@@ -36,10 +36,21 @@ static double sn_rigid_weight(const sn_kernel *k, const sn_live_row *live) {
 
 static void sn_append(sn_row_list *list, int32_t row) { list->rows[list->count++] = row; }
 
-static void sn_switch_row_off(sn_kernel *k, int32_t i) {
+static void sn_list_row(sn_kernel *k, int32_t i, int traits) {
+    k->live_rows[i].traits = (int8_t)traits;
+    if (traits & SN_IS_LIVE) sn_append(&k->live, i);
+    if (traits & SN_IS_OFF) sn_append(&k->off, i);
+    if (traits & SN_IS_BOUNDED) sn_append(&k->bounded, i);
+    if (traits & SN_IS_FOLLOWER) sn_append(&k->followers, i);
+    if (traits & SN_IS_CIRCLE) sn_append(&k->circles, i);
+    if (traits & SN_IS_PEAKED) sn_append(&k->peaked, i);
+    k->overdamps |= (traits & SN_IS_OVERDAMPED) != 0;
+}
+
+static int sn_switch_row_off(sn_kernel *k, int32_t i) {
     sn_set_row_level(k, i, SN_ABSENT, 0);
     k->load.known[i] = 0;
-    sn_append(&k->off, i);
+    return SN_IS_OFF;
 }
 
 /* With one of its rows off, or rigid, a circle is left as plain bounds. */
@@ -74,55 +85,57 @@ static void sn_empty_row_lists(sn_kernel *k) {
     k->overdamps = k->active_set_current = k->at_rest = 0;
 }
 
-static void sn_prepare_row(sn_kernel *k, int32_t i, double tick) {
+/* Returns the row's traits. */
+static SN_INLINED int sn_prepare_row(sn_kernel *k, int32_t i, double tick) {
     const sn_row_shape *shape = &k->model->shapes[i];
     const sn_row *row = &k->rows[i];
     sn_live_row *live = &k->live_rows[i];
     const int unbounded = sn_is_unbounded(row);
     const int follows = row->gain + row->counter_gain > 0 && !unbounded;
 
-    if (!(row->low < row->high || follows)) {
-        sn_switch_row_off(k, i);
-        return;
-    }
+    if (!(row->low < row->high || follows)) return sn_switch_row_off(k, i);
     sn_clear_live_row(k, i);
     live->compliant =
         row->compliance > 0 || (shape->law != SN_LAW_HOLD && shape->law != SN_LAW_GRIP);
     live->weight = row->compliance > 0 ? 1 / row->compliance : tick * row->stiffness + row->damping;
     live->low = row->low;
     live->high = row->high;
-    if (shape->law == SN_LAW_NONLINEAR) {
-        sn_append(&k->live, i);
-        return;
-    }
-    /* A tick damps a spring as a damper of stiffness * tick would. */
-    if (shape->law == SN_LAW_SPRING)
-        k->overdamps |= tick * row->stiffness > row->damping + sn_contact_damping(k, i);
-    if (live->compliant && !(live->weight > 0)) {
-        sn_switch_row_off(k, i);
-        /* A slack spring still winds up. */
-        if (shape->law == SN_LAW_SPRING) sn_append(&k->live, i);
-        return;
-    }
+    if (shape->law == SN_LAW_NONLINEAR) return SN_IS_LIVE;
 
-    sn_append(&k->live, i);
-    if (sn_is_in_circle(k, i)) {
-        if (shape->leader > i) sn_append(&k->circles, i);
-        return;
-    }
+    int traits = SN_IS_LIVE;
+    const int is_spring = shape->law == SN_LAW_SPRING;
+    /* A tick damps a spring as a damper of stiffness * tick would. */
+    if (is_spring && tick * row->stiffness > row->damping + sn_contact_damping(k, i))
+        traits |= SN_IS_OVERDAMPED;
+    /* A slack spring still winds up. */
+    if (live->compliant && !(live->weight > 0))
+        return sn_switch_row_off(k, i) | (is_spring ? traits : 0);
+    if (sn_is_in_circle(k, i)) return traits | (shape->leader > i ? SN_IS_CIRCLE : 0);
     if (unbounded) {
         if (!live->compliant) live->weight = sn_rigid_weight(k, live);
         sn_set_row_level(k, i, live->compliant ? SN_SOFT : SN_RIGID, live->weight);
-        return;
+        return traits;
     }
     live->bounded = 1;
-    sn_append(&k->bounded, i);
-    if (follows) sn_append(&k->followers, i);
-    if (row->peak > 1) sn_append(&k->peaked, i);
     /* A follower's bound is not known yet, so it shares a load by its floor, or at least by 1. */
     if (!live->compliant)
         live->weight = sn_clamp(sn_max(row->high, -row->low), follows ? 1 : 1e-100, 1e100);
     if (!live->compliant && sn_is_one_sided(live)) live->weight = SN_ONE_WAY_WEIGHT;
+    return traits | SN_IS_BOUNDED | (follows ? SN_IS_FOLLOWER : 0) |
+           (row->peak > 1 ? SN_IS_PEAKED : 0);
+}
+
+static inline void sn_prepare_dof(sn_kernel *k, int32_t j) {
+    const sn_dof *dof = &k->dofs[j];
+    sn_mass *mass = &k->masses[j];
+    sn_fix_dof(k, j, dof->driven != 0);
+    mass->own_weight = dof->inertia / k->whole->tick + dof->damping;
+    mass->ordinary = !mass->fixed && dof->is_port == 0 && mass->curve < 0;
+    /* sn_linearise_curve sets the weight of a dof with a curve. Resetting it would cost a factor. */
+    if (mass->curve >= 0)
+        sn_write_curve_rows(k, &k->model->curves[mass->curve]);
+    else
+        sn_set_mass_weight(k, j, mass->own_weight);
 }
 
 /* Sets up all that depends only on the fields in effect and the tick's length. */
@@ -130,24 +143,43 @@ static void sn_prepare(sn_kernel *k) {
     const sn_model *model = k->model;
     const double tick = k->whole->tick;
     for (int32_t j = 0, c = 0; j < model->dof_count; j++) {
-        const sn_dof *dof = &k->dofs[j];
-        sn_mass *mass = &k->masses[j];
-        sn_fix_dof(k, j, dof->driven != 0);
-        mass->own_weight = dof->inertia / tick + dof->damping;
-        mass->curve = c < model->curve_count && model->curves[c].dof == j ? c++ : -1;
-        mass->ordinary = !mass->fixed && dof->is_port == 0 && mass->curve < 0;
-        /* sn_linearise_curve sets the weight of a dof with a curve. Resetting it would cost a
-         * factor.
-         */
-        if (mass->curve >= 0)
-            sn_write_curve_rows(k, &model->curves[mass->curve]);
-        else
-            sn_set_mass_weight(k, j, mass->own_weight);
+        k->masses[j].curve = c < model->curve_count && model->curves[c].dof == j ? c++ : -1;
+        sn_prepare_dof(k, j);
     }
     sn_empty_row_lists(k);
-    for (int32_t i = 0; i < model->row_count; i++) sn_prepare_row(k, i, tick);
+    for (int32_t i = 0; i < model->row_count; i++) sn_list_row(k, i, sn_prepare_row(k, i, tick));
     SN_ASSERT(k->followers.count + k->circles.count <= model->follower_count);
     k->prepared = 1;
+}
+
+/* Prepares rows again, and keeps the active set. Returns 0 if one of them needs other lists. */
+static int sn_renew_rows(sn_kernel *k, int32_t first, int32_t end) {
+    const double tick = k->whole->tick;
+    for (int32_t i = first; i < end; i++) {
+        sn_live_row *live = &k->live_rows[i];
+        const int8_t active_bound = live->active_bound;
+        if (sn_prepare_row(k, i, tick) != live->traits) return 0;
+        if (!(live->traits & SN_IS_BOUNDED && k->active_set_current)) continue;
+        live->active_bound = active_bound;
+        sn_apply_active_bound(k, i);
+    }
+    return 1;
+}
+
+/* Does the work of sn_prepare if only this element's coefficients have changed since, in the places
+ * that k->stored names. Returns 0 if that is not enough. */
+static int sn_renew_element(sn_kernel *k, const sn_element *element) {
+    const sn_model *model = k->model;
+    k->at_rest = 0;
+    if (k->stored & SN_IN_WHOLE) return 0;
+    for (int32_t e = element->first_end; k->stored & SN_IN_DOF && e < element[1].first_end; e++) {
+        const sn_mass *mass = &k->masses[model->ends[e]];
+        sn_prepare_dof(k, model->ends[e]);
+        if (mass->curve < 0) continue;
+        const sn_curve *curve = &model->curves[mass->curve];
+        if (!sn_renew_rows(k, curve->first_row, curve->first_row + curve->point_count)) return 0;
+    }
+    return !(k->stored & SN_IN_ROW) || sn_renew_rows(k, element->first_row, element[1].first_row);
 }
 
 /* The first guess: the row's active bound in the last tick or, failing that, the way it slips now.

@@ -68,7 +68,7 @@ static inline int sn_end_bound(const sn_live_row *live) {
 }
 
 static inline double sn_warm_start(const sn_live_row *live) {
-    return live->bounded ? live->high : live->extra_compliance;
+    return live->traits & SN_IS_FOLLOWER ? live->high : live->extra_compliance;
 }
 
 /* Records what the next tick's first guess reads. */

@@ -11,14 +11,24 @@ static double sn_kinetic_at_ends(const sn_kernel *k, const sn_element *element) 
     return total;
 }
 
+/* Runs a formula that stores an element's coefficients, and stays prepared if that is cheap.
+ * Under `precise` the next tick has another length anyway. */
+static void sn_set_coefficients(sn_kernel *k, const sn_element *element, int32_t formula) {
+    const int may_renew = k->prepared && k->whole->precise == 0;
+    k->stored = 0;
+    sn_evaluate(k, element, formula);
+    if (k->stored && may_renew) k->prepared = sn_renew_element(k, element);
+}
+
 /* A new inertia or stiffness keeps speed and windup, so the change of energy counts as supplied. */
 static void sn_update_element(sn_kernel *k, const sn_element *element, int32_t formula) {
     const int32_t first_row = element->first_row, end_row = element[1].first_row;
     const double kinetic = sn_kinetic_at_ends(k, element);
     const double elastic = sn_total_elastic(k, first_row, end_row);
-    sn_evaluate(k, element, formula);
-    const double supplied = (sn_kinetic_at_ends(k, element) - kinetic) +
-                            (sn_total_elastic(k, first_row, end_row) - elastic);
+    double supplied = 0;
+    sn_set_coefficients(k, element, formula);
+    if (k->stored & SN_IN_DOF) supplied += sn_kinetic_at_ends(k, element) - kinetic;
+    if (k->stored & SN_IN_ROW) supplied += sn_total_elastic(k, first_row, end_row) - elastic;
     if (supplied != 0) sn_add(&k->whole->supplied, supplied);
 }
 

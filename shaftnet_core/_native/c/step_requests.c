@@ -14,28 +14,24 @@ SN_API void sn_author(sn_kernel *k, int32_t field, double value) {
     k->fields[field] = k->requests[field] = value;
 }
 
-/* Copies the requests in [first, end) into effect. Returns whether any differed. */
-static int sn_latch_fields(sn_kernel *k, int32_t first, int32_t end) {
-    int changed = 0;
-    for (int32_t f = first; f < end; f++) {
-        changed |= k->fields[f] != k->requests[f];
-        k->fields[f] = k->requests[f];
-    }
-    return changed;
-}
-
+/* Puts the requests into effect, and refreshes each element that has a new value. */
 static void sn_latch_requests(sn_kernel *k) {
     const sn_model *model = k->model;
-    const sn_element *end = model->elements + model->element_count;
-    const int32_t parameters = sn_language(k)->first_field;
-    if (sn_latch_fields(k, parameters, parameters + model->parameter_count))
-        sn_sampler_of(k)->has_new_parameters = 1;
-    for (const sn_element *e = model->elements; e < end && e->first_field < k->whole->requested;
-         e++)
-        if (sn_latch_fields(k, e->first_field, e[1].first_field))
-            sn_update_element(k, e, e->refresh);
-    /* The curves' points follow the last element's fields. */
-    sn_latch_fields(k, end->first_field, (int32_t)k->whole->requested);
-    k->whole->requested = 0;
-    k->prepared = 0;
+    const sn_element *element = model->elements, *curves = element + model->element_count;
+    const int32_t count = (int32_t)k->whole->requested;
+    k->whole->requested = k->at_rest = 0;
+    for (int32_t f = 0; f < count; f++) {
+        if (k->fields[f] == k->requests[f]) continue;
+        k->fields[f] = k->requests[f];
+        /* The curves' points follow the last element's fields. */
+        if (f >= curves->first_field) {
+            k->prepared = 0;
+            continue;
+        }
+        while (element[1].first_field <= f) element++;
+        if (element == sn_language(k) && f - element->first_field < model->parameter_count)
+            sn_sampler_of(k)->has_new_parameters = 1;
+        while (f + 1 < element[1].first_field && f + 1 < count) f++, k->fields[f] = k->requests[f];
+        sn_update_element(k, element, element->refresh);
+    }
 }

@@ -41,18 +41,17 @@ static void sn_pose_start(sn_kernel *k) {
     }
     sn_empty_row_lists(k);
     for (int32_t i = 0; i < model->row_count; i++) {
-        if (model->shapes[i].law == SN_LAW_HOLD && k->rows[i].high >= SN_UNLIMITED) {
-            sn_prepare_row(k, i, 0);
-        } else if (sn_engagement(k, i) > 0) {
-            sn_prepare_row(k, i, 0);
-            sn_set_bound(&k->live_rows[i], SN_LONG_TIME * sn_engagement(k, i));
+        const int is_rigid = model->shapes[i].law == SN_LAW_HOLD && k->rows[i].high >= SN_UNLIMITED;
+        if (is_rigid || sn_engagement(k, i) > 0) {
+            sn_list_row(k, i, sn_prepare_row(k, i, 0));
+            if (!is_rigid) sn_set_bound(&k->live_rows[i], SN_LONG_TIME * sn_engagement(k, i));
         } else if (model->shapes[i].law == SN_LAW_GRIP || sn_passes_speed(k, i)) {
             sn_clear_live_row(k, i);
-            sn_append(&k->live, i);
+            sn_list_row(k, i, SN_IS_LIVE);
             sn_set_row_level(k, i, SN_HELD, 1);
             k->live_rows[i].weight = SN_UNLIMITED;
         } else {
-            sn_switch_row_off(k, i);
+            sn_list_row(k, i, sn_switch_row_off(k, i));
         }
     }
     sn_pose_rows(k, SN_LAST_BITS);

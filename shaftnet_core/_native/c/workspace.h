@@ -23,7 +23,7 @@ typedef struct {
     double ratio, keep, take;
 } sn_rotation;
 
-/* The equation whose first nonzero coefficient, the lead, is in one column on one level. */
+/* The rigid or held equation whose first nonzero coefficient, the lead, is in one column. */
 typedef struct {
     int32_t equation; /* -1 while empty */
     double lead, weight;
@@ -37,12 +37,16 @@ typedef struct {
 
 typedef struct {
     int stale;
-    int32_t rotation_count;
+    int reweighed; /* a soft equation has a new weight, which leaves the levels above as they are */
+    int32_t rotation_count, hard_rotation_count;
+    int32_t soft_row_count;
     int32_t *level;          /* equations */
     double *weight;          /* equations */
     double *leftover_weight; /* equations: not 0 for soft ones that were reduced to 0 = rhs */
-    sn_slot *slots;          /* dofs x levels */
-    double *tails;           /* fill x levels: each slot's coefficients past its lead */
+    sn_slot *slots;          /* dofs x the levels above SN_SOFT */
+    double *soft_weights;    /* dofs: a soft slot always holds its dof's equation, with a lead of 1 */
+    double *tails;           /* levels x fill: each slot's coefficients past its lead */
+    int32_t *soft_rows;      /* rows: the places of the soft ones in `rows_by_column` */
     sn_pivot *pivots;        /* dofs */
     double *scattered;       /* dofs: the row being merged; all 0 between merges */
     sn_rotation *rotations;  /* rotation_limit */
@@ -74,7 +78,21 @@ typedef struct {
     int16_t ordinary; /* neither fixed, nor a port, nor with a curve */
 } sn_mass;
 
-/* A row that is switched on, as it stands in this tick. */
+/* The kernel's lists that a row is in, and whether the tick overdamps it. */
+enum {
+    SN_IS_LIVE = 1,
+    SN_IS_OFF = 2,
+    SN_IS_BOUNDED = 4,
+    SN_IS_FOLLOWER = 8,
+    SN_IS_CIRCLE = 16,
+    SN_IS_PEAKED = 32,
+    SN_IS_OVERDAMPED = 64
+};
+
+/* Where a formula has changed a coefficient. A Jacobian's entries count with their row. */
+enum { SN_IN_WHOLE = 1, SN_IN_DOF = 2, SN_IN_ROW = 4 };
+
+/* A row as it stands in this tick. If it is switched off, only `traits` holds. */
 typedef struct {
     double weight;
     double low, high;
@@ -87,6 +105,7 @@ typedef struct {
     double violation_size;
     int32_t first_entry, end_entry;
     int32_t law;
+    int8_t traits; /* the SN_IS_ flags, or-ed */
     int8_t compliant, bounded;
     int8_t active_bound, next_bound, saved_bound;
     int8_t tied;  /* at a bound, though holding may be just as valid */
@@ -194,6 +213,7 @@ struct sn_kernel {
     int settled;   /* whether that tick met every law */
     int overdamps; /* the tick damps some spring more than its own damping does */
     int changed;   /* a formula has changed a coefficient since this was cleared */
+    int stored;    /* the SN_IN_ flags of such changes, or-ed since this was cleared */
     int no_nan;    /* every coefficient is known to be a number */
     sn_row_list live, off, bounded, followers, circles, peaked;
     sn_mass *masses;
