@@ -60,3 +60,17 @@ def test_energy_never_rises_without_a_source(batch):
             net.step(step)
             before, energy = energy, stored_energy(parts, links, net.state())
             assert energy <= before * (1 + 1e-12), f"seed {seed}"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_renewing_one_element_gives_the_bits_of_preparing_all(seed):
+    rng = seeded(seed)
+    parts, links = random_model(rng)
+    net = ShaftNetwork(parts, links)
+    for _ in range(12):
+        net.step(1 / 60)
+        net.set(*random_change(rng, parts, links))
+        afresh = net.copy()
+        for each in (net, afresh):
+            each.step(1 / 60)
+        assert repr(net.state()) == repr(afresh.state())

@@ -27,8 +27,9 @@ static double sn_drive_field(sn_kernel *k, const sn_expression *expression, doub
                                   sn_sampler_of(k)->started != 0;
     if (value == k->fields[drive->field] || is_left_to_stages) return value;
     const sn_element *element = &k->model->elements[drive->element];
-    k->fields[drive->field] = k->requests[drive->field] = value;
+    k->requests[drive->field] = value;
     k->has_driven = 1;
+    if (!sn_change_field(k, drive->field, value)) return value;
     if (drive->is_effort)
         sn_set_coefficients(k, element, element->refresh);
     else

@@ -11,6 +11,16 @@ static double sn_kinetic_at_ends(const sn_kernel *k, const sn_element *element) 
     return total;
 }
 
+/* Nonlinear rows read their fields directly, and so do curves, whose points follow the last
+ * element's fields. Returns whether the field is an element's, which must then be refreshed. */
+static inline int sn_change_field(sn_kernel *k, int32_t field, double value) {
+    const int is_in_element = field < k->model->elements[k->model->element_count].first_field;
+    k->fields[field] = value;
+    k->at_rest = 0;
+    k->prepared &= is_in_element;
+    return is_in_element;
+}
+
 /* Runs a formula that stores an element's coefficients, and stays prepared if that is cheap.
  * Under `precise` the next tick has another length anyway. */
 static void sn_set_coefficients(sn_kernel *k, const sn_element *element, int32_t formula) {

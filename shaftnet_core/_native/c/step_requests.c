@@ -17,17 +17,11 @@ SN_API void sn_author(sn_kernel *k, int32_t field, double value) {
 /* Puts the requests into effect, and refreshes each element that has a new value. */
 static void sn_latch_requests(sn_kernel *k) {
     const sn_model *model = k->model;
-    const sn_element *element = model->elements, *curves = element + model->element_count;
+    const sn_element *element = model->elements;
     const int32_t count = (int32_t)k->whole->requested;
-    k->whole->requested = k->at_rest = 0;
+    k->whole->requested = 0;
     for (int32_t f = 0; f < count; f++) {
-        if (k->fields[f] == k->requests[f]) continue;
-        k->fields[f] = k->requests[f];
-        /* The curves' points follow the last element's fields. */
-        if (f >= curves->first_field) {
-            k->prepared = 0;
-            continue;
-        }
+        if (k->fields[f] == k->requests[f] || !sn_change_field(k, f, k->requests[f])) continue;
         while (element[1].first_field <= f) element++;
         if (element == sn_language(k) && f - element->first_field < model->parameter_count)
             sn_sampler_of(k)->has_new_parameters = 1;

@@ -291,6 +291,23 @@ def test_a_changing_torque_keeps_the_factorisation():
     assert kernel_of(network).effort()["factorisations"] == before
 
 
+def test_a_driven_drag_acts_on_a_part_at_its_terminal_speed():
+    network = wheel(1.0, {"drag": "0.25 if time < 0.5 else 1", "initial_speed": 2}, max_step=0.25)
+    network.step(0.5)
+    assert network.state().parts["w"].speed == 2
+    network.step(40)
+    assert network.state().parts["w"].speed == pytest.approx(1)
+
+
+def test_a_parameter_moves_a_curve_in_the_middle_of_a_run():
+    part = {"curve": [[0, 100], [1000, 10], [2000, "top"]], "throttle": 1, "initial_speed": 300}
+    network = wheel(part=part, parameters={"top": 5})
+    network.step(H)
+    network.set("parameters", top=2)
+    network.step(H)
+    assert network.state().parts["w"].torque == pytest.approx(2)
+
+
 def test_a_chart_fires_one_transition_and_conditions_see_the_old_states():
     def chart(name, *transitions):
         listed = [dict(zip(("from", "to", "when"), each, strict=True)) for each in transitions]
