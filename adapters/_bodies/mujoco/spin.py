@@ -19,6 +19,8 @@ from ..topology import Branch
 # The most that a body turns in one sub-step, in rad: if its axis can tilt, so that it nutates; and
 # if it only shakes what carries it.
 _TILTING_TURN, _SHAKING_TURN = 0.1, 0.25
+# A pendulum on a ball joint that turns by less has larger errors than those of its tumbling.
+_SWINGING_TURN = 0.02
 # In m or rad.
 _ALIGNED = 1e-6
 
@@ -71,8 +73,10 @@ def spin_limits(
             squares = [part**2 for part in pose.local(pivot)]
             pairs = zip(body.moments, squares, strict=True)
             moments = [own + body.mass * (sum(squares) - along) for own, along in pairs]
+        swings = pivot is not None and math.dist(pivot, pose.position) > _ALIGNED
         yield {
             "most_turn": most_turn,
+            "slow_turn": _SWINGING_TURN if swings else 0.0,
             "pivot_moments": tuple(moments),
             "tilts": tilts,
             "is_free": body.name in roots,

@@ -31,8 +31,8 @@ def energy_and_momentum(result, moments=MOMENTS):
     return spins**2 @ moments / 2, Rotation.from_euler("ZYX", angles).apply(spins * moments)
 
 
-def assert_conserved(result):
-    energy, momentum = energy_and_momentum(result)
+def assert_conserved(result, moments=MOMENTS):
+    energy, momentum = energy_and_momentum(result, moments)
     assert energy == pytest.approx(energy[0], rel=0.01)
     assert np.linalg.norm(momentum - momentum[0], axis=1).max() < 0.01 * np.linalg.norm(momentum[0])
 
@@ -41,6 +41,13 @@ def assert_conserved(result):
 @pytest.mark.parametrize("path", PATHS)
 def test_a_tumbling_body_keeps_its_energy_and_angular_momentum(path, spin):
     assert_conserved(spinning(spin, **PATHS[path]).simulate(4, 1 / 30))
+
+
+@pytest.mark.parametrize("spin", [[2.2, -5.7, 5.1], [0.5, -0.9, 0.4]], ids=str)
+@pytest.mark.parametrize("path", PATHS)
+def test_so_does_a_slender_one_that_tumbles_slowly(path, spin):
+    moments = np.array([0.77, 0.19, 0.89])
+    assert_conserved(spinning(spin, moments, **PATHS[path]).simulate(10, 1 / 30), moments)
 
 
 @pytest.mark.slow

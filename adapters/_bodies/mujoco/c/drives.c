@@ -39,7 +39,8 @@ static void sn_gauge_report(sn_world *w, void *self, double step) {
     sn_drive *drive = self;
     (void)step;
     sn_write(w, drive->speed_at, sn_speed(w, sn_aim(w, drive, sn_drive_axis(w, drive))));
-    sn_write(w, drive->angle_at, drive->state.angle), sn_write(w, drive->time_at, drive->state.time);
+    sn_write(w, drive->angle_at, drive->state.angle),
+        sn_write(w, drive->time_at, drive->state.time);
 }
 
 static void sn_drive_begin_step(sn_world *w, void *self, double step) {
@@ -48,7 +49,8 @@ static void sn_drive_begin_step(sn_world *w, void *self, double step) {
     drive->impulse = 0, drive->vector_impulse = sn_zero, drive->work_before = drive->state.work;
 }
 
-/* Rejects nothing. work = impulse (start speed + end speed) / 2, the kinetic energy that it gives. */
+/* Rejects nothing. work = impulse (start speed + end speed) / 2, the kinetic energy that it gives.
+ */
 static int sn_drive_solved(sn_world *w, void *self, double h) {
     sn_drive *drive = self;
     if (drive->row || drive->effort != 0)
@@ -82,8 +84,8 @@ static void sn_drive_report(sn_world *w, void *self, double step) {
     sn_write(w, drive->limited_at, drive->row && drive->row->saturated);
 }
 
-/* An impulse that is sent but not yet applied acts as a constant force over the time that it covers.
- * That of an impulse actuator acts in the one sub-step in which it is fired. */
+/* An impulse that is sent but not yet applied acts as a constant force over the time that it
+ * covers. That of an impulse actuator acts in the one sub-step in which it is fired. */
 static void sn_push_begin_step(sn_world *w, void *self, double step) {
     sn_drive *drive = self;
     sn_drive_state *s = &drive->state;
@@ -120,7 +122,8 @@ static void sn_motor_apply(sn_world *w, void *self, double h) {
     (void)h;
     drive->row = NULL;
     if (!(limit > 0)) return;
-    sn_row *row = sn_add_row(w, sn_aim(w, drive, sn_drive_axis(w, drive)), w->values[drive->target_at]);
+    sn_row *row =
+        sn_add_row(w, sn_aim(w, drive, sn_drive_axis(w, drive)), w->values[drive->target_at]);
     if (limit < drive->unlimited) row->low = -limit, row->high = limit;
     row->damping = drive->gain, drive->row = row;
 }
@@ -139,12 +142,13 @@ static void sn_turn_apply(sn_world *w, void *self, double h) {
     if (!drive->is_bearing) return;
     const sn_pose *pose = &w->links[drive->body].pose;
     const sn_vector offset = sn_minus(drive->centre, pose->position);
-    const sn_vector tilt = sn_wedge(sn_to_world(&pose->rotation, drive->own_axis), drive->fixed_axis);
+    const sn_vector tilt =
+        sn_wedge(sn_to_world(&pose->rotation, drive->own_axis), drive->fixed_axis);
     const sn_axes ways = sn_triad(drive->fixed_axis);
     for (int n = 0; n < 5; n++) {
         const sn_vector way = n < 3 ? sn_ways[n] : n == 3 ? ways.y : ways.z;
-        const sn_jacobian held =
-            sn_single(n < 3 ? sn_along(w, drive->body, pose->position, way) : sn_about(drive->body, way));
+        const sn_jacobian held = sn_single(n < 3 ? sn_along(w, drive->body, pose->position, way)
+                                                 : sn_about(drive->body, way));
         sn_add_row(w, &held, sn_inner(n < 3 ? offset : tilt, way) / h);
     }
 }
@@ -168,6 +172,7 @@ static void sn_blade_report(sn_world *w, void *self, double step) {
     sn_ask(w, self, 0);
     sn_drive_report(w, self, step);
     /* The speed is the hull's, along its own x. */
-    w->values[drive->speed_at] = sn_inner(w->links[drive->body].twist.linear, sn_drive_axis(w, drive));
+    w->values[drive->speed_at] =
+        sn_inner(w->links[drive->body].twist.linear, sn_drive_axis(w, drive));
     w->values[drive->effort_at] = sn_length(sn_vector_at(w->values + drive->effort_at + 1));
 }

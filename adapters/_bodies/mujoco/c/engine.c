@@ -12,15 +12,30 @@ typedef struct {
     void (*begin_step)(sn_world *, void *, double step);
     /* Adds forces and rows. The sub-step may be tried again, so this changes no state. */
     void (*apply)(sn_world *, void *, double h);
-    void (*measure)(sn_world *, void *);            /* a joint reads its load */
-    int (*rejects)(sn_world *, void *, double h);   /* has the sub-step solved again: a break, say */
-    void (*moved)(sn_world *, void *, double h);    /* the sub-step is accepted, and at its end */
-    void (*report)(sn_world *, void *, double step); /* writes its outputs; the start is a step of 0 */
+    void (*measure)(sn_world *, void *);          /* a joint reads its load */
+    int (*rejects)(sn_world *, void *, double h); /* has the sub-step solved again: a break, say */
+    void (*moved)(sn_world *, void *, double h);  /* the sub-step is accepted, and at its end */
+    void (*report)(sn_world *, void *,
+                   double step); /* writes its outputs; the start is a step of 0 */
 } sn_hooks;
 
 /* engine.py has these in the same order. */
-enum { SN_AXIS_JOINT, SN_SPRING, SN_ROPE, SN_RAIL, SN_JOINTS, SN_MESH, SN_WINCH, SN_PORT, SN_PORTS,
-       SN_GAUGE, SN_PUSH, SN_MOTOR, SN_TURN, SN_BLADE };
+enum {
+    SN_AXIS_JOINT,
+    SN_SPRING,
+    SN_ROPE,
+    SN_RAIL,
+    SN_JOINTS,
+    SN_MESH,
+    SN_WINCH,
+    SN_PORT,
+    SN_PORTS,
+    SN_GAUGE,
+    SN_PUSH,
+    SN_MOTOR,
+    SN_TURN,
+    SN_BLADE
+};
 
 static const sn_hooks *sn_hooks_of(const sn_part *part);
 
@@ -43,28 +58,56 @@ static const sn_hooks *sn_hooks_of(const sn_part *part);
 #include "drives.c"
 
 #define SN_DRIVE(own_begin_step, own_apply, own_moved, own_report)                                 \
-    {.begin_step = own_begin_step, .apply = own_apply, .rejects = sn_drive_solved,                 \
-     .moved = own_moved, .report = own_report}
+    {.begin_step = own_begin_step,                                                                 \
+     .apply = own_apply,                                                                           \
+     .rejects = sn_drive_solved,                                                                   \
+     .moved = own_moved,                                                                           \
+     .report = own_report}
 
 static const sn_hooks sn_kinds[] = {
-    [SN_AXIS_JOINT] = {.locate = sn_axes_locate, .begin_step = sn_axes_begin_step,
-                       .apply = sn_axes_apply, .measure = sn_axes_measure, .moved = sn_axes_moved,
+    [SN_AXIS_JOINT] = {.locate = sn_axes_locate,
+                       .begin_step = sn_axes_begin_step,
+                       .apply = sn_axes_apply,
+                       .measure = sn_axes_measure,
+                       .moved = sn_axes_moved,
                        .report = sn_axes_report},
-    [SN_SPRING] = {.locate = sn_joint_locate, .begin_step = sn_spring_begin_step,
-                   .apply = sn_spring_apply, .measure = sn_line_measure, .moved = sn_spring_moved,
+    [SN_SPRING] = {.locate = sn_joint_locate,
+                   .begin_step = sn_spring_begin_step,
+                   .apply = sn_spring_apply,
+                   .measure = sn_line_measure,
+                   .moved = sn_spring_moved,
                    .report = sn_line_report},
-    [SN_ROPE] = {.locate = sn_joint_locate, .begin_step = sn_rope_begin_step, .apply = sn_rope_apply,
-                 .measure = sn_line_measure, .moved = sn_rope_moved, .report = sn_rope_report},
-    [SN_RAIL] = {.locate = sn_joint_locate, .assemble = sn_rail_snap,
-                 .begin_step = sn_rail_begin_step, .apply = sn_rail_apply, .measure = sn_rail_measure,
-                 .rejects = sn_rail_rejects, .moved = sn_rail_moved, .report = sn_rail_report},
-    [SN_JOINTS] = {.begin = sn_joints_begin, .apply = sn_scale_masses, .rejects = sn_joints_reject,
+    [SN_ROPE] = {.locate = sn_joint_locate,
+                 .begin_step = sn_rope_begin_step,
+                 .apply = sn_rope_apply,
+                 .measure = sn_line_measure,
+                 .moved = sn_rope_moved,
+                 .report = sn_rope_report},
+    [SN_RAIL] = {.locate = sn_joint_locate,
+                 .assemble = sn_rail_snap,
+                 .begin_step = sn_rail_begin_step,
+                 .apply = sn_rail_apply,
+                 .measure = sn_rail_measure,
+                 .rejects = sn_rail_rejects,
+                 .moved = sn_rail_moved,
+                 .report = sn_rail_report},
+    [SN_JOINTS] = {.begin = sn_joints_begin,
+                   .apply = sn_scale_masses,
+                   .rejects = sn_joints_reject,
                    .moved = sn_keep_masses},
-    [SN_MESH] = {.locate = sn_mesh_locate, .begin_step = sn_transmission_begin_step,
-                 .apply = sn_mesh_apply, .moved = sn_mesh_moved, .report = sn_mesh_report},
-    [SN_WINCH] = {.assemble = sn_winch_assemble, .begin_step = sn_transmission_begin_step,
-                  .apply = sn_winch_apply, .moved = sn_winch_moved, .report = sn_winch_report},
-    [SN_PORT] = {.begin_step = sn_port_begin_step, .apply = sn_port_apply, .moved = sn_port_moved,
+    [SN_MESH] = {.locate = sn_mesh_locate,
+                 .begin_step = sn_transmission_begin_step,
+                 .apply = sn_mesh_apply,
+                 .moved = sn_mesh_moved,
+                 .report = sn_mesh_report},
+    [SN_WINCH] = {.assemble = sn_winch_assemble,
+                  .begin_step = sn_transmission_begin_step,
+                  .apply = sn_winch_apply,
+                  .moved = sn_winch_moved,
+                  .report = sn_winch_report},
+    [SN_PORT] = {.begin_step = sn_port_begin_step,
+                 .apply = sn_port_apply,
+                 .moved = sn_port_moved,
                  .report = sn_port_report},
     [SN_PORTS] = {.report = sn_ports_publish},
     [SN_GAUGE] = {.moved = sn_gauge_moved, .report = sn_gauge_report},
@@ -137,8 +180,7 @@ static double sn_pace_of_links(const sn_world *w) {
         if (!sn_is_rigid(link)) continue;
         const sn_vector spin = sn_to_body(&link->pose.rotation, link->twist.angular);
         pace = sn_max(pace, sn_length(spin) / link->most_turn);
-        /* What swings slowly on a ball joint has larger errors than those of its tumbling. */
-        if (link->is_free || (link->tilts && w->laws->max_sub_step * sn_length(spin) > SN_FAST_TURN))
+        if (link->tilts && w->laws->max_sub_step * sn_length(spin) > link->slow_turn)
             pace = sn_max(pace, sn_spin_pace(link->pivot_moments, spin));
     }
     return pace;
@@ -150,10 +192,11 @@ static void sn_tick(sn_world *w, double tick) {
     sn_hold_forces(w, tick);
     for (int32_t n = 0; n < count; n++) {
         const int32_t pieces = sn_spin_pieces(common, tick / count, sn_pace_of_links(w));
-        for (int32_t i = 0; i < pieces; i++) sn_sub_step(w, tick / count / pieces, SN_MOST_HALVINGS);
+        for (int32_t i = 0; i < pieces; i++)
+            sn_sub_step(w, tick / count / pieces, SN_MOST_HALVINGS);
     }
     sn_follow_motion(w, 1);
-    SN_EACH_MOVING(w, n, car) sn_body_end_tick(&car, tick);
+    SN_EACH_MOVING (w, n, car) sn_body_end_tick(&car, tick);
 }
 
 /* ---- The tasks that Python gives to sn_engine_run. ------------------------------------------- */
@@ -194,9 +237,9 @@ SN_KIND void sn_task_step(sn_world *w, double step) {
     SN_CALL(w, locate, part->self);
     SN_CALL(w, begin_step, part->self, step);
     sn_read_law_inputs(w);
-    SN_EACH_MOVING(w, n, car) sn_body_begin_step(&car, step);
+    SN_EACH_MOVING (w, n, car) sn_body_begin_step(&car, step);
     for (int32_t n = 0; n < count; n++) sn_tick(w, step / count);
-    SN_EACH_MOVING(w, n, car) sn_body_end_step(&car, step);
+    SN_EACH_MOVING (w, n, car) sn_body_end_step(&car, step);
     sn_publish_laws(w);
     SN_CALL(w, report, part->self, step);
 }

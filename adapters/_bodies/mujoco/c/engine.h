@@ -71,7 +71,7 @@ typedef struct {
     sn_vector own_moments, tried_moments;
     /* What its spin asks of the sub-step; see spin.py. */
     sn_vector pivot_moments;
-    double most_turn;
+    double most_turn, slow_turn;
     int32_t tilts, is_free;
     int32_t id; /* MuJoCo's */
     /* A set of particles: those that give its centre and its rotation, and the latter at rest. */
@@ -132,7 +132,7 @@ typedef struct {
     const sn_part *parts;
     sn_row *rows;
     double *values;
-    uint8_t *was_read; /* for each of `values` */
+    uint8_t *was_read;   /* for each of `values` */
     double least_energy; /* a floor under the kinetic energy, for bodies nearly at rest */
 
     /* The bodies' own laws, whose variables are the first of `values`. */
@@ -212,8 +212,8 @@ typedef struct {
 
 typedef struct {
     sn_joint joint;
-    double turned;         /* the twist, unwrapped */
-    sn_free_axis axes[7];  /* the last is a ball's cone */
+    double turned;        /* the twist, unwrapped */
+    sn_free_axis axes[7]; /* the last is a ball's cone */
     int32_t is_free[6];
     int32_t twist, unwraps, turns_freely, is_ball, slipped;
     sn_relative now;

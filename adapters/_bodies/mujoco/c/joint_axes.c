@@ -63,8 +63,9 @@ static sn_jacobian sn_axis_jacobian(const sn_world *w, const sn_joint *j, int32_
 /* With no pose `ahead`, it has no convective term. */
 static sn_coordinate sn_axis_coordinate(const sn_world *w, const sn_axis_joint *a, int32_t index,
                                         const sn_relative *ahead, double h) {
-    sn_coordinate c = sn_coordinate_on(
-        w, a->now.values[index], sn_axis_jacobian(w, &a->joint, index, sn_direction_of(&a->now, index)));
+    sn_coordinate c =
+        sn_coordinate_on(w, a->now.values[index],
+                         sn_axis_jacobian(w, &a->joint, index, sn_direction_of(&a->now, index)));
     if (index == a->twist && a->unwraps) c.value = sn_unwrap(c.value, a->turned);
     if (ahead) {
         double later = ahead->values[index];
@@ -78,7 +79,8 @@ static sn_coordinate sn_axis_coordinate(const sn_world *w, const sn_axis_joint *
 static sn_coordinate sn_motor_coordinate(const sn_world *w, const sn_axis_joint *a, int32_t index,
                                          const sn_coordinate *own) {
     if (!a->turns_freely || index < 3 || index == SN_SWING) return *own;
-    return sn_coordinate_on(w, 0, sn_axis_jacobian(w, &a->joint, index, a->now.far_axes[index - 3]));
+    return sn_coordinate_on(w, 0,
+                            sn_axis_jacobian(w, &a->joint, index, a->now.far_axes[index - 3]));
 }
 
 /* The only free axis of a hinge or a slider. */
@@ -99,7 +101,8 @@ static void sn_axes_apply(sn_world *w, void *self, double h) {
     sn_axis_joint *a = self;
     sn_joint *j = &a->joint;
     int is_driven = 0;
-    for (int32_t n = 0; n <= SN_SWING; n++) sn_forget_rows(&a->axes[n]), is_driven |= a->axes[n].is_active;
+    for (int32_t n = 0; n <= SN_SWING; n++)
+        sn_forget_rows(&a->axes[n]), is_driven |= a->axes[n].is_active;
     sn_open_rows(w, j);
     if (j->state.engaged == 0) return;
     const int in_tree = j->state.in_tree != 0;

@@ -1,6 +1,7 @@
 /* Joints that act along the line between their anchors: ropes and springs. */
 
-/* In s. A rope's stretch is corrected this slowly, since the correcting speed stays with the load. */
+/* In s. A rope's stretch is corrected this slowly, since the correcting speed stays with the load.
+ */
 #define SN_RECOVERY_TIME 0.1
 /* Mass scaling gives this many times the least inertia that is stable; see joints.c. */
 #define SN_SCALING_MARGIN 2.0
@@ -15,10 +16,12 @@ static sn_coordinate sn_line_coordinate(const sn_world *w, const sn_joint *j) {
 /* Adds inertia to the sway of a taut line's ends, if they are too light. */
 static void sn_add_sway_inertia(sn_world *w, const sn_joint *j, sn_vector direction, double length,
                                 double h) {
-    const double mass = 1 / (w->links[j->near.body].inverse_mass + w->links[j->far.body].inverse_mass);
+    const double mass =
+        1 / (w->links[j->near.body].inverse_mass + w->links[j->far.body].inverse_mass);
     /* Twice the margin, since a body may hang between two ropes. */
     const double lacking =
-        SN_SCALING_MARGIN * h * h / 2 * j->state.last_force / sn_max(length, SN_SHORTEST_LINE) - mass / 2;
+        SN_SCALING_MARGIN * h * h / 2 * j->state.last_force / sn_max(length, SN_SHORTEST_LINE) -
+        mass / 2;
     if (!(lacking > 0)) return;
     const sn_axes ways = sn_triad(direction);
     for (int n = 0; n < 2; n++) {
@@ -37,7 +40,8 @@ static sn_coordinate sn_prepare_line(sn_world *w, sn_joint *j, double h) {
     const sn_vector line =
         sn_minus(sn_frame_after(w, &j->near, h).position, sn_frame_after(w, &j->far, h).position);
     /* Anchors that pass each other come out at a negative length, not at a kink. */
-    c.convective = (sn_with_sign(sn_length(line), sn_inner(line, direction)) - c.value) / h - c.rate;
+    c.convective =
+        (sn_with_sign(sn_length(line), sn_inner(line, direction)) - c.value) / h - c.rate;
     sn_open_rows(w, j);
     return c;
 }

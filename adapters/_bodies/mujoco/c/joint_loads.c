@@ -33,7 +33,8 @@ static void sn_joint_measure(const sn_world *w, sn_joint *j, sn_axes axes) {
     *r = (sn_reaction){.axes = axes};
     if (j->state.engaged == 0) return;
     sn_screw sum = {sn_zero, sn_zero};
-    for (const sn_row *row = w->rows + j->first_row; row < w->rows + j->first_row + j->row_count; row++)
+    for (const sn_row *row = w->rows + j->first_row; row < w->rows + j->first_row + j->row_count;
+         row++)
         sn_add_screw(&sum, row->force, &row->jacobian.own[0].wrench);
     const sn_vector anchor = j->near_now.position;
     const sn_vector arm = sn_minus(anchor, w->links[j->near.body].pose.position);
@@ -45,7 +46,8 @@ static void sn_joint_measure(const sn_world *w, sn_joint *j, sn_axes axes) {
     r->force = sum.linear, r->force_size = sn_length(sum.linear);
     r->torque = sum.angular, r->torque_size = sn_length(sum.angular);
     if (j->near.body) r->arm = arm;
-    if (j->far.body) r->far_arm = sn_minus(j->far_now.position, w->links[j->far.body].pose.position);
+    if (j->far.body)
+        r->far_arm = sn_minus(j->far_now.position, w->links[j->far.body].pose.position);
     r->load = sn_max(j->break_force > 0 ? r->force_size / j->break_force : 0,
                      j->break_torque > 0 ? r->torque_size / j->break_torque : 0);
 }
@@ -86,6 +88,7 @@ static void sn_joint_report(sn_world *w, const sn_joint *j) {
     *out++ = r->force_size, *out++ = r->torque_size;
     out = sn_put(sn_put(sn_put(out, r->force), r->torque), sn_to_body(&r->axes, r->force));
     *out++ = sn_inner(r->force, member), *out++ = -sn_inner(r->force, far_member);
-    *out++ = sn_length(sn_across(r->force, member)), *out++ = sn_length(sn_across(r->torque, member));
+    *out++ = sn_length(sn_across(r->force, member)),
+    *out++ = sn_length(sn_across(r->torque, member));
     *out++ = sn_inner(r->torque, member), *out = r->load;
 }

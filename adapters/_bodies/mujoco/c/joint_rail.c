@@ -15,8 +15,9 @@ typedef struct {
 } sn_place;
 
 static sn_place sn_place_on(const sn_path *path, double distance) {
-    const double on = path->closed ? distance - path->length * sn_round_down(distance / path->length)
-                                   : sn_clamp(distance, 0, path->length);
+    const double on = path->closed
+                          ? distance - path->length * sn_round_down(distance / path->length)
+                          : sn_clamp(distance, 0, path->length);
     const double beyond = path->closed ? 0 : distance - on;
     const int32_t passed = sn_count_up_to(path->starts, path->count, on);
     const int32_t piece = passed ? passed - 1 : 0;
@@ -55,7 +56,8 @@ static double sn_arc_for_chord(const sn_path *path, double distance, double chor
     const sn_vector start = sn_place_on(path, distance).point;
     double arc = chord;
     for (int round = 0; round < SN_PATH_ROUNDS; round++) {
-        const double lack = sn_abs(chord) - sn_distance(sn_place_on(path, distance + arc).point, start);
+        const double lack =
+            sn_abs(chord) - sn_distance(sn_place_on(path, distance + arc).point, start);
         if (sn_abs(lack) < 1e-12) break;
         arc += sn_with_sign(1, chord) * lack;
     }
@@ -116,7 +118,8 @@ static void sn_rail_apply(sn_world *w, void *self, double h) {
     if (j->state.engaged == 0) return;
     const sn_pose far = sn_frame_after(w, &j->far, h);
     const sn_vector coasted = sn_local(&far, sn_frame_after(w, &j->near, h).position);
-    const sn_vector offset = sn_rail_offset(rail), behind = sn_heading(path, rail->state.last, progress);
+    const sn_vector offset = sn_rail_offset(rail),
+                    behind = sn_heading(path, rail->state.last, progress);
     rail->advance =
         sn_arc_for_chord(path, progress, sn_inner(sn_minus(coasted, sn_rail_point(rail)), behind));
     const sn_vector onward = sn_heading(path, progress, progress + rail->advance);
@@ -149,7 +152,8 @@ static int sn_rail_rejects(sn_world *w, void *self, double h) {
            sn_abs(rail->state.normal_force - used) > SN_FRICTION_SHARE * used;
 }
 
-/* Its rows run along the path, toward the bend's centre, and across. A straight takes any normal. */
+/* Its rows run along the path, toward the bend's centre, and across. A straight takes any normal.
+ */
 static sn_axes sn_path_axes(const sn_rail *rail) {
     const sn_place place = sn_place_on(&rail->path, rail->state.progress);
     const sn_axes *far = &rail->joint.far_now.rotation;
@@ -175,7 +179,8 @@ static void sn_rail_moved(sn_world *w, void *self, double h) {
     s->last = s->progress, s->progress += rail->advance;
     sn_path_project(&rail->path, &point, &s->progress);
     if (sn_length(sn_rail_offset(rail)) < SN_SEATED) rail->joint.state.seated = 1;
-    if (rail->leave_at >= 0 && (s->progress < -SN_SEATED || s->progress > rail->path.length + SN_SEATED)) {
+    if (rail->leave_at >= 0 &&
+        (s->progress < -SN_SEATED || s->progress > rail->path.length + SN_SEATED)) {
         s->left = s->progress < 0 ? SN_AT_START : SN_AT_END;
         sn_fire(w, rail->leave_at, sn_rail_speed(w, rail));
         s->progress = s->last = s->progress < 0 ? 0 : rail->path.length;

@@ -27,13 +27,15 @@ static double sn_closing_speed(double gap, double h, double fastest) {
 /* Holds a coordinate at zero. Until it is seated, it is brought there gently. */
 static void sn_lock(sn_world *w, const sn_coordinate *c, double h, int is_seated) {
     const double gap = sn_abs(c->value);
-    /* Dividing by the longest sub-step keeps a shorter one from correcting the same error faster. */
+    /* Dividing by the longest sub-step keeps a shorter one from correcting the same error faster.
+     */
     double speed = gap / (is_seated ? w->laws->max_sub_step : h);
     if (!is_seated && gap > 0) {
         const double closing = -sn_sign(c->value) * c->rate;
         const double gentle = sn_min(-sn_closing_speed(-gap, h, SN_CORRECTION_SPEED),
                                      sn_max(closing, 0) + SN_CORRECTION_RATE * h);
-        /* What comes in faster is braked evenly over the gap: deceleration = closing^2 / (2 gap). */
+        /* What comes in faster is braked evenly over the gap: deceleration = closing^2 / (2 gap).
+         */
         speed = sn_min(speed, sn_max(gentle, closing - h * closing * closing / (2 * gap)));
     }
     sn_row *row = sn_add_row(w, &c->jacobian, -sn_sign(c->value) * speed - c->convective);
@@ -42,8 +44,9 @@ static void sn_lock(sn_world *w, const sn_coordinate *c, double h, int is_seated
 
 /* Pulls a coordinate to `rest`. `mobility` is at least the inverse inertia that it meets.
  *
- * force = -k (x- + 2 x + x+)/4 - c (share v+ + (1 - share) v-). This keeps the energy of an undamped
- * spring, however stiff. The share is a half unless the damper is so strong that it would ring. */
+ * force = -k (x- + 2 x + x+)/4 - c (share v+ + (1 - share) v-). This keeps the energy of an
+ * undamped spring, however stiff. The share is a half unless the damper is so strong that it would
+ * ring. */
 static sn_row *sn_spring(sn_world *w, const sn_coordinate *c, double h, double rest,
                          double stiffness, double damping, double mobility) {
     const double share = 1 - 1 / sn_max(damping * mobility * h, 2);

@@ -6,9 +6,10 @@ enum { SN_ONE_BROKE = -1 };
 /* Mass scaling keeps light links stable under heavy loads.
  *
  * A force F on an arm r resists its body's turning with a geometric stiffness k = F r, and a rope
- * resists its ends' swaying with k = F / length. MuJoCo integrates these explicitly, which is stable
- * only for an inertia above k h^2 / 4, so a body with less is given more. The addition is of second
- * order in the sub-step h, and slight beside the inertia of the load that makes the force. */
+ * resists its ends' swaying with k = F / length. MuJoCo integrates these explicitly, which is
+ * stable only for an inertia above k h^2 / 4, so a body with less is given more. The addition is of
+ * second order in the sub-step h, and slight beside the inertia of the load that makes the force.
+ */
 static void sn_scale_masses(sn_world *w, void *self, double h) {
     const sn_joints *joints = self;
     for (int32_t n = 0; n < w->link_count; n++) w->links[n].tried_moments = sn_zero;
@@ -22,8 +23,10 @@ static void sn_scale_masses(sn_world *w, void *self, double h) {
     }
     for (sn_link *link = w->links; link < w->links + w->link_count; link++) {
         if (!sn_is_rigid(link)) continue;
-        const sn_vector own = link->own_moments, needed = link->tried_moments, last = link->state.moments;
-        const sn_vector now = {sn_max(own.x, needed.x), sn_max(own.y, needed.y), sn_max(own.z, needed.z)};
+        const sn_vector own = link->own_moments, needed = link->tried_moments,
+                        last = link->state.moments;
+        const sn_vector now = {sn_max(own.x, needed.x), sn_max(own.y, needed.y),
+                               sn_max(own.z, needed.z)};
         sn_put(w->m->body_inertia + 3 * link->id, link->tried_moments = now);
         if (!(now.x > last.x || now.y > last.y || now.z > last.z)) continue;
         /* Added inertia must bring no energy with it, so it slows the spin: J spin^2 stays. */
@@ -38,7 +41,8 @@ static void sn_scale_masses(sn_world *w, void *self, double h) {
 
 static void sn_keep_masses(sn_world *w, void *self, double h) {
     (void)self, (void)h;
-    for (int32_t n = 0; n < w->link_count; n++) w->links[n].state.moments = w->links[n].tried_moments;
+    for (int32_t n = 0; n < w->link_count; n++)
+        w->links[n].state.moments = w->links[n].tried_moments;
 }
 
 /* Returns the joint with the highest load. */
@@ -77,7 +81,8 @@ static int sn_would_latch(sn_world *w, sn_joint *j, double h) {
 static double sn_anchors_speed(const sn_world *w, const sn_joint *j) {
     double speeds[3];
     for (int n = 0; n < 3; n++) {
-        const sn_jacobian along = sn_sliding(w, j, sn_ways[n], j->near_now.position, j->far_now.position);
+        const sn_jacobian along =
+            sn_sliding(w, j, sn_ways[n], j->near_now.position, j->far_now.position);
         speeds[n] = sn_speed(w, &along);
     }
     return sn_length(sn_vector_at(speeds));

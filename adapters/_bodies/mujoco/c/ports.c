@@ -1,7 +1,7 @@
 /* The bodies' side of the joints, wound ropes and meshes that a network drives; see ports.py. */
 
-/* A port whose speed the earlier ports determine, such as a third planet's mesh, keeps this share of
- * the inverse inertia that its bodies would have on their own. With none, rounding would jam the
+/* A port whose speed the earlier ports determine, such as a third planet's mesh, keeps this share
+ * of the inverse inertia that its bodies would have on their own. With none, rounding would jam the
  * network. */
 #define SN_LEAST_MOBILITY 1e-9
 /* In s. The inverse inertias published at the start assume this step. */
@@ -21,7 +21,8 @@ static sn_coordinate sn_port_coordinate(sn_world *w, const sn_port *port) {
     void *source = port->source.self;
     if (!sn_is_connected(port)) return (sn_coordinate){.value = 0};
     if (port->source.kind == SN_MESH) return sn_mesh_coordinate(w, source);
-    if (port->source.kind == SN_WINCH) return sn_winch_coordinate(w, source, ((sn_winch *)source)->terms);
+    if (port->source.kind == SN_WINCH)
+        return sn_winch_coordinate(w, source, ((sn_winch *)source)->terms);
     return sn_only_coordinate(w, source);
 }
 
@@ -34,7 +35,8 @@ static void sn_port_rows(const sn_port *port, sn_row **rows) {
 }
 
 static double sn_driving_force(const sn_port *port) {
-    return sn_is_connected(port) ? port->torque + sn_force_of(port->rotor) + sn_force_of(port->hold) : 0;
+    return sn_is_connected(port) ? port->torque + sn_force_of(port->rotor) + sn_force_of(port->hold)
+                                 : 0;
 }
 
 /* The part of the last sub-step's force that the network's own model includes. */
@@ -75,7 +77,8 @@ static void sn_port_moved(sn_world *w, void *self, double h) {
     if (!sn_joint_of(port)) return;
     double *totals = w->values + port->totals_at;
     port->state.lag = sn_lag_of(port->hold, h);
-    totals[0] += impulse, totals[1] += speed * h, totals[2] += impulse * (port->start_speed + speed) / 2;
+    totals[0] += impulse, totals[1] += speed * h,
+        totals[2] += impulse * (port->start_speed + speed) / 2;
 }
 
 static void sn_port_report(sn_world *w, void *self, double step) {
@@ -92,10 +95,12 @@ static void sn_port_report(sn_world *w, void *self, double step) {
     }
 }
 
-/* Appends all that held in the last sub-step, but for the ports' own rows, and finds its compliance.
+/* Appends all that held in the last sub-step, but for the ports' own rows, and finds its
+ * compliance.
  *
- * It is taken to go on holding. Too light a model of the bodies would let a network run on against a
- * wall and then ring, whereas too heavy a model only makes it learn of a release one step late. */
+ * It is taken to go on holding. Too light a model of the bodies would let a network run on against
+ * a wall and then ring, whereas too heavy a model only makes it learn of a release one step late.
+ */
 static void sn_append_holding(sn_world *w, const sn_ports *ports, double step, sn_matrix *matrix,
                               double *compliance) {
     const mjData *d = w->d;
@@ -109,7 +114,8 @@ static void sn_append_holding(sn_world *w, const sn_ports *ports, double step, s
     }
     for (sn_row *row = w->rows; row < w->rows + w->row_count; row->is_of_port = 0, row++) {
         if (row->saturated || row->is_of_port) continue;
-        const double mobility = sn_free_mobility(w, &row->jacobian), scale = mobility > 0 ? mobility : 1;
+        const double mobility = sn_free_mobility(w, &row->jacobian),
+                     scale = mobility > 0 ? mobility : 1;
         compliance[matrix->count] =
             sn_max(SN_RIGID * scale, (row->per_inertia ? scale : 1) / (row->damping * step));
         sn_append_jacobian(w, matrix, &row->jacobian);
@@ -130,7 +136,7 @@ static void sn_ports_publish(sn_world *w, void *self, double step) {
     const int count = ports->count, most = count + w->row_count + w->d->nefc;
     w->mj.mj_markStack(w->d);
     sn_matrix matrix = sn_new_matrix(w, most);
-    double *compliance = SN_TAKE(w, double, most), *inverse = SN_TAKE(w, double, count * count);
+    double *compliance = SN_TAKE(w, double, most), *inverse = SN_TAKE(w, double, count *count);
     double *least = SN_TAKE(w, double, count), *forces = SN_TAKE(w, double, count);
     double *impulses = SN_TAKE(w, double, count);
     double *latest = SN_TAKE(w, double, count), *mean = SN_TAKE(w, double, count);
@@ -149,7 +155,8 @@ static void sn_ports_publish(sn_world *w, void *self, double step) {
     for (int n = 0; n < count; n++) {
         const sn_port *port = ports->each[n].self;
         const double *row = inverse + n * count, change = port->last_speed - port->first_speed;
-        const double rate = step > 0 ? port->last_rate : sn_row_times(&matrix, held + n, w->d->qacc);
+        const double rate =
+            step > 0 ? port->last_rate : sn_row_times(&matrix, held + n, w->d->qacc);
         latest[n] = rate - sn_dot(row, forces, count);
         mean[n] = step > 0 ? (change - sn_dot(row, impulses, count)) / step : latest[n];
     }

@@ -11,7 +11,8 @@ static double sn_mean_force(const sn_transmission *t, double step) {
 }
 
 /* ---- Meshes. The teeth push at the contact point, along their normal. The phase comes from the
- * bodies' poses, not from a sum of speeds, so it cannot drift. ---------------------------------- */
+ * bodies' poses, not from a sum of speeds, so it cannot drift. ----------------------------------
+ */
 
 enum { SN_SPUR, SN_INTERNAL, SN_BEVEL, SN_WORM, SN_RACK };
 
@@ -35,7 +36,8 @@ static void sn_find_gears(sn_world *w, const sn_mesh *mesh, double h, sn_gear *g
         a->toward = sn_times(sn_with_sign(1, sn_inner(square, apart)), square);
         b->toward = sn_negated(a->toward);
     } else {
-        a->toward = sn_times(mesh->kind == SN_INTERNAL ? -1 : 1, sn_unit(sn_across(apart, a->axis)));
+        a->toward =
+            sn_times(mesh->kind == SN_INTERNAL ? -1 : 1, sn_unit(sn_across(apart, a->axis)));
         b->toward = sn_negated(sn_unit(sn_across(apart, b->axis)));
     }
     for (int n = 0; n < 2; n++) gears[n].tangent = sn_wedge(gears[n].axis, gears[n].toward);
@@ -53,10 +55,13 @@ static sn_vector sn_tooth_normal(const sn_mesh *mesh, const sn_gear *a) {
 static double sn_phase(const sn_mesh *mesh, const sn_gear *gears, double h, double *angles) {
     for (int n = 0; n < 2; n++) {
         const sn_gear *g = &gears[n];
-        angles[n] = sn_unwrap(sn_bearing(sn_inner(g->mark, g->tangent), sn_inner(g->mark, g->toward)),
-                              mesh->state.angles[n] + h * mesh->rates[n]);
+        angles[n] =
+            sn_unwrap(sn_bearing(sn_inner(g->mark, g->tangent), sn_inner(g->mark, g->toward)),
+                      mesh->state.angles[n] + h * mesh->rates[n]);
     }
-    const sn_vector along = mesh->kind == SN_WORM ? gears->axis : mesh->kind == SN_RACK ? gears->tangent : sn_zero;
+    const sn_vector along = mesh->kind == SN_WORM   ? gears->axis
+                            : mesh->kind == SN_RACK ? gears->tangent
+                                                    : sn_zero;
     return mesh->arms[0] * angles[0] - mesh->arms[1] * angles[1] +
            sn_inner(along, sn_minus(gears[0].centre, gears[1].centre));
 }
@@ -90,8 +95,10 @@ static void sn_mesh_locate(sn_world *w, void *self) {
     sn_find_gear_rates(w, mesh, gears);
     sn_vector on_a = sn_moved(a->centre, mesh->radii[0], a->toward);
     sn_vector on_b = sn_moved(b->centre, mesh->radii[1], b->toward);
-    if (mesh->kind != SN_BEVEL) on_a = sn_moved(on_a, sn_inner(sn_minus(on_b, on_a), a->axis), a->axis);
-    if (mesh->kind == SN_RACK) on_b = sn_moved(on_b, sn_inner(sn_minus(on_a, on_b), b->axis), b->axis);
+    if (mesh->kind != SN_BEVEL)
+        on_a = sn_moved(on_a, sn_inner(sn_minus(on_b, on_a), a->axis), a->axis);
+    if (mesh->kind == SN_RACK)
+        on_b = sn_moved(on_b, sn_inner(sn_minus(on_a, on_b), b->axis), b->axis);
     const sn_vector normal = sn_tooth_normal(mesh, a);
     mesh->gap = sn_distance(on_a, on_b);
     mesh->jacobian = sn_pair(sn_along(w, mesh->gears[0].body, on_a, normal),
@@ -103,7 +110,8 @@ SN_KIND void sn_mesh_set_up(sn_world *w, sn_mesh *mesh) {
     sn_gear gears[2];
     sn_find_gears(w, mesh, 0, gears);
     mesh->arms[0] = mesh->kind == SN_WORM ? -mesh->lead / (2 * SN_HALF_TURN) : mesh->radii[0];
-    mesh->arms[1] = sn_with_sign(mesh->radii[1], sn_inner(sn_tooth_normal(mesh, gears), gears[1].tangent));
+    mesh->arms[1] =
+        sn_with_sign(mesh->radii[1], sn_inner(sn_tooth_normal(mesh, gears), gears[1].tangent));
     mesh->start = sn_phase(mesh, gears, 0, mesh->state.angles);
     sn_mesh_locate(w, mesh);
 }
@@ -118,7 +126,8 @@ static void sn_mesh_apply(sn_world *w, void *self, double h) {
     double angles[2];
     sn_find_gears(w, mesh, h, later);
     const sn_coordinate c = sn_mesh_coordinate(w, mesh);
-    const double convective = (sn_phase(mesh, later, h, angles) - mesh->start - c.value) / h - c.rate;
+    const double convective =
+        (sn_phase(mesh, later, h, angles) - mesh->start - c.value) / h - c.rate;
     sn_row *row = sn_add_row(w, &c.jacobian, -c.value / w->laws->max_sub_step - convective);
     row->is_lock = row->at_any_spin = 1;
     mesh->base.row = row, mesh->base.engaged = 1;
@@ -139,7 +148,8 @@ static void sn_mesh_report(sn_world *w, void *self, double step) {
     out[0] = 0 - sn_mean_force(&mesh->base, step), out[1] = mesh->state.slip;
 }
 
-/* ---- Winches. A hinge's turn takes rope in, and the tension turns the hinge back. ------------- */
+/* ---- Winches. A hinge's turn takes rope in, and the tension turns the hinge back. -------------
+ */
 
 /* The frames that the rope runs through, from the drum's anchor at 0. */
 static inline const sn_frame *sn_station(const sn_winch *winch, int32_t n) {
@@ -158,7 +168,8 @@ static double sn_span(sn_world *w, const sn_winch *winch, double h) {
     return span;
 }
 
-/* The distance that the rope spans, less the length that is paid out. `terms` takes its Jacobian. */
+/* The distance that the rope spans, less the length that is paid out. `terms` takes its Jacobian.
+ */
 static sn_coordinate sn_winch_coordinate(sn_world *w, const sn_winch *winch, sn_term *terms) {
     const sn_coordinate turn = sn_only_coordinate(w, winch->drum);
     sn_jacobian j = {.count = 0, .many = terms};
@@ -170,7 +181,8 @@ static sn_coordinate sn_winch_coordinate(sn_world *w, const sn_winch *winch, sn_
         const sn_frame *from = sn_station(winch, n), *to = sn_station(winch, n + 1);
         const sn_vector way = sn_unit(sn_rope_run(w, winch, n, 0));
         terms[j.count++] = sn_along(w, to->body, sn_frame_after(w, to, 0).position, way);
-        terms[j.count++] = sn_along(w, from->body, sn_frame_after(w, from, 0).position, sn_negated(way));
+        terms[j.count++] =
+            sn_along(w, from->body, sn_frame_after(w, from, 0).position, sn_negated(way));
     }
     return sn_coordinate_on(w, sn_span(w, winch, 0) + winch->radius * turn.value - winch->full, j);
 }

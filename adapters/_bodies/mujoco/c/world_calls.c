@@ -1,10 +1,20 @@
 /* The ways out of the loop: failures, questions to Python, events and MuJoCo's own errors. */
 
 /* engine.py has these in the same order. From SN_FORCED on, the part that failed words it. */
-enum { SN_RAISED = 1, SN_FATAL, SN_WARNED, SN_OVERFLOWED, SN_UNMET, SN_MADE_ENERGY,
-       SN_BAD_START, SN_FORCED, SN_PARTED };
+enum {
+    SN_RAISED = 1,
+    SN_FATAL,
+    SN_WARNED,
+    SN_OVERFLOWED,
+    SN_UNMET,
+    SN_MADE_ENERGY,
+    SN_BAD_START,
+    SN_FORCED,
+    SN_PARTED
+};
 
-/* For MuJoCo's handler, which takes no argument. Calls hold Python's lock, so one runs at a time. */
+/* For MuJoCo's handler, which takes no argument. Calls hold Python's lock, so one runs at a time.
+ */
 static sn_world *sn_running;
 
 static void sn_fail(sn_world *w, int32_t failure, void *part, double amount) {

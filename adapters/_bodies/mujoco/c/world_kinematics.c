@@ -48,7 +48,8 @@ static sn_pose sn_fit_particles(const sn_link *link, const double *positions,
             sn_to_world(inverse_fit, (sn_vector){s.y.z - s.z.y, s.z.x - s.x.z, s.x.y - s.y.x});
         const double tangent = sn_length(turn);
         if (!(tangent > 1e-13)) break;
-        *attitude = sn_turned(*attitude, sn_to_body(&pose.rotation, turn), sn_atan(tangent) / tangent);
+        *attitude =
+            sn_turned(*attitude, sn_to_body(&pose.rotation, turn), sn_atan(tangent) / tangent);
         pose.rotation = sn_axes_of(*attitude);
     }
     return pose;
@@ -178,7 +179,8 @@ static int sn_share(const sn_world *w, const sn_link *link, const sn_screw *wren
     } else if (sn_is_soft(link)) {
         n -= link->chosen_count, id = link->turning[n];
         const sn_vector arm = sn_to_world(&link->pose.rotation, link->rest[n]);
-        *share = (sn_screw){sn_wedge(sn_to_body(&link->inverse_fit, wrench->angular), arm), sn_zero};
+        *share =
+            (sn_screw){sn_wedge(sn_to_body(&link->inverse_fit, wrench->angular), arm), sn_zero};
     }
     const sn_vector arm = sn_minus(sn_vector_at(w->d->xpos + 3 * id), sn_tree_centre(w, id));
     share->angular = sn_plus(share->angular, sn_wedge(arm, share->linear));
@@ -202,7 +204,8 @@ static void sn_pass_forces_on(sn_world *w) {
             const int id = sn_share(w, link, &link->applied, n, &share);
             sn_add_screw(&sums[id], 1, &share);
         }
-    for (int id = (int)m->nbody - 1; id > 0; id--) sn_add_screw(&sums[m->body_parentid[id]], 1, &sums[id]);
+    for (int id = (int)m->nbody - 1; id > 0; id--)
+        sn_add_screw(&sums[m->body_parentid[id]], 1, &sums[id]);
     for (int dof = 0; dof < m->nv; dof++)
         w->d->qfrc_applied[dof] = sn_force_on_dof(w, dof, &sums[m->dof_bodyid[dof]]);
     w->mj.mj_freeStack(w->d);

@@ -85,7 +85,7 @@ static void sn_inverse_inertia(sn_world *w, const sn_matrix *matrix, int held,
                                const double *compliance, int is_diagonal, double *inverse) {
     const int count = matrix->count - held;
     w->mj.mj_markStack(w->d);
-    double *lower = SN_TAKE(w, double, matrix->count * held), *x = SN_TAKE(w, double, w->m->nv);
+    double *lower = SN_TAKE(w, double, matrix->count *held), *x = SN_TAKE(w, double, w->m->nv);
     for (int i = 0; i < matrix->count; i++) {
         double *own = lower + i * held;
         sn_clear(x, (size_t)w->m->nv);
@@ -94,13 +94,15 @@ static void sn_inverse_inertia(sn_world *w, const sn_matrix *matrix, int held,
         for (int j = 0; j <= i; j++) {
             if (is_diagonal && j >= held) j = i;
             const double *other = lower + j * held;
-            const double rest = sn_row_times(matrix, j, x) - sn_dot(own, other, j < held ? j : held);
+            const double rest =
+                sn_row_times(matrix, j, x) - sn_dot(own, other, j < held ? j : held);
             if (j < held)
                 own[j] = j < i ? rest / other[j] : sn_sqrt(sn_max(rest, 0) + compliance[i]);
             else if (is_diagonal)
                 inverse[i - held] = rest;
             else
-                inverse[(i - held) * count + j - held] = inverse[(j - held) * count + i - held] = rest;
+                inverse[(i - held) * count + j - held] = inverse[(j - held) * count + i - held] =
+                    rest;
         }
     }
     w->mj.mj_freeStack(w->d);

@@ -15,8 +15,12 @@
 /* A rigid row with no bounds, for the caller to change. */
 static sn_row *sn_add_row(sn_world *w, const sn_jacobian *jacobian, double speed) {
     sn_row *row = &w->rows[w->row_count++];
-    *row = (sn_row){.jacobian = *jacobian, .speed = speed, .low = -SN_INFINITY,
-                    .high = SN_INFINITY, .damping = SN_INFINITY, .inertia = 1};
+    *row = (sn_row){.jacobian = *jacobian,
+                    .speed = speed,
+                    .low = -SN_INFINITY,
+                    .high = SN_INFINITY,
+                    .damping = SN_INFINITY,
+                    .inertia = 1};
     return row;
 }
 
@@ -55,7 +59,8 @@ static void sn_scale_by_inertia(sn_world *w) {
     double *compliance = SN_TAKE(w, double, w->row_count), *inverse = SN_TAKE(w, double, count);
     for (const sn_row *row = w->rows; row < end; row++)
         if (row->is_lock)
-            compliance[matrix.count] = row->compliance, sn_append_jacobian(w, &matrix, &row->jacobian);
+            compliance[matrix.count] = row->compliance,
+            sn_append_jacobian(w, &matrix, &row->jacobian);
     const int held = matrix.count;
     for (const sn_row *row = w->rows; row < end; row++)
         if (row->per_inertia) sn_append_jacobian(w, &matrix, &row->jacobian);
@@ -66,9 +71,10 @@ static void sn_scale_by_inertia(sn_world *w) {
 }
 
 #define SN_ROW_ARRAYS(X)                                                                           \
-    X(int, efc_type) X(int, efc_id) X(int, efc_state) X(double, efc_frictionloss) X(double, efc_D) \
-    X(double, efc_R) X(double, efc_aref) X(double, efc_b) X(double, efc_force) X(double, efc_pos)  \
-    X(double, efc_margin) X(double, efc_vel) X(double, efc_diagA)
+    X(int, efc_type)                                                                               \
+    X(int, efc_id) X(int, efc_state) X(double, efc_frictionloss) X(double, efc_D) X(double, efc_R) \
+        X(double, efc_aref) X(double, efc_b) X(double, efc_force) X(double, efc_pos)               \
+            X(double, efc_margin) X(double, efc_vel) X(double, efc_diagA)
 #define SN_SPARSE_ARRAYS(X) X(int, efc_J_rownnz) X(int, efc_J_rowadr) X(int, efc_J_rowsuper)
 #define SN_ALL_ARRAYS(X) SN_ROW_ARRAYS(X) SN_SPARSE_ARRAYS(X) X(int, efc_J_colind) X(double, efc_J)
 
@@ -122,7 +128,8 @@ static void sn_insert_rows(sn_world *w, double h, sn_swap *own) {
                 ours->values[n] *= bounds.sign, w->is_joined[ours->columns[n]] = 1;
             /* f = (aref - J acceleration) / R */
             const double r = sn_max(1 / (row->damping * row->inertia * h), row->compliance);
-            d->efc_aref[at] = bounds.sign * ((row->speed - row->start_speed) / h - r * bounds.offset);
+            d->efc_aref[at] =
+                bounds.sign * ((row->speed - row->start_speed) / h - r * bounds.offset);
             d->efc_R[at] = r, d->efc_D[at] = 1 / r, d->efc_frictionloss[at] = bounds.width;
             d->efc_type[at] = types[kind], ++*counts[kind];
         }

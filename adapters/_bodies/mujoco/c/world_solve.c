@@ -3,8 +3,8 @@
  *
  *     M (v+ - v) = h (applied - c + J' f),    q+ = q + h v+
  *
- * The speeds so lag the positions by half a sub-step, and a bias force taken from them would gain or
- * lose energy at first order. It belongs at (v + v+) / 2. That is extrapolated from the last
+ * The speeds so lag the positions by half a sub-step, and a bias force taken from them would gain
+ * or lose energy at first order. It belongs at (v + v+) / 2. That is extrapolated from the last
  * sub-step, and where a body spins fast it is then corrected by solving again: extrapolation alone
  * makes a nutation grow by (h rate)^4 / 4 in each sub-step. */
 
@@ -14,6 +14,9 @@ enum { SN_SOLVER_ROUNDS = 200, SN_CORRECTIONS = 2 };
 #define SN_SLIGHT_TURN 0.005
 #define SN_FAST_TURN 0.02
 #define SN_MOST_LOCKED_TURN 0.25
+/* A free body that turns by less is left to MuJoCo, whose damping of it is then too slight to see.
+ */
+#define SN_STILL_TURN 2e-4
 /* The spurious energy, as a share of the kinetic energy, that halves a sub-step; and that which
  * ends the run if it builds up within about SN_FADE_TIME seconds. */
 #define SN_MOST_SPURIOUS 1e-4
@@ -41,7 +44,7 @@ static int sn_mark_spinning(sn_world *w, double h) {
     for (const sn_link *link = w->links; link < w->links + w->link_count; link++) {
         if (!link->tilts) continue;
         is_fast |= h * sn_length(link->twist.angular) > SN_FAST_TURN;
-        if (link->is_free && w->laws->max_sub_step * sn_length(link->twist.angular) > SN_SLIGHT_TURN)
+        if (link->is_free && w->laws->max_sub_step * sn_length(link->twist.angular) > SN_STILL_TURN)
             for (int n = 3; n < 6; n++) w->is_joined[w->m->body_dofadr[link->id] + n] = 1;
     }
     return is_fast;
@@ -131,12 +134,14 @@ static sn_errors sn_find_errors(sn_world *w, double h) {
     if (h * fastest < SN_SLIGHT_TURN) return errors;
     for (int n = 0; n < w->m->nv; n++)
         if (w->is_joined[n])
-            errors.bias += h / 2 * (before[n] * (w->unmoved[n] - used[n]) +
-                                    w->after[n] * (w->spare[n] - used[n]));
+            errors.bias +=
+                h / 2 *
+                (before[n] * (w->unmoved[n] - used[n]) + w->after[n] * (w->spare[n] - used[n]));
     w->mj.mj_mulM(w->m, w->d, w->spare, before);
     errors.kinetic = sn_dot(w->spare, before, (int32_t)w->m->nv) / 2;
     for (const sn_row *row = w->rows; row < w->rows + w->row_count; row++) {
-        if (row->workless) errors.workless += h / 2 * row->force * (row->start_speed + row->end_speed);
+        if (row->workless)
+            errors.workless += h / 2 * row->force * (row->start_speed + row->end_speed);
         for (int32_t n = 0; n < row->jacobian.count && row->is_lock && !row->at_any_spin; n++) {
             const sn_link *link = &w->links[sn_terms(&row->jacobian)[n].body];
             errors.turn = sn_max(errors.turn, h * sn_length(sn_twist_of(w, link).angular));
