@@ -72,7 +72,7 @@ def place_spin_alarm(listing: PlacedVariables, first: int) -> None:
         "precession and tumbling are not accurate; lower `maxSubStep`"
     )
     alarm = counter("spinAlarm", "1 once a body has spun too fast for the shortest sub-step")
-    listing.place("bodies", "", [replace(alarm, alarms=(cause,))], "sn_common_state", first)
+    listing.place("", "", [replace(alarm, alarms=(cause,))], "sn_common_state", first)
 
 
 def place_body(listing: PlacedVariables, body: Body, first: int) -> None:

@@ -16,7 +16,7 @@ _NEWER = {
     ("wheels", "steerAngle"),
     ("wheels", "inclination"),
     ("", "pastCurve"),
-    ("bodies", "spinAlarm"),
+    ("", "spinAlarm"),
     *(("particles", axis) for axis in "xyz"),
 }
 
