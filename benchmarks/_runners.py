@@ -19,8 +19,11 @@ from shaftnet.core._native.build import (
     compile_c,
     host_platform,
 )
+from shaftnet.core._network import kernel_of
+from shaftnet.core._runtime.variables import output_bindings
 from shaftnet.fmus import export_fmu
 from shaftnet.fmus._builder.native import fmi_header_folder
+from shaftnet.studies._sweep.newer_outputs import is_newer
 
 from ._scene import STEP, STEP_COUNT, TIMES, Array, Scene
 from ._timing import Clock, timed
@@ -48,16 +51,18 @@ def _table(columns: Sequence[Array]) -> Array:
 class BareFmu:
     """Steps the binary of an FMU, which it unpacks beside it. Inputs have a value a step."""
 
-    def __init__(self, path: Path, inputs: Mapping[str, Array]) -> None:
+    def __init__(
+        self, path: Path, inputs: Mapping[str, Array], outputs: Sequence[str] = ()
+    ) -> None:
         folder = path.with_suffix("")
         description = fmpy.read_model_description(fmpy.extract(path, folder), validate=False)
         self._fmu = fmpy.instantiate_fmu(str(folder), description)
         self._name, self._driven = path.stem, list(inputs)
         self._references = {v.name: v.valueReference for v in description.modelVariables}
         self._inputs = _table(list(inputs.values()))
-        outputs = description.outputs
-        self._reals = [o.variable.name for o in outputs if o.variable.type == "Real"]
-        self._flags = [o.variable.name for o in outputs if o.variable.type == "Boolean"]
+        types = {v.name: v.type for v in description.modelVariables}
+        self._reals = [name for name in outputs if types[name] != "Boolean"]
+        self._flags = [name for name in outputs if types[name] == "Boolean"]
         self.output_count = len(outputs)
 
     def _listed(self, names: Sequence[str]) -> tuple[object, c_size_t]:
@@ -104,11 +109,15 @@ class BareFmu:
 
 
 class FmuRunner(BareFmu):
-    """The scene's network, exported and unpacked in `folder`."""
+    """The scene's network, exported and unpacked in `folder`.
+
+    It reads the outputs of the first release, so that new outputs leave its figures comparable.
+    """
 
     def __init__(self, scene: Scene, folder: Path) -> None:
         path = export_fmu(scene.network, folder.with_suffix(".fmu"), platforms=["host"])
-        super().__init__(path, scene.inputs)
+        variables = (each.variable for each in output_bindings(kernel_of(scene.network).lowered))
+        super().__init__(path, scene.inputs, [v.name for v in variables if not is_newer(v)])
         self._scene = scene
 
     def speeds(self) -> Array:

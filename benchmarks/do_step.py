@@ -16,7 +16,9 @@ from ._runners import FmuRunner, MujocoRunner
 from ._scene import Scene
 from ._timing import Options, fastest, judged, print_table, three_digits
 
-_LEAST_RATIO = 10
+# MuJoCo's time over ours must reach these, with steady inputs and with changing ones.
+_LEAST_STEPPING, _LEAST_READING = (10, 7), (4, 3)
+_RATIO = "Ratio (≥ {}, launch {})"
 # MuJoCo's constraints are soft, so speeds may differ by this share of the highest or of 1 rad/s.
 _SAME_MACHINE = 0.01
 
@@ -45,10 +47,13 @@ def _rows(scene: Scene, folder: Path, options: Options) -> tuple[list[str], list
     _check_run(scene, ours, theirs)
     traces = ours.trace(), theirs.trace()
     ours.close()
-    # The target is for steady inputs.
-    ratio = judged(peer / stepping, least=0 if scene.inputs else _LEAST_RATIO)
-    times = [three_digits(peer), three_digits(stepping), ratio]
-    times += [f"{three_digits(reading)} ({ours.output_count})", f"{peer / reading:.1f}"]
+    changes = bool(scene.inputs)
+    times = [
+        *(three_digits(peer), three_digits(stepping)),
+        judged(peer / stepping, least=_LEAST_STEPPING[changes]),
+        f"{three_digits(reading)} ({ours.output_count})",
+        judged(peer / reading, least=_LEAST_READING[changes]),
+    ]
     errors = [measure(scene, trace) for measure in (ratio_error, creep) for trace in traces]
     return [scene.name, *times], [scene.name, *("" if e is None else f"{e:.2g}" for e in errors)]
 
@@ -60,7 +65,7 @@ def report(options: Options) -> None:
     print_table(
         [
             *("Scene", f"MuJoCo {mujoco.__version__}, µs", "Step, µs"),
-            *(f"Ratio (≥ {_LEAST_RATIO} held and turning)", "+ all outputs, µs (n)", "Ratio"),
+            *(_RATIO.format(*_LEAST_STEPPING), "+ outputs, µs (n)", _RATIO.format(*_LEAST_READING)),
         ],
         (times for times, _ in rows),
     )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .._base.gc import without_collection
 from .._base.variable import NamePath
+from .._declaration.affine import as_affine
 from .._declaration.code import Code
 from .._declaration.element import Element, ElementType, points_of, type_in_use
 from .._declaration.equations import Equations, presence_slot
@@ -96,7 +97,7 @@ class _CompiledType:
         stages += [eq.after_ticks + eq.at_end, eq.after_each_tick, eq.before_each_tick]
         # Where each formula starts in the code. The stages are in sn_element's order.
         self.stages = [code.add(formulas) for formulas in stages]
-        self.outputs = [code.add([formula]) for formula in eq.outputs.values()]
+        self.outputs = [code.add([as_affine(formula)]) for formula in eq.outputs.values()]
         self.rows = [(r, None if r.formula is None else code.add([r.formula])) for r in eq.rows]
         self.is_dynamic = eq.is_dynamic
         self._presences = [(presence_slot(name), name) for name in declared.optional]

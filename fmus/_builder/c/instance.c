@@ -15,7 +15,7 @@
 
 enum { SN_INSTANTIATED = 1, SN_INITIALIZING = 2, SN_STEPPING = 4, SN_TERMINATED = 8 };
 enum { SN_BEFORE_STEPPING = SN_INSTANTIATED | SN_INITIALIZING };
-enum { SN_BATCH = 32 };
+enum { SN_BATCH = 128 };
 #define SN_NEVER 1e300
 
 /* What a saved state holds besides the model's state. */
@@ -195,45 +195,53 @@ static int sn_check_given(const sn_instance *instance, const sn_reference refere
                       "an array of value references or values is NULL; pass both");
 }
 
-static int sn_check_references(const sn_instance *instance, sn_type type,
-                               const sn_reference references[], size_t count, const void *values) {
+static SN_NOT_INLINED int sn_refuse_reference(const sn_instance *instance, sn_type type,
+                                              sn_reference reference) {
     static const char *const type_names[] = {SN_TYPE_NAMES};
+    if (reference >= instance->exported->variable_count)
+        return SN_REFUSE(instance,
+                         "no %s has the value reference %u; take it from this FMU's "
+                         "modelDescription.xml",
+                         type_names[type], (unsigned)reference);
+    const sn_variable *variable = &instance->exported->variables[reference];
+    return SN_REFUSE(instance, "%s is no %s; use the calls for a %s",
+                     sn_name_of(instance->exported, variable), type_names[type],
+                     type_names[variable->type]);
+}
+
+/* This and the calls that use it are inlined, so that their loops are each for one type. */
+static SN_INLINED int sn_check_references(const sn_instance *instance, sn_type type,
+                                          const sn_reference references[], size_t count,
+                                          const void *values) {
     if (!sn_check_given(instance, references, count, values)) return 0;
-    for (size_t i = 0; i < count; i++) {
-        if (references[i] >= instance->exported->variable_count)
-            return SN_REFUSE(instance,
-                             "no %s has the value reference %u; take it from this FMU's "
-                             "modelDescription.xml",
-                             type_names[type], (unsigned)references[i]);
-        const sn_variable *variable = &instance->exported->variables[references[i]];
-        if (variable->type != (int32_t)type)
-            return SN_REFUSE(instance, "%s is no %s; use the calls for a %s",
-                             sn_name_of(instance->exported, variable), type_names[type],
-                             type_names[variable->type]);
-    }
+    const sn_variable *variables = instance->exported->variables;
+    const uint32_t variable_count = instance->exported->variable_count;
+    for (size_t i = 0; i < count; i++)
+        if (references[i] >= variable_count || variables[references[i]].type != (int32_t)type)
+            return sn_refuse_reference(instance, type, references[i]);
     return 1;
 }
 
-static int sn_get(sn_instance *instance, sn_type type, const sn_reference references[],
-                  size_t count, void *values) {
+static SN_INLINED int sn_get(sn_instance *instance, sn_type type, const sn_reference references[],
+                             size_t count, void *values) {
     if (!sn_check_references(instance, type, references, count, values)) return 0;
     const sn_steppable *kind = instance->exported->kind;
     const sn_variable *variables = instance->exported->variables;
-    for (size_t i = 0; i < count;) {
-        /* Neighbouring outputs are fetched in one call. */
-        int32_t outputs[SN_BATCH], taken = 0;
-        double fetched[SN_BATCH];
-        for (size_t n = i; n < count && taken < SN_BATCH; n++) {
-            if (variables[references[n]].role != SN_OUTPUT) break;
-            outputs[taken++] = variables[references[n]].index;
-        }
+    for (size_t i = 0, taken; i < count; i += taken) {
+        /* Neighbouring outputs are fetched in one call, and Reals straight to their place. */
+        int32_t outputs[SN_BATCH];
+        double buffer[SN_BATCH], *fetched = type == SN_REAL ? (double *)values + i : buffer;
+        const size_t most = count - i < SN_BATCH ? count - i : SN_BATCH;
+        for (taken = 0; taken < most && variables[references[i + taken]].role == SN_OUTPUT; taken++)
+            outputs[taken] = variables[references[i + taken]].index;
         if (!taken)
             fetched[taken++] = kind->field(instance->run, variables[references[i]].index);
         else if (sn_ensure_started(instance))
-            kind->get(instance->run, taken, outputs, fetched);
+            kind->get(instance->run, (int32_t)taken, outputs, fetched);
         else
             return 0;
-        for (int32_t n = 0; n < taken; n++) sn_set_value_at(type, values, i++, fetched[n]);
+        for (size_t n = 0; type != SN_REAL && n < taken; n++)
+            sn_set_value_at(type, values, i + n, buffer[n]);
     }
     return 1;
 }
@@ -250,8 +258,8 @@ static const char *sn_set_hint(const sn_instance *instance, const sn_variable *v
 }
 
 /* Sets all of the values or none. */
-static int sn_set(sn_instance *instance, sn_type type, const sn_reference references[],
-                  size_t count, const void *values) {
+static SN_INLINED int sn_set(sn_instance *instance, sn_type type, const sn_reference references[],
+                             size_t count, const void *values) {
     if (!sn_check_references(instance, type, references, count, values)) return 0;
     const sn_interface *exported = instance->exported;
     const int is_early = (instance->progress.mode & SN_BEFORE_STEPPING) != 0;

@@ -169,6 +169,7 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
         SN_LABEL(DIVIDE_READ), SN_LABEL(MIN_READ), SN_LABEL(PUSH_THEN_MAX), SN_LABEL(MAX_READ),
         SN_LABEL(PUSH_THEN_LESS), SN_LABEL(LESS_READ), SN_LABEL(AT_MOST_READ), SN_LABEL(EQUAL_READ),
         SN_LABEL(PUSH_THEN_WHERE), SN_LABEL(WHERE_READ), SN_LABEL(STAGE_ANGLE), SN_LABEL(RESOLVE),
+        SN_LABEL(AFFINE),
     };
 #endif
 
@@ -247,6 +248,7 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
             below -= 2;
             if (below[0] != 0) top = below[0] == below[0] ? below[1] : below[0];
             SN_NEXT;
+        SN_CASE(AFFINE): below -= 3, top += (below[0] - below[1]) * below[2]; SN_NEXT;
         SN_CASE(STORE_WHOLE): SN_STORE(k->whole, SN_IN_WHOLE); SN_NEXT;
         SN_CASE(STORE_DOF): SN_STORE(&k->dofs[SN_END], SN_IN_DOF); SN_NEXT;
         SN_CASE(STORE_ROW): SN_STORE(&SN_ROW, SN_IN_ROW); SN_NEXT;
@@ -340,43 +342,48 @@ static inline void sn_run_stage(sn_kernel *k, const sn_element *element, int32_t
     if (k->model->code[formula].operation != SN_OP_END) sn_evaluate(k, element, formula);
 }
 
-/* ---- Outputs. Most are one number of the state, which is read without its formula. ---- */
+/* ---- Outputs. Most are read from the state without their formulas. ---- */
 
-/* What an instruction pushes, if that is a number of the state. */
+/* Where the number that an instruction pushes is stored, or NULL. */
 static const double *sn_address_of(sn_kernel *k, const sn_element *element,
                                    const sn_instruction *at) {
     const sn_model *model = k->model;
-    const int32_t bank = at->operation == SN_OP_PUSH_THEN_MULTIPLY ? at->member : -1;
-    if (at->operation == SN_OP_FIELD || bank == SN_BANK_FIELD)
-        return k->fields + element->first_field + at->index;
-    if (at->operation == SN_OP_MEMORY || bank == SN_BANK_MEMORY)
-        return k->memories + element->first_memory + at->index;
-    if (at->operation == SN_OP_WHOLE) return sn_member(k->whole, at);
-    if (at->operation == SN_OP_ROW) return sn_member(&k->rows[element->first_row + at->index], at);
-    if (at->operation != SN_OP_DOF) return NULL;
-    return sn_member(&k->dofs[model->ends[element->first_end + at->index]], at);
+    switch (at->operation) {
+    case SN_OP_CONSTANT: return model->constants + at->index;
+    case SN_OP_FIELD: return k->fields + element->first_field + at->index;
+    case SN_OP_MEMORY: return k->memories + element->first_memory + at->index;
+    case SN_OP_WHOLE: return sn_member(k->whole, at);
+    case SN_OP_ROW: return sn_member(&k->rows[element->first_row + at->index], at);
+    case SN_OP_DOF: return sn_member(&k->dofs[model->ends[element->first_end + at->index]], at);
+    default: return NULL;
+    }
 }
 
 static void sn_find_shortcuts(sn_kernel *k) {
+    static const double zero = 0, one = 1;
     const sn_model *model = k->model;
     for (int32_t n = 0; n < model->output_count; n++) {
+        const sn_element *element = &model->elements[model->outputs[n].element];
         const sn_instruction *at = model->code + model->outputs[n].formula;
-        const double *value = sn_address_of(k, &model->elements[model->outputs[n].element], at);
-        if (at[1].operation == SN_OP_END)
-            k->shortcuts[n] = (sn_shortcut){value, 1};
-        else if (at[1].operation == SN_OP_MULTIPLY_READ && at[1].member == SN_BANK_CONSTANT &&
-                 at[2].operation == SN_OP_END)
-            k->shortcuts[n] = (sn_shortcut){value, model->constants[at[1].index]};
+        const double *terms[] = {NULL, &zero, &one, &zero};
+        int32_t count = 0;
+        for (const double *term; count < 4 && (term = sn_address_of(k, element, at)); at++)
+            terms[count++] = term;
+        if (at->operation == (count == 4 ? SN_OP_AFFINE : SN_OP_END))
+            k->shortcuts[n] = (sn_shortcut){terms[0], terms[1], terms[2], terms[3]};
     }
+}
+
+static SN_NOT_INLINED double sn_evaluate_output(sn_kernel *k, int32_t output) {
+    const sn_output *entry = &k->model->outputs[output];
+    return sn_evaluate(k, &k->model->elements[entry->element], entry->formula);
 }
 
 SN_API double sn_read(sn_kernel *k, int32_t output) {
     SN_ASSERT(output >= 0 && output < k->model->output_count);
-    const sn_shortcut *shortcut = &k->shortcuts[output];
-    const sn_output *entry = &k->model->outputs[output];
+    const sn_shortcut *s = &k->shortcuts[output];
     /* Adding 0 turns -0 into 0. */
-    if (shortcut->value) return *shortcut->value * shortcut->factor + 0.0;
-    return sn_evaluate(k, &k->model->elements[entry->element], entry->formula) + 0.0;
+    return (s->a ? (*s->a - *s->b) * *s->c + *s->d : sn_evaluate_output(k, output)) + 0.0;
 }
 
 SN_API void sn_read_many(sn_kernel *k, int32_t count, const int32_t *outputs, double *values) {

@@ -207,6 +207,7 @@ typedef enum {
     SN_OP_AT_MOST,
     SN_OP_EQUAL,
     SN_OP_WHERE,
+    SN_OP_AFFINE, /* (a - b) c + d, which is all of an output that has a shortcut */
     SN_OP_STORE_WHOLE,
     SN_OP_STORE_DOF,
     SN_OP_STORE_ROW,

@@ -136,10 +136,9 @@ typedef struct {
     double last_move; /* of its known torque */
 } sn_tangent;
 
-/* An output that is one number of the state times a factor, and so needs no formula. */
+/* An output that is (a - b) c + d of stored numbers, and so needs no formula. */
 typedef struct {
-    const double *value; /* NULL if it takes a formula */
-    double factor;
+    const double *a, *b, *c, *d; /* `a` is NULL if it takes a formula */
 } sn_shortcut;
 
 /* What an inner step accumulates over its stages for one dof or row; see step_sdirk.c. */
