@@ -302,7 +302,7 @@ class ShaftNetwork:
         """
         from ._analysis.modes import modes
 
-        return modes(self._with_fields_held("modes()", locked))
+        return modes(self._for_small_motions("modes()", locked))
 
     def state_space(
         self, inputs: Iterable[str], outputs: Iterable[str], *, locked: Iterable[str] = ()
@@ -320,7 +320,7 @@ class ShaftNetwork:
         """
         from ._analysis.state_space import state_space
 
-        return state_space(self._with_fields_held("state_space()", locked), inputs, outputs)
+        return state_space(self._for_small_motions("state_space()", locked), inputs, outputs)
 
     @reporting
     def forced_response(
@@ -372,6 +372,13 @@ class ShaftNetwork:
             neglect=neglect,
         )
         return response_of(self, settings, excitations, outputs, resolves_peaks=rpm is None)
+
+    def _for_small_motions(self, analysis: str, locked: Iterable[str]) -> "LinearModel":
+        from ._analysis.linearise import warn_of_friction_and_ripple
+
+        linear = self._with_fields_held(analysis, locked)
+        warn_of_friction_and_ripple(linear, self._authored.model.vibration.get("neglect") or ())
+        return linear
 
     def _with_fields_held(self, analysis: str, locked: Iterable[str]) -> "LinearModel":
         from ._analysis.linearise import linearise, warn_of_own_laws
@@ -512,8 +519,9 @@ def response_of(
     resolves_peaks: bool,
 ) -> "xr.Dataset":
     """Its forced response, with the settings that `settings_of` gives."""
-    from ._analysis.vibration.response import forced_response
+    from ._analysis.vibration.response import forced_response, refuse_too_large
 
+    refuse_too_large(network._kernel.lowered)
     warn(*warnings_of(network))
     linear = network._with_fields_held("forced_response()", settings["locked"] or ())
     return forced_response(linear, settings, excitations, outputs, resolves_peaks=resolves_peaks)
@@ -539,6 +547,7 @@ def warnings_of(network: ShaftNetwork, given: Collection[str] = ()) -> list[str]
     """What is doubtful about it before a run, which has its own values for the `given` fields."""
     from ._analysis.gear_ratios import gear_tables
     from ._analysis.stand_ins import stand_in_shares, stand_in_warnings
+    from ._elements.excitations.cylinders import dead_centre_warnings
     from ._elements.links.converter import overrun_warnings
 
     if network._stand_ins is None:
@@ -551,9 +560,10 @@ def warnings_of(network: ShaftNetwork, given: Collection[str] = ()) -> list[str]
         if f"{part}.inertia" not in given and not network._overlay.get(part, {}).get("inertia")
     }
     changed = changed_shares(network._kernel.lowered, network._overlay)
-    overruns = overrun_warnings(network._authored.model.links)
+    model = network._authored.model
+    tables = *overrun_warnings(model.links), *dead_centre_warnings(model.excitations)
     gears = network._faulty_gears
-    return [*network._warnings, *changed, *overruns, *gears, *stand_in_warnings(stand_ins)]
+    return [*network._warnings, *changed, *tables, *gears, *stand_in_warnings(stand_ins)]
 
 
 def refuse_driven(network: ShaftNetwork, names: Iterable[Any]) -> None:

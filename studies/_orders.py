@@ -76,7 +76,7 @@ def track_orders(
     Args:
         result: A run, with the reference's angle or speed.
         signal: The name of one of its variables, such as "links.shaft.torque".
-        reference: The part whose turns the orders count.
+        reference: The part whose turns the orders count, or a signal of its angle or speed.
         orders: The orders to track.
         turns: The turns of the reference in each window. More part close orders better, and fewer
             follow a fast run-up better. By default, 8 cycles of the lowest order, or 4 of the

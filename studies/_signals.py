@@ -1,16 +1,19 @@
 """Takes one signal, or a part's angle, from a run's result."""
 
+import contextlib
+
 import numpy as np
 import xarray as xr
 
 from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr, suggest
+from shaftnet.core._base.units import quantity
 from shaftnet.core._base.variable import decode_name
 from shaftnet.core._timeseries.results import variables_over
 
-# What tells a part's turning, with its factor to rad/s if it is a speed.
-_TURNING = {"angle": None, "speed": 1.0, "rpm": np.pi / 30}
+# What tells a part's turning, with its factor to rad or rad/s, and whether it is a speed.
+_TURNING = {"angle": (1.0, False), "speed": (1.0, True), "rpm": (np.pi / 30, True)}
 _SOLVED = ("parts", "links", "wheels", "motors", "engines", "excitations")
 _MEANS = ("torque", "force", "tension", "stress", "power", "acceleration")
 
@@ -23,7 +26,10 @@ def is_step_mean(signal: str) -> bool:
 
 def _signals(result: object) -> dict[str, xr.Variable]:
     if not isinstance(result, xr.Dataset) or "time" not in result.dims:
-        raise ModelError(f"result: is a {type(result).__name__}; give a run's Dataset, over `time`")
+        hint = ', as from table.set_index("time").to_xarray()' * hasattr(result, "to_xarray")
+        raise ModelError(
+            f"result: is a {type(result).__name__}; give a run's Dataset, over `time`" + hint
+        )
     return variables_over(result, "time")
 
 
@@ -49,17 +55,30 @@ def turning_names(part: str) -> list[str]:
     return [".".join((*scope, "parts", own, field)) for field in _TURNING]
 
 
-def angle_of(result: xr.Dataset, reference: str) -> Array:
-    """A part's angle (rad), as recorded or else from its speed."""
-    signals, names = _signals(result), turning_names(reference)
-    for name, factor in zip(names, _TURNING.values(), strict=True):
-        if name in signals:
-            values = samples_of(result, name)
-            if factor is None:
-                return values
-            turned = np.diff(times_of(result)) * (values[1:] + values[:-1]) * (factor / 2)
-            return np.concatenate([[0], np.cumsum(turned)])
+def _factor_of(name: str, signal: xr.Variable) -> tuple[float, bool]:
+    """For a tachometer's signal: its factor to rad or rad/s, and whether it is a speed."""
+    unit = signal.attrs.get("units") or "rpm" * name.lower().endswith("rpm")
+    for own in ("rad", "rad/s") if unit else ():
+        with contextlib.suppress(ValueError):
+            return quantity(f"1 {unit}", own), own == "rad/s"
     raise ModelError(
-        f"reference = {short_repr(reference)}: the run has no angle or speed of that part; "
-        f"record it, or {suggest(names[0], signals)}"
+        f"reference = {name!r}: is not known to be an angle or a speed; state its unit, as in "
+        f'run[{name!r}].attrs["units"] = "rpm"'
     )
+
+
+def angle_of(result: xr.Dataset, reference: str) -> Array:
+    """The angle (rad) of a part, or of a signal that is an angle or a speed."""
+    signals, names = _signals(result), turning_names(reference)
+    known = dict(zip(names, _TURNING.values(), strict=True))
+    if not (name := next((each for each in (*names, str(reference)) if each in signals), None)):
+        raise ModelError(
+            f"reference = {short_repr(reference)}: the run has no angle or speed of that part; "
+            f"record it, or {suggest(names[0], signals)}"
+        )
+    factor, is_speed = known.get(name) or _factor_of(name, signals[name])
+    values = factor * samples_of(result, name)
+    if not is_speed:
+        return values
+    turned = np.diff(times_of(result)) * (values[1:] + values[:-1]) / 2
+    return np.concatenate([[0], np.cumsum(turned)])

@@ -85,5 +85,6 @@ def run(args: Vibration) -> None:
         neglect=args.neglect,
         limits=_limits(args.limits or []),
     )
-    _print_summary(write_page(network, page, settings, None, next(iter(results.values()), None)))
+    result = next(iter(results.values()), None)
+    _print_summary(write_page(network, page, settings, None, result, args.settings or ()))
     print(f"wrote {page}")

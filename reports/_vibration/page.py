@@ -136,13 +136,15 @@ def write_page(
     settings: Mapping[str, Any],
     excitations: object,
     run: xr.Dataset | None,
+    changes: Sequence[str] = (),
 ) -> list[ShaftLoad]:
-    """`settings` is from `settings_of`. Returns the shafts that the page lists."""
+    """`settings` is from `settings_of`, and `changes` from --set. Returns the page's shafts."""
     doubts: list[str] = []
     try:
         with collected() as doubts:
             shafts = _shafts(network, settings, excitations)
-            drawn = [shaft for shaft in shafts if shaft.peak or shaft.limit][:_MOST_FIGURES]
+            rounding = 1e-12 * max(shaft.peak for shaft in shafts)
+            drawn = [each for each in shafts if each.peak > rounding or each.limit][:_MOST_FIGURES]
             in_run, waterfalls = ({}, []) if run is None else _run_section(drawn or shafts, run)
     finally:
         warn(*doubts)
@@ -167,6 +169,7 @@ def write_page(
     page = environment.get_template("vibration.html").render(
         about=response.attrs,
         locked=settings["locked"] or (),
+        changes=changes,
         rpm=rpm,
         orders=orders.tolist(),
         doubts=doubts,

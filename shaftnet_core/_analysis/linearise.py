@@ -16,8 +16,11 @@ from numpy.typing import NDArray
 from .._base.arrays import Array
 from .._base.doubts import warn
 from .._base.errors import ModelError, suggest
+from .._base.variable import matching
 from .._compiler.tables import ElementOffsets, averaging_fields
+from .._elements.links.cardan import Cardan
 from .._elements.links.own_equations import OwnEquations
+from .._elements.periodic import RIPPLED
 from .._native import abi
 from .._runtime.kernel import Kernel
 from .echelon import Echelon, Terms
@@ -32,6 +35,8 @@ _NO_SLIP, _PERTURBATION = 1e-9, 1e-6
 _PAST_A_POINT = 1e-12
 _BRAKES = ("brake", "brake_torque")
 _MOST_DOFS = 2000
+# Of a joint's ratio, about its mean.
+_MOST_RIPPLE = 0.01
 
 
 def _terms(row: Array) -> Terms:
@@ -101,6 +106,9 @@ def _an_instant_later(present: Kernel) -> Kernel:
     kernel.request(kernel.lowered.whole.field("method"), 0)
     for field in averaging_fields(kernel.lowered):
         kernel.request(field, 1)
+    for part in kernel.lowered.groups["parts"].values():
+        if RIPPLED in part.type.equations.slots:
+            kernel.request(part.field(RIPPLED), 0)
     kernel.step(INSTANT)
     return kernel
 
@@ -233,6 +241,29 @@ def warn_of_own_laws(kernel: Kernel) -> None:
                 f"link {name!r}: the linear model leaves out how its coefficients vary with speed "
                 "or angle; state a law of speeds with eq.nonlinear, or use linearize()"
             )
+
+
+def warn_of_friction_and_ripple(linear: LinearModel, neglect: Iterable[str]) -> None:
+    """For the links whose stiffness or ratio is not the one that the linear model has."""
+    lowered, sections = linear.kernel.lowered, linear.kernel.sections()
+    accepted = matching(neglect, lowered.elements, "part or link")
+    cure = "list it under `neglect` in the [vibration] table"
+    for name, link in lowered.groups["links"].items():
+        if name in accepted:
+            continue
+        for row, shape in zip(link.rows, link.type.equations.rows, strict=True):
+            if shape.slides and row not in linear.held and sections["rows"]["high"][row] > 0:
+                warn(
+                    f"link {name!r}: the linear model leaves out its friction, which damps a large "
+                    f"swing and holds against a small one; name it in `locked`, or {cure}"
+                )
+        if isinstance(link.element, Cardan):
+            ripple = 1 / np.cos(sections["fields"][link.field("bend")]) - 1
+            if ripple > _MOST_RIPPLE:
+                warn(
+                    f"link {name!r}: the linear model takes its ratio as 1, though that swings by "
+                    f"{100 * ripple:.2g} %; check its effect by a run in time, and then {cure}"
+                )
 
 
 def linearise(present: Kernel, locked: Iterable[str] = ()) -> LinearModel:

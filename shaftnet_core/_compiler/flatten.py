@@ -12,9 +12,11 @@ from .._coupling.shaft_ports import ShaftPort
 from .._declaration.element import Element
 from .._declaration.fields import FullName
 from .._elements.excitations.base import excited_parts
+from .._elements.excitations.spectrum import rippled_parts
 from .._elements.links.bar import Bar, Disc, disc_count
 from .._elements.outputs import PROBLEMS
 from .._elements.parts import LIGHT_SHAFT, LINEAR_UNITS, Part
+from .._elements.periodic import RIPPLED
 from .._elements.port_chassis import PortChassis
 from .._elements.sources.battery import Bus
 from .._elements.vehicle import Wheel
@@ -102,9 +104,12 @@ def flatten(model: Model) -> Iterator[FlatElement]:
     problems = model.part_problems()
     codes = {key: code for code, key in enumerate(PROBLEMS, start=1)}
     units = {part.name: LINEAR_UNITS for part in model.parts if part.mass}
+    rippled = {part for link in model.links for part in rippled_parts(link)}
     for part in model.parts:
-        problem = {"problem": codes[problems[part.name]]} if part.name in problems else {}
-        yield FlatElement((part.name,), "parts", part, None, (), problem, units.get(part.name))
+        derived: dict[str, float] = {}
+        derived |= {"problem": codes[problems[part.name]]} if part.name in problems else {}
+        derived |= {RIPPLED: 1} if part.name in rippled else {}
+        yield FlatElement((part.name,), "parts", part, None, (), derived, units.get(part.name))
     for link in model.links:
         ends = tuple(link.ends.values())
         for number in range(disc_count(link)) if isinstance(link, Bar) else ():

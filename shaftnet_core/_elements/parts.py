@@ -10,7 +10,7 @@ from .._declaration.document import Nested
 from .._declaration.element import Element, expressions_of
 from .._declaration.equations import Equations, Record, end_speed, link_torque
 from .._declaration.fields import Name, Number, Reference, Switch
-from .._declaration.formula import where
+from .._declaration.formula import Formula, where
 from .friction import (
     ROOM_TEMPERATURE,
     Ambient,
@@ -21,6 +21,7 @@ from .friction import (
     brake_share,
     declare_friction,
 )
+from .periodic import RIPPLED
 from .torque_curve import TorqueCurve
 from .torque_map import TorqueMap
 
@@ -196,12 +197,16 @@ class Part(Element):
                 link_torque=link_torque(dof),
                 throttle=eq.field("throttle"),
             )
-        _declare_losses(eq, dof, "force" if travels else "torque")
+        losses = _declare_losses(eq, dof, "force" if travels else "torque")
+        if not travels:
+            # A mean torque times a ratio that varies is not the mean of their product.
+            balance = dof.inertia * dof.acceleration - dof.source_torque - losses
+            eq.output(link_torque=where(eq.derived(RIPPLED), balance, link_torque(dof)))
         eq.output(problem=eq.derived("problem"), acceleration=dof.acceleration, power=dof.power)
 
 
-def _declare_losses(eq: Equations, dof: Record, effort: str) -> None:
-    """Friction, brake and drag. `effort` is "torque" or "force", for the names of outputs."""
+def _declare_losses(eq: Equations, dof: Record, effort: str) -> Formula:
+    """The torque of friction, brake and drag. `effort` is "torque" or "force", for its name."""
     brake, limit = eq.field("brake"), eq.field("friction") + eq.field("brake")
     # speed = 0 while |T| <= friction + brake
     dry = eq.brake(dof, limit, f"brake_{effort}")
@@ -218,3 +223,4 @@ def _declare_losses(eq: Equations, dof: Record, effort: str) -> None:
     efforts = {f"brake_{effort}": torque, f"brake_only_{effort}": -dry.torque * share}
     eq.output(**efforts, brake=brake, loss=loss, brake_heat=brake_heat)
     declare_friction(eq, dry, brake_heat, brake * abs(dof.speed))
+    return torque

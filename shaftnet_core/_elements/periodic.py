@@ -10,6 +10,8 @@ from .sources.base import declare_alarm, planned
 STEPS_PER_PERIOD = 10
 # The slot that linear analyses set to 1, in each element that has it.
 AVERAGED = "averaged"
+# The slot that is 1 in a part on which a link's ratio varies, except in linear analyses.
+RIPPLED = "rippled"
 
 
 def or_mean(eq: Equations, varying: Term, mean: Term) -> Formula:
@@ -25,11 +27,17 @@ def unresolved(what: str) -> tuple[str]:
     )
 
 
-def declare_resolution(eq: Equations, periods_per_second: Formula) -> None:
-    """`precise` keeps its inner steps short enough for this, and `tick` warns if it is too long."""
+def declare_resolution(eq: Equations, periods_per_second: Formula, *lesser: Formula) -> None:
+    """`precise` keeps its inner steps short enough for this, and `tick` warns if it is too long.
+
+    `lesser` has the conditions of any alarms that come before that one.
+    """
     rate = STEPS_PER_PERIOD * abs(periods_per_second)
     eq.resolve(rate)
-    declare_alarm(eq, (1 - WHOLE.precise) * (rate * WHOLE.span > 1 + 1e-9))
+    code, *others = (*lesser, rate * WHOLE.span > 1 + 1e-9)
+    for number, is_raised in enumerate(others, start=2):
+        code = where(is_raised, number, code)
+    declare_alarm(eq, (1 - WHOLE.precise) * code)
 
 
 def frequency(order: Term, dof: Record) -> Formula:

@@ -29,7 +29,9 @@ def test_flags_give_what_the_model_does_not(command):
     low, high = re.search(r"barred: (\S+) to (\S+) rpm", printed.replace(",", "")).groups()
     expected = [100 * math.sqrt(share) * 30 / math.pi for share in (0.8, 1.2)]
     assert [float(low), float(high)] == pytest.approx(expected, rel=1e-3)
-    assert "Barred speed range" in Path("pair-vibration.html").read_text(encoding="utf-8")
+    page = Path("pair-vibration.html").read_text(encoding="utf-8")
+    assert "Barred speed range" in page
+    assert "s.damping=0" in page
 
 
 @pytest.mark.parametrize(

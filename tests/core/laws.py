@@ -233,10 +233,13 @@ class Tick:
             self.assert_torque(torque, math.copysign(limit, slip), law, extra)
 
     def check_balances(self, but=()):
-        for part in (part for part in self.parts if part["name"] not in but):
+        for part in self.parts:
             name = part["name"]
             state, size = self.end[name], EXACT * self.torque_size[name]
-            self.assert_torque(state.link_torque, sum(self.on_part[name]), f"{name} links", size)
+            if name not in but:
+                self.assert_torque(
+                    state.link_torque, sum(self.on_part[name]), f"{name} links", size
+                )
             inertial = inertia_of(part) * (state.speed - self.start[name].speed) / self.step
             total = state.torque + state.brake_torque + state.link_torque
             # A heavy part's speed carries the rounding of the speeds that it is linked to.

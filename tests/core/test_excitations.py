@@ -196,6 +196,12 @@ def test_a_mistake_is_named(changes, message):
         driven(ENGINE | {"pressure": PRESSURE} | changes)
 
 
+def test_a_pressure_that_is_counted_from_the_wrong_dead_centre_warns():
+    shifted = PRESSURE | {"angle": [angle + 180 for angle in ANGLES]}
+    with pytest.warns(RuntimeWarning, match="'engine': `pressure` is highest near a bottom"):
+        driven(ENGINE | {"pressure": shifted}, method="precise").simulate(0.01, 0.01)
+
+
 def test_cylinders_give_the_same_vibration_in_time_and_over_speed():
     engine = ENGINE | {"pressure": PRESSURE, "reciprocatingMass": 0.5, "meanTorque": False}
     engine |= {"part": ["crank", "rear"], "firingOrder": [1, 2], "phase": 0.3}

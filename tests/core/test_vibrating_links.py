@@ -72,7 +72,8 @@ def test_a_curve_is_read_from_a_file_in_its_own_units(tmp_path):
 def test_friction_holds_in_a_run_and_is_left_out_of_the_modes_unless_locked():
     network = pair("spring", {"torque": 4}, stiffness=100, damping=2, friction=5)
     assert not network.simulate(1, 0.01)["parts.a.angle"].any()
-    assert stiffness_of(network) == pytest.approx(100)
+    with pytest.warns(RuntimeWarning, match="'link': the linear model leaves out its friction"):
+        assert stiffness_of(network) == pytest.approx(100)
     free = pair("spring", b={"inertia": 1}, stiffness=100, friction=5)
     assert free.modes(locked=["link"])["frequency"].values.tolist() == [0]
 
@@ -116,6 +117,7 @@ def off_the_joint(state, bend=math.pi / 9):
 @pytest.mark.parametrize(
     ("method", "step", "count", "error"), [("tick", 1e-3, 20_000, 1e-4), ("precise", 0.1, 10, 1e-7)]
 )
+@pytest.mark.filterwarnings("ignore:.*ticks have drained")
 def test_a_joints_angles_do_not_drift(method, step, count, error):
     network = joint(method)
     for _ in range(count):
@@ -137,7 +139,8 @@ def test_a_joint_counts_with_its_mean_ratio_and_warns_of_a_long_tick():
     summary = summarise(model_of(joint()))
     assert [member.ratio for member in summary.trains[0]] == [1, 1]
     assert not summary.warnings
-    assert joint().modes()["shape"].values.tolist() == [[1, 1]]
+    with pytest.warns(RuntimeWarning, match="swings by 6.4 %"):
+        assert joint().modes()["shape"].values.tolist() == [[1, 1]]
     with pytest.warns(RuntimeWarning, match="link 'link': a tick has been longer"):
         joint().simulate(0.1, 0.01)
 
@@ -209,6 +212,39 @@ def test_a_transmission_error_gives_the_same_vibration_in_time_and_over_speed(wa
         assert measured == pytest.approx(response[name].sel(order=40).item(), rel=1e-3)
 
 
-def test_a_forced_response_names_the_joint_that_it_takes_as_straight():
-    with pytest.warns(RuntimeWarning, match="'link' has its mean ratio"):
-        joint().forced_response("a", [1000], [{"part": "a", "order": 1, "amplitude": 1}])
+@pytest.mark.filterwarnings("error")
+def test_the_modes_are_quiet_about_a_slight_joint_and_about_what_is_neglected():
+    pair("cardan", b={"inertia": 1}, bend="6 deg").modes()
+    accepted = {"vibration": {"neglect": ["link"]}}
+    pair("spring", settings=accepted, stiffness=9, friction=1).modes()
+
+
+@pytest.mark.parametrize(
+    ("method", "bend", "warns"), [("tick", 30, True), ("tick", 6, False), ("precise", 30, False)]
+)
+def test_a_joint_warns_if_ticks_drain_its_energy(method, bend, warns, recwarn):
+    a, settings = {"initialSpeed": 100}, {"method": method}
+    run = pair("cardan", a, {"inertia": 1}, settings, bend=f"{bend} deg").simulate(0.5, 1e-3)
+    energy = run["energy.kinetic"].values
+    assert (energy[-1] < 0.99 * energy[0]) == warns
+    assert ("ticks have drained" in run.attrs.get("warnings", "")) == warns == bool(recwarn)
+
+
+@pytest.mark.parametrize("settings", [{"method": "precise"}, {"maxStep": 1e-4}])
+@pytest.mark.parametrize(
+    ("kind", "fields", "end"),
+    [
+        ("cardan", {"bend": "20 deg"}, "b"),
+        ("mesh", MESH | {"teeth": 9, "transmissionError": 1e-4, "damping": 1e4}, "a"),
+    ],
+)
+def test_link_torque_beside_a_varying_ratio_is_its_mean_over_a_long_step(
+    kind, fields, end, settings
+):
+    a, b = {"initialSpeed": 20, "torque": 9}, {"inertia": 1, "initialSpeed": 10, "torque": -5}
+    b = b if kind == "mesh" else {"inertia": 1, "torque": -5}
+    network = pair(kind, a, b, settings, **fields)
+    run = network.simulate(0.2, 0.05)
+    inertial = np.diff(run[f"parts.{end}.speed"]) / 0.05
+    applied = {"a": 9, "b": -5}[end]
+    np.testing.assert_allclose(run[f"parts.{end}.linkTorque"][1:], inertial - applied, atol=1e-9)

@@ -51,4 +51,4 @@ def test_a_bar_is_judged_by_its_stress(tmp_path):
     options = {"reference": "a", "rpm": [1, 2], "excitations": [push], "limits": limits}
     text = write_vibration_report(net, tmp_path / "p.html", **options).read_text(encoding="utf-8")
     assert "No barred speed range" in text
-    assert f"{100 * 1000 / (math.pi * 0.1**3 / 16) / 10e6:.4g} % of its own" in text
+    assert f"{100 * 1000 / (math.pi * 0.1**3 / 16) / 10e6:.0f} % of its own" in text

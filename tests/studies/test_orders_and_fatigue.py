@@ -107,3 +107,16 @@ def test_a_constant_does_no_damage_and_coarse_rows_are_warned_of():
         count_cycles(series(np.sin(1.3 * np.arange(99))), "x")
     with pytest.raises(ModelError, match="no gaps"):
         count_cycles(series([1, np.nan, 2]), "x")
+
+
+@pytest.mark.parametrize(
+    ("name", "units", "factor"), [("RPM", None, 1), ("tacho", "rad/s", np.pi / 30)]
+)
+def test_a_measured_speed_may_be_the_reference(name, units, factor):
+    run = run_up(turning="rpm").rename({"parts.e.rpm": name})
+    run[name] = (run[name] * factor).assign_attrs({"units": units} if units else {})
+    assert (
+        np.abs(track_orders(run, "x", name, [2, 2.5])["x"][:, 0] - 30 * np.exp(0.7j)).max() < 0.01
+    )
+    with pytest.raises(ModelError, match="not known to be an angle or a speed"):
+        track_orders(run, "x", "x", 2)

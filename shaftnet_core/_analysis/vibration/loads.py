@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,19 +13,21 @@ from ..._base.errors import ModelError, short_repr, suggest
 from ..._compiler.tables import ElementOffsets
 from ..._declaration.checker import Checker
 from ..._declaration.fields import Number, checked
-from ..._elements.excitations.spectrum import spectra
+from ..._elements.excitations.spectrum import Spectrum, spectra
 from ..linearise import LinearModel
 from .solver import Complex
-from .turning import dof_named
+from .turning import dof_named, mean_torques
 
 _KEYS = ("part", "order", "amplitude", "phase")
 _EXAMPLE = '{"part": "propeller", "order": 5, "amplitude": 3e4}'
+LEAD = ".lead"
 
 
 class Load(NamedTuple):
     """The torque Re(amplitude exp(i order θ)), where θ is the reference's angle."""
 
-    on: int | str  # a dof, or what it adds to: a link's torque, or an output as "mesh.slip"
+    # A dof, or what it adds to: a link's torque, an output as "mesh.slip", or a link's LEAD.
+    on: int | str
     order: float
     amplitudes: Complex  # over the speeds
 
@@ -40,6 +42,14 @@ class Sweep:
     @property
     def omega(self) -> Array:
         return self.rpm * (np.pi / 30)
+
+    @cached_property
+    def mean_torques(self) -> Array:
+        """By row."""
+        return mean_torques(self.linear, self.ratios, self.reference)
+
+    def value(self, offsets: ElementOffsets, attribute: str) -> float:
+        return float(self.linear.kernel.sections()["fields"][offsets.field(attribute)])
 
 
 def _over_speeds(key: str, value: object, unit: str, count: int) -> Any:
@@ -90,19 +100,31 @@ def given_loads(sweep: Sweep, excitations: object) -> list[Load]:
     return loads
 
 
-def _value(sweep: Sweep, offsets: ElementOffsets, attribute: str) -> float:
-    return float(sweep.linear.kernel.sections()["fields"][offsets.field(attribute)])
+def _link_loads(sweep: Sweep, name: str, spectrum: Spectrum) -> dict[int | str, Complex]:
+    """What a link's spectrum gives, beside torques on its parts."""
+    offsets = sweep.linear.kernel.lowered.elements[name]
+    loads: dict[int | str, Complex] = {f"{name}.{key}": v for key, v in spectrum.outputs.items()}
+    if spectrum.link_torque is not None:
+        loads[name] = spectrum.link_torque
+    if spectrum.lead is not None:
+        (a, b), slope = offsets.dofs, 1j * spectrum.orders * spectrum.lead
+        # Power passes whole, so b gets  T / (1 + slope).
+        ripple = -sweep.mean_torques[offsets.first_row] * slope
+        loads |= {name + LEAD: spectrum.lead, b: ripple}
+        loads[f"{offsets.element.ends['b']}.linkTorque"] = ripple
+        loads[f"{name}.slip"] = slope * sweep.omega[:, None] * sweep.ratios[a]
+    return loads
 
 
 def declared_loads(sweep: Sweep) -> Iterator[Load]:
-    kernel = sweep.linear.kernel
+    kernel, fixed = sweep.linear.kernel, sweep.linear.fixed
     dof_of, angles = kernel.lowered.dof_of, kernel.sections()["dofs"]["angle"]["value"]
 
     def speed_of(part: str) -> Array:
         return np.asarray(sweep.omega * sweep.ratios[dof_of[part]])
 
     for name, offsets in kernel.lowered.elements.items():
-        for spectrum in spectra(offsets.element, speed_of, partial(_value, sweep, offsets)):
+        for spectrum in spectra(offsets.element, speed_of, partial(sweep.value, offsets)):
             if not (ratio := sweep.ratios[dof := dof_of[spectrum.follows]]):
                 warn(
                     f"{offsets.element.label(name)} is left out, since {spectrum.follows!r} does "
@@ -113,11 +135,9 @@ def declared_loads(sweep: Sweep) -> Iterator[Load]:
             # Its part's angle is  ratio θ + lead.
             lead = angles[dof] - ratio * angles[dof_of[sweep.reference]]
             torques: dict[int | str, Complex] = {dof_of[p]: t for p, t in spectrum.torques.items()}
-            if spectrum.link_torque is not None:
-                # It acts through its spring, so one of its parts may well be driven.
-                torques = {on: t for on, t in torques.items() if on not in sweep.linear.fixed}
-                torques[name] = spectrum.link_torque
-            torques |= {f"{name}.{output}": each for output, each in spectrum.outputs.items()}
+            if own := _link_loads(sweep, name, spectrum):
+                # It acts between its parts, so one of them may well be driven.
+                torques = {on: t for on, t in (torques | own).items() if on not in fixed}
             for on, amplitudes in torques.items():
                 led = amplitudes * np.exp(1j * spectrum.orders * lead)
                 for order, column in zip(spectrum.orders, led.T, strict=True):

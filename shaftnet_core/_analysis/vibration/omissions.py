@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -12,9 +13,9 @@ from ..._base.errors import ModelError
 from ..._base.variable import matching
 from ..._compiler.tables import ElementOffsets
 from ..._declaration.element import expressions_of
-from ..._elements.excitations.spectrum import Periodic
+from ..._elements.excitations.spectrum import Periodic, spectra
 from ..._elements.links.bar import Bar
-from ..._elements.periodic import AVERAGED
+from ..._elements.links.cardan import Cardan
 from ..._native import abi
 from ..._runtime.variables import camel
 from ..linearise import LinearModel
@@ -26,31 +27,45 @@ _FRICTION = "has its dry friction or its efficiency left out"
 _BRAKED = "is held fast by its brake, though it is taken to turn"
 _PLAY = "is taken as linear, with no play"
 _PIECEWISE = "keeps the stiffness that it has at the present windup"
-_MEAN = "has its mean ratio, and excites nothing"
+_UNEXCITED = "excites nothing, since `excitations` are given in place of the model's own"
 _PRESENT = "keeps the damping that it has at the present speeds"
 _COUPLED = "is a free end, without what lies beyond it"
 _BY_GROUP = {
     **dict.fromkeys(("engines", "motors", "wheels"), _PRESENT),
     **dict.fromkeys(("flanges", "shafts", "ports", "actuators"), _COUPLED),
 }
+# The fields that shape the response of an element that excites nothing.
+_FELT = ("inertia", "mass", "stiffness", "damping", "drag", "ratio", "throttle")
 # The phase of a wave across one element at which its frequency is 1 % off.
 _MOST_PHASE = 0.5
 
 
-def _simplifications(sweep: Sweep, group: str, offsets: ElementOffsets) -> Iterator[str]:
+def _of_an_exciting_link(sweep: Sweep, offsets: ElementOffsets, is_excited: bool) -> Iterator[str]:
+    if not spectra(offsets.element, lambda _: sweep.omega, partial(sweep.value, offsets)):
+        return
+    if not is_excited:
+        yield _UNEXCITED
+    elif isinstance(offsets.element, Cardan):
+        torque = round(sweep.mean_torques[offsets.first_row], 3) + 0.0
+        yield f"has only its second order, and keeps its present mean torque of {torque:.4g} N.m"
+
+
+def _simplifications(
+    sweep: Sweep, group: str, offsets: ElementOffsets, is_excited: bool
+) -> Iterator[str]:
     linear, kernel = sweep.linear, sweep.linear.kernel
     if group in _BY_GROUP:
         yield _BY_GROUP[group]
         return
     if group == "bodies" and kernel.requested(offsets.field("drag")):
         yield _PRESENT
-    if AVERAGED in offsets.type.equations.slots and not isinstance(offsets.element, Periodic):
-        yield _MEAN
-    if group == "excitations":
-        for attribute in expressions_of(offsets.element):
-            if ".".join((*offsets.path, camel(attribute))) in kernel.lowered.expressions.varying:
-                value = kernel.sections()["fields"][offsets.field(attribute)]
-                yield f"keeps {camel(attribute)} = {value:.4g}, which its expression gives now"
+    if group == "links":
+        yield from _of_an_exciting_link(sweep, offsets, is_excited)
+    for attribute in expressions_of(offsets.element):
+        varies = ".".join((*offsets.path, camel(attribute))) in kernel.lowered.expressions.varying
+        if varies and (isinstance(offsets.element, Periodic) or attribute in _FELT):
+            value = sweep.value(offsets, attribute)
+            yield f"keeps {camel(attribute)} = {value:.4g}, which its expression gives now"
     rows = kernel.sections()["rows"][offsets.rows.start : offsets.rows.stop]
     for number, row, shape in zip(offsets.rows, rows, offsets.type.equations.rows, strict=True):
         is_on = row["low"] < row["high"] or row["gain"] > 0
@@ -66,8 +81,11 @@ def _simplifications(sweep: Sweep, group: str, offsets: ElementOffsets) -> Itera
             yield _PRESENT
 
 
-def warn_of_omissions(sweep: Sweep, neglect: Iterable[str]) -> list[str]:
-    """Returns the lines for the elements to `neglect`, and warns of the others."""
+def warn_of_omissions(sweep: Sweep, neglect: Iterable[str], is_excited: bool) -> list[str]:
+    """Returns the lines for the elements to `neglect`, and warns of the others.
+
+    `is_excited` says whether the network's own excitations act.
+    """
     linear, lowered = sweep.linear, sweep.linear.kernel.lowered
     try:
         accepted = matching(neglect, lowered.elements, "part or link")
@@ -77,8 +95,8 @@ def warn_of_omissions(sweep: Sweep, neglect: Iterable[str]) -> list[str]:
     for group, elements in lowered.groups.items():
         for offsets in elements.values():
             name = ".".join(offsets.path)
-            ways = [_LOOSE] if name in linear.loose else _simplifications(sweep, group, offsets)
-            for way in dict.fromkeys(ways):
+            ways = _simplifications(sweep, group, offsets, is_excited)
+            for way in [_LOOSE] if name in linear.loose else dict.fromkeys(ways):
                 names[name in accepted, way].append(name)
     notes = []
     for (is_accepted, way), each in names.items():

@@ -1,6 +1,6 @@
 """Where orders meet modes: the critical speeds, and the speeds that resolve their peaks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import xarray as xr
@@ -50,9 +50,13 @@ def warn_of_undamped(
     swept: Mapping[int, Array],
     orders: Array,
     rpm: Array,
-    loads: Mapping[int, Complex],
+    places: Array,
+    loads: Sequence[Complex],
 ) -> None:
-    """`damping` is modal, with the loss factor's. `swept` has the dofs' own, over `rpm`."""
+    """`damping` is modal, with the loss factor's. `swept` has the dofs' own, over `rpm`.
+
+    `places` has each load's force on each mode.
+    """
     natural, shapes = modes.frequencies, modes.shapes
     found: dict[tuple[str, bool], list[str]] = {}
     for speed, mode, column in zip(*_crossings(natural, orders, rpm), strict=True):
@@ -64,16 +68,16 @@ def warn_of_undamped(
         ratios, mixtures = np.linalg.eigh((block + block.T) / (4 * natural[mode]))
         if ratios[0] > _NO_DAMPING:
             continue
-        mixed = own @ mixtures[:, ratios <= _NO_DAMPING]
-        torques = np.array([load[row, column] for load in loads.values()])
-        work, most = torques @ mixed[list(loads)], np.abs(torques).sum() * np.abs(mixed).max()
+        sizes = np.array([load[row, column] for load in loads])
+        work = sizes @ places[:, alike] @ mixtures[:, ratios <= _NO_DAMPING]
+        most = np.abs(sizes) @ np.abs(places).max(axis=1)
         if (grows := ratios[0] < -_NO_DAMPING) or np.abs(work).max() > 1e-9 * most:
             label = f"mode {mode} ({natural[mode] / (2 * np.pi):.5g} Hz)"
             found.setdefault((label, grows), []).append(
                 f"order {orders[column]:g} at {speed:.5g} rpm"
             )
-    for (label, grows), places in list(found.items())[:_MOST_NAMED]:
-        met = ", ".join(places[:_MOST_NAMED]) + " and more" * (len(places) > _MOST_NAMED)
+    for (label, grows), meetings in list(found.items())[:_MOST_NAMED]:
+        met = ", ".join(meetings[:_MOST_NAMED]) + " and more" * (len(meetings) > _MOST_NAMED)
         warn(
             f"{label} has negative damping where it meets {met}, so it grows and has no steady "
             "response; look for a rising torque curve, or add damping"

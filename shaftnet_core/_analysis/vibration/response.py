@@ -11,13 +11,15 @@ from ..._base.arrays import Array
 from ..._base.doubts import collected, warn
 from ..._base.errors import ModelError, short_repr
 from ..._base.limits import MOST_FILE_BYTES, size_text
+from ..._compiler.tables import Lowered
 from ..._declaration.fields import checked
 from ..._model.vibration import VIBRATION, VIBRATION_TABLE, Vibration
 from ..._runtime.variables import Binding, camel
 from ..._timeseries.results import attributes_of
 from ..linearise import LinearModel
 from ..modes import undamped
-from .loads import Load, Sweep, by_order, declared_loads, given_loads
+from .leads import with_leads
+from .loads import LEAD, Load, Sweep, by_order, declared_loads, given_loads
 from .omissions import warn_of_coarse_bars, warn_of_omissions, warn_of_slipping
 from .readings import Readings, chosen_outputs
 from .resonances import critical_speeds, resolving_speeds, warn_of_undamped
@@ -29,6 +31,16 @@ SUM, SYNTHESIS = ".sum", ".synthesis"
 USUAL_SPEED_COUNT = 1000
 # The amplitudes that are worked on at once.
 _PIECE = 200_000
+# The matrices are dense, so the time grows with the cube of this.
+_MOST_PARTS = 1000
+
+
+def refuse_too_large(lowered: Lowered) -> None:
+    if (count := lowered.counts["dof_count"]) > _MOST_PARTS:
+        raise ModelError(
+            f"a forced response takes up to {_MOST_PARTS} parts, and this network has {count}, "
+            "with each element of a bar as two; lump some together, or use fewer `elements`"
+        )
 
 
 def settings_of(stated: Vibration, rpm: Any, **given: Any) -> dict[str, Any]:
@@ -82,17 +94,25 @@ def _loads(sweep: Sweep, given: Sequence[Load] | None) -> tuple[Array, dict[int 
 class _Machine:
     """The modal equations. Where damping varies with speed, they hold its mean."""
 
-    def __init__(self, sweep: Sweep, modal_ratio: float, loss_factor: float) -> None:
+    def __init__(
+        self, sweep: Sweep, leads: list[str], modal_ratio: float, loss_factor: float
+    ) -> None:
         self.linear = linear = without_swept_damping(sweep.linear)
         self.modes = modes = undamped(linear, linear.held)
-        if not len(modes.frequencies):
+        if len(linear.fixed) == len(linear.inertia) or not (len(modes.frequencies) or leads):
             raise ModelError("every part is driven or braked, so none vibrates; release one")
+        self.motions = with_leads(linear, modes, [on.removesuffix(LEAD) for on in leads])
+        self.leads = leads
         # As `modes()` gives them.
         self.rolling = undamped(linear, [*linear.held, *linear.tyres]) if linear.tyres else modes
         # C = M Φ 2ζΩ Φᵀ M
         overlap = self.rolling.shapes.T @ (linear.inertia[:, None] * modes.shapes)
         self.modal = overlap.T @ (2 * modal_ratio * self.rolling.frequencies[:, None] * overlap)
-        self.damping = linear.damping_of(modes.shapes) + self.modal
+        count, damping = len(modes.frequencies), linear.damping_of(self.motions.shapes)
+        self.damping = damping[:count, :count] + self.modal
+        # The forces on the modes of each lead, and of its rate.
+        self.by_lead = -(linear.jacobian @ self.motions.shapes[:, count:]).T @ modes.torques
+        self.by_rate = -damping[:count, count:].T
         self.loss_factor = loss_factor
         swept = swept_damping(sweep.linear, sweep.ratios, sweep.omega)
         self.means = {dof: float(values.mean()) for dof, values in swept.items()}
@@ -116,24 +136,32 @@ def _amplitudes(
     modes = machine.modes
     swept = swept_damping(sweep.linear, sweep.ratios, sweep.omega)
     hysteresis = np.diag(machine.loss_factor * modes.frequencies)
-    on_dofs = {on: load for on, load in loads.items() if isinstance(on, int)}
-    warn_of_undamped(modes, machine.damping + hysteresis, swept, orders, sweep.rpm, on_dofs)
+    leads = [loads[on] for on in machine.leads]
+    lead_columns = [list(loads).index(on) for on in machine.leads]
     places = np.array(
         [modes.shapes[on] if isinstance(on, int) else 0 * modes.frequencies for on in loads]
     )
+    every = np.vstack([places, machine.by_lead]), [*loads.values(), *leads]
+    warn_of_undamped(modes, machine.damping + hysteresis, swept, orders, sweep.rpm, *every)
     damped, means = list(machine.means), np.array([*machine.means.values()])
     slopes = np.reshape([swept[dof] for dof in damped], (len(damped), len(sweep.rpm))).T
+    motions, modal_damping = machine.motions, np.pad(machine.modal, (0, len(leads)))
     read = Readings(
-        machine.linear, modes, machine.modal, machine.loss_factor, [*loads, *damped], outputs
+        machine.linear, motions, modal_damping, machine.loss_factor, [*loads, *damped], outputs
     )
+    arms, lead_arms = np.hsplit(motions.shapes[damped], [len(modes.frequencies)])
+    by_lead = (1 + 1j * machine.loss_factor) * machine.by_lead
+    places = np.vstack([places, by_lead, machine.by_rate, arms])
     width = max(read.row_count, len(modes.frequencies) * (1 + len(damped)))
     size = max(1, _PIECE // (len(orders) * width))
     for some in (slice(first, first + size) for first in range(0, len(sweep.rpm), size)):
         omega = np.outer(sweep.omega[some], orders).ravel()
         torques = np.stack([load[some].ravel() for load in loads.values()], axis=1)
         dampers = np.repeat(slopes[some], len(orders), axis=0)
-        modal = machine.system.solve(omega, places, torques, dampers - means)
-        drags = -1j * omega[:, None] * dampers * (modal @ modes.shapes[damped].T)
+        led, s = torques[:, lead_columns], 1j * omega[:, None]
+        forces = np.hstack([torques, led, s * led, -s * dampers * (led @ lead_arms.T)])
+        modal = np.hstack([machine.system.solve(omega, places, forces, dampers - means), led])
+        drags = -s * dampers * (modal @ motions.shapes[damped].T)
         values = read(omega, modal, np.hstack([torques, drags]))
         yield some, np.split(values.reshape(len(values), -1, len(orders)), read.starts[1:])
 
@@ -190,9 +218,11 @@ def forced_response(
     chosen = chosen_outputs(linear.kernel, outputs)
     given = None if excitations is None else given_loads(sweep, excitations)
     orders, loads = _loads(sweep, given)
-    neglected = warn_of_omissions(sweep, settings["neglect"] or ())
+    neglected = warn_of_omissions(sweep, settings["neglect"] or (), is_excited=given is None)
     warn_of_coarse_bars(linear, orders[-1] * sweep.omega.max())
-    machine = _Machine(sweep, settings["modalDamping"], settings["lossFactor"])
+    links = linear.kernel.lowered.groups["links"]
+    leads = [name + LEAD for name in links if name + LEAD in loads]
+    machine = _Machine(sweep, leads, settings["modalDamping"], settings["lossFactor"])
     if resolves_peaks:
         asked, ranks = np.unique(sweep.rpm, return_index=True)
         sweep = replace(sweep, rpm=resolving_speeds(machine.sharpest, orders, asked))

@@ -38,7 +38,7 @@ class ModalSystem:
         self._out_of_poles = states[count:].T.copy()
         self._out_of_poles[:, ~self._is_rigid] = states[:count].T / natural[~self._is_rigid]
 
-    def solve(self, omega: Array, places: Array, loads: Complex, dampers: Array) -> Complex:
+    def solve(self, omega: Array, places: Complex, loads: Complex, dampers: Array) -> Complex:
         """A row of p for each ω, with f = `loads` @ `places`, and these coefficients of `arms`."""
         forces = loads @ places
         with np.errstate(all="ignore"):
@@ -46,7 +46,7 @@ class ModalSystem:
             rows, misses = self._missed(omega, forces, dampers, answers)
             answers[rows] += self._shortcut(omega[rows], misses @ self._into_poles, dampers[rows])
             rows = rows[self._missed(omega[rows], forces[rows], dampers[rows], answers[rows])[0]]
-        size = max(1, _MOST_ENTRIES // len(self._natural) ** 2)
+        size = max(1, _MOST_ENTRIES // (1 + len(self._natural) ** 2))
         for some in (rows[first : first + size] for first in range(0, len(rows), size)):
             answers[some] = self._directly(omega[some], forces[some], dampers[some])
         return answers
@@ -79,7 +79,7 @@ class ModalSystem:
         misses = forces - (self._stiffness - w**2) * answers - 1j * w * drags
         weights = self._natural + w
         errors, sizes = np.abs(misses) / weights, np.abs(answers) * weights
-        is_good = errors.max(axis=1) <= _RESIDUAL * sizes.max(axis=1)
+        is_good = errors.max(axis=1, initial=0) <= _RESIDUAL * sizes.max(axis=1, initial=0)
         rows = np.flatnonzero(~(is_good & np.isfinite(answers).all(axis=1)))
         return rows, misses[rows]
 

@@ -8,7 +8,8 @@ import numpy as np
 from ..._base.arrays import Array
 from ..._base.errors import ModelError, short_repr, suggest
 from ..._elements.links.clutches import Clutch
-from ..linearise import LinearModel, curve_falls
+from ..._runtime.kernel import Kernel
+from ..linearise import INSTANT, LinearModel, curve_falls
 
 
 def dof_named(linear: LinearModel, key: str, name: object) -> int:
@@ -48,6 +49,18 @@ def speed_ratios(linear: LinearModel, reference: str) -> Array:
             apart = np.abs(basis - np.outer(ratios, own)).max(axis=1)
             return np.where(apart <= 1e-9 * np.abs(basis).max(axis=1), ratios, 0.0)
     raise ModelError(f"reference = {reference!r}: its links jam it; `shaftnet check` names them")
+
+
+def mean_torques(linear: LinearModel, ratios: Array, reference: str) -> Array:
+    """Each row's torque at the present windups, with no ripple in the speeds."""
+    trial = Kernel(linear.kernel.lowered)
+    trial.restore(linear.kernel.save())
+    speeds, turns = trial.sections()["dofs"]["speed"], ratios != 0
+    speeds[turns] = ratios[turns] * speeds[trial.lowered.dof_of[reference]]
+    # The first may be an impact.
+    for _ in range(2):
+        trial.step(INSTANT)
+    return np.array(trial.sections()["rows"]["torque"])
 
 
 def without_swept_damping(linear: LinearModel) -> LinearModel:

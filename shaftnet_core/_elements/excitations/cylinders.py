@@ -10,7 +10,7 @@ and, with primes for derivatives by the crank angle θ, it puts on its crank
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
@@ -104,6 +104,23 @@ class _Firing(Field):
 
 def _pressure(meaning: str, needs: str, *layouts: tuple[str, ...]) -> Trace:
     return Trace(meaning, needs=needs, kinds=("pressure",), layouts=(*layouts, _OVER_ANGLE))
+
+
+def _peaks_at_the_bottom(table: Table) -> bool:
+    angles = table.axis("angle")
+    even = np.linspace(angles[0], angles[-1], 720)
+    pressures = np.interp(even, angles, np.atleast_2d(table.columns[-1])[-1])
+    swings = pressures - pressures.mean()
+    return bool(np.ptp(pressures) and swings @ np.cos(even) < -0.25 * np.abs(swings).sum())
+
+
+def dead_centre_warnings(excitations: Iterable[object]) -> Iterator[str]:
+    for each in (each for each in excitations if isinstance(each, Cylinders)):
+        for name in (n for n, table in each._pressures().items() if _peaks_at_the_bottom(table)):
+            yield (
+                f"{each.label(each.name)}: `{name}` is highest near a bottom dead centre; count "
+                "its `angle` from a top one"
+            )
 
 
 class Cylinders(Excitation):
@@ -216,6 +233,8 @@ class Cylinders(Excitation):
                 yield (
                     f"`{name}` covers {math.degrees(span):.4g}°, and a cycle of {self.strokes} "
                     f"strokes has {self.strokes * 180}°; give one whole cycle, or change `strokes`"
+                    + '; its angles may need a unit, as "angle [deg]"'
+                    * (span > 20 * cycle)
                 )
 
     def _cycle(self) -> float:

@@ -31,6 +31,8 @@ class Spectrum:
     # For a link: what adds to the `torque`, and to other outputs, that its parts' motion gives it.
     link_torque: Amplitudes | None = None
     outputs: Mapping[str, Amplitudes] = field(default_factory=dict)
+    # For a rigid link, which follows its `a`: the angle by which `b` leads that.
+    lead: Amplitudes | None = None
 
 
 class Periodic(Element):
@@ -38,6 +40,14 @@ class Periodic(Element):
 
     def _spectra(self, speed_of: SpeedOf, value_of: ValueOf) -> list[Spectrum]:
         raise NotImplementedError
+
+    def _rippled_parts(self) -> tuple[str, ...]:
+        return ()
+
+
+def rippled_parts(element: Element) -> tuple[str, ...]:
+    """The parts on which its leverage varies with an angle."""
+    return element._rippled_parts() if isinstance(element, Periodic) else ()
 
 
 def spectra(element: Element, speed_of: SpeedOf, value_of: ValueOf) -> list[Spectrum]:

@@ -8,9 +8,12 @@ With θ the angle of a's yoke and q = tan²(bend / 2), b leads a by
 import math
 from typing import Annotated, ClassVar, Literal
 
+import numpy as np
+
 from ..._declaration.equations import WHOLE, Equations
 from ..._declaration.fields import Number
-from ..._declaration.formula import Formula, atan2, cos, sign, sin, tan, where
+from ..._declaration.formula import Formula, atan2, cos, maximum, sign, sin, tan, where
+from ..excitations.spectrum import Periodic, Spectrum, SpeedOf, ValueOf
 from ..periodic import (
     declare_resolution,
     frequency,
@@ -19,19 +22,24 @@ from ..periodic import (
     stage_end,
     unresolved,
 )
-from ..sources.base import fixed
+from ..sources.base import Total, fixed
 from ..sources.machine import work_in_tick
 from .base import PairLink
 
 _STEEPEST = math.radians(60)
 # The share of any drift that each radian of turning takes back. A stage iterates on it.
 _RETURN_IN_TICKS, _RETURN_IN_STAGES = 1.0, 0.02
+_MOST_DRAINED = 0.01
 
 
-class Cardan(PairLink):
+class Cardan(PairLink, Periodic):
     """A universal joint: `b` runs ahead of `a` and falls back twice in each turn."""
 
-    alarms: ClassVar[tuple[str, ...]] = unresolved("a twentieth of its turn")
+    alarms: ClassVar[tuple[str, ...]] = (
+        f"ticks have drained over {100 * _MOST_DRAINED:g} % of the energy through its changing "
+        'ratio; use method = "precise", or a shorter `maxStep`',
+        *unresolved("a twentieth of its turn"),
+    )
     elsewhere: ClassVar[dict[str, str]] = PairLink.elsewhere | {"angle": "write `bend`"}
 
     kind: Literal["cardan"] = "cardan"
@@ -83,4 +91,18 @@ class Cardan(PairLink):
         eq.add_after_tick(WHOLE.numerical, heat)
         slip = a.speed - ratio * b.speed
         eq.output(ratio=ratio, torque=row.torque, slip=slip, loss=0, power=row.power)
-        declare_resolution(eq, frequency(2, a) * (q > 0))
+        # That heat is set against the most kinetic energy so far, and the work that has passed.
+        eq.after_tick(most := eq.memory(), maximum(most, Formula("KINETIC")))
+        drained, passed = (Total(eq, each).so_far for each in (heat, row.power * WHOLE.span))
+        is_draining = (q > 0) * (drained > _MOST_DRAINED * (most + abs(passed)))
+        declare_resolution(eq, frequency(2, a) * (q > 0), is_draining)
+
+    def _rippled_parts(self) -> tuple[str, ...]:
+        return (self.b,)
+
+    def _spectra(self, speed_of: SpeedOf, value_of: ValueOf) -> list[Spectrum]:
+        if not (q := math.tan(value_of("bend") / 2) ** 2):
+            return []
+        # lead = q sin 2θ + q² sin 4θ / 2 + ..., of which the first term is taken.
+        lead = np.full((len(speed_of(self.a)), 1), -1j * q * np.exp(2j * value_of("phase")))
+        return [Spectrum(self.a, np.array([2.0]), {}, lead=lead)]

@@ -100,6 +100,9 @@ class Mesh(PairLink, Periodic):
         if has_error:
             declare_resolution(eq, frequency(teeth, a) * (size > 0))
 
+    def _rippled_parts(self) -> tuple[str, ...]:
+        return () if self.transmission_error is None else (self.a,)
+
     def _spectra(self, speed_of: SpeedOf, value_of: ValueOf) -> list[Spectrum]:
         if self.transmission_error is None or not (size := value_of("transmission_error")):
             return []

@@ -262,7 +262,7 @@ def test_a_transmission_error_loads_its_own_mesh_and_what_is_rigid_beside_it():
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"kind": "cardan", "bend": 0.2}, "has its mean ratio"),
+        ({"kind": "cardan", "bend": 0.2}, "excites nothing, since `excitations` are given"),
         ({"kind": "spring", "curve": [[0.1, 10], [0.2, 90]]}, "stiffness that it has at the"),
         ({"kind": "spring", "stiffness": 9, "friction": 1}, "has its dry friction"),
         ({"kind": "gear", "ratio": 2, "efficiency": 0.9}, "its efficiency left out"),
@@ -294,3 +294,15 @@ def test_a_transmission_error_excites_from_a_driven_pinion():
     response = ShaftNetwork(parts, [mesh | teeth]).forced_response("a", 3000)
     inertial = 0.04 / 0.1**2 * (20 * 3000 * RPM) ** 2
     assert response["links.s.force.sum"] == pytest.approx(1e-5 * 4e8 * inertial / (4e8 - inertial))
+
+
+def test_too_many_parts_are_refused():
+    net = ShaftNetwork([{"name": f"p{n}", "inertia": 1} for n in range(1001)])
+    with pytest.raises(ModelError, match="up to 1000 parts, and this network has 1001"):
+        net.forced_response("p0", 1000, [{"part": "p0", "order": 1, "amplitude": 1}])
+
+
+def test_a_stiffness_that_follows_an_expression_is_named():
+    spring = {"name": "s", "kind": "spring", "a": "a", "b": "b", "stiffness": "900 + time"}
+    with pytest.warns(RuntimeWarning, match="'s' keeps stiffness = 900"):
+        ShaftNetwork(pair().parts, [spring]).forced_response("a", 1000, PUSH)
