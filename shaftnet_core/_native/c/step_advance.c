@@ -11,6 +11,54 @@ typedef struct {
 
 #define SN_LARGEST 1e140
 
+static inline int sn_is_to_frame(const sn_live_row *live) {
+    return live->end_entry == live->first_entry + 1 && live->target == 0;
+}
+
+static inline double *sn_first_end_speed(const sn_kernel *k, const sn_live_row *live) {
+    return &k->masses[k->model->entry_dofs[live->first_entry]].end_speed;
+}
+
+/* Whether a friction at its bound leaves its part a speed that is only rounding. */
+static int sn_part_creeps(const sn_kernel *k) {
+    SN_EACH_ROW (i, k->bounded) {
+        const sn_live_row *live = &k->live_rows[i];
+        if (live->still && sn_is_to_frame(live) && *sn_first_end_speed(k, live) != 0)
+            return !k->inconsistent[SN_RIGID];
+    }
+    return 0;
+}
+
+/* Such a part is to stand exactly still. Stopping it is a small impact, which must reach the parts
+ * that are joined to it and show in the torques. So one more solve holds every row without slip.
+ * It takes their slips from the end speeds, which are free of the start speeds' rounding. */
+static SN_NOT_INLINED void sn_stop_creeping(sn_kernel *k) {
+    sn_load *load = sn_empty_trial_load(k);
+    SN_EACH_ROW (i, k->live) {
+        const sn_live_row *live = &k->live_rows[i];
+        if (live->still) sn_set_row_level(k, i, SN_HELD, live->weight);
+        if (sn_row_level(k, i) <= SN_SOFT) continue;
+        double slip = -live->target, size = sn_abs(slip);
+        SN_EACH_ENTRY (e, live) {
+            const double term = k->entries[e] * k->masses[k->model->entry_dofs[e]].end_speed;
+            slip += term;
+            size += sn_abs(term);
+        }
+        load->goal[i] = -sn_zero_below(slip, SN_CANCELLED * size);
+    }
+    sn_solve_for_load(k, load, &k->trial);
+    for (int32_t j = 0; j < k->model->dof_count; j++) {
+        double *speed = &k->masses[j].end_speed;
+        *speed = sn_zero_below(*speed + k->trial.change[j], SN_ROUNDING * sn_abs(*speed) + SN_TINY);
+        k->motion.change[j] += k->trial.change[j];
+    }
+    SN_EACH_ROW (i, k->live) {
+        k->motion.torque[i] += k->trial.torque[i];
+        if (k->live_rows[i].still) sn_apply_active_bound(k, i);
+    }
+    sn_measure_residuals(k);
+}
+
 /* Returns 0 if a speed or torque is so large that its energy would overflow. */
 static inline int sn_find_end_speeds(sn_kernel *k) {
     int in_range = sn_rows_are_numbers(k);
@@ -20,6 +68,7 @@ static inline int sn_find_end_speeds(sn_kernel *k) {
         in_range &= sn_abs(speed) * (1 + k->dofs[j].inertia) + mass->torque_size < SN_LARGEST;
         mass->end_speed = sn_zero_below(speed, SN_ROUNDING * sn_abs(mass->base) + SN_TINY);
     }
+    if (!k->has_margin && in_range && sn_part_creeps(k)) sn_stop_creeping(k);
     return in_range;
 }
 
@@ -106,8 +155,7 @@ static inline void sn_record_torque(sn_kernel *k, int32_t i, int held, int settl
     /* Past a bound by rounding only, unless the laws contradict each other. */
     k->rows[i].torque = settled ? sn_clamp(torque, live->low, live->high) : torque;
     /* A dof that is held to the frame stands exactly still, with no rounding. */
-    if (held && live->end_entry == live->first_entry + 1 && live->target == 0)
-        k->masses[k->model->entry_dofs[live->first_entry]].end_speed = 0;
+    if (held && sn_is_to_frame(live)) *sn_first_end_speed(k, live) = 0;
 }
 
 /* Whether the solved tick leaves all that the next one reads as it was. */
