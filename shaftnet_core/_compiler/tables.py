@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate, chain
 from typing import Any
 
@@ -28,6 +29,8 @@ from .flatten import FlatElement, flatten
 from .items import curve_size
 from .ordering import minimum_degree, rotation_limit
 from .transmissions import with_transmissions
+
+_STAGE_COUNT = 7  # of an sn_element
 
 
 @dataclass(slots=True)
@@ -88,17 +91,29 @@ def _lookup_points(element: Element, declared: ElementType) -> dict[str, list[tu
     return {n: points_of(element, n, f) for n, f in fields if isinstance(f, Lookup)}
 
 
+@lru_cache(maxsize=256)
+def _programs(eq: Equations) -> tuple[Code, list[int]]:
+    """A type's code, and where its stages (in sn_element's order), outputs and rows start in it.
+    Compiling them would take most of the time to build a small network."""
+    stages = [eq.on_refresh, eq.on_tick, eq.on_start, eq.before_ticks]
+    stages += [eq.after_ticks + eq.at_end, eq.after_each_tick, eq.before_each_tick]
+    others = [as_affine(formula) for formula in eq.outputs.values()]
+    others += [row.formula for row in eq.rows if row.formula is not None]
+    code = Code()
+    return code, [*map(code.add, stages), *(code.add([formula]) for formula in others)]
+
+
 class _CompiledType:
     """What all elements of one type share in the tables."""
 
     def __init__(self, declared: ElementType, code: Code) -> None:
         self._type, eq = declared, declared.equations
-        stages = [eq.on_refresh, eq.on_tick, eq.on_start, eq.before_ticks]
-        stages += [eq.after_ticks + eq.at_end, eq.after_each_tick, eq.before_each_tick]
-        # Where each formula starts in the code. The stages are in sn_element's order.
-        self.stages = [code.add(formulas) for formulas in stages]
-        self.outputs = [code.add([as_affine(formula)]) for formula in eq.outputs.values()]
-        self.rows = [(r, None if r.formula is None else code.add([r.formula])) for r in eq.rows]
+        own_code, own_starts = _programs(eq)
+        first = code.include(own_code)
+        starts = (first + start for start in own_starts)
+        self.stages = [next(starts) for _ in range(_STAGE_COUNT)]
+        self.outputs = [next(starts) for _ in eq.outputs]
+        self.rows = [(row, None if row.formula is None else next(starts)) for row in eq.rows]
         self.is_dynamic = eq.is_dynamic
         self._presences = [(presence_slot(name), name) for name in declared.optional]
         self._choices = [(n, f) for n, f in declared.fields.items() if isinstance(f, Choice)]
@@ -201,12 +216,12 @@ class _Lowering:
 
     def add_expressions(self, compiled: Compiled, model: Model) -> Expressions:
         """They are the last element, which has no formulas of the usual stages."""
-        self.lists["elements"] += (*self._next_element(), *[self.code.add([])] * 7)
+        self.lists["elements"] += (*self._next_element(), *[self.code.add([])] * _STAGE_COUNT)
         self.element_count += 1
         return lower_expressions(compiled, model, self.lists, self.code, self.counts)
 
     def end_elements(self) -> None:
-        self.lists["elements"] += (*self._next_element(), *[0] * 7)
+        self.lists["elements"] += (*self._next_element(), *[0] * _STAGE_COUNT)
 
     def add_curve(self, part: Part) -> range:
         """Curves come last in every table, so that changing one moves nothing else."""

@@ -37,6 +37,10 @@ def _from_bank(operation: int, push: Instruction) -> Instruction:
     return operation, member if source == _WHOLE else index, _BANKS[source]
 
 
+class _Place(int):
+    """An index into the constants, which changes when its code is included in another."""
+
+
 class Code:
     """The instructions and constants of all of a model's formulas."""
 
@@ -55,14 +59,26 @@ class Code:
         self.instructions.append((_END, 0, 0))
         return start
 
+    def include(self, other: "Code") -> int:
+        """Appends the other's programs, and returns how far their starts move."""
+        start = len(self.instructions)
+        moved = {place: self._place(key) for key, place in other._places.items()}
+        self.instructions += [
+            (each[0], moved[each[1]], each[2]) if type(each[1]) is _Place else each
+            for each in other.instructions
+        ]
+        return start
+
+    def _place(self, key: str | LookupTable) -> int:
+        if key not in self._places:
+            self._places[key] = _Place(len(self.constants))
+            self.constants += [float.fromhex(key)] if isinstance(key, str) else packed(key)
+        return self._places[key]
+
     def _instruction(self, node: Formula) -> Instruction:
         index = node.index
         if node.table or node.operation == "CONSTANT":
-            key = node.table or node.constant.hex()
-            if key not in self._places:
-                self._places[key] = len(self.constants)
-                self.constants += packed(node.table) if node.table else [node.constant]
-            index = self._places[key]
+            index = self._place(node.table or node.constant.hex())
         return abi.CONSTANTS["SN_OP_" + node.operation], index, node.member
 
     def _distinct_values(self, formula: Formula) -> list[_Value]:
