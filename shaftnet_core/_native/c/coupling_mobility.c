@@ -43,7 +43,6 @@ static void sn_close_trial(sn_kernel *k) {
 static void sn_solve_unchanged(sn_kernel *k) {
     sn_raise_peaks(k);
     sn_start_limits(k);
-    for (int32_t c = 0; c < k->model->curve_count; c++) sn_start_curve(k, c);
     sn_apply_active_set(k);
     sn_solve_linear(k);
 }

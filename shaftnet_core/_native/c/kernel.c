@@ -26,6 +26,7 @@
 #include "law_circle.c"
 #include "law_nonlinear.c"
 #include "solver_outer.c"
+#include "solver_relax.c"
 #include "solver_breakaway.c"
 #include "solver_problem.c"
 #include "step_advance.c"

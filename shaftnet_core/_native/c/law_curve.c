@@ -92,14 +92,16 @@ static void sn_linearise_curve(sn_kernel *k, int32_t index, int32_t segment, dou
         mass->own_force + piece->torque + piece->implicit_slope * (mass->base - anchor);
 }
 
-static void sn_start_curve(sn_kernel *k, int32_t index) {
-    const sn_curve *curve = &k->model->curves[index];
-    const double speed = k->masses[curve->dof].base;
-    int32_t segment = -1;
-    while (segment + 1 < curve->point_count &&
-           k->rows[curve->first_row + segment + 1].target <= speed)
-        segment++;
-    sn_linearise_curve(k, index, segment, speed);
+static void sn_start_curves(sn_kernel *k) {
+    for (int32_t c = 0; c < k->model->curve_count; c++) {
+        const sn_curve *curve = &k->model->curves[c];
+        const double speed = k->masses[curve->dof].base;
+        int32_t segment = -1;
+        while (segment + 1 < curve->point_count &&
+               k->rows[curve->first_row + segment + 1].target <= speed)
+            segment++;
+        sn_linearise_curve(k, c, segment, speed);
+    }
 }
 
 /* Moves the anchor towards `speed`, but no further than the start of the next piece. */

@@ -265,13 +265,11 @@ static void sn_walk_curves(sn_kernel *k) {
             sn_move_anchor(k, c, sn_curve_end_speed(k, c));
 }
 
-static int sn_run_outer_loop(sn_kernel *k) {
+/* Goes on from the unknowns as they stand. */
+static int sn_run_outer_loop(sn_kernel *k, int32_t round_limit) {
     const sn_model *model = k->model;
-    int32_t round_limit = SN_OUTER_ROUNDS * (model->nonlinear_count ? 2 : 1), runaways = 0;
-    for (int32_t c = 0; c < model->curve_count; c++) {
-        sn_start_curve(k, c);
-        round_limit += 2 * model->curves[c].point_count;
-    }
+    int32_t runaways = 0;
+    for (int32_t c = 0; c < model->curve_count; c++) round_limit += 2 * model->curves[c].point_count;
     for (int32_t round = 0;; round++) {
         const int solved = sn_solve_convex(k);
         int gentle_met = 1, steep_met = 1;
@@ -290,31 +288,4 @@ static int sn_run_outer_loop(sn_kernel *k) {
         if (runaways > SN_RUNAWAY_LIMIT) return 0;
         sn_take_outer_step(k, round);
     }
-}
-
-/* The unknowns start where the last tick left them. */
-static void sn_start_limits(sn_kernel *k) {
-    SN_EACH_ROW (i, k->followers)
-        sn_set_bound(&k->live_rows[i], sn_max(sn_floor(k, i), k->rows[i].warm_start));
-    SN_EACH_ROW (i, k->circles) sn_start_circle(k, i);
-    sn_start_nonlinear(k);
-}
-
-/* Call sn_start_limits first. Returns whether k->motion meets every law. A driven part can jam a
- * follower so that no solution exists. The followers' bounds then stay at their floors. */
-static int sn_solve_laws(sn_kernel *k) {
-    const int32_t follower_count = k->followers.count;
-    if (sn_run_outer_loop(k)) return !k->inconsistent[SN_RIGID] && sn_torques_balance(k);
-
-    if (follower_count) {
-        for (int32_t n = 0; n < follower_count; n++)
-            sn_set_bound(&k->live_rows[k->followers.rows[n]], sn_floor(k, k->followers.rows[n]));
-        k->followers.count = 0;
-        sn_start_nonlinear(k);
-        sn_run_outer_loop(k);
-        k->followers.count = follower_count;
-    }
-    for (int32_t round = 0; round < SN_OUTER_ROUNDS && sn_relieve_circles(k); round++)
-        sn_solve_convex(k);
-    return 0;
 }

@@ -97,7 +97,7 @@ typedef struct {
     double weight;
     double low, high;
     double target;
-    double extra_compliance, last_factor; /* see law_circle.c */
+    double extra_compliance, last_factor; /* see law_circle.c and solver_relax.c */
     double start_slip;
     double base_slip; /* the slip if no free dof changed its speed */
     double goal_size; /* the goal's terms in absolute values */
@@ -127,6 +127,7 @@ typedef struct {
     double torque; /* at the anchor, falling segments left out */
     double slope;
     double implicit_slope; /* the share of the slope that sits on the mass diagonal */
+    double gain;           /* see solver_relax.c */
 } sn_piece;
 
 /* A nonlinear row's torque and its derivatives by its dofs' speeds, at the speeds last tried. */
@@ -134,6 +135,7 @@ typedef struct {
     double torque;
     double slopes[2];
     double last_move; /* of its known torque */
+    double gain;      /* see solver_relax.c */
 } sn_tangent;
 
 /* An output that is (a - b) c + d of stored numbers, and so needs no formula. */
