@@ -2,14 +2,18 @@
 
 import dataclasses
 import math
+from bisect import bisect
 from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
 
 EXACT = 1e-9
 # What a double's last digits can add up to, as a share of the largest value around.
 ROUNDING = 1e-13
+# Those whose torque on b may differ from what their ratio makes of that on a.
+GIVING_KINDS = ("gear", "gearbox", "converter", "bar")
+AROUND = 0.05 * np.exp(2j * np.pi * np.arange(16) / 16)
 
 
 def inertia_of(part):
@@ -47,7 +51,9 @@ def converter_torques(link, pump, turbine):
     overruns = abs(turbine) > abs(pump)
     faster, slower = (turbine, pump) if overruns else (pump, turbine)
     s = slower / faster if faster else 0
-    factors, ratios = (np.transpose(link[key]) for key in ("capacityFactor", "torqueRatio"))
+    factors, ratios = (
+        list(zip(*link[key], strict=True)) for key in ("capacityFactor", "torqueRatio")
+    )
     torque = faster * abs(faster) / np.interp(s, *factors) ** 2
     torque *= min(1, (1 - s) / (1 - factors[0][-1]))
     if overruns:
@@ -78,22 +84,27 @@ def flank_torque(link, play, windup, slip):
 
 def curve_torque(points, windup):
     """Straight on past its ends."""
-    return float(make_interp_spline(*np.transpose(points), k=1)(windup))
+    after = bisect([x for x, _ in points], windup, 1, len(points) - 1)
+    (x0, y0), (x1, y1) = points[after - 1 : after + 1]
+    return y0 + (y1 - y0) * (windup - x0) / (x1 - x0)
 
 
 def curve_energy(points, windup):
-    work = make_interp_spline(*np.transpose(points), k=1).antiderivative()
-    windups, torques = np.transpose(points)
-    return float(work(windup) - work(np.interp(0, torques, windups)))
+    """The area under it, from where its torque is 0."""
+    windups, torques = zip(*points, strict=True)
+    rest = float(np.interp(0, torques, windups))
+    low, high = sorted((rest, windup))
+    corners = [low, *(x for x in windups if low < x < high), high]
+    strips = ((b - a) * curve_torque(points, (a + b) / 2) for a, b in pairwise(corners))
+    return math.copysign(1, windup - rest) * sum(strips)
 
 
 def cylinder_torque(engine, angle, speed):
     """Of one cylinder, with the piston's motion differentiated in the complex plane."""
     radius, rod, table = engine["stroke"] / 2, engine["rod"], engine["pressure"]
-    around = np.exp(2j * np.pi * np.arange(16) / 16)
-    near = angle % math.tau + 0.05 * around
+    near = angle % math.tau + AROUND
     travel = -radius * np.cos(near) - np.sqrt(rod**2 - (radius * np.sin(near)) ** 2)
-    first, second = (n * np.mean(travel / (0.05 * around) ** n).real for n in (1, 2))
+    first, second = (n * (travel @ AROUND**-n).real / len(AROUND) for n in (1, 2))
     pressure = np.interp(angle % (engine["strokes"] * math.pi), table["angle"], table["pressure"])
     gas = engine["throttle"] * pressure * math.pi / 4 * engine["bore"] ** 2
     inertial = engine["reciprocatingMass"] * speed**2
@@ -122,6 +133,12 @@ def mesh_arm(link, part, step):
     teeth, error = link.get("teeth", 0), link.get("transmissionError", 0)
     curve, slope = lambda x: math.sin(teeth * x), lambda x: teeth * math.cos(teeth * x)
     return link["radius"] - error * chord(curve, slope, part.angle, step * part.speed)
+
+
+def bar_constants(bar):
+    """Its inertia and its stiffness."""
+    polar = math.pi / 32 * (bar["diameter"] ** 4 - bar.get("innerDiameter", 0) ** 4)
+    return bar["density"] * polar * bar["length"], bar["shearModulus"] * polar / bar["length"]
 
 
 def windup_of(state):
@@ -157,6 +174,7 @@ class Tick:
         self.speed_size = {
             name: abs(self.start[name].speed) + abs(self.end[name].speed) for name in self.end
         }
+        self.fastest = max(self.speed_size.values())
         self.on_part = defaultdict(list)
         for link in links:
             for name, torque in self.link_torques(link):
@@ -196,7 +214,7 @@ class Tick:
         if link["kind"] == "planetary" and "efficiency" in link:
             on_ring = [(link["ring"], torque), (link["ring"], -state.output_torque)]
             return [(link["sun"], -torque), (link["carrier"], state.output_torque), *on_ring]
-        if link["kind"] in ("gear", "gearbox", "converter") and state.output_torque is not None:
+        if link["kind"] in GIVING_KINDS and state.output_torque is not None:
             # Split up, because a small sum of large torques carries their rounding.
             given = [(link["a"], -torque), (link["b"], state.output_torque)]
             return given + [(link["housing"], -each) for _, each in given if "housing" in link]
@@ -209,12 +227,13 @@ class Tick:
 
     def slip(self, *terms):
         """A row's slip, and 1e-9 of the speeds involved."""
-        slip = sum(factor * self.end[name].speed for factor, name in terms)
-        size = sum(abs(factor) * self.speed_size[name] for factor, name in terms)
-        fastest = max(self.speed_size.values())
+        slip = size = 0
+        for factor, name in terms:
+            slip += factor * self.end[name].speed
+            size += abs(factor) * self.speed_size[name]
         # In a machine at rest, every speed is itself nothing but rounding.
-        is_at_rest = fastest <= self.speed_noise
-        return slip, EXACT * size + (1 if is_at_rest else ROUNDING) * fastest
+        is_at_rest = self.fastest <= self.speed_noise
+        return slip, EXACT * size + (1 if is_at_rest else ROUNDING) * self.fastest
 
     def assert_torque(self, actual, expected, law, extra=0.0):
         tolerance = EXACT * (abs(actual) + abs(expected)) + self.torque_noise + extra
@@ -243,7 +262,7 @@ class Tick:
             inertial = inertia_of(part) * (state.speed - self.start[name].speed) / self.step
             total = state.torque + state.brake_torque + state.link_torque
             # A heavy part's speed carries the rounding of the speeds that it is linked to.
-            size += inertia_of(part) * 1e-15 * max(self.speed_size.values()) / self.step
+            size += inertia_of(part) * 1e-15 * self.fastest / self.step
             self.assert_torque(inertial, total, f"{name} balance", size)
 
     def check_part(self, part):
@@ -395,6 +414,24 @@ class Tick:
 
     check_drum = check_mesh = check_spring
 
+    def check_bar(self, link, state, terms, noise):
+        """One element has the mass matrix J / 6 [[2, 1], [1, 2]]. More have hidden speeds."""
+        slip, tolerance = self.slip(*terms)
+        before = self.start_links[link["name"]].windup
+        size = abs(before) + abs(state.windup)
+        wound = state.windup - before - self.step * slip
+        assert abs(wound) <= EXACT * size + self.step * (tolerance + noise), link["name"]
+        if link["elements"] > 1:
+            return
+        inertia, stiffness = bar_constants(link)
+        a, b = (self.end[link[end]].speed - self.start[link[end]].speed for end in "ab")
+        passed = stiffness * state.windup + link["damping"] * slip
+        extra = 2 * (stiffness * self.step + link["damping"] + inertia / self.step) * noise
+        extra += EXACT * (stiffness * size + abs(passed))
+        for torque, turning in ((state.torque, 2 * a + b), (state.output_torque, -a - 2 * b)):
+            expected = passed + inertia / 6 * turning / self.step
+            self.assert_torque(torque, expected, link["name"], extra)
+
     def check_differential(self, link, state, terms, noise):
         name, ratio = link["name"], link["ratio"]
         passed = state.torque
@@ -431,8 +468,8 @@ def check_tick(parts, links, before, after, step, drives=()):
     return tick
 
 
-def check_precise_step(parts, links, before, after, step, drives=()):
-    """Its torques are means over changing speeds, so only balances and rigid links can be told."""
+def check_means(parts, links, before, after, step, drives=()):
+    """Where torques are means over changing speeds, only balances and rigid links can be told."""
     tick = Tick(parts, links, before, after, step, drives)
     # A mean torque times a ratio that varies is not the mean of their product.
     varying = [link["b"] for link in links if link["kind"] == "cardan"]
@@ -447,6 +484,13 @@ def check_precise_step(parts, links, before, after, step, drives=()):
 
 def stored_energy(parts, links, state):
     stored = sum(inertia_of(p) * state.parts[p["name"]].speed ** 2 / 2 for p in parts)
+    for bar in (link for link in links if link["kind"] == "bar"):
+        if bar["elements"] > 1:
+            # Its inner speeds are no outputs, so only the ledger's closing can be checked.
+            return state.energy.kinetic + state.energy.elastic
+        (inertia, stiffness), windup = bar_constants(bar), state.links[bar["name"]].windup
+        a, b = (state.parts[bar[end]].speed for end in "ab")
+        stored += inertia / 6 * (a * a + a * b + b * b) + stiffness * windup**2 / 2
     for link in (link for link in links if "stiffness" in link):
         windup = windup_of(state.links[link["name"]])
         depth = windup if link["kind"] == "drum" else abs(windup) - link.get("backlash", 0) / 2

@@ -1,7 +1,6 @@
 """Seeded harsh networks: loops, redundant brakes, inertias of 1e-3 to 1e6, and live changes.
 
-The docs cite seeds, so a seed must keep its network. Draw anything new in a family of its own, as
-`random_powertrains` does.
+The docs cite seeds, so a seed must keep its network. Draw anything new in a `Layer`.
 """
 
 import random
@@ -193,5 +192,45 @@ def random_change(rng, parts, links):
     return element["name"], {key: fields[key]}
 
 
+class Layer:
+    """Adds to the dicts of a random model in its constructor, and checks what it added."""
+
+    has_one_tick = True  # in each step
+
+    def authored(self, element):
+        """The fields that the model gives as text, where the element's dict holds their values."""
+        return {}
+
+    def changes(self, rng):
+        """Options for a live change: the name for `set`, the dict to change, a key and a value."""
+        return []
+
+    def can_change(self, link):
+        """Whether `random_change` may choose it."""
+        return True
+
+    def redirect(self, name, key, value):
+        """What to `set` in order to make this change."""
+        return name, key, value
+
+    def follow(self, state):
+        """Copies what the network itself has changed to the dicts."""
+
+    def drives(self, state):
+        """(part, torque) for each source."""
+        return []
+
+    def check(self, tick, before, after):
+        """For a step that was one settled tick."""
+
+    def check_any_step(self, before, after):
+        pass
+
+
 def seeded(seed):
     return random.Random(seed)
+
+
+def from_stock(rng, draw, *arguments):
+    """One of a few hundred draws. Each new table has its own equations, which are slow to build."""
+    return draw(seeded(rng.randrange(300)), *arguments)

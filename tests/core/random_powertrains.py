@@ -3,8 +3,16 @@
 import math
 
 import numpy as np
-from laws import EXACT, check_precise_step, check_tick
-from random_networks import add_features, decades, for_each_gear, random_change, signed, sometimes
+from laws import EXACT
+from random_networks import (
+    Layer,
+    add_features,
+    decades,
+    for_each_gear,
+    from_stock,
+    signed,
+    sometimes,
+)
 
 RPM = math.pi / 30
 
@@ -67,7 +75,7 @@ def a_demand(rng):
     return rng.choice([0, 1, -1, rng.uniform(-1, 1)])
 
 
-def random_motor(rng, name, part, batteries):
+def random_motor(rng, name, part):
     losses = {"rpm": [0, 5000], "torque": [0, 50, 300], "loss": a_grid(rng, 0, 3000)}
     return {
         "name": name,
@@ -75,7 +83,6 @@ def random_motor(rng, name, part, batteries):
         "maxTorque": rng.choice([10, 20, decades(rng, -1, 4)]),
         "demand": a_demand(rng),
         "efficiency": rng.choice([1, rng.uniform(0.3, 1), a_share_map(rng, 0.3, 1)]),
-        **({"battery": rng.choice(batteries)["name"]} if batteries and rng.random() < 0.8 else {}),
         **some_of(
             rng,
             maxPower=decades(rng, 1, 6),
@@ -125,23 +132,27 @@ def envelope(motor, speed):
     return min(*limits, motor.get("maxPower", math.inf) / speed)
 
 
-class Powertrain:
-    """What is added to one network. Its links are changed in place."""
-
-    def __init__(self, rng, parts, links):
-        self.parts, self.links = parts, links
+class Powertrain(Layer):
+    def __init__(self, rng, model):
+        parts, links = model["parts"], model["links"]
         for link in links:
             add_losses(rng, link)
         turning = [part["name"] for part in parts if "inertia" in part]
-        self.batteries = [random_battery(rng, f"b{n}") for n in range(rng.randint(0, 2))]
+        self.batteries = [
+            from_stock(rng, random_battery, f"b{n}") for n in range(rng.randint(0, 2))
+        ]
         self.motors = [
-            random_motor(rng, f"m{n}", rng.choice(turning), self.batteries)
+            from_stock(rng, random_motor, f"m{n}", rng.choice(turning))
             for n in range(rng.randint(0, 3))
         ]
+        for motor in self.motors:
+            if self.batteries and rng.random() < 0.8:
+                motor["battery"] = rng.choice(self.batteries)["name"]
         self.engines = [
-            random_engine(rng, f"e{n}", rng.choice(turning)) for n in range(rng.randint(0, 2))
+            from_stock(rng, random_engine, f"e{n}", rng.choice(turning))
+            for n in range(rng.randint(0, 2))
         ]
-        self.keys = {"batteries": self.batteries, "motors": self.motors, "engines": self.engines}
+        model |= {"batteries": self.batteries, "motors": self.motors, "engines": self.engines}
         self.shifted = [link for link in links if link["kind"] == "clutch" and rng.random() < 0.7]
         self.box = None
         if self.shifted:
@@ -149,38 +160,36 @@ class Powertrain:
             gears = {gear: [name for name in names if rng.random() < 0.5] for gear in (1, 2)}
             time = rng.choice([0, 0.05, 0.4])
             self.box = {"name": "box", "gears": gears | {3: names}, "gear": 1, "shiftTime": time}
-            self.keys["transmissions"] = [self.box]
+            model["transmissions"] = [self.box]
+            # The transmission decides how far they close, so only their capacity is known.
             for link in self.shifted:
-                del link["engage"]
+                link["engage"] = None
 
-    def change(self, rng):
-        """Changes one field in the dicts, and returns the same change for `set`."""
+    def changes(self, rng):
         options = [(motor, "demand", a_demand(rng)) for motor in self.motors]
         options += [(engine, "throttle", abs(a_demand(rng))) for engine in self.engines]
         options += [(engine, "on", not engine["on"]) for engine in self.engines]
         options += [(battery, "load", decades(rng, 0, 5)) for battery in self.batteries]
         options += [(self.box, "gear", rng.randint(0, 3))] * (2 if self.box else 0)
-        if not options or rng.random() < 0.4:
-            free = [link for link in self.links if link not in self.shifted]
-            return random_change(rng, self.parts, free)
-        element, key, value = rng.choice(options)
-        element[key] = value
-        return element["name"], {key: value}
+        return [(element["name"], element, key, value) for element, key, value in options]
 
-    def check(self, before, after, step, is_precise):
-        drives = [(m["part"], after.motors[m["name"]].torque) for m in self.motors]
-        drives += [(e["part"], after.engines[e["name"]].torque) for e in self.engines]
-        # A transmission decides how far its clutches close, so only their capacity is known.
-        links = [link | {"engage": None} if link in self.shifted else link for link in self.links]
-        check = check_precise_step if is_precise else check_tick
-        tick = check(self.parts, links, before, after, step, drives)
+    def can_change(self, link):
+        return link not in self.shifted
+
+    def drives(self, state):
+        drives = [(m["part"], state.motors[m["name"]].torque) for m in self.motors]
+        return drives + [(e["part"], state.engines[e["name"]].torque) for e in self.engines]
+
+    def check_any_step(self, before, after):
         for battery in self.batteries:
             assert 0 <= after.batteries[battery["name"]].charge <= 1, f"{battery['name']}: charge"
         for engine in self.engines:
             burnt = [state.engines[engine["name"]].fuel for state in (before, after)]
             assert burnt[0] <= burnt[1], f"{engine['name']}: makes fuel"
             assert engine["on"] or burnt[0] == burnt[1], f"{engine['name']}: burns while off"
-        for motor in self.motors if after.settled and not is_precise else ():
+
+    def check(self, tick, before, after):
+        for motor in self.motors:
             self.check_motor(motor, before, after, tick.speed_noise)
 
     def check_motor(self, motor, before, after, speed_noise):

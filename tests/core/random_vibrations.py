@@ -1,10 +1,9 @@
-"""Adds excitations, Cardan joints, meshes and springs that are not linear to a random network."""
+"""Adds excitations, Cardan joints, meshes, bars and springs that are not linear to a network."""
 
 import math
 
 import numpy as np
-from laws import check_precise_step, check_tick
-from random_networks import a_limit, a_ratio, decades, random_change, signed, sometimes
+from random_networks import Layer, a_limit, a_ratio, decades, from_stock, signed, sometimes
 
 
 def a_spring_curve(rng):
@@ -18,7 +17,7 @@ def a_spring_curve(rng):
 
 def add_to_spring(rng, link):
     if rng.random() < 0.6:
-        link["curve"] = a_spring_curve(rng)
+        link["curve"] = from_stock(rng, a_spring_curve)
     if rng.random() < 0.6:
         link["friction"] = a_limit(rng)
     if rng.random() < 0.6:
@@ -39,6 +38,14 @@ def a_mesh(rng):
     if rng.random() < 0.7:
         mesh |= {"teeth": rng.randint(1, 30), "transmissionError": radius * decades(rng, -5, -3)}
     return mesh
+
+
+def a_bar(rng):
+    diameter = decades(rng, -2, -0.7)
+    bar = {"kind": "bar", "length": decades(rng, -1, 1), "diameter": diameter}
+    bar |= {"shearModulus": decades(rng, 8, 11), "density": rng.uniform(1000, 8000)}
+    bar |= {"elements": rng.choice([1, 1, 3]), "damping": sometimes(rng, 0.5, decades(rng, -2, 2))}
+    return bar | rng.choice([{}, {"innerDiameter": diameter * rng.uniform(0, 0.9)}])
 
 
 def a_harmonic(rng):
@@ -68,41 +75,36 @@ def some_cylinders(rng):
     }
 
 
-class Vibrations:
-    """What is added to one network. Its links are changed in place."""
-
-    def __init__(self, rng, parts, links):
-        self.parts, self.links = parts, links
+class Vibrations(Layer):
+    def __init__(self, rng, model):
+        parts, links = model["parts"], model["links"]
+        self.links = links
         for number, link in enumerate(links):
             if link["kind"] == "spring":
                 add_to_spring(rng, link)
             elif link["kind"] in ("shaft", "gear", "freewheel") and rng.random() < 0.6:
                 ends = {key: link[key] for key in ("name", "a", "b")}
-                links[number] = ends | rng.choice([a_cardan, a_mesh])(rng)
+                links[number] = ends | rng.choice([a_cardan, a_mesh, a_bar])(rng)
         turning = [part["name"] for part in parts if "inertia" in part]
         self.excitations = [
             {"name": f"x{n}", "part": rng.choice(turning)}
-            | rng.choice([a_harmonic, some_cylinders])(rng)
+            | (a_harmonic(rng) if rng.random() < 0.5 else from_stock(rng, some_cylinders))
             for n in range(rng.randint(0, 3))
         ]
-        self.keys = {"excitations": self.excitations}
+        model["excitations"] = self.excitations
 
-    def change(self, rng):
-        """Changes one field in the dicts, and returns the same change for `set`."""
+    def changes(self, rng):
         values = {"amplitude": signed(rng, -1, 3), "throttle": rng.random()}
         values |= {"friction": a_limit(rng), "stop": decades(rng, -3, 0), "bend": rng.random()}
         elements = [*self.excitations, *self.links]
-        options = [(each, key) for each in elements for key in values if key in each]
-        if not options or rng.random() < 0.5:
-            plain = [k for k in self.links if k["kind"] not in ("cardan", "mesh")]
-            return random_change(rng, self.parts, [k for k in plain if "curve" not in k])
-        element, key = rng.choice(options)
-        element[key] = values[key]
-        return element["name"], {key: values[key]}
+        return [(e["name"], e, key, values[key]) for e in elements for key in values if key in e]
 
-    def check(self, before, after, step, is_precise):
-        drives = [(x["part"], after.excitations[x["name"]].torque) for x in self.excitations]
-        check = check_precise_step if is_precise else check_tick
-        tick = check(self.parts, self.links, before, after, step, drives)
-        for each in self.excitations if after.settled and not is_precise else ():
+    def can_change(self, link):
+        return link["kind"] not in ("cardan", "mesh", "bar") and "curve" not in link
+
+    def drives(self, state):
+        return [(x["part"], state.excitations[x["name"]].torque) for x in self.excitations]
+
+    def check(self, tick, before, after):
+        for each in self.excitations:
             tick.check_excitation(each, after.excitations[each["name"]])

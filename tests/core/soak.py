@@ -1,9 +1,7 @@
 """Runs seeded random networks against their laws, on all cores: python tests/core/soak.py [N]
 
-With `--powertrains`, they are of the family that has sources, transmissions and lossy sets.
-With `--vibrations`, of the one with excitations, Cardan joints, meshes and springs with curves.
-One in four has immovable parts, and one in a hundred takes the precise method. A broken law, an
-error or a crash fails the run. Steps that did not settle are legal, and are counted.
+The seed decides a network's layers, whether it has immovable parts, and its method. A broken law,
+an error or a crash fails the run. So do free networks that leave 1 tick in 100,000 unsettled.
 """
 
 import argparse
@@ -12,9 +10,10 @@ import sys
 import warnings
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 
-from laws import check_ledger, check_precise_step, check_tick, stored_energy
+from laws import check_ledger, check_means, check_tick, stored_energy
+from random_assemblies import Assemblies, nested
+from random_controls import Controls
 from random_networks import random_change, random_model, seeded
 from random_powertrains import Powertrain
 from random_vibrations import Vibrations
@@ -22,41 +21,85 @@ from random_vibrations import Vibrations
 from shaftnet import ShaftNetwork
 
 STEPS = (1 / 30, 1 / 60, 1 / 1000)
-# `precise` follows every swing of a spring, and a stiffer one on a light part rings at many kHz.
-STIFFEST_FOR_PRECISE = 1e3
-SECONDS_TO_A_HANG = 120
+EVERY_LAYER = (Assemblies, Powertrain, Vibrations, Controls)
+# By seed, in turn. Their number shares no factor with 100, so each meets every group.
+LAYERS = (*[()] * 7, (Powertrain,), (Vibrations,), (Assemblies, Controls), EVERY_LAYER)
+FREE, IMMOVABLE, PRECISE = "free", "with immovable parts", "precise"
+OPTIONS = {
+    FREE: {"steps": 10},
+    IMMOVABLE: {"steps": 10, "immovable": True},
+    PRECISE: {"steps": 3, "method": "precise"},
+}
+MOST_UNSETTLED = 1e-5
+SECONDS_TO_A_HANG = 600
 
 
-def soften(element):
-    if "stiffness" in element:
-        element["stiffness"] = min(element["stiffness"], STIFFEST_FOR_PRECISE)
-    return element
+class RandomNetwork:
+    """A network, beside the dicts of its fields in effect."""
+
+    def __init__(self, seed, layers=(), *, immovable=False, method="tick"):
+        self.rng = rng = seeded(seed)
+        self.parts, self.links = random_model(rng, immovable=immovable)
+        model = {"parts": self.parts, "links": self.links, "method": method}
+        self.layers = [layer(rng, model) for layer in layers]
+        for group in ("parts", "links", "motors", "engines", "excitations"):
+            model[group] = list(map(self.authored, model.get(group, ())))
+        self.net = ShaftNetwork(**nested(model))
+        self.step = rng.choice(STEPS)
+        self.has_one_tick = method == "tick" and all(each.has_one_tick for each in self.layers)
+
+    def authored(self, element):
+        fields = {key: value for key, value in element.items() if value is not None}
+        for layer in self.layers:
+            fields |= layer.authored(element)
+        return fields
+
+    def change(self):
+        rng, layers = self.rng, self.layers
+        options = [option for layer in layers for option in layer.changes(rng)]
+        if options and rng.random() < 0.5:
+            name, element, key, value = rng.choice(options)
+            element[key] = value
+        else:
+            links = [link for link in self.links if all(each.can_change(link) for each in layers)]
+            name, fields = random_change(rng, self.parts, links)
+            ((key, value),) = fields.items()
+        for layer in layers:
+            name, key, value = layer.redirect(name, key, value)
+        self.net.set(name, {key: value})
+
+    def advance(self):
+        while self.rng.random() < 0.4:
+            self.change()
+        self.net.step(self.step)
+
+    def state(self):
+        state = self.net.state()
+        for layer in self.layers:
+            layer.follow(state)
+        return state
+
+    def check(self, before, after):
+        drives = [drive for layer in self.layers for drive in layer.drives(after)]
+        check = check_tick if self.has_one_tick else check_means
+        tick = check(self.parts, self.links, before, after, self.step, drives)
+        for layer in self.layers:
+            layer.check_any_step(before, after)
+            if self.has_one_tick and after.settled:
+                layer.check(tick, before, after)
 
 
-def run_and_check(seed, *, immovable=False, method="tick", steps=20, family=None):
+def run_and_check(seed, layers=(), *, steps=20, **options):
     """Returns how many steps did not settle."""
-    rng, is_precise = seeded(seed), method == "precise"
-    parts, links = random_model(rng, immovable=immovable)
-    added = family(rng, parts, links) if family else None
-    links = list(map(soften, links)) if is_precise else links
-    net = ShaftNetwork(parts, links, method=method, **(added.keys if added else {}))
-    step, state = rng.choice(STEPS), net.state()
+    network = RandomNetwork(seed, layers, **options)
+    parts, links, state = network.parts, network.links, network.state()
     start_energy = largest = stored_energy(parts, links, state)
     unsettled = 0
     for number in range(steps):
-        while rng.random() < 0.4:
-            name, change = added.change(rng) if added else random_change(rng, parts, links)
-            if is_precise:
-                list(map(soften, [change, *links]))
-            net.set(name, change)
         try:
-            net.step(step)
-            before, state = state, net.state()
-            if added:
-                added.check(before, state, step, is_precise)
-            else:
-                check = check_precise_step if is_precise else check_tick
-                check(parts, links, before, state, step)
+            network.advance()
+            before, state = state, network.state()
+            network.check(before, state)
             largest = check_ledger(parts, links, start_energy, state, largest)
         except Exception as error:
             error.add_note(f"seed {seed}, step {number}")
@@ -65,47 +108,55 @@ def run_and_check(seed, *, immovable=False, method="tick", steps=20, family=None
     return unsettled
 
 
-def soak(seed, family=None):
-    """The network's group, its steps, those that did not settle, and any fault."""
-    group, options = "free", {"steps": 10}
-    if seed % 4 == 3:
-        group, options["immovable"] = "with immovable parts", True
-    elif seed % 100 == 0:
-        group, options = "precise", {"steps": 3, "method": "precise"}
-    options["family"] = family
-    # Random demands stall engines, empty batteries and outrun the tick, and each of those warns.
-    warnings.simplefilter("ignore" if family else "default", RuntimeWarning)
-    faulthandler.dump_traceback_later(SECONDS_TO_A_HANG, exit=True)
+def group_of(seed):
+    return IMMOVABLE if seed % 4 == 3 else FREE if seed % 100 else PRECISE
+
+
+def layers_of(seed):
+    return LAYERS[seed % len(LAYERS)]
+
+
+def soak(seed):
+    """How many of the network's steps did not settle, and any fault."""
+    faulthandler.dump_traceback_later(SECONDS_TO_A_HANG, exit=True, file=sys.__stderr__)
     try:
-        return group, options["steps"], run_and_check(seed, **options), None
+        # Random demands stall engines, empty batteries and outrun the tick, which all warn.
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            return run_and_check(seed, layers_of(seed), **OPTIONS[group_of(seed)]), None
     except Exception as error:
-        return group, options["steps"], 0, f"{error.__notes__[-1]}, {group}: {error}"
+        where = getattr(error, "__notes__", [f"seed {seed}"])[-1]
+        return 0, f"{where}, {group_of(seed)}: {error!r}"
     finally:
         faulthandler.cancel_dump_traceback_later()
 
 
-def main(count, family):
-    networks, steps, unsettled, faults = Counter(), Counter(), Counter(), 0
-    with ProcessPoolExecutor() as workers:
-        outcomes = workers.map(partial(soak, family=family), range(count), chunksize=100)
-        for group, taken, missed, fault in outcomes:
-            networks[group] += 1
-            steps[group] += taken
-            unsettled[group] += missed
-            faults += fault is not None
-            if fault:
-                print(fault, flush=True)
-    for group, number in networks.items():
+def report(outcomes):
+    """Prints what `soak` gave for each seed, and returns whether the run fails."""
+    networks, unsettled, faults = Counter(), Counter(), 0
+    for seed, (missed, fault) in outcomes:
+        group = group_of(seed)
+        networks[group] += 1
+        unsettled[group] += missed
+        faults += fault is not None
+        if fault or (missed and group != IMMOVABLE):
+            print(fault or f"seed {seed}, {group}: {missed} unsettled", flush=True)
+    steps = {group: count * OPTIONS[group]["steps"] for group, count in networks.items()}
+    for group, count in networks.items():
         print(
-            f"{group}: {number:,} networks, {steps[group]:,} steps, {unsettled[group]:,} unsettled"
+            f"{group}: {count:,} networks, {steps[group]:,} steps, {unsettled[group]:,} unsettled"
         )
+    rate = unsettled[FREE] / steps.get(FREE, 1)
+    print(f"free ticks unsettled: {rate / MOST_UNSETTLED:.2f} in 100,000, which must be under 1")
     print(f"{faults} faults")
-    return faults > 0
+    return faults > 0 or rate >= MOST_UNSETTLED
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("count", nargs="?", type=int, default=100_000)
-    for flag, family in (("--powertrains", Powertrain), ("--vibrations", Vibrations)):
-        parser.add_argument(flag, dest="family", action="store_const", const=family)
-    sys.exit(main(**vars(parser.parse_args())))
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--workers", type=int, help="how many processes to use")
+    given = parser.parse_args()
+    seeds = range(given.first, given.first + given.count)
+    with ProcessPoolExecutor(given.workers) as workers:
+        sys.exit(report(zip(seeds, workers.map(soak, seeds, chunksize=100), strict=True)))

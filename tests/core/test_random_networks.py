@@ -1,11 +1,29 @@
+import re
+from itertools import product
+
 import pytest
+import random_controls
 from laws import stored_energy
 from random_networks import random_change, random_model, seeded
 from random_powertrains import Powertrain
-from random_vibrations import Vibrations
-from soak import STEPS, run_and_check
+from soak import (
+    LAYERS,
+    OPTIONS,
+    STEPS,
+    RandomNetwork,
+    group_of,
+    layers_of,
+    report,
+    run_and_check,
+    soak,
+)
 
 from shaftnet import ShaftNetwork
+from shaftnet.core._compiler.tables import lower
+from shaftnet.core._declaration.element import Element
+from shaftnet.core._elements.settings import Settings
+from shaftnet.core._language import functions
+from shaftnet.core._network import model_of
 
 SEEDS_PER_TEST = 50
 
@@ -19,19 +37,76 @@ def test_free_networks_settle_and_keep_every_law(batch):
     assert [seed for seed in seeds(batch) if run_and_check(seed)] == []
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("method", ["tick", "precise"])
-def test_powertrains_keep_every_law_and_the_ledger(method):
-    # In seed 113, an engine is turned backwards within a tick.
-    some, steps = (range(100, 130), 10) if method == "tick" else (range(0, 500, 100), 3)
-    assert not any(run_and_check(n, method=method, steps=steps, family=Powertrain) for n in some)
+@pytest.mark.parametrize("seed", [46013, 80744])
+def test_a_part_that_a_friction_at_its_limit_stops_takes_its_neighbours_along(seed):
+    assert layers_of(seed) == ()
+    assert soak(seed) == (0, None)
+
+
+# Newton's method cycles round a gear that all but locks itself, swings between two followers, and
+# stalls at a converter's kink.
+@pytest.mark.parametrize("seed", [1161, 5069, 7390, 14452, 25284])
+def test_ticks_that_newtons_method_cannot_solve_still_settle(seed):
+    assert run_and_check(seed, steps=10) == 0
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("method", ["tick", "precise"])
-def test_vibrating_elements_keep_every_law_and_the_ledger(method):
-    some, steps = (range(30), 10) if method == "tick" else (range(5), 2)
-    assert not any(run_and_check(n, method=method, steps=steps, family=Vibrations) for n in some)
+@pytest.mark.parametrize("layers", [each for each in LAYERS if each])
+def test_layers_keep_every_law_and_the_ledger(layers, method):
+    some, steps = (range(12), 10) if method == "tick" else (range(3), 2)
+    assert not any(run_and_check(seed, layers, method=method, steps=steps) for seed in some)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_an_engine_that_is_turned_backwards_within_a_tick_keeps_the_ledger():
+    network = RandomNetwork(2, [Powertrain])
+    parts = [engine["part"] for engine in network.layers[0].engines]
+    before = network.state()
+    network.advance()
+    assert any(before.parts[p].speed > 0 > network.state().parts[p].speed for p in parts)
+    assert run_and_check(2, [Powertrain]) == 0
+
+
+def kinds_of(base):
+    """The built-in classes of element that nothing derives from."""
+    derived = [each for each in base.__subclasses__() if each.__module__.startswith("shaftnet.")]
+    return set().union(*map(kinds_of, derived)) if derived else {base}
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_every_kind_of_element_has_a_place_in_the_soak():
+    # They stand for a host or for the road, and have tests of their own.
+    left_out = {
+        kind
+        for kind in kinds_of(Element)
+        if "._coupling." in kind.__module__ or kind.__module__.endswith(("vehicle", "port_chassis"))
+    }
+    missing = kinds_of(Element) - left_out - {Settings}
+    for seed in range(200):
+        lowered = lower(model_of(RandomNetwork(seed, layers_of(seed)).net))
+        missing -= {type(each.element) for each in lowered.every_element.values()}
+        if not missing:
+            break
+    assert not missing
+
+
+def test_every_function_of_the_language_has_a_place_in_the_soak():
+    called = re.findall(r"(\w+)\(", " ".join(random_controls.PURE + random_controls.WITH_STATE))
+    assert {*functions.PURE, *functions.WITH_STATE} <= set(called)
+
+
+def test_every_layer_meets_every_method():
+    met = {(layers_of(seed), group_of(seed)) for seed in range(2000)}
+    assert met == set(product(LAYERS, OPTIONS))
+
+
+def test_the_soak_fails_on_a_fault_and_on_too_many_unsettled_ticks(capsys):
+    calm = [(1, (0, None))] * 10_000
+    assert not report([*calm, (1, (1, None)), (3, (10, None))])
+    assert report([*calm, (1, (2, None))])
+    assert "2.00 in 100,000" in capsys.readouterr().out
+    assert report([*calm, (3, (0, "a fault"))])
 
 
 def test_precise_steps_settle_and_keep_the_balances():
