@@ -21,9 +21,12 @@ from random_vibrations import Vibrations
 from shaftnet import ShaftNetwork
 
 STEPS = (1 / 30, 1 / 60, 1 / 1000)
-EVERY_LAYER = (Assemblies, Powertrain, Vibrations, Controls)
-# By seed, in turn. Their number shares no factor with 100, so each meets every group.
-LAYERS = (*[()] * 7, (Powertrain,), (Vibrations,), (Assemblies, Controls), EVERY_LAYER)
+LAYERS = (
+    (Powertrain,),
+    (Vibrations,),
+    (Assemblies, Controls),
+    (Assemblies, Powertrain, Vibrations, Controls),
+)
 FREE, IMMOVABLE, PRECISE = "free", "with immovable parts", "precise"
 OPTIONS = {
     FREE: {"steps": 10},
@@ -113,7 +116,10 @@ def group_of(seed):
 
 
 def layers_of(seed):
-    return LAYERS[seed % len(LAYERS)]
+    """The last few of every so many seeds have layers. A prime number lets each meet each group."""
+    turn = 11 if group_of(seed) == PRECISE else 41
+    place = seed % turn - (turn - len(LAYERS))
+    return LAYERS[place] if place >= 0 else ()
 
 
 def soak(seed):

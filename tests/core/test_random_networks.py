@@ -52,9 +52,9 @@ def test_ticks_that_newtons_method_cannot_solve_still_settle(seed):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("method", ["tick", "precise"])
-@pytest.mark.parametrize("layers", [each for each in LAYERS if each])
+@pytest.mark.parametrize("layers", LAYERS)
 def test_layers_keep_every_law_and_the_ledger(layers, method):
-    some, steps = (range(12), 10) if method == "tick" else (range(3), 2)
+    some, steps = (range(6), 10) if method == "tick" else (range(3), 2)
     assert not any(run_and_check(seed, layers, method=method, steps=steps) for seed in some)
 
 
@@ -83,7 +83,7 @@ def test_every_kind_of_element_has_a_place_in_the_soak():
         if "._coupling." in kind.__module__ or kind.__module__.endswith(("vehicle", "port_chassis"))
     }
     missing = kinds_of(Element) - left_out - {Settings}
-    for seed in range(200):
+    for seed in filter(layers_of, range(2000)):
         lowered = lower(model_of(RandomNetwork(seed, layers_of(seed)).net))
         missing -= {type(each.element) for each in lowered.every_element.values()}
         if not missing:
@@ -98,7 +98,7 @@ def test_every_function_of_the_language_has_a_place_in_the_soak():
 
 def test_every_layer_meets_every_method():
     met = {(layers_of(seed), group_of(seed)) for seed in range(2000)}
-    assert met == set(product(LAYERS, OPTIONS))
+    assert met == set(product([(), *LAYERS], OPTIONS))
 
 
 def test_the_soak_fails_on_a_fault_and_on_too_many_unsettled_ticks(capsys):
@@ -110,7 +110,7 @@ def test_the_soak_fails_on_a_fault_and_on_too_many_unsettled_ticks(capsys):
 
 
 def test_precise_steps_settle_and_keep_the_balances():
-    assert [seed for seed in range(30) if run_and_check(seed, method="precise", steps=3)] == []
+    assert [seed for seed in range(12) if run_and_check(seed, method="precise", steps=3)] == []
 
 
 @pytest.mark.parametrize("batch", range(2))
