@@ -13,7 +13,6 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import write_atomically
 from shaftnet.core._base.units import is_quantity, split_quantity
-from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._timeseries.csv_files import csv_bytes
 from shaftnet.core._timeseries.input_timing import duration_for, timed_inputs
 from shaftnet.fmus._scenes.load import load
@@ -50,7 +49,7 @@ def _assignments(option: str, texts: Iterable[str], example: str) -> dict[str, s
 
 
 def _value(option: str, name: str, text: str, runner: ModelRunner) -> float | str:
-    is_word = choice_named(name) and text.strip().isalpha()
+    is_word = name in runner.texts or (runner.words(name) and re.search(r"[^\W\d]", text))
     return text.strip() if is_word else _number(option, name, text, runner)
 
 
@@ -68,7 +67,7 @@ def _check_units(name: str, text: str) -> None:
 
 
 def _grid_axis(name: str, text: str, runner: ModelRunner) -> list[float | str]:
-    if ":" not in text:
+    if ":" not in text or name in runner.texts:
         return [_value("--vary", name, value, runner) for value in text.split(",")]
     label = f"--vary {name}"
     *texts, last = text.split(":")
@@ -91,7 +90,8 @@ def _cases(args: Sweep, runner: ModelRunner) -> dict[str, list[Any]] | list[dict
     if args.case_table:
         return read_cases(args.case_table, runner)
     for name, text in varied.items():
-        _check_units(name, text)
+        if runner.words(name) is None:
+            _check_units(name, text)
     if args.samples is None:
         return {name: _grid_axis(name, text, runner) for name, text in varied.items()}
     ranges: dict[str, Any] = {}

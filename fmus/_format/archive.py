@@ -52,6 +52,17 @@ class Archive:
         self.files = {inside: e for inside, e in paths if not e.filename.endswith(("/", "\\"))}
         self._folders = [inside for inside, _ in paths if inside not in self.files]
 
+    def require(self, name: PurePosixPath) -> None:
+        """Raises unless it has this file at its top."""
+        if name in self.files:
+            return
+        if below := next((file for file in self.files if file.parts[1:] == name.parts), None):
+            raise ModelError(
+                f"has its {name} in the folder {below.parent}; zip what that folder holds, and not "
+                "the folder"
+            )
+        raise ModelError(f"holds no {name}; copy or export it again")
+
     def read(self, name: PurePosixPath) -> bytes:
         with self._archive.open(self.files[name]) as file:
             # In chunks, so that an entry which overstates its size allocates no more than it holds.

@@ -13,7 +13,9 @@ class InitialNeeds:
     # the FMU does not say. The rest may be read only once initialisation has ended.
     readable: dict[Key, frozenset[Key] | None]
     # The inputs that a value other than a derivative is declared to depend on.
-    shaping: frozenset[Key]
+    shaping: frozenset[Key] = frozenset()
+    # The states, and the outputs that are declared to depend on no input during the steps.
+    lagging: frozenset[Key] = frozenset()
 
 
 def initial_needs(description: Any) -> InitialNeeds:
@@ -45,4 +47,6 @@ def initial_needs(description: Any) -> InitialNeeds:
         needs = inputs(unknown) | direct.get(own, frozenset())
         readable[own] = None if unknown.dependencies is None else needs
         shaping.update(() if own in rates else needs)
-    return InitialNeeds(readable, frozenset(shaping))
+    declared = (key(each.variable) for each in description.outputs if each.dependencies is not None)
+    lagging = states | {own for own in declared if not direct[own]}
+    return InitialNeeds(readable, frozenset(shaping), frozenset(lagging))

@@ -115,6 +115,10 @@ class FmuContents(DeclaredVariables):
         needs = self.needs.readable[self.places[output][:2]]
         return any(needs is None or self.places[name][:2] in needs for name in inputs)
 
+    def lags(self, output: str) -> bool:
+        """Whether it declares that, once it has started, the output follows no input at once."""
+        return self.places[output][:2] in self.needs.lagging
+
     def sized_by(self, parameters: StartValues) -> "FmuContents":
         """With its arrays as long as these checked values make them."""
         sizes = {name: int(parameters.get(name, size)) for name, size in self.sizes.items()}
@@ -149,8 +153,7 @@ def _parse_description(xml: bytes) -> Any:
 def read_fmu(path: FilePath) -> FmuContents:
     """Checks a co-simulation FMU's archive, and reads its model description."""
     with open_archive(path) as archive:
-        if _DESCRIPTION not in archive.files:
-            raise ModelError(f"holds no {_DESCRIPTION}; copy or export it again")
+        archive.require(_DESCRIPTION)
         if (size := archive.files[_DESCRIPTION].file_size) > MOST_DESCRIPTION_BYTES:
             raise ModelError(
                 f"its {_DESCRIPTION} has {size_text(size)}, over the limit of "
@@ -242,7 +245,7 @@ def _contents(files: list[PurePosixPath], xml: bytes) -> FmuContents:
             if unit.baseUnit is not None
         },
         differences=_differences(xml),
-        needs=InitialNeeds({}, frozenset()) if is_ours else initial_needs(description),
+        needs=InitialNeeds({}) if is_ours else initial_needs(description),
         experiment=Experiment() if is_ours else experiment,
         cycle_duration=experiment.duration if is_ours and has_trip else None,
         fixed_step=step if is_fixed else None,

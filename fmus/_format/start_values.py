@@ -50,6 +50,20 @@ def _text(given: object) -> str:
     return str(given)
 
 
+def _misfits(parameters: Mapping[str, object], contents: FmuContents) -> Iterator[str]:
+    """An array that is given under its own name must be given whole."""
+    arrays = {name.rpartition("[")[0]: name for name in contents.settable if name.endswith("]")}
+    for name in filter(arrays.__contains__, parameters):
+        shape = arrays[name].rpartition("[")[2][:-1].split(",")
+        count = sum(each.startswith(f"{name}[") for each in contents.settable)
+        if name not in contents.variables and len([*_elements(name, parameters[name])]) < count:
+            rows = f" in {shape[0]} rows" * (len(shape) > 1)
+            yield (
+                f"{name} = {short_repr(parameters[name])}: give a list of {count} numbers{rows}, "
+                f"or set single elements, such as {arrays[name]}"
+            )
+
+
 def check_parameters(
     parameters: Mapping[str, object], contents: FmuContents
 ) -> tuple[StartValues, FmuContents]:
@@ -57,12 +71,16 @@ def check_parameters(
 
     They are for its parameters, its inputs, and the states and outputs that have start values.
     """
+    if not isinstance(parameters, Mapping):
+        raise ModelError(f'parameters = {short_repr(parameters)}: give a dict, as {{"gain": 2}}')
     sizes: dict[str, float] = {}
     for name in contents.sizes.keys() & parameters.keys() & contents.structural:
         # A wrong one is reported with the others.
         with contextlib.suppress(ValueError):
             sizes[name] = _number(name, parameters[name], contents)
     contents = contents.sized_by(sizes)
+    if misfits := list(_misfits(parameters, contents)):
+        raise ModelError(*misfits)
     checked: dict[str, float | str] = {}
     settable, spelled_as, problems = contents.settable, dict[object, str](), []
     for spelled, given in (each for item in parameters.items() for each in _elements(*item)):

@@ -21,8 +21,12 @@ from .binary import C_LIBRARY, Binary, host_calls
 Call = tuple[str, str, list[Any]]
 # What a function returned, and what it left behind each pointer.
 Reply = tuple[Any, list[Any]]
+# The number of a call, that of one of its arguments, and the values that this takes in turn.
+Change = tuple[int, int, list[Any]]
 
 _WARNING, _KILL = 1, 9
+# Among the pointers of fmi3DoStep.
+_ENDED_OR_EARLY = slice(1, 3)
 _PATIENCE = 10  # s
 _TYPES = {
     kind._type_: kind
@@ -47,7 +51,8 @@ class _Server:
         sys.path[:] = import_path
         # Some libraries find those that they need only from their own folder.
         os.chdir(os.path.dirname(library))  # noqa: PTH120
-        self._binary = Binary(library, self._host_path, partial(self.send, "log"))
+        is_pythonfmu = os.path.isfile(f"{folder}/resources/slavemodule.txt")  # noqa: PTH113
+        self._binary = Binary(library, self._host_path, partial(self.send, "log"), is_pythonfmu)
         os.chdir(self._working_folder)
 
     def instantiate(self, *arguments: Any) -> int | None:
@@ -74,6 +79,23 @@ class _Server:
             if function.restype is ctypes.c_int and result > _WARNING:
                 break
         return replies
+
+    def repeat(self, calls: list[Call], changes: list[Change], path: str) -> list[Reply] | None:
+        """Makes a step's calls again, with each of the changed values in turn.
+
+        After each step, a byte and what the gets gave go to the file, which outlasts a crash. At a
+        step that fails or is the FMU's last, it stops and returns the replies.
+        """
+        step = next(n for n, (name, _, _) in enumerate(calls) if name.endswith("DoStep"))
+        with open(path, "wb", buffering=0) as file:  # noqa: PTH123
+            for row in range(len(changes[0][2])):
+                for number, place, values in changes:
+                    calls[number][2][place] = values[row]
+                replies = self.call(calls)
+                if replies[-1][0] > _WARNING or b"\1" in replies[step][1][_ENDED_OR_EARLY]:
+                    return replies
+                file.write(b"".join([b"\0", *(got[1] for _, got in replies[step + 1 :])]))
+        return None
 
     def release(self) -> bool:
         """Leaves no file unwritten. Returns whether the FMU could start afresh in this process."""

@@ -228,7 +228,9 @@ class Harness:
                 member.model = ctypes.addressof(task.member.struct)
                 continue
             times = tracks[number].grid.times if tracks else None
-            self._guests[number] = guest = model(task.name, self._start_time, times)
+            self._guests[number] = guest = model(
+                task.parameters, task.name, self._start_time, times
+            )
             room = len(task.member.variables) + 1
             indices, values = np.zeros(room, np.int32), np.zeros(room)
             shared = self._struct(

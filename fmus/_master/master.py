@@ -8,14 +8,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.interrupts import uninterrupted
 from shaftnet.core._base.time_limit import has_time_limit, overdue, restart_time_limit
 from shaftnet.core._timeseries.recorder import Recorder
 from shaftnet.core._timeseries.results import get_ready_for_results
-from shaftnet.core._timeseries.time_grid import whole_steps
+from shaftnet.core._timeseries.time_grid import make_grid, whole_steps
 
 from .harness import Ended, Failure, Harness, Watch
 from .tables import SceneTables, lower_scene
@@ -30,16 +29,19 @@ _SAME_TIME = 1e-6
 _MOST_NAMED = 5
 
 
-def _check_last_steps(tasks: Sequence[Task], tracks: Sequence[Track]) -> None:
-    if problems := [
-        f"{task.name}: takes steps of one length only; give a duration that is a multiple of "
-        f"{track.grid.step:g} s"
-        for task, track in zip(tasks, tracks, strict=True)
-        if track.grid.last_step != track.grid.step
-        and len(track.grid.times) > 2
-        and not task.member.takes_variable_steps
-    ]:
-        raise ModelError(*problems)
+def whole_duration(rigid: Sequence[str], duration: float | str, step: float | str) -> float | str:
+    """The duration for a run whose `rigid` members take steps of one length only (s)."""
+    if not rigid:
+        return duration
+    grid = make_grid(0.0, duration, step, 0)
+    if grid.last_step == grid.step or len(grid.times) <= 2:
+        return duration
+    longer = whole_steps(grid.times.item(-1), grid.step)
+    warn(
+        f"{', '.join(rigid)}: takes steps of one length only, so the run lasts {longer:.9g} s; "
+        f"give a duration that is a multiple of {grid.step:g} s"
+    )
+    return longer
 
 
 def step_warnings(task: Task, *steps: float) -> list[str]:
@@ -208,7 +210,6 @@ def run(
     Where steps start together, the FMUs take them in the order of `tasks`. `peaks` are those of the
     `recorded` outputs that keep their highest value since the row before.
     """
-    _check_last_steps(tasks, tracks)
     for task, track in zip(tasks, tracks, strict=True):
         warn(*step_warnings(task, track.grid.step, track.grid.last_step))
     get_ready_for_results()

@@ -57,8 +57,8 @@ class Guest(Protocol):
     def close(self) -> None: ...
 
 
-# Takes the member's name, the start time, and the times of its steps where those are known.
-MakeGuest = Callable[[str, float, Array | None], Guest]
+# Takes its task's parameters and name, the start time, and the times of its steps if known.
+MakeGuest = Callable[[StartValues, str, float, Array | None], Guest]
 
 
 @dataclass(frozen=True)
@@ -102,10 +102,10 @@ def python_member(variables: Mapping[str, Variable], build: Callable[[], Compone
 
 
 def loaded_member(unpacked: Unpacked, parameters: StartValues) -> Member:
-    """`parameters` are those of its tasks, which may size its arrays and set its strings."""
+    """`parameters` are those of its tasks, which may size its arrays."""
     contents = unpacked.contents.sized_by(parameters)
     return Member(
-        partial(FmuGuest, unpacked, contents, parameters),
+        partial(FmuGuest, unpacked, contents),
         contents.variables,
         _positions(contents.variables),
         checks_itself=True,
@@ -122,7 +122,9 @@ def _index_array(variables: Sequence[int]) -> NDArray[np.intp]:
 class _ComponentGuest:
     end_time: float | None = None
 
-    def __init__(self, build: Callable[[], Component], _: str, time: float, __: object) -> None:
+    def __init__(
+        self, build: Callable[[], Component], _: object, __: str, time: float, ___: object
+    ) -> None:
         self._build, self._start_time = build, time
 
     @cached_property

@@ -1,7 +1,7 @@
 """Initialises other people's FMUs, so that none is read before the inputs that it needs are set.
 
 An FMU leaves initialisation before any that it feeds. Only the members of a loop are in it
-together, and their values are passed round until they agree.
+together, and their values are passed round until they agree, or else solved for.
 """
 
 import math
@@ -10,6 +10,7 @@ from graphlib import TopologicalSorter
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import warn
@@ -164,30 +165,52 @@ class SetUp:
     def _iterate(self, order: Sequence[tuple[int, list[str]]]) -> None:
         read = [(self._tasks[member].name, name) for member, names in order for name in names]
         slots, bus = [self._slots[output] for output in read], self._run.published
-        first = bus[slots]
-        for number in range(_MOST_ROUNDS):
-            before = bus[slots]
+
+        def change_from(values: Array) -> Array:
+            """What one round adds to them."""
+            bus[slots], self._ours_are_stale = values, True
             for member, names in order:
                 self._feed(member)
                 self._show(member, names)
-            change, size = np.abs(bus[slots] - before), np.maximum(np.abs(first), np.abs(before))
-            if not (is_moving := ~(change <= _AGREEMENT * size)).any():
+            change: Array = bus[slots] - values
+            return change
+
+        def moves(change: Array) -> NDArray[np.bool_]:
+            size = np.maximum(np.abs(first), np.abs(bus[slots]))
+            return ~(np.abs(change) <= _AGREEMENT * size)
+
+        first = bus[slots]
+        for number in range(_MOST_ROUNDS):
+            if not (is_moving := moves(change := change_from(bus[slots]))).any():
                 return
             if number == 0:
                 # By now every input has been fed.
-                first, reach = bus[slots], _RUNAWAY * (np.abs(bus[slots]) + change).max()
-            elif not change.max() < reach:
+                first, first_change = bus[slots], np.abs(change).max()
+            elif not np.abs(change).max() < _RUNAWAY * (np.abs(first).max() + first_change):
                 break
-        bus[slots] = first
-        self._ours_are_stale = True
-        moving = [".".join(output) for output, moves in zip(read, is_moving, strict=True) if moves]
-        warn(
-            f"{', '.join(moving)}: these depend on each other at the start, in a loop that does "
-            "not settle, so they start out of step; put a state or a delay in the loop"
-        )
-        for member, _ in order:
-            self._begin(member)
-            self._given.pop(member, None)
+        moving = [output for output, does in zip(read, is_moving, strict=True) if does]
+        listed = ", ".join(map(".".join, moving))
+        from scipy.optimize import root
+
+        if moves(change_from(root(change_from, first, tol=_AGREEMENT / 100).x)).any():
+            bus[slots], self._ours_are_stale = first, True
+            warn(
+                f"{listed}: these depend on each other at the start, in a loop that does not "
+                "settle, so they start out of step; put a state or a delay in the loop"
+            )
+            for member, _ in order:
+                self._begin(member)
+                self._given.pop(member, None)
+        elif not np.abs(change).max() < first_change and not any(map(self._lags, moving)):
+            warn(
+                f"{listed}: these follow each other in a loop with a gain of 1 or more. Their "
+                "start is solved, but a step passes values round once, so any change in them "
+                "will not die away; put a state in the loop"
+            )
+
+    def _lags(self, output: Endpoint) -> bool:
+        outside = next(task.member.outside for task in self._tasks if task.name == output[0])
+        return bool(outside and outside.lags(output[1]))
 
     def _warn_of_late_inputs(self) -> None:
         self._ours_are_stale = False

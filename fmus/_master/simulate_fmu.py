@@ -22,7 +22,7 @@ from shaftnet.core._timeseries.time_grid import (
 from .._format.start_values import check_parameters
 from .._importer.instance import unprinted_logs
 from .._importer.unpacked import Unpacked
-from .master import run
+from .master import run, whole_duration
 from .members import loaded_member
 from .task import FmuError, Task, Track
 
@@ -85,6 +85,8 @@ def simulate_fmu(
     if duration is UNSTATED_DURATION:
         duration = contents.cycle_duration or proposed.duration
     step = proposed.step if step is UNSTATED_STEP else step
+    name = contents.model_name or contents.identifier
+    duration = whole_duration([] if contents.takes_variable_steps else [name], duration, step)
     recorder = Recorder(proposed.start, duration, step, len(recorded) + len(inputs))
     given = recorder.driving(inputs, settable, recorder.grid)
 
@@ -92,7 +94,7 @@ def simulate_fmu(
         first, count = recorder.rows_done, len(samples)
         recorder.add(count, (*given.rows(first, first + count).T, *samples.T))
 
-    task = Task(contents.model_name or contents.identifier, loaded_member(unpacked, starts), starts)
+    task = Task(name, loaded_member(unpacked, starts), starts)
     track = Track(recorder.grid, list(inputs), given.rows)
     recorder.begin(contents.model_name, [contents.variables[n] for n in (*inputs, *recorded)])
     warn(*within(contents.model_name, contents.warnings))

@@ -15,6 +15,11 @@ from .tables import CONNECTION, FACTOR, KEEPS_UNITS, OFFSET
 
 _ENDS = ("from", "to")
 _AS_IT_IS = Conversion()
+_TURNING = ("rad/s", "deg/s", "rpm", "rev/min", "rev/s")
+_SCALE_IT = (
+    "write the factor into `from` as an expression or, in an SSP, set suppressUnitConversion and "
+    "give a LinearTransformation"
+)
 
 
 class ConnectionEnd(NamedTuple):
@@ -54,6 +59,14 @@ def unit_conversion(source: ConnectionEnd, target: ConnectionEnd) -> Conversion:
         return _AS_IT_IS
     is_difference = source.is_difference or target.is_difference
     given, taken = source.base_unit, target.base_unit
+    for hertz, other in ((source, target), (target, source)):
+        # Some tools define both as 1/s, which would lose the 2π.
+        counts_turns = hertz.base_unit and "rad" in hertz.base_unit[0]
+        if str(hertz.unit).endswith("Hz") and other.unit in _TURNING and not counts_turns:
+            raise ValueError(
+                f"joins {source.unit} to {target.unit}, and {hertz.unit} could count turns or "
+                f"radians; {_SCALE_IT}"
+            )
     if given and taken and given[0] == taken[0]:
         (factor, offset), (to_factor, to_offset) = given[1], taken[1]
         # factor·x + offset = to_factor·y + to_offset

@@ -9,11 +9,14 @@ from pathlib import Path
 from shaftnet.core import ModelError
 from shaftnet.core._base.doubts import within
 from shaftnet.core._base.variable import Variable
+from shaftnet.core._declaration.fields import checked
 from shaftnet.core._language.scope import INPUTS, SIGNALS
 from shaftnet.core._network import cycle_left, tables_of, warnings_of
+from shaftnet.core._timeseries.time_grid import STEP
 
-from .._format.read_description import Experiment
+from .._format.read_description import Experiment, FmuContents, StartValues
 from .._importer.unpacked import Unpacked, temporary_folder
+from .._master.master import whole_duration
 from .._master.members import Member, loaded_member, native_member, python_member
 from .._master.tables import LastTables
 from .._master.task import Endpoint, Task
@@ -53,9 +56,22 @@ class Prepared:
         return max(filter(None, map(cycle_left, networks)), default=None)
 
     @cached_property
+    def _described(self) -> list[tuple[str, FmuContents]]:
+        return [(fmu, m.contents) for fmu, m in self.layout.subsystems.items() if m.contents]
+
+    @cached_property
+    def enumerations(self) -> dict[str, dict[str, int]]:
+        return {f"{fmu}.{n}": v for fmu, each in self._described for n, v in each.items.items()}
+
+    @cached_property
+    def texts(self) -> dict[str, Endpoint]:
+        """The strings that can be set before the start."""
+        return {f"{fmu}.{n}": (fmu, n) for fmu, each in self._described for n in each.texts}
+
+    @cached_property
     def spellings(self) -> dict[str, str]:
         """Names that cannot be set themselves, and the variable that is set in their place."""
-        fmus = ((fmu, m.contents) for fmu, m in self.layout.subsystems.items() if m.contents)
+        fmus = self._described
         return {f"{fmu}.{a}": f"{fmu}.{b}" for fmu, each in fmus for a, b in each.spellings.items()}
 
     @cached_property
@@ -143,10 +159,12 @@ class Prepared:
             return []
         return [name for name in self._sources[fmu] if name.startswith(f"{INPUTS}.")]
 
-    def tasks(self, own_steps: Mapping[str, float], starts: Mapping[str, float]) -> list[Task]:
+    def tasks(self, own_steps: Mapping[str, float], starts: StartValues) -> list[Task]:
         """`starts` are values to set before the start, by the names that users see."""
         layout, tasks = self.layout, []
-        given = {layout.names[name]: value for name, value in starts.items()}
+        given = {
+            self.texts.get(name) or layout.names[name]: value for name, value in starts.items()
+        }
         for fmu, member in self.members.items():
             subsystem, sources = layout.subsystems[fmu], self._sources[fmu]
             own = {name: value for (owner, name), value in given.items() if owner == fmu}
@@ -166,6 +184,13 @@ class Prepared:
         members = self.layout.subsystems.items() if step == self.experiment.step else ()
         made_for = {name: m.contents.fixed_step for name, m in members if m.contents}
         return {**{name: own for name, own in made_for.items() if own}, **self.layout.steps}
+
+    def whole_duration(self, duration: float | str, step: float | str) -> float | str:
+        """Lengthened if it would end in a shorter step, which a member cannot take."""
+        length = checked("step", step, STEP)
+        steps = self.stated_steps(length)
+        rigid = (fmu for fmu, each in self._described if not each.takes_variable_steps)
+        return whole_duration([n for n in rigid if steps.get(n, length) == length], duration, step)
 
     def own_steps(self, step: float) -> dict[str, float]:
         """For a run whose steps may have any length, which a member may be unable to take."""

@@ -9,8 +9,9 @@ from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._timeseries.input_rows import InputRows
 from shaftnet.core._timeseries.recorder import Recorder
-from shaftnet.core._timeseries.time_grid import make_grid
+from shaftnet.core._timeseries.time_grid import make_grid, whole_steps
 
+from .._format.read_description import StartValues
 from .._importer.instance import unprinted_logs
 from .._master.master import run
 from .._master.task import FmuError, Progress, Trace, Track
@@ -29,7 +30,7 @@ class TimedRun:
     def __init__(
         self,
         prepared: Prepared,
-        starts: Mapping[str, float],
+        starts: StartValues,
         duration: float | str,
         step: float | str,
         inputs: Mapping[str, Any],
@@ -40,6 +41,7 @@ class TimedRun:
     ) -> None:
         layout, settable = prepared.layout, prepared.settable
         self._prepared, self._names = prepared, [*inputs, *recorded]
+        duration = prepared.whole_duration(duration, step)
         self._recorder = recorder = Recorder(0.0, duration, step, len(self._names))
         functions = {
             name: each
@@ -87,6 +89,10 @@ class TimedRun:
             grid = recorder.grid
             if fmu in own_steps:
                 grid = make_grid(0.0, duration, own_steps[fmu], len(traced) + len(own))
+                if grid.last_step != grid.step and not prepared.members[fmu].takes_variable_steps:
+                    # Its last step reaches past the end, as any other may reach past a row.
+                    end = whole_steps(grid.times.item(-1), grid.step)
+                    grid = make_grid(0.0, end, grid.step, len(traced) + len(own))
             given = recorder.driving(own, settable, grid)
             is_shown = fmu not in own_steps and not recorder.is_streaming
             self._shown.append(([*own], given if is_shown else recorder.sampled(own, settable)))

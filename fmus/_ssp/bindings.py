@@ -39,14 +39,13 @@ class Bound(NamedTuple):
     transformation: Transformation = Transformation()
 
 
-def _content(
-    element: ET.Element, wanted: str, archive: Archive, fmu: Path | None
-) -> ET.Element | None:
+def _content(element: ET.Element, wanted: str, archive: Archive, fmu: Path | None) -> ET.Element:
     """The set or the mapping that `element` holds or names."""
     if (kind := element.get("type", _TYPES[wanted])) != _TYPES[wanted]:
         raise ModelError(f"a {tag(element)} has the type {kind!r}; give it as SSP's own {wanted}")
     if not (source := element.get("source")):
-        return element.find(f".//{{*}}{wanted}")
+        # Written by hand, the entries often stand there with no set round them.
+        return next(element.iterfind(f".//{{*}}{wanted}"), element)
     is_in_fmu = fmu and element.get("sourceBase") == "component"
     with open_archive(fmu) if fmu and is_in_fmu else contextlib.nullcontext(archive) as holder:
         root = read_xml(holder, file_at(holder, source))
@@ -57,7 +56,7 @@ def _content(
 
 def _values(parameter_set: ET.Element, prefix: str, units: Units) -> Iterator[Bound]:
     units = units | units_in(parameter_set)
-    for parameter in parameter_set.iterfind("{*}Parameters/{*}Parameter"):
+    for parameter in parameter_set.iterfind(".//{*}Parameter"):
         name = prefix + required(parameter, "name")
         typed = next((each for each in parameter if tag(each) != "Annotations"), parameter)
         text = typed.get("value", "")
@@ -82,14 +81,14 @@ def bound_values(
 ) -> Iterator[Bound]:
     """In the order of their precedence, with the strongest last. `fmu` is a component's own."""
     for binding in owner.iterfind("{*}ParameterBindings/{*}ParameterBinding"):
-        if (parameter_set := _content(binding, "ParameterSet", archive, fmu)) is None:
-            continue
+        parameter_set = _content(binding, "ParameterSet", archive, fmu)
         values = {
             each.name: each for each in _values(parameter_set, binding.get("prefix", ""), units)
         }
         if (stated := binding.find("{*}ParameterMapping")) is None:
             yield from values.values()
-        elif (mapping := _content(stated, "ParameterMapping", archive, fmu)) is not None:
+        else:
+            mapping = _content(stated, "ParameterMapping", archive, fmu)
             # With a mapping, only what it maps is applied.
             for entry in mapping.iterfind("{*}MappingEntry"):
                 if each := values.get(required(entry, "source")):

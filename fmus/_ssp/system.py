@@ -110,8 +110,7 @@ def _experiment(root: ET.Element) -> tuple[float, float | None, float | None]:
 
 def read_system(archive: Archive, folder: Path) -> System:
     """Unpacks the archive into `folder`, where the components' FMUs then are."""
-    if _STRUCTURE not in archive.files:
-        raise ModelError(f"holds no {_STRUCTURE}; copy or export it again")
+    archive.require(_STRUCTURE)
     root = read_xml(archive, _STRUCTURE)
     if (version := root.get("version", "")).partition(".")[0] != "1":
         raise ModelError(f"is of SSP version {short_repr(version)}; export it as SSP 1.0")

@@ -14,11 +14,12 @@ from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import collected, warn, within
 from shaftnet.core._base.errors import short_repr
+from shaftnet.core._base.time_limit import time_limit
 from shaftnet.core._declaration.fields import Number, checked
 from shaftnet.core._tables.columns import Columns
 from shaftnet.core._timeseries.input_timing import Sampling
 from shaftnet.core._timeseries.inputs import Inputs
-from shaftnet.core._timeseries.time_grid import STEP
+from shaftnet.core._timeseries.time_grid import STEP, checked_timeout
 
 from .._runners.base import ModelRunner
 from .._runners.choose import AnyModel, runner_for
@@ -104,6 +105,7 @@ def fit(
     columns: Columns = None,
     sampling: Sampling = "start",
     from_first_row: bool = False,
+    timeout: float | str | None = None,
 ) -> Fit:
     """Finds the values of some fields with which a model best matches measurements.
 
@@ -124,6 +126,8 @@ def fit(
         columns: Picks and renames the measured columns, as for `ShaftNetwork.simulate`.
         sampling: What a step gets of an input table, as for `ShaftNetwork.simulate`.
         from_first_row: Whether the model starts at each log's first row, and not at its time 0.
+        timeout: The clock time after which one run of a scene or an FMU fails, in s. By default
+            there is none.
 
     Returns:
         The estimates with their intervals, and the fitted signals with their sensitivities.
@@ -136,7 +140,7 @@ def fit(
         raise ModelError(
             f"confidence = {short_repr(confidence)}: give a share below 1, such as 0.95"
         )
-    with collected() as doubts:
+    with collected() as doubts, time_limit(checked_timeout(timeout)):
         runner = runner_for(model)
         logs = _logs(measured, columns)
         problem = _problem(runner, logs, _starts(fields), inputs, sampling, from_first_row)

@@ -1,6 +1,7 @@
 """What a study needs of a model, whether it is a network, a scene or an FMU."""
 
 import contextlib
+import os
 import threading
 import warnings
 from abc import ABC, abstractmethod
@@ -14,12 +15,14 @@ from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import redirected
 from shaftnet.core._base.errors import short_repr, suggest
-from shaftnet.core._base.variable import Variable
+from shaftnet.core._base.variable import Variable, decode_name
+from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._timeseries.input_warnings import driving_values
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.results import make_dataset
 from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, make_grid
 
+from .._sampling import checked_value
 from .metrics import Extremes
 
 # Catching warnings is not safe among threads.
@@ -97,6 +100,9 @@ class ModelRunner(ABC):
         self.fixed_step: float | None = None
         # Names that cannot be set themselves, and the field that is set in their place.
         self.spellings: Mapping[str, str] = {}
+        # The fields that take words, each with the numbers that stand for them among the cases.
+        self.enumerations: Mapping[str, Mapping[str, int]] = {}
+        self.texts: dict[str, dict[str, int]] = {}
         # The outputs that a run records by default. None stands for all.
         self.default_outputs: list[str] | None = None
 
@@ -111,10 +117,33 @@ class ModelRunner(ABC):
 
     def field(self, name: str) -> Variable:
         """The field that `name` stands for, in camelCase or snake_case."""
+        if name in self.texts:
+            return decode_name(name, "fixed")
         (spelled,) = named_inputs({self.spellings.get(name, name): 0.0}, self.settable)
         if spelled not in self.settable:
             raise ModelError(f"{name}: no such field; {suggest(spelled, self.settable)}")
         return self.settable[spelled]
+
+    def words(self, name: str) -> Mapping[str, int] | None:
+        """The words that a field takes, with their numbers. A string has those given so far."""
+        if name in self.texts:
+            return self.texts[name]
+        choice = choice_named(name)
+        own = {word: n for n, word in enumerate(choice.options)} if choice else None
+        return self.enumerations.get(self.spellings.get(name, name), own)
+
+    def number_for(self, name: str, value: object, unit: str | None) -> float:
+        """What stands for a field's value among the cases."""
+        if name in self.texts:
+            if not isinstance(value, str | os.PathLike):
+                raise ModelError(f"{name} = {short_repr(value)}: give text, in quotes")
+            return self.texts[name].setdefault(str(value), len(self.texts[name]))
+        items = self.enumerations.get(self.spellings.get(name, name))
+        if items and isinstance(value, str):
+            if value not in items:
+                raise ModelError(f"{name} = {value!r}: no such item; {suggest(value, items)}")
+            return items[value]
+        return checked_value(name, value, unit)
 
     def present_value(self, field: Variable) -> float | None:
         return field.start
@@ -135,6 +164,8 @@ class ModelRunner(ABC):
             except ModelError as error:
                 problems += error.problems
                 continue
+            if self.texts.get(name) == {}:
+                problems.append(f"{name}: is a string; sweep it over a list of texts")
             if variable.name in self.inputs or self.fields.count(variable) > 1:
                 problems.append(f"{name}: is varied, and also given another way; keep one")
         if problems:
@@ -156,7 +187,9 @@ class ModelRunner(ABC):
     def stated(self) -> dict[str, object]:
         """All that the user gave and the results depend on. A sweep's digest is made from it."""
         inputs = {name: v.tobytes() for name, v in zip(self.inputs, self.given.T, strict=True)}
-        return {"duration": self.duration, "step": self.step, "inputs": inputs}
+        stated = {"duration": self.duration, "step": self.step, "inputs": inputs}
+        texts = {name: [*given] for name, given in self.texts.items() if given}
+        return stated | ({"texts": texts} if texts else {})
 
     def get_ready(self) -> None:
         """Does the work that only a process's first run would do, such as compiling."""

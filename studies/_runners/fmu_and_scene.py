@@ -26,12 +26,14 @@ from shaftnet.core._declaration.document import Kinds
 from shaftnet.core._declaration.element import Element, units_open_to
 from shaftnet.core._declaration.fields import Number
 from shaftnet.core._language.scope import PARAMETERS, read_scope
+from shaftnet.core._timeseries.inputs import Inputs
 from shaftnet.fmus import FmuError, Scene, simulate_fmu
 from shaftnet.fmus._format.fmpy_import import import_fmpy
-from shaftnet.fmus._format.read_description import read_fmu
+from shaftnet.fmus._format.read_description import StartValues, read_fmu
 from shaftnet.fmus._loader.host_library import host_library
 from shaftnet.fmus._loader.remote import SpareProcesses
 from shaftnet.fmus._master.harness import Harness
+from shaftnet.fmus._master.master import whole_duration
 from shaftnet.fmus._master.task import Task
 from shaftnet.fmus._scenes.check import check_scene
 from shaftnet.fmus._scenes.scene import (
@@ -81,10 +83,22 @@ class _SimulatingRunner(ModelRunner):
         host_library()
         Harness(self._tasks(), []).close()
 
-    @abstractmethod
-    def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset: ...
+    def set_run(self, duration: float, step: float, inputs: Inputs) -> None:
+        super().set_run(self._whole_duration(duration, step), step, inputs)
 
-    def _columns(self, values: Mapping[str, float], outputs: list[str]) -> Mapping[str, Array]:
+    @abstractmethod
+    def _whole_duration(self, duration: float, step: float) -> Any: ...
+
+    def _named(self, row: list[float]) -> dict[str, float | str]:
+        return {
+            field.name: [*self.texts[field.name]][int(value)] if field.name in self.texts else value
+            for field, value in zip(self.fields, row, strict=True)
+        }
+
+    @abstractmethod
+    def _simulate(self, values: StartValues, outputs: list[str]) -> xr.Dataset: ...
+
+    def _columns(self, values: StartValues, outputs: list[str]) -> Mapping[str, Array]:
         return _columns_of(self._simulate(values, outputs))
 
     @contextlib.contextmanager
@@ -111,7 +125,7 @@ class _SimulatingRunner(ModelRunner):
         for case, row in enumerate(values.tolist()):
             try:
                 self.check_values(row)
-                named = {field.name: value for field, value in zip(self.fields, row, strict=True)}
+                named = self._named(row)
                 with self._noting() as notes, self._spares.in_use():
                     result = self._simulate(named, outputs) if recording.inspect else None
                     columns = (
@@ -154,11 +168,16 @@ class FmuRunner(_SimulatingRunner):
         if any(variable.is_optional for variable in outputs.values()):
             self.default_outputs = [name for name, v in outputs.items() if not v.is_optional]
         self.cycle_left = contents.cycle_duration
+        self.enumerations, self.texts = contents.items, {name: {} for name in contents.texts}
+        self._rigid = [] if contents.takes_variable_steps else [contents.model_name]
+
+    def _whole_duration(self, duration: float, step: float) -> Any:
+        return whole_duration(self._rigid, duration, step)
 
     def stated(self) -> dict[str, object]:
         return super().stated() | {"fmu": self._archive}
 
-    def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset:
+    def _simulate(self, values: StartValues, outputs: list[str]) -> xr.Dataset:
         with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
             path = Path(folder, self._file_name)
             path.write_bytes(self._archive)
@@ -213,6 +232,11 @@ class SceneRunner(_SimulatingRunner):
         )
         if any(m.contents and m.contents.fixed_step for m in prepared.layout.subsystems.values()):
             self.fixed_step = self.usual_step
+        self.enumerations = prepared.enumerations
+        self.texts = {name: {} for name in prepared.texts}
+
+    def _whole_duration(self, duration: float, step: float) -> Any:
+        return prepared_of(self._scene).whole_duration(duration, step)
 
     def _tasks(self) -> list[Task]:
         return prepared_of(self._scene).tasks({}, {})
@@ -251,7 +275,7 @@ class SceneRunner(_SimulatingRunner):
         )
         self.shares_threads &= not any(map(callable, self.inputs.values()))
         for field, column in zip(self.fields, values.T, strict=True):
-            if field.name not in self.settable:
+            if field.name not in self.settable and field.name not in self.texts:
                 self._check_file_takes(field.name, column)
 
     def _check_file_takes(self, name: str, values: Array) -> None:
@@ -274,18 +298,20 @@ class SceneRunner(_SimulatingRunner):
             _entry_named(data, key.owner)[key.field] = value
         return scene_of(check_scene(data, folder, self.name))
 
-    def _run(self, values: Mapping[str, float], outputs: list[str]) -> TimedRun:
-        in_file = {name: value for name, value in values.items() if name not in self.settable}
+    def _run(self, values: StartValues, outputs: list[str]) -> TimedRun:
+        texts = {name: value for name, value in values.items() if isinstance(value, str)}
+        numbers = {name: value for name, value in values.items() if not isinstance(value, str)}
+        in_file = {name: value for name, value in numbers.items() if name not in self.settable}
         scene = self._with_file_values(in_file) if in_file else self._scene
-        live = {name: value for name, value in values.items() if name not in in_file}
+        live = {name: value for name, value in numbers.items() if name not in in_file}
         starts = {name: live.pop(name) for name in [*live] if self.settable[name].role == "fixed"}
         inputs, recorded = {**self.inputs, **live}, recorded_outputs(scene, outputs)
         span, ordered = (self.duration, self.step), self._master == "ordered"
-        return TimedRun(prepared_of(scene), starts, *span, inputs, recorded, ordered)
+        return TimedRun(prepared_of(scene), {**starts, **texts}, *span, inputs, recorded, ordered)
 
     @reporting
-    def _simulate(self, values: Mapping[str, float], outputs: list[str]) -> xr.Dataset:
+    def _simulate(self, values: StartValues, outputs: list[str]) -> xr.Dataset:
         return self._run(values, outputs).result()
 
-    def _columns(self, values: Mapping[str, float], outputs: list[str]) -> Mapping[str, Array]:
+    def _columns(self, values: StartValues, outputs: list[str]) -> Mapping[str, Array]:
         return self._run(values, outputs).columns()

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,13 +15,12 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable
-from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._tables.columns import Match, is_spare, placed, read_matches, rows_with
 from shaftnet.core._tables.headings import heading, normalised
 from shaftnet.core._tables.sources import open_sheet
 
 from .._runners.base import ModelRunner
-from .._sampling import MOST_CASES, checked_value
+from .._sampling import MOST_CASES
 
 Cases = Mapping[str, Iterable[float | str]] | Iterable[Mapping[str, float | str]] | pd.DataFrame
 
@@ -34,8 +34,8 @@ class Design:
     values: Array  # a row for each case, and a column for each name
     # A grid's values along each name; None for a list.
     axes: tuple[Array, ...] | None
-    # The names whose values were given as words. `values` has the words' numbers.
-    worded: frozenset[str] = frozenset()
+    # For each name whose values were given as words, the word that each number stands for.
+    worded: Mapping[str, Mapping[float, str]]
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -44,8 +44,8 @@ class Design:
         return dict(zip(self.names, map(len, self.axes), strict=True))
 
     def as_given(self, name: str, values: Array) -> Any:
-        choice = choice_named(name) if name in self.worded else None
-        return np.array(choice.options)[values.astype(int)] if choice else values
+        words = self.worded.get(name)
+        return np.vectorize(words.get, otypes=[str])(values) if words else values
 
     def label(self, case: int) -> str:
         given = map(self.as_given, self.names, self.values[case])
@@ -69,13 +69,19 @@ def _unit_for(name: object, values: Iterable[object], runner: ModelRunner) -> st
     return runner.field(str(name)).unit if any(isinstance(v, str) for v in values) else None
 
 
-def _are_words(name: str, values: Iterable[object]) -> bool:
-    return bool(choice_named(name)) and all(isinstance(value, str) for value in values)
+def _worded(
+    columns: Mapping[str, list[Any]], runner: ModelRunner
+) -> dict[str, Mapping[float, str]]:
+    return {
+        name: {number: word for word, number in words.items()}
+        for name, values in columns.items()
+        if (words := runner.words(name)) and all(isinstance(v, str | os.PathLike) for v in values)
+    }
 
 
 def _axis(name: str, values: list[Any], runner: ModelRunner) -> Array:
     unit = _unit_for(name, values, runner)
-    axis = np.array([checked_value(name, value, unit) for value in values])
+    axis = np.array([runner.number_for(name, value, unit) for value in values], float)
     if not len(axis):
         raise ModelError(f"{name}: has no values; give at least one")
     _, firsts, counts = np.unique(axis, return_index=True, return_counts=True)
@@ -95,7 +101,7 @@ def _grid(given: Mapping[str, Any], runner: ModelRunner) -> Design:
             "it with latin_hypercube"
         )
     columns = np.meshgrid(*axes, indexing="ij", copy=False)
-    worded = frozenset(name for name in grid if _are_words(name, grid[name]))
+    worded = _worded(grid, runner)
     return Design(tuple(grid), np.stack(columns, axis=-1).reshape(count, -1), axes, worded)
 
 
@@ -111,11 +117,11 @@ def _listed(cases: list[Any], runner: ModelRunner) -> Design:
     rows = []
     for number, case in enumerate(cases):
         try:
-            rows.append([checked_value(name, case[name], unit) for name, unit in units.items()])
+            rows.append([runner.number_for(str(n), case[n], unit) for n, unit in units.items()])
         except ModelError as error:
             raise error.within(f"case {number}") from None
-    worded = frozenset(name for name in cases[0] if _are_words(str(name), (c[name] for c in cases)))
-    return Design(tuple(map(str, cases[0])), np.array(rows), None, worded)
+    worded = _worded({str(name): [case[name] for case in cases] for name in cases[0]}, runner)
+    return Design(tuple(map(str, cases[0])), np.array(rows, float), None, worded)
 
 
 def design_of(cases: Cases, runner: ModelRunner) -> Design:

@@ -175,3 +175,11 @@ def test_fmpys_logging_library_is_not_needed(unruly):
     done = subprocess.run((sys.executable, "-c", script, unruly), capture_output=True, text=True)
     assert done.stdout == ""
     assert "cell 7 of the pack" in done.stderr
+
+
+def test_a_python_fmus_message_is_no_format(tmp_path):
+    text = "5% slip, 100%n ## at %s"
+    statement = f"import pythonfmu; self.log({text!r}, pythonfmu.enums.Fmi2Status.warning)"
+    with pytest.warns(RuntimeWarning):
+        result = simulate_fmu(vices.stock_python_fmu(tmp_path, statement), 0.1, 0.1)
+    assert result.attrs["warnings"] == f"Gain: {text}"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shaftnet import ModelError, sweep
+from shaftnet import ModelError, SimulationError, fit, sweep
 from shaftnet.fmus import FmuError, Scene, simulate_fmu
 from shaftnet.studies import final
 from support import outside_fmus as vices
@@ -96,3 +96,18 @@ def test_the_commands_take_a_limit(unruly, tmp_path):
             assert run.wait() == 1
     assert len(pd.read_csv(rows)) == 4
     np.testing.assert_allclose(pd.read_csv(cases)["y"], [np.nan, 3])
+
+
+@pytest.mark.parametrize("vice", [vices.HANG, vices.CRASH, vices.EXIT])
+def test_steps_that_travel_together_keep_the_rows_before_a_fault(unruly, vice):
+    with pytest.raises(FmuError, match="in fmi2DoStep, ") as error:
+        simulate_fmu(unruly, 1, 0.001, parameters={"vice": vice}, timeout=1.5)
+    result = error.value.result
+    assert result["time"].values[-1] == error.value.time > 0.2
+    np.testing.assert_allclose(result["y"], 3 * result["time"])
+
+
+def test_a_fit_names_the_run_that_hangs(unruly):
+    measured = {"time": [0, 0.5, 1], "y": [0, 3, 6]}
+    with pytest.raises(SimulationError, match="in fmi2DoStep, the time limit of 1 s ran out"):
+        fit(unruly, measured, {"vice": vices.HANG + 0.5}, timeout=1)

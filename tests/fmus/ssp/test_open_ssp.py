@@ -246,3 +246,9 @@ def test_another_version_is_refused_and_a_later_start_warns(pack):
         Scene.load(pack(A, version="2.0"))
     with pytest.warns(RuntimeWarning, match="start at t = 3 s"):
         assert speed(pack(A, experiment='startTime="3" stopTime="5"')) == pytest.approx(6)
+
+
+def test_values_with_no_set_round_them_are_bound(pack):
+    bare = within(f'ssv:Parameter name="{TORQUE}"', real("ssv", value=8))
+    own = bindings(within("ssd:ParameterBinding", within("ssd:ParameterValues", bare)))
+    assert speed(pack(elements(component("a", own)))) == pytest.approx(4)

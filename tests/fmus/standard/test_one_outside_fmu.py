@@ -102,8 +102,12 @@ def test_fixed_steps_are_kept(strict):
     path = strict(flags={"canHandleVariableCommunicationStepSize": None}, stopTime=1, stepSize=0.3)
     result = simulate_fmu(path, parameters={"vice": vices.HAS_FIXED_STEPS})
     assert result["time"].values == pytest.approx([0, 0.3, 0.6, 0.9, 1.2])
-    with pytest.raises(ModelError, match=r"a duration that is a multiple of 0\.3 s"):
-        simulate_fmu(path, 1)
+    with pytest.warns(RuntimeWarning, match=r"lasts 1\.2 s; give a duration that is a multiple"):
+        assert simulate_fmu(path, 1, parameters={"vice": vices.HAS_FIXED_STEPS}).equals(result)
+    with pytest.warns(RuntimeWarning, match=r"lasts 1\.2 s"):
+        swept = sweep(path, {"vice": [vices.HAS_FIXED_STEPS]}, 1, workers=1, progress=False)
+    assert swept["time"].equals(result["time"])
+    assert swept["done"].all()
 
 
 def test_an_internal_step_is_the_default_and_others_are_warned_of(builders):
@@ -206,3 +210,71 @@ def test_a_failure_of_our_python_runtime_is_no_normal_end(tmp_path):
     path = export_fmu(network, tmp_path / "root.fmu", runtime="python")
     with pytest.raises(FmuError, match="root"):
         simulate_fmu(path, 1, 0.1)
+
+
+def test_a_sweep_takes_strings_and_items(strict, tmp_path):
+    def seen(cases, **options):
+        return sweep(path, cases, 0.1, 0.1, workers=1, progress=False, **options)
+
+    path = strict()
+    result = seen({"label": ["abc", "a"], "mode": ["sport", "eco"]})
+    assert result["seen"].sel(label="abc", mode="eco").values[-1] == 310
+    assert result["seen"].sel(label="a", mode="sport").values[-1] == 140
+    with pytest.raises(ModelError, match="another"):
+        seen({"label": ["ab", "a"], "mode": ["sport", "eco"]}, resume=result)
+    with pytest.raises(ModelError, match="mode = 'Sport': no such item; did you mean `sport`"):
+        seen({"mode": ["Sport"]})
+    with pytest.raises(ModelError, match="label = 3: give text"):
+        seen({"label": [3]})
+    options = "--vary label=C:/a,12 --set mode=sport --record seen --duration 0.1 --workers 1 -o"
+    line = ["sweep", str(path), *options.split(), str(tmp_path / "cases.csv")]
+    assert CliRunner().invoke(app, line).exit_code == 0
+    assert set(pd.read_csv(tmp_path / "cases.csv").filter(like="seen").iloc[:, 0]) == {240, 440}
+
+
+def test_an_array_must_be_given_whole(builders):
+    for given in ([1, 2], [], 1):
+        with pytest.raises(ModelError, match=r"weights = .*: give a list of 3 numbers"):
+            simulate_fmu(builders[3](), parameters={"weights": given})
+
+
+def test_steps_that_travel_together_keep_each_input_and_type(strict):
+    times = np.arange(301) / 100
+    counts = np.arange(301) % 7
+    inputs = {"u": (times, times**2), "count": (times, counts), "flag": True, "rate": 1}
+    inputs |= {"vector[2]": (times, times)} if strict.version == 3 else {}
+    result = simulate_fmu(strict(), 3, 0.01, inputs, outputs=["*"], parameters={"w": 1})
+    assert result["y"].values[1:] == pytest.approx(times[:-1] ** 2)
+    assert result["seen"].values[1:].tolist() == (10 + counts[:-1]).tolist()
+    assert result["h"].values[1:] == pytest.approx(1 + np.cumsum(1 + times[:-1] ** 2) / 100)
+    if strict.version == 3:
+        assert result["products[2]"].values[1:] == pytest.approx(2 * times[:-1], rel=1e-6)
+
+
+def test_steps_that_travel_together_stop_where_the_fmu_does(strict):
+    result = simulate_fmu(strict(), 3, 0.001, outputs=["h"], parameters={"end": 0.7505, "rate": 1})
+    assert result["time"].values[-2:] == pytest.approx([0.75, 0.7505])
+    assert result["h"].values == pytest.approx(1 + result["time"].values)
+    with pytest.raises(FmuError, match="the bearing has seized") as error:
+        simulate_fmu(strict(), 1, 0.001, parameters={"vice": vices.FAILS})
+    assert error.value.result["time"].values[-1] == error.value.time > 0.2
+    with pytest.raises(FmuError, match=r"t = 0\.5 s: count = 3000000000: does not fit"):
+        simulate_fmu(strict(), 1, 0.001, {"count": ([0, 0.5], [1, 3e9])})
+
+
+def test_an_fmu_that_cannot_load_names_the_tool_that_it_needs(strict, tmp_path):
+    with (
+        zipfile.ZipFile(strict(flags={"needsExecutionTool": "true"})) as whole,
+        zipfile.ZipFile(path := tmp_path / "lost.fmu", "w") as archive,
+    ):
+        for name in whole.namelist():
+            archive.writestr(name, b"" if name.startswith("binaries") else whole.read(name))
+    with pytest.raises(FmuError, match=r"in loading, .* It says that it needs an unnamed tool"):
+        simulate_fmu(path)
+
+
+def test_a_zipped_folder_is_named(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "deep.fmu", "w") as archive:
+        archive.writestr("plant/modelDescription.xml", "")
+    with pytest.raises(ModelError, match="in the folder plant; zip what that folder holds"):
+        simulate_fmu(path)

@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from shaftnet import ModelError, SimulationError
+from shaftnet import ModelError, SimulationError, sweep
 from shaftnet.fmus import FmuError, Scene, export_fmu, export_ssp, simulate_fmu
 from shaftnet.fmus._master.harness import Harness
 from shaftnet.fmus._scenes.scene import prepared_of
@@ -63,8 +63,11 @@ def test_an_algebraic_loop_is_iterated_or_named(strict):
 
     # a = g·(a + 1) + 3
     assert first(loop(0.5), "a.y") == pytest.approx(7, rel=1e-9)
+    assert first(loop(0.99), "a.y") == pytest.approx(399, rel=1e-8)
+    with pytest.warns(RuntimeWarning, match=r"a\.y, b\.y: .* a gain of 1 or more"):
+        assert first(loop(-4), "a.y") == pytest.approx(-0.2, rel=1e-9)
     with pytest.warns(RuntimeWarning, match=r"a\.y, b\.y: these depend on each other at the start"):
-        assert abs(first(loop(-4), "a.y")) < 100
+        assert abs(first(loop(1), "a.y")) < 100
 
 
 def test_a_local_feeds_a_connection_even_if_it_cannot_be_read_early(strict):
@@ -209,3 +212,36 @@ def test_an_ssp_warns_of_what_it_cannot_describe(builders, tmp_path):
         RuntimeWarning, match=r"3\.0 FMU 'b', a connection from the local variable a\.h"
     ):
         export_ssp(scene, tmp_path / "both.ssp")
+
+
+@pytest.mark.parametrize("definitions", [{}, {"Hz": {"s": -1}, "rad/s": {"s": -1}}])
+def test_hertz_joins_a_speed_only_where_it_is_defined_in_turns(strict, definitions):
+    def scene(definitions, source="a.y"):
+        path = strict(units={"y": "Hz", "u": "rad/s"}, definitions=definitions)
+        return Scene(
+            components=parts(path, a={"bias": 5}, b={}), connections=wires((source, "b.u"))
+        )
+
+    with pytest.raises(ModelError, match="Hz could count turns or radians; write the factor"):
+        scene(definitions)
+    turns = {"Hz": {"s": -1, "rad": 1, "factor": math.tau}, "rad/s": {"s": -1, "rad": 1}}
+    for cured in (scene(turns), scene(definitions, "2 * pi * a.y")):
+        assert last(cured.simulate(1, 1), "b.y") == pytest.approx(5 * math.tau)
+
+
+def test_a_fixed_step_may_reach_past_the_end_of_the_scene(strict):
+    fixed = strict(flags={"canHandleVariableCommunicationStepSize": None}, stepSize=0.3)
+    members = parts(fixed, slow={"vice": vices.HAS_FIXED_STEPS, "rate": 1})
+    result = Scene(components=members, parts=FLYWHEEL).simulate(1, outputs=["slow.h"])
+    assert result["time"].values[-1] == 1
+    assert last(result, "slow.h") == pytest.approx(1.9)
+    with pytest.warns(RuntimeWarning, match="slow: takes steps of one length only, so the run"):
+        assert Scene(components=members).simulate(1)["time"].values[-1] == pytest.approx(1.2)
+
+
+def test_a_sweep_of_a_scene_takes_strings_and_items(strict):
+    scene = Scene(components=parts(strict(), a={"label": "x"}))
+    cases = [{"a.label": "abc", "a.mode": "sport"}, {"a.label": "", "a.mode": "eco"}]
+    result = sweep(scene, cases, 0.1, 0.1, workers=1, progress=False)
+    assert result["a.seen"].values[:, -1].tolist() == [340, 10]
+    assert result["a.label"].values.tolist() == ["abc", ""]
