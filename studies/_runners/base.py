@@ -1,7 +1,6 @@
 """What a study needs of a model, whether it is a network, a scene or an FMU."""
 
 import contextlib
-import os
 import threading
 import warnings
 from abc import ABC, abstractmethod
@@ -22,7 +21,6 @@ from shaftnet.core._timeseries.inputs import Inputs, named_inputs
 from shaftnet.core._timeseries.results import make_dataset
 from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, make_grid
 
-from .._sampling import checked_value
 from .metrics import Extremes
 
 # Catching warnings is not safe among threads.
@@ -131,19 +129,6 @@ class ModelRunner(ABC):
         choice = choice_named(name)
         own = {word: n for n, word in enumerate(choice.options)} if choice else None
         return self.enumerations.get(self.spellings.get(name, name), own)
-
-    def number_for(self, name: str, value: object, unit: str | None) -> float:
-        """What stands for a field's value among the cases."""
-        if name in self.texts:
-            if not isinstance(value, str | os.PathLike):
-                raise ModelError(f"{name} = {short_repr(value)}: give text, in quotes")
-            return self.texts[name].setdefault(str(value), len(self.texts[name]))
-        items = self.enumerations.get(self.spellings.get(name, name))
-        if items and isinstance(value, str):
-            if value not in items:
-                raise ModelError(f"{name} = {value!r}: no such item; {suggest(value, items)}")
-            return items[value]
-        return checked_value(name, value, unit)
 
     def present_value(self, field: Variable) -> float | None:
         return field.start

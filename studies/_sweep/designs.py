@@ -12,7 +12,7 @@ import pandas as pd
 
 from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
-from shaftnet.core._base.errors import short_repr
+from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._tables.columns import Match, is_spare, placed, read_matches, rows_with
@@ -20,7 +20,7 @@ from shaftnet.core._tables.headings import heading, normalised
 from shaftnet.core._tables.sources import open_sheet
 
 from .._runners.base import ModelRunner
-from .._sampling import MOST_CASES
+from .._sampling import MOST_CASES, checked_value
 
 Cases = Mapping[str, Iterable[float | str]] | Iterable[Mapping[str, float | str]] | pd.DataFrame
 
@@ -69,6 +69,20 @@ def _unit_for(name: object, values: Iterable[object], runner: ModelRunner) -> st
     return runner.field(str(name)).unit if any(isinstance(v, str) for v in values) else None
 
 
+def _number(name: str, value: object, unit: str | None, runner: ModelRunner) -> float:
+    """What stands for a value among the cases. The runner learns a string's texts here."""
+    if (texts := runner.texts.get(name)) is not None:
+        if not isinstance(value, str | os.PathLike):
+            raise ModelError(f"{name} = {short_repr(value)}: give text, in quotes")
+        return texts.setdefault(str(value), len(texts))
+    items = runner.enumerations.get(runner.spellings.get(name, name))
+    if items and isinstance(value, str):
+        if value not in items:
+            raise ModelError(f"{name} = {value!r}: no such item; {suggest(value, items)}")
+        return items[value]
+    return checked_value(name, value, unit)
+
+
 def _worded(
     columns: Mapping[str, list[Any]], runner: ModelRunner
 ) -> dict[str, Mapping[float, str]]:
@@ -81,7 +95,7 @@ def _worded(
 
 def _axis(name: str, values: list[Any], runner: ModelRunner) -> Array:
     unit = _unit_for(name, values, runner)
-    axis = np.array([runner.number_for(name, value, unit) for value in values], float)
+    axis = np.array([_number(name, value, unit, runner) for value in values], float)
     if not len(axis):
         raise ModelError(f"{name}: has no values; give at least one")
     _, firsts, counts = np.unique(axis, return_index=True, return_counts=True)
@@ -117,7 +131,7 @@ def _listed(cases: list[Any], runner: ModelRunner) -> Design:
     rows = []
     for number, case in enumerate(cases):
         try:
-            rows.append([runner.number_for(str(n), case[n], unit) for n, unit in units.items()])
+            rows.append([_number(str(n), case[n], unit, runner) for n, unit in units.items()])
         except ModelError as error:
             raise error.within(f"case {number}") from None
     worded = _worded({str(name): [case[name] for case in cases] for name in cases[0]}, runner)
