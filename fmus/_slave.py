@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from shaftnet.adapters._blocks.module_component import LoneModule, ModuleComponent
 from shaftnet.core._base.variable import Component
 from shaftnet.core._compiler.tables import lower
 from shaftnet.core._model.check import check_model
@@ -19,14 +20,7 @@ from ._scenes.recipes import build_component
 
 class NetworkSlave(ComponentSlave):
     def build(self, data: Mapping[str, Any]) -> Component:
-        return NetworkComponent(lower(check_model(data)))
-
-
-class LoneNetworkSlave(ComponentSlave):
-    """As `NetworkSlave`, which earlier exports use, but no initial output follows an input."""
-
-    def build(self, data: Mapping[str, Any]) -> Component:
-        return NetworkComponent(lower(check_model(data)), alone=True)
+        return NetworkComponent(lower(check_model(data)), self.is_alone)
 
 
 class BodiesSlave(ComponentSlave):
@@ -50,14 +44,8 @@ class ActuatorsSlave(ComponentSlave):
 
 class BlockSlave(ComponentSlave):
     def build(self, data: Mapping[str, Any]) -> Component:
-        return build_component("BlockSlave", data, Path(self.resources))
-
-
-class LoneBlockSlave(ComponentSlave):
-    """As `BlockSlave`, which earlier exports use, but a module takes no feedback."""
-
-    def build(self, data: Mapping[str, Any]) -> Component:
-        return build_component("BlockSlave", data, Path(self.resources), takes_feedback=False)
+        make_module = LoneModule if self.is_alone else ModuleComponent
+        return build_component("BlockSlave", data, Path(self.resources), make_module)
 
 
 class SceneSlave(ComponentSlave):

@@ -6,12 +6,13 @@ network or another module.
 
 import pickle
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
 from shaftnet.core._base.errors import SimulationError, short_repr
+from shaftnet.core._base.variable import Variable
 from shaftnet.core._elements.outputs import ShaftState, readings
 from shaftnet.core._runtime.variables import camel
 
@@ -84,51 +85,47 @@ class _ModulePort:
 class ModuleComponent(BlockComponent):
     """The ports' variables follow the block's own.
 
-    shaftnet's ordered master gives it feedback: it sets the application's inputs again once that
-    has stepped, and reads a model that includes them. FMI allows no such reading, so a module in an
-    FMU of its own takes no feedback. Its outputs are those of its last step, and its initial ones
-    ignore the application, since two modules would otherwise make an algebraic loop.
+    `port_starts` are start values of the ports' inputs, by name. Between steps, its models follow
+    the inputs of the ports in `feedback`.
     """
 
     _block: Module
 
     def __init__(
-        self, module_class: type[Block], parameters: Mapping[str, Any], takes_feedback: bool
+        self,
+        module_class: type[Block],
+        parameters: Mapping[str, Any],
+        port_starts: Mapping[str, float],
+        feedback: Container[str] = ENDS,
     ) -> None:
         super().__init__(module_class, parameters)
-        self._takes_feedback = takes_feedback
         variables = VariableList()
         self._ends = [_ModulePort(variables, name) for name in ENDS]
         self._first_port = len(self.variables)
         self.variables += variables.variables
-        self._port_values = variables.values
+        self._port_values, self._feedback = variables.values, feedback
+        for place, variable in enumerate(variables.variables):
+            self._port_values[place] = port_starts.get(variable.name, self._port_values[place])
         # 0 until the start.
         self._last_step = 0.0
         self._inputs_changed = False
-        # With no feedback: what it shows until its first step, once that has been worked out.
-        self._first_values: list[float] | None = None
         self._checks_due = cycle(range(_STEPS_PER_CHECK))
         self._has_warned = False
 
     def set(self, variable: int, value: float) -> None:
-        if not self._last_step:
-            self._first_values = None
         if variable < self._first_port:
             super().set(variable, value)
             self._inputs_changed |= not self._last_step
         else:
             self._port_values[variable - self._first_port] = value
-            is_feedback = self._takes_feedback and self.variables[variable].owner == ENDS[1:]
+            is_feedback = self.variables[variable].owner[0] in self._feedback
             self._inputs_changed |= is_feedback or not self._last_step
 
     def get(self, variable: int) -> float:
-        if not self._takes_feedback and self.variables[variable].role == "output":
-            if not self._last_step and self._first_values is None:
-                self._find_first_values(self._block.time)
-            if self._first_values is not None:
-                return self._first_values[variable]
         if variable < self._first_port:
             return super().get(variable)
+        # A master may read again after the application has stepped. It then gets a model that
+        # includes the application's new inputs.
         if self._inputs_changed and self.variables[variable].role == "output":
             if self._last_step:
                 self._publish()
@@ -143,21 +140,7 @@ class ModuleComponent(BlockComponent):
         super().restore(unstarted)
         self._last_step = 0.0
 
-    def _find_first_values(self, time: float) -> None:
-        """Tries a start with nothing on the application's shaft."""
-        unstarted = self.save()
-        self._ends[1].neighbour.clear()
-        self._start(time)
-        values = [*map(super().get, range(self._first_port)), *self._port_values]
-        self.restore(unstarted)
-        self._first_values = values
-
     def start(self, time: float) -> None:
-        if not self._takes_feedback:
-            self._find_first_values(time)
-        self._start(time)
-
-    def _start(self, time: float) -> None:
         self._block.source, self._block.application = (
             ShaftMotion(e.neighbour.as_published.speed, 0) for e in self._ends
         )
@@ -182,7 +165,7 @@ class ModuleComponent(BlockComponent):
         self._block.source = source
         self._block.application = ShaftMotion(application.speed, -application.torque)
         super().step(step)
-        self._last_step, self._first_values = step, None
+        self._last_step = step
         self._publish()
 
     def _check_methods_agree(
@@ -231,20 +214,86 @@ class ModuleComponent(BlockComponent):
 
     def save(self) -> bytes:
         pasts = [end.neighbour.past for end in self._ends]
-        own = self._port_values, pasts, self._last_step, self._inputs_changed, self._first_values
+        own = self._port_values, pasts, self._last_step, self._inputs_changed
         return pickle.dumps((super().save(), *own))
 
     def restore(self, saved: bytes) -> None:
-        block, values, pasts, *own = pickle.loads(saved)
-        self._last_step, self._inputs_changed, self._first_values = own
+        block, values, pasts, self._last_step, self._inputs_changed = pickle.loads(saved)
         self._port_values[:] = values
         self._ends[0].neighbour.past, self._ends[1].neighbour.past = pasts
         super().restore(block)
 
 
+class LoneModule(ModuleComponent):
+    """A module in an FMU of its own, under another master than shaftnet's.
+
+    FMI has no place for feedback, so its outputs are those of its last step. Its initial ones take
+    the application's inputs at their start values, or two modules would make an algebraic loop.
+    """
+
+    def __init__(
+        self,
+        module_class: type[Block],
+        parameters: Mapping[str, Any],
+        port_starts: Mapping[str, float],
+    ) -> None:
+        super().__init__(module_class, parameters, port_starts, feedback=())
+        ports = enumerate(self.variables[self._first_port :])
+        self._assumed = {n: self._port_values[n] for n, v in ports if is_late_input(v)}
+        # What it shows until its first step, once that has been worked out.
+        self._first_values: list[float] | None = None
+
+    def set(self, variable: int, value: float) -> None:
+        if not self._last_step:
+            self._first_values = None
+        super().set(variable, value)
+
+    def get(self, variable: int) -> float:
+        if self.variables[variable].role != "output":
+            return super().get(variable)
+        if not self._last_step and self._first_values is None:
+            self._find_first_values(self._block.time)
+        return self._first_values[variable] if self._first_values else super().get(variable)
+
+    def _find_first_values(self, time: float) -> None:
+        unstarted = super().save()
+        for place, value in self._assumed.items():
+            self._port_values[place] = value
+        super().start(time)
+        self._first_values = list(map(super().get, range(len(self.variables))))
+        super().restore(unstarted)
+
+    def start(self, time: float) -> None:
+        self._find_first_values(time)
+        super().start(time)
+
+    def step(self, step: float) -> None:
+        super().step(step)
+        self._first_values = None
+
+    def save(self) -> bytes:
+        return pickle.dumps((super().save(), self._first_values))
+
+    def restore(self, saved: bytes) -> None:
+        module, self._first_values = pickle.loads(saved)
+        super().restore(module)
+
+
+def is_late_input(variable: Variable) -> bool:
+    """Whether a `LoneModule` first shows its effect after a step."""
+    return variable.role == "input" and variable.owner == ENDS[1:]
+
+
+# Takes a module's class, its parameters and its ports' start values.
+MakeModule = Callable[[type[Block], Mapping[str, Any], Mapping[str, float]], ModuleComponent]
+
+
 def component_of(
-    block_class: type[Block], parameters: Mapping[str, Any], takes_feedback: bool = True
+    block_class: type[Block],
+    parameters: Mapping[str, Any],
+    port_starts: Mapping[str, float] = {},
+    make_module: MakeModule = ModuleComponent,
 ) -> BlockComponent:
     if issubclass(block_class, Module):
-        return ModuleComponent(block_class, parameters, takes_feedback)
+        return make_module(block_class, parameters, port_starts)
     return BlockComponent(block_class, parameters)

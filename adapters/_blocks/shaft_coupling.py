@@ -79,9 +79,5 @@ class Neighbour(Stateful):
         torque += surplus / step
         return Side(speed=own.speed, inertia=max(inertia, 0), torque=torque, _hold=hold)
 
-    def clear(self) -> None:
-        """Makes it a shaft with nothing on it."""
-        self._values[self._inputs] = [0.0] * len(SHAFT_MODEL)
-
     def end_step(self) -> None:
         self.past[:] = self._values[self._inputs][-1], self.as_published.torque, *self.past[1:3]

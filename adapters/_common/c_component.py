@@ -40,6 +40,7 @@ _CALLS: dict[str, tuple[Any, ...]] = {
     "state_length": (c_size_t, c_void_p),
     "save": (None, c_void_p, c_void_p),
     "restore": (None, c_void_p, c_void_p),
+    "start_alone": (c_int32, c_void_p, c_double),
 }
 
 

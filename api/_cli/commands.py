@@ -287,7 +287,10 @@ class Vibration:
 
 @dataclass(frozen=True)
 class Export:
-    """Export a model as an FMU or to Modelica. A scene becomes an SSP, unless -o names an .fmu."""
+    """Export a model as an FMU or to Modelica.
+
+    A scene becomes an SSP, unless -o names an .fmu or, with no -o, --fmi gives a version.
+    """
 
     model: Annotated[Path, Argument(help="A network or scene (.toml, .json).")]
     output: Annotated[

@@ -47,11 +47,6 @@ def kind_name(model: Lowered | CModel) -> str:
     return "network" if isinstance(model, Lowered) else model.kind.name
 
 
-def exported_kind(model: Lowered | CModel) -> str:
-    """The kind that steps a model which is no scene's member."""
-    return "lone_network" if isinstance(model, Lowered) else kind_name(model)
-
-
 def c_string(text: str | None) -> str:
     if text is None:
         return "NULL"
@@ -175,9 +170,8 @@ class Tables:
             _array("char *const", f"{prefix}_names", groups),
             _array("sn_alarm", f"{prefix}_alarms", [*alarms, "{0, 0, NULL}"]),
             f"static const sn_interface {prefix}_interface = {{\n"
-            f"    {c_string(guid)}, &sn_{exported_kind(lowered)}, &{prefix}_model,\n"
-            f"    {prefix}_rules, {len(bindings)}, {prefix}_variables, {prefix}_names,\n"
-            f"    {prefix}_alarms\n}};\n",
+            f"    {c_string(guid)}, &sn_{kind_name(lowered)}, &{prefix}_model, {prefix}_rules,\n"
+            f"    {len(bindings)}, {prefix}_variables, {prefix}_names, {prefix}_alarms\n}};\n",
         ]
 
     def source(self, write: TableWriter = spelled_out) -> str:

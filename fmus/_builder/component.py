@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from shaftnet.adapters._blocks.module_component import ENDS
+from shaftnet.adapters._blocks.module_component import is_late_input
 from shaftnet.adapters._common.c_model import CModel
 from shaftnet.core._base.files import write_atomically
 from shaftnet.core._base.variable import Variable
@@ -52,9 +52,8 @@ def export_component(
     interface = Interface(name, model_identifier(name), guid, variables, names, "flat")
     if slave_class == "BlockSlave":
         # A user's `start` may read any input, but a module starts without its application's.
-        unheard = {v.name for v in variables if v.owner == ENDS[1:]}
+        unheard = {v.name for v in variables if is_late_input(v)}
         interface = replace(interface, follow_inputs=set(names), late_inputs=unheard)
-        slave_class = "LoneBlockSlave"
     files = {"modelDescription.xml": model_description(interface, None)}
     files |= python_files(slave_class, data, interface, targets)
     files |= {f"resources/{inside}": content for inside, content in resources.items()}

@@ -155,7 +155,6 @@ def _binaries(
         )
         (folder / "tables.c").write_text(
             f'#include "interface.h"\n{declarations}'
-            "extern const sn_steppable sn_lone_network;\n"
             f"{tables.source(partial(_embedded, folder))}\n"
             "const sn_interface *const sn_exported = &exported_interface;\n"
         )

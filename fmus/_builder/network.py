@@ -49,7 +49,7 @@ def write_network_fmu(
         refuse_own_kinds(lowered.model.links, "a Python-runtime FMU", 'use runtime="native"')
         source_file = None
         data = lowered.model.as_data()
-        files = python_runtime.python_files("LoneNetworkSlave", data, interface, targets)
+        files = python_runtime.python_files("NetworkSlave", data, interface, targets)
     files |= documentation_files(lowered.model, interface, runtime, targets)
     description = {"modelDescription.xml": model_description(interface, source_file)}
     write_atomically(path, zipped(description | files))

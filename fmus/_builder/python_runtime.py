@@ -22,6 +22,8 @@ from .native import SHELL_FOLDER, fmi_header_folder, package_folder
 PLATFORM_NAMES = ("linux64", "win64")
 RECIPE_FILE = "component.json"
 RECIPE_FORMAT = 1
+# A key that the first release's recipes lack. Their FMUs treat every master as shaftnet's own.
+TRUE_DEPENDENCIES = "trueDependencies"
 _SHIM = SHELL_FOLDER / "python_shim.c"
 _SONAME = b"libpythonfmu-export.so\0"
 
@@ -83,6 +85,7 @@ def python_files(
     recipe = {
         "format": RECIPE_FORMAT,
         "guid": interface.guid,
+        TRUE_DEPENDENCIES: True,
         # By name, so that the FMU outlives a release that adds variables.
         "variables": {
             host_name: variable.name

@@ -18,6 +18,7 @@ from .._format.declared_variables import START
 from .._format.identifiers import model_identifier, unique_identifiers
 from .._format.model_description import generation_tool, xml_document
 from .._scenes.check import Layout
+from .._scenes.first_models import with_first_models
 from .._scenes.fmus import Subsystem
 from .._scenes.scene import Scene, layout_of, prepared_of
 from .._scenes.tables import KEEPS_UNITS
@@ -85,7 +86,7 @@ def export_ssp(scene: Scene, path: FilePath, *, step: float = DEFAULT_STEP) -> P
     }
     with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
         exported = Path(folder, "exported.fmu")
-        for fmu, subsystem in layout.subsystems.items():
+        for fmu, subsystem in with_first_models(layout).items():
             subsystem.export(exported, None)
             files[sources[fmu]] = exported.read_bytes()
     write_atomically(path, zipped(files))

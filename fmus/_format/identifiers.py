@@ -9,6 +9,10 @@ from dataclasses import replace
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._coupling.flanges import FLANGE
 
+# Starts the name of each instance that shaftnet's master makes of one of shaftnet's FMUs. Such an
+# instance lets its shaft ports' models follow their inputs at once, which FMI has no place for.
+# Exported FMUs look for this text (c/instance.c in _builder has it too), so it must stay.
+OWN_MASTER = "shaftnet master: "
 # Simulink makes MATLAB names from a model identifier, and those end at 63 characters.
 _LONGEST_MODEL_IDENTIFIER = 48
 _WINDOWS_DEVICE = re.compile(r"aux|con|nul|prn|com\d|lpt\d", re.IGNORECASE)

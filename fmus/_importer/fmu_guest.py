@@ -2,6 +2,7 @@
 
 A value that is set waits here until the FMU may take it: an input until initialisation has begun,
 and anything after that until the next step, since no get may follow a set without a step between.
+shaftnet's own FMUs allow such a get, and a module's feedback needs it.
 """
 
 import ctypes
@@ -86,7 +87,7 @@ class FmuGuest:
             self._channel("Set", tuple(given)).write(np.array([*given.values()]))
 
     def get(self, variables: Sequence[int], values: Array) -> None:
-        if not self._is_stepping:
+        if not self._is_stepping or self._contents.is_ours:
             self._send(self._waiting)
         self._channel("Get", variables).read(values)
         for column, variable in enumerate(variables if self._waiting else ()):
@@ -199,24 +200,6 @@ class FmuGuest:
         self.end_time = min(max(self._time, reached), self._time + step)
         self._instance.warn_of_errors()
 
-    def _serialised(self, state: object) -> bytes:
-        """FMPy's FMI 3.0 calls pass a bare pointer, which cannot reach another process."""
-        fmu, size = self._fmu, ctypes.c_size_t()
-        if self._contents.version == 2:
-            return bytes(fmu.serializeFMUState(state))
-        fmu.fmi3SerializedFMUStateSize(fmu.component, state, ctypes.byref(size))
-        buffer = (ctypes.c_uint8 * size.value)()
-        fmu.fmi3SerializeFMUState(fmu.component, state, buffer, len(buffer))
-        return bytes(buffer)
-
-    def _deserialised(self, saved: bytes) -> object:
-        fmu, state = self._fmu, ctypes.c_void_p()
-        if self._contents.version == 2:
-            return fmu.deserializeFMUState(saved)
-        buffer = (ctypes.c_uint8 * len(saved)).from_buffer_copy(saved)
-        fmu.fmi3DeserializeFMUState(fmu.component, buffer, len(buffer), ctypes.byref(state))
-        return state
-
     def save(self) -> bytes:
         if not self._contents.serialises_its_state:
             raise SimulationError(
@@ -224,7 +207,7 @@ class FmuGuest:
             )
         state = self._fmu.getFMUState()
         try:
-            saved = self._serialised(state)
+            saved = bytes(self._fmu.serializeFMUState(state))
         finally:
             self._fmu.freeFMUState(state)
         own = [[*self._waiting.items()], [*self._held.items()], self.end_time]
@@ -235,7 +218,7 @@ class FmuGuest:
         if saved.startswith(_WITH_VALUES):
             head, _, saved = saved.removeprefix(_WITH_VALUES).partition(b"\n")
             waiting, held, self.end_time = json.loads(head)
-        state = self._deserialised(saved)
+        state = self._fmu.deserializeFMUState(saved)
         try:
             self._fmu.setFMUState(state)
         finally:

@@ -12,6 +12,7 @@ from typing import Any
 from shaftnet.core import SimulationError
 from shaftnet.core._base.time_limit import time_limit
 
+from .._format.identifiers import OWN_MASTER
 from .._loader.binary import Binary
 from .._loader.host_library import host_library
 from .._loader.remote import ProcessEnded, RemoteBinary
@@ -72,7 +73,8 @@ class Instance:
         contents, resources = unpacked.contents, unpacked.folder / "resources"
         version = contents.version
         location = resources.as_uri() if version == 2 else f"{resources}{os.sep}"
-        arguments = version, self._name.encode(), contents.guid.encode(), os.fsencode(location)
+        name = OWN_MASTER + self._name if contents.is_ours else self._name
+        arguments = version, name.encode(), contents.guid.encode(), os.fsencode(location)
         if contents.is_ours:
             with _ONE_AT_A_TIME:
                 try:

@@ -65,6 +65,21 @@ def _code(c_type: Any) -> str:
     return code if isinstance(code, str) else ctypes.c_void_p._type_
 
 
+def _pointed_at(argument: Any) -> Any:
+    """The array itself, or the whole of what `byref`, `pointer` or `cast` was given."""
+    if not isinstance(argument, ctypes._Pointer):
+        return getattr(argument, "_obj", argument)
+    # Its `contents` are only an array's first item, but it keeps the array alive.
+    address, kept = ctypes.addressof(argument.contents), dict(argument._objects or {})
+    for each in kept.values():
+        if (
+            isinstance(each, ctypes.Array | ctypes._SimpleCData)
+            and ctypes.addressof(each) == address
+        ):
+            return each
+    raise TypeError("a pointer to memory of unknown size cannot reach another process")
+
+
 class _Function:
     """Is called as a function of ctypes is, with `restype` and `argtypes` set first."""
 
@@ -84,12 +99,14 @@ class _Function:
         for place, value in enumerate(arguments):
             if isinstance(value, np.generic):  # which would make the child import NumPy
                 given[place] = value = value.item()
+            if isinstance(value, ctypes._Pointer) and not value:
+                given[place] = value = None
             if value is None or isinstance(value, int | float | bytes):
                 continue
             if isinstance(value, ctypes._SimpleCData):
                 given[place] = value.value
                 continue
-            pointed.append(target := getattr(value, "_obj", value))  # what `byref` was given
+            pointed.append(target := _pointed_at(value))
             if isinstance(target, ctypes.c_char_p):
                 pointed[-1] = target = (ctypes.c_char_p * 1).from_buffer(target)
             given[place] = tuple(target) if target._type_ is ctypes.c_char_p else [bytes(target)]

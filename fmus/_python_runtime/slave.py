@@ -28,7 +28,8 @@ from shaftnet import adapters, core
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.variable import Component, Variable
 
-from .._builder.python_runtime import RECIPE_FILE, RECIPE_FORMAT
+from .._builder.python_runtime import RECIPE_FILE, RECIPE_FORMAT, TRUE_DEPENDENCIES
+from .._format.identifiers import OWN_MASTER
 from .host_variables import HostVariables
 
 _INSTANTIATED, _INITIALIZING, _STEPPING, _TERMINATED = range(4)
@@ -103,8 +104,13 @@ class _RefuseOnError:
 class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
     """The FMI calls for one component, which a subclass makes in `build`."""
 
+    # Whether its outputs may follow only what its description declares: see OWN_MASTER.
+    is_alone: bool
+
     def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)
+        self._has_own_master = self.instance_name.startswith(OWN_MASTER)
+        self.instance_name: str = self.instance_name.removeprefix(OWN_MASTER)
         # pythonfmu adds this for each instance, and has imported the FMU's module by now.
         if self.resources in sys.path:
             sys.path.remove(self.resources)
@@ -130,6 +136,7 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
     def _load(self, recipe: Mapping[str, Any]) -> None:
         if recipe["format"] != RECIPE_FORMAT:
             raise ModelError("this FMU is from a newer shaftnet; upgrade the one in this Python")
+        self.is_alone = TRUE_DEPENDENCIES in recipe and not self._has_own_master
         self._component = self.build(recipe["data"])
         self._guid: bytes = recipe["guid"].encode()
         variables = self._component.variables

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from shaftnet.adapters._blocks.module_component import ENDS, ModuleComponent
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._compiler.tables import lower
 from shaftnet.core._elements.links.own_kinds import refuse_own_kinds
@@ -53,9 +54,7 @@ def scene_recipe(prepared: Prepared, variables: Sequence[Variable], step: float)
     return Recipe("SceneSlave", {"step": step, "members": members, "variables": shown}, resources)
 
 
-def _member(
-    slave_class: str, data: Mapping[str, Any], folder: Path, takes_feedback: bool
-) -> Member:
+def _member(slave_class: str, data: Mapping[str, Any], folder: Path, has_feedback: bool) -> Member:
     if slave_class == MONITOR:
         return native_member(monitor_model(data))
     if slave_class == "NetworkSlave":
@@ -64,7 +63,9 @@ def _member(
         from shaftnet.adapters._tyres.component import Tyres
 
         return native_member(Tyres(data).model)
-    build = partial(build_component, slave_class, data, folder, takes_feedback)
+    # The host may set a module's free port, and no output may follow that before a step.
+    make_module = partial(ModuleComponent, feedback=ENDS[1:] if has_feedback else ())
+    build = partial(build_component, slave_class, data, folder, make_module)
     if slave_class == "BodiesSlave":
         from shaftnet.adapters._multibody import Bodies, bodies_of
 
@@ -81,9 +82,9 @@ class SceneComponent:
         self._step = data["step"]
         self._tasks: dict[str, Task] = {}
         for entry in data["members"]:
-            folder, takes_feedback = resources / entry["folder"], bool(entry["task"]["feedback"])
+            folder, has_feedback = resources / entry["folder"], bool(entry["task"]["feedback"])
             if entry["class"]:
-                member = _member(entry["class"], entry["data"], folder, takes_feedback)
+                member = _member(entry["class"], entry["data"], folder, has_feedback)
             else:
                 member = loaded_member(Unpacked(folder / _FMU_FILE), entry["task"]["parameters"])
             sources = {name: tuple(source) for name, source in entry["task"]["sources"].items()}

@@ -5,8 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from shaftnet.adapters._blocks.block_component import load_block_class
-from shaftnet.adapters._blocks.module_component import component_of
+from shaftnet.adapters._blocks.module_component import MakeModule, ModuleComponent, component_of
 from shaftnet.core._base.variable import Component
+
+# In the data of a module, if its ports' inputs do not all start at 0.
+PORT_STARTS = "portStarts"
 
 
 class Recipe(NamedTuple):
@@ -19,7 +22,10 @@ class Recipe(NamedTuple):
 
 
 def build_component(
-    slave_class: str, data: Mapping[str, Any], resources: Path, takes_feedback: bool = True
+    slave_class: str,
+    data: Mapping[str, Any],
+    resources: Path,
+    make_module: MakeModule = ModuleComponent,
 ) -> Component:
     """`resources` is the folder that holds the recipe's files."""
     if slave_class == "BodiesSlave":
@@ -33,4 +39,6 @@ def build_component(
     source = resources / data["source"]
     block_class = load_block_class(source, source.read_bytes(), data["class"])
     files = {name: resources / inside for name, inside in data["files"].items()}
-    return component_of(block_class, data["parameters"] | files, takes_feedback)
+    return component_of(
+        block_class, data["parameters"] | files, data.get(PORT_STARTS, {}), make_module
+    )

@@ -96,11 +96,20 @@ static int sn_check_mode(const sn_instance *instance, const char *call, int32_t 
                                   sn_mode_name(instance->progress.mode), sn_mode_name(mode)));
 }
 
+/* shaftnet's own master says so in the instance's name: see OWN_MASTER in identifiers.py. */
+static int sn_has_own_master(const sn_instance *instance) {
+    const char *mark = "shaftnet master: ", *name = instance->name;
+    while (*mark && *mark == *name) mark++, name++;
+    return !*mark;
+}
+
 static int sn_ensure_started(sn_instance *instance) {
     sn_progress *progress = &instance->progress;
-    if (!progress->started)
-        progress->started = sn_check_status(
-            instance, instance->exported->kind->start(instance->run, progress->time));
+    if (progress->started) return 1;
+    const sn_steppable *kind = instance->exported->kind;
+    const int is_alone = kind->start_alone && !sn_has_own_master(instance);
+    progress->started = sn_check_status(
+        instance, (is_alone ? kind->start_alone : kind->start)(instance->run, progress->time));
     return progress->started;
 }
 

@@ -17,7 +17,7 @@ static void sn_network_author(void *run, int32_t field, double value) {
 
 static int32_t sn_network_start(void *run, double time) { return (int32_t)sn_start(run, time); }
 
-static int32_t sn_lone_network_start(void *run, double time) {
+static int32_t sn_network_start_alone(void *run, double time) {
     return (int32_t)sn_start_alone(run, time);
 }
 
@@ -57,26 +57,22 @@ static void sn_network_restore(void *run, const double *state) {
     sn_state_replaced(run);
 }
 
-#define SN_NETWORK(start_call)                                                                     \
-    {                                                                                              \
-        .size = sn_network_size,                                                                   \
-        .open = sn_network_open,                                                                   \
-        .reset = sn_network_reset,                                                                 \
-        .author = sn_network_author,                                                               \
-        .start = start_call,                                                                       \
-        .set = sn_network_set,                                                                     \
-        .field = sn_network_field,                                                                 \
-        .get = sn_network_get,                                                                     \
-        .step = sn_network_step,                                                                   \
-        .is_settled = sn_network_is_settled,                                                       \
-        .explain = sn_network_explain,                                                             \
-        .state_length = sn_network_state_length,                                                   \
-        .save = sn_network_save,                                                                   \
-        .restore = sn_network_restore,                                                             \
-    }
-
-/* As a scene's member, and as all that an export holds. */
-SN_KIND const sn_steppable sn_network = SN_NETWORK(sn_network_start);
-SN_KIND const sn_steppable sn_lone_network = SN_NETWORK(sn_lone_network_start);
+SN_KIND const sn_steppable sn_network = {
+    .size = sn_network_size,
+    .open = sn_network_open,
+    .reset = sn_network_reset,
+    .author = sn_network_author,
+    .start = sn_network_start,
+    .set = sn_network_set,
+    .field = sn_network_field,
+    .get = sn_network_get,
+    .step = sn_network_step,
+    .is_settled = sn_network_is_settled,
+    .explain = sn_network_explain,
+    .state_length = sn_network_state_length,
+    .save = sn_network_save,
+    .restore = sn_network_restore,
+    .start_alone = sn_network_start_alone,
+};
 
 #endif

@@ -79,9 +79,9 @@ def is_module(subsystem: Subsystem) -> bool:
 def feedback_inputs(subsystem: Subsystem) -> list[str]:
     """A module's inputs from its application side, which the ordered master passes again.
 
-    It then reads the module's outputs with no step between, which FMI forbids, so an FMU has none.
+    It then reads the module's outputs with no step between, which only shaftnet's own FMUs allow.
     """
-    if subsystem.is_foreign or not is_module(subsystem):
+    if not is_module(subsystem) or (subsystem.contents and not subsystem.contents.is_ours):
         return []
     return [f"{_APPLICATION}.{field}" for field in MODEL_FIELDS]
 

@@ -65,6 +65,8 @@ typedef struct {
     void (*save)(void *run, double *state);
     /* Takes what any run of the same model saved. */
     void (*restore)(void *run, const double *state);
+    /* As `start`, but no output follows a field that was only `set`. NULL if it needs none. */
+    int32_t (*start_alone)(void *run, double time);
 } sn_steppable;
 
 #endif

@@ -105,22 +105,30 @@ def test_the_example_clutch_books_its_heat_and_restores_its_state():
     assert (rig.run(1, "load.parts.p.speed", "clutch.warming") == first).all()
 
 
-def test_only_modules_outside_an_fmu_hear_back_within_a_step(module, tmp_path):
+def test_exported_modules_hear_back_from_the_application_within_a_step(module, tmp_path):
     fmu = export_block(module("any")["python"], tmp_path / "gear.fmu", {"ratio": 2})
     assert validate_fmu(str(fmu)) == []
-    own = {"python": module("any")["python"], "parameters": {"ratio": 2}}
+    gears = [{"name": name, "fmu": fmu} for name in ("first", "second", "third")]
+    scene = Scene(**between(gears, {"inertia": 1}, {"inertia": 64}))
 
-    def steps_until_the_motor_turns(master, gear):
-        gears = [{"name": name, **gear} for name in ("first", "second", "third")]
-        scene = Scene(**between(gears, {"inertia": 1}, {"inertia": 64}))
+    def steps_until_the_motor_turns(master):
         result = scene.simulate(1, 0.1, {"load.p.torque": ([0.5, 0.5], [0, 16])}, master=master)
         assert float(result["motor.parts.p.speed"][-1]) == pytest.approx(0.5)
         return int((result["motor.parts.p.speed"].values[6:] > 1e-9).argmax())
 
-    assert steps_until_the_motor_turns("ordered", own) == 1
-    assert steps_until_the_motor_turns("jacobi", own) == 4
-    # FMI forbids reading an output after setting an input, with no step between.
-    assert steps_until_the_motor_turns("ordered", {"fmu": fmu}) == 4
+    assert steps_until_the_motor_turns("ordered") == 1
+    assert steps_until_the_motor_turns("jacobi") == 4
+
+
+@pytest.mark.parametrize("master", ["ordered", "jacobi"])
+def test_an_exported_clutch_slips_from_the_first_step(master, tmp_path):
+    clutch = f"{EXAMPLES / 'clutch.py'}:FadingClutch"
+    fmu = export_block(clutch, tmp_path / "clutch.fmu", {"capacity": 75, "fade": 0})
+    ends = {"inertia": 1, "initialSpeed": 100}, {"inertia": 3}
+    scene = Scene(**between([{"name": "clutch", "fmu": fmu}], *ends))
+    result = scene.simulate(0.3, 0.1, master=master)
+    assert result["motor.parts.p.speed"].values == pytest.approx([100, 92.5, 85, 77.5])
+    assert result["load.parts.p.speed"].values == pytest.approx([0, 2.5, 5, 7.5])
 
 
 def test_bad_modules_are_refused(module, tmp_path):

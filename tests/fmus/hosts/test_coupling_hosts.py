@@ -44,6 +44,20 @@ def test_a_winch_behind_a_users_clutch_ends_as_in_our_jacobi_run(host, tmp_path)
 
 
 @HOSTS
+def test_the_modules_example_agrees_with_our_jacobi_run_from_the_first_step(host, tmp_path):
+    scene = Scene.load(EXAMPLES / "modules.toml")
+    signals = [
+        ("engine", "parts.crank.speed"),
+        ("gearbox", "parts.input.speed"),
+        ("axle", "parts.pinion.speed"),
+    ]
+    theirs = host(export_ssp(scene, tmp_path / "car.ssp", step=STEP), signals, tmp_path)
+    result = scene.simulate(STEPS * STEP, STEP, master="jacobi")
+    ours = np.column_stack([result[".".join(signal)][1:] for signal in signals])
+    assert theirs == pytest.approx(ours, rel=1e-6, abs=1e-6)
+
+
+@HOSTS
 def test_modules_in_a_row_make_no_loop_at_the_start(host, tmp_path):
     clutch = {"python": f"{EXAMPLES / 'clutch.py'}:FadingClutch", "parameters": {"capacity": 90}}
     scene = Scene(

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from shaftnet.fmus import Scene, export_ssp
-from shaftnet.fmus._scenes.scene import as_fmus
 from support.common import EXAMPLES
 
 pytestmark = pytest.mark.slow
@@ -14,8 +13,7 @@ pytestmark = pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_the_numbers_are_the_scenes(name, tmp_path):
     scene = Scene.load(EXAMPLES / f"{name}.toml")
-    # A module starts otherwise in an FMU of its own than in a scene.
-    expected = (as_fmus(scene) if name == "modules" else scene).simulate(1, 0.01, master="jacobi")
+    expected = scene.simulate(1, 0.01, master="jacobi")
     opened = Scene.load(export_ssp(scene, tmp_path / "scene.ssp", step=0.01))
     result = opened.simulate(1, master="jacobi")
     compared = 0
