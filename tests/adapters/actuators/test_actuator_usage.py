@@ -19,11 +19,12 @@ def test_the_page_runs(tmp_path, monkeypatch, capsys):
     shutil.copytree(EXAMPLES, tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     page = (EXAMPLES.parent / "docs/guides/actuators.md").read_text("utf-8")
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.S))
-    result = Scene(**tomllib.loads(blocks["toml"])).simulate(5, 1 / 30)
+    blocks = re.findall(r"```(\w+)\n(.*?)```", page, re.S)
+    result = Scene(**tomllib.loads(dict(blocks)["toml"])).simulate(5, 1 / 30)
     assert last(result, "actuators.die.work") < 0 < last(result, "actuators.drive.work")
     assert plot(result).axes
-    exec(blocks["python"], {})
+    for code in (code for language, code in blocks if language == "python"):
+        exec(code, {})
     assert "kind='stall'" in capsys.readouterr().out
     assert (tmp_path / "profile.png").exists()
 
@@ -39,7 +40,7 @@ def test_the_command_line_exports_actuators_and_names_a_broken_binding(tmp_path)
     assert not run(
         app, ["export", str(file), "--actuators", "-o", str(tmp_path / "a.fmu")]
     ).exit_code
-    assert "runtime    python" in run(app, ["check", str(tmp_path / "a.fmu")]).output
+    assert re.search("runtime +python", run(app, ["check", str(tmp_path / "a.fmu")]).output)
 
 
 def test_an_actuator_s_fields_can_be_swept():
