@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Annotated, ClassVar
 
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.errors import ModelError
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Name, Number, Word
 
 from .._bodies.mujoco.engine import PartKind, call, doubles, new
 from .._bodies.mujoco.stepper import Stepper
-from .._bodies.substeps import blow_up
-from .._common.geometry import ZERO, Pose, Triple, align_x, cross, dot, transposed
-from .._common.variable_list import VariableList, output
+from .._common.geometry import ZERO, Pose, Triple, align_x, cross, dot, to_world, transposed
+from .._common.variable_list import VariableList, counter, output
 from .._joints.extension import Joints
 from .._joints.model import Direction
 from .transmission import Transmission, Transmissions, rigid_frame
@@ -21,6 +22,8 @@ from .transmission import Transmission, Transmissions, rigid_frame
 # The pitch points may miss each other by this share of the smaller radius at the start, and by the
 # second before the teeth count as parted. The first also bounds the axes' misalignment, in rad.
 _FITTING, _PARTED = 0.01, 0.5
+# Teeth of no stated width surely meet up to this offset along the axis, in the smaller radius.
+_SURE_OFFSET = 0.1
 _PARALLEL = ("spur", "internal")
 # In the order of transmissions.c.
 _KINDS = (*_PARALLEL, "bevel", "worm", "rack")
@@ -50,6 +53,18 @@ class MeshFields(Element):
             "A worm's advance per turn; negative if left-handed", "m", text_units=("m", "m/rev")
         ),
     ] = 0.0
+    face_width: (
+        Annotated[
+            float,
+            Number(
+                "Mean width of the two gears' teeth, or the length of a worm's thread; a gear that "
+                "slides off them is free",
+                "m",
+                positive=True,
+            ),
+        ]
+        | None
+    ) = None
 
     def conflicts(self) -> Iterator[str]:
         if self.kind == "rack" and self.radius_b:
@@ -80,12 +95,53 @@ class Mesh(Transmission):
         self._smaller = min(fields.radius_a, fields.radius_b or math.inf)
         self.c = c = new("sn_mesh", kind=_KINDS.index(fields.kind), lead=fields.lead)
         c.gears[:], c.radii[:] = gears, (fields.radius_a, fields.radius_b or 0.0)
-        c.most_gap = _PARTED * self._smaller
-        call("sn_mesh_set_up", world.c, c)
         a, b = (transposed(world.pose(body).then(own).rotation)[0] for body, own in gears)
+        c.shaft_angle = math.atan2(math.hypot(*cross(a, b)), dot(a, b))
+        c.most_gap, c.most_offset = self._reaches()
+        call("sn_mesh_set_up", world.c, c)
         self._check_fit(a, b)
         self._check_bearings(a, b)
-        c.base.outputs_at = variables.add("meshes", fields.name, _OUTPUTS).start
+        self._list(variables, "meshes", _OUTPUTS)
+        c.base.engaged, c.alarm_at = not fields.face_width or c.offset < c.most_offset, -1
+        if not fields.face_width:
+            alarm = counter("alarm", "1 once it has held gears that are apart along the axis")
+            cause = self._doubt(f"its gears are over {c.most_offset:.3g} m apart along their axis")
+            c.alarm_at = variables.add(
+                "meshes", fields.name, [replace(alarm, alarms=(cause,))]
+            ).start
+            warn(*self._doubts(a))
+
+    def _reaches(self) -> tuple[float, float]:
+        """The gap between the pitch points, and the offset along the axis, that teeth bridge."""
+        fields, width, gap = self._fields, self._fields.face_width, _PARTED * self._smaller
+        if fields.kind == "bevel":
+            return min(gap, width or math.inf), math.inf
+        if fields.kind == "worm":
+            return gap, (width or fields.radius_b) / 2
+        return gap, width or _SURE_OFFSET * self._smaller
+
+    def _doubt(self, cause: str) -> str:
+        return (
+            f"{MeshFields.label(self._fields.name)}: {cause}, and count as in mesh all the same; "
+            "give it a `faceWidth`"
+        )
+
+    def _doubts(self, axis: Triple) -> Iterator[str]:
+        """What is known before a run of an offset along `axis`, which is that of `a`."""
+        if self.c.offset >= self.c.most_offset:
+            yield self._doubt(f"its gears start {self.c.offset:.3g} m apart along their axis")
+        elif self._fields.kind not in ("bevel", "worm"):
+            world = self._world
+            branches = {branch.child: branch for branch in world.topology.branches}
+            # The branches that carry one gear and not the other.
+            between = set[str]()
+            for name in (world.names[body] for body in self._bodies):
+                while name in branches:
+                    between, name = between ^ {name}, branches[name].parent
+            for name in sorted(name for name in between if branches[name].freedom == "SLIDE"):
+                way = to_world(world.placed(world.frames[name]).rotation, branches[name].axis)
+                if abs(dot(way, axis)) > _FITTING:
+                    yield self._doubt(f"its gears can slide apart along their axis, with {name!r}")
 
     def _check_fit(self, a: Triple, b: Triple) -> None:
         """`a` and `b` are the gears' axes, here and below."""
@@ -114,9 +170,6 @@ class Mesh(Transmission):
                         f"`{key}` turns on joint {own[0].fields.name!r}, whose axis is not the "
                         f"gear's; fix that `axis` (y if unset) or `axis{key.upper()}` (z if unset)"
                     )
-
-    def failure(self, code: int, amount: float) -> Exception:
-        return blow_up(f"the gears of mesh {self._fields.name!r} parted by {amount:.3g} m")
 
     def saved(self) -> Sequence[Array]:
         return *super().saved(), doubles(self.c, "state")

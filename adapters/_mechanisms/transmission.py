@@ -1,18 +1,20 @@
 """What gear meshes and wound ropes share: each is one row on the bodies, and can be a port."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import ModelError
+from shaftnet.core._base.variable import Variable
 from shaftnet.core._declaration.checker import Checker
 from shaftnet.core._declaration.element import Element
 
 from .._bodies.extension import Extension, Part
 from .._bodies.mujoco.engine import doubles
 from .._bodies.mujoco.stepper import Stepper
+from .._common.events import EventOutput
 from .._common.geometry import BodyFrame
-from .._common.variable_list import VariableList
+from .._common.variable_list import VariableList, flag
 
 
 class Transmission(Part):
@@ -22,6 +24,16 @@ class Transmission(Part):
 
     def __init__(self, fields: Any, world: Stepper, variables: VariableList) -> None:
         self._fields, self._world = fields, world
+
+    def _list(self, variables: VariableList, group: str, outputs: Iterable[Variable]) -> None:
+        name, base = self._fields.name, self.c.base
+        base.outputs_at = variables.add(group, name, outputs).start
+        engaged = flag("engaged", "Whether it joins its bodies now")
+        base.engaged_at = variables.add(group, name, [engaged]).start
+        base.engage_at, base.disengage_at = (
+            EventOutput(variables, name, kind, "m/s", "The speed between its sides").outputs.start
+            for kind in ("engage", "disengage")
+        )
 
     def saved(self) -> Sequence[Array]:
         return [doubles(self.c.base, "engaged")]

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
+from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import ModelError, suggest
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Field, Name, Number
 
-from .._bodies.mujoco.engine import PartKind, new, new_array
+from .._bodies.mujoco.engine import PartKind, doubles, new, new_array
 from .._bodies.mujoco.stepper import Stepper
 from .._common.variable_list import VariableList, output
 from .._joints.extension import Joints
@@ -71,7 +72,10 @@ class Winch(Transmission):
         c.drum, c.stations = ctypes.addressof(drum.c), ctypes.addressof(self._stations)
         c.terms, c.row_terms = map(ctypes.addressof, self._terms)
         c.shortest_run = _SHORTEST_RUN
-        c.base.outputs_at = variables.add("winches", fields.name, _OUTPUTS).start
+        self._list(variables, "winches", _OUTPUTS)
+
+    def saved(self) -> Sequence[Array]:
+        return *super().saved(), doubles(self.c, "full")
 
     def failure(self, code: int, amount: float) -> Exception:
         return ModelError(

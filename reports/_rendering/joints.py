@@ -94,6 +94,12 @@ def _add_joint(run: Recording, shapes: Shapes, joint: JointFields, as_shares: bo
         shapes.axles.append(run.tracks[joint.body].direction(joint.axis)[0])
 
 
+def _engaged(run: Recording, prefix: str) -> Mask:
+    """The first release's results do not say."""
+    name = prefix + "engaged"
+    return run.output(name) > 0 if run.holds(name) else np.ones(len(run.time), bool)
+
+
 def _add_winch(run: Recording, shapes: Shapes, winch: WinchFields) -> None:
     prefix = f"winches.{winch.name}."
     points = [point for _, point in rope_stations(run, winch.drum, [*winch.over, winch.end])]
@@ -101,7 +107,7 @@ def _add_winch(run: Recording, shapes: Shapes, winch: WinchFields) -> None:
     line = Polyline(_through(*points), "rope", winch.name, tension)
     span = np.linalg.norm(points[-1] - points[-2], axis=1)
     line.slack = run.output(prefix + "slack") / np.maximum(span, 1e-9)
-    line.shown = run.output(f"joints.{winch.drum}.engaged") > 0
+    line.shown = _engaged(run, prefix) & (run.output(f"joints.{winch.drum}.engaged") > 0)
     shapes.lines.append(line)
     for name, point in zip([*winch.over, winch.end], points[1:], strict=True):
         _add_arm(run, shapes, name, point, None)
@@ -131,7 +137,9 @@ def _add_mesh(run: Recording, shapes: Shapes, mesh: MeshFields) -> None:
         shapes.lines.append(Polyline(_in_world(b, ends), "ring"))
     force = run.load("force", f"meshes.{mesh.name}.force")
     load = force and Load("force", np.abs(force.values))
-    shapes.marks.append(Mark(mesh.name, contact, "teeth", load))
+    shapes.marks.append(
+        Mark(mesh.name, contact, "teeth", load, _engaged(run, f"meshes.{mesh.name}."))
+    )
     shapes.axles.append(axis_a[0])
 
 

@@ -1,6 +1,6 @@
 """The outputs that results from an earlier release may lack."""
 
-from shaftnet.core._base.variable import Variable
+from shaftnet.core._base.variable import EVENTS, Variable
 
 # The group and field of each output that the first release lacked. Its checkpoints name no columns,
 # so they can only be read with this list. tests/release fails until a new output is added here.
@@ -17,9 +17,15 @@ _NEWER = {
     ("wheels", "inclination"),
     ("", "pastCurve"),
     ("", "spinAlarm"),
+    ("meshes", "engaged"),
+    ("meshes", "alarm"),
+    ("winches", "engaged"),
     *(("particles", axis) for axis in "xyz"),
 }
+_NEWER_EVENTS = {"engage", "disengage"}
 
 
 def is_newer(output: Variable) -> bool:
+    if output.group == EVENTS:
+        return output.owner[-1] in _NEWER_EVENTS
     return (output.group, output.field) in _NEWER

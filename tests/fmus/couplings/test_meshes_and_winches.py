@@ -6,7 +6,7 @@ import tomllib
 import numpy as np
 import pytest
 
-from shaftnet import ModelError, SimulationError
+from shaftnet import ModelError
 from shaftnet.fmus import Scene
 from support.common import EXAMPLES, refusal
 from support.couplings import SPACE, Stepped, body, both_masters, hinge, part
@@ -14,7 +14,7 @@ from support.couplings import SPACE, Stepped, body, both_masters, hinge, part
 X, Y = [1, 0, 0], [0, 1, 0]
 # Where b is, its axis, the mesh's own fields, and b's speed over a's.
 PAIRS = {
-    "spur": ([0.3, 0, 0.05], [0, 0, 1], {"radiusB": 0.2}, -0.5),
+    "spur": ([0.3, 0, 0.05], [0, 0, 1], {"radiusB": 0.2, "faceWidth": 0.08}, -0.5),
     "internal": ([0.3, 0, 0], [0, 0, 1], {"radiusB": 0.4}, 0.25),
     "bevel": ([0.1, 0, 0.2], X, {"radiusB": 0.2}, 0.5),
     "worm": ([0.3, 0, 0.05], Y, {"radiusB": 0.2, "lead": 0.04}, -0.04 / math.tau / 0.2),
@@ -77,14 +77,6 @@ def test_a_blow_on_a_light_gear_does_not_shift_the_phase(master):
     first, second = rig.run(0.3, "joints.h.angle", "joints.k.angle")
     assert first[-1] > 1
     assert first + 2 * second == pytest.approx(0, abs=1e-5)
-
-
-def test_gears_that_part_end_the_run():
-    keys = pair("spur")
-    keys["joints"][1] |= {"kind": "prismatic", "axis": X}
-    keys["bodies"][1]["initialSpeed"] = 1
-    with pytest.raises(SimulationError, match="the gears of mesh 'm' parted"):
-        Stepped("ordered", **keys).run(0.2)
 
 
 @pytest.mark.parametrize(
@@ -206,3 +198,109 @@ def test_the_jerk_of_a_slack_rope_is_the_winchs_loss():
     most = winding * 200 / (winding + 200) * speed**2 / 2
     assert 0.8 * most < end["winches.rope.loss"] < most
     assert float(end["energy.dissipated"]) == pytest.approx(float(end["winches.rope.loss"]))
+
+
+def events(result):
+    return list(zip(result["events.kind"].values, result["events.time"].values, strict=True))
+
+
+def forked(kind, way, driven, **changes):
+    """A pair whose `b` rides on a fork. `a` turns at 6 rad/s, by a motor or by a network."""
+    keys = pair(kind, **changes)
+    keys["bodies"].append(body("fork", PAIRS[kind][0]))
+    keys["bodies"][1] = body("b", PAIRS[kind][0], 0.3, 0.003)
+    keys["joints"][1] |= {"connected": "fork"}
+    slide = hinge("slide", "fork", axis=way, kind="prismatic", motorMode="velocity")
+    keys["joints"].append(slide)
+    keys["parts"][0] = part("drive", joint="h", drivenSpeed=6)
+    if driven == "motor":
+        keys["joints"][0] |= {"motorMode": "velocity", "motorVelocity": 6}
+        del keys["parts"]
+    return keys
+
+
+# The way in which b leaves, the faceWidth, and how far b goes until it is free and until it meshes.
+Z = [0, 0, 1]
+SLIDES = {
+    "spur": (Z, 0.08, 0.03, 0.03),
+    "internal": (Z, 0.03, 0.03, 0.03),
+    "rack": (Z, 0.03, 0.03, 0.03),
+    "worm": (Z, 0.16, 0.03, 0.03),
+    "bevel": (X, 0.03, 0.03, 0.006),
+}
+
+
+@pytest.mark.filterwarnings("ignore:joint . at|joint .. at:RuntimeWarning")
+@pytest.mark.parametrize("driven", ["motor", "network"])
+@pytest.mark.parametrize("kind", PAIRS)
+def test_a_gear_that_slides_out_is_free_and_meshes_again_at_its_new_phase(kind, driven):
+    way, width, out, back = SLIDES[kind]
+    inputs = {"slide.motorVelocity": lambda t: 0.0 if t < 0.195 else 0.2 if t < 0.495 else -0.2}
+    speed = "h.motorVelocity" if driven == "motor" else "drive.drivenSpeed"
+    inputs[speed] = lambda t: 6.0 if t < 0.45 else 3.0
+    result = Scene(**forked(kind, way, driven, faceWidth=width)).simulate(0.84, 0.01, inputs)
+    assert events(result) == [
+        ("disengage", pytest.approx(0.2 + out / 0.2, abs=0.006)),
+        ("engage", pytest.approx(0.8 - back / 0.2, abs=0.006)),
+    ]
+    free, ratio = result.sel(time=slice(0.4, 0.6)), PAIRS[kind][-1]
+    assert not free["meshes.m.engaged"].any()
+    assert not free["meshes.m.force"].any()
+    assert np.ptp(free["joints.k.velocity"].values) < 1e-6
+    if kind != "worm":  # a wheel that slides along a worm rolls on it
+        assert free["joints.k.velocity"].values == pytest.approx(6 * ratio, rel=1e-3)
+        assert result["joints.k.velocity"].values[-1] == pytest.approx(3 * ratio, rel=1e-3)
+    assert abs(result["meshes.m.slip"]).max() < 1e-5
+
+
+def test_gears_that_start_apart_are_free_if_their_teeth_have_a_width():
+    result = Scene(**pair("spur", faceWidth=0.04)).simulate(0.2, 0.05)
+    assert result["joints.h.velocity"].values[-1] == pytest.approx(2 / 0.01 * 0.2, rel=1e-4)
+    assert not result["joints.k.velocity"].any()
+    assert events(result) == []
+
+
+def test_an_offset_warns_if_the_teeth_have_no_width():
+    with pytest.warns(RuntimeWarning) as caught:
+        Scene(**pair("spur", faceWidth=None)).simulate(0.1, 0.05)
+    assert any("start 0.05 m apart along their axis" in str(each.message) for each in caught)
+    with pytest.warns(RuntimeWarning):
+        result = Scene(**forked("rack", Z, "motor")).simulate(0.2, 0.05, {"slide.motorVelocity": 1})
+    assert "can slide apart along their axis, with 'fork'" in result.attrs["warnings"]
+    assert "t = 0.05 s, mesh 'm': its gears are over 0.01 m apart" in result.attrs["warnings"]
+    assert result["meshes.m.engaged"].all()
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("kind", PAIRS)
+def test_a_mesh_lets_go_once_an_axle_has_broken(kind):
+    keys = pair(kind) | {"gravity": 9.81}
+    keys["joints"][1]["breakForce"] = 1e4
+    inputs = {"k.breakForce": lambda t: 1e4 if t < 0.1 else 1.0}
+    result = Scene(**keys).simulate(0.8, 0.02, inputs)
+    assert [kind for kind, _ in events(result)] == ["break", "disengage"]
+    # The drive then has only its own gear to turn.
+    assert np.diff(result["parts.drive.speed"][-5:]) == pytest.approx(2 / 0.01 * 0.02, rel=1e-4)
+    assert np.diff(result["bodies.b.velocityZ"][-5:]) == pytest.approx(-9.81 * 0.02)
+
+
+def test_a_gear_that_tilts_away_is_free():
+    keys = forked("internal", Z, "motor", faceWidth=0.5)
+    keys["joints"][2] |= {"kind": "hinge", "axis": X, "motorVelocity": 1}
+    assert events(Scene(**keys).simulate(0.4, 0.05)) == [
+        ("disengage", pytest.approx(0.25, abs=0.01))
+    ]
+
+
+def test_a_rope_lets_go_with_its_drum_and_snatches_nothing_when_that_is_back():
+    scene = Scene(
+        ground=False,
+        bodies=[body("drum"), body("load", [0, 0, -2], 5)],
+        joints=[hinge("axle", "drum", axis=Y, motorMode="velocity")],
+        winches=[{"name": "rope", "drum": "axle", "radius": 0.1, "end": "load"}],
+    )
+    inputs = {"axle.active": lambda t: not 0.095 < t < 0.295, "drum.forceZ": 9.81}
+    result = scene.simulate(0.5, 0.01, inputs)
+    assert events(result) == [("disengage", pytest.approx(0.1)), ("engage", pytest.approx(0.3))]
+    assert result["winches.rope.length"].sel(time=0.2).item() == pytest.approx(2, abs=1e-4)
+    assert result["bodies.load.z"].values[-1] == pytest.approx(-2 - 9.81 * 0.2**2 / 2, abs=0.01)

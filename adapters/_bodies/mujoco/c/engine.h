@@ -73,6 +73,7 @@ typedef struct {
     sn_vector pivot_moments;
     double most_turn, slow_turn;
     int32_t tilts, is_free;
+    int32_t is_off; /* its body is switched off */
     int32_t id; /* MuJoCo's */
     /* A set of particles: those that give its centre and its rotation, and the latter at rest. */
     int32_t chosen_count, turning_count;
@@ -269,12 +270,14 @@ typedef struct {
     double engaged;
     double impulse; /* of this step */
     sn_row *row;
-    int32_t outputs_at;
+    int32_t outputs_at, engaged_at, engage_at, disengage_at;
 } sn_transmission;
 
 typedef struct {
     double angles[2]; /* each gear's from the contact, unwrapped */
     double slip;
+    double start;   /* the phase at which it last engaged */
+    double arms[2]; /* how far each gear's teeth move along the normal, per radian */
 } sn_mesh_state;
 
 typedef struct {
@@ -282,9 +285,10 @@ typedef struct {
     sn_mesh_state state;
     sn_frame gears[2]; /* x is the axis */
     int32_t kind;
-    double radii[2], lead, most_gap;
-    double arms[2]; /* how far each gear's teeth move along the normal, per radian */
-    double start, rates[2], gap;
+    int32_t alarm_at; /* -1 if its teeth have a width, so that it lets go past `most_offset` */
+    double radii[2], lead, shaft_angle, most_gap, most_offset;
+    double rates[2];
+    double gap, offset, tilt; /* between the pitch points, along a's axis, and off `shaft_angle` */
     sn_jacobian jacobian;
 } sn_mesh;
 
