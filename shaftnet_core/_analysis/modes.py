@@ -74,8 +74,13 @@ def modes(linear: LinearModel) -> xr.Dataset:
     shares = [strain[rows].sum(axis=0) for rows in springs.values()]
     parts = {n: e.dofs for group in ("parts", "bodies") for n, e in lowered.groups[group].items()}
     # A bar counts as a part, which swings as the disc of it that swings most.
-    links = lowered.groups["links"].items()
-    parts |= {name: e.dofs[2:] for name, e in links if isinstance(e.element, Bar)}
+    bars = {n: e.dofs for n, e in lowered.groups["links"].items() if isinstance(e.element, Bar)}
+    # It stands after the first of its ends, so that a line's shape reads in order.
+    rank = {dofs[0]: number for number, dofs in enumerate(parts.values())}
+    places = {name: min(rank[end] for end in dofs[:2]) + 0.5 for name, dofs in bars.items()}
+    places |= {name: number for number, name in enumerate(parts)}
+    parts |= {name: dofs[2:] for name, dofs in bars.items()}
+    parts = {name: parts[name] for name in sorted(parts, key=places.__getitem__)}
     amplitudes, energy = np.zeros((2, len(frequencies), len(parts)))
     for column, dofs in enumerate(parts.values()):
         swings = shapes[dofs]

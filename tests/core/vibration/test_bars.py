@@ -85,3 +85,11 @@ def test_it_keeps_its_motion_in_an_assembly_when_the_network_is_rebuilt():
     net.step(0.01)
     assert net.state().energy.kinetic == pytest.approx((0.03 + OWN_INERTIA) * 10**2 / 2)
     assert "line.links.s.stress" in net.simulate(0.01, 0.01)
+
+
+def test_a_bar_stands_between_its_ends_in_a_modes_shape():
+    parts = [{"name": name, "inertia": 5} for name in "abc"]
+    bar = {"kind": "bar", "length": 1, "diameter": 0.1}
+    links = [bar | {"name": a + b, "a": a, "b": b} for a, b in ("cb", "ab")]
+    names = ShaftNetwork(parts, links).modes()["part"].values
+    assert names.tolist() == ["a", "ab", "b", "cb", "c"]
