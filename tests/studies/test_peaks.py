@@ -60,6 +60,18 @@ def test_a_peak_from_a_rigid_impact_is_flagged(tmp_path, as_fmu):
     assert flags == [True, False, False]
 
 
+def test_a_joints_ripple_is_no_impact():
+    model = ShaftNetwork(
+        [{"name": "a", "drivenSpeed": 10}, {"name": "b", "inertia": 3}],
+        [{"name": "joint", "kind": "cardan", "a": "a", "b": "b", "bend": 0.1}],
+    )
+    metrics = {"top": peak("links.joint.torque")}
+    result = sweep(model, {"b.inertia": [3]}, 0.4, 1e-3, metrics=metrics).squeeze()
+    # inertia × (2 × speed)² × tan²(bend / 2)
+    assert float(result["top"]) == pytest.approx(3 * 20**2 * 0.05004**2, rel=0.01)
+    assert not result["top.impact"]
+
+
 def test_cases_in_which_the_step_damps_a_spring_are_warned_of():
     network = oscillator()
     network.set("coil", stiffness=600)

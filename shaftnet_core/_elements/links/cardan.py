@@ -83,6 +83,7 @@ class Cardan(PairLink, Periodic):
         eq.define(ratio := eq.memory(), 1 / or_mean(eq, gain, 1))
         # a - ratio b = 0
         row = eq.hold({a: 1, b: -ratio})
+        eq.start(row.ripples, 1)
         eq.start(ratio, 1 / or_mean(eq, 1 + slope(a.angle), 1))
         eq.start(Formula("ENTRY", index=1), -ratio)
         # A tick meets each new ratio as a small impact, whose heat is the method's and not real.

@@ -92,6 +92,7 @@ typedef struct {
     double damping;
     double compliance;
     double target;
+    double ripples; /* 1 if J varies with an angle, so that a tick's new J is no impact */
 
     double torque;
     double power;        /* that it takes from its first dof */

@@ -42,7 +42,8 @@ static int sn_had_impact(const sn_kernel *k) {
     int impact = 0;
     SN_EACH_ROW (i, k->live) {
         const sn_live_row *live = &k->live_rows[i];
-        const int jumps = sn_abs(live->base_slip) > 1e-9 * live->goal_size;
+        const int jumps =
+            k->rows[i].ripples == 0 && sn_abs(live->base_slip) > 1e-9 * live->goal_size;
         impact |= jumps && !live->compliant && !sn_has_bound_at(live, sn_sign(live->base_slip));
     }
     for (int32_t j = 0; j < k->model->dof_count; j++)
