@@ -32,8 +32,15 @@ class ModalSystem:
         count = len(roots)
         twists = np.hstack([np.zeros((count, count)), roots])
         balances = np.hstack([-(1 + 1j * loss_factor) * roots.T, -damping])
-        self.poles, states = np.linalg.eig(np.vstack([twists, balances]))
-        self._into_poles = np.linalg.pinv(states, rcond=0)[:, count:].T
+        matrix = np.vstack([twists, balances])
+        # A real matrix takes a fraction of the time.
+        found = np.linalg.eig(matrix if loss_factor else matrix.real)
+        self.poles, states = (each.astype(np.complex128) for each in found)
+        try:
+            self._into_poles = np.linalg.solve(states, np.eye(len(states))[:, count:]).T
+        except np.linalg.LinAlgError:
+            # Every answer then misses, and is solved for directly.
+            self._into_poles = 0 * states[count:]
         self._is_rigid = natural == 0
         self._out_of_poles = states[count:].T.copy()
         self._out_of_poles[:, ~self._is_rigid] = states[:count].T / natural[~self._is_rigid]
