@@ -95,7 +95,7 @@ def controlled_shaft(**keys):
         {"name": "a", "inertia": "1 + tanh(k) / 2", "torque": "9 * sin(time) * (time > 0.1)"},
         {"name": "b", "inertia": 1, "brake": "u * charts.c.on - 1", "torque": "delay(slow, u)"},
     ]
-    transitions = [{"from": "off", "to": "on", "when": "noise(k) > 1"}]
+    transitions = [{"from": "off", "to": "on", "when": "noise(k) > 1", "warning": "on"}]
     return ShaftNetwork(
         parts,
         [link("clutch", "a", "b", capacity="4 * grip(time)")],
@@ -112,9 +112,95 @@ def controlled_port():
     return controlled_shaft(period=0.01, shaftPorts=[{"name": "s", "part": "a"}])
 
 
+def calculator():
+    """Every function of the language, on values that a host sets, and within an assembly too."""
+    signals = {
+        "maths": "exp(u) + log(v) + tan(u) + cos(v) + atan2(u, v) + v ** u + u % v + floor(u)",
+        "plain": "sqrt(u) * sign(v) + clamp(u, 0, v) if u == v or not u else min(u, max(v, 1))",
+        "looked": "grid(u, v) + stairs(v) + noise(u)",
+        "kept": "integral(u, -v, v) + rate(u, v) + derivative(v) + previous(u) + held(u > v)",
+        "late": "delay(time, v) + hysteresis(u, 0, v) + pid(u, v, 1, 0.1, -1, 1)",
+    }
+    tables = {
+        "grid": {"x": [0, 1], "y": [0, 1, 2], "values": [[0, 1, 2], [3, 4, 5]]},
+        "stairs": {"x": [0, 1, 2], "values": [1, 2, 3], "steps": True},
+    }
+    keys = {"inputs": {"u": 0.5, "v": 1}, "signals": signals, "tables": tables}
+    # Its feedback is so strong that it rings.
+    part = {"name": "a", "inertia": 1, "initialSpeed": 1, "torque": "-100 * u * parts.a.speed"}
+    inner = {"name": "inner", "network": keys | {"period": 0.02}, "inputs": {"u": "parts.a.speed"}}
+    return ShaftNetwork([part], assemblies=[inner], **keys)
+
+
+def hybrid(**keys):
+    """Each source with its tables, a transmission, and a chassis that shifts its load."""
+    grid = {"rpm": [0, 6000], "torque": [0, 50, 200]}
+    shares = grid | {"efficiency": [[0.2, 0.3, 0.35], [0.1, 0.3, 0.4]]}
+    curve = [[1000, 120], [4000, 180], [6000, 150]]
+    battery = {"name": "pack", "capacity": 500, "voltage": [300, 340, 360], "resistance": 0.1}
+    battery |= {"initialCharge": 0.5, "rcResistance": [0.05], "rcTime": [2], "heatCapacity": 900}
+    motor = {"name": "motor", "part": "b", "battery": "pack", "maxTorque": 200, "maxPower": 5e4}
+    motor |= {"maxSpeed": 600, "efficiency": shares, "demand": 0.5, "lag": 0.02}
+    engine = {"name": "engine", "part": "a", "curve": curve, "fuel": shares, "idleSpeed": 80}
+    parts = [{"name": name, "inertia": 0.2, "initialSpeed": 90} for name in "abc"]
+    links = [link("clutch", "a", end, capacity=300, drag=0.01) for end in "bc"]
+    links += [link("gear", "b", "c", ratio=2, efficiency=0.95), link("gear", "c", "d", ratio=4)]
+    return ShaftNetwork(
+        [*parts, {"name": "d", "wheel": "rear"}],
+        links,
+        batteries=[battery],
+        motors=[motor],
+        engines=[engine | {"throttle": 0.5}],
+        transmissions=[{"name": "box", "gears": {1: ["a-b"], 2: ["a-c"]}, "shiftTime": 0.1}],
+        chassis={"mass": 1200, "height": 0.5, "wheelbase": 2.6},
+        wheels=[{"name": n, "radius": 0.3, "inertia": 1, "axle": n} for n in ("front", "rear")],
+        **keys,
+    )
+
+
+def shaken_line(**keys):
+    """Everything that varies with an angle, a spring with a curve, and a bar."""
+    pressure = {"angle": [0, 20, 360, 720], "pressure": [4e5, 9e5, 1e5, 4e5]}
+    pressure["units"] = {"angle": "deg", "pressure": "Pa"}
+    cylinders = {"kind": "cylinders", "strokes": 4, "firingOrder": [1, 2], "pressure": pressure}
+    cylinders |= {"bore": 0.05, "stroke": 0.05, "rod": 0.1, "reciprocatingMass": 0.2}
+    curve = [[-0.1, -50], [0, 0], [0.05, 10], [0.1, 60]]
+    teeth = {"teeth": 5, "transmissionError": 1e-5, "backlash": 1e-3}
+    links = [
+        link("spring", "a", "b", curve=curve, friction=1, stop=0.1, stopStiffness=1e3),
+        link("cardan", "b", "c", bend=0.3),
+        link("mesh", "c", "d", ratio=2, radius=0.05, stiffness=1e5, **teeth),
+        link("bar", "d", "e", length=1, diameter=0.01, elements=2, damping=1),
+    ]
+    excitations = [
+        {"name": "firing", "part": "a", **cylinders},
+        {"name": "ripple", "part": "e", "order": 2, "amplitude": 3},
+    ]
+    parts = [{"name": name, "inertia": 1} for name in "abcde"]
+    parts[0]["initialSpeed"] = 20
+    return ShaftNetwork(parts, links, excitations=excitations, **keys)
+
+
+def every_kind():
+    return ShaftNetwork.load(HERE / "every_kind.toml")
+
+
+def precise_shaft():
+    return controlled_shaft(method="precise")
+
+
+def precise_hybrid():
+    return hybrid(method="precise")
+
+
+def precise_line():
+    return shaken_line(method="precise", start="equilibrium")
+
+
 NETWORKS = (
     *(wheel, car, rig, braked_loops, biased_tree, rival_engines, braked_chain),
     *(ported_axle, shafted_hoist, controlled_shaft, controlled_port),
+    *(calculator, hybrid, shaken_line, every_kind, precise_shaft, precise_hybrid, precise_line),
 )
 
 

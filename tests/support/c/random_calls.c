@@ -26,6 +26,7 @@ static const sn_interface *network;
 #include "fmi2.c"
 #endif
 
+#define MOST_SOLVES 3e5 /* for one network, since extreme values make each step slow */
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define REQUIRE(condition)                                                                         \
     ((condition) ? (void)0 : (fprintf(stderr, "call %ld: %s\n", call_number, #condition), exit(1)))
@@ -114,6 +115,8 @@ static fmi2Status access_variables(fmi2Component c) {
     }
 }
 
+static int stop(void) { return 1; }
+
 static fmi2Status take_step(sn_instance *instance) {
     double step = is_wild && !below(5) ? extreme() : below(4) ? 1 / 60.0 : below(200) / 1000.0;
     if (!instance) return fmi2DoStep(NULL, 0, step, 0);
@@ -124,6 +127,9 @@ static fmi2Status take_step(sn_instance *instance) {
         const double max_step = sn_requested(instance->run, network->variables[i].index);
         if (step / max_step > 8 && step / max_step < 2 * SN_TICK_LIMIT) step = 8 * max_step;
     }
+    /* So are millions of inner steps, which this stops after a few dozen. */
+    sn_poll_with(instance->run, stop);
+    ((sn_kernel *)instance->run)->row_ticks = SN_ROW_TICKS_PER_POLL - 5000;
     return fmi2DoStep(instance, rarely() ? extreme() : instance->progress.time, step, below(2));
 }
 
@@ -248,14 +254,14 @@ static void exercise(long call_count) {
     REQUIRE(fmi2SerializeFMUstate(instance, saved, own.bytes, own.size) == fmi2OK);
 
     may_run_out_of_memory = 1;
-    for (call_number = 0; call_number < call_count; call_number++) {
+    const sn_effort *effort = sn_effort_so_far(instance->run);
+    for (call_number = 0; call_number < call_count && effort->solves < MOST_SOLVES; call_number++) {
         if (call_number % 200 == 0) is_wild = below(2), fmi2Reset(instance);
         if (rarely()) REQUIRE(call_at_random(NULL) != fmi2Fatal);
         check_call(instance, before);
     }
     may_run_out_of_memory = 0;
 
-    const sn_effort *effort = sn_effort_so_far(instance->run);
     const int used_krylov =
         MODEL->follower_count && ((sn_kernel *)instance->run)->outer.basis[0] != 0;
     printf("%.0f %.0f %d\n", effort->solves, effort->interior_runs, used_krylov);
