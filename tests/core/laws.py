@@ -220,7 +220,12 @@ class Tick:
             return given + [(link["housing"], -each) for _, each in given if "housing" in link]
         if link["kind"] != "differential":
             along_slip = torque / link.get("radius", 1)
-            return [(name, -factor * along_slip) for factor, name in slip_terms(link)]
+            shares = [along_slip]
+            if "friction" in link:
+                # A spring's torque and that of its friction may cancel.
+                elastic = spring_torque(link, state.windup, 0)
+                shares = [elastic, along_slip - elastic]
+            return [(name, -factor * each) for factor, name in slip_terms(link) for each in shares]
         half = state.output_torque - lock if "efficiency" in link else link["ratio"] * torque / 2
         shares = [(link["a"], half), (link["b"], half), (link["input"], -torque)]
         return [*shares, (link["a"], -lock), (link["b"], lock)]
@@ -393,6 +398,8 @@ class Tick:
         before, windup = windup_of(self.start_links[link["name"]]), windup_of(state)
         size = abs(before) + abs(windup) + link.get("slack", 0)
         wound = windup - before - self.step * slip
+        # A held part's speed is set to 0, which hides the rounding that the spring has seen.
+        tolerance += ROUNDING * self.speed_noise
         assert abs(wound) <= ROUNDING * size + self.step * tolerance, f"{link['name']}: windup"
         stiffness = link["stiffness"] + link.get("stopStiffness", 0)
         if "curve" in link:

@@ -49,6 +49,9 @@ class Controls(Layer):
         lists = ("parts", "links", "motors", "engines", "excitations")
         elements = [each for name in lists for each in model.get(name, ())]
         fields = [(each, key) for each in elements for key in keys if each.get(key)]
+        fields = [
+            (each, key) for each, key in fields if (each.get("kind"), key) != ("mesh", "ratio")
+        ]
         self.driven, self.shapes, signals, self.inputs = {}, {}, {}, {"u": rng.random()}
         self.scales = {}
         for n, (element, key) in enumerate(rng.sample(fields, min(len(fields), rng.randint(1, 4)))):
