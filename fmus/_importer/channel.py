@@ -55,6 +55,29 @@ class Channel:
             view[positions] = row[columns]
             call(*arguments)
 
+    def packed(self, rows: Array) -> list[list[bytes]] | None:
+        """What each call of `write` would pass for each row. None if it would refuse one."""
+        for column in self._integers:
+            ends = rows[:, column].min(), rows[:, column].max()
+            if not all(map(self._places[column].holds, ends)):
+                return None
+        tables = []
+        for columns, positions, view, *_ in self._batches:
+            table = np.empty((len(rows), len(view)), view.dtype)
+            table[:, positions] = rows[:, columns]
+            tables.append(list(map(bytes, table)))
+        return tables
+
+    def unpacked(self, data: bytes) -> Array:
+        """The rows that `read` would give. Each is one spare byte, and what its calls got."""
+        fields = [("", view.dtype, view.shape) for _, _, view, *_ in self._batches]
+        layout = np.dtype([("", np.uint8), *fields])
+        records = np.frombuffer(data, layout, len(data) // layout.itemsize)
+        rows = np.empty((len(records), len(self._places)))
+        for number, (columns, positions, *_) in enumerate(self._batches, 1):
+            rows[:, columns] = records[f"f{number}"][:, positions]
+        return rows
+
     def read(self, row: Array) -> None:
         for columns, positions, view, call, arguments in self._batches:
             call(*arguments)

@@ -8,7 +8,7 @@ shaftnet's own FMUs allow such a get, and a module's feedback needs it.
 import ctypes
 import json
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -59,6 +59,11 @@ class FmuGuest:
         self._arrays: dict[int, tuple[int, ...]] = {}
         self._has_started = self._is_stepping = False
         self._heard = set[str]()
+        # What was last set and got, and the outputs of the steps that it has taken ahead.
+        self._sent: dict[int, float] = {}
+        self._got: Sequence[int] = ()
+        self._ahead: deque[Array] = deque()
+        self._row: Array | None = None
         self.end_time: float | None = None
 
     @cached_property
@@ -83,10 +88,15 @@ class FmuGuest:
             whole = {n: self._held[n] for array in arrays.values() for n in array}
             given = whole | given
             self._held.update((n, given[n]) for n in whole)
+        self._sent = given
         if given:
             self._channel("Set", tuple(given)).write(np.array([*given.values()]))
 
     def get(self, variables: Sequence[int], values: Array) -> None:
+        if self._row is not None:
+            values[: len(variables)] = self._row
+            return
+        self._got = variables
         if not self._is_stepping or self._contents.is_ours:
             self._send(self._waiting)
         self._channel("Get", variables).read(values)
@@ -146,13 +156,31 @@ class FmuGuest:
     def step(self, step: float) -> None:
         if self.end_time is not None:
             raise RunEnded
-        self._send(self._waiting)
-        # Only a run of known length never goes back to a saved state.
-        is_final = self._times is not None
-        (self._step_fmi2 if self._contents.version == 2 else self._step_fmi3)(step, is_final)
+        self._row = self._ahead.popleft() if self._ahead else None
+        if self._row is None:
+            self._send(self._waiting)
+            # Only a run of known length never goes back to a saved state.
+            is_final = self._times is not None
+            (self._step_fmi2 if self._contents.version == 2 else self._step_fmi3)(step, is_final)
         self._steps_taken += 1
         known = self._times
         self._time = self._time + step if known is None else known.item(self._steps_taken)
+
+    def step_ahead(self, driven: Sequence[int], given: Array) -> None:
+        """Repeats the step just taken for each row of `given`, in one exchange with its process.
+
+        The master must then ask for these steps and one more, and get the same outputs each time.
+        """
+        assert self._times is not None
+        sent = tuple(self._sent)
+        rows = np.tile([*self._sent.values()], (len(given), 1))
+        column_of = {variable: column for column, variable in enumerate(sent)}
+        rows[:, [column_of[variable] for variable in driven]] = given
+        values = self._channel("Set", sent).packed(rows)
+        if values is not None and self.end_time is None:
+            times = self._times[self._steps_taken :][: len(given)].tolist()
+            got = self._instance.repeat(times, values)
+            self._ahead.extend(self._channel("Get", self._got).unpacked(got))
 
     def _step_fmi2(self, step: float, is_final: bool) -> None:
         fmu = self._fmu

@@ -5,7 +5,7 @@ import logging
 import os
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -91,6 +91,11 @@ class Instance:
         self.fmu = _fmpy_calls(version, self._binary)
         self.fmu.component, self._may_be_freed = component, True
         self._free = partial(getattr(self.fmu, f"fmi{version}FreeInstance"), component)
+
+    def repeat(self, times: list[float], values: Sequence[Sequence[bytes]]) -> bytes:
+        """`RemoteBinary.repeat`."""
+        assert isinstance(self._binary, RemoteBinary)
+        return self._binary.repeat(times, values)
 
     def warn_of_errors(self) -> None:
         """For an FMU that has logged errors and yet ends its run as if all were well."""

@@ -2,12 +2,14 @@
 
 For that, a call that sets values waits to travel with the next call of another kind. And a step
 takes with it the gets that followed the step before, since the same ones nearly always follow.
+Where the inputs are known, many steps travel together.
 """
 
 import contextlib
 import ctypes
 import re
 import sys
+import tempfile
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
@@ -22,13 +24,15 @@ from shaftnet.core import SimulationError
 from shaftnet.core._base.doubts import warn
 
 from .binary import Log
-from .child import Call, Reply
+from .child import Call, Change, Reply
 from .host_library import host_library
 from .process import Process
 
 _MOVES_VALUES = re.compile(r"fmi\d(Get|Set)(Real|Integer|Boolean|Float\d+|U?Int\d+)")
 # Among the arguments of such a call.
 _VALUES = 3
+# Among those of a step.
+_TIME = 1
 # A call that has taken this long at Ctrl-C is named.
 _HANG_SECONDS = 1.0
 # Some libraries cannot be unloaded, so a process grows with each use.
@@ -135,6 +139,9 @@ class RemoteBinary:
         self._gets: list[Call] = []
         self._follows_step = False
         self._read_ahead: deque[tuple[Call, Reply]] = deque()
+        self._last_step: list[Call] = []
+        # What the step at which `repeat` stopped gave, until that step is asked for.
+        self._stop: list[Reply] | BaseException | None = None
         self._ask("loading", "load", str(folder), str(path), list(map(str, sys.path)))
 
     def __getattr__(self, name: str) -> _Function:
@@ -174,14 +181,35 @@ class RemoteBinary:
         # Values that nothing has read must not keep an instance from being freed.
         sets, self._sets, gets = self._sets * (verb != "FreeInstance"), [], []
         if verb == "DoStep":
-            gets, self._gets = self._gets, []
-        replies: list[Reply] = self._ask(call[0], "call", [*sets, call, *gets])
+            gets, self._gets, self._last_step = self._gets, [], [*sets, call]
+        stop, self._stop = self._stop if verb == "DoStep" else None, None
+        if isinstance(stop, BaseException):
+            raise stop
+        replies: list[Reply] = stop or self._ask(call[0], "call", [*sets, call, *gets])
         if len(replies) <= len(sets):
             from fmpy.fmi1 import FMICallException
 
             raise FMICallException(sets[len(replies) - 1][0], replies[-1][0])
         self._read_ahead.extend(zip(gets, replies[len(sets) + 1 :], strict=False))
         return replies[len(sets)]
+
+    def repeat(self, times: list[float], values: Sequence[Sequence[bytes]]) -> bytes:
+        """Takes the last step again from each of the times (s), with other values for each set.
+
+        Returns a byte and what the gets gave, for each step up to the first that goes otherwise.
+        The next call of a step stands for that one, and must come.
+        """
+        *sets, step = self._last_step
+        changes: list[Change] = [(len(sets), _TIME, times)]
+        changes += ((n, _VALUES, [[row] for row in rows]) for n, rows in enumerate(values))
+        with tempfile.TemporaryDirectory(prefix="shaftnet-") as folder:
+            (path := Path(folder, "steps")).touch()
+            try:
+                calls = [*sets, step, *self._gets]
+                self._stop = self._ask(step[0], "repeat", calls, changes, str(path))
+            except (ProcessEnded, KeyboardInterrupt) as error:
+                self._stop = error
+            return path.read_bytes()
 
     def release(self, is_freed: bool) -> None:
         process = self._process

@@ -22,7 +22,7 @@ from shaftnet.core._compiler.tables import Lowered
 from shaftnet.core._native.build import kernel_sources
 
 from .._builder.native import SHELL_FOLDER
-from .._importer.fmu_guest import RunEnded
+from .._importer.fmu_guest import FmuGuest, RunEnded
 from .members import Guest
 from .set_up import SetUp
 from .tables import SCENE, UNLIMITED, SceneTables, lower_scene
@@ -32,6 +32,8 @@ _ANSWER = ctypes.CFUNCTYPE(c_int32, c_int32)
 # These are as in scene.h and harness.h.
 _OUTPUT_NOT_FINITE, _INPUT_REFUSED, _TOO_MANY_PIECES = 2, 3, 4
 _QUESTIONS, _INSTANT = 5, -1
+# The fewest and the most steps that are worth sending to an FMU's process together.
+_FEWEST_AHEAD, _MOST_AHEAD = 8, 4096
 _LENGTH = struct.Struct("<Q")
 
 
@@ -208,6 +210,9 @@ class Harness:
         self._c.sn_harness_open(self._address, model, self._memory.ctypes.data)
         self.published = _view(self._own.published, len(self._tables.slots))
         self._clocks = _view(self._own.clocks, 2 * len(tasks))
+        is_alone = len(tasks) == 1 and not (watch or tasks[0].sources or tasks[0].own_step)
+        # Of an outside FMU whose inputs are all known beforehand.
+        self._lone_track = tracks[0] if is_alone and tracks and tasks[0].member.outside else None
         self._time = c_double.from_address(self._own.time)
 
     def _struct(self, kind: Kind, c_type: str, /, **members: Any) -> Any:
@@ -323,6 +328,17 @@ class Harness:
 
     def advance(self, step: float, rows: Array) -> None:
         """Takes a step for each of the rows, and fills it."""
+        track, guest = self._lone_track, self._guests.get(0)
+        while track and isinstance(guest, FmuGuest) and len(rows) >= _FEWEST_AHEAD:
+            batch, rows = rows[:_MOST_AHEAD], rows[_MOST_AHEAD:]
+            self._run(step, batch[:1])
+            first, indices = self.rows_done - 1, self._tasks[0].member.indices
+            given = track.given(first, first + len(batch) - 2)
+            guest.step_ahead([indices[name] for name in track.driven], given)
+            self._run(step, batch[1:])
+        self._run(step, rows)
+
+    def _run(self, step: float, rows: Array) -> None:
         self._check(self._c.sn_harness_run(self._address, step, len(rows), rows.ctypes.data))
 
     def step(self, step: float) -> None:

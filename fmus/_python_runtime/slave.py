@@ -206,11 +206,15 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
         return not self._refused
 
     def _log_new_alarms(self, old_codes: Mapping[int, float]) -> None:
-        for position, texts in self._alarms.items():
-            if (code := self._component.get(position)) > old_codes[position]:
-                message = f"at t = {self._time:.12g} s, {texts[int(code) - 1]}"
-                _LOGGER.warning("%s: %s", self.instance_name, message)
-                self.log(_for_host(message), Fmi2Status.warning)
+        messages = [
+            f"at t = {self._time:.12g} s, {texts[int(code) - 1]}"
+            for position, texts in self._alarms.items()
+            if (code := self._component.get(position)) > old_codes[position]
+        ]
+        # A scene passes on what the FMUs in it log.
+        for message in (*messages, *getattr(self._component, "new_warnings", list)()):
+            _LOGGER.warning("%s: %s", self.instance_name, message)
+            self.log(_for_host(message), Fmi2Status.warning)
 
     def _is_settled(self) -> bool:
         return self._settled is None or self._component.get(self._settled) != 0

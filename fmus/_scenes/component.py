@@ -152,6 +152,10 @@ class SceneComponent:
     def step(self, step: float) -> None:
         self._harness().step(step)
 
+    def new_warnings(self) -> list[str]:
+        """What the FMUs in it have logged since it was last asked."""
+        return self._harness().new_warnings()
+
     def save(self) -> bytes:
         head = json.dumps([self._start_time, list(self._early.items())]).encode()
         return head + b"\n" + (b"" if self._start_time is None else self._harness().save())

@@ -93,11 +93,15 @@ def test_bad_manners_harm_nothing(unruly, vice, capfd):
     assert tuple(capfd.readouterr()) == ("", "chatter\n" * (vice == vices.PRINT))
 
 
-def test_a_step_takes_one_round_trip(unruly, monkeypatch):
+def test_a_step_takes_one_round_trip_in_a_scene_and_fewer_alone(unruly, monkeypatch):
     asked, ask = [], Process.ask
     monkeypatch.setattr(Process, "ask", lambda *given: asked.append(1) or ask(*given))
     result = simulate_fmu(unruly, 10, 0.1, {"u": lambda t: t})
     np.testing.assert_allclose(result["y"][1:], 3 * result.time[1:] * result.time[:-1].values)
+    assert len(asked) < 100
+    asked.clear()
+    members = {"components": [{"name": "a", "fmu": unruly}], "parts": [{"name": "b", "inertia": 1}]}
+    assert Scene(**members).simulate(10, 0.1, {"a.u": lambda t: t})["a.y"].equals(result["y"])
     assert 100 < len(asked) < 120
 
 

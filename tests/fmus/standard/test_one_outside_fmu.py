@@ -243,7 +243,8 @@ def test_steps_that_travel_together_keep_each_input_and_type(strict):
     counts = np.arange(301) % 7
     inputs = {"u": (times, times**2), "count": (times, counts), "flag": True, "rate": 1}
     inputs |= {"vector[2]": (times, times)} if strict.version == 3 else {}
-    result = simulate_fmu(strict(), 3, 0.01, inputs, outputs=["*"], parameters={"w": 1})
+    outputs = ["y", "seen", "h", *["products*"] * (strict.version == 3)]
+    result = simulate_fmu(strict(), 3, 0.01, inputs, outputs=outputs)
     assert result["y"].values[1:] == pytest.approx(times[:-1] ** 2)
     assert result["seen"].values[1:].tolist() == (10 + counts[:-1]).tolist()
     assert result["h"].values[1:] == pytest.approx(1 + np.cumsum(1 + times[:-1] ** 2) / 100)

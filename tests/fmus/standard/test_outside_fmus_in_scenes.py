@@ -245,3 +245,10 @@ def test_a_sweep_of_a_scene_takes_strings_and_items(strict):
     result = sweep(scene, cases, 0.1, 0.1, workers=1, progress=False)
     assert result["a.seen"].values[:, -1].tolist() == [340, 10]
     assert result["a.label"].values.tolist() == ["abc", ""]
+
+
+def test_a_scene_as_one_fmu_passes_on_their_warnings(strict, tmp_path):
+    scene = Scene(components=parts(strict(), pump={"vice": vices.WARNS}))
+    path = export_fmu(scene, tmp_path / "outer.fmu", runtime="python")
+    with pytest.warns(RuntimeWarning, match="pump: the oil is hot"):
+        simulate_fmu(path, 1, 0.25)
