@@ -15,7 +15,7 @@ from .tables import CONNECTION, FACTOR, KEEPS_UNITS, OFFSET
 
 _ENDS = ("from", "to")
 _AS_IT_IS = Conversion()
-_TURNING = ("rad/s", "deg/s", "rpm", "rev/min", "rev/s")
+_TURNING = ("rad/s", "deg/s", "rpm", "rev/min")
 _SCALE_IT = (
     "write the factor into `from` as an expression or, in an SSP, set suppressUnitConversion and "
     "give a LinearTransformation"
