@@ -208,12 +208,13 @@ static inline void sn_factorise_if_stale(sn_kernel *k) {
     k->effort.factorisations++;
 }
 
+/* A substitution leaves its pivot as it is. Not storing that spares the next rotation a wait. */
 static void sn_rotate_forward(const sn_factor *factor, double *by_equation) {
     const sn_rotation *end = factor->rotations + factor->rotation_count;
     for (const sn_rotation *r = factor->rotations; r < end; r++) {
         const double moving = by_equation[r->moving], pivot = by_equation[r->pivot];
         by_equation[r->moving] = moving - r->ratio * pivot;
-        by_equation[r->pivot] = r->keep * pivot + r->take * moving;
+        if (r->take != 0) by_equation[r->pivot] = r->keep * pivot + r->take * moving;
     }
 }
 
@@ -239,7 +240,7 @@ static void sn_factor_solve(sn_kernel *k, const sn_motion *motion) {
          r > factor->rotations;) {
         r--;
         const double moving = by_equation[r->moving], pivot = by_equation[r->pivot];
-        by_equation[r->moving] = moving + r->take * pivot;
+        if (r->take != 0) by_equation[r->moving] = moving + r->take * pivot;
         by_equation[r->pivot] = r->keep * pivot - r->ratio * moving;
     }
 }

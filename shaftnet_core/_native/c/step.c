@@ -65,13 +65,15 @@ static sn_status sn_take_single_tick(sn_kernel *k, double step) {
     return status;
 }
 
-/* Whether the next step is sure to be one tick. The settings are the first element's fields. */
+/* Whether the next step is sure to be one tick that can be undone so. The settings are the first
+ * element's fields. Preparing writes the curves' rows, so only prepared ones would come back. */
 static int sn_is_single_tick(const sn_kernel *k, double step) {
     const sn_whole *whole = k->whole;
     for (int32_t f = 0; f < whole->requested && f < k->model->elements[1].first_field; f++)
         if (k->fields[f] != k->requests[f]) return 0;
-    return k->prepared && !k->model->dynamic_count && !k->model->expression_count &&
-           whole->precise == 0 && sn_division_count(step, whole->max_step) == 1;
+    return (k->prepared || !k->model->curve_count) && !k->model->dynamic_count &&
+           !k->model->expression_count && whole->precise == 0 &&
+           sn_division_count(step, whole->max_step) == 1;
 }
 
 SN_API sn_status sn_step(sn_kernel *k, double step) {

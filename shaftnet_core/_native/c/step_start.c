@@ -151,7 +151,8 @@ static sn_status sn_start_network(sn_kernel *k, double time) {
     const sn_model *model = k->model;
     sn_clear_state(k, time);
     k->whole->settled = 1;
-    k->whole->requested = model->field_count;
+    for (int32_t f = 0; f < model->field_count; f++)
+        if (k->fields[f] != k->requests[f]) k->whole->requested = f + 1;
     for (const sn_element *e = model->elements; e < model->elements + model->element_count; e++) {
         sn_evaluate(k, e, e->refresh);
         sn_evaluate(k, e, e->tick);
