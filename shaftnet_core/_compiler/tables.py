@@ -95,12 +95,13 @@ def _lookup_points(element: Element, declared: ElementType) -> dict[str, list[tu
 def _programs(eq: Equations) -> tuple[Code, list[int]]:
     """A type's code, and where its stages (in sn_element's order), outputs and rows start in it.
     Compiling them would take most of the time to build a small network."""
-    stages = [eq.on_refresh, eq.on_tick, eq.on_start, eq.before_ticks]
+    stages = [eq.on_tick, eq.on_start, eq.before_ticks]
     stages += [eq.after_ticks + eq.at_end, eq.after_each_tick, eq.before_each_tick]
     others = [as_affine(formula) for formula in eq.outputs.values()]
     others += [row.formula for row in eq.rows if row.formula is not None]
     code = Code()
-    return code, [*map(code.add, stages), *(code.add([formula]) for formula in others)]
+    starts = [code.add_refresh(eq.on_refresh), *map(code.add, stages)]
+    return code, starts + [code.add([formula]) for formula in others]
 
 
 class _CompiledType:

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from .._base.errors import ModelError
 from .._native import abi
@@ -19,6 +20,8 @@ _WHOLE, _WHERE = abi.CONSTANTS["SN_OP_WHOLE"], abi.CONSTANTS["SN_OP_WHERE"]
 # For each operand of a WHERE.
 _SKIPS = 0, abi.CONSTANTS["SN_OP_SKIP_FIRST"], abi.CONSTANTS["SN_OP_SKIP_SECOND"]
 _LEAST_SKIPPED = 4
+_SKIP_UNLESS_NEW = abi.CONSTANTS["SN_OP_SKIP_UNLESS_NEW"]
+_FIELD_BITS = int(abi.MACROS["SN_FIELD_BITS"])
 
 
 def _by_operation(pattern: str) -> dict[int, int]:
@@ -35,6 +38,23 @@ def _from_bank(operation: int, push: Instruction) -> Instruction:
     """`operation`, on the number that `push` would push."""
     source, index, member = push
     return operation, member if source == _WHOLE else index, _BANKS[source]
+
+
+def _fields_read(formula: Formula) -> int:
+    """As SN_FIELD_BITS. A lookup table's items are fields that have no fixed place."""
+    bits = 0
+    for node in nodes(formula):
+        if node.operation == "LOOKUP":
+            return (1 << _FIELD_BITS) - 1
+        if node.operation == "FIELD":
+            bits |= 1 << min(node.index, _FIELD_BITS - 1)
+    return bits
+
+
+def _stored_in(store: Formula) -> tuple[str, int, int] | None:
+    """Its coefficient. Memories may read each other, so they all count as one place."""
+    is_memory = store.operation in ("STORE_MEMORY", "STORE_SHARED")
+    return None if is_memory else (store.operation, store.index, store.member)
 
 
 class _Place(int):
@@ -56,6 +76,22 @@ class Code:
         start = len(self.instructions)
         for formula in formulas:
             self._emit(self._distinct_values(formula))
+        self.instructions.append((_END, 0, 0))
+        return start
+
+    def add_refresh(self, stores: Sequence[Formula]) -> int:
+        """As `add`, but the kernel skips each store whose place no new field affects."""
+        start = len(self.instructions)
+        fields: Counter[tuple[str, int, int] | None] = Counter()
+        for store in stores:
+            fields[_stored_in(store)] |= _fields_read(store)
+        for bits, run in groupby(stores, lambda store: fields[_stored_in(store)]):
+            first = len(self.instructions)
+            for store in run:
+                self._emit(self._distinct_values(store))
+            if bits:
+                guard = _SKIP_UNLESS_NEW, len(self.instructions) - first, bits
+                self.instructions.insert(first, guard)
         self.instructions.append((_END, 0, 0))
         return start
 

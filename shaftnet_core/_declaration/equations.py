@@ -200,7 +200,7 @@ class Equations:
             self.mark(row, is_source=True)
 
     def after_change(self, memory: Formula, value: Term) -> None:
-        """At the start, and whenever one of its fields takes a new value."""
+        """At the start, and whenever a field that any such formula reads takes a new value."""
         self.on_refresh.append(store(memory, value))
 
     def history(self, value: Formula, steps: int) -> list[Formula]:

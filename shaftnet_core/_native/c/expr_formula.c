@@ -23,7 +23,8 @@ static double sn_total_kinetic(const sn_kernel *k) {
 
 static double sn_total_elastic(const sn_kernel *k, int32_t first_row, int32_t end_row) {
     double total = 0;
-    for (int32_t i = first_row; i < end_row; i++) total += sn_elastic(&k->rows[i]);
+    for (int32_t i = first_row; i < end_row; i++)
+        if (k->model->shapes[i].law == SN_LAW_SPRING) total += sn_elastic(&k->rows[i]);
     return total;
 }
 
@@ -169,7 +170,7 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
         SN_LABEL(DIVIDE_READ), SN_LABEL(MIN_READ), SN_LABEL(PUSH_THEN_MAX), SN_LABEL(MAX_READ),
         SN_LABEL(PUSH_THEN_LESS), SN_LABEL(LESS_READ), SN_LABEL(AT_MOST_READ), SN_LABEL(EQUAL_READ),
         SN_LABEL(PUSH_THEN_WHERE), SN_LABEL(WHERE_READ), SN_LABEL(STAGE_ANGLE), SN_LABEL(RESOLVE),
-        SN_LABEL(AFFINE),
+        SN_LABEL(AFFINE), SN_LABEL(SKIP_UNLESS_NEW),
     };
 #endif
 
@@ -243,6 +244,9 @@ static double sn_evaluate(sn_kernel *k, const sn_element *element, int32_t formu
             SN_NEXT;
         SN_CASE(SKIP_SECOND):
             if (below[-1] != 0) SN_PUSH(0), at += at->index;
+            SN_NEXT;
+        SN_CASE(SKIP_UNLESS_NEW):
+            if (!(at->member & ~k->kept_fields)) at += at->index;
             SN_NEXT;
         SN_CASE(WHERE):
             below -= 2;

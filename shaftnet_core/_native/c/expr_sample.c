@@ -30,10 +30,12 @@ static double sn_drive_field(sn_kernel *k, const sn_expression *expression, doub
     k->requests[drive->field] = value;
     k->has_driven = 1;
     if (!sn_change_field(k, drive->field, value)) return value;
+    k->kept_fields = ~sn_field_bit(element, drive->field);
     if (drive->is_effort)
         sn_set_coefficients(k, element, element->refresh);
     else
         sn_update_element(k, element, element->refresh);
+    k->kept_fields = 0;
     return value;
 }
 

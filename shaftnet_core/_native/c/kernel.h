@@ -222,6 +222,8 @@ typedef enum {
      * its `index` instructions. */
     SN_OP_SKIP_FIRST,
     SN_OP_SKIP_SECOND,
+    /* Skips `index` instructions of a refresh if no field in the SN_FIELD_BITS `member` is new. */
+    SN_OP_SKIP_UNLESS_NEW,
     /* These read their last operand themselves: number `index` of the sn_bank `member`. */
     SN_OP_ADD_READ,
     SN_OP_SUBTRACT_READ,
@@ -255,6 +257,8 @@ typedef enum {
 /* Together they stay under a page of memory, past which Windows calls its C library. */
 #define SN_STACK_DEPTH 160
 #define SN_KEPT_COUNT 192
+/* A set of an element's fields has a bit for each. The later fields share the last bit. */
+#define SN_FIELD_BITS 31
 /* The `is_port` of a subsystem that needs a reduced model of this network (coupling_shaft.c). */
 #define SN_SHAFT_PORT 2
 /* A bound this large is no bound. */

@@ -31,7 +31,7 @@ static sn_status sn_take_step(sn_kernel *k, double step) {
     if (k->changed) sn_latch_requests(k);
     const int has_expressions = k->model->expression_count != 0;
     if (has_expressions && !sn_apply_parameters(k)) return SN_NOT_FINITE;
-    if (!(step / whole->max_step < SN_TICK_LIMIT)) return SN_TOO_MANY_TICKS;
+    if (!(step < SN_TICK_LIMIT * whole->max_step)) return SN_TOO_MANY_TICKS;
     const sn_status status = has_expressions       ? sn_take_sampled_step(k, step)
                              : whole->precise != 0 ? sn_take_precise_step(k, step)
                                                    : sn_take_ticks(k, step);
@@ -69,7 +69,7 @@ static sn_status sn_take_single_tick(sn_kernel *k, double step) {
  * element's fields. Preparing writes the curves' rows, so only prepared ones would come back. */
 static int sn_is_single_tick(const sn_kernel *k, double step) {
     const sn_whole *whole = k->whole;
-    for (int32_t f = 0; f < whole->requested && f < k->model->elements[1].first_field; f++)
+    for (int32_t f = 0; whole->requested != 0 && f < k->model->elements[1].first_field; f++)
         if (k->fields[f] != k->requests[f]) return 0;
     return (k->prepared || !k->model->curve_count) && !k->model->dynamic_count &&
            !k->model->expression_count && whole->precise == 0 &&

@@ -21,6 +21,11 @@ static inline int sn_change_field(sn_kernel *k, int32_t field, double value) {
     return is_in_element;
 }
 
+static inline int32_t sn_field_bit(const sn_element *element, int32_t field) {
+    const int32_t index = field - element->first_field;
+    return (int32_t)1 << (index < SN_FIELD_BITS ? index : SN_FIELD_BITS - 1);
+}
+
 /* Runs a formula that stores an element's coefficients, and stays prepared if that is cheap.
  * Under `precise` the next tick has another length anyway. */
 static void sn_set_coefficients(sn_kernel *k, const sn_element *element, int32_t formula) {
@@ -111,6 +116,7 @@ static int sn_can_reuse_tick(const sn_whole *whole, double step, int32_t tick_co
 }
 
 static int32_t sn_division_count(double length, double longest) {
+    if (length <= longest) return 1;
     return (int32_t)sn_min(length / longest * (1 - SN_STEP_JITTER), 1e9) + 1;
 }
 

@@ -25,7 +25,13 @@ static void sn_latch_requests(sn_kernel *k) {
         while (element[1].first_field <= f) element++;
         if (element == sn_language(k) && f - element->first_field < model->parameter_count)
             sn_sampler_of(k)->has_new_parameters = 1;
-        while (f + 1 < element[1].first_field && f + 1 < count) f++, k->fields[f] = k->requests[f];
+        k->kept_fields = ~sn_field_bit(element, f);
+        for (int32_t other = f + 1; other < element[1].first_field && other < count; f = other++) {
+            if (k->fields[other] == k->requests[other]) continue;
+            k->fields[other] = k->requests[other];
+            k->kept_fields &= ~sn_field_bit(element, other);
+        }
         sn_update_element(k, element, element->refresh);
+        k->kept_fields = 0;
     }
 }

@@ -215,6 +215,7 @@ struct sn_kernel {
     int overdamps; /* the tick damps some spring more than its own damping does */
     int changed;   /* a formula has changed a coefficient since this was cleared */
     int stored;    /* the SN_IN_ flags of such changes, or-ed since this was cleared */
+    int32_t kept_fields; /* in SN_FIELD_BITS, those that a refresh may pass over; otherwise 0 */
     int no_nan;    /* every coefficient is known to be a number */
     sn_row_list live, off, bounded, followers, circles, peaked;
     sn_mass *masses;
