@@ -44,6 +44,7 @@ def test_a_winch_behind_a_users_clutch_ends_as_in_our_jacobi_run(host, tmp_path)
 
 
 @HOSTS
+@pytest.mark.filterwarnings("ignore:shaft propshaft")  # Jacobi is coarse as the clutch bites
 def test_the_modules_example_agrees_with_our_jacobi_run_from_the_first_step(host, tmp_path):
     scene = Scene.load(EXAMPLES / "modules.toml")
     signals = [
