@@ -52,6 +52,10 @@ _NETWORK_GROUPS = {
 _SCENE_GROUPS = {
     "bodies": ("Bodies", "`steeringTorque` needs `steering`, and `alarm` an uneven road."),
     "": ("All the bodies", "See [fast spins](../guides/bodies.md#fast-spins)."),
+    "energy": (
+        "Energy",
+        "The [ledgers](../guides/bodies.md#energy) of all the bodies, and of the whole scene.",
+    ),
     "particles": (
         "Particles",
         "The name is a [soft body's](../guides/bodies.md#soft-bodies), and then a number from 1.",

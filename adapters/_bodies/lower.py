@@ -17,6 +17,7 @@ from .ports import AXES
 from .variables import (
     place_air,
     place_body,
+    place_ledger,
     place_ports,
     place_spin_alarm,
     place_vehicle,
@@ -51,6 +52,7 @@ def lower_bodies(model: BodyModel, starts: Sequence[InitialPose]) -> CModel:
     common_start = wheels_start + len(wheels) * wheel_length
     place_air(listing, model, common_start)
     place_spin_alarm(listing, common_start)
+    place_ledger(listing, common_start + BODIES.place("sn_common_state", "ledger"))
     state = listing.initial(common_start + BODIES.length("sn_common_state"))
     _write_start(starts, *split_state(state, len(starts)))
     numbers = {
@@ -137,6 +139,7 @@ def _wheels(initial: InitialPose, gravity: float) -> Iterator[tuple[object, ...]
     for corner, load in zip(initial.corners, _static_loads(initial), strict=True):
         derived = {
             "position": tuple(corner.wheel.position),
+            "has_soft_tyre": bool(corner.wheel.tyre_stiffness),
             "stop_stiffness": hard,
             "stop_damping": hard * _HARD_RECOVERY,
             "contact_stiffness": hard,

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from shaftnet.core._base.variable import ENERGY, OF_BODIES
+
 from .._common.c_model import Kind, PlacedVariables
 from .._common.variable_list import counter, flag, internal, live, output
 from .media import Air
@@ -73,6 +75,28 @@ def place_spin_alarm(listing: PlacedVariables, first: int) -> None:
     )
     alarm = counter("spinAlarm", "1 once a body has spun too fast for the shortest sub-step")
     listing.place("", "", [replace(alarm, alarms=(cause,))], "sn_common_state", first)
+
+
+def place_ledger(listing: PlacedVariables, first: int) -> None:
+    stored = [
+        output("kinetic", "J", "Energy in the moving bodies"),
+        output("potential", "J", "Energy of their weight, above z = 0"),
+        output("elastic", "J", "Energy in springs, struts, tyres and soft bodies"),
+    ]
+    cause = (
+        "the sub-steps have made or lost over 5 % of the energy in play, as "
+        "`energy.bodies.numerical` shows, so the motion is not accurate; lower `maxSubStep`"
+    )
+    alarm = counter("alarm", "1 once the numerical error has passed 5 % of the energy in play")
+    flows = [
+        output("supplied", "J", "Work so far by inputs, actuators, motors, wind and networks"),
+        output("exchanged", "J", "The part of that which networks and their tyres did"),
+        output("dissipated", "J", "Heat so far in dampers, friction, drag, impacts and breaks"),
+        output("numerical", "J", "Energy that the sub-steps removed so far; below 0 if they made it"),
+        replace(alarm, alarms=(cause,)),
+    ]
+    listing.place(ENERGY, OF_BODIES, stored, "sn_body_ledger", first, "stored")
+    listing.place(ENERGY, OF_BODIES, flows, "sn_body_ledger", first)
 
 
 def place_body(listing: PlacedVariables, body: Body, first: int) -> None:

@@ -136,5 +136,5 @@ class AxisJoint(Joint):
         return super().failure(code, amount)
 
     def saved(self) -> Sequence[Array]:
-        lags = (doubles(axis.c, "lag") for axis in self._free.values())
-        return *super().saved(), doubles(self.c, "turned"), *lags
+        kept = (doubles(a.c, member) for a in self._free.values() for member in ("lag", "store"))
+        return *super().saved(), doubles(self.c, "turned"), *kept

@@ -41,6 +41,7 @@ class FreeAxis:
         c.speed = c.target = c.stiffness = c.damping = 0.0
         c.cap = settings[prefix + "motorMaxForce"] or math.inf
         c.holds_speed, c.per_inertia, c.yields = False, True, False
+        c.is_motor = mode in (_VELOCITY, _POSITION)
         if mode == _VELOCITY:
             c.holds_speed, c.speed = True, settings[prefix + "motorVelocity"]
         elif mode == _POSITION:

@@ -59,4 +59,5 @@ class RailJoint(Joint):
             self.engage()
 
     def saved(self) -> Sequence[Array]:
-        return *super().saved(), doubles(self.c, "state"), doubles(self.c.axis, "lag")
+        kept = (doubles(self.c.axis, member) for member in ("lag", "store"))
+        return *super().saved(), doubles(self.c, "state"), *kept

@@ -15,12 +15,16 @@ NamePath = tuple[str, ...]
 
 ENERGY, EVENTS = "energy", "events"
 ENERGY_TERMS = ("supplied", "kinetic", "elastic", "dissipated", "numerical")
+# The owners of a scene's ledgers, which also have potential energy. A network's has no owner.
+OF_BODIES, OF_SCENE = "bodies", "scene"
+SCENE_ENERGY_TERMS = ("supplied", "kinetic", "potential", "elastic", "dissipated", "numerical")
 # What a vehicle's summary needs of its driver. A signal says that it is one of these.
 TRIP, TRIP_TERMS = "trip", ("distance", "worstMiss")
 # The groups whose outputs have an owner.
 _GROUPS = {"parts", "links", "flanges", "shafts", "ports", "wheels", "tyres", "bodies", "joints"}
 _GROUPS |= {"transmissions", "winches", "meshes", "actuators", "animate", "bindings", EVENTS}
 _GROUPS |= {"batteries", "motors", "engines", "excitations", "particles"}
+_OF_SCENE_LEDGERS = {*SCENE_ENERGY_TERMS, "exchanged", "alarm"}
 _OWNERLESS = [*(([ENERGY], term) for term in ENERGY_TERMS), *(([TRIP], t) for t in TRIP_TERMS)]
 
 
@@ -132,6 +136,8 @@ def decode_name(name: str, role: Role = "output") -> Variable:
         return Variable(field, role, owner=tuple(path))
     if (path[-1:], field) in _OWNERLESS:
         at = len(path) - 1
+    elif path[-2:] in ([ENERGY, OF_BODIES], [ENERGY, OF_SCENE]) and field in _OF_SCENE_LEDGERS:
+        at = len(path) - 2
     elif path[-3:-2] == [EVENTS]:
         at = len(path) - 3
     elif groups_at:

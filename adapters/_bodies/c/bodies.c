@@ -14,6 +14,7 @@
 #include "body_ports.c"
 #include "body_tick.c"
 #include "body_spin.c"
+#include "body_ledger.c"
 #include "body_motion.c"
 
 enum { SN_BODIES_BLEW_UP = 1, SN_BODIES_UNSOLVED, SN_BODIES_LONG_STEP };
@@ -29,6 +30,11 @@ static inline sn_vehicle sn_vehicle_of(const sn_bodies_model *model, double *sta
     sn_wheel_state *wheels = (void *)(bodies + model->body_count);
     return (sn_vehicle){model, body, model->wheels + body->first_wheel, bodies + n,
                         wheels + body->first_wheel, (void *)(wheels + model->wheel_count)};
+}
+
+static inline sn_body_ledger *sn_ledger_in(const sn_bodies_model *model, double *state) {
+    sn_wheel_state *wheels = (void *)((sn_body_state *)(void *)state + model->body_count);
+    return &((sn_common_state *)(void *)(wheels + model->wheel_count))->ledger;
 }
 
 static size_t sn_bodies_state_length(const void *tables) {
@@ -50,6 +56,7 @@ static void sn_bodies_reset(void *opened) {
     const sn_bodies_model *model = run->model;
     const double h = model->max_sub_step;
     sn_corner *corners = run->work;
+    sn_stored stored = {0, 0, 0};
     sn_flat_restore(run, model->initial);
     for (int32_t n = 0; n < model->body_count; n++) {
         const sn_vehicle car = sn_vehicle_of(model, run->state, n);
@@ -63,7 +70,10 @@ static void sn_bodies_reset(void *opened) {
             car.wheel_states[i].load = sn_max(0, corners[i].load);
         sn_body_begin(&car, sn_times(1 / h, sn_to_world(&axes, velocity_change)),
                       sn_times(1 / h, spin_change));
+        for (int32_t i = 0; i < car.body->wheel_count; i++) sn_book_corner(&car, i, &corners[i], 0);
+        sn_add_stored(&car, &axes, 0, &stored);
     }
+    sn_open_ledger(model, sn_ledger_in(model, run->state), stored);
 }
 
 static void *sn_bodies_open(const void *model, void *memory) {
@@ -92,18 +102,21 @@ static int32_t sn_count_pieces(double duration, double longest) {
     return whole < least || !whole ? whole + 1 : whole;
 }
 
-static int32_t sn_body_step(const sn_vehicle *car, double step, sn_corner *corners) {
+/* Adds what it then holds to `stored`. */
+static int32_t sn_body_step(const sn_vehicle *car, double step, sn_corner *corners,
+                            sn_stored *stored) {
     const int32_t ticks = sn_count_pieces(step, car->model->longest_tick);
     const double tick = step / ticks;
     const int32_t count = sn_count_pieces(tick, car->model->max_sub_step);
     const sn_body_motion *m = &car->state->motion;
+    double h = 0;
     sn_body_begin_step(car, step);
     for (int32_t n = 0; n < ticks; n++) {
         const double pace = sn_spin_pace(car->body->moments, m->spin);
         const int32_t pieces = count * sn_spin_pieces(car->common, tick / count, pace);
         const int is_fast = tick * sn_length(m->spin) > SN_MOST_HELD_TURN;
         sn_body_push(car, tick, is_fast);
-        const int is_solved = sn_body_move(car, tick / pieces, pieces, is_fast, corners);
+        const int is_solved = sn_body_move(car, h = tick / pieces, pieces, is_fast, corners);
         const double squares = sn_inner(m->centre, m->centre) + sn_inner(m->spin, m->spin) +
                                sn_inner(m->velocity, m->velocity);
         if (!(squares < SN_MOST_MOTION * SN_MOST_MOTION)) return SN_BODIES_BLEW_UP;
@@ -111,6 +124,8 @@ static int32_t sn_body_step(const sn_vehicle *car, double step, sn_corner *corne
         sn_body_end_tick(car, tick);
     }
     sn_body_end_step(car, step);
+    const sn_axes axes = sn_axes_of(m->attitude);
+    sn_add_stored(car, &axes, h, stored);
     return 0;
 }
 
@@ -118,15 +133,17 @@ static int32_t sn_bodies_step(void *opened, double step) {
     sn_flat_run *run = opened;
     const sn_bodies_model *model = run->model;
     if (step > SN_MOST_SUB_STEPS * model->max_sub_step) return SN_BODIES_LONG_STEP;
+    sn_stored stored = {0, 0, 0};
     sn_flat_save(run, run->backup);
     for (int32_t n = 0; n < model->body_count; n++) {
         const sn_vehicle car = sn_vehicle_of(model, run->state, n);
-        const int32_t status = sn_body_step(&car, step, run->work);
+        const int32_t status = sn_body_step(&car, step, run->work, &stored);
         if (status) {
             sn_flat_restore(run, run->backup);
             return status;
         }
     }
+    sn_balance_ledger(sn_ledger_in(model, run->state), stored);
     return 0;
 }
 

@@ -67,7 +67,7 @@ typedef struct {
     /* Where each table starts in the model's `tables`, or 0. */
     int32_t spring_curve, damper_curve, toe, camber;
     int32_t grid, profile, track, roughness; /* each lifts the hub off the ground's plane */
-    int32_t has_road, is_on_axle;
+    int32_t has_road, is_on_axle, has_soft_tyre;
 } sn_wheel;
 
 /* ---- State. The variables of variables.py come first in each struct. ------------------------ */
@@ -95,6 +95,8 @@ typedef struct {
     sn_body_port ports[6];
     sn_vector port_force, port_torque; /* over this step, in the body's axes */
     sn_vector force, torque;           /* all that is held over this tick; see sn_body_push */
+    /* The ledger's shares of those: the air's, the input's, and the air's and tyres' moments. */
+    sn_vector air_force, input_torque, resisting_torque;
     sn_vector old_velocity;            /* at the start of this tick */
     sn_vector unforced; /* the acceleration from gravity, springs and contacts in the last tick */
 } sn_body_state;
@@ -108,12 +110,28 @@ typedef struct {
     sn_vector axle, up; /* to its left, and the ground's normal, in the body's axes */
     double jacking;
     double last_steer, steer_change, steer_ahead; /* see sn_foresee_steer */
-    double rate; /* of the compression */
+    double rate;   /* of the compression */
+    double squash; /* of a soft tyre, half a sub-step ago */
 } sn_wheel_state;
+
+typedef struct {
+    double kinetic, potential, elastic;
+} sn_stored;
+
+/* stored = start + supplied - dissipated - numerical; see body_ledger.c */
+typedef struct {
+    sn_stored stored;
+    double supplied, dissipated, numerical, alarm;
+    /* What is booked. `work` and `exchanged`, which is that of networks and tyres, are supplied. */
+    double exchanged, work, heat, contact_heat;
+    sn_stored start;
+    double most, passed, allowance; /* what the error is judged against */
+} sn_body_ledger;
 
 typedef struct {
     sn_vector flow; /* the air's, in the world's axes */
     double spin_alarm;
+    sn_body_ledger ledger;
 } sn_common_state;
 
 /* The state is an sn_body_state for each body, an sn_wheel_state for each wheel, and then that. */

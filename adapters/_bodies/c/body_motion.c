@@ -27,6 +27,8 @@ typedef struct {
     double free_change;
     sn_vector response;
     double change, load; /* the solution */
+    /* For the ledger: the strut's damping, and the depth in the ground with its rate and change. */
+    double damping, depth, closing, closing_change;
 } sn_corner;
 
 /* inertia (change of velocity, change of spin) = impulse. Only the upper triangle is used. */
@@ -54,14 +56,16 @@ static inline void sn_corner_begin(const sn_vehicle *car, int32_t n, const sn_ax
     sn_vector swing = sn_wedge(spin, hub);
     swing.z += s->rate;
     corner->hub = hub, corner->normal = normal, corner->world_normal = surface.normal;
-    corner->ground =
-        sn_pusher_of(wheel->contact_stiffness, wheel->contact_damping, wheel->contact_margin - gap,
-                     -sn_inner(normal, sn_plus(own_velocity, swing)), h);
+    corner->depth = wheel->contact_margin - gap;
+    corner->closing = -sn_inner(normal, sn_plus(own_velocity, swing));
+    corner->ground = sn_pusher_of(wheel->contact_stiffness, wheel->contact_damping, corner->depth,
+                                  corner->closing, h);
     /* centripetal and Coriolis acceleration = spin x (spin x hub + 2 rate z) */
     swing.z += s->rate;
     corner->weight = sn_times(
         -wheel->mass, sn_plus(sn_times(car->model->gravity, axes->z), sn_wedge(spin, swing)));
     const sn_strut strut = sn_strut_of(car, n, h);
+    corner->damping = strut.damping;
     corner->strut = (sn_pusher){strut.force + strut.stiffness * h * s->rate,
                                 strut.damping + strut.stiffness * h};
     corner->bump = sn_pusher_of(wheel->stop_stiffness, wheel->stop_damping,
@@ -123,6 +127,7 @@ static inline int sn_corner_solve(sn_corner *corner, sn_vector velocity_change,
     const sn_vector q = sn_plus(velocity_change, sn_wedge(spin_change, corner->hub));
     const double change = corner->change = corner->free_change - sn_inner(corner->response, q);
     const double closing = -(sn_inner(corner->normal, q) + corner->normal.z * change);
+    corner->closing_change = closing;
     corner->load = corner->touches ? corner->ground.force + corner->ground.slope * closing : 0;
     if (!may_mend) return 0;
     if (sn_contradicts(&corner->ground, closing, corner->touches))
@@ -238,24 +243,69 @@ static inline sn_vector sn_wheels_drift(const sn_vehicle *car, const sn_axes *ax
     return sn_times(1 / car->body->total_mass, sn_to_world(axes, momentum));
 }
 
+/* Books a wheel's solved sub-step, before its rate changes. */
+static inline void sn_book_corner(const sn_vehicle *car, int32_t n, const sn_corner *c, double h) {
+    sn_body_ledger *ledger = &car->common->ledger;
+    sn_wheel_state *s = &car->wheel_states[n];
+    sn_book_strut(ledger, c->damping, s->jacking, s->rate, s->rate + c->change, h);
+    if (c->stop) {
+        const double force = c->stop > 0 ? c->bump.force + c->bump.slope * c->change
+                                         : c->droop.slope * c->change - c->droop.force;
+        ledger->contact_heat += force * h * (s->rate + c->change / 2);
+    }
+    const double travel = h * (c->closing + c->closing_change / 2);
+    if (!car->wheels[n].has_soft_tyre) {
+        ledger->contact_heat += c->load * travel;
+        return;
+    }
+    const double stride = h * (c->closing + c->closing_change);
+    ledger->heat +=
+        (c->load - car->wheels[n].contact_stiffness * sn_max(c->depth + stride, 0)) * travel;
+    s->squash = sn_max(c->depth + stride / 2, 0);
+}
+
+/* Adds what a body and its wheels hold, after a sub-step of h. */
+static void sn_add_stored(const sn_vehicle *car, const sn_axes *axes, double h, sn_stored *stored) {
+    const sn_body_motion *m = &car->state->motion;
+    const sn_vector w = m->spin, own_velocity = sn_to_body(axes, m->velocity);
+    double twice = car->body->mass * sn_inner(m->velocity, m->velocity) +
+                   sn_inner(car->body->moments, (sn_vector){w.x * w.x, w.y * w.y, w.z * w.z});
+    double moment = car->body->mass * (m->centre.z - h / 2 * m->velocity.z);
+    for (int32_t n = 0; n < car->body->wheel_count; n++) {
+        const sn_vector hub = sn_hub_of(car, n);
+        sn_vector velocity = sn_plus(own_velocity, sn_wedge(w, hub));
+        velocity.z += car->wheel_states[n].rate;
+        twice += car->wheels[n].mass * sn_inner(velocity, velocity);
+        moment += car->wheels[n].mass *
+                  (m->centre.z + sn_inner(axes->z, sn_minus(hub, sn_times(h / 2, velocity))));
+    }
+    stored->kinetic += twice / 2, stored->potential += car->model->gravity * moment;
+    stored->elastic += sn_suspension_energy(car, h);
+}
+
 /* Takes `count` sub-steps of h under the held force and torque. Returns 0 if no guess holds. */
 static int sn_body_move(const sn_vehicle *car, double h, int32_t count, int is_fast,
                         sn_corner *corners) {
     sn_body_motion *motion = &car->state->motion;
     sn_axes axes = sn_axes_of(motion->attitude);
     sn_vector overall = sn_plus(motion->velocity, sn_wheels_drift(car, &axes));
-    for (; count > 0; count--) {
+    sn_vector travel = {0, 0, 0}, turn = {0, 0, 0};
+    for (int32_t done = 0; done < count; done++) {
         sn_vector velocity_change, spin_change, force = car->state->force;
         if (!sn_find_changes(car, &axes, h, is_fast, corners, &velocity_change, &spin_change))
             return 0;
         for (int32_t n = 0; n < car->body->wheel_count; n++) {
             sn_wheel_state *s = &car->wheel_states[n];
+            sn_book_corner(car, n, &corners[n], h);
             s->rate = sn_zero_below(s->rate + corners[n].change, SN_TINY);
             s->compression += h * s->rate;
             s->load = sn_max(0, corners[n].load);
             force = sn_plus(force, sn_times(s->load, corners[n].world_normal));
         }
         const sn_vector velocity = sn_plus(motion->velocity, sn_to_world(&axes, velocity_change));
+        const sn_vector spin = sn_plus(motion->spin, sn_times(0.5, spin_change));
+        travel = sn_plus(travel, sn_times(h / 2, sn_plus(motion->velocity, velocity)));
+        turn = sn_plus(turn, sn_times(h, is_fast ? sn_to_world(&axes, spin) : spin));
         motion->centre = sn_plus(motion->centre, sn_times(h, velocity));
         motion->spin = sn_plus(motion->spin, spin_change);
         motion->attitude = sn_turned(motion->attitude, motion->spin, h);
@@ -265,5 +315,6 @@ static int sn_body_move(const sn_vehicle *car, double h, int32_t count, int is_f
         overall.z -= h * car->model->gravity;
         motion->velocity = sn_minus(overall, sn_wheels_drift(car, &axes));
     }
+    sn_book_push(car, travel, turn, h * count);
     return 1;
 }

@@ -46,22 +46,30 @@ static void sn_body_push(const sn_vehicle *car, double tick, int torque_in_world
     /* The body turns under the force, so change axes as they will be half way through. */
     const sn_axes axes = sn_axes_of(sn_turned(s->motion.attitude, s->motion.spin, tick / 2));
     sn_vector force = s->port_force, torque = s->port_torque, world_torque = s->applied_torque;
+    sn_vector resisting = {0, 0, 0};
+    double down = 0;
     for (int32_t n = 0; n < car->body->wheel_count; n++) {
         const sn_wheel_state *wheel = &car->wheel_states[n];
-        torque = sn_plus(torque, sn_times(wheel->aligning_moment, wheel->up));
+        const sn_vector aligning = sn_times(wheel->aligning_moment, wheel->up);
+        torque = sn_plus(torque, aligning), resisting = sn_plus(resisting, aligning);
         /* An axle's links hold the tyre's contact, which so swings out as the body rolls. The
          * engines put the load straight under the hub. */
         if (car->wheels[n].is_on_axle) torque.x += wheel->load * car->wheels[n].radius * wheel->up.y;
     }
     if (car->body->downforce != 0) {
         const double speed = sn_to_body(&axes, sn_air_velocity(car)).x;
-        const double down = car->body->downforce * speed * speed;
+        down = car->body->downforce * speed * speed;
         force.z -= down, torque.y += down * car->body->pressure_centre;
+        resisting.y += down * car->body->pressure_centre;
     }
     if (car->body->wheel_moments && tick > 0)
         world_torque = sn_plus(world_torque, sn_wheels_reaction(car, tick));
-    s->force = sn_plus(sn_to_world(&axes, force), s->applied_force);
-    if (car->body->drag != 0) s->force = sn_with_drag(car, s->force, tick);
+    force = sn_plus(sn_to_world(&axes, force), s->applied_force);
+    s->force = car->body->drag != 0 ? sn_with_drag(car, force, tick) : force;
+    s->air_force =
+        sn_minus(sn_minus(s->force, force), sn_times(down, (sn_vector){axes.x.z, axes.y.z, axes.z.z}));
+    s->input_torque = torque_in_world ? s->applied_torque : sn_to_body(&axes, s->applied_torque);
+    s->resisting_torque = torque_in_world ? sn_to_world(&axes, resisting) : resisting;
     s->torque = torque_in_world ? sn_plus(sn_to_world(&axes, torque), world_torque)
                                 : sn_plus(sn_to_body(&axes, world_torque), torque);
     s->old_velocity = s->motion.velocity;

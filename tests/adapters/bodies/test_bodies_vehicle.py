@@ -257,7 +257,7 @@ def test_two_cars_move_as_each_would_alone(car, engine):
     for world in (together, alone):
         send(world, [900, 100, 0, 50, 20, 300], 1.0)
         world.run(1)
-    expected = alone.outputs()
+    expected = {n: value for n, value in alone.outputs().items() if not n.startswith("energy.")}
     assert {name: together[name] for name in expected} == pytest.approx(
         expected, rel=1e-6, abs=1e-8
     )

@@ -67,6 +67,7 @@ static void sn_drive_moved(sn_world *w, void *self, double h) {
     drive->impulse += impulse;
     drive->vector_impulse = sn_moved(drive->vector_impulse, impulse, drive->direction);
     drive->state.work += impulse * drive->mean_speed;
+    sn_ledger_of(w)->work += impulse * drive->mean_speed;
 }
 
 static void sn_drive_report(sn_world *w, void *self, double step) {
@@ -149,7 +150,7 @@ static void sn_turn_apply(sn_world *w, void *self, double h) {
         const sn_vector way = n < 3 ? sn_ways[n] : n == 3 ? ways.y : ways.z;
         const sn_jacobian held = sn_single(n < 3 ? sn_along(w, drive->body, pose->position, way)
                                                  : sn_about(drive->body, way));
-        sn_add_row(w, &held, sn_inner(n < 3 ? offset : tilt, way) / h);
+        sn_add_row(w, &held, sn_inner(n < 3 ? offset : tilt, way) / h)->account = SN_CLOSING;
     }
 }
 

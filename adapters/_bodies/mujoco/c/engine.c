@@ -46,6 +46,7 @@ static const sn_hooks *sn_hooks_of(const sn_part *part);
 #include "world_rows.c"
 #include "world_solve.c"
 #include "world_laws.c"
+#include "world_ledger.c"
 
 #include "joint_rows.c"
 #include "joint_loads.c"
@@ -164,6 +165,7 @@ static void sn_sub_step(sn_world *w, double h, int halvings) {
     }
     mjData *d = w->d;
     sn_accept_errors(w, &errors, h);
+    sn_book_sub_step(w, h);
     sn_copy(d->qvel, w->after, (size_t)w->m->nv);
     sn_copy(d->qacc_warmstart, d->qacc, (size_t)w->m->nv);
     w->mj.mj_integratePos(w->m, d->qpos, d->qvel, h);
@@ -225,6 +227,8 @@ SN_KIND void sn_task_begin(sn_world *w, double h) {
         if (!sn_is_finite(w->d->qacc[n])) sn_fail(w, SN_BAD_START, NULL, 0);
     sn_begin_laws(w);
     SN_CALL(w, begin, part->self);
+    sn_begin_ledger(w);
+    sn_publish_laws(w);
     SN_CALL(w, report, part->self, 0);
 }
 
@@ -239,9 +243,11 @@ SN_KIND void sn_task_step(sn_world *w, double step) {
     SN_CALL(w, locate, part->self);
     SN_CALL(w, begin_step, part->self, step);
     sn_read_law_inputs(w);
+    sn_book_inputs(w);
     SN_EACH_MOVING (w, n, car) sn_body_begin_step(&car, step);
     for (int32_t n = 0; n < count; n++) sn_tick(w, step / count);
     SN_EACH_MOVING (w, n, car) sn_body_end_step(&car, step);
+    sn_end_ledger_step(w);
     sn_publish_laws(w);
     SN_CALL(w, report, part->self, step);
 }

@@ -38,6 +38,21 @@ typedef struct {
     const sn_term *many; /* if not null, the terms are here */
 } sn_jacobian;
 
+/* What the ledger knows of a spring. It is stale unless `sub_steps` is the world's. */
+typedef struct {
+    double sub_steps, place, energy;
+} sn_spring_store;
+
+/* As sn_spring states it. */
+typedef struct {
+    double stiffness, damping, share, rest, value, convective;
+    sn_spring_store *store;
+} sn_spring_law;
+
+/* Where a row's work goes. What a SN_LOSS takes is heat, and what it gives is an error. A row that
+ * is SN_CLOSING a gap may also supply work. */
+enum { SN_UNBOOKED, SN_SOURCE, SN_LOSS, SN_CLOSING, SN_ELASTIC };
+
 /* Asks for `speed` at the end of the sub-step, with a force from `low` to `high`. With a finite
  * `damping`, force = damping (speed - end speed) within the bounds. */
 typedef struct {
@@ -48,6 +63,8 @@ typedef struct {
     int32_t workless;    /* it should do no work; a sub-step in which it does is halved */
     int32_t at_any_spin; /* it is exact however far its bodies turn, as a gear mesh is */
     int32_t is_of_port;  /* the network whose ports are being published models it itself */
+    int32_t account;
+    sn_spring_law spring; /* if that is SN_ELASTIC */
     /* Set by the solve. */
     int32_t saturated, place;
     double force, start_speed, end_speed, compliance;
@@ -121,6 +138,8 @@ typedef struct {
 typedef struct {
     double time;
     double spurious, highest; /* the false energy and the highest kinetic one, fading with time */
+    /* For the ledger. `as_left` is the kinetic and potential energy that the last step left. */
+    double sub_steps, last_sub_step, in_springs, in_soft_bodies, as_left;
 } sn_world_state;
 
 typedef struct {
@@ -170,6 +189,7 @@ typedef struct {
     double engaged, broken;
     double armed;  /* a latch that has released is armed again once its anchors have parted */
     double seated; /* 0 while it is still pulling its frames together */
+    double was_seated; /* in the last sub-step, so that no closing speed is left to stop */
     double in_tree, excludes_contact;
     double last_force; /* in the last accepted sub-step */
     double force_at_break, torque_at_break;
@@ -199,7 +219,8 @@ typedef struct {
 typedef struct {
     double lag; /* the creep that the row's compliance allowed, which is taken back */
     double low, high, speed, target, stiffness, damping, cap;
-    int32_t is_active, holds_speed, per_inertia, yields;
+    sn_spring_store store;
+    int32_t is_active, is_motor, holds_speed, per_inertia, yields;
     sn_row *low_stop, *high_stop, *drive;
 } sn_free_axis;
 
@@ -223,6 +244,7 @@ typedef struct {
 typedef struct {
     double free_length; /* a rope's full length, or a spring's at rest */
     double last_distance, was_changed;
+    sn_spring_store store;
 } sn_line_state;
 
 /* A rope or a spring. */

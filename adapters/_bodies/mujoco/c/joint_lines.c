@@ -74,7 +74,7 @@ static void sn_spring_apply(sn_world *w, void *self, double h) {
     if (j->state.engaged == 0 || (spring->stiffness == 0 && spring->damping == 0)) return;
     const sn_coordinate c = sn_prepare_line(w, j, h);
     sn_spring(w, &c, h, spring->state.free_length, spring->stiffness, spring->damping,
-              sn_free_mobility(w, &c.jacobian));
+              sn_free_mobility(w, &c.jacobian), &spring->state.store);
     sn_close_rows(w, j);
 }
 
@@ -108,6 +108,7 @@ static void sn_rope_apply(sn_world *w, void *self, double h) {
                                                 yields ? rope->reel_speed : SN_CORRECTION_SPEED);
     sn_row *row = sn_add_row(w, &c.jacobian, speed - c.convective);
     row->low = yields ? -rope->yield_force : -SN_INFINITY, row->high = 0, row->workless = is_seated;
+    row->account = rope->feed != 0 ? SN_SOURCE : is_seated ? SN_LOSS : SN_CLOSING;
     rope->convective = c.convective;
     sn_close_rows(w, j);
 }

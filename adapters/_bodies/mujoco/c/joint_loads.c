@@ -21,6 +21,9 @@ static inline void sn_open_rows(const sn_world *w, sn_joint *j) {
 }
 static inline void sn_close_rows(const sn_world *w, sn_joint *j) {
     j->row_count = w->row_count - j->first_row;
+    if (j->state.seated != 0 && j->state.was_seated != 0) return;
+    for (sn_row *row = w->rows + j->first_row; row < w->rows + w->row_count; row++)
+        if (row->is_lock) row->account = SN_CLOSING;
 }
 
 SN_KIND void sn_joint_release(sn_joint *j) {
@@ -57,7 +60,7 @@ static void sn_keep_load(sn_world *w, sn_joint *j) {
     double *peaks = w->values + j->peaks_at;
     peaks[0] = sn_max(peaks[0], r->force_size), peaks[1] = sn_max(peaks[1], r->torque_size);
     peaks[2] = sn_max(peaks[2], r->load);
-    j->state.last_force = r->force_size;
+    j->state.last_force = r->force_size, j->state.was_seated = j->state.seated * j->state.engaged;
 }
 
 static void sn_joint_begin_step(sn_world *w, sn_joint *j) {

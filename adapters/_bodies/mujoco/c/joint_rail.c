@@ -138,6 +138,7 @@ static void sn_rail_apply(sn_world *w, void *self, double h) {
     sn_free_axis_rows(w, &rail->axis, &c, &c, h);
     const double cap = rail->friction * rail->state.normal_force;
     if (cap > 0) rail->friction_row = sn_hold_speed(w, &c, h, 0, cap, rail->state.friction_lag);
+    if (cap > 0) rail->friction_row->account = SN_LOSS;
     sn_close_rows(w, j);
 }
 

@@ -48,13 +48,15 @@ static void sn_lock(sn_world *w, const sn_coordinate *c, double h, int is_seated
  * undamped spring, however stiff. The share is a half unless the damper is so strong that it would
  * ring. */
 static sn_row *sn_spring(sn_world *w, const sn_coordinate *c, double h, double rest,
-                         double stiffness, double damping, double mobility) {
+                         double stiffness, double damping, double mobility,
+                         sn_spring_store *store) {
     const double share = 1 - 1 / sn_max(damping * mobility * h, 2);
     const double effective = stiffness * h / 4 + damping * share, before = c->rate - c->convective;
     const double pull =
         stiffness * (c->value - rest - h * before / 4) + damping * (1 - share) * before;
     sn_row *row = sn_add_row(w, &c->jacobian, -pull / effective - c->convective);
-    row->damping = effective;
+    row->damping = effective, row->account = SN_ELASTIC;
+    row->spring = (sn_spring_law){stiffness, damping, share, rest, c->value, c->convective, store};
     return row;
 }
 
@@ -91,10 +93,15 @@ static void sn_free_axis_rows(sn_world *w, sn_free_axis *axis, const sn_coordina
         axis->drive = sn_hold_speed(w, moving, h, speed, axis->cap, axis->lag);
     } else if (axis->stiffness > 0 || axis->damping > 0) {
         const double mobility = axis->per_inertia ? 1 : sn_free_mobility(w, &c->jacobian);
-        sn_row *row = sn_spring(w, c, h, axis->target, axis->stiffness, axis->damping, mobility);
+        sn_row *row = sn_spring(w, c, h, axis->target, axis->stiffness, axis->damping, mobility,
+                                &axis->store);
         row->low = -axis->cap, row->high = axis->cap, row->per_inertia = axis->per_inertia;
         axis->drive = row;
     }
+    if (axis->low_stop) axis->low_stop->account = SN_CLOSING;
+    if (axis->high_stop) axis->high_stop->account = SN_CLOSING;
+    if (axis->drive && axis->is_motor) axis->drive->account = SN_SOURCE;
+    if (axis->yields) axis->drive->account = SN_LOSS;
 }
 
 static inline void sn_free_axis_moved(sn_free_axis *axis, double h) {

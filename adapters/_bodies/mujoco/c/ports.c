@@ -77,8 +77,9 @@ static void sn_port_moved(sn_world *w, void *self, double h) {
     if (!sn_joint_of(port)) return;
     double *totals = w->values + port->totals_at;
     port->state.lag = sn_lag_of(port->hold, h);
-    totals[0] += impulse, totals[1] += speed * h,
-        totals[2] += impulse * (port->start_speed + speed) / 2;
+    const double work = impulse * (port->start_speed + speed) / 2;
+    totals[0] += impulse, totals[1] += speed * h, totals[2] += work;
+    sn_ledger_of(w)->exchanged += work;
 }
 
 static void sn_port_report(sn_world *w, void *self, double step) {

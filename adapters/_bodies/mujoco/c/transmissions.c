@@ -274,7 +274,7 @@ static void sn_winch_apply(sn_world *w, void *self, double h) {
                               winch->radius * sn_only_coordinate(w, winch->drum).rate - c.rate;
     const double speed = -c.value / (c.value < 0 ? h : SN_RECOVERY_TIME);
     sn_row *row = winch->base.row = sn_add_row(w, &c.jacobian, speed - convective);
-    row->high = 0, row->workless = 1;
+    row->high = 0, row->workless = 1, row->account = SN_LOSS;
 }
 
 static void sn_winch_moved(sn_world *w, void *self, double h) {

@@ -73,7 +73,7 @@ static void sn_hold_forces(sn_world *w, double tick) {
     }
 }
 
-/* Publishes the start, from the accelerations of a trial sub-step. */
+/* Finds the outputs at the start, from the accelerations of a trial sub-step. */
 static void sn_begin_laws(sn_world *w) {
     /* The trial's loads lack the tyre forces that hold a vehicle on a slope. */
     sn_follow_motion(w, 0);
@@ -83,5 +83,4 @@ static void sn_begin_laws(sn_world *w) {
         const sn_screw rates = sn_twist_of(w, link);
         sn_body_begin(&car, rates.linear, sn_to_body(&link->pose.rotation, rates.angular));
     }
-    sn_publish_laws(w);
 }
