@@ -19,6 +19,7 @@ from ._common.c_component import CComponent
 from ._common.variable_list import SharedVariableList, VariableListComponent, check_step
 from ._joints.extension import Joints
 from ._mechanisms.meshes import Meshes
+from ._mechanisms.placing import Placing
 from ._mechanisms.ports import MechanismPorts
 from ._mechanisms.winches import Winches
 
@@ -69,6 +70,7 @@ class Bodies(VariableListComponent):
         for kind in _extensions_in(data):
             extension = kind(data, stepper, variables)
             stepper.parts += *extension.parts, extension
+        stepper.parts.append(Placing(stepper, variables))
         soft = (number for number, body in enumerate(model.bodies, start=1) if body.soft)
         stepper.parts += (ParticleOutputs(number, stepper, variables) for number in soft)
         super().__init__(variables, (model, [_canonical(data.get(key)) for key in EXTENSION_KEYS]))

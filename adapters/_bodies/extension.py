@@ -1,6 +1,6 @@
 """The interface of all that acts on bodies: joints, actuators, meshes, winches and ports."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, ClassVar
 
 from shaftnet.core._base.arrays import Array
@@ -20,6 +20,9 @@ class Part:
 
     def begin_step(self, step: float) -> None:
         """Reads the inputs that C does not."""
+
+    def after_move(self, bodies: Collection[int]) -> None:
+        """These bodies have been put at new poses, between two steps."""
 
     def answer(self, subject: int) -> bool:
         """Answers its hooks' sn_ask, within a sub-step. It may change the topology."""

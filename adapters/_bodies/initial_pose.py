@@ -14,12 +14,14 @@ from shaftnet.core._declaration.checker import Checker
 from .._common.geometry import (
     Quaternion,
     Triple,
+    angles_of,
     compose,
     from_angles,
     plus,
     rotation_of,
     to_body,
     to_world,
+    unwrap,
 )
 from .linkage import BODIES, Linkages, rate_at_rest
 from .model import Body, BodyModel, Ground, Suspension, reach
@@ -68,6 +70,12 @@ class InitialPose:
     @property
     def total_mass(self) -> float:
         return self.body.mass + sum(corner.mass for corner in self.corners)
+
+    @property
+    def angles(self) -> Triple:
+        """Roll, pitch and yaw."""
+        roll, pitch, yaw = self.body.orientation or angles_of(rotation_of(self.orientation))
+        return roll + 0.0, pitch + 0.0, unwrap(yaw, self.body.initial_yaw) + 0.0
 
     @property
     def velocity(self) -> Triple:

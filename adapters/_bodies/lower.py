@@ -9,7 +9,7 @@ import numpy as np
 from shaftnet.core._base.arrays import Array
 
 from .._common.c_model import CModel, PlacedVariables
-from .._common.geometry import ZERO, cross
+from .._common.geometry import ZERO, cross, rotation_of, to_body
 from .initial_pose import SINK, InitialPose
 from .linkage import BODIES
 from .model import LONGEST_TICK, BodyModel, Patch
@@ -18,6 +18,7 @@ from .variables import (
     place_air,
     place_body,
     place_ledger,
+    place_orders,
     place_ports,
     place_spin_alarm,
     place_vehicle,
@@ -53,6 +54,8 @@ def lower_bodies(model: BodyModel, starts: Sequence[InitialPose]) -> CModel:
     place_air(listing, model, common_start)
     place_spin_alarm(listing, common_start)
     place_ledger(listing, common_start + BODIES.place("sn_common_state", "ledger"))
+    for number, initial in enumerate(starts):
+        place_orders(listing, initial, number * body_length)
     state = listing.initial(common_start + BODIES.length("sn_common_state"))
     _write_start(starts, *split_state(state, len(starts)))
     numbers = {
@@ -83,12 +86,16 @@ def split_state(state: Array, body_count: int) -> tuple[Any, Any]:
 
 
 def _write_start(starts: Sequence[InitialPose], bodies: Any, wheels: Any) -> None:
+    bodies["taken"] = bodies["given"]
+    bodies["kept_velocity"] = [to_body(rotation_of(s.orientation), s.velocity) for s in starts]
+    bodies["kept_spin"] = spins = [tuple(s.body.initial_spin) for s in starts]
     bodies["motion"] = [
-        (s.position, s.orientation, s.velocity, tuple(s.body.initial_spin)) for s in starts
+        (s.position, s.orientation, *((s.velocity, spin) if s.body.active else (ZERO, ZERO)))
+        for s, spin in zip(starts, spins, strict=True)
     ]
     bodies["yaw"] = [s.body.initial_yaw for s in starts]
     wheels["compression"] = [rise for s in starts for rise in s.compressions]
-    wheels["load"] = [load for s in starts for load in _static_loads(s)]
+    wheels["load"] = [load * s.body.active for s in starts for load in _static_loads(s)]
 
 
 def _static_loads(initial: InitialPose) -> Sequence[float]:

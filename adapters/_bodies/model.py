@@ -200,6 +200,9 @@ class Body(Element):
     static: Annotated[
         bool, Switch("Fixes it to the world; it then needs no inertia and takes no forces")
     ] = False
+    active: Annotated[
+        bool, Switch("While false, it stands still, meets nothing and is joined to nothing")
+    ] = True
     soft: Annotated[Softness, Nested("Makes it an elastic box", Softness)] | None = None
     inertia: (
         Annotated[

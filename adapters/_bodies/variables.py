@@ -5,7 +5,8 @@ from dataclasses import replace
 from shaftnet.core._base.variable import ENERGY, OF_BODIES
 
 from .._common.c_model import Kind, PlacedVariables
-from .._common.variable_list import counter, flag, internal, live, output
+from .._common.variable_list import counter, flag, internal, live, output, switch
+from .initial_pose import InitialPose
 from .media import Air
 from .model import Body, BodyModel, Suspension
 from .ports import AXES, LINEAR, PortUnits
@@ -56,6 +57,8 @@ _LEVERS = {
     for direction in ("along", "across")
 }
 
+# The inputs that switch a body and move it, in the order of sn_body_orders.
+ORDERS = ("active", "place", "x", "y", "z", "roll", "pitch", "yaw")
 WIND = tuple(f"air.flow{a}" for a in "XYZ")
 
 
@@ -113,6 +116,21 @@ def place_body(listing: PlacedVariables, body: Body, first: int) -> None:
         listing.place("", body.name, torques, "sn_body_state", first, "applied_torque")
     for member, outputs in _BODY_OUTPUTS.items():
         listing.place("bodies", body.name, outputs, "sn_body_state", first, member)
+
+
+def place_orders(listing: PlacedVariables, start: InitialPose, first: int) -> None:
+    pose = zip(
+        ORDERS[2:], (*["m"] * 3, *["rad"] * 3), (*start.position, *start.angles), strict=True
+    )
+    orders = [
+        switch("active", "While false, it stands still and meets nothing", start.body.active),
+        switch("place", "Turning it on puts it at rest, at all six of `x` to `yaw`", False),
+        *(
+            live(n, unit, f"A change of this sets its `{n}` at once", float(v))
+            for n, unit, v in pose
+        ),
+    ]
+    listing.place("", start.body.name, orders, "sn_body_state", first, "given")
 
 
 def place_vehicle(listing: PlacedVariables, model: BodyModel, body: Body, first: int) -> None:

@@ -37,6 +37,18 @@ class Pose(NamedTuple):
 ORIGIN = Pose(ZERO, IDENTITY)
 
 
+class Move(NamedTuple):
+    """A turn about the world's origin, and then a shift."""
+
+    shift: Triple
+    turn: Quaternion = (1.0, 0.0, 0.0, 0.0)
+
+    def of(self, pose: Sequence[float]) -> tuple[float, ...]:
+        """Moves a position and a quaternion, given as seven numbers."""
+        position = plus(self.shift, to_world(rotation_of(self.turn), pose[:3]))
+        return *position, *compose(self.turn, pose[3:])
+
+
 class BodyFrame(NamedTuple):
     """A frame that is fixed in a body, which goes by its number."""
 

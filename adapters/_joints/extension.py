@@ -64,7 +64,7 @@ class Joints(Extension):
         self._colliding = [joint for joint in joints if self._pair(joint) <= shaped]
         # The joints whose bodies start in contact, one of them soft.
         self._touching: list[Joint] = []
-        self._update_exclusions()
+        self.update_exclusions()
 
     def _pair(self, joint: Joint) -> frozenset[str]:
         return frozenset(self.world.names[end.body] for end in (joint.near, joint.far))
@@ -73,7 +73,7 @@ class Joints(Extension):
         ends = joint.near.body, joint.far.body
         return 0.0 if any(map(self.world.is_soft, ends)) else self.world.overlap(*ends)
 
-    def _update_exclusions(self) -> None:
+    def update_exclusions(self) -> None:
         """Updates which joined pairs of bodies do not collide, and passes the topology on."""
         for joint in self._colliding:
             collides = joint.settings["collideConnected"] and joint not in self._touching
@@ -100,7 +100,7 @@ class Joints(Extension):
     def after_assembly(self) -> None:
         if problems := list(self._overlaps_at_start()):
             raise ModelError(*problems)
-        self._update_exclusions()
+        self.update_exclusions()
 
     def _overlaps_at_start(self) -> Iterator[str]:
         """Reports joined bodies that start in contact, which would load the joints."""
@@ -140,7 +140,7 @@ class Joints(Extension):
             joint.take_inputs(self._values[joint.inputs])
         self._seen[:] = given
         if changed or self._is_parting:
-            self._update_exclusions()
+            self.update_exclusions()
 
     def answer(self, subject: int) -> bool:
         """A joint has broken, or else `subject` numbers a latch whose anchors are in reach."""
@@ -148,7 +148,7 @@ class Joints(Extension):
             if self._is_taken(latch := self._joints[subject]):
                 return False
             latch.engage()
-        self._update_exclusions()
+        self.update_exclusions()
         return True
 
     def _is_taken(self, latch: Joint) -> bool:

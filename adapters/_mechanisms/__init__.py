@@ -1,1 +1,1 @@
-"""Gear meshes and winches, and the ports through which networks drive them and the joints."""
+"""Gear meshes, winches, the ports through which networks drive bodies, and the moving of bodies."""

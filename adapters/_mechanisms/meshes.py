@@ -1,7 +1,7 @@
 """Gear meshes between bodies: their fields, and the checks that their gears fit."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated, ClassVar
 
@@ -170,6 +170,10 @@ class Mesh(Transmission):
                         f"`{key}` turns on joint {own[0].fields.name!r}, whose axis is not the "
                         f"gear's; fix that `axis` (y if unset) or `axis{key.upper()}` (z if unset)"
                     )
+
+    def after_move(self, bodies: Collection[int]) -> None:
+        if any(body in bodies for body in self._bodies):
+            call("sn_mesh_set_up", self._world.c, self.c)
 
     def saved(self) -> Sequence[Array]:
         return *super().saved(), doubles(self.c, "state")

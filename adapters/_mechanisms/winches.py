@@ -2,7 +2,7 @@
 
 import ctypes
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -11,7 +11,7 @@ from shaftnet.core._base.errors import ModelError, suggest
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._declaration.fields import Field, Name, Number
 
-from .._bodies.mujoco.engine import PartKind, doubles, new, new_array
+from .._bodies.mujoco.engine import PartKind, call, doubles, new, new_array
 from .._bodies.mujoco.stepper import Stepper
 from .._common.variable_list import VariableList, output
 from .._joints.extension import Joints
@@ -73,6 +73,9 @@ class Winch(Transmission):
         c.terms, c.row_terms = map(ctypes.addressof, self._terms)
         c.shortest_run = _SHORTEST_RUN
         self._list(variables, "winches", _OUTPUTS)
+
+    def after_move(self, bodies: Collection[int]) -> None:
+        call("sn_winch_pay_out", self._world.c, self.c)
 
     def saved(self) -> Sequence[Array]:
         return *super().saved(), doubles(self.c, "full")

@@ -39,6 +39,9 @@ class SceneParameters:
     ) -> None:
         """The top-level network drives the inputs `own_fields` itself, so they keep their text."""
         self._own_fields = own_fields
+        # A joint that is named after its body has the plain name for its `active`.
+        joints = given if isinstance(given := data.get("joints"), list | tuple) else ()
+        self._joint_stems = {f"{each.get('name')}." for each in joints if isinstance(each, Mapping)}
         # By the name that each one's input would have.
         self.driven: dict[str, Driven] = {}
         scope = read_scope(checker, {PARAMETERS: data.get(PARAMETERS)})
@@ -62,6 +65,8 @@ class SceneParameters:
             word = name if name in keys else to_camel(str(name))
             if isinstance(value, str | list | tuple | Mapping) and (key := keys.get(word)):
                 target = stem and stem + (word if stem[-1] == "." else word[0].upper() + word[1:])
+                if word == "active" and place.startswith("bodies") and stem in self._joint_stems:
+                    target = "bodies." + target
                 # A field that must be given has no value to start from, but a setting may be 0.
                 is_setting = key.required and word in SETTINGS
                 is_open = not key.required or isinstance(value, Mapping) or is_setting

@@ -94,6 +94,7 @@ def add_arrows(run: Recording, shapes: Shapes) -> None:
     for name in (name for name, body in run.bodies.items() if not body.static):
         for kind, unit in _UNITS.items():
             vector = np.stack([run.setting(f"{name}.{kind}{axis}") for axis in "XYZ"], axis=1)
+            vector *= run.is_on(name)[:, None]
             if vector.any():
                 centre = run.tracks[name].position
                 shapes.arrows.append(Arrow(f"{name}.{kind}", name, centre, vector, unit))

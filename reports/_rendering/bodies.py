@@ -99,6 +99,7 @@ def _wheel(run: Recording, wheel: Suspension) -> Solid:
     hub = run.tracks[wheel.body].then(wheel.position + np.outer(rise, [0, 0, 1]), steered @ rolled)
     solid = _disc(wheel.name, hub, wheel.radius, _WHEEL_WIDTH)
     solid.look, solid.load = "wheel", run.load("force", f"wheels.{wheel.name}.load")
+    solid.shown = run.is_on(wheel.body)
     return solid
 
 
@@ -153,6 +154,7 @@ def add_bodies(run: Recording, shapes: Shapes) -> None:
         track = run.tracks[name]
         solid = _shaped(run, body, body.size) if body.size else _stand_in(run, body)
         if solid:
+            solid.shown = run.is_on(name)
             shapes.solids.append(solid)
         elif name not in held | gears:
             shapes.marks.append(Mark(name, track.position, "eye"))
@@ -161,5 +163,5 @@ def add_bodies(run: Recording, shapes: Shapes) -> None:
             solid.load = _axial_force(solid, [tie[1:] for tie in pulls if tie[0] == name], pushes)
             solid.look = "gear" if name in gears and solid.look == "moving" else solid.look
         if name not in held and not body.static and len(run.bodies) <= _MOST_TRAILS:
-            shapes.trails.append(Trail(track.position))
+            shapes.trails.append(Trail(track.position, jumps=run.jumps(name)))
     shapes.solids += (_wheel(run, wheel) for wheel in run.model.wheels)

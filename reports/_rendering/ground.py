@@ -115,7 +115,7 @@ class Background:
             self._draw_road(canvas, row, region)
         if is_edge_on or self._camera.toward[2] > 0.99:
             return
-        for solid in self._shapes.solids:
+        for solid in self._shapes.solids_at(row):
             canvas.fill(self._on(row, _footprint(solid, row), 0.0, slope), _SHADOW)
         for rail in (line.points[row] for line in self._shapes.lines if line.look == "rail"):
             below = self._on(row, rail, 0.0, slope)

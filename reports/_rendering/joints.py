@@ -36,6 +36,7 @@ def _in_world(track: Trajectory, own: Array) -> Array:
 
 def _add_arm(run: Recording, shapes: Shapes, end: str, anchor: Array, shown: Mask | None) -> None:
     """A thin bar from a body to an anchor that lies outside its shape."""
+    shown = run.is_on(end) & (True if shown is None else shown)
     for solid in shapes.solids:
         if solid.name == run.owners[end]:
             own = (anchor - solid.track.position)[:, None] @ solid.track.rotation
@@ -126,15 +127,19 @@ def _add_mesh(run: Recording, shapes: Shapes, mesh: MeshFields) -> None:
     if mesh.kind == "worm":
         contact = contact + axis_a * dot(apart, axis_a)[:, None]
 
-    shapes.lines.append(Polyline(_in_world(a, mesh.radius_a * _CIRCLE), "pitch"))
+    shapes.lines.append(
+        Polyline(_in_world(a, mesh.radius_a * _CIRCLE), "pitch", shown=run.is_on(mesh.a))
+    )
     if mesh.radius_b:
         look: Literal["ring", "pitch"] = "ring" if mesh.kind == "internal" else "pitch"
-        shapes.lines.append(Polyline(_in_world(b, mesh.radius_b * _CIRCLE), look))
+        shapes.lines.append(
+            Polyline(_in_world(b, mesh.radius_b * _CIRCLE), look, shown=run.is_on(mesh.b))
+        )
     else:
         # A rack is drawn as far as the run uses it.
         used = dot(contact - b.position, axis_b)
         ends = np.outer([used.min() - 2 * mesh.radius_a, used.max() + 2 * mesh.radius_a], [0, 0, 1])
-        shapes.lines.append(Polyline(_in_world(b, ends), "ring"))
+        shapes.lines.append(Polyline(_in_world(b, ends), "ring", shown=run.is_on(mesh.b)))
     force = run.load("force", f"meshes.{mesh.name}.force")
     load = force and Load("force", np.abs(force.values))
     shapes.marks.append(

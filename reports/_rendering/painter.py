@@ -125,8 +125,9 @@ class Painter:
             if mark.is_grounded and (mark.shown is None or mark.shown[row]):
                 at = self._camera.project(mark.point[row], row)
                 canvas.fill(at + canvas.point * _SUPPORT * (1, self._hangs(mark)), "#b9bdc1", DARK)
-        for number in back_to_front(shapes.solids, self._camera, row):
-            solid = shapes.solids[number]
+        solids = shapes.solids_at(row)
+        for number in back_to_front(solids, self._camera, row):
+            solid = solids[number]
             colour = self._colour(solid.load, row, _BODIES[solid.look])
             draw_solid(canvas, solid, self._camera, row, colour)
         for line in lines:
@@ -174,7 +175,9 @@ class Painter:
     def _draw_trail(self, canvas: Canvas, row: int, trail: Trail) -> None:
         points = self._camera.project(trail.points[: row + 1], row)
         if trail.load is None:
-            canvas.line(points, MUTED, 0.8, (1, 3))
+            cuts = [] if trail.jumps is None else np.flatnonzero(trail.jumps[: row + 1]).tolist()
+            for piece in (piece for piece in np.split(points, cuts) if len(piece) > 1):
+                canvas.line(piece, MUTED, 0.8, (1, 3))
             return
         canvas.line(points, MUTED, 4.2)
         colours = [self._colour(trail.load, n, DARK) for n in range(1, row + 1)]
@@ -247,7 +250,7 @@ class Painter:
             elif mark not in breaks and len(marks) <= _MOST_NAMES // 2:
                 text = self._text(mark.name, mark.load, row)
                 canvas.labels.append(Label(text, at, _JOINT_NAME, (0.7, -0.7), 8))
-        solids = self._shapes.solids
+        solids = self._shapes.solids_at(row)
         if len(solids) > _MOST_NAMES:
             loaded = [(abs(s.load.values[row]), s) for s in solids if s.load]
             solids = [s for _, s in sorted(loaded, key=lambda pair: -pair[0])[: _MOST_NAMES // 3]]

@@ -23,7 +23,7 @@ from shaftnet.fmus._scenes.scene import layout_of
 from shaftnet.fmus._scenes.wiring.actuators import ACTUATORS, ActuatorSubsystem
 from shaftnet.fmus._scenes.wiring.vehicles import BODIES, BodiesSubsystem
 
-from .._common.signals import events_of, group_by
+from .._common.signals import Mask, events_of, group_by
 
 Rows = NDArray[np.intp]
 # The groups of the outputs that a picture reads.
@@ -166,10 +166,29 @@ class Recording:
 
     def setting(self, name: str) -> Array:
         """An input of the bodies: as the run drove it, as a connection fed it, or as it starts."""
+        return self._all_settings(name)[self._rows]
+
+    def _all_settings(self, name: str) -> Array:
         fed = self._names_at.get(self._layout.sources.get((BODIES, name)))
         if self._result is not None and (fed or name in self._result):
-            return self.output(fed[0] if fed else name)
-        return np.full(len(self._rows), self._subsystem.start[name])
+            return self._all_rows(fed[0] if fed else name)
+        return np.full(len(self._all_times), self._subsystem.start[name])
+
+    def is_on(self, name: str) -> Mask:
+        """At which rows a body, or a marker's, is switched on."""
+        if (body := self.owners[name]) == WORLD:
+            return np.ones(len(self._rows), bool)
+        own = f"bodies.{body}.active"
+        return self.setting(own if self.has(own) else f"{body}.active") > 0
+
+    def jumps(self, body: str) -> Mask:
+        """The rows that a body may have reached by being put there, since the row before."""
+        names = [f"{body}.{each}" for each in ("place", *"xyz")]
+        orders = [np.r_[self._subsystem.start[name], self._all_settings(name)] for name in names]
+        changes = np.asarray(np.diff(orders).any(axis=0))
+        # An input shows in the pose of its own row or of the next.
+        counts = np.cumsum(changes | np.r_[False, changes[:-1]])[self._rows]
+        return np.diff(counts, prepend=counts[0]) > 0
 
     def is_fixed(self, name: str) -> bool:
         return (owner := self.owners[name]) == WORLD or self.bodies[owner].static

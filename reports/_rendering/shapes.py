@@ -29,6 +29,7 @@ class Solid:
     load: Load | None = None
     # Of a soft body: where its particles are, by row and by place along its x, y and z.
     particles: Array | None = None
+    shown: Mask | None = None
 
     @property
     def extents(self) -> Array:
@@ -93,6 +94,8 @@ class Trail:
 
     points: Array
     load: Load | None = None
+    # The rows that it does not join to the row before.
+    jumps: Mask | None = None
 
 
 @dataclass
@@ -104,6 +107,9 @@ class Shapes:
     trails: list[Trail] = field(default_factory=list)
     # Directions, at the start, that the machine turns about.
     axles: list[Array] = field(default_factory=list)
+
+    def solids_at(self, row: int) -> list[Solid]:
+        return [solid for solid in self.solids if solid.shown is None or solid.shown[row]]
 
     def loads(self) -> list[Load]:
         loaded: list[Solid | Polyline | Mark] = [*self.solids, *self.lines, *self.marks]

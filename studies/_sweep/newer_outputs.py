@@ -17,6 +17,7 @@ _NEWER = {
     ("wheels", "inclination"),
     ("", "pastCurve"),
     ("", "spinAlarm"),
+    ("", "overlapAlarm"),
     ("meshes", "engaged"),
     ("meshes", "alarm"),
     ("winches", "engaged"),

@@ -145,6 +145,19 @@ class TurnDrive(BodyDrive):
         c.centre, c.fixed_axis = pose.position, self._first_axis
         c.own_axis = to_body(pose.rotation, self._first_axis)
 
+    def after_move(self, bodies: Collection[int]) -> None:
+        if self.body in bodies:
+            c, axis = self.c, doubles(self.c, "axis").tolist()
+            c.centre = self.world.pose(self.body).position
+            c.fixed_axis = to_world(self.world.pose(c.carrier).rotation, axis)
+            c.own_axis = to_body(
+                self.world.pose(self.body).rotation, doubles(c, "fixed_axis").tolist()
+            )
+
+    def saved(self) -> Sequence[Array]:
+        held = (doubles(self.c, member) for member in ("centre", "fixed_axis", "own_axis"))
+        return *super().saved(), *held
+
 
 class BladeDrive(BodyDrive):
     kind = PartKind.BLADE

@@ -13,6 +13,7 @@
 #include "body_steering.c"
 #include "body_ports.c"
 #include "body_tick.c"
+#include "body_placing.c"
 #include "body_spin.c"
 #include "body_ledger.c"
 #include "body_motion.c"
@@ -64,10 +65,11 @@ static void sn_bodies_reset(void *opened) {
         sn_vector velocity_change = {0, 0, 0}, spin_change = {0, 0, 0};
         sn_report_pose(&car);
         sn_body_push(&car, 0, 0);
-        sn_find_changes(&car, &axes, h, 0, corners, &velocity_change, &spin_change);
+        if (sn_is_on(&car))
+            sn_find_changes(&car, &axes, h, 0, corners, &velocity_change, &spin_change);
         /* The trial's loads lack the tyre forces that hold a vehicle on a slope. */
         for (int32_t i = 0; i < car.body->wheel_count && !car.body->starts_settled; i++)
-            car.wheel_states[i].load = sn_max(0, corners[i].load);
+            car.wheel_states[i].load = sn_is_on(&car) ? sn_max(0, corners[i].load) : 0;
         sn_body_begin(&car, sn_times(1 / h, sn_to_world(&axes, velocity_change)),
                       sn_times(1 / h, spin_change));
         for (int32_t i = 0; i < car.body->wheel_count; i++) sn_book_corner(&car, i, &corners[i], 0);
@@ -110,8 +112,9 @@ static int32_t sn_body_step(const sn_vehicle *car, double step, sn_corner *corne
     const int32_t count = sn_count_pieces(tick, car->model->max_sub_step);
     const sn_body_motion *m = &car->state->motion;
     double h = 0;
+    if (sn_has_orders(car->state)) sn_body_obey(car);
     sn_body_begin_step(car, step);
-    for (int32_t n = 0; n < ticks; n++) {
+    for (int32_t n = 0; n < ticks && sn_is_on(car); n++) {
         const double pace = sn_spin_pace(car->body->moments, m->spin);
         const int32_t pieces = count * sn_spin_pieces(car->common, tick / count, pace);
         const int is_fast = tick * sn_length(m->spin) > SN_MOST_HELD_TURN;

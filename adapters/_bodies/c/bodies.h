@@ -86,7 +86,14 @@ typedef struct {
 } sn_body_motion;
 
 typedef struct {
+    double active, place;
+    double pose[6]; /* the centre, and then roll, pitch and yaw */
+} sn_body_orders;
+
+typedef struct {
     sn_body_motion motion;
+    sn_body_orders given, taken;        /* the inputs: now, and as last obeyed */
+    sn_vector kept_velocity, kept_spin; /* in its own axes, for when it is switched on */
     sn_vector applied_force, applied_torque; /* the inputs, in the world's axes */
     double roll, pitch, yaw;
     sn_vector own_velocity; /* in the body's axes */

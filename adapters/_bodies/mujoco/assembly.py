@@ -27,6 +27,8 @@ def starting_speeds(
     """
     stated, wanted = list[int](), list[float]()
     for body, initial in enumerate(initial_poses, start=1):
+        if not initial.body.active:
+            continue
         if initial.body.states_velocity:
             stated += range(6 * body, 6 * body + 3)
             wanted += initial.velocity

@@ -1,7 +1,7 @@
 """The links that joints and drives act on: the world, the bodies, and regions of soft bodies."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,7 @@ class Links:
         for number, start in enumerate(starts, start=1):
             link, body = self._links[number], start.body
             link.pose = start.position, rotation_of(start.orientation)
-            link.state.attitude = start.orientation
+            link.state.attitude, link.is_off = start.orientation, not body.active
             if not body.static:
                 link.inverse_mass, link.inverse_moment = 1 / body.mass, 3 / sum(body.moments)
                 link.own_moments = link.state.moments = tuple(body.moments)
@@ -66,6 +66,15 @@ class Links:
     def placed(self, frame: BodyFrame) -> Pose:
         """A frame in the world, now."""
         return self.pose(frame.body).then(frame.pose)
+
+    def whole(self, link: int) -> int:
+        """The body that a link is, or is a region of."""
+        return self.frames[self.names[link]].body
+
+    def mark_off(self, bodies: Collection[int]) -> None:
+        """Tells the links which bodies are switched off."""
+        for number, link in enumerate(self._links):
+            link.is_off = self.whole(number) in bodies
 
     def inverse_mass(self, body: int) -> float:
         return float(self._links[body].inverse_mass)

@@ -3,7 +3,7 @@
 import ctypes
 import logging
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from ctypes import c_double, c_int32, c_void_p
 from functools import cached_property
 from typing import Any, TypeVar
@@ -15,8 +15,10 @@ from shaftnet.core._base.errors import ModelError, SimulationError
 from shaftnet.core._base.optional import import_mujoco
 
 from ..._common.c_model import CModel
+from ..._common.geometry import Move, compose
 from ..extension import Extension, Part
 from ..initial_pose import InitialPose
+from ..lower import split_state
 from ..model import LONGEST_TICK, BodyModel
 from ..substeps import blow_up
 from ..topology import Topology
@@ -24,6 +26,7 @@ from .assembly import carry_over, offset_penetration, starting_speeds
 from .engine import Failure, address_of, call, doubles, engine, foreign_calls, new_array
 from .flex import body_name, describe_soft
 from .links import Links
+from .placement import Placement
 from .spec import describe
 
 _Found = TypeVar("_Found", bound=Extension)
@@ -56,11 +59,14 @@ class Stepper(Links):
         self.parts: list[Part] = []
         # A part may replace it in any of its hooks.
         self.topology = Topology()
+        self.placement = Placement(starts)
         # What the members of `c` point at.
         self._kept: dict[str, Any] = {"tables": laws}
         self._raised: BaseException | None = None
 
         c, self._law_state = self.c, laws.tables["initial"].copy()
+        # An sn_body_state for each body.
+        self.body_states, _ = split_state(self._law_state, len(starts))
         for member, value in foreign_calls().items():
             setattr(c, member, value)
         places = np.array(laws.places, np.int32)
@@ -86,8 +92,11 @@ class Stepper(Links):
 
     def find_contacts(self) -> Iterator[tuple[frozenset[str], float, bool]]:
         """For each contact: the names of its bodies, its depth in m, and whether one is soft."""
-        model, contacts = self._model, self._data.contact
+        model = self._model
+        self._mujoco.mj_kinematics(model, self._data)
+        self._mujoco.mj_flex(model, self._data)
         self._mujoco.mj_collision(model, self._data)
+        contacts = self._data.contact
         for geoms, flexes, gap in zip(contacts.geom, contacts.flex, contacts.dist, strict=True):
             sides = zip(geoms, flexes, strict=True)
             pair = frozenset(body_name(self._mujoco, model, *side) for side in sides)
@@ -112,24 +121,24 @@ class Stepper(Links):
         self._point(parts=part_array(in_c), rows=rows, values=values, was_read=was_read)
 
         self._build()
-        self._run("locate")
-        self._run("assemble")
+        self.run("locate")
+        self.run("assemble")
         for part in self.parts:
             part.after_assembly()
-        self._follow_topology()
+        self.follow_topology()
         # Room for any later topology: a body that leaves its tree gains at most 7 positions, and 6
         # numbers in each of 3 other arrays.
         self._state_size = self._own_state_size + 25 * len(self.names)
         self._data.qvel[:] = starting_speeds(
             self._mujoco, self._model, self._starts, self._speed_matrices
         )
-        self._run("begin", self.body_model.settings.max_sub_step)
+        self.run("begin", self.body_model.settings.max_sub_step)
         for part in self._reporting:
             part.report()
 
     def _speed_matrices(self) -> tuple[Array, Array]:
         """From MuJoCo's speeds to the links' twists, and to the speeds that locks hold at 0."""
-        self._run("collect_forces", self.body_model.settings.max_sub_step)
+        self.run("collect_forces", self.body_model.settings.max_sub_step)
         count = self._model.nv
         twists, locks = np.zeros((6 * len(self.names), count)), np.zeros((self.c.row_count, count))
         call("sn_engine_matrices", self.c, np.zeros(count, np.intc), twists, locks)
@@ -179,30 +188,43 @@ class Stepper(Links):
         if wheels:
             rises = [rise for start in self._starts for rise in start.compressions]
             self._data.qpos[model.jnt_qposadr[struts]] = rises
-            self._run("set_wheels")
+            self.run("set_wheels")
         offset_penetration(mujoco, model, self._data, self._starts)
+        self.placement.bind(model, self._data, self._ids)
+        self._point(is_frozen=self.placement.is_frozen)
 
-    def _follow_topology(self) -> None:
+    def follow_topology(self) -> None:
         if self.topology is not self._built and self.topology != self._built:
             old = self._model, self._data
             self._build()
             carry_over(self._mujoco, *old, self._model, self._data)
-            self._run("locate")
+            self.run("locate")
 
     # Stepping.
 
     def start(self, time: float) -> None:
-        self._run("start", time)
+        self.run("start", time)
 
     def step(self, step: float) -> None:
         for part in self._beginning:
             part.begin_step(step)
-        self._follow_topology()
-        self._run("step", step)
+        self.follow_topology()
+        self.run("step", step)
         for part in self._reporting:
             part.report()
 
-    def _run(self, task: str, number: float = 0.0) -> None:
+    def move(self, moves: Mapping[int, Move]) -> None:
+        """Moves bodies at once. Those that share a tree of `topology` must move alike."""
+        self.follow_topology()
+        self.placement.move(moves)
+        for number in self._particle_sets:
+            if move := moves.get(self.whole(number)):
+                attitude = doubles(self._links[number].state, "attitude")
+                attitude[:] = compose(move.turn, attitude.tolist())
+        self.run("locate")
+
+    def run(self, task: str, number: float = 0.0) -> None:
+        """Runs one of engine.c's tasks."""
         calls = engine()
         function = getattr(calls, f"sn_task_{task}")
         if code := calls.sn_engine_run(ctypes.byref(self.c), function, c_double(number)):
@@ -211,7 +233,7 @@ class Stepper(Links):
     def _answer(self, address: int, subject: int) -> None:
         try:
             answer = self._by_address[address].answer(subject)
-            self._follow_topology()
+            self.follow_topology()
             self.c.answer = answer
         except BaseException as error:  # ctypes would discard it
             self._raised = error
@@ -268,4 +290,4 @@ class Stepper(Links):
         self._mujoco.mj_resetData(self._model, self._data)
         own = numbers[: self._own_state_size]
         self._mujoco.mj_setState(self._model, self._data, own, self._state_kind)
-        self._run("locate")
+        self.run("locate")

@@ -14,6 +14,10 @@ static inline sn_vector sn_drive_axis(const sn_world *w, const sn_drive *drive) 
     return sn_to_world(&w->links[drive->carrier].pose.rotation, drive->axis);
 }
 
+static inline int sn_is_idle(const sn_world *w, const sn_drive *drive) {
+    return w->links[drive->body].is_off;
+}
+
 static inline double sn_drive_spin(const sn_world *w, const sn_drive *drive) {
     return sn_inner(w->links[drive->body].twist.angular, sn_drive_axis(w, drive));
 }
@@ -62,6 +66,7 @@ static int sn_drive_solved(sn_world *w, void *self, double h) {
 static void sn_drive_moved(sn_world *w, void *self, double h) {
     sn_drive *drive = self;
     sn_gauge_moved(w, self, h);
+    if (sn_is_idle(w, drive)) return;
     if (drive->row && sn_is_violated(drive->row, h)) sn_fail(w, SN_FORCED, drive, 0);
     const double impulse = h * (drive->row ? drive->row->force : drive->effort);
     drive->impulse += impulse;
@@ -122,17 +127,26 @@ static void sn_motor_apply(sn_world *w, void *self, double h) {
     const double limit = w->values[drive->limit_at];
     (void)h;
     drive->row = NULL;
-    if (!(limit > 0)) return;
+    if (!(limit > 0) || sn_is_idle(w, drive)) return;
     sn_row *row =
         sn_add_row(w, sn_aim(w, drive, sn_drive_axis(w, drive)), w->values[drive->target_at]);
     if (limit < drive->unlimited) row->low = -limit, row->high = limit;
     row->damping = drive->gain, drive->row = row;
 }
 
+/* The turns that a body misses while it is switched off are not made up. */
+static void sn_turn_begin_step(sn_world *w, void *self, double step) {
+    sn_drive *drive = self;
+    sn_drive_begin_step(w, self, step);
+    if (sn_is_idle(w, drive)) drive->state.angle = w->values[drive->turned_at];
+}
+
 /* Prescribes the angle at the end of each sub-step. */
 static void sn_turn_apply(sn_world *w, void *self, double h) {
     sn_drive *drive = self;
     const double *values = w->values;
+    drive->row = NULL;
+    if (sn_is_idle(w, drive)) return;
     double speed = sn_drive_spin(w, drive);
     if (values[drive->connected_at] != 0) {
         const double ahead = values[drive->turned_time_at] - drive->state.time;
@@ -159,7 +173,7 @@ static void sn_blade_apply(sn_world *w, void *self, double h) {
     sn_drive *drive = self;
     const double share = w->values[drive->share_at];
     drive->row = NULL;
-    if (share == 0) return;
+    if (share == 0 || sn_is_idle(w, drive)) return;
     drive->asked_time = drive->state.time + h / 2;
     sn_ask(w, self, 0);
     const sn_jacobian *j = sn_aim(w, drive, drive->normal);

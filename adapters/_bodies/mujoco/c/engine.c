@@ -116,7 +116,7 @@ static const sn_hooks sn_kinds[] = {
     [SN_GAUGE] = {.moved = sn_gauge_moved, .report = sn_gauge_report},
     [SN_PUSH] = SN_DRIVE(sn_push_begin_step, sn_push_apply, sn_push_moved, sn_drive_report),
     [SN_MOTOR] = SN_DRIVE(sn_drive_begin_step, sn_motor_apply, sn_drive_moved, sn_drive_report),
-    [SN_TURN] = SN_DRIVE(sn_drive_begin_step, sn_turn_apply, sn_drive_moved, sn_drive_report),
+    [SN_TURN] = SN_DRIVE(sn_turn_begin_step, sn_turn_apply, sn_drive_moved, sn_drive_report),
     [SN_BLADE] = SN_DRIVE(sn_drive_begin_step, sn_blade_apply, sn_drive_moved, sn_blade_report),
 };
 
@@ -208,6 +208,25 @@ static void sn_tick(sn_world *w, double tick) {
 SN_KIND void sn_task_locate(sn_world *w, double unused) { (void)unused, sn_locate(w); }
 
 SN_KIND void sn_task_set_wheels(sn_world *w, double unused) { (void)unused, sn_set_wheels(w); }
+
+/* Only the laws' state follows the bodies' orders. Python then moves MuJoCo's. */
+SN_KIND void sn_task_obey(sn_world *w, double unused) {
+    (void)unused, sn_read_law_inputs(w);
+    SN_EACH_BODY (w, n, car)
+        if (sn_has_orders(car.state)) sn_body_obey(&car);
+}
+
+/* Brings the laws up to bodies that Python has moved, stopped or started. */
+SN_KIND void sn_task_follow(sn_world *w, double unused) {
+    (void)unused, sn_locate(w);
+    sn_follow_motion(w, 0);
+    sn_set_wheels(w);
+    SN_EACH_BODY (w, n, car) {
+        car.state->yaw = sn_unwrapped_yaw(&w->links[n + 1].pose.rotation, car.state->yaw);
+        sn_report_pose(&car);
+    }
+    sn_publish_laws(w);
+}
 
 SN_KIND void sn_task_assemble(sn_world *w, double unused) {
     (void)unused;

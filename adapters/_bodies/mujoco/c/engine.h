@@ -166,6 +166,7 @@ typedef struct {
     /* For each of MuJoCo's speeds. */
     double *speeds; /* its own array of them */
     const uint8_t *is_jointed;
+    const uint8_t *is_frozen; /* its body is switched off, and so touches nothing else */
     uint8_t *is_joined; /* or else held by a row, or spinning fast, in this sub-step */
     double *guessed, *after, *unmoved, *spare, *sums, *sizes;
     double predicted_for; /* the sub-step of the links' `ahead`; 0 for none */

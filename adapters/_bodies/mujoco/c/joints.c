@@ -65,6 +65,7 @@ static void sn_joints_begin(sn_world *w, void *self) {
 
 static int sn_would_latch(sn_world *w, sn_joint *j, double h) {
     if (j->state.engaged != 0 || j->latch_at < 0) return 0;
+    if (w->links[j->near.body].is_off || w->links[j->far.body].is_off) return 0;
     const sn_vector now = sn_minus(j->near_now.position, j->far_now.position);
     const sn_vector later =
         sn_minus(sn_frame_after(w, &j->near, h).position, sn_frame_after(w, &j->far, h).position);

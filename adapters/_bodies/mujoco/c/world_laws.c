@@ -32,6 +32,7 @@ static void sn_follow_motion(sn_world *w, int with_loads) {
             s->compression = d->qpos[w->m->jnt_qposadr[joint]];
             s->rate = d->qvel[w->m->jnt_dofadr[joint]];
             if (with_loads || !car.body->starts_settled) s->load = d->sensordata[wheel];
+            if (link->is_off) s->load = 0;
         }
     }
 }

@@ -57,7 +57,10 @@ static int sn_is_any_joined(const sn_world *w) {
 }
 
 static void sn_find_end_speeds(sn_world *w, double h) {
-    for (int n = 0; n < w->m->nv; n++) w->after[n] = w->d->qvel[n] + h * w->d->qacc[n];
+    for (int n = 0; n < w->m->nv; n++) {
+        if (w->is_frozen[n]) w->d->qacc[n] = 0;
+        w->after[n] = w->d->qvel[n] + h * w->d->qacc[n];
+    }
 }
 
 /* MuJoCo takes a free body's gyroscopic force at the end of the sub-step, which damps a tumble. Our
