@@ -69,10 +69,11 @@ static void sn_bodies_reset(void *opened) {
             sn_find_changes(&car, &axes, h, 0, corners, &velocity_change, &spin_change);
         /* The trial's loads lack the tyre forces that hold a vehicle on a slope. */
         for (int32_t i = 0; i < car.body->wheel_count && !car.body->starts_settled; i++)
-            car.wheel_states[i].load = sn_is_on(&car) ? sn_max(0, corners[i].load) : 0;
+            if (sn_is_on(&car)) car.wheel_states[i].load = sn_max(0, corners[i].load);
         sn_body_begin(&car, sn_times(1 / h, sn_to_world(&axes, velocity_change)),
                       sn_times(1 / h, spin_change));
-        for (int32_t i = 0; i < car.body->wheel_count; i++) sn_book_corner(&car, i, &corners[i], 0);
+        for (int32_t i = 0; i < car.body->wheel_count && sn_is_on(&car); i++)
+            sn_book_corner(&car, i, &corners[i], 0);
         sn_add_stored(&car, &axes, 0, &stored);
     }
     sn_open_ledger(model, sn_ledger_in(model, run->state), stored);
@@ -104,6 +105,17 @@ static int32_t sn_count_pieces(double duration, double longest) {
     return whole < least || !whole ? whole + 1 : whole;
 }
 
+/* The energy that a body gains by being switched or moved is supplied. */
+static SN_NOT_INLINED void sn_obey_and_book(const sn_vehicle *car, double h) {
+    sn_stored before = {0, 0, 0}, after = {0, 0, 0};
+    sn_axes axes = sn_axes_of(car->state->motion.attitude);
+    sn_add_stored(car, &axes, h, &before);
+    sn_body_obey(car);
+    axes = sn_axes_of(car->state->motion.attitude);
+    sn_add_stored(car, &axes, h, &after);
+    car->common->ledger.work += sn_total_of(after) - sn_total_of(before);
+}
+
 /* Adds what it then holds to `stored`. */
 static int32_t sn_body_step(const sn_vehicle *car, double step, sn_corner *corners,
                             sn_stored *stored) {
@@ -112,7 +124,7 @@ static int32_t sn_body_step(const sn_vehicle *car, double step, sn_corner *corne
     const int32_t count = sn_count_pieces(tick, car->model->max_sub_step);
     const sn_body_motion *m = &car->state->motion;
     double h = 0;
-    if (sn_has_orders(car->state)) sn_body_obey(car);
+    if (sn_has_orders(car->state)) sn_obey_and_book(car, tick / count);
     sn_body_begin_step(car, step);
     for (int32_t n = 0; n < ticks && sn_is_on(car); n++) {
         const double pace = sn_spin_pace(car->body->moments, m->spin);

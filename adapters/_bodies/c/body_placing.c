@@ -47,7 +47,7 @@ static void sn_lift_out_of_ground(const sn_vehicle *car, const sn_axes *axes) {
 }
 
 /* A body keeps its speeds in its own axes, which are those that a network knows it by. */
-static SN_NOT_INLINED void sn_body_obey(const sn_vehicle *car) {
+static void sn_body_obey(const sn_vehicle *car) {
     sn_body_state *s = car->state;
     const sn_vector none = {0, 0, 0};
     const int is_placed = s->given.place > s->taken.place;

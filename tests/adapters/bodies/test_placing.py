@@ -249,3 +249,20 @@ def test_gears_part_while_one_is_off_and_keep_the_phase_that_one_is_turned_to():
     assert list(result["events.kind"].values) == ["disengage", "engage"]
     assert at(result, 1, "b", ["yaw"]) == pytest.approx([1 - 0.4], abs=1e-4)
     assert at(result, 1, "a", ["yaw"]) == pytest.approx([2], abs=1e-4)
+
+
+@engines
+def test_the_energy_of_a_move_or_a_switch_is_supplied(others):
+    scene = Scene(ground=False, bodies=[body("b", mass=2, initialSpeed=3), *others])
+    inputs = {"b.z": after(0.1, 10), "b.active": after(0.3, False, True)}
+    result = scene.simulate(0.4, STEP, inputs)
+    # It ends at rest, where it had fallen to by then.
+    height = 10 - 9.81 * (0.3**2 - 0.1**2) / 2
+    assert last(result, "energy.bodies.supplied") == pytest.approx(2 * 9.81 * height - 9, rel=2e-3)
+
+
+def test_a_spring_that_a_move_stretches_is_no_numerical_error():
+    spring = {"name": "s", "kind": "spring", "body": "b", "remoteAnchor": [0, 0, 0], "damping": 0}
+    scene = Scene(**SPACE, bodies=[body("b", [1, 0, 0])], joints=[spring | {"stiffness": 40}])
+    result = scene.simulate(0.5, STEP, {"b.x": after(0.1, 1.5, 1)})
+    assert last(result, "energy.bodies.supplied") == pytest.approx(40 * 0.5**2 / 2, rel=1e-3)

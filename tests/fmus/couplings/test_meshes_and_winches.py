@@ -230,7 +230,6 @@ SLIDES = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:joint . at|joint .. at:RuntimeWarning")
 @pytest.mark.parametrize("driven", ["motor", "network"])
 @pytest.mark.parametrize("kind", PAIRS)
 def test_a_gear_that_slides_out_is_free_and_meshes_again_at_its_new_phase(kind, driven):

@@ -221,6 +221,7 @@ SN_KIND void sn_task_follow(sn_world *w, double unused) {
     (void)unused, sn_locate(w);
     sn_follow_motion(w, 0);
     sn_set_wheels(w);
+    w->state.sub_steps += 1; /* so that springs are booked afresh, at their new lengths */
     SN_EACH_BODY (w, n, car) {
         car.state->yaw = sn_unwrapped_yaw(&w->links[n + 1].pose.rotation, car.state->yaw);
         sn_report_pose(&car);

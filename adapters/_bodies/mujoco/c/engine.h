@@ -300,6 +300,7 @@ typedef struct {
     double angles[2]; /* each gear's from the contact, unwrapped */
     double slip;
     double start;   /* the phase at which it last engaged */
+    double is_new;  /* its teeth may clash in this sub-step, which makes heat */
     double arms[2]; /* how far each gear's teeth move along the normal, per radian */
 } sn_mesh_state;
 

@@ -128,7 +128,7 @@ SN_KIND void sn_mesh_set_up(sn_world *w, sn_mesh *mesh) {
     mesh->state.arms[1] =
         sn_with_sign(mesh->radii[1], sn_inner(sn_tooth_normal(mesh, gears), gears[1].tangent));
     mesh->state.start = sn_phase(mesh, gears, 0, mesh->state.angles);
-    mesh->state.slip = 0;
+    mesh->state.slip = 0, mesh->state.is_new = 1;
     sn_mesh_locate(w, mesh);
 }
 
@@ -179,6 +179,7 @@ static void sn_mesh_apply(sn_world *w, void *self, double h) {
         (sn_phase(mesh, later, h, angles) - mesh->state.start - c.value) / h - c.rate;
     sn_row *row = sn_add_row(w, &c.jacobian, -c.value / w->laws->max_sub_step - convective);
     row->is_lock = row->at_any_spin = 1;
+    if (mesh->state.is_new != 0) row->account = SN_LOSS;
     mesh->base.row = row;
 }
 
@@ -186,6 +187,7 @@ static void sn_mesh_moved(sn_world *w, void *self, double h) {
     sn_mesh *mesh = self;
     sn_gear gears[2];
     if (mesh->base.engaged == 0) return;
+    mesh->state.is_new = 0;
     mesh->base.impulse += h * sn_force_of(mesh->base.row);
     sn_find_gears(w, mesh, 0, gears);
     mesh->state.slip = sn_phase(mesh, gears, h, mesh->state.angles) - mesh->state.start;
