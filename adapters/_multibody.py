@@ -80,6 +80,11 @@ class Bodies(VariableListComponent):
         self._peaks = [n for n, variable in enumerate(self.variables) if variable.is_peak]
         stepper.assemble(self._shared, self._was_read)
 
+    def notes(self) -> list[str]:
+        """What is worth knowing about it as it starts, though nothing is wrong."""
+        joints = self._stepper.find(Joints)
+        return list(joints.notes()) if joints else []
+
     def start(self, time: float) -> None:
         """No output depends on the time or the inputs, so the start is already published."""
         self._stepper.start(time)

@@ -18,6 +18,9 @@ class Part:
     def after_assembly(self) -> None:
         """The bodies stand in their initial poses, and have no speeds yet."""
 
+    def start(self) -> None:
+        """The inputs have their first values. This may be called again, with others."""
+
     def begin_step(self, step: float) -> None:
         """Reads the inputs that C does not."""
 

@@ -10,7 +10,7 @@ from shaftnet.core._base.variable import Variable
 
 from .._bodies.mujoco.engine import Failure, PartKind, doubles
 from .._bodies.substeps import blow_up
-from .._common.geometry import ORIGIN, Pose, Triple, plus, to_body, transposed, unwrap
+from .._common.geometry import ORIGIN, ZERO, Pose, Triple, plus, to_body, transposed, unwrap
 from .._common.variable_list import VariableList, flag, output
 from .frames import RelativePose
 from .free_axes import FreeAxis
@@ -39,6 +39,7 @@ class AxisJoint(Joint):
         self._locked = [index for index in range(6) if index not in free]
         c = self.c
         self._free = {index: FreeAxis(c.axes[index], is_angle=index >= 3) for index in free}
+        self.free_axes = self._free.values()
         self._cone = FreeAxis(c.axes[_SWING], is_angle=True)
         c.is_free[:] = [index in free for index in range(6)]
         c.is_ball = self.fields.kind == "ball"
@@ -76,19 +77,31 @@ class AxisJoint(Joint):
                 ranges.append((0.0, 0.0))
             free_axis.set_range(*ranges)
             yielding = settings.get("yieldForce" if index < 3 else "yieldTorque", 0.0)
-            free_axis.set_drive(settings, own if own + "motorMode" in settings else "", yielding)
+            has_own = AXES[index] in self.fields.axis_motors or settings.get(own + "motorMode")
+            free_axis.set_drive(settings, own if has_own else "", yielding)
+
+    @property
+    def _is_fitted(self) -> bool:
+        """Whether a far anchor that is not stated goes to wherever the near one is."""
+        fields = self.fields
+        is_body = self.world.frame_numbers[self.connected] <= len(self.world.body_model.bodies)
+        return is_body and not (fields.latch_reach or fields.remote_region)
+
+    def _unstated_anchor(self) -> Triple:
+        if not self._is_fitted:
+            return ZERO
+        near, far = map(self.world.placed, self._ends)
+        return far.local(near.point(self.fields.local_anchor))
 
     def _misfit(self, relative: RelativePose, indices: range) -> float:
         return math.hypot(*(relative.values[n] for n in self._locked if n in indices))
 
     def _on_engage(self, at_start: bool) -> None:
         """Fits the far frame to the near one, wherever the fields leave it unstated."""
-        fields = self.fields
         self.state.fit = ORIGIN
         self._configure()
         near, stated = self.frames
-        is_placed = bool(fields.remote_anchor or fields.latch_reach or fields.remote_region)
-        is_placed = is_placed or fields.connected not in self.world.names
+        is_placed = self._has_remote_anchor or not self._is_fitted
         relative, rotation = RelativePose(near, stated, self._twist - 3), stated.rotation
         if self._misfit(relative, range(3, 6)) <= _ROUNDED:
             rotation = relative.far_rotation_without(self._locked)
@@ -136,5 +149,5 @@ class AxisJoint(Joint):
         return super().failure(code, amount)
 
     def saved(self) -> Sequence[Array]:
-        kept = (doubles(a.c, member) for a in self._free.values() for member in ("lag", "store"))
+        kept = (doubles(a.c, member) for a in self._free.values() for member in ("state", "store"))
         return *super().saved(), doubles(self.c, "turned"), *kept

@@ -14,11 +14,31 @@ _EDGE = 1e-9
 def find_ends(fields: JointFields, world: Stepper) -> tuple[BodyFrame, BodyFrame]:
     near = _end(world, "body", fields.body, "region", fields.region)
     far = _end(world, "connected", fields.connected, "remoteRegion", fields.remote_region)
+    _check_pair(world, near, far)
+    return near, far
+
+
+def far_end(
+    fields: JointFields, world: Stepper, near: BodyFrame, code: float
+) -> tuple[str, BodyFrame]:
+    """The name and the frame that the input `connected` numbers."""
+    names = list(world.frames)
+    if code not in range(len(names)):
+        raise ModelError(
+            f"connected = {code:g}: give 0 for the world, or up to {len(names) - 1} for the bodies "
+            "and then the markers, in their order"
+        )
+    if fields.remote_region:
+        raise ModelError("`connected` cannot change, since `remoteRegion` is a part of that body")
+    _check_pair(world, near, far := world.frames[name := names[int(code)]])
+    return name, far
+
+
+def _check_pair(world: Stepper, near: BodyFrame, far: BodyFrame) -> None:
     if (name := world.names[near.body]) == world.names[far.body]:
         raise ModelError(f"both of its ends are on {name!r}; connect it to another body")
     if world.is_static(near.body) and world.is_static(far.body):
         raise ModelError("neither of its ends can move; put one on a body that is not static")
-    return near, far
 
 
 def _end(world: Stepper, key: str, name: str, region_key: str, region: Region | None) -> BodyFrame:

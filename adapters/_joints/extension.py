@@ -26,9 +26,12 @@ from .joint import Joint
 from .model import JointFields
 from .rail import RailJoint
 from .ropes_and_springs import RopeJoint, SpringJoint
-from .tree import spanning_trees
+from .tree import banded_order, spanning_trees
 
 _CLASSES: Mapping[str, type[Joint]] = {"rope": RopeJoint, "spring": SpringJoint, "rail": RailJoint}
+# As in joints.c.
+_ONE_IS_STRUCK = -2
+_MOST_NAMED = 20
 
 
 class Joints(Extension):
@@ -48,6 +51,7 @@ class Joints(Extension):
         checker.finish()
         self._joints = joints = list(self.by_name.values())
         self._tree_joints = spanning_trees(joints, world)
+        world.rank_links(banded_order(joints, world))
         self.parts, self._listed = joints, part_array(joints)
         self.c = new("sn_joints", each=ctypes.addressof(self._listed), count=len(joints))
         # All their inputs, the joint that each belongs to, and their values in the last step.
@@ -56,15 +60,19 @@ class Joints(Extension):
         self._owners = np.repeat(range(len(joints)), [span.stop - span.start for span in spans])
         self._seen = np.array(self._values)[self._inputs]
         self._latches = [joint for joint in joints if joint.fields.latch_reach]
+        # The joints whose bodies start in contact, one of them soft.
+        self._touching: list[Joint] = []
+        self._note_ends()
+        self.update_exclusions()
+
+    def _note_ends(self) -> None:
+        joints, world = self._joints, self.world
         ends = Counter(end.body for joint in joints for end in (joint.near, joint.far))
         for rail in (joint for joint in joints if isinstance(joint, RailJoint)):
             body = rail.near.body
             rail.c.is_alone = ends[body] == 1 and not (world.is_soft(body) or world.is_static(body))
         shaped = {body.name for body in world.body_model.bodies if body.size and body.collides}
         self._colliding = [joint for joint in joints if self._pair(joint) <= shaped]
-        # The joints whose bodies start in contact, one of them soft.
-        self._touching: list[Joint] = []
-        self.update_exclusions()
 
     def _pair(self, joint: Joint) -> frozenset[str]:
         return frozenset(self.world.names[end.body] for end in (joint.near, joint.far))
@@ -137,13 +145,24 @@ class Joints(Extension):
         given = np.asarray(self._values)[self._inputs]
         changed = dict.fromkeys(self._owners[given != self._seen].tolist())
         for joint in map(self._joints.__getitem__, changed):
+            connected = joint.connected
             joint.take_inputs(self._values[joint.inputs])
+            if joint.connected != connected:
+                joint.state.excludes_contact = False
+                self._note_ends()
         self._seen[:] = given
         if changed or self._is_parting:
             self.update_exclusions()
 
     def answer(self, subject: int) -> bool:
-        """A joint has broken, or else `subject` numbers a latch whose anchors are in reach."""
+        """A joint has broken or is struck, or else `subject` numbers a latch that is in reach."""
+        if subject == _ONE_IS_STRUCK:
+            name = max(self._joints, key=lambda joint: joint.common.reaction.load).fields.name
+            warn(
+                f"{JointFields.label(name)}: an impulse has no finite force, so it is left out of "
+                "the load and breaks nothing; to judge the blow, give it as a force with a duration"
+            )
+            return False
         if subject >= 0:
             if self._is_taken(latch := self._joints[subject]):
                 return False
@@ -153,14 +172,25 @@ class Joints(Extension):
 
     def _is_taken(self, latch: Joint) -> bool:
         """A marker takes one latch at a time."""
-        markers = {latch.fields.body, latch.fields.connected}.difference(self.world.names)
+        markers = {latch.fields.body, latch.connected}.difference(self.world.names)
         return any(
-            other.engaged and markers & {other.fields.body, other.fields.connected}
+            other.engaged and markers & {other.fields.body, other.connected}
             for other in self._latches
         )
+
+    def notes(self) -> Iterator[str]:
+        names = [repr(joint.fields.name) for joint in self._joints if joint.state.is_redundant]
+        if names:
+            more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+            yield (
+                f"the loads of joints {', '.join(names[:_MOST_NAMED])}{more} are statically "
+                "indeterminate: their split is a convention (least torques, then least sum of "
+                "force²); free an axis or add a spring where the real split matters"
+            )
 
     def saved(self) -> Sequence[Array]:
         return [self._seen]
 
     def after_restore(self) -> None:
+        self._note_ends()
         self._set_topology()

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from shaftnet.core._base.errors import ModelError
+from shaftnet.core._declaration.sizes import LARGEST
 
 from .model import MOTOR_MODELS, MOTOR_MODES, NO_LIMIT
 
@@ -18,6 +19,7 @@ class FreeAxis:
 
     def __init__(self, struct: Any, is_angle: bool) -> None:
         self.c, self._scale = struct, math.pi / 180 if is_angle else 1.0
+        self._prefix = ""
         self.set_range()
 
     def set_range(self, *ranges: tuple[float, float]) -> None:
@@ -37,7 +39,7 @@ class FreeAxis:
             if code not in range(len(options)):
                 codes = ", ".join(f"{n} for {option}" for n, option in enumerate(options))
                 raise ModelError(f"{prefix}motor{key} = {code:g}: give {codes}")
-        c = self.c
+        c, self._prefix = self.c, prefix
         c.speed = c.target = c.stiffness = c.damping = 0.0
         c.cap = settings[prefix + "motorMaxForce"] or math.inf
         c.holds_speed, c.per_inertia, c.yields = False, True, False
@@ -56,6 +58,13 @@ class FreeAxis:
             c.damping = max(settings.get("damping", 0.0), 0.0)
             c.cap = math.inf
         self._note_activity()
+
+    def start_from(self, inputs: Mapping[str, float]) -> None:
+        """The first step ramps from the target that these give."""
+        ramp, mode = self.c.state.ramp, inputs[self._prefix + "motorMode"]
+        target = inputs[self._prefix + ("motorVelocity" if mode == _VELOCITY else "motorTarget")]
+        ramp.last = target if mode == _VELOCITY else target * self._scale
+        ramp.mode = mode if abs(target) <= LARGEST else 0
 
     def _note_activity(self) -> None:
         c = self.c

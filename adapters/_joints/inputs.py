@@ -1,9 +1,10 @@
 """The fields of a joint that may change during a run, as input variables."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, lru_cache, partial
+from typing import Any, NamedTuple
 
 from pydantic.alias_generators import to_camel
 
@@ -12,51 +13,88 @@ from shaftnet.core._declaration.element import Element, element_type
 from shaftnet.core._declaration.fields import Number, Switch, Vector, Word
 
 from .._common.variable_list import live, switch
-from .model import FIELDS_OF, JointFields, axis_unit
+from .model import FIELDS_OF, AxisLimit, AxisMotor, JointFields, axis_unit
 
-_SPRING = ("stiffness", "damping")
-# These decide how a rail's path is built.
+# These decide which variables a joint has, or how a rail's path is built.
 _FIXED = ("kind", "closed", "path_ends", "curve")
+_CONNECTED = "The other end: 0 the world, and then the bodies and the markers, in their order"
 
 
-def inputs_of(joint: JointFields) -> Iterator[Variable]:
-    for field in FIELDS_OF[joint.kind]:
-        # A part that shares a hinge's name has these too.
-        is_optional = field in _SPRING and joint.kind != "spring"
-        if field not in _FIXED and not (is_optional and field not in joint.model_fields_set):
-            yield from _variables(joint, field, to_camel(field), joint.unit_of)
+class Input(NamedTuple):
+    """The variable has no bounds, so that a bad value reaches the joint, which holds it off."""
+
+    variable: Variable
+    bounds: Number | None = None
+
+
+def inputs_of(joint: JointFields, found: Mapping[str, Any]) -> Iterator[Input]:
+    """`found` has the values that follow from the scene: `connected` and `remote_anchor`."""
+    for attribute in FIELDS_OF[joint.kind]:
+        value = found.get(attribute, getattr(joint, attribute))
+        if attribute == "connected":
+            yield Input(_code("connected", _CONNECTED, value))
+        elif attribute not in _FIXED:
+            yield from _inputs(joint, attribute, attribute, value, joint.unit_of)
+    # A hinge's or a slider's own fields serve its one axis.
+    axes = joint.free_axes if joint.kind in ("ball", "generic") else ()
     for prefix, table in (("limit", joint.axis_limits), ("motor", joint.axis_motors)):
-        for axis, element in table.items():
-            for field in type(element).model_fields:
-                unit_of = partial(axis_unit, {axis[:3]}, getattr(element, "model", ""))
-                for variable in _variables(element, field, to_camel(f"{prefix}_{field}"), unit_of):
-                    yield replace(variable, owner=(axis,))
+        for axis in dict.fromkeys((*table, *axes)):
+            element = table.get(axis) or _unstated(prefix)
+            unit_of = partial(axis_unit, {axis[:3]}, getattr(element, "model", ""))
+            for attribute in type(element).model_fields:
+                name, value = f"{prefix}_{attribute}", getattr(element, attribute)
+                yield from _inputs(element, attribute, name, value, unit_of, (axis,))
     if joint.kind == "rail":
-        yield switch("reattach", "Turning it on puts the point back on the path", False)
+        yield Input(switch("reattach", "Turning it on puts the point back on the path", False))
 
 
-def _variables(
-    element: Element, attribute: str, name: str, unit_of: Callable[[str, Number], str | None]
-) -> Iterator[Variable]:
-    field, value = element_type(type(element)).fields[attribute], getattr(element, attribute)
-    if value is None:
-        return
+@cache
+def _unstated(prefix: str) -> Element:
+    return AxisLimit() if prefix == "limit" else AxisMotor(mode="none")
+
+
+def _code(name: str, meaning: str, start: int) -> Variable:
+    return replace(live(name, None, meaning, float(start)), is_integer=True, discrete=True)
+
+
+def _inputs(
+    element: Element,
+    attribute: str,
+    name: str,
+    value: Any,
+    unit_of: Any,
+    owner: tuple[str, ...] = (),
+) -> tuple[Input, ...]:
+    field, unit = element_type(type(element)).fields[attribute], None
+    if value is None or not isinstance(field, Switch | Vector | Word | Number):
+        return ()
+    if isinstance(field, Number):
+        with suppress(ValueError):  # it serves axes that turn and axes that travel
+            unit = unit_of(attribute, field)
+    value = tuple(value) if isinstance(field, Vector) else value
+    return _made(type(element), attribute, name, value, unit, owner)
+
+
+# Most joints of a large scene have most of their fields alike.
+@lru_cache(maxsize=1024)
+def _made(
+    kind: type[Element],
+    attribute: str,
+    name: str,
+    value: Any,
+    unit: str | None,
+    owner: tuple[str, ...],
+) -> tuple[Input, ...]:
+    field, name = element_type(kind).fields[attribute], to_camel(name)
     if isinstance(field, Switch):
-        yield switch(name, field.meaning, value)
+        made = [switch(name, field.meaning, value)]
     elif isinstance(field, Vector):
-        for axis, start in zip("XYZ", value, strict=True):
-            yield live(name + axis, field.unit, field.meaning, float(start))
+        starts = zip("XYZ", map(float, value), strict=True)
+        made = [live(name + axis, field.unit, field.meaning, start) for axis, start in starts]
     elif isinstance(field, Word):
         codes = ", ".join(f"{code} {option}" for code, option in enumerate(field.options))
-        code = live(name, None, f"{field.meaning}: {codes}", float(field.options.index(value)))
-        yield replace(code, is_integer=True, discrete=True, minimum=0)
-    elif isinstance(field, Number):
-        try:
-            unit = unit_of(attribute, field)
-        except ValueError:  # it serves axes that turn and axes that travel
-            unit = None
-        yield replace(
-            live(name, unit, field.meaning, value),
-            minimum=0 if field.positive else field.minimum if field.minimum == 0 else -math.inf,
-            zero_hint="give more than 0" if field.positive else None,
-        )
+        made = [_code(name, f"{field.meaning}: {codes}", field.options.index(value))]
+    else:
+        made = [live(name, unit, field.meaning, value)]
+    bounds = field if isinstance(field, Number) else None
+    return tuple(Input(replace(each, owner=owner) if owner else each, bounds) for each in made)

@@ -2,14 +2,16 @@
 
 import math
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
 
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.errors import ModelError
 from shaftnet.core._base.variable import Variable
+from shaftnet.core._declaration.fields import checked
 from shaftnet.core._declaration.sizes import LARGEST, TOO_LARGE
 
 from .._bodies.extension import Part
@@ -18,8 +20,10 @@ from .._bodies.mujoco.stepper import Stepper
 from .._bodies.substeps import blow_up
 from .._bodies.topology import Branch
 from .._common.events import EventOutput
-from .._common.geometry import ORIGIN, BodyFrame, Pose, Triple, align_x
+from .._common.geometry import ORIGIN, ZERO, BodyFrame, Pose, Triple, align_x, plus
 from .._common.variable_list import VariableList, flag, output
+from .ends import far_end
+from .free_axes import FreeAxis
 from .inputs import inputs_of
 from .model import NO_LENGTH, JointFields
 from .reaction_loads import LOADS, PEAKS
@@ -39,6 +43,7 @@ class Joint(Part):
 
     # Its struct, which starts with an sn_joint.
     c_type: ClassVar[str]
+    free_axes: Iterable[FreeAxis] = ()
 
     def __init__(
         self,
@@ -53,9 +58,15 @@ class Joint(Part):
         self.common = common = self.c.joint
         self.state = state = common.state
         state.armed, state.seated, state.fit = True, True, ORIGIN
-        inputs = list(inputs_of(fields))
+        self.connected, self._first_far = fields.connected, ends[1]
+        self._first_anchor = plus(ZERO, fields.remote_anchor or self._unstated_anchor())
+        self._first_code = world.frame_numbers[fields.connected]
+        found = {"connected": self._first_code, "remote_anchor": self._first_anchor}
+        inputs, self._bounds = zip(*inputs_of(fields, found), strict=True)
         self._input_names = [variable.name for variable in inputs]
         self.inputs = variables.add("", name, inputs)
+        self._values = variables.values
+        self._warned_of: set[int] = set()
         # The inputs as it last took them.
         self._taken = array("d", variables.values[self.inputs])
         common.status_at = variables.add("joints", name, _STATUS).start
@@ -83,6 +94,10 @@ class Joint(Part):
         """Sets up what the kind needs, and gives the outputs of its state."""
         return ()
 
+    def _unstated_anchor(self) -> Triple:
+        """Where the far anchor starts in the frame of `connected`, if the scene does not say."""
+        return ZERO
+
     def _apply_settings(self) -> None:
         """Follows `self.settings`. A restore calls it too, so it must change no state."""
 
@@ -98,6 +113,11 @@ class Joint(Part):
         x, y, z = (self.settings.get(name + axis, 0.0) for axis in "XYZ")
         return x, y, z
 
+    @property
+    def _has_remote_anchor(self) -> bool:
+        """Whether the scene states it, or an input has moved it."""
+        return bool(self.fields.remote_anchor) or self._vector("remoteAnchor") != self._first_anchor
+
     def _configure(self) -> None:
         self.settings = dict(zip(self._input_names, self._taken, strict=True))
         for name, value in self.settings.items():
@@ -106,9 +126,14 @@ class Joint(Part):
         axis, far_axis = self._vector("axis"), self._vector("remoteAxis")
         if "axisX" in self.settings and math.hypot(*axis) < NO_LENGTH:
             raise ModelError("its axis is all zeros; give a direction")
-        near, far = self._ends
+        near, far = self._ends[0], self._first_far
+        anchor, self.connected = self._vector("remoteAnchor"), self.fields.connected
+        if (code := self.settings["connected"]) != self._first_code:
+            self.connected, far = far_end(self.fields, self.world, near, code)
+            anchor = anchor if self._has_remote_anchor else ZERO
+        self._ends = near, far
         own = Pose(self._vector("localAnchor"), align_x(axis))
-        other = Pose(self._vector("remoteAnchor"), align_x(far_axis if any(far_axis) else axis))
+        other = Pose(anchor, align_x(far_axis if any(far_axis) else axis))
         self.near = BodyFrame(near.body, *near.pose.then(own))
         self.far = BodyFrame(far.body, *far.pose.then(other).then(as_pose(self.state.fit)))
         common, settings = self.common, self.settings
@@ -134,24 +159,54 @@ class Joint(Part):
         self.state.engaged, self.state.broken = True, False
         self._on_engage(at_start)
 
+    def start(self) -> None:
+        given = dict(zip(self._input_names, self._values[self.inputs], strict=True))
+        for axis in self.free_axes:
+            axis.start_from(given)
+
     def take_inputs(self, given: Sequence[float]) -> None:
-        """Follows inputs that have changed."""
-        before, frames, seen = self.settings, (self.near, self.far), self._taken[:]
-        self._taken[:] = array("d", given)
+        """Follows inputs that have changed. Each that is bad keeps its last value, and warns."""
+        before, frames = self.settings, (self.near, self.far)
+        anchor = self._vector("remoteAnchor")
+        changes = {n: value for n, value in enumerate(given) if value != self._taken[n]}
+        # Some are sound only together, as both ends of a range may be.
+        if self._try(changes):
+            for n, value in changes.items():
+                if (problem := self._try({n: value})) and n not in self._warned_of:
+                    self._warned_of.add(n)
+                    warn(
+                        f"{JointFields.label(self.fields.name)}: {problem}; while it is bad, "
+                        f"`{self._input_names[n]}` keeps its last sound value"
+                    )
+        if anchor != self._vector("remoteAnchor") and not self.fields.remote_anchor:
+            self.state.fit.position = ZERO
+            self._configure()
+        if frames != (self.near, self.far):
+            self.state.in_tree = self.state.seated = False
+        is_new = before["connected"] != self.settings["connected"]
+        if self.engaged and (is_new or not self.settings["active"]):
+            call("sn_joint_release", self.c)
+        if is_new:
+            self.state.armed, self.state.was_holding = True, -1
+        is_due = self.settings["active"] and (is_new or not before["active"])
+        if is_due and not self.fields.latch_reach:
+            self.engage()
+        self._on_settings_change(before)
+
+    def _try(self, changes: Mapping[int, float]) -> str | None:
+        """Takes all of these inputs, or else none, and then gives the problem."""
+        seen = self._taken[:]
         try:
+            for n, value in changes.items():
+                if bounds := self._bounds[n]:
+                    checked(self._input_names[n], value, bounds)
+                self._taken[n] = value
             self._configure()
         except ModelError as error:
             self._taken[:] = seen
             self._configure()
-            raise error.within(JointFields.label(self.fields.name)) from None
-        if frames != (self.near, self.far):
-            self.state.in_tree = self.state.seated = False
-        if not self.settings["active"]:
-            if self.engaged:
-                call("sn_joint_release", self.c)
-        elif not before["active"] and not self.fields.latch_reach:
-            self.engage()
-        self._on_settings_change(before)
+            return str(error)
+        return None
 
     def failure(self, code: int, amount: float) -> Exception:
         return blow_up(

@@ -37,6 +37,7 @@ class RailJoint(Joint):
         fields, c = self.fields, self.c
         self._path = RailPath(fields.path, fields.closed, fields.curve == "smooth")
         self._free_axis = FreeAxis(c.axis, is_angle=False)
+        self.free_axes = [self._free_axis]
         if not fields.closed and fields.path_ends == "capped":
             self._free_axis.set_range((0.0, self._path.length))
         c.path, c.leave_at = self._path.c, -1
@@ -52,6 +53,10 @@ class RailJoint(Joint):
         (near, far), own = self.frames, self.c.state
         own.progress = own.last = own.origin = self._path.nearest(far.local(near.position))
         own.left, self.state.seated = 0.0, False
+        # Put back at an open end, it would run off again at once.
+        gaps = own.progress, self._path.length - own.progress
+        is_at_end = not at_start and min(gaps) <= self.c.tolerance
+        own.caught = is_at_end * (1 + gaps.index(min(gaps)))
 
     def _on_settings_change(self, before: dict[str, float]) -> None:
         is_asked = self.settings["reattach"] and not before["reattach"]
@@ -59,5 +64,5 @@ class RailJoint(Joint):
             self.engage()
 
     def saved(self) -> Sequence[Array]:
-        kept = (doubles(self.c.axis, member) for member in ("lag", "store"))
+        kept = (doubles(self.c.axis, member) for member in ("state", "store"))
         return *super().saved(), doubles(self.c, "state"), *kept

@@ -50,3 +50,23 @@ def spanning_trees(joints: Sequence[Joint], world: Stepper) -> list[Joint]:
                 tree_joints.append(joint)
                 parents.append(child)
     return tree_joints
+
+
+def banded_order(joints: Sequence[Joint], world: Stepper) -> list[int]:
+    """All the links, with joined ones near each other: a breadth-first search, reversed."""
+    links = range(len(world.names))
+    neighbours: list[list[int]] = [[] for _ in links]
+    for joint in joints:
+        ends = joint.near.body, joint.far.body
+        if not any(map(world.is_static, ends)):
+            for body, other in (ends, ends[::-1]):
+                neighbours[body].append(other)
+    order, reached = [], set[int]()
+    for first in sorted(links, key=lambda link: len(neighbours[link])):
+        queue = [first]
+        for link in queue:
+            if link not in reached:
+                reached.add(link)
+                order.append(link)
+                queue += neighbours[link]
+    return order[::-1]

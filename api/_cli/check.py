@@ -189,6 +189,9 @@ def _describe_scene(path: Path, scene: Scene, step: float) -> None:
         if fmu.network:
             print()
             _describe_network(f"{path}: {fmu.name}", fmu.network, fmu.step or step)
+    for subsystem in layout_of(scene).subsystems.values():
+        for text in subsystem.notes:
+            terminal.note(f"{path}: {text}")
     for warning in summary.warnings:
         warn(f"{path}: {warning}")
 

@@ -60,6 +60,8 @@ class Subsystem:
     contents: FmuContents | None = None
     # Whether it only passes values on, so that no master may delay them.
     is_relay: bool = False
+    # What `check` says of it, though nothing is wrong.
+    notes: tuple[str, ...] = ()
 
     @property
     def is_native(self) -> bool:

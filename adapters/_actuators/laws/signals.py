@@ -37,6 +37,11 @@ def demands(actuator: Actuator, on_body: bool) -> list[Variable]:
             output("turned", "rad", "Running total of the angle"),
             output("turnedTime", "s", covered),
             output("rate", "rad/s", "Mean speed foreseen after that"),
+            *[
+                internal(output("turnedSpeed", "rad/s", "Speed at the time that the total covers")),
+                internal(output("foreseenSpeed", "rad/s", "Speed foreseen a step after that")),
+            ]
+            * on_body,
         ],
         "blade": [
             output("strokes", None, "Running total of the strokes"),

@@ -113,6 +113,9 @@ class ClockSpinLaw(_SpinLaw):
         for command_time, command in upcoming:
             commanded.apply(command)
             ramp.aim(commanded.level, max(command_time, time))
+        if "turnedSpeed" in self.demands:
+            later = ramp.at(time + step)[0]
+            self.demands.write(turnedSpeed=speed * share, foreseenSpeed=speed * later)
         if upcoming or share != ramp.goal:
             share = (ramp.at(time + step)[1] - integral) / step
         self.demands.write(

@@ -47,6 +47,7 @@ class Links:
             carrier = self.frames[marker.body]
             own = Pose(plus(ZERO, marker.position), rotation_of(from_angles(*marker.orientation)))
             self.frames[marker.name] = BodyFrame(carrier.body, *carrier.pose.then(own))
+        self.frame_numbers = {name: number for number, name in enumerate(self.frames)}
 
     def _make_room(self) -> None:
         old, self._links = self._links, new_array("sn_link", len(self.names))
@@ -84,6 +85,10 @@ class Links:
 
     def is_static(self, body: int) -> bool:
         return not self.inverse_mass(body)
+
+    def rank_links(self, order: Sequence[int]) -> None:
+        for rank, link in enumerate(order):
+            self._links[link].rank = rank
 
     def particle_grid(self, body: int) -> Array:
         """A soft body's particles, in a box from −0.5 to 0.5."""

@@ -204,6 +204,8 @@ class Stepper(Links):
 
     def start(self, time: float) -> None:
         self.run("start", time)
+        for part in self.parts:
+            part.start()
 
     def step(self, step: float) -> None:
         for part in self._beginning:

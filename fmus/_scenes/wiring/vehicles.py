@@ -130,6 +130,7 @@ def bodies_subsystem(scene: Data, wheels: Sequence[Data]) -> tuple[Subsystem, di
     bodies = bodies_of(data)
     if isinstance(bodies, Bodies):
         subsystem = python_subsystem(BODIES, "bodies", bodies, "BodiesSlave", data)
+        subsystem = replace(subsystem, notes=tuple(bodies.notes()))
     else:
         subsystem = c_subsystem(BODIES, "bodies", bodies.model, data)
     bodies.start(0.0)

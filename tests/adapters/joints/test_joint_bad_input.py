@@ -64,10 +64,10 @@ def test_a_motor_may_wait_for_its_mode():
     assert rig["joints.j.velocity"] == pytest.approx(2)
 
 
-def test_an_absurd_input_is_refused_and_nothing_is_lost():
+def test_an_absurd_input_is_held_off_and_nothing_is_lost():
     rig = machine([body()], [joint("hinge", motorMode="velocity")])
     rig["j.motorVelocity"] = 1e308
-    with pytest.raises(ModelError, match=r"joint 'j': motorVelocity = 1e.308"):
+    with pytest.warns(RuntimeWarning, match=r"joint 'j': motorVelocity = 1e.308"):
         rig.step(0.01)
     rig["j.motorVelocity"] = 2
     rig.step(0.01)

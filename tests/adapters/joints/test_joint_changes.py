@@ -237,12 +237,11 @@ def test_a_whipping_chain_makes_no_energy():
     assert heights.mean(axis=0).max() < 0.01
 
 
-def test_a_bad_live_value_is_refused_and_the_joint_keeps_its_own():
+def test_a_bad_live_value_is_held_off_and_the_joint_keeps_its_own():
     rig = machine([body()], [joint("prismatic", axis=[0, 0, 1], limitMin=-0.1, limitMax=0)])
     rig["j.limitMin"] = 1
-    with pytest.raises(ModelError, match="joint 'j': its limits leave no range"):
+    with pytest.warns(RuntimeWarning, match="joint 'j': its limits leave no range"):
         rig.step(0.1)
-    rig["j.limitMin"] = -0.1
     assert rig.run(0.3)["joints.j.travel"] == pytest.approx(-0.1, abs=1e-6)
 
 

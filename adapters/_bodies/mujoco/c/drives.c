@@ -91,7 +91,8 @@ static void sn_drive_report(sn_world *w, void *self, double step) {
 }
 
 /* An impulse that is sent but not yet applied acts as a constant force over the time that it
- * covers. That of an impulse actuator acts in the one sub-step in which it is fired. */
+ * covers. That of an impulse actuator acts in the one sub-step in which it is fired, which is solved
+ * first without it, for the joints' loads, and then with it. */
 static void sn_push_begin_step(sn_world *w, void *self, double step) {
     sn_drive *drive = self;
     sn_drive_state *s = &drive->state;
@@ -108,7 +109,9 @@ static void sn_push_apply(sn_world *w, void *self, double h) {
     drive->effort = drive->steady;
     if (drive->fired_at_at >= 0) {
         const int is_due = w->values[drive->fired_at_at] < s->time + h - drive->time_tolerance;
-        drive->effort = is_due ? (w->values[drive->sent_at] - s->received) / h : 0;
+        const double owed = is_due ? w->values[drive->sent_at] - s->received : 0;
+        if (owed != 0 && w->blow == SN_NO_BLOW) w->blow = SN_BLOW_DUE;
+        drive->effort = w->blow == SN_BLOW_STRUCK ? owed / h : 0;
     }
     if (drive->effort != 0) sn_apply(w, sn_aim(w, drive, sn_drive_axis(w, drive)), drive->effort);
 }
@@ -122,37 +125,78 @@ static void sn_push_moved(sn_world *w, void *self, double h) {
         drive->state.received += drive->effort * h;
 }
 
+/* A rigid motor that has just been engaged starts from its body's own speed. */
+static void sn_motor_begin_step(sn_world *w, void *self, double step) {
+    sn_drive *drive = self;
+    sn_ramp *ramp = &drive->state.ramp;
+    sn_drive_begin_step(w, self, step);
+    if (ramp->mode == 0 && !sn_is_finite(drive->gain))
+        ramp->last = sn_drive_spin(w, drive), ramp->mode = 1;
+    const int is_on = w->values[drive->limit_at] > 0 && !sn_is_idle(w, drive);
+    sn_aim_ramp(w, ramp, w->values[drive->target_at], is_on, step);
+}
+
 static void sn_motor_apply(sn_world *w, void *self, double h) {
     sn_drive *drive = self;
     const double limit = w->values[drive->limit_at];
-    (void)h;
+    const double target = w->values[drive->target_at] - sn_lack_of(w, &drive->state.ramp, h);
     drive->row = NULL;
     if (!(limit > 0) || sn_is_idle(w, drive)) return;
-    sn_row *row =
-        sn_add_row(w, sn_aim(w, drive, sn_drive_axis(w, drive)), w->values[drive->target_at]);
+    sn_row *row = sn_add_row(w, sn_aim(w, drive, sn_drive_axis(w, drive)), target);
     if (limit < drive->unlimited) row->low = -limit, row->high = limit;
     row->damping = drive->gain, drive->row = row;
 }
 
-/* The turns that a body misses while it is switched off are not made up. */
+/* Plans a speed that joins the last step's to that which the clock has ahead, and turns it through
+ * the clock's angle: it holds and then ramps, or ramps and then holds. That is the clock's own ramp,
+ * wherever in the step that begins or ends. */
 static void sn_turn_begin_step(sn_world *w, void *self, double step) {
     sn_drive *drive = self;
+    sn_drive_state *s = &drive->state;
+    const double *values = w->values, ahead = values[drive->turned_time_at] - s->time;
+    const int is_known = ahead > step * (1 - SN_STEP_ROUNDING);
+    const double span = is_known ? ahead : step;
     sn_drive_begin_step(w, self, step);
-    if (sn_is_idle(w, drive)) drive->state.angle = w->values[drive->turned_at];
+    /* The turns that a body misses while it is switched off are not made up. */
+    if (sn_is_idle(w, drive)) s->angle = values[drive->turned_at];
+    drive->end_time = s->time + span;
+    drive->end_angle = values[drive->turned_at] + values[drive->rate_at] * (span - ahead);
+    const double mean = (drive->end_angle - s->angle) / span, first = s->end_speed;
+    const double last = values[is_known ? drive->turned_speed_at : drive->foreseen_speed_at];
+    const int is_between = (mean - first) * (last - mean) > 0;
+    const double share = is_between ? (mean - first) / (last - first) : 1;
+    drive->first_speed = is_between ? first : mean, drive->last_speed = is_between ? last : mean;
+    drive->rise_start = s->time + span * sn_max(1 - 2 * share, 0);
+    drive->rise_end = s->time + span * sn_min(2 - 2 * share, 1);
+    s->end_speed = last;
+    if (span > step * (1 + SN_STEP_ROUNDING)) {
+        const double risen = (s->time + step - drive->rise_start) /
+                             sn_max(drive->rise_end - drive->rise_start, SN_TINY);
+        s->end_speed = drive->first_speed +
+                       (drive->last_speed - drive->first_speed) * sn_clamp(risen, 0, 1);
+    }
+}
+
+static double sn_planned_angle(const sn_drive *drive, double time) {
+    const double rise = drive->rise_end - drive->rise_start;
+    const double left = sn_clamp(drive->rise_end - time, 0, rise);
+    /* How long it will yet be slower than the last speed, weighted by how much. */
+    const double slow =
+        sn_max(drive->rise_start - time, 0) + (left > 0 ? left * left / (2 * rise) : 0);
+    return drive->end_angle - drive->last_speed * (drive->end_time - time) +
+           (drive->last_speed - drive->first_speed) * slow;
 }
 
 /* Prescribes the angle at the end of each sub-step. */
 static void sn_turn_apply(sn_world *w, void *self, double h) {
     sn_drive *drive = self;
-    const double *values = w->values;
+    const sn_drive_state *s = &drive->state;
     drive->row = NULL;
     if (sn_is_idle(w, drive)) return;
-    double speed = sn_drive_spin(w, drive);
-    if (values[drive->connected_at] != 0) {
-        const double ahead = values[drive->turned_time_at] - drive->state.time;
-        const double owed = values[drive->turned_at] - drive->state.angle;
-        speed = ahead > h ? owed / ahead : (owed + values[drive->rate_at] * (h - ahead)) / h;
-    }
+    /* No step has been planned at the start. */
+    const int is_led = w->values[drive->connected_at] != 0 && drive->end_time > 0;
+    const double speed =
+        is_led ? (sn_planned_angle(drive, s->time + h) - s->angle) / h : sn_drive_spin(w, drive);
     drive->row = sn_add_row(w, sn_aim(w, drive, sn_drive_axis(w, drive)), speed);
     if (!drive->is_bearing) return;
     const sn_pose *pose = &w->links[drive->body].pose;

@@ -37,6 +37,8 @@ enum {
     SN_BLADE
 };
 
+enum { SN_NO_BLOW, SN_BLOW_DUE, SN_BLOW_STRUCK };
+
 static const sn_hooks *sn_hooks_of(const sn_part *part);
 
 #include "world_geometry.c"
@@ -53,6 +55,7 @@ static const sn_hooks *sn_hooks_of(const sn_part *part);
 #include "joint_axes.c"
 #include "joint_lines.c"
 #include "joint_rail.c"
+#include "joint_sharing.c"
 #include "joints.c"
 #include "transmissions.c"
 #include "ports.c"
@@ -115,7 +118,7 @@ static const sn_hooks sn_kinds[] = {
     [SN_PORTS] = {.report = sn_ports_publish},
     [SN_GAUGE] = {.moved = sn_gauge_moved, .report = sn_gauge_report},
     [SN_PUSH] = SN_DRIVE(sn_push_begin_step, sn_push_apply, sn_push_moved, sn_drive_report),
-    [SN_MOTOR] = SN_DRIVE(sn_drive_begin_step, sn_motor_apply, sn_drive_moved, sn_drive_report),
+    [SN_MOTOR] = SN_DRIVE(sn_motor_begin_step, sn_motor_apply, sn_drive_moved, sn_drive_report),
     [SN_TURN] = SN_DRIVE(sn_turn_begin_step, sn_turn_apply, sn_drive_moved, sn_drive_report),
     [SN_BLADE] = SN_DRIVE(sn_drive_begin_step, sn_blade_apply, sn_drive_moved, sn_blade_report),
 };
@@ -148,7 +151,7 @@ static int sn_is_rejected(sn_world *w, double h) {
 
 static void sn_sub_step(sn_world *w, double h, int halvings) {
     sn_errors errors;
-    for (;;) {
+    for (w->blow = SN_NO_BLOW;;) {
         sn_collect_forces(w, h);
         sn_solve(w, h);
         w->mj.mj_checkAcc(w->m, w->d);
@@ -160,14 +163,18 @@ static void sn_sub_step(sn_world *w, double h, int halvings) {
             sn_sub_step(w, h / 2, halvings - 1);
             return;
         }
-        if (!sn_is_rejected(w, h)) break;
+        if (!sn_is_rejected(w, h)) {
+            if (w->blow != SN_BLOW_DUE) break;
+            w->blow = SN_BLOW_STRUCK;
+        }
         sn_locate(w);
     }
     mjData *d = w->d;
     sn_accept_errors(w, &errors, h);
     sn_book_sub_step(w, h);
     sn_copy(d->qvel, w->after, (size_t)w->m->nv);
-    sn_copy(d->qacc_warmstart, d->qacc, (size_t)w->m->nv);
+    /* An impulse's acceleration says nothing of the next sub-step's. */
+    if (w->blow == SN_NO_BLOW) sn_copy(d->qacc_warmstart, d->qacc, (size_t)w->m->nv);
     w->mj.mj_integratePos(w->m, d->qpos, d->qvel, h);
     w->mj.mj_checkPos(w->m, d);
     w->mj.mj_checkVel(w->m, d);

@@ -71,6 +71,12 @@ typedef struct {
     double inertia; /* what `damping` is multiplied by */
 } sn_row;
 
+/* A target that is given once a step, and is approached evenly through it. */
+typedef struct {
+    double last, rate, end_time;
+    double mode; /* what it is a target for, or 0 for nothing */
+} sn_ramp;
+
 /* ---- The world. ----------------------------------------------------------------------------- */
 
 typedef struct {
@@ -91,7 +97,8 @@ typedef struct {
     double most_turn, slow_turn;
     int32_t tilts, is_free;
     int32_t is_off; /* its body is switched off */
-    int32_t id; /* MuJoCo's */
+    int32_t id;   /* MuJoCo's */
+    int32_t rank; /* its place in an order that keeps joined links near each other */
     /* A set of particles: those that give its centre and its rotation, and the latter at rest. */
     int32_t chosen_count, turning_count;
     const int32_t *chosen, *turning;
@@ -171,6 +178,8 @@ typedef struct {
     double *guessed, *after, *unmoved, *spare, *sums, *sizes;
     double predicted_for; /* the sub-step of the links' `ahead`; 0 for none */
 
+    int32_t blow; /* how far this sub-step has got with an impulse; see drives.c */
+
     /* Calls a part's `answer` in Python, which sets `answer` to 0 or 1 unless it raises. */
     sn_question *ask;
     int32_t answer;
@@ -194,6 +203,7 @@ typedef struct {
     double in_tree, excludes_contact;
     double last_force; /* in the last accepted sub-step */
     double force_at_break, torque_at_break;
+    double is_redundant, was_holding; /* see joint_sharing.c */
     sn_pose fit; /* from the far frame as stated to that which fits the bodies' poses */
 } sn_joint_state;
 
@@ -212,13 +222,18 @@ typedef struct {
     int32_t is_active, near_is_child;
     int32_t status_at, outputs_at, loads_at, peaks_at, break_at, latch_at;
     sn_pose near_now, far_now;
-    sn_reaction reaction;
+    sn_reaction reaction, before_blow;
     int32_t first_row, row_count;
 } sn_joint;
 
-/* A free coordinate: its stops, and a speed that it holds or else a spring. */
 typedef struct {
     double lag; /* the creep that the row's compliance allowed, which is taken back */
+    sn_ramp ramp;
+} sn_axis_state;
+
+/* A free coordinate: its stops, and a speed that it holds or else a spring. */
+typedef struct {
+    sn_axis_state state;
     double low, high, speed, target, stiffness, damping, cap;
     sn_spring_store store;
     int32_t is_active, is_motor, holds_speed, per_inertia, yields;
@@ -268,6 +283,7 @@ typedef struct {
 typedef struct {
     double progress, last, origin; /* unwrapped: now, a sub-step ago, and where it was put on */
     double normal_force, left, friction_lag;
+    double caught; /* the open end that it was put back at, and which holds it as a cap would */
 } sn_rail_state;
 
 typedef struct {
@@ -352,6 +368,8 @@ typedef struct {
 typedef struct {
     double time, angle, work, received, received_time;
     double time_error, angle_error; /* what rounding has added to those two */
+    sn_ramp ramp;                   /* of a motor's speed */
+    double end_speed;               /* that a turn was to have at the end of the last step */
 } sn_drive_state;
 
 typedef struct {
@@ -362,11 +380,14 @@ typedef struct {
     int32_t is_linear;
     int32_t sent_at, sent_time_at, fired_at_at, target_at, limit_at;
     int32_t connected_at, turned_at, turned_time_at, rate_at, share_at;
+    int32_t turned_speed_at, foreseen_speed_at;
     int32_t speed_at, angle_at, time_at, work_at, power_at, lag_at, limited_at, effort_at;
     double gain, unlimited, time_tolerance;
     /* A turn that also holds its body, as a bearing would, keeps these. */
     int32_t is_bearing;
     sn_vector centre, fixed_axis, own_axis;
+    /* Its speed goes from the first to the last between two times, and its angle ends as given. */
+    double first_speed, last_speed, rise_start, rise_end, end_time, end_angle;
     /* A blade asks Python for its point, and for these, at `asked_time`. */
     double asked_time, drag, plate_speed;
     sn_vector normal;

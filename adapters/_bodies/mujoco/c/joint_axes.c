@@ -92,8 +92,9 @@ static sn_coordinate sn_only_coordinate(const sn_world *w, const sn_axis_joint *
 
 static void sn_axes_begin_step(sn_world *w, void *self, double step) {
     sn_axis_joint *a = self;
-    (void)step;
     sn_joint_begin_step(w, &a->joint);
+    for (int32_t n = 0; n < 6; n++)
+        if (a->is_free[n]) sn_free_axis_begin_step(w, &a->axes[n], step);
     a->slipped = 0;
 }
 

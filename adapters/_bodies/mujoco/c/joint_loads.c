@@ -46,11 +46,15 @@ static void sn_joint_measure(const sn_world *w, sn_joint *j, sn_axes axes) {
         const sn_screw held = sn_branch_load(w, (j->near_is_child ? j->near : j->far).body, anchor);
         sn_add_screw(&sum, j->near_is_child ? 1 : -1, &held);
     }
-    r->force = sum.linear, r->force_size = sn_length(sum.linear);
-    r->torque = sum.angular, r->torque_size = sn_length(sum.angular);
+    r->force = sum.linear, r->torque = sum.angular;
     if (j->near.body) r->arm = arm;
     if (j->far.body)
         r->far_arm = sn_minus(j->far_now.position, w->links[j->far.body].pose.position);
+}
+
+static void sn_rate_load(sn_joint *j) {
+    sn_reaction *r = &j->reaction;
+    r->force_size = sn_length(r->force), r->torque_size = sn_length(r->torque);
     r->load = sn_max(j->break_force > 0 ? r->force_size / j->break_force : 0,
                      j->break_torque > 0 ? r->torque_size / j->break_torque : 0);
 }

@@ -103,9 +103,9 @@ static void sn_rail_snap(sn_world *w, void *self) {
 
 static void sn_rail_begin_step(sn_world *w, void *self, double step) {
     sn_rail *rail = self;
-    (void)step;
     rail->tries = 0;
     sn_joint_begin_step(w, &rail->joint);
+    sn_free_axis_begin_step(w, &rail->axis, step);
     sn_rail_snap(w, self);
 }
 
@@ -135,6 +135,10 @@ static void sn_rail_apply(sn_world *w, void *self, double h) {
     }
     sn_coordinate c = sn_rail_along(w, rail, ways.x, progress);
     c.convective = rail->advance / h - c.rate;
+    if (rail->leave_at >= 0) {
+        rail->axis.low = (int)rail->state.caught == SN_AT_START ? 0 : -SN_INFINITY;
+        rail->axis.high = (int)rail->state.caught == SN_AT_END ? path->length : SN_INFINITY;
+    }
     sn_free_axis_rows(w, &rail->axis, &c, &c, h);
     const double cap = rail->friction * rail->state.normal_force;
     if (cap > 0) rail->friction_row = sn_hold_speed(w, &c, h, 0, cap, rail->state.friction_lag);
@@ -145,7 +149,8 @@ static void sn_rail_apply(sn_world *w, void *self, double h) {
 static int sn_rail_rejects(sn_world *w, void *self, double h) {
     sn_rail *rail = self;
     (void)h;
-    if (rail->joint.state.engaged == 0 || rail->friction == 0) return 0;
+    if (rail->joint.state.engaged == 0 || rail->friction == 0 || w->blow == SN_BLOW_STRUCK)
+        return 0;
     const sn_row *locks = w->rows + rail->joint.first_row;
     const double used = rail->state.normal_force;
     rail->state.normal_force = sn_hypot(locks[0].force, locks[1].force);
@@ -180,7 +185,8 @@ static void sn_rail_moved(sn_world *w, void *self, double h) {
     s->last = s->progress, s->progress += rail->advance;
     sn_path_project(&rail->path, &point, &s->progress);
     if (sn_length(sn_rail_offset(rail)) < SN_SEATED) rail->joint.state.seated = 1;
-    if (rail->leave_at >= 0 &&
+    if (sn_min(s->progress, rail->path.length - s->progress) > rail->tolerance) s->caught = 0;
+    if (rail->leave_at >= 0 && s->caught == 0 &&
         (s->progress < -SN_SEATED || s->progress > rail->path.length + SN_SEATED)) {
         s->left = s->progress < 0 ? SN_AT_START : SN_AT_END;
         sn_fire(w, rail->leave_at, sn_rail_speed(w, rail));

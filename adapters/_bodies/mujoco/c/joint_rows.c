@@ -77,6 +77,12 @@ static inline void sn_forget_rows(sn_free_axis *axis) {
     axis->low_stop = axis->high_stop = axis->drive = NULL;
 }
 
+static void sn_free_axis_begin_step(const sn_world *w, sn_free_axis *axis, double step) {
+    /* Numbered as the motor's modes are. */
+    const int pulls = axis->stiffness > 0, mode = axis->holds_speed ? !axis->yields : 2 * pulls;
+    sn_aim_ramp(w, &axis->state.ramp, axis->holds_speed ? axis->speed : axis->target, mode, step);
+}
+
 /* A speed motor or a yield acts along `moving`, and all else along `c`. */
 static void sn_free_axis_rows(sn_world *w, sn_free_axis *axis, const sn_coordinate *c,
                               const sn_coordinate *moving, double h) {
@@ -86,15 +92,16 @@ static void sn_free_axis_rows(sn_world *w, sn_free_axis *axis, const sn_coordina
         (axis->low_stop = sn_add_row(w, &c->jacobian, slowest - c->convective))->low = 0;
     if (sn_is_finite(fastest))
         (axis->high_stop = sn_add_row(w, &c->jacobian, fastest - c->convective))->high = 0;
+    const double lack = sn_lack_of(w, &axis->state.ramp, h);
     if (axis->holds_speed) {
-        double speed = axis->speed;
+        double speed = axis->speed - lack;
         /* Against a stop, the force of a motor with no cap would have no bound. */
         if (!sn_is_finite(axis->cap)) speed = sn_min(sn_max(speed, slowest), fastest);
-        axis->drive = sn_hold_speed(w, moving, h, speed, axis->cap, axis->lag);
+        axis->drive = sn_hold_speed(w, moving, h, speed, axis->cap, axis->state.lag);
     } else if (axis->stiffness > 0 || axis->damping > 0) {
         const double mobility = axis->per_inertia ? 1 : sn_free_mobility(w, &c->jacobian);
-        sn_row *row = sn_spring(w, c, h, axis->target, axis->stiffness, axis->damping, mobility,
-                                &axis->store);
+        sn_row *row = sn_spring(w, c, h, axis->target - lack, axis->stiffness, axis->damping,
+                                mobility, &axis->store);
         row->low = -axis->cap, row->high = axis->cap, row->per_inertia = axis->per_inertia;
         axis->drive = row;
     }
@@ -105,7 +112,7 @@ static void sn_free_axis_rows(sn_world *w, sn_free_axis *axis, const sn_coordina
 }
 
 static inline void sn_free_axis_moved(sn_free_axis *axis, double h) {
-    axis->lag = axis->holds_speed ? sn_lag_of(axis->drive, h) : 0;
+    axis->state.lag = axis->holds_speed ? sn_lag_of(axis->drive, h) : 0;
 }
 
 static inline double sn_limit_force(const sn_free_axis *axis) {

@@ -1,7 +1,7 @@
 /* All the joints together: mass scaling, breaking and latching. */
 
 /* The subject of a question to Python. Any other is the number of a latch that is in reach. */
-enum { SN_ONE_BROKE = -1 };
+enum { SN_ONE_BROKE = -1, SN_ONE_IS_STRUCK = -2 };
 
 /* Mass scaling keeps light links stable under heavy loads.
  *
@@ -49,9 +49,12 @@ static void sn_keep_masses(sn_world *w, void *self, double h) {
 static sn_joint *sn_measure_joints(sn_world *w, const sn_joints *joints) {
     sn_joint *worst = joints->each[0].self;
     sn_find_branch_loads(w);
-    for (const sn_part *part = joints->each; part < joints->each + joints->count; part++) {
-        sn_joint *j = part->self;
-        sn_hooks_of(part)->measure(w, j);
+    for (const sn_part *part = joints->each; part < joints->each + joints->count; part++)
+        sn_hooks_of(part)->measure(w, part->self);
+    sn_share_loads(w, joints);
+    for (int32_t n = 0; n < joints->count; n++) {
+        sn_joint *j = joints->each[n].self;
+        sn_rate_load(j);
         if (j->reaction.load > worst->reaction.load) worst = j;
     }
     return worst;
@@ -89,10 +92,22 @@ static double sn_anchors_speed(const sn_world *w, const sn_joint *j) {
     return sn_length(sn_vector_at(speeds));
 }
 
+/* An impulse has no finite force, so the joints keep the loads that they had without it. Python is
+ * told if it might have broken one. */
+static void sn_pass_blow(sn_world *w, sn_joints *joints) {
+    const sn_part *const end = joints->each + joints->count;
+    for (const sn_part *part = joints->each; part < end; part++)
+        ((sn_joint *)part->self)->before_blow = ((sn_joint *)part->self)->reaction;
+    if (sn_measure_joints(w, joints)->reaction.load > 1) sn_ask(w, joints, SN_ONE_IS_STRUCK);
+    for (const sn_part *part = joints->each; part < end; part++)
+        ((sn_joint *)part->self)->reaction = ((sn_joint *)part->self)->before_blow;
+}
+
 /* Breaks or latches one joint at a time. So no joint passes on more than its breaking load, and the
  * most overloaded breaks first, which may spare the others. */
 static int sn_joints_reject(sn_world *w, void *self, double h) {
     const sn_joints *joints = self;
+    if (w->blow == SN_BLOW_STRUCK) return sn_pass_blow(w, self), 0;
     sn_joint *j = sn_measure_joints(w, joints);
     if (j->reaction.load > 1) {
         sn_keep_load(w, j);

@@ -24,6 +24,17 @@ static sn_row *sn_add_row(sn_world *w, const sn_jacobian *jacobian, double speed
     return row;
 }
 
+/* Begins a step toward `goal`. With a `mode` other than the last step's, it is there at once. */
+static void sn_aim_ramp(const sn_world *w, sn_ramp *ramp, double goal, int mode, double step) {
+    const double rate = mode == ramp->mode ? (goal - ramp->last) / step : 0;
+    *ramp = (sn_ramp){goal, rate, w->state.time + step, mode};
+}
+
+/* What the target still lacks of its goal at the end of this sub-step. */
+static inline double sn_lack_of(const sn_world *w, const sn_ramp *ramp, double h) {
+    return ramp->rate * sn_max(ramp->end_time - w->state.time - h, 0);
+}
+
 static inline double sn_force_of(const sn_row *row) { return row ? row->force : 0; }
 
 /* Whether the solve missed a rigid row's speed, so that its force means nothing. */
