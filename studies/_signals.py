@@ -7,6 +7,7 @@ import xarray as xr
 
 from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.units import quantity
 from shaftnet.core._base.variable import decode_name
@@ -38,6 +39,11 @@ def samples_of(result: xr.Dataset, signal: str) -> Array:
     if not isinstance(signal, str) or signal not in signals:
         raise ModelError(
             f"signal = {short_repr(signal)}: not in the run; {suggest(signal, signals)}"
+        )
+    if ((variable := decode_name(signal)).group, variable.field) == ("links", "maxStress"):
+        warn(
+            f"{signal}: has no sign, and moves from section to section, so its orders and cycles "
+            "are not the shaft's; use its `stress` or its `outputStress`"
         )
     values = np.asarray(signals[signal].values, np.float64)
     if len(values) < 2 or not np.isfinite(values).all():

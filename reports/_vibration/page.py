@@ -29,10 +29,12 @@ from .._plots.campbell import plot_campbell
 from .._plots.modes import elastic_modes, plot_modes
 from .._plots.waterfall import plot_waterfall
 from .shaft_figure import shaft_figure, strongest_orders
-from .shafts import ShaftLoad, barred_ranges, limits_by_link, output_of
+from .shafts import ShaftLoad, barred_ranges, limits_by_link, output_of, signals_of
 
 _MOST_FIGURES, _MOST_WATERFALLS, _MOST_ROWS = 24, 3, 60
 _SLOPES = (3, 5, 10)
+# A bar's highest stress may be this many times that of its ends without a warning.
+_INSIDE = 1.05
 
 
 @dataclass(frozen=True)
@@ -81,8 +83,21 @@ def _critical_rows(response: xr.Dataset, shafts: Sequence[ShaftLoad]) -> list[tu
     ]
 
 
-def _in_a_run(shaft: ShaftLoad, run: xr.Dataset) -> _InARun:
-    signal, tracked = output_of(shaft.link), None
+def _signal_in(run: xr.Dataset, shaft: ShaftLoad) -> str | None:
+    """Of a bar's two ends, the one that swings more."""
+    if not (recorded := [name for name in signals_of(shaft.link) if name in run]):
+        return None
+    at_ends = max(abs(run[name].values).max() for name in recorded)
+    if (worst := output_of(shaft.link)) in run and run[worst].values.max() > _INSIDE * at_ends:
+        warn(
+            f"link {shaft.link.name!r}: its stress is highest between its ends, where the run's "
+            "cycles are not counted; split it into two bars there"
+        )
+    return max(recorded, key=lambda name: run[name].values.std())
+
+
+def _in_a_run(shaft: ShaftLoad, run: xr.Dataset, signal: str) -> _InARun:
+    tracked = None
     try:
         found = track_orders(run, signal, shaft.response.attrs["reference"], _orders_of(shaft))
         tracked = found[signal]
@@ -105,15 +120,15 @@ def _run_section(
 ) -> tuple[dict[str, _InARun], list[str]]:
     reference = drawn[0].response.attrs["reference"]
     angle_of(run, reference)
-    if not (recorded := [shaft for shaft in drawn if output_of(shaft.link) in run]):
+    if not (recorded := [(shaft, signal) for shaft in drawn if (signal := _signal_in(run, shaft))]):
         raise ModelError(
-            f"the run has no shaft's load; record one, such as {output_of(drawn[0].link)}"
+            f"the run has no shaft's load; record one, such as {signals_of(drawn[0].link)[0]}"
         )
     waterfalls = [
-        _image(plot_waterfall(run, output_of(shaft.link), reference, orders=_orders_of(shaft)))
-        for shaft in recorded[:_MOST_WATERFALLS]
+        _image(plot_waterfall(run, signal, reference, orders=_orders_of(shaft)))
+        for shaft, signal in recorded[:_MOST_WATERFALLS]
     ]
-    return {shaft.link.name: _in_a_run(shaft, run) for shaft in recorded}, waterfalls
+    return {each.link.name: _in_a_run(each, run, signal) for each, signal in recorded}, waterfalls
 
 
 def _shafts(

@@ -17,10 +17,20 @@ from shaftnet.core._model.vibration import Limit, read_limit
 Range = tuple[float, float]
 
 
-def output_of(link: Link) -> str:
-    """A bar's stress, since that is of its worst section, or any other link's torque."""
+def _output(link: Link, field: str) -> str:
     *scope, own = link.name.split(".")
-    return ".".join((*scope, "links", own, "stress" if isinstance(link, Bar) else "torque"))
+    return ".".join((*scope, "links", own, field))
+
+
+def output_of(link: Link) -> str:
+    """What it is judged by: the stress of a bar's worst section, or any other link's torque."""
+    return _output(link, "maxStress" if isinstance(link, Bar) else "torque")
+
+
+def signals_of(link: Link) -> list[str]:
+    """The outputs that follow its load in time, each at one place."""
+    fields = ("stress", "outputStress") if isinstance(link, Bar) else ("torque",)
+    return [_output(link, field) for field in fields]
 
 
 def limits_by_link(links: Mapping[str, Link], written: Mapping[str, object]) -> dict[str, Limit]:

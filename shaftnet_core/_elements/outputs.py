@@ -130,8 +130,10 @@ class LinkState:
         float | None, Reading("Stretch of the rope; below 0 while it is slack", "m")
     ] = None
     power: Annotated[float, Reading("Mean power taken from a, an input or a sun", "W")] = 0.0
-    stress: Annotated[
-        float | None, Reading("Shear stress at the surface of its most loaded section", "Pa")
+    stress: Annotated[float | None, Reading("Shear stress in its surface at a", "Pa")] = None
+    output_stress: Annotated[float | None, Reading("Shear stress in its surface at b", "Pa")] = None
+    max_stress: Annotated[
+        float | None, Reading("Size of the shear stress in its most loaded section", "Pa")
     ] = None
     alarm: Annotated[str | None, _UNRESOLVED] = None
 

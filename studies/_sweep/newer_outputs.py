@@ -10,7 +10,7 @@ _NEWER = {
     ("parts", "dragLoss"),
     ("links", "power"),
     ("links", "alarm"),
-    ("links", "stress"),
+    *(("links", field) for field in ("stress", "outputStress", "maxStress")),
     ("wheels", "slipLoss"),
     ("wheels", "brakeHeat"),
     ("wheels", "steerAngle"),

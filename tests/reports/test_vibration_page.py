@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+import xarray as xr
 
 from shaftnet import Bar, ModelError, Part, ShaftNetwork, Spring
 from shaftnet.reports import write_vibration_report
@@ -52,3 +53,19 @@ def test_a_bar_is_judged_by_its_stress(tmp_path):
     text = write_vibration_report(net, tmp_path / "p.html", **options).read_text(encoding="utf-8")
     assert "No barred speed range" in text
     assert f"{100 * 1000 / (math.pi * 0.1**3 / 16) / 10e6:.0f} % of its own" in text
+
+
+@pytest.mark.slow
+def test_a_bar_in_a_run_is_followed_at_the_end_that_swings_more(tmp_path):
+    net = ShaftNetwork(pair().parts, [Bar(name="s", a="a", b="b", length=1, diameter=0.1)])
+    time = np.arange(2000) * 1e-3
+    wave = 1e6 * np.sin(100 * time)
+    signals = {"stress": wave, "outputStress": 3 * wave, "maxStress": abs(4 * wave)}
+    columns = {f"links.s.{name}": values for name, values in signals.items()}
+    columns["parts.a.angle"] = 100 * time
+    run = xr.Dataset({name: ("time", each) for name, each in columns.items()}, {"time": time})
+    push = {"part": "a", "order": 1, "amplitude": 1}
+    options = {"reference": "a", "rpm": [900, 1000], "excitations": [push], "run": run}
+    with pytest.warns(RuntimeWarning, match="highest between its ends"):
+        page = write_vibration_report(net, tmp_path / "p.html", **options)
+    assert "links.s.outputStress" in page.read_text(encoding="utf-8")

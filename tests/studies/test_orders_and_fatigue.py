@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from shaftnet import ModelError
+from shaftnet import Bar, ModelError, ShaftNetwork
 from shaftnet.reports import plot_waterfall
 from shaftnet.studies import count_cycles, damage_equivalent_load, track_orders
 
@@ -120,3 +120,21 @@ def test_a_measured_speed_may_be_the_reference(name, units, factor):
     )
     with pytest.raises(ModelError, match="not known to be an angle or a speed"):
         track_orders(run, "x", "x", 2)
+
+
+def test_a_bar_whose_ends_swing_out_of_phase_has_the_orders_of_each_end():
+    # Its own inertia is 1, so pushes on its light ends pass into it all but whole.
+    bar = Bar(name="s", a="a", b="b", length=1, diameter=0.1, density=32e4 / np.pi, damping=2e3)
+    parts = [{"name": name, "inertia": 1e-6, "initialSpeed": 200} for name in "ab"]
+    pushes = [
+        {"name": "on" + part, "part": part, "order": order, "amplitude": 10}
+        for part, order in (("a", 1), ("b", 2))
+    ]
+    run = ShaftNetwork(parts, [bar], excitations=pushes, max_step=2e-4).simulate(0.4, 2e-4)
+    stress = 10 * 16 / (np.pi * 0.1**3)
+    for name, expected in ("links.s.stress", [1, 0]), ("links.s.outputStress", [0, 1]):
+        tracked = track_orders(run, name, "a", [1, 2])[name].values[-1]
+        assert abs(tracked) / stress == pytest.approx(expected, abs=0.01)
+    assert run["links.s.maxStress"].values[100:].max() == pytest.approx(stress, rel=0.01)
+    with pytest.warns(RuntimeWarning, match="has no sign"):
+        track_orders(run, "links.s.maxStress", "a", 1)

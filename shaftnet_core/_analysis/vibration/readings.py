@@ -18,12 +18,13 @@ from ..modes import Undamped
 from ..state_space import chosen_names, linear_outputs, read_outputs, with_held_torques
 from .solver import Complex
 
-_STRESS = "stress"
-_USUAL = {"parts": ("angle", "position"), "links": ("torque", "force", _STRESS)}
+# Which of a bar's sections, from a to b, each of its stresses reads.
+_SECTIONS = {"stress": slice(1), "outputStress": slice(-1, None), "maxStress": slice(None)}
+_USUAL = {"parts": ("angle", "position"), "links": ("torque", "force", *_SECTIONS)}
 
 
 def chosen_outputs(kernel: Kernel, patterns: Iterable[str] | None) -> list[Binding]:
-    stresses = (b for b in output_bindings(kernel.lowered) if b.variable.field == _STRESS)
+    stresses = (b for b in output_bindings(kernel.lowered) if b.variable.field in _SECTIONS)
     known = linear_outputs(kernel) | {
         b.variable.name: b for b in stresses if _bar_rows(kernel, b.variable)
     }
@@ -36,9 +37,10 @@ def chosen_outputs(kernel: Kernel, patterns: Iterable[str] | None) -> list[Bindi
 def _bar_rows(kernel: Kernel, variable: Variable) -> dict[int, float]:
     """For a bar's stress: the row of each section, with its stress per torque."""
     offsets = kernel.lowered.groups["links"].get(variable.owner_name)
-    if variable.field != _STRESS or not offsets or not isinstance(bar := offsets.element, Bar):
+    sections = _SECTIONS.get(variable.field)
+    if not sections or not offsets or not isinstance(bar := offsets.element, Bar):
         return {}
-    return dict.fromkeys(offsets.rows[: section_count(bar)], 1 / section_modulus(bar))
+    return dict.fromkeys(offsets.rows[: section_count(bar)][sections], 1 / section_modulus(bar))
 
 
 def _own_torque(linear: LinearModel, kernel: Kernel, name: str) -> Array:
@@ -51,7 +53,7 @@ def _own_torque(linear: LinearModel, kernel: Kernel, name: str) -> Array:
 
 
 class Readings:
-    """An output has one row, or if it is a stress, one for each section of its bar.
+    """An output has one row, or if it is a `maxStress`, one for each section of its bar.
 
     `loaded` has the dof, the link or the output that each load is on.
     """

@@ -16,7 +16,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeVar
 from ..._declaration.element import Element
 from ..._declaration.equations import Equations
 from ..._declaration.fields import Field, Number
-from ..._declaration.formula import Formula, maximum, minimum, where
+from ..._declaration.formula import Formula, maximum, where
 from .base import PairLink
 
 _Size = TypeVar("_Size", float, Formula)
@@ -121,19 +121,21 @@ class Bar(PairLink):
         ]
         last = eq.hold({nodes[-1]: 1, b: -1}, reported_as="output_torque")
         rows = [first, *springs, last]
-        torques = [row.torque for row in rows]
+        highest = maximum(*(abs(row.torque) for row in rows))
         for middle, (before, after) in zip(middles, pairwise(nodes), strict=True):
             eq.define(middle.inertia, inertia * (2 / 3))
             rows.append(eq.hold({middle: 1, before: -0.5, after: -0.5}))
 
-        highest, lowest = maximum(*torques), minimum(*torques)
+        # τ = T (D / 2) / Ip
+        per_torque = outer / (2 * polar)
         eq.output(
             torque=first.torque,
             output_torque=last.torque,
             slip=a.speed - b.speed,
             windup=reduce(add, (spring.windup for spring in springs)),
-            # τ = T (D / 2) / Ip
-            stress=where(highest > -lowest, highest, lowest) * outer / (2 * polar),
+            stress=first.torque * per_torque,
+            output_stress=last.torque * per_torque,
+            max_stress=highest * per_torque,
             loss=reduce(add, (row.loss for row in rows)),
             power=first.power,
         )

@@ -121,7 +121,12 @@ def test_a_bar_has_the_stress_of_its_most_loaded_section():
     assert torque_of(response) == pytest.approx([100])
     # The wave equation's torque is greatest at the wall.
     stress = 100 / math.cos(0.9) / modulus
-    assert response["links.s.stress"].values[0] == pytest.approx([stress], rel=1e-4)
+    for name, expected in (
+        ("stress", 100 / modulus),
+        ("outputStress", stress),
+        ("maxStress", stress),
+    ):
+        assert response["links.s." + name].values[0] == pytest.approx([expected], rel=1e-4)
     with pytest.warns(RuntimeWarning, match="'s': its elements are too long.*elements = 54"):
         ShaftNetwork(parts, [bar]).forced_response("a", 29.9 * omega / 2 / RPM, PUSH)
 
