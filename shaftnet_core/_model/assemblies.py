@@ -174,7 +174,12 @@ def passed_tables(given: object, own: object, outer: Scope) -> dict[str, Lookup]
 
 def check_bound_units(bindings: Mapping[str, Mapping[str, Any]], own: Scope, outer: Scope) -> None:
     """A name passes its number as it is, so the two sides must not state different units."""
-    units = {name: e.unit for entries in outer.definitions.values() for name, e in entries.items()}
+    units = {
+        spelling: entry.unit
+        for kind, entries in outer.definitions.items()
+        for name, entry in entries.items()
+        for spelling in (name, f"{kind}.{name}")
+    }
     for kind, entries in own.definitions.items():
         for name, value in bindings.get(kind, {}).items():
             given = units.get(value.strip()) if isinstance(value, str) else None

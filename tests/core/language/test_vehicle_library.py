@@ -85,9 +85,10 @@ def test_a_coast_down_takes_the_time_of_its_closed_form(a, b, c):
     assert np.abs(run[SPEED][stop:]).max() < 1e-12
 
 
-def test_a_parameter_in_another_unit_is_not_passed_in():
+@pytest.mark.parametrize("name", ["a", "parameters.a"])
+def test_a_parameter_in_another_unit_is_not_passed_in(name):
     with pytest.raises(ModelError, match=r"is in N, and the assembly takes lbf"):
-        ShaftNetwork(parameters={"a": "30 lbf"}, assemblies=[road(A="a")])
+        ShaftNetwork(parameters={"a": "30 lbf"}, assemblies=[road(A=name)])
 
 
 @pytest.mark.parametrize(
