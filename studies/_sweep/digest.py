@@ -35,10 +35,19 @@ def digest_of(stated: Mapping[str, object]) -> str:
     return VERSION + hashlib.sha256(text.encode()).hexdigest()
 
 
+def _is_plain(value: object) -> bool:
+    """Whether it can neither change nor differ between processes."""
+    if isinstance(value, tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, int | float | str)
+
+
 def code_identity(function: Any) -> object:
     """A function's fingerprint, the same in another process or after a notebook's cell reruns."""
     if isinstance(function, CodeType):
         return function.co_code, function.co_names, list(map(code_identity, function.co_consts))
+    if isinstance(function, tuple):
+        return list(map(code_identity, function))
     if isinstance(function, partial):
         bound = (function.func, *function.args, *function.keywords.values())
         return list(map(code_identity, bound))
@@ -46,6 +55,6 @@ def code_identity(function: Any) -> object:
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         read = [function.__globals__.get(name) for name in function.__code__.co_names]
         held = (*cells, *read, *(function.__defaults__ or ()))
-        plain = [repr(value) for value in held if isinstance(value, int | float | str)]
+        plain = [repr(value) for value in held if _is_plain(value)]
         return code_identity(function.__code__), plain
     return repr(function) if isinstance(function, int | float | str) else type(function).__name__

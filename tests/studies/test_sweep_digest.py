@@ -41,6 +41,15 @@ def test_the_digest_follows_a_file_that_a_scene_names(tmp_path):
     assert digests[0] == digests[1] != digests[2]
 
 
+def test_the_digest_follows_the_tuples_in_a_metric():
+    def until(span):
+        return lambda result: result["parts.disc.speed"].sel(time=slice(*span)).mean()
+
+    written = (lambda r: np.interp(0.5, (0, 1), (0, 1)), lambda r: np.interp(0.5, (0, 1), (0, 2)))
+    metrics = until((0, 0.5)), until((0, 1)), *written
+    assert len({run(disc(), metrics={"m": each}).sweep for each in metrics}) == len(metrics)
+
+
 def test_an_unversioned_result_is_taken_only_for_the_same_cases():
     earlier = run(disc()).assign_attrs(sweep="0" * 64)
     with pytest.warns(RuntimeWarning, match="could not be checked"):
