@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -119,7 +120,7 @@ class SummaryMetric:
         return vehicle_summary(result).get(self.figure, math.nan)
 
 
-def vehicle_metrics() -> dict[str, SummaryMetric]:
+def vehicle_metrics() -> dict[str, Callable[["xr.Dataset"], float]]:
     """The figures of `vehicle_summary`, for the `metrics` of a sweep.
 
     Returns:

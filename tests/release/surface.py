@@ -15,21 +15,31 @@ import shaftnet
 import shaftnet._cli
 import shaftnet.fmus._slave
 
-PACKAGES = ("core", "adapters", "fmus", "studies", "validation", "reports")
+PACKAGES = ("core", "adapters", "fmus", "studies", "validation", "reports", "declare")
 SLAVES = ("NetworkSlave", "BodiesSlave", "TyresSlave", "ActuatorsSlave", "BlockSlave")
 # Classes with no public name are followed one step, and a further step to these results.
 FOLLOWED = ("worst", "worst_run", "fit")
+# Only shaftnet makes these.
+HANDED_OUT = ("fmus.SceneRun", "fmus.SceneState", "declare.Equations", "declare.Formula")
+# These serve the built-in kinds too, so only the members and arguments in the manual are public.
+DOCUMENTED = {
+    "declare.End": "meaning",
+    "declare.Equations": "ends field hold one_way spring damper nonlinear output new_output",
+    "declare.Formula": "",
+    "declare.Number": "meaning unit minimum maximum positive initial share",
+    "declare.Switch": "meaning",
+}
 
 
 def _is_ours(thing):
     return inspect.isclass(thing) and thing.__module__.startswith("shaftnet")
 
 
-def _arguments(function, skip=0):
+def _arguments(function, skip=0, only=None):
     parameters = [
         parameter.replace(annotation=parameter.empty)
         for parameter in list(inspect.signature(function).parameters.values())[skip:]
-        if not parameter.name.startswith("_")
+        if not parameter.name.startswith("_") and (only is None or parameter.name in only)
     ]
     return str(inspect.Signature(parameters)).replace("<factory>", "...")
 
@@ -73,6 +83,8 @@ def _describe_members(path, cls, public, lines):
     for base in filter(_is_ours, reversed(cls.__mro__) if is_record else ()):
         hints |= inspect.get_annotations(base)
     for name in _members(cls):
+        if path in DOCUMENTED and name not in DOCUMENTED[path].split():
+            continue
         member = inspect.getattr_static(cls, name, None)
         held = list(_classes_in(hints.get(name)))
         lines[f"{path}.{name}"] = ""
@@ -85,7 +97,8 @@ def _describe_members(path, cls, public, lines):
             lines[f"{path}.{name}"] = _arguments(method, skip=inspect.isfunction(member))
             held = _returned(method)
         for inner in held:
-            if inner not in public and (cls in public or name in FOLLOWED):
+            is_followed = (cls in public and path not in DOCUMENTED) or name in FOLLOWED
+            if inner not in public and is_followed:
                 _describe_members(f"{path}.{name}", inner, public, lines)
 
 
@@ -99,7 +112,9 @@ def python_names():
     lines = {}
     for path, thing in things.items():
         has_own_init = not inspect.isclass(thing) or inspect.isfunction(thing.__init__)
-        lines[path] = _arguments(thing) if callable(thing) and has_own_init else ""
+        is_called = callable(thing) and has_own_init and path not in HANDED_OUT
+        only = DOCUMENTED[path].split() if path in DOCUMENTED else None
+        lines[path] = _arguments(thing, only=only) if is_called else ""
         if inspect.isclass(thing):
             if issubclass(thing, pydantic.BaseModel):
                 lines[path] = _keywords(thing)
