@@ -11,14 +11,7 @@ import mujoco
 import numpy as np
 
 from shaftnet import Clutch
-from shaftnet.core._native.build import (
-    COMPILE_FLAGS,
-    LINK_FLAGS,
-    RUNTIME_SOURCE,
-    built_once,
-    compile_c,
-    host_platform,
-)
+from shaftnet.core._native.build import built_for_host, host_platform
 from shaftnet.core._network import kernel_of
 from shaftnet.core._runtime.variables import output_bindings
 from shaftnet.fmus import export_fmu
@@ -31,12 +24,8 @@ from ._timing import Clock, timed
 
 @cache
 def _loops() -> ctypes.CDLL:
-    host = host_platform()
-    name, sources = "loops" + host.suffix, [Path(__file__).with_name("loops.c"), RUNTIME_SOURCE]
-    flags = (*COMPILE_FLAGS, *LINK_FLAGS, f"-I{fmi_header_folder()}")
-    arguments = (*flags, *map(str, sources), "-o", name)
-    library = built_once(name, host, sources, lambda folder: compile_c(arguments, host, folder))
-    return ctypes.CDLL(str(library))
+    source = Path(__file__).with_name("loops.c")
+    return ctypes.CDLL(str(built_for_host("loops", source, [f"-I{fmi_header_folder()}"])))
 
 
 def _pointer(array: Array) -> c_void_p:

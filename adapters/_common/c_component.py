@@ -12,14 +12,7 @@ import numpy as np
 
 from shaftnet.core._base.errors import SimulationError
 from shaftnet.core._base.variable import Variable
-from shaftnet.core._native.build import (
-    COMPILE_FLAGS,
-    LINK_FLAGS,
-    RUNTIME_SOURCE,
-    built_once,
-    compile_c,
-    host_platform,
-)
+from shaftnet.core._native.build import built_for_host, export_attribute
 
 from .c_model import CModel, Kind
 from .variable_list import check_step, saved_numbers
@@ -60,19 +53,13 @@ def library(
 
     `headers` is the folder of another library's headers, if it includes any.
     """
-    host = host_platform()
-    name = kind.name + host.suffix
-    is_windows = host.name == "win64"
-    export = "__declspec(dllexport)" if is_windows else '__attribute__((visibility("default")))'
     includes = sorted({f"-I{source.parent}" for source in kind.sources})
-    sources = [*kind.sources, RUNTIME_SOURCE]
+    included = list(kind.sources)
     if headers:
         includes += "-isystem", str(headers)
-        sources += sorted(headers.rglob("*.h"))
-    flags = (*COMPILE_FLAGS, *LINK_FLAGS, *includes, f"-DSN_KIND={export}", "-DSN_FOR_PYTHON")
-    arguments = (*flags, str(kind.source), str(RUNTIME_SOURCE), "-o", name)
-    path = built_once(name, host, sources, lambda folder: compile_c(arguments, host, folder))
-    return loader(str(path))
+        included += sorted(headers.rglob("*.h"))
+    flags = (*includes, f"-DSN_KIND={export_attribute()}", "-DSN_FOR_PYTHON")
+    return loader(str(built_for_host(kind.name, kind.source, flags, included)))
 
 
 class CComponent:

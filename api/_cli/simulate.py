@@ -12,10 +12,10 @@ import typer
 
 from shaftnet.core import Interrupted, ModelError, ShaftNetwork, SimulationError
 from shaftnet.core._base import doubts
-from shaftnet.core._base.errors import short_repr, suggest
+from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.interrupts import uninterrupted
 from shaftnet.core._base.progress import progress_bar
-from shaftnet.core._base.variable import Variable, decode_name
+from shaftnet.core._base.variable import Variable, decode_name, suggest_settable
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._network import cycle_left, refuse_driven, settable_fields, starting_from
 from shaftnet.core._timeseries.csv_files import event_columns
@@ -171,7 +171,7 @@ def parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dic
         elif name in values:
             problems.append(f"--set {name}: is given twice; keep one")
         elif name not in settable:
-            problems.append(f"--set {name}: no such field; {suggest(name, settable)}")
+            problems.append(f"--set {name}: no such field; {suggest_settable(name, settable)}")
         elif (choice := choice_named(name)) and (name == settable[name].field or text.isalpha()):
             try:
                 word = choice.check(int(text) if text.isdecimal() else text)

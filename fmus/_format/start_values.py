@@ -8,6 +8,7 @@ import numpy as np
 
 from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr, suggest
+from shaftnet.core._base.variable import suggest_settable
 from shaftnet.core._declaration.fields import number_in
 
 from .read_description import FmuContents, StartValues
@@ -86,7 +87,7 @@ def check_parameters(
     for spelled, given in (each for item in parameters.items() for each in _elements(*item)):
         name = contents.spellings.get(spelled, spelled)
         if name not in settable and name not in contents.texts:
-            hint = f"no such variable; {suggest(name, [*settable, *contents.texts])}"
+            hint = f"no such variable; {suggest_settable(name, [*settable, *contents.texts])}"
             if name in contents.variables:
                 hint = "the FMU calculates this; set a parameter that it depends on"
             problems.append(f"parameter {name!r}: {hint}")

@@ -1,22 +1,12 @@
 """Builds c/host.c for this machine."""
 
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
-from shaftnet.core._native.build import (
-    COMPILE_FLAGS,
-    LINK_FLAGS,
-    RUNTIME_SOURCE,
-    built_once,
-    compile_c,
-    host_platform,
-)
+from shaftnet.core._native.build import built_for_host
 
 
 @cache
 def host_library() -> str:
     """Its path."""
-    host, sources = host_platform(), (Path(__file__).parent / "c/host.c", RUNTIME_SOURCE)
-    name = "host" + host.suffix
-    arguments = (*COMPILE_FLAGS, *LINK_FLAGS, *sources, "-o", name)
-    return str(built_once(name, host, sources, partial(compile_c, arguments, host)))
+    return str(built_for_host("host", Path(__file__).parent / "c/host.c"))

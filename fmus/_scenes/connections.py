@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from shaftnet.core._base.errors import suggest
 from shaftnet.core._base.units import Conversion, conversion
+from shaftnet.core._base.variable import suggest_settable
 from shaftnet.core._declaration.checker import Checker
 
 from .._master.task import Endpoint
@@ -124,7 +124,7 @@ def check_connections(
         elif name not in roles:
             if all_are_known:
                 known = (other for other, role in roles.items() if role == wanted)
-                yield f"{key} = {name!r}: no such {wanted}; {suggest(name, known)}"
+                yield f"{key} = {name!r}: no such {wanted}; {suggest_settable(name, known)}"
         elif roles[name] in ("tunable", "fixed"):
             yield f"{key} = {name!r}: is a parameter, which FMI does not connect; name an {wanted}"
         elif roles[name] != wanted:

@@ -10,8 +10,8 @@ from pydantic.alias_generators import to_camel
 
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.doubts import warn
-from shaftnet.core._base.errors import short_repr, suggest
-from shaftnet.core._base.variable import Variable
+from shaftnet.core._base.errors import short_repr
+from shaftnet.core._base.variable import Variable, suggest_settable
 from shaftnet.core._declaration.fields import checked, number_in
 from shaftnet.core._timeseries.results import make_dataset
 from shaftnet.core._timeseries.time_grid import STEP
@@ -141,7 +141,7 @@ class SceneRun:
             try:
                 if (variable := prepared.settable.get(full)) is None:
                     prepared.refuse_connected([full])
-                    raise ValueError(f"no such field; {suggest(full, prepared.settable)}")
+                    raise ValueError(f"no such field; {suggest_settable(full, prepared.settable)}")
                 if variable.role == "fixed":
                     raise ValueError("is read only at the start; give it in the scene")
                 numbers[full] = number_for(variable, given)

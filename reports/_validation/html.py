@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from operator import attrgetter
 from typing import Any
 
-import jinja2
 from markupsafe import Markup, escape
 
 from shaftnet.validation import CaseOutcome, Validation
@@ -15,6 +14,7 @@ from shaftnet.validation._harness.case import Case, Subsystem
 from shaftnet.validation._harness.checks import Basis
 from shaftnet.validation._harness.outcomes import CheckOutcome
 
+from .._common.pages import page_environment
 from .._common.signals import group_by
 from .._common.style import COLOURS, printed_units
 from .check_figure import check_figure, convergence_figure
@@ -32,13 +32,7 @@ _LONGEST_VALUE = 160
 
 
 def render_html(validation: Validation) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = page_environment(__package__)
     anchors = {id(outcome): f"case-{n}" for n, outcome in enumerate(validation.cases, start=1)}
     environment.filters.update(
         anchor=lambda outcome: anchors[id(outcome)],

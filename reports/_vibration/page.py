@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
@@ -24,6 +23,7 @@ from shaftnet.studies import count_cycles, track_orders
 from shaftnet.studies._fatigue import equivalent_range
 from shaftnet.studies._signals import angle_of
 
+from .._common.pages import page_environment
 from .._common.style import printed_units
 from .._plots.campbell import plot_campbell
 from .._plots.modes import elastic_modes, plot_modes
@@ -173,13 +173,7 @@ def write_page(
     has_modes = natural.sizes["mode"] > 0
     campbell = has_modes and rpm[0] < rpm[-1] and plot_campbell(natural, orders, (rpm[0], rpm[-1]))
     tracked = {name: each.tracked for name, each in in_run.items()}
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = page_environment(__package__)
     environment.filters.update(figure=figure_text, units=printed_units)
     page = environment.get_template("vibration.html").render(
         about=response.attrs,

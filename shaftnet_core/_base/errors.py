@@ -5,8 +5,6 @@ import reprlib
 from collections.abc import Iterable
 
 _MOST_NAMES_LISTED = 12
-# An FMU has these variables only on the parts that state them.
-_ONLY_IF_DECLARED = ("drivenSpeed", "initialSpeed")
 
 
 class ModelError(ValueError):
@@ -36,9 +34,6 @@ class SimulationError(RuntimeError):
 def suggest(name: object, known: Iterable[str]) -> str:
     """The hint for an unknown name: the closest known name, or else a list of them."""
     candidates = list(known)
-    owner, _, field = str(name).rpartition(".")
-    if field in _ONLY_IF_DECLARED and f"{owner}.inertia" in candidates:
-        return f"give {owner!r} a `{field}` in the model first"
     by_lower_case = {candidate.lower(): candidate for candidate in candidates}
     if close := difflib.get_close_matches(str(name).lower(), by_lower_case, n=1):
         return f"did you mean `{by_lower_case[close[0]]}`?"

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
@@ -20,11 +20,15 @@ OF_BODIES, OF_SCENE = "bodies", "scene"
 SCENE_ENERGY_TERMS = ("supplied", "kinetic", "potential", "elastic", "dissipated", "numerical")
 # What a vehicle's summary needs of its driver. A signal says that it is one of these.
 TRIP, TRIP_TERMS = "trip", ("distance", "worstMiss")
+# Torques, forces, powers and accelerations are means over a step, and may be 0 until the first.
+LOAD_UNITS = ("N.m", "N", "W", "rad/s2", "m/s2")
 # The groups whose outputs have an owner.
 _GROUPS = {"parts", "links", "flanges", "shafts", "ports", "wheels", "tyres", "bodies", "joints"}
 _GROUPS |= {"transmissions", "winches", "meshes", "actuators", "animate", "bindings", EVENTS}
 _GROUPS |= {"batteries", "motors", "engines", "excitations", "particles"}
 _OF_SCENE_LEDGERS = {*SCENE_ENERGY_TERMS, "exchanged", "alarm"}
+# A part has these variables only if it states them.
+_ONLY_IF_STATED = ("drivenSpeed", "initialSpeed")
 _OWNERLESS = [*(([ENERGY], term) for term in ENERGY_TERMS), *(([TRIP], t) for t in TRIP_TERMS)]
 
 
@@ -78,8 +82,7 @@ class Variable:
 
     @property
     def is_load(self) -> bool:
-        """Whether it is a torque, force, power or acceleration, which may be 0 until a step."""
-        return self.unit in ("N.m", "N", "W", "rad/s2", "m/s2")
+        return self.unit in LOAD_UNITS
 
     def within(self, model: str) -> "Variable":
         """This variable as seen from outside the nested model of that name."""
@@ -145,6 +148,14 @@ def decode_name(name: str, role: Role = "output") -> Variable:
     else:
         return Variable(field, role, owner=tuple(path))
     return Variable(field, role, path[at], tuple(path[at + 1 :]), tuple(path[:at]))
+
+
+def suggest_settable(name: object, settable: Collection[str]) -> str:
+    """`suggest`, for a name that was to be set."""
+    wanted = decode_name(str(name), "input")
+    if wanted.field in _ONLY_IF_STATED and replace(wanted, field="inertia").name in settable:
+        return f"give {wanted.owner_name!r} a `{wanted.field}` in the model first"
+    return suggest(name, settable)
 
 
 class Component(Protocol):

@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 
 from .._base.errors import ModelError
 from .._base.units import Conversion, conversion
-from .._base.variable import TRIP, TRIP_TERMS, NamePath, Variable
+from .._base.variable import LOAD_UNITS, TRIP, TRIP_TERMS, NamePath, Variable
 from .._declaration.expression import is_quantity_node, is_si, parse
 from .._declaration.formula import Formula, LookupTable, as_formula, maximum, minimum, rounded
 from .._declaration.items import item_name
@@ -37,7 +37,6 @@ from .shifting import Shifter, write_shifts
 from .tables import Lookup
 from .translate import Named, translate
 
-_MEAN_UNITS = ("N.m", "N", "W", "rad/s2", "m/s2")
 _EFFORT_UNITS = ("N.m", "N")
 _MEANINGS = {PARAMETERS: "A parameter", INPUTS: "An input", SIGNALS: "A signal"}
 
@@ -417,7 +416,7 @@ class _Names:
                 return Named(as_formula(cycle.duration), "s")
             raise ValueError("no such name; " + self._nearest(".".join(path)))
         if place.is_output:
-            is_mean = place.unit in _MEAN_UNITS
+            is_mean = place.unit in LOAD_UNITS
             return Named(
                 writer.program.probe(place.position, writer.clock_number, is_mean), place.unit
             )

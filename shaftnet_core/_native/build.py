@@ -124,6 +124,23 @@ def built_once(
     return cached
 
 
+def export_attribute() -> str:
+    """What marks a function for export from a library for this machine."""
+    is_windows = host_platform().name == "win64"
+    return "__declspec(dllexport)" if is_windows else '__attribute__((visibility("default")))'
+
+
+def built_for_host(
+    stem: str, source: Path, flags: Iterable[str] = (), included: Iterable[Path] = ()
+) -> Path:
+    """A shared library for this machine, built again if `source` or what is `included` changes."""
+    host = host_platform()
+    name = stem + host.suffix
+    arguments = (*COMPILE_FLAGS, *LINK_FLAGS, *flags, str(source), str(RUNTIME_SOURCE), "-o", name)
+    sources = dict.fromkeys([*included, source, RUNTIME_SOURCE])
+    return built_once(name, host, sources, lambda folder: compile_c(arguments, host, folder))
+
+
 def kernel_sources() -> list[Path]:
     """kernel.c and all that it includes."""
     return sorted(set(SOURCE_FOLDER.glob("*.[ch]")) - {RUNTIME_SOURCE})
@@ -131,15 +148,5 @@ def kernel_sources() -> list[Path]:
 
 def kernel_library() -> Path:
     """The kernel as a shared library for this machine."""
-    host = host_platform()
-    name = "kernel" + host.suffix
-    is_windows = host.name == "win64"
-    export = "__declspec(dllexport)" if is_windows else '__attribute__((visibility("default")))'
-    sources = (SOURCE_FOLDER / "kernel.c", RUNTIME_SOURCE)
-    arguments = (*COMPILE_FLAGS, *LINK_FLAGS, f"-DSN_API={export}", *sources, "-o", name)
-    return built_once(
-        name,
-        host,
-        [*kernel_sources(), RUNTIME_SOURCE],
-        lambda folder: compile_c(arguments, host, folder),
-    )
+    flags = [f"-DSN_API={export_attribute()}"]
+    return built_for_host("kernel", SOURCE_FOLDER / "kernel.c", flags, kernel_sources())

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.arrays import Array
 from .._base.errors import ModelError, short_repr, suggest
-from .._base.variable import Variable
+from .._base.variable import Variable, suggest_settable
 from .headings import Heading, converter, converts, heading, normalised, suffixes, unit_in_name
 from .number_format import is_number
 from .sheet import GAPS, TIME, BadCellError, Kind, Sheet
@@ -164,7 +164,7 @@ def target_of(key: str, target: str, names: Names, what: str) -> Match:
         return match
     raise ModelError(
         f"columns: {short_repr(target)}, for {short_repr(key)}, matches no {what}; "
-        f"{suggest(heading(target).name, names.variables)}"
+        f"{suggest_settable(heading(target).name, names.variables)}"
     )
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._base.arrays import Array
-from .._base.errors import ModelError, short_repr, suggest
-from .._base.variable import Variable
+from .._base.errors import ModelError, short_repr
+from .._base.variable import Variable, suggest_settable
 from .columns import (
     TIME_SPELLINGS,
     Columns,
@@ -114,7 +114,7 @@ def _by_headings(sheet: Sheet, names: Names, time: Match, what: str) -> list[Mat
         head = sheet.headings[column]
         problems.append(
             f"column {short_repr(head.text)} matches no {what}; "
-            f"{suggest(head.name, names.variables)}"
+            f"{suggest_settable(head.name, names.variables)}"
             if head.text
             else f"column {column + 1} has no heading; name it, or remove it"
         )

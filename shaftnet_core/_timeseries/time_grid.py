@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.arrays import Array
-from .._base.errors import ModelError, short_repr, suggest
-from .._base.variable import Variable
+from .._base.errors import ModelError, short_repr
+from .._base.variable import Variable, suggest_settable
 from .._declaration.fields import Number, checked, number_in
 from .sampling import Signal
 
@@ -167,7 +167,7 @@ def sample_inputs(
     for column, (name, given) in enumerate(inputs.items()):
         variable = settable.get(name)
         if variable is None:
-            problems.append(f"input {name!r}: no such field; {suggest(name, settable)}")
+            problems.append(f"input {name!r}: no such field; {suggest_settable(name, settable)}")
         elif variable.role == "fixed":
             problems.append(f"input {name!r}: is read only at the start; give it in the model")
         else:

@@ -13,8 +13,8 @@ import xarray as xr
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import redirected
-from shaftnet.core._base.errors import short_repr, suggest
-from shaftnet.core._base.variable import Variable, decode_name
+from shaftnet.core._base.errors import short_repr
+from shaftnet.core._base.variable import Variable, decode_name, suggest_settable
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._timeseries.input_warnings import driving_values
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
@@ -119,7 +119,7 @@ class ModelRunner(ABC):
             return decode_name(name, "fixed")
         (spelled,) = named_inputs({self.spellings.get(name, name): 0.0}, self.settable)
         if spelled not in self.settable:
-            raise ModelError(f"{name}: no such field; {suggest(spelled, self.settable)}")
+            raise ModelError(f"{name}: no such field; {suggest_settable(spelled, self.settable)}")
         return self.settable[spelled]
 
     def words(self, name: str) -> Mapping[str, int] | None:

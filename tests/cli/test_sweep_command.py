@@ -1,7 +1,6 @@
 import csv
 import io
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -18,17 +17,6 @@ HEAT = "--set motor.initialSpeed=100 --metric heat=final(links.clutch.loss)"
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     two_discs().save("discs.toml")
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["shaftnet", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            shaftnet._cli.main()
-        return stop.value.code, capsys.readouterr().out
-
-    return run
 
 
 def column(text, name):
@@ -48,7 +36,9 @@ def heats(inertias):
     ],
 )
 def test_cases_and_metrics_are_written_as_csv(command, cases):
-    code, out = command(f"sweep discs.toml {cases} {HEAT} --metric t=time_to(parts.load.speed,10)")
+    code, out, _ = command(
+        f"sweep discs.toml {cases} {HEAT} --metric t=time_to(parts.load.speed,10)"
+    )
     inertias = column(out, "load.inertia")
     assert (code, len(inertias)) == (0, 3)
     assert column(out, "heat") == heats(inertias)
@@ -88,7 +78,7 @@ def test_an_interrupted_command_goes_on_when_repeated(command, monkeypatch):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_failed_case_is_written_with_its_reason_and_fails_the_command(command):
-    code, out = command(f"sweep discs.toml --vary load.inertia=-1,1 {HEAT}")
+    code, out, _ = command(f"sweep discs.toml --vary load.inertia=-1,1 {HEAT}")
     assert (code, column(out, "done")) == (1, [0, 1])
     assert "give 0 or more" in out
 
@@ -106,7 +96,7 @@ def test_a_failed_case_is_written_with_its_reason_and_fails_the_command(command)
     ],
 )
 def test_bad_options_are_refused(command, options, message):
-    assert message in command("sweep discs.toml " + options)[0]
+    assert message in command("sweep discs.toml " + options)[2]
 
 
 def test_check_draws_a_diagram(command):
@@ -116,7 +106,7 @@ def test_check_draws_a_diagram(command):
     assert ">driveshaft<" in Path("car.svg").read_text("utf-8")
     assert command("check rear-drive.toml --diagram scene.svg")[0] == 0
     assert ">fl<" in Path("scene.svg").read_text("utf-8")
-    assert "end the name in .svg" in command("check car.toml --diagram discs.toml")[0]
+    assert "end the name in .svg" in command("check car.toml --diagram discs.toml")[2]
 
 
 def test_a_method_is_given_and_written_as_a_word(command):
@@ -124,7 +114,7 @@ def test_a_method_is_given_and_written_as_a_word(command):
         ("--vary method=tick,precise", ["tick", "precise"]),
         ("--vary load.inertia=3 --method precise --tolerance 1e-8", ["precise"]),
     ]:
-        code, out = command(f"sweep discs.toml {HEAT} --duration 1 {options}")
+        code, out, _ = command(f"sweep discs.toml {HEAT} --duration 1 {options}")
         assert code == 0
         assert [row["method"] for row in csv.DictReader(io.StringIO(out))] == words
 
@@ -134,7 +124,7 @@ def test_a_table_of_cases_may_name_an_item_of_a_list(command):
     box = {"name": "box", "kind": "gearbox", "a": "a", "b": "b", "ratios": [1]}
     shaftnet.ShaftNetwork(parts, [box]).save("box.toml")
     Path("cases.csv").write_text("Box.Ratios[1];a.torque [Nm]\n2;10\n3;2,5\n")
-    _, out = command(
+    _, out, _ = command(
         "sweep box.toml --cases cases.csv --duration 1 --metric w=final(parts.a.speed)"
     )
     assert column(out, "w") == pytest.approx([1, 0.5])

@@ -12,10 +12,10 @@ import xarray as xr
 
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.arrays import Array
-from shaftnet.core._base.errors import short_repr, suggest
+from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import FilePath, sha256
 from shaftnet.core._base.units import is_quantity, quantity
-from shaftnet.core._base.variable import Variable, matching
+from shaftnet.core._base.variable import Variable, matching, suggest_settable
 from shaftnet.core._declaration.checker import Checker, check_table
 from shaftnet.core._declaration.document import Entry, Key, ListOf, Table
 from shaftnet.core._declaration.fields import (
@@ -292,7 +292,9 @@ def _settings(
     settings = {}
     for name, given in held.items():
         if name not in model.settable:
-            raise ModelError(f"set: {name!r}: no such field; {suggest(name, model.settable)}")
+            raise ModelError(
+                f"set: {name!r}: no such field; {suggest_settable(name, model.settable)}"
+            )
         if name in inputs:
             raise ModelError(f"{name} is in `inputs` and in `set`; keep one")
         value = float(given) if isinstance(given, bool) else given

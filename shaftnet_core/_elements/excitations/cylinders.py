@@ -21,10 +21,10 @@ from ..._base.arrays import Array
 from ..._declaration.equations import Equations, Record
 from ..._declaration.fields import NUMBER_SCHEMA, Field, Number, Reference, Switch, item_in
 from ..._declaration.formula import Formula, LookupTable, Term, as_formula, cos, sin, sqrt, where
+from ..maps import Table, Trace
 from ..parts import RPM_PER_RAD_PER_S
 from ..periodic import acting_phase, acting_speed, declare_resolution, frequency, unresolved
 from ..sources.base import PointsInput, table_in
-from ..sources.maps import Table, Trace
 from .base import Excitation, declare_torques
 from .spectrum import Spectrum, SpeedOf, ValueOf
 

@@ -8,10 +8,10 @@ import numpy as np
 from ..._declaration.equations import Equations
 from ..._declaration.fields import End, Number
 from ..._declaration.formula import cos
+from ..maps import NumberOr
 from ..parts import RPM_PER_RAD_PER_S
 from ..periodic import acting_phase, acting_speed, declare_resolution, frequency, unresolved
 from ..sources.base import PointsInput, table_in
-from ..sources.maps import NumberOr
 from ..torque_curve import TorqueCurve
 from .base import Excitation, declare_torques
 from .spectrum import Spectrum, SpeedOf, ValueOf

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._base.arrays import Array
 from ..._declaration.equations import UNLIMITED
-from ..sources.maps import Table, Trace
+from ..maps import Table, Trace
 
 _MOST_POINTS = 100
 

@@ -7,8 +7,8 @@ from ..._declaration.equations import Equations, Jacobian, Record
 from ..._declaration.fields import Field, Number
 from ..._declaration.formula import Formula, as_formula, where
 from ..._native import abi
+from ..maps import Table
 from ..sources.base import PointsInput, table_in
-from ..sources.maps import Table
 from .base import PairLink
 from .spring_curve import WindupCurve, pieces_of
 

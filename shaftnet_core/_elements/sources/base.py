@@ -10,7 +10,7 @@ from ..._declaration.element import Element, declared_fields
 from ..._declaration.equations import WHOLE, Equations
 from ..._declaration.fields import Curve, Field, Name, Number
 from ..._declaration.formula import Formula, Term, exp, maximum, where
-from .maps import Map, NumberOr, Table
+from ..maps import Map, NumberOr, Table
 
 PointsInput = (
     Sequence[Sequence[float] | Mapping[str, float]] | Mapping[str, Any] | str | PathLike[str]

@@ -17,9 +17,9 @@ from ..friction import (
     InitialTemperature,
     declare_temperature,
 )
+from ..maps import NumberOr
 from .base import NEXT_SPAN, TINY, Source, Total, declare_alarm, fixed, kept, mean_decay, planned
 from .cell_tables import OverCharge, PerPair
-from .maps import NumberOr
 
 _EVENTS = ("full", "overloaded", "empty")
 _FULL, _OVERLOADED, _EMPTY = range(1, 4)

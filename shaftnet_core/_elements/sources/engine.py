@@ -8,6 +8,7 @@ from typing import Annotated, ClassVar
 from ..._declaration.equations import WHOLE, Equations, Record, end_speed
 from ..._declaration.fields import Number, Switch
 from ..._declaration.formula import Formula, Term, as_formula, clamp, maximum, minimum, sign, where
+from ..maps import OVER_LOAD, OVER_POWER, OVER_TORQUE, Map, NumberOr, Table
 from ..parts import RPM_PER_RAD_PER_S
 from ..torque_curve import TorqueCurve
 from .base import (
@@ -25,7 +26,6 @@ from .base import (
     table_in,
 )
 from .machine import DROOP, FullLoad, Machine, Shaft, declare_shaft, fade_of, ramp, work_in_tick
-from .maps import OVER_LOAD, OVER_POWER, OVER_TORQUE, Map, NumberOr, Table
 
 _MOTORING = "Its drag without fuel, of either sign: a number, or [rpm, N.m] points"
 # As shares of the idle speed: where it fires or stalls, and where its starter's torque ends.

@@ -6,9 +6,9 @@ from typing import Annotated
 from ..._declaration.equations import WHOLE, Equations, Record
 from ..._declaration.fields import End
 from ..._declaration.formula import Formula, Term, maximum, minimum, where
+from ..maps import Table
 from ..parts import RPM_PER_RAD_PER_S
 from .base import Source, fixed, kept, planned
-from .maps import Table
 
 # A governor goes from no torque to all of it over this share of its speed.
 DROOP = 1e-3

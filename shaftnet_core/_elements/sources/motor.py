@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar
 from ..._declaration.equations import WHOLE, Equations, end_speed
 from ..._declaration.fields import Number, Reference
 from ..._declaration.formula import Formula, Term, as_formula, clamp, maximum, minimum, sign, where
+from ..maps import Map, NumberOr, Table
 from ..parts import RPM_PER_RAD_PER_S
 from ..torque_curve import TorqueCurve
 from .base import (
@@ -23,7 +24,6 @@ from .base import (
 )
 from .battery import BUS
 from .machine import FullLoad, Machine, declare_shaft, fade_of, ramp
-from .maps import Map, NumberOr, Table
 
 _EFFICIENCY = "Power out over power in, either way: a number, or a map"
 # The least share of its demand at which a motor estimates what all of it would draw.

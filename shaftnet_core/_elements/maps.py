@@ -1,4 +1,4 @@
-"""A source's map of efficiency, loss or fuel, over speed and torque or over power."""
+"""Fields that hold a map or a trace, such as of efficiency, fuel or a cylinder's pressure."""
 
 import contextlib
 import re
@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.arrays import Array
-from ..._base.errors import ModelError, short_repr
-from ..._base.units import conversion
-from ..._base.variable import Variable
-from ..._declaration.fields import NUMBER_SCHEMA, Field, Number, Switch, checked, item_in
-from ..._declaration.formula import Formula, LookupTable
-from ..._tables.columns import Columns, checked_columns
-from ..._tables.grids import read_grid
-from ..._tables.headings import Heading, heading
-from ..._tables.lookups import FILE_SCHEMAS, Quantity, file_and_columns, mentions, read_curve
-from ..._tables.sources import is_source, open_sheet
-from ..torque_curve import RPM, TORQUE
+from .._base.arrays import Array
+from .._base.errors import ModelError, short_repr
+from .._base.units import conversion
+from .._base.variable import Variable
+from .._declaration.fields import NUMBER_SCHEMA, Field, Number, Switch, checked, item_in
+from .._declaration.formula import Formula, LookupTable
+from .._tables.columns import Columns, checked_columns
+from .._tables.grids import read_grid
+from .._tables.headings import Heading, heading
+from .._tables.lookups import FILE_SCHEMAS, Quantity, file_and_columns, mentions, read_curve
+from .._tables.sources import is_source, open_sheet
+from .torque_curve import RPM, TORQUE
 
 _QUANTITIES = {
     each.variable.name: each
