@@ -16,7 +16,7 @@ enum { SN_SOLVER_ROUNDS = 200, SN_CORRECTIONS = 2 };
 #define SN_MOST_LOCKED_TURN 0.25
 /* A free body that turns by less is left to MuJoCo, whose damping of it is then too slight to see.
  */
-#define SN_STILL_TURN 2e-4
+#define SN_STILL_TURN 5e-4
 /* The spurious energy, as a share of the kinetic energy, that halves a sub-step; and that which
  * ends the run if it builds up within about SN_FADE_TIME seconds. */
 #define SN_MOST_SPURIOUS 1e-4
