@@ -6,7 +6,7 @@ import pytest
 
 from shaftnet import ModelError
 from shaftnet.validation._cases.catalogue import FAMILIES
-from shaftnet.validation._cases.network import dymola
+from shaftnet.validation._cases.driveline import dymola
 from shaftnet.validation._harness.case import Subsystem
 from shaftnet.validation._harness.rigs import IN_PYTHON
 from shaftnet.validation._harness.runner import run_case

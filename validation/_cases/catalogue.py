@@ -1,26 +1,27 @@
 """Every family of cases, under its subsystem."""
 
 from .._harness.case import Family, Subsystem, cases_in
+from .driveline import (
+    couplings,
+    dymola,
+    emergency_stop,
+    hoists,
+    loads,
+    planetaries,
+    powertrain_sources,
+    transmissions,
+)
 from .energy import families as energy
 from .network import (
     assemblies,
     brakes,
     clutches,
     control,
-    couplings,
     differentials,
-    dymola,
-    emergency_stop,
     gears,
-    hoists,
-    loads,
-    natural_modes,
-    planetaries,
-    powertrain_sources,
     precise,
     sources,
     springs,
-    transmissions,
 )
 from .scene import (
     actuated_bodies,
@@ -33,7 +34,7 @@ from .scene import (
     modules,
 )
 from .vehicle import vehicles
-from .vibration import bars, elements, opentorsion, responses, tracked_orders
+from .vibration import bars, elements, natural_modes, opentorsion, responses, tracked_orders
 
 FAMILIES = (
     Family(Subsystem.MECHANISMS, "Driven joints", cases_in(mechanisms)),

@@ -1,1 +1,1 @@
-"""Exports in other people's tools. Each `run_*` module drives one host, for any test to use."""
+"""Exports in other people's tools."""

@@ -7,8 +7,8 @@ from shaftnet import ShaftNetwork
 from shaftnet.fmus import Scene, export_fmu
 from support.common import CAR, EXAMPLES
 
-from . import run_plain_c
-from .job import Job
+from .drivers import run_plain_c
+from .drivers.job import Job
 
 pytestmark = pytest.mark.slow
 

@@ -9,8 +9,8 @@ from shaftnet import ShaftNetwork
 from shaftnet.fmus import export_fmu, export_modelica
 from support.common import ROOT
 
-from . import run_fmpy, run_omc, run_omsimulator, run_plain_c
-from .job import Job
+from .drivers import run_fmpy, run_omc, run_omsimulator, run_plain_c
+from .drivers.job import Job
 
 pytestmark = pytest.mark.slow
 

@@ -17,8 +17,8 @@ from shaftnet._cli import app
 from shaftnet.fmus import FmuError, Scene, export_fmu
 from support.common import ROOT
 
-from .locate import openmodelica
-from .run_omc import run_script
+from .drivers.locate import openmodelica
+from .drivers.run_omc import run_script
 
 pytestmark = pytest.mark.slow
 

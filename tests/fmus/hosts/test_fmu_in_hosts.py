@@ -6,9 +6,9 @@ import pytest
 from shaftnet import ShaftNetwork
 from shaftnet.fmus import export_fmu
 
-from . import run_fmpy, run_libcosim, run_omsimulator, run_plain_c, run_pyfmi
-from .job import Job
-from .python_environment import preloaded_python, python_path
+from .drivers import run_fmpy, run_libcosim, run_omsimulator, run_plain_c, run_pyfmi
+from .drivers.job import Job
+from .drivers.python_environment import preloaded_python, python_path
 
 pytestmark = pytest.mark.slow
 

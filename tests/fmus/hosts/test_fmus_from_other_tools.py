@@ -12,7 +12,7 @@ from support.common import last
 from support.scenes import wires
 from support.strict_fmu import StrictFmus
 
-from .run_omc import run_script
+from .drivers.run_omc import run_script
 
 pytestmark = pytest.mark.slow
 

@@ -13,8 +13,8 @@ from shaftnet.core._native import build
 from shaftnet.fmus import export_fmu
 from support.formulas import calculator, evaluate
 
-from . import run_plain_c
-from .job import Job
+from .drivers import run_plain_c
+from .drivers.job import Job
 from .test_foreign_binaries import load_commands, text_at
 
 pytestmark = pytest.mark.slow

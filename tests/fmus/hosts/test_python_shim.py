@@ -12,7 +12,7 @@ from shaftnet.fmus import Scene, export_fmu
 from support.fmus import FMI_HEADERS, HERE, run, tool, wheel
 from support.outside_fmus import unruly_fmu
 
-from .python_environment import preloaded_python, python_path
+from .drivers.python_environment import preloaded_python, python_path
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses glibc")
 # 1 N.m for 2 s on 2 kg.m2.

@@ -13,8 +13,8 @@ from shaftnet.fmus import Scene, export_fmu, export_modelica
 from shaftnet.fmus._builder.native import fmi_header_folder
 from support.common import EXAMPLES
 
-from . import run_fmpy, run_omc, run_omsimulator, run_plain_c
-from .job import Job
+from .drivers import run_fmpy, run_omc, run_omsimulator, run_plain_c
+from .drivers.job import Job
 
 pytestmark = pytest.mark.slow
 

@@ -7,9 +7,9 @@ from shaftnet import ShaftNetwork
 from shaftnet.fmus import Scene, export_fmu, export_ssp
 from support.common import ROOT
 
-from .python_environment import preloaded_python, python_path
-from .run_libcosim import require_libcosim
-from .run_omsimulator import lua_string, run_lua
+from .drivers.python_environment import preloaded_python, python_path
+from .drivers.run_libcosim import require_libcosim
+from .drivers.run_omsimulator import lua_string, run_lua
 
 pytestmark = pytest.mark.slow
 

@@ -6,7 +6,7 @@ from shaftnet import ShaftNetwork
 from shaftnet.fmus import Scene, export_fmu
 from support.common import last
 
-from .run_omsimulator import run_lua
+from .drivers.run_omsimulator import run_lua
 
 pytestmark = pytest.mark.slow
 

@@ -1,1 +1,1 @@
-"""Cases of a single network."""
+"""Cases of a network's basic elements, its methods and its controls."""

@@ -12,7 +12,7 @@ from ..._harness.checks import Basis, SeriesCheck, Values, column, flag, last, w
 from ..._harness.convergence import Convergence
 from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.rigs import IN_PYTHON
-from .both_methods import PRECISE, precisely, ramps
+from ..both_methods import PRECISE, precisely, ramps
 
 _RATES = (60, 120, 240, 480, 960)
 # With no error to control, each step is one inner step.

@@ -1,1 +1,1 @@
-"""Torsional vibration: forced responses, and what excites them."""
+"""Torsional vibration: modes, forced responses, and what excites them."""

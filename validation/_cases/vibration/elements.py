@@ -10,7 +10,7 @@ from shaftnet.core._base.arrays import Array
 from ..._harness.case import Case, link, part
 from ..._harness.checks import Only, Values, column, exact, last
 from ..._harness.grid import CaseGrid
-from ..network.both_methods import PRECISE, PRECISE_SHARE, TICK, both_methods_case, precisely
+from ..both_methods import PRECISE, PRECISE_SHARE, TICK, both_methods_case, precisely
 
 
 def _behind_a_joint(angle: Array, bend: float) -> Array:

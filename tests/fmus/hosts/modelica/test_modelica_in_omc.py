@@ -10,7 +10,7 @@ from shaftnet import ShaftNetwork
 from shaftnet.fmus import export_modelica
 from support.fmus import oddly_worded
 
-from . import run_omc
+from ..drivers import run_omc
 
 pytestmark = pytest.mark.slow
 

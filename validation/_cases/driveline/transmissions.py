@@ -22,7 +22,7 @@ from ..._harness.checks import (
 from ..._harness.convergence import Convergence
 from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Sampled, Steps
-from .both_methods import both_methods_case, last_event, ramps
+from ..both_methods import both_methods_case, last_event, ramps
 
 _J_A, _J_B, _RATIO = 0.05, 2.0, 10.0
 _PAIR = (part("a", inertia=_J_A), part("b", inertia=_J_B))

@@ -8,8 +8,8 @@ import xarray as xr
 
 from shaftnet.core._base.arrays import Array
 
-from ..._harness.case import Case
-from ..._harness.checks import (
+from .._harness.case import Case
+from .._harness.checks import (
     Basis,
     ClosedForm,
     Only,
@@ -19,7 +19,7 @@ from ..._harness.checks import (
     first_order,
     last,
 )
-from ..._harness.grid import CaseGrid, RunSpec
+from .._harness.grid import CaseGrid, RunSpec
 
 TICK = (RunSpec(30), RunSpec(60))
 PRECISE = (RunSpec(60, method="precise"),)

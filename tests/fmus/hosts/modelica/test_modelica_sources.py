@@ -10,7 +10,7 @@ from shaftnet.core._native.build import compile_c, host_platform
 from shaftnet.fmus import export_modelica
 from shaftnet.fmus._exporters.modelica import export
 
-from .locate import run_program
+from ..drivers.locate import run_program
 
 pytestmark = pytest.mark.slow
 

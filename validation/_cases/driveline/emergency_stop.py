@@ -13,8 +13,8 @@ from ..._harness.case import Case, link, part
 from ..._harness.checks import ROUNDING, Basis, Measured, Only, Values, column, last
 from ..._harness.grid import RunSpec
 from ..._harness.inputs import Steps
+from ..both_methods import PRECISE, PRECISE_SHARE, precisely
 from ..common import GRAVITY
-from .both_methods import PRECISE, PRECISE_SHARE, precisely
 
 
 class _Stop:

@@ -11,8 +11,8 @@ from shaftnet import ShaftNetwork
 from shaftnet.core._native.build import compile_c, host_platform
 from shaftnet.fmus import export_modelica
 
-from . import run_omc
-from .locate import run_program
+from ..drivers import run_omc
+from ..drivers.locate import run_program
 from .test_modelica_in_omc import after_samples, built
 from .test_modelica_sources import STRICT, parameters_flag
 

@@ -10,7 +10,7 @@ from ..._harness.case import Case, part
 from ..._harness.checks import Basis, Only, SeriesCheck, final, steady, within
 from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
-from .both_methods import PRECISE, TICK, both_methods_case
+from ..both_methods import PRECISE, TICK, both_methods_case
 
 
 def case_battery_at_constant_power() -> Case:

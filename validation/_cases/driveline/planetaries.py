@@ -6,7 +6,7 @@ from typing import Any
 from ..._harness.case import Case, link, part
 from ..._harness.checks import Values, exact, to_rounding, zero
 from ..._harness.inputs import Steps
-from .both_methods import at, both_methods_case, ramps
+from ..both_methods import at, both_methods_case, ramps
 
 _INPUT_SPEED, _LOAD, _CAPACITY, _SECONDS_IN_GEAR = 100.0, 60.0, 400.0, 0.5
 

@@ -10,7 +10,7 @@ from ..._harness.case import Case, link, part
 from ..._harness.checks import final
 from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
-from .both_methods import both_methods_case, last_event, precisely, smooth
+from ..both_methods import both_methods_case, last_event, precisely, smooth
 
 
 def case_torque_map() -> Case:

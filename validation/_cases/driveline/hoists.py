@@ -9,8 +9,8 @@ from shaftnet.core._base.arrays import Array
 from ..._harness.case import Case, link, part
 from ..._harness.checks import exact, zero
 from ..._harness.grid import CaseGrid
+from ..both_methods import PRECISE, both_methods_case, precisely
 from ..common import GRAVITY
-from .both_methods import PRECISE, both_methods_case, precisely
 
 
 def case_rack() -> Case:

@@ -11,7 +11,7 @@ from ..._harness.case import Case, link, part
 from ..._harness.checks import Values, exact, exact_values, final, flag, zero
 from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
-from .both_methods import at, both_methods_case, precisely, ramps, smooth
+from ..both_methods import at, both_methods_case, precisely, ramps, smooth
 
 
 def case_freewheel() -> Case:

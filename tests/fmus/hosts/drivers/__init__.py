@@ -1,0 +1,1 @@
+"""Each `run_*` module drives one host, for any test to use."""

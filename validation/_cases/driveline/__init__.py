@@ -1,0 +1,1 @@
+"""Cases of gearboxes, couplings, sources and hoists."""
