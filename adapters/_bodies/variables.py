@@ -95,9 +95,7 @@ def place_ledger(listing: PlacedVariables, first: int) -> None:
         output("supplied", "J", "Work so far by inputs, actuators, motors, wind and networks"),
         output("exchanged", "J", "The part of that which networks and their tyres did"),
         output("dissipated", "J", "Heat so far in dampers, friction, drag, impacts and breaks"),
-        output(
-            "numerical", "J", "Energy that the sub-steps removed so far; below 0 if they made it"
-        ),
+        output("numerical", "J", "Energy that the sub-steps removed so far, less what they made"),
         replace(alarm, alarms=(cause,)),
     ]
     listing.place(ENERGY, OF_BODIES, stored, "sn_body_ledger", first, "stored")

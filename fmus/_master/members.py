@@ -1,6 +1,7 @@
 """What the master steps: native models, and loaded FMUs and Python components as guests."""
 
 import traceback
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
@@ -96,9 +97,13 @@ def _positions(variables: Mapping[str, Variable]) -> dict[str, int]:
     return {name: position for position, name in enumerate(variables)}
 
 
-def python_member(variables: Mapping[str, Variable], build: Callable[[], Component]) -> Member:
-    """Each run builds a component of its own, which has these variables in this order."""
-    return Member(partial(_ComponentGuest, build), variables, _positions(variables))
+def python_member(
+    variables: Mapping[str, Variable], build: Callable[[], Component], is_reused: bool = False
+) -> Member:
+    """Each run has a component to itself, which has these variables in this order. With
+    `is_reused`, that may be one from a run that went well, restored to its start."""
+    components = _Reused(build) if is_reused else _Components(build)
+    return Member(partial(_ComponentGuest, components), variables, _positions(variables))
 
 
 def loaded_member(unpacked: Unpacked, parameters: StartValues) -> Member:
@@ -119,18 +124,53 @@ def _index_array(variables: Sequence[int]) -> NDArray[np.intp]:
     return np.array(variables, np.intp)
 
 
+class _Components:
+    def __init__(self, build: Callable[[], Component]) -> None:
+        self._build = build
+
+    def take(self) -> Component:
+        return self._build()
+
+    def give_back(self, component: Component) -> None:
+        """A user's component may keep more than it saves, so it serves only one run."""
+
+
+class _Reused(_Components):
+    """Building bodies takes as long as several seconds of their motion."""
+
+    _first = b""
+
+    def __init__(self, build: Callable[[], Component]) -> None:
+        super().__init__(build)
+        self._spare: deque[Component] = deque(maxlen=1)
+
+    def take(self) -> Component:
+        try:
+            component = self._spare.pop()
+        except IndexError:
+            component = self._build()
+            self._first = self._first or component.save()
+        else:
+            component.restore(self._first)
+        return component
+
+    def give_back(self, component: Component) -> None:
+        self._spare.append(component)
+
+
 class _ComponentGuest:
     end_time: float | None = None
 
     def __init__(
-        self, build: Callable[[], Component], _: object, __: str, time: float, ___: object
+        self, components: _Components, _: object, __: str, time: float, ___: object
     ) -> None:
-        self._build, self._start_time = build, time
+        self._components, self._start_time = components, time
+        self._went_well = False
 
     @cached_property
     def _component(self) -> Component:
         """Built within the first call, so that a failure is that of this member."""
-        return self._build()
+        return self._components.take()
 
     def set(self, variables: Sequence[int], values: Array) -> None:
         assign = self._component.set
@@ -169,6 +209,8 @@ class _ComponentGuest:
         return "an unexpected exception:\n" + "".join(traceback.format_exception(error)).rstrip()
 
     def terminate(self) -> None:
-        """A component holds nothing that must be ended or released."""
+        self._went_well = True
 
-    close = terminate
+    def close(self) -> None:
+        if self._went_well and (component := vars(self).pop("_component", None)):
+            self._components.give_back(component)

@@ -23,6 +23,7 @@ from .._master.task import Endpoint, Task
 from .check import Layout
 from .coupling_errors import port_variables, traced_outputs
 from .fmus import Subsystem
+from .ledger import Sum, ledger_sums, ledger_variables
 from .recipes import build_component
 from .wiring.actuators import loose_actuators
 from .wiring.shafts import feedback_inputs, is_shaft_input
@@ -39,8 +40,13 @@ class Prepared:
     @cached_property
     def outputs(self) -> dict[str, Variable]:
         layout = self.layout
-        variables = (*map(layout.variable, layout.names), *port_variables(layout))
+        derived = (*port_variables(layout), *ledger_variables(layout))
+        variables = (*map(layout.variable, layout.names), *derived)
         return {variable.name: variable for variable in variables if variable.role == "output"}
+
+    @cached_property
+    def ledger(self) -> dict[str, Sum]:
+        return ledger_sums(self.layout)
 
     @cached_property
     def settable(self) -> dict[str, Variable]:
@@ -132,7 +138,7 @@ class Prepared:
             (folder / inside).parent.mkdir(parents=True, exist_ok=True)
             (folder / inside).write_bytes(content)
         build = partial(build_component, slave_class, data, folder)
-        return python_member(subsystem.variables, build)
+        return python_member(subsystem.variables, build, is_reused=subsystem.kind == "bodies")
 
     @cached_property
     def members(self) -> dict[str, Member]:

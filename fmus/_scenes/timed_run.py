@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from shaftnet.core import Interrupted, ModelError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import warn
@@ -65,8 +67,17 @@ class TimedRun:
         self._live = live = LiveInputs(prepared, functions, grids, self._events)
         tasks = prepared.tasks(own_steps, {**starts, **live.starts()})
         self._read = [name for name in recorded if name in layout.names]
-        self._records_couplings = len(self._read) < len(recorded)
+        sums = {name: terms for name, terms in prepared.ledger.items() if name in recorded}
+        self._records_couplings = len(self._read) + len(sums) < len(recorded)
         endpoints = [layout.names[name] for name in self._read]
+        places = {endpoint: n for n, endpoint in enumerate(endpoints)}
+        endpoints += dict.fromkeys(e for terms in sums.values() for e in terms if e not in places)
+        places = {endpoint: n for n, endpoint in enumerate(endpoints)}
+        # The columns of the samples that each term of the scene's ledger adds, and their weights.
+        self._sums = {
+            name: [(places[endpoint], weight) for endpoint, weight in terms.items()]
+            for name, terms in sums.items()
+        }
         peaks = [layout.names[name] for name in self._read if recorded[name].is_peak]
         self._columns: dict[str, Array] = {}
 
@@ -105,7 +116,9 @@ class TimedRun:
         self._columns = columns = self._live.columns(times)
         if self._records_couplings:
             columns |= coupling_columns(self._prepared.layout, traces, times)
-        columns.update(zip(self._read, samples.T, strict=True))
+        columns.update(zip(self._read, samples.T, strict=False))
+        for name, terms in self._sums.items():
+            columns[name] = sum((weight * samples[:, n] for n, weight in terms), np.zeros(count))
         for names, given in self._shown:
             columns.update(zip(names, given.rows(first, first + count).T, strict=True))
         recorder.add(count, [columns[name] for name in self._names])

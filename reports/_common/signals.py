@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.gc import without_collection
-from shaftnet.core._base.variable import ENERGY, ENERGY_TERMS, Variable, decode_name
+from shaftnet.core._base.variable import (
+    ENERGY,
+    ENERGY_TERMS,
+    OF_BODIES,
+    OF_SCENE,
+    SCENE_ENERGY_TERMS,
+    Variable,
+    decode_name,
+)
 from shaftnet.fmus import Event
 
 Mask = NDArray[np.bool_]
@@ -139,11 +147,15 @@ class Run:
         ]
 
     def ledger(self) -> list[Series]:
-        """Each term of the energy ledger, summed over the networks."""
+        """Each term of the widest ledger that it holds: a scene's, or else its members' sum."""
+        ledgers = {term: self.select(ENERGY, term) for term in SCENE_ENERGY_TERMS}
+        owners = {share.variable.owner for shares in ledgers.values() for share in shares}
+        # Without the scene's, the bodies' cannot be added to the networks', which trade with them.
+        widest = next((each for each in ((OF_SCENE,), (), (OF_BODIES,)) if each in owners), None)
         return [
             replace(shares[0], label=term, values=np.sum([s.values for s in shares], axis=0))
-            for term in ENERGY_TERMS
-            if (shares := self.select(ENERGY, term))
+            for term, every in ledgers.items()
+            if (shares := [share for share in every if share.variable.owner == widest])
         ]
 
     def paths(self) -> list[GroundPath]:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from shaftnet.core._base.variable import ENERGY, TRIP, Variable
+from shaftnet.core._base.variable import ENERGY, OF_BODIES, OF_SCENE, TRIP, Variable
 
 from .._common.signals import Run
 from .._common.style import COLOURS, GREY, PLAIN, new_figure, shorten
@@ -100,7 +100,12 @@ def _heats(run: Run) -> Iterator[Flow]:
         *_gains(run, "wheels", "slipLoss"),
         *(_gains(run, "parts", "force") if is_driven else ()),
     }
+    ledgers = _gains(run, ENERGY, "dissipated")
+    if has_bodies := {OF_SCENE, OF_BODIES} <= ledgers.keys():
+        yield Flow(OF_BODIES, ledgers[OF_BODIES], _HEAT)
     for group in _HEATED:
+        if has_bodies and group in ("winches", "meshes"):
+            continue
         shares = {cause: _gains(run, group, field) for field, cause in _SHARES.items()}
         for name, loss in _gains(run, group, "loss").items():
             if group not in ("parts", "wheels") or name not in on_the_road:
@@ -171,9 +176,8 @@ def plot_energy(result: xr.Dataset) -> Figure:
             `result.sel(time=slice(2, 4))`.
 
     Returns:
-        A Sankey diagram, in J. A scene's shows its networks' energy, and what they pass to bodies
-        is `other work`. It starts from fuel and cells where the network has them, and what motors
-        regenerate shows on both sides.
+        A Sankey diagram, in J. A scene's takes in its networks and its bodies. It starts from fuel
+        and cells where the network has them, and what motors regenerate shows on both sides.
     """
     flows = energy_flows(result)
     total = sum(flow.energy for flow in flows if flow.energy > 0)

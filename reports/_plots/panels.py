@@ -56,7 +56,8 @@ def choose_panels(run: Run) -> list[Panel]:
     forces = run.states("wheels", "force")
     temperatures = [*run.states("parts", "temperature"), *run.states("links", "temperature")]
     signals = run.varying_signals()
-    torques = run.states("links", "torque")
+    torques, ledger = run.states("links", "torque"), run.ledger()
+    leaves_bodies_out = run.states("bodies", "y") and not any(t.variable.owner for t in ledger)
     if run.select(TRIP, "distance"):
         # A vehicle's assemblies have dozens of signals and parts, which would bury its own story.
         targets = [s for s in signals if (s.variable.field, s.units) == _TARGET]
@@ -87,8 +88,7 @@ def choose_panels(run: Run) -> list[Panel]:
         *(Panel("signal", group, "torque") for group in _by_size(signals)),
         *(Panel(chart.label, [chart], "torque", whole=True) for chart in run.charts()),
         *(Panel("input", group, "input") for group in _by_units(controls)),
-        # A body in another FMU is outside the ledger.
-        Panel("network energy" if run.states("bodies", "y") else "energy", run.ledger()),
+        Panel("network energy" if leaves_bodies_out else "energy", ledger),
     ]
     return [panel for panel in panels if panel.signals] or [
         Panel("value", group, shaded=True) for group in _by_units(list(run.signals.values()))

@@ -140,8 +140,9 @@ class _Slider(_SolvedPort):
         backward = {mode: -coefficient for mode, coefficient in row.items()}
         # other - joint's speed = 0
         eq.hold({other: 1, **backward}, connected * UNLIMITED)
-        _stop(eq, row, eq.field("high") - resting, connected * eq.field("has_high"))
-        _stop(eq, backward, resting - eq.field("low"), connected * eq.field("has_low"))
+        high = _stop(eq, row, eq.field("high") - resting, connected * eq.field("has_high"))
+        low = _stop(eq, backward, resting - eq.field("low"), connected * eq.field("has_low"))
+        eq.output(loss=high.loss + low.loss)
 
         # The impulse that the bodies have yet to take, for the two totals to cancel.
         not_yet_received = own.given * (other.sent_time - eq.field("received_time"))

@@ -196,6 +196,7 @@ class ShaftState:
     torque: Annotated[float, Reading("Mean torque of the other side over the last step", "N.m")]
     angle: Annotated[float, Reading("Angle turned since the start", "rad")]
     work: Annotated[float, Reading("Work that the other side has done on this one", "J")]
+    loss: Annotated[float, _wiring("Heat so far at a joint's stops, as foreseen here", "J")] = 0.0
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import importlib
 from collections.abc import Iterable, Mapping
-from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +16,7 @@ if TYPE_CHECKING:
 
 EventVariables = dict[str, tuple[str, NDArray[Any], dict[str, str]]]
 
-# A larger result's layout is not worth its memory.
-_MOST_KEPT_VARIABLES, _MOST_KEPT_ROWS = 1000, 20_000
+_TIME = ("time",)
 
 
 def get_ready_for_results() -> None:
@@ -47,41 +45,22 @@ def make_dataset(
     events: EventVariables | None = None,
 ) -> "xr.Dataset":
     """The result of the model `name`, from each variable with its values at `times` (s)."""
-    data: EventVariables = {}
-    for variable, values in columns:
-        shown = values != 0 if variable.is_boolean else values
-        data[variable.name] = "time", shown, attributes_of(variable)
-    data |= events or {}
-    if len(data) > _MOST_KEPT_VARIABLES or len(times) > _MOST_KEPT_ROWS:
-        result = _dataset(times, data)
-    else:
-        layout = tuple((key, along, len(values)) for key, (along, values, _) in data.items())
-        blank = _blank_dataset(np.asarray(times, float).tobytes(), layout)
-        # No two results may share times that can be written. Even a deep copy takes `data` as is.
-        result = blank.copy(deep=True, data={key: each[1] for key, each in data.items()})
-        variables = result.variables
-        for key, (_, _, attributes) in data.items():
-            variables[key].attrs = attributes
-    result.attrs = {"name": name}
-    return result
-
-
-def _dataset(times: Array, data: Mapping[str, tuple[str, NDArray[Any], Any]]) -> "xr.Dataset":
     import xarray as xr
 
-    variables = {
-        name: xr.Variable((along,), values, attributes, fastpath=True)
-        for name, (along, values, attributes) in data.items()
-    }
-    return xr.Dataset(variables, coords={"time": ("time", times, {"units": "s"})})
-
-
-@lru_cache(maxsize=4)
-def _blank_dataset(times: bytes, layout: tuple[tuple[str, str, int], ...]) -> "xr.Dataset":
-    """Filling a copy of this takes half as long as making a Dataset, which helps repeated runs."""
-    zeros = cache(lambda length: np.broadcast_to(0.0, length))
-    data = {name: (along, zeros(length), None) for name, along, length in layout}
-    return _dataset(np.frombuffer(times), data)
+    variables: dict[Any, xr.Variable] = {}
+    for variable, values in columns:
+        shown = values != 0 if variable.is_boolean else values
+        variables[variable.name] = xr.Variable(_TIME, shown, attributes_of(variable), fastpath=True)
+    sizes = {"time": len(times)}
+    for key, (along, values, attributes) in (events or {}).items():
+        sizes[along] = len(values)
+        variables[key] = xr.Variable((along,), values, attributes, fastpath=True)
+    axis = xr.Dataset(coords={"time": ("time", times, {"units": "s"})})
+    variables["time"] = axis.variables["time"]
+    # Every public way copies each variable, which takes longer than a short run of many joints.
+    return xr.Dataset._construct_direct(
+        variables, {"time"}, sizes, {"name": name}, dict(axis.xindexes)
+    )
 
 
 def event_variables(

@@ -15,6 +15,7 @@ _NEWER = {
     ("wheels", "brakeHeat"),
     ("wheels", "steerAngle"),
     ("wheels", "inclination"),
+    ("shafts", "loss"),
     ("", "pastCurve"),
     ("", "spinAlarm"),
     ("", "overlapAlarm"),

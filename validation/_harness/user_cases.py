@@ -41,9 +41,8 @@ from shaftnet.core._timeseries.time_grid import DEFAULT_STEP, STEP
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu
 from shaftnet.fmus._scenes.check import flattened
-from shaftnet.fmus._scenes.coupling_errors import port_variables
 from shaftnet.fmus._scenes.load import load
-from shaftnet.fmus._scenes.scene import as_fmus, layout_of, scene_hashes, settable_variables
+from shaftnet.fmus._scenes.scene import as_fmus, recorded_outputs, scene_hashes, settable_variables
 
 from .case import Case, Family, Subsystem
 from .checks import Basis, Comparison, column
@@ -70,10 +69,8 @@ class CaseModel:
         if isinstance(loaded, Path):
             kind, variables = "FMU", list(read_fmu(loaded).variables.values())
         elif isinstance(loaded, Scene):
-            layout = layout_of(loaded)
-            every = (*map(layout.variable, layout.names), *port_variables(layout))
-            variables = [*settable_variables(loaded).values()]
-            kind, variables = "scene", variables + [v for v in every if v.role == "output"]
+            outputs = recorded_outputs(loaded, "*")
+            kind, variables = "scene", [*settable_variables(loaded).values(), *outputs.values()]
         else:
             bindings = exposed_bindings(tables_of(_network_having(loaded, held)))
             kind, variables = "network", [binding.variable for binding in bindings]
