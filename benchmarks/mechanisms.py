@@ -25,7 +25,7 @@ print(time.process_time() - start)
 
 
 def _runs(linkage: Linkage, duration: float, options: Options) -> list[Callable[[], float]]:
-    """Ours builds its model and returns every output. The peer's model is built beforehand."""
+    """Ours returns every output. Each has built its model beforehand."""
     import mujoco
 
     from shaftnet.fmus import Scene
@@ -43,7 +43,7 @@ def _runs(linkage: Linkage, duration: float, options: Options) -> list[Callable[
 
 def _chain_of_40(options: Options) -> None:
     rows = []
-    for duration in (10,) if options.quick else (10, 60):
+    for duration in (1, 10) if options.quick else (1, 2, 10, 60):
         ours, peer = fastest(_runs(chain(40), duration, options), options.repeats or 3)
         ratio = judged(ours / peer, most=_MOST_OVER_MUJOCO)
         rows.append([f"{duration} s", three_digits(1e3 * ours), three_digits(1e3 * peer), ratio])

@@ -87,10 +87,10 @@ def place_ledger(listing: PlacedVariables, first: int) -> None:
         output("elastic", "J", "Energy in springs, struts, tyres and soft bodies"),
     ]
     cause = (
-        "the sub-steps have made or lost over 5 % of the energy in play, as "
+        "the sub-steps have made over 2 % or lost over 5 % of the energy in play, as "
         "`energy.bodies.numerical` shows, so the motion is not accurate; lower `maxSubStep`"
     )
-    alarm = counter("alarm", "1 once the numerical error has passed 5 % of the energy in play")
+    alarm = counter("alarm", "1 once the numerical error is a real share of the energy in play")
     flows = [
         output("supplied", "J", "Work so far by inputs, actuators, motors, wind and networks"),
         output("exchanged", "J", "The part of that which networks and their tyres did"),

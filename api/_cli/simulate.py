@@ -15,7 +15,7 @@ from shaftnet.core._base import doubts
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.interrupts import uninterrupted
 from shaftnet.core._base.progress import progress_bar
-from shaftnet.core._base.variable import Variable, decode_name, suggest_settable
+from shaftnet.core._base.variable import ENERGY, OF_BODIES, Variable, decode_name, suggest_settable
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._network import cycle_left, refuse_driven, settable_fields, starting_from
 from shaftnet.core._timeseries.csv_files import event_columns
@@ -276,7 +276,8 @@ def _is_shown_at_end(name: str) -> bool:
     is_place = (group, field) in (("bodies", "z"), ("winches", "length"))
     is_signal = variable.owner == ("signals",)
     is_chart = variable.owner[:1] == ("charts",) and field == "state"
-    return group == "energy" or is_place or is_signal or is_chart or field in _SHOWN_AT_END
+    is_energy = group == ENERGY and variable.owner != (OF_BODIES,)
+    return is_energy or is_place or is_signal or is_chart or field in _SHOWN_AT_END
 
 
 def _print_end_state(name: str, last: LastRow, hidden: set[str]) -> None:

@@ -8,6 +8,7 @@ from shaftnet.core._base.variable import EVENTS, Variable
 from shaftnet.core._timeseries.results import EventVariables, event_variables
 
 from .._master.harness import Harness
+from .._master.task import Endpoint
 from .check import Layout
 
 _FIELDS = ("count", "time", "value")
@@ -43,24 +44,34 @@ def is_event_output(variable: Variable) -> bool:
     return variable.group == EVENTS and len(variable.owner) > 1 and variable.field in _FIELDS
 
 
+class EventSources(NamedTuple):
+    # The source and the kind of each counter, and then its three outputs.
+    labels: list[tuple[str, str]]
+    outputs: list[Endpoint]
+
+
+def event_sources(layout: Layout) -> EventSources:
+    found = EventSources([], [])
+    for variable, (fmu, name) in layout.public.values():
+        if is_event_output(variable) and variable.field == "count":
+            own = layout.subsystems[fmu].variables
+            outputs = [replace(own[name], field=field).name for field in _FIELDS]
+            if all(output in own for output in outputs):
+                found.outputs.extend((fmu, output) for output in outputs)
+                *source, kind = variable.scope + variable.owner
+                found.labels.append((".".join(source), kind))
+    return found
+
+
 class EventLog:
     """Turns each rise of a counter into an event. An FMU shows only its latest time and value, so
     events of one counter within one of its steps share those."""
 
-    def __init__(self, layout: Layout, on_event: OnEvent | None) -> None:
+    def __init__(self, sources: EventSources, on_event: OnEvent | None) -> None:
         self._on_event = on_event
         self._events: list[Event] = []
         self._so_far: tuple[Event, ...] = ()
-        self._labels: list[tuple[str, str]] = []
-        endpoints = []
-        for variable, (fmu, name) in layout.public.values():
-            if is_event_output(variable) and variable.field == "count":
-                own = layout.subsystems[fmu].variables
-                outputs = [replace(own[name], field=field).name for field in _FIELDS]
-                if all(output in own for output in outputs):
-                    endpoints += [(fmu, output) for output in outputs]
-                    *source, kind = variable.scope + variable.owner
-                    self._labels.append((".".join(source), kind))
+        self._labels, endpoints = sources
         self._counts = [0.0] * len(self._labels)
         self.outputs, self.counters = endpoints, endpoints[::3]
         self._slots: Any = None

@@ -22,6 +22,7 @@ from .._master.tables import LastTables
 from .._master.task import Endpoint, Task
 from .check import Layout
 from .coupling_errors import port_variables, traced_outputs
+from .events import EventSources, event_sources, is_event_output
 from .fmus import Subsystem
 from .ledger import Sum, ledger_sums, ledger_variables
 from .recipes import build_component
@@ -43,6 +44,16 @@ class Prepared:
         derived = (*port_variables(layout), *ledger_variables(layout))
         variables = (*map(layout.variable, layout.names), *derived)
         return {variable.name: variable for variable in variables if variable.role == "output"}
+
+    @cached_property
+    def usual_outputs(self) -> dict[str, Variable]:
+        """Those that a run records unless it is told otherwise."""
+        outputs = self.outputs.items()
+        return {name: v for name, v in outputs if not (v.is_optional or is_event_output(v))}
+
+    @cached_property
+    def event_sources(self) -> EventSources:
+        return event_sources(self.layout)
 
     @cached_property
     def ledger(self) -> dict[str, Sum]:

@@ -27,7 +27,7 @@ from .._builder.options import check_choice
 from .._importer.unpacked import Unpacked
 from .._master.task import Progress
 from .check import Layout, check_scene
-from .events import OnEvent, is_event_output
+from .events import OnEvent
 from .from_ssp import is_ssp, ssp_layout
 from .prepared import Prepared
 from .stepping import SceneRun
@@ -189,7 +189,7 @@ def recorded_outputs(scene: Scene, patterns: Iterable[str] | None) -> dict[str, 
     """The outputs that the patterns select; with none, the usual ones, less those of events."""
     outputs = scene._prepared.outputs
     if patterns is None:
-        return {name: v for name, v in outputs.items() if not (v.is_optional or is_event_output(v))}
+        return dict(scene._prepared.usual_outputs)
     wanted = matching(patterns, outputs, "state variable")
     return {name: variable for name, variable in outputs.items() if name in wanted}
 

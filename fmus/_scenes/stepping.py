@@ -90,7 +90,7 @@ class SceneRun:
     def __init__(self, prepared: Prepared, step: float, ordered: bool) -> None:
         layout = prepared.layout
         self._prepared, self._reader = prepared, StateReader(prepared)
-        self._events = events = EventLog(layout, None)
+        self._events = events = EventLog(prepared.event_sources, None)
         own_steps = prepared.own_steps(step)
         monitor = Monitor(layout, step, own_steps)
         self._alarms = alarms = _Alarms(prepared, monitor)

@@ -62,7 +62,7 @@ class TimedRun:
             # This lists the faults of all the inputs, and not only those of one member.
             recorder.sampled(known, settable)
             raise
-        self._events = EventLog(layout, on_event)
+        self._events = EventLog(prepared.event_sources, on_event)
         grids = {fmu: track.grid for fmu, track in tracks.items()}
         self._live = live = LiveInputs(prepared, functions, grids, self._events)
         tasks = prepared.tasks(own_steps, {**starts, **live.starts()})
@@ -70,9 +70,11 @@ class TimedRun:
         sums = {name: terms for name, terms in prepared.ledger.items() if name in recorded}
         self._records_couplings = len(self._read) + len(sums) < len(recorded)
         endpoints = [layout.names[name] for name in self._read]
-        places = {endpoint: n for n, endpoint in enumerate(endpoints)}
-        endpoints += dict.fromkeys(e for terms in sums.values() for e in terms if e not in places)
-        places = {endpoint: n for n, endpoint in enumerate(endpoints)}
+        summed = dict.fromkeys(endpoint for terms in sums.values() for endpoint in terms)
+        places = {endpoint: n for n, endpoint in enumerate(endpoints) if endpoint in summed}
+        for endpoint in (each for each in summed if each not in places):
+            places[endpoint] = len(endpoints)
+            endpoints.append(endpoint)
         # The columns of the samples that each term of the scene's ledger adds, and their weights.
         self._sums = {
             name: [(places[endpoint], weight) for endpoint, weight in terms.items()]

@@ -5,8 +5,10 @@
  * which is exactly the kinetic energy that it gives. The speeds lag the positions by half a
  * sub-step, so the stored energies are those of the pose half a sub-step ago. */
 
-/* The numerical error that raises the alarm, as a share of the energy in play. */
-#define SN_MOST_NUMERICAL 0.05
+/* The numerical errors that raise the alarm, as shares of the energy in play. A loss may be the
+ * larger, since an implicit strut takes a few percent more than its damper does. */
+#define SN_MOST_MADE 0.02
+#define SN_MOST_LOST 0.05
 /* In m/s. The energy of all the bodies at this speed is too little to judge. */
 #define SN_LEAST_SPEED 0.1
 
@@ -90,7 +92,7 @@ static void sn_balance_ledger(sn_body_ledger *ledger, sn_stored stored) {
     const double released =
         sn_max(sn_abs(stored.potential - start.potential), sn_abs(stored.elastic - start.elastic));
     ledger->most = sn_max(sn_max(ledger->most, released), sn_max(stored.kinetic, ledger->dissipated));
-    if (sn_abs(ledger->numerical) >
-        SN_MOST_NUMERICAL * sn_max(ledger->most, ledger->passed) + ledger->allowance)
+    const double share = ledger->numerical < 0 ? SN_MOST_MADE : SN_MOST_LOST;
+    if (sn_abs(ledger->numerical) > share * sn_max(ledger->most, ledger->passed) + ledger->allowance)
         ledger->alarm = 1;
 }

@@ -60,10 +60,12 @@ def case_heavy_top() -> Case:
                 f"Its smaller root Ω is the rate of steady precession. Limit: {share}·Ω."
             ),
             "z = l·cos θ": "It neither climbs nor falls. Limit: 0.001·l.",
+            "numerical = 0": "No work is done. Limit: the energy to lift both by 0.001·l.",
         },
         checks=[
             Values("precession", rates, [rate] * 2, relative=share, units="rad/s", names=names),
             *(within(f"bodies.{name}.z", arm * cosine, 1e-3 * arm) for name in names),
+            within("energy.scene.numerical", 0.0, 2 * mass * GRAVITY * 1e-3 * arm),
         ],
     )
 
@@ -113,6 +115,8 @@ def _tumbling(engine: str, *others: dict[str, Any]) -> Case:
         },
         checks=[
             within(energy, kinetic, share * kinetic),
+            within("energy.scene.kinetic", kinetic, share * kinetic),
+            within("energy.scene.numerical", 0.0, share * kinetic),
             within(Derived("change of L, over L", "", _wander), 0.0, share),
             within(
                 "bodies.block.yawRate",
