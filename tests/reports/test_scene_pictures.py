@@ -417,3 +417,15 @@ def test_a_soft_body_is_drawn_through_its_particles_or_else_undeformed():
     assert drawn_height(result) == pytest.approx(length)
     bare = result.drop_vars([name for name in result if name.startswith("particles.")])
     assert drawn_height(bare) == pytest.approx(1, abs=0.03)
+
+
+def test_a_body_that_is_off_is_left_out_and_a_move_breaks_its_trail():
+    scene = Scene(gravity=0, bodies=[CUBE | {"name": "cube", "position": [0, 0, 1]}])
+    inputs = {"cube.active": lambda t: t < 0.55, "cube.x": lambda t: 3.0 * (t > 0.25)}
+    result = scene.simulate(1, 0.1, inputs)
+    for time, is_shown in ((0.5, True), (0.8, False)):
+        texts = [text.get_text() for text in plot_scene(scene, result, time=time).findobj(Text)]
+        assert ("cube" in texts) == is_shown
+    (trail,) = build_shapes(Recording(scene, result, np.arange(11))).trails
+    assert trail.jumps[np.diff(trail.points[:, 0]).argmax() + 1]
+    assert not trail.jumps[5:].any()

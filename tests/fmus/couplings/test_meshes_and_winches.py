@@ -303,3 +303,21 @@ def test_a_rope_lets_go_with_its_drum_and_snatches_nothing_when_that_is_back():
     assert events(result) == [("disengage", pytest.approx(0.1)), ("engage", pytest.approx(0.3))]
     assert result["winches.rope.length"].sel(time=0.2).item() == pytest.approx(2, abs=1e-4)
     assert result["bodies.load.z"].values[-1] == pytest.approx(-2 - 9.81 * 0.2**2 / 2, abs=0.01)
+
+
+@both_masters
+def test_a_network_runs_free_of_a_drum_that_breaks_away(master):
+    scene = Scene(
+        ground=False,
+        bodies=[body("drum"), body("load", [0, 0, -2], mass=5)],
+        joints=[hinge("axle", "drum", axis=Y, breakForce=1e3)],
+        winches=[{"name": "rope", "drum": "axle", "radius": 0.1, "end": "load"}],
+        parts=[part("barrel", joint="axle", inertia=0.5, torque=8)],
+    )
+    result = scene.simulate(
+        0.6, 0.02, {"axle.breakForce": lambda t: 1e3 if t < 0.19 else 1.0}, master=master
+    )
+    assert events(result) == [("break", pytest.approx(0.2)), ("disengage", pytest.approx(0.2))]
+    assert np.diff(result["parts.barrel.speed"][-9:]) == pytest.approx(8 / 0.5 * 0.02)
+    assert np.diff(result["bodies.load.velocityZ"][-9:]) == pytest.approx(-9.81 * 0.02)
+    assert not result["winches.rope.tension"][-9:].any()
