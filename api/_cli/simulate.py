@@ -21,7 +21,7 @@ from shaftnet.core._network import cycle_left, refuse_driven, settable_fields, s
 from shaftnet.core._timeseries.csv_files import event_columns
 from shaftnet.core._timeseries.input_timing import duration_for, timed_inputs
 from shaftnet.core._timeseries.recorder import Sink, streaming_to
-from shaftnet.core._timeseries.results import make_dataset
+from shaftnet.core._timeseries.results import make_dataset, unsettled_warning
 from shaftnet.core._timeseries.sinks import Kept, LastRow, Selected
 from shaftnet.fmus import Scene, simulate_fmu
 from shaftnet.fmus._format.read_description import Experiment, FmuContents, StartValues, read_fmu
@@ -150,13 +150,9 @@ def _animate(args: Simulate, scene: Scene, result: "xr.Dataset") -> None:
 
 
 def _warn_if_unsettled(result: "xr.Dataset") -> None:
-    """For a network or an FMU. A scene gives this warning itself."""
-    if "settled" in result and not (settled := result["settled"].values).all():
-        doubts.warn(
-            f"{(~settled).sum()} steps did not settle, the first ending at "
-            f"t = {result['time'].values[~settled][0]:g} s: the links ask for speeds that the "
-            "parts cannot take; `shaftnet check` may name the cause"
-        )
+    """For an FMU. A network and a scene give this warning themselves."""
+    if "settled" in result and len(late := result["time"].values[result["settled"].values == 0]):
+        doubts.warn(unsettled_warning(len(late), late[0]))
 
 
 def parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dict[str, float]:
@@ -252,16 +248,15 @@ def _simulate(
         options["master"] = args.master.value if args.master else "ordered"
         with progress_bar() as show, streaming_to(sinks):
             return model.simulate(progress=partial(show, "Simulating"), **options)
-    if model is None:
-        parameters = {n: value for n, value in settings.items() if settable[n].role != "input"}
-        parameters = method_parameters(args, settable) | parameters
-        simulate = partial(simulate_fmu, args.model, parameters={**starts, **parameters})
-    else:
+    if model is not None:
         model = starting_from(model, settings) if settings else model
         terminal.warn_of_mistakes(args.model, model)
-        simulate = partial(model.simulate)
+        with streaming_to(sinks):
+            return model.simulate(**options)
+    parameters = {n: value for n, value in settings.items() if settable[n].role != "input"}
+    parameters = {**starts, **method_parameters(args, settable), **parameters}
     with streaming_to([*sinks, Selected(settled := Kept(), lambda v: v.name == "settled")]):
-        end = simulate(**options)
+        end = simulate_fmu(args.model, parameters=parameters, **options)
     _warn_if_unsettled(settled.result(end))
     return end
 

@@ -123,7 +123,7 @@ def check_connections(
             yield f"give `{key}` the name of an {wanted}, in quotes"
         elif name not in roles:
             if all_are_known:
-                known = (other for other, role in roles.items() if role == wanted)
+                known = [other for other, role in roles.items() if role == wanted]
                 yield f"{key} = {name!r}: no such {wanted}; {suggest_settable(name, known)}"
         elif roles[name] in ("tunable", "fixed"):
             yield f"{key} = {name!r}: is a parameter, which FMI does not connect; name an {wanted}"

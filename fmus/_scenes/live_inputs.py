@@ -1,6 +1,5 @@
 """Input functions that are called as a run reaches each step, so that they can react to it."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,24 +10,12 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.shares import share_warning
-from shaftnet.core._timeseries.time_grid import TimeGrid
+from shaftnet.core._timeseries.time_grid import TimeGrid, takes_state
 
 from .._master.harness import Harness, Watch
 from .events import EventLog
 from .prepared import Prepared
 from .stepping import StateReader, number_for
-
-
-def takes_state(given: object) -> bool:
-    """Whether it is a function of (time, state), and not of the time alone."""
-    if not callable(given):
-        return False
-    try:
-        parameters = inspect.signature(given).parameters.values()
-    except ValueError:  # a built-in function
-        return False
-    by_position = (p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD))
-    return sum(p.default is p.empty for p in by_position) == 2
 
 
 class LiveInputs:

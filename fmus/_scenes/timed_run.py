@@ -11,7 +11,7 @@ from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._timeseries.input_rows import InputRows
 from shaftnet.core._timeseries.recorder import Recorder
-from shaftnet.core._timeseries.time_grid import make_grid, whole_steps
+from shaftnet.core._timeseries.time_grid import make_grid, takes_state, whole_steps
 
 from .._format.read_description import StartValues
 from .._importer.instance import unprinted_logs
@@ -19,7 +19,7 @@ from .._master.master import run
 from .._master.task import FmuError, Progress, Trace, Track
 from .coupling_errors import coupling_columns, coupling_warnings
 from .events import EventLog, OnEvent
-from .live_inputs import LiveInputs, takes_state
+from .live_inputs import LiveInputs
 from .prepared import Prepared
 
 if TYPE_CHECKING:

@@ -8,9 +8,8 @@ from typing import TypeVar
 
 import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 
-from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.arrays import Array, Mask
 from shaftnet.core._base.gc import without_collection
 from shaftnet.core._base.variable import (
     ENERGY,
@@ -23,7 +22,6 @@ from shaftnet.core._base.variable import (
 )
 from shaftnet.fmus import Event
 
-Mask = NDArray[np.bool_]
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key")
 

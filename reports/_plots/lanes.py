@@ -7,10 +7,10 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.arrays import Array, Mask
 from shaftnet.fmus import Event
 
-from .._common.signals import Mask, events_of, group_by
+from .._common.signals import events_of, group_by
 from .._common.style import GREY, PLAIN, RED, shorten
 from .thinning import spans
 

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from shaftnet.core._base.arrays import Array
-
-from .._common.signals import Mask
+from shaftnet.core._base.arrays import Array, Mask
 
 # The time axis is cut into this many slices, which is two or more to a pixel.
 _SLICES = 2000

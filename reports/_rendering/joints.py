@@ -9,9 +9,8 @@ from shaftnet.adapters._joints.model import JointFields
 from shaftnet.adapters._joints.rail_path import RailPath
 from shaftnet.adapters._mechanisms.meshes import MeshFields
 from shaftnet.adapters._mechanisms.winches import WinchFields
-from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.arrays import Array, Mask
 
-from .._common.signals import Mask
 from .bodies import about, rope_stations
 from .recording import Load, Recording, Trajectory, dot, unit
 from .shapes import Mark, Polyline, Shapes, Trail

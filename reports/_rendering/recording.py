@@ -15,7 +15,7 @@ from shaftnet.adapters._mechanisms.meshes import MeshFields
 from shaftnet.adapters._mechanisms.winches import WinchFields
 from shaftnet.adapters._multibody import EXTENSION_KEYS
 from shaftnet.core import ModelError
-from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.arrays import Array, Mask
 from shaftnet.core._base.variable import name_path
 from shaftnet.core._declaration.checker import Checker
 from shaftnet.fmus import Scene
@@ -23,7 +23,7 @@ from shaftnet.fmus._scenes.scene import layout_of
 from shaftnet.fmus._scenes.wiring.actuators import ACTUATORS, ActuatorSubsystem
 from shaftnet.fmus._scenes.wiring.vehicles import BODIES, BodiesSubsystem
 
-from .._common.signals import Mask, events_of, group_by
+from .._common.signals import events_of, group_by
 
 Rows = NDArray[np.intp]
 # The groups of the outputs that a picture reads.

@@ -6,9 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.arrays import Array, Mask
 
-from .._common.signals import Mask
 from .recording import Load, Trajectory
 
 

@@ -11,9 +11,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._base.arrays import Array
+from .._base.arrays import Array, Mask
 from .._base.doubts import warn
 from .._base.errors import ModelError, suggest
 from .._base.variable import matching
@@ -24,8 +23,6 @@ from .._elements.periodic import RIPPLED
 from .._native import abi
 from .._runtime.kernel import Kernel
 from .echelon import Echelon, Terms
-
-Mask = NDArray[np.bool_]
 
 _LAW = {name.removeprefix("SN_LAW_"): n for name, n in abi.CONSTANTS.items() if "_LAW_" in name}
 # Long enough to put what `set` has requested into effect, and too short to move anything.

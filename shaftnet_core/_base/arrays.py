@@ -1,6 +1,7 @@
-"""The type of an array of doubles."""
+"""The types of arrays."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]

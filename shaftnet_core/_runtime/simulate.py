@@ -13,7 +13,7 @@ from .._base.interrupts import Interrupted, uninterrupted
 from .._base.variable import matching
 from .._compiler.tables import Lowered
 from .._timeseries.recorder import Recorder
-from .._timeseries.results import get_ready_for_results
+from .._timeseries.results import get_ready_for_results, unsettled_warning
 from .._timeseries.time_grid import InputSignal, takes_state
 from .events import EventLog, has_own_events
 from .kernel import Kernel
@@ -52,6 +52,7 @@ def simulate(
             recorded = _outputs[lowered] = list(output_bindings(lowered))
         bindings = settable_bindings(lowered, undeclared=True) if inputs else ()
         settable = {binding.variable.name: binding for binding in bindings}
+    settled = next(binding for binding in recorded if binding.variable.name == "settled")
     if outputs is not None:
         wanted = matching(outputs, (b.variable.name for b in recorded), "state variable")
         recorded = [binding for binding in recorded if binding.variable.name in wanted]
@@ -65,9 +66,12 @@ def simulate(
     given = feedback or recorder.driving(inputs, fields_by_name, grid)
     driven = [settable[name] for name in inputs]
 
-    fields, readings = _indices(driven), _indices(recorded)
+    # `settled` is read last, whether or not it is recorded too.
+    fields, readings = _indices(driven), _indices([*recorded, settled])
+    # For each piece that has any: how many of its steps did not settle, and when the first ended.
+    unsettled: list[tuple[int, float]] = []
     # The piece in hand. Its first row is row `recorder.rows_done` of the run.
-    samples = np.empty((recorder.piece_rows, len(recorded)))
+    samples = np.empty((recorder.piece_rows, len(readings)))
     samples[0] = kernel.read_all()[readings]
     is_precise = lowered.model.settings.method == "precise" or "method" in inputs
     log = EventLog(kernel) if is_precise or has_own_events(lowered) else None
@@ -84,8 +88,12 @@ def simulate(
 
     def hand_over(stop: int) -> None:
         first = recorder.rows_done
+        *columns, is_settled = samples[: stop - first].T
+        rows = first + np.flatnonzero(is_settled == 0)
         with uninterrupted():
-            recorder.add(stop - first, (*given.rows(first, stop).T, *samples[: stop - first].T))
+            recorder.add(stop - first, (*given.rows(first, stop).T, *columns))
+            if len(rows := rows[rows > 0]):
+                unsettled.append((len(rows), grid.times[rows[0]]))
 
     get_ready_for_results()
     recorder.begin(lowered.model.name, [binding.variable for binding in (*driven, *recorded)])
@@ -109,6 +117,8 @@ def simulate(
     events = log.variables(grid.times[count - 1] if stopped_by else np.inf) if log else None
     result = recorder.result(events)
     warn(*past_curve_warnings(kernel), *kernel.alarms())
+    if unsettled:
+        warn(unsettled_warning(sum(steps for steps, _ in unsettled), unsettled[0][1]))
     if snapshot(kernel).overdamped:
         warn(*overdamping_warnings(kernel, min(grid.step, lowered.model.settings.max_step)))
     if isinstance(stopped_by, KeyboardInterrupt):

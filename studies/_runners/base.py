@@ -18,7 +18,7 @@ from shaftnet.core._base.variable import Variable, decode_name, suggest_settable
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._timeseries.input_warnings import driving_values
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
-from shaftnet.core._timeseries.results import make_dataset
+from shaftnet.core._timeseries.results import make_dataset, unsettled_warning
 from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, make_grid
 
 from .metrics import Extremes
@@ -65,9 +65,9 @@ class BatchResult:
         self.failures[case] = str(error) if is_ours else f"{type(error).__name__}: {error}"
 
 
-def unsettled_warning(times: Array, settled: Array) -> str:
+def unsettled_note(times: Array, settled: Array) -> str:
     late = times[settled == 0]
-    return f"{len(late)} steps did not settle, the first ending at t = {late[0]:g} s"
+    return unsettled_warning(len(late), late[0])
 
 
 class ModelRunner(ABC):

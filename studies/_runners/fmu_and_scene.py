@@ -47,7 +47,7 @@ from shaftnet.fmus._scenes.scene import (
 from shaftnet.fmus._scenes.tables import SCENE
 from shaftnet.fmus._scenes.timed_run import TimedRun
 
-from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone, unsettled_warning
+from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone, unsettled_note
 from .metrics import Extremes
 
 _SPIKE_FACTOR = 2
@@ -146,7 +146,7 @@ class _SimulatingRunner(ModelRunner):
             for name, extremes in batch.extremes.items():
                 _record_extremes(extremes, case, columns[name] * 1.0, self.outputs[name])
             notes += [
-                unsettled_warning(times, columns[flag])
+                unsettled_note(times, columns[flag])
                 for flag in flags
                 if not columns[flag].all() and not any("settle" in note for note in notes)
             ]

@@ -6,14 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 
-from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.arrays import Array, Mask
 from shaftnet.core._base.units import is_quantity
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._declaration.fields import Number, checked
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,7 @@ class Metric:
 
     def described(self, name: str, source: Variable) -> Variable:
         unit = "s" if self.kind == "time_to" else source.unit
-        return replace(Variable(name, "output"), meaning=repr(self), unit=unit)
+        return Variable(name, "output", meaning=repr(self), unit=unit)
 
     def of_series(self, times: Array, series: Array) -> Array:
         """`series` has a row for each case."""
@@ -84,7 +81,7 @@ def final(variable: str) -> Metric:
         variable: The name of an output.
 
     Returns:
-        A metric for `sweep`, in the unit of the output, or a quantity such as "100 km/h".
+        A metric for `sweep`, in the unit of the output.
     """
     return Metric("final", variable)
 
@@ -135,7 +132,7 @@ def time_to(variable: str, level: float | str) -> Metric:
 
     Args:
         variable: The name of an output.
-        level: The value to reach, in the unit of the output.
+        level: The value to reach, in the unit of the output, or a quantity such as "100 km/h".
 
     Returns:
         A metric for `sweep`, in s.

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from shaftnet.core import ModelError, ShaftNetwork, SimulationError
-from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.arrays import Array, Mask
 from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._declaration.element import element_type
@@ -36,9 +36,9 @@ from shaftnet.core._runtime.variables import (
     settable_bindings,
 )
 
-from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone, unsettled_warning
+from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone, unsettled_note
 from .kernel_batch import KernelBatch, KernelResults, indices_of
-from .metrics import Extremes, Mask
+from .metrics import Extremes
 
 # The outputs that tell where a network stands after it has run. Stored digests rely on this list.
 _STATE_FIELDS = {
@@ -233,7 +233,7 @@ class NetworkRunner(ModelRunner):
         for case in set(np.flatnonzero(troubled).tolist()) - batch.failures.keys():
             notes = [self.outputs[n].alarms[c[case] - 1] for n, c in codes.items() if c[case]]
             if not settled[case].all():
-                notes.append(unsettled_warning(self.grid.times, settled[case]))
+                notes.append(unsettled_note(self.grid.times, settled[case]))
             batch.warnings[case] = "\n".join(notes)
 
 

@@ -113,3 +113,12 @@ def test_every_kind_of_run_warns_once(tmp_path, runner, data, words):
             export_fmu(network, tmp_path / "m.fmu", runtime=runner, platforms=["host"])
         [line] = doubts(simulate_fmu, tmp_path / "m.fmu", 0.1)
     assert words in line
+
+
+@pytest.mark.parametrize("outputs", [None, ["parts.a.speed"]])
+def test_steps_that_do_not_settle_are_warned_of_whatever_is_recorded(outputs):
+    parts = [{"name": name, "drivenSpeed": 1} for name in "ab"]
+    network = ShaftNetwork(parts, [{"name": "rod", "kind": "shaft", "a": "a", "b": "b"}])
+    inputs = {"b.drivenSpeed": lambda time: 1 + (time > 0.65)}
+    (line,) = doubts(network.simulate, 1, 0.1, inputs, outputs=outputs)
+    assert line.startswith("3 steps did not settle, the first ending at t = 0.8 s")
