@@ -187,9 +187,10 @@ class Tick:
             self.speed_size[p["name"]] + self.torque_size[p["name"]] * step / inertia_of(p)
             for p in parts
         )
-        # And a torque is inertia times a difference of speeds over the step.
+        # And a torque is a difference of speeds, times the inertia over the step or the damping.
         self.torque_noise = ROUNDING * max(
-            self.torque_size[p["name"]] + inertia_of(p) * self.speed_size[p["name"]] / step
+            self.torque_size[p["name"]]
+            + (inertia_of(p) / step + p["damping"]) * self.speed_size[p["name"]]
             for p in parts
         )
 

@@ -50,6 +50,10 @@ def test_ticks_that_newtons_method_cannot_solve_still_settle(seed):
     assert run_and_check(seed, steps=10) == 0
 
 
+def test_a_drag_that_is_still_converging_does_not_pass_for_rounding():
+    assert soak(28657) == (0, None)
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("method", ["tick", "precise"])
 @pytest.mark.parametrize("layers", LAYERS)

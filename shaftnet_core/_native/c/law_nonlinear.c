@@ -80,11 +80,15 @@ static double sn_nonlinear_scale(const sn_kernel *k, int32_t index) {
     return scale + SN_TINY;
 }
 
-/* `lenient` allows for the rounding of the speeds. */
-static int sn_nonlinear_is_met(sn_kernel *k, int32_t index, int lenient) {
+/* Later rounds allow for the rounding of the speeds. That allowance can be far too wide, so it waits
+ * a little longer while the mismatch is still falling fast. */
+static int sn_nonlinear_is_met(sn_kernel *k, int32_t index, int32_t round) {
     const int32_t row = k->model->nonlinear_rows[index].row;
     const sn_live_row *live = &k->live_rows[row];
     sn_evaluate_tangent(k, index, k->motion.change);
+    const double mismatch = sn_abs(sn_mismatch(k, index));
+    const int lenient =
+        round > 3 && (round > 14 || sn_abs(k->tangents[index].last_move) < 100 * mismatch);
     double rounding = 0;
     SN_EACH_ENTRY (e, live) {
         const int32_t j = k->model->entry_dofs[e];
@@ -92,8 +96,7 @@ static int sn_nonlinear_is_met(sn_kernel *k, int32_t index, int lenient) {
         rounding += sn_abs(k->tangents[index].slopes[e - live->first_entry]) * speeds;
         rounding += k->masses[j].torque_size;
     }
-    return sn_abs(sn_mismatch(k, index)) <=
-           1e-12 * sn_nonlinear_scale(k, index) + SN_ROUNDING * rounding + SN_NO_TORQUE;
+    return mismatch <= 1e-12 * sn_nonlinear_scale(k, index) + SN_ROUNDING * rounding + SN_NO_TORQUE;
 }
 
 /* Linearises about k->motion, which stays the solution until `known` is moved. */

@@ -232,7 +232,7 @@ static int sn_limits_are_met(sn_kernel *k, int32_t round) {
     SN_EACH_ROW (i, k->followers) met &= sn_follower_is_met(k, i, lenient);
     SN_EACH_ROW (i, k->circles) met &= sn_circle_is_met(k, i, late);
     for (int32_t f = 0; f < k->model->nonlinear_count; f++)
-        met &= sn_nonlinear_is_met(k, f, round > 3);
+        met &= sn_nonlinear_is_met(k, f, round);
     return met;
 }
 
