@@ -74,7 +74,7 @@ def test_an_engine_that_is_turned_backwards_within_a_tick_keeps_the_ledger():
 
 def kinds_of(base):
     """The built-in classes of element that nothing derives from."""
-    derived = [each for each in base.__subclasses__() if each.__module__.startswith("shaftnet.")]
+    derived = [each for each in base.__subclasses__() if "shaftnet.core." in each.__module__]
     return set().union(*map(kinds_of, derived)) if derived else {base}
 
 
