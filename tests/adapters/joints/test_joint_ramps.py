@@ -68,6 +68,18 @@ def test_the_axial_force_is_that_of_the_speed_at_the_start_of_the_last_sub_step(
     assert result["joints.j.axial"][-1] == pytest.approx(MASS * ARM * speed**2, rel=1e-4)
 
 
+def test_a_pin_on_a_carrier_that_gains_speed_feels_the_same_whatever_its_wheel_does():
+    bodies = [body("carrier"), body(position=[ARM, 0, 0], mass=MASS, initialSpin=[0, 0, 30])]
+    joints = [
+        joint("hinge", "axle", "carrier", axisZ=1, motorMode="velocity"),
+        joint("hinge", connected="carrier", axisZ=1),
+    ]
+    scene = Scene(ground=False, gravity=0, bodies=bodies, joints=joints)
+    result = scene.simulate(0.25, 0.05, {"axle.motorVelocity": ([0, 1], [0, GAIN])})
+    speed = float(result["joints.axle.velocity"][-1]) - GAIN / 480
+    assert result["joints.j.connectedAxial"][-1] == pytest.approx(MASS * ARM * speed**2, rel=1e-4)
+
+
 def test_a_stiff_position_motor_follows_a_ramp_at_a_steady_speed():
     scene = arm({"motorMode": "position", "motorStiffness": 1e4, "motorDamping": 200})
     result = scene.simulate(0.6, 0.04, {"j.motorTarget": ([0, 1], [0, np.degrees(1)])})

@@ -104,3 +104,10 @@ def test_check_names_only_the_joints_that_share(tmp_path):
     assert "joints 'near', 'far' are statically indeterminate" in output
     file.write_text(file.read_text().replace('"far", kind = "ball"', '"far", kind = "spring"'))
     assert "indeterminate" not in CliRunner().invoke(app, ["check", str(file)]).output
+
+
+def test_a_node_that_is_off_its_pin_only_by_rounding_takes_the_members_axis():
+    bodies = [body("node", [1e-9, 0, 1]), body()]
+    pin = joint("ball", connected="node", localAnchorZ=1)
+    rig = machine(bodies, [joint("fixed", "post", "node"), pin])
+    assert rig["joints.j.connectedAxial"] == pytest.approx(2 * G)

@@ -78,6 +78,11 @@ static void sn_joint_moved(sn_world *w, sn_joint *j, double h) {
         if (sn_is_violated(&w->rows[j->first_row + n], h)) sn_fail(w, SN_FORCED, j, 0);
 }
 
+/* An arm as short as a closed joint's misfit is only rounding, and has no direction. */
+static inline sn_vector sn_member_or(sn_vector arm, sn_vector otherwise) {
+    return sn_length(arm) > SN_SEATED ? sn_unit(arm) : otherwise;
+}
+
 /* Writes the status and the loads, in the order of joint.py and reaction_loads.py. */
 static void sn_joint_report(sn_world *w, const sn_joint *j) {
     const sn_reaction *r = &j->reaction;
@@ -88,9 +93,9 @@ static void sn_joint_report(sn_world *w, const sn_joint *j) {
 
     /* A member's axis runs from its body's centre to the anchor. Where those coincide, the other
      * body's member gives the axis, or else the joint's x. */
-    const sn_vector own = sn_unit_or(r->arm, sn_transposed(&r->axes).x);
-    const sn_vector far_member = sn_unit_or(r->far_arm, sn_negated(own));
-    const sn_vector member = sn_unit_or(r->arm, sn_negated(far_member));
+    const sn_vector own = sn_member_or(r->arm, sn_transposed(&r->axes).x);
+    const sn_vector far_member = sn_member_or(r->far_arm, sn_negated(own));
+    const sn_vector member = sn_member_or(r->arm, sn_negated(far_member));
     out = w->values + j->loads_at;
     *out++ = r->force_size, *out++ = r->torque_size;
     out = sn_put(sn_put(sn_put(out, r->force), r->torque), sn_to_body(&r->axes, r->force));

@@ -200,8 +200,11 @@ static void sn_find_branch_loads(sn_world *w) {
         const sn_vector arm = sn_minus(sn_vector_at(contact->pos), sn_vector_at(d->xipos + 3 * id));
         sn_add_outer_force(w, id, 2 * side - 1, &(sn_screw){force, sn_wedge(arm, force)});
     }
-    sn_take_speeds(w, w->guessed);
+    /* Both calls read the speeds, which must be those that the bias force was taken from. */
+    d->qvel = w->guessed;
+    w->mj.mj_comVel(w->m, d);
     w->mj.mj_rnePostConstraint(w->m, d);
+    d->qvel = w->speeds;
     sn_clear(d->xfrc_applied, 6 * (size_t)w->m->nbody);
 }
 
