@@ -21,8 +21,8 @@ from shaftnet.core._network import cycle_left, refuse_driven, settable_fields, s
 from shaftnet.core._timeseries.csv_files import event_columns
 from shaftnet.core._timeseries.input_timing import duration_for, timed_inputs
 from shaftnet.core._timeseries.recorder import Sink, streaming_to
-from shaftnet.core._timeseries.results import make_dataset, unsettled_warning
-from shaftnet.core._timeseries.sinks import Kept, LastRow, Selected
+from shaftnet.core._timeseries.results import make_dataset
+from shaftnet.core._timeseries.sinks import LastRow
 from shaftnet.fmus import Scene, simulate_fmu
 from shaftnet.fmus._format.read_description import Experiment, FmuContents, StartValues, read_fmu
 from shaftnet.fmus._format.start_values import check_parameters
@@ -149,12 +149,6 @@ def _animate(args: Simulate, scene: Scene, result: "xr.Dataset") -> None:
             )
 
 
-def _warn_if_unsettled(result: "xr.Dataset") -> None:
-    """For an FMU. A network and a scene give this warning themselves."""
-    if "settled" in result and len(late := result["time"].values[result["settled"].values == 0]):
-        doubts.warn(unsettled_warning(len(late), late[0]))
-
-
 def parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dict[str, float]:
     values: dict[str, float] = {}
     problems = []
@@ -254,11 +248,9 @@ def _simulate(
         with streaming_to(sinks):
             return model.simulate(**options)
     parameters = {n: value for n, value in settings.items() if settable[n].role != "input"}
-    parameters = {**starts, **method_parameters(args, settable), **parameters}
-    with streaming_to([*sinks, Selected(settled := Kept(), lambda v: v.name == "settled")]):
-        end = simulate_fmu(args.model, parameters=parameters, **options)
-    _warn_if_unsettled(settled.result(end))
-    return end
+    parameters = method_parameters(args, settable) | parameters
+    with streaming_to(sinks):
+        return simulate_fmu(args.model, parameters={**starts, **parameters}, **options)
 
 
 def _is_shown_at_end(name: str) -> bool:

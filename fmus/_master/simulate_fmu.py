@@ -18,6 +18,7 @@ from shaftnet.core._timeseries.time_grid import (
     UNSTATED_STEP,
     checked_timeout,
 )
+from shaftnet.core._timeseries.unsettled import UnsettledSteps
 
 from .._format.start_values import check_parameters
 from .._importer.instance import unprinted_logs
@@ -89,17 +90,23 @@ def simulate_fmu(
     duration = whole_duration([] if contents.takes_variable_steps else [name], duration, step)
     recorder = Recorder(proposed.start, duration, step, len(recorded) + len(inputs))
     given = recorder.driving(inputs, settable, recorder.grid)
+    unsettled = UnsettledSteps(recorder.grid.times)
+    has_settled = contents.is_ours and "settled" in readable
+    read = list(dict.fromkeys(recorded + ["settled"] * has_settled))
 
     def take(samples: Array, _: object) -> None:
         first, count = recorder.rows_done, len(samples)
-        recorder.add(count, (*given.rows(first, first + count).T, *samples.T))
+        recorder.add(count, (*given.rows(first, first + count).T, *samples.T[: len(recorded)]))
+        if has_settled:
+            unsettled.add(samples[:, read.index("settled")], first)
 
     task = Task(name, loaded_member(unpacked, starts), starts)
     track = Track(recorder.grid, list(inputs), given.rows)
     recorder.begin(contents.model_name, [contents.variables[n] for n in (*inputs, *recorded)])
     warn(*within(contents.model_name, contents.warnings))
     with unprinted_logs(), time_limit(checked_timeout(timeout)):
-        outcome = run([task], [track], recorder, [(task.name, name) for name in recorded], take)
+        outcome = run([task], [track], recorder, [(task.name, name) for name in read], take)
+    warn(*unsettled.warnings())
     result = recorder.result()
     outcome.note_ending(result)
     if outcome.failure:

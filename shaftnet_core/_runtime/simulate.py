@@ -13,8 +13,9 @@ from .._base.interrupts import Interrupted, uninterrupted
 from .._base.variable import matching
 from .._compiler.tables import Lowered
 from .._timeseries.recorder import Recorder
-from .._timeseries.results import get_ready_for_results, unsettled_warning
+from .._timeseries.results import get_ready_for_results
 from .._timeseries.time_grid import InputSignal, takes_state
+from .._timeseries.unsettled import UnsettledSteps
 from .events import EventLog, has_own_events
 from .kernel import Kernel
 from .overdamping import overdamping_warnings
@@ -68,8 +69,7 @@ def simulate(
 
     # `settled` is read last, whether or not it is recorded too.
     fields, readings = _indices(driven), _indices([*recorded, settled])
-    # For each piece that has any: how many of its steps did not settle, and when the first ended.
-    unsettled: list[tuple[int, float]] = []
+    unsettled = UnsettledSteps(grid.times)
     # The piece in hand. Its first row is row `recorder.rows_done` of the run.
     samples = np.empty((recorder.piece_rows, len(readings)))
     samples[0] = kernel.read_all()[readings]
@@ -89,11 +89,9 @@ def simulate(
     def hand_over(stop: int) -> None:
         first = recorder.rows_done
         *columns, is_settled = samples[: stop - first].T
-        rows = first + np.flatnonzero(is_settled == 0)
         with uninterrupted():
             recorder.add(stop - first, (*given.rows(first, stop).T, *columns))
-            if len(rows := rows[rows > 0]):
-                unsettled.append((len(rows), grid.times[rows[0]]))
+            unsettled.add(is_settled, first)
 
     get_ready_for_results()
     recorder.begin(lowered.model.name, [binding.variable for binding in (*driven, *recorded)])
@@ -116,9 +114,7 @@ def simulate(
 
     events = log.variables(grid.times[count - 1] if stopped_by else np.inf) if log else None
     result = recorder.result(events)
-    warn(*past_curve_warnings(kernel), *kernel.alarms())
-    if unsettled:
-        warn(unsettled_warning(sum(steps for steps, _ in unsettled), unsettled[0][1]))
+    warn(*past_curve_warnings(kernel), *kernel.alarms(), *unsettled.warnings())
     if snapshot(kernel).overdamped:
         warn(*overdamping_warnings(kernel, min(grid.step, lowered.model.settings.max_step)))
     if isinstance(stopped_by, KeyboardInterrupt):

@@ -83,10 +83,3 @@ def event_variables(
         units = {"units": "s"} if name == "time" else {}
         variables[f"events.{name}"] = "event", column, attributes | units
     return variables
-
-
-def unsettled_warning(count: int, first: float) -> str:
-    return (
-        f"{count} steps did not settle, the first ending at t = {first:g} s: the links, frictions "
-        "and drives could not all be met; `shaftnet check` may name the cause"
-    )

@@ -18,7 +18,7 @@ from shaftnet.core._base.variable import Variable, decode_name, suggest_settable
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._timeseries.input_warnings import driving_values
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
-from shaftnet.core._timeseries.results import make_dataset, unsettled_warning
+from shaftnet.core._timeseries.results import make_dataset
 from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, make_grid
 
 from .metrics import Extremes
@@ -63,11 +63,6 @@ class BatchResult:
     def fail(self, case: int, error: Exception) -> None:
         is_ours = isinstance(error, ModelError | SimulationError)
         self.failures[case] = str(error) if is_ours else f"{type(error).__name__}: {error}"
-
-
-def unsettled_note(times: Array, settled: Array) -> str:
-    late = times[settled == 0]
-    return unsettled_warning(len(late), late[0])
 
 
 class ModelRunner(ABC):

@@ -27,6 +27,7 @@ from shaftnet.core._declaration.element import Element, units_open_to
 from shaftnet.core._declaration.fields import Number
 from shaftnet.core._language.scope import PARAMETERS, read_scope
 from shaftnet.core._timeseries.inputs import Inputs
+from shaftnet.core._timeseries.unsettled import UnsettledSteps
 from shaftnet.fmus import FmuError, Scene, simulate_fmu
 from shaftnet.fmus._format.fmpy_import import import_fmpy
 from shaftnet.fmus._format.read_description import StartValues, read_fmu
@@ -47,7 +48,7 @@ from shaftnet.fmus._scenes.scene import (
 from shaftnet.fmus._scenes.tables import SCENE
 from shaftnet.fmus._scenes.timed_run import TimedRun
 
-from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone, unsettled_note
+from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone
 from .metrics import Extremes
 
 _SPIKE_FACTOR = 2
@@ -145,11 +146,9 @@ class _SimulatingRunner(ModelRunner):
                 )
             for name, extremes in batch.extremes.items():
                 _record_extremes(extremes, case, columns[name] * 1.0, self.outputs[name])
-            notes += [
-                unsettled_note(times, columns[flag])
-                for flag in flags
-                if not columns[flag].all() and not any("settle" in note for note in notes)
-            ]
+            for flag in flags:
+                if not any("settle" in note for note in notes):
+                    notes += UnsettledSteps(times).add(columns[flag]).warnings()
             if notes:
                 batch.warnings[case] = "\n".join(dict.fromkeys(notes))
         return batch

@@ -35,8 +35,9 @@ from shaftnet.core._runtime.variables import (
     output_bindings,
     settable_bindings,
 )
+from shaftnet.core._timeseries.unsettled import UnsettledSteps
 
-from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone, unsettled_note
+from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone
 from .kernel_batch import KernelBatch, KernelResults, indices_of
 from .metrics import Extremes
 
@@ -229,11 +230,10 @@ class NetworkRunner(ModelRunner):
     def _note_warnings(self, batch: BatchResult, alarms: Sequence[str]) -> None:
         settled = batch.series["settled"]
         codes = {name: batch.series[name][:, -1].astype(int) for name in alarms}
-        troubled = np.any([~settled.all(axis=1), *codes.values()], axis=0)
+        troubled = np.any([~settled[:, 1:].all(axis=1), *codes.values()], axis=0)
         for case in set(np.flatnonzero(troubled).tolist()) - batch.failures.keys():
             notes = [self.outputs[n].alarms[c[case] - 1] for n, c in codes.items() if c[case]]
-            if not settled[case].all():
-                notes.append(unsettled_note(self.grid.times, settled[case]))
+            notes += UnsettledSteps(self.grid.times).add(settled[case]).warnings()
             batch.warnings[case] = "\n".join(notes)
 
 

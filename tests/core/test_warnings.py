@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from functools import partial
 
 import pytest
 
@@ -116,9 +117,13 @@ def test_every_kind_of_run_warns_once(tmp_path, runner, data, words):
 
 
 @pytest.mark.parametrize("outputs", [None, ["parts.a.speed"]])
-def test_steps_that_do_not_settle_are_warned_of_whatever_is_recorded(outputs):
+@pytest.mark.parametrize("as_fmu", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_steps_that_do_not_settle_are_warned_of_whatever_is_recorded(as_fmu, outputs, tmp_path):
     parts = [{"name": name, "drivenSpeed": 1} for name in "ab"]
     network = ShaftNetwork(parts, [{"name": "rod", "kind": "shaft", "a": "a", "b": "b"}])
     inputs = {"b.drivenSpeed": lambda time: 1 + (time > 0.65)}
-    (line,) = doubts(network.simulate, 1, 0.1, inputs, outputs=outputs)
+    run = network.simulate
+    if as_fmu:
+        run = partial(simulate_fmu, export_fmu(network, tmp_path / "a.fmu", platforms=["host"]))
+    (line,) = doubts(run, 1, 0.1, inputs, outputs=outputs)
     assert line.startswith("3 steps did not settle, the first ending at t = 0.8 s")
