@@ -119,6 +119,7 @@ class Joint(Part):
         return bool(self.fields.remote_anchor) or self._vector("remoteAnchor") != self._first_anchor
 
     def _configure(self) -> None:
+        self._configured = self._configuration()
         self.settings = dict(zip(self._input_names, self._taken, strict=True))
         for name, value in self.settings.items():
             if abs(value) > LARGEST:
@@ -218,4 +219,9 @@ class Joint(Part):
         return doubles(self.common, "state"), np.asarray(self._taken)
 
     def after_restore(self) -> None:
-        self._configure()
+        if self._configured != self._configuration():
+            self._configure()
+
+    def _configuration(self) -> bytes:
+        """All that `_configure` reads and that can change."""
+        return bytes(self._taken) + bytes(self.state.fit)

@@ -91,8 +91,10 @@ static void sn_balance_ledger(sn_body_ledger *ledger, sn_stored stored) {
     ledger->numerical = sn_total_of(start) - sn_total_of(stored) + supplied - ledger->dissipated;
     const double released =
         sn_max(sn_abs(stored.potential - start.potential), sn_abs(stored.elastic - start.elastic));
-    ledger->most = sn_max(sn_max(ledger->most, released), sn_max(stored.kinetic, ledger->dissipated));
+    ledger->most =
+        sn_max(sn_max(ledger->most, released), sn_max(stored.kinetic, ledger->dissipated));
     const double share = ledger->numerical < 0 ? SN_MOST_MADE : SN_MOST_LOST;
-    if (sn_abs(ledger->numerical) > share * sn_max(ledger->most, ledger->passed) + ledger->allowance)
+    if (sn_abs(ledger->numerical) >
+        share * sn_max(ledger->most, ledger->passed) + ledger->allowance)
         ledger->alarm = 1;
 }

@@ -66,8 +66,8 @@ static void sn_body_push(const sn_vehicle *car, double tick, int torque_in_world
         world_torque = sn_plus(world_torque, sn_wheels_reaction(car, tick));
     force = sn_plus(sn_to_world(&axes, force), s->applied_force);
     s->force = car->body->drag != 0 ? sn_with_drag(car, force, tick) : force;
-    s->air_force =
-        sn_minus(sn_minus(s->force, force), sn_times(down, (sn_vector){axes.x.z, axes.y.z, axes.z.z}));
+    const sn_vector up = {axes.x.z, axes.y.z, axes.z.z};
+    s->air_force = sn_minus(sn_minus(s->force, force), sn_times(down, up));
     s->input_torque = torque_in_world ? s->applied_torque : sn_to_body(&axes, s->applied_torque);
     s->resisting_torque = torque_in_world ? sn_to_world(&axes, resisting) : resisting;
     s->torque = torque_in_world ? sn_plus(sn_to_world(&axes, torque), world_torque)

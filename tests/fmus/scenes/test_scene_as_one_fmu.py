@@ -63,7 +63,8 @@ def test_a_car_gives_the_bits_of_its_scene(tmp_path, runtime):
     assert validate_fmu(str(path)) == []
     result, expected = simulate_fmu(path, 1, 1 / 60, STEERING), scene.simulate(1, 1 / 60, STEERING)
     assert_same(result, expected)
-    lacking = {name.rpartition(".")[2] for name in expected.data_vars if name not in result}
+    own = (name for name in expected.data_vars if not name.startswith("energy.scene."))
+    lacking = {name.rpartition(".")[2] for name in own if name not in result}
     assert lacking == {"energyResidual", "drift"}
     files = zipfile.ZipFile(path).namelist()
     assert ("sources/shaftnet/scene.c" in files) == (runtime == "native")

@@ -11,9 +11,11 @@ static sn_stored sn_stored_in(const sn_world *w, const mjData *d) {
     sn_stored stored = {0, 0, 0};
     for (int id = 1; id < m->nbody; id++) {
         const sn_vector place = sn_vector_at(d->xpos + 3 * id);
-        const sn_vector arm = sn_minus(place, sn_vector_at(d->subtree_com + 3 * m->body_rootid[id]));
+        const sn_vector arm =
+            sn_minus(place, sn_vector_at(d->subtree_com + 3 * m->body_rootid[id]));
+        const double *motion = d->cvel + 6 * id;
         const sn_vector velocity =
-            sn_plus(sn_vector_at(d->cvel + 6 * id + 3), sn_wedge(sn_vector_at(d->cvel + 6 * id), arm));
+            sn_plus(sn_vector_at(motion + 3), sn_wedge(sn_vector_at(motion), arm));
         stored.kinetic += m->body_mass[id] * sn_inner(velocity, velocity) / 2;
         stored.potential += m->body_mass[id] * w->laws->gravity * place.z;
     }
@@ -130,8 +132,8 @@ static void sn_book_sub_step(sn_world *w, double h) {
     /* MuJoCo's own rows are the contacts and the struts' stops. */
     if (d->nefc) {
         const int32_t count = (int32_t)w->m->nv;
-        const double twice_power =
-            sn_dot(d->qfrc_constraint, d->qvel, count) + sn_dot(d->qfrc_constraint, w->after, count);
+        const double *forces = d->qfrc_constraint;
+        const double twice_power = sn_dot(forces, d->qvel, count) + sn_dot(forces, w->after, count);
         sn_ledger_of(w)->contact_heat -= h * twice_power / 2 - ours;
     }
     sn_book_soft_bodies(w, h);
