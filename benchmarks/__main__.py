@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from ._timing import MISSES, Options, cpu_time
+from ._harness.timing import MISSES, Options, cpu_time
 
 
 def _part_names() -> list[str]:

@@ -11,10 +11,10 @@ import mujoco
 import numpy as np
 
 from . import scenes
-from ._accuracy import creep, ratio_error
-from ._runners import FmuRunner, MujocoRunner
-from ._scene import Scene
-from ._timing import Options, fastest, judged, print_table, three_digits
+from ._harness.accuracy import creep, ratio_error
+from ._harness.runners import FmuRunner, MujocoRunner
+from ._harness.scene import Scene
+from ._harness.timing import Options, fastest, judged, print_table, three_digits
 
 # MuJoCo's time over ours must reach these, with steady inputs and with changing ones.
 _LEAST_STEPPING, _LEAST_READING = (10, 7), (4, 3)

@@ -16,7 +16,7 @@ import xarray as xr
 
 from shaftnet import ShaftNetwork
 
-from ._timing import Options, fastest, judged, print_table, three_digits, timed
+from ._harness.timing import Options, fastest, judged, print_table, three_digits, timed
 
 _EXAMPLES = Path(__file__).parents[1] / "examples"
 # Each example, with the row of FASTSim's database that has its Leaf, Fusion or Prius.
@@ -81,7 +81,7 @@ def _rows(
 def report(options: Options) -> None:
     python = os.environ.get("FASTSIM_PYTHON", sys.executable)
     # -P keeps this folder's modules from hiding FASTSim's.
-    command = [python, "-P", str(Path(__file__).with_name("_fastsim_peer.py"))]
+    command = [python, "-P", str(Path(__file__).parent / "_peers/fastsim_peer.py")]
     pipe = subprocess.PIPE
     with subprocess.Popen(
         command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True

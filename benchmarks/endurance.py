@@ -9,7 +9,7 @@ from pathlib import Path
 
 from shaftnet import ShaftNetwork
 
-from ._timing import Options, judged, print_table
+from ._harness.timing import Options, judged, print_table
 from .scenes.car import CAR_FILE
 
 _RATE = 1000

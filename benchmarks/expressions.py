@@ -10,10 +10,10 @@ from shaftnet import ShaftNetwork
 from shaftnet.core._model.file import read_model_data
 from shaftnet.core._network import kernel_of
 
-from ._growth import part_counts, print_growth
-from ._runners import FmuRunner
-from ._scene import STEP, Scene
-from ._timing import Options, fastest, judged, print_table, three_digits, timed
+from ._harness.growth import part_counts, print_growth
+from ._harness.runners import FmuRunner
+from ._harness.scene import STEP, Scene
+from ._harness.timing import Options, fastest, judged, print_table, three_digits, timed
 
 _MOST_RATIO = 4 / 3
 _STEPS = 100

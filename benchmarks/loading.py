@@ -12,9 +12,9 @@ import tomli_w
 from shaftnet import ShaftNetwork
 from shaftnet.fmus import export_fmu
 
-from ._growth import part_counts, print_growth
+from ._harness.growth import part_counts, print_growth
+from ._harness.timing import Options, fastest, timed
 from ._shapes import SHAPES
-from ._timing import Options, fastest, timed
 from .scenes.car import CAR_FILE
 
 

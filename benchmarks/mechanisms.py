@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from ._harness.timing import Options, fastest, judged, print_table, three_digits, timed
 from ._linkages import SUB_STEP, Linkage, chain, ladder
-from ._timing import Options, fastest, judged, print_table, three_digits, timed
 
 _STEP = 1 / 30
 _MOST_OVER_MUJOCO, _LEAST_GAIN = 10, 6

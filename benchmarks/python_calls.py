@@ -7,8 +7,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from ._scene import STEP, STEP_COUNT, TIMES, Scene
-from ._timing import Clock, Options, fastest, judged, print_table, three_digits
+from ._harness.scene import STEP, STEP_COUNT, TIMES, Scene
+from ._harness.timing import Clock, Options, fastest, judged, print_table, three_digits
 from .scenes import car, gear_chain
 
 _OURS = 'net.set("{part}", {field}=x); net.step(h); '

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import tomli_w
 
-from ._growth import MOST_GROWTH, part_counts
-from ._timing import Options, fastest, judged, print_table, three_digits, timed
+from ._harness.growth import MOST_GROWTH, part_counts
+from ._harness.timing import Options, fastest, judged, print_table, three_digits, timed
 from .scenes.car import CAR_FILE
 
 _MOST_MB = 500

@@ -6,10 +6,10 @@ from functools import partial
 from shaftnet import ShaftNetwork
 from shaftnet.core._network import kernel_of
 
-from ._growth import part_counts, print_growth
-from ._scene import STEP
+from ._harness.growth import part_counts, print_growth
+from ._harness.scene import STEP
+from ._harness.timing import Clock, Options, timed
 from ._shapes import SHAPES, letting_go
-from ._timing import Clock, Options, timed
 
 _STEADY_TICKS = 10
 

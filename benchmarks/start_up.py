@@ -6,7 +6,7 @@ import sys
 import tempfile
 from functools import partial
 
-from ._timing import Options, fastest, judged, print_table, timed
+from ._harness.timing import Options, fastest, judged, print_table, timed
 
 _MOST_RATIO = 2
 _STATEMENTS = (

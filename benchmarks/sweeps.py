@@ -14,7 +14,7 @@ from shaftnet.core._network import kernel_of
 from shaftnet.core._runtime.variables import output_bindings, settable_bindings
 from shaftnet.studies import final, peak, time_to
 
-from ._timing import Clock, Options, fastest, judged, peak_megabytes, print_table, timed
+from ._harness.timing import Clock, Options, fastest, judged, peak_megabytes, print_table, timed
 
 _CAR = Path(__file__).parents[1] / "examples" / "car.toml"
 _STEP, _STEP_COUNT = 1 / 60, 600

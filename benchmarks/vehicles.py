@@ -22,9 +22,9 @@ from shaftnet import sweep
 from shaftnet.fmus import Scene, export_fmu
 from shaftnet.studies import final, peak
 
-from ._runners import BareFmu
-from ._scene import STEP, STEP_COUNT, TIMES, Array
-from ._timing import (
+from ._harness.runners import BareFmu
+from ._harness.scene import STEP, STEP_COUNT, TIMES, Array
+from ._harness.timing import (
     Clock,
     Options,
     fastest,
@@ -139,7 +139,7 @@ def _jolt(is_wall_clock: bool) -> Iterator[Callable[[], float] | None]:
         )
         yield None
         return
-    script, pipe = Path(__file__).with_name("jolt_peer.mjs"), subprocess.PIPE
+    script, pipe = Path(__file__).parent / "_peers/jolt_peer.mjs", subprocess.PIPE
     command = [node, str(script), (package / "dist" / "jolt-physics.wasm.js").as_uri()]
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as peer:
 

@@ -17,7 +17,15 @@ from shaftnet import Part, ShaftNetwork, Spring
 from shaftnet._cli import app
 from shaftnet.validation._cases.vibration.opentorsion import shaft_line
 
-from ._timing import Options, fastest, judged, peak_megabytes, print_table, three_digits, timed
+from ._harness.timing import (
+    Options,
+    fastest,
+    judged,
+    peak_megabytes,
+    print_table,
+    three_digits,
+    timed,
+)
 
 _MARINE = Path(__file__).parents[2] / "shared/data/torsion/marine_steam_turbine.json"
 _MARINE_SPEEDS, _INERTIAS, _ORDERS = 5000, 200, 24
@@ -35,7 +43,7 @@ def _own_torques(case: dict[str, Any]) -> list[float]:
 
 def _beside_the_peer(case: dict[str, Any], repeats: int) -> None:
     python = os.environ.get("OPENTORSION_PYTHON", sys.executable)
-    script = Path(__file__).with_name("_opentorsion_peer.py")
+    script = Path(__file__).parent / "_peers/opentorsion_peer.py"
     answers = []
 
     def peer_seconds() -> float:

@@ -9,8 +9,8 @@ import numpy as np
 from shaftnet import ShaftNetwork
 from shaftnet.core._network import reauthored
 
-from .._mjcf import mjcf_of
-from .._scene import TIMES, Array, Scene
+from .._harness.scene import TIMES, Array, Scene
+from .._peers.mjcf import mjcf_of
 
 CAR_FILE = Path(__file__).parents[2] / "examples" / "car.toml"
 # From 2900 to 6200 rpm: well under way, and short of the fall to the rev limit.

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from shaftnet import Gear, Part, ShaftNetwork
 
-from .._mjcf import mjcf_of
-from .._scene import Scene
+from .._harness.scene import Scene
+from .._peers.mjcf import mjcf_of
 
 _COUNT = 80
 # Half the gears turn twice as fast as the first. Felt there, the chain has a friction of

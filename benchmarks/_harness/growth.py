@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from ._timing import Options, judged, print_table, three_digits
+from .timing import Options, judged, print_table, three_digits
 
 MOST_GROWTH = 13
 

@@ -18,8 +18,8 @@ from shaftnet.fmus import export_fmu
 from shaftnet.fmus._builder.native import fmi_header_folder
 from shaftnet.studies._sweep.newer_outputs import is_newer
 
-from ._scene import STEP, STEP_COUNT, TIMES, Array, Scene
-from ._timing import Clock, timed
+from .scene import STEP, STEP_COUNT, TIMES, Array, Scene
+from .timing import Clock, timed
 
 
 @cache

@@ -4,7 +4,7 @@ import numpy as np
 
 from shaftnet import Clutch, Differential, Gear
 
-from ._scene import STEP, TIMES, Array, Scene
+from .scene import STEP, TIMES, Array, Scene
 
 
 def _by_part(scene: Scene, trace: Array) -> dict[str, Array]:

@@ -59,7 +59,7 @@ def peak_megabytes(job: Callable[[int], object], size: int, most: float) -> str:
         return "not measured"
     code = f"from {job.__module__} import {job.__name__} as job; job({size}); "
     code += "print(open('/proc/self/status').read())"
-    root = Path(__file__).parents[1]
+    root = Path(__file__).parents[2]
     status = subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True)
     [kibibytes] = re.findall(r"VmHWM:\s*(\d+)", status)
     return judged(int(kibibytes) * 1024 / 1e6, ".0f", most=most)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from shaftnet import Clutch, Differential, Gear, Link, ShaftNetwork
 
-from ._scene import STEP
+from .._harness.scene import STEP
 
 # As hard as MuJoCo allows: the highest impedance, and the shortest stable time constant.
 _IMPEDANCE = "0.9999 0.9999 0.001"

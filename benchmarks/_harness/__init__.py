@@ -1,0 +1,1 @@
+"""Timing, judging and printing, which the parts share."""

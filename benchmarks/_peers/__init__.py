@@ -1,0 +1,1 @@
+"""Other tools' sides of the comparisons."""
