@@ -49,17 +49,20 @@ nav:
   - Guides:
       - Describe a machine:
           - guides/network.md
+          - guides/driveline.md
+          - guides/powertrains.md
+          - guides/vehicles.md
+          - guides/excitation.md
+          - guides/assemblies.md
+          - guides/own-links.md
+      - Bring your data:
           - guides/units.md
           - guides/tables.md
+      - Control it:
           - guides/expressions.md
           - guides/control.md
-          - guides/assemblies.md
-          - guides/driveline.md
-          - guides/excitation.md
-          - guides/vehicles.md
-          - guides/powertrains.md
-          - guides/own-links.md
       - Run and study it:
+          - guides/pictures.md
           - guides/precise.md
           - guides/studies.md
           - guides/modes.md
@@ -81,7 +84,6 @@ nav:
           - guides/joints.md
           - guides/mechanisms.md
           - guides/actuators.md
-          - guides/pictures.md
           - guides/game-engines.md
   - Reference:
       - reference/command-line.md
@@ -91,10 +93,11 @@ nav:
       - reference/variables.md
       - reference/library.md
       - reference/files.md
-      - reference/fmu.md
-      - reference/platforms.md
-      - reference/ports.md
       - reference/cases.md
+      - reference/fmu.md
+      - reference/ports.md
+      - reference/platforms.md
+      - reference/upgrading.md
       - reference/accuracy.md
   - Internals:
       - internals/architecture.md

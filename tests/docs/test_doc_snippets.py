@@ -47,6 +47,7 @@ COMMANDS = get_command(app).commands
 def folder(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     shutil.copy(ROOT / "examples" / "car.toml", tmp_path)
+    (tmp_path / "ev.toml").write_text(*blocks("README.md", "toml"), "utf-8")
     monkeypatch.chdir(tmp_path)
 
 

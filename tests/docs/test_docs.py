@@ -5,12 +5,14 @@ import shutil
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import shaftnet
 from shaftnet import ShaftNetwork
+from shaftnet._cli import app
 from shaftnet.fmus import Scene
 from support.common import ROOT
-from support.manual import blocks
+from support.manual import PAGES, blocks
 
 SUBPACKAGES = ("adapters", "declare", "fmus", "reports", "studies", "validation")
 
@@ -26,6 +28,16 @@ def test_the_readme_example_prints_what_it_says(capsys):
     exec(example, {})
     assert float(capsys.readouterr().out) == pytest.approx(3750)
     assert Path("clutch.fmu").exists()
+
+
+def test_the_readme_car_gives_the_range_that_it_says():
+    [model] = blocks("README.md", "toml")
+    Path("ev.toml").write_text(model)
+    outcome = CliRunner().invoke(app, ["simulate", "ev.toml"])
+    assert (outcome.exit_code, outcome.stderr) == (0, "")
+    figures = re.findall(r"\S+ +(?:kWh/100 km|km\n)", outcome.stdout)
+    _, electricity, reach = (" ".join(figure.split()) for figure in figures)
+    assert f"# {electricity}, and a range of {reach}" in "".join(blocks("README.md", ""))
 
 
 def test_the_network_page_runs():
@@ -78,6 +90,11 @@ def test_links_between_pages_lead_somewhere():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
+
+
+def test_the_first_page_lists_every_page():
+    linked = re.findall(r"\]\(([^)#]*)", (ROOT / "docs/index.md").read_text("utf-8"))
+    assert set(PAGES) - {f"docs/{path}" for path in linked} == {"README.md", "docs/index.md"}
 
 
 def test_the_api_page_lists_every_public_name():
