@@ -75,7 +75,7 @@ def _examples(options: Options, release: str) -> None:
         ours, then = fastest([run(sys.executable, name), run(release, name)], options.repeats or 2)
         times = (three_digits(1e3 * each) for each in (ours, then))
         rows.append([name, *times, judged(then / ours, least=_LEAST_GAIN)])
-    print_table(["8 s of", "Now, ms", "64f5f79, ms", f"Gain (≥ {_LEAST_GAIN})"], rows)
+    print_table(["8 s of", "This version, ms", "64f5f79, ms", f"Gain (≥ {_LEAST_GAIN})"], rows)
 
 
 def report(options: Options) -> None:

@@ -79,9 +79,7 @@ _NETWORK = (
     ),
     Section("## Chassis", "chassis", "[Laws](../guides/vehicles.md)."),
     Section("### Wheels", "wheel", "Under a `line` chassis."),
-    Section(
-        "### Wheels under a port chassis", "portWheel", "[Ports](../guides/vehicles.md#ports)."
-    ),
+    Section("### Wheels under a port chassis", "portWheel", "[Ports](ports.md#the-networks-side)."),
     Section("## Parameters and inputs", "entry", "[Meaning](../guides/expressions.md#names)."),
     Section("## Signals", "signal", "[Meaning](../guides/expressions.md#names)."),
     Section("## Tables", "table", "[Meaning](../guides/expressions.md#tables)."),
