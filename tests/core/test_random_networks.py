@@ -54,6 +54,10 @@ def test_a_drag_that_is_still_converging_does_not_pass_for_rounding():
     assert soak(28657) == (0, None)
 
 
+def test_a_friction_at_its_limit_whose_slip_is_rounding_does_not_stall_precise():
+    assert soak(51400) == (0, None)
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("method", ["tick", "precise"])
 @pytest.mark.parametrize("layers", LAYERS)

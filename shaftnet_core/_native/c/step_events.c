@@ -20,6 +20,15 @@ static void sn_note_phases(sn_kernel *k) {
     for (int32_t i = 0; i < k->model->row_count; i++) k->phases[i] = sn_phase(k, i);
 }
 
+/* Whether a row that slid now holds with the torque that it slid at. Its slip was then only
+ * rounding, which a shorter stage may leave as it is, so there is no instant to search for. */
+static int sn_sticks_at_bound(const sn_kernel *k, int32_t i) {
+    const sn_live_row *live = &k->live_rows[i];
+    if (live->compliant || live->active_bound) return 0;
+    const double bound = sn_bound_at(live, sn_sign(k->rows[i].active_bound));
+    return sn_abs(k->motion.torque[i] - bound) < SN_CANCELLED * sn_abs(bound);
+}
+
 /* Whether a solved stage passed no event. Where several rows hold together without slip, it does
  * not matter which of them are at their bounds. */
 static int sn_passed_no_event(const sn_kernel *k) {
@@ -28,7 +37,8 @@ static int sn_passed_no_event(const sn_kernel *k) {
         const sn_live_row *live = &k->live_rows[i];
         const sn_row *row = &k->rows[i];
         keeps &= !sn_has_events(live->law) || live->active_bound == row->active_bound ||
-                 (row->held != 0 && (!live->active_bound || live->still));
+                 (row->held != 0 && (!live->active_bound || live->still)) ||
+                 sn_sticks_at_bound(k, i);
     }
     /* A followed capacity that reaches 0 turns its row off, which must not happen within a span. */
     if (k->model->first_followed != k->model->expression_count)
