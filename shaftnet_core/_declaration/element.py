@@ -4,7 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, ClassVar, Self, TypeVar, cast, get_args, get_type_hints
 
 import numpy as np
@@ -440,7 +440,8 @@ def type_in_use(element: Element) -> ElementType:
     return _variant(element_class, given, element._own_fields())
 
 
-@cache
+# Each distinct table makes a variant, so a long study would fill a cache without a bound.
+@lru_cache(maxsize=256)
 def _variant(
     element_class: type[Element], given: tuple[str, ...], own: tuple[tuple[str, Field], ...]
 ) -> ElementType:

@@ -7,7 +7,7 @@ kernel next changes. A part's or link's state copies its own few values at once.
 from collections.abc import Callable, Iterator, Mapping
 from ctypes import Array, c_double
 from dataclasses import FrozenInstanceError, fields
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, Any, cast
 from weakref import ref
 
@@ -71,7 +71,7 @@ def _readings_of(state_class: type, equations: Equations) -> dict[str, _Getter]:
     return {name: _reading_at(n, declared[name]) for n, name in outputs if name in declared}
 
 
-@cache
+@lru_cache(maxsize=256)
 def _element_class(state_class: type, equations: Equations, kind: str | None) -> type[_View]:
     """The view of one element's state. Its source is a copy of the element's outputs."""
     state_class = with_new_outputs(state_class, equations)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import starmap
 
 from pydantic.alias_generators import to_camel
@@ -164,7 +164,7 @@ def field_named(lowered: Lowered, name: str) -> Variable:
     return next((variable for variable in fields if variable.name == name), named)
 
 
-@cache
+@lru_cache(maxsize=256)
 def _shown_outputs(equations: Equations, state_class: type) -> list[tuple[int, str, Reading]]:
     declared = readings(with_new_outputs(state_class, equations))
     outputs = enumerate(equations.outputs)

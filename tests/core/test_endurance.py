@@ -1,6 +1,8 @@
 """Long runs keep their time, their gears' phase and their memory."""
 
+import gc
 import tracemalloc
+import weakref
 from fractions import Fraction
 
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 
 from shaftnet import Gear, Part, ShaftNetwork
 from shaftnet.core._network import kernel_of
+from shaftnet.core._runtime.variables import exposed_bindings
 from support.common import CAR
 
 DAY = 86_400
@@ -50,3 +53,20 @@ def test_setting_stepping_and_reading_keep_no_memory(method):
         assert held_after(2000) - before < 2000
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.slow
+def test_a_table_is_forgotten_once_many_others_have_been_used():
+    def equations_with(torque):
+        curve = [[0, 0], [1, torque]]
+        spring = {"name": "spring", "kind": "spring", "a": "a", "b": "b", "curve": curve}
+        net = ShaftNetwork([{"name": "a"}, {"name": "b"}], [spring])
+        assert net.state().links["spring"].torque == 0
+        assert exposed_bindings(lowered := kernel_of(net).lowered)
+        return weakref.ref(lowered.elements["spring"].type.equations)
+
+    first = equations_with(1)
+    for torque in range(2, 300):
+        equations_with(torque)
+    gc.collect()
+    assert first() is None
