@@ -62,7 +62,8 @@ def test_a_table_is_forgotten_once_many_others_have_been_used():
         spring = {"name": "spring", "kind": "spring", "a": "a", "b": "b", "curve": curve}
         net = ShaftNetwork([{"name": "a"}, {"name": "b"}], [spring])
         assert net.state().links["spring"].torque == 0
-        assert exposed_bindings(lowered := kernel_of(net).lowered)
+        lowered = kernel_of(net).lowered
+        assert exposed_bindings(lowered)
         return weakref.ref(lowered.elements["spring"].type.equations)
 
     first = equations_with(1)
