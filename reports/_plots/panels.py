@@ -23,6 +23,10 @@ _LEAST_SWEEP = 0.5
 _MOST_SIZE_RATIO = 20
 # The name and unit of the speed that a driver aims for.
 _TARGET = ("target", "m/s")
+# The names and units of what tells how a driver steers.
+_STEERING = (("steer", "rad"), ("miss", "m"))
+# In rad/s. A vehicle that yaws more slowly drives straight.
+_LEAST_YAW_RATE = 0.02
 
 # A state is a value at an instant; a torque or force is of the step that ended in its row, and an
 # input is held over the step that starts there.
@@ -58,18 +62,25 @@ def choose_panels(run: Run) -> list[Panel]:
     signals = run.varying_signals()
     torques, ledger = run.states("links", "torque"), run.ledger()
     leaves_bodies_out = run.states("bodies", "y") and not any(t.variable.owner for t in ledger)
-    if run.select(TRIP, "distance"):
-        # A vehicle's assemblies have dozens of signals and parts, which would bury its own story.
+    cornering = _cornering_panels(run)
+    # A vehicle's assemblies have dozens of signals and parts, which would bury its own story.
+    if has_driver := run.select(TRIP, "distance"):
         targets = [s for s in signals if (s.variable.field, s.units) == _TARGET]
         on_road = [speed for speed in speeds if speed.units == "m/s"]
         speeds = [*on_road, *targets, *_outermost([s for s in speeds if s not in on_road])]
         torques = _outermost(torques)
-        signals = [signal for signal in signals if signal.label == signal.variable.field]
+    if has_driver or cornering:
+        signals = [
+            s
+            for s in signals
+            if s.label == s.variable.field or (s.variable.field, s.units) in _STEERING
+        ]
     powers = [*run.states("engines", "power"), *run.states("motors", "power")]
     panels = [
         Panel("vehicle speed" if forces else "body speed", [*bodies, *road_speeds]),
         Panel("tyre slip", run.states("wheels", "slipSpeed")),
         Panel("tyre force", forces, "torque"),
+        *cornering,
         *(Panel("speed", group, shaded=True) for group in _by_units(speeds)),
         Panel("position", run.states("parts", "position")),
         *_motion_panels(run),
@@ -92,6 +103,19 @@ def choose_panels(run: Run) -> list[Panel]:
     ]
     return [panel for panel in panels if panel.signals] or [
         Panel("value", group, shaded=True) for group in _by_units(list(run.signals.values()))
+    ]
+
+
+def _cornering_panels(run: Run) -> list[Panel]:
+    """The panels for a vehicle on tyres, if it turns."""
+    yaw_rates = run.states("bodies", "yawRate")
+    forces = run.states("tyres", "sideForce") or run.states("wheels", "sideForce")
+    if not forces or not any(rate.peak > _LEAST_YAW_RATE for rate in yaw_rates):
+        return []
+    return [
+        Panel("side force", forces, "torque"),
+        Panel("yaw rate", yaw_rates),
+        Panel("roll", run.states("bodies", "roll")),
     ]
 
 
