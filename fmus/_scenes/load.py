@@ -19,9 +19,7 @@ def load_model(path: FilePath, cycle: str | None = None) -> ShaftNetwork | Scene
     """For callers that take no FMU."""
     if not is_ssp(path) and not is_scene_data(read_model_data(path, SCENE)):
         return ShaftNetwork.load(path, cycle=cycle)
-    if cycle is not None:
-        raise ModelError(f"{path}: is a scene; state the cycle in its file, and leave out --cycle")
-    return Scene.load(path)
+    return Scene.load(path, cycle=cycle)
 
 
 def load(path: FilePath, cycle: str | None = None) -> ShaftNetwork | Scene | Path:

@@ -1,7 +1,7 @@
 """Networks, bodies, tyres and other FMUs, run together."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
@@ -11,8 +11,12 @@ from shaftnet.core._base.doubts import collected, reporting
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.time_limit import time_limit
 from shaftnet.core._base.variable import Variable, matching
+from shaftnet.core._declaration.checker import Checker
 from shaftnet.core._declaration.fields import checked
+from shaftnet.core._language.cycles import CYCLE
+from shaftnet.core._language.scope import read_scope
 from shaftnet.core._model.file import read_model_data
+from shaftnet.core._network import cycle_left
 from shaftnet.core._tables.columns import Columns
 from shaftnet.core._timeseries.input_timing import Sampling, timed_inputs
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
@@ -31,7 +35,7 @@ from .events import OnEvent
 from .from_ssp import is_ssp, ssp_layout
 from .prepared import Prepared
 from .stepping import SceneRun
-from .tables import SCENE
+from .tables import INLINE_NETWORK, SCENE
 from .timed_run import TimedRun
 from .wiring.actuators import ActuatorSubsystem, loose_actuators
 
@@ -45,6 +49,24 @@ def _read(lay_out: Callable[..., Layout], *arguments: Any) -> Layout:
     with collected() as messages:
         layout = lay_out(*arguments)
     return replace(layout, warnings=tuple(messages))
+
+
+def _following(cycle: Any, data: Mapping[str, Any], layout: Layout) -> dict[str, Any]:
+    """A scene's keys, with this cycle for each of its networks that follows one."""
+    members = layout.subsystems.items()
+    followers = {name for name, each in members if each.network and cycle_left(each.network)}
+    if not followers:
+        raise ModelError("follows no cycle; add the library's `driver` to its assemblies")
+    # Read here, since its path starts from the working folder and not from the scene's.
+    checker = Checker()
+    read = read_scope(checker, {CYCLE: cycle}).cycle
+    checker.finish()
+    assert read
+    given = {CYCLE: read.written}
+    keys = {**data, **given} if INLINE_NETWORK in followers else dict(data)
+    if named := data.get("networks"):
+        keys["networks"] = [each | given if each["name"] in followers else each for each in named]
+    return keys
 
 
 class Scene:
@@ -63,22 +85,30 @@ class Scene:
         self._open(_read(check_scene, keys, Path.cwd()))
 
     @classmethod
-    def load(cls, path: FilePath) -> Self:
+    def load(cls, path: FilePath, *, cycle: Any = None) -> Self:
         """Reads a scene file, and the files that it names, or an SSP archive.
 
         Args:
             path: A .toml or .json file, or an .ssp file with a flat system of FMUs.
+            cycle: A drive cycle in place of that of each network which follows one: "nedc", the
+                path of a table, or anything else that the key `cycle` takes.
 
         Returns:
             The checked scene.
         """
         scene = cls.__new__(cls)
         if is_ssp(path):
+            if cycle is not None:
+                raise ModelError(f"{path}: its FMUs hold their cycles; export it with this cycle")
             scene._open(_read(ssp_layout, path))
             return scene
         data = read_model_data(path, SCENE)
+        place = Path(path).absolute().parent, Path(path).stem
         try:
-            scene._open(_read(check_scene, data, Path(path).absolute().parent, Path(path).stem))
+            layout = _read(check_scene, data, *place)
+            if cycle is not None:
+                layout = _read(check_scene, _following(cycle, data, layout), *place)
+            scene._open(layout)
         except ModelError as error:
             raise error.within(path) from None
         return scene

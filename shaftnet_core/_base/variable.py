@@ -155,6 +155,11 @@ def suggest_settable(name: object, settable: Collection[str]) -> str:
     wanted = decode_name(str(name), "input")
     if wanted.field in _ONLY_IF_STATED and replace(wanted, field="inertia").name in settable:
         return f"give {wanted.owner_name!r} a `{wanted.field}` in the model first"
+    # An expression reads an assembly's `car.parameters.mass` as `car.mass`.
+    owner, dot, field = str(name).rpartition(".")
+    in_full = (f"{owner}{dot}{kind}.{field}" for kind in ("parameters", "inputs"))
+    if meant := next((each for each in in_full if each in settable), None):
+        return f"did you mean `{meant}`?"
     return suggest(name, settable)
 
 

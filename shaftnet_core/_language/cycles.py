@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,12 @@ def read_cycle(given: object) -> Cycle:
     if name in _BUILT_IN:
         seconds, speeds = np.array(_BUILT_IN[name], float).T
         stated = {"time": seconds.cumsum(), "speed": speeds / 3.6}
+    elif isinstance(given, str) and not (Path(given).suffix or Path(given).exists()):
+        raise ValueError(
+            'no such file, and only "nedc" is built in; give the path of the cycle\'s table, or '
+            "for a steady speed that of a file with the rows `time [s],speed [km/h]`, `0,120` and "
+            "`600,120`"
+        )
     elif source := file_and_columns(given):
         stated = read_cycle_file(*source)
     elif isinstance(given, Mapping) and {"time", "speed"} <= given.keys() <= _UNITS.keys():

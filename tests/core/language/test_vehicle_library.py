@@ -171,3 +171,26 @@ def test_an_unclear_cycle_is_refused(tmp_path, text, cause):
     (path := tmp_path / "cycle.csv").write_text(text)
     with pytest.raises(ModelError, match=cause):
         trace(path)
+
+
+@pytest.mark.parametrize("mass", [1200, 2000])
+def test_a_brochures_figures_replace_the_default_road_load(mass):
+    body = road(mass=mass, rollingResistance=0.01, dragArea="0.3 * 2", initialSpeed=30)
+    body["parameters"]["wheelInertia"] = 1e-6
+    run = ShaftNetwork(assemblies=[body]).simulate(20, 0.01)
+    # m dv/dt = -(a + c v²)
+    a, c = 0.01 * 9.81 * mass, 0.5 * 1.2 * 0.6
+    angle = math.atan(30 * math.sqrt(c / a)) - 20 * math.sqrt(a * c) / mass
+    assert run[SPEED][-1] == pytest.approx(math.sqrt(a / c) * math.tan(angle), rel=1e-3)
+    assert run["car.signals.resistance"][0] == pytest.approx(a + c * 900)
+
+
+def test_a_parameter_that_is_set_by_its_short_name_gets_the_full_one():
+    with pytest.raises(ModelError, match=r"did you mean `car\.parameters\.mass`"):
+        car(HILLS).simulate(inputs={"car.mass": 1800})
+
+
+@pytest.mark.parametrize("name", ["wltp", "120 km/h"])
+def test_a_cycle_that_is_not_built_in_says_what_is(name):
+    with pytest.raises(ModelError, match='only "nedc" is built in'):
+        car(name)

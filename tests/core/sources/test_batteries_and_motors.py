@@ -150,7 +150,7 @@ def test_motors_share_a_limit_by_one_factor_after_the_load(method):
 def test_an_empty_battery_warns_and_gives_no_more(method, step):
     net = ShaftNetwork(
         [{"name": "rotor", "inertia": 2, "friction": 50}],
-        batteries=[PACK | {"capacity": 250, "resistance": 0.1, "load": 100}],
+        batteries=[PACK | {"capacity": "250 A.s", "resistance": 0.1, "load": 100}],
         motors=[{"name": "m", "part": "rotor", "battery": "pack", "maxTorque": 150, "demand": 1}],
         method=method,
         max_step=step,
@@ -169,7 +169,7 @@ def test_an_empty_battery_warns_and_gives_no_more(method, step):
 
 @both_methods
 def test_a_full_battery_takes_only_its_load(method):
-    battery = {"capacity": 100, "load": 500}
+    battery = {"capacity": "100 A.s", "load": 500}
     run = dyno(100, battery, {"method": method}, demand=-1).simulate(3, 1)
     assert events(run, "pack") == [(pytest.approx(20e3 / 19.5e3, abs=0.04), "full")]
     assert last(run, "batteries.pack.charge") == pytest.approx(1)
@@ -187,7 +187,7 @@ def test_more_than_the_cells_can_give_warns_once_while_stepping():
 
 
 def test_a_stated_current_past_full_warns_and_is_booked():
-    net = ShaftNetwork(batteries=[Battery(name="cell", capacity=10, voltage=4, current=-1)])
+    net = ShaftNetwork(batteries=[Battery(name="cell", capacity="10 A.s", voltage=4, current=-1)])
     with pytest.warns(RuntimeWarning, match="is full"):
         run = net.simulate(2, 1)
     assert last(run, "batteries.cell.charge") == 1

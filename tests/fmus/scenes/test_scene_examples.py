@@ -6,8 +6,9 @@ import fmpy
 import numpy as np
 import pytest
 
-from shaftnet import ShaftNetwork, sweep
+from shaftnet import ModelError, ShaftNetwork, sweep
 from shaftnet.fmus import Scene, export_fmu
+from shaftnet.reports import plot
 from support.common import EXAMPLES, last
 
 WHEELS = ("fl", "fr", "rl", "rr")
@@ -85,3 +86,32 @@ def test_a_sweep_and_an_fmu_of_a_scene_last_as_long_as_its_cycle(tmp_path):
     assert last(swept, "time") == pytest.approx(70)
     fmu = export_fmu(scene, tmp_path / "car.fmu", platforms=[])
     assert float(fmpy.read_model_description(fmu).defaultExperiment.stopTime) == 70
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_scene_takes_another_cycle_from_the_working_folder(tmp_path, monkeypatch, is_named):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "short.csv").write_text("time [s],speed [km/h]\n0,0\n3,18\n")
+    path = EXAMPLES / "rough-road.toml"
+    if is_named:
+        path = tmp_path / "scene.toml"
+        path.write_text(
+            f"networks = [{{ name = 'ev', file = '{EXAMPLES / 'electric-car.toml'}' }}]"
+        )
+    run = Scene.load(path, cycle="short.csv").simulate(step=0.02)
+    assert last(run, "time") == pytest.approx(3)
+    speed = "ev.car.parts.body.speed" if is_named else "bodies.car.speed"
+    assert last(run, speed) == pytest.approx(5, abs=0.3)
+
+
+def test_a_scene_that_follows_no_cycle_refuses_one():
+    with pytest.raises(ModelError, match="follows no cycle"):
+        Scene.load(EXAMPLES / "lane-change.toml", cycle="nedc")
+
+
+def test_the_lane_changes_plot_shows_the_cornering_and_not_the_drivers_workings():
+    figure = plot(Scene.load(EXAMPLES / "lane-change.toml").simulate(3))
+    headings = {axes.get_ylabel() for axes in figure.axes}
+    assert {"side force (N)", "yaw rate (rad/s)", "roll (rad)"} <= headings
+    labels = {line.get_label() for axes in figure.axes for line in axes.lines}
+    assert {name for name in labels if "driver" in name} == {"driver.steer", "driver.miss"}

@@ -1,0 +1,67 @@
+"""Warns of a data sheet's figure that was typed without its unit, and so is read in SI.
+
+Each limit is far from any usual machine. A number that states its unit is never doubted.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+
+from pydantic.alias_generators import to_camel
+
+from ..._declaration.element import declared_fields, expressions_of, quantities_of
+from ..._declaration.fields import Number
+from .base import Source
+from .battery import Battery
+from .engine import Engine
+from .motor import Motor
+
+_HOUR = 3600
+# For a field: the unit that was likely meant, and the range of SI values that are taken on trust.
+_Ranges = dict[str, tuple[str, float, float]]
+_FOR_AN_ENERGY = ". For an energy, divide by the voltage, as in \"'60 kWh' / '360 V'\""
+
+
+def _ranges(source: Source) -> _Ranges:
+    if isinstance(source, Motor):
+        return {
+            # Its full torque would end below 3 rad/s.
+            "max_power": ("kW", 3 * (source.max_torque or 0), math.inf),
+            "max_speed": ("rpm", 0, 3000),
+        }
+    if isinstance(source, Engine):
+        return {
+            "tank": ("L", 0, 5),
+            "load": ("kW", 10, math.inf),
+            "idle_fuel": ("g/s", 0, 0.05),
+            "density": ("kg/L", 10, math.inf),
+        }
+    assert isinstance(source, Battery)
+    energy = source.capacity * source.parallel * source.series * _top_voltage(source)
+    return {
+        "capacity": ("Ah", 1000, math.inf),
+        "max_power": ("kW", energy / (50 * _HOUR), math.inf),
+        "max_charge_power": ("kW", energy / (50 * _HOUR), math.inf),
+        "load": ("kW", min(energy / (2000 * _HOUR), 10), math.inf),
+    }
+
+
+def _top_voltage(battery: Battery) -> float:
+    """Of a cell; 0 where it is not known before the run."""
+    if "voltage" in expressions_of(battery):
+        return 0
+    voltage = battery.voltage
+    return voltage if isinstance(voltage, float) else max(volts for _, volts in voltage)  # type: ignore[misc]
+
+
+def plain_number_warnings(sources: Iterable[Source]) -> Iterator[str]:
+    for source in sources:
+        for name, (meant, least, most) in _ranges(source).items():
+            value, field = getattr(source, name), declared_fields(type(source))[0][name]
+            is_plain = name not in quantities_of(source) and name not in expressions_of(source)
+            if is_plain and value and not least <= value <= most:
+                assert isinstance(field, Number)
+                yield (
+                    f"{source.label(source.name)}: {to_camel(name)} = {value:g}: a plain number is "
+                    f'in {field.unit}; write "{value:g} {meant}", or "{value:g} {field.unit}" if '
+                    f"you mean that{_FOR_AN_ENERGY if name == 'capacity' else ''}"
+                )
