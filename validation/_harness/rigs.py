@@ -1,6 +1,5 @@
 """The ways in which a case's model becomes FMUs, and the runs that those then make."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,9 +92,8 @@ def _build_scene(model: Model, _: Path) -> BuiltModel:
     scene = as_fmus(Scene(**model))
 
     def simulate(run: RunSpec, **options: Any) -> xr.Dataset:
-        # The result holds the warnings too, and a check counts them.
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            result = scene.simulate(step=1 / run.rate, master=run.master or "ordered", **options)
+        # A check counts the warnings, and the report quotes them.
+        result = scene.simulate(step=1 / run.rate, master=run.master or "ordered", **options)
         count = len(result.attrs["warnings"].splitlines())
         return result.assign({_WARNINGS: ("time", np.full(result.sizes["time"], count))})
 

@@ -5,6 +5,7 @@ Each limit is far from any usual machine. A number that states its unit is never
 
 import math
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from pydantic.alias_generators import to_camel
 
@@ -47,10 +48,8 @@ def _ranges(source: Source) -> _Ranges:
 
 def _top_voltage(battery: Battery) -> float:
     """Of a cell; 0 where it is not known before the run."""
-    if "voltage" in expressions_of(battery):
-        return 0
-    voltage = battery.voltage
-    return voltage if isinstance(voltage, float) else max(volts for _, volts in voltage)  # type: ignore[misc]
+    voltage: Any = 0.0 if "voltage" in expressions_of(battery) else battery.voltage
+    return voltage if isinstance(voltage, float) else max(volts for _, volts in voltage)
 
 
 def plain_number_warnings(sources: Iterable[Source]) -> Iterator[str]:
