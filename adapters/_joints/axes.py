@@ -1,7 +1,7 @@
 """Joints that hold some of six axes and leave the rest: fixed, hinge, ball, prismatic, generic."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from shaftnet.core._base.arrays import Array
@@ -31,25 +31,25 @@ def _axis_outputs(is_angle: bool) -> Iterator[Variable]:
     yield output("motorForce", effort, "What the motor, the yield or the spring applies")
 
 
+def _locked_by(settings: Mapping[str, float]) -> list[int]:
+    return [index for index, axis in enumerate(AXES) if settings[f"{axis}.locked"]]
+
+
 class AxisJoint(Joint):
     kind, c_type = PartKind.AXIS_JOINT, "sn_axis_joint"
 
     def _set_up(self, variables: VariableList) -> Iterable[Variable]:
         free = [AXES.index(name) for name in self.fields.free_axes]
-        self._locked = [index for index in range(6) if index not in free]
-        c = self.c
-        self._free = {index: FreeAxis(c.axes[index], is_angle=index >= 3) for index in free}
+        c, self._is_generic = self.c, self.fields.kind == "generic"
+        # Inputs may free any axis of a generic joint.
+        movable = range(6) if self._is_generic else free
+        self._free = {index: FreeAxis(c.axes[index], is_angle=index >= 3) for index in movable}
         self.free_axes = self._free.values()
         self._cone = FreeAxis(c.axes[_SWING], is_angle=True)
-        c.is_free[:] = [index in free for index in range(6)]
+        c.has_outputs[:] = [index in free for index in range(6)]
         c.is_ball = self.fields.kind == "ball"
-        self.max_rows = len(self._locked) + FreeAxis.max_rows * len(free) + c.is_ball
-        # The twist angle has no singularity of its own. So it is the only free angle if there is
-        # one, the only locked angle if there is one, and otherwise the angle about x.
-        angles = [index for index in free if index >= 3]
-        odd = angles if len(angles) == 1 else [n for n in self._locked if n >= 3 and angles]
-        self._twist = c.twist = odd[0] if odd else 3
-        c.unwraps, c.turns_freely = len(angles) == 1, len(angles) == 3
+        self.max_rows = 6 + (FreeAxis.max_rows - 1) * len(movable) + c.is_ball
+        self._lock([index for index in range(6) if index not in free])
 
         is_single = self.fields.kind in ("hinge", "prismatic")
         for index in free:
@@ -63,11 +63,26 @@ class AxisJoint(Joint):
             yield output("twist", "rad", "Turn about its body's X")
             yield output("limitForce", "N.m", "What the cone applies")
 
+    def _lock(self, locked: list[int]) -> None:
+        c, self._locked = self.c, locked
+        c.is_free[:] = [index not in locked for index in range(6)]
+        # The twist angle has no singularity of its own. So it is the only free angle if there is
+        # one, the only locked angle if there is one, and otherwise the angle about x.
+        angles = [index for index in (3, 4, 5) if index not in locked]
+        odd = angles if len(angles) == 1 else [n for n in locked if n >= 3 and angles]
+        self._twist = c.twist = odd[0] if odd else 3
+        c.unwraps, c.turns_freely = len(angles) == 1, len(angles) == 3
+
     def _apply_settings(self) -> None:
         settings = self.settings
+        if self._is_generic:
+            self._lock(_locked_by(settings))
         swing, twist = settings.get("swingLimit", -1.0), settings.get("twistLimit", -1.0)
         self._cone.set_range(*[(-math.inf, swing)] * (0 < swing < 180))
         for index, free_axis in self._free.items():
+            if index in self._locked:
+                free_axis.rest()
+                continue
             own = f"{AXES[index]}."
             prefixes = [own] * (own + "limitMin" in settings) + [""] * bool(settings.get("limited"))
             ranges = [(settings[p + "limitMin"], settings[p + "limitMax"]) for p in prefixes]
@@ -79,6 +94,11 @@ class AxisJoint(Joint):
             yielding = settings.get("yieldForce" if index < 3 else "yieldTorque", 0.0)
             has_own = AXES[index] in self.fields.axis_motors or settings.get(own + "motorMode")
             free_axis.set_drive(settings, own if has_own else "", yielding)
+
+    def _on_settings_change(self, before: dict[str, float]) -> None:
+        if self._is_generic and _locked_by(before) != self._locked:
+            self.state.was_holding = -1
+            self._settle()
 
     @property
     def _is_fitted(self) -> bool:
@@ -119,14 +139,19 @@ class AxisJoint(Joint):
             self._refuse_misfit("remoteAnchor", f"start {gap:.3g} m apart", near.position)
         self.state.fit = stated.relative(Pose(position, rotation))
         self._configure()
+        values = self._settle()
+        if at_start:
+            self._refuse_start_beyond_limits(values)
+
+    def _settle(self) -> list[float]:
+        """Notes how the frames stand on newly locked axes, and returns the coordinates."""
         relative = RelativePose(*self.frames, self._twist - 3)
         self.state.seated = self._misfit(relative, range(6)) < _SEATED
         values, turning = relative.values, self.c.axes[self._twist]
-        if self._twist in self._free and math.isfinite(turning.low + turning.high):
+        if self._twist not in self._locked and math.isfinite(turning.low + turning.high):
             values[self._twist] = unwrap(values[self._twist], (turning.low + turning.high) / 2)
         self.c.turned = values[self._twist]
-        if at_start:
-            self._refuse_start_beyond_limits(values)
+        return values
 
     def _refuse_start_beyond_limits(self, values: Sequence[float]) -> None:
         for index, (axis, value) in enumerate(zip(self.c.axes, values, strict=True)):

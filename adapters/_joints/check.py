@@ -1,7 +1,7 @@
 """Checks a scene's `joints`, and names the kinds that take a field given to the wrong one."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -109,7 +109,9 @@ def _conflicts(joint: JointFields) -> Iterator[str]:
     if joint.kind == "rope" and joint.max_distance is None:
         yield "`maxDistance` is missing; add it (the rope's length, in m)"
     if joint.kind == "rail":
-        yield from _path_conflicts(joint)
+        yield from path_problems(joint.path, joint.closed)
+    if joint.closed and "path_ends" in joint.model_fields_set:
+        yield "a closed path has no `ends`; remove one of the two"
 
 
 def _idle_motor_fields(joint: JointFields) -> Iterator[str]:
@@ -133,19 +135,17 @@ def _idle_motor_fields(joint: JointFields) -> Iterator[str]:
             )
 
 
-def _path_conflicts(joint: JointFields) -> Iterator[str]:
-    points, needed = list(joint.path), 3 if joint.closed else 2
+def path_problems(path: Sequence[Sequence[float]], closed: bool) -> Iterator[str]:
+    points, needed = list(path), 3 if closed else 2
     if len(points) < needed:
         yield f"`path` has {len(points)} points; give at least {needed}"
         return
     for number, (before, after) in enumerate(pairwise(points), start=1):
         if math.dist(before, after) < _SHORTEST_RUN:
             yield f"path: points {number} and {number + 1} are together; remove one"
-    if joint.closed and math.dist(points[0], points[-1]) < _SHORTEST_RUN:
+    if closed and math.dist(points[0], points[-1]) < _SHORTEST_RUN:
         yield "path: the last point repeats the first; remove it, since `closed` joins them"
-    for number in range(0, len(points)) if joint.closed else range(1, len(points) - 1):
+    for number in range(0, len(points)) if closed else range(1, len(points) - 1):
         before, here, after = (points[(number + side) % len(points)] for side in (-1, 0, 1))
         if dot(unit(minus(before, here), ZERO), unit(minus(after, here), ZERO)) > 1 - 1e-6:
             yield f"path: it turns back on itself at point {number + 1}; add points to round it"
-    if joint.closed and "path_ends" in joint.model_fields_set:
-        yield "a closed path has no `ends`; remove one of the two"

@@ -1,5 +1,7 @@
 """What a joint's ends name: a body, a marker, the world, or some particles of a soft body."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from shaftnet.core._base.errors import ModelError
@@ -48,20 +50,26 @@ def _end(world: Stepper, key: str, name: str, region_key: str, region: Region | 
     body = world.body_model.bodies[frame.body - 1]
     if not frame.body or not body.soft:
         raise ModelError(f"{region_key}: {name!r} is no soft body; remove it, or give that `soft`")
-    particles = world.particle_grid(frame.body)
-    scale = np.array(body.size)
-    if region.space == "world":
-        position, rotation = world.pose(frame.body)
+    corners = (region.box.min, region.box.max) if region.box else (region.nearest or (),)
+    chosen = particles_in(world, frame.body, region_key, region.space, corners)
+    return frame._replace(body=world.add_region(frame.body, chosen))
+
+
+def particles_in(
+    world: Stepper, body: int, key: str, space: str, points: Sequence[Sequence[float]]
+) -> list[int]:
+    """Those between two corners, or the nearest to one point, as the body stood at the start."""
+    particles, scale = world.particle_grid(body), np.array(world.body_model.bodies[body - 1].size)
+    if space == "world":
+        position, rotation = world.first_pose(body)
         particles, scale = position + particles * scale @ np.transpose(rotation), np.ones(3)
-    if region.box:
-        low, high = np.array(region.box.min) - _EDGE, np.array(region.box.max) + _EDGE
-        chosen = np.flatnonzero(((low <= particles) & (particles <= high)).all(axis=1)).tolist()
-    else:
-        offsets = (particles - np.array(region.nearest)) * scale
-        chosen = [int(np.linalg.norm(offsets, axis=1).argmin())]
+    if len(points) == 1:
+        return [int(np.linalg.norm((particles - np.array(points[0])) * scale, axis=1).argmin())]
+    low, high = np.array(points[0]) - _EDGE, np.array(points[1]) + _EDGE
+    chosen: list[int] = np.flatnonzero(((low <= particles) & (particles <= high)).all(1)).tolist()
     if not chosen:
         raise ModelError(
-            f"{region_key}: its box holds no particle; widen it (the body spans -0.5 to 0.5, "
+            f"{key}: its box holds no particle; widen it (the body spans -0.5 to 0.5, "
             'unless space = "world")'
         )
-    return frame._replace(body=world.add_region(frame.body, chosen))
+    return chosen

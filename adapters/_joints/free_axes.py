@@ -7,6 +7,7 @@ from typing import Any
 from shaftnet.core._base.errors import ModelError
 from shaftnet.core._declaration.sizes import LARGEST
 
+from .inputs import option_of
 from .model import MOTOR_MODELS, MOTOR_MODES, NO_LIMIT
 
 _VELOCITY, _POSITION = MOTOR_MODES.index("velocity"), MOTOR_MODES.index("position")
@@ -34,11 +35,9 @@ class FreeAxis:
 
     def set_drive(self, settings: Mapping[str, float], prefix: str, yielding: float) -> None:
         """The motor's settings start with `prefix`."""
-        mode, model = settings[prefix + "motorMode"], settings[prefix + "motorModel"]
-        for key, code, options in (("Mode", mode, MOTOR_MODES), ("Model", model, MOTOR_MODELS)):
-            if code not in range(len(options)):
-                codes = ", ".join(f"{n} for {option}" for n, option in enumerate(options))
-                raise ModelError(f"{prefix}motor{key} = {code:g}: give {codes}")
+        mode = settings[prefix + "motorMode"]
+        option_of(settings, prefix + "motorMode", MOTOR_MODES)
+        gains_give = option_of(settings, prefix + "motorModel", MOTOR_MODELS)
         c, self._prefix = self.c, prefix
         c.speed = c.target = c.stiffness = c.damping = 0.0
         c.cap = settings[prefix + "motorMaxForce"] or math.inf
@@ -50,7 +49,7 @@ class FreeAxis:
             c.target = settings[prefix + "motorTarget"] * self._scale
             c.stiffness = settings[prefix + "motorStiffness"]
             c.damping = settings[prefix + "motorDamping"]
-            c.per_inertia = model == MOTOR_MODELS.index("acceleration")
+            c.per_inertia = gains_give == "acceleration"
         elif yielding:
             c.holds_speed, c.cap, c.yields = True, yielding, True
         else:
@@ -58,6 +57,10 @@ class FreeAxis:
             c.damping = max(settings.get("damping", 0.0), 0.0)
             c.cap = math.inf
         self._note_activity()
+
+    def rest(self) -> None:
+        """Takes away its stops and its drive, until they are set again."""
+        self.c.is_active = self.c.holds_speed = False
 
     def start_from(self, inputs: Mapping[str, float]) -> None:
         """The first step ramps from the target that these give."""

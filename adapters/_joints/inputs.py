@@ -1,6 +1,6 @@
 """The fields of a joint that may change during a run, as input variables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, lru_cache, partial
@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 
 from pydantic.alias_generators import to_camel
 
+from shaftnet.core._base.errors import ModelError
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._declaration.element import Element, element_type
 from shaftnet.core._declaration.fields import Number, Switch, Vector, Word
 
 from .._common.variable_list import live, switch
-from .model import FIELDS_OF, AxisLimit, AxisMotor, JointFields, axis_unit
+from .model import AXES, FIELDS_OF, AxisLimit, AxisMotor, JointFields, axis_unit
 
-# These decide which variables a joint has, or how a rail's path is built.
-_FIXED = ("kind", "closed", "path_ends", "curve")
 _CONNECTED = "The other end: 0 the world, and then the bodies and the markers, in their order"
 
 
@@ -33,8 +32,15 @@ def inputs_of(joint: JointFields, found: Mapping[str, Any]) -> Iterator[Input]:
         value = found.get(attribute, getattr(joint, attribute))
         if attribute == "connected":
             yield Input(_code("connected", _CONNECTED, value))
-        elif attribute not in _FIXED:
-            yield from _inputs(joint, attribute, attribute, value, joint.unit_of)
+        elif attribute == "locked_axes":
+            yield from (_lock(axis, axis in value) for axis in AXES)
+        elif attribute in ("region", "remote_region") and value:
+            element, owner = value.box or value, (to_camel(attribute),)
+            for key in ("min", "max") if value.box else ("nearest",):
+                yield from _inputs(element, key, key, getattr(element, key), None, owner)
+        elif attribute != "kind":
+            name = "ends" if attribute == "path_ends" else attribute
+            yield from _inputs(joint, attribute, name, value, joint.unit_of)
     # A hinge's or a slider's own fields serve its one axis.
     axes = joint.free_axes if joint.kind in ("ball", "generic") else ()
     for prefix, table in (("limit", joint.axis_limits), ("motor", joint.axis_motors)):
@@ -46,6 +52,19 @@ def inputs_of(joint: JointFields, found: Mapping[str, Any]) -> Iterator[Input]:
                 yield from _inputs(element, attribute, name, value, unit_of, (axis,))
     if joint.kind == "rail":
         yield Input(switch("reattach", "Turning it on puts the point back on the path", False))
+
+
+def option_of(settings: Mapping[str, float], name: str, options: Sequence[str]) -> str:
+    """The choice that an integer input numbers."""
+    if (code := settings[name]) not in range(len(options)):
+        codes = ", ".join(f"{n} for {option}" for n, option in enumerate(options))
+        raise ModelError(f"{name} = {code:g}: give {codes}")
+    return options[int(code)]
+
+
+@cache
+def _lock(axis: str, is_locked: bool) -> Input:
+    return Input(replace(switch("locked", "Whether it holds this axis", is_locked), owner=(axis,)))
 
 
 @cache

@@ -20,9 +20,9 @@ from .._bodies.mujoco.stepper import Stepper
 from .._bodies.substeps import blow_up
 from .._bodies.topology import Branch
 from .._common.events import EventOutput
-from .._common.geometry import ORIGIN, ZERO, BodyFrame, Pose, Triple, align_x, plus
+from .._common.geometry import ORIGIN, ZERO, BodyFrame, Pose, Triple, align_x, plus, to_body
 from .._common.variable_list import VariableList, flag, output
-from .ends import far_end
+from .ends import far_end, particles_in
 from .free_axes import FreeAxis
 from .inputs import inputs_of
 from .model import NO_LENGTH, JointFields
@@ -131,10 +131,13 @@ class Joint(Part):
         anchor, self.connected = self._vector("remoteAnchor"), self.fields.connected
         if (code := self.settings["connected"]) != self._first_code:
             self.connected, far = far_end(self.fields, self.world, near, code)
-            anchor = anchor if self._has_remote_anchor else ZERO
+        # An anchor that is not stated is all in the fit.
+        anchor = anchor if self._has_remote_anchor else ZERO
         self._ends = near, far
+        self._choose_particles()
         own = Pose(self._vector("localAnchor"), align_x(axis))
-        other = Pose(anchor, align_x(far_axis if any(far_axis) else axis))
+        self._far_turn = align_x(far_axis if any(far_axis) else axis)
+        other = Pose(anchor, self._far_turn)
         self.near = BodyFrame(near.body, *near.pose.then(own))
         self.far = BodyFrame(far.body, *far.pose.then(other).then(as_pose(self.state.fit)))
         common, settings = self.common, self.settings
@@ -144,6 +147,18 @@ class Joint(Part):
         common.latch_reach = settings.get("latchReach", 0.0)
         common.is_active = bool(settings["active"])
         self._apply_settings()
+
+    def _choose_particles(self) -> None:
+        """Gives each end that is a region the particles that the settings ask for."""
+        regions = {"region": self.fields.region, "remoteRegion": self.fields.remote_region}
+        self._particles = []
+        for (key, region), (link, *_) in zip(regions.items(), self._ends, strict=True):
+            if region:
+                names = ("min", "max") if region.box else ("nearest",)
+                points = [self._vector(f"{key}.{name}") for name in names]
+                chosen = particles_in(self.world, self.world.whole(link), key, region.space, points)
+                self.world.change_region(link, chosen)
+                self._particles.append(chosen)
 
     @property
     def frames(self) -> tuple[Pose, Pose]:
@@ -168,7 +183,7 @@ class Joint(Part):
     def take_inputs(self, given: Sequence[float]) -> None:
         """Follows inputs that have changed. Each that is bad keeps its last value, and warns."""
         before, frames = self.settings, (self.near, self.far)
-        anchor = self._vector("remoteAnchor")
+        anchor, particles = self._vector("remoteAnchor"), self._particles
         changes = {n: value for n, value in enumerate(given) if value != self._taken[n]}
         # Some are sound only together, as both ends of a range may be.
         if self._try(changes):
@@ -180,11 +195,14 @@ class Joint(Part):
                         f"`{self._input_names[n]}` keeps its last sound value"
                     )
         if anchor != self._vector("remoteAnchor") and not self.fields.remote_anchor:
-            self.state.fit.position = ZERO
+            unstated = ZERO if self._has_remote_anchor else self._first_anchor
+            self.state.fit.position = to_body(self._far_turn, unstated)
             self._configure()
         if frames != (self.near, self.far):
             self.state.in_tree = self.state.seated = False
-        is_new = before["connected"] != self.settings["connected"]
+        if particles != self._particles:
+            self.world.run("locate")
+        is_new = before["connected"] != self.settings["connected"] or particles != self._particles
         if self.engaged and (is_new or not self.settings["active"]):
             call("sn_joint_release", self.c)
         if is_new:

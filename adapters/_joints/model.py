@@ -96,6 +96,7 @@ def _check_axis(name: object) -> None:
 NO_LIMIT = 1e9
 MOTOR_MODES = ("none", "velocity", "position")
 MOTOR_MODELS = ("acceleration", "force")
+ENDS, CURVES = ("capped", "open"), ("smooth", "linear")
 FREE_AXES = {"fixed": (), "hinge": ("angX",), "ball": AXES[3:], "prismatic": ("linX",)}
 
 _COMMON = (
@@ -302,12 +303,10 @@ class JointFields(Element):
     ] = ()
     closed: Annotated[bool, Switch("Whether the path is a loop")] = False
     # Files say `ends`, which every element has as a property.
-    path_ends: Annotated[str, Word("At an `open` end the point runs off", ("capped", "open"))] = (
-        "capped"
+    path_ends: Annotated[str, Word("At an `open` end the point runs off", ENDS)] = "capped"
+    curve: Annotated[str, Word("A cubic spline through the points, or straight runs", CURVES)] = (
+        "smooth"
     )
-    curve: Annotated[
-        str, Word("A cubic spline through the points, or straight runs", ("smooth", "linear"))
-    ] = "smooth"
     tolerance: Annotated[
         float,
         Number("A point further off the path as a step begins is put back", "m", positive=True),

@@ -3,12 +3,16 @@
 from collections.abc import Iterable, Sequence
 
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.errors import ModelError
 from shaftnet.core._base.variable import Variable
 
 from .._bodies.mujoco.engine import PartKind, doubles
 from .._common.variable_list import VariableList, counter, flag, output
+from .check import path_problems
 from .free_axes import FreeAxis
+from .inputs import option_of
 from .joint import Joint
+from .model import CURVES, ENDS
 from .rail_path import RailPath
 
 _OUTPUTS = (
@@ -34,18 +38,23 @@ class RailJoint(Joint):
     kind, c_type = PartKind.RAIL, "sn_rail"
 
     def _set_up(self, variables: VariableList) -> Iterable[Variable]:
-        fields, c = self.fields, self.c
-        self._path = RailPath(fields.path, fields.closed, fields.curve == "smooth")
-        self._free_axis = FreeAxis(c.axis, is_angle=False)
+        self._free_axis = FreeAxis(self.c.axis, is_angle=False)
         self.free_axes = [self._free_axis]
-        if not fields.closed and fields.path_ends == "capped":
-            self._free_axis.set_range((0.0, self._path.length))
-        c.path, c.leave_at = self._path.c, -1
-        if fields.path_ends == "open":
-            c.leave_at = self._event(variables, "leave", "m/s", "Speed at the end")
+        self._paths: dict[tuple[bool, str], RailPath] = {}
+        self.c.leave_at = self._event(variables, "leave", "m/s", "Speed at the end")
         return _OUTPUTS
 
     def _apply_settings(self) -> None:
+        closed, curve = bool(self.settings["closed"]), option_of(self.settings, "curve", CURVES)
+        ends = option_of(self.settings, "ends", ENDS)
+        if (closed, curve) not in self._paths:
+            if closed != self.fields.closed:
+                for problem in path_problems(self.fields.path, closed):
+                    raise ModelError(problem)
+            self._paths[closed, curve] = RailPath(self.fields.path, closed, curve == "smooth")
+        self._path = self._paths[closed, curve]
+        self.c.path, self.c.is_open = self._path.c, not closed and ends == "open"
+        self._free_axis.set_range(*[(0.0, self._path.length)] * (not closed and ends == "capped"))
         self._free_axis.set_drive(self.settings, "", 0.0)
         self.c.tolerance, self.c.friction = self.settings["tolerance"], self.settings["friction"]
 
@@ -62,6 +71,8 @@ class RailJoint(Joint):
         is_asked = self.settings["reattach"] and not before["reattach"]
         if is_asked and self.settings["active"] and not self.engaged:
             self.engage()
+        elif self.engaged and any(before[key] != self.settings[key] for key in ("closed", "curve")):
+            self._on_engage(at_start=False)
 
     def saved(self) -> Sequence[Array]:
         kept = (doubles(self.c.axis, member) for member in ("state", "store"))

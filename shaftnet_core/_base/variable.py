@@ -150,6 +150,20 @@ def decode_name(name: str, role: Role = "output") -> Variable:
     return Variable(field, role, path[at], tuple(path[at + 1 :]), tuple(path[:at]))
 
 
+_TWO_JOINTS = "state a second joint, and switch between the two with `active`"
+_FIXED_OF_JOINTS = {
+    **dict.fromkeys(("name", "kind", "body"), f"cannot change during a run; {_TWO_JOINTS}"),
+    "path": f"is a list, which cannot be an input; move its `connected` body, or {_TWO_JOINTS}",
+    "lockedAxes": "is a list; on a generic joint, set each axis, as `<joint>.linX.locked`",
+    "axisLimits": "is a table; set each number, as `<joint>.angX.limitMin` or `<joint>.limitMin`",
+    "axisMotors": "is a table; set each number, as `<joint>.angX.motorMode` or `<joint>.motorMode`",
+    **{
+        key: f"is a table; state it, and set its numbers, as `<joint>.{key}.minX` or `.nearestX`"
+        for key in ("region", "remoteRegion")
+    },
+}
+
+
 def suggest_settable(name: object, settable: Collection[str]) -> str:
     """`suggest`, for a name that was to be set."""
     wanted = decode_name(str(name), "input")
@@ -160,6 +174,9 @@ def suggest_settable(name: object, settable: Collection[str]) -> str:
     in_full = (f"{owner}{dot}{kind}.{field}" for kind in ("parameters", "inputs"))
     if meant := next((each for each in in_full if each in settable), None):
         return f"did you mean `{meant}`?"
+    if wanted.field in _FIXED_OF_JOINTS and replace(wanted, field="connected").name in settable:
+        cure = _FIXED_OF_JOINTS[wanted.field].replace("<joint>", owner)
+        return f"a joint's `{wanted.field}` {cure}"
     return suggest(name, settable)
 
 

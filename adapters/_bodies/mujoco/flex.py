@@ -77,14 +77,14 @@ class ParticleSet:
         self.grid = np.array([*product(*(np.linspace(-0.5, 0.5, int(n)) for n in soft.particles))])
         rest = self.grid * np.array(body.size)
         self.name = body.name
-        self._chosen = list(range(len(rest)) if chosen is None else chosen)
+        self.chosen = list(range(len(rest)) if chosen is None else chosen)
         # In the body's frame, undeformed.
-        self.centre: Array = rest[self._chosen].mean(axis=0)
-        has_shape = np.linalg.matrix_rank(rest[self._chosen] - self.centre, tol=1e-9) > 1
-        self._turning = self._chosen if has_shape else list(range(len(rest)))
+        self.centre: Array = rest[self.chosen].mean(axis=0)
+        has_shape = np.linalg.matrix_rank(rest[self.chosen] - self.centre, tol=1e-9) > 1
+        self._turning = self.chosen if has_shape else list(range(len(rest)))
         self._rest = rest[self._turning] - rest[self._turning].mean(axis=0)
         particle_mass = body.mass / len(rest)
-        self.mass = particle_mass * len(self._chosen)
+        self.mass = particle_mass * len(self.chosen)
         self.mean_moment = particle_mass * 2 / 3 * float((self._rest**2).sum())
 
     def bind(self, mujoco: Any, model: Any, link: Any) -> None:
@@ -92,8 +92,8 @@ class ParticleSet:
         flex = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_FLEX, f"{self.name}.particle")
         first = model.flex_vertadr[flex]
         particles = model.flex_vertbodyid[first : first + model.flex_vertnum[flex]]
-        self._chosen_ids, self._turning_ids = particles[self._chosen], particles[self._turning]
-        link.chosen, link.chosen_count = self._chosen_ids.ctypes.data, len(self._chosen)
+        self._chosen_ids, self._turning_ids = particles[self.chosen], particles[self._turning]
+        link.chosen, link.chosen_count = self._chosen_ids.ctypes.data, len(self.chosen)
         link.turning, link.turning_count = self._turning_ids.ctypes.data, len(self._turning)
         link.rest = self._rest.ctypes.data
 

@@ -64,6 +64,10 @@ class Links:
     def pose(self, body: int) -> Pose:
         return as_pose(self._links[body].pose)
 
+    def first_pose(self, body: int) -> Pose:
+        start = self._starts[body - 1]
+        return Pose(start.position, rotation_of(start.orientation))
+
     def placed(self, frame: BodyFrame) -> Pose:
         """A frame in the world, now."""
         return self.pose(frame.body).then(frame.pose)
@@ -96,16 +100,21 @@ class Links:
 
     def add_region(self, body: int, particles: Sequence[int]) -> int:
         """Numbers some particles of a soft body as a link of their own. Only before assembly."""
-        fields, number = self.body_model.bodies[body - 1], len(self.names)
-        assert fields.soft
-        region = self._particle_sets[number] = ParticleSet(fields, fields.soft, particles)
+        number = len(self.names)
         self.names.append(self.names[body])
         self._make_room()
+        region = self._fill_region(number, particles)
         link, whole = self._links[number], self.pose(body)
         link.pose = whole.point(region.centre.tolist()), whole.rotation
         link.state = self._links[body].state
-        link.inverse_mass, link.inverse_moment = 1 / region.mass, 1 / region.mean_moment
         return number
+
+    def _fill_region(self, number: int, particles: Sequence[int]) -> ParticleSet:
+        fields, link = self.body_model.bodies[self.whole(number) - 1], self._links[number]
+        assert fields.soft
+        region = self._particle_sets[number] = ParticleSet(fields, fields.soft, particles)
+        link.inverse_mass, link.inverse_moment = 1 / region.mass, 1 / region.mean_moment
+        return region
 
     def _bind_links(self, mujoco: Any, model: Any, branches: Sequence[Branch]) -> None:
         """Ties the links to a newly compiled model."""

@@ -106,6 +106,11 @@ class Stepper(Links):
         """Where a soft body's particles are now, in the order of `particle_grid`."""
         return self._particle_sets[body].places(self._data.xpos)
 
+    def change_region(self, link: int, particles: list[int]) -> None:
+        """Gives a region other particles. Its pose follows when the links are next located."""
+        if particles != self._particle_sets[link].chosen:
+            self._fill_region(link, particles).bind(self._mujoco, self._model, self._links[link])
+
     # Assembly.
 
     def assemble(self, values: Array, was_read: Any) -> None:

@@ -252,7 +252,7 @@ typedef struct {
     sn_joint joint;
     double turned;        /* the twist, unwrapped */
     sn_free_axis axes[7]; /* the last is a ball's cone */
-    int32_t is_free[6];
+    int32_t is_free[6], has_outputs[6];
     int32_t twist, unwraps, turns_freely, is_ball, slipped;
     sn_relative now;
 } sn_axis_joint;
@@ -293,7 +293,7 @@ typedef struct {
     sn_free_axis axis;
     double tolerance, friction, advance;
     int32_t is_alone; /* no other joint is on its body, which may so be moved at once */
-    int32_t leave_at, tries;
+    int32_t is_open, leave_at, tries;
     sn_row *friction_row;
 } sn_rail;
 

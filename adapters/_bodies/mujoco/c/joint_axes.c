@@ -94,7 +94,7 @@ static void sn_axes_begin_step(sn_world *w, void *self, double step) {
     sn_axis_joint *a = self;
     sn_joint_begin_step(w, &a->joint);
     for (int32_t n = 0; n < 6; n++)
-        if (a->is_free[n]) sn_free_axis_begin_step(w, &a->axes[n], step);
+        sn_free_axis_begin_step(w, &a->axes[n], step);
     a->slipped = 0;
 }
 
@@ -158,7 +158,7 @@ static void sn_axes_report(sn_world *w, void *self, double step) {
     (void)step;
     sn_joint_report(w, &a->joint);
     for (int32_t n = 0; n < 6; n++) {
-        if (!a->is_free[n]) continue;
+        if (!a->has_outputs[n]) continue;
         const sn_coordinate c = sn_axis_coordinate(w, a, n, NULL, 0);
         *out++ = c.value, *out++ = sn_motor_coordinate(w, a, n, &c).rate;
         *out++ = sn_limit_force(&a->axes[n]), *out++ = sn_force_of(a->axes[n].drive);

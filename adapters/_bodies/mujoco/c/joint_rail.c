@@ -135,7 +135,7 @@ static void sn_rail_apply(sn_world *w, void *self, double h) {
     }
     sn_coordinate c = sn_rail_along(w, rail, ways.x, progress);
     c.convective = rail->advance / h - c.rate;
-    if (rail->leave_at >= 0) {
+    if (rail->is_open) {
         rail->axis.low = (int)rail->state.caught == SN_AT_START ? 0 : -SN_INFINITY;
         rail->axis.high = (int)rail->state.caught == SN_AT_END ? path->length : SN_INFINITY;
     }
@@ -186,7 +186,7 @@ static void sn_rail_moved(sn_world *w, void *self, double h) {
     sn_path_project(&rail->path, &point, &s->progress);
     if (sn_length(sn_rail_offset(rail)) < SN_SEATED) rail->joint.state.seated = 1;
     if (sn_min(s->progress, rail->path.length - s->progress) > rail->tolerance) s->caught = 0;
-    if (rail->leave_at >= 0 && s->caught == 0 &&
+    if (rail->is_open && s->caught == 0 &&
         (s->progress < -SN_SEATED || s->progress > rail->path.length + SN_SEATED)) {
         s->left = s->progress < 0 ? SN_AT_START : SN_AT_END;
         sn_fire(w, rail->leave_at, sn_rail_speed(w, rail));
