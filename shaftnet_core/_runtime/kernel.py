@@ -17,6 +17,7 @@ from .._compiler.tables import Lowered
 from .._native import abi
 
 _TIME, _REQUESTED = abi.offset("sn_whole", "time"), abi.offset("sn_whole", "requested")
+_FIRST_REQUEST = abi.offset("sn_whole", "first_request")
 
 
 @cache
@@ -163,8 +164,12 @@ class Kernel:
         """Does what sn_request does, since a call into C takes as long as a small step."""
         if self._requests[field] != value:
             self._requests[field] = value
-            if self._whole[_REQUESTED] <= field:
-                self._whole[_REQUESTED] = field + 1.0
+            whole = self._whole
+            end = whole[_REQUESTED]
+            if not end or field < whole[_FIRST_REQUEST]:
+                whole[_FIRST_REQUEST] = field
+            if end <= field:
+                whole[_REQUESTED] = field + 1.0
 
     def requested(self, field: int) -> float:
         value: float = self._c.sn_requested(self._handle, field)

@@ -182,5 +182,6 @@ def carry_over(old: Kernel, new: Kernel) -> None:
                     target[section][field] = source[section][before.field(name)]
             else:
                 target["fields"][field] = getattr(after.type.fields[name], "neutral", np.nan)
+    target["whole"]["first_request"] = 0
     target["whole"]["requested"] = len(target["fields"])
     new.refresh()

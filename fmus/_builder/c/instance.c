@@ -256,8 +256,8 @@ static SN_INLINED int sn_get(sn_instance *instance, sn_type type, const sn_refer
 }
 
 /* Why the variable cannot take the value now, or NULL if it can. */
-static const char *sn_set_hint(const sn_instance *instance, const sn_variable *variable,
-                               double value) {
+static SN_INLINED const char *sn_set_hint(const sn_instance *instance, const sn_variable *variable,
+                                          double value) {
     if (variable->role == SN_OUTPUT) return "this is an output; set only inputs and parameters";
     if (variable->role == SN_FIXED && !(instance->progress.mode & SN_BEFORE_STEPPING))
         return "this is read only at the start; set it before " SN_FMI "ExitInitializationMode";
@@ -280,18 +280,27 @@ static SN_INLINED int sn_set(sn_instance *instance, sn_type type, const sn_refer
         if (hint)
             ok = SN_REFUSE(instance, "%s = %.12g: %s", sn_name_of(exported, variable), value, hint);
     }
-    for (size_t i = 0; i < count && ok; i++) {
+    if (!ok) return 0;
+    int32_t fields[SN_BATCH], taken = 0;
+    double batch[SN_BATCH];
+    for (size_t i = 0; i < count; i++) {
         const sn_variable *variable = &exported->variables[references[i]];
         const double value = sn_value_at(type, values, i);
         /* Parameters shape the initial state. Inputs never do, so hosts see no algebraic loop at
          * the start. In a scene they affect the models that its shafts pass for the first step. */
-        if (variable->role != SN_INPUT && is_early)
+        if (is_early && variable->role != SN_INPUT) {
             exported->kind->author(instance->run, variable->index, value);
-        else
-            exported->kind->set(instance->run, 1, &variable->index, &value);
-        if (is_early) instance->progress.started = 0;
+        } else {
+            fields[taken] = variable->index;
+            batch[taken++] = value;
+        }
+        if (taken == SN_BATCH || (taken && i + 1 == count)) {
+            exported->kind->set(instance->run, taken, fields, batch);
+            taken = 0;
+        }
     }
-    return ok;
+    if (is_early && count) instance->progress.started = 0;
+    return 1;
 }
 
 /* ---- Steps. --------------------------------------------------------------------------------- */

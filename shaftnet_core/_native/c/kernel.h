@@ -34,6 +34,7 @@ typedef struct {
     double engages;   /* 1 if initial speeds follow through clutches and brakes too */
 
     double requested; /* only fields below this index can differ from their requests */
+    double first_request; /* no field before this one has a request */
     double step;      /* length of the last step */
     double tick;      /* length of the last implicit Euler solve */
     double span;      /* length of the last tick or inner step */

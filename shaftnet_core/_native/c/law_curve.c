@@ -16,7 +16,7 @@ typedef struct {
 } sn_point;
 
 /* A map's curve is interpolated between its two nearest throttles. */
-static sn_point sn_map_point(const sn_kernel *k, const sn_curve *map, int32_t index) {
+static SN_NOT_INLINED sn_point sn_map_point(const sn_kernel *k, const sn_curve *map, int32_t index) {
     const int32_t width = 1 + map->throttle_count;
     const double *point = k->fields + map->first_field + width * index;
     const double *throttles = k->fields + map->first_field + width * map->point_count;
@@ -26,7 +26,7 @@ static sn_point sn_map_point(const sn_kernel *k, const sn_curve *map, int32_t in
 }
 
 /* Negative throttle mirrors the curve: throttle * curve(-rpm). */
-static sn_point sn_curve_point(const sn_kernel *k, const sn_curve *curve, int32_t index) {
+static SN_INLINED sn_point sn_curve_point(const sn_kernel *k, const sn_curve *curve, int32_t index) {
     if (curve->throttle_count) return sn_map_point(k, curve, index);
     const double throttle = k->dofs[curve->dof].throttle;
     const int32_t authored = throttle < 0 ? curve->point_count - 1 - index : index;

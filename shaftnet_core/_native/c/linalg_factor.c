@@ -66,16 +66,23 @@ static inline void sn_scatter_row(sn_kernel *k, int32_t row) {
     }
 }
 
-/* Rotates the scattered row into a slot, and returns the weight that the row keeps. With weights w
- * (row) and D (slot), r = the row's lead / the slot's lead, and total = D + w r^2:
+/* Completes a rotation of a row into a slot, and returns the weight that the row keeps. With weights
+ * w (row) and D (slot), r = the row's lead / the slot's lead, and total = D + w r^2:
  *     slot' = (D slot + w r row) / total,  D' = total;    row' = row - r slot,  w' = w D / total */
+static SN_INLINED double sn_weigh_rotation(sn_rotation *rotation, double *slot_weight, double weight) {
+    const double own = *slot_weight, total = own + weight * rotation->ratio * rotation->ratio;
+    const double keep = own / total, take = weight * rotation->ratio / total;
+    rotation->keep = keep;
+    rotation->take = take;
+    *slot_weight = total;
+    return weight * keep;
+}
+
+/* Rotates the scattered row into a slot, and returns the weight that the row keeps. */
 static SN_INLINED double sn_rotate_into(sn_kernel *k, sn_fill fill, double *tail, double *slot_weight,
                                         double weight, sn_rotation rotation) {
     double *row = k->factor.scattered;
-    const double total = *slot_weight + weight * rotation.ratio * rotation.ratio;
-    rotation.keep = *slot_weight / total;
-    rotation.take = weight * rotation.ratio / total;
-    *slot_weight = total;
+    const double weight_left = sn_weigh_rotation(&rotation, slot_weight, weight);
     SN_SHORT_LOOP
     for (int32_t f = 0; f < fill.count; f++) {
         const double kept = tail[f], moving = row[fill.columns[f]];
@@ -83,7 +90,7 @@ static SN_INLINED double sn_rotate_into(sn_kernel *k, sn_fill fill, double *tail
         row[fill.columns[f]] = sn_cancel(moving, -rotation.ratio * kept);
     }
     sn_record_rotation(k, rotation);
-    return weight * rotation.keep;
+    return weight_left;
 }
 
 /* Substitutes a column's pivot into a lower slot's equation, and scatters what is left of that.
@@ -178,24 +185,53 @@ static SN_NOT_INLINED void sn_factorise_hard(sn_kernel *k) {
         }
         sn_choose_pivot(k, j);
     }
-    factor->hard_rotation_count = factor->rotation_count;
+    factor->plain_rotation_count = factor->hard_rotation_count = factor->rotation_count;
+    factor->plain_column_count = factor->plain_row_count = 0;
+}
+
+/* The first columns are *plain* as long as every soft equation has only one coefficient, as those of
+ * parts that gears join do. Each is then merged in one rotation, whose ratio no weight affects. */
+static inline void sn_reweigh_plain(sn_kernel *k) {
+    const sn_factor *factor = &k->factor;
+    const sn_rotation *end = factor->rotations + factor->plain_rotation_count;
+    for (sn_rotation *r = factor->rotations + factor->hard_rotation_count; r < end; r++) {
+        if (r->pivot >= k->model->dof_count) continue; /* a substitution */
+        const int is_dof = r->moving < k->model->dof_count;
+        const double weight = (is_dof ? factor->soft_weights : factor->weight)[r->moving];
+        factor->leftover_weight[r->moving] =
+            sn_weigh_rotation(r, &factor->soft_weights[r->pivot], weight);
+    }
 }
 
 static SN_NOT_INLINED void sn_factorise_soft(sn_kernel *k) {
     const sn_model *model = k->model;
     sn_factor *factor = &k->factor;
-    const int32_t *next = factor->soft_rows, *end = next + factor->soft_row_count;
-    factor->rotation_count = factor->hard_rotation_count;
+    const int32_t *next = factor->soft_rows + factor->plain_row_count;
+    const int32_t *end = factor->soft_rows + factor->soft_row_count;
+    const int32_t first_fill = model->columns[factor->plain_column_count].first_fill;
+    int is_plain = factor->stale; /* the plain columns are counted once for each hard factor */
     sn_copy(factor->soft_weights, factor->weight, (size_t)model->dof_count);
-    sn_clear(factor->tails, (size_t)sn_fill_count(model));
-    for (int32_t j = 0; j < model->dof_count; j++) {
+    sn_clear(factor->tails + first_fill, (size_t)(sn_fill_count(model) - first_fill));
+    sn_reweigh_plain(k);
+    factor->rotation_count = factor->plain_rotation_count;
+    for (int32_t j = factor->plain_column_count; j < model->dof_count; j++) {
         for (; next < end && *next < model->columns[j + 1].first_row; next++) {
             const int32_t row = model->rows_by_column[*next], equation = model->dof_count + row;
+            const sn_row_shape *shape = &model->shapes[row];
             sn_scatter_row(k, row);
+            is_plain = is_plain && shape[1].first_entry == shape->first_entry + 1 &&
+                       factor->scattered[j] != 0;
             sn_merge_soft(k, equation, factor->weight[equation], j);
         }
-        if (factor->pivots[j].equation != j)
-            sn_merge_soft(k, j, factor->soft_weights[j], sn_substitute(k, j, SN_SOFT, j, 1));
+        if (factor->pivots[j].equation != j) {
+            const int32_t column = sn_substitute(k, j, SN_SOFT, j, 1);
+            is_plain = is_plain && column >= 0 && sn_fill_of(k, j).count == 1;
+            sn_merge_soft(k, j, factor->soft_weights[j], column);
+        }
+        if (!is_plain) continue;
+        factor->plain_column_count = j + 1;
+        factor->plain_rotation_count = factor->rotation_count;
+        factor->plain_row_count = (int32_t)(next - factor->soft_rows);
     }
 }
 
@@ -208,13 +244,35 @@ static inline void sn_factorise_if_stale(sn_kernel *k) {
     k->effort.factorisations++;
 }
 
-/* A substitution leaves its pivot as it is. Not storing that spares the next rotation a wait. */
+/* Each store that the next rotation reads makes it wait. So an equation stays in a variable for as
+ * long as it is the moving one, and a substitution does not store the pivot that it leaves as it is. */
 static void sn_rotate_forward(const sn_factor *factor, double *by_equation) {
     const sn_rotation *end = factor->rotations + factor->rotation_count;
-    for (const sn_rotation *r = factor->rotations; r < end; r++) {
-        const double moving = by_equation[r->moving], pivot = by_equation[r->pivot];
-        by_equation[r->moving] = moving - r->ratio * pivot;
-        if (r->take != 0) by_equation[r->pivot] = r->keep * pivot + r->take * moving;
+    for (const sn_rotation *r = factor->rotations; r < end;) {
+        const int32_t equation = r->moving;
+        double moving = by_equation[equation];
+        do {
+            const double pivot = by_equation[r->pivot];
+            if (r->take != 0) by_equation[r->pivot] = r->keep * pivot + r->take * moving;
+            moving -= r->ratio * pivot;
+        } while (++r < end && r->moving == equation);
+        by_equation[equation] = moving;
+    }
+}
+
+/* The transposes of the same rotations, last first. */
+static inline void sn_rotate_back(const sn_factor *factor, double *by_equation) {
+    const sn_rotation *first = factor->rotations;
+    for (const sn_rotation *r = first + factor->rotation_count; r > first;) {
+        const int32_t equation = r[-1].moving;
+        double moving = by_equation[equation];
+        do {
+            r--;
+            const double pivot = by_equation[r->pivot];
+            by_equation[r->pivot] = r->keep * pivot - r->ratio * moving;
+            if (r->take != 0) moving += r->take * pivot;
+        } while (r > first && r[-1].moving == equation);
+        by_equation[equation] = moving;
     }
 }
 
@@ -236,13 +294,7 @@ static void sn_factor_solve(sn_kernel *k, const sn_motion *motion) {
     }
     /* A soft equation reduced to 0 = rhs has the torque -weight * rhs, and all others have 0. */
     for (int32_t c = 0; c < equation_count; c++) by_equation[c] *= -factor->leftover_weight[c];
-    for (const sn_rotation *r = factor->rotations + factor->rotation_count;
-         r > factor->rotations;) {
-        r--;
-        const double moving = by_equation[r->moving], pivot = by_equation[r->pivot];
-        if (r->take != 0) by_equation[r->moving] = moving + r->take * pivot;
-        by_equation[r->pivot] = r->keep * pivot - r->ratio * moving;
-    }
+    sn_rotate_back(factor, by_equation);
 }
 
 /* The first half of the same solve in absolute values: the sizes of the rotated right-hand side and

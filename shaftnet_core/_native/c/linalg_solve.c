@@ -77,6 +77,12 @@ static void sn_solve_for_load(sn_kernel *k, const sn_load *load, const sn_motion
     for (int32_t i = 0; i < k->model->row_count; i++) motion->torque[i] += load->known[i];
 }
 
+/* The torques on one dof come from sums that can run over every dof, and each term may add half a
+ * unit in the last place. Past 900 dofs that is more than SN_ACCURATE, in a solve without fault. */
+static inline double sn_balance_tolerance(int32_t dof_count) {
+    return sn_max(SN_ACCURATE, dof_count * (SN_LAST_BITS / 4));
+}
+
 /* Substitutes `motion` into every equation, and records the residuals and their sizes. */
 static void sn_measure_residuals(sn_kernel *k) {
     const int32_t dof_count = k->model->dof_count;
@@ -109,9 +115,10 @@ static void sn_measure_residuals(sn_kernel *k) {
             accurate &= sn_abs(violation) <= SN_ACCURATE * size;
         }
     }
+    const double tolerance = sn_balance_tolerance(dof_count);
     for (int32_t j = 0; j < dof_count; j++) {
         const sn_mass *mass = &k->masses[j];
-        accurate &= mass->fixed | (sn_abs(mass->imbalance) <= SN_ACCURATE * mass->torque_size);
+        accurate &= mass->fixed | (sn_abs(mass->imbalance) <= tolerance * mass->torque_size);
     }
     k->accurate = accurate;
 }

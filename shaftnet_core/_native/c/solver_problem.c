@@ -166,6 +166,23 @@ static int sn_renew_rows(sn_kernel *k, int32_t first, int32_t end) {
     return 1;
 }
 
+/* The same for a curve's rows, which are dampers that differ only in these three numbers. */
+static int sn_renew_segments(sn_kernel *k, const sn_curve *curve) {
+    const int32_t end = curve->first_row + curve->point_count;
+    for (int32_t i = curve->first_row; i < end; i++) {
+        const sn_row *row = &k->rows[i];
+        sn_live_row *live = &k->live_rows[i];
+        const int falls = row->high > 0 && row->damping > 0;
+        if (falls != (live->traits != SN_IS_OFF)) return 0;
+        if (!falls) continue;
+        live->target = row->target;
+        live->high = row->high;
+        live->weight = row->damping;
+        if (k->active_set_current) sn_apply_active_bound(k, i);
+    }
+    return 1;
+}
+
 /* Does the work of sn_prepare if only this element's coefficients have changed since, in the places
  * that k->stored names. Returns 0 if that is not enough. */
 static int sn_renew_element(sn_kernel *k, const sn_element *element) {
@@ -175,9 +192,7 @@ static int sn_renew_element(sn_kernel *k, const sn_element *element) {
     for (int32_t e = element->first_end; k->stored & SN_IN_DOF && e < element[1].first_end; e++) {
         const sn_mass *mass = &k->masses[model->ends[e]];
         sn_prepare_dof(k, model->ends[e]);
-        if (mass->curve < 0) continue;
-        const sn_curve *curve = &model->curves[mass->curve];
-        if (!sn_renew_rows(k, curve->first_row, curve->first_row + curve->point_count)) return 0;
+        if (mass->curve >= 0 && !sn_renew_segments(k, &model->curves[mass->curve])) return 0;
     }
     return !(k->stored & SN_IN_ROW) || sn_renew_rows(k, element->first_row, element[1].first_row);
 }

@@ -51,14 +51,17 @@ static sn_status sn_take_step(sn_kernel *k, double step) {
  * and the coefficients that follow from those. */
 static sn_status sn_take_single_tick(sn_kernel *k, double step) {
     const sn_whole whole = *k->whole;
-    const size_t count =
-        whole.requested > 0 ? (size_t)(k->model->memory_count + whole.requested) : 0;
-    sn_copy(k->backup, k->memories, count);
+    const int32_t first = (int32_t)whole.first_request;
+    const size_t field_count = (size_t)((int32_t)whole.requested - first);
+    const size_t memory_count = field_count ? (size_t)k->model->memory_count : 0;
+    sn_copy(k->backup, k->memories, memory_count);
+    sn_copy(k->backup + memory_count, k->fields + first, field_count);
     const sn_status status = sn_take_step(k, step);
     if (status == SN_OK) return SN_OK;
-    sn_copy(k->memories, k->backup, count);
-    if (count) sn_refresh(k);
-    sn_copy(k->memories, k->backup, count);
+    sn_copy(k->fields + first, k->backup + memory_count, field_count);
+    sn_copy(k->memories, k->backup, memory_count);
+    if (field_count) sn_refresh(k);
+    sn_copy(k->memories, k->backup, memory_count);
     *k->whole = whole;
     sn_state_replaced(k);
     sn_prepare(k);
@@ -69,7 +72,8 @@ static sn_status sn_take_single_tick(sn_kernel *k, double step) {
  * element's fields. Preparing writes the curves' rows, so only prepared ones would come back. */
 static int sn_is_single_tick(const sn_kernel *k, double step) {
     const sn_whole *whole = k->whole;
-    for (int32_t f = 0; whole->requested != 0 && f < k->model->elements[1].first_field; f++)
+    const int32_t setting_count = whole->requested != 0 ? k->model->elements[1].first_field : 0;
+    for (int32_t f = (int32_t)whole->first_request; f < setting_count; f++)
         if (k->fields[f] != k->requests[f]) return 0;
     return (k->prepared || !k->model->curve_count) && !k->model->dynamic_count &&
            !k->model->expression_count && whole->precise == 0 &&

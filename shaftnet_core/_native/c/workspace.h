@@ -40,6 +40,7 @@ typedef struct {
     int reweighed; /* a soft equation has a new weight, which leaves the levels above as they are */
     int32_t rotation_count, hard_rotation_count;
     int32_t soft_row_count;
+    int32_t plain_column_count, plain_rotation_count, plain_row_count; /* see sn_reweigh_plain */
     int32_t *level;          /* equations */
     double *weight;          /* equations */
     double *leftover_weight; /* equations: not 0 for soft ones that were reduced to 0 = rhs */
@@ -225,7 +226,7 @@ struct sn_kernel {
     sn_load load, trial_load;
     sn_motion motion, trial;
     sn_motion size; /* `motion` summed in absolute values, which bounds its rounding */
-    int accurate;   /* `motion` meets every equation to SN_ACCURATE */
+    int accurate;   /* `motion` meets every equation too well to need refining */
     int refined;
     int has_margin;                   /* the active set is valid by more than any rounding */
     int sized;                        /* `size` and `inconsistent` belong to `motion` */
