@@ -47,6 +47,8 @@ WINDOWS_ON_ARM = Platform("aarch64-windows", "aarch64-windows-gnu", ".dll")
 COMPILE_FLAGS = (
     *("-std=c99", "-O2", "-g0", "-mcpu=baseline", "-fPIC", "-fvisibility=hidden"),
     *("-ffreestanding", "-fno-math-errno", "-fno-stack-protector", "-fomit-frame-pointer"),
+    # Most loops take a few rounds, so the padding before them costs more than it saves.
+    "-falign-loops=1",
 )
 LINK_FLAGS = ("-shared", "-nostdlib", "-s")
 RUNTIME_SOURCE = SOURCE_FOLDER / "freestanding.c"

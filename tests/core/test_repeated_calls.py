@@ -118,3 +118,28 @@ def test_the_results_of_repeated_runs_share_nothing_that_can_change():
     speed = network.simulate(1, 0.5)["parts.a.speed"]
     assert speed.units == "rad/s"
     assert speed.values == pytest.approx([0, 0.5, 1])
+
+
+@pytest.mark.parametrize("order", ["abc", "cba", "bca", "bac"])
+def test_values_take_effect_in_whatever_order_they_are_set(order):
+    torques = {"a": 1, "b": 2, "c": 3}
+    net = ShaftNetwork([Part(name=name, inertia=1) for name in torques], [])
+    for factor in (1, 10):
+        for name in order:
+            net.set(name, torque=factor * torques[name])
+        net.step(1.0)
+    assert [part.speed for part in net.state().parts.values()] == pytest.approx([11, 22, 33])
+
+
+@pytest.mark.slow
+def test_a_large_hub_turns_with_one_accurate_solve_in_each_tick():
+    count = 10_000
+    parts = [Part(name=f"p{n}", inertia=0.1, friction=1) for n in range(count)]
+    gears = [Gear(name=f"g{n}", a="p0", b=f"p{n}", ratio=1) for n in range(1, count)]
+    net = ShaftNetwork(parts, gears)
+    net.set("p0", torque=2 * count)
+    net.step(0.025)
+    before = kernel_of(net).effort()["solves"]
+    net.step(0.025)
+    assert kernel_of(net).effort()["solves"] == before + 1
+    assert net.state().parts["p1"].speed == pytest.approx(0.5, rel=2e-12)

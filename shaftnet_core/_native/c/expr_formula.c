@@ -23,6 +23,7 @@ static double sn_total_kinetic(const sn_kernel *k) {
 
 static double sn_total_elastic(const sn_kernel *k, int32_t first_row, int32_t end_row) {
     double total = 0;
+    SN_SHORT_LOOP
     for (int32_t i = first_row; i < end_row; i++)
         if (k->model->shapes[i].law == SN_LAW_SPRING) total += sn_elastic(&k->rows[i]);
     return total;

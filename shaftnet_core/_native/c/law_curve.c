@@ -70,6 +70,7 @@ static void sn_linearise_curve(sn_kernel *k, int32_t index, int32_t segment, dou
 
     piece->anchor = anchor;
     piece->torque = sn_curve_point(k, curve, 0).torque;
+    SN_SHORT_LOOP
     for (int32_t i = 0; i < segment; i++) piece->torque += sn_max(0, -rows[i].high);
     piece->slope = segment < 0 ? 0 : sn_max(0, -rows[segment].damping);
     if (piece->slope > 0) {
@@ -131,7 +132,7 @@ static double sn_curve_width(const sn_kernel *k, int32_t index) {
 }
 
 /* Whether the linearisation gives the curve's true torque at the speed that the solve found. */
-static int sn_curve_is_met(sn_kernel *k, int32_t index) {
+static SN_INLINED int sn_curve_is_met(sn_kernel *k, int32_t index) {
     const sn_piece *piece = &k->pieces[index];
     const int32_t dof = k->model->curves[index].dof;
     const int steep = sn_is_steep(piece);
@@ -150,6 +151,7 @@ static double sn_curve_torque(const sn_kernel *k, int32_t index) {
     const sn_piece *piece = &k->pieces[index];
     double torque =
         piece->torque + piece->implicit_slope * (sn_curve_end_speed(k, index) - piece->anchor);
+    SN_SHORT_LOOP
     for (int32_t i = curve->first_row; i < curve->first_row + curve->point_count; i++)
         if (k->rows[i].high > 0) torque -= k->motion.torque[i];
     return torque;

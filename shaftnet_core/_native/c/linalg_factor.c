@@ -210,8 +210,10 @@ static SN_NOT_INLINED void sn_factorise_soft(sn_kernel *k) {
     const int32_t *end = factor->soft_rows + factor->soft_row_count;
     const int32_t first_fill = model->columns[factor->plain_column_count].first_fill;
     int is_plain = factor->stale; /* the plain columns are counted once for each hard factor */
-    sn_copy(factor->soft_weights, factor->weight, (size_t)model->dof_count);
-    sn_clear(factor->tails + first_fill, (size_t)(sn_fill_count(model) - first_fill));
+    SN_SHORT_LOOP
+    for (int32_t j = 0; j < model->dof_count; j++) factor->soft_weights[j] = factor->weight[j];
+    SN_SHORT_LOOP
+    for (int32_t f = first_fill; f < sn_fill_count(model); f++) factor->tails[f] = 0;
     sn_reweigh_plain(k);
     factor->rotation_count = factor->plain_rotation_count;
     for (int32_t j = factor->plain_column_count; j < model->dof_count; j++) {

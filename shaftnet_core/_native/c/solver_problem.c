@@ -125,7 +125,7 @@ static SN_INLINED int sn_prepare_row(sn_kernel *k, int32_t i, double tick) {
            (row->peak > 1 ? SN_IS_PEAKED : 0);
 }
 
-static inline void sn_prepare_dof(sn_kernel *k, int32_t j) {
+static SN_INLINED void sn_prepare_dof(sn_kernel *k, int32_t j) {
     const sn_dof *dof = &k->dofs[j];
     sn_mass *mass = &k->masses[j];
     sn_fix_dof(k, j, dof->driven != 0);
@@ -153,7 +153,7 @@ static void sn_prepare(sn_kernel *k) {
 }
 
 /* Prepares rows again, and keeps the active set. Returns 0 if one of them needs other lists. */
-static int sn_renew_rows(sn_kernel *k, int32_t first, int32_t end) {
+static SN_NOT_INLINED int sn_renew_rows(sn_kernel *k, int32_t first, int32_t end) {
     const double tick = k->whole->tick;
     for (int32_t i = first; i < end; i++) {
         sn_live_row *live = &k->live_rows[i];

@@ -6,6 +6,7 @@
 
 static double sn_kinetic_at_ends(const sn_kernel *k, const sn_element *element) {
     double total = 0;
+    SN_SHORT_LOOP
     for (int32_t e = element->first_end; e < element[1].first_end; e++)
         total += sn_kinetic(&k->dofs[k->model->ends[e]]);
     return total;
@@ -28,7 +29,7 @@ static inline int32_t sn_field_bit(const sn_element *element, int32_t field) {
 
 /* Runs a formula that stores an element's coefficients, and stays prepared if that is cheap.
  * Under `precise` the next tick has another length anyway. */
-static void sn_set_coefficients(sn_kernel *k, const sn_element *element, int32_t formula) {
+static SN_INLINED void sn_set_coefficients(sn_kernel *k, const sn_element *element, int32_t formula) {
     const int may_renew = k->prepared && k->whole->precise == 0;
     k->stored = 0;
     sn_evaluate(k, element, formula);
@@ -81,7 +82,7 @@ static void sn_set_tick(sn_kernel *k, double tick) {
 }
 
 /* Ends a tick or an inner step, once the state holds its result. */
-static void sn_close_span(sn_kernel *k, double span, int impact) {
+static SN_INLINED void sn_close_span(sn_kernel *k, double span, int impact) {
     k->whole->span = span;
     k->elapsed += span;
     sn_watch_curves(k);
