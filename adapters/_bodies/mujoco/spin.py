@@ -19,6 +19,9 @@ from ..topology import Branch
 # The most that a body turns in one sub-step, in rad: if its axis can tilt, so that it nutates; and
 # if it only shakes what carries it.
 _TILTING_TURN, _SHAKING_TURN = 0.1, 0.25
+# And if it is a link, or carries one. A link is hinged to a body that turns, and has more than this
+# `_unbalance`, so that the inertia of the two changes much as they fold.
+_LINKAGE_TURN, _LINK_UNBALANCE = 0.025, 0.1
 # A pendulum on a ball joint that turns by less has larger errors than those of its tumbling.
 _SWINGING_TURN = 0.02
 # In m or rad.
@@ -45,10 +48,18 @@ def _through(branch: Branch, pose: Pose, parent: _Freedom) -> _Freedom:
     return _Freedom(parent.joints + 1, parent.tilts or crosses, pivot, axis)
 
 
+def _unbalance(start: InitialPose, freedom: _Freedom) -> float:
+    """How far its centre is from an axis that something carries, in its radii of gyration."""
+    if not (freedom.pivot and freedom.axis and freedom.joints > 1):
+        return 0.0
+    offset = math.hypot(*perpendicular_part(minus(start.position, freedom.pivot), freedom.axis))
+    return offset * math.sqrt(start.body.mass / max(start.body.moments)) * (offset > _ALIGNED)
+
+
 def spin_limits(
     starts: Sequence[InitialPose], branches: Sequence[Branch]
 ) -> Iterator[dict[str, Any]]:
-    """For each body, the members of its sn_link that sn_pace_of_links reads.
+    """For each body, the members of its sn_link that sn_pace_of_world reads.
 
     A hinge's angle is exact at any speed. So a rotor on a fixed hinge has no limit, and nor has a
     balanced one whose axis keeps its direction.
@@ -61,14 +72,26 @@ def spin_limits(
         freedoms[branch.child] = _through(branch, poses[branch.child], parent)
     roots = set(rigid).difference(branch.child for branch in branches)
 
+    unbalances = {
+        start.body.name: _unbalance(start, freedoms.get(start.body.name, _Freedom()))
+        for start in starts
+    }
+    linkage = set[str]()
+    for branch in reversed(branches):
+        is_link = branch.freedom and unbalances[branch.child] > _LINK_UNBALANCE
+        has_turning_parent = freedoms.get(branch.parent, _Freedom()).pivot is not None
+        if has_turning_parent and (is_link or branch.child in linkage):
+            linkage |= {branch.child, branch.parent}
+
     for body in (start.body for start in starts):
-        joints, tilts, pivot, axis = freedoms.get(body.name, _Freedom())
+        _, tilts, pivot, axis = freedoms.get(body.name, _Freedom())
         pose, most_turn, moments = poses[body.name], math.inf, [1.0] * 3
-        if tilts and body.name not in roots:
+        if body.name in linkage:
+            most_turn = _LINKAGE_TURN
+        elif tilts and body.name not in roots:
             most_turn = _TILTING_TURN
-        elif pivot and axis and joints > 1:
-            offset = math.hypot(*perpendicular_part(minus(pose.position, pivot), axis))
-            most_turn = _SHAKING_TURN if offset > _ALIGNED else math.inf
+        elif unbalances[body.name]:
+            most_turn = _SHAKING_TURN
         if pivot and not axis:
             squares = [part**2 for part in pose.local(pivot)]
             pairs = zip(body.moments, squares, strict=True)

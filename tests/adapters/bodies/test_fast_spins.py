@@ -89,3 +89,52 @@ def test_a_spin_beyond_the_shortest_sub_step_warns(path):
     with pytest.warns(RuntimeWarning, match="spins too fast.*lower `maxSubStep`"):
         result = spinning([2e4, 2e4, 0], **PATHS[path]).simulate(1 / 240, 1 / 240)
     assert "spins too fast" in str(result.attrs["warnings"])
+
+
+def assert_keeps_its_energy(result):
+    kinetic = result["energy.bodies.kinetic"].values
+    total = kinetic + result["energy.bodies.potential"] + result["energy.bodies.elastic"]
+    assert np.ptp(total.values) < 0.01 * kinetic.max()
+    assert not result.attrs["warnings"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        {"kind": "rope", "maxDistance": 0.5},
+        {"kind": "spring", "restLength": 0.45, "stiffness": 2e5, "damping": 0},
+    ],
+    ids=lambda line: line["kind"],
+)
+def test_a_whirled_body_keeps_its_speed_though_it_does_not_spin(line):
+    stone = {"mass": 1, "inertia": [1, 1, 1], "position": [0.5, 0, 0]}
+    bodies = [{"name": "stone", "initialVelocity": [0, math.sqrt(5000), 0], **stone}]
+    joints = [{"name": "sling", "body": "stone", **line}]
+    result = Scene(ground=False, gravity=0, bodies=bodies, joints=joints).simulate(2, 1 / 30)
+    assert_keeps_its_energy(result)
+    # m v² / r
+    assert result["joints.sling.tension"][-30:].mean() == pytest.approx(1e4, rel=0.01)
+
+
+def bar(name, x, length, mass=1, **fields):
+    shape = {"size": [length, 0.03, 0.03], "collides": False}
+    return {"name": name, "mass": mass, "position": [x, 0, 0], **shape, **fields}
+
+
+def pin(name, connected, x):
+    return {"name": name, "kind": "hinge", "body": name, "connected": connected, "localAnchorX": x}
+
+
+def test_a_double_pendulum_keeps_its_energy():
+    bodies = [bar("upper", 0.2, 0.4), bar("lower", 0.6, 0.4)]
+    joints = [pin("upper", "world", -0.2), pin("lower", "upper", -0.2)]
+    assert_keeps_its_energy(Scene(ground=False, bodies=bodies, joints=joints).simulate(10, 1 / 30))
+
+
+def test_a_slider_crank_coasts_at_3000_rpm():
+    crank = bar("crank", 0, 0.2, mass=3, initialSpin=[0, 314, 0])
+    bodies = [crank, bar("rod", 0.15, 0.2, mass=0.3), bar("piston", 0.25, 0.05, mass=0.5)]
+    joints = [pin("crank", "world", 0), pin("rod", "crank", -0.1), pin("piston", "rod", 0)]
+    joints.append({"name": "bore", "kind": "prismatic", "body": "piston", "axis": [1, 0, 0]})
+    scene = Scene(ground=False, gravity=0, bodies=bodies, joints=joints)
+    assert_keeps_its_energy(scene.simulate(1, 1 / 30))

@@ -10,6 +10,7 @@ typedef struct {
     void (*assemble)(sn_world *, void *); /* the bodies stand in their first poses, at rest */
     void (*begin)(sn_world *, void *);    /* a trial sub-step has been solved, and moved nothing */
     void (*begin_step)(sn_world *, void *, double step);
+    double (*pace)(const sn_world *, const void *); /* the sub-steps in a second that it needs */
     /* Adds forces and rows. The sub-step may be tried again, so this changes no state. */
     void (*apply)(sn_world *, void *, double h);
     void (*measure)(sn_world *, void *);          /* a joint reads its load */
@@ -77,12 +78,14 @@ static const sn_hooks sn_kinds[] = {
                        .report = sn_axes_report},
     [SN_SPRING] = {.locate = sn_joint_locate,
                    .begin_step = sn_spring_begin_step,
+                   .pace = sn_line_pace,
                    .apply = sn_spring_apply,
                    .measure = sn_line_measure,
                    .moved = sn_spring_moved,
                    .report = sn_line_report},
     [SN_ROPE] = {.locate = sn_joint_locate,
                  .begin_step = sn_rope_begin_step,
+                 .pace = sn_line_pace,
                  .apply = sn_rope_apply,
                  .measure = sn_line_measure,
                  .moved = sn_rope_moved,
@@ -184,17 +187,30 @@ static void sn_sub_step(sn_world *w, double h, int halvings) {
     SN_CALL(w, moved, part->self, h);
 }
 
-/* The number of sub-steps in a second that the bodies' spins ask for; see spin.py. */
-static double sn_pace_of_links(const sn_world *w) {
-    double pace = 0;
+/* A change of the sub-step shifts the speeds' lag. A pace that rose and fell in every swing would so
+ * drain energy, and it is held until no more than half of it has been needed for this long, in s. */
+#define SN_PACE_HOLD 3.0
+
+static double sn_held_pace(sn_world_state *s, double needed) {
+    if (needed > s->pace || s->time > s->pace_needed_at + SN_PACE_HOLD) s->pace = needed;
+    if (2 * needed >= s->pace) s->pace_needed_at = s->time;
+    return s->pace;
+}
+
+/* The number of sub-steps in a second that the parts and the bodies' spins ask for; see spin.py. */
+static double sn_pace_of_world(sn_world *w) {
+    double turning = 0, tumbling = 0;
+    for (const sn_part *part = w->parts; part < w->parts + w->part_count; part++)
+        if (sn_hooks_of(part)->pace)
+            turning = sn_max(turning, sn_hooks_of(part)->pace(w, part->self));
     for (const sn_link *link = w->links; link < w->links + w->link_count; link++) {
         if (!sn_is_rigid(link)) continue;
         const sn_vector spin = sn_to_body(&link->pose.rotation, link->twist.angular);
-        pace = sn_max(pace, sn_length(spin) / link->most_turn);
+        turning = sn_max(turning, sn_length(spin) / link->most_turn);
         if (link->tilts && w->laws->max_sub_step * sn_length(spin) > link->slow_turn)
-            pace = sn_max(pace, sn_spin_pace(link->pivot_moments, spin));
+            tumbling = sn_max(tumbling, sn_spin_pace(link->pivot_moments, spin));
     }
-    return pace;
+    return sn_max(sn_held_pace(&w->state, turning), tumbling);
 }
 
 static void sn_tick(sn_world *w, double tick) {
@@ -202,7 +218,7 @@ static void sn_tick(sn_world *w, double tick) {
     sn_common_state *common = sn_vehicle_of(w->laws, w->law_state, 0).common;
     sn_hold_forces(w, tick);
     for (int32_t n = 0; n < count; n++) {
-        const int32_t pieces = sn_spin_pieces(common, tick / count, sn_pace_of_links(w));
+        const int32_t pieces = sn_spin_pieces(common, tick / count, sn_pace_of_world(w));
         for (int32_t i = 0; i < pieces; i++)
             sn_sub_step(w, tick / count / pieces, SN_MOST_HALVINGS);
     }

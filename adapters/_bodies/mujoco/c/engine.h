@@ -145,6 +145,7 @@ typedef struct {
 typedef struct {
     double time;
     double spurious, highest; /* the false energy and the highest kinetic one, fading with time */
+    double pace, pace_needed_at; /* see sn_held_pace */
     /* For the ledger. `as_left` is the kinetic and potential energy that the last step left. */
     double sub_steps, last_sub_step, in_springs, in_soft_bodies, as_left;
 } sn_world_state;

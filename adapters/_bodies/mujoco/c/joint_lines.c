@@ -6,11 +6,35 @@
 /* Mass scaling gives this many times the least inertia that is stable; see joints.c. */
 #define SN_SCALING_MARGIN 2.0
 #define SN_SHORTEST_LINE 1e-3
+/* The most that a line turns in a sub-step, in rad. It counts as no shorter than this, in m, so that
+ * anchors which pass each other ask for no endless pace. */
+#define SN_WHIRLING_TURN 0.05
+#define SN_LEAST_RADIUS 0.01
 
 static sn_coordinate sn_line_coordinate(const sn_world *w, const sn_joint *j) {
     const sn_vector near = j->near_now.position, far = j->far_now.position;
     return sn_coordinate_on(w, sn_distance(near, far),
                             sn_sliding(w, j, sn_unit(sn_minus(near, far)), near, far));
+}
+
+static sn_vector sn_anchors_velocity(const sn_world *w, const sn_joint *j) {
+    double speeds[3];
+    for (int n = 0; n < 3; n++) {
+        const sn_jacobian along =
+            sn_sliding(w, j, sn_ways[n], j->near_now.position, j->far_now.position);
+        speeds[n] = sn_speed(w, &along);
+    }
+    return sn_vector_at(speeds);
+}
+
+/* A body that is whirled need not spin, so the line's own turning sets a pace. */
+static double sn_line_pace(const sn_world *w, const void *self) {
+    const sn_line_joint *line = self;
+    const sn_joint *j = &line->joint;
+    if (j->state.engaged == 0) return 0;
+    const sn_vector run = sn_minus(j->near_now.position, j->far_now.position);
+    const double radius = sn_max(sn_max(sn_length(run), line->state.free_length), SN_LEAST_RADIUS);
+    return sn_length(sn_across(sn_anchors_velocity(w, j), sn_unit(run))) / radius / SN_WHIRLING_TURN;
 }
 
 /* Adds inertia to the sway of a taut line's ends, if they are too light. */

@@ -82,16 +82,6 @@ static int sn_would_latch(sn_world *w, sn_joint *j, double h) {
     return (in_reach || flies_by) && j->state.armed != 0 && j->is_active;
 }
 
-static double sn_anchors_speed(const sn_world *w, const sn_joint *j) {
-    double speeds[3];
-    for (int n = 0; n < 3; n++) {
-        const sn_jacobian along =
-            sn_sliding(w, j, sn_ways[n], j->near_now.position, j->far_now.position);
-        speeds[n] = sn_speed(w, &along);
-    }
-    return sn_length(sn_vector_at(speeds));
-}
-
 /* An impulse has no finite force, so the joints keep the loads that they had without it. Python is
  * told if it might have broken one. */
 static void sn_pass_blow(sn_world *w, sn_joints *joints) {
@@ -120,7 +110,7 @@ static int sn_joints_reject(sn_world *w, void *self, double h) {
     }
     for (int32_t n = 0; n < joints->count; n++) {
         if (!sn_would_latch(w, j = joints->each[n].self, h)) continue;
-        const double speed = sn_anchors_speed(w, j);
+        const double speed = sn_length(sn_anchors_velocity(w, j));
         if (sn_ask(w, self, n)) return sn_fire(w, j->latch_at, speed), 1;
     }
     return 0;
