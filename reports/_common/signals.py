@@ -36,6 +36,9 @@ _SHORTEST_PATH = 0.01
 # A loss that grows by less than this share of the run's energies in a step is rounding.
 _LOSS_NOISE = 1e-12
 
+# Each of these is logged twice: as it begins, and with the value 0 as it ends.
+LASTING_EVENTS = ("stall", "overload")
+
 
 def group_by(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
     """The groups are in the order of their first items."""
@@ -50,6 +53,12 @@ def events_of(result: xr.Dataset) -> list[Event]:
     if not all(name in result for name in names):
         return []
     return list(map(Event, *(result[name].values.tolist() for name in names)))
+
+
+def event_title(event: Event) -> str:
+    """Such as "belt: stall", or "belt: stall ends"."""
+    ends = " ends" if event.kind in LASTING_EVENTS and not event.value else ""
+    return f"{event.source}: {event.kind}{ends}"
 
 
 def lasting_peak(sizes: Array) -> float:

@@ -10,15 +10,13 @@ from matplotlib.axes import Axes
 from shaftnet.core._base.arrays import Array, Mask
 from shaftnet.fmus import Event
 
-from .._common.signals import events_of, group_by
+from .._common.signals import LASTING_EVENTS, events_of, group_by
 from .._common.style import GREY, PLAIN, RED, shorten
 from .thinning import spans
 
 _MOST_EVENT_LANES = 10
 # A network's events get no lane: there are hundreds, and the slip lanes show the same.
 _NETWORK_EVENTS = ("stick", "slip", "reverse", "contact", "release")
-# Each of these is logged twice: as it begins, and with the value 0 as it ends.
-_LASTING = ("stall", "overload")
 _EVENT_COLOUR = "#30363c"
 _MOST_SLIP_LANES = 6
 _SLIP_COLOUR = "#e69f00"
@@ -62,8 +60,8 @@ def draw_event_lanes(axes: Axes, lanes: Sequence[EventLane], below: Sequence[Axe
     """The first break is marked in the panels `below` too."""
     for row, lane in enumerate(lanes):
         times, _, (kind, *_), values = zip(*lane.events, strict=True)
-        colour = RED if kind in ("break", *_LASTING) else _EVENT_COLOUR
-        faces = ["white" if kind in _LASTING and not value else colour for value in values]
+        colour = RED if kind in ("break", *LASTING_EVENTS) else _EVENT_COLOUR
+        faces = ["white" if kind in LASTING_EVENTS and not value else colour for value in values]
         axes.scatter(times, [row] * len(times), 22, faces, edgecolors=colour, clip_on=False)
     _label_lanes(axes, [lane.label for lane in lanes])
     if breaks := [lane.events[0].time for lane in lanes if lane.events[0].kind == "break"]:

@@ -19,6 +19,7 @@ from shaftnet.core._base.files import FilePath, write_atomically
 from shaftnet.core._declaration.fields import Number, checked
 from shaftnet.fmus import Scene
 
+from .._common.signals import event_title
 from .camera import View, check_follow, check_view
 from .canvas import Rgba
 from .ground import round_number
@@ -110,7 +111,14 @@ def _html(run: Recording, frames: Iterable[Image.Image], speed: float) -> bytes:
         frame.save(file, "PNG", compress_level=4)
         return base64.b64encode(file.getvalue()).decode()
 
-    events = [event for event in run.events if run.time[0] <= event.time <= run.time[-1]]
+    # Each button shows the first frame in which its event has happened. What starts with the run
+    # gets none.
+    events = [
+        (int(np.searchsorted(run.time, time - 1e-9)), time, event_title(event))
+        for event in run.events
+        if run.time[0] < (time := round(event.time, 9)) <= run.time[-1]
+        or (time == run.time[0] and event.kind != "start")
+    ]
     loader = jinja2.PackageLoader(__package__)
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
     html = environment.get_template("animation.html").render(

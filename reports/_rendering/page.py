@@ -8,6 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.patches import Rectangle
 from matplotlib.text import Text
 
+from .._common.signals import event_title
 from .._common.style import PLAIN, NotebookFigure
 from .arrows import add_arrows
 from .bodies import add_bodies
@@ -110,7 +111,7 @@ class Page:
         past = [event for event in run.events if 0 < event.time <= run.time[row]]
         # The first break explains all that follows it.
         if events := [event for event in past if event.kind == "break"][:1] or past[-1:]:
-            pieces.append(f"{events[0].source}: {events[0].kind} at {events[0].time:.{digits}f} s")
+            pieces.append(f"{event_title(events[0])} at {events[0].time:.{digits}f} s")
         if body:
             x, y, _ = run.tracks[body].position[row].round(1) + 0.0
             speed = np.linalg.norm(self._velocity[row])

@@ -251,6 +251,31 @@ def test_a_page_holds_its_frames_and_events_and_escapes_names(bracket, tmp_path)
     assert "http" not in re.sub(r"[\w+/=]{200,}", "", page)
 
 
+def test_a_button_shows_the_first_frame_after_its_event_and_tells_an_end(tmp_path):
+    # 0.05 N.m brings 1 / 150 kg.m2 up to 3 rad/s in 0.4 s.
+    motor = {"kind": "motor", "axis": [0, 0, 1], "speed": 3, "maxTorque": 0.05}
+    kick = {
+        "kind": "impulse",
+        "dir": [1, 0, 0],
+        "magnitude": 1,
+        "profile": {"pulse": {"period": 9}},
+    }
+    scene = Scene(
+        ground=False,
+        bodies=[{"name": "cube", "position": [0, 0, 0], **CUBE}],
+        actuators=[{"name": n, "node": "cube", **a} for n, a in (("m", motor), ("k", kick))],
+    )
+    write_animation(scene, scene.simulate(0.75, 0.05), tmp_path / "a.html", speed=3.75)
+    page = (tmp_path / "a.html").read_text("utf-8")
+    buttons = re.findall(r'data-frame="(\d+)">(\S+) s · (.*?)<', page)
+    assert [(int(frame), title) for frame, _, title in buttons] == [
+        (0, "k: stroke"),
+        (1, "m: overload"),
+        (2, "m: overload ends"),
+    ]
+    assert buttons[0][1] == "0"
+
+
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
