@@ -1,5 +1,6 @@
 """`shaftnet import`."""
 
+import re
 from pathlib import Path
 
 import tomli_w
@@ -15,6 +16,8 @@ from .terminal import warn
 
 _HEADING = "# Imported from Unreal by shaftnet. The level's floors and collisions are left out."
 _MOST_BYTES = 500e6
+# tomli_w gives each number of a vector a line of its own.
+_VECTOR = re.compile(r"\[\n((?: +[-+.e\d]+,\n)+) *\]")
 
 
 def run(args: Import) -> None:
@@ -33,7 +36,8 @@ def run(args: Import) -> None:
     except ModelError as error:
         raise error.within(str(args.level)) from None
     comments = "".join(f"# {note}\n" for note in level.notes)
-    write_atomically(output, f"{_HEADING}\n{comments}\n{tomli_w.dumps(level.scene)}".encode())
+    tables = _VECTOR.sub(lambda m: f"[{' '.join(m[1].split())[:-1]}]", tomli_w.dumps(level.scene))
+    write_atomically(output, f"{_HEADING}\n{comments}\n{tables}".encode())
     for note in level.notes:
         warn(f"{args.level}: {note}")
     print(f"wrote {output}")

@@ -186,3 +186,8 @@ def test_a_bad_level_is_refused_and_nothing_is_written(command, text, message):
     assert (code, err[:18]) == (1, "error: level.t3d: ")
     assert message in err
     assert not Path("level.toml").exists()
+
+
+def test_a_vector_is_written_on_one_line(imported):
+    keys, _ = imported(GOOD)
+    assert f"position = {keys['bodies'][0]['position']}\n" in Path("scene.toml").read_text("utf-8")
