@@ -19,6 +19,7 @@ HERE = Path(__file__).parent
 # Not from support.common, which imports shaftnet.fmus: one test hides that from its process.
 _CAR = HERE.parents[1] / "examples" / "car.toml"
 FMI_HEADERS = Path(fmpy.__file__).parent / "c-code"
+SANITIZE = ("-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all")
 STRICT_C = ("-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
 STEP = 1 / 60
 

@@ -11,11 +11,9 @@ from shaftnet.core._network import model_of
 from shaftnet.core._runtime.variables import exposed_bindings
 from shaftnet.fmus._builder.c_tables import Tables
 from shaftnet.fmus._builder.native import SHELL_FOLDER
-from support.fmus import FMI_HEADERS, HERE, car, missing, rig, run, tool, wheel
+from support.fmus import FMI_HEADERS, HERE, SANITIZE, car, missing, rig, run, tool, wheel
 
 pytestmark = pytest.mark.slow
-
-SANITIZE = ("-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all")
 
 
 def link(kind, a, b, **fields):
