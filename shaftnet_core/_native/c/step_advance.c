@@ -20,19 +20,38 @@ static inline double *sn_first_end_speed(const sn_kernel *k, const sn_live_row *
 }
 
 /* Whether a friction at its bound leaves its part a speed that is only rounding. */
+static inline int sn_creeps(const sn_kernel *k, const sn_live_row *live) {
+    return live->still && sn_is_to_frame(live) && *sn_first_end_speed(k, live) != 0;
+}
+
 static int sn_part_creeps(const sn_kernel *k) {
-    SN_EACH_ROW (i, k->bounded) {
-        const sn_live_row *live = &k->live_rows[i];
-        if (live->still && sn_is_to_frame(live) && *sn_first_end_speed(k, live) != 0)
-            return !k->inconsistent[SN_RIGID];
-    }
+    SN_EACH_ROW (i, k->bounded)
+        if (sn_creeps(k, &k->live_rows[i])) return !k->inconsistent[SN_RIGID];
     return 0;
 }
 
-/* Such a part is to stand exactly still. Stopping it is a small impact, which must reach the parts
- * that are joined to it and show in the torques. So one more solve holds every row without slip.
- * It takes their slips from the end speeds, which are free of the start speeds' rounding. */
-static SN_NOT_INLINED void sn_stop_creeping(sn_kernel *k) {
+/* A stiff spring makes a torque even of such a speed. If that overloads the friction in the stop
+ * that k->trial holds, the part does slide. Returns whether any does. */
+static int sn_let_overloaded_slide(sn_kernel *k) {
+    double soft = 0;
+    int slides = 0;
+    SN_EACH_ROW (i, k->live)
+        if (sn_row_level(k, i) == SN_SOFT) soft = sn_max(soft, sn_abs(k->trial.torque[i]));
+    SN_EACH_ROW (i, k->bounded) {
+        sn_live_row *live = &k->live_rows[i];
+        if (!sn_creeps(k, live)) continue;
+        const double size = k->masses[k->model->entry_dofs[live->first_entry]].torque_size;
+        if (sn_min(live->active_bound * k->trial.torque[i], soft) <= SN_CANCELLED * size) continue;
+        sn_apply_active_bound(k, i);
+        live->still = 0;
+        slides = 1;
+    }
+    return slides;
+}
+
+/* k->trial = the stop that holds every row without slip. It takes their slips from the end speeds,
+ * which are free of the start speeds' rounding. */
+static void sn_solve_for_stop(sn_kernel *k) {
     sn_load *load = sn_empty_trial_load(k);
     SN_EACH_ROW (i, k->live) {
         const sn_live_row *live = &k->live_rows[i];
@@ -47,6 +66,13 @@ static SN_NOT_INLINED void sn_stop_creeping(sn_kernel *k) {
         load->goal[i] = -sn_zero_below(slip, SN_CANCELLED * size);
     }
     sn_solve_for_load(k, load, &k->trial);
+}
+
+/* A part that creeps is to stand exactly still. Stopping it is a small impact, which must reach the
+ * parts that are joined to it and show in the torques. */
+static SN_NOT_INLINED void sn_stop_creeping(sn_kernel *k) {
+    do sn_solve_for_stop(k);
+    while (sn_let_overloaded_slide(k));
     for (int32_t j = 0; j < k->model->dof_count; j++) {
         double *speed = &k->masses[j].end_speed;
         *speed = sn_zero_below(*speed + k->trial.change[j], SN_ROUNDING * sn_abs(*speed) + SN_TINY);
