@@ -57,7 +57,10 @@ def _plain_unit(unit: str) -> str:
 
 def converter(unit: str, to_unit: str | None) -> Conversion:
     """Raises ValueError, with a hint. A block's own unit, such as "teeth", converts to itself."""
-    if not unit or _plain_unit(unit) == _plain_unit(to_unit or ""):
+    # Letter case matters only where it tells milli from mega, as in mW and MW.
+    is_other_size = {unit[:1], (to_unit or "")[:1]} == {"m", "M"} and unit[1:2].isupper()
+    is_other_size = is_other_size and unit[1:] == (to_unit or "")[1:]
+    if not unit or (_plain_unit(unit) == _plain_unit(to_unit or "") and not is_other_size):
         return Conversion()
     return conversion("krpm" if _KILO_RPM.fullmatch(unit) else unit, to_unit)
 

@@ -2,6 +2,7 @@ import pytest
 
 from shaftnet import Gear, ModelError, Part, ShaftNetwork
 from shaftnet.core._network import settable_fields
+from shaftnet.core._tables.headings import converter
 from shaftnet.core._timeseries.input_tables import read_input_table
 
 SETTABLE = settable_fields(
@@ -35,6 +36,11 @@ def read(tmp_path, text, encoding="utf-8"):
 )
 def test_tables_read_the_same_however_they_were_saved(tmp_path, text, encoding):
     assert read(tmp_path, text, encoding) == EXPECTED
+
+
+def test_letter_case_in_a_unit_matters_only_between_milli_and_mega():
+    assert converter("mW", "MW").scale == pytest.approx(1e-9)
+    assert converter("M/S", "m/s").scale == converter("MM", "mm").scale == 1
 
 
 def test_a_heading_can_mark_a_ratio_as_continuous(tmp_path):
