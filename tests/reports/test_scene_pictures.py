@@ -364,6 +364,7 @@ def test_the_plot_of_a_mechanism_shows_its_joints_and_marks_the_break(bracket):
         "joint force (N)",
         "joint load (% of breaking)",
         "actuator force (N)",
+        "energy (J)",
     ]
     assert "break: stay" in texts(figure)
     assert figure.axes[-1].lines[-1].get_xdata()[0] == pytest.approx(0.505, abs=0.02)

@@ -179,8 +179,9 @@ def test_units_match_by_definition_and_fixed_steps_are_respected(tmp_path):
     assert last(result, "parts.wheel.speed") == pytest.approx(last(result, "p.parts.wheel.speed"))
 
     fixed = rewritten(path, tmp_path / "b.fmu", b'StepSize="true"', b'StepSize="false"')
-    with pytest.raises(ModelError, match="takes steps of one length only"):
-        simulate_fmu(fixed, 1, 0.3)
+    with pytest.warns(RuntimeWarning, match="takes steps of one length only"):
+        result = simulate_fmu(fixed, 1, 0.3)
+    assert result["time"].values == pytest.approx([0, 0.3, 0.6, 0.9, 1.2])
 
 
 def test_an_fmu_from_another_tool_passes_integers_and_may_end_the_run(tmp_path):
