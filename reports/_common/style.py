@@ -1,6 +1,7 @@
 """Colours, axes, legends and unit spelling shared by every picture and page."""
 
 import io
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -42,8 +43,8 @@ def style_axes(axes: Axes) -> None:
 
 
 def printed_units(units: str) -> str:
-    """FMI's `N.m` as it is printed: N·m."""
-    return units.replace(".", "·")
+    """FMI's `N.m` and `m/s2` as they are printed: N·m and m/s²."""
+    return re.sub(r"(?<=[a-z])[23]\b", lambda n: "²³"[int(n[0]) - 2], units).replace(".", "·")
 
 
 def draw_legend(axes: Axes, entries: Sequence[tuple[Line2D, str]]) -> None:

@@ -42,7 +42,7 @@ def render_html(validation: Validation) -> str:
         grouped=lambda outcomes, attribute: group_by(outcomes, attrgetter(attribute)),
         number=_number,
         rows=_model_rows,
-        subscripts=_subscripts,
+        typeset=_typeset,
         units=printed_units,
         worst=_worst,
     )
@@ -70,10 +70,15 @@ def _number(value: float) -> str:
     return re.sub(r"e\+?(-?)0?", r"e\1", f"{value:.1e}")
 
 
-def _subscripts(text: str) -> Markup:
-    """Escapes the text, and lowers the `a` of `J_a`. Only one-letter symbols take subscripts."""
+def _typeset(text: str) -> Markup:
+    """Escapes the text, lowers the a of J_a, raises the n of z^n, and sets `code` as such.
+
+    Only one-letter symbols take subscripts.
+    """
     symbol = r"(?<![A-Za-z_])([^\W\d][\u0300-\u036f]?)_(?:([a-z0-9]+)|\(([^()]+)\))"
-    return Markup(re.sub(symbol, r"\1<sub>\2\3</sub>", str(escape(text))))
+    html = re.sub(symbol, r"\1<sub>\2\3</sub>", str(escape(text)))
+    html = re.sub(r"\^(?:(−?\w+)|\(([^()]+)\))", r"<sup>\1\2</sup>", html)
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", html))
 
 
 def _model_rows(case: Case) -> list[tuple[str, str, list[str]]]:

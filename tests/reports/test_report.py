@@ -216,3 +216,15 @@ def test_the_same_run_gives_the_same_page(passing, passed, tmp_path):
     written = sorted(file.name for file in path.parent.iterdir())
     assert written == ["junit.xml", "report.html", "report.json"]
     assert Report(path).elements == passed.elements
+
+
+def test_powers_and_code_are_typeset_and_a_list_that_is_cut_says_so(tmp_path):
+    rig = procedure("a count", lambda *_: {"n": np.arange(40)})
+    check = Values("counted", "n", np.arange(40), units="m/s2")
+    case = replace(
+        LOCK_UP, rig=rig, runs=rig.runs, derivation={"z^(m+1)": "By `tick`."}, checks=[check]
+    )
+    path = write_report(run_entries([Entry("Networks", "Clutches", case)]), tmp_path)
+    page = path.read_text(encoding="utf-8")
+    for shown in ("z<sup>m+1</sup>", "<code>tick</code>", "(m/s²)", "Of 40 values"):
+        assert shown in page

@@ -153,7 +153,7 @@ def case_two_stage_spring() -> Case:
 
 
 def case_slider_crank() -> Case:
-    speed, bore, radius, rod, mass, pressure = 200.0, 0.08, 0.045, 0.15, 0.6, 5e5
+    speed, bore, radius, rod, mass, pressure = 30.0, 0.08, 0.045, 0.15, 25.0, 5e5
     engine = {"name": "piston", "kind": "cylinders", "part": "crank", "strokes": 2}
     trace = {"angle": [0, math.tau], "pressure": [pressure] * 2}
     sizes = {"bore": bore, "stroke": 2 * radius, "rod": rod, "reciprocatingMass": mass}

@@ -9,6 +9,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from shaftnet.core import ShaftNetwork
+from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, link, part
 from ..._harness.checks import Values, exact_values
@@ -25,14 +26,15 @@ def response_rig(reference: str, rpm: ArrayLike, excitations: Any, **damping: An
     )
 
 
-def _with_phase(label: str, name: str, expected: ArrayLike, units: str) -> Values:
+def _with_phase(label: str, name: str, rpm: Array, expected: ArrayLike, units: str) -> Values:
     def parts_of(numbers: ArrayLike) -> np.ndarray:
         return np.concatenate([np.real(numbers), np.imag(numbers)], axis=None)
 
     def measured(response: xr.Dataset) -> np.ndarray:
         return parts_of(response[name].values)
 
-    return exact_values(f"{label}, real and imaginary", measured, parts_of(expected), units)
+    names = [f"{side} part at {speed:g} rpm" for side in ("real", "imaginary") for speed in rpm]
+    return exact_values(label, measured, parts_of(expected), units, names)
 
 
 def case_two_mass_response() -> Case:
@@ -55,10 +57,15 @@ def case_two_mass_response() -> Case:
             "θ_2 = −T_s/(J_2·ω²)": "Only the spring acts on J_2.",
         },
         checks=[
-            _with_phase("shaft torque", "links.shaft.torque", passed, "N.m"),
-            _with_phase("load's angle", "parts.load.angle", -passed / second / omega**2, "rad"),
+            _with_phase("shaft torque", "links.shaft.torque", rpm, passed, "N.m"),
+            _with_phase(
+                "load's angle", "parts.load.angle", rpm, -passed / second / omega**2, "rad"
+            ),
             exact_values(
-                "critical speed", "criticalSpeed", math.sqrt(stiffness / reduced) / order / RPM
+                "critical speed",
+                "criticalSpeed",
+                math.sqrt(stiffness / reduced) / order / RPM,
+                "rpm",
             ),
         ],
     )
@@ -109,7 +116,12 @@ def case_tuned_absorber() -> Case:
             "moves, which f = 1/(1 + μ) makes equally high.",
         },
         checks=[
-            exact_values("magnification", magnified(slice(None)), gain),
+            exact_values(
+                "magnification",
+                magnified(slice(None)),
+                gain,
+                names=[f"at g = {each:.4g}" for each in g],
+            ),
             exact_values("fixed points", magnified(slice(2)), [math.sqrt(1 + 2 / share)] * 2),
         ],
     )
