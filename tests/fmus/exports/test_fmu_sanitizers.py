@@ -135,7 +135,7 @@ def hybrid(**keys):
     grid = {"rpm": [0, 6000], "torque": [0, 50, 200]}
     shares = grid | {"efficiency": [[0.2, 0.3, 0.35], [0.1, 0.3, 0.4]]}
     curve = [[1000, 120], [4000, 180], [6000, 150]]
-    battery = {"name": "pack", "capacity": 500, "voltage": [300, 340, 360], "resistance": 0.1}
+    battery = {"name": "pack", "capacity": "500 A.s", "voltage": [300, 340, 360], "resistance": 0.1}
     battery |= {"initialCharge": 0.5, "rcResistance": [0.05], "rcTime": [2], "heatCapacity": 900}
     motor = {"name": "motor", "part": "b", "battery": "pack", "maxTorque": 200, "maxPower": 5e4}
     motor |= {"maxSpeed": 600, "efficiency": shares, "demand": 0.5, "lag": 0.02}

@@ -8,7 +8,7 @@ from support.common import last
 
 KEYS = {
     "parts": [{"name": "crank", "inertia": 0.5}],
-    "batteries": [{"name": "pack", "capacity": 20, "voltage": [300, 400], "resistance": 0.1}],
+    "batteries": [{"name": "pack", "capacity": "20 A.s", "voltage": [300, 400], "resistance": 0.1}],
     "motors": [{"name": "motor", "part": "crank", "battery": "pack", "maxTorque": 50, "demand": 1}],
     "engines": [{"name": "engine", "part": "crank", "curve": [[0, 100]], "idleSpeed": 80}],
 }

@@ -57,7 +57,8 @@ def case_willis() -> Case:
 
 def _phase(turns: int, is_long: bool) -> Case:
     # The carrier turns 0.5 rad in such a sub-step. Longer ones lose energy, and the run warns.
-    keys = example("epicyclic") | {"maxSubStep": 1 / 960}
+    keys = example("epicyclic")
+    keys["maxSubStep"] = 1 / 960
     # 200 turns a second or more, once it is up to speed.
     keys["parts"][0] |= {"inertia": 0.002, "curve": [[0, 90], [18000, 0]]}
     duration = turns / 200 + 1

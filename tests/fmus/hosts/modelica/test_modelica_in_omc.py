@@ -110,7 +110,7 @@ def test_sources_run_inside_the_block(tmp_path):
     network = ShaftNetwork(
         [{"name": "w", "inertia": 2}],
         name="Drive",
-        batteries=[{"name": "pack", "capacity": 100, "voltage": [400, 400]}],
+        batteries=[{"name": "pack", "capacity": "100 A.s", "voltage": [400, 400]}],
         motors=[{"name": "motor", "part": "w", "battery": "pack", **motor}],
         fmu={"inputs": []},
     )
