@@ -159,8 +159,9 @@ class Joints(Extension):
         if subject == _ONE_IS_STRUCK:
             name = max(self._joints, key=lambda joint: joint.common.reaction.load).fields.name
             warn(
-                f"{JointFields.label(name)}: an impulse has no finite force, so it is left out of "
-                "the load and breaks nothing; to judge the blow, give it as a force with a duration"
+                f"{JointFields.label(name)}: an impulse has no finite force, nor has a jump in a "
+                "drive's speed, so it is left out of the load and breaks nothing; to judge the "
+                "blow, give it as a force with a duration, or ramp the speed"
             )
             return False
         if subject >= 0:

@@ -142,6 +142,7 @@ class TurnDrive(BodyDrive):
         c, pose = self.c, self.world.pose(self.body)
         c.is_bearing = self.body not in jointed_bodies
         self.max_rows = 6 if c.is_bearing else 1
+        c.ramps_up, c.ramps_down = fields.ramp_up > 0, fields.ramp_down > 0
         c.centre, c.fixed_axis = pose.position, self._first_axis
         c.own_axis = to_body(pose.rotation, self._first_axis)
 

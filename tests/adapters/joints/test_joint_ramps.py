@@ -102,3 +102,65 @@ def test_an_impulse_breaks_nothing_and_says_so():
     with pytest.warns(RuntimeWarning, match="joint 'j': an impulse has no finite force"):
         result = arm({"breakForce": 10}, actuators=[KICK]).simulate(0.1, 0.05)
     assert not result["joints.j.broken"][-1]
+
+
+@pytest.mark.parametrize("master", ["ordered", "jacobi"])
+@pytest.mark.parametrize(
+    ("keys", "field"),
+    [({"speed": 0}, "speed"), ({"speed": 1, "mode": "switchable", "command": 0}, "command")],
+)
+def test_a_table_ramps_a_clock_driven_spin_with_its_true_force(keys, field, master):
+    force = MASS * ARM * GAIN
+    scene = arm({"breakForce": 2.5 * force}, actuators=[ON_ARM | {"kind": "spin"} | keys])
+    result = scene.simulate(0.4, 0.02, {f"m.{field}": ([0, 0.2], [0, 0.2 * GAIN])}, master=master)
+    assert result["joints.j.shear"].sel(time=0.16, method="nearest") == pytest.approx(force, 1e-3)
+    assert result["joints.j.peakForce"].max() == pytest.approx(force, rel=0.01)
+    # The table is read at the start of each step.
+    assert result["joints.j.angle"][-1] == pytest.approx(GAIN * (0.2 * 0.3 - 0.2 * 0.01), 1e-6)
+
+
+SPIN = ON_ARM | {"kind": "spin", "speed": 3}
+JUMPS = {
+    "input": lambda: arm(actuators=[SPIN | {"speed": 0}]),
+    "within a sub-step": lambda: arm(
+        actuators=[SPIN | {"mode": "switchable", "on": False}],
+        commands=[{"at": 0.0637, "actuator": "m", "do": "on"}],
+    ),
+    "joint's motor": lambda: arm({"motorMode": "velocity", "motorVelocity": 3}),
+}
+
+
+@pytest.mark.parametrize("jump", JUMPS)
+def test_a_jump_in_speed_leaves_only_the_force_of_the_motion_that_it_starts(jump):
+    inputs = {"m.speed": ([0, 0.05, 0.05], [0, 0, 3])} if jump == "input" else {}
+    result = JUMPS[jump]().simulate(0.2, 0.05, inputs)
+    assert result["joints.j.peakForce"].max() == pytest.approx(MASS * ARM * 3**2, rel=1e-3)
+
+
+def test_a_spin_still_breaks_a_joint_that_stands_in_its_way():
+    joints = [joint("hinge", axisZ=1), joint("fixed", "weld", breakTorque=1000)]
+    scene = Scene(ground=False, bodies=[body()], joints=joints, actuators=[SPIN | {"speed": 0}])
+    result = scene.simulate(0.1, 0.05, {"m.speed": 3})
+    assert result["joints.weld.broken"][-1]
+    assert result["joints.j.angle"][-1] == pytest.approx(0.3, rel=1e-6)
+
+
+def test_a_soft_motor_does_not_lag_its_ramp():
+    gain, time = 0.5, 0.4
+    motor = {"kind": "motor", "speed": GAIN, "gain": gain, "profile": {"ramp": {"time": 1}}}
+    scene = Scene(
+        ground=False, bodies=[body(inertia=[1, 1, 1])], actuators=[ON_ARM | motor], gravity=0
+    )
+    speed = GAIN * (time - (1 - np.exp(-gain * time)) / gain)
+    assert scene.simulate(time, 0.05)["bodies.bob.yawRate"][-1] == pytest.approx(speed, rel=0.01)
+
+
+def test_fast_planets_add_no_inertia_to_their_carrier():
+    bodies = [body("carrier", initialSpin=[0, 0, 600]), body(position=[ARM, 0, 0])]
+    joints = [
+        joint("hinge", "axle", "carrier", axisZ=1),
+        joint("hinge", connected="carrier", axisZ=1),
+    ]
+    scene = Scene(ground=False, gravity=0, bodies=bodies, joints=joints)
+    speeds = scene.simulate(0.2, 0.05, {"carrier.torqueZ": 100})["joints.axle.velocity"]
+    assert speeds[-1] - speeds[0] == pytest.approx(100 * 0.2 / (0.1 + 2 * ARM**2), rel=1e-4)

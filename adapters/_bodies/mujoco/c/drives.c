@@ -91,8 +91,7 @@ static void sn_drive_report(sn_world *w, void *self, double step) {
 }
 
 /* An impulse that is sent but not yet applied acts as a constant force over the time that it
- * covers. That of an impulse actuator acts in the one sub-step in which it is fired, which is solved
- * first without it, for the joints' loads, and then with it. */
+ * covers. That of an impulse actuator is a blow, in the one sub-step in which it is fired. */
 static void sn_push_begin_step(sn_world *w, void *self, double step) {
     sn_drive *drive = self;
     sn_drive_state *s = &drive->state;
@@ -110,8 +109,7 @@ static void sn_push_apply(sn_world *w, void *self, double h) {
     if (drive->fired_at_at >= 0) {
         const int is_due = w->values[drive->fired_at_at] < s->time + h - drive->time_tolerance;
         const double owed = is_due ? w->values[drive->sent_at] - s->received : 0;
-        if (owed != 0 && w->blow == SN_NO_BLOW) w->blow = SN_BLOW_DUE;
-        drive->effort = w->blow == SN_BLOW_STRUCK ? owed / h : 0;
+        drive->effort = owed != 0 && sn_is_struck(w, h) ? owed / h : 0;
     }
     if (drive->effort != 0) sn_apply(w, sn_aim(w, drive, sn_drive_axis(w, drive)), drive->effort);
 }
@@ -125,6 +123,11 @@ static void sn_push_moved(sn_world *w, void *self, double h) {
         drive->state.received += drive->effort * h;
 }
 
+/* The target is a mean over the step, so a ramp to it lags by half a step. Held instead, it makes
+ * the torque ripple by gain step / (2 inertia) of itself, and it is held where that is under this.
+ */
+#define SN_MOST_RIPPLE 0.05
+
 /* A rigid motor that has just been engaged starts from its body's own speed. */
 static void sn_motor_begin_step(sn_world *w, void *self, double step) {
     sn_drive *drive = self;
@@ -134,6 +137,8 @@ static void sn_motor_begin_step(sn_world *w, void *self, double step) {
         ramp->last = sn_drive_spin(w, drive), ramp->mode = 1;
     const int is_on = w->values[drive->limit_at] > 0 && !sn_is_idle(w, drive);
     sn_aim_ramp(w, ramp, w->values[drive->target_at], is_on, step);
+    const double mobility = sn_free_mobility(w, sn_aim(w, drive, sn_drive_axis(w, drive)));
+    if (drive->gain * step * mobility / 2 < SN_MOST_RIPPLE) ramp->rate = 0;
 }
 
 static void sn_motor_apply(sn_world *w, void *self, double h) {
@@ -147,9 +152,21 @@ static void sn_motor_apply(sn_world *w, void *self, double h) {
     row->damping = drive->gain, drive->row = row;
 }
 
-/* Plans a speed that joins the last step's to that which the clock has ahead, and turns it through
- * the clock's angle: it holds and then ramps, or ramps and then holds. That is the clock's own ramp,
- * wherever in the step that begins or ends. */
+/* A change that is over within this share of a step came at its start, but for rounding. */
+#define SN_SUDDEN_SHARE 1e-4
+
+/* An input changes the clock's speed in stairs. Two in a row that go the same way are a ramp, whose
+ * slope is taken as that of the lesser. One alone is a jump. */
+static void sn_follow_stairs(sn_stairs *stairs, double speed, double time, double step) {
+    if (time < stairs->time + step * SN_STEP_ROUNDING) return;
+    const double rate = (speed - stairs->speed) / (time - stairs->time);
+    const double slope = sn_clamp(rate, sn_min(stairs->rate, 0), sn_max(stairs->rate, 0));
+    *stairs = (sn_stairs){speed, time, rate, slope};
+}
+
+/* Plans a speed that turns it through the clock's angle. Along a ramp of the clock's own, wherever
+ * in the step that begins or ends, it holds and then ramps, or ramps and then holds. Else it takes
+ * the slope of the stairs, and jumps by what is left. */
 static void sn_turn_begin_step(sn_world *w, void *self, double step) {
     sn_drive *drive = self;
     sn_drive_state *s = &drive->state;
@@ -163,11 +180,22 @@ static void sn_turn_begin_step(sn_world *w, void *self, double step) {
     drive->end_angle = values[drive->turned_at] + values[drive->rate_at] * (span - ahead);
     const double mean = (drive->end_angle - s->angle) / span, first = s->end_speed;
     const double last = values[is_known ? drive->turned_speed_at : drive->foreseen_speed_at];
-    const int is_between = (mean - first) * (last - mean) > 0;
-    const double share = is_between ? (mean - first) / (last - first) : 1;
-    drive->first_speed = is_between ? first : mean, drive->last_speed = is_between ? last : mean;
-    drive->rise_start = s->time + span * sn_max(1 - 2 * share, 0);
-    drive->rise_end = s->time + span * sn_min(2 - 2 * share, 1);
+    const double share = last != first ? (mean - first) / (last - first) : 1;
+    const int is_between = share > 0 && share < 1 - SN_SUDDEN_SHARE;
+    sn_follow_stairs(&s->stairs, last, drive->end_time, step);
+    drive->is_smooth = is_between && (sn_abs(last) > sn_abs(first) ? drive->ramps_up
+                                                                   : drive->ramps_down);
+    drive->first_speed = first, drive->last_speed = last;
+    if (drive->is_smooth) {
+        drive->rise_start = s->time + span * sn_max(1 - 2 * share, 0);
+        drive->rise_end = s->time + span * sn_min(2 - 2 * share, 1);
+    } else if (is_between && s->stairs.slope == 0) {
+        drive->rise_start = drive->rise_end = s->time + span * (1 - share);
+    } else {
+        drive->first_speed = mean - s->stairs.slope * span / 2;
+        drive->last_speed = mean + s->stairs.slope * span / 2;
+        drive->rise_start = s->time, drive->rise_end = drive->end_time;
+    }
     s->end_speed = last;
     if (span > step * (1 + SN_STEP_ROUNDING)) {
         const double risen = (s->time + step - drive->rise_start) /
@@ -195,8 +223,9 @@ static void sn_turn_apply(sn_world *w, void *self, double h) {
     if (sn_is_idle(w, drive)) return;
     /* No step has been planned at the start. */
     const int is_led = w->values[drive->connected_at] != 0 && drive->end_time > 0;
-    const double speed =
-        is_led ? (sn_planned_angle(drive, s->time + h) - s->angle) / h : sn_drive_spin(w, drive);
+    const double spin = sn_drive_spin(w, drive);
+    double speed = is_led ? (sn_planned_angle(drive, s->time + h) - s->angle) / h : spin;
+    if (is_led && !drive->is_smooth) speed = sn_jump(w, spin + h * s->stairs.slope, speed, h);
     drive->row = sn_add_row(w, sn_aim(w, drive, sn_drive_axis(w, drive)), speed);
     if (!drive->is_bearing) return;
     const sn_pose *pose = &w->links[drive->body].pose;

@@ -176,8 +176,10 @@ static void sn_sub_step(sn_world *w, double h, int halvings) {
     sn_accept_errors(w, &errors, h);
     sn_book_sub_step(w, h);
     sn_copy(d->qvel, w->after, (size_t)w->m->nv);
-    /* An impulse's acceleration says nothing of the next sub-step's. */
-    if (w->blow == SN_NO_BLOW) sn_copy(d->qacc_warmstart, d->qacc, (size_t)w->m->nv);
+    /* Extrapolated, a blow's acceleration would put a false load on the next sub-step's branches.
+     * A free body has none, and that excess makes up for what the blow's own sub-step lacked. */
+    for (int n = 0; n < w->m->nv; n++)
+        if (w->blow == SN_NO_BLOW || !w->is_jointed[n]) d->qacc_warmstart[n] = d->qacc[n];
     w->mj.mj_integratePos(w->m, d->qpos, d->qvel, h);
     w->mj.mj_checkPos(w->m, d);
     w->mj.mj_checkVel(w->m, d);
@@ -283,6 +285,7 @@ SN_KIND void sn_task_start(sn_world *w, double time) {
 
 SN_KIND void sn_task_step(sn_world *w, double step) {
     const int32_t count = sn_count_pieces(step, w->longest_tick);
+    w->step = step;
     SN_CALL(w, locate, part->self);
     SN_CALL(w, begin_step, part->self, step);
     sn_read_law_inputs(w);

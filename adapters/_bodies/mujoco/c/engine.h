@@ -179,7 +179,10 @@ typedef struct {
     double *guessed, *after, *unmoved, *spare, *sums, *sizes;
     double predicted_for; /* the sub-step of the links' `ahead`; 0 for none */
 
-    int32_t blow; /* how far this sub-step has got with an impulse; see drives.c */
+    double step; /* that is being taken */
+    /* How far this sub-step has got with a blow, and how long that might last; see sn_is_struck. */
+    int32_t blow;
+    double blow_time;
 
     /* Calls a part's `answer` in Python, which sets `answer` to 0 or 1 unless it raises. */
     sn_question *ask;
@@ -229,6 +232,7 @@ typedef struct {
 
 typedef struct {
     double lag; /* the creep that the row's compliance allowed, which is taken back */
+    double was_rigid; /* a motor with no cap held it in the last sub-step */
     sn_ramp ramp;
 } sn_axis_state;
 
@@ -366,11 +370,18 @@ typedef struct {
 
 /* ---- Actuators' drives. --------------------------------------------------------------------- */
 
+/* The last speed of a spin's clock and its time, how fast it changed, and the ramp that this shows.
+ */
+typedef struct {
+    double speed, time, rate, slope;
+} sn_stairs;
+
 typedef struct {
     double time, angle, work, received, received_time;
     double time_error, angle_error; /* what rounding has added to those two */
     sn_ramp ramp;                   /* of a motor's speed */
     double end_speed;               /* that a turn was to have at the end of the last step */
+    sn_stairs stairs;
 } sn_drive_state;
 
 typedef struct {
@@ -389,6 +400,8 @@ typedef struct {
     sn_vector centre, fixed_axis, own_axis;
     /* Its speed goes from the first to the last between two times, and its angle ends as given. */
     double first_speed, last_speed, rise_start, rise_end, end_time, end_angle;
+    int32_t ramps_up, ramps_down; /* its clock has that ramp time */
+    int32_t is_smooth;            /* it follows such a ramp in this step */
     /* A blade asks Python for its point, and for these, at `asked_time`. */
     double asked_time, drag, plate_speed;
     sn_vector normal;

@@ -77,7 +77,12 @@ static inline void sn_forget_rows(sn_free_axis *axis) {
     axis->low_stop = axis->high_stop = axis->drive = NULL;
 }
 
+static inline int sn_is_driven_rigidly(const sn_free_axis *axis) {
+    return axis->holds_speed && !sn_is_finite(axis->cap);
+}
+
 static void sn_free_axis_begin_step(const sn_world *w, sn_free_axis *axis, double step) {
+    if (!sn_is_driven_rigidly(axis)) axis->state.was_rigid = 0;
     /* Numbered as the motor's modes are. */
     const int pulls = axis->stiffness > 0, mode = axis->holds_speed ? !axis->yields : 2 * pulls;
     sn_aim_ramp(w, &axis->state.ramp, axis->holds_speed ? axis->speed : axis->target, mode, step);
@@ -96,7 +101,11 @@ static void sn_free_axis_rows(sn_world *w, sn_free_axis *axis, const sn_coordina
     if (axis->holds_speed) {
         double speed = axis->speed - lack;
         /* Against a stop, the force of a motor with no cap would have no bound. */
-        if (!sn_is_finite(axis->cap)) speed = sn_min(sn_max(speed, slowest), fastest);
+        if (sn_is_driven_rigidly(axis)) speed = sn_min(sn_max(speed, slowest), fastest);
+        if (sn_is_driven_rigidly(axis) && axis->state.was_rigid == 0) {
+            const double smooth = moving->rate + moving->convective + h * axis->state.ramp.rate;
+            speed = sn_jump(w, sn_min(sn_max(smooth, slowest), fastest), speed, h);
+        }
         axis->drive = sn_hold_speed(w, moving, h, speed, axis->cap, axis->state.lag);
     } else if (axis->stiffness > 0 || axis->damping > 0) {
         const double mobility = axis->per_inertia ? 1 : sn_free_mobility(w, &c->jacobian);
@@ -113,6 +122,7 @@ static void sn_free_axis_rows(sn_world *w, sn_free_axis *axis, const sn_coordina
 
 static inline void sn_free_axis_moved(sn_free_axis *axis, double h) {
     axis->state.lag = axis->holds_speed ? sn_lag_of(axis->drive, h) : 0;
+    axis->state.was_rigid = axis->drive && sn_is_driven_rigidly(axis);
 }
 
 static inline double sn_limit_force(const sn_free_axis *axis) {

@@ -3,6 +3,18 @@
 /* The subject of a question to Python. Any other is the number of a latch that is in reach. */
 enum { SN_ONE_BROKE = -1, SN_ONE_IS_STRUCK = -2 };
 
+/* A branch that is centred on its anchor, as a planet gear is, goes round as a part of what carries
+ * it. Its centrifugal force turns with that carrier, and so does not resist the turning. */
+static double sn_carried_force(const sn_world *w, const sn_joint *j, const sn_frame *end) {
+    const sn_frame *child = j->near_is_child ? &j->near : &j->far;
+    if (j->state.in_tree == 0 || end == child) return 0;
+    const sn_link *carrier = &w->links[end->body], *carried = &w->links[child->body];
+    const sn_vector spin = carrier->twist.angular;
+    const sn_vector offset = sn_to_world(&carried->pose.rotation, child->pose.position);
+    if (sn_length(sn_wedge(spin, offset)) > SN_SEATED * sn_length(spin)) return 0;
+    return w->m->body_subtreemass[carried->id] * sn_length(sn_wedge(spin, carried->twist.linear));
+}
+
 /* Mass scaling keeps light links stable under heavy loads.
  *
  * A force F on an arm r resists its body's turning with a geometric stiffness k = F r, and a rope
@@ -19,7 +31,8 @@ static void sn_scale_masses(sn_world *w, void *self, double h) {
         const sn_vector p = end->pose.position;
         const sn_vector arms = {sn_hypot(p.y, p.z), sn_hypot(p.z, p.x), sn_hypot(p.x, p.y)};
         sn_vector *needed = &w->links[end->body].tried_moments;
-        *needed = sn_moved(*needed, SN_SCALING_MARGIN * h * h / 4 * j->state.last_force, arms);
+        const double force = sn_max(j->state.last_force - sn_carried_force(w, j, end), 0);
+        *needed = sn_moved(*needed, SN_SCALING_MARGIN * h * h / 4 * force, arms);
     }
     for (sn_link *link = w->links; link < w->links + w->link_count; link++) {
         if (!sn_is_rigid(link)) continue;
@@ -82,13 +95,22 @@ static int sn_would_latch(sn_world *w, sn_joint *j, double h) {
     return (in_reach || flies_by) && j->state.armed != 0 && j->is_active;
 }
 
-/* An impulse has no finite force, so the joints keep the loads that they had without it. Python is
- * told if it might have broken one. */
-static void sn_pass_blow(sn_world *w, sn_joints *joints) {
+/* Whether a drive has been set against something rigid, which is a load that lasts. */
+static int sn_is_jammed(const sn_world *w, double h) {
+    for (const sn_row *row = w->rows; row < w->rows + w->row_count; row++)
+        if (sn_is_violated(row, h)) return 1;
+    return 0;
+}
+
+/* The joints keep the loads that they had without a blow. Python is told if it would have broken
+ * one, even spread over all the time that it might have lasted. */
+static void sn_pass_blow(sn_world *w, sn_joints *joints, double h) {
     const sn_part *const end = joints->each + joints->count;
     for (const sn_part *part = joints->each; part < end; part++)
         ((sn_joint *)part->self)->before_blow = ((sn_joint *)part->self)->reaction;
-    if (sn_measure_joints(w, joints)->reaction.load > 1) sn_ask(w, joints, SN_ONE_IS_STRUCK);
+    const sn_joint *worst = sn_measure_joints(w, joints);
+    const double added = (worst->reaction.load - worst->before_blow.load) * h / w->blow_time;
+    if (worst->before_blow.load + added > 1) sn_ask(w, joints, SN_ONE_IS_STRUCK);
     for (const sn_part *part = joints->each; part < end; part++)
         ((sn_joint *)part->self)->reaction = ((sn_joint *)part->self)->before_blow;
 }
@@ -97,7 +119,7 @@ static void sn_pass_blow(sn_world *w, sn_joints *joints) {
  * most overloaded breaks first, which may spare the others. */
 static int sn_joints_reject(sn_world *w, void *self, double h) {
     const sn_joints *joints = self;
-    if (w->blow == SN_BLOW_STRUCK) return sn_pass_blow(w, self), 0;
+    if (w->blow == SN_BLOW_STRUCK && !sn_is_jammed(w, h)) return sn_pass_blow(w, self, h), 0;
     sn_joint *j = sn_measure_joints(w, joints);
     if (j->reaction.load > 1) {
         sn_keep_load(w, j);

@@ -11,6 +11,8 @@
 #define SN_RIGID 1e-7
 /* In m or rad. A rigid row that misses by this in one sub-step conflicts with another. */
 #define SN_MOST_MISS 1e-3
+/* Likewise. A change of speed that moves it by less is only the taking back of its creep. */
+#define SN_LEAST_JUMP 1e-7
 
 /* A rigid row with no bounds, for the caller to change. */
 static sn_row *sn_add_row(sn_world *w, const sn_jacobian *jacobian, double speed) {
@@ -33,6 +35,20 @@ static void sn_aim_ramp(const sn_world *w, sn_ramp *ramp, double goal, int mode,
 /* What the target still lacks of its goal at the end of this sub-step. */
 static inline double sn_lack_of(const sn_world *w, const sn_ramp *ramp, double h) {
     return ramp->rate * sn_max(ramp->end_time - w->state.time - h, 0);
+}
+
+/* A blow has no finite force. Its sub-step is solved first without it, for the joints' loads, and
+ * then with it. Returns whether this is that second solve. It might have lasted for `time`. */
+static int sn_is_struck(sn_world *w, double time) {
+    if (w->blow == SN_NO_BLOW) w->blow = SN_BLOW_DUE, w->blow_time = time;
+    w->blow_time = sn_min(w->blow_time, time);
+    return w->blow == SN_BLOW_STRUCK;
+}
+
+/* The speed for a rigid row that jumps to `speed` by a blow, and would else have `smooth`. */
+static double sn_jump(sn_world *w, double smooth, double speed, double h) {
+    const int is_jump = h * sn_abs(speed - smooth) > SN_LEAST_JUMP;
+    return !is_jump || sn_is_struck(w, sn_max(w->step, h)) ? speed : smooth;
 }
 
 static inline double sn_force_of(const sn_row *row) { return row ? row->force : 0; }
