@@ -54,6 +54,12 @@ def test_ticks_that_newtons_method_cannot_solve_still_settle(seed):
     assert run_and_check(seed, steps=10) == 0
 
 
+def test_a_driven_part_that_jams_a_self_locking_gear_is_unsettled_and_no_overflow():
+    unsettled, fault = soak(2035)
+    assert unsettled
+    assert fault is None
+
+
 def test_a_drag_that_is_still_converging_does_not_pass_for_rounding():
     assert soak(28657) == (0, None)
 

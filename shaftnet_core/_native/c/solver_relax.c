@@ -10,6 +10,7 @@ enum { SN_RELAXED_ROUNDS = 100, SN_RETRIED_ROUNDS = 15 };
 #define SN_LEAST_GAIN 1e-3
 /* A gear that all but locks itself needs a large gain. A nonlinear row never takes more than 1. */
 #define SN_MOST_GAIN 1e6
+#define SN_RUNAWAY_BOUND 1e100
 
 /* `gain` carries the sign of the last residual. */
 static double sn_relaxed_step(double *gain, double residual, double most) {
@@ -58,6 +59,13 @@ static int sn_is_hopeless(const sn_kernel *k) {
     return k->inconsistent[SN_RIGID] || !sn_torques_balance(k);
 }
 
+/* The bound of a jammed follower grows for ever, and would end by overpowering a one-sided row. */
+static int sn_bound_runs_away(const sn_kernel *k) {
+    SN_EACH_ROW (i, k->followers)
+        if (k->live_rows[i].high > SN_RUNAWAY_BOUND) return 1;
+    return 0;
+}
+
 static int sn_relax_and_retry(sn_kernel *k) {
     if (sn_is_hopeless(k)) return 0;
     sn_start_limits(k);
@@ -67,6 +75,7 @@ static int sn_relax_and_retry(sn_kernel *k) {
     for (int32_t round = 0; round < SN_RELAXED_ROUNDS; round++) {
         if (!sn_solve_convex(k) || sn_is_hopeless(k)) return 0;
         sn_relax_once(k);
+        if (sn_bound_runs_away(k)) return 0;
     }
     return sn_run_outer_loop(k, SN_RETRIED_ROUNDS);
 }
