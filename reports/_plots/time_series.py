@@ -11,10 +11,12 @@ from matplotlib.figure import Figure
 from shaftnet.core import ModelError
 from shaftnet.core._tables.columns import Columns
 from shaftnet.core._tables.sources import Source as Table
+from shaftnet.studies import Fit
 
 from .._common.signals import GroundPath, Run
 from .._common.style import PLAIN, new_figure, shorten
 from .display_units import DisplayUnits, Units
+from .fits import fit_sources
 from .lanes import (
     EventLane,
     SlipLane,
@@ -36,7 +38,7 @@ _MOST_RUNS_WITH_LANES = 8
 
 
 def plot(
-    result: Result | Iterable[Result] | Mapping[Any, Result],
+    result: Result | Iterable[Result] | Mapping[Any, Result] | Fit,
     signals: Signals | None = None,
     *,
     units: Units | None = None,
@@ -54,7 +56,8 @@ def plot(
 
     Args:
         result: One run, as `simulate` returns it, or the path of its CSV or NetCDF file. A list
-            of runs, or a dict of them by label, is overlaid.
+            of runs, or a dict of them by label, is overlaid. A `Fit` is drawn over its
+            measurements, with the misfit under each signal.
         signals: The names to draw, in which `*` is a wildcard. Those in one unit share a panel.
             To choose the panels, give a list of lists, or a dict of lists by title. With a
             measurement, the default is the signals that it holds.
@@ -73,10 +76,18 @@ def plot(
     Raises:
         ModelError: If a name matches no signal, or a unit fits nothing that is drawn.
     """
+    logs = []
+    if isinstance(result, Fit):
+        if measured is not None or from_first_row:
+            raise ModelError(
+                "result: a fit holds its measurements; give only `signals` and `units`"
+            )
+        fitted, own, panels = fit_sources(result)
+        result, logs, signals = {"fitted": fitted}, [Run(own)], signals or panels
     results = labelled_results(result)
     runs = [Run(each) for each in results.values()]
-    logs = [] if measured is None else [Run(read_measurement(measured, columns, runs))]
-    if columns and not logs:
+    logs += [] if measured is None else [Run(read_measurement(measured, columns, runs))]
+    if columns and measured is None:
         raise ModelError("columns: there is no measurement to pick them from; give `measured` too")
     for log in logs:
         log.time = log.time - log.time[0] * from_first_row

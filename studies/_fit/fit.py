@@ -36,11 +36,14 @@ Fields = Iterable[str] | Mapping[str, float | tuple[float, float]]
 _BIAS_PER_ERROR = 0.25
 # or by this fraction of itself.
 _BIAS_PER_VALUE = 1e-5
+# It must also move no signal by this fraction of its misfit.
+_STEP_PER_MISFIT = 0.25
 # At half a standard error, a 95 % interval still holds the truth 92 times in 100.
 _HARMFUL_EXCESS = 2
 _MOST_STEPS = {True: 200_000, False: 5_000}  # by whether the model runs in the kernel
 # About how many ticks cost as much as one step of the precise method.
 _TICKS_PER_PRECISE_STEP = 30
+_FIRST_TRIES = 30
 # Neighbouring residuals that correlate by more than this are no noise.
 _MOST_SERIAL_CORRELATION = 0.5
 
@@ -82,6 +85,8 @@ class Fit:
         level = f"{100 * self.confidence:g} %"
         rows = {name: (value, *self.intervals[name]) for name, value in self.values.items()}
         table = pd.DataFrame(rows, index=["estimate", f"{level} from", "to"]).T
+        if "per" in self.sensitivities.coords:
+            table["unit"] = self.sensitivities["per"].values
         lines = [table.to_string(float_format="{:.6g}".format)]
         for name, others in self.identifiability.get("confounded_with", {}).items():
             lines += [f"{name}: cannot be told from {', '.join(others)}"] if others else []
@@ -124,7 +129,8 @@ def fit(
             no longer moves the estimates. An FMU that was made for one step takes that.
         confidence: The confidence level of the intervals, between 0 and 1.
         columns: Picks and renames the measured columns, as for `ShaftNetwork.simulate`.
-        sampling: What a step gets of an input table, as for `ShaftNetwork.simulate`.
+        sampling: What a given `step` gets of an input table, as for `ShaftNetwork.simulate`. A
+            step that the fit chooses gets the table's mean.
         from_first_row: Whether the model starts at each log's first row, and not at its time 0.
         timeout: The clock time after which one run of a scene or an FMU fails, in s. By default
             there is none.
@@ -152,7 +158,7 @@ def fit(
             about += "\n".join(run.simulated(case[None])[1].warnings.values()).splitlines()
             warn(*(within(f"log {number}", about) if len(logs) > 1 else about))
         warn(*_warnings(problem, estimate, excess))
-        found = _found(problem, estimate, confidence)
+        found = _found(runner, problem, estimate, confidence)
     warn(*doubts)
     return replace(found, warnings=tuple(doubts))
 
@@ -192,22 +198,35 @@ def _search(problem: FitProblem, step: float | None) -> tuple[Estimate, Array]:
     shortest = problem.duration / _MOST_STEPS[problem.runs[0].runner.runs_in_kernel]
     fixed = problem.runs[0].runner.fixed_step
     length = (fixed or problem.sample_step) if step is None else checked("step", step, STEP)
-    estimate = problem.solve(length)
     if length == fixed:
         # That step is part of the model.
+        estimate = problem.solve(length)
         return estimate, np.zeros(len(estimate.values))
-    excess = _excess_bias(problem, estimate)
-    while step is None and excess.max() > 1 and length / 2 >= shortest:
-        # A whole divisor keeps the steps on the samples.
-        divisor = math.ceil(1.5 * excess.max())
-        if divisor < _TICKS_PER_PRECISE_STEP or not problem.take_precise_method():
-            length /= min(divisor, int(length / shortest))
+    for run in problem.runs:
+        run.tie_ticks_to(length)
+        if step is None:
+            run.remove_lags()
+    # At too long a step, the search can crawl along a bound to a minimum that is of no use.
+    rough = estimate = problem.solve(length, tries=_FIRST_TRIES if step is None else None)
+    (excess, worst), order = _excess_bias(problem, estimate), 1
+    while step is None:
+        if worst > 1 and length / 2 >= shortest:
+            # A whole divisor keeps the steps on the samples.
+            divisor = math.ceil((1.5 * worst) ** (1 / order))
+            is_dearer = divisor * rough.step / length >= _TICKS_PER_PRECISE_STEP
+            if is_dearer and problem.take_precise_method():
+                # What is left is the error of holding each input at its mean.
+                length, order = rough.step, 2
+            else:
+                length /= min(divisor, int(length / shortest))
+        elif estimate.has_converged or estimate is not rough:
+            break
         estimate = problem.solve(length, estimate)
-        excess = _excess_bias(problem, estimate)
+        excess, worst = _excess_bias(problem, estimate)
     return estimate, excess
 
 
-def _found(problem: FitProblem, estimate: Estimate, confidence: float) -> Fit:
+def _found(runner: ModelRunner, problem: FitProblem, estimate: Estimate, confidence: float) -> Fit:
     sensitivities, table = problem.sensitivities(estimate)
     names, count = list(table.index), len(table)
     values, first = estimate.values[:count].tolist(), problem.runs[0].runner
@@ -216,10 +235,10 @@ def _found(problem: FitProblem, estimate: Estimate, confidence: float) -> Fit:
         for run, case in zip(problem.runs, problem.cases(estimate), strict=True)
     ]
     network = None
-    if isinstance(first, NetworkRunner):
-        # With several logs, no one start is the network's.
+    # With several logs, no one start is the network's.
+    fitted = copy.copy(first if len(starts) == 1 else runner)
+    if isinstance(fitted, NetworkRunner):
         kept = [*values, *(starts[0].values() if len(starts) == 1 else ())]
-        fitted = copy.copy(first)
         fitted.fields = first.fields[: len(kept)]
         network = fitted.network_at(kept)
     correlation = estimate.uncertainty.correlation[:count, :count]
@@ -248,13 +267,18 @@ def _starts(fields: Any) -> dict[str, Any]:
     )
 
 
-def _excess_bias(problem: FitProblem, estimate: Estimate) -> Array:
-    """Each estimate's bias from the step's length, as a multiple of the bias allowed."""
+def _excess_bias(problem: FitProblem, estimate: Estimate) -> tuple[Array, float]:
+    """Each estimate's bias from the step's length, as a multiple of the bias allowed.
+
+    Then the worst of those and of the step's share of the misfit. That counts too, since a misfit
+    which the step causes widens the errors that the bias is judged by.
+    """
     allowed = np.maximum(
         _BIAS_PER_ERROR * estimate.uncertainty.errors, _BIAS_PER_VALUE * estimate.scales
     )
-    excess: Array = np.abs(problem.step_bias(estimate)) / allowed
-    return excess
+    bias, share = problem.step_errors(estimate)
+    excess: Array = np.abs(bias) / allowed
+    return excess, max(float(excess.max()), share / _STEP_PER_MISFIT)
 
 
 def _warnings(problem: FitProblem, estimate: Estimate, excess: Array) -> Iterator[str]:
@@ -271,7 +295,7 @@ def _warnings(problem: FitProblem, estimate: Estimate, excess: Array) -> Iterato
     if names := listed(estimate.at_bound):
         yield f"{names} ended at the edge of the allowed range, which cuts the interval short"
     if names := listed(excess > _HARMFUL_EXCESS):
-        bias = np.abs(problem.step_bias(estimate) / estimate.scales)[excess > _HARMFUL_EXCESS]
+        bias = np.abs(problem.step_errors(estimate)[0] / estimate.scales)[excess > _HARMFUL_EXCESS]
         yield (
             f"the step of {estimate.step:.3g} s moves {names} by up to about "
             f"{100 * bias.max():.2g} %, which the intervals leave out; give a shorter "
@@ -282,5 +306,5 @@ def _warnings(problem: FitProblem, estimate: Estimate, excess: Array) -> Iterato
         yield (
             f"the misfit follows a pattern (neighbouring samples correlate by {serial:.2f}), and "
             "the intervals are widened for it. Unless the data were filtered, the model lacks "
-            "something or the search ended in a false minimum; plot `signals`"
+            "something or the search ended in a false minimum; see `reports.plot(fit)`"
         )

@@ -26,6 +26,8 @@ _STARTS_PER_FIELD = 24
 _REWEIGHTING_ROUNDS = 5
 # Noise below this fraction of a signal is rounding.
 _NO_NOISE = 1e-9
+# No shorter step is spent on a misfit below this fraction of a signal.
+_NO_MISFIT = 1e-4
 
 
 @dataclass(frozen=True)
@@ -127,13 +129,16 @@ class FitProblem:
         best: Array = starts[np.argmin(costs)]
         return best
 
-    def solve(self, step: float, earlier: Estimate | None = None) -> Estimate:
+    def solve(
+        self, step: float, earlier: Estimate | None = None, tries: int | None = None
+    ) -> Estimate:
+        """`tries` limits each search, for an estimate that need only be rough."""
         self._set_step(step)
         noise = earlier.noise if earlier else self._sizes
         values = earlier.values if earlier else self._best_start(noise)
         # Each signal weighs by the inverse of its noise, which is known only from a fit.
         for _ in range(_REWEIGHTING_ROUNDS):
-            values, has_converged = self._minimise(values, noise)
+            values, has_converged = self._minimise(values, noise, tries)
             by_signal = np.split(self._residuals(values[None], noise)[0], self._ends)
             rms = np.array([np.sqrt(np.mean(residuals**2)) for residuals in by_signal])
             last, noise = noise, np.maximum(noise * rms, _NO_NOISE * self._sizes)
@@ -155,7 +160,7 @@ class FitProblem:
         scales: Array = np.maximum(np.abs(values), noticeable)
         return scales
 
-    def _minimise(self, start: Array, noise: Array) -> tuple[Array, bool]:
+    def _minimise(self, start: Array, noise: Array, tries: int | None) -> tuple[Array, bool]:
         scales = self._scales(start, noise)
 
         def residuals(x: Array) -> Array:
@@ -174,6 +179,7 @@ class FitProblem:
             ftol=1e-10,
             xtol=1e-10,
             gtol=None,
+            max_nfev=tries,
         )
         return np.clip(found.x * scales, self._low, self._high), bool(found.success)
 
@@ -185,10 +191,12 @@ class FitProblem:
             return False
         for run in self.runs:
             run.override("method", 1)
+            run.ticks_per_step = 1
         return True
 
-    def step_bias(self, estimate: Estimate) -> Array:
-        """How far each estimate would move if the step's length caused no error.
+    def step_errors(self, estimate: Estimate) -> tuple[Array, float]:
+        """How far each estimate would move if the step's length caused no error, and how far the
+        signals would, as a share of their misfit.
 
         In a first-order method, that is twice as far as it moves when the step is halved.
         """
@@ -196,8 +204,10 @@ class FitProblem:
         for step in (estimate.step / 2, estimate.step):
             self._set_step(step)
             by_step.append(self._residuals(estimate.values[None], estimate.noise)[0])
-        bias: Array = 2 * estimate.uncertainty.gain @ (by_step[0] - by_step[1])
-        return bias
+        change = 2 * (by_step[0] - by_step[1])
+        weights = np.minimum(1, estimate.noise / (_NO_MISFIT * self._sizes))
+        shares = weights * [np.sqrt(np.mean(each**2)) for each in np.split(change, self._ends)]
+        return estimate.uncertainty.gain @ change, float(shares.max())
 
     def intervals(self, estimate: Estimate, confidence: float) -> list[tuple[float, float]]:
         quantile = stdtrit(self._degrees_of_freedom, (1 + confidence) / 2)

@@ -24,10 +24,11 @@ from shaftnet.core._timeseries.input_timing import (
     timed_inputs,
 )
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
-from shaftnet.core._timeseries.time_grid import whole_steps
+from shaftnet.core._timeseries.time_grid import make_grid, whole_steps
 
 from .._runners.base import BatchResult, ModelRunner, Recording
 from .._runners.network import NetworkRunner
+from .._signals import is_step_mean
 from .log import Log
 from .measurements import read_measured
 from .ranges import SearchRange, search_range
@@ -45,6 +46,8 @@ _SAME_SPEED = 0.1
 # How far beyond its first guess a field is tried, to learn whether it can move a network at rest.
 _FAR = 1e6
 _AT_REST = 1e-9
+_DEFLECTIONS = ("windup", "stretch")
+_RELAXED, _EQUILIBRIUM = 0, 1
 _START_HINT = "give from_first_row=True, or the Log a `start_time`"
 
 
@@ -71,6 +74,9 @@ class LogRun:
             raise ModelError(f"{min(both)}: is in `measured` and in `inputs`; keep one")
         self._inputs = timed_inputs({**given[0], **given[1], **data.inputs}, sampling)
         self._overrides: dict[str, float] = {}
+        self._is_chosen_step = False
+        # Set where `maxStep` has to shrink with the step, for the ticks to do so.
+        self.ticks_per_step = 1
         self._read_start(log.start)
 
         self.times, self.signals = data.times, dict(data.outputs)
@@ -89,13 +95,38 @@ class LogRun:
             )
         self._check_samples()
         self._has_start_time = log.start_time is not None
+        # Nothing tells what drove the machine before a log that holds all of its inputs.
+        holds_its_inputs = bool(data.inputs) and not any(given)
+        if (
+            is_late_and_driven := self._is_late
+            and holds_its_inputs
+            and not self._fits_a_start_speed
+        ):
+            self._start_at(self._first_row)
         # The speeds that the log starts with, where the model would otherwise stand still.
         self.first_speeds: dict[str, float] = {}
         self._take_first_speeds()
-        self._is_start_assumed = self._is_late and any(map(self._coasts_from_start, self.signals))
-        if self._is_start_assumed:
+        self._is_start_assumed = is_late_and_driven and not self.first_speeds
+        if self._is_late and any(map(self._coasts_from_start, self.signals)):
+            self._is_start_assumed = True
             self._start_at(self._first_row)
+        if self.first_speeds.keys() & self.own.keys():
+            self._start_under_load()
         self._drop_loads_before_the_start()
+
+    def _start_under_load(self) -> None:
+        """A machine that is already running has its springs loaded, and both their ends moving."""
+        runner = self.runner
+        if not isinstance(runner, NetworkRunner) or "start" in self.fixed:
+            return
+        has_springs = any(output.field in _DEFLECTIONS for output in runner.outputs.values())
+        if has_springs and runner.present_value(runner.field("start")) == _RELAXED:
+            with collected():
+                runner.set_run(self.sample_step, self.sample_step, self._model_inputs())
+                start = dict(zip(runner.inputs, runner.given[0].tolist(), strict=True))
+                start["start"] = _EQUILIBRIUM
+                runner.fields = [runner.field(name) for name in start]
+                self.runner = NetworkRunner(runner.network_at([*start.values()]))
 
     def _drop_loads_before_the_start(self) -> None:
         """A relaxed model has no load until its first step, whatever its fields, but a log has."""
@@ -245,9 +276,30 @@ class LogRun:
     def set_step(self, step: float) -> list[str]:
         """Returns the warnings about its inputs at this step."""
         duration = whole_steps(self.duration, step) if self.runner.fixed_step else self.duration
+        inputs = self._model_inputs()
+        if self.ticks_per_step > 1:
+            inputs["maxStep"] = step / self.ticks_per_step
         with collected() as doubts:
-            self.runner.set_run(duration, step, self._model_inputs())
+            self.runner.set_run(duration, step, inputs)
         return doubts
+
+    def remove_lags(self) -> None:
+        """A step that the fit chooses is no part of the model, so nothing may lag by half of it."""
+        self._is_chosen_step = True
+        self._inputs = timed_inputs(self._inputs, "mean")
+
+    def tie_ticks_to(self, step: float) -> None:
+        """From now on, every step is cut into as many ticks as this one."""
+        longest = self.runner.settable.get("maxStep")
+        if longest and not self.states("maxStep") and (tick := self.runner.present_value(longest)):
+            self.ticks_per_step = len(make_grid(0, step, tick, 1).times) - 1
+
+    def _at_the_rows(self, name: str, rows: Array) -> Array:
+        """A sensor reads an instant, and a step's mean is half a step older than its row."""
+        if not (self._is_chosen_step and self.runner.runs_in_kernel and is_step_mean(name)):
+            return rows
+        # value[k] = mean[k] + (mean[k] − mean[k − 1]) / 2
+        return np.hstack([rows[:, :2], 1.5 * rows[:, 2:] - 0.5 * rows[:, 1:-1]])
 
     def states(self, name: str) -> bool:
         """Whether it gives this field as an input, or varies it."""
@@ -265,7 +317,12 @@ class LogRun:
         times, steps = self._model_times, self.runner.grid.times
         batch = self.runner.run(self._with_fixed(cases), Recording(list(self.signals)))
         signals = {
-            name: np.array([np.interp(times, steps, run) for run in batch.series[name]])
+            name: np.array(
+                [
+                    np.interp(times, steps, run)
+                    for run in self._at_the_rows(name, batch.series[name])
+                ]
+            )
             for name in self.signals
         }
         for name, rows in signals.items():
@@ -278,10 +335,7 @@ class LogRun:
         """A logger's clock seldom starts with the test."""
         late = f"the measurements start at {self.times[0]:g} s in their time column"
         if self._is_start_assumed:
-            yield (
-                f"{late}, at the model's initial speed, so the model starts there too. To confirm "
-                f"that, {_START_HINT}"
-            )
+            yield (f"{late}, so the model starts there too. To confirm that, {_START_HINT}")
         elif self._is_late:
             yield (
                 f"{late}, and the model runs from {self.runner.start_time + self._offset:g} s "

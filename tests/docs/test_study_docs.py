@@ -21,11 +21,14 @@ def page(tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_the_studies_page_runs(page):
     names = page("studies.md")
     assert names["result"]["timeTo50"].notnull().all()
     # The log was made from this road load, with noise.
     assert list(names["fit"].values.values()) == pytest.approx([140, 2, 0.42], rel=0.01)
+    truth = [0.012, 0.045, 0.35, 0.006, 180, 0.05]
+    assert list(names["found"].values.values()) == pytest.approx(truth, rel=0.05)
 
 
 def test_the_modes_page_prints_what_it_says(page):
