@@ -15,6 +15,8 @@ from .targets import recording_reads
 
 app = typer.Typer(
     help="Drivetrains solved implicitly and exactly at coarse steps, and exported as FMUs.",
+    epilog="To fit a model to a log, or to get its linear model, use Python: see `shaftnet.fit` "
+    "and `ShaftNetwork.linearize`.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -198,9 +198,8 @@ def _describe_scene(path: Path, scene: Scene, step: float) -> None:
 
 def _describe_fmu(path: Path) -> None:
     fmu = read_fmu(path)
-    roles = Counter(
-        v.role for n, v in fmu.variables.items() if not (v.is_optional or n in fmu.local_names)
-    )
+    declared = [v for n, v in fmu.variables.items() if not (v.is_optional or n in fmu.local_names)]
+    roles = Counter(v.role for v in declared)
     counts = {
         "input": roles["input"],
         "parameter": roles["tunable"] + roles["fixed"] + len(fmu.texts),
@@ -224,9 +223,12 @@ def _describe_fmu(path: Path) -> None:
             ("GUID", fmu.guid),
         ]
     )
-    if inputs := [variable for variable in fmu.variables.values() if variable.role == "input"]:
+    if inputs := [v for v in declared if v.role == "input"]:
         print()
         rows = [(v.name, v.start or 0.0, v.unit or "", v.meaning) for v in inputs]
         _print_first_rows(("input", "start", "unit", ""), rows)
+    if outputs := [(v.name, v.unit or "", v.meaning) for v in declared if v.role == "output"]:
+        print()
+        _print_first_rows(("output", "unit", ""), outputs)
     for warning in fmu.warnings:
         warn(f"{path}: {warning}")

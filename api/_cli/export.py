@@ -46,7 +46,7 @@ def run(args: Export) -> None:
         if step:
             raise ModelError(f"{path}: is a network, whose host chooses the step; leave out --step")
         warn_of_mistakes(path, model)
-        seconds, is_narrowed = None, "inputs" in model_of(model).fmu
+        seconds, is_narrowed = None, "inputs" in model_of(model).fmu or not model.parts
     else:
         seconds = parse_number("--step", step or "1/60", "s")
         is_narrowed = "inputs" in layout_of(model).fmu_lists

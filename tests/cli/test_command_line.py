@@ -97,6 +97,12 @@ def test_export_to_modelica_and_the_warning_about_unlisted_inputs(command):
     assert "no [fmu] inputs list" in err
 
 
+def test_a_controller_exports_without_a_warning_and_its_outputs_are_listed(command):
+    Path("gain.toml").write_text('inputs = { error = 0 }\nsignals = { demand = "2 * error" }')
+    assert command("export gain.toml --platform host") == (0, "wrote gain.fmu\n", "")
+    assert "signals.demand" in command("check gain.fmu")[1]
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
