@@ -10,7 +10,7 @@ def fit_sources(fit: Fit) -> tuple[xr.Dataset, xr.Dataset, dict[str, list[str]]]
     """The fitted signals, the measurement with its misfits, and the panels that show them."""
     signals = _end_to_end(fit.signals) if "log" in fit.signals.coords else fit.signals
     fitted, measured = (signals.sel(source=each, drop=True) for each in ("fitted", "measured"))
-    panels = {}
+    panels: dict[str, list[str]] = {}
     for name, signal in fitted.items():
         misfit = f"{name} − fitted"
         measured[misfit] = (measured[name] - signal).assign_attrs(signal.attrs)

@@ -82,8 +82,8 @@ def plot(
             raise ModelError(
                 "result: a fit holds its measurements; give only `signals` and `units`"
             )
-        fitted, own, panels = fit_sources(result)
-        result, logs, signals = {"fitted": fitted}, [Run(own)], signals or panels
+        fitted, log_of_fit, panels = fit_sources(result)
+        result, logs, signals = {"fitted": fitted}, [Run(log_of_fit)], signals or panels
     results = labelled_results(result)
     runs = [Run(each) for each in results.values()]
     logs += [] if measured is None else [Run(read_measurement(measured, columns, runs))]
