@@ -179,6 +179,8 @@ class FitProblem:
             ftol=1e-10,
             xtol=1e-10,
             gtol=None,
+            # A field that starts near 0 may have to grow by orders of magnitude.
+            x_scale="jac",
             max_nfev=tries,
         )
         return np.clip(found.x * scales, self._low, self._high), bool(found.success)
