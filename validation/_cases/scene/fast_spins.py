@@ -59,12 +59,19 @@ def case_heavy_top() -> Case:
             "(J + m·l²)·cos θ·Ω² − C·ω·Ω + m·g·l = 0": (
                 f"Its smaller root Ω is the rate of steady precession. Limit: {share}·Ω."
             ),
+            "y = l·sin θ·sin(Ω·t)": "Its centre goes round. Limit: the arc of that error in Ω.",
             "z = l·cos θ": "It neither climbs nor falls. Limit: 0.001·l.",
             "numerical = 0": "No work is done. Limit: the energy to lift both by 0.001·l.",
         },
         checks=[
             Values("precession", rates, [rate] * 2, relative=share, units="rad/s", names=names),
-            *(within(f"bodies.{name}.z", arm * cosine, 1e-3 * arm) for name in names),
+            within(
+                "bodies.ball.y",
+                lambda grid: arm * sine * np.sin(rate * grid.t),
+                arm * sine * share * rate * duration,
+                plot=True,
+            ),
+            *(within(f"bodies.{name}.z", arm * cosine, 1e-3 * arm, plot=True) for name in names),
             within("energy.scene.numerical", 0.0, 2 * mass * GRAVITY * 1e-3 * arm),
         ],
     )
@@ -114,10 +121,10 @@ def _tumbling(engine: str, *others: dict[str, Any]) -> Case:
             ),
         },
         checks=[
-            within(energy, kinetic, share * kinetic),
+            within(energy, kinetic, share * kinetic, plot=True),
             within("energy.scene.kinetic", kinetic, share * kinetic),
             within("energy.scene.numerical", 0.0, share * kinetic),
-            within(Derived("change of L, over L", "", _wander), 0.0, share),
+            within(Derived("change of L, over L", "", _wander), 0.0, share, plot=True),
             within(
                 "bodies.block.yawRate",
                 lambda grid: z * ellipj(rate * grid.t, parameter)[2],
