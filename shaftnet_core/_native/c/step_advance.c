@@ -30,23 +30,31 @@ static int sn_part_creeps(const sn_kernel *k) {
     return 0;
 }
 
-/* A stiff spring makes a torque even of such a speed. If that overloads the friction in the stop
- * that k->trial holds, the part does slide. Returns whether any does. */
-static int sn_let_overloaded_slide(sn_kernel *k) {
+static double sn_least_torque_size(const sn_kernel *k, const sn_live_row *live) {
+    double size = SN_UNLIMITED;
+    SN_EACH_ENTRY (e, live) size = sn_min(size, k->masses[k->model->entry_dofs[e]].torque_size);
+    return size;
+}
+
+/* Returns whether the stop in k->trial pushes any row past its bound. A link then takes no part in
+ * it. A part slides after all if the cause is a stiff spring, which makes a torque of any speed. */
+static int sn_release_overloaded(sn_kernel *k) {
     double soft = 0;
-    int slides = 0;
+    int released = 0;
     SN_EACH_ROW (i, k->live)
         if (sn_row_level(k, i) == SN_SOFT) soft = sn_max(soft, sn_abs(k->trial.torque[i]));
     SN_EACH_ROW (i, k->bounded) {
         sn_live_row *live = &k->live_rows[i];
-        if (!sn_creeps(k, live)) continue;
-        const double size = k->masses[k->model->entry_dofs[live->first_entry]].torque_size;
-        if (sn_min(live->active_bound * k->trial.torque[i], soft) <= SN_CANCELLED * size) continue;
+        const int creeps = sn_creeps(k, live);
+        if (sn_row_level(k, i) != SN_HELD || (sn_is_to_frame(live) && !creeps)) continue;
+        const double excess = live->active_bound * k->trial.torque[i];
+        const double rounding = SN_CANCELLED * sn_least_torque_size(k, live);
+        if (!(excess > rounding) || (creeps && soft <= rounding)) continue;
         sn_apply_active_bound(k, i);
-        live->still = 0;
-        slides = 1;
+        live->still = !creeps;
+        released = 1;
     }
-    return slides;
+    return released;
 }
 
 /* k->trial = the stop that holds every row without slip. It takes their slips from the end speeds,
@@ -55,7 +63,6 @@ static void sn_solve_for_stop(sn_kernel *k) {
     sn_load *load = sn_empty_trial_load(k);
     SN_EACH_ROW (i, k->live) {
         const sn_live_row *live = &k->live_rows[i];
-        if (live->still) sn_set_row_level(k, i, SN_HELD, live->weight);
         if (sn_row_level(k, i) <= SN_SOFT) continue;
         double slip = -live->target, size = sn_abs(slip);
         SN_EACH_ENTRY (e, live) {
@@ -71,8 +78,10 @@ static void sn_solve_for_stop(sn_kernel *k) {
 /* A part that creeps is to stand exactly still. Stopping it is a small impact, which must reach the
  * parts that are joined to it and show in the torques. */
 static SN_NOT_INLINED void sn_stop_creeping(sn_kernel *k) {
+    SN_EACH_ROW (i, k->bounded)
+        if (k->live_rows[i].still) sn_set_row_level(k, i, SN_HELD, k->live_rows[i].weight);
     do sn_solve_for_stop(k);
-    while (sn_let_overloaded_slide(k));
+    while (sn_release_overloaded(k));
     for (int32_t j = 0; j < k->model->dof_count; j++) {
         double *speed = &k->masses[j].end_speed;
         *speed = sn_zero_below(*speed + k->trial.change[j], SN_ROUNDING * sn_abs(*speed) + SN_TINY);
