@@ -9,7 +9,7 @@ from fmpy.fmi2 import FMU2Slave
 from fmpy.validation import validate_fmu
 from pythonfmu import FmuBuilder
 
-from shaftnet import ModelError, ShaftNetwork
+from shaftnet import ShaftNetwork
 from shaftnet.fmus import FmuError, Scene, export_fmu, export_ssp, simulate_fmu
 from support.common import EXAMPLES, last, problems
 from support.scenes import FLYWHEEL, block, wires, write_block
