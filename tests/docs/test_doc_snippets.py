@@ -35,6 +35,10 @@ REST_OF_FILE = {
 ONLY_PARSED = {"speed-in.toml", "examples/modules.toml"}
 # A waterfall needs a whole run-up, which test_vibration_command.py gives one.
 ONLY_PARSED |= {"run.nc"}
+# Files that the reader brings.
+ONLY_PARSED |= {"level.t3d", "rig.ssp"}
+# Words of an export that takes no `--platform`.
+NO_PLATFORM = {"--modelica", "--runtime", "examples/servo-loop.toml"}
 BRIEF = {
     "simulate": ["--duration", "0.1"],
     "sweep": ["--workers", "1"],
@@ -100,7 +104,7 @@ def test_commands_run(page):
         if is_built_in or ONLY_PARSED.intersection(words):
             COMMANDS[name].make_context(name, words)
             continue
-        is_native_export = name == "export" and not {"--modelica", "--runtime"} & {*words}
+        is_native_export = name == "export" and not NO_PLATFORM.intersection(words)
         if name == "check" and "car.fmu" in words:
             export_fmu(ShaftNetwork.load("car.toml"), "car.fmu", platforms=["host"])
         brief = ["--platform", "host"] if is_native_export else BRIEF.get(name, [])

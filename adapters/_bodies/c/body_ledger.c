@@ -10,7 +10,7 @@
 #define SN_MOST_MADE 0.02
 #define SN_MOST_LOST 0.05
 /* In m/s. The energy of all the bodies at this speed is too little to judge. */
-#define SN_LEAST_SPEED 0.1
+#define SN_SLIGHT_SPEED 0.1
 
 /* From 0 to x, of a table as sn_look_up reads it. */
 static double sn_area_under(const double *table, double x) {
@@ -72,7 +72,7 @@ static inline double sn_total_of(sn_stored stored) {
 
 static void sn_open_ledger(const sn_bodies_model *model, sn_body_ledger *ledger, sn_stored stored) {
     /* The lag of the speeds is itself worth about the energy of a few sub-steps' fall. */
-    const double speed = sn_hypot(SN_LEAST_SPEED, 4 * model->gravity * model->max_sub_step);
+    const double speed = sn_hypot(SN_SLIGHT_SPEED, 4 * model->gravity * model->max_sub_step);
     *ledger = (sn_body_ledger){.stored = stored, .start = stored, .most = stored.kinetic};
     for (int32_t n = 0; n < model->body_count; n++)
         if (!model->bodies[n].is_static)

@@ -1,7 +1,7 @@
 /* How short a sub-step must be for a spinning body, in either engine. A pace is a number of
  * sub-steps in a second. Moments and spins are in the body's axes. */
 
-#define SN_MOST_PIECES 4096
+#define SN_MOST_SPIN_PIECES 4096
 /* The turn in a sub-step, in rad, where a is 1 below; and the share by which L may wander. */
 #define SN_PRECESSING_TURN 0.06
 #define SN_MOST_WANDER 0.004
@@ -33,7 +33,7 @@ static double sn_spin_pace(sn_vector moments, sn_vector w) {
 
 /* The number of pieces to cut a sub-step of h into. Raises the alarm if that is too many. */
 static int32_t sn_spin_pieces(sn_common_state *common, double h, double pace) {
-    if (h * pace < SN_MOST_PIECES) return (int32_t)(h * pace) + 1;
+    if (h * pace < SN_MOST_SPIN_PIECES) return (int32_t)(h * pace) + 1;
     common->spin_alarm = 1;
-    return SN_MOST_PIECES;
+    return SN_MOST_SPIN_PIECES;
 }
