@@ -43,6 +43,11 @@ def test_a_part_that_a_friction_at_its_limit_stops_takes_its_neighbours_along(se
     assert soak(seed) == (0, None)
 
 
+@pytest.mark.parametrize("seed", [49735, 67962])
+def test_a_part_is_not_stopped_if_heavy_neighbours_would_overload_its_friction(seed):
+    assert soak(seed) == (0, None)
+
+
 def test_a_part_that_a_stiff_spring_still_pulls_past_its_friction_is_not_stopped():
     assert soak(91590) == (0, None)
 

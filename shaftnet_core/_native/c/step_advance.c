@@ -36,25 +36,15 @@ static double sn_least_torque_size(const sn_kernel *k, const sn_live_row *live) 
     return size;
 }
 
-/* Returns whether the stop in k->trial pushes any row past its bound. A link then takes no part in
- * it. A part slides after all if the cause is a stiff spring, which makes a torque of any speed. */
-static int sn_release_overloaded(sn_kernel *k) {
-    double soft = 0;
-    int released = 0;
-    SN_EACH_ROW (i, k->live)
-        if (sn_row_level(k, i) == SN_SOFT) soft = sn_max(soft, sn_abs(k->trial.torque[i]));
+/* Whether the stop in k->trial pushes any row past its bound, as a stiff spring or a heavy part can. */
+static int sn_stop_overloads(const sn_kernel *k) {
     SN_EACH_ROW (i, k->bounded) {
-        sn_live_row *live = &k->live_rows[i];
-        const int creeps = sn_creeps(k, live);
-        if (sn_row_level(k, i) != SN_HELD || (sn_is_to_frame(live) && !creeps)) continue;
+        const sn_live_row *live = &k->live_rows[i];
         const double excess = live->active_bound * k->trial.torque[i];
-        const double rounding = SN_CANCELLED * sn_least_torque_size(k, live);
-        if (!(excess > rounding) || (creeps && soft <= rounding)) continue;
-        sn_apply_active_bound(k, i);
-        live->still = !creeps;
-        released = 1;
+        if (sn_row_level(k, i) == SN_HELD && excess > SN_CANCELLED * sn_least_torque_size(k, live))
+            return 1;
     }
-    return released;
+    return 0;
 }
 
 /* k->trial = the stop that holds every row without slip. It takes their slips from the end speeds,
@@ -76,12 +66,20 @@ static void sn_solve_for_stop(sn_kernel *k) {
 }
 
 /* A part that creeps is to stand exactly still. Stopping it is a small impact, which must reach the
- * parts that are joined to it and show in the torques. */
+ * parts that are joined to it and show in the torques. If the frictions cannot give it, the part
+ * slides on. */
 static SN_NOT_INLINED void sn_stop_creeping(sn_kernel *k) {
     SN_EACH_ROW (i, k->bounded)
         if (k->live_rows[i].still) sn_set_row_level(k, i, SN_HELD, k->live_rows[i].weight);
-    do sn_solve_for_stop(k);
-    while (sn_release_overloaded(k));
+    sn_solve_for_stop(k);
+    if (sn_stop_overloads(k)) {
+        SN_EACH_ROW (i, k->bounded) {
+            sn_live_row *live = &k->live_rows[i];
+            if (live->still) sn_apply_active_bound(k, i);
+            if (sn_creeps(k, live)) live->still = 0;
+        }
+        return;
+    }
     for (int32_t j = 0; j < k->model->dof_count; j++) {
         double *speed = &k->masses[j].end_speed;
         *speed = sn_zero_below(*speed + k->trial.change[j], SN_ROUNDING * sn_abs(*speed) + SN_TINY);
