@@ -56,6 +56,10 @@ def test_stopping_a_part_does_not_pull_on_a_freewheel():
     assert soak(18398) == (0, None)
 
 
+def test_stopping_a_part_does_not_unload_a_gear_whose_friction_stays():
+    assert soak(93910) == (0, None)
+
+
 # Newton's method cycles round a gear that all but locks itself, swings between two followers, and
 # stalls at a converter's kink.
 @pytest.mark.parametrize("seed", [1161, 5069, 7390, 14452, 25284])

@@ -36,13 +36,30 @@ static double sn_least_torque_size(const sn_kernel *k, const sn_live_row *live) 
     return size;
 }
 
-/* Whether the stop in k->trial pushes any row past its bound, as a stiff spring or a heavy part can. */
+/* Whether a change of torque takes more than its room, by an amount that matters to a row's parts. */
+static int sn_exceeds(const sn_kernel *k, int32_t row, double change, double room) {
+    return change > sn_max(room, 0) + SN_CANCELLED * sn_least_torque_size(k, &k->live_rows[row]);
+}
+
+/* Whether the stop in k->trial pushes any row past its bound, as a stiff spring or a heavy part can.
+ * It also moves each follower's bound, which may fall below a torque that holds, or leave one that
+ * slides. */
 static int sn_stop_overloads(const sn_kernel *k) {
+    const double *torque = k->motion.torque, *change = k->trial.torque;
+    double rounding = 0;
+    SN_EACH_ROW (i, k->live) rounding = sn_max(rounding, SN_ROUNDING * sn_abs(change[i]));
     SN_EACH_ROW (i, k->bounded) {
         const sn_live_row *live = &k->live_rows[i];
-        const double excess = live->active_bound * k->trial.torque[i];
-        if (sn_row_level(k, i) == SN_HELD && excess > SN_CANCELLED * sn_least_torque_size(k, live))
-            return 1;
+        const double room = change[i] > 0 ? live->high - torque[i] : torque[i] - live->low;
+        if (sn_exceeds(k, i, sn_abs(change[i]) - rounding, room)) return 1;
+    }
+    SN_EACH_ROW (i, k->followers) {
+        const int32_t leader = sn_leader(k, i);
+        const double size = sn_abs(torque[i]);
+        const double closing = sn_row_level(k, i) == SN_ABSENT
+                                   ? sn_gain(k, i) * sn_abs(change[leader])
+                                   : sn_abs(torque[i] + change[i]) - size - sn_bound_response(k, i);
+        if (sn_exceeds(k, leader, closing - rounding, sn_implied_bound(k, i) - size)) return 1;
     }
     return 0;
 }
