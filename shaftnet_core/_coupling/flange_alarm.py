@@ -14,8 +14,8 @@ _GAINED_SHARE, _STEPS_IN_FLIGHT = 0.4, 3
 # as large as the second. Such a jump is an impact.
 _POWER_GROWTH, _POWER_JUMP = 2, 1.5
 
-# A torque swings if its change over two steps passes this share of its size, as it does at a
-# period of 40 steps.
+# A torque swings if its change over one step or two passes this share of its size, as it does at
+# periods of 2 to 40 steps.
 _ROUGH_SHARE = 0.3
 # Swings under these shares of the largest torque and of the speed are a solver's noise.
 _TORQUE_NOISE, _SPEED_NOISE = 0.01, 1e-5
@@ -48,7 +48,7 @@ def _gains_energy(eq: Equations, gained: Formula, host_work: Formula, power: For
 
 def _chatters(eq: Equations, torque: Formula, speed: Formula) -> Formula:
     last_swing, swinging_steps = eq.memory(), eq.memory()
-    torque_change = abs(torque - eq.history(torque, 2)[1])
+    torque_change = maximum(*(abs(torque - earlier) for earlier in eq.history(torque, 2)))
     swing, past_swing = (_moving_mean(eq, torque_change, n) for n in (_RECENT_STEPS, _PAST_STEPS))
     size = _moving_mean(eq, abs(torque), _RECENT_STEPS)
     speed_swing = _moving_mean(eq, abs(speed - eq.history(speed, 1)[0]), _RECENT_STEPS)

@@ -329,6 +329,15 @@ def test_an_unstable_coupling_raises_its_alarm(flange, host, fields, alarm):
     assert couple(shaft(flange, **fields), host, [STEP] * count)[-1].alarm == alarm
 
 
+def test_a_torque_that_alternates_without_growing_raises_the_alarm():
+    # At step = 2 inertia / slope, each step exactly reverses the speed's error.
+    network = shaft(TORQUE_IN, torque=1)
+    for _ in range(200):
+        network.set("shaft.flange", torque=-2 / STEP * network.state().flanges["shaft"].speed)
+        network.step(STEP)
+    assert network.state().flanges["shaft"].alarm == DIVERGES
+
+
 @BOTH
 @MASTERS
 @pytest.mark.parametrize("stiffness", [0, 20000])
