@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from shaftnet.core._declaration.docstrings import summary_of
-from shaftnet.core._declaration.document import Key, Kinds, Nested, Table
+from shaftnet.core._declaration.document import Key, Kinds, Table
 from shaftnet.core._declaration.fields import Choice, Curve, Lookup, Number, Switch, Vector
 from shaftnet.core._elements.torque_map import TorqueMap
 from shaftnet.core._model.keys import HEADER_KEYS
@@ -76,6 +76,16 @@ _NETWORK = (
         "## Links",
         "link",
         "[Laws](../guides/network.md#links), and [more](../guides/driveline.md).",
+    ),
+    Section("## Transmissions", "transmission", "[Shifts](../guides/driveline.md#transmissions)."),
+    Section("## Batteries", "battery", "[Laws](../guides/powertrains.md#batteries)."),
+    Section("## Motors", "motor", "[Laws](../guides/powertrains.md#motors)."),
+    Section("## Engines", "engine", "[Laws](../guides/powertrains.md#engines)."),
+    Section("## Excitations", "excitation", "[Laws](../guides/excitation.md)."),
+    Section(
+        "## Vibration",
+        "vibration",
+        "[Use](../guides/vibration.md#settings-and-limits-in-the-model).",
     ),
     Section("## Chassis", "chassis", "[Laws](../guides/vehicles.md)."),
     Section("### Wheels", "wheel", "Under a `line` chassis."),
@@ -159,18 +169,7 @@ _SCENE = (
 )
 
 
-def _completed(sections: tuple[Section, ...]) -> tuple[Section, ...]:
-    """Adds a plain section for each table at the top of the file that has none above."""
-    described = {section.table for section in (*_NETWORK, *_SCENE)}
-    return sections + tuple(
-        Section(f"## {name.capitalize()}", key.field.table.name)
-        for name, key in TABLES[sections[0].table].keys.items()
-        if isinstance(key.field, Nested) and not key.internal
-        if key.field.table.name not in described
-    )
-
-
-_PAGES = {"fields.md": _completed(_NETWORK), "scene-fields.md": _completed(_SCENE)}
+_PAGES = {"fields.md": _NETWORK, "scene-fields.md": _SCENE}
 # A table's name or kind, the key's name, and the key.
 Liveness = Callable[[str, str, Key], str]
 

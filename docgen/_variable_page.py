@@ -44,7 +44,11 @@ _NETWORK_GROUPS = {
     "excitations": ("Excitations", "An excitation's torque is part of its parts' `linkTorque`."),
     "engines": ("Engines", "An engine's torque is part of its part's `linkTorque`."),
     "bodies": ("A straight-line chassis", ""),
-    "wheels": ("Wheels", "By the kind of chassis. A scene's wheels are under a port chassis."),
+    "wheels": (
+        "Wheels",
+        "By the kind of chassis. A scene's wheels are under a port chassis. A chassis "
+        "with a `height` adds each wheel's `load`, in N.",
+    ),
     "flanges": ("Flanges", "Each has the name of its part."),
     "shafts": ("Shaft ports", "A scene records only `speed`, `angle`, `torque` and `work`."),
     "ports": ("A port chassis", "A scene hides these."),
