@@ -17,7 +17,7 @@ from shaftnet.core._declaration.document import (
 )
 from shaftnet.core._declaration.element import takes_expressions
 from shaftnet.core._declaration.fields import NUMBER_SCHEMA, Switch
-from shaftnet.fmus._scenes.tables import SCENE, is_scene_data
+from shaftnet.fmus._scenes.keys import SCENE, is_scene_data
 
 from ._tree import FILES, TABLES, default_of
 

@@ -6,7 +6,7 @@ from shaftnet.adapters._actuators.model.fields import Amount
 from shaftnet.adapters._actuators.model.profiles import ProfileField
 from shaftnet.core._declaration.document import Key, Kinds, Nested, Table
 from shaftnet.core._model.keys import NETWORK
-from shaftnet.fmus._scenes.tables import SCENE
+from shaftnet.fmus._scenes.keys import SCENE
 from shaftnet.validation._harness.user_cases import CASES
 
 FILES = (NETWORK, SCENE, CASES)

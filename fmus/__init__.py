@@ -7,10 +7,10 @@ from ._exporters.modelica.export import export_modelica
 from ._exporters.ssp import export_ssp
 from ._master.simulate_fmu import simulate_fmu
 from ._master.task import FmuError
-from ._scenes.events import Event
+from ._scenes.runs.events import Event
+from ._scenes.runs.state import SceneState
+from ._scenes.runs.stepping import SceneRun
 from ._scenes.scene import Scene
-from ._scenes.state import SceneState
-from ._scenes.stepping import SceneRun
 
 __all__ = [
     "Event",

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from ._plots.energy_flow import plot_energy
     from ._plots.modes import plot_modes, plot_response
     from ._plots.profile import plot_profile
-    from ._plots.time_series import plot
+    from ._plots.time_series.figure import plot
     from ._plots.waterfall import plot_waterfall
     from ._rendering.animation import write_animation
     from ._rendering.still import plot_scene
@@ -34,7 +34,7 @@ _MODULES = {
     "plot_modes": "._plots.modes",
     "plot_response": "._plots.modes",
     "plot_profile": "._plots.profile",
-    "plot": "._plots.time_series",
+    "plot": "._plots.time_series.figure",
     "write_animation": "._rendering.animation",
     "plot_scene": "._rendering.still",
     "write_report": "._validation.report",

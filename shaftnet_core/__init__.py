@@ -1,6 +1,6 @@
 """The model, its lowering to rows, the compiled kernel, and the network that runs on it."""
 
-from ._analysis.linear_system import LinearSystem
+from ._analysis.linear.system import LinearSystem
 from ._base.errors import ModelError, SimulationError
 from ._base.interrupts import Interrupted
 from ._coupling.flanges import SpeedFlange, TorqueFlange

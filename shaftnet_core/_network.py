@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ._analysis.linear_system import LinearSystem
+from ._analysis.linear.system import LinearSystem
 from ._base.doubts import collected, reporting, warn
 from ._base.errors import ModelError, short_repr, suggest
 from ._base.files import FilePath
@@ -54,8 +54,8 @@ if TYPE_CHECKING:
     import xarray as xr
     from numpy.typing import ArrayLike
 
-    from ._analysis.linearise import LinearModel
-    from ._analysis.state_space import Matrices
+    from ._analysis.linear.linearise import LinearModel
+    from ._analysis.linear.state_space import Matrices
     from ._tables.columns import Columns
     from ._timeseries.input_timing import Sampling
     from ._timeseries.inputs import Inputs
@@ -300,7 +300,7 @@ class ShaftNetwork:
         Returns:
             Each mode's frequency (Hz), damping ratio and shape.
         """
-        from ._analysis.modes import modes
+        from ._analysis.linear.modes import modes
 
         return modes(self._for_small_motions("modes()", locked))
 
@@ -318,7 +318,7 @@ class ShaftNetwork:
         Returns:
             The matrices (A, B, C, D), as scipy.signal takes them.
         """
-        from ._analysis.state_space import state_space
+        from ._analysis.linear.state_space import state_space
 
         return state_space(self._for_small_motions("state_space()", locked), inputs, outputs)
 
@@ -374,19 +374,19 @@ class ShaftNetwork:
         return response_of(self, settings, excitations, outputs, resolves_peaks=rpm is None)
 
     def _for_small_motions(self, analysis: str, locked: Iterable[str]) -> "LinearModel":
-        from ._analysis.linearise import warn_of_friction_and_ripple
+        from ._analysis.linear.linearise import warn_of_friction_and_ripple
 
         linear = self._with_fields_held(analysis, locked)
         warn_of_friction_and_ripple(linear, self._authored.model.vibration.get("neglect") or ())
         return linear
 
     def _with_fields_held(self, analysis: str, locked: Iterable[str]) -> "LinearModel":
-        from ._analysis.linearise import linearise, warn_of_own_laws
+        from ._analysis.linear.linearise import linearise, warn_of_own_laws
 
         linear = linearise(self._kernel, locked)
         warn_of_own_laws(self._kernel)
         if self._kernel.lowered.expressions.driven:
-            from ._analysis.closed_loop import warn_of_feedback
+            from ._analysis.linear.closed_loop import warn_of_feedback
 
             warn_of_feedback(self._kernel, linear, analysis)
         return linear
@@ -409,7 +409,7 @@ class ShaftNetwork:
             The matrices with the names of the states, inputs and outputs, which python-control
             takes as a system of its own.
         """
-        from ._analysis.closed_loop import chosen_inputs, linearize
+        from ._analysis.linear.closed_loop import chosen_inputs, linearize
 
         names = chosen_inputs(self._kernel, settable_fields(self), inputs)
         twin = self.copy()

@@ -17,8 +17,8 @@ from shaftnet.fmus._scenes.load import is_fmu, load_model
 from shaftnet.fmus._scenes.scene import recorded_outputs, settable_variables
 from shaftnet.reports import plot
 from shaftnet.reports._common.signals import Run
-from shaftnet.reports._plots.sources import labelled_results, read_measurement
-from shaftnet.reports._plots.time_series import overlays_for
+from shaftnet.reports._plots.time_series.figure import overlays_for
+from shaftnet.reports._plots.time_series.sources import labelled_results, read_measurement
 
 from .commands import Plot, Simulate
 from .tables import picked_columns

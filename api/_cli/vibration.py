@@ -12,7 +12,7 @@ from shaftnet.core._base.units import split_quantity
 from shaftnet.core._declaration.fields import Number, checked
 from shaftnet.core._network import model_of, reauthored, refuse_driven, settable_fields
 from shaftnet.fmus._scenes.load import load
-from shaftnet.reports._plots.sources import labelled_results
+from shaftnet.reports._plots.time_series.sources import labelled_results
 from shaftnet.reports._vibration.page import figure_text, write_page
 from shaftnet.reports._vibration.shafts import ShaftLoad, barred_ranges
 

@@ -9,7 +9,7 @@ from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import FilePath
 
 from .._builder.options import check_fmu_path
-from .._scenes.fmus import block_subsystem
+from .._scenes.subsystems import block_subsystem
 
 
 def export_block(python: str, path: FilePath, parameters: Mapping[str, Any] | None = None) -> Path:

@@ -28,11 +28,11 @@ from .._format.identifiers import guid_from, model_identifier, structured_names
 from .._format.model_description import Interface, model_description
 from .._master.tables import SCENE, lower_scene
 from .._master.task import Endpoint, Task
-from .._scenes.check import Layout
 from .._scenes.component import scene_recipe
-from .._scenes.exposed import exposed_variables
-from .._scenes.monitor import MONITOR, Monitor
-from .._scenes.prepared import Prepared
+from .._scenes.layout.check import Layout
+from .._scenes.layout.exposed import exposed_variables
+from .._scenes.runs.monitor import MONITOR, Monitor
+from .._scenes.runs.prepared import Prepared
 from .._scenes.scene import Scene
 from .._scenes.wiring.shafts import MODEL_FIELDS
 from .._scenes.wiring.vehicles import BodiesSubsystem

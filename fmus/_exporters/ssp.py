@@ -17,11 +17,11 @@ from .._format.archive import zipped
 from .._format.declared_variables import START
 from .._format.identifiers import model_identifier, unique_identifiers
 from .._format.model_description import generation_tool, xml_document
-from .._scenes.check import Layout
-from .._scenes.first_models import with_first_models
-from .._scenes.fmus import Subsystem
+from .._scenes.keys import KEEPS_UNITS
+from .._scenes.layout.check import Layout
 from .._scenes.scene import Scene, layout_of, prepared_of
-from .._scenes.tables import KEEPS_UNITS
+from .._scenes.subsystems import Subsystem
+from .first_models import with_first_models
 
 _NAMESPACES = {
     "xmlns:ssd": "http://ssp-standard.org/SSP1/SystemStructureDescription",

@@ -18,9 +18,9 @@ from .._importer.unpacked import Unpacked
 from .._master.harness import Harness
 from .._master.members import Member, loaded_member, native_member, python_member
 from .._master.task import Endpoint, Task
-from .monitor import MONITOR, Monitor, monitor_model
-from .prepared import Prepared
 from .recipes import Recipe, build_component
+from .runs.monitor import MONITOR, Monitor, monitor_model
+from .runs.prepared import Prepared
 
 _FMU_FILE = "member.fmu"
 

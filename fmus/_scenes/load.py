@@ -6,9 +6,9 @@ from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._model.file import read_model_data
 
-from .from_ssp import is_ssp
+from .keys import SCENE, is_scene_data
+from .layout.from_ssp import is_ssp
 from .scene import Scene
-from .tables import SCENE, is_scene_data
 
 
 def is_fmu(path: FilePath) -> bool:

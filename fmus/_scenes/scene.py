@@ -30,13 +30,13 @@ from shaftnet.core._timeseries.time_grid import (
 from .._builder.options import check_choice
 from .._importer.unpacked import Unpacked
 from .._master.task import Progress
-from .check import Layout, check_scene
-from .events import OnEvent
-from .from_ssp import is_ssp, ssp_layout
-from .prepared import Prepared
-from .stepping import SceneRun
-from .tables import INLINE_NETWORK, SCENE
-from .timed_run import TimedRun
+from .keys import INLINE_NETWORK, SCENE
+from .layout.check import Layout, check_scene
+from .layout.from_ssp import is_ssp, ssp_layout
+from .runs.events import OnEvent
+from .runs.prepared import Prepared
+from .runs.stepping import SceneRun
+from .runs.timed_run import TimedRun
 from .wiring.actuators import ActuatorSubsystem, loose_actuators
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from shaftnet.core import ShaftNetwork
-from shaftnet.core._analysis.state_space import chosen_names, linear_outputs
+from shaftnet.core._analysis.linear.state_space import chosen_names, linear_outputs
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._network import kernel_of, settable_fields

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from shaftnet.core import ModelError, ShaftNetwork
-from shaftnet.core._analysis.linearise import linearise
-from shaftnet.core._analysis.modes import modes
+from shaftnet.core._analysis.linear.linearise import linearise
+from shaftnet.core._analysis.linear.modes import modes
 from shaftnet.core._analysis.vibration.response import settings_of
 from shaftnet.core._base.doubts import collected, warn, within
 from shaftnet.core._base.files import FilePath, write_atomically

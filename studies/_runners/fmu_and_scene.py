@@ -36,7 +36,9 @@ from shaftnet.fmus._loader.remote import SpareProcesses
 from shaftnet.fmus._master.harness import Harness
 from shaftnet.fmus._master.master import whole_duration
 from shaftnet.fmus._master.task import Task
-from shaftnet.fmus._scenes.check import check_scene
+from shaftnet.fmus._scenes.keys import SCENE
+from shaftnet.fmus._scenes.layout.check import check_scene
+from shaftnet.fmus._scenes.runs.timed_run import TimedRun
 from shaftnet.fmus._scenes.scene import (
     Master,
     layout_of,
@@ -45,8 +47,6 @@ from shaftnet.fmus._scenes.scene import (
     scene_of,
     settable_variables,
 )
-from shaftnet.fmus._scenes.tables import SCENE
-from shaftnet.fmus._scenes.timed_run import TimedRun
 
 from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone
 from .metrics import Extremes

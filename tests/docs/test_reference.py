@@ -16,7 +16,7 @@ from shaftnet.core._elements import outputs
 from shaftnet.core._model.check import check_model
 from shaftnet.core._runtime.variables import camel
 from shaftnet.fmus import Scene
-from shaftnet.fmus._scenes.tables import is_scene_data
+from shaftnet.fmus._scenes.keys import is_scene_data
 from support.common import ROOT
 from support.manual import PAGES, blocks
 

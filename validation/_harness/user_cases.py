@@ -40,7 +40,7 @@ from shaftnet.core._timeseries.input_tables import read_input_table
 from shaftnet.core._timeseries.time_grid import DEFAULT_STEP, STEP
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
 from shaftnet.fmus._format.read_description import read_fmu
-from shaftnet.fmus._scenes.check import flattened
+from shaftnet.fmus._scenes.layout.check import flattened
 from shaftnet.fmus._scenes.load import load
 from shaftnet.fmus._scenes.scene import as_fmus, recorded_outputs, scene_hashes, settable_variables
 

@@ -28,7 +28,7 @@ from shaftnet.core._declaration.fields import number_in
 from shaftnet.core._network import model_of
 
 from ..._master.task import Endpoint
-from ..fmus import Data, PublicVariable, Subsystem, network_subsystem, python_subsystem
+from ..subsystems import Data, PublicVariable, Subsystem, network_subsystem, python_subsystem
 from .vehicles import BODIES
 
 ACTUATORS = GROUP

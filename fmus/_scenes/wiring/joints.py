@@ -12,7 +12,7 @@ from shaftnet.core._model.port_lists import BODY_PORTS, UNAVAILABLE_JOINTS
 from shaftnet.core._network import model_of
 
 from ..._master.task import Endpoint
-from ..fmus import Data, PublicVariable, Subsystem, network_subsystem
+from ..subsystems import Data, PublicVariable, Subsystem, network_subsystem
 from .shafts import MODEL_FIELDS, End, Shaft
 from .vehicles import BODIES, bodies_subsystem
 

@@ -15,8 +15,8 @@ from shaftnet.core._network import model_of
 from shaftnet.core._runtime.variables import camel
 
 from ..._master.task import Endpoint
-from ..fmus import Data, Subsystem, network_subsystem
-from ..tables import SHAFT
+from ..keys import SHAFT
+from ..subsystems import Data, Subsystem, network_subsystem
 
 MODEL_FIELDS = tuple(map(camel, SHAFT_MODEL))
 _SOURCE, _APPLICATION = ENDS

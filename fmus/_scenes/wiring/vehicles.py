@@ -17,7 +17,7 @@ from shaftnet.core._elements.vehicle import AnyWheel
 from shaftnet.core._runtime.variables import camel
 
 from ..._master.task import Endpoint
-from ..fmus import Data, Subsystem, c_subsystem, python_subsystem
+from ..subsystems import Data, Subsystem, c_subsystem, python_subsystem
 
 BODIES, TYRES = "bodies", "tyres"
 # Each of these gives a scene the bodies' FMU. The air may be there for a blade alone.

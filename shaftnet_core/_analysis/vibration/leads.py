@@ -11,8 +11,8 @@ import numpy as np
 
 from ..._base.arrays import Array
 from ..._base.doubts import warn
-from ..linearise import LinearModel
-from ..modes import Undamped
+from ..linear.linearise import LinearModel
+from ..linear.modes import Undamped
 
 
 def _motions(linear: LinearModel, links: Sequence[str]) -> Array:

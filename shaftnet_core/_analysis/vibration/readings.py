@@ -13,9 +13,9 @@ from ..._base.variable import Variable
 from ..._elements.links.bar import Bar, section_count, section_modulus
 from ..._runtime.kernel import Kernel
 from ..._runtime.variables import Binding, output_bindings
-from ..linearise import LinearModel
-from ..modes import Undamped
-from ..state_space import chosen_names, linear_outputs, read_outputs, with_held_torques
+from ..linear.linearise import LinearModel
+from ..linear.modes import Undamped
+from ..linear.state_space import chosen_names, linear_outputs, read_outputs, with_held_torques
 from .solver import Complex
 
 # Which of a bar's sections, from a to b, each of its stresses reads.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..._base.arrays import Array
 from ..._base.doubts import warn
-from ..modes import Undamped
+from ..linear.modes import Undamped
 from .solver import Complex
 
 _Indices = NDArray[np.intp]

@@ -16,8 +16,8 @@ from ..._declaration.fields import checked
 from ..._model.vibration import VIBRATION, VIBRATION_TABLE, Vibration
 from ..._runtime.variables import Binding, camel
 from ..._timeseries.results import attributes_of
-from ..linearise import LinearModel
-from ..modes import undamped
+from ..linear.linearise import LinearModel
+from ..linear.modes import undamped
 from .leads import with_leads
 from .loads import LEAD, Load, Sweep, by_order, declared_loads, given_loads
 from .omissions import warn_of_coarse_bars, warn_of_omissions, warn_of_slipping

@@ -7,7 +7,7 @@ from fmpy.validation import validate_fmu
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
 from shaftnet.fmus._master.task import Trace
-from shaftnet.fmus._scenes.coupling_errors import chatter_warning
+from shaftnet.fmus._scenes.runs.coupling_errors import chatter_warning
 from shaftnet.fmus._scenes.wiring.shafts import End, Shaft
 from support.common import refusal
 from support.couplings import Stepped, both_masters, chain, link, network, part

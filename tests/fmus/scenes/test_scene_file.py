@@ -6,8 +6,8 @@ import pytest
 
 from shaftnet import ModelError
 from shaftnet.fmus import Scene
+from shaftnet.fmus._scenes.keys import is_scene_data
 from shaftnet.fmus._scenes.scene import scene_summary, settable_variables
-from shaftnet.fmus._scenes.tables import is_scene_data
 from support.common import EXAMPLES, problems
 from support.scenes import FLYWHEEL, block, example, wires
 

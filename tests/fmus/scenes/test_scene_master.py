@@ -154,7 +154,7 @@ def test_a_scene_exports_once_and_takes_its_files_with_it(monkeypatch):
             super().__init__(*arguments, **options)
             folders.append(self.folder)
 
-    monkeypatch.setattr("shaftnet.fmus._scenes.prepared.Unpacked", Watched)
+    monkeypatch.setattr("shaftnet.fmus._scenes.runs.prepared.Unpacked", Watched)
     scene = as_fmus(Scene(parts=FLYWHEEL))
     first = scene.simulate(1, inputs={"wheel.torque": 1})
     assert scene.simulate(1, inputs={"wheel.torque": 1}).identical(first)
@@ -187,7 +187,7 @@ def test_python_fmus_run_when_the_temporary_folder_has_an_odd_name(tmp_path):
 
 def test_a_native_scene_is_swept_with_no_fmu_and_no_guest(monkeypatch):
     for name in ("Unpacked", "python_member"):
-        monkeypatch.delattr(f"shaftnet.fmus._scenes.prepared.{name}")
+        monkeypatch.delattr(f"shaftnet.fmus._scenes.runs.prepared.{name}")
     scene = Scene(
         networks=[
             {"name": "a", "parts": [{"name": "m", "inertia": 1, "initialSpeed": 0}]},

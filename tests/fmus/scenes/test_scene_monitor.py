@@ -4,7 +4,7 @@ import pytest
 
 from shaftnet.adapters._common.c_component import CComponent
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
-from shaftnet.fmus._scenes.monitor import Monitor
+from shaftnet.fmus._scenes.runs.monitor import Monitor
 from shaftnet.fmus._scenes.scene import layout_of
 from support.common import MASTERS
 from support.scenes import free_rolling_tyres, vehicle

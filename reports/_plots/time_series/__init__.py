@@ -1,0 +1,1 @@
+"""The plot of runs over time, which `figure` puts together."""

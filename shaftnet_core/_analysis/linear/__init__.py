@@ -1,0 +1,1 @@
+"""A network's linear model about its present state, and its modes."""
