@@ -26,7 +26,6 @@ class Points:
         return float(np.interp(x, self.x, self.values))
 
 
-@dataclass(frozen=True)
 class Tabulated(Nested):
     holds: Table = LOOKUP
     _: KW_ONLY

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Annotated, Any, ClassVar
 
@@ -22,7 +22,6 @@ NO_LENGTH = 1e-9
 _ZEROS = (0, 0, 0)
 
 
-@dataclass(frozen=True)
 class Direction(Vector):
     def check(self, value: object) -> tuple[float, ...]:
         numbers = super().check(value)
@@ -31,7 +30,6 @@ class Direction(Vector):
         return numbers
 
 
-@dataclass(frozen=True)
 class Positions(Field):
     def check(self, value: object) -> tuple[tuple[float, ...], ...]:
         if not isinstance(value, list | tuple | np.ndarray):
@@ -48,7 +46,6 @@ class Positions(Field):
         return {"type": "array", "items": Vector("").json_schema(), "minItems": 2}
 
 
-@dataclass(frozen=True)
 class AxisNames(Field):
     def check(self, value: object) -> tuple[str, ...]:
         if not isinstance(value, list | tuple):
@@ -61,7 +58,6 @@ class AxisNames(Field):
         return {"type": "array", "items": {"enum": list(AXES)}}
 
 
-@dataclass(frozen=True)
 class ByAxis(Nested):
     """One table for each of some axes. A range may be a pair in place of its table."""
 

@@ -3,7 +3,6 @@
 import ctypes
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 from shaftnet.core._base.arrays import Array
@@ -26,7 +25,6 @@ _OUTPUTS = (
 )
 
 
-@dataclass(frozen=True)
 class _Names(Field):
     def check(self, value: object) -> tuple[str, ...]:
         if not isinstance(value, list | tuple):

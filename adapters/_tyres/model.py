@@ -21,7 +21,6 @@ from .tir import read_tir
 _SIMPLE_LAW_FIELDS = ("slip_stiffness", "cornering_stiffness", "rolling_resistance")
 
 
-@dataclass(frozen=True)
 class Fit(Field):
     def check(self, value: object) -> dict[str, Any]:
         if not isinstance(value, Mapping):
@@ -36,7 +35,6 @@ class Fit(Field):
         return {"type": "object", "additionalProperties": {"type": ["number", "string"]}}
 
 
-@dataclass(frozen=True)
 class Effects(Field):
     def check(self, value: object) -> tuple[str, ...]:
         if not isinstance(value, list | tuple):

@@ -2,11 +2,11 @@
 
 import heapq
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+from .._base.struct import Struct
 
 
-@dataclass(frozen=True)
-class Ordering:
+class Ordering(Struct):
     column_of: list[int]  # by part
     fill: list[list[int]]  # by column: the later columns in its row of the factor, ascending
 

@@ -13,6 +13,7 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from .._base.errors import ModelError, short_repr, suggest
+from .._base.struct import Struct
 from .element import Element, declared_fields, error_in, written_fields
 from .fields import Field
 
@@ -22,8 +23,7 @@ Entry = dict[str, Any]
 ANY_CASE_VALUES = ("kind", "method", "master")
 
 
-@dataclass(frozen=True)
-class Key:
+class Key(Struct):
     field: Field
     default: Any = None
     required: bool = False
@@ -131,7 +131,6 @@ def as_entry(table: Table | Kinds, value: object) -> Entry:
     raise ValueError(f"give {wanted} of fields, such as `{next(iter(table.keys))}`")
 
 
-@dataclass(frozen=True)
 class Nested(Field):
     """A table within a table."""
 
@@ -155,12 +154,10 @@ class Nested(Field):
         return {"anyOf": schemas} if schemas else {"type": "object"}
 
 
-@dataclass(frozen=True)
 class ListOf(Nested):
     """A list of tables, which `Checker.read` builds one by one."""
 
 
-@dataclass(frozen=True)
 class ByNameOf(Nested):
     """A table of tables, whose keys are users' own names. Its reader checks them."""
 

@@ -3,7 +3,6 @@
 import contextlib
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, ClassVar, Self, TypeVar, cast, get_args, get_type_hints
 
@@ -13,6 +12,7 @@ from pydantic.alias_generators import to_camel
 from pydantic.fields import FieldInfo
 
 from .._base.errors import ModelError, short_repr, suggest
+from .._base.struct import Struct
 from .._base.units import is_quantity
 from .docstrings import add_section, described
 from .equations import Equations
@@ -24,8 +24,7 @@ _NONE_DRIVEN: Mapping[str, Any] = {}
 _Element = TypeVar("_Element", bound="Element")
 
 
-@dataclass(frozen=True)
-class ElementType:
+class ElementType(Struct):
     """All that is declared about one class of element, by Python attribute name.
 
     A field that others need, or are excluded by, is a feature. Each set of features has its own

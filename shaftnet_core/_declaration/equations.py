@@ -4,10 +4,11 @@ import keyword
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from .._base.errors import ModelError, suggest
+from .._base.struct import Struct
 from .._native import abi
 from .fields import Choice, Field, Lookup, Number, Switch, Text, checked
 from .formula import Formula, Term, as_formula, maximum, minimum, nodes, store, where
@@ -15,8 +16,7 @@ from .formula import Formula, Term, as_formula, maximum, minimum, nodes, store, 
 UNLIMITED = abi.UNLIMITED
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(Struct):
     """One of the kernel's state structs; its members are attributes."""
 
     operation: str
@@ -35,8 +35,7 @@ WHOLE = Record("WHOLE")
 Jacobian = Mapping[Record, Term]
 
 
-@dataclass(frozen=True)
-class RowShape:
+class RowShape(Struct):
     law: int
     ends: tuple[int, ...]
     leader: int | None

@@ -5,7 +5,7 @@ import math
 import numbers
 import unicodedata
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar, cast
@@ -15,21 +15,20 @@ from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import core_schema
 
 from .._base.errors import ModelError, short_repr, suggest
+from .._base.struct import Struct
 from .._base.units import quantity, wanted_hint
 from .expression import constant_in, is_meant_as_expression, names_anything
 
 Points = tuple[tuple[float, float], ...]
 
 
-@dataclass(frozen=True)
-class Unchecked:
+class Unchecked(Struct):
     """A list whose items name parameters, so that only a whole model can check it."""
 
     written: Any
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(Struct):
     """Declares what one key holds. A check returns the value, or raises ValueError with a hint."""
 
     meaning: str
@@ -130,7 +129,6 @@ _QUANTITY_PATTERN = r"\d|pi"
 NUMBER_SCHEMA = or_quantity({"type": "number"})
 
 
-@dataclass(frozen=True)
 class Number(Field):
     """Declares a field that holds a number, as in `Annotated[float, Number("Gap", "m")]`.
 
@@ -226,7 +224,6 @@ def _constant(text: str, unit: str | None) -> float:
     )
 
 
-@dataclass(frozen=True)
 class Fractional(Number):
     """A number, or text such as "1/60"."""
 
@@ -241,7 +238,6 @@ class Fractional(Number):
         return {key: value for key, value in super().json_schema().items() if key != "pattern"}
 
 
-@dataclass(frozen=True)
 class Vector(Field):
     unit: str | None = None
     _: KW_ONLY
@@ -273,7 +269,6 @@ class Vector(Field):
         }
 
 
-@dataclass(frozen=True)
 class Interval(Vector):
     _: KW_ONLY
     lengths: tuple[int, ...] = (2,)
@@ -285,7 +280,6 @@ class Interval(Vector):
         return low, high
 
 
-@dataclass(frozen=True)
 class Switch(Field):
     """Declares a field that is true or false, with its `meaning`. Formulas read it as 1 or 0."""
 
@@ -298,7 +292,6 @@ class Switch(Field):
         return {"type": "boolean"}
 
 
-@dataclass(frozen=True)
 class Word(Field):
     """One of a few words."""
 
@@ -313,7 +306,6 @@ class Word(Field):
         return {"enum": list(self.options)}
 
 
-@dataclass(frozen=True)
 class Choice(Word):
     """A word that reaches the kernel. Where only numbers can go, each is its position."""
 
@@ -326,7 +318,6 @@ class Choice(Word):
         return super().check(value)
 
 
-@dataclass(frozen=True)
 class Lookup(Field):
     """A list that formulas look up as a table. Its length is fixed; each item is a parameter."""
 
@@ -337,7 +328,6 @@ class Lookup(Field):
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
 class Curve(Field):
     def check(self, value: object) -> Points:
         try:
@@ -378,7 +368,6 @@ class Curve(Field):
         return {"type": "array", "items": {"anyOf": [pair, named]}, "minItems": 1}
 
 
-@dataclass(frozen=True)
 class ByName(Field):
     """A table whose keys are users' own names. With no `item`, its values may be anything."""
 
@@ -406,7 +395,6 @@ class ByName(Field):
         return {"type": "object", **items}
 
 
-@dataclass(frozen=True)
 class Names(Field):
     def check(self, value: object) -> tuple[str, ...]:
         if not isinstance(value, list | tuple) or not all(isinstance(v, str) for v in value):
@@ -420,7 +408,6 @@ class Names(Field):
         return {"type": "array", "items": {"type": "string"}}
 
 
-@dataclass(frozen=True)
 class FileName(Field):
     """A path that is kept as it was written, for its loader to open."""
 
@@ -433,7 +420,6 @@ class FileName(Field):
         return {"type": "string", "minLength": 1}
 
 
-@dataclass(frozen=True)
 class Text(Field):
     def check(self, value: object) -> str:
         if not isinstance(value, str) or not value.strip():
@@ -455,7 +441,6 @@ class FullName(str):
     __slots__ = ()
 
 
-@dataclass(frozen=True)
 class Name(Text):
     def check(self, value: object) -> str:
         name = super().check(value)
@@ -470,7 +455,6 @@ class Name(Text):
         return {"type": "string", "pattern": "^[^.]+$"}
 
 
-@dataclass(frozen=True)
 class Reference(Text):
     """The name of another element, which may be one of an assembly, as in `front.output`."""
 
@@ -478,6 +462,5 @@ class Reference(Text):
         return rename(value)
 
 
-@dataclass(frozen=True)
 class End(Reference):
     """Declares a field that names a part which the link acts on, with its `meaning`."""

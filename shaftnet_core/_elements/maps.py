@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -46,7 +46,6 @@ _TABLE_FILE = re.compile(r"(?i)\.(csv|tsv|txt|dat|xlsx?|nc)$")
 OVER_TORQUE, OVER_LOAD, OVER_POWER = ("rpm", "torque"), ("rpm", "load"), ("power",)
 
 
-@dataclass(frozen=True)
 class Table(Field):
     """Stands for a field that holds a table, in the equations of the elements that give it."""
 
@@ -72,7 +71,6 @@ class Table(Field):
         return table(*(place[name] for name in self.names[:-1]))
 
 
-@dataclass(frozen=True)
 class Map(Field):
     """Values of one of the `kinds`, over one of the `layouts`."""
 
@@ -177,7 +175,6 @@ class Map(Field):
         return {"anyOf": [path, file | {"properties": file["properties"] | steps}, inline]}
 
 
-@dataclass(frozen=True)
 class Trace(Map):
     """A map that may also be a list of points. Its last layout is the one with a single axis."""
 
@@ -201,7 +198,6 @@ class Trace(Map):
         return {"anyOf": [{"type": "array", "items": pair}, *super().json_schema()["anyOf"]]}
 
 
-@dataclass(frozen=True)
 class NumberOr(Number):
     """A number, or else a table. An element's equations have the one that it gives."""
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Annotated, get_args, get_type_hints
 
+from .._base.struct import Struct
 from .._declaration.docstrings import add_section, described
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(Struct):
     """Declares one output: a field of a state class, an FMU variable and a result column."""
 
     meaning: str

@@ -2,7 +2,6 @@
 
 import math
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -37,7 +36,6 @@ _HP_RULE = 33000 / math.tau
 _WIDTH_OF_JUMP = 1.0
 
 
-@dataclass(frozen=True)
 class TorqueCurve(Curve):
     is_read_from_path = True
 

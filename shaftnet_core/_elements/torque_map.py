@@ -1,7 +1,6 @@
 """A map of torque over rpm and throttle, given in the model or as a table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -20,7 +19,6 @@ _THROTTLE = Quantity(Variable("throttle", "input"), ("pedal", "accelerator", "ap
 _KEYS = ("rpm", "throttle", "torque")
 
 
-@dataclass(frozen=True)
 class TorqueMap(Field):
     is_read_from_path = True
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 from .._base.errors import short_repr
@@ -14,7 +13,6 @@ _EXAMPLE = '{ 1 = ["A", "B"], 2 = ["A", "C"], "-1" = ["B", "D"] }'
 _HIGHEST_GEAR = 99
 
 
-@dataclass(frozen=True)
 class _Gears(Field):
     def check(self, value: object) -> dict[str, tuple[str, ...]]:
         """The keys become text, which every file format can hold."""

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from .._base.errors import ModelError, suggest
+from .._base.struct import Struct
 from .._declaration.checker import Checker
 from .._declaration.document import Key, ListOf, Table
 from .._declaration.fields import Name, Names, Text, checked
@@ -34,16 +34,14 @@ CHART = Table(
 )
 
 
-@dataclass(frozen=True)
-class Transition:
+class Transition(Struct):
     leaves: int
     enters: int
     when: str
     warning: str = ""
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(Struct):
     name: str
     states: tuple[str, ...]
     transitions: tuple[Transition, ...]
@@ -85,8 +83,7 @@ def read_chart(entry: Mapping[str, Any]) -> Chart:
     return Chart(values["name"], states, transitions, values.get("period"), written)
 
 
-@dataclass(frozen=True)
-class ChartMemories:
+class ChartMemories(Struct):
     state: Formula
     time: Formula
 

@@ -11,6 +11,7 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 from .._base.errors import ModelError
+from .._base.struct import Struct
 from .._base.units import Conversion, conversion
 from .._base.variable import LOAD_UNITS, TRIP, TRIP_TERMS, NamePath, Variable
 from .._declaration.expression import is_quantity_node, is_si, parse
@@ -57,8 +58,7 @@ class Network(Protocol):
     def names(self) -> Iterable[str]: ...
 
 
-@dataclass(frozen=True)
-class Drive:
+class Drive(Struct):
     """A field that an expression drives."""
 
     source: Source
@@ -103,8 +103,7 @@ def _limited(writer: Writer, value: Formula, low: float, high: float) -> Formula
     return value
 
 
-@dataclass(frozen=True)
-class BuiltIn:
+class BuiltIn(Struct):
     """An item that the kernel's tables are built with, so that its parameters cannot change."""
 
     source: Source
@@ -396,8 +395,7 @@ class _Compiler:
         return compiled
 
 
-@dataclass(frozen=True)
-class _Names:
+class _Names(Struct):
     """The names as one scope sees them."""
 
     compiler: _Compiler

@@ -1,12 +1,12 @@
 """A drive cycle: speed and grade over time, built in, from a table file, or stated in place."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._base.struct import Struct
 from .._declaration.fields import NUMBER_SCHEMA, Field
 from .._declaration.formula import LookupTable
 from .values import number_in_si
@@ -30,7 +30,6 @@ _EXTRA_URBAN = (
 _BUILT_IN = {"nedc": ((0, 0), *_URBAN * 4, *_EXTRA_URBAN)}
 
 
-@dataclass(frozen=True)
 class CycleField(Field):
     is_read_from_path = True
 
@@ -53,8 +52,7 @@ class CycleField(Field):
         return {"anyOf": [*FILE_SCHEMAS, stated]}
 
 
-@dataclass(frozen=True)
-class Cycle:
+class Cycle(Struct):
     tables: Mapping[str, LookupTable]  # the speed and the grade, over time
     duration: float
     # As a file holds it. One that was read from a file has its numbers, so that it can travel.

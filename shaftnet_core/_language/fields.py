@@ -1,6 +1,5 @@
 """What the keys of the language hold."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ def is_named(value: object) -> bool:
     return isinstance(value, str) and is_meant_as_expression(value) and names_anything(value)
 
 
-@dataclass(frozen=True)
 class Value(Field):
     """A number, a Boolean, a quantity or an expression, which is kept as it was written."""
 
@@ -34,7 +32,6 @@ class Value(Field):
         return {"type": ["number", "boolean", "string"]}
 
 
-@dataclass(frozen=True)
 class _Period(Value):
     def check(self, value: object) -> float | str:
         if not is_named(value):

@@ -9,6 +9,7 @@ from enum import IntEnum
 from itertools import chain
 
 from .._base.errors import ModelError
+from .._base.struct import Struct
 from .._declaration.formula import Formula, Term, as_formula, nodes
 from .._native import abi
 from .order import LoopError, in_loops, needs_first
@@ -36,8 +37,7 @@ class Phase(IntEnum):
     UPDATES = 4  # of states that only the next evaluation reads
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Struct):
     """What a user wrote."""
 
     name: str  # as a result or `set` spells it
@@ -74,8 +74,7 @@ class Record:
         return Formula("MEMORY", index=self.first + abi.offset(self._c_type, member))
 
 
-@dataclass(frozen=True)
-class Delay:
+class Delay(Struct):
     state: Record
     seconds: Formula
     clock: int
@@ -93,8 +92,7 @@ class Call:
     clock: int
 
 
-@dataclass(frozen=True)
-class Probe:
+class Probe(Struct):
     memory: Formula
     output: int
     clock: int
@@ -218,8 +216,7 @@ class Program:
         return copies
 
 
-@dataclass(frozen=True)
-class Writer:
+class Writer(Struct):
     """Adds the assignments of one source, on one clock."""
 
     program: Program

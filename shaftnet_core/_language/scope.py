@@ -5,12 +5,13 @@ import math
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from typing import Any
 
 from .._base.errors import ModelError, short_repr, suggest
 from .._base.limits import check_count
+from .._base.struct import Struct
 from .._base.variable import TRIP, TRIP_TERMS, NamePath
 from .._declaration.checker import Checker, check_table
 from .._declaration.document import ByNameOf, Key, ListOf, Table
@@ -58,8 +59,7 @@ LANGUAGE_KEYS = {
 }
 
 
-@dataclass(frozen=True)
-class Definition:
+class Definition(Struct):
     """A parameter, an input or a signal."""
 
     value: float | str  # text only if it is an expression that must be compiled
@@ -79,8 +79,7 @@ class Definition:
         return self.written["value"] if isinstance(self.written, dict) else self.written
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(Struct):
     """Its names, and those of the elements beside it, all start with `path`."""
 
     path: NamePath = ()

@@ -1,9 +1,9 @@
 """The assignments by which a transmission hands its load from one gear's clutches to another's."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from functools import reduce
 
+from .._base.struct import Struct
 from .._declaration.formula import (
     Formula,
     as_formula,
@@ -17,8 +17,7 @@ from .functions import time_since
 from .program import Writer
 
 
-@dataclass(frozen=True)
-class ShiftedClutch:
+class ShiftedClutch(Struct):
     """Where the kernel holds one of a transmission's clutches."""
 
     gears: Collection[int]  # in which it is closed
@@ -28,8 +27,7 @@ class ShiftedClutch:
     torque_output: int
 
 
-@dataclass(frozen=True)
-class Shifter:
+class Shifter(Struct):
     """Where the kernel holds a transmission. Each number but the `gears` is that of a field."""
 
     name: str

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from .._base.errors import ModelError, short_repr
 from .._base.files import sha256
+from .._base.struct import Struct
 from .._base.units import ANY_SI, is_expression
 from .._base.variable import Variable
 from .._declaration.checker import check_table, entry_at
@@ -23,7 +24,6 @@ from .values import number_in_si
 _AXES = ("x", "y", "values")
 
 
-@dataclass(frozen=True)
 class _Numbers(Field):
     def check(self, value: object) -> Any:
         if isinstance(value, str):
@@ -45,7 +45,6 @@ def _plain(value: Any, depth: int) -> Any:
     return [_plain(item, depth - 1) for item in value] if is_list else value
 
 
-@dataclass(frozen=True)
 class _File(Field):
     is_read_from_path = True
 
@@ -83,8 +82,7 @@ LOOKUP = Table(
 )
 
 
-@dataclass(frozen=True)
-class _SourceFile:
+class _SourceFile(Struct):
     """The file that a table was read from."""
 
     entry: Mapping[str, Any]  # as it was written
@@ -93,8 +91,7 @@ class _SourceFile:
     digest: str
 
 
-@dataclass(frozen=True)
-class Lookup:
+class Lookup(Struct):
     # None if it has `named` items.
     constant: LookupTable | None
     axis_count: int

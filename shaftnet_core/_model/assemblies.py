@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic.alias_generators import to_snake
 
 from .._base.errors import ModelError, short_repr, suggest
+from .._base.struct import Struct
 from .._base.units import Conversion
 from .._declaration.checker import Checker
 from .._declaration.document import ByNameOf, Entry, Key, Nested, Table
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 ASSEMBLIES, FILE, LIBRARY, INLINE = "assemblies", "file", "library", "network"
 
 
-@dataclass(frozen=True)
 class _NetworkFile(FileName):
     is_read_from_path = True
 
@@ -53,8 +53,7 @@ ASSEMBLY_KEYS = {
 ASSEMBLY = Table("assembly", ASSEMBLY_KEYS)
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(Struct):
     """Where an assembly was read from."""
 
     label: str = ""  # for messages; empty for one that is stated in place
@@ -72,8 +71,7 @@ class Origin:
         return {FILE: path.as_posix()}
 
 
-@dataclass(frozen=True)
-class Assembly:
+class Assembly(Struct):
     name: str
     model: "Model"  # under its own names, with its bindings made
     origin: Origin

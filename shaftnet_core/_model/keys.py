@@ -1,7 +1,6 @@
 """The keys of a network file."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from .._coupling.actuator_ports import DRIVE, DRIVES
@@ -32,7 +31,6 @@ FORMAT = 1
 UNAVAILABLE_WHEELS = "unavailableWheels"
 
 
-@dataclass(frozen=True)
 class _Format(Field):
     def check(self, value: object) -> int:
         if value != FORMAT or isinstance(value, bool):

@@ -1,11 +1,12 @@
 """The checked model that a file or a constructor describes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from .._base.struct import Struct
 from .._base.variable import name_path
 from .._coupling.actuator_ports import DRIVES, Drive
 from .._coupling.flanges import SUFFIX
@@ -50,8 +51,7 @@ _Named = TypeVar("_Named", bound=Part | Link | AnyWheel | Chassis | PortChassis 
 _Bound = TypeVar("_Bound", bound=Element)
 
 
-@dataclass(frozen=True)
-class Model:
+class Model(Struct):
     name: str
     settings: Settings
     parts: tuple[Part, ...]

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -60,7 +59,6 @@ def read_limit(written: object) -> Limit:
     return Limit(next(iter(stated), None), speeds, values)
 
 
-@dataclass(frozen=True)
 class _Limit(Field):
     """It is kept as written, since its unit tells a stress from a torque."""
 

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from .._base.errors import ModelError, short_repr
+from .._base.struct import Struct
 
 _PLAIN = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.I | re.A)
 _BOOLEANS = {"true": 1.0, "false": 0.0}
@@ -20,8 +20,7 @@ _MOST_SLIPS = 2
 _OTHER = {",": ".", ".": ","}
 
 
-@dataclass(frozen=True)
-class NumberFormat:
+class NumberFormat(Struct):
     """The decimal mark of one file, and whether the other mark separates thousands."""
 
     decimal: str = "."

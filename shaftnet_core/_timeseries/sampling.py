@@ -1,11 +1,11 @@
 """What a run makes of an input table: its value at a time, and its mean over a step."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from .._base.arrays import Array
+from .._base.struct import Struct
 from .._base.variable import Variable
 
 INTERPOLATIONS = ("continuous", "discrete")
@@ -56,8 +56,7 @@ def table_columns(table: Any) -> tuple[Array, Array]:
     return times, values
 
 
-@dataclass(frozen=True)
-class Signal:
+class Signal(Struct):
     """A table as a function of time. It is flat beyond its ends."""
 
     times: Array

@@ -3,7 +3,6 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._base.arrays import Array
 from .._base.errors import ModelError, short_repr
+from .._base.struct import Struct
 from .._base.variable import Variable, suggest_settable
 from .._declaration.fields import Number, checked, number_in
 from .sampling import Signal
@@ -46,8 +46,7 @@ _TIMEOUT = Number("Longest clock time of a run", "s", positive=True)
 _DURATION = Number("Length of a run", "s", minimum=0)
 
 
-@dataclass(frozen=True)
-class TimeGrid:
+class TimeGrid(Struct):
     times: Array  # of the result's rows
     step: float
     last_step: float  # shorter than `step` where the duration is no multiple of it

@@ -157,7 +157,6 @@ def comparable(variable: Variable) -> Variable:
     return replace(variable, minimum=-math.inf, zero_hint=None)
 
 
-@dataclass(frozen=True)
 class _OneOrMore(Field):
     item: Field
 
@@ -170,7 +169,6 @@ class _OneOrMore(Field):
         return {"anyOf": [one, {"type": "array", "items": one}]}
 
 
-@dataclass(frozen=True)
 class _Unchecked(Field):
     """A key whose reader takes any value, or can only check it later."""
 

@@ -3,7 +3,6 @@
 import contextlib
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from shaftnet.core._base.errors import suggest
@@ -27,7 +26,6 @@ class Amount(NamedTuple):
     unit: str | None = None
 
 
-@dataclass(frozen=True)
 class Shift(Field):
     """A distance along a profile."""
 
@@ -45,7 +43,6 @@ class Shift(Field):
         return NUMBER_SCHEMA
 
 
-@dataclass(frozen=True)
 class UnitVector(Vector):
     def check(self, value: object) -> Triple:
         x, y, z = super().check(value)
@@ -60,7 +57,6 @@ class Aim(NamedTuple):
     vector: Triple
 
 
-@dataclass(frozen=True)
 class Direction(Field):
     def check(self, value: object) -> Aim:
         if not isinstance(value, Mapping):
@@ -80,7 +76,6 @@ class Direction(Field):
         return {"anyOf": [vector, framed]}
 
 
-@dataclass(frozen=True)
 class Arc(Field):
     def check(self, value: object) -> tuple[float, float]:
         if not isinstance(value, list | tuple) or len(value) != 2:
@@ -93,7 +88,6 @@ class Arc(Field):
         return {"type": "array", "items": angle, "minItems": 2, "maxItems": 2}
 
 
-@dataclass(frozen=True)
 class Choices(Field):
     """One option, or a list of them."""
 

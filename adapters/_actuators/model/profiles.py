@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Any
 
@@ -36,7 +35,6 @@ class Profile(Element):
         return Waveform()
 
 
-@dataclass(frozen=True)
 class ProfileField(Nested):
     """Either "const", or a table whose one key is the kind of profile."""
 
@@ -65,7 +63,6 @@ class ProfileField(Nested):
         return profile
 
 
-@dataclass(frozen=True)
 class _Keys(Field):
     def check(self, value: Any) -> tuple[tuple[float, float], ...]:
         try:

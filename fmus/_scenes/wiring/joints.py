@@ -1,7 +1,7 @@
 """Shares a scene's joints, winches and meshes among its networks, and wires their ports."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from shaftnet.core import ModelError, Part
@@ -40,7 +40,6 @@ def _named(scene: Data, key: str) -> dict[str, Data]:
     }
 
 
-@dataclass(frozen=True)
 class _BodyEnd(End):
     def output(self, field: str) -> str:
         return f"ports.{self.port}.{field}"

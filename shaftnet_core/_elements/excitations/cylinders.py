@@ -11,13 +11,13 @@ and, with primes for derivatives by the crank angle θ, it puts on its crank
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
 from ..._base.arrays import Array
+from ..._base.struct import Struct
 from ..._declaration.equations import Equations, Record
 from ..._declaration.fields import NUMBER_SCHEMA, Field, Number, Reference, Switch, item_in
 from ..._declaration.formula import Formula, LookupTable, Term, as_formula, cos, sin, sqrt, where
@@ -40,7 +40,6 @@ _SAMPLES = 2**14
 _ROD_RATIOS = np.linspace(0, 0.96, 193)
 
 
-@dataclass(frozen=True)
 class _Cranks(Reference):
     def check(self, value: object) -> Any:
         if isinstance(value, list | tuple) and value:
@@ -55,7 +54,6 @@ class _Cranks(Reference):
         return {"anyOf": [name, {"type": "array", "items": name, "minItems": 1}]}
 
 
-@dataclass(frozen=True)
 class _BuiltIn(Field):
     """A number that shapes the equations, and so is no variable."""
 
@@ -69,7 +67,6 @@ class _BuiltIn(Field):
         return self.item.json_schema()
 
 
-@dataclass(frozen=True)
 class _EachCylinder(Field):
     initial: ClassVar[bool] = True
     unit: str | None = None
@@ -93,7 +90,6 @@ class _EachCylinder(Field):
         return listed if self.unit else {"anyOf": [listed, {"type": "string"}]}
 
 
-@dataclass(frozen=True)
 class _Firing(Field):
     """Stands for `part` in the equations: how long after θ = 0 each cylinder of each end fires."""
 
@@ -327,8 +323,7 @@ def _slider(sine: Any, cosine: Any, ratio: Any, root: Callable[[Any], Any]) -> t
     return sine * (1 + swing), cosine + swing * cosine + sine * sine * slant * (swing * swing - 1)
 
 
-@dataclass(frozen=True)
-class _PressureTrace:
+class _PressureTrace(Struct):
     """A table of pressure, closed into a cycle. One over angle alone has a single row."""
 
     table: Table

@@ -8,12 +8,13 @@ So orders count turns of that part, and a positive phase leads.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._base.arrays import Array
+from ..._base.struct import Struct
 from ..._declaration.element import Element
 
 Amplitudes = NDArray[np.complex128]  # speed, order
@@ -23,8 +24,7 @@ SpeedOf = Callable[[str], Array]
 ValueOf = Callable[[str], float]
 
 
-@dataclass(frozen=True)
-class Spectrum:
+class Spectrum(Struct):
     follows: str  # the part whose angle is θ
     orders: Array  # above 0
     torques: Mapping[str, Amplitudes]  # on each part

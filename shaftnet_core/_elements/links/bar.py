@@ -7,7 +7,6 @@ is hidden discs and ordinary rows, which the ledger counts like any others.
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
 from operator import add
@@ -23,7 +22,6 @@ _Size = TypeVar("_Size", float, Formula)
 _COUNT = Number("", minimum=1, maximum=200, integer=True)
 
 
-@dataclass(frozen=True)
 class _Count(Field):
     """It decides how many rows there are, so it is no variable."""
 

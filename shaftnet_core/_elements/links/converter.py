@@ -1,7 +1,6 @@
 """The hydrodynamic torque converter."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from os import PathLike
 from typing import Annotated, Any, Literal, cast
@@ -22,7 +21,6 @@ _LAST_FADE = 0.01
 _MOST_RATIO = 10
 
 
-@dataclass(frozen=True)
 class _OverSpeedRatio(Lookup):
     is_read_from_path = True
     read: Callable[[object, Columns], list[list[float]]]

@@ -1,7 +1,6 @@
 """Links with teeth: gears, planetary sets, gearboxes and racks."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import count
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -116,7 +115,6 @@ class Planetary(Link):
             eq.output(output_torque=(ratio + 1) * mesh.torque + friction.torque)
 
 
-@dataclass(frozen=True)
 class _Ratios(Lookup):
     def check(self, value: object) -> tuple[float, ...]:
         if not isinstance(value, list | tuple | np.ndarray) or not len(value):
@@ -141,7 +139,6 @@ _RATIOS = _Ratios(
 )
 
 
-@dataclass(frozen=True)
 class _Efficiencies(Lookup):
     def check(self, value: object) -> tuple[float, ...]:
         items = value if isinstance(value, list | tuple | np.ndarray) else [value]

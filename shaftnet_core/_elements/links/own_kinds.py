@@ -3,13 +3,14 @@
 import hashlib
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, make_dataclass
+from dataclasses import asdict, field, make_dataclass
 from functools import cache
 from typing import Annotated, Any
 
 from pydantic.alias_generators import to_camel
 
 from ..._base.errors import ModelError
+from ..._base.struct import Struct
 from ..._declaration.code import Code
 from ..._declaration.element import Element, type_in_use, written_fields
 from ..._declaration.equations import Equations
@@ -32,8 +33,7 @@ def has_own_law(kind: type[Element]) -> bool:
     return base is not kind and (is_abstract or any("declare" in vars(c) for c in own_classes))
 
 
-@dataclass(frozen=True)
-class OwnKind:
+class OwnKind(Struct):
     """Stands as the `kind` of a user's link. It is no text, so that no file can take it for one."""
 
     link: Element

@@ -5,7 +5,7 @@ is the curve, and the convex solve meets that exactly at any step.
 """
 
 import math
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,6 @@ from ..maps import Table, Trace
 _MOST_POINTS = 100
 
 
-@dataclass(frozen=True)
 class WindupCurve(Trace):
     _: KW_ONLY
     kinds: tuple[str, ...] = ("torque",)

@@ -1,11 +1,11 @@
 """What batteries, motors and engines share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from typing import Annotated, Any, ClassVar
 
+from ..._base.struct import Struct
 from ..._declaration.element import Element, declared_fields
 from ..._declaration.equations import WHOLE, Equations
 from ..._declaration.fields import Curve, Field, Name, Number
@@ -93,8 +93,7 @@ def kept(eq: Equations, value: Term) -> Formula:
     return memory
 
 
-@dataclass(frozen=True)
-class Total:
+class Total(Struct):
     """A sum of what each tick adds."""
 
     eq: Equations

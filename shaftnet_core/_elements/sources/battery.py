@@ -1,10 +1,11 @@
 """A battery as an equivalent circuit, and the bus by which its motors share it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, ClassVar, NamedTuple
 
+from ..._base.struct import Struct
 from ..._declaration.element import Element
 from ..._declaration.equations import WHOLE, Equations, shared_memory
 from ..._declaration.fields import Field, Number
@@ -186,8 +187,7 @@ class _Circuit:
         return source, resistance
 
 
-@dataclass(frozen=True)
-class _Plan:
+class _Plan(Struct):
     """What a battery expects of a tick, at its start."""
 
     source: Formula  # V; see `_Circuit.over`

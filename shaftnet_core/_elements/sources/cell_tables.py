@@ -1,7 +1,6 @@
 """A battery's lists, each of whose values is a parameter that can be set and fitted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -16,7 +15,6 @@ _SPELLINGS = {"voltage": ("ocv", "uoc", "voc")}
 _LISTS = (list, tuple, np.ndarray)
 
 
-@dataclass(frozen=True)
 class OverCharge(Lookup):
     """[charge, value] points, or values at equal distances from empty to full."""
 
@@ -52,7 +50,6 @@ class OverCharge(Lookup):
         return {"anyOf": [points, *FILE_SCHEMAS]}
 
 
-@dataclass(frozen=True)
 class PerPair(Lookup):
     """One value for each RC pair."""
 

@@ -1,10 +1,10 @@
 """A combustion engine, as its mean torque and its fuel."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, ClassVar
 
+from ..._base.struct import Struct
 from ..._declaration.equations import WHOLE, Equations, Record, end_speed
 from ..._declaration.fields import Number, Switch
 from ..._declaration.formula import Formula, Term, as_formula, clamp, maximum, minimum, sign, where
@@ -219,8 +219,7 @@ class Engine(Machine):
             declare_alarm(eq, fault)
 
 
-@dataclass(frozen=True)
-class _Torques:
+class _Torques(Struct):
     eq: Equations
     curve: FullLoad
 

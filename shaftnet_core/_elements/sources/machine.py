@@ -1,8 +1,8 @@
 """What motors and engines share: a torque on one part, within a curve and a top speed."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
+from ..._base.struct import Struct
 from ..._declaration.equations import WHOLE, Equations, Record
 from ..._declaration.fields import End
 from ..._declaration.formula import Formula, Term, maximum, minimum, where
@@ -22,8 +22,7 @@ class Machine(Source):
     part: Annotated[str, End("The part that it turns")]
 
 
-@dataclass(frozen=True)
-class FullLoad:
+class FullLoad(Struct):
     """A curve, with any limiter at its end taken off, for a row of its own. Speeds are in rad/s."""
 
     table: Table
@@ -76,8 +75,7 @@ def ramp(eq: Equations, start: Term, width: Term, most: Formula) -> Record:
     return row
 
 
-@dataclass(frozen=True)
-class Shaft:
+class Shaft(Struct):
     """What the machine's rows did. All but `torque` are of the last tick or inner step."""
 
     torque: Formula
