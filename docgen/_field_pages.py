@@ -46,7 +46,7 @@ See also the [state variables](variables.md), and the [schema for editors](files
 A key with no default may be left out, unless it is required. A name is text with no dot. A key with
 nothing under "Of" is for every kind. A live key is also the input `<name>.<key>`, and a live vector
 is three, as `car.forceX`. Text in place of a number has
-[a unit](../guides/actuators.md#kinds), as `"30rpm"`.
+[a unit](../guides/units.md), as `"30rpm"`.
 """
 
 

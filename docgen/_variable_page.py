@@ -74,7 +74,7 @@ _SCENE_GROUPS = {
     "meshes": ("Meshes", "`loss` needs a network with a joint part."),
     "ports": (
         "Health of ports",
-        "[When a run warns](../guides/scenes.md#ports-and-why-they-are-stable).",
+        "[When a run warns](../guides/scenes.md#coupling-errors).",
     ),
     "shafts": ("Health of shafts", "Of each of `shafts`, and each joint that a part moves with."),
     "actuators": (
