@@ -36,7 +36,7 @@ def _tick_seconds(network: ShaftNetwork, clock: Clock, checked: bool) -> Iterato
 def _figures(shape: str, count: int, options: Options) -> list[float]:
     network = ShaftNetwork(**SHAPES[shape](count))
     runs = [
-        list(_tick_seconds(network, options.clock, n == 0)) for n in range(options.repeats or 5)
+        list(_tick_seconds(network, options.clock, n == 0)) for n in range(options.repeats or 20)
     ]
     first, held, worst, turning = (min(times) * 1e6 for times in zip(*runs, strict=True))
     return [held, turning, first, worst, kernel_of(network).memory_size / 1e6]

@@ -35,18 +35,20 @@ static SN_INLINED sn_point sn_curve_point(const sn_kernel *k, const sn_curve *cu
     return (sn_point){rpm * SN_RAD_PER_S_PER_RPM, throttle * point[1]};
 }
 
-/* Row i spans points i and i + 1. A rising segment has high < 0, which switches its row off. */
-static void sn_write_curve_rows(sn_kernel *k, const sn_curve *curve) {
+/* Row i spans points i and i + 1. A rising segment has high < 0, which switches its row off. The
+ * last row stays off, and only holds the last point's speed. */
+static SN_INLINED void sn_write_curve_rows(const sn_kernel *k, const sn_curve *curve,
+                                           sn_row *restrict row) {
     sn_point from = sn_curve_point(k, curve, 0);
-    for (int32_t i = 0; i < curve->point_count; i++) {
-        sn_row *row = &k->rows[curve->first_row + i];
-        const sn_point to = i + 1 < curve->point_count ? sn_curve_point(k, curve, i + 1) : from;
-        k->entries[k->model->shapes[curve->first_row + i].first_entry] = 1;
+    for (int32_t i = 1; i < curve->point_count; i++, row++) {
+        const sn_point to = sn_curve_point(k, curve, i);
         row->target = from.speed;
         row->high = from.torque - to.torque;
         row->damping = row->high != 0 ? row->high / (to.speed - from.speed) : 0;
         from = to;
     }
+    row->target = from.speed;
+    row->high = row->damping = 0;
 }
 
 /* Whether each curve's requested rpm rise. If not, records the first field that is too low. */
@@ -132,12 +134,19 @@ static double sn_curve_width(const sn_kernel *k, int32_t index) {
 }
 
 /* Whether the linearisation gives the curve's true torque at the speed that the solve found. */
-static SN_INLINED int sn_curve_is_met(sn_kernel *k, int32_t index) {
+static inline int sn_curve_is_exact(const sn_kernel *k, int32_t index) {
+    const sn_piece *piece = &k->pieces[index];
+    const double speed = sn_curve_end_speed(k, index);
+    return !sn_is_steep(piece) && speed >= piece->from && speed <= piece->to;
+}
+
+/* The same within rounding. */
+static int sn_curve_is_met(sn_kernel *k, int32_t index) {
     const sn_piece *piece = &k->pieces[index];
     const int32_t dof = k->model->curves[index].dof;
     const int steep = sn_is_steep(piece);
     const double speed = sn_curve_end_speed(k, index);
-    if (!steep && speed >= piece->from && speed <= piece->to) return 1;
+    if (sn_curve_is_exact(k, index)) return 1;
     sn_bound_rounding(k);
     const double rounding = SN_ROUNDING * (sn_abs(k->masses[dof].base) + k->size.change[dof] +
                                            sn_curve_width(k, index));
@@ -179,11 +188,11 @@ static double sn_peak_power(const double *point, const sn_curve *curve, int32_t 
 }
 
 /* A curve of one point is meant to be flat. A curve's throttle scales both sides alike. */
-static int sn_is_overdrawn(const sn_kernel *k, const sn_curve *curve) {
+static SN_NOT_INLINED int sn_is_overdrawn(const sn_kernel *k, const sn_curve *curve) {
     const sn_dof *dof = &k->dofs[curve->dof];
     const sn_row *rows = k->rows + curve->first_row;
     const int32_t last = curve->point_count - 1;
-    if ((dof->speed >= rows[0].target && dof->speed <= rows[last].target) || !last) return 0;
+    if (!last) return 0;
     const double torque = sn_curve_point(k, curve, dof->speed < rows[0].target ? 0 : last).torque;
     if (torque == 0) return 0;
     const double scale = SN_POWER_MARGIN * (curve->throttle_count ? 1 : dof->throttle);
@@ -193,8 +202,12 @@ static int sn_is_overdrawn(const sn_kernel *k, const sn_curve *curve) {
     return 1;
 }
 
-static void sn_watch_curves(sn_kernel *k) {
-    for (int32_t c = 0; c < k->model->curve_count && k->whole->past_curve == 0; c++)
-        if (sn_is_overdrawn(k, &k->model->curves[c]))
-            k->whole->past_curve = k->whole->just_past_curve = c + 1;
+static inline void sn_watch_curves(sn_kernel *k) {
+    for (int32_t c = 0; c < k->model->curve_count && k->whole->past_curve == 0; c++) {
+        const sn_curve *curve = &k->model->curves[c];
+        const sn_row *first = k->rows + curve->first_row, *last = first + curve->point_count - 1;
+        const double speed = k->dofs[curve->dof].speed;
+        if (speed >= first->target && speed <= last->target) continue;
+        if (sn_is_overdrawn(k, curve)) k->whole->past_curve = k->whole->just_past_curve = c + 1;
+    }
 }

@@ -65,9 +65,20 @@ static int sn_solve_preferring_rest(sn_kernel *k) {
     return sn_solve_laws(k);
 }
 
+/* In most ticks no row switches, and one linear solve shows that without entering the loops. */
+static int sn_solve_without_switching(sn_kernel *k) {
+    if (!k->active_set_current || k->model->nonlinear_count) return 0;
+    sn_start_curves(k);
+    sn_solve_linear(k);
+    int met = k->has_margin = sn_valid_by_margin(k);
+    for (int32_t c = 0; c < k->model->curve_count; c++) met &= sn_curve_is_exact(k, c);
+    return met;
+}
+
 /* Returns whether k->motion meets every law. The loop ends, since no bound is raised twice. */
 static int sn_solve_tick(sn_kernel *k) {
     int settled;
+    if (sn_solve_without_switching(k)) return 1;
     sn_raise_peaks(k);
     do settled = sn_solve_preferring_rest(k);
     while (sn_drop_peaks(k));

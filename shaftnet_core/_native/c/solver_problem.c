@@ -132,10 +132,12 @@ static SN_INLINED void sn_prepare_dof(sn_kernel *k, int32_t j) {
     mass->own_weight = dof->inertia / k->whole->tick + dof->damping;
     mass->ordinary = !mass->fixed && dof->is_port == 0 && mass->curve < 0;
     /* sn_linearise_curve sets the weight of a dof with a curve. Resetting it would cost a factor. */
-    if (mass->curve >= 0)
-        sn_write_curve_rows(k, &k->model->curves[mass->curve]);
-    else
+    if (mass->curve >= 0) {
+        const sn_curve *curve = &k->model->curves[mass->curve];
+        sn_write_curve_rows(k, curve, k->rows + curve->first_row);
+    } else {
         sn_set_mass_weight(k, j, mass->own_weight);
+    }
 }
 
 /* Sets up all that depends only on the fields in effect and the tick's length. */
@@ -147,7 +149,10 @@ static void sn_prepare(sn_kernel *k) {
         sn_prepare_dof(k, j);
     }
     sn_empty_row_lists(k);
-    for (int32_t i = 0; i < model->row_count; i++) sn_list_row(k, i, sn_prepare_row(k, i, tick));
+    for (int32_t i = 0; i < model->row_count; i++) {
+        if (model->shapes[i].law == SN_LAW_SEGMENT) k->entries[model->shapes[i].first_entry] = 1;
+        sn_list_row(k, i, sn_prepare_row(k, i, tick));
+    }
     SN_ASSERT(k->followers.count + k->circles.count <= model->follower_count);
     k->prepared = 1;
 }
