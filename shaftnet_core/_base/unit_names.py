@@ -140,6 +140,8 @@ def _names(word: str, text: str) -> tuple[str, ...]:
     if meanings:
         cases = " or ".join(f"`{each}`" for each in _words() if each.lower() == word.lower())
         raise ValueError(f"`{word}` could be {cases}")
+    if word.lower() in ("gal", "gallon", "gallons"):
+        raise ValueError(f"`{word}` is 3.785 L in the US and 4.546 L in Britain")
     raise ValueError(f"`{word}` is not a known unit")
 
 

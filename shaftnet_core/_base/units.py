@@ -199,6 +199,11 @@ def _mismatch(unit: str, to_unit: str | None) -> str:
     if given == _dimension("J") and wanted == _dimension("A.s"):
         cure = f"\"'60 {unit}' / '360 V'\""
         return f"`{unit}` does not convert to a charge; divide by the nominal voltage, as in {cure}"
+    if given == _dimension("W") and wanted == _dimension("N.m"):
+        cure = f"\"'150 {unit}' / '6000 rpm'\""
+        return f"`{unit}` does not convert to {to_unit}; divide a power by its speed, as in {cure}"
+    if given == _dimension("m/s") and wanted == _dimension("rad/s"):
+        return f"`{unit}` does not convert to {to_unit}; multiply by gear ratio over radius"
     if not wanted:
         return f"`{unit}` does not convert to a pure number, which this takes; work that out"
     return f"`{unit}` does not convert to {to_unit}, which this takes; give a unit that does"

@@ -143,7 +143,9 @@ class Scope(Struct):
                 try:
                     if name not in entries:
                         under = [k for k, others in definitions.items() if name in others]
-                        hint = f"it is one of its `{under[0]}`" if under else suggest(name, entries)
+                        hint = (
+                            f"it is one of its `{under[0]}`" if under else _nearest(name, entries)
+                        )
                         raise ValueError(f"the assembly has no such {kind[:-1]}; {hint}")
                     entries[name] = (
                         replace(entries[name], value=value, is_bound=True)
@@ -155,6 +157,13 @@ class Scope(Struct):
         if problems:
             raise ModelError(*problems)
         return replace(self, definitions=definitions)
+
+
+def _nearest(name: str, entries: Mapping[str, Definition]) -> str:
+    """With its meaning, since a name that is spelt alike may be another quantity, as Cd and C."""
+    hint = suggest(name, entries)
+    meant = (each.meaning for near, each in entries.items() if hint.endswith(f"`{near}`?"))
+    return f"{hint} {next(meant, '')}".rstrip()
 
 
 def _with_value(kind: str, entry: Definition, value: object) -> Definition:

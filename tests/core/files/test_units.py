@@ -76,7 +76,9 @@ def test_a_quantity_is_converted(field, text, expected, others):
         ({"mass": "1 500 kg"}, "no mark for thousands"),
         ({"mass": "-2 t"}, "mass = '-2 t': give more than 0"),
         ({"mass": "2 t." + "(" * 9 + "t" + "^9)" * 9}, "not a known unit"),
-        ({"curve": [[1000, "5 kW"]]}, "'5 kW': `kW` does not convert to N.m"),
+        ({"curve": [[1000, "5 kW"]]}, "'5 kW': `kW` does not convert to N.m; divide a power"),
+        ({"initial_speed": "160 km/h"}, "gear ratio over radius"),
+        ({"inertia": "15 gal"}, "3.785 L in the US"),
     ],
 )
 def test_a_wrong_quantity_is_refused_with_its_cause(fields, hint):

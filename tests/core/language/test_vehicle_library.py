@@ -156,6 +156,43 @@ def test_a_cycle_travels_with_its_grade(tmp_path):
         assert run["signals.g"].values == pytest.approx([0, 0.02, 0.06])
 
 
+def climb(run):
+    """m, from the grades that a run met."""
+    return np.trapezoid(run["signals.v"] * np.sin(np.arctan(run["signals.g"])), run["time"])
+
+
+def test_a_phones_noisy_altitude_gives_the_hills(tmp_path):
+    time = np.arange(601.0)
+    speed = np.interp(time, [0, 20, 40, 280, 300, 330, 350, 600], [0, 0, 20, 20, 0, 0, 25, 25])
+    along = np.append(0, np.cumsum(speed[1:] + speed[:-1]) / 2)
+    altitude = 400 + 60 * np.sin(along / 1000) + np.random.default_rng(0).normal(0, 1, 601)
+    np.savetxt(
+        path := tmp_path / "log.csv",
+        np.column_stack([time, along / 1000, altitude + 47, altitude, speed]),
+        delimiter=",",
+        header="Time (s),Distance (km),Altitude WGS84 (m),Altitude (m),Speed (m/s)",
+        comments="",
+    )
+    run = trace(path).simulate(step=1)
+    assert np.std(run["signals.g"] - 0.06 * np.cos(along / 1000)) < 0.004
+    assert climb(run) == pytest.approx(60 * np.sin(along[-1] / 1000), abs=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "metres"),
+    [
+        ("elevation [ft]\n0,20,0\n100,20,1000\n", 304.8),
+        ("ele [m]\n0,20,0\n10,20,10\n300,20,-50\n320,20,\n400,20,30\n", 30),
+        ("alt [m]\n0,0,5\n100,0,9\n", 0),
+        ("altitude [m],grade\n0,20,0,0\n100,20,90,0\n", 0),
+        ("accuracy [m],alt current [A]\n0,20,3,0\n100,20,90,50\n", 0),
+    ],
+)
+def test_a_cycle_climbs_as_far_as_its_log(tmp_path, text, metres):
+    (path := tmp_path / "log.csv").write_text("time,speed [m/s]," + text)
+    assert climb(trace(path).simulate(step=1)) == pytest.approx(metres, abs=0.1)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -165,6 +202,8 @@ def test_a_cycle_travels_with_its_grade(tmp_path):
         ("time,speed [mph],grade\n0,0,0\n1,1,4\n", "per cent"),
         ("time,speed [mph],slope [deg]\n0,0,0\n1,1,4\n", "`deg` does not convert"),
         ("time,speed [mph]\n0,0\n", "two rows"),
+        ("time,speed [mph],elevation\n0,0,0\n1,1,0\n", "'elevation' states no unit"),
+        ("time,speed [m/s],altitude [m]\n0,9,0\n1,9,420\n2,9,420\n", "had no fix"),
     ],
 )
 def test_an_unclear_cycle_is_refused(tmp_path, text, cause):
@@ -183,6 +222,14 @@ def test_a_brochures_figures_replace_the_default_road_load(mass):
     angle = math.atan(30 * math.sqrt(c / a)) - 20 * math.sqrt(a * c) / mass
     assert run[SPEED][-1] == pytest.approx(math.sqrt(a / c) * math.tan(angle), rel=1e-3)
     assert run["car.signals.resistance"][0] == pytest.approx(a + c * 900)
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"), [("Cd", "`C`. .*a Cd goes into `dragArea`"), ("area", "coefficient times")]
+)
+def test_a_parameter_that_is_spelt_alike_comes_with_its_meaning(name, hint):
+    with pytest.raises(ModelError, match=hint):
+        ShaftNetwork(assemblies=[road(**{name: 0.3})])
 
 
 def test_a_parameter_that_is_set_by_its_short_name_gets_the_full_one():
