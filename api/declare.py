@@ -1,7 +1,6 @@
 """What a kind of link of your own is written with: its base class, fields and formulas."""
 
-from shaftnet.core._declaration.equations import Equations, end_speed
-from shaftnet.core._declaration.fields import End, Number, Switch
+from shaftnet.core._declaration.equations import end_speed
 from shaftnet.core._declaration.formula import (
     Formula,
     LookupTable,
@@ -23,6 +22,7 @@ from shaftnet.core._declaration.formula import (
     tanh,
     where,
 )
+from shaftnet.core._declaration.public import End, Equations, Number, Switch
 from shaftnet.core._elements.links.base import PairLink
 
 __all__ = [

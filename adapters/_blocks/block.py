@@ -90,10 +90,12 @@ class Block:
 
     Files and results spell `top_speed` as `topSpeed`. Keep any other state in attributes of
     `self`: a host that saves the FMU's state gets those, by pickle.
+
+    Attributes:
+        time: The time at the start of the step (s).
     """
 
     time: float
-    """The time at the start of the step, in seconds."""
 
     def start(self) -> None:
         """Called once before the first step, with the parameters set. Raise to refuse them."""

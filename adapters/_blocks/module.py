@@ -163,12 +163,16 @@ class Module(Block):
 
     Both are called more than once in a step, so change your state only in `step`. Inputs, outputs
     and parameters are declared as in any `Block`.
+
+    Attributes:
+        source: The `speed` that this shaft has reached (rad/s), and the `torque` that the source
+            put on it (N.m).
+        application: The `speed` that this shaft has reached (rad/s), and the `torque` passed to
+            the application (N.m).
     """
 
     source: ShaftMotion
-    """The `speed` that this shaft has reached, and the `torque` that the source put on it."""
     application: ShaftMotion
-    """The `speed` that this shaft has reached, and the `torque` passed to the application."""
 
     def to_application(self, source: Side, application: Side, step: float) -> Side:
         """Returns the side that the application feels: this module together with its source.

@@ -15,7 +15,7 @@ from .._base.variable import NamePath
 from .._declaration.affine import as_affine
 from .._declaration.code import Code
 from .._declaration.element import Element, ElementType, points_of, type_in_use
-from .._declaration.equations import Equations, presence_slot
+from .._declaration.equations import KindEquations, presence_slot
 from .._declaration.fields import Choice, Lookup
 from .._elements.links.bar import Bar
 from .._elements.outputs import GROUPS
@@ -92,7 +92,7 @@ def _lookup_points(element: Element, declared: ElementType) -> dict[str, list[tu
 
 
 @lru_cache(maxsize=256)
-def _programs(eq: Equations) -> tuple[Code, list[int]]:
+def _programs(eq: KindEquations) -> tuple[Code, list[int]]:
     """A type's code, and where its stages (in sn_element's order), outputs and rows start in it.
     Compiling them would take most of the time to build a small network."""
     stages = [eq.on_tick, eq.on_start, eq.before_ticks]
@@ -167,7 +167,7 @@ class _Lowering:
         self.incidences: list[list[tuple[int, int]]] = [[] for _ in number_of]
         self.first_memories: dict[str, int] = {}
         self.code = Code()
-        self.compiled_types: dict[Equations, _CompiledType] = {}
+        self.compiled_types: dict[KindEquations, _CompiledType] = {}
         self.element_count = self.row_count = 0
         members = abi.MEMBERS["sn_model"].items()
         self.counts = {name: 0 for name, (_, is_array) in members if not is_array}

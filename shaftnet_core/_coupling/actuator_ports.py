@@ -11,7 +11,7 @@ from .._base.errors import short_repr
 from .._base.variable import name_path
 from .._declaration.document import Kinds, as_entry
 from .._declaration.element import Element
-from .._declaration.equations import WHOLE, Equations, Record, is_at_limit
+from .._declaration.equations import WHOLE, KindEquations, Record, is_at_limit
 from .._declaration.fields import Number, Switch, Text
 from .._declaration.formula import Formula, Term, where
 
@@ -39,14 +39,14 @@ class Drive(Element):
         return f"actuator {actuator!r}"
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         part, rotor = eq.ends
         eq.output(speed=part.speed, angle=part.angle, time=rotor.sent_time)
 
 
-def _declare_outputs(eq: Equations, row: Record, work: Formula) -> None:
+def _declare_outputs(eq: KindEquations, row: Record, work: Formula) -> None:
     """The row's slip is  rotor - part,  so its torque is that on the part."""
-    Drive.declare(eq)
+    Drive._declare(eq)
     _, earlier = eq.history(work, 2)
     power = where(WHOLE.step, (work - earlier) / WHOLE.step, 0)
     eq.output(torque=row.torque, work=work, power=power)
@@ -60,7 +60,7 @@ class TorqueDrive(Drive):
     sent_time: Annotated[float, Number("The time that the total covers", "s", wired=True)] = 0.0
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         part, rotor = eq.ends
         sent, sent_time = eq.field("sent"), eq.field("sent_time")
         received, received_time = eq.memory(), eq.memory()
@@ -87,7 +87,7 @@ class SpeedDrive(Drive):
     limit: Annotated[float, Number("Most torque", "N.m", minimum=0, wired=True)] = 0.0
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         part, rotor = eq.ends
         eq.define(rotor.driven, 1)
         eq.define(rotor.driven_speed, eq.field("target"))
@@ -109,7 +109,7 @@ class SpeedDrive(Drive):
         eq.output(limited=is_at_limit(row))
 
 
-def _take_from_ledger(eq: Equations, **terms: Term) -> None:
+def _take_from_ledger(eq: KindEquations, **terms: Term) -> None:
     for name, amount in terms.items():
         eq.after_step(getattr(WHOLE, name), getattr(WHOLE, name) - amount)
 
@@ -128,7 +128,7 @@ class AngleDrive(Drive):
     rate: Annotated[float, Number("Mean speed foreseen after that", "rad/s", wired=True)] = 0.0
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         part, rotor = eq.ends
         eq.define(rotor.driven, 1)
         eq.start(rotor.stated, 1)

@@ -4,7 +4,7 @@ Both tests compare the coupling with its own past, so they need no scale from th
 instability shows as created energy, and a fast one as a torque that swings every few steps.
 """
 
-from .._declaration.equations import WHOLE, Equations
+from .._declaration.equations import WHOLE, KindEquations
 from .._declaration.formula import Formula, Term, maximum, where
 
 # Energy that the coupling creates is suspect past this share of the host's peak work, plus the work
@@ -26,19 +26,21 @@ _MOST_SWINGING_STEPS = 150
 _WEIGHT_OF_GROWTH = {1.25: 8, 10: 30}
 
 
-def _moving_mean(eq: Equations, value: Formula, steps: int) -> Formula:
+def _moving_mean(eq: KindEquations, value: Formula, steps: int) -> Formula:
     mean = eq.memory()
     eq.after_step(mean, mean + (value - mean) / steps)
     return mean
 
 
-def _peak(eq: Equations, value: Formula) -> Formula:
+def _peak(eq: KindEquations, value: Formula) -> Formula:
     peak = eq.memory()
     eq.after_step(peak, maximum(peak, abs(value)))
     return peak
 
 
-def _gains_energy(eq: Equations, gained: Formula, host_work: Formula, power: Formula) -> Formula:
+def _gains_energy(
+    eq: KindEquations, gained: Formula, host_work: Formula, power: Formula
+) -> Formula:
     peak_power, power_when_sound = _peak(eq, power), eq.memory()
     allowed = _peak(eq, host_work) * _GAINED_SHARE + peak_power * WHOLE.step * _STEPS_IN_FLIGHT
     is_suspect = (gained > allowed) * (peak_power < eq.history(peak_power, 1)[0] * _POWER_JUMP)
@@ -46,7 +48,7 @@ def _gains_energy(eq: Equations, gained: Formula, host_work: Formula, power: For
     return peak_power > power_when_sound * _POWER_GROWTH
 
 
-def _chatters(eq: Equations, torque: Formula, speed: Formula) -> Formula:
+def _chatters(eq: KindEquations, torque: Formula, speed: Formula) -> Formula:
     last_swing, swinging_steps = eq.memory(), eq.memory()
     torque_change = maximum(*(abs(torque - earlier) for earlier in eq.history(torque, 2)))
     swing, past_swing = (_moving_mean(eq, torque_change, n) for n in (_RECENT_STEPS, _PAST_STEPS))
@@ -69,7 +71,7 @@ def _chatters(eq: Equations, torque: Formula, speed: Formula) -> Formula:
 
 
 def declare_alarm(
-    eq: Equations, torque: Formula, speed: Formula, work: Formula, host_step_work: Formula
+    eq: KindEquations, torque: Formula, speed: Formula, work: Formula, host_step_work: Formula
 ) -> None:
     """Declares the outputs `energy_residual` and `alarm`.
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .._declaration.document import Kinds, Nested
 from .._declaration.element import Element
-from .._declaration.equations import WHOLE, Equations
+from .._declaration.equations import WHOLE, KindEquations
 from .._declaration.fields import Number
 from .._declaration.formula import Formula, maximum, where
 from .flange_alarm import declare_alarm
@@ -37,7 +37,7 @@ class Host(Element):
     """A hidden degree of freedom that stands for the other side of a flange, port or drive."""
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         (dof,) = eq.ends
         eq.define(dof.is_port, 1)
         eq.start(dof.inertia, NO_INERTIA)
@@ -80,7 +80,7 @@ class Flange(Element):
         return "" if name is None else f"flange {name!r}"
 
 
-def _join_host(eq: Equations) -> Formula:
+def _join_host(eq: KindEquations) -> Formula:
     """Makes the part rigid with the host. Returns the torque on the host."""
     part, host = eq.ends
     # part - host = 0
@@ -89,7 +89,7 @@ def _join_host(eq: Equations) -> Formula:
     return joint.torque
 
 
-def _set_host_load(eq: Equations, damping: Formula, torque: Formula) -> None:
+def _set_host_load(eq: KindEquations, damping: Formula, torque: Formula) -> None:
     """Over the step, the load on the part is  torque - damping (end speed - start speed)."""
     _, host = eq.ends
     eq.before_step(host.inertia, maximum(damping * WHOLE.step, NO_INERTIA))
@@ -114,7 +114,7 @@ class TorqueFlange(Flange):
     ] = 0.0
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         part, host = eq.ends
         sent, load = _join_host(eq), eq.field("torque")
         _set_host_load(eq, eq.field("slope"), load)
@@ -156,7 +156,7 @@ class SpeedFlange(Flange):
     speed: Annotated[float, Number("The host's speed", "rad/s", wired=True)] = 0.0
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         part, host = eq.ends
         sent, given = _join_host(eq), eq.field("speed")
         speed, horizon, load = eq.memory(), eq.memory(), eq.memory()

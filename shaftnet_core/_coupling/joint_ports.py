@@ -15,7 +15,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 from pydantic import create_model
 
 from .._declaration.element import Element
-from .._declaration.equations import UNLIMITED, WHOLE, Equations, Record
+from .._declaration.equations import UNLIMITED, WHOLE, KindEquations, Record
 from .._declaration.fields import Name, Number, Switch, Word
 from .._declaration.formula import Formula, as_formula, maximum, store, where
 from .ports import PortModel, RotaryPort
@@ -61,7 +61,7 @@ class _SolvedPort(PortModel):
     position: Annotated[float, Number("The other side's position", "m", wired=True)] = 0.0
 
     @classmethod
-    def declare_mode(cls, eq: Equations, speed: Formula) -> _PortMotion:
+    def declare_mode(cls, eq: KindEquations, speed: Formula) -> _PortMotion:
         """Starts the port's step at `speed`, with the force that gives the predicted end speed."""
         *before, own = eq.ends[-1 - cls.earlier :]
         coefficients = {mode: eq.field(f"lever{n}") for n, mode in enumerate(before, start=1)}
@@ -83,7 +83,7 @@ class _SolvedPort(PortModel):
         return _PortMotion({**coefficients, own: as_formula(1)}, eq.field("position") + travel)
 
 
-def _stop(eq: Equations, row: dict[Record, Formula], room: Formula, is_on: Formula) -> Record:
+def _stop(eq: KindEquations, row: dict[Record, Formula], room: Formula, is_on: Formula) -> Record:
     """row's speed <= room / step, by a force that only pushes back."""
     stop = eq.hold(row, 0)
     eq.before_step(stop.high, is_on * _STRONGEST_STOP)
@@ -93,7 +93,7 @@ def _stop(eq: Equations, row: dict[Record, Formula], room: Formula, is_on: Formu
 
 class _Mesh(_SolvedPort):
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         speed, sent, travel, work = (eq.memory() for _ in range(4))
         motion = cls.declare_mode(eq, speed)
         row = cls.declare_row(eq, motion)
@@ -109,7 +109,7 @@ class _Mesh(_SolvedPort):
         eq.output(loss=row.loss)
 
     @classmethod
-    def declare_row(cls, eq: Equations, motion: _PortMotion) -> Record:
+    def declare_row(cls, eq: KindEquations, motion: _PortMotion) -> Record:
         # sliding speed = 0
         return eq.hold(motion.row, eq.field("connected") * UNLIMITED)
 
@@ -118,7 +118,7 @@ class _Rope(_Mesh):
     """Its position is the distance that it spans, less its length."""
 
     @classmethod
-    def declare_row(cls, eq: Equations, motion: _PortMotion) -> Record:
+    def declare_row(cls, eq: KindEquations, motion: _PortMotion) -> Record:
         return _stop(eq, motion.row, -motion.resting, eq.field("connected"))
 
 
@@ -133,7 +133,7 @@ class _Slider(_SolvedPort):
     high: Annotated[float, Number("Position of its upper stop", "m", wired=True)] = 0.0
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         part, other, *_ = eq.ends
         own, connected = join_shaft(eq), eq.field("connected")
         row, resting = cls.declare_mode(eq, part.speed)

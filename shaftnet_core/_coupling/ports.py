@@ -8,7 +8,7 @@ impulse *in flight*, sent but not yet applied, whatever the order and rates at w
 from typing import Annotated, ClassVar
 
 from .._declaration.element import Element
-from .._declaration.equations import WHOLE, Equations, link_torque
+from .._declaration.equations import WHOLE, KindEquations, link_torque
 from .._declaration.fields import Number, Switch, Text
 from .._declaration.formula import where
 
@@ -39,7 +39,7 @@ class PortModel(Element):
 
 class Port(PortModel):
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         (dof,) = eq.ends
         acceleration, mobility = eq.field("acceleration"), eq.field("inverse_inertia")
         # The speed that the other side will have once all that was sent has arrived.

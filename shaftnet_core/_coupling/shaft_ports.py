@@ -9,7 +9,7 @@ predicted one step wrongly, the next step corrects it, and no momentum is lost.
 from typing import Annotated, ClassVar, NamedTuple
 
 from .._declaration.element import Element
-from .._declaration.equations import UNLIMITED, WHOLE, Equations
+from .._declaration.equations import UNLIMITED, WHOLE, KindEquations
 from .._declaration.fields import Name, Number, Reference
 from .._declaration.formula import Formula, Term, maximum, minimum, where
 from .._native import abi
@@ -48,7 +48,9 @@ class OwnSide(NamedTuple):
     held_speed: Formula
 
 
-def gap_to_correct(eq: Equations, own: OwnSide, gap: Formula, holds: Term, held: Term) -> Formula:
+def gap_to_correct(
+    eq: KindEquations, own: OwnSide, gap: Formula, holds: Term, held: Term
+) -> Formula:
     """The share of the `gap` that this step is to apply. `holds` and `held` are the other side's.
 
     While friction holds both sides, the gap only says whose friction took a load. Applied in one
@@ -64,7 +66,7 @@ def gap_to_correct(eq: Equations, own: OwnSide, gap: Formula, holds: Term, held:
     return kept
 
 
-def join_shaft(eq: Equations) -> OwnSide:
+def join_shaft(eq: KindEquations) -> OwnSide:
     """Makes the first two ends, a part and the other side, rigid, and declares the outputs.
 
     The kernel computes this side's model. It relies on the order here: it writes the model to the
@@ -114,7 +116,7 @@ class ShaftPort(Element):
     received_time: Annotated[float, _wired("the time that the total covers", "s")] = 0.0
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         part, other, anchor = eq.ends
         own = join_shaft(eq)
         speed, inertia, torque, held_speed, least, most = map(eq.field, ("speed", *_COMPUTED))

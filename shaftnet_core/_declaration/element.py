@@ -15,10 +15,11 @@ from .._base.errors import ModelError, short_repr, suggest
 from .._base.struct import Struct
 from .._base.units import is_quantity
 from .docstrings import add_section, described
-from .equations import Equations
+from .equations import KindEquations
 from .expression import constant, is_meant_as_expression, names_anything
 from .fields import Curve, End, Field, Lookup, Number, Switch, Unchecked, Vector, missing
 from .items import ValueOf, named_items, parameter_value, with_values
+from .public import Equations, kind_behind
 
 _NONE_DRIVEN: Mapping[str, Any] = {}
 _Element = TypeVar("_Element", bound="Element")
@@ -35,7 +36,7 @@ class ElementType(Struct):
     optional: frozenset[str]
     ends: tuple[str, ...]
     attributes: Mapping[str, str]  # either spelling -> attribute
-    equations: Equations
+    equations: KindEquations
     features: tuple[str, ...]
 
 
@@ -137,7 +138,7 @@ class Element(BaseModel):
         return field.text_units or (cls.unit_swaps.get(field.unit or "", field.unit),)
 
     def conflicts(self) -> Iterator[str]:
-        """Problems between fields that are each valid on their own."""
+        """Yields a sentence for each problem between fields that are valid on their own."""
         yield from ()
 
     def limits(self) -> Mapping[str, tuple[float, float]]:
@@ -188,11 +189,22 @@ class Element(BaseModel):
 
     @classmethod
     def declare(cls, eq: Equations) -> None:
-        """States in `eq` the rows and outputs that the kernel is to solve for this kind."""
+        """States the law of this kind. A link of your own overrides it.
+
+        Args:
+            eq: Takes the rows and outputs.
+        """
+        cls._declare(kind_behind(eq))
 
     @classmethod
-    def _equations(cls, fields: Mapping[str, Field], optional: set[str], ends: int) -> Equations:
-        cls.declare(eq := Equations(fields, optional, ends))
+    def _declare(cls, eq: KindEquations) -> None:
+        """The law of a built-in kind."""
+
+    @classmethod
+    def _equations(
+        cls, fields: Mapping[str, Field], optional: set[str], ends: int
+    ) -> KindEquations:
+        cls._declare(eq := KindEquations(fields, optional, ends))
         return eq
 
     @property

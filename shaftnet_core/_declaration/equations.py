@@ -56,16 +56,10 @@ def _reads(formula: Formula) -> set[str]:
     return {node.operation for node in nodes(formula) if not node.operands} - {"CONSTANT"}
 
 
-class Equations:
-    """The rows and outputs of one kind of link, which its `declare` is given to fill in.
+class KindEquations:
+    """The rows and outputs of one kind of element, which its `_declare` fills in.
 
-    A *row* passes one torque T. Its `jacobian` gives each end a factor, as `{a: 1, b: -1}` does.
-    Its slip is the sum of each factor times that end's speed, and it puts −factor · T on each end.
-    A row that has been added has a `torque`, a `loss` and, if it is a spring, a `windup`.
-
-    Attributes:
-        ends: The parts that the link joins, in the order of its fields. Each has a `speed` in
-            rad/s and an `angle` in rad.
+    A user's link gets only a part of this, through `Equations`, which says what a row is.
     """
 
     # Each number among the fields has a *slot*: its place in the kernel's fields, from the first.
@@ -114,7 +108,6 @@ class Equations:
         return Formula("LOOKUP", (as_formula(x),), self.table_slots[name])
 
     def field(self, name: str) -> Formula:
-        """Returns the value in effect of the number or switch whose attribute is `name`."""
         if name not in self.slots:
             hint = suggest(name, (each for each in self.slots if each in self._fields))
             raise ModelError(f"no field `{name}` is annotated with Number or Switch; {hint}")
@@ -209,18 +202,10 @@ class Equations:
         return past
 
     def output(self, **outputs: Term) -> None:
-        """States `outputs` that `LinkState` already has, as in `eq.output(windup=row.windup)`."""
         self.outputs.update({name: as_formula(value) for name, value in outputs.items()})
 
     def new_output(self, name: str, value: Term, meaning: str, unit: str | None = None) -> None:
-        """Adds an output of this kind's own to the state, the results and an FMU.
-
-        Args:
-            name: Its attribute in the state, such as `shear_rate`. Results spell it `shearRate`.
-            value: Its formula.
-            meaning: What it is, for plots and FMUs.
-            unit: Its SI unit, such as "N.m", if it has one.
-        """
+        """An output that no state class declares."""
         if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name) or keyword.iskeyword(name):
             raise ModelError(f"{name!r} cannot name an output; write it as in `shear_rate`")
         self.new_outputs[name] = checked("meaning", meaning, Text("")), unit
@@ -235,11 +220,9 @@ class Equations:
         counter_gain: Formula | None = None,
         reported_as: str = "torque",
     ) -> Record:
-        """Adds and returns a row that does not slip while |T| <= limit, as a clutch or a gear.
+        """slip = 0 while |T| <= limit. At a limit of 0 or less the row is off.
 
         Args:
-            jacobian: The factor of each end.
-            limit: The most torque, in N.m. At 0 or less the row is off, and with none it is rigid.
             follows: (row, gain), for a limit that grows to gain times that row's |T|.
             counter_gain: That gain while the two torques differ in sign.
             reported_as: The output by which messages name its torque.
@@ -258,7 +241,7 @@ class Equations:
         return row
 
     def one_way(self, jacobian: Jacobian) -> Record:
-        """Adds and returns a freewheel on `jacobian`: slip <= 0 and T >= 0, and one is 0."""
+        """slip <= 0 and T >= 0, and one of them is 0"""
         return self._add_row("HOLD", jacobian, (0, UNLIMITED), None, "torque")
 
     def contact(
@@ -287,13 +270,7 @@ class Equations:
         return row
 
     def nonlinear(self, *rows: tuple[Jacobian, Term], reported_as: str = "torque") -> list[Record]:
-        """Adds rows whose torque is any formula of two ends' speeds, and returns them as a list.
-
-        Args:
-            *rows: (jacobian, T) for each row. T reads a speed by `end_speed`, and is solved for
-                implicitly. The rows of one call book their heat together, on the last.
-            reported_as: The output by which messages name their torque.
-        """
+        """A row for each (jacobian, T). They book their heat together, on the last."""
         last, added = len(self.rows) + len(rows) - 1, []
         for jacobian, torque in rows:
             leader = last if len(self.rows) < last else None
@@ -313,13 +290,7 @@ class Equations:
         return added
 
     def damper(self, jacobian: Jacobian, damping: Term, reported_as: str = "torque") -> Record:
-        """Adds and returns a row with T = damping · slip.
-
-        Args:
-            jacobian: The factor of each end.
-            damping: In N.m.s/rad, and 0 or more.
-            reported_as: The output by which messages name its torque.
-        """
+        """T = damping · slip"""
         row = self._add_row("DAMPER", jacobian, UNLIMITED, None, reported_as)
         self.define(row.damping, damping)
         return row
@@ -331,13 +302,7 @@ class Equations:
         return row
 
     def spring(self, jacobian: Jacobian, stiffness: Term, damping: Term) -> Record:
-        """Adds and returns a row with T = stiffness · windup + damping · slip.
-
-        Args:
-            jacobian: The factor of each end.
-            stiffness: In N.m/rad, and 0 or more.
-            damping: In N.m.s/rad, and 0 or more.
-        """
+        """T = stiffness · windup + damping · slip"""
         row = self._add_row("SPRING", jacobian, UNLIMITED, None, "torque")
         self.define(row.stiffness, stiffness)
         self.define(row.damping, damping)

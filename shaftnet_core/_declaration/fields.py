@@ -130,18 +130,6 @@ NUMBER_SCHEMA = or_quantity({"type": "number"})
 
 
 class Number(Field):
-    """Declares a field that holds a number, as in `Annotated[float, Number("Gap", "m")]`.
-
-    Args:
-        meaning: What it is, for messages, plots and FMUs.
-        unit: Its SI unit, such as "N.m.s/rad", if it has one.
-        minimum: The least value that it takes.
-        maximum: The greatest value that it takes.
-        positive: Whether it must be above 0.
-        initial: Whether it is read only at the start, so that `set` refuses it.
-        share: Whether 1 stands for 100 %, so that a value such as 60 gives a warning.
-    """
-
     unit: str | None = None
     _: KW_ONLY
     # What a quantity may convert to, where `unit` does not say. No two have the same dimension.
@@ -151,6 +139,7 @@ class Number(Field):
     positive: bool = False
     nonzero: bool = False
     integer: bool = False
+    # 1 stands for 100 %, so a value such as 60 gives a warning.
     share: bool = False
     # A running value outside this range is clamped, not refused, because controllers overshoot.
     clamp: tuple[float, float] | None = None
@@ -281,8 +270,6 @@ class Interval(Vector):
 
 
 class Switch(Field):
-    """Declares a field that is true or false, with its `meaning`. Formulas read it as 1 or 0."""
-
     def check(self, value: object) -> bool:
         if isinstance(value, numbers.Real | np.bool_) and value in (0, 1):
             return bool(value)
@@ -463,4 +450,4 @@ class Reference(Text):
 
 
 class End(Reference):
-    """Declares a field that names a part which the link acts on, with its `meaning`."""
+    """Names a part which the element acts on."""

@@ -31,7 +31,7 @@ class Formula:
 
     Formulas and numbers combine by `+ - * / ** %`, `abs` and the six comparisons, which give 1 or
     0. Python's `if`, `and`, `min` and `math.sin` need a value at once, so use `where`,
-    `logical_and`, `minimum` and `sin` in their place.
+    `logical_and`, `minimum` and `sin` in their place. Its attributes are private.
     """
 
     operation: str  # an sn_operation without its prefix
@@ -140,7 +140,7 @@ def store(target: Formula, value: Term) -> Formula:
 
 
 def where(condition: Term, if_not_zero: Term, if_zero: Term) -> Formula:
-    """Returns `if_not_zero if condition else if_zero`. The other branch may safely be NaN."""
+    """Returns `if_not_zero` or `if_zero`, by `condition`. The other may safely be NaN."""
     return _apply("WHERE", condition, if_not_zero, if_zero)
 
 

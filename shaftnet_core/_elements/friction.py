@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from .._declaration.equations import WHOLE, Equations, Record
+from .._declaration.equations import WHOLE, KindEquations, Record
 from .._declaration.fields import Number
 from .._declaration.formula import Formula, where
 
@@ -35,7 +35,7 @@ InitialTemperature = Annotated[
 
 
 def brake_share(
-    eq: Equations, row: Record, brake: Formula, limit: Formula
+    eq: KindEquations, row: Record, brake: Formula, limit: Formula
 ) -> tuple[Formula, Formula]:
     """A brake's share of a row that other dry friction is in too, and its heat so far."""
     # They share the row's torque and heat in proportion to their limits. A limit changes only
@@ -48,7 +48,7 @@ def brake_share(
     return share, heat
 
 
-def declare_friction(eq: Equations, row: Record, heat: Formula, power: Formula) -> None:
+def declare_friction(eq: KindEquations, row: Record, heat: Formula, power: Formula) -> None:
     """Adds static friction to a friction `row`, and a temperature that the total `heat` raises.
 
     `power` is the rate of that heat.
@@ -58,7 +58,7 @@ def declare_friction(eq: Equations, row: Record, heat: Formula, power: Formula) 
     declare_temperature(eq, heat, power)
 
 
-def declare_temperature(eq: Equations, heat: Formula, power: Formula | None = None) -> None:
+def declare_temperature(eq: KindEquations, heat: Formula, power: Formula | None = None) -> None:
     if not eq.has("heat_capacity"):
         return
     capacity, ambient, initial = map(eq.field, ("heat_capacity", "ambient", "initial_temperature"))

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 from .._coupling.flanges import FLANGE_TABLES, SpeedFlange, TorqueFlange
 from .._declaration.document import Nested
 from .._declaration.element import Element, expressions_of
-from .._declaration.equations import Equations, Record, end_speed, link_torque
+from .._declaration.equations import KindEquations, Record, end_speed, link_torque
 from .._declaration.fields import Name, Number, Reference, Switch
 from .._declaration.formula import Formula, where
 from .friction import (
@@ -165,7 +165,7 @@ class Part(Element):
             yield "`gravity` acts only on a part that hangs; add `hangs = true`"
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         (dof,) = eq.ends
         driven, driven_speed = eq.given("driven_speed"), eq.field("driven_speed")
         travels = eq.has("mass")
@@ -205,7 +205,7 @@ class Part(Element):
         eq.output(problem=eq.derived("problem"), acceleration=dof.acceleration, power=dof.power)
 
 
-def _declare_losses(eq: Equations, dof: Record, effort: str) -> Formula:
+def _declare_losses(eq: KindEquations, dof: Record, effort: str) -> Formula:
     """The torque of friction, brake and drag. `effort` is "torque" or "force", for its name."""
     brake, limit = eq.field("brake"), eq.field("friction") + eq.field("brake")
     # speed = 0 while |T| <= friction + brake

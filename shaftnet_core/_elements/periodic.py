@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from .._declaration.equations import WHOLE, Equations, Record, end_speed, stage_angle
+from .._declaration.equations import WHOLE, KindEquations, Record, end_speed, stage_angle
 from .._declaration.formula import Formula, Term, where
 from .sources.base import declare_alarm, planned
 
@@ -14,7 +14,7 @@ AVERAGED = "averaged"
 RIPPLED = "rippled"
 
 
-def or_mean(eq: Equations, varying: Term, mean: Term) -> Formula:
+def or_mean(eq: KindEquations, varying: Term, mean: Term) -> Formula:
     """`varying` in a run, and its mean over a cycle in linear analyses."""
     return where(eq.derived(AVERAGED), mean, varying)
 
@@ -27,7 +27,7 @@ def unresolved(what: str) -> tuple[str]:
     )
 
 
-def declare_resolution(eq: Equations, periods_per_second: Formula, *lesser: Formula) -> None:
+def declare_resolution(eq: KindEquations, periods_per_second: Formula, *lesser: Formula) -> None:
     """`precise` keeps its inner steps short enough for this, and `tick` warns if it is too long.
 
     `lesser` has the conditions of any alarms that come before that one.
@@ -49,7 +49,9 @@ def acting_speed(dof: Record) -> Formula:
     return where(WHOLE.precise, end_speed(dof), dof.speed)
 
 
-def acting_phase(eq: Equations, dof: Record, order: Term, phase: Term, period: float) -> Formula:
+def acting_phase(
+    eq: KindEquations, dof: Record, order: Term, phase: Term, period: float
+) -> Formula:
     """order × angle + phase, for a nonlinear row: at a stage's end, or in a tick's middle.
 
     A tick takes it from its starting speed, so that it settles however long it is.

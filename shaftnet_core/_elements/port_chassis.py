@@ -8,7 +8,7 @@ from pydantic import create_model
 
 from .._coupling.ports import Port, RotaryPort
 from .._declaration.element import Element, element_type
-from .._declaration.equations import WHOLE, Equations, is_at_limit
+from .._declaration.equations import WHOLE, KindEquations, is_at_limit
 from .._declaration.fields import Name, Number, Switch
 from .._declaration.formula import Formula, Term, maximum, where
 from .vehicle import CHASSIS, AnyWheel, declare_axle, tyre_law
@@ -72,7 +72,7 @@ class _PortTyre(AnyWheel):
     ] = 0.0
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         spin, *ports = eq.ends
         port = element_type(Port).equations
         flags = (port.field_of_relative(CHASSIS + n, "connected") for n in range(len(AXES)))

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar
 
 from .._base.variable import decode_name
 from .._declaration.element import Element, element_type
-from .._declaration.equations import WHOLE, Equations
+from .._declaration.equations import WHOLE, KindEquations
 from .._declaration.fields import Choice, Number
 from .._declaration.formula import Formula
 
@@ -37,7 +37,7 @@ class Settings(Element):
     ] = "relaxed"
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         eq.define(WHOLE.max_step, eq.field("max_step"))
         eq.define(WHOLE.precise, eq.field("method"))
         eq.define(WHOLE.tolerance, eq.field("tolerance"))

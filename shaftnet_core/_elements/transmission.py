@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 
 from .._base.errors import short_repr
 from .._declaration.element import Element, expressions_of
-from .._declaration.equations import Equations
+from .._declaration.equations import KindEquations
 from .._declaration.fields import Field, Name, Names, Number, Text
 
 _EXAMPLE = '{ 1 = ["A", "B"], 2 = ["A", "C"], "-1" = ["B", "D"] }'
@@ -73,7 +73,7 @@ class Transmission(Element):
             yield f"gear = {self.gear}: `gears` has no such gear; start it in one of {known}"
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         # _language/shifting.py drives these, and the last only so that a run warns of it.
         in_force, shifting, shifts = map(eq.derived, ("in_force", "shifting", "shifts"))
         eq.derived("lacks_gear")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, ClassVar, Literal
 
 from .._declaration.element import Element, element_type
-from .._declaration.equations import Equations, Record, is_at_limit, link_torque, shared_memory
+from .._declaration.equations import KindEquations, Record, is_at_limit, link_torque, shared_memory
 from .._declaration.fields import Name, Number, Word
 from .._declaration.formula import Formula, Term, maximum, minimum, sqrt, where
 from .friction import brake_share
@@ -62,7 +62,7 @@ class Chassis(Element):
         return "chassis"
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         (dof,) = eq.ends
         mass, gravity, grade = map(eq.field, ("mass", "gravity", "grade"))
         eq.define(dof.inertia, mass)
@@ -100,7 +100,7 @@ class AnyWheel(Element):
     ] = 0.0
 
 
-def declare_axle(eq: Equations, rolling_force: Formula, relative: int = _PART) -> Record:
+def declare_axle(eq: KindEquations, rolling_force: Formula, relative: int = _PART) -> Record:
     """Puts the wheel's inertia, motor and brake on its part. Returns the brake's row."""
     spin, part = eq.ends[0], element_type(Part).equations
     inertia = eq.field("inertia")
@@ -157,7 +157,7 @@ class Wheel(AnyWheel):
     ) = None
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         spin, body = eq.ends
         # A wheel on an axle shares the chassis's memory, which comes first among its relatives.
         first = int(eq.has("axle"))

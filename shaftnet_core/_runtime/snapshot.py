@@ -11,7 +11,7 @@ from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, Any, cast
 from weakref import ref
 
-from .._declaration.equations import Equations
+from .._declaration.equations import KindEquations
 from .._elements.links.base import Link
 from .._elements.links.own_kinds import with_new_outputs
 from .._elements.outputs import GROUPS, ChartState, Energy, Reading, State, readings
@@ -66,13 +66,13 @@ def _reading_at(index: int, reading: Reading) -> _Getter:
     return lambda view: view._source[index]
 
 
-def _readings_of(state_class: type, equations: Equations) -> dict[str, _Getter]:
+def _readings_of(state_class: type, equations: KindEquations) -> dict[str, _Getter]:
     declared, outputs = readings(state_class), enumerate(equations.outputs)
     return {name: _reading_at(n, declared[name]) for n, name in outputs if name in declared}
 
 
 @lru_cache(maxsize=256)
-def _element_class(state_class: type, equations: Equations, kind: str | None) -> type[_View]:
+def _element_class(state_class: type, equations: KindEquations, kind: str | None) -> type[_View]:
     """The view of one element's state. Its source is a copy of the element's outputs."""
     state_class = with_new_outputs(state_class, equations)
     getters = _readings_of(state_class, equations)
@@ -117,7 +117,7 @@ def _charts(view: _View) -> dict[str, ChartState]:
 
 
 @cache
-def _state_class(whole: Equations) -> type[_View]:
+def _state_class(whole: KindEquations) -> type[_View]:
     """The view of a State. Its source is a _Moment, whose first outputs are the network's own."""
     energies: Mapping[str, Any] = _readings_of(Energy, whole)
     getters = _readings_of(State, whole) | {name: _group_named(name) for name in GROUPS}

@@ -14,7 +14,7 @@ from .._compiler.flatten import port_labels
 from .._compiler.tables import ElementOffsets, Lowered
 from .._declaration.checker import Checker
 from .._declaration.element import element_type, expressions_of, serves_a_coupling
-from .._declaration.equations import Equations
+from .._declaration.equations import KindEquations
 from .._declaration.fields import Choice, Lookup, Number, Switch
 from .._elements.links.own_kinds import with_new_outputs
 from .._elements.outputs import GROUPS, Energy, Reading, State, readings
@@ -165,7 +165,7 @@ def field_named(lowered: Lowered, name: str) -> Variable:
 
 
 @lru_cache(maxsize=256)
-def _shown_outputs(equations: Equations, state_class: type) -> list[tuple[int, str, Reading]]:
+def _shown_outputs(equations: KindEquations, state_class: type) -> list[tuple[int, str, Reading]]:
     declared = readings(with_new_outputs(state_class, equations))
     outputs = enumerate(equations.outputs)
     return [(offset, camel(name), declared[name]) for offset, name in outputs if name in declared]

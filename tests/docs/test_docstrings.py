@@ -1,16 +1,21 @@
-"""Every public function, class and method has a docstring that names each of its arguments."""
+"""Every public name, member and argument is described, and the API page shows it."""
 
 import dataclasses
-import importlib
 import inspect
 import re
 
 import pydantic
 import pytest
+from release import surface
 
 import shaftnet
+from support.manual import ROOT
 
-PACKAGES = ("core", "adapters", "fmus", "studies", "validation", "reports")
+# The first release let these out on its elements. They are kept, but no user needs them.
+PLUMBING = {
+    *("alarms", "constants", "dofs_acted_on", "elsewhere", "is_source", "label", "limits", "noun"),
+    *("speed_ratios", "travelling_ends", "unit_swaps"),
+}
 
 
 def is_ours(thing):
@@ -28,20 +33,16 @@ def methods_of(cls):
 def public_things():
     """Each once, so an inherited method is not checked again for every subclass."""
     found = {}
-    for package in PACKAGES:
-        module = importlib.import_module(f"shaftnet.{package}")
-        for name in module.__all__:
-            thing = getattr(module, name)
-            found[thing] = pytest.param(thing, id=f"{package}.{name}")
-            for method, member in methods_of(thing) if inspect.isclass(thing) else ():
-                case = pytest.param(member, id=f"{package}.{name}.{method}")
-                found.setdefault(getattr(member, "__func__", member), case)
+    for path, thing in surface.public_things().items():
+        found[thing] = pytest.param(thing, id=path)
+        for method, member in methods_of(thing) if inspect.isclass(thing) else ():
+            case = pytest.param(member, id=f"{path}.{method}")
+            found.setdefault(getattr(member, "__func__", member), case)
     return list(found.values())
 
 
 def arguments_of(thing):
-    # Only `Scene.start` makes these, so their constructors are not public.
-    if not callable(thing) or thing in (shaftnet.fmus.SceneRun, shaftnet.fmus.SceneState):
+    if not callable(thing) or thing in map(surface.public_things().get, surface.HANDED_OUT):
         return []
     if inspect.isclass(thing):
         if issubclass(thing, pydantic.BaseModel):
@@ -70,6 +71,24 @@ def test_a_docstring_names_every_argument(thing):
     # As an entry of `Args:` or `Attributes:`, or in backticks within a sentence.
     named = {*re.findall(r"^\s+\**(\w+)(?: \(.*?\))?:", text, re.M), *re.findall(r"`(\w+)`", text)}
     assert [name for name in arguments_of(thing) if name not in named] == []
+
+
+def test_the_api_page_shows_every_member_of_every_class():
+    """An inherited member may be shown with any class that has it from the same base."""
+    page = (ROOT / "docs/reference/python.md").read_text("utf-8")
+    listed = dict(re.findall(r"::: shaftnet\.(\S+)\n +options:\n +members: \[(.*)\]", page))
+    members, shown = set(), set()
+    for path, cls in surface.public_things().items():
+        if inspect.isclass(cls) and path not in surface.OPAQUE:
+            methods = dict(methods_of(cls))
+            entries = listed.get(path.removeprefix("core."), "").split(", ")
+            described = re.findall(r"(?m)^\s+(\w+):|`(?:self\.)?(\w+)[` ]", docstring_of(cls))
+            for name in set(surface.members(cls)) - PLUMBING:
+                bases = (b for b in reversed(cls.__mro__) if name in surface.members(b))
+                members.add(member := f"{next(bases).__qualname__}.{name}")
+                if name in entries or (name not in methods and name in map("".join, described)):
+                    shown.add(member)
+    assert sorted(members - shown) == []
 
 
 def test_declared_fields_are_listed_with_their_units_and_defaults():

@@ -3,6 +3,7 @@
 import ast
 import dataclasses
 import dis
+import functools
 import importlib
 import inspect
 import re
@@ -21,25 +22,19 @@ SLAVES = ("NetworkSlave", "BodiesSlave", "TyresSlave", "ActuatorsSlave", "BlockS
 FOLLOWED = ("worst", "worst_run", "fit")
 # Only shaftnet makes these.
 HANDED_OUT = ("fmus.SceneRun", "fmus.SceneState", "declare.Equations", "declare.Formula")
-# These serve the built-in kinds too, so only the members and arguments in the manual are public.
-DOCUMENTED = {
-    "declare.End": "meaning",
-    "declare.Equations": "ends field hold one_way spring damper nonlinear output new_output",
-    "declare.Formula": "",
-    "declare.Number": "meaning unit minimum maximum positive initial share",
-    "declare.Switch": "meaning",
-}
+# Its attributes are private, though they have no underscore.
+OPAQUE = ("declare.Formula",)
 
 
 def _is_ours(thing):
     return inspect.isclass(thing) and thing.__module__.startswith("shaftnet")
 
 
-def _arguments(function, skip=0, only=None):
+def _arguments(function, skip=0):
     parameters = [
         parameter.replace(annotation=parameter.empty)
         for parameter in list(inspect.signature(function).parameters.values())[skip:]
-        if not parameter.name.startswith("_") and (only is None or parameter.name in only)
+        if not parameter.name.startswith("_")
     ]
     return str(inspect.Signature(parameters)).replace("<factory>", "...")
 
@@ -52,7 +47,8 @@ def _keywords(model):
     return f"(*, {', '.join(fields)})"
 
 
-def _members(cls):
+@functools.cache
+def members(cls):
     names = set()
     for base in filter(_is_ours, cls.__mro__):
         names |= {*vars(base), *inspect.get_annotations(base)}
@@ -82,14 +78,10 @@ def _describe_members(path, cls, public, lines):
     hints = {}
     for base in filter(_is_ours, reversed(cls.__mro__) if is_record else ()):
         hints |= inspect.get_annotations(base)
-    for name in _members(cls):
-        if path in DOCUMENTED and name not in DOCUMENTED[path].split():
-            continue
+    for name in () if path in OPAQUE else members(cls):
         member = inspect.getattr_static(cls, name, None)
         held = list(_classes_in(hints.get(name)))
         lines[f"{path}.{name}"] = ""
-        if name == "declare":  # its argument is the compiler's own
-            continue
         if isinstance(member, property):
             held = _returned(member.fget)
         elif inspect.isroutine(member) and name not in hints and callable(getattr(cls, name)):
@@ -97,24 +89,29 @@ def _describe_members(path, cls, public, lines):
             lines[f"{path}.{name}"] = _arguments(method, skip=inspect.isfunction(member))
             held = _returned(method)
         for inner in held:
-            is_followed = (cls in public and path not in DOCUMENTED) or name in FOLLOWED
+            is_followed = (cls in public and path != "declare.Equations") or name in FOLLOWED
             if inner not in public and is_followed:
                 _describe_members(f"{path}.{name}", inner, public, lines)
 
 
-def python_names():
-    """Each dotted name with its arguments, or with "" if it is not called."""
+def public_things():
+    """By their names within shaftnet."""
     things = {}
     for package in PACKAGES:
         module = importlib.import_module(f"shaftnet.{package}")
         things |= {f"{package}.{name}": getattr(module, name) for name in module.__all__}
+    return things
+
+
+def python_names():
+    """Each dotted name with its arguments, or with "" if it is not called."""
+    things = public_things()
     public = {thing: path for path, thing in things.items() if inspect.isclass(thing)}
     lines = {}
     for path, thing in things.items():
         has_own_init = not inspect.isclass(thing) or inspect.isfunction(thing.__init__)
         is_called = callable(thing) and has_own_init and path not in HANDED_OUT
-        only = DOCUMENTED[path].split() if path in DOCUMENTED else None
-        lines[path] = _arguments(thing, only=only) if is_called else ""
+        lines[path] = _arguments(thing) if is_called else ""
         if inspect.isclass(thing):
             if issubclass(thing, pydantic.BaseModel):
                 lines[path] = _keywords(thing)

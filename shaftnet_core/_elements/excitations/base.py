@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from ..._declaration.equations import Equations
+from ..._declaration.equations import KindEquations
 from ..._declaration.formula import Formula, Term
 from ..periodic import or_mean
 from ..sources.base import Source
@@ -30,7 +30,7 @@ def can_drive(excitation: Excitation) -> bool:
     return excitation._has_mean()
 
 
-def declare_torques(eq: Equations, torques: list[tuple[Formula, Term]]) -> None:
+def declare_torques(eq: KindEquations, torques: list[tuple[Formula, Term]]) -> None:
     """Puts a torque on each end, and books its work as supplied. Each comes with its mean."""
     rows = []
     for end, (torque, mean) in zip(eq.ends, torques, strict=True):

@@ -18,7 +18,7 @@ import numpy as np
 
 from ..._base.arrays import Array
 from ..._base.struct import Struct
-from ..._declaration.equations import Equations, Record
+from ..._declaration.equations import KindEquations, Record
 from ..._declaration.fields import NUMBER_SCHEMA, Field, Number, Reference, Switch, item_in
 from ..._declaration.formula import Formula, LookupTable, Term, as_formula, cos, sin, sqrt, where
 from ..maps import Table, Trace
@@ -264,13 +264,15 @@ class Cylinders(Excitation):
         return (*super()._own_fields(), ("part", _Firing("", delays, self._cycle())))
 
     @classmethod
-    def _equations(cls, fields: Mapping[str, Field], optional: set[str], ends: int) -> Equations:
+    def _equations(
+        cls, fields: Mapping[str, Field], optional: set[str], ends: int
+    ) -> KindEquations:
         firing = fields["part"]
         count = len(firing.delays) if isinstance(firing, _Firing) else ends
         return super()._equations(fields, optional, count)
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         if not isinstance(firing := eq.declared("part"), _Firing):
             return
         tables = {name: table for name in ("pressure", "motoring") if (table := table_in(eq, name))}
@@ -380,7 +382,7 @@ def _weighted(
 
 
 def _torque(
-    eq: Equations,
+    eq: KindEquations,
     traces: Sequence[tuple[_PressureTrace, Term]],
     dof: Record,
     delays: Sequence[float],

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from ..._declaration.equations import Equations
+from ..._declaration.equations import KindEquations
 from ..._declaration.fields import End, Number
 from ..._declaration.formula import cos
 from ..maps import NumberOr
@@ -39,7 +39,7 @@ class Harmonic(Excitation):
     phase: Annotated[float, Number("How far it leads a cosine", "rad")] = 0.0
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         if not eq.has("amplitude"):
             return
         (dof,), order, table = eq.ends, eq.field("order"), table_in(eq, "amplitude")

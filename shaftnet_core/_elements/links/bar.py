@@ -13,7 +13,7 @@ from operator import add
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from ..._declaration.element import Element
-from ..._declaration.equations import Equations
+from ..._declaration.equations import KindEquations
 from ..._declaration.fields import Field, Number
 from ..._declaration.formula import Formula, maximum, where
 from .base import PairLink
@@ -41,7 +41,7 @@ class Disc(Element):
     """A hidden degree of freedom of a bar, which gives it its inertia."""
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         (dof,) = eq.ends
         eq.define(dof.housed, 1)
         # Its first speed follows through the bar.
@@ -91,13 +91,15 @@ class Bar(PairLink):
         return (("elements", _Count(_ELEMENTS, self.elements)),)
 
     @classmethod
-    def _equations(cls, fields: Mapping[str, Field], optional: set[str], ends: int) -> Equations:
+    def _equations(
+        cls, fields: Mapping[str, Field], optional: set[str], ends: int
+    ) -> KindEquations:
         elements = fields["elements"]
         assert isinstance(elements, _Count)
         return super()._equations(fields, optional, ends + 2 * elements.count + 1)
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         a, b, *discs = eq.ends
         nodes, middles = discs[::2], discs[1::2]
         count, outer = len(middles), eq.field("diameter")

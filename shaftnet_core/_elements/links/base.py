@@ -13,7 +13,7 @@ from functools import partial
 from typing import Annotated, Any, ClassVar, Self
 
 from ..._declaration.element import Element
-from ..._declaration.equations import Equations, Record
+from ..._declaration.equations import KindEquations, Record
 from ..._declaration.fields import End, Field, Name, Number
 from ..._declaration.formula import Formula, where
 from ..parts import LINEAR_UNITS
@@ -51,7 +51,9 @@ class Link(Element):
         return []
 
     @classmethod
-    def _equations(cls, fields: Mapping[str, Field], optional: set[str], ends: int) -> Equations:
+    def _equations(
+        cls, fields: Mapping[str, Field], optional: set[str], ends: int
+    ) -> KindEquations:
         build = partial(own_equations, cls) if has_own_law(cls) else super()._equations
         return build(fields, optional, ends)
 
@@ -66,7 +68,10 @@ class Link(Element):
 
 
 class PairLink(Link):
-    """The base class of links that join two parts. Subclass it for a kind of your own."""
+    """The base class of links that join two parts. Subclass it for a kind of your own.
+
+    A subclass that sets `works_along_a_line = True` may also join two parts with a `mass`.
+    """
 
     a: Annotated[str, End("The part on the first side")]
     b: Annotated[str, End("The part on the second side")]

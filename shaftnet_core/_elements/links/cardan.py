@@ -10,7 +10,7 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from ..._declaration.equations import WHOLE, Equations
+from ..._declaration.equations import WHOLE, KindEquations
 from ..._declaration.fields import Number
 from ..._declaration.formula import Formula, atan2, cos, maximum, sign, sin, tan, where
 from ..excitations.spectrum import Periodic, Spectrum, SpeedOf, ValueOf
@@ -59,7 +59,7 @@ class Cardan(PairLink, Periodic):
     ] = 0.0
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         a, b = eq.ends
         half, phase = tan(eq.field("bend") / 2), eq.field("phase")
         q = fixed(eq, half * half)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from ..._declaration.equations import Equations, Record
+from ..._declaration.equations import KindEquations, Record
 from ..._declaration.fields import Number
 from ..._declaration.formula import where
 from ..friction import (
@@ -47,7 +47,7 @@ class Clutch(PairLink):
     ) = None
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         a, b = eq.ends
         engage = eq.field("engage")
         # a - b = 0 while |T| <= capacity engage
@@ -76,8 +76,8 @@ class HandingClutch(Clutch):
     """A transmission's clutch. While it hands its load over, it overruns as a freewheel does."""
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
-        super().declare(eq)
+    def _declare(cls, eq: KindEquations) -> None:
+        super()._declare(eq)
         plates, way = Record("ROW", 0), eq.derived("way")
         limit = eq.field("capacity") * eq.field("engage")
         # 0 <= way T, where the way is 1 or -1, or 0 for both
@@ -93,7 +93,7 @@ class Freewheel(PairLink):
     kind: Literal["freewheel"] = "freewheel"
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         a, b = eq.ends
         # a - b <= 0
         pawl = eq.one_way({a: 1, b: -1})

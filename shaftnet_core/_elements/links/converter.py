@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, cast
 
 import numpy as np
 
-from ..._declaration.equations import Equations, end_speed
+from ..._declaration.equations import KindEquations, end_speed
 from ..._declaration.fields import NUMBER_SCHEMA, Lookup, Number, Points, TextError, item_in
 from ..._declaration.formula import maximum, minimum, where
 from ..._tables.columns import Columns
@@ -99,7 +99,7 @@ class Converter(PairLink):
         return {"fading_range": min(1 - below, _LAST_FADE) if reaches_one else 1 - below}
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         a, b = eq.ends
         pump, turbine = end_speed(a), end_speed(b)
         # The faster side drives the fluid. The speed ratio is  s = slower speed / faster speed.

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
-from ..._declaration.equations import UNLIMITED, Equations, Record
+from ..._declaration.equations import UNLIMITED, KindEquations, Record
 from ..._declaration.fields import End, Lookup, Number
 from ..._declaration.formula import Term, where
 from .base import Link, PairLink
@@ -56,7 +56,7 @@ class Gear(PairLink):
         return [(self.a, self.b, self.ratio)] if self.ratio else []
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         a, b, *housing = eq.ends
         ratio = eq.field("ratio")
         # (a - housing) - ratio (b - housing) = 0
@@ -95,7 +95,7 @@ class Planetary(Link):
         return [(self.sun, self.ring, self.ratio), (self.ring, self.carrier, 1.0)]
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         sun, ring, carrier = eq.ends
         ratio = eq.field("ratio")
         # (sun - carrier) + ratio (ring - carrier) = 0
@@ -199,7 +199,7 @@ class Gearbox(PairLink):
         return [(self.a, self.b, max(self.ratios, key=lambda ratio: abs(np.log(abs(ratio)))))]
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         a, b = eq.ends
         gear, sync, engaged = eq.field("gear"), eq.field("sync_torque"), eq.memory()
         ratio = where(gear, eq.look_up("ratios", gear), 0)
@@ -240,7 +240,7 @@ class Rack(PairLink):
         return [(self.b, self.a, self.radius)]
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         a, b = eq.ends
         radius = eq.field("radius")
         # radius a - b = 0

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 
 from ..._declaration.element import expressions_of
-from ..._declaration.equations import Equations
+from ..._declaration.equations import KindEquations
 from ..._declaration.fields import Number
 from ..._declaration.formula import Term, cos, sin
 from ..excitations.spectrum import Periodic, Spectrum, SpeedOf, ValueOf
@@ -77,7 +77,7 @@ class Mesh(PairLink, Periodic):
             yield '`transmissionError` is a large share of a tooth; it is in m, so write "5 um"'
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         a, b = eq.ends
         radius, ratio = eq.field("radius"), eq.field("ratio")
         arm: Term = radius

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from ..._declaration.equations import Equations, Jacobian, Record
+from ..._declaration.equations import Jacobian, KindEquations, Record
 from ..._declaration.fields import Number
 from ..._declaration.formula import Formula, Term
 
@@ -19,7 +19,7 @@ Efficiency = Annotated[
 
 
 def declare_mesh_loss(
-    eq: Equations, mesh: Record, turning: Jacobian, forward: Term, backward: Formula
+    eq: KindEquations, mesh: Record, turning: Jacobian, forward: Term, backward: Formula
 ) -> Record:
     """Adds the friction's row, and counts it in the link's outputs. `turning` is the speed of the
     mesh's first part, relative to what carries the teeth."""

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from ..._base.errors import ModelError
 from ..._declaration.code import Code
 from ..._declaration.element import Element, declared_fields
-from ..._declaration.equations import Equations, Jacobian, Record
+from ..._declaration.equations import Jacobian, KindEquations, Record
 from ..._declaration.fields import End, Field
 from ..._declaration.formula import Formula, Term, as_formula, nodes
+from ..._declaration.public import Equations
 from ..._native import abi
 from ..outputs import LinkState, readings
 
@@ -26,8 +27,8 @@ def _leaves(*formulas: Formula) -> list[Formula]:
     return [node for formula in formulas for node in nodes(formula) if not node.operands]
 
 
-class OwnEquations(Equations):
-    """The equations that a user's `declare` fills in."""
+class OwnEquations(KindEquations):
+    """What a user's `declare` fills in, through `Equations`."""
 
     def __init__(self, fields: Mapping[str, Field], optional: set[str], end_count: int) -> None:
         super().__init__(fields, optional, end_count)
@@ -102,7 +103,7 @@ class OwnEquations(Equations):
 
 def own_equations(
     kind: type[Element], fields: Mapping[str, Field], optional: set[str], end_count: int
-) -> Equations:
+) -> KindEquations:
     """Calls a user's `declare`. Raises ModelError, with the line, for a mistake in it."""
     place, eq = f"{kind.__name__}.declare", OwnEquations(fields, optional, end_count)
     if not isinstance(kind.model_fields["kind"].default, str):
@@ -116,7 +117,7 @@ def own_equations(
     if getattr(kind.declare, "__self__", None) is not kind:
         raise ModelError(f"{place}: put @classmethod above it, and take (cls, eq)")
     try:
-        kind.declare(eq)
+        kind.declare(Equations(eq))
         mistakes = list(dict.fromkeys(eq.mistakes()))
     except (ModelError, TypeError, ValueError, AttributeError) as error:
         for frame, line in traceback.walk_tb(error.__traceback__):

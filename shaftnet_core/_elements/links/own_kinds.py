@@ -13,7 +13,7 @@ from ..._base.errors import ModelError
 from ..._base.struct import Struct
 from ..._declaration.code import Code
 from ..._declaration.element import Element, type_in_use, written_fields
-from ..._declaration.equations import Equations
+from ..._declaration.equations import KindEquations
 from ..outputs import LinkState, Reading
 
 _NewOutputs = tuple[tuple[str, tuple[str, str | None]], ...]
@@ -73,7 +73,7 @@ def refuse_own_kinds(links: Iterable[Element], holder: str, cure: str) -> None:
         raise ModelError(*problems)
 
 
-def with_new_outputs(state_class: type, equations: Equations) -> type:
+def with_new_outputs(state_class: type, equations: KindEquations) -> type:
     """The state class, with a field for each output that the equations add to it."""
     new_outputs = tuple(equations.new_outputs.items())
     return _state_class(new_outputs) if new_outputs else state_class

@@ -2,7 +2,7 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from ..._declaration.equations import UNLIMITED, Equations
+from ..._declaration.equations import UNLIMITED, KindEquations
 from ..._declaration.fields import End, Number, Switch
 from ..._declaration.formula import where
 from .base import PairLink, is_slipping
@@ -17,7 +17,7 @@ class Shaft(PairLink):
     kind: Literal["shaft"] = "shaft"
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         a, b = eq.ends
         # a - b = 0
         row = eq.hold({a: 1, b: -1})
@@ -50,7 +50,7 @@ class Differential(PairLink):
         return [*sides, (self.input, self.a, self.ratio)] if self.ratio else sides
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         a, b, drive = eq.ends
         ratio, locked, preload, bias = map(eq.field, ("ratio", "locked", "preload", "bias"))
         # input - ratio (a + b) / 2 = 0

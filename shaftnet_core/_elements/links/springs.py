@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, ClassVar, Literal
 
-from ..._declaration.equations import Equations, Jacobian, Record
+from ..._declaration.equations import Jacobian, KindEquations, Record
 from ..._declaration.fields import Field, Number
 from ..._declaration.formula import Formula, as_formula, where
 from ..._native import abi
@@ -79,7 +79,7 @@ class Spring(PairLink):
         return (("curve", Table.of("", self.curve)),) if isinstance(self.curve, Mapping) else ()
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         a, b = eq.ends
         twist = {a: 1, b: -1}
         # `set` may add backlash or friction to a running network, and can only append rows.
@@ -104,7 +104,7 @@ class Spring(PairLink):
         eq.output(loss=loss, power=power)
 
 
-def declare_coil(eq: Equations, twist: Jacobian, has_flanks: bool = False) -> list[Record]:
+def declare_coil(eq: KindEquations, twist: Jacobian, has_flanks: bool = False) -> list[Record]:
     """The rows of a link's `stiffness`, `damping` and any `backlash`. The first has its windup."""
     stiffness, damping = eq.field("stiffness"), eq.field("damping")
     if not (has_flanks or eq.has("backlash")):
@@ -143,7 +143,7 @@ class Drum(PairLink):
         return [(self.b, self.a, self.radius / self.falls)]
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         a, b = eq.ends
         radius, falls, slack = map(eq.field, ("radius", "falls", "slack"))
         # rate of stretch = radius a - falls b

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 
 from ..._base.struct import Struct
 from ..._declaration.element import Element, declared_fields
-from ..._declaration.equations import WHOLE, Equations
+from ..._declaration.equations import WHOLE, KindEquations
 from ..._declaration.fields import Curve, Field, Name, Number
 from ..._declaration.formula import Formula, Term, exp, maximum, where
 from ..maps import Map, NumberOr, Table
@@ -51,7 +51,7 @@ class Source(Element):
         return None
 
 
-def table_in(eq: Equations, name: str) -> Table | None:
+def table_in(eq: KindEquations, name: str) -> Table | None:
     field = eq.declared(name)
     return field if isinstance(field, Table) else None
 
@@ -61,7 +61,7 @@ def mean_decay(x: Formula) -> Formula:
     return where(x < 1e-4, 1 - x / 2 + x * x / 6, (1 - exp(-x)) / x)
 
 
-def lagged(eq: Equations, name: str) -> Formula:
+def lagged(eq: KindEquations, name: str) -> Formula:
     """A field's mean over the next tick, behind the element's `lag`."""
     wanted = eq.field(name)
     if not eq.has("lag"):
@@ -75,19 +75,19 @@ def lagged(eq: Equations, name: str) -> Formula:
     return mean
 
 
-def fixed(eq: Equations, value: Term) -> Formula:
+def fixed(eq: KindEquations, value: Term) -> Formula:
     """A formula of fields alone, worked out only when one changes."""
     eq.after_change(memory := eq.memory(), value)
     return memory
 
 
-def planned(eq: Equations, value: Term) -> Formula:
+def planned(eq: KindEquations, value: Term) -> Formula:
     """The value as of this point before a tick, worked out once."""
     eq.before_tick(memory := eq.memory(), value)
     return memory
 
 
-def kept(eq: Equations, value: Term) -> Formula:
+def kept(eq: KindEquations, value: Term) -> Formula:
     """The value as of this point after a tick, worked out once."""
     eq.after_tick(memory := eq.memory(), value)
     return memory
@@ -96,7 +96,7 @@ def kept(eq: Equations, value: Term) -> Formula:
 class Total(Struct):
     """A sum of what each tick adds."""
 
-    eq: Equations
+    eq: KindEquations
     each_tick: Formula
 
     @cached_property
@@ -114,13 +114,13 @@ class Total(Struct):
         return rate
 
 
-def book_heat(eq: Equations, heat: Formula) -> None:
+def book_heat(eq: KindEquations, heat: Formula) -> None:
     """The kernel books a source's work as supplied. Its heat came from the same fuel or cells."""
     eq.add_after_tick(WHOLE.supplied, heat)
     eq.add_after_tick(WHOLE.dissipated, heat)
 
 
-def declare_alarm(eq: Equations, code: Formula) -> None:
+def declare_alarm(eq: KindEquations, code: Formula) -> None:
     """Raises the element's `alarm` to `code`, after a tick."""
     alarm, reported, just_raised = eq.memory(), eq.memory(), eq.memory()
     eq.after_tick(alarm, maximum(alarm, code))

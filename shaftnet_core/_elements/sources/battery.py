@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 
 from ..._base.struct import Struct
 from ..._declaration.element import Element
-from ..._declaration.equations import WHOLE, Equations, shared_memory
+from ..._declaration.equations import WHOLE, KindEquations, shared_memory
 from ..._declaration.fields import Field, Number
 from ..._declaration.formula import Formula, as_formula, clamp, exp, maximum, minimum, sqrt, where
 from ..friction import (
@@ -46,7 +46,7 @@ class Bus(Element):
     """Holds the memories of `BUS`."""
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         for _ in BUS:
             eq.memory()
 
@@ -134,7 +134,7 @@ class Battery(Source):
         return field if isinstance(field, OverCharge) else super()._own_field(field, value)
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         circuit = _Circuit(eq)
         _discharge(eq, circuit, _share_out(eq, circuit))
 
@@ -142,7 +142,7 @@ class Battery(Source):
 class _Circuit:
     """The whole pack:  voltage = open(charge) - resistance current - the RC pairs' voltages."""
 
-    def __init__(self, eq: Equations) -> None:
+    def __init__(self, eq: KindEquations) -> None:
         self._eq, self._series = eq, eq.field("series")
         self._ohms = fixed(eq, self._series / eq.field("parallel"))
         self.capacity = fixed(eq, eq.field("capacity") * eq.field("parallel"))
@@ -197,7 +197,7 @@ class _Plan(Struct):
     is_missed: Formula  # whether that is an alarm too
 
 
-def _share_out(eq: Equations, circuit: _Circuit) -> _Plan:
+def _share_out(eq: KindEquations, circuit: _Circuit) -> _Plan:
     """Before a tick, grants the load and then the motors what the limits leave."""
     plan = partial(planned, eq)
     span, efficiency = plan(maximum(NEXT_SPAN, 1e-9)), eq.field("efficiency")
@@ -243,7 +243,7 @@ def _share(room: Formula, wanted: Formula) -> Formula:
     return where(wanted > room, room / wanted, 1)
 
 
-def _discharge(eq: Equations, circuit: _Circuit, plan: _Plan) -> None:
+def _discharge(eq: KindEquations, circuit: _Circuit, plan: _Plan) -> None:
     """After a tick, takes from the cells what the motors, the load and the current have drawn."""
     span, stated, efficiency = WHOLE.span, eq.field("current"), eq.field("efficiency")
     charge, capacity, current = circuit.charge, circuit.capacity, eq.memory()

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Annotated, ClassVar
 
 from ..._base.struct import Struct
-from ..._declaration.equations import WHOLE, Equations, Record, end_speed
+from ..._declaration.equations import WHOLE, KindEquations, Record, end_speed
 from ..._declaration.fields import Number, Switch
 from ..._declaration.formula import Formula, Term, as_formula, clamp, maximum, minimum, sign, where
 from ..maps import OVER_LOAD, OVER_POWER, OVER_TORQUE, Map, NumberOr, Table
@@ -160,7 +160,7 @@ class Engine(Machine):
                     )
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         if not (table := table_in(eq, "curve")):
             return
         (dof,) = eq.ends
@@ -220,7 +220,7 @@ class Engine(Machine):
 
 
 class _Torques(Struct):
-    eq: Equations
+    eq: KindEquations
     curve: FullLoad
 
     @cached_property
@@ -242,7 +242,7 @@ class _Torques(Struct):
 
 
 def _declare_idle(
-    eq: Equations, torques: _Torques, fires: Formula, opening: Formula
+    eq: KindEquations, torques: _Torques, fires: Formula, opening: Formula
 ) -> tuple[Record, Formula]:
     """One row, the idle governor while it fires and the starter until then; and a tick's fault."""
     (dof,) = eq.ends
@@ -265,7 +265,7 @@ def _declare_idle(
     return row, fault
 
 
-def _flow(eq: Equations, torques: _Torques, shaft: Shaft, opening: Formula) -> Formula:
+def _flow(eq: KindEquations, torques: _Torques, shaft: Shaft, opening: Formula) -> Formula:
     """The flow of fuel (kg/s) over the last tick, if it fired."""
     speed, load = maximum(shaft.mean_speed, 0), eq.field("load")
     drag, most = kept(eq, torques.drag(speed)), kept(eq, maximum(torques.combustion(speed), TINY))
@@ -286,7 +286,7 @@ def _flow(eq: Equations, torques: _Torques, shaft: Shaft, opening: Formula) -> F
 
 
 def _mapped_flow(
-    eq: Equations, table: Table, speed: Formula, torque: Formula, drag: Formula, most: Formula
+    eq: KindEquations, table: Table, speed: Formula, torque: Formula, drag: Formula, most: Formula
 ) -> Formula:
     """Past the map's edges, the fuel for each turn is in proportion to torque + motoring."""
     axis, rpms = table.names[1], table.axis("rpm")
@@ -303,7 +303,7 @@ def _mapped_flow(
     return flow * per_torque * speed * RPM_PER_RAD_PER_S / maximum(rpm, TINY)
 
 
-def _as_flow(eq: Equations, table: Table, value: Formula, power: Formula) -> Formula:
+def _as_flow(eq: KindEquations, table: Table, value: Formula, power: Formula) -> Formula:
     if table.names[-1] == "efficiency":
         return power / (value * eq.field("heating_value"))
     return power * value if table.names[-1] == "bsfc" else value

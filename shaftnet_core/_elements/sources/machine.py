@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from ..._base.struct import Struct
-from ..._declaration.equations import WHOLE, Equations, Record
+from ..._declaration.equations import WHOLE, KindEquations, Record
 from ..._declaration.fields import End
 from ..._declaration.formula import Formula, Term, maximum, minimum, where
 from ..maps import Table
@@ -50,7 +50,7 @@ class FullLoad(Struct):
         return maximum(self.table.at(rpm=speed * RPM_PER_RAD_PER_S), 0)
 
 
-def fade_of(eq: Equations, curve: FullLoad | None) -> tuple[Term, Term] | None:
+def fade_of(eq: KindEquations, curve: FullLoad | None) -> tuple[Term, Term] | None:
     """The speed from which its torque fades to 0, and the width of that fade, if it has one."""
     own = (curve.last_speed, curve.limiter_end) if curve and curve.limiter_end else None
     if not eq.has("max_speed"):
@@ -61,7 +61,7 @@ def fade_of(eq: Equations, curve: FullLoad | None) -> tuple[Term, Term] | None:
     return fixed(eq, start), fixed(eq, end - start)
 
 
-def ramp(eq: Equations, start: Term, width: Term, most: Formula) -> Record:
+def ramp(eq: KindEquations, start: Term, width: Term, most: Formula) -> Record:
     """A row whose torque on the part goes from 0 at the speed `start` to `most`, over `width`.
 
     It gets there below `start` if `most` is above 0, and otherwise above. So the torque falls as
@@ -84,14 +84,14 @@ class Shaft(Struct):
     mean_torque: Formula
 
 
-def work_in_tick(eq: Equations, rows: list[Record]) -> Formula:
+def work_in_tick(eq: KindEquations, rows: list[Record]) -> Formula:
     total, before = -sum((row.loss for row in rows[1:]), rows[0].loss), eq.memory()
     work = kept(eq, total - before)
     eq.after_tick(before, total)
     return work
 
 
-def declare_shaft(eq: Equations, rows: list[Record]) -> Shaft:
+def declare_shaft(eq: KindEquations, rows: list[Record]) -> Shaft:
     (dof,), span = eq.ends, WHOLE.span
     eq.mark_as_source(rows)
     start_speed = planned(eq, dof.speed)

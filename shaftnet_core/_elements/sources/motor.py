@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, ClassVar
 
-from ..._declaration.equations import WHOLE, Equations, end_speed
+from ..._declaration.equations import WHOLE, KindEquations, end_speed
 from ..._declaration.fields import Number, Reference
 from ..._declaration.formula import Formula, Term, as_formula, clamp, maximum, minimum, sign, where
 from ..maps import Map, NumberOr, Table
@@ -90,7 +90,7 @@ class Motor(Machine):
             yield "`curve` has a value below 0; give one quadrant, which holds for all four"
 
     @classmethod
-    def declare(cls, eq: Equations) -> None:
+    def _declare(cls, eq: KindEquations) -> None:
         (dof,) = eq.ends
         envelope, demand = _Envelope(eq), lagged(eq, "demand")
         used = demand
@@ -129,7 +129,7 @@ class Motor(Machine):
 class _Envelope:
     """The most torque at a speed. Called, it stays flat from where the top speed's fade starts."""
 
-    def __init__(self, eq: Equations) -> None:
+    def __init__(self, eq: KindEquations) -> None:
         table = table_in(eq, "curve")
         self._eq, self._curve = eq, FullLoad.of(table) if table else None
         self.fade = fade_of(eq, self._curve)
@@ -158,7 +158,7 @@ class _Envelope:
         return self(speed) * self.left(speed, demand * speed < 0) if self.fade else self(speed)
 
 
-def _share_of_battery(eq: Equations, wanted: Formula) -> Formula:
+def _share_of_battery(eq: KindEquations, wanted: Formula) -> Formula:
     """Asks the battery for the power that a torque takes now. Returns the share that it grants."""
     speed, withheld = eq.ends[0].speed, eq.memory()
     # Losses are not in proportion to the torque, so they are taken at the last tick's share.
@@ -175,7 +175,7 @@ def _share_of_battery(eq: Equations, wanted: Formula) -> Formula:
     return share
 
 
-def _loss(eq: Equations, torque: Formula, speed: Formula, power: Formula) -> Formula:
+def _loss(eq: KindEquations, torque: Formula, speed: Formula, power: Formula) -> Formula:
     """Electrical less shaft power. Efficiency is power out over power in, either way."""
 
     def read(table: Table) -> Formula:

@@ -15,7 +15,7 @@ from shaftnet.declare import End, Number, PairLink, Switch, end_speed, log, sin,
 from shaftnet.fmus import Scene, export_fmu, simulate_fmu
 from support.manual import blocks
 
-VISCOUS, WET = blocks("docs/guides/own-links.md", "python")
+VISCOUS, PACKED = blocks("docs/guides/own-links.md", "python")
 
 
 def from_guide(snippet, name):
@@ -80,7 +80,7 @@ def test_the_guides_coupling_follows_its_closed_form_and_its_ledger_closes():
 
 
 def test_a_row_added_to_a_clutch_acts_and_counts_in_its_outputs():
-    link = from_guide(WET, "WetClutch")(name="k", a="p", b="q", capacity=10, drag=0.5)
+    link = from_guide(PACKED, "ViscousClutch")(name="k", a="p", b="q", capacity=10, pack=0.5)
     state = stepped(pair(link))
     # One implicit tick:  s' = s - h (10 + 0.5 s')
     slip = (60 - 0.1) / 1.005
@@ -174,8 +174,10 @@ def test_a_native_fmu_and_a_scene_run_the_own_law(tmp_path):
 
 
 def test_what_cannot_hold_a_class_refuses_it_by_name(tmp_path):
-    net = pair(from_guide(WET, "WetClutch")(name="k", a="p", b="q", capacity=10))
-    with pytest.raises(ModelError, match="link 'k': a model file cannot hold your class WetClutch"):
+    net = pair(from_guide(PACKED, "ViscousClutch")(name="k", a="p", b="q", capacity=10))
+    with pytest.raises(
+        ModelError, match="link 'k': a model file cannot hold your class ViscousClutch"
+    ):
         net.save(tmp_path / "net.toml")
     with pytest.raises(ModelError, match="link 'k': a Python-runtime FMU cannot hold"):
         export_fmu(net, tmp_path / "net.fmu", runtime="python")
