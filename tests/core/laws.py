@@ -17,20 +17,22 @@ AROUND = 0.05 * np.exp(2j * np.pi * np.arange(16) / 16)
 
 
 def inertia_of(part):
-    return part.get("mass") or part.get("inertia") or 0.001
+    wheel = part.get("wheel", {})
+    return part.get("mass") or wheel.get("inertia") or part.get("inertia") or 0.001
 
 
 def source_torque(part, speed):
     throttle, rpm = part.get("throttle", 0), speed * 30 / math.pi
     if "mass" in part:
         return part["force"] - part["hangs"] * part["mass"] * 9.81
+    steady = part["torque"] + part.get("wheel", {}).get("motorTorque", 0)
     if table := part.get("map"):
         curve = [np.interp(throttle, table["throttle"], row) for row in table["torque"]]
-        return part["torque"] + np.interp(rpm, table["rpm"], curve)
+        return steady + np.interp(rpm, table["rpm"], curve)
     if "curve" in part:
         mirrored = math.copysign(1, throttle) * rpm
-        return part["torque"] + throttle * np.interp(mirrored, *zip(*part["curve"], strict=True))
-    return part["torque"]
+        return steady + throttle * np.interp(mirrored, *zip(*part["curve"], strict=True))
+    return steady
 
 
 def as_turning(state):
@@ -174,7 +176,8 @@ class Tick:
         self.speed_size = {
             name: abs(self.start[name].speed) + abs(self.end[name].speed) for name in self.end
         }
-        self.fastest = max(self.speed_size.values())
+        bodies = (abs(body.speed) for each in (before, after) for body in each.bodies.values())
+        self.fastest = max(*self.speed_size.values(), sum(bodies))
         self.on_part = defaultdict(list)
         for link in links:
             for name, torque in self.link_torques(link):
@@ -261,7 +264,8 @@ class Tick:
         for part in self.parts:
             name = part["name"]
             state, size = self.end[name], EXACT * self.torque_size[name]
-            if name not in but:
+            # A wheel's brake is among its part's links, and has no output.
+            if name not in but and "wheel" not in part:
                 self.assert_torque(
                     state.link_torque, sum(self.on_part[name]), f"{name} links", size
                 )
@@ -490,8 +494,9 @@ def check_means(parts, links, before, after, step, drives=()):
     return tick
 
 
-def stored_energy(parts, links, state):
+def stored_energy(parts, links, state, chassis=None):
     stored = sum(inertia_of(p) * state.parts[p["name"]].speed ** 2 / 2 for p in parts)
+    stored += chassis["mass"] * state.bodies["chassis"].speed ** 2 / 2 if chassis else 0
     for bar in (link for link in links if link["kind"] == "bar"):
         if bar["elements"] > 1:
             # Its inner speeds are no outputs, so only the ledger's closing can be checked.
@@ -508,17 +513,16 @@ def stored_energy(parts, links, state):
     return stored
 
 
-def check_ledger(parts, links, start_energy, state, largest_so_far):
+def check_ledger(start_energy, stored, state, largest_so_far):
     """Returns the largest term so far."""
     energy = state.energy
-    stored = stored_energy(parts, links, state)
     terms = (start_energy, stored, energy.supplied, energy.dissipated, energy.numerical)
     largest = max(largest_so_far, *map(abs, terms))
     tolerance = EXACT * largest + 1e-20
     assert abs(energy.kinetic + energy.elastic - stored) <= tolerance
     balance = energy.supplied - energy.dissipated - energy.numerical
     assert abs(stored - start_energy - balance) <= tolerance, f"ledger: {energy}"
-    lists = state.parts, state.links, state.motors, state.engines
+    lists = state.parts, state.links, state.motors, state.engines, state.wheels, state.bodies
     losses = [element.loss for elements in lists for element in elements.values()]
     assert min(losses) >= 0
     for battery in state.batteries.values():

@@ -16,12 +16,15 @@ from random_assemblies import Assemblies, nested
 from random_controls import Controls
 from random_networks import random_change, random_model, seeded
 from random_powertrains import Powertrain
+from random_surroundings import Flanges, Road
 from random_vibrations import Vibrations
 
 from shaftnet import ShaftNetwork
 
 STEPS = (1 / 30, 1 / 60, 1 / 1000)
+# A new entry goes first, so that the others keep their seeds.
 LAYERS = (
+    (Road, Flanges),
     (Powertrain,),
     (Vibrations,),
     (Assemblies, Controls),
@@ -45,6 +48,7 @@ class RandomNetwork:
         self.parts, self.links = random_model(rng, immovable=immovable)
         model = {"parts": self.parts, "links": self.links, "method": method}
         self.layers = [layer(rng, model) for layer in layers]
+        self.chassis = model.get("chassis")
         for group in ("parts", "links", "motors", "engines", "excitations"):
             model[group] = list(map(self.authored, model.get(group, ())))
         self.net = ShaftNetwork(**nested(model))
@@ -82,6 +86,9 @@ class RandomNetwork:
             layer.follow(state)
         return state
 
+    def stored_energy(self, state):
+        return stored_energy(self.parts, self.links, state, self.chassis)
+
     def check(self, before, after):
         drives = [drive for layer in self.layers for drive in layer.drives(after)]
         check = check_tick if self.has_one_tick else check_means
@@ -95,15 +102,15 @@ class RandomNetwork:
 def run_and_check(seed, layers=(), *, steps=20, **options):
     """Returns how many steps did not settle."""
     network = RandomNetwork(seed, layers, **options)
-    parts, links, state = network.parts, network.links, network.state()
-    start_energy = largest = stored_energy(parts, links, state)
+    state = network.state()
+    start_energy = largest = network.stored_energy(state)
     unsettled = 0
     for number in range(steps):
         try:
             network.advance()
             before, state = state, network.state()
             network.check(before, state)
-            largest = check_ledger(parts, links, start_energy, state, largest)
+            largest = check_ledger(start_energy, network.stored_energy(state), state, largest)
         except Exception as error:
             error.add_note(f"seed {seed}, step {number}")
             raise

@@ -20,6 +20,7 @@ from soak import (
 
 from shaftnet import ShaftNetwork
 from shaftnet.core._compiler.tables import lower
+from shaftnet.core._coupling.flanges import Load
 from shaftnet.core._declaration.element import Element
 from shaftnet.core._elements.settings import Settings
 from shaftnet.core._language import functions
@@ -107,13 +108,9 @@ def kinds_of(base):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_every_kind_of_element_has_a_place_in_the_soak():
-    # They stand for a host or for the road, and have tests of their own.
-    left_out = {
-        kind
-        for kind in kinds_of(Element)
-        if "._coupling." in kind.__module__ or kind.__module__.endswith(("vehicle", "port_chassis"))
-    }
-    missing = kinds_of(Element) - left_out - {Settings}
+    # A port has a law only together with the FMU on its other side. The rest are not solved.
+    ports = {kind for kind in kinds_of(Element) if re.search("ports$|port_", kind.__module__)}
+    missing = kinds_of(Element) - ports - {Settings, Load}
     for seed in filter(layers_of, range(2000)):
         lowered = lower(model_of(RandomNetwork(seed, layers_of(seed)).net))
         missing -= {type(each.element) for each in lowered.every_element.values()}

@@ -217,7 +217,8 @@ def test_the_ledger_closes_through_random_shifts():
         for _ in range(8):
             net.set("box", gear=rng.randint(0, 3))
             net.step(rng.choice([0.01, 0.1, 0.5]))
-            largest = check_ledger(parts, links, start, net.state(), largest)
+            stored = stored_energy(parts, links, state := net.state())
+            largest = check_ledger(start, stored, state, largest)
         shifts += net.state().transmissions["box"].shifts
     assert shifts > 100
 
