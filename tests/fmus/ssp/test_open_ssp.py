@@ -10,6 +10,7 @@ import pytest
 from shaftnet import ModelError, ShaftNetwork, sweep
 from shaftnet.fmus import Scene, export_fmu, export_ssp
 from support.common import MASTERS, column, last
+from support.strict_fmu import StrictFmus
 
 NAMESPACES = " ".join(
     f'xmlns:{short}="http://ssp-standard.org/SSP1/SystemStructure{name}"'
@@ -252,3 +253,18 @@ def test_values_with_no_set_round_them_are_bound(pack):
     bare = within(f'ssv:Parameter name="{TORQUE}"', real("ssv", value=8))
     own = bindings(within("ssd:ParameterBinding", within("ssd:ParameterValues", bare)))
     assert speed(pack(elements(component("a", own)))) == pytest.approx(4)
+
+
+def test_an_enumeration_is_bound_by_its_item_and_survives_an_export(pack, tmp_path):
+    files = {"strict.fmu": StrictFmus(tmp_path, 2)().read_bytes()}
+
+    def opened(item):
+        bound = bindings(inline(("mode", item)).replace("ssv:Real", "ssv:Enumeration"))
+        member = component("a", bound, more='source="resources/strict.fmu"')
+        return Scene.load(pack(elements(member), files=files))
+
+    # `seen` is ten times the item's number, which is 4.
+    for scene in opened("sport"), Scene.load(export_ssp(opened("sport"), tmp_path / "again.ssp")):
+        assert last(scene.simulate(1, 1), "a.seen") == 40
+    with pytest.raises(ModelError, match="spor.*sport"):
+        opened("spor")
