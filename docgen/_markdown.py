@@ -1,7 +1,8 @@
 """What the reference pages share."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
+
+from shaftnet.reports._common.style import printed_units
 
 NOTICE = "<!-- Written by `python -m docgen` from the declarations. Change those, not this. -->"
 
@@ -15,7 +16,7 @@ def grid(rows: Sequence[Mapping[str, str]]) -> str:
 
 
 def unit_text(unit: str | None) -> str:
-    return re.sub(r"[23]", lambda power: "²³"[int(power[0]) - 2], unit or "").replace(".", "·")
+    return printed_units(unit or "")
 
 
 def which(chosen: Iterable[str], among: Sequence[str]) -> str:

@@ -44,7 +44,7 @@ def style_axes(axes: Axes) -> None:
 
 def printed_units(units: str) -> str:
     """FMI's `N.m` and `m/s2` as they are printed: N·m and m/s²."""
-    return re.sub(r"(?<=[a-z])[23]\b", lambda n: "²³"[int(n[0]) - 2], units).replace(".", "·")
+    return re.sub(r"(?<=[a-z])\^?([23])\b", lambda n: "²³"[int(n[1]) - 2], units).replace(".", "·")
 
 
 def draw_legend(axes: Axes, entries: Sequence[tuple[Line2D, str]]) -> None:
