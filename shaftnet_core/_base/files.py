@@ -14,6 +14,7 @@ from .errors import ModelError
 from .limits import MOST_FILE_BYTES, MOST_MODEL_BYTES, size_text
 
 FilePath = str | os.PathLike[str]
+EXAMPLES = Path(__file__).absolute().parents[2] / "examples"
 _CHUNK_BYTES = 1 << 20
 
 
@@ -21,6 +22,8 @@ def unreadable(path: FilePath, error: Exception) -> ModelError:
     # Between double quotes, the \t of data\tyre.tir is a tab.
     has_backslash = not str(path).isprintable() or (os.sep == "/" and "\\" in str(path))
     hint = "write / between folders" if has_backslash else "check the path"
+    if Path(path).parent.name == EXAMPLES.name and EXAMPLES / Path(path).name in EXAMPLES.glob("*"):
+        hint += f", or copy shaftnet's own examples from {EXAMPLES}"
     return ModelError(f"{path}: cannot be read ({getattr(error, 'strerror', error)}); {hint}")
 
 

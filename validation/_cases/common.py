@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from shaftnet.core import ModelError
+from shaftnet.core._base.files import EXAMPLES
 from shaftnet.core._model.file import read_model_data
 
 from .._harness.case import Case
@@ -16,7 +17,6 @@ from .._harness.rigs import SCENE
 GRAVITY = 9.81  # m/s²
 RPM = math.pi / 30  # rad/s
 BOTH_MASTERS = (RunSpec(30, "ordered"), RunSpec(30, "jacobi"))
-EXAMPLES = Path(__file__).absolute().parents[2] / "examples"
 
 
 def scene_case(**given: Any) -> Case:

@@ -83,6 +83,15 @@ def test_a_path_that_lost_its_backslash_says_so(tmp_path):
         ShaftNetwork.load(tmp_path / "data\tank.toml")
 
 
+def test_a_missing_example_says_where_the_installed_ones_are(tmp_path):
+    with pytest.raises(ModelError, match="own examples from") as refusal:
+        ShaftNetwork.load(tmp_path / "examples/servo.toml")
+    assert ShaftNetwork.load(str(refusal.value).rpartition(" from ")[2] + "/servo.toml").parts
+    for other in "examples/mine.toml", "models/servo.toml":
+        with pytest.raises(ModelError, match=r"check the path$"):
+            ShaftNetwork.load(tmp_path / other)
+
+
 def test_a_tyre_file_may_have_decimal_commas_throughout(tmp_path):
     clean = ROOT / "tests/support/small.tir"
     (tmp_path / "a.tir").write_text(re.sub(r"(\d)\.(\d)", r"\1,\2", clean.read_text("utf-8")))

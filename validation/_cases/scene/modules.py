@@ -8,12 +8,13 @@ import xarray as xr
 
 from shaftnet.core import ShaftNetwork
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.files import EXAMPLES
 
 from ..._harness.case import Case, link, part
 from ..._harness.checks import column, exact, flag, within
 from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.inputs import Steps
-from ..common import EXAMPLES, Column, example, scene_case
+from ..common import Column, example, scene_case
 
 _SHARE = 0.005
 _RATE = 60

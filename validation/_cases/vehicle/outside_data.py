@@ -9,13 +9,14 @@ from scipy.integrate import cumulative_trapezoid
 from shaftnet.adapters import read_table
 from shaftnet.adapters._tyres.tir import read_tir
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.files import EXAMPLES
 
 from ..._harness.case import Case
 from ..._harness.checks import Basis, Comparison, column, within
 from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
 from ..._harness.rigs import SCENE, TYRES
-from ..common import EXAMPLES, example, reference_file, scene_case
+from ..common import example, reference_file, scene_case
 
 _TIR, _FORCES = "tyres/MagicFormula52_Parameters.tir", "tyres/MagicFormula52_mfeval_fx.csv"
 _UDDS = "cycles/udds.csv"
