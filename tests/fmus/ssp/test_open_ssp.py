@@ -266,5 +266,5 @@ def test_an_enumeration_is_bound_by_its_item_and_survives_an_export(pack, tmp_pa
     # `seen` is ten times the item's number, which is 4.
     for scene in opened("sport"), Scene.load(export_ssp(opened("sport"), tmp_path / "again.ssp")):
         assert last(scene.simulate(1, 1), "a.seen") == 40
-    with pytest.raises(ModelError, match="spor.*sport"):
+    with pytest.raises(ModelError, match=r"spor.*sport"):
         opened("spor")
