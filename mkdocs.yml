@@ -7,6 +7,7 @@ theme:
   name: material
   font: false # Web fonts would need a network.
   features: [content.code.copy, navigation.footer, navigation.sections]
+extra_css: [style.css]
 
 # `mkdocs build --strict` fails on each of these warnings.
 validation:
