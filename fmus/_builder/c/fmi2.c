@@ -10,12 +10,6 @@
 
 #include "arithmetic.h"
 
-/* A source FMU names its tables here. The prebuilt shell is linked against them. */
-#ifndef SN_EXPORTED
-extern const sn_interface *const sn_exported;
-#define SN_EXPORTED sn_exported
-#endif
-
 typedef struct {
     fmi2CallbackLogger logger;
     fmi2CallbackAllocateMemory allocate;
@@ -24,6 +18,7 @@ typedef struct {
 } sn_host;
 
 typedef fmi2ValueReference sn_reference;
+typedef fmi2Boolean sn_boolean;
 
 #define SN_FMI "fmi2"
 #define SN_SET_STATE "fmi2SetFMUstate"
@@ -34,21 +29,6 @@ typedef fmi2ValueReference sn_reference;
          ? (instance)->host.logger((instance)->host.environment, (instance)->name, fmi2##level,    \
                                    "logStatus" #level, __VA_ARGS__)                                \
          : (void)0)
-
-static double sn_value_at(sn_type type, const void *values, size_t i) {
-    if (type == SN_INTEGER) return ((const fmi2Integer *)values)[i];
-    return type == SN_BOOLEAN ? ((const fmi2Boolean *)values)[i] != 0
-                              : ((const fmi2Real *)values)[i];
-}
-
-static void sn_set_value_at(sn_type type, void *values, size_t i, double value) {
-    if (type == SN_BOOLEAN)
-        ((fmi2Boolean *)values)[i] = value != 0;
-    else if (type == SN_INTEGER)
-        ((fmi2Integer *)values)[i] = (fmi2Integer)value;
-    else
-        ((fmi2Real *)values)[i] = value;
-}
 
 #include "instance.c"
 

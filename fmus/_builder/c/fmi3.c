@@ -14,12 +14,6 @@
 
 #include "arithmetic.h"
 
-/* A source FMU names its tables here. The prebuilt shell is linked against them. */
-#ifndef SN_EXPORTED
-extern const sn_interface *const sn_exported;
-#define SN_EXPORTED sn_exported
-#endif
-
 typedef struct {
     fmi3LogMessageCallback logger;
     void *(*allocate)(size_t count, size_t size);
@@ -28,6 +22,7 @@ typedef struct {
 } sn_host;
 
 typedef fmi3ValueReference sn_reference;
+typedef unsigned char sn_boolean;
 
 /* Windows' own library has no vsnprintf, only the function that compilers build it on. */
 #if defined(_UCRT) && !__STDC_HOSTED__
@@ -59,21 +54,6 @@ static void sn_tell_host(const sn_host *host, fmi3Status status, const char *cat
 #define SN_TYPE_NAMES "Float64", "Boolean", "Int32"
 #define SN_LOG(instance, level, ...)                                                               \
     sn_tell_host(&(instance)->host, fmi3##level, "logStatus" #level, __VA_ARGS__)
-
-static double sn_value_at(sn_type type, const void *values, size_t i) {
-    if (type == SN_INTEGER) return ((const fmi3Int32 *)values)[i];
-    return type == SN_BOOLEAN ? ((const unsigned char *)values)[i] != 0
-                              : ((const fmi3Float64 *)values)[i];
-}
-
-static void sn_set_value_at(sn_type type, void *values, size_t i, double value) {
-    if (type == SN_BOOLEAN)
-        ((fmi3Boolean *)values)[i] = value != 0;
-    else if (type == SN_INTEGER)
-        ((fmi3Int32 *)values)[i] = (fmi3Int32)value;
-    else
-        ((fmi3Float64 *)values)[i] = value;
-}
 
 #include "instance.c"
 

@@ -3,8 +3,7 @@
  *
  * A shell, fmi2.c or fmi3.c, defines these and then includes this file:
  *     sn_host                      the host's callbacks, with allocate(count, size) and release(p)
- *     sn_reference                 the type of a value reference
- *     sn_value_at, sn_set_value_at read and write one item of the host's typed arrays
+ *     sn_reference, sn_boolean     the types of a value reference and of a Boolean
  *     SN_LOG(instance, level, ...) logs a printf format at the level Warning or Error
  *     SN_FMI, SN_SET_STATE         the prefix of its calls, and the call that restores a state
  *     SN_GUID, SN_TYPE_NAMES       its words for the GUID, and for each sn_type
@@ -12,6 +11,12 @@
  * Functions that return int return 1 on success. On failure they have logged why and changed
  * nothing, so the instance stays usable. Those that a shell calls first accept a NULL instance.
  */
+
+/* A source FMU names its tables here. The prebuilt shell is linked against them. */
+#ifndef SN_EXPORTED
+extern const sn_interface *const sn_exported;
+#define SN_EXPORTED sn_exported
+#endif
 
 enum { SN_INSTANTIATED = 1, SN_INITIALIZING = 2, SN_STEPPING = 4, SN_TERMINATED = 8 };
 enum { SN_BEFORE_STEPPING = SN_INSTANTIATED | SN_INITIALIZING };
@@ -198,6 +203,11 @@ static int sn_set_times(sn_instance *instance, double start, int has_stop, doubl
 
 /* ---- Variables. Outputs are those of the last step, whatever was set since. ----------------- */
 
+static double sn_value_at(sn_type type, const void *values, size_t i) {
+    if (type == SN_INTEGER) return ((const int32_t *)values)[i];
+    return type == SN_BOOLEAN ? ((const sn_boolean *)values)[i] != 0 : ((const double *)values)[i];
+}
+
 static int sn_check_given(const sn_instance *instance, const sn_reference references[],
                           size_t count, const void *values) {
     return sn_require(instance, !count || (references && values),
@@ -249,8 +259,10 @@ static SN_INLINED int sn_get(sn_instance *instance, sn_type type, const sn_refer
             kind->get(instance->run, (int32_t)taken, outputs, fetched);
         else
             return 0;
-        for (size_t n = 0; type != SN_REAL && n < taken; n++)
-            sn_set_value_at(type, values, i + n, buffer[n]);
+        for (size_t n = 0; type == SN_BOOLEAN && n < taken; n++)
+            ((sn_boolean *)values)[i + n] = buffer[n] != 0;
+        for (size_t n = 0; type == SN_INTEGER && n < taken; n++)
+            ((int32_t *)values)[i + n] = (int32_t)buffer[n];
     }
     return 1;
 }

@@ -101,12 +101,12 @@ static int32_t sn_monitor_step(void *opened, double step) {
     const sn_monitor_model *model = run->model;
     sn_watched_vehicle *vehicle = (void *)run->state;
     for (int32_t n = 0; n < model->vehicle_count; n++, vehicle++) {
-        vehicle->just_raised = !vehicle->alarm && sn_vehicle_disagrees(model, vehicle);
+        vehicle->just_raised = vehicle->alarm == 0 && sn_vehicle_disagrees(model, vehicle);
         vehicle->alarm += vehicle->just_raised;
     }
     sn_watched_shaft *shaft = (void *)vehicle;
     for (int32_t n = 0; n < model->shaft_count; n++, shaft++) {
-        shaft->just_raised = !shaft->alarm && sn_shaft_chatters(model, shaft, step);
+        shaft->just_raised = shaft->alarm == 0 && sn_shaft_chatters(model, shaft, step);
         shaft->alarm += shaft->just_raised;
     }
     return 0;
