@@ -7,7 +7,14 @@ from typing import Any
 
 from shaftnet.core._base.errors import ModelError
 
-from .._common.variable_list import VariableList, VariableListComponent, check_step, counter, live
+from .._common.variable_list import (
+    WRONG_STATE,
+    VariableList,
+    VariableListComponent,
+    check_step,
+    counter,
+    live,
+)
 from .control.bindings import Bindings
 from .control.commands import CommandQueue
 from .control.sensors import Sensors
@@ -233,10 +240,7 @@ class Actuators(VariableListComponent):
                 raise ValueError
             values, hidden, *records = json.loads(saved[len(self._fingerprint) :])
         except ValueError:
-            raise ModelError(
-                "the saved state is cut short or belongs to another model; "
-                "restore one that this model saved"
-            ) from None
+            raise ModelError(WRONG_STATE) from None
         self._values[:], self._hidden.values[:] = values, hidden
         for state, fields in zip(self._saved, records, strict=True):
             vars(state).update(fields)

@@ -5,12 +5,12 @@ network or another module.
 """
 
 import pickle
-import warnings
 from collections.abc import Callable, Container, Mapping
 from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
+from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.errors import SimulationError, short_repr
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._elements.outputs import ShaftState, readings
@@ -185,13 +185,11 @@ class ModuleComponent(BlockComponent):
             rounding = 1e-6 * (1 + abs(speed))
             if side.inertia and abs(again - speed) > _MOST_DISAGREEMENT * change + rounding:
                 self._has_warned = True
-                warnings.warn(
+                warn(
                     f"module {type(self._block).__name__}: at t = {self._block.time:g} s, "
                     "`to_application` and `to_source` describe different machines, so its results "
                     "are wrong. What is geared(ratio) one way is geared(1 / ratio) the other, and "
-                    "an inertia or a torque of its own belongs in both",
-                    RuntimeWarning,
-                    stacklevel=1,
+                    "an inertia or a torque of its own belongs in both"
                 )
                 return
 

@@ -14,7 +14,6 @@ from shaftnet.core._declaration.equations import UNLIMITED
 from shaftnet.core._elements.outputs import ShaftState, readings
 from shaftnet.core._runtime.variables import camel
 
-from .._common.state import Stateful
 from .._common.variable_list import VariableList, live
 from .module import Hold, Side
 
@@ -30,10 +29,8 @@ class OwnState(NamedTuple):
     held_speed: float | None = None
 
 
-class Neighbour(Stateful):
+class Neighbour:
     """The inputs that carry the other side's model."""
-
-    saved = ("past",)
 
     def __init__(
         self, variables: VariableList, name: str, unit_swaps: Mapping[str, str] = {}

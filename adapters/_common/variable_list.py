@@ -13,6 +13,9 @@ from typing import cast
 from shaftnet.core._base.errors import ModelError, short_repr
 from shaftnet.core._base.variable import Variable, name_path
 
+WRONG_STATE = (
+    "the saved state is cut short or belongs to another model; restore one that this model saved"
+)
 # A variable's arguments after its owner. `replace` takes several times as long as passing them on.
 _THE_REST = attrgetter(*[each.name for each in dataclasses.fields(Variable) if each.init][4:])
 
@@ -57,10 +60,7 @@ def check_step(step: float) -> None:
 def saved_numbers(saved: bytes, fingerprint: bytes, size: int) -> list[float]:
     """The numbers after the fingerprint of a saved state, which has `size` bytes in all."""
     if not saved.startswith(fingerprint) or len(saved) != size:
-        raise ModelError(
-            "the saved state is cut short or belongs to another model; "
-            "restore one that this model saved"
-        )
+        raise ModelError(WRONG_STATE)
     return array("d", saved[len(fingerprint) :]).tolist()
 
 

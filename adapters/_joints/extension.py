@@ -9,7 +9,7 @@ import numpy as np
 
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import warn
-from shaftnet.core._base.errors import ModelError
+from shaftnet.core._base.errors import ModelError, first_few
 from shaftnet.core._declaration.checker import Checker
 
 from .._bodies.extension import Extension
@@ -182,9 +182,8 @@ class Joints(Extension):
     def notes(self) -> Iterator[str]:
         names = [repr(joint.fields.name) for joint in self._joints if joint.state.is_redundant]
         if names:
-            more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
             yield (
-                f"the loads of joints {', '.join(names[:_MOST_NAMED])}{more} are statically "
+                f"the loads of joints {first_few(names, _MOST_NAMED)} are statically "
                 "indeterminate: their split is a convention (least torques, then least sum of "
                 "force²); free an axis or add a spring where the real split matters"
             )

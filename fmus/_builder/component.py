@@ -9,17 +9,15 @@ from typing import Any
 
 from shaftnet.adapters._blocks.module_component import is_late_input
 from shaftnet.adapters._common.c_model import CModel
-from shaftnet.core._base.files import write_atomically
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._runtime.variables import Binding
 
-from .._format.archive import zipped
 from .._format.identifiers import guid_from, model_identifier
-from .._format.model_description import Interface, generation_tool, model_description
-from .documentation import documentation_files
+from .._format.model_description import Interface, generation_tool
 from .native import native_files, shared_sources
 from .options import choose_platforms
 from .python_runtime import python_files
+from .writing import write_fmu
 
 
 def python_digest(
@@ -45,7 +43,7 @@ def export_component(
     path: Path,
     platforms: Iterable[str] | None,
 ) -> None:
-    """`slave_class`, in _slave.py, builds the component from `data` and the files `resources`."""
+    """A Python-runtime FMU. `python_files` explains the arguments."""
     targets = choose_platforms("python", platforms)
     names = [variable.name for variable in variables]
     guid = guid_from(python_digest(name, variables, slave_class, data, resources))
@@ -54,11 +52,8 @@ def export_component(
         # A user's `start` may read any input, but a module starts without its application's.
         unheard = {v.name for v in variables if is_late_input(v)}
         interface = replace(interface, follow_inputs=set(names), late_inputs=unheard)
-    files = {"modelDescription.xml": model_description(interface, None)}
-    files |= python_files(slave_class, data, interface, targets)
-    files |= {f"resources/{inside}": content for inside, content in resources.items()}
-    files |= documentation_files(None, interface, "python", targets)
-    write_atomically(path, zipped(files))
+    files = python_files(slave_class, data, resources, interface, targets)
+    write_fmu(path, interface, "python", targets, files)
 
 
 def export_c_model(name: str, model: CModel, path: Path, platforms: Iterable[str] | None) -> None:
@@ -71,8 +66,5 @@ def export_c_model(name: str, model: CModel, path: Path, platforms: Iterable[str
     names = [variable.name for variable in model.variables]
     guid = guid_from(digest.digest())
     interface = Interface(name, model_identifier(name), guid, model.variables, names, "flat")
-    files = {"modelDescription.xml": model_description(interface, interface.identifier + ".c")}
     bindings = [*map(Binding, model.variables, model.places)]
-    files |= native_files(model, bindings, interface, targets)
-    files |= documentation_files(None, interface, "native", targets)
-    write_atomically(path, zipped(files))
+    write_fmu(path, interface, "native", targets, native_files(model, bindings, interface, targets))

@@ -1,11 +1,10 @@
 """Builds the FMU of a network."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 
-from shaftnet.core import ModelError, ShaftNetwork
-from shaftnet.core._base.files import FilePath, write_atomically
+from shaftnet.core import ShaftNetwork
+from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.gc import without_collection
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._compiler.tables import Lowered, lower
@@ -16,13 +15,12 @@ from shaftnet.core._runtime.kernel import fingerprint
 from shaftnet.core._runtime.variables import exposed_bindings
 from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION
 
-from .._format.archive import zipped
-from .._format.identifiers import guid_from, model_identifier, structured_names
-from .._format.model_description import Interface, model_description
+from .._format.identifiers import guid_from, host_names, model_identifier
+from .._format.model_description import Interface
 from . import python_runtime
-from .documentation import documentation_files
 from .native import native_files, shared_sources
 from .options import Naming, Runtime, choose_platforms
+from .writing import write_fmu
 
 
 @without_collection()
@@ -43,26 +41,18 @@ def write_network_fmu(
         lowered, [binding.variable for binding in bindings], naming, runtime, fmi
     )
     if runtime == "native":
-        source_file = interface.identifier + ".c"
         files = native_files(lowered, bindings, interface, targets)
     else:
         refuse_own_kinds(lowered.model.links, "a Python-runtime FMU", 'use runtime="native"')
-        source_file = None
         data = lowered.model.as_data()
-        files = python_runtime.python_files("NetworkSlave", data, interface, targets)
-    files |= documentation_files(lowered.model, interface, runtime, targets)
-    description = {"modelDescription.xml": model_description(interface, source_file)}
-    write_atomically(path, zipped(description | files))
+        files = python_runtime.python_files("NetworkSlave", data, {}, interface, targets)
+    write_fmu(path, interface, runtime, targets, files, lowered.model)
 
 
 def _interface(
     lowered: Lowered, variables: Sequence[Variable], naming: str, runtime: str, fmi: int
 ) -> Interface:
-    name = lowered.model.name
-    names = structured_names(variables) if naming == "structured" else [v.name for v in variables]
-    if len(set(names)) < len(names):
-        [(shared, _)] = Counter(names).most_common(1)
-        raise ModelError(f"two variables would be named {shared!r}; rename a part or link in it")
+    name, names = lowered.model.name, host_names(variables, naming)
     # The GUID also guards saved states, so it covers the code that gives them their meaning.
     digest = hashlib.sha256(fingerprint(lowered))
     roles = [variable.role for variable in variables]

@@ -1,11 +1,11 @@
 """The choices that an export offers, and their checks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
 from shaftnet.core import ModelError
-from shaftnet.core._base.errors import short_repr
+from shaftnet.core._base.errors import check_choice, short_repr
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._native.build import PLATFORMS, Platform, host_platform
 
@@ -19,13 +19,6 @@ Naming = Literal["flat", "structured"]
 def check_fmu_path(path: FilePath) -> None:
     if Path(path).suffix.lower() != ".fmu":
         raise ModelError(f"{path}: is not named as an FMU; give a path that ends in .fmu")
-
-
-def check_choice(option: str, value: object, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise ModelError(
-            f"{option} = {short_repr(value)}: not offered; use one of {', '.join(choices)}"
-        )
 
 
 def check_fmi(fmi: object, runtime: str) -> int:

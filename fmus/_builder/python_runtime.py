@@ -77,9 +77,13 @@ def _binaries(identifier: str, target: Platform) -> dict[str, bytes]:
 
 
 def python_files(
-    slave_class: str, data: Mapping[str, Any], interface: Interface, targets: Sequence[Platform]
+    slave_class: str,
+    data: Mapping[str, Any],
+    resources: Mapping[str, bytes],
+    interface: Interface,
+    targets: Sequence[Platform],
 ) -> dict[str, bytes]:
-    """`slave_class`, in _slave.py, builds the component from `data`."""
+    """`slave_class`, in _slave.py, builds the component from `data` and the files `resources`."""
     # All FMUs in a process share one interpreter, so each needs a module name of its own.
     module = "shaftnet_fmu_" + interface.guid.strip("{}").replace("-", "")
     recipe = {
@@ -100,4 +104,4 @@ def python_files(
     }
     for target in targets:
         files |= _binaries(interface.identifier, target)
-    return files
+    return files | {f"resources/{inside}": content for inside, content in resources.items()}

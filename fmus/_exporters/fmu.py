@@ -6,11 +6,12 @@ from typing import get_args
 
 from shaftnet.core import ShaftNetwork
 from shaftnet.core._base.doubts import warn
+from shaftnet.core._base.errors import check_choice
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._network import warnings_of
 
 from .._builder.network import write_network_fmu
-from .._builder.options import Naming, Runtime, check_choice, check_fmi, check_fmu_path
+from .._builder.options import Naming, Runtime, check_fmi, check_fmu_path
 from .._scenes.scene import Scene, prepared_of
 from .scene import checked_step, write_scene_fmu
 

@@ -1,15 +1,14 @@
 """A whole scene as one model: native where all its members are, and else in Python."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from shaftnet.adapters._common.c_model import CModel
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.doubts import warn, within
 from shaftnet.core._base.errors import short_repr
-from shaftnet.core._base.files import FilePath, write_atomically
+from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._compiler.tables import Lowered
 from shaftnet.core._declaration.fields import checked
@@ -19,13 +18,12 @@ from shaftnet.core._timeseries.time_grid import DEFAULT_DURATION, DEFAULT_STEP, 
 
 from .._builder.c_tables import Composite
 from .._builder.component import python_digest
-from .._builder.documentation import documentation_files
 from .._builder.native import native_files, shared_sources, units_of
 from .._builder.options import Naming, Runtime, choose_platforms
 from .._builder.python_runtime import python_files
-from .._format.archive import zipped
-from .._format.identifiers import guid_from, model_identifier, structured_names
-from .._format.model_description import Interface, model_description
+from .._builder.writing import write_fmu
+from .._format.identifiers import guid_from, host_names, model_identifier
+from .._format.model_description import Interface
 from .._master.tables import SCENE, lower_scene
 from .._master.task import Endpoint, Task
 from .._scenes.component import scene_recipe
@@ -122,14 +120,6 @@ def _tables(task: Task) -> Lowered | CModel:
     return tables
 
 
-def _host_names(variables: Sequence[Variable], naming: Naming) -> list[str]:
-    names = structured_names(variables) if naming == "structured" else [v.name for v in variables]
-    if len(set(names)) < len(names):
-        [(shared, _)] = Counter(names).most_common(1)
-        raise ModelError(f"two variables would be named {shared!r}; rename something in it")
-    return names
-
-
 def _may_follow_inputs(layout: Layout, name: str) -> bool:
     """Whether an initial value may: a user's component's, or a model that a shaft passes."""
     fmu, own = layout.names[name]
@@ -162,7 +152,7 @@ def write_scene_fmu(
     except ModelError as error:
         raise (error.within(f"the scene needs Python for {needs}") if needs else error) from None
     shown, hidden = _shown_and_hidden(layout)
-    names, identifier = _host_names(shown, naming), model_identifier(layout.name)
+    names, identifier = host_names(shown, naming), model_identifier(layout.name)
     follow_inputs = {v.name for v in shown if _may_follow_inputs(layout, v.name)}
 
     def interface_for(content: bytes, saves_state: bool = True) -> Interface:
@@ -187,11 +177,8 @@ def write_scene_fmu(
             python_digest(layout.name, shown, slave_class, data, resources),
             all(fmu.contents.serialises_its_state for fmu in prepared.unpacked.values()),
         )
-        files = python_files(slave_class, data, interface, targets)
-        files |= {f"resources/{inside}": content for inside, content in resources.items()}
-    files |= documentation_files(None, interface, "native" if is_native else "python", targets)
-    description = model_description(interface, identifier + ".c" if is_native else None)
-    write_atomically(path, zipped({"modelDescription.xml": description} | files))
+        files = python_files(slave_class, data, resources, interface, targets)
+    write_fmu(path, interface, "native" if is_native else "python", targets, files)
     if needs and runtime == "native":
         warn(
             f"{path}: needs Python with shaftnet in its host, because the scene has {needs}; "

@@ -1,13 +1,13 @@
 """Exports a scene as an SSP 1.0 archive: its FMUs, and one flat system that connects them."""
 
 import tempfile
-import warnings
 import xml.etree.ElementTree as ET
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from shaftnet.core import ModelError
+from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import FilePath, write_atomically
 from shaftnet.core._declaration.fields import checked
@@ -56,25 +56,19 @@ def export_ssp(scene: Scene, path: FilePath, *, step: float = DEFAULT_STEP) -> P
     step = checked("step", step, STEP)
     layout = layout_of(scene)
     if others := [name for name, own in layout.steps.items() if own != step]:
-        warnings.warn(
+        warn(
             f"SSP gives all FMUs one step, so {', '.join(others)} will take {step:g} s too; "
-            "export with the shortest step, or set the rates in the host",
-            RuntimeWarning,
-            stacklevel=2,
+            "export with the shortest step, or set the rates in the host"
         )
     if any(member.is_relay for member in layout.subsystems.values()):
-        warnings.warn(
+        warn(
             "the system's own inputs and outputs become FMUs, which a host may delay by a step; "
-            "give it the archive that was opened",
-            RuntimeWarning,
-            stacklevel=2,
+            "give it the archive that was opened"
         )
     if unfit := list(_beyond_ssp(layout)):
-        warnings.warn(
+        warn(
             f"SSP 1.0 cannot describe {', '.join(unfit)}, so another host may refuse the archive; "
-            "export the scene as one FMU",
-            RuntimeWarning,
-            stacklevel=2,
+            "export the scene as one FMU"
         )
     # OMSimulator takes nothing but identifiers.
     names = unique_identifiers(layout.subsystems, model_identifier)

@@ -3,9 +3,11 @@
 import re
 import unicodedata
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from shaftnet.core import ModelError
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._coupling.flanges import FLANGE
 
@@ -73,6 +75,15 @@ def structured_names(variables: Sequence[Variable]) -> list[str]:
         else v.name
         for v in variables
     ]
+
+
+def host_names(variables: Sequence[Variable], naming: str) -> list[str]:
+    """The variables' names under "flat" or "structured" naming."""
+    names = structured_names(variables) if naming == "structured" else [v.name for v in variables]
+    if len(set(names)) < len(names):
+        [(shared, _)] = Counter(names).most_common(1)
+        raise ModelError(f"two variables would be named {shared!r}; rename something in it")
+    return names
 
 
 def guid_from(digest: bytes) -> str:

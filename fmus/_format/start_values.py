@@ -9,7 +9,7 @@ import numpy as np
 from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.variable import suggest_settable
-from shaftnet.core._declaration.fields import number_in
+from shaftnet.core._timeseries.time_grid import number_for
 
 from .read_description import FmuContents, StartValues
 
@@ -33,9 +33,7 @@ def _number(name: str, given: object, contents: FmuContents) -> float:
         if given not in items[name]:
             raise ValueError(f"no such item; {suggest(given, items[name])}")
         given = items[name][given]
-    value = float(given) if isinstance(given, bool) else number_in(variable.unit, given)
-    if hint := variable.hint_for(value):
-        raise ValueError(hint)
+    value = number_for(variable, given)
     if variable.is_integer and not place.holds(value):
         sign = ", with no sign" * place.type.startswith("U")
         raise ValueError(f"give a whole number that fits {place.bits} bits{sign}")

@@ -10,6 +10,7 @@ import numpy as np
 
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import warn
+from shaftnet.core._base.errors import first_few
 from shaftnet.core._base.interrupts import uninterrupted
 from shaftnet.core._base.time_limit import has_time_limit, overdue, restart_time_limit
 from shaftnet.core._timeseries.recorder import Recorder
@@ -163,9 +164,8 @@ class _Master:
         if bad := [columns[n] for n in np.flatnonzero(is_bad.any(axis=0))]:
             names = [".".join(self._locals.pop(column)) for column in bad]
             first = self._rows.times[self._rows_taken + is_bad.any(axis=1).argmax()]
-            more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
             warn(
-                f"{', '.join(names[:_MOST_NAMED])}{more}: not finite, first at t = {first:g} s; "
+                f"{first_few(names, _MOST_NAMED)}: not finite, first at t = {first:g} s; "
                 "check the FMU's inputs, or record other `outputs`"
             )
 

@@ -1,6 +1,5 @@
 """What the master steps: native models, and loaded FMUs and Python components as guests."""
 
-import traceback
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shaftnet.adapters._common.c_model import CModel
-from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.errors import explained
 from shaftnet.core._base.variable import Component, Variable
 from shaftnet.core._compiler.tables import Lowered
 from shaftnet.core._native import abi
@@ -204,9 +203,7 @@ class _ComponentGuest:
         return []
 
     def explain(self, error: BaseException) -> str:
-        if isinstance(error, ModelError | SimulationError):
-            return str(error)
-        return "an unexpected exception:\n" + "".join(traceback.format_exception(error)).rstrip()
+        return explained(error)
 
     def terminate(self) -> None:
         self._went_well = True

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from shaftnet.core import Interrupted
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import reporting, warn, within
 from shaftnet.core._base.files import FilePath
@@ -25,7 +24,7 @@ from .._importer.instance import unprinted_logs
 from .._importer.unpacked import Unpacked
 from .master import run, whole_duration
 from .members import loaded_member
-from .task import FmuError, Task, Track
+from .task import Task, Track
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -107,10 +106,4 @@ def simulate_fmu(
     with unprinted_logs(), time_limit(checked_timeout(timeout)):
         outcome = run([task], [track], recorder, [(task.name, name) for name in read], take)
     warn(*unsettled.warnings())
-    result = recorder.result()
-    outcome.note_ending(result)
-    if outcome.failure:
-        raise FmuError(str(path), *outcome.failure[1:], result)
-    if outcome.is_interrupted:
-        raise Interrupted(result)
-    return result
+    return outcome.finish(recorder.result(), str(path))

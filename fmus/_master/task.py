@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from shaftnet.core import SimulationError
+from shaftnet.core import Interrupted, SimulationError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.units import Conversion
 from shaftnet.core._timeseries.time_grid import TimeGrid
@@ -81,9 +81,16 @@ class Outcome:
     # The FMU and the time, if one asked for the run to end.
     ending: tuple[str, float] | None
 
-    def note_ending(self, result: "xr.Dataset") -> None:
+    def finish(self, result: "xr.Dataset", label: str | None = None) -> "xr.Dataset":
+        """Returns the run's result, or raises an error that holds it. `label` names a lone FMU."""
         if self.ending:
             result.attrs["ended"] = "{} ended the run at t = {:.9g} s".format(*self.ending)
+        if self.failure:
+            fmu, time, reason = self.failure
+            raise FmuError(label or fmu, time, reason, result)
+        if self.is_interrupted:
+            raise Interrupted(result)
+        return result
 
 
 class FmuError(SimulationError):

@@ -15,7 +15,6 @@ import math
 import os
 import struct
 import sys
-import traceback
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -25,7 +24,8 @@ from pythonfmu import Fmi2Slave
 from pythonfmu.enums import Fmi2Status
 
 from shaftnet import adapters, core
-from shaftnet.core import ModelError, SimulationError
+from shaftnet.core import ModelError
+from shaftnet.core._base.errors import explained
 from shaftnet.core._base.variable import Component, Variable
 
 from .._builder.python_runtime import RECIPE_FILE, RECIPE_FORMAT, TRUE_DEPENDENCIES
@@ -46,12 +46,6 @@ _CHECKSUM = struct.Struct("<I")
 # pythonfmu drops every message while debug logging is off, so errors and alarms also go here: to
 # stderr, unless the host has set up Python's logging.
 _LOGGER = logging.getLogger("shaftnet.fmus")
-
-
-def _explain(error: BaseException) -> str:
-    if isinstance(error, ModelError | SimulationError):
-        return str(error)
-    return "an unexpected exception:\n" + "".join(traceback.format_exception(error)).rstrip()
 
 
 def _for_host(message: str) -> str:
@@ -125,8 +119,8 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
             self._load(json.loads((Path(self.resources) / RECIPE_FILE).read_bytes()))
         except Exception as error:
             # Here an exception is safe: it makes fmi2Instantiate return NULL.
-            _LOGGER.error("%s: %s", self.instance_name, _explain(error))
-            raise RuntimeError(_for_host(_explain(error))) from None
+            _LOGGER.error("%s: %s", self.instance_name, explained(error))
+            raise RuntimeError(_for_host(explained(error))) from None
         self._time, self._stop_time = 0.0, math.inf
         self._mode, self._refused = _INSTANTIATED, False
 
@@ -151,8 +145,8 @@ class ComponentSlave(Fmi2Slave):  # type: ignore[misc]
     def refuse(self, error: BaseException) -> None:
         self._refused = True
         if not isinstance(error, KeyboardInterrupt):
-            _LOGGER.error("%s: %s", self.instance_name, _explain(error))
-        self.log(_for_host(_explain(error)), Fmi2Status.error)
+            _LOGGER.error("%s: %s", self.instance_name, explained(error))
+        self.log(_for_host(explained(error)), Fmi2Status.error)
 
     def _check_mode(self, call: str, mode: int) -> None:
         if self._mode != mode:

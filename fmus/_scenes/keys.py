@@ -127,6 +127,12 @@ SCENE = Table(
 )
 
 
+def entries_under(data: Mapping[str, Any], key: str) -> list[Mapping[str, Any]]:
+    """The tables of a list that is not checked yet. Its own check reports whatever is none."""
+    entries = given if isinstance(given := data.get(key), list | tuple) else ()
+    return [entry for entry in entries if isinstance(entry, Mapping)]
+
+
 def is_scene_data(data: Mapping[str, Any]) -> bool:
     """A file is a scene if it has a key that no network has."""
     return any(name in data and name not in NETWORK.keys for name in SCENE.keys)

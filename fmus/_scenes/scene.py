@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.doubts import collected, reporting
+from shaftnet.core._base.errors import check_choice
 from shaftnet.core._base.files import FilePath
 from shaftnet.core._base.time_limit import time_limit
 from shaftnet.core._base.variable import Variable, matching
@@ -27,7 +28,6 @@ from shaftnet.core._timeseries.time_grid import (
     checked_timeout,
 )
 
-from .._builder.options import check_choice
 from .._importer.unpacked import Unpacked
 from .._master.task import Progress
 from .keys import INLINE_NETWORK, SCENE

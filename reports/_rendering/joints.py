@@ -33,9 +33,9 @@ def _in_world(track: Trajectory, own: Array) -> Array:
     return track.position[:, None] + own @ track.rotation.transpose(0, 2, 1)
 
 
-def _add_arm(run: Recording, shapes: Shapes, end: str, anchor: Array, shown: Mask | None) -> None:
+def _add_arm(run: Recording, shapes: Shapes, end: str, anchor: Array) -> None:
     """A thin bar from a body to an anchor that lies outside its shape."""
-    shown = run.is_on(end) & (True if shown is None else shown)
+    shown = run.is_on(end)
     for solid in shapes.solids:
         if solid.name == run.owners[end]:
             own = (anchor - solid.track.position)[:, None] @ solid.track.rotation
@@ -61,7 +61,7 @@ def _add_joint(run: Recording, shapes: Shapes, joint: JointFields, as_shares: bo
     near, far = run.vector(prefix, "xyz"), run.vector(prefix + "remote")
     engaged, broken = (run.output(prefix + flag) > 0 for flag in ("engaged", "broken"))
     is_grounded = run.is_fixed(joint.connected)
-    _add_arm(run, shapes, joint.body, near, None)
+    _add_arm(run, shapes, joint.body, near)
     if kind in ("rope", "spring"):
         line = Polyline(_through(far, near), "rope" if kind == "rope" else "spring", joint.name)
         line.load, line.shown = run.load("axial", prefix + "tension"), engaged
@@ -69,7 +69,7 @@ def _add_joint(run: Recording, shapes: Shapes, joint: JointFields, as_shares: bo
             span = np.maximum(run.output(prefix + "length"), 1e-9)
             line.slack = run.output(prefix + "maxDistance") / span - 1
         shapes.lines.append(line)
-        _add_arm(run, shapes, joint.connected, far, None)
+        _add_arm(run, shapes, joint.connected, far)
         shapes.marks.append(Mark("", far, "eye", is_grounded=is_grounded))
         shapes.marks.append(Mark("", near, "eye", None, engaged, broken))
         return
@@ -88,7 +88,7 @@ def _add_joint(run: Recording, shapes: Shapes, joint: JointFields, as_shares: bo
         # A slider that also turns is a roller support.
         mark.is_grounded = kind == "generic" and run.owners[joint.connected] not in run.bodies
     else:
-        _add_arm(run, shapes, joint.connected, far, None)
+        _add_arm(run, shapes, joint.connected, far)
         mark.is_grounded = run.owners[joint.connected] not in run.bodies
     if kind == "hinge":
         shapes.axles.append(run.tracks[joint.body].direction(joint.axis)[0])
@@ -110,7 +110,7 @@ def _add_winch(run: Recording, shapes: Shapes, winch: WinchFields) -> None:
     line.shown = _engaged(run, prefix) & (run.output(f"joints.{winch.drum}.engaged") > 0)
     shapes.lines.append(line)
     for name, point in zip([*winch.over, winch.end], points[1:], strict=True):
-        _add_arm(run, shapes, name, point, None)
+        _add_arm(run, shapes, name, point)
         shapes.marks.append(Mark("", point, "eye", is_grounded=run.owners[name] not in run.bodies))
 
 

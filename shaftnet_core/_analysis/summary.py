@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._base.errors import SimulationError
+from .._base.errors import SimulationError, first_few
 from .._compiler.tables import averaging_fields, lower
 from .._coupling.flange_stability import FlangeAdvice, advise
 from .._elements.outputs import PROBLEMS
@@ -41,9 +41,7 @@ class Summary:
 
 
 def _listed(names: Iterable[str]) -> str:
-    unique = list(dict.fromkeys(names))
-    more = len(unique) - _MOST_NAMED
-    return ", ".join(unique[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return first_few(list(dict.fromkeys(names)), _MOST_NAMED)
 
 
 def _least_inertias(topology: Topology, parts: Sequence[str]) -> list[float]:

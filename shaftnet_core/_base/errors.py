@@ -2,7 +2,8 @@
 
 import difflib
 import reprlib
-from collections.abc import Iterable
+import traceback
+from collections.abc import Iterable, Sequence
 
 _MOST_NAMES_LISTED = 12
 
@@ -31,6 +32,18 @@ class SimulationError(RuntimeError):
     """Valid input that could not be run: an overflow, a failed FMU, a kernel that won't build."""
 
 
+def explained(error: BaseException) -> str:
+    """The message of one of these errors, or the traceback of any other."""
+    if isinstance(error, ModelError | SimulationError):
+        return str(error)
+    return "an unexpected exception:\n" + "".join(traceback.format_exception(error)).rstrip()
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """As in "a, b and 3 more"."""
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+
+
 def suggest(name: object, known: Iterable[str]) -> str:
     """The hint for an unknown name: the closest known name, or else a list of them."""
     candidates = list(known)
@@ -41,6 +54,11 @@ def suggest(name: object, known: Iterable[str]) -> str:
         return "there are none"
     listed = ", ".join(f"`{candidate}`" for candidate in candidates[:_MOST_NAMES_LISTED])
     return f"use one of {listed}" + (", …" if len(candidates) > _MOST_NAMES_LISTED else "")
+
+
+def check_choice(option: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise ModelError(f"{option} = {short_repr(value)}: not offered; {suggest(value, choices)}")
 
 
 _shortener = reprlib.Repr()

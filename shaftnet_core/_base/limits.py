@@ -7,6 +7,8 @@ MOST_MODEL_BYTES = 32e6
 MOST_WHOLE_TABLE_BYTES = 100e6
 # A table, an FMU, packed or unpacked, and a block's data file.
 MOST_FILE_BYTES = 4e9
+# The numbers that a run or a sweep keeps in memory.
+MOST_RESULT_BYTES = 8e9
 MOST_DESCRIPTION_BYTES = 250e6
 MOST_FILES_IN_FMU = 100_000
 MOST_LEVELS = 32

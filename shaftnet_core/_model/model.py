@@ -1,6 +1,6 @@
 """The checked model that a file or a constructor describes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import field, replace
 from functools import partial
 from pathlib import Path
@@ -114,19 +114,18 @@ class Model(Struct):
             return changed(part)
 
         return replace(
-            self,
+            self._with_each(changed),
             settings=self.settings.with_fields(overlay.get("", {})),
             parts=tuple(map(changed_with_flange, self.parts)),
-            links=tuple(map(changed, self.links)),
-            wheels=tuple(map(changed, self.wheels)),
-            batteries=tuple(map(changed, self.batteries)),
-            motors=tuple(map(changed, self.motors)),
-            engines=tuple(map(changed, self.engines)),
-            excitations=tuple(map(changed, self.excitations)),
-            chassis=self.chassis and changed(self.chassis),
             scopes=tuple(scope.overlaid(overlay) for scope in self.scopes),
             assemblies=tuple(assembly.overlaid(overlay) for assembly in self.assemblies),
         )
+
+    def _with_each(self, change: Callable[[Any], Any]) -> "Model":
+        """A copy in which each element but the settings and the parts is changed."""
+        lists = ("links", "wheels", "batteries", "motors", "engines", "excitations")
+        changed: dict[str, Any] = {key: tuple(map(change, getattr(self, key))) for key in lists}
+        return replace(self, **changed, chassis=self.chassis and change(self.chassis))
 
     def with_parameters_applied(self) -> "Model":
         """Gives each field that names only parameters its value, for checks and summaries."""
@@ -139,18 +138,8 @@ class Model(Struct):
                     return bound(element, partial(constants.value, scope))
             return element
 
-        model = replace(
-            self,
-            settings=applied(self.settings),
-            parts=tuple(map(applied, self.parts)),
-            links=tuple(map(applied, self.links)),
-            wheels=tuple(map(applied, self.wheels)),
-            batteries=tuple(map(applied, self.batteries)),
-            motors=tuple(map(applied, self.motors)),
-            engines=tuple(map(applied, self.engines)),
-            excitations=tuple(map(applied, self.excitations)),
-            chassis=self.chassis and applied(self.chassis),
-        )
+        settings, parts = applied(self.settings), tuple(map(applied, self.parts))
+        model = replace(self._with_each(applied), settings=settings, parts=parts)
         checker.finish()
         return model
 

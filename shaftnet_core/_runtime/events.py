@@ -33,7 +33,7 @@ class EventLog:
 
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
-        self._observer = Observer(event_capacity=_FIRST_CAPACITY)
+        self._observer = Observer(_FIRST_CAPACITY)
         self._found = list[NDArray[Any]]()
 
     def run(self, step: float, *series: NDArray[Any]) -> None:
@@ -48,9 +48,9 @@ class EventLog:
                 if (count := self._observer.struct.event_count) <= len(self._observer.events):
                     break
                 self._kernel.restore(start)
-                self._observer = Observer(event_capacity=2 * count)
+                self._observer = Observer(2 * count)
             self._found.append(self._latest().copy())
-            self._observer.clear()
+            self._observer.struct.event_count = 0
 
     def _latest(self) -> NDArray[Any]:
         return self._observer.events[: self._observer.struct.event_count]

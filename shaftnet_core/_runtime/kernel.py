@@ -80,25 +80,11 @@ def series(step: float, step_count: int, *arrays: NDArray[Any]) -> Any:
 
 
 class Observer:
-    """What happens within steps: the `ranges` of some outputs, and the events of `precise`."""
+    """Takes the events within steps. It counts those that it has no room for too."""
 
-    def __init__(self, outputs: Sequence[int] = (), event_capacity: int = 0) -> None:
-        self._outputs = np.array(outputs, np.int32)
-        self.ranges = np.empty(len(outputs), abi.dtype("sn_range"))
-        self.events = np.empty(event_capacity, abi.dtype("sn_event"))
-        self.struct = abi.struct(
-            "sn_observer",
-            range_count=len(outputs),
-            event_capacity=event_capacity,
-            outputs=self._outputs,
-            ranges=self.ranges,
-            events=self.events,
-        )
-        self.clear()
-
-    def clear(self) -> None:
-        self.ranges[:] = (np.inf, -np.inf, 0, 0)
-        self.struct.event_count = 0
+    def __init__(self, capacity: int) -> None:
+        self.events = np.empty(capacity, abi.dtype("sn_event"))
+        self.struct = abi.struct("sn_observer", event_capacity=capacity, events=self.events)
 
 
 class Kernel:
@@ -253,9 +239,9 @@ class Kernel:
         self._detach_view()
         self._c.sn_refresh(self._handle)
 
-    def observe(self, observer: Observer | None) -> None:
+    def observe(self, observer: Observer) -> None:
         self._observer = observer
-        self._c.sn_observe(self._handle, observer and ctypes.addressof(observer.struct))
+        self._c.sn_observe(self._handle, ctypes.addressof(observer.struct))
 
     def alarms(self) -> list[str]:
         """The warnings that its expressions and its sources have raised so far."""

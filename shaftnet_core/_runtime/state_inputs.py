@@ -7,11 +7,11 @@ import numpy as np
 
 from .._base.arrays import Array
 from .._base.doubts import warn
-from .._base.errors import ModelError, SimulationError, short_repr
+from .._base.errors import SimulationError
 from .._base.shares import share_warning
 from .._base.variable import Variable
 from .._timeseries.recorder import Recorder
-from .._timeseries.time_grid import input_number, takes_state
+from .._timeseries.time_grid import returned_number, takes_state
 from .kernel import Kernel
 from .snapshot import Snapshots
 
@@ -58,12 +58,4 @@ def _value(
         raise SimulationError(
             f"input {variable.name!r} failed at t = {time:g} s: {type(error).__name__}: {error}"
         ) from error
-    try:
-        number = input_number(value, variable.unit)
-        if problem := variable.hint_for(number):
-            raise ValueError(problem)
-    except ValueError as hint:
-        raise ModelError(
-            f"input {variable.name!r} is {short_repr(value)} at t = {time:g} s: {hint}"
-        ) from None
-    return number
+    return returned_number(variable, value, time)

@@ -1,7 +1,7 @@
 """A network's fields and state as named variables, and the network as a component."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from itertools import starmap
@@ -230,20 +230,28 @@ def output_bindings(lowered: Lowered) -> Iterator[Binding]:
     yield from _element_outputs(ENERGY, "", lowered.whole, Energy)
 
 
+def chosen_by_lists(
+    lists: Mapping[str, Sequence[str]], **candidates: tuple[Iterable[str], str]
+) -> dict[str, set[str]]:
+    """The names that each [fmu] list selects. A list's candidates are names, and what one is."""
+    chosen, checker = {}, Checker()
+    for key, patterns in lists.items():
+        with checker.collecting(f"fmu: {key}"):
+            chosen[key] = matching(patterns, *candidates[key])
+    checker.finish()
+    return chosen
+
+
 def exposed_bindings(lowered: Lowered) -> list[Binding]:
     """What an FMU shows, after the model's [fmu] lists: inputs, then parameters, then outputs."""
     built_in, outputs = lowered.expressions.built_in, list(output_bindings(lowered))
     settable = [b for b in settable_bindings(lowered) if b.variable.name not in built_in]
     live = (b.variable.name for b in settable if b.variable.owner and b.variable.role != "fixed")
-    candidates = {
-        "inputs": (live, "field that `set` takes"),
-        "outputs": ((binding.variable.name for binding in outputs), "state variable"),
-    }
-    chosen, checker = {}, Checker()
-    for key, patterns in lowered.model.fmu.items():
-        with checker.collecting(f"fmu: {key}"):
-            chosen[key] = matching(patterns, *candidates[key])
-    checker.finish()
+    chosen = chosen_by_lists(
+        lowered.model.fmu,
+        inputs=(live, "field that `set` takes"),
+        outputs=((binding.variable.name for binding in outputs), "state variable"),
+    )
 
     def exposed(binding: Binding) -> Binding:
         variable = binding.variable

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.arrays import Array
-from .._base.errors import ModelError, short_repr, suggest
+from .._base.errors import ModelError, first_few, short_repr, suggest
 from .._base.variable import Variable, suggest_settable
 from .headings import Heading, converter, converts, heading, normalised, suffixes, unit_in_name
 from .number_format import is_number
@@ -105,10 +105,7 @@ def listing(sheet: Sheet) -> str:
     texts = [short_repr(head.text) for head in sheet.headings if head.text]
     if not texts:
         return f"it has no header, and {len(sheet.headings)} columns"
-    more = len(texts) - _MOST_HEADINGS_LISTED
-    return f"its headings are {', '.join(texts[:_MOST_HEADINGS_LISTED])}" + (
-        f" and {more} more" if more > 0 else ""
-    )
+    return f"its headings are {first_few(texts, _MOST_HEADINGS_LISTED)}"
 
 
 def column_of(sheet: Sheet, key: str) -> tuple[int, str] | None:

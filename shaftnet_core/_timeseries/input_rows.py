@@ -56,7 +56,3 @@ class InputRows:
         if first < self._first or stop > self._stop:
             self._sample(first, stop)
         return self._values[first - self._first : stop - self._first]
-
-    def row(self, number: int) -> Array:
-        values: Array = self.rows(number, number + 1)[0]
-        return values

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from .._base.arrays import Array
-from .._base.errors import ModelError, short_repr, suggest
+from .._base.errors import ModelError, check_choice
 from .sampling import InputTable, table_columns
 from .time_grid import DEFAULT_DURATION, InputSignal, takes_state
 
@@ -60,8 +60,7 @@ def timed_inputs(
     start: float = 0.0,
 ) -> dict[str, InputSignal]:
     """The inputs with those choices made. `start` is the time at which the run starts (s)."""
-    if sampling not in (choices := get_args(Sampling)):
-        raise ModelError(f"sampling = {short_repr(sampling)}: {suggest(sampling, choices)}")
+    check_choice("sampling", sampling, get_args(Sampling))
     timed: dict[str, Any] = dict(inputs)
     if from_first_row or sampling == "mean":
         tables = tables_among(inputs)

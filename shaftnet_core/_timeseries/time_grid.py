@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._base.arrays import Array
 from .._base.errors import ModelError, short_repr
+from .._base.limits import MOST_RESULT_BYTES
 from .._base.struct import Struct
 from .._base.variable import Variable, suggest_settable
 from .._declaration.fields import Number, checked, number_in
@@ -38,7 +39,6 @@ DEFAULT_STEP = 1 / 60
 UNSTATED_STEP: float = _Unstated(DEFAULT_STEP)
 # Times closer than this share of a step are the same time.
 _SAME_TIME = 1e-9
-_MOST_RESULT_BYTES = 8e9
 
 
 STEP = Number("Length of a step", "s", positive=True)
@@ -63,10 +63,10 @@ def make_grid(
 ) -> TimeGrid:
     duration, step = checked("duration", duration, _DURATION), checked("step", step, STEP)
     steps = duration / step
-    if (size := 8 * (steps + 1) * (column_count + 1)) > _MOST_RESULT_BYTES:
+    if (size := 8 * (steps + 1) * (column_count + 1)) > MOST_RESULT_BYTES:
         raise ModelError(
             f"duration = {duration:g} at step = {step:g} would make {size / 1e9:.3g} GB of "
-            f"results, over the limit of {_MOST_RESULT_BYTES / 1e9:g}; record fewer `outputs`, or "
+            f"results, over the limit of {MOST_RESULT_BYTES / 1e9:g}; record fewer `outputs`, or "
             "lengthen the step and keep the accuracy with `maxStep`"
         )
     is_whole = abs(steps - round(steps)) <= _SAME_TIME + 1e-15 * steps and steps > 0.5
@@ -95,10 +95,27 @@ def _sample_table(table: Any, variable: Variable, grid: TimeGrid) -> Array:
     return samples
 
 
-def input_number(value: object, unit: str | None) -> float:
+def _number(value: object, unit: str | None) -> float:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     return float(value) if isinstance(value, bool | np.bool_) else number_in(unit, value)
+
+
+def number_for(variable: Variable, given: object) -> float:
+    """A number, a Boolean or a quantity as the variable takes it. A ValueError holds a hint."""
+    if hint := variable.hint_for(number := _number(given, variable.unit)):
+        raise ValueError(hint)
+    return number
+
+
+def returned_number(variable: Variable, given: object, time: float) -> float:
+    """`number_for` what an input's function returned at this time (s)."""
+    try:
+        return number_for(variable, given)
+    except ValueError as hint:
+        raise ModelError(
+            f"input {variable.name!r} is {short_repr(given)} at t = {time:g} s: {hint}"
+        ) from None
 
 
 def takes_state(given: object) -> bool:
@@ -119,7 +136,7 @@ def _sample_function(
     for row, time in enumerate(grid.times.tolist()):
         value = function(time)
         try:
-            values[row] = input_number(value, unit)
+            values[row] = _number(value, unit)
         except ValueError as hint:
             raise ModelError(f"is {short_repr(value)} at t = {time:g} s: {hint}") from None
     return values
@@ -136,8 +153,8 @@ def _check_values(variable: Variable, times: Array, values: Array) -> None:
 def _sample(given: Any, variable: Variable, grid: TimeGrid) -> Array:
     if takes_state(given):
         raise ModelError(
-            "is a function of (time, state), which only a network's own simulate() takes; in a "
-            "sweep, a fit, a scene or an FMU, write it as an expression in the model"
+            "is a function of (time, state), which only the simulate() of a network or a scene "
+            "takes; in a sweep, a fit or an FMU, write it as an expression in the model"
         )
     if callable(given):
         values = _sample_function(given, variable.unit, grid)
@@ -148,13 +165,11 @@ def _sample(given: Any, variable: Variable, grid: TimeGrid) -> Array:
             return _sample_table(given, variable, grid)
         if np.ndim(given):
             raise ValueError("give a number, a (times, values) pair or a function of time")
-        if hint := variable.hint_for(input_number(given, variable.unit)):
-            raise ValueError(hint)
+        return np.full(len(grid.times), number_for(variable, given))
     except ModelError:
         raise
     except ValueError as hint:
         raise ModelError(f"= {short_repr(given)}: {hint}") from None
-    return np.full(len(grid.times), input_number(given, variable.unit))
 
 
 def sample_inputs(

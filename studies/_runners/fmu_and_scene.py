@@ -17,7 +17,7 @@ import xarray as xr
 from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import collected, reporting
-from shaftnet.core._base.errors import short_repr, suggest
+from shaftnet.core._base.errors import check_choice
 from shaftnet.core._base.files import read_bytes
 from shaftnet.core._base.units import is_quantity, quantity
 from shaftnet.core._base.variable import NamePath, Variable, decode_name
@@ -52,7 +52,6 @@ from .base import BatchResult, ModelRunner, Recording, is_effort, running_alone
 from .metrics import Extremes
 
 _SPIKE_FACTOR = 2
-_MASTERS = get_args(Master)
 
 
 def _record_extremes(extremes: Extremes, case: int, series: Array, variable: Variable) -> None:
@@ -241,8 +240,7 @@ class SceneRunner(_SimulatingRunner):
         return prepared_of(self._scene).tasks({}, {})
 
     def set_master(self, master: str) -> None:
-        if master not in _MASTERS:
-            raise ModelError(f"master = {short_repr(master)}: {suggest(master, _MASTERS)}")
+        check_choice("master", master, get_args(Master))
         self._master = master
 
     def field(self, name: str) -> Variable:

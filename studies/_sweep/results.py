@@ -16,6 +16,7 @@ from shaftnet.core import ModelError
 from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import read_bytes, write_atomically
+from shaftnet.core._base.limits import MOST_RESULT_BYTES
 from shaftnet.core._base.variable import Variable
 
 from .designs import CASE, Design
@@ -24,7 +25,6 @@ from .job import ChunkResult, Job
 from .newer_outputs import is_newer
 
 DONE, FAILURE, WARNING = "done", "failure", "warning"
-_MOST_BYTES = 8e9
 _DIGEST = "sweep"
 _ANOTHER_SWEEP = "is of another sweep, whose model, cases, run, outputs or metrics differ"
 _COLUMNS = "columns"
@@ -54,10 +54,10 @@ class SweepResults:
         names += [*job.runner.inputs, "time", CASE, DONE, FAILURE, WARNING]
         if taken := [name for name, uses in Counter(names).items() if uses > 1]:
             raise ModelError(f"{taken[0]!r} would name two things in the result; rename the metric")
-        if (size := 8 * count * (steps * len(job.series) + len(job.numbers))) > _MOST_BYTES:
+        if (size := 8 * count * (steps * len(job.series) + len(job.numbers))) > MOST_RESULT_BYTES:
             raise ModelError(
                 f"{count:,} cases would make {size / 1e9:.3g} GB of results, over the limit of "
-                f"{_MOST_BYTES / 1e9:g}; keep fewer `outputs`, or only `metrics`"
+                f"{MOST_RESULT_BYTES / 1e9:g}; keep fewer `outputs`, or only `metrics`"
             )
         self._columns = {v.name: _blank(v, count, steps) for v in job.series}
         self._columns |= {v.name: _blank(v, count) for v in job.numbers}

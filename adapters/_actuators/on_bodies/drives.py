@@ -58,7 +58,7 @@ class SpinTracker(Part):
         return [doubles(self.c, "state")]
 
 
-class AngleSensor(SpinTracker):
+class BodyGauge(SpinTracker):
     kind = PartKind.GAUGE
 
     def __init__(self, site: Site, name: str, axis: Aim) -> None:

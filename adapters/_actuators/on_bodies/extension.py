@@ -11,7 +11,7 @@ from ..._bodies.mujoco.stepper import Stepper
 from ..._common.variable_list import VariableList
 from ..model.actuators import Actuator, Blade, Motor, Pointed, Profiled, Spin, Torque
 from ..model.check import ActuatorModel, check_actuators
-from .drives import AngleSensor, BladeDrive, MotorDrive, PushDrive, Site, SpinTracker, TurnDrive
+from .drives import BladeDrive, BodyGauge, MotorDrive, PushDrive, Site, SpinTracker, TurnDrive
 
 BODY_DRIVES = "drives"
 
@@ -37,7 +37,7 @@ class BodyDrives(Extension):
                         raise ModelError(
                             f"over: {node!r} is a body; add the `axis` that it turns about"
                         )
-                    drives.append(AngleSensor(Site(world, variables, node), name, axis))
+                    drives.append(BodyGauge(Site(world, variables, node), name, axis))
         checker.finish()
         self.parts = drives
 

@@ -121,7 +121,7 @@ static inline int sn_contradicts(const sn_pusher *pusher, double closing, int is
     return (is_in_touch ? -force : force) > 1e-10 * sn_abs(pusher->force) + 1e-13 * pusher->slope;
 }
 
-/* Finds the wheel's share of the solution. Returns 1 if its guess was wrong and it may mend it. */
+/* Finds the wheel's share of the solution. Returns 1 if its guess was wrong and it may correct it. */
 static inline int sn_corner_solve(sn_corner *corner, sn_vector velocity_change,
                                   sn_vector spin_change, int may_mend) {
     const sn_vector q = sn_plus(velocity_change, sn_wedge(spin_change, corner->hub));
@@ -221,11 +221,11 @@ static int sn_find_changes(const sn_vehicle *car, const sn_axes *axes, double h,
         const double *x = system.impulse;
         *velocity_change = (sn_vector){x[0], x[1], x[2]};
         *spin_change = (sn_vector){x[3], x[4], x[5]};
-        int mended = 0;
+        int corrected = 0;
         for (int32_t n = 0; n < count; n++)
-            mended |= sn_corner_solve(&corners[n], *velocity_change, *spin_change,
-                                      round < SN_BOLD_ROUNDS || !mended);
-        if (!mended) return 1;
+            corrected |= sn_corner_solve(&corners[n], *velocity_change, *spin_change,
+                                      round < SN_BOLD_ROUNDS || !corrected);
+        if (!corrected) return 1;
     }
     return 0;
 }

@@ -318,8 +318,8 @@ def _lay_out(data: Mapping[str, Any], folder: Path, default_name: str, wiring: W
         by_name = joint_wiring.with_ports(
             by_name, {**data, **actuator_wiring.bodies_data()}, wheels
         )
-    by_name = actuator_wiring.with_drives(by_name, INLINE_NETWORK)
-    shafts = check_shafts(lists["shafts"], by_name, INLINE_NETWORK, problems)
+    by_name = actuator_wiring.with_drives(by_name)
+    shafts = check_shafts(lists["shafts"], by_name, problems)
     with checker.collecting():
         by_name = in_order(with_ports(by_name, shafts), shafts)
     sources = {target: source for v in vehicles.values() for target, source in v.wires(by_name)}

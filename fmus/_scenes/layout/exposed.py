@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from shaftnet.core._base.variable import Role, Variable, matching
-from shaftnet.core._declaration.checker import Checker
+from shaftnet.core._base.variable import Role, Variable
+from shaftnet.core._runtime.variables import chosen_by_lists
 
 from ..._master.task import Endpoint
 from ..subsystems import PublicVariable
@@ -21,15 +21,11 @@ def exposed_variables(
         variable for variable in free if variable.role != "output" and not variable.is_optional
     ]
     outputs = [variable for variable in free if variable.role == "output"]
-    candidates = {
-        "inputs": ([v.name for v in settable if v.role != "fixed"], "input that nothing feeds"),
-        "outputs": ([v.name for v in outputs], "output of the scene's members"),
-    }
-    chosen, checker = {}, Checker()
-    for key, patterns in lists.items():
-        with checker.collecting(f"fmu: {key}"):
-            chosen[key] = matching(patterns, *candidates[key])
-    checker.finish()
+    chosen = chosen_by_lists(
+        lists,
+        inputs=([v.name for v in settable if v.role != "fixed"], "input that nothing feeds"),
+        outputs=([v.name for v in outputs], "output of the scene's members"),
+    )
 
     def narrowed(variable: Variable) -> Variable:
         if "inputs" not in chosen or variable.role == "fixed":

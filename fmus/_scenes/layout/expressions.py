@@ -18,7 +18,7 @@ from shaftnet.core._declaration.expression import parse, path_of
 from shaftnet.core._language.scope import GREATEST, INPUTS, LEAST, SIGNALS, TABLES, WIRED
 
 from ..._format.model_description import fmi_type
-from ..keys import INLINE_NETWORK, INLINE_NETWORK_KEYS
+from ..keys import INLINE_NETWORK, INLINE_NETWORK_KEYS, entries_under
 from ..subsystems import Data, PublicVariable
 from .parameters import Driven
 
@@ -49,11 +49,6 @@ def _names_in(value: object) -> Iterator[str]:
                 nodes += (n for n in ast.iter_child_nodes(node) if isinstance(n, ast.expr))
     elif isinstance(value, Element):
         yield from _names_in(written_fields(value))
-
-
-def _tables(data: Data, key: str) -> list[Any]:
-    entries = data.get(key)
-    return list(entries) if isinstance(entries, list | tuple) else []
 
 
 def _entry(value: object, variable: Variable | None) -> dict[str, Any]:
@@ -97,14 +92,17 @@ class Expressions:
     """
 
     def __init__(self, data: Data, driven: Mapping[str, Driven]) -> None:
-        self._driven, self._connections = driven, _tables(data, "connections")
+        given = data.get("connections")
+        self._driven, self._connections = driven, given if isinstance(given, list | tuple) else ()
         self._computed = {
             number: entry["from"]
             for number, entry in enumerate(self._connections)
             if isinstance(entry, Mapping) and not isinstance(_tree(entry.get("from")), _NAME | None)
         }
-        members = (e for key in ("components", "networks", "bodies") for e in _tables(data, key))
-        heads = _GROUPS | {str(e.get("name")) for e in members if isinstance(e, Mapping)}
+        members = (
+            e for key in ("components", "networks", "bodies") for e in entries_under(data, key)
+        )
+        heads = _GROUPS | {str(e.get("name")) for e in members}
         texts = [data.get(key) for key in INLINE_NETWORK_KEYS if key != TABLES]
         texts += [
             data.get("wheels") if "chassis" in data else None,

@@ -19,7 +19,7 @@ from shaftnet.core._declaration.expression import constant, names_anything
 from shaftnet.core._declaration.fields import Field, Number, Switch, Vector
 from shaftnet.core._language.scope import PARAMETERS, Constants, read_scope
 
-from ..keys import INLINE_NETWORK_KEYS, SCENE
+from ..keys import INLINE_NETWORK_KEYS, SCENE, entries_under
 
 _NUMERIC = Number | Switch | Vector | Shift | Arc | Direction
 _LEFT_ALONE = (*INLINE_NETWORK_KEYS, "networks", "components")
@@ -40,8 +40,7 @@ class SceneParameters:
         """The top-level network drives the inputs `own_fields` itself, so they keep their text."""
         self._own_fields = own_fields
         # A joint that is named after its body has the plain name for its `active`.
-        joints = given if isinstance(given := data.get("joints"), list | tuple) else ()
-        self._joint_stems = {f"{each.get('name')}." for each in joints if isinstance(each, Mapping)}
+        self._joint_stems = {f"{joint.get('name')}." for joint in entries_under(data, "joints")}
         # By the name that each one's input would have.
         self.driven: dict[str, Driven] = {}
         scope = read_scope(checker, {PARAMETERS: data.get(PARAMETERS)})
@@ -136,7 +135,7 @@ class SceneParameters:
             self.built_in.add(name)
             return value
         if (found := self._constants.value((), value)) is None:
-            raise ValueError(f"`{name}` must name only other parameters, in no loop; mend it")
+            raise ValueError(f"`{name}` must name only other parameters, in no loop; correct it")
         if name not in self.built_in:
             self.built_in.add(name)
             constant(value, self._parameter)

@@ -5,17 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import warn
-from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.shares import share_warning
-from shaftnet.core._timeseries.time_grid import TimeGrid, takes_state
+from shaftnet.core._timeseries.time_grid import TimeGrid, returned_number, takes_state
 
 from ..._master.harness import Harness, Watch
 from .events import EventLog
 from .prepared import Prepared
-from .stepping import StateReader, number_for
+from .stepping import StateReader
 
 
 class LiveInputs:
@@ -39,12 +37,7 @@ class LiveInputs:
 
     def _call(self, name: str, time: float, *state: object) -> float:
         given = self._functions[name](time, *state)
-        try:
-            return number_for(self._prepared.settable[name], given)
-        except ValueError as hint:
-            raise ModelError(
-                f"input {name!r} is {short_repr(given)} at t = {time:g} s: {hint}"
-            ) from None
+        return returned_number(self._prepared.settable[name], given, time)
 
     def starts(self) -> dict[str, float]:
         """The inputs that are known before there is a state, which that state may depend on."""

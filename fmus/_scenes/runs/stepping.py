@@ -11,10 +11,10 @@ from pydantic.alias_generators import to_camel
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.errors import short_repr
-from shaftnet.core._base.variable import Variable, suggest_settable
-from shaftnet.core._declaration.fields import checked, number_in
+from shaftnet.core._base.variable import suggest_settable
+from shaftnet.core._declaration.fields import checked
 from shaftnet.core._timeseries.results import make_dataset
-from shaftnet.core._timeseries.time_grid import STEP
+from shaftnet.core._timeseries.time_grid import STEP, number_for
 
 from ..._importer.instance import unprinted_logs
 from ..._master.harness import Ended, Failure, Harness, Watch
@@ -24,15 +24,6 @@ from .events import Event, EventLog
 from .monitor import MONITOR, Monitor
 from .prepared import Prepared
 from .state import SceneState, StateNames
-
-
-def number_for(variable: Variable, given: Any) -> float:
-    """A number, a Boolean or a quantity as the variable takes it. A ValueError holds a hint."""
-    given = given.item() if getattr(given, "ndim", None) == 0 else given
-    value = float(given) if isinstance(given, bool) else number_in(variable.unit, given)
-    if hint := variable.hint_for(value):
-        raise ValueError(hint)
-    return value
 
 
 class StateReader:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shaftnet.core import Interrupted, ModelError
+from shaftnet.core import ModelError
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.variable import Variable
@@ -16,7 +16,7 @@ from shaftnet.core._timeseries.time_grid import make_grid, takes_state, whole_st
 from ..._format.read_description import StartValues
 from ..._importer.instance import unprinted_logs
 from ..._master.master import run
-from ..._master.task import FmuError, Progress, Trace, Track
+from ..._master.task import Progress, Trace, Track
 from .coupling_errors import coupling_columns, coupling_warnings
 from .events import EventLog, OnEvent
 from .live_inputs import LiveInputs
@@ -127,13 +127,7 @@ class TimedRun:
 
     def result(self) -> "xr.Dataset":
         """Raises FmuError or Interrupted, with the result so far, if the run ended early."""
-        result = self._recorder.result(self._events.table())
-        self._outcome.note_ending(result)
-        if self._outcome.failure:
-            raise FmuError(*self._outcome.failure, result)
-        if self._outcome.is_interrupted:
-            raise Interrupted(result)
-        return result
+        return self._outcome.finish(self._recorder.result(self._events.table()))
 
     def columns(self) -> Mapping[str, Array]:
         """The numbers of `result`, which take far less time than a Dataset."""

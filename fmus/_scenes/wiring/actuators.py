@@ -28,6 +28,7 @@ from shaftnet.core._declaration.fields import number_in
 from shaftnet.core._network import model_of
 
 from ..._master.task import Endpoint
+from ..keys import INLINE_NETWORK, entries_under
 from ..subsystems import Data, PublicVariable, Subsystem, network_subsystem, python_subsystem
 from .vehicles import BODIES
 
@@ -46,12 +47,12 @@ class Node(NamedTuple):
 
 
 def _nodes_by_name(
-    bodies: Sequence[Data], subsystems: Mapping[str, Subsystem], inline: str
+    bodies: Sequence[Data], subsystems: Mapping[str, Subsystem]
 ) -> dict[str, list[tuple[str, Node]]]:
     """For each way to write a node's name, the nodes that it may mean, with their full names."""
     nodes = [(f"{BODIES}.{b.get('name')}", Node(BODIES, str(b.get("name")))) for b in bodies]
     for fmu, subsystem in subsystems.items():
-        prefix = "" if fmu == inline else fmu + "."
+        prefix = "" if fmu == INLINE_NETWORK else fmu + "."
         parts = subsystem.network.parts if subsystem.network else ()
         nodes += [(f"{prefix}parts.{part.name}", Node(fmu, part.name, part)) for part in parts]
     found = defaultdict(list)
@@ -209,11 +210,9 @@ class ActuatorWiring:
         # Bindings go unchecked into the FMU, so each value must at least be one that JSON holds.
         if "bindings" in data:
             self._data["bindings"] = _plain(data["bindings"])
-        joints = data.get("joints")
         self._body_of_joint = {
             str(joint.get("name")): str(joint.get("body"))
-            for joint in (joints if isinstance(joints, list | tuple) else ())
-            if isinstance(joint, Mapping)
+            for joint in entries_under(data, "joints")
         }
         self._problems = problems
         self._model: ActuatorModel | None = None
@@ -257,7 +256,7 @@ class ActuatorWiring:
 
     def bodies_data(self) -> dict[str, Any]:
         """The keys of the bodies' FMU that actuators change or add."""
-        self._locate(_nodes_by_name(self._bodies, {}, ""))
+        self._locate(_nodes_by_name(self._bodies, {}))
         if not self._model or not (self._nodes or self._watched):
             return {"bodies": self._bodies}
         bodies = {id(body): body for body in self._bodies}
@@ -275,10 +274,10 @@ class ActuatorWiring:
             drives[key] = {name: node.name for name, node in found.items()}
         return {"bodies": list(bodies.values()), "drives": drives}
 
-    def with_drives(self, subsystems: Mapping[str, Subsystem], inline: str) -> dict[str, Subsystem]:
+    def with_drives(self, subsystems: Mapping[str, Subsystem]) -> dict[str, Subsystem]:
         if not (model := self._model):
             return dict(subsystems)
-        self._locate(_nodes_by_name(self._bodies, subsystems, inline))
+        self._locate(_nodes_by_name(self._bodies, subsystems))
         for name, node in self._nodes.items():
             found = _part_problems(model.actuators[name], node.part) if node.part else ()
             self._problems += (f"actuator {name!r}: {problem}" for problem in found)

@@ -12,6 +12,7 @@ from shaftnet.core._model.port_lists import BODY_PORTS, UNAVAILABLE_JOINTS
 from shaftnet.core._network import model_of
 
 from ..._master.task import Endpoint
+from ..keys import entries_under
 from ..subsystems import Data, PublicVariable, Subsystem, network_subsystem
 from .shafts import MODEL_FIELDS, End, Shaft
 from .vehicles import BODIES, bodies_subsystem
@@ -34,10 +35,7 @@ _GROUPS = {"rope": "winches", "mesh": "meshes"}
 
 def _named(scene: Data, key: str) -> dict[str, Data]:
     """The entries of one list, by name. The bodies' own check reports those that have none."""
-    entries = given if isinstance(given := scene.get(key), list | tuple) else ()
-    return {
-        e["name"]: e for e in entries if isinstance(e, Mapping) and isinstance(e.get("name"), str)
-    }
+    return {e["name"]: e for e in entries_under(scene, key) if isinstance(e.get("name"), str)}
 
 
 class _BodyEnd(End):

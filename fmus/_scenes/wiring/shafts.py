@@ -15,7 +15,7 @@ from shaftnet.core._network import model_of
 from shaftnet.core._runtime.variables import camel
 
 from ..._master.task import Endpoint
-from ..keys import SHAFT
+from ..keys import INLINE_NETWORK, SHAFT
 from ..subsystems import Data, Subsystem, network_subsystem
 
 MODEL_FIELDS = tuple(map(camel, SHAFT_MODEL))
@@ -86,11 +86,9 @@ def feedback_inputs(subsystem: Subsystem) -> list[str]:
     return [f"{_APPLICATION}.{field}" for field in MODEL_FIELDS]
 
 
-def _end(
-    name: str, key: str, given: object, subsystems: Mapping[str, Subsystem], inline: str
-) -> End:
+def _end(name: str, key: str, given: object, subsystems: Mapping[str, Subsystem]) -> End:
     parts = {
-        part.name if fmu == inline else f"{fmu}.{part.name}": End(fmu, name, part.name)
+        part.name if fmu == INLINE_NETWORK else f"{fmu}.{part.name}": End(fmu, name, part.name)
         for fmu, subsystem in subsystems.items()
         for part in (subsystem.network.parts if subsystem.network else ())
     }
@@ -104,7 +102,7 @@ def _end(
 
 
 def check_shafts(
-    entries: Sequence[Data], subsystems: Mapping[str, Subsystem], inline: str, problems: list[str]
+    entries: Sequence[Data], subsystems: Mapping[str, Subsystem], problems: list[str]
 ) -> list[Shaft]:
     # An FMU with a problem has no parts, so each of its shafts would be reported too.
     if problems:
@@ -115,7 +113,7 @@ def check_shafts(
         checker.read(SHAFT, entry, skip=["from", "to"])
         for key in ("from", "to"):
             try:
-                ends.append(_end(str(name), key, entry.get(key), subsystems, inline))
+                ends.append(_end(str(name), key, entry.get(key), subsystems))
             except ValueError as error:
                 checker.problems.append(str(error))
         label = f"shaft {name!r}" if isinstance(name, str) else f"shaft {number}"

@@ -150,5 +150,6 @@ def test_a_module_whose_two_methods_disagree_is_warned_of_once(module):
         [module("gear", "Uninverted", ratio=2)], {"inertia": 1, "torque": 9}, {"inertia": 4}
     )
     with pytest.warns(RuntimeWarning) as caught:
-        Scene(**keys).simulate(1, 1 / 30)
+        result = Scene(**keys).simulate(1, 1 / 30)
     assert sum("describe different machines" in str(each.message) for each in caught) == 1
+    assert "describe different machines" in result.attrs["warnings"]

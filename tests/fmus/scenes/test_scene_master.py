@@ -136,7 +136,7 @@ def test_bad_arguments_are_refused(tmp_path):
         connections=wires(("echo.said", "wheel.torque")),
     )
     for arguments, message in [
-        ({"master": "jacoby"}, "use one of ordered, jacobi"),
+        ({"master": "jacoby"}, "did you mean `jacobi`"),
         ({"inputs": {"wheel.torque": 1}}, "echo.said feeds it already"),
         ({"inputs": {"wheel.brak": 1}}, "did you mean `wheel.brake`"),
         ({"outputs": ["echo.sad"]}, "did you mean `echo.said`"),

@@ -1,16 +1,18 @@
-"""An FMU's documentation folder: a page on the network and its variables, licences, and needs."""
+"""Writes an FMU: a runtime's files, with the description and the documentation that all have."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import jinja2
 
 from shaftnet.core._analysis.diagram import diagram_svg
 from shaftnet.core._analysis.stand_ins import stand_in_shares, stand_in_warnings
+from shaftnet.core._base.files import FilePath, write_atomically
 from shaftnet.core._model.model import Model
 from shaftnet.core._native.build import Platform
 
-from .._format.model_description import Interface, generation_tool
+from .._format.archive import zipped
+from .._format.model_description import Interface, generation_tool, model_description
 from .._format.read_description import WARNINGS_FILE
 from .native import binary_folder, fmi_header_licence
 from .python_runtime import pythonfmu_licence
@@ -28,10 +30,25 @@ TEMPLATES = jinja2.Environment(
 )
 
 
-def documentation_files(
+def write_fmu(
+    path: FilePath,
+    interface: Interface,
+    runtime: str,
+    targets: Sequence[Platform],
+    files: Mapping[str, bytes],
+    model: Model | None = None,
+) -> None:
+    """`files` are the runtime's. Only a network has a `model`."""
+    source_file = interface.identifier + ".c" if runtime == "native" else None
+    description = {"modelDescription.xml": model_description(interface, source_file)}
+    documentation = _documentation(model, interface, runtime, targets)
+    write_atomically(path, zipped({**description, **files, **documentation}))
+
+
+def _documentation(
     model: Model | None, interface: Interface, runtime: str, targets: Sequence[Platform]
 ) -> dict[str, bytes]:
-    """A component other than a network has no `model`."""
+    """A page on the model and its variables, the licences, and what the FMU needs."""
     rows = list(zip(interface.names, interface.variables, strict=True))
     facts = {
         "interface": interface,
