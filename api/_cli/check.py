@@ -66,8 +66,7 @@ def run(args: Check) -> None:
 def _draw_bodies(path: Path, model: object, picture: Path, view: str | None) -> None:
     from shaftnet.reports import plot_scene
 
-    if picture.suffix.lower() not in (suffixes := terminal.PICTURE_SUFFIXES):
-        raise ModelError(f"{picture}: end a picture's name in {', '.join(suffixes)}")
+    terminal.check_picture_name(picture)
     scene = terminal.scene_to_draw(path, model, "--picture")
     terminal.write_figure(picture, plot_scene(scene, view=view))
     print(f"\nWrote {picture}")

@@ -21,48 +21,11 @@ def _stated_step(context: Context, step: str) -> str | None:
 
 
 Model = Annotated[Path, Argument(help="A network or scene (.toml, .json), or an FMU.")]
-Step = Annotated[
-    str | None,
-    Option(
-        metavar="SECONDS",
-        help="The step, such as 0.001 or 5ms. An FMU's own comes before the default.",
-        callback=_stated_step,
-    ),
-]
-Duration = Annotated[
-    str | None,
-    Option(
-        metavar="SECONDS", help="Default: the cycle's; else an FMU's or 10, or a longer table's."
-    ),
-]
 Cycle = Annotated[
     str | None, Option(metavar="FILE", help="A drive cycle in place of the model's; or nedc.")
 ]
-InputTable = Annotated[
-    Path | None, Option("--input", help="A table (CSV, MDF, NetCDF) of inputs over `time`.")
-]
-Columns = Annotated[
-    list[str] | None,
-    Option(
-        "--column",
-        metavar="COLUMN=NAME",
-        help="Pick a column of the input table, with any unit in brackets; repeatable.",
-    ),
-]
-Sampling = Annotated[
-    SamplingName, Option(help="Each step gets the input table's value at its start, or its mean.")
-]
-FromFirstRow = Annotated[
-    bool, Option("--from-first-row", help="Start at the input table's first row, not at time 0.")
-]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="Set a field; repeatable.")
-]
-Master = Annotated[
-    MasterName | None, Option(help="How a scene's FMUs are stepped. Default: ordered.")
-]
-Timeout = Annotated[
-    str | None, Option(metavar="SECONDS", help="Fail a run that takes more clock time than this.")
 ]
 Method = Annotated[
     MethodName | None,
@@ -70,9 +33,6 @@ Method = Annotated[
 ]
 Tolerance = Annotated[
     str | None, Option(metavar="SHARE", help="Of precise. Default: the model's, or 1e-6.")
-]
-Record = Annotated[
-    list[str] | None, Option(metavar="NAME", help="Record only these; * is a wildcard; repeatable.")
 ]
 Signals = Annotated[
     list[str] | None,
@@ -120,18 +80,65 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Simulate:
-    """Run a model. With nothing to write, print the state that it ends in."""
+class Run:
+    """The arguments that `simulate` and `sweep` share."""
 
     model: Model
     cycle: Cycle = None
-    duration: Duration = None
-    step: Step = "1/60"
-    input_table: InputTable = None
-    columns: Columns = None
-    sampling: Sampling = SamplingName.start
-    from_first_row: FromFirstRow = False
+    duration: Annotated[
+        str | None,
+        Option(
+            metavar="SECONDS",
+            help="Default: the cycle's; else an FMU's or 10, or a longer table's.",
+        ),
+    ] = None
+    step: Annotated[
+        str | None,
+        Option(
+            metavar="SECONDS",
+            help="The step, such as 0.001 or 5ms. An FMU's own comes before the default.",
+            callback=_stated_step,
+        ),
+    ] = "1/60"
+    input_table: Annotated[
+        Path | None, Option("--input", help="A table (CSV, MDF, NetCDF) of inputs over `time`.")
+    ] = None
+    columns: Annotated[
+        list[str] | None,
+        Option(
+            "--column",
+            metavar="COLUMN=NAME",
+            help="Pick a column of the input table, with any unit in brackets; repeatable.",
+        ),
+    ] = None
+    sampling: Annotated[
+        SamplingName,
+        Option(help="Each step gets the input table's value at its start, or its mean."),
+    ] = SamplingName.start
+    from_first_row: Annotated[
+        bool,
+        Option("--from-first-row", help="Start at the input table's first row, not at time 0."),
+    ] = False
     settings: Settings = None
+    record: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Record only these; * is a wildcard; repeatable."),
+    ] = None
+    master: Annotated[
+        MasterName | None, Option(help="How a scene's FMUs are stepped. Default: ordered.")
+    ] = None
+    method: Method = None
+    tolerance: Tolerance = None
+    timeout: Annotated[
+        str | None,
+        Option(metavar="SECONDS", help="Fail a run that takes more clock time than this."),
+    ] = None
+
+
+@dataclass(frozen=True)
+class Simulate(Run):
+    """Run a model. With nothing to write, print the state that it ends in."""
+
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write the results (.csv, .nc); - is stdout.")
     ] = None
@@ -170,11 +177,12 @@ class Simulate:
     playback: Annotated[
         str | None, Option(metavar="FACTOR", help="The animation's speed; 1 is real time.")
     ] = None
-    record: Record = None
-    master: Master = None
-    method: Method = None
-    tolerance: Tolerance = None
-    timeout: Timeout = None
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that it is to write."""
+        named = self.output, self.events, self.plot, self.energy, self.waterfall, self.animate
+        return [path for path in named if path and str(path) != "-"]
 
 
 @dataclass(frozen=True)
@@ -199,10 +207,12 @@ class Plot:
 
 
 @dataclass(frozen=True)
-class Sweep:
-    """Run a model for many cases. If interrupted, the same command with -o goes on from there."""
+class Sweep(Run):
+    """Run a model for many cases, which --vary or --cases gives.
 
-    model: Model
+    If interrupted, the same command with -o goes on from there.
+    """
+
     varied: Annotated[
         list[str] | None,
         Option(
@@ -218,15 +228,6 @@ class Sweep:
     case_table: Annotated[
         Path | None, Option("--cases", help="A CSV with a row for each case.")
     ] = None
-    cycle: Cycle = None
-    duration: Duration = None
-    step: Step = "1/60"
-    input_table: InputTable = None
-    columns: Columns = None
-    sampling: Sampling = SamplingName.start
-    from_first_row: FromFirstRow = False
-    settings: Settings = None
-    record: Record = None
     metrics: Annotated[
         list[str] | None,
         Option(
@@ -240,10 +241,6 @@ class Sweep:
         Path | None, Option("--output", "-o", help="A .csv or .nc file. Default: stdout.")
     ] = None
     workers: Annotated[int | None, Option(help="Default: all cores.")] = None
-    master: Master = None
-    method: Method = None
-    tolerance: Tolerance = None
-    timeout: Timeout = None
 
 
 @dataclass(frozen=True)

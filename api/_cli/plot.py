@@ -8,13 +8,7 @@ import numpy as np
 
 from shaftnet.core import ModelError
 from shaftnet.core._base.variable import Variable
-from shaftnet.core._network import settable_fields, tables_of
-from shaftnet.core._runtime.variables import output_bindings
 from shaftnet.core._timeseries.results import make_dataset
-from shaftnet.fmus import Scene
-from shaftnet.fmus._format.read_description import read_fmu
-from shaftnet.fmus._scenes.load import is_fmu, load_model
-from shaftnet.fmus._scenes.scene import recorded_outputs, settable_variables
 from shaftnet.reports import plot
 from shaftnet.reports._common.signals import Run
 from shaftnet.reports._plots.time_series.figure import overlays_for
@@ -24,6 +18,7 @@ from .commands import Plot, Simulate
 from .tables import picked_columns
 from .targets import check_writable
 from .terminal import check_picture_name, write_figure
+from .variables import units_of
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -37,17 +32,6 @@ def run(args: Plot) -> None:
     check_picture_name(args.output)
     columns = picked_columns(args.measured_columns)
     _write(args.output, labelled_results(args.results, units), args, args.measured, columns)
-
-
-def units_of(path: Path) -> dict[str, str]:
-    if is_fmu(path):
-        variables = list(read_fmu(path).variables.values())
-    elif isinstance(model := load_model(path), Scene):
-        variables = [*recorded_outputs(model, "*").values(), *settable_variables(model).values()]
-    else:
-        outputs = (binding.variable for binding in output_bindings(tables_of(model)))
-        variables = [*outputs, *settable_fields(model).values()]
-    return {variable.name: variable.unit or "" for variable in variables}
 
 
 def _choices(args: Plot | Simulate) -> dict[str, Any]:

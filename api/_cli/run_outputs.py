@@ -30,15 +30,12 @@ def writes_to_stdout(args: Simulate) -> bool:
 
 
 def check_targets(args: Simulate) -> None:
-    output = None if writes_to_stdout(args) else args.output
     taken = [args.model, args.input_table, args.measured, *(args.compared or ())]
-    for path in filter(
-        None, (output, args.events, args.plot, args.energy, args.waterfall, args.animate)
-    ):
+    for path in args.files:
         check_writable(path, taken)
         taken.append(path)
-    if output:
-        check_table_name(output, _CSV_SUFFIXES)
+    if args.output and not writes_to_stdout(args):
+        check_table_name(args.output, _CSV_SUFFIXES)
     if args.events and args.events.suffix.lower() not in _CSV_SUFFIXES:
         raise ModelError(f"{args.events}: events are written as CSV; end the name in .csv")
     for path in filter(None, (args.plot, args.energy, args.waterfall)):
@@ -82,9 +79,7 @@ class RunOutputs(contextlib.ExitStack):
         """Puts the tables in place, given the run's result `end`."""
         args = self._args
         # A block may have opened a file only during the run.
-        for path in filter(
-            None, (args.output, args.events, args.plot, args.energy, args.waterfall, args.animate)
-        ):
+        for path in args.files:
             check_unused(path)
         if self._netcdf:
             self._netcdf.finish(end)

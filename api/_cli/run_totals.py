@@ -7,16 +7,13 @@ from typing import TYPE_CHECKING
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.variable import TRIP, Variable, decode_name, matching
-from shaftnet.core._network import tables_of
-from shaftnet.core._runtime.variables import output_bindings
 from shaftnet.core._timeseries.recorder import Sink
 from shaftnet.core._timeseries.sinks import Kept, Selected
 from shaftnet.fmus import Scene
-from shaftnet.fmus._format.read_description import read_fmu
-from shaftnet.fmus._scenes.scene import recorded_outputs
 
 from .commands import Simulate
 from .terminal import print_table, write_figure
+from .variables import outputs_of
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -35,21 +32,13 @@ class _Ends:
         self.time = float(times[-1])
 
 
-def _outputs(model: ShaftNetwork | Scene | Path) -> list[str]:
-    if isinstance(model, Path):
-        return list(read_fmu(model).outputs)
-    if isinstance(model, Scene):
-        return list(recorded_outputs(model, "*"))
-    return [binding.variable.name for binding in output_bindings(tables_of(model))]
-
-
 class RunTotals:
     """Give its `sinks` the run, with the outputs `beyond_record` among those recorded."""
 
     def __init__(self, args: Simulate, model: ShaftNetwork | Scene | Path) -> None:
         self._picture, self._ends, self._kept = args.energy, _Ends(), Kept()
         self.sinks: list[Sink] = []
-        outputs = [decode_name(name) for name in _outputs(model)]
+        outputs = [decode_name(name) for name in outputs_of(model)]
         self.is_vehicle = sum((v.group, v.field) == (TRIP, "distance") for v in outputs) == 1
         needed: set[str] = set()
         if self.is_vehicle:

@@ -1,7 +1,7 @@
 """`shaftnet simulate`"""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,11 +12,9 @@ import typer
 
 from shaftnet.core import Interrupted, ModelError, ShaftNetwork, SimulationError
 from shaftnet.core._base import doubts
-from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.interrupts import uninterrupted
 from shaftnet.core._base.progress import progress_bar
-from shaftnet.core._base.variable import ENERGY, OF_BODIES, Variable, decode_name, suggest_settable
-from shaftnet.core._elements.settings import choice_named
+from shaftnet.core._base.variable import ENERGY, OF_BODIES, decode_name
 from shaftnet.core._network import cycle_left, refuse_driven, settable_fields, starting_from
 from shaftnet.core._timeseries.csv_files import event_columns
 from shaftnet.core._timeseries.input_timing import duration_for, timed_inputs
@@ -36,6 +34,7 @@ from .run_outputs import RunOutputs, check_targets, writes_to_stdout
 from .run_totals import RunTotals
 from .tables import input_table
 from .terminal import parse_number, print_table, warn
+from .variables import parse_settings
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -94,8 +93,7 @@ def run(args: Simulate) -> None:
     if not isinstance(stopped_by, Exception) and not writes_to_stdout(args):
         if totals.is_vehicle:
             totals.print_summary(end)
-        files = args.output, args.plot, args.events, args.animate, args.energy, args.waterfall
-        if not any(files) and (args.record or not totals.is_vehicle):
+        if not args.files and (args.record or not totals.is_vehicle):
             _print_end_state(end.attrs["name"], last, set(hidden))
         _print_events(end)
     if not isinstance(stopped_by, Exception):
@@ -147,32 +145,6 @@ def _animate(args: Simulate, scene: Scene, result: "xr.Dataset") -> None:
             write_animation(
                 scene, result, args.animate, progress=partial(show, "Drawing"), **options
             )
-
-
-def parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dict[str, float]:
-    values: dict[str, float] = {}
-    problems = []
-    for setting in settings:
-        name, equals, text = (piece.strip() for piece in setting.rpartition("="))
-        if not equals:
-            problems.append(
-                f"--set {short_repr(setting)}: give NAME=VALUE, as in engine.throttle=1"
-            )
-        elif name in values:
-            problems.append(f"--set {name}: is given twice; keep one")
-        elif name not in settable:
-            problems.append(f"--set {name}: no such field; {suggest_settable(name, settable)}")
-        elif (choice := choice_named(name)) and (name == settable[name].field or text.isalpha()):
-            try:
-                word = choice.check(int(text) if text.isdecimal() else text)
-                values[name] = choice.options.index(word)
-            except ValueError as hint:
-                problems.append(f"--set {name} = {short_repr(text)}: {hint}")
-        else:
-            values[name] = parse_number(f"--set {name}", text, settable[name].unit)
-    if problems:
-        raise ModelError(*problems)
-    return values
 
 
 def _fmu_starts(

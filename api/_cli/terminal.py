@@ -19,7 +19,7 @@ from shaftnet.fmus._scenes.load import is_fmu
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
+_PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 
 
 def parse_number(option: str, text: str, unit: str | None = None) -> float:
@@ -39,8 +39,8 @@ def parse_number(option: str, text: str, unit: str | None = None) -> float:
 
 
 def check_picture_name(path: Path) -> None:
-    if path.suffix.lower() not in PICTURE_SUFFIXES:
-        raise ModelError(f"{path}: end a plot's name in {', '.join(PICTURE_SUFFIXES)}")
+    if path.suffix.lower() not in _PICTURE_SUFFIXES:
+        raise ModelError(f"{path}: end a picture's name in {', '.join(_PICTURE_SUFFIXES)}")
 
 
 def write_figure(path: Path, figure: "Figure") -> None:

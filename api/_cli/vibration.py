@@ -17,10 +17,9 @@ from shaftnet.reports._vibration.page import figure_text, write_page
 from shaftnet.reports._vibration.shafts import ShaftLoad, barred_ranges
 
 from .commands import Vibration
-from .plot import units_of
-from .simulate import parse_settings
 from .targets import check_writable
 from .terminal import parse_number, print_table, warn_of_mistakes
+from .variables import parse_settings, units_of
 
 _MOST_SPEEDS, _MOST_SHOWN = 100_000, 12
 

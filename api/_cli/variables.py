@@ -1,0 +1,61 @@
+"""A model's variables as the commands need them, and the `--set` option."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from shaftnet.core import ModelError, ShaftNetwork
+from shaftnet.core._base.errors import short_repr
+from shaftnet.core._base.variable import Variable, suggest_settable
+from shaftnet.core._elements.settings import choice_named
+from shaftnet.core._network import settable_fields, tables_of
+from shaftnet.core._runtime.variables import output_bindings
+from shaftnet.fmus import Scene
+from shaftnet.fmus._format.read_description import read_fmu
+from shaftnet.fmus._scenes.load import load
+from shaftnet.fmus._scenes.scene import recorded_outputs, settable_variables
+
+from .terminal import parse_number
+
+
+def outputs_of(model: ShaftNetwork | Scene | Path) -> dict[str, Variable]:
+    if isinstance(model, Path):
+        return read_fmu(model).outputs
+    if isinstance(model, Scene):
+        return recorded_outputs(model, "*")
+    return {b.variable.name: b.variable for b in output_bindings(tables_of(model))}
+
+
+def units_of(path: Path) -> dict[str, str]:
+    """Of all the variables of a network, a scene or an FMU."""
+    if isinstance(model := load(path), Path):
+        variables = read_fmu(path).variables
+    else:
+        settable = settable_variables(model) if isinstance(model, Scene) else settable_fields(model)
+        variables = outputs_of(model) | settable
+    return {name: variable.unit or "" for name, variable in variables.items()}
+
+
+def parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dict[str, float]:
+    values: dict[str, float] = {}
+    problems = []
+    for setting in settings:
+        name, equals, text = (piece.strip() for piece in setting.rpartition("="))
+        if not equals:
+            problems.append(
+                f"--set {short_repr(setting)}: give NAME=VALUE, as in engine.throttle=1"
+            )
+        elif name in values:
+            problems.append(f"--set {name}: is given twice; keep one")
+        elif name not in settable:
+            problems.append(f"--set {name}: no such field; {suggest_settable(name, settable)}")
+        elif (choice := choice_named(name)) and (name == settable[name].field or text.isalpha()):
+            try:
+                word = choice.check(int(text) if text.isdecimal() else text)
+                values[name] = choice.options.index(word)
+            except ValueError as hint:
+                problems.append(f"--set {name} = {short_repr(text)}: {hint}")
+        else:
+            values[name] = parse_number(f"--set {name}", text, settable[name].unit)
+    if problems:
+        raise ModelError(*problems)
+    return values
