@@ -54,7 +54,7 @@ if TYPE_CHECKING:
     import xarray as xr
     from numpy.typing import ArrayLike
 
-    from ._analysis.linear.linearise import LinearModel
+    from ._analysis.linear.model import LinearModel
     from ._analysis.linear.state_space import Matrices
     from ._tables.columns import Columns
     from ._timeseries.input_timing import Sampling
@@ -374,16 +374,16 @@ class ShaftNetwork:
         return response_of(self, settings, excitations, outputs, resolves_peaks=rpm is None)
 
     def _for_small_motions(self, analysis: str, locked: Iterable[str]) -> "LinearModel":
-        from ._analysis.linear.linearise import warn_of_friction_and_ripple
+        from ._analysis.linear.model import warn_of_friction_and_ripple
 
         linear = self._with_fields_held(analysis, locked)
         warn_of_friction_and_ripple(linear, self._authored.model.vibration.get("neglect") or ())
         return linear
 
     def _with_fields_held(self, analysis: str, locked: Iterable[str]) -> "LinearModel":
-        from ._analysis.linear.linearise import linearise, warn_of_own_laws
+        from ._analysis.linear.model import linear_model, warn_of_own_laws
 
-        linear = linearise(self._kernel, locked)
+        linear = linear_model(self._kernel, locked)
         warn_of_own_laws(self._kernel)
         if self._kernel.lowered.expressions.driven:
             from ._analysis.linear.closed_loop import warn_of_feedback

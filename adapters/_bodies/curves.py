@@ -11,7 +11,7 @@ from shaftnet.core._base.errors import ModelError
 from shaftnet.core._declaration.document import Kinds, Nested, Table
 from shaftnet.core._declaration.fields import number_in
 from shaftnet.core._declaration.formula import packed
-from shaftnet.core._language.tables import LOOKUP, read_table
+from shaftnet.core._language.tables import LOOKUP, read_lookup
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Tabulated(Nested):
             if self.otherwise and not isinstance(value, list | tuple):
                 return Points([0.0], [self.otherwise.check(value)])
             raise ValueError('give a table, as { x = […], values = […] } or { file = "…" }')
-        lookup = read_table({"unit": self.unit, **value})
+        lookup = read_lookup({"unit": self.unit, **value})
         if lookup.constant is None:
             raise ValueError("give numbers; a table here cannot name parameters")
         if value.get("steps"):
@@ -64,5 +64,5 @@ def with_files_read(table: Table | Kinds, entry: object) -> Any:
         if isinstance(key.field, Tabulated) and isinstance(given, Mapping):
             # The model's own check says what is wrong.
             with contextlib.suppress(ModelError):
-                entry[name] = dict(read_table({"unit": key.field.unit, **given}).written)
+                entry[name] = dict(read_lookup({"unit": key.field.unit, **given}).written)
     return entry

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 import xarray as xr
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -19,6 +18,7 @@ from shaftnet.core._base.files import FilePath, write_atomically
 from shaftnet.core._declaration.fields import Number, checked
 from shaftnet.fmus import Scene
 
+from .._common.pages import page_environment
 from .._common.signals import event_title
 from .camera import View, check_follow, check_view
 from .canvas import Rgba
@@ -119,9 +119,8 @@ def _html(run: Recording, frames: Iterable[Image.Image], speed: float) -> bytes:
         if run.time[0] < (time := round(event.time, 9)) <= run.time[-1]
         or (time == run.time[0] and event.kind != "start")
     ]
-    loader = jinja2.PackageLoader(__package__)
-    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
-    html = environment.get_template("animation.html").render(
+    template = page_environment(__package__).get_template("animation.html")
+    html = template.render(
         name=run.name,
         frames=list(map(encoded, frames)),
         times=run.time.tolist(),

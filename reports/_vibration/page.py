@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from shaftnet.core import ModelError, ShaftNetwork
-from shaftnet.core._analysis.linear.linearise import linearise
+from shaftnet.core._analysis.linear.model import linear_model
 from shaftnet.core._analysis.linear.modes import modes
 from shaftnet.core._analysis.vibration.response import settings_of
 from shaftnet.core._base.doubts import collected, warn, within
@@ -164,7 +164,7 @@ def write_page(
     finally:
         warn(*doubts)
     response = shafts[0].response
-    every_mode = modes(linearise(kernel_of(network), settings["locked"] or ()))
+    every_mode = modes(linear_model(kernel_of(network), settings["locked"] or ()))
     natural, rpm, orders = (
         elastic_modes(every_mode),
         response["rpm"].values,

@@ -20,7 +20,7 @@ from .._runtime.past_curve import past_curve_warnings
 from .._runtime.snapshot import snapshot
 from .._runtime.variables import camel
 from .gear_ratios import GearTable, gear_tables
-from .topology import HOLD, Topology, TopologyRow, TrainMember, trains
+from .topology import Topology, TopologyRow, TrainMember, trains
 
 _MOST_NAMED = 8
 _FIRST_INSTANT = 1e-9
@@ -142,8 +142,7 @@ def _conflict_warnings(topology: Topology, jammed: set[int], varying: list[str])
 
 def _indeterminate_warnings(topology: Topology) -> Iterator[str]:
     # Friction can hold against a fixed part, but must slide against one that is driven at a speed.
-    holding = [row for row in topology.rows if row.law == HOLD and row.limit > 0]
-    holding = [row for row in holding if row.terms.keys() - topology.driven]
+    holding = [r for r in topology.rows if r.holds_by_friction and r.terms.keys() - topology.driven]
     names = [
         rows[number].torque_name
         for rows, fixed in ((topology.rigid, topology.driven), (holding, topology.frames))

@@ -280,7 +280,7 @@ def constant(text: str, value_of: Callable[[NamePath], float] = _no_names) -> fl
         try:
             result = function(*args, **named)
         except TypeError:
-            raise fault(text, node, "has the wrong number of arguments; mend the call") from None
+            raise fault(text, node, "has the wrong number of arguments; correct them") from None
         except (ArithmeticError, ValueError):
             result = math.nan
         if isinstance(result, complex) or not math.isfinite(result):

@@ -127,6 +127,7 @@ def or_quantity(schema: Mapping[str, Any]) -> dict[str, Any]:
 # A quantity, and an expression that names nothing, both hold a number.
 _QUANTITY_PATTERN = r"\d|pi"
 NUMBER_SCHEMA = or_quantity({"type": "number"})
+PAIR_SCHEMA = {"type": "array", "items": NUMBER_SCHEMA, "minItems": 2, "maxItems": 2}
 
 
 class Number(Field):
@@ -344,15 +345,13 @@ class Curve(Field):
         return item_in("rpm", rpm), item_in("N.m", torque)
 
     def json_schema(self) -> dict[str, Any]:
-        number = NUMBER_SCHEMA
-        pair = {"type": "array", "items": number, "minItems": 2, "maxItems": 2}
         named = {
             "type": "object",
-            "properties": {"rpm": number, "torque": number},
+            "properties": {"rpm": NUMBER_SCHEMA, "torque": NUMBER_SCHEMA},
             "required": ["rpm", "torque"],
             "additionalProperties": False,
         }
-        return {"type": "array", "items": {"anyOf": [pair, named]}, "minItems": 1}
+        return {"type": "array", "items": {"anyOf": [PAIR_SCHEMA, named]}, "minItems": 1}
 
 
 class ByName(Field):

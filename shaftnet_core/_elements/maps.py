@@ -14,14 +14,22 @@ from .._base.arrays import Array
 from .._base.errors import ModelError, short_repr
 from .._base.units import conversion
 from .._base.variable import Variable
-from .._declaration.fields import NUMBER_SCHEMA, Field, Number, Switch, checked, item_in
+from .._declaration.fields import (
+    NUMBER_SCHEMA,
+    PAIR_SCHEMA,
+    Field,
+    Number,
+    Switch,
+    checked,
+    item_in,
+)
 from .._declaration.formula import Formula, LookupTable
 from .._tables.columns import Columns, checked_columns
 from .._tables.grids import read_grid
 from .._tables.headings import Heading, heading
 from .._tables.lookups import FILE_SCHEMAS, Quantity, file_and_columns, mentions, read_curve
 from .._tables.sources import is_source, open_sheet
-from .torque_curve import RPM, TORQUE
+from .torque_curve import POWER, RPM, TORQUE
 
 _QUANTITIES = {
     each.variable.name: each
@@ -29,7 +37,7 @@ _QUANTITIES = {
         RPM,
         TORQUE,
         Quantity(Variable("load", "input"), ("throttle",)),
-        Quantity(Variable("power", "input", unit="W"), ("leistung",), needs_unit=True),
+        POWER,
         Quantity(Variable("efficiency", "input"), ("eff", "eta", "η", "wirkungsgrad")),
         Quantity(Variable("loss", "input", unit="W"), ("losses",), needs_unit=True),
         Quantity(Variable("bsfc", "input", unit="kg/J"), ("sfc", "specific"), needs_unit=True),
@@ -194,8 +202,7 @@ class Trace(Map):
         return next(named, self.layouts[-1])
 
     def json_schema(self) -> dict[str, Any]:
-        pair = {"type": "array", "items": NUMBER_SCHEMA, "minItems": 2, "maxItems": 2}
-        return {"anyOf": [{"type": "array", "items": pair}, *super().json_schema()["anyOf"]]}
+        return {"anyOf": [{"type": "array", "items": PAIR_SCHEMA}, *super().json_schema()["anyOf"]]}
 
 
 class NumberOr(Number):

@@ -29,7 +29,7 @@ RPM = Quantity(
     needs_unit=True,
 )
 TORQUE = Quantity(Variable("torque", "input", unit="N.m"), ("drehmoment", "moment", "trq", "tq"))
-_POWER = Quantity(Variable("power", "input", unit="W"), ("leistung",), needs_unit=True)
+POWER = Quantity(Variable("power", "input", unit="W"), ("leistung",), needs_unit=True)
 # Horsepower is lbf.ft times rpm, over this.
 _HP_RULE = 33000 / math.tau
 # A limiter's drop is spread over this many rpm.
@@ -48,9 +48,9 @@ class TorqueCurve(Curve):
 
 
 def read_torque_curve(source: object, columns: Columns = None) -> list[list[float]]:
-    with open_curve(source, [RPM, TORQUE, _POWER], columns, "rpm,torque") as sheet:
+    with open_curve(source, [RPM, TORQUE, POWER], columns, "rpm,torque") as sheet:
         is_power = _has_only_power(sheet, columns)
-        speed, value = match_all(sheet, [RPM, _POWER if is_power else TORQUE], columns)
+        speed, value = match_all(sheet, [RPM, POWER if is_power else TORQUE], columns)
         rpms, values = read_matches(sheet, [speed, value])
         if is_power:
             # T = P / ω, which says nothing at rest.
@@ -69,7 +69,7 @@ def _has_only_power(sheet: Sheet, columns: Columns) -> bool:
     targets = {heading(target).name.lower() for target in checked_columns(columns).values()}
     if targets & {"torque", "power"}:
         return "torque" not in targets
-    found = [any(mentions(head, each) for head in sheet.headings) for each in (TORQUE, _POWER)]
+    found = [any(mentions(head, each) for head in sheet.headings) for each in (TORQUE, POWER)]
     return found == [False, True] and len([head for head in sheet.headings if head.text]) == 2
 
 
@@ -80,7 +80,7 @@ def _refuse_pound_feet(sheet: Sheet, speed: Match, torque: Match, products: Arra
         if not is_power or column in (speed.column, torque.column):
             continue
         try:
-            (powers,) = read_matches(sheet, [Match(column, _POWER.variable)])
+            (powers,) = read_matches(sheet, [Match(column, POWER.variable)])
         except ModelError:
             continue
         if np.isclose(products / _HP_RULE, powers, rtol=0.02).mean() > 0.5:

@@ -23,7 +23,7 @@ from .charts import CHART, Chart, read_chart
 from .cycles import CYCLE, Cycle, CycleField, read_cycle
 from .fields import PERIOD, Value, is_named
 from .functions import PURE, WITH_STATE
-from .tables import LOOKUP, Lookup, read_table
+from .tables import LOOKUP, Lookup, read_lookup
 from .values import number_in_si, si_unit_of
 
 PARAMETERS, INPUTS, SIGNALS, TABLES, CHARTS = "parameters", "inputs", "signals", "tables", "charts"
@@ -258,7 +258,7 @@ def _entries(checker: Checker, data: Mapping[str, Any], kind: str) -> Iterator[t
             if not (isinstance(value, Mapping) and WIRED in value):
                 checked(kind, name, Name(""))
             if kind == TABLES:
-                yield name, value if isinstance(value, Lookup) else read_table(value)
+                yield name, value if isinstance(value, Lookup) else read_lookup(value)
             else:
                 yield name, _read_definition(kind, value)
         except ModelError as error:

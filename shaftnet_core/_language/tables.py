@@ -159,7 +159,7 @@ def _table_of(entry: Mapping[str, Any], numbers: Mapping[str, Any]) -> LookupTab
     return LookupTable(**numbers, steps=entry.get("steps", False))
 
 
-def read_table(given: object) -> Lookup:
+def read_lookup(given: object) -> Lookup:
     entry = check_table(LOOKUP, entry_at("its entry", LOOKUP, given))
     file = None
     if "file" in entry:

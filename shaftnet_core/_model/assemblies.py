@@ -17,7 +17,7 @@ from .._declaration.element import Element, declared_fields
 from .._declaration.fields import ByName, FileName, FullName, Name, Text
 from .._language.fields import Value
 from .._language.scope import INPUTS, LANGUAGE_KEYS, PARAMETERS, TABLES, Scope
-from .._language.tables import LOOKUP, Lookup, read_table
+from .._language.tables import LOOKUP, Lookup, read_lookup
 from .._tables.headings import converter, converts
 
 if TYPE_CHECKING:
@@ -163,7 +163,7 @@ def passed_tables(given: object, own: object, outer: Scope) -> dict[str, Lookup]
                 tables[name] = _table_named(table, outer)
             else:
                 is_in_unit = unit and isinstance(table, Mapping)
-                tables[name] = read_table({"unit": unit, **table} if is_in_unit else table)
+                tables[name] = read_lookup({"unit": unit, **table} if is_in_unit else table)
             if unit and tables[name].unit not in (None, unit):
                 raise ModelError(f'the assembly reads it in {unit}; give it unit = "{unit}"')
     checker.finish()

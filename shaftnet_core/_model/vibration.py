@@ -13,6 +13,7 @@ from .._declaration.checker import names_in
 from .._declaration.document import Entry, Key, Table
 from .._declaration.fields import (
     NUMBER_SCHEMA,
+    PAIR_SCHEMA,
     ByName,
     Field,
     Interval,
@@ -67,8 +68,7 @@ class _Limit(Field):
         return [list(point) for point in value] if isinstance(value, list | tuple) else value
 
     def json_schema(self) -> dict[str, Any]:
-        point = {"type": "array", "items": NUMBER_SCHEMA, "minItems": 2, "maxItems": 2}
-        return {"anyOf": [NUMBER_SCHEMA, {"type": "array", "items": point, "minItems": 1}]}
+        return {"anyOf": [NUMBER_SCHEMA, {"type": "array", "items": PAIR_SCHEMA, "minItems": 1}]}
 
 
 VIBRATION_TABLE = Table(

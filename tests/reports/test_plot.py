@@ -1,6 +1,5 @@
 """The default plot shows what a run holds, and only real slip is shaded."""
 
-import io
 import subprocess
 import sys
 
@@ -11,6 +10,7 @@ import xarray as xr
 from shaftnet.core import ShaftNetwork
 from shaftnet.reports import plot
 from support.common import ROOT
+from support.plots import legend, panels
 
 STEP = 1 / 60
 
@@ -40,15 +40,6 @@ def dataset(units, **attrs):
     variables = {name: ("time", values, {"units": unit}) for name, (values, unit) in units.items()}
     result = xr.Dataset(variables, attrs=attrs)
     return result.assign_coords(time=np.arange(result.sizes["time"], dtype=float))
-
-
-def panels(figure):
-    figure.savefig(io.BytesIO(), format="png", dpi=30)
-    return {axes.get_ylabel(): axes for axes in figure.axes if axes.get_ylabel()}
-
-
-def legend(axes):
-    return [text.get_text() for text in axes.get_legend().get_texts()]
 
 
 def shaded(axes):

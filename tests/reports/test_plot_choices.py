@@ -1,7 +1,5 @@
 """`plot` draws the signals and units that are asked for, over each other, at any size."""
 
-import io
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +7,7 @@ import xarray as xr
 
 from shaftnet.core import ModelError
 from shaftnet.reports import plot
+from support.plots import legend, panels
 
 SIGNALS = {
     "parts.motor.speed": (10 * np.pi, "rad/s"),
@@ -30,15 +29,6 @@ def run(factor=1, signals=SIGNALS, time=(0, 60, 120)):
         for name, (value, units) in signals.items()
     }
     return xr.Dataset(variables, {"time": np.array(time, float)}, {"name": "rig"})
-
-
-def panels(figure):
-    figure.savefig(io.BytesIO(), format="raw", dpi=20)
-    return {axes.get_ylabel(): axes for axes in figure.axes if axes.get_ylabel()}
-
-
-def legend(axes):
-    return [text.get_text() for text in axes.get_legend().get_texts()]
 
 
 def ends(figure):

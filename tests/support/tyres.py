@@ -6,14 +6,19 @@ from shaftnet.adapters._tyres.component import Tyres
 from support.adapters import Named
 
 
+def wheel(side="left", **tyre):
+    wheels = [{"name": "w", "tyre": "t", "side": side}]
+    return Named(Tyres({"tyres": [{"name": "t", **tyre}], "wheels": wheels}))
+
+
 class TyreRig:
     """One Magic Formula tyre. `side` and `radius` default to those of the fit."""
 
     def __init__(self, fit, side=None, radius=None):
         side = side or ("right" if fit.get("TYRESIDE") == "RIGHT" else "left")
-        wheel = {"name": "w", "tyre": "t", "side": side} | ({"radius": radius} if radius else {})
+        entry = {"name": "w", "tyre": "t", "side": side} | ({"radius": radius} if radius else {})
         self._tyre = Named(
-            Tyres({"tyres": [{"name": "t", "coefficients": fit}], "wheels": [wheel]})
+            Tyres({"tyres": [{"name": "t", "coefficients": fit}], "wheels": [entry]})
         )
 
     def outputs(self, load, grip, speed, slip_speed, side_speed):

@@ -16,7 +16,7 @@ from ..._runtime.kernel import Kernel
 from ..._runtime.variables import Binding, output_bindings, settable_bindings
 from .equation_set import EquationSet
 from .expressions import LinearExpressions
-from .linearise import LinearModel, linearise
+from .model import LinearModel, linear_model
 from .plant import LinearPlant
 from .slopes import Dual
 from .state_space import chosen_names, linear_outputs
@@ -172,7 +172,7 @@ def chosen_inputs(
 def linearize(
     present: Kernel, inputs: Sequence[str], outputs: Iterable[str], locked: Iterable[str]
 ) -> LinearSystem:
-    lowered, linear = present.lowered, linearise(present, locked)
+    lowered, linear = present.lowered, linear_model(present, locked)
     places = {b.variable.name: b.index for b in settable_bindings(lowered, undeclared=True)}
     places |= _driven_fields(present)
     own = {

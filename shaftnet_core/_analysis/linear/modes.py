@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ..._base.arrays import Array
 from ..._elements.links.bar import Bar
-from .linearise import LinearModel
+from .model import LinearModel
 
 # A damped motion belongs to an undamped mode that holds this share of its kinetic energy.
 _SAME_MODE = 0.5

@@ -2,7 +2,7 @@
 
     M v' = applied + curve - damping v - Jᵀ T
 
-`linearise` says which rows hold. Each coefficient's slopes come from its element's own formulas,
+`linear_model` says which rows hold. Each coefficient's slopes come from its element's own formulas,
 so nothing here knows a kind of link.
 """
 
@@ -18,7 +18,7 @@ from ..._declaration.formula import Formula
 from ..._native import abi
 from ..._runtime.kernel import Kernel
 from .equation_set import EquationSet
-from .linearise import INSTANT, LinearModel, curve_falls
+from .model import INSTANT, LinearModel, curve_falls
 from .slopes import Dual, chained, differentiate, look_up, total
 
 _THROTTLE_STEP = 1e-4

@@ -10,7 +10,7 @@ from ..._base.errors import ModelError
 from ..._base.variable import matching
 from ..._runtime.kernel import Kernel
 from ..._runtime.variables import Binding, output_bindings
-from .linearise import LinearModel
+from .model import LinearModel
 
 Matrices = tuple[Array, Array, Array, Array]
 

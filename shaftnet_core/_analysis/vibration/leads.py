@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._base.arrays import Array
 from ..._base.doubts import warn
-from ..linear.linearise import LinearModel
+from ..linear.model import LinearModel
 from ..linear.modes import Undamped
 
 

@@ -14,7 +14,7 @@ from ..._compiler.tables import ElementOffsets
 from ..._declaration.checker import Checker
 from ..._declaration.fields import Number, checked
 from ..._elements.excitations.spectrum import Spectrum, spectra
-from ..linear.linearise import LinearModel
+from ..linear.model import LinearModel
 from .solver import Complex
 from .turning import dof_named, mean_torques
 

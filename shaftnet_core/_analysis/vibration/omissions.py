@@ -18,7 +18,7 @@ from ..._elements.links.bar import Bar
 from ..._elements.links.cardan import Cardan
 from ..._native import abi
 from ..._runtime.variables import camel
-from ..linear.linearise import LinearModel
+from ..linear.model import LinearModel
 from ..topology import HOLD, NONLINEAR, SPRING
 from .loads import Sweep
 

@@ -13,7 +13,7 @@ from ..._base.variable import Variable
 from ..._elements.links.bar import Bar, section_count, section_modulus
 from ..._runtime.kernel import Kernel
 from ..._runtime.variables import Binding, output_bindings
-from ..linear.linearise import LinearModel
+from ..linear.model import LinearModel
 from ..linear.modes import Undamped
 from ..linear.state_space import chosen_names, linear_outputs, read_outputs, with_held_torques
 from .solver import Complex

@@ -16,7 +16,7 @@ from ..._declaration.fields import checked
 from ..._model.vibration import VIBRATION, VIBRATION_TABLE, Vibration
 from ..._runtime.variables import Binding, camel
 from ..._timeseries.results import attributes_of
-from ..linear.linearise import LinearModel
+from ..linear.model import LinearModel
 from ..linear.modes import undamped
 from .leads import with_leads
 from .loads import LEAD, Load, Sweep, by_order, declared_loads, given_loads

@@ -9,7 +9,7 @@ from ..._base.arrays import Array
 from ..._base.errors import ModelError, short_repr, suggest
 from ..._elements.links.clutches import Clutch
 from ..._runtime.kernel import Kernel
-from ..linear.linearise import INSTANT, LinearModel, curve_falls
+from ..linear.model import INSTANT, LinearModel, curve_falls
 
 
 def dof_named(linear: LinearModel, key: str, name: object) -> int:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, cast
 import numpy as np
 
 from ..._declaration.equations import KindEquations, end_speed
-from ..._declaration.fields import NUMBER_SCHEMA, Lookup, Number, Points, TextError, item_in
+from ..._declaration.fields import PAIR_SCHEMA, Lookup, Number, Points, TextError, item_in
 from ..._declaration.formula import maximum, minimum, where
 from ..._tables.columns import Columns
 from ..._tables.lookups import FILE_SCHEMAS, file_and_columns
@@ -47,8 +47,7 @@ class _OverSpeedRatio(Lookup):
         return [point for point in value if point[0] <= 1]
 
     def json_schema(self) -> dict[str, Any]:
-        pair = {"type": "array", "items": NUMBER_SCHEMA, "minItems": 2, "maxItems": 2}
-        return {"anyOf": [{"type": "array", "items": pair, "minItems": 1}, *FILE_SCHEMAS]}
+        return {"anyOf": [{"type": "array", "items": PAIR_SCHEMA, "minItems": 1}, *FILE_SCHEMAS]}
 
 
 class Converter(PairLink):

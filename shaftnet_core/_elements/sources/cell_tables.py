@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._base.variable import Variable
-from ..._declaration.fields import NUMBER_SCHEMA, Lookup, Points, item_in
+from ..._declaration.fields import NUMBER_SCHEMA, PAIR_SCHEMA, Lookup, Points, item_in
 from ..._tables.lookups import FILE_SCHEMAS, Quantity, file_and_columns, read_curve
 
 _CHARGE = Quantity(Variable("charge", "input"), ("soc", "state of charge"))
@@ -45,8 +45,7 @@ class OverCharge(Lookup):
         return list(value)
 
     def json_schema(self) -> dict[str, Any]:
-        pair = {"type": "array", "items": NUMBER_SCHEMA, "minItems": 2, "maxItems": 2}
-        points = {"type": "array", "items": {"anyOf": [pair, NUMBER_SCHEMA]}, "minItems": 1}
+        points = {"type": "array", "items": {"anyOf": [PAIR_SCHEMA, NUMBER_SCHEMA]}, "minItems": 1}
         return {"anyOf": [points, *FILE_SCHEMAS]}
 
 

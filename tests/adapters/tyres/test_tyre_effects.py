@@ -7,12 +7,12 @@ from math import atan, copysign, cos, exp, hypot, pi, sin
 import pytest
 
 from shaftnet.adapters._tyres.coefficients import EFFECTS, NAMES
-from shaftnet.adapters._tyres.component import Tyres
 from shaftnet.adapters._tyres.lower import vertical_spring
 from shaftnet.adapters._tyres.model import check_tyres
 from shaftnet.adapters._tyres.tir import read_tir
 from shaftnet.core import ModelError
-from support.adapters import SMALL_TIR, Named, reference_file
+from support.adapters import SMALL_TIR, reference_file
+from support.tyres import wheel
 
 
 def numbers(text):
@@ -27,11 +27,6 @@ BOTH = read_tir(SMALL_TIR) | numbers(
 )
 SIX = BOTH | numbers("PEY5=3 PKY5=2 PKY6=-0.9 PKY7=-0.2 RBX3=20 RBY4=15 QDZ10=0.1 QDZ11=0.05")
 FIVE = BOTH | numbers("FITTYP=52 PKY4=2 PHY3=0.03")
-
-
-def wheel(side="left", **tyre):
-    wheels = [{"name": "w", "tyre": "t", "side": side}]
-    return Named(Tyres({"tyres": [{"name": "t", **tyre}], "wheels": wheels}))
 
 
 def respond(tyre, load, slip, side_slip, speed=15, step=1.0, **more):

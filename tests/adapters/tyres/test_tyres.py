@@ -7,12 +7,11 @@ from itertools import product
 import numpy as np
 import pytest
 
-from shaftnet.adapters._tyres.component import Tyres
 from shaftnet.adapters._tyres.model import embed_tyre_files
 from shaftnet.adapters._tyres.tir import read_tir
 from shaftnet.core import SimulationError
-from support.adapters import SMALL_TIR, Named, reference_file
-from support.tyres import TyreRig
+from support.adapters import SMALL_TIR, reference_file
+from support.tyres import TyreRig, wheel
 
 INPUTS = ("load", "groundSpeed", "slipSpeed", "sideSpeed", "groundGrip")
 REAL_FILES = (
@@ -22,11 +21,6 @@ REAL_FILES = (
     "MagicFormula61_Parameters.tir",
     "mf_185_80R14.tir",
 )
-
-
-def wheel(side="left", **tyre):
-    wheels = [{"name": "w", "tyre": "t", "side": side}]
-    return Named(Tyres({"tyres": [{"name": "t", **tyre}], "wheels": wheels}))
 
 
 def respond(tyres, load, speed, slip_speed, side_speed, grip=1.0):

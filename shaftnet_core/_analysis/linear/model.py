@@ -128,7 +128,7 @@ def curve_falls(kernel: Kernel, speeds: Array) -> Iterator[tuple[int, float]]:
 
 
 def _drags(kernel: Kernel, speeds: Array) -> Iterator[tuple[int, float]]:
-    """The same for each curve and air drag, beyond the dof's own damping."""
+    """(dof, -d torque / d speed) for each curve and air drag, beyond the dof's own damping."""
     yield from curve_falls(kernel, speeds)
     for offsets in kernel.lowered.groups["bodies"].values():
         # d(drag v²)/dv is twice the drag |v| that a step uses.
@@ -263,7 +263,7 @@ def warn_of_friction_and_ripple(linear: LinearModel, neglect: Iterable[str]) -> 
                 )
 
 
-def linearise(present: Kernel, locked: Iterable[str] = ()) -> LinearModel:
+def linear_model(present: Kernel, locked: Iterable[str] = ()) -> LinearModel:
     """`locked` names clutches and the like that are to hold, though they are open or slipping."""
     lowered = present.lowered
     if (count := lowered.counts["dof_count"]) > _MOST_DOFS:
