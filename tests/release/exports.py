@@ -21,7 +21,20 @@ STEP, STEPS = 1 / 60, 24
 SYSTEM = "SystemStructure.ssd"
 DESCRIPTION = "modelDescription.xml"
 RECIPE = "resources/component.json"
-SCENES = ("workshop.toml", "joints.json", "soft.toml", "actuators.toml", "misfits.toml")
+# The file that each export is made from. A release has those whose file it stores.
+SOURCES = {
+    "network.fmu": "every_kind.toml",
+    "structured.fmu": "road.toml",
+    "troubled.fmu": "troubled.toml",
+    "block.fmu": "driver.py:Driver",
+    "module.fmu": "clutch.py:FadingClutch",
+    "actuators.fmu": "actuators.toml",
+    "joints.ssp": "joints.json",
+    **{f"{name}.ssp": f"{name}.toml" for name in ("workshop", "soft", "actuators", "misfits")},
+    **{f"{name}.fmu": f"{name}.toml" for name in ("sources", "controls", "rig")},
+    "governor.fmu": "governor.py:Governor",
+    "rig.ssp": "rig.toml",
+}
 # Inputs and parameters that the host sets, so that their references are put to use too.
 SETTINGS = {
     "network.fmu": {"engine.throttle": 0.7, "ring.brake": 400, "box.gear": 2, "fan.friction": 3},
@@ -29,22 +42,33 @@ SETTINGS = {
     "block.fmu": {"speed": 1, "engineSpeed": 150},
     "module.fmu": {"engage": 0.5, "source.speed": 100, "source.inertia": 0.3},
     "actuators.fmu": {"drive.command": 0.8, "push.on": False, "sensors.lift": 0.3},
+    "sources.fmu": {"traction.demand": -0.2, "petrol.throttle": 0.8},
+    "controls.fmu": {"parameters.gain": 30, "inputs.trim": 0.9},
+    "governor.fmu": {"speed": 20},
 }
+
+
+def _export(source, archive):
+    if archive.suffix == ".ssp":
+        export_ssp(Scene.load(source), archive)
+    elif ".py:" in source.name:
+        driver = {"cycle": str(source.with_name("town-cycle.csv")), "ratios": [3.2, 1.9]}
+        parameters = {"block.fmu": driver, "module.fmu": {"capacity": 50}}
+        export_block(str(source), archive, parameters.get(archive.name))
+    elif archive.name == "actuators.fmu":
+        export_actuators(Scene.load(source), archive)
+    else:
+        model = (Scene if archive.name == "rig.fmu" else ShaftNetwork).load(source)
+        naming = "structured" if archive.name == "structured.fmu" else "flat"
+        export_fmu(model, archive, "python", naming=naming)
 
 
 def export_all(files, folder):
     """Exports from the stored `files` with the installed version, as a user would."""
-    every_kind, road = (ShaftNetwork.load(files / f"{n}.toml") for n in ("every_kind", "road"))
-    driver = {"cycle": str(files / "town-cycle.csv"), "ratios": [3.2, 1.9]}
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        export_fmu(every_kind, folder / "network.fmu", "python")
-        export_fmu(road, folder / "structured.fmu", "python", naming="structured")
-        export_fmu(ShaftNetwork.load(files / "troubled.toml"), folder / "troubled.fmu", "python")
-        export_block(f"{files}/driver.py:Driver", folder / "block.fmu", driver)
-        export_block(f"{files}/clutch.py:FadingClutch", folder / "module.fmu", {"capacity": 50})
-        export_actuators(Scene.load(files / "actuators.toml"), folder / "actuators.fmu")
-        for name in SCENES:
-            export_ssp(Scene.load(files / name), (folder / name).with_suffix(".ssp"))
+        for name, source in SOURCES.items():
+            if (files / source.partition(":")[0]).exists():
+                _export(files / source, folder / name)
 
 
 def unpack(archive, folder):
@@ -91,7 +115,7 @@ def keep_text(unpacked, folder, connected=None):
     resources = {
         path.relative_to(unpacked).as_posix(): path.read_bytes().decode()
         for path in sorted(unpacked.glob("resources/**/*"))
-        if path.is_file()
+        if path.is_file() and path.suffix not in (".so", ".dll")
     }
     resources[RECIPE] = recipe = json.loads(resources[RECIPE])
     if list(recipe["variables"]) == list(recipe["variables"].values()):

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/python.txt"))
+FIRST = Path(__file__).parent / "64f5f79"
 
 
 def write_lines(path, lines):

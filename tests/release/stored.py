@@ -10,6 +10,8 @@ import numpy as np
 from shaftnet import ShaftNetwork, sweep
 from shaftnet.fmus import Scene, export_fmu
 
+from .pins import FIRST
+
 STEP = 1 / 60
 DURATION = {"network": 4.0, "scene": 1.0}
 SAMPLES = 4
@@ -39,10 +41,12 @@ def result_names(result):
     return groups
 
 
-def fmu_names(network, naming, folder):
+def fmu_names(model, naming, folder):
     """The names of each type, causality, variability and unit."""
+    # Neither of these compiles the model.
+    runtime, platforms = ("python", ["host"]) if isinstance(model, Scene) else ("native", ())
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        path = export_fmu(network, folder / "names.fmu", platforms=(), naming=naming)
+        path = export_fmu(model, folder / "names.fmu", runtime, platforms=platforms, naming=naming)
     with zipfile.ZipFile(path) as archive:
         description = ET.fromstring(archive.read("modelDescription.xml"))
     groups = defaultdict(list)
@@ -54,11 +58,11 @@ def fmu_names(network, naming, folder):
     return groups
 
 
-def sweep_of_all_outputs(files, **options):
+def sweep_of_all_outputs(**options):
     """The model has parts, links and a curve."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         return sweep(
-            files / "car.toml",
+            FIRST / "files/car.toml",
             {"engine.throttle": [0.5, 1]},
             duration=0.25,
             step=0.25,
@@ -68,9 +72,9 @@ def sweep_of_all_outputs(files, **options):
         )
 
 
-def sweep_with(checkpoint, files):
+def sweep_with(checkpoint):
     return sweep(
-        files / "flywheel.toml",
+        FIRST / "files/flywheel.toml",
         {"flywheel.friction": [1, 2, 3]},
         duration=1,
         step=0.5,

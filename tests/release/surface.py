@@ -17,7 +17,7 @@ import shaftnet._cli
 import shaftnet.fmus._slave
 
 PACKAGES = ("core", "adapters", "fmus", "studies", "validation", "reports", "declare")
-SLAVES = ("NetworkSlave", "BodiesSlave", "TyresSlave", "ActuatorsSlave", "BlockSlave")
+SLAVES = tuple(f"{n}Slave" for n in ("Network", "Bodies", "Tyres", "Actuators", "Block", "Scene"))
 # Classes with no public name are followed one step, and a further step to these results.
 FOLLOWED = ("worst", "worst_run", "fit")
 # Only shaftnet makes these.

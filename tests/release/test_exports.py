@@ -15,7 +15,7 @@ import pytest
 from shaftnet.fmus import _slave, simulate_fmu
 
 from . import exports
-from .pins import RELEASES, read_json
+from .pins import FIRST, RELEASES, read_json
 from .surface import SLAVES
 
 ROOT = Path(__file__).parents[2]
@@ -88,20 +88,20 @@ def test_an_export_gives_the_releases_numbers(restored, release, name):
     assert_same_outputs(release, restored(release) / name)
 
 
-@each_release
-def test_new_and_reordered_variables_shift_no_reference(restored, rearrange, release):
+def test_new_and_reordered_variables_shift_no_reference(restored, rearrange):
     built = rearrange()
     for name in ("network.fmu", "block.fmu", "module.fmu", "actuators.fmu", "workshop.ssp"):
-        assert_same_outputs(release, restored(release) / name)
+        assert_same_outputs(FIRST, restored(FIRST) / name)
+    later = FIRST.with_name("0.2.0")
+    assert_same_outputs(later, restored(later) / "rig.fmu")
     assert built == set(SLAVES)
 
 
-@each_release
-def test_new_and_reordered_variables_shift_no_warning(restored, rearrange, release, monkeypatch):
+def test_new_and_reordered_variables_shift_no_warning(restored, rearrange, monkeypatch):
     def logged():
         messages = []
         monkeypatch.setattr(_slave.NetworkSlave, "log", lambda _, text, *__: messages.append(text))
-        with exports.Host(restored(release) / "troubled.fmu") as host:
+        with exports.Host(restored(FIRST) / "troubled.fmu") as host:
             host.run()
         return messages
 
@@ -125,27 +125,25 @@ def test_a_saved_state_serves_a_later_version_that_saved_it(restored, rearrange,
         assert repr(host.run(range(2, 4))) == repr(first)
 
 
-@each_release
 @pytest.mark.parametrize("name", ["network.fmu", "actuators.fmu"])
-def test_a_state_with_other_variables_is_refused(restored, rearrange, release, name, caplog):
+def test_a_state_with_other_variables_is_refused(restored, rearrange, name, caplog):
     """A component saves its values in its own order, so they would land in the wrong variables."""
-    with exports.Host(restored(release) / name) as host:
+    with exports.Host(restored(FIRST) / name) as host:
         fmu = host.fmus[""].fmi
         saved = fmu.serializeFMUstate(fmu.getFMUstate())
     rearrange()
-    with exports.Host(restored(release) / name) as host:
+    with exports.Host(restored(FIRST) / name) as host:
         fmu = host.fmus[""].fmi
         fmu.setFMUstate(fmu.deSerializeFMUstate(saved))
     assert "version of shaftnet" in caplog.text
 
 
-@each_release
-def test_shaftnets_own_host_runs_an_old_fmu(restored, release):
-    pins = read_json(release / "exports/network-fmu/outputs.json")
+def test_shaftnets_own_host_runs_an_old_fmu(restored):
+    pins = read_json(FIRST / "exports/network-fmu/outputs.json")
     duration, inputs = exports.STEPS * exports.STEP, dict(exports.SETTINGS["network.fmu"])
     parameters = {"fan.friction": inputs.pop("fan.friction")}
     result = simulate_fmu(
-        restored(release) / "network.fmu", duration, exports.STEP, inputs, parameters=parameters
+        restored(FIRST) / "network.fmu", duration, exports.STEP, inputs, parameters=parameters
     )
     assert result["parts.output.speed"][-1] == pytest.approx(pins["parts.output.speed"], rel=1e-6)
 

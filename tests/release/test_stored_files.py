@@ -1,5 +1,8 @@
 """What users stored with a release opens, and gives that release's variables and numbers."""
 
+import re
+import warnings
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -9,13 +12,14 @@ from shaftnet.studies._runners.choose import runner_for
 from shaftnet.studies._sweep.newer_outputs import is_newer
 from shaftnet.validation import run_validation
 
-from . import stored
-from .pins import RELEASES, read_json, read_lines
+from . import keys, stored
+from .pins import FIRST, RELEASES, read_json, read_lines
 
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+each_naming = pytest.mark.parametrize("naming", ["flat", "structured"])
 
 
-def each_file(*kinds, slow=()):
+def each_file(*kinds, slow=(), releases=RELEASES):
     return pytest.mark.parametrize(
         ("release", "name", "kind"),
         [
@@ -26,7 +30,7 @@ def each_file(*kinds, slow=()):
                 id=f"{release.name}-{name}",
                 marks=[pytest.mark.slow] if kind in slow else [],
             )
-            for release in RELEASES
+            for release in releases
             for name, kind in read_lines(release / "files.txt").items()
             if kind in kinds
         ],
@@ -38,10 +42,9 @@ def pinned(table, prefix):
 
 
 def lost_names(release, prefix, groups):
-    """`groups` may have more."""
-    prefix = prefix.replace("every_kind-saved.json", "every_kind.toml")
-    prefix = prefix.replace("every_kind-saved.toml", "every_kind.toml")
-    pins = pinned(read_lines(release / "variables.txt"), prefix)
+    """`groups` may have more. A file that `save` wrote has the names of its original."""
+    lines = read_lines(release / "variables.txt")
+    pins = pinned(lines, prefix) or pinned(lines, re.sub(r"-saved\.\w+", ".toml", prefix))
     assert pins
     return [
         f"{key}: {name}"
@@ -73,20 +76,36 @@ def test_results_keep_their_names_and_numbers(restored, release, name, kind):
     assert_same_numbers(release, name, result)
 
 
+def assert_same_fmu_variables(path, kind, release, naming, folder):
+    groups = stored.fmu_names(stored.load(path, kind), naming, folder)
+    assert lost_names(release, f"{path.name} {naming} ", groups) == []
+
+
 @each_file("network")
-@pytest.mark.parametrize("naming", ["flat", "structured"])
-def test_an_fmu_keeps_its_variables(release, name, kind, naming, tmp_path):
-    groups = stored.fmu_names(stored.load(release / "files" / name, kind), naming, tmp_path)
-    assert lost_names(release, f"{name} {naming} ", groups) == []
+@each_naming
+def test_a_networks_fmu_keeps_its_variables(release, name, kind, naming, tmp_path):
+    assert_same_fmu_variables(release / "files" / name, kind, release, naming, tmp_path)
 
 
-@each_release
+# The first release could not export a scene as one FMU.
+@each_file("scene", slow=["scene"], releases=[each for each in RELEASES if each != FIRST])
+@each_naming
+def test_a_scenes_fmu_keeps_its_variables(restored, release, name, kind, naming, tmp_path):
+    assert_same_fmu_variables(restored(release) / name, kind, release, naming, tmp_path)
+
+
+def test_each_release_stores_the_keys_that_it_added():
+    """Keys of a version that is not yet released may be unused, and `write_pins` refuses those."""
+    added = {*keys.unused_keys([FIRST])} - {*keys.unused_keys(RELEASES)}
+    assert added >= {"battery.rcTime", "transition.when", "steering.ackermann", "case.columns"}
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
-def test_a_file_opens_in_each_encoding(release, encoding, tmp_path):
+def test_a_file_opens_in_each_encoding(encoding, tmp_path):
     path = tmp_path / "road.toml"
-    path.write_text((release / "files/road.toml").read_text("utf-8"), encoding, newline="\r\n")
+    path.write_text((FIRST / "files/road.toml").read_text("utf-8"), encoding, newline="\r\n")
     assert ShaftNetwork.load(path).name == "Rüttler"
-    assert_same_numbers(release, path.name, stored.simulate(path, "network"))
+    assert_same_numbers(FIRST, path.name, stored.simulate(path, "network"))
 
 
 @each_file("cases", slow=["cases"])
@@ -106,10 +125,11 @@ def test_a_sweep_goes_on_from_a_checkpoint(release, tmp_path):
     done[-1] = False
     with (checkpoint := tmp_path / "sweep.checkpoint").open("wb") as file:
         np.savez(file, notes, done, [*expected[:-1], [np.nan] * len(speeds[0])])
-    # The second time, the file has been saved by this version, and must still say so.
+    # The first release's digest cannot be compared. Saved by this version, it must still say so.
     for _ in range(2):
-        with pytest.warns(RuntimeWarning, match="could not be checked"):
-            result = stored.sweep_with(checkpoint, release / "files")
+        with warnings.catch_warnings(record=True, action="always") as given:
+            result = stored.sweep_with(checkpoint)
+        assert any("could not be checked" in str(w.message) for w in given) == (release == FIRST)
         np.testing.assert_allclose(result["parts.flywheel.speed"], expected, rtol=1e-9)
 
 
@@ -124,7 +144,7 @@ def test_a_sweep_of_all_outputs_goes_on_with_the_outputs_that_it_had(release, wa
     np.savez(path := tmp_path / "sweep.npz", notes, [True, False], *columns)
     for _ in range(2):
         given = {"checkpoint": path, "resume": earlier}[way]
-        earlier = stored.sweep_of_all_outputs(release / "files", **{way: given})
+        earlier = stored.sweep_of_all_outputs(**{way: given})
         assert list(earlier) == list(expected)
         for name in expected:
             np.testing.assert_array_equal(earlier[name][0], expected[name][0], name)
@@ -133,11 +153,11 @@ def test_a_sweep_of_all_outputs_goes_on_with_the_outputs_that_it_had(release, wa
         assert earlier["done"].all()
 
 
-@each_file("network", "scene")
+@each_file("network", "scene", releases=[FIRST])
 def test_a_sweep_knows_which_outputs_the_first_release_lacked(restored, release, name, kind):
     pins = pinned(read_lines(release / "variables.txt"), f"{name} result ")
-    if release.name != "64f5f79" or not pins:
-        pytest.skip("only the first release's checkpoints name no columns")
+    if not pins:
+        pytest.skip("it has the outputs of its original")
     had = {name for names in pins.values() for name in names.split()}
     runner = runner_for(restored(release) / name)
     outputs = runner.default_outputs or runner.outputs

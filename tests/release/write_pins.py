@@ -2,11 +2,9 @@
 
     cd tests && python -m release.write_pins NAME
 
-A new folder NAME starts with the installed examples and the last release's other files. Add files
-that use the release's new keys to NAME/files, and run this again.
+First put files in NAME/files that use each key which no earlier release's files use.
 """
 
-import importlib.resources
 import shutil
 import subprocess
 import sys
@@ -19,10 +17,11 @@ import numpy as np
 from shaftnet import ModelError, ShaftNetwork
 from shaftnet.fmus import Scene, export_fmu
 
-from . import exports, stored, surface
-from .pins import RELEASES, write_json, write_lines
+from . import exports, keys, stored, surface
+from .pins import FIRST, RELEASES, write_json, write_lines
 
 SIGNALS = 10
+SAVED = (("sources", ".json"), ("vibration", ".toml"), ("controls", ".toml"))
 
 
 def _rounded(values):
@@ -34,17 +33,11 @@ def _networks(scene):
 
 
 def write_files(files):
-    if not files.exists():
-        shutil.copytree(max(RELEASES, key=lambda path: path.stat().st_mtime) / "files", files)
-        for example in importlib.resources.files("shaftnet.examples").iterdir():
-            if example.name.endswith((".toml", ".csv", ".py")):
-                (files / example.name).write_bytes(example.read_bytes())
-    for suffix in (".toml", ".json"):
-        ShaftNetwork.load(files / "every_kind.toml").save(files / f"every_kind-saved{suffix}")
-    # It has the keys that only a scene writes.
-    _networks(Scene.load(files / "workshop.toml"))["network"].save(files / "workshop-saved.toml")
-    line = "simulate worm-hoist.toml --input worm-hoist.csv --duration 2 --step 0.25"
-    command = [sys.executable, "-m", "shaftnet", *line.split(), "-o", "worm-hoist-result.csv"]
+    """The files that shaftnet itself writes."""
+    for name, suffix in SAVED:
+        ShaftNetwork.load(files / f"{name}.toml").save(files / f"{name}-saved{suffix}")
+    line = "simulate drive.toml --duration 2 --step 0.25 -o drive-result.csv"
+    command = [sys.executable, "-m", "shaftnet", *line.split()]
     subprocess.run(command, cwd=files, check=True, capture_output=True)
 
 
@@ -57,8 +50,8 @@ def write_exports(release, scratch):
     for archive in sorted(real.iterdir()):
         unpacked = exports.unpack(archive, scratch / "unpacked" / archive.name)
         if archive.suffix == ".ssp":
-            [scene] = (name for name in exports.SCENES if Path(name).stem == archive.stem)
-            for name, network in _networks(Scene.load(release / "files" / scene)).items():
+            scene = Scene.load(release / "files" / exports.SOURCES[archive.name])
+            for name, network in _networks(scene).items():
                 [member] = unpacked.glob(f"resources/*_{name}.fmu")
                 shutil.rmtree(member)
                 exports.unpack(export_fmu(network, scratch / "member.fmu", "python"), member)
@@ -111,10 +104,10 @@ def write_results(release, scratch):
             continue
         result = stored.simulate(path, kind)
         numbers |= {f"{file.name} {n}": pin for n, pin in _samples(path, kind, result).items()}
-        if file.stem == "every_kind-saved":
+        if file.stem.endswith("-saved"):
             continue
         groups = stored.result_names(result)
-        for naming in ("flat", "structured") if kind == "network" else ():
+        for naming in ("flat", "structured"):
             groups |= stored.fmu_names(stored.load(path, kind), naming, scratch)
         names |= {f"{file.name} {key}": " ".join(group) for key, group in groups.items()}
     write_lines(release / "files.txt", kinds)
@@ -123,13 +116,13 @@ def write_results(release, scratch):
 
 
 def write_checkpoint(release, scratch):
-    stored.sweep_with(checkpoint := scratch / "sweep.checkpoint", release / "files")
+    stored.sweep_with(checkpoint := scratch / "sweep.checkpoint")
     with np.load(checkpoint) as arrays:
         write_json(release / "checkpoint.json", {k: v.tolist() for k, v in arrays.items()})
 
 
 def write_whole_sweep(release, scratch):
-    result = stored.sweep_of_all_outputs(release / "files", checkpoint=(path := scratch / "whole"))
+    result = stored.sweep_of_all_outputs(checkpoint=(path := scratch / "whole"))
     with np.load(path) as arrays:
         checkpoint = [array.tolist() for array in arrays.values()]
     write_json(release / "sweep.json", {"checkpoint": checkpoint, "result": result.to_dict()})
@@ -137,6 +130,8 @@ def write_whole_sweep(release, scratch):
 
 def main(name):
     release = Path(__file__).parent / name
+    if release == FIRST or not (release / "files").is_dir():
+        sys.exit(f"{name}: name a new release, and put its files in {release / 'files'}")
     write_files(release / "files")
     write_lines(release / "python.txt", surface.python_names())
     write_lines(release / "command-line.txt", surface.command_line())
@@ -145,6 +140,8 @@ def main(name):
         write_whole_sweep(release, Path(scratch))
         write_exports(release, Path(scratch))
         write_results(release, Path(scratch))
+    if unused := keys.unused_keys({release, *RELEASES}):
+        sys.exit(f"no stored file uses {', '.join(unused)}; add them to {release / 'files'}")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,3 @@
+<fmiModelDescription fmiVersion="2.0" modelName="governor" guid="{29e0aadc-97d7-58bc-8090-8fc1d5f5627e}" generationTool="shaftnet 0.1.0 (pythonfmu)" variableNamingConvention="flat"><CoSimulation modelIdentifier="governor" canHandleVariableCommunicationStepSize="true" canNotUseMemoryManagementFunctions="true" canGetAndSetFMUstate="true" canSerializeFMUstate="true" /><ModelVariables>
+<ScalarVariable name="speed" valueReference="0" causality="input"><Real /></ScalarVariable>
+<ScalarVariable name="demand" valueReference="1" causality="output"><Real /></ScalarVariable></ModelVariables></fmiModelDescription>
