@@ -39,6 +39,7 @@ def render_html(validation: Validation) -> str:
         check_figure=check_figure,
         columns=_columns,
         convergence_figure=convergence_figure,
+        drawn=_drawn,
         grouped=lambda outcomes, attribute: group_by(outcomes, attrgetter(attribute)),
         number=_number,
         rows=_model_rows,
@@ -60,6 +61,13 @@ def _worst(
 def _columns(outcomes: Collection[CaseOutcome]) -> dict[str, tuple[Basis, ...]]:
     """The columns of a summary that these cases fill."""
     return {title: bases for title, bases in _SUMMARY_COLUMNS.items() if _worst(outcomes, bases)}
+
+
+def _drawn(outcome: CaseOutcome) -> list[CheckOutcome]:
+    """The checks that get a figure. In a case that asks for none, each set of numbers does."""
+    shows_misses = outcome.subsystem == Subsystem.OWN
+    asked = [check for check in outcome.checks if check.plot or (shows_misses and not check.passed)]
+    return asked or [check for check in outcome.checks if len(check.worst.names) > 1]
 
 
 def _number(value: float) -> str:

@@ -85,11 +85,13 @@ def _path(style: str, outline: str) -> Markup:
     return Markup('<path class="{}" d="{}"/>').format(style, outline)
 
 
-def _extremes(values: Array) -> Iterator[int]:
-    """The rows of the lowest and highest value in each stretch: fewer points, and no peak lost."""
-    length = math.ceil(values.size / _MOST_STRETCHES)
-    for start in range(0, values.size, length):
-        stretch = values[start : start + length]
+def _extremes(across: Array, values: Array) -> Iterator[int]:
+    """The rows of the lowest and highest value in each stretch: fewer points, and no peak lost.
+
+    Stretches are of equal width, since a log's rows may be far from evenly spaced.
+    """
+    starts = np.flatnonzero(np.diff(across // ((_RIGHT - _LEFT) / _MOST_STRETCHES))) + 1
+    for start, stretch in zip([0, *starts.tolist()], np.split(values, starts), strict=True):
         yield from (start + int(stretch.argmin()), start + int(stretch.argmax()))
     yield from (0, values.size - 1)
 
@@ -126,7 +128,7 @@ class ChartPanel:
         if marker:
             rows = list(range(0, up.size, math.ceil(up.size / _MOST_MARKERS)))
         elif up.size > 2 * _MOST_STRETCHES:
-            rows = sorted(set(_extremes(up)))
+            rows = sorted(set(_extremes(across, up)))
         else:
             rows = list(range(up.size))
         outline, move = [], "M"

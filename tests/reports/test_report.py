@@ -23,6 +23,7 @@ from shaftnet.validation._harness.checks import Values, exact
 from shaftnet.validation._harness.grid import RunSpec
 from shaftnet.validation._harness.rigs import IN_PYTHON, procedure
 from shaftnet.validation._harness.selection import Entry
+from shaftnet.validation._harness.traces import Trace
 from shaftnet.validation._run import run_entries
 
 LOCK_UP = replace(case_clutch_lock_up(), name="clutch_lock_up")
@@ -120,6 +121,32 @@ def test_a_chart_puts_points_at_their_ticks_and_loses_no_peak():
     # A label's baseline is 4 below its tick.
     assert up + 4 == pytest.approx(float(places["4", "end"]["y"]), abs=0.6)
     assert (len(points) < 500, line.get("d").count("M")) == (True, 2)
+
+
+def test_a_chart_keeps_the_sparse_rows_of_an_uneven_log():
+    time = np.r_[np.linspace(0, 1, 5000), np.arange(2, 11)]
+    panel = ChartPanel(linear_axis("t", [time]), linear_axis("y", [time**2]), 0, 100)
+    panel.draw(time, time**2, "run1")
+    across = np.array(re.findall(r"[ML]([\d.]+) ", panel.elements[-1]), float)
+    assert np.count_nonzero(np.diff(across) > 30) == 9
+
+
+@pytest.mark.parametrize(
+    ("trace", "shown"),
+    [
+        (None, "reference tolerance found"),
+        (Trace("f", units="Hz", over=("n", "mode"), reference=([1, 2], [1, 2])), "reference f"),
+    ],
+    ids=["numbers", "trace"],
+)
+def test_a_case_of_numbers_alone_has_a_plot(trace, shown, tmp_path):
+    rig = procedure("a formula", lambda *_: {"f": [1, math.nan], "n": [1, 2]})
+    check = Values("frequency", "f", [1, 2], trace=trace)
+    case = Case(name="m", title="Rotors", setup="", rig=rig, derivation={}, checks=[check])
+    report = Report(write_report(run_entries([Entry("Modes", "F", case)]), tmp_path))
+    assert report.values("role") == ["img"]
+    assert shown in report.text
+    assert not [outline for outline in report.values("d") if "nan" in outline]
 
 
 def test_subsystems_come_first_then_orders_then_each_section(tmp_path):

@@ -15,6 +15,7 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._timeseries.results import variables_over
 
 from .grid import CaseGrid, RunSpec
+from .traces import Curves, Trace
 
 ROUNDING = 1e-9
 """The share of a signal's size that is allowed for rounding."""
@@ -50,6 +51,7 @@ class Comparison:
     units: str
     # What each row is, where the rows are not instants.
     names: tuple[str, ...] = ()
+    curves: Curves | None = None
 
     @property
     def errors(self) -> Array:
@@ -287,7 +289,11 @@ class Values:
     # What the report calls each number.
     names: Sequence[str] = ()
     basis: Basis = Basis.LIMIT
-    plot: bool = False
+    trace: Trace | None = None
+
+    @property
+    def plot(self) -> bool:
+        return self.trace is not None
 
     def compare(self, result: xr.Dataset, grid: CaseGrid) -> Comparison:
         found = result[self.measured] if isinstance(self.measured, str) else self.measured(result)
@@ -301,7 +307,8 @@ class Values:
         numbers = [f"no. {n + 1}" * (expected.size > 1) for n in range(expected.size)]
         names = (*self.names, *numbers[len(self.names) :])[: expected.size]
         no_times = np.full_like(expected, np.nan)
-        return Comparison(no_times, simulated, expected, limits, self.units, names)
+        curves = self.trace.read(result) if self.trace else None
+        return Comparison(no_times, simulated, expected, limits, self.units, names, curves)
 
 
 def exact_values(

@@ -1,6 +1,7 @@
 """The freewheel, the converter, static friction, and heat."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ import numpy as np
 from shaftnet.core._base.arrays import Array
 
 from ..._harness.case import Case, link, part
-from ..._harness.checks import Values, exact, exact_values, final, flag, zero
+from ..._harness.checks import Values, exact, exact_values, flag, last, zero
 from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
+from ..._harness.traces import Trace
 from ..both_methods import at, both_methods_case, precisely, ramps, smooth
 
 
@@ -196,7 +198,9 @@ def case_brake_temperature() -> Case:
 
 def case_clutch_temperature() -> Case:
     j_a, j_b, slip, capacity = 0.4, 1.6, 250.0, 500.0
-    heat = j_a * j_b / (j_a + j_b) * slip**2 / 2
+    hottest = 293.15 + j_a * j_b / (j_a + j_b) * slip**2 / 2 / capacity
+    temperature = "links.clutch.temperature"
+    at_the_end = exact_values(f"{temperature} at the end", last(temperature), hottest, "K")
     return both_methods_case(
         title="A clutch's temperature",
         setup="A clutch with the heat capacity C and no cooling takes up the slip s.",
@@ -204,5 +208,5 @@ def case_clutch_temperature() -> Case:
         links=[link("clutch", "clutch", "a", "b", capacity=110, heatCapacity=capacity)],
         duration=1,
         derivation={"Θ = 293.15 K + J·s²/(2·C),  J = J_a·J_b/(J_a + J_b)": "All the heat stays."},
-        checks=[final("links.clutch.temperature", 293.15 + heat / capacity)],
+        checks=[replace(at_the_end, trace=Trace(temperature, units="K"))],
     )

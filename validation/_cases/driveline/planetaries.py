@@ -1,11 +1,15 @@
 """Planetary sets, alone and in gearboxes, and a gear whose housing turns."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from ..._harness.case import Case, link, part
 from ..._harness.checks import Values, exact, to_rounding, zero
 from ..._harness.inputs import Steps
+from ..._harness.traces import Trace
 from ..both_methods import at, both_methods_case, ramps
 
 _INPUT_SPEED, _LOAD, _CAPACITY, _SECONDS_IN_GEAR = 100.0, 60.0, 400.0, 0.5
@@ -68,7 +72,9 @@ def _box(
 
     def in_each_gear(variable: str, expected: list[float], units: str) -> Values:
         label = f"{variable} in each gear"
-        return to_rounding(label, at(variable, ends), expected, units, list(gears))
+        check = to_rounding(label, at(variable, ends), expected, units, list(gears))
+        levels = np.c_[starts, ends].ravel(), np.repeat(expected, 2)
+        return replace(check, trace=Trace(variable, units=units, reference=levels))
 
     clutched = [control[1:] for control in controls if control.startswith("+")]
     braked = [control for control in controls if not control.startswith("+")]

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from shaftnet.adapters import read_table
 from shaftnet.core import ShaftNetwork
@@ -15,6 +16,7 @@ from ..._harness.case import Case
 from ..._harness.checks import Values
 from ..._harness.grid import RunSpec
 from ..._harness.rigs import Model, procedure
+from ..._harness.traces import Trace
 from .data import find
 
 _LOG = "energy/leaf_2013_cell_hppc_25C.csv"
@@ -26,7 +28,7 @@ _COARSE, _STEP = 5.0, 0.5
 
 def _fit_and_run(
     times: Array, amperes: Array, volts: Array, model: Model, folder: Path, _: RunSpec
-) -> dict[str, float]:
+) -> dict[str, ArrayLike]:
     from shaftnet.studies import fit
 
     # A row's current has held since the row before.
@@ -45,8 +47,8 @@ def _fit_and_run(
     fmu = export_fmu(found.network, folder / "cell.fmu", runtime="native", platforms=["host"])
     duration = _STEP * np.ceil(times[-1] / _STEP)
     run = simulate_fmu(fmu, duration, _STEP, inputs=inputs, outputs=[_VOLTAGE], sampling="mean")
-    errors = np.interp(times, run["time"], run[_VOLTAGE]) - volts
-    return {"rms": float(np.sqrt(np.mean(errors**2)))}
+    fitted = np.interp(times, run["time"], run[_VOLTAGE])
+    return {"rms": np.sqrt(np.mean((fitted - volts) ** 2)), "time": times, _VOLTAGE: fitted}
 
 
 def pulse_test(title: str, folder: Path) -> Case:
@@ -84,5 +86,14 @@ def pulse_test(title: str, folder: Path) -> Case:
             "V = E(q) − R·I − u_1 − u_2,  τ_k·u_k′ = R_k·I − u_k": "The circuit.",
             f"rms(V − V_measured) ≤ {_LIMIT * 1e3:g} mV": f"Limit, over every row of {_LOG}.",
         },
-        checks=[Values("rms error of the voltage", "rms", 0, absolute=_LIMIT, units="V")],
+        checks=[
+            Values(
+                "rms error of the voltage",
+                "rms",
+                0,
+                absolute=_LIMIT,
+                units="V",
+                trace=Trace(_VOLTAGE, units="V", reference=(times, volts)),
+            )
+        ],
     )

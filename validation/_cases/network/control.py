@@ -16,6 +16,7 @@ from ..._harness.convergence import Convergence
 from ..._harness.grid import CaseGrid
 from ..._harness.inputs import Steps
 from ..._harness.rigs import procedure
+from ..._harness.traces import Trace
 
 # A PI loop that is critically damped, with both poles at −_POLE.
 _INERTIA, _POLE, _TARGET = 2.0, 2.0, 10.0
@@ -285,6 +286,7 @@ def case_delay_stability() -> Case:
                 "growth rates",
                 expected=list(map(sampled, gains.values())),
                 absolute=1e-9 * limit,
+                trace=Trace(*(f"parts.{name}.speed" for name in gains), units="rad/s"),
                 basis=Basis.RECURRENCE,
             ),
             rates(

@@ -12,6 +12,7 @@ from ..._harness.checks import Basis, SeriesCheck, Values, column, flag, last, w
 from ..._harness.convergence import Convergence
 from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.rigs import IN_PYTHON
+from ..._harness.traces import Trace
 from ..both_methods import PRECISE, precisely, ramps
 
 _RATES = (60, 120, 240, 480, 960)
@@ -124,7 +125,14 @@ def case_stick_slip() -> Case:
             "t_stick = 2·e/Ω": "The drive winds it up again. Limit: 1 µs.",
         },
         checks=[
-            Values("event times", "events.time", events, absolute=1e-6, units="s"),
+            Values(
+                "event times",
+                "events.time",
+                events,
+                absolute=1e-6,
+                units="s",
+                trace=Trace("parts.load.speed", "parts.drive.speed", units="rad/s"),
+            ),
             Values(
                 "slips and sticks take turns",
                 lambda result: result["events.kind"] == "slip",

@@ -10,6 +10,7 @@ from shaftnet.core._base.arrays import Array
 from ..._harness.case import Case
 from ..._harness.checks import ClosedForm, Derived, Values, column, exact, within, zero
 from ..._harness.grid import CaseGrid
+from ..._harness.traces import Trace
 from ..common import scene_case
 from .actuator_schedules import SWITCH_LAW, SWITCHED, SWITCHES, actuator, switched_angle
 
@@ -173,6 +174,7 @@ def _oar(title: str, current: float) -> Case:
                 lambda r: [hull_mass * r[f"bodies.{h}.velocityX"][-1] for h in heights],
                 expected,
                 relative=1e-4,
+                trace=Trace(*(f"actuators.{h}.forceX" for h in heights), units="N"),
                 units="N.s",
                 names=["in water", "in air"],
             )

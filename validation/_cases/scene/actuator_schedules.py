@@ -108,7 +108,7 @@ def case_actuator_ten_hours() -> Case:
         },
         checks=[
             *(
-                within(name, lambda g: start + speed * g.t, last_bits)
+                within(name, lambda g: start + speed * g.t, last_bits, plot=True)
                 for name in ("actuators.wind.angle", "parts.mill.angle")
             ),
             exact("actuators.wind.torque", lambda g: g.step_torque(friction / ratio)),

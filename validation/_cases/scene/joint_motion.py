@@ -12,6 +12,7 @@ from ..._harness.case import Case
 from ..._harness.checks import Derived, Values, column, flag, last, within
 from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.inputs import Steps
+from ..._harness.traces import Trace
 from ..common import GRAVITY, scene_case
 
 SHARE = 0.001
@@ -69,7 +70,17 @@ def case_pendulum_period() -> Case:
                 f"K is the complete elliptic integral; the rope does not turn J. Limit: {SHARE}·T."
             )
         },
-        checks=[Values("period", measured, periods, relative=SHARE, units="s", names=names)],
+        checks=[
+            Values(
+                "period",
+                measured,
+                periods,
+                relative=SHARE,
+                units="s",
+                names=names,
+                trace=Trace(*(f"bodies.{n}.x" for n in names), units="m"),
+            )
+        ],
     )
 
 

@@ -18,6 +18,7 @@ from ..._harness.checks import Values, weighted_sum, within
 from ..._harness.grid import CaseGrid, RunSpec
 from ..._harness.inputs import RampInput
 from ..._harness.rigs import Model, procedure
+from ..._harness.traces import Trace
 from ..common import GRAVITY, scene_case
 from .joint_motion import AT_30_HZ, SHARE, body, joint
 
@@ -119,7 +120,14 @@ def case_truss_break() -> Case:
             ),
         },
         checks=[
-            Values("load at the break", load_at_break, breaking, relative=SHARE, units="N"),
+            Values(
+                "load at the break",
+                load_at_break,
+                breaking,
+                relative=SHARE,
+                units="N",
+                trace=Trace(*(f"joints.{m}_{m[0]}.axial" for m in _member_forces(0)), units="N"),
+            ),
             Values("breaks first", first_broken, [m == "de" for m in _MEMBERS], names=_MEMBERS),
             Values(
                 "force in the break's record", recorded_force, strength, relative=SHARE, units="N"
@@ -160,14 +168,19 @@ def _replay(model: Model, _: Path, run: RunSpec) -> dict[str, Any]:
         across = advance(first, _STEPS_BEFORE, _STEPS_AFTER)
         after = first.fmu.serializeFMUState(first.fmu.getFMUState())
         beyond = advance(first, _STEPS_BEFORE + _STEPS_AFTER, _STEPS_AFTER)
-        differing = [
-            np.count_nonzero(resume(first, before, _STEPS_BEFORE) != across),
-            np.count_nonzero(resume(second, after, _STEPS_BEFORE + _STEPS_AFTER) != beyond),
-        ]
+        back = resume(first, before, _STEPS_BEFORE)
+        anew = resume(second, after, _STEPS_BEFORE + _STEPS_AFTER)
     finally:
         first.close()
         second.close()
-    return {"differing": differing, "events": [*start[-1, counts], *across[-1, counts]]}
+    height = names.index("bodies.upper.z")
+    return {
+        "differing": [np.count_nonzero(back != across), np.count_nonzero(anew != beyond)],
+        "events": [*start[-1, counts], *across[-1, counts]],
+        "time": _STEP * (_STEPS_BEFORE + 1 + np.arange(2 * _STEPS_AFTER)),
+        "upper link's height": np.r_[across, beyond][:, height],
+        "restored": np.r_[back, anew][:, height],
+    }
 
 
 def case_joint_saved_states() -> Case:
@@ -190,7 +203,11 @@ def case_joint_saved_states() -> Case:
         derivation={"y_restored = y": "Every output of every step, to the last bit."},
         checks=[
             Values(
-                "outputs that differ", "differing", [0, 0], names=["taken back", "in a new FMU"]
+                "outputs that differ",
+                "differing",
+                [0, 0],
+                names=["taken back", "in a new FMU"],
+                trace=Trace("upper link's height", "restored", units="m"),
             ),
             Values(
                 "events",

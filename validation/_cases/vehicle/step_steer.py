@@ -19,6 +19,7 @@ from ..._harness.checks import Values, column
 from ..._harness.grid import RunSpec
 from ..._harness.inputs import Sampled
 from ..._harness.rigs import SCENE
+from ..._harness.traces import Trace
 from ..common import reference_file
 
 _VEHICLES = "handling/commonroad_vehicles.json"
@@ -93,7 +94,13 @@ def _case(vehicle: str, degrees: float, title: str, folder: Path) -> Case:
     )
     # Its axes are SAE's and it turns right. This is its mirror image.
     expected = _figures(times, yaw_rate, -roll)
-    limits = ("yaw rate", "rad/s", 0.03), ("roll", "rad", 0.1), ("rise time", "s", 0.1)
+    turning = Trace("bodies.car.yawRate", units="rad/s", reference=(times, yaw_rate))
+    rolling = Trace("bodies.car.roll", units="rad", reference=(times, -roll))
+    limits = (
+        ("yaw rate", "rad/s", 0.03, turning),
+        ("roll", "rad", 0.1, rolling),
+        ("rise time", "s", 0.1, None),
+    )
     return Case(
         name=f"step_steer_{vehicle}_{degrees:g}".replace(".", "_"),
         title=title,
@@ -119,8 +126,10 @@ def _case(vehicle: str, degrees: float, title: str, folder: Path) -> Case:
             "|ΔΩ| ≤ 3 %,  |Δφ| ≤ 10 %,  |Δt_90| ≤ 10 %": "Limits, for two different models.",
         },
         checks=[
-            Values(label, partial(_measured, n), expected[n], relative=limit, units=unit)
-            for n, (label, unit, limit) in enumerate(limits)
+            Values(
+                label, partial(_measured, n), expected[n], relative=limit, units=unit, trace=trace
+            )
+            for n, (label, unit, limit, trace) in enumerate(limits)
         ],
     )
 

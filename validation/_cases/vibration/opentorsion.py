@@ -13,8 +13,10 @@ from shaftnet.core import ShaftNetwork
 from ..._harness.case import Case, NeedsData, link, part
 from ..._harness.checks import Values
 from ..._harness.rigs import procedure
+from ..._harness.traces import Trace
 from ..energy.data import figures
 from .bars import MODES
+from .responses import OVER_RPM
 
 _WITHIN = 1e-3
 # Stands for a node with no inertia.
@@ -68,12 +70,17 @@ def _response_case(
     shafts = [f"links.shaft{number}.torque.sum" for number in range(len(data["shafts"]))]
     # openTorsion's torque is stiffness × windup, without the loss factor's share.
     elastic = 1 / math.hypot(1, arguments.get("loss_factor", 0))
+    expected = np.array(data["torque_sum"])
+    hardest = int(expected.max(axis=0).argmax())
+    reference = data["rpm"], expected[:, hardest]
+    trace = Trace(shafts[hardest], units="N.m", over=OVER_RPM, reference=reference)
 
     def measure(model: Mapping[str, Any], *_: object) -> dict[str, Any]:
         network = ShaftNetwork(**model)
         response = network.forced_response("node0", data["rpm"], **arguments)
         sums = np.transpose([response[shaft].values for shaft in shafts]) * elastic
-        return {"frequency": network.modes()["frequency"].values, "torque": sums}
+        drawn = {"rpm": data["rpm"], shafts[hardest]: sums[:, hardest]}
+        return {"frequency": network.modes()["frequency"].values, "torque": sums, **drawn}
 
     return Case(
         name=name,
@@ -88,7 +95,7 @@ def _response_case(
         },
         checks=[
             _frequencies(data),
-            Values("shaft torques", "torque", data["torque_sum"], relative=_WITHIN, units="N.m"),
+            Values("shaft torques", "torque", expected, relative=_WITHIN, units="N.m", trace=trace),
         ],
     )
 

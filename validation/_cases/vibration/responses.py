@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,10 @@ from shaftnet.core._base.arrays import Array
 from ..._harness.case import Case, link, part
 from ..._harness.checks import Values, exact_values
 from ..._harness.rigs import Rig, procedure
+from ..._harness.traces import Trace
 from ..common import RPM
+
+OVER_RPM = "rpm", "speed (rpm)"
 
 
 def response_rig(reference: str, rpm: ArrayLike, excitations: Any, **damping: Any) -> Rig:
@@ -34,12 +38,14 @@ def _with_phase(label: str, name: str, rpm: Array, expected: ArrayLike, units: s
         return parts_of(response[name].values)
 
     names = [f"{side} part at {speed:g} rpm" for side in ("real", "imaginary") for speed in rpm]
-    return exact_values(label, measured, parts_of(expected), units, names)
+    check = exact_values(label, measured, parts_of(expected), units, names)
+    sizes = rpm, np.abs(expected)
+    return replace(check, trace=Trace(f"{name}.sum", units=units, over=OVER_RPM, reference=sizes))
 
 
 def case_two_mass_response() -> Case:
     first, second, stiffness, damping, torque, order, loss = 0.2, 0.6, 6000.0, 3.0, 150.0, 2, 0.05
-    rpm = np.linspace(300, 2100, 13)
+    rpm = np.linspace(300, 2100, 121)
     omega, reduced = order * rpm * RPM, first * second / (first + second)
     spring = stiffness * (1 + 1j * loss) + 1j * omega * damping
     passed = torque * (reduced / first) * spring / (spring - reduced * omega**2)
@@ -76,7 +82,8 @@ def case_tuned_absorber() -> Case:
     natural, tuning = math.sqrt(stiffness / inertia), 1 / (1 + share)
     zeta = math.sqrt(3 * share / (8 * (1 + share) ** 3))
     fixed = np.sqrt((1 + np.array([-1, 1]) * math.sqrt(share / (2 + share))) / (1 + share))
-    g = np.r_[fixed, np.linspace(0.5, 1.5, 11)]
+    g = np.sort(np.r_[fixed, np.linspace(0.5, 1.5, 101)])
+    rpm = g * natural / RPM
     drag, apart = (2 * zeta * g) ** 2, g**2 - tuning**2
     gain = np.sqrt(
         (drag + apart**2)
@@ -90,15 +97,18 @@ def case_tuned_absorber() -> Case:
         "damping": 2 * zeta * share * inertia * natural,
     }
 
-    def magnified(rows: slice) -> Callable[[xr.Dataset], xr.DataArray]:
-        return lambda response: response["parts.hub.angle.sum"][rows] * stiffness / torque
+    def magnified(at: Array) -> Callable[[xr.Dataset], xr.DataArray]:
+        return lambda response: response[swing][np.isin(g, at)] * stiffness / torque
 
+    swing = "parts.hub.angle.sum"
+    trace = Trace(swing, units="rad", over=OVER_RPM, reference=(rpm, gain * torque / stiffness))
+    names = [f"at g = {each:.4g}" for each in g]
     excitation = {"part": "hub", "order": 1, "amplitude": torque}
     return Case(
         title="A tuned absorber",
         setup=f"A hub on a spring to the frame carries a ring of μ = {share} times its inertia, at "
         "Den Hartog's best tuning f and damping ζ. The frequency is g times the hub's own.",
-        rig=response_rig("hub", g * natural / RPM, [excitation]),
+        rig=response_rig("hub", rpm, [excitation]),
         parts=[
             part("frame", drivenSpeed=0),
             part("hub", inertia=inertia),
@@ -116,12 +126,7 @@ def case_tuned_absorber() -> Case:
             "moves, which f = 1/(1 + μ) makes equally high.",
         },
         checks=[
-            exact_values(
-                "magnification",
-                magnified(slice(None)),
-                gain,
-                names=[f"at g = {each:.4g}" for each in g],
-            ),
-            exact_values("fixed points", magnified(slice(2)), [math.sqrt(1 + 2 / share)] * 2),
+            replace(exact_values("magnification", magnified(g), gain, names=names), trace=trace),
+            exact_values("fixed points", magnified(fixed), [math.sqrt(1 + 2 / share)] * 2),
         ],
     )
