@@ -70,7 +70,9 @@ def spin_limits(
     for branch in branches:
         parent = freedoms.get(branch.parent, _Freedom())
         freedoms[branch.child] = _through(branch, poses[branch.child], parent)
-    roots = set(rigid).difference(branch.child for branch in branches)
+    numbers = {name: number for number, name in enumerate(poses, start=1)}
+    parents = {branch.child: numbers.get(branch.parent, 0) for branch in branches}
+    roots = set(rigid).difference(parents)
 
     unbalances = {
         start.body.name: _unbalance(start, freedoms.get(start.body.name, _Freedom()))
@@ -100,7 +102,9 @@ def spin_limits(
         yield {
             "most_turn": most_turn,
             "slow_turn": _SWINGING_TURN if swings else 0.0,
+            "pivot": pose.local(pivot or pose.position),
             "pivot_moments": tuple(moments),
             "tilts": tilts,
             "is_free": body.name in roots,
+            "parent": parents.get(body.name, 0),
         }

@@ -131,10 +131,37 @@ def test_a_double_pendulum_keeps_its_energy():
     assert_keeps_its_energy(Scene(ground=False, bodies=bodies, joints=joints).simulate(10, 1 / 30))
 
 
-def test_a_slider_crank_coasts_at_3000_rpm():
-    crank = bar("crank", 0, 0.2, mass=3, initialSpin=[0, 314, 0])
-    bodies = [crank, bar("rod", 0.15, 0.2, mass=0.3), bar("piston", 0.25, 0.05, mass=0.5)]
-    joints = [pin("crank", "world", 0), pin("rod", "crank", -0.1), pin("piston", "rod", 0)]
-    joints.append({"name": "bore", "kind": "prismatic", "body": "piston", "axis": [1, 0, 0]})
-    scene = Scene(ground=False, gravity=0, bodies=bodies, joints=joints)
-    assert_keeps_its_energy(scene.simulate(1, 1 / 30))
+CRANK = bar("crank", 0, 0.2, mass=3, initialSpin=[0, 314, 0])
+BORE = joint("prismatic", "bore", "piston", axis=[1, 0, 0])
+LINKAGES = {
+    "slider-crank": (
+        [CRANK, bar("rod", 0.15, 0.2, mass=0.3), bar("piston", 0.25, 0.05, mass=0.5)],
+        [pin("crank", "world", 0), pin("rod", "crank", -0.1), pin("piston", "rod", 0), BORE],
+    ),
+    "Scotch yoke": (
+        [CRANK, bar("block", 0.05, 0.03, mass=0.1), bar("piston", 0.05, 0.05, mass=0.7)],
+        [
+            pin("crank", "world", 0),
+            pin("block", "crank", 0),
+            joint("prismatic", "slot", "block", connected="piston", axis=[0, 0, 1]),
+            BORE,
+        ],
+    ),
+}
+
+
+@pytest.mark.parametrize("closing", range(4))
+@pytest.mark.parametrize("linkage", LINKAGES)
+def test_a_linkage_coasts_at_3000_rpm_whichever_joint_closes_it(linkage, closing):
+    bodies, joints = LINKAGES[linkage]
+    joints = sorted(joints, key=lambda each: each is joints[closing])
+    result = Scene(ground=False, gravity=0, bodies=bodies, joints=joints).simulate(1, 1 / 30)
+    kinetic = result["energy.bodies.kinetic"].values
+    assert np.ptp(kinetic) < 0.001 * kinetic[0]
+    assert not result.attrs["warnings"]
+
+
+def test_a_rotors_second_bearing_leaves_the_sub_step_alone():
+    bearings = [joint("hinge"), joint("hinge", "second", localAnchorY=0.1)]
+    rig = machine([body(initialSpin=[0, 50, 0]), body("stone")], bearings).run(1)
+    assert rig["bodies.stone.z"] == pytest.approx(-G / 2 * (1 + 1 / 240), rel=1e-9)

@@ -72,6 +72,7 @@ static const sn_hooks *sn_hooks_of(const sn_part *part);
 static const sn_hooks sn_kinds[] = {
     [SN_AXIS_JOINT] = {.locate = sn_axes_locate,
                        .begin_step = sn_axes_begin_step,
+                       .pace = sn_axes_pace,
                        .apply = sn_axes_apply,
                        .measure = sn_axes_measure,
                        .moved = sn_axes_moved,

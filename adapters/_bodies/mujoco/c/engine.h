@@ -93,9 +93,10 @@ typedef struct {
     double inverse_mass, inverse_moment;
     sn_vector own_moments, tried_moments;
     /* What its spin asks of the sub-step; see spin.py. */
-    sn_vector pivot_moments;
+    sn_vector pivot, pivot_moments; /* in its own axes */
     double most_turn, slow_turn;
     int32_t tilts, is_free;
+    int32_t parent; /* the link that it hangs from in a tree, or 0 */
     int32_t is_off; /* its body is switched off */
     int32_t id;   /* MuJoCo's */
     int32_t rank; /* its place in an order that keeps joined links near each other */

@@ -8,6 +8,10 @@ enum { SN_SWING = 6 };
 #define SN_NEAR_SINGULAR 1e-9
 /* In m or rad. Above this misfit, a closed joint has torn open. */
 #define SN_TORN 0.05
+/* As in spin.py: the most that a link turns in a sub-step, in rad; and the arm, in radii of
+ * gyration, from which a body counts fully as a link. */
+#define SN_LINKAGE_TURN 0.025
+#define SN_LINK_ARM 0.1
 
 SN_KIND void sn_relate(const sn_pose *near, const sn_pose *far, int32_t twisting, sn_relative *r) {
     const int32_t x = twisting, y = (x + 1) % 3, z = (x + 2) % 3;
@@ -96,6 +100,30 @@ static void sn_axes_begin_step(sn_world *w, void *self, double step) {
     for (int32_t n = 0; n < 6; n++)
         sn_free_axis_begin_step(w, &a->axes[n], step);
     a->slipped = 0;
+}
+
+/* The fastest that a body, or one that carries it, swings an anchor round its pivot. An anchor on
+ * the axis of the spin, as a rotor's second bearing is, does not swing. */
+static double sn_swing_rate(const sn_world *w, int32_t body, sn_vector anchor) {
+    double rate = 0;
+    for (const sn_link *link = w->links + body; sn_is_rigid(link); link = w->links + link->parent) {
+        const sn_vector spin = link->twist.angular, moments = link->own_moments;
+        const double gyration =
+            sn_sqrt(link->inverse_mass * sn_max(sn_max(moments.x, moments.y), moments.z));
+        const sn_vector arm = sn_minus(anchor, sn_point(&link->pose, link->pivot));
+        const double speed = sn_length(sn_wedge(spin, arm));
+        rate = sn_max(rate, sn_min(sn_length(spin), speed / (SN_LINK_ARM * gyration)));
+    }
+    return rate;
+}
+
+/* spin.py sees only the trees. A joint that closes a loop makes links of the bodies in it as well. */
+static double sn_axes_pace(const sn_world *w, const void *self) {
+    const sn_joint *j = self;
+    if (j->state.engaged == 0 || j->state.in_tree != 0) return 0;
+    return sn_max(sn_swing_rate(w, j->near.body, j->near_now.position),
+                  sn_swing_rate(w, j->far.body, j->far_now.position)) /
+           SN_LINKAGE_TURN;
 }
 
 static void sn_axes_apply(sn_world *w, void *self, double h) {

@@ -27,9 +27,11 @@ static double sn_closing_speed(double gap, double h, double fastest) {
 /* Holds a coordinate at zero. Until it is seated, it is brought there gently. */
 static void sn_lock(sn_world *w, const sn_coordinate *c, double h, int is_seated) {
     const double gap = sn_abs(c->value);
-    /* Dividing by the longest sub-step keeps a shorter one from correcting the same error faster.
-     */
-    double speed = gap / (is_seated ? w->laws->max_sub_step : h);
+    /* A gap closes over the longest sub-step that the pace allows, so a halved one is no harsher.
+     * A slower correction would lag a fast linkage's motion, and so do work in every turn. */
+    const double longest = w->laws->max_sub_step;
+    const double paced = w->state.pace * longest > 1 ? sn_max(1 / w->state.pace, h) : longest;
+    double speed = gap / (is_seated ? paced : h);
     if (!is_seated && gap > 0) {
         const double closing = -sn_sign(c->value) * c->rate;
         const double gentle = sn_min(-sn_closing_speed(-gap, h, SN_CORRECTION_SPEED),
