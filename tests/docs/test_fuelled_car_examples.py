@@ -42,9 +42,9 @@ def test_it_follows_a_cycle_on_a_converged_amount_of_fuel(name, cycle):
     run = car(name, cycle).simulate(step=1)
     summary = vehicle_summary(run)
     fine = vehicle_summary(car(name, cycle, maxStep=0.025).simulate(step=1))
-    assert summary["fuel"] == pytest.approx(fine["fuel"], rel=0.01)
+    assert summary["fuel"] == pytest.approx(fine["fuel"], rel=0.004)
     assert PLAUSIBLE[name][0] < summary["fuel"] < PLAUSIBLE[name][1]
-    assert 3.6 * np.sqrt(np.mean(run["driver.signals.miss"] ** 2)) < 1
+    assert 3.6 * np.sqrt(np.mean(run["driver.signals.miss"] ** 2)) < 0.3
     assert run["settled"].all()
     assert ledger_error(run) < 1e-12
     if name == "hybrid":
