@@ -152,6 +152,7 @@ class WheelState:
     side_force: Annotated[float, Reading("Force of the ground on it, to its left", "N")] = 0.0
     slip_loss: Annotated[float | None, Reading("The share of loss in its tyre's slip", "J")] = None
     brake_heat: Annotated[float | None, Reading("The brake's own share of loss", "J")] = None
+    load: Annotated[float | None, Reading("Force normal to the road", "N")] = None
 
 
 @dataclass(frozen=True)

@@ -176,7 +176,7 @@ class Wheel(AnyWheel):
             gain = eq.derived("transfer_share")
             most = maximum(load, weight * abs(gain))
             load = minimum(maximum(load + gain * shared_memory(0), 0), most)
-            eq.new_output("load", load, "Force normal to the road", "N")
+            eq.output(load=load)
         own = eq.field("brake_torque")
         _, brake_heat = brake_share(eq, brake, own, own + rolling * radius)
         law = tyre_law(body.speed, eq.field("slip_stiffness"), eq.field("grip") * load)

@@ -47,6 +47,13 @@ def test_a_car_parked_uphill_leans_on_its_rear_axle():
     assert abs(state.bodies["chassis"].x) < 1e-12
 
 
+def test_a_wheel_on_an_axle_keeps_the_outputs_of_any_wheel():
+    network = car(initialSpeed=6)
+    plain = ShaftNetwork(chassis={"mass": MASS}, wheels=[{"name": "front", "radius": 0.3}])
+    assert set(network.simulate(0.1)) > set(plain.simulate(0.1))
+    assert network.state().wheels["front"].speed == pytest.approx(20)
+
+
 def test_an_axle_carries_at_most_the_whole_weight():
     tall = car(rear={"motorTorque": 5000, "inertia": 1}, shape={"height": 3, "wheelbase": BASE})
     run = tall.simulate(1, 1 / 30)
