@@ -9,6 +9,10 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
 
 
+def pytest_report_header():
+    return f"shaftnet: {shaftnet.__path__[0]}"
+
+
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--slow"):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
