@@ -10,7 +10,7 @@ from .._elements.excitations.base import excited_parts
 from .._elements.excitations.cylinders import Cylinders
 from .._elements.excitations.harmonic import Harmonic
 from .._elements.parts import RPM_PER_RAD_PER_S
-from .._elements.sources.battery import Battery
+from .._elements.sources.battery import Battery, is_rated_by_energy
 from .._elements.sources.engine import Engine
 from .._elements.sources.motor import Motor
 from .._model.model import Model
@@ -37,10 +37,13 @@ def _battery(battery: Battery) -> str:
     points: Any = battery.voltage if isinstance(battery.voltage, tuple) else [(0, battery.voltage)]
     middles = (np.arange(1000) + 0.5) / 1000
     volts = float(np.interp(middles, *np.transpose(points)).mean()) * battery.series
-    stored = volts * battery.capacity * battery.parallel
+    stored, fields = battery.capacity, ["capacity"]
+    if not is_rated_by_energy(battery):
+        stored *= volts * battery.parallel
+        fields += ["voltage", "series", "parallel"]
     return _figures(
         battery,
-        (stored / 3.6e6, "kWh", ("voltage", "series", "capacity", "parallel")),
+        (stored / 3.6e6, "kWh", fields),
         (volts, "V", ("voltage", "series")),
     )
 

@@ -103,7 +103,8 @@ def _grade(time: Array, speed: Array, altitude: Array) -> Array:
 
     # The second pass averages the first one's noise.
     sine = slope(integral(slope(altitude), along))
-    return np.tan(np.arcsin(np.clip(sine, -0.99, 0.99)))
+    grade: Array = np.tan(np.arcsin(np.clip(sine, -0.99, 0.99)))
+    return grade
 
 
 def _matches(sheet: Sheet, columns: Columns) -> list[Match]:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Annotated, Any, ClassVar, NamedTuple
+from functools import lru_cache, partial
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from ..._base.struct import Struct
-from ..._declaration.element import Element
+from ..._base.units import split_quantity
+from ..._declaration.element import Element, quantities_of
 from ..._declaration.equations import WHOLE, KindEquations, shared_memory
 from ..._declaration.fields import Field, Number
 from ..._declaration.formula import Formula, as_formula, clamp, exp, maximum, minimum, sqrt, where
+from ..._tables.headings import converts
 from ..friction import (
     ROOM_TEMPERATURE,
     Ambient,
@@ -56,11 +58,28 @@ def _number_or_points(name: str, item: Number) -> NumberOr:
     return NumberOr(**vars(replace(item, meaning=meaning)), table=OverCharge(meaning, item, name))
 
 
+_CHARGE = Number(
+    'Charge of a full cell, as "60 Ah"; or energy of the whole battery, as "58 kWh"',
+    "A.s",
+    positive=True,
+)
+_ENERGY = Number("Energy of the whole battery when it is full", "J", positive=True)
 _VOLTAGE = Number("A cell's open-circuit voltage", "V", positive=True)
 _RESISTANCE = Number("A cell's series resistance", "ohm", minimum=0)
 _RC_RESISTANCE = Number("A cell's resistance in an RC pair", "ohm", minimum=0)
 _RC_TIME = Number("Time constant of an RC pair", "s", positive=True)
 _OverCharge = float | str | Sequence[float] | Sequence[Sequence[float]] | Mapping[str, Any]
+
+
+@lru_cache(maxsize=256)
+def _is_energy(text: str) -> bool:
+    parts = split_quantity(text)
+    return bool(parts and converts(parts[1], "J"))
+
+
+def is_rated_by_energy(battery: "Battery") -> bool:
+    """Whether its `capacity` was written as an energy. That field then stays in J."""
+    return _is_energy(quantities_of(battery).get("capacity", ""))
 
 
 class Battery(Source):
@@ -78,7 +97,7 @@ class Battery(Source):
         "or shorten the run",
     )
 
-    capacity: Annotated[float, Number('Charge of a full cell, as "60 Ah"', "A.s", positive=True)]
+    capacity: Annotated[float, _CHARGE]
     voltage: Annotated[_OverCharge, _number_or_points("voltage", _VOLTAGE)]
     resistance: Annotated[_OverCharge, _number_or_points("resistance", _RESISTANCE)] = 0.0
     initial_charge: Annotated[
@@ -128,6 +147,23 @@ class Battery(Source):
             yield "give `rcResistance` and `rcTime` one value each for every RC pair"
 
     @classmethod
+    def _units(cls, name: str, field: Number, given: Mapping[str, Any]) -> tuple[str | None, ...]:
+        is_energy = name == "capacity" and _is_energy(str(given.get(name)))
+        return (_ENERGY.unit,) if is_energy else super()._units(name, field, given)
+
+    def stated_fields(self) -> dict[str, Any]:
+        energy = {"capacity": f"{self.capacity!r} J"} if is_rated_by_energy(self) else {}
+        return super().stated_fields() | energy
+
+    def with_fields(self, changes: Mapping[str, Any]) -> Self:
+        if is_rated_by_energy(self) and isinstance(joules := changes.get("capacity"), int | float):
+            changes = {**changes, "capacity": f"{joules} J"}
+        return super().with_fields(changes)
+
+    def _own_fields(self) -> tuple[tuple[str, Field], ...]:
+        return (*super()._own_fields(), *[("capacity", _ENERGY)] * is_rated_by_energy(self))
+
+    @classmethod
     def _own_field(cls, field: Field, value: Any) -> Field | None:
         if isinstance(field, PerPair) and value:
             return replace(field, count=len(value))
@@ -145,8 +181,12 @@ class _Circuit:
     def __init__(self, eq: KindEquations) -> None:
         self._eq, self._series = eq, eq.field("series")
         self._ohms = fixed(eq, self._series / eq.field("parallel"))
-        self.capacity = fixed(eq, eq.field("capacity") * eq.field("parallel"))
         self.charge = eq.memory()
+        self._is_rated_by_energy = eq.declared("capacity") == _ENERGY
+        if self._is_rated_by_energy:
+            self.capacity = fixed(eq, eq.field("capacity") / self._mean_open())
+        else:
+            self.capacity = fixed(eq, eq.field("capacity") * eq.field("parallel"))
         eq.start(self.charge, eq.field("initial_charge"))
         counts = (getattr(eq.declared(name), "count", 0) for name in ("rc_resistance", "rc_time"))
         # Each pair's voltage, resistance and time constant.
@@ -162,14 +202,22 @@ class _Circuit:
     def open(self, charge: Formula) -> Formula:
         return self._at("voltage", charge) * self._series
 
-    def mean_open(self) -> Formula:
-        """From empty to full. Points are averaged once, at the start, by the midpoint rule."""
+    def _mean_open(self) -> Formula:
+        """From empty to full, by the midpoint rule."""
         if "voltage" not in self._eq.table_slots:
             return self.open(self.charge)
-        mean = self._eq.memory()
         voltages = (self.open(as_formula((n + 0.5) / _SLICES)) for n in range(_SLICES))
-        self._eq.start(mean, sum(voltages, as_formula(0)) / _SLICES)
-        return mean
+        return sum(voltages, as_formula(0)) / _SLICES
+
+    def full_energy(self) -> Formula:
+        if self._is_rated_by_energy:
+            return self._eq.field("capacity")
+        mean = self._mean_open()
+        if "voltage" in self._eq.table_slots:
+            # Points are averaged once, at the start.
+            self._eq.start(averaged := self._eq.memory(), mean)
+            mean = averaged
+        return self.capacity * mean
 
     def resistance(self, charge: Formula) -> Formula:
         return self._at("resistance", charge) * self._ohms
@@ -295,7 +343,7 @@ def _discharge(eq: KindEquations, circuit: _Circuit, plan: _Plan) -> None:
         loss=loss,
         load_energy=Total(eq, used).so_far,
         excess=Total(eq, excess).so_far,
-        full_energy=capacity * circuit.mean_open(),
+        full_energy=circuit.full_energy(),
     )
     declare_temperature(eq, loss)
     declare_alarm(eq, maximum(plan.reached * plan.is_missed, passed))

@@ -54,6 +54,8 @@ class Engine(Machine):
     elsewhere: ClassVar[dict[str, str]] = {
         "inertia": "give it to the engine's `part`",
         "demand": "an engine has a `throttle`, from 0 to 1",
+        "maxTorque": 'give it as a point of `curve`, such as [4000, "250 N.m"]',
+        "maxPower": "give it as a point of `curve`, such as [6000, \"'140 kW' / '6000 rpm'\"]",
         "map": "give `curve` and `motoring`, between which the throttle moves",
     }
 

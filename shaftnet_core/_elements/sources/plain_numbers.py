@@ -9,17 +9,19 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
+from ..._base.units import is_quantity
 from ..._declaration.element import declared_fields, expressions_of, quantities_of
 from ..._declaration.fields import Number
 from .base import Source
-from .battery import Battery
+from .battery import Battery, is_rated_by_energy
 from .engine import Engine
 from .motor import Motor
 
 _HOUR = 3600
 # For a field: the unit that was likely meant, and the range of SI values that are taken on trust.
 _Ranges = dict[str, tuple[str, float, float]]
-_FOR_AN_ENERGY = ". For an energy, divide by the voltage, as in \"'60 kWh' / '360 V'\""
+# A.s, far above any cell's charge. As many joules are 10 kWh.
+_MOST_CHARGE = 10_000 * _HOUR
 
 
 def _ranges(source: Source) -> _Ranges:
@@ -37,7 +39,9 @@ def _ranges(source: Source) -> _Ranges:
             "density": ("kg/L", 10, math.inf),
         }
     assert isinstance(source, Battery)
-    energy = source.capacity * source.parallel * source.series * _top_voltage(source)
+    energy = source.capacity
+    if not is_rated_by_energy(source):
+        energy *= source.parallel * source.series * _top_voltage(source)
     return {
         "capacity": ("Ah", 1000, math.inf),
         "max_power": ("kW", energy / (50 * _HOUR), math.inf),
@@ -59,8 +63,17 @@ def plain_number_warnings(sources: Iterable[Source]) -> Iterator[str]:
             is_plain = name not in quantities_of(source) and name not in expressions_of(source)
             if is_plain and value and not least <= value <= most:
                 assert isinstance(field, Number)
+                energy = f' or "{value:g} kWh"' if name == "capacity" else ""
                 yield (
                     f"{source.label(source.name)}: {to_camel(name)} = {value:g}: a plain number is "
-                    f'in {field.unit}; write "{value:g} {meant}", or "{value:g} {field.unit}" if '
-                    f"you mean that{_FOR_AN_ENERGY if name == 'capacity' else ''}"
+                    f'in {field.unit}; write "{value:g} {meant}"{energy}, or '
+                    f'"{value:g} {field.unit}" if you mean that'
+                )
+        if isinstance(source, Battery) and source.capacity > _MOST_CHARGE:
+            written = quantities_of(source).get("capacity", "")
+            if not is_quantity(written):
+                yield (
+                    f"{source.label(source.name)}: capacity: a number or an expression is a cell's "
+                    f"charge, here {source.capacity / _HOUR:.0f} Ah; write an energy as one "
+                    'quantity, such as "58 kWh", or divide it by the voltage'
                 )

@@ -22,9 +22,51 @@ def dyno(speed=100, battery=None, settings=None, /, **motor):
     )
 
 
-def test_a_capacity_in_kwh_is_told_how_to_become_a_charge():
-    with pytest.raises(ModelError, match=r"nominal voltage, as in \"'60 kWh' / '360 V'\""):
-        ShaftNetwork(batteries=[{"name": "pack", "capacity": "40 kWh", "voltage": 360}])
+def drained(**cells):
+    """2 kWh under 1 kW, which leaves a charge of a half after an hour if its voltage is level."""
+    pack = {"name": "pack", "capacity": "2 kWh", "voltage": 360, "load": "1 kW"} | cells
+    return ShaftNetwork(batteries=[pack], parameters={"volts": 48}, max_step=10)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {},
+        {"voltage": "volts"},
+        {"voltage": [[0, 3], [0.1, 3.5], [1, 4.2]], "series": 96, "parallel": 3},
+    ],
+)
+def test_a_capacity_in_kwh_is_what_the_whole_battery_gives(cells):
+    with pytest.warns(RuntimeWarning, match="is empty"):
+        run = drained(**cells).simulate(7300, 100)
+    assert run["batteries.pack.charge"].sel(time=7100) > 0
+    assert last(run, "batteries.pack.energy") == pytest.approx(7.2e6, rel=1e-5)
+    assert last(run, "batteries.pack.fullEnergy") == 7.2e6
+
+
+def test_a_capacity_in_kwh_stays_an_energy(tmp_path):
+    cases = {"pack.capacity": ["2 kWh", "4 kWh"], "pack.voltage": [400, 800]}
+    swept = shaftnet.sweep(drained(), cases, 3600, 1800, workers=1, progress=False)
+    left = swept["batteries.pack.charge"].isel(time=-1).values
+    assert left == pytest.approx(np.array([[0.5, 0.5], [0.75, 0.75]]))
+
+    network = drained(voltage=[360, 360])
+    network.set("pack", capacity=1.44e7, voltage=[90, 90])
+    network.save(tmp_path / "saved.toml", current=True)
+    for each in (network, ShaftNetwork.load(tmp_path / "saved.toml")):
+        assert last(each.simulate(3600, 1800), "batteries.pack.charge") == pytest.approx(0.75)
+
+
+def test_a_capacity_keeps_the_dimension_that_the_model_gives_it():
+    with pytest.raises(ModelError, match="`Ah` does not convert to J"):
+        drained().set("pack", capacity="60 Ah")
+    with pytest.raises(ModelError, match="use kWh in the model too"):
+        drained(capacity="60 Ah").set("pack", capacity="2 kWh")
+
+
+def test_an_energy_within_an_expression_is_not_silently_a_charge():
+    with pytest.warns(RuntimeWarning, match="a cell's charge, here 52200 Ah"):
+        drained(capacity="0.9 * '58 kWh'").simulate(1)
 
 
 @both_methods
@@ -266,7 +308,7 @@ def test_a_wrong_motor_is_refused(motor, message):
 @pytest.mark.parametrize(
     ("battery", "message"),
     [
-        ({"capacity": "30 kWh"}, "capacity = '30 kWh'"),
+        ({"capacity": "30 kW"}, "capacity = '30 kW'"),
         ({"initialCharge": 80}, "give 1 or less"),
         ({"voltage": [[0, 3], [100, 4]]}, "from 0 to 1"),
         ({"rcResistance": [0.1]}, "for every RC pair"),

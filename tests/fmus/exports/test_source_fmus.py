@@ -35,6 +35,19 @@ def test_it_gives_the_bits_of_python_and_logs_each_miss_once(new):
         assert sum(miss in text for *_, text in fmu.log) == 1
 
 
+def rated_by_energy():
+    pack = {"name": "pack", "capacity": "2 Wh", "voltage": [300, 300], "load": 900}
+    return ShaftNetwork(batteries=[pack])
+
+
+def test_a_capacity_that_is_an_energy_holds_when_a_host_changes_the_voltage(new):
+    fmu = new(rated_by_energy).start()
+    assert (fmu["pack.capacity"], fmu.variables["pack.capacity"].unit) == (7200, "J")
+    fmu["pack.voltage[1]"] = fmu["pack.voltage[2]"] = 100
+    fmu.step(0.1, 20)
+    assert fmu["batteries.pack.charge"] == pytest.approx(0.75)
+
+
 def test_a_scene_takes_sources_at_its_top():
     with pytest.warns(RuntimeWarning, match="is empty"):
         run = Scene(**KEYS).simulate(2, 0.1)
