@@ -32,12 +32,20 @@ def test_the_readme_example_prints_what_it_says(capsys):
 
 def test_the_readme_car_gives_the_range_that_it_says():
     [model] = blocks("README.md", "toml")
-    Path("ev.toml").write_text(model)
+    Path("ev.toml").write_text(model, "utf-8")
     outcome = CliRunner().invoke(app, ["simulate", "ev.toml"])
     assert (outcome.exit_code, outcome.stderr) == (0, "")
     figures = re.findall(r"\S+ +(?:kWh/100 km|km\n)", outcome.stdout)
     _, electricity, reach = (" ".join(figure.split()) for figure in figures)
     assert f"# {electricity}, and a range of {reach}" in "".join(blocks("README.md", ""))
+
+
+def test_the_readme_car_cruises_down_a_hill_on_a_full_battery():
+    """It must start at the cycle's speed, and brake by friction what its battery refuses."""
+    Path("ev.toml").write_text(*blocks("README.md", "toml"), "utf-8")
+    descent = {"time": [0, 60], "speed": ["120 km/h"] * 2, "grade": [-0.08] * 2}
+    run = ShaftNetwork.load("ev.toml", cycle=descent).simulate(step=0.1)
+    assert run["car.parts.body.speed"].values == pytest.approx(120 / 3.6, abs=0.2)
 
 
 def test_the_network_page_runs():
