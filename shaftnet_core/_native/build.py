@@ -128,7 +128,7 @@ def built_once(
 
 def export_attribute() -> str:
     """What marks a function for export from a library for this machine."""
-    is_windows = host_platform().name == "win64"
+    is_windows = host_platform().suffix == ".dll"
     return "__declspec(dllexport)" if is_windows else '__attribute__((visibility("default")))'
 
 
