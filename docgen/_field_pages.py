@@ -24,7 +24,7 @@ Every key of a [network's](../guides/network.md) file. See also the
 [schema for editors](files.md#editors).
 
 A key with no default may be left out, unless it is required. A name is text with no dot.
-A number or a switch of a part, link, wheel or chassis may be an
+A number or a switch of an element, such as a part, a link or a motor, may be an
 [expression](../guides/expressions.md).
 
 | Live | While it runs |
@@ -186,7 +186,8 @@ def _links(here: str) -> dict[str, str]:
 
 def _live_in_network(owner: str, name: str, key: Key) -> str:
     declared = key.field
-    if owner in ("load", "table") or (owner, name) == ("port", "initialSpeed"):
+    fixed = (("port", "initialSpeed"), ("motor", "curve"), ("engine", "curve"))
+    if owner in ("load", "table") or (owner, name) in fixed:
         return ""
     if isinstance(declared, Curve | Lookup):
         return "items"
