@@ -320,6 +320,10 @@ def _alignment(meaning: str) -> Tabulated:
     )
 
 
+# The keys of a Suspension that no scene gives, since they come from its wheel's tyre.
+TYRE_SPRING = ("tyreStiffness", "tyreDamping")
+
+
 class Suspension(Element):
     """A wheel as its body sees it: a mass that slides along the body's z, on a spring."""
 
@@ -381,13 +385,11 @@ class Suspension(Element):
     tyre_stiffness: (
         Annotated[
             float,
-            Number("Not for a scene to give: its tyre's `verticalStiffness`", "N/m", positive=True),
+            Number("Its tyre's `verticalStiffness`", "N/m", positive=True),
         ]
         | None
     ) = None
-    tyre_damping: Annotated[
-        float, Number("Not for a scene to give: its tyre's `verticalDamping`", "N.s/m", minimum=0)
-    ] = 0.0
+    tyre_damping: Annotated[float, Number("Its tyre's `verticalDamping`", "N.s/m", minimum=0)] = 0.0
 
     def conflicts(self) -> Iterator[str]:
         spring, damper = self.spring_curve, self.damper_curve

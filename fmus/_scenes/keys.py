@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from shaftnet.adapters._actuators.model.check import ACTUATORS_TABLE
-from shaftnet.adapters._bodies.model import BODIES_TABLE, Body, Suspension
+from shaftnet.adapters._bodies.model import BODIES_TABLE, TYRE_SPRING, Body, Suspension
 from shaftnet.adapters._joints.model import JOINT
 from shaftnet.adapters._mechanisms.meshes import MeshFields
 from shaftnet.adapters._mechanisms.winches import WinchFields
@@ -41,7 +41,7 @@ _BODY = Table("body", {"tags": Key(Names("Names that a binding's `actor` can ask
 _WHEEL = Table(
     "sceneWheel",
     {
-        **keys_of(Suspension),
+        **{name: key for name, key in keys_of(Suspension).items() if name not in TYRE_SPRING},
         **keys_of(Fitment, ["tyre"]),
         "side": Key(_SIDE),
         **keys_of(AnyWheel, ["inertia", "motor_torque", "brake_torque"]),

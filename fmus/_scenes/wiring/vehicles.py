@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from shaftnet.adapters._bodies.curves import with_files_read
-from shaftnet.adapters._bodies.model import BODIES_TABLE, Suspension
+from shaftnet.adapters._bodies.model import BODIES_TABLE, TYRE_SPRING, Suspension
 from shaftnet.adapters._multibody import SCENE_KEYS
 from shaftnet.core import ModelError
 from shaftnet.core._base.errors import short_repr, suggest
@@ -46,8 +46,6 @@ _OPTIONAL_WIRING = (
     (TYRES, "tyres.{}.relaxationLength", _NETWORK, "{}.relaxationLength"),
     (TYRES, "tyres.{}.slipRelaxationLength", _NETWORK, "{}.slipRelaxationLength"),
 )
-# The keys that the bodies' FMU gets from a wheel's tyre.
-_TYRE_SPRING = ("tyreStiffness", "tyreDamping")
 
 
 @dataclass
@@ -110,7 +108,7 @@ def find_vehicles(wheels: Sequence[Data]) -> dict[str, Vehicle]:
 
 def wheel_key_problems(wheels: Sequence[Data]) -> Iterator[str]:
     keys = [*element_type(Suspension).attributes, *element_type(AnyWheel).attributes, *_TYRE_KEYS]
-    keys = [key for key in keys if (camel(key) if "_" in key else key) not in _TYRE_SPRING]
+    keys = [key for key in keys if (camel(key) if "_" in key else key) not in TYRE_SPRING]
     for wheel in wheels:
         for key in (key for key in wheel if key not in keys):
             hint = suggest(key, dict.fromkeys(camel(k) if "_" in k else k for k in keys))
@@ -157,7 +155,7 @@ def tyres_subsystem(tyres: Sequence[Data], wheels: Sequence[Data], folder: Path)
     }
     model = check_tyres(data)
     gains = {
-        name: dict(zip(_TYRE_SPRING, vertical_spring(tyre) or (), strict=False))
+        name: dict(zip(TYRE_SPRING, vertical_spring(tyre) or (), strict=False))
         | ({"relaxationLength": 0.0} if relaxes(tyre) else {})
         for name, tyre in model.tyres.items()
     }
