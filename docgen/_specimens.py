@@ -133,7 +133,7 @@ def _scene() -> Scene:
         ground={"height": {"x": [0], "values": [0]}},
         bodies=[body("body", 0) | {"steering": {"wheels": ["wheel"]}}, *carriers, jelly],
         wheels=[wheel],
-        tyres=[{"name": "tyre"}],
+        tyres=[{"name": "tyre", "trail": 0.03, "relaxationLength": 0.5}],
         joints=[joint | {"body": f"on {joint['name']}"} for joint in _each_kind(_JOINTS)],
         winches=[{"name": "winch", "drum": "hinge", "radius": 1, "end": "on rope"}],
         meshes=[{"name": "mesh", "a": "on hinge", "b": "on ball", "radiusA": 1, "radiusB": 1}],

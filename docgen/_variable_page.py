@@ -65,7 +65,11 @@ _SCENE_GROUPS = {
         "The name is a [soft body's](../guides/bodies.md#soft-bodies), and then a number from 1.",
     ),
     "wheels": ("Wheels under bodies", "They have those of [wheels](#wheels) too."),
-    "tyres": ("Tyres", "Each has the name of its wheel."),
+    "tyres": (
+        "Tyres",
+        "Each has the name of its wheel. The lengths and the moment are "
+        "[further effects](../guides/tyres.md#further-effects).",
+    ),
     "joints": (
         "Joints",
         "See [frames](../guides/joints.md#frames) and [members](../guides/joints.md#outputs).",
