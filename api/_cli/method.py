@@ -5,7 +5,8 @@ from typing import TypeVar, cast
 
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.variable import Variable
-from shaftnet.core._network import model_of, reauthored
+from shaftnet.core._network import model_of
+from shaftnet.core._reauthor import reauthored
 from shaftnet.fmus import Scene
 
 from .commands import Export, MethodName, Simulate

@@ -15,7 +15,8 @@ from shaftnet.core._base import doubts
 from shaftnet.core._base.interrupts import uninterrupted
 from shaftnet.core._base.progress import progress_bar
 from shaftnet.core._base.variable import ENERGY, OF_BODIES, decode_name
-from shaftnet.core._network import cycle_left, refuse_driven, settable_fields, starting_from
+from shaftnet.core._network import cycle_left, refuse_driven, settable_fields
+from shaftnet.core._reauthor import starting_from
 from shaftnet.core._timeseries.csv_files import event_columns
 from shaftnet.core._timeseries.input_timing import duration_for, timed_inputs
 from shaftnet.core._timeseries.recorder import Sink, streaming_to

@@ -10,7 +10,8 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.units import split_quantity
 from shaftnet.core._declaration.fields import Number, checked
-from shaftnet.core._network import model_of, reauthored, refuse_driven, settable_fields
+from shaftnet.core._network import model_of, refuse_driven, settable_fields
+from shaftnet.core._reauthor import reauthored
 from shaftnet.fmus._scenes.load import load
 from shaftnet.reports._plots.time_series.sources import labelled_results
 from shaftnet.reports._vibration.page import figure_text, write_page

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shaftnet import ShaftNetwork
-from shaftnet.core._network import reauthored
+from shaftnet.core._reauthor import reauthored
 
 from .._harness.scene import TIMES, Array, Scene
 from .._peers.mjcf import mjcf_of

@@ -21,12 +21,12 @@ from shaftnet.core._network import (
     cycle_left,
     kernel_of,
     model_of,
-    reauthored,
     refuse_driven,
     settable_fields,
     tables_of,
     warnings_of,
 )
+from shaftnet.core._reauthor import reauthored
 from shaftnet.core._runtime.kernel import Kernel
 from shaftnet.core._runtime.variables import (
     CURVE,

@@ -31,7 +31,8 @@ from shaftnet.core._declaration.fields import (
 from shaftnet.core._elements.settings import choice_named
 from shaftnet.core._model.file import read_model_data
 from shaftnet.core._model.keys import HEADER_KEYS, check_format
-from shaftnet.core._network import reauthored, settable_fields, starting_from, tables_of
+from shaftnet.core._network import settable_fields, tables_of
+from shaftnet.core._reauthor import reauthored, starting_from
 from shaftnet.core._runtime.variables import exposed_bindings
 from shaftnet.core._tables.columns import Names, target_of
 from shaftnet.core._tables.logs import Log, read_log

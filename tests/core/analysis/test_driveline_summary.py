@@ -6,7 +6,8 @@ import pytest
 
 from shaftnet import ShaftNetwork
 from shaftnet.core._analysis.summary import step_warnings, summarise
-from shaftnet.core._network import model_of, reauthored
+from shaftnet.core._network import model_of
+from shaftnet.core._reauthor import reauthored
 from support.common import ROOT
 
 

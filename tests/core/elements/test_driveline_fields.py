@@ -6,7 +6,7 @@ import re
 import pytest
 
 from shaftnet import ModelError, ShaftNetwork
-from shaftnet.core._network import reauthored
+from shaftnet.core._reauthor import reauthored
 
 MAP = {"rpm": [0, 1000], "throttle": [0, 1], "torque": [[0, 10], [0, 10]]}
 K = [[0, 10], [0.9, 20]]
