@@ -47,6 +47,9 @@ def first_few(names: Sequence[str], most: int) -> str:
 def suggest(name: object, known: Iterable[str]) -> str:
     """The hint for an unknown name: the closest known name, or else a list of them."""
     candidates = list(known)
+    # In `pack.soc`, an owner that exists is surer than any likeness of spelling.
+    if owner := str(name).split(".")[-2:-1]:
+        candidates = [c for c in candidates if owner[0] in c.split(".")[:-1]] or candidates
     by_lower_case = {candidate.lower(): candidate for candidate in candidates}
     if close := difflib.get_close_matches(str(name).lower(), by_lower_case, n=1):
         return f"did you mean `{by_lower_case[close[0]]}`?"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from shaftnet import ModelError, ShaftNetwork
 from shaftnet.core._base.variable import Variable, decode_name
 from shaftnet.fmus import Scene
 from shaftnet.fmus._scenes.scene import recorded_outputs
@@ -48,3 +49,21 @@ def test_a_part_named_like_a_ports_axis_is_not_taken_for_wiring():
     outputs = recorded_outputs(scene, None)
     assert "parts.roll.speed" in outputs
     assert "ports.car.roll.sent" not in outputs
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [
+        ("car.speed", "did you mean `car.parts.body.speed`"),
+        ("pack.soc", "use one of `batteries.pack.charge`"),
+        ("parts.dif.speed", "did you mean `parts.diff.speed`"),
+    ],
+)
+def test_a_hint_keeps_to_the_owner_that_was_named(name, hint):
+    network = ShaftNetwork(
+        parts=[{"name": "diff", "inertia": 1}],
+        batteries=[{"name": "pack", "capacity": "60 Ah", "voltage": 400}],
+        assemblies=[{"name": "car", "library": "road-load"}],
+    )
+    with pytest.raises(ModelError, match=hint):
+        network.simulate(1, outputs=[name])
