@@ -155,6 +155,27 @@ def _indeterminate_warnings(topology: Topology) -> Iterator[str]:
         )
 
 
+def _jolt_remarks(topology: Topology) -> Iterator[str]:
+    """Springs that start moving at one end, while the other is at rest only by default."""
+    if topology.model.settings.start != "relaxed":
+        return
+    springs = {link.name for link in topology.model.links if getattr(link, "stiffness", 0)}
+    speeds = topology.dofs["speed"]
+    stated = set(np.flatnonzero(topology.dofs["stated"] > 0).tolist())
+    given = stated | topology.eliminate(topology.rigid, stated).stopped_columns()
+    names = [
+        row.owner
+        for row in topology.rows
+        if row.owner in springs and any(speeds[j] for j in row.terms)
+        if any(not speeds[j] for j in row.terms.keys() - given)
+    ]
+    if names:
+        yield (
+            f"the run starts with a jolt in {_listed(names)}, since an initial speed does not pass "
+            'a spring; to start both sides together, put start = "equilibrium" at the file\'s top'
+        )
+
+
 def loose_part_warnings(model: Model) -> Iterator[str]:
     problems = model.part_problems()
     for part in model.parts:
@@ -231,7 +252,7 @@ def summarise(model: Model) -> Summary:
             *(warning for box in boxes for warning in box.warnings()),
             *_conflict_warnings(topology, jammed, varying),
         ],
-        list(_indeterminate_warnings(topology)),
+        [*_indeterminate_warnings(topology), *_jolt_remarks(topology)],
         varying,
         boxes,
     )

@@ -1,6 +1,6 @@
 import pytest
 
-from shaftnet import Clutch, Differential, Gear, Part, Shaft, ShaftNetwork
+from shaftnet import Clutch, Differential, Gear, Part, Shaft, ShaftNetwork, Spring
 from shaftnet.core._analysis.summary import summarise
 from shaftnet.core._network import model_of
 from support.common import EXAMPLES
@@ -78,6 +78,21 @@ def test_a_differential_with_one_side_on_the_frame_doubles_the_other():
 def test_what_looks_amiss_is_named(parts, links, warning):
     machine = summary(parts, links)
     assert warning in [*machine.warnings, *machine.remarks][0]
+
+
+@pytest.mark.parametrize(
+    ("rotor", "start", "count"),
+    [({}, "relaxed", 1), ({"initial_speed": 0}, "relaxed", 0), ({}, "equilibrium", 0)],
+)
+def test_a_speed_that_stops_at_a_spring_is_remarked_on(rotor, start, count):
+    parts = [*named("rotor", **rotor), *named("diff"), *named("wheels", initial_speed=15)]
+    links = [
+        Gear(name="gear", a="rotor", b="diff", ratio=9),
+        Spring(name="halfshaft", a="diff", b="wheels", stiffness=1e4, backlash=0.03),
+        Spring(name="oil", a="diff", b="wheels", stiffness=0, damping=1),
+    ]
+    remarks = summary(parts, links, start=start).remarks
+    assert ["jolt in halfshaft," in remark for remark in remarks] == [True] * count
 
 
 def test_wheels_warn_of_an_overridden_inertia_and_of_weight_that_none_carries():
