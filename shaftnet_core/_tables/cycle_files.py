@@ -99,7 +99,8 @@ def _grade(time: Array, speed: Array, altitude: Array) -> Array:
 
     def slope(height: Array) -> Array:
         rise = np.interp(ahead, along, height) - np.interp(behind, along, height)
-        return np.divide(rise, ahead - behind, out=np.zeros_like(rise), where=ahead > behind)
+        mean: Array = np.divide(rise, ahead - behind, out=np.zeros_like(rise), where=ahead > behind)
+        return mean
 
     # The second pass averages the first one's noise.
     sine = slope(integral(slope(altitude), along))
