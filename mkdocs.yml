@@ -36,7 +36,6 @@ plugins:
             docstring_options: { warn_unknown_params: false, warn_missing_types: false }
             docstring_section_style: list
             members: false # python.md names the methods that are public.
-            inherited_members: true
             heading_level: 3
             merge_init_into_class: true
             separate_signature: true
