@@ -41,6 +41,8 @@ class Log:
     # For messages: its heading, and its unit, which is empty if nothing states it.
     time_column: str
     time_unit: str
+    # By variable, the heading of each column that states no unit.
+    without_unit: Mapping[str, str]
 
     def samples(self, name: str) -> tuple[Array, Array]:
         """One signal's times and values, without its gaps."""
@@ -81,6 +83,7 @@ def read_log(
             {m.variable.name: m.interpolation for m in signals if m.interpolation},
             sheet.headings[time.column].text or str(time.column + 1),
             time.unit,
+            {m.variable.name: sheet.headings[m.column].text for m in signals if not m.unit},
         )
 
 

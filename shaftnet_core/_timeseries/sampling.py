@@ -21,9 +21,16 @@ class InputTable(tuple[Any, ...]):
     is_averaged: bool = False
 
     @classmethod
-    def like(cls, table: tuple[Any, ...] | list[Any], times: object = None, **known: Any) -> Self:
-        """A copy, with any other times or attributes."""
-        copy = cls(table if times is None else (times, *table[1:]))
+    def like(
+        cls,
+        table: tuple[Any, ...] | list[Any],
+        times: object = None,
+        values: object = None,
+        **known: Any,
+    ) -> Self:
+        """A copy, with any other times, values or attributes."""
+        times, values = table[0] if times is None else times, table[1] if values is None else values
+        copy = cls((times, values, *table[2:]))
         vars(copy).update(getattr(table, "__dict__", {}), **known)
         return copy
 

@@ -151,6 +151,7 @@ def fit(
         logs = _logs(measured, columns)
         problem = _problem(runner, logs, _starts(fields), inputs, sampling, from_first_row)
         estimate, excess = _search(problem, step)
+        estimate = problem.with_input_noise(estimate)
         for number, (run, case) in enumerate(
             zip(problem.runs, problem.cases(estimate), strict=True)
         ):
@@ -306,5 +307,8 @@ def _warnings(problem: FitProblem, estimate: Estimate, excess: Array) -> Iterato
         yield (
             f"the misfit follows a pattern (neighbouring samples correlate by {serial:.2f}), and "
             "the intervals are widened for it. Unless the data were filtered, the model lacks "
-            "something or the search ended in a false minimum; see `reports.plot(fit)`"
+            "something, an input is noisy, or the search ended in a false minimum; see "
+            "`reports.plot(fit)`"
         )
+    else:
+        yield from problem.outliers(estimate)

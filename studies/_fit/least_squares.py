@@ -1,7 +1,7 @@
 """The least-squares problem of a fit: its residuals, and their minimum at one step length."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from shaftnet.core._base.arrays import Array
 
 from .._sampling import latin_hypercube
 from .compare import over_logs
+from .input_noise import DRAWS, covariance_from
 from .log_run import LogRun
 from .ranges import SearchRange
 from .sensitivity import identifiability
@@ -28,6 +29,8 @@ _REWEIGHTING_ROUNDS = 5
 _NO_NOISE = 1e-9
 # No shorter step is spent on a misfit below this fraction of a signal.
 _NO_MISFIT = 1e-4
+# Of normal noise, the worst sample in so many makes a seventh of the sum of squares.
+_SAMPLES_PER_OUTLIER = 50
 
 
 @dataclass(frozen=True)
@@ -160,6 +163,8 @@ class FitProblem:
         scales: Array = np.maximum(np.abs(values), noticeable)
         return scales
 
+    # Where no field moves a signal, the search divides by 0, and the fit warns in its own words.
+    @np.errstate(divide="ignore", invalid="ignore")
     def _minimise(self, start: Array, noise: Array, tries: int | None) -> tuple[Array, bool]:
         scales = self._scales(start, noise)
 
@@ -210,6 +215,39 @@ class FitProblem:
         weights = np.minimum(1, estimate.noise / (_NO_MISFIT * self._sizes))
         shares = weights * [np.sqrt(np.mean(each**2)) for each in np.split(change, self._ends)]
         return estimate.uncertainty.gain @ change, float(shares.max())
+
+    def with_input_noise(self, estimate: Estimate) -> Estimate:
+        """The estimate, less certain by what the noise of the logs' inputs does to it."""
+        if estimate.is_exact or not any(run.input_noise for run in self.runs):
+            return estimate
+        case, noise, known = estimate.values[None], estimate.noise, estimate.uncertainty
+        residuals = self._residuals(case, noise)[0]
+        jacobian = self._jacobian(estimate.values, estimate.scales, noise)
+
+        def changes() -> Iterator[Array]:
+            random = np.random.default_rng(0)
+            for _ in range(DRAWS):
+                for run in self.runs:
+                    run.set_step(estimate.step, random)
+                yield self._residuals(case, noise, True)[0] - residuals
+
+        covariance = covariance_from(changes(), residuals, jacobian, known.gain)
+        self._set_step(estimate.step)
+        return replace(estimate, uncertainty=known.widened(covariance))
+
+    def outliers(self, estimate: Estimate) -> Iterator[str]:
+        """Names each signal whose misfit comes mostly from a few samples."""
+        by_signal = np.split(self._residuals(estimate.values[None], estimate.noise)[0], self._ends)
+        is_off = estimate.noise > _NO_MISFIT * self._sizes
+        for (log, name), residuals, counts in zip(self._signals, by_signal, is_off, strict=True):
+            squares, run = np.sort(residuals**2)[::-1], self.runs[log]
+            if counts and squares[: len(squares) // _SAMPLES_PER_OUTLIER].sum() > squares.sum() / 2:
+                time = run.times[run.is_given[name]][np.abs(residuals).argmax()]
+                yield (
+                    f"a few samples make most of the misfit of {name}, the worst at {time:.12g} s"
+                    f"{f' in log {log}' if len(self.runs) > 1 else ''}. If they are spikes or "
+                    "dropouts, empty their cells, since they pull the estimates"
+                )
 
     def intervals(self, estimate: Estimate, confidence: float) -> list[tuple[float, float]]:
         quantile = stdtrit(self._degrees_of_freedom, (1 + confidence) / 2)

@@ -24,11 +24,13 @@ from shaftnet.core._timeseries.input_timing import (
     timed_inputs,
 )
 from shaftnet.core._timeseries.inputs import Inputs, named_inputs
+from shaftnet.core._timeseries.sampling import InputTable
 from shaftnet.core._timeseries.time_grid import make_grid, whole_steps
 
 from .._runners.base import BatchResult, ModelRunner, Recording
 from .._runners.network import NetworkRunner
 from .._signals import is_step_mean
+from .input_noise import white_noise
 from .log import Log
 from .measurements import read_measured
 from .ranges import SearchRange, search_range
@@ -39,6 +41,8 @@ _START_SPEED = "initialSpeed"
 # A first sample shows motion if it is over this share of the fastest, and this many times noise.
 _LEAST_MOTION, _LEAST_OVER_NOISE = 0.02, 5
 _STEPS_TO_FIRST_SAMPLE = 200
+# A wait for the first sample is brief if it is under this share of the log.
+_BRIEF = 0.05
 # A first sample shows a load if it is over this share of the largest.
 _LEAST_LOAD = 0.1
 # Speeds that differ by less than this share are taken for the same start.
@@ -73,6 +77,7 @@ class LogRun:
         if both := (given[0] | given[1]).keys() & data.inputs.keys():
             raise ModelError(f"{min(both)}: is in `measured` and in `inputs`; keep one")
         self._inputs = timed_inputs({**given[0], **given[1], **data.inputs}, sampling)
+        self.input_noise = data.input_noise
         self._overrides: dict[str, float] = {}
         self._is_chosen_step = False
         # Set where `maxStep` has to shrink with the step, for the ticks to do so.
@@ -97,11 +102,12 @@ class LogRun:
         self._has_start_time = log.start_time is not None
         # Nothing tells what drove the machine before a log that holds all of its inputs.
         holds_its_inputs = bool(data.inputs) and not any(given)
-        if (
-            is_late_and_driven := self._is_late
-            and holds_its_inputs
+        is_late_and_driven = (
+            holds_its_inputs
             and not self._fits_a_start_speed
-        ):
+            and (self._is_late or self._joins_in_motion)
+        )
+        if is_late_and_driven:
             self._start_at(self._first_row)
         # The speeds that the log starts with, where the model would otherwise stand still.
         self.first_speeds: dict[str, float] = {}
@@ -185,6 +191,18 @@ class LogRun:
         wait = self._model_times[0] - self.runner.start_time
         return bool(wait > np.ptp(self.times)) and not self._has_start_time
 
+    @property
+    def _joins_in_motion(self) -> bool:
+        """Whether it starts after the model and in motion, where the model states no speed."""
+        runner = self.runner
+        if self._has_start_time or self._first_row <= self._offset + runner.start_time:
+            return False
+        speeds = [name for name in self.signals if runner.outputs[name].field in _SPEEDS]
+        starts = (field for field in runner.settable.values() if field.field == _START_SPEED)
+        return any(_starts_in_motion(self._samples(name)) for name in speeds) and all(
+            self._is_unstated(field) and field.name not in self.fixed for field in starts
+        )
+
     def _coasts_from_start(self, name: str) -> bool:
         """Whether a coast-down starts at the model's speed, which the model would not regain."""
         if not self._coasts(name) or self._fits_a_start_speed:
@@ -217,12 +235,18 @@ class LogRun:
             field = f"{output.owner_name}.{_START_SPEED}"
             if output.field not in _SPEEDS or field in self.fixed or not self._is_unstated(output):
                 continue
-            if not _starts_in_motion(speeds) or not np.abs(self._run_up_to(name)).max() < _AT_REST:
+            if not _starts_in_motion(speeds):
+                continue
+            gained = np.abs(self._run_up_to(name)).max()
+            # The first row is seldom at exactly 0, and channels seldom start together.
+            is_sudden = self._wait_for(name) < _BRIEF * np.ptp(self.times)
+            is_sudden &= gained < _SAME_SPEED * abs(speeds[0]) and not self._fits_a_start_speed
+            if not (is_sudden or gained < _AT_REST):
                 continue
             speed = speeds[0] / _SPEEDS[output.field]
             if field in self._shared:
                 self.first_speeds[field] = speed
-            elif not self._fields_could_move(name):
+            elif is_sudden or not self._fields_could_move(name):
                 self.first_speeds[field] = speed
                 self.own[field] = SearchRange(speed, -math.inf, math.inf)
                 if not self._has_start_time and not self._fits_a_start_speed:
@@ -248,9 +272,12 @@ class LogRun:
                         return True
         return False
 
+    def _wait_for(self, name: str) -> float:
+        return float(self._model_times[self.is_given[name]][0]) - self.runner.start_time
+
     def _run_up_to(self, name: str, changes: Mapping[str, float] | None = None) -> Array:
         """A signal until its first sample, with the first guesses; or NaN if that run fails."""
-        wait = float(self._model_times[self.is_given[name]][0]) - self.runner.start_time
+        wait = self._wait_for(name)
         guesses = {field: each.guess for field, each in (*self._shared.items(), *self.own.items())}
         # An unstated speed that is varied would be stated as 0.
         guesses = {
@@ -273,10 +300,15 @@ class LogRun:
         cases = np.array([[each.guess for each in ranges], [each.nearby for each in ranges]])
         self.runner.vary([*shared, *self.own, *self.fixed], self._with_fixed(cases))
 
-    def set_step(self, step: float) -> list[str]:
-        """Returns the warnings about its inputs at this step."""
+    def set_step(self, step: float, random: np.random.Generator | None = None) -> list[str]:
+        """Returns the warnings about its inputs at this step. `random` adds their noise anew."""
         duration = whole_steps(self.duration, step) if self.runner.fixed_step else self.duration
         inputs = self._model_inputs()
+        if random:
+            for name, size in self.input_noise.items():
+                limits = self.runner.limits(self.runner.settable[name])
+                noisy = np.clip(random.normal(inputs[name][1], size), *limits)
+                inputs[name] = InputTable.like(inputs[name], values=noisy)
         if self.ticks_per_step > 1:
             inputs["maxStep"] = step / self.ticks_per_step
         with collected() as doubts:
@@ -349,7 +381,5 @@ def _never_rises(speeds: Array) -> bool:
 
 
 def _starts_in_motion(speeds: Array) -> bool:
-    # For white noise, the median size of a second difference is 1.65 standard deviations.
-    noise = np.median(np.abs(np.diff(speeds, 2))) / 1.65 if len(speeds) > 2 else 0.0
-    least = max(_LEAST_MOTION * np.abs(speeds).max(), _LEAST_OVER_NOISE * noise)
+    least = max(_LEAST_MOTION * np.abs(speeds).max(), _LEAST_OVER_NOISE * white_noise(speeds))
     return bool(abs(speeds[0]) > least)

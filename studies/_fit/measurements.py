@@ -1,6 +1,6 @@
 """Measurements to fit to, parted into what the machine did and what was done to it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -11,13 +11,25 @@ from shaftnet.core._base.arrays import Array
 from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.variable import Variable
 from shaftnet.core._tables.columns import Columns
-from shaftnet.core._tables.logs import read_log
+from shaftnet.core._tables.headings import normalised
+from shaftnet.core._tables.logs import Log, read_log
 from shaftnet.core._tables.sources import Source
 from shaftnet.core._timeseries.input_tables import input_table
 from shaftnet.core._timeseries.input_warnings import milliseconds
+from shaftnet.core._timeseries.sampling import Signal
 from shaftnet.core._timeseries.time_grid import InputSignal
 
+from .input_noise import slow_noise, white_noise
+
 AnyMeasured: TypeAlias = Source | Mapping[str, Any]
+
+# An input with fewer samples is a schedule, which has neither noise nor gaps.
+_LEAST_SAMPLES = 20
+# Noise below this share of an input's size is rounding.
+_NO_NOISE = 1e-5
+# A gap hides something if it is this many samples long, and the input changes over it by this
+# share of its range, and by this many times its noise.
+_LONG_GAP, _LARGE_CHANGE, _OVER_NOISE = 5, 0.2, 6
 
 
 @dataclass(frozen=True)
@@ -26,6 +38,8 @@ class Measured:
     outputs: Mapping[str, Array]  # NaN where a sample is missing
     # Columns that name a field: what was done to the machine.
     inputs: Mapping[str, InputSignal]
+    # The standard deviation of each input that has noise.
+    input_noise: Mapping[str, float]
 
 
 def read_measured(
@@ -41,8 +55,42 @@ def read_measured(
     if not signals:
         example = next(iter(outputs), "an output")
         raise ModelError(f"measured: has no output to fit to; head a column as in `{example}`")
-    # A dict is written for the fit, so its times are in seconds.
+    # A dict is written for the fit, so it is in SI units.
     if not isinstance(measured, dict):
         warn(*milliseconds(input_table(log, next(iter(signals))), log.times))
+        warn(*_speeds_without_unit(log, known))
     inputs = {name: input_table(log, name) for name in log.values if name not in outputs}
-    return Measured(log.times, signals, inputs)
+    noises = {}
+    for name, table in inputs.items():
+        signal = Signal.of(table, settable[name])
+        if signal.has_mean and len(signal.times) >= _LEAST_SAMPLES:
+            warn(*_hidden_change(name, signal))
+            if (noise := slow_noise(signal.values)) > _NO_NOISE * np.abs(signal.values).max():
+                noises[name] = noise
+    return Measured(log.times, signals, inputs, noises)
+
+
+def _speeds_without_unit(log: Log, known: Mapping[str, Variable]) -> Iterator[str]:
+    """A logger's own channel is seldom in rad/s, and a fit to rpm looks just as good."""
+    for name, heading in log.without_unit.items():
+        if known[name].unit == "rad/s" and normalised(heading) != normalised(name):
+            yield (
+                f"the column for {name} has no unit, so it counts as rad/s. If it is in rpm, add "
+                "[rpm] to its heading or in `columns`; if not, [rad/s]"
+            )
+
+
+def _hidden_change(name: str, signal: Signal) -> Iterator[str]:
+    gaps, changes = np.diff(signal.times), np.abs(np.diff(signal.values))
+    if signal.holds or not gaps.any():
+        return
+    changes *= gaps > _LONG_GAP * np.median(gaps[gaps > 0])
+    row = changes.argmax()
+    if changes[row] > max(
+        _LARGE_CHANGE * np.ptp(signal.values), _OVER_NOISE * white_noise(signal.values)
+    ):
+        yield (
+            f"{name} changes by {changes[row]:.3g} in a gap from {signal.times[row]:.12g} to "
+            f"{signal.times[row + 1]:.12g} s. The fit takes that for a ramp, and the intervals "
+            "leave out any error in it; fill the gap, or fit each side as a log of its own"
+        )

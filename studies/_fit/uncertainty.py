@@ -1,7 +1,7 @@
 """How well a least-squares estimate is known, from its residuals and their Jacobian."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,17 @@ class Uncertainty:
     @property
     def undetermined(self) -> NDArray[np.bool_]:
         return np.isinf(self.errors)
+
+    def widened(self, covariance: Array) -> "Uncertainty":
+        """With a further, independent cause of error."""
+        known = np.where(self.undetermined, np.nan, self.errors)
+        total = self.correlation * np.outer(known, known) + covariance
+        errors = np.sqrt(np.diag(total))
+        return replace(
+            self,
+            errors=np.where(self.undetermined, np.inf, errors),
+            correlation=total / np.outer(errors, errors),
+        )
 
 
 def _serial_correlation(by_signal: Sequence[Array]) -> float:

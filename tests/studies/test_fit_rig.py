@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 from scipy import signal
+from scipy.integrate import cumulative_trapezoid
 
 import shaftnet
 from shaftnet import ModelError, ShaftNetwork
@@ -95,3 +96,109 @@ def test_the_error_of_the_ticks_within_a_given_step_is_warned_of():
         fit = shaftnet.fit(*coast_down(), step=1)
     assert "the step of 1 s moves motor.drag" in fit.warnings[0]
     assert not holds(fit, {"motor.drag": 0.002})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", [0.001, 0.3])
+def test_a_running_rig_need_not_be_logged_from_time_zero(first):
+    log = {"time": first + TIMES, "motor.torque": TORQUE, SPEED: running()}
+    assert shaftnet.fit(rig(), log, list(TRUTH)).values == pytest.approx(TRUTH, rel=0.005)
+
+
+def flywheel():
+    return ShaftNetwork([{"name": "motor", "inertia": 1, "friction": 1}])
+
+
+FLYWHEEL = {"motor.inertia": 0.5, "motor.friction": 0.4}
+SLOW_TIMES = np.arange(401) / 100
+STEPS = np.interp(SLOW_TIMES, [1, 1.01, 2.5, 2.51], [2, 8, 8, -1])
+
+
+def driven(torque=STEPS, torque_noise=0.0, seed=0):
+    """J w' = torque − friction"""
+    random = np.random.default_rng(seed)
+    speeds = 50 + cumulative_trapezoid(torque - 0.4, SLOW_TIMES, initial=0) / 0.5
+    return {
+        "time": SLOW_TIMES,
+        "motor.torque": random.normal(torque, torque_noise),
+        SPEED: random.normal(speeds, 0.05),
+    }
+
+
+def half_widths(fit):
+    return np.diff(list(fit.intervals.values())).ravel() / 2
+
+
+def closed_form_half_widths(torque, torque_noise):
+    """The speeds' noise is white, plus the random walk that the torque's noise integrates to."""
+    net = cumulative_trapezoid(torque - 0.4, SLOW_TIMES, initial=0)
+    gain = np.linalg.pinv(np.c_[-net / 0.5**2, -SLOW_TIMES / 0.5, np.ones(len(net))])
+    walk = np.minimum.outer(SLOW_TIMES, SLOW_TIMES) * 0.01 * (torque_noise / 0.5) ** 2
+    return 1.966 * np.sqrt(np.diag(gain @ (0.05**2 * np.eye(len(net)) + walk) @ gain.T))[:2]
+
+
+def test_a_speed_may_start_a_sample_after_the_torque():
+    log = driven()
+    log[SPEED][::2] = np.nan
+    assert holds(shaftnet.fit(flywheel(), log, list(FLYWHEEL)), FLYWHEEL)
+
+
+def test_a_running_rig_may_be_logged_just_after_its_given_inputs_start():
+    log = {"time": SLOW_TIMES[1:], SPEED: driven()[SPEED][1:]}
+    fit = shaftnet.fit(flywheel(), log, list(FLYWHEEL), {"motor.torque": (SLOW_TIMES, STEPS)})
+    assert holds(fit, FLYWHEEL)
+
+
+def test_the_intervals_include_the_noise_of_a_measured_torque():
+    fit = shaftnet.fit(flywheel(), driven(torque_noise=0.15), list(FLYWHEEL))
+    expected = closed_form_half_widths(STEPS, 0.15)
+    assert (expected > 3 * closed_form_half_widths(STEPS, 0)).all()
+    assert (half_widths(fit) / expected > 0.7).all()
+    assert (half_widths(fit) / expected < 2).all()
+
+
+@pytest.mark.slow
+def test_a_filter_does_not_hide_the_torques_noise():
+    """The noise's size is itself estimated, so one log's intervals scatter."""
+    white = np.random.default_rng(1).normal(0, 0.15, (9, len(STEPS)))
+    logs = (driven() | {"motor.torque": STEPS + n} for n in signal.lfilter([0.2], [1, -0.8], white))
+    widths = [half_widths(shaftnet.fit(flywheel(), log, list(FLYWHEEL))) for log in logs]
+    assert (np.median(widths, axis=0) > 0.7 * closed_form_half_widths(STEPS, 0.15)).all()
+
+
+def test_a_random_excitation_is_not_taken_for_noise():
+    torque = np.random.default_rng(5).normal(STEPS, 3)
+    fit = shaftnet.fit(flywheel(), driven(torque), list(FLYWHEEL))
+    assert (half_widths(fit) < 3 * closed_form_half_widths(torque, 0)).all()
+    assert (30 * half_widths(fit) < closed_form_half_widths(torque, 3)).all()
+
+
+def test_a_torque_step_within_a_gap_is_warned_of():
+    log = driven()
+    log["motor.torque"][96:105] = np.nan
+    with pytest.warns(RuntimeWarning, match="changes by 6 in a gap from 0.95 to 1.05 s"):
+        shaftnet.fit(flywheel(), log, list(FLYWHEEL))
+
+
+def test_a_dropout_is_named():
+    log = driven()
+    log[SPEED][123] = 0
+    with pytest.warns(RuntimeWarning, match=f"misfit of {SPEED}, the worst at 1.23 s"):
+        shaftnet.fit(flywheel(), log, list(FLYWHEEL))
+
+
+def test_a_loggers_speed_without_a_unit_is_warned_of(tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_text("time,n\n0,3000\n1,2900\n2,2800\n3,2700\n")
+    with pytest.warns(RuntimeWarning, match="counts as rad/s. If it is in rpm"):
+        shaftnet.fit(flywheel(), path, "motor.friction", columns={"n": SPEED})
+    fit = shaftnet.fit(flywheel(), path, "motor.friction", columns={"n [rpm]": SPEED})
+    assert fit.values["motor.friction"] == pytest.approx(100 * np.pi / 30)
+
+
+def test_a_first_guess_that_stops_the_rig_at_once_gives_only_the_fits_own_warnings():
+    log = {"time": [0, 1, 2, 3], SPEED: [30, 29, 28, 27]}
+    model = ShaftNetwork([{"name": "motor", "inertia": 1, "initialSpeed": 30}])
+    with pytest.warns(RuntimeWarning) as caught:
+        fit = shaftnet.fit(model, log, {"motor.friction": 100}, step=1)
+    assert tuple(str(each.message) for each in caught) == fit.warnings

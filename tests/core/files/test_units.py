@@ -37,7 +37,7 @@ def spellings(field, size, units, **others):
         *spellings("initial_speed", math.tau, "rev/s"),
         *spellings("initial_speed", 1 / 3.6, "km/h,kph,KM/H", mass=1),
         *spellings("initial_speed", 0.44704, "mph", mass=1),
-        *spellings("initial_angle", math.pi / 180, "deg,°"),
+        *spellings("initial_angle", math.pi / 180, "deg,°,°CA,deg CA,°KW,CAD"),
         *spellings("damping", 1, "Nm/(rad/s),Nm/rad/s,Nms,Nms/rad"),
         *spellings("damping", 3.6, "N/(km/h)", mass=1),
         *spellings("drag", 3.6**2, "N/(km/h)^2", mass=1),
