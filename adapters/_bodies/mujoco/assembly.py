@@ -1,6 +1,6 @@
 """Settled wheels and consistent speeds at the start, and the state of a recompiled model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,21 +52,27 @@ def starting_speeds(
     return speeds
 
 
-def offset_penetration(
+def static_penetrations(
     mujoco: Any, model: Any, data: Any, initial_poses: Sequence[InitialPose]
-) -> None:
-    """Gives each settled wheel a contact margin equal to its static penetration, so that it starts
-    at rest."""
+) -> dict[str, float]:
+    """How far each settled wheel would sink at the start. With that margin it starts at rest."""
+    depths = {}
     mujoco.mj_forward(model, data)
     rows = dict(zip(data.contact.geom2.tolist(), data.contact.efc_address, strict=True))
     for initial in initial_poses:
         for corner, load in zip(initial.corners, initial.static_loads or (), strict=False):
-            geom = model.geom(corner.wheel.name)
-            if (row := rows.get(geom.id)) is not None:
+            name = corner.wheel.name
+            if (row := rows.get(model.geom(name).id)) is not None:
                 # At rest, load · R = k · depth / (1 + b h + k h²), with h the sub-step.
                 stiffness, b, impedance, _ = data.efc_KBIP[row]
                 k, h = stiffness * impedance, model.opt.timestep
-                geom.margin = max(load, 0) * data.efc_R[row] * (1 + b * h + k * h**2) / k
+                depths[name] = max(load, 0) * data.efc_R[row] * (1 + b * h + k * h**2) / k
+    return depths
+
+
+def set_margins(model: Any, margins: Mapping[str, float]) -> None:
+    for name, margin in margins.items():
+        model.geom(name).margin = margin
     # The only pairs are those of a wheel and its own plane.
     model.pair_margin[:] = model.geom_margin[model.pair_geom1] + model.geom_margin[model.pair_geom2]
 

@@ -22,7 +22,7 @@ from ..lower import split_state
 from ..model import LONGEST_TICK, BodyModel
 from ..substeps import blow_up
 from ..topology import Topology
-from .assembly import carry_over, offset_penetration, starting_speeds
+from .assembly import carry_over, set_margins, starting_speeds, static_penetrations
 from .engine import Failure, address_of, call, doubles, engine, foreign_calls, new_array
 from .flex import body_name, describe_soft
 from .links import Links
@@ -63,6 +63,8 @@ class Stepper(Links):
         # What the members of `c` point at.
         self._kept: dict[str, Any] = {"tables": laws}
         self._raised: BaseException | None = None
+        # From the first model: a later one has the road of the place that a vehicle has reached.
+        self._margins: dict[str, float] | None = None
 
         c, self._law_state = self.c, laws.tables["initial"].copy()
         # An sn_body_state for each body.
@@ -194,7 +196,9 @@ class Stepper(Links):
             rises = [rise for start in self._starts for rise in start.compressions]
             self._data.qpos[model.jnt_qposadr[struts]] = rises
             self.run("set_wheels")
-        offset_penetration(mujoco, model, self._data, self._starts)
+        if self._margins is None:
+            self._margins = static_penetrations(mujoco, model, self._data, self._starts)
+        set_margins(model, self._margins)
         self.placement.bind(model, self._data, self._ids)
         self._point(is_frozen=self.placement.is_frozen)
 

@@ -14,6 +14,7 @@ from support.chassis import (
     FRONT,
     HEIGHT,
     MASS,
+    PLACES,
     RADIUS,
     REAR,
     G,
@@ -182,3 +183,24 @@ def test_a_shape_over_an_uneven_road_warns():
 def test_a_bad_road_is_refused(ground, message):
     with pytest.raises(ModelError, match=message):
         car(ground=ground)
+
+
+@pytest.mark.slow
+def test_a_joint_that_breaks_elsewhere_leaves_a_car_at_its_height():
+    wheel = {"body": "car", "radius": 0.3, "inertia": 1, "tyre": "plain"}
+    scene = Scene(
+        bodies=[
+            {"name": "car", "mass": 1200, "inertia": [450, 1800, 2000], "initialSpeed": 10},
+            {"name": "post", "mass": 1, "inertia": [1, 1, 1], "position": [0, 50, 5]},
+        ],
+        wheels=[
+            {"name": n, "position": [x, 0.8 * y, -0.2], **wheel} for n, (x, y) in PLACES.items()
+        ],
+        tyres=[{"name": "plain"}],
+        ground={"height": {"x": [3, 8], "values": [0, -0.2]}},
+        joints=[{"name": "pin", "kind": "hinge", "body": "post", "breakForce": 50}],
+    )
+    whole = scene.simulate(2)
+    broken = scene.simulate(2, inputs={"post.forceX": lambda time: 100 * (time > 1.5)})
+    assert end(broken, "joints.pin.broken")
+    assert end(broken, "bodies.car.z") == pytest.approx(end(whole, "bodies.car.z"), abs=1e-9)
