@@ -35,7 +35,7 @@ from .run_outputs import RunOutputs, check_targets, writes_to_stdout
 from .run_totals import RunTotals
 from .tables import input_table
 from .terminal import parse_number, print_table, warn
-from .variables import parse_settings
+from .variables import parse_settings, warn_of_plain_numbers
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -216,6 +216,7 @@ def _simulate(
         with progress_bar() as show, streaming_to(sinks):
             return model.simulate(progress=partial(show, "Simulating"), **options)
     if model is not None:
+        warn_of_plain_numbers(model, texts)
         model = starting_from(model, settings) if settings else model
         terminal.warn_of_mistakes(args.model, model)
         with streaming_to(sinks):

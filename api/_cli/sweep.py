@@ -9,7 +9,7 @@ import numpy as np
 import typer
 import xarray as xr
 
-from shaftnet.core import ModelError
+from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.files import write_atomically
 from shaftnet.core._base.units import is_quantity, split_quantity
@@ -27,6 +27,7 @@ from .commands import Sweep
 from .tables import input_table
 from .targets import check_table_name, check_writable
 from .terminal import parse_number
+from .variables import warn_of_plain_numbers
 
 _METRIC = re.compile(r"(?:(?P<name>[^=(]+)=)?\s*(?P<kind>\w+)\((?P<arguments>.+)\)\s*")
 _KINDS = [maker.__name__ for maker in METRIC_FUNCTIONS]
@@ -164,6 +165,8 @@ def run(args: Sweep) -> None:
     varied = cases if isinstance(cases, dict) else next(iter(cases))
     if both := sorted(settings.keys() & {*varied, *table}):
         raise ModelError(f"--set {both[0]}: is also varied, or in --input; keep one")
+    if isinstance(model, ShaftNetwork):
+        warn_of_plain_numbers(model, [*given, *(args.varied or ())])
     # Each setting joins the sweep as a field with one value, so it is applied in the same way.
     if isinstance(cases, dict):
         cases = cases | {name: [value] for name, value in settings.items()}

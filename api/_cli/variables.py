@@ -1,20 +1,25 @@
 """A model's variables as the commands need them, and the `--set` option."""
 
-from collections.abc import Mapping
+import contextlib
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+
+from pydantic.alias_generators import to_snake
 
 from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.variable import Variable, suggest_settable
 from shaftnet.core._elements.settings import choice_named
-from shaftnet.core._network import settable_fields, tables_of
+from shaftnet.core._elements.sources.plain_numbers import plain_number_warning
+from shaftnet.core._network import model_of, settable_fields, tables_of
 from shaftnet.core._runtime.variables import output_bindings
 from shaftnet.fmus import Scene
 from shaftnet.fmus._format.read_description import read_fmu
 from shaftnet.fmus._scenes.load import load
 from shaftnet.fmus._scenes.scene import recorded_outputs, settable_variables
 
-from .terminal import parse_number
+from .terminal import parse_number, warn
 
 
 def outputs_of(model: ShaftNetwork | Scene | Path) -> dict[str, Variable]:
@@ -59,3 +64,17 @@ def parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dic
     if problems:
         raise ModelError(*problems)
     return values
+
+
+def warn_of_plain_numbers(network: ShaftNetwork, assignments: Iterable[str]) -> None:
+    """Doubts the first value of each NAME=VALUES as it would be doubted in the network's file."""
+    model = model_of(network)
+    sources = {each.name: each for each in (*model.batteries, *model.motors, *model.engines)}
+    for assignment in assignments:
+        name, _, values = assignment.rpartition("=")
+        owner, _, field = name.strip().rpartition(".")
+        # A value with a unit is no float.
+        with contextlib.suppress(KeyError, ValueError):
+            first = float(re.split("[,:]", values)[0])
+            for warning in plain_number_warning(sources[owner], to_snake(field), first):
+                warn(warning)

@@ -116,7 +116,8 @@ class Run:
     @without_collection()
     def __init__(self, result: xr.Dataset) -> None:
         if "time" not in result.coords or result["time"].ndim != 1 or not result["time"].size:
-            raise ValueError("cannot plot a result with no rows along a `time` coordinate")
+            hint = "; `write_vibration_report` draws a forced response" * ("order" in result.dims)
+            raise ValueError(f"cannot plot a result with no rows along a `time` coordinate{hint}")
         if others := [str(name) for name in result.dims if name not in ("time", "event")]:
             is_plain = all(name.isidentifier() for name in others)
             pick = ", ".join(f"{n}=0" for n in others) if is_plain else dict.fromkeys(others, 0)

@@ -43,3 +43,23 @@ def test_a_cases_tolerance_in_degrees_is_a_difference(command, folder, kelvins, 
     )
     code, _, err = command("validate c.toml")
     assert code == (0 if passes else 1), err
+
+
+@pytest.mark.parametrize(
+    ("line", "is_doubted"),
+    [
+        ("simulate ev.toml --set motor.maxPower=130", True),
+        ("simulate ev.toml --set motor.maxPower=130W", False),
+        ("sweep ev.toml --vary motor.maxPower=130,150 -o out.nc", True),
+        ("sweep ev.toml --vary motor.maxPower=130e3,150e3 -o out.nc", False),
+    ],
+)
+def test_a_plain_number_is_doubted_as_in_a_file(command, folder, line, is_doubted):
+    (folder / "ev.toml").write_text(
+        'parts = [{ name = "rotor", inertia = 1 }]\n'
+        'batteries = [{ name = "pack", capacity = "150 Ah", voltage = 360 }]\n'
+        '[[motors]]\nname = "motor"\nbattery = "pack"\npart = "rotor"\n'
+        'maxTorque = 310\nmaxPower = "100 kW"\n'
+    )
+    code, _, err = command(f"{line} --duration 0.1")
+    assert (code, 'write "130 kW"' in err) == (0, is_doubted)

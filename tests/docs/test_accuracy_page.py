@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.integrate import cumulative_trapezoid
 
 import shaftnet
 from shaftnet import ShaftNetwork
@@ -122,3 +123,18 @@ def test_how_often_a_fits_intervals_hold_the_truth():
         fit = shaftnet.fit(network, {"time": times, "parts.rotor.speed": noisy}, list(truth))
         held += [fit.intervals[n][0] < value < fit.intervals[n][1] for n, value in truth.items()]
     assert_stated("held the true values {}, {} and {} times".format(*held))
+
+
+def test_how_often_they_do_with_noise_in_the_torque():
+    truth = {"motor.inertia": 0.5, "motor.friction": 0.4}
+    network = ShaftNetwork([{"name": "motor", "inertia": 1, "friction": 1}])
+    times = np.arange(401) / 100
+    torque = np.interp(times, [1, 1.01, 2.5, 2.51], [2, 8, 8, -1])
+    speeds = 50 + cumulative_trapezoid(torque - 0.4, times, initial=0) / 0.5
+    held = np.zeros(2, int)
+    for seed in range(100):
+        noisy = np.random.default_rng(seed).normal
+        log = {"motor.torque": noisy(torque, 0.15), "parts.motor.speed": noisy(speeds, 0.05)}
+        fit = shaftnet.fit(network, {"time": times, **log}, list(truth))
+        held += [fit.intervals[n][0] < value < fit.intervals[n][1] for n, value in truth.items()]
+    assert_stated("held the true values {} and {} times".format(*held))

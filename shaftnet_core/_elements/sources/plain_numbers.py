@@ -58,17 +58,9 @@ def _top_voltage(battery: Battery) -> float:
 
 def plain_number_warnings(sources: Iterable[Source]) -> Iterator[str]:
     for source in sources:
-        for name, (meant, least, most) in _ranges(source).items():
-            value, field = getattr(source, name), declared_fields(type(source))[0][name]
-            is_plain = name not in quantities_of(source) and name not in expressions_of(source)
-            if is_plain and value and not least <= value <= most:
-                assert isinstance(field, Number)
-                energy = f' or "{value:g} kWh"' if name == "capacity" else ""
-                yield (
-                    f"{source.label(source.name)}: {to_camel(name)} = {value:g}: a plain number is "
-                    f'in {field.unit}; write "{value:g} {meant}"{energy}, or '
-                    f'"{value:g} {field.unit}" if you mean that'
-                )
+        for name in _ranges(source):
+            if name not in quantities_of(source) and name not in expressions_of(source):
+                yield from plain_number_warning(source, name, getattr(source, name))
         if isinstance(source, Battery) and source.capacity > _MOST_CHARGE:
             written = quantities_of(source).get("capacity", "")
             if not is_quantity(written):
@@ -77,3 +69,17 @@ def plain_number_warnings(sources: Iterable[Source]) -> Iterator[str]:
                     f"charge, here {source.capacity / _HOUR:.0f} Ah; write an energy as one "
                     'quantity, such as "58 kWh", or divide it by the voltage'
                 )
+
+
+def plain_number_warning(source: Source, name: str, value: float | None) -> Iterator[str]:
+    """For a value of the attribute `name` that was given without a unit."""
+    meant, least, most = _ranges(source).get(name, ("", -math.inf, math.inf))
+    if value and not least <= value <= most:
+        field = declared_fields(type(source))[0][name]
+        assert isinstance(field, Number)
+        energy = f' or "{value:g} kWh"' if name == "capacity" else ""
+        yield (
+            f"{source.label(source.name)}: {to_camel(name)} = {value:g}: a plain number is "
+            f'in {field.unit}; write "{value:g} {meant}"{energy}, or '
+            f'"{value:g} {field.unit}" if you mean that'
+        )
