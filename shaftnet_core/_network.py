@@ -548,7 +548,7 @@ def warnings_of(network: ShaftNetwork, given: Collection[str] = ()) -> list[str]
     from ._analysis.stand_ins import stand_in_shares, stand_in_warnings
     from ._elements.excitations.cylinders import dead_centre_warnings
     from ._elements.links.converter import overrun_warnings
-    from ._elements.sources.plain_numbers import plain_number_warnings
+    from ._model.plain_numbers import plain_number_warnings
 
     if network._stand_ins is None:
         network._stand_ins = stand_in_shares(network._authored.model)
@@ -562,7 +562,7 @@ def warnings_of(network: ShaftNetwork, given: Collection[str] = ()) -> list[str]
     changed = changed_shares(network._kernel.lowered, network._overlay)
     model = network._authored.model
     tables = *overrun_warnings(model.links), *dead_centre_warnings(model.excitations)
-    plain = plain_number_warnings((*model.batteries, *model.motors, *model.engines))
+    plain = plain_number_warnings(model)
     gears = network._faulty_gears
     return [*network._warnings, *plain, *changed, *tables, *gears, *stand_in_warnings(stand_ins)]
 

@@ -216,8 +216,8 @@ def _simulate(
         with progress_bar() as show, streaming_to(sinks):
             return model.simulate(progress=partial(show, "Simulating"), **options)
     if model is not None:
-        warn_of_plain_numbers(model, texts)
         model = starting_from(model, settings) if settings else model
+        warn_of_plain_numbers(model, texts)
         terminal.warn_of_mistakes(args.model, model)
         with streaming_to(sinks):
             return model.simulate(**options)

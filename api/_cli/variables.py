@@ -11,7 +11,7 @@ from shaftnet.core import ModelError, ShaftNetwork
 from shaftnet.core._base.errors import short_repr
 from shaftnet.core._base.variable import Variable, suggest_settable
 from shaftnet.core._elements.settings import choice_named
-from shaftnet.core._elements.sources.plain_numbers import plain_number_warning
+from shaftnet.core._model.plain_numbers import plain_number_warning, plain_number_warnings
 from shaftnet.core._network import model_of, settable_fields, tables_of
 from shaftnet.core._runtime.variables import output_bindings
 from shaftnet.fmus import Scene
@@ -76,5 +76,10 @@ def warn_of_plain_numbers(network: ShaftNetwork, assignments: Iterable[str]) -> 
         # A value with a unit is no float.
         with contextlib.suppress(KeyError, ValueError):
             first = float(re.split("[,:]", values)[0])
-            for warning in plain_number_warning(sources[owner], to_snake(field), first):
+            if owner in sources:
+                doubts = set(plain_number_warning(sources[owner], to_snake(field), first))
+            else:
+                changed = model.overlaid({owner: {field: first}})
+                doubts = {*plain_number_warnings(changed)} - {*plain_number_warnings(model)}
+            for warning in sorted(doubts):
                 warn(warning)

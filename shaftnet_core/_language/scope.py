@@ -178,7 +178,7 @@ class Constants:
 
     def __init__(self, scopes: Iterable[Scope]) -> None:
         self._parameters = {
-            (*scope.path, *prefix, name): (scope.path, entry)
+            (*scope.path, *prefix, name): (scope.path[:-1] if entry.is_bound else scope.path, entry)
             for scope in scopes
             for name, entry in scope.definitions.get(PARAMETERS, {}).items()
             for prefix in ((), (PARAMETERS,))
@@ -191,14 +191,18 @@ class Constants:
             # None meanwhile, which ends a loop.
             self._known[scope, text] = None
             with contextlib.suppress(LookupError, ValueError, RecursionError):
-                self._known[scope, text] = constant(text, partial(self._parameter, scope))
+                self._known[scope, text] = constant(text, partial(self._value_of, scope))
         return self._known[scope, text]
 
-    def _parameter(self, scope: NamePath, path: NamePath) -> float:
+    def parameter(self, scope: NamePath, path: NamePath) -> tuple[NamePath, Definition] | None:
+        """The parameter that a name means, after the scope whose names its text uses."""
+        return self._parameters.get((*scope, *path))
+
+    def _value_of(self, scope: NamePath, path: NamePath) -> float:
         home, entry = self._parameters[*scope, *path]
         if not isinstance(entry.value, str):
             return entry.value
-        if (found := self.value(home[:-1] if entry.is_bound else home, entry.value)) is None:
+        if (found := self.value(home, entry.value)) is None:
             raise LookupError(path)
         return found
 

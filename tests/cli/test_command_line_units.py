@@ -63,3 +63,20 @@ def test_a_plain_number_is_doubted_as_in_a_file(command, folder, line, is_doubte
     )
     code, _, err = command(f"{line} --duration 0.1")
     assert (code, 'write "130 kW"' in err) == (0, is_doubted)
+
+
+@pytest.mark.parametrize(
+    ("line", "cure"),
+    [
+        ("simulate ev.toml --set car.parameters.A=110", 'write "110 N"'),
+        ("sweep ev.toml --vary car.parameters.A=110,130 -o out.nc", 'write "110 N"'),
+        ("simulate ev.toml --set pack.capacity=70", 'is in J; write "70 kWh"'),
+    ],
+)
+def test_a_road_load_and_an_energy_are_doubted_once(command, folder, line, cure):
+    (folder / "ev.toml").write_text(
+        'batteries = [{ name = "pack", capacity = "58 kWh", voltage = 360 }]\n'
+        'assemblies = [{ name = "car", library = "road-load", parameters = { A = 27 } }]\n'
+    )
+    code, _, err = command(f"{line} --duration 0.1")
+    assert (code, err.count(cure)) == (0, 1)

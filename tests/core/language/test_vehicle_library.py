@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -26,7 +27,8 @@ def car(cycle, mass=1500, force=6000, lag=0, stated_mass=None):
         max_step=1,
         cycle=cycle,
         assemblies=[
-            road(mass=mass) | {"inputs": {"grade": "driver.grade", "brake": "driver.braking"}},
+            road(mass=mass, A="30 lbf")
+            | {"inputs": {"grade": "driver.grade", "brake": "driver.braking"}},
             {
                 "name": "driver",
                 "library": "driver",
@@ -241,3 +243,41 @@ def test_a_parameter_that_is_set_by_its_short_name_gets_the_full_one():
 def test_a_cycle_that_is_not_built_in_says_what_is(name):
     with pytest.raises(ModelError, match='only "nedc" is built in'):
         car(name)
+
+
+def doubts(network):
+    with warnings.catch_warnings(action="ignore"):
+        return network.simulate(0.1, 0.1).attrs["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cure"),
+    [
+        ({"mass": 1900, "A": 110}, 'write "110 N"'),
+        ({"mass": "12 t", "A": "0.006 * 9.81 * 12000"}, 'write "706.32 N"'),
+        ({"mass": "3875 lb", "C": 0.3}, 'write "0.3 N/(m/s)^2"'),
+        ({"mass": 1900, "dragArea": 2.36}, '"0.3 * 2.36"'),
+        ({"mass": 1900, "dragArea": "2.36 m2"}, '"0.3 * 2.36"'),
+    ],
+)
+def test_a_road_load_in_the_wrong_unit_warns(parameters, cure):
+    network = ShaftNetwork(assemblies=[road(**parameters)])
+    assert cure in doubts(network)
+    outer = ShaftNetwork(assemblies=[{"name": "trailer", "network": network}])
+    assert "assembly 'trailer.car'" in doubts(outer)
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"mass": 800},
+        {"mass": "2250 lb", "A": 26, "C": 0.017},  # a city car
+        {"mass": "5000 lb", "A": 65, "C": 0.042},  # an off-roader on mud tyres
+        {"mass": 2600, "dragArea": 3.2},  # an empty box van
+        {"mass": "4.5 t", "A": 110, "C": 0.15},  # an empty lorry
+        {"mass": "40 t", "A": 600, "C": 0.2},
+        {"mass": 1500, "A": "110 lbf", "dragArea": "1 * 2.4"},
+    ],
+)
+def test_a_real_road_load_does_not(parameters):
+    assert doubts(ShaftNetwork(assemblies=[road(**parameters)])) == ""

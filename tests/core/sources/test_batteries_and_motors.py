@@ -1,5 +1,7 @@
 """Batteries and motors, against their closed forms."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -317,3 +319,24 @@ def test_a_wrong_motor_is_refused(motor, message):
 def test_a_wrong_battery_is_refused(battery, message):
     with pytest.raises(ModelError, match=message):
         dyno(100, battery)
+
+
+@pytest.mark.parametrize(
+    ("capacity", "is_doubted"),
+    [
+        ("0.9 * '1.3 kWh'", True),
+        ("gross", True),
+        ("usable", True),
+        ("parameters.listed", True),
+        ("usable / 200", False),
+        ("2 * cell", False),
+        ("6 A h", False),
+    ],
+)
+def test_an_energy_that_passes_for_a_charge_warns_however_small(capacity, is_doubted):
+    parameters = {"gross": "1.3 kWh", "usable": "0.9 * gross", "cell": "6 Ah"}
+    parameters["listed"] = {"value": 1300, "unit": "Wh"}
+    pack = {"name": "pack", "capacity": capacity, "voltage": 200}
+    with warnings.catch_warnings(action="ignore"):
+        run = ShaftNetwork(parameters=parameters, batteries=[pack]).simulate(1, 1)
+    assert ("write an energy as one quantity" in run.attrs["warnings"]) == is_doubted
