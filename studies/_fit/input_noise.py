@@ -2,14 +2,19 @@
 
 The model integrates that noise into a slow drift, and the estimates absorb most of the drift. So
 the misfit hardly shows it, and intervals from the misfit alone are several times too narrow.
+A jump between two samples does the same, since the log does not tell when it came.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._timeseries.sampling import Signal
+
+# Turns an input's times and values into others that the same test could have given.
+Redraw = Callable[[Array, Array, np.random.Generator], tuple[Array, Array]]
 
 # How often the model is run with fresh noise. That gives a standard error to within 13 %.
 DRAWS = 32
@@ -19,6 +24,10 @@ _STRETCHES = 16
 _LEAST_DRIFT, _MOST_DRIFT = 0.25, 3
 # A sensor's filter spreads its noise over up to about this many samples.
 _FILTERED, _LEAST_BLOCKS = 12, 25
+# Noise below this share of an input's size is rounding.
+_NO_NOISE = 1e-5
+# A change is a jump if it is this many times the noise, and half as many times its neighbours.
+OVER_NOISE = 6
 
 
 def white_noise(samples: Array) -> float:
@@ -26,11 +35,32 @@ def white_noise(samples: Array) -> float:
     return float(np.median(np.abs(np.diff(samples, 2)))) / 1.65 if len(samples) > 2 else 0.0
 
 
-def slow_noise(samples: Array) -> float:
+def _slow_noise(samples: Array) -> float:
     """The white noise that would add up as this signal's does, which a filter leaves unchanged."""
     size = max(1, min(_FILTERED, len(samples) // _LEAST_BLOCKS))
     means = samples[: len(samples) // size * size].reshape(-1, size).mean(axis=1)
     return white_noise(means) * math.sqrt(size)
+
+
+def redraws(signal: Signal) -> Iterator[tuple[str, Redraw]]:
+    """Each cause of doubt that a measured input has."""
+    least = _NO_NOISE * np.abs(signal.values).max()
+    if (deviation := _slow_noise(signal.values)) > least:
+        yield "noise", lambda times, values, random: (times, random.normal(values, deviation))
+
+    gaps, changes = np.diff(signal.times), np.abs(np.diff(signal.values))
+    beside = np.maximum(np.r_[0, changes[:-1]], np.r_[changes[1:], 0])
+    usual = np.maximum(beside / 2, max(white_noise(signal.values), least))
+    is_jump = np.r_[(changes > OVER_NOISE * usual) & (gaps > 0), False]
+
+    def retimed(times: Array, values: Array, random: np.random.Generator) -> tuple[Array, Array]:
+        # Jumps are all late alike if the logger's clock times them, and otherwise each by chance.
+        shares = random.uniform(-0.5, 0.5) + random.uniform(-0.5, 0.5, len(times))
+        delays = is_jump * shares * np.median(gaps)
+        return np.sort(times + delays + np.roll(delays, 1)), values
+
+    if is_jump.any() and not signal.holds:
+        yield "jumps", retimed
 
 
 def _drift(residuals: Array) -> float:

@@ -218,22 +218,24 @@ class FitProblem:
 
     def with_input_noise(self, estimate: Estimate) -> Estimate:
         """The estimate, less certain by what the noise of the logs' inputs does to it."""
-        if estimate.is_exact or not any(run.input_noise for run in self.runs):
+        causes = sorted({cause for run in self.runs for cause in run.redraws})
+        if estimate.is_exact or not causes:
             return estimate
         case, noise, known = estimate.values[None], estimate.noise, estimate.uncertainty
         residuals = self._residuals(case, noise)[0]
         jacobian = self._jacobian(estimate.values, estimate.scales, noise)
 
-        def changes() -> Iterator[Array]:
+        def changes(cause: str) -> Iterator[Array]:
             random = np.random.default_rng(0)
             for _ in range(DRAWS):
                 for run in self.runs:
-                    run.set_step(estimate.step, random)
+                    run.set_step(estimate.step, run.redrawn(cause, random))
                 yield self._residuals(case, noise, True)[0] - residuals
 
-        covariance = covariance_from(changes(), residuals, jacobian, known.gain)
+        for cause in causes:
+            known = known.widened(covariance_from(changes(cause), residuals, jacobian, known.gain))
         self._set_step(estimate.step)
-        return replace(estimate, uncertainty=known.widened(covariance))
+        return replace(estimate, uncertainty=known)
 
     def outliers(self, estimate: Estimate) -> Iterator[str]:
         """Names each signal whose misfit comes mostly from a few samples."""

@@ -77,7 +77,7 @@ class LogRun:
         if both := (given[0] | given[1]).keys() & data.inputs.keys():
             raise ModelError(f"{min(both)}: is in `measured` and in `inputs`; keep one")
         self._inputs = timed_inputs({**given[0], **given[1], **data.inputs}, sampling)
-        self.input_noise = data.input_noise
+        self.redraws = data.redraws
         self._overrides: dict[str, float] = {}
         self._is_chosen_step = False
         # Set where `maxStep` has to shrink with the step, for the ticks to do so.
@@ -300,15 +300,19 @@ class LogRun:
         cases = np.array([[each.guess for each in ranges], [each.nearby for each in ranges]])
         self.runner.vary([*shared, *self.own, *self.fixed], self._with_fixed(cases))
 
-    def set_step(self, step: float, random: np.random.Generator | None = None) -> list[str]:
-        """Returns the warnings about its inputs at this step. `random` adds their noise anew."""
+    def redrawn(self, cause: str, random: np.random.Generator) -> dict[str, InputTable]:
+        """The inputs that this cause leaves in doubt, as the test might also have given them."""
+        inputs, tables = self._model_inputs(), {}
+        for name, redraw in self.redraws.get(cause, {}).items():
+            times, values = redraw(inputs[name][0], inputs[name][1], random)
+            limits = self.runner.limits(self.runner.settable[name])
+            tables[name] = InputTable.like(inputs[name], times, np.clip(values, *limits))
+        return tables
+
+    def set_step(self, step: float, redrawn: Mapping[str, InputTable] | None = None) -> list[str]:
+        """Returns the warnings about its inputs at this step."""
         duration = whole_steps(self.duration, step) if self.runner.fixed_step else self.duration
-        inputs = self._model_inputs()
-        if random:
-            for name, size in self.input_noise.items():
-                limits = self.runner.limits(self.runner.settable[name])
-                noisy = np.clip(random.normal(inputs[name][1], size), *limits)
-                inputs[name] = InputTable.like(inputs[name], values=noisy)
+        inputs = {**self._model_inputs(), **(redrawn or {})}
         if self.ticks_per_step > 1:
             inputs["maxStep"] = step / self.ticks_per_step
         with collected() as doubts:

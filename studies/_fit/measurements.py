@@ -19,17 +19,15 @@ from shaftnet.core._timeseries.input_warnings import milliseconds
 from shaftnet.core._timeseries.sampling import Signal
 from shaftnet.core._timeseries.time_grid import InputSignal
 
-from .input_noise import slow_noise, white_noise
+from .input_noise import OVER_NOISE, Redraw, redraws, white_noise
 
 AnyMeasured: TypeAlias = Source | Mapping[str, Any]
 
 # An input with fewer samples is a schedule, which has neither noise nor gaps.
 _LEAST_SAMPLES = 20
-# Noise below this share of an input's size is rounding.
-_NO_NOISE = 1e-5
 # A gap hides something if it is this many samples long, and the input changes over it by this
-# share of its range, and by this many times its noise.
-_LONG_GAP, _LARGE_CHANGE, _OVER_NOISE = 5, 0.2, 6
+# share of its range.
+_LONG_GAP, _LARGE_CHANGE = 5, 0.2
 
 
 @dataclass(frozen=True)
@@ -38,8 +36,8 @@ class Measured:
     outputs: Mapping[str, Array]  # NaN where a sample is missing
     # Columns that name a field: what was done to the machine.
     inputs: Mapping[str, InputSignal]
-    # The standard deviation of each input that has noise.
-    input_noise: Mapping[str, float]
+    # By the cause of doubt, and then by input.
+    redraws: Mapping[str, Mapping[str, Redraw]]
 
 
 def read_measured(
@@ -60,14 +58,14 @@ def read_measured(
         warn(*milliseconds(input_table(log, next(iter(signals))), log.times))
         warn(*_speeds_without_unit(log, known))
     inputs = {name: input_table(log, name) for name in log.values if name not in outputs}
-    noises = {}
+    by_cause: dict[str, dict[str, Redraw]] = {}
     for name, table in inputs.items():
         signal = Signal.of(table, settable[name])
         if signal.has_mean and len(signal.times) >= _LEAST_SAMPLES:
             warn(*_hidden_change(name, signal))
-            if (noise := slow_noise(signal.values)) > _NO_NOISE * np.abs(signal.values).max():
-                noises[name] = noise
-    return Measured(log.times, signals, inputs, noises)
+            for cause, redraw in redraws(signal):
+                by_cause.setdefault(cause, {})[name] = redraw
+    return Measured(log.times, signals, inputs, by_cause)
 
 
 def _speeds_without_unit(log: Log, known: Mapping[str, Variable]) -> Iterator[str]:
@@ -87,7 +85,7 @@ def _hidden_change(name: str, signal: Signal) -> Iterator[str]:
     changes *= gaps > _LONG_GAP * np.median(gaps[gaps > 0])
     row = changes.argmax()
     if changes[row] > max(
-        _LARGE_CHANGE * np.ptp(signal.values), _OVER_NOISE * white_noise(signal.values)
+        _LARGE_CHANGE * np.ptp(signal.values), OVER_NOISE * white_noise(signal.values)
     ):
         yield (
             f"{name} changes by {changes[row]:.3g} in a gap from {signal.times[row]:.12g} to "

@@ -166,6 +166,19 @@ def test_a_filter_does_not_hide_the_torques_noise():
     assert (np.median(widths, axis=0) > 0.7 * closed_form_half_widths(STEPS, 0.15)).all()
 
 
+def test_the_intervals_allow_for_when_between_two_samples_the_torque_jumped():
+    torque = np.where(SLOW_TIMES % 2 < 1, 20.0, -10.0)
+    speeds = 50 + np.r_[0, np.cumsum(torque[:-1] - 0.4)] * 0.01 / 0.5
+    noise = np.random.default_rng(0).normal(0, 0.05, len(speeds))
+    log = {"time": SLOW_TIMES, SPEED: speeds + noise}
+    held = shaftnet.fit(flywheel(), log | {"motor.torque:discrete": torque}, list(FLYWHEEL))
+    with pytest.warns(RuntimeWarning, match="follows a pattern"):
+        ramped = shaftnet.fit(flywheel(), log | {"motor.torque": torque}, list(FLYWHEEL))
+    assert holds(held, FLYWHEEL)
+    assert holds(ramped, FLYWHEEL)
+    assert (half_widths(ramped) > 3 * half_widths(held)).all()
+
+
 def test_a_random_excitation_is_not_taken_for_noise():
     torque = np.random.default_rng(5).normal(STEPS, 3)
     fit = shaftnet.fit(flywheel(), driven(torque), list(FLYWHEEL))
