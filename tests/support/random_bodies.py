@@ -1,20 +1,13 @@
-"""Random mechanisms under random inputs. `python -m support.random_bodies FOLDER SEED...` runs
-them on the sanitized libraries in FOLDER, and prints what they reached."""
+"""Random mechanisms under random inputs."""
 
-import json
-import random
-import sys
-import warnings
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 from shaftnet import ModelError, SimulationError
-from shaftnet.adapters._bodies.mujoco import engine
-from shaftnet.adapters._common import c_component
 from shaftnet.fmus import Scene
 from shaftnet.fmus._scenes.component import SceneComponent, scene_recipe
+from support.random_cars import random_car
 
 STEP = 1 / 30
 AXES = ("linX", "linY", "linZ", "angX", "angY", "angZ")
@@ -81,20 +74,8 @@ def hoist(pick):
     }
 
 
-def car():
-    corners = [(x, y) for x in (1.2, -1.2) for y in (0.8, -0.8)]
-    wheel = {"body": "car", "radius": 0.3, "tyre": "tyre", "inertia": 1}
-    return {
-        "bodies": [{"name": "car", "mass": 900, "inertia": [400, 900, 999], "position": [0, -5]}],
-        "wheels": [
-            {"name": f"w{n}", "position": [x, y, -0.25], **wheel}
-            for n, (x, y) in enumerate(corners)
-        ],
-        "tyres": [{"name": "tyre"}],
-    }
-
-
 def random_actuator(pick, n, bodies):
+    mode = {"mode": "jammable", "maxTorque": 5} if n else {}
     kinds = [
         {"kind": "force", "dir": vector(pick, 1), "magnitude": 30, "at": vector(pick, 0.2)},
         {
@@ -104,8 +85,11 @@ def random_actuator(pick, n, bodies):
             "profile": {"pulse": {"period": 0.2}},
         },
         {"kind": "motor", "axis": vector(pick, 1), "speed": 9, "maxTorque": 5},
-        {"kind": "spin", "axis": [0, 0, 1], "speed": 4, "mode": "jammable", "maxTorque": 5},
-        {"kind": "blade", "oar": {"reach": [0, 1, 0], "arc": [-1, 1], "period": 1}},
+        {"kind": "spin", "axis": [0, 0, 1], "speed": 4, **mode},
+        {
+            "kind": "blade",
+            "oar": {"pivot": [0, 0, -1], "reach": [0, 1, 0], "arc": [-1, 1], "period": 1},
+        },
     ]
     return {"name": f"a{n}", "node": pick.choice(bodies)["name"], **pick.choice(kinds)}
 
@@ -113,7 +97,7 @@ def random_actuator(pick, n, bodies):
 def random_scene(pick):
     """One in five has nothing that needs MuJoCo."""
     if pick.random() < 0.2:
-        keys = car()
+        keys = random_car(pick)
         free = {"mass": 2, "inertia": [1, 2, 2.5], "position": [0, 0, 5], "drag": 1}
         keys["bodies"].append({"name": "free", "initialSpin": vector(pick, 40), **free})
         return keys
@@ -124,9 +108,13 @@ def random_scene(pick):
         "joints": [random_joint(pick, n, bodies) for n in range(pick.randint(1, len(bodies) + 2))],
         "actuators": [random_actuator(pick, n, rigid) for n in range(2 if rigid else 0)],
     }
-    for more in (hoist(pick), car()):
+    car = random_car(pick)
+    # On MuJoCo tyres are rigid, and the other bodies must start above the ground.
+    car["ground"] |= {"grade": -0.02, "bank": 0}
+    car["tyres"][0].pop("verticalStiffness", None)
+    for more in (hoist(pick), car):
         if pick.random() < 0.4:
-            keys |= {key: [*keys.get(key, []), *items] for key, items in more.items()}
+            keys |= {key: keys[key] + more[key] if key in keys else more[key] for key in more}
     return keys
 
 
@@ -134,7 +122,7 @@ def random_write(pick, variables):
     inputs = [n for n, variable in enumerate(variables) if variable.role == "input"]
     switches = [n for n in inputs if variables[n].name.endswith(SWITCHES)]
     while True:
-        number = pick.choice(pick.choice((inputs, switches)))
+        number = pick.choice(pick.choice((inputs, switches or inputs)))
         variable = variables[number]
         wild = pick.choice((0, -1, 1e-12, 100, 1e30)) if pick.random() < 0.1 else pick.gauss(0, 0.5)
         value = pick.randint(0, 3) if variable.discrete else (variable.start or 0) + wild
@@ -156,13 +144,9 @@ def play(run, script):
     return rows, None
 
 
-def run_seed(seed):
+def run_at_random(keys, pick):
     """Returns what happened. A restored state must play on to the same numbers."""
-    pick = random.Random(seed)
-    try:
-        prepared = Scene(**random_scene(pick))._prepared
-    except ModelError:
-        return ["refused"]
+    prepared = Scene(**keys)._prepared
     variables = prepared.settable | prepared.outputs
     shown = [variable for name, variable in variables.items() if name in prepared.layout.names]
     recipe = scene_recipe(prepared, shown, STEP)
@@ -178,25 +162,9 @@ def run_seed(seed):
         names = [variable.name for variable in run.variables]
         for row, other in zip(rows, again, strict=False):
             differing = [(n, a, b) for n, a, b in zip(names, row, other, strict=True) if a != b]
-            assert not differing, (seed, differing[:5])
-        assert (len(rows), failure) == (len(again), second_failure), seed
-    assert np.isfinite(rows).all(), seed
+            assert not differing, differing[:5]
+        assert (len(rows), failure) == (len(again), second_failure)
+    assert np.isfinite(rows).all()
     last = zip(run.variables, rows[-1] if rows else (), strict=False)
     events = [v.name.split(".")[-2] for v, value in last if v.name.endswith(".count") and value]
     return ["failed" if failure else "finished", *events]
-
-
-def use_sanitized(folder):
-    c_component.built_for_host = lambda name, *rest, usual=c_component.built_for_host: (
-        path if (path := folder / f"{name}.so").exists() else usual(name, *rest)
-    )
-    calls, guarded = engine.foreign_calls()["mj"], engine.engine()
-    calls.mj_markStack = engine.address_of(guarded.guarded_mark)
-    calls.mj_stackAllocByte = engine.address_of(guarded.guarded_take)
-    calls.mj_freeStack = engine.address_of(guarded.guarded_free)
-
-
-if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    use_sanitized(Path(sys.argv[1]))
-    print(json.dumps(Counter(each for seed in sys.argv[2:] for each in run_seed(int(seed)))))

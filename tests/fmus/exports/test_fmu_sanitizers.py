@@ -1,6 +1,9 @@
-"""The kernel's debug build and the shell, under the address and undefined-behaviour sanitizers."""
+"""The C of every export, under the address and undefined-behaviour sanitizers."""
 
+import random
 import subprocess
+from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
@@ -8,10 +11,14 @@ from shaftnet import ShaftNetwork
 from shaftnet.core._compiler.tables import lower
 from shaftnet.core._native.abi import SOURCE_FOLDER
 from shaftnet.core._network import model_of
-from shaftnet.core._runtime.variables import exposed_bindings
-from shaftnet.fmus._builder.c_tables import Tables
-from shaftnet.fmus._builder.native import SHELL_FOLDER
+from shaftnet.core._runtime.variables import Binding, exposed_bindings
+from shaftnet.fmus import Scene
+from shaftnet.fmus._builder.c_tables import Tables, kind_name
+from shaftnet.fmus._builder.native import SHELL_FOLDER, units_of
+from shaftnet.fmus._exporters.modelica import connectors
+from shaftnet.fmus._exporters.scene import native_scene
 from support.fmus import FMI_HEADERS, HERE, SANITIZE, car, missing, rig, run, tool, wheel
+from support.random_cars import random_car
 
 pytestmark = pytest.mark.slow
 
@@ -188,7 +195,7 @@ def precise_shaft():
 
 
 def precise_hybrid():
-    return hybrid(method="precise")
+    return hybrid(method="precise", start="engaged")
 
 
 def precise_line():
@@ -202,59 +209,121 @@ NETWORKS = (
 )
 
 
-def networks_header():
-    blocks = []
-    for build in NETWORKS:
-        lowered, name = lower(model_of(build())), build.__name__
-        bindings = exposed_bindings(lowered)
-        # No model can state these, and random calls seldom connect all six ports at once.
-        starts = {"connected": 1, "inverseInertia": 1e-3}
-        for binding in bindings:
-            if start := starts.get(binding.variable.name.rpartition(".")[2]):
-                lowered.tables["authored"][binding.index] = start
-        names = [binding.variable.name for binding in bindings]
-        blocks.append(Tables(lowered, bindings, names, name, name).source())
-    listed = ", ".join(f"&{build.__name__}_interface" for build in NETWORKS)
-    return "\n".join([*blocks, f"static const sn_interface *const networks[] = {{{listed}}};\n"])
+CARS = (0, 5, 12)
+BLOCK_FOLDER = Path(connectors.__file__).parent / "c"
+
+
+def network_tables(build):
+    lowered = lower(model_of(build()))
+    bindings = exposed_bindings(lowered)
+    # No model can state these, and random calls seldom connect all six ports at once.
+    starts = {"connected": 1, "inverseInertia": 1e-3}
+    for binding in bindings:
+        if start := starts.get(binding.variable.name.rpartition(".")[2]):
+            lowered.tables["authored"][binding.index] = start
+    return lowered, bindings
+
+
+def shafted_car(seed):
+    """With an engine in a network of its own, which takes shorter steps and sends a signal."""
+    crank = {"name": "crank", "inertia": 0.2, "torque": 90, "damping": 0.1}
+    return Scene(
+        **random_car(random.Random(seed)),
+        networks=[{"name": "engine", "parts": [crank], "inputs": {"u": 1}, "signals": {"y": "u"}}],
+        shafts=[{"name": "shaft", "from": "engine.crank", "to": "motor"}],
+        connections=[{"from": "engine.signals.y", "to": "motor.throttle"}],
+        steps={"engine": 0.01},
+    )
+
+
+def other_tables():
+    """Scenes, and their bodies and tyres alone, where a host gives what the members would."""
+    for seed in CARS:
+        scene, bindings = native_scene(shafted_car(seed)._prepared, 1 / 60)
+        yield f"car{seed}", (scene, without_settings(bindings))
+        for member in scene.members:
+            if kind_name(member) in ("bodies", "tyres"):
+                bindings = [*map(Binding, member.variables, member.places)]
+                yield f"{kind_name(member)}{seed}", (member, bindings)
+
+
+def without_settings(bindings):
+    """Only a network alone can be kept from taking the millions of ticks that these allow."""
+    return [b for b in bindings if b.variable.field not in ("maxStep", "method", "tolerance")]
+
+
+def tables_source(name, model, bindings):
+    return Tables(model, bindings, [b.variable.name for b in bindings], name, name).source()
+
+
+def block_source():
+    parts = [{"name": n, "inertia": 1, "brake": 20, "flange": {"input": "torque"}} for n in "ab"]
+    network = ShaftNetwork(parts, [link("clutch", "a", "b", capacity=9)])
+    block = connectors.connect_flanges(model_of(network))
+    arrays = ", ".join(f"(int32_t[]){{{a}, {b}}}" for a, b in (block.dofs, block.torque_fields))
+    return (
+        '#include "modelica_block.c"\n'
+        + tables_source("flanged", block.lowered, without_settings(block.bindings))
+        + f"static const sn_flange_table flanges = {{2, {block.housing_output}, {arrays}}};"
+    )
+
+
+class Program(NamedTuple):
+    path: Path
+    # It prints a line for each.
+    model_count: int
 
 
 @pytest.fixture(scope="module", params=["FMI2", "FMI3"])
 def random_calls(tmp_path_factory, request):
     folder = tmp_path_factory.mktemp("sanitized")
+    models = {build.__name__: network_tables(build) for build in NETWORKS}
+    kinds, blocks = [], []
+    # A shell treats every kind alike, so one of them is enough for the others.
+    if request.param == "FMI2":
+        models |= other_tables()
+        kinds, blocks = units_of(models[f"car{CARS[0]}"][0]), [block_source()]
+    listed = ", ".join(f"&{name}_interface" for name in models)
+    lines = [f'#include "{kind.source.name}"' for kind in kinds] + blocks
+    lines += (tables_source(name, *tables) for name, tables in models.items())
+    lines.append(f"static const sn_interface *const networks[] = {{{listed}}};\n")
+    (folder / "networks.h").write_text("\n".join(lines))
+    (folder / "ModelicaUtilities.h").write_text("void ModelicaFormatError(const char *, ...);\n")
+    includes = [f"-I{path}" for path in (folder, SOURCE_FOLDER, SHELL_FOLDER, BLOCK_FOLDER)]
+    includes += (include for kind in kinds for include in kind.includes)
+    flags = ("-Og", "-DSN_DEBUG", "-DSN_GUARD_GAPS", f"-D{request.param}", *includes)
+    return Program(sanitized("random_calls", folder, *flags), len(models) + 2 * len(blocks))
+
+
+def sanitized(name, folder, *flags):
     probe = (tool("cc"), *SANITIZE, "-x", "c", "-", "-o", folder / "probe")
     if subprocess.run(probe, input=b"int main(void) {}", capture_output=True).returncode:
         missing("a `cc` with the address and undefined-behaviour sanitizers")
-    (folder / "networks.h").write_text(networks_header())
-    includes = [f"-I{path}" for path in (folder, SOURCE_FOLDER, SHELL_FOLDER, FMI_HEADERS)]
-    flags = ("-std=c99", "-Og", "-g1", "-DSN_DEBUG", "-DSN_GUARD_GAPS", *SANITIZE, *includes)
-    run(
-        tool("cc"),
-        *flags,
-        f"-D{request.param}",
-        HERE / "c/random_calls.c",
-        "-o",
-        folder / "random_calls",
-        "-lm",
-    )
-    return folder / "random_calls"
+    flags = ("-std=c99", "-g1", *SANITIZE, f"-I{FMI_HEADERS}", *flags)
+    run(tool("cc"), *flags, HERE / f"c/{name}.c", "-o", folder / name, "-lm")
+    return folder / name
 
 
 @pytest.mark.parametrize("seed", [10, 52, 67])
 def test_random_calls_are_clean_and_reach_every_solver(random_calls, seed):
-    lines = run(random_calls, str(seed), "3000").splitlines()
+    lines = run(random_calls.path, str(seed), "3000").splitlines()
     solves, interior_runs, used_krylov = zip(*(map(int, n.split()) for n in lines), strict=True)
-    assert len(solves) == len(NETWORKS)
+    assert len(solves) == random_calls.model_count
     assert min(solves) > 100
     assert max(interior_runs) > 0
     assert any(used_krylov)
 
 
+def test_random_locations_reach_the_python_runtime_as_they_were_meant(tmp_path):
+    assert int(run(sanitized("random_locations", tmp_path, f"-I{SHELL_FOLDER}"))) > 2000
+
+
 def test_overrun_between_the_kernels_arrays_is_seen(random_calls):
-    done = subprocess.run([random_calls, "overrun"], capture_output=True, text=True)
+    done = subprocess.run([random_calls.path, "overrun"], capture_output=True, text=True)
     assert "AddressSanitizer: use-after-poison" in done.stderr
 
 
 def test_an_assertion_stops_a_read_of_an_output_that_does_not_exist(random_calls):
-    done = subprocess.run([random_calls, "assertion"], capture_output=True, text=True)
+    done = subprocess.run([random_calls.path, "assertion"], capture_output=True, text=True)
     assert done.returncode
     assert "output < k->model->output_count" in done.stderr

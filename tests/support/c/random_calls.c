@@ -1,8 +1,9 @@
-/* Seeded random FMI calls, sound and unsound, on the shell built with several networks' tables.
+/* Seeded random FMI calls, sound and unsound, on the shell built with several models' tables.
  * Besides what the sanitizers find, it checks that a refused call logs and changes nothing.
- * With FMI3 defined, the same calls go to the FMI 3.0 shell.
+ * With FMI3 defined, the same calls go to the FMI 3.0 shell. Otherwise there are also
+ * scenes, bodies and tyres, and the functions of the Modelica block.
  *
- * usage: random_calls SEED CALLS    prints the solver's effort for each network
+ * usage: random_calls SEED CALLS    prints the solver's effort for each network, or else the steps
  *        random_calls overrun       reads past one of the kernel's arrays
  *        random_calls assertion     asks for an output that the network does not have
  */
@@ -15,11 +16,12 @@
 #include "interface.h"
 #include "network.c"
 
-#include "networks.h" /* generated: the tables, and `networks`, a list of their interfaces */
+#include "networks.h" /* generated: the other kinds, the tables, and `networks`, a list of them */
 
 static const sn_interface *network;
 #define SN_EXPORTED network
 #define MODEL ((const sn_model *)network->model)
+#define IS_KERNEL (network->kind == &sn_network)
 #ifdef FMI3
 #include "fmi3_as_fmi2.h"
 #else
@@ -31,7 +33,8 @@ static const sn_interface *network;
 #define REQUIRE(condition)                                                                         \
     ((condition) ? (void)0 : (fprintf(stderr, "call %ld: %s\n", call_number, #condition), exit(1)))
 
-static long call_number, errors_logged;
+static long call_number, errors_logged, steps_taken;
+static double *starts; /* of the variables that can be set */
 static uint64_t random_state;
 static int is_wild; /* whether this stretch of calls sets extreme values */
 static int may_run_out_of_memory;
@@ -84,7 +87,7 @@ static double pick_value(fmi2ValueReference reference) {
     if (is_wild && !below(3)) return extreme();
     if (reference >= network->variable_count || network->variables[reference].role == SN_OUTPUT)
         return 1;
-    const double authored = MODEL->authored[network->variables[reference].index];
+    const double authored = starts[reference];
     if (!below(3)) return authored;
     return rarely() ? -authored : (authored ? authored : 1) * below(300) / 100;
 }
@@ -117,9 +120,7 @@ static fmi2Status access_variables(fmi2Component c) {
 
 static int stop(void) { return 1; }
 
-static fmi2Status take_step(sn_instance *instance) {
-    double step = is_wild && !below(5) ? extreme() : below(4) ? 1 / 60.0 : below(200) / 1000.0;
-    if (!instance) return fmi2DoStep(NULL, 0, step, 0);
+static double bounded_effort(sn_instance *instance, double step) {
     /* Millions of ticks are legal, and only slow. */
     for (uint32_t i = 0; i < network->variable_count; i++) {
         if (strcmp(sn_name_of(network, &network->variables[i]), "maxStep"))
@@ -130,7 +131,17 @@ static fmi2Status take_step(sn_instance *instance) {
     /* So are millions of inner steps, which this stops after a few dozen. */
     sn_poll_with(instance->run, stop);
     ((sn_kernel *)instance->run)->row_ticks = SN_ROW_TICKS_PER_POLL - 5000;
-    return fmi2DoStep(instance, rarely() ? extreme() : instance->progress.time, step, below(2));
+    return step;
+}
+
+static fmi2Status take_step(sn_instance *instance) {
+    double step = is_wild && !below(5) ? extreme() : below(4) ? 1 / 60.0 : below(200) / 1000.0;
+    if (!instance) return fmi2DoStep(NULL, 0, step, 0);
+    if (IS_KERNEL) step = bounded_effort(instance, step);
+    const fmi2Status status =
+        fmi2DoStep(instance, rarely() ? extreme() : instance->progress.time, step, below(2));
+    steps_taken += status == fmi2OK;
+    return status;
 }
 
 typedef struct {
@@ -224,18 +235,18 @@ static fmi2Status call_at_random(sn_instance *instance) {
     return choice < 18 ? use_states(instance) : call_anything_else(instance);
 }
 
-static void check_call(sn_instance *instance, double *before) {
-    const size_t size = sn_state_length(network->model) * sizeof(double);
+static void check_call(sn_instance *instance, double *before, double *after, size_t size) {
     const sn_progress progress = instance->progress;
     const long errors = errors_logged;
-    memcpy(before, sn_state(instance->run), size);
+    network->kind->save(instance->run, before);
     const fmi2Status status = call_at_random(instance);
     REQUIRE(status == fmi2OK || status == fmi2Discard || status == fmi2Error);
     if (status != fmi2Error) return;
     REQUIRE(errors_logged > errors);
     REQUIRE(instance->progress.mode == progress.mode && instance->progress.time == progress.time);
     /* Until it has started, the kernel's state is only scratch for the initial outputs. */
-    REQUIRE(!progress.started || !memcmp(before, sn_state(instance->run), size));
+    network->kind->save(instance->run, after);
+    REQUIRE(!progress.started || !memcmp(before, after, size));
 }
 
 static sn_instance *instantiate(void) {
@@ -245,32 +256,50 @@ static sn_instance *instantiate(void) {
     return instance;
 }
 
+static void choose(const sn_interface *chosen) {
+    network = chosen;
+    sn_instance *instance = instantiate();
+    starts = realloc(starts, network->variable_count * sizeof(double));
+    for (uint32_t v = 0; v < network->variable_count; v++)
+        if (network->variables[v].role != SN_OUTPUT)
+            starts[v] = network->kind->field(instance->run, network->variables[v].index);
+    fmi2FreeInstance(instance);
+}
+
 static void exercise(long call_count) {
     sn_instance *instance = instantiate();
-    double *before = calloc(sn_state_length(network->model), sizeof(double));
+    const size_t size = network->kind->state_length(network->model) * sizeof(double);
+    double *before = malloc(size), *after = malloc(size);
     REQUIRE(fmi2GetFMUstate(instance, &saved) == fmi2OK);
     REQUIRE(fmi2SerializedFMUstateSize(instance, saved, &own.size) == fmi2OK);
     own.bytes = malloc(own.size);
     REQUIRE(fmi2SerializeFMUstate(instance, saved, own.bytes, own.size) == fmi2OK);
 
     may_run_out_of_memory = 1;
-    const sn_effort *effort = sn_effort_so_far(instance->run);
+    steps_taken = 0;
+    const sn_effort none = {0}, *effort = IS_KERNEL ? sn_effort_so_far(instance->run) : &none;
     for (call_number = 0; call_number < call_count && effort->solves < MOST_SOLVES; call_number++) {
         if (call_number % 200 == 0) is_wild = below(2), fmi2Reset(instance);
         if (rarely()) REQUIRE(call_at_random(NULL) != fmi2Fatal);
-        check_call(instance, before);
+        check_call(instance, before, after, size);
     }
     may_run_out_of_memory = 0;
 
     const int used_krylov =
-        MODEL->follower_count && ((sn_kernel *)instance->run)->outer.basis[0] != 0;
-    printf("%.0f %.0f %d\n", effort->solves, effort->interior_runs, used_krylov);
+        IS_KERNEL && MODEL->follower_count && ((sn_kernel *)instance->run)->outer.basis[0] != 0;
+    printf("%.0f %.0f %d\n", IS_KERNEL ? effort->solves : steps_taken, effort->interior_runs,
+           used_krylov);
     fmi2FreeFMUstate(instance, &saved);
     fmi2FreeInstance(instance);
     free(before);
+    free(after);
     free(foreign.bytes);
     foreign = own;
 }
+
+#ifndef FMI3
+#include "random_block_calls.h"
+#endif
 
 int main(int count, char **arguments) {
     if (count == 2) {
@@ -282,9 +311,14 @@ int main(int count, char **arguments) {
     REQUIRE(count == 3);
     random_state = strtoull(arguments[1], NULL, 10);
     for (size_t i = 0; i < COUNT(networks); i++) {
-        network = networks[i];
+        choose(networks[i]);
         exercise(atol(arguments[2]));
     }
+#ifndef FMI3
+    const sn_flange_table no_flanges = {0, -1, NULL, NULL};
+    exercise_block(&flanged_interface, &flanges, 100);
+    exercise_block(&car0_interface, &no_flanges, 30);
+#endif
     free(foreign.bytes);
     return 0;
 }
