@@ -157,8 +157,8 @@ def powers_of(written: str) -> Powers:
     text = re.sub(r"(?i)(?:°|deg(?:rees?)?)[ _]?(c|f|k)(?:elsius|ahrenheit)?\b", _degrees, text)
     # Degrees of crank angle, as indicating systems write them in English and German.
     text = re.sub(r"(?i)(?:°|deg)[ _]?(?:CA|KW)\b|\bCAD\b", "deg", text)
-    text = re.sub(r"[ _]per[ _]", "/", text)
-    text = re.sub(r"(?:sqrt|√)(\([^()]*\)|\w+)", r"(\1)^0.5", text)
+    text = re.sub(r"(?i)[ _]per[ _]", "/", text)
+    text = re.sub(r"(?i)(?:sqrt|√)(\([^()]*\)|\w+)", r"(\1)^0.5", text)
     # The same in Python's syntax, with each word replaced by its number in `names`.
     source, end = "", 0
     names: list[str] = []

@@ -74,7 +74,7 @@ _MISTAKES = (
     (r"(?<![=<>!])=(?!=)", "write == to compare"),
     (r"\?|\bthen\b|^if\b|\bif\b(?!.*\belse\b)", "write a choice as `a if condition else b`"),
     (r"[“”‘’]", "use straight quotes"),
-    (r"[−×·÷²³]", "write operators as - * / and **"),
+    (r"[−–—×·÷²³]", "write operators as - * / and **"),
     (r"\d\s*%\s*(?:[*/)]|$)", "put a percentage in quotes, as '5 %'"),
     (r"(?<![\w.])0\d++(?![.eE])", "write a whole number without a leading 0"),
     (

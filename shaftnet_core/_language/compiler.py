@@ -260,9 +260,8 @@ class _Compiler:
 
         def write() -> None:
             writer = Writer(self.program, source, self._clock(home, entry.period, source.name))
-            made = writer.assign(
-                value, _limited(writer, self._translate(home, writer), *entry.limits)
-            )
+            stated = self._translate(home, writer, entry.unit, is_field=bool(entry.wired_type))
+            made = writer.assign(value, _limited(writer, stated, *entry.limits))
             if kind == PARAMETERS:
                 self.static.append((made, "is a parameter"))
             else:
@@ -319,7 +318,7 @@ class _Compiler:
         scope = self.scopes.get(drive.scope) or Scope(drive.scope)
         if (value := self.shifted.get(drive.field)) is None:
             writer = Writer(self.program, drive.source, self._clock(scope, None, ""))
-            value = self._translate(scope, writer)
+            value = self._translate(scope, writer, drive.unit)
         else:
             writer = Writer(self.program, drive.source, TICK_CLOCK)
         value = value != 0 if drive.is_boolean else rounded(value) if drive.is_integer else value
@@ -345,15 +344,17 @@ class _Compiler:
         if is_new:
             name = ".".join((owner,) if own_period else scope.path) + ".period"
             writer = Writer(self.program, Source(name.lstrip("."), str(period)), TICK_CLOCK)
-            seconds = maximum(self._translate(scope, writer), SHORTEST_PERIOD)
+            seconds = maximum(self._translate(scope, writer, "s"), SHORTEST_PERIOD)
             made = writer.assign(self.program.clocks[number].period, seconds)
             self.static.append((made, "is a period"))
             self.live.append(made)
         return number
 
-    def _translate(self, scope: Scope, writer: Writer) -> Formula:
+    def _translate(
+        self, scope: Scope, writer: Writer, unit: str | None = None, *, is_field: bool = True
+    ) -> Formula:
         try:
-            return translate(writer, _Names(self, scope.path))
+            return translate(writer, _Names(self, scope.path), unit, is_field=is_field)
         except ValueError as hint:
             self.problems.append(f"{writer.source}: {hint}")
             return as_formula(0)
@@ -447,6 +448,10 @@ class _Names(Struct):
         if found is None and cycle and path[-1] in cycle.tables:
             return partial(_look_up_1d, cycle.tables[path[-1]])
         return found
+
+    def table_unit(self, path: NamePath) -> str | None:
+        lookup = self.compiler.lookups.get(_key((*self.scope, *path)))
+        return lookup.unit if lookup else None
 
     def has_converted_axis(self, path: NamePath, axis: int) -> bool:
         lookup = self.compiler.lookups.get(_key((*self.scope, *path)))

@@ -9,20 +9,19 @@ from functools import cache, partial, reduce
 from typing import NamedTuple, Protocol
 
 from .._base.errors import suggest
-from .._base.units import is_unit, quantity
 from .._base.variable import NamePath
 from .._declaration.expression import (
     OPERATORS,
     constant,
     fault,
     is_quantity_node,
-    is_si,
     number_of,
     parse,
     path_of,
 )
 from .._declaration.formula import Formula, as_formula, logical_and, logical_not, logical_or, where
 from .functions import PURE, WITH_STATE
+from .mixed_units import check_dimension, check_field, check_scale, check_sides, terms
 from .program import Call, Writer
 
 # A deeper part goes to a memory of its own, so that no formula outgrows the kernel's stack.
@@ -63,6 +62,8 @@ class Names(Protocol):
 
     def table(self, path: NamePath) -> Callable[..., Formula] | None: ...
 
+    def table_unit(self, path: NamePath) -> str | None: ...
+
     def has_converted_axis(self, path: NamePath, axis: int) -> bool: ...
 
     def table_names(self) -> Iterator[str]: ...
@@ -87,6 +88,8 @@ class _Translation:
     def __init__(self, writer: Writer, names: Names) -> None:
         self._writer, self._names, self._text = writer, names, writer.source.text
         self._units: dict[ast.expr, str | None] = {}
+        # Of those, the parameters' and inputs'.
+        self._stated: dict[ast.expr, str | None] = {}
 
     def formula(self, node: ast.expr, depth: int = 1) -> Formula:
         made = self._made(node, partial(self.formula, depth=depth + 1))
@@ -110,10 +113,10 @@ class _Translation:
             case ast.BinOp():
                 made = OPERATORS[type(node.op)](inner(node.left), inner(node.right))
                 if isinstance(node.op, ast.Add | ast.Sub):
-                    self._check_units(node.left, node.right)
+                    check_sides(self._text, (node.left, node.right), self._units)
             case ast.Compare():
                 sides = [inner(side) for side in (node.left, *node.comparators)]
-                self._check_units(node.left, *node.comparators)
+                check_sides(self._text, (node.left, *node.comparators), self._units)
                 tests = zip(node.ops, sides, sides[1:], strict=False)
                 made = reduce(logical_and, (OPERATORS[type(op)](a, b) for op, a, b in tests))
             case ast.BoolOp():
@@ -132,6 +135,7 @@ class _Translation:
         if path == ("pi",):
             return as_formula(math.pi)
         if path == ("time",):
+            self._units[node] = "s"
             return self._writer.clock.now
         try:
             value, self._units[node] = self._names.value(path, self._writer)
@@ -142,6 +146,8 @@ class _Translation:
             raise fault(
                 self._text, node, f"call it, as {name}(x)" if is_called else words
             ) from None
+        if value.operation == "FIELD":
+            self._stated[node] = self._units[node]
         return value
 
     def _call(self, node: ast.Call, inner: Callable[[ast.expr], Formula]) -> Formula:
@@ -166,9 +172,12 @@ class _Translation:
         written = signature.bind(*node.args, **{str(k.arg): k.value for k in node.keywords})
         self._check_ranges(written.arguments)
         if name in ("min", "max", "clamp", "hysteresis"):
-            self._check_units(*node.args, *(keyword.value for keyword in node.keywords))
+            check_sides(self._text, (*node.args, *(k.value for k in node.keywords)), self._units)
+        if seconds := written.arguments.get("seconds"):
+            self.check_value(seconds, "s")
+        self._units[node] = self._names.table_unit(path)
         for axis, argument in enumerate(written.args):
-            for side in _same_unit(argument):
+            for side in terms(argument):
                 if self._units.get(side) == "rpm" and self._names.has_converted_axis(path, axis):
                     hint = f"is in rpm, and `{name}` was converted to SI; use `speed` in its place"
                     raise fault(self._text, side, hint)
@@ -188,43 +197,24 @@ class _Translation:
         if numbers.get("low", -math.inf) > numbers.get("high", math.inf):
             raise fault(self._text, arguments["low"], "is above the high limit; give the low first")
 
-    def _check_units(self, *sides: ast.expr) -> None:
-        """A quantity is in SI, so it must not meet a variable that is not, such as one in rpm."""
-        bare = [each for side in sides for each in _same_unit(side)]
-        for side in bare if any(map(is_quantity_node, bare)) else ():
-            if not is_si(unit := self._units.get(side)):
-                other = "`speed` in its place" if unit == "rpm" else "a variable in SI"
-                hint = f"is in {unit}, and a quantity is in SI; use a plain number, or {other}"
-                raise fault(self._text, side, hint)
-            for other_side in bare if unit and is_unit(unit) else ():
-                if isinstance(other_side, ast.Constant) and isinstance(other_side.value, str):
-                    try:
-                        quantity(other_side.value, unit)
-                    except ValueError:
-                        hint = f"does not convert to {unit}, the unit of `{ast.unparse(side)}`"
-                        raise fault(self._text, other_side, f"{hint}; give one that does") from None
+    def check_value(self, node: ast.expr, wanted: str, *, is_field: bool = True) -> None:
+        """Of a piece that is made already, and is taken to be in `wanted`."""
+        check_scale(self._text, terms(node), self._units, wanted)
+        if is_field:
+            check_field(self._text, node, self._stated, wanted)
+        if node in self._stated or is_quantity_node(node):
+            check_dimension(self._text, node, self._units.get(node), wanted)
 
 
-def _same_unit(node: ast.expr) -> Iterator[ast.expr]:
-    """The names and constants that have the unit of the whole."""
-    parts: list[ast.expr] = []
-    match node:
-        case ast.UnaryOp():
-            parts = [node.operand]
-        case ast.BinOp(op=ast.Add() | ast.Sub()):
-            parts = [node.left, node.right]
-        case ast.IfExp():
-            parts = [node.body, node.orelse]
-        case ast.Call(func=ast.Name(id="abs" | "min" | "max" | "clamp")):
-            parts = node.args
-        case ast.Call(func=ast.Name(id="lag" | "rate" | "previous" | "delay")):
-            parts = node.args[:1]
-        case _:
-            yield node
-    for part in parts:
-        yield from _same_unit(part)
+def translate(
+    writer: Writer, names: Names, unit: str | None = None, *, is_field: bool = True
+) -> Formula:
+    """The formula of the writer's source. Its functions with a state add their own assignments.
 
-
-def translate(writer: Writer, names: Names) -> Formula:
-    """The formula of the writer's source. Its functions with a state add their own assignments."""
-    return _Translation(writer, names).formula(parse(writer.source.text))
+    Its value is taken to be in `unit`, which is a field's, or else one that its author stated.
+    """
+    translation, tree = _Translation(writer, names), parse(writer.source.text)
+    made = translation.formula(tree)
+    if unit:
+        translation.check_value(tree, unit, is_field=is_field)
+    return made

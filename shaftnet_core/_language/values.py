@@ -16,8 +16,9 @@ from .._base.units import (
 from .._declaration.expression import constant_in, is_meant_as_expression, names_anything
 from .._declaration.fields import finite
 
-_SI_UNITS = (
-    "rad/s m/s N.m N kg m s K W J rad kg.m2 m/s2 rad/s2 N.m/rad N.m.s/rad N/m N.s/m Pa V A kg/s m2"
+SI_UNITS = (
+    *("rad/s", "m/s", "N.m", "N", "kg", "m", "s", "K", "W", "J", "rad", "kg.m2", "m/s2", "rad/s2"),
+    *("N.m/rad", "N.m.s/rad", "N/m", "N.s/m", "Pa", "V", "A", "kg/s", "m2", "Hz"),
 )
 
 
@@ -46,7 +47,7 @@ def si_unit_of(value: object) -> str | None:
         and (parts := split_quantity(value))
     ):
         to_si: Conversion = si_conversion(parts[1])
-        for unit in _SI_UNITS.split():
+        for unit in SI_UNITS:
             with contextlib.suppress(ValueError):
                 if conversion(parts[1], unit) == to_si:
                     return unit

@@ -3,6 +3,7 @@
 One that names more than parameters is set aside, to drive that field's input.
 """
 
+import ast
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
@@ -15,8 +16,9 @@ from shaftnet.core._base.units import is_expression
 from shaftnet.core._base.variable import NamePath
 from shaftnet.core._declaration.checker import Checker
 from shaftnet.core._declaration.document import Kinds, Nested, Table
-from shaftnet.core._declaration.expression import constant, names_anything
+from shaftnet.core._declaration.expression import constant, names_anything, parse
 from shaftnet.core._declaration.fields import Field, Number, Switch, Vector
+from shaftnet.core._language.mixed_units import check_field
 from shaftnet.core._language.scope import PARAMETERS, Constants, read_scope
 
 from ..keys import INLINE_NETWORK_KEYS, SCENE, entries_under
@@ -113,6 +115,7 @@ class SceneParameters:
         except ValueError as error:
             hint = str(error)
         else:
+            self._check_units(field, text, place)
             if isinstance(field, Switch):
                 return bool(value)
             return round(value) if getattr(field, "integer", False) else value
@@ -122,6 +125,18 @@ class SceneParameters:
             return text
         self.built_in, self.driven[target] = built_in, Driven(text, refusal)
         return None
+
+    def _check_units(self, field: Field, text: str, place: str) -> None:
+        tree = parse(text)
+        nodes = [node for node in ast.walk(tree) if isinstance(node, ast.expr)]
+        entries = (self._entries.get(ast.unparse(n).removeprefix(f"{PARAMETERS}.")) for n in nodes)
+        units = {node: entry.unit for node, entry in zip(nodes, entries, strict=True) if entry}
+        taken = getattr(field, "text_units", ()) or [getattr(field, "unit", None)]
+        try:
+            for unit in filter(None, taken):
+                check_field(text, tree, units, unit)
+        except ValueError as hint:
+            self._problems.append(f"{place} = {short_repr(text)}: {hint}")
 
     def _parameter(self, path: NamePath) -> float:
         name = ".".join(path).removeprefix(PARAMETERS + ".")

@@ -62,3 +62,14 @@ def test_a_blocks_parameters_and_inputs_take_quantities(tmp_path):
     block = {"name": "cap", "python": f"{tmp_path}/cap.py:Cap", "parameters": parameters}
     result = Scene(components=[block]).simulate(0.1, 0.1)
     assert result["cap.left"].values[-1] == pytest.approx(15)
+
+
+@pytest.mark.parametrize("target", ["wide", "wide / 2", "wide * min(time, 1)", "'90 deg' * time"])
+def test_radians_do_not_pass_for_a_joints_degrees(target):
+    hinge = {"name": "h", "kind": "hinge", "body": "door", "motorMode": "position"}
+    with pytest.raises(ModelError, match="this takes deg"):
+        Scene(
+            parameters={"wide": "90 deg"},
+            bodies=[{"name": "door", "mass": 30, "size": [1, 0.05, 2]}],
+            joints=[{**hinge, "motorTarget": target, "motorMaxForce": 50}],
+        )
