@@ -29,7 +29,9 @@ RPM = Quantity(
     needs_unit=True,
 )
 TORQUE = Quantity(Variable("torque", "input", unit="N.m"), ("drehmoment", "moment", "trq", "tq"))
-POWER = Quantity(Variable("power", "input", unit="W"), ("leistung",), needs_unit=True)
+POWER = Quantity(
+    Variable("power", "input", unit="W"), ("leistung", "kW", "hp", "bhp", "PS"), needs_unit=True
+)
 # Horsepower is lbf.ft times rpm, over this.
 _HP_RULE = 33000 / math.tau
 # A limiter's drop is spread over this many rpm.

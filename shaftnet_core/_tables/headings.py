@@ -4,14 +4,18 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .._base.units import Conversion, conversion, is_unit
+from .._base.units import ANY_SI, Conversion, conversion, is_unit
 
 _BRACKETS = re.compile(r"(\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\))$")
-_BEFORE_SUFFIX = re.compile(r"(?<=[^\s_,/])(?:[\s_]+in[\s_]+|[\s_,/]+)")
+_INNER_BRACKETS = re.compile(r"[\[({<]([^\[\](){}<>]+)[\])}>]")
+_BEFORE_SUFFIX = re.compile(
+    r"(?<=[^\s_,/:|])(?:[\s_]+in[\s_]+|[\s_,/:|]+)|(?<=[a-z])(?=[A-Z][A-Za-z])"
+)
+_OF_TIME = re.compile(r"(?i:time|zeit)|t[\s_/]")
 # As a dynamometer heads its speeds.
 _KILO_RPM = re.compile(r"(?i)rpm\s*[x×]\s*1,?000|[x×]?\s*1,?000\s*rpm")
 _LONGEST_NAME = 200
-_ALSO_WORDS = ("in", "min", "ms", "tr", "kp")
+_ALSO_WORDS = ("in", "min", "ms", "tr", "kp", "rev")
 _UNIT_SPELLINGS = {
     **dict.fromkeys(("", "-", "bool", "boolean"), "1"),
     **dict.fromkeys(("sec", "secs", "second", "seconds"), "s"),
@@ -42,11 +46,11 @@ def normalised(name: str) -> str:
 
 
 def suffixes(name: str) -> Iterator[tuple[str, str]]:
-    """Each way to read a name as a stem and a unit: `time_ms`, `v_km_h`, `t / s`, `n in rpm`."""
+    """Each way to read a name as a stem and a unit: `v_km_h`, `timeMs`, `t / s`, `n in rpm`."""
     for gap in _BEFORE_SUFFIX.finditer(name if len(name) <= _LONGEST_NAME else ""):
         tail = name[gap.end() :]
         for unit in dict.fromkeys((tail, tail.replace("_", "/"))):
-            if not unit.isdecimal() and unit != "-" and is_unit(unit):
+            if _is_unit(unit):
                 yield name[: gap.start()], unit
 
 
@@ -74,12 +78,30 @@ def converts(unit: str, to_unit: str | None) -> bool:
 
 
 def unit_in_name(name: str, to_unit: str | None) -> str:
-    """The unit that a name ends in. One that does not fit is given too, to be refused."""
-    units = [unit for _, unit in suffixes(name)]
-    if fitting := [unit for unit in units if converts(unit, to_unit)]:
-        if fitting[0] == "in":
-            raise ValueError("its `in` may or may not mean inches")
-        return fitting[0]
-    # The ends of `T_m`, `n_in` and `speed_min` only look like units.
-    clear = [unit for unit in units if unit[1:] and "_" not in unit]
-    return next((unit for unit in reversed(clear) if unit.lower() not in _ALSO_WORDS), "")
+    """The unit that a name is, holds or ends in. One that does not fit is given to be refused."""
+    # A name that is only a letter is a symbol, such as t or m.
+    whole = [name] if name[1:] and to_unit not in (None, "", "1", ANY_SI) else []
+    stated = [each for each in (*whole, *_INNER_BRACKETS.findall(name)) if _is_unit(each)]
+    ends = list(suffixes(name))
+    for unit in (*stated, *(unit for _, unit in ends)):
+        if not converts(unit, to_unit):
+            continue
+        if unit.lower() == "in":
+            raise ValueError(f"its `{unit}` may or may not mean inches")
+        # Where any unit fits, `torque_min` would be in minutes.
+        is_doubtful = to_unit == ANY_SI and not _is_clear(unit) and not _OF_TIME.match(name)
+        if is_doubtful and converter(unit, to_unit) != Conversion():
+            raise ValueError(f"its `{unit}` may or may not be a unit")
+        return unit
+    # The end of `TorsionBar` is a word, too.
+    apart = [unit for stem, unit in reversed(ends) if not name[len(stem)].isalpha()]
+    return next(filter(_is_clear, (*stated, *apart)), "")
+
+
+def _is_clear(unit: str) -> bool:
+    """The ends of `T_m`, `n_in` and `speed_min` only look like units."""
+    return bool(unit[1:]) and "_" not in unit and unit.lower() not in _ALSO_WORDS
+
+
+def _is_unit(text: str) -> bool:
+    return not text.isdecimal() and text != "-" and is_unit(text)

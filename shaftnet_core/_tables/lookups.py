@@ -158,7 +158,7 @@ def check_unit_is_clear(sheet: Sheet, match: Match, quantity: Quantity, name: st
         return
     raise ModelError(
         f"{sheet.place()}{label(sheet, match.column)} {cause}; to state its unit, "
-        + how_to_pick(sheet, match.column, f"{variable.name} [{variable.unit or '-'}]")
+        + how_to_pick(sheet, match.column, f"{variable.name} [UNIT]")
     )
 
 
