@@ -10,12 +10,17 @@ from shaftnet.core._model.check import check_model
 
 from ._markdown import grid, page, unit_text
 
+# How the meaning of a signal starts that a later version may change or drop.
+INTERNAL = "Internal. "
 _INTRODUCTION = """
 # The library
 
 These [assemblies](../guides/assemblies.md) ship with shaftnet. Use one as
 `{ name = "governor", library = "speed-controller" }`, and bind its parameters, inputs and tables
 there.
+
+An assembly also has signals for its own workings. They show in results and FMUs, with a description
+that starts with "Internal". Only the signals on this page are promised to later versions.
 """
 
 
@@ -37,6 +42,7 @@ def _sections(name: str, file: Path) -> Iterator[str]:
                     "Meaning": entry.meaning,
                 }
                 for key, entry in entries.items()
+                if not entry.meaning.startswith(INTERNAL)
             ]
         )
     if tables := [

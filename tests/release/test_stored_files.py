@@ -2,10 +2,12 @@
 
 import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
 import xarray as xr
+from pydantic.alias_generators import to_snake
 
 from shaftnet import ShaftNetwork
 from shaftnet.studies._runners.choose import runner_for
@@ -92,6 +94,18 @@ def test_a_networks_fmu_keeps_its_variables(release, name, kind, naming, tmp_pat
 @each_naming
 def test_a_scenes_fmu_keeps_its_variables(restored, release, name, kind, naming, tmp_path):
     assert_same_fmu_variables(restored(release) / name, kind, release, naming, tmp_path)
+
+
+@each_release
+def test_only_the_signals_on_the_librarys_page_are_pinned(release):
+    page = (Path(__file__).parents[2] / "docs/reference/library.md").read_text("utf-8")
+    sections = dict(re.findall(r"(?s)## `([\w-]+)`(.*?)(?=\n## |\Z)", page))
+    lines = pinned(read_lines(release / "variables.txt"), "library.toml ").values()
+    signals = set(re.findall(r"(\w+)\.signals\.(\w+)", " ".join(lines)))
+    assert signals or release == FIRST
+    for assembly, name in signals:
+        listed = sections[to_snake(assembly).replace("_", "-")].partition("| Signal |")[2]
+        assert f"| `{name}` |" in listed
 
 
 def test_each_release_stores_the_keys_that_it_added():

@@ -5,6 +5,7 @@
 First put files in NAME/files that use each key which no earlier release's files use.
 """
 
+import re
 import shutil
 import subprocess
 import sys
@@ -21,6 +22,8 @@ from . import exports, keys, stored, surface
 from .pins import FIRST, RELEASES, write_json, write_lines
 
 SIGNALS = 10
+# The description of a library's signal that its page leaves out, and so does not promise.
+INTERNAL = re.compile(r"Internal\. ")
 SAVED = (("sources", ".json"), ("vibration", ".toml"), ("controls", ".toml"))
 
 
@@ -103,13 +106,17 @@ def write_results(release, scratch):
         if kind == "cases":
             continue
         result = stored.simulate(path, kind)
+        internal = [n for n in result if INTERNAL.match(result[n].attrs.get("description", ""))]
+        result = result.drop_vars(internal)
         numbers |= {f"{file.name} {n}": pin for n, pin in _samples(path, kind, result).items()}
         if file.stem.endswith("-saved"):
             continue
         groups = stored.result_names(result)
         for naming in ("flat", "structured"):
             groups |= stored.fmu_names(stored.load(path, kind), naming, scratch)
-        names |= {f"{file.name} {key}": " ".join(group) for key, group in groups.items()}
+        for key, group in groups.items():
+            if promised := [name for name in group if name not in internal]:
+                names[f"{file.name} {key}"] = " ".join(promised)
     write_lines(release / "files.txt", kinds)
     write_lines(release / "variables.txt", names)
     write_json(release / "numbers.json", numbers)
