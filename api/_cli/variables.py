@@ -76,10 +76,10 @@ def warn_of_plain_numbers(network: ShaftNetwork, assignments: Iterable[str]) -> 
         # A value with a unit is no float.
         with contextlib.suppress(KeyError, ValueError):
             first = float(re.split("[,:]", values)[0])
-            if owner in sources:
-                doubts = set(plain_number_warning(sources[owner], to_snake(field), first))
-            else:
+            if owner.endswith("parameters"):
                 changed = model.overlaid({owner: {field: first}})
                 doubts = {*plain_number_warnings(changed)} - {*plain_number_warnings(model)}
+            else:
+                doubts = set(plain_number_warning(sources[owner], to_snake(field), first))
             for warning in sorted(doubts):
                 warn(warning)

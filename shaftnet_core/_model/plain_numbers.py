@@ -15,6 +15,11 @@ from .._base.variable import NamePath, name_path
 from .._declaration.element import expressions_of, quantities_of, type_in_use
 from .._declaration.expression import is_meant_as_expression, is_quantity_node, parse, path_of
 from .._declaration.fields import Number
+from .._elements.excitations.base import Excitation
+from .._elements.links.bar import Bar
+from .._elements.links.base import Link
+from .._elements.links.cardan import Cardan
+from .._elements.links.springs import Spring
 from .._elements.sources.base import Source
 from .._elements.sources.battery import Battery, is_rated_by_energy
 from .._elements.sources.engine import Engine
@@ -24,6 +29,8 @@ from .._tables.headings import converts
 from .model import Model
 
 _HOUR = 3600
+_TWO_TURNS = 2 * math.tau
+_Named = Source | Link | Excitation
 # For a field: the unit that was likely meant, and the range of SI values that are taken on trust.
 _Ranges = dict[str, tuple[str, float, float]]
 # A.s, far above any cell's charge. As many joules are 10 kWh.
@@ -37,26 +44,33 @@ _LEAST_FRONT, _LIGHTEST_BOX_VAN = 2, 2300
 _AREA_OF_C, _LEAST_MASS_PER_AREA = 37.1, 400
 
 
-def _ranges(source: Source) -> _Ranges:
-    if isinstance(source, Motor):
+def _ranges(element: _Named) -> _Ranges:
+    if isinstance(element, Cardan | Excitation):
+        return {"phase": ("deg", -_TWO_TURNS, _TWO_TURNS)}
+    if isinstance(element, Spring):
+        return {"stop": ("deg", 0, math.tau)}
+    if isinstance(element, Bar):
+        return {"diameter": ("mm", 0, 5), "shear_modulus": ("GPa", 1e4, math.inf)}
+    if isinstance(element, Motor):
         return {
             # Its full torque would end below 3 rad/s.
-            "max_power": ("kW", 3 * (source.max_torque or 0), math.inf),
+            "max_power": ("kW", 3 * (element.max_torque or 0), math.inf),
             "max_speed": ("rpm", 0, 3000),
         }
-    if isinstance(source, Engine):
+    if isinstance(element, Engine):
         return {
             "tank": ("L", 0, 5),
             "load": ("kW", 10, math.inf),
             "idle_fuel": ("g/s", 0, 0.05),
             "density": ("kg/L", 10, math.inf),
         }
-    assert isinstance(source, Battery)
-    energy = source.capacity
-    if not is_rated_by_energy(source):
-        energy *= source.parallel * source.series * _top_voltage(source)
+    if not isinstance(element, Battery):
+        return {}
+    energy = element.capacity
+    if not is_rated_by_energy(element):
+        energy *= element.parallel * element.series * _top_voltage(element)
     return {
-        "capacity": ("kWh" if is_rated_by_energy(source) else "Ah", 1000, math.inf),
+        "capacity": ("kWh" if is_rated_by_energy(element) else "Ah", 1000, math.inf),
         "max_power": ("kW", energy / (50 * _HOUR), math.inf),
         "max_charge_power": ("kW", energy / (50 * _HOUR), math.inf),
         "load": ("kW", min(energy / (2000 * _HOUR), 10), math.inf),
@@ -71,10 +85,14 @@ def _top_voltage(battery: Battery) -> float:
 
 def plain_number_warnings(model: Model) -> Iterator[str]:
     constants = Constants(model.scopes)
-    for source in (*model.batteries, *model.motors, *model.engines):
-        for name in _ranges(source):
-            if name not in quantities_of(source) and name not in expressions_of(source):
-                yield from plain_number_warning(source, name, getattr(source, name))
+    travelling = {part.name for part in model.parts if part.mass}
+    links = (k for k in model.links if not (isinstance(k, Spring) and k.a in travelling))
+    sources: tuple[Source, ...] = (*model.batteries, *model.motors, *model.engines)
+    elements: tuple[_Named, ...] = (*sources, *links, *model.excitations)
+    for element in elements:
+        for name in _ranges(element):
+            if name not in quantities_of(element) and name not in expressions_of(element):
+                yield from plain_number_warning(element, name, getattr(element, name))
     for battery in model.batteries:
         if not is_rated_by_energy(battery) and _takes_energy_for_charge(battery, constants):
             yield (
@@ -87,15 +105,15 @@ def plain_number_warnings(model: Model) -> Iterator[str]:
             yield f"assembly {'.'.join(path)!r}: {doubt}"
 
 
-def plain_number_warning(source: Source, name: str, value: float | None) -> Iterator[str]:
+def plain_number_warning(element: _Named, name: str, value: float | None) -> Iterator[str]:
     """For a value of the attribute `name` that was given without a unit."""
-    meant, least, most = _ranges(source).get(name, ("", -math.inf, math.inf))
+    meant, least, most = _ranges(element).get(name, ("", -math.inf, math.inf))
     if value and not least <= value <= most:
-        field = type_in_use(source).fields[name]
+        field = type_in_use(element).fields[name]
         assert isinstance(field, Number)
         energy = f' or "{value:g} kWh"' if meant == "Ah" else ""
         yield (
-            f"{source.label(source.name)}: {to_camel(name)} = {value:g}: a plain number is "
+            f"{element.label(element.name)}: {to_camel(name)} = {value:g}: a plain number is "
             f'in {field.unit}; write "{value:g} {meant}"{energy}, or '
             f'"{value:g} {field.unit}" if you mean that'
         )

@@ -248,3 +248,35 @@ def test_link_torque_beside_a_varying_ratio_is_its_mean_over_a_long_step(
     inertial = np.diff(run[f"parts.{end}.speed"]) / 0.05
     applied = {"a": 9, "b": -5}[end]
     np.testing.assert_allclose(run[f"parts.{end}.linkTorque"][1:], inertial - applied, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "name", "number", "unit"),
+    [
+        ("cardan", {"bend": 0.1}, "phase", 90, "deg"),
+        ("spring", {"stiffness": 1, "stopStiffness": 10}, "stop", 28, "deg"),
+        ("bar", {"length": 1}, "diameter", 40, "mm"),
+        ("bar", {"length": 1, "diameter": 0.04}, "shearModulus", 80, "GPa"),
+    ],
+)
+def test_a_drawings_figure_without_its_unit_warns(kind, fields, name, number, unit):
+    with pytest.warns(RuntimeWarning, match=f'{name} = {number}: .* write "{number} {unit}"'):
+        pair(kind, **fields, **{name: number}).simulate(1e-3, 1e-3)
+    stated = pair(kind, **fields, **{name: f"{number} {unit}"}).simulate(1e-3, 1e-3)
+    assert "plain number" not in stated.attrs["warnings"]
+
+
+def test_a_harmonics_phase_in_degrees_warns_in_a_forced_response():
+    network = ShaftNetwork(
+        [{"name": "a", "inertia": 1}],
+        excitations=[{"name": "blades", "part": "a", "order": 2, "amplitude": 1, "phase": -40}],
+    )
+    with pytest.warns(RuntimeWarning, match='write "-40 deg"'):
+        network.forced_response("a", [100])
+
+
+def test_a_stop_between_masses_is_in_metres():
+    parts = [{"name": name, "mass": 1} for name in "ab"]
+    cord = {"name": "cord", "kind": "spring", "a": "a", "b": "b", "stop": 28, "stopStiffness": 9}
+    run = ShaftNetwork(parts, [cord | {"stiffness": 1, "damping": 1}]).simulate(1e-3, 1e-3)
+    assert run.attrs["warnings"] == ""
