@@ -12,6 +12,8 @@ from ..initial_pose import InitialPose
 
 # Where the stated velocities leave a choice, a joint moves before a whole tree does.
 _ROOT_WEIGHT = 1e-3
+# In m/s². About that of a wheel which the ground lets go: its load over its own mass.
+_STRUT_ACCELERATION = 200.0
 
 
 def starting_speeds(
@@ -73,8 +75,11 @@ def static_penetrations(
 def set_margins(model: Any, margins: Mapping[str, float]) -> None:
     for name, margin in margins.items():
         model.geom(name).margin = margin
-    # The only pairs are those of a wheel and its own plane.
-    model.pair_margin[:] = model.geom_margin[model.pair_geom1] + model.geom_margin[model.pair_geom2]
+    # The only pairs are those of a wheel and its own plane. MuJoCo drops a contact that parts by a
+    # hair, so the strut would throw the wheel into the road, with no load for that sub-step.
+    throw = _STRUT_ACCELERATION * model.opt.timestep**2
+    own = model.geom_margin[model.pair_geom1] + model.geom_margin[model.pair_geom2]
+    model.pair_margin[:] = own + throw
 
 
 def carry_over(mujoco: Any, old_model: Any, old: Any, model: Any, data: Any) -> None:

@@ -204,3 +204,12 @@ def test_a_joint_that_breaks_elsewhere_leaves_a_car_at_its_height():
     broken = scene.simulate(2, inputs={"post.forceX": lambda time: 100 * (time > 1.5)})
     assert end(broken, "joints.pin.broken")
     assert end(broken, "bodies.car.z") == pytest.approx(end(whole, "bodies.car.z"), abs=1e-9)
+
+
+@on_both_engines
+def test_wheels_stay_on_a_motorway(jointed):
+    # Its bumps accelerate a wheel by far less than its load over its mass.
+    ground = {"roughness": {"isoClass": "A", "seed": 3, "length": 100}}
+    result = car(jointed, {"initialSpeed": 18}, ground=ground).simulate(1, step=1 / 240)
+    loads = result["wheels.fl.load"].values
+    assert loads.min() > 0.4 * MASS * G / 4

@@ -77,13 +77,27 @@ static void sn_accelerate(sn_world *w) {
     w->d->qvel = w->speeds;
 }
 
+/* The margin that a wheel's own plane adds only keeps their contact listed; see assembly.py. This
+ * takes back its push, which is k depth / (1 + b h + k h^2). */
+static void sn_discount_road_margins(sn_world *w, double h) {
+    const mjData *d = w->d;
+    for (const mjContact *contact = d->contact; contact < d->contact + d->ncon; contact++) {
+        if (contact->efc_address < 0 || contact->geom[0] < 0 || contact->geom[1] < 0) continue;
+        const double *own = w->m->geom_margin, *law = d->efc_KBIP + 4 * contact->efc_address;
+        const double added = contact->includemargin - own[contact->geom[0]] - own[contact->geom[1]];
+        const double k = law[0] * law[2], b = law[1];
+        d->efc_aref[contact->efc_address] -= k * added / (1 + b * h + k * h * h);
+    }
+}
+
 static void sn_solve(sn_world *w, double h) {
     mjModel *m = w->m;
     mjData *d = w->d;
     const size_t nv = (size_t)m->nv;
     sn_pass_forces_on(w);
     for (size_t n = 0; n < nv; n++) w->is_joined[n] = w->is_jointed[n];
-    const int is_fast = sn_mark_spinning(w, h), is_ours = w->row_count || sn_is_any_joined(w);
+    const int is_fast = sn_mark_spinning(w, h);
+    const int is_ours = w->row_count || w->is_uneven || sn_is_any_joined(w);
     /* Only mj_forward prepares contacts for this integrator, so it runs even if we solve. */
     m->opt.timestep = h, m->opt.iterations = is_ours ? 0 : SN_SOLVER_ROUNDS;
     w->mj.mj_forward(m, d);
@@ -94,6 +108,7 @@ static void sn_solve(sn_world *w, double h) {
     if (!is_ours) return;
 
     sn_swap own;
+    if (w->is_uneven) sn_discount_road_margins(w, h);
     w->mj.mj_markStack(d);
     if (w->row_count) sn_insert_rows(w, h, &own);
     for (int round = 0; round <= is_fast * SN_CORRECTIONS; round++) {
