@@ -54,7 +54,7 @@ _NETWORK_GROUPS = {
     "ports": ("A port chassis", "A scene hides these."),
 }
 _SCENE_GROUPS = {
-    "bodies": ("Bodies", "`steeringTorque` needs `steering`, and `alarm` an uneven road."),
+    "bodies": ("Bodies", "`steeringTorque` needs `steering`, and `alarm` wheels."),
     "": ("All the bodies", "See [fast spins](../guides/bodies.md#fast-spins)."),
     "energy": (
         "Energy",

@@ -43,7 +43,7 @@ def lower_bodies(model: BodyModel, starts: Sequence[InitialPose]) -> CModel:
     for number, initial in enumerate(starts):
         place_body(listing, initial.body, number * body_length)
         if initial.corners:
-            place_vehicle(listing, model, initial.body, number * body_length)
+            place_vehicle(listing, initial.body, number * body_length)
             place_ports(listing, BODIES, initial.body, number * body_length)
         for index, corner in enumerate(initial.corners, start=len(wheels)):
             first = wheels_start + index * wheel_length

@@ -133,22 +133,22 @@ def place_orders(listing: PlacedVariables, start: InitialPose, first: int) -> No
     listing.place("", start.body.name, orders, "sn_body_state", first, "given")
 
 
-def place_vehicle(listing: PlacedVariables, model: BodyModel, body: Body, first: int) -> None:
+def place_vehicle(listing: PlacedVariables, body: Body, first: int) -> None:
     if body.steering:
         meaning = "Turn of the steering wheel, to the left"
         angle = live("steeringAngle", "rad", meaning, body.steering.angle)
         torque = output("steeringTorque", "N.m", "That holds the steering wheel, to the left")
         listing.place("", body.name, [angle], "sn_body_state", first)
         listing.place("bodies", body.name, [torque], "sn_body_state", first)
-    if model.ground.is_uneven:
-        cause = (
-            f"a wheel of {body.name!r} jumped over a bump or a dip of the road within one "
-            "sub-step; lower `maxSubStep`"
-        )
-        alarm = counter("alarm", "1 once a sub-step has jumped over a feature of the road")
-        listing.place(
-            "bodies", body.name, [replace(alarm, alarms=(cause,))], "sn_body_state", first
-        )
+    causes = (
+        f"a wheel of {body.name!r} jumped over a bump or a dip of the road within one sub-step; "
+        "lower `maxSubStep`",
+        f"{body.name!r} has overturned, but its wheels still carry it and grip as if it were "
+        "upright; ignore its motion from here on",
+    )
+    meaning = "The worst so far: 0 sound, 1 a sub-step jumped a bump or a dip, 2 it overturned"
+    alarm = replace(counter("alarm", meaning), alarms=causes)
+    listing.place("bodies", body.name, [alarm], "sn_body_state", first)
 
 
 def place_ports(listing: PlacedVariables, kind: Kind, body: Body, first: int) -> None:

@@ -11,6 +11,7 @@ _NEWER = {
     ("links", "power"),
     ("links", "alarm"),
     *(("links", field) for field in ("stress", "outputStress", "maxStress")),
+    ("bodies", "alarm"),
     ("wheels", "slipLoss"),
     ("wheels", "brakeHeat"),
     ("wheels", "steerAngle"),

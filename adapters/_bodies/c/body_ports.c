@@ -87,6 +87,9 @@ static inline sn_vector sn_past_strut(sn_vector direction, sn_vector up) {
     return sn_minus(direction, sn_times(direction.z / sn_max(SN_STEEPEST_FOLLOWED, up.z), up));
 }
 
+/* The cosine of the tilt, about 80 degrees, past which a wheel lies on its side. */
+#define SN_OVERTURNED 0.17
+
 static void sn_wheel_report(const sn_vehicle *car, int32_t n, const sn_axes *axes) {
     sn_wheel_state *s = &car->wheel_states[n];
     const sn_vector centre = car->state->motion.centre, hub = sn_hub_of(car, n);
@@ -105,5 +108,7 @@ static void sn_wheel_report(const sn_vehicle *car, int32_t n, const sn_axes *axe
     if (car->wheels[n].has_road) along = sn_past_strut(along, up), across = sn_past_strut(across, up);
     sn_levers_of(car->body, contact, along, s->along);
     sn_levers_of(car->body, contact, across, s->across);
+    if (s->load > 0 && sn_inner(axes->z, car->model->ground->normal) < SN_OVERTURNED)
+        car->state->alarm = 2;
     s->ground_grip = sn_grip_at(car->model, sn_plus(centre, sn_to_world(axes, contact)));
 }

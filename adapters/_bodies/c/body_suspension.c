@@ -65,7 +65,8 @@ static inline sn_surface sn_surface_ahead(const sn_vehicle *car, int32_t n, sn_v
         sn_vector swing = sn_wedge(m->spin, sn_hub_of(car, n));
         swing.z += car->wheel_states[n].rate;
         stride = sn_times(h, sn_plus(m->velocity, sn_to_world(&axes, swing)));
-        if (sn_jumps_over(car->model, wheel, place, stride)) car->state->alarm = 1;
+        if (car->state->alarm == 0 && sn_jumps_over(car->model, wheel, place, stride))
+            car->state->alarm = 1;
     }
     return sn_surface_under(car->model, wheel, place, stride);
 }

@@ -197,3 +197,11 @@ def test_the_bars_and_links_change_no_momentum(master):
 def test_a_bad_chassis_is_refused(keys, message):
     with pytest.raises(ModelError, match=message):
         car(**keys)
+
+
+@on_both_engines
+def test_a_car_that_lands_on_its_roof_warns(jointed):
+    scene = car(jointed, {"position": [0, 0, 1], "orientation": [math.pi, 0, 0]})
+    assert end(scene.simulate(0.2, step=1 / 30), "bodies.car.alarm") == 0
+    with pytest.warns(RuntimeWarning, match="'car' has overturned"):
+        assert end(scene.simulate(1, step=1 / 30), "bodies.car.alarm") == 2
