@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from shaftnet.core._base.units import Conversion, conversion
 from shaftnet.core._base.variable import suggest_settable
 from shaftnet.core._declaration.checker import Checker
+from shaftnet.core._language.scope import INPUTS, SIGNALS
 
 from ..._master.task import Endpoint
 from ..keys import CONNECTION, FACTOR, KEEPS_UNITS, OFFSET
@@ -77,9 +78,12 @@ def unit_conversion(source: ConnectionEnd, target: ConnectionEnd) -> Conversion:
     if not (given and taken) or given[0] | {"rad": 0} == taken[0] | {"rad": 0}:
         with contextlib.suppress(ValueError):
             return conversion(source.unit or "1", target.unit, difference=is_difference)
+    cure = "connect a variable of the same dimension, or convert it in a component"
+    for end, other in ((source, target), (target, source)):
+        if end.unit is None and end.subsystem.variables[end.name].group in (INPUTS, SIGNALS):
+            cure = f'give `{end.name}` its unit, as in {{ value = …, unit = "{other.unit}" }}'
     raise ValueError(
-        f"joins {source.unit or 'a pure number'} to {target.unit or 'a pure number'}; connect a "
-        "variable of the same dimension, or convert it in a component"
+        f"joins {source.unit or 'a pure number'} to {target.unit or 'a pure number'}; {cure}"
     )
 
 

@@ -72,4 +72,12 @@ def test_radians_do_not_pass_for_a_joints_degrees(target):
             parameters={"wide": "90 deg"},
             bodies=[{"name": "door", "mass": 30, "size": [1, 0.05, 2]}],
             joints=[{**hinge, "motorTarget": target, "motorMaxForce": 50}],
+
+
+def test_a_signal_with_no_unit_is_told_to_state_one():
+    with pytest.raises(ModelError, match=r'give `signals\.push` its unit, as in .*unit = "N\.m"'):
+        Scene(
+            signals={"push": "2 * time"},
+            networks=[{"name": "rig", "parts": [{"name": "wheel", "inertia": 1}]}],
+            connections=[{"from": "signals.push", "to": "rig.wheel.torque"}],
         )
