@@ -5,7 +5,6 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from ctypes import c_int32, c_void_p
-from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -19,7 +18,7 @@ from .curves import Points
 from .model import Axle, Body, BodyModel, Suspension
 from .road import envelope, felt, rough_profile
 
-BODIES = Kind("bodies", Path(__file__).parent / "c")
+BODIES = Kind("bodies", __package__)
 
 # In m or m/s. A spring's or a damper's curve goes on straight for this far past its ends.
 _FAR = 1e3

@@ -4,7 +4,8 @@ import ctypes
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -34,9 +35,14 @@ class Kind:
     """`<name>.c` defines the sn_steppable `sn_<name>`, and `<name>.h` its `sn_<name>_model`."""
 
     name: str
-    folder: Path
+    # The package whose folder `c` holds them. A path would not survive being sent to a cluster.
+    package: str
     # The kind whose source and header its own include.
     base: "Kind | None" = None
+
+    @property
+    def folder(self) -> Path:
+        return Path(str(resources.files(self.package)), "c")
 
     @property
     def source(self) -> Path:
@@ -50,7 +56,9 @@ class Kind:
         own = sorted([*self.folder.glob("*.[ch]"), *_COMMON.glob("*.[ch]")])
         return [*own, *(abi.SOURCE_FOLDER / name for name in _FROM_KERNEL)]
 
-    @cached_property
+    # Cached outside the instance, since these types cannot be pickled.
+    @property
+    @cache  # noqa: B019
     def structs(self) -> dict[str, Any]:
         """The header's structs as ctypes. Each has `pointees`, the C type behind each pointer."""
         header = self.source.with_suffix(".h").read_text("utf-8")

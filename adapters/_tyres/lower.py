@@ -1,7 +1,6 @@
 """From the tyres' checked model to the variables and tables of c/tyres.h."""
 
 from math import copysign
-from pathlib import Path
 
 import numpy as np
 from pydantic.alias_generators import to_snake
@@ -11,7 +10,7 @@ from .._common.variable_list import flag, internal, live, output
 from .coefficients import EFFECTS, Coefficients, check_coefficients
 from .model import Fitment, Tyre, TyreModel
 
-TYRES = Kind("tyres", Path(__file__).parent / "c")
+TYRES = Kind("tyres", __package__)
 
 _MOST_LOAD_IF_UNSTATED = 3.0
 _LEAST_LOW_SPEED = 0.1

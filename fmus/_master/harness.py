@@ -21,7 +21,7 @@ from shaftnet.core._base.doubts import within
 from shaftnet.core._compiler.tables import Lowered
 from shaftnet.core._native.build import kernel_sources
 
-from .._builder.native import SHELL_FOLDER
+from .. import _builder
 from .._importer.fmu_guest import FmuGuest, RunEnded
 from .members import Guest
 from .set_up import SetUp
@@ -43,7 +43,7 @@ class _NetworkKind(Kind):
         return [self.source, *kernel_sources()]
 
 
-_NETWORK, _HARNESS = _NetworkKind("network", SHELL_FOLDER), Kind("harness", SCENE.folder)
+_NETWORK, _HARNESS = _NetworkKind("network", _builder.__name__), Kind("harness", __package__)
 
 
 @cache

@@ -4,7 +4,6 @@ import math
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from shaftnet.adapters._common.c_model import Kind
 
 from .task import Endpoint, Task
 
-SCENE = Kind("scene", Path(__file__).parent / "c")
+SCENE = Kind("scene", __package__)
 # C source has no word for infinity.
 UNLIMITED = sys.float_info.max
 

@@ -19,7 +19,7 @@ from ..._common.c_model import Kind
 from ..._common.geometry import Pose
 from ..linkage import BODIES
 
-ENGINE = Kind("engine", Path(__file__).parent / "c", BODIES)
+ENGINE = Kind("engine", __package__, BODIES)
 
 # These two follow the enums of engine.c and world_calls.c.
 PartKind = IntEnum(

@@ -1,7 +1,6 @@
 """A member that judges the couplings step by step, for the runs that keep no traces."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from pydantic.alias_generators import to_snake
@@ -17,7 +16,7 @@ from .coupling_errors import BODY_FIELDS, LIMITS, NETWORK_FIELDS, SHORTER_STEP
 
 # No name that a user gives holds a dot.
 MONITOR = "scene.couplings"
-_KIND = Kind("monitor", Path(__file__).parent / "c")
+_KIND = Kind("monitor", __package__)
 _VEHICLE, _PORT, _SHAFT = "sn_watched_vehicle", "sn_watched_port", "sn_watched_shaft"
 
 

@@ -1,5 +1,7 @@
 """Bodies, tyres and networks, coupled through their ports."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -135,3 +137,12 @@ def test_no_wheel_loses_its_load_in_a_steady_turn():
     result = Scene.load(EXAMPLES / "tank.toml").simulate(6, outputs=["wheels.*.load"])
     # Half of a wheel's share of the 12 t.
     assert result.to_array().min() > 12_000 * 9.81 / 8 / 2
+
+
+def test_a_car_can_be_sent_to_the_workers_of_a_sweep():
+    scene = Scene.load(EXAMPLES / "rear-drive.toml")
+    first = scene.simulate(0.2)
+    sent = pickle.dumps(scene)
+    assert pickle.loads(sent).simulate(0.2).identical(first)
+    # A cluster's workers have shaftnet in another folder.
+    assert b"_tyres/c" not in sent
