@@ -72,6 +72,7 @@ def test_radians_do_not_pass_for_a_joints_degrees(target):
             parameters={"wide": "90 deg"},
             bodies=[{"name": "door", "mass": 30, "size": [1, 0.05, 2]}],
             joints=[{**hinge, "motorTarget": target, "motorMaxForce": 50}],
+        )
 
 
 def test_a_signal_with_no_unit_is_told_to_state_one():
