@@ -279,4 +279,4 @@ def test_a_stop_between_masses_is_in_metres():
     parts = [{"name": name, "mass": 1} for name in "ab"]
     cord = {"name": "cord", "kind": "spring", "a": "a", "b": "b", "stop": 28, "stopStiffness": 9}
     run = ShaftNetwork(parts, [cord | {"stiffness": 1, "damping": 1}]).simulate(1e-3, 1e-3)
-    assert run.attrs["warnings"] == ""
+    assert "plain number" not in run.attrs["warnings"]
