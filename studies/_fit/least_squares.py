@@ -198,7 +198,6 @@ class FitProblem:
             return False
         for run in self.runs:
             run.override("method", 1)
-            run.ticks_per_step = 1
         return True
 
     def step_errors(self, estimate: Estimate) -> tuple[Array, float]:

@@ -142,3 +142,15 @@ def test_a_loggers_clock_that_starts_late_is_warned_of():
     with pytest.warns(RuntimeWarning) as caught:
         shaftnet.fit(rotor(damping=0), measured, ["rotor.friction"], step=2.5)
     assert "the measurements start at 60 s" in str(caught[0].message)
+
+
+def test_the_sampling_of_a_lag_does_not_bias_its_time_constant():
+    # J dw/dt = T (1 - exp(-t / tau)), with samples further apart than a tick.
+    times = np.linspace(0, 2, 41)
+    speeds = 10 / 2 * (times - 0.3 * (1 - np.exp(-times / 0.3)))
+    speeds += np.random.default_rng(0).normal(0, 0.002, times.size)
+    rotor = {"name": "a", "inertia": 2, "torque": "lag(demand, tau)"}
+    net = ShaftNetwork([rotor], parameters={"tau": 0.1}, inputs={"demand": 0})
+    log = {"time": times, "parts.a.speed": speeds}
+    found = shaftnet.fit(net, log, ["parameters.tau"], {"inputs.demand": 10})
+    assert found.values["parameters.tau"] == pytest.approx(0.3, rel=0.005)
