@@ -197,7 +197,8 @@ def _mismatch(unit: str, to_unit: str | None) -> str:
     if given == _dimension("kg.m") and wanted == _dimension("N.m"):
         return f"`{unit}` does not convert to {to_unit}; for kilograms of force write kgf.m"
     if given == _dimension("J") and wanted == _dimension("A.s"):
-        return f"`{unit}` does not convert to a charge; give Ah, or use {unit} in the model too"
+        cure = 'give Ah, or write the model\'s `capacity` as one quantity, such as "58 kWh"'
+        return f"`{unit}` does not convert to a charge; {cure}"
     if given == _dimension("W") and wanted == _dimension("N.m"):
         cure = f"\"'150 {unit}' / '6000 rpm'\""
         return f"`{unit}` does not convert to {to_unit}; divide a power by its speed, as in {cure}"

@@ -62,7 +62,7 @@ def test_a_capacity_in_kwh_stays_an_energy(tmp_path):
 def test_a_capacity_keeps_the_dimension_that_the_model_gives_it():
     with pytest.raises(ModelError, match="`Ah` does not convert to J"):
         drained().set("pack", capacity="60 Ah")
-    with pytest.raises(ModelError, match="use kWh in the model too"):
+    with pytest.raises(ModelError, match="`capacity` as one quantity"):
         drained(capacity="60 Ah").set("pack", capacity="2 kWh")
 
 
@@ -325,9 +325,9 @@ def test_a_wrong_battery_is_refused(battery, message):
     ("capacity", "is_doubted"),
     [
         ("0.9 * '1.3 kWh'", True),
-        ("gross", True),
+        ("0.9 * gross", True),
         ("usable", True),
-        ("parameters.listed", True),
+        ("2 * parameters.listed", True),
         ("usable / 200", False),
         ("2 * cell", False),
         ("6 A h", False),
