@@ -134,10 +134,24 @@ static double bounded_effort(sn_instance *instance, double step) {
     return step;
 }
 
+static int a_body_spins_fast(const sn_instance *instance) {
+    for (uint32_t i = 0; i < network->variable_count; i++) {
+        const sn_variable *variable = &network->variables[i];
+        double rate;
+        if (variable->role != SN_OUTPUT || !strstr(sn_name_of(network, variable), "Rate")) continue;
+        network->kind->get(instance->run, 1, &variable->index, &rate);
+        if (fabs(rate) > 100) return 1;
+    }
+    return 0;
+}
+
 static fmi2Status take_step(sn_instance *instance) {
     double step = is_wild && !below(5) ? extreme() : below(4) ? 1 / 60.0 : below(200) / 1000.0;
     if (!instance) return fmi2DoStep(NULL, 0, step, 0);
     if (IS_KERNEL) step = bounded_effort(instance, step);
+    /* Such a body takes thousands of sub-steps, so it gets only a few steps. */
+    if (!IS_KERNEL && instance->progress.started && below(2) && a_body_spins_fast(instance))
+        return fmi2Reset(instance);
     const fmi2Status status =
         fmi2DoStep(instance, rarely() ? extreme() : instance->progress.time, step, below(2));
     steps_taken += status == fmi2OK;
