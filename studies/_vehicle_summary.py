@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from shaftnet.core import ModelError
+from shaftnet.core._base.doubts import warn
 from shaftnet.core._base.variable import TRIP, Variable, decode_name
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ _READ = {
 _JOULES_PER_KWH = 3.6e6
 # A hybrid that takes more of its energy from its cells could not keep that up for a whole tank.
 _MOST_FROM_CELLS = 0.05
+# Of `fullEnergy`, which follows a `voltage` that is an expression.
+_MOST_DRIFT = 0.001
 
 
 def is_summarised(variable: Variable) -> bool:
@@ -72,6 +75,11 @@ def summary_between(first: "Mapping[str, float]", last: "Mapping[str, float]") -
     if drawn and len(full) == len(drawn) and not any(burnt):
         # By energy and not by charge, since the first kilometres have the highest voltage.
         summary["range"] = km * sum(full) / sum(drawn) if sum(drawn) > 0 else math.inf
+        if abs(sum(gains["batteries", "fullEnergy"])) > _MOST_DRIFT * sum(full):
+            warn(
+                "the range is unsure, since the batteries' `fullEnergy` changed during the run; "
+                "give `voltage` as points over the charge, or `capacity` as an energy"
+            )
     lives_on_fuel = sum(drawn) <= _MOST_FROM_CELLS * sum(gains["engines", "energy"])
     if any(burnt) and lives_on_fuel and len(tanks := ends["engines", "tankVolume"]) == len(burnt):
         summary["range"] = km * sum(tanks) / sum(burnt)

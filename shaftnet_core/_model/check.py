@@ -42,6 +42,7 @@ from .assembly_files import Document, read_document
 from .joins import end_problems, link_unit_problems, travel_problems, wheel_problems
 from .keys import NETWORK, UNAVAILABLE_WHEELS, WHEEL, check_format
 from .model import Model
+from .plain_numbers import plain_parameter_warnings
 from .port_lists import BODY_PORTS, SHAFT_PORTS, UNAVAILABLE_JOINTS, port_problems
 from .ratio_span import checked_span
 from .source_lists import SOURCE_KEYS, check_sources
@@ -106,6 +107,7 @@ def _assembly(entry: Entry, origin: Origin, document: Document, outer: Scope) ->
         except ModelError:
             label = label_of(name, origin)
             raise
+        doubts += plain_parameter_warnings(bindings.get(PARAMETERS, {}), model.scopes[0])
         warn(*within(label_of(name, origin), doubts))
         check_bound_units(bindings, model.scopes[0], outer)
         scopes = model.scopes[0].with_bindings(bindings), *model.scopes[1:]

@@ -5,7 +5,7 @@ Each limit is far from any usual machine, and each message says how to write wha
 
 import ast
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic.alias_generators import to_camel
@@ -24,7 +24,7 @@ from .._elements.sources.base import Source
 from .._elements.sources.battery import Battery, is_rated_by_energy
 from .._elements.sources.engine import Engine
 from .._elements.sources.motor import Motor
-from .._language.scope import PARAMETERS, Constants
+from .._language.scope import PARAMETERS, Constants, Scope
 from .._tables.headings import converts
 from .model import Model
 
@@ -117,6 +117,24 @@ def plain_number_warning(element: _Named, name: str, value: float | None) -> Ite
             f'in {field.unit}; write "{value:g} {meant}"{energy}, or '
             f'"{value:g} {field.unit}" if you mean that'
         )
+
+
+def plain_parameter_warnings(given: Mapping[str, Any], assembly: Scope) -> Iterator[str]:
+    """For a plain number that is near its default's, where that is written in another unit."""
+    for name, default in assembly.definitions.get(PARAMETERS, {}).items():
+        value, usual = given.get(name), default.value
+        written = default.unit and split_quantity(str(default.written_value))
+        if not (written and isinstance(value, int | float) and isinstance(usual, float)):
+            continue
+        number, unit = written
+        # Units that differ less, as km/h and m/s do, cannot be told apart by size.
+        if min(value, usual, number) <= 0 or 1 / 9 < usual / number < 9:
+            continue
+        if 2 * abs(math.log(value / number)) < abs(math.log(value / usual)):
+            yield (
+                f"{name} = {value:g}: a plain number is in {default.unit}; write "
+                f'"{value:g} {unit}", or "{value:g} {default.unit}" if you mean that'
+            )
 
 
 def _has_unit(text: str) -> bool:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from shaftnet.core import ModelError, SimulationError
 from shaftnet.core._base.arrays import Array
+from shaftnet.core._base.doubts import collected
 from shaftnet.core._base.errors import short_repr, suggest
 from shaftnet.core._base.time_limit import overdue, time_limit
 from shaftnet.core._base.variable import Variable, decode_name, matching
@@ -170,7 +171,10 @@ class Job:
                 {name: float(batch.series[name][case, row]) for name in self._summarised}
                 for row in (0, -1)
             )
-            summary = summary_between(first, last)
+            with collected() as doubts:
+                summary = summary_between(first, last)
+            if doubts:
+                batch.warnings.setdefault(case, doubts[0])
             for name, figure in self._figures.items():
                 columns[name][case] = summary.get(figure, np.nan)
         return ChunkResult(columns, batch.failures, batch.warnings, time.perf_counter() - started)

@@ -7,9 +7,9 @@ import warnings
 import numpy as np
 import pytest
 
-from shaftnet import ModelError, ShaftNetwork
+from shaftnet import ModelError, ShaftNetwork, sweep
 from shaftnet.fmus import export_fmu, simulate_fmu
-from shaftnet.studies import vehicle_summary
+from shaftnet.studies import vehicle_metrics, vehicle_summary
 
 LBF, MPH = 4.4482216152605, 0.44704
 SPEED = "car.parts.body.speed"
@@ -19,7 +19,7 @@ def road(**parameters):
     return {"name": "car", "library": "road-load", "parameters": parameters}
 
 
-def car(cycle, mass=1500, force=6000, lag=0, stated_mass=None):
+def car(cycle, mass=1500, force=6000, lag=0, stated_mass=None, **keys):
     """Driven by an ideal torque. Its driver is told nothing of the road load."""
     return ShaftNetwork(
         [{"name": "axle", "inertia": 0.5, "torque": f"lag(driver.pedal, {lag}) * {force} * 0.32"}],
@@ -36,6 +36,7 @@ def car(cycle, mass=1500, force=6000, lag=0, stated_mass=None):
                 "inputs": {"speed": SPEED, "maxForce": force},
             },
         ],
+        **keys,
     )
 
 
@@ -281,3 +282,32 @@ def test_a_road_load_in_the_wrong_unit_warns(parameters, cure):
 )
 def test_a_real_road_load_does_not(parameters):
     assert doubts(ShaftNetwork(assemblies=[road(**parameters)])) == ""
+
+
+@pytest.mark.parametrize(
+    ("library", "name", "meant", "plain"),
+    [
+        ("shift-controller", "maxSpeed", "6000 rpm", 900),
+        ("throttle-blend", "maxPower", "75 kW", 9000),
+        ("dual-mass-flywheel", "stiffness", "8 N.m/deg", 200),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_plain_parameter_in_its_defaults_unit_is_doubted(library, name, meant, plain):
+    def doubts(value):
+        assembly = {"name": "a", "library": library, "parameters": {name: value}}
+        return ShaftNetwork(assemblies=[assembly]).simulate(0.01, 0.01).attrs["warnings"]
+
+    assert f'write "{meant}"' in doubts(float(meant.split()[0]))
+    assert "plain number" not in doubts(meant) + doubts(plain)
+
+
+def test_a_range_is_doubted_if_the_full_energy_drifts():
+    voltage = "300 + 100 * batteries.pack.charge"
+    pack = {"name": "pack", "capacity": "2 Ah", "voltage": voltage, "load": 4000}
+    network = car({"time": [0, 20, 200], "speed": [0, 10, 10]}, batteries=[pack])
+    run = network.simulate(step=1)
+    with pytest.warns(RuntimeWarning, match="the range is unsure"):
+        vehicle_summary(run)
+    with pytest.warns(RuntimeWarning, match="the range is unsure"):
+        sweep(network, {"pack.load": [4000, 5000]}, step=1, metrics=vehicle_metrics())
