@@ -239,8 +239,10 @@ def _model_variables(interface: Interface) -> str:
         meaning, attributes = shared[key]
         if interface.names[reference] != variable.name:
             meaning += f" ({_escaped(variable.name)})"
-        if variable.start is not None and math.isfinite(variable.start):
-            attributes += f' start="{_number(variable, variable.start)}"'
+        # A member's output may have a start value, which FMI forbids to one that is calculated.
+        start = None if variable.role == "output" else variable.start
+        if start is not None and math.isfinite(start):
+            attributes += f' start="{_number(variable, start)}"'
         tag = _FMI3_TYPES[fmi_type(variable)] if is_fmi3 else "ScalarVariable"
         lines.append(
             f'    <{tag} name="{escaped_names[reference]}" valueReference="{reference}" '

@@ -5,6 +5,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from fmpy.validation import validate_fmu
 
 from shaftnet import ModelError, SimulationError, sweep
 from shaftnet.fmus import FmuError, Scene, export_fmu, export_ssp, simulate_fmu
@@ -203,6 +204,11 @@ def test_a_scene_as_one_fmu_keeps_their_values_and_hides_their_locals(strict, tm
     result = simulate_fmu(export_fmu(scene, tmp_path / "both.fmu", runtime="python"), 0.1)
     assert (last(result, "a.seen"), last(result, "b.y")) == (310, 4)
     assert "a.twice" not in result
+
+
+def test_a_scene_as_one_fmu_is_valid_where_it_shows_their_states(strict, tmp_path):
+    scene = Scene(components=parts(strict(), a={}), fmu={"outputs": ["a.h", "a.der(h)"]})
+    assert validate_fmu(export_fmu(scene, tmp_path / "one.fmu", runtime="python")) == []
 
 
 def test_an_ssp_warns_of_what_it_cannot_describe(builders, tmp_path):
