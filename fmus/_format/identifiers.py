@@ -18,6 +18,7 @@ OWN_MASTER = "shaftnet master: "
 # Simulink makes MATLAB names from a model identifier, and those end at 63 characters.
 _LONGEST_MODEL_IDENTIFIER = 48
 _WINDOWS_DEVICE = re.compile(r"aux|con|nul|prn|com\d|lpt\d", re.IGNORECASE)
+_STRUCTURED = re.compile(r"[A-Za-z_]\w*(\[\d+(,\d+)*\])?", re.ASCII)
 
 
 def identifier(name: str, fallback: str = "x") -> str:
@@ -57,6 +58,11 @@ def element_name(variable: Variable) -> str:
     return variable.owner[0] if variable.owner[1:] == (FLANGE,) else ".".join(variable.owner)
 
 
+def _structured(name: str) -> str:
+    pieces = name.split(".")
+    return ".".join(each if _STRUCTURED.fullmatch(each) else identifier(each) for each in pieces)
+
+
 def structured_names(variables: Sequence[Variable]) -> list[str]:
     """The variables' names in FMI's structured convention, with no quoting."""
     # A part named "maxStep" would make that name both a number and a structure.
@@ -69,12 +75,15 @@ def structured_names(variables: Sequence[Variable]) -> list[str]:
     )
     renamed = {owner: (plain[element_name(v)], *owner[1:]) for owner, v in owners.items()}
     changed = {owner: new for owner, new in renamed.items() if new != owner}
-    return [
+    names = [
         replace(v, owner=changed.get(v.owner, v.owner), scope=tuple(plain[n] for n in v.scope)).name
         if v.scope or v.owner in changed
         else v.name
         for v in variables
     ]
+    # The fields of a component are its author's, as `der(x)` is.
+    legal = unique_identifiers(names, _structured)
+    return [legal[name] for name in names]
 
 
 def host_names(variables: Sequence[Variable], naming: str) -> list[str]:
