@@ -181,10 +181,18 @@ def foreign_subsystem(name: str, fmu: Path, parameters: Mapping[str, Any]) -> Su
             f"component {name!r}: proposes to start at t = {start:g} s, but a scene starts at 0; "
             "check that it can, or export it to start at 0"
         )
+    # A host may write back the start values that the scene's own FMU declares.
+    given = {contents.places[n]: value for n, value in starts.items() if not isinstance(value, str)}
+    variables = {
+        own: replace(variable, start=given[place])
+        if (place := contents.places[own]) in given
+        else variable
+        for own, variable in contents.variables.items()
+    }
     return Subsystem(
         name,
         "component",
-        {name: _with_internal_flag(variable) for name, variable in contents.variables.items()},
+        {own: _with_internal_flag(variable) for own, variable in variables.items()},
         contents.types,
         partial(_copy_fmu, archive),
         contents.units,

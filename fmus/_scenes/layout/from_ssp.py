@@ -201,9 +201,7 @@ def _boundary(
         for (element, name), (other, own) in ((start, end), (end, start)):
             is_open = not element and joined.setdefault(name) is None
             if is_open and other and transformation == Transformation():
-                variable = members[other].variables[own]
-                value: Any = members[other].parameters.get(own, variable.start)
-                joined[name] = replace(variable, start=value)
+                joined[name] = members[other].variables[own]
     for name, like in joined.items():
         if _kind(system, name) == "parameter":
             continue

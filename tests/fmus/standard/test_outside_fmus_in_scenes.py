@@ -5,6 +5,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from fmpy import read_model_description
 from fmpy.validation import validate_fmu
 
 from shaftnet import ModelError, SimulationError, sweep
@@ -206,9 +207,20 @@ def test_a_scene_as_one_fmu_keeps_their_values_and_hides_their_locals(strict, tm
     assert "a.twice" not in result
 
 
-def test_a_scene_as_one_fmu_is_valid_where_it_shows_their_states(strict, tmp_path):
+@pytest.mark.parametrize("naming", ["flat", "structured"])
+def test_a_scene_as_one_fmu_is_valid_where_it_shows_their_states(strict, naming, tmp_path):
     scene = Scene(components=parts(strict(), a={}), fmu={"outputs": ["a.h", "a.der(h)"]})
-    assert validate_fmu(export_fmu(scene, tmp_path / "one.fmu", runtime="python")) == []
+    path = export_fmu(scene, tmp_path / "one.fmu", runtime="python", naming=naming)
+    assert validate_fmu(path) == []
+
+
+def test_a_scene_as_one_fmu_declares_the_values_that_it_gave_them(strict, tmp_path):
+    given = {"amplifier.k": 7, "u": 2, "flag": True, "mode": "sport"}
+    scene = Scene(components=parts(strict(), a=given))
+    described = read_model_description(export_fmu(scene, tmp_path / "one.fmu", runtime="python"))
+    starts = {variable.name: variable.start for variable in described.modelVariables}
+    found = [starts[f"a.{name}"] for name in ("gain", "u", "flag", "mode", "power")]
+    assert found == ["7.0", "2.0", "true", "4", "1000.0"]
 
 
 def test_an_ssp_warns_of_what_it_cannot_describe(builders, tmp_path):
