@@ -179,18 +179,31 @@ def _rejoined(layout: Layout) -> Layout:
     return layout._replace(header=layout.header._replace(cells=cells))
 
 
+def _with_units_above(layout: Layout, texts: Sequence[str]) -> Layout:
+    """Some loggers write the units over the names. They must not pass for a title."""
+    header = layout.header
+    if not header or layout.units or _has_units(header):
+        return layout
+    for above, line in pairwise(_top(texts, layout.delimiter)):
+        if line.number == header.number:
+            fits = above.width == header.width and _has_units(above)
+            return layout._replace(units=above) if fits and _is_units_row(above.cells) else layout
+    return layout
+
+
 def find_layout(texts: list[str], is_header: IsHeader) -> Layout | None:
-    """`texts` are the file's first lines. Anything above the header is a title."""
+    """`texts` are the file's first lines. Anything above the header but units is a title."""
     # NumPy writes the header as the last of some comments at the top.
     comments = next((n for n, text in enumerate(texts) if not text.startswith("#")), len(texts))
     uncommented = [text[1:] if n == comments - 1 else text for n, text in enumerate(texts)]
     versions = [texts, uncommented] if comments else [texts]
     for lines in versions:
         if found := [each for d in _DELIMITERS if (each := _by_names(lines, d, is_header))]:
-            return max(found, key=lambda each: each.header[::2] if each.header else ())
+            last = max(found, key=lambda each: each.header[::2] if each.header else ())
+            return _with_units_above(last, lines)
     # A comma may also mark decimals, and a space thousands, so these come last.
     for delimiter in "\t;|, ":
         if layout := _by_shape(texts, delimiter):
             named = _by_names(versions[-1], delimiter, is_header) if delimiter == " " else None
-            return _rejoined(named or layout)
+            return _with_units_above(_rejoined(named or layout), texts)
     return None

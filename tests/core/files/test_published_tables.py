@@ -79,6 +79,16 @@ def test_a_block_finds_a_column_by_its_words_and_unit(saved):
         read_table(saved("time,wind speed [mph]\n0,0\n1,1\n"), wanted | {"wind speed": "m/s"})
 
 
+@pytest.mark.parametrize(
+    ("above", "time", "speed"),
+    [("Run 4\nms;km/h", 0.5, 5), (";km/h", 500, 5), ("Test;A", 500, 18), ("-----;-----", 500, 18)],
+)
+def test_units_over_the_header_are_no_title(saved, above, time, speed):
+    table = saved(f"{above}\ntime;speed\n0;0\n500;18\n")
+    times, speeds = read_table(table, {"time": "s", "speed": "m/s"})
+    assert (times[1], speeds[1]) == pytest.approx((time, speed))
+
+
 def test_times_and_values_take_quantities():
     import pint
 
