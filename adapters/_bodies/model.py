@@ -1,6 +1,7 @@
 """A scene's ground, bodies, wheels and markers: their tables, and the checked model."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -180,6 +181,13 @@ class Steering(Element):
         float, Number("Distance of the contact point behind the steering axis", "m")
     ] = 0.02
     angle: Annotated[float, Number("Its turn to the left at the start", "rad")] = 0.0
+
+    def conflicts(self) -> Iterator[str]:
+        if abs(self.angle) > math.pi * self.ratio:
+            yield (
+                f"angle = {self.angle:g}: turns its wheels past half a turn; give it in rad, or "
+                f'write "{self.angle:g} deg"'
+            )
 
     def leads(self, wheels: Sequence["Suspension"]) -> dict[str, float]:
         """How far each steered wheel is ahead of the others, or else of the centre of mass."""
@@ -531,7 +539,7 @@ def check_bodies(data: Mapping[str, Any], other_keys: Sequence[str] = ()) -> Bod
     checker.finish()
     parts = ground["ground"], ground["patches"], bodies, wheels, markers
     model = BodyModel(values["world"], *parts, has_ground, values["axles"], values.get("air"))
-    checker.problems += (*_axle_problems(model), *_vehicle_problems(model))
+    checker.problems += (*_axle_problems(model), *_flat_tyres(model), *_vehicle_problems(model))
     checker.finish()
     if model.ground.is_uneven:
         warn(
@@ -560,7 +568,24 @@ def _axle_problems(model: BodyModel) -> Iterator[str]:
             yield f"{label}: an earlier axle has one of these; put each wheel on one axle"
         elif (axle.anti_dive or axle.anti_squat) and len(ahead) == 1:
             yield f"{label}: its body has no wheelbase; remove `antiDive` and `antiSquat`"
+        elif abs(axle.roll_centre) > 2 * abs(first.position[1] - second.position[1]):
+            yield (
+                f"{label}: rollCentre = {axle.roll_centre:g} is over twice its track; give it in "
+                f'm, or write "{axle.roll_centre:g} mm"'
+            )
         taken.update(axle.wheels)
+
+
+def _flat_tyres(model: BodyModel) -> Iterator[str]:
+    weights = {body.name: body.mass * model.settings.gravity for body in model.bodies}
+    counts = Counter(wheel.body for wheel in model.wheels)
+    for wheel in model.wheels:
+        stiffness = wheel.tyre_stiffness
+        if stiffness and stiffness * wheel.radius < weights[wheel.body] / counts[wheel.body]:
+            yield (
+                f"{Suspension.label(wheel.name)}: its share of the weight would flatten a tyre of "
+                f'verticalStiffness = {stiffness:g}; give it in N/m, or write "{stiffness:g} N/mm"'
+            )
 
 
 def _vehicle_problems(model: BodyModel) -> Iterator[str]:
