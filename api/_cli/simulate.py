@@ -35,7 +35,7 @@ from .run_outputs import RunOutputs, check_targets, writes_to_stdout
 from .run_totals import RunTotals
 from .tables import input_table
 from .terminal import parse_number, print_table, warn
-from .variables import parse_settings, warn_of_plain_numbers
+from .variables import parse_settings, set_in_file, warn_of_plain_numbers
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -59,6 +59,9 @@ def run(args: Simulate) -> None:
     if args.measured_columns and not args.measured:
         raise typer.BadParameter("--measured-column needs --measured FILE; add it")
     loaded = load(args.model, args.cycle)
+    if isinstance(loaded, Scene) and args.settings:
+        loaded, others = set_in_file(loaded, args.settings)
+        args = replace(args, settings=others)
     model = None if isinstance(loaded, Path) else loaded
     check_targets(args)
     drawn, animation_only = _prepare_animation(args, model)

@@ -66,6 +66,22 @@ def parse_settings(settings: list[str], settable: Mapping[str, Variable]) -> dic
     return values
 
 
+def set_in_file(scene: Scene, settings: list[str]) -> tuple[Scene, list[str]]:
+    """The scene with those settings that change a number of its file, and the other settings."""
+    from shaftnet.studies._runners.fmu_and_scene import SceneRunner
+
+    runner, numbers = SceneRunner(scene), {}
+    in_file: list[str] = []
+    others: list[str] = []
+    for setting in settings:
+        name = setting.rpartition("=")[0].strip()
+        with contextlib.suppress(ModelError):
+            if runner.is_fixed_in_file(field := runner.field(name)):
+                numbers[name] = field
+        (in_file if name in numbers else others).append(setting)
+    return runner.with_file_values(parse_settings(in_file, numbers)) if in_file else scene, others
+
+
 def warn_of_plain_numbers(network: ShaftNetwork, assignments: Iterable[str]) -> None:
     """Doubts the first value of each NAME=VALUES as it would be doubted in the network's file."""
     model = model_of(network)

@@ -263,6 +263,10 @@ class SceneRunner(_SimulatingRunner):
                 stated = quantity(stated, unit)
         return replace(key, unit=unit, start=stated if isinstance(stated, int | float) else None)
 
+    def is_fixed_in_file(self, field: Variable) -> bool:
+        entry = _entry_named(layout_of(self._scene).source[0], field.owner)
+        return field.role == "fixed" and entry is not None
+
     def vary(self, names: Iterable[str], values: Array) -> None:
         super().vary(names, values)
         prepared_of(self._scene).refuse_connected(self.inputs)
@@ -278,16 +282,16 @@ class SceneRunner(_SimulatingRunner):
     def _check_file_takes(self, name: str, values: Array) -> None:
         """Raises if the file refuses both ends of the range, as it does for a misspelt key."""
         try:
-            self._with_file_values({name: float(values.max())})
+            self.with_file_values({name: float(values.max())})
         except ModelError:
-            self._with_file_values({name: float(values.min())})
+            self.with_file_values({name: float(values.min())})
 
     def stated(self) -> dict[str, object]:
         layout = layout_of(self._scene)
         scene = {"scene": layout.source[0], "files": layout.files, "master": self._master}
         return super().stated() | scene
 
-    def _with_file_values(self, values: Mapping[str, float]) -> Scene:
+    def with_file_values(self, values: Mapping[str, float]) -> Scene:
         source, folder = layout_of(self._scene).source
         data = copy.deepcopy(source)
         for name, value in values.items():
@@ -299,7 +303,7 @@ class SceneRunner(_SimulatingRunner):
         texts = {name: value for name, value in values.items() if isinstance(value, str)}
         numbers = {name: value for name, value in values.items() if not isinstance(value, str)}
         in_file = {name: value for name, value in numbers.items() if name not in self.settable}
-        scene = self._with_file_values(in_file) if in_file else self._scene
+        scene = self.with_file_values(in_file) if in_file else self._scene
         live = {name: value for name, value in numbers.items() if name not in in_file}
         starts = {name: live.pop(name) for name in [*live] if self.settable[name].role == "fixed"}
         inputs, recorded = {**self.inputs, **live}, recorded_outputs(scene, outputs)

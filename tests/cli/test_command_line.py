@@ -28,6 +28,17 @@ def test_check_summarises_and_remarks_on_stderr(command):
     assert err.startswith("note: clockwork.toml: while they all hold")
 
 
+def test_set_changes_a_scene_as_editing_its_file_does(command):
+    text = Path("rear-drive.toml").read_text()
+    edited = text.replace("mass = 1400", "mass = 2000").replace("Speed = 100", "Speed = 250")
+    Path("edited.toml").write_text(edited)
+    options = "--duration 0.5 --set engine.throttle=1"
+    assert command(f"simulate edited.toml {options} -o edited.csv")[0] == 0
+    options += " --set car.mass=2t --set engine.initialSpeed=250"
+    assert command(f"simulate rear-drive.toml {options} -o set.csv")[0] == 0
+    assert Path("set.csv").read_bytes() == Path("edited.csv").read_bytes()
+
+
 @pytest.mark.parametrize("runtime", ["native", "python"])
 def test_a_model_and_its_fmu_write_the_same_csv(command, runtime):
     assert command(f"export car.toml --runtime {runtime} --platform host") == (
@@ -119,7 +130,7 @@ def test_a_controller_exports_without_a_warning_and_its_outputs_are_listed(comma
         ("simulate car.toml -o kept.csv --plot nowhere/run.png", "does not exist"),
         ("simulate car.toml --set diff.bias=2 --set diff.bias=3", "given twice"),
         ("simulate rear-drive.toml --set engine.drivenSpeed=2", "in the model first"),
-        ("simulate rear-drive.toml --set rl.radius=2", "no such field"),
+        ("simulate rear-drive.toml --set rim.radius=2", "no such field"),
         ("simulate car.toml --master jacobi", "is no scene"),
         ("export car.toml -o kept.fmu --platform amiga", "amiga"),
         ("export car.toml -o clockwork.toml", "ends in .fmu"),
