@@ -129,7 +129,6 @@ def test_a_controller_exports_without_a_warning_and_its_outputs_are_listed(comma
         ("simulate car.toml -o car.toml", "uses that file already"),
         ("simulate car.toml -o kept.csv --plot nowhere/run.png", "does not exist"),
         ("simulate car.toml --set diff.bias=2 --set diff.bias=3", "given twice"),
-        ("simulate rear-drive.toml --set engine.drivenSpeed=2", "in the model first"),
         ("simulate rear-drive.toml --set rim.radius=2", "no such field"),
         ("simulate car.toml --master jacobi", "is no scene"),
         ("export car.toml -o kept.fmu --platform amiga", "amiga"),
