@@ -1,4 +1,4 @@
-<fmiModelDescription fmiVersion="2.0" modelName="bodies" guid="{978b4d37-e977-5a03-ad8a-a8db44ef7350}" generationTool="shaftnet 0.1.0 (pythonfmu)" variableNamingConvention="flat"><CoSimulation modelIdentifier="bodies" canHandleVariableCommunicationStepSize="true" canNotUseMemoryManagementFunctions="true" canGetAndSetFMUstate="true" canSerializeFMUstate="true" /><ModelVariables>
+<fmiModelDescription fmiVersion="2.0" modelName="bodies" guid="{fa475399-3ade-5728-b18b-d6a1d8c510f4}" generationTool="shaftnet 0.2.0 (pythonfmu)" variableNamingConvention="flat"><CoSimulation modelIdentifier="bodies" canHandleVariableCommunicationStepSize="true" canNotUseMemoryManagementFunctions="true" canGetAndSetFMUstate="true" canSerializeFMUstate="true" /><ModelVariables>
 <ScalarVariable name="bodies.pinion.x" valueReference="6" causality="output"><Real /></ScalarVariable>
 <ScalarVariable name="bodies.pinion.y" valueReference="7" causality="output"><Real /></ScalarVariable>
 <ScalarVariable name="bodies.pinion.z" valueReference="8" causality="output"><Real /></ScalarVariable>
