@@ -36,6 +36,8 @@ A number or a switch of an element, such as a part, a link or a motor, may be an
 | `set` | Only `set` takes it |
 | tunable | A tunable parameter of an FMU |
 | start | Read once. An FMU takes it as a parameter until initialization ends |
+
+A `motoring` or an `amplitude` is live only as a number. Given as points, it is fixed for the run.
 """
 _SCENE_INTRODUCTION = """
 # Fields of a scene

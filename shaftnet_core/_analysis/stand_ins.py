@@ -85,4 +85,4 @@ def stand_in_warnings(shares: Mapping[str, float]) -> list[str]:
     worst = sorted(shares, key=lambda part: -shares[part])
     lines = [_warning(part, shares[part]) for part in worst[:_MOST_NAMED]]
     more = len(worst) - _MOST_NAMED
-    return [*lines, f"the same holds for {more} more parts of inertia 0"] if more > 0 else lines
+    return [*lines, f"the same holds for {more} more with an inertia of 0"] if more > 0 else lines
