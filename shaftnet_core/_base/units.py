@@ -132,6 +132,7 @@ def conversion(unit: str, to_unit: str | None, *, difference: bool = False) -> C
     raise ValueError(_mismatch(unit, to_unit))
 
 
+@lru_cache(maxsize=1024)
 def si_conversion(unit: str) -> Conversion:
     """From `unit` to SI, where nothing says what it measures."""
     readings = list(_readings(unit))
