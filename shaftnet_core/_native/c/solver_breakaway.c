@@ -72,6 +72,7 @@ static int sn_solve_without_switching(sn_kernel *k) {
     sn_solve_linear(k);
     int met = k->has_margin = sn_valid_by_margin(k);
     for (int32_t c = 0; c < k->model->curve_count; c++) met &= sn_curve_is_exact(k, c);
+    k->solved_ahead = !met;
     return met;
 }
 

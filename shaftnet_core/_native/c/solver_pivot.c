@@ -147,7 +147,8 @@ static sn_outcome sn_pivot_active_set(sn_kernel *k, int32_t round_limit) {
     int32_t fewest = k->bounded.count + 1, patience = 0;
     for (int32_t round = 1;; round++) {
         if (!k->active_set_current) sn_apply_active_set(k);
-        sn_solve_linear(k);
+        if (!k->solved_ahead) sn_solve_linear(k);
+        k->solved_ahead = 0;
         if ((k->has_margin = sn_valid_by_margin(k))) return SN_CANONICAL;
         k->active_set_current = 0;
         int32_t wrong = sn_review_active_set(k);

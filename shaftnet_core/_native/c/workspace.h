@@ -228,6 +228,7 @@ struct sn_kernel {
     sn_motion size; /* `motion` summed in absolute values, which bounds its rounding */
     int accurate;   /* `motion` meets every equation too well to need refining */
     int refined;
+    int solved_ahead;                 /* `motion` already holds the next round's solve */
     int has_margin;                   /* the active set is valid by more than any rounding */
     int sized;                        /* `size` and `inconsistent` belong to `motion` */
     int inconsistent[SN_LEVEL_COUNT]; /* the rows on this level contradict each other */
