@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 
 from shaftnet import ShaftNetwork
 from shaftnet.core._network import kernel_of
@@ -33,21 +34,20 @@ def _tick_seconds(network: ShaftNetwork, clock: Clock, checked: bool) -> Iterato
         yield min(tick() for _ in range(_STEADY_TICKS))
 
 
-def _figures(shape: str, count: int, options: Options) -> list[float]:
-    network = ShaftNetwork(**SHAPES[shape](count))
-    runs = [
-        list(_tick_seconds(network, options.clock, n == 0)) for n in range(options.repeats or 20)
-    ]
+def _figures(network: ShaftNetwork, runs: list[list[float]]) -> list[float]:
     first, held, worst, turning = (min(times) * 1e6 for times in zip(*runs, strict=True))
     return [held, turning, first, worst, kernel_of(network).memory_size / 1e6]
 
 
 def report(options: Options) -> None:
+    shapes, counts = [shape for shape in SHAPES if options.only in shape], part_counts(options)
+    networks = {(s, n): ShaftNetwork(**SHAPES[s](n)) for s in shapes for n in counts}
+    runs: dict[tuple[str, int], list[list[float]]] = {case: [] for case in networks}
+    # The cases take turns, so that other load on the machine falls on all alike. A case runs
+    # several times in its turn, so that it meets warm caches.
+    for turn, case, run in product(range(options.repeats or 10), networks, range(3)):
+        runs[case].append(list(_tick_seconds(networks[case], options.clock, turn == run == 0)))
     print_growth(
         ["Held, µs", "Turning, µs", "First tick, µs", "Worst tick, µs", "Memory, MB"],
-        {
-            shape: {count: _figures(shape, count, options) for count in part_counts(options)}
-            for shape in SHAPES
-            if options.only in shape
-        },
+        {s: {n: _figures(networks[s, n], runs[s, n]) for n in counts} for s in shapes},
     )
