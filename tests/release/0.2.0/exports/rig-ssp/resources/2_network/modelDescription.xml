@@ -1,4 +1,4 @@
-<fmiModelDescription fmiVersion="2.0" modelName="rig" guid="{7d4a5f33-2f98-5bba-ab34-656d5c76b91d}" generationTool="shaftnet 0.2.0 (pythonfmu)" variableNamingConvention="flat"><CoSimulation modelIdentifier="rig" canHandleVariableCommunicationStepSize="true" canNotUseMemoryManagementFunctions="true" canGetAndSetFMUstate="true" canSerializeFMUstate="true" /><ModelVariables>
+<fmiModelDescription fmiVersion="2.0" modelName="rig" guid="{d1d50e7e-84d5-5551-a0f7-f6b23c9a1091}" generationTool="shaftnet 0.2.0 (pythonfmu)" variableNamingConvention="flat"><CoSimulation modelIdentifier="rig" canHandleVariableCommunicationStepSize="true" canNotUseMemoryManagementFunctions="true" canGetAndSetFMUstate="true" canSerializeFMUstate="true" /><ModelVariables>
 <ScalarVariable name="pinionPin.port.connected" valueReference="8" causality="input"><Boolean /></ScalarVariable>
 <ScalarVariable name="pinionPin.port.speed" valueReference="9" causality="input"><Real /></ScalarVariable>
 <ScalarVariable name="pinionPin.port.acceleration" valueReference="10" causality="input"><Real /></ScalarVariable>
